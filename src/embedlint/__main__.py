@@ -1,0 +1,7 @@
+"""`python -m embedlint`."""
+
+import sys
+
+from embedlint.cli import main
+
+sys.exit(main())

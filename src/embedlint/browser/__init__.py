@@ -1,0 +1,1 @@
+"""What a browser does with a response. Pure functions, no I/O."""

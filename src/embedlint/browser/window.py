@@ -1,0 +1,102 @@
+"""What the model is given, and what it answers. `loading.load` goes from one to the other."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from embedlint.content import Content, Frame, Query, Script, Tool
+from embedlint.headers import Headers
+from embedlint.source import Span
+from embedlint.urls import Origin, Url
+
+
+@dataclass(frozen=True, eq=False)
+class Resource:
+    """A response. A redirect has a 3xx status and a `Location` header."""
+
+    url: Url
+    headers: Headers
+    content: Content = ()
+    status: int = 200
+    body: bytes | None = None  # a script's real bytes, where they are known
+
+
+# `None` for a URL whose response is not known, such as a vendor's frame in a checkout.
+Fetch = Callable[[Url], Resource | None]
+
+
+class Cause(Enum):
+    """Why the browser says no."""
+
+    HEADER = auto()  # the document's own policy header withholds the feature
+    EMBEDDER_HEADER = auto()  # the embedder's header leaves out the frame's origin
+    EMBEDDER_LACKS = auto()  # the embedder does not have the feature itself
+    NOT_DELEGATED = auto()  # `allow` does not name the feature
+    ALLOW_EXCLUDES = auto()  # `allow` names it, but not for this origin
+    CSP = auto()
+    MIXED_CONTENT = auto()
+    FRAME_ANCESTORS = auto()
+    X_FRAME_OPTIONS = auto()
+    RECURSION = auto()
+    SANDBOX = auto()
+    INSECURE = auto()
+    AGENT_CLUSTER = auto()
+    INTEGRITY_POLICY = auto()
+    STALE_HASH = auto()
+    NO_CROSSORIGIN = auto()
+    NO_CORS = auto()
+    MISSING = auto()  # an error status
+    REMOVED_API = auto()
+    INVALID_TOOL = auto()
+    INVALID_ORIGIN = auto()
+    DUPLICATE = auto()
+    NOT_EXPOSED = auto()  # `exposedTo` leaves out the caller
+    NOT_REQUESTED = auto()  # `fromOrigins` leaves out the provider
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    holds: bool | None  # None when it depends on something unknown
+    cause: Cause | None = None
+    reason: str = ""  # a clause that can follow "because" or "but"
+    span: Span | None = None  # what caused it
+
+
+@dataclass(frozen=True, eq=False)
+class ScriptLoad:
+    script: Script
+    url: Url | None  # after <base> and the import map; None for inline code and an unknown origin
+    runs: Verdict
+    pinned: bool | None  # whether the browser checks a hash, from the element or the import map
+
+
+@dataclass(frozen=True, eq=False)
+class Registration:
+    tool: Tool
+    succeeds: Verdict
+    via: tuple[Script, ...] = ()  # the scripts through which the document reaches the call, outermost first
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    """A document in a frame tree."""
+
+    url: Url | None  # after redirects; None when unknown, and for srcdoc and blank frames
+    origin: Origin | None  # None when unknown or opaque
+    opaque: bool
+    element: Frame | None  # None at the top
+    resource: Resource | None  # None when the response is not known
+    loads: Verdict  # for an unknown response, as far as the embedder decides it
+    granted: Callable[[str], Verdict]  # whether the embedder hands a feature down
+    allows: Callable[[str], Verdict]  # whether the document has it, after its own headers
+    children: tuple[Window, ...] = ()  # in document order
+    scripts: tuple[ScriptLoad, ...] = ()  # in document order, each followed by those that it loads
+    registrations: tuple[Registration, ...] = ()
+    queries: tuple[Query, ...] = ()
+
+    def walk(self) -> Iterator[Window]:
+        yield self
+        for child in self.children:
+            yield from child.walk()

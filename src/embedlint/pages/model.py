@@ -1,0 +1,82 @@
+"""Sites and pages as the rules see them, the same for a checkout and a capture."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from embedlint.browser.window import Window
+from embedlint.content import Content, Item, Tool, flatten
+from embedlint.headers import Header
+from embedlint.hosting.interface import Response
+from embedlint.settings import Settings
+from embedlint.source import Source, Span, Unchecked
+from embedlint.urls import Origin
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """One deployment of one site."""
+
+    origin: Origin  # a placeholder when nothing states it
+    stack: str = ""  # such as "nginx + Flask"; empty when no header source was found, and for a capture
+    headers_known: bool = True  # false when no header source was found
+    written: tuple[Header, ...] = ()
+    samples: tuple[tuple[str, Response], ...] = ()  # a path and its response, for every route and config branch
+    advise: Callable[[str, Response, str], str] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A page under one response."""
+
+    response: Response
+    window: Window
+
+
+@dataclass(frozen=True, eq=False)
+class Page:
+    site: Site
+    route: str | None  # None for a template, component or script that no known route reaches
+    span: Span  # the start of its own file, or else the route's declaration
+    content: Content  # with layouts and includes in place, and scripts' content filled in
+    views: tuple[View, ...]  # one, or for an unknown route one per policy that the site can send
+    declared_at: Span | None = None  # the route's declaration, where that is in another file
+    client_side: bool = False
+    is_document: bool = True  # false for a component, partial or script on its own
+    sensitive: str | None = None  # "sign-in", "payment", "admin" or "sensitive"
+    sensitive_field: Span | None = None  # the password or card field that makes it so
+    captured: bool = False
+
+    @property
+    def address(self) -> str | None:
+        """How findings name the page."""
+        return f"{self.site.origin}{self.route}" if self.captured else self.route
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    settings: Settings
+    sites: tuple[Site, ...]
+    pages: tuple[Page, ...]
+    unchecked: tuple[Unchecked, ...]
+    sources: tuple[Source, ...]  # the files or responses that were checked
+    is_third_party: Callable[[Origin], bool]
+
+    def windows(self) -> Iterator[tuple[Page, Window]]:
+        """Every document of every page's frame tree, under the page's first view."""
+        return ((page, window) for page in self.pages for window in page.views[0].window.walk())
+
+    @cached_property
+    def items(self) -> dict[Item, list[Page]]:
+        """Every item of every document, once, with the pages that hold it."""
+        found: dict[Item, list[Page]] = {}
+        for page, window in self.windows():
+            for item in flatten(window.resource.content if window.resource else ()):
+                found.setdefault(item, []).append(page)
+        return found
+
+    @cached_property
+    def tools(self) -> tuple[Tool, ...]:
+        return tuple(item for item in self.items if isinstance(item, Tool))

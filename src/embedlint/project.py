@@ -1,0 +1,117 @@
+"""A checkout: its files, read once each, and what could not be read."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import stat
+from collections.abc import Iterable, Iterator
+
+from embedlint.listing import list_files, path_matcher
+from embedlint.settings import Settings
+from embedlint.skipping import is_skipped_file, is_skipped_folder
+from embedlint.source import Source, Unchecked, decode
+
+MAX_FILE_BYTES = 5_000_000
+
+
+class Project:
+    """Paths are relative to `root`, with `/`. A folder has no trailing slash, and the root folder is ""."""
+
+    def __init__(self, root: str, settings: Settings | None = None, tracked_only: bool = False) -> None:
+        self.root = root
+        self.settings = settings or Settings()
+        self.unchecked: dict[Unchecked, None] = {}  # an ordered set
+        self.sources: dict[str, Source] = {}  # every file that was read as text
+        self._bytes: dict[str, bytes] = {}
+        listed = list_files(root, tracked_only)
+        for folder in (path for path in listed if not path or path.endswith("/")):
+            self.note(Unchecked(folder or ".", None, "this folder or its .gitignore cannot be read"))
+        self.files = frozenset(listed)  # skipped ones too: a server would still find them
+        self.folders = frozenset(parent for folder in set(map(folder_of, listed)) for parent in lineage(folder))
+        self.paths = tuple(self._linted(listed))
+
+    def _linted(self, listed: Iterable[str]) -> Iterator[str]:
+        excluded, included = path_matcher(self.settings.exclude), path_matcher(self.settings.include)
+        skipped = {"": False}
+        for folder in sorted(self.folders - {""}):
+            skipped[folder] = skipped[folder_of(folder)] or is_skipped_folder(folder, self.files)
+        for path in listed:
+            folder, _, name = path.rpartition("/")
+            if name and not excluded(path) and (not (skipped[folder] or is_skipped_file(name)) or included(path)):
+                yield path
+
+    def named(self, *names: str) -> list[str]:
+        """Linted files with one of these base names."""
+        return [path for path in self.paths if path.endswith(names) and path.rpartition("/")[2] in names]
+
+    def ending(self, *suffixes: str) -> list[str]:
+        """Linted files with one of these lower-case endings, in any case."""
+        return [path for path in self.paths if path.lower().endswith(suffixes)]
+
+    def note(self, unchecked: Unchecked) -> None:
+        self.unchecked[unchecked] = None
+
+    def data(self, path: str) -> bytes:
+        """The bytes, for a cheap test before any parsing. Empty, and noted, when they cannot be read."""
+        if path not in self._bytes:
+            self._bytes[path] = self._load(path) if path in self.files else b""
+        return self._bytes[path]
+
+    def mentions(self, path: str, *words: bytes) -> bool:
+        data = self.data(path)
+        return any(word in data for word in words)
+
+    def read(self, path: str) -> Source:
+        """One `Source` per path. Its text is empty when the file is missing or cannot be read."""
+        if path not in self.sources:
+            self.sources[path] = Source(path, decode(self.data(path)))
+        return self.sources[path]
+
+    def _load(self, path: str) -> bytes:
+        full = os.path.join(self.root, path)
+        try:
+            status = os.lstat(full)
+            if stat.S_ISLNK(status.st_mode):
+                if not os.path.realpath(full).startswith(os.path.join(os.path.realpath(self.root), "")):
+                    return self._refuse(path, "it is a link that leaves the project")
+                status = os.stat(full)
+            if not stat.S_ISREG(status.st_mode):
+                return b""
+            if status.st_size > MAX_FILE_BYTES:
+                return self._refuse(path, f"it is larger than {MAX_FILE_BYTES // 1_000_000} MB")
+            with open(full, "rb", buffering=0) as file:
+                data = file.readall()
+        except FileNotFoundError:
+            return b""  # deleted, and git still lists it
+        except OSError as error:
+            return self._refuse(path, error.strerror or str(error))
+        if b"\0" in data[:200]:
+            return self._refuse(path, "it is UTF-16 or binary; save it as UTF-8")
+        return data
+
+    def _refuse(self, path: str, cause: str) -> bytes:
+        self.note(Unchecked(path, None, f"cannot be read: {cause}", broken=True))
+        return b""
+
+
+def folder_of(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def lineage(folder: str) -> Iterator[str]:
+    """A folder and those above it, nearest first, ending with the root."""
+    while folder:
+        yield folder
+        folder = folder_of(folder)
+    yield ""
+
+
+def is_within(path: str, folder: str) -> bool:
+    return not folder or path == folder or path.startswith(folder + "/")
+
+
+def join(folder: str, relative: str) -> str:
+    """`relative` taken from `folder`, with `.` and `..` resolved. It starts with `..` if it leaves the project."""
+    joined = posixpath.normpath(f"{folder or '.'}/{relative}")
+    return "" if joined == "." else joined

@@ -1,0 +1,52 @@
+"""What a rule is: a generator with a docstring.
+
+The docstring is the rule's documentation, in Markdown: a one-line summary, why it matters, then `Bad:` and
+`Good:`, each followed by fenced files (```html public/index.html). The tests run both as projects.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from embedlint.findings import Fix, Label, Severity
+from embedlint.pages.model import Model, Page
+from embedlint.source import Span
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Problems with the same message at the same place become one finding, so keep routes out of the message."""
+
+    span: Span
+    message: str
+    help: str
+    label: str = ""
+    related: tuple[Label, ...] = ()
+    pages: Iterable[Page] = ()
+    severity: Severity | None = None  # where it differs from the rule's
+    fix: Fix | None = None
+
+
+Check = Callable[[Model], Iterator[Problem]]
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    name: str
+    severity: Severity
+    check: Check
+
+    @property
+    def documentation(self) -> str:
+        from inspect import cleandoc
+
+        return cleandoc(self.check.__doc__ or "")
+
+    @property
+    def summary(self) -> str:
+        return self.documentation.partition("\n")[0]
+
+
+def rule(name: str, severity: Severity) -> Callable[[Check], Rule]:
+    return lambda check: Rule(name, severity, check)

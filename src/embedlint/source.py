@@ -1,0 +1,86 @@
+"""Files and places in them."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from dataclasses import dataclass
+from functools import cached_property
+
+
+def decode(data: bytes) -> str:
+    """Bytes that are not UTF-8 become lone surrogates, so a rewrite can put them back unchanged."""
+    return data.decode("utf-8-sig", "surrogateescape")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Source:
+    """A file or a response. Line ends stay as they were saved; offsets count characters."""
+
+    path: str  # relative to the project root, with `/`; the URL of a response
+    text: str
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer(r"\r\n?|\n", self.text))]
+
+    def position(self, offset: int) -> tuple[int, int]:
+        """Line and column, both from 1."""
+        line = bisect_right(self._line_starts, offset)
+        return line, offset - self._line_starts[line - 1] + 1
+
+    def line_span(self, line: int) -> Span:
+        """A line without its line end. Past the last line, the last."""
+        starts = self._line_starts
+        line = min(line, len(starts))
+        text = self.text[starts[line - 1] : starts[line] if line < len(starts) else None]
+        return Span(self, starts[line - 1], starts[line - 1] + len(text.rstrip("\r\n")))
+
+    def span(self, start: int = 0, end: int | None = None) -> Span:
+        return Span(self, start, len(self.text) if end is None else end)
+
+    def __repr__(self) -> str:
+        return f"Source({self.path!r})"
+
+
+@dataclass(frozen=True)
+class Span:
+    source: Source
+    start: int
+    end: int
+
+    @property
+    def path(self) -> str:
+        return self.source.path
+
+    @property
+    def text(self) -> str:
+        return self.source.text[self.start : self.end]
+
+    @property
+    def line(self) -> int:
+        return self.source.position(self.start)[0]
+
+    @property
+    def column(self) -> int:
+        return self.source.position(self.start)[1]
+
+    def narrow(self, fragment: str) -> Span:
+        """The first place in this span where `fragment` is written, or else the whole span."""
+        at = self.source.text.find(fragment, self.start, self.end) if fragment else -1
+        return self if at < 0 else Span(self.source, at, at + len(fragment))
+
+
+@dataclass(frozen=True)
+class Unchecked:
+    """Something that could not be resolved, so that no verdict rests on it."""
+
+    path: str
+    line: int | None
+    reason: str
+    remedy: str = ""  # the setting or change that would resolve it
+    broken: bool = False  # a file that cannot be read or parsed, which is named even without --verbose
+
+    @staticmethod
+    def at(span: Span, reason: str, remedy: str = "", broken: bool = False) -> Unchecked:
+        return Unchecked(span.path, span.line, reason, remedy, broken)

@@ -1,0 +1,51 @@
+"""Helpers that the tests share."""
+
+import contextlib
+import io
+import json
+from pathlib import Path
+from textwrap import dedent
+from types import SimpleNamespace
+
+from embedlint.project import Project
+
+REPOSITORY = Path(__file__).parent.parent
+CONFORMANCE = REPOSITORY / "tests" / "conformance"
+
+
+def write(folder, files):
+    """Text is dedented; bytes are written as they are."""
+    for name, body in files.items():
+        path = Path(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(body if isinstance(body, bytes) else dedent(body).encode())
+    return folder
+
+
+def project_of(folder, files, settings=None):
+    return Project(str(write(folder, files)), settings)
+
+
+def run(folder, *arguments):
+    """Runs the command line in this process."""
+    from embedlint.cli import main
+
+    out, err = io.StringIO(), io.StringIO()
+    with contextlib.chdir(folder), contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+    return SimpleNamespace(status=status, out=out.getvalue(), err=err.getvalue())
+
+
+def run_json(folder, *arguments):
+    result = run(folder, *arguments, "--format", "json")
+    assert result.status in (0, 1), result.err
+    return json.loads(result.out)
+
+
+def findings(folder, files, rule=None):
+    """Writes a project and returns what `check --pedantic` finds in it, as JSON."""
+    found = run_json(write(folder, files), "check", "--pedantic")["findings"]
+    return [finding for finding in found if rule in (None, finding["rule"])]
