@@ -1,6 +1,6 @@
 """The one interface behind which every server, platform and framework sits.
 
-A stack's module has `discover(project) -> Iterable[Host]` and a line in `registry`.
+A stack's module has `discover(project, candidates) -> Iterable[Host]` and a line in `registry`.
 """
 
 from __future__ import annotations

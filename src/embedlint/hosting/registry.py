@@ -1,0 +1,38 @@
+"""Every stack, with the cheap test that decides whether its module is imported at all."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from importlib import import_module
+
+from embedlint.hosting.interface import Host
+from embedlint.project import Project
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    module: str  # below embedlint.hosting
+    endings: tuple[str, ...]  # of a file's path, in lower case; "/name" is a whole file name
+    words: tuple[bytes, ...] = ()  # if any are given, the file must hold one
+    folders: tuple[str, ...] = ()  # "/name/" also makes every file below such a folder a candidate
+
+
+STACKS: tuple[Stack, ...] = (
+    # Servers
+    # Platforms
+    # JavaScript applications
+    # Python applications
+)
+
+
+def find_hosts(project: Project) -> list[Host]:
+    lowered = [(f"/{path.lower()}", path) for path in project.paths]
+    hosts: list[Host] = []
+    for stack in STACKS:
+        named = [path for low, path in lowered if low.endswith(stack.endings)]
+        for folder in stack.folders:
+            named += [path for low, path in lowered if folder in low and not low.endswith(stack.endings)]
+        candidates = [path for path in named if not stack.words or project.mentions(path, *stack.words)]
+        if candidates:
+            hosts += import_module(f"embedlint.hosting.{stack.module}").discover(project, candidates)
+    return hosts
