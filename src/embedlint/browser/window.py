@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from embedlint.browser.origins import Nameless, Principal
 from embedlint.content import Content, Frame, Query, Script, Tool
 from embedlint.headers import Headers
 from embedlint.source import Span
@@ -54,6 +55,8 @@ class Cause(Enum):
     DUPLICATE = auto()
     NOT_EXPOSED = auto()  # `exposedTo` leaves out the caller
     NOT_REQUESTED = auto()  # `fromOrigins` leaves out the provider
+    MEDIA_TYPE = auto()  # the response is not sent as JavaScript
+    FAILED_IMPORT = auto()  # a module that it imports does not load
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +65,31 @@ class Verdict:
     cause: Cause | None = None
     reason: str = ""  # a clause that can follow "because" or "but"
     span: Span | None = None  # what caused it
+
+
+YES = Verdict(True)
+UNKNOWN = Verdict(None)
+
+
+def decide(holds: bool | None, cause: Cause, reason: str, span: Span | None) -> Verdict:
+    return YES if holds else UNKNOWN if holds is None else Verdict(False, cause, reason, span)
+
+
+def every(*verdicts: Verdict) -> Verdict:
+    """The first no, or else the first unknown, or else yes."""
+    result = YES
+    for verdict in verdicts:
+        if verdict.holds is False:
+            return verdict
+        if verdict.holds is None and result is YES:
+            result = verdict
+    return result
+
+
+def some(answers: Iterable[bool | None]) -> bool | None:
+    """`any`, in three values."""
+    seen = set(answers)
+    return True if True in seen else None if None in seen else False
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +122,9 @@ class Window:
     children: tuple[Window, ...] = ()  # in document order
     scripts: tuple[ScriptLoad, ...] = ()  # in document order, each followed by those that it loads
     registrations: tuple[Registration, ...] = ()
-    queries: tuple[Query, ...] = ()
+    queries: tuple[Query, ...] = ()  # those in scripts that may run
+    principal: Principal = field(default_factory=Nameless)  # the origin, also where it is opaque or unknown
+    api: Verdict = UNKNOWN  # whether `document.modelContext` is there and answers
 
     def walk(self) -> Iterator[Window]:
         yield self

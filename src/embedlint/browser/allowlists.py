@@ -1,0 +1,145 @@
+"""Which origins a policy gives a feature to: the two headers and the `allow` attribute, read into one form.
+
+https://www.w3.org/TR/permissions-policy/#allowlists
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from embedlint.browser.dictionary import Member, parse_dictionary
+from embedlint.browser.origins import Nameless, Principal, is_opaque, same_origin
+from embedlint.browser.sources import Expression, matches_origin, parse_expression
+from embedlint.browser.window import some
+from embedlint.headers import PERMISSIONS_POLICY, Header, Headers
+from embedlint.source import Span
+from embedlint.values import HOLE, Text
+
+FEATURE_POLICY = "feature-policy"
+SELF, SRC, NONE = "'self'", "'src'", "'none'"
+LINE_JOINER = ", "
+WORD = r"[^ \t\n\f\r]+"
+
+
+class Declaration(NamedTuple):
+    """One feature's entry in a header or an attribute."""
+
+    feature: str
+    targets: tuple[str, ...]  # `*`, keywords in single quotes, and origins; one with a hole may be anything
+    text: Text  # the header line or attribute that holds it
+    start: int
+    end: int
+    wildcards: bool = False  # only `Permissions-Policy` takes patterns such as https://*.example
+
+    @property
+    def written(self) -> str:
+        return self.text.value[self.start : self.end]
+
+    @property
+    def span(self) -> Span:
+        return locate(self.text, self.start, self.end)
+
+    def expression(self, target: str) -> Expression | None:
+        """`None` for a target that the browser does not take as an origin."""
+        parsed = parse_expression(target)
+        return parsed if parsed and parsed.scheme and (self.wildcards or not parsed.has_wildcard) else None
+
+    def admits(self, origin: Principal, owner: Principal, src: Principal | None = None) -> bool | None:
+        """`owner` is the document that declares it, and `src` the origin that a frame's element leads to."""
+        return some(self._matches(target, origin, owner, src) for target in self.targets)
+
+    def _matches(self, target: str, origin: Principal, owner: Principal, src: Principal | None) -> bool | None:
+        if target == "*":
+            return True
+        if HOLE in target:
+            return None
+        if target.lower() == SELF:
+            return same_origin(origin, owner)
+        if target.lower() == SRC:
+            return src is not None and (is_opaque(origin) if is_opaque(src) else same_origin(origin, src))
+        expression = self.expression(target)
+        if expression is None or is_opaque(origin):
+            return False
+        return None if isinstance(origin, Nameless) else matches_origin(expression, origin, upgrades=False)
+
+
+class Policy(NamedTuple):
+    declarations: Mapping[str, Declaration]  # those in force, by feature
+    complete: bool = True  # false when there may be more, so that a missing feature proves nothing
+
+
+def locate(text: Text, start: int, end: int) -> Span:
+    """Where part of a value is written. Past escapes and variables, as near as can be told."""
+    span = text.span
+    if span.text == text.value:
+        return Span(span.source, span.start + start, span.start + end)
+    part = text.value[start:end]
+    for spelling in (part, part.replace('"', '\\"'), part.replace("'", "\\'"), re.split(r"[=\s]", part)[0]):
+        if spelling and spelling in span.text:
+            return span.narrow(spelling)
+    return span
+
+
+def joined(lines: Iterable[Header]) -> str:
+    return LINE_JOINER.join(line.value.value.strip(" \t") for line in lines)
+
+
+def header_declarations(text: Text) -> list[Declaration]:
+    """The entries of one `Permissions-Policy` line, duplicates included."""
+    members = parse_dictionary(text.value).members
+    return [Declaration(each.key, _targets(each), text, each.start, each.end, wildcards=True) for each in members]
+
+
+def _targets(member: Member) -> tuple[str, ...]:
+    """Of the bare words only `self` and `*` count."""
+    counted = (item for item in member.items if item in ("self", "*") or item.startswith('"') or HOLE in item)
+    return tuple(SELF if item == "self" else item.strip('"') for item in counted)
+
+
+def legacy_declarations(text: Text, *, attribute: bool) -> list[Declaration]:
+    """The entries of an `allow` attribute or a `Feature-Policy` line, duplicates included."""
+    found = []
+    for entry in re.finditer("[^;]+" if attribute else "[^;,]+", text.value):
+        if words := list(re.finditer(WORD, entry[0])):
+            targets = tuple(word[0] for word in words[1:]) or (SRC if attribute else SELF,)
+            start, end = entry.start() + words[0].start(), entry.start() + words[-1].end()
+            found.append(Declaration(words[0][0], targets, text, start, end))
+    return found
+
+
+def _first_wins(declarations: Iterable[Declaration]) -> Policy:
+    """Reading stops at a hole in a feature's place, since it could declare anything."""
+    found: dict[str, Declaration] = {}
+    for declaration in declarations:
+        if HOLE in declaration.feature:
+            return Policy(found, complete=False)
+        found.setdefault(declaration.feature, declaration)
+    return Policy(found)
+
+
+@lru_cache(maxsize=512)
+def attribute_policy(allow: Text | None) -> Policy:
+    return _first_wins(legacy_declarations(allow, attribute=True) if allow else ())
+
+
+@lru_cache(maxsize=512)
+def current_policy(lines: tuple[Header, ...] | None) -> Policy:
+    """What `Permissions-Policy` lines declare together. One syntax error discards them all."""
+    if lines is None or not (whole := parse_dictionary(joined(lines))).readable:
+        return Policy({}, complete=False)
+    declarations = [each for line in lines for each in header_declarations(line.value)] if whole.members else []
+    return _first_wins(reversed(declarations))
+
+
+@lru_cache(maxsize=512)
+def header_policy(headers: Headers) -> Policy:
+    """`Feature-Policy` still counts, for the features that the newer header leaves out."""
+    current = current_policy(headers.get(PERMISSIONS_POLICY))
+    lines = headers.get(FEATURE_POLICY)
+    if not current.complete or lines is None:
+        return Policy(current.declarations, complete=False)
+    legacy = _first_wins(each for line in lines for each in legacy_declarations(line.value, attribute=False))
+    return Policy({**legacy.declarations, **current.declarations}, legacy.complete)

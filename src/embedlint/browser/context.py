@@ -1,0 +1,93 @@
+"""What a document has settled by the time its parser meets an element, and the checks that every request passes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from embedlint.browser.csp import Csp, meta_csp
+from embedlint.browser.origins import Principal
+from embedlint.browser.window import UNKNOWN, YES, Cause, Fetch, Resource, Verdict, decide, every
+from embedlint.content import Base, ImportMap, Item, Meta
+from embedlint.headers import CSP
+from embedlint.source import Span
+from embedlint.urls import Origin, Url, parse_url
+
+MAX_REDIRECTS = 20
+_REDIRECT_STATUSES = (301, 302, 303, 307, 308)
+
+
+class Context(NamedTuple):
+    origin: Principal
+    url: Url  # for a srcdoc or blank frame, its embedder's
+    base: Url | None  # None when `<base>` is not known
+    csp: Csp
+    scripting: Verdict  # no in a sandbox without `allow-scripts`
+    unpinned_scripts: Verdict  # no under `Integrity-Policy`
+    refuses_http: bool | None  # whether an `http:` request is mixed content
+    inherits_upgrade: bool = False
+    has_base: bool = False
+    import_maps: tuple[ImportMap, ...] = ()
+
+    @property
+    def upgrades(self) -> bool:
+        return self.inherits_upgrade or bool(self.csp.named("upgrade-insecure-requests"))
+
+    def after(self, item: Item) -> Context:
+        """These elements count only for what follows them."""
+        if isinstance(item, Meta) and item.name == CSP and item.in_head:
+            return self._replace(csp=self.csp.plus(meta_csp(item.value, self.url.origin)))
+        if isinstance(item, ImportMap):
+            return self._replace(import_maps=(*self.import_maps, item))
+        if isinstance(item, Base) and not self.has_base:
+            base = parse_url(item.href.value, self.base)
+            permitted = self.csp.check(("base-uri",), lambda directive: directive.lists(base), "").holds
+            refused = permitted is False or (base is None and item.href.known)
+            return self._replace(base=self.base if refused else base, has_base=True)
+        return self
+
+
+class Arrival(NamedTuple):
+    verdict: Verdict
+    hops: tuple[tuple[Url, Resource | None], ...]  # each URL that was asked for, with its response where known
+
+
+def request(url: Url, context: Context, fetch: Fetch, policy: Callable[[Url, bool], Verdict], element: Span) -> Arrival:
+    """Follows redirects. `policy` is the CSP check, given each URL and whether a redirect led to it."""
+    verdict = YES
+    hops: list[tuple[Url, Resource | None]] = []
+    while len(hops) <= MAX_REDIRECTS:
+        if context.upgrades:
+            url = _upgraded(url)
+        verdict = every(verdict, policy(url, bool(hops)), _mixed_content(url, context, element))
+        response = fetch(url) if verdict.holds is not False else None
+        hops.append((url, response))
+        if response is None or not is_redirect(response):
+            return Arrival(verdict, tuple(hops))
+        if (target := redirect_target(response)) is None:
+            return Arrival(every(verdict, UNKNOWN), (*hops[:-1], (url, None)))
+        url = target
+    return Arrival(Verdict(False, Cause.MISSING, "it redirects without end", element), ((url, None),))
+
+
+def is_redirect(response: Resource) -> bool:
+    return response.status in _REDIRECT_STATUSES and response.headers.get("location") != ()
+
+
+def redirect_target(response: Resource) -> Url | None:
+    lines = [line for line in response.headers.lines if line.key == "location"]
+    return parse_url(lines[0].value.value, response.url) if lines else None
+
+
+def _upgraded(url: Url) -> Url:
+    origin = url.origin
+    if origin.is_secure:
+        return url
+    return Url(Origin("https", origin.host, 443 if origin.port == 80 else origin.port), url.path, url.query)
+
+
+def _mixed_content(url: Url, context: Context, element: Span) -> Verdict:
+    if url.origin.is_secure or context.refuses_http is False:
+        return YES
+    sure = context.refuses_http and context.csp.complete  # a policy that is not known might upgrade the request
+    return decide(False if sure else None, Cause.MIXED_CONTENT, "an https page may not load from http", element)

@@ -1,0 +1,178 @@
+"""Content Security Policy, as far as it decides whether a frame or a script loads. https://www.w3.org/TR/CSP3/"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from embedlint.browser.allowlists import WORD, locate
+from embedlint.browser.integrity import Hash, hash_of, parse_hash, parse_hashes
+from embedlint.browser.origins import describe
+from embedlint.browser.sources import Expression, matches_origin, matches_path, parse_expression
+from embedlint.browser.window import UNKNOWN, YES, Cause, Verdict, every, some
+from embedlint.headers import CSP, Headers
+from embedlint.source import Span
+from embedlint.urls import DEFAULT_PORTS, Origin, Url
+from embedlint.values import HOLE, Text
+
+# The first of these that a policy has is the one that counts.
+FRAME_DIRECTIVES = ("frame-src", "child-src", "default-src")
+SCRIPT_DIRECTIVES = ("script-src-elem", "script-src", "default-src")
+
+_HEADER_ONLY = ("frame-ancestors", "sandbox")
+
+
+class Directive(NamedTuple):
+    name: str
+    sources: tuple[str, ...]
+    text: Text  # the header line or `<meta>` content that holds it
+    start: int
+    end: int
+    owner: Origin  # what `'self'` means, also in a document that inherits the policy
+
+    @property
+    def span(self) -> Span:
+        return locate(self.text, self.start, self.end)
+
+    @property
+    def is_open_ended(self) -> bool:
+        """Whether a hole could stand for further sources. One between quotes is a nonce or a hash."""
+        return any(HOLE in source and not source.startswith("'") for source in self.sources)
+
+    @property
+    def nonces(self) -> list[str]:
+        pattern = f"(?i)'nonce-([a-z0-9+/_{HOLE}-]+=*)'"
+        return [match[1] for source in self.sources if (match := re.fullmatch(pattern, source))]
+
+    @property
+    def hashes(self) -> list[Hash]:
+        quoted = (source[1:-1] for source in self.sources if source[0] == source[-1] == "'")
+        return [parsed for source in quoted if (parsed := parse_hash(source[:3].lower() + source[3:]))]
+
+    @property
+    def has_unknown_hash(self) -> bool:
+        return any(HOLE in source and not source.lower().startswith("'nonce-") for source in self.sources)
+
+    def has(self, keyword: str) -> bool:
+        return any(source.lower() == keyword for source in self.sources)
+
+    def lists(self, url: Url | None, redirected: bool = False) -> bool | None:
+        """Paths stop counting after a redirect. `None` is a URL that is not known."""
+        return some(self._matches(source, url, redirected) for source in self.sources)
+
+    def _matches(self, source: str, url: Url | None, redirected: bool) -> bool | None:
+        if source == "*":
+            return True
+        if source.startswith("'"):
+            return source.lower() == "'self'" and (None if url is None else self._is_own(url.origin))
+        if HOLE in source:
+            return None
+        if (expression := parse_expression(source)) is None:
+            return False
+        expression = expression._replace(scheme=expression.scheme or self.owner.scheme)
+        if url is None:
+            return None if expression.scheme in DEFAULT_PORTS else False
+        origin = matches_origin(expression, url.origin, upgrades=True)
+        path = redirected or origin is False or matches_path(expression, url)
+        return False if path is False else origin and path
+
+    def _is_own(self, origin: Origin) -> bool:
+        owner = self.owner
+        if origin == owner or origin.is_placeholder or owner.is_placeholder:
+            return origin == owner
+        return bool(matches_origin(Expression(owner.scheme, owner.host, str(owner.port)), origin, upgrades=True))
+
+    def has_nonce(self, nonce: Text | None) -> bool | None:
+        if nonce is None:
+            return False
+        return some(nonce.value == own if nonce.known and HOLE not in own else None for own in self.nonces)
+
+    def has_every_hash(self, integrity: Text | None) -> bool | None:
+        if integrity is None or not (self.hashes or self.has_unknown_hash):
+            return False
+        hashes = parse_hashes(integrity.value)
+        if not integrity.known or self.has_unknown_hash:
+            return None
+        return bool(hashes) and set(hashes) <= set(self.hashes)
+
+    def allows_inline(self, code: str, nonce: Text | None) -> bool | None:
+        """`'unsafe-inline'` is void beside a nonce, a hash or `'strict-dynamic'`."""
+        hashes = self.hashes
+        if self.has("'unsafe-inline'") and not (self.nonces or hashes or self.has("'strict-dynamic'")):
+            return True
+        if self.has_unknown_hash or (hashes and HOLE in code):
+            return self.has_nonce(nonce) or None
+        data = re.sub(r"\r\n?", "\n", code).encode(errors="replace") if hashes else b""
+        return any(hash_of(data, own.algorithm) == own for own in hashes) or self.has_nonce(nonce)
+
+
+class Policy(NamedTuple):
+    directives: Mapping[str, Directive]
+    complete: bool = True  # false when a hole could be further directives
+
+
+class Csp(NamedTuple):
+    """Every policy of a document. Each must agree."""
+
+    policies: tuple[Policy, ...] = ()
+
+    def plus(self, other: Csp) -> Csp:
+        return Csp(self.policies + other.policies)
+
+    def named(self, name: str) -> list[Directive]:
+        return [policy.directives[name] for policy in self.policies if name in policy.directives]
+
+    @property
+    def complete(self) -> bool:
+        return all(policy.complete for policy in self.policies)
+
+    def check(
+        self, names: tuple[str, ...], test: Callable[[Directive], bool | None], subject: str, cause: Cause = Cause.CSP
+    ) -> Verdict:
+        verdicts = []
+        for policy in self.policies:
+            directive = next((policy.directives[name] for name in names if name in policy.directives), None)
+            if not policy.complete and (directive is None or directive.name != names[0]):
+                verdicts.append(UNKNOWN)
+            elif directive and not (passes := test(directive)):
+                reason = f"the CSP's `{directive.name}` does not allow {subject}"
+                sure = passes is False and not directive.is_open_ended
+                verdicts.append(Verdict(False, cause, reason, directive.span) if sure else UNKNOWN)
+        return every(*verdicts) if verdicts else YES
+
+
+def subject_of(url: Url | None) -> str:
+    return describe(url.origin) if url else "any URL"
+
+
+@lru_cache(maxsize=512)
+def header_csp(headers: Headers, owner: Origin) -> Csp:
+    lines = headers.get(CSP)
+    if lines is None:
+        return Csp((Policy({}, complete=False),))
+    return Csp(tuple(policy for line in lines for policy in _policies(line.value, owner, ())))
+
+
+@lru_cache(maxsize=512)
+def meta_csp(content: Text, owner: Origin) -> Csp:
+    return Csp(tuple(_policies(content, owner, _HEADER_ONLY)))
+
+
+def _policies(text: Text, owner: Origin, ignored: tuple[str, ...]) -> Iterator[Policy]:
+    """Commas separate policies, and semicolons directives. The first directive of a name wins."""
+    for policy in re.finditer("[^,]+", text.value):
+        directives: dict[str, Directive] = {}
+        complete = True
+        for part in re.finditer("[^;]+", policy[0]):
+            if not (words := list(re.finditer(WORD, part[0]))):
+                continue
+            name, offset = words[0][0].lower(), policy.start() + part.start()
+            if HOLE in name:
+                complete = False
+            elif name not in ignored and part[0].replace(HOLE, "").isascii():
+                sources = tuple(word[0] for word in words[1:])
+                start, end = offset + words[0].start(), offset + words[-1].end()
+                directives.setdefault(name, Directive(name, sources, text, start, end, owner))
+        yield Policy(directives, complete)
