@@ -2,26 +2,102 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+import zlib
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from embedlint.content import Content
-from embedlint.source import Unchecked
+from embedlint.source import Source, Unchecked, decode
+from embedlint.urls import Url, parse_url
+
+REDIRECTS = frozenset({301, 302, 303, 307, 308})
+MAX_REDIRECTS = 20  # as in browsers
+
+# Wide enough for misspelt policy headers, and never a cookie or a credential.
+_KEPT_HEADER = re.compile(
+    r"(?i)polic|permis|feature|content.sec|frame.?opt|agent.cluster"
+    r"|^(location|vary|content-type|x-content-type-options|access-control-allow-(origin|credentials))$"
+)
+
+HeaderLines = tuple[tuple[str, str], ...]
+
+
+class Body:
+    """Bytes that are held compressed, since a crawl keeps every page until it has reported."""
+
+    def __init__(self, data: bytes) -> None:
+        self._packed = zlib.compress(data, 1)
+
+    @property
+    def data(self) -> bytes:
+        return zlib.decompress(self._packed)
+
+
+class BodySource(Source):
+    """A response's text, unpacked only while something reads it."""
+
+    _body: Body
+
+    def __init__(self, url: str, body: Body) -> None:
+        self.__dict__.update(path=url, _body=body)
+
+    @property
+    def text(self) -> str:
+        return _unpack(self._body)
+
+
+@lru_cache(maxsize=16)
+def _unpack(body: Body) -> str:
+    return decode(body.data)
 
 
 @dataclass(frozen=True, eq=False)
 class Exchange:
-    url: str  # normalised: str(parse_url(...))
+    """One response, with its secrets masked."""
+
+    url: Url
     status: int
-    headers: tuple[tuple[str, str], ...]  # one pair per line; never cookies or credentials
-    body: bytes | None  # None when it was not kept
+    headers: HeaderLines  # one pair per line
+    body: Body | None = None  # None when it was not kept
+    exact: Body | None = None  # a script's bytes as they were sent, where those are known; only for hashing
+    partial_headers: bool = False  # a 304, which need not repeat the headers that the browser has cached
+
+    def header(self, name: str) -> str:
+        return header_value(self.headers, name)
+
+    @property
+    def is_html(self) -> bool:
+        return self.status not in REDIRECTS and is_html(self.header("content-type"))
+
+    @property
+    def redirect(self) -> Url | None:
+        location = self.header("location")
+        return parse_url(location, self.url) if location and self.status in REDIRECTS else None
 
 
 @dataclass(frozen=True, eq=False)
 class Capture:
-    pages: tuple[str, ...]  # where each top-level visit began, before redirects
-    exchanges: Mapping[str, Exchange]  # by URL; each hop of a redirect has its own
+    pages: tuple[Url, ...]  # the top-level documents, after redirects
+    exchanges: Mapping[Url, Exchange]  # each hop of a redirect has its own
     unchecked: tuple[Unchecked, ...] = ()
     secrets: frozenset[str] = frozenset()  # cookie and token values, to be kept out of all output
-    # By document URL, what a real browser saw appear at run time. It stands in for reading that document's scripts.
-    observed: Mapping[str, Content] = field(default_factory=dict)
+    # For each document, what a real browser saw appear at run time that reading its scripts may not find.
+    observed: Mapping[Url, Content] = field(default_factory=dict)
+
+
+def header_value(headers: Iterable[tuple[str, str]], name: str) -> str:
+    return next((value for key, value in headers if key.lower() == name), "")
+
+
+def kept_headers(headers: Iterable[tuple[str, str]]) -> HeaderLines:
+    return tuple((name, value.strip(" \t")) for name, value in headers if _KEPT_HEADER.search(name))
+
+
+def is_html(content_type: str) -> bool:
+    return content_type.lower().startswith(("text/html", "application/xhtml"))
+
+
+def is_script(content_type: str) -> bool:
+    return "script" in content_type.partition(";")[0].lower()

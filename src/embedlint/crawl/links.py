@@ -1,0 +1,51 @@
+"""Where a page or a sitemap leads."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from embedlint.urls import Url, parse_url
+
+# Links that a framework turns into a request of another method, or that save a file.
+_ACTING_ATTRIBUTES = ("data-method", "data-turbo-method", "data-confirm", "data-turbo-confirm", "hx-delete", "download")
+_REFRESH = re.compile(r"""(?i)[\d.\s]*[;,]\s*url\s*=\s*["']?([^"']+)""")
+
+
+@dataclass(frozen=True)
+class Links:
+    pages: tuple[tuple[Url, str], ...] = ()  # each with the words that the link shows
+    frames: tuple[Url, ...] = ()
+    scripts: tuple[Url, ...] = ()
+    has_password_field: bool = False
+
+
+def links_of(html: bytes, url: Url) -> Links:
+    from lxml import etree
+
+    root = etree.fromstring(html, etree.HTMLParser(encoding="utf-8", collect_ids=False)) if html.strip() else None
+    if root is None:
+        return Links()
+    base = next((parse_url(tag.get("href"), url) for tag in root.iter("base") if tag.get("href")), None) or url
+    pages: list[tuple[Url, str]] = []
+    embedded: dict[str, list[Url]] = {"iframe": [], "script": []}
+    has_password_field = False
+    for element in root.iter("a", "area", "iframe", "script", "meta", "input"):
+        tag, attributes = element.tag, element.attrib
+        if tag == "input":
+            has_password_field |= attributes.get("type", "").lower() == "password"
+        elif tag == "meta":
+            refresh = attributes.get("http-equiv", "").lower() == "refresh" and _REFRESH.match(
+                element.get("content", "")
+            )
+            if refresh and (target := parse_url(refresh[1], base)):
+                pages.append((target, ""))
+        elif not (written := attributes.get("src" if tag in embedded else "href")):
+            continue
+        elif not (target := parse_url(written, base)):
+            continue
+        elif tag in embedded:
+            embedded[tag].append(target)
+        elif len(attributes) == 1 or not any(name in attributes for name in _ACTING_ATTRIBUTES):
+            pages.append((target, "".join(element.itertext()) if len(element) else element.text or ""))
+    return Links(tuple(pages), tuple(embedded["iframe"]), tuple(embedded["script"]), has_password_field)

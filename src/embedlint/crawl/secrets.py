@@ -1,0 +1,175 @@
+"""Keeps cookies and tokens out of everything that is printed or saved.
+
+Responses are masked as they arrive, at equal length, so that positions stay true and no later clipping or
+escaping can let a part through. `redact` is a second net, over the finished output.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from urllib.parse import unquote
+
+MASK = "x"  # a letter, so that a masked URL, name or number still parses
+MIN_SECRET_LENGTH = 4
+# Some sites issue a new token with every response. Past this many, one is sought only in its own response.
+MAX_SHARED_SECRETS = 256
+
+_SECRET_WORDS = ("token", "secret", "csrf", "xsrf", "passw", "sess", "apikey", "api_key", "api-key", "jwt", "bearer")
+_SECRET_NAME = re.compile(rf"(?i){'|'.join(_SECRET_WORDS)}|auth(?!or$)|signature|credential|bypass|sid$|key$|_wpnonce")
+_SECRET_PARAMETER = re.compile(r"(?i)code|state|sig|ticket|otp|pwd|nonce")
+_VERSION_PARAMETER = re.compile(r"(?i)v|ver|version|rev|hash|id|dpl|features?|libraries")
+_PARAMETER = re.compile(r"[?&;#]([\w.%-]{1,60})=([\w.~+/=%:-]+)")
+_ASSIGNMENT = re.compile(r"""[\w-]{0,20}\\?["']?\]?\s{0,4}[:=,]\s{0,4}\\?["'`]((?:[\w.~+/=%:|!@#$-]|\\/){6,})""")
+_BEARER = re.compile(r"bearer +([\w.~+/=-]{8,})")
+_JWT = re.compile(r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*")
+_FIELD = re.compile(r"<(?:input|meta)\s[^<>]{1,5000}>")
+_ATTRIBUTE = re.compile(r"""(?i)\s(name|id|type|value|content)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))""")
+_ADDRESS = re.compile(r"(?i)https?:|\.{0,2}/[a-z0-9_./-]*$|[a-z0-9.-]+\.[a-z]{2,10}(:\d+)?$|sha\d{3}-")
+_WORDS = re.compile(r"[A-Za-z]?[a-z]+(?:[-_ ]?[A-Za-z][a-z]+){0,2}")
+_JSON_WORDS = frozenset({"true", "false", "null"})
+
+
+class Secrets:
+    """The secrets met so far."""
+
+    def __init__(self) -> None:
+        self.found: set[str] = set()
+        self._shared: list[str] = []
+
+    def add(self, value: str) -> list[str]:
+        """Notes a value that is surely secret. Returns those of its spellings that can be masked before parsing."""
+        spellings = {value, unquote(value)} - _JSON_WORDS
+        spellings = {text for text in spellings if len(text) >= MIN_SECRET_LENGTH and text.strip(MASK)}
+        tokens = sorted(filter(_is_token, spellings))
+        room = MAX_SHARED_SECRETS - len(self._shared)
+        self._shared += [token for token in tokens if token not in self.found][:room]
+        self.found |= spellings
+        return tokens
+
+    def add_headers(self, headers: Iterable[tuple[str, str]]) -> list[str]:
+        tokens: list[str] = []
+        for name, value in headers:
+            key = name.lower()
+            if key in ("cookie", "set-cookie"):
+                for pair in value.split(";")[: None if key == "cookie" else 1]:
+                    tokens += self.add_cookie(*pair.partition("=")[::2])
+            elif _SECRET_NAME.search(key) and key not in (":authority", "www-authenticate") and "control" not in key:
+                tokens += self.add_credential(value)
+        return tokens
+
+    def add_cookie(self, name: str, value: str) -> list[str]:
+        """A cookie such as `theme=dark` or `next=/login` holds no secret, and masking it would garble the page."""
+        value = value.strip().strip('"')
+        is_secret = _is_token(value) or (_SECRET_NAME.search(name.strip()) and not _ADDRESS.match(value))
+        return self.add(value) if is_secret and not _ADDRESS.match(unquote(value)) else []
+
+    def add_credential(self, value: str) -> list[str]:
+        """The value of a header such as Authorization, with or without a scheme."""
+        scheme, _, credential = value.strip().partition(" ")
+        if scheme.lower() not in ("basic", "bearer", "token"):
+            return self.add(value.strip())
+        tokens = self.add(credential.strip())
+        if scheme.lower() == "basic":
+            from base64 import b64decode
+            from contextlib import suppress
+
+            with suppress(ValueError):
+                tokens += self.add(b64decode(credential).decode().partition(":")[2])
+        return tokens
+
+    def mask(self, text: str, own: Iterable[str] = ()) -> str:
+        """Masks the known secrets, and whatever stands where a secret would. `own` came with this very response."""
+        places = list(_secret_places(text))
+        tokens = [token for start, end in places if _is_token(text[start:end]) for token in self.add(text[start:end])]
+        return _blank(text, places + _occurrences(text, {*self._shared, *own, *tokens}))
+
+
+def redact(text: str, secrets: Iterable[str]) -> str:
+    return _blank(text, _occurrences(text, secrets))
+
+
+def mask_url(url: str) -> str:
+    return _blank(url, list(_secret_parameters(url)))
+
+
+def _is_token(value: str) -> bool:
+    """Whether a value is too odd to be an ordinary word, number or address of the page."""
+    if len(value) < 8 or _ADDRESS.match(value) or re.fullmatch(r"v?\d{1,4}([.-]\d{1,4})+", value):
+        return False
+    return len(value) >= 20 or not _WORDS.fullmatch(value)
+
+
+def _secret_parameters(text: str) -> Iterable[tuple[int, int]]:
+    for match in _PARAMETER.finditer(text):
+        name, value = match.groups()
+        if len(value) < MIN_SECRET_LENGTH or _ADDRESS.match(unquote(value)):
+            continue
+        in_url = text[match.start()] in "?&#" or text.endswith("&amp", 0, match.start()) or "sess" in name.lower()
+        opaque = len(value) >= 24 and re.search(r"\d[A-Za-z]", value) and not _VERSION_PARAMETER.fullmatch(name)
+        if in_url and (opaque or _SECRET_NAME.search(name) or (_SECRET_PARAMETER.fullmatch(name) and _is_token(value))):
+            # In minified code, `a&&key=b.c` is an assignment.
+            if not text.endswith("&", 0, match.start()):
+                yield match.span(2)
+
+
+def _secret_places(text: str) -> Iterable[tuple[int, int]]:
+    yield from _secret_parameters(text)
+    yield from (match.span() for match in _JWT.finditer(text))
+    lowered = text.encode("ascii", "replace").lower().decode()  # unlike str.lower, this keeps offsets
+    yield from (match.span(1) for match in _BEARER.finditer(lowered) if _is_token(text[slice(*match.span(1))]))
+    for word in _SECRET_WORDS:
+        at = lowered.find(word)
+        while at >= 0:
+            match = _ASSIGNMENT.match(text, at + len(word))
+            if match and _is_token(match[1]):
+                yield match.span(1)
+            at = lowered.find(word, at + len(word))
+    for tag in _FIELD.finditer(lowered):
+        yield from _secret_field(text, *tag.span())
+
+
+def _secret_field(text: str, start: int, end: int) -> Iterable[tuple[int, int]]:
+    """The value of a password field, a hidden one, or a `<meta>` or `<input>` that is named like a token."""
+    places = {match[1].lower(): match.span(match.lastindex or 0) for match in _ATTRIBUTE.finditer(text, start, end)}
+    values = {name: text[slice(*place)] for name, place in places.items()}
+    holder = "value" if "value" in values else "content"
+    kind = values.get("type", "").lower()
+    named = _SECRET_NAME.search(values.get("name", values.get("id", "")))
+    if holder in values and (named or kind == "password" or (kind == "hidden" and _is_token(values[holder]))):
+        yield places[holder]
+
+
+def _occurrences(text: str, secrets: Iterable[str]) -> list[tuple[int, int]]:
+    present = (secret for secret in secrets if _anchor(secret) in text)
+    return [match.span() for secret in present for match in _spellings(secret).finditer(text)]
+
+
+@lru_cache(maxsize=4096)
+def _anchor(secret: str) -> str:
+    """The longest part that no escaping changes."""
+    return max(re.split(r"[^A-Za-z0-9]", secret), key=len)
+
+
+@lru_cache(maxsize=4096)
+def _spellings(secret: str) -> re.Pattern[str]:
+    """Matches a secret as it is, or escaped for a URL, HTML or JavaScript. An ordinary word must stand alone."""
+
+    def spelt(character: str) -> str:
+        if character.isascii() and character.isalnum():
+            return character
+        encoded = "".join(f"%(?:25)?{byte:02x}" for byte in character.encode(errors="replace"))
+        return rf"(?:(?i:{encoded})|&#?\w{{2,6}};|\\+(?:u[0-9a-fA-F]{{4}}|x\w\w)|\\*{re.escape(character)})"
+
+    pattern = "".join(map(spelt, secret))
+    return re.compile(pattern if _is_token(secret) else rf"(?<![A-Za-z0-9]){pattern}(?![A-Za-z0-9])")
+
+
+def _blank(text: str, places: list[tuple[int, int]]) -> str:
+    parts, done = [], 0
+    for start, end in sorted(places):
+        if end > done:
+            parts += [text[done:start], MASK * (end - max(start, done))]
+            done = end
+    return "".join(parts) + text[done:]
