@@ -1,0 +1,1 @@
+"""Rewriting files: new values for literals, edits, and safe writes."""

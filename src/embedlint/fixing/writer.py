@@ -1,0 +1,75 @@
+"""Applies edits and writes files, changing no byte that an edit does not cover."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import re
+from collections.abc import Iterable
+
+from embedlint.errors import UsageError
+from embedlint.findings import Edit
+from embedlint.report.escaping import printable
+from embedlint.source import Source, decode
+
+
+def apply_edits(text: str, edits: Iterable[Edit]) -> str:
+    """The edits must not overlap. One that is given twice is made once."""
+    pieces, done = [], 0
+    distinct = dict.fromkeys((edit.span.start, edit.span.end, edit.replacement) for edit in edits)
+    for start, end, replacement in sorted(distinct, key=lambda edit: edit[:2]):
+        if start < done:
+            raise ValueError(f"edits overlap at offset {start}")
+        pieces += [text[done:start], replacement]
+        done = end
+    return "".join([*pieces, text[done:]])
+
+
+def encode(text: str) -> bytes:
+    """Undoes `source.decode`, but for the byte-order mark."""
+    return text.encode("utf-8", "surrogateescape")
+
+
+def write_atomically(root: str, source: Source, new_text: str) -> None:
+    """Keeps the byte-order mark, and refuses a file that has changed since it was read."""
+    path = os.path.join(root, source.path)
+    try:
+        with open(path, "r+b") as file:  # opened for writing so that a read-only file is refused
+            old = file.read()
+    except OSError as error:
+        raise UsageError(f"cannot write {source.path}: {error.strerror}") from error
+    if decode(old) != source.text:
+        raise UsageError(f"{source.path} changed while embedlint was running, so it was left alone")
+    replace_file(path, (codecs.BOM_UTF8 if old.startswith(codecs.BOM_UTF8) else b"") + encode(new_text))
+
+
+def replace_file(path: str, data: bytes) -> None:
+    """A reader sees the old file or the new, never a part. The mode stays, and a link stays a link."""
+    import shutil
+
+    target = os.path.realpath(path)
+    draft = f"{target}.{os.getpid()}.tmp"
+    try:
+        with open(draft, "xb") as file:
+            if os.path.exists(target):
+                shutil.copymode(target, draft)
+            file.write(data)
+        os.replace(draft, target)
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from error
+    finally:
+        if os.path.exists(draft):
+            os.remove(draft)
+
+
+def diff(source: Source, new_text: str) -> str:
+    """A unified diff. Tabs and line ends stay, so that it applies; other control characters are spelt out."""
+    from difflib import unified_diff
+
+    old, new = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (source.text, new_text))
+    name = printable(source.path)
+    lines = (
+        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+        for line in unified_diff(old, new, f"a/{name}", f"b/{name}")
+    )
+    return re.sub(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)", lambda match: printable(match[0]), "".join(lines))

@@ -1,0 +1,15 @@
+"""One line per finding, as editors parse them."""
+
+from __future__ import annotations
+
+from embedlint.report.escaping import printable
+from embedlint.report.model import Report
+from embedlint.report.text import unchecked_lines
+
+
+def render(report: Report) -> str:
+    lines = [
+        printable(f"{report.place(finding.primary.span)}: {finding.severity.word}[{finding.rule}]: {finding.message}")
+        for finding in report.findings
+    ]
+    return "\n".join([*lines, *unchecked_lines(report), report.summary()]) + "\n"

@@ -1,0 +1,44 @@
+"""Findings for programs. Keys may be added; none is renamed or removed within a version."""
+
+from __future__ import annotations
+
+from embedlint.findings import Finding, Label, Severity
+from embedlint.report.escaping import to_json
+from embedlint.report.model import Report
+
+
+def render(report: Report) -> str:
+    return to_json(
+        {
+            "version": 1,
+            "findings": [_finding(finding) for finding in report.findings],
+            "unchecked": [
+                {"path": item.path, "line": item.line, "reason": item.reason, "remedy": item.remedy or None}
+                for item in report.unchecked
+            ],
+            "summary": {
+                "checked": report.checked,
+                **{f"{severity.word}s": report.count(severity) for severity in reversed(Severity)},
+                "suppressed": report.ignored + report.baselined,
+                "unchecked": len(report.unchecked),
+                "fixed": report.fixed,
+            },
+        }
+    )
+
+
+def _finding(finding: Finding) -> dict[str, object]:
+    return {
+        "rule": finding.rule,
+        "severity": finding.severity.word,
+        "message": finding.message,
+        **_place(finding.primary),
+        "related": [_place(label) for label in finding.related],
+        "help": finding.help,
+        "routes": finding.routes,
+        "fix": finding.fix and ("safe" if finding.fix.safe else "unsafe"),
+    }
+
+
+def _place(label: Label) -> dict[str, object]:
+    return {"path": label.span.path, "line": label.span.line, "column": label.span.column, "label": label.text}

@@ -1,0 +1,77 @@
+"""What every format is given, and the wording that they share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from embedlint.findings import Finding, Severity
+from embedlint.source import Span, Unchecked
+
+EXAMPLE_ROUTES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    findings: tuple[Finding, ...]  # to be shown: none that is suppressed, and notes only if they were asked for
+    unchecked: tuple[Unchecked, ...]
+    checked: int  # how many files or responses hold something that was judged
+    noun: str  # "file" or "response"
+    hidden_notes: int
+    ignored: int  # by a comment
+    baselined: int
+    fixed: int
+    verbose: bool
+    colour: bool
+    local_path: Callable[[str], str]  # a path as seen from the working folder, where a terminal or an editor is
+    repository_path: Callable[[str], str]  # a path as seen from the top of the checkout, where GitHub is
+    diagram: Callable[[], str]  # Mermaid; empty when no page has a frame or a tool
+
+    def count(self, severity: Severity) -> int:
+        hidden = self.hidden_notes if severity is Severity.NOTE else 0
+        return hidden + sum(finding.severity is severity for finding in self.findings)
+
+    def place(self, span: Span) -> str:
+        return f"{self.local_path(span.path)}:{span.line}:{span.column}"
+
+    def worst_first(self) -> list[Finding]:
+        return sorted(self.findings, key=lambda finding: -finding.severity)
+
+    def summary(self) -> str:
+        shown = [(severity.word, sum(f.severity is severity for f in self.findings)) for severity in reversed(Severity)]
+        found = " and ".join(", ".join(counted(number, word) for word, number in shown if number).rsplit(", ", 1))
+        if found or self.checked:
+            verdict = f"{found or 'No problems'} in {counted(self.checked, self.noun)}"
+        else:
+            verdict = "Nothing to check: found no pages, frames, scripts, tools or header configuration"
+        fixes = [finding.fix.safe for finding in self.findings if finding.fix]
+        asides = [
+            (self.fixed, f"{self.fixed} fixed"),
+            (fixes.count(True), f"{fixes.count(True)} fixable (--fix)"),
+            (fixes.count(False), f"{fixes.count(False)} fixable with --fix --unsafe-fixes"),
+            (self.hidden_notes, f"{counted(self.hidden_notes, 'note')} hidden (--pedantic)"),
+            (self.ignored, f"{self.ignored} suppressed by comments"),
+            (self.baselined, f"{self.baselined} suppressed by the baseline"),
+            (len(self.unchecked), f"{len(self.unchecked)} unchecked" + ("" if self.verbose else " (--verbose)")),
+        ]
+        return "; ".join([verdict, *(aside for number, aside in asides if number)]) + "."
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def affected(routes: Sequence[str]) -> str:
+    """A count with examples."""
+    if len(routes) < 2:
+        return "".join(routes)
+    more = f" and {len(routes) - EXAMPLE_ROUTES:,} more" if len(routes) > EXAMPLE_ROUTES else ""
+    return f"{counted(len(routes), 'route')}: {', '.join(routes[:EXAMPLE_ROUTES])}{more}"
+
+
+def unchecked_place(unchecked: Unchecked, locate: Callable[[str], str]) -> str:
+    return locate(unchecked.path) + (f":{unchecked.line}" if unchecked.line else "")
+
+
+def is_url(path: str) -> bool:
+    return path.startswith(("http://", "https://"))

@@ -1,0 +1,61 @@
+"""Findings with code frames, for people."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from embedlint.findings import Finding
+from embedlint.report.colours import BLUE, BOLD, OF_SEVERITY, YELLOW, paint
+from embedlint.report.escaping import printable
+from embedlint.report.excerpt import excerpt_of
+from embedlint.report.model import Report, affected, counted, unchecked_place
+
+MAX_RELATED = 4  # frames under one finding
+
+
+def render(report: Report) -> str:
+    blocks = ["\n".join(_finding(finding, report)) for finding in report.findings]
+    blocks += ["\n".join(unchecked_lines(report)), paint(report.colour, BOLD, report.summary())]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def unchecked_lines(report: Report) -> Iterator[str]:
+    for unchecked in report.unchecked:
+        if report.verbose or unchecked.broken:
+            place = unchecked_place(unchecked, report.local_path)
+            yield paint(report.colour, YELLOW, "unchecked") + printable(f": {place}: {unchecked.reason}")
+            if unchecked.remedy:
+                yield printable(f"  = help: {unchecked.remedy}")
+
+
+def _finding(finding: Finding, report: Report) -> Iterator[str]:
+    painted, colour = partial(paint, report.colour), OF_SEVERITY[finding.severity]
+    labels = [finding.primary, *finding.related[:MAX_RELATED]]
+    margin = " " * max(2, *(len(str(label.span.line)) for label in labels))
+    gutter = painted(BLUE, f"{margin} |")
+    yield painted(colour, f"{finding.severity.word}[{finding.rule}]") + painted(BOLD, f": {printable(finding.message)}")
+    above = None
+    for index, label in enumerate(labels):
+        arrow, mark, ink = (":::", "-", BLUE) if index else ("-->", "^", colour)
+        excerpt, line = excerpt_of(label.span), label.span.line
+        if above != (label.span.path, line, excerpt.text):
+            yield f"{margin}{painted(BLUE, arrow)} {printable(report.place(label.span))}"
+            yield gutter
+            yield f"{painted(BLUE, f'{line:>{len(margin)}} |')} {excerpt.text}".rstrip()
+        above = label.span.path, line, excerpt.text
+        underline = f"{mark * excerpt.width} {printable(label.text)}".rstrip()
+        yield f"{gutter} {' ' * excerpt.indent}{painted(ink, underline)}"
+    for title, lines in _footnotes(finding):
+        yield f"{margin} {painted(BLUE, '=')} {painted(BOLD, title)}: {printable(lines[0])}"
+        yield from (f"{margin}     {printable(line.expandtabs(4))}".rstrip() for line in lines[1:])
+
+
+def _footnotes(finding: Finding) -> Iterator[tuple[str, list[str]]]:
+    if len(finding.related) > MAX_RELATED:
+        yield "note", [f"and {counted(len(finding.related) - MAX_RELATED, 'more place')}, listed by --format json"]
+    said = f"{finding.message} {finding.primary.text}".replace("`", " ").replace(",", " ").split()
+    if not set(finding.routes).issubset(said):
+        yield "affects", [affected(finding.routes)]
+    if finding.help:
+        yield "help", finding.help.rstrip().split("\n")

@@ -1,0 +1,5 @@
+"""Rules about the use of embedlint itself."""
+
+from embedlint.rules.rule import Rule
+
+RULES: tuple[Rule, ...] = ()
