@@ -20,6 +20,13 @@ class Stack:
 STACKS: tuple[Stack, ...] = (
     # Servers
     # Platforms
+    Stack(
+        "platforms.netlify_or_cloudflare",
+        ("/_headers", "/netlify.toml", "/wrangler.toml", "/wrangler.json", "/wrangler.jsonc"),
+    ),
+    Stack("platforms.vercel", ("/vercel.json",)),
+    Stack("platforms.firebase", ("/firebase.json",)),
+    Stack("platforms.azure", ("/staticwebapp.config.json",)),
     # JavaScript applications
     # Python applications
 )

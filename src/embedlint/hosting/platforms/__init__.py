@@ -1,0 +1,1 @@
+"""Hosting platforms: a config file beside the static files that it serves."""

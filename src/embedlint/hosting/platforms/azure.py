@@ -1,0 +1,158 @@
+"""Azure Static Web Apps: `staticwebapp.config.json`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from embedlint.headers import PERMISSIONS_POLICY
+from embedlint.hosting.interface import Effect, Host, Response, Role, Upstream
+from embedlint.hosting.ledger import Ledger
+from embedlint.hosting.patterns import PathPattern, compile_regex
+from embedlint.hosting.platforms.published import Published, clean_url, doubt_alias, package_of, same_path
+from embedlint.hosting.platforms.rules import (
+    Rule,
+    headers_in,
+    json_advice,
+    json_hosts,
+    lookup,
+    matching,
+    probes_of,
+    redirect,
+    rewritten,
+    start_of,
+    status_at,
+    string_at,
+    written_by,
+)
+from embedlint.project import Project, folder_of, join
+from embedlint.structured import items_of
+from embedlint.urls import Url
+from embedlint.values import Text, Value, field_of, known_string
+
+_STACK = "Azure Static Web Apps"
+_TRAILING_SLASH = {"always": True, "never": False, "auto": None}
+
+
+def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
+    return json_hosts(project, _STACK, candidates, lambda project, config: [Azure(project, config).host()])
+
+
+def compile_path(source: str) -> PathPattern:
+    """A path, or a prefix and `*`, which `.html` or `.{png,jpg}` may follow."""
+    prefix, star, ending = ("/" + source.removeprefix("/")).partition("*")
+    if not star:
+        return compile_regex(re.escape(prefix.rstrip("/")) + "/?", sensitive=False)
+    endings = "|".join(re.escape(f".{name.strip()}") for name in ending.strip(".{}").split(",") if name)
+    return compile_regex(f"{re.escape(prefix)}.*(?:{endings})", sensitive=False)
+
+
+class Azure:
+    def __init__(self, project: Project, config: Value) -> None:
+        self.config = config
+        folder = folder_of(config.span.path)
+        package = package_of(project, folder)
+        is_whole_site = folder != package and join(folder, "index.html") in project.files
+        self.site = Published(project, package, folder if is_whole_site else None)
+        self.everywhere = headers_in(field_of(config, "globalHeaders"))
+        self.routes = [rule for entry in items_of(field_of(config, "routes")) if (rule := _rule(entry))]
+        excluded = items_of(lookup(config, "navigationFallback", "exclude"))
+        self.no_fallback = [Rule(text, compile_path) for text in excluded if isinstance(text, Text)]
+
+    def host(self) -> Host:
+        return Host(
+            _STACK,
+            Role.PLATFORM,
+            start_of(self.config.span.source),
+            self.site.package,
+            self.respond,
+            self.advise,
+            mounts=self.site.mounts,
+            written=tuple(line for line in (*self.everywhere, *written_by(self.routes)) if line.value.value),
+            probes=probes_of(rule for rule in self.routes if rule.headers),
+        )
+
+    def _matching(self, path: str, ledger: Ledger) -> list[Rule]:
+        """A rule for a folder's `index.html` also matches the folder."""
+        index = path.rstrip("/") + "/index.html"
+        return [
+            rule
+            for rule in self.routes
+            if rule.match(path, ledger) is not None
+            or (rule.source.value.endswith("html") and self.site.file(index) and rule.match(index, ledger) is not None)
+        ]
+
+    def respond(self, url: Url, upstream: Upstream) -> Response:
+        ledger = Ledger()
+        rules = self._matching(url.path, ledger)
+        rule = rules[0] if rules else None
+        if rule and rule.redirects:
+            return redirect(ledger, rule.source.span, rule.destination or "/", rule.status)
+        target = rewritten(url, rule, ledger) if rule and rule.destination else url
+        if target.path.startswith(("/api/", "/.auth/")):
+            return ledger.over(upstream(target)).response()
+        page, slash = self.site.page(target.path), field_of(self.config, "trailingSlash")
+        if page and slash and target is url:
+            address = clean_url(page, _TRAILING_SLASH.get(known_string(slash) or ""))
+            if not same_path(address, url.path):
+                return redirect(ledger, slash.span, address, 301)
+        fallback = None if page or target is not url else self._fallback(url.path)
+        if fallback:
+            ledger.route(fallback.span, f"falls back to {fallback.value}")
+            page = "/" + fallback.value.removeprefix("/")
+        if page:
+            ledger.file, ledger.status = self.site.file(page), (rule and rule.status) or 200
+        else:
+            ledger = ledger.over(upstream(target))
+        self._apply(rules, fallback, ledger)
+        if page == url.path:
+            at_clean_url = written_by(self._matching(clean_url(page, None), Ledger())[:1])
+            doubt_alias(ledger, list(written_by(rules)), list(at_clean_url))
+        return ledger.response()
+
+    def _fallback(self, path: str) -> Text | None:
+        fallback = lookup(self.config, "navigationFallback", "rewrite")
+        is_excluded = self.site.may_hide_pages or any(matching(self.no_fallback, path, Ledger()))
+        return fallback if isinstance(fallback, Text) and not is_excluded else None
+
+    def _apply(self, rules: list[Rule], fallback: Text | None, ledger: Ledger) -> None:
+        used = [] if fallback else rules[:1]
+        for rule in used:
+            ledger.route(rule.source.span, "is the first route that matches")
+        for header in (*self.everywhere, *written_by(used)):
+            if header.value.value:
+                ledger.set(header, "replaced by the route's header")
+            else:
+                ledger.remove(header.key, header.span, "removed by the route's empty value")
+        for header in written_by(rules[len(used) :]):
+            if fallback:
+                ledger.lose(header, "routes do not apply to a request that takes the fallback", fallback.span)
+            else:
+                ledger.lose(header, "only the first matching route applies", used[0].source.span, Effect.OVERRIDDEN)
+
+    def advise(self, route: str, response: Response, policy: str) -> str:
+        """Only one route applies, so the new one takes over the roles, rewrite and headers of the present one."""
+        present = next(iter(self._matching(route, Ledger())), None)
+        entry: dict[str, object] = {"route": re.sub(r":\w+.*", "*", route)}
+        roles = items_of(field_of(present.entry, "allowedRoles")) if present else ()
+        if roles:
+            entry["allowedRoles"] = [known_string(role) for role in roles]
+        if present and present.destination:
+            entry["rewrite"] = present.destination
+        elif not self.site.page(route) and (fallback := self._fallback(route)):
+            entry["rewrite"] = fallback.value
+        others = [header for header in (present.headers if present else ()) if header.key != PERMISSIONS_POLICY]
+        entry["headers"] = {**{header.name: header.value.value for header in others}, "Permissions-Policy": policy}
+        if present and present.source.value == entry["route"]:
+            return json_advice(f"replace the route at {self.config.span.path}:{present.source.span.line} with", entry)
+        return json_advice(f'add this at the start of "routes" in {self.config.span.path}', entry)
+
+
+def _rule(entry: Value) -> Rule | None:
+    source, location = field_of(entry, "route"), string_at(entry, "redirect")
+    methods = [known_string(method) for method in items_of(field_of(entry, "methods"))]
+    if not isinstance(source, Text) or "GET" not in (methods or ["GET"]):
+        return None
+    status = status_at(entry, "statusCode") or (302 if location else None)
+    headers = headers_in(field_of(entry, "headers"))
+    return Rule(source, compile_path, headers, location or string_at(entry, "rewrite"), status, entry=entry)

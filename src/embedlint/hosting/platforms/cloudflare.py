@@ -1,0 +1,135 @@
+"""Cloudflare Pages and the static assets of Workers: `_headers`, `_redirects` and the Wrangler config."""
+
+from __future__ import annotations
+
+from embedlint.headers import PERMISSIONS_POLICY
+from embedlint.hosting.interface import Effect, Host, Response, Role, Upstream
+from embedlint.hosting.ledger import Ledger
+from embedlint.hosting.patterns import compile_wildcards
+from embedlint.hosting.platforms.published import Published, Rendering, clean_url, same_path, withhold
+from embedlint.hosting.platforms.rules import (
+    Rule,
+    matching,
+    probes_of,
+    redirect,
+    rewritten,
+    start_of,
+    string_at,
+    written_by,
+)
+from embedlint.hosting.platforms.text_files import read_headers, read_redirects, rule_text, splat_pattern
+from embedlint.source import Source
+from embedlint.urls import Url
+from embedlint.values import Value, field_of
+
+MAX_RULES = 100  # Cloudflare's own limits
+MAX_LINE_LENGTH = 2000
+_TRAILING_SLASH = {"force-trailing-slash": True, "drop-trailing-slash": False}
+
+
+class Cloudflare:
+    def __init__(self, site: Published, config: Value | None, headers: Source | None, redirects: Source | None):
+        self.site, self.config, self.headers_file = site, config, headers
+        self.rules = read_headers(headers, compile_wildcards) if headers else []
+        # Rules are kept by path, so a repeated path takes the place of the first.
+        self.in_force = {rule.source.value: rule for rule in self.rules[:MAX_RULES] if rule.headers or rule.removes}
+        self.redirects = read_redirects(redirects, compile_wildcards, 302) if redirects else []
+        self.html_handling = string_at(config, "assets", "html_handling") or ""
+        self.worker = field_of(config, "main")
+        if field_of(config, "assets"):
+            self.single_page = string_at(config, "assets", "not_found_handling") == "single-page-application"
+        else:  # Pages takes a site without a 404 page for a single-page application
+            self.single_page = not site.file("/404.html") and not site.may_hide_pages
+
+    def host(self, declared_in: Source) -> Host:
+        return Host(
+            "Cloudflare",
+            Role.PLATFORM,
+            start_of(declared_in),
+            self.site.package,
+            self.respond,
+            self.advise,
+            mounts=self.site.mounts,
+            written=written_by(self.rules),
+            probes=probes_of(self.rules),
+        )
+
+    @property
+    def rendering(self) -> Rendering:
+        """Of a page that is no file of the project."""
+        if self.site.rendering or not self.worker or self.single_page:
+            return self.site.rendering or Rendering.BUILD
+        return Rendering.EITHER if self.site.built else Rendering.SERVER
+
+    def respond(self, url: Url, upstream: Upstream) -> Response:
+        ledger, target = Ledger(), url
+        # A rewrite of everything to the index would loop, and Cloudflare ignores it.
+        rules = (rule for rule in matching(self.redirects, url.path, ledger) if not _loops(rule))
+        if rule := next(rules, None):
+            if rule.redirects:
+                return redirect(ledger, rule.source.span, rule.destination or "/", rule.status)
+            target = rewritten(url, rule, ledger)
+        if self.html_handling == "none":
+            page = target.path if self.site.file(target.path) else None
+        elif (page := self.site.page(target.path)) and not rule:
+            address = clean_url(page, _TRAILING_SLASH.get(self.html_handling))
+            if not same_path(address, url.path):
+                ledger.status, ledger.location = (307 if field_of(self.config, "assets") else 308), address
+        if not page and self.single_page and self.site.file("/index.html"):
+            page = "/index.html"
+        if not page:
+            ledger = ledger.over(upstream(target))
+        elif not ledger.location:
+            ledger.file = self.site.file(page)
+        if page or self.rendering is Rendering.BUILD:
+            self._apply(self._matching(url, ledger), ledger)
+        else:
+            headers = list(written_by(self._matching(url, ledger)))
+            withhold(ledger, headers, self.rendering, url.path, self.worker.span if self.worker else None)
+        return ledger.response()
+
+    def _matching(self, url: Url, ledger: Ledger) -> list[Rule]:
+        """A rule may name a host. One for Cloudflare's preview domains is taken not to be about the site."""
+        found: list[Rule] = []
+        for rule in self.rules:
+            host = rule.source.value.partition("://")[2].partition("/")[0]
+            if not host or not url.origin.is_placeholder:
+                found += matching([rule], f"https://{url.origin.host}{url.path}" if host else url.path, ledger)
+            elif not host.endswith((".pages.dev", ".workers.dev")):
+                for header in written_by(matching([rule], f"https://{host}{url.path}", ledger)):
+                    ledger.doubt(header.key, rule.source.span, "this rule is for one host", "state the site's origin")
+        return found
+
+    def _apply(self, rules: list[Rule], ledger: Ledger) -> None:
+        for rule in rules:
+            kept = self.in_force.get(rule.source.value)
+            for header in rule.headers if kept is not rule else ():
+                if kept:
+                    ledger.lose(header, "a later rule has the same path", kept.source.span, Effect.OVERRIDDEN)
+                else:
+                    ledger.lose(header, f"Cloudflare reads only the first {MAX_RULES} rules", None)
+        for rule in (rule for rule in self.in_force.values() if rule in rules):
+            ledger.route(rule.source.span, "matches")
+            for name in rule.removes:
+                ledger.remove(name.value.lower(), name.span)
+            for header in rule.headers:
+                if len(header.span.text) > MAX_LINE_LENGTH:
+                    ledger.lose(header, f"Cloudflare ignores a line of over {MAX_LINE_LENGTH} characters", None)
+                else:
+                    ledger.append(header, "joined to the earlier value with a comma" if ledger.get(header.key) else "")
+
+    def advise(self, route: str, response: Response, policy: str) -> str:
+        line = f"Permissions-Policy: {policy}"
+        if not response.file and self.rendering is not Rendering.BUILD:
+            return f"Cloudflare adds headers to static files only, so send this from the application:\n{line}"
+        where = f"add this at the end of {self.headers_file.path if self.headers_file else '_headers'}"
+        lines = ["! Permissions-Policy", line]
+        if present := self.in_force.get(splat_pattern(route)):
+            where = f"delete the rule at line {present.source.span.line} and {where}"
+            lines += [f"! {name.value}" for name in present.removes if name.value.lower() != PERMISSIONS_POLICY]
+            lines += [header.span.text for header in present.headers if header.key != PERMISSIONS_POLICY]
+        return f"{where}:\n{rule_text(route, lines)}"
+
+
+def _loops(rule: Rule) -> bool:
+    return rule.source.value.endswith("/*") and (rule.destination or "").endswith(("/index.html", "/index"))

@@ -1,0 +1,113 @@
+"""Firebase Hosting: each site of `firebase.json`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from embedlint.hosting.interface import Host, Response, Role, Upstream
+from embedlint.hosting.ledger import Ledger
+from embedlint.hosting.patterns import compile_regex
+from embedlint.hosting.platforms.globs import compile_glob
+from embedlint.hosting.platforms.published import Published, clean_url, same_path
+from embedlint.hosting.platforms.rules import (
+    Rule,
+    flag_at,
+    headers_in,
+    json_advice,
+    json_hosts,
+    matching,
+    probes_of,
+    redirect,
+    rewritten,
+    status_at,
+    string_at,
+    written_by,
+)
+from embedlint.project import Project, folder_of, join, lineage
+from embedlint.structured import items_of
+from embedlint.urls import Url
+from embedlint.values import Fields, Text, Value, field_of
+
+
+def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
+    return json_hosts(project, "Firebase", candidates, _hosts)
+
+
+def _hosts(project: Project, config: Value) -> list[Host]:
+    hosting = field_of(config, "hosting")
+    sites = [site for site in items_of(hosting) or (hosting,) if isinstance(site, Fields)]
+    return [Firebase(project, site, alone=len(sites) == 1).host() for site in sites]
+
+
+class Firebase:
+    def __init__(self, project: Project, config: Fields, alone: bool) -> None:
+        self.config = config
+        top = folder_of(config.span.path)
+        public = string_at(config, "public")
+        folder = join(top, public or string_at(config, "source") or "")
+        packages = [above for above in lineage(folder) if len(above) > len(top) and above in project.folders]
+        with_manifest = [above for above in packages if join(above, "package.json") in project.files]
+        # Sites that share a config stay apart, each in its own folder.
+        package = next(iter(with_manifest or ([] if alone and public else packages)), top)
+        self.site = Published(project, package, folder if public else None)
+        self.clean_urls, self.trailing_slash = bool(flag_at(config, "cleanUrls")), flag_at(config, "trailingSlash")
+        self.headers, self.redirects, self.rewrites = (
+            _rules(config, key) for key in ("headers", "redirects", "rewrites")
+        )
+
+    def host(self) -> Host:
+        return Host(
+            "Firebase",
+            Role.PLATFORM,
+            self.config.span.source.line_span(self.config.span.line),
+            self.site.package,
+            self.respond,
+            self.advise,
+            mounts=self.site.mounts,
+            written=written_by(self.headers),
+            probes=probes_of(self.headers),
+        )
+
+    def respond(self, url: Url, upstream: Upstream) -> Response:
+        ledger = Ledger()
+        if rule := next(matching(self.redirects, url.path, ledger), None):
+            return redirect(ledger, rule.source.span, rule.destination or "/", rule.status or 301)
+        page = self.site.page(url.path, self.clean_urls)
+        if page and not same_path(address := self._address(url.path, page), url.path):
+            ledger.status, ledger.location = 301, address
+        elif not page and not self.site.rendering and (rule := next(matching(self.rewrites, url.path, ledger), None)):
+            page = rule.destination and self.site.page(rewritten(url, rule, ledger).path)
+        if not page:
+            ledger = ledger.over(upstream(url))
+        elif not ledger.location:
+            ledger.file = self.site.file(page)
+        for rule in matching(self.headers, url.path, ledger):
+            ledger.route(rule.source.span, "matches")
+            for header in rule.headers:
+                ledger.set(header, "replaced by a later rule")
+        return ledger.response()
+
+    def _address(self, path: str, page: str) -> str:
+        if self.clean_urls:
+            keeps_slash = self.trailing_slash is None and path.endswith("/") and page.endswith("/index.html")
+            return clean_url(page, keeps_slash or bool(self.trailing_slash))
+        return path if path == page else clean_url(page, self.trailing_slash)
+
+    def advise(self, route: str, response: Response, policy: str) -> str:
+        source = re.sub(r":\w+", "*", re.sub(r"/:\w+\*.*", "{,/**}", route))
+        entry = {"source": source, "headers": [{"key": "Permissions-Policy", "value": policy}]}
+        span = self.config.span
+        return json_advice(f'add this at the end of "headers", in the site at {span.path}:{span.line}', entry)
+
+
+def _rules(config: Fields, key: str) -> list[Rule]:
+    rules = []
+    for entry in items_of(field_of(config, key)):
+        glob = field_of(entry, "source") or field_of(entry, "glob")
+        if isinstance(source := glob or field_of(entry, "regex"), Text):
+            compile = partial(compile_glob, captures=key == "redirects") if glob else partial(compile_regex)
+            headers = headers_in(field_of(entry, "headers"))
+            rules.append(Rule(source, compile, headers, string_at(entry, "destination"), status_at(entry, "type")))
+    return rules

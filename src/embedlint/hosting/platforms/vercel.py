@@ -1,0 +1,201 @@
+"""Vercel: `vercel.json`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from urllib.parse import parse_qsl
+
+from embedlint.headers import PERMISSIONS_POLICY
+from embedlint.hosting.interface import Host, Response, Role, Upstream
+from embedlint.hosting.ledger import Ledger
+from embedlint.hosting.patterns import compile_regex, compile_route
+from embedlint.hosting.platforms.published import Published, clean_url
+from embedlint.hosting.platforms.rules import (
+    Rule,
+    flag_at,
+    headers_in,
+    json_advice,
+    json_hosts,
+    matching,
+    probes_of,
+    proxy,
+    redirect,
+    rewritten,
+    start_of,
+    status_at,
+    string_at,
+    written_by,
+)
+from embedlint.hosting.regex import PatternError, compile_pattern
+from embedlint.project import Project, folder_of, join
+from embedlint.structured import items_of
+from embedlint.urls import Url, parse_url
+from embedlint.values import Text, Value, field_of
+
+_compile_source = partial(compile_route, strict=True, sensitive=True)
+
+
+def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
+    return json_hosts(project, "Vercel", candidates, lambda project, config: [Vercel(project, config).host()])
+
+
+class Vercel:
+    def __init__(self, project: Project, config: Value) -> None:
+        self.config = config
+        package, output = folder_of(config.span.path), string_at(config, "outputDirectory")
+        self.site = Published(project, package, None if output is None else join(package, output))
+        self.clean_urls, self.trailing_slash = bool(flag_at(config, "cleanUrls")), flag_at(config, "trailingSlash")
+        self.headers = _rules(items_of(field_of(config, "headers")))
+        routes = items_of(field_of(config, "routes"))
+        handles = [index for index, route in enumerate(routes) if field_of(route, "handle")] + [len(routes)] * 2
+        # The config becomes one list, with the look for a file in its middle.
+        self.routes = _rules(routes[: handles[0]])
+        self.before_files = [*self.routes, *_rules(items_of(field_of(config, "redirects")), 308), *self.headers]
+        self.after_files = _rules(items_of(field_of(config, "rewrites")))
+        if string_at(routes[handles[0]] if handles[0] < len(routes) else None, "handle") == "filesystem":
+            self.after_files[:0] = _rules(routes[handles[0] : handles[1]])
+        self.written = written_by([*self.headers, *_rules(routes)])
+
+    def host(self) -> Host:
+        return Host(
+            "Vercel",
+            Role.PLATFORM,
+            start_of(self.config.span.source),
+            self.site.package,
+            self.respond,
+            self.advise,
+            mounts=self.site.mounts,
+            written=self.written,
+            probes=probes_of(rule for rule in [*self.before_files, *self.after_files] if rule.headers),
+        )
+
+    def respond(self, url: Url, upstream: Upstream) -> Response:
+        ledger = Ledger()
+        if (address := self._address(url.path)) != url.path:
+            setting = field_of(self.config, "cleanUrls") if url.path.endswith(".html") else None
+            return redirect(
+                ledger, (setting or field_of(self.config, "trailingSlash") or self.config).span, address, 308
+            )
+        target, last = self._run(self.before_files, url, ledger)
+        page = self.site.page(target.path, self.clean_urls)
+        if not last and not page:
+            rules = [rule for rule in self.after_files if not self._is_shadowed(rule)]
+            target, last = self._run(rules, target, ledger)
+            page = self.site.page(target.path, self.clean_urls)
+        if last and last.redirects:
+            return redirect(ledger, last.source.span, last.destination or "/", last.status)
+        if last and last.proxies:
+            return proxy(ledger, last)
+        if page:
+            ledger.file, ledger.status = self.site.file(page), (last and last.status) or 200
+            return ledger.response()
+        # A function that a rewrite leads to still sees the path that was asked for.
+        is_function = target.path.startswith("/api") or target.path.endswith((".py", ".js", ".ts"))
+        own, ledger = ledger.lines, ledger.over(upstream(url if is_function else target))
+        for header in own:
+            if not (theirs := ledger.get(header.key)):
+                ledger.lines.append(header)
+            elif [line.value.value for line in theirs] != [header.value.value]:
+                reason = f"{theirs[0].span.path} sets this header too, and Vercel may send either value"
+                ledger.doubt(header.key, header.span, reason, "set it in one place")
+        return ledger.response()
+
+    def _is_shadowed(self, rewrite: Rule) -> bool:
+        """A framework's pages come before a fallback to the index."""
+        return bool(self.site.rendering) and rewrite.destination in ("/", "/index", "/index.html")
+
+    def _address(self, path: str) -> str:
+        if self.clean_urls:
+            path = clean_url(path, bool(self.trailing_slash))
+        if self.trailing_slash is None or path == "/":
+            return path
+        bare = path.rstrip("/")
+        return f"{bare}/" if self.trailing_slash and "." not in bare.rpartition("/")[2] else bare or "/"
+
+    def _run(self, rules: list[Rule], url: Url, ledger: Ledger) -> tuple[Url, Rule | None]:
+        """Applies the rules in order, up to one that ends the routing."""
+        for written in rules:
+            rule = next(matching([written], url.path, ledger), None)
+            holds = rule and _conditions_hold(rule.entry, url)
+            if rule and holds is None:
+                for header in rule.headers:
+                    ledger.doubt(header.key, rule.source.span, "this rule depends on the request's host or headers")
+            if not rule or not holds:
+                continue
+            if rule.headers:
+                ledger.route(rule.source.span, "matches")
+            for header in rule.headers:
+                ledger.set(header, "replaced by a later rule")
+            if rule.destination and not rule.redirects:
+                url = rewritten(url, rule, ledger)
+            if written not in self.headers and not flag_at(rule.entry, "continue"):
+                return url, rule
+        return url, None
+
+    def advise(self, route: str, response: Response, policy: str) -> str:
+        path = self.config.span.path
+        url = parse_url(f"https://site.invalid{route}")
+        if not (url and self.routes):
+            entry = {"source": _escaped(route), "headers": [{"key": "Permissions-Policy", "value": policy}]}
+            return json_advice(f'add this at the end of "headers" in {path}', entry)
+        # A route ends the routing, so the new one must stand before it and do its work.
+        last = self._run(self.routes, url, Ledger())[1]
+        headers = {
+            line.name: line.value.value for line in (last.headers if last else ()) if line.key != PERMISSIONS_POLICY
+        }
+        source = re.sub(r":\w+(\\\*)?", lambda found: ".*" if found[1] else "[^/]+", re.escape(route))
+        added = {"src": source, "headers": {**headers, "Permissions-Policy": policy}}
+        if not last:
+            where = f'add this to "routes" in {path}, after the one at line {self.routes[-1].source.span.line}'
+            return json_advice(where, {**added, "continue": True})
+        where = f'add this to "routes" in {path}, before the one at line {last.source.span.line}'
+        return json_advice(where, {**added, "dest": last.destination} if last.destination else added)
+
+
+def _escaped(route: str) -> str:
+    return re.sub(r"[(){}+?]", r"\\\g<0>", route)
+
+
+def _rules(entries: tuple[Value, ...], redirect_status: int | None = None) -> list[Rule]:
+    rules = []
+    for entry in entries:
+        headers = headers_in(field_of(entry, "headers"))
+        status = status_at(entry, "status") or status_at(entry, "statusCode")
+        status = status or (307 if flag_at(entry, "permanent") is False else redirect_status)
+        location = next((header.value.value for header in headers if header.key == "location"), None)
+        destination = string_at(entry, "destination") or string_at(entry, "dest") or (location if status else None)
+        methods = [method.value.upper() for method in items_of(field_of(entry, "methods")) if isinstance(method, Text)]
+        if isinstance(source := field_of(entry, "source"), Text):
+            rules.append(Rule(source, _compile_source, headers, destination, status, entry=entry))
+        elif isinstance(source := field_of(entry, "src"), Text) and "GET" in (methods or ["GET"]):
+            compile = partial(compile_regex, sensitive=bool(flag_at(entry, "caseSensitive")))
+            rules.append(Rule(source, compile, headers, destination, status, entry=entry))
+    return rules
+
+
+def _conditions_hold(entry: Value | None, url: Url) -> bool | None:
+    """`has` and `missing`. `None` when the URL does not settle them."""
+    verdicts = [
+        None if (present := _is_present(condition, url)) is None else present is wanted
+        for name, wanted in (("has", True), ("missing", False))
+        for condition in items_of(field_of(entry, name))
+    ]
+    return False if False in verdicts else None if None in verdicts else True
+
+
+def _is_present(condition: Value, url: Url) -> bool | None:
+    kind, wanted = string_at(condition, "type"), field_of(condition, "value")
+    if kind == "query":
+        actual = dict(parse_qsl(url.query, keep_blank_values=True)).get(string_at(condition, "key") or "")
+    elif kind == "host" and not url.origin.is_placeholder:
+        actual = url.origin.host
+    else:
+        return None
+    if actual is None or wanted is None:
+        return actual is not None
+    try:
+        return bool(compile_pattern(wanted.value).fullmatch(actual)) if isinstance(wanted, Text) else None
+    except PatternError:
+        return None
