@@ -1,0 +1,55 @@
+"""HTML and templates to frames, scripts, forms and includes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
+
+from embedlint.content import Content
+from embedlint.source import Source, Span
+from embedlint.values import Value
+
+SUFFIXES = (
+    *(".html", ".htm", ".xhtml", ".shtml"),
+    *(".jinja", ".jinja2", ".j2", ".djhtml", ".twig", ".liquid", ".njk", ".nunjucks"),
+    *(".hbs", ".handlebars", ".mustache", ".gohtml", ".gotmpl", ".tmpl"),
+    *(".erb", ".ejs", ".php", ".phtml", ".cshtml", ".razor"),
+    *(".vue", ".svelte", ".astro"),
+)
+
+# Template engines also make files that are no pages: nginx.conf.j2, index.json.erb, mail.txt.twig.
+_OTHER_OUTPUT = (
+    r"\.(conf|cfg|ini|env|service|ya?ml|toml|json|xml|rss|atom|te?xt|md|csv|sql|s?css|js|ts|py|rb|go|sh)\.\w+$"
+)
+
+
+def is_markup(path: str) -> bool:
+    path = path.lower()
+    return path.endswith(SUFFIXES) and (path.endswith((".html", ".php")) or not re.search(_OTHER_OUTPUT, path))
+
+
+def is_document(source: Source) -> bool:
+    """Whether it is a whole page, as opposed to a partial or a component."""
+    return bool(re.search(r"(?i)<(?:!doctype\s+html|html|head|body)[\s>]", source.text))
+
+
+def is_templated(source: Source) -> bool:
+    """Whether something renders it before a browser gets it."""
+    from embedlint.markup.syntax import front_matter, tokens_of
+
+    if not source.path.lower().endswith((".html", ".htm", ".xhtml")):
+        return True
+    return bool(front_matter(source.text) or tokens_of(source))
+
+
+def read(
+    source: Source,
+    variables: Mapping[str, str] = MappingProxyType({}),
+    evaluate: Callable[[Span], Value] | None = None,
+    templated: bool = True,
+) -> Content:
+    """`evaluate` gives the value of a JavaScript expression in a component. Served HTML is not `templated`."""
+    from embedlint.markup.reading import read_source
+
+    return read_source(source, variables, evaluate, templated)

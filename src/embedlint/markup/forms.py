@@ -1,0 +1,76 @@
+"""Form controls, and forms that declare a tool."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from embedlint.content import Api, Field, Tool
+from embedlint.markup.attributes import Element
+from embedlint.values import Fields, Items, Text, Unknown, Value
+
+CONTROLS = frozenset({"input", "select", "textarea"})
+
+_NO_PARAMETER = frozenset({"hidden", "submit", "reset", "button", "image", "file"})
+_JSON_TYPES = {"number": "number", "range": "number", "checkbox": "boolean"}
+_FIXED_FORMAT = frozenset({"radio", "date", "time", "datetime-local", "month", "week", "color"})
+_CARD_NAME = r"(?:^|[\W_])(?:(?:credit[_-]?)?card[_-]?(?:number|num|no|cv[vc])|cc[_-]?num(?:ber)?|cv[vc]2?)\]?$"
+
+
+def secret_of(kind: str, autocomplete: str, name: str) -> str | None:
+    """Whether a control takes a "password" or "card" details, by its attributes in lower case."""
+    if kind in _NO_PARAMETER or kind in ("checkbox", "radio"):
+        return None
+    if re.search(r"\bcc-(?:number|csc|exp)", autocomplete) or re.search(_CARD_NAME, name):
+        return "card"
+    # `new-password` alone proves nothing: people use it to switch off autofill.
+    return "password" if kind == "password" or "current-password" in autocomplete else None
+
+
+def field_of_control(element: Element) -> Field:
+    named = (element.written(attribute) for attribute in ("name", "formcontrolname", "asp-for", "id"))
+    name = next((text.shown for text in named if text), "")
+    kind = element.written("type")
+    # A "show password" switch computes the type, and Razor takes it from the model.
+    toggled = kind and not kind.known and re.search(r"""["']password["']""", kind.span.text)
+    modelled = not kind and element.lower("asp-for").endswith("password")
+    written = "password" if toggled or modelled else element.lower("type")
+    return Field(element.span, name, secret_of(written, element.lower("autocomplete"), name.lower()))
+
+
+def form_tool(form: Element, name: Text, controls: Sequence[Element], conditional: bool) -> Tool:
+    parameters = [(control, field_of_control(control)) for control in controls if _is_parameter(control)]
+    properties = Fields({field.name: _schema(control) for control, field in parameters if field.name}, form.span)
+    definition: dict[str, Value] = {
+        "name": name,
+        "inputSchema": Fields({"type": Text("object", form.span), "properties": properties}, form.span),
+    }
+    if description := form.get("tooldescription"):
+        definition["description"] = description
+    autosubmit = form.written("toolautosubmit")
+    return Tool(
+        form.span,
+        Api.FORM,
+        Fields(definition, form.span),
+        conditional=conditional,
+        autosubmit=form.span.narrow("toolautosubmit") if autosubmit and autosubmit.known else None,
+        fields=tuple(field for _, field in parameters),
+    )
+
+
+def _is_parameter(control: Element) -> bool:
+    disabled = control.written("disabled")
+    return control.lower("type") not in _NO_PARAMETER and not (disabled and disabled.known)
+
+
+def _schema(control: Element) -> Fields:
+    kind, span = control.lower("type"), control.span
+    schema: dict[str, Value] = {"type": Text(_JSON_TYPES.get(kind, "string"), span)}
+    for key, attribute in (("description", "toolparamdescription"), ("maxLength", "maxlength"), ("pattern", "pattern")):
+        if value := control.get(attribute):
+            schema[key] = value
+    if control.tag == "select":
+        schema["enum"] = Items((), span, complete=False)
+    elif kind in _FIXED_FORMAT:
+        schema["pattern"] = Unknown(span)
+    return Fields(schema, span)

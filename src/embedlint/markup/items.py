@@ -1,0 +1,91 @@
+"""Elements to the items of a document."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+
+from embedlint.content import Base, Content, Frame, Item, Meta, OwnUrl
+from embedlint.markup.attributes import Context, Element
+from embedlint.markup.forms import CONTROLS, field_of_control, form_tool
+from embedlint.markup.parsing import Document
+from embedlint.markup.scripts import script_items
+from embedlint.values import Text
+
+ReadSrcdoc = Callable[[Text], Content]
+
+
+def element_items(context: Context, read_srcdoc: ReadSrcdoc) -> Iterator[tuple[int, Item]]:
+    """Each with its offset."""
+    document = Document(context)
+    controls = [element for element in document.elements if element.tag.lower() in CONTROLS]
+    for element in document.elements:
+        conditional = document.is_conditional(element)
+        for item in _items(element, conditional, controls, read_srcdoc):
+            yield element.span.start, item
+
+
+def _items(element: Element, conditional: bool, controls: list[Element], read_srcdoc: ReadSrcdoc) -> Iterator[Item]:
+    tag = element.lower("is") if element.tag == "component" else element.tag
+    if tag in ("script", "Script"):
+        yield from script_items(element, conditional)
+    elif tag == "iframe":
+        yield _frame(element, conditional, read_srcdoc)
+    elif tag == "meta":
+        yield from _meta(element)
+    elif tag == "base":
+        if href := element.written("href"):
+            yield Base(href)
+    elif tag == "link":
+        if "canonical" in element.lower("rel").split() and (href := element.written("href")):
+            yield OwnUrl(href)
+    elif tag.lower() == "form":
+        if name := element.written("toolname"):
+            yield form_tool(element, name, _controls_of(element, controls), conditional)
+    elif element.names and (field := field_of_control(element)).secret and tag not in ("label", "div", "span"):
+        yield field
+
+
+def _frame(element: Element, conditional: bool, read_srcdoc: ReadSrcdoc) -> Frame:
+    src, srcdoc = element.get("src"), element.written("srcdoc")
+    if srcdoc is None and not (src and src.value) and (lazy := element.written("data-src")):
+        src = lazy  # a lazy loader or consent manager moves it to `src`
+        conditional = True
+    return Frame(
+        element.span,
+        src,
+        element.get("allow"),
+        element.get("sandbox"),
+        allowfullscreen=element.written("allowfullscreen") is not None,
+        srcdoc=read_srcdoc(srcdoc) if srcdoc else None,
+        conditional=conditional,
+    )
+
+
+def _meta(element: Element) -> Iterator[Item]:
+    if (content := element.written("content")) is None:
+        return
+    if name := element.lower("http-equiv"):
+        yield Meta(element.span, name, content, _is_in_head(element))
+    elif element.lower("property") == "og:url":
+        yield OwnUrl(content)
+
+
+def _is_in_head(element: Element) -> bool:
+    """To the parser a hole is text, which ends the head. In a template, only <body> surely does."""
+    context = element.context
+    if context.template.tokens or context.component:
+        return not re.compile(r"(?i)<body\b").search(context.template.html, 0, element.span.start)
+    return getattr(element.node.parent, "tag", "") == "head"
+
+
+def _controls_of(form: Element, controls: list[Element]) -> list[Element]:
+    """By position, because a form inside a table has no children in the tree and still owns what follows."""
+    html = form.context.template.html
+    last = re.compile(r"(?i)</form\b|\Z").search(html, form.span.end)
+    assert last
+    first, end = (bisect_left(controls, at, key=lambda each: each.span.start) for at in (form.span.end, last.start()))
+    inside = [control for control in controls[first:end] if "form" not in control.names]
+    own_id = form.lower("id")
+    return inside + [each for each in controls if own_id and "form" in each.names and each.lower("form") == own_id]

@@ -1,0 +1,58 @@
+"""One file from start to end: find its syntax, mask it, and gather what its code and its elements add."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+
+from embedlint.content import Content, Item
+from embedlint.markup.calls import CLUES, called_items
+from embedlint.markup.masking import Template
+from embedlint.markup.syntax import COMPONENTS, tokens_of
+from embedlint.source import Source, Span, Unchecked
+from embedlint.values import HOLE, Text, Value
+
+MAX_SRCDOC_DEPTH = 8
+
+# Without one of these, in lower case, no element is of interest and the HTML parser is not even imported.
+_ELEMENT_CLUES = (
+    *("<script", "<iframe", "<base", "<component", "http-equiv", "canonical", "og:url", "toolname", "password"),
+    *("cc-", "cc_", "ccnum", "cvv", "cvc", "cardn", "card_n", "card-n"),
+)
+
+
+def read_source(
+    source: Source,
+    variables: Mapping[str, str],
+    evaluate: Callable[[Span], Value] | None,
+    templated: bool,
+    depth: int = 0,
+) -> Content:
+    lowered = source.text.lower()
+    has_calls = templated and any(clue in lowered for clue in CLUES)
+    if not has_calls and not _has_elements(lowered):
+        return ()
+    template = Template(source, tokens_of(source) if templated else ())
+    found: list[tuple[int, Item]] = list(called_items(template)) if has_calls else []
+    if _has_elements(template.html.lower() if template.tokens else lowered):
+        from embedlint.markup.attributes import Context
+        from embedlint.markup.expressions import assigned_in
+        from embedlint.markup.items import element_items
+
+        component = templated and source.path.lower().endswith(COMPONENTS)
+        context = Context(template, {**variables, **assigned_in(template)}, evaluate, templated, component)
+        found += element_items(context, lambda srcdoc: _read_srcdoc(srcdoc, depth + 1))
+    return tuple(item for _, item in sorted(found, key=lambda pair: pair[0]))
+
+
+def _has_elements(lowered: str) -> bool:
+    return any(clue in lowered for clue in _ELEMENT_CLUES)
+
+
+def _read_srcdoc(srcdoc: Text, depth: int) -> Content:
+    """Reads the unescaped value, set at the line and column where the attribute's value starts."""
+    span = srcdoc.span
+    if depth > MAX_SRCDOC_DEPTH:
+        return (Unchecked.at(span, f"srcdoc frames are nested more than {MAX_SRCDOC_DEPTH} deep"),)
+    unknown = (Unchecked.at(span, "a part of this srcdoc is computed"),) if HOLE in srcdoc.value else ()
+    padding = "\n" * (span.line - 1) + " " * (span.column - 1)
+    return (*unknown, *read_source(Source(span.path, padding + srcdoc.value), {}, None, False, depth))

@@ -1,0 +1,93 @@
+"""<script> elements: external, inline and import maps."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from embedlint.content import ImportMap, Item, Loader, Script
+from embedlint.markup.attributes import Element
+from embedlint.source import Span, Unchecked
+from embedlint.values import HOLE, Text
+
+# The JavaScript MIME types of the HTML standard.
+_CLASSIC = r"|(?:text|application)/(?:x-)?(?:java|ecma)script|text/(?:javascript1\.[0-5]|jscript|livescript)"
+
+
+def script_items(element: Element, conditional: bool) -> Iterator[Item]:
+    kind, url = element.lower("type"), element.written("src")
+    code = _body(element)
+    if kind == "importmap":
+        yield _import_map(element.span, code)
+        return
+    if url is None and not code.text.strip():
+        url = element.get("src")
+        if url is None:
+            return
+    runs = kind == "module" or re.fullmatch(_CLASSIC, kind) or (HOLE in kind if url else kind == "text/babel")
+    if not runs or _is_components_own(element, url) or (url and not url.value):
+        return
+    if url and url.value.startswith("~/"):  # Razor's name for the site's root
+        url = Text(url.value[1:], url.span)
+    branching = not url and element.context.template.blocks_in(code.start, code.end)
+    yield Script(
+        element.span,
+        url,
+        Loader.TAG if element.tag == "script" else Loader.ELEMENT,
+        module=kind == "module" or _is_bundled(element),
+        deferred=bool(element.written("async") or element.written("defer")),
+        integrity=element.get("integrity"),
+        crossorigin=element.get("crossorigin"),
+        nonce=element.get("nonce"),
+        code=None if url else code,
+        conditional=conditional or bool(branching) or HOLE in kind or "nomodule" in element.names,
+    )
+
+
+def _body(element: Element) -> Span:
+    """Empty for a script that is never closed, which the browser does not run."""
+    start = element.span.end
+    return element.context.template.code.span(start, element.end_tag.start_offset if element.end_tag else start)
+
+
+def _is_bundled(element: Element) -> bool:
+    """Astro bundles a script unless it has some attribute besides `src`."""
+    return element.context.component and element.span.path.lower().endswith(".astro") and element.names in ([], ["src"])
+
+
+def _is_components_own(element: Element, url: Text | None) -> bool:
+    """Such code is a module of the project, which the JavaScript reader takes from the file itself."""
+    if not element.context.component or element.tag != "script":
+        return False
+    if element.span.path.lower().endswith(".astro"):
+        return url is None and _is_bundled(element)
+    if element.span.path.lower().endswith(".vue"):
+        return True
+    return url is None and getattr(element.node.parent, "tag", "") in ("head", "body")
+
+
+def _import_map(span: Span, code: Span) -> ImportMap | Unchecked:
+    import json
+
+    try:
+        parsed = json.loads(code.text)
+    except (ValueError, RecursionError):
+        parsed = None
+    if not isinstance(parsed, dict):
+        return Unchecked.at(span, "this import map is computed, or is not valid JSON")
+    written = span.source.span(code.start, code.end)
+
+    def section(name: str) -> dict[str, Text]:
+        entries = parsed.get(name)
+        return {
+            key: Text(re.sub(f"{HOLE}+", HOLE, value), _place_of(value, written))
+            for key, value in (entries.items() if isinstance(entries, dict) else ())
+            if isinstance(value, str)
+        }
+
+    return ImportMap(span, section("imports"), section("integrity"))
+
+
+def _place_of(value: str, within: Span) -> Span:
+    quoted = within.narrow(f'"{value}"')
+    return quoted.narrow(value.partition(HOLE)[0])

@@ -1,0 +1,37 @@
+"""One piece of template syntax, in terms that every language shares."""
+
+from __future__ import annotations
+
+import re
+from enum import Enum, auto
+from typing import NamedTuple
+
+# A quoted string on one line, in any of the languages.
+STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+
+
+class Role(Enum):
+    OUTPUT = auto()  # writes something
+    SILENT = auto()  # a statement that writes nothing
+    COMMENT = auto()
+
+
+class Token(NamedTuple):
+    start: int
+    end: int
+    role: Role
+    code: str = ""  # what stands between the delimiters
+    depth: int = 0  # blocks opened, less blocks closed
+    certain: bool = False  # the block that it opens is no condition or loop
+
+
+def closing(text: str, at: int, skipping: str = STRING) -> int | None:
+    """Just past the bracket that closes the one at `at`. Brackets inside what `skipping` matches do not count."""
+    opener, closer = text[at], _CLOSERS[text[at]]
+    depth = 0
+    for match in re.compile(rf"\{opener}|\{closer}|{skipping}").finditer(text, at):
+        depth += (match[0] == opener) - (match[0] == closer)
+        if not depth:
+            return match.end()
+    return None
