@@ -1,0 +1,44 @@
+"""`embedlint headers`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from embedlint.commands.opening import add_project_arguments, open_project
+from embedlint.errors import UsageError
+from embedlint.hosting.addressing import answering, serves_pages
+from embedlint.hosting.deployment import Deployment
+from embedlint.hosting.layers import find_deployments
+from embedlint.packages import Packages
+from embedlint.report import headers as report
+from embedlint.report.escaping import printable
+from embedlint.urls import parse_url
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("urls", nargs="+", metavar="URL", help="a URL, or a path such as /login")
+    parser.add_argument("--format", choices=("text", "json"), default="text", help="default: text")
+    add_project_arguments(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    for written in options.urls:
+        if not written.startswith("/") and parse_url(written) is None:
+            raise UsageError(f"`{written}` is neither an http(s) URL nor a path that starts with /")
+    project = open_project(options)
+    deployments = find_deployments(project, Packages(project))[0]
+    for item in project.unchecked:
+        if item.broken:
+            place = f"{item.path}:{item.line}" if item.line else item.path
+            print(printable(f"embedlint: {place}: {item.reason}"), file=sys.stderr)
+    answers = [_ask(written, deployments) for written in options.urls]
+    sys.stdout.write(report.as_json(answers) if options.format == "json" else report.as_text(answers))
+    return 0
+
+
+def _ask(written: str, deployments: list[Deployment]) -> report.Answer:
+    if url := parse_url(written):
+        return report.Answer(written, {each: each.respond(url) for each in answering(deployments, url)})
+    serving = [each for each in deployments if (each.hosts or each.around) and serves_pages(each)]
+    return report.Answer(written, {each: each.get(written) for each in serving})

@@ -1,0 +1,110 @@
+"""Hosts stacked as they are deployed, answering as one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from embedlint.headers import PERMISSIONS_POLICY, Doubt, Header, Headers
+from embedlint.hosting.interface import Host, Mount, Response, Role, Route
+from embedlint.urls import PLACEHOLDER_DOMAIN, Origin, Url, parse_url
+
+
+@dataclass(frozen=True, eq=False)
+class Deployment:
+    hosts: tuple[Host, ...]  # outermost first; none when no header source was found
+    folder: str  # the package whose pages it serves
+    routers: tuple[Host, ...] = ()  # hosts that only declare routes
+    around: tuple[Doubt, ...] = ()  # from header sources whose place in the stack is not known
+    behind: tuple[Doubt, ...] = ()  # from an application that is not modelled
+    stated_origin: Origin | None = None
+    _responses: dict[Url, Response] = field(default_factory=dict, init=False)
+
+    @property
+    def stack(self) -> str:
+        return " + ".join(host.stack for host in self.hosts)
+
+    @property
+    def origins(self) -> tuple[Origin, ...]:
+        """As the configs name them."""
+        stated = (self.stated_origin,) if self.stated_origin else ()
+        return (*stated, *(origin for host in self.hosts for origin in host.origins))
+
+    @property
+    def public_origin(self) -> Origin | None:
+        """Where visitors find it. A server on plain HTTP is taken to stand behind something that ends TLS."""
+        named = next((origin for origin in self.origins if not origin.is_loopback), None)
+        if self.stated_origin or named is None or named.is_secure:
+            return self.stated_origin or named
+        return Origin("https", named.host, 443)
+
+    @property
+    def mounts(self) -> tuple[Mount, ...]:
+        return tuple(mount for host in (*self.hosts, *self.routers) for mount in host.mounts)
+
+    @property
+    def routes(self) -> tuple[Route, ...]:
+        return tuple(route for host in (*self.hosts, *self.routers) for route in host.routes)
+
+    @property
+    def written(self) -> tuple[Header, ...]:
+        return tuple(header for host in self.hosts for header in host.written)
+
+    @property
+    def has_header_source(self) -> bool:
+        """An application that says nothing about policies is likely to leave them to a layer that we cannot see."""
+        return (
+            bool(self.around or self.behind)
+            or any(host.role < Role.APPLICATION for host in self.hosts)
+            or any(header.key != "x-frame-options" for header in self.written)
+        )
+
+    def respond(self, url: Url) -> Response:
+        if url not in self._responses:
+            response = self._respond(self.hosts, url)
+            if self.around:
+                doubts = (*response.headers.doubts, *self.around)
+                response = replace(response, headers=replace(response.headers, doubts=doubts))
+            self._responses[url] = response
+        return self._responses[url]
+
+    def url_of(self, path: str) -> Url:
+        """A path on the origin that the outermost host listens on."""
+        listening = next((host.origins for host in self.hosts if host.origins), ())
+        origin = self.stated_origin if self.stated_origin in listening or not listening else listening[0]
+        root = Url(origin or Origin("https", f"site{PLACEHOLDER_DOMAIN}", 443), "/")
+        return parse_url("/" + path.lstrip("/"), root) or root
+
+    def get(self, path: str) -> Response:
+        return self.respond(self.url_of(path))
+
+    def passes_on(self, path: str) -> bool:
+        """Whether a request gets past the server in front, if there is one, to the application."""
+        if len(self.hosts) < 2 or self.hosts[0].role is not Role.SERVER:
+            return True
+        passed: list[Url] = []
+
+        def upstream(url: Url) -> Response:
+            passed.append(url)
+            return Response()
+
+        return bool(self.hosts[0].respond(self.url_of(path), upstream).headers.doubts or passed)
+
+    def advise(self, route: str, response: Response, policy: str) -> str:
+        """In the syntax of the layer that has the last word on the header, or else of the outermost."""
+        advisers = [host for host in self.hosts if host.advise]
+        deciding = (response.headers.get(PERMISSIONS_POLICY) or ())[-1:]
+        host = next((h for h in advisers if any(line.span == own.span for line in deciding for own in h.written)), None)
+        advise = (host or advisers[0]).advise if advisers else None
+        return advise(route, response, policy) if advise else f"Permissions-Policy: {policy}"
+
+    def _respond(self, hosts: Sequence[Host], url: Url) -> Response:
+        if not hosts:
+            return Response(Headers(doubts=self.behind))
+        return hosts[0].respond(url, lambda passed: self._respond(hosts[1:], passed))
+
+
+def doubts_of(host: Host) -> tuple[Doubt, ...]:
+    """What a host whose routes are unknown might change."""
+    url = Url(Origin("https", f"site{PLACEHOLDER_DOMAIN}", 443), "/")
+    return host.respond(url, lambda passed: Response()).headers.doubts

@@ -1,0 +1,34 @@
+"""The packages of a repository, which keep the sites of a monorepo apart."""
+
+from __future__ import annotations
+
+from embedlint.project import Project, folder_of, lineage
+
+_MANIFESTS = (
+    "package.json",
+    "pyproject.toml",
+    "manage.py",
+    "Gemfile",
+    "composer.json",
+    "go.mod",
+    "pom.xml",
+    "build.gradle",
+    "Cargo.toml",
+    "mix.exs",
+)
+# Where Vite, Create React App and Angular keep the page that the build publishes at `/`.
+_ENTRY_PAGES = ("index.html", "public/index.html", "src/index.html")
+
+
+class Packages:
+    def __init__(self, project: Project) -> None:
+        self.folders = frozenset(map(folder_of, [*project.named(*_MANIFESTS), *project.ending(".csproj")]))
+        self.entry_pages: dict[str, str] = {}  # by package
+        for manifest in project.named("package.json"):
+            pages = (manifest.removesuffix("package.json") + page for page in _ENTRY_PAGES)
+            if entry := next((page for page in pages if page in project.files), None):
+                self.entry_pages[folder_of(manifest)] = entry
+
+    def of(self, folder: str) -> str:
+        """The package that a folder is in; the root when there is none."""
+        return next((above for above in lineage(folder) if above in self.folders), "")

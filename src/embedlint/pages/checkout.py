@@ -1,0 +1,122 @@
+"""The model of a checkout."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache, partial
+
+from embedlint import markup
+from embedlint.browser.loading import load
+from embedlint.browser.window import Resource
+from embedlint.content import Content
+from embedlint.hosting.addressing import serves_pages
+from embedlint.hosting.deployment import Deployment
+from embedlint.hosting.interface import Response
+from embedlint.hosting.layers import find_deployments
+from embedlint.packages import Packages
+from embedlint.pages.documents import Documents
+from embedlint.pages.model import Model, Page, Site, View
+from embedlint.pages.network import Network, file_at
+from embedlint.pages.parties import third_party_test
+from embedlint.pages.placement import Placement, Placer
+from embedlint.pages.sensitivity import classify, route_suggested_by
+from embedlint.pages.sites import distinct_policies, own_origins, site_of
+from embedlint.pages.unchecked import unchecked_in
+from embedlint.project import Project
+from embedlint.urls import PLACEHOLDER_DOMAIN, Origin, Url
+from embedlint.values import HOLE
+
+
+def model_of(project: Project) -> Model:
+    packages = Packages(project)
+    every_deployment, hosts = find_deployments(project, packages)
+    checkout = _Checkout(project, packages, list(filter(serves_pages, every_deployment)))
+    pages = (*checkout.placed_pages(), *checkout.stray_pages())
+
+    in_use = {page.site for page in pages}
+    sites = [site for deployment, site in checkout.sites.items() if deployment.hosts or site in in_use]
+    # A header's text is checked wherever it is written, even if no page is known to get it.
+    deployed = {host for deployment in checkout.sites for host in deployment.hosts}
+    nowhere = Origin("https", f"nowhere{PLACEHOLDER_DOMAIN}", 443)
+    sites += [Site(nowhere, host.stack, written=host.written) for host in hosts if host not in deployed]
+
+    origins = own_origins(project, every_deployment, (page.content for page in pages))
+    return Model(
+        settings=project.settings,
+        sites=tuple(sites),
+        pages=pages,
+        is_third_party=third_party_test(origins, project.settings),
+        unchecked=tuple(dict.fromkeys([*project.unchecked, *unchecked_in(pages)])),
+        sources=tuple(project.sources.values()),
+    )
+
+
+class _Checkout:
+    def __init__(self, project: Project, packages: Packages, deployments: list[Deployment]) -> None:
+        self.project = project
+        self.documents = Documents(project, partial(file_at, deployments))
+        self.placer = Placer(project, packages, deployments, self.documents)
+        self.placed = {each: self.documents.assemble([each.shell, *each.files]) for each in self.placer.place_all()}
+        grouped: dict[Deployment, dict[Placement, Content]] = {deployment: {} for deployment in deployments}
+        for placement, content in self.placed.items():
+            grouped[placement.deployment][placement] = content
+        self.sites = {each: site_of(each, own, number) for number, (each, own) in enumerate(grouped.items(), 1)}
+        self.network = Network(self.sites, self.placed)
+        self._policies = cache(lambda deployment: distinct_policies(self.sites[deployment]))
+
+    def placed_pages(self) -> Iterator[Page]:
+        for placement, content in self.placed.items():
+            deployment, declared = placement.deployment, placement.declared_at
+            span = self.project.read(placement.own_file).span(0, 0) if placement.own_file else declared
+            assert span  # a placement has a file or a declaration
+            fields = self.documents.own_fields(placement.own_file) if placement.own_file else ()
+            sensitive, field = classify(placement.route, fields, self.project.settings)
+            yield Page(
+                site=self.sites[deployment],
+                route=placement.route,
+                span=span,
+                content=content,
+                views=(self._view(deployment, placement.path, deployment.get(placement.path), content),),
+                declared_at=declared if declared and declared.path != span.path else None,
+                client_side=placement.client_side,
+                sensitive=sensitive,
+                sensitive_field=field,
+            )
+
+    def stray_pages(self) -> Iterator[Page]:
+        """Templates, components and scripts that no known route reaches."""
+        documents = self.documents
+        placed = {file for placement in self.placed for file in placement.files}
+        outermost = [path for path in documents.templates if path not in documents.included]
+        # Scripts come last, and those that add nothing are no entry, so that most are met through a template first.
+        for path in (*outermost, *sorted(documents.active)):
+            if path not in documents.reached and path not in placed:
+                yield from self._stray(path, documents.assemble([path]))
+
+    def _stray(self, path: str, content: Content) -> Iterator[Page]:
+        source = self.project.read(path)
+        suggested = route_suggested_by(path) if markup.is_markup(path) else None
+        fields = self.documents.own_fields(path) if markup.is_markup(path) else ()
+        sensitive, field = classify(suggested, fields, self.project.settings)
+        if not (content or sensitive):
+            return
+        # The virtual servers of one config are candidates for the file; separate configs are alternatives.
+        alternatives: dict[object, list[Deployment]] = {}
+        for owner in self.placer.owners(path):
+            alternatives.setdefault((owner.hosts and owner.hosts[0].config_group) or owner, []).append(owner)
+        for owners in alternatives.values():
+            policies = [(owner, response) for owner in owners for response in self._policies(owner)]
+            yield Page(
+                site=self.sites[owners[0]],
+                route=None,
+                span=source.span(0, 0),
+                content=content,
+                views=tuple(self._view(owner, f"/{HOLE}/", response, content) for owner, response in policies),
+                is_document=markup.is_markup(path) and markup.is_document(source),
+                sensitive=sensitive,
+                sensitive_field=field,
+            )
+
+    def _view(self, deployment: Deployment, path: str, response: Response, content: Content) -> View:
+        resource = Resource(Url(self.sites[deployment].origin, path), response.headers, content)
+        return View(response, load(resource, partial(self.network.fetch, deployment)))

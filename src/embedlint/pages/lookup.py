@@ -1,0 +1,81 @@
+"""From a name in a template, or a script's URL, to the project's file."""
+
+from __future__ import annotations
+
+import os.path
+from collections.abc import Iterable, Sequence
+
+from embedlint.project import folder_of, is_within, join
+from embedlint.values import HOLE
+
+TEMPLATE_FOLDERS = frozenset(
+    {"templates", "views", "includes", "_includes", "layouts", "_layouts", "partials", "shared", "snippets"}
+)
+PUBLIC_FOLDERS = frozenset({"public", "public_html", "static", "assets", "www", "wwwroot", "htdocs"})
+
+
+class FileIndex:
+    """Finds a file by the end of its path. Search paths are rarely written down, so the nearest match is taken."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._paths = frozenset(paths)
+        self._by_stem: dict[str, list[str]] = {}
+        for path in sorted(self._paths):
+            self._by_stem.setdefault(_stem(path), []).append(path)
+
+    def template(self, name: str, origin: str) -> str | None:
+        """`name` may lack its extension and a partial's `_`. `origin` is the file that names it."""
+        if HOLE in name:
+            return None
+        beside = join(folder_of(origin), name)
+        tail = "/" + "/".join(part for part in name.split("/") if part not in ("", ".", "..", "~"))
+        found = [path for path in self._by_stem.get(_stem(name), ()) if path != origin and _ends_as(path, tail)]
+        exact = [path for path in found if _ends_as(path, f"/{beside}") and path.count("/") == beside.count("/")]
+        if exact and (name.startswith(".") or not origin.endswith((".py", ".html"))):
+            return exact[0]
+        # "base.html" is the one at the top of a template folder, not "admin/base.html".
+        rooted = [path for path in found if _is_template_root(path.split("/")[: -tail.count("/")])]
+        return _nearest(rooted or exact or found, origin)
+
+    def script(self, url: str, origin: str) -> str | None:
+        """`url` is a script's address on the page's own origin. What follows its last hole may still name the file."""
+        path = url.partition("?")[0].partition("#")[0]
+        if HOLE not in path and not path.startswith("/") and (beside := join(folder_of(origin), path)) in self._paths:
+            return beside
+        parts = [part for part in path.rpartition(HOLE)[2].split("/") if part not in ("", ".", "..", "~")]
+        namesakes = self._by_stem.get(_stem(parts[-1]), ()) if parts else ()
+        # The first segment may be a prefix under which a folder of another name is served.
+        for tail in (parts, parts[1:]) if len(parts) > 1 and parts[0] in PUBLIC_FOLDERS else (parts,):
+            ending = "/" + "/".join(tail)
+            found = [file for file in namesakes if f"/{file}".endswith(ending)]
+            if found := [file for file in found if _could_be_served(file, file[: -len(ending)], origin)]:
+                return _nearest(found, origin)
+        return None
+
+
+def _could_be_served(file: str, root: str, page: str) -> bool:
+    """Keeps `/app.js` from finding the server's own `app.js`, or that of another site."""
+    return is_within(page, root) or not PUBLIC_FOLDERS.isdisjoint(file.split("/"))
+
+
+def _is_template_root(folders: Sequence[str]) -> bool:
+    return not folders or folders[-1].lower() in TEMPLATE_FOLDERS
+
+
+def _stem(path: str) -> str:
+    return path.rpartition("/")[2].lstrip("_").partition(".")[0]
+
+
+def _ends_as(path: str, tail: str) -> bool:
+    folder, _, name = f"/{path}".rpartition("/")
+    tail_folder, _, tail_name = tail.rpartition("/")
+    return folder.endswith(tail_folder) and f"{name.lstrip('_')}.".startswith(f"{tail_name.lstrip('_')}.")
+
+
+def _nearest(paths: Sequence[str], origin: str) -> str | None:
+    """`None` when two are equally near."""
+    parts = origin.split("/")
+    ranked = sorted((-len(os.path.commonprefix([parts, path.split("/")])), path.count("/"), path) for path in paths)
+    if not ranked or (len(ranked) > 1 and ranked[0][:2] == ranked[1][:2]):
+        return None
+    return ranked[0][2]

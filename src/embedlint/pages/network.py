@@ -1,0 +1,73 @@
+"""What a frame gets when it asks one of the project's own sites for a page."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from embedlint.browser.window import Resource
+from embedlint.content import Content
+from embedlint.headers import Header
+from embedlint.hosting.deployment import Deployment
+from embedlint.pages.model import Site
+from embedlint.pages.placement import Placement
+from embedlint.routes import is_page_path, route_answers
+from embedlint.urls import Origin, Url
+from embedlint.values import Text
+
+
+def file_at(deployments: Sequence[Deployment], url: Url) -> str | None:
+    """The project's file behind an absolute URL."""
+    serving = (each for each in deployments if url.origin in (each.public_origin, *each.origins))
+    return next(filter(None, (deployment.get(url.path).file for deployment in serving)), None) if url.known else None
+
+
+class Network:
+    def __init__(self, sites: Mapping[Deployment, Site], placed: Mapping[Placement, Content]) -> None:
+        self._at: dict[Origin, list[Deployment]] = {}
+        for deployment, site in sites.items():
+            for origin in {site.origin, *deployment.origins}:
+                self._at.setdefault(origin, []).append(deployment)
+        self._by_file = {placement.files[0]: content for placement, content in placed.items() if _is_file(placement)}
+        self._by_path = {(each.deployment, _bare(each.route)): content for each, content in placed.items()}
+        self._with_parameters = {each: content for each, content in placed.items() if ":" in each.route}
+
+    def fetch(self, embedder: Deployment, url: Url) -> Resource | None:
+        """`None` for other people's sites, and for anything but a page."""
+        deployment = self._deployment(embedder, url.origin)
+        if deployment is None or not is_page_path(url.path) or not Url(url.origin, url.path).known:
+            return None
+        response = deployment.get(f"{url.path}?{url.query}" if url.known and url.query else url.path)
+        if response.location and response.status:
+            span = deployment.hosts[0].span
+            # The server names itself by the origin that it listens on, which may not be the public one.
+            target = response.location.replace(f"{deployment.url_of('/').origin}/", f"{url.origin}/", 1)
+            lines = (*response.headers.lines, Header("Location", Text(target, span), span))
+            return Resource(url, replace(response.headers, lines=lines), status=response.status)
+        content = self._content(deployment, url.path, response.file)
+        return None if content is None else Resource(url, response.headers, content)
+
+    def _deployment(self, embedder: Deployment, origin: Origin) -> Deployment | None:
+        """Among alternative deployments, a page meets the frames of its own."""
+        found = self._at.get(origin, [])
+        if embedder in found:
+            return embedder
+        groups = {host.config_group for host in embedder.hosts if host.config_group}
+        found = [each for each in found if any(host.config_group in groups for host in each.hosts)] or found
+        return found[0] if len(found) == 1 else None
+
+    def _content(self, deployment: Deployment, path: str, file: str | None) -> Content | None:
+        if (deployment, _bare(path)) in self._by_path:
+            return self._by_path[deployment, _bare(path)]
+        for placement, content in self._with_parameters.items():
+            if placement.deployment is deployment and route_answers(placement.route, path):
+                return content
+        return self._by_file.get(file or "")
+
+
+def _is_file(placement: Placement) -> bool:
+    return placement.declared_at is None
+
+
+def _bare(path: str) -> str:
+    return path.removesuffix("index.html").rstrip("/")

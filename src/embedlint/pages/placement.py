@@ -1,0 +1,160 @@
+"""Which deployment serves each page, and at which route."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from embedlint import markup
+from embedlint.hosting.deployment import Deployment
+from embedlint.hosting.interface import Response, Route
+from embedlint.packages import Packages
+from embedlint.pages.documents import Documents
+from embedlint.pages.lookup import PUBLIC_FOLDERS, TEMPLATE_FOLDERS
+from embedlint.pages.sensitivity import classify
+from embedlint.project import Project, folder_of, is_within, lineage
+from embedlint.routes import PAGE_SUFFIXES, sample_path
+from embedlint.source import Span, Unchecked
+
+_NOT_SERVED = (301, 302, 303, 307, 308, 403, 404, 410, 444)
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    deployment: Deployment
+    route: str
+    files: tuple[str, ...]  # outermost layout first, the page's own file last
+    declared_at: Span | None = None
+    client_side: bool = False
+    shell: str | None = None  # the single-page application's document, for a client-side route
+
+    @property
+    def own_file(self) -> str | None:
+        return self.files[-1] if self.files else None
+
+    @property
+    def path(self) -> str:
+        return sample_path(self.route) if self.declared_at else self.route
+
+
+class Placer:
+    def __init__(
+        self, project: Project, packages: Packages, deployments: Sequence[Deployment], documents: Documents
+    ) -> None:
+        self._project, self._packages, self._documents = project, packages, documents
+        self._deployments = deployments
+        self._mounted: dict[str, list[tuple[Deployment, str]]] = {}
+        self._at_home: dict[str, list[Deployment]] = {}
+        for deployment in deployments:
+            self._at_home.setdefault(deployment.folder, []).append(deployment)
+            for mount in deployment.mounts:
+                self._mounted.setdefault(mount.folder, []).append((deployment, mount.prefix))
+        self._probes = {each: {path for host in each.hosts for path in host.probes} for each in deployments}
+
+    def owners(self, path: str) -> list[Deployment]:
+        """The deployments that a file belongs to: those whose package or document root is nearest above it."""
+        for folder in lineage(folder_of(path)):
+            mounted = [deployment for deployment, _ in self._mounted.get(folder, ())]
+            if found := [*self._at_home.get(folder, ()), *mounted]:
+                return list(dict.fromkeys(found))
+        return []
+
+    def place_all(self) -> list[Placement]:
+        placed = [
+            placement
+            for deployment in self._deployments
+            for route in deployment.routes
+            for placement in self._declared(deployment, route)
+        ]
+        rendered = {file for placement in placed if not placement.client_side for file in placement.files}
+        for path in self._documents.templates:
+            if path not in rendered and path not in self._documents.included and path.lower().endswith(PAGE_SUFFIXES):
+                placed += self._static(path)
+        return [*placed, *self._fallbacks(placed)]
+
+    def _declared(self, deployment: Deployment, route: Route) -> Iterator[Placement]:
+        files = list(route.files)
+        for name in route.templates:
+            if found := self._documents.find_template(name, route.span.path):
+                files.append(found)
+            else:
+                remedy = "name the file under `sites: routes`"
+                self._project.note(Unchecked.at(route.span, f"the template of {route.path} was not found", remedy))
+        shell = self._packages.entry_pages.get(self._packages.of(route.span.path)) if route.client_side else None
+        for spelling in (route.path, route.path.rstrip("/") if route.path.endswith("/") else f"{route.path}/"):
+            path = sample_path(spelling)
+            if route.client_side or (deployment.get(path).status not in _NOT_SERVED and deployment.passes_on(path)):
+                yield Placement(deployment, spelling, tuple(files), route.span, route.client_side, shell)
+                return
+
+    def _static(self, path: str) -> Iterator[Placement]:
+        is_entry = path == self._packages.entry_pages.get(self._packages.of(path))
+        for deployment in self.owners(path):
+            addresses = [
+                f"{prefix.rstrip('/')}/{path[len(folder) :].lstrip('/')}"
+                for folder in lineage(folder_of(path))
+                for mounting, prefix in self._mounted.get(folder, ())
+                if mounting is deployment and self._is_page_of(path, folder)
+            ]
+            if is_entry and not addresses:
+                addresses = ["/index.html"]
+            elif not addresses and not deployment.hosts and self._is_page_of(path, deployment.folder):
+                addresses = [_likely_address(path, deployment.folder)]
+            if route := self._route_of(path, addresses, deployment):
+                yield Placement(deployment, route, (path,))
+
+    def _is_page_of(self, path: str, root: str) -> bool:
+        """A whole package taken as a document root also holds templates and components."""
+        if root not in self._at_home:
+            return True
+        stem = path.rpartition(".")[0]
+        is_template = not TEMPLATE_FOLDERS.isdisjoint(path[len(root) :].lower().split("/"))
+        return not is_template and not (f"{stem}.ts" in self._project.files and not self._is_document(path))
+
+    def _is_document(self, path: str) -> bool:
+        return markup.is_document(self._project.read(path))
+
+    def _route_of(self, path: str, addresses: Sequence[str], deployment: Deployment) -> str | None:
+        """Of the spellings that serve a file, the one that the config has a rule for is the one in use."""
+        spellings = [spelling for address in addresses for spelling in _spellings(address)]
+        responses = {spelling: deployment.get(spelling) for spelling in spellings}
+        serving = [spelling for spelling, response in responses.items() if _sends(response, path, surely=True)]
+        if not serving:
+            serving = [spelling for spelling, response in responses.items() if _sends(response, path, surely=False)][:1]
+        return next(
+            (spelling for spelling in serving if spelling in self._probes[deployment]), next(iter(serving), None)
+        )
+
+    def _fallbacks(self, placed: Sequence[Placement]) -> Iterator[Placement]:
+        """Routes that only a config names, such as `/login` rewritten to a file or to a single-page application."""
+        known = {(placement.deployment, placement.path.rstrip("/")) for placement in placed}
+        for deployment, probes in self._probes.items():
+            for path in sorted(probes):
+                if (deployment, path.rstrip("/")) in known or not classify(path, (), self._project.settings)[0]:
+                    continue
+                response = deployment.get(path)
+                if response.status == 200 and response.file and markup.is_markup(response.file):
+                    known.add((deployment, path.rstrip("/")))
+                    yield Placement(deployment, path, (response.file,))
+
+
+def _sends(response: Response, file: str, surely: bool) -> bool:
+    return response.status not in _NOT_SERVED and response.file == (file if surely else None)
+
+
+def _spellings(address: str) -> list[str]:
+    from urllib.parse import quote
+
+    address = quote(address, safe="/@!$&'()*+,;=", errors="surrogateescape")
+    bare = address.rpartition(".")[0]
+    if bare.endswith("/index"):
+        folder = bare.removesuffix("index")
+        return [folder, address, *([folder[:-1]] if folder != "/" else [])]
+    return [address, bare, f"{bare}/"]
+
+
+def _likely_address(path: str, package: str) -> str:
+    """Without a config, the route only names the page and resolves its links."""
+    roots = (folder for folder in lineage(folder_of(path)) if folder.rpartition("/")[2] in PUBLIC_FOLDERS)
+    root = next((folder for folder in roots if is_within(folder, package)), package)
+    return "/" + path[len(root) :].lstrip("/")

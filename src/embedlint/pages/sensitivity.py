@@ -1,0 +1,79 @@
+"""Whether a page is one on which no script should be able to offer tools."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from embedlint.content import Content, Field, Tool
+from embedlint.data import route_words
+from embedlint.routes import is_page_path, matches_pattern
+from embedlint.settings import Settings
+from embedlint.source import Span
+
+_KIND_OF_SECRET = {"password": "sign-in", "card": "payment"}
+_LOCALE_OR_PARAMETER = re.compile(r"[a-z]{2}([-_][a-z]{2,4})?|:.*")
+
+
+def classify(route: str | None, content: Content, settings: Settings) -> tuple[str | None, Span | None]:
+    """The kind of sensitive page, and the field that makes it one. Fields that scripts add do not count."""
+    if route is not None and matches_pattern(route, settings.exempt_routes):
+        return None, None
+    fields = (field for item in content for field in (item.fields if isinstance(item, Tool) else [item]))
+    secret = next((field for field in fields if isinstance(field, Field) and field.secret), None)
+    kind = kind_of_route(route) if route else None
+    if secret and secret.secret:
+        return kind or _KIND_OF_SECRET[secret.secret], secret.span
+    if route is not None and matches_pattern(route, settings.sensitive_routes):
+        return kind or "sensitive", None
+    return kind, None
+
+
+def route_suggested_by(template: str) -> str | None:
+    """For a template whose route is unknown: its name is all that says what it is for."""
+    *folders, name = template.split("/")
+    stem = name.partition(".")[0]
+    if stem.startswith("_") or not route_words.FRAGMENTS.isdisjoint(folder.lower() for folder in folders):
+        return None
+    if not route_words.EDITORIAL.isdisjoint(folders):
+        return None
+    return f"/{folders[-1]}" if stem == "index" and folders else f"/{stem}"
+
+
+def kind_of_route(route: str) -> str | None:
+    path = route.partition("?")[0]
+    segments = [segment.partition(".")[0] for segment in path.split("/") if segment]
+    if not is_page_path(path) or (segments and segments[-1].lower() in route_words.PASSING):
+        return None
+    near_account = True
+    for segment in segments:
+        lowered = segment.lower()
+        if lowered in route_words.EDITORIAL or re.fullmatch(r"(19|20)\d\d", segment):
+            return None
+        if segment.startswith(":"):
+            continue
+        words = [word.lower() for word in re.findall(r"2fa|[A-Z]?[a-z]+|[A-Z]+(?![a-z])", segment)]
+        if kind := _kind_of_words(words, near_account):
+            return kind
+        near_account = lowered in route_words.ACCOUNT or bool(near_account and _LOCALE_OR_PARAMETER.fullmatch(lowered))
+    return None
+
+
+def _kind_of_words(words: Sequence[str], near_account: bool) -> str | None:
+    """The kind of the first sensitive phrase, if every other word only qualifies it."""
+    kinds: list[str] = []
+    rest = list(words)
+    while rest:
+        paired = _kind_of_phrase("".join(rest[:2]), near_account)
+        if kind := paired or _kind_of_phrase(rest[0], near_account):
+            kinds.append(kind)
+        elif rest[0] not in route_words.QUALIFIERS:
+            return None
+        del rest[: 2 if paired else 1]
+    return kinds[0] if kinds else None
+
+
+def _kind_of_phrase(phrase: str, near_account: bool) -> str | None:
+    if near_account and phrase in route_words.SIGN_IN_NEAR_ACCOUNT:
+        return "sign-in"
+    return next((kind for kind, phrases in route_words.SENSITIVE.items() if phrase in phrases), None)

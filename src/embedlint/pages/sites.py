@@ -1,0 +1,60 @@
+"""A deployment as the rules see it: its origin, and the responses that it can send."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from embedlint.content import Content, OwnUrl
+from embedlint.headers import POLICY_HEADERS
+from embedlint.hosting.deployment import Deployment
+from embedlint.hosting.interface import Response
+from embedlint.pages.model import Site
+from embedlint.pages.placement import Placement
+from embedlint.project import Project
+from embedlint.routes import is_page_path
+from embedlint.urls import PLACEHOLDER_DOMAIN, Origin, parse_url
+
+_ANY_OTHER_PATH = "/unlisted"
+
+
+def site_of(deployment: Deployment, placed: Mapping[Placement, Content], number: int) -> Site:
+    """`number` keeps apart the sites whose origins nobody stated."""
+    canonical = set(_canonical_origins(placed.values()))
+    origin = deployment.public_origin or (canonical.pop() if len(canonical) == 1 else None)
+    probes = (path for host in deployment.hosts for path in host.probes)
+    paths = dict.fromkeys([*(placement.path for placement in placed), "/", *probes, _ANY_OTHER_PATH])
+    return Site(
+        origin=origin or Origin("https", f"site-{number}{PLACEHOLDER_DOMAIN}", 443),
+        stack=deployment.stack,
+        headers_known=deployment.has_header_source,
+        written=deployment.written,
+        samples=tuple((path, deployment.get(path)) for path in paths),
+        advise=deployment.advise,
+    )
+
+
+def distinct_policies(site: Site) -> list[Response]:
+    """One response for each policy that a page of the site can get."""
+    pages = [response for path, response in site.samples if is_page_path(path)]
+    # A repository lacks the built files, so a missing one stands in for a page when nothing else does.
+    sent = [page for page in pages if page.status in (200, None)] or [page for page in pages if not page.location]
+    distinct: dict[object, Response] = {}
+    for response in sent or pages:
+        lines = (response.headers.get(key) for key in POLICY_HEADERS)
+        policy = tuple(None if found is None else tuple(line.value.value for line in found) for found in lines)
+        distinct.setdefault(policy, response)
+    return list(distinct.values())
+
+
+def own_origins(project: Project, deployments: Iterable[Deployment], contents: Iterable[Content]) -> Iterator[Origin]:
+    for deployment in deployments:
+        yield from deployment.origins
+    yield from _canonical_origins(contents)
+    for path in project.named("CNAME"):  # GitHub Pages keeps its domain there
+        if url := parse_url(f"https://{project.read(path).text.strip()}"):
+            yield url.origin
+
+
+def _canonical_origins(contents: Iterable[Content]) -> Iterator[Origin]:
+    urls = (parse_url(item.url.value) for content in contents for item in content if isinstance(item, OwnUrl))
+    return (Origin("https", url.origin.host, 443) for url in urls if url and not url.origin.is_loopback)

@@ -1,0 +1,41 @@
+"""Routes as patterns and as paths."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from embedlint.data.route_words import NOT_PAGES
+
+PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".shtml", ".php", ".asp", ".aspx", ".jsp")
+
+
+def matches_pattern(route: str, patterns: Iterable[str]) -> bool:
+    """For the configuration's patterns: `*` matches anything, and `/admin/*` also matches `/admin`."""
+    bare = route.rstrip("/")
+    return any(
+        fnmatchcase(spelling, pattern.replace("[", "[[]")) for pattern in patterns for spelling in (bare, f"{bare}/")
+    )
+
+
+def sample_path(route: str) -> str:
+    """A path that a route with parameters answers."""
+    return re.sub(r":\w+[*+?]?|\*", "1", route)
+
+
+def route_answers(route: str, path: str) -> bool:
+    wanted, given = route.strip("/").split("/"), path.strip("/").split("/")
+    for index, segment in enumerate(wanted):
+        if segment.startswith(":") and segment.endswith("*"):
+            return True
+        if index >= len(given) or not (segment == given[index] or (segment.startswith(":") and given[index])):
+            return False
+    return len(wanted) == len(given)
+
+
+def is_page_path(path: str) -> bool:
+    """False for what looks like an asset or an API."""
+    *folders, name = path.lower().split("/")
+    is_asset = re.search(r"\.[a-z][a-z0-9]{0,10}$", name) and not name.endswith(PAGE_SUFFIXES)
+    return not is_asset and NOT_PAGES.isdisjoint([*folders, name][:3])

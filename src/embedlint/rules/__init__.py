@@ -1,0 +1,58 @@
+"""Every rule, and the running of them."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+
+from embedlint.findings import Finding, Label, Severity
+from embedlint.pages.model import Model
+from embedlint.rules import exposure, frames, housekeeping, policy, scripts, tools
+from embedlint.rules.rule import Problem, Rule
+from embedlint.source import Span
+
+RULES: tuple[Rule, ...] = (
+    *policy.RULES,
+    *frames.RULES,
+    *scripts.RULES,
+    *exposure.RULES,
+    *tools.RULES,
+    *housekeeping.RULES,
+)
+
+
+def judge(model: Model) -> list[Finding]:
+    """One finding per cause, in the order of the files."""
+    findings = [finding for rule in RULES for finding in _findings(rule, model)]
+    return sorted(findings, key=lambda f: (f.primary.span.path, f.primary.span.start, f.rule, f.message))
+
+
+def _findings(rule: Rule, model: Model) -> Iterator[Finding]:
+    configured = model.settings.rules.get(rule.name)
+    if configured == "off":
+        return
+    causes: dict[Hashable, list[Problem]] = {}
+    for problem in rule.check(model):
+        causes.setdefault((problem.message, _place(problem.span)), []).append(problem)
+    for problems in causes.values():
+        worst = max(problems, key=lambda problem: problem.severity or rule.severity)
+        related: dict[Hashable, Label] = {}
+        for label in (label for problem in (worst, *problems) for label in problem.related):
+            related.setdefault(_place(label.span), label)
+        routes = {page.address for problem in problems for page in problem.pages if page.address}
+        yield Finding(
+            rule=rule.name,
+            severity=Severity[configured.upper()] if configured else worst.severity or rule.severity,
+            message=worst.message,
+            primary=Label(worst.span, worst.label),
+            help=worst.help,
+            related=tuple(related.values()),
+            routes=tuple(sorted(routes)),
+            fix=worst.fix,
+        )
+
+
+def _place(span: Span) -> Hashable:
+    """A served site repeats its layout in every response, so there the same text on one origin is one place."""
+    if span.path.startswith(("http://", "https://")):
+        return span.path.split("/")[2], span.text
+    return span.path, span.start, span.end

@@ -1,0 +1,22 @@
+"""A page whose route is unknown has several views, and a fault must hold in all of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from embedlint.browser.window import Window
+from embedlint.pages.model import Model, Page
+
+
+def windows_by_view(model: Model) -> Iterator[tuple[Page, tuple[Window, ...]]]:
+    """Each document of each page's frame tree, as it is under every view. One that a view lacks is left out."""
+    for page in model.pages:
+        for windows in _aligned(tuple(view.window for view in page.views)):
+            yield page, windows
+
+
+def _aligned(windows: tuple[Window, ...]) -> Iterator[tuple[Window, ...]]:
+    yield windows
+    if len({len(window.children) for window in windows}) == 1:
+        for children in zip(*(window.children for window in windows), strict=True):
+            yield from _aligned(children)
