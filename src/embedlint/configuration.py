@@ -76,11 +76,9 @@ def _site(root: str, value: Value) -> SiteSettings:
 
 
 def _headers(value: Value) -> tuple[Header, ...]:
-    """A list stands for several lines of one header."""
     return tuple(
         Header(name.value, Text(_string(line), line.span), Span(line.span.source, name.span.start, line.span.end))
-        for name, lines in _entries(value, "a mapping of header names to values")
-        for line in (lines.items if isinstance(lines, Items) else [lines])
+        for name, line in _entries(value, "a mapping of header names to values")
     )
 
 

@@ -4,23 +4,41 @@ from __future__ import annotations
 
 import argparse
 
-from embedlint.commands.opening import add_project_arguments, load_settings, open_project
+from embedlint.commands.analysing import analyse, is_har
+from embedlint.commands.opening import add_project_arguments
 from embedlint.commands.reporting import add_report_arguments, report
+from embedlint.errors import UsageError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="*", metavar="PATH")
+    parser.add_argument(
+        "paths", nargs="*", metavar="PATH", help="report on these files and folders only; or one .har file"
+    )
     add_project_arguments(parser)
     add_report_arguments(parser)
+    group = parser.add_argument_group("fixes")
+    group.add_argument("--fix", action="store_true", help="make the mechanical repairs, then report what is left")
+    group.add_argument("--diff", action="store_true", help="only show those repairs; exits 1 if there are any")
+    group.add_argument("--unsafe-fixes", action="store_true", help="include repairs that change what the browser does")
 
 
 def run(options: argparse.Namespace) -> int:
-    if options.paths and options.paths[0].endswith(".har"):
-        from embedlint.crawl.har import read_har
-        from embedlint.pages import captured
+    _refuse_conflicts(options)
+    if options.fix or options.diff:
+        from embedlint.commands.repairing import repair
 
-        capture = read_har(options.paths[0])
-        return report(captured.model_of(capture, load_settings(options)), options, capture.secrets)
-    from embedlint.pages.checkout import model_of
+        return repair(options)
+    model, secrets, project = analyse(options, options.paths)
+    return report(model, options, secrets, project)
 
-    return report(model_of(open_project(options, options.paths)), options)
+
+def _refuse_conflicts(options: argparse.Namespace) -> None:
+    if not (options.fix or options.diff):
+        if options.unsafe_fixes:
+            raise UsageError("--unsafe-fixes needs --fix or --diff")
+    elif any(map(is_har, options.paths)):
+        raise UsageError("a .har file cannot be fixed; run this on the site's source")
+    elif options.write_baseline:
+        raise UsageError("--write-baseline cannot be combined with --fix or --diff; fix first, then record the rest")
+    elif options.diff and (options.format != "text" or options.output):
+        raise UsageError("--diff prints only a diff, so it takes no --format or --output")

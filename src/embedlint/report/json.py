@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from embedlint.findings import Finding, Label, Severity
 from embedlint.report.escaping import to_json
 from embedlint.report.model import Report
+from embedlint.source import Unchecked
 
 
 def render(report: Report) -> str:
@@ -12,10 +15,7 @@ def render(report: Report) -> str:
         {
             "version": 1,
             "findings": [_finding(finding) for finding in report.findings],
-            "unchecked": [
-                {"path": item.path, "line": item.line, "reason": item.reason, "remedy": item.remedy or None}
-                for item in report.unchecked
-            ],
+            "unchecked": unchecked_entries(report.unchecked),
             "summary": {
                 "checked": report.checked,
                 **{f"{severity.word}s": report.count(severity) for severity in reversed(Severity)},
@@ -25,6 +25,10 @@ def render(report: Report) -> str:
             },
         }
     )
+
+
+def unchecked_entries(unchecked: Iterable[Unchecked]) -> list[dict[str, object]]:
+    return [{"path": item.path, "line": item.line, "reason": item.reason, "remedy": item.remedy} for item in unchecked]
 
 
 def _finding(finding: Finding) -> dict[str, object]:

@@ -25,6 +25,7 @@ class Report:
     colour: bool
     local_path: Callable[[str], str]  # a path as seen from the working folder, where a terminal or an editor is
     repository_path: Callable[[str], str]  # a path as seen from the top of the checkout, where GitHub is
+    own_origins: frozenset[str]  # of a captured site
     diagram: Callable[[], str]  # Mermaid; empty when no page has a frame or a tool
 
     def count(self, severity: Severity) -> int:
@@ -61,12 +62,12 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def affected(routes: Sequence[str]) -> str:
+def affected(routes: Sequence[str], noun: str = "route") -> str:
     """A count with examples."""
     if len(routes) < 2:
         return "".join(routes)
     more = f" and {len(routes) - EXAMPLE_ROUTES:,} more" if len(routes) > EXAMPLE_ROUTES else ""
-    return f"{counted(len(routes), 'route')}: {', '.join(routes[:EXAMPLE_ROUTES])}{more}"
+    return f"{counted(len(routes), noun)}: {', '.join(routes[:EXAMPLE_ROUTES])}{more}"
 
 
 def unchecked_place(unchecked: Unchecked, locate: Callable[[str], str]) -> str:

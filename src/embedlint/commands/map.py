@@ -1,0 +1,40 @@
+"""`embedlint map`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from importlib import import_module
+
+from embedlint.commands.analysing import analyse, without_secrets
+from embedlint.commands.opening import add_project_arguments
+from embedlint.data.features import ENFORCED, TOOLS
+from embedlint.errors import UsageError
+from embedlint.report.escaping import printable
+from embedlint.report.maps.surface import Surface
+from embedlint.report.model import unchecked_place
+from embedlint.suggesting import did_you_mean
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("path", nargs="?", metavar="PATH", help="a project, a part of one, or a .har file")
+    parser.add_argument("--format", choices=("text", "json", "mermaid"), default="text", help="default: text")
+    parser.add_argument(
+        "--feature", action="append", default=[], metavar="NAME", help="a feature to show beside `tools` (repeatable)"
+    )
+    add_project_arguments(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    for feature in options.feature:
+        if feature not in ENFORCED:
+            raise UsageError(f"--feature: Chromium enforces no feature `{feature}`{did_you_mean(feature, ENFORCED)}")
+    model, secrets, project = analyse(options, [] if options.path is None else [options.path])
+    features = tuple(dict.fromkeys([TOOLS, *options.feature]))
+    surface = Surface(model, features, project.covers) if project else Surface(model, features)
+    for broken in (unchecked for unchecked in model.unchecked if unchecked.broken):
+        message = printable(f"unchecked: {unchecked_place(broken, str)}: {broken.reason}")
+        print(without_secrets(message, secrets), file=sys.stderr)
+    output = import_module(f"embedlint.report.maps.{options.format}").render(surface)
+    sys.stdout.write(without_secrets(output, secrets))
+    return 0

@@ -1,0 +1,41 @@
+"""`check --fix` and `check --diff`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Mapping
+
+from embedlint.commands.opening import open_project
+from embedlint.commands.reporting import report
+from embedlint.commands.selecting import select
+from embedlint.findings import Fix
+from embedlint.fixing.converging import converge
+from embedlint.fixing.writer import diff, encode, write_atomically
+from embedlint.pages.checkout import model_of
+from embedlint.report.model import counted
+
+
+def repair(options: argparse.Namespace) -> int:
+    """All passes run in memory, so each file is written once, and --diff shows exactly what --fix does."""
+    project = open_project(options, options.paths)
+    models, unsafe = [], []
+
+    def fixes_for(texts: Mapping[str, str]) -> list[Fix]:
+        draft = project.with_drafts({path: encode(text) for path, text in texts.items()})
+        models[:] = [model_of(draft)]
+        offered = [finding.fix for finding in select(models[0], options, draft).findings if finding.fix]
+        # A finding may be reported for a related place, but only the files that were asked about are changed.
+        fixes = [fix for fix in offered if all(project.covers(edit.span.path) for edit in fix.edits)]
+        unsafe[:] = [fix for fix in fixes if not fix.safe and not options.unsafe_fixes]
+        return [fix for fix in fixes if fix.safe or options.unsafe_fixes]
+
+    texts, fixed = converge(lambda path: project.read(path).text, fixes_for)
+    if options.diff:
+        sys.stdout.write("".join(diff(project.read(path), text) for path, text in texts.items()))
+        more = f"; {len(unsafe)} more with --unsafe-fixes" if unsafe else ""
+        print(f"Would fix {counted(fixed, 'finding')} in {counted(len(texts), 'file')}{more}.", file=sys.stderr)
+        return int(bool(texts))
+    for path, text in texts.items():
+        write_atomically(project.root, project.read(path), text)
+    return report(models[0], options, project=project, fixed=fixed)

@@ -1,0 +1,53 @@
+"""Workflow commands that GitHub shows as annotations, after the full text for the job's log."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from hashlib import sha256
+
+from embedlint.findings import Finding, Severity
+from embedlint.report import text
+from embedlint.report.escaping import printable
+from embedlint.report.model import Report, affected, is_url
+
+_COMMANDS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.NOTE: "notice"}
+
+
+def render(report: Report) -> str:
+    log = text.render(replace(report, local_path=report.repository_path))
+    # Quoted source could be a command itself. The log cannot hold its own hash, so it cannot end the pause.
+    token = sha256(log.encode()).hexdigest()
+    # GitHub keeps the first ten annotations of each level.
+    annotations = [_annotation(finding, report) for finding in report.worst_first()]
+    for broken in (unchecked for unchecked in report.unchecked if unchecked.broken):
+        place = {} if is_url(broken.path) else {"file": report.repository_path(broken.path), "line": broken.line or 1}
+        annotations.append(_command("warning", {**place, "title": "unchecked"}, [f"{broken.path}: {broken.reason}"]))
+    return "".join([f"::stop-commands::{token}\n", log, f"::{token}::\n", *annotations])
+
+
+def _annotation(finding: Finding, report: Report) -> str:
+    span = finding.primary.span
+    place: dict[str, str | int] = {}
+    lines = [finding.message]
+    if is_url(span.path):
+        lines.append(f"At {span.path}:{span.line}")
+    else:
+        end_line, end_column = span.source.position(span.end)
+        place = {"file": report.repository_path(span.path), "line": span.line, "endLine": end_line}
+        # GitHub takes columns only within one line.
+        place |= {"col": span.column, "endColumn": end_column} if end_line == span.line else {}
+    lines += [f"{report.repository_path(at.span.path)}:{at.span.line}: {at.text}" for at in finding.related]
+    lines += [f"Affects {affected(finding.routes)}"] if finding.routes else []
+    lines += f"Help: {finding.help}".expandtabs(4).split("\n") if finding.help else []
+    return _command(_COMMANDS[finding.severity], {**place, "title": f"embedlint {finding.rule}"}, lines)
+
+
+def _command(name: str, properties: dict[str, str | int], lines: list[str]) -> str:
+    written = ",".join(f"{key}={_property(str(value))}" for key, value in properties.items())
+    return f"::{name} {written}::{'%0A'.join(printable(line).replace('%', '%25') for line in lines)}\n"
+
+
+def _property(value: str) -> str:
+    for character in "%\r\n:,":
+        value = value.replace(character, f"%{ord(character):02X}")
+    return printable(value)

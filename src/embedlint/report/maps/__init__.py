@@ -1,0 +1,1 @@
+"""The formats of `embedlint map`, each with `render(surface)`."""

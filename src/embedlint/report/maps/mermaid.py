@@ -1,0 +1,96 @@
+"""Who embeds whom and who can call what, as a Mermaid flowchart."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from embedlint.browser.window import Cause, Verdict, Window
+from embedlint.content import Tool
+from embedlint.pages.model import Page
+from embedlint.report.escaping import printable
+from embedlint.report.maps.surface import Surface, callers, exposure, frame_name, page_name, tool_name
+from embedlint.report.model import affected, counted
+
+# Mermaid refuses more than 500 edges or 50,000 characters, and readers give up sooner.
+MAX_LINES = 250
+MAX_LABEL = 70
+MAX_LISTED_TOOLS = 6
+
+_GATES = {Cause.NOT_EXPOSED: "not in exposedTo", Cause.NOT_REQUESTED: "not in fromOrigins"}
+_STYLES = (
+    "classDef tool fill:#ddf4ff,stroke:#0969da,color:#1f2328",
+    "classDef shut fill:#ffebe9,stroke:#cf222e,color:#1f2328",
+)
+_PAGE = "@"  # stands for a page's number in the ids of its nodes; `_label` lets no other through
+
+
+def render(surface: Surface) -> str:
+    return diagram(surface) or 'flowchart LR\n  none["No page has a frame or a tool"]\n'
+
+
+def diagram(surface: Surface) -> str:
+    """Empty when there is nothing to draw. Pages whose drawings are the same share one."""
+    alike: dict[tuple[str, ...], list[Page]] = {}
+    for page in surface.pages():
+        for drawing in filter(None, dict.fromkeys(tuple(_drawing(view.window)) for view in page.views)):
+            alike.setdefault(drawing, []).append(page)
+    lines: list[str] = []
+    left_out = 0
+    for number, (drawing, pages) in enumerate(alike.items()):
+        if len(lines) + len(drawing) > MAX_LINES:
+            left_out += len(pages)
+        else:
+            top = f"{_PAGE}w0[{_label(affected([page_name(page) for page in pages], 'page'))}]"
+            lines += [line.replace(_PAGE, f"p{number}") for line in (top, *drawing)]
+    if left_out:
+        lines.append(f'more["{counted(left_out, "page")} left out for size"]')
+    return "flowchart LR\n" + "".join(f"  {line}\n" for line in (*lines, *_STYLES)) if lines else ""
+
+
+def _drawing(top: Window) -> Iterator[str]:
+    ids = {window: f"{_PAGE}w{number}" for number, window in enumerate(top.walk())}
+    for window, node in ids.items():
+        for child in window.children:
+            yield f"{ids[child]}[{_label(frame_name(child))}]" + ":::shut" * (child.loads.holds is False)
+            yield f"{node} ---|{_label(_embedding(child))}| {ids[child]}"
+        for number, ((heading, refused, calls), tools) in enumerate(_tool_groups(top, window).items()):
+            names = [tool_name(tool) for tool in tools[:MAX_LISTED_TOOLS]]
+            more = [f"and {len(tools) - len(names)} more"] if len(tools) > len(names) else []
+            yield f"{node}t{number}({_label(*names, *more)}):::{'shut' if refused else 'tool'}"
+            yield f"{node} ---|{_label(heading)}| {node}t{number}"
+            yield from (f"{ids[caller]} {arrow} {node}t{number}" for caller, arrow in calls)
+
+
+def _embedding(child: Window) -> str:
+    if child.loads.holds is False:
+        return "frame is blocked"
+    return {True: "frame with tools", False: "frame without tools", None: "frame"}[child.granted("tools").holds]
+
+
+_Fate = tuple[str, bool, tuple[tuple[Window, str], ...]]
+
+
+def _tool_groups(top: Window, provider: Window) -> dict[_Fate, list[Tool]]:
+    """Tools that fare alike share a node."""
+    groups: dict[_Fate, list[Tool]] = {}
+    for registration in provider.registrations:
+        refused, origins = registration.succeeds.holds is False, exposure(registration.tool)
+        heading = "cannot register" if refused else f"exposes to {' '.join(origins)}" if origins else "registers"
+        calls = [] if refused else [(who, _arrow(verdict)) for who, verdict in callers(top, provider, registration)]
+        groups.setdefault((heading, refused, tuple(calls)), []).append(registration.tool)
+    return groups
+
+
+def _arrow(verdict: Verdict) -> str:
+    if verdict.holds is not False:
+        return '==>|"can call"|' if verdict.holds else '-.->|"may call"|'
+    gate = _GATES[verdict.cause] if verdict.cause in _GATES else "its tools API is off"
+    return f'-.-x|"cannot call: {gate}"|'
+
+
+def _label(*lines: str) -> str:
+    """All but the plainest characters become entity codes, so that no text is read as Mermaid, Markdown or HTML."""
+    clipped = (line if len(line) <= MAX_LABEL else line[: MAX_LABEL - 1] + "…" for line in map(printable, lines))
+    unsafe = r"[^\w ,./:-]|(?<![^\W_])_|_(?![^\W_])|^-|(?<=^\d)\.|(?<=fa):|:(?=\S*[^\w ,./:-])"
+    return '"' + "<br>".join(re.sub(unsafe, lambda match: f"#{ord(match[0])};", line) or " " for line in clipped) + '"'
