@@ -8,7 +8,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from embedlint.content import Content
 from embedlint.source import Source, Unchecked, decode
 from embedlint.urls import Url, parse_url
 
@@ -77,14 +76,23 @@ class Exchange:
         return parse_url(location, self.url) if location and self.status in REDIRECTS else None
 
 
+@dataclass(frozen=True)
+class Observation:
+    """Something that a real browser saw a script do."""
+
+    is_markup: bool  # an element that it inserted, or else a call that it made
+    text: str  # written out as HTML or JavaScript, with the values that it had
+    script: str  # the URL of the script, or of the document for inline code
+    line: int
+
+
 @dataclass(frozen=True, eq=False)
 class Capture:
     pages: tuple[Url, ...]  # the top-level documents, after redirects
     exchanges: Mapping[Url, Exchange]  # each hop of a redirect has its own
     unchecked: tuple[Unchecked, ...] = ()
     secrets: frozenset[str] = frozenset()  # cookie and token values, to be kept out of all output
-    # For each document, what a real browser saw appear at run time that reading its scripts may not find.
-    observed: Mapping[Url, Content] = field(default_factory=dict)
+    observed: Mapping[Url, tuple[Observation, ...]] = field(default_factory=dict)  # by document
 
 
 def header_value(headers: Iterable[tuple[str, str]], name: str) -> str:

@@ -9,7 +9,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from embedlint.crawl.capture import MAX_REDIRECTS, REDIRECTS, Capture, Exchange, header_value, is_html, is_script
+from embedlint.crawl.capture import (
+    MAX_REDIRECTS,
+    REDIRECTS,
+    Capture,
+    Exchange,
+    Observation,
+    header_value,
+    is_html,
+    is_script,
+)
 from embedlint.crawl.links import links_of
 from embedlint.crawl.masking import masked_exchange
 from embedlint.crawl.secrets import Secrets
@@ -39,7 +48,12 @@ def read_har(path: str | os.PathLike[str]) -> Capture:
             _learn_secrets(entry, secrets)
         for number, entry in enumerate(log["entries"], 1):  # noqa: B007
             entries += _read_entry(entry, secrets, os.path.dirname(path))
-        unchecked = [Unchecked(note["url"], None, note["reason"]) for note in log.get("_unchecked", ())]
+        unchecked = tuple(Unchecked(**note) for note in log.get("_unchecked", ()))
+        observed = {
+            url: tuple(Observation(**each) for each in seen)
+            for document, seen in log.get("_observed", {}).items()
+            if (url := parse_url(document))
+        }
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         # The error's own text could quote a cookie.
         cause = f"has no {error}" if isinstance(error, KeyError) else "has a field of the wrong kind"
@@ -50,7 +64,7 @@ def read_har(path: str | os.PathLike[str]) -> Capture:
     pages = tuple(dict.fromkeys(url for url in _top_level(entries, exchanges) if exchanges[url].is_html))
     if not pages:
         raise UsageError(f"{path} holds no HTML page; open the network panel, reload the page, then export again")
-    return Capture(pages, exchanges, tuple(unchecked), frozenset(secrets.found))
+    return Capture(pages, exchanges, unchecked, frozenset(secrets.found), observed)
 
 
 def _load(path: str | os.PathLike[str]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from embedlint.urls import Url, parse_url
 
 # Links that a framework turns into a request of another method, or that save a file.
 _ACTING_ATTRIBUTES = ("data-method", "data-turbo-method", "data-confirm", "data-turbo-confirm", "hx-delete", "download")
+_URL_ATTRIBUTE = {"a": "href", "area": "href", "iframe": "src", "script": "src"}
 _REFRESH = re.compile(r"""(?i)[\d.\s]*[;,]\s*url\s*=\s*["']?([^"']+)""")
 
 
@@ -17,7 +18,6 @@ class Links:
     pages: tuple[tuple[Url, str], ...] = ()  # each with the words that the link shows
     frames: tuple[Url, ...] = ()
     scripts: tuple[Url, ...] = ()
-    has_password_field: bool = False
 
 
 def links_of(html: bytes, url: Url) -> Links:
@@ -29,23 +29,18 @@ def links_of(html: bytes, url: Url) -> Links:
     base = next((parse_url(tag.get("href"), url) for tag in root.iter("base") if tag.get("href")), None) or url
     pages: list[tuple[Url, str]] = []
     embedded: dict[str, list[Url]] = {"iframe": [], "script": []}
-    has_password_field = False
-    for element in root.iter("a", "area", "iframe", "script", "meta", "input"):
+    for element in root.iter("meta", *_URL_ATTRIBUTE):
         tag, attributes = element.tag, element.attrib
-        if tag == "input":
-            has_password_field |= attributes.get("type", "").lower() == "password"
-        elif tag == "meta":
+        if tag == "meta":
             refresh = attributes.get("http-equiv", "").lower() == "refresh" and _REFRESH.match(
                 element.get("content", "")
             )
             if refresh and (target := parse_url(refresh[1], base)):
                 pages.append((target, ""))
-        elif not (written := attributes.get("src" if tag in embedded else "href")):
-            continue
-        elif not (target := parse_url(written, base)):
+        elif not (written := attributes.get(_URL_ATTRIBUTE[tag])) or not (target := parse_url(written, base)):
             continue
         elif tag in embedded:
             embedded[tag].append(target)
         elif len(attributes) == 1 or not any(name in attributes for name in _ACTING_ATTRIBUTES):
             pages.append((target, "".join(element.itertext()) if len(element) else element.text or ""))
-    return Links(tuple(pages), tuple(embedded["iframe"]), tuple(embedded["script"]), has_password_field)
+    return Links(tuple(pages), tuple(embedded["iframe"]), tuple(embedded["script"]))

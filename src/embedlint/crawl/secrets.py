@@ -20,7 +20,8 @@ _SECRET_WORDS = ("token", "secret", "csrf", "xsrf", "passw", "sess", "apikey", "
 _SECRET_NAME = re.compile(rf"(?i){'|'.join(_SECRET_WORDS)}|auth(?!or$)|signature|credential|bypass|sid$|key$|_wpnonce")
 _SECRET_PARAMETER = re.compile(r"(?i)code|state|sig|ticket|otp|pwd|nonce")
 _VERSION_PARAMETER = re.compile(r"(?i)v|ver|version|rev|hash|id|dpl|features?|libraries")
-_PARAMETER = re.compile(r"[?&;#]([\w.%-]{1,60})=([\w.~+/=%:-]+)")
+# Not after `&&` or any `;`, as in minified code.
+_PARAMETER = re.compile(r"[?&#;](?<!&&)(?:(?<!;)|(?<=&amp;)|(?=jsess))([\w%-]{1,60})=(?!=)([\w.~+/=%:-]+)")
 _ASSIGNMENT = re.compile(r"""[\w-]{0,20}\\?["']?\]?\s{0,4}[:=,]\s{0,4}\\?["'`]((?:[\w.~+/=%:|!@#$-]|\\/){6,})""")
 _BEARER = re.compile(r"bearer +([\w.~+/=-]{8,})")
 _JWT = re.compile(r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*")
@@ -106,12 +107,9 @@ def _secret_parameters(text: str) -> Iterable[tuple[int, int]]:
         name, value = match.groups()
         if len(value) < MIN_SECRET_LENGTH or _ADDRESS.match(unquote(value)):
             continue
-        in_url = text[match.start()] in "?&#" or text.endswith("&amp", 0, match.start()) or "sess" in name.lower()
         opaque = len(value) >= 24 and re.search(r"\d[A-Za-z]", value) and not _VERSION_PARAMETER.fullmatch(name)
-        if in_url and (opaque or _SECRET_NAME.search(name) or (_SECRET_PARAMETER.fullmatch(name) and _is_token(value))):
-            # In minified code, `a&&key=b.c` is an assignment.
-            if not text.endswith("&", 0, match.start()):
-                yield match.span(2)
+        if opaque or _SECRET_NAME.search(name) or (_SECRET_PARAMETER.fullmatch(name) and _is_token(value)):
+            yield match.span(2)
 
 
 def _secret_places(text: str) -> Iterable[tuple[int, int]]:

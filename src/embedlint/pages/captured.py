@@ -22,11 +22,11 @@ from embedlint.source import Source, Unchecked
 from embedlint.urls import Origin, Url, parse_url
 from embedlint.values import Text
 
-# Asked for a frame or script that the capture lacks, since only reading the scripts shows its URL.
-Download = Callable[[Url], Exchange | None]
+# Asked for a frame or script whose URL only a script's code gave, with the origin of the document that wants it.
+Download = Callable[[Url, Origin], Exchange | None]
 
 
-def model_of(capture: Capture, settings: Settings, download: Download = lambda url: None) -> Model:
+def model_of(capture: Capture, settings: Settings, download: Download = lambda url, embedder: None) -> Model:
     responses = _Responses(capture, settings, download)
     resources = [resource for url in capture.pages if (resource := responses.resource(url))]
     answers = {resource: Response(resource.headers, resource.status) for resource in resources}
@@ -65,6 +65,7 @@ class _Responses:
         self.sources: dict[Url, Source] = {}
         self.unchecked = dict.fromkeys(capture.unchecked)
         self._explained = {unchecked.path for unchecked in capture.unchecked}
+        self._embedder: Origin | None = None
         self.exchange = cache(self._exchange)
         self.resource = cache(self._resource)
 
@@ -72,7 +73,8 @@ class _Responses:
         if not url.known:
             return None
         masked = parse_url(mask_url(str(url))) or url
-        exchange = self.capture.exchanges.get(url) or self.capture.exchanges.get(masked) or self.download(url)
+        exchange = self.capture.exchanges.get(url) or self.capture.exchanges.get(masked)
+        exchange = exchange or self.download(url, self._embedder or url.origin)
         if exchange is None:
             self._note(masked, "its response was not captured")
         return exchange
@@ -81,6 +83,7 @@ class _Responses:
         if (exchange := self.exchange(url)) is None:
             return None
         source = self._source(exchange) if exchange.is_html else None
+        self._embedder = url.origin if source else self._embedder
         content = self.reader.document(source, url, self.capture.observed.get(url, ())) if source else ()
         self.unchecked.update({item: None for item in flatten(content) if isinstance(item, Unchecked)})
         kept = exchange.exact if exchange.status < 400 else exchange.body

@@ -13,6 +13,7 @@ from embedlint.browser.csp import Csp
 from embedlint.browser.scripts import load_script
 from embedlint.browser.window import YES, ScriptLoad
 from embedlint.content import Content, Frame, Item, Script
+from embedlint.crawl.capture import Observation
 from embedlint.settings import Settings
 from embedlint.source import Source, Span, Unchecked
 from embedlint.urls import Url, parse_url
@@ -31,8 +32,17 @@ class Reader:
         self.script_at = script_at
         self._readings: dict[Hashable, dict[Hashable, Content]] = {}
 
-    def document(self, source: Source, url: Url, observed: Content = ()) -> Content:
-        return _Document(self, url).fill((*markup.read(source, templated=False), *observed))
+    def document(self, source: Source, url: Url, observed: Sequence[Observation] = ()) -> Content:
+        written = markup.read(source, templated=False)
+        document = _Document(self, url)
+        content = document.fill(written)
+        if not observed:
+            return content
+        from embedlint.pages.observed import Amendments
+
+        amendments = Amendments(content, observed, document.base, document.requested, self.settings)
+        amended = _Document(self, url, amendments.apply)
+        return amended.fill(written) + amended.fill(amendments.unplaced())
 
     def script(self, code: Span, module: bool, earlier: Sequence[Span], base: Url) -> Content:
         def imported(specifier: str) -> Source | None:
@@ -52,12 +62,20 @@ class Reader:
 
 
 class _Document:
-    def __init__(self, reader: Reader, url: Url) -> None:
+    def __init__(
+        self, reader: Reader, url: Url, amend: Callable[[Span, Content], Content] = lambda code, content: content
+    ) -> None:
         self.reader = reader
+        self.amend = amend  # given a script's code and what reading it found
+        self.requested: set[Url | None] = set()
         # With no policy, so that a script which the page blocks is read too.
         self.context = Context(url.origin, url, url, Csp(), YES, YES, refuses_http=False)
         self.classics: list[Span] = []
         self.started: set[Source] = set()
+
+    @property
+    def base(self) -> Url:
+        return self.context.base or self.context.url
 
     def fill(self, content: Content, via: tuple[ScriptLoad, ...] = ()) -> Content:
         return tuple(self._filled(content, via))
@@ -70,7 +88,7 @@ class _Document:
                 added = self._run(item, via)
                 yield replace(item, content=added) if added else item
             elif isinstance(item, Frame) and item.srcdoc:
-                inner = _Document(self.reader, self.context.base or self.context.url)
+                inner = _Document(self.reader, self.base)
                 yield replace(item, srcdoc=inner.fill(item.srcdoc, via))
             else:
                 self.context = self.context.after(item)
@@ -78,7 +96,8 @@ class _Document:
 
     def _run(self, script: Script, via: tuple[ScriptLoad, ...]) -> Content:
         load = load_script(script, self.context, lambda url: None, via[-1] if via else None)
-        code, base = script.code, self.context.base or self.context.url
+        code, base = script.code, self.base
+        self.requested.add(load.url)
         if script.url is not None:
             source = self.reader.script_at(load.url) if load.url and load.url.known else None
             if source is None or source in self.started:
@@ -87,7 +106,7 @@ class _Document:
             code, base = source.span(), parse_url(source.path) or base
         if code is None:
             return ()
-        content = self.reader.script(code, script.module, self.classics, base)
+        content = self.amend(code, self.reader.script(code, script.module, self.classics, base))
         if not script.module:
             self.classics.append(code)
         return self.fill(content, (*via, load))

@@ -1,0 +1,80 @@
+"""Which addresses may be connected to, so that a public site cannot steer a request into a private network."""
+
+from __future__ import annotations
+
+import socket
+from collections.abc import Iterable
+from enum import IntEnum
+from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
+
+from embedlint.urls import Origin
+
+_CARRY_IPV4 = (IPv6Network("64:ff9b::/96"), IPv6Network("::/96"))  # NAT64, and the old "compatible" form
+
+
+class Reach(IntEnum):
+    PUBLIC = 0
+    PRIVATE = 1  # loopback too
+    LINK_LOCAL = 2  # where clouds keep their credentials
+
+
+class FetchError(Exception):
+    """A request gave no usable response. The message is a clause about the URL."""
+
+
+def reach_of(written: str) -> Reach:
+    address = ip_address(written)
+    if isinstance(address, IPv6Address) and not address.is_loopback:
+        carried = IPv4Address(address.packed[-4:]) if any(address in net for net in _CARRY_IPV4) else None
+        address = address.ipv4_mapped or address.sixtofour or carried or address
+    if address.is_link_local:
+        return Reach.LINK_LOCAL
+    is_site_local = isinstance(address, IPv6Address) and address.is_site_local
+    return Reach.PUBLIC if address.is_global and not (address.is_multicast or is_site_local) else Reach.PRIVATE
+
+
+def reach_needed(origins: Iterable[Origin]) -> Reach:
+    """How far the origins that the user named already go. A name with any public address counts as public."""
+    found = (min(map(reach_of, _resolve_if_possible(origin)), default=Reach.PUBLIC) for origin in origins)
+    return max(found, default=Reach.PUBLIC)
+
+
+def connect(host: str, port: int, reach: Reach, timeout: float) -> socket.socket:
+    """Connects to the very address that was checked, so a name that changes its answer gains nothing."""
+    *others, last = _permitted(_resolve(host, port), reach)
+    for address in others:
+        try:
+            return socket.create_connection((address, port), timeout)
+        except OSError:
+            continue
+    return socket.create_connection((last, port), timeout)
+
+
+def check_before_proxy(origin: Origin, reach: Reach) -> None:
+    """A proxy looks the name up itself, so our own answer is the most that can be checked."""
+    if addresses := _resolve_if_possible(origin):
+        _permitted(addresses, reach)
+
+
+def _permitted(addresses: list[str], reach: Reach) -> list[str]:
+    permitted = [address for address in addresses if reach_of(address) <= reach]
+    if not permitted:
+        raise FetchError(f"it leads to the private address {addresses[0]}, which this site may not send requests to")
+    return permitted
+
+
+def _resolve(host: str, port: int) -> list[str]:
+    name = host.strip("[]")
+    if name.rstrip(".").endswith(".localhost"):  # browsers never ask DNS about these
+        name = "localhost"
+    try:
+        return [str(found[4][0]) for found in socket.getaddrinfo(name, port, type=socket.SOCK_STREAM)]
+    except (socket.gaierror, UnicodeError):
+        raise FetchError(f"the name {name} does not resolve") from None
+
+
+def _resolve_if_possible(origin: Origin) -> list[str]:
+    try:
+        return _resolve(origin.host, origin.port)
+    except FetchError:
+        return []

@@ -1,0 +1,166 @@
+"""Loads the crawled pages in real Chromium, to see what exists only at run time.
+
+The browser has no network of its own. The crawler's client answers each of its requests, so the same guards,
+limits and credentials apply.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import shutil
+from base64 import b64encode
+from contextlib import suppress
+from importlib.resources import files
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from embedlint.crawl.addresses import FetchError
+from embedlint.crawl.capture import Observation, is_script
+from embedlint.crawl.client import Reply
+from embedlint.crawl.crawler import Crawler
+from embedlint.crawl.links import links_of
+from embedlint.errors import UsageError
+from embedlint.urls import Url, parse_url
+
+if TYPE_CHECKING:
+    from playwright.async_api import Browser, CDPSession, Page
+
+SETTLE_SECONDS = 0.5  # after the network has gone quiet, for timers
+MAX_QUIET_WAIT_SECONDS = 5
+MAX_LINE = 1_000_000
+
+_PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+_FLAGS = ("--enable-features=WebMCPTesting", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND")
+_UNNEEDED = ("Image", "Media", "Font", "EventSource", "Ping", "CSPViolationReport", "Manifest", "Prefetch")
+_WIRE_HEADERS = ("content-encoding", "content-length", "transfer-encoding", "connection")
+
+
+def find_chromium(stated: str | None) -> str:
+    if find_spec("playwright") is None:
+        raise UsageError(
+            "--browser needs the `browser` extra: run `pip install playwright` where embedlint is installed"
+        )
+    found = next(filter(None, map(shutil.which, [stated] if stated else _PROGRAMS)), None)
+    if found is None:
+        problem = f"there is no program at `{stated}`" if stated else "--browser found no Chromium on PATH"
+        remedy = "install it (`apt install chromium`), or give its path with --chromium or EMBEDLINT_CHROMIUM"
+        raise UsageError(f"{problem}; {remedy}")
+    return found
+
+
+def render(crawler: Crawler, program: str) -> None:
+    asyncio.run(_Session(crawler).run(program))
+
+
+class _Session:
+    def __init__(self, crawler: Crawler) -> None:
+        self.crawler = crawler
+        self.recording = crawler.recording
+        self.timeout = crawler.client.access.timeout
+        self.tabs = asyncio.Semaphore(crawler.limits.concurrency)
+        self.requests = asyncio.Semaphore(crawler.limits.concurrency)
+        self.loaded: set[Url] = set()
+
+    async def run(self, program: str) -> None:
+        from playwright.async_api import Error, async_playwright
+
+        async with async_playwright() as playwright:
+            try:
+                browser = await playwright.chromium.launch(executable_path=program, args=_FLAGS, handle_sigint=False)
+            except Error as error:
+                raise UsageError(f"{program} did not start: {error.message.splitlines()[0]}") from None
+            # Unlike Playwright's routes, this also sees each hop of a redirect.
+            network = await browser.new_browser_cdp_session()
+            network.on("Fetch.requestPaused", lambda paused: self._answer(network, paused))
+            await network.send("Fetch.enable")
+            while waiting := [url for url in self.crawler.depths if url not in self.loaded]:
+                reports = await asyncio.gather(*(self._visit(browser, url) for url in waiting))
+                for url, documents in zip(waiting, reports, strict=True):
+                    self._take(url, documents)
+                self.crawler.finish()
+
+    async def _visit(self, browser: Browser, url: Url) -> list[Any]:
+        from playwright.async_api import Error
+
+        async with self.tabs:
+            self.loaded.add(url)
+            if self.crawler.out_of_time:
+                return []
+            self.crawler.progress(f"{len(self.loaded)} of {len(self.crawler.depths)} pages loaded in Chromium")
+            context = await browser.new_context(service_workers="block", accept_downloads=False)
+            try:
+                await context.add_init_script(files(__package__).joinpath("spy.js").read_text("utf-8"))
+                limit = 2 * self.timeout + MAX_QUIET_WAIT_SECONDS
+                return await asyncio.wait_for(self._load(await context.new_page(), url), limit)
+            except (Error, TimeoutError):
+                self.recording.note(url, "it did not finish loading in Chromium", "raise --timeout", broken=True)
+                return []
+            finally:
+                with suppress(Error):
+                    await context.close()
+
+    async def _load(self, page: Page, url: Url) -> list[Any]:
+        from playwright.async_api import Error
+
+        await page.goto(str(url), wait_until="commit", timeout=0)
+        await page.wait_for_load_state("domcontentloaded", timeout=0)
+        with suppress(Error):  # some pages poll for ever
+            await page.wait_for_load_state("networkidle", timeout=MAX_QUIET_WAIT_SECONDS * 1000)
+        await asyncio.sleep(SETTLE_SECONDS)
+        documents = []
+        for frame in page.frames:
+            with suppress(Error):  # it may have gone, or be sandboxed
+                documents += [await frame.evaluate("embedlintReport()")] if frame.url.startswith("http") else []
+        return documents
+
+    def _take(self, page: Url, documents: list[Any]) -> None:
+        # The page's own code could have tampered with a report.
+        with suppress(KeyError, TypeError, ValueError, OverflowError):
+            for document in documents:
+                if (url := parse_url(document["address"])) is None:
+                    continue
+                self.recording.observe(url, [_observation(each, url) for each in document["seen"]])
+                links = links_of(str(document["links"]).encode(errors="replace"), url).pages
+                for target, text in (*links, (url, "")) if document is documents[0] else ():
+                    self.crawler.follow(target, text, self.crawler.depths[page] + 1)
+
+    async def _answer(self, network: CDPSession, paused: dict[str, Any]) -> None:
+        from playwright.async_api import Error
+
+        reply = await self._reply(paused["request"], paused["resourceType"])
+        with suppress(Error):  # the page may have closed meanwhile
+            if reply is None:
+                await network.send("Fetch.failRequest", {"requestId": paused["requestId"], "errorReason": "Aborted"})
+                return
+            headers = [
+                {"name": name, "value": value} for name, value in reply.headers if name.lower() not in _WIRE_HEADERS
+            ]
+            answer = {
+                "responseCode": reply.status,
+                "responseHeaders": headers,
+                "body": b64encode(reply.data or b"").decode(),
+            }
+            await network.send("Fetch.fulfillRequest", {"requestId": paused["requestId"], **answer})
+
+    async def _reply(self, request: dict[str, Any], kind: str) -> Reply | None:
+        url = parse_url(request["url"])
+        if url is None or request["method"] != "GET" or kind in _UNNEEDED or self.crawler.refusal(url):
+            return None
+        # A browser sends a host's cookies to all of its ports. The client sends them to one origin.
+        headers = {name: value for name, value in request["headers"].items() if name.lower() != "cookie"}
+        is_judged = kind in ("Document", "Script")
+        try:
+            async with self.requests:
+                reply = await asyncio.to_thread(self.crawler.client.get, url, headers)
+        except FetchError as error:
+            if is_judged:
+                self.recording.note(url, str(error), broken=True)
+            return None
+        if (is_judged or is_script(reply.header("content-type"))) and not self.recording.has(url):
+            self.recording.add_embedded(reply)
+        return reply
+
+
+def _observation(seen: Any, document: Url) -> Observation:
+    script = parse_url(str(seen["script"])) or document
+    return Observation(bool(seen["is_markup"]), str(seen["text"]), str(script), min(int(seen["line"]), MAX_LINE))

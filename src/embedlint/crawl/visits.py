@@ -1,0 +1,78 @@
+"""The requests that a crawl has yet to make, and the threads that make them."""
+
+from __future__ import annotations
+
+import threading
+from concurrent.futures import Future
+from enum import Enum, auto
+from queue import SimpleQueue
+from typing import NamedTuple
+
+from embedlint.crawl.capture import is_html
+from embedlint.crawl.client import Client, Reply
+from embedlint.urls import Origin, Url
+
+
+class Purpose(Enum):
+    START = auto()
+    PAGE = auto()
+    GUESS = auto()  # a usual sensitive path
+    DECOY = auto()  # a path that cannot exist
+    ROBOTS = auto()
+    SITEMAP = auto()
+    FRAME = auto()
+    SCRIPT = auto()
+
+
+class Visit(NamedTuple):
+    url: Url
+    purpose: Purpose
+    depth: int = 0  # in links for a page, in enclosing documents for a frame
+    embedder: Origin | None = None
+    hops: tuple[Url, ...] = ()  # the redirects that led here
+
+    @property
+    def first(self) -> Url:
+        return self.hops[0] if self.hops else self.url
+
+
+def fetch(client: Client, visit: Visit) -> Reply:
+    """Asks as a browser would, since servers choose their headers by these."""
+    headers = {"Accept": "*/*"}
+    if visit.embedder:
+        headers["Referer"] = f"{visit.embedder}/"
+    if visit.purpose is Purpose.SCRIPT and visit.embedder and visit.embedder != visit.url.origin:
+        headers["Origin"] = str(visit.embedder)  # many servers send CORS headers only when asked
+    if visit.purpose in (Purpose.SCRIPT, Purpose.ROBOTS, Purpose.SITEMAP):
+        return client.get(visit.url, headers)
+    headers["Accept"] = "text/html,application/xhtml+xml,*/*;q=0.8"
+    headers["Sec-Fetch-Dest"] = "iframe" if visit.purpose is Purpose.FRAME else "document"
+    return client.get(visit.url, headers, is_html)
+
+
+class Workers:
+    """Daemon threads, unlike those of the standard pool, so that Ctrl-C does not wait for a stalled connection."""
+
+    def __init__(self, client: Client, count: int) -> None:
+        self._client = client
+        self._count = count
+        self._jobs: SimpleQueue[tuple[Visit, Future[Reply]] | None] = SimpleQueue()
+        for _ in range(count):
+            threading.Thread(target=self._work, daemon=True).start()
+
+    def submit(self, visit: Visit) -> Future[Reply]:
+        future: Future[Reply] = Future()
+        self._jobs.put((visit, future))
+        return future
+
+    def close(self) -> None:
+        for _ in range(self._count):
+            self._jobs.put(None)
+
+    def _work(self) -> None:
+        for visit, future in iter(self._jobs.get, None):
+            try:
+                if future.set_running_or_notify_cancel():
+                    future.set_result(fetch(self._client, visit))
+            except Exception as error:
+                future.set_exception(error)
