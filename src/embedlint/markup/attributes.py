@@ -115,7 +115,8 @@ class Element:
         template = self.context.template
         text = template.source.text
         block_ends = {block.start: block.end for block in template.blocks_in(span.start, span.end)}
-        pieces, at = [], span.start
+        pieces: list[str] = []
+        at = span.start
         for token in template.tokens_in(span.start, span.end):
             if token.start >= at:
                 pieces += (_unescaped(text[at : token.start]), HOLE if token.depth else self._output(token))

@@ -90,7 +90,8 @@ def _blocks(tokens: Iterable[Token], length: int) -> Iterator[Block]:
 
 
 def _overlay(text: str, patches: Iterable[tuple[int, str]]) -> str:
-    pieces, at = [], 0
+    pieces: list[str] = []
+    at = 0
     for start, patch in patches:
         if start >= at:
             pieces += (text[at:start], patch)

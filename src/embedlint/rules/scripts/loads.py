@@ -1,0 +1,98 @@
+"""The script loads that are the site's own business, for the rules to judge."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from embedlint.browser.window import Registration, ScriptLoad, Window
+from embedlint.content import Script
+from embedlint.data.vendors import compromised_host, is_at
+from embedlint.pages.model import Model, Page
+from embedlint.rules.agreement import windows_by_view
+from embedlint.source import Span
+from embedlint.urls import Url
+from embedlint.values import shown
+
+
+class Load(NamedTuple):
+    page: Page
+    window: Window
+    views: tuple[ScriptLoad, ...]  # the same load under each response that the page can get
+    importer: ScriptLoad | None  # the script whose code asks for it
+
+    @property
+    def script(self) -> Script:
+        return self.views[0].script
+
+    @property
+    def url(self) -> Url | None:
+        return self.views[0].url
+
+    @property
+    def span(self) -> Span:
+        return self.script.url.span if self.script.url else self.script.span
+
+    @property
+    def blocked(self) -> bool:
+        return all(view.runs.holds is False for view in self.views)
+
+    @property
+    def related_use(self) -> Span | None:
+        """The element or call, where the URL is written on some other line."""
+        span, use = self.span, self.script.span
+        return None if span.path == use.path and use.start <= span.start <= use.end else use
+
+
+def loads(model: Model) -> Iterator[Load]:
+    """What a vendor's own frame or unpinned script goes on to load is left out: the site cannot mend it."""
+    for page, windows in windows_by_view(model):
+        window = windows[0]
+        if window.element and window.origin and model.is_third_party(window.origin) and not window.registrations:
+            continue
+        importers = {item: each for each in window.scripts for item in each.script.content if isinstance(item, Script)}
+        by_script = [{each.script: each for each in other.scripts} for other in windows]
+        foreign: set[ScriptLoad] = set()
+        for each in window.scripts:
+            importer = importers.get(each.script)
+            if importer and (importer in foreign or (_is_foreign(importer.url, window, model) and not importer.pinned)):
+                foreign.add(each)
+            elif all(each.script in view for view in by_script):
+                yield Load(page, window, (each, *(view[each.script] for view in by_script[1:])), importer)
+
+
+def unchecked_third_party(model: Model) -> Iterator[tuple[Load, Url]]:
+    """Other people's code that runs with no hash, less what another rule reports or the configuration accepts."""
+    for load in loads(model):
+        url = load.url
+        if not url or load.views[0].pinned is not False or load.blocked or not _is_foreign(url, load.window, model):
+            continue
+        # In a checkout, localhost is a development server.
+        if (
+            (load.page.captured or not url.origin.is_loopback)
+            and not compromised_host(url)
+            and not _accepted(url, model)
+        ):
+            yield load, url
+
+
+def working_tools(window: Window) -> list[Registration]:
+    return [each for each in window.registrations if each.succeeds.holds is not False]
+
+
+def address(url: Url) -> str:
+    """Without the query, which may hold a key."""
+    return shown(f"{url.origin}{url.path}")
+
+
+def _is_foreign(url: Url | None, window: Window, model: Model) -> bool:
+    return url is not None and url.origin != window.origin and model.is_third_party(url.origin)
+
+
+def _accepted(url: Url, model: Model) -> bool:
+    for entry in model.settings.accepted_vendors:
+        host, slash, path = entry.rpartition("://")[2].removeprefix("*.").partition("/")
+        name, _, port = host.lower().partition(":")
+        if is_at(url, name + slash + path) and port in ("", str(url.origin.port)):
+            return True
+    return False

@@ -1,0 +1,51 @@
+"""Whether a tool has an effect that its user would want to confirm, and how that is known."""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from embedlint.content import Tool
+from embedlint.rules.tools.wording import effect_in_description, effect_in_name
+from embedlint.settings import Settings
+from embedlint.source import Span
+from embedlint.values import Scalar, Text, Unknown, Value, field_of
+
+
+class Basis(Enum):
+    DECLARED = auto()  # by `consequentialHint`
+    CONFIGURED = auto()  # in .embedlint.yaml
+    INFERRED = auto()  # from its name or description
+
+
+class Consequence(NamedTuple):
+    basis: Basis
+    span: Span  # the hint, the name or the description
+    reason: str  # a clause that can follow "because"
+    word: str = ""  # what it was inferred from
+    pays: bool = False
+
+
+def consequence(tool: Tool, settings: Settings) -> Consequence | None:
+    """An explicit `consequentialHint: false` is the author's answer, so nothing is inferred against it."""
+    hint = tool.hint("consequentialHint")
+    if hint and is_true(hint):
+        return Consequence(Basis.DECLARED, hint.span, "it sets `consequentialHint`")
+    if tool.name and any(fnmatchcase(tool.name, pattern) for pattern in settings.consequential_tools):
+        return Consequence(Basis.CONFIGURED, tool.name_span, "the configuration lists it as consequential")
+    if isinstance(hint, Scalar) and hint.value is False:
+        return None
+    for part, find in (("name", effect_in_name), ("description", effect_in_description)):
+        text = field_of(tool.definition, part)
+        if isinstance(text, Text) and (effect := find(text.value)):
+            reason = f'its {part} says "{effect.phrase}"'
+            return Consequence(Basis.INFERRED, text.span, reason, effect.phrase, effect.pays)
+    return None
+
+
+def is_true(hint: Value | None) -> bool | None:
+    """As JavaScript converts it, so the string "false" is true."""
+    if isinstance(hint, Unknown):
+        return None
+    return bool(hint.value) if isinstance(hint, Text | Scalar) else hint is not None

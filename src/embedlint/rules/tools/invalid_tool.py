@@ -1,0 +1,57 @@
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from embedlint.browser.registration import MAX_NAME_LENGTH, accepts_call
+from embedlint.browser.window import Cause, Verdict
+from embedlint.content import Api, Tool
+from embedlint.findings import Severity
+from embedlint.pages.model import Model
+from embedlint.rules.rule import Problem, rule
+from embedlint.rules.tools.parts import text_of, title
+
+
+@rule("invalid-tool", Severity.ERROR)
+def invalid_tool(model: Model) -> Iterator[Problem]:
+    """A registration that the browser rejects or ignores.
+
+    A tool needs a name of 1 to 128 letters, digits, `_`, `.` and `-`, a description, and an `execute` function. A
+    form needs both `toolname` and `tooldescription`. Otherwise the agent never sees it, and the page carries on as
+    if nothing were wrong.
+
+    Bad:
+
+    ```js tools.js
+    document.modelContext.registerTool({ name: "find items", description: "Find items.", execute() {} });
+    ```
+
+    Good:
+
+    ```js tools.js
+    document.modelContext.registerTool({ name: "find_items", description: "Find items.", execute() {} });
+    ```
+    """
+    for tool in model.tools:
+        # Code on the removed API will meet the same refusal once it has moved.
+        verdict = accepts_call(replace(tool, polyfilled=True))
+        if verdict.cause is Cause.INVALID_TOOL:
+            outcome = "ignores" if tool.api is Api.FORM else "rejects"
+            yield Problem(
+                verdict.span or tool.span,
+                f"the browser {outcome} {title(tool)}, because {verdict.reason}",
+                _advice(tool, verdict),
+                pages=model.items[tool],
+            )
+
+
+def _advice(tool: Tool, verdict: Verdict) -> str:
+    name = text_of(tool.definition, "name")
+    if name and verdict.span == name.span:
+        valid = re.sub(r"[^A-Za-z0-9_.-]+", "_", name.value).strip("_")[:MAX_NAME_LENGTH]
+        return f"rename it, for example to `{valid or 'search_products'}`"
+    if "description" in verdict.reason:
+        written = 'tooldescription="What it does."' if tool.api is Api.FORM else 'description: "What it does.",'
+        return f"say what it does:\n{written}"
+    return "call it in this shape:\nregisterTool({ name, description, inputSchema: {}, execute(input) {} }, { signal })"

@@ -1,0 +1,53 @@
+"""The parts of a tool's definition, as far as they are known."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from embedlint.content import Tool
+from embedlint.rules.tools.consequence import is_true
+from embedlint.rules.tools.wording import reads
+from embedlint.source import Span
+from embedlint.values import Fields, Text, Value, field_of
+
+
+class Parameter(NamedTuple):
+    name: str
+    schema: Value
+
+    @property
+    def span(self) -> Span:
+        """Its name, where that stands just before its schema."""
+        span = self.schema.span
+        at = span.source.text.rfind(self.name, max(0, span.start - len(self.name) - 4), span.start)
+        return span if at < 0 else span.source.span(at, at + len(self.name))
+
+
+def title(tool: Tool) -> str:
+    """How a message names it."""
+    name = text_of(tool.definition, "name")
+    return f"`{name.shown}`" if name else "this tool"
+
+
+def text_of(value: Value | None, name: str) -> Text | None:
+    field = field_of(value, name)
+    return field if isinstance(field, Text) else None
+
+
+def only_reads(tool: Tool) -> bool:
+    return bool(is_true(tool.hint("readOnlyHint"))) or reads(tool.name or "")
+
+
+def parameters(tool: Tool) -> Iterator[Parameter]:
+    """Those of nested objects and arrays too. A schema that is used twice is entered once."""
+    pending, seen = [field_of(tool.definition, "inputSchema")], set()
+    while pending:
+        schema = pending.pop()
+        if not isinstance(schema, Fields) or schema in seen:
+            continue
+        seen.add(schema)
+        pending.append(schema.fields.get("items"))
+        if isinstance(properties := schema.fields.get("properties"), Fields):
+            yield from (Parameter(name, value) for name, value in properties.fields.items())
+            pending += properties.fields.values()
