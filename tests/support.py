@@ -3,9 +3,12 @@
 import contextlib
 import io
 import json
+import os
 from pathlib import Path
 from textwrap import dedent
 from types import SimpleNamespace
+
+import pytest
 
 from embedlint.project import Project
 
@@ -49,3 +52,12 @@ def findings(folder, files, rule=None):
     """Writes a project and returns what `check --pedantic` finds in it, as JSON."""
     found = run_json(write(folder, files), "check", "--pedantic")["findings"]
     return [finding for finding in found if rule in (None, finding["rule"])]
+
+
+def needs(present, what):
+    """Skips a test whose real browser, server or tool is missing. CI asks for them all, so there it fails."""
+    if present:
+        return present
+    if os.environ.get("EMBEDLINT_REQUIRE_LIVE"):
+        pytest.fail(f"{what} is not installed")
+    pytest.skip(f"{what} is not installed")
