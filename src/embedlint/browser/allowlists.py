@@ -32,7 +32,7 @@ class Declaration(NamedTuple):
     text: Text  # the header line or attribute that holds it
     start: int
     end: int
-    wildcards: bool = False  # only `Permissions-Policy` takes patterns such as https://*.example
+    structured: bool = False  # from `Permissions-Policy`, which alone takes patterns such as https://*.example
 
     @property
     def written(self) -> str:
@@ -42,10 +42,16 @@ class Declaration(NamedTuple):
     def span(self) -> Span:
         return locate(self.text, self.start, self.end)
 
+    @property
+    def is_open(self) -> bool:
+        """Whether it lets in any host at all."""
+        patterns = filter(None, map(self.expression, self.targets))
+        return "*" in self.targets or any(each.scheme == "https" and each.host in ("", "*") for each in patterns)
+
     def expression(self, target: str) -> Expression | None:
         """`None` for a target that the browser does not take as an origin."""
         parsed = parse_expression(target)
-        return parsed if parsed and parsed.scheme and (self.wildcards or not parsed.has_wildcard) else None
+        return parsed if parsed and parsed.scheme and (self.structured or not parsed.has_wildcard) else None
 
     def admits(self, origin: Principal, owner: Principal, src: Principal | None = None) -> bool | None:
         """`owner` is the document that declares it, and `src` the origin that a frame's element leads to."""
@@ -63,7 +69,11 @@ class Declaration(NamedTuple):
         expression = self.expression(target)
         if expression is None or is_opaque(origin):
             return False
-        return None if isinstance(origin, Nameless) else matches_origin(expression, origin, upgrades=False)
+        if isinstance(origin, Nameless):
+            return None
+        if origin.is_placeholder and not expression.has_wildcard:
+            return False  # as with an absolute URL: a site calls itself `self`
+        return matches_origin(expression, origin, upgrades=False)
 
 
 class Policy(NamedTuple):
@@ -87,10 +97,17 @@ def joined(lines: Iterable[Header]) -> str:
     return LINE_JOINER.join(line.value.value.strip(" \t") for line in lines)
 
 
-def header_declarations(text: Text) -> list[Declaration]:
-    """The entries of one `Permissions-Policy` line, duplicates included."""
+def line_declarations(line: Header) -> list[Declaration]:
+    """The entries of one line of either header, duplicates included."""
+    text = line.value
+    if line.key == FEATURE_POLICY:
+        return _spaced_declarations(text, entry="[^;,]+", default=SELF)
     members = parse_dictionary(text.value).members
-    return [Declaration(each.key, _targets(each), text, each.start, each.end, wildcards=True) for each in members]
+    return [Declaration(each.key, _targets(each), text, each.start, each.end, structured=True) for each in members]
+
+
+def attribute_declarations(allow: Text | None) -> list[Declaration]:
+    return _spaced_declarations(allow, entry="[^;]+", default=SRC) if allow else []
 
 
 def _targets(member: Member) -> tuple[str, ...]:
@@ -99,13 +116,13 @@ def _targets(member: Member) -> tuple[str, ...]:
     return tuple(SELF if item == "self" else item.strip('"') for item in counted)
 
 
-def legacy_declarations(text: Text, *, attribute: bool) -> list[Declaration]:
-    """The entries of an `allow` attribute or a `Feature-Policy` line, duplicates included."""
+def _spaced_declarations(text: Text, entry: str, default: str) -> list[Declaration]:
+    """The older syntax: a feature, then its targets. With none, it has the `default`."""
     found = []
-    for entry in re.finditer("[^;]+" if attribute else "[^;,]+", text.value):
-        if words := list(re.finditer(WORD, entry[0])):
-            targets = tuple(word[0] for word in words[1:]) or (SRC if attribute else SELF,)
-            start, end = entry.start() + words[0].start(), entry.start() + words[-1].end()
+    for part in re.finditer(entry, text.value):
+        if words := list(re.finditer(WORD, part[0])):
+            targets = tuple(word[0] for word in words[1:]) or (default,)
+            start, end = part.start() + words[0].start(), part.start() + words[-1].end()
             found.append(Declaration(words[0][0], targets, text, start, end))
     return found
 
@@ -122,7 +139,7 @@ def _first_wins(declarations: Iterable[Declaration]) -> Policy:
 
 @lru_cache(maxsize=512)
 def attribute_policy(allow: Text | None) -> Policy:
-    return _first_wins(legacy_declarations(allow, attribute=True) if allow else ())
+    return _first_wins(attribute_declarations(allow))
 
 
 @lru_cache(maxsize=512)
@@ -130,7 +147,7 @@ def current_policy(lines: tuple[Header, ...] | None) -> Policy:
     """What `Permissions-Policy` lines declare together. One syntax error discards them all."""
     if lines is None or not (whole := parse_dictionary(joined(lines))).readable:
         return Policy({}, complete=False)
-    declarations = [each for line in lines for each in header_declarations(line.value)] if whole.members else []
+    declarations = [each for line in lines for each in line_declarations(line)] if whole.members else []
     return _first_wins(reversed(declarations))
 
 
@@ -141,5 +158,5 @@ def header_policy(headers: Headers) -> Policy:
     lines = headers.get(FEATURE_POLICY)
     if not current.complete or lines is None:
         return Policy(current.declarations, complete=False)
-    legacy = _first_wins(each for line in lines for each in legacy_declarations(line.value, attribute=False))
+    legacy = _first_wins(each for line in lines for each in line_declarations(line))
     return Policy({**legacy.declarations, **current.declarations}, legacy.complete)

@@ -65,6 +65,7 @@ class Verdict:
     cause: Cause | None = None
     reason: str = ""  # a clause that can follow "because" or "but"
     span: Span | None = None  # what caused it
+    remedy: str = ""  # under CSP, the directive that would allow it
 
 
 YES = Verdict(True)

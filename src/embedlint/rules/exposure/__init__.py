@@ -1,0 +1,17 @@
+"""Rules about who can call a tool."""
+
+from embedlint.rules.exposure.blocked_tools import blocked_tools
+from embedlint.rules.exposure.caller_controlled_origin import caller_controlled_origin
+from embedlint.rules.exposure.duplicate_tool import duplicate_tool
+from embedlint.rules.exposure.exposed_consequential_tool import exposed_consequential_tool
+from embedlint.rules.exposure.exposure_mismatch import exposure_mismatch
+from embedlint.rules.exposure.invalid_origin import invalid_origin
+
+RULES = (
+    exposed_consequential_tool,
+    invalid_origin,
+    caller_controlled_origin,
+    exposure_mismatch,
+    blocked_tools,
+    duplicate_tool,
+)

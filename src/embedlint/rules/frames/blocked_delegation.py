@@ -1,0 +1,128 @@
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from embedlint.browser.allowlists import NONE, SELF, SRC, Declaration, attribute_policy, header_policy
+from embedlint.browser.origins import describe
+from embedlint.browser.window import Cause, Verdict, Window
+from embedlint.data.features import TOOLS
+from embedlint.data.vendors import is_stock_embed
+from embedlint.findings import Label, Severity
+from embedlint.pages.model import Model
+from embedlint.rules.embedding import Embedding, embeddings, may_be_own_origin
+from embedlint.rules.policy.mending import rewritten_entry
+from embedlint.rules.rule import Problem, rule
+from embedlint.urls import parse_url
+from embedlint.values import shown
+
+_WITHHELD = (Cause.EMBEDDER_HEADER, Cause.EMBEDDER_LACKS)
+
+
+@rule("blocked-delegation", Severity.ERROR)
+def blocked_delegation(model: Model) -> Iterator[Problem]:
+    """A frame's `allow` asks for a feature that the page's header, or a document above it, withholds.
+
+    `allow` can only pass on what the page has, and only to origins that its header lists. Otherwise the frame loads
+    and the feature silently fails. It is an error for `tools`, a warning for other features, and a note for the stock
+    snippet of a video or map, which asks for more than it needs.
+
+    Bad:
+
+    ```nginx nginx.conf
+    server { root /srv/public; add_header Permissions-Policy "tools=(self)"; }
+    ```
+    ```html public/index.html
+    <iframe src="https://chat.example/" allow="tools"></iframe>
+    ```
+
+    Good:
+
+    ```nginx nginx.conf
+    server { root /srv/public; add_header Permissions-Policy 'tools=(self "https://chat.example")'; }
+    ```
+    ```html public/index.html
+    <iframe src="https://chat.example/" allow="tools"></iframe>
+    ```
+    """
+    for embedding in embeddings(model):
+        if embedding.incidental or embedding.window.loads.holds is False:
+            continue
+        groups: dict[tuple[bool, Cause | None], list[Declaration]] = {}
+        for feature, asked in attribute_policy(embedding.element.allow).declarations.items():
+            if (feature == TOOLS or not embedding.foreign) and _is_refused(model, embedding, asked):
+                groups.setdefault((feature == TOOLS, embedding.window.granted(feature).cause), []).append(asked)
+        yield from (_problem(embedding, refused) for refused in groups.values())
+
+
+def _is_refused(model: Model, embedding: Embedding, asked: Declaration) -> bool:
+    verdicts = [window.granted(asked.feature) for window in embedding.windows]
+    if any(verdict.holds is not False for verdict in verdicts) or not _is_meant_for(embedding, asked):
+        return False
+    cause = verdicts[0].cause
+    if cause is Cause.ALLOW_EXCLUDES:
+        return asked.feature == TOOLS and _is_redirected(embedding)
+    if cause is Cause.EMBEDDER_HEADER:
+        return not may_be_own_origin(model, embedding)
+    return not _is_reported_above(embedding.embedder, asked.feature)
+
+
+def _is_meant_for(embedding: Embedding, asked: Declaration) -> bool:
+    """`camera 'none'` asks for nothing, and neither does `camera 'self'` on another origin's frame."""
+    origin = embedding.window.principal
+    admitted = asked.admits(origin, embedding.embedder.principal, src=origin)
+    return bool(admitted) or (admitted is None and not set(asked.targets) & {SELF, NONE})
+
+
+def _is_redirected(embedding: Embedding) -> bool:
+    src, origin = embedding.element.src, embedding.window.origin
+    first = parse_url(src.value, embedding.embedder.url) if src else None
+    return bool(first and origin and first.origin != origin)
+
+
+def _is_reported_above(embedder: Window, feature: str) -> bool:
+    asks = embedder.element and feature in attribute_policy(embedder.element.allow).declarations
+    return bool(asks) and embedder.granted(feature).cause in _WITHHELD
+
+
+def _problem(embedding: Embedding, refused: Sequence[Declaration]) -> Problem:
+    window, first = embedding.window, refused[0]
+    names = ", ".join(f"`{asked.feature}`" for asked in refused)
+    verdicts = [window.granted(asked.feature) for asked in refused]
+    obstacle, advice = _explanation(embedding, refused, verdicts[0])
+    if first.feature == TOOLS:
+        severity = Severity.ERROR
+    else:
+        severity = Severity.NOTE if window.url and is_stock_embed(window.url) else Severity.WARNING
+    from_header = embedding.embedder.granted(first.feature).holds is not False
+    cause = f"the policy that {embedding.where} gets" if from_header else "withheld here"
+    return Problem(
+        first.span,
+        f"this frame asks for {names}, but {obstacle}",
+        advice,
+        f"refused on {embedding.where}",
+        tuple(Label(verdict.span, cause) for verdict in verdicts[:1] if verdict.span and verdict.span != first.span),
+        [embedding.page],
+        severity,
+    )
+
+
+def _explanation(embedding: Embedding, refused: Sequence[Declaration], verdict: Verdict) -> tuple[str, str]:
+    window, embedder = embedding.window, embedding.embedder
+    origin, it = describe(window.principal), "it" if len(refused) == 1 else "them"
+    if verdict.cause is Cause.ALLOW_EXCLUDES:
+        return f"loses it when it is redirected to {origin}", f'point `src` there, or write `allow="tools {SRC} {origin}"`'
+    if embedder.granted(refused[0].feature).holds is False or embedder.resource is None:
+        return f"the document around it was not given {it}", f"pass {it} down through `allow` on every frame above"
+    if window.opaque and verdict.cause is Cause.EMBEDDER_HEADER:
+        advice = f"add `allow-same-origin` to the sandbox and list the frame's origin, or drop {it} from the frame"
+        return "its sandbox gives it an opaque origin, which the page's header cannot list", advice
+    added = [origin] if window.origin and window.origin != embedder.origin else []
+    listed = header_policy(embedder.resource.headers).declarations
+    entries = [listed[asked.feature] for asked in refused if asked.feature in listed]
+    mended = (rewritten_entry(each, (SELF, *(t for t in each.targets if t != NONE), *added)) for each in entries)
+    advice = f"drop {it} from the frame, or write in the header:\n{shown(', '.join(mended))}"
+    if verdict.cause is Cause.EMBEDDER_HEADER:
+        return f"the page's header does not list {origin}", advice
+    if entries and set(entries[0].targets) - {NONE}:
+        return f"the page's header leaves out `self`, so the page does not have {it} to give", advice
+    return f"the page's header switches {it} off", advice

@@ -1,0 +1,125 @@
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from embedlint.browser.allowlists import FEATURE_POLICY, SELF, Declaration, line_declarations, locate
+from embedlint.browser.dictionary import Member, parse_dictionary
+from embedlint.content import Meta
+from embedlint.data.features import ENFORCED
+from embedlint.findings import Severity
+from embedlint.headers import PERMISSIONS_POLICY, Header
+from embedlint.pages.model import Model, Page
+from embedlint.rules.policy.lines import lines_of
+from embedlint.rules.policy.mending import mend_policy, mend_target, rewritten_entry
+from embedlint.rules.repairs import new_part
+from embedlint.rules.rule import Problem, rule
+from embedlint.urls import parse_url
+from embedlint.values import HOLE, shown
+
+
+@rule("ineffective-policy", Severity.WARNING)
+def ineffective_policy(model: Model) -> Iterator[Problem]:
+    """A policy that parses, and then does nothing or the opposite of what it says.
+
+    The browser skips an origin that has no quotes or no scheme, and `"self"` in quotes, without a word. A list that
+    leaves out `self` switches the feature off for the page, which then has nothing to hand to the origins listed.
+    A `<meta>` element and a misspelt header name set no policy at all.
+
+    Bad:
+
+    ```nginx nginx.conf
+    server { add_header Permissions-Policy "tools=(self https://widget.example)"; }
+    ```
+
+    Good:
+
+    ```nginx nginx.conf
+    server { add_header Permissions-Policy 'tools=(self "https://widget.example")'; }
+    ```
+    """
+    for line, pages in lines_of(model).items():
+        if line.key == PERMISSIONS_POLICY:
+            members = parse_dictionary(line.value.value).members
+            for member, declaration in zip(members, line_declarations(line), strict=True):
+                if fault := _entry_fault(member, declaration, model):
+                    yield _entry_problem(declaration, *fault, pages)
+        elif line.key == FEATURE_POLICY:
+            yield from _legacy(line, pages)
+        elif _is_misspelt(line.key):
+            message = f"the browser ignores a header named `{line.name}`"
+            yield Problem(line.span.narrow(line.name), message, "name it `Permissions-Policy`", pages=pages)
+    for item, pages in model.items.items():
+        if isinstance(item, Meta) and item.name in (PERMISSIONS_POLICY, FEATURE_POLICY):
+            value = shown(mend_policy(item.value.value) or item.value.value)
+            advice = f"send it as a response header:\nPermissions-Policy: {value}"
+            yield Problem(item.span, "the browser ignores a permissions policy in `<meta>`", advice, pages=pages)
+
+
+def _entry_problem(declaration: Declaration, message: str, mended: str | None, pages: list[Page]) -> Problem:
+    advice = f"write `{shown(mended)}`" if mended else 'list only `self`, `*` and origins like `"https://x.example"`'
+    fix = new_part(declaration.text, declaration.start, declaration.end, mended, safe=False) if mended else None
+    return Problem(declaration.span, message, advice, pages=pages, fix=fix)
+
+
+def _entry_fault(member: Member, declaration: Declaration, model: Model) -> tuple[str, str | None] | None:
+    """What is wrong with an entry, and the entry as it should be."""
+    feature, mended = member.key, mend_policy(declaration.written)
+    if swallowed := [name for name in re.findall(r";\s*([a-z-]+)", member.parameters) if name in ENFORCED]:
+        return f"after a semicolon, `{swallowed[0]}` is only a parameter of `{feature}` and has no effect", mended
+    if feature not in ENFORCED:
+        return None
+    if not member.is_list and member.items in ((), ("?1",), ("true",), ("all",), ("allow",)):
+        return f"`{declaration.written}` lists nobody, so it switches `{feature}` off", f"{feature}=(self)"
+    for item in member.items:
+        if why := _why_skipped(item, declaration):
+            return f"the browser skips `{item}` in the `{feature}` list: {why}", mended
+    if _leaves_out_self(declaration, model):
+        message = f"without `self`, `{feature}` is off for the page, so it cannot hand it to the origins listed"
+        return message, rewritten_entry(declaration, (SELF, *declaration.targets)) + member.parameters
+    return None
+
+
+def _why_skipped(item: str, declaration: Declaration) -> str | None:
+    bare = item.strip('"')
+    if HOLE in item or item == "self" or bare == "*" or bare.lower() in (SELF, "false", "0") or mend_target(bare) == "":
+        return None  # the last kinds name nobody, as their author meant
+    if bare.lower() == "self":
+        return "`self` is written in lower case and without quotes"
+    if not item.startswith('"'):
+        return "an origin needs double quotes" if "." in item or ":" in item else "it is not `self`, `*` or an origin"
+    if declaration.expression(bare):
+        return None
+    if len(bare.split()) > 1:
+        return "each origin needs its own quotes"
+    return "an origin needs its scheme" if "://" not in bare and mend_target(bare) else "it is not an origin"
+
+
+def _leaves_out_self(declaration: Declaration, model: Model) -> bool:
+    urls = [parse_url(target) for target in declaration.targets if "*" not in target and HOLE not in target]
+    plain = len(urls) == len(declaration.targets)
+    return bool(urls) and plain and all(url and model.is_third_party(url.origin) for url in urls)
+
+
+def _legacy(line: Header, pages: list[Page]) -> Iterator[Problem]:
+    if match := re.match(r"\s*[a-z-]+=[(*]", line.value.value):
+        message = "`Feature-Policy` does not take the syntax of `Permissions-Policy`, so the browser ignores this"
+        yield Problem(locate(line.value, *match.span()), message, "name the header `Permissions-Policy`", pages=pages)
+        return
+    for declaration in line_declarations(line):
+        unquoted = next((target for target in declaration.targets if target.strip('"').lower() == "self"), None)
+        if unquoted and declaration.feature in ENFORCED:
+            targets = [SELF if target == unquoted else target for target in declaration.targets]
+            message = f"the browser skips `{unquoted}`: in `Feature-Policy` it needs single quotes"
+            yield _entry_problem(declaration, message, rewritten_entry(declaration, targets), pages)
+
+
+@lru_cache(maxsize=256)
+def _is_misspelt(key: str) -> bool:
+    letters = re.sub(r"^x-|[^a-z]", "", key)
+    if HOLE in key or not letters.startswith(("pe", "pr", "fe")):
+        return False
+    from difflib import get_close_matches
+
+    return bool(get_close_matches(letters, ("permissionspolicy", "featurepolicy"), cutoff=0.85))

@@ -1,0 +1,118 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from embedlint.browser.allowlists import FEATURE_POLICY, Declaration, header_policy, joined, line_declarations
+from embedlint.browser.dictionary import parse_dictionary
+from embedlint.data.features import ENFORCED
+from embedlint.findings import Label, Severity
+from embedlint.headers import CSP, PERMISSIONS_POLICY, Header, Headers
+from embedlint.hosting.interface import Effect, Response, Step
+from embedlint.pages.model import Model
+from embedlint.routes import is_page_path
+from embedlint.rules.rule import Problem, rule
+from embedlint.values import HOLE, shown
+
+_POLICIES = (PERMISSIONS_POLICY, FEATURE_POLICY)
+
+
+@rule("lost-policy", Severity.WARNING)
+def lost_policy(model: Model) -> Iterator[Problem]:
+    """A restriction that is written, and then not sent or not in force.
+
+    In nginx, one `add_header` in a block drops all those that it would inherit, and an internal redirect drops the
+    first location's. On most platforms a later rule replaces an earlier one, however specific, and within a header
+    the last entry for a feature wins. A deliberate exception to a rule that holds elsewhere is not reported. It is a
+    note when a route's own policy leaves out features that the general one restricts.
+
+    Bad:
+
+    ```nginx nginx.conf
+    server {
+        add_header Permissions-Policy "tools=()";
+        location /reports/ { add_header Cache-Control "no-store"; }
+    }
+    ```
+
+    Good:
+
+    ```nginx nginx.conf
+    server {
+        add_header Permissions-Policy "tools=()";
+        location /reports/ {
+            add_header Cache-Control "no-store";
+            add_header Permissions-Policy "tools=()";
+        }
+    }
+    ```
+    """
+    samples = [sample for site in model.sites for sample in site.samples]
+    sent = {Headers(response.headers.lines) for _, response in samples}  # in doubt, a line may be in force
+    in_force = {each for headers in sent for each in header_policy(headers).declarations.values()}
+    for path, response in samples:
+        if _is_document(path, response) and _is_readable(response.headers):
+            for step in response.steps:
+                if step.header and step.effect in (Effect.DROPPED, Effect.OVERRIDDEN):
+                    yield from _not_sent(step, step.header, path, response.headers, in_force)
+            yield from _outvoted(response.headers, in_force)
+    for line in (line for site in model.sites for line in site.written if line.key in _POLICIES):
+        yield from _outvoted(Headers((line,)), set())
+
+
+def _is_document(path: str, response: Response) -> bool:
+    return (response.status or 200) == 200 and is_page_path(path)
+
+
+def _is_readable(headers: Headers) -> bool:
+    """An invalid header loses everything, and has its own rule."""
+    return parse_dictionary(joined(headers.get(PERMISSIONS_POLICY) or ())).error_at is None
+
+
+def _is_loosened(declaration: Declaration, headers: Headers) -> bool:
+    policy = header_policy(headers)
+    if declaration.feature not in ENFORCED or declaration.is_open:
+        return False
+    if (winner := policy.declarations.get(declaration.feature)) is None:
+        return policy.complete
+    added = {target.lower() for target in winner.targets} - {"'none'", *map(str.lower, declaration.targets)}
+    return HOLE not in declaration.written and any(HOLE not in target for target in added)
+
+
+def _not_sent(step: Step, line: Header, path: str, headers: Headers, in_force: set[Declaration]) -> Iterator[Problem]:
+    unreplaced = step.effect is Effect.DROPPED and headers.get(line.key) == ()
+    declarations = line_declarations(line) if line.key in _POLICIES else []
+    lost = [each for each in declarations if _is_loosened(each, headers)]
+    related = (Label(step.by, step.note),) if step.by else ()
+    label = f"not sent for {path}" + ("" if step.by or not step.note else f": {step.note}")
+    if unreplaced and (lost or (line.key == CSP and line.value.value.strip())):
+        message = f"this `{line.name}` is dropped, so some pages are sent without one"
+        yield Problem(line.span, message, f"repeat it where the request ends:\n{_as_written(line)}", label, related)
+    elif nowhere := [each for each in lost if each not in in_force]:
+        message = f"`{shown(nowhere[0].written)}` is never in force: a looser policy takes its place"
+        dropped = step.effect is Effect.DROPPED
+        advice = "set it where the request ends" if dropped else "put it after the rule that replaces it, or narrow that"
+        yield Problem(nowhere[0].span, message, advice, label, related)
+    elif omitted := [each for each in lost if each.feature not in header_policy(headers).declarations]:
+        if headers.get(line.key):
+            entries = ", ".join(shown(each.written) for each in omitted)
+            message = "a route's own policy replaces this one, and leaves out some of its restrictions"
+            yield Problem(line.span, message, f"add to the route's policy:\n{entries}", label, related, (), Severity.NOTE)
+
+
+def _as_written(line: Header) -> str:
+    """The config's own words, where they are one whole line."""
+    written = line.span.text.strip()
+    return written if line.key in written.lower() and "\n" not in written else f"{line.name}: {line.value.shown}"
+
+
+def _outvoted(headers: Headers, in_force: set[Declaration]) -> Iterator[Problem]:
+    """Entries that are sent, beside another for the same feature."""
+    for declaration in (each for line in headers.lines if line.key in _POLICIES for each in line_declarations(line)):
+        winner = header_policy(headers).declarations.get(declaration.feature)
+        if winner and declaration not in in_force and _is_loosened(declaration, headers):
+            yield Problem(
+                declaration.span,
+                f"`{shown(declaration.written)}` is never in force: the browser takes `{shown(winner.written)}` instead",
+                f"send one entry for `{declaration.feature}`, or put the stricter one last",
+                related=(Label(winner.span, "this entry wins"),),
+            )

@@ -1,0 +1,142 @@
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+
+from embedlint.browser.allowlists import current_policy, header_policy, joined
+from embedlint.browser.dictionary import parse_dictionary
+from embedlint.data.features import TOOLS
+from embedlint.findings import Label, Severity
+from embedlint.headers import PERMISSIONS_POLICY, Headers
+from embedlint.pages.model import Model, Page
+from embedlint.pages.sensitivity import kind_of_route
+from embedlint.rules.policy.mending import mend_policy
+from embedlint.rules.rule import Problem, rule
+from embedlint.source import Span
+from embedlint.values import HOLE, shown
+
+_CLOSED = "tools=()"
+
+
+@rule("sensitive-route", Severity.ERROR)
+def sensitive_route(model: Model) -> Iterator[Problem]:
+    """A sign-in, payment or admin page on which `tools` is still on.
+
+    Any script on a page can register tools, or wrap `registerTool` and read every call, and an agent acts with the
+    visitor's session. `tools=()` takes the API from the page and all its frames. A page is sensitive by the words of
+    its route, by a password or card field, or by configuration.
+
+    It is a warning, once per site, when nothing was found that sets headers. It is also a warning for a client-side
+    route, which keeps the header of whichever page was loaded first.
+
+    Bad:
+
+    ```nginx nginx.conf
+    server { root /srv/public; add_header Permissions-Policy "tools=(self)"; }
+    ```
+    ```html public/login.html
+    <form method="post"><input type="password" name="password"></form>
+    ```
+
+    Good:
+
+    ```nginx nginx.conf
+    server {
+        root /srv/public;
+        add_header Permissions-Policy "tools=(self)";
+        location = /login.html { add_header Permissions-Policy "tools=()"; }
+    }
+    ```
+    ```html public/login.html
+    <form method="post"><input type="password" name="password"></form>
+    ```
+    """
+    groups: dict[Hashable, list[Page]] = {}
+    for page in model.pages:
+        if page.sensitive and all(view.window.allows(TOOLS).holds for view in page.views):
+            cause = (_section(page) or page, page.client_side, _values(page)) if page.site.headers_known else None
+            groups.setdefault((page.site, cause), []).append(page)
+    for pages in groups.values():
+        pages.sort(key=lambda page: (page.route is None, len(page.route or ""), page.route or "", page.span.path))
+        yield _open_pages(pages) if pages[0].site.headers_known else _no_header_source(pages)
+
+
+def _section(page: Page) -> str | None:
+    """The shortest part of a route that is sensitive in itself, as `/admin` is for `/admin/users`."""
+    segments = (page.route or "").split("/")
+    prefixes = ("/".join(segments[:count]) for count in range(2, len(segments) + 1))
+    return next(filter(kind_of_route, prefixes), page.route)
+
+
+def _values(page: Page) -> str:
+    return joined(page.views[0].response.headers.get(PERMISSIONS_POLICY) or ())
+
+
+def _place(page: Page) -> Span:
+    field = page.sensitive_field
+    return field if field and field.path == page.span.path else page.span
+
+
+def _label(page: Page) -> str:
+    return "" if _place(page) == page.span else "a field for a password or card details"
+
+
+def _others(pages: Sequence[Page]) -> Iterator[Label]:
+    return (Label(_place(page), f"also {page.route or 'this page'}") for page in pages[1:])
+
+
+def _no_header_source(pages: Sequence[Page]) -> Problem:
+    return Problem(
+        _place(pages[0]),
+        f"nothing was found that sets this site's headers, so `tools` may be on for its {pages[0].sensitive} page",
+        f"send `Permissions-Policy: {_CLOSED}` there; if something outside the repository does, "
+        "state that under `sites: headers` in .embedlint.yaml",
+        _label(pages[0]),
+        tuple(_others(pages)),
+        pages,
+        Severity.WARNING,
+    )
+
+
+def _open_pages(pages: Sequence[Page]) -> Problem:
+    page = pages[0]
+    site, response = page.site, page.views[0].response
+    route, subject = page.route, f"the {page.sensitive} page {page.route}"
+    if route is None:
+        subject = f"every route that could serve this {page.sensitive} page"
+    elif len({each.route for each in pages}) > 1:
+        section = _section(page)
+        route, subject = f"{section}/:path*", f"the {page.sensitive} pages under {section}"
+    message = f"{site.stack or 'the server'} leaves `tools` on for {subject}, so any script there can offer tools"
+    policy = _closed_policy(response.headers)
+    lines = site.advise(route, response, policy) if site.advise and route else f"Permissions-Policy: {policy}"
+    advice = f"switch it off there:\n{shown(lines)}"
+    if page.client_side:
+        message = f"`tools` stays on for {subject}, a client-side route that keeps the header of the page loaded first"
+        advice = f"load it as a document of its own, with a plain link, and {advice}"
+    related = [*_why_open(response.headers)]
+    if page.sensitive_field and page.sensitive_field != _place(page):
+        related.append(Label(page.sensitive_field, "the field that makes it sensitive"))
+    if page.declared_at and page.declared_at != page.span:
+        related.append(Label(page.declared_at, "its route"))
+    severity = Severity.WARNING if page.client_side else None
+    return Problem(_place(page), message, advice, _label(page), (*related, *_others(pages)), pages, severity)
+
+
+def _why_open(headers: Headers) -> Iterator[Label]:
+    lines = headers.get(PERMISSIONS_POLICY) or ()
+    if declaration := header_policy(headers).declarations.get(TOOLS):
+        yield Label(declaration.span, "the policy that it gets")
+    elif lines:
+        is_invalid = parse_dictionary(joined(lines)).error_at is not None
+        why = "has a syntax error, so the browser discards it" if is_invalid else "does not mention `tools`"
+        yield Label(lines[-1].value.span, f"its policy {why}")
+
+
+def _closed_policy(headers: Headers) -> str:
+    """The route's present policy, with `tools` off and everything else kept."""
+    lines = headers.get(PERMISSIONS_POLICY) or ()
+    value = joined(lines)
+    if not current_policy(lines).declarations and HOLE not in value:
+        value = mend_policy(value) or ""
+    entries = {member.key: value[member.start : member.end] for member in parse_dictionary(value).members}
+    return ", ".join({**entries, TOOLS: _CLOSED}.values())

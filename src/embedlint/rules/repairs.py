@@ -1,0 +1,17 @@
+"""Fixes that give a header or an attribute a new value."""
+
+from __future__ import annotations
+
+from embedlint.findings import Fix
+from embedlint.values import Text
+
+
+def new_value(text: Text, value: str | None, *, safe: bool) -> Fix | None:
+    from embedlint.fixing.quoting import rewrite
+
+    edit = rewrite(text, value) if value is not None and value != text.value else None
+    return Fix((edit,), safe) if edit else None
+
+
+def new_part(text: Text, start: int, end: int, part: str, *, safe: bool) -> Fix | None:
+    return new_value(text, text.value[:start] + part + text.value[end:], safe=safe)
