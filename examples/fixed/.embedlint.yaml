@@ -1,0 +1,1 @@
+# Nothing needs stating. This file only marks the example as a project of its own inside the repository.
