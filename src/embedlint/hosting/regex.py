@@ -15,7 +15,7 @@ MAX_TIMEOUTS = 3  # after these a pattern is not tried again, so that many route
 _SAFE_STEPS = 20_000_000  # a worst case below this runs on `re`, which cannot be interrupted
 
 _TOKEN = re.compile(
-    r"""(?xs) \\Q.*?(?:\\E|\Z) | \\k<\w+> | \\. | \[\^\] | \[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]
+    r"""(?xs) \\Q.*?(?:\\E|\Z) | \\k<\w+> | \\. | \[\^\] | \[\^?\]?(?:\[:\^?\w+:\]|\\.?|[^\]\\])*+(?:\]|\Z)
     | \(\?(?:P?<\w+>|'\w+'|<?[=!]|[a-zA-Z-]*:|[>|])? | (?:[*+?]|\{\d{1,9}(?:,\d{0,9})?\})[?+]? | ."""
 )
 _RESPELT = {r"\z": r"\Z", r"\Z": r"(?=\n?\Z)", r"\h": r"[ \t]", "[^]": r"[\s\S]", "{": r"\{"}
@@ -38,19 +38,19 @@ class Pattern:
         self._plain = self._compile_plain()
         self.group_names = tuple((self._plain or self._interruptible).groupindex)
 
-    def search(self, subject: str) -> re.Match[str] | None:
-        return self._run("search", subject)
+    def search(self, subject: str, start: int = 0) -> re.Match[str] | None:
+        return self._run("search", subject, start)
 
     def fullmatch(self, subject: str) -> re.Match[str] | None:
-        return self._run("fullmatch", subject)
+        return self._run("fullmatch", subject, 0)
 
-    def _run(self, method: str, subject: str) -> re.Match[str] | None:
+    def _run(self, method: str, subject: str, start: int) -> re.Match[str] | None:
         worst_case = (self._loops + 1) * math.log(len(subject) + 2) + self._choices
         if self._plain and worst_case < math.log(_SAFE_STEPS):
-            return cast("re.Match[str] | None", getattr(self._plain, method)(subject))
+            return cast("re.Match[str] | None", getattr(self._plain, method)(subject, start))
         if self._timeouts < MAX_TIMEOUTS:
             try:
-                found = getattr(self._interruptible, method)(subject, timeout=MAX_MATCH_SECONDS)
+                found = getattr(self._interruptible, method)(subject, start, timeout=MAX_MATCH_SECONDS)
                 return cast("re.Match[str] | None", found)
             except (TimeoutError, MemoryError):
                 self._timeouts += 1

@@ -17,8 +17,17 @@ class Stack:
     folders: tuple[str, ...] = ()  # "/name/" also makes every file below such a folder a candidate
 
 
+_TEMPLATES = (".template", ".tmpl", ".tpl", ".conf.j2", ".conf.jinja", ".conf.erb", ".conf.example", ".conf.sample")
+_SITE_FOLDERS = ("/sites-available/", "/sites-enabled/")
+
 STACKS: tuple[Stack, ...] = (
     # Servers
+    Stack(
+        "nginx",
+        (".conf", ".nginx", ".vhost", ".inc", "nginx", *_TEMPLATES),
+        (b"server", b"location", b"add_header", b"_headers", b"map "),
+        ("/nginx/", "/.nginx/", *_SITE_FOLDERS),
+    ),
     # Platforms
     Stack(
         "platforms.netlify_or_cloudflare",

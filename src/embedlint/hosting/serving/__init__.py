@@ -1,0 +1,1 @@
+"""What the models of nginx, Apache and Caddy share."""
