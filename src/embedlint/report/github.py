@@ -21,7 +21,9 @@ def render(report: Report) -> str:
     annotations = [_annotation(finding, report) for finding in report.worst_first()]
     for broken in (unchecked for unchecked in report.unchecked if unchecked.broken):
         place = {} if is_url(broken.path) else {"file": report.repository_path(broken.path), "line": broken.line or 1}
-        annotations.append(_command("warning", {**place, "title": "unchecked"}, [f"{broken.path}: {broken.reason}"]))
+        annotations.append(
+            workflow_command("warning", {**place, "title": "unchecked"}, [f"{broken.path}: {broken.reason}"])
+        )
     return "".join([f"::stop-commands::{token}\n", log, f"::{token}::\n", *annotations])
 
 
@@ -39,10 +41,10 @@ def _annotation(finding: Finding, report: Report) -> str:
     lines += [f"{report.repository_path(at.span.path)}:{at.span.line}: {at.text}" for at in finding.related]
     lines += [f"Affects {affected(finding.routes)}"] if finding.routes else []
     lines += f"Help: {finding.help}".expandtabs(4).split("\n") if finding.help else []
-    return _command(_COMMANDS[finding.severity], {**place, "title": f"embedlint {finding.rule}"}, lines)
+    return workflow_command(_COMMANDS[finding.severity], {**place, "title": f"embedlint {finding.rule}"}, lines)
 
 
-def _command(name: str, properties: dict[str, str | int], lines: list[str]) -> str:
+def workflow_command(name: str, properties: dict[str, str | int], lines: list[str]) -> str:
     written = ",".join(f"{key}={_property(str(value))}" for key, value in properties.items())
     return f"::{name} {written}::{'%0A'.join(printable(line).replace('%', '%25') for line in lines)}\n"
 

@@ -30,6 +30,10 @@ def render(report: Report) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
+def could_not_run(diagnostics: Iterable[str]) -> str:
+    return f"## embedlint\n\nCould not run.\n\n{_fenced(map(printable, diagnostics))}\n"
+
+
 def _fitting(blocks: list[str], room: int) -> Iterator[str]:
     for index, block in enumerate(blocks):
         room -= len(block.encode()) + len("\n\n")

@@ -1,0 +1,89 @@
+name: embedlint
+description: Checks that a site's headers, frames and scripts agree on what the browser, and an AI agent, may do.
+branding:
+  icon: shield
+  color: blue
+
+inputs:
+  path:
+    description: The files or folders to report on, one per line, or one .har file.
+    default: .
+  config:
+    description: The configuration file. By default .embedlint.yaml in the project root, if there is one.
+  fail-on:
+    description: The least severity that fails the step, which is error, warning, note or never.
+    default: error
+  baseline:
+    description: A baseline file. The findings that it records are left out.
+  url:
+    description: A running site to crawl in place of the files. Several start URLs go on a line each.
+  headers:
+    description: "Request headers for the first URL's origin, one `Name: value` per line. Take the values from secrets."
+  sarif-file:
+    description: Where to write a SARIF report.
+  args:
+    description: More flags for `embedlint check` or `embedlint crawl`, such as `--pedantic`. No shell expands them.
+
+outputs:
+  errors:
+    description: The number of errors.
+    value: ${{ steps.lint.outputs.errors }}
+  warnings:
+    description: The number of warnings.
+    value: ${{ steps.lint.outputs.warnings }}
+  notes:
+    description: The number of notes, whether or not they are shown.
+    value: ${{ steps.lint.outputs.notes }}
+  suppressed:
+    description: The number of findings that a comment or the baseline silences.
+    value: ${{ steps.lint.outputs.suppressed }}
+  unchecked:
+    description: The number of things that could not be resolved.
+    value: ${{ steps.lint.outputs.unchecked }}
+  sarif-file:
+    description: The SARIF report's path. Empty if none was written.
+    value: ${{ steps.lint.outputs.sarif-file }}
+
+runs:
+  using: composite
+  steps:
+    # Python runs with -I throughout, so that no file of the checkout is imported in place of a module.
+    - name: Install embedlint
+      id: install
+      shell: bash
+      run: |
+        home="$RUNNER_TEMP/embedlint-$(cksum <<< "$GITHUB_ACTION_PATH" | cut -d ' ' -f 1)"
+        private="$home/bin/python"
+        if [ "$RUNNER_OS" = Windows ]; then private="$home/Scripts/python.exe"; fi
+        if [ ! -e "$home/installed" ]; then
+          found=
+          for python in python3 python python3.{11..19} "$RUNNER_TOOL_CACHE"/Python/3.*/*/{bin/python,python.exe}; do
+            if "$python" -I -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2> /dev/null; then
+              found="$python"
+              break
+            fi
+          done
+          if [ -z "$found" ]; then
+            echo "::error title=embedlint::This runner has no Python 3.11 or later with venv; add actions/setup-python."
+            exit 2
+          fi
+          "$found" -I -m venv "$home"
+          "$private" -I -m pip install --quiet --no-compile --disable-pip-version-check "$GITHUB_ACTION_PATH"
+          touch "$home/installed"
+        fi
+        echo "python=$private" >> "$GITHUB_OUTPUT"
+
+    - name: Run embedlint
+      id: lint
+      shell: bash
+      env:
+        EMBEDLINT_PYTHON: ${{ steps.install.outputs.python }}
+        EMBEDLINT_HEADERS: ${{ inputs.headers || env.EMBEDLINT_HEADERS }}
+        EMBEDLINT_INPUT_PATH: ${{ inputs.path }}
+        EMBEDLINT_INPUT_CONFIG: ${{ inputs.config }}
+        EMBEDLINT_INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        EMBEDLINT_INPUT_BASELINE: ${{ inputs.baseline }}
+        EMBEDLINT_INPUT_URL: ${{ inputs.url }}
+        EMBEDLINT_INPUT_SARIF_FILE: ${{ inputs.sarif-file }}
+        EMBEDLINT_INPUT_ARGS: ${{ inputs.args }}
+      run: '"$EMBEDLINT_PYTHON" -I -X utf8 -m embedlint.action'
