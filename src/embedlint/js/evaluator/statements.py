@@ -1,0 +1,175 @@
+"""Declarations, blocks and branches."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from embedlint.js.evaluator.coercion import truth
+from embedlint.js.evaluator.functions import make_class, make_function
+from embedlint.js.evaluator.heap import Jump
+from embedlint.js.evaluator.machine import Machine
+from embedlint.js.evaluator.objects import Lazy, Scope, Val
+from embedlint.js.evaluator.operators import compare
+from embedlint.js.evaluator.variables import bind, holder_of, key_of
+from embedlint.js.syntax import part, parts
+from embedlint.values import HOLE, Scalar, Unknown
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_HOISTED = ("function_declaration", "generator_function_declaration")
+_CALLS = ("call_expression", "new_expression")
+
+
+def inner_scope(machine: Machine, node: Node, scope: Scope) -> Scope:
+    return Scope(scope.code, scope.code.span(node), scope, machine.branch, scope.function)
+
+
+def hoist(machine: Machine, statements: Sequence[Node], scope: Scope) -> None:
+    for statement in statements:
+        declaration = part(statement, "declaration") if statement.type == "export_statement" else statement
+        if declaration.type in _HOISTED:
+            scope.props[scope.code.written(part(declaration, "name"))] = make_function(machine, declaration, scope)
+
+
+def run_all(machine: Machine, statements: Sequence[Node], scope: Scope) -> Jump | None:
+    for statement in statements:
+        if jump := machine.execute(statement, scope):
+            return jump
+    return None
+
+
+def _block(machine: Machine, node: Node, scope: Scope) -> Jump | None:
+    statements, inner = parts(node), inner_scope(machine, node, scope)
+    hoist(machine, statements, inner)
+    return run_all(machine, statements, inner)
+
+
+def _can_wait(machine: Machine, node: Node, scope: Scope) -> bool:
+    """Whether working out a value can be put off: it is of no interest, and would load a module or walk a bundle."""
+    head = node
+    while head.type in (*_CALLS, "member_expression", "await_expression") and head.named_child_count:
+        head = head.named_children[0]
+    holder = holder_of(name := scope.code.written(head), scope) if head.type == "identifier" else None
+    is_import = holder is not None and holder.function is None and isinstance(holder.props[name], Lazy)
+    return (is_import or scope.code.is_bulky) and not machine.hooks.wants(scope.code, node)
+
+
+def _expression(machine: Machine, node: Node, scope: Scope) -> None:
+    for expression in parts(node):
+        for step in parts(expression) if expression.type == "sequence_expression" else [expression]:
+            # What an unwanted call does to another module goes unseen, unless it is handed something to keep.
+            is_idle = scope.code.is_bulky or all(
+                one.type == "string" for one in parts(step.child_by_field_name("arguments"))
+            )
+            if not (step.type in _CALLS and is_idle and _can_wait(machine, step, scope)):
+                machine.evaluate(step, scope)
+
+
+def _declaration(machine: Machine, node: Node, scope: Scope) -> None:
+    into = (holder_of(HOLE, scope) or scope) if node.type == "variable_declaration" else scope
+    for declarator in parts(node):
+        name, initial = part(declarator, "name"), declarator.child_by_field_name("value")
+        value: Val
+        if initial is None:
+            if scope.code.written(name) in into.props:
+                continue
+            value = Scalar(None, scope.code.span(name))
+        elif (
+            name.type == "identifier"
+            and initial.type in (*_CALLS, "object", "array")
+            and _can_wait(machine, initial, scope)
+        ):
+            value = Lazy(scope.code.span(initial), partial(machine.evaluate, initial, scope))
+        else:
+            value = machine.evaluate(initial, scope)
+        bind(machine, name, value, scope, into)
+
+
+def _class(machine: Machine, node: Node, scope: Scope) -> None:
+    machine.write(scope, scope.code.written(part(node, "name")), make_class(machine, node, scope))
+
+
+def _enum(machine: Machine, node: Node, scope: Scope) -> None:
+    made, following = machine.object(scope.code.span(node)), 0.0
+    for member in parts(part(node, "body")):
+        initial = member.child_by_field_name("value")
+        value = machine.evaluate(initial, scope) if initial else Scalar(following, scope.code.span(member))
+        made.props[key_of(machine, member.child_by_field_name("name") or member, scope)] = value
+        following = (value.value or 0) + 1 if isinstance(value, Scalar) else 0
+    machine.write(scope, scope.code.written(part(node, "name")), made)
+
+
+def _if(machine: Machine, node: Node, scope: Scope) -> Jump | None:
+    holds = truth(machine.evaluate(part(node, "condition"), scope))
+    then = partial(machine.execute, part(node, "consequence"), scope)
+    otherwise = partial(run_all, machine, parts(node.child_by_field_name("alternative")), scope)
+    if holds is None or machine.hooks.doubts(scope.code, node):
+        return machine.fork([then, otherwise])
+    return then() if holds else otherwise()
+
+
+def _switch(machine: Machine, node: Node, scope: Scope) -> Jump | None:
+    subject, outer = machine.evaluate(part(node, "value"), scope), machine.branch
+    cases, inner = parts(part(node, "body")), inner_scope(machine, node, scope)
+    bodies = [case.children_by_field_name("body") for case in cases]
+    starts = []
+    for index, case in enumerate(cases):
+        if case.type == "switch_case":
+            same = compare(machine, subject, machine.evaluate(part(case, "value"), inner))
+            starts += [index] if same is not False else []
+            if same:
+                break
+    else:
+        starts.append(next((index for index, case in enumerate(cases) if case.type == "switch_default"), len(cases)))
+    ways = [partial(run_all, machine, [line for body in bodies[start:] for line in body], inner) for start in starts]
+    return machine.land(ways[0]() if len(ways) == 1 else machine.fork(ways), outer, "break", ("",))
+
+
+def _try(machine: Machine, node: Node, scope: Scope) -> Jump | None:
+    """Only `throw` is taken to throw. A wanted handler still runs, for what it may load, and is then undone."""
+    jump, handler = machine.execute(part(node, "body"), scope), node.child_by_field_name("handler")
+    if handler is not None:
+        inner = inner_scope(machine, handler, scope)
+        bind(machine, part(handler, "parameter"), Unknown(inner.span), inner, inner)
+        if jump and jump.kind == "throw":
+            jump = machine.execute(part(handler, "body"), inner)
+        elif machine.hooks.recovers(scope.code, handler):
+            with machine.apart():
+                machine.execute(part(handler, "body"), inner)
+    finalizer = node.child_by_field_name("finalizer")
+    return (machine.execute(part(finalizer, "body"), scope) if finalizer else None) or jump
+
+
+def _leave(kind: str) -> Callable[[Machine, Node, Scope], Jump]:
+    def leave(machine: Machine, node: Node, scope: Scope) -> Jump:
+        given = parts(node)
+        if kind in ("break", "continue"):
+            return Jump(kind, label=scope.code.written(given[0]) if given else "")
+        return Jump(kind, machine.evaluate(given[0], scope) if given else Scalar(None, scope.code.span(node)))
+
+    return leave
+
+
+def _salvage(machine: Machine, node: Node, scope: Scope) -> Jump | None:
+    """The whole statements inside a syntax error."""
+    statements = [child for child in parts(node) if child.type.endswith(("_statement", "_declaration"))]
+    hoist(machine, statements, scope)
+    return run_all(machine, statements, scope)
+
+
+HANDLERS = {
+    **dict.fromkeys(("lexical_declaration", "variable_declaration"), _declaration),
+    **dict.fromkeys(("class_declaration", "abstract_class_declaration"), _class),
+    **dict.fromkeys(_HOISTED, lambda machine, node, scope: None),
+    **{f"{kind}_statement": _leave(kind) for kind in ("return", "throw", "break", "continue")},
+    "statement_block": _block,
+    "expression_statement": _expression,
+    "enum_declaration": _enum,
+    "if_statement": _if,
+    "switch_statement": _switch,
+    "try_statement": _try,
+    "ERROR": _salvage,
+}

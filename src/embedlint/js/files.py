@@ -1,0 +1,49 @@
+"""Where the evaluator gets its modules: a checkout, or a site's responses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+
+from embedlint.js.components import code_of
+from embedlint.js.resolving import Resolver
+from embedlint.js.syntax import Code
+from embedlint.project import Project
+from embedlint.source import Source
+from embedlint.values import Value
+
+
+class Files:
+    """Parses each module once."""
+
+    def __init__(self, resolve: Callable[[str, Source], Source | None], variables: Mapping[str, str]) -> None:
+        self.resolve = resolve  # from a specifier and its importer
+        self.variables = variables
+        self._codes: dict[Source, Code] = {}
+
+    def code(self, source: Source) -> Code:
+        if source not in self._codes:
+            self._codes[source] = code_of(source)
+        return self._codes[source]
+
+    def json(self, source: Source) -> Value | None:
+        return None
+
+
+class ProjectFiles(Files):
+    def __init__(self, project: Project) -> None:
+        super().__init__(self._resolve, project.settings.variables)
+        self.project = project
+        self.resolver = Resolver(project)
+
+    def _resolve(self, specifier: str, importer: Source) -> Source | None:
+        path = self.resolver.resolve(specifier, importer.path)
+        return self.project.read(path) if path else None
+
+    def json(self, source: Source) -> Value | None:
+        return self.resolver.json(source.path)
+
+
+@lru_cache(maxsize=1)
+def files_of(project: Project) -> ProjectFiles:
+    return ProjectFiles(project)
