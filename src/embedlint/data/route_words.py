@@ -41,5 +41,6 @@ PASSING = _words("callback logout signout sign-out log-out")
 
 # Templates in these folders are parts of pages, or no pages at all.
 FRAGMENTS = _words(
-    "components partials includes _includes layouts _layouts macros widgets icons email emails mail mails mailer mailers"
+    """components partials includes _includes layouts _layouts macros widgets icons email emails mail mails mailer
+    mailers"""
 )

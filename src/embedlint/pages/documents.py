@@ -55,7 +55,7 @@ class Documents:
     def own_fields(self, path: str, reach: int = FIELD_REACH) -> Content:
         """The form fields that are a page's own business, as opposed to its layout's."""
         own = (*self._markup.get(path, ()), *self._code.get(path, ()))
-        fields = [item for item in own if isinstance(item, Field | Tool)]
+        fields: list[Item] = [item for item in own if isinstance(item, Field | Tool)]
         if reach:
             parts = [self._targets[item] for item in own if isinstance(item, Include) and not item.layout]
             imported = self._reader.imports(path) if path in self._modules and self.active else ()

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import os.path
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from operator import eq
 
 from embedlint.project import folder_of, is_within, join
 from embedlint.values import HOLE
@@ -75,7 +76,8 @@ def _ends_as(path: str, tail: str) -> bool:
 def _nearest(paths: Sequence[str], origin: str) -> str | None:
     """`None` when two are equally near."""
     parts = origin.split("/")
-    ranked = sorted((-len(os.path.commonprefix([parts, path.split("/")])), path.count("/"), path) for path in paths)
+    shared = {path: sum(takewhile(bool, map(eq, parts, path.split("/")))) for path in paths}
+    ranked = sorted((-shared[path], path.count("/"), path) for path in paths)
     if not ranked or (len(ranked) > 1 and ranked[0][:2] == ranked[1][:2]):
         return None
     return ranked[0][2]

@@ -94,7 +94,7 @@ def _chain(response: Response) -> list[Step]:
 
 
 def _note(step: Step) -> str:
-    return ", ".join(filter(None, (step.note, step.by and f"at {_place(step.by)}")))
+    return ", ".join(filter(None, (step.note, f"at {_place(step.by)}" if step.by else "")))
 
 
 def _place(span: Span) -> str:
