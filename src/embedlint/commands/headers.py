@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import argparse
+import re
 import sys
+from dataclasses import replace
 
 from embedlint.commands.opening import add_project_arguments, open_project
 from embedlint.errors import UsageError
 from embedlint.hosting.addressing import answering, serves_pages
 from embedlint.hosting.deployment import Deployment
+from embedlint.hosting.interface import Role
 from embedlint.hosting.layers import find_deployments
 from embedlint.packages import Packages
 from embedlint.report import headers as report
 from embedlint.report.escaping import printable
-from embedlint.urls import parse_url
+from embedlint.urls import Url, parse_url
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,6 +42,13 @@ def run(options: argparse.Namespace) -> int:
 
 def _ask(written: str, deployments: list[Deployment]) -> report.Answer:
     if url := parse_url(written):
-        return report.Answer(written, {each: each.respond(url) for each in answering(deployments, url)})
+        serving = answering(deployments, url)
+        return report.Answer(written, {each: each.respond(_as_received(written, url, each)) for each in serving})
     serving = [each for each in deployments if (each.hosts or each.around) and serves_pages(each)]
     return report.Answer(written, {each: each.get(written) for each in serving})
+
+
+def _as_received(written: str, url: Url, deployment: Deployment) -> Url:
+    """A server resolves `..` by itself, and some of its rules look at the path from before that."""
+    dotted = re.match(r"(?i)https?://[^/\\?#]+((?=[^?#]*/(?:\.|%2e){1,2}(?:[/?#]|$))/[^?#]*)", written)
+    return replace(url, path=dotted[1]) if dotted and deployment.hosts[0].role is Role.SERVER else url
