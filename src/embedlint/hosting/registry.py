@@ -28,6 +28,12 @@ STACKS: tuple[Stack, ...] = (
         (b"server", b"location", b"add_header", b"_headers", b"map "),
         ("/nginx/", "/.nginx/", *_SITE_FOLDERS),
     ),
+    Stack(
+        "apache",
+        ("/.htaccess", ".conf", ".vhost", *_TEMPLATES),
+        (b"eader", b"EADER", b"ewrite", b"EWRITE", b"irtual", b"IRTUAL", b"Root", b"Fallback", b"LoadModule"),
+        _SITE_FOLDERS,
+    ),
     # Platforms
     Stack(
         "platforms.netlify_or_cloudflare",

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 
 from embedlint.hosting.nginx.config import VARIABLE, Config, name_rank
-from embedlint.hosting.serving.directives import MAX_NESTING, Directive
+from embedlint.hosting.serving.directives import MAX_NESTING, Directive, bounded
 from embedlint.hosting.serving.outgoing import Outgoing
 from embedlint.hosting.serving.request import decoded, normalised, request_header, target_of
-from embedlint.hosting.serving.trace import Captures, Trace, bounded
+from embedlint.hosting.serving.trace import Captures, Trace
 from embedlint.source import Span
 from embedlint.urls import Url
 from embedlint.values import HOLE, Text

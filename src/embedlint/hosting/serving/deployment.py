@@ -46,6 +46,9 @@ class Deployment:
             if is_within(deployed, copy.deployed)
         ]
 
+    def state(self, deployed: str, folder: str) -> None:
+        self._folders[deployed] = folder
+
     def folder(self, deployed: str) -> str | None:
         if deployed not in self._folders:
             self._folders[deployed] = self._find(deployed, self.project.folders)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from embedlint.source import Span, Unchecked
-from embedlint.values import Text
+from embedlint.values import HOLE, Text
 
 MAX_NESTING = 40  # of blocks and includes together
 MAX_DIRECTIVES = 200_000  # in one config, with its includes pasted in
+MAX_VALUE_LENGTH = 65_536  # a longer value, such as one that doubles at each step, becomes unknown
 
 
 class ConfigError(Exception):
@@ -63,10 +64,40 @@ def gap_at(span: Span, cause: Unchecked) -> Directive:
     return Directive("", (), span, gap=cause)
 
 
+class Level:
+    """A block's directives, by name."""
+
+    def __init__(self, directive: Directive) -> None:
+        self.directive = directive
+        self.gaps = [child for child in directive.children if child.gap]
+        self._positions: dict[str, list[int]] = {}
+        for position, child in enumerate(directive.children):
+            self._positions.setdefault(child.name, []).append(position)
+
+    def own(self, *names: str) -> list[Directive]:
+        children = self.directive.children
+        return [children[at] for at in sorted(at for name in names for at in self._positions.get(name, ()))]
+
+    def has(self, *names: str) -> bool:
+        return any(name in self._positions for name in names)
+
+
 def walk(directives: Iterable[Directive]) -> Iterator[Directive]:
     for directive in directives:
         yield directive
         yield from walk(directive.children)
+
+
+def respelt(directive: Directive, change: Callable[[str], str], with_block: bool = False) -> Directive:
+    """With variables or a macro's parameters filled in."""
+    arguments = tuple(Text(bounded(change(it.value)), it.span) for it in directive.arguments)
+    if with_block and directive.block:
+        return directive._replace(arguments=arguments, block=tuple(respelt(it, change, True) for it in directive.block))
+    return directive._replace(arguments=arguments)
+
+
+def bounded(value: str) -> str:
+    return value if len(value) <= MAX_VALUE_LENGTH else HOLE
 
 
 def place(span: Span) -> str:

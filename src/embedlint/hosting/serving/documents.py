@@ -53,6 +53,16 @@ class Documents:
         file = None if folder is None else join(folder, normalised(path))
         return file if file in self.deployment.project.files else None
 
+    def beside(self, root: str, deployed: str) -> str | None:
+        """The project's file for a deployed path, in the root or in a folder above it."""
+        folder = self.deployment.folder(root)
+        relative = posixpath.relpath(f"/{deployed}", f"/{root}")
+        sources = [folder] if folder is not None else [] if relative.startswith("..") else self._sources(root, None)
+        if folder is not None and relative.startswith(".."):
+            above = root.split("/")[-relative.count("../") :]
+            sources = sources if folder.split("/")[-len(above) :] == above else []
+        return next((path for it in sources if (path := join(it, relative)) in self.deployment.project.files), None)
+
     def _assume(self, root: str, path: str, trace: Trace, span: Span, to_send: bool) -> Entry:
         if path == "/":
             return Entry(is_folder=True)

@@ -10,12 +10,11 @@ from typing import cast
 from embedlint.headers import ANY_HEADER, Doubt, Headers
 from embedlint.hosting.interface import Effect, Response, Step
 from embedlint.hosting.regex import PatternError, compile_pattern
-from embedlint.hosting.serving.directives import Directive
+from embedlint.hosting.serving.directives import MAX_VALUE_LENGTH, Directive, bounded
 from embedlint.source import Span, Unchecked
 from embedlint.values import HOLE
 
 MAX_OUTCOMES = 64
-MAX_VALUE_LENGTH = 65_536  # a longer value, such as one that doubles at each step, becomes unknown
 
 _VARIABLES_REMEDY = "give its value under `variables` in .embedlint.yaml"
 
@@ -101,10 +100,6 @@ def could_be(partial: str, other: str) -> bool:
     if HOLE not in partial or HOLE in other:
         return True
     return other.startswith(partial.partition(HOLE)[0]) and other.endswith(partial.rpartition(HOLE)[2])
-
-
-def bounded(value: str) -> str:
-    return value if len(value) <= MAX_VALUE_LENGTH else HOLE
 
 
 def substitute(pattern: str, value: str, fill: Callable[[Captures], str], span: Span, once: bool = False) -> str:

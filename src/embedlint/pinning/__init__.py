@@ -1,0 +1,1 @@
+"""Writes integrity hashes for third-party scripts."""
