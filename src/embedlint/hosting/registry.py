@@ -14,11 +14,17 @@ class Stack:
     module: str  # below embedlint.hosting
     endings: tuple[str, ...]  # of a file's path, in lower case; "/name" is a whole file name
     words: tuple[bytes, ...] = ()  # if any are given, the file must hold one
-    folders: tuple[str, ...] = ()  # "/name/" also makes every file below such a folder a candidate
+    folders: tuple[str, ...] = ()  # a path that holds one of these is a candidate too; "/name/" is a folder
 
 
 _TEMPLATES = (".template", ".tmpl", ".tpl", ".conf.j2", ".conf.jinja", ".conf.erb", ".conf.example", ".conf.sample")
 _SITE_FOLDERS = ("/sites-available/", "/sites-enabled/")
+_SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".jsx", ".tsx")
+
+
+def _named(*stems: str) -> tuple[str, ...]:
+    return tuple(f"/{stem}{ending}" for stem in stems for ending in _SCRIPTS)
+
 
 STACKS: tuple[Stack, ...] = (
     # Servers
@@ -34,6 +40,7 @@ STACKS: tuple[Stack, ...] = (
         (b"eader", b"EADER", b"ewrite", b"EWRITE", b"irtual", b"IRTUAL", b"Root", b"Fallback", b"LoadModule"),
         _SITE_FOLDERS,
     ),
+    Stack("caddy", ("caddyfile", ".caddy"), folders=("/caddyfile",)),
     # Platforms
     Stack(
         "platforms.netlify_or_cloudflare",
@@ -43,6 +50,17 @@ STACKS: tuple[Stack, ...] = (
     Stack("platforms.firebase", ("/firebase.json",)),
     Stack("platforms.azure", ("/staticwebapp.config.json",)),
     # JavaScript applications
+    Stack("javascript.nextjs", (*_named("next.config", "middleware", "proxy"), "/package.json"), (b"next", b"export")),
+    Stack("javascript.nuxt", _named("nuxt.config")),
+    Stack("javascript.sveltekit", ("/+page.svelte", *_named("hooks.server"))),
+    Stack("javascript.astro", (*_named("astro.config"), ".astro")),
+    Stack("javascript.express", _SCRIPTS, (b"xpress()", b'"express")(', b"'express')(")),
+    Stack("javascript.hono", _SCRIPTS, (b"new Hono", b"OpenAPIHono")),
+    Stack(
+        "javascript.client_routers",
+        _SCRIPTS,
+        (b"<Route ", b"<Route\n", b"<Route\r", b"Router(", b"Routes", b"FileRoute(", b"HashRouter"),
+    ),
     # Python applications
 )
 

@@ -30,7 +30,9 @@ _APACHE = re.compile(
 
 def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
     access_files = [path for path in candidates if f"/{path}".endswith("/.htaccess")]
-    paths = [it for it in candidates if ".htaccess" not in it and is_config_name(it) and _APACHE.search(project.data(it))]
+    paths = [
+        it for it in candidates if ".htaccess" not in it and is_config_name(it) and _APACHE.search(project.data(it))
+    ]
     paths.sort(key=lambda path: not project.mentions(path, b"ServerRoot", b"Listen "))
     configs = list(group_files(outermost(paths, lambda path: File(project, path))))
     for config in configs:

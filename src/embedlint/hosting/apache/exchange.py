@@ -99,7 +99,7 @@ class Exchange:
     def _handle(self, request: Request) -> Response | Stop:
         entry, passed_by = request.entry, request.passed_by
         handler = request.word("sethandler", "none")
-        if passed_by or (handler.startswith("proxy:") and entry.is_file) or entry.is_file and _is_script(request):
+        if passed_by or (handler.startswith("proxy:") and entry.is_file) or (entry.is_file and _is_script(request)):
             return self._pass_on(request)
         if handler not in ("none", "default-handler") and not handler.startswith(("proxy:", "application/")):
             request.content_type = HOLE

@@ -121,7 +121,9 @@ class Expression:
             return trace.unknown_value(span, left, sign, right)
         if sign in _ORDERS:
             return bool(getattr(operator, _ORDERS[sign])(left, right))
-        if re.fullmatch("-?(?:eq|ne|lt|le|gt|ge)", sign) and re.fullmatch(r"[0-9]{1,18} [0-9]{1,18}", f"{left} {right}"):
+        if re.fullmatch("-?(?:eq|ne|lt|le|gt|ge)", sign) and re.fullmatch(
+            r"[0-9]{1,18} [0-9]{1,18}", f"{left} {right}"
+        ):
             return bool(getattr(operator, sign[-2:])(int(left), int(right)))
         matches = {
             "-strmatch": fnmatchcase(left, right),

@@ -108,7 +108,9 @@ class Tables:
         elif line.action.startswith("edit"):
 
             def edited(old: str) -> str:
-                return substitute(line.pattern, old, lambda found: with_groups(value, found), span, "*" not in line.action)
+                return substitute(
+                    line.pattern, old, lambda found: with_groups(value, found), span, "*" not in line.action
+                )
 
             table.edit(header.key, edited, span, written.span)
 

@@ -61,10 +61,16 @@ class _Rewriter:
 
     def run(self) -> Stop | None:
         request, sections = self._request, self._in_force(len(self._holders) - 1)
-        switches = [it for holder in (self._holders if self._folder else sections[::-1]) for it in holder.own("rewriteengine")]
+        switches = [
+            it for holder in (self._holders if self._folder else sections[::-1]) for it in holder.own("rewriteengine")
+        ]
         if request.has_ended_rewriting or [it.first.lower() for it in self._trace.present(switches)][-1:] != ["on"]:
             return None
-        if self._folder and request.has_option("followsymlinks") is False and not request.has_option("symlinksifownermatch"):
+        if (
+            self._folder
+            and request.has_option("followsymlinks") is False
+            and not request.has_option("symlinksifownermatch")
+        ):
             return Stop(403)
         for _ in range(MAX_ROUNDS):
             outcome = self._round(sections)

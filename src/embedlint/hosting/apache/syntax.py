@@ -16,9 +16,7 @@ _WORD = re.compile(
     (?: "((?:\\\r\n|\\.|[^"])*+)"? | '((?:\\\r\n|\\.|[^'])*+)'? | ((?:\\\r?\n|\S)++) )"""
 )
 # mod_rewrite splits its own lines: a backslash protects a space, and no escape is removed.
-_REWRITE_WORD = re.compile(
-    r"""(?xsa) (?:\s|\\\r?\n)*+ (?: "([^"]*+)"? | '([^']*+)'? | ((?:\\\r\n|\\\s|\S)++) )"""
-)
+_REWRITE_WORD = re.compile(r"""(?xsa) (?:\s|\\\r?\n)*+ (?: "([^"]*+)"? | '([^']*+)'? | ((?:\\\r\n|\\\s|\S)++) )""")
 
 
 def parse(masked: Masked) -> tuple[Directive, ...]:

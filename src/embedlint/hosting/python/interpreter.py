@@ -228,7 +228,9 @@ class Interpreter(Statements):
             config.items = Table(call.span, config.guards)
         items, source = config.items, call.get(0)
         if method == "from_object":
-            source = self.dotted(source.value, Module(self.project, call.span.path)) if isinstance(source, Text) else source
+            source = (
+                self.dotted(source.value, Module(self.project, call.span.path)) if isinstance(source, Text) else source
+            )
             owners = [source] if isinstance(source, Scope) else self.lineage(getattr(source, "of", source))
             for name in (name for each in owners for name in getattr(each, "names", getattr(each, "members", ()))):
                 items.put(name, self.attribute(source, name) if name.isupper() else UNKNOWN, self.guards)
@@ -249,7 +251,9 @@ class Interpreter(Statements):
 
     def decorate(self, decorator: Any, function: Any, span: Span) -> Any:
         """A project's own decorator is followed only if its module has to do with headers or templates."""
-        if isinstance(decorator, Function) and not _has_any(decorator.scope.module.source.text, ("route", *_HEADER_WORDS)):
+        if isinstance(decorator, Function) and not _has_any(
+            decorator.scope.module.source.text, ("route", *_HEADER_WORDS)
+        ):
             return function
         result = self.call(decorator, Arguments(span, [function]))
         return result if isinstance(unwrap(result)[0], Function) else function
@@ -274,7 +278,11 @@ class Interpreter(Statements):
         return callee(call) if callable(callee) else UNKNOWN
 
     def _call_symbol(self, callee: Symbol, call: Arguments) -> Any:
-        if callee.wrapped and isinstance(function := unwrap(callee)[0], Function) and "wraps" not in callee.last_name[:6]:
+        if (
+            callee.wrapped
+            and isinstance(function := unwrap(callee)[0], Function)
+            and "wraps" not in callee.last_name[:6]
+        ):
             return self.call(function, call)
         if callable(native := self.known.get(callee.name)):
             return native(call)

@@ -185,7 +185,9 @@ def indexed(container: Any, index: Any) -> Any:
     if isinstance(container, Table):
         return container.read(index)
     if isinstance(container, Text) and container.known and isinstance(index, int | slice):
-        return Text(container.value[index if isinstance(index, slice) else slice(index, index + 1 or None)], container.span)
+        return Text(
+            container.value[index if isinstance(index, slice) else slice(index, index + 1 or None)], container.span
+        )
     if isinstance(container, Row) and isinstance(index, slice):
         return Row(container[index])
     if isinstance(container, Row) and isinstance(index, int) and -len(container) <= index < len(container):

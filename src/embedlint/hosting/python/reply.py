@@ -81,7 +81,9 @@ class Reply:
         if present is not False:
             return
         if not is_certain(self.guards, guards):
-            self.ledger.doubt(key, guards[-1], f"{name.value} is set under a condition that cannot be evaluated", _REMEDY)
+            self.ledger.doubt(
+                key, guards[-1], f"{name.value} is set under a condition that cannot be evaluated", _REMEDY
+            )
         elif not isinstance(value, Text) or value.value == HOLE:
             self.written[Header(name.value, Text(HOLE, span), span)] = None
             self.ledger.doubt(key, span, f"the value of {name.value} could not be worked out", _REMEDY)

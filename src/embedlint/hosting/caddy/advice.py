@@ -1,0 +1,21 @@
+"""The lines that give one route another Permissions-Policy and leave its other headers as they are."""
+
+from __future__ import annotations
+
+from embedlint.hosting.caddy.config import Site
+from embedlint.hosting.serving.directives import place
+from embedlint.hosting.serving.samples import has_parameters, route_name, route_pattern
+
+
+def advice_for(site: Site, route: str, value: str) -> str:
+    """The first deferred header wins, and a matcher that is not a single path is never sorted behind another."""
+    bare, name = route.rstrip("/"), f"@page_{route_name(route)}"
+    matcher = f"path {bare} {bare}/" if bare else "path / /index.html"
+    if has_parameters(route) or any(sign in route for sign in ' "*?[{'):
+        matcher = f"path_regexp `^{route_pattern(route)}$`"
+    quote = "`" if '"' in value else '"'
+    return (
+        f"# At the top of the site at {place(site.block.directive.span)}:\n"
+        f"{name} {matcher}\n"
+        f"header {name} {{\n    Permissions-Policy {quote}{value}{quote}\n    defer\n}}"
+    )
