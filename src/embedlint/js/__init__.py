@@ -5,6 +5,8 @@ Code that needs the value of something, such as a framework's configuration, use
 """
 
 from embedlint.js.files import files_of
+from embedlint.js.inline import read_served
+from embedlint.js.reader import reader_for
 from embedlint.js.syntax import COMPONENT_SUFFIXES, SUFFIXES
 
-__all__ = ["COMPONENT_SUFFIXES", "SUFFIXES", "files_of"]
+__all__ = ["COMPONENT_SUFFIXES", "SUFFIXES", "files_of", "read_served", "reader_for"]

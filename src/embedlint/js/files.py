@@ -26,6 +26,11 @@ class Files:
             self._codes[source] = code_of(source)
         return self._codes[source]
 
+    def keep(self, code: Code) -> None:
+        """Shares the tree of a whole file that has been parsed elsewhere."""
+        if not code.offset:
+            self._codes[code.source] = code
+
     def json(self, source: Source) -> Value | None:
         return None
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from embedlint.js.resolving import Resolver
@@ -45,10 +46,8 @@ class ImportGraph:
     def _statements(self, path: str) -> list[_Import]:
         if path not in self._written:
             self._written[path] = found = []
-            text = self._project.read(path).text
-            last = max(text.rfind("import"), text.rfind("require"), text.rfind("from "), text.rfind('from"'))
-            for match in re.finditer(_STATEMENT, text[: last + 2_000]) if last >= 0 else ():
-                if match["specifier"] and (names := _names(match["clause"] or "")) != {}:
+            for match in written_imports(self._project.read(path).text):
+                if (names := _names(match["clause"] or "")) != {}:
                     target = self._resolver.resolve(match["specifier"], path)
                     if target and not target.endswith((".json", ".d.ts")):
                         found.append(_Import(target, names, match["verb"] == "export"))
@@ -75,6 +74,12 @@ class ImportGraph:
             declarations = re.findall(_EXPORT, self._project.read(path).text)
             self._exports[path] = set(re.findall(r"[\w$]+", " ".join(declarations)))
         return self._exports[path]
+
+
+def written_imports(text: str) -> Iterator[re.Match[str]]:
+    last = max(text.rfind("import"), text.rfind("require"), text.rfind("from "), text.rfind('from"'))
+    matches = re.finditer(_STATEMENT, text[: last + 2_000]) if last >= 0 else ()
+    return (match for match in matches if match["specifier"])
 
 
 def _names(clause: str) -> dict[str, str] | None:

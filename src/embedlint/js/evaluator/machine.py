@@ -54,6 +54,10 @@ class Hooks:
         """A call, or `new`, of an `External` or of something unknown."""
         return None
 
+    def overrides(self, call: Call) -> Val | None:
+        """Any call, before the evaluator looks at what is called."""
+        return None
+
     def member(self, target: External | Unknown, name: str, span: Span) -> Val | None:
         """A read of a property that the code has not set. A global is a property of `Machine.globals`."""
         return None

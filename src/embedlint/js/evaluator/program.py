@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from embedlint.js.evaluator import expressions, jsx, loops, modules, operators, statements
 from embedlint.js.evaluator.formats import from_value, to_value
@@ -28,6 +28,9 @@ from embedlint.js.files import Files
 from embedlint.js.syntax import Code
 from embedlint.source import Source, Span
 from embedlint.values import Scalar, Text, Unknown, Value
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 _GLOBAL_OBJECT = ("globalThis", "window", "self", "global")
 # We judge what ships.
@@ -71,6 +74,17 @@ class Evaluator(Machine):
             self._modules.setdefault(code.source, module)
         return module.start()
 
+    def neighbour(self, code: Code) -> Module:
+        """Another script of the same page. Like a module, it runs on `start`."""
+        if not code.offset and code is self.files.code(code.source):
+            return self.module(code.source)
+        return Module(code.source.span(code.offset, code.offset), partial(self._load, code=code))
+
+    def expression(self, node: Node, code: Code, outer: Scope) -> Val:
+        """The value of an expression that sees the variables of `outer`."""
+        span = code.span(node)
+        return self.guarded(span, partial(self.evaluate, node, Scope(code, span, outer, self.branch, None)))
+
     def value(self, value: Val, span: Span) -> Value:
         """A snapshot, as `embedlint.values`."""
         snapshot: Value = Unknown(span)
@@ -89,10 +103,13 @@ class Evaluator(Machine):
             data = self.files.json(source)
             module.common.props["exports"] = from_value(data) if data else Unknown(module.span)
             return
+        self._load(module, self.files.code(source))
+
+    def _load(self, module: Module, code: Code) -> None:
         # A module runs once, whatever the branch that happens to need it first.
         before = self.branch, self.isolated, self.stack, self.running
         self.branch, self.isolated, self.stack, self.running = self.trunk, None, [], []
-        self.loading.append(self.files.code(source))
+        self.loading.append(code)
         try:
             run_module(self, module, self.loading[-1])
         finally:
@@ -136,7 +153,7 @@ class Evaluator(Machine):
             return Scalar(None, span)
         call = Call(self, callee, this, args, span, name, new)
         self.stack.append(span)
-        result = self._answer(call)
+        result = self.hooks.overrides(call) or self._answer(call)
         self.stack.pop()
         return result
 

@@ -1,0 +1,179 @@
+"""Stand-ins for React, Vue, Nuxt, Svelte and Angular, as far as values and elements pass through them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from embedlint.data.libraries import Shape
+from embedlint.js.elements import record_element, record_html
+from embedlint.js.evaluator import (
+    ABSENT,
+    Call,
+    Closure,
+    Element,
+    External,
+    More,
+    Native,
+    Obj,
+    Val,
+    either,
+    is_nullish,
+    iterate,
+    open_object,
+    options_of,
+)
+from embedlint.js.exploring import Explorer
+from embedlint.js.schemas import is_zod, json_schema
+from embedlint.js.webmcp import library_export
+from embedlint.values import Unknown
+
+_SCRIPT_COMPONENTS = ("next/script", "gatsby")
+
+
+class Ref(Obj):
+    """A Vue ref, which a template reads without `.value`."""
+
+
+def jsx_element(explorer: Explorer, element: Element) -> None:
+    tag, name, machine = element.tag, element.name, explorer.machine
+    if explorer.is_muted:
+        return
+    export = library_export(tag, name)
+    if isinstance(tag, External) and tag.package in _SCRIPT_COMPONENTS and tag.path in ((), ("Script",)):
+        is_early = getattr(element.props.get("strategy"), "value", "") == "beforeInteractive"
+        record_element(explorer, "script", element, explorer.trail(), deferred=not is_early)
+        return
+    if isinstance(tag, Closure) and explorer.wants(tag.scope.code, tag.node):
+        made = machine.call(tag, [element], element.span)
+        if tag.is_class and isinstance(made, Obj):
+            machine.write(made, "props", element)
+            machine.call(machine.get(made, "render", element.span), [], element.span, made)
+    elif "toolname" in element.props or (export and export.shape is Shape.FORM) or name.endswith(".form"):
+        name = "form"
+    record_element(explorer, name, element, explorer.trail())
+    if name != "script" and "dangerouslySetInnerHTML" in element.props:
+        record_html(explorer, machine.get(element.props["dangerouslySetInnerHTML"], "__html", element.span))
+
+
+def call(explorer: Explorer, call: Call) -> Val | None:
+    callee = call.callee
+    if not isinstance(callee, External) or "()" in callee.path:
+        return None
+    name = callee.path[-1] if callee.path else call.name
+    if name in ("toJSONSchema", "zodToJsonSchema") and is_zod(call.arg(0)):
+        return json_schema(explorer.machine, call.arg(0), call.span)
+    if name in ("jsx", "jsxs", "h", "createElement") and (callee.package or callee.path[:1] == ("React",)):
+        return _compiled_element(explorer, call)
+    answer = _FUNCTIONS.get(".".join(callee.path) if name == "by" else name)
+    return answer(explorer, call) if answer else None
+
+
+def _compiled_element(explorer: Explorer, call: Call) -> Val | None:
+    tag, props = call.string(0), call.arg(1)
+    if tag and isinstance(props, Obj):
+        record_element(explorer, tag, Obj(call.span, props.props), explorer.trail())
+    return None
+
+
+def _first(explorer: Explorer, call: Call) -> Val:
+    return call.arg(0)
+
+
+def _result(explorer: Explorer, call: Call) -> Val:
+    given = call.arg(0)
+    return call.machine.call(given, [], call.span) if isinstance(given, Closure) else given
+
+
+def _initial(call: Call) -> Val:
+    """An empty start says only that the real value comes later."""
+    given = call.arg(0)
+    is_empty = is_nullish(given) or getattr(given, "value", None) in ("", False) or getattr(given, "props", None) == {}
+    return Unknown(call.span) if is_empty else given
+
+
+def _unwrapped(explorer: Explorer, call: Call) -> Val:
+    given = call.arg(0)
+    return call.machine.get(given, "value", call.span) if isinstance(given, Ref) else _result(explorer, call)
+
+
+def _state(explorer: Explorer, call: Call) -> Val:
+    return call.machine.array(call.span, [either(Unknown(call.span), _initial(call)), Unknown(call.span)])
+
+
+def _injected(explorer: Explorer, call: Call) -> Val | None:
+    service = call.arg(0)
+    if not (isinstance(service, Closure) and service.is_class):
+        return None
+    if "ɵinstance" not in service.props:
+        service.props["ɵinstance"] = Unknown(call.span)  # what a cycle sees
+        with explorer.muted():
+            service.props["ɵinstance"] = call.machine.call(service, [More(call.span)], call.span, new=True)
+    return service.props["ɵinstance"]
+
+
+def _head(explorer: Explorer, call: Call) -> Val | None:
+    head_scripts(explorer, _unwrapped(explorer, call), call)
+    return None
+
+
+def head_scripts(explorer: Explorer, head: Val, call: Call) -> None:
+    machine = explorer.machine
+    for listed in options_of(machine.get(head, "script", call.span)):
+        scripts = machine.get(listed, "value", call.span) if isinstance(listed, Ref) else listed
+        for entry in iterate(machine, scripts, call.span):
+            for script in (one for one in options_of(entry) if isinstance(one, Obj)):
+                record_element(explorer, "script", script, explorer.trail())
+
+
+def _nuxt_config(explorer: Explorer, call: Call) -> Val:
+    app = call.machine.get(call.arg(0), "app", call.span)
+    head_scripts(explorer, call.machine.get(app, "head", call.span), call)
+    return call.arg(0)
+
+
+def _use_script(explorer: Explorer, call: Call) -> Val | None:
+    given = call.arg(0)
+    script = given if isinstance(given, Obj) else Obj(call.span, {"src": given})
+    record_element(explorer, "script", script, explorer.trail(), deferred=True)
+    return None
+
+
+def _template(explorer: Explorer, call: Call) -> Val | None:
+    given = call.arg(0)
+    record_html(explorer, given.props.get("template", ABSENT) if isinstance(given, Obj) else given)
+    return None
+
+
+def _query(explorer: Explorer, call: Call) -> Val:
+    return call.machine.taint.source("query", call.span)
+
+
+def _route(explorer: Explorer, call: Call) -> Val:
+    return open_object(call.span, dict.fromkeys(("query", "search", "hash"), _query(explorer, call)))
+
+
+def _getter(explorer: Explorer, call: Call) -> Val:
+    return Native(call.span, lambda later: either(Unknown(later.span), _initial(call)))
+
+
+_FUNCTIONS: dict[str, Callable[[Explorer, Call], Val | None]] = {
+    **dict.fromkeys(("useCallback", "useEffectEvent", "memo", "forwardRef", "observer"), _first),
+    **dict.fromkeys(("markRaw", "readonly", "reactive", "$derived"), _first),
+    **dict.fromkeys(("useMemo", "$derived.by"), _result),
+    **dict.fromkeys(("unref", "toValue"), _unwrapped),
+    **dict.fromkeys(("useHead", "useHeadSafe", "useServerHead"), _head),
+    **dict.fromkeys(("useRoute", "useRouter", "useLocation"), _route),
+    **dict.fromkeys(("Component", "html"), _template),
+    **dict.fromkeys(
+        ("ref", "shallowRef"), lambda _, call: Ref(call.span, {"value": _initial(call)}, call.machine.branch)
+    ),
+    "computed": lambda explorer, call: Ref(call.span, {"value": _result(explorer, call)}),
+    "useRef": lambda _, call: call.machine.object(call.span, {"current": _initial(call)}),
+    "$state": lambda _, call: _initial(call),
+    "useState": _state,
+    "signal": _getter,
+    "inject": _injected,
+    "useSearchParams": _query,
+    "useScript": _use_script,
+    "defineNuxtConfig": _nuxt_config,
+}

@@ -1,0 +1,196 @@
+"""Stand-ins for the WebMCP API and its libraries, which record the tools that they are given."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from functools import partial
+
+from embedlint.content import Api, Query, Tool
+from embedlint.data.libraries import EXPORTS, OPTIONS_IN_TOOL, SYNONYMS, Export, Shape
+from embedlint.js.clues import speaks_of_webmcp
+from embedlint.js.evaluator import (
+    ABSENT,
+    Box,
+    Call,
+    External,
+    Native,
+    Obj,
+    Val,
+    either,
+    is_certain,
+    is_nullish,
+    is_opaque,
+    iterate,
+    open_object,
+    options_of,
+    present,
+    span_of,
+)
+from embedlint.js.exploring import Explorer
+from embedlint.js.schemas import json_schema
+from embedlint.source import Span
+from embedlint.values import Fields, Scalar, Text, Unknown
+
+METHODS = ("registerTool", "provideContext", "getTools")
+
+
+class ModelContext(Obj):
+    """`document.modelContext` or `navigator.modelContext`."""
+
+
+def model_context(explorer: Explorer, holder: External | Unknown, span: Span) -> Val:
+    """The current API is taken to be there, so that a test for it decides nothing. The old one may be missing."""
+    name = holder.path[-1] if isinstance(holder, External) and holder.path else ""
+    is_current = name == "document" or (
+        name != "navigator" and _api_named_in(span.text, span.source.text) is Api.CURRENT
+    )
+    api, nothing = Api.CURRENT if is_current else Api.NAVIGATOR, Scalar(None, span)
+    methods: dict[str, Val] = {name: Native(span, partial(_method, explorer, name, api, False)) for name in METHODS}
+    methods["provideContext"] = either(methods["provideContext"], nothing)
+    context = ModelContext(span, open_object(span, methods).props)
+    return context if name == "document" else either(context, nothing)
+
+
+def _api_named_in(*texts: str) -> Api:
+    for text in texts:
+        if re.search(r"\bdoc(?:ument)?\b[^;\n]{0,60}modelContext", text):
+            return Api.CURRENT
+        if re.search(r"\bnav(?:igator)?\b[^;\n]{0,60}modelContext", text):
+            return Api.NAVIGATOR
+    return Api.CURRENT
+
+
+def _method(explorer: Explorer, name: str, api: Api, vague: bool, call: Call) -> Val:
+    machine, span = explorer.machine, call.span
+    if name == "getTools":
+        explorer.record(Query(span, machine.value(call.arg(0), span) if call.args else None), explorer.trail(), vague)
+    elif name == "registerTool":
+        register(explorer, span, api, call.arg(0), call.arg(1), vague)
+    elif not is_nullish(tools := machine.get(call.arg(0), "tools", span)):
+        for tool in iterate(machine, tools, span):
+            register(explorer, span, Api.PROVIDE_CONTEXT, tool, ABSENT, vague)
+    return Unknown(span)
+
+
+def unknown_call(explorer: Explorer, call: Call) -> Val | None:
+    """A call of a library, or of the API on a receiver that could not be followed."""
+    callee, first = call.callee, call.arg(0)
+    if export := library_export(callee, call.name):
+        return _library_call(explorer, export, call)
+    if call.name not in METHODS or not speaks_of_webmcp(text := call.span.source.text):
+        return None
+    if isinstance(callee, External) and callee.package:
+        if call.name == "registerTool" and speaks_of_webmcp(callee.package) and _is_tool(first):
+            register(explorer, call.span, Api.LIBRARY, first, call.arg(1))
+        return None
+    receiver = call.span.text.partition(call.name)[0]
+    is_named = bool(re.search(r"(?i)context|ctx|\bmc\b", receiver)) and "odelContext" in text
+    if call.name == "getTools":
+        is_ours = isinstance(first, Obj) and "fromOrigins" in first.props
+    else:
+        is_ours = _is_tool(first) or (is_named and not isinstance(first, Text) and len(call.args) < 3)
+    return _method(explorer, call.name, _api_named_in(text), True, call) if is_ours else None
+
+
+def library_export(callee: Val, written: str) -> Export | None:
+    if not isinstance(callee, External):
+        return None
+    export = EXPORTS.get(callee.path[-1] if callee.path else written)
+    is_theirs = export and (not export.packages or any(package in callee.package for package in export.packages))
+    return export if is_theirs else None
+
+
+def _library_call(explorer: Explorer, export: Export, call: Call) -> Val | None:
+    machine, span, first = explorer.machine, call.span, call.arg(0)
+    add = partial(register, explorer, span, Api.LIBRARY)
+    if export.shape is Shape.TOOL and any(isinstance(one, Obj) or is_opaque(one) for one in options_of(first)):
+        add(first, call.arg(1))
+    elif export.shape is Shape.TOOLS:
+        for tool in iterate(machine, first, span):
+            add(tool, call.arg(1))
+    elif export.shape is Shape.CONTEXT and isinstance(first, Obj):
+        for tool in iterate(machine, machine.get(first, "tools", span), span):
+            add(tool, ABSENT)
+    elif export.shape is Shape.CONTEXT:
+        hints = Obj(span, {"readOnlyHint": Scalar(True, span)})
+        add(Obj(span, {"name": first, "description": call.arg(1), "annotations": hints}), ABSENT)
+    elif export.shape is Shape.OPTION:
+        for given in call.args:
+            if isinstance(given, Obj) and export.option in given.props:
+                add(given.props[export.option], ABSENT)
+    elif export.shape is Shape.DEFINITION:
+
+        def registered(later: Call) -> Val:
+            register(explorer, later.span, Api.LIBRARY, first, later.arg(0))
+            return Unknown(later.span)
+
+        return open_object(
+            span, {**(first.props if isinstance(first, Obj) else {}), "register": Native(span, registered)}
+        )
+    return None
+
+
+def _is_tool(value: Val) -> bool:
+    return any(
+        isinstance(one, Obj) and "name" in one.props and not one.props.keys().isdisjoint(("execute", "description"))
+        for one in options_of(value)
+    )
+
+
+def register(explorer: Explorer, span: Span, api: Api, tool: Val, options: Val, vague: bool = False) -> None:
+    if explorer.is_muted:
+        return
+    machine, trail = explorer.machine, explorer.trail()
+    variants = [
+        variant for one in options_of(present(tool)) if not is_nullish(one) for variant in _variants(one, explorer)
+    ]
+    if len(variants) > 1 or not is_certain(tool):
+        trail = replace(trail, conditional=True)
+    for variant in variants:
+        given = options
+        if api is Api.LIBRARY and isinstance(variant, Obj):
+            variant, given = _as_native(variant, options, explorer)
+        settings = None if is_nullish(given) else machine.value(given, span)
+        is_undone = "unregisterTool" in span.source.text or (
+            isinstance(settings, Fields) and "signal" in settings.fields and ".abort(" in span.source.text
+        )
+        found = Tool(span, api, machine.value(variant, span), settings, trail.conditional or is_undone)
+        explorer.record(found, trail, vague)
+
+
+def _variants(tool: Val, explorer: Explorer) -> list[Val]:
+    """A plain object for each name that the tool may have. An instance keeps `execute` on its prototype."""
+    if not isinstance(tool, Obj):
+        return [tool]
+    props = dict(tool.props)
+    for name in ("name", "description", "inputSchema", "annotations", "execute"):
+        if name in props or tool.proto:
+            value = explorer.machine.get(tool, name, tool.span)
+            is_missing = name not in props and isinstance(value, Unknown) and not _extends_unknown(tool)
+            props[name] = ABSENT if is_missing else value
+    names = options_of(props.get("name", ABSENT))
+    # Where the others are unknown, the one that is written is a default which the caller may replace.
+    return [Obj(tool.span, {**props, "name": name}) for name in names if not is_nullish(name) or len(names) == 1]
+
+
+def _extends_unknown(instance: Obj) -> bool:
+    made: Val | None = instance.proto.props.get("constructor") if isinstance(instance.proto, Box) else None
+    while (parent := getattr(made, "parent", None)) and not is_opaque(parent):
+        made = parent
+    return parent is not None
+
+
+def _as_native(tool: Obj, options: Val, explorer: Explorer) -> tuple[Val, Val]:
+    props = {
+        SYNONYMS.get(name, name) if SYNONYMS.get(name) not in tool.props else name: value
+        for name, value in tool.props.items()
+    }
+    if "inputSchema" in props:
+        props["inputSchema"] = json_schema(
+            explorer.machine, props["inputSchema"], span_of(props["inputSchema"], tool.span)
+        )
+    moved = {name: props.pop(name) for name in OPTIONS_IN_TOOL if name in props}
+    # A hook's second argument may be its dependencies.
+    kept = options.props if isinstance(options, Obj) else {}
+    return Obj(tool.span, props), Obj(tool.span, {**kept, **moved}) if kept or moved else ABSENT
