@@ -26,7 +26,7 @@ class Documents:
         self._copies: dict[Hashable, Item] = {}
         self._inline: dict[Script, Content] = {}
         self.templates = [path for path in project.paths if markup.is_markup(path)]
-        scripts = project.ending(*js.SUFFIXES)
+        scripts = project.ending(*js.SUFFIXES, *js.COMPONENT_SUFFIXES)
         self._template_index, self._script_index = FileIndex(self.templates), FileIndex(scripts)
         self._markup = {path: self._read_markup(path) for path in self.templates}
         self._code = {path: content for path in scripts if (content := self._reader.file(path))}
