@@ -103,7 +103,7 @@ def _overview() -> str:
             "commands:",
             *(f"  {name:<9}{summary}" for name, summary in COMMANDS.items()),
             "",
-            "With no command, `check` runs. `embedlint COMMAND --help` lists its options; `--version` prints the version.",
+            "With no command, `check` runs. `embedlint COMMAND --help` lists its options; `--version` the version.",
             "Exit status: 0 passed, 1 a finding at or above --fail-on, 2 could not run.",
         ]
     )

@@ -30,6 +30,7 @@ from embedlint.errors import UsageError
 from embedlint.pages.captured import model_of
 from embedlint.pages.model import Model
 from embedlint.settings import Settings
+from embedlint.suppressing.baseline import read_baseline
 from embedlint.urls import Url, parse_url
 
 INTERRUPTED = 130
@@ -47,8 +48,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--max-depth", type=at_least(0), default=20, metavar="N", help="in links from the start (default: 20)")
     add("--max-time", type=at_least(0.01, float), default=600, metavar="SECONDS", help="of fetching (default: 600)")
     add("--concurrency", type=at_least(1), default=4, metavar="N", help="requests at once (default: 4)")
-    add("--include", action="append", default=[], metavar="PATTERN", help="follow only such paths (repeatable)")
-    add("--exclude", action="append", default=[], metavar="PATTERN", help="never fetch such paths (repeatable)")
+    for flag, effect in (("--include", "follow only such paths"), ("--exclude", "never fetch such paths")):
+        add(flag, type=_pattern, action="append", default=[], metavar="PATTERN", help=f"{effect} (repeatable)")
     add("--robots", action="store_true", help="obey robots.txt")
     add_credential_arguments(parser)
     add_connection_arguments(parser)
@@ -56,11 +57,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_project_arguments(parser)
 
 
+def _pattern(written: str) -> str:
+    if not written.startswith(("/", "*", "http://", "https://")):
+        raise argparse.ArgumentTypeError("expected a pattern that starts with `/` or `*`, such as /docs/*")
+    return written
+
+
 def run(options: argparse.Namespace) -> int:
     settings = load_settings(options)
     starts = [_start(written) for written in options.urls]
     if options.save and not os.path.isdir(os.path.dirname(options.save) or "."):
         raise UsageError(f"--save: there is no folder for `{options.save}`")
+    if (baseline := options.baseline or settings.baseline) and not options.write_baseline:
+        read_baseline(baseline)  # a damaged one is better known before a long crawl
     secrets = Secrets()
     access = with_credentials(access_of(options), options, starts[0].origin, secrets)
     concurrency = min(options.concurrency, MAX_CONCURRENCY)

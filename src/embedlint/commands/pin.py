@@ -12,7 +12,7 @@ from embedlint.commands.connecting import access_of, add_connection_arguments
 from embedlint.commands.opening import add_project_arguments, open_project
 from embedlint.errors import UsageError
 from embedlint.findings import Edit
-from embedlint.fixing.writer import apply_edits, diff, write_atomically
+from embedlint.fixing.writer import apply_edits, print_diff, write_atomically
 from embedlint.pages.checkout import model_of
 from embedlint.pinning.planning import Outcome, Planner, Status, third_party_scripts
 from embedlint.report.escaping import printable
@@ -38,16 +38,16 @@ def run(options: argparse.Namespace) -> int:
     for note in model.unchecked:
         if note.broken and project.covers(note.path):
             print(printable(f"unchecked: {note.path}: {note.reason}"), file=sys.stderr)
-    outcomes = [planner.outcome(uses) for uses in third_party_scripts(model) if project.covers(uses[0].script.span.path)]
+    outcomes = [
+        planner.outcome(uses) for uses in third_party_scripts(model) if project.covers(uses[0].script.span.path)
+    ]
     edits: dict[str, list[Edit]] = {}
     for edit in filter(None, (outcome.edit for outcome in outcomes)):
         edits.setdefault(edit.span.path, []).append(edit)
+    deliver = print_diff if options.dry_run else write_atomically
     for path, in_file in edits.items():
         source = project.read(path)
-        if options.dry_run:
-            sys.stdout.write(diff(source, apply_edits(source.text, in_file)))
-        else:
-            write_atomically(project.root, source, apply_edits(source.text, in_file))
+        deliver(project.root, source, apply_edits(source.text, in_file))
     for outcome in outcomes:
         print(printable(_line(outcome, options.dry_run)), file=stream)
     print(_summary(outcomes, len(edits), options.dry_run), file=stream)

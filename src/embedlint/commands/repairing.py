@@ -11,15 +11,17 @@ from embedlint.commands.reporting import report
 from embedlint.commands.selecting import select
 from embedlint.findings import Fix
 from embedlint.fixing.converging import converge
-from embedlint.fixing.writer import diff, encode, write_atomically
+from embedlint.fixing.writer import encode, print_diff, write_atomically
 from embedlint.pages.checkout import model_of
+from embedlint.pages.model import Model
 from embedlint.report.model import counted
 
 
 def repair(options: argparse.Namespace) -> int:
     """All passes run in memory, so each file is written once, and --diff shows exactly what --fix does."""
     project = open_project(options, options.paths)
-    models, unsafe = [], []
+    models: list[Model] = []
+    unsafe: list[Fix] = []
 
     def fixes_for(texts: Mapping[str, str]) -> list[Fix]:
         draft = project.with_drafts({path: encode(text) for path, text in texts.items()})
@@ -31,11 +33,11 @@ def repair(options: argparse.Namespace) -> int:
         return [fix for fix in fixes if fix.safe or options.unsafe_fixes]
 
     texts, fixed = converge(lambda path: project.read(path).text, fixes_for)
+    deliver = print_diff if options.diff else write_atomically
+    for path, text in texts.items():
+        deliver(project.root, project.read(path), text)
     if options.diff:
-        sys.stdout.write("".join(diff(project.read(path), text) for path, text in texts.items()))
         more = f"; {len(unsafe)} more with --unsafe-fixes" if unsafe else ""
         print(f"Would fix {counted(fixed, 'finding')} in {counted(len(texts), 'file')}{more}.", file=sys.stderr)
         return int(bool(texts))
-    for path, text in texts.items():
-        write_atomically(project.root, project.read(path), text)
     return report(models[0], options, project=project, fixed=fixed)

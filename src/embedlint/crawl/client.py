@@ -24,6 +24,7 @@ USER_AGENT = f"Mozilla/5.0 (compatible; embedlint/{__version__})"
 MAX_ATTEMPTS = 4
 MAX_RETRY_SECONDS = 120
 _CHUNK_BYTES = 65_536
+_COMPRESSIONS = ("br", "zstd", "dcb", "dcz")  # a bucket sends a file as it was uploaded; other names browsers ignore
 
 
 @dataclass(frozen=True)
@@ -129,11 +130,14 @@ class Client:
         return self._proxies[origin]
 
     def _read(self, raw: urllib3.HTTPResponse) -> bytes:
+        encoding = raw.headers.get("content-encoding", "").lower()
+        if encoding in _COMPRESSIONS and encoding not in raw.CONTENT_DECODERS:
+            raise FetchError(f"it is encoded as {encoding}, which was not asked for and cannot be unpacked")
         data = bytearray()
         while chunk := raw.read(_CHUNK_BYTES, decode_content=True):
             data += chunk
             if len(data) > self.access.max_bytes:
-                verb = "unpacks to" if raw.headers.get("content-encoding") else "has"
+                verb = "unpacks to" if encoding else "has"
                 raise FetchError(f"its body {verb} more than {self.access.max_bytes:,} bytes (--max-bytes)")
         return bytes(data)
 

@@ -16,7 +16,7 @@ from embedlint.crawl.capture import MAX_REDIRECTS, Exchange
 from embedlint.crawl.client import Client, Reply
 from embedlint.crawl.links import links_of
 from embedlint.crawl.recording import GONE, Recording
-from embedlint.crawl.scope import Limits, Series, is_download, may_act
+from embedlint.crawl.scope import Limits, Series, acts_by_wording, is_download, may_act
 from embedlint.crawl.secrets import MASK, MIN_SECRET_LENGTH
 from embedlint.crawl.sitemaps import Robots, read_robots, read_sitemap
 from embedlint.crawl.visits import Purpose, Visit, Workers, fetch
@@ -55,8 +55,10 @@ class Crawler:
         self._home = f"{starts[0].origin}/*"
         self.origins = {url.origin: Robots() for url in starts}
         self._seen[Purpose.PAGE].update(starts)
+        if self.limits.robots:
+            self._read_robots()
         self._run(Visit(url, Purpose.START) for url in starts)
-        self._run(Visit(Url(origin, "/robots.txt"), Purpose.ROBOTS) for origin in self.origins)
+        self._read_robots()  # a start may have redirected to another origin
         # The start's own links wait until robots.txt is known and the sensitive paths have had their turn.
         self._run(Visit(Url(origin, path), Purpose.DECOY) for origin in self.origins for path in guesses.DECOY_PATHS)
         linked, self._pages = self._pages, deque()
@@ -72,19 +74,21 @@ class Crawler:
 
     def follow(self, url: Url, link_text: str, depth: int, listed: bool = False) -> None:
         """Queues a link. `listed` says that it comes from a sitemap, which has an end."""
-        if url in self._seen[Purpose.PAGE] or url.origin not in self.origins:
+        if url.origin not in self.origins or url in self.depths:
+            return
+        if acts_by_wording(link_text):
+            self._acting.add(url)
+        if url in self._seen[Purpose.PAGE]:
             return
         self._seen[Purpose.PAGE].add(url)
         if is_download(url) or not self.limits.includes(url):
             return
-        if may_act(url, link_text):
-            self._acting.add(url)
-        elif depth > self.limits.max_depth:
+        if depth > self.limits.max_depth:
             reason = f"links go on past {self.limits.max_depth} steps, as in an endless series"
             self.recording.note(f"{url.origin}/…", reason, "raise --max-depth", broken=True)
             self._seen[Purpose.PAGE].remove(url)  # a shorter way may yet turn up
             return
-        elif not listed and (refusal := self._series.refusal(url)):
+        if not listed and (refusal := self._series.refusal(url)):
             self.recording.note(*refusal, broken=True)
             return
         self._pages.append(Visit(url, Purpose.PAGE, depth))
@@ -121,6 +125,13 @@ class Crawler:
         if self.limits.robots and url.origin in self.origins and not self.origins[url.origin].allows(url):
             return "robots.txt disallows it"
         return None
+
+    def _read_robots(self) -> None:
+        unread = [
+            url for origin in self.origins if (url := Url(origin, "/robots.txt")) not in self._seen[Purpose.ROBOTS]
+        ]
+        self._seen[Purpose.ROBOTS].update(unread)
+        self._run(Visit(url, Purpose.ROBOTS) for url in unread)
 
     def _run(self, visits: Iterable[Visit], with_pages: bool = False) -> None:
         self._urgent += visits
@@ -233,24 +244,32 @@ class Crawler:
         """Takes in what only tells where pages are."""
         origin = visit.url.origin
         if visit.purpose is Purpose.DECOY:
-            self.decoys.setdefault(origin, []).append(guesses.words_of(data))
+            decoys = self.decoys.setdefault(origin, [])
+            # A page to which unknown paths are redirected has an address of its own, and is real.
+            if visit.first.path in visit.url.path:
+                decoys.append(guesses.words_of(data))
         elif visit.purpose is Purpose.ROBOTS:
             self.origins[origin] = read_robots(data)
         else:
             listed, are_sitemaps = read_sitemap(data, self.client.access.max_bytes)
             if are_sitemaps:
                 self._list_sitemaps(listed, visit.url)
-            for url in () if are_sitemaps else filter(None, map(parse_url, listed)):
-                self.follow(url, "", 1, listed=True)
+            else:
+                for url in self._rehomed(listed, visit.url):
+                    self.follow(url, "", 1, listed=True)
 
     def _list_sitemaps(self, listed: Iterable[str], base: Url) -> None:
         seen = self._seen[Purpose.SITEMAP]
-        for url in filter(None, (parse_url(written, base) for written in listed)):
-            # A staging site's robots.txt often names the production sitemap.
-            url = url if url.origin in self.origins else Url(base.origin, url.path, url.query)
+        for url in self._rehomed(listed, base):
             if url not in seen and len(seen) < MAX_SITEMAPS:
                 seen.add(url)
                 self._urgent.append(Visit(url, Purpose.SITEMAP))
+
+    def _rehomed(self, listed: Iterable[str], base: Url) -> list[Url]:
+        """A staging site's robots.txt and sitemap often name only the production host."""
+        urls = list(filter(None, (parse_url(written, base) for written in listed)))
+        own = [url for url in urls if url.origin in self.origins]
+        return own or [Url(base.origin, url.path, url.query) for url in urls]
 
 
 def _is_same_site(one: Origin, other: Origin) -> bool:

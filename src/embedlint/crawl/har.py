@@ -23,7 +23,7 @@ from embedlint.crawl.links import links_of
 from embedlint.crawl.masking import masked_exchange
 from embedlint.crawl.secrets import Secrets
 from embedlint.errors import UsageError
-from embedlint.source import Unchecked, decode
+from embedlint.source import Unchecked
 from embedlint.urls import Url, parse_url
 
 NOT_MODIFIED = 304
@@ -70,7 +70,8 @@ def read_har(path: str | os.PathLike[str]) -> Capture:
 def _load(path: str | os.PathLike[str]) -> dict[str, Any]:
     try:
         with open(path, "rb") as file:
-            text = decode(file.read())
+            data = file.read()
+        text = data.decode(json.detect_encoding(data), "replace")
         document = json.loads(text)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None

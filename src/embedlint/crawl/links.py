@@ -1,14 +1,16 @@
-"""Where a page or a sitemap leads."""
+"""Where a page leads."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 from embedlint.urls import Url, parse_url
 
 # Links that a framework turns into a request of another method, or that save a file.
 _ACTING_ATTRIBUTES = ("data-method", "data-turbo-method", "data-confirm", "data-turbo-confirm", "hx-delete", "download")
+_LABELS = ("aria-label", "title", "alt")
 _URL_ATTRIBUTE = {"a": "href", "area": "href", "iframe": "src", "script": "src"}
 _REFRESH = re.compile(r"""(?i)[\d.\s]*[;,]\s*url\s*=\s*["']?([^"']+)""")
 
@@ -21,7 +23,7 @@ class Links:
 
 
 def links_of(html: bytes, url: Url) -> Links:
-    from lxml import etree
+    from lxml import etree  # type: ignore[import-untyped]
 
     root = etree.fromstring(html, etree.HTMLParser(encoding="utf-8", collect_ids=False)) if html.strip() else None
     if root is None:
@@ -42,5 +44,11 @@ def links_of(html: bytes, url: Url) -> Links:
         elif tag in embedded:
             embedded[tag].append(target)
         elif len(attributes) == 1 or not any(name in attributes for name in _ACTING_ATTRIBUTES):
-            pages.append((target, "".join(element.itertext()) if len(element) else element.text or ""))
+            pages.append((target, _wording(element)))
     return Links(tuple(pages), tuple(embedded["iframe"]), tuple(embedded["script"]))
+
+
+def _wording(link: Any) -> str:
+    """A line for its text, and one for each label, which is all that an icon has."""
+    labels = (label for each in link.iter("*") for name in _LABELS if (label := each.get(name)))
+    return "\n".join([" ".join(" ".join(link.itertext()).split()), *labels])

@@ -16,10 +16,11 @@ MAX_QUERIES = 200  # on one path
 
 _ACTS = (
     r"(?:log|sign)[ _-]?(?:out|off)|end[ _-]?session|delete|del|destroy|remove|erase|purge|trash|unsubscribe"
-    r"|deactivate|disconnect|revoke|cancel|abmelden|ausloggen|l[oö]e?schen|d[eé]connexion|supprimer|cerrar[ _-]sesi[oó]n"
+    r"|deactivate|disconnect|revoke|cancel"
+    r"|abmelden|ausloggen|l[oö]e?schen|d[eé]connexion|supprimer|cerrar[ _-]sesi[oó]n|eliminar|uitloggen"
 )
 _ACTING_URL = re.compile(rf"(?<![a-z])(?:{_ACTS})(?![a-z])|logout|signout|logoff|(?<![a-z])delete(?!d|s\b)")
-_ACTING_WORDS = re.compile(rf"\W*(?:{_ACTS})\b")
+_ACTING_WORDS = re.compile(rf"(?m)^[^\w\n]*(?!cancel\W*$)(?:{_ACTS})\b")  # a bare "Cancel" only leads back
 _DATE = re.compile(r"(?i)(?<!\d)(?:19|2\d)\d\d[-/]\d\d?(?!\d)|\b(?:date|day|week|month|year)=|calendar")
 _DOWNLOAD = re.compile(
     r"(?i)\.(?:png|jpe?g|gif|webp|avif|svg|ico|pdf|zip|gz|tar|dmg|exe|mp[34]|webm|css|m?js|json|xml|txt|csv|ics|rss)$"
@@ -44,16 +45,22 @@ class Limits:
 
 
 def _matches(url: Url, patterns: Sequence[str]) -> bool:
-    spellings = (url.path, unquote(url.path), f"{url.path}?{url.query}", str(url))
-    return bool(patterns) and any(matches_pattern(spelling, patterns) for spelling in spellings)
+    """A pattern also covers what lies below it."""
+    wide = [*patterns, *(f"{pattern.rstrip('/')}/*" for pattern in patterns if pattern != "/")]
+    spellings = (url.path, unquote(url.path), f"{url.path}?{url.query}", str(url)) if patterns else ()
+    return any(matches_pattern(spelling, wide) for spelling in spellings)
 
 
-def may_act(url: Url, link_text: str = "") -> bool:
+def may_act(url: Url) -> bool:
     """Whether a GET might sign the user out or delete something."""
     if url.path.endswith((".js", ".mjs", ".css")):
         return False
     address = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unquote(f"{url.path}?{url.query}")).lower()
-    return bool(_ACTING_URL.search(address) or _ACTING_WORDS.match(link_text.lower()))
+    return bool(_ACTING_URL.search(address))
+
+
+def acts_by_wording(link_text: str) -> bool:
+    return bool(_ACTING_WORDS.search(link_text.lower()))
 
 
 def is_download(url: Url) -> bool:

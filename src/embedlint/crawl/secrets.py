@@ -29,7 +29,11 @@ _FIELD = re.compile(r"<(?:input|meta)\s[^<>]{1,5000}>")
 _ATTRIBUTE = re.compile(r"""(?i)\s(name|id|type|value|content)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))""")
 _ADDRESS = re.compile(r"(?i)https?:|\.{0,2}/[a-z0-9_./-]*$|[a-z0-9.-]+\.[a-z]{2,10}(:\d+)?$|sha\d{3}-")
 _WORDS = re.compile(r"[A-Za-z]?[a-z]+(?:[-_ ]?[A-Za-z][a-z]+){0,2}")
-_JSON_WORDS = frozenset({"true", "false", "null"})
+# Reports and pages say these anyway. Masking them would change verdicts, break JSON, and give the secret away.
+_COMMONPLACE = re.compile(
+    r"\d{1,5}|true|false|null|none|password|admin|login|signin|checkout|payment|tools|self|script"
+    r"|error|warning|note|path|line|column|rule|message|label|help|version"
+)
 
 
 class Secrets:
@@ -41,7 +45,7 @@ class Secrets:
 
     def add(self, value: str) -> list[str]:
         """Notes a value that is surely secret. Returns those of its spellings that can be masked before parsing."""
-        spellings = {value, unquote(value)} - _JSON_WORDS
+        spellings = {text for text in (value, unquote(value)) if not _COMMONPLACE.fullmatch(text)}
         spellings = {text for text in spellings if len(text) >= MIN_SECRET_LENGTH and text.strip(MASK)}
         tokens = sorted(filter(_is_token, spellings))
         room = MAX_SHARED_SECRETS - len(self._shared)

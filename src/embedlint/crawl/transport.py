@@ -43,7 +43,7 @@ class Transport(HTTPAdapter):
 
     def proxy_manager_for(self, proxy: str, **settings: Any) -> Any:
         is_new = proxy not in self.proxy_manager
-        manager = super().proxy_manager_for(proxy, **settings)  # type: ignore[no-untyped-call]
+        manager = super().proxy_manager_for(proxy, **settings)
         if is_new and proxy.lower().startswith("http"):
             self._watch(manager, Reach.PRIVATE)  # the user chose the proxy, and it is often a private one
         return manager
@@ -55,7 +55,7 @@ class Transport(HTTPAdapter):
             def _new_conn(self) -> socket.socket:
                 return connect(self.host, self.port, reach, self.timeout)  # type: ignore[arg-type]
 
-            def getresponse(self) -> Any:  # type: ignore[override]
+            def getresponse(self) -> Any:
                 sockets[threading.get_ident()] = self.sock
                 return super().getresponse()
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from concurrent.futures import Future
+from dataclasses import replace
 from enum import Enum, auto
 from queue import SimpleQueue
 from typing import NamedTuple
@@ -42,7 +43,11 @@ def fetch(client: Client, visit: Visit) -> Reply:
     if visit.embedder:
         headers["Referer"] = f"{visit.embedder}/"
     if visit.purpose is Purpose.SCRIPT and visit.embedder and visit.embedder != visit.url.origin:
-        headers["Origin"] = str(visit.embedder)  # many servers send CORS headers only when asked
+        reply = client.get(visit.url, {**headers, "Origin": str(visit.embedder)})
+        if reply.header("access-control-allow-origin"):
+            return reply
+        # It was asked and said no. With `Vary`, the model would allow that it had not been asked.
+        return replace(reply, headers=tuple(line for line in reply.headers if line[0].lower() != "vary"))
     if visit.purpose in (Purpose.SCRIPT, Purpose.ROBOTS, Purpose.SITEMAP):
         return client.get(visit.url, headers)
     headers["Accept"] = "text/html,application/xhtml+xml,*/*;q=0.8"

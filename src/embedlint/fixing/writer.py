@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import codecs
+import io
 import os
 import re
+import sys
 from collections.abc import Iterable
 
 from embedlint.errors import UsageError
@@ -62,14 +64,16 @@ def replace_file(path: str, data: bytes) -> None:
             os.remove(draft)
 
 
-def diff(source: Source, new_text: str) -> str:
-    """A unified diff. Tabs and line ends stay, so that it applies; other control characters are spelt out."""
+def print_diff(root: str, source: Source, new_text: str) -> None:
+    """A unified diff in the file's own bytes, so that it applies. Only terminal controls are spelt out."""
     from difflib import unified_diff
 
-    old, new = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (source.text, new_text))
-    name = printable(source.path)
-    lines = (
-        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
-        for line in unified_diff(old, new, f"a/{name}", f"b/{name}")
-    )
-    return re.sub(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)", lambda match: printable(match[0]), "".join(lines))
+    with open(os.path.join(root, source.path), "rb") as file:
+        mark = "\ufeff" * file.read(len(codecs.BOM_UTF8)).startswith(codecs.BOM_UTF8)
+    old, new = (re.findall(r"[^\n]*\n|[^\n]+", mark + text) for text in (source.text, new_text))
+    name = printable(source.path) + "\t" * (" " in source.path)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", newline="")
+    for line in unified_diff(old, new, f"a/{name}", f"b/{name}"):
+        shown = re.sub(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)", lambda match: printable(match[0]), line)
+        sys.stdout.write(shown if line.endswith("\n") else f"{shown}\n\\ No newline at end of file\n")

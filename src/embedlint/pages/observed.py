@@ -56,7 +56,7 @@ class Amendments:
         is_inline = isinstance(item, Script) and item.url is None
         return identity in self._identities if identity else type(item) in self._kinds and not is_inline
 
-    def _identity(self, item: Item) -> Hashable:
+    def _identity(self, item: Item) -> object:
         """`None` when it cannot be told which tool, frame or script an item is."""
         key: Hashable = None
         if isinstance(item, Tool):

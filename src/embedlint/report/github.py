@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from hashlib import sha256
 
@@ -44,7 +45,7 @@ def _annotation(finding: Finding, report: Report) -> str:
     return workflow_command(_COMMANDS[finding.severity], {**place, "title": f"embedlint {finding.rule}"}, lines)
 
 
-def workflow_command(name: str, properties: dict[str, str | int], lines: list[str]) -> str:
+def workflow_command(name: str, properties: Mapping[str, object], lines: list[str]) -> str:
     written = ",".join(f"{key}={_property(str(value))}" for key, value in properties.items())
     return f"::{name} {written}::{'%0A'.join(printable(line).replace('%', '%25') for line in lines)}\n"
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from embedlint.findings import Finding, Severity
 from embedlint.pages.model import Model
 from embedlint.rules import RULES
-from embedlint.rules.housekeeping import unused_ignore
+from embedlint.rules.housekeeping.unused_ignore import unused_ignore
 from embedlint.source import Span
 from embedlint.suggesting import did_you_mean
 from embedlint.suppressing.ignores import Ignore, ignores_of

@@ -17,7 +17,7 @@ MAX_LINES = 250
 MAX_LABEL = 70
 MAX_LISTED_TOOLS = 6
 
-_GATES = {Cause.NOT_EXPOSED: "not in exposedTo", Cause.NOT_REQUESTED: "not in fromOrigins"}
+_GATES: dict[Cause | None, str] = {Cause.NOT_EXPOSED: "not in exposedTo", Cause.NOT_REQUESTED: "not in fromOrigins"}
 _STYLES = (
     "classDef tool fill:#ddf4ff,stroke:#0969da,color:#1f2328",
     "classDef shut fill:#ffebe9,stroke:#cf222e,color:#1f2328",
@@ -85,7 +85,7 @@ def _tool_groups(top: Window, provider: Window) -> dict[_Fate, list[Tool]]:
 def _arrow(verdict: Verdict) -> str:
     if verdict.holds is not False:
         return '==>|"can call"|' if verdict.holds else '-.->|"may call"|'
-    gate = _GATES[verdict.cause] if verdict.cause in _GATES else "its tools API is off"
+    gate = _GATES.get(verdict.cause, "its tools API is off")
     return f'-.-x|"cannot call: {gate}"|'
 
 

@@ -71,7 +71,7 @@ def unchecked_third_party(model: Model) -> Iterator[tuple[Load, Url]]:
         if (
             (load.page.captured or not url.origin.is_loopback)
             and not compromised_host(url)
-            and not _accepted(url, model)
+            and not is_accepted(url, model)
         ):
             yield load, url
 
@@ -89,7 +89,7 @@ def _is_foreign(url: Url | None, window: Window, model: Model) -> bool:
     return url is not None and url.origin != window.origin and model.is_third_party(url.origin)
 
 
-def _accepted(url: Url, model: Model) -> bool:
+def is_accepted(url: Url, model: Model) -> bool:
     for entry in model.settings.accepted_vendors:
         host, slash, path = entry.rpartition("://")[2].removeprefix("*.").partition("/")
         name, _, port = host.lower().partition(":")

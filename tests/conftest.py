@@ -1,0 +1,36 @@
+"""Fixtures that several folders of tests share."""
+
+import socket
+
+import pytest
+from loopback import Site
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    """Starts sites on loopback. While it is in use, no other host resolves."""
+    resolve = socket.getaddrinfo
+
+    def only_loopback(host, *arguments, **options):
+        if host not in ("127.0.0.1", "localhost"):
+            raise socket.gaierror(socket.EAI_NONAME, "tests resolve only loopback")
+        return resolve("127.0.0.1", *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
+    monkeypatch.setenv("no_proxy", "*")
+    sites = []
+
+    def start(routes, tls=None):
+        sites.append(Site(routes, tls))
+        return sites[-1]
+
+    yield start
+    for site in sites:
+        site.stop()
+
+
+@pytest.fixture(autouse=True)
+def _own_environment(monkeypatch):
+    """The tests may themselves run in a git hook or a GitHub workflow."""
+    for name in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GITHUB_WORKSPACE", "GITHUB_STEP_SUMMARY"):
+        monkeypatch.delenv(name, raising=False)
