@@ -85,7 +85,7 @@ def agreed(ways: Sequence[Changes], reason: str = CONDITIONAL) -> Changes:
         own = [tuple(change for change in way if change.key == key) for way in ways]
         shared = [change for change in own[0] if all(change in way for way in own)]
         if len({lines_of(way, key) for way in own}) == 1:
-            merged += min(own, key=len)
+            merged.extend(sorted(own, key=len)[0])
         else:
             cause = next((change for way in own for change in way if change not in shared), max(own, key=len)[-1])
             merged += [*shared, *doubts(cause.span, cause.reason or reason, [key])]

@@ -42,17 +42,24 @@ class Config:
         for option in options_of(value):
             inner: Val | None = None
             if isinstance(option, Closure):
-                arguments = [Text(self._phase, self.span), self.runtime.object(self.span, {"defaultConfig": Obj(self.span)})]
+                arguments: list[Val] = [
+                    Text(self._phase, self.span),
+                    self.runtime.object(self.span, {"defaultConfig": Obj(self.span)}),
+                ]
                 inner = self.runtime.run(option, arguments, option.span)
             elif isinstance(option, External) and "headers" not in option.props:
                 self.faults += self.runtime.unseen(option, option.span)
                 inner = self._given_to(option)
-            found.append(option if inner is None else self._unwrapped(inner, depth - 1) if depth else Unknown(self.span))
+            found.append(
+                option if inner is None else self._unwrapped(inner, depth - 1) if depth else Unknown(self.span)
+            )
         return either(*found)
 
     def _given_to(self, call: External) -> Val | None:
         given = (
-            argument for argument in call.args if any(isinstance(one, (Obj, Closure, External)) for one in options_of(argument))
+            argument
+            for argument in call.args
+            if any(isinstance(one, (Obj, Closure, External)) for one in options_of(argument))
         )
         # `withPlugin(config)(phase)` has the config one call further in.
         return next(given, self._given_to(call.parent) if call.parent and call.args else None)

@@ -32,7 +32,7 @@ def first_folder(project: Project, package: str, *names: str) -> str | None:
 
 
 def route_path(segments: Iterable[str], base: str = "", locale: str = "en") -> str:
-    """From `[id]`, `[...rest]` and `(group)`. A locale is spelt out, because rules and middleware test for real ones."""
+    """From `[id]`, `[...rest]` and `(group)`. A locale is spelt out, as rules and middleware test for real ones."""
     parts = []
     for segment in segments:
         if _LOCALE.fullmatch(segment):

@@ -42,7 +42,13 @@ class Middleware:
         self.function = runtime.export(source, name)
         self.span = span_of(wrapped(self.function), source.line_span(1))
         matcher = config.at(runtime.export(source, "config"), "matcher") if "config" in exports else None
-        entries = [] if not matcher or is_nullish(matcher) else [matcher] if isinstance(matcher, Text) else config.items(matcher)
+        entries = (
+            []
+            if not matcher or is_nullish(matcher)
+            else [matcher]
+            if isinstance(matcher, Text)
+            else config.items(matcher)
+        )
         self.matchers = [self._matcher(entry) for entry in entries]
         self.faults = runtime.faults(path)
         before = len(runtime.written)
@@ -61,7 +67,9 @@ class Middleware:
         changes = ending.changes + self.faults
         if True in verdicts:
             return replace(ending, changes=changes)
-        return Ending(ending.span, perhaps(changes, "it is not known whether the middleware's matcher takes this request"))
+        return Ending(
+            ending.span, perhaps(changes, "it is not known whether the middleware's matcher takes this request")
+        )
 
     def _matcher(self, item: Val) -> Rule:
         entry = present(item)

@@ -69,7 +69,9 @@ class NextJs:
         for route in self.pages.routes:
             self._page_changes(route, web.ANY_URL)  # for what it writes
         middleware = self.middleware if self.middleware and self.middleware.matters else None
-        probes = [self.config.base + path for path in self.runtime.notebook.probes(middleware.path)] if middleware else []
+        probes = (
+            [self.config.base + path for path in self.runtime.notebook.probes(middleware.path)] if middleware else []
+        )
         for rule in (*self.config.headers, *(middleware.matchers if middleware else ())):
             with suppress(PatternError):  # every response carries the doubt
                 probes += [] if HOLE in rule.source else [compile_route(rule.source).sample]
@@ -101,7 +103,9 @@ class NextJs:
         ending = self.middleware and self.middleware.ending(url, localised)
         if self.is_exported:
             why = "a static export has no server to send it"
-            withhold(ledger, changes + (ending.changes if ending else ()), why, span_of(config.get("output"), self.span))
+            withhold(
+                ledger, changes + (ending.changes if ending else ()), why, span_of(config.get("output"), self.span)
+            )
             return ledger.response()
         apply(ledger, changes, "replaced by a later rule")
         if ending:
@@ -112,7 +116,9 @@ class NextJs:
             response_of(replace(ending, changes=kept), ledger)
         if route:
             apply(ledger, self._page_changes(route, url))
-        elif proxy := next((rule for rule in config.proxies if not ledger.file and rule.surely_matches(localised)), None):
+        elif proxy := next(
+            (rule for rule in config.proxies if not ledger.file and rule.surely_matches(localised)), None
+        ):
             apply(ledger, doubts(proxy.span, f"the request is passed on to {shown(proxy.destination)}"))
         return ledger.response()
 
@@ -143,7 +149,7 @@ class NextJs:
             if address != url.path:
                 return Ending(self.span, status=308, location=address)
         rule = next((rule for rule in config.redirects if rule.surely_matches(localised)), None)
-        return rule and Ending(rule.span, status=rule.status, location=shown(rule.destination))
+        return Ending(rule.span, status=rule.status, location=shown(rule.destination)) if rule else None
 
     def _page_changes(self, route: Route, url: Url) -> Changes:
         """What `getServerSideProps` sets."""

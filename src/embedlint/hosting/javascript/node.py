@@ -31,8 +31,12 @@ def incoming(runtime: Runtime, url: Url, span: Span) -> Request:
 
 
 def outgoing(runtime: Runtime, span: Span) -> Reply:
-    response = Reply(runtime, span)
-    headers = response.headers
+    return equip(Reply(runtime, span))
+
+
+def equip(response: Reply) -> Reply:
+    """Gives a response the methods of Node's own."""
+    runtime, span, headers = response.runtime, response.span, response.headers
 
     def write_head(call: Call) -> Val:
         runtime.write(response, "statusCode", Scalar(status_of(call.arg(0), 200), call.span))

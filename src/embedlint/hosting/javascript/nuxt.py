@@ -24,13 +24,31 @@ from embedlint.hosting.javascript.runtime import Runtime
 from embedlint.hosting.javascript.writing import STATIC_ADVICE, names_header, path_test, quoted
 from embedlint.hosting.ledger import Ledger
 from embedlint.hosting.patterns import SAMPLE_SEGMENT
-from embedlint.js.evaluator import Arr, Obj, Val, entries_of, is_certain, is_complete, is_nullish, options_of, present, span_of, string_of, truth
+from embedlint.js.evaluator import (
+    Arr,
+    Obj,
+    Val,
+    entries_of,
+    is_certain,
+    is_complete,
+    is_nullish,
+    options_of,
+    present,
+    span_of,
+    string_of,
+    truth,
+)
 from embedlint.project import Project, folder_of, is_within, join, lineage
 from embedlint.urls import Url
 from embedlint.values import Text, shown
 
 _PAGES = (".vue", ".tsx", ".jsx")
-_RULES = (("routeRules",), ("nitro", "routeRules"), ("$production", "routeRules"), ("$production", "nitro", "routeRules"))
+_RULES = (
+    ("routeRules",),
+    ("nitro", "routeRules"),
+    ("$production", "routeRules"),
+    ("$production", "nitro", "routeRules"),
+)
 
 
 def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
@@ -52,7 +70,9 @@ class Nuxt:
             self._read_rules(config.get(*names))
         if not is_nullish(config.get("extends")) or join(package, "layers") in project.folders:
             self.unknown_rules += runtime.notebook.unseen(self.span, "the route rules of layers are not read")
-        modules = (config.at(item, "0") if isinstance(item, Arr) else item for item in config.items(config.get("modules")))
+        modules = (
+            config.at(item, "0") if isinstance(item, Arr) else item for item in config.items(config.get("modules"))
+        )
         self.security = next((span_of(one, self.span) for one in modules if string_of(one) == "nuxt-security"), None)
         own = config.string("srcDir")
         has_app = first_folder(project, package, "app/pages") or join(package, "app/app.vue") in project.files
@@ -99,7 +119,9 @@ class Nuxt:
             rendered = self.server.run(url, changes, self._security(path)) + self._page_doubts(url)
             is_built = self.is_generated or any(truth(config.at(rule, "prerender")) for rule, _ in rules[-1:])
             later = tuple(change for change in rendered if change not in changes)
-            changes = changes + perhaps(later, "this page is prerendered, so this may not run") if is_built else rendered
+            changes = (
+                changes + perhaps(later, "this page is prerendered, so this may not run") if is_built else rendered
+            )
         if self.is_static:
             by = span_of(config.get("nitro", "preset"), self.span)
             withhold(ledger, changes, "a static build has no server to send it", by)
@@ -131,7 +153,9 @@ class Nuxt:
         if is_nullish(rules):
             return
         if not (isinstance(rules, Obj) and is_complete(rules)):
-            self.unknown_rules += self.runtime.notebook.unseen(span_of(rules, self.span), "not all route rules can be evaluated")
+            self.unknown_rules += self.runtime.notebook.unseen(
+                span_of(rules, self.span), "not all route rules can be evaluated"
+            )
         for option in options_of(rules):
             for pattern, rule in entries_of(option) if isinstance(option, Obj) else ():
                 changes = self.runtime.notebook.table(self.config.at(present(rule), "headers"), self.span)

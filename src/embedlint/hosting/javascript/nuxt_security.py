@@ -7,7 +7,18 @@ from dataclasses import dataclass
 
 from embedlint.hosting.javascript.changes import Change, Changes, Verb, doubts
 from embedlint.hosting.javascript.configs import Config
-from embedlint.js.evaluator import ABSENT, Arr, Obj, Val, entries_of, is_certain, is_complete, is_nullish, span_of, string_of
+from embedlint.js.evaluator import (
+    ABSENT,
+    Arr,
+    Obj,
+    Val,
+    entries_of,
+    is_certain,
+    is_complete,
+    is_nullish,
+    span_of,
+    string_of,
+)
 from embedlint.source import Span
 from embedlint.values import HOLE, Text
 
@@ -50,7 +61,9 @@ def security_changes(config: Config, rules: Sequence[tuple[str, Val]], span: Spa
     if enabled and config.is_off(enabled[-1]):
         return ()
     if config.flag("security", "strict") is not False:
-        return doubts(span, "the strict defaults of nuxt-security are not modelled", [o.header.lower() for o in _OPTIONS])
+        return doubts(
+            span, "the strict defaults of nuxt-security are not modelled", [o.header.lower() for o in _OPTIONS]
+        )
     changes: Changes = ()
     for option in _OPTIONS:
         layers: list[Val] = [Text(option.default, span), _setting(config, config.get("security"), option)]
@@ -83,7 +96,11 @@ def _merged(config: Config, layers: Sequence[Val], option: _Option, span: Span) 
         else:
             directives |= own
     if not directives:
-        return () if config.is_off(config.get("security", "headers")) else (Change(Verb.REMOVE, option.header.lower(), span),)
+        return (
+            ()
+            if config.is_off(config.get("security", "headers"))
+            else (Change(Verb.REMOVE, option.header.lower(), span),)
+        )
     parts = (f"{name}{option.after_name}{value}".strip() for name, value in directives.items() if value is not None)
     value = f"{option.between} ".join(parts).replace("{{nonce}}", HOLE) + (";" if option.between == ";" else "")
     return config.runtime.notebook.changes(Text(option.header, span), Text(value, span), span)

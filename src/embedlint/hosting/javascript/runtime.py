@@ -22,8 +22,8 @@ from embedlint.js.evaluator import (
     Hooks,
     Native,
     Val,
-    is_nullish,
     heap,
+    is_nullish,
     options_of,
     span_of,
 )
@@ -35,7 +35,7 @@ from embedlint.values import Text, Unknown
 _SETS_HEADERS = re.compile(r"(?i)helmet|csp|secur|polic|safe|nosecone|lusca|frameguard|header|proxy|shield")
 _PROJECT_IMPORT = re.compile(r"[./~#]|@/|\$lib")
 
-Function = Callable[[Call], Val | None]
+Function = Callable[[Call], "Val | None"]
 
 
 class Runtime(Evaluator):

@@ -38,7 +38,9 @@ class SvelteKit:
         self.project, self.package = project, package
         self.span = project.read(declared_in).line_span(1)
         self.runtime = runtime = Runtime(project, package)
-        runtime.library["@sveltejs/kit/hooks:sequence"] = lambda call: Native(call.span, partial(self._chain, call.args))
+        runtime.library["@sveltejs/kit/hooks:sequence"] = lambda call: Native(
+            call.span, partial(self._chain, call.args)
+        )
         runtime.library["@sveltejs/kit:json"] = runtime.library[":Response.json"]
         self.config = Config(runtime, first_file(project, package, "svelte.config"), self.span)
         adapter = self.config.get("kit", "adapter")

@@ -11,11 +11,15 @@ from embedlint.hosting.javascript.changes import CONDITIONAL, Change, Changes, V
 from embedlint.js.evaluator import (
     ABSENT,
     Arr,
+    Closure,
+    Evaluator,
     Obj,
     Val,
     entries_of,
+    is_certain,
     is_complete,
     is_nullish,
+    iterate,
     options_of,
     span_of,
     string_of,
@@ -107,6 +111,16 @@ def names_header(project: Project, path: str) -> list[str]:
 def _named_in(project: Project) -> tuple[str, ...]:
     named = {key for path in project.ending(*js.SUFFIXES, ".json") for key in names_header(project, path)}
     return tuple(key for key in POLICY_HEADERS if key in named)
+
+
+def word_list(machine: Evaluator, value: Val, span: Span) -> list[str]:
+    """The sources of a directive, from a string or a list. One that is computed, or may be missing, is a hole."""
+    items = iterate(machine, value, span) if any(isinstance(one, Arr) for one in options_of(value)) else [value]
+    return [string_of(item) if is_certain(item) and not isinstance(item, Closure) else HOLE for item in items]
+
+
+def dashed(name: str) -> str:
+    return re.sub(r"(?<=[a-z\d])(?=[A-Z])", "-", name).lower()
 
 
 def quoted(text: str) -> str:

@@ -1,0 +1,202 @@
+"""Express and Hono: the model's headers against recorded values, and against the running framework."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+from support import findings, needs, run_json, write
+
+KEYS = ("permissions-policy", "content-security-policy", "x-frame-options")
+
+EXPRESS = {
+    "server.js": """
+        const express = require("express");
+        const helmet = require("helmet");
+        const path = require("node:path");
+        const { policy } = require("./policy");
+        const app = express();
+        const WIDGETS = ["https://a.example", "https://b.example"];
+        app.use(express.json());
+        app.use("/assets", express.static(path.join(__dirname, "public"), {
+          setHeaders(res, file) { if (file.endsWith(".html")) res.set("Permissions-Policy", "camera=()"); },
+        }));
+        app.use(policy(`tools=(self ${WIDGETS.map((origin) => `"${origin}"`).join(" ")})`));
+        app.use(["/login", "/pay/:step"], policy("tools=()"));
+        app.use((req, res, next) => {
+          if (req.path.startsWith("/embed")) res.removeHeader("Permissions-Policy");
+          if (/^\\/twice$/.test(req.originalUrl)) res.append("Permissions-Policy", "usb=()");
+          next();
+        });
+        app.use("/strict", helmet({ contentSecurityPolicy: { directives: { frameSrc: WIDGETS, imgSrc: null } } }));
+        app.use("/bare", helmet({ contentSecurityPolicy: false, xFrameOptions: { action: "deny" } }));
+        require("./routes")(app);
+        app.get(/.*/, (req, res) => res.send("<h1>Page</h1>"));
+        app.use((error, req, res, next) => { res.set("Permissions-Policy", "tools=*"); next(); });
+        module.exports = app;
+    """,
+    "policy.js": """
+        exports.policy = (value) => (req, res, next) => { res.setHeader("Permissions-Policy", value); next(); };
+    """,
+    "routes.js": """
+        const { Router } = require("express");
+        const admin = Router();
+        admin.get("/early", (req, res) => res.send("<p>Early</p>"));
+        admin.use((req, res, next) => { res.set({ "Permissions-Policy": "tools=(), usb=()" }); next(); });
+        admin.route("/users/:id").post((req, res) => res.json({})).get((req, res) => res.send("<p>User</p>"));
+        module.exports = (app) => { app.use("/admin", admin); };
+    """,
+    "public/help.html": "<p>Help</p>",
+}
+OPEN = ['tools=(self "https://a.example" "https://b.example")']
+EXPRESS_POLICIES = {
+    "/": OPEN,
+    "/login": ["tools=()"],
+    "/LOGIN/": ["tools=()"],
+    "/login/otp": ["tools=()"],
+    "/logins": OPEN,
+    "/pay": OPEN,
+    "/pay/2": ["tools=()"],
+    "/embed/chat": [],
+    "/twice": [*OPEN, "usb=()"],
+    "/assets/help.html": ["camera=()"],
+    "/assets/missing.html": OPEN,
+    "/admin/early": OPEN,
+    "/admin/users/7": ["tools=(), usb=()"],
+    "/strict": OPEN,
+    "/bare": OPEN,
+}
+
+HONO = {
+    "server.js": """
+        const { Hono } = require("hono");
+        const { secureHeaders } = require("hono/secure-headers");
+        const app = new Hono();
+        app.use("/admin/*", async (c, next) => { await next(); c.header("Permissions-Policy", "tools=()"); });
+        app.use("/safe/*", secureHeaders({
+          permissionsPolicy: { tools: ["self", "https://a.example"], camera: false, displayCapture: ["none"] },
+          contentSecurityPolicy: { defaultSrc: ["'self'"], frameSrc: ["https://a.example"] },
+        }));
+        app.use("*", async (c, next) => { c.header("Permissions-Policy", "tools=(self)"); await next(); });
+        app.use("/login", async (c, next) => { await next(); c.res.headers.set("Permissions-Policy", "tools=()"); });
+        const shop = new Hono();
+        shop.get("/:id{[0-9]+}", (c) => c.html("<p>Item</p>", 200, { "Permissions-Policy": "payment=(self)" }));
+        app.route("/shop", shop);
+        app.get("*", (c) => c.html("<p>Page</p>"));
+        module.exports = app;
+    """
+}
+HONO_POLICIES = {
+    "/": ["tools=(self)"],
+    "/admin": ["tools=()"],
+    "/admin/users": ["tools=()"],
+    "/Admin": ["tools=(self)"],
+    "/login": ["tools=()"],
+    "/login/otp": ["tools=(self)"],
+    "/safe/page": ['tools=(self "https://a.example"), camera=(), display-capture=()'],
+    "/shop/7": ["payment=(self)"],
+    "/shop/seven": ["tools=(self)"],
+}
+
+ASK = """
+const app = require("./server.js"), paths = JSON.parse(process.argv[1]);
+(async () => {
+  const server = app.listen && await new Promise((done) => { const s = app.listen(0, "127.0.0.1", () => done(s)); });
+  const get = (path) => server ? fetch(`http://127.0.0.1:${server.address().port}${path}`) : app.request(path);
+  const answers = [];
+  for (const path of paths) answers.push(Object.fromEntries((await get(path)).headers));
+  console.log(JSON.stringify(answers));
+  process.exit();
+})();
+"""
+CASES = [pytest.param(EXPRESS, EXPRESS_POLICIES, id="express"), pytest.param(HONO, HONO_POLICIES, id="hono")]
+
+
+def modelled(folder, files, paths):
+    return {each["url"]: each["headers"] for each in run_json(write(folder, files), "headers", *paths)["responses"]}
+
+
+def policies(folder, files, *paths):
+    return [headers["permissions-policy"] for headers in modelled(folder, files, paths).values()]
+
+
+@pytest.mark.parametrize(("files", "expected"), CASES)
+def test_policy_of_each_path(tmp_path, files, expected):
+    assert dict(zip(expected, policies(tmp_path, files, *expected), strict=True)) == expected
+
+
+@pytest.mark.parametrize(("files", "paths"), CASES)
+def test_agrees_with_the_running_framework(tmp_path, files, paths):
+    probe = ["node", "-e", 'for (const name of ["express", "helmet", "hono"]) require(name)']
+    needs(shutil.which("node") and not subprocess.run(probe, capture_output=True).returncode, "Express with Hono")
+    model = modelled(tmp_path, files, paths)
+    asked = subprocess.run(["node", "-e", ASK, json.dumps(list(paths))], cwd=tmp_path, capture_output=True, check=True)
+    real = [{key: answer.get(key, "") for key in KEYS} for answer in json.loads(asked.stdout)]
+    assert [{key: ", ".join(headers[key]) for key in KEYS} for headers in model.values()] == real
+
+
+def express(body):
+    return {"app.ts": f'import express from "express";\nconst app = express();\n{body}'}
+
+
+CLOSE = '(req, res, next) => { res.set("Permissions-Policy", "tools=()"); next(); }'
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"if (process.env.STRICT) app.use({CLOSE});",
+        f"app.use(process.env.PREFIX + '/x', {CLOSE});",
+        'app.use((req, res, next) => { if (req.user) res.set("Permissions-Policy", "tools=()"); next(); });',
+        'app.use((req, res, next) => { res.set("Permissions-Policy", process.env.POLICY); next(); });',
+        'import secure from "secure-headers-kit"; app.use(secure());',
+    ],
+)
+def test_what_cannot_be_evaluated_is_unknown(tmp_path, body):
+    assert policies(tmp_path, express(body), "/login") == [None]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        express(f'if (process.env.NODE_ENV === "production") app.use({CLOSE});'),
+        express(f'app.use((req, res, next) => {{ if (!req.user) return res.redirect("/"); next(); }}, {CLOSE});'),
+        express(
+            f'import cors from "cors"; app.use(cors()); {"app.use((q, r, next) => next());" * 60}app.use({CLOSE});'
+        ),
+        {"app.js": f'import express from "express"; export function create() {{ return express().use({CLOSE}); }}'},
+        {
+            "app.js": 'module.exports = require("express")();',
+            "server.js": f'const app = require("./app"); app.use({CLOSE});',
+        },
+    ],
+)
+def test_ways_of_setting_up(tmp_path, files):
+    assert policies(tmp_path, files, "/login") == [["tools=()"]]
+
+
+def test_only_endpoints_that_send_html_are_pages(tmp_path):
+    files = express("""
+        app.use((req, res, next) => { res.set("Permissions-Policy", "camera=()"); next(); });
+        app.get("/admin/stats", (req, res) => res.json({}));
+        app.get("/admin/export", (req, res) => res.send(rows));
+        app.get("/signin", (req, res) => res.redirect("/login"));
+        app.post("/checkout", (req, res) => res.render("thanks"));
+        app.get("/login", (req, res) => { if (req.user) return res.redirect("/"); res.render("login"); });
+    """)
+    found = findings(tmp_path, {**files, "views/login.ejs": "<h1>Hello</h1>"}, "sensitive-route")
+    assert [(each["severity"], "/login" in each["message"]) for each in found] == [("error", True)]
+
+
+@pytest.mark.parametrize(
+    ("start", "page"),
+    [
+        ('const web = require("express")();', '(req, res) => res.send("<p>In</p>")'),
+        ('import { Hono } from "hono"; const web = new Hono();', '(c) => c.html("<p>In</p>")'),
+    ],
+)
+def test_advice_can_be_pasted(tmp_path, start, page):
+    route = f'web.get("/login", {page});'
+    (finding,) = findings(tmp_path, {"app.js": f"{start}\n{route}"}, "sensitive-route")
+    advice = [line for line in finding["help"].splitlines() if line.startswith("web.use")]
+    assert policies(tmp_path, {"app.js": "\n".join([start, *advice, route])}, "/login", "/") == [["tools=()"], []]
