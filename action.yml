@@ -51,8 +51,11 @@ runs:
     - name: Install embedlint
       id: install
       shell: bash
+      env:
+        EMBEDLINT_EXTRA: ${{ contains(inputs.args, '--browser') && '[browser]' || '' }}
       run: |
-        home="$RUNNER_TEMP/embedlint-$(cksum <<< "$GITHUB_ACTION_PATH" | cut -d ' ' -f 1)"
+        package="$GITHUB_ACTION_PATH$EMBEDLINT_EXTRA"
+        home="$RUNNER_TEMP/embedlint-$(cksum <<< "$package" | cut -d ' ' -f 1)"
         private="$home/bin/python"
         if [ "$RUNNER_OS" = Windows ]; then private="$home/Scripts/python.exe"; fi
         if [ ! -e "$home/installed" ]; then
@@ -68,7 +71,7 @@ runs:
             exit 2
           fi
           "$found" -I -m venv "$home"
-          "$private" -I -m pip install --quiet --no-compile --disable-pip-version-check "$GITHUB_ACTION_PATH"
+          "$private" -I -m pip install --quiet --no-compile --disable-pip-version-check "$package"
           touch "$home/installed"
         fi
         echo "python=$private" >> "$GITHUB_OUTPUT"

@@ -36,8 +36,12 @@ def _ask_git(root: str, tracked_only: bool) -> list[str] | None:
     untracked = [] if tracked_only else ["--others", "--exclude-standard"]
     # A repository's own fsmonitor setting names a program, and we run none of the project's.
     command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", *untracked]
+    environment = dict(os.environ)
+    # A hook in a linked worktree gets this variable alone, and git would then take `root` for the top of the tree.
+    if "GIT_WORK_TREE" not in environment:
+        environment.pop("GIT_DIR", None)
     try:
-        done = subprocess.run(command, cwd=root, capture_output=True, check=True)
+        done = subprocess.run(command, cwd=root, env=environment, capture_output=True, check=True)
     except (OSError, subprocess.CalledProcessError):
         return None
     return [path for path in os.fsdecode(done.stdout).split("\0") if path and not path.endswith("/")]

@@ -1,7 +1,6 @@
 """What a crawl fetches, what it leaves alone, and what it makes of it."""
 
 import gzip
-import itertools
 import json
 from base64 import b64encode
 from hashlib import sha384
@@ -82,7 +81,7 @@ def test_tries_the_usual_and_the_configured_sensitive_paths(serve, crawl, tmp_pa
     [
         "<div id=app></div>",
         lambda request: f"<h1>Nothing at {request.path}</h1>",
-        lambda request, count=itertools.count(): f"<p data-request=r{next(count)}>Sorry</p>",
+        lambda request: f"<p data-request=r{len(request.server.requests)}>Sorry</p>",
         lambda request: "<p>Sorry</p>" if request.path.endswith("/") else redirect(f"{request.path}/"),
         redirect("/"),
     ],

@@ -62,7 +62,7 @@ def test_no_cookie_or_token_is_printed(tmp_path):
     secrets = ["sess-81KdqZ0p", "bearer-Qw82Lm1x", "csrf-0aZ93kdl", "query-7Yt1pQ2z", "set-5Rr0aKd2", "frame-3Hh8sLq1"]
     session, bearer, csrf, query, renewed, framed = secrets
     body = (
-        f'<meta name="csrf-token" content="{csrf}"><script src="https://cdn.example/a.js" data-s="{session}"></script>\n'
+        f'<meta name="csrf-token" content="{csrf}"><script src="https://cdn.example/a.js" id="{session}"></script>\n'
         f'<iframe src="https://chat.example/?token={framed}" allow="tools" data-a="{bearer} {renewed}"></iframe>'
     )
     headers = {"Set-Cookie": f"id={renewed}; Secure", "Permissions-Policy": "tools=(self)"}

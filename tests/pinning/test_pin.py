@@ -40,7 +40,8 @@ def cdn(serve):
         (
             "a.html",
             '\ufeff<p>caf\udce9 ☕</p>\r\n<script\r\n\tsrc="URL"\r\n></script>',
-            f'\ufeff<p>caf\udce9 ☕</p>\r\n<script\r\n\tsrc="URL"\r\n\tintegrity="{HASH}"\r\n\tcrossorigin="anonymous"\r\n></script>',
+            '\ufeff<p>caf\udce9 ☕</p>\r\n<script\r\n\tsrc="URL"\r\n'
+            f'\tintegrity="{HASH}"\r\n\tcrossorigin="anonymous"\r\n></script>',
         ),
         (
             "templates/a.html",
@@ -55,7 +56,8 @@ def cdn(serve):
         (
             "A.tsx",
             'import Script from "next/script";\nconst SRC = "URL";\nexport default () => <Script src={SRC} />;',
-            f'import Script from "next/script";\nconst SRC = "URL";\nexport default () => <Script src={{SRC}} {JSX_ADDED} />;',
+            'import Script from "next/script";\nconst SRC = "URL";\n'
+            f"export default () => <Script src={{SRC}} {JSX_ADDED} />;",
         ),
         (
             "a.js",
