@@ -60,7 +60,7 @@ class Exchange:
         self.request = request
 
     def _serve(self) -> Response | Stop:
-        for _ in range(MAX_INTERNAL_REDIRECTS + 1):
+        for redirects in range(MAX_INTERNAL_REDIRECTS + 1):
             request = self.request
             self._tables.on_success = Outgoing(self._trace)
             self._tables.apply_early(request)
@@ -70,7 +70,8 @@ class Exchange:
             if self.request.rewritten is None:
                 return self._handle(self.request)
             target, by = self.request.rewritten
-            self._go_on(self.request.next(target), by)
+            if redirects < MAX_INTERNAL_REDIRECTS:
+                self._go_on(self.request.next(target), by)
         return Stop(500)
 
     def _find_default(self, request: Request) -> Stop | None:

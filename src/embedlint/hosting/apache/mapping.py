@@ -57,7 +57,7 @@ def _use_alias(request: Request, alias: Directive, target: str) -> None:
     if alias.name not in ("alias", "aliasmatch"):
         request.passed_by, request.passed_to = alias, f"http://script{request.uri}"
     written = alias.words[-1]
-    is_file = alias.name.endswith("match") or (written == target and extension_of(written))
+    is_file = alias.name.endswith("match") or (extension_of(written) and target.rstrip("/") == written)
     request.root = absolute(written.partition("$")[0].rpartition("/")[0] if is_file else written)
     request.root_uri = "" if alias.name.endswith("match") else mapped_path(alias).rstrip("/")
     request.filename = absolute(target) + "/" * target.endswith("/")

@@ -40,6 +40,7 @@ class Request:
         self.passed_by: Directive | None = None  # the line that hands it to an application
         self.passed_to = ""
         self.rewritten: tuple[str, Span] | None = None  # the internal redirect that mod_rewrite asks for
+        self.last_walk: tuple[str, list[Section]] = ("", [])  # a folder and its sections, which Apache caches
         self.is_subrequest = False
         self.has_ended_rewriting = False
         self.status, self.content_type = 200, ""
@@ -52,6 +53,7 @@ class Request:
         request = Request(self.server, self.url, self.trace, target, environment)
         request.is_subrequest, request.has_ended_rewriting = is_subrequest, self.has_ended_rewriting
         request.status, request.request_headers = self.status, self.request_headers
+        request.last_walk = self.last_walk
         return request
 
     def merge(self, section: Section) -> None:

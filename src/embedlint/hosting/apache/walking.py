@@ -56,18 +56,25 @@ def walk_files(request: Request) -> Stop | None:
         is_above_root = is_within(request.root, path)
         entry = Entry(is_folder=True) if is_above_root else _look(request, path, whole)
         request.entry = entry
+        # Unless it has to check for links, Apache takes a file that exists for one more folder.
+        if entry.is_folder or (entry.is_file and path == whole and request.has_option("followsymlinks") is not False):
+            for pattern, section in plain:
+                if matches_glob(pattern, path) and trace.holds(section.directive):
+                    request.merge(section)
         if not entry.is_folder:
             request.filename, request.path_info = path, whole[len(path) :]
             break
-        for pattern, section in plain:
-            if matches_glob(pattern, path) and trace.holds(section.directive):
-                request.merge(section)
         if refusal := _read_access_file(request, path):
             request.sections = list(request.server.levels)
             return refusal
     for section in sections:
         if section.is_regex and section.matches(request.filename, trace):
             request.merge(section)
+    # A later request for a file in the same folder reuses the sections, whether or not their patterns match it.
+    folder = request.filename if request.entry.is_folder else posixpath.dirname(request.filename) + "/"
+    if folder == request.last_walk[0] and request.entry.exists and not request.path_info:
+        request.sections = list(request.last_walk[1])
+    request.last_walk = (folder, list(request.sections))
     name = posixpath.basename(request.filename)
     for section in [it for holder in request.sections for it in holder.files.among(name)]:
         if section.matches(name, trace):
