@@ -14,6 +14,8 @@ DEFAULT_PORTS = {"http": 80, "https": 443}
 PLACEHOLDER_DOMAIN = ".embedlint.invalid"
 
 _ENCODED_HOLE = "%EF%B7%90"
+# A path in which a parser would change nothing: no empty or dot segment, and nothing to encode.
+_PLAIN_PATH = re.compile(r"/?(?:[\w~-][\w.~-]*+/?)++|/", re.ASCII)
 # What must stand before the first hole for the origin to be settled: a whole authority, or the start of a path.
 _SETTLES_ORIGIN = re.compile(r"(?is)\s*(?:(?:https?:)?[/\\]{2,}[^/\\?#]+[/\\?#]|/(?![/\\])|[?#]|[^:/\\?#\s]+[/?#])")
 
@@ -61,6 +63,8 @@ def parse_url(written: str, base: Url | None = None) -> Url | None:
     """`None` when it is no http(s) URL, or when a hole leaves its origin open."""
     if HOLE in written and not _SETTLES_ORIGIN.match(written.partition(HOLE)[0]):
         return None
+    if base and _PLAIN_PATH.fullmatch(written):  # most links of a crawl, at a tenth of the parser's cost
+        return Url(base.origin, written if written[0] == "/" else base.path[: base.path.rfind("/") + 1] + written)
     return _parse(written, str(base) if base else None)
 
 

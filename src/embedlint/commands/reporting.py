@@ -94,12 +94,13 @@ def report(
 
 def _as_written(findings: Sequence[Finding], model: Model) -> tuple[Finding, ...]:
     """A span may lie in a template's masked copy, and readers want to see their own file."""
-    originals = {(source.path, len(source.text)): source for source in model.sources}
+    originals = {source.path: source for source in model.sources}
 
     def restored(label: Label) -> Label:
         span = label.span
-        source = originals.get((span.path, len(span.source.text)), span.source)
-        return Label(Span(source, span.start, span.end), label.text)
+        source = originals.get(span.path, span.source)
+        is_copy = source is not span.source and len(source.text) == len(span.source.text)
+        return Label(Span(source, span.start, span.end), label.text) if is_copy else label
 
     return tuple(replace(f, primary=restored(f.primary), related=tuple(map(restored, f.related))) for f in findings)
 

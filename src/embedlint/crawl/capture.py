@@ -100,7 +100,12 @@ def header_value(headers: Iterable[tuple[str, str]], name: str) -> str:
 
 
 def kept_headers(headers: Iterable[tuple[str, str]]) -> HeaderLines:
-    return tuple((name, value.strip(" \t")) for name, value in headers if _KEPT_HEADER.search(name))
+    return tuple((name, value.strip(" \t")) for name, value in headers if _is_kept(name))
+
+
+@lru_cache(maxsize=256)
+def _is_kept(name: str) -> bool:
+    return bool(_KEPT_HEADER.search(name))
 
 
 def is_html(content_type: str) -> bool:

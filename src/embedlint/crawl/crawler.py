@@ -41,6 +41,7 @@ class Crawler:
         self.depths: dict[Url, int] = {}  # of the pages
         self.decoys: dict[Origin, list[frozenset[bytes]]] = {}
         self._seen: dict[Purpose, set[Url]] = {purpose: set() for purpose in Purpose}
+        self._linked: set[Url] = set()
         self._acting: set[Url] = set()
         self._series = Series()
         self._pages: deque[Visit] = deque()
@@ -54,7 +55,7 @@ class Crawler:
     def crawl(self, starts: Sequence[Url], configured: Sequence[str]) -> None:
         self._home = f"{starts[0].origin}/*"
         self.origins = {url.origin: Robots() for url in starts}
-        self._seen[Purpose.PAGE].update(starts)
+        self._linked.update(starts)
         if self.limits.robots:
             self._read_robots()
         self._run(Visit(url, Purpose.START) for url in starts)
@@ -74,19 +75,17 @@ class Crawler:
 
     def follow(self, url: Url, link_text: str, depth: int, listed: bool = False) -> None:
         """Queues a link. `listed` says that it comes from a sitemap, which has an end."""
-        if url.origin not in self.origins or url in self.depths:
-            return
-        if acts_by_wording(link_text):
+        if acts_by_wording(link_text) and url not in self.depths:
             self._acting.add(url)
-        if url in self._seen[Purpose.PAGE]:
+        if url in self._linked or url.origin not in self.origins:
             return
-        self._seen[Purpose.PAGE].add(url)
+        self._linked.add(url)
         if is_download(url) or not self.limits.includes(url):
             return
         if depth > self.limits.max_depth:
             reason = f"links go on past {self.limits.max_depth} steps, as in an endless series"
             self.recording.note(f"{url.origin}/…", reason, "raise --max-depth", broken=True)
-            self._seen[Purpose.PAGE].remove(url)  # a shorter way may yet turn up
+            self._linked.remove(url)  # a shorter way may yet turn up
             return
         if not listed and (refusal := self._series.refusal(url)):
             self.recording.note(*refusal, broken=True)
@@ -177,7 +176,7 @@ class Crawler:
 
     def _is_linked(self, guess: Visit) -> bool:
         """A path that the site itself links to is real, and takes its turn now."""
-        if guess.hops or guess.url not in self._seen[Purpose.PAGE]:
+        if guess.hops or guess.url not in self._linked:
             return False
         self._urgent.append(guess._replace(purpose=Purpose.PAGE, depth=1))
         return True

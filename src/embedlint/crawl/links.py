@@ -50,5 +50,7 @@ def links_of(html: bytes, url: Url) -> Links:
 
 def _wording(link: Any) -> str:
     """A line for its text, and one for each label, which is all that an icon has."""
+    if not len(link):
+        return "\n".join([link.text or "", *(value for name, value in link.items() if name in _LABELS)])
     labels = (label for each in link.iter("*") for name in _LABELS if (label := each.get(name)))
     return "\n".join([" ".join(" ".join(link.itertext()).split()), *labels])

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from urllib.parse import unquote
 
 from embedlint.routes import matches_pattern
@@ -59,6 +60,7 @@ def may_act(url: Url) -> bool:
     return bool(_ACTING_URL.search(address))
 
 
+@lru_cache(maxsize=1024)  # a menu's links are on every page
 def acts_by_wording(link_text: str) -> bool:
     return bool(_ACTING_WORDS.search(link_text.lower()))
 

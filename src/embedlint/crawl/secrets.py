@@ -25,6 +25,7 @@ _PARAMETER = re.compile(r"[?&#;](?<!&&)(?:(?<!;)|(?<=&amp;)|(?=jsess))([\w%-]{1,
 _ASSIGNMENT = re.compile(r"""[\w-]{0,20}\\?["']?\]?\s{0,4}[:=,]\s{0,4}\\?["'`]((?:[\w.~+/=%:|!@#$-]|\\/){6,})""")
 _BEARER = re.compile(r"bearer +([\w.~+/=-]{8,})")
 _JWT = re.compile(r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*")
+_MAY_HOLD_SECRET = re.compile(r"""[="'` ]|eyJ""")  # a bare path does not
 _FIELD = re.compile(r"<(?:input|meta)\s[^<>]{1,5000}>")
 _ATTRIBUTE = re.compile(r"""(?i)\s(name|id|type|value|content)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))""")
 _ADDRESS = re.compile(r"(?i)https?:|\.{0,2}/[a-z0-9_./-]*$|[a-z0-9.-]+\.[a-z]{2,10}(:\d+)?$|sha\d{3}-")
@@ -60,7 +61,7 @@ class Secrets:
             if key in ("cookie", "set-cookie"):
                 for pair in value.split(";")[: None if key == "cookie" else 1]:
                     tokens += self.add_cookie(*pair.partition("=")[::2])
-            elif _SECRET_NAME.search(key) and key not in (":authority", "www-authenticate") and "control" not in key:
+            elif _holds_credential(key):
                 tokens += self.add_credential(value)
         return tokens
 
@@ -99,6 +100,11 @@ def mask_url(url: str) -> str:
     return _blank(url, list(_secret_parameters(url)))
 
 
+@lru_cache(maxsize=256)
+def _holds_credential(header: str) -> bool:
+    return bool(_SECRET_NAME.search(header)) and not re.search(":authority|www-authenticate|control", header)
+
+
 def _is_token(value: str) -> bool:
     """Whether a value is too odd to be an ordinary word, number or address of the page."""
     if len(value) < 8 or _ADDRESS.match(value) or re.fullmatch(r"v?\d{1,4}([.-]\d{1,4})+", value):
@@ -117,6 +123,8 @@ def _secret_parameters(text: str) -> Iterable[tuple[int, int]]:
 
 
 def _secret_places(text: str) -> Iterable[tuple[int, int]]:
+    if not _MAY_HOLD_SECRET.search(text):
+        return
     yield from _secret_parameters(text)
     yield from (match.span() for match in _JWT.finditer(text))
     lowered = text.encode("ascii", "replace").lower().decode()  # unlike str.lower, this keeps offsets

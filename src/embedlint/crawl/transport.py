@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
+from requests import PreparedRequest, Response
 from requests.adapters import HTTPAdapter
 from urllib3 import HTTPConnectionPool, HTTPSConnectionPool, PoolManager
 from urllib3.connection import HTTPConnection, HTTPSConnection
@@ -40,6 +41,12 @@ class Transport(HTTPAdapter):
     def close(self) -> None:
         self.closed.set()
         super().close()
+
+    def build_response(self, req: PreparedRequest, resp: Any) -> Response:
+        """Without the cookie jar and the copied headers, which the client does not read."""
+        response = Response()
+        response.status_code, response.raw = resp.status, resp
+        return response
 
     def proxy_manager_for(self, proxy: str, **settings: Any) -> Any:
         is_new = proxy not in self.proxy_manager
