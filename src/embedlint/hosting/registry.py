@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from importlib import import_module
 
+from embedlint.hosting import unmodelled
 from embedlint.hosting.interface import Host
 from embedlint.project import Project
 
@@ -62,6 +63,9 @@ STACKS: tuple[Stack, ...] = (
         (b"<Route ", b"<Route\n", b"<Route\r", b"Router(", b"Routes", b"FileRoute(", b"HashRouter"),
     ),
     # Python applications
+    Stack("python.django", (".py",), (b"ROOT_URLCONF", b"MIDDLEWARE")),
+    Stack("python.flask", (".py",), (b"Flask(",)),
+    Stack("python.fastapi", (".py",), (b"FastAPI(", b"Starlette(")),
 )
 
 
@@ -75,4 +79,4 @@ def find_hosts(project: Project) -> list[Host]:
         candidates = [path for path in named if not stack.words or project.mentions(path, *stack.words)]
         if candidates:
             hosts += import_module(f"embedlint.hosting.{stack.module}").discover(project, candidates)
-    return hosts
+    return [*hosts, *unmodelled.discover(project, hosts)]

@@ -106,7 +106,9 @@ class Expressions(ABC):
         return row
 
     def _list(self, node: ast.List | ast.Tuple | ast.Set, scope: Scope) -> Any:
-        return self._spread(node.elts, scope)
+        row = self._spread(node.elts, scope)
+        row.is_tuple = isinstance(node, ast.Tuple)
+        return row
 
     _tuple = _set = _list
 

@@ -1,23 +1,23 @@
-"""The evaluator's top layer: modules, attributes, classes and calls."""
+"""The evaluator's top layer: attributes, classes and calls."""
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 from embedlint.headers import ANY_HEADER, POLICY_HEADERS, Header
 from embedlint.hosting.python import methods
 from embedlint.hosting.python.expressions import MAX_STEPS
+from embedlint.hosting.python.importing import Importing
 from embedlint.hosting.python.library import library
-from embedlint.hosting.python.modules import Module, locate
+from embedlint.hosting.python.modules import Module
 from embedlint.hosting.python.objects import (
     UNKNOWN,
     Arguments,
     Class,
     Either,
     Function,
-    Import,
     Instance,
     LimitError,
     Maybe,
@@ -27,34 +27,30 @@ from embedlint.hosting.python.objects import (
     Table,
     certain_part,
     either,
+    options_of,
     string_of,
     unwrap,
 )
 from embedlint.hosting.python.reply import Reply
-from embedlint.hosting.python.statements import Statements
-from embedlint.project import Project, folder_of, join
+from embedlint.project import Project
 from embedlint.source import Span
 from embedlint.values import HOLE, Text
 
 MAX_CALL_DEPTH = 24
-MAX_PLAIN_MODULE_BYTES = 8_000  # a larger module is read only if it has one of the words below
-_WEB_WORDS = (b"render", b"esponse", b"emplate", b"olicy", b"OLICY", b"rlpatterns", b"oute", b"MIDDLEWARE", b"CSP")
 _HEADER_WORDS = ("eaders", "olicy", "OLICY", "-Options")
 
 
-class Interpreter(Statements):
+class Interpreter(Importing):
     def __init__(self, project: Project, eager_words: tuple[bytes, ...] = ()) -> None:
-        """Importing a module that has one of `eager_words` runs it at once, as it may register something."""
-        super().__init__()
-        self.project, self.eager_words = project, eager_words
+        super().__init__(project, eager_words)
         self.known: dict[str, Any] = library(project.settings.variables, lambda: self.guards)  # by dotted name
         self.made: list[Symbol] = []  # the results of calling libraries' classes and functions
         self.written: dict[Header, None] = {}
         self.unplaced: list[Header] = []  # set on something that was not recognised as a response
         self.called: set[ast.AST] = set()
         self.is_in_view = False
-        self._scopes: dict[str, Scope] = {}
-        self._located: dict[tuple[str, str], str | None] = {}
+        self.is_cut_short = False  # loading the application passed the limits
+        self.run_class_view: Callable[[Symbol, Arguments], Any] = lambda view, call: UNKNOWN
         self._stack: list[Function] = []
 
     def attempt(self, work: Callable[[], Any]) -> Any:
@@ -70,65 +66,13 @@ class Interpreter(Statements):
     def reply(self, span: Span, is_page: bool | None = None) -> Reply:
         return Reply(span, self.guards, self.written, is_page)
 
-    def load(self, path: str, keep_guards: bool = False) -> Scope:
-        if path not in self._scopes:
-            module = Module(self.project, path if path.endswith(".py") else join(path, "__init__.py"))
-            scope = self._scopes[path] = Scope(module, names={"__name__": Text(path, module.source.span(0, 0))})
-            outer, self.guards = self.guards, self.guards if keep_guards else ()
-            self.run(module.body, scope)
-            self.guards = outer
-        return self._scopes[path]
-
-    def _locate(self, name: str, importer: Module) -> str | None:
-        key = (name, folder_of(importer.path))
-        if key not in self._located:
-            self._located[key] = locate(self.project, name, importer.path)
-        return self._located[key]
-
-    def import_names(self, node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
-        origin = "." * node.level + (node.module or "") if isinstance(node, ast.ImportFrom) else ""
-        for alias in node.names:
-            if alias.name == "*":
-                module = self.resolve(Import(scope.module, origin, None))
-                names = module.names if isinstance(module, Scope) else {}
-                scope.names.update({name: value for name, value in names.items() if not name.startswith("_")})
-                continue
-            first = alias.name if alias.asname else alias.name.partition(".")[0]
-            imported = Import(scope.module, origin, first) if origin else Import(scope.module, first, None)
-            scope.names[alias.asname or first] = imported
-            submodule = f"{origin}.{alias.name}" if origin.strip(".") else origin + alias.name
-            for name in filter(None, (origin, submodule) if self.eager_words else ()):
-                if (path := self._locate(name, scope.module)) and self.project.mentions(path, *self.eager_words):
-                    self.load(path, keep_guards=True)
-
-    def resolve(self, value: Any) -> Any:
-        if not isinstance(value, Import):
-            return value
-        self.step()
-        if (path := self._locate(value.module, value.importer)) is not None:
-            module = self._module(path)
-        else:
-            module = UNKNOWN if value.module.startswith(".") else Symbol(value.module)
-        return self.attribute(module, value.name) if value.name else module
-
-    def _module(self, path: str) -> Any:
-        is_plain = len(self.project.data(path)) > MAX_PLAIN_MODULE_BYTES and not path.endswith("__init__.py")
-        if is_plain and path not in self._scopes and not self.project.mentions(path, *_WEB_WORDS, *self.eager_words):
-            return UNKNOWN
-        return self.load(path)
-
-    def dotted(self, name: str, importer: Module) -> Any:
-        """What a string such as "shop.middleware.Policy" names."""
-        module, _, last = name.rpartition(".")
-        return self.resolve(Import(importer, module, last) if module else Import(importer, name, None))
-
     def lookup(self, name: str, scope: Scope) -> Any:
         holder: Scope | None = scope
         while holder and name not in holder.names:
             holder = holder.parent
         if holder:
             return self.resolve(certain_part(holder.names[name]))
-        if name in ("getattr", "hasattr", "super"):
+        if name in ("getattr", "hasattr", "setattr", "super"):
             return lambda call: self._reflect(name, call)
         return self.known.get(name, Symbol(name))
 
@@ -137,6 +81,10 @@ class Interpreter(Statements):
             method = next((method for method in reversed(self._stack) if method.owner and method.bound), None)
             return Either([]) if method is None else _Super(method)
         owner, name = call.get(0), string_of(call.get(1))
+        if function == "setattr":
+            return self.set_attribute(owner, name, call.get(2))
+        if isinstance(owner, Reply) and name != HOLE and (owner.lacks(name) or name in owner.attributes):
+            return not owner.lacks(name) if function == "hasattr" else owner.attributes.get(name, call.get(2))
         if isinstance(owner, Scope) and name != HOLE and not isinstance(owner.names.get(name), Maybe):
             is_there = name in owner.names
             return is_there if function == "hasattr" else self.attribute(owner, name) if is_there else call.get(2)
@@ -150,13 +98,7 @@ class Interpreter(Statements):
                 return self.known[dotted]
             return owner.attributes.setdefault(name, Symbol(dotted[-200:], owner, guards=owner.guards))
         if isinstance(owner, Scope):
-            value = owner.names.get(name)
-            # In a package, `from . import views` names a submodule.
-            is_own = name in owner.names and not (isinstance(value, Import) and self._names_itself(value, owner, name))
-            if is_own:
-                return self.resolve(certain_part(value))
-            path = self._locate(f".{name}", owner.module) if owner.module.path.endswith("__init__.py") else None
-            return UNKNOWN if path is None else self._module(path)
+            return self.exported(owner, name)
         if isinstance(owner, Instance) and name in owner.attributes:
             return owner.attributes[name]
         if isinstance(owner, Instance | Class):
@@ -169,9 +111,6 @@ class Interpreter(Statements):
         if isinstance(owner, Either):
             return either(self.attribute(option, name) for option in owner.options)
         return owner.attribute(name) if isinstance(owner, Reply) else UNKNOWN
-
-    def _names_itself(self, imported: Import, package: Scope, name: str) -> bool:
-        return imported.name == name and self._locate(imported.module, imported.importer) == package.module.path
 
     def lineage(self, of: Any) -> list[Any]:
         """A class and its bases. A library's base is a `Symbol`."""
@@ -186,11 +125,25 @@ class Interpreter(Statements):
             of.members, self.guards = body.names, outer
         return of.lineage
 
+    def own_methods(self, of: Any, but: Container[str]) -> list[Any]:
+        members = (
+            pair for base in self.lineage(of) if isinstance(base, Class) for pair in (base.members or {}).items()
+        )
+        return [unwrap(value)[0] for name, value in members if name not in but]
+
+    def member_source(self, of: Any, name: str) -> str:
+        """What a class body assigns to a name, as it is written, for a value that is not worth evaluating."""
+        nodes = (node for base in self.lineage(of) if isinstance(base, Class) for node in base.node.body)
+        assigned = (node for node in nodes if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == name)
+        return next((ast.unparse(node.value) for node in assigned), "")
+
     def _member(self, owner: Any, name: str, lineage: list[Any]) -> Any:
         holder = next((base for base in lineage if isinstance(base, Class) and name in (base.members or ())), None)
         if holder is None:
             if name == "as_view" and isinstance(owner, Class):
-                return lambda call: Symbol("as_view()", None, Arguments(call.span, [], {**call.named, "": owner}))
+                return lambda call: Symbol(
+                    "as_view()", None, Arguments(call.span, call.positional, {**call.named, "": owner})
+                )
             return self.attribute(owner.outside, name) if isinstance(owner, Instance) and owner.outside else UNKNOWN
         value = self.resolve(certain_part((holder.members or {})[name]))
         function, decorators = unwrap(value)
@@ -256,7 +209,8 @@ class Interpreter(Statements):
         ):
             return function
         result = self.call(decorator, Arguments(span, [function]))
-        return result if isinstance(unwrap(result)[0], Function) else function
+        is_view = isinstance(unwrap(result)[0], Function) or (isinstance(result, Symbol) and result.wrapped)
+        return result if is_view else function
 
     def call(self, callee: Any, call: Arguments) -> Any:
         if isinstance(callee, Function):
@@ -278,12 +232,14 @@ class Interpreter(Statements):
         return callee(call) if callable(callee) else UNKNOWN
 
     def _call_symbol(self, callee: Symbol, call: Arguments) -> Any:
-        if (
-            callee.wrapped
-            and isinstance(function := unwrap(callee)[0], Function)
-            and "wraps" not in callee.last_name[:6]
-        ):
-            return self.call(function, call)
+        if callee.wrapped and callee.last_name not in ("wraps()", "method_decorator()"):
+            view, decorators = unwrap(callee)
+            result = self.call(view, call)
+            for reply in (option for option in options_of(result) if isinstance(option, Reply)):
+                reply.decorators += decorators
+            return result
+        if callee.last_name == "as_view()":
+            return self.run_class_view(callee, call)
         if callable(native := self.known.get(callee.name)):
             return native(call)
         if callee.name.startswith("secure.") and isinstance(reply := call.get(0), Reply):

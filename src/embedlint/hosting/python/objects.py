@@ -43,6 +43,8 @@ class Either:
 class Row(list[Any]):
     """A list, tuple or set. `Maybe(UNKNOWN)` stands for any number of items."""
 
+    is_tuple = False
+
     def __init__(self, items: Iterable[Any] = (), guards: Guards = ()) -> None:
         super().__init__(items)
         self.guards = guards
@@ -152,7 +154,7 @@ class Symbol:
     def wrapped(self) -> Any:
         """The function or view that it decorates, if it looks like a decorator's result."""
         inner = self.call.positional[0] if self.call and len(self.call.positional) == 1 else None
-        is_view = isinstance(inner, Symbol) and (inner.last_name == "as_view()" or inner.wrapped)
+        is_view = inner.last_name == "as_view()" or inner.wrapped if isinstance(inner, Symbol) else callable(inner)
         return inner if isinstance(inner, Function) or is_view else None
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from embedlint.headers import ANY_HEADER, CSP, Header
@@ -12,6 +13,7 @@ from embedlint.hosting.python.objects import (
     Guards,
     Maybe,
     Row,
+    Symbol,
     Table,
     as_value,
     certain_part,
@@ -25,6 +27,9 @@ from embedlint.source import Span
 from embedlint.values import HOLE, Text
 
 _REMEDY = "give its environment variables under `variables`, or state the headers under `sites`"
+_OWN_ATTRIBUTES = re.compile(
+    r"headers|raw_headers|status\w*|\w*type|streaming|content\w*|body|data|cookies|charset|render|is_\w+|template\w*|context\w*"
+)
 
 
 class Reply:
@@ -36,6 +41,17 @@ class Reply:
         self.templates: list[str] = []
         self.ledger = Ledger()
         self.attributes: dict[str, Any] = {}
+        self.decorators: list[Symbol] = []  # the libraries' that it came out through, innermost first
+
+    @property
+    def signature(self) -> object:
+        """Equal for two responses that the layers further out will treat alike."""
+        lines = tuple((line.key, line.value.value) for line in self.ledger.lines)
+        return lines, tuple(self.ledger.doubts), tuple(self.attributes), tuple(self.decorators), self.is_page
+
+    def lacks(self, name: str) -> bool:
+        """True for a flag that a view could have set on it, and did not."""
+        return name not in self.attributes and not _OWN_ATTRIBUTES.fullmatch(name)
 
     def attribute(self, name: str) -> Any:
         if name in ("headers", "raw_headers"):

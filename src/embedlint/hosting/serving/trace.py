@@ -141,10 +141,10 @@ def decide(follow: Callable[[Trace], Response]) -> Response:
             outcomes.append((unknown_response(stop.cause, trace.steps), cause))
         answers = [answer for answer, _ in trace.asked[: MAX_OUTCOMES + len(script)]]
         pending += [((*answers[:at], not answers[at]), trace.asked[at][1]) for at in range(len(script), len(answers))]
-    return _agreed(outcomes[0][0], cast("list[tuple[Response, Unchecked]]", outcomes[1:]))
+    return agreed(outcomes[0][0], cast("list[tuple[Response, Unchecked]]", outcomes[1:]))
 
 
-def _agreed(likeliest: Response, others: list[tuple[Response, Unchecked]]) -> Response:
+def agreed(likeliest: Response, others: list[tuple[Response, Unchecked]]) -> Response:
     if not others:
         return likeliest
     doubts = {doubt.key: doubt for doubt in reversed(likeliest.headers.doubts)}

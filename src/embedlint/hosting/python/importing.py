@@ -1,0 +1,107 @@
+"""The evaluator's layer for modules, which are read only when one of their names is used."""
+
+from __future__ import annotations
+
+import ast
+from functools import cached_property
+from typing import Any
+
+from embedlint.hosting.python.modules import Module, locate
+from embedlint.hosting.python.objects import (
+    UNKNOWN,
+    Import,
+    Scope,
+    Symbol,
+    certain_part,
+)
+from embedlint.hosting.python.statements import Statements
+from embedlint.project import Project, folder_of, join
+from embedlint.values import Text
+
+MAX_PLAIN_MODULE_BYTES = 8_000  # a larger module is read only if it has one of the words below
+_WEB_WORDS = (b"render", b"esponse", b"emplate", b"olicy", b"OLICY", b"rlpatterns", b"oute", b"MIDDLEWARE", b"CSP")
+
+
+class Importing(Statements):
+    def __init__(self, project: Project, eager_words: tuple[bytes, ...]) -> None:
+        """Importing a module that has one of `eager_words` runs it at once, as it may register something."""
+        super().__init__()
+        self.project, self.eager_words = project, eager_words
+        self._scopes: dict[str, Scope] = {}
+        self._located: dict[tuple[str, str], str | None] = {}
+
+    @cached_property
+    def template_names(self) -> set[str]:
+        return {path.partition("templates/")[2] for path in self.project.paths}
+
+    def module_at(self, path: str) -> Module:
+        if path in self._scopes:
+            return self._scopes[path].module
+        return Module(self.project, path if path.endswith(".py") else join(path, "__init__.py"))
+
+    def module_named(self, name: str, importer: str) -> Any:
+        return self.resolve(Import(self.module_at(importer), name, None))
+
+    def load(self, path: str, keep_guards: bool = False) -> Scope:
+        if path not in self._scopes:
+            module = self.module_at(path)
+            scope = self._scopes[path] = Scope(module, names={"__name__": Text(path, module.source.span(0, 0))})
+            outer, self.guards = self.guards, self.guards if keep_guards else ()
+            self.run(module.body, scope)
+            self.guards = outer
+        return self._scopes[path]
+
+    def _locate(self, name: str, importer: Module) -> str | None:
+        key = (name, folder_of(importer.path))
+        if key not in self._located:
+            self._located[key] = locate(self.project, name, importer.path)
+        return self._located[key]
+
+    def import_names(self, node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
+        origin = "." * node.level + (node.module or "") if isinstance(node, ast.ImportFrom) else ""
+        for alias in node.names:
+            if alias.name == "*":
+                module = self.resolve(Import(scope.module, origin, None))
+                names = module.names if isinstance(module, Scope) else {}
+                scope.names.update({name: value for name, value in names.items() if not name.startswith("_")})
+                continue
+            first = alias.name if alias.asname else alias.name.partition(".")[0]
+            imported = Import(scope.module, origin, first) if origin else Import(scope.module, first, None)
+            scope.names[alias.asname or first] = imported
+            submodule = f"{origin}.{alias.name}" if origin.strip(".") else origin + alias.name
+            for name in filter(None, (origin, submodule) if self.eager_words else ()):
+                if (path := self._locate(name, scope.module)) and self.project.mentions(path, *self.eager_words):
+                    self.load(path, keep_guards=True)
+
+    def resolve(self, value: Any) -> Any:
+        if not isinstance(value, Import):
+            return value
+        self.step()
+        if (path := self._locate(value.module, value.importer)) is not None:
+            module = self._module(path)
+        else:
+            module = UNKNOWN if value.module.startswith(".") else Symbol(value.module)
+        return self.attribute(module, value.name) if value.name else module
+
+    def _module(self, path: str) -> Any:
+        is_plain = len(self.project.data(path)) > MAX_PLAIN_MODULE_BYTES and not path.endswith("__init__.py")
+        if is_plain and path not in self._scopes and not self.project.mentions(path, *_WEB_WORDS, *self.eager_words):
+            return UNKNOWN
+        return self.load(path)
+
+    def dotted(self, name: str, importer: Module) -> Any:
+        """What a string such as "shop.middleware.Policy" names."""
+        module, _, last = name.rpartition(".")
+        return self.resolve(Import(importer, module, last) if module else Import(importer, name, None))
+
+    def _names_itself(self, imported: Import, package: Scope, name: str) -> bool:
+        return imported.name == name and self._locate(imported.module, imported.importer) == package.module.path
+
+    def exported(self, owner: Scope, name: str) -> Any:
+        value = owner.names.get(name)
+        # In a package, `from . import views` names a submodule.
+        is_own = name in owner.names and not (isinstance(value, Import) and self._names_itself(value, owner, name))
+        if is_own:
+            return self.resolve(certain_part(value))
+        path = self._locate(f".{name}", owner.module) if owner.module.path.endswith("__init__.py") else None
+        return UNKNOWN if path is None else self._module(path)

@@ -1,0 +1,88 @@
+"""Policy headers in files of any other kind. A literal value is still checked; which routes get it is not known."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from embedlint.headers import CSP, PERMISSIONS_POLICY, POLICY_HEADERS, Doubt, Header, Headers
+from embedlint.hosting.interface import Host, Response, Role
+from embedlint.project import Project, folder_of, is_within
+from embedlint.source import Source, Unchecked
+from embedlint.values import HOLE, Text
+
+MAX_DATA_BYTES = 300_000  # a larger file is data or a bundle
+
+_SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts")
+_ENDINGS = (
+    *(".yaml", ".yml", ".toml", ".json", ".xml", ".config", ".cfg", ".conf", ".ini", ".properties", ".vcl", ".tpl"),
+    *(".tf", ".tfvars", ".hcl", ".bicep", ".nix", ".php", ".rb", ".go", ".java", ".kt", ".scala", ".groovy", ".cs"),
+    *(".rs", ".ex", ".exs", ".lua", ".py", *_SCRIPTS),
+)
+_WORDS = (b"olicy", b"OLICY", b"rame-Options", b"rame-options", b"RAME-OPTIONS", b"gent-Cluster", b"gent-cluster")
+_NOT_A_SOURCE = re.compile(
+    r"""(?xi) (?:^|/) (?: docs? | documentation | locales? | lang | i18n | translations | benchmarks? | \.\w+ ) /
+    | (?:^|/) (?: \.embedlint | (?:vite|vitest|webpack|rspack|rsbuild|vue|karma|playwright|cypress)\.(?:\w+\.)?conf
+                  | angular\.json | manifest\.json | package(?:-lock)?\.json | tauri\. | openapi | swagger ) [^/]* $
+    | /api/.*\.[cm]?[jt]s$"""
+)
+# As a header's name, or as Traefik, Spring, Rails and CloudFront spell their options.
+_NAME = re.compile(
+    "(?i)(?<![a-z0-9_-])(?:add|with_?)?("
+    + "|".join(key.replace("-", "[-_]?") for key in POLICY_HEADERS)
+    + r")(?:Header)?(?![\w-])"
+)
+_STEMS = [stem.encode() for key in POLICY_HEADERS for stem in (key, key.replace("-", ""), key.replace("-", "_"))]
+_KEYS = {key.replace("-", ""): key for key in POLICY_HEADERS}
+_COMMENT = re.compile(r"(?ms)<!--.*?(?:-->|\Z)|^[ \t]*(?:/\*.*?(?:\*/|\Z)|=begin.*?(?:^=end|\Z)|(?:#|//|;)[^\n]*)")
+_LOOKS_LIKE = {
+    PERMISSIONS_POLICY: re.compile(r"""\s*[\w-]+\s*(?:=|[:(]\s*[('"*]| ['*(]| (?:none|self)\b)"""),
+    "feature-policy": re.compile(r"\s*[\w-]+\s*(?:=| ['*]| https?:)"),
+    CSP: re.compile(
+        r"\s*(?:[\w-]+-src|frame-ancestors|sandbox|upgrade-insecure|base-uri|form-action|require-|block-all)"
+    ),
+    "x-frame-options": re.compile(r"(?i)\s*(?:deny|sameorigin|allow)"),
+    "integrity-policy": re.compile(r"\s*[\w-]+=\("),
+    "origin-agent-cluster": re.compile(r"\s*\?[01]"),
+}
+_PYTHON_STACKS = ("Django", "Flask", "FastAPI")
+
+
+def discover(project: Project, claimed: Sequence[Host]) -> Iterator[Host]:
+    """`claimed` are the hosts that were found, which account for their own files."""
+    writing = {span.path for host in claimed for span in (host.span, *(header.span for header in host.written))}
+    python = [host.folder for host in claimed if host.stack in _PYTHON_STACKS]
+    for path in project.ending(*_ENDINGS):
+        is_read = path in project.sources and not path.endswith((*_SCRIPTS, ".py"))
+        if is_read or path in writing or (path.endswith(".py") and any(is_within(path, it) for it in python)):
+            continue
+        if _NOT_A_SOURCE.search(path) or not project.mentions(path, *_WORDS):
+            continue
+        data = project.data(path)
+        may_name_one = len(data) < MAX_DATA_BYTES and any(word in data.lower() for word in _STEMS)
+        if may_name_one and (headers := tuple(_headers_in(project.read(path)))):
+            yield _host(headers)
+
+
+def _headers_in(source: Source) -> Iterator[Header]:
+    from embedlint.hosting.sightings import value_beside
+
+    text = _COMMENT.sub(lambda comment: re.sub(r"[^\r\n]", " ", comment[0]), source.text)
+    for found in _NAME.finditer(text):
+        key = _KEYS[re.sub("[-_]", "", found[1].lower())]
+        sighting = value_beside(source, text, found.start(), found.end())
+        if sighting is None:
+            continue
+        name, value = found[1] if "-" in found[1] else key.title(), sighting.value
+        is_literal = value is not None and not value.value.lstrip().startswith(HOLE)
+        if (sighting.is_set or _LOOKS_LIKE[key].match(value.value)) if value and is_literal else sighting.may_be_set:
+            span = source.span(found.start(), max(found.end(), value.span.end) if value else found.end())
+            yield Header(name, value or Text(HOLE, span), span)
+
+
+def _host(headers: tuple[Header, ...]) -> Host:
+    reason = "this kind of file is not modelled, so it is not known which routes get the header"
+    remedy = "state the headers under `sites` in .embedlint.yaml"
+    doubts = tuple(Doubt(header.key, Unchecked.at(header.span, reason, remedy)) for header in headers)
+    span, response = headers[0].span, Response(Headers(doubts=doubts), None)
+    return Host(span.path, Role.UNMODELLED, span, folder_of(span.path), lambda url, upstream: response, written=headers)
