@@ -24,8 +24,9 @@ _SEPARATOR = re.compile(
     r"""["'`]\s*(?:,|=>|:|\]\s*(?:\|\|)?=(?!=)|=(?!=)|\bto\b)\s*|:(?!:)[ \t]*|[ \t]*=(?![=>])[ \t]*"""
 )
 _SETTER = re.compile(
-    r"""(?xi) (?: (?<![a-z])(?:set|add|append|put|insert|with|replace)[\w-]*header\w* | \bheader(?:\ always)?\ (?:set|add)
-    | (?<!get)(?<!has)\bheaders?(?:\(\))?(?:(?:\.|->)(?:set|add|append|put|insert|setdefault))? \s*\( | \.(?:set|add)\s*\(
+    r"""(?xi) (?: (?<![a-z])(?:set|add|append|put|insert|with|replace)[\w-]*header\w*
+    | \bheaders?(?:\(\))?(?:(?:\.|->)(?:set|add|append|put|insert|setdefault))? \s*\(
+    | \bheader(?:\ always)?\ (?:set|add) | \.(?:set|add)\s*\(
     | more_set_headers | put_resp_header\s*\((?:\w+,)? | set\ (?:be)?resp\.http\. ) [\s("'`]* $"""
 )
 _READER = re.compile(r"(?i)http-equiv|httpEquiv|request[-_.]?header|http-request|proxy_set_header|assert|expect\(")

@@ -49,6 +49,8 @@ def endpoints_in(
             continue
         call = item.call
         written, target = string_of(call.get(0, "route")), call.get(1, "view")
+        if prefix.route == "/" and (written != HOLE or getattr(target, "last_name", "") == "include()"):
+            written = written.lstrip(HOLE)  # a base path that the deployment may set, and usually leaves empty
         route, pattern = translated(written) if item.last_name == "path()" else _from_regex(written)
         own = prefix._replace(route=prefix.route + route, pattern=prefix.pattern + pattern)
         if isinstance(target, Symbol) and target.last_name == "include()" and target.call:

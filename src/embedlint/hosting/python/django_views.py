@@ -65,7 +65,7 @@ def run_class_view(python: Interpreter, view: Symbol, call: Arguments) -> Any:
         return _call_member(python, instance, "get", call, render)
 
     outside.attributes |= {"get": render, "render_to_response": render, "dispatch": get}
-    result = _call_member(python, instance, "dispatch", call, get, _class_decorators(lineage))
+    result = _call_member(python, instance, "dispatch", call, get, _class_decorators(python, lineage))
     return result if _has_reply(result) else render(call)
 
 
@@ -85,8 +85,14 @@ def _call_member(
     return python.call(view, call)
 
 
-def _class_decorators(lineage: list[Any]) -> list[Any]:
-    return [it for base in reversed(lineage) if isinstance(base, Class) for it in reversed(base.decorators)]
+def _class_decorators(python: Interpreter, lineage: list[Any]) -> list[Any]:
+    return [
+        python.evaluate(node, base.scope)
+        for base in reversed(lineage)
+        if isinstance(base, Class)
+        for node in reversed(base.node.decorator_list)
+        if "method_decorator" in base.scope.module.span(node).text
+    ]
 
 
 def _has_reply(result: Any) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -34,6 +35,7 @@ from embedlint.urls import Url
 from embedlint.values import HOLE
 
 _REGISTERS = (b".route(", b"after_request", b"after_app_request", b"add_url_rule", b"Talisman", b"@app.", b"bp.get(")
+_LEAVES_SOMETHING = re.compile(r"after_this_request|\b(?:g|request)\.\w+ *=[^=]")  # for a later hook to find
 
 
 def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
@@ -165,7 +167,8 @@ class _Flask(Application):
     def handle(self, request: Any, found: Endpoint | None, inner: Callable[[], Any]) -> Any:
         owners = (self._app, *(found.within if found else ()))
         for hook, guards in (pair for owner in owners for pair in self._before.get(owner, ())):
-            self.under(guards, partial(self.call, hook))
+            if isinstance(function := unwrap(hook)[0], Function) and _LEAVES_SOMETHING.search(function.span.text):
+                self.under(guards, partial(self.call, hook))
         result = inner()
         hooks = [pair for owner in owners for pair in self._after.get(owner, ())]
         for hook, guards in (*self._this_request, *reversed(hooks)):

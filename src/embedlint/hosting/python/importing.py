@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ast
-from functools import cached_property
+import re
+from functools import cached_property, partial
 from typing import Any
 
 from embedlint.hosting.python.modules import Module, locate
@@ -20,6 +21,9 @@ from embedlint.values import Text
 
 MAX_PLAIN_MODULE_BYTES = 8_000  # a larger module is read only if it has one of the words below
 _WEB_WORDS = (b"render", b"esponse", b"emplate", b"olicy", b"OLICY", b"rlpatterns", b"oute", b"MIDDLEWARE", b"CSP")
+_DATA_LAYER = re.compile(
+    r"(?:^|/)(?:models|forms|tables|filters|filtersets|serializers_?|schemas|tasks|signals)(?:/|\.py)"
+)
 
 
 class Importing(Statements):
@@ -28,6 +32,7 @@ class Importing(Statements):
         super().__init__()
         self.project, self.eager_words = project, eager_words
         self._scopes: dict[str, Scope] = {}
+        self._skipped: set[str] = set()
         self._located: dict[tuple[str, str], str | None] = {}
 
     @cached_property
@@ -84,10 +89,16 @@ class Importing(Statements):
         return self.attribute(module, value.name) if value.name else module
 
     def _module(self, path: str) -> Any:
-        is_plain = len(self.project.data(path)) > MAX_PLAIN_MODULE_BYTES and not path.endswith("__init__.py")
-        if is_plain and path not in self._scopes and not self.project.mentions(path, *_WEB_WORDS, *self.eager_words):
-            return UNKNOWN
-        return self.load(path)
+        if path not in self._scopes and path not in self._skipped and not self._is_worth_reading(path):
+            self._skipped.add(path)
+        return self.load(path) if path in self._scopes or path not in self._skipped else UNKNOWN
+
+    def _is_worth_reading(self, path: str) -> bool:
+        mentions = partial(self.project.mentions, path, *self.eager_words)
+        if _DATA_LAYER.search(path):
+            return mentions(b"-Policy", b"-Options", b"urlpatterns", b"Blueprint(", b"APIRouter(")
+        is_small = len(self.project.data(path)) <= MAX_PLAIN_MODULE_BYTES
+        return is_small or path.endswith("__init__.py") or mentions(*_WEB_WORDS)
 
     def dotted(self, name: str, importer: Module) -> Any:
         """What a string such as "shop.middleware.Policy" names."""

@@ -258,7 +258,7 @@ class Interpreter(Importing):
         if is_recursive or (self.is_in_view and self._stack and not self._matters_to_view(function, call)):
             return UNKNOWN
         self.called.add(function.node)
-        scope = Scope(function.scope.module, function.scope, self._bind(function, call))
+        scope = Scope(function.scope.module, function.scope, self.bind(function, call))
         body, guards = function.node.body, self.guards
         self._stack.append(function)
         if isinstance(body, ast.expr):
@@ -277,24 +277,6 @@ class Interpreter(Importing):
             or any(isinstance(value, Reply) for value in call.positional)
             or function.scope.parent is not None
         )
-
-    def _bind(self, function: Function, call: Arguments) -> dict[str, Any]:
-        signature = function.node.args
-        given = Arguments(call.span, [*function.bound, *call.positional], call.named)
-        ordered = [*signature.posonlyargs, *signature.args]
-        defaults = [*[None] * (len(ordered) - len(signature.defaults)), *signature.defaults, *signature.kw_defaults]
-        names = {}
-        for index, (parameter, default) in enumerate(zip([*ordered, *signature.kwonlyargs], defaults, strict=True)):
-            value = given.get(index if index < len(ordered) else None, parameter.arg, default=given)
-            if value is given:
-                value = self.evaluate(default, function.scope) if default else UNKNOWN
-            names[parameter.arg] = value
-        if signature.vararg:
-            names[signature.vararg.arg] = Row(given.positional[len(ordered) :])
-        if signature.kwarg:
-            rest = {name: value for name, value in call.named.items() if name not in names}
-            names[signature.kwarg.arg] = methods.update(Table(call.span), Arguments(call.span, [], rest), ())
-        return names
 
 
 class _Super:

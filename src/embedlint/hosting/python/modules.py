@@ -13,6 +13,24 @@ from embedlint.source import Source, Span, Unchecked
 
 # A project's `utils/flask.py` is not Flask.
 _LIBRARIES = sys.stdlib_module_names | {"django", "flask", "fastapi", "starlette", "csp", "werkzeug"}
+_NEWER_SYNTAX = re.compile(r"""\s*(?:type \w|(?:async )?def \w+\[|class \w+\[|except [\w.]+,|.*\b[ft]["'])""")
+_FORMATTED = re.compile(r"""\bf(["']).*\1""")
+_MAX_RETRIES = 5
+
+
+def _parse(text: str) -> list[ast.stmt]:
+    """An f-string that needs a later Python than this one is read as a name that is not defined."""
+    for _ in range(_MAX_RETRIES):
+        try:
+            return ast.parse(text).body
+        except SyntaxError as error:
+            lines = text.split("\n")
+            at = min(error.lineno or 1, len(lines)) - 1
+            if "f-string" not in error.msg or not _FORMATTED.search(lines[at]):
+                raise
+            lines[at] = _FORMATTED.sub(lambda found: "_" * len(found[0]), lines[at])
+            text = "\n".join(lines)
+    return ast.parse(text).body
 
 
 class Module:
@@ -26,13 +44,17 @@ class Module:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                return ast.parse(self._text).body
+                return _parse(self._text)
         except SyntaxError as error:
             line, cause = error.lineno, error.msg
         except (ValueError, RecursionError, MemoryError):
             line, cause = None, "it is nested too deeply, or is not text"
+        written = self.source.line_span(line or 1).text
+        is_newer = "f-string" in cause or bool(_NEWER_SYNTAX.match(written))
         version = ".".join(map(str, sys.version_info[:2]))
-        self.project.note(Unchecked(self.path, line, f"cannot be parsed as Python {version}: {cause}", broken=True))
+        self.project.note(
+            Unchecked(self.path, line, f"cannot be parsed as Python {version}: {cause}", broken=not is_newer)
+        )
         return []
 
     @cached_property

@@ -109,8 +109,8 @@ class Function:
 
 
 class Class:
-    def __init__(self, node: ast.ClassDef, scope: Scope, decorators: list[Any]) -> None:
-        self.node, self.scope, self.decorators = node, scope, decorators
+    def __init__(self, node: ast.ClassDef, scope: Scope) -> None:
+        self.node, self.scope = node, scope
         self.members: dict[str, Any] | None = None  # filled in when first needed, like `lineage`
         self.lineage: list[Any] = []  # itself and its bases, nearest first
 

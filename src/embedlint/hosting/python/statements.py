@@ -79,8 +79,26 @@ class Statements(Expressions):
             function = self.decorate(self.evaluate(decorator, scope), function, scope.module.span(decorator))
         scope.names[node.name] = function
 
+    def bind(self, function: Function, call: Arguments) -> dict[str, Any]:
+        signature = function.node.args
+        given = Arguments(call.span, [*function.bound, *call.positional], call.named)
+        ordered = [*signature.posonlyargs, *signature.args]
+        defaults = [*[None] * (len(ordered) - len(signature.defaults)), *signature.defaults, *signature.kw_defaults]
+        names = {}
+        for index, (parameter, default) in enumerate(zip([*ordered, *signature.kwonlyargs], defaults, strict=True)):
+            value = given.get(index if index < len(ordered) else None, parameter.arg, default=given)
+            if value is given:
+                value = self.evaluate(default, function.scope) if default else UNKNOWN
+            names[parameter.arg] = value
+        if signature.vararg:
+            names[signature.vararg.arg] = Row(given.positional[len(ordered) :])
+        if signature.kwarg:
+            rest = {name: value for name, value in call.named.items() if name not in names}
+            names[signature.kwarg.arg] = methods.update(Table(call.span), Arguments(call.span, [], rest), ())
+        return names
+
     def _run_classdef(self, node: ast.ClassDef, scope: Scope) -> None:
-        scope.names[node.name] = Class(node, scope, [self.evaluate(each, scope) for each in node.decorator_list])
+        scope.names[node.name] = Class(node, scope)
 
     def _run_assign(self, node: ast.Assign, scope: Scope) -> None:
         value = self.evaluate(node.value, scope)
