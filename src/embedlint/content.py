@@ -144,7 +144,16 @@ class Include:
     conditional: bool = False
 
 
-Item = Frame | Script | ImportMap | Tool | Query | Field | Meta | Base | OwnUrl | Include | Unchecked
+@dataclass(frozen=True, eq=False)
+class BlockEdge:
+    """The start or end of a template's named block, which a child template can replace."""
+
+    name: str
+    opens: bool
+    keeps_parent: bool = False  # it calls `super()`
+
+
+Item = Frame | Script | ImportMap | Tool | Query | Field | Meta | Base | OwnUrl | Include | BlockEdge | Unchecked
 Content = tuple[Item, ...]  # in document order
 
 

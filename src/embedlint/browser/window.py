@@ -56,7 +56,6 @@ class Cause(Enum):
     NOT_EXPOSED = auto()  # `exposedTo` leaves out the caller
     NOT_REQUESTED = auto()  # `fromOrigins` leaves out the provider
     MEDIA_TYPE = auto()  # the response is not sent as JavaScript
-    FAILED_IMPORT = auto()  # a module that it imports does not load
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +64,6 @@ class Verdict:
     cause: Cause | None = None
     reason: str = ""  # a clause that can follow "because" or "but"
     span: Span | None = None  # what caused it
-    remedy: str = ""  # under CSP, the directive that would allow it
 
 
 YES = Verdict(True)

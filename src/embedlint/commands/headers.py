@@ -45,7 +45,10 @@ def _ask(written: str, deployments: list[Deployment]) -> report.Answer:
         serving = answering(deployments, url)
         return report.Answer(written, {each: each.respond(_as_received(written, url, each)) for each in serving})
     serving = [each for each in deployments if (each.hosts or each.around) and serves_pages(each)]
-    return report.Answer(written, {each: each.get(written) for each in serving})
+    responses = {each: each.get(written) for each in serving}
+    # Of several sites, a bare path means those that have it.
+    found = {each: response for each, response in responses.items() if response.status != 404}
+    return report.Answer(written, found or responses)
 
 
 def _as_received(written: str, url: Url, deployment: Deployment) -> Url:

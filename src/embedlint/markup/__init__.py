@@ -34,6 +34,11 @@ def is_document(source: Source) -> bool:
     return bool(re.search(r"(?i)<(?:!doctype\s+html|html|head|body)[\s>]", source.text))
 
 
+def is_only_code(source: Source) -> bool:
+    """A PHP class or list of translations, as opposed to a template."""
+    return source.text.lstrip().startswith("<?php") and not re.search(r"\?>\s*<[a-zA-Z!]", source.text)
+
+
 def is_templated(source: Source) -> bool:
     """Whether something renders it before a browser gets it."""
     from embedlint.markup.syntax import front_matter, tokens_of

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from embedlint.content import Field, Include, Item, Loader, Script
+from embedlint.content import BlockEdge, Field, Include, Item, Loader, Script
 from embedlint.markup.expressions import interpolated
 from embedlint.markup.masking import Template
 from embedlint.markup.syntax import front_matter
@@ -16,7 +16,7 @@ from embedlint.values import HOLE, Text
 # One of these is in every file, in lower case, from which this module gets anything.
 CLUES = (
     *("include", "extends", "layout", "partial", "render", "template", "require", "embed", "component", "{{>", "{{#>"),
-    *("{{~>", "get_header", "get_footer", "_script", "password"),
+    *("{{~>", "get_header", "get_footer", "_script", "password", "endblock"),
 )
 
 _NAME = r"""["'](?P<name>[^"'\n]++)["']"""
@@ -68,6 +68,16 @@ def called_items(template: Template) -> Iterator[tuple[int, Item]]:
             yield token.start, _include(match, span, language, conditional)
         yield from ((token.start, item) for item in _helpers(token, span, conditional))
     yield from _included_in_text(template, language)
+    yield from _named_blocks(template)
+
+
+def _named_blocks(template: Template) -> Iterator[tuple[int, Item]]:
+    for block in template.blocks:
+        if block.certain and (named := re.match(r"block\s+(\w+)", template.tokens_in(block.start, block.end)[0].code)):
+            codes = (token.code for token in template.tokens_in(block.start, block.end))
+            keeps_parent = any(re.match(r"(?:super|parent)\(\)|block\.super\b", code) for code in codes)
+            yield block.start, BlockEdge(named[1], True, keeps_parent)
+            yield block.end - 1, BlockEdge(named[1], False)
 
 
 def _included_in_text(template: Template, language: str) -> Iterator[tuple[int, Item]]:

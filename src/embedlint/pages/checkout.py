@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from functools import cache, partial
 
-from embedlint import markup
+from embedlint import js, markup
 from embedlint.browser.loading import load
 from embedlint.browser.window import Resource
 from embedlint.content import Content
@@ -23,7 +24,7 @@ from embedlint.pages.sensitivity import classify, route_suggested_by
 from embedlint.pages.sites import distinct_policies, own_origins, site_of
 from embedlint.pages.unchecked import unchecked_in
 from embedlint.project import Project
-from embedlint.urls import PLACEHOLDER_DOMAIN, Origin, Url
+from embedlint.urls import PLACEHOLDER_DOMAIN, Origin, Url, parse_url
 from embedlint.values import HOLE
 
 
@@ -40,6 +41,11 @@ def model_of(project: Project) -> Model:
     nowhere = Origin("https", f"nowhere{PLACEHOLDER_DOMAIN}", 443)
     sites += [Site(nowhere, host.stack, written=host.written) for host in hosts if host not in deployed]
 
+    # A comment that has outlived all else of interest in its file is still to be reported.
+    for path in project.ending(*js.SUFFIXES):
+        if project.mentions(path, b"embedlint:"):
+            project.read(path)
+
     origins = own_origins(project, every_deployment, (page.content for page in pages))
     return Model(
         settings=project.settings,
@@ -54,7 +60,7 @@ def model_of(project: Project) -> Model:
 class _Checkout:
     def __init__(self, project: Project, packages: Packages, deployments: list[Deployment]) -> None:
         self.project = project
-        self.documents = Documents(project, partial(file_at, deployments))
+        self.documents = Documents(project, cache(partial(self._served_file, deployments)))
         self.placer = Placer(project, packages, deployments, self.documents)
         self.placed = {each: self.documents.assemble([each.shell, *each.files]) for each in self.placer.place_all()}
         grouped: dict[Deployment, dict[Placement, Content]] = {deployment: {} for deployment in deployments}
@@ -63,6 +69,13 @@ class _Checkout:
         self.sites = {each: site_of(each, own, number) for number, (each, own) in enumerate(grouped.items(), 1)}
         self.network = Network(self.sites, self.placed)
         self._policies = cache(lambda deployment: distinct_policies(self.sites[deployment]))
+
+    def _served_file(self, deployments: list[Deployment], written: str, holder: str) -> str | None:
+        if url := parse_url(written):
+            return file_at(deployments, url)
+        if not re.match(rf"/[^/{HOLE}][^{HOLE}]*$", written):
+            return None
+        return next(filter(None, (owner.get(written).file for owner in self.placer.owners(holder))), None)
 
     def placed_pages(self) -> Iterator[Page]:
         for placement, content in self.placed.items():
@@ -95,8 +108,9 @@ class _Checkout:
 
     def _stray(self, path: str, content: Content) -> Iterator[Page]:
         source = self.project.read(path)
-        suggested = route_suggested_by(path) if markup.is_markup(path) else None
-        fields = self.documents.own_fields(path) if markup.is_markup(path) else ()
+        is_template = markup.is_markup(path) and not markup.is_only_code(source)
+        suggested = route_suggested_by(path) if is_template else None
+        fields = self.documents.own_fields(path) if is_template else ()
         sensitive, field = classify(suggested, fields, self.project.settings)
         if not (content or sensitive):
             return

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from embedlint import js, markup
-from embedlint.content import Content, Field, Frame, Include, Item, Loader, Script, Tool
+from embedlint.content import BlockEdge, Content, Field, Frame, Include, Item, Loader, Script, Tool
+from embedlint.pages.inheritance import extend
 from embedlint.pages.lookup import FileIndex
 from embedlint.pages.modules import ModuleGraph
 from embedlint.project import Project
 from embedlint.source import Span, Unchecked
-from embedlint.urls import Url, parse_url
 
 MAX_INCLUDE_DEPTH = 40
 # A password field counts for a page through this many includes or imports. Deeper ones are shared dialogs.
@@ -19,7 +20,8 @@ FIELD_REACH = 2
 
 
 class Documents:
-    def __init__(self, project: Project, served_file: Callable[[Url], str | None]) -> None:
+    def __init__(self, project: Project, served_file: Callable[[str, str], str | None]) -> None:
+        """`served_file` takes a script's address and the file that names it, and asks the project's servers."""
         self._project = project
         self._served_file = served_file
         self._reader = js.reader_for(project)
@@ -72,7 +74,21 @@ class Documents:
         for file in self._graph.reached(path) if path in self._modules else [path]:
             if file not in taken:
                 taken.add(file)
-                yield from self._link((*self._markup.get(file, ()), *self._code.get(file, ())), file, taken, depth)
+                yield from self._link(
+                    (*self._extended(file, taken, depth), *self._code.get(file, ())), file, taken, depth
+                )
+
+    def _extended(self, path: str, taken: set[str], depth: int) -> Content:
+        """A template with blocks, set into the layouts that it extends."""
+        content = self._markup.get(path, ())
+        extends = next((item for item in content if isinstance(item, Include) and item.layout), None)
+        layout = self._targets.get(extends) if extends and not extends.conditional else None
+        if not layout or layout in taken or depth > MAX_INCLUDE_DEPTH:
+            return content
+        if not any(isinstance(item, BlockEdge) for item in content):
+            return content
+        taken.add(layout)
+        return extend(self._extended(layout, taken, depth + 1), tuple(item for item in content if item is not extends))
 
     def _link(self, content: Content, path: str, taken: set[str], depth: int) -> Iterator[Item]:
         earlier: list[Span] = []
@@ -81,12 +97,14 @@ class Documents:
                 if target := self._targets.get(item):
                     included = self._expand(target, taken, depth + 1)
                     yield from map(self._conditional, included) if item.conditional else included
+                elif not path.endswith(".php") or path.endswith(".blade.php"):  # PHP includes mostly code
+                    yield Unchecked.at(item.target.span, f"the template `{item.target.shown}` was not found")
             elif isinstance(item, Script):
                 yield self._script(item, path, earlier, taken, depth)
             elif isinstance(item, Frame) and item.srcdoc:
                 inner = tuple(self._link(item.srcdoc, path, set(), depth + 1))
                 yield self._copies.setdefault((item, inner), replace(item, srcdoc=inner))
-            else:
+            elif not isinstance(item, BlockEdge):
                 yield item
 
     def _script(self, script: Script, path: str, earlier: list[Span], taken: set[str], depth: int) -> Item:
@@ -105,9 +123,9 @@ class Documents:
         return self._copies.setdefault((script, content), replace(script, content=content)) if content else script
 
     def _script_file(self, written: str, path: str) -> str | None:
-        if url := parse_url(written):
-            return self._served_file(url)
-        return None if written.lstrip().startswith("//") else self._script_index.script(written.strip(), path)
+        if (served := self._served_file(written, path)) in self._modules:
+            return served
+        return None if re.match(r"\s*([A-Za-z]+:)?//", written) else self._script_index.script(written.strip(), path)
 
     def _conditional(self, item: Item) -> Item:
         if isinstance(item, Frame | Script | Tool) and not item.conditional:

@@ -79,7 +79,8 @@ class Placer:
                 files.append(found)
             else:
                 remedy = "name the file under `sites: routes`"
-                self._project.note(Unchecked.at(route.span, f"the template of {route.path} was not found", remedy))
+                reason = f"the template `{name}` was not found, or is in a language that is not read"
+                self._project.note(Unchecked.at(route.span, reason, remedy))
         shell = self._packages.entry_pages.get(self._packages.of(route.span.path)) if route.client_side else None
         for spelling in (route.path, route.path.rstrip("/") if route.path.endswith("/") else f"{route.path}/"):
             path = sample_path(spelling)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from embedlint.headers import CSP, PERMISSIONS_POLICY, POLICY_HEADERS
 from embedlint.hosting.deployment import Deployment
@@ -90,7 +90,14 @@ def _header_lines(response: Response, key: str) -> Iterator[str]:
 
 
 def _chain(response: Response) -> list[Step]:
-    return [step for step in response.steps if step.header is None or step.header.key in POLICY_HEADERS]
+    """A line that steers the request several times in a row is shown once, with all its notes."""
+    chain: list[Step] = []
+    for step in (step for step in response.steps if step.header is None or step.header.key in POLICY_HEADERS):
+        if chain and not (step.header or chain[-1].header) and chain[-1].span == step.span:
+            chain[-1] = replace(step, note="; ".join(filter(None, dict.fromkeys((chain[-1].note, step.note)))))
+        else:
+            chain.append(step)
+    return chain
 
 
 def _note(step: Step) -> str:

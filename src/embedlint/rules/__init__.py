@@ -10,14 +10,15 @@ from embedlint.rules import exposure, frames, housekeeping, policy, scripts, too
 from embedlint.rules.rule import Problem, Rule
 from embedlint.source import Span
 
-RULES: tuple[Rule, ...] = (
-    *policy.RULES,
-    *frames.RULES,
-    *scripts.RULES,
-    *exposure.RULES,
-    *tools.RULES,
-    *housekeeping.RULES,
-)
+GROUPS: dict[str, tuple[Rule, ...]] = {
+    "Policy": policy.RULES,
+    "Frames": frames.RULES,
+    "Scripts": scripts.RULES,
+    "Exposure": exposure.RULES,
+    "Tools": tools.RULES,
+    "Housekeeping": housekeeping.RULES,
+}
+RULES = tuple(rule for group in GROUPS.values() for rule in group)
 
 
 def judge(model: Model) -> list[Finding]:

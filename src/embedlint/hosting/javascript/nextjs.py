@@ -36,6 +36,7 @@ from embedlint.urls import Url
 from embedlint.values import HOLE, shown
 
 _EXTENSIONS = ("tsx", "ts", "jsx", "js")
+_DOMAIN = r"[\w-]+(\.[\w-]+)*\.(com?|org|net|io|dev|app)$|\[(sub)?domain\]$"
 _LOCALE_FILES = ("i18n/routing", "i18n/config", "i18n-config", "i18n.config", "i18n", "middleware", "proxy")
 
 
@@ -183,6 +184,8 @@ class NextJs:
                 segments = path[len(app) + 1 :].split("/")[:-1]
                 # Private folders are no routes, and slots and intercepting routes are shown inside other pages.
                 if not any(segment.startswith(("_", "(.", "@")) for segment in segments):
+                    # Middleware sends the visitors of each domain to the folder that is named after it.
+                    segments = [each for each in segments if not (self.middleware and re.match(_DOMAIN, each))]
                     files = [*around(path, app, shells, project.files), path]
                     yield file_route(project, route_path(segments, base, self._locale), files)
         if pages := first_folder(project, self.package, "pages", "src/pages"):

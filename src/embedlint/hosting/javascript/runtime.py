@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from embedlint import js
-from embedlint.headers import Header
+from embedlint.headers import CSP, POLICY_HEADERS, Header
 from embedlint.hosting.javascript import paths, web
 from embedlint.hosting.javascript.changes import Changes, Ending, doubts, page_ending
 from embedlint.hosting.javascript.writing import Notebook
@@ -66,8 +66,9 @@ class Runtime(Evaluator):
         """What code that cannot be evaluated may do to the headers."""
         if isinstance(code, External) and not _PROJECT_IMPORT.match(code.package):
             name = code.package or ".".join(code.path[:1])
+            keys = (CSP, "x-frame-options") if re.search("lusca|csp|frameguard", name) else POLICY_HEADERS
             if _SETS_HEADERS.search(code.package) or name == "fetch":
-                return doubts(span, f"it is not known which headers `{name}` gives")
+                return doubts(span, f"it is not known which headers `{name}` gives", keys)
             return ()
         return self.notebook.unseen(span, "this code cannot be evaluated, and may set the header")
 

@@ -51,7 +51,9 @@ def blocked_tools(model: Model) -> Iterator[Problem]:
     by_file: dict[Hashable, list[tuple[Page, Window, Registration]]] = {}
     for tries in attempts.values():
         # A capture of closed pages alone does not show where else their scripts run.
-        if all(_is_refused(*each) for each in tries) and not all(page.captured and page.sensitive for page, *_ in tries):
+        if all(_is_refused(*each) for each in tries) and not all(
+            page.captured and page.sensitive for page, *_ in tries
+        ):
             _, window, registration = tries[0]
             by_file.setdefault((registration.tool.span.path, window.api.cause), []).extend(tries)
     for tries in by_file.values():

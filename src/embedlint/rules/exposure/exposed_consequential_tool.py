@@ -41,10 +41,11 @@ def exposed_consequential_tool(model: Model) -> Iterator[Problem]:
             continue
         if effect := consequence(tool, model.settings):
             inferred = effect.basis is Basis.INFERRED
+            verb = "looks" if inferred else "is"
             name = f"`{tool.name}`" if tool.name else "this tool"
             yield Problem(
                 origins.span,
-                f"the browser lets {_callers(origins)} call {name}, which {'looks' if inferred else 'is'} consequential",
+                f"the browser lets {_callers(origins)} call {name}, which {verb} consequential",
                 "register it without `exposedTo`" + (", or set `consequentialHint: false`" if inferred else ""),
                 "any script there can call it as the user",
                 (Label(effect.span, effect.reason),),

@@ -145,5 +145,7 @@ def _not_requested(page: Page, caller: Window, providers: Sequence[Window]) -> I
 
 def _has_unread_code(window: Window) -> bool:
     content = flatten(window.resource.content if window.resource else ())
-    foreign = (load for load in window.scripts if load.script.url and not (load.url and load.url.origin == window.origin))
+    foreign = (
+        load for load in window.scripts if load.script.url and not (load.url and load.url.origin == window.origin)
+    )
     return any(not load.script.content for load in foreign) or any(isinstance(item, Unchecked) for item in content)

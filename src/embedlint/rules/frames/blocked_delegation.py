@@ -110,7 +110,10 @@ def _explanation(embedding: Embedding, refused: Sequence[Declaration], verdict: 
     window, embedder = embedding.window, embedding.embedder
     origin, it = describe(window.principal), "it" if len(refused) == 1 else "them"
     if verdict.cause is Cause.ALLOW_EXCLUDES:
-        return f"loses it when it is redirected to {origin}", f'point `src` there, or write `allow="tools {SRC} {origin}"`'
+        return (
+            f"loses it when it is redirected to {origin}",
+            f'point `src` there, or write `allow="tools {SRC} {origin}"`',
+        )
     if embedder.granted(refused[0].feature).holds is False or embedder.resource is None:
         return f"the document around it was not given {it}", f"pass {it} down through `allow` on every frame above"
     if window.opaque and verdict.cause is Cause.EMBEDDER_HEADER:

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from embedlint.browser.csp import FRAME_DIRECTIVES
 from embedlint.browser.window import Cause, Window
 from embedlint.findings import Label, Severity
 from embedlint.pages.model import Model
@@ -43,7 +44,9 @@ def blocked_frame(model: Model) -> Iterator[Problem]:
     for embedding in embeddings(model):
         if embedding.foreign or embedding.incidental or _is_for_development(embedding):
             continue
-        if all(window.loads.cause in _CAUSES for window in embedding.windows) and not may_be_own_origin(model, embedding):
+        if all(window.loads.cause in _CAUSES for window in embedding.windows) and not may_be_own_origin(
+            model, embedding
+        ):
             element, verdict = embedding.element, embedding.window.loads
             yield Problem(
                 (element.src or element).span,
@@ -65,7 +68,10 @@ def _advice(embedding: Embedding) -> str:
     if window.loads.cause is Cause.MIXED_CONTENT:
         return "load it over https"
     if window.loads.cause is Cause.CSP:
-        return f"in that policy, write `{window.loads.remedy}`" if window.loads.remedy else "list its origin in `frame-src`"
+        written = window.loads.span.text if window.loads.span else ""
+        kept = written.split()[1:] if written.lower().startswith(FRAME_DIRECTIVES) else []
+        kept = [source for source in kept if source.lower() == "'self'" or not source.startswith("'")]
+        return f"in that policy, write:\n{' '.join(['frame-src', *kept, _source(window, embedding.embedder)])}"
     above = dict.fromkeys((embedding.page.views[0].window, embedding.embedder))
     sources = " ".join(dict.fromkeys(_source(ancestor, window) for ancestor in above))
     if window.loads.cause is Cause.FRAME_ANCESTORS:
@@ -73,7 +79,9 @@ def _advice(embedding: Embedding) -> str:
     return f"have the frame's server send this, which overrides it:\nContent-Security-Policy: frame-ancestors {sources}"
 
 
-def _source(ancestor: Window, frame: Window) -> str:
-    if frame.url and ancestor.origin == frame.url.origin:
+def _source(listed: Window, owner: Window) -> str:
+    """How the CSP of `owner` names another document."""
+    origin = listed.url.origin if listed.url else listed.origin
+    if owner.url and origin == owner.url.origin:
         return "'self'"
-    return str(ancestor.origin) if ancestor.origin and not ancestor.origin.is_placeholder else "<the page's origin>"
+    return str(origin) if origin and not origin.is_placeholder else "<its origin>"

@@ -82,6 +82,7 @@ def _not_sent(step: Step, line: Header, path: str, headers: Headers, in_force: s
     unreplaced = step.effect is Effect.DROPPED and headers.get(line.key) == ()
     declarations = line_declarations(line) if line.key in _POLICIES else []
     lost = [each for each in declarations if _is_loosened(each, headers)]
+    declared = header_policy(headers).declarations
     related = (Label(step.by, step.note),) if step.by else ()
     label = f"not sent for {path}" + ("" if step.by or not step.note else f": {step.note}")
     if unreplaced and (lost or (line.key == CSP and line.value.value.strip())):
@@ -90,13 +91,14 @@ def _not_sent(step: Step, line: Header, path: str, headers: Headers, in_force: s
     elif nowhere := [each for each in lost if each not in in_force]:
         message = f"`{shown(nowhere[0].written)}` is never in force: a looser policy takes its place"
         dropped = step.effect is Effect.DROPPED
-        advice = "set it where the request ends" if dropped else "put it after the rule that replaces it, or narrow that"
+        advice = (
+            "set it where the request ends" if dropped else "put it after the rule that replaces it, or narrow that"
+        )
         yield Problem(nowhere[0].span, message, advice, label, related)
-    elif omitted := [each for each in lost if each.feature not in header_policy(headers).declarations]:
-        if headers.get(line.key):
-            entries = ", ".join(shown(each.written) for each in omitted)
-            message = "a route's own policy replaces this one, and leaves out some of its restrictions"
-            yield Problem(line.span, message, f"add to the route's policy:\n{entries}", label, related, (), Severity.NOTE)
+    elif headers.get(line.key) and (omitted := [each for each in lost if each.feature not in declared]):
+        advice = f"add to the route's policy:\n{', '.join(shown(each.written) for each in omitted)}"
+        message = "a route's own policy replaces this one, and leaves out some of its restrictions"
+        yield Problem(line.span, message, advice, label, related, severity=Severity.NOTE)
 
 
 def _as_written(line: Header) -> str:
@@ -112,7 +114,7 @@ def _outvoted(headers: Headers, in_force: set[Declaration]) -> Iterator[Problem]
         if winner and declaration not in in_force and _is_loosened(declaration, headers):
             yield Problem(
                 declaration.span,
-                f"`{shown(declaration.written)}` is never in force: the browser takes `{shown(winner.written)}` instead",
+                f"`{shown(declaration.written)}` is never in force: `{shown(winner.written)}` wins",
                 f"send one entry for `{declaration.feature}`, or put the stricter one last",
                 related=(Label(winner.span, "this entry wins"),),
             )

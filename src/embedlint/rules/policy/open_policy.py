@@ -34,7 +34,9 @@ def open_policy(model: Model) -> Iterator[Problem]:
         if declaration.feature == TOOLS and declaration.is_open:
             used = sorted({origin for page in pages for origin in _given_tools(page)})
             advice = f"list only the origins that need it: `{rewritten_entry(declaration, (SELF, *used))}`"
-            yield Problem(declaration.span, "this policy lets a frame of any origin be given `tools`", advice, pages=pages)
+            yield Problem(
+                declaration.span, "this policy lets a frame of any origin be given `tools`", advice, pages=pages
+            )
 
 
 def _given_tools(page: Page) -> Iterator[str]:

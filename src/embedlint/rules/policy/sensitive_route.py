@@ -7,8 +7,9 @@ from embedlint.browser.dictionary import parse_dictionary
 from embedlint.data.features import TOOLS
 from embedlint.findings import Label, Severity
 from embedlint.headers import PERMISSIONS_POLICY, Headers
+from embedlint.hosting.interface import Effect, Response
 from embedlint.pages.model import Model, Page
-from embedlint.pages.sensitivity import kind_of_route
+from embedlint.pages.sensitivity import kind_of_route, route_suggested_by
 from embedlint.rules.policy.mending import mend_policy
 from embedlint.rules.rule import Problem, rule
 from embedlint.source import Span
@@ -53,7 +54,7 @@ def sensitive_route(model: Model) -> Iterator[Problem]:
     groups: dict[Hashable, list[Page]] = {}
     for page in model.pages:
         if page.sensitive and all(view.window.allows(TOOLS).holds for view in page.views):
-            cause = (_section(page) or page, page.client_side, _values(page)) if page.site.headers_known else None
+            cause = (_section(page), page.client_side, _values(page)) if page.site.headers_known else None
             groups.setdefault((page.site, cause), []).append(page)
     for pages in groups.values():
         pages.sort(key=lambda page: (page.route is None, len(page.route or ""), page.route or "", page.span.path))
@@ -76,6 +77,13 @@ def _place(page: Page) -> Span:
     return field if field and field.path == page.span.path else page.span
 
 
+def _noun(page: Page) -> str:
+    """A settings page with a password field is no sign-in page."""
+    if page.sensitive_field and not kind_of_route(page.route or route_suggested_by(page.span.path) or ""):
+        return "page with card fields" if page.sensitive == "payment" else "page with a password field"
+    return f"{page.sensitive} page"
+
+
 def _label(page: Page) -> str:
     return "" if _place(page) == page.span else "a field for a password or card details"
 
@@ -85,12 +93,13 @@ def _others(pages: Sequence[Page]) -> Iterator[Label]:
 
 
 def _no_header_source(pages: Sequence[Page]) -> Problem:
+    page = pages[0]
     return Problem(
-        _place(pages[0]),
-        f"nothing was found that sets this site's headers, so `tools` may be on for its {pages[0].sensitive} page",
-        f"send `Permissions-Policy: {_CLOSED}` there; if something outside the repository does, "
-        "state that under `sites: headers` in .embedlint.yaml",
-        _label(pages[0]),
+        _place(page),
+        f"nothing was found that sets this site's policy, so `tools` may be on for its {_noun(page)}",
+        "if something outside the repository switches it off, state that under `sites: headers` in .embedlint.yaml. "
+        f"Otherwise switch it off on each such page:\n{_lines_to_paste(page, page.route)}",
+        _label(page),
         tuple(_others(pages)),
         pages,
         Severity.WARNING,
@@ -100,16 +109,15 @@ def _no_header_source(pages: Sequence[Page]) -> Problem:
 def _open_pages(pages: Sequence[Page]) -> Problem:
     page = pages[0]
     site, response = page.site, page.views[0].response
-    route, subject = page.route, f"the {page.sensitive} page {page.route}"
+    route, noun = page.route, _noun(page)
+    subject = f"the {noun} {route}" if noun.endswith("page") else f"{route}, a {noun}"
     if route is None:
-        subject = f"every route that could serve this {page.sensitive} page"
+        subject = f"every route that could serve this {noun}"
     elif len({each.route for each in pages}) > 1:
         section = _section(page)
         route, subject = f"{section}/:path*", f"the {page.sensitive} pages under {section}"
     message = f"{site.stack or 'the server'} leaves `tools` on for {subject}, so any script there can offer tools"
-    policy = _closed_policy(response.headers)
-    lines = site.advise(route, response, policy) if site.advise and route else f"Permissions-Policy: {policy}"
-    advice = f"switch it off there:\n{shown(lines)}"
+    advice = f"switch it off there:\n{_lines_to_paste(page, route)}"
     if page.client_side:
         message = f"`tools` stays on for {subject}, a client-side route that keeps the header of the page loaded first"
         advice = f"load it as a document of its own, with a plain link, and {advice}"
@@ -132,9 +140,17 @@ def _why_open(headers: Headers) -> Iterator[Label]:
         yield Label(lines[-1].value.span, f"its policy {why}")
 
 
-def _closed_policy(headers: Headers) -> str:
-    """The route's present policy, with `tools` off and everything else kept."""
-    lines = headers.get(PERMISSIONS_POLICY) or ()
+def _lines_to_paste(page: Page, route: str | None) -> str:
+    response, advise = page.views[0].response, page.site.advise
+    policy = _closed_policy(response)
+    return shown(advise(route, response, policy) if advise and route else f"Permissions-Policy: {policy}")
+
+
+def _closed_policy(response: Response) -> str:
+    """The route's present policy, or else the one that it loses, with `tools` off and everything else kept."""
+    dropped = [step.header for step in response.steps if step.header and step.effect is Effect.DROPPED]
+    lost = tuple(line for line in dropped if line.key == PERMISSIONS_POLICY)
+    lines = response.headers.get(PERMISSIONS_POLICY) or lost[-1:]
     value = joined(lines)
     if not current_policy(lines).declarations and HOLE not in value:
         value = mend_policy(value) or ""

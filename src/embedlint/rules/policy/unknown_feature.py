@@ -46,12 +46,16 @@ def _problem(declaration: Declaration, pages: list[Page]) -> Problem:
     span = locate(text, start, start + len(name))
     if name in RETIRED:
         advice = f"its successor is `{RETIRED[name]}`" if RETIRED[name] else "remove it"
-        return Problem(span, f"`{name}` is retired, so the browser skips it", advice, pages=pages, severity=Severity.NOTE)
+        return Problem(
+            span, f"`{name}` is retired, so the browser skips it", advice, pages=pages, severity=Severity.NOTE
+        )
     message = f"`{name}` is not a feature, so the browser skips it"
     if meant := _nearest(name):
         fix = new_part(text, start, start + len(name), meant, safe=False)
         return Problem(span, message, f"write `{meant}`", pages=pages, fix=fix)
-    return Problem(span, message, "remove it, unless a browser that you support has it", pages=pages, severity=Severity.NOTE)
+    return Problem(
+        span, message, "remove it, unless a browser that you support has it", pages=pages, severity=Severity.NOTE
+    )
 
 
 @lru_cache(maxsize=256)

@@ -12,7 +12,7 @@ from embedlint.rules.scripts.loads import Load, address, loads
 
 _ADVICE = {
     Cause.INTEGRITY_POLICY: 'give it a hash and CORS:\nintegrity="sha384-HASH" crossorigin="anonymous"',
-    Cause.STALE_HASH: "find out why the file changed; if you trust the new one, remove the hash and run `embedlint pin`",
+    Cause.STALE_HASH: "find out why the file changed; if you trust it, remove the hash and run `embedlint pin`",
     Cause.NO_CORS: "serve a copy from your own site, or have its host send:\nAccess-Control-Allow-Origin: *",
     Cause.MIXED_CONTENT: "load it over https",
     Cause.MEDIA_TYPE: "check that the URL is right, and have its server send:\nContent-Type: text/javascript",

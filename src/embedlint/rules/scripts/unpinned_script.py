@@ -65,8 +65,8 @@ def _advice(load: Load, url: Url, steadiness: Stability) -> str:
         )
     if steadiness.kind is Kind.UNVERSIONED:
         return (
-            f"{steadiness.reason}, so a hash may not last: use a versioned URL and run `embedlint pin`, or serve a copy "
-            f"from your own site. If {url.origin.host} is yours, say so in .embedlint.yaml:\n"
+            f"{steadiness.reason}, so a hash may not last: use a versioned URL and run `embedlint pin`, or serve a "
+            f"copy from your own site. If {url.origin.host} is yours, say so in .embedlint.yaml:\n"
             f"first-party: [{url.origin.host}]"
         )
     return (
