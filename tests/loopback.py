@@ -1,7 +1,11 @@
 """Sites on loopback, for the commands that use the network. The fixture `serve` starts them."""
 
 import contextlib
+import os
 import shutil
+import signal
+import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.util import find_spec
@@ -78,6 +82,26 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *arguments):
         pass
+
+
+def interrupted(arguments, folder, moment, stderr):
+    """Runs embedlint, and at `moment` signals its whole process group, as Ctrl-C does."""
+    process = subprocess.Popen(
+        [sys.executable, "-m", "embedlint", *arguments],
+        cwd=folder,
+        stdout=subprocess.PIPE,
+        stderr=stderr,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it as ignored
+    )
+    try:
+        assert moment.wait(60)
+        os.killpg(process.pid, signal.SIGINT)
+        output = process.communicate(timeout=60)
+    finally:
+        process.kill()
+    return subprocess.CompletedProcess(arguments, process.returncode, *output)
 
 
 def needs_chromium():

@@ -43,8 +43,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        status = _run(list(sys.argv[1:] if argv is None else argv))
-        sys.stdout.flush()
+        try:
+            return _run(list(sys.argv[1:] if argv is None else argv))
+        finally:
+            sys.stdout.flush()
     except UsageError as error:
         return _fail(str(error))
     except KeyboardInterrupt:
@@ -60,7 +62,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         if os.environ.get("EMBEDLINT_DEBUG"):
             raise
         return _fail(f"internal error, please report it: {error!r} (EMBEDLINT_DEBUG=1 shows where)")
-    return status
 
 
 def _fail(message: str) -> int:

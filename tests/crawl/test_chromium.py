@@ -1,9 +1,12 @@
 """`crawl --browser`."""
 
 import json
+import os
+import subprocess
+import threading
 
 import pytest
-from loopback import SIGN_IN, needs_chromium, redirect, reply, script
+from loopback import SIGN_IN, interrupted, links, needs_chromium, redirect, reply, script
 from support import run, run_json
 
 from embedlint.crawl import chromium
@@ -80,6 +83,26 @@ def test_the_browser_is_held_to_the_crawlers_rules(serve, crawl, tmp_path):
     assert "/logout" not in site.paths
     assert sorted(other.paths) == ["/direct", "/hopped"]
     assert token not in "".join(str(each.headers) for each in other.requests) + (tmp_path / "site.har").read_text()
+
+
+def test_sees_into_frames_and_inline_scripts(serve, crawl):
+    code = """<p>chat</p>\n<script>fetch("/name").then((reply) => reply.text()).then((name) =>
+    document.modelContext.registerTool({name, description: "A", execute() {}}, {exposedTo: [ORIGIN]}))</script>"""
+    chat = serve({"/name": reply("delete_account", kind="text/plain")})
+    site = serve({"/": f'<iframe src="{chat.url}/" allow="tools"></iframe>'})
+    chat.routes["/"] = code.replace("ORIGIN", json.dumps(site.url))
+    assert ("exposed-consequential-tool", f"{chat.url}/", 3) in places(crawl(site))
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_ctrl_c_reports_what_was_seen(serve, tmp_path):
+    needs_chromium()
+    stalled = threading.Event()
+    site = serve({"/": SIGN_IN + links("/a"), "/a": "<script>fetch('/stalls')</script>"})
+    site.routes["/stalls"] = lambda request: stalled.set() or (site.stopping.wait() and "late")
+    result = interrupted(["crawl", site.url, "--browser", "--timeout", "600"], tmp_path, stalled, subprocess.PIPE)
+    assert (result.returncode, result.stderr) == (130, "")
+    assert "error[sensitive-route]" in result.stdout
 
 
 def test_a_page_that_hangs_is_named(serve, crawl, monkeypatch):

@@ -4,15 +4,13 @@ import gzip
 import itertools
 import os
 import shutil
-import signal
 import ssl
 import subprocess
-import sys
 import threading
 from base64 import b64encode
 
 import pytest
-from loopback import SIGN_IN, links, redirect, reply, script
+from loopback import SIGN_IN, interrupted, links, redirect, reply, script
 from support import needs, run, run_json
 
 from embedlint.commands.reporting import FORMATS
@@ -90,6 +88,13 @@ def test_a_redirect_that_waits_for_a_cookie_is_no_loop(serve, tmp_path):
     assert run_json(tmp_path, "crawl", site.url)["unchecked"] == []
 
 
+def test_a_proxy_from_the_environment_is_used(serve, tmp_path, monkeypatch):
+    proxy = serve({"http://staging.test/": SIGN_IN, "http://staging.test/admin": "Users"})
+    monkeypatch.setenv("no_proxy", "other.test")
+    monkeypatch.setenv("http_proxy", proxy.url)
+    assert run_json(tmp_path, "crawl", "http://staging.test/")["summary"]["checked"] == 2
+
+
 def test_retry_after_is_honoured(serve, tmp_path, monkeypatch):
     waits, wait = [], threading.Event.wait
     answers = iter([reply("slow down", 429, {"Retry-After": "1"}), reply(SIGN_IN)])
@@ -162,19 +167,9 @@ def test_shows_progress_on_a_terminal_and_ctrl_c_reports_what_was_seen(serve, tm
     site = serve({"/": reply(links("/stalls"), headers=BROKEN_POLICY)})
     site.routes["/stalls"] = lambda request: stalled.set() or (site.stopping.wait() and "late")
     screen, terminal = os.openpty()
-    crawl = subprocess.Popen(
-        [sys.executable, "-m", "embedlint", "crawl", site.url, "--timeout", "600", "--save", "site.har"],
-        cwd=tmp_path,
-        stdout=subprocess.PIPE,
-        stderr=terminal,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it as ignored
-    )
-    assert stalled.wait(60)
-    crawl.send_signal(signal.SIGINT)
-    report = crawl.communicate(timeout=60)[0]
-    assert crawl.returncode == 130
-    assert "error[invalid-policy]" in report
-    assert "the crawl was interrupted" in report
+    result = interrupted(["crawl", site.url, "--timeout", "600", "--save", "site.har"], tmp_path, stalled, terminal)
+    assert result.returncode == 130
+    assert "error[invalid-policy]" in result.stdout
+    assert "the crawl was interrupted" in result.stdout
     assert b"fetched" in os.read(screen, 65536)
     assert "the crawl was interrupted" in run(tmp_path, "check", "site.har").out

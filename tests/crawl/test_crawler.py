@@ -51,6 +51,11 @@ def test_follows_links_on_its_own_origin_once_each(serve, pages):
     assert other.requests == []
 
 
+def test_a_page_with_no_content_type_is_sniffed(serve, pages):
+    home, text = reply("\n" + links("/text"), kind=""), reply("plain", kind="")
+    assert pages(serve({"/": home, "/text": text})) == ["/"]
+
+
 def test_follows_sitemaps_from_robots_through_an_index(serve, pages):
     site = serve({"/": "home", "/listed": "listed"})
     site.routes |= {

@@ -9,7 +9,9 @@ from __future__ import annotations
 import asyncio
 import shutil
 from base64 import b64encode
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from importlib.resources import files
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
@@ -23,7 +25,7 @@ from embedlint.errors import UsageError
 from embedlint.urls import Url, parse_url
 
 if TYPE_CHECKING:
-    from playwright.async_api import Browser, CDPSession, Page
+    from playwright.async_api import Browser, BrowserType, CDPSession, Page
 
 SETTLE_SECONDS = 0.5  # after the network has gone quiet, for timers
 MAX_QUIET_WAIT_SECONDS = 5
@@ -49,7 +51,24 @@ def find_chromium(stated: str | None) -> str:
 
 
 def render(crawler: Crawler, program: str) -> None:
-    asyncio.run(_Session(crawler).run(program))
+    session = _Session(crawler)
+    try:
+        asyncio.run(session.run(program))
+    finally:
+        for lane in session.lanes.values():
+            lane.shutdown(wait=False, cancel_futures=True)
+
+
+async def _launch(chromium: BrowserType, program: str) -> Browser:
+    from playwright.async_api import Error
+
+    launch = partial(chromium.launch, executable_path=program, args=_FLAGS, handle_sigint=False)
+    with suppress(Error):  # root and many containers cannot have the sandbox
+        return await launch(chromium_sandbox=True)
+    try:
+        return await launch()
+    except Error as error:
+        raise UsageError(f"{program} did not start: {error.message.splitlines()[0]}") from None
 
 
 class _Session:
@@ -58,25 +77,29 @@ class _Session:
         self.recording = crawler.recording
         self.timeout = crawler.client.access.timeout
         self.tabs = asyncio.Semaphore(crawler.limits.concurrency)
-        self.requests = asyncio.Semaphore(crawler.limits.concurrency)
+        # By whether a request is judged, so that a page's long polls do not hold up documents and scripts.
+        self.lanes = {is_judged: ThreadPoolExecutor(crawler.limits.concurrency) for is_judged in (True, False)}
         self.loaded: set[Url] = set()
 
     async def run(self, program: str) -> None:
-        from playwright.async_api import Error, async_playwright
+        from playwright.async_api import async_playwright
 
         async with async_playwright() as playwright:
-            try:
-                browser = await playwright.chromium.launch(executable_path=program, args=_FLAGS, handle_sigint=False)
-            except Error as error:
-                raise UsageError(f"{program} did not start: {error.message.splitlines()[0]}") from None
+            browser = await _launch(playwright.chromium, program)
             # Unlike Playwright's routes, this also sees each hop of a redirect.
             network = await browser.new_browser_cdp_session()
             network.on("Fetch.requestPaused", lambda paused: self._answer(network, paused))
             await network.send("Fetch.enable")
             while waiting := [url for url in self.crawler.depths if url not in self.loaded]:
-                reports = await asyncio.gather(*(self._visit(browser, url) for url in waiting))
-                for url, documents in zip(waiting, reports, strict=True):
-                    self._take(url, documents)
+                # Taken in order, so that two crawls agree, and one by one, so that Ctrl-C keeps those that are done.
+                visits = [asyncio.create_task(self._visit(browser, url)) for url in waiting]
+                try:
+                    for url, visit in zip(waiting, visits, strict=True):
+                        self._take(url, await visit)
+                finally:
+                    for visit in visits:
+                        visit.cancel()
+                    await asyncio.gather(*visits, return_exceptions=True)
                 self.crawler.finish()
 
     async def _visit(self, browser: Browser, url: Url) -> list[Any]:
@@ -87,17 +110,14 @@ class _Session:
             if self.crawler.out_of_time:
                 return []
             self.crawler.progress(f"{len(self.loaded)} of {len(self.crawler.depths)} pages loaded in Chromium")
-            context = await browser.new_context(service_workers="block", accept_downloads=False)
             try:
-                await context.add_init_script(files(__package__).joinpath("spy.js").read_text("utf-8"))
-                limit = 2 * self.timeout + MAX_QUIET_WAIT_SECONDS
-                return await asyncio.wait_for(self._load(await context.new_page(), url), limit)
+                async with await browser.new_context(service_workers="block", accept_downloads=False) as context:
+                    await context.add_init_script(files(__package__).joinpath("spy.js").read_text("utf-8"))
+                    limit = 2 * self.timeout + MAX_QUIET_WAIT_SECONDS
+                    return await asyncio.wait_for(self._load(await context.new_page(), url), limit)
             except (Error, TimeoutError):
                 self.recording.note(url, "it did not finish loading in Chromium", "raise --timeout", broken=True)
                 return []
-            finally:
-                with suppress(Error):
-                    await context.close()
 
     async def _load(self, page: Page, url: Url) -> list[Any]:
         from playwright.async_api import Error
@@ -150,8 +170,7 @@ class _Session:
         headers = {name: value for name, value in request["headers"].items() if name.lower() != "cookie"}
         is_judged = kind in ("Document", "Script")
         try:
-            async with self.requests:
-                reply = await asyncio.to_thread(self.crawler.client.get, url, headers)
+            reply = await asyncio.wrap_future(self.lanes[is_judged].submit(self.crawler.client.get, url, headers))
         except FetchError as error:
             if is_judged:
                 self.recording.note(url, str(error), broken=True)

@@ -144,7 +144,7 @@ class Crawler:
                 if not flying:
                     return
                 self._settle(*flying.popleft())
-                self.progress(f"{len(self.depths)} pages fetched, {len(self._pages) + len(self._urgent)} queued")
+                self.progress(f"Pages fetched: {len(self.depths)}; queued: {len(self._pages) + len(self._urgent)}")
         finally:
             for _, future in flying:
                 future.cancel()

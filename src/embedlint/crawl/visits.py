@@ -52,7 +52,12 @@ def fetch(client: Client, visit: Visit) -> Reply:
         return client.get(visit.url, headers)
     headers["Accept"] = "text/html,application/xhtml+xml,*/*;q=0.8"
     headers["Sec-Fetch-Dest"] = "iframe" if visit.purpose is Purpose.FRAME else "document"
-    return client.get(visit.url, headers, is_html)
+    reply = client.get(visit.url, headers, lambda kind: is_html(kind) or not kind)
+    if reply.header("content-type"):
+        return reply
+    if (reply.data or b"").lstrip().startswith(b"<"):  # with no type, a browser guesses
+        return replace(reply, headers=(("Content-Type", "text/html"), *reply.headers))
+    return replace(reply, data=None)
 
 
 class Workers:

@@ -41,11 +41,18 @@ def diagram(surface: Surface) -> str:
         if len(lines) + len(drawing) > MAX_LINES:
             left_out += len(pages)
         else:
-            top = f"{_PAGE}w0[{_label(affected([page_name(page) for page in pages], 'page'))}]"
+            top = f"{_PAGE}w0[{_label(*_title(pages))}]"
             lines += [line.replace(_PAGE, f"p{number}") for line in (top, *drawing)]
     if left_out:
         lines.append(f'more["{counted(left_out, "page")} left out for size"]')
     return "flowchart LR\n" + "".join(f"  {line}\n" for line in (*lines, *_STYLES)) if lines else ""
+
+
+def _title(pages: list[Page]) -> list[str]:
+    """Where a route has no origin, the file tells one site's `/` from another's."""
+    names, first = [page_name(page) for page in pages], pages[0]
+    is_vague = first.site.origin.is_placeholder and not f"/{first.span.path}".startswith(names[0].rstrip("/") or "//")
+    return [affected(names, "page"), *([first.span.path] if is_vague and first.route else [])]
 
 
 def _drawing(top: Window) -> Iterator[str]:
@@ -55,9 +62,10 @@ def _drawing(top: Window) -> Iterator[str]:
             yield f"{ids[child]}[{_label(frame_name(child))}]" + ":::shut" * (child.loads.holds is False)
             yield f"{node} ---|{_label(_embedding(child))}| {ids[child]}"
         for number, ((heading, refused, calls), tools) in enumerate(_tool_groups(top, window).items()):
-            names = [tool_name(tool) for tool in tools[:MAX_LISTED_TOOLS]]
-            more = [f"and {len(tools) - len(names)} more"] if len(tools) > len(names) else []
-            yield f"{node}t{number}({_label(*names, *more)}):::{'shut' if refused else 'tool'}"
+            names = list(dict.fromkeys(map(tool_name, tools)))
+            if len(names) > MAX_LISTED_TOOLS + 1:
+                names[MAX_LISTED_TOOLS:] = [f"and {len(names) - MAX_LISTED_TOOLS} more"]
+            yield f"{node}t{number}({_label(*names)}):::{'shut' if refused else 'tool'}"
             yield f"{node} ---|{_label(heading)}| {node}t{number}"
             yield from (f"{ids[caller]} {arrow} {node}t{number}" for caller, arrow in calls)
 
@@ -92,5 +100,7 @@ def _arrow(verdict: Verdict) -> str:
 def _label(*lines: str) -> str:
     """All but the plainest characters become entity codes, so that no text is read as Mermaid, Markdown or HTML."""
     clipped = (line if len(line) <= MAX_LABEL else line[: MAX_LABEL - 1] + "…" for line in map(printable, lines))
-    unsafe = r"[^\w ,./:-]|(?<![^\W_])_|_(?![^\W_])|^-|(?<=^\d)\.|(?<=fa):|:(?=\S*[^\w ,./:-])"
+    # Mermaid looks for formulas and icons after it has decoded the entities.
+    clipped = (re.sub(r"\$(?=\$)|:(?=fa-)", r"\g<0> ", line) for line in clipped)
+    unsafe = r"[^\w ,./:-]|(?<![^\W_])_|_(?![^\W_])|^-|(?<=^\d)\.|:(?=\S*[^\w ,./:-])"
     return '"' + "<br>".join(re.sub(unsafe, lambda match: f"#{ord(match[0])};", line) or " " for line in clipped) + '"'

@@ -1,0 +1,74 @@
+"""Only new findings fail."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from support import REPOSITORY, run, run_json, write
+
+SCRIPT = '<script src="https://cdn.example/slides-2.4.1.js"></script>\n'
+
+
+@pytest.fixture
+def site(tmp_path):
+    folder = shutil.copytree(REPOSITORY / "examples" / "faulty", tmp_path / "site")
+    write(folder, {".embedlint.yaml": "baseline: known.json"})
+    assert run(folder, "--write-baseline").status == 0
+    return folder
+
+
+def new(folder):
+    return [(finding["rule"], finding["path"]) for finding in run_json(folder, "--pedantic")["findings"]]
+
+
+def recorded_paths(folder):
+    return {entry["path"] for entry in json.loads((folder / "known.json").read_bytes())["findings"]}
+
+
+def test_it_survives_moved_lines_and_other_line_ends(site):
+    for file in filter(Path.is_file, site.rglob("*")):
+        file.write_bytes(b"\xef\xbb\xbf\r\n\r\n" + file.read_bytes().replace(b"\n", b"\r\n  "))
+    assert new(site) == new(site / "shop") == []
+
+
+def test_a_second_copy_of_a_fault_is_new(site):
+    with open(site / "shop" / "index.html", "a") as page:
+        page.write(SCRIPT)
+    assert new(site) == [("unpinned-script", "shop/index.html")]
+
+
+def test_another_fault_in_the_place_of_a_mended_one_is_new(site):
+    write(site, {"shop/index.html": SCRIPT.replace("slides", "other")})
+    assert new(site) == [("unpinned-script", "shop/index.html")]
+
+
+def test_one_more_sensitive_route_is_new(site):
+    write(site, {"shop/checkout/step-two.html": "<h1>Pay</h1>"})
+    assert ("sensitive-route", "shop/checkout/index.html") in new(site)
+
+
+def test_writing_again_drops_what_is_mended_and_a_path_keeps_the_rest(site):
+    before = recorded_paths(site)
+    write(site, {"shop/index.html": "", "shop/checkout/index.html": SCRIPT})
+    run(site, "--write-baseline", "shop/index.html")
+    assert recorded_paths(site) == before - {"shop/index.html"}
+    assert ("unpinned-script", "shop/checkout/index.html") in new(site)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is damaged: line 1"),
+        ('{"version": 1, "findings": [\n<<<<<<< HEAD', "is damaged: line 2"),
+        ("[]", "no `version`"),
+        ('{"version": 2, "findings": []}', "has version 2"),
+        ('{"version": 1}', "no list of `findings`"),
+        ('{"version": 1, "findings": [{"path": "a"}]}', "entry 1 needs"),
+    ],
+)
+@pytest.mark.parametrize("flags", [[], ["--write-baseline"], ["--fix", "--unsafe-fixes"]])
+def test_a_damaged_file_exits_2_and_is_left_alone(site, text, message, flags):
+    result = run(write(site, {"known.json": text}), *flags)
+    assert (result.status, result.out, (site / "known.json").read_text()) == (2, "", text)
+    assert message in result.err
