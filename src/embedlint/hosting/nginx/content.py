@@ -106,7 +106,7 @@ def _passed_url(request: Request, directive: Directive) -> Url:
     variables, url = request.variables, request.url
     path = encoded(variables.uri) if request.is_internal else url.path
     target = re.sub(r"unix:[^:]*:?", "socket", directive.first)
-    stated = re.fullmatch(r"(?:\w+://)?[^/]*?((?:/|\$\{?(?:request_uri|uri)\b).*)", target, re.DOTALL)
+    stated = re.fullmatch(r"(?:\w+://)?+[^/]*?((?:/|\$\{?(?:request_uri|uri)\b).*)", target, re.DOTALL)
     if stated and re.search(r"\$\{?[a-z\d]", target):
         path, _, query = variables.string(stated[1], directive.span).partition("?")
         return Url(url.origin, path, query)
