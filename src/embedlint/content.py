@@ -52,6 +52,8 @@ class ImportMap:
     span: Span
     imports: Mapping[str, Text]  # specifier or prefix to URL
     integrity: Mapping[str, Text]  # URL as written to hash
+    code: Span | None = None  # CSP judges it as an inline script
+    nonce: Text | None = None
 
 
 class Api(Enum):

@@ -12,7 +12,7 @@ _FOLDERS = re.compile(
     | \.(storybook|next|nuxt|output|svelte-kit|astro|angular|sanity|vercel|netlify|wrangler|cache|yarn|tox|github)"""
 )
 _FILES = re.compile(
-    r"""(?x) [.-](test|spec|e2e|cy|stories|mock|min|bundle|chunk)\.[cm]?[jt]sx?$ | \.d\.[cm]?ts$
+    r"""(?x) [.-](test|test-d|spec|e2e|cy|stories|mock|min|bundle|chunk)\.[cm]?[jt]sx?$ | \.d\.[cm]?ts$
     | ^(test_.*|.*_test|tests|conftest)\.(py|go|rb)$ | _spec\.rb$ | Tests?\.(php|java|kt|cs)$
     | ^(setupTests|(jest|vitest|test)[.-]setup)\."""
 )

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from embedlint.browser.csp import Csp, meta_csp
+from embedlint.browser.csp import SCRIPT_DIRECTIVES, Csp, meta_csp
 from embedlint.browser.origins import Principal
 from embedlint.browser.window import UNKNOWN, YES, Cause, Fetch, Resource, Verdict, decide, every
 from embedlint.content import Base, ImportMap, Item, Meta
 from embedlint.headers import CSP
 from embedlint.source import Span
 from embedlint.urls import Origin, Url, parse_url
+from embedlint.values import HOLE
 
 MAX_REDIRECTS = 20
 _REDIRECT_STATUSES = (301, 302, 303, 307, 308)
@@ -37,7 +38,7 @@ class Context(NamedTuple):
         """These elements count only for what follows them."""
         if isinstance(item, Meta) and item.name == CSP and item.in_head:
             return self._replace(csp=self.csp.plus(meta_csp(item.value, self.url.origin)))
-        if isinstance(item, ImportMap):
+        if isinstance(item, ImportMap) and not self._refuses(item):
             return self._replace(import_maps=(*self.import_maps, item))
         if isinstance(item, Base) and not self.has_base:
             base = parse_url(item.href.value, self.base)
@@ -45,6 +46,11 @@ class Context(NamedTuple):
             refused = permitted is False or (base is None and item.href.known)
             return self._replace(base=self.base if refused else base, has_base=True)
         return self
+
+    def _refuses(self, import_map: ImportMap) -> bool:
+        code = import_map.code.text if import_map.code else HOLE
+        verdict = self.csp.check(SCRIPT_DIRECTIVES, lambda each: each.allows_inline(code, import_map.nonce), "")
+        return verdict.holds is False
 
 
 class Arrival(NamedTuple):

@@ -53,7 +53,10 @@ def _first_error(value: str) -> int | None:
         http_sf.parse(value.strip(" \t").encode("ascii", "replace"), tltype="dictionary")
     except http_sf.StructuredFieldError as error:
         return (error.position or 0) + len(value) - len(value.lstrip(" \t"))
-    return next((index for index, character in enumerate(value) if not character.isascii()), None)
+    # Chromium has neither the dates nor the display strings that a later RFC added.
+    blanked = re.sub(STRING, lambda string: re.sub("[ -~]", "_", string[0]), value)
+    newer = re.search(r"[^\0-\x7f]|(?<=[=( ])[@%]", blanked)
+    return newer.start() if newer else None
 
 
 def _member(written: str, start: int) -> Member:

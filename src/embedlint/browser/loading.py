@@ -13,7 +13,7 @@ from embedlint.browser.navigation import Destination, navigate
 from embedlint.browser.origins import Nameless, Principal, is_opaque
 from embedlint.browser.permissions import Container, Permissions
 from embedlint.browser.registration import register
-from embedlint.browser.scripts import load_script
+from embedlint.browser.scripts import load_with_imports
 from embedlint.browser.window import (
     UNKNOWN,
     YES,
@@ -76,9 +76,11 @@ class _Page:
             resource = None
 
         sandbox = embedder.sandbox if embedder else Sandbox()
+        src = destination.src
         if element and element.sandbox:
             sandbox = sandbox.tightened(element.sandbox.value, element.sandbox.span)
-        src = sandbox.origin(destination.src)
+            # An inherited sandbox does not change what `'src'` stands for, and so no longer matches it.
+            src = Sandbox().tightened(element.sandbox.value, element.sandbox.span).origin(src)
         sandbox = sandbox.under(own_csp)
         origin = sandbox.origin(destination.origin)
         if not is_opaque(origin) and isinstance(src, Nameless) and destination.src == destination.origin:
@@ -133,7 +135,7 @@ class _Page:
         """What a document does, in order, each with the state that it meets and the scripts that lead to it."""
         for item in content:
             if isinstance(item, Script):
-                loaded = load_script(item, context, self.fetch, via[-1] if via else None)
+                loaded = load_with_imports(item, context, self.fetch, via[-1] if via else None)
                 yield loaded, context, via
                 yield from self._run(item.content, context, (*via, loaded))
             elif isinstance(item, Frame | Tool | Query):

@@ -21,6 +21,11 @@ def is_absent(value: Value | None) -> bool:
     return value is None or (isinstance(value, Scalar) and value.value is None)
 
 
+def _is_null(value: Value | None) -> bool:
+    """Unlike `undefined`, it is neither an array nor an object."""
+    return isinstance(value, Scalar) and value.span.text == "null"
+
+
 def accepts_call(tool: Tool) -> Verdict:
     """Whether the browser takes the arguments, wherever the call is made."""
     if tool.api in (Api.NAVIGATOR, Api.PROVIDE_CONTEXT) and not tool.polyfilled:
@@ -61,7 +66,7 @@ def _callable(tool: Tool) -> Verdict:
         return _invalid("it has no `execute` function", execute or tool.definition)
     for name in ("inputSchema", "annotations"):
         value = field_of(tool.definition, name)
-        if isinstance(value, Text | Scalar) and not is_absent(value):
+        if isinstance(value, Text | Scalar) and (not is_absent(value) or (name == "inputSchema" and _is_null(value))):
             return _invalid(f"its `{name}` is not an object", value)
     if isinstance(tool.options, Text | Scalar) and not is_absent(tool.options):
         return _invalid("its second argument is not an object", tool.options)
@@ -70,7 +75,7 @@ def _callable(tool: Tool) -> Verdict:
 
 def accepts_origins(origins: Value | None) -> Verdict:
     """One bad entry in `exposedTo` or `fromOrigins` rejects the whole call."""
-    if origins is None or is_absent(origins):
+    if origins is None or (is_absent(origins) and not _is_null(origins)):
         return YES
     if isinstance(origins, Unknown):
         return UNKNOWN
@@ -86,7 +91,9 @@ def accepts_origin(entry: Value) -> Verdict:
         return UNKNOWN
     if url := named_url(entry):
         return decide(url.origin.is_secure, Cause.INVALID_ORIGIN, f"`{entry.shown}` is not a secure origin", entry.span)
-    if not entry.known or re.match(r"(?i)\s*(wss|file|chrome-extension|blob):", entry.value):
+    if re.match(r"(?i)\s*(wss|file|chrome-extension):", entry.value):
+        return YES
+    if not entry.known or entry.value.startswith("blob:"):
         return UNKNOWN
     return Verdict(False, Cause.INVALID_ORIGIN, f"`{entry.shown}` is not an origin", entry.span)
 

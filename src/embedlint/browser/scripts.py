@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 from embedlint.browser.context import Arrival, Context, request
 from embedlint.browser.csp import SCRIPT_DIRECTIVES, Directive, subject_of
@@ -15,6 +16,26 @@ from embedlint.values import HOLE, Text
 
 _JAVASCRIPT_TYPE = r"(?:text|application)/(?:x-)?(?:java|ecma)script|text/(?:javascript1\.[0-5]|jscript|livescript)"
 _NEVER_SCRIPT_TYPE = r"(?:image|audio|video)/.*|text/csv"
+
+
+def load_with_imports(script: Script, context: Context, fetch: Fetch, importer: ScriptLoad | None) -> ScriptLoad:
+    """No module of a graph runs unless every static import loads."""
+    if importer and importer.runs.cause is Cause.FAILED_IMPORT:
+        own = load_script(script, context, fetch, replace(importer, runs=YES))
+        return replace(own, runs=every(own.runs, importer.runs))
+    loaded = load_script(script, context, fetch, importer)
+    if script.module and script.loader is not Loader.IMPORT and (failed := _failed_import(loaded, context, fetch)):
+        return replace(loaded, runs=Verdict(False, Cause.FAILED_IMPORT, "one of its imports fails", failed.span))
+    return loaded
+
+
+def _failed_import(module: ScriptLoad, context: Context, fetch: Fetch) -> Script | None:
+    for item in module.script.content if module.runs.holds is not False else ():
+        if isinstance(item, Script) and item.loader is Loader.IMPORT and not item.deferred:
+            loaded = load_script(item, context, fetch, module)
+            if failed := item if loaded.runs.holds is False else _failed_import(loaded, context, fetch):
+                return failed
+    return None
 
 
 def load_script(script: Script, context: Context, fetch: Fetch, importer: ScriptLoad | None) -> ScriptLoad:

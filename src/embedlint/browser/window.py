@@ -56,6 +56,7 @@ class Cause(Enum):
     NOT_EXPOSED = auto()  # `exposedTo` leaves out the caller
     NOT_REQUESTED = auto()  # `fromOrigins` leaves out the provider
     MEDIA_TYPE = auto()  # the response is not sent as JavaScript
+    FAILED_IMPORT = auto()  # a module that it imports does not load
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""How libraries register tools. Each entry follows the README of the first package that it names."""
+"""How libraries register tools. The comments name the packages that each entry describes."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ class Shape(Enum):
     DEFINITION = auto()  # f({name, …}).register()
     OPTION = auto()  # f(…, {[option]: {name, description}})
     FORM = auto()  # <F toolName toolDescription toolAutoSubmit>
+    COMPONENT = auto()  # <F name description>
 
 
 class Export(NamedTuple):
@@ -32,6 +33,8 @@ EXPORTS = {
     "useWebMCPTool": Export(Shape.TOOL),
     "useWebMCPTools": Export(Shape.TOOLS),
     "WebMCPForm": Export(Shape.FORM),
+    "WebMCPTool": Export(Shape.COMPONENT, ("react-webmcp",)),
+    "WebMCP.Tool": Export(Shape.COMPONENT, ("react-webmcp",)),
     # webmcp-kit
     "defineTool": Export(Shape.DEFINITION, ("webmcp-kit",)),
     # @angular/core

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from typing import Protocol
 
 from embedlint.content import Api, Field, Tool
-from embedlint.markup.attributes import Element
+from embedlint.source import Span
 from embedlint.values import Fields, Items, Text, Unknown, Value
 
 CONTROLS = frozenset({"input", "select", "textarea"})
@@ -15,6 +16,17 @@ _NO_PARAMETER = frozenset({"hidden", "submit", "reset", "button", "image", "file
 _JSON_TYPES = {"number": "number", "range": "number", "checkbox": "boolean"}
 _FIXED_FORMAT = frozenset({"radio", "date", "time", "datetime-local", "month", "week", "color"})
 _CARD_NAME = r"(?:^|[\W_])(?:(?:credit[_-]?)?card[_-]?(?:number|num|no|cv[vc])|cc[_-]?num(?:ber)?|cv[vc]2?)\]?$"
+
+
+class Element(Protocol):
+    """An element of a template or of JSX."""
+
+    tag: str
+    span: Span
+
+    def get(self, name: str) -> Text | None: ...
+    def written(self, name: str) -> Text | None: ...
+    def lower(self, name: str) -> str: ...
 
 
 def secret_of(kind: str, autocomplete: str, name: str) -> str | None:

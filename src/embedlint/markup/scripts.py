@@ -18,7 +18,7 @@ def script_items(element: Element, conditional: bool) -> Iterator[Item]:
     kind, url = element.lower("type"), element.written("src")
     code = _body(element)
     if kind == "importmap":
-        yield _import_map(element.span, code)
+        yield _import_map(element.span, code, element.get("nonce"))
         return
     if url is None and not code.text.strip():
         url = element.get("src")
@@ -66,7 +66,7 @@ def _is_components_own(element: Element, url: Text | None) -> bool:
     return url is None and getattr(element.node.parent, "tag", "") in ("head", "body")
 
 
-def _import_map(span: Span, code: Span) -> ImportMap | Unchecked:
+def _import_map(span: Span, code: Span, nonce: Text | None) -> ImportMap | Unchecked:
     import json
 
     try:
@@ -85,7 +85,7 @@ def _import_map(span: Span, code: Span) -> ImportMap | Unchecked:
             if isinstance(value, str)
         }
 
-    return ImportMap(span, section("imports"), section("integrity"))
+    return ImportMap(span, section("imports"), section("integrity"), code, nonce)
 
 
 def _place_of(value: str, within: Span) -> Span:

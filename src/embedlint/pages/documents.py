@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from embedlint import js, markup
 from embedlint.content import BlockEdge, Content, Field, Frame, Include, Item, Loader, Script, Tool
+from embedlint.pages.components import Components
 from embedlint.pages.inheritance import extend
 from embedlint.pages.lookup import FileIndex
 from embedlint.pages.modules import ModuleGraph
@@ -25,6 +26,7 @@ class Documents:
         self._project = project
         self._served_file = served_file
         self._reader = js.reader_for(project)
+        self._components = Components(project)
         self._copies: dict[Hashable, Item] = {}
         self._inline: dict[Script, Content] = {}
         self.templates = [path for path in project.paths if markup.is_markup(path)]
@@ -34,7 +36,7 @@ class Documents:
         self._code = {path: content for path in scripts if (content := self._reader.file(path))}
         self._modules = frozenset(scripts)
         self.active = frozenset([*self._code, *(path for path, content in self._markup.items() if content)])
-        self._graph = ModuleGraph(self._reader.imports, self.active & self._modules)
+        self._graph = ModuleGraph(self._imports, self.active & self._modules)
         self._targets = {
             item: self.find_template(item.target.value, path)
             for path, content in self._markup.items()
@@ -60,9 +62,12 @@ class Documents:
         fields: list[Item] = [item for item in own if isinstance(item, Field | Tool)]
         if reach:
             parts = [self._targets[item] for item in own if isinstance(item, Include) and not item.layout]
-            imported = self._reader.imports(path) if path in self._modules and self.active else ()
+            imported = self._imports(path) if path in self._modules and self.active else ()
             fields += [item for part in (*parts, *imported) if part for item in self.own_fields(part, reach - 1)]
         return tuple(fields)
+
+    def _imports(self, path: str) -> tuple[str, ...]:
+        return (*self._reader.imports(path), *self._components.used_by(path))
 
     def _read_markup(self, path: str) -> Content:
         return markup.read(self._project.read(path), self._project.settings.variables, self._reader.expression)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 
 from embedlint.findings import Finding, Label, Severity
-from embedlint.pages.model import Model
+from embedlint.pages.model import Model, Page
 from embedlint.rules import exposure, frames, housekeeping, policy, scripts, tools
 from embedlint.rules.rule import Problem, Rule
 from embedlint.source import Span
@@ -39,7 +39,7 @@ def _findings(rule: Rule, model: Model) -> Iterator[Finding]:
         related: dict[Hashable, Label] = {}
         for label in (label for problem in (worst, *problems) for label in problem.related):
             related.setdefault(_place(label.span), label)
-        routes = {page.address for problem in problems for page in problem.pages if page.address}
+        routes = _routes([page for problem in problems for page in problem.pages])
         yield Finding(
             rule=rule.name,
             severity=Severity[configured.upper()] if configured else worst.severity or rule.severity,
@@ -47,9 +47,17 @@ def _findings(rule: Rule, model: Model) -> Iterator[Finding]:
             primary=Label(worst.span, worst.label),
             help=worst.help,
             related=tuple(related.values()),
-            routes=tuple(sorted(routes)),
+            routes=routes,
             fix=worst.fix,
         )
+
+
+def _routes(pages: Sequence[Page]) -> tuple[str, ...]:
+    """With their origins, where they are on several sites."""
+    routed = [page for page in pages if page.address]
+    origins = {page.site.origin for page in routed}
+    is_spread = len(origins) > 1 and not any(origin.is_placeholder for origin in origins)
+    return tuple(sorted({f"{page.site.origin}{page.route}" if is_spread else str(page.address) for page in routed}))
 
 
 def _place(span: Span) -> Hashable:

@@ -67,7 +67,7 @@ def blocked_script(model: Model) -> Iterator[Problem]:
 def _has_other_report(load: Load, verdict: Verdict) -> bool:
     integrity = load.script.integrity
     return bool(
-        (load.importer and load.importer.runs.holds is False)
+        (load.importer and load.importer.runs.cause not in (None, Cause.FAILED_IMPORT))
         or (load.url and (compromised_host(load.url) or (load.url.origin.is_loopback and not load.page.captured)))
         or (verdict.cause is Cause.STALE_HASH and integrity and has_impossible_digest(integrity))
     )

@@ -37,7 +37,7 @@ def over_budget(model: Model) -> Iterator[Problem]:
             if text and (length := len(text.value.replace(HOLE, ""))) > budget:
                 yield Problem(
                     text.span,
-                    f"this {what} has {'' if text.known else 'at least '}{length} characters; Chrome's budget is {budget}",
+                    f"this {what} has {'' if text.known else 'at least '}{length} characters; the budget is {budget}",
                     f"shorten it by {length - budget}",
                     pages=model.items[tool],
                 )
