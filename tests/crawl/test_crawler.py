@@ -148,6 +148,17 @@ def test_verifies_hashes_and_cors_against_the_real_response(serve, crawl, served
     assert [(each["rule"], cause in each["message"]) for each in found] == ([("blocked-script", True)] if cause else [])
 
 
+def test_what_the_sites_own_code_computes_is_unchecked(serve, crawl):
+    code = (
+        'const f = document.createElement("iframe"); f.src = settings.url; f.allow = "tools"; document.body.append(f)'
+    )
+    vendor = serve({"/tag.js": script(code)})
+    site = serve({"/": f'<script src="/app.js"></script><script src="{vendor.url}/tag.js"></script>'})
+    site.routes["/app.js"] = script(code)
+    (note,) = crawl(site)["unchecked"]
+    assert (note["path"], "--browser" in note["remedy"]) == (f"{site.url}/app.js", True)
+
+
 def test_one_cause_on_500_pages_is_one_finding(serve, tmp_path):
     cdn = serve({"/a-1.0.0.js": script()})
     paths = [f"/item/{number}" for number in range(499)]

@@ -57,6 +57,12 @@ def test_text_says_who_can_call_a_tool_or_which_gate_is_shut(tmp_path, allow, ex
     pytest.LineMatcher(run(write(tmp_path, files), "map", "shop").out.splitlines()).re_match_lines([f" +{verdict}"])
 
 
+def test_the_manual_shows_real_output():
+    command = "map examples/fixed/shop/support.html"
+    output = run(REPOSITORY, *command.split()).out
+    assert f"$ embedlint {command}\n{output}```" in (REPOSITORY / "docs" / "commands.md").read_text("utf-8")
+
+
 def test_an_unknown_feature_exits_2():
     result = run(EXAMPLES / "fixed", "map", "--feature=camra")
     assert (result.status, "did you mean `camera`" in result.err) == (2, True)

@@ -24,7 +24,7 @@ _VERSION_PARAMETER = re.compile(r"(?i)v|ver|version|rev|hash|id|dpl|features?|li
 _PARAMETER = re.compile(r"[?&#;](?<!&&)(?:(?<!;)|(?<=&amp;)|(?=jsess))([\w%-]{1,60})=(?!=)([\w.~+/=%:-]+)")
 _ASSIGNMENT = re.compile(r"""[\w-]{0,20}\\?["']?\]?\s{0,4}[:=,]\s{0,4}\\?["'`]((?:[\w.~+/=%:|!@#$-]|\\/){6,})""")
 _BEARER = re.compile(r"bearer +([\w.~+/=-]{8,})")
-_JWT = re.compile(r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*")
+_JWT = re.compile(r"eyJ[\w-]{8,1000}+\.[\w-]{8,}\.[\w-]*")
 _MAY_HOLD_SECRET = re.compile(r"""[="'` ]|eyJ""")  # a bare path does not
 _FIELD = re.compile(r"<(?:input|meta)\s[^<>]{1,5000}>")
 _ATTRIBUTE = re.compile(r"""(?i)\s(name|id|type|value|content)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))""")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
 
@@ -17,6 +17,7 @@ from embedlint.pages.model import Model, Page, Site, View
 from embedlint.pages.parties import third_party_test
 from embedlint.pages.sensitivity import classify
 from embedlint.pages.served import Reader
+from embedlint.pages.unchecked import unchecked_item
 from embedlint.settings import Settings
 from embedlint.source import Source, Unchecked
 from embedlint.urls import Origin, Url, parse_url
@@ -41,14 +42,25 @@ def model_of(capture: Capture, settings: Settings, download: Download = lambda u
         page = Page(sites[resource.url.origin], resource.url.path, source.span(0, 0), resource.content, views)
         pages.append(replace(page, sensitive=sensitive, sensitive_field=field, captured=True))
     stated = [url.origin for site in settings.sites if site.origin and (url := parse_url(site.origin))]
+    is_third_party = third_party_test([*origins, *stated], settings)
     return Model(
         settings=settings,
         sites=tuple(sites.values()),
         pages=tuple(pages),
-        unchecked=tuple(responses.unchecked),
+        unchecked=tuple(dict.fromkeys([*responses.unchecked, *_unresolved(pages, is_third_party)])),
         sources=tuple(responses.sources.values()),
-        is_third_party=third_party_test([*origins, *stated], settings),
+        is_third_party=is_third_party,
     )
+
+
+def _unresolved(pages: list[Page], is_third_party: Callable[[Origin], bool]) -> Iterator[Unchecked]:
+    """What the site's own code computes. A vendor's code always does, and nobody here can change that."""
+    windows = (window for page in pages for window in page.views[0].window.walk())
+    items = {item: window for window in windows if window.resource for item in flatten(window.resource.content)}
+    for item, window in items.items():
+        for note in unchecked_item(item, window):
+            if not ((url := parse_url(note.path)) and is_third_party(url.origin)):
+                yield note if note.broken else replace(note, remedy="`embedlint crawl --browser` sees what runs")
 
 
 def _site(origin: Origin, answers: dict[Resource, Response]) -> Site:
@@ -85,7 +97,6 @@ class _Responses:
         source = self._source(exchange) if exchange.is_html else None
         self._embedder = url.origin if source else self._embedder
         content = self.reader.document(source, url, self.capture.observed.get(url, ())) if source else ()
-        self.unchecked.update({item: None for item in flatten(content) if isinstance(item, Unchecked)})
         kept = exchange.exact if exchange.status < 400 else exchange.body
         headers = _headers(exchange)
         self.unchecked.update({doubt.cause: None for doubt in headers.doubts})

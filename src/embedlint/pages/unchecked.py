@@ -23,7 +23,7 @@ def unchecked_in(pages: Iterable[Page]) -> Iterator[Unchecked]:
         for item in items:
             if item not in seen:
                 seen.add(item)
-                yield from _of_item(item, page.views[0].window)
+                yield from unchecked_item(item, page.views[0].window)
         yield from _of_headers(page)
         if not (page.sensitive or any(map(_depends_on_headers, items))):
             continue
@@ -49,7 +49,7 @@ def _of_headers(page: Page) -> Iterator[Unchecked]:
                 yield Unchecked.at(line.span, "a part of this policy is computed", _STATE_IT)
 
 
-def _of_item(item: Item, window: Window) -> Iterator[Unchecked]:
+def unchecked_item(item: Item, window: Window) -> Iterator[Unchecked]:
     if isinstance(item, Unchecked):
         yield item
     elif isinstance(item, Frame):

@@ -59,7 +59,7 @@ def _finding(finding: Finding, report: Report) -> str:
 
 def _prose(text: str) -> str:
     """Keeps a message's own code spans. URLs and mentions become code too, or GitHub would link them."""
-    parts = re.split(r"`([^`]+)`|((?:\w+://|www\.|@)[^\s`]*[^\s`.,;:)\"'])", printable(text))
+    parts = re.split(r"`([^`]+)`|((?:\w{1,20}://|www\.|@)[^\s`]*[^\s`.,;:)\"'])", printable(text))
     pieces: list[str] = []
     for index, part in enumerate(parts):
         if part and index % 3:

@@ -30,16 +30,16 @@ class Surface:
     def tools(self) -> list[Tool]:
         found: dict[tuple[str, int, str], Tool] = {}
         for tool in self.model.tools:
-            if self.covers(tool.name_span.path):
+            if self.covers(tool.name_span.path) or any(self.covers(page.span.path) for page in self.model.items[tool]):
                 found.setdefault((tool.name_span.path, tool.name_span.start, tool.name or ""), tool)
         return [found[place] for place in sorted(found)]
 
     def scripts(self) -> list[ScriptLoad]:
         """Each place that loads a third party's script."""
         found: dict[tuple[str, int, str], list[ScriptLoad]] = {}
-        for _, window in self.model.windows():
+        for page, window in self.model.windows():
             for load in self.third_party_scripts(window):
-                if self.covers(load.script.span.path):
+                if self.covers(load.script.span.path) or self.covers(page.span.path):
                     found.setdefault((load.script.span.path, load.script.span.start, str(load.url)), []).append(load)
         return [min(found[place], key=lambda load: _BY_CONCERN.index(status_of(load))) for place in sorted(found)]
 
