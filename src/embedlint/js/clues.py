@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from functools import cache
 from typing import TYPE_CHECKING
 
 from embedlint.data.libraries import EXPORTS
@@ -16,25 +15,31 @@ if TYPE_CHECKING:
 
 MAX_USES_IN_BUNDLE = 30  # of a function's name; a minifier reuses names, so more would lead everywhere
 
+METHODS = ("registerTool", "provideContext", "getTools")
+
 _QUOTE = "[\"'`]"
 _LIBRARY = "|".join(export.option or name for name, export in EXPORTS.items())
-_CARD = r"cc-(?:number|csc|exp)|card[_-]?(?:[nN]um|[cC]v)|cv[vc]"
-# A word in lower case that is quick to search for, and the pattern that must then match near it.
-_CLUES = {
-    "modelcontext": r"[mM]odelContext\b",
-    "mcp": rf"\b(?:{_LIBRARY}|registerTools?|provideContext)\b",
-    "toolname": r"\btool[nN]ame\s*=\s*[\"'{]|\btoolname[\"']?\s*[:,]",
-    "iframe": rf"<iframe\b|\(\s*{_QUOTE}(?i:iframe){_QUOTE}|\.allow\s*=[^=]|\(\s*{_QUOTE}allow{_QUOTE}\s*,",
-    "script": rf"<\w*[sS]cript\b|\(\s*{_QUOTE}(?i:script){_QUOTE}|{_QUOTE}script{_QUOTE}\s*,|\bscripts?\s*:\s*\["
-    r"|\bimportScripts\b|\buseScript\b|next/script",
-    "import": rf"\b(?:from|import)\s*(?:\(\s*(?:/\*[^*]*\*/\s*)*)?{_QUOTE}(?:https?:)?//|\bimport\s*\(\s*[^\s\"')]",
-    "password": r"\b(?:type|auto[cC]omplete)\s*=[^=>\n]{0,60}[\"'](?:current-)?password[\"']",
-    "autocomplete": rf"\bauto[cC]omplete\s*=\s*\{{?[\"'][\w ]*(?:{_CARD})",
-    "<input": rf"\b(?:name|id)\s*=\s*\{{?[\"'](?:{_CARD})",
+_CARD = r"card[_-]?(?:[nN]um|[cC]v)|cv[vc]"
+# Words in lower case that are quick to search for, and what must then be written around one.
+_TOOL_CLUES = {
+    "modelcontext": r"[.\"'`]modelContext\b|[{,]\s*modelContext\s*(?:[,:][^{}]*)?\}\s*=",
+    "registertool": r"\bregisterTool\b(?!\(\s*[\"'`])",  # server-side MCP gives the name first
+    "mcp": rf"\b(?:{_LIBRARY})\b",
 }
-# What matters only in a file that is being read anyway.
-_DETAILS = r"\bgetTools\b|\bregisterTool\b|\buseHead(?:Safe)?\b"
-_CONTROLS = r"<(?:[fF]orm|[iI]nput|[sS]elect|[tT]extarea)\b"
+_ELEMENT_CLUES = {
+    "toolname": r"\btoolname[\"']?\s*[=:,]|\btoolName=",
+    "iframe": rf"<iframe\b|\(\s*{_QUOTE}(?i:iframe){_QUOTE}",
+    "allow": rf"\.allow\s*=[^=]|\(\s*{_QUOTE}allow{_QUOTE}\s*,",
+    "script": rf"<(?:\w*S|s)cript\b(?![^>]*ld\+json)|[(\[:]\s*{_QUOTE}(?i:script){_QUOTE}\s*[,)]|\bscripts?\s*:\s*\["
+    r"|\b(?:importScripts|useScript|getScript)\b|next/script",
+    "import": rf"\bimport\s*(?:\(\s*(?:/\*[^*]*\*/\s*)*(?![\s/]|{_QUOTE}[.@~\w/-]+[\"'/$])|{_QUOTE}(?:https?:)?//)",
+    "//": rf"(?:\bfrom|\bimport\s*\()\s*{_QUOTE}(?:https?:)?//",
+    "password": r"\b(?:type|auto[cC]omplete)=(?:\{[^{}]{0,60})?[\"'](?:current-)?password[\"']",
+    "cc-": r"\bauto[cC]omplete=\{?[\"'][\w ]*cc-(?:number|csc|exp)",
+    "<input": rf"\s(?:name|id)=\{{?[\"'](?:{_CARD})",
+}
+_REACH = 90  # characters on each side of a word
+_CONTROLS = r"<(?:\w*[fF]orm|\w*[iI]nput|\w*[sS]elect|\w*[tT]extarea)\b"
 _NAMED_BY = {
     "variable_declarator": "name",
     "pair": "key",
@@ -42,40 +47,52 @@ _NAMED_BY = {
     "field_definition": "property",
     "public_field_definition": "name",
 }
-_CLASSES = ("class", "class_declaration", "abstract_class_declaration")
+_NAMED = FUNCTIONS | {"class", "class_declaration", "abstract_class_declaration"}
 
 
-@cache
-def _pattern(word: str) -> re.Pattern[str]:
-    return re.compile(_CLUES[word])
+def _places(clues: dict[str, str], text: str, lowered: str) -> Iterator[int]:
+    for word, written in clues.items():
+        at = lowered.find(word)
+        pattern = re.compile(written) if at >= 0 else None
+        while pattern and at >= 0:
+            if word != "//" or text[at - 1] in ":\"'`":  # not a comment
+                yield from (match.start() for match in pattern.finditer(text, max(0, at - _REACH), at + _REACH))
+            at = lowered.find(word, at + len(word))
 
 
-def _matches(text: str) -> Iterator[re.Match[str]]:
-    lowered = text.lower()
-    for word in _CLUES:
-        if word in lowered:
-            yield from _pattern(word).finditer(text)
+def _lowered(text: str) -> str:
+    """At the same length, which `lower` does not promise."""
+    return (text if text.isascii() else text.encode("ascii", "replace").decode()).lower()
 
 
 def has_clue(text: str, names: Iterable[str] = ()) -> bool:
-    return any(_matches(text)) or any(any(uses_of(name, text)) for name in names)
+    lowered = _lowered(text)
+    if any(True for clues in (_TOOL_CLUES, _ELEMENT_CLUES) for _ in _places(clues, text, lowered)):
+        return True
+    return any(True for name in names for _ in uses_of(name, text))
 
 
 def speaks_of_webmcp(text: str) -> bool:
     """Server-side MCP and other agents' plug-ins have a `registerTool` too."""
-    return "odelContext" in text or bool(re.search(r"(?i)web[-_]?mcp", text))
+    return bool(re.search(r"odelContext\b|[wW][eE][bB][-_]?[mM][cC][pP]", text))
 
 
-def uses_of(name: str, text: str) -> Iterator[re.Match[str]]:
-    escaped = re.escape(name)
-    return re.finditer(rf"{escaped}(?![\w$])(?<![\w$]{escaped})", text) if name in text else iter(())
+def uses_of(name: str, text: str) -> Iterator[int]:
+    at = text.find(name)
+    while at >= 0:
+        if not any(
+            letter.isalnum() or letter in "_$"
+            for letter in text[max(0, at - 1) : at] + text[at + len(name) : at + len(name) + 1]
+        ):
+            yield at
+        at = text.find(name, at + len(name))
 
 
-def names_of(code: Code, function: Node) -> Iterator[str]:
-    """What the code calls a function or class by."""
-    if name := function.child_by_field_name("name"):
+def names_of(code: Code, node: Node) -> Iterator[str]:
+    """What the code calls a function, a class or the result of a call by."""
+    if name := node.child_by_field_name("name"):
         yield code.written(name)
-    holder = function.parent
+    holder = node.parent
     # `const f = useCallback(() => …)`, `memo(forwardRef(…))`
     while holder and holder.type in ("arguments", "call_expression", "parenthesized_expression", "as_expression"):
         holder = holder.parent
@@ -84,37 +101,51 @@ def names_of(code: Code, function: Node) -> Iterator[str]:
 
 
 def functions_around(code: Code, position: int) -> list[Node]:
-    return [
-        node for node in code.around(position) if node.is_named and (node.type in FUNCTIONS or node.type in _CLASSES)
-    ]
+    """Classes too, innermost first."""
+    return [node for node in code.around(position) if node.is_named and node.type in _NAMED]
 
 
 class Interest:
     """The places in some code that lead to a clue: the clues, and the uses of the functions that hold them."""
 
     def __init__(self, code: Code, leads: Iterable[str]) -> None:
-        text = code.text
-        names = set(leads)
-        pending = [match.start() for match in (*_matches(text), *re.finditer(_DETAILS, text))]
-        pending += [match.start() for name in names for match in uses_of(name, text)]
+        text, lowered = code.text, _lowered(code.text)
+        places = {place for name in leads for place in uses_of(name, text)}
+        places.update(_places(_ELEMENT_CLUES, text, lowered))
         if "toolname" in text or "toolName=" in text:
-            pending += [match.start() for match in re.finditer(_CONTROLS, text)]
-        places: set[int] = set()
-        seen: set[Node] = set()
-        while pending:
-            if (position := pending.pop()) in places:
-                continue
-            places.add(position)
-            for function in functions_around(code, position):
-                if function in seen:
-                    break
-                seen.add(function)
-                for name in set(names_of(code, function)) - names - {"", "constructor"}:
-                    names.add(name)
-                    uses = [match.start() for match in uses_of(name, text)]
-                    pending += uses if len(uses) <= MAX_USES_IN_BUNDLE or not code.is_bulky else []
-        self._places = sorted(places)
+            places.update(match.start() for match in re.finditer(_CONTROLS, text))
+        tools = [*_places(_TOOL_CLUES, text, lowered), *(at for name in METHODS for at in uses_of(name, text))]
+        self._direct = sorted(at for at in places.union(tools) if not code.is_comment(at))
+        # A whole program may lead to an element, so its callers wait until something about it is found to be open.
+        self._places = sorted(_with_callers(code, tools).union(self._direct))
 
     def holds(self, node: Node) -> bool:
-        index = bisect_left(self._places, node.start_byte)
-        return index < len(self._places) and self._places[index] < node.end_byte
+        return _any_within(self._places, node)
+
+    def holds_directly(self, node: Node) -> bool:
+        """Whether it holds a clue or a lead itself."""
+        return _any_within(self._direct, node)
+
+
+def _any_within(places: list[int], node: Node) -> bool:
+    index = bisect_left(places, node.start_byte)
+    return index < len(places) and places[index] < node.end_byte
+
+
+def _with_callers(code: Code, pending: list[int]) -> set[int]:
+    places: set[int] = set()
+    seen: set[Node] = set()
+    names = {"", "constructor"}
+    for position in pending:
+        if position in places or code.is_comment(position):
+            continue
+        places.add(position)
+        for function in functions_around(code, position):
+            if function in seen:
+                break
+            seen.add(function)
+            for name in sorted(set(names_of(code, function)) - names):
+                names.add(name)
+                uses = list(uses_of(name, code.text))
+                pending += uses if len(uses) <= MAX_USES_IN_BUNDLE or not code.is_bulky else []
+    return places

@@ -3,11 +3,24 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 from embedlint.content import Loader, Script
 from embedlint.js.elements import record_element, record_html, run_string
-from embedlint.js.evaluator import ABSENT, Box, Call, Closure, External, Native, Obj, Val, either, options_of, string_of
-from embedlint.js.evaluator.members import set_member
+from embedlint.js.evaluator import (
+    ABSENT,
+    Box,
+    Call,
+    Closure,
+    External,
+    Native,
+    Obj,
+    Val,
+    either,
+    options_of,
+    set_member,
+    string_of,
+)
 from embedlint.js.exploring import Explorer
 from embedlint.source import Span
 from embedlint.values import HOLE, Scalar, Text, Unknown
@@ -17,10 +30,6 @@ _CHOSEN = (("document", "referrer"), ("name",))
 _LOADED = ("DOMContentLoaded", "load")
 _SETS_HTML = ("innerHTML", "outerHTML")
 _JQUERY_INSERTS = ("html", "append", "prepend", "after", "before")
-
-
-class DomElement(Obj):
-    """Its `props` are what the code has set. Any other property is unknown, as on every object with a prototype."""
 
 
 def member(explorer: Explorer, target: External | Unknown, name: str, span: Span) -> Val | None:
@@ -55,6 +64,9 @@ def call(explorer: Explorer, call: Call) -> Val | None:
         _listen(explorer, call.this, call.string(0) or "", call.arg(1))
     elif path in (("document", "write"), ("document", "writeln")) or name == "createContextualFragment":
         record_html(explorer, call.arg(0), runs_scripts=True)
+    elif name == "setAttribute" and call.string(0) == "toolname":
+        form = Obj(call.span, {"toolname": call.arg(1), HOLE: Unknown(call.span)})
+        record_element(explorer, "form", form, replace(explorer.trail(), conditional=True))
     elif name == "insertAdjacentHTML":
         record_html(explorer, call.arg(1))
     elif path[:1] in (("$",), ("jQuery",)) and name in _JQUERY_INSERTS:
@@ -92,7 +104,7 @@ def _element(explorer: Explorer, tag: str, span: Span) -> Val:
     if not tag and not re.search(r"""\.allow\s*=|["']allow["']""", span.source.text):
         return External(span, "", ("element",))
     machine, trail = explorer.machine, explorer.trail()
-    element = DomElement(span, None if tag else {HOLE: Unknown(span)}, machine.branch)
+    element = Obj(span, None if tag else {HOLE: Unknown(span)}, machine.branch)
 
     def set_attribute(call: Call) -> Val:
         set_member(machine, element, string_of(call.arg(0)), call.arg(1), call.span)
@@ -102,13 +114,15 @@ def _element(explorer: Explorer, tag: str, span: Span) -> Val:
         machine.write(element, "sandbox", Text(HOLE, call.span))
         return Scalar(None, call.span)
 
-    def finish() -> None:
+    def finish() -> Val:
         has_allow = element.props.get("allow", ABSENT) is not ABSENT
         is_blank = tag == "iframe" and element.props.keys().isdisjoint(("src", "srcdoc", "allow", HOLE))
         if (tag or has_allow) and not is_blank:
             is_ordered = isinstance(flag := element.props.get("async"), Scalar) and not flag.value
             record_element(explorer, tag or "iframe", element, trail, deferred=not is_ordered)
+        return ABSENT
 
+    # With a prototype, every property that the code has not set reads as unknown.
     tokens = Obj(span, {"add": Native(span, add_token)})
     element.proto = Obj(span, {"setAttribute": Native(span, set_attribute), "sandbox": tokens})
     explorer.afterwards(finish)

@@ -59,7 +59,10 @@ class Attributes:
     def urls(self) -> list[Text]:
         """Each `src` that it may have."""
         given = [one for one in options_of(self.values.get("src", ABSENT)) if not _is_left_out(one)]
-        return [Text(string_of(one), span_of(one, self.span)) for one in given if string_of(one)]
+        urls = [Text(string_of(one), span_of(one, self.span)) for one in given if string_of(one)]
+        # `id ?? ""` in a URL does not make two URLs.
+        starts = tuple(url.prefix for url in urls if not url.known and url.prefix.count("/") > 2)
+        return [url for url in urls if not (url.known and url.value.startswith(starts))]
 
 
 def _is_left_out(value: Val) -> bool:

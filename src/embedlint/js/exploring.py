@@ -1,26 +1,34 @@
-"""Runs a module's top level, and then the functions that lead to something and that nothing was seen to call."""
+"""Runs a module's top level, and then guesses: runs the functions that lead to something, with unknown arguments."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
 from embedlint.content import Item
-from embedlint.js.clues import Interest
-from embedlint.js.evaluator import ABSENT, Closure, Element, Evaluator, Hooks, Module, More, Val
+from embedlint.js.clues import Interest, names_of
+from embedlint.js.evaluator import ABSENT, Closure, Element, Evaluator, Hooks, More, Obj, Val
 from embedlint.js.files import Files
 from embedlint.js.sightings import Sighting, Trail
-from embedlint.js.syntax import Code, has_keyword, part
+from embedlint.js.syntax import Code, has_keyword, part, takes_arguments, unwrapped
 from embedlint.settings import Settings
 from embedlint.source import Source, Span, Unchecked
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-MAX_GUESSES = 2_000  # functions run with unknown arguments, for one module
+MAX_GUESSES = 2_000  # for one module
+MAX_BARREN_GUESSES = 8  # of an inner function, which is made anew by each call, while it has never led to anything
+SPARE_STEPS = 120  # for a statement that seems beside the point, on top of a step for every few characters
+
+# A statement that starts with such words, or that holds a tool, may feed a call elsewhere and gets full effort.
+_FEEDS = r"(?i)tool|mcp|modelcontext|schema|origin|expos|script|frame|src|allow|trust|integrity|regist"
+_HOLDS_TOOL = r"\b(?:execute|inputSchema)\b"
 
 
 @dataclass(frozen=True)
@@ -29,37 +37,37 @@ class Surroundings:
 
     files: Files
     settings: Settings
+    declaring: Callable[[str, Code], Sequence[Code]]  # the scripts that give one of its globals a value
     # For each file, the wrappers that it uses: the name that it calls each by, and the function.
-    leads: Mapping[Source, Mapping[str, Span]] = field(default_factory=dict)
-    declaring: Callable[[str], Sequence[Code]] = lambda name: ()  # the scripts that give a global its value
+    leads: dict[Source, dict[str, Span]] = field(default_factory=dict)
 
 
 class Explorer(Hooks):
-    def __init__(self, code: Code, surroundings: Surroundings) -> None:
+    def __init__(self, code: Code, surroundings: Surroundings, is_thorough: bool = False) -> None:
         self.code = code
         self.surroundings = surroundings
+        self.is_thorough = is_thorough
         self.machine = Evaluator(surroundings.files, self)
         self.sightings: list[Sighting] = []
         self.arguments: dict[Closure, Sequence[Val]] = {}  # for callbacks whose arguments are known
         self.on_load: list[Closure] = []
-        self._unfinished: list[Callable[[], None]] = []
+        self._unfinished: list[Callable[[], Val]] = []
         self._pending: list[tuple[Closure, Trail]] = []
         self._functions: dict[Span, Closure] = {}
         self._explained: set[Closure] = set()
+        self._barren: dict[Span, float] = {}  # for each function that was guessed, how often it led to nothing
         self._interests: dict[Code, Interest] = {}
         self._trail = Trail()
         self._guesses = 0
         self._muted = False
 
-    def explore(self) -> Module:
-        module = self.machine.script(self.code)
+    def explore(self) -> None:
+        self.machine.script(self.code)
         for listener in self.on_load:
-            self._explained.add(listener)
             self.machine.run(listener, [More(listener.span)], listener.span)
         self._follow()
         for limit in self.machine.unchecked:
             self.record(limit, Trail())
-        return module
 
     @property
     def is_muted(self) -> bool:
@@ -77,47 +85,85 @@ class Explorer(Hooks):
     def trail(self) -> Trail:
         machine, guessed = self.machine, self._trail.guessed
         called = self._trail.called.union(function.span for function, _ in machine.running) - guessed
-        return Trail(guessed, called, tuple(machine.stack), bool(guessed) or machine.undecided)
+        return Trail(guessed, called, (*self._trail.calls, *machine.stack), bool(guessed) or machine.undecided)
 
     def record(self, item: Item, trail: Trail, vague: bool = False) -> None:
         if not self.is_muted:
-            self._explained.update(function for function, _ in self.machine.running)
+            self._note_effect()
             self.sightings.append(Sighting(item, trail, self.code, vague))
 
-    def afterwards(self, finish: Callable[[], None]) -> None:
+    def afterwards(self, finish: Callable[[], Val]) -> None:
         """For an element, whose attributes are set one by one."""
         if not self.is_muted:
+            self._note_effect()
             self._unfinished.append(finish)
 
+    def _note_effect(self) -> None:
+        self.machine.spare_nothing()
+        self._explained.update(function for function, _ in self.machine.running)
+
     def wants(self, code: Code, node: Node) -> bool:
+        return self.interest(code).holds(node)
+
+    def interest(self, code: Code) -> Interest:
         if code not in self._interests:
             leads = frozenset(
-                (*self.surroundings.leads.get(code.source, ()), *self.surroundings.settings.tool_wrappers)
+                [*self.surroundings.leads.get(code.source, ()), *self.surroundings.settings.tool_wrappers]
             )
             if leads not in code.facts:
                 code.facts[leads] = Interest(code, leads)
             self._interests[code] = cast("Interest", code.facts[leads])
-        return self._interests[code].holds(node)
+        return self._interests[code]
 
     def recovers(self, code: Code, handler: Node) -> bool:
         return self.wants(code, handler)
 
+    def defers(self, code: Code, node: Node) -> bool:
+        inner = unwrapped(node)
+        if inner.type in ("call_expression", "new_expression"):
+            callee = inner.child_by_field_name("function") or part(inner, "constructor")
+            # A method may read state that the next line changes.
+            is_costly = callee.type == "identifier" and not re.search(_HOLDS_TOOL, code.written(node))
+        else:
+            is_large = inner.type in ("object", "array") and node.end_byte - node.start_byte > 300
+            is_costly = is_large and not self.machine.running
+        return is_costly and not self.wants(code, node)
+
+    def effort(self, code: Code, node: Node) -> int | None:
+        if self.wants(code, node):
+            return None
+        written = code.written(node)
+        if re.search(_FEEDS, written[:80]) or re.search(_HOLDS_TOOL, written):
+            return None
+        return None if self.is_thorough else SPARE_STEPS + len(written) // 4
+
+    def entered(self, function: Closure) -> None:
+        if self.machine.is_sparing and function.span in self._functions:
+            self.machine.spare_nothing()
+
     def created(self, made: Closure | Element) -> None:
         if isinstance(made, Closure) and self.wants(made.scope.code, made.node):
             self._functions[made.span] = made
-            if not self.is_muted and made.scope.code.written(part(made.node, "name")) != "constructor":
+            code = made.scope.code
+            # In a function that was really called, a callback that leads to a clue is the rest of that call.
+            is_worthwhile = self.interest(code).holds_directly(made.node) or (
+                self.machine.running and _is_callback(made)
+            )
+            if is_worthwhile and not self.is_muted and code.written(part(made.node, "name")) != "constructor":
                 self._pending.append((made, self.trail()))
 
     def function_at(self, span: Span) -> Closure | None:
         """A wrapper that is reached in a way that cannot be followed: injected, from a context, or as a global."""
-        with self.muted():
+        self.machine.spare_nothing()
+        if span not in self._functions and span.source is not self.code.source:
             self.machine.module(span.source).start()
-            tried: set[Span] = set()
-            while span not in self._functions:
-                holders = [at for at in self._functions if at.source is span.source and at.start <= span.start < at.end]
-                if not holders or (nearest := max(holders, key=lambda at: at.start)) in tried:
-                    return None
-                tried.add(nearest)
+        tried: set[Span] = set()
+        while span not in self._functions:
+            holders = [at for at in self._functions if at.source is span.source and at.start <= span.start < at.end]
+            if not holders or (nearest := max(holders, key=lambda at: at.start)) in tried:
+                return None
+            tried.add(nearest)
+            with self.muted():
                 self.invoke(self._functions[nearest], [More(span)], span)
         return self._functions[span]
 
@@ -130,16 +176,19 @@ class Explorer(Hooks):
         return self.machine.call(function, args, span, this)
 
     def _follow(self) -> None:
-        unfinished, pending = self._unfinished, self._pending
-        # Callbacks first: they show which of the named functions were called to some effect.
-        for function, trail in sorted(pending, key=lambda entry: (not entry[1].called, _takes_arguments(entry[0]))):
-            if function not in self._explained and function.span not in trail.guessed:
-                self._guess(function, trail)
-        self._unfinished, self._pending = [], []
-        for finish in unfinished:
-            self.machine.guarded(self.code.span(self.code.root), partial(_finished, finish))
-        if self._unfinished or self._pending:
-            self._follow()
+        while self._unfinished or self._pending:
+            unfinished, pending = self._unfinished, self._pending
+            # Callbacks first: they show which of the named functions were called to some effect.
+            for function, trail in sorted(pending, key=lambda entry: not entry[1].called):
+                is_new = function not in self._explained or (
+                    _is_wrapper(function) and function.span not in self._barren
+                )
+                is_barren = self._barren.get(function.span, 0) >= MAX_BARREN_GUESSES
+                if is_new and not is_barren and function.span not in trail.guessed:
+                    self._guess(function, trail)
+            self._unfinished, self._pending = [], []
+            for finish in unfinished:
+                self.machine.guarded(self.code.span(self.code.root), finish)
 
     def _guess(self, function: Closure, trail: Trail) -> None:
         self._guesses += 1
@@ -148,19 +197,33 @@ class Explorer(Hooks):
             self.machine.unchecked[Unchecked(self.code.source.path, None, reason)] = None
             return
         outer, span = self._trail, function.span
-        self._trail = Trail(trail.guessed | {span}, trail.called)
+        found = len(self.sightings)
+        self._trail = Trail(trail.guessed | {span}, trail.called, trail.calls)
         self._unfinished, self._pending = [], []
         with self.machine.apart():
-            self.machine.guarded(span, partial(self.invoke, function, self.arguments.get(function, [More(span)]), span))
+            args = self.arguments.get(function, [More(span)])
+            made = self.machine.guarded(span, partial(self.invoke, function, args, span))
+            for method in self._inherited(function):
+                self.machine.run(method, [More(span)], span, made)
             self._follow()
         self._trail = outer
+        self._barren[span] = self._barren.get(span, 0) + 1 if len(self.sightings) == found else -math.inf
+
+    def _inherited(self, made: Closure) -> Iterator[Closure]:
+        """A base class often registers what its subclasses declare."""
+        while isinstance(made.parent, Closure):
+            made = made.parent
+            prototype = made.props.get("prototype")
+            for name, method in list(prototype.props.items()) if isinstance(prototype, Obj) else ():
+                if isinstance(method, Closure) and method.span in self._functions and "constructor" not in name:
+                    yield method
 
 
-def _takes_arguments(function: Closure) -> bool:
-    parameters = function.node.child_by_field_name("parameters")
-    return parameters is None or parameters.named_child_count > 0
+def _is_wrapper(function: Closure) -> bool:
+    """Other code may call it with other arguments."""
+    is_named = any(names_of(function.scope.code, function.node))
+    return is_named and takes_arguments(function.node) and not _is_callback(function)
 
 
-def _finished(finish: Callable[[], None]) -> Val:
-    finish()
-    return ABSENT
+def _is_callback(function: Closure) -> bool:
+    return function.node.parent is not None and function.node.parent.type == "arguments"

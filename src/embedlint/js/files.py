@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 
 from embedlint.js.components import code_of
+from embedlint.js.imports import ImportGraph
 from embedlint.js.resolving import Resolver
 from embedlint.js.syntax import Code
 from embedlint.project import Project
@@ -16,20 +17,17 @@ from embedlint.values import Value
 class Files:
     """Parses each module once."""
 
-    def __init__(self, resolve: Callable[[str, Source], Source | None], variables: Mapping[str, str]) -> None:
+    def __init__(
+        self, resolve: Callable[[str, Source], Source | None], variables: Mapping[str, str], parsed: Iterable[Code] = ()
+    ) -> None:
         self.resolve = resolve  # from a specifier and its importer
         self.variables = variables
-        self._codes: dict[Source, Code] = {}
+        self._codes = {code.source: code for code in parsed if not code.offset}
 
     def code(self, source: Source) -> Code:
         if source not in self._codes:
             self._codes[source] = code_of(source)
         return self._codes[source]
-
-    def keep(self, code: Code) -> None:
-        """Shares the tree of a whole file that has been parsed elsewhere."""
-        if not code.offset:
-            self._codes[code.source] = code
 
     def json(self, source: Source) -> Value | None:
         return None
@@ -40,6 +38,7 @@ class ProjectFiles(Files):
         super().__init__(self._resolve, project.settings.variables)
         self.project = project
         self.resolver = Resolver(project)
+        self.graph = ImportGraph(self.resolver)
 
     def _resolve(self, specifier: str, importer: Source) -> Source | None:
         path = self.resolver.resolve(specifier, importer.path)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from embedlint.content import Api
 from embedlint.data.libraries import Shape
 from embedlint.js.elements import record_element, record_html
 from embedlint.js.evaluator import (
     ABSENT,
+    Arr,
     Call,
     Closure,
     Element,
@@ -19,13 +21,15 @@ from embedlint.js.evaluator import (
     either,
     is_nullish,
     iterate,
+    known,
     open_object,
     options_of,
 )
 from embedlint.js.exploring import Explorer
+from embedlint.js.imports import is_url
 from embedlint.js.schemas import is_zod, json_schema
-from embedlint.js.webmcp import library_export
-from embedlint.values import Unknown
+from embedlint.js.webmcp import library_export, register
+from embedlint.values import Text, Unknown
 
 _SCRIPT_COMPONENTS = ("next/script", "gatsby")
 
@@ -48,6 +52,8 @@ def jsx_element(explorer: Explorer, element: Element) -> None:
         if tag.is_class and isinstance(made, Obj):
             machine.write(made, "props", element)
             machine.call(machine.get(made, "render", element.span), [], element.span, made)
+    elif export and export.shape is Shape.COMPONENT:
+        register(explorer, element.span, Api.LIBRARY, open_object(element.span, element.props), ABSENT)
     elif "toolname" in element.props or (export and export.shape is Shape.FORM) or name.endswith(".form"):
         name = "form"
     record_element(explorer, name, element, explorer.trail())
@@ -111,24 +117,31 @@ def _injected(explorer: Explorer, call: Call) -> Val | None:
     return service.props["ɵinstance"]
 
 
-def _head(explorer: Explorer, call: Call) -> Val | None:
-    head_scripts(explorer, _unwrapped(explorer, call), call)
-    return None
-
-
-def head_scripts(explorer: Explorer, head: Val, call: Call) -> None:
-    machine = explorer.machine
-    for listed in options_of(machine.get(head, "script", call.span)):
-        scripts = machine.get(listed, "value", call.span) if isinstance(listed, Ref) else listed
-        for entry in iterate(machine, scripts, call.span):
-            for script in (one for one in options_of(entry) if isinstance(one, Obj)):
-                record_element(explorer, "script", script, explorer.trail())
-
-
-def _nuxt_config(explorer: Explorer, call: Call) -> Val:
-    app = call.machine.get(call.arg(0), "app", call.span)
-    head_scripts(explorer, call.machine.get(app, "head", call.span), call)
-    return call.arg(0)
+def head_scripts(explorer: Explorer, literal: Obj | Arr) -> None:
+    """Scripts as data, in `useHead` and the configurations of Nuxt, TanStack, Docusaurus, Starlight and VitePress."""
+    machine, span, props = explorer.machine, literal.span, literal.props
+    entries: list[Val] = []
+    if isinstance(literal, Arr):
+        if (
+            literal.items[1:]
+            and known(literal.items[0]) == "script"
+            and isinstance(attributes := literal.items[1], Obj)
+        ):
+            entries = [Obj(span, {**attributes.props, "children": [*literal.items, ABSENT][2]})]
+    elif known(props.get("tag", props.get("tagName", ABSENT))) == "script":
+        given = props.get("attrs", props.get("attributes"))
+        code = props.get("content", props.get("innerHTML", ABSENT))
+        entries = [Obj(span, {**(given.props if isinstance(given, Obj) else {}), "children": code})]
+    else:
+        lists = [
+            one for key in ("script", "scripts") for one in options_of(props.get(key, ABSENT)) if isinstance(one, Arr)
+        ]
+        entries = [entry for listed in lists for entry in iterate(machine, listed, span)]
+    for script in (one for entry in entries for one in options_of(entry)):
+        if isinstance(script, Text) and is_url(script.value) and ".config." in span.path:
+            record_element(explorer, "script", Obj(script.span, {"src": script}), explorer.trail())
+        elif isinstance(script, Obj):
+            record_element(explorer, "script", script, explorer.trail())
 
 
 def _use_script(explorer: Explorer, call: Call) -> Val | None:
@@ -161,7 +174,6 @@ _FUNCTIONS: dict[str, Callable[[Explorer, Call], Val | None]] = {
     **dict.fromkeys(("markRaw", "readonly", "reactive", "$derived"), _first),
     **dict.fromkeys(("useMemo", "$derived.by"), _result),
     **dict.fromkeys(("unref", "toValue"), _unwrapped),
-    **dict.fromkeys(("useHead", "useHeadSafe", "useServerHead"), _head),
     **dict.fromkeys(("useRoute", "useRouter", "useLocation"), _route),
     **dict.fromkeys(("Component", "html"), _template),
     **dict.fromkeys(
@@ -175,5 +187,4 @@ _FUNCTIONS: dict[str, Callable[[Explorer, Call], Val | None]] = {
     "inject": _injected,
     "useSearchParams": _query,
     "useScript": _use_script,
-    "defineNuxtConfig": _nuxt_config,
 }

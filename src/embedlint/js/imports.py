@@ -76,6 +76,10 @@ class ImportGraph:
         return self._exports[path]
 
 
+def is_url(specifier: str) -> bool:
+    return bool(re.match(r"(?i)(?:https?:)?//", specifier))
+
+
 def written_imports(text: str) -> Iterator[re.Match[str]]:
     last = max(text.rfind("import"), text.rfind("require"), text.rfind("from "), text.rfind('from"'))
     matches = re.finditer(_STATEMENT, text[: last + 2_000]) if last >= 0 else ()

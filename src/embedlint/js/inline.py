@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import lru_cache
-from urllib.parse import urljoin
+from typing import TYPE_CHECKING, cast
 
 from embedlint.content import Content, Item, Loader, Script
 from embedlint.js.clues import has_clue, uses_of
 from embedlint.js.files import Files
-from embedlint.js.imports import written_imports
+from embedlint.js.imports import is_url, written_imports
 from embedlint.js.polyfills import supplies_old_api, with_polyfill
 from embedlint.js.syntax import Code
 from embedlint.settings import Settings
 from embedlint.source import Source, Span
 from embedlint.values import Text
+
+if TYPE_CHECKING:
+    from embedlint.js.sightings import Sighting
+
+_DECLARATION = r"(?:\b(?:var|let|const|function|class)\s+|\b(?:window|self|globalThis)\.(?=[\w$]+\s*=[^=]))([\w$]+)"
 
 
 def read_served(
@@ -25,23 +29,30 @@ def read_served(
     """`fetch` takes a URL as the code would write it. Each import comes out as a script, to be read in its turn."""
 
     def resolve(specifier: str, importer: Source) -> Source | None:
+        from urllib.parse import urljoin
+
         if not re.match(r"\.{0,2}/|https?:", specifier):
             return None
         return fetch(specifier if importer is code.source else urljoin(importer.path, specifier))
 
-    files, before = Files(resolve, settings.variables), [_served_code(span) for span in earlier]
-    own = _served_code(code)
+    own, before = _served_code(code), [_served_code(span) for span in earlier]
     imports = list(local_imports(own))
-    imported = [resolve(script.url.value, code.source) for script in imports if script.url]
-    neighbours = [*before, *(_served_code(source.span()) for source in imported if source)]
-    for neighbour in neighbours:
-        files.keep(neighbour)
-    found = read_script(own, before, neighbours, files, settings, {})
-    texts = [own.text, *(neighbour.text for neighbour in neighbours)]
-    return in_running_order([*imports, *with_polyfill(found, lambda: any(map(supplies_old_api, texts)))])
+    sources = [resolve(script.url.value, code.source) for script in imports if script.url]
+    imported = [_served_code(source.span()) for source in sources if source]
+    files = Files(resolve, settings.variables, [*before, *imported])
+    helpers = [*imported, *(other for other in before if may_call(own, other))]
+    found = read_script(own, before, helpers, files, settings, {})
+    if found:
+        from embedlint.js.wrappers import outermost_wrapper
+
+        # The scripts that call such a wrapper are read too.
+        found = [one for one in found if not outermost_wrapper(one)]
+    texts = [other.text for other in (own, *before, *imported)]
+    items = with_polyfill([one.item for one in found], lambda: any(map(supplies_old_api, texts)))
+    return in_running_order([*imports, *items])
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=16)
 def _served_code(span: Span) -> Code:
     return Code(span.source, span.text, span.start, "javascript")
 
@@ -49,34 +60,29 @@ def _served_code(span: Span) -> Code:
 def local_imports(code: Code) -> Iterator[Script]:
     """Those of absolute URLs are found by running the code, since they are often computed."""
     for match in written_imports(code.text):
-        if not re.match(r"(?i)(?:https?:)?//", match["specifier"]) and not match[0].startswith("require"):
+        specifier, is_dynamic = match["specifier"], "(" in match[0]
+        if not is_url(specifier) and "${" not in specifier and not match[0].startswith("require"):
             start, end = (code.offset + at for at in match.span("specifier"))
-            url, is_dynamic = Text(match["specifier"], Span(code.source, start, end)), "(" in match[0]
-            span = Span(code.source, code.offset + match.start(), end + 1)
-            if "${" not in url.value:
-                yield Script(span, url, Loader.IMPORT, module=True, deferred=is_dynamic, conditional=is_dynamic)
+            span, url = Span(code.source, code.offset + match.start(), end + 1), Span(code.source, start, end)
+            yield Script(span, Text(specifier, url), Loader.IMPORT, True, deferred=is_dynamic, conditional=is_dynamic)
 
 
 def in_running_order(items: Sequence[Item]) -> Content:
     """Static imports run first, wherever they are written."""
-
-    def order(item: Item) -> float:
-        is_static = isinstance(item, Script) and item.loader is Loader.IMPORT and not item.deferred
-        return item.span.start if is_static and isinstance(item, Script) else float("inf")
-
-    return tuple(sorted(items, key=order))
+    static = [item for item in items if isinstance(item, Script) and item.loader is Loader.IMPORT and not item.deferred]
+    return (*sorted(static, key=lambda script: script.span.start), *(item for item in items if item not in static))
 
 
 def read_script(
     code: Code,
     earlier: Sequence[Code],
-    neighbours: Sequence[Code],
+    helpers: Sequence[Code],
     files: Files,
     settings: Settings,
     wrappers: Mapping[str, Span],
-) -> list[Item]:
-    """`neighbours` are read on their own too, so what they find by themselves is left to them."""
-    helpers = [other for other in neighbours if _may_call(code, other)]
+) -> list[Sighting]:
+    """`helpers` may hold more wrappers. They are read in their own right too, so their own finds are left to them."""
+    helpers = [other for other in helpers if _has_clue(other)]
     if not helpers and not has_clue(code.text, (*settings.tool_wrappers, *wrappers)):
         return []
     from embedlint.js.exploring import Surroundings
@@ -84,39 +90,38 @@ def read_script(
     from embedlint.js.sightings import settle
     from embedlint.js.wrappers import local_names, wrappers_in
 
-    def declaring(name: str) -> list[Code]:
-        first = next((at for at, other in enumerate(earlier) if _declares(other.text, name)), len(earlier))
-        return [other for other in earlier[first:] if any(uses_of(name, other.text))]
+    def declaring(name: str, reader: Code) -> list[Code]:
+        before = earlier[: earlier.index(reader)] if reader in earlier else earlier
+        first = next((at for at, other in enumerate(before) if name in _declared(other)), len(before))
+        return [other for other in before[first:] if any(True for _ in uses_of(name, other.text))]
 
-    alone = Surroundings(files, settings, declaring=declaring)
     theirs, leads = [], dict(wrappers)
     for other in helpers:
-        if "sightings" not in other.facts:
-            other.facts["sightings"] = settle(sightings_in(other, alone))
-        theirs += other.facts["sightings"]
-        leads |= wrappers_in(other, other.facts["sightings"])
+        if sightings_in not in other.facts:
+            other.facts[sightings_in] = sightings_in(other, Surroundings(files, settings, declaring))
+        theirs += (found := cast("list[Sighting]", other.facts[sightings_in]))
+        leads |= wrappers_in(other, found)
     leads = local_names(leads, code.text)
     if not has_clue(code.text, (*settings.tool_wrappers, *leads)):
         return []
-    found = settle(sightings_in(code, replace(alone, leads={code.source: leads})))
+    found = settle(sightings_in(code, Surroundings(files, settings, declaring, {code.source: leads})))
     known = {one.details for one in theirs if one.trail.guessed and one.label is not None}
-    return [one.item for one in found if one.details not in known]
+    return [one for one in found if one.details not in known]
 
 
-def _may_call(code: Code, other: Code) -> bool:
-    if "callable" not in other.facts:
-        names = (
-            re.findall(
-                r"(?:function\s+|export\s+(?:const|class)\s+|\bas\s+|window\.)([\w$]+)|([\w$]+)\s*=\s*(?:async\s*)?(?:\(|function|[\w$]+\s*=>)",
-                other.text,
-            )
-            if has_clue(other.text)
-            else []
-        )
-        other.facts["callable"] = {"".join(pair) for pair in names}
-    return bool(other.facts["callable"]) and not other.facts["callable"].isdisjoint(re.findall(r"[\w$]+", code.text))
+def may_call(code: Code, other: Code) -> bool:
+    return _has_clue(other) and not _declared(other).isdisjoint(re.findall(r"[\w$]+", code.text))
 
 
-def _declares(text: str, name: str) -> bool:
-    declaration = r"(?:\b(?:var|let|const|function|class)\s+|\b(?:window|self|globalThis)\.(?=[\w$]+\s*=[^=]))"
-    return name in text and bool(re.search(rf"{declaration}{re.escape(name)}(?![\w$])", text))
+def _has_clue(code: Code) -> bool:
+    if has_clue not in code.facts:
+        code.facts[has_clue] = has_clue(code.text)
+    return bool(code.facts[has_clue])
+
+
+def _declared(code: Code) -> frozenset[str]:
+    """A minifier's one- and two-letter names are no globals that anyone uses."""
+    if _DECLARATION not in code.facts:
+        names = re.findall(_DECLARATION, code.text)
+        code.facts[_DECLARATION] = frozenset(name for name in names if len(name) > 2 or not code.is_minified)
+    return cast("frozenset[str]", code.facts[_DECLARATION])

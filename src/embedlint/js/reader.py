@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Hashable, Iterator, Sequence
-from functools import cache, cached_property, lru_cache, partial
+from collections.abc import Hashable, Sequence
+from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from embedlint import markup
@@ -12,151 +11,116 @@ from embedlint.content import Content, Item, Script
 from embedlint.js.clues import has_clue
 from embedlint.js.components import browser_code_of
 from embedlint.js.files import files_of
-from embedlint.js.imports import ImportGraph
-from embedlint.js.inline import in_running_order, local_imports, read_script
+from embedlint.js.foreign import is_built, runs_on_server
+from embedlint.js.inline import in_running_order, local_imports, may_call, read_script
 from embedlint.js.polyfills import supplies_old_api, with_polyfill
 from embedlint.js.syntax import COMPONENT_SUFFIXES, SUFFIXES, Code
+from embedlint.listing import path_matcher
 from embedlint.project import Project, is_within
-from embedlint.source import Source, Span, decode
+from embedlint.source import Source, Span, Unchecked
 from embedlint.values import Value
 
 if TYPE_CHECKING:
-    from embedlint.js.reading import Template
+    from embedlint.js.bindings import Bindings
     from embedlint.js.sightings import Sighting
-
-MAX_WRAPPER_DEPTH = 8  # files between a call of the API and the caller that settles it
+    from embedlint.js.survey import Survey
 
 
 class Reader:
+    """Nothing is parsed, and the parser is not imported, until a file is found to have a clue."""
+
     def __init__(self, project: Project) -> None:
         self._project = project
         self._files = files_of(project)
         self._paths = project.ending(*SUFFIXES, *COMPONENT_SUFFIXES)
-        self._wrappers: dict[str, Span] = {}  # those that a template calls
-        self._templates: dict[Source, Template] = {}
-        self._inline_code = cache(self._code_at)
+        self._is_included = path_matcher(project.settings.include)
+        self._bindings: dict[Source, Bindings] = {}
+        self._code_of = cache(self._browser_code)
+        self._code_at = cache(self._script_code)
         self._has_polyfill = cache(self._polyfill_in)
-        self.imports = ImportGraph(self._files.resolver).imports
 
     def file(self, path: str) -> Content:
         """What loading a module adds to a page, less what its imports add."""
         return self._content.get(path, ())
 
+    def imports(self, path: str) -> tuple[str, ...]:
+        return self._files.graph.imports(path)
+
     def inline(self, script: Script, earlier: Sequence[Span]) -> Content:
+        """`earlier` is the code of the classic scripts before it."""
         assert script.code
-        self._content  # noqa: B018  (it finds the wrappers)
-        code, before = self._inline_code(script.code), list(map(self._inline_code, earlier))
-        inline = [other for other in before if other.offset]
-        found = read_script(code, before, inline, self._files, self._project.settings, self._wrappers)
-        theirs = (
-            {
-                (item.span, getattr(item, "name", None))
-                for items in self._content.values()
-                for item in items
-                if hasattr(item, "span") and getattr(item, "name", None)
-            }
-            if found
-            else set()
-        )
-        found = [item for item in found if (getattr(item, "span", None), getattr(item, "name", None)) not in theirs]
-        return in_running_order([*local_imports(code), *self._polyfilled(found, script.span.path)])
+        code, before = self._code_at(script.code), list(map(self._code_at, earlier))
+        helpers = [other for other in before if other.offset and may_call(code, other)]
+        wrappers = self._survey.inline_wrappers if self._sightings else {}
+        found = read_script(code, before, helpers, self._files, self._project.settings, wrappers)
+        items = [one.item for one in found if one.details not in self._guessed_in_files]
+        return in_running_order([*local_imports(code), *self._polyfilled(items, script.span.path)])
 
     def expression(self, span: Span) -> Value:
         """The value of an expression in the markup of a Vue, Svelte or Astro file."""
-        from embedlint.js.exploring import Surroundings
-        from embedlint.js.reading import Template
+        from embedlint.js.bindings import Bindings
 
-        if span.source not in self._templates:
-            surroundings = Surroundings(self._files, self._project.settings)
-            self._templates[span.source] = Template(self._files.code(span.source), surroundings)
-        return self._templates[span.source].value(span)
+        if span.source not in self._bindings:
+            self._bindings[span.source] = Bindings(self._files.code(span.source), self._survey.surroundings)
+        return self._bindings[span.source].value(span)
 
-    def _code_at(self, span: Span) -> Code:
+    @cached_property
+    def _survey(self) -> Survey:
+        from embedlint.js.survey import Survey
+
+        return Survey(self._files, self._paths, self._code_of)
+
+    @cached_property
+    def _sightings(self) -> list[Sighting]:
+        wrappers = self._project.settings.tool_wrappers
+        paths = [path for path in self._paths if has_clue(self._project.data(path).decode("latin-1"), wrappers)]
+        codes = [code for path in paths if (code := self._code_of(path)) and has_clue(code.text, wrappers)]
+        return self._survey.sightings(codes) if codes else []
+
+    @cached_property
+    def _guessed_in_files(self) -> set[Hashable]:
+        return {one.details for one in self._sightings if one.trail.guessed and one.label is not None}
+
+    @cached_property
+    def _content(self) -> dict[str, Content]:
+        items: dict[str, list[Item]] = {}
+        shared: dict[Hashable, Item] = {}  # two modules that may register one tool hold the very same item
+        for one in self._sightings:
+            path = one.owner.source.path
+            (item,) = self._polyfilled([one.item], path)
+            items.setdefault(path, []).append(shared.setdefault(one.identity, item) if one.trail.conditional else item)
+        return {path: in_running_order(found) for path, found in items.items()}
+
+    def _browser_code(self, path: str) -> Code | None:
+        source = self._project.read(path)
+        if path.lower().endswith(COMPONENT_SUFFIXES):
+            return browser_code_of(source) if path.lower().endswith(".astro") else self._files.code(source)
+        code = self._files.code(source)
+        if self._is_included(path) or not (is_built(code) or runs_on_server(code)):
+            return code
+        if "modelContext" in code.text:
+            self._project.note(
+                Unchecked(path, None, "this looks like a bundle, so its tools were not read", "list it under `include`")
+            )
+        return None
+
+    def _script_code(self, span: Span) -> Code:
         source = self._project.read(span.path)
         if span.source is source and span.start == 0:
             return self._files.code(source)
         is_masked_copy = len(source.text) == len(span.source.text)
         return Code(source if is_masked_copy else span.source, span.text, span.start, "javascript")
 
-    @cached_property
-    def _content(self) -> dict[str, Content]:
-        wrappers = self._project.settings.tool_wrappers
-        paths = [path for path in self._paths if has_clue(decode(self._project.data(path)), wrappers)]
-        codes = [code for path in paths if (code := self._code_of(path)) and has_clue(code.text, wrappers)]
-        items: dict[str, list[Item]] = {}
-        shared: dict[Hashable, Item] = {}
-        for sighting in self._sightings(codes) if codes else ():
-            assert isinstance(sighting.owner, Code)
-            item = shared.setdefault(sighting.details, sighting.item) if sighting.trail.conditional else sighting.item
-            items.setdefault(sighting.owner.source.path, []).append(item)
-        return {path: in_running_order(self._polyfilled(found, path)) for path, found in items.items()}
-
-    @cache  # noqa: B019
-    def _code_of(self, path: str) -> Code | None:
-        source = self._project.read(path)
-        code = browser_code_of(source) if path.lower().endswith(".astro") else self._files.code(source)
-        return None if code.is_minified else code
-
-    def _sightings(self, codes: list[Code]) -> list[Sighting]:
-        from embedlint.js.exploring import Surroundings
-        from embedlint.js.reading import sightings_in
-        from embedlint.js.sightings import settle
-        from embedlint.js.wrappers import wrappers_in
-
-        leads: dict[Source, dict[str, Span]] = {}
-        surroundings = Surroundings(self._files, self._project.settings, leads)
-        found: dict[Code, list[Sighting]] = {}
-        for _ in range(MAX_WRAPPER_DEPTH):
-            found.update((code, sightings_in(code, surroundings)) for code in codes)
-            callers: dict[Code, None] = {}
-            for code in codes:
-                for caller, names in self._callers(code, wrappers_in(code, found[code])):
-                    if not names.keys() <= leads.setdefault(caller.source, {}).keys():
-                        leads[caller.source].update(names)
-                        callers[caller] = None
-            codes = list(callers)
-        settled = settle([sighting for sightings in found.values() for sighting in sightings])
-        inline = set(self._wrappers.values())
-        return [one for one in settled if one.label is not None or not one.trail.guessed & inline]
-
-    def _callers(self, code: Code, wrappers: dict[str, Span]) -> Iterator[tuple[Code, dict[str, Span]]]:
-        from embedlint.js.wrappers import local_names
-
-        if not wrappers:
-            return
-        home = code.source.path
-        stem = re.sub(r"(?:/index)?\.\w+$", "", home).rpartition("/")[2]
-        words = [(stem if name == "default" else name).encode() for name in wrappers]
-        package = self._files.resolver.package_of(home)
-        is_classic = not re.search(r"\bexport\b", code.text)
-        is_global = is_classic or bool(re.search(r"(?:^|/)(?:composables|utils)/", home))
-        for path in self._paths:
-            if path != home and self._project.mentions(path, *words):
-                text = self._project.read(path).text
-                if home in self.imports(path) or f"/{stem}" in text or (is_global and is_within(path, package)):
-                    if (names := local_names(wrappers, text)) and (caller := self._code_of(path)):
-                        yield caller, names
-        for path in filter(markup.is_markup, self._project.paths):
-            if (
-                self._project.mentions(path, *words)
-                and not path.endswith(COMPONENT_SUFFIXES)
-                and stem in (text := self._project.read(path).text)
-            ):
-                self._wrappers.update(
-                    {name: span for name, span in local_names(wrappers, text).items() if f"{name}(" in text}
-                )
-
     def _polyfilled(self, items: list[Item], path: str) -> list[Item]:
         return list(with_polyfill(items, lambda: self._has_polyfill(self._files.resolver.package_of(path))))
 
     def _polyfill_in(self, package: str) -> bool:
-        paths = (*self._paths, *filter(markup.is_markup, self._project.paths), *self._project.named("package.json"))
-        nearby = (
-            path
-            for path in paths
-            if is_within(path, package) and self._project.mentions(path, b"mcp-b", b"modelContext")
-        )
-        return any(supplies_old_api(self._project.read(path).text) for path in nearby)
+        project = self._project
+        paths = (*self._paths, *filter(markup.is_markup, project.paths), *project.named("package.json"))
+        nearby = [
+            path for path in paths if is_within(path, package) and project.mentions(path, b"mcp-b", b"modelContext")
+        ]
+        return any(supplies_old_api(project.read(path).text) for path in nearby)
 
 
 @lru_cache(maxsize=1)

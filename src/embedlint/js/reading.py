@@ -5,78 +5,176 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from embedlint.content import Api, Loader, Script
+from embedlint.content import Api, Loader, Script, Tool
 from embedlint.js import dom, frameworks, webmcp
-from embedlint.js.clues import has_clue
-from embedlint.js.evaluator import ABSENT, Box, Call, Closure, Element, External, Module, Obj, Val, is_opaque
+from embedlint.js.clues import functions_around, uses_of
+from embedlint.js.evaluator import (
+    ABSENT,
+    Arr,
+    Box,
+    Call,
+    Closure,
+    Element,
+    External,
+    Module,
+    Obj,
+    Val,
+    is_opaque,
+    iterate,
+)
 from embedlint.js.exploring import Explorer, Surroundings
-from embedlint.js.sightings import Sighting, Trail
-from embedlint.js.syntax import Code, part, parts
+from embedlint.js.imports import is_url
+from embedlint.js.sightings import Sighting, Trail, left_open
+from embedlint.js.syntax import Code, part
+from embedlint.js.wrappers import wrappers_in
 from embedlint.source import Span, Unchecked
-from embedlint.values import HOLE, Text, Unknown, Value
+from embedlint.values import HOLE, Text, Unknown
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+MAX_REREADINGS = 8  # of one file, each of which follows its open wrappers out to their callers
+_DISTINCT_NAME = 8  # characters, from which a method's name is taken to mean the wrapper of that name
+
+
+def sightings_in(code: Code, surroundings: Surroundings) -> list[Sighting]:
+    leads = surroundings.leads.setdefault(code.source, {})
+    for _ in range(MAX_REREADINGS):
+        reading = Reading(code, surroundings).finished()
+        wrappers = wrappers_in(code, reading.sightings)
+        unfollowed = {name: span for name, span in wrappers.items() if name not in leads and reading.overlooks(name)}
+        if not unfollowed:
+            break
+        leads.update(unfollowed)
+    if reading.has_skimmed and _has_only_nameless_tools(reading.sightings):
+        thorough = Reading(code, surroundings, is_thorough=True).finished()
+        if _names(thorough.sightings) > _names(reading.sightings):
+            return thorough.sightings
+    return reading.sightings
+
+
+def _has_only_nameless_tools(sightings: list[Sighting]) -> bool:
+    return any(left_open([one for one in sightings if isinstance(one.item, Tool)]).values())
+
+
+def _names(sightings: list[Sighting]) -> set[str]:
+    return {one.label for one in sightings if isinstance(one.item, Tool) and one.label}
+
 
 class Reading(Explorer):
-    def __init__(self, code: Code, surroundings: Surroundings) -> None:
-        super().__init__(code, surroundings)
-        self._scripts: dict[Code, Module] = {}
+    def __init__(self, code: Code, surroundings: Surroundings, is_thorough: bool = False) -> None:
+        super().__init__(code, surroundings, is_thorough)
+        self._neighbours: dict[Code, Module] = {}
+        self._registering: list[Span] = []  # the calls that were made of anything with a name like the API's
+
+    def finished(self) -> Reading:
+        self.explore()
+        self._note_unreached_calls()
+        self._note_syntax_error()
+        return self
+
+    @property
+    def has_skimmed(self) -> bool:
+        """Whether it gave up on a statement, or may have passed over what another module does."""
+        return bool(
+            self.machine.given_up or re.search(r"""(?m)^\s*(?:import\s*["']\.|\w+\(\);?\s*$)""", self.code.text)
+        )
+
+    def overlooks(self, name: str) -> bool:
+        nodes = (next(self.code.around(at)) for at in uses_of(name, self.code.text))
+        return any(_is_use(node) and not self.interest(self.code).holds_directly(node) for node in nodes)
+
+    def _note_unreached_calls(self) -> None:
+        """As in a loop over a list that is filled in some way that was not followed."""
+        code = self.code
+        if "modelContext" not in code.text or any(isinstance(one.item, Tool) for one in self.sightings):
+            return
+        for match in re.finditer(r"\.registerTool\s*(?:\?\.|\.bind|\.call)?\(", code.text):
+            node = next(code.around(match.start() + 1))
+            span = code.span(node)
+            is_made = any(
+                call.source is span.source and call.start <= span.start < call.end for call in self._registering
+            )
+            if node.type == "property_identifier" and not is_made:
+                guessed = frozenset(map(code.span, functions_around(code, node.start_byte)))
+                call = code.span((node.parent and node.parent.parent) or node)
+                self.record(Tool(call, Api.CURRENT, Unknown(call), conditional=True), Trail(guessed, conditional=True))
+
+    def _note_syntax_error(self) -> None:
+        if error := self.code.first_error():
+            # The TypeScript grammar stumbles over some valid code, and so does any grammar over a template's holes.
+            is_sure = self.code.grammar == "javascript" and HOLE not in self.code.text and not self.code.held_by
+            reason = "has a syntax error, so some of its code may have been missed"
+            self.record(Unchecked.at(self.code.span(error), reason, broken=is_sure), Trail())
 
     def overrides(self, call: Call) -> Val | None:
+        if call.name == "registerTool":
+            self._registering.append(call.span)
         if call.name not in self.surroundings.settings.tool_wrappers:
             return None
-        webmcp.register(self, call.span, Api.LIBRARY, call.arg(0), call.arg(1))
+        given = call.arg(0)
+        for tool in iterate(self.machine, given, call.span) if isinstance(given, Arr) else [given]:
+            webmcp.register(self, call.span, Api.LIBRARY, tool, call.arg(1))
         return Unknown(call.span)
 
     def call(self, call: Call) -> Val | None:
-        wrapper = self.surroundings.leads.get(call.span.source, {}).get(call.name)
-        is_package = isinstance(call.callee, External) and call.callee.package and "()" not in call.callee.path
-        if (
-            wrapper
-            and not is_package
-            and not all(map(is_opaque, call.args))
-            and (function := self.function_at(wrapper))
-        ):
-            if all(running.span != wrapper for running, _ in self.machine.running):
-                return self.invoke(function, call.args, call.span)
+        if wrapper := self._wrapper_meant_by(call):
+            return self.invoke(wrapper, call.args, call.span)
         return webmcp.unknown_call(self, call) or frameworks.call(self, call) or dom.call(self, call)
+
+    def _wrapper_meant_by(self, call: Call) -> Closure | None:
+        wrapper = self.surroundings.leads.get(call.span.source, {}).get(call.name)
+        if wrapper is None or all(map(is_opaque, call.args)):
+            return None
+        is_package = isinstance(call.callee, External) and call.callee.package and "()" not in call.callee.path
+        is_likely = call.this is ABSENT or len(call.name) >= _DISTINCT_NAME or webmcp.is_tool(call.arg(0))
+        if is_package or not is_likely or any(running.span == wrapper for running, _ in self.machine.running):
+            return None
+        return self.function_at(wrapper)
 
     def member(self, target: External | Unknown, name: str, span: Span) -> Val | None:
         if name == "modelContext":
             return webmcp.model_context(self, target, span)
-        return dom.member(self, target, name, span) or (self._global(name) if target is self.machine.globals else None)
+        if answer := dom.member(self, target, name, span):
+            return answer
+        return self._global(name, span) if target is self.machine.globals else None
 
-    def _global(self, name: str) -> Val | None:
+    def _global(self, name: str, span: Span) -> Val | None:
         found = None
-        for code in self.surroundings.declaring(name):
-            if code not in self._scripts:
-                self._scripts[code] = self.machine.neighbour(code)
-            scope = self._scripts[code].start().scope
-            found = (self.machine.get(scope, name, scope.span) if scope and name in scope.props else None) or found
-        return found or self.machine.globals.props.get(name)
+        for code in self.surroundings.declaring(name, self.code):
+            if code not in self._neighbours:
+                self._neighbours[code] = self.machine.neighbour(code)
+            if (scope := self._neighbours[code].start().scope) and name in scope.props:
+                found = self.machine.get(scope, name, span)
+        assigned = self.machine.globals.props.get(name, ABSENT)
+        return found or (None if assigned is ABSENT else assigned)
 
     def assigned(self, target: Box, name: str, value: Val, span: Span) -> None:
-        # A polyfill or a spy stands in for the API, so what is registered through it still counts.
-        is_api = name == "modelContext" and isinstance(target, External) and not target.package
-        if is_api and target.path in (("document",), ("navigator",)):  # type: ignore[attr-defined]
+        # A polyfill stands in for the API, so what is registered through it still counts.
+        if name == "modelContext" and isinstance(target, External) and target.path in (("document",), ("navigator",)):
             self.machine.write(target, name, ABSENT)
         else:
             dom.assigned(self, target, name, value, span)
 
     def imported(self, specifier: Text, span: Span) -> None:
-        if re.match(r"(?i)(?:https?:)?//", specifier.value):
-            trail = self.trail()
-            is_dynamic = bool(re.match(r"import\s*\(", span.text))
+        if is_url(specifier.value):
+            trail, is_dynamic = self.trail(), bool(re.match(r"import\s*\(", span.text))
             found = Script(span, specifier, Loader.IMPORT, True, deferred=is_dynamic, conditional=trail.conditional)
             self.record(found, trail)
+        elif self.is_thorough and re.match(r"""import\s*["']""", span.text):
+            module = self.machine.load(specifier.value, span)  # it may put tools in a registry
+            if isinstance(module, Module):
+                module.start()
 
     def created(self, made: Closure | Element) -> None:
         if isinstance(made, Element):
             frameworks.jsx_element(self, made)
         else:
             super().created(made)
+
+    def built(self, literal: Obj | Arr, code: Code, node: Node) -> None:
+        if code is self.code and self.wants(code, node):
+            frameworks.head_scripts(self, literal)
 
     def doubts(self, code: Code, statement: Node) -> bool:
         """Browsers without the API exist too, and what the code loads for them is third-party code all the same."""
@@ -85,39 +183,8 @@ class Reading(Explorer):
         return bool(re.search(r"""\bimport\s*\(|["']script["']|(?i:load\w*script)""", code.written(statement)))
 
 
-def sightings_in(code: Code, surroundings: Surroundings) -> list[Sighting]:
-    reading = Reading(code, surroundings)
-    reading.explore()
-    if error := code.first_error():
-        # The TypeScript grammar stumbles over some valid code, and so does any grammar over a template's holes.
-        is_sure = code.grammar == "javascript" and HOLE not in code.text
-        reason = "has a syntax error, so some of its code may have been missed"
-        reading.record(Unchecked.at(code.span(error), reason, broken=is_sure), Trail())
-    return reading.sightings
-
-
-class Template:
-    """The expressions in the markup of a component, which see the variables of its script."""
-
-    def __init__(self, code: Code, surroundings: Surroundings) -> None:
-        self._reading = Reading(code, surroundings)
-        with self._reading.muted():
-            self._scope = self._reading.machine.script(code).scope
-        # What the markup assigns or binds, and Svelte's properties, can be anything.
-        changed = r"""(?:v-model[\w:.]*=["']|bind:\w+=\{|bind:|export\s+let\s+)([\w$]+)|[>"{]\s*([\w$]+)\s*=[^=>]"""
-        for names in re.findall(changed, code.source.text):
-            if self._scope and (name := "".join(names)) in self._scope.props:
-                self._scope.props[name] = Unknown(self._scope.span)
-        for name, value in list(self._scope.props.items()) if self._scope else ():
-            if isinstance(value, frameworks.Ref) and self._scope:
-                is_changed = re.search(rf"\b{re.escape(name)}\.value\s*=[^=]", code.text)
-                self._scope.props[name] = Unknown(value.span) if is_changed else value.props["value"]
-
-    def value(self, expression: Span) -> Value:
-        machine = self._reading.machine
-        code = Code(expression.source, f"({expression.text})", expression.start - 1, "typescript")
-        statements = parts(code.root)
-        if code.root.has_error or not statements or self._scope is None:
-            return Unknown(expression)
-        with self._reading.muted(), machine.apart():
-            return machine.value(machine.expression(parts(statements[0])[0], code, self._scope), expression)
+def _is_use(node: Node) -> bool:
+    parent = node.parent
+    if parent is None or not node.type.endswith("identifier") or node.type == "type_identifier":
+        return False
+    return parent.type.startswith("jsx") or (parent.child_by_field_name("name") != node and "export" not in parent.type)

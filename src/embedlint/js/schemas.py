@@ -11,8 +11,33 @@ _OBJECTS = ("object", "strictObject", "looseObject")
 _FORMATS = {"email": "email", "url": "uri", "uuid": "uuid", "date": "date", "time": "time", "datetime": "date-time"}
 # Methods that change nothing which a rule looks at.
 _NEUTRAL = frozenset(
-    "optional nullable nullish default min nonempty trim toLowerCase toUpperCase positive nonnegative negative int "
-    "gt gte lt lte finite refine superRefine transform readonly partial required strip".split()
+    [
+        "optional",
+        "nullable",
+        "nullish",
+        "default",
+        "min",
+        "nonempty",
+        "trim",
+        "toLowerCase",
+        "toUpperCase",
+        "positive",
+        "nonnegative",
+        "negative",
+        "int",
+        "gt",
+        "gte",
+        "lt",
+        "lte",
+        "finite",
+        "refine",
+        "superRefine",
+        "transform",
+        "readonly",
+        "partial",
+        "required",
+        "strip",
+    ]
 )
 
 

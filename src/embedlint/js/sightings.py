@@ -1,4 +1,4 @@
-"""One call can be met many times: on its own with unknown arguments, and through each caller. This picks what counts."""
+"""One call is met many times: on its own with unknown arguments, and through each caller. This picks what counts."""
 
 from __future__ import annotations
 
@@ -8,9 +8,14 @@ from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property
 
 from embedlint.content import Api, Frame, Item, Query, Script, Tool
+from embedlint.js.syntax import Code
 from embedlint.source import Span
 from embedlint.urls import Origin, Url, parse_url
 from embedlint.values import Fields, Items, Text, Unknown, Value, field_of
+
+# Functions between a call and the caller that settles it.
+MAX_TOOL_WRAPPERS = 16  # for the name of a tool
+MAX_WRAPPERS = 3  # for anything else
 
 _SOME_PAGE = Url(Origin("https", "page.invalid", 443), "/")
 _PREFERRED = (Api.CURRENT, Api.LIBRARY, Api.FORM, Api.NAVIGATOR, Api.PROVIDE_CONTEXT)
@@ -33,7 +38,7 @@ class Trail:
 class Sighting:
     item: Item
     trail: Trail
-    owner: Hashable  # the code whose reading met it
+    owner: Code  # the code whose reading met it
     vague: bool = False  # the receiver of the call is not known
 
     @cached_property
@@ -57,7 +62,7 @@ class Sighting:
         item = self.item
         details: Iterable[Value | None] = ()
         if isinstance(item, Tool):
-            details = (item.exposed_to, field_of(item.definition, "annotations"))
+            details = (item.exposed_to,)
         elif isinstance(item, Frame):
             details = (item.allow,)
         elif isinstance(item, Script):
@@ -68,6 +73,13 @@ class Sighting:
     def details(self) -> Hashable:
         return _comparable(self.item)
 
+    @cached_property
+    def identity(self) -> Hashable:
+        """The same for two ways to one tool, even where one of them knows less of its definition."""
+        if isinstance(tool := self.item, Tool):
+            return (tool.name_span if tool.name else tool.span), tool.name, _comparable(tool.exposed_to)
+        return self.details
+
 
 def settle(sightings: Sequence[Sighting]) -> list[Sighting]:
     by_place: dict[Span | None, list[Sighting]] = defaultdict(list)
@@ -77,7 +89,28 @@ def settle(sightings: Sequence[Sighting]) -> list[Sighting]:
     for group in by_place.values():
         dropped.update(_explained(group))
     kept = [sighting for sighting in sightings if sighting not in dropped]
-    return _distinct(_without_fallbacks(kept))
+    return _distinct(_without_echoes(_without_fallbacks(kept)))
+
+
+def left_open(sightings: Sequence[Sighting]) -> dict[Trail, bool]:
+    """The ways to an open sighting, each with whether even a caller that passes nothing may settle it.
+
+    That is so for a tool that was never seen with a name, since the caller may fill some list first.
+    """
+    kept = [one for one in _without_fallbacks(sightings) if not _is_positional(one.item)]
+    named = {one.place for one in kept if one.label is not None}
+    return {
+        one.trail: isinstance(one.item, Tool) and one.place not in named
+        for one in kept
+        if one.is_open or one.label is None
+        if len(one.trail.called)
+        < (MAX_TOOL_WRAPPERS if one.label is None and isinstance(one.item, Tool) else MAX_WRAPPERS)
+    }
+
+
+def _is_positional(item: Item) -> bool:
+    """`registerTool(name, …)`, which code tries in case the proper form fails."""
+    return isinstance(item, Tool) and isinstance(item.definition, Text)
 
 
 def _explained(group: Sequence[Sighting]) -> Iterable[Sighting]:
@@ -95,7 +128,8 @@ def _explained(group: Sequence[Sighting]) -> Iterable[Sighting]:
             if caller.trail.explains(guess.trail)
         ]
         idle = [caller for caller in callers if caller.trail.conditional and caller.details == guess.details]
-        yield from idle or ([guess] if callers else [])
+        is_settled_elsewhere = guess.label is None and len(idle) < len(callers)
+        yield from [guess] if is_settled_elsewhere or (callers and not idle) else idle
 
 
 def _without_fallbacks(sightings: Sequence[Sighting]) -> list[Sighting]:
@@ -113,15 +147,31 @@ def _without_fallbacks(sightings: Sequence[Sighting]) -> list[Sighting]:
     return [one for one in sightings if not isinstance(one.item, Tool) or rank(one, one.item) == best[ranked[one]]]
 
 
+def _without_echoes(sightings: Sequence[Sighting]) -> list[Sighting]:
+    """Drops nameless tools that only repeat the named ones."""
+    named = [(one, one.item) for one in sightings if isinstance(one.item, Tool) and one.label]
+    places, names = {(one.owner, one.place) for one, _ in named}, {tool.name for _, tool in named}
+
+    def is_echo(one: Sighting) -> bool:
+        if not isinstance(tool := one.item, Tool) or one.label:
+            return False
+        if isinstance(tool.definition, Text):
+            return tool.definition.value in names or (one.trail.conditional and bool(one.trail.guessed or named))
+        is_blank = isinstance(field_of(tool.definition, "name"), Unknown)
+        return is_blank and bool(one.trail.guessed) and (one.owner, one.place) in places
+
+    return [one for one in sightings if not is_echo(one)]
+
+
 def _distinct(sightings: Sequence[Sighting]) -> list[Sighting]:
-    """What surely happens twice stays twice."""
-    sure = {(one.owner, one.details) for one in sightings if not one.trail.conditional}
+    """What surely happens twice stays twice. Of the rest the first stays, since fallbacks come after it."""
+    sure = {(one.owner, one.identity) for one in sightings if not one.trail.conditional}
     kept: dict[Hashable, Sighting] = {}
     for one in sightings:
         if not one.trail.conditional:
-            kept.setdefault((one.owner, one.details, one.trail.calls), one)
-        elif (one.owner, one.details) not in sure:
-            kept.setdefault((one.owner, one.details), one)
+            kept.setdefault((one.owner, one.identity, one.trail.calls), one)
+        elif (one.owner, one.identity) not in sure:
+            kept.setdefault((one.owner, one.identity), one)
     return list(kept.values())
 
 

@@ -25,6 +25,13 @@ FUNCTIONS = frozenset(
         "method_definition",
     }
 )
+WRAPPERS = (
+    "parenthesized_expression",
+    "as_expression",
+    "satisfies_expression",
+    "non_null_expression",
+    "await_expression",
+)
 _GRAMMARS = {"ts": "typescript", "mts": "typescript", "cts": "typescript", "tsx": "tsx"}
 _ESCAPE = r"\\(?:u\{([0-9a-fA-F]{1,6})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(\r\n|.))"
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f", "v": "\v", "0": "\0", "\n": "", "\r": "", "\r\n": ""}
@@ -79,21 +86,26 @@ class Code:
         yield innermost
         yield from reversed(path)
 
-    def is_code(self, position: int) -> bool:
-        """Whether a position is outside comments and text."""
+    def is_comment(self, position: int) -> bool:
         node = self.root.descendant_for_byte_range(position, position + 1)
-        return node is not None and node.type not in ("comment", "string_fragment", "jsx_text", "regex_pattern")
+        return node is not None and node.type == "comment"
+
+    def holds(self, span: Span) -> bool:
+        return span.source is self.source and not self.held_by and 0 <= span.start - self.offset < len(self.text)
 
     def function_at(self, position: int) -> Node | None:
         return next((node for node in self.around(position) if node.type in FUNCTIONS), None)
 
     def first_error(self) -> Node | None:
-        node = self.root
-        while node.has_error and not node.is_error:
-            if (child := next((child for child in node.children if child.has_error or child.is_missing), None)) is None:
-                break
-            node = child
-        return node if self.root.has_error else None
+        """Not the grammar's complaint about a bare `&` in JSX text, which loses nothing."""
+        pending = [self.root] if self.root.has_error else []
+        while pending:
+            node = pending.pop()
+            if (node.is_error and not self.written(node).startswith("&")) or node.is_missing:
+                return node
+            if not node.is_error:
+                pending += reversed([child for child in node.children if child.has_error or child.is_missing])
+        return None
 
 
 def place_in_string(literal: Span, value: str, start: int, end: int) -> Span:
@@ -116,6 +128,17 @@ def parts(node: Node | None) -> list[Node]:
 def part(node: Node, field: str) -> Node:
     """A child that the grammar requires. Where a syntax error lost it, an empty leaf of no meaning."""
     return node.child_by_field_name(field) or _parser("javascript").parse(b"").root_node
+
+
+def unwrapped(node: Node) -> Node:
+    """An expression without the parentheses, casts and `await` around it."""
+    while node.type in WRAPPERS and (inner := parts(node)):
+        node = inner[0]
+    return node
+
+
+def takes_arguments(function: Node) -> bool:
+    return bool(function.child_by_field_name("parameter") or parts(function.child_by_field_name("parameters")))
 
 
 def has_keyword(node: Node, word: str) -> bool:

@@ -8,7 +8,7 @@ from functools import partial
 
 from embedlint.content import Api, Query, Tool
 from embedlint.data.libraries import EXPORTS, OPTIONS_IN_TOOL, SYNONYMS, Export, Shape
-from embedlint.js.clues import speaks_of_webmcp
+from embedlint.js.clues import METHODS, speaks_of_webmcp
 from embedlint.js.evaluator import (
     ABSENT,
     Box,
@@ -22,21 +22,16 @@ from embedlint.js.evaluator import (
     is_nullish,
     is_opaque,
     iterate,
+    known,
     open_object,
     options_of,
-    present,
-    span_of,
 )
 from embedlint.js.exploring import Explorer
 from embedlint.js.schemas import json_schema
 from embedlint.source import Span
-from embedlint.values import Fields, Scalar, Text, Unknown
+from embedlint.values import HOLE, Fields, Scalar, Text, Unknown, Value
 
-METHODS = ("registerTool", "provideContext", "getTools")
-
-
-class ModelContext(Obj):
-    """`document.modelContext` or `navigator.modelContext`."""
+_FIELDS = ("name", "description", "inputSchema", "annotations", "execute")
 
 
 def model_context(explorer: Explorer, holder: External | Unknown, span: Span) -> Val:
@@ -48,7 +43,7 @@ def model_context(explorer: Explorer, holder: External | Unknown, span: Span) ->
     api, nothing = Api.CURRENT if is_current else Api.NAVIGATOR, Scalar(None, span)
     methods: dict[str, Val] = {name: Native(span, partial(_method, explorer, name, api, False)) for name in METHODS}
     methods["provideContext"] = either(methods["provideContext"], nothing)
-    context = ModelContext(span, open_object(span, methods).props)
+    context = open_object(span, methods)
     return context if name == "document" else either(context, nothing)
 
 
@@ -66,7 +61,9 @@ def _method(explorer: Explorer, name: str, api: Api, vague: bool, call: Call) ->
     if name == "getTools":
         explorer.record(Query(span, machine.value(call.arg(0), span) if call.args else None), explorer.trail(), vague)
     elif name == "registerTool":
-        register(explorer, span, api, call.arg(0), call.arg(1), vague)
+        first = call.arg(0)
+        is_name = len(call.args) > 2 and is_opaque(first)
+        register(explorer, span, api, Text(HOLE, span) if is_name else first, call.arg(1), vague)
     elif not is_nullish(tools := machine.get(call.arg(0), "tools", span)):
         for tool in iterate(machine, tools, span):
             register(explorer, span, Api.PROVIDE_CONTEXT, tool, ABSENT, vague)
@@ -81,22 +78,22 @@ def unknown_call(explorer: Explorer, call: Call) -> Val | None:
     if call.name not in METHODS or not speaks_of_webmcp(text := call.span.source.text):
         return None
     if isinstance(callee, External) and callee.package:
-        if call.name == "registerTool" and speaks_of_webmcp(callee.package) and _is_tool(first):
+        if call.name == "registerTool" and speaks_of_webmcp(callee.package) and is_tool(first):
             register(explorer, call.span, Api.LIBRARY, first, call.arg(1))
         return None
-    receiver = call.span.text.partition(call.name)[0]
-    is_named = bool(re.search(r"(?i)context|ctx|\bmc\b", receiver)) and "odelContext" in text
+    is_named = bool(re.search(r"(?i)context|ctx|\bmc\b", call.span.text.partition(call.name)[0]))
+    is_named = (is_named and "odelContext" in text) or (".modelContext" in text and "modelcontextprotocol/" not in text)
     if call.name == "getTools":
         is_ours = isinstance(first, Obj) and "fromOrigins" in first.props
     else:
-        is_ours = _is_tool(first) or (is_named and not isinstance(first, Text) and len(call.args) < 3)
+        is_ours = is_tool(first) or (is_named and not isinstance(first, Text) and len(call.args) < 3)
     return _method(explorer, call.name, _api_named_in(text), True, call) if is_ours else None
 
 
 def library_export(callee: Val, written: str) -> Export | None:
     if not isinstance(callee, External):
         return None
-    export = EXPORTS.get(callee.path[-1] if callee.path else written)
+    export = EXPORTS.get(".".join(callee.path)) or EXPORTS.get(callee.path[-1] if callee.path else written)
     is_theirs = export and (not export.packages or any(package in callee.package for package in export.packages))
     return export if is_theirs else None
 
@@ -131,7 +128,7 @@ def _library_call(explorer: Explorer, export: Export, call: Call) -> Val | None:
     return None
 
 
-def _is_tool(value: Val) -> bool:
+def is_tool(value: Val) -> bool:
     return any(
         isinstance(one, Obj) and "name" in one.props and not one.props.keys().isdisjoint(("execute", "description"))
         for one in options_of(value)
@@ -142,21 +139,21 @@ def register(explorer: Explorer, span: Span, api: Api, tool: Val, options: Val, 
     if explorer.is_muted:
         return
     machine, trail = explorer.machine, explorer.trail()
-    variants = [
-        variant for one in options_of(present(tool)) if not is_nullish(one) for variant in _variants(one, explorer)
-    ]
+    machine.spare_nothing()
+    given = [one for one in options_of(tool) if not is_nullish(one)]
+    variants = [variant for one in given for variant in _variants(one, explorer)]
     if len(variants) > 1 or not is_certain(tool):
         trail = replace(trail, conditional=True)
     for variant in variants:
-        given = options
-        if api is Api.LIBRARY and isinstance(variant, Obj):
-            variant, given = _as_native(variant, options, explorer)
-        settings = None if is_nullish(given) else machine.value(given, span)
-        is_undone = "unregisterTool" in span.source.text or (
-            isinstance(settings, Fields) and "signal" in settings.fields and ".abort(" in span.source.text
-        )
-        found = Tool(span, api, machine.value(variant, span), settings, trail.conditional or is_undone)
-        explorer.record(found, trail, vague)
+        definition, second = _as_native(variant, options, explorer) if api is Api.LIBRARY else (variant, options)
+        snapshot = None if is_nullish(second) else machine.value(second, span)
+        conditional = trail.conditional or _may_be_undone(span, snapshot)
+        explorer.record(Tool(span, api, machine.value(definition, span), snapshot, conditional), trail, vague)
+
+
+def _may_be_undone(call: Span, options: Value | None) -> bool:
+    has_signal = isinstance(options, Fields) and "signal" in options.fields
+    return "unregisterTool" in call.source.text or (has_signal and ".abort(" in call.source.text)
 
 
 def _variants(tool: Val, explorer: Explorer) -> list[Val]:
@@ -164,14 +161,15 @@ def _variants(tool: Val, explorer: Explorer) -> list[Val]:
     if not isinstance(tool, Obj):
         return [tool]
     props = dict(tool.props)
-    for name in ("name", "description", "inputSchema", "annotations", "execute"):
+    for name in _FIELDS:
         if name in props or tool.proto:
             value = explorer.machine.get(tool, name, tool.span)
             is_missing = name not in props and isinstance(value, Unknown) and not _extends_unknown(tool)
             props[name] = ABSENT if is_missing else value
-    names = options_of(props.get("name", ABSENT))
-    # Where the others are unknown, the one that is written is a default which the caller may replace.
-    return [Obj(tool.span, {**props, "name": name}) for name in names if not is_nullish(name) or len(names) == 1]
+    names = [name for name in options_of(props.get("name", ABSENT)) if not is_nullish(name)]
+    # Beside an unknown name, a known one is only the default of a parameter.
+    open_names = [name for name in names if known(name) is None]
+    return [Obj(tool.span, {**props, "name": name}) for name in open_names[:1] or names or [ABSENT]]
 
 
 def _extends_unknown(instance: Obj) -> bool:
@@ -181,16 +179,16 @@ def _extends_unknown(instance: Obj) -> bool:
     return parent is not None
 
 
-def _as_native(tool: Obj, options: Val, explorer: Explorer) -> tuple[Val, Val]:
-    props = {
-        SYNONYMS.get(name, name) if SYNONYMS.get(name) not in tool.props else name: value
-        for name, value in tool.props.items()
-    }
+def _as_native(tool: Val, options: Val, explorer: Explorer) -> tuple[Val, Val]:
+    if not isinstance(tool, Obj):
+        return tool, ABSENT
+    props = dict(tool.props)
+    for theirs, native in SYNONYMS.items():
+        if theirs in props and native not in props:
+            props[native] = props.pop(theirs)
     if "inputSchema" in props:
-        props["inputSchema"] = json_schema(
-            explorer.machine, props["inputSchema"], span_of(props["inputSchema"], tool.span)
-        )
-    moved = {name: props.pop(name) for name in OPTIONS_IN_TOOL if name in props}
+        props["inputSchema"] = json_schema(explorer.machine, props["inputSchema"], tool.span)
     # A hook's second argument may be its dependencies.
-    kept = options.props if isinstance(options, Obj) else {}
-    return Obj(tool.span, props), Obj(tool.span, {**kept, **moved}) if kept or moved else ABSENT
+    second = dict(options.props) if isinstance(options, Obj) else {}
+    second |= {name: props.pop(name) for name in OPTIONS_IN_TOOL if name in props}
+    return Obj(tool.span, props), Obj(tool.span, second) if second else ABSENT

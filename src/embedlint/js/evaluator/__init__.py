@@ -25,8 +25,8 @@ with `machine.call`; from outside, use `run`, or wrap the work in `machine.guard
 
 from embedlint.js.evaluator.coercion import boolean, concatenate, known, string_of, truth
 from embedlint.js.evaluator.formats import from_value, url_object
-from embedlint.js.evaluator.machine import Call, Hooks
-from embedlint.js.evaluator.members import entries_of, is_complete, iterate
+from embedlint.js.evaluator.hooks import Call, Hooks
+from embedlint.js.evaluator.members import entries_of, is_complete, iterate, set_member
 from embedlint.js.evaluator.modules import Module
 from embedlint.js.evaluator.objects import (
     ABSENT,
@@ -85,6 +85,7 @@ __all__ = [
     "open_object",
     "options_of",
     "present",
+    "set_member",
     "span_of",
     "string_of",
     "truth",

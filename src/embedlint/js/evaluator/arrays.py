@@ -6,8 +6,8 @@ from functools import partial
 
 from embedlint.js.evaluator.coercion import agreed, boolean, concatenate, equal, integer_of, known, string_of, truth
 from embedlint.js.evaluator.heap import Jump
+from embedlint.js.evaluator.hooks import Call
 from embedlint.js.evaluator.loops import visit
-from embedlint.js.evaluator.machine import Call
 from embedlint.js.evaluator.members import append, is_complete, iterate, keyed, replace_items
 from embedlint.js.evaluator.objects import (
     ABSENT,
@@ -93,6 +93,8 @@ def _flattened(call: Call, values: list[Val]) -> list[Val]:
 
 
 def contains(items: list[Val], sought: Val) -> bool | None:
+    if is_opaque(sought):
+        return None if items else False
     answers = [equal(present(item), sought) for item in items]
     if any(answer and is_certain(item) for answer, item in zip(answers, items, strict=True)):
         return True
@@ -100,7 +102,7 @@ def contains(items: list[Val], sought: Val) -> bool | None:
 
 
 def add_unique(array: Arr, item: Val, call: Call) -> None:
-    call.machine.spend(len(array.props) // 4)
+    call.machine.spend(len(array.props) // 2)
     if not contains(array.items, present(item)):
         append(call.machine, array, item)
 
@@ -112,6 +114,7 @@ def array_method(array: Arr, call: Call) -> Val | None:
         return with_callback(items, call)
     if name in ("includes", "has", "indexOf"):
         machine.taint.check(call.arg(0))
+        machine.spend(len(items) // 2)
         found = contains(items, call.arg(0))
         if name != "indexOf" or found is None:
             return boolean(found, span)

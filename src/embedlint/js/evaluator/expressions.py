@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from embedlint.js.evaluator.coercion import concatenate, each, string_of, text
 from embedlint.js.evaluator.functions import SUPER, initialise, make_class, make_function
-from embedlint.js.evaluator.machine import Call, Machine
+from embedlint.js.evaluator.hooks import Call
+from embedlint.js.evaluator.machine import Machine
 from embedlint.js.evaluator.members import copy_properties, iterate
 from embedlint.js.evaluator.mutation import as_of_later
 from embedlint.js.evaluator.objects import (
@@ -26,7 +27,7 @@ from embedlint.js.evaluator.objects import (
     span_of,
 )
 from embedlint.js.evaluator.variables import holder_of, key_of, member_name, read
-from embedlint.js.syntax import FUNCTIONS, has_keyword, part, parts, unescape
+from embedlint.js.syntax import FUNCTIONS, WRAPPERS, has_keyword, part, parts, unescape, unwrapped
 from embedlint.source import Span
 from embedlint.values import HOLE, Scalar, Text, Unknown
 
@@ -34,13 +35,6 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _MEMBERS = ("member_expression", "subscript_expression")
-_WRAPPERS = (
-    "parenthesized_expression",
-    "as_expression",
-    "satisfies_expression",
-    "non_null_expression",
-    "await_expression",
-)
 
 
 def _string(machine: Machine, node: Node, scope: Scope) -> Val:
@@ -119,6 +113,13 @@ def _object(machine: Machine, node: Node, scope: Scope) -> Val:
             made.props[HOLE] = Unknown(code.span(entry))
         else:
             made.props[name], key_spans[name] = value, code.span(key, key.type == "string")
+    machine.hooks.built(made, code, node)
+    return made
+
+
+def _array(machine: Machine, node: Node, scope: Scope) -> Val:
+    made = machine.array(scope.code.span(node), _items(machine, node, scope))
+    machine.hooks.built(made, scope.code, node)
     return made
 
 
@@ -151,10 +152,8 @@ def _arguments(machine: Machine, node: Node, scope: Scope) -> list[Val]:
 
 
 def _call(machine: Machine, node: Node, scope: Scope) -> Val:
-    code, function = scope.code, part(node, "function")
+    code, function = scope.code, unwrapped(part(node, "function"))
     span = code.span(node)
-    while function.type in _WRAPPERS and parts(function):
-        function = parts(function)[0]
     if function.type == "import":
         return _dynamic_import(machine, [*_arguments(machine, node, scope), Unknown(span)][0], span)
     if function.type == "super":
@@ -202,7 +201,7 @@ def _meta(machine: Machine, node: Node, scope: Scope) -> Val:
 
 HANDLERS = {
     **dict.fromkeys(("identifier", "this"), read),
-    **dict.fromkeys((*_WRAPPERS, "type_assertion", "jsx_expression", "instantiation_expression"), _inner),
+    **dict.fromkeys((*WRAPPERS, "type_assertion", "jsx_expression", "instantiation_expression"), _inner),
     **dict.fromkeys(_MEMBERS, _member),
     **dict.fromkeys(FUNCTIONS, make_function),
     "class": make_class,
@@ -214,7 +213,7 @@ HANDLERS = {
     "false": lambda machine, node, scope: Scalar(False, scope.code.span(node)),
     "null": lambda machine, node, scope: Null(None, scope.code.span(node)),
     "undefined": lambda machine, node, scope: Scalar(None, scope.code.span(node)),
-    "array": lambda machine, node, scope: machine.array(scope.code.span(node), _items(machine, node, scope)),
+    "array": _array,
     "object": _object,
     "sequence_expression": _sequence,
     "call_expression": _call,

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from embedlint.js.evaluator.coercion import string_of, text
-from embedlint.js.evaluator.machine import Call, Machine
+from embedlint.js.evaluator.hooks import Call
+from embedlint.js.evaluator.machine import Machine
 from embedlint.js.evaluator.members import entries_of, is_complete, is_exact
 from embedlint.js.evaluator.objects import (
     Arr,

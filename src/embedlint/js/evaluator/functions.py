@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
-from embedlint.js.evaluator.machine import Call, Machine
+from embedlint.js.evaluator.effort import later
+from embedlint.js.evaluator.hooks import Call
+from embedlint.js.evaluator.machine import Machine
 from embedlint.js.evaluator.members import set_member
 from embedlint.js.evaluator.objects import ABSENT, Box, Closure, More, Obj, Scope, Val
 from embedlint.js.evaluator.variables import bind, defaulted, key_of
@@ -65,7 +68,11 @@ def _set_fields(machine: Machine, made: Closure, scope: Scope, target: Box, stat
         if member.type in _FIELDS and value is not None and has_keyword(member, "static") == static:
             name = key_of(machine, member.child_by_field_name("property") or part(member, "name"), scope)
             is_input = member.child_by_field_name("decorator") is not None  # a framework sets it
-            machine.write(target, name, Unknown(made.span) if is_input else machine.evaluate(value, scope))
+            compute = partial(machine.evaluate, value, scope)
+            if machine.hooks.defers(scope.code, value) and not is_input:
+                machine.write(target, name, later(machine, made.span, compute))
+            else:
+                machine.write(target, name, Unknown(made.span) if is_input else compute())
         elif member.type == "class_static_block" and static:
             machine.execute(part(member, "body"), scope)
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 
 MAX_UNDECIDED_ROUNDS = 30
+MAX_SPARING_ROUNDS = 4
 
 
 def visit(machine: Machine, item: Val, span: Span, action: Callable[[Val], Jump | None]) -> Jump | None:
@@ -36,6 +37,10 @@ def visit(machine: Machine, item: Val, span: Span, action: Callable[[Val], Jump 
 def _labels(node: Node, scope: Scope) -> tuple[str, ...]:
     parent = node.prev_named_sibling
     return ("", scope.code.written(parent)) if parent and parent.type == "statement_identifier" else ("",)
+
+
+def _is_beside_the_point(machine: Machine, loop: Node, scope: Scope) -> bool:
+    return not machine.is_sparing and machine.hooks.effort(scope.code, loop) is not None
 
 
 def _round(machine: Machine, loop: Node, scope: Scope, labels: tuple[str, ...]) -> Jump | None:
@@ -54,6 +59,8 @@ def _for_each(machine: Machine, node: Node, scope: Scope) -> Jump | None:
         return _round(machine, node, inner, labels)
 
     items = (keyed if by_key else iterate)(machine, subject, span)
+    if len(items) > MAX_SPARING_ROUNDS and _is_beside_the_point(machine, node, scope):
+        items = [More(span, taint_of(*items))]
     jump = next(filter(None, (visit(machine, item, span, run) for item in items)), None)
     return machine.land(jump, outer, "break", labels)
 
@@ -76,12 +83,13 @@ def _while(machine: Machine, node: Node, scope: Scope) -> Jump | None:
 
     machine.execute(part(node, "initializer"), inner)
     jump = run() if node.type == "do_statement" else None
-    for rounds in range(MAX_ITEMS + 1):
+    most = MAX_SPARING_ROUNDS if _is_beside_the_point(machine, node, scope) else MAX_ITEMS
+    for rounds in range(most + 1):
         if jump:
             break
         holds = condition.type == "empty_statement" or truth(machine.evaluate(condition, inner))
         # `while (true)` with a `break` that cannot be decided has no last round either.
-        endless = rounds == MAX_ITEMS or (machine.branch is not outer and rounds > MAX_UNDECIDED_ROUNDS)
+        endless = rounds == most or (machine.branch is not outer and rounds > MAX_UNDECIDED_ROUNDS)
         if holds is None or (holds and endless):
             jump = machine.repeat(run)
         elif holds:

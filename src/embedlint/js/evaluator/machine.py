@@ -7,13 +7,26 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, ClassVar
 
-from embedlint.js.evaluator.coercion import known, truth
+from embedlint.js.evaluator.coercion import truth
 from embedlint.js.evaluator.heap import Branch, Changes, Heap, Jump
-from embedlint.js.evaluator.objects import ABSENT, Arr, Box, Closure, Element, External, More, Obj, Scope, Val, either
+from embedlint.js.evaluator.hooks import Hooks
+from embedlint.js.evaluator.objects import (
+    ABSENT,
+    Arr,
+    Box,
+    Closure,
+    External,
+    GivenUp,
+    More,
+    Obj,
+    Scope,
+    Val,
+    either,
+)
 from embedlint.js.evaluator.taint import Taint
 from embedlint.js.syntax import Code
 from embedlint.source import Span, Unchecked
-from embedlint.values import Scalar, Text, Unknown
+from embedlint.values import Scalar, Unknown
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -26,65 +39,6 @@ MAX_ITEMS = 5_000  # in an array, and rounds of a loop
 
 class Exhausted(Exception):
     """A limit was passed. The message is a phrase for an `Unchecked`."""
-
-
-class Call:
-    def __init__(self, machine: Machine, callee: Val, this: Val, args: Sequence[Val], span: Span, name: str, new: bool):
-        self.machine = machine
-        self.callee = callee
-        self.this = this  # ABSENT in a plain call
-        self.args = args
-        self.span = span
-        self.name = name  # of the function or method, as the call writes it
-        self.new = new
-
-    def arg(self, index: int) -> Val:
-        if any(isinstance(value, More) for value in self.args[: index + 1]):
-            return Unknown(self.span)
-        return self.args[index] if index < len(self.args) else Scalar(None, self.span)
-
-    def string(self, index: int) -> str | None:
-        return known(self.arg(index)) if index < len(self.args) else None
-
-
-class Hooks:
-    """What a user of the evaluator can watch and answer. `None` leaves the answer to the evaluator."""
-
-    def call(self, call: Call) -> Val | None:
-        """A call, or `new`, of an `External` or of something unknown."""
-        return None
-
-    def overrides(self, call: Call) -> Val | None:
-        """Any call, before the evaluator looks at what is called."""
-        return None
-
-    def member(self, target: External | Unknown, name: str, span: Span) -> Val | None:
-        """A read of a property that the code has not set. A global is a property of `Machine.globals`."""
-        return None
-
-    def assigned(self, target: Box, name: str, value: Val, span: Span) -> None:
-        """The code has set a property."""
-
-    def imported(self, specifier: Text, span: Span) -> None:
-        """An import statement or `import()`."""
-
-    def created(self, made: Closure | Element) -> None:
-        """A function, class or JSX element was made."""
-
-    def entered(self, function: Closure) -> None:
-        """A function of the project is about to run."""
-
-    def wants(self, code: Code, node: Node) -> bool:
-        """Whether a node matters for more than its value. Others are put off or skipped where that is safe."""
-        return True
-
-    def recovers(self, code: Code, handler: Node) -> bool:
-        """Whether a `catch` should be tried although nothing is seen to throw."""
-        return False
-
-    def doubts(self, code: Code, statement: Node) -> bool:
-        """Whether both ways of an `if` should run, even though its test can be decided."""
-        return False
 
 
 class Machine(Heap, ABC):
@@ -100,7 +54,9 @@ class Machine(Heap, ABC):
         self.stack: list[Span] = []  # the calls under way
         self.running: list[tuple[Closure, Branch]] = []
         self.isolated: Branch | None = None  # see `apart`
+        self.given_up: set[tuple[Code, int]] = set()  # nodes that are not worth another try
         self._steps = 0
+        self._allowed = MAX_STEPS
         self._overruns = 0
         self._nesting = 0
         self._guards = 0
@@ -136,6 +92,37 @@ class Machine(Heap, ABC):
         self._steps += steps
         if self._steps > MAX_STEPS:
             raise Exhausted(f"takes more than {MAX_STEPS:,} steps to evaluate")
+        if self._steps > self._allowed:
+            raise GivenUp
+
+    @property
+    def is_sparing(self) -> bool:
+        return self._allowed < MAX_STEPS
+
+    def spare_nothing(self) -> None:
+        """What `briefly` is running has turned out to matter."""
+        self._allowed = MAX_STEPS
+
+    def briefly(self, steps: int, action: Callable[[], Val]) -> Val | None:
+        """`None` when it takes more steps than these, or needs a module that has not been loaded."""
+        state = self._state()
+        self._allowed = min(self._steps + steps, MAX_STEPS)
+        try:
+            return action()
+        except GivenUp:
+            self._unwind(*state)
+            return None
+        finally:
+            self.spare_nothing()
+
+    def _state(self) -> tuple[Branch, int, int, int]:
+        return self.branch, self._nesting, len(self.stack), len(self.running)
+
+    def _unwind(self, branch: Branch, nesting: int, calls: int, running: int) -> None:
+        while self.branch is not branch and self.branch is not self.trunk:
+            self.widen(self.close())
+        self._nesting = nesting
+        del self.stack[calls:], self.running[running:]
 
     def evaluate(self, node: Node, scope: Scope) -> Val:
         handler = self.expressions.get(node.type)
@@ -161,14 +148,14 @@ class Machine(Heap, ABC):
         self._steps += 1
         if self._nesting > MAX_NESTING:
             raise Exhausted(f"is nested, or recurses, more than {MAX_NESTING} deep")
-        if self._steps > MAX_STEPS:
+        if self._steps > self._allowed:
             self.spend(0)
 
     def guarded(self, span: Span, action: Callable[[], Val]) -> Val:
         """Runs something within the limits. Past one, its value is unknown and `unchecked` says why."""
         if not self._guards:
             self._steps = 0 if self._overruns < MAX_OVERRUNS else MAX_STEPS
-        branch, nesting, calls, running = self.branch, self._nesting, len(self.stack), len(self.running)
+        state = self._state()
         self._guards += 1
         try:
             return action()
@@ -179,10 +166,7 @@ class Machine(Heap, ABC):
                 reason = str(limit) if isinstance(limit, Exhausted) else "is nested too deeply"
                 self.unchecked[Unchecked.at(span, f"this code {reason}")] = None
             self._overruns += self._steps > MAX_STEPS
-            while self.branch is not branch and self.branch is not self.trunk:
-                self.widen(self.close())
-            self._nesting = nesting
-            del self.stack[calls:], self.running[running:]
+            self._unwind(*state)
             return Unknown(span)
         finally:
             self._guards -= 1

@@ -13,12 +13,12 @@ from embedlint.js.evaluator.objects import (
     Choice,
     Closure,
     External,
-    Lazy,
     More,
     Obj,
     Table,
     Val,
     either,
+    forced,
     is_certain,
     is_nullish,
     is_opaque,
@@ -58,8 +58,7 @@ def get_member(machine: Machine, target: Val, name: str, span: Span) -> Val:
         found = own if found is ABSENT else or_else(found, own)
         inherited = holder.proto if isinstance(holder, Obj) else holder.parent if isinstance(holder, Closure) else None
         holder = inherited if isinstance(inherited, Box) else None
-    if isinstance(found, Lazy):
-        return found.force()
+    found = forced(found)
     if isinstance(found, Closure) and found.is_getter:
         return machine.call(found, [], span, target)
     if found is ABSENT and isinstance(target, Closure) and name == "prototype":
@@ -165,7 +164,7 @@ def entries_of(target: Box) -> list[tuple[str, Val]]:
     own = [(name, value) for name, value in list(target.props.items()) if value is not ABSENT and HOLE not in name]
     if not isinstance(target, Table):
         own.sort(key=lambda entry: (0, int(entry[0])) if _is_index(entry[0]) else (1, 0))
-    return [(name, value.force() if isinstance(value, Lazy) else value) for name, value in own]
+    return [(name, forced(value)) for name, value in own]
 
 
 def copy_properties(machine: Machine, target: Box, source: Val, span: Span) -> None:

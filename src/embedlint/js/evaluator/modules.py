@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from embedlint.js.evaluator.functions import decorate
 from embedlint.js.evaluator.heap import Jump
-from embedlint.js.evaluator.machine import Call, Machine
-from embedlint.js.evaluator.objects import ABSENT, Box, External, Lazy, Native, Obj, Scope, Val
+from embedlint.js.evaluator.hooks import Call
+from embedlint.js.evaluator.machine import Machine
+from embedlint.js.evaluator.objects import ABSENT, Box, External, GivenUp, Lazy, Native, Obj, Scope, Val
 from embedlint.js.evaluator.statements import hoist
 from embedlint.js.evaluator.variables import key_of, read
 from embedlint.js.syntax import Code, has_keyword, part, parts
@@ -32,8 +33,12 @@ class Module(Obj):
 
     def start(self) -> Module:
         run, self._run = self._run, None
-        if run:
-            run(self)
+        try:
+            if run:
+                run(self)
+        except GivenUp:
+            self._run = run
+            raise
         return self
 
     @property

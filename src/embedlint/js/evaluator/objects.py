@@ -13,13 +13,17 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
     from embedlint.js.evaluator.heap import Branch
-    from embedlint.js.evaluator.machine import Call
+    from embedlint.js.evaluator.hooks import Call
     from embedlint.js.syntax import Code
 
 MAX_OPTIONS = 12  # of one `Choice`; with more, the value is unknown
 
 Val: TypeAlias = "Text | Scalar | Unknown | Box | Choice | Absent"
 _serial = count()
+
+
+class GivenUp(Exception):
+    """The effort that `Machine.briefly` allows is used up."""
 
 
 class Absent:
@@ -74,7 +78,11 @@ class Lazy(Box):
     def force(self) -> Val:
         if self._value is None:
             self._value = Unknown(self.span)  # what a cycle sees
-            self._value = self._compute()
+            try:
+                self._value = self._compute()
+            except GivenUp:
+                self._value = None
+                raise
         return self._value
 
 
@@ -207,6 +215,12 @@ def either(*values: Val) -> Val:
         unknown = kind(last.span, taint_of(*options))
         return Choice((unknown, ABSENT)) if ABSENT in distinct else unknown
     return Choice(options) if len(options) > 1 else options[0] if options else ABSENT
+
+
+def forced(value: Val) -> Val:
+    if isinstance(value, Choice) and any(isinstance(option, Lazy) for option in value.options):
+        return either(*map(forced, value.options))
+    return value.force() if isinstance(value, Lazy) else value
 
 
 def present(value: Val) -> Val:

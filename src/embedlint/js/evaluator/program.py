@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, ClassVar
 from embedlint.js.evaluator import expressions, jsx, loops, modules, operators, statements
 from embedlint.js.evaluator.formats import from_value, to_value
 from embedlint.js.evaluator.functions import construct, invoke
-from embedlint.js.evaluator.machine import Call, Hooks, Machine
+from embedlint.js.evaluator.hooks import Call, Hooks
+from embedlint.js.evaluator.machine import Machine
 from embedlint.js.evaluator.members import MAX_PATH, get_member
 from embedlint.js.evaluator.modules import Module, run_module
 from embedlint.js.evaluator.objects import (
@@ -18,6 +19,7 @@ from embedlint.js.evaluator.objects import (
     Choice,
     Closure,
     External,
+    GivenUp,
     Native,
     Scope,
     Val,
@@ -106,6 +108,8 @@ class Evaluator(Machine):
         self._load(module, self.files.code(source))
 
     def _load(self, module: Module, code: Code) -> None:
+        if self.is_sparing:
+            raise GivenUp
         # A module runs once, whatever the branch that happens to need it first.
         before = self.branch, self.isolated, self.stack, self.running
         self.branch, self.isolated, self.stack, self.running = self.trunk, None, [], []

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from embedlint.js.evaluator.arrays import WITH_CALLBACK, add_unique, array_method, listed, table_method, with_callback
 from embedlint.js.evaluator.coercion import agreed, boolean, concatenate, each, known, number_of, string_of, truth
 from embedlint.js.evaluator.formats import parse_json, stringify, url
-from embedlint.js.evaluator.machine import Call
+from embedlint.js.evaluator.hooks import Call
 from embedlint.js.evaluator.members import copy_properties, is_complete, iterate, keyed, set_member
 from embedlint.js.evaluator.objects import (
     ABSENT,

@@ -7,10 +7,11 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from embedlint.js.evaluator.coercion import truth
+from embedlint.js.evaluator.effort import CALLS, can_wait, declare_later, sparingly
 from embedlint.js.evaluator.functions import make_class, make_function
 from embedlint.js.evaluator.heap import Jump
 from embedlint.js.evaluator.machine import Machine
-from embedlint.js.evaluator.objects import Lazy, Scope, Val
+from embedlint.js.evaluator.objects import Scope
 from embedlint.js.evaluator.operators import compare
 from embedlint.js.evaluator.variables import bind, holder_of, key_of
 from embedlint.js.syntax import part, parts
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _HOISTED = ("function_declaration", "generator_function_declaration")
-_CALLS = ("call_expression", "new_expression")
 
 
 def inner_scope(machine: Machine, node: Node, scope: Scope) -> Scope:
@@ -47,16 +47,6 @@ def _block(machine: Machine, node: Node, scope: Scope) -> Jump | None:
     return run_all(machine, statements, inner)
 
 
-def _can_wait(machine: Machine, node: Node, scope: Scope) -> bool:
-    """Whether working out a value can be put off: it is of no interest, and would load a module or walk a bundle."""
-    head = node
-    while head.type in (*_CALLS, "member_expression", "await_expression") and head.named_child_count:
-        head = head.named_children[0]
-    holder = holder_of(name := scope.code.written(head), scope) if head.type == "identifier" else None
-    is_import = holder is not None and holder.function is None and isinstance(holder.props[name], Lazy)
-    return (is_import or scope.code.is_bulky) and not machine.hooks.wants(scope.code, node)
-
-
 def _expression(machine: Machine, node: Node, scope: Scope) -> None:
     for expression in parts(node):
         for step in parts(expression) if expression.type == "sequence_expression" else [expression]:
@@ -64,28 +54,27 @@ def _expression(machine: Machine, node: Node, scope: Scope) -> None:
             is_idle = scope.code.is_bulky or all(
                 one.type == "string" for one in parts(step.child_by_field_name("arguments"))
             )
-            if not (step.type in _CALLS and is_idle and _can_wait(machine, step, scope)):
-                machine.evaluate(step, scope)
+            if not (
+                step.type in CALLS and is_idle and not machine.hooks.is_thorough and can_wait(machine, step, scope)
+            ):
+                sparingly(machine, step, scope)
 
 
 def _declaration(machine: Machine, node: Node, scope: Scope) -> None:
     into = (holder_of(HOLE, scope) or scope) if node.type == "variable_declaration" else scope
     for declarator in parts(node):
         name, initial = part(declarator, "name"), declarator.child_by_field_name("value")
-        value: Val
         if initial is None:
-            if scope.code.written(name) in into.props:
-                continue
-            value = Scalar(None, scope.code.span(name))
-        elif (
+            if scope.code.written(name) not in into.props:
+                bind(machine, name, Scalar(None, scope.code.span(name)), scope, into)
+        elif machine.hooks.defers(scope.code, initial) or (
             name.type == "identifier"
-            and initial.type in (*_CALLS, "object", "array")
-            and _can_wait(machine, initial, scope)
+            and initial.type in (*CALLS, "object", "array")
+            and can_wait(machine, initial, scope)
         ):
-            value = Lazy(scope.code.span(initial), partial(machine.evaluate, initial, scope))
+            declare_later(machine, name, initial, scope, into)
         else:
-            value = machine.evaluate(initial, scope)
-        bind(machine, name, value, scope, into)
+            bind(machine, name, machine.evaluate(initial, scope), scope, into)
 
 
 def _class(machine: Machine, node: Node, scope: Scope) -> None:
@@ -103,7 +92,7 @@ def _enum(machine: Machine, node: Node, scope: Scope) -> None:
 
 
 def _if(machine: Machine, node: Node, scope: Scope) -> Jump | None:
-    holds = truth(machine.evaluate(part(node, "condition"), scope))
+    holds = truth(sparingly(machine, part(node, "condition"), scope))
     then = partial(machine.execute, part(node, "consequence"), scope)
     otherwise = partial(run_all, machine, parts(node.child_by_field_name("alternative")), scope)
     if holds is None or machine.hooks.doubts(scope.code, node):

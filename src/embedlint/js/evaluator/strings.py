@@ -6,7 +6,8 @@ import re
 from collections.abc import Callable
 
 from embedlint.js.evaluator.coercion import MAX_STRING, boolean, concatenate, integer_of, known, string_of, text
-from embedlint.js.evaluator.machine import Call, Exhausted
+from embedlint.js.evaluator.hooks import Call
+from embedlint.js.evaluator.machine import Exhausted
 from embedlint.js.evaluator.objects import Closure, Native, Null, Regex, Val, is_nullish, taint_of
 from embedlint.values import HOLE, Scalar, Text, Unknown
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from embedlint.js.evaluator.coercion import each, string_of
+from embedlint.js.evaluator.coercion import string_of
 from embedlint.js.evaluator.machine import Machine
 from embedlint.js.evaluator.members import copy_properties, iterate, set_member
 from embedlint.js.evaluator.mutation import as_of_later
@@ -16,6 +16,7 @@ from embedlint.js.evaluator.objects import (
     Scope,
     Val,
     either,
+    forced,
     is_nullish,
     is_opaque,
     options_of,
@@ -46,7 +47,7 @@ def read(machine: Machine, node: Node, scope: Scope) -> Val:
     if isinstance(value, Lazy):
         value = value.force()
     elif isinstance(value, Choice):
-        value = or_undefined(each(value, lambda one: one.force() if isinstance(one, Lazy) else one), holder.span)
+        value = or_undefined(forced(value), holder.span)
     return as_of_later(machine, holder, name, value, holder.code) if machine.isolated else value
 
 

@@ -1,0 +1,43 @@
+"""The expressions in the markup of a Vue, Svelte or Astro component, which see the variables of its script."""
+
+from __future__ import annotations
+
+import re
+from functools import partial
+
+from embedlint.js.evaluator import Val
+from embedlint.js.exploring import Surroundings
+from embedlint.js.frameworks import Ref
+from embedlint.js.reading import Reading
+from embedlint.js.syntax import Code, parts
+from embedlint.source import Span
+from embedlint.values import Unknown, Value
+
+# What the markup binds or assigns, what the script assigns through `.value`, and Svelte's properties.
+_CHANGED = r"""(?x) (?: v-model[\w:.]*=["'] | bind:\w+=\{ | bind: | export\s+let\s+ ) ([\w$]+)
+    | (?: ["{(] | => ) \s* ([\w$]+) \s*=[^=>] | (?<![\w$]) ([\w$]++)\.value\s*=[^=]"""
+
+
+class Bindings:
+    def __init__(self, code: Code, surroundings: Surroundings) -> None:
+        self._reading = Reading(code, surroundings)
+        self._changed = {"".join(names) for names in re.findall(_CHANGED, code.source.text)}
+        with self._reading.muted():
+            self._scope = self._reading.machine.script(code).scope
+
+    def value(self, expression: Span) -> Value:
+        machine, scope = self._reading.machine, self._scope
+        code = Code(expression.source, f"({expression.text})", expression.start - 1, "typescript")
+        if code.root.has_error or scope is None:
+            return Unknown(expression)
+        with self._reading.muted(), machine.apart():
+            for name in scope.props.keys() & re.findall(r"[\w$]+", expression.text):
+                machine.write(scope, name, machine.guarded(expression, partial(self._as_seen, name, expression)))
+            return machine.value(machine.expression(parts(parts(code.root)[0])[0], code, scope), expression)
+
+    def _as_seen(self, name: str, span: Span) -> Val:
+        assert self._scope
+        if name in self._changed:
+            return Unknown(span)
+        value = self._reading.machine.get(self._scope, name, span)
+        return value.props["value"] if isinstance(value, Ref) else value

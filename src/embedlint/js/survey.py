@@ -1,0 +1,86 @@
+"""Reads the files that have a clue, and then the files that call their open wrappers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from embedlint import markup
+from embedlint.content import Tool
+from embedlint.js.clues import uses_of
+from embedlint.js.exploring import Surroundings
+from embedlint.js.files import ProjectFiles
+from embedlint.js.neighbours import Neighbours, is_classic
+from embedlint.js.reading import sightings_in
+from embedlint.js.sightings import Sighting, settle
+from embedlint.js.syntax import COMPONENT_SUFFIXES, Code
+from embedlint.js.wrappers import local_names, outermost_wrapper, stem_of, wrappers_in
+from embedlint.project import folder_of, is_within
+from embedlint.source import Span
+
+MAX_ROUNDS = 8  # files between a call and the caller that settles it
+
+
+class Survey:
+    def __init__(self, files: ProjectFiles, paths: Sequence[str], code_of: Callable[[str], Code | None]) -> None:
+        self._project = files.project
+        self._files = files
+        self._paths = paths
+        self._code_of = code_of
+        self._neighbours = Neighbours(files, paths)
+        self._pages = [p for p in self._project.paths if markup.is_markup(p) and not p.endswith(COMPONENT_SUFFIXES)]
+        self._mentioned: set[Span] = set()  # wrappers that another file names
+        self.surroundings = Surroundings(files, self._project.settings, self._neighbours.declaring)
+        self.inline_wrappers: dict[str, Span] = {}  # those that an inline script calls
+
+    def sightings(self, codes: Sequence[Code]) -> list[Sighting]:
+        found: dict[Code, list[Sighting]] = {}
+        for _ in range(MAX_ROUNDS + 1):
+            found.update((code, sightings_in(code, self.surroundings)) for code in codes)
+            callers: dict[Code, None] = {}
+            for code in codes:
+                for caller, names in self._callers(code, wrappers_in(code, found[code])):
+                    leads = self.surroundings.leads.setdefault(caller.source, {})
+                    if not names.keys() <= leads.keys():
+                        leads.update(names)
+                        callers[caller] = None
+            codes = list(callers)
+        return [one for one in settle([one for own in found.values() for one in own]) if not self._is_idle(one)]
+
+    def _is_idle(self, sighting: Sighting) -> bool:
+        """All that it says is that there is a wrapper, which nobody calls or whose inline callers speak for it."""
+        if sighting.label is None and not sighting.trail.guessed.isdisjoint(self.inline_wrappers.values()):
+            return True
+        names, text = outermost_wrapper(sighting), sighting.owner.source.text
+        is_tool = isinstance(sighting.item, Tool) and "export default" not in text
+        is_unused = all(
+            span not in self._mentioned and len(list(uses_of(name, text))) < 2 for name, span in names.items()
+        )
+        return is_tool and bool(names) and is_unused
+
+    def _callers(self, code: Code, wrappers: Mapping[str, Span]) -> Iterator[tuple[Code, dict[str, Span]]]:
+        if not wrappers:
+            return
+        home, project = code.source.path, self._project
+        stem, package = stem_of(home), self._files.resolver.package_of(home)
+        words = [(stem if name == "default" else name).encode() for name in wrappers]
+        is_global = is_classic(code.text) or self._neighbours.is_auto_imported(home)
+        for path in self._paths:
+            if (
+                path != home
+                and project.mentions(path, *words)
+                and (names := local_names(wrappers, project.read(path).text, stem))
+            ):
+                self._mentioned.update(names.values())
+                # An import of a type counts: the instance is then injected.
+                sees_it = (is_global and is_within(path, package)) or project.mentions(path, f"/{stem}".encode())
+                if (sees_it or self._reaches(path, home)) and (caller := self._code_of(path)):
+                    yield caller, names
+        for path in self._pages:
+            if (is_classic(code.text) or project.mentions(path, stem.encode())) and project.mentions(path, *words):
+                text = project.read(path).text
+                called = {name: span for name, span in local_names(wrappers, text, stem).items() if f"{name}(" in text}
+                self.inline_wrappers.update(called if stem in text or "{%" in text else {})
+
+    def _reaches(self, path: str, home: str) -> bool:
+        """Through a barrel, or a module beside the wrapper that hands it on."""
+        return any(other == home or folder_of(other) == folder_of(home) for other in self._files.graph.imports(path))
