@@ -88,6 +88,7 @@ def test_no_cookie_or_token_is_printed(tmp_path):
         (b'{"log": {"entries": []}}', "holds no HTML page"),
         (b'{"log": {"entries": [{}]}}', "entry 1 has no 'request'"),
         (b'{"log": {"entries": [{"request": 3}]}}', "entry 1 has a field of the wrong kind"),
+        (b'{"log": {"entries": [], "_observed": {"https://a.example": [{"line": []}]}}}', "of the wrong kind"),
     ],
     ids=lambda value: str(value)[:30],
 )

@@ -7,12 +7,14 @@ import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
 from embedlint.source import Source, Unchecked, decode
 from embedlint.urls import Url, parse_url
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 MAX_REDIRECTS = 20  # as in browsers
+MAX_LINE = 1_000_000
 
 # Wide enough for misspelt policy headers, and never a cookie or a credential.
 _KEPT_HEADER = re.compile(
@@ -84,6 +86,12 @@ class Observation:
     text: str  # written out as HTML or JavaScript, with the values that it had
     script: str  # the URL of the script, or of the document for inline code
     line: int
+
+    @staticmethod
+    def of(fields: Mapping[str, Any]) -> Observation:
+        """From a page or a file, neither of which can be trusted with the types."""
+        line = min(int(fields["line"]), MAX_LINE)
+        return Observation(bool(fields["is_markup"]), str(fields["text"]), str(fields["script"]), line)
 
 
 @dataclass(frozen=True, eq=False)

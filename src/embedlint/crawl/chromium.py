@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 
 SETTLE_SECONDS = 0.5  # after the network has gone quiet, for timers
 MAX_QUIET_WAIT_SECONDS = 5
-MAX_LINE = 1_000_000
 
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 _FLAGS = ("--enable-features=WebMCPTesting", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND")
@@ -181,5 +180,4 @@ class _Session:
 
 
 def _observation(seen: Any, document: Url) -> Observation:
-    script = parse_url(str(seen["script"])) or document
-    return Observation(bool(seen["is_markup"]), str(seen["text"]), str(script), min(int(seen["line"]), MAX_LINE))
+    return Observation.of({**seen, "script": parse_url(str(seen["script"])) or document})

@@ -48,13 +48,13 @@ def read_har(path: str | os.PathLike[str]) -> Capture:
             _learn_secrets(entry, secrets)
         for number, entry in enumerate(log["entries"], 1):  # noqa: B007
             entries += _read_entry(entry, secrets, os.path.dirname(path))
-        unchecked = tuple(Unchecked(**note) for note in log.get("_unchecked", ()))
+        unchecked = tuple(_unchecked(**note) for note in log.get("_unchecked", ()))
         observed = {
-            url: tuple(Observation(**each) for each in seen)
+            url: tuple(Observation.of(each) for each in seen)
             for document, seen in log.get("_observed", {}).items()
             if (url := parse_url(document))
         }
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
+    except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
         # The error's own text could quote a cookie.
         cause = f"has no {error}" if isinstance(error, KeyError) else "has a field of the wrong kind"
         raise UsageError(f"{path} is not a valid HAR file: entry {number} {cause}") from None
@@ -88,6 +88,10 @@ def _load(path: str | os.PathLike[str]) -> dict[str, Any]:
     if not isinstance(log, dict) or not isinstance(log.get("entries"), list):
         raise UsageError(f"{path} is not a HAR file: it has no `log.entries` list")
     return log
+
+
+def _unchecked(path: Any, line: Any, reason: Any, remedy: Any, broken: Any) -> Unchecked:
+    return Unchecked(str(path), None if line is None else int(line), str(reason), str(remedy), bool(broken))
 
 
 def _headers(message: Any) -> list[tuple[str, str]]:
@@ -128,7 +132,8 @@ def _read_entry(entry: Any, secrets: Secrets, folder: str) -> Iterator[_Entry]:
     if status == NOT_MODIFIED:
         exchange = replace(exchange, status=200, partial_headers=True)
     top_level = destination == "document" if destination else None if kind in (None, "document") else False
-    yield _Entry(exchange, entry.get("pageref"), top_level, entry.get("_frameref"))
+    page, frame = (str(entry[key]) if entry.get(key) else None for key in ("pageref", "_frameref"))
+    yield _Entry(exchange, page, top_level, frame)
 
 
 def _body(content: Any, folder: str) -> bytes | None:
