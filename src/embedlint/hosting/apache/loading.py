@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from embedlint.hosting.apache import vocabulary
 from embedlint.hosting.apache.headers import header_line
@@ -19,7 +19,7 @@ from embedlint.values import HOLE
 
 _DROP_IN_FOLDERS = ("conf.d", "conf-enabled", "conf-available", "sites-enabled", "sites-available", "vhosts", "extra")
 _VARIABLE = re.compile(r"\$\{([^}:]+)\}")
-_COMPARISONS = {"": operator.eq, "=": operator.eq, "==": operator.eq}
+_COMPARISONS: dict[str, Callable[..., bool]] = {"": operator.eq, "=": operator.eq, "==": operator.eq}
 _COMPARISONS |= {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 

@@ -63,6 +63,15 @@ class Request:
     def all(self, *names: str) -> list[Directive]:
         return self.trace.present(it for section in self.sections if section.has(*names) for it in section.own(*names))
 
+    @property
+    def paths(self) -> str:
+        """All that a condition on the path can look at."""
+        return f"{self.uri} GET {target_of(self.url)} HTTP/1.1"
+
+    def header_lines(self) -> list[Directive]:
+        """Without those whose condition names another path."""
+        return self.trace.present(it for section in self.sections for it in section.header_lines.among(self.paths))
+
     def nearest(self, *names: str) -> list[Directive]:
         """Those of the last section that has any."""
         found = (self.trace.present(section.own(*names)) for section in reversed(self.sections))

@@ -59,12 +59,12 @@ class Tables:
         self.always, self.on_success = Outgoing(request.trace), Outgoing(request.trace)
 
     def apply_early(self, request: Request) -> None:
-        for line in _lines(request.all("header")):
+        for line in _lines(request.header_lines()):
             if line.condition.lower() == "early":
                 self._apply(line, request)
 
     def apply(self, request: Request, is_success: bool) -> None:
-        for line in sorted(_lines(request.all("header")), key=lambda line: not line.always):
+        for line in sorted(_lines(request.header_lines()), key=lambda line: not line.always):
             if not self._holds(line, request):
                 continue
             if line.always or is_success:
@@ -74,7 +74,7 @@ class Tables:
 
     def meant_for(self, request: Request) -> Iterator[Header]:
         """The headers that a request would get if it ended where it is."""
-        return written_in(it for it in request.all("header") if self._holds(header_line(it), request))
+        return written_in(it for it in request.header_lines() if self._holds(header_line(it), request))
 
     def _holds(self, line: HeaderLine, request: Request) -> bool:
         kind, _, test = line.condition.partition("=")

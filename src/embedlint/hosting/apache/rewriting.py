@@ -133,7 +133,8 @@ class _Rewriter:
             holds = self._request.test_file(test[1], subject, span)
         elif test.startswith("=") and len(test) > 1:
             other = "" if test == '=""' else test[1:]
-            holds = self._trace.equal(*(it.lower() if ignore_case else it for it in (subject, other)), span=span)
+            subject, other = (subject.lower(), other.lower()) if ignore_case else (subject, other)
+            holds = self._trace.equal(subject, other, span)
         elif re.match("[<>].|-(?:eq|ne|[lg][te]).", test):
             holds = self._trace.depends(span, "a comparison that is not modelled")
         else:

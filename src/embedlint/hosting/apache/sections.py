@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 
+from embedlint.hosting.apache.headers import header_line
 from embedlint.hosting.apache.vocabulary import ALIASES, CONDITIONS, PROXIES, REDIRECTS, SET_ENV_IF
 from embedlint.hosting.serving.deployment import is_glob
-from embedlint.hosting.serving.directives import Directive, Level
+from embedlint.hosting.serving.directives import Directive, Level, walk
 from embedlint.hosting.serving.shortlist import ANYTHING, Shortlist, glob_needles, regex_needles
 from embedlint.hosting.serving.trace import Trace
 from embedlint.values import HOLE
@@ -51,6 +53,14 @@ class Section(Level):
         return Shortlist(sections, lambda it: (regex_needles if it.is_regex else glob_needles)(it.pattern))
 
     @cached_property
+    def one_of_each(self) -> list[Directive]:
+        """The first use of each directive in it, at any depth."""
+        firsts: dict[object, Directive] = {}
+        for directive in walk(self.directive.children):
+            firsts.setdefault((directive.name, directive.guards), directive)
+        return list(firsts.values())
+
+    @cached_property
     def locations(self) -> Shortlist[Section]:
         return self._sections("<location", "<locationmatch")
 
@@ -76,12 +86,15 @@ class Section(Level):
             chains[-1].append(Section(directive, self.folder))
 
         def needles(chain: list[Section]) -> list[str]:
-            test = PATH_TEST.fullmatch(chain[0].pattern) if len(chain) == 1 else None
-            if test is None or re.search(r"&&|\|\|", chain[0].pattern):
-                return [*ANYTHING]
-            return [*(regex_needles(test["regex"]) if test["text"] is None else glob_needles(test["text"]))]
+            return [*(_condition_needles(chain[0].pattern) if len(chain) == 1 else ANYTHING)]
 
         return Shortlist(chains, needles)
+
+    @cached_property
+    def header_lines(self) -> Shortlist[Directive]:
+        return Shortlist(
+            self.own("header"), lambda it: _condition_needles(header_line(it).condition.removeprefix("expr="))
+        )
 
     @cached_property
     def redirects(self) -> Shortlist[Directive]:
@@ -128,6 +141,13 @@ class Section(Level):
             return [*(regex_needles(rule.first) if is_plain else ANYTHING)]
 
         return Shortlist(rules, lambda rule: needles(rule[1]))
+
+
+def _condition_needles(expression: str) -> Sequence[str]:
+    test = PATH_TEST.fullmatch(expression)
+    if test is None or re.search(r"&&|\|\|| or | and ", expression):
+        return ANYTHING
+    return regex_needles(test["regex"]) if test["text"] is None else glob_needles(test["text"])
 
 
 def flags_of(directive: Directive) -> dict[str, list[str]]:

@@ -41,8 +41,9 @@ LEAST_ARGUMENTS = {name: least for names in MODELLED.values() for name, least in
 # These change neither a policy header nor which sections a request gets.
 _HARMLESS = re.compile(
     r"""(?x) (?: accept | add | allow | auth | balancer | brotli | buffer | cache | cgi | check | content | cookie
-    | core | custom | dav | default | deflate | dos | enable | error | expires | extended | fcgid | file | filter | force
-    | graceful | group | h2 | headername | hostname | http | index | keepalive | language | ldap | limit | listen | log
+    | core | custom | dav | default | deflate | dos | enable | error | expires | extended | fcgid | file | filter
+    | force | graceful | group | h2 | headername | hostname | http | index | keepalive | language | ldap | limit
+    | listen | log
     | max | md | mime | min | modpagespeed | mutex | oidc | passenv | php | pid | protocol | proxy | readme | remoteip
     | remove | request | rewrite(?:map|log) | rlimit | scoreboard | script | sec | sendbuffer | server | session
     | set(?:in|out)put | ssi | ssl | start | substitute | suexec | suphp | thread | timeout | trace | transfer | types

@@ -9,9 +9,7 @@ from embedlint.hosting.apache.expressions import Expression
 from embedlint.hosting.apache.request import Request, Stop
 from embedlint.hosting.apache.sections import Section, matches_glob
 from embedlint.hosting.apache.vocabulary import OVERRIDE_CLASS
-from embedlint.hosting.serving.directives import walk
 from embedlint.hosting.serving.documents import Entry
-from embedlint.hosting.serving.request import target_of
 from embedlint.project import is_within
 
 MAX_FOLDERS = 100  # in one path
@@ -31,7 +29,7 @@ def walk_locations(request: Request) -> None:
 
 
 def _walk_conditions(request: Request, holder: Section) -> None:
-    for chain in holder.conditions.among(f"{request.uri} GET {target_of(request.url)} HTTP/1.1"):
+    for chain in holder.conditions.among(request.paths):
         for section in chain if request.trace.holds(chain[0].directive) else ():
             if section.directive.name == "<else" or Expression(request, section.directive.span).holds(section.pattern):
                 request.merge(section)
@@ -100,7 +98,7 @@ def _read_access_file(request: Request, folder: str) -> Stop | None:
     allowed = _overrides(request, section)
     if not allowed:
         return None
-    for directive in walk(section.directive.children):
+    for directive in section.one_of_each:
         kind = OVERRIDE_CLASS.get(directive.name, "all")
         is_allowed = kind == "all" or (kind and not allowed.isdisjoint((kind, "all", directive.name)))
         module = "headers" if directive.name == "header" else "rewrite" if "rewrite" in directive.name else None

@@ -13,6 +13,8 @@ def advice_for(site: Site, route: str, value: str) -> str:
     matcher = f"path {bare} {bare}/" if bare else "path / /index.html"
     if has_parameters(route) or any(sign in route for sign in ' "*?[{'):
         matcher = f"path_regexp `^{route_pattern(route)}$`"
+    if site.config.order["header"] > site.config.order["rewrite"]:
+        matcher = f"vars_regexp {{http.request.orig_uri.path}} `^{route_pattern(route)}$`"
     quote = "`" if '"' in value else '"'
     return (
         f"# At the top of the site at {place(site.block.directive.span)}:\n"

@@ -15,6 +15,7 @@ from embedlint.hosting.serving.directives import ConfigError, Directive, walk
 from embedlint.hosting.serving.documents import Documents
 from embedlint.hosting.serving.listeners import Listener, reached
 from embedlint.hosting.serving.request import number
+from embedlint.hosting.serving.shortlist import map_entries
 from embedlint.urls import DEFAULT_PORTS, Url
 from embedlint.values import HOLE
 
@@ -40,6 +41,7 @@ class Config:
         self.named_routes = {it.name[2:-1]: self.block(it) for it in file.body if it.name.startswith("&(")}
         self.sites = [Site(directive, self) for directive in _site_blocks(file, self.order)]
         self.listeners = {address.listener for site in self.sites for address in site.addresses}
+        self.map_entries = {id(it.block): map_entries(it) for it in walk(file.body) if it.name == "map"}
         self._by_host: dict[str, list[tuple[Address, Site]]] = {}
         for site in self.sites:
             for address in site.addresses:

@@ -170,6 +170,10 @@ class Exchange:
         block = self._request.config.named_routes.get(directive.first)
         if block is None or self._invoked > MAX_NESTING // 8:
             raise Undecidable(Unchecked.at(directive.span, "this named route is missing, or invokes itself"))
+        runs = block.runs[Release.CURRENT].rules
+        if len(runs) == 1 and len(runs[0].rules) > 1 and not runs[0].rules[0].tests:
+            reason = "Caddy 2.11 runs only the first directive of a named route that has no matchers"
+            raise Undecidable(Unchecked.at(block.directive.span, reason, "wrap them in a `handle` block"))
         return self._run(block)
 
     def _pass_on(self, directive: Directive, block: Block) -> Reply | None:

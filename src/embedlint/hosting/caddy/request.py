@@ -138,7 +138,7 @@ class Request:
     def _mapped(self, name: str, table: Directive) -> Text:
         """A map is looked up when its placeholder is used, so it sees the path of that moment."""
         self._lookups += 1
-        if self._depth > MAX_NESTING or self._lookups > MAX_MAP_LOOKUPS or any(it.gap for it in table.children):
+        if self._depth > MAX_NESTING or self._lookups > MAX_MAP_LOOKUPS:
             return Text(HOLE, table.span)
         self._depth += 1
         value = self._entry(table, table.words[1:].index(f"{{{name}}}"), self.string(table.first, table.span))
@@ -146,7 +146,9 @@ class Request:
         return value
 
     def _entry(self, table: Directive, column: int, key: str) -> Text:
-        entries = [it for it in self.trace.present(table.children) if column < len(it.arguments)]
+        listed = self.config.map_entries[id(table.block)].among(key)
+        self.trace.refuse_gaps(listed)
+        entries = [it for it in self.trace.present(listed) if column < len(it.arguments)]
         for entry in sorted(entries, key=lambda entry: entry.name == "default"):
             output = entry.arguments[column]
             if output.value == "-" and entry.name != "default":

@@ -2,31 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from embedlint.hosting.nginx.vocabulary import MORE_HEADERS, PASSES, SCRIPT
-from embedlint.hosting.serving.directives import Directive
+from embedlint.hosting.serving.directives import Directive, Level
+from embedlint.hosting.serving.shortlist import ANYTHING, Shortlist, regex_needles
 from embedlint.hosting.serving.trace import Trace
 from embedlint.values import HOLE
 
 
-class Block:
+class Block(Level):
     """An `http`, `server`, `location` or `if`."""
 
     def __init__(self, directive: Directive, parent: Block | None = None) -> None:
-        self.directive = directive
+        super().__init__(directive)
         self.parent = parent
         self.modifier, self.pattern = _split_location(directive.words) if directive.name == "location" else ("", "")
-        self.gaps = [child for child in directive.children if child.gap]
-        self.script = directive.named(*SCRIPT)
-        self.more_headers = directive.named(*MORE_HEADERS)
-        self._by_name: dict[str, list[Directive]] = {}
-        for child in directive.children:
-            self._by_name.setdefault(child.name, []).append(child)
+        self.script = self.own(*SCRIPT)
+        self.more_headers = self.own(*MORE_HEADERS)
 
-    def own(self, name: str) -> list[Directive]:
-        return self._by_name.get(name, [])
+    @cached_property
+    def numbered_script(self) -> Shortlist[tuple[int, Directive]]:
+        return Shortlist(list(enumerate(self.script)), lambda line: _script_needles(line[1]))
 
     def lineage(self) -> Iterator[Block]:
         block: Block | None = self
@@ -37,7 +35,7 @@ class Block:
     def setting(self, trace: Trace, *names: str) -> tuple[Block, list[Directive]]:
         """The nearest level that has any of these directives, and its own: nginx inherits all or none."""
         for block in self.lineage():
-            if found := trace.present(block.own(names[0]) if len(names) == 1 else block.directive.named(*names)):
+            if found := trace.present(block.own(*names)):
                 return block, found
         return self, []
 
@@ -51,15 +49,15 @@ class Block:
 
     @cached_property
     def passes(self) -> list[Directive]:
-        return self.directive.named(*PASSES)
+        return self.own(*PASSES)
 
     @cached_property
     def locations(self) -> list[Block]:
         return [Block(directive, self) for directive in self.own("location")]
 
     @cached_property
-    def regex_locations(self) -> list[Block]:
-        return [location for location in self.locations if location.is_regex]
+    def regex_locations(self) -> Shortlist[Block]:
+        return Shortlist([it for it in self.locations if it.is_regex], lambda it: regex_needles(it.pattern))
 
     @cached_property
     def templated_locations(self) -> list[Block]:
@@ -84,6 +82,19 @@ class Block:
         for location in self.locations:
             yield location
             yield from location.descendants()
+
+
+def _script_needles(directive: Directive) -> Sequence[str]:
+    """A line has needles only if it matches a regular expression with the path, and does nothing when that fails."""
+    words = directive.words
+    if (
+        directive.name == "if"
+        and len(words) == 3
+        and words[0] in ("($uri", "($request_uri")
+        and words[1] in ("~", "~*")
+    ):
+        return regex_needles(words[2].removesuffix(")"))
+    return regex_needles(words[0]) if directive.name == "rewrite" else ANYTHING
 
 
 def _split_location(words: list[str]) -> tuple[str, str]:

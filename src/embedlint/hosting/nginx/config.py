@@ -13,6 +13,7 @@ from embedlint.hosting.serving.directives import Directive, walk
 from embedlint.hosting.serving.documents import Documents
 from embedlint.hosting.serving.listeners import Listener, reached
 from embedlint.hosting.serving.request import number
+from embedlint.hosting.serving.shortlist import map_entries
 from embedlint.urls import Origin
 from embedlint.values import HOLE
 
@@ -26,6 +27,7 @@ class Config:
         self.environment = group.deployment.project.settings.variables
         self.http = Block(group.http)
         self.maps = {_variable_name(it.words[1]): it for it in self.http.own("map")}
+        self.map_entries = {name: map_entries(table) for name, table in self.maps.items()}
         blocks = [it for it in self.http.own("server") if it.block is not None]
         if not blocks:  # the file cannot be parsed, and one server stands for whatever it holds
             blocks = [Directive("server", (), group.http.span, ())]

@@ -102,7 +102,7 @@ class Exchange:
             skips_regexes = prefix.modifier == "^~"
             found, is_open = self._find(prefix)
         if is_open and not skips_regexes:
-            for it in level.regex_locations:
+            for it in level.regex_locations.among(uri):
                 matches = self._variables.search(it.pattern, uri, it.directive.span, it.modifier == "~*")
                 if matches and trace.holds(it.directive):
                     return self._find(it)[0], False

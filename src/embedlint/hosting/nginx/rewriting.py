@@ -24,14 +24,20 @@ class Script:
         self._has_stopped = False
 
     def run(self) -> Reply | Jump | None:
-        reply = self._run(self._level.script)
+        reply = self._run(self._level)
         return reply or (Jump(None, self._rewritten_by) if self._rewritten_by else None)
 
-    def _run(self, directives: list[Directive]) -> Reply | None:
-        for directive in directives:
+    def _run(self, block: Block) -> Reply | None:
+        variables, last = self._variables, -1
+        for position, directive in block.numbered_script.scan(
+            lambda: f"{variables.uri} {variables.fixed['request_uri']}"
+        ):
+            # The lines that were passed over fail to match, and that clears the captures.
+            variables.captures, last = variables.captures if position == last + 1 else None, position
             reply = self._step(directive) if self._trace.holds(directive) else None
             if reply or self._has_stopped:
                 return reply
+        variables.captures = variables.captures if last + 1 == len(block.script) else None
         return None
 
     def _step(self, directive: Directive) -> Reply | None:
@@ -51,7 +57,7 @@ class Script:
                 if self._request.block is not self._level:
                     self._request.left.append((self._request.block, directive.span))
                 self._request.block = block
-            return self._run(block.script)
+            return self._run(block)
         return None
 
     def _return(self, directive: Directive) -> Reply:

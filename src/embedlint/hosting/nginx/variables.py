@@ -100,13 +100,15 @@ class Variables:
 
     def _mapped(self, name: str, table: Directive) -> Text:
         self._lookups += 1
-        if self._depth > MAX_NESTING or self._lookups > MAX_MAP_LOOKUPS or any(it.gap for it in table.children):
+        if self._depth > MAX_NESTING or self._lookups > MAX_MAP_LOOKUPS:
             return Text(HOLE, table.span)
         self._depth += 1
-        entry = self._entry(table, self.expand(table.arguments[0]).value)
+        key = self.expand(table.arguments[0]).value
+        table = table._replace(block=tuple(self._config.map_entries[name].among(key)))
+        entry = self._entry(table, key)
         value = self.expand(entry.arguments[0]) if entry else Text("", table.span)
         self._depth -= 1
-        if entry and entry is not table:
+        if entry and entry.span != table.span:
             self._trace.routed(entry.span, f"the map gives ${name} this value")
         if not table.named("volatile"):
             self._values[name] = value
@@ -115,8 +117,9 @@ class Variables:
     def _entry(self, table: Directive, key: str) -> Directive | None:
         entries = [entry for entry in self._trace.present(table.children) if entry.arguments]
         default = next((entry for entry in entries if entry.name == "default"), None)
-        if HOLE in key or any("${" in entry.name or HOLE in entry.name for entry in entries):
-            if default and len({entry.first for entry in entries}) == 1:
+        has_gap = any(it.gap for it in table.children)
+        if has_gap or HOLE in key or any("${" in entry.name or HOLE in entry.name for entry in entries):
+            if default and not has_gap and len({entry.first for entry in entries}) == 1:
                 return default
             return table._replace(arguments=(Text(HOLE, table.span),))
         wildcards, lowered = bool(table.named("hostnames")), key.lower()

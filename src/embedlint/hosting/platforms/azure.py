@@ -25,6 +25,7 @@ from embedlint.hosting.platforms.rules import (
     string_at,
     written_by,
 )
+from embedlint.hosting.serving.shortlist import Shortlist, glob_needles
 from embedlint.project import Project, folder_of, join
 from embedlint.structured import items_of
 from embedlint.urls import Url
@@ -56,6 +57,7 @@ class Azure:
         self.site = Published(project, package, folder if is_whole_site else None)
         self.everywhere = headers_in(field_of(config, "globalHeaders"))
         self.routes = [rule for entry in items_of(field_of(config, "routes")) if (rule := _rule(entry))]
+        self.shortlist = Shortlist(self.routes, lambda rule: glob_needles(rule.source.value.rstrip("/")))
         excluded = items_of(lookup(config, "navigationFallback", "exclude"))
         self.no_fallback = [Rule(text, compile_path) for text in excluded if isinstance(text, Text)]
 
@@ -77,7 +79,7 @@ class Azure:
         index = path.rstrip("/") + "/index.html"
         return [
             rule
-            for rule in self.routes
+            for rule in self.shortlist.among(index)
             if rule.match(path, ledger) is not None
             or (rule.source.value.endswith("html") and self.site.file(index) and rule.match(index, ledger) is not None)
         ]

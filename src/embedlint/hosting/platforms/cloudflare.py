@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from embedlint.headers import PERMISSIONS_POLICY
+from embedlint.headers import PERMISSIONS_POLICY, Header
 from embedlint.hosting.interface import Effect, Host, Response, Role, Upstream
 from embedlint.hosting.ledger import Ledger
-from embedlint.hosting.patterns import compile_wildcards
+from embedlint.hosting.patterns import compile_wildcards, fill
 from embedlint.hosting.platforms.published import Published, Rendering, clean_url, same_path, withhold
 from embedlint.hosting.platforms.rules import (
     Rule,
+    indexed,
     matching,
     probes_of,
     redirect,
@@ -18,9 +19,10 @@ from embedlint.hosting.platforms.rules import (
     written_by,
 )
 from embedlint.hosting.platforms.text_files import read_headers, read_redirects, rule_text, splat_pattern
+from embedlint.hosting.serving.outgoing import with_value
 from embedlint.source import Source
 from embedlint.urls import Url
-from embedlint.values import Value, field_of
+from embedlint.values import HOLE, Value, field_of
 
 MAX_RULES = 100  # Cloudflare's own limits
 MAX_LINE_LENGTH = 2000
@@ -32,8 +34,10 @@ class Cloudflare:
         self.site, self.config, self.headers_file = site, config, headers
         self.rules = read_headers(headers, compile_wildcards) if headers else []
         # Rules are kept by path, so a repeated path takes the place of the first.
-        self.in_force = {rule.source.value: rule for rule in self.rules[:MAX_RULES] if rule.headers or rule.removes}
-        self.redirects = read_redirects(redirects, compile_wildcards, 302) if redirects else []
+        valid = [rule for rule in self.rules if (rule.headers or rule.removes) and rule.source.value.count("*") < 2]
+        self.in_force = {rule.source.value: rule for rule in valid[:MAX_RULES]}
+        self.shortlist = indexed(self.rules)
+        self.redirects = indexed(read_redirects(redirects, compile_wildcards, 302) if redirects else [])
         self.html_handling = string_at(config, "assets", "html_handling") or ""
         self.worker = field_of(config, "main")
         if field_of(config, "assets"):
@@ -91,7 +95,7 @@ class Cloudflare:
     def _matching(self, url: Url, ledger: Ledger) -> list[Rule]:
         """A rule may name a host. One for Cloudflare's preview domains is taken not to be about the site."""
         found: list[Rule] = []
-        for rule in self.rules:
+        for rule in self.shortlist.among(url.path):
             host = rule.source.value.partition("://")[2].partition("/")[0]
             if not host or not url.origin.is_placeholder:
                 found += matching([rule], f"https://{url.origin.host}{url.path}" if host else url.path, ledger)
@@ -106,6 +110,8 @@ class Cloudflare:
             for header in rule.headers if kept is not rule else ():
                 if kept:
                     ledger.lose(header, "a later rule has the same path", kept.source.span, Effect.OVERRIDDEN)
+                elif rule.source.value.count("*") > 1:
+                    ledger.lose(header, "Cloudflare ignores a rule with more than one `*`", rule.source.span)
                 else:
                     ledger.lose(header, f"Cloudflare reads only the first {MAX_RULES} rules", None)
         for rule in (rule for rule in self.in_force.values() if rule in rules):
@@ -116,7 +122,8 @@ class Cloudflare:
                 if len(header.span.text) > MAX_LINE_LENGTH:
                     ledger.lose(header, f"Cloudflare ignores a line of over {MAX_LINE_LENGTH} characters", None)
                 else:
-                    ledger.append(header, "joined to the earlier value with a comma" if ledger.get(header.key) else "")
+                    note = "joined to the earlier value with a comma" if ledger.get(header.key) else ""
+                    ledger.append(_with_holes(header, rule), note)
 
     def advise(self, route: str, response: Response, policy: str) -> str:
         line = f"Permissions-Policy: {policy}"
@@ -129,6 +136,11 @@ class Cloudflare:
             lines += [f"! {name.value}" for name in present.removes if name.value.lower() != PERMISSIONS_POLICY]
             lines += [header.span.text for header in present.headers if header.key != PERMISSIONS_POLICY]
         return f"{where}:\n{rule_text(route, lines)}"
+
+
+def _with_holes(header: Header, rule: Rule) -> Header:
+    """A value may use the placeholders of the rule's path."""
+    return with_value(header, fill(header.value.value, dict.fromkeys(rule.pattern.names, HOLE)))
 
 
 def _loops(rule: Rule) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 from embedlint.hosting.interface import Host, Response, Role, Upstream
@@ -15,6 +16,7 @@ from embedlint.hosting.platforms.rules import (
     Rule,
     flag_at,
     headers_in,
+    indexed,
     json_advice,
     json_hosts,
     matching,
@@ -25,6 +27,7 @@ from embedlint.hosting.platforms.rules import (
     string_at,
     written_by,
 )
+from embedlint.hosting.regex import PatternError, compile_pattern
 from embedlint.project import Project, folder_of, join, lineage
 from embedlint.structured import items_of
 from embedlint.urls import Url
@@ -54,7 +57,7 @@ class Firebase:
         self.site = Published(project, package, folder if public else None)
         self.clean_urls, self.trailing_slash = bool(flag_at(config, "cleanUrls")), flag_at(config, "trailingSlash")
         self.headers, self.redirects, self.rewrites = (
-            _rules(config, key) for key in ("headers", "redirects", "rewrites")
+            indexed(_rules(config, key)) for key in ("headers", "redirects", "rewrites")
         )
 
     def host(self) -> Host:
@@ -66,8 +69,8 @@ class Firebase:
             self.respond,
             self.advise,
             mounts=self.site.mounts,
-            written=written_by(self.headers),
-            probes=probes_of(self.headers),
+            written=written_by(self.headers.rules),
+            probes=probes_of(self.headers.rules),
         )
 
     def respond(self, url: Url, upstream: Upstream) -> Response:
@@ -83,7 +86,10 @@ class Firebase:
             ledger = ledger.over(upstream(url))
         elif not ledger.location:
             ledger.file = self.site.file(page)
-        for rule in matching(self.headers, url.path, ledger):
+        for rule in self.headers.among(url.path):
+            if rule.match(url.path, ledger) is None:
+                _doubt_partial_match(rule, url.path, ledger)
+                continue
             ledger.route(rule.source.span, "matches")
             for header in rule.headers:
                 ledger.set(header, "replaced by a later rule")
@@ -102,6 +108,15 @@ class Firebase:
         return json_advice(f'add this at the end of "headers", in the site at {span.path}:{span.line}', entry)
 
 
+def _doubt_partial_match(rule: Rule, path: str, ledger: Ledger) -> None:
+    """Firebase's emulator lets a regular expression match a part of the path. Its documentation does not say."""
+    with suppress(PatternError):
+        if field_of(rule.entry, "regex") and compile_pattern(rule.source.value).search(path):
+            for header in rule.headers:
+                reason = "this regular expression matches only a part of the path"
+                ledger.doubt(header.key, rule.source.span, reason, "anchor it with ^ and $")
+
+
 def _rules(config: Fields, key: str) -> list[Rule]:
     rules = []
     for entry in items_of(field_of(config, key)):
@@ -109,5 +124,6 @@ def _rules(config: Fields, key: str) -> list[Rule]:
         if isinstance(source := glob or field_of(entry, "regex"), Text):
             compile = partial(compile_glob, captures=key == "redirects") if glob else partial(compile_regex)
             headers = headers_in(field_of(entry, "headers"))
-            rules.append(Rule(source, compile, headers, string_at(entry, "destination"), status_at(entry, "type")))
+            destination, status = string_at(entry, "destination"), status_at(entry, "type")
+            rules.append(Rule(source, compile, headers, destination, status, entry=entry))
     return rules

@@ -25,7 +25,7 @@ def compile_glob(source: str, *, captures: bool = False) -> PathPattern:
             regex += "(?:/.*)?" if glob.startswith("/", found.end()) else "/.*"
         elif token in _GROUP_ENDS:
             open_groups.append(token)
-            regex += "(?!(?:" if token == "!(" else "(?:"
+            regex += "(?=[^/])" * (glob[found.start() - 1] == "/") + "(?!(?:" if token == "!(" else "(?:"
         elif inside and token == ("}" if inside == "{" else ")"):
             regex += _GROUP_ENDS[open_groups.pop()]
         elif inside and token == ("," if inside == "{" else "|"):

@@ -15,6 +15,7 @@ from embedlint.hosting.platforms.rules import (
     Rule,
     flag_at,
     header_of,
+    indexed,
     matching,
     probes_of,
     proxy,
@@ -47,12 +48,12 @@ class Netlify:
         self.site, self.config, self.headers_file = site, config, headers
         from_file = read_headers(headers, compile_path) if headers else []
         self.from_config = _config_rules(config, "headers", "for")
-        self.rules = [*from_file, *self.from_config]
-        self.redirects = read_redirects(redirects, compile_path, 301) if redirects else []
-        self.redirects += _config_rules(config, "redirects", "from")
+        self.rules = indexed([*from_file, *self.from_config])
+        listed = read_redirects(redirects, compile_path, 301) if redirects else []
+        self.redirects = indexed([*listed, *_config_rules(config, "redirects", "from")])
         # Netlify reads `_headers` from the published folder; a build may or may not copy one there.
         is_astray = headers and not site.built and site.named and not is_within(headers.path, site.named)
-        self.astray = written_by(from_file) if is_astray else ()
+        self.astray = set(written_by(from_file) if is_astray else ())
 
     def host(self, declared_in: Source) -> Host:
         return Host(
@@ -63,8 +64,8 @@ class Netlify:
             self.respond,
             self.advise,
             mounts=self.site.mounts,
-            written=written_by(self.rules),
-            probes=probes_of(self.rules),
+            written=written_by(self.rules.rules),
+            probes=probes_of(self.rules.rules),
         )
 
     def respond(self, url: Url, upstream: Upstream) -> Response:
@@ -114,8 +115,8 @@ class Netlify:
             if [line.value.value for line in sent] != [line.value.value for line in _lines(rule, key)]:
                 reason = "Netlify may send either this rule's value or that of a later, more general rule"
                 ledger.doubt(key, rule.source.span, reason, "put the general rule first")
-        for header in self.astray:
-            if header in ledger.lines:
+        for header in ledger.lines:
+            if header in self.astray:
                 ledger.doubt(header.key, header.span, f"this file is not in the published folder, {self.site.named}")
 
     def advise(self, route: str, response: Response, policy: str) -> str:

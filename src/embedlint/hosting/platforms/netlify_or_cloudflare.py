@@ -82,7 +82,8 @@ def _without_config(project: Project, headers: Source) -> Host:
     package = package_of(project, folder)
     is_whole_site = join(folder, "index.html") in project.files or join(package, "package.json") not in project.files
     site = Published(project, package, folder if is_whole_site else None)
-    netlify, cloudflare = (platform(site, None, headers, _redirects(site, headers)) for platform in _SIGNS)
+    redirects = _redirects(site, headers)
+    netlify, cloudflare = Netlify(site, None, headers, redirects), Cloudflare(site, None, headers, redirects)
     workflows = [path for path in project.files if path.startswith(".github/workflows/")]
     telling = [join(package, "package.json"), *workflows]
     on_netlify, on_cloudflare = (any(project.mentions(path, *words) for path in telling) for words in _SIGNS.values())

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from embedlint.headers import ANY_HEADER, Doubt, Header, Headers
 from embedlint.hosting.interface import Host, Response, Role, Upstream
 from embedlint.hosting.ledger import Ledger
 from embedlint.hosting.patterns import PathPattern, fill
 from embedlint.hosting.regex import PatternError
+from embedlint.hosting.serving.shortlist import ANYTHING, Shortlist, regex_needles
 from embedlint.project import Project, folder_of
 from embedlint.source import Source, Span
 from embedlint.structured import ParseError, items_of, key_span, read_json
@@ -28,9 +30,13 @@ class Rule:
     removes: tuple[Text, ...] = ()  # header names
     entry: Value | None = None  # the whole rule, for the keys that only one platform has
 
+    @cached_property
+    def pattern(self) -> PathPattern:
+        return self.compile(self.source.value)
+
     def match(self, path: str, ledger: Ledger) -> dict[str, str] | None:
         try:
-            return self.compile(self.source.value).match(path)
+            return self.pattern.match(path)
         except PatternError as error:
             for key in [header.key for header in self.headers] or [ANY_HEADER]:
                 ledger.doubt(key, self.source.span, str(error))
@@ -45,9 +51,22 @@ class Rule:
         return "://" in (self.destination or "")
 
 
-def matching(rules: Iterable[Rule], path: str, ledger: Ledger) -> Iterator[Rule]:
+def indexed(rules: Iterable[Rule]) -> Shortlist[Rule]:
+    return Shortlist(list(rules), _needles)
+
+
+def _needles(rule: Rule) -> Sequence[str]:
+    try:
+        source = rule.pattern.regex.source
+    except PatternError:
+        return ANYTHING
+    is_wrapped = source == f"^(?:{rule.source.value})$"
+    return ANYTHING if "://" in rule.source.value else regex_needles(rule.source.value if is_wrapped else source)
+
+
+def matching(rules: Shortlist[Rule] | list[Rule], path: str, ledger: Ledger) -> Iterator[Rule]:
     """The rules that match, with the parameters put into their destinations."""
-    for rule in rules:
+    for rule in rules if isinstance(rules, list) else rules.among(path):
         if (parameters := rule.match(path, ledger)) is not None:
             yield replace(rule, destination=fill(rule.destination, parameters)) if rule.destination else rule
 
@@ -76,7 +95,7 @@ def probes_of(rules: Iterable[Rule]) -> tuple[str, ...]:
     samples = []
     for rule in rules:
         try:
-            samples.append(rule.compile(rule.source.value).sample)
+            samples.append(rule.pattern.sample)
         except PatternError:
             continue  # every response carries the doubt
     return tuple(sample for sample in dict.fromkeys(samples) if sample.startswith("/"))

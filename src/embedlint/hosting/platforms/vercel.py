@@ -16,6 +16,7 @@ from embedlint.hosting.platforms.rules import (
     Rule,
     flag_at,
     headers_in,
+    indexed,
     json_advice,
     json_hosts,
     matching,
@@ -29,6 +30,7 @@ from embedlint.hosting.platforms.rules import (
     written_by,
 )
 from embedlint.hosting.regex import PatternError, compile_pattern
+from embedlint.hosting.serving.shortlist import Shortlist
 from embedlint.project import Project, folder_of, join
 from embedlint.structured import items_of
 from embedlint.urls import Url, parse_url
@@ -47,16 +49,18 @@ class Vercel:
         package, output = folder_of(config.span.path), string_at(config, "outputDirectory")
         self.site = Published(project, package, None if output is None else join(package, output))
         self.clean_urls, self.trailing_slash = bool(flag_at(config, "cleanUrls")), flag_at(config, "trailingSlash")
-        self.headers = _rules(items_of(field_of(config, "headers")))
+        headers = _rules(items_of(field_of(config, "headers")))
+        self.go_on = set(headers)
         routes = items_of(field_of(config, "routes"))
         handles = [index for index, route in enumerate(routes) if field_of(route, "handle")] + [len(routes)] * 2
         # The config becomes one list, with the look for a file in its middle.
         self.routes = _rules(routes[: handles[0]])
-        self.before_files = [*self.routes, *_rules(items_of(field_of(config, "redirects")), 308), *self.headers]
-        self.after_files = _rules(items_of(field_of(config, "rewrites")))
+        self.before_files = indexed([*self.routes, *_rules(items_of(field_of(config, "redirects")), 308), *headers])
+        late = _rules(items_of(field_of(config, "rewrites")))
         if string_at(routes[handles[0]] if handles[0] < len(routes) else None, "handle") == "filesystem":
-            self.after_files[:0] = _rules(routes[handles[0] : handles[1]])
-        self.written = written_by([*self.headers, *_rules(routes)])
+            late[:0] = _rules(routes[handles[0] : handles[1]])
+        self.after_files = indexed(rule for rule in late if not self._is_shadowed(rule))
+        self.written = written_by([*headers, *_rules(routes)])
 
     def host(self) -> Host:
         return Host(
@@ -68,7 +72,7 @@ class Vercel:
             self.advise,
             mounts=self.site.mounts,
             written=self.written,
-            probes=probes_of(rule for rule in [*self.before_files, *self.after_files] if rule.headers),
+            probes=probes_of(rule for rule in [*self.before_files.rules, *self.after_files.rules] if rule.headers),
         )
 
     def respond(self, url: Url, upstream: Upstream) -> Response:
@@ -81,8 +85,7 @@ class Vercel:
         target, last = self._run(self.before_files, url, ledger)
         page = self.site.page(target.path, self.clean_urls)
         if not last and not page:
-            rules = [rule for rule in self.after_files if not self._is_shadowed(rule)]
-            target, last = self._run(rules, target, ledger)
+            target, last = self._run(self.after_files, target, ledger)
             page = self.site.page(target.path, self.clean_urls)
         if last and last.redirects:
             return redirect(ledger, last.source.span, last.destination or "/", last.status)
@@ -114,9 +117,9 @@ class Vercel:
         bare = path.rstrip("/")
         return f"{bare}/" if self.trailing_slash and "." not in bare.rpartition("/")[2] else bare or "/"
 
-    def _run(self, rules: list[Rule], url: Url, ledger: Ledger) -> tuple[Url, Rule | None]:
+    def _run(self, rules: Shortlist[Rule], url: Url, ledger: Ledger) -> tuple[Url, Rule | None]:
         """Applies the rules in order, up to one that ends the routing."""
-        for written in rules:
+        for written in rules.scan(lambda: url.path):  # noqa: B023 - it must see each rewrite
             rule = next(matching([written], url.path, ledger), None)
             holds = rule and _conditions_hold(rule.entry, url)
             if rule and holds is None:
@@ -130,7 +133,7 @@ class Vercel:
                 ledger.set(header, "replaced by a later rule")
             if rule.destination and not rule.redirects:
                 url = rewritten(url, rule, ledger)
-            if written not in self.headers and not flag_at(rule.entry, "continue"):
+            if written not in self.go_on and not flag_at(rule.entry, "continue"):
                 return url, rule
         return url, None
 
@@ -141,7 +144,7 @@ class Vercel:
             entry = {"source": _escaped(route), "headers": [{"key": "Permissions-Policy", "value": policy}]}
             return json_advice(f'add this at the end of "headers" in {path}', entry)
         # A route ends the routing, so the new one must stand before it and do its work.
-        last = self._run(self.routes, url, Ledger())[1]
+        last = self._run(indexed(self.routes), url, Ledger())[1]
         headers = {
             line.name: line.value.value for line in (last.headers if last else ()) if line.key != PERMISSIONS_POLICY
         }

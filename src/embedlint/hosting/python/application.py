@@ -6,7 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from embedlint.headers import ANY_HEADER, Doubt
@@ -72,7 +72,7 @@ class Application(ABC):
         self.folder = folder_of(root) if root.rpartition("/")[2] == "src" else root
 
     @abstractmethod
-    def request(self, path: str, url: Url | None, found: Endpoint | None) -> Any: ...
+    def request(self, path: str, found: Endpoint | None) -> Any: ...
 
     @abstractmethod
     def view(self, found: Endpoint, request: Any) -> Any:
@@ -171,8 +171,8 @@ class Application(ABC):
         self.python.is_in_view = False
         return result
 
-    def _follow(self, path: str, url: Url | None, found: Endpoint | None) -> Any:
-        request = self.request(path, url, found)
+    def _follow(self, path: str, found: Endpoint | None) -> Any:
+        request = self.request(path, found)
         return self.handle(request, found, lambda: self.pages(self._run_view(found, request)))
 
     def respond(self, url: Url, upstream: Upstream) -> Response:
@@ -183,7 +183,7 @@ class Application(ABC):
             return unknown_response(Unchecked.at(self.span, str(error)))
         file = self._mounted(path) if found is None or found.route.endswith("*") else None
         python.unplaced.clear()
-        result = python.attempt(lambda: self._follow(path, url, None if file else found))
+        result = python.attempt(lambda: self._follow(path, None if file else found))
         if result is LimitError:
             return unknown_response(Unchecked.at(self.span, "this request takes too many steps to follow"))
         first, *others = options_of(result)
@@ -201,7 +201,7 @@ class Application(ABC):
 
     def _route(self, found: Endpoint) -> Route | None:
         path = sample_path(found.route)
-        result = self.python.attempt(lambda: self._run_view(found, self.request(path, None, found)))
+        result = self.python.attempt(lambda: self._run_view(found, self.request(path, found)))
         pages = [it for it in options_of(result) if isinstance(it, Reply) and it.is_page]
         templates = [name for page in pages[-1:] for name in page.templates if HOLE not in name]
         return Route(found.route, found.span, templates=tuple(templates[:1])) if pages else None
@@ -212,7 +212,9 @@ class Application(ABC):
         # With an unknown path every branch of the middleware runs, and so shows what it could write.
         groups = {found.within: replace(found, view=None, names={}) for found in self.endpoints if found.within}
         for found in (None, *groups.values()):
-            python.attempt(lambda found=found: self._follow(HOLE, None, found))  # type: ignore[misc]
+            python.attempt(partial(self._follow, HOLE, found))
+        for found in self.endpoints if any(unreached_doubts(python, self.folder)) else ():
+            python.attempt(partial(self._follow, sample_path(found.route), found))
         self.doubts += unreached_doubts(python, self.folder)
         sources = dict.fromkeys(header.span.source for header in python.written)
         named = [path for source in sources for path in re.findall(r"""["'](/[\w/.-]*)["']""", source.text)]

@@ -38,7 +38,6 @@ from embedlint.hosting.serving.directives import place
 from embedlint.hosting.serving.samples import route_name
 from embedlint.project import Project, folder_of, join, lineage
 from embedlint.source import Span
-from embedlint.urls import Url
 from embedlint.values import HOLE, Text
 
 _SETTING = re.compile(r"(?m)^(?:ROOT_URLCONF|MIDDLEWARE)\b")
@@ -129,7 +128,7 @@ class _Django(Application):
             for found in endpoints_in(python, python.attribute(urls, "urlpatterns")):
                 self.add(found)
 
-    def request(self, path: str, url: Url | None, found: Endpoint | None) -> Any:
+    def request(self, path: str, found: Endpoint | None) -> Any:
         names = {key: self.text(value) for key, value in found.names.items()} if found else {}
         match = Instance(**names) if found else UNKNOWN
         return Instance(path=self.text(path), path_info=self.text(path), method=self.text("GET"), resolver_match=match)

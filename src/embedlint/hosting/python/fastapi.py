@@ -31,7 +31,6 @@ from embedlint.hosting.python.reply import Reply
 from embedlint.hosting.serving.directives import MAX_NESTING, place
 from embedlint.hosting.serving.samples import route_name
 from embedlint.project import Project, folder_of, join, lineage
-from embedlint.urls import Url
 from embedlint.values import HOLE
 
 _CLASSES = ("fastapi.FastAPI()", "starlette.applications.Starlette()")
@@ -111,7 +110,7 @@ class _FastAPI(Application):
         if folder is not None and HOLE not in prefix:
             self.mounts.append(Mount(folder, f"{prefix}/"))
 
-    def request(self, path: str, url: Url | None, found: Endpoint | None) -> Any:
+    def request(self, path: str, found: Endpoint | None) -> Any:
         scope = Table(self.span)
         for key, value in (("type", "http"), ("path", path), ("method", "GET"), (HOLE, HOLE)):
             scope.put(self.text(key), self.text(value))

@@ -31,7 +31,6 @@ from embedlint.hosting.python.reply import Reply
 from embedlint.hosting.serving.directives import MAX_NESTING, place
 from embedlint.hosting.serving.samples import route_name
 from embedlint.project import Project, folder_of, join
-from embedlint.urls import Url
 from embedlint.values import HOLE
 
 _REGISTERS = (b".route(", b"after_request", b"after_app_request", b"add_url_rule", b"Talisman", b"@app.", b"bp.get(")
@@ -133,7 +132,7 @@ class _Flask(Application):
         path = _joined(prefix, string_of(rule.get(0, "rule")))
         self.add(endpoint(path, view, rule.span, within, endpoint=name, blueprint=blueprint, rule=path))
 
-    def request(self, path: str, url: Url | None, found: Endpoint | None) -> Any:
+    def request(self, path: str, found: Endpoint | None) -> Any:
         def name(key: str) -> Any:
             value = found.names.get(key, HOLE) if found else HOLE
             return UNKNOWN if HOLE in value else self.text(value) if value else None

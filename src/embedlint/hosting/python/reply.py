@@ -28,7 +28,8 @@ from embedlint.values import HOLE, Text
 
 _REMEDY = "give its environment variables under `variables`, or state the headers under `sites`"
 _OWN_ATTRIBUTES = re.compile(
-    r"headers|raw_headers|status\w*|\w*type|streaming|content\w*|body|data|cookies|charset|render|is_\w+|template\w*|context\w*"
+    r"""(?x) (?:raw_)?headers | (?:status|content|template|context)\w* | \w*type | streaming | body | data | cookies
+    | charset | render | is_(?:rendered|json|streamed|async)"""
 )
 
 

@@ -12,6 +12,8 @@ from embedlint.hosting.serving.templates import Masked
 from embedlint.source import Unchecked
 from embedlint.values import shown
 
+MAX_INCLUDES = 10_000  # in one config, counting each time that a file or snippet is pasted in
+
 _Config = TypeVar("_Config", bound="Includer")
 _Parse = Callable[[Masked], tuple[Directive, ...]]
 
@@ -38,7 +40,8 @@ class Includer:
         self._parse = parse
         self._open: list[str] = []
         self._depth = 0
-        self._count = 0
+        self._count = self._pastes = 0
+        self._found: dict[str, list[str] | None] = {}
 
     def expand(self, directive: Directive) -> Iterable[Directive]:
         raise NotImplementedError
@@ -84,15 +87,18 @@ class Includer:
         return tuple(result)
 
     def paste(self, include: Directive, name: str, directives: Iterable[Directive]) -> list[Directive]:
+        self._pastes += 1
+        if self._pastes > MAX_INCLUDES:
+            return [include.unreadable(f"the config includes files and snippets more than {MAX_INCLUDES} times")]
         if name in self._open:
             return [include.unreadable(f"the includes form a cycle through {name}")]
         return [it._replace(guards=include.guards + it.guards) for it in self.within(name, directives)]
 
     def find(self, written: str) -> list[str] | None:
-        if is_glob(written):
-            return self.deployment.glob(written)
-        path = self.deployment.file(written)
-        return [path] if path else None
+        if written not in self._found:
+            path = None if is_glob(written) else self.deployment.file(written)
+            self._found[written] = self.deployment.glob(written) if is_glob(written) else [path] if path else None
+        return self._found[written]
 
     def paste_files(self, include: Directive, paths: Iterable[str]) -> list[Directive]:
         return [directive for path in paths for directive in self.paste(include, path, self.parsed(path))]

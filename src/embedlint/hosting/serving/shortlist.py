@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Generic, TypeVar
 
+from embedlint.hosting.serving.directives import Directive
 from embedlint.values import HOLE
 
 _Rule = TypeVar("_Rule")
@@ -65,6 +66,18 @@ def regex_needles(pattern: str) -> Sequence[str]:
         else:
             runs.append([""])
     return max(runs, key=lambda run: min(map(len, run)))
+
+
+def map_entries(table: Directive) -> Shortlist[Directive]:
+    """Of a `map` in nginx or Caddy. Its options, and the entries that match by other means, are always listed."""
+
+    def needles(entry: Directive) -> Sequence[str]:
+        if entry.name.startswith("~"):
+            return regex_needles(entry.name.removeprefix("~").removeprefix("*"))
+        is_plain = entry.arguments and entry.name != "default" and not entry.name.startswith(".")
+        return glob_needles(entry.name) if is_plain else ANYTHING
+
+    return Shortlist(table.children, needles)
 
 
 def glob_needles(pattern: str) -> Sequence[str]:

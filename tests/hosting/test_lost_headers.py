@@ -1,0 +1,41 @@
+"""Each server says why a header that is written for a page is not sent."""
+
+import pytest
+from hosts import Site
+
+CLOSED = 'Permissions-Policy "tools=()"'
+PAGES = {"public/index.html": ""}
+
+
+def caddy(body):
+    return {"Caddyfile": f"app.example {{\nroot * /srv/public\n{body}\nfile_server\n}}"}
+
+
+@pytest.mark.parametrize(
+    ("files", "note"),
+    [
+        (
+            {"nginx.conf": f"server {{ add_header {CLOSED}; location / {{ add_header A b; return 200; }} }}"},
+            "not inherited",
+        ),
+        (
+            {"nginx.conf": f"server {{ location /login {{ add_header {CLOSED}; try_files $uri /; }} }}"},
+            "ends in another block",
+        ),
+        (
+            {"public/.htaccess": f"FallbackResource /index.html\n<Files login>\nHeader set {CLOSED}\n</Files>"},
+            "goes on under another path",
+        ),
+        (caddy(f"header /login {CLOSED}\nheader Permissions-Policy a=()"), "replaced"),
+        (caddy(f"handle /login {{\nheader {CLOSED}\n}}\ntry_files {{path}} /index.html"), "rewritten first"),
+        (caddy(f"route {{\nrespond ok\nheader /login {CLOSED}\n}}"), "comes after the line that answers"),
+        (caddy(f"header A b\nheader {{\n?{CLOSED}\n?A c\n}}\nrespond ok"), "share one condition"),
+    ],
+)
+def test_the_reason(tmp_path, files, note):
+    assert note in Site(tmp_path, files | PAGES).lost("/login")["tools=()"]
+
+
+def test_a_header_for_another_path_is_not_lost(tmp_path):
+    files = caddy(f"handle /admin/* {{\nheader {CLOSED}\n}}\ntry_files {{path}} /index.html")
+    assert Site(tmp_path, files | PAGES).lost("/login") == {}

@@ -1,0 +1,96 @@
+import pytest
+from hosts import Site
+from support import findings
+
+from embedlint.headers import CSP
+
+WIDGET = 'tools=(self "https://w.example")'
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "value"),
+    [
+        ("traefik.yml", "headers:\n  customResponseHeaders:\n    Permissions-Policy: tools=() # off\n", "tools=()"),
+        ("traefik.yml", f"headers:\r\n  permissionsPolicy: '{WIDGET}'\r\n", WIDGET),
+        (
+            "traefik.yml",
+            "headers:\n  permissionsPolicy: >-\n    tools=(),\n    usb=()\n  other: 1\n",
+            "tools=(), usb=()",
+        ),
+        ("traefik.toml", '[http.middlewares.a.headers]\npermissionsPolicy = "tools=()"\n', "tools=()"),
+        (
+            "compose.yml",
+            '- "traefik.http.middlewares.a.headers.customresponseheaders.Permissions-Policy=tools=()"',
+            "tools=()",
+        ),
+        ("compose.yml", "- traefik.http.middlewares.a.headers.permissionsPolicy=tools=()\n", "tools=()"),
+        ("ingress.yaml", 'snippet: |\n  more_set_headers "Permissions-Policy: tools=()";\n', "tools=()"),
+        ("ingress.yaml", f"snippet: |\n  add_header Permissions-Policy '{WIDGET}' always;\n", WIDGET),
+        (
+            "route.yaml",
+            "responseHeaderModifier:\n  set:\n  - name: Permissions-Policy\n    value: tools=()\n",
+            "tools=()",
+        ),
+        ("chart/a.yaml", "headers:\n  Permissions-Policy: {{ .Values.policy }}\n", "…"),
+        ("haproxy.cfg", 'http-response set-header Permissions-Policy "tools=()"\n', "tools=()"),
+        ("haproxy.cfg", "http-response set-header Permissions-Policy tools=(),\\ usb=() if a\n", "tools=(), usb=()"),
+        ("Web.config", '<add name="Permissions-Policy" value="tools=(self &quot;https://w.example&quot;)" />', WIDGET),
+        (
+            "cdn.tf",
+            'items {\n header = "Permissions-Policy"\n override = true\n value = "tools=(\\"${var.a}\\")"\n}',
+            'tools=("…")',
+        ),
+        ("default.vcl", 'set resp.http.Permissions-Policy = "tools=()";', "tools=()"),
+        ("index.php", f"<?php header('Permissions-Policy: {WIDGET}');", WIDGET),
+        ("index.php", '<?php header("Permissions-Policy: tools=(" . $list . ")");', "tools=(…"),
+        ("index.php", "<?php $response->headers->set('Permissions-Policy', $policy);", "…"),
+        ("app.rb", "response.headers['Permissions-Policy'] = 'tools=()'", "tools=()"),
+        ("app.rb", 'config.default_headers = {\n  "Permissions-Policy" => "tools=()"\n}', "tools=()"),
+        ("main.go", f'w.Header().Set("Permissions-Policy", `{WIDGET}`)', WIDGET),
+        ("main.go", 'w.Header().Set("Permissions-Policy", "nonsense")', "nonsense"),
+        ("Filter.java", 'response.setHeader("Permissions-Policy",\n "tools=(), "\n + "usb=()");', "tools=(), …"),
+        ("Security.java", 'http.headers(h -> h.permissionsPolicy(p -> p.policy("tools=()")));', "tools=()"),
+        ("Program.cs", 'context.Response.Headers.Append("Permissions-Policy", "tools=()");', "tools=()"),
+        ("worker.js", 'response.headers.set("permissions-policy", "tools=()");', "tools=()"),
+        ("serve.py", 'self.send_header("Permissions-Policy", "tools=()")', "tools=()"),
+    ],
+)
+def test_the_value_is_read_and_its_routes_are_unknown(tmp_path, path, text, value):
+    site = Site(tmp_path, {path: text.encode()})
+    assert [(header.key, header.value.shown) for host in site.hosts for header in host.written] == [
+        ("permissions-policy", value)
+    ]
+    assert (site.sent("/login"), site.sent("/login", CSP)) == (None, [])
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("README.md", 'header("Permissions-Policy: tools=()");'),
+        ("docs/sample.yaml", "headers:\n  Permissions-Policy: tools=()"),
+        ("main_test.go", 'w.Header().Set("Permissions-Policy", "tools=()")'),
+        ("main.go", '// w.Header().Set("Permissions-Policy", "tools=()")'),
+        ("main.go", 'if r.Header.Get("Permissions-Policy") == "" {}'),
+        ("scan.go", 'var headers = []string{"Permissions-Policy", "Referrer-Policy"}'),
+        ("scan.js", 'const headers = {"Permissions-Policy": "Controls the features of a page"};'),
+        ("scan.js", 'console.log("Send Permissions-Policy: tools=() on this page");'),
+        ("scan.js", "const found = page.permissionsPolicy; show(result.contentSecurityPolicy());"),
+        ("web.config", '<!-- <add name="Permissions-Policy" value="tools=()" /> -->'),
+        ("page.php", '<meta http-equiv="Permissions-Policy" content="tools=()">'),
+        ("vite.config.ts", 'export default {server: {headers: {"Permissions-Policy": "tools=()"}}}'),
+        ("haproxy.cfg", "http-response del-header Permissions-Policy"),
+        (".embedlint.yaml", "sites:\n- headers:\n    /:\n      Permissions-Policy: tools=()"),
+    ],
+)
+def test_a_mention_is_no_source(tmp_path, path, text):
+    assert Site(tmp_path, {path: text}).hosts == []
+
+
+def test_a_modelled_config_is_not_counted_twice(tmp_path):
+    site = Site(tmp_path, {"nginx.conf": 'server { add_header Permissions-Policy "tools=()" always; }'})
+    assert [host.stack for host in site.hosts] == ["nginx"]
+
+
+def test_a_bad_value_is_reported_where_it_is_written(tmp_path):
+    files = {"index.php": "<?php\nheader('Permissions-Policy: camera=(); tools=()');"}
+    assert [(it["path"], it["line"]) for it in findings(tmp_path, files, "invalid-policy")] == [("index.php", 2)]
