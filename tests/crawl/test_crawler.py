@@ -160,7 +160,7 @@ def test_what_the_sites_own_code_computes_is_unchecked(serve, crawl):
 
 
 def test_one_cause_on_500_pages_is_one_finding(serve, tmp_path):
-    cdn = serve({"/a-1.0.0.js": script()})
+    cdn = serve({"*": script()})
     paths = [f"/item/{number}" for number in range(499)]
 
     def page(request):
@@ -170,6 +170,7 @@ def test_one_cause_on_500_pages_is_one_finding(serve, tmp_path):
             "Content-Security-Policy": f"script-src 'nonce-{nonce}'",
         }
         body = f'<h1>{request.path}</h1><script nonce="{nonce}" src="{cdn.url}/a-1.0.0.js"></script>'
+        body += f'<script src="{cdn.url}/b-1.0.0.js?page={request.path}" nonce="{nonce}"></script>' + SIGN_IN
         body += (
             f'<script>track("{request.path}")</script><iframe src="{cdn.url}/?from={request.path}" allow="usb, hid">'
         )
@@ -177,11 +178,10 @@ def test_one_cause_on_500_pages_is_one_finding(serve, tmp_path):
 
     result = run(tmp_path, "crawl", serve(dict.fromkeys(["/", *paths], page)).url)
     headings = [line.partition(":")[0] for line in result.out.splitlines() if line.startswith(("error", "warning"))]
-    assert sorted(headings) == [
-        f"error[{rule}]" for rule in ("blocked-script", "invalid-allow", "invalid-policy", "unpinned-script")
-    ]
-    assert result.out.count("affects: 500 ") == 4
-    assert len(result.out.splitlines()) < 60
+    expected = ["blocked-script", "invalid-allow", "invalid-policy", "sensitive-route", *["unpinned-script"] * 2]
+    assert sorted(headings) == [f"error[{rule}]" for rule in expected]
+    assert result.out.count("affects: 500 ") == 6
+    assert len(result.out.splitlines()) < 100
     assert cdn.paths.count("/a-1.0.0.js") == 1
 
 
@@ -201,6 +201,18 @@ def test_a_crawl_that_never_gets_in_exits_2(serve, tmp_path, routes, message):
     result = run(tmp_path, "crawl", serve(routes).url)
     assert (result.status, result.out) == (2, "")
     assert message in result.err
+
+
+def test_a_sign_in_box_on_every_page_is_no_wall(serve, tmp_path):
+    site = serve({"/": redirect("/en/"), "/en/": f"Teas{SIGN_IN}{links('/en/about')}", "/en/about": f"Story{SIGN_IN}"})
+    result = run(tmp_path, "crawl", site.url)
+    assert (result.status, result.err) == (1, "")
+
+
+def test_one_sign_in_page_in_several_languages_is_one_finding(serve, crawl):
+    paths = ["/de/login", "/en/login"]
+    site = serve({"/": links(*paths), **dict.fromkeys(paths, SIGN_IN)})
+    assert [each["routes"] for each in crawl(site)["findings"]] == [[site.url + path for path in paths]]
 
 
 def test_a_sign_in_page_that_was_asked_for_is_linted(serve, tmp_path):

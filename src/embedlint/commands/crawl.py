@@ -18,6 +18,7 @@ from embedlint.commands.connecting import (
 )
 from embedlint.commands.opening import add_project_arguments, load_settings
 from embedlint.commands.reporting import add_report_arguments, report
+from embedlint.commands.walls import check_access
 from embedlint.crawl.addresses import reach_needed
 from embedlint.crawl.client import Client
 from embedlint.crawl.crawler import Crawler
@@ -29,13 +30,13 @@ from embedlint.crawl.secrets import Secrets, redact
 from embedlint.errors import UsageError
 from embedlint.pages.captured import model_of
 from embedlint.pages.model import Model
+from embedlint.report.escaping import printable
 from embedlint.settings import Settings
 from embedlint.suppressing.baseline import read_baseline
 from embedlint.urls import Url, parse_url
 
 INTERRUPTED = 130
 MAX_CONCURRENCY = 64
-_GIVE_CREDENTIALS = "give credentials with --header, --cookie or --auth, or lint a HAR file from a signed-in browser"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -96,7 +97,8 @@ def run(options: argparse.Namespace) -> int:
             from embedlint.crawl.saving import save_har
 
             save_har(capture, options.save)
-        _refuse_wall(model, masked_url(starts[0], secrets), crawler)
+        if warning := check_access(model, masked_url(starts[0], secrets), crawler):
+            print(printable(redact(f"embedlint: warning: {warning}", secrets.found)), file=sys.stderr)
         # What the crawl noted of a late request says more than the model's "not captured".
         late = [note for note in model.unchecked if note.line or note.path not in recording.unchecked]
         status = report(replace(model, unchecked=(*capture.unchecked, *late)), options, capture.secrets)
@@ -118,25 +120,6 @@ def _crawl(crawler: Crawler, starts: list[Url], settings: Settings, options: arg
     if (options.browser or options.chromium) and crawler.depths:
         render(crawler, program)
     return model_of(crawler.recording.capture(), settings, crawler.download)
-
-
-def _refuse_wall(model: Model, start: Url, crawler: Crawler) -> None:
-    """A crawl that never got in must not pass for a clean site."""
-    notes = crawler.recording.unchecked
-    failure = notes[str(start)].reason if str(start) in notes else ""
-    if not model.pages:
-        failure = failure or next((note.reason for note in notes.values()), "it gave no page")
-        is_shut = failure.endswith(("401", "403")) or "another site" in failure
-        hint = f"; that looks like a sign-in wall, so {_GIVE_CREDENTIALS}" if is_shut else ""
-        raise UsageError(f"no page could be fetched from {start}: {failure}{hint}")
-    sent_on = (exchange := crawler.recording.exchanges.get(start)) is not None and exchange.redirect is not None
-    is_sign_in = [page.sensitive == "sign-in" for page in model.pages]
-    # A sign-in page that the user named is no wall, unless every other path gives it too.
-    if all(is_sign_in) and (failure or sent_on or (start.path == "/" and crawler.decoys)):
-        raise UsageError(f"every page of {start.origin} is a sign-in wall or an error; {_GIVE_CREDENTIALS}")
-    if failure or all(is_sign_in) or (sent_on and is_sign_in[0]):
-        warning = f"{start} {'gave no page: ' + failure if failure else 'shows a sign-in page'}"
-        print(redact(f"embedlint: warning: {warning}", crawler.recording.secrets.found), file=sys.stderr)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from hashlib import sha256
 from embedlint.findings import Finding, Severity
 from embedlint.report import text
 from embedlint.report.escaping import printable
-from embedlint.report.model import Report, affected, is_url
+from embedlint.report.model import MAX_RELATED, Report, affected, is_url
 
 _COMMANDS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.NOTE: "notice"}
 
@@ -39,7 +39,8 @@ def _annotation(finding: Finding, report: Report) -> str:
         place = {"file": report.repository_path(span.path), "line": span.line, "endLine": end_line}
         # GitHub takes columns only within one line.
         place |= {"col": span.column, "endColumn": end_column} if end_line == span.line else {}
-    lines += [f"{report.repository_path(at.span.path)}:{at.span.line}: {at.text}" for at in finding.related]
+    related = finding.related[:MAX_RELATED]
+    lines += [f"{report.repository_path(at.span.path)}:{at.span.line}: {at.text}" for at in related]
     lines += [f"Affects {affected(finding.routes)}"] if finding.routes else []
     lines += f"Help: {finding.help}".expandtabs(4).split("\n") if finding.help else []
     return workflow_command(_COMMANDS[finding.severity], {**place, "title": f"embedlint {finding.rule}"}, lines)

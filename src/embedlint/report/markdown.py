@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from embedlint.findings import Finding, Label
 from embedlint.report.escaping import printable
 from embedlint.report.excerpt import excerpt_of
-from embedlint.report.model import Report, affected, unchecked_place
+from embedlint.report.model import MAX_RELATED, Report, affected, unchecked_place
 
 # With the diagram, these stay under the 1 MiB that GitHub allows a summary.
 MAX_FINDINGS_BYTES = 700_000
@@ -49,7 +49,7 @@ def _finding(finding: Finding, report: Report) -> str:
         return f"- {where}" + (f": {_prose(label.text)}" if label.text else "")
 
     advice, *pasted = finding.help.rstrip().expandtabs(4).split("\n")
-    facts = [place(label) for label in (finding.primary, *finding.related)]
+    facts = [place(label) for label in (finding.primary, *finding.related[:MAX_RELATED])]
     facts += [f"- Affects {_prose(affected(finding.routes))}"] if finding.routes else []
     facts += [f"- Help: {_prose(advice)}"] if advice else []
     heading = f"**{finding.severity.word.capitalize()}** `{finding.rule}`: {_prose(finding.message)}"

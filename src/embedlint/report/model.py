@@ -9,6 +9,7 @@ from embedlint.findings import Finding, Severity
 from embedlint.source import Span, Unchecked
 
 EXAMPLE_ROUTES = 3
+MAX_RELATED = 4  # places shown to people under one finding
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,9 +9,7 @@ from embedlint.findings import Finding
 from embedlint.report.colours import BLUE, BOLD, OF_SEVERITY, YELLOW, paint
 from embedlint.report.escaping import printable
 from embedlint.report.excerpt import excerpt_of
-from embedlint.report.model import Report, affected, counted, unchecked_place
-
-MAX_RELATED = 4  # frames under one finding
+from embedlint.report.model import MAX_RELATED, Report, affected, counted, unchecked_place
 
 
 def render(report: Report) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterator, Sequence
 
 from embedlint.findings import Finding, Label, Severity
@@ -9,6 +10,8 @@ from embedlint.pages.model import Model, Page
 from embedlint.rules import exposure, frames, housekeeping, policy, scripts, tools
 from embedlint.rules.rule import Problem, Rule
 from embedlint.source import Span
+
+_PER_RESPONSE = re.compile(r"""\?[\w%-]+=[^\s"'<>]*|nonce(?:-|=["']?)[\w+/=-]+""")  # a query or a nonce
 
 GROUPS: dict[str, tuple[Rule, ...]] = {
     "Policy": policy.RULES,
@@ -63,5 +66,5 @@ def _routes(pages: Sequence[Page]) -> tuple[str, ...]:
 def _place(span: Span) -> Hashable:
     """A served site repeats its layout in every response, so there the same text on one origin is one place."""
     if span.path.startswith(("http://", "https://")):
-        return span.path.split("/")[2], span.text
+        return span.path.split("/")[2], _PER_RESPONSE.sub("", span.text)
     return span.path, span.start, span.end

@@ -54,11 +54,21 @@ def sensitive_route(model: Model) -> Iterator[Problem]:
     groups: dict[Hashable, list[Page]] = {}
     for page in model.pages:
         if page.sensitive and all(view.window.allows(TOOLS).holds for view in page.views):
-            cause = (_section(page), page.client_side, _values(page)) if page.site.headers_known else None
+            cause = (_kin(page), page.client_side, _values(page)) if page.site.headers_known else None
             groups.setdefault((page.site, cause), []).append(page)
     for pages in groups.values():
         pages.sort(key=lambda page: (page.route is None, len(page.route or ""), page.route or "", page.span.path))
         yield _open_pages(pages) if pages[0].site.headers_known else _no_header_source(pages)
+
+
+def _kin(page: Page) -> str | None:
+    """A capture has no routes to say that `/en/login` and `/de/login`, or all pages of a layout, are one thing."""
+    section = _section(page)
+    if not (page.captured and section):
+        return section
+    if kind_of_route(section):
+        return section.rpartition("/")[2]
+    return page.sensitive_field.text if page.sensitive_field else page.sensitive
 
 
 def _section(page: Page) -> str | None:
@@ -113,6 +123,8 @@ def _open_pages(pages: Sequence[Page]) -> Problem:
     subject = f"the {noun} {route}" if noun.endswith("page") else f"{route}, a {noun}"
     if route is None:
         subject = f"every route that could serve this {noun}"
+    elif len(set(map(_section, pages))) > 1:
+        subject = f"{subject}, and for others like it"
     elif len({each.route for each in pages}) > 1:
         section = _section(page)
         route, subject = f"{section}/:path*", f"the {page.sensitive} pages under {section}"
