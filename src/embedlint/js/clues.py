@@ -19,24 +19,24 @@ METHODS = ("registerTool", "provideContext", "getTools")
 
 _QUOTE = "[\"'`]"
 _LIBRARY = "|".join(export.option or name for name, export in EXPORTS.items())
-_CARD = r"card[_-]?(?:[nN]um|[cC]v)|cv[vc]"
 # Words in lower case that are quick to search for, and what must then be written around one.
 _TOOL_CLUES = {
     "modelcontext": r"[.\"'`]modelContext\b|[{,]\s*modelContext\s*(?:[,:][^{}]*)?\}\s*=",
     "registertool": r"\bregisterTool\b(?!\(\s*[\"'`])",  # server-side MCP gives the name first
-    "mcp": rf"\b(?:{_LIBRARY})\b",
+    "mcp": rf"\b(?:{_LIBRARY})\b|{_QUOTE}webmcp-kit",
 }
 _ELEMENT_CLUES = {
     "toolname": r"\btoolname[\"']?\s*[=:,]|\btoolName=",
     "iframe": rf"<iframe\b|\(\s*{_QUOTE}(?i:iframe){_QUOTE}",
     "allow": rf"\.allow\s*=[^=]|\(\s*{_QUOTE}allow{_QUOTE}\s*,",
-    "script": rf"<(?:\w*S|s)cript\b(?![^>]*ld\+json)|[(\[:]\s*{_QUOTE}(?i:script){_QUOTE}\s*[,)]|\bscripts?\s*:\s*\["
+    "script": rf"<(?:\w*S|s)cript\b(?![^>]*ld\+json)|[(\[:,]\s*{_QUOTE}(?i:script){_QUOTE}\s*[,)]|\bscripts?\s*:\s*\["
     r"|\b(?:importScripts|useScript|getScript)\b|next/script",
-    "import": rf"\bimport\s*(?:\(\s*(?:/\*[^*]*\*/\s*)*(?![\s/]|{_QUOTE}[.@~\w/-]+[\"'/$])|{_QUOTE}(?:https?:)?//)",
-    "//": rf"(?:\bfrom|\bimport\s*\()\s*{_QUOTE}(?:https?:)?//",
+    "import": r"\bimport\s*\(\s*(?:/\*[^*]*\*/\s*)*(?:[A-Za-z_$]|`\$\{|[\"'`]http)",
+    "//": rf"(?:\bfrom|\bimport\s*\(?)\s*{_QUOTE}(?:https?:)?//",
     "password": r"\b(?:type|auto[cC]omplete)=(?:\{[^{}]{0,60})?[\"'](?:current-)?password[\"']",
     "cc-": r"\bauto[cC]omplete=\{?[\"'][\w ]*cc-(?:number|csc|exp)",
-    "<input": rf"\s(?:name|id)=\{{?[\"'](?:{_CARD})",
+    "card": r"\s(?:name|id)=\{?[\"']card[_-]?(?:[nN]um|[cC]v)",
+    "cv": r"\s(?:name|id)=\{?[\"']cv[vc]",
 }
 _REACH = 90  # characters on each side of a word
 _CONTROLS = r"<(?:\w*[fF]orm|\w*[iI]nput|\w*[sS]elect|\w*[tT]extarea)\b"
@@ -56,7 +56,8 @@ def _places(clues: dict[str, str], text: str, lowered: str) -> Iterator[int]:
         pattern = re.compile(written) if at >= 0 else None
         while pattern and at >= 0:
             if word != "//" or text[at - 1] in ":\"'`":  # not a comment
-                yield from (match.start() for match in pattern.finditer(text, max(0, at - _REACH), at + _REACH))
+                matches = pattern.finditer(text, max(0, at - _REACH), at + _REACH)
+                yield from (match.start() for match in matches if match.start() <= at < match.end())
             at = lowered.find(word, at + len(word))
 
 
@@ -110,11 +111,15 @@ class Interest:
 
     def __init__(self, code: Code, leads: Iterable[str]) -> None:
         text, lowered = code.text, _lowered(code.text)
-        places = {place for name in leads for place in uses_of(name, text)}
+        renamed = re.findall(r"""import (\w+) from ["']next/script""", text) if "next/script" in text else ()
+        places = {place for name in (*leads, *renamed) for place in uses_of(name, text)}
         places.update(_places(_ELEMENT_CLUES, text, lowered))
         if "toolname" in text or "toolName=" in text:
             places.update(match.start() for match in re.finditer(_CONTROLS, text))
-        tools = [*_places(_TOOL_CLUES, text, lowered), *(at for name in METHODS for at in uses_of(name, text))]
+        names = [*METHODS, *re.findall(rf"\b(?:{_LIBRARY}) +as +([\w$]+)", text)] if "mcp" in lowered else METHODS
+        tools = [*_places(_TOOL_CLUES, text, lowered), *(at for name in names for at in uses_of(name, text))]
+        if "webmcp-kit" in text:
+            tools += [*uses_of("defineTool", text), *uses_of("register", text)]
         self._direct = sorted(at for at in places.union(tools) if not code.is_comment(at))
         # A whole program may lead to an element, so its callers wait until something about it is found to be open.
         self._places = sorted(_with_callers(code, tools).union(self._direct))

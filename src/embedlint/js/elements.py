@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
@@ -48,6 +48,8 @@ class Attributes:
         value = self.values.get(name, ABSENT)
         if all(map(_is_left_out, options_of(value))):
             return None
+        if name == "type" and "password" in map(string_of, options_of(value)):  # a "show password" switch
+            return Text("password", span_of(value, self.span))
         if isinstance(value, Scalar) and value.value is True:
             return Text("", value.span)
         return value if isinstance(value, Text) else Text(string_of(value), span_of(value, self.span))
@@ -89,7 +91,8 @@ def record_element(explorer: Explorer, tag: str, element: Obj, trail: Trail, def
 
 def _record_frame(explorer: Explorer, frame: Attributes, trail: Trail) -> None:
     srcdoc = frame.written("srcdoc")
-    for src in frame.urls() or [frame.get("src")]:
+    sources: Sequence[Text | None] = frame.urls()
+    for src in sources or [frame.get("src")]:
         found = Frame(
             frame.span,
             src,

@@ -27,8 +27,8 @@ MAX_BARREN_GUESSES = 8  # of an inner function, which is made anew by each call,
 SPARE_STEPS = 120  # for a statement that seems beside the point, on top of a step for every few characters
 
 # A statement that starts with such words, or that holds a tool, may feed a call elsewhere and gets full effort.
-_FEEDS = r"(?i)tool|mcp|modelcontext|schema|origin|expos|script|frame|src|allow|trust|integrity|regist"
-_HOLDS_TOOL = r"\b(?:execute|inputSchema)\b"
+_FEEDS = r"(?i)tool|mcp|modelcontext|schema|origin|expos|script|iframe|src|allow|trust|integrity|regist"
+HOLDS_TOOL = r"\b(?:execute|inputSchema)\b"
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ class Explorer(Hooks):
         if inner.type in ("call_expression", "new_expression"):
             callee = inner.child_by_field_name("function") or part(inner, "constructor")
             # A method may read state that the next line changes.
-            is_costly = callee.type == "identifier" and not re.search(_HOLDS_TOOL, code.written(node))
+            is_costly = callee.type == "identifier" and not re.search(HOLDS_TOOL, code.written(node))
         else:
             is_large = inner.type in ("object", "array") and node.end_byte - node.start_byte > 300
             is_costly = is_large and not self.machine.running
@@ -133,7 +133,7 @@ class Explorer(Hooks):
         if self.wants(code, node):
             return None
         written = code.written(node)
-        if re.search(_FEEDS, written[:80]) or re.search(_HOLDS_TOOL, written):
+        if re.search(_FEEDS, written[:80]) or re.search(HOLDS_TOOL, written):
             return None
         return None if self.is_thorough else SPARE_STEPS + len(written) // 4
 
@@ -146,9 +146,8 @@ class Explorer(Hooks):
             self._functions[made.span] = made
             code = made.scope.code
             # In a function that was really called, a callback that leads to a clue is the rest of that call.
-            is_worthwhile = self.interest(code).holds_directly(made.node) or (
-                self.machine.running and _is_callback(made)
-            )
+            is_continuation = bool(self.machine.running) and _is_callback(made)
+            is_worthwhile = is_continuation or self.interest(code).holds_directly(made.node)
             if is_worthwhile and not self.is_muted and code.written(part(made.node, "name")) != "constructor":
                 self._pending.append((made, self.trail()))
 
@@ -180,15 +179,16 @@ class Explorer(Hooks):
             unfinished, pending = self._unfinished, self._pending
             # Callbacks first: they show which of the named functions were called to some effect.
             for function, trail in sorted(pending, key=lambda entry: not entry[1].called):
-                is_new = function not in self._explained or (
-                    _is_wrapper(function) and function.span not in self._barren
-                )
-                is_barren = self._barren.get(function.span, 0) >= MAX_BARREN_GUESSES
-                if is_new and not is_barren and function.span not in trail.guessed:
+                if self._is_worth_a_guess(function) and function.span not in trail.guessed:
                     self._guess(function, trail)
             self._unfinished, self._pending = [], []
             for finish in unfinished:
                 self.machine.guarded(self.code.span(self.code.root), finish)
+
+    def _is_worth_a_guess(self, function: Closure) -> bool:
+        if function in self._explained:
+            return _is_wrapper(function) and function.span not in self._barren
+        return self._barren.get(function.span, 0) < MAX_BARREN_GUESSES
 
     def _guess(self, function: Closure, trail: Trail) -> None:
         self._guesses += 1

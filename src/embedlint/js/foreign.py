@@ -12,8 +12,9 @@ _HASHED_NAME = (
 _BUNDLED = ("__webpack_require__", "\n//# sourceMappingURL=", "var __defProp = Object.defineProperty")
 _BANNER = r"\s*/\*(?:!|[^/]{0,600}@license)"
 _LIBRARY_SIZE = 20_000  # characters; below this a licence banner is as likely the site's own
-_SERVER = r"""(?:from\s*|require\()["'](?:node:\w|(?:fs|child_process|k6)[/"'])|\bDeno\.(?:serve|env|read|args)"""
-_SERVER_FOLDERS = r"(?:^|/)(?:supabase/functions|edge-functions)/"
+_NODE = r"""(?:from |require\()["'](?:node:\w+|fs|child_process|k6)[/"']"""
+_DENO = r"Deno\.(?:serve|env|read|args)"
+_FUNCTION_FOLDERS = r"(?:^|/)(?:supabase/functions|edge-functions)/"
 
 
 def is_built(code: Code) -> bool:
@@ -27,9 +28,9 @@ def is_built(code: Code) -> bool:
 
 
 def runs_on_server(code: Code) -> bool:
-    """A component may do both, since a server renders it into a page."""
-    if "modelContext" in code.text or not code.source.path.endswith((".js", ".ts", ".mjs", ".cjs", ".mts", ".cts")):
+    path, text = code.source.path, code.text
+    if "modelContext" in text or ".config." in path:
         return False
-    if ".config." in code.source.path or ("</" in code.text and "next/" in code.text):
-        return False
-    return bool(re.search(_SERVER_FOLDERS, code.source.path) or re.search(_SERVER, code.text))
+    # A component may use Node's modules, and still be rendered into a page.
+    uses_node = not path.endswith("x") and "/>" not in text and re.search(_NODE, text)
+    return bool(uses_node or re.search(_FUNCTION_FOLDERS, path) or re.search(_DENO, text))

@@ -51,7 +51,7 @@ class Reader:
         assert script.code
         code, before = self._code_at(script.code), list(map(self._code_at, earlier))
         helpers = [other for other in before if other.offset and may_call(code, other)]
-        wrappers = self._survey.inline_wrappers if self._sightings else {}
+        wrappers = self._survey.inline_wrappers if self._sightings is not None else {}
         found = read_script(code, before, helpers, self._files, self._project.settings, wrappers)
         items = [one.item for one in found if one.details not in self._guessed_in_files]
         return in_running_order([*local_imports(code), *self._polyfilled(items, script.span.path)])
@@ -71,21 +71,22 @@ class Reader:
         return Survey(self._files, self._paths, self._code_of)
 
     @cached_property
-    def _sightings(self) -> list[Sighting]:
+    def _sightings(self) -> list[Sighting] | None:
+        """`None` when no file has a clue."""
         wrappers = self._project.settings.tool_wrappers
         paths = [path for path in self._paths if has_clue(self._project.data(path).decode("latin-1"), wrappers)]
         codes = [code for path in paths if (code := self._code_of(path)) and has_clue(code.text, wrappers)]
-        return self._survey.sightings(codes) if codes else []
+        return self._survey.sightings(codes) if codes else None
 
     @cached_property
     def _guessed_in_files(self) -> set[Hashable]:
-        return {one.details for one in self._sightings if one.trail.guessed and one.label is not None}
+        return {one.details for one in self._sightings or () if one.trail.guessed and one.label is not None}
 
     @cached_property
     def _content(self) -> dict[str, Content]:
         items: dict[str, list[Item]] = {}
         shared: dict[Hashable, Item] = {}  # two modules that may register one tool hold the very same item
-        for one in self._sightings:
+        for one in self._sightings or ():
             path = one.owner.source.path
             (item,) = self._polyfilled([one.item], path)
             items.setdefault(path, []).append(shared.setdefault(one.identity, item) if one.trail.conditional else item)

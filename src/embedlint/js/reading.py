@@ -22,7 +22,7 @@ from embedlint.js.evaluator import (
     is_opaque,
     iterate,
 )
-from embedlint.js.exploring import Explorer, Surroundings
+from embedlint.js.exploring import HOLDS_TOOL, Explorer, Surroundings
 from embedlint.js.imports import is_url
 from embedlint.js.sightings import Sighting, Trail, left_open
 from embedlint.js.syntax import Code, part
@@ -46,7 +46,7 @@ def sightings_in(code: Code, surroundings: Surroundings) -> list[Sighting]:
         if not unfollowed:
             break
         leads.update(unfollowed)
-    if reading.has_skimmed and _has_only_nameless_tools(reading.sightings):
+    if (_has_only_nameless_tools(reading.sightings) or (leads and not reading.sightings)) and reading.has_skimmed:
         thorough = Reading(code, surroundings, is_thorough=True).finished()
         if _names(thorough.sightings) > _names(reading.sightings):
             return thorough.sightings
@@ -89,7 +89,7 @@ class Reading(Explorer):
         code = self.code
         if "modelContext" not in code.text or any(isinstance(one.item, Tool) for one in self.sightings):
             return
-        for match in re.finditer(r"\.registerTool\s*(?:\?\.|\.bind|\.call)?\(", code.text):
+        for match in re.finditer(r"\.registerTool\s*(?:\?\.|\.bind|\.call)?\((?!\s*\{)", code.text):
             node = next(code.around(match.start() + 1))
             span = code.span(node)
             is_made = any(
@@ -101,11 +101,15 @@ class Reading(Explorer):
                 self.record(Tool(call, Api.CURRENT, Unknown(call), conditional=True), Trail(guessed, conditional=True))
 
     def _note_syntax_error(self) -> None:
-        if error := self.code.first_error():
-            # The TypeScript grammar stumbles over some valid code, and so does any grammar over a template's holes.
-            is_sure = self.code.grammar == "javascript" and HOLE not in self.code.text and not self.code.held_by
+        code, error = self.code, self.code.first_error()
+        if error is None:
+            return
+        # The TypeScript grammar stumbles over some valid code, and so does any grammar over a template's holes.
+        is_sure = code.grammar == "javascript" and HOLE not in code.text
+        around = next(iter(functions_around(code, error.start_byte)), error)
+        if is_sure or self.wants(code, error) or self.wants(code, around) or ".modelContext" in code.text:
             reason = "has a syntax error, so some of its code may have been missed"
-            self.record(Unchecked.at(self.code.span(error), reason, broken=is_sure), Trail())
+            self.record(Unchecked.at(code.span(error), reason, broken=is_sure), Trail())
 
     def overrides(self, call: Call) -> Val | None:
         if call.name == "registerTool":
@@ -161,9 +165,9 @@ class Reading(Explorer):
             trail, is_dynamic = self.trail(), bool(re.match(r"import\s*\(", span.text))
             found = Script(span, specifier, Loader.IMPORT, True, deferred=is_dynamic, conditional=trail.conditional)
             self.record(found, trail)
-        elif self.is_thorough and re.match(r"""import\s*["']""", span.text):
+        elif re.match(r"""import\s*["']""", span.text) and not self.is_muted:
             module = self.machine.load(specifier.value, span)  # it may put tools in a registry
-            if isinstance(module, Module):
+            if isinstance(module, Module) and (self.is_thorough or re.search(HOLDS_TOOL, module.span.source.text)):
                 module.start()
 
     def created(self, made: Closure | Element) -> None:

@@ -13,9 +13,7 @@ from embedlint.source import Span
 from embedlint.urls import Origin, Url, parse_url
 from embedlint.values import Fields, Items, Text, Unknown, Value, field_of
 
-# Functions between a call and the caller that settles it.
-MAX_TOOL_WRAPPERS = 16  # for the name of a tool
-MAX_WRAPPERS = 3  # for anything else
+MAX_WRAPPERS = 3  # between a call and the caller that settles it; a tool's name is followed through any number
 
 _SOME_PAGE = Url(Origin("https", "page.invalid", 443), "/")
 _PREFERRED = (Api.CURRENT, Api.LIBRARY, Api.FORM, Api.NAVIGATOR, Api.PROVIDE_CONTEXT)
@@ -78,6 +76,9 @@ class Sighting:
         """The same for two ways to one tool, even where one of them knows less of its definition."""
         if isinstance(tool := self.item, Tool):
             return (tool.name_span if tool.name else tool.span), tool.name, _comparable(tool.exposed_to)
+        if isinstance(frame := self.item, Frame) and frame.src and not frame.src.known:
+            url = parse_url(frame.src.value)
+            return frame.span, url.origin if url else frame.src.value, _comparable((frame.allow, frame.sandbox))
         return self.details
 
 
@@ -99,13 +100,12 @@ def left_open(sightings: Sequence[Sighting]) -> dict[Trail, bool]:
     """
     kept = [one for one in _without_fallbacks(sightings) if not _is_positional(one.item)]
     named = {one.place for one in kept if one.label is not None}
-    return {
-        one.trail: isinstance(one.item, Tool) and one.place not in named
-        for one in kept
-        if one.is_open or one.label is None
-        if len(one.trail.called)
-        < (MAX_TOOL_WRAPPERS if one.label is None and isinstance(one.item, Tool) else MAX_WRAPPERS)
-    }
+    trails = {}
+    for one in kept:
+        is_nameless = one.label is None and isinstance(one.item, Tool)
+        if is_nameless or (one.is_open and len(one.trail.called) < MAX_WRAPPERS):
+            trails[one.trail] = is_nameless and one.place not in named
+    return trails
 
 
 def _is_positional(item: Item) -> bool:
@@ -119,17 +119,27 @@ def _explained(group: Sequence[Sighting]) -> Iterable[Sighting]:
     for sighting in group:
         for function in sighting.trail.called:
             callers_of[function].append(sighting)
-    for guess in group:
-        callers = [
+    explanations = {
+        guess: [
             caller
             for function in guess.trail.guessed
             for caller in callers_of[function]
             if guess.label in (None, caller.label) or (guess.is_open and not isinstance(guess.item, Tool))
             if caller.trail.explains(guess.trail)
         ]
-        idle = [caller for caller in callers if caller.trail.conditional and caller.details == guess.details]
-        is_settled_elsewhere = guess.label is None and len(idle) < len(callers)
-        yield from [guess] if is_settled_elsewhere or (callers and not idle) else idle
+        for guess in group
+    }
+    idle = {
+        caller
+        for guess, callers in explanations.items()
+        for caller in callers
+        if caller.trail.conditional and caller.details == guess.details
+    }
+    yield from idle
+    for guess, callers in explanations.items():
+        is_confirmed = guess.label is not None and any(caller.details == guess.details for caller in idle & {*callers})
+        if not idle.issuperset(callers) and not is_confirmed:
+            yield guess
 
 
 def _without_fallbacks(sightings: Sequence[Sighting]) -> list[Sighting]:

@@ -13,7 +13,7 @@ from embedlint.js.neighbours import Neighbours, is_classic
 from embedlint.js.reading import sightings_in
 from embedlint.js.sightings import Sighting, settle
 from embedlint.js.syntax import COMPONENT_SUFFIXES, Code
-from embedlint.js.wrappers import local_names, outermost_wrapper, stem_of, wrappers_in
+from embedlint.js.wrappers import is_exported, local_names, outermost_wrapper, stem_of, wrappers_in
 from embedlint.project import folder_of, is_within
 from embedlint.source import Span
 
@@ -58,28 +58,41 @@ class Survey:
         return is_tool and bool(names) and is_unused
 
     def _callers(self, code: Code, wrappers: Mapping[str, Span]) -> Iterator[tuple[Code, dict[str, Span]]]:
-        if not wrappers:
-            return
+        pending, seen = [(code, wrappers)] if wrappers else [], {code}
+        for home, exported in pending:
+            self._note_inline_callers(home, exported)
+            for caller, names in self._users(home, exported):
+                yield caller, names
+                renamed = {
+                    name: names[name] for name in names.keys() - exported.keys() if is_exported(name, caller.text)
+                }
+                if renamed and caller not in seen:
+                    seen.add(caller)
+                    pending.append((caller, renamed))
+
+    def _users(self, code: Code, wrappers: Mapping[str, Span]) -> Iterator[tuple[Code, dict[str, Span]]]:
         home, project = code.source.path, self._project
         stem, package = stem_of(home), self._files.resolver.package_of(home)
-        words = [(stem if name == "default" else name).encode() for name in wrappers]
         is_global = is_classic(code.text) or self._neighbours.is_auto_imported(home)
-        for path in self._paths:
-            if (
-                path != home
-                and project.mentions(path, *words)
-                and (names := local_names(wrappers, project.read(path).text, stem))
-            ):
-                self._mentioned.update(names.values())
-                # An import of a type counts: the instance is then injected.
-                sees_it = (is_global and is_within(path, package)) or project.mentions(path, f"/{stem}".encode())
-                if (sees_it or self._reaches(path, home)) and (caller := self._code_of(path)):
-                    yield caller, names
-        for path in self._pages:
-            if (is_classic(code.text) or project.mentions(path, stem.encode())) and project.mentions(path, *words):
-                text = project.read(path).text
-                called = {name: span for name, span in local_names(wrappers, text, stem).items() if f"{name}(" in text}
-                self.inline_wrappers.update(called if stem in text or "{%" in text else {})
+        for path in self._mentioning(self._paths, wrappers, stem):
+            names = local_names(wrappers, project.read(path).text, stem) if path != home else {}
+            self._mentioned.update(names.values())
+            # An import of a type counts: the instance is then injected.
+            sees_it = (is_global and is_within(path, package)) or project.mentions(path, f"/{stem}".encode())
+            if names and (sees_it or self._reaches(path, home)) and (caller := self._code_of(path)):
+                yield caller, names
+
+    def _note_inline_callers(self, code: Code, wrappers: Mapping[str, Span]) -> None:
+        stem = stem_of(code.source.path)
+        for path in self._mentioning(self._pages, wrappers, stem):
+            text = self._project.read(path).text
+            if stem in text or (is_classic(code.text) and "<html" not in text):  # a layout may load the script
+                names = local_names(wrappers, text, stem)
+                self.inline_wrappers.update({name: span for name, span in names.items() if f"{name}(" in text})
+
+    def _mentioning(self, paths: Sequence[str], wrappers: Mapping[str, Span], stem: str) -> list[str]:
+        words = [(stem if name == "default" else name).encode() for name in wrappers]
+        return [path for path in paths if self._project.mentions(path, *words)]
 
     def _reaches(self, path: str, home: str) -> bool:
         """Through a barrel, or a module beside the wrapper that hands it on."""

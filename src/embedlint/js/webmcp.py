@@ -117,6 +117,8 @@ def _library_call(explorer: Explorer, export: Export, call: Call) -> Val | None:
             if isinstance(given, Obj) and export.option in given.props:
                 add(given.props[export.option], ABSENT)
     elif export.shape is Shape.DEFINITION:
+        if ".register(" not in span.source.text:  # some other module does
+            machine.maybe(lambda: add(first, ABSENT) or ABSENT)
 
         def registered(later: Call) -> Val:
             register(explorer, later.span, Api.LIBRARY, first, later.arg(0))

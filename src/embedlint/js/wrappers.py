@@ -14,6 +14,7 @@ from embedlint.source import Span
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+_SMALL_CLASS = 20_000  # characters; a larger one is an application, not a wrapper
 _EXPORTS_DEFAULT = r"(?:export\s+default|module\.exports\s*=)\s*(?:[\w.]+\s*\(\s*|new\s+)*"
 
 
@@ -55,10 +56,8 @@ def _takes_input(function: Node) -> bool:
     """A class does so through its constructor, or as a component."""
     if "class" not in function.type:
         return takes_arguments(function)
-    return (
-        bool(re.search(rb"constructor\s*\(\s*[^\s)]|this\.props", function.text or b""))
-        and len(function.text or b"") < 20_000
-    )
+    written = function.text or b""
+    return len(written) < _SMALL_CLASS and bool(re.search(rb"constructor\s*\(\s*[^\s)]|this\.props", written))
 
 
 def _aliases(name: str, text: str) -> list[str]:
@@ -72,6 +71,10 @@ def _aliases(name: str, text: str) -> list[str]:
         if ("export" in before) and re.search(_EXPORTS_DEFAULT + r"\Z", before):
             found.append("default")
     return found
+
+
+def is_exported(name: str, text: str) -> bool:
+    return any(re.search(r"\bexport\b[^;(]*\Z", text[max(0, at - 200) : at]) for at in uses_of(name, text))
 
 
 def stem_of(path: str) -> str:

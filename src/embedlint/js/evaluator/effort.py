@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 CALLS = ("call_expression", "new_expression")
+_FORGETTING_STEPS = 50
 _ADDING = ("push", "unshift", "splice", "add", "set")
 
 
@@ -82,8 +83,8 @@ def _declared(pattern: Node) -> Iterator[Node]:
             pending += [inner] if inner else parts(node)
 
 
-def sparingly(machine: Machine, node: Node, scope: Scope) -> Val:
-    """Evaluates with the effort that the hooks allow. If that is too little, what it would change becomes unknown."""
+def attempt(machine: Machine, node: Node, scope: Scope) -> Val | None:
+    """Evaluates with the effort that the hooks allow. `None` if that is too little."""
     steps = None if machine.is_sparing else machine.hooks.effort(scope.code, node)
     if steps is None:
         return machine.evaluate(node, scope)
@@ -91,7 +92,14 @@ def sparingly(machine: Machine, node: Node, scope: Scope) -> Val:
     if key not in machine.given_up and (value := machine.briefly(steps, partial(machine.evaluate, node, scope))):
         return value
     machine.given_up.add(key)
-    machine.briefly(steps, partial(_forget, machine, node, scope))
+    return None
+
+
+def sparingly(machine: Machine, node: Node, scope: Scope) -> Val:
+    """If the attempt fails, what it would have changed becomes unknown."""
+    if value := attempt(machine, node, scope):
+        return value
+    machine.briefly(_FORGETTING_STEPS, partial(_forget, machine, node, scope))
     return Unknown(scope.code.span(node))
 
 

@@ -21,6 +21,7 @@ from embedlint.js.evaluator.objects import (
     Regex,
     Scope,
     Val,
+    either,
     is_certain,
     is_nullish,
     options_of,
@@ -172,6 +173,9 @@ def _call(machine: Machine, node: Node, scope: Scope) -> Val:
     target = machine.evaluate(receiver, scope)
     if is_nullish(target) and function.child_by_field_name("optional_chain"):
         return Scalar(None, span)
+    if isinstance(target, Choice) and not function.child_by_field_name("optional_chain"):
+        # A call on nothing throws, and a way that throws is taken not to happen.
+        target = either(*([one for one in target.options if not is_nullish(one)] or target.options))
     name, args = member_name(machine, function, scope), _arguments(machine, node, scope)
 
     def on(this: Val) -> Val:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from embedlint.js.evaluator.coercion import truth
-from embedlint.js.evaluator.effort import CALLS, can_wait, declare_later, sparingly
+from embedlint.js.evaluator.effort import CALLS, attempt, can_wait, declare_later, sparingly
 from embedlint.js.evaluator.functions import make_class, make_function
 from embedlint.js.evaluator.heap import Jump
 from embedlint.js.evaluator.machine import Machine
@@ -73,8 +73,10 @@ def _declaration(machine: Machine, node: Node, scope: Scope) -> None:
             and can_wait(machine, initial, scope)
         ):
             declare_later(machine, name, initial, scope, into)
+        elif value := attempt(machine, initial, scope):
+            bind(machine, name, value, scope, into)
         else:
-            bind(machine, name, machine.evaluate(initial, scope), scope, into)
+            declare_later(machine, name, initial, scope, into)
 
 
 def _class(machine: Machine, node: Node, scope: Scope) -> None:

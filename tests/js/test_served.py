@@ -1,0 +1,42 @@
+"""Scripts as a site serves them."""
+
+from js.samples import tool
+
+from embedlint import js
+from embedlint.content import Script, Tool
+from embedlint.settings import Settings
+from embedlint.source import Source
+
+WRAPPER = "export function add(t) { document.modelContext.registerTool(t) }"
+
+
+def read(code, earlier=(), files=None):
+    sources = {name: Source(f"https://app.example/{name}", text) for name, text in (files or {}).items()}
+    before = [Source(f"https://app.example/{n}.js", text).span() for n, text in enumerate(earlier)]
+    span = Source("https://app.example/main.js", code).span()
+    found = js.read_served(span, True, before, lambda url: sources.get(url.rpartition("/")[2]), Settings())
+    return [
+        item.name if isinstance(item, Tool) else item.url.value if isinstance(item, Script) else item for item in found
+    ]
+
+
+def test_static_imports_come_first_in_their_order():
+    code = f"""document.modelContext.registerTool({tool("a")}); import('./late.js');
+        import 'https://cdn.example/x.js'; import y from 'mapped'"""
+    assert read(code) == ["https://cdn.example/x.js", "mapped", "./late.js", "a"]
+
+
+def test_a_wrapper_is_settled_by_its_importer():
+    assert read(WRAPPER) == []
+    assert read(f"import {{ add }} from './mcp.js'; add({tool('a')})", files={"mcp.js": WRAPPER}) == ["./mcp.js", "a"]
+
+
+def test_an_earlier_script_gives_globals_and_keeps_its_own_tools():
+    earlier = [f"var NAME = 'b'; {WRAPPER.removeprefix('export ')} add({tool('a')})"]
+    assert read("add({ name: NAME })", earlier) == ["b"]
+
+
+def test_a_minified_bundle_is_read():
+    filler = "".join(f"function f{n}(e){{return e+{n}}}var v{n}=f{n}(1);" for n in range(500))
+    code = f"(()=>{{{filler}function r(e){{q.useEffect(()=>{{document.modelContext?.registerTool(e)}})}}function P(){{r({tool('a')})}}}})()"
+    assert read(code) == ["a"]
