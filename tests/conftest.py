@@ -34,3 +34,4 @@ def _own_environment(monkeypatch):
     """The tests may themselves run in a git hook or a GitHub workflow."""
     for name in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GITHUB_WORKSPACE", "GITHUB_STEP_SUMMARY"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("EMBEDLINT_DEBUG", "1")  # so that no fault of ours passes for an unchecked file

@@ -13,7 +13,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from embedlint import __version__
-from embedlint.errors import UsageError
+from embedlint.errors import UsageError, is_debugging
 from embedlint.report.escaping import printable
 from embedlint.suggesting import did_you_mean
 
@@ -59,7 +59,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except Exception as error:
-        if os.environ.get("EMBEDLINT_DEBUG"):
+        if is_debugging():
             raise
         return _fail(f"internal error, please report it: {error!r} (EMBEDLINT_DEBUG=1 shows where)")
 

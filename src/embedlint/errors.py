@@ -1,5 +1,30 @@
-"""The one exception that users see."""
+"""Errors that end a run, and those that must not."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
 
 
 class UsageError(Exception):
-    """embedlint could not run. The message is printed as it is, and the exit status is 2."""
+    """The run cannot go on. Its message is shown as it is, and the exit status is 2."""
+
+
+def is_debugging() -> bool:
+    return bool(os.environ.get("EMBEDLINT_DEBUG"))
+
+
+class Containment:
+    """Reports a fault of our own, met on one file or route, so that it hides no finding elsewhere."""
+
+    def __init__(self, report: Callable[[str], None]) -> None:
+        self._report = report
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        if not isinstance(error, Exception) or isinstance(error, UsageError) or is_debugging():
+            return False
+        self._report(f"embedlint failed on it, please report that: {error!r:.200}")
+        return True

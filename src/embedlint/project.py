@@ -7,6 +7,7 @@ import posixpath
 import stat
 from collections.abc import Iterable, Iterator
 
+from embedlint.errors import Containment
 from embedlint.listing import list_files, path_matcher
 from embedlint.settings import Settings
 from embedlint.skipping import is_skipped_file, is_skipped_folder
@@ -51,6 +52,10 @@ class Project:
 
     def note(self, unchecked: Unchecked) -> None:
         self.unchecked[unchecked] = None
+
+    def contained(self, path: str) -> Containment:
+        """For the work on one file: if that fails, the file is named and the others are still checked."""
+        return Containment(lambda cause: self.note(Unchecked(path, None, cause, broken=True)))
 
     def data(self, path: str) -> bytes:
         """The bytes, for a cheap test before any parsing. Empty, and noted, when they cannot be read."""

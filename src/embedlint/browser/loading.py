@@ -34,7 +34,7 @@ from embedlint.urls import Origin, Url
 
 # Past these, a frame's response counts as unknown.
 MAX_FRAME_DEPTH = 12
-MAX_DOCUMENTS = 1000  # Chromium's own limit on the frames of a page
+MAX_DOCUMENTS = 200  # in one page
 
 
 class _Embedder(NamedTuple):
@@ -67,7 +67,8 @@ class _Page:
     def open(self, destination: Destination, element: Frame | None, embedder: _Embedder | None) -> Window:
         resource, loads = destination.resource, destination.loads
         self.documents += 1
-        if embedder and resource and (len(embedder.origins) > MAX_FRAME_DEPTH or self.documents > MAX_DOCUMENTS):
+        is_deep = embedder is not None and len(embedder.origins) > MAX_FRAME_DEPTH
+        if past_limit := resource is not None and (is_deep or self.documents > MAX_DOCUMENTS):
             resource = None
         own_csp = header_csp(resource.headers, resource.url.origin) if resource else Csp()
         if embedder and resource and not destination.local:
@@ -127,6 +128,7 @@ class _Page:
             queries=tuple(queries),
             principal=origin,
             api=api,
+            past_limit=past_limit,
         )
 
     def _run(

@@ -125,6 +125,7 @@ class Window:
     queries: tuple[Query, ...] = ()  # those in scripts that may run
     principal: Principal = field(default_factory=Nameless)  # the origin, also where it is opaque or unknown
     api: Verdict = UNKNOWN  # whether `document.modelContext` is there and answers
+    past_limit: bool = False  # the page has too many documents, or too deep, so this one was not read
 
     def walk(self) -> Iterator[Window]:
         yield self

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from embedlint.headers import PERMISSIONS_POLICY, Doubt, Header, Headers
+from embedlint.errors import Containment
+from embedlint.headers import ANY_HEADER, PERMISSIONS_POLICY, Doubt, Header, Headers
 from embedlint.hosting.interface import Host, Mount, Response, Role, Route
+from embedlint.source import Unchecked
 from embedlint.urls import PLACEHOLDER_DOMAIN, Origin, Url, parse_url
 
 
@@ -61,7 +63,11 @@ class Deployment:
 
     def respond(self, url: Url) -> Response:
         if url not in self._responses:
-            response = self._respond(self.hosts, url)
+            failures: list[str] = []
+            with Containment(failures.append):
+                response = self._respond(self.hosts, url)
+            for cause in failures:
+                response = Response(Headers(doubts=(Doubt(ANY_HEADER, Unchecked.at(self.hosts[0].span, cause)),)), None)
             if self.around:
                 doubts = (*response.headers.doubts, *self.around)
                 response = replace(response, headers=replace(response.headers, doubts=doubts))

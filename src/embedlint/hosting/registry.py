@@ -78,5 +78,7 @@ def find_hosts(project: Project) -> list[Host]:
             named += [path for low, path in lowered if folder in low and not low.endswith(stack.endings)]
         candidates = [path for path in named if not stack.words or project.mentions(path, *stack.words)]
         if candidates:
-            hosts += import_module(f"embedlint.hosting.{stack.module}").discover(project, candidates)
+            # If a stack fails, the headers that its files name still count as unmodelled.
+            with project.contained(candidates[0]):
+                hosts += import_module(f"embedlint.hosting.{stack.module}").discover(project, candidates)
     return [*hosts, *unmodelled.discover(project, hosts)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 
 from embedlint.content import BlockEdge, Field, Include, Item, Loader, Script
@@ -72,10 +73,12 @@ def called_items(template: Template) -> Iterator[tuple[int, Item]]:
 
 
 def _named_blocks(template: Template) -> Iterator[tuple[int, Item]]:
+    supers = [each.start for each in template.tokens if re.match(r"(?:super|parent)\(\)|block\.super\b", each.code)]
     for block in template.blocks:
-        if block.certain and (named := re.match(r"block\s+(\w+)", template.tokens_in(block.start, block.end)[0].code)):
-            codes = (token.code for token in template.tokens_in(block.start, block.end))
-            keeps_parent = any(re.match(r"(?:super|parent)\(\)|block\.super\b", code) for code in codes)
+        if block.certain and (
+            named := re.match(r"block\s+(\w+)", template.tokens_in(block.start, block.start + 1)[0].code)
+        ):
+            keeps_parent = bisect_left(supers, block.start) < bisect_left(supers, block.end)
             yield block.start, BlockEdge(named[1], True, keeps_parent)
             yield block.end - 1, BlockEdge(named[1], False)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from itertools import islice
 
 from embedlint.content import Content, Item
 from embedlint.markup.calls import CLUES, called_items
@@ -12,6 +13,7 @@ from embedlint.source import Source, Span, Unchecked
 from embedlint.values import HOLE, Text, Value
 
 MAX_SRCDOC_DEPTH = 8
+MAX_ITEMS = 1_000  # frames, scripts, fields and the like in one file
 
 # Without one of these, in lower case, no element is of interest and the HTML parser is not even imported.
 _ELEMENT_CLUES = (
@@ -40,7 +42,11 @@ def read_source(
 
         component = templated and source.path.lower().endswith(COMPONENTS)
         context = Context(template, {**variables, **assigned_in(template)}, evaluate, templated, component)
-        found += element_items(context, lambda srcdoc: _read_srcdoc(srcdoc, depth + 1))
+        elements = list(islice(element_items(context, lambda srcdoc: _read_srcdoc(srcdoc, depth + 1)), MAX_ITEMS + 1))
+        for offset, _ in elements[MAX_ITEMS:]:
+            reason = f"it has more than {MAX_ITEMS:,} frames, scripts and forms, and the rest are not read"
+            elements[-1] = offset, Unchecked.at(source.span(offset, offset), reason, broken=True)
+        found += elements
     return tuple(item for _, item in sorted(found, key=lambda pair: pair[0]))
 
 

@@ -16,6 +16,7 @@ from embedlint.project import Project
 from embedlint.source import Span, Unchecked
 
 MAX_INCLUDE_DEPTH = 40
+MAX_EARLIER_SCRIPTS = 40  # whose variables an inline script can see
 # A password field counts for a page through this many includes or imports. Deeper ones are shared dialogs.
 FIELD_REACH = 2
 
@@ -70,7 +71,9 @@ class Documents:
         return (*self._reader.imports(path), *self._components.used_by(path))
 
     def _read_markup(self, path: str) -> Content:
-        return markup.read(self._project.read(path), self._project.settings.variables, self._reader.expression)
+        with self._project.contained(path):
+            return markup.read(self._project.read(path), self._project.settings.variables, self._reader.expression)
+        return ()
 
     def _expand(self, path: str, taken: set[str], depth: int) -> Iterator[Item]:
         if depth > MAX_INCLUDE_DEPTH:
@@ -117,7 +120,9 @@ class Documents:
         content: Content = ()
         if script.url is None and code:
             if script not in self._inline:
-                self._inline[script] = self._reader.inline(script, tuple(earlier))
+                self._inline[script] = ()
+                with self._project.contained(path):
+                    self._inline[script] = self._reader.inline(script, tuple(earlier[-MAX_EARLIER_SCRIPTS:]))
             content = tuple(self._link(self._inline[script], path, taken, depth + 1))
         elif script.url and (file := self._script_file(script.url.value, path)):
             code = self._project.read(file).span()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from embedlint.browser.loading import MAX_DOCUMENTS, MAX_FRAME_DEPTH
 from embedlint.browser.window import Window
 from embedlint.content import Frame, Item, Query, Script, Tool, flatten
 from embedlint.headers import CSP, PERMISSIONS_POLICY
@@ -25,6 +26,9 @@ def unchecked_in(pages: Iterable[Page]) -> Iterator[Unchecked]:
                 seen.add(item)
                 yield from unchecked_item(item, page.views[0].window)
         yield from _of_headers(page)
+        if any(window.past_limit for window in page.views[0].window.walk()):
+            reason = f"frames past the first {MAX_DOCUMENTS}, or more than {MAX_FRAME_DEPTH} deep, are not read"
+            yield Unchecked(page.span.path, None, reason)
         if not (page.sensitive or any(map(_depends_on_headers, items))):
             continue
         if not page.site.headers_known and page.site not in sourceless:

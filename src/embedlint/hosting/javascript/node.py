@@ -15,7 +15,7 @@ from embedlint.values import HOLE, Scalar, Text, Unknown
 
 
 def target_of(url: Url) -> str:
-    return url.path + (f"?{url.query}" if url.query else "")
+    return url.path + (f"?{url.query}" if url.query and url.known else "")
 
 
 def query_of(runtime: Runtime, url: Url, span: Span) -> Val:

@@ -16,6 +16,7 @@ from embedlint.source import Span
 from embedlint.values import HOLE, Text
 
 MAX_MOUNT_DEPTH = 12
+MAX_LAYERS = 10_000  # of one application, whose routers may be mounted in one another
 _UNUSED_METHODS = ("post", "put", "patch", "delete", "options", "head", "param", "engine", "onError", "notFound")
 
 
@@ -79,6 +80,7 @@ class Router(Standin):
 
     def stops(self, path: str, base: str = "", certain: bool = True, depth: int = 0) -> Iterator[Stop]:
         """In the order in which they run, through the routers that are mounted in this one."""
+        self.runtime.spend(1 + len(self.layers) // 8)
         for layer in self.layers:
             used = _matched(layer, path)
             if used is False:
@@ -90,16 +92,19 @@ class Router(Standin):
             elif depth < MAX_MOUNT_DEPTH and layer.handler is not self:
                 yield from layer.handler.stops(path[len(used) :] or "/", base + used, is_sure, depth + 1)
 
-    def walk(self, above: tuple[Router, ...] = ()) -> Iterator[Layer]:
+    def walk(self) -> Iterator[Layer]:
         """Every layer whose whole path is known, with that path."""
-        for layer in self.layers:
-            if layer.pattern is None:
-                continue
-            if not isinstance(layer.handler, Router):
+        pending = self.layers[::-1]
+        for _ in range(MAX_LAYERS):
+            if not pending:
+                return
+            layer = pending.pop()
+            if layer.pattern and isinstance(layer.handler, Router):
+                base = layer.path.rstrip("/")
+                inner = reversed(layer.handler.layers) if base.count("/") < MAX_MOUNT_DEPTH else ()
+                pending += [replace(each, path=base + ("" if each.path == "/" else each.path)) for each in inner]
+            elif layer.pattern:
                 yield layer
-            elif layer.handler not in above and len(above) < MAX_MOUNT_DEPTH:
-                for inner in layer.handler.walk((*above, self)):
-                    yield replace(inner, path=layer.path.rstrip("/") + ("" if inner.path == "/" else inner.path))
 
 
 def _matched(layer: Layer, path: str) -> str | bool | None:
