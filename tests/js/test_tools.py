@@ -67,8 +67,8 @@ A_AND_B = {
     "registry filled by side effects": {
         "registry.js": REGISTRY,
         "a.js": f"import {{ keep }} from './registry.js'; keep({A})",
-        "b.js": f"import {{ keep }} from './registry.js'; export function more() {{ keep({B}) }}",
-        "main.js": "import './a.js'\nimport { more } from './b.js'\nimport { start } from './registry.js'\nmore()\nstart()",
+        "b.js": f"import {{ keep }} from './registry.js'; export function addTools() {{ keep({B}) }}",
+        "main.js": "import './a.js'\nimport { addTools } from './b.js'\nimport { start } from './registry.js'\naddTools()\nstart()",
     },
     "made wrapper": {
         "mcp.js": f"const make = (mc) => (t) => mc.registerTool(t); export const put = make({MC})",

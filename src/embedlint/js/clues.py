@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
@@ -32,14 +33,19 @@ _ELEMENT_CLUES = {
     "script": rf"<(?:\w*S|s)cript\b(?![^>]*ld\+json)|[(\[:,]\s*{_QUOTE}(?i:script){_QUOTE}\s*[,)]|\bscripts?\s*:\s*\["
     r"|\b(?:importScripts|useScript|getScript)\b|next/script",
     "import": r"\bimport\s*\(\s*(?:/\*[^*]*\*/\s*)*(?:[A-Za-z_$]|`\$\{|[\"'`]http)",
-    "//": rf"(?:\bfrom|\bimport\s*\(?)\s*{_QUOTE}(?:https?:)?//",
+    "://": rf"(?:\bfrom|\bimport\s*\(?)\s*{_QUOTE}https?://",
     "password": r"\b(?:type|auto[cC]omplete)=(?:\{[^{}]{0,60})?[\"'](?:current-)?password[\"']",
+}
+_CARD_CLUES = {
     "cc-": r"\bauto[cC]omplete=\{?[\"'][\w ]*cc-(?:number|csc|exp)",
     "card": r"\s(?:name|id)=\{?[\"']card[_-]?(?:[nN]um|[cC]v)",
     "cv": r"\s(?:name|id)=\{?[\"']cv[vc]",
 }
 _REACH = 90  # characters on each side of a word
 _CONTROLS = r"<(?:\w*[fF]orm|\w*[iI]nput|\w*[sS]elect|\w*[tT]extarea)\b"
+_WORTH_TRIMMING = 8_000  # characters
+# Every line of its body is indented and outside any template string, so the first `}` in the margin ends it.
+_EXPORTED_FUNCTION = r"\nexport (?:async )?function ([\w$]+)[^\n`]*+\n(?:[ \t\r][^\n`]*+\n|\n)*+\}(?=\r?\n)"
 _NAMED_BY = {
     "variable_declarator": "name",
     "pair": "key",
@@ -55,10 +61,21 @@ def _places(clues: dict[str, str], text: str, lowered: str) -> Iterator[int]:
         at = lowered.find(word)
         pattern = re.compile(written) if at >= 0 else None
         while pattern and at >= 0:
-            if word != "//" or text[at - 1] in ":\"'`":  # not a comment
-                matches = pattern.finditer(text, max(0, at - _REACH), at + _REACH)
-                yield from (match.start() for match in matches if match.start() <= at < match.end())
+            matches = pattern.finditer(text, max(0, at - _REACH), at + _REACH)
+            yield from (match.start() for match in matches if match.start() <= at < match.end())
             at = lowered.find(word, at + len(word))
+
+
+def _element_places(text: str, lowered: str) -> Iterator[int]:
+    yield from _places(_ELEMENT_CLUES, text, lowered)
+    if "<" in text and "/>" in text:
+        yield from _places(_CARD_CLUES, text, lowered)
+
+
+def clue_places(text: str) -> Iterator[int]:
+    lowered = _lowered(text)
+    yield from _places(_TOOL_CLUES, text, lowered)
+    yield from _element_places(text, lowered)
 
 
 def _lowered(text: str) -> str:
@@ -67,10 +84,7 @@ def _lowered(text: str) -> str:
 
 
 def has_clue(text: str, names: Iterable[str] = ()) -> bool:
-    lowered = _lowered(text)
-    if any(True for clues in (_TOOL_CLUES, _ELEMENT_CLUES) for _ in _places(clues, text, lowered)):
-        return True
-    return any(True for name in names for _ in uses_of(name, text))
+    return any(True for _ in clue_places(text)) or any(True for name in names for _ in uses_of(name, text))
 
 
 def speaks_of_webmcp(text: str) -> bool:
@@ -87,6 +101,24 @@ def uses_of(name: str, text: str) -> Iterator[int]:
         ):
             yield at
         at = text.find(name, at + len(name))
+
+
+def without_idle_exports(code: Code) -> Code:
+    """Blanks exported functions that hold no clue and that the file itself never names, to save parsing them."""
+    text = code.text
+    if len(text) < _WORTH_TRIMMING or "export function" not in text:
+        return code
+    places = sorted([*clue_places(text), *(at for name in METHODS for at in uses_of(name, text))])
+
+    def blanked(match: re.Match[str]) -> str:
+        has_place = bisect_left(places, match.start()) < bisect_left(places, match.end())
+        is_idle = not has_place and words[match[1]] == 1 and match[0].count("/*") == match[0].count("*/")
+        return "\n" * len(match[0]) if is_idle else match[0]
+
+    words = Counter(re.findall(r"[\w$]{2,}", text))
+    trimmed = re.sub(_EXPORTED_FUNCTION, blanked, text)
+    is_worth_it = trimmed.count("\n") - text.count("\n") > len(text) // 3
+    return Code(code.source, trimmed, code.offset, code.grammar) if is_worth_it else code
 
 
 def names_of(code: Code, node: Node) -> Iterator[str]:
@@ -113,7 +145,7 @@ class Interest:
         text, lowered = code.text, _lowered(code.text)
         renamed = re.findall(r"""import (\w+) from ["']next/script""", text) if "next/script" in text else ()
         places = {place for name in (*leads, *renamed) for place in uses_of(name, text)}
-        places.update(_places(_ELEMENT_CLUES, text, lowered))
+        places.update(_element_places(text, lowered))
         if "toolname" in text or "toolName=" in text:
             places.update(match.start() for match in re.finditer(_CONTROLS, text))
         names = [*METHODS, *re.findall(rf"\b(?:{_LIBRARY}) +as +([\w$]+)", text)] if "mcp" in lowered else METHODS

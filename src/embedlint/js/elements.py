@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
@@ -29,6 +30,7 @@ from embedlint.source import Source, Span
 from embedlint.values import HOLE, Scalar, Text
 
 _CODE = ("children", "innerhtml", "textcontent", "text", "innertext")
+_LOCAL = r"https?://(?:localhost|127\.0\.0\.1)\b"
 _RUNS = ("", "module", "text/javascript", "application/javascript")
 
 
@@ -62,6 +64,7 @@ class Attributes:
         """Each `src` that it may have."""
         given = [one for one in options_of(self.values.get("src", ABSENT)) if not _is_left_out(one)]
         urls = [Text(string_of(one), span_of(one, self.span)) for one in given if string_of(one)]
+        urls = [url for url in urls if not re.match(_LOCAL, url.value)] or urls  # we judge what ships
         # `id ?? ""` in a URL does not make two URLs.
         starts = tuple(url.prefix for url in urls if not url.known and url.prefix.count("/") > 2)
         return [url for url in urls if not (url.known and url.value.startswith(starts))]

@@ -129,6 +129,9 @@ class Explorer(Hooks):
             is_costly = is_large and not self.machine.running
         return is_costly and not self.wants(code, node)
 
+    def skips(self, code: Code, call: Node) -> bool:
+        return code.is_bulky or not (self.is_thorough or re.search(r"(?i)tool|mcp", code.written(call)))
+
     def effort(self, code: Code, node: Node) -> int | None:
         if self.wants(code, node):
             return None

@@ -32,13 +32,13 @@ class ImportGraph:
         self._project = resolver.project
         self._written: dict[str, list[_Import]] = {}
         self._imports: dict[str, tuple[str, ...]] = {}
-        self._exports: dict[str, set[str]] = {}
+        self._homes: dict[str, dict[str, str]] = {}
 
     def imports(self, path: str) -> tuple[str, ...]:
         if path not in self._imports:
             found = []
             for target, names, _ in self._statements(path):
-                homes = [self._home(target, name, {path}) for name in (names or {}).values()]
+                homes = [self._home(target, name) for name in (names or {}).values()]
                 found += [home or target for home in homes] or [target]
             self._imports[path] = tuple(dict.fromkeys(target for target in found if target != path))
         return self._imports[path]
@@ -53,27 +53,23 @@ class ImportGraph:
                         found.append(_Import(target, names, match["verb"] == "export"))
         return self._written[path]
 
-    def _home(self, path: str, name: str, seen: set[str], depth: int = 0) -> str | None:
+    def _home(self, path: str, name: str) -> str | None:
         """The file that declares what `path` exports as `name`."""
-        if path in seen or depth > MAX_BARREL_DEPTH:
-            return None
-        seen.add(path)
-        passed_on = [statement for statement in self._statements(path) if statement.passed_on]
-        if not passed_on and not depth:
-            return path
-        for target, names, _ in passed_on:
-            if names and name in names:
-                return self._home(target, names[name], seen, depth + 1) or target
-        if name in self._exported(path):
-            return path
-        homes = (self._home(target, name, seen, depth + 1) for target, names, _ in passed_on if names is None)
-        return next(filter(None, homes), None)
+        is_barrel = any(statement.passed_on for statement in self._statements(path))
+        return self._homes_in(path).get(name) if is_barrel else path
 
-    def _exported(self, path: str) -> set[str]:
-        if path not in self._exports:
-            declarations = re.findall(_EXPORT, self._project.read(path).text)
-            self._exports[path] = set(re.findall(r"[\w$]+", " ".join(declarations)))
-        return self._exports[path]
+    def _homes_in(self, path: str, depth: int = 0) -> dict[str, str]:
+        if path not in self._homes:
+            self._homes[path] = homes = {}  # what a cycle sees
+            passed_on = [one for one in self._statements(path) if one.passed_on and depth < MAX_BARREL_DEPTH]
+            for target in reversed([one.path for one in passed_on if one.names is None]):
+                homes.update(self._homes_in(target, depth + 1))
+            declarations = " ".join(re.findall(_EXPORT, self._project.read(path).text))
+            homes.update(dict.fromkeys(re.findall(r"[\w$]+", declarations), path))
+            for target, names, _ in passed_on:
+                for here, there in (names or {}).items():
+                    homes[here] = self._homes_in(target, depth + 1).get(there, target)
+        return self._homes[path]
 
 
 def is_url(specifier: str) -> bool:

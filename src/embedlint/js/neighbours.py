@@ -17,7 +17,7 @@ _GLOBAL = r"(?m)^(?:(?:async )?(?:var|let|const|function|class) ([\w$]+)|[ \t]*w
 
 
 def is_classic(text: str) -> bool:
-    return not re.search(r"(?m)^\s*(?:import|export)\b(?!\s*\()|\bmodule\.exports\b|\brequire\(", text)
+    return not re.search(r"(?m)^[ \t]*(?:import|export)\b(?!\s*\()|\bmodule\.exports\b|\brequire\(", text)
 
 
 class Neighbours:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from embedlint.content import Api, Loader, Script, Tool
 from embedlint.js import dom, frameworks, webmcp
-from embedlint.js.clues import functions_around, uses_of
+from embedlint.js.clues import functions_around, uses_of, without_idle_exports
 from embedlint.js.evaluator import (
     ABSENT,
     Arr,
@@ -39,6 +39,10 @@ _DISTINCT_NAME = 8  # characters, from which a method's name is taken to mean th
 
 def sightings_in(code: Code, surroundings: Surroundings) -> list[Sighting]:
     leads = surroundings.leads.setdefault(code.source, {})
+    if not leads and not surroundings.settings.tool_wrappers and (trimmed := without_idle_exports(code)) is not code:
+        sightings = Reading(trimmed, surroundings).finished().sightings
+        if sightings and not left_open(sightings):
+            return sightings
     for _ in range(MAX_REREADINGS):
         reading = Reading(code, surroundings).finished()
         wrappers = wrappers_in(code, reading.sightings)
@@ -77,7 +81,7 @@ class Reading(Explorer):
     def has_skimmed(self) -> bool:
         """Whether it gave up on a statement, or may have passed over what another module does."""
         return bool(
-            self.machine.given_up or re.search(r"""(?m)^\s*(?:import\s*["']\.|\w+\(\);?\s*$)""", self.code.text)
+            self.machine.given_up or re.search(r"""(?m)^[ \t]*(?:import\s*["']\.|\w+\(\);?\r?$)""", self.code.text)
         )
 
     def overlooks(self, name: str) -> bool:

@@ -39,8 +39,6 @@ class Call:
 class Hooks:
     """What a user of the evaluator can watch and answer. `None` leaves the answer to the evaluator."""
 
-    is_thorough = False  # whether to run the idle calls of other modules too
-
     def call(self, call: Call) -> Val | None:
         """A call, or `new`, of an `External` or of something unknown."""
         return None
@@ -83,6 +81,10 @@ class Hooks:
     def defers(self, code: Code, node: Node) -> bool:
         """Whether the value of a variable or field can wait until it is read."""
         return False
+
+    def skips(self, code: Code, call: Node) -> bool:
+        """Whether an unwanted call into another module, which is handed nothing to keep, can be left out."""
+        return True
 
     def effort(self, code: Code, node: Node) -> int | None:
         """The steps to spend on a statement, a test or a loop before giving up on it. `None` for no such limit."""

@@ -73,17 +73,17 @@ class Lazy(Box):
     def __init__(self, span: Span, compute: Callable[[], Val]) -> None:
         super().__init__(span)
         self._compute = compute
-        self._value: Val | None = None
+        self.forced: Val | None = None
 
     def force(self) -> Val:
-        if self._value is None:
-            self._value = Unknown(self.span)  # what a cycle sees
+        if self.forced is None:
+            self.forced = Unknown(self.span)  # what a cycle sees
             try:
-                self._value = self._compute()
+                self.forced = self._compute()
             except GivenUp:
-                self._value = None
+                self.forced = None
                 raise
-        return self._value
+        return self.forced
 
 
 class Obj(Box):

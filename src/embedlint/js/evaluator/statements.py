@@ -11,10 +11,10 @@ from embedlint.js.evaluator.effort import CALLS, attempt, can_wait, declare_late
 from embedlint.js.evaluator.functions import make_class, make_function
 from embedlint.js.evaluator.heap import Jump
 from embedlint.js.evaluator.machine import Machine
-from embedlint.js.evaluator.objects import Scope
+from embedlint.js.evaluator.objects import Lazy, Scope, either, options_of
 from embedlint.js.evaluator.operators import compare
 from embedlint.js.evaluator.variables import bind, holder_of, key_of
-from embedlint.js.syntax import part, parts
+from embedlint.js.syntax import part, parts, unwrapped
 from embedlint.values import HOLE, Scalar, Unknown
 
 if TYPE_CHECKING:
@@ -54,9 +54,8 @@ def _expression(machine: Machine, node: Node, scope: Scope) -> None:
             is_idle = scope.code.is_bulky or all(
                 one.type == "string" for one in parts(step.child_by_field_name("arguments"))
             )
-            if not (
-                step.type in CALLS and is_idle and not machine.hooks.is_thorough and can_wait(machine, step, scope)
-            ):
+            is_idle = is_idle and step.type in CALLS and can_wait(machine, step, scope)
+            if not (is_idle and machine.hooks.skips(scope.code, step)):
                 sparingly(machine, step, scope)
 
 
@@ -98,8 +97,22 @@ def _if(machine: Machine, node: Node, scope: Scope) -> Jump | None:
     then = partial(machine.execute, part(node, "consequence"), scope)
     otherwise = partial(run_all, machine, parts(node.child_by_field_name("alternative")), scope)
     if holds is None or machine.hooks.doubts(scope.code, node):
-        return machine.fork([then, otherwise])
+        assuming = partial(_assuming, machine, part(node, "condition"), scope)
+        return machine.fork([partial(assuming, True, then), partial(assuming, False, otherwise)])
     return then() if holds else otherwise()
+
+
+def _assuming(machine: Machine, test: Node, scope: Scope, holds: bool, way: Callable[[], Jump | None]) -> Jump | None:
+    """After `if (!x) return`, `x` is none of its falsy options."""
+    test = unwrapped(test)
+    if part(test, "operator").type == "!":
+        test, holds = unwrapped(part(test, "argument")), not holds
+    if test.type == "identifier" and (holder := holder_of(name := scope.code.written(test), scope)):
+        options = options_of(value.forced or value if isinstance(value := holder.props[name], Lazy) else value)
+        kept = [option for option in options if truth(option) in (None, holds)]
+        if kept and len(kept) < len(options):
+            machine.write(holder, name, either(*kept))
+    return way()
 
 
 def _switch(machine: Machine, node: Node, scope: Scope) -> Jump | None:
