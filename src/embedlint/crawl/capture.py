@@ -15,6 +15,7 @@ from embedlint.urls import Url, parse_url
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 MAX_REDIRECTS = 20  # as in browsers
 MAX_LINE = 1_000_000
+MAX_UNPACKED_BYTES = 50_000
 
 # Wide enough for misspelt policy headers, and never a cookie or a credential.
 _KEPT_HEADER = re.compile(
@@ -26,14 +27,15 @@ HeaderLines = tuple[tuple[str, str], ...]
 
 
 class Body:
-    """Bytes that are held compressed, since a crawl keeps every page until it has reported."""
+    """Bytes that are held compressed if they are many, since a crawl keeps every page until it has reported."""
 
     def __init__(self, data: bytes) -> None:
-        self._packed = zlib.compress(data, 1)
+        self._is_packed = len(data) > MAX_UNPACKED_BYTES
+        self._held = zlib.compress(data, 1) if self._is_packed else data
 
     @property
     def data(self) -> bytes:
-        return zlib.decompress(self._packed)
+        return zlib.decompress(self._held) if self._is_packed else self._held
 
 
 class BodySource(Source):

@@ -16,12 +16,16 @@ MIN_SECRET_LENGTH = 4
 # Some sites issue a new token with every response. Past this many, one is sought only in its own response.
 MAX_SHARED_SECRETS = 256
 
-_SECRET_WORDS = ("token", "secret", "csrf", "xsrf", "passw", "sess", "apikey", "api_key", "api-key", "jwt", "bearer")
+_SECRET_WORDS = ("token", "secret", "csrf", "xsrf", "passw", "sess", "api[_-]?key", "jwt", "bearer")
+_SECRET_WORD_SEARCHES = tuple(map(re.compile, _SECRET_WORDS))  # quicker one by one than as alternatives
 _SECRET_NAME = re.compile(rf"(?i){'|'.join(_SECRET_WORDS)}|auth(?!or$)|signature|credential|bypass|sid$|key$|_wpnonce")
 _SECRET_PARAMETER = re.compile(r"(?i)code|state|sig|ticket|otp|pwd|nonce")
 _VERSION_PARAMETER = re.compile(r"(?i)v|ver|version|rev|hash|id|dpl|features?|libraries")
+# The value is sought first, because a pattern that starts with one fixed character is far quicker to search for.
+_PARAMETER_VALUE = re.compile(rf"=(?!=)([\w.~+/=%:-]{{{MIN_SECRET_LENGTH},}})")
 # Not after `&&` or any `;`, as in minified code.
-_PARAMETER = re.compile(r"[?&#;](?<!&&)(?:(?<!;)|(?<=&amp;)|(?=jsess))([\w%-]{1,60})=(?!=)([\w.~+/=%:-]+)")
+_PARAMETER_NAME = re.compile(r"[?&#;](?<!&&)(?:(?<!;)|(?<=&amp;)|(?=jsess))([\w%-]+)\Z")
+_MAX_NAME_LENGTH = 60
 _ASSIGNMENT = re.compile(r"""[\w-]{0,20}\\?["']?\]?\s{0,4}[:=,]\s{0,4}\\?["'`]((?:[\w.~+/=%:|!@#$-]|\\/){6,})""")
 _BEARER = re.compile(r"bearer +([\w.~+/=-]{8,})")
 _JWT = re.compile(r"eyJ[\w-]{8,1000}+\.[\w-]{8,}\.[\w-]*")
@@ -113,13 +117,14 @@ def _is_token(value: str) -> bool:
 
 
 def _secret_parameters(text: str) -> Iterable[tuple[int, int]]:
-    for match in _PARAMETER.finditer(text):
-        name, value = match.groups()
-        if len(value) < MIN_SECRET_LENGTH or _ADDRESS.match(unquote(value)):
+    for match in _PARAMETER_VALUE.finditer(text):
+        before = _PARAMETER_NAME.search(text, max(0, match.start() - _MAX_NAME_LENGTH), match.start())
+        if not before or _ADDRESS.match(unquote(match[1])):
             continue
+        name, value = before[1], match[1]
         opaque = len(value) >= 24 and re.search(r"\d[A-Za-z]", value) and not _VERSION_PARAMETER.fullmatch(name)
         if opaque or _SECRET_NAME.search(name) or (_SECRET_PARAMETER.fullmatch(name) and _is_token(value)):
-            yield match.span(2)
+            yield match.span(1)
 
 
 def _secret_places(text: str) -> Iterable[tuple[int, int]]:
@@ -129,13 +134,10 @@ def _secret_places(text: str) -> Iterable[tuple[int, int]]:
     yield from (match.span() for match in _JWT.finditer(text))
     lowered = text.encode("ascii", "replace").lower().decode()  # unlike str.lower, this keeps offsets
     yield from (match.span(1) for match in _BEARER.finditer(lowered) if _is_token(text[slice(*match.span(1))]))
-    for word in _SECRET_WORDS:
-        at = lowered.find(word)
-        while at >= 0:
-            match = _ASSIGNMENT.match(text, at + len(word))
-            if match and _is_token(match[1]):
-                yield match.span(1)
-            at = lowered.find(word, at + len(word))
+    for word in (found for search in _SECRET_WORD_SEARCHES for found in search.finditer(lowered)):
+        match = _ASSIGNMENT.match(text, word.end())
+        if match and _is_token(match[1]):
+            yield match.span(1)
     for tag in _FIELD.finditer(lowered):
         yield from _secret_field(text, *tag.span())
 

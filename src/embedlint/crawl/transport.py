@@ -27,6 +27,7 @@ class Transport(HTTPAdapter):
         self.closed = threading.Event()
         self._deadlines: dict[int, float] = {}  # by thread
         self._sockets: dict[int, socket.socket] = {}
+        self._last_pool: tuple[list[str], Any] = [], None
         super().__init__(pool_connections=_MAX_POOLS, pool_maxsize=connections)
         self._watch(self.poolmanager)
         threading.Thread(target=self._cut_off_late, daemon=True).start()
@@ -41,6 +42,17 @@ class Transport(HTTPAdapter):
     def close(self) -> None:
         self.closed.set()
         super().close()
+
+    def get_connection_with_tls_context(
+        self, request: PreparedRequest, verify: Any, proxies: Any = None, cert: Any = None
+    ) -> Any:
+        """The settings never change, so the last origin's pool need not be looked up again."""
+        origin = str(request.url).split("/", 3)[:3]
+        last_origin, pool = self._last_pool
+        if origin != last_origin:
+            pool = super().get_connection_with_tls_context(request, verify, proxies, cert)
+            self._last_pool = origin, pool
+        return pool
 
     def build_response(self, req: PreparedRequest, resp: Any) -> Response:
         """Without the cookie jar and the copied headers, which the client does not read."""
