@@ -71,9 +71,7 @@ def doubling(line, first, count=40):
         ),
         ({"vercel.json": '{"headers": [}'}, "cannot be parsed"),
         (
-            {
-                "vercel.json": '{"headers": [{"source": "/(a", "headers": [{"key": "Permissions-Policy", "value": "a"}]}]}'
-            },
+            {"vercel.json": '{"rewrites": [{"source": "/(a", "destination": "/"}]}'},
             "not closed",
         ),
         ({"netlify.toml": "[[headers]"}, "cannot be parsed"),
@@ -187,3 +185,16 @@ def test_comments_spacing_and_a_byte_order_mark_change_nothing(tmp_path, case):
     for request in json.loads((case / "expected.json").read_text())["requests"]:
         if "/." not in request["url"] and "%2" not in request["url"]:
             assert site.sent(request["url"]) == request["headers"]["permissions-policy"], request["url"]
+
+
+@pytest.mark.parametrize(
+    ("files", "stacks"),
+    [
+        ({"nginx.conf": 'server { add_header Permissions-Policy\n "tools=()"; }'}, ["nginx"]),
+        ({"app.cfg.template": 'NAME = "{{ server_name }}"'}, []),
+        ({"Caddyfile.md": ":80 {\n}"}, []),
+        ({"snippets/a.caddy": "header A b"}, []),
+    ],
+)
+def test_which_files_are_server_configs(tmp_path, files, stacks):
+    assert [host.stack for host in Site(tmp_path, files).hosts] == stacks

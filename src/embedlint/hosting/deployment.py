@@ -56,7 +56,7 @@ class Deployment:
     def has_header_source(self) -> bool:
         """An application that says nothing about policies is likely to leave them to a layer that we cannot see."""
         return (
-            bool(self.around or self.behind)
+            any(doubt.key != "x-frame-options" for doubt in (*self.around, *self.behind))
             or any(host.role < Role.APPLICATION for host in self.hosts)
             or any(header.key != "x-frame-options" for header in self.written)
         )

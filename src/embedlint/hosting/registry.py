@@ -19,6 +19,11 @@ class Stack:
 
 
 _TEMPLATES = (".template", ".tmpl", ".tpl", ".conf.j2", ".conf.jinja", ".conf.erb", ".conf.example", ".conf.sample")
+# Apache ignores case, and nginx has `add_header` and `rewrite` too.
+_APACHE_WORDS = (
+    *(b"Header", b"HEADER", b"header always", b"header set", b"header add", b"header append", b"header merge"),
+    *(b"Rewrite", b"REWRITE", b"rewriterule", b"irtual", b"IRTUAL", b"Root", b"Fallback", b"LoadModule"),
+)
 _SITE_FOLDERS = ("/sites-available/", "/sites-enabled/")
 _SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".jsx", ".tsx")
 
@@ -38,7 +43,7 @@ STACKS: tuple[Stack, ...] = (
     Stack(
         "apache",
         ("/.htaccess", ".conf", ".vhost", *_TEMPLATES),
-        (b"eader", b"EADER", b"ewrite", b"EWRITE", b"irtual", b"IRTUAL", b"Root", b"Fallback", b"LoadModule"),
+        _APACHE_WORDS,
         _SITE_FOLDERS,
     ),
     Stack("caddy", ("caddyfile", ".caddy"), folders=("/caddyfile",)),

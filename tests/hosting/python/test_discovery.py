@@ -182,3 +182,13 @@ def test_a_file_that_cannot_be_parsed_is_named(tmp_path):
 def test_an_f_string_of_a_later_python_is_no_fault(tmp_path):
     site = Site(tmp_path, {"app.py": FLASK + 'title = f"{names["a"]}"\n' + PAGE})
     assert (site.routes, list(site.project.unchecked)) == ({"/login": "login.html"}, [])
+
+
+def test_settings_that_cannot_be_parsed_leave_every_header_unknown(tmp_path):
+    assert "cannot be parsed" in Site(tmp_path, {"settings.py": "MIDDLEWARE = [\n"}).reason("/")
+
+
+def test_a_static_folder_is_served(tmp_path):
+    app = 'app = Flask(__name__, static_folder=os.path.join(os.getcwd(), "site"), static_url_path="")\n'
+    site = Site(tmp_path, {"app.py": f"import os\nfrom flask import Flask\n{app}", "site/login.html": ""})
+    assert site.get("/login.html").file == "site/login.html"

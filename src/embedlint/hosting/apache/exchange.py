@@ -51,7 +51,8 @@ class Exchange:
                 if isinstance(replaced := self._serve(), Response):
                     return replaced
                 outcome = replaced if replaced.location else outcome
-        self.request, self._tables.on_success = failed, Outgoing(self._trace)
+        # For its own error page, Apache swaps the two tables and empties that of `always`.
+        self.request, self._tables.on_success, self._tables.always = failed, self._tables.always, Outgoing(self._trace)
         failed.status, failed.content_type = outcome.status, _ERROR_PAGE_TYPE
         return self._send(outcome.status, None, outcome.location, is_success=False)
 
@@ -110,8 +111,9 @@ class Exchange:
                 return Stop(403 if is_listing else 404)
             request.content_type = HTML
         else:
+            has_extra_path = request.path_info and request.word("acceptpathinfo") != "on"
             entry = entry if entry.is_file else request.look(request.filename + request.path_info, True) or Entry()
-            if not entry.is_file or (request.entry.is_file and request.path_info):
+            if not entry.is_file or (request.entry.is_file and has_extra_path):
                 return Stop(404)
             request.content_type = _content_type(request)
         return self._send(request.status, entry.file)

@@ -28,6 +28,7 @@ MODELLED = {
     "fileinfo": {
         **dict.fromkeys((*REDIRECTS, *SET_ENV_IF, *REWRITING, "setenv", "unsetenv", "sethandler", "forcetype"), 1),
         **dict.fromkeys(("header", "requestheader", "rewritecond", "rewriterule", "errordocument", "addtype"), 2),
+        "acceptpathinfo": 1,
     },
     "indexes": dict.fromkeys(("directoryindex", "directoryslash", "fallbackresource"), 1),
     "authconfig": {**dict.fromkeys(REQUIREMENTS, 0), "require": 1, "satisfy": 1},

@@ -28,7 +28,7 @@ def matches(tests: Tests, request: Request) -> bool:
 
 def path_matches(pattern: str, path: str) -> bool:
     pattern = decoded(pattern).lower()
-    path = path.lower() if "//" in pattern or not path else normalised(path.lower())
+    path = path.lower() if "//" in pattern or not path.startswith("/") else normalised(path.lower())
     if pattern.count("*") == pattern.startswith("*") + pattern.endswith("*") > 0 or pattern == "*":
         return ends_match(pattern, path)
     wanted, given = pattern.replace("[^", "[!").split("/"), path.split("/")

@@ -11,11 +11,12 @@ from embedlint.hosting.serving.directives import Directive
 
 _Item = TypeVar("_Item")
 
+# With the common plugins that leave the policy headers alone, and FrankenPHP's directives.
 _DEFAULT_ORDER = """
     tracing map vars fs root log_append skip_log log_skip log_name header copy_response_headers request_body timeouts
     redir method rewrite uri try_files basicauth basic_auth forward_auth rate_limit request_header encode push intercept
-    templates invoke handle handle_path route mercure vulcain abort error copy_response respond metrics reverse_proxy
-    php_fastcgi php php_server file_server acme_server
+    replace templates invoke handle handle_path route mercure vulcain abort error copy_response respond metrics
+    reverse_proxy php_fastcgi php php_server file_server acme_server
 """
 _INSERTION_RUN = 20
 

@@ -25,8 +25,8 @@ from embedlint.urls import Url
 from embedlint.values import HOLE
 
 _NGINX = re.compile(
-    rb"""(?imx) (?:^|[{;]) (?:\xef\xbb\xbf)? [ \t]* (?:
-      (?:add_header|more_set_headers|server_name|proxy_pass|try_files|worker_connections) [ \t]+ [^\s=:] [^\n]* [;'"]
+    rb"""(?imx) (?:^|;|(?<!\{)\{(?!\{)) (?:\xef\xbb\xbf)? [ \t]* (?:
+      (?:add_header|more_set_headers|server_name|proxy_pass|try_files|worker_connections) [ \t]+ [^\s=:] [^\n]*? \s* [;'"]
     | (?:listen|root|include) [ \t]+ [^\s=:;"] [^\n;]* ; | map [ \t]+ "?\$ | location [ \t]+ [/=~^@] [^\n]* \{ )"""
 )
 

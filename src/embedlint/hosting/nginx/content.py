@@ -67,7 +67,9 @@ def produce(request: Request, upstream: Upstream) -> Reply | Jump:
     if request.config.group.is_snippet and request.root()[1] is None:
         behind = upstream(request.url)
         return Reply(behind.status or 200, proxied_type(request.url.path), behind.file, behind.location, behind)
-    uri = request.variables.uri
+    uri, root = request.variables.uri, request.root()[1]
+    if request.has_left_location and root and root.name == "alias":
+        return Reply(500)
     if uri.endswith("/"):
         return _index(request, uri)
     entry = request.entry(request.relative(uri), to_send=True)

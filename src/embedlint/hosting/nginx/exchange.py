@@ -63,6 +63,7 @@ class Exchange:
         if jump.target.startswith("@"):
             named = self._server.location(jump.target, self._trace)
             return self._in_location(named) if named else Reply(500)
+        request.has_left_location = False
         self._variables.uri, _, self._variables.args = jump.target.partition("?")
         return self._from_server()
 

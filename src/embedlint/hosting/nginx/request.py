@@ -44,6 +44,7 @@ class Request:
         self.left: list[tuple[Block, Span]] = []  # levels that it passed through, and the line that sent it on
         self.is_internal = False
         self.adds_uri_to_alias = False
+        self.has_left_location = False  # after `rewrite … break`, so that no alias can be used
 
     def enter(self, block: Block) -> None:
         for level in block.lineage():

@@ -89,6 +89,7 @@ class Script:
         self._trace.routed(span, f"rewrites the path to {shown(path)}")
         variables.uri, variables.args = path, args
         self._request.is_internal = True
+        self._request.has_left_location |= flag == "break"
         self._has_stopped = flag in ("last", "break")
         self._rewritten_by = None if flag == "break" else span
         return None

@@ -90,10 +90,10 @@ class _Flask(Application):
         self.prepare(lambda: self._register(app, "", (), ()))
         # Werkzeug prefers a fixed segment to a parameter, whatever the order of the rules.
         self.endpoints.sort(key=lambda it: [(":" in part) + part.endswith("*") for part in it.route.split("/")])
-        static = string_of(app.call.get(2, "static_folder", self.text("static")))
+        static = string_of(app.call.get(2, "static_folder", self.text("static"))).rpartition(HOLE)[2]
         prefix = app.call.get(1, "static_url_path") or self.text("/" + static.rstrip("/").rpartition("/")[2])
         folder = join(folder_of(self.span.path), static)
-        if folder in python.project.folders and HOLE not in string_of(prefix):
+        if static and folder in python.project.folders and HOLE not in string_of(prefix):
             self.mounts.append(Mount(folder, string_of(prefix).rstrip("/") + "/"))
 
     def _register(self, owner: Symbol, prefix: str, within: tuple[Symbol, ...], guards: Guards) -> None:

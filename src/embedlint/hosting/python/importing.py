@@ -39,6 +39,10 @@ class Importing(Statements):
     def template_names(self) -> set[str]:
         return {path.partition("templates/")[2] for path in self.project.paths}
 
+    @property
+    def modules(self) -> list[Module]:
+        return [scope.module for scope in self._scopes.values()]
+
     def module_at(self, path: str) -> Module:
         if path in self._scopes:
             return self._scopes[path].module

@@ -37,6 +37,7 @@ class Module:
     def __init__(self, project: Project, path: str) -> None:
         self.project, self.path = project, path
         self.source: Source = project.read(path)
+        self.fault: Unchecked | None = None  # set by reading `body`
 
     @cached_property
     def body(self) -> list[ast.stmt]:
@@ -52,9 +53,8 @@ class Module:
         written = self.source.line_span(line or 1).text
         is_newer = "f-string" in cause or bool(_NEWER_SYNTAX.match(written))
         version = ".".join(map(str, sys.version_info[:2]))
-        self.project.note(
-            Unchecked(self.path, line, f"cannot be parsed as Python {version}: {cause}", broken=not is_newer)
-        )
+        self.fault = Unchecked(self.path, line, f"cannot be parsed as Python {version}: {cause}", broken=not is_newer)
+        self.project.note(self.fault)
         return []
 
     @cached_property

@@ -6,7 +6,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from embedlint.headers import POLICY_HEADERS, Doubt
+from embedlint.headers import ANY_HEADER, POLICY_HEADERS, Doubt
 from embedlint.hosting.python.interpreter import Interpreter
 from embedlint.hosting.python.modules import Module
 from embedlint.project import is_within
@@ -21,6 +21,9 @@ def unreached_doubts(python: Interpreter, folder: str) -> Iterator[Doubt]:
     project = python.project
     paths = [path for path in project.ending(".py") if is_within(path, folder)]
     written = {(header.span.path, header.key) for header in python.written}
+    for module in python.modules:
+        if module.fault and project.mentions(module.path, b"olicy", b"OLICY", b"MIDDLEWARE", b"Talisman"):
+            yield Doubt(ANY_HEADER, module.fault)
     for path in paths:
         if not (project.mentions(path, *_WORDS) and _NAMES_ONE.search(project.data(path))):
             continue

@@ -57,7 +57,8 @@ class Directive(NamedTuple):
 
     def unmodelled(self) -> Directive:
         written = self.span.text.split(maxsplit=1)[0]
-        return self.unreadable(f"`{written}` is not modelled, and could change the headers")
+        remedy = "give its value under `variables` in .embedlint.yaml" if "$" in written or HOLE in self.name else ""
+        return self.unreadable(f"`{written}` is not modelled, and could change the headers", remedy)
 
 
 def gap_at(span: Span, cause: Unchecked) -> Directive:
