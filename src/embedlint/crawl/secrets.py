@@ -16,7 +16,7 @@ MIN_SECRET_LENGTH = 4
 # Some sites issue a new token with every response. Past this many, one is sought only in its own response.
 MAX_SHARED_SECRETS = 256
 
-_SECRET_WORDS = ("token", "secret", "csrf", "xsrf", "passw", "sess", "api[_-]?key", "jwt", "bearer")
+_SECRET_WORDS = ("token", "se(?:cret|ss)", "srf", "passw", "api[_-]?key", "jwt", "bearer")
 _SECRET_WORD_SEARCHES = tuple(map(re.compile, _SECRET_WORDS))  # quicker one by one than as alternatives
 _SECRET_NAME = re.compile(rf"(?i){'|'.join(_SECRET_WORDS)}|auth(?!or$)|signature|credential|bypass|sid$|key$|_wpnonce")
 _SECRET_PARAMETER = re.compile(r"(?i)code|state|sig|ticket|otp|pwd|nonce")

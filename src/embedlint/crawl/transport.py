@@ -54,6 +54,9 @@ class Transport(HTTPAdapter):
             self._last_pool = origin, pool
         return pool
 
+    def request_url(self, request: PreparedRequest, proxies: Any) -> str:
+        return super().request_url(request, proxies) if proxies else "/" + str(request.url).split("/", 3)[3]
+
     def build_response(self, req: PreparedRequest, resp: Any) -> Response:
         """Without the cookie jar and the copied headers, which the client does not read."""
         response = Response()
