@@ -11,6 +11,7 @@ from support import run, write
 CODE = b"document.title = 'ran'; // \xc3\xa9\r\n"
 HASH = f"sha384-{b64encode(sha384(CODE).digest()).decode()}"
 ADDED = f'integrity="{HASH}" crossorigin="anonymous"'
+BRANCH = "var s=document.createElement('script');if(on)s.src='CDN/lib-1.2.3.js';document.head.append(s)"
 JSX_ADDED = f'integrity="{HASH}" crossOrigin="anonymous"'
 
 
@@ -61,6 +62,23 @@ def cdn(serve):
         ),
         (
             "a.js",
+            "var s=document.createElement('script');s.async=1;s.src='URL';document.head.append(s)",
+            f"var s=document.createElement('script');s.async=1;s.integrity='{HASH}';s.crossOrigin='anonymous';"
+            "s.src='URL';document.head.append(s)",
+        ),
+        (
+            "app.vue",
+            "<script setup>useHead({script: [{src: 'URL', defer: true}]})</script>",
+            f"<script setup>useHead({{script: [{{src: 'URL', integrity: '{HASH}', crossorigin: 'anonymous', "
+            "defer: true}]})</script>",
+        ),
+        (
+            "a.html.erb",
+            '<%= javascript_include_tag "URL" %>',
+            f'<%= javascript_include_tag "URL", integrity: "{HASH}", crossorigin: "anonymous" %>',
+        ),
+        (
+            "a.js",
             'const s = document.createElement("script");\ns.src = "URL";\ndocument.head.append(s);',
             f'const s = document.createElement("script");\ns.integrity = "{HASH}";\ns.crossOrigin = "anonymous";\n'
             's.src = "URL";\ndocument.head.append(s);',
@@ -72,7 +90,8 @@ def test_writes_the_hash_and_changes_no_other_byte(cdn, tmp_path, name, before, 
     result = run(write(tmp_path, {name: before}), "pin")
     assert (tmp_path / name).read_bytes() == after, result
     assert (result.status, result.out.splitlines()[-1]) == (0, "Pinned 1 script in 1 file.")
-    assert run(tmp_path, "pin").out.endswith("Pinned 0 scripts in 0 files; 1 verified.\n")
+    again = "skipped" if name.endswith(".erb") else "verified"  # a Ruby argument's value is not read
+    assert run(tmp_path, "pin").out.endswith(f"Pinned 0 scripts in 0 files; 1 {again}.\n")
     assert (tmp_path / name).read_bytes() == after
 
 
@@ -104,6 +123,7 @@ def test_paths_limit_what_is_changed(cdn, tmp_path):
         ('<script src="CDN/loop-1.0.0.js"></script>', 1, "redirect loop"),
         ('<script src="CDN/current.js"></script>', 1, "names no version and it redirects"),
         ('<script src="CDN/fresh.js"></script>', 1, "cached for less than a day"),
+        (f"<script>{BRANCH}</script>", 1, "cannot be rewritten safely"),
         ('<script type="module">import "CDN/lib-1.2.3.js"</script>', 1, "only an import map"),
         ('<!-- embedlint: ignore[unpinned-script] ours --><script src="CDN/lib-1.2.3.js"></script>', 0, "a comment"),
     ],

@@ -16,6 +16,9 @@ from embedlint.values import Text
 _OPENING = re.compile(r"""(?i)(\s+)(?:v-bind)?:?src\s*=\s*(\\?["']|\{\s*["'`]|"'|'"|)\Z""")
 _CLOSING = re.compile(r"""["'`]\s*\}|"'|'"|\\?["']|""")
 _ASSIGNED = re.compile(r"""([ \t]*)([\w$.]+)\.(?:src\s*=\s*|(setAttribute)\(\s*["']src["']\s*,\s*)(["'`]?)""")
+_ASSIGNED_IN_LINE = re.compile(r"""; ?([\w$.]+)\.src\s*=\s*(["'`])\Z""")
+_OPTION = re.compile(r"""(?:[{,]\s*src\s*:|javascript_include_tag\(?)\s*(["'])\Z""")
+_AFTER_OPTION = re.compile(r"\s*(?:,\s*)?(?:[})]|-?%>|\w+\s*:|\Z)")  # and not a second URL
 _CONSTANT = re.compile(r"""\bconst\s+([\w$]+)\s*(?::\s*string\s*)?=\s*["'`]\Z""")
 _LOOK_BACK = 200
 
@@ -26,9 +29,13 @@ def edit_for(script: Script, file: Source, attributes: Mapping[str, str]) -> Edi
     if url is None or unescape(url.span.text).strip() != url.value.strip():
         return None  # a hash must not outlive a variable's present value
     element = file.span(script.span.start, script.span.end)
-    if element.text.startswith("<"):
+    if re.match("<[A-Za-z]", element.text):
         return _in_tag(element, url, attributes)
-    return _as_statements(element, url, attributes)
+    if url.span.path != file.path:
+        return None
+    if element.start < url.span.start < element.end:
+        return _as_options(element, url, attributes)
+    return _as_statements(element, url, attributes) or _within_line(element, url, attributes)
 
 
 def _constant_of(url: Text) -> str | None:
@@ -55,11 +62,32 @@ def _in_tag(tag: Span, url: Text, attributes: Mapping[str, str]) -> Edit | None:
     return Edit(tag.source.span(end, end), "".join(added))
 
 
+def _as_options(call: Span, url: Text, attributes: Mapping[str, str]) -> Edit | None:
+    """As in `useHead({script: [{src: "…"}]})` and `javascript_include_tag "…"`."""
+    file, end = call.source, url.span.end + 1
+    opening = _OPTION.search(file.text, call.start, url.span.start)
+    if not opening or not _AFTER_OPTION.match(file.text, end):
+        return None
+    names = _as_properties(attributes) if "createElement" in call.text else attributes
+    return Edit(
+        file.span(end, end), "".join(f", {name}: {opening[1]}{value}{opening[1]}" for name, value in names.items())
+    )
+
+
+def _within_line(creation: Span, url: Text, attributes: Mapping[str, str]) -> Edit | None:
+    """A vendor's snippet is often one line. After a `;`, the assignment is no branch's whole body."""
+    file = creation.source
+    assigned = _ASSIGNED_IN_LINE.search(file.text, max(creation.end, url.span.start - _LOOK_BACK), url.span.start)
+    if not assigned or not file.text.startswith(";", url.span.end + 1):
+        return None
+    element, quote, at = assigned[1], assigned[2], assigned.start(1)
+    added = (f"{element}.{name}={quote}{value}{quote};" for name, value in _as_properties(attributes).items())
+    return Edit(file.span(at, at), "".join(added))
+
+
 def _as_statements(creation: Span, url: Text, attributes: Mapping[str, str]) -> Edit | None:
     """They go before `script.src = ...`, because that assignment can start the request."""
     file = creation.source
-    if url.span.path != file.path:
-        return None
     line = file.line_span(url.span.line)
     indent = re.match(r"[ \t]*", file.line_span(creation.line).text)
     assigned = _ASSIGNED.fullmatch(file.text, line.start, url.span.start)
