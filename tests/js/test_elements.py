@@ -18,7 +18,10 @@ LOADS = {
     "property": f"const s = document.createElement('script'); s.src = '{URL}'",
     "attribute": f"const s = document.createElement('SCRIPT'); s.setAttribute('src', '{URL}')",
     "assign": f"document.head.append(Object.assign(document.createElement('script'), {{ src: '{URL}' }}))",
-    "promise": f"export const f = () => new Promise((ok) => {{ const s = document.createElement('script'); s.onload = ok; s.src = '{URL}' }})",
+    "promise": (
+        f"export const f = () => new Promise((ok) => {{ const s = document.createElement('script'); "
+        f"s.onload = ok; s.src = '{URL}' }})"
+    ),
     "found or made": "export function f() { let s = document.getElementById('x');"
     f"if (!s) {{ s = document.createElement('script'); s.src = '{URL}' }} }}",
     "helper": {
@@ -37,10 +40,15 @@ LOADS = {
     "snippet in next/script": f"import S from 'next/script'; export default () => <S id='x'>{{`{SNIPPET}`}}</S>",
     "snippet as inner HTML": f"export default () => <script dangerouslySetInnerHTML={{{{ __html: `{SNIPPET}` }}}} />",
     "snippet in a Function": f"new Function(`{SNIPPET}`)()",
-    "JSX": f"export default () => <head><script async src='{URL}' /><script type='application/json' src='//x.example' /></head>",
+    "JSX": (
+        f"export default () => <head><script async src='{URL}' /><script type='application/json' "
+        f"src='//x.example' /></head>"
+    ),
     "next/script": f"import Script from 'next/script'; export default () => <Script src='{URL}' />",
     "useHead": {"app.vue": f"<script setup>useHead({{ script: [{{ src: '{URL}' }}] }})</script>"},
-    "useHead with a function": f"export default defineNuxtPlugin(() => {{ useHead(() => ({{ script: [{{ src: '{URL}' }}] }})) }})",
+    "useHead with a function": (
+        f"export default defineNuxtPlugin(() => {{ useHead(() => ({{ script: [{{ src: '{URL}' }}] }})) }})"
+    ),
     "useScript": f"useScript('{URL}')",
     "Nuxt": {
         "nuxt.config.ts": f"export default defineNuxtConfig({{ app: {{ head: {{ script: [{{ src: '{URL}' }}] }} }} }})"
@@ -106,13 +114,25 @@ def test_a_spread_may_hold_the_hash(tmp_path):
 
 FRAMES = {
     "JSX": "export default ({ id }) => <div>{id && <iframe src={`https://w.example/${id}`} allow='tools' />}</div>",
-    "DOM": "const f = document.createElement('iframe'); f.src = 'https://w.example/' + id; f.style.top = 0; f.allow = 'tools'",
-    "existing": "const f = document.querySelector('#f'); f.src = `https://w.example/${id}`; f.setAttribute('allow', 'tools')",
+    "DOM": (
+        "const f = document.createElement('iframe'); f.src = 'https://w.example/' + id; f.style.top = 0; "
+        "f.allow = 'tools'"
+    ),
+    "existing": (
+        "const f = document.querySelector('#f'); f.src = `https://w.example/${id}`; f.setAttribute('allow', 'tools')"
+    ),
     "string": 'box.innerHTML = `<p></p><iframe src="https://w.example/${id}" allow="tools"></iframe>`',
-    "compiled": "import { jsx } from 'react/jsx-runtime'; jsx('iframe', { src: 'https://w.example/' + id, allow: 'tools' })",
+    "compiled": (
+        "import { jsx } from 'react/jsx-runtime'; jsx('iframe', { src: 'https://w.example/' + id, allow: 'tools' })"
+    ),
     "component": {
-        "Embed.jsx": "export default function Embed({ url, features = ['tools'] }) { return <iframe src={url} allow={features.join('; ')} /> }",
-        "page.jsx": "import Widget from './Embed'; export default ({ id }) => <Widget url={'https://w.example/' + id} />",
+        "Embed.jsx": (
+            "export default function Embed({ url, features = ['tools'] }) { return <iframe src={url} "
+            "allow={features.join('; ')} /> }"
+        ),
+        "page.jsx": (
+            "import Widget from './Embed'; export default ({ id }) => <Widget url={'https://w.example/' + id} />"
+        ),
     },
     "Vue": {
         "A.vue": "<script setup>const props = defineProps(['id']); const allow = ref('tools');"
@@ -124,7 +144,9 @@ FRAMES = {
         "<iframe src='{host}/{id}' allow={['tools'].join()}></iframe>"
     },
     "Astro": {
-        "A.astro": "---\nconst url = `https://w.example/${Astro.params.id}`\n---\n<iframe src={url} allow='tools'></iframe>"
+        "A.astro": (
+            "---\nconst url = `https://w.example/${Astro.params.id}`\n---\n<iframe src={url} allow='tools'></iframe>"
+        )
     },
 }
 

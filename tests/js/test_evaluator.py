@@ -19,11 +19,13 @@ EXACT = [
     ("return 1 + 2 * 3 - 4 / 8", 6.5),
     (r'return "\u{1F600}\x41\n" + "é"', "\U0001f600A\né"),
     ("const a = 'x'; return `${a}-${[1, 2].length}`", "x-2"),
-    ("const { a, b: [c, ...d], e = 5, ...f } = { a: 1, b: [2, 3], g: 4 }; return [a, c, d, e, f]", [1, 2, [3], 5, {"g": 4}]),
+    (("const { a, b: [c, ...d], e = 5, ...f } = { a: 1, b: [2, 3], g: 4 }; return [a, "
+"c, d, e, f]"), [1, 2, [3], 5, {"g": 4}]),
     ("const a = { x: 1 }; return { ...a, y: 2, ['z' + 1]: 3 }", {"x": 1, "y": 2, "z1": 3}),
     ("const a = []; for (let i = 0; i < 3; i++) a.push(i); return a", [0, 1, 2]),
     ("const a = []; for (const k in { p: 1, q: 2 }) a.push(k); return a", ["p", "q"]),
-    ("const a = []; for (const n of [1, 2, 3, 4]) { if (n == 2) continue; if (n > 3) break; a.push(n) } return a", [1, 3]),
+    (("const a = []; for (const n of [1, 2, 3, 4]) { if (n == 2) continue; if (n > 3) break; a.push(n) "
+"} return a"), [1, 3]),
     ("let n = 0; x: while (true) { do { n++; if (n > 2) break x } while (n < 9) } return n", 3),
     ("const f = []; for (let i = 0; i < 2; i++) f.push(() => i); return f.map((g) => g())", [0, 1]),
     ("return ['a', '', 'b'].filter(Boolean).map((s) => s.toUpperCase()).join('; ')", "A; B"),
@@ -31,16 +33,19 @@ EXACT = [
     ("return Object.fromEntries(new Map([['a', 1]]).set('b', 2))", {"a": 1, "b": 2}),
     ("return [...new Set(['a', 'b', 'a'])]", ["a", "b"]),
     ("return [1, 2, 3].reduce((sum, n) => sum + n, 10)", 16),
-    ("return [[1, 2].find((n) => n > 1), [1].some((n) => n > 1), [1].every((n) => n), [1].includes(1)]", [2, False, True, True]),
+    (("return [[1, 2].find((n) => n > 1), [1].some((n) => n > 1), [1].every((n) => n), "
+"[1].includes(1)]"), [2, False, True, True]),
     (r"return ' a \n b '.replace(/\s+/g, ' ').trim()", "a b"),
     ("return 'getAll'.replace(/[A-Z]/g, (c) => '_' + c.toLowerCase())", "get_all"),
-    ("return ['a,b'.split(','), /^a(b)/.test('ab'), 'abc'.slice(-2), 'ab'.match(/a(b)/)[1]]", [["a", "b"], True, "bc", "b"]),
+    (("return ['a,b'.split(','), /^a(b)/.test('ab'), 'abc'.slice(-2), "
+"'ab'.match(/a(b)/)[1]]"), [["a", "b"], True, "bc", "b"]),
     ("return [null ?? 1, 0 || 2, 1 && 3, undefined?.a, !'', typeof 1]", [1, 2, 3, None, True, "number"]),
     ("switch ('b') { case 'a': return 1; case 'b': case 'c': return 2; default: return 3 }", 2),
     ("try { throw 1 } catch { return 'caught' }", "caught"),
     ("return f(); function f(a = 1, ...rest) { return [a, rest] }", [1, []]),
     ("const f = (n) => (n < 2 ? 1 : n * f(n - 1)); return f(5)", 120),
-    ("function f(a) { return this.x + a } return [f.call({ x: 1 }, 2), f.apply({ x: 1 }, [3]), f.bind({ x: 1 })(4)]", [3, 4, 5]),
+    (("function f(a) { return this.x + a } return [f.call({ x: 1 }, 2), f.apply({ x: 1 }, [3]), f.bind({ "
+"x: 1 })(4)]"), [3, 4, 5]),
     (
         "class A { x = 1; constructor(y) { this.y = y } get z() { return this.x + this.y } m() { return 'a' } }"
         "class B extends A { static s = 7; constructor() { super(2) } m() { return super.m() + 'b' } }"

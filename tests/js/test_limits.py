@@ -31,6 +31,13 @@ def test_bad_code_is_unchecked(tmp_path, case):
     assert "good" in [found["name"] for found in run_json(tmp_path, "map")["tools"]]
 
 
+def test_too_many_tools_are_cut_short(tmp_path, monkeypatch):
+    monkeypatch.setattr("embedlint.js.exploring.MAX_SIGHTINGS", 5)
+    write(tmp_path, {"app.js": "".join(GOOD.replace("good", f"t{n}") for n in range(9))})
+    assert len(run_json(tmp_path, "map")["tools"]) == 5
+    assert any("more than 5 tools" in entry["reason"] for entry in run_json(tmp_path, "check")["unchecked"])
+
+
 def test_code_beside_the_point_is_no_reason_to_complain(tmp_path):
     busy = "const grid = []; for (let y = 0; y < 900; y++) for (let x = 0; x < 900; x++) grid.push(x * y);\n"
     write(tmp_path, {"app.js": busy + GOOD})
@@ -41,7 +48,8 @@ def test_a_project_without_a_clue_does_not_import_the_parser(tmp_path):
     write(tmp_path, {"a.ts": "import x from './b'; export const description = 'a script'", "b.js": "export default 1"})
     program = (
         "import sys; from embedlint import js; from embedlint.project import Project;"
-        "reader = js.reader_for(Project('.')); print(reader.file('a.ts'), reader.imports('a.ts'), 'tree_sitter' in sys.modules)"
+        "reader = js.reader_for(Project('.')); print(reader.file('a.ts'), reader.imports('a.ts'), 'tree_sitter' in "
+        "sys.modules)"
     )
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert done.stdout.strip() == "() ('b.js',) False"

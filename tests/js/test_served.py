@@ -38,5 +38,20 @@ def test_an_earlier_script_gives_globals_and_keeps_its_own_tools():
 
 def test_a_minified_bundle_is_read():
     filler = "".join(f"function f{n}(e){{return e+{n}}}var v{n}=f{n}(1);" for n in range(500))
-    code = f"(()=>{{{filler}function r(e){{q.useEffect(()=>{{document.modelContext?.registerTool(e)}})}}function P(){{r({tool('a')})}}}})()"
+    code = (
+        f"(()=>{{{filler}function r(e){{q.useEffect(()=>{{document.modelContext?.registerTool(e)}})}}function "
+        f"P(){{r({tool('a')})}}}})()"
+    )
     assert read(code) == ["a"]
+
+
+def test_compiled_jsx_is_known_by_its_arguments():
+    code = (
+        """var w={jsx(){}};function """
+        """P(){return(0,w.jsx)("form",{toolname:"a",children:(0,w.jsx)("input",{name:"q"})})}"""
+    )
+    assert read(code) == ["a"]
+
+
+def test_a_wrapper_that_is_called_with_something_unknown_is_not_passed_over():
+    assert read(f"{WRAPPER}; add(window.theirs)") == [None]

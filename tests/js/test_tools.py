@@ -28,7 +28,9 @@ A_AND_B = {
     "receiver as parameter": f"function all(target) {{ target.registerTool({A}); target.registerTool({B}) }}"
     f"if ('modelContext' in document) all({MC})",
     "push": f"const list = []; list.push({A}); if (window.admin) list.push({B}); list.map((t) => {MC}.registerTool(t))",
-    "class fields": f"export class S {{ list = [{A}, {B}]; go() {{ for (const t of this.list) {MC}.registerTool(t) }} }}",
+    "class fields": (
+        f"export class S {{ list = [{A}, {B}]; go() {{ for (const t of this.list) {MC}.registerTool(t) }} }}"
+    ),
     "tools as classes": "class T { execute() {} } class X extends T { name = 'a' } class Y extends T { name = 'b' }"
     f"[new X(), new Y()].forEach((t) => {MC}.registerTool(t))",
     "effect": f"export function P() {{ const list = useMemo(() => [{A}, {B}], []); const held = useRef(list);"
@@ -62,13 +64,18 @@ A_AND_B = {
     },
     "list filled from imports": {
         "x.js": f"export const x = {A}, y = {B}",
-        "main.js": f"import {{ x, y }} from './x.js'; const all = []; all.push(x, y); all.map((t) => {MC}.registerTool(t))",
+        "main.js": (
+            f"import {{ x, y }} from './x.js'; const all = []; all.push(x, y); all.map((t) => {MC}.registerTool(t))"
+        ),
     },
     "registry filled by side effects": {
         "registry.js": REGISTRY,
         "a.js": f"import {{ keep }} from './registry.js'; keep({A})",
         "b.js": f"import {{ keep }} from './registry.js'; export function addTools() {{ keep({B}) }}",
-        "main.js": "import './a.js'\nimport { addTools } from './b.js'\nimport { start } from './registry.js'\naddTools()\nstart()",
+        "main.js": (
+            "import './a.js'\nimport { addTools } from './b.js'\nimport { start } from "
+            "'./registry.js'\naddTools()\nstart()"
+        ),
     },
     "made wrapper": {
         "mcp.js": f"const make = (mc) => (t) => mc.registerTool(t); export const put = make({MC})",
@@ -80,8 +87,14 @@ A_AND_B = {
     },
     "injected service": {
         "service.ts": f"export class Service {{ add(t) {{ {MC}.registerTool(t) }} }}",
-        "a.ts": f"import {{ Service }} from './service'; class X {{ constructor(private s: Service) {{}} ngOnInit() {{ this.s.add({A}) }} }}",
-        "b.ts": f"import {{ Service }} from './service'; class Y {{ s = inject(Service); ngOnInit() {{ this.s.add({B}) }} }}",
+        "a.ts": (
+            f"import {{ Service }} from './service'; class X {{ constructor(private s: Service) {{}} "
+            f"ngOnInit() {{ this.s.add({A}) }} }}"
+        ),
+        "b.ts": (
+            f"import {{ Service }} from './service'; class Y {{ s = inject(Service); ngOnInit() {{ "
+            f"this.s.add({B}) }} }}"
+        ),
     },
     "React context": {
         "context.tsx": f"export function Provider() {{ const offer = useCallback((t) => {MC}.registerTool(t), []);"
@@ -124,13 +137,16 @@ A_AND_B = {
     f"function P() {{ useWebMCP({A}, []); useWebMCPContext('b', 'x', f); useWebMCPPrompt({tool('c')}) }}",
     "renamed hook": "import { useMcpTool as useIt } from 'webmcp-react'; import * as lib from 'vue-webmcp';"
     f"export function P() {{ useIt({A}) }}\nexport function Q() {{ lib.useWebMCPTool({B}) }}",
+    "an unlisted library": "import { useAgentTool, registerAll, usePrompt } from '@acme/web-mcp-hooks';"
+    f"export function P() {{ useAgentTool({A}); usePrompt({tool('c')}) }}\nregisterAll([{B}])",
     "webmcp-kit": f"import {{ defineTool }} from 'webmcp-kit'; defineTool({A}).register();"
     f"const b = defineTool({B}), c = defineTool({tool('c')}); export function go() {{ b.register() }}",
     "webmcp-kit in two files": {
         "list.ts": f"import {{ defineTool }} from 'webmcp-kit'; export const all = [defineTool({A}), defineTool({B})]",
         "main.ts": "import { all } from './list'; all.forEach((each) => each.register())",
     },
-    "Angular": "import { provideExperimentalWebMcpTools } from '@angular/core'; import { form } from '@angular/forms/signals';"
+    "Angular": "import { provideExperimentalWebMcpTools } from '@angular/core'; import { form } from "
+    "'@angular/forms/signals';"
     f"@Component({{ providers: [provideExperimentalWebMcpTools([{A}])] }})"
     "export class X { f = form(this.m, { experimentalWebMcpTool: { name: 'b', description: 'x' } }) }",
     "forms": "import { WebMCPForm } from 'react-webmcp'; const N = 'a';"
@@ -148,7 +164,8 @@ LOOK_ALIKES = {
     "local hook": f"function useWebMCP(state) {{ log(state) }} useWebMCP({A})",
     "another defineTool": f"import {{ defineTool }} from 'agents'; defineTool({A}).register() // WebMCP",
     "polyfill": "class Context { registerTool(t) { this.all.push(t) } provideContext({ tools }) {"
-    "tools.forEach((t) => this.registerTool(t)) } } Object.defineProperty(document, 'modelContext', { value: new Context() })",
+    "tools.forEach((t) => this.registerTool(t)) } } Object.defineProperty(document, 'modelContext', { value: new "
+    "Context() })",
     "unused wrapper": WRAPPER,
     "tests and types": dict.fromkeys(
         ("a.test.ts", "a.test-d.ts", "a.d.ts", "__mocks__/a.js"), f"{MC}.registerTool({A})"

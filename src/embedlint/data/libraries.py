@@ -33,6 +33,8 @@ EXPORTS = {
     "useWebMCPTool": Export(Shape.TOOL),
     "useWebMCPTools": Export(Shape.TOOLS),
     "WebMCPForm": Export(Shape.FORM),
+    "useFormTool": Export(Shape.TOOL, ("react-web-mcp",)),
+    "ToolForm": Export(Shape.COMPONENT, ("react-web-mcp",)),
     "WebMCPTool": Export(Shape.COMPONENT, ("react-webmcp",)),
     "WebMCP.Tool": Export(Shape.COMPONENT, ("react-webmcp",)),
     # webmcp-kit
@@ -42,6 +44,10 @@ EXPORTS = {
     "provideExperimentalWebMcpTools": Export(Shape.TOOLS),
     "form": Export(Shape.OPTION, ("@angular/forms",), "experimentalWebMcpTool"),
 }
+
+# Any other export of a package with such a name counts when it is given a tool and is named for registering one.
+PACKAGE_NAME = r"web-?mcp|@mcp-b/"
+REGISTERING_NAME = r"(?!.*(?:Prompt|Resource))(?:use|register|declare|provide|expose)"
 
 # Libraries take these in the tool, and pass them on in the second argument of `registerTool`.
 OPTIONS_IN_TOOL = ("exposedTo",)

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from embedlint.data.libraries import EXPORTS
+from embedlint.data.libraries import EXPORTS, PACKAGE_NAME
 from embedlint.js.syntax import FUNCTIONS, Code
 
 if TYPE_CHECKING:
@@ -19,12 +19,12 @@ MAX_USES_IN_BUNDLE = 30  # of a function's name; a minifier reuses names, so mor
 METHODS = ("registerTool", "provideContext", "getTools")
 
 _QUOTE = "[\"'`]"
-_LIBRARY = "|".join(export.option or name for name, export in EXPORTS.items())
+_LIBRARY = "|".join(export.option or name for name, export in EXPORTS.items() if export.option or not export.packages)
 # Words in lower case that are quick to search for, and what must then be written around one.
 _TOOL_CLUES = {
     "modelcontext": r"[.\"'`]modelContext\b|[{,]\s*modelContext\s*(?:[,:][^{}]*)?\}\s*=",
     "registertool": r"\bregisterTool\b(?!\(\s*[\"'`])",  # server-side MCP gives the name first
-    "mcp": rf"\b(?:{_LIBRARY})\b|{_QUOTE}webmcp-kit",
+    "mcp": rf"\b(?:{_LIBRARY})\b|from {_QUOTE}(?:@(?!/)[\w-]+/)?[\w-]*(?:{PACKAGE_NAME})",
 }
 _ELEMENT_CLUES = {
     "toolname": r"\btoolname[\"']?\s*[=:,]|\btoolName=",
@@ -148,10 +148,8 @@ class Interest:
         places.update(_element_places(text, lowered))
         if "toolname" in text or "toolName=" in text:
             places.update(match.start() for match in re.finditer(_CONTROLS, text))
-        names = [*METHODS, *re.findall(rf"\b(?:{_LIBRARY}) +as +([\w$]+)", text)] if "mcp" in lowered else METHODS
+        names = [*METHODS, *_imported_from_libraries(text)] if "mcp" in lowered else METHODS
         tools = [*_places(_TOOL_CLUES, text, lowered), *(at for name in names for at in uses_of(name, text))]
-        if "webmcp-kit" in text:
-            tools += [*uses_of("defineTool", text), *uses_of("register", text)]
         self._direct = sorted(at for at in places.union(tools) if not code.is_comment(at))
         # A whole program may lead to an element, so its callers wait until something about it is found to be open.
         self._places = sorted(_with_callers(code, tools).union(self._direct))
@@ -162,6 +160,13 @@ class Interest:
     def holds_directly(self, node: Node) -> bool:
         """Whether it holds a clue or a lead itself."""
         return _any_within(self._direct, node)
+
+
+def _imported_from_libraries(text: str) -> Iterator[str]:
+    yield from re.findall(rf"\b(?:{_LIBRARY}) +as +([\w$]+)", text)
+    for clause in re.findall(rf"""import ([^;"']{{1,500}}) from ["'](?!\.|@/)[^"']*?(?:{PACKAGE_NAME})""", text):
+        yield from set(re.findall(r"[\w$]+", clause)) - {"as", "type"}
+        yield "register"  # a method of what they return
 
 
 def _any_within(places: list[int], node: Node) -> bool:

@@ -22,7 +22,11 @@ from embedlint.source import Source, Span, Unchecked
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-MAX_GUESSES = 2_000  # for one module
+# For one module.
+MAX_GUESSES = 2_000
+MAX_SIGHTINGS = 2_000
+MAX_MODULE_STEPS = 500_000
+
 MAX_BARREN_GUESSES = 8  # of an inner function, which is made anew by each call, while it has never led to anything
 SPARE_STEPS = 120  # for a statement that seems beside the point, on top of a step for every few characters
 
@@ -60,6 +64,7 @@ class Explorer(Hooks):
         self._trail = Trail()
         self._guesses = 0
         self._muted = False
+        self.has_halted = False
 
     def explore(self) -> None:
         self.machine.script(self.code)
@@ -67,7 +72,7 @@ class Explorer(Hooks):
             self.machine.run(listener, [More(listener.span)], listener.span)
         self._follow()
         for limit in self.machine.unchecked:
-            self.record(limit, Trail())
+            self.sightings.append(Sighting(limit, Trail(), self.code))
 
     @property
     def is_muted(self) -> bool:
@@ -88,9 +93,16 @@ class Explorer(Hooks):
         return Trail(guessed, called, (*self._trail.calls, *machine.stack), bool(guessed) or machine.undecided)
 
     def record(self, item: Item, trail: Trail, vague: bool = False) -> None:
-        if not self.is_muted:
+        if len(self.sightings) >= MAX_SIGHTINGS:
+            self._halt(f"makes more than {MAX_SIGHTINGS:,} tools and elements")
+        elif not self.is_muted:
             self._note_effect()
             self.sightings.append(Sighting(item, trail, self.code, vague))
+
+    def _halt(self, excess: str) -> None:
+        if not self.has_halted:
+            self.has_halted = True
+            self.machine.halt(Unchecked(self.code.source.path, None, f"this code {excess}, so the rest was not read"))
 
     def afterwards(self, finish: Callable[[], Val]) -> None:
         """For an element, whose attributes are set one by one."""
@@ -133,6 +145,8 @@ class Explorer(Hooks):
         return code.is_bulky or not (self.is_thorough or re.search(r"(?i)tool|mcp", code.written(call)))
 
     def effort(self, code: Code, node: Node) -> int | None:
+        if self.machine.earlier_steps > MAX_MODULE_STEPS:
+            self._halt(f"takes more than {MAX_MODULE_STEPS:,} steps in all")
         if self.wants(code, node):
             return None
         written = code.written(node)
@@ -196,8 +210,8 @@ class Explorer(Hooks):
     def _guess(self, function: Closure, trail: Trail) -> None:
         self._guesses += 1
         if self._guesses > MAX_GUESSES:
-            reason = f"this code has more than {MAX_GUESSES:,} functions to follow"
-            self.machine.unchecked[Unchecked(self.code.source.path, None, reason)] = None
+            self._halt(f"has more than {MAX_GUESSES:,} functions to follow")
+        if self.has_halted:
             return
         outer, span = self._trail, function.span
         found = len(self.sightings)

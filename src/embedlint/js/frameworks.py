@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 
 from embedlint.content import Api
@@ -32,6 +33,14 @@ from embedlint.js.webmcp import library_export, register
 from embedlint.values import Text, Unknown
 
 _SCRIPT_COMPONENTS = ("next/script", "gatsby")
+_COMPILED_CALL = r"(?:\(0, ?)?[\w$.]*?(?:jsxs?|jsxDEV|createElement|\b[\w$]{1,2})\)?\("
+# Each with the properties that make it worth a look.
+_COMPILED_TAGS = {
+    "iframe": ("src", "allow"),
+    "script": ("src", "dangerouslySetInnerHTML"),
+    "form": ("toolname",),
+    **dict.fromkeys(("input", "select", "textarea"), ("name",)),
+}
 
 
 class Ref(Obj):
@@ -68,17 +77,23 @@ def call(explorer: Explorer, call: Call) -> Val | None:
     name = callee.path[-1] if callee.path else call.name
     if name in ("toJSONSchema", "zodToJsonSchema") and is_zod(call.arg(0)):
         return json_schema(explorer.machine, call.arg(0), call.span)
-    if name in ("jsx", "jsxs", "h", "createElement") and (callee.package or callee.path[:1] == ("React",)):
-        return _compiled_element(explorer, call)
     answer = _FUNCTIONS.get(".".join(callee.path) if name == "by" else name)
     return answer(explorer, call) if answer else None
 
 
-def _compiled_element(explorer: Explorer, call: Call) -> Val | None:
-    tag, props = call.string(0), call.arg(1)
-    if tag and isinstance(props, Obj):
-        record_element(explorer, tag, Obj(call.span, props.props), explorer.trail())
-    return None
+def compiled_element(explorer: Explorer, call: Call) -> Val | None:
+    """`jsx("iframe", props)`, `createElement` and `h`, known by their arguments since a bundler renames them."""
+    tag, props = call.args[:2] if len(call.args) > 1 else (ABSENT, ABSENT)
+    if not (isinstance(tag, Text) and tag.value in _COMPILED_TAGS and isinstance(props, Obj)):
+        return None
+    if props.props.keys().isdisjoint(_COMPILED_TAGS[tag.value]) or not re.match(_COMPILED_CALL, call.span.text):
+        return None
+    element = Element(call.span, props.props)
+    element.name = tag.value
+    if call.args[2:] and "children" not in element.props:
+        element.props["children"] = Arr(call.span, call.args[2:])
+    record_element(explorer, tag.value, element, explorer.trail())
+    return element
 
 
 def _first(explorer: Explorer, call: Call) -> Val:

@@ -45,6 +45,8 @@ def sightings_in(code: Code, surroundings: Surroundings) -> list[Sighting]:
             return sightings
     for _ in range(MAX_REREADINGS):
         reading = Reading(code, surroundings).finished()
+        if reading.machine.unchecked:  # another reading would meet the same limit
+            return reading.sightings
         wrappers = wrappers_in(code, reading.sightings)
         unfollowed = {name: span for name, span in wrappers.items() if name not in leads and reading.overlooks(name)}
         if not unfollowed:
@@ -119,7 +121,7 @@ class Reading(Explorer):
         if call.name == "registerTool":
             self._registering.append(call.span)
         if call.name not in self.surroundings.settings.tool_wrappers:
-            return None
+            return frameworks.compiled_element(self, call)
         given = call.arg(0)
         for tool in iterate(self.machine, given, call.span) if isinstance(given, Arr) else [given]:
             webmcp.register(self, call.span, Api.LIBRARY, tool, call.arg(1))

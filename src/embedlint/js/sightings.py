@@ -174,15 +174,19 @@ def _without_echoes(sightings: Sequence[Sighting]) -> list[Sighting]:
 
 
 def _distinct(sightings: Sequence[Sighting]) -> list[Sighting]:
-    """What surely happens twice stays twice. Of the rest the first stays, since fallbacks come after it."""
+    """What surely happens twice stays twice. Of several attempts at one tool, the first proper one stays."""
     sure = {(one.owner, one.identity) for one in sightings if not one.trail.conditional}
     kept: dict[Hashable, Sighting] = {}
     for one in sightings:
         if not one.trail.conditional:
             kept.setdefault((one.owner, one.identity, one.trail.calls), one)
-        elif (one.owner, one.identity) not in sure:
-            kept.setdefault((one.owner, one.identity), one)
+        elif (key := (one.owner, one.identity)) not in sure:
+            kept[key] = min(kept.get(key, one), one, key=_lacks_execute)
     return list(kept.values())
+
+
+def _lacks_execute(sighting: Sighting) -> bool:
+    return isinstance(sighting.item, Tool) and field_of(sighting.item.definition, "execute") is None
 
 
 def _is_known(value: Value | None) -> bool:

@@ -35,16 +35,22 @@ class Survey:
     def sightings(self, codes: Sequence[Code]) -> list[Sighting]:
         found: dict[Code, list[Sighting]] = {}
         for _ in range(MAX_ROUNDS + 1):
-            found.update((code, sightings_in(code, self.surroundings)) for code in codes)
             callers: dict[Code, None] = {}
             for code in codes:
-                for caller, names in self._callers(code, wrappers_in(code, found[code])):
-                    leads = self.surroundings.leads.setdefault(caller.source, {})
-                    if not names.keys() <= leads.keys():
-                        leads.update(names)
-                        callers[caller] = None
+                with self._project.contained(code.source.path):
+                    found[code] = sightings_in(code, self.surroundings)
+            for code in filter(found.__contains__, codes):
+                with self._project.contained(code.source.path):
+                    callers.update(dict.fromkeys(self._new_callers(code, wrappers_in(code, found[code]))))
             codes = list(callers)
         return [one for one in settle([one for own in found.values() for one in own]) if not self._is_idle(one)]
+
+    def _new_callers(self, code: Code, wrappers: Mapping[str, Span]) -> Iterator[Code]:
+        for caller, names in self._callers(code, wrappers):
+            leads = self.surroundings.leads.setdefault(caller.source, {})
+            if not names.keys() <= leads.keys():
+                leads.update(names)
+                yield caller
 
     def _is_idle(self, sighting: Sighting) -> bool:
         """All that it says is that there is a wrapper, which nobody calls or whose inline callers speak for it."""

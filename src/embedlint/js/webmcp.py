@@ -7,10 +7,11 @@ from dataclasses import replace
 from functools import partial
 
 from embedlint.content import Api, Query, Tool
-from embedlint.data.libraries import EXPORTS, OPTIONS_IN_TOOL, SYNONYMS, Export, Shape
+from embedlint.data.libraries import EXPORTS, OPTIONS_IN_TOOL, PACKAGE_NAME, REGISTERING_NAME, SYNONYMS, Export, Shape
 from embedlint.js.clues import METHODS, speaks_of_webmcp
 from embedlint.js.evaluator import (
     ABSENT,
+    Arr,
     Box,
     Call,
     External,
@@ -75,11 +76,14 @@ def unknown_call(explorer: Explorer, call: Call) -> Val | None:
     callee, first = call.callee, call.arg(0)
     if export := library_export(callee, call.name):
         return _library_call(explorer, export, call)
-    if call.name not in METHODS or not speaks_of_webmcp(text := call.span.source.text):
-        return None
     if isinstance(callee, External) and callee.package:
-        if call.name == "registerTool" and speaks_of_webmcp(callee.package) and is_tool(first):
-            register(explorer, call.span, Api.LIBRARY, first, call.arg(1))
+        name = callee.path[-1] if callee.path else call.name
+        if re.search(PACKAGE_NAME, callee.package) and re.match(REGISTERING_NAME, name):
+            is_list = isinstance(first, Arr)
+            for tool in filter(is_tool, iterate(call.machine, first, call.span) if is_list else [first]):
+                register(explorer, call.span, Api.LIBRARY, tool, call.arg(1))
+        return None
+    if call.name not in METHODS or not speaks_of_webmcp(text := call.span.source.text):
         return None
     is_named = bool(re.search(r"(?i)context|ctx|\bmc\b", call.span.text.partition(call.name)[0]))
     is_named = (is_named and "odelContext" in text) or (".modelContext" in text and "modelcontextprotocol/" not in text)
@@ -118,7 +122,7 @@ def _library_call(explorer: Explorer, export: Export, call: Call) -> Val | None:
                 add(given.props[export.option], ABSENT)
     elif export.shape is Shape.DEFINITION:
         if ".register(" not in span.source.text:  # some other module does
-            machine.maybe(lambda: add(first, ABSENT) or ABSENT)
+            add(either(first, ABSENT), ABSENT)
 
         def registered(later: Call) -> Val:
             register(explorer, later.span, Api.LIBRARY, first, later.arg(0))

@@ -97,10 +97,13 @@ def local_names(wrappers: Mapping[str, Span], text: str, stem: str = "") -> dict
 
 
 def outermost_wrapper(sighting: Sighting) -> dict[str, Span]:
-    """The names of the top-level function whose argument is all that a sighting lacks. Empty if there is none."""
+    """The names of the top-level function whose argument a sighting lacks, if its own file never calls it."""
     code, guessed = sighting.owner, sighting.trail.guessed
     own = [span for span in guessed if code.holds(span)]
     functions = functions_around(code, min(span.start for span in own) - code.offset) if own else []
     if len(functions) != 1 or not takes_arguments(functions[0]) or sighting.label is not None:
         return {}
-    return dict.fromkeys(names_of(code, functions[0]), code.span(functions[0]))
+    names = list(names_of(code, functions[0]))
+    calls = [at for name in names for at in uses_of(name, code.text) if code.text.startswith("(", at + len(name))]
+    is_called = any(not functions[0].start_byte <= at < functions[0].end_byte for at in calls)
+    return {} if is_called else dict.fromkeys(names, code.span(functions[0]))

@@ -55,6 +55,7 @@ class Machine(Heap, ABC):
         self.running: list[tuple[Closure, Branch]] = []
         self.isolated: Branch | None = None  # see `apart`
         self.given_up: set[tuple[Code, int]] = set()  # nodes that are not worth another try
+        self.earlier_steps = 0  # of all that ran before the present statement or call from Python
         self._steps = 0
         self._allowed = MAX_STEPS
         self._overruns = 0
@@ -115,6 +116,11 @@ class Machine(Heap, ABC):
         finally:
             self.spare_nothing()
 
+    def halt(self, why: Unchecked) -> None:
+        """Evaluates nothing more."""
+        self.unchecked[why] = None
+        self._overruns, self._steps = MAX_OVERRUNS, MAX_STEPS + 1
+
     def _state(self) -> tuple[Branch, int, int, int]:
         return self.branch, self._nesting, len(self.stack), len(self.running)
 
@@ -154,6 +160,7 @@ class Machine(Heap, ABC):
     def guarded(self, span: Span, action: Callable[[], Val]) -> Val:
         """Runs something within the limits. Past one, its value is unknown and `unchecked` says why."""
         if not self._guards:
+            self.earlier_steps += self._steps
             self._steps = 0 if self._overruns < MAX_OVERRUNS else MAX_STEPS
         state = self._state()
         self._guards += 1
