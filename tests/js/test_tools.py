@@ -133,6 +133,32 @@ A_AND_B = {
         "A.svelte": f"<script lang='ts'>onMount(() => {MC}.registerTool({A}))</script><p>{{x}}</p>",
         "B.astro": f"---\nconst x = 1\n---\n<p/><script>{MC}.registerTool({B})</script>",
     },
+    "namespace import": {
+        "main.ts": f"import * as all from './all'; Object.values(all).forEach((t) => {MC}.registerTool(t))",
+        "all.ts": f"export * from './a'; export const b = {B}",
+        "a.ts": f"export const a = {A}",
+    },
+    "glob": {
+        "src/main.ts": "const all = import.meta.glob('./tools/*.ts', { eager: true });"
+        f"Object.values(all).forEach((found) => {MC}.registerTool(found.default))",
+        "src/tools/a.ts": f"export default {A}",
+        "src/tools/b.ts": f"export default {B}",
+    },
+    "Vue's options": {
+        "A.vue": f"<script>export default {{ mounted() {{ this.add({A}); this.add({B}) }},"
+        f"methods: {{ add(t) {{ {MC}.registerTool(t) }} }} }}</script>"
+    },
+    "ref that an effect keeps": "function useAll(all) { const r = useRef([]); useEffect(() => { r.current = all });"
+    f"useEffect(() => r.current.forEach((t) => {MC}.registerTool(t))) }}"
+    f"export const P = () => useAll([{A}, {B}])",
+    "table with an unknown key": f"const byPage = {{ home: [{A}], cart: [{B}] }};"
+    f"export const go = (page) => (byPage[page] ?? []).forEach((t) => {MC}.registerTool(t))",
+    "unknown spread": f"{MC}.registerTool({{ ...{A}, ...window.more }});"
+    f"function add({{ name = 'unused' }}) {{ {MC}.registerTool({{ name }}) }} add({B})",
+    "scripts that a component leaves inline": {
+        "A.astro": f"<script is:inline>{MC}.registerTool({A})</script>",
+        "B.svelte": f"<svelte:head><script>{MC}.registerTool({B})</script></svelte:head>",
+    },
     "hooks": "import { useWebMCP, useWebMCPContext, useWebMCPPrompt } from '@mcp-b/react-webmcp';"
     f"function P() {{ useWebMCP({A}, []); useWebMCPContext('b', 'x', f); useWebMCPPrompt({tool('c')}) }}",
     "renamed hook": "import { useMcpTool as useIt } from 'webmcp-react'; import * as lib from 'vue-webmcp';"

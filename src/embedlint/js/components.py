@@ -7,7 +7,8 @@ import re
 from embedlint.js.syntax import COMPONENT_SUFFIXES, Code
 from embedlint.source import Source
 
-_SCRIPT = r"""(?s)<!--.*?(?:-->|\Z)|<script(?=[\s>])((?:"[^"]*"|'[^']*'|[^>"'])*+)(?<!/)>(.*?)(?:</script\s*>|\Z)"""
+_SCRIPT = r"""(?sx) <!--.*?(?:-->|\Z) | <svelte:head>.*?(?:</svelte:head>|\Z)
+    | <script(?=[\s>])((?:"[^"]*"|'[^']*'|[^>"'])*+)(?<!/)>(.*?)(?:</script\s*>|\Z)"""
 _NOT_CODE = r"""\btype\s*=\s*["']?(?!["']|module|text/(?:java|type)script)"""
 
 
@@ -29,7 +30,9 @@ def browser_code_of(source: Source) -> Code:
     if not source.path.lower().endswith(".astro"):
         return code_of(source)
     matter = _front_matter(source)
-    return _masked(source, [script.span(2) for script in _scripts(source, matter.end() if matter else 0)], "typescript")
+    scripts = _scripts(source, matter.end() if matter else 0)
+    # A script with any attribute is left in the page as it is, and is read as an inline script.
+    return _masked(source, [script.span(2) for script in scripts if not script[1].strip()], "typescript")
 
 
 def _front_matter(source: Source) -> re.Match[str] | None:

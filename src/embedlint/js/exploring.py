@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, cast
 
 from embedlint.content import Item
 from embedlint.js.clues import Interest, names_of
-from embedlint.js.evaluator import ABSENT, Closure, Element, Evaluator, Hooks, More, Obj, Val
+from embedlint.js.evaluator import ABSENT, Closure, Element, Evaluator, Hooks, More, Obj, Val, open_object
 from embedlint.js.files import Files
 from embedlint.js.sightings import Sighting, Trail
 from embedlint.js.syntax import Code, has_keyword, part, takes_arguments, unwrapped
@@ -92,12 +92,12 @@ class Explorer(Hooks):
         called = self._trail.called.union(function.span for function, _ in machine.running) - guessed
         return Trail(guessed, called, (*self._trail.calls, *machine.stack), bool(guessed) or machine.undecided)
 
-    def record(self, item: Item, trail: Trail, vague: bool = False) -> None:
+    def record(self, item: Item, trail: Trail, vague: bool = False, is_default: bool = False) -> None:
         if len(self.sightings) >= MAX_SIGHTINGS:
             self._halt(f"makes more than {MAX_SIGHTINGS:,} tools and elements")
         elif not self.is_muted:
             self._note_effect()
-            self.sightings.append(Sighting(item, trail, self.code, vague))
+            self.sightings.append(Sighting(item, trail, self.code, vague, is_default))
 
     def _halt(self, excess: str) -> None:
         if not self.has_halted:
@@ -189,6 +189,8 @@ class Explorer(Hooks):
         if isinstance(this, Closure) and not has_keyword(function.node, "static"):
             with self.muted():
                 this = self.machine.call(this, [More(span)], span, new=True)
+        elif isinstance(this, Obj) and isinstance(methods := this.props.get("methods"), Obj):  # Vue's options
+            this = open_object(this.span, methods.props)
         return self.machine.call(function, args, span, this)
 
     def _follow(self) -> None:

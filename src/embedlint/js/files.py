@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 
@@ -9,7 +10,8 @@ from embedlint.js.components import code_of
 from embedlint.js.imports import ImportGraph
 from embedlint.js.resolving import Resolver
 from embedlint.js.syntax import Code
-from embedlint.project import Project
+from embedlint.listing import path_matcher
+from embedlint.project import Project, folder_of, join
 from embedlint.source import Source
 from embedlint.values import Value
 
@@ -29,6 +31,10 @@ class Files:
             self._codes[source] = code_of(source)
         return self._codes[source]
 
+    def matching(self, pattern: str, importer: Source) -> list[str] | None:
+        """The specifiers that a relative glob stands for."""
+        return None
+
     def json(self, source: Source) -> Value | None:
         return None
 
@@ -43,6 +49,14 @@ class ProjectFiles(Files):
     def _resolve(self, specifier: str, importer: Source) -> Source | None:
         path = self.resolver.resolve(specifier, importer.path)
         return self.project.read(path) if path else None
+
+    def matching(self, pattern: str, importer: Source) -> list[str] | None:
+        if not pattern.startswith(".") or "{" in pattern:
+            return None
+        folder = folder_of(importer.path)
+        paths = filter(path_matcher(["/" + join(folder, pattern)]), self.project.paths)
+        relative = (posixpath.relpath(path, folder or ".") for path in paths if path != importer.path)
+        return [path if path.startswith("../") else f"./{path}" for path in relative]
 
     def json(self, source: Source) -> Value | None:
         return self.resolver.json(source.path)

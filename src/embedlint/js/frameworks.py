@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import partial
 
 from embedlint.content import Api
 from embedlint.data.libraries import Shape
@@ -25,6 +26,7 @@ from embedlint.js.evaluator import (
     known,
     open_object,
     options_of,
+    truth,
 )
 from embedlint.js.exploring import Explorer
 from embedlint.js.imports import is_url
@@ -33,6 +35,7 @@ from embedlint.js.webmcp import library_export, register
 from embedlint.values import Text, Unknown
 
 _SCRIPT_COMPONENTS = ("next/script", "gatsby")
+_KEEPS_REFS = r"\(\) ?=> ?\{(?:\s*+[\w$]++\.current ?= ?[\w$.]++[;,]?)+\s*\}"
 _COMPILED_CALL = r"(?:\(0, ?)?[\w$.]*?(?:jsxs?|jsxDEV|createElement|\b[\w$]{1,2})\)?\("
 # Each with the properties that make it worth a look.
 _COMPILED_TAGS = {
@@ -117,8 +120,35 @@ def _unwrapped(explorer: Explorer, call: Call) -> Val:
     return call.machine.get(given, "value", call.span) if isinstance(given, Ref) else _result(explorer, call)
 
 
+def _effect(explorer: Explorer, call: Call) -> Val | None:
+    """One that only keeps a ref up to date runs at once, so that later effects find the value."""
+    effect = call.arg(0)
+    if isinstance(effect, Closure) and re.fullmatch(_KEEPS_REFS, effect.span.text):
+        call.machine.call(effect, [], call.span)
+    return None
+
+
+def _glob(explorer: Explorer, call: Call) -> Val | None:
+    """Vite's `import.meta.glob`."""
+    machine, span = explorer.machine, call.span
+    specifiers = machine.files.matching(call.string(0) or "", span.source)
+    if specifiers is None or not span.text.startswith("import.meta"):
+        return None
+    is_eager, picked = (
+        call.args[1:] and truth(machine.get(call.arg(1), "eager", span)),
+        machine.get(call.arg(1), "import", span),
+    )
+
+    def load(specifier: str, _: Call) -> Val:
+        module = machine.load(specifier, span)
+        return machine.get(module, picked.value, span) if isinstance(picked, Text) else module
+
+    return Obj(span, {one: load(one, call) if is_eager else Native(span, partial(load, one)) for one in specifiers})
+
+
 def _state(explorer: Explorer, call: Call) -> Val:
-    return call.machine.array(call.span, [either(Unknown(call.span), _initial(call)), Unknown(call.span)])
+    first = _result(explorer, call) if isinstance(call.arg(0), Closure) else _initial(call)
+    return call.machine.array(call.span, [either(Unknown(call.span), first), Unknown(call.span)])
 
 
 def _injected(explorer: Explorer, call: Call) -> Val | None:
@@ -197,7 +227,9 @@ _FUNCTIONS: dict[str, Callable[[Explorer, Call], Val | None]] = {
     "computed": lambda explorer, call: Ref(call.span, {"value": _result(explorer, call)}),
     "useRef": lambda _, call: call.machine.object(call.span, {"current": _initial(call)}),
     "$state": lambda _, call: _initial(call),
+    **dict.fromkeys(("useEffect", "useLayoutEffect"), _effect),
     "useState": _state,
+    "glob": _glob,
     "signal": _getter,
     "inject": _injected,
     "useSearchParams": _query,

@@ -38,6 +38,7 @@ class Sighting:
     trail: Trail
     owner: Code  # the code whose reading met it
     vague: bool = False  # the receiver of the call is not known
+    is_default: bool = False  # its name is what is written, and something unknown may replace it
 
     @cached_property
     def place(self) -> Span | None:
@@ -65,7 +66,9 @@ class Sighting:
             details = (item.allow,)
         elif isinstance(item, Script):
             details = (item.integrity, item.url)
-        return bool(self.trail.guessed) and (self.vague or self.label is None or not all(map(_is_known, details)))
+        return bool(self.trail.guessed) and (
+            self.vague or self.is_default or self.label is None or not all(map(_is_known, details))
+        )
 
     @cached_property
     def details(self) -> Hashable:
@@ -124,7 +127,9 @@ def _explained(group: Sequence[Sighting]) -> Iterable[Sighting]:
             caller
             for function in guess.trail.guessed
             for caller in callers_of[function]
-            if guess.label in (None, caller.label) or (guess.is_open and not isinstance(guess.item, Tool))
+            if guess.is_default
+            or guess.label in (None, caller.label)
+            or (guess.is_open and not isinstance(guess.item, Tool))
             if caller.trail.explains(guess.trail)
         ]
         for guess in group
@@ -137,7 +142,11 @@ def _explained(group: Sequence[Sighting]) -> Iterable[Sighting]:
     }
     yield from idle
     for guess, callers in explanations.items():
-        is_confirmed = guess.label is not None and any(caller.details == guess.details for caller in idle & {*callers})
+        is_confirmed = (
+            guess.label is not None
+            and not guess.is_default
+            and any(caller.details == guess.details for caller in idle & {*callers})
+        )
         if not idle.issuperset(callers) and not is_confirmed:
             yield guess
 

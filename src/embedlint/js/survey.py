@@ -54,14 +54,15 @@ class Survey:
 
     def _is_idle(self, sighting: Sighting) -> bool:
         """All that it says is that there is a wrapper, which nobody calls or whose inline callers speak for it."""
-        if sighting.label is None and not sighting.trail.guessed.isdisjoint(self.inline_wrappers.values()):
+        if sighting.label is not None:
+            return False
+        if not sighting.trail.guessed.isdisjoint(self.inline_wrappers.values()):
             return True
-        names, text = outermost_wrapper(sighting), sighting.owner.source.text
-        is_tool = isinstance(sighting.item, Tool) and "export default" not in text
-        is_unused = all(
-            span not in self._mentioned and len(list(uses_of(name, text))) < 2 for name, span in names.items()
-        )
-        return is_tool and bool(names) and is_unused
+        if not isinstance(sighting.item, Tool) or not (names := outermost_wrapper(sighting)):
+            return False
+        text = sighting.owner.text
+        is_named_again = any(len(list(uses_of(name, text))) > 1 for name in names)
+        return not is_named_again and self._mentioned.isdisjoint(names.values()) and "export default" not in text
 
     def _callers(self, code: Code, wrappers: Mapping[str, Span]) -> Iterator[tuple[Code, dict[str, Span]]]:
         pending, seen = [(code, wrappers)] if wrappers else [], {code}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 from embedlint.content import Api, Query, Tool
 from embedlint.data.libraries import EXPORTS, OPTIONS_IN_TOOL, PACKAGE_NAME, REGISTERING_NAME, SYNONYMS, Export, Shape
@@ -29,7 +29,7 @@ from embedlint.js.evaluator import (
 )
 from embedlint.js.exploring import Explorer
 from embedlint.js.schemas import json_schema
-from embedlint.source import Span
+from embedlint.source import Source, Span
 from embedlint.values import HOLE, Fields, Scalar, Text, Unknown, Value
 
 _FIELDS = ("name", "description", "inputSchema", "annotations", "execute")
@@ -150,16 +150,26 @@ def register(explorer: Explorer, span: Span, api: Api, tool: Val, options: Val, 
     variants = [variant for one in given for variant in _variants(one, explorer)]
     if len(variants) > 1 or not is_certain(tool):
         trail = replace(trail, conditional=True)
+    names = [name for one in given if isinstance(one, Obj) for name in options_of(one.props.get("name", ABSENT))]
+    is_default = any(known(name) is None for name in names) and any(map(_is_literal, names))
+    trail = replace(trail, conditional=trail.conditional or is_default)
     for variant in variants:
         definition, second = _as_native(variant, options, explorer) if api is Api.LIBRARY else (variant, options)
         snapshot = None if is_nullish(second) else machine.value(second, span)
         conditional = trail.conditional or _may_be_undone(span, snapshot)
-        explorer.record(Tool(span, api, machine.value(definition, span), snapshot, conditional), trail, vague)
+        explorer.record(
+            Tool(span, api, machine.value(definition, span), snapshot, conditional), trail, vague, is_default
+        )
 
 
 def _may_be_undone(call: Span, options: Value | None) -> bool:
     has_signal = isinstance(options, Fields) and "signal" in options.fields
-    return "unregisterTool" in call.source.text or (has_signal and ".abort(" in call.source.text)
+    return _says(call.source, "unregisterTool") or (has_signal and _says(call.source, ".abort("))
+
+
+@lru_cache(maxsize=8)
+def _says(source: Source, words: str) -> bool:
+    return words in source.text
 
 
 def _variants(tool: Val, explorer: Explorer) -> list[Val]:
@@ -173,9 +183,13 @@ def _variants(tool: Val, explorer: Explorer) -> list[Val]:
             is_missing = name not in props and isinstance(value, Unknown) and not _extends_unknown(tool)
             props[name] = ABSENT if is_missing else value
     names = [name for name in options_of(props.get("name", ABSENT)) if not is_nullish(name)]
-    # Beside an unknown name, a known one is only the default of a parameter.
-    open_names = [name for name in names if known(name) is None]
-    return [Obj(tool.span, {**props, "name": name}) for name in open_names[:1] or names or [ABSENT]]
+    if open_names := [name for name in names if known(name) is None]:
+        names = list(filter(_is_literal, names)) or open_names[:1]
+    return [Obj(tool.span, {**props, "name": name}) for name in names or [ABSENT]]
+
+
+def _is_literal(value: Val) -> bool:
+    return isinstance(value, Text) and value.known and bool(value.value) and value.value == value.span.text
 
 
 def _extends_unknown(instance: Obj) -> bool:

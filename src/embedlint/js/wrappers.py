@@ -14,6 +14,7 @@ from embedlint.source import Span
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+_NAMED_TOOL = r"""\bname: ?["'][\w.-]+["'],\s*(?:title|description)\b"""
 _SMALL_CLASS = 20_000  # characters; a larger one is an application, not a wrapper
 _EXPORTS_DEFAULT = r"(?:export\s+default|module\.exports\s*=)\s*(?:[\w.]+\s*\(\s*|new\s+)*"
 
@@ -98,10 +99,14 @@ def local_names(wrappers: Mapping[str, Span], text: str, stem: str = "") -> dict
 
 def outermost_wrapper(sighting: Sighting) -> dict[str, Span]:
     """The names of the top-level function whose argument a sighting lacks, if its own file never calls it."""
+    if sighting.label is not None:
+        return {}
     code, guessed = sighting.owner, sighting.trail.guessed
     own = [span for span in guessed if code.holds(span)]
     functions = functions_around(code, min(span.start for span in own) - code.offset) if own else []
-    if len(functions) != 1 or not takes_arguments(functions[0]) or sighting.label is not None:
+    if len(functions) != 1 or not takes_arguments(functions[0]):
+        return {}
+    if re.search(_NAMED_TOOL, code.text):  # the argument may only pick one
         return {}
     names = list(names_of(code, functions[0]))
     calls = [at for name in names for at in uses_of(name, code.text) if code.text.startswith("(", at + len(name))]

@@ -199,6 +199,11 @@ def _new(machine: Machine, node: Node, scope: Scope) -> Val:
     return machine.call(callee, _arguments(machine, node, scope), scope.code.span(node), name=name, new=True)
 
 
+def _namespace(machine: Machine, node: Node, scope: Scope) -> Val:
+    machine.execute(part(node, "body"), scope)
+    return Unknown(scope.code.span(node))
+
+
 def _meta(machine: Machine, node: Node, scope: Scope) -> Val:
     return machine.get(machine.globals, scope.code.written(node), scope.code.span(node))
 
@@ -222,5 +227,6 @@ HANDLERS = {
     "sequence_expression": _sequence,
     "call_expression": _call,
     "new_expression": _new,
+    "internal_module": _namespace,
     "meta_property": _meta,
 }

@@ -8,6 +8,7 @@ from embedlint.js.evaluator.coercion import each
 from embedlint.js.evaluator.machine import MAX_ITEMS, Machine
 from embedlint.js.evaluator.objects import (
     ABSENT,
+    MAX_OPTIONS,
     Arr,
     Box,
     Choice,
@@ -44,6 +45,8 @@ def get_member(machine: Machine, target: Val, name: str, span: Span) -> Val:
         return machine.hooks.member(target, name, span) or machine.taint.part(target.tainted_by, name, span)
     if isinstance(target, (Arr, Text)):
         return _indexed(target, name, span)
+    if isinstance(target, Obj) and HOLE in name and len(target.props) < MAX_OPTIONS:
+        return either(*(value for value in target.props.values() if isinstance(value, (Obj, Arr))), Unknown(span))
     if not isinstance(target, Box) or HOLE in name:
         return Unknown(span)
     if isinstance(target, Table):
@@ -152,7 +155,7 @@ def replace_items(machine: Machine, array: Arr, items: list[Val]) -> None:
 
 
 def is_complete(target: Box) -> bool:
-    return isinstance(target, Obj) and target.props.get(HOLE, ABSENT) is ABSENT
+    return isinstance(target, Obj) and target.own().get(HOLE, ABSENT) is ABSENT
 
 
 def is_exact(target: Obj) -> bool:
@@ -161,7 +164,7 @@ def is_exact(target: Obj) -> bool:
 
 def entries_of(target: Box) -> list[tuple[str, Val]]:
     """Known own properties. One that may not be there is a `Choice` with `ABSENT`."""
-    own = [(name, value) for name, value in list(target.props.items()) if value is not ABSENT and HOLE not in name]
+    own = [(name, value) for name, value in list(target.own().items()) if value is not ABSENT and HOLE not in name]
     if not isinstance(target, Table):
         own.sort(key=lambda entry: (0, int(entry[0])) if _is_index(entry[0]) else (1, 0))
     return [(name, forced(value)) for name, value in own]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -45,6 +45,23 @@ class Module(Obj):
     def required(self) -> Val:
         """What `require` gives."""
         return self if self.start().props or self.passes_on else self.common.props["exports"]
+
+    def own(self) -> Mapping[str, Val]:
+        if isinstance(whole := self.required, Obj) and whole is not self:
+            return whole.props
+        found: dict[str, Val] = {}
+        modules: list[Box] = [self]
+        for module in modules:
+            if isinstance(module, Module):
+                modules += [other for other in module.start().passes_on if other not in modules]
+                found |= {
+                    name: value
+                    for name, value in module.props.items()
+                    if name not in found and (module is self or name != "default")
+                }
+            else:
+                found[HOLE] = Unknown(self.span)
+        return found
 
     def export(self, machine: Machine, name: str, span: Span) -> Val:
         if (whole := self.required) is not self:

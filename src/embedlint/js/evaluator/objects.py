@@ -58,6 +58,10 @@ class Box:
         self.props: dict[str, Val] = dict(props) if props else {}
         self.born = born
 
+    def own(self) -> Mapping[str, Val]:
+        """The properties that a loop or a spread goes through."""
+        return self.props
+
 
 class Scope(Box):
     def __init__(self, code: Code, span: Span, parent: Scope | None, born: Branch, function: Node | None) -> None:
