@@ -198,3 +198,15 @@ def test_comments_spacing_and_a_byte_order_mark_change_nothing(tmp_path, case):
 )
 def test_which_files_are_server_configs(tmp_path, files, stacks):
     assert [host.stack for host in Site(tmp_path, files).hosts] == stacks
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "filler", "end", "count"),
+    [
+        ("a.conf", "add_header a ", " ", "", 0),
+        (".htaccess", "Header set A ", "${", "", 1),
+        ("a.rb", 'headers["Permissions-Policy"] = "', "{{", '"', 1),
+    ],
+)
+def test_a_very_long_line_is_read_in_one_pass(tmp_path, name, start, filler, end, count):
+    assert len(Site(tmp_path, {name: (start + filler * 100_000 + end).encode()}).hosts) == count

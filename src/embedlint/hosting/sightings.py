@@ -33,7 +33,7 @@ _READER = re.compile(r"(?i)http-equiv|httpEquiv|request[-_.]?header|http-request
 _OPTION_CALL = re.compile(r"""\s*\(\s*(?:\w+\s*[-=]>\s*\w+\s*\.\s*policy\w*\(\s*)?""")
 _OPTION_BLOCK = re.compile(r"\s+do\b|\s*\{\s*$", re.MULTILINE)
 _INTERPOLATION = re.compile(
-    r"[$#%]\{[^{}]*\}|\{\{.*?\}\}|\{\$?[\w.>()-]*\}|<%.*?%>|<\?.*?\?>|%\[[^\]]*\]|%[sv]|\$\w[\w>-]*"
+    r"[$#%]\{[^{}]*\}|\{\{[^{}]*\}\}|\{\$?[\w.>()-]*\}|<[%?][^<]*?[%?]>|%\[[^\[\]]*\]|%[sv]|\$\w[\w>-]*"
 )
 _GOES_ON = re.compile(r"""\s*(?:\+|\.(?![a-zA-Z_])|<>|\\\r?\n|\.(?:concat|replace|gsub))|[ \t]+["']""")
 
@@ -123,7 +123,9 @@ def _literal(source: Source, text: str, at: int, start: int | None = None) -> Te
     value = span.text.replace('""', '"') if kind == "doubled" else span.text
     if kind in ("double", "single"):
         value = re.sub(r"""\\(?:(["'\\/])|\r?\n\s*)""", r"\1", value.replace("''", "'") if kind == "single" else value)
-    value = _INTERPOLATION.sub(HOLE, re.sub(r"\s*\n\s*", " ", _unescaped(value, source)))
+    value = _INTERPOLATION.sub(
+        HOLE, re.sub(r"\s+", lambda it: " " if "\n" in it[0] else it[0], _unescaped(value, source))
+    )
     is_markup = source.path.endswith((".xml", ".config", ".yaml", ".yml"))
     return Text(value + HOLE * bool(not is_markup and _GOES_ON.match(text, found.end())), span)
 

@@ -88,9 +88,10 @@ def _host(server: Server, access_files: list[str], behind_tls: bool) -> Host:
 
 
 def _mounts(server: Server, directives: list[Directive]) -> Iterator[Mount]:
+    deployment = server.config.deployment
     aliases = [(it.first, absolute(it.words[1])) for it in directives if it.name == "alias" and len(it.words) == 2]
     for prefix, deployed in (("/", server.root), *aliases):
-        if (folder := server.config.deployment.folder(deployed)) is not None:
+        if (folder := (deployment.served_folder if prefix == "/" else deployment.folder)(deployed)) is not None:
             yield Mount(folder, prefix.rstrip("/") + "/")
 
 

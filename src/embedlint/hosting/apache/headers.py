@@ -10,7 +10,7 @@ from embedlint.headers import Header
 from embedlint.hosting.serving.directives import ConfigError, Directive
 from embedlint.values import HOLE, Text
 
-FORMAT = re.compile(r"(?s)%(?:\{([^}]*)\})?(.?)|\\([\\rnt])")
+FORMAT = re.compile(r"(?s)%(?:\{([^{}]*)\})?(.?)|\\([\\rnt])")
 
 _WRITING = ("set", "add", "append", "merge", "setifempty")
 _OPERANDS = dict.fromkeys(_WRITING, 1) | {"unset": 0, "echo": 0, "note": 1, "edit": 2, "edit*": 2}
@@ -64,5 +64,5 @@ def written_in(directives: Iterable[Directive]) -> Iterator[Header]:
         if line.writes:
             name, text = line.header.name, line.header.value
             is_computed = text.value.startswith("expr=")
-            value = re.sub(r"%\{[^}]*\}|\$\d", HOLE, text.value[5:]) if is_computed else formatted(text.value, None)
+            value = re.sub(r"%\{[^{}]*\}|\$\d", HOLE, text.value[5:]) if is_computed else formatted(text.value, None)
             yield Header(name, Text(value, text.span), line.header.span)

@@ -18,7 +18,7 @@ from embedlint.source import Unchecked
 from embedlint.values import HOLE
 
 _DROP_IN_FOLDERS = ("conf.d", "conf-enabled", "conf-available", "sites-enabled", "sites-available", "vhosts", "extra")
-_VARIABLE = re.compile(r"\$\{([^}:]+)\}")
+_VARIABLE = re.compile(r"\$\{([^{}:]+)\}")
 _COMPARISONS: dict[str, Callable[..., bool]] = {"": operator.eq, "=": operator.eq, "==": operator.eq}
 _COMPARISONS |= {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 

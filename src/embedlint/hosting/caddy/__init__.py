@@ -98,7 +98,7 @@ def _mounts(site: Site, block: Block, root: str, prefix: str, stripped: str) -> 
             yield from _mounts(site, rule.block, root, below, cut)
         elif rule.kind in ("file_server", "php_fastcgi", "php_server"):
             own = "".join(setting(rule.directive, "root")) or root
-            if (folder := deployment.folder(own)) is not None:
+            if (folder := (deployment.folder if stripped else deployment.served_folder)(own)) is not None:
                 folder = f"{folder}{below[len(stripped) :]}".strip("/")
                 yield from [Mount(folder, below)] if folder in deployment.project.folders else []
 

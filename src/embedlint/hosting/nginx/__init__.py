@@ -26,8 +26,10 @@ from embedlint.values import HOLE
 
 _NGINX = re.compile(
     rb"""(?imx) (?:^|;|(?<!\{)\{(?!\{)) (?:\xef\xbb\xbf)? [ \t]* (?:
-      (?:add_header|more_set_headers|server_name|proxy_pass|try_files|worker_connections) [ \t]+ [^\s=:] [^\n]*? \s* [;'"]
-    | (?:listen|root|include) [ \t]+ [^\s=:;"] [^\n;]* ; | map [ \t]+ "?\$ | location [ \t]+ [/=~^@] [^\n]* \{ )"""
+      (?:add_header|more_set_headers|server_name|proxy_pass|try_files|worker_connections) [ \t]+
+      [^\s=:] [^\n;'"]{0,500}+ \s*+ [;'"]
+    | (?:listen|root|include) [ \t]+ [^\s=:;"] [^\n;]{0,500}+ ;
+    | map [ \t]+ "?\$ | location [ \t]+ [/=~^@] [^\n{]{0,500}+ \{ )"""
 )
 
 
@@ -94,7 +96,8 @@ def _mounts(server: Server) -> Iterator[Mount]:
         level, found = block.setting(Trace(), "root", "alias")
         is_own = level is block or block is server.block
         if found and is_own and block.modifier in ("", "^~") and not block.pattern.startswith("@"):
-            folder = deployment.folder(server.config.rendered(found[-1].first))
+            find = deployment.served_folder if found[-1].name == "root" else deployment.folder
+            folder = find(server.config.rendered(found[-1].first))
             prefix = block.pattern.rstrip("/") + "/"
             if folder is not None and found[-1].name == "root":
                 folder = join(folder, prefix)

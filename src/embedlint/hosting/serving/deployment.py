@@ -54,6 +54,14 @@ class Deployment:
             self._folders[deployed] = self._find(deployed, self.project.folders)
         return self._folders[deployed]
 
+    def served_folder(self, root: str) -> str | None:
+        """For a document root that a front end's build makes, the `public` folder that it copies there."""
+        if (folder := self.folder(root)) is not None:
+            return folder
+        is_front_end = all(join(self.package, name) in self.project.files for name in ("package.json", "index.html"))
+        public = join(self.package, "public")
+        return public if is_front_end and public in self.project.folders else None
+
     def file(self, deployed: str) -> str | None:
         found = (self._find(deployed + ending, self.project.files) for ending in ("", *TEMPLATE_ENDINGS))
         return next((path for path in found if path), None)
