@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import subprocess
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 
 from embedlint.errors import UsageError
@@ -28,7 +29,8 @@ def path_matcher(patterns: Iterable[str]) -> Callable[[str], bool | None]:
         return lambda path: None
     from pathspec import GitIgnoreSpec
 
-    spec = GitIgnoreSpec.from_lines(lines, backend="simple")
+    with warnings.catch_warnings(action="ignore"):  # `[[slug]]` makes a regular expression that Python frowns at
+        spec = GitIgnoreSpec.from_lines(lines, backend="simple")
     return lambda path: spec.check_file(path).include
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 import stat
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterable, Iterator
 
 from embedlint.errors import Containment
@@ -78,9 +79,10 @@ class Project:
         try:
             status = os.lstat(full)
             if stat.S_ISLNK(status.st_mode):
-                if not os.path.realpath(full).startswith(os.path.join(os.path.realpath(self.root), "")):
-                    return self._refuse(path, "it is a link that leaves the project")
                 status = os.stat(full)
+                is_inside = os.path.realpath(full).startswith(os.path.join(os.path.realpath(self.root), ""))
+                if stat.S_ISREG(status.st_mode) and not is_inside:
+                    return self._refuse(path, "it is a link that leaves the project")
             if not stat.S_ISREG(status.st_mode):
                 return b""
             if status.st_size > MAX_FILE_BYTES:
@@ -91,8 +93,11 @@ class Project:
             return b""  # deleted, and git still lists it
         except OSError as error:
             return self._refuse(path, error.strerror or str(error))
-        if b"\0" in data[:200]:
-            return self._refuse(path, "it is UTF-16 or binary; save it as UTF-8")
+        if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+            return self._refuse(path, "it is UTF-16; save it as UTF-8")
+        if b"\0" in data[:200]:  # such as a video in a `.ts` file
+            self.note(Unchecked(path, None, "it is not UTF-8 text"))
+            return b""
         return data
 
     def _refuse(self, path: str, cause: str) -> bytes:

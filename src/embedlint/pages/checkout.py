@@ -83,7 +83,9 @@ class _Checkout:
             span = self.project.read(placement.own_file).span(0, 0) if placement.own_file else declared
             assert span  # a placement has a file or a declaration
             fields = self.documents.own_fields(placement.own_file) if placement.own_file else ()
-            sensitive, field = classify(placement.route, fields, self.project.settings)
+            # A route that sends a partial updates some other page, and its headers count for nothing.
+            is_partial = declared and "/partials/" in span.path
+            sensitive, field = (None, None) if is_partial else classify(placement.route, fields, self.project.settings)
             yield Page(
                 site=self.sites[deployment],
                 route=placement.route,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from embedlint.content import Content, OwnUrl
@@ -52,6 +53,10 @@ def own_origins(project: Project, deployments: Iterable[Deployment], contents: I
     yield from _canonical_origins(contents)
     for path in project.named("CNAME"):  # GitHub Pages keeps its domain there
         if url := parse_url(f"https://{project.read(path).text.strip()}"):
+            yield url.origin
+    for path in project.named("package.json"):
+        homepage = re.search(r'"homepage"\s*:\s*"([^"]+)"', project.data(path).decode("latin-1"))
+        if homepage and (url := parse_url(homepage[1])) and url.path == "/":  # with a path, it is a code host
             yield url.origin
 
 

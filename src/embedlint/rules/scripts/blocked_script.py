@@ -3,6 +3,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from embedlint.browser.window import Cause, Verdict
+from embedlint.content import Loader
 from embedlint.data.vendors import compromised_host
 from embedlint.findings import Label, Severity
 from embedlint.pages.model import Model
@@ -47,9 +48,14 @@ def blocked_script(model: Model) -> Iterator[Problem]:
     <script src="https://js.stripe.com/v3/"></script>
     ```
     """
-    for load in loads(model):
+    every_load = list(loads(model))
+    # A page can import a loader and never call it, so one that works on some other page is left alone.
+    working = {load.span for load in every_load if not load.blocked and load.script.loader is not Loader.TAG}
+    for load in every_load:
         verdict = load.views[0].runs
         if not load.blocked or (verdict.cause is not Cause.CSP and verdict.cause not in _ADVICE):
+            continue
+        if load.script.conditional and load.span in working:
             continue
         if not _has_other_report(load, verdict):
             subject = address(load.url) if load.url else "this inline script"
