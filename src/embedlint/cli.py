@@ -14,7 +14,7 @@ from typing import NoReturn
 
 from embedlint import __version__
 from embedlint.errors import UsageError, is_debugging
-from embedlint.report.escaping import printable
+from embedlint.escaping import printable
 from embedlint.suggesting import did_you_mean
 
 COMMANDS = {

@@ -28,9 +28,9 @@ from embedlint.crawl.recording import Recording
 from embedlint.crawl.scope import Limits
 from embedlint.crawl.secrets import Secrets, redact
 from embedlint.errors import UsageError
+from embedlint.escaping import printable
 from embedlint.pages.captured import model_of
 from embedlint.pages.model import Model
-from embedlint.report.escaping import printable
 from embedlint.settings import Settings
 from embedlint.suppressing.baseline import read_baseline
 from embedlint.urls import Url, parse_url

@@ -9,13 +9,13 @@ from dataclasses import replace
 
 from embedlint.commands.opening import add_project_arguments, open_project
 from embedlint.errors import UsageError
+from embedlint.escaping import printable
 from embedlint.hosting.addressing import answering, serves_pages
 from embedlint.hosting.deployment import Deployment
 from embedlint.hosting.interface import Role
 from embedlint.hosting.layers import find_deployments
 from embedlint.packages import Packages
 from embedlint.report import headers as report
-from embedlint.report.escaping import printable
 from embedlint.urls import Url, parse_url
 
 

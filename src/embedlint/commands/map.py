@@ -10,7 +10,7 @@ from embedlint.commands.analysing import analyse, without_secrets
 from embedlint.commands.opening import add_project_arguments
 from embedlint.data.features import ENFORCED, TOOLS
 from embedlint.errors import UsageError
-from embedlint.report.escaping import printable
+from embedlint.escaping import printable
 from embedlint.report.maps.surface import Surface
 from embedlint.report.model import unchecked_place
 from embedlint.suggesting import did_you_mean

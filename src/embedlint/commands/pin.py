@@ -11,11 +11,11 @@ from embedlint.commands.analysing import is_har
 from embedlint.commands.connecting import access_of, add_connection_arguments
 from embedlint.commands.opening import add_project_arguments, open_project
 from embedlint.errors import UsageError
+from embedlint.escaping import printable
 from embedlint.findings import Edit
 from embedlint.fixing.writer import apply_edits, print_diff, write_atomically
 from embedlint.pages.checkout import model_of
 from embedlint.pinning.planning import Outcome, Planner, Status, third_party_scripts
-from embedlint.report.escaping import printable
 from embedlint.report.model import counted
 from embedlint.rules.scripts.loads import address
 

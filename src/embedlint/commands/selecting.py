@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 from embedlint.commands.opening import NamedProject, refuse_untracked
 from embedlint.errors import UsageError
+from embedlint.escaping import printable
 from embedlint.findings import Finding
 from embedlint.pages.model import Model
-from embedlint.report.escaping import printable
 from embedlint.report.model import counted
 from embedlint.rules import judge
-from embedlint.suppressing.triage import split_ignored
+from embedlint.triage import split_ignored
 
 
 class Selection(NamedTuple):

@@ -10,8 +10,8 @@ import sys
 from collections.abc import Iterable
 
 from embedlint.errors import UsageError
+from embedlint.escaping import printable
 from embedlint.findings import Edit
-from embedlint.report.escaping import printable
 from embedlint.source import Source, decode
 
 

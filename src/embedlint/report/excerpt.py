@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from embedlint.report.escaping import printable
+from embedlint.escaping import printable
 from embedlint.source import Span
 
 MAX_WIDTH = 140  # characters of one line

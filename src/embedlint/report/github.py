@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from hashlib import sha256
 
+from embedlint.escaping import printable
 from embedlint.findings import Finding, Severity
 from embedlint.report import text
-from embedlint.report.escaping import printable
 from embedlint.report.model import MAX_RELATED, Report, affected, is_url
 
 _COMMANDS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.NOTE: "notice"}

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from embedlint.escaping import to_json
 from embedlint.findings import Finding, Label, Severity
-from embedlint.report.escaping import to_json
 from embedlint.report.model import Report
 from embedlint.source import Unchecked
 

@@ -7,9 +7,9 @@ from collections import Counter
 from urllib.parse import quote
 
 from embedlint import __version__
+from embedlint.escaping import printable, to_json
 from embedlint.findings import Finding, Label, Severity
 from embedlint.fingerprints import fingerprint
-from embedlint.report.escaping import printable, to_json
 from embedlint.report.model import Report, affected, is_url
 from embedlint.rules import RULES
 from embedlint.rules.rule import Rule

@@ -7,7 +7,7 @@ from embedlint.values import Text
 
 
 def new_value(text: Text, value: str | None, *, safe: bool) -> Fix | None:
-    from embedlint.fixing.quoting import rewrite
+    from embedlint.rules.quoting import rewrite
 
     edit = rewrite(text, value) if value is not None and value != text.value else None
     return Fix((edit,), safe) if edit else None

@@ -7,8 +7,8 @@ from typing import Any
 
 from embedlint.browser.discovery import discovers
 from embedlint.browser.window import Window
+from embedlint.escaping import to_json
 from embedlint.pages.model import Page
-from embedlint.report.escaping import to_json
 from embedlint.report.json import unchecked_entries
 from embedlint.report.maps.surface import Surface, address, page_name, status_of
 from embedlint.values import Fields, Items, Scalar, Value, field_of, known_string

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from embedlint.browser.window import Registration, ScriptLoad, Verdict, Window
 from embedlint.content import Tool
+from embedlint.escaping import printable
 from embedlint.headers import POLICY_HEADERS
 from embedlint.pages.model import Page
-from embedlint.report.escaping import printable
 from embedlint.report.maps.surface import Surface, callers, exposure, frame_name, page_name, status_of, tool_name
 from embedlint.report.model import affected, counted
 from embedlint.source import Span
