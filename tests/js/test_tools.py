@@ -31,6 +31,8 @@ A_AND_B = {
     "class fields": (
         f"export class S {{ list = [{A}, {B}]; go() {{ for (const t of this.list) {MC}.registerTool(t) }} }}"
     ),
+    "state that another method changes": "export class S { ready = false; open() { this.ready = true }"
+    f"go() {{ if (this.ready) [{A}, {B}].forEach((t) => {MC}.registerTool(t)) }} }}",
     "tools as classes": "class T { execute() {} } class X extends T { name = 'a' } class Y extends T { name = 'b' }"
     f"[new X(), new Y()].forEach((t) => {MC}.registerTool(t))",
     "effect": f"export function P() {{ const list = useMemo(() => [{A}, {B}], []); const held = useRef(list);"
@@ -192,6 +194,7 @@ LOOK_ALIKES = {
     "polyfill": "class Context { registerTool(t) { this.all.push(t) } provideContext({ tools }) {"
     "tools.forEach((t) => this.registerTool(t)) } } Object.defineProperty(document, 'modelContext', { value: new "
     "Context() })",
+    "a library's field": "import { useField } from 'react-webmcp'; useField({ name: 'a', description: 'x' })",
     "unused wrapper": WRAPPER,
     "tests and types": dict.fromkeys(
         ("a.test.ts", "a.test-d.ts", "a.d.ts", "__mocks__/a.js"), f"{MC}.registerTool({A})"

@@ -4,23 +4,44 @@ from __future__ import annotations
 
 import re
 from functools import partial
+from typing import TYPE_CHECKING
 
 from embedlint.js.evaluator import Val
-from embedlint.js.exploring import Surroundings
+from embedlint.js.exploring import SPARE_STEPS, Surroundings
 from embedlint.js.frameworks import Ref
 from embedlint.js.reading import Reading
-from embedlint.js.syntax import Code, parts
+from embedlint.js.syntax import Code, parts, unwrapped
 from embedlint.source import Span
 from embedlint.values import Unknown, Value
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 # What the markup binds or assigns, what the script assigns through `.value`, and Svelte's properties.
 _CHANGED = r"""(?x) (?: v-model[\w:.]*=["'] | bind:\w+=\{ | bind: | export\s+let\s+ ) ([\w$]+)
     | (?: ["{(] | => ) \s* ([\w$]+) \s*=[^=>] | (?<![\w$]) ([\w$]++)\.value\s*=[^=]"""
 
 
+class _Glance(Reading):
+    """Works out a variable of the component only when an expression asks for it."""
+
+    def defers(self, code: Code, node: Node) -> bool:
+        is_costly = unwrapped(node).type in (
+            "call_expression",
+            "new_expression",
+            "array",
+            "object",
+            "member_expression",
+        )
+        return (is_costly and not self.machine.running) or super().defers(code, node)
+
+    def effort(self, code: Code, node: Node) -> int | None:
+        return super().effort(code, node) if self.machine.running else SPARE_STEPS + len(code.written(node))
+
+
 class Bindings:
     def __init__(self, code: Code, surroundings: Surroundings) -> None:
-        self._reading = Reading(code, surroundings)
+        self._reading = _Glance(code, surroundings)
         self._changed = {"".join(names) for names in re.findall(_CHANGED, code.source.text)}
         with self._reading.muted():
             self._scope = self._reading.machine.script(code).scope

@@ -184,14 +184,17 @@ class Explorer(Hooks):
         return self._functions[span]
 
     def invoke(self, function: Closure, args: Sequence[Val], span: Span) -> Val:
-        """Calls a function, on a new instance if it is a method."""
+        return self.machine.call(function, args, span, self._receiver(function, span))
+
+    def _receiver(self, function: Closure, span: Span) -> Val:
+        """For a method, a new instance."""
         this: Val = function.home or ABSENT
         if isinstance(this, Closure) and not has_keyword(function.node, "static"):
             with self.muted():
                 this = self.machine.call(this, [More(span)], span, new=True)
         elif isinstance(this, Obj) and isinstance(methods := this.props.get("methods"), Obj):  # Vue's options
             this = open_object(this.span, methods.props)
-        return self.machine.call(function, args, span, this)
+        return this
 
     def _follow(self) -> None:
         while self._unfinished or self._pending:
@@ -220,11 +223,13 @@ class Explorer(Hooks):
         self._trail = Trail(trail.guessed | {span}, trail.called, trail.calls)
         self._unfinished, self._pending = [], []
         with self.machine.apart():
-            args = self.arguments.get(function, [More(span)])
-            made = self.machine.guarded(span, partial(self.invoke, function, args, span))
-            for method in self._inherited(function):
-                self.machine.run(method, [More(span)], span, made)
-            self._follow()
+            this = self.machine.guarded(span, partial(self._receiver, function, span))
+            # Apart again, so that what other methods change on the instance is not taken to be as it began.
+            with self.machine.apart():
+                made = self.machine.run(function, self.arguments.get(function, [More(span)]), span, this)
+                for method in self._inherited(function):
+                    self.machine.run(method, [More(span)], span, made)
+                self._follow()
         self._trail = outer
         self._barren[span] = self._barren.get(span, 0) + 1 if len(self.sightings) == found else -math.inf
 

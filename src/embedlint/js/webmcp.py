@@ -80,7 +80,7 @@ def unknown_call(explorer: Explorer, call: Call) -> Val | None:
         name = callee.path[-1] if callee.path else call.name
         if re.search(PACKAGE_NAME, callee.package) and re.match(REGISTERING_NAME, name):
             is_list = isinstance(first, Arr)
-            for tool in filter(is_tool, iterate(call.machine, first, call.span) if is_list else [first]):
+            for tool in filter(_has_handler, iterate(call.machine, first, call.span) if is_list else [first]):
                 register(explorer, call.span, Api.LIBRARY, tool, call.arg(1))
         return None
     if call.name not in METHODS or not speaks_of_webmcp(text := call.span.source.text):
@@ -138,6 +138,13 @@ def is_tool(value: Val) -> bool:
     return any(
         isinstance(one, Obj) and "name" in one.props and not one.props.keys().isdisjoint(("execute", "description"))
         for one in options_of(value)
+    )
+
+
+def _has_handler(value: Val) -> bool:
+    """Fields and parameters have a name and a description too."""
+    return (
+        isinstance(value, Obj) and "name" in value.props and not value.props.keys().isdisjoint(("execute", "handler"))
     )
 
 
