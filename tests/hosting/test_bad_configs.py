@@ -205,7 +205,7 @@ def test_which_files_are_server_configs(tmp_path, files, stacks):
     [
         ("a.conf", "add_header a ", " ", "", 0),
         (".htaccess", "Header set A ", "${", "", 1),
-        ("a.rb", 'headers["Permissions-Policy"] = "', "{{", '"', 1),
+        ("a.rb", 'headers["Permissions-Policy"] = "a=', "{{", '"', 1),
     ],
 )
 def test_a_very_long_line_is_read_in_one_pass(tmp_path, name, start, filler, end, count):

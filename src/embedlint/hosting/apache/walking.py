@@ -65,7 +65,7 @@ def walk_files(request: Request) -> Stop | None:
         if refusal := _read_access_file(request, path):
             request.sections = list(request.server.levels)
             return refusal
-    for section in sections:
+    for section in sorted(sections, key=lambda it: it.pattern.count("/")):
         if section.is_regex and section.matches(request.filename, trace):
             request.merge(section)
     # A later request for a file in the same folder reuses the sections, whether or not their patterns match it.

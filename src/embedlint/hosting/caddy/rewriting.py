@@ -8,7 +8,7 @@ from functools import partial
 from embedlint.hosting.caddy.files import first_existing
 from embedlint.hosting.caddy.request import Request, with_groups
 from embedlint.hosting.serving.directives import Directive, bounded
-from embedlint.hosting.serving.request import decoded, normalised
+from embedlint.hosting.serving.request import decoded, encoded, normalised
 from embedlint.hosting.serving.trace import substitute
 from embedlint.source import Span
 from embedlint.values import HOLE, Text
@@ -39,12 +39,18 @@ def _uri(directive: Directive, request: Request) -> None:
     elif action == "replace" and old:
         count = int(limit[:4]) if limit.isdecimal() and limit != "0" else -1
         old, new = request.string(old, span), request.string(new, span)[:1000]
-        request.path = bounded(normalised(request.path).replace(old, new, count))
+        request.path = decoded(bounded(normalised(_as_sent(request)).replace(old, new, count)))
         request.query = bounded(request.query.replace(old, new, count))
     elif action == "path_regexp":
-        request.path = substitute(old, request.path, partial(with_groups, request.string(new, span)), span)
+        request.path = decoded(
+            substitute(old, _as_sent(request), partial(with_groups, request.string(new, span)), span)
+        )
     elif action == "query":
         request.query = HOLE
+
+
+def _as_sent(request: Request) -> str:
+    return request.url.path if request.path == decoded(request.url.path) else encoded(request.path)
 
 
 def _try_files(directive: Directive, request: Request) -> None:

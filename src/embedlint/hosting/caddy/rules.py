@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -114,8 +115,9 @@ def _named_tests(definition: Directive) -> Tests:
 
 def _runs(rules: Sequence[Rule]) -> list[Run]:
     runs: list[Run] = []
+    counts = Counter(rule.kind for rule in rules)
     for rule in rules:
-        group = rule.kind if rule.kind in _EXCLUSIVE else ""
+        group = rule.kind if rule.kind in _EXCLUSIVE and (counts[rule.kind] > 1 or rule.kind == "rewrite") else ""
         if runs and runs[-1].group == group and _spelling(runs[-1].rules[0].tests) == _spelling(rule.tests):
             runs[-1].rules.append(rule)
         else:
