@@ -2,6 +2,6 @@
 
 import sys
 
-from embedlint.cli import main
+from embedlint.cli import run_as_program
 
-sys.exit(main())
+sys.exit(run_as_program())

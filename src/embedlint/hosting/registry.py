@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import import_module
 
 from embedlint.hosting import unmodelled
 from embedlint.hosting.interface import Host
 from embedlint.project import Project
+from embedlint.words import Words
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +19,10 @@ class Stack:
     endings: tuple[str, ...]  # of a file's path, in lower case; "/name" is a whole file name
     words: tuple[bytes, ...] = ()  # if any are given, the file must hold one
     folders: tuple[str, ...] = ()  # a path that holds one of these is a candidate too; "/name/" is a folder
+
+    def takes(self, lowered: str, words: set[bytes]) -> bool:
+        is_named = lowered.endswith(self.endings) or any(folder in lowered for folder in self.folders)
+        return is_named and not (self.words and words.isdisjoint(self.words))
 
 
 _TEMPLATES = (".template", ".tmpl", ".tpl", ".conf.j2", ".conf.jinja", ".conf.erb", ".conf.example", ".conf.sample")
@@ -26,6 +33,7 @@ _APACHE_WORDS = (
 )
 _SITE_FOLDERS = ("/sites-available/", "/sites-enabled/")
 _SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".jsx", ".tsx")
+_CODE = (*_SCRIPTS, ".py")
 
 
 def _named(*stems: str) -> tuple[str, ...]:
@@ -56,7 +64,7 @@ STACKS: tuple[Stack, ...] = (
     Stack("platforms.firebase", ("/firebase.json",)),
     Stack("platforms.azure", ("/staticwebapp.config.json",)),
     # JavaScript applications
-    Stack("javascript.nextjs", (*_named("next.config", "middleware", "proxy"), "/package.json"), (b"next", b"export")),
+    Stack("javascript.nextjs", (*_named("next.config", "middleware", "proxy"), "/package.json")),
     Stack("javascript.nuxt", _named("nuxt.config")),
     Stack("javascript.sveltekit", ("/+page.svelte", *_named("hooks.server"))),
     Stack("javascript.astro", (*_named("astro.config"), ".astro")),
@@ -72,18 +80,34 @@ STACKS: tuple[Stack, ...] = (
     Stack("python.flask", (".py",), (b"Flask(",)),
     Stack("python.fastapi", (".py",), (b"FastAPI(", b"Starlette(")),
 )
+_UNMODELLED = Stack("unmodelled", unmodelled.ENDINGS, unmodelled.WORDS)
 
 
 def find_hosts(project: Project) -> list[Host]:
-    lowered = [(f"/{path.lower()}", path) for path in project.paths]
+    files = list(_plausible(project))
     hosts: list[Host] = []
     for stack in STACKS:
-        named = [path for low, path in lowered if low.endswith(stack.endings)]
-        for folder in stack.folders:
-            named += [path for low, path in lowered if folder in low and not low.endswith(stack.endings)]
-        candidates = [path for path in named if not stack.words or project.mentions(path, *stack.words)]
-        if candidates:
+        if candidates := [path for path, lowered, words in files if stack.takes(lowered, words)]:
             # If a stack fails, the headers that its files name still count as unmodelled.
             with project.contained(candidates[0]):
                 hosts += import_module(f"embedlint.hosting.{stack.module}").discover(project, candidates)
-    return [*hosts, *unmodelled.discover(project, hosts)]
+    others = [path for path, lowered, words in files if _UNMODELLED.takes(lowered, words)]
+    return [*hosts, *unmodelled.discover(project, others, hosts)]
+
+
+def _plausible(project: Project) -> Iterator[tuple[str, str, set[bytes]]]:
+    """Each file that some stack may take, with its path in lower case and the words in it. It is searched once."""
+    stacks = (*STACKS, _UNMODELLED)
+    by_name = tuple(ending for stack in stacks if not stack.words for ending in stack.endings)
+    by_words = tuple({ending for stack in stacks if stack.words for ending in stack.endings})
+    in_folder = re.compile("|".join(re.escape(folder) for stack in stacks for folder in stack.folders)).search
+    # In code, which is most files, words such as `server` would be found at every turn.
+    in_code = Words(word for stack in stacks if not set(_CODE).isdisjoint(stack.endings) for word in stack.words)
+    anywhere = Words(word for stack in stacks for word in stack.words)
+    for path in project.paths:
+        lowered = f"/{path.lower()}"
+        is_named = lowered.endswith(by_name) or in_folder(lowered)
+        if is_named or lowered.endswith(by_words):
+            words = (in_code if lowered.endswith(_CODE) else anywhere).among(project.data(path))
+            if words or is_named:
+                yield path, lowered, words

@@ -14,12 +14,12 @@ from embedlint.values import HOLE, Text
 MAX_DATA_BYTES = 300_000  # a larger file is data or a bundle
 
 _SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts")
-_ENDINGS = (
+ENDINGS = (
     *(".yaml", ".yml", ".toml", ".json", ".xml", ".config", ".cfg", ".conf", ".ini", ".properties", ".vcl", ".tpl"),
     *(".tf", ".tfvars", ".hcl", ".bicep", ".nix", ".php", ".rb", ".go", ".java", ".kt", ".scala", ".groovy", ".cs"),
     *(".rs", ".ex", ".exs", ".lua", ".py", *_SCRIPTS),
 )
-_WORDS = (b"olicy", b"OLICY", b"rame-Options", b"rame-options", b"RAME-OPTIONS", b"gent-Cluster", b"gent-cluster")
+WORDS = (b"olicy", b"OLICY", b"rame-Options", b"rame-options", b"RAME-OPTIONS", b"gent-Cluster", b"gent-cluster")
 _NOT_A_SOURCE = re.compile(
     r"""(?xi) (?:^|/) (?: docs? | documentation | locales? | lang | i18n | translations | benchmarks? | \.\w+ ) /
     | (?:^|/) (?: \.embedlint | (?:vite|vitest|webpack|rspack|rsbuild|vue|karma|playwright|cypress)\.(?:\w+\.)?conf
@@ -48,15 +48,15 @@ _LOOKS_LIKE = {
 _PYTHON_STACKS = ("Django", "Flask", "FastAPI")
 
 
-def discover(project: Project, claimed: Sequence[Host]) -> Iterator[Host]:
+def discover(project: Project, candidates: Sequence[str], claimed: Sequence[Host]) -> Iterator[Host]:
     """`claimed` are the hosts that were found, which account for their own files."""
     writing = {span.path for host in claimed for span in (host.span, *(header.span for header in host.written))}
     python = [host.folder for host in claimed if host.stack in _PYTHON_STACKS]
-    for path in project.ending(*_ENDINGS):
+    for path in candidates:
         is_read = path in project.sources and not path.endswith((*_SCRIPTS, ".py"))
         if is_read or path in writing or (path.endswith(".py") and any(is_within(path, it) for it in python)):
             continue
-        if _NOT_A_SOURCE.search(path) or not project.mentions(path, *_WORDS):
+        if _NOT_A_SOURCE.search(path):
             continue
         data = project.data(path)
         may_name_one = len(data) < MAX_DATA_BYTES and any(word in data.lower() for word in _STEMS)

@@ -16,8 +16,8 @@ from embedlint.values import HOLE, Text
 
 # One of these is in every file, in lower case, from which this module gets anything.
 CLUES = (
-    *("include", "extends", "layout", "partial", "render", "template", "require", "embed", "component", "{{>", "{{#>"),
-    *("{{~>", "get_header", "get_footer", "_script", "password", "endblock"),
+    *(b"include", b"extends", b"layout", b"partial", b"render", b"template", b"require", b"embed", b"component"),
+    *(b"{{>", b"{{#>", b"{{~>", b"get_header", b"get_footer", b"_script", b"password", b"endblock"),
 )
 
 _NAME = r"""["'](?P<name>[^"'\n]++)["']"""

@@ -11,15 +11,17 @@ from embedlint.markup.masking import Template
 from embedlint.markup.syntax import COMPONENTS, tokens_of
 from embedlint.source import Source, Span, Unchecked
 from embedlint.values import HOLE, Text, Value
+from embedlint.words import Words, folded
 
 MAX_SRCDOC_DEPTH = 8
 MAX_ITEMS = 1_000  # frames, scripts, fields and the like in one file
 
 # Without one of these, in lower case, no element is of interest and the HTML parser is not even imported.
 _ELEMENT_CLUES = (
-    *("<script", "<iframe", "<base", "<component", "http-equiv", "canonical", "og:url", "toolname", "password"),
-    *("cc-", "cc_", "ccnum", "cvv", "cvc", "cardn", "card_n", "card-n"),
+    *(b"<script", b"<iframe", b"<base", b"<component", b"http-equiv", b"canonical", b"og:url", b"toolname"),
+    *(b"password", b"cc-", b"cc_", b"ccnum", b"cvv", b"cvc", b"cardn", b"card_n", b"card-n"),
 )
+_CLUES = Words((*CLUES, *_ELEMENT_CLUES))
 
 
 def read_source(
@@ -29,13 +31,13 @@ def read_source(
     templated: bool,
     depth: int = 0,
 ) -> Content:
-    lowered = source.text.lower()
-    has_calls = templated and any(clue in lowered for clue in CLUES)
-    if not has_calls and not _has_elements(lowered):
+    clues = _CLUES.among(folded(source.text))
+    has_calls = templated and not clues.isdisjoint(CLUES)
+    if not has_calls and clues.isdisjoint(_ELEMENT_CLUES):
         return ()
     template = Template(source, tokens_of(source) if templated else ())
     found: list[tuple[int, Item]] = list(called_items(template)) if has_calls else []
-    if _has_elements(template.html.lower() if template.tokens else lowered):
+    if not (_CLUES.among(folded(template.html)) if template.tokens else clues).isdisjoint(_ELEMENT_CLUES):
         from embedlint.markup.attributes import Context
         from embedlint.markup.expressions import assigned_in
         from embedlint.markup.items import element_items
@@ -48,10 +50,6 @@ def read_source(
             elements[-1] = offset, Unchecked.at(source.span(offset, offset), reason, broken=True)
         found += elements
     return tuple(item for _, item in sorted(found, key=lambda pair: pair[0]))
-
-
-def _has_elements(lowered: str) -> bool:
-    return any(clue in lowered for clue in _ELEMENT_CLUES)
 
 
 def _read_srcdoc(srcdoc: Text, depth: int) -> Content:
