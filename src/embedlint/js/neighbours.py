@@ -17,7 +17,9 @@ _GLOBAL = r"(?m)^(?:(?:async )?(?:var|let|const|function|class) ([\w$]+)|[ \t]*w
 
 
 def is_classic(text: str) -> bool:
-    return not re.search(r"(?m)^[ \t]*(?:import|export)\b(?!\s*\()|\bmodule\.exports\b|\brequire\(", text)
+    return "\nexport " not in text and not re.search(
+        r"(?m)^[ \t]*(?:import|export)\b(?!\s*\()|\bmodule\.exports\b|\brequire\(", text
+    )
 
 
 class Neighbours:
@@ -52,7 +54,7 @@ class Neighbours:
         path = code.source.path
         if self._is_nuxt(path):
             return self._files.resolver.package_of(path), True
-        return (folder_of(path), False) if path.endswith(".js") and is_classic(code.text) else None
+        return (folder_of(path), False) if path.endswith(".js") and is_classic(code.source.text) else None
 
     def _index(self, folder: str, is_nuxt: bool) -> dict[str, list[str]]:
         index: dict[str, list[str]] = {}

@@ -14,6 +14,7 @@ from embedlint.urls import Origin, Url, parse_url
 from embedlint.values import Fields, Items, Text, Unknown, Value, field_of
 
 MAX_WRAPPERS = 3  # between a call and the caller that settles it; a tool's name is followed through any number
+MAX_WRAPPER_SIZE = 8_000  # characters; a larger function that makes an element is no mere wrapper
 
 _SOME_PAGE = Url(Origin("https", "page.invalid", 443), "/")
 _PREFERRED = (Api.CURRENT, Api.LIBRARY, Api.FORM, Api.NAVIGATOR, Api.PROVIDE_CONTEXT)
@@ -106,9 +107,14 @@ def left_open(sightings: Sequence[Sighting]) -> dict[Trail, bool]:
     trails = {}
     for one in kept:
         is_nameless = one.label is None and isinstance(one.item, Tool)
-        if is_nameless or (one.is_open and len(one.trail.called) < MAX_WRAPPERS):
+        if is_nameless or (one.is_open and _is_thinly_wrapped(one)):
             trails[one.trail] = is_nameless and one.place not in named
     return trails
+
+
+def _is_thinly_wrapped(sighting: Sighting) -> bool:
+    is_small = all(span.end - span.start < MAX_WRAPPER_SIZE for span in sighting.trail.guessed)
+    return len(sighting.trail.called) < MAX_WRAPPERS and (is_small or isinstance(sighting.item, Tool | Query))
 
 
 def _is_positional(item: Item) -> bool:

@@ -127,7 +127,12 @@ def parts(node: Node | None) -> list[Node]:
 
 def part(node: Node, field: str) -> Node:
     """A child that the grammar requires. Where a syntax error lost it, an empty leaf of no meaning."""
-    return node.child_by_field_name(field) or _parser("javascript").parse(b"").root_node
+    return node.child_by_field_name(field) or _nothing()
+
+
+@cache
+def _nothing() -> Node:
+    return _parser("javascript").parse(b"").root_node
 
 
 def unwrapped(node: Node) -> Node:
