@@ -46,7 +46,7 @@ def set_env(request: Request) -> None:
             stated[directive.first.lower()] = "".join(directive.words[1:2])
         else:
             stated = {name: value for name, value in stated.items() if name not in map(str.lower, directive.words)}
-    request.environment |= stated
+    request.environment = stated | request.environment  # what a request has set already stays
     for directive in request.all("requestheader"):
         is_plain = directive.first.lower() == "set" and len(directive.words) == 3 and "%" not in directive.words[2]
         request.request_headers[directive.words[1].lower()] = directive.words[2] if is_plain else HOLE
