@@ -15,7 +15,7 @@ PAST_A_LIMIT = {
     "more than 1,000 frames": {"odd.html": "<iframe></iframe>" * 1_500},
     "nest more than 40 deep": {f"t/{n}.html": f'{{% include "t/{n + 1}.html" %}}<iframe></iframe>' for n in range(300)},
     "more than 12 deep": {f"{n}.html": f'<iframe src="/{n + 1}.html"></iframe>' for n in range(15)},
-    "more than 150 deep": {"odd.js": TOOL.replace("text", "[" * 5_000 + "]" * 5_000)},
+    "more than 150 deep": {"odd.js": TOOL.replace("text", "[\n" * 5_000 + "]" * 5_000)},
     "was not found": {"odd.html": '{% include "missing.html" %}'},
 }
 # The command line under a cap on memory and processor time, which a runaway would hit.

@@ -1,4 +1,5 @@
 import random
+from itertools import pairwise
 
 import pytest
 
@@ -102,7 +103,7 @@ def test_masking_keeps_offsets_in_any_text(name):
     for _ in range(150):
         source = Source(name, " ".join(chance.choices(PIECES, k=chance.randint(1, 25))))
         tokens = tokens_of(source)
-        assert all(one.start < one.end <= other.start for one, other in zip(tokens, tokens[1:], strict=False))
+        assert all(one.start < one.end <= other.start for one, other in pairwise(tokens))
         template = Template(source, tokens)
         assert len(template.html) == len(template.code.text) == len(source.text)
         for item in markup.read(source):

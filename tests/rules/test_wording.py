@@ -45,6 +45,7 @@ def test_effect_in_description(description, acts):
         ("https://esm.sh/preact@10.1.0?target=es2022", Kind.FIXED),
         ("https://js.stripe.com/v3/", Kind.SELF_UPDATING),
         ("https://js.stripe.com.example/v3/", Kind.UNVERSIONED),
+        ("https://vendor.example/subscribe?callback=done", Kind.SELF_UPDATING),
         ("https://vendor.example/widget.js", Kind.UNVERSIONED),
     ],
 )

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
-from embedlint.hosting.regex import Pattern, PatternError, compile_pattern
+from embedlint.regex import Pattern, PatternError, compile_pattern
 
 SAMPLE_SEGMENT = "sample"
 

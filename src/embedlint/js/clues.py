@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from embedlint.data.libraries import EXPORTS, PACKAGE_NAME
 from embedlint.js.syntax import FUNCTIONS, Code
+from embedlint.words import Words, folded
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -32,20 +32,19 @@ _ELEMENT_CLUES = {
     "allow": rf"\.allow\s*=[^=]|\(\s*{_QUOTE}allow{_QUOTE}\s*,",
     "script": rf"<(?:\w*S|s)cript\b(?![^>]*ld\+json)|[(\[:,]\s*{_QUOTE}(?i:script){_QUOTE}\s*[,)]|\bscripts?\s*:\s*\["
     r"|\b(?:importScripts|useScript|getScript)\b|next/script",
-    "import": r"\bimport\s*\(\s*(?:/\*[^*]*\*/\s*)*(?:[A-Za-z_$]|`\$\{|[\"'`]http)",
+    **dict.fromkeys(("import(", "import ("), r"\bimport\s*\(\s*(?:/\*[^*]*\*/\s*)*(?:[A-Za-z_$]|`\$\{|[\"'`]http)"),
     "://": rf"(?:\bfrom|\bimport\s*\(?)\s*{_QUOTE}https?://",
     "password": r"\b(?:type|auto[cC]omplete)=(?:\{[^{}]{0,60})?[\"'](?:current-)?password[\"']",
 }
 _CARD_CLUES = {
     "cc-": r"\bauto[cC]omplete=\{?[\"'][\w ]*cc-(?:number|csc|exp)",
-    "card": r"\s(?:name|id)=\{?[\"']card[_-]?(?:[nN]um|[cC]v)",
-    "cv": r"\s(?:name|id)=\{?[\"']cv[vc]",
+    **dict.fromkeys(('"card', "'card"), r"\s(?:name|id)=\{?[\"']card[_-]?(?:[nN]um|[cC]v)"),
+    **dict.fromkeys(("cvv", "cvc"), r"\s(?:name|id)=\{?[\"']cv[vc]"),
 }
+_WORDS = Words(word.encode() for clues in (_TOOL_CLUES, _ELEMENT_CLUES, _CARD_CLUES) for word in clues)
+_JSX_REACH = 2_000  # characters from an attribute to the end of its tag
 _REACH = 90  # characters on each side of a word
 _CONTROLS = r"<(?:\w*[fF]orm|\w*[iI]nput|\w*[sS]elect|\w*[tT]extarea)\b"
-_WORTH_TRIMMING = 8_000  # characters
-# Every line of its body is indented and outside any template string, so the first `}` in the margin ends it.
-_EXPORTED_FUNCTION = r"\nexport (?:async )?function ([\w$]+)[^\n`]*+\n(?:[ \t\r][^\n`]*+\n|\n)*+\}(?=\r?\n)"
 _NAMED_BY = {
     "variable_declarator": "name",
     "pair": "key",
@@ -56,31 +55,17 @@ _NAMED_BY = {
 _NAMED = FUNCTIONS | {"class", "class_declaration", "abstract_class_declaration"}
 
 
-def _places(clues: dict[str, str], text: str, lowered: str) -> Iterator[int]:
-    for word, written in clues.items():
-        at = lowered.find(word)
-        pattern = re.compile(written) if at >= 0 else None
-        while pattern and at >= 0:
-            matches = pattern.finditer(text, max(0, at - _REACH), at + _REACH)
-            yield from (match.start() for match in matches if match.start() <= at < match.end())
-            at = lowered.find(word, at + len(word))
-
-
-def _element_places(text: str, lowered: str) -> Iterator[int]:
-    yield from _places(_ELEMENT_CLUES, text, lowered)
-    if "<" in text and "/>" in text:
-        yield from _places(_CARD_CLUES, text, lowered)
+def _places(text: str, *tables: dict[str, str]) -> Iterator[int]:
+    for found, at in _WORDS.places(folded(text)):
+        word = found.decode()
+        for clues in tables:
+            if word in clues and (clues is not _CARD_CLUES or "/>" in text[at : at + _JSX_REACH]):
+                matches = re.compile(clues[word]).finditer(text, max(0, at - _REACH), at + _REACH)
+                yield from (match.start() for match in matches if match.start() <= at < match.end())
 
 
 def clue_places(text: str) -> Iterator[int]:
-    lowered = _lowered(text)
-    yield from _places(_TOOL_CLUES, text, lowered)
-    yield from _element_places(text, lowered)
-
-
-def _lowered(text: str) -> str:
-    """At the same length, which `lower` does not promise."""
-    return (text if text.isascii() else text.encode("ascii", "replace").decode()).lower()
+    return _places(text, _TOOL_CLUES, _ELEMENT_CLUES, _CARD_CLUES)
 
 
 def has_clue(text: str, names: Iterable[str] = ()) -> bool:
@@ -101,24 +86,6 @@ def uses_of(name: str, text: str) -> Iterator[int]:
         ):
             yield at
         at = text.find(name, at + len(name))
-
-
-def without_idle_exports(code: Code) -> Code:
-    """Blanks exported functions that hold no clue and that the file itself never names, to save parsing them."""
-    text = code.text
-    if len(text) < _WORTH_TRIMMING or "export function" not in text:
-        return code
-    places = sorted([*clue_places(text), *(at for name in METHODS for at in uses_of(name, text))])
-
-    def blanked(match: re.Match[str]) -> str:
-        has_place = bisect_left(places, match.start()) < bisect_left(places, match.end())
-        is_idle = not has_place and words[match[1]] == 1 and match[0].count("/*") == match[0].count("*/")
-        return "\n" * len(match[0]) if is_idle else match[0]
-
-    words = Counter(re.findall(r"[\w$]{2,}", text))
-    trimmed = re.sub(_EXPORTED_FUNCTION, blanked, text)
-    is_worth_it = trimmed.count("\n") - text.count("\n") > len(text) // 3
-    return Code(code.source, trimmed, code.offset, code.grammar) if is_worth_it else code
 
 
 def names_of(code: Code, node: Node) -> Iterator[str]:
@@ -142,14 +109,14 @@ class Interest:
     """The places in some code that lead to a clue: the clues, and the uses of the functions that hold them."""
 
     def __init__(self, code: Code, leads: Iterable[str]) -> None:
-        text, lowered = code.text, _lowered(code.text)
+        text = code.text
         renamed = re.findall(r"""import (\w+) from ["']next/script""", text) if "next/script" in text else ()
         places = {place for name in (*leads, *renamed) for place in uses_of(name, text)}
-        places.update(_element_places(text, lowered))
+        places.update(_places(text, _ELEMENT_CLUES, _CARD_CLUES))
         if "toolname" in text or "toolName=" in text:
             places.update(match.start() for match in re.finditer(_CONTROLS, text))
-        names = [*METHODS, *_imported_from_libraries(text)] if "mcp" in lowered else METHODS
-        tools = [*_places(_TOOL_CLUES, text, lowered), *(at for name in names for at in uses_of(name, text))]
+        names = [*METHODS, *_imported_from_libraries(text)] if b"mcp" in folded(text) else METHODS
+        tools = [*_places(text, _TOOL_CLUES), *(at for name in names for at in uses_of(name, text))]
         self._direct = sorted(at for at in places.union(tools) if not code.is_comment(at))
         # A whole program may lead to an element, so its callers wait until something about it is found to be open.
         self._places = sorted(_with_callers(code, tools).union(self._direct))

@@ -11,6 +11,7 @@ from embedlint.project import folder_of, is_within
 
 MAX_NEIGHBOUR_BYTES = 200_000
 
+_BUILT_IN = ("document", "navigator", "window", "console", "Object", "Array", "JSON", "Promise", "Math")
 _AUTO_IMPORTED = r"(?:^|/)(?:composables|utils)/[^/]+\.[jt]s$"
 _EXPORTED = r"(?m)^export (?:async )?(?:const|function|class) ([\w$]+)"
 _GLOBAL = r"(?m)^(?:(?:async )?(?:var|let|const|function|class) ([\w$]+)|[ \t]*window\.([\w$]+) ?=[^=])"
@@ -34,6 +35,8 @@ class Neighbours:
 
     def declaring(self, name: str, code: Code) -> list[Code]:
         """Nothing when several files declare it, since which of them a page loads is not known here."""
+        if name in _BUILT_IN:
+            return []
         if code not in self._scopes:
             self._scopes[code] = self._scope_of(code)
         if (scope := self._scopes[code]) is None:
@@ -64,7 +67,7 @@ class Neighbours:
             else:
                 is_near = folder_of(path) == folder and path.endswith(".js")
             text = self._files.project.data(path).decode("latin-1") if is_near else ""
-            if len(text) < MAX_NEIGHBOUR_BYTES and (is_nuxt or is_classic(text)):
+            if 0 < len(text) < MAX_NEIGHBOUR_BYTES and (is_nuxt or is_classic(text)):
                 for name in {"".join(groups) for groups in re.findall(_EXPORTED if is_nuxt else _GLOBAL, text)}:
                     index.setdefault(name, []).append(path)
         return index

@@ -127,6 +127,8 @@ class Exchange:
         behind = self._upstream(url)
         if (behind.status or 200) >= 400 and request.word("proxyerroroverride") == "on":
             return Stop(behind.status or 500)
+        if request.passed_by and "alias" not in request.passed_by.name:
+            self._tables.on_success = Outgoing(self._trace)  # the upstream's headers replace any that were set early
         # What a FastCGI process sends goes into the table of `always`.
         is_fastcgi = "fcgi:" in request.passed_to + request.word("sethandler")
         (self._tables.always if is_fastcgi else self._tables.on_success).receive(behind)

@@ -13,8 +13,8 @@ from embedlint.hosting.javascript.file_routes import without_base
 from embedlint.hosting.javascript.runtime import Runtime
 from embedlint.hosting.javascript.web import NAVIGATION, status_of
 from embedlint.hosting.patterns import compile_route
-from embedlint.hosting.regex import PatternError, compile_pattern
 from embedlint.js.evaluator import Obj, Val, is_certain, is_nullish, known, present, span_of, string_of, truth
+from embedlint.regex import PatternError, compile_pattern
 from embedlint.source import Span
 from embedlint.urls import Url
 from embedlint.values import HOLE

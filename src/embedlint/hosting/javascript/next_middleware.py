@@ -12,9 +12,9 @@ from embedlint.hosting.javascript.file_routes import without_base
 from embedlint.hosting.javascript.next_config import NextConfig, Rule
 from embedlint.hosting.javascript.paths import first_file
 from embedlint.hosting.javascript.runtime import Runtime, wrapped
-from embedlint.hosting.regex import PatternError
 from embedlint.js.evaluator import External, Obj, Val, is_certain, is_nullish, present, span_of
 from embedlint.project import Project, join
+from embedlint.regex import PatternError
 from embedlint.urls import Url
 from embedlint.values import Text, Unknown
 

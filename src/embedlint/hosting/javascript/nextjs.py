@@ -29,9 +29,9 @@ from embedlint.hosting.javascript.runtime import Runtime, wrapped
 from embedlint.hosting.javascript.writing import STATIC_ADVICE, path_test, quoted
 from embedlint.hosting.ledger import Ledger
 from embedlint.hosting.patterns import compile_route
-from embedlint.hosting.regex import PatternError
 from embedlint.js.evaluator import is_nullish, span_of
 from embedlint.project import Project, folder_of, join
+from embedlint.regex import PatternError
 from embedlint.urls import Url
 from embedlint.values import HOLE, shown
 

@@ -10,8 +10,8 @@ from functools import partial
 from embedlint.hosting.javascript.runtime import Runtime
 from embedlint.hosting.javascript.web import Standin
 from embedlint.hosting.patterns import PathPattern, compile_route, sample_of_regex
-from embedlint.hosting.regex import PatternError, compile_pattern
 from embedlint.js.evaluator import ABSENT, Arr, Call, Regex, Val, is_certain, is_nullish, options_of, present, string_of
+from embedlint.regex import PatternError, compile_pattern
 from embedlint.source import Span
 from embedlint.values import HOLE, Text
 

@@ -8,12 +8,12 @@ from functools import cached_property
 from embedlint.hosting.interface import Match
 from embedlint.hosting.nginx.blocks import Block
 from embedlint.hosting.nginx.grouping import Group
-from embedlint.hosting.regex import PatternError, compile_pattern
 from embedlint.hosting.serving.directives import Directive, walk
 from embedlint.hosting.serving.documents import Documents
 from embedlint.hosting.serving.listeners import Listener, reached
 from embedlint.hosting.serving.request import number
 from embedlint.hosting.serving.shortlist import map_entries
+from embedlint.regex import PatternError, compile_pattern
 from embedlint.urls import Origin
 from embedlint.values import HOLE
 

@@ -27,8 +27,8 @@ from embedlint.hosting.platforms.rules import (
     string_at,
     written_by,
 )
-from embedlint.hosting.regex import PatternError, compile_pattern
 from embedlint.project import Project, folder_of, join, lineage
+from embedlint.regex import PatternError, compile_pattern
 from embedlint.structured import items_of
 from embedlint.urls import Url
 from embedlint.values import Fields, Text, Value, field_of

@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 
 from embedlint.hosting.patterns import PathPattern, sample_of_regex
-from embedlint.hosting.regex import PatternError, compile_pattern
+from embedlint.regex import PatternError, compile_pattern
 
 _TOKEN = r"(?s)\\.|/\*\*(?=[/},]|$)|[?*+@!]\(|\[[^\]]+\]|\*+|:[A-Za-z]\w*\*?|."
 _IN_SEGMENT = "[^/]*"

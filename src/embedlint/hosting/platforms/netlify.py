@@ -27,8 +27,8 @@ from embedlint.hosting.platforms.rules import (
     written_by,
 )
 from embedlint.hosting.platforms.text_files import read_headers, read_redirects, rule_text, splat_pattern
-from embedlint.hosting.regex import compile_pattern
 from embedlint.project import is_within
+from embedlint.regex import compile_pattern
 from embedlint.source import Source
 from embedlint.structured import items_of, key_span
 from embedlint.urls import Url

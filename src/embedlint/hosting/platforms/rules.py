@@ -10,9 +10,9 @@ from embedlint.headers import ANY_HEADER, Doubt, Header, Headers
 from embedlint.hosting.interface import Host, Response, Role, Upstream
 from embedlint.hosting.ledger import Ledger
 from embedlint.hosting.patterns import PathPattern, fill
-from embedlint.hosting.regex import PatternError
 from embedlint.hosting.serving.shortlist import ANYTHING, Shortlist, regex_needles
 from embedlint.project import Project, folder_of
+from embedlint.regex import PatternError
 from embedlint.source import Source, Span
 from embedlint.structured import ParseError, items_of, key_span, read_json
 from embedlint.urls import Url, parse_url

@@ -29,9 +29,9 @@ from embedlint.hosting.platforms.rules import (
     string_at,
     written_by,
 )
-from embedlint.hosting.regex import PatternError, compile_pattern
 from embedlint.hosting.serving.shortlist import Shortlist
 from embedlint.project import Project, folder_of, join
+from embedlint.regex import PatternError, compile_pattern
 from embedlint.structured import items_of
 from embedlint.urls import Url, parse_url
 from embedlint.values import Text, Value, field_of

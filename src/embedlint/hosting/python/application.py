@@ -16,12 +16,12 @@ from embedlint.hosting.python.modules import import_root
 from embedlint.hosting.python.objects import Arguments, Guards, LimitError, either, is_certain, options_of
 from embedlint.hosting.python.reply import Reply
 from embedlint.hosting.python.unreached import unreached_doubts
-from embedlint.hosting.regex import PatternError, compile_pattern
 from embedlint.hosting.serving.request import decoded, normalised
 from embedlint.hosting.serving.samples import as_probes, has_parameters, route_pattern
 from embedlint.hosting.serving.shortlist import Shortlist, regex_needles
 from embedlint.hosting.serving.trace import agreed, unknown_response
 from embedlint.project import folder_of, join
+from embedlint.regex import PatternError, compile_pattern
 from embedlint.routes import sample_path
 from embedlint.source import Span, Unchecked
 from embedlint.urls import Url

@@ -25,7 +25,7 @@ from embedlint.hosting.python.objects import (
     truth,
 )
 from embedlint.hosting.python.reply import Reply
-from embedlint.hosting.regex import PatternError, compile_pattern
+from embedlint.regex import PatternError, compile_pattern
 from embedlint.values import HOLE, Text
 
 _READS_ENVIRONMENT = ("os.getenv", "os.environ.get", "decouple.config", "environ.Env()", "environ.Env().str")

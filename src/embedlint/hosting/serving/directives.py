@@ -76,6 +76,8 @@ class Level:
             self._positions.setdefault(child.name, []).append(position)
 
     def own(self, *names: str) -> list[Directive]:
+        if self._positions.keys().isdisjoint(names):
+            return []
         children = self.directive.children
         return [children[at] for at in sorted(at for name in names for at in self._positions.get(name, ()))]
 

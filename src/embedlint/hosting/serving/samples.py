@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from embedlint.hosting.regex import PatternError, compile_pattern
+from embedlint.regex import PatternError, compile_pattern
 from embedlint.values import HOLE
 
 MAX_SAMPLES = 8  # for one pattern

@@ -9,8 +9,8 @@ from typing import cast
 
 from embedlint.headers import ANY_HEADER, Doubt, Headers
 from embedlint.hosting.interface import Effect, Response, Step
-from embedlint.hosting.regex import PatternError, compile_pattern
 from embedlint.hosting.serving.directives import MAX_VALUE_LENGTH, Directive, bounded
+from embedlint.regex import PatternError, compile_pattern
 from embedlint.source import Span, Unchecked
 from embedlint.values import HOLE
 

@@ -81,7 +81,7 @@ def _matches(pattern: Val, value: str, call: Call, every: bool) -> list[re.Match
         )
     if HOLE in pattern.source or "y" in pattern.flags:
         return None
-    from embedlint.hosting.regex import PatternError, compile_pattern
+    from embedlint.regex import PatternError, compile_pattern
 
     flags = "".join(f"(?{flag})" for flag in "ms" if flag in pattern.flags)
     matches: list[re.Match[str]] = []

@@ -53,6 +53,9 @@ def stability(url: Url) -> Stability:
     if url.origin.host == "cdn.tailwindcss.com" and not re.search(_EXACT, path):
         remedy = "build the CSS ahead of time, or serve a copy of the script from your own site"
         return Stability(Kind.FLOATING, "it redirects to the newest release", remedy)
+    is_jsonp = re.search(r"(?i)(?:^|&)(?:callback|jsonp)=", url.query) or (HOLE in url.query and "json" in path)
+    if is_jsonp and not path.endswith(".js"):
+        return Stability(Kind.SELF_UPDATING, f"{self_updating_vendor(url) or 'its server'} writes it for each request")
     if re.search(r"\d+\.\d+\.\d+", path):
         return _FIXED
     if vendor := self_updating_vendor(url):
