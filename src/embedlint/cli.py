@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import atexit
 import gc
 import io
 import os
@@ -43,10 +42,6 @@ def run_as_program() -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    if argv is None:
-        # The process is ours. Nearly all that it builds lives to the end, so frequent collections only cost time.
-        gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -6,6 +6,7 @@ import re
 from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 
 def decode(data: bytes) -> str:
@@ -43,8 +44,9 @@ class Source:
         return f"Source({self.path!r})"
 
 
-@dataclass(frozen=True)
-class Span:
+class Span(NamedTuple):
+    """A tuple, since one is made for every node that the evaluator visits."""
+
     source: Source
     start: int
     end: int

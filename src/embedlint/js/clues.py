@@ -64,12 +64,9 @@ def _places(text: str, *tables: dict[str, str]) -> Iterator[int]:
                 yield from (match.start() for match in matches if match.start() <= at < match.end())
 
 
-def clue_places(text: str) -> Iterator[int]:
-    return _places(text, _TOOL_CLUES, _ELEMENT_CLUES, _CARD_CLUES)
-
-
 def has_clue(text: str, names: Iterable[str] = ()) -> bool:
-    return any(True for _ in clue_places(text)) or any(True for name in names for _ in uses_of(name, text))
+    places = _places(text, _TOOL_CLUES, _ELEMENT_CLUES, _CARD_CLUES)
+    return any(True for _ in places) or any(True for name in names for _ in uses_of(name, text))
 
 
 def speaks_of_webmcp(text: str) -> bool:

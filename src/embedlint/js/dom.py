@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 
 from embedlint.content import Loader, Script
 from embedlint.js.elements import record_element, record_html, run_string
@@ -22,7 +23,7 @@ from embedlint.js.evaluator import (
     string_of,
 )
 from embedlint.js.exploring import Explorer
-from embedlint.source import Span
+from embedlint.source import Source, Span
 from embedlint.values import HOLE, Scalar, Text, Unknown
 
 _OWN_URL = (("location",), ("document", "location"), ("document", "URL"), ("document", "documentURI"))
@@ -99,9 +100,14 @@ def _parameter(function: Closure) -> Span:
     )
 
 
+@lru_cache(maxsize=8)
+def _sets_allow(source: Source) -> bool:
+    return bool(re.search(r"""allow(?:(?<=\.allow)\s*=|(?<=["']allow)["'])""", source.text))
+
+
 def _element(explorer: Explorer, tag: str, span: Span) -> Val:
     """With no `tag` it is one that the page already has, which counts as a frame once it is given an `allow`."""
-    if not tag and not re.search(r"""\.allow\s*=|["']allow["']""", span.source.text):
+    if not tag and not _sets_allow(span.source):
         return External(span, "", ("element",))
     machine, trail = explorer.machine, explorer.trail()
     element = Obj(span, None if tag else {HOLE: Unknown(span)}, machine.branch)

@@ -31,8 +31,8 @@ MAX_BARREN_GUESSES = 8  # of an inner function, which is made anew by each call,
 SPARE_STEPS = 120  # for a statement that seems beside the point, on top of a step for every few characters
 
 # A statement that starts with such words, or that holds a tool, may feed a call elsewhere and gets full effort.
-_FEEDS = r"(?i)tool|mcp|modelcontext|schema|origin|expos|script|iframe|src|allow|trust|integrity|regist"
-HOLDS_TOOL = r"\b(?:execute|inputSchema)\b"
+_FEEDS = r"tool|mcp|modelcontext|schema|origin|expos|script|iframe|src|allow|trust|integrity|regist"
+HOLDS_TOOL = r"(?=[ei])\b(?:execute|inputSchema)\b"
 
 
 @dataclass(frozen=True)
@@ -150,7 +150,7 @@ class Explorer(Hooks):
         if self.wants(code, node):
             return None
         written = code.written(node)
-        if re.search(_FEEDS, written[:80]) or re.search(HOLDS_TOOL, written):
+        if re.search(_FEEDS, written[:80].lower()) or re.search(HOLDS_TOOL, written):
             return None
         return None if self.is_thorough else SPARE_STEPS + len(written) // 4
 

@@ -26,7 +26,6 @@ from embedlint.js.exploring import HOLDS_TOOL, Explorer, Surroundings
 from embedlint.js.imports import is_url
 from embedlint.js.sightings import Sighting, Trail, left_open
 from embedlint.js.syntax import Code, part
-from embedlint.js.trimming import without_idle_functions
 from embedlint.js.wrappers import wrappers_in
 from embedlint.source import Span, Unchecked
 from embedlint.values import HOLE, Text, Unknown
@@ -40,10 +39,6 @@ _DISTINCT_NAME = 8  # characters, from which a method's name is taken to mean th
 
 def sightings_in(code: Code, surroundings: Surroundings) -> list[Sighting]:
     leads = surroundings.leads.setdefault(code.source, {})
-    if not leads and not surroundings.settings.tool_wrappers and (trimmed := without_idle_functions(code)) is not code:
-        sightings = Reading(trimmed, surroundings).finished().sightings
-        if sightings and not left_open(sightings):
-            return sightings
     for _ in range(MAX_REREADINGS):
         reading = Reading(code, surroundings).finished()
         if reading.machine.unchecked:  # another reading would meet the same limit

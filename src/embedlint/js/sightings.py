@@ -218,8 +218,8 @@ def _comparable(value: object) -> Hashable:
         return value if value.known else (value.value, value.tainted_by)
     if isinstance(value, Mapping):
         return tuple((key, _comparable(held)) for key, held in value.items())
-    if isinstance(value, tuple):
+    if isinstance(value, tuple) and not isinstance(value, Span):
         return tuple(map(_comparable, value))
-    if is_dataclass(value) and not isinstance(value, Span):
+    if is_dataclass(value):
         return tuple(_comparable(getattr(value, field.name)) for field in fields(value) if field.name != "conditional")
     return value
