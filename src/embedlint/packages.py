@@ -22,13 +22,19 @@ _ENTRY_PAGES = ("index.html", "public/index.html", "src/index.html")
 
 class Packages:
     def __init__(self, project: Project) -> None:
-        self.folders = frozenset(map(folder_of, [*project.named(*_MANIFESTS), *project.ending(".csproj")]))
         self.entry_pages: dict[str, str] = {}  # by package
         for manifest in project.named("package.json"):
             pages = (manifest.removesuffix("package.json") + page for page in _ENTRY_PAGES)
             if entry := next((page for page in pages if page in project.files), None):
                 self.entry_pages[folder_of(manifest)] = entry
+        folders = map(folder_of, [*project.named(*_MANIFESTS), *project.ending(".csproj")])
+        self.folders = frozenset(folder for folder in folders if folder in self.entry_pages or not _is_theme(folder))
 
     def of(self, folder: str) -> str:
         """The package that a folder is in; the root when there is none."""
         return next((above for above in lineage(folder) if above in self.folders), "")
+
+
+def _is_theme(folder: str) -> bool:
+    """Its manifest only builds its assets, and the site above it serves its pages."""
+    return folder_of(folder).rpartition("/")[2] == "themes"

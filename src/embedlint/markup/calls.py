@@ -51,6 +51,7 @@ _PASSWORD_HELPER = (
     r"(?i)\bpassword_field|\bPasswordFor\b|\bForm::password\b|\bf\.input\s++:password\b"
     r"|form\.\w*password\d?\b(?![._]|\s*+=)"
 )
+_HELPER_REACH = 150  # characters
 _REMOTE = r"""["']((?:https?:)?//[^"'\s]++)["'](\s*+[.+])?"""
 
 
@@ -110,7 +111,8 @@ def _include(match: re.Match[str], within: Span, language: str, conditional: boo
 
 def _helpers(token: Token, span: Span, conditional: bool) -> Iterator[Item]:
     code = token.code
-    if len(code) < 300 and not token.depth and re.search(_PASSWORD_HELPER, code):
+    # A helper stands at the start of its tag. Further into a long block of code, the word means something else.
+    if not token.depth and (helper := re.search(_PASSWORD_HELPER, code)) and helper.start() < _HELPER_REACH:
         yield Field(span, "password", "password")
     if code.startswith("javascript_include_tag"):
         yield from _rails_scripts(code, span, conditional)

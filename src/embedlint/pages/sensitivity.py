@@ -22,7 +22,8 @@ def classify(route: str | None, content: Content, settings: Settings) -> tuple[s
     fields = (field for item in content for field in (item.fields if isinstance(item, Tool) else [item]))
     secret = next((field for field in fields if isinstance(field, Field) and field.secret), None)
     kind = kind_of_route(route) if route else None
-    if secret and secret.secret:
+    is_specimen = not route_words.SHOWCASES.isdisjoint(re.split("[/.]", (route or "").lower()))
+    if secret and secret.secret and not is_specimen:
         return kind or _KIND_OF_SECRET[secret.secret], secret.span
     if route is not None and matches_pattern(route, settings.sensitive_routes):
         return kind or "sensitive", None
@@ -36,6 +37,8 @@ def route_suggested_by(template: str) -> str | None:
     if stem.startswith("_") or not route_words.FRAGMENTS.isdisjoint(folder.lower() for folder in folders):
         return None
     if not route_words.EDITORIAL.isdisjoint(folders):
+        return None
+    if any(re.split("[-_]", folder.lower())[-1] in route_words.MAIL for folder in folders):
         return None
     return f"/{folders[-1]}" if stem == "index" and folders else f"/{stem}"
 

@@ -57,8 +57,14 @@ def sensitive_route(model: Model) -> Iterator[Problem]:
             cause = (_kin(page), page.client_side, _values(page)) if page.site.headers_known else None
             groups.setdefault((page.site, cause), []).append(page)
     for pages in groups.values():
-        pages.sort(key=lambda page: (page.route is None, len(page.route or ""), page.route or "", page.span.path))
+        pages.sort(key=_plainest_first)
         yield _open_pages(pages) if pages[0].site.headers_known else _no_header_source(pages)
+
+
+def _plainest_first(page: Page) -> tuple[object, ...]:
+    route = page.route or ""
+    is_named = _noun(page).endswith("page")
+    return page.route is None, len(route), route, not is_named, page.sensitive_field is None, page.span.path
 
 
 def _kin(page: Page) -> str | None:
