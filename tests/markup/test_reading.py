@@ -75,6 +75,7 @@ def test_upper_case_entities_and_odd_spacing():
         ("a.php", "<?php require __DIR__ . '/head.php'; ?>", "head.php"),
         ("a.cshtml", '@{ Layout = "_Layout"; }', "_Layout"),
         ("a.html", "---\nlayout: default\n---\n", "default"),
+        ("a.html", '{% include "shop:templates/nav.html" %}', "shop/templates/nav.html"),
     ],
 )
 def test_includes(name, text, target):

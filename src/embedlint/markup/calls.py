@@ -52,6 +52,7 @@ _PASSWORD_HELPER = (
     r"|form\.\w*password\d?\b(?![._]|\s*+=)"
 )
 _HELPER_REACH = 150  # characters
+_TAG_REACH = 1_000
 _REMOTE = r"""["']((?:https?:)?//[^"'\s]++)["'](\s*+[.+])?"""
 
 
@@ -68,6 +69,8 @@ def called_items(template: Template) -> Iterator[tuple[int, Item]]:
         conditional = token.start in template.branches
         for match in includes.finditer(token.code):
             yield token.start, _include(match, span, language, conditional)
+        if _is_password_helper(token, template):
+            yield token.start, Field(span, "password", "password")
         yield from ((token.start, item) for item in _helpers(token, span, conditional))
     yield from _included_in_text(template, language)
     yield from _named_blocks(template)
@@ -105,15 +108,22 @@ def _include(match: re.Match[str], within: Span, language: str, conditional: boo
         target = target.rpartition("::")[2].replace(".", "/")
     elif language == "php":
         target = target.removeprefix("/")  # it follows __DIR__ or the like
+    else:
+        target = re.sub(r"^(\w+):(?=\w)", r"\1/", target)  # Pyramid's `package:templates/page.html`
     layout = bool(groups.get("layout")) or match[0].startswith("#>")
     return Include(Text(target, within.narrow(written)), layout, conditional or bool(groups.get("maybe")))
 
 
+def _is_password_helper(token: Token, template: Template) -> bool:
+    """Far into a block of code the word means something else, and in an attribute it is only the field's value."""
+    helper = None if token.depth else re.search(_PASSWORD_HELPER, token.code)
+    if not helper or helper.start() > _HELPER_REACH:
+        return False
+    return not re.search(r"<[A-Za-z][^<>]*\Z", template.html[max(0, token.start - _TAG_REACH) : token.start])
+
+
 def _helpers(token: Token, span: Span, conditional: bool) -> Iterator[Item]:
     code = token.code
-    # A helper stands at the start of its tag. Further into a long block of code, the word means something else.
-    if not token.depth and (helper := re.search(_PASSWORD_HELPER, code)) and helper.start() < _HELPER_REACH:
-        yield Field(span, "password", "password")
     if code.startswith("javascript_include_tag"):
         yield from _rails_scripts(code, span, conditional)
     elif "_script" in code:

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 
 import pytest
+from hosts import Site
 from support import findings, needs, run_json, write
 
 KEYS = ("permissions-policy", "content-security-policy", "x-frame-options")
@@ -200,3 +201,12 @@ def test_advice_can_be_pasted(tmp_path, start, page):
     (finding,) = findings(tmp_path, {"app.js": f"{start}\n{route}"}, "sensitive-route")
     advice = [line for line in finding["help"].splitlines() if line.startswith("web.use")]
     assert policies(tmp_path, {"app.js": "\n".join([start, *advice, route])}, "/login", "/") == [["tools=()"], []]
+
+
+def test_catch_all_after_a_parameter_keeps_its_own_view(tmp_path):
+    server = """
+        const app = require("express")();
+        app.get("/:id", (req, res) => res.render("locked"));
+        app.get("*", (req, res) => res.render("missing"));
+    """
+    assert Site(tmp_path, {"server.js": server}).routes == {"/:id": "locked", "/:rest*": "missing"}

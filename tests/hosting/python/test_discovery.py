@@ -111,6 +111,23 @@ def test_django_csp_settings(tmp_path, settings, expected):
     assert Site(tmp_path, {"settings.py": settings}).sent("/", CSP) == expected
 
 
+def test_branching_middleware_does_not_multiply(tmp_path):
+    gate = """
+        def gateN(get_response):
+            def middleware(request):
+                if request.user.is_staff:
+                    return get_response(request)
+                if request.user.is_active:
+                    return get_response(request)
+                return get_response(request)
+            return middleware
+    """
+    layers = [*(f"gates.gate{n}" for n in range(14)), "django_permissions_policy.PermissionsPolicyMiddleware"]
+    gates = "".join(gate.replace("gateN", f"gate{n}") for n in range(14))
+    files = {"gates.py": gates, "settings.py": f'MIDDLEWARE = {layers}\nPERMISSIONS_POLICY = {{"tools": []}}'}
+    assert Site(tmp_path, files).sent("/") == ["tools=()"]
+
+
 def test_middleware_that_may_be_absent_is_unknown(tmp_path):
     settings = """
         import os

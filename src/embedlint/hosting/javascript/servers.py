@@ -152,7 +152,9 @@ class _Application:
     def _routes(self) -> Iterator[Route]:
         for layer in self.layers:
             route = route_of(layer.path)
-            if layer.is_route and is_page_path(route) and (ending := self._ending(sample_path(route))).is_html:
+            # An earlier `/:id` would answer for one segment in the place of a catch-all.
+            path = sample_path(route) + "/1" * route.endswith("*")
+            if layer.is_route and is_page_path(route) and (ending := self._ending(path)).is_html:
                 files, views = (tuple(filter(None, [name])) for name in (ending.file, ending.view))
                 yield Route(route, layer.span, files, views)
 

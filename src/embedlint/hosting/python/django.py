@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -27,6 +28,7 @@ from embedlint.hosting.python.objects import (
     Scope,
     Symbol,
     certain_part,
+    either,
     items_of,
     options_of,
     string_of,
@@ -71,6 +73,23 @@ def _deployed_settings(project: Project, base: str) -> str:
         *(locate(project, name, base) for name in named),
     ]
     return next((path for path in options if path in project.files and path and folder_of(path) == folder), base)
+
+
+def _once(inner: Callable[[], Any], request: Instance) -> Callable[[], Any]:
+    """Middleware passes a request on from several branches. Running each anew would multiply with every layer."""
+    results: list[tuple[list[Any], Any]] = []
+
+    def twins(result: Any) -> Any:
+        return either(it.twin() if isinstance(it, Reply) else it for it in options_of(result))
+
+    def run() -> Any:
+        state = list(request.attributes.values())
+        if not results or len(state) != len(results[-1][0]) or any(map(operator.is_not, state, results[-1][0])):
+            result = inner()
+            results.append((list(request.attributes.values()), result))
+        return twins(results[-1][1])
+
+    return run
 
 
 class _Django(Application):
@@ -152,7 +171,9 @@ class _Django(Application):
             if isinstance(middleware, Symbol) and name.value not in MIDDLEWARE:
                 self.doubt_library(name.value, name.span)
             else:
-                inner = partial(self.layer, inner, guards, partial(self._through, middleware, name, request))
+                inner = partial(
+                    self.layer, _once(inner, request), guards, partial(self._through, middleware, name, request)
+                )
         return inner()
 
     def _through(self, middleware: Any, name: Text, request: Any, inner: Callable[[], Any]) -> Any:

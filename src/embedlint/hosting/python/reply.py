@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from copy import copy
 from typing import Any
 
 from embedlint.headers import ANY_HEADER, CSP, Header
@@ -49,6 +50,14 @@ class Reply:
         """Equal for two responses that the layers further out will treat alike."""
         lines = tuple((line.key, line.value.value) for line in self.ledger.lines)
         return lines, tuple(self.ledger.doubts), tuple(self.attributes), tuple(self.decorators), self.is_page
+
+    def twin(self) -> Reply:
+        """A copy that can be changed by itself."""
+        twin = copy(self)
+        twin.templates, twin.decorators, twin.attributes = [*self.templates], [*self.decorators], {**self.attributes}
+        ledger = twin.ledger = copy(self.ledger)
+        ledger.lines, ledger.doubts, ledger.steps = [*ledger.lines], [*ledger.doubts], [*ledger.steps]
+        return twin
 
     def lacks(self, name: str) -> bool:
         """True for a flag that a view could have set on it, and did not."""
