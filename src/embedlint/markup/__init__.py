@@ -39,15 +39,6 @@ def is_only_code(source: Source) -> bool:
     return source.text.lstrip().startswith("<?php") and not re.search(r"\?>\s*<[a-zA-Z!]", source.text)
 
 
-def is_templated(source: Source) -> bool:
-    """Whether something renders it before a browser gets it."""
-    from embedlint.markup.syntax import front_matter, tokens_of
-
-    if not source.path.lower().endswith((".html", ".htm", ".xhtml")):
-        return True
-    return bool(front_matter(source.text) or tokens_of(source))
-
-
 def read(
     source: Source,
     variables: Mapping[str, str] = MappingProxyType({}),

@@ -209,3 +209,15 @@ def test_a_static_folder_is_served(tmp_path):
     app = 'app = Flask(__name__, static_folder=os.path.join(os.getcwd(), "site"), static_url_path="")\n'
     site = Site(tmp_path, {"app.py": f"import os\nfrom flask import Flask\n{app}", "site/login.html": ""})
     assert site.get("/login.html").file == "site/login.html"
+
+
+def test_after_one_overrun_a_request_gets_few_steps(tmp_path):
+    def cubed(path, size):
+        return f"if request.path == {path!r}:\n    n = {[*range(size)]}\n    [0 for a in n for b in n for c in n]\n"
+
+    hook = cubed("/costly", 15) + cubed("/endless", 99) + 'response.headers["Permissions-Policy"] = "tools=()"'
+    site = Site(tmp_path, flask_with(hook))
+    assert "too many steps" in site.reason("/endless")
+    assert "too many steps" in site.reason("/costly")
+    assert site.sent("/login") == ["tools=()"]
+    assert Site(tmp_path, flask_with(hook.replace(cubed("/endless", 99), ""))).sent("/costly") == ["tools=()"]

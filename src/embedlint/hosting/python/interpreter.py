@@ -52,13 +52,16 @@ class Interpreter(Importing):
         self.is_cut_short = False  # loading the application passed the limits
         self.run_class_view: Callable[[Symbol, Arguments], Any] = lambda view, call: UNKNOWN
         self._stack: list[Function] = []
+        self._has_overrun = False
 
     def attempt(self, work: Callable[[], Any]) -> Any:
         """Runs a piece of work within the limits. `LimitError` itself is the result when it passes them."""
-        self.steps_left = MAX_STEPS
+        # Otherwise one costly middleware would use up all the steps again for every route.
+        self.steps_left = MAX_STEPS // 100 if self._has_overrun else MAX_STEPS
         try:
             return work()
         except (LimitError, RecursionError):
+            self._has_overrun |= self.steps_left < 0
             return LimitError
         finally:
             self.guards, self._stack, self.is_in_view = (), [], False
