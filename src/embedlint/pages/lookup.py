@@ -36,7 +36,14 @@ class FileIndex:
             return exact[0]
         # "base.html" is the one at the top of a template folder, not "admin/base.html".
         rooted = [path for path in found if _is_template_root(path.split("/")[: -tail.count("/")])]
-        return _nearest(rooted or exact or found, origin)
+        return _nearest(rooted or exact or found or self._namespaced(name, origin), origin)
+
+    def _namespaced(self, name: str, origin: str) -> list[str]:
+        """With Jinja's prefixes or Twig's namespaces, "admin/base.html" may be `admin/templates/base.html`."""
+        prefix, _, rest = name.removeprefix("@").partition("/")
+        tails = [f"/{prefix}/{folder}/{rest}" for folder in TEMPLATE_FOLDERS] if rest else []
+        namesakes = (path for path in self._by_stem.get(_stem(name), ()) if path != origin)
+        return [path for path in namesakes if any(_ends_as(path, tail) for tail in tails)]
 
     def script(self, url: str, origin: str) -> str | None:
         """`url` is a script's address on the page's own origin. What follows its last hole may still name the file."""

@@ -253,6 +253,28 @@ CASES = {
             "/account/cards/7": ["tools=()", "payment=(self)"],
         },
     ),
+    "flask-package-imports-its-views": (
+        {
+            "app.py": """
+                from flask import Flask
+                from shop.auth.base import auth
+                app = Flask(__name__)
+                app.register_blueprint(auth)
+            """,
+            "shop/__init__.py": "",
+            "shop/auth/__init__.py": "from .views import login",
+            "shop/auth/base.py": 'from flask import Blueprint\nauth = Blueprint("auth", __name__, url_prefix="/auth")',
+            "shop/auth/views/__init__.py": "",
+            "shop/auth/views/login.py": """
+                from flask import render_template
+                from shop.auth.base import auth
+
+                @auth.route("/login")
+                def login(): return render_template("login.html"), {"Permissions-Policy": "tools=()"}
+            """,
+        },
+        {"/auth/login": ["tools=()"]},
+    ),
     "flask-talisman": (
         {
             "extensions.py": "from flask_talisman import Talisman\ntalisman = Talisman()",

@@ -16,7 +16,7 @@ from embedlint.hosting.python.objects import (
     certain_part,
 )
 from embedlint.hosting.python.statements import Statements
-from embedlint.project import Project, folder_of, join
+from embedlint.project import Project, folder_of, is_within, join, lineage
 from embedlint.values import Text
 
 MAX_PLAIN_MODULE_BYTES = 8_000  # a larger module is read only if it has one of the words below
@@ -79,8 +79,24 @@ class Importing(Statements):
             scope.names[alias.asname or first] = imported
             submodule = f"{origin}.{alias.name}" if origin.strip(".") else origin + alias.name
             for name in filter(None, (origin, submodule) if self.eager_words else ()):
-                if (path := self._locate(name, scope.module)) and self.project.mentions(path, *self.eager_words):
-                    self.load(path, keep_guards=True)
+                if path := self._locate(name, scope.module):
+                    self._run_registrations(path, scope.module)
+
+    def _run_registrations(self, path: str, importer: Module) -> None:
+        """Python runs each package on the way to a module, and a package often imports views to register them."""
+        for folder in reversed(list(lineage(folder_of(path)))):
+            package = join(folder, "__init__.py")
+            # The importer's own packages were started before it.
+            is_new = package in self.project.files and not is_within(importer.path, folder)
+            if is_new and folder in self._registering_folders:
+                self.load(package, keep_guards=True)
+        if self.project.mentions(path, *self.eager_words):
+            self.load(path, keep_guards=True)
+
+    @cached_property
+    def _registering_folders(self) -> set[str]:
+        paths = (path for path in self.project.ending(".py") if self.project.mentions(path, *self.eager_words))
+        return {folder for path in paths for folder in lineage(folder_of(path))}
 
     def resolve(self, value: Any) -> Any:
         if not isinstance(value, Import):
