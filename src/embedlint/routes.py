@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from embedlint.data.route_words import NOT_PAGES
 
 PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".shtml", ".php", ".asp", ".aspx", ".jsp")
+LOCALE_FOLDER = re.compile(r"\[+(locale|lang|language|lng)(=\w+)?\]+")
 
 
 def matches_pattern(route: str, patterns: Iterable[str]) -> bool:
@@ -22,6 +23,13 @@ def matches_pattern(route: str, patterns: Iterable[str]) -> bool:
 def sample_path(route: str) -> str:
     """A path that a route with parameters answers."""
     return re.sub(r":\w+[*+?]?|\*", "1", route)
+
+
+def in_every_locale(route: str, file: str) -> str:
+    """A page in a `[locale]` folder is checked in one locale, but has them all."""
+    if not any(LOCALE_FOLDER.fullmatch(folder) and folder[1] != "[" for folder in file.split("/")):
+        return route
+    return re.sub(r"/[a-z]{2}(?:[-_][A-Za-z]{2,4})?(?=/|$)", "/:locale", route, count=1)
 
 
 def route_answers(route: str, path: str) -> bool:

@@ -210,3 +210,9 @@ def test_which_files_are_server_configs(tmp_path, files, stacks):
 )
 def test_a_very_long_line_is_read_in_one_pass(tmp_path, name, start, filler, end, count):
     assert len(Site(tmp_path, {name: (start + filler * 100_000 + end).encode()}).hosts) == count
+
+
+@pytest.mark.parametrize("block", ["log {\noutput stdout\n}", "tls {\nprotocols tls1.3\n}", "@a {\npath /a\n}"])
+def test_caddy_site_named_by_a_variable_needs_no_braces(tmp_path, block):
+    caddyfile = f'{{$SITE}}\n\n{block}\nheader Permissions-Policy "tools=()"\nrespond "ok"\n'
+    assert Site(tmp_path, {"Caddyfile": caddyfile}).sent("/") == ["tools=()"]

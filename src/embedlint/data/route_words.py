@@ -41,7 +41,7 @@ PASSING = _words("callback logout signout sign-out log-out")
 
 # Templates in these folders are parts of pages, or no pages at all.
 FRAGMENTS = _words("components partials includes _includes layouts _layouts macros widgets icons")
-MAIL = _words("email emails mail mails mailer mailers")  # also as a folder's last word: `password_mailer`
+MAIL = _words("email emails mail mails mailer mailers")
 
 # A password field on one of these pages is a specimen.
 SHOWCASES = _words("styleguide style-guide style_guide design-system pattern-library kitchen-sink storybook")

@@ -21,6 +21,15 @@ MAX_EARLIER_SCRIPTS = 40  # whose variables an inline script can see
 FIELD_REACH = 2
 
 
+def missing_template(name: str) -> str:
+    return f"the template `{name}` was not found, or is in a language that is not read"
+
+
+def _may_be_markup(name: str, includer: str) -> bool:
+    includes_code = includer.endswith(".php") and not includer.endswith(".blade.php")
+    return not includes_code and not name.endswith((".svg", ".css", ".json", ".txt"))
+
+
 class Documents:
     def __init__(self, project: Project, served_file: Callable[[str, str], str | None]) -> None:
         """`served_file` takes a script's address and the file that names it, and asks the project's servers."""
@@ -105,8 +114,8 @@ class Documents:
                 if target := self._targets.get(item):
                     included = self._expand(target, taken, depth + 1)
                     yield from map(self._conditional, included) if item.conditional else included
-                elif not path.endswith(".php") or path.endswith(".blade.php"):  # PHP includes mostly code
-                    yield Unchecked.at(item.target.span, f"the template `{item.target.shown}` was not found")
+                elif _may_be_markup(item.target.value, path):
+                    yield Unchecked.at(item.target.span, missing_template(item.target.shown))
             elif isinstance(item, Script):
                 yield self._script(item, path, earlier, taken, depth)
             elif isinstance(item, Frame) and item.srcdoc:

@@ -10,7 +10,7 @@ from embedlint.project import folder_of, is_within, join
 from embedlint.values import HOLE
 
 TEMPLATE_FOLDERS = frozenset(
-    {"templates", "views", "includes", "_includes", "layouts", "_layouts", "partials", "shared", "snippets"}
+    {"templates", "template", "views", "includes", "_includes", "layouts", "_layouts", "partials", "shared", "snippets"}
 )
 PUBLIC_FOLDERS = frozenset({"public", "public_html", "static", "assets", "www", "wwwroot", "htdocs"})
 

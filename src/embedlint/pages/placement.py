@@ -9,9 +9,9 @@ from embedlint import markup
 from embedlint.hosting.deployment import Deployment
 from embedlint.hosting.interface import Response, Route
 from embedlint.packages import Packages
-from embedlint.pages.documents import Documents
+from embedlint.pages.documents import Documents, missing_template
 from embedlint.pages.lookup import PUBLIC_FOLDERS, TEMPLATE_FOLDERS
-from embedlint.pages.sensitivity import classify
+from embedlint.pages.sensitivity import classify, holds_mail
 from embedlint.project import Project, folder_of, is_within, lineage
 from embedlint.routes import PAGE_SUFFIXES, sample_path
 from embedlint.source import Span, Unchecked
@@ -79,8 +79,7 @@ class Placer:
                 files.append(found)
             else:
                 remedy = "name the file under `sites: routes`"
-                reason = f"the template `{name}` was not found, or is in a language that is not read"
-                self._project.note(Unchecked.at(route.span, reason, remedy))
+                self._project.note(Unchecked.at(route.span, missing_template(name), remedy))
         shell = self._packages.entry_pages.get(self._packages.of(route.span.path)) if route.client_side else None
         for spelling in (route.path, route.path.rstrip("/") if route.path.endswith("/") else f"{route.path}/"):
             path = sample_path(spelling)
@@ -89,6 +88,8 @@ class Placer:
                 return
 
     def _static(self, path: str) -> Iterator[Placement]:
+        if path.lower().endswith(".php") and markup.only_defines(self._project.read(path)):
+            return
         is_entry = path == self._packages.entry_pages.get(self._packages.of(path))
         for deployment in self.owners(path):
             addresses = [
@@ -109,7 +110,8 @@ class Placer:
         if root not in self._at_home:
             return True
         stem = path.rpartition(".")[0]
-        is_template = not TEMPLATE_FOLDERS.isdisjoint(path[len(root) :].lower().split("/"))
+        folders = path[len(root) :].lower().split("/")[:-1]
+        is_template = any(folder in TEMPLATE_FOLDERS or holds_mail(folder) for folder in folders)
         return not is_template and not (f"{stem}.ts" in self._project.files and not self._is_document(path))
 
     def _is_document(self, path: str) -> bool:

@@ -36,11 +36,15 @@ def route_suggested_by(template: str) -> str | None:
     stem = name.partition(".")[0]
     if stem.startswith("_") or not route_words.FRAGMENTS.isdisjoint(folder.lower() for folder in folders):
         return None
-    if not route_words.EDITORIAL.isdisjoint(folders):
-        return None
-    if any(re.split("[-_]", folder.lower())[-1] in route_words.MAIL for folder in folders):
+    if not route_words.EDITORIAL.isdisjoint(folders) or any(map(holds_mail, folders)):
         return None
     return f"/{folders[-1]}" if stem == "index" and folders else f"/{stem}"
+
+
+def holds_mail(folder: str) -> bool:
+    """For a folder's name, such as `emails`, `password_mailer` or `email-templates`."""
+    subject = re.sub(r"[-_]?templates?$", "", folder.lower())
+    return re.split("[-_]", subject)[-1] in route_words.MAIL
 
 
 def kind_of_route(route: str) -> str | None:

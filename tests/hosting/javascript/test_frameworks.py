@@ -192,3 +192,15 @@ ROUTES = {
 def test_routes_and_their_files(tmp_path, files, expected):
     (host,) = find_hosts(project_of(tmp_path, files))
     assert {route.path: route.files for route in host.routes} == expected
+
+
+def test_advice_covers_every_locale(tmp_path):
+    files = {
+        "package.json": '{"dependencies": {"next": "15"}}',
+        "next.config.js": 'module.exports = { headers: () => [{ source: "/:path*", headers: [POLICY] }] };'.replace(
+            "POLICY", '{ key: "Permissions-Policy", value: "camera=()" }'
+        ),
+        "app/[locale]/login/page.tsx": "export default function Page() { return <p />; }",
+    }
+    (finding,) = findings(tmp_path, files)
+    assert '"/:locale/login"' in finding["help"]

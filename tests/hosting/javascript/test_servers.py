@@ -210,3 +210,20 @@ def test_catch_all_after_a_parameter_keeps_its_own_view(tmp_path):
         app.get("*", (req, res) => res.render("missing"));
     """
     assert Site(tmp_path, {"server.js": server}).routes == {"/:id": "locked", "/:rest*": "missing"}
+
+
+@pytest.mark.parametrize(
+    ("around", "expected"),
+    [
+        ('db.connect("x", (err, client) => { if (err) return; SETUP });', ["tools=()"]),
+        ('db.connection.once("open", function () { db.migrate(() => { SETUP }); });', ["tools=()"]),
+        ('function add(app) { SETUP }\ndb.connect("x", () => add(app));', ["tools=()"]),
+        ("module.exports = function start() { SETUP };", None),
+    ],
+)
+def test_setup_that_runs_later(tmp_path, around, expected):
+    setup = 'app.use((req, res, next) => { res.set("Permissions-Policy", "tools=()"); next(); });'
+    setup += 'app.get("/login", (req, res) => res.send("<p>"));'
+    start = 'const express = require("express"), db = require("database");\nconst app = express();\n'
+    site = Site(tmp_path, {"server.js": start + around.replace("SETUP", setup)})
+    assert site.sent("/login") == expected

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from embedlint.hosting.caddy.loading import File
 from embedlint.hosting.caddy.ordering import directive_order
-from embedlint.hosting.caddy.rules import Block
+from embedlint.hosting.caddy.rules import NO_HANDLERS, Block
 from embedlint.hosting.interface import Match
 from embedlint.hosting.serving.directives import ConfigError, Directive, walk
 from embedlint.hosting.serving.documents import Documents
@@ -104,9 +104,9 @@ def host_matches(pattern: str, host: str) -> bool:
 def _site_blocks(file: File, order: dict[str, int]) -> Iterator[Directive]:
     # A variable alone on its line is a place for more sites.
     body = [it for it in file.body if it.name != "{" and not it.name.startswith("&(")]
-    if any(it.block is not None and it.name not in order for it in body[1:2]):
+    if any(it.block is not None and not _is_directive(it, order) for it in body[1:2]):
         body = [it for it in body if it.block is not None or it.name != HOLE]
-    if not body or body[0].name in order or body[0].name.startswith("@"):
+    if not body or _is_directive(body[0], order):
         return  # a snippet that nothing imports
     if body[0].block is None and not body[0].gap:
         yield body[0]._replace(block=tuple(body[1:]))  # the only site needs no braces
@@ -115,6 +115,10 @@ def _site_blocks(file: File, order: dict[str, int]) -> Iterator[Directive]:
         yield from sites
     else:
         yield Directive("", (), body[0].span, tuple(body))
+
+
+def _is_directive(line: Directive, order: dict[str, int]) -> bool:
+    return line.name in order or line.name in NO_HANDLERS or line.name.startswith("@")
 
 
 def _address(written: str, config: Config) -> Address:

@@ -13,7 +13,7 @@ from embedlint.hosting.serving.shortlist import ANYTHING, Shortlist, glob_needle
 
 BLOCKS = ("handle", "handle_path", "route")
 
-_NO_HANDLERS = ("tls", "log", "bind", "handle_errors")
+NO_HANDLERS = ("tls", "log", "bind", "handle_errors")
 _EXCLUSIVE = ("handle", "rewrite", "root")  # of each kind, only the first that matches runs
 
 Tests = tuple[Directive, ...]  # of a matcher; all must hold
@@ -54,7 +54,7 @@ class Block:
         for child in directive.children:
             if child.name in order:
                 self.rules += self._rules(child)
-            elif child.name not in own and child.name not in _NO_HANDLERS:
+            elif child.name not in own and child.name not in NO_HANDLERS:
                 self.gaps.append(child if child.gap else child.unmodelled())
 
     def inner(self, directive: Directive) -> Block:

@@ -11,10 +11,8 @@ from urllib.parse import quote, unquote
 from embedlint.hosting.interface import Mount, Route
 from embedlint.hosting.javascript.writing import names_header
 from embedlint.project import Project, folder_of, is_within, join, lineage
-from embedlint.routes import route_answers
+from embedlint.routes import LOCALE_FOLDER, route_answers
 from embedlint.urls import Url
-
-_LOCALE = re.compile(r"\[+(locale|lang|language|lng)(=\w+)?\]+")
 
 
 @lru_cache(maxsize=1)
@@ -35,7 +33,7 @@ def route_path(segments: Iterable[str], base: str = "", locale: str = "en") -> s
     """From `[id]`, `[...rest]` and `(group)`. A locale is spelt out, as rules and middleware test for real ones."""
     parts = []
     for segment in segments:
-        if _LOCALE.fullmatch(segment):
+        if LOCALE_FOLDER.fullmatch(segment):
             parts += [] if segment.startswith("[[") else [locale]
         elif rest := re.search(r"\[\.\.\.([\w-]*)", segment):
             parts.append(f":{rest[1].replace('-', '_') or 'rest'}*")

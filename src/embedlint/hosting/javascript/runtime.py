@@ -46,6 +46,8 @@ class Runtime(Evaluator):
         self.library: dict[str, Function] = {**paths.library(folder), **web.library(self)}
         self.provided: Callable[[str], Val | None] = lambda name: None  # the globals that a framework adds
         self.closures: list[Closure] = []  # those made outside any request
+        self.called: set[Closure] = set()
+        self.handed_out: set[Closure] = set()  # as callbacks, to code that cannot be followed, outside any request
         super().__init__(js.files_of(project), _Hooks(self))
 
     @property
@@ -130,6 +132,8 @@ class Runtime(Evaluator):
     def call(
         self, callee: Val, args: Sequence[Val], span: Span, this: Val = ABSENT, name: str = "", new: bool = False
     ) -> Val:
+        if isinstance(callee, Closure) and not self.isolated:
+            self.called.add(callee)
         result = super().call(callee, args, span, this, name, new)
         if isinstance(result, External) and result.parent is callee and any(map(web.is_exchange, args)):
             # A package's own middleware, such as `intl(request)`, gives a response that the project may add to.
@@ -171,6 +175,8 @@ class _Hooks(Hooks):
                 if isinstance(given, (Closure, Native)):
                     # A callback, which may be where the request goes on.
                     runtime.maybe(partial(runtime.call, given, [Unknown(call.span)] * 3, call.span))
+        else:
+            runtime.handed_out.update(given for given in call.args if isinstance(given, Closure))
         return None
 
     def member(self, target: External | Unknown, name: str, span: Span) -> Val | None:

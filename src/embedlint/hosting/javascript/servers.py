@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 from embedlint import js
 from embedlint.headers import PERMISSIONS_POLICY
@@ -14,16 +15,18 @@ from embedlint.hosting.interface import Host, Mount, Response, Role, Route, Upst
 from embedlint.hosting.javascript.changes import Changes, Ending, perhaps, response_of
 from embedlint.hosting.javascript.paths import package_of
 from embedlint.hosting.javascript.routing import Router, route_of
-from embedlint.hosting.javascript.runtime import Runtime
+from embedlint.hosting.javascript.runtime import Runtime, wrapped
 from embedlint.hosting.javascript.web import ANY_URL
 from embedlint.hosting.ledger import Ledger
-from embedlint.js.evaluator import Call, Native, Val
+from embedlint.js.evaluator import Call, Closure, Native, Val
 from embedlint.project import Project, is_within, join
 from embedlint.routes import is_page_path, sample_path
+from embedlint.source import Span
 from embedlint.urls import Url
-from embedlint.values import Unknown
+from embedlint.values import Scalar, Unknown
 
 UNANSWERED = 404  # the status of a request that no layer answers
+MAX_LATER_FUNCTIONS = 10_000
 _ENTRY_NAMES = re.compile(r"(^|/)(index|main|server|app|www|start|worker|routes?)\.\w+$")
 
 
@@ -75,6 +78,31 @@ class Framework(ABC):
             has_run = any(span.start <= place.start < span.end for place in made)
             if span.path in creators and not has_run and re.search(self.creation, span.text):
                 runtime.run(function, [Unknown(span)] * 4, span)
+        self._finish_later_setup()
+
+    def _finish_later_setup(self) -> None:
+        """Runs functions that add to an application and that nothing was seen to call."""
+        runtime = self.runtime
+        names = "|".join(re.escape(_variable(each.span)) for each in self.applications)
+        adds = re.compile(rf"(?<![\w$.])(?:{names})\.(?:use|all|route|get)\(|[(,]\s*(?:{names})\s*[,)]").search
+        files = {each.span.path for each in self.applications}
+        handlers = {id(wrapped(layer.handler)) for each in self.applications for layer in each.layers}
+        # Running one makes more. The limit is for code that would go on doing so.
+        for function in islice(runtime.closures, len(runtime.closures) + MAX_LATER_FUNCTIONS):
+            is_idle = function not in runtime.called and id(function) not in handlers
+            if is_idle and function.span.path in files and adds(function.span.text):
+                self._run_later(function)
+
+    def _run_later(self, function: Closure) -> None:
+        """A callback, as for a database that is ready, does run, with no error. Any other function only may."""
+        runtime, span = self.runtime, function.span
+        arguments: list[Val] = [Unknown(span)] * 4
+        if function in runtime.handed_out:
+            if re.match(r"[^={]*?\b(e|err|error)\b", span.text):
+                arguments[0] = Scalar(None, span)
+            runtime.run(function, arguments, span)
+        else:
+            runtime.guarded(span, partial(runtime.maybe, partial(runtime.call, function, arguments, span)))
 
     def _importers(self, creators: Sequence[str]) -> Iterator[str]:
         resolver = js.files_of(self.project).resolver
@@ -134,8 +162,7 @@ class _Application:
 
     def advise(self, route: str, response: Response, policy: str) -> str:
         span = self.router.span
-        named = re.search(r"([\w$]+)\s*(:[^=]*)?=\s*$", span.source.line_span(span.line).text[: span.column - 1])
-        line = self.framework.middleware_for(named[1] if named else "app", route, policy)
+        line = self.framework.middleware_for(_variable(span), route, policy)
         for header in (response.headers.get(PERMISSIONS_POLICY) or ())[-1:]:
             return f"add this before the routes, next to the code at {header.span.path}:{header.span.line}:\n{line}"
         return f"add this to {span.path}, before the routes and static files:\n{line}"
@@ -157,6 +184,13 @@ class _Application:
             if layer.is_route and is_page_path(route) and (ending := self._ending(path)).is_html:
                 files, views = (tuple(filter(None, [name])) for name in (ending.file, ending.view))
                 yield Route(route, layer.span, files, views)
+
+
+def _variable(made_at: Span) -> str:
+    """The name that an application is given."""
+    before = made_at.source.line_span(made_at.line).text[: made_at.column - 1]
+    named = re.search(r"([\w$]+)\s*(:[^=]*)?=\s*$", before)
+    return named[1] if named else "app"
 
 
 def ignoring(call: Call) -> Val:

@@ -10,6 +10,7 @@ from embedlint.headers import PERMISSIONS_POLICY, Headers
 from embedlint.hosting.interface import Effect, Response
 from embedlint.pages.model import Model, Page
 from embedlint.pages.sensitivity import kind_of_route, route_suggested_by
+from embedlint.routes import in_every_locale
 from embedlint.rules.policy.mending import mend_policy
 from embedlint.rules.rule import Problem, rule
 from embedlint.source import Span
@@ -161,6 +162,7 @@ def _why_open(headers: Headers) -> Iterator[Label]:
 def _lines_to_paste(page: Page, route: str | None) -> str:
     response, advise = page.views[0].response, page.site.advise
     policy = _closed_policy(response)
+    route = route and in_every_locale(route, page.span.path)
     return shown(advise(route, response, policy) if advise and route else f"Permissions-Policy: {policy}")
 
 
