@@ -27,6 +27,7 @@ _SETTER = re.compile(
     r"""(?xi) (?: (?<![a-z])(?:set|add|append|put|insert|with|replace)[\w-]*header\w*
     | \bheaders?(?:\(\))?(?:(?:\.|->)(?:set|add|append|put|insert|setdefault))? \s*\(
     | \bheader(?:\ always)?\ (?:set|add) | \.(?:set|add)\s*\(
+    | add-header\s*= | addheader:
     | more_set_headers | put_resp_header\s*\((?:\w+,)? | set\ (?:be)?resp\.http\. ) [\s("'`]* $"""
 )
 _READER = re.compile(r"(?i)http-equiv|httpEquiv|request[-_.]?header|http-request|proxy_set_header|assert|expect\(")

@@ -1,7 +1,7 @@
 """Next.js, Nuxt, SvelteKit, Astro and the client-side routers."""
 
 import pytest
-from support import project_of, run_json, write
+from support import findings, project_of, run_json, write
 
 from embedlint.hosting.registry import find_hosts
 

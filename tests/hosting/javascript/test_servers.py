@@ -227,3 +227,20 @@ def test_setup_that_runs_later(tmp_path, around, expected):
     start = 'const express = require("express"), db = require("database");\nconst app = express();\n'
     site = Site(tmp_path, {"server.js": start + around.replace("SETUP", setup)})
     assert site.sent("/login") == expected
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "const app = express();\n"
+        'http.createServer((req, res) => { res.setHeader(POLICY, "tools=()"); app(req, res); });',
+        "export class Server { constructor() { this.app = express(); }\n"
+        'start() { this.app.use((req, res, next) => { res.set(POLICY, "tools=()"); next(); }); } }',
+        "const app = new Hono(); export default { async fetch(request) {\n"
+        'const sent = await app.fetch(request); sent.headers.set(POLICY, "tools=()"); return sent; } };',
+    ],
+)
+def test_code_around_the_application_is_unknown(tmp_path, code):
+    imports = 'import express from "express"; import http from "http"; import { Hono } from "hono";\n'
+    site = Site(tmp_path, {"server.js": imports + code.replace("POLICY", '"Permissions-Policy"')})
+    assert site.reason("/login") == "it is not known which requests run this code"

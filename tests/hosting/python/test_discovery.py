@@ -221,3 +221,22 @@ def test_after_one_overrun_a_request_gets_few_steps(tmp_path):
     assert "too many steps" in site.reason("/costly")
     assert site.sent("/login") == ["tools=()"]
     assert Site(tmp_path, flask_with(hook.replace(cubed("/endless", 99), ""))).sent("/costly") == ["tools=()"]
+
+
+TALISMAN = 'from flask_talisman import Talisman; Talisman(app, permissions_policy={"tools": "()"})'
+SETTINGS = 'ROOT_URLCONF = "urls"\nMIDDLEWARE = ["django_permissions_policy.PermissionsPolicyMiddleware"]\n'
+POLICY = {"conf/security.py": 'PERMISSIONS_POLICY = {"tools": []}'}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"app.py": f'{FLASK}{PAGE}def main():\n    {TALISMAN}\nif __name__ == "__main__":\n    main()'},
+        {"app.py": FLASK + PAGE, "live.py": f"from app import app\n{TALISMAN}"},
+        {"conf/settings.py": SETTINGS + 'exec(open("conf/security.py").read())', **POLICY},
+        {"conf/base.py": SETTINGS, "conf/__init__.py": "from split_settings.tools import include", **POLICY},
+        {"app.py": FLASK + PAGE, "uwsgi.ini": "[uwsgi]\nadd-header = Permissions-Policy: tools=()"},
+    ],
+)
+def test_a_policy_from_code_that_is_not_followed_is_unknown(tmp_path, files):
+    assert Site(tmp_path, files).sent("/login") is None

@@ -10,9 +10,9 @@ from functools import partial
 from itertools import islice
 
 from embedlint import js
-from embedlint.headers import PERMISSIONS_POLICY
+from embedlint.headers import PERMISSIONS_POLICY, POLICY_HEADERS
 from embedlint.hosting.interface import Host, Mount, Response, Role, Route, Upstream
-from embedlint.hosting.javascript.changes import Changes, Ending, perhaps, response_of
+from embedlint.hosting.javascript.changes import Changes, Ending, doubts, perhaps, response_of
 from embedlint.hosting.javascript.paths import package_of
 from embedlint.hosting.javascript.routing import Router, route_of
 from embedlint.hosting.javascript.runtime import Runtime, wrapped
@@ -47,6 +47,7 @@ class Framework(ABC):
         self.project, self.package = project, package
         self.runtime = Runtime(project, package)
         self.applications: list[Router] = []
+        self.unreached: Changes = ()
 
     @abstractmethod
     def handle(self, application: Router, url: Url) -> Sequence[Ending]: ...
@@ -81,17 +82,23 @@ class Framework(ABC):
         self._finish_later_setup()
 
     def _finish_later_setup(self) -> None:
-        """Runs functions that add to an application and that nothing was seen to call."""
+        """Runs functions that use an application and that nothing was seen to call."""
         runtime = self.runtime
         names = "|".join(re.escape(_variable(each.span)) for each in self.applications)
         adds = re.compile(rf"(?<![\w$.])(?:{names})\.(?:use|all|route|get)\(|[(,]\s*(?:{names})\s*[,)]").search
+        uses = re.compile(rf"(?<![\w$])(?:{names})(?:\.(?:use|fetch|handle))?\(").search
         files = {each.span.path for each in self.applications}
         handlers = {id(wrapped(layer.handler)) for each in self.applications for layer in each.layers}
         # Running one makes more. The limit is for code that would go on doing so.
         for function in islice(runtime.closures, len(runtime.closures) + MAX_LATER_FUNCTIONS):
             is_idle = function not in runtime.called and id(function) not in handlers
-            if is_idle and function.span.path in files and adds(function.span.text):
+            if not is_idle or function.span.path not in files:
+                continue
+            if adds(text := function.span.text):
                 self._run_later(function)
+            elif uses(text) and (keys := [key for key in POLICY_HEADERS if key in text.lower()]):
+                # It wraps the application, or is a method whose object is not known.
+                self.unreached += doubts(function.span, "it is not known which requests run this code", keys)
 
     def _run_later(self, function: Closure) -> None:
         """A callback, as for a database that is ready, does run, with no error. Any other function only may."""
@@ -118,7 +125,7 @@ class _Application:
         self.framework, self.router, self.runtime = framework, router, framework.runtime
         self.layers = list(router.walk())
         self._endings: dict[Url, Ending] = {}
-        self._faults: Changes = self.runtime.faults(router.span.path)
+        self._faults: Changes = self.runtime.faults(router.span.path) + framework.unreached
         self.routes = tuple({route.path: route for route in reversed(list(self._routes()))}.values())[::-1]
         statics = [(layer.handler, layer.path) for layer in self.layers if isinstance(layer.handler, Static)]
         # Beside a single-page application, a server that sends no page is only its API.

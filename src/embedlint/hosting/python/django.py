@@ -38,13 +38,14 @@ from embedlint.hosting.python.objects import (
 from embedlint.hosting.python.reply import Reply
 from embedlint.hosting.serving.directives import place
 from embedlint.hosting.serving.samples import route_name
-from embedlint.project import Project, folder_of, join, lineage
+from embedlint.project import Project, folder_of, is_within, join, lineage
 from embedlint.source import Span
 from embedlint.values import HOLE, Text
 
 _SETTING = re.compile(r"(?m)^(?:ROOT_URLCONF|MIDDLEWARE)\b")
 _NAMES_SETTINGS = re.compile(r"""DJANGO_SETTINGS_MODULE["']\s*(?:,|\]\s*=)\s*["']([\w.]+)""")
 _POLICY_SETTING = re.compile(r"PERMISSIONS_POLICY|X_FRAME_OPTIONS|SECURE_CSP|CONTENT_SECURITY_POLICY|CSP_\w+")
+_PASTES_SETTINGS = re.compile(r"(?m)^[ \t]*(exec\(|from split_settings\b)")
 _FRAME_DECORATORS = {"xframe_options_deny": "DENY", "xframe_options_sameorigin": "SAMEORIGIN"}
 
 
@@ -129,9 +130,19 @@ class _Django(Application):
         include = Symbol("include()", None, Arguments(call.span, [Row(call.positional)]))
         return Row([Symbol("path()", None, Arguments(call.span, [self.text(prefix), include]))])
 
+    def _doubt_pasted_settings(self) -> None:
+        """`exec` and django-split-settings run another file's text in the place of an import."""
+        project, loaded = self.python.project, [module.path for module in self.python.modules]
+        for path in (*loaded, join(folder_of(self.span.path), "__init__.py")):
+            if path in project.files and (found := _PASTES_SETTINGS.search(project.read(path).text)):
+                unread = (it for it in project.ending(".py") if it not in loaded and is_within(it, folder_of(path)))
+                if any(project.mentions(it, b"_POLICY", b"MIDDLEWARE", b"CSP", b"X_FRAME") for it in unread):
+                    self.doubt(project.read(path).span(*found.span(1)), "the settings that this takes in are not read")
+
     def _configure(self, scope: Scope) -> None:
         python = self.python
         python.known["django.conf.settings"] = scope
+        self._doubt_pasted_settings()
         for name in [name for name in scope.names if _POLICY_SETTING.fullmatch(name) or name == "LANGUAGE_CODE"]:
             self._settings[name] = UNKNOWN if isinstance(scope.names[name], Maybe) else python.attribute(scope, name)
         for item in items_of(python.attribute(scope, "MIDDLEWARE")) if "MIDDLEWARE" in scope.names else ():
