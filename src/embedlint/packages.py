@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from embedlint.project import Project, folder_of, lineage
 
 _MANIFESTS = (
@@ -29,6 +31,12 @@ class Packages:
                 self.entry_pages[folder_of(manifest)] = entry
         folders = map(folder_of, [*project.named(*_MANIFESTS), *project.ending(".csproj")])
         self.folders = frozenset(folder for folder in folders if folder in self.entry_pages or not _is_theme(folder))
+        manifests = (path for path in project.named("manifest.json") if project.mentions(path, b'"manifest_version"'))
+        self._extensions = {re.sub(r"(^|/)(public|src|static)$", "", folder_of(path)) for path in manifests}
+
+    def is_browser_extension(self, path: str) -> bool:
+        """No server sends its pages. One at the root may share the repository with a site, so it does not count."""
+        return any(folder in self._extensions for folder in lineage(folder_of(path)) if folder)
 
     def of(self, folder: str) -> str:
         """The package that a folder is in; the root when there is none."""

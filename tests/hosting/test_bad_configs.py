@@ -216,3 +216,9 @@ def test_a_very_long_line_is_read_in_one_pass(tmp_path, name, start, filler, end
 def test_caddy_site_named_by_a_variable_needs_no_braces(tmp_path, block):
     caddyfile = f'{{$SITE}}\n\n{block}\nheader Permissions-Policy "tools=()"\nrespond "ok"\n'
     assert Site(tmp_path, {"Caddyfile": caddyfile}).sent("/") == ["tools=()"]
+
+
+def test_images_beside_an_nginx_config_are_not_read(tmp_path):
+    (tmp_path / "nginx").mkdir()
+    (tmp_path / "nginx/icon.png").write_bytes(b"\x89PNG\0")
+    assert not Site(tmp_path, {"nginx/site.conf": "server { root /srv; }"}).project.unchecked

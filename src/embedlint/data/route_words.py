@@ -33,7 +33,7 @@ EDITORIAL = _words(
 # Below these, responses are not pages.
 NOT_PAGES = _words(
     """api apis graphql trpc rpc rest webhook webhooks ws socket.io static assets _next _nuxt _astro media uploads
-    img images fonts css js health healthz metrics .well-known"""
+    img images fonts css js health healthz metrics .well-known endpoints ajax"""
 )
 
 # A last segment that only passes the visitor on.

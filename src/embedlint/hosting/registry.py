@@ -33,6 +33,7 @@ _APACHE_WORDS = (
 )
 _SITE_FOLDERS = ("/sites-available/", "/sites-enabled/")
 _SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".jsx", ".tsx")
+_MEDIA = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".ico", ".woff", ".woff2", ".ttf", ".pdf", ".gz", ".zip")
 _CODE = (*_SCRIPTS, ".py")
 
 
@@ -106,7 +107,7 @@ def _plausible(project: Project) -> Iterator[tuple[str, str, set[bytes]]]:
     anywhere = Words(word for stack in stacks for word in stack.words)
     for path in project.paths:
         lowered = f"/{path.lower()}"
-        is_named = lowered.endswith(by_name) or in_folder(lowered)
+        is_named = lowered.endswith(by_name) or (in_folder(lowered) and not lowered.endswith(_MEDIA))
         if is_named or lowered.endswith(by_words):
             words = (in_code if lowered.endswith(_CODE) else anywhere).among(project.data(path))
             if words or is_named:

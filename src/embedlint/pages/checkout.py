@@ -24,6 +24,7 @@ from embedlint.pages.sensitivity import classify, route_suggested_by
 from embedlint.pages.sites import distinct_policies, own_origins, site_of
 from embedlint.pages.unchecked import unchecked_in
 from embedlint.project import Project
+from embedlint.source import Span
 from embedlint.urls import PLACEHOLDER_DOMAIN, Origin, Url, parse_url
 from embedlint.values import HOLE
 
@@ -59,7 +60,7 @@ def model_of(project: Project) -> Model:
 
 class _Checkout:
     def __init__(self, project: Project, packages: Packages, deployments: list[Deployment]) -> None:
-        self.project = project
+        self.project, self.packages = project, packages
         self.documents = Documents(project, cache(partial(self._served_file, deployments)))
         self.placer = Placer(project, packages, deployments, self.documents)
         self.placed = {each: self.documents.assemble([each.shell, *each.files]) for each in self.placer.place_all()}
@@ -77,6 +78,11 @@ class _Checkout:
             return None
         return next(filter(None, (owner.get(written).file for owner in self.placer.owners(holder))), None)
 
+    def _classify(self, path: str, route: str | None, fields: Content) -> tuple[str | None, Span | None]:
+        if self.packages.is_browser_extension(path):
+            return None, None
+        return classify(route, fields, self.project.settings)
+
     def placed_pages(self) -> Iterator[Page]:
         for placement, content in self.placed.items():
             deployment, declared = placement.deployment, placement.declared_at
@@ -85,7 +91,7 @@ class _Checkout:
             fields = self.documents.own_fields(placement.own_file) if placement.own_file else ()
             # A route that sends a partial updates some other page, and its headers count for nothing.
             is_partial = declared and "/partials/" in span.path
-            sensitive, field = (None, None) if is_partial else classify(placement.route, fields, self.project.settings)
+            sensitive, field = (None, None) if is_partial else self._classify(span.path, placement.route, fields)
             yield Page(
                 site=self.sites[deployment],
                 route=placement.route,
@@ -113,7 +119,7 @@ class _Checkout:
         is_template = markup.is_markup(path) and not markup.is_only_code(source)
         suggested = route_suggested_by(path) if is_template else None
         fields = self.documents.own_fields(path) if is_template else ()
-        sensitive, field = classify(suggested, fields, self.project.settings)
+        sensitive, field = self._classify(path, suggested, fields)
         if not (content or sensitive):
             return
         # The virtual servers of one config are candidates for the file; separate configs are alternatives.

@@ -10,7 +10,8 @@ from embedlint.project import folder_of, is_within, join
 from embedlint.values import HOLE
 
 TEMPLATE_FOLDERS = frozenset(
-    {"templates", "template", "views", "includes", "_includes", "layouts", "_layouts", "partials", "shared", "snippets"}
+    {"templates", "template", "tpl", "tmpl", "views", "partials", "shared", "snippets"}
+    | {"includes", "_includes", "layouts", "_layouts"}
 )
 PUBLIC_FOLDERS = frozenset({"public", "public_html", "static", "assets", "www", "wwwroot", "htdocs"})
 
@@ -31,6 +32,8 @@ class FileIndex:
         beside = join(folder_of(origin), name)
         tail = "/" + "/".join(part for part in name.split("/") if part not in ("", ".", "..", "~"))
         found = [path for path in self._by_stem.get(_stem(name), ()) if path != origin and _ends_as(path, tail)]
+        # `_form.html` and `form.html` may stand side by side.
+        found = [path for path in found if f"/{path}".endswith(tail)] or found
         exact = [path for path in found if _ends_as(path, f"/{beside}") and path.count("/") == beside.count("/")]
         if exact and (name.startswith(".") or not origin.endswith((".py", ".html"))):
             return exact[0]
