@@ -39,13 +39,6 @@ def is_only_code(source: Source) -> bool:
     return source.text.lstrip().startswith("<?php") and not re.search(r"\?>\s*<[a-zA-Z!]", source.text)
 
 
-def only_defines(source: Source) -> bool:
-    """A PHP class, or a list that another file loads. Asked for by its address, it sends nothing."""
-    defines = r"(?m)^(?:(?:abstract|final|readonly) +)*(?:class|interface|trait|enum) +\w|^return +(?:\[|array\b)"
-    runs = r"(?m)^(?:echo\b|print\b|\$\w+->|\(?new |\w+::\w+\(|\w+\(\);)"
-    return is_only_code(source) and bool(re.search(defines, source.text)) and not re.search(runs, source.text)
-
-
 def read(
     source: Source,
     variables: Mapping[str, str] = MappingProxyType({}),

@@ -9,6 +9,7 @@ from embedlint import markup
 from embedlint.hosting.deployment import Deployment
 from embedlint.hosting.interface import Response, Route
 from embedlint.packages import Packages
+from embedlint.pages import php
 from embedlint.pages.documents import Documents, missing_template
 from embedlint.pages.lookup import PUBLIC_FOLDERS, TEMPLATE_FOLDERS
 from embedlint.pages.sensitivity import classify, holds_mail
@@ -88,7 +89,7 @@ class Placer:
                 return
 
     def _static(self, path: str) -> Iterator[Placement]:
-        if path.lower().endswith(".php") and markup.only_defines(self._project.read(path)):
+        if path.lower().endswith(".php") and php.is_part(self._project.read(path)):
             return
         is_entry = path == self._packages.entry_pages.get(self._packages.of(path))
         for deployment in self.owners(path):

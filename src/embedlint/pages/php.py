@@ -1,0 +1,33 @@
+"""Older PHP projects keep all their source under the document root. Only some of it is meant to be asked for."""
+
+from __future__ import annotations
+
+import re
+
+from embedlint import markup
+from embedlint.source import Source
+
+_PART_NAME = r"(?i)(?:[._](?:inc|tpl|tmpl|class)\.php$|(?:^|/)(?:inc|include|themes)/)"
+_REFUSES_VISITORS = r"""(?xi) !\s*defined\s*\([^()]*\) [^;]{0,200} \b(?:die|exit)\b
+    | \bdefined\s*\([^()]*\) \s*(?:or|\|\|)\s* (?:die|exit)\b"""
+_DEFINES = r"(?m)^(?:(?:abstract|final|readonly) +)*(?:class|interface|trait|enum) +\w|^return +(?:\[|array\b)"
+_RUNS = r"(?m)^(?:echo\b|print\b|\$\w+->|\(?new |\w+::\w+\(|\w+\(\);)"
+
+
+def is_part(source: Source) -> bool:
+    """Whether it only works when another file loads it."""
+    text = source.text
+    opening = re.split(r"(?m)^\s*(?:define\s*\(|require|include)", text, maxsplit=1)[0]
+    if re.search(_PART_NAME, source.path) or re.search(_REFUSES_VISITORS, opening):
+        return True
+    if markup.is_only_code(source) and re.search(_DEFINES, text):
+        return not re.search(_RUNS, text)
+    return _uses_an_object_from_elsewhere(text)
+
+
+def _uses_an_object_from_elsewhere(text: str) -> bool:
+    """It calls a method before anything could have made the object."""
+    use = re.search(r"\$(\w+)->", text)
+    if use is None:
+        return False
+    return not re.search(rf"\b(?:require|include|class +\w|function\b)|\${use[1]}\b", text[: use.start()])
