@@ -59,8 +59,10 @@ def discover(project: Project, candidates: Sequence[str], claimed: Sequence[Host
         if _NOT_A_SOURCE.search(path):
             continue
         data = project.data(path)
-        may_name_one = len(data) < MAX_DATA_BYTES and any(word in data.lower() for word in _STEMS)
-        if may_name_one and (headers := tuple(_headers_in(project.read(path)))):
+        if len(data) >= MAX_DATA_BYTES:
+            continue
+        lowered = data.lower()
+        if any(word in lowered for word in _STEMS) and (headers := tuple(_headers_in(project.read(path)))):
             yield _host(headers)
 
 

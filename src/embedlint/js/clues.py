@@ -66,7 +66,7 @@ def _places(text: str, *tables: dict[str, str]) -> Iterator[int]:
 
 def has_clue(text: str, names: Iterable[str] = ()) -> bool:
     places = _places(text, _TOOL_CLUES, _ELEMENT_CLUES, _CARD_CLUES)
-    return any(True for _ in places) or any(True for name in names for _ in uses_of(name, text))
+    return any(True for _ in places) or any(is_used(name, text) for name in names)
 
 
 def speaks_of_webmcp(text: str) -> bool:
@@ -83,6 +83,10 @@ def uses_of(name: str, text: str) -> Iterator[int]:
         ):
             yield at
         at = text.find(name, at + len(name))
+
+
+def is_used(name: str, text: str) -> bool:
+    return any(True for _ in uses_of(name, text))
 
 
 def names_of(code: Code, node: Node) -> Iterator[str]:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, cast
 
 from embedlint.content import Content, Item, Loader, Script
-from embedlint.js.clues import has_clue, uses_of
+from embedlint.js.clues import has_clue, is_used
 from embedlint.js.files import Files
 from embedlint.js.imports import is_url, written_imports
 from embedlint.js.polyfills import supplies_old_api, with_polyfill
@@ -93,7 +93,7 @@ def read_script(
     def declaring(name: str, reader: Code) -> list[Code]:
         before = earlier[: earlier.index(reader)] if reader in earlier else earlier
         first = next((at for at, other in enumerate(before) if name in _declared(other)), len(before))
-        return [other for other in before[first:] if any(True for _ in uses_of(name, other.text))]
+        return [other for other in before[first:] if is_used(name, other.text)]
 
     theirs, leads = [], dict(wrappers)
     for other in helpers:
@@ -105,7 +105,7 @@ def read_script(
     if not has_clue(code.text, (*settings.tool_wrappers, *leads)):
         return []
     found = settle(sightings_in(code, Surroundings(files, settings, declaring, {code.source: leads})))
-    known = {one.details for one in theirs if one.trail.guessed and one.label is not None}
+    known = {one.details for one in theirs if one.is_named_guess}
     return [one for one in found if one.details not in known]
 
 

@@ -80,7 +80,7 @@ class Reader:
 
     @cached_property
     def _guessed_in_files(self) -> set[Hashable]:
-        return {one.details for one in self._sightings or () if one.trail.guessed and one.label is not None}
+        return {one.details for one in self._sightings or () if one.is_named_guess}
 
     @cached_property
     def _content(self) -> dict[str, Content]:

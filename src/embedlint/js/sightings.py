@@ -71,6 +71,11 @@ class Sighting:
             self.vague or self.is_default or self.label is None or not all(map(_is_known, details))
         )
 
+    @property
+    def is_named_guess(self) -> bool:
+        """A function that was run with unknown arguments gave it a label all the same."""
+        return bool(self.trail.guessed) and self.label is not None
+
     @cached_property
     def details(self) -> Hashable:
         return _comparable(self.item)

@@ -90,10 +90,10 @@ class Survey:
                 yield caller, names
 
     def _note_inline_callers(self, code: Code, wrappers: Mapping[str, Span]) -> None:
-        stem = stem_of(code.source.path)
+        stem, is_global = stem_of(code.source.path), is_classic(code.text)
         for path in self._mentioning(self._pages, wrappers, stem):
             text = self._project.read(path).text
-            if stem in text or (is_classic(code.text) and "<html" not in text):  # a layout may load the script
+            if stem in text or (is_global and "<html" not in text):  # a layout may load the script
                 names = local_names(wrappers, text, stem)
                 self.inline_wrappers.update({name: span for name, span in names.items() if f"{name}(" in text})
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from embedlint.js.clues import functions_around, names_of, uses_of
+from embedlint.js.clues import functions_around, is_used, names_of, uses_of
 from embedlint.js.sightings import Sighting, left_open
 from embedlint.js.syntax import Code, takes_arguments
 from embedlint.source import Span
@@ -91,7 +91,7 @@ def local_names(wrappers: Mapping[str, Span], text: str, stem: str = "") -> dict
             for path in re.finditer(rf"""["'][^"'\n]*{re.escape(stem or stem_of(span.path))}[\w./]*["']""", text):
                 clause = r"(?<![\w$])([\w$]++)\s*(?:,\s*\{[^}]*\}\s*|\}\s*)?(?:from|=\s*require\s*\()\s*\Z"
                 found.update(dict.fromkeys(re.findall(clause, text[max(0, path.start() - 300) : path.start()]), span))
-        elif any(True for _ in uses_of(name, text)):
+        elif is_used(name, text):
             found.update(dict.fromkeys([name, *_aliases(name, text)], span))
     found.pop("default", None)
     return found

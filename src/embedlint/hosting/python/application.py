@@ -13,8 +13,17 @@ from embedlint.headers import ANY_HEADER, Doubt
 from embedlint.hosting.interface import Host, Mount, Response, Role, Route, Upstream
 from embedlint.hosting.python.interpreter import Interpreter
 from embedlint.hosting.python.modules import import_root
-from embedlint.hosting.python.objects import Arguments, Guards, LimitError, either, is_certain, options_of
-from embedlint.hosting.python.reply import Reply
+from embedlint.hosting.python.objects import (
+    Arguments,
+    Guards,
+    LimitError,
+    either,
+    is_certain,
+    options_of,
+    possible_items,
+    string_of,
+)
+from embedlint.hosting.python.reply import replies_in
 from embedlint.hosting.python.unreached import unreached_doubts
 from embedlint.hosting.serving.request import decoded, normalised
 from embedlint.hosting.serving.samples import as_probes, has_parameters, route_pattern
@@ -47,6 +56,11 @@ class Endpoint:
 def endpoint(written: str, view: Any, span: Span, within: tuple[Any, ...] = (), **names: str) -> Endpoint:
     """From a path whose parameters are written as in Django, Flask or FastAPI."""
     return Endpoint(*translated(written), view, span, names, within)
+
+
+def answers_get(methods: Any) -> bool:
+    """For the `methods` of a route in Flask or FastAPI, which is `None` when the route does not state them."""
+    return methods is None or any(string_of(it).upper() in ("GET", HOLE) for it in possible_items(methods))
 
 
 def translated(written: str) -> tuple[str, str]:
@@ -110,7 +124,7 @@ class Application(ABC):
 
     def pages(self, result: Any, otherwise: Any = None) -> Any:
         """Of the ways in which a layer may answer, those that are pages and differ in their headers."""
-        replies = [it for it in options_of(result) if isinstance(it, Reply)]
+        replies = replies_in(result)
         kept = [it for it in replies if it.is_page is not False] or (
             options_of(otherwise) if otherwise else replies[:1]
         )
@@ -202,7 +216,7 @@ class Application(ABC):
     def _route(self, found: Endpoint) -> Route | None:
         path = sample_path(found.route)
         result = self.python.attempt(lambda: self._run_view(found, self.request(path, found)))
-        pages = [it for it in options_of(result) if isinstance(it, Reply) and it.is_page]
+        pages = [it for it in replies_in(result) if it.is_page]
         templates = [name for page in pages[-1:] for name in page.templates if HOLE not in name]
         return Route(found.route, found.span, templates=tuple(templates[:1])) if pages else None
 

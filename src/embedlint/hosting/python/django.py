@@ -35,7 +35,7 @@ from embedlint.hosting.python.objects import (
     truth,
     unwrap,
 )
-from embedlint.hosting.python.reply import Reply
+from embedlint.hosting.python.reply import Reply, replies_in
 from embedlint.hosting.serving.directives import place
 from embedlint.hosting.serving.samples import route_name
 from embedlint.project import Project, folder_of, is_within, join, lineage
@@ -169,7 +169,7 @@ class _Django(Application):
         if any(it.last_name in ("require_POST", "api_view()") for it in unwrap(found.view)[1]):
             return None
         result = self.python.call(found.view, Arguments(found.span, [request]))
-        for reply in (it for it in options_of(result) if isinstance(it, Reply)):
+        for reply in replies_in(result):
             for value in (
                 _FRAME_DECORATORS[it.last_name] for it in reply.decorators if it.last_name in _FRAME_DECORATORS
             ):
@@ -194,8 +194,8 @@ class _Django(Application):
 
         def inherited(call: Arguments) -> Any:
             result = call.get(1) or inner()
-            for reply in options_of(result) if modelled else ():
-                if modelled and isinstance(reply, Reply):
+            if modelled:
+                for reply in replies_in(result):
                     path = string_of(request.attributes["path"])
                     modelled(Passing(reply, self._settings, path, name.span, python.guards))
             return result

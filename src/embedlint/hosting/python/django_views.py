@@ -6,7 +6,6 @@ from typing import Any
 
 from embedlint.hosting.python.interpreter import Interpreter
 from embedlint.hosting.python.objects import (
-    UNKNOWN,
     Arguments,
     Class,
     Function,
@@ -16,7 +15,7 @@ from embedlint.hosting.python.objects import (
     certain_part,
     unwrap,
 )
-from embedlint.hosting.python.reply import Reply
+from embedlint.hosting.python.reply import Reply, replies_in
 from embedlint.hosting.python.responses import template_names
 
 # Generic views that render a page, with the template that each uses unless it is told another.
@@ -66,7 +65,7 @@ def run_class_view(python: Interpreter, view: Symbol, call: Arguments) -> Any:
 
     outside.attributes |= {"get": render, "render_to_response": render, "dispatch": get}
     result = _call_member(python, instance, "dispatch", call, get, _class_decorators(python, lineage))
-    return result if _has_reply(result) else render(call)
+    return result if replies_in(result) else render(call)
 
 
 def _call_member(
@@ -93,10 +92,6 @@ def _class_decorators(python: Interpreter, lineage: list[Any]) -> list[Any]:
         for node in reversed(base.node.decorator_list)
         if "method_decorator" in base.scope.module.span(node).text
     ]
-
-
-def _has_reply(result: Any) -> bool:
-    return result is not UNKNOWN and any(isinstance(it, Reply) for it in getattr(result, "options", [result]))
 
 
 def _for_model(template: str, python: Interpreter, instance: Instance) -> str:

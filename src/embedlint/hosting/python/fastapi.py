@@ -9,7 +9,7 @@ from typing import Any
 
 from embedlint.hosting.interface import Host, Mount, Response
 from embedlint.hosting.python import responses
-from embedlint.hosting.python.application import Application, Endpoint, endpoint, pasted, path_test, quoted
+from embedlint.hosting.python.application import Application, Endpoint, answers_get, endpoint, pasted, path_test, quoted
 from embedlint.hosting.python.instances import application_name, find_applications, library_part
 from embedlint.hosting.python.interpreter import Interpreter
 from embedlint.hosting.python.objects import (
@@ -22,12 +22,11 @@ from embedlint.hosting.python.objects import (
     Symbol,
     Table,
     either,
-    options_of,
     possible_items,
     string_of,
     unwrap,
 )
-from embedlint.hosting.python.reply import Reply
+from embedlint.hosting.python.reply import Reply, replies_in
 from embedlint.hosting.serving.directives import MAX_NESTING, place
 from embedlint.hosting.serving.samples import route_name
 from embedlint.project import Project, folder_of, join, lineage
@@ -95,8 +94,7 @@ class _FastAPI(Application):
         return string_of(call.named.get("prefix", self.text("")))
 
     def _add(self, rule: Arguments, view: Any, prefix: str, within: tuple[Arguments, ...]) -> None:
-        methods = rule.named.get("methods")
-        if methods is None or {"GET", HOLE} & {string_of(it).upper() for it in possible_items(methods)}:
+        if answers_get(rule.named.get("methods")):
             self.add(endpoint(prefix + string_of(rule.get(0, "path")), (view, rule), rule.span, within))
 
     def _mount(self, call: Arguments, prefix: str, within: tuple[Arguments, ...]) -> None:
@@ -131,7 +129,7 @@ class _FastAPI(Application):
         for call in (*found.within, rule):
             for dependency in possible_items(call.named.get("dependencies", Row())):
                 self._inject(unwrap(dependency)[0], request, injected, 1)
-        replies = [it for it in options_of(self._inject(view, request, injected, 0)) if isinstance(it, Reply)]
+        replies = replies_in(self._inject(view, request, injected, 0))
         for reply in (it for it in replies if it is not injected):
             for header in injected.ledger.lines:
                 reply.ledger.lose(
@@ -144,17 +142,13 @@ class _FastAPI(Application):
         if not isinstance(function, Function) or depth > _MAX_DEPENDENCY_DEPTH:
             return None
         signature, named = function.node.args, dict[str, Any]()
+        by_kind = {"Request": request, "Response": response}
         for parameter in (*signature.args, *signature.kwonlyargs):
             kind = (
                 ast.unparse(parameter.annotation).rpartition(".")[2] if parameter.annotation else parameter.arg.title()
             )
-            named |= (
-                {parameter.arg: request}
-                if kind == "Request"
-                else {parameter.arg: response}
-                if kind == "Response"
-                else {}
-            )
+            if kind in by_kind:
+                named[parameter.arg] = by_kind[kind]
         for node in ast.walk(signature):
             if isinstance(node, ast.Call) and node.args and ast.unparse(node.func).endswith("Depends"):
                 self._inject(self.python.evaluate(node.args[0], function.scope), request, response, depth + 1)

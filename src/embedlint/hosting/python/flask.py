@@ -9,7 +9,7 @@ from typing import Any
 
 from embedlint.hosting.interface import Host, Mount, Response
 from embedlint.hosting.python import responses, talisman
-from embedlint.hosting.python.application import Application, Endpoint, endpoint, pasted, path_test, quoted
+from embedlint.hosting.python.application import Application, Endpoint, answers_get, endpoint, pasted, path_test, quoted
 from embedlint.hosting.python.instances import application_name, find_applications, library_part
 from embedlint.hosting.python.interpreter import Interpreter
 from embedlint.hosting.python.objects import (
@@ -23,7 +23,6 @@ from embedlint.hosting.python.objects import (
     Table,
     either,
     options_of,
-    possible_items,
     string_of,
     unwrap,
 )
@@ -120,8 +119,7 @@ class _Flask(Application):
                 hooks.setdefault(self._app, []).append((call.get(0), (*guards, *own)))
 
     def _add(self, rule: Arguments, view: Any, prefix: str, within: tuple[Symbol, ...]) -> None:
-        methods = rule.get(None, "methods")
-        if methods is not None and not {"GET", HOLE} & {string_of(it).upper() for it in possible_items(methods)}:
+        if not answers_get(rule.get(None, "methods")):
             return
         function = unwrap(view)[0]
         stated = rule.get(1, "endpoint") or (

@@ -109,9 +109,10 @@ class Importing(Statements):
         return self.attribute(module, value.name) if value.name else module
 
     def _module(self, path: str) -> Any:
-        if path not in self._scopes and path not in self._skipped and not self._is_worth_reading(path):
-            self._skipped.add(path)
-        return self.load(path) if path in self._scopes or path not in self._skipped else UNKNOWN
+        if path in self._scopes or (path not in self._skipped and self._is_worth_reading(path)):
+            return self.load(path)
+        self._skipped.add(path)
+        return UNKNOWN
 
     def _is_worth_reading(self, path: str) -> bool:
         mentions = partial(self.project.mentions, path, *self.eager_words)

@@ -27,11 +27,10 @@ from embedlint.hosting.python.objects import (
     Table,
     certain_part,
     either,
-    options_of,
     string_of,
     unwrap,
 )
-from embedlint.hosting.python.reply import Reply
+from embedlint.hosting.python.reply import Reply, replies_in
 from embedlint.project import Project
 from embedlint.source import Span
 from embedlint.values import HOLE, Text
@@ -238,7 +237,7 @@ class Interpreter(Importing):
         if callee.wrapped and callee.last_name not in ("wraps()", "method_decorator()"):
             view, decorators = unwrap(callee)
             result = self.call(view, call)
-            for reply in (option for option in options_of(result) if isinstance(option, Reply)):
+            for reply in replies_in(result):
                 reply.decorators += decorators
             return result
         if callee.last_name == "as_view()":

@@ -150,3 +150,7 @@ class Reply:
         elif method in ("has_header", "has_key"):
             return as_value(self.has(first))
         return self if method == "render" else UNKNOWN
+
+
+def replies_in(value: Any) -> list[Reply]:
+    return [option for option in options_of(value) if isinstance(option, Reply)]

@@ -96,8 +96,11 @@ class Includer:
 
     def find(self, written: str) -> list[str] | None:
         if written not in self._found:
-            path = None if is_glob(written) else self.deployment.file(written)
-            self._found[written] = self.deployment.glob(written) if is_glob(written) else [path] if path else None
+            if is_glob(written):
+                self._found[written] = self.deployment.glob(written)
+            else:
+                path = self.deployment.file(written)
+                self._found[written] = [path] if path else None
         return self._found[written]
 
     def paste_files(self, include: Directive, paths: Iterable[str]) -> list[Directive]:
