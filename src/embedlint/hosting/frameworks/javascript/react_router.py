@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 
 from embedlint.core.source import Span
 from embedlint.core.urls import Url
@@ -19,11 +19,11 @@ from embedlint.hosting.frameworks.javascript.file_frameworks import FileFramewor
 from embedlint.hosting.frameworks.javascript.file_routes import Pages, paths_below
 from embedlint.hosting.frameworks.javascript.header_writes import STATIC_ADVICE, names_header, path_test, quoted
 from embedlint.hosting.frameworks.javascript.runtime import wrapped
-from embedlint.interp.js.choices import is_nullish, span_of
+from embedlint.interp.js.choices import either, is_nullish, span_of
 from embedlint.interp.js.coercion import known
 from embedlint.interp.js.machine import Call, Native
 from embedlint.interp.js.members import entries_of
-from embedlint.interp.js.objects import ABSENT, Arr, Callee, Closure, External, Obj, Val, options_of
+from embedlint.interp.js.objects import ABSENT, Arr, Callee, External, Obj, Val, options_of
 from embedlint.project.files import Project
 from embedlint.project.packages import first_script, npm_package_of, uses
 from embedlint.project.paths import folder_of, join
@@ -103,9 +103,11 @@ class ReactRouter(FileFramework):
 
         def through(middleware: Sequence[Val]) -> Val:
             if middleware:
-                go_on = partial(through, middleware[1:])
+                go_on = cache(partial(through, middleware[1:]))
                 arguments = [self._loader_argument(url), Native(span, lambda _: go_on())]
-                return runtime.through(middleware[0], arguments, go_on, span)
+                results = options_of(runtime.through(middleware[0], arguments, go_on, span))
+                # For one that returns nothing, the router calls `next`, or takes what that gave.
+                return either(*(go_on() if is_nullish(result) else result for result in results))
             reply = web.rendered_page(runtime, span)
             reply.headers.add(page_ending(handle()).changes)
             return reply
@@ -117,12 +119,10 @@ class ReactRouter(FileFramework):
         return runtime.request(span, handle_all).then(runtime.faults(self.entry) if self.entry else ())
 
     def _middleware_of(self, path: str) -> list[Val]:
-        """One that only guards a route returns nothing, so only those that handle headers are run."""
         source = self.project.read(path)
-        found = re.search(r"export\s+const\s+((?:unstable_)?middleware)\b", source.text)
+        found = re.search(r"export\s+(?:\w+\s+|\{[^}]*?\b)((?:unstable_)?middleware)\b", source.text)
         listed = self.runtime.export(source, found[1]) if found else ABSENT
-        functions = [wrapped(each) for each in listed.items] if isinstance(listed, Arr) else []
-        return [each for each in functions if isinstance(each, Closure) and "eaders" in each.span.text]
+        return list(listed.items) if isinstance(listed, Arr) else [] if is_nullish(listed) else [listed]
 
     def _headers_of(self, path: str, url: Url, parent: web.HeaderList) -> web.HeaderList:
         """A route that exports `headers` decides alone, and one that does not inherits."""
