@@ -36,8 +36,8 @@ class _Parser(argparse.ArgumentParser):
 def run_as_program() -> int:
     # A run is short and frees little, so collecting at the usual pace, and once more on exit, costs a tenth of it.
     gc.set_threshold(200_000)
-    # CPython maps and unmaps 16 kB whenever a call crosses the end of its stack of frames, as the evaluators do at every
-    # turn. One frame that is declared to be huge gets a block with room for all the others, and touches none of it.
+    # CPython maps and unmaps 16 kB whenever a call crosses the end of a block of frames, as the evaluators do at every
+    # turn. A frame that is declared to be huge gets a block with room for all the others, and touches none of it.
     main.__code__ = main.__code__.replace(co_stacksize=2**17)
     status = main()
     gc.freeze()

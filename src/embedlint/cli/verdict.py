@@ -52,10 +52,11 @@ def verdict_on(model: Model, options: argparse.Namespace, project: NamedProject 
     findings, failures = judge(model)
     unchecked = list(dict.fromkeys([*model.unchecked, *failures_in(model), *failures, *lack_of_pages(model)]))
     quoted = {label.span.path for finding in findings for label in (finding.primary, *finding.related)}
+    read = (source.path for source in model.sources)
     return Verdict(
         triage=split_ignored(findings, unchecked, model),
         by_vendors=list(hidden_by_vendors(model)) if options.show_suppressed else [],
-        checked=frozenset([*(source.path for source in model.sources), *(page.span.path for page in model.pages)]),
+        checked=frozenset([*read, *model.referred_to, *(page.span.path for page in model.pages)]),
         quoted={source.path: source for source in model.sources if source.path in quoted},
         has_pages=has_pages(model),
         unknown_sites=sites_with_unknown_header(model),

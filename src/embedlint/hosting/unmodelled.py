@@ -27,7 +27,7 @@ from embedlint.parsers.templates.token import with_line_feeds
 from embedlint.project.facts import fact
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of
-from embedlint.project.words import Words
+from embedlint.project.words import Words, folded
 
 MAX_DATA_BYTES = 300_000  # a larger file is data or a bundle
 MAX_HOPS, MAX_USERS = 3, 6  # imports between a manifest and a script, and importers of one script
@@ -82,6 +82,7 @@ _NAME = re.compile(
 _STEMS = Words.of(
     stem.encode() for key in POLICY_HEADERS for stem in (key, key.replace("-", ""), key.replace("-", "_"))
 )
+_NAME_REACH = 100  # characters, well past the longest name
 _KEYS = {key.replace("-", ""): key for key in POLICY_HEADERS}
 _COMMENT = re.compile(r"(?ms)<!--.*?(?:-->|\Z)|^[ \t]*(?:/\*.*?(?:\*/|\Z)|=begin.*?(?:^=end|\Z)|(?:#|//|;)[^\n]*)")
 _LOOKS_LIKE = {
@@ -141,7 +142,8 @@ def _headers_in(source: Source) -> Iterator[Header]:
     from embedlint.hosting.common.nearby_values import value_beside
 
     text = _COMMENT.sub(lambda comment: re.sub(r"[^\r\n]", " ", comment[0]), with_line_feeds(source.text))
-    for found in _NAME.finditer(text):
+    nearby = (_NAME.search(text, max(0, at - len("with_")), at + _NAME_REACH) for _, at in _STEMS.places(folded(text)))
+    for found in {found.start(): found for found in nearby if found}.values():
         key = _KEYS[re.sub("[-_]", "", found[1].lower())]
         sighting = value_beside(source, text, found.start(), found.end())
         if sighting is None:

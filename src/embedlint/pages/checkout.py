@@ -51,7 +51,7 @@ def model_of(project: Project) -> Model:
 
     unchecked = [*project.unchecked, *unchecked_in(pages), *unread_files(project)]
     # A comment may accept an unchecked item, or have outlived all else of interest in its file.
-    for path in (*project.ending(*javascript.SUFFIXES), *(item.path for item in unchecked)):
+    for path in (*project.ending(*javascript.SUFFIXES), *project.sources, *(item.path for item in unchecked)):
         if project.mentions(path, b"embedlint:"):
             project.read(path)
 
@@ -63,7 +63,8 @@ def model_of(project: Project) -> Model:
         is_third_party=third_party_test(origins, project.settings),
         own_origins=origins,
         unchecked=tuple(dict.fromkeys([*project.unchecked, *unchecked])),
-        sources=tuple(project.sources.values()),
+        sources=tuple(filter(project.has_read, project.sources.values())),
+        referred_to=tuple(path for path, source in project.sources.items() if not project.has_read(source)),
     )
     return replace(model, presumed=_presumption(model, checkout, idle))
 

@@ -73,8 +73,8 @@ def _variable_in(span: Span) -> str | None:
     if found := re.search(_ENVIRONMENT, span.text):
         return found[1]
     # A constant of this file may stand between the environment and its use.
-    for name in re.findall(r"[A-Za-z_$][\w$]*", span.text)[:3]:
-        if found := re.search(rf"\b{re.escape(name)}\s*=[^;\r\n]*?{_ENVIRONMENT}", span.source.text):
+    for name in map(re.escape, re.findall(r"[A-Za-z_$][\w$]*", span.text)[:3]):
+        if found := re.search(rf"{name}(?<!\w{name})\s*=[^;\r\n]*?{_ENVIRONMENT}", span.source.text):
             return found[1]
     found = re.search(_IN_TEMPLATE, span.text) if markup.is_markup(span.path) else None
     return found[1] if found and not re.fullmatch(r"(?:else|end\w*)", found[1]) else None

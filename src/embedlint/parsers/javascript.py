@@ -150,6 +150,21 @@ def has_keyword(node: Node, word: str) -> bool:
     return any(child.type == word and not child.is_named for child in node.children)
 
 
+def uses_of(name: str, text: str) -> Iterator[int]:
+    """Where a name stands as a whole word."""
+    at = text.find(name) if name else -1
+    while at >= 0:
+        end = at + len(name)
+        before, after = text[at - 1] if at else " ", text[end : end + 1] or " "
+        if not (before.isalnum() or after.isalnum() or before in "_$" or after in "_$"):
+            yield at
+        at = text.find(name, end)
+
+
+def is_used(name: str, text: str) -> bool:
+    return any(True for _ in uses_of(name, text))
+
+
 def unescape(written: str) -> str:
     if "\\" not in written:
         return written

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from embedlint.core.errors import Containment
+from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Source, Unchecked, decode
 from embedlint.project.facts import matches, mentions
 from embedlint.project.gaps import list_files
@@ -20,12 +22,23 @@ if TYPE_CHECKING:
 _Answer = TypeVar("_Answer", bound=Hashable)
 
 
+class _File(Source):
+    _project: Project
+
+    def __init__(self, path: str, project: Project) -> None:
+        self.__dict__.update(path=path, _project=project)
+
+    @cached_property
+    def text(self) -> str:
+        return decode(self._project.data(self.path))
+
+
 class Project:
     def __init__(self, tree: Tree, settings: Settings | None = None) -> None:
         self.tree, self.root = tree, tree.root
         self.settings = settings or Settings()
         self.unchecked: dict[Unchecked, None] = {}  # an ordered set
-        self.sources: dict[str, Source] = {}  # every file that was read as text
+        self.sources: dict[str, Source] = {}  # every file that was read as text, or referred to
         self._bytes: dict[str, bytes] = {}
         self.journal: Journal | None = None  # set before anything is read, where the run is to be cached
         listed = list_files(tree, self.settings, self.note)
@@ -76,14 +89,25 @@ class Project:
     def mentions(self, path: str, *words: bytes) -> bool:
         return self.learn(path, mentions, *words)
 
+    @kept_on_owner
     def matches(self, path: str, pattern: bytes) -> bool:
         return self.learn(path, matches, pattern)
 
     def read(self, path: str) -> Source:
         """One `Source` per path. Its text is empty when the file is missing or cannot be read."""
+        source = self.refer_to(path)
+        _ = source.text
+        return source
+
+    def refer_to(self, path: str) -> Source:
+        """Like `read`, but a cached result rests on the text only if something goes on to use it."""
         if path not in self.sources:
-            self.sources[path] = Source(path, decode(self.data(path)))
+            self.mentions(path)  # a file that cannot be read is noted either way
+            self.sources[path] = _File(path, self)
         return self.sources[path]
+
+    def has_read(self, source: Source) -> bool:
+        return "text" in vars(source)
 
     def _data(self, path: str) -> bytes:
         if path not in self._bytes:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from ahocorasick_rs import BytesAhoCorasick, MatchKind
+from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
 from embedlint.core.records import value_record
 
@@ -25,14 +25,19 @@ class Words:
     @cached_property
     def _quick(self) -> BytesAhoCorasick:
         """Ten times as fast, but of two words that overlap it finds only one."""
-        return BytesAhoCorasick(self.listed, MatchKind.LeftmostFirst)
+        return BytesAhoCorasick(self.listed, MatchKind.LeftmostFirst, Implementation.DFA)
+
+    @cached_property
+    def _longest(self) -> int:
+        return max(map(len, self.listed))
 
     def places(self, data: bytes) -> Iterator[tuple[bytes, int]]:
         """Each word that occurs, with its offset."""
-        if found := self._quick.find_matches_as_indexes(data):
-            first, last = found[0][1], found[-1][2] + max(map(len, self.listed))
-            for index, start, _ in self._exact.find_matches_as_indexes(data[first:last], overlapping=True):
-                yield self.listed[index], first + start
+        for _, start, end in self._quick.find_matches_as_indexes(data):
+            nearby = data[start : end + self._longest]
+            for index, at, _ in self._exact.find_matches_as_indexes(nearby, overlapping=True):
+                if start + at < end:
+                    yield self.listed[index], start + at
 
     def among(self, data: bytes) -> set[bytes]:
         return {word for word, _ in self.places(data)}

@@ -8,10 +8,9 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from embedlint.data.libraries import EXPORTS, PACKAGE_NAME
-from embedlint.parsers.javascript import FUNCTIONS, Code
+from embedlint.parsers.javascript import FUNCTIONS, Code, is_used, uses_of
 from embedlint.project.facts import fact
 from embedlint.project.words import Words, folded
-from embedlint.scripts.syntax.declarations import is_used, uses_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node

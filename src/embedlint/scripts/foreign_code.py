@@ -39,5 +39,6 @@ def runs_on_server(code: Code) -> bool:
     if "modelContext" in text or ".config." in path:
         return False
     # A component may use Node's modules, and still be rendered into a page.
-    uses_node = not path.endswith("x") and "/>" not in text and re.search(_NODE, text)
+    is_component = path.endswith("x") or (path.endswith(".js") and "/>" in text)
+    uses_node = not is_component and re.search(_NODE, text)
     return bool(uses_node or re.search(_FUNCTION_FOLDERS, path) or re.search(_DENO, text))

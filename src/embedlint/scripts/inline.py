@@ -12,12 +12,11 @@ from embedlint.core.source import Source, Span
 from embedlint.core.values import Text
 from embedlint.interp.js.files import Files
 from embedlint.interp.js.imports import is_url, written_imports
-from embedlint.parsers.javascript import Code
+from embedlint.parsers.javascript import Code, is_used
 from embedlint.project.settings import Settings
 from embedlint.scripts.clues import has_clue
 from embedlint.scripts.foreign_code import is_library
 from embedlint.scripts.polyfills import supplies_old_api, with_polyfill
-from embedlint.scripts.syntax.declarations import is_used
 from embedlint.scripts.uses import hints_in, used_in_document, uses_in
 
 if TYPE_CHECKING:
@@ -100,7 +99,7 @@ def read_script(
     from embedlint.scripts.occurrences import settle
     from embedlint.scripts.run import sightings_in
     from embedlint.scripts.surroundings import Surroundings
-    from embedlint.scripts.wrappers import local_names, wrappers_in
+    from embedlint.scripts.wrappers import local_names, stem_of, wrappers_in
 
     def declaring(name: str, reader: Code) -> list[Code]:
         before = earlier[: earlier.index(reader)] if reader in earlier else earlier
@@ -115,7 +114,8 @@ def read_script(
             )
         theirs += (found := cast("list[Sighting]", other.facts[sightings_in]))
         leads |= wrappers_in(other, found)
-    leads = local_names(leads, code.text)
+    stem = stem_of(leads["default"].path) if "default" in leads else ""
+    leads = {local: leads[name] for local, name in local_names(leads, code.text, stem).items()}
     if not has_clue(code.text, (*settings.tool_wrappers, *leads)):
         return []
     found = settle(

@@ -1,57 +1,69 @@
-"""One file's evaluation, taken from the cache while everything that it asked of its surroundings is as it was."""
+"""The work on one script, taken from the cache while everything that it asked of its surroundings is as it was."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import TypeVar, cast
 
 from embedlint.core.source import Source, Span
 from embedlint.core.values import Value
 from embedlint.interp.js.files import Files
 from embedlint.parsers.javascript import Code
-from embedlint.project.cache.codec import decoded, encoded
+from embedlint.project.cache.codec import decoded, encoded, full_name
 from embedlint.project.cache.journal import Journal
 from embedlint.project.cache.store import digest_of
 from embedlint.project.files import Project
-from embedlint.scripts.occurrences import Sighting
 from embedlint.scripts.surroundings import Surroundings
 
+_Result = TypeVar("_Result")
 _Question = tuple[str, str, str]  # what is asked, about which word, from which file
 
 
-def remembered_sightings(
-    code: Code, surroundings: Surroundings, project: Project, journal: Journal, evaluate: Callable[..., list[Sighting]]
-) -> list[Sighting]:
-    source = code.source
-    key = digest_of(encoded([source.path, journal.digest(source.path), project.settings]).encode())
+def recalled(
+    project: Project,
+    journal: Journal,
+    work: Callable[..., _Result],
+    code: Code,
+    surroundings: Surroundings,
+    terms: tuple[object, ...],
+) -> _Result:
+    path = code.source.path
+    key = digest_of(encoded([full_name(work), path, journal.digest(path), project.settings, terms]).encode())
     watch = _Watch(surroundings, project, journal)
     for note in journal.earlier_notes(key):
         asked, _, found = note.partition("\n")
-        # In the order of asking, so that nothing is read that the evaluation would not read.
+        # In the order of asking, so that nothing is read that the work would not read.
         if all(watch.answer(question) == answer for question, answer in decoded(asked).items()):
             journal.notes.setdefault(key, []).append(note)
-            rows, leads = decoded(found, project.read)
-            surroundings.leads(source).update(leads)
-            return [Sighting(item, trail, code, *flags) for item, trail, *flags in rows]
-    sightings = evaluate(code, Surroundings(watch, surroundings.settings, watch.declaring, watch.leads))
-    rows = [(one.item, one.trail, one.vague, one.is_default) for one in sightings]
-    found = encoded((rows, surroundings.leads(source)), lambda it: project.sources.get(it.path) is it and it.path)
-    journal.notes.setdefault(key, []).append(f"{encoded(watch.asked)}\n{found}")
-    return sightings
+            return cast(_Result, decoded(found, project.read))
+    result = work(code, Surroundings(watch, surroundings.settings, watch.declaring, watch.leads), *terms)
+    found = encoded(result, lambda source: project.sources.get(source.path) is source and source.path)
+    journal.notes.setdefault(key, []).append(f"{encoded(dict(watch.answers()))}\n{found}")
+    return result
 
 
 class _Watch(Files):
-    """Stands between an evaluation and all that it can see, and keeps each first answer."""
+    """Stands between some work and all that it can see, and keeps each first answer."""
 
     def __init__(self, real: Surroundings, project: Project, journal: Journal) -> None:
         super().__init__(self._resolve, real.files.variables)
         self._real, self._project, self._journal = real, project, journal
-        self.asked: dict[_Question, str] = {}
+        self._asked: dict[_Question, str] = {}
+
+    def answers(self) -> Iterator[tuple[_Question, str]]:
+        """Most imports are never opened. For those that were, the content counts too."""
+        for (kind, word, path), answer in self._asked.items():
+            yield (kind, word, path), answer
+            target = self._real.files.resolve(word, self._project.read(path)) if kind == "resolve" else None
+            if target and self._project.has_read(target):
+                yield ("read", "", target.path), self.answer(("read", "", target.path))
 
     def answer(self, question: _Question) -> str:
         kind, word, path = question
         real, source = self._real, self._project.read(path)
         askers: dict[str, Callable[[], object]] = {
-            "resolve": lambda: real.files.resolve(word, source),
+            "read": lambda: source,
+            "resolve": lambda: (target := real.files.resolve(word, source)) and target.path,
             "matching": lambda: real.files.matching(word, source),
             "declaring": lambda: [home.source for home in real.declaring(word, real.files.code(source))],
             "json": lambda: real.files.json(source) is None,  # asking reports a broken file
@@ -63,8 +75,8 @@ class _Watch(Files):
         return source.path, self._journal.digest(source.path)
 
     def _note(self, kind: str, word: str, source: Source) -> None:
-        if (question := (kind, word, source.path)) not in self.asked:
-            self.asked[question] = self.answer(question)
+        if (question := (kind, word, source.path)) not in self._asked:
+            self._asked[question] = self.answer(question)
 
     def _resolve(self, specifier: str, importer: Source) -> Source | None:
         self._note("resolve", specifier, importer)

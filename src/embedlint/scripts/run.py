@@ -15,13 +15,12 @@ from embedlint.interp.js.machine import Call
 from embedlint.interp.js.members import iterate
 from embedlint.interp.js.modules import Module
 from embedlint.interp.js.objects import ABSENT, Arr, Box, Closure, Element, External, Obj, Val
-from embedlint.parsers.javascript import Code, part
+from embedlint.parsers.javascript import Code, part, uses_of
 from embedlint.scripts import dom, frameworks, webmcp
 from embedlint.scripts.clues import functions_around
 from embedlint.scripts.explorer import HOLDS_TOOL, Explorer
 from embedlint.scripts.occurrences import Sighting, Trail, left_open
 from embedlint.scripts.surroundings import Surroundings
-from embedlint.scripts.syntax.declarations import uses_of
 from embedlint.scripts.wrappers import wrappers_in
 
 if TYPE_CHECKING:

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from embedlint import markup
-from embedlint.core.content import Tool
-from embedlint.core.source import Span
+from embedlint.core.content import Item, Tool
+from embedlint.core.source import Span, decode
 from embedlint.interp.js.files import ProjectFiles
-from embedlint.parsers.javascript import COMPONENT_SUFFIXES, Code
+from embedlint.parsers.javascript import COMPONENT_SUFFIXES, Code, uses_of
+from embedlint.project.facts import fact
 from embedlint.project.paths import folder_of, is_within
 from embedlint.scripts.neighbours import Neighbours, is_classic
-from embedlint.scripts.occurrences import Sighting, settle
+from embedlint.scripts.occurrences import Sighting, Trail, settle
 from embedlint.scripts.surroundings import Surroundings
-from embedlint.scripts.syntax.declarations import uses_of
 from embedlint.scripts.wrappers import is_exported, local_names, outermost_wrapper, stem_of, wrappers_in
 
 MAX_ROUNDS = 8  # files between a call and the caller that settles it
@@ -35,22 +36,22 @@ class Survey:
     def sightings(self, codes: Sequence[Code]) -> list[Sighting]:
         found: dict[Code, list[Sighting]] = {}
         for _ in range(MAX_ROUNDS + 1):
+            wrappers: dict[Code, dict[str, Span]] = {}
             callers: dict[Code, None] = {}
             for code in codes:
                 with self._project.contained(code.source.path):
-                    found[code] = self._sightings_in(code)
-            for code in filter(found.__contains__, codes):
+                    found[code], wrappers[code] = self._sightings_in(code)
+            for code in wrappers:
                 with self._project.contained(code.source.path):
-                    callers.update(dict.fromkeys(self._new_callers(code, wrappers_in(code, found[code]))))
+                    callers.update(dict.fromkeys(self._new_callers(code, wrappers[code])))
             codes = list(callers)
         return [one for one in settle([one for own in found.values() for one in own]) if not self._is_idle(one)]
 
-    def _sightings_in(self, code: Code) -> list[Sighting]:
-        if (journal := self._project.journal) is None:
-            return _evaluated(code, self.surroundings)
-        from embedlint.scripts.remembered import remembered_sightings
-
-        return remembered_sightings(code, self.surroundings, self._project, journal, _evaluated)
+    def _sightings_in(self, code: Code) -> tuple[list[Sighting], dict[str, Span]]:
+        """With the wrappers that they leave open."""
+        rows, leads, wrappers = self.surroundings.remembered(self._project, _evaluated, code)
+        self.surroundings.leads(code.source).update(leads)
+        return [Sighting(item, trail, code, *flags) for item, trail, *flags in rows], wrappers
 
     def _new_callers(self, code: Code, wrappers: Mapping[str, Span]) -> Iterator[Code]:
         for caller, names in self._callers(code, wrappers):
@@ -89,7 +90,8 @@ class Survey:
         stem, package = stem_of(home), self._files.resolver.package_of(home)
         is_global = is_classic(code.text) or self._neighbours.is_auto_imported(home)
         for path in self._mentioning(self._paths, wrappers, stem):
-            names = local_names(wrappers, project.read(path).text, stem) if path != home else {}
+            given = project.learn(path, _names_for, tuple(wrappers), stem) if path != home else ()
+            names = {local: wrappers[name] for local, name in given}
             self._mentioned.update(names.values())
             # An import of a type counts: the instance is then injected.
             sees_it = (is_global and is_within(path, package)) or project.mentions(path, f"/{stem}".encode())
@@ -101,8 +103,8 @@ class Survey:
         for path in self._mentioning(self._pages, wrappers, stem):
             text = self._project.read(path).text
             if stem in text or (is_global and "<html" not in text):  # a layout may load the script
-                names = local_names(wrappers, text, stem)
-                self.inline_wrappers.update({name: span for name, span in names.items() if f"{name}(" in text})
+                names = local_names(wrappers, text, stem).items()
+                self.inline_wrappers.update({local: wrappers[name] for local, name in names if f"{local}(" in text})
 
     def _mentioning(self, paths: Sequence[str], wrappers: Mapping[str, Span], stem: str) -> list[str]:
         words = [(stem if name == "default" else name).encode() for name in wrappers]
@@ -113,7 +115,20 @@ class Survey:
         return any(other == home or folder_of(other) == folder_of(home) for other in self._files.graph.imports(path))
 
 
-def _evaluated(code: Code, surroundings: Surroundings) -> list[Sighting]:
+class _Evaluation(NamedTuple):
+    rows: list[tuple[Item, Trail, bool, bool]]  # the sightings, less their owner
+    leads: dict[str, Span]
+    wrappers: dict[str, Span]
+
+
+def _evaluated(code: Code, surroundings: Surroundings) -> _Evaluation:
     from embedlint.scripts.run import sightings_in
 
-    return sightings_in(code, surroundings)
+    sightings = sightings_in(code, surroundings)
+    rows = [(one.item, one.trail, one.vague, one.is_default) for one in sightings]
+    return _Evaluation(rows, surroundings.leads(code.source), wrappers_in(code, sightings))
+
+
+@fact
+def _names_for(data: bytes, wrappers: tuple[str, ...], stem: str) -> tuple[tuple[str, str], ...]:
+    return tuple(local_names(wrappers, decode(data), stem).items())

@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from embedlint import markup
 from embedlint.core.content import Item
 from embedlint.core.source import decode
 from embedlint.interp.js.files import ProjectFiles
 from embedlint.interp.js.imports import written_imports
-from embedlint.parsers.javascript import COMPONENT_SUFFIXES, Code
+from embedlint.parsers.javascript import COMPONENT_SUFFIXES, Code, is_used
 from embedlint.project.facts import fact
 from embedlint.project.words import Words
 from embedlint.scripts.foreign_code import is_library
 from embedlint.scripts.neighbours import Neighbours, is_classic
-from embedlint.scripts.syntax.declarations import is_used
-from embedlint.scripts.uses import Hints, Uses, hints_in, used_in_document, uses_in
+from embedlint.scripts.surroundings import Surroundings
+from embedlint.scripts.uses import Hints, hints_in, used_in_document, uses_in
+
+
+class _Found(NamedTuple):
+    own: list[Item]  # the uses that count for the file itself
+    offered: list[tuple[Item, frozenset[str]]]  # the others, each with the names by which other files can reach it
+    aliases: frozenset[str]  # its exports that stand for a feature or a package
 
 
 class Users:
@@ -25,6 +32,7 @@ class Users:
         self._files, self._project = files, files.project
         self._paths, self._code_of = paths, code_of
         self._neighbours = Neighbours(files, paths)
+        self._surroundings = Surroundings(files, self._project.settings, lambda name, code: (), lambda source: {})
 
     def by_file(self) -> dict[str, list[Item]]:
         hints = {path: found for path in self._paths if (found := self._project.learn(path, hints_in))}
@@ -35,40 +43,26 @@ class Users:
         read.update(self._read({path: hints.get(path, Hints()) for path in aliases}, aliases))
         return self._owned(read)
 
-    def _read(self, hints: dict[str, Hints], aliases: dict[str, list[str]]) -> Iterator[tuple[Code, Uses]]:
+    def _read(self, hints: dict[str, Hints], aliases: dict[str, list[str]]) -> Iterator[tuple[str, _Found]]:
         for path in hints:
             with self._project.contained(path):
                 if (code := self._code_of(path)) and not is_library(code):
-                    yield code, uses_in(code, hints[path], self._files, aliases.get(path, ()))
+                    terms = hints[path], aliases.get(path, [])
+                    yield path, self._surroundings.remembered(self._project, _found_in, code, *terms)
 
-    def _imported_aliases(self, read: dict[Code, Uses]) -> dict[str, list[str]]:
+    def _imported_aliases(self, read: dict[str, _Found]) -> dict[str, list[str]]:
         """As in `export const Engine = window.SpeechRecognition`, by the files that import them."""
-        from embedlint.scripts.syntax.invocations import exported_as
-
-        exported = [(code, name) for code, uses in read.items() for name in exported_as(code, set(uses.aliases))]
+        exported = [(home, name) for home in read for name in sorted(read[home].aliases)]
         mentioning = self._mentioning({name for _, name in exported} - {"default"})
         found: dict[str, list[str]] = {}
-        for code, name in exported:
-            for path in self._importers(code.source.path, {name}, mentioning.get(name, ())):
+        for home, name in exported:
+            for path in self._importers(home, frozenset([name]), mentioning.get(name, ())):
                 found.setdefault(path, []).append(name)
         return found
 
-    def _owned(self, read: dict[Code, Uses]) -> dict[str, list[Item]]:
-        from embedlint.scripts.syntax.invocations import exported_as
-
-        owned: dict[str, list[Item]] = {}
-        offered: list[tuple[str, Item, set[str]]] = []
-        for code, uses in read.items():
-            path = code.source.path
-            is_component = path.lower().endswith(COMPONENT_SUFFIXES)
-            sure = set(used_in_document(code, uses.found))
-            for item, names in uses.found:
-                shared = set(names or ())
-                shared = shared if is_classic(code.text) and not is_component else exported_as(code, shared)
-                if item in sure or "default" in shared:
-                    owned.setdefault(path, []).append(item)
-                else:
-                    offered.append((path, item, shared))
+    def _owned(self, read: dict[str, _Found]) -> dict[str, list[Item]]:
+        owned = {path: list(found.own) for path, found in read.items() if found.own}
+        offered = [(path, item, shared) for path, found in read.items() for item, shared in found.offered]
         mentioning = self._mentioning({name for _, _, shared in offered for name in shared})
         for path, item, shared in offered:
             for owner in self._owners(
@@ -77,7 +71,7 @@ class Users:
                 owned.setdefault(owner, []).append(item)
         return owned
 
-    def _owners(self, home: str, names: set[str], mentioning: Sequence[str]) -> list[str]:
+    def _owners(self, home: str, names: frozenset[str], mentioning: Sequence[str]) -> list[str]:
         """What markup or another classic script calls stays with its own file, which each of their pages loads."""
         if self._neighbours.is_auto_imported(home):
             package = self._files.resolver.package_of
@@ -87,9 +81,9 @@ class Users:
             return [home]
         return self._importers(home, names, mentioning)
 
-    def _importers(self, home: str, names: set[str], candidates: Sequence[str]) -> list[str]:
+    def _importers(self, home: str, names: frozenset[str], candidates: Sequence[str]) -> list[str]:
         importing = (path for path in candidates if home in self._files.graph.imports(path))
-        return [path for path in importing if _takes(names, self._project.read(path).text)]
+        return [path for path in importing if self._project.learn(path, _takes, names)]
 
     def _mentioning(self, names: set[str]) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {name: [] for name in names}
@@ -101,12 +95,29 @@ class Users:
         return found
 
 
+def _found_in(code: Code, surroundings: Surroundings, hints: Hints, aliases: Sequence[str]) -> _Found:
+    from embedlint.scripts.syntax.invocations import exported_as
+
+    uses = uses_in(code, hints, surroundings.files, aliases)
+    found = _Found([], [], frozenset(exported_as(code, set(uses.aliases))))
+    is_global = is_classic(code.text) and not code.source.path.lower().endswith(COMPONENT_SUFFIXES)
+    sure = set(used_in_document(code, uses.found))
+    for item, names in uses.found:
+        shared = set(names or ()) if is_global else exported_as(code, set(names or ()))
+        if item in sure or "default" in shared:
+            found.own.append(item)
+        else:
+            found.offered.append((item, frozenset(shared)))
+    return found
+
+
 @fact
 def _names_used(data: bytes, names: Words) -> frozenset[str]:
     return frozenset(name for name in map(bytes.decode, names.among(data)) if is_used(name, decode(data)))
 
 
-def _takes(names: set[str], text: str) -> bool:
+@fact
+def _takes(data: bytes, names: frozenset[str]) -> bool:
     """Whether an import lists one of the names, or takes a whole module."""
-    clauses = [match["clause"] or "*" * ("(" in match[0]) for match in written_imports(text)]
+    clauses = [match["clause"] or "*" * ("(" in match[0]) for match in written_imports(decode(data))]
     return any("*" in clause or is_used(name, clause) for clause in clauses for name in names)

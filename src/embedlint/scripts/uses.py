@@ -11,10 +11,9 @@ from embedlint.core.content import Item
 from embedlint.data.feature_calls import CALLS, EVENTS
 from embedlint.data.vendors import PACKAGES
 from embedlint.interp.js.files import Files
-from embedlint.parsers.javascript import COMPONENT_SUFFIXES, Code
+from embedlint.parsers.javascript import COMPONENT_SUFFIXES, Code, is_used, uses_of
 from embedlint.project.facts import fact
 from embedlint.project.words import Words
-from embedlint.scripts.syntax.declarations import is_used, uses_of
 
 _REACH = 200  # characters from a destructured name to the end of its pattern
 _SVELTE_HANDLER = r"""(?sx) <!--.*?--> | <script\b.*?</script\s*>

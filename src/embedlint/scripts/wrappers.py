@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from embedlint.core.source import Span
-from embedlint.parsers.javascript import Code, takes_arguments
+from embedlint.parsers.javascript import Code, takes_arguments, uses_of
 from embedlint.scripts.clues import functions_around, names_of
 from embedlint.scripts.occurrences import Sighting, left_open
-from embedlint.scripts.syntax.declarations import is_used, uses_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 _NAMED_TOOL = r"""\bname: ?["'][\w.-]+["'],\s*(?:title|description)\b"""
+_THE_API = ("modelContext.", "modelContext?.")  # after which `registerTool` means no wrapper of that name
 _SMALL_CLASS = 20_000  # characters; a larger one is an application, not a wrapper
 _EXPORTS_DEFAULT = r"(?:export\s+default|module\.exports\s*=)\s*(?:[\w.]+\s*\(\s*|new\s+)*"
 
@@ -84,16 +84,16 @@ def stem_of(path: str) -> str:
     return re.sub(r"(?:/index)?\.\w+$", "", path).rpartition("/")[2]
 
 
-def local_names(wrappers: Mapping[str, Span], text: str, stem: str = "") -> dict[str, Span]:
-    """The wrappers that some other code mentions, by the names that it gives them."""
+def local_names(wrappers: Iterable[str], text: str, stem: str) -> dict[str, str]:
+    """The wrappers that some other code mentions, by the names that it gives them. `stem` is that of their file."""
     found = {}
-    for name, span in wrappers.items():
+    for name in wrappers:
         if name == "default":
-            for path in re.finditer(rf"""["'][^"'\n]*{re.escape(stem or stem_of(span.path))}[\w./]*["']""", text):
+            for path in re.finditer(rf"""["'][^"'\n]*{re.escape(stem)}[\w./]*["']""", text):
                 clause = r"(?<![\w$])([\w$]++)\s*(?:,\s*\{[^}]*\}\s*|\}\s*)?(?:from|=\s*require\s*\()\s*\Z"
-                found.update(dict.fromkeys(re.findall(clause, text[max(0, path.start() - 300) : path.start()]), span))
-        elif is_used(name, text):
-            found.update(dict.fromkeys([name, *_aliases(name, text)], span))
+                found.update(dict.fromkeys(re.findall(clause, text[max(0, path.start() - 300) : path.start()]), name))
+        elif any(not text.endswith(_THE_API, 0, at) for at in uses_of(name, text)):
+            found.update(dict.fromkeys([name, *_aliases(name, text)], name))
     found.pop("default", None)
     return found
 

@@ -48,7 +48,7 @@ class ProjectFiles(Files):
 
     def _resolve(self, specifier: str, importer: Source) -> Source | None:
         path = self.resolver.resolve(specifier, importer.path)
-        return self.project.read(path) if path else None
+        return self.project.refer_to(path) if path else None
 
     def matching(self, pattern: str, importer: Source) -> list[str] | None:
         if not pattern.startswith(".") or "{" in pattern:

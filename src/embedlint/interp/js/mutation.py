@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import re
-from typing import cast
 
 from embedlint.core.values import HOLE, Unknown
 from embedlint.interp.js.choices import either, span_of
 from embedlint.interp.js.machine import Machine
 from embedlint.interp.js.objects import Arr, Box, More, Obj, Scope, Val
-from embedlint.parsers.javascript import Code, part
+from embedlint.parsers.javascript import Code, part, uses_of
 
-_WRITE = r"""(?x)(?<![\w$])(?<!const\ )(?<!let\ )(?<!var\ )([\w$]++)
+_WRITE = re.compile(r"""(?x)(?<!const\ )(?<!let\ )(?<!var\ )([\w$]++)
     (?: \s*+(?:(?:[-+]|\|\||&&|\?\?)?=(?![=>])|\+\+|--)
-      | (\[[^\]\n]{1,80}+\]\s*+=(?!=)|\.(?:push|unshift|splice|add|set)\() )"""
+      | (\[[^\]\n]{1,80}+\]\s*+=(?!=)|\.(?:push|unshift|splice|add|set)\() )""")
 MAX_WRITES = 40  # of one name; with more it is taken to be changed somewhere
 
 
@@ -39,16 +38,14 @@ def _was_written(machine: Machine, holder: Box, name: str) -> bool:
 
 
 def _is_changed(code: Code, holder: Box, name: str, in_place: bool) -> bool:
-    if _WRITE not in code.facts:
-        writes: dict[tuple[str, bool], list[int]] = {}
-        for match in re.finditer(_WRITE, code.text) if not code.is_minified else ():
-            writes.setdefault((match[1], bool(match[2])), []).append(match.start())
-        code.facts[_WRITE] = writes
-    positions = cast("dict[tuple[str, bool], list[int]]", code.facts[_WRITE]).get((name, in_place))
-    if not positions:
+    if code.is_minified:
         return False
-    key = (_WRITE, name, in_place, holder.span if isinstance(holder, Scope) else None)
+    extent = holder.span if isinstance(holder, Scope) else None
+    key = (name, in_place, extent)
     if key not in code.facts:
+        start, end = (at - code.offset for at in extent[1:]) if extent and code.holds(extent) else (0, len(code.text))
+        writes = (_WRITE.match(code.text, start + at) for at in uses_of(name, code.text[start:end]))
+        positions = [write.start() for write in writes if write and (write[1], bool(write[2])) == (name, in_place)]
         code.facts[key] = len(positions) > MAX_WRITES or any(_is_later(code, holder, at) for at in positions)
     return bool(code.facts[key])
 

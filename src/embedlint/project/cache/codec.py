@@ -30,7 +30,7 @@ def encoded(value: object, name_of: Callable[[Source], Hashable] = lambda source
             return [kind.__name__, *map(plain, it)]
         if kind is dict:
             return ["dict", *([plain(key), plain(item)] for key, item in it.items())]
-        if kind is Source and (name := name_of(it)):
+        if isinstance(it, Source) and (name := name_of(it)):
             return ["source", name]
         if isinstance(it, Enum):
             return [full_name(kind), it.name]

@@ -30,7 +30,8 @@ class Journal:
     def __init__(self, tree: Tree, earlier: Sequence[Record]) -> None:
         self._tree = tree
         self._seen: dict[str, tuple[str, str]] = {}  # each file's stamp and digest
-        self._answers: dict[str, dict[Question, Hashable]] = {}
+        self._questions: dict[Question, int] = {}  # numbered, since hashing one is slow
+        self._answers: dict[str, dict[int, Hashable]] = {}
         self.used_whole: set[str] = set()
         self.notes: dict[str, list[str]] = {}  # results that hold their own proof of being current
         self.is_spoiled = False  # a file changed while the run was reading it
@@ -42,7 +43,7 @@ class Journal:
 
     def draw_on(self, record: Record) -> None:
         self._earlier.append(record)
-        profiles = _Profiles(record)
+        profiles = _Profiles(record, self._number)
         for stamp, digest, _, profile in record["files"].values():
             if not digest.startswith(_UNREADABLE):  # each run must try such a file, to report it
                 self._digests[stamp] = self._digests[digest] = digest
@@ -68,25 +69,26 @@ class Journal:
         return self._seen[path][1]
 
     def answer(self, path: str, question: Question, data: Callable[[str], bytes]) -> Hashable:
-        answers = self._answers.setdefault(path, {})
-        if question not in answers:
+        answers, number = self._answers.setdefault(path, {}), self._number(question)
+        if number not in answers:
             profiles, profile = self._profiles.get(self.digest(path), (None, 0)) if self._profiles else (None, 0)
             known = profiles.answers(profile) if profiles else {}
-            answers[question] = known[question] if question in known else question[0](data(path), *question[1])
-        return answers[question]
+            answers[number] = known[number] if number in known else question[0](data(path), *question[1])
+        return answers[number]
 
     def earlier_notes(self, key: str) -> list[str]:
         return list(dict.fromkeys(note for record in self._earlier for note in record["notes"].get(key, ())))
 
     def bears_out(self, record: Record) -> bool:
         """Whether the run that wrote `record` would learn the same of this tree."""
-        profiles, files = _Profiles(record), record["files"]
+        profiles, files = _Profiles(record, self._number), record["files"]
         for path, (_, digest, is_whole, profile) in files.items():
             if self.digest(path) != digest:
                 data = None if is_whole else self._loaded(path)
                 if data is None or digest.startswith(_UNREADABLE):
                     return False
-                if any(ask(data, *given) != answer for (ask, given), answer in profiles.answers(profile).items()):
+                answers, questions = profiles.answers(profile), list(self._questions)
+                if any(questions[at][0](data, *questions[at][1]) != answer for at, answer in answers.items()):
                     return False
         return not self.is_spoiled
 
@@ -97,23 +99,23 @@ class Journal:
         return record | {"files": {path: (*self._seen[path], *file[2:]) for path, file in record["files"].items()}}
 
     def record(self) -> Record:
-        questions: dict[Question, int] = {}
         answers: dict[tuple[int, Hashable], int] = {}
         profiles: dict[tuple[int, ...], int] = {}
         files = {}
         for path in dict.fromkeys([*self._answers, *sorted(self.used_whole)]):
-            learned = self._answers.get(path, {})
-            pairs = ((questions.setdefault(asked, len(questions)), answer) for asked, answer in learned.items())
-            profile = tuple(answers.setdefault(pair, len(answers)) for pair in pairs)
+            profile = tuple(answers.setdefault(pair, len(answers)) for pair in self._answers.get(path, {}).items())
             self.digest(path)
             files[path] = (*self._seen[path], path in self.used_whole, profiles.setdefault(profile, len(profiles)))
         return Record(
             files=files,
             profiles=list(map(list, profiles)),
             answers=[(question, encoded(answer)) for question, answer in answers],
-            questions=[(full_name(ask), encoded(given)) for ask, given in questions],
+            questions=[(full_name(ask), encoded(given)) for ask, given in self._questions],
             notes=self.notes,
         )
+
+    def _number(self, question: Question) -> int:
+        return self._questions.setdefault(question, len(self._questions))
 
     def _see(self, path: str, stamp: str, digest: str) -> None:
         self.is_spoiled |= self._seen.setdefault(path, (stamp, digest))[1] != digest
@@ -128,13 +130,14 @@ class Journal:
 class _Profiles:
     """A record's answers, decoded when they are needed."""
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: Record, number: Callable[[Question], int]) -> None:
         self._record = record
-        self.answers, self._question = cache(self._answers_in), cache(self._question_at)
+        self._number = cache(lambda stored: number(self._question_at(stored)))
+        self.answers, self._decoded = cache(self._answers_in), cache(decoded)
 
-    def _answers_in(self, profile: int) -> dict[Question, Any]:
+    def _answers_in(self, profile: int) -> dict[int, Any]:
         pairs = (self._record["answers"][number] for number in self._record["profiles"][profile])
-        return {self._question(question): decoded(answer) for question, answer in pairs}
+        return {self._number(question): self._decoded(answer) for question, answer in pairs}
 
     def _question_at(self, number: int) -> Question:
         name, given = self._record["questions"][number]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from embedlint.core.memo import kept_on_owner
-from embedlint.parsers.javascript import FUNCTIONS, Code, has_keyword, part, parts, unwrapped
+from embedlint.parsers.javascript import FUNCTIONS, Code, has_keyword, part, parts, unwrapped, uses_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -30,20 +30,6 @@ class Declaration(NamedTuple):
     path: tuple[str, ...] = ()  # the properties that destructuring takes, or the export that an import names
     position: int | None = None  # of a parameter
     default: Node | None = None
-
-
-def uses_of(name: str, text: str) -> Iterator[int]:
-    """Where a name stands as a whole word."""
-    at = text.find(name) if name else -1
-    while at >= 0:
-        end = at + len(name)
-        if not any(letter.isalnum() or letter in "_$" for letter in text[max(0, at - 1) : at] + text[end : end + 1]):
-            yield at
-        at = text.find(name, end)
-
-
-def is_used(name: str, text: str) -> bool:
-    return any(True for _ in uses_of(name, text))
 
 
 @kept_on_owner

@@ -21,6 +21,7 @@ from embedlint.project.packages import npm_package_of
 MAX_DEPTH = 12  # of routes in routes, and of wrappers around a component
 _TABLE_TAKERS = ("createBrowserRouter", "createHashRouter", "useRoutes", "provideRouter", "forRoot")
 _DECLARES = r"<Route\s|\b(create(Browser|Hash)?Router|useRoutes|provideRouter|forRoot|VueRouter)\(|: Routes\b"
+_DECLARING_WORDS = (b"<Route", b"Router(", b"useRoutes(", b"forRoot(", b": Routes")  # quicker to rule out
 _USES_HASH = rb"HashRouter|HashHistory|withHashLocation|useHash: true"
 _COMPONENT_KEYS = ("element", "Component", "component", "loadComponent", "lazy", "render")
 _FILE = "file:"  # marks the stand-in for a component's module, which need not be parsed
@@ -51,7 +52,8 @@ def _file_routes(project: Project, paths: Sequence[str]) -> Iterator[Route]:
 class _Tables(Evaluator):
     def __init__(self, project: Project, paths: Sequence[str]) -> None:
         self._project, self._watch = project, _Watch()
-        self._paths = [path for path in paths if project.matches(path, _DECLARES.encode())]
+        likely = (path for path in paths if project.mentions(path, *_DECLARING_WORDS))
+        self._paths = [path for path in likely if project.matches(path, _DECLARES.encode())]
         self._table_files: Container[str] = frozenset(paths)
         self._seen: set[Box] = set()
         super().__init__(files_of(project), self._watch)
