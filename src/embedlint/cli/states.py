@@ -40,7 +40,10 @@ def difference_between(
             from embedlint.inventory.difference import difference
 
             (old, old_secrets), (new, new_secrets) = (_state(side, options) for side in sides)
-            return difference(old, new), old_secrets | new_secrets
+            found = difference(old, new)
+            for change in found.changes:
+                _ = change.span and change.span.text  # a revision's files can be read only while it is open
+            return found, old_secrets | new_secrets
 
         if options.no_cache or projects != sides:
             return compute()

@@ -8,9 +8,10 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from embedlint.core.content import Content
-from embedlint.core.source import Source, Span
+from embedlint.core.source import Source, Span, decode
 from embedlint.core.values import Value
 from embedlint.parsers.templates.languages import LANGUAGES
+from embedlint.project.facts import fact
 
 if TYPE_CHECKING:
     from embedlint.data.site_generators import Dialect
@@ -21,6 +22,11 @@ SUFFIXES = tuple(suffix for suffixes in LANGUAGES.values() for suffix in suffixe
 _OTHER_OUTPUT = (
     r"\.(conf|cfg|ini|env|service|ya?ml|toml|json|xml|rss|atom|te?xt|md|csv|sql|s?css|js|ts|py|rb|go|sh|exs?)\.\w+$"
 )
+_IN_PHP_CODE = (
+    *(b"<script", b"<iframe", b"<input", b"<form", b"<meta", b"<base", b"<SCRIPT", b"<IFRAME", b"<INPUT", b"<FORM"),
+    *(b"<META", b"get_header", b"get_footer", b"get_sidebar", b"get_template_part", b"_script"),
+)
+_PHP_INCLUDES = tuple(verb + rb"(?:_once)?\b(?! [a-z]+ [a-z])" for verb in (b"include", b"require"))  # and no prose
 
 
 def is_markup(path: str) -> bool:
@@ -37,9 +43,18 @@ def is_document(source: Source) -> bool:
     return bool(re.search(pattern, source.text))
 
 
-def is_only_code(source: Source) -> bool:
+@fact
+def is_only_code(data: bytes) -> bool:
     """A PHP class or list of translations, as opposed to a template."""
-    return source.text.lstrip().startswith("<?php") and not re.search(r"\?>\s*<[a-zA-Z!]", source.text)
+    return decode(data).lstrip().startswith("<?php") and not re.search(rb"\?>\s*<[a-zA-Z!]", data)
+
+
+@fact
+def is_inert_php(data: bytes) -> bool:
+    """Code that includes nothing and prints no element of interest, as most of a project's PHP is."""
+    if not decode(data).startswith("<?php") or b"?>" in data:
+        return False
+    return not any(clue in data for clue in _IN_PHP_CODE) and not any(re.search(it, data) for it in _PHP_INCLUDES)
 
 
 def read(

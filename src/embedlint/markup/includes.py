@@ -71,7 +71,9 @@ def included_items(template: Template, is_markdown: bool) -> Iterator[tuple[int,
                 Include(name, optional=True, arguments=_shortcode_arguments(token.code[shortcode.end() :])),
             )
         for match in in_code.finditer(token.code):
-            yield token.start, _include(match, span, language, conditional, token.code[match.end() :])
+            rest = token.code[match.end() :]
+            arguments = rest.partition(";")[0] if language == "php" else rest  # a block of PHP may be a whole file
+            yield token.start, _include(match, span, language, conditional, arguments)
     for match in re.finditer(_IN_TEXT.get(language, _IN_TEXT[COMMON]), template.html):
         span = source.span(*match.span())
         yield span.start, _include(match, span, language, span.start in template.branches, span.text)

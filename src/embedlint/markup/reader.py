@@ -33,12 +33,6 @@ _CLUES = Words.of((*_CODE_CLUES, *_ELEMENT_CLUES))
 _INDENTED_CLUES = Words.of(clue.strip(b"<=") for clue in (*_CODE_CLUES, *_ELEMENT_CLUES, b"block"))
 
 
-_IN_PHP_CODE = (
-    *("<script", "<iframe", "<input", "<form", "<meta", "<base", "<SCRIPT", "<IFRAME", "<INPUT", "<FORM", "<META"),
-    *("include", "require", "get_header", "get_footer", "get_sidebar", "get_template_part", "_script"),
-)
-
-
 def read_source(
     source: Source,
     variables: Mapping[str, str],
@@ -59,9 +53,6 @@ def read_source(
     has_calls = templated and not clues.isdisjoint(_CODE_CLUES)
     if not has_calls and clues.isdisjoint(_ELEMENT_CLUES):
         return ()
-    is_php_code = language == "php" and source.text.startswith("<?php") and "?>" not in source.text
-    if is_php_code and not any(clue in source.text for clue in _IN_PHP_CODE):
-        return ()  # Most of a project's PHP is classes and translations.
     template = Template(source, tokens_of(source, dialect) if templated else ())
     found: list[tuple[int, Item]] = (
         [*includes.included_items(template, bool(dialect)), *calls.called_items(template)] if has_calls else []

@@ -159,7 +159,7 @@ class _Pages:
     def _placed(self) -> Iterator[Page]:
         for placement, content in self.checkout.placed.items():
             deployment, declared = placement.deployment, placement.declared_at
-            span = self.project.read(placement.own_file).span(0, 0) if placement.own_file else declared
+            span = self.project.refer_to(placement.own_file).span(0, 0) if placement.own_file else declared
             assert span  # a placement has a file or a declaration
             fields = self.documents.own_fields(placement.own_file) if placement.own_file else ()
             # A route that sends a partial updates some other page, and its headers count for nothing.
@@ -182,8 +182,8 @@ class _Pages:
         return path.lower().endswith(".php") and php.may_be_part(self.project, self.documents.files_of([path]))
 
     def _stray(self, path: str, content: Content) -> Iterator[Page]:
-        source = self.project.read(path)
-        is_template = markup.is_markup(path) and not markup.is_only_code(source)
+        source = self.project.refer_to(path)
+        is_template = markup.is_markup(path) and not self.project.learn(path, markup.is_only_code)
         suggested = route_suggested_by(path) if is_template else None
         fields = self.documents.own_fields(path) if is_template else ()
         sensitive, field = self._classify(path, suggested, fields)

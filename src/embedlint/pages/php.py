@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from embedlint import markup
 from embedlint.core.memo import kept_on_owner
-from embedlint.core.source import Source
+from embedlint.core.source import decode
+from embedlint.project.facts import fact
 from embedlint.project.files import Project
 
 _PART_NAME = r"(?i)(?:[._](?:inc|tpl|tmpl|class)\.php$|(?:^|/)(?:inc|include|themes)/)"
@@ -24,15 +25,21 @@ _MAY_SHOW_A_PAGE = r"""(?ix) <[a-z!] [^<>;]* > | \b(?:echo|print)\b (?!\s*json_e
       (?<!\bheader) \s* (?:\(|->)"""
 
 
-def is_page(source: Source) -> bool:
-    return not (_is_part(source) or _sends_no_page(source))
+def is_page(project: Project, path: str) -> bool:
+    return not re.search(_PART_NAME, path) and project.learn(path, _runs_as_a_page)
+
+
+@fact
+def _runs_as_a_page(data: bytes) -> bool:
+    text, is_only_code = decode(data), markup.is_only_code(data)
+    return not (_is_part(text, is_only_code) or (is_only_code and _sends_no_page(text)))
 
 
 def may_be_part(project: Project, files: Sequence[str]) -> bool:
     """For a page and what it includes. None is a document, where other files are or where it shows no markup."""
     if any(markup.is_document(project.read(path)) for path in files):
         return False
-    return markup.is_only_code(project.read(files[0])) or _has_documents(project)
+    return project.learn(files[0], markup.is_only_code) or _has_documents(project)
 
 
 @kept_on_owner
@@ -40,21 +47,20 @@ def _has_documents(project: Project) -> bool:
     return any(project.mentions(path, b"<html", b"<HTML") for path in project.ending(".php"))
 
 
-def _sends_no_page(source: Source) -> bool:
+def _sends_no_page(text: str) -> bool:
     """A script that only redirects or sends data. What it includes after that may be a template."""
-    answer = markup.is_only_code(source) and re.search(_ANSWERS_OTHERWISE, source.text)
-    if not answer or re.search(_MAY_SHOW_A_PAGE, source.text):
+    answer = re.search(_ANSWERS_OTHERWISE, text)
+    if not answer or re.search(_MAY_SHOW_A_PAGE, text):
         return False
-    return not re.search(r"\b(?:include|require)", source.text[list(answer.re.finditer(source.text))[-1].end() :])
+    return not re.search(r"\b(?:include|require)", text[list(answer.re.finditer(text))[-1].end() :])
 
 
-def _is_part(source: Source) -> bool:
+def _is_part(text: str, is_only_code: bool) -> bool:
     """Whether it only works when another file loads it."""
-    text = source.text
     opening = re.split(r"(?m)^\s*(?:define\s*\(|require|include)", text, maxsplit=1)[0] if "defined" in text else ""
-    if re.search(_PART_NAME, source.path) or re.search(_REFUSES_VISITORS, opening):
+    if re.search(_REFUSES_VISITORS, opening):
         return True
-    if markup.is_only_code(source) and re.search(_DEFINES, text):
+    if is_only_code and re.search(_DEFINES, text):
         return not re.search(_RUNS, text)
     return _uses_an_object_from_elsewhere(text)
 

@@ -128,7 +128,7 @@ class Placer:
     def _static(self, path: str) -> Iterator[Placement]:
         if "WEB-INF/" in path:  # a servlet container never sends these
             return
-        if path.lower().endswith(".php") and not php.is_page(self._project.read(path)):
+        if path.lower().endswith(".php") and not php.is_page(self._project, path):
             return
         is_entry = path == self._packages.entry_pages.get(self._packages.of(path))
         for deployment in self.owners(path):
@@ -142,7 +142,7 @@ class Placer:
                 addresses = ["/index.html"]
             elif not addresses and not deployment.hosts and self._is_page_of(path, deployment.folder):
                 addresses = [_likely_address(path, deployment.folder)]
-            if path.lower().endswith(".php") and markup.is_only_code(self._project.read(path)):
+            if path.lower().endswith(".php") and self._project.learn(path, markup.is_only_code):
                 addresses = list(filter(is_page_path, addresses))
             if route := self._route_of(path, addresses, deployment):
                 yield Placement(deployment, route, (path,))

@@ -14,6 +14,7 @@ from embedlint.markup.includes import RAILS_IMPORT_MAP
 from embedlint.pages.generators import Article, articles_in
 from embedlint.pages.inheritance import fragment_of
 from embedlint.pages.lookup import FileIndex, stem_of
+from embedlint.parsers.templates.languages import language_of
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, join, lineage
 
@@ -96,6 +97,9 @@ class Templates:
 
     def _read(self, path: str, arguments: Mapping[str, str] | None = None) -> Content:
         with self._project.contained(path):
+            if language_of(path) == "php" and self._project.learn(path, markup.is_inert_php):
+                self._project.refer_to(path)  # it counts as checked
+                return ()
             source = self._project.read(path)
             if path.endswith(RAILS_IMPORT_MAP):
                 from embedlint.markup.rails_import_map import read_import_map

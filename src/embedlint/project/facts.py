@@ -29,5 +29,11 @@ def matches(data: bytes, pattern: bytes) -> bool:
 
 
 @fact
+def found_in(data: bytes, pattern: bytes) -> tuple[str, ...]:
+    """What the pattern's one group takes, at each match."""
+    return tuple(found.decode("latin-1") for found in re.findall(pattern, data))
+
+
+@fact
 def words_in(data: bytes, words: Words, in_any_case: bool = False) -> frozenset[bytes]:
     return frozenset(words.among(data.lower() if in_any_case else data))

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from embedlint.interp.js.files import ProjectFiles
 from embedlint.parsers.javascript import Code
+from embedlint.project.facts import fact
 from embedlint.project.paths import folder_of, is_within
 
 MAX_NEIGHBOUR_BYTES = 200_000
@@ -71,8 +72,14 @@ class Neighbours:
                 is_near = is_within(path, folder) and bool(re.search(_AUTO_IMPORTED, path))
             else:
                 is_near = folder_of(path) == folder and path.endswith(".js")
-            text = self._files.project.data(path).decode("latin-1") if is_near else ""
-            if 0 < len(text) < MAX_NEIGHBOUR_BYTES and (is_nuxt or is_classic(text)):
-                for name in {"".join(groups) for groups in re.findall(_EXPORTED if is_nuxt else _GLOBAL, text)}:
-                    index.setdefault(name, []).append(path)
+            for name in self._files.project.learn(path, _globals_in, is_nuxt) if is_near else ():
+                index.setdefault(name, []).append(path)
         return index
+
+
+@fact
+def _globals_in(data: bytes, is_nuxt: bool) -> frozenset[str]:
+    text = data.decode("latin-1")
+    if len(text) >= MAX_NEIGHBOUR_BYTES or not (is_nuxt or is_classic(text)):
+        return frozenset()
+    return frozenset("".join(groups) for groups in re.findall(_EXPORTED if is_nuxt else _GLOBAL, text))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from embedlint import markup
@@ -101,10 +101,11 @@ class Survey:
     def _note_inline_callers(self, code: Code, wrappers: Mapping[str, Span]) -> None:
         stem, is_global = stem_of(code.source.path), is_classic(code.text)
         for path in self._mentioning(self._pages, wrappers, stem):
-            text = self._project.read(path).text
-            if stem in text or (is_global and "<html" not in text):  # a layout may load the script
-                names = local_names(wrappers, text, stem).items()
-                self.inline_wrappers.update({local: wrappers[name] for local, name in names if f"{local}(" in text})
+            mentions = partial(self._project.mentions, path)
+            if mentions(stem.encode()) or (is_global and not mentions(b"<html")):  # a layout may load the script
+                for local, name in self._project.learn(path, _names_for, tuple(wrappers), stem):
+                    if mentions(f"{local}(".encode()):
+                        self.inline_wrappers[local] = wrappers[name]
 
     def _mentioning(self, paths: Sequence[str], wrappers: Mapping[str, Span], stem: str) -> list[str]:
         words = [(stem if name == "default" else name).encode() for name in wrappers]

@@ -46,7 +46,7 @@ def _below(outer: str, inner: str) -> str:
 
 def actions(program: Program, conventions: list[Convention]) -> Iterator[Endpoint]:
     paths = (it for it in program.symbols.paths if program.project.mentions(it, b"Controller"))
-    paths = (it for it in paths if _CONTROLLER.search(program.project.data(it)))
+    paths = (it for it in paths if program.project.matches(it, _CONTROLLER.pattern))
     for kind in program.symbols.types_in(it for it in paths if it in program.sources or _may_send_pages(program, it)):
         if "abstract" not in kind.modifiers and (kind.name.endswith("Controller") or kind.is_a("Controller")):
             for function, found in kind.methods():

@@ -53,7 +53,8 @@ class FileFramework(ABC):
     def route(self, segments: Iterable[str], *files: str) -> Route:
         """Of the files that may render it, those that there are."""
         present = tuple(file for file in files if file in self.project.files)
-        return Route(route_path(segments, self.base, self.locale), self.project.read(present[-1]).span(0, 0), present)
+        start = self.project.refer_to(present[-1]).span(0, 0)
+        return Route(route_path(segments, self.base, self.locale), start, present)
 
     def around(self, page: str, root: str, names: Sequence[str]) -> list[str]:
         """Files with these names in the page's folder and those above it, outermost first."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from importlib import import_module
 
 from embedlint.hosting.common.interface import Host
+from embedlint.project.facts import fact
 from embedlint.project.files import Project
 from embedlint.project.packages import Packages
 from embedlint.project.paths import folder_of, is_within
@@ -17,7 +18,6 @@ _SIGNS = {
     "symfony": re.compile(r"(?:^|/)config/(?:bundles\.php|services\.ya?ml)$"),
     "wordpress": re.compile(r"(?:^|/)(?:wp-content/|app/(?=mu-plugins/|themes/[^/]+/style\.css)|wp-login\.php)"),
 }
-_EXTENDS_WORDPRESS = (b"Plugin Name:", b"Plugin name:", b"Theme Name:")
 
 
 def discover(project: Project, candidates: Sequence[str]) -> Iterator[Host]:
@@ -39,12 +39,17 @@ def _applications(project: Project, paths: Sequence[str]) -> dict[str, str]:
     found |= {folder_of(it): "laravel" for it in manifests if it.replace("composer.json", "routes/web.php") in paths}
     packages = Packages(project)
     loose = [it for it in (*paths, *project.named("style.css")) if not any(is_within(it, each) for each in found)]
-    extending = [it for it in loose if any(word in project.data(it)[:1000] for word in _EXTENDS_WORDPRESS)]
+    extending = [it for it in loose if project.learn(it, _extends_wordpress)]
     found |= {packages.of(folder_of(it)): "wordpress" for it in extending}
     found = {it: name for it, name in found.items() if not (name == "wordpress" and _is_inner(it, found))}
     loose = [it for it in paths if not any(is_within(it, each) for each in found)]
     plain = {packages.of(folder_of(it)): "plain" for it in loose}
     return {it: name for it, name in plain.items() if not _is_inner(it, plain)} | found
+
+
+@fact
+def _extends_wordpress(data: bytes) -> bool:
+    return any(word in data[:1000] for word in (b"Plugin Name:", b"Plugin name:", b"Theme Name:"))
 
 
 def _is_inner(folder: str, others: dict[str, str]) -> bool:

@@ -17,6 +17,7 @@ from embedlint.hosting.frameworks.shaped.state import LimitError
 from embedlint.hosting.frameworks.shaped.values import Value
 from embedlint.parsers.shapes.tree import Function
 from embedlint.parsers.shapes.unit import Unit
+from embedlint.project.facts import fact
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, is_within, join, lineage
 
@@ -66,7 +67,8 @@ class Plain(PhpApplication):
         return (function is not None and function.span in self._leading) or super().matters(unit, function)
 
     def try_more(self) -> None:
-        pages = [it for it in self.symbols.paths if is_within(it, self.root) and not _is_library(self.project.data(it))]
+        below = (it for it in self.symbols.paths if is_within(it, self.root))
+        pages = [it for it in below if not self.project.learn(it, _is_library)]
         pages = [it for it in pages if is_page_path(self._address(it)) or it in self.sources]
         # Those whose header matters most come before the steps run out.
         pages.sort(
@@ -110,5 +112,6 @@ class Plain(PhpApplication):
         return f"// After any line that sets the header, and before any output:\nif ({test}) {{\n    {line}\n}}"
 
 
+@fact
 def _is_library(code: bytes) -> bool:
     return bool(re.search(rb"(?m)^namespace\s", code) and re.search(rb"(?m)^(?:\w+ )?(?:class|trait|interface) ", code))

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from embedlint.core.memo import kept_on_owner
 from embedlint.parsers.shapes.tree import Annotation, Class, Declaration, Function
 from embedlint.parsers.shapes.unit import Unit
+from embedlint.project.facts import found_in
 from embedlint.project.files import Project
 
 MAX_NAMESAKES = 40  # files that are parsed to find one name
@@ -100,8 +101,8 @@ class Symbols:
     def _files(self) -> dict[str, dict[str, None]]:
         files: dict[str, dict[str, None]] = {}
         for path in self.paths:
-            for name in self.language.DECLARES.findall(self.project.data(path)):
-                files.setdefault(name.decode("latin-1"), {})[path] = None
+            for name in self.project.learn(path, found_in, self.language.DECLARES.pattern):
+                files.setdefault(name, {})[path] = None
         return files
 
     def files_declaring(self, name: str) -> list[str]:
