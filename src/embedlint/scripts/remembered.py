@@ -3,42 +3,41 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from embedlint.core.source import Source, Span
 from embedlint.core.values import Value
 from embedlint.interp.js.files import Files
 from embedlint.parsers.javascript import Code
 from embedlint.project.cache.codec import decoded, encoded, full_name
-from embedlint.project.cache.journal import Journal
-from embedlint.project.cache.store import digest_of
 from embedlint.project.files import Project
 from embedlint.scripts.surroundings import Surroundings
+
+if TYPE_CHECKING:
+    from embedlint.project.cache.journal import Journal
 
 _Result = TypeVar("_Result")
 _Question = tuple[str, str, str]  # what is asked, about which word, from which file
 
 
-def recalled(
-    project: Project,
-    journal: Journal,
-    work: Callable[..., _Result],
-    code: Code,
-    surroundings: Surroundings,
-    terms: tuple[object, ...],
+def remembered(
+    project: Project, work: Callable[..., _Result], code: Code, surroundings: Surroundings, *terms: object
 ) -> _Result:
+    """`work(code, surroundings, *terms)`, which must rest on nothing else, and give records."""
+    if (journal := project.journal) is None:
+        return work(code, surroundings, *terms)
     path = code.source.path
-    key = digest_of(encoded([full_name(work), path, journal.digest(path), project.settings, terms]).encode())
+    key = encoded([full_name(work), path, journal.digest(path), project.settings, terms])
     watch = _Watch(surroundings, project, journal)
     for note in journal.earlier_notes(key):
         asked, _, found = note.partition("\n")
         # In the order of asking, so that nothing is read that the work would not read.
         if all(watch.answer(question) == answer for question, answer in decoded(asked).items()):
-            journal.notes.setdefault(key, []).append(note)
+            journal.keep_note(key, note)
             return cast(_Result, decoded(found, project.read))
     result = work(code, Surroundings(watch, surroundings.settings, watch.declaring, watch.leads), *terms)
     found = encoded(result, lambda source: project.sources.get(source.path) is source and source.path)
-    journal.notes.setdefault(key, []).append(f"{encoded(dict(watch.answers()))}\n{found}")
+    journal.keep_note(key, f"{encoded(dict(watch.answers()))}\n{found}")
     return result
 
 

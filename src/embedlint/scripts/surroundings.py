@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from embedlint.core.records import record
 from embedlint.core.source import Source, Span
 from embedlint.interp.js.files import Files
 from embedlint.parsers.javascript import Code
-from embedlint.project.files import Project
 from embedlint.project.settings import Settings
 
-_Result = TypeVar("_Result")
 Declaring = Callable[[str, Code], Sequence[Code]]  # the scripts that give one of a script's globals its value
 
 
@@ -23,11 +20,3 @@ class Surroundings:
     declaring: Declaring
     # For each file, the wrappers that it uses: the name that it calls each by, and the function. Readers add to it.
     leads: Callable[[Source], dict[str, Span]]
-
-    def remembered(self, project: Project, work: Callable[..., _Result], code: Code, *terms: object) -> _Result:
-        """`work(code, surroundings, *terms)`, which must rest on nothing else, and give records."""
-        if project.journal is None:
-            return work(code, self, *terms)
-        from embedlint.scripts.remembered import recalled
-
-        return recalled(project, project.journal, work, code, self, terms)

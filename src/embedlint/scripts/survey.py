@@ -15,6 +15,7 @@ from embedlint.project.facts import fact
 from embedlint.project.paths import folder_of, is_within
 from embedlint.scripts.neighbours import Neighbours, is_classic
 from embedlint.scripts.occurrences import Sighting, Trail, settle
+from embedlint.scripts.remembered import remembered
 from embedlint.scripts.surroundings import Surroundings
 from embedlint.scripts.wrappers import is_exported, local_names, outermost_wrapper, stem_of, wrappers_in
 
@@ -49,7 +50,7 @@ class Survey:
 
     def _sightings_in(self, code: Code) -> tuple[list[Sighting], dict[str, Span]]:
         """With the wrappers that they leave open."""
-        rows, leads, wrappers = self.surroundings.remembered(self._project, _evaluated, code)
+        rows, leads, wrappers = remembered(self._project, _evaluated, code, self.surroundings)
         self.surroundings.leads(code.source).update(leads)
         return [Sighting(item, trail, code, *flags) for item, trail, *flags in rows], wrappers
 

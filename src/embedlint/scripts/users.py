@@ -15,6 +15,7 @@ from embedlint.project.facts import fact
 from embedlint.project.words import Words
 from embedlint.scripts.foreign_code import is_library
 from embedlint.scripts.neighbours import Neighbours, is_classic
+from embedlint.scripts.remembered import remembered
 from embedlint.scripts.surroundings import Surroundings
 from embedlint.scripts.uses import Hints, hints_in, used_in_document, uses_in
 
@@ -48,7 +49,7 @@ class Users:
             with self._project.contained(path):
                 if (code := self._code_of(path)) and not is_library(code):
                     terms = hints[path], aliases.get(path, [])
-                    yield path, self._surroundings.remembered(self._project, _found_in, code, *terms)
+                    yield path, remembered(self._project, _found_in, code, self._surroundings, *terms)
 
     def _imported_aliases(self, read: dict[str, _Found]) -> dict[str, list[str]]:
         """As in `export const Engine = window.SpeechRecognition`, by the files that import them."""

@@ -33,7 +33,7 @@ class Journal:
         self._questions: dict[Question, int] = {}  # numbered, since hashing one is slow
         self._answers: dict[str, dict[int, Hashable]] = {}
         self.used_whole: set[str] = set()
-        self.notes: dict[str, list[str]] = {}  # results that hold their own proof of being current
+        self._notes: dict[str, list[str]] = {}  # results that hold their own proof of being current
         self.is_spoiled = False  # a file changed while the run was reading it
         self._earlier: list[Record] = []
         self._digests: dict[str, str] = {}
@@ -77,7 +77,11 @@ class Journal:
         return answers[number]
 
     def earlier_notes(self, key: str) -> list[str]:
-        return list(dict.fromkeys(note for record in self._earlier for note in record["notes"].get(key, ())))
+        digest = digest_of(key.encode())
+        return list(dict.fromkeys(note for record in self._earlier for note in record["notes"].get(digest, ())))
+
+    def keep_note(self, key: str, note: str) -> None:
+        self._notes.setdefault(digest_of(key.encode()), []).append(note)
 
     def bears_out(self, record: Record) -> bool:
         """Whether the run that wrote `record` would learn the same of this tree."""
@@ -111,7 +115,7 @@ class Journal:
             profiles=list(map(list, profiles)),
             answers=[(question, encoded(answer)) for question, answer in answers],
             questions=[(full_name(ask), encoded(given)) for ask, given in self._questions],
-            notes=self.notes,
+            notes=self._notes,
         )
 
     def _number(self, question: Question) -> int:
