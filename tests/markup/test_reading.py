@@ -82,6 +82,11 @@ def test_includes(name, text, target):
     assert [include.target.value for include in read(name, text, Include)] == [target]
 
 
+def test_a_php_include_takes_no_arguments_from_later_statements():
+    code = "<?php get_template_part('card', null, ['src' => 'a']); $other = ['src' => 'b'];"
+    assert [include.arguments for include in read("a.php", code, Include)] == [(("src", "a"),)]
+
+
 def test_form_tool_and_secret_fields():
     text = """<form toolname="pay" tooldescription="Pay." toolautosubmit>
         <input name="card" autocomplete="cc-number"><input type="hidden" name="csrf"></form>

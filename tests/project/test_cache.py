@@ -48,6 +48,52 @@ SHOP = {
     "public/other.js": 'document.modelContext.registerTool({ name: "list", description: "Lists.", execute() {} });',
 }
 
+# In each a run looks at the last file and needs only an answer from it. Then a statement that changes the answer.
+ASKED_ABOUT = {
+    "imported module": (
+        {
+            "index.html": '<script type="module" src="app.js"></script>',
+            "app.js": """
+                import { list } from "./list.js";
+                import { sum } from "./sum.js";
+                document.modelContext.registerTool({ name: "list", description: "Lists.", execute() {} });
+                export const later = () => sum(list);
+            """,
+            "list.js": "export const list = [];\n",
+            "sum.js": "export const sum = (all) => all.length;\n",
+        },
+        "const one = 1;\n",
+        'import("https://cdn.example/sum.js");\n',
+    ),
+    "PHP class": (
+        {
+            "index.php": '<!doctype html><input type="password">',
+            "Cart.php": "<?php\nnamespace Shop;\nclass Cart {}\n",
+        },
+        "// nothing\n",
+        """echo '<script src="https://cdn.example/cart.js"></script>';\n""",
+    ),
+    "Go file": (
+        {
+            "go.mod": "module shop\n",
+            "login.html": '<!doctype html><input type="password">',
+            "main.go": """
+                package main
+                import "net/http"
+                func main() {
+                    http.HandleFunc("/login", func(w http.ResponseWriter, r *http.Request) {
+                        http.ServeFile(w, r, "login.html")
+                    })
+                    http.ListenAndServe(":8080", nil)
+                }
+            """,
+            "sum.go": "package main\nfunc sum(a, b int) int { return a + b }\n",
+        },
+        "// nothing\n",
+        'func close(w http.ResponseWriter) { w.Header().Set("Permissions-Policy", "tools=()") }\n',
+    ),
+}
+
 
 @pytest.fixture
 def calls(monkeypatch):
@@ -105,14 +151,28 @@ def test_warm_runs_equal_cold_ones_as_files_change(tmp_path, number):
         change(root, chance)
 
 
-def test_an_edit_that_changes_no_answer_builds_no_model(tmp_path, calls):
-    first = run(write(tmp_path, SHOP))
+@pytest.mark.parametrize("case", ASKED_ABOUT)
+def test_only_an_edit_that_changes_an_answer_builds_a_model(tmp_path, calls, case):
+    files, idle, telling = ASKED_ABOUT[case]
+    edited = list(files)[-1]
+    first = warm(write(tmp_path, files))
     calls.clear()
-    write(tmp_path, {"public/math.js": "export const sum = (a, b) => b + a;"})
-    assert (run(tmp_path), calls) == (first, [])
+    write(tmp_path, {edited: files[edited] + idle})
+    assert (run(tmp_path, "check", "--pedantic", "--verbose"), calls) == (first, [])
+    write(tmp_path, {edited: files[edited] + telling})
+    assert warm(tmp_path) != first
 
 
-def test_an_edit_that_makes_a_file_matter_is_seen(tmp_path):
+@pytest.mark.parametrize("case", ["imported module", "PHP class"])
+def test_a_comment_in_a_file_that_was_only_asked_about_is_seen(tmp_path, case):
+    files = ASKED_ABOUT[case][0]
+    edited = list(files)[-1]
+    warm(write(tmp_path, files))
+    write(tmp_path, {edited: files[edited] + "// embedlint: ignore[unpinned-script] reviewed\nrun();\n"})
+    assert f"{edited}:" in warm(tmp_path).out
+
+
+def test_an_edit_that_makes_a_script_use_a_feature_is_seen(tmp_path):
     run(write(tmp_path, SHOP))
     write(tmp_path, {"public/math.js": "navigator.mediaDevices.getUserMedia({ video: true });"})
     assert "blocked-feature" in warm(tmp_path).out

@@ -50,6 +50,11 @@ A_AND_B = {
         "a.js": f"import {{ add }} from './mcp.js'; add({A})",
         "b.ts": f"import {{ add as put }} from './mcp'; export const f = () => put({B})",
     },
+    "wrapper with the method's name": {
+        "mcp.js": WRAPPER.replace("add", "registerTool"),
+        "a.js": f"import {{ registerTool }} from './mcp.js'; registerTool({A})",
+        "b.js": f"{MC}.registerTool({B})",
+    },
     "wrapper that its own file uses too": {
         "mcp.js": f"{WRAPPER}; add({A})",
         "b.js": f"import * as mcp from './mcp.js'; mcp.add({B})",
@@ -196,6 +201,9 @@ LOOK_ALIKES = {
     "Context() })",
     "a library's field": "import { useField } from 'react-webmcp'; useField({ name: 'a', description: 'x' })",
     "unused wrapper": WRAPPER,
+    "a script for Node that prints markup": {
+        "build.mjs": f"import fs from 'node:fs'; import {{ useWebMCP }} from 'usewebmcp'; useWebMCP({A}); log('<br/>')"
+    },
     "tests and types": dict.fromkeys(
         ("a.test.ts", "a.test-d.ts", "a.d.ts", "__mocks__/a.js"), f"{MC}.registerTool({A})"
     ),

@@ -49,7 +49,7 @@ class PhpApplication(Application):
     HAS_IMPLICIT_THIS = False
 
     def __init__(self, project: Project, paths: list[str], folder: str, declared_in: str = "") -> None:
-        super().__init__(Symbols(project, Php, paths), project.read(declared_in or paths[0]).span(0, 0), folder)
+        super().__init__(Symbols(project, Php, paths), project.refer_to(declared_in or paths[0]).span(0, 0), folder)
         self.globals = Table(self.span, complete=False)  # the variables of the top level, with their `$`
         self.memory = Table(self.span)  # constants, the files that were included, and what a framework keeps
         self.working_folder = folder
