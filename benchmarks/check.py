@@ -8,12 +8,15 @@ Needs Linux or macOS, for a child's peak memory. A row whose rival or input is m
 
 import argparse
 import os
+import random
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,8 +24,9 @@ import projects
 
 WARM = ["embedlint", "check"]
 COLD = [*WARM, "--no-cache"]
-# A module that is only searched, and one that is evaluated.
-EDITED = ["src/services/earthquakes.ts", "src/App.ts"]
+# A module that is only searched, and one that many evaluations open.
+EDITED = ["src/services/earthquakes.ts", "src/services/analytics.ts"]
+SAMPLED = 100  # scripts, each of which is edited once
 GROWING = {
     "files": (projects.repository, 0.1),
     "routes": (projects.routes, 200),
@@ -93,13 +97,36 @@ def large(folder: Path, edited: list[str], runs: int) -> None:
     ratio("large, cold", Job(folder, COLD), grep, 15, runs)
     ratio("large, warm", Job(folder, WARM), grep, 6, runs)
     for file in edited:
-        original = (folder / file).read_bytes()
-        try:
+        with restored(folder / file):
             check = Job(folder, WARM, file)
             ratio(f"large, warm, after an edit of {file}", check, grep, 6, runs)
             ratio(f"diff, after an edit of {file}", Job(folder, ["embedlint", "diff", "HEAD"], file), check, 2, runs)
-        finally:
-            (folder / file).write_bytes(original)
+    sampled_edits(grep, 6, runs)
+
+
+def sampled_edits(grep: Job, target: float, runs: int) -> None:
+    """What an edit costs depends on the file, so these are drawn at random."""
+    folder = grep.folder
+    listed = subprocess.check_output(["git", "ls-files", "-z", "*.js", "*.mjs", "*.ts", "*.tsx"], cwd=folder, text=True)
+    (rival,) = side_by_side(runs, grep)
+    ratios = []
+    for file in random.Random(1).sample(listed.split("\0")[:-1], SAMPLED):
+        once(Job(folder, WARM))
+        with restored(folder / file):
+            ratios.append(once(Job(folder, WARM, file)).seconds / rival.seconds)
+    spread = f"median {statistics.median(ratios):.1f}, highest {max(ratios):.1f}"
+    print(
+        f"large, warm, after edits of {SAMPLED} scripts: {spread}; {sum(it <= target for it in ratios)} within {target}"
+    )
+
+
+@contextmanager
+def restored(file: Path) -> Iterator[None]:
+    original = file.read_bytes()
+    try:
+        yield
+    finally:
+        file.write_bytes(original)
 
 
 def scale(work: str, small: Path, tenfold: Path, runs: int) -> None:
