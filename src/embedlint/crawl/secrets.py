@@ -31,7 +31,8 @@ _PARAMETER_NAME = re.compile(r"[?&#;](?<!&&)(?:(?<!;)|(?<=&amp;)|(?=jsess))([\w%
 _MAX_NAME_LENGTH = 60
 _ASSIGNMENT = re.compile(r"""[\w-]{0,20}\\?["']?\]?\s{0,4}[:=,]\s{0,4}\\?["'`]((?:[\w.~+/=%:|!@#$-]|\\/){6,})""")
 _BEARER = re.compile(r"(?ai)bearer +([\w.~+/=-]{8,})")
-_JWT = re.compile(r"eyJ[\w-]{8,1000}+\.[\w-]{8,}\.[\w-]*")
+# Less its first two letters, which are too common to search for quickly.
+_JWT = re.compile(r"J(?<=eyJ)[\w-]{8,1000}+\.[\w-]{8,}\.[\w-]*")
 _MAY_HOLD_SECRET = re.compile(r"""[="'` ]|eyJ""")  # a bare path does not
 _FIELD = re.compile(r"(?i)<(?:input|meta)\s[^<>]{1,5000}>")
 _ATTRIBUTE = re.compile(r"""(?i)\s(name|id|type|value|content)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))""")
@@ -134,7 +135,7 @@ def _secret_places(text: str) -> Iterable[tuple[int, int]]:
     if not _MAY_HOLD_SECRET.search(text):
         return
     yield from _secret_parameters(text)
-    yield from (match.span() for match in _JWT.finditer(text))
+    yield from ((match.start() - 2, match.end()) for match in _JWT.finditer(text))
     for word, at in _STARTS.places(folded(text)):
         if tag := _FIELD.match(text, at):
             yield from _secret_field(text, *tag.span())

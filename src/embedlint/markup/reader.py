@@ -49,7 +49,8 @@ def read_source(
         return (
             read_translated(source, language, lambda html: read_source(html, variables, None, True)) if has_clue else ()
         )
-    clues = _CLUES.among(folded(source.text))
+    # One clue is enough for served HTML, and nearly every page has this one near its top.
+    clues = {b"<script"} if not templated and "<script" in source.text else _CLUES.among(folded(source.text))
     has_calls = templated and not clues.isdisjoint(_CODE_CLUES)
     if not has_calls and clues.isdisjoint(_ELEMENT_CLUES):
         return ()
