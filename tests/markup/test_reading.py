@@ -87,6 +87,12 @@ def test_a_php_include_takes_no_arguments_from_later_statements():
     assert [include.arguments for include in read("a.php", code, Include)] == [(("src", "a"),)]
 
 
+def test_a_semicolon_in_a_string_or_comment_does_not_end_a_php_include():
+    code = "<?php get_template_part('card', null, ['allow' => 'camera; tools', /* it's; */ 'src' => 'a']); $b = 'c';"
+    expected = (("allow", "camera; tools"), ("src", "a"))
+    assert [include.arguments for include in read("a.php", code, Include)] == [expected]
+
+
 def test_form_tool_and_secret_fields():
     text = """<form toolname="pay" tooldescription="Pay." toolautosubmit>
         <input name="card" autocomplete="cc-number"><input type="hidden" name="csrf"></form>

@@ -13,6 +13,7 @@ from embedlint.markup.expressions import LITERAL, interpolated
 from embedlint.parsers.templates import front_matter
 from embedlint.parsers.templates.languages import COMMON, language_of
 from embedlint.parsers.templates.masks import Template
+from embedlint.parsers.templates.statements import PHP_COMMENT, PHP_STRING
 
 RAILS_IMPORT_MAP = "config/importmap.rb"
 # One of these is in every file, in lower case, from which this module gets anything.
@@ -55,6 +56,7 @@ _IN_TEXT = {
     r"(?P<bare>[\w./-]++)(?:\s*+::\s*+(?P<fragment>[\w-]*+)|(?=\s*+[}\"'(]))",
 }
 _SHORTCODE = r"^[<%]\s*+(?P<shortcode>\w[\w/-]*+)"
+_PHP_STATEMENT = rf"(?s)(?:{PHP_STRING}|{PHP_COMMENT}|[^;])*+"
 _NAMED_ARGUMENT = re.compile(rf"""(\w++)["']?\s*+(?:=>|[=:])\s*+{LITERAL}(?!\s*+[.~+|])""")
 
 
@@ -72,8 +74,8 @@ def included_items(template: Template, is_markdown: bool) -> Iterator[tuple[int,
             )
         for match in in_code.finditer(token.code):
             rest = token.code[match.end() :]
-            arguments = rest.partition(";")[0] if language == "php" else rest  # a block of PHP may be a whole file
-            yield token.start, _include(match, span, language, conditional, arguments)
+            statement = re.match(_PHP_STATEMENT, rest) if language == "php" else None  # a block may be a whole file
+            yield token.start, _include(match, span, language, conditional, statement[0] if statement else rest)
     for match in re.finditer(_IN_TEXT.get(language, _IN_TEXT[COMMON]), template.html):
         span = source.span(*match.span())
         yield span.start, _include(match, span, language, span.start in template.branches, span.text)
