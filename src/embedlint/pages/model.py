@@ -100,7 +100,7 @@ class Model:
     sources: tuple[Source, ...]  # the files or responses that were checked
     is_third_party: Callable[[Origin], bool]
     own_origins: tuple[Origin, ...] = ()  # all that the project names as its own
-    referred_to: tuple[str, ...] = ()  # imported files whose text nothing needed
+    referred_to: tuple[str, ...] = ()  # files that count as checked, although nothing needed their text
     presumed: Presumption | None = None  # None when no header is presumed
     drifts: tuple[Drift, ...] = ()  # of a crawl that was compared with its repository
 

@@ -25,7 +25,7 @@ _LISTS = re.compile(r"(?:\w+\.)*\w*(?:List|Dictionary|Set|Enumerable)|.*\[\]")
 
 class CSharp(Braces):
     GRAMMAR = "tree_sitter_c_sharp.language"
-    DECLARES = re.compile(
+    DECLARES = (
         rb"(?:(?:record\s+)?(?:class|record|struct|enum|interface)\s+"
         rb"|static\s[^(=;{]{1,200}?\s(?=\w+(?:<[^>(]*>)?\s*\(\s*this\s))(\w+)"
     )

@@ -25,7 +25,7 @@ _DEFAULT_TAG = re.compile(r'(?:envDefault|env-default|default):"([^"]*)"')
 
 class Go(Unit):
     GRAMMAR = "tree_sitter_go.language"
-    DECLARES = re.compile(
+    DECLARES = (
         rb"(?m)^(?:func[ \t]*(?:\((?:\w+[ \t]+)?\*?)?|(?:type|var|const)[ \t]+"
         rb"|[ \t]+(?=\w+(?:[ \t]+[\w.*\[\]]+)?[ \t]*(?:=|\r?$)|\w+[ \t]+struct))(\w+)"
     )

@@ -19,7 +19,7 @@ REFERENCE = "<reference>"  # a call that stands for `Type::method`
 
 class Java(Braces):
     GRAMMAR = "tree_sitter_java.language"
-    DECLARES = re.compile(rb"(?:class|interface|enum|record)\s+(\w+)")
+    DECLARES = rb"(?:class|interface|enum|record)\s+(\w+)"
     NAMES = ("identifier", "type_identifier", "this", "super")
     NUMBERS = ("decimal_integer_literal",)
     WRAPPERS = {

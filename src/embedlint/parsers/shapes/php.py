@@ -24,7 +24,7 @@ _ONLY_ONCE = re.compile(r"\(\s*!\s*\\?(function|class)_exists\s*\([^()]*\)\s*\)"
 class Php(Unit):
     GRAMMAR = "tree_sitter_php.language_php"
     # Methods are left out by their visibility, as each namesake costs a parse.
-    DECLARES = re.compile(
+    DECLARES = (
         rb"(?mi)(?:^|<\?php|[{};])[ \t]*(?:(?:abstract|final|readonly)\s+)*"
         rb"(?:class|trait|interface|enum|function|const)\s+&?(\w+)"
     )

@@ -20,7 +20,7 @@ BLOCK = "&"  # the parameter that `yield` calls
 
 class Ruby(Unit):
     GRAMMAR = "tree_sitter_ruby.language"
-    DECLARES = re.compile(rb"(?m)^(?:[ \t]*(?:class|module)[ \t]+(?:\w*::)*|def |(?=[A-Z]\w*[ \t]*\|*=))(\w+)")
+    DECLARES = rb"(?m)^(?:[ \t]*(?:class|module)[ \t]+(?:\w*::)*|def |(?=[A-Z]\w*[ \t]*\|*=))(\w+)"
     NAMES = ("identifier", "constant", "global_variable")
     CONSTANTS = {"true": True, "false": False, "nil": None}
     NUMBERS = ("integer",)

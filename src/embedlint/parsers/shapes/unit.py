@@ -36,7 +36,7 @@ class Unit:
     """A language is a subclass: the tables below, and a method `on_TYPE` for each node that needs more."""
 
     GRAMMAR: ClassVar[str]  # "module.function"
-    DECLARES: ClassVar[re.Pattern[bytes]]  # finds the names that a file may declare, without parsing it
+    DECLARES: ClassVar[bytes]  # a pattern for the names that a file may declare, without parsing it
     NAMES: ClassVar[tuple[str, ...]] = ("identifier",)
     CONSTANTS: ClassVar[Mapping[str, bool | None]] = {}  # by their text
     NUMBERS: ClassVar[tuple[str, ...]] = ()

@@ -12,7 +12,7 @@ from embedlint.hosting.frameworks.shaped.symbols import Declared, Type
 from embedlint.parsers.shapes.tree import CONSTRUCTOR, Function
 from embedlint.project.paths import is_within
 
-_CONTROLLER = re.compile(rb"class\s+\w+Controller\b|:\s*\w*Controller(?:Base)?\b")
+_CONTROLLER = rb"class\s+\w+Controller\b|:\s*\w*Controller(?:Base)?\b"
 _PARAMETER = re.compile(r"\{(\*{0,2})(\w+)((?:[^{}]|\{\{|\}\})*)\}")
 _PAGE = re.compile(r'(?m)^\s*@page\b[ \t]*(?:"([^"\r\n]*)")?')
 _PAGES_FOLDER = re.compile(r"(?:Areas/(\w+)/)?Pages/(.*)\.cshtml")
@@ -46,7 +46,7 @@ def _below(outer: str, inner: str) -> str:
 
 def actions(program: Program, conventions: list[Convention]) -> Iterator[Endpoint]:
     paths = (it for it in program.symbols.paths if program.project.mentions(it, b"Controller"))
-    paths = (it for it in paths if program.project.matches(it, _CONTROLLER.pattern))
+    paths = (it for it in paths if program.project.matches(it, _CONTROLLER))
     for kind in program.symbols.types_in(it for it in paths if it in program.sources or _may_send_pages(program, it)):
         if "abstract" not in kind.modifiers and (kind.name.endswith("Controller") or kind.is_a("Controller")):
             for function, found in kind.methods():

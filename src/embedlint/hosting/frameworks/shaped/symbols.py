@@ -101,7 +101,7 @@ class Symbols:
     def _files(self) -> dict[str, dict[str, None]]:
         files: dict[str, dict[str, None]] = {}
         for path in self.paths:
-            for name in self.project.learn(path, found_in, self.language.DECLARES.pattern):
+            for name in self.project.learn(path, found_in, self.language.DECLARES):
                 files.setdefault(name, {})[path] = None
         return files
 
