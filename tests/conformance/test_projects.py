@@ -5,7 +5,7 @@ import re
 import pytest
 from support import CONFORMANCE, files_in, run_json, write
 
-VERBS = "reports|warns|errors|notices|unchecked|silent|absent|clean"
+VERBS = "reports|warns|errors|notices|unchecked|silent|absent|clean|passes"
 
 
 def cases():
@@ -27,6 +27,8 @@ def checked(folder, files):
 def holds(report, verb, rule=None, path=None):
     """Whether one line of expectation is met. `rule` may be `a|b`; after `unchecked` it is a path."""
     unchecked = {item["path"] for item in report["unchecked"]}
+    if verb == "passes":
+        return not any(finding["severity"] == "error" for finding in report["findings"])
     if verb == "unchecked":
         return rule in unchecked
     counted = {"reports": ("error", "warning", "note"), "absent": ("error", "warning", "note"), "errors": ("error",)}
