@@ -13,7 +13,7 @@ from embedlint.project.facts import matches, mentions
 from embedlint.project.gaps import list_files
 from embedlint.project.paths import folder_of, lineage, path_matcher
 from embedlint.project.settings import Settings
-from embedlint.project.skip_rules import is_skipped_file, skipped_folders
+from embedlint.project.skip_rules import LOCK_FILES, is_skipped_file, skipped_folders
 from embedlint.project.tree import NotText, Tree, Unreadable, load_text
 
 if TYPE_CHECKING:
@@ -120,5 +120,6 @@ class Project:
         except NotText as cause:
             self.note(Unchecked(path, None, str(cause)))
         except Unreadable as cause:
-            self.note(Unchecked(path, None, f"cannot be read: {cause}", broken=True))
+            if path.rpartition("/")[2] not in LOCK_FILES:
+                self.note(Unchecked(path, None, f"cannot be read: {cause}", broken=True))
         return b""

@@ -19,6 +19,11 @@ _FILES = re.compile(
     | ^(test_.*|.*_test|tests|conftest)\.(py|go|rb)$ | _spec\.rb$ | Tests?\.(php|java|kt|cs)$
     | ^(setupTests|(jest|vitest|test)[.-]setup)\."""
 )
+# These only refine what a manifest says, so one that is too large to read hides nothing.
+LOCK_FILES = (
+    *("package-lock.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock", "poetry.lock", "uv.lock", "pdm.lock"),
+    *("Pipfile.lock", "Gemfile.lock", "composer.lock", "packages.lock.json", "gradle.lockfile"),
+)
 _BUILT = frozenset({"dist", "build", "out", "_site", "target"})
 _BUILDERS = ("package.json", "pyproject.toml", "Gemfile", "_config.yml", "pom.xml", "Cargo.toml", "Makefile")
 # Below these, a folder's name is a part of a route: `app/vendor/login` is a page.
