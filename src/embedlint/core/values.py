@@ -74,6 +74,21 @@ def shown(value: str) -> str:
     return value.replace(HOLE, "…")
 
 
+def covers(partial: str, other: str) -> bool:
+    """Return whether the holes of a partly known string can be filled so that it becomes `other`."""
+    if HOLE not in partial:
+        return partial == other
+    first, *middle, last = partial.split(HOLE)
+    if not other.startswith(first):
+        return False
+    position = len(first)
+    for piece in middle:
+        if (position := other.find(piece, position)) < 0:
+            return False
+        position += len(piece)
+    return other[position:].endswith(last)
+
+
 def field_of(value: Value | None, name: str) -> Value | None:
     """`None` when the field is surely absent, `Unknown` when that cannot be told."""
     if isinstance(value, Fields):

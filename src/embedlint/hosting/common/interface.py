@@ -32,6 +32,7 @@ class Effect(Enum):
     SET = auto()  # wrote a header that is sent
     OVERRIDDEN = auto()  # wrote a header that another line replaced or removed
     DROPPED = auto()  # wrote a header that the stack lost on the way: inheritance, an internal redirect
+    VARIES = auto()  # wrote a header that is sent, and that a request with some query or cookie does not get
 
 
 @record
@@ -42,7 +43,7 @@ class Step:
     span: Span
     note: str = ""  # why, as a phrase
     header: Header | None = None  # for every effect but ROUTED
-    by: Span | None = None  # the line that overrode or dropped it
+    by: Span | None = None  # the line that overrode or dropped it; for VARIES, the condition
 
 
 @record
