@@ -98,7 +98,7 @@ class Request:
 
 
 @record
-class Conduct:
+class ToolBehaviour:
     """What a tool's `execute` is seen to do. It may do more."""
 
     requests: tuple[Request, ...] = ()
@@ -118,7 +118,7 @@ class Tool:
     polyfilled: bool = False  # a polyfill supplies the API, the removed one included
     autosubmit: Span | None = None
     fields: tuple[Field, ...] = ()
-    conduct: Conduct = Conduct()
+    behaviour: ToolBehaviour = ToolBehaviour()
 
     @property
     def name(self) -> str | None:
@@ -150,7 +150,7 @@ class Query:
 
 
 @record
-class NamePick:
+class SelectionByName:
     """Code chooses among the results of `getTools` by name, with no look at their origins."""
 
     span: Span
@@ -254,7 +254,7 @@ Item = (
     | ImportMap
     | Tool
     | Query
-    | NamePick
+    | SelectionByName
     | MisplacedTool
     | ApiPatch
     | RemovedUse

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from embedlint.core.content import ApiPatch, RemovedUse
 from embedlint.interp.js.files import Files
 from embedlint.parsers.javascript import FUNCTIONS, Code
-from embedlint.scripts.clues import names_of
+from embedlint.scripts.prefilter import names_of
 from embedlint.scripts.surroundings import Declaring
 from embedlint.scripts.syntax.declarations import MEMBERS, assignments_to, mentions_of
 from embedlint.scripts.syntax.folding import Folder, guards

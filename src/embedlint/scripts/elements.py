@@ -18,9 +18,9 @@ from embedlint.interp.js.objects import ABSENT, Arr, Element, Obj, Val, options_
 from embedlint.markup.forms import CONTROLS, field_of_control, form_tool
 from embedlint.markup.items import shows_pdf
 from embedlint.parsers.javascript import Code, place_in_string
-from embedlint.scripts.clues import has_clue
 from embedlint.scripts.explorer import Explorer
 from embedlint.scripts.occurrences import Trail
+from embedlint.scripts.prefilter import passes_prefilter
 
 _CODE = ("children", "innerhtml", "textcontent", "text", "innertext")
 _LOCAL = r"https?://(?:localhost|127\.0\.0\.1)\b"
@@ -136,7 +136,7 @@ def _record_script(explorer: Explorer, script: Attributes, trail: Trail, deferre
 def run_string(explorer: Explorer, code: Val) -> None:
     """Code that is held in a string and that the page runs, as vendors' snippets are."""
     for one in options_of(code):
-        if isinstance(one, Text) and has_clue(one.value):
+        if isinstance(one, Text) and passes_prefilter(one.value):
             explorer.machine.script(Code(one.span.source, one.value, grammar="javascript", held_by=one.span))
 
 

@@ -15,8 +15,8 @@ from embedlint.interp.js.machine import Hooks
 from embedlint.interp.js.objects import ABSENT, Closure, Element, More, Obj, Val, open_object
 from embedlint.interp.js.program import Evaluator
 from embedlint.parsers.javascript import Code, has_keyword, part, takes_arguments, unwrapped
-from embedlint.scripts.clues import Interest, names_of
 from embedlint.scripts.occurrences import Sighting, Trail
+from embedlint.scripts.prefilter import Interest, names_of
 from embedlint.scripts.surroundings import Surroundings
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from embedlint.core.content import FeatureUse
 from embedlint.data.feature_calls import CALLS, EVENTS
 from embedlint.parsers.javascript import FUNCTIONS, Code
-from embedlint.scripts.clues import names_of
+from embedlint.scripts.prefilter import names_of
 from embedlint.scripts.syntax.declarations import MEMBERS, assignments_to, declaration_of, mentions_of
 from embedlint.scripts.syntax.invocations import Invocations
 from embedlint.scripts.syntax.places import UNDEFINED, Activation, Outside, Place, Thing

@@ -14,9 +14,9 @@ from embedlint.interp.js.files import Files
 from embedlint.interp.js.imports import is_url, written_imports
 from embedlint.parsers.javascript import Code, is_used
 from embedlint.project.settings import Settings
-from embedlint.scripts.clues import has_clue
 from embedlint.scripts.foreign_code import is_library
 from embedlint.scripts.polyfills import supplies_old_api, with_polyfill
+from embedlint.scripts.prefilter import passes_prefilter
 from embedlint.scripts.uses import hints_in, used_in_document, uses_in
 
 if TYPE_CHECKING:
@@ -93,8 +93,8 @@ def read_script(
     wrappers: Mapping[str, Span],
 ) -> list[Sighting]:
     """`helpers` may hold more wrappers. They are read in their own right too, so their own finds are left to them."""
-    helpers = [other for other in helpers if _has_clue(other)]
-    if not helpers and not has_clue(code.text, (*settings.tool_wrappers, *wrappers)):
+    helpers = [other for other in helpers if _passes_prefilter(other)]
+    if not helpers and not passes_prefilter(code.text, (*settings.tool_wrappers, *wrappers)):
         return []
     from embedlint.scripts.occurrences import settle
     from embedlint.scripts.run import sightings_in
@@ -116,7 +116,7 @@ def read_script(
         leads |= wrappers_in(other, found)
     stem = stem_of(leads["default"].path) if "default" in leads else ""
     leads = {local: leads[name] for local, name in local_names(leads, code.text, stem).items()}
-    if not has_clue(code.text, (*settings.tool_wrappers, *leads)):
+    if not passes_prefilter(code.text, (*settings.tool_wrappers, *leads)):
         return []
     found = settle(
         sightings_in(
@@ -128,13 +128,13 @@ def read_script(
 
 
 def may_call(code: Code, other: Code) -> bool:
-    return _has_clue(other) and not _declared(other).isdisjoint(re.findall(r"[\w$]+", code.text))
+    return _passes_prefilter(other) and not _declared(other).isdisjoint(re.findall(r"[\w$]+", code.text))
 
 
-def _has_clue(code: Code) -> bool:
-    if has_clue not in code.facts:
-        code.facts[has_clue] = has_clue(code.text)
-    return bool(code.facts[has_clue])
+def _passes_prefilter(code: Code) -> bool:
+    if passes_prefilter not in code.facts:
+        code.facts[passes_prefilter] = passes_prefilter(code.text)
+    return bool(code.facts[passes_prefilter])
 
 
 def _declared(code: Code) -> frozenset[str]:

@@ -18,7 +18,7 @@ MAX_WRAPPERS = 3  # between a call and the caller that settles it; a tool's name
 MAX_WRAPPER_SIZE = 8_000  # characters; a larger function that makes an element is no mere wrapper
 
 _SOME_PAGE = Url(Origin("https", "page.invalid", 443), "/")
-_ASIDE = ("conditional", "conduct")  # fields that do not make one item differ from another
+_ASIDE = ("conditional", "behaviour")  # fields that do not make one item differ from another
 _PREFERRED = (Api.CURRENT, Api.LIBRARY, Api.FORM, Api.NAVIGATOR, Api.PROVIDE_CONTEXT)
 
 

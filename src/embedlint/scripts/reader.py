@@ -16,10 +16,10 @@ from embedlint.parsers.components import browser_code_of
 from embedlint.parsers.javascript import COMPONENT_SUFFIXES, SUFFIXES, Code
 from embedlint.project.files import Project
 from embedlint.project.paths import is_within, path_matcher
-from embedlint.scripts.clues import file_has_clue, has_clue
 from embedlint.scripts.foreign_code import is_built, runs_on_server
 from embedlint.scripts.inline import in_running_order, local_imports, may_call, read_script, uses_of_script
 from embedlint.scripts.polyfills import supplies_old_api, with_polyfill
+from embedlint.scripts.prefilter import file_passes_prefilter, passes_prefilter
 from embedlint.scripts.users import Users
 
 if TYPE_CHECKING:
@@ -83,8 +83,8 @@ class Reader:
     def _sightings(self) -> list[Sighting] | None:
         """`None` when no file has a clue."""
         wrappers = self._project.settings.tool_wrappers
-        paths = [path for path in self._paths if self._project.learn(path, file_has_clue, wrappers)]
-        codes = [code for path in paths if (code := self._code_of(path)) and has_clue(code.text, wrappers)]
+        paths = [path for path in self._paths if self._project.learn(path, file_passes_prefilter, wrappers)]
+        codes = [code for path in paths if (code := self._code_of(path)) and passes_prefilter(code.text, wrappers)]
         return self._survey.sightings(codes) if codes else None
 
     @cached_property

@@ -17,9 +17,9 @@ from embedlint.interp.js.modules import Module
 from embedlint.interp.js.objects import ABSENT, Arr, Box, Closure, Element, External, Obj, Val
 from embedlint.parsers.javascript import Code, part, uses_of
 from embedlint.scripts import dom, frameworks, webmcp
-from embedlint.scripts.clues import functions_around
 from embedlint.scripts.explorer import HOLDS_TOOL, Explorer
 from embedlint.scripts.occurrences import Sighting, Trail, left_open
+from embedlint.scripts.prefilter import functions_around
 from embedlint.scripts.surroundings import Surroundings
 from embedlint.scripts.wrappers import wrappers_in
 
@@ -36,15 +36,15 @@ def sightings_in(code: Code, surroundings: Surroundings) -> list[Sighting]:
     if not re.search(r"odelContext|[rR]egisterTool|executeTool", code.text) and not reading.executes:
         return reading.sightings
     from embedlint.scripts.api_uses import api_uses
-    from embedlint.scripts.conduct.walk import with_conduct
-    from embedlint.scripts.picks import name_picks
+    from embedlint.scripts.behaviour.walk import with_behaviour
     from embedlint.scripts.syntax.folding import Folder
+    from embedlint.scripts.tool_selection import selections_by_name
 
     files, declaring = surroundings.files, surroundings.declaring
     folder = Folder(files, declaring)
-    tools = with_conduct(reading.executes, folder)
+    tools = with_behaviour(reading.executes, folder)
     found = [replace(one, item=tools.get(one.item, one.item)) for one in reading.sightings]
-    uses: tuple[Item, ...] = (*api_uses(code, files, declaring), *name_picks(code, folder))
+    uses: tuple[Item, ...] = (*api_uses(code, files, declaring), *selections_by_name(code, folder))
     return found + [Sighting(item, Trail(), code) for item in uses]
 
 

@@ -17,8 +17,8 @@ from embedlint.interp.js.machine import Call, Native
 from embedlint.interp.js.members import iterate
 from embedlint.interp.js.objects import ABSENT, Arr, Box, External, Obj, Val, is_certain, open_object, options_of
 from embedlint.parsers.javascript import Code
-from embedlint.scripts.clues import METHODS, speaks_of_webmcp
 from embedlint.scripts.explorer import Explorer
+from embedlint.scripts.prefilter import METHODS, speaks_of_webmcp
 from embedlint.scripts.schemas import json_schema
 
 _FIELDS = ("name", "description", "inputSchema", "annotations", "execute")

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from embedlint.core.source import Span
 from embedlint.parsers.javascript import Code, takes_arguments, uses_of
-from embedlint.scripts.clues import functions_around, names_of
 from embedlint.scripts.occurrences import Sighting, left_open
+from embedlint.scripts.prefilter import functions_around, names_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node

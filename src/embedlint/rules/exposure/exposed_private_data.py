@@ -68,14 +68,14 @@ def exposed_private_data(model: Model) -> Iterator[Problem]:
 
 
 def _clues(tool: Tool) -> Iterator[Label]:
-    requests = tool.conduct.requests
+    requests = tool.behaviour.requests
     for request in requests:
         if _private_word(re.sub(r"^(?:\w+:)?//[^/]*|\?.*", "", request.url)) or re.search(
             r"/user(?:/[a-z]|/?$)", request.url
         ):
             yield Label(request.span, f"it requests {shown(request.url)}")
     # Beside a request, what is read from storage is a token for that request, and not the answer.
-    for key in () if requests else tool.conduct.stored:
+    for key in () if requests else tool.behaviour.stored:
         if _private_word(key.value) or re.search(r"(?i)cookie|user|token|session|email|history", key.value):
             yield Label(key.span, f"it reads {key.shown} from the browser's storage")
     description = text_of(tool.definition, "description")

@@ -3,7 +3,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from embedlint.browser.registration import accepts_origins, named_url
-from embedlint.core.content import NamePick, Query, flatten
+from embedlint.core.content import Query, SelectionByName, flatten
 from embedlint.core.findings import Label, Severity
 from embedlint.pages.model import Model
 from embedlint.rules.exposure.origin_lists import entries_of
@@ -35,7 +35,7 @@ def unverified_tool_origin(model: Model) -> Iterator[Problem]:
     """
     for page, window in model.windows():
         for pick in flatten(window.resource.content) if window.resource and window.queries else ():
-            if not isinstance(pick, NamePick):
+            if not isinstance(pick, SelectionByName):
                 continue
             queries = [query for query in window.queries if query.span == pick.query] or window.queries
             if all(len(_origins(query)) > 1 for query in queries):

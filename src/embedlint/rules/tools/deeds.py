@@ -36,7 +36,7 @@ def described(request: Request) -> str:
 
 
 def deeds(tool: Tool) -> Iterator[Deed]:
-    return filter(None, (_deed(request, tool) for request in tool.conduct.requests))
+    return filter(None, (_deed(request, tool) for request in tool.behaviour.requests))
 
 
 def may_write(request: Request) -> bool:

@@ -41,7 +41,7 @@ def unconfirmed_action(model: Model) -> Iterator[Problem]:
     for tool in model.tools:
         # Where no request names the effect, the earlier ones may only prepare the last.
         named = [deed.request for deed in deeds(tool) if deed.is_consequential]
-        acts = named or [request for request in tool.conduct.requests if may_write(request)]
+        acts = named or [request for request in tool.behaviour.requests if may_write(request)]
         if acts and acts[-1].unasked and consequence(tool, model.settings):
             yield Problem(
                 tool.name_span,

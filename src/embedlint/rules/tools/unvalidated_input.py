@@ -40,7 +40,7 @@ def unvalidated_input(model: Model) -> Iterator[Problem]:
     ```
     """
     for tool in model.tools:
-        if (arrival := tool.conduct.raw_input) and tool.api is not Api.LIBRARY:
+        if (arrival := tool.behaviour.raw_input) and tool.api is not Api.LIBRARY:
             yield Problem(
                 tool.name_span,
                 f"the arguments of {title(tool)} reach {arrival.value} with no check on the way",

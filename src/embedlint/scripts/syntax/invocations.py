@@ -117,7 +117,11 @@ def _dormant_names(code: Code, path: list[Node]) -> set[str]:
 
 
 def _is_reference(node: Node) -> bool:
-    return node.type != "property_identifier" and bool(node.parent and node.parent.child_by_field_name("name") != node)
+    """Return whether a name is used here, as opposed to declared. A JSX tag uses the component that it names."""
+    parent = node.parent
+    if parent is None or node.type == "property_identifier":
+        return False
+    return parent.type in TAGS or parent.child_by_field_name("name") != node
 
 
 def exported_as(code: Code, names: set[str]) -> set[str]:

@@ -22,18 +22,18 @@ METHODS = ("registerTool", "provideContext", "getTools")
 _QUOTE = "[\"'`]"
 _LIBRARY = "|".join(export.option or name for name, export in EXPORTS.items() if export.option or not export.packages)
 # Words in lower case that are quick to search for, and what must then be written around one.
-_TOOL_CLUES = {
+_TOOL_PATTERNS = {
     "modelcontext": r"[.\"'`]modelContext\b|[{,]\s*modelContext\s*(?:[,:][^{}]*)?\}\s*=",
     "registertool": r"\bregisterTool\b(?!\(\s*[\"'`])",  # server-side MCP gives the name first
     "mcp": rf"\b(?:{_LIBRARY})\b|from {_QUOTE}(?:@(?!/)[\w-]+/)?[\w-]*(?:{PACKAGE_NAME})",
 }
 # These make a file worth parsing, and none of it worth running.
-_API_CLUES = {
+_API_PATTERNS = {
     "modelcontext": r"\bModelContext\??\.prototype\b",
     "registertool": r"\.unregisterTool\b",
     "executetool": r"(?<!this)\.executeTool\b",
 }
-_ELEMENT_CLUES = {
+_ELEMENT_PATTERNS = {
     "toolname": r"\btoolname[\"']?\s*[=:,]|\btoolName=",
     "iframe": rf"<iframe\b|(?<!SelectorAll)\(\s*{_QUOTE}(?i:iframe){_QUOTE}",
     **dict.fromkeys(("<embed", "<object"), r"<(?:embed|object)\s"),
@@ -46,12 +46,16 @@ _ELEMENT_CLUES = {
     "://": rf"(?:\bfrom|\bimport\s*\(?)\s*{_QUOTE}https?://",
     "password": r"\b(?:type|auto[cC]omplete)=(?:\{[^{}]{0,60})?[\"'](?:current-)?password[\"']",
 }
-_CARD_CLUES = {
+_CARD_PATTERNS = {
     "cc-": r"\bauto[cC]omplete=\{?[\"'][\w ]*cc-(?:number|csc|exp)",
     **dict.fromkeys(('"card', "'card"), r"\s(?:name|id)=\{?[\"']card[_-]?(?:[nN]um|[cC]v)"),
     **dict.fromkeys(("cvv", "cvc"), r"\s(?:name|id)=\{?[\"']cv[vc]"),
 }
-_WORDS = Words.of(word.encode() for clues in (_TOOL_CLUES, _API_CLUES, _ELEMENT_CLUES, _CARD_CLUES) for word in clues)
+_WORDS = Words.of(
+    word.encode()
+    for patterns in (_TOOL_PATTERNS, _API_PATTERNS, _ELEMENT_PATTERNS, _CARD_PATTERNS)
+    for word in patterns
+)
 _JSX_REACH = 2_000  # characters from an attribute to the end of its tag
 _LONG_LINE = 200
 _REACH = 90  # characters on each side of a word
@@ -69,14 +73,14 @@ _NAMED = FUNCTIONS | {"class", "class_declaration", "abstract_class_declaration"
 def _places(text: str, *tables: dict[str, str]) -> Iterator[int]:
     for found, at in _WORDS.places(folded(text)):
         word = found.decode()
-        for clues in tables:
-            if word in clues and (clues is not _CARD_CLUES or "/>" in text[at : at + _JSX_REACH]):
-                matches = re.compile(clues[word]).finditer(text, max(0, at - _REACH), at + _REACH)
+        for patterns in tables:
+            if word in patterns and (patterns is not _CARD_PATTERNS or "/>" in text[at : at + _JSX_REACH]):
+                matches = re.compile(patterns[word]).finditer(text, max(0, at - _REACH), at + _REACH)
                 yield from (match.start() for match in matches if match.start() <= at < match.end())
 
 
-def has_clue(text: str, names: Iterable[str] = ()) -> bool:
-    places = _places(text, _TOOL_CLUES, _API_CLUES, _ELEMENT_CLUES, _CARD_CLUES)
+def passes_prefilter(text: str, names: Iterable[str] = ()) -> bool:
+    places = _places(text, _TOOL_PATTERNS, _API_PATTERNS, _ELEMENT_PATTERNS, _CARD_PATTERNS)
     return any(not _is_on_comment_line(text, at) for at in places) or any(is_used(name, text) for name in names)
 
 
@@ -92,8 +96,8 @@ def _is_on_comment_line(text: str, at: int) -> bool:
 
 
 @fact
-def file_has_clue(data: bytes, names: tuple[str, ...]) -> bool:
-    return has_clue(data.decode("latin-1"), names)
+def file_passes_prefilter(data: bytes, names: tuple[str, ...]) -> bool:
+    return passes_prefilter(data.decode("latin-1"), names)
 
 
 def speaks_of_webmcp(text: str) -> bool:
@@ -119,17 +123,17 @@ def functions_around(code: Code, position: int) -> list[Node]:
 
 
 class Interest:
-    """The places in some code that lead to a clue: the clues, and the uses of the functions that hold them."""
+    """The places in some code that lead to a clue: the patterns, and the uses of the functions that hold them."""
 
     def __init__(self, code: Code, leads: Iterable[str]) -> None:
         text = code.text
         renamed = re.findall(r"""import (\w+) from ["']next/script""", text) if "next/script" in text else ()
         places = {place for name in (*leads, *renamed) for place in uses_of(name, text)}
-        places.update(_places(text, _ELEMENT_CLUES, _CARD_CLUES))
+        places.update(_places(text, _ELEMENT_PATTERNS, _CARD_PATTERNS))
         if "toolname" in text or "toolName=" in text:
             places.update(match.start() for match in re.finditer(_CONTROLS, text))
         names = [*METHODS, *_imported_from_libraries(text)] if b"mcp" in folded(text) else METHODS
-        tools = [*_places(text, _TOOL_CLUES), *(at for name in names for at in uses_of(name, text))]
+        tools = [*_places(text, _TOOL_PATTERNS), *(at for name in names for at in uses_of(name, text))]
         self._direct = sorted(at for at in places.union(tools) if not code.is_comment(at))
         # A whole program may lead to an element, so its callers wait until something about it is found to be open.
         self._places = sorted(_with_callers(code, tools).union(self._direct))

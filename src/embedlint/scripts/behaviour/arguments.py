@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from embedlint.data.clients import HTTP_CLIENTS
 from embedlint.parsers.javascript import FUNCTIONS
-from embedlint.scripts.conduct.requests import client_of
+from embedlint.scripts.behaviour.requests import client_of
 from embedlint.scripts.syntax.declarations import MEMBERS
 from embedlint.scripts.syntax.folding import Folder
 from embedlint.scripts.syntax.places import CALLED, CALLS, LITERALS, Evaluated, Outside, Place, Thing

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from embedlint.core.content import NamePick
+from embedlint.core.content import SelectionByName
 from embedlint.parsers.javascript import Code
 from embedlint.scripts.syntax.declarations import MEMBERS, declaration_of, mentions_of
 from embedlint.scripts.syntax.invocations import Invocations
@@ -20,7 +20,7 @@ _SAME_LIST = ("filter", "slice", "sort", "toSorted", "reverse", "concat", "value
 _PROVENANCE = ("origin", "window")  # the properties of a tool that say whose it is
 
 
-def name_picks(code: Code, tracer: Tracer) -> Iterator[NamePick]:
+def selections_by_name(code: Code, tracer: Tracer) -> Iterator[SelectionByName]:
     if not (mentions_of(code, "getTools") or mentions_of(code, "executeTool")) or _reads_origin(
         Place(code, code.root), tracer
     ):
@@ -34,7 +34,9 @@ def name_picks(code: Code, tracer: Tracer) -> Iterator[NamePick]:
         steps = _origins(listed, tracer)
         query = next((step for step in steps if step.node.type in CALLS and step.callee.key == "getTools"), None)
         if (query or choice.node in executed) and not _is_vetted([choice, *steps], tracer):
-            yield NamePick(choice.span if choice.node.type in CALLS else listed.span, query.span if query else None)
+            yield SelectionByName(
+                choice.span if choice.node.type in CALLS else listed.span, query.span if query else None
+            )
 
 
 def _choice_by(name: Place) -> tuple[Place, Place] | None:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from embedlint.core.content import Conduct, Item, Request, Tool
+from embedlint.core.content import Item, Request, Tool, ToolBehaviour
 from embedlint.core.values import Text
 from embedlint.interp.js.objects import Val
 from embedlint.parsers.javascript import FUNCTIONS
-from embedlint.scripts.conduct.arguments import INPUT, WHOLE, carried, is_input, is_pure, sources
-from embedlint.scripts.conduct.requests import request_by
+from embedlint.scripts.behaviour.arguments import INPUT, WHOLE, carried, is_input, is_pure, sources
+from embedlint.scripts.behaviour.requests import request_by
 from embedlint.scripts.syntax.declarations import ASSIGNMENTS, CLASSES, MEMBERS, declaration_of
 from embedlint.scripts.syntax.folding import EQUALITIES, Folder, leaves
 from embedlint.scripts.syntax.places import CALLED, CALLS, Outside, Place, Thing, entered, is_function, things_of
@@ -32,9 +32,9 @@ _RUNS_TEXT = {("document", "write"): "the page's HTML", ("eval",): "`eval`", ("F
 _NAVIGATES = (("location", "href"), ("location",), ("location", "assign"), ("location", "replace"), ("open",))
 
 
-def with_conduct(executes: Mapping[Item, Val], folder: Folder) -> dict[Item, Tool]:
+def with_behaviour(executes: Mapping[Item, Val], folder: Folder) -> dict[Item, Tool]:
     """Each tool, with what its `execute` does. Two tools may share a function and not its variables."""
-    conducts: dict[tuple[object, ...], Conduct] = {}
+    conducts: dict[tuple[object, ...], ToolBehaviour] = {}
     found: dict[Item, Tool] = {}
     for tool, execute in executes.items():
         function, *others = things_of(execute)
@@ -42,14 +42,14 @@ def with_conduct(executes: Mapping[Item, Val], folder: Folder) -> dict[Item, Too
             key = (function.node, tool.name, tool.name_span)
             if key not in conducts:
                 conducts[key] = _conduct_of(function, folder)
-            found[tool] = replace(tool, conduct=conducts[key])
+            found[tool] = replace(tool, behaviour=conducts[key])
     return found
 
 
-def _conduct_of(execute: Place, folder: Folder) -> Conduct:
+def _conduct_of(execute: Place, folder: Folder) -> ToolBehaviour:
     walk = _Walk(folder)
     walk.enter(execute, [INPUT, _AGENT], is_awaited=False)
-    return Conduct(tuple(walk.requests), tuple(walk.stored), walk.raw_input)
+    return ToolBehaviour(tuple(walk.requests), tuple(walk.stored), walk.raw_input)
 
 
 class _Walk:
