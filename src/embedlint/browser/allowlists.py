@@ -148,7 +148,9 @@ def current_policy(lines: tuple[Header, ...] | None) -> Policy:
     if lines is None or not (whole := parse_dictionary(joined(lines))).readable:
         return Policy({}, complete=False)
     declarations = [each for line in lines for each in line_declarations(line)] if whole.members else []
-    return _first_wins(reversed(declarations))
+    # The last entry of a feature counts. A computed entry is taken to be about some other feature.
+    named = [each for each in reversed(declarations) if HOLE not in each.feature]
+    return _first_wins(named)._replace(complete=len(named) == len(declarations))
 
 
 @lru_cache(maxsize=512)

@@ -24,6 +24,9 @@ SCRIPT_DIRECTIVES = ("script-src-elem", "script-src", "default-src")
 HANDLER_DIRECTIVES = ("script-src-attr", "script-src", "default-src")
 PLUGIN_DIRECTIVES = ("object-src", "default-src")
 
+# A hole that follows a closing quote stands for further sources.
+_SOURCE = rf"'[^'\s]*'(?={HOLE})|{WORD}"
+
 
 class Directive(NamedTuple):
     name: str
@@ -170,7 +173,7 @@ def _policies(text: Text, owner: Origin, ignored: tuple[str, ...]) -> Iterator[P
         directives: dict[str, Directive] = {}
         complete = True
         for part in re.finditer("[^;]+", policy[0]):
-            if not (words := list(re.finditer(WORD, part[0]))):
+            if not (words := list(re.finditer(_SOURCE, part[0]))):
                 continue
             name, offset = words[0][0].lower(), policy.start() + part.start()
             if HOLE in name:

@@ -35,11 +35,12 @@ class Dictionary(NamedTuple):
 
 @lru_cache(maxsize=512)
 def parse_dictionary(value: str) -> Dictionary:
-    error_at = _first_error(value.replace(HOLE, "x"))
+    error_at = _first_error(value.replace(f"){HOLE}", ") ").replace(HOLE, "x"))
     if error_at is None:
-        pieces = re.finditer(rf'(?:{STRING}|[^,"\s])(?:{STRING}|[^,"])*', value)
+        # A hole that follows a closing parenthesis stands for further members.
+        pieces = re.finditer(rf'(?:{STRING}|[^,"\s])(?:{STRING}|(?!(?<=\)){HOLE})[^,"])*', value)
         return Dictionary(tuple(_member(piece[0].rstrip(), piece.start()) for piece in pieces))
-    # A hole between quotes is taken to stay between them. Any other could mend what follows it.
+    # A hole between quotes is taken to stay between them. Any other could fix what follows it.
     before = re.sub(STRING, "", value[: error_at + 1])
     return Dictionary(readable=False) if HOLE in before else Dictionary(error_at=error_at)
 

@@ -174,6 +174,10 @@ def _join(items: list[Val], separator: Val, call: Call) -> Val:
         if is_certain(item):
             pieces += [separator] * started + ([] if is_nullish(item) else [item])
             started = True
+        elif started or any(map(is_certain, items)):
+            # An item that may be absent brings its separator with it.
+            beside = [separator, present(item)] if started else [present(item), separator]
+            pieces.append(either(Text("", call.span), concatenate(beside, call.span)))
         else:
             pieces.append(Unknown(call.span, taint_of(item)))
     return concatenate(pieces, call.span)

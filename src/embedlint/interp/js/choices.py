@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from embedlint.core.alternatives import covering_policy
 from embedlint.core.source import Span
 from embedlint.core.values import Scalar, Text, Unknown
 from embedlint.interp.js.objects import ABSENT, Absent, Choice, External, Lazy, More, Val, options_of
@@ -35,6 +36,9 @@ def either(*values: Val) -> Val:
             distinct.setdefault(_identity(option), option)
     options = tuple(distinct.values())
     if len(options) > MAX_OPTIONS:
+        texts = [option for option in options if isinstance(option, Text)]
+        if len(texts) == len(options) and (policy := covering_policy([text.value for text in texts])):
+            return Text(policy, texts[-1].span, taint_of(*texts))
         last = next(option for option in reversed(options) if not isinstance(option, (Absent, Choice)))
         kind = More if any(isinstance(option, More) for option in options) else Unknown
         unknown = kind(last.span, taint_of(*options))

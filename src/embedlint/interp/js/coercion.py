@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterable
 from itertools import product
 
+from embedlint.core.alternatives import covering
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Scalar, Text, Unknown
 from embedlint.interp.js.choices import MAX_OPTIONS, either, is_nullish, is_opaque, taint_of
@@ -54,7 +55,7 @@ def string_of(value: Val) -> str:
     if isinstance(value, Arr) and value.exact and all(isinstance(item, Text) for item in value.items):
         return ",".join(map(string_of, value.items))
     if isinstance(value, Choice) and all(isinstance(option, Text) for option in value.options):
-        return _common(list(map(string_of, value.options)))
+        return covering(list(map(string_of, value.options)))
     return HOLE
 
 
@@ -79,7 +80,7 @@ def concatenate(pieces: list[Val], span: Span) -> Val:
         for piece in pieces
     ]
     if math.prod(map(len, alternatives)) > MAX_OPTIONS:
-        alternatives = [[_common(strings)] for strings in alternatives]
+        alternatives = [[covering(strings)] for strings in alternatives]
     taint = taint_of(*pieces)
     return either(*(text(_joined(strings), span, taint) for strings in product(*alternatives)))
 
@@ -143,12 +144,3 @@ def _joined(strings: Iterable[str]) -> str:
         if len(joined) <= MAX_STRING:
             joined += string
     return joined
-
-
-def _common(strings: list[str]) -> str:
-    """A partly known string that covers them all."""
-    first, last = min(strings), max(strings)
-    if first == last:
-        return first
-    shared = next((at for at, (one, other) in enumerate(zip(first, last, strict=False)) if one != other), len(first))
-    return first[:shared].rstrip(HOLE) + HOLE

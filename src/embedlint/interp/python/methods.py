@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from embedlint.core.alternatives import covering_policy
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.interp.python.objects import (
@@ -43,9 +44,10 @@ def string_method(receiver: Text, name: str, call: Arguments) -> Value:
         return as_value(any_of(_has_end(value, end, name) for end in (first if isinstance(first, Row) else [first])))
     if name == "join":
         items = items_of(first)
-        is_list_known = not any(isinstance(item, Maybe) for item in items)
+        longest = value.join(string_of(certain_part(item)) for item in items)
+        shortest = value.join(string_of(item) for item in items if not isinstance(item, Maybe))
         span = first.span if isinstance(first, Table) else call.span
-        return text(value.join(map(string_of, items)) if is_list_known else HOLE, span)
+        return text(longest if longest == shortest else covering_policy([longest, shortest]) or HOLE, span)
     if name == "format":
         return _formatted(receiver, call)
     keys = [key_of(argument) for argument in call.positional]
