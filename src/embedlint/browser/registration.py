@@ -59,7 +59,7 @@ def _description(tool: Tool) -> Verdict:
 
 
 def _callable(tool: Tool) -> Verdict:
-    if tool.api in (Api.FORM, Api.LIBRARY):
+    if tool.api is Api.FORM or tool.is_from_library:
         return YES  # the browser or the library supplies the function and the schema
     execute = field_of(tool.definition, "execute")
     if not isinstance(execute, Function | Unknown):

@@ -118,11 +118,18 @@ class Tool:
     polyfilled: bool = False  # a polyfill supplies the API, the removed one included
     autosubmit: Span | None = None
     fields: tuple[Field, ...] = ()
+    package: str = ""  # the library that makes the native call
+    lacks_submit: bool = False  # a form that surely has no submit button
+    unfillable: Span | None = None  # a form's required control that has no name, and so is no parameter
     behaviour: ToolBehaviour = ToolBehaviour()
 
     @property
     def name(self) -> str | None:
         return known_string(field_of(self.definition, "name"))
+
+    @property
+    def is_from_library(self) -> bool:
+        return self.api is Api.LIBRARY or bool(self.package)
 
     @property
     def name_span(self) -> Span:
@@ -175,12 +182,28 @@ class ApiPatch:
     observed: bool = False  # a browser saw it happen
 
 
+class OldApi(Enum):
+    """The parts of earlier WebMCP drafts that Chromium no longer has."""
+
+    NAVIGATOR = "navigator.modelContext"
+    PROVIDE_CONTEXT = "provideContext"
+    UNREGISTER_TOOL = "unregisterTool"
+    CLEAR_CONTEXT = "clearContext"
+    UNREGISTER = "unregister"  # on the result of `registerTool`
+    USER_INTERACTION = "requestUserInteraction"
+    TESTING = "navigator.modelContextTesting"
+    STRING_INPUT = "a string as the input of executeTool"
+    TOOL_BY_NAME = "a name as the tool of executeTool"
+    STRING_SCHEMA = "a string as a listed tool's inputSchema"
+    WINDOW_EVENT = "a tool event at the window"
+
+
 @record
 class RemovedUse:
-    """A call of a method that browsers have removed, or a test for the old API that guards the current one."""
+    """Code that relies on a part of the WebMCP API that browsers have removed or changed."""
 
     span: Span
-    member: str  # the method, or "modelContext" for the test
+    part: OldApi
     guarded: bool = False  # the call may be skipped, or its error is caught
     polyfilled: bool = False
 
@@ -202,6 +225,27 @@ class PackageUse:
     span: Span
     package: str
     name: str  # the export or method, as the package names it
+
+
+class ResourceKind(Enum):
+    """What a page asks for, other than a script or a frame. Each value is the CSP directive that governs it."""
+
+    CONNECTION = "connect-src"
+    IMAGE = "img-src"
+    STYLESHEET = "style-src"
+    FONT = "font-src"
+    MEDIA = "media-src"
+    WORKER = "worker-src"
+    FORM_TARGET = "form-action"
+
+
+@record
+class ResourceUse:
+    """Markup, a stylesheet or browser code asks for an address."""
+
+    span: Span
+    kind: ResourceKind
+    urls: tuple[str, ...]  # each address that it may have; none for a `<style>` element
 
 
 @record
@@ -260,6 +304,7 @@ Item = (
     | RemovedUse
     | FeatureUse
     | PackageUse
+    | ResourceUse
     | Handlers
     | Field
     | Meta

@@ -5,6 +5,8 @@ from __future__ import annotations
 from enum import Enum, auto
 from typing import NamedTuple
 
+from embedlint.core.content import OldApi
+
 
 class Shape(Enum):
     TOOL = auto()  # f({name, description, …}, options)
@@ -49,10 +51,45 @@ EXPORTS = {
 PACKAGE_NAME = r"web-?mcp|@mcp-b/"
 REGISTERING_NAME = r"(?!.*(?:Prompt|Resource))(?:use|register|declare|provide|expose)"
 
-# Libraries take these in the tool, and pass them on in the second argument of `registerTool`.
+# Libraries take these in the tool, and pass them on in the second argument of `registerTool`, but see `LIMITS`.
 OPTIONS_IN_TOOL = ("exposedTo",)
 # Their names for the fields of the native tool.
 SYNONYMS = {"handler": "execute", "input": "inputSchema", "schema": "inputSchema"}
 
-# Packages that supply `navigator.modelContext` and `provideContext`. They have no tools of their own.
-POLYFILLS = ("@mcp-b/global", "@mcp-b/webmcp-polyfill")
+
+class Limits(NamedTuple):
+    """What some releases of a library fail to pass on. Nothing is claimed of a release outside the range."""
+
+    first: tuple[int, ...]
+    before: tuple[int, ...]
+    drops_exposed_to: bool = False
+    ignores_handler: bool = False  # it calls only `execute`
+    needs_navigator: bool = False  # it looks only for `navigator.modelContext`
+
+
+# Read in the packages: usewebmcp 5.1.0; @mcp-b/react-webmcp 2.0.11, 4.0.0 and 5.1.0; use-webmcp-tool 0.2.0;
+# react-webmcp 0.3.0; @angular/core 22.3.4.
+LIMITS: dict[str, tuple[Limits, ...]] = {
+    "usewebmcp": (Limits((5, 1), (5, 2), drops_exposed_to=True, ignores_handler=True),),
+    "@mcp-b/react-webmcp": (
+        Limits((5, 1), (5, 2), drops_exposed_to=True, ignores_handler=True),
+        Limits((3,), (5,), drops_exposed_to=True),
+        Limits((0,), (3,), drops_exposed_to=True, needs_navigator=True),
+    ),
+    "use-webmcp-tool": (Limits((0,), (0, 3), drops_exposed_to=True, ignores_handler=True),),
+    "react-webmcp": (Limits((0,), (0, 4), drops_exposed_to=True, needs_navigator=True),),
+    "@angular/core": (Limits((0,), (22, 4), drops_exposed_to=True),),
+}
+
+_EVERY_PART = frozenset(OldApi)
+_GLOBAL_5 = frozenset({OldApi.NAVIGATOR, OldApi.TESTING, OldApi.STRING_INPUT, OldApi.STRING_SCHEMA})
+# For each polyfill, newest first: a major version, and the old parts that it supplies from then on in a browser that
+# has the current API. Read in @mcp-b/global 3.0.0, 4.0.0 and 5.1.0, and @mcp-b/webmcp-polyfill 2.0.8 to 5.1.0.
+POLYFILLS: dict[str, dict[int, frozenset[OldApi]]] = {
+    "@mcp-b/global": {
+        5: _GLOBAL_5,
+        3: _EVERY_PART - {OldApi.PROVIDE_CONTEXT, OldApi.CLEAR_CONTEXT},
+        0: _EVERY_PART,
+    },
+    "@mcp-b/webmcp-polyfill": {3: frozenset(), 0: _EVERY_PART},
+}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from embedlint.core.content import Api, Field, MisplacedTool, Tool
@@ -29,6 +29,9 @@ _NO_FORMS = CONTROLS | {
 _NO_PARAMETER = frozenset({"hidden", "submit", "reset", "button", "image", "file"})
 _JSON_TYPES = {"number": "number", "range": "number", "checkbox": "boolean"}
 _FIXED_FORMAT = frozenset({"radio", "date", "time", "datetime-local", "month", "week", "color"})
+# A submit button, or a component, slot or template expression that may render one.
+_MAY_SUBMIT = r"""(?x) (?i: <button\b(?![^<>]*\btype\s*=\s*["']?(?:button|reset)\b) | \b(?:submit|image)\b )
+    | <(?:[A-Z]|\w+[-:.]|slot\b|[%?]) | [{@] | \bth: | \bv-html\b"""
 _CARD_NAME = r"(?:^|[\W_])(?:(?:credit[_-]?)?card[_-]?(?:number|num|no|cv[vc])|cc[_-]?num(?:ber)?|cv[vc]2?)\]?$"
 
 
@@ -81,7 +84,27 @@ def form_tool(form: Element, name: Text, controls: Sequence[Element], conditiona
         conditional=conditional,
         autosubmit=form.span.narrow("toolautosubmit") if autosubmit and autosubmit.known else None,
         fields=tuple(field for _, field in parameters),
+        lacks_submit=form.get("toolautosubmit") is None and _lacks_submit_button(form.span),
+        unfillable=None if form.get("novalidate") else next(_unfillable(controls), None),
     )
+
+
+def _lacks_submit_button(start_tag: Span) -> bool:
+    """Return whether a form is plain markup with no submit button, so that nothing else could supply one."""
+    text = start_tag.source.text
+    end = re.compile(r"(?i)</form\b").search(text, start_tag.start)
+    if not end or not start_tag.text.startswith("<form") or re.search(r"\sform\s*=", text):
+        return False
+    return not re.search(_MAY_SUBMIT, text[start_tag.start : end.start()])
+
+
+def _unfillable(controls: Sequence[Element]) -> Iterator[Span]:
+    """Yield the required controls that start empty and have no name by which an agent could fill them."""
+    for control in filter(_is_parameter, controls):
+        required = control.written("required")
+        is_empty = control.tag == "input" and control.get("value") is None and control.get("checked") is None
+        if required and required.known and is_empty and control.get("name") is None:
+            yield control.span
 
 
 def misplaced_tool(element: Element) -> MisplacedTool | None:

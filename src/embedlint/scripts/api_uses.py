@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from embedlint.core.content import ApiPatch, RemovedUse
+from embedlint.core.content import ApiPatch, OldApi, RemovedUse
 from embedlint.interp.js.files import Files
 from embedlint.parsers.javascript import FUNCTIONS, Code
 from embedlint.scripts.prefilter import names_of
+from embedlint.scripts.removed_calls import removed_calls
 from embedlint.scripts.surroundings import Declaring
 from embedlint.scripts.syntax.declarations import MEMBERS, assignments_to, mentions_of
 from embedlint.scripts.syntax.folding import Folder, guards
@@ -52,13 +53,13 @@ def api_uses(code: Code, files: Files, declaring: Declaring) -> Iterator[ApiPatc
             around = (node.type for node in code.around(call.node.start_byte))
             is_optional = "?." in code.text[call.callee.node.end_byte : call.part("arguments").node.start_byte]
             is_optional |= "?." in code.written(call.callee.node) and not _api_methods(call, browser, _CURRENT)
-            yield RemovedUse(
-                call.span, method, is_optional or "try_statement" in around or bool(_barrier(call, browser))
-            )
+            is_guarded = is_optional or "try_statement" in around or bool(_barrier(call, browser))
+            yield RemovedUse(call.span, OldApi(method), is_guarded)
     calls = [call for call in Invocations(code, METHODS[:2]).places if _api_methods(call, browser, _CURRENT)]
     barriers = [_barrier(call, browser) for call in calls]
     if calls and barriers[0] and all(barriers) and not _barrier(calls[0], old):
-        yield RemovedUse(barriers[0].bare.span, "modelContext")
+        yield RemovedUse(barriers[0].bare.span, OldApi.NAVIGATOR)
+    yield from removed_calls(code, browser)
 
 
 def _api_methods(call: Place, browser: Folder, *receivers: tuple[str, ...]) -> set[str]:

@@ -15,7 +15,7 @@ from embedlint.interp.js.imports import is_url, written_imports
 from embedlint.parsers.javascript import Code, is_used
 from embedlint.project.settings import Settings
 from embedlint.scripts.foreign_code import is_library
-from embedlint.scripts.polyfills import supplies_old_api, with_polyfill
+from embedlint.scripts.polyfills import supplied_parts, with_polyfill
 from embedlint.scripts.prefilter import passes_prefilter
 from embedlint.scripts.uses import hints_in, used_in_document, uses_in
 
@@ -50,7 +50,7 @@ def read_served(
         # The scripts that call such a wrapper are read too.
         found = [one for one in found if not outermost_wrapper(one)]
     texts = [other.text for other in (own, *before, *imported)]
-    items = with_polyfill([one.item for one in found], lambda: any(map(supplies_old_api, texts)))
+    items = with_polyfill([one.item for one in found], lambda: supplied_parts(texts))
     return in_running_order([*imports, *items, *uses_of_script(own, files)])
 
 

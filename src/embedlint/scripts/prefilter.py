@@ -29,7 +29,9 @@ _TOOL_PATTERNS = {
 }
 # These make a file worth parsing, and none of it worth running.
 _API_PATTERNS = {
-    "modelcontext": r"\bModelContext\??\.prototype\b",
+    "modelcontext": r"\bModelContext\??\.prototype\b|\.modelContextTesting\b",
+    "toolactivated": rf"{_QUOTE}toolactivated{_QUOTE}",
+    "requestuserinteraction": r"\.requestUserInteraction\b",
     "registertool": r"\.unregisterTool\b",
     "executetool": r"(?<!this)\.executeTool\b",
 }

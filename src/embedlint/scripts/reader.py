@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
 from embedlint import markup
-from embedlint.core.content import Content, Handlers, Item, Script
+from embedlint.core.content import Content, Handlers, Item, OldApi, Script
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Source, Span, Unchecked
 from embedlint.core.values import Value
@@ -15,10 +15,12 @@ from embedlint.interp.js.files import files_of
 from embedlint.parsers.components import browser_code_of
 from embedlint.parsers.javascript import COMPONENT_SUFFIXES, SUFFIXES, Code
 from embedlint.project.files import Project
-from embedlint.project.paths import is_within, path_matcher
+from embedlint.project.paths import folder_of, is_within, path_matcher
+from embedlint.project.versions import Ecosystem, dependency_version
 from embedlint.scripts.foreign_code import is_built, runs_on_server
 from embedlint.scripts.inline import in_running_order, local_imports, may_call, read_script, uses_of_script
-from embedlint.scripts.polyfills import supplies_old_api, with_polyfill
+from embedlint.scripts.library_releases import as_passed_on
+from embedlint.scripts.polyfills import VersionOf, supplied_parts, with_polyfill
 from embedlint.scripts.prefilter import file_passes_prefilter, passes_prefilter
 from embedlint.scripts.users import Users
 
@@ -40,7 +42,7 @@ class Reader:
         self._code_of = cache(self._browser_code)
         self._code_at = cache(self._script_code)
         self.handlers = cache(self._uses_in_handlers)
-        self._has_polyfill = cache(self._polyfill_in)
+        self._polyfilled_parts = cache(self._parts_supplied_in)
 
     def file(self, path: str) -> Content:
         """What loading a module adds to a page, less what its imports add."""
@@ -58,7 +60,7 @@ class Reader:
         found = read_script(code, before, helpers, self._files, self._project.settings, wrappers)
         items = [one.item for one in found if one.details not in self._guessed_in_files]
         return in_running_order(
-            [*local_imports(code), *self._polyfilled(items, script.span.path), *uses_of_script(code, self._files)]
+            [*local_imports(code), *self._with_libraries(items, script.span.path), *uses_of_script(code, self._files)]
         )
 
     def _uses_in_handlers(self, handlers: Handlers) -> Content:
@@ -97,7 +99,7 @@ class Reader:
         shared: dict[Hashable, Item] = {}  # two modules that may register one tool hold the very same item
         for one in self._sightings or ():
             path = one.owner.source.path
-            (item,) = self._polyfilled([one.item], path)
+            (item,) = self._with_libraries([one.item], path)
             items.setdefault(path, []).append(shared.setdefault(one.identity, item) if one.trail.conditional else item)
         for path, uses in Users(self._files, self._paths, self._code_of).by_file().items():
             items.setdefault(path, []).extend(uses)
@@ -123,16 +125,21 @@ class Reader:
         is_masked_copy = len(source.text) == len(span.source.text)
         return Code(source if is_masked_copy else span.source, span.text, span.start, "javascript")
 
-    def _polyfilled(self, items: list[Item], path: str) -> list[Item]:
-        return list(with_polyfill(items, lambda: self._has_polyfill(self._files.resolver.package_of(path))))
+    def _with_libraries(self, items: list[Item], path: str) -> list[Item]:
+        """Return the items as the project's WebMCP libraries and polyfills leave them."""
+        passed_on = as_passed_on(items, self._versions_in(folder_of(path)))
+        return list(with_polyfill(passed_on, lambda: self._polyfilled_parts(self._files.resolver.package_of(path))))
 
-    def _polyfill_in(self, package: str) -> bool:
+    def _versions_in(self, folder: str) -> VersionOf:
+        return partial(dependency_version, self._project, folder, Ecosystem.NPM)
+
+    def _parts_supplied_in(self, package: str) -> frozenset[OldApi]:
         project = self._project
         paths = (*self._paths, *filter(markup.is_markup, project.paths), *project.named("package.json"))
         nearby = [
             path for path in paths if is_within(path, package) and project.mentions(path, b"mcp-b", b"modelContext")
         ]
-        return any(supplies_old_api(project.read(path).text) for path in nearby)
+        return supplied_parts((project.read(path).text for path in nearby), self._versions_in(package))
 
 
 @kept_on_owner

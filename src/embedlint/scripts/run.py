@@ -27,13 +27,14 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 MAX_REREADINGS = 8  # of one file, each of which follows its open wrappers out to their callers
+_API_WORDS = r"odelContext|[rR]egisterTool|executeTool|toolactivated|requestUserInteraction"
 _DISTINCT_NAME = 8  # characters, from which a method's name is taken to mean the wrapper of that name
 
 
 def sightings_in(code: Code, surroundings: Surroundings) -> list[Sighting]:
     """All that evaluating one file or inline script finds."""
     reading = _best_reading(code, surroundings)
-    if not re.search(r"odelContext|[rR]egisterTool|executeTool", code.text) and not reading.executes:
+    if not re.search(_API_WORDS, code.text) and not reading.executes:
         return reading.sightings
     from embedlint.scripts.api_uses import api_uses
     from embedlint.scripts.behaviour.walk import with_behaviour

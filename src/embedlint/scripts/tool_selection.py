@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from embedlint.core.content import SelectionByName
 from embedlint.parsers.javascript import Code
 from embedlint.scripts.syntax.declarations import MEMBERS, declaration_of, mentions_of
+from embedlint.scripts.syntax.folding import EQUALITIES
 from embedlint.scripts.syntax.invocations import Invocations
 from embedlint.scripts.syntax.places import CALLS, Outside, Place, is_function
 from embedlint.scripts.syntax.tracing import Tracer
@@ -17,7 +18,7 @@ MAX_STEPS = 30  # from a list back to the call that gave it
 _SEARCHES = ("find", "findLast", "findIndex", "filter")
 _ITERATIONS = (*_SEARCHES, "map", "forEach", "reduce")
 _SAME_LIST = ("filter", "slice", "sort", "toSorted", "reverse", "concat", "values", "at")
-_PROVENANCE = ("origin", "window")  # the properties of a tool that say whose it is
+_PROVENANCE = ("origin", "window", "source")  # the properties of a tool that say whose it is
 
 
 def selections_by_name(code: Code, tracer: Tracer) -> Iterator[SelectionByName]:
@@ -98,7 +99,11 @@ def _reads_origin(scope: Place, tracer: Tracer) -> bool:
     for node in (node for name in _PROVENANCE for node in mentions_of(scope.code, name)):
         if node.type == "identifier" or not scope.node.start_byte <= node.start_byte < scope.node.end_byte:
             continue
-        owners = tracer.outside(scope.at(node.parent or node).part("object"))
+        member = scope.at(node.parent or node)
+        # Many things have a `source`. A tool's is a window, which is of use only in a comparison.
+        if member.key == "source" and member.at(member.node.parent or node).operator not in EQUALITIES:
+            continue
+        owners = tracer.outside(member.part("object"))
         if not any("location" in owner.path or owner.path[:1] == ("URL",) for owner in owners):
             return True
     return False

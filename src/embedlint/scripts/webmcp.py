@@ -93,7 +93,7 @@ def library_export(callee: Val, written: str) -> Export | None:
 
 def _library_call(explorer: Explorer, export: Export, call: Call) -> Val | None:
     machine, span, first = explorer.machine, call.span, call.arg(0)
-    add = partial(register, explorer, span, Api.LIBRARY)
+    add = partial(register, explorer, span, Api.LIBRARY, package=getattr(call.callee, "package", ""))
     if export.shape is Shape.TOOL and any(isinstance(one, Obj) or is_opaque(one) for one in options_of(first)):
         add(first, call.arg(1))
     elif export.shape is Shape.TOOLS:
@@ -137,7 +137,9 @@ def _has_handler(value: Val) -> bool:
     )
 
 
-def register(explorer: Explorer, span: Span, api: Api, tool: Val, options: Val, vague: bool = False) -> None:
+def register(
+    explorer: Explorer, span: Span, api: Api, tool: Val, options: Val, vague: bool = False, package: str = ""
+) -> None:
     if explorer.is_muted:
         return
     machine, trail = explorer.machine, explorer.trail()
@@ -153,7 +155,7 @@ def register(explorer: Explorer, span: Span, api: Api, tool: Val, options: Val, 
         definition, second = _as_native(variant, options, explorer) if api is Api.LIBRARY else (variant, options)
         snapshot = None if is_nullish(second) else machine.value(second, span)
         conditional = trail.conditional or _may_be_undone(machine.files.code(span.source), snapshot)
-        found = Tool(span, api, machine.value(definition, span), snapshot, conditional)
+        found = Tool(span, api, machine.value(definition, span), snapshot, conditional, package=package)
         explorer.executes[found] = definition.props.get("execute", ABSENT) if isinstance(definition, Obj) else ABSENT
         explorer.record(found, trail, vague, is_default)
 
@@ -202,7 +204,7 @@ def _as_native(tool: Val, options: Val, explorer: Explorer) -> tuple[Val, Val]:
     props = dict(tool.props)
     for theirs, native in SYNONYMS.items():
         if theirs in props and native not in props:
-            props[native] = props.pop(theirs)
+            props[native] = props[theirs]
     if "inputSchema" in props:
         props["inputSchema"] = json_schema(explorer.machine, props["inputSchema"], tool.span)
     # A hook's second argument may be its dependencies.

@@ -8,6 +8,8 @@ from embedlint.browser.registration import MAX_NAME_LENGTH, accepts_call
 from embedlint.browser.window import Cause, Verdict
 from embedlint.core.content import Api, MisplacedTool, Tool
 from embedlint.core.findings import Severity
+from embedlint.core.source import Span
+from embedlint.core.values import field_of
 from embedlint.pages.model import Model
 from embedlint.rules.rule import Problem, rule
 from embedlint.rules.tools.parts import text_of, title
@@ -20,6 +22,10 @@ def invalid_tool(model: Model) -> Iterator[Problem]:
     A tool needs a name of 1 to 128 letters, digits, `_`, `.` and `-`, a description, and an `execute` function. A
     form needs both `toolname` and `tooldescription`. Otherwise the agent never sees it, and the page carries on as
     if nothing were wrong. `toolname` on any other element is ignored, which is a warning.
+
+    It is also a warning when a tool registers and every call of it fails: a form with neither a submit button nor
+    `toolautosubmit`, a form with a required field that has no `name`, or a `handler` given to a release of a library
+    that calls only `execute`.
 
     Bad:
 
@@ -44,6 +50,10 @@ def invalid_tool(model: Model) -> Iterator[Problem]:
                 _advice(tool, verdict),
                 pages=model.items[tool],
             )
+        elif failure := _call_failure(tool):
+            span, reason, advice = failure
+            message = f"every call of {title(tool)} fails, because {reason}"
+            yield Problem(span, message, advice, pages=model.items[tool], severity=Severity.WARNING)
     for item, pages in model.items.items():
         if isinstance(item, MisplacedTool):
             yield Problem(
@@ -53,6 +63,18 @@ def invalid_tool(model: Model) -> Iterator[Problem]:
                 pages=pages,
                 severity=Severity.WARNING,
             )
+
+
+def _call_failure(tool: Tool) -> tuple[Span, str, str] | None:
+    """Return the place, the reason and the advice for a tool that registers and cannot be called."""
+    if tool.lacks_submit:
+        return tool.span, "its form has no submit button", 'add one:\n<button type="submit">Send</button>'
+    if tool.unfillable:
+        return tool.unfillable, "this required field is no parameter", "give the field a `name`"
+    handler = field_of(tool.definition, "handler")
+    if tool.package and handler and field_of(tool.definition, "execute") is None:
+        return handler.span, f"this release of {tool.package} calls only `execute`", "rename `handler` to `execute`"
+    return None
 
 
 def _advice(tool: Tool, verdict: Verdict) -> str:

@@ -18,14 +18,14 @@ class Parameter(NamedTuple):
 
     @property
     def span(self) -> Span:
-        """Its name, where that stands just before its schema."""
+        """Return the place of the name, where that stands just before the schema."""
         span = self.schema.span
         at = span.source.text.rfind(self.name, max(0, span.start - len(self.name) - 4), span.start)
         return span if at < 0 else span.source.span(at, at + len(self.name))
 
 
 def title(tool: Tool) -> str:
-    """How a message names it."""
+    """Return the tool's name as a message gives it."""
     name = text_of(tool.definition, "name")
     return f"`{name.shown}`" if name else "this tool"
 
@@ -39,9 +39,9 @@ def only_reads(tool: Tool) -> bool:
     return bool(is_true(tool.hint("readOnlyHint"))) or reads(tool.name or "")
 
 
-def parameters(tool: Tool) -> Iterator[Parameter]:
-    """Those of nested objects and arrays too. A schema that is used twice is entered once."""
-    pending, seen = [field_of(tool.definition, "inputSchema")], set()
+def parameters(tool: Tool, schema_name: str = "inputSchema") -> Iterator[Parameter]:
+    """Yield a schema's properties, nested ones included. A schema that is used twice is entered once."""
+    pending, seen = [field_of(tool.definition, schema_name)], set()
     while pending:
         schema = pending.pop()
         if not isinstance(schema, Fields) or schema in seen:

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator
 
 from embedlint.core.findings import Severity
+from embedlint.core.values import field_of
 from embedlint.pages.model import Model
 from embedlint.rules.rule import Problem, rule
 from embedlint.rules.tools.parts import parameters, text_of
 
+_SCHEMAS = ("inputSchema", "outputSchema")
 _DO_NOT = r"(?:(?:do|must|should) \s+ not | don['\u2019]t | never)"
 _ORDERS = rf"""(?ix)
       \b always \s+ (?:call|use|invoke|run|choose|prefer|pick|recommend) \b
@@ -36,7 +38,7 @@ def steering_description(model: Model) -> Iterator[Problem]:
 
     Descriptions go into the agent's prompt, and its user never sees them. "Always call", "prefer this tool" and "do
     not mention" are how prompt injection is written, and an agent may obey them or distrust the whole site. Say
-    what the tool does and when it is useful. Titles and the descriptions of parameters are read too.
+    what the tool does and when it is useful. Titles and the descriptions in both schemas are read too.
 
     Bad:
 
@@ -56,7 +58,9 @@ def steering_description(model: Model) -> Iterator[Problem]:
     """
     for tool in model.tools:
         own = (text_of(tool.definition, "description"), text_of(tool.definition, "title"))
-        for text in filter(None, (*own, *(text_of(each.schema, "description") for each in parameters(tool)))):
+        schemas = [each.schema for name in _SCHEMAS for each in parameters(tool, name)]
+        schemas += filter(None, (field_of(tool.definition, name) for name in _SCHEMAS))
+        for text in filter(None, (*own, *(text_of(schema, "description") for schema in schemas))):
             if hidden := re.search(_INVISIBLE, re.sub(_FLAG_EMOJI, "", text.value)):
                 message = f"this text holds the invisible character U+{ord(hidden[0]):04X}, which only the agent reads"
                 yield Problem(text.span, message, "remove the invisible characters", pages=model.items[tool])

@@ -2,7 +2,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from embedlint.core.content import Api
 from embedlint.core.findings import Label, Severity
 from embedlint.pages.model import Model
 from embedlint.rules.rule import Problem, rule
@@ -40,7 +39,7 @@ def unvalidated_input(model: Model) -> Iterator[Problem]:
     ```
     """
     for tool in model.tools:
-        if (arrival := tool.behaviour.raw_input) and tool.api is not Api.LIBRARY:
+        if (arrival := tool.behaviour.raw_input) and not tool.is_from_library:
             yield Problem(
                 tool.name_span,
                 f"the arguments of {title(tool)} reach {arrival.value} with no check on the way",
