@@ -25,6 +25,17 @@ class Label:
 
 
 @value_record
+class Repair:
+    """A change that a writer asks for. The guard in `parsers.literals` works out how to write it, if it can."""
+
+    span: Span
+    new: str  # as the browser or server is to get it, without the escapes of any string that holds it
+    old: str | None = None  # the present value of a literal; `None` where the span is in code or markup
+    safe: bool = False
+    option: str = ""  # the JavaScript option that must be the literal's only use; a safe repair has to name one
+
+
+@value_record
 class Edit:
     span: Span
     replacement: str  # as it is to be written in the file

@@ -12,6 +12,7 @@ from embedlint.core.findings import Finding, Label, Severity
 from embedlint.core.source import Span, Unchecked
 from embedlint.pages.model import Model, Page
 from embedlint.rules import exposure, frames, housekeeping, policy, scripts, tools
+from embedlint.rules.repairs import fix_for
 from embedlint.rules.rule import Problem, Rule
 
 _PER_RESPONSE = re.compile(r"""\?[\w%-]+=[^\s"'<>]*|nonce(?:-|=["']?)[\w+/=-]+""")  # a query or a nonce
@@ -100,7 +101,7 @@ def _findings(rule: Rule, model: Model, is_presumed: bool = False) -> Iterator[F
             help=worst.help,
             related=tuple(related.values()),
             routes=routes,
-            fix=worst.fix,
+            fix=fix_for(worst.fix, model),
         )
 
 

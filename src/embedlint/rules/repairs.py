@@ -1,27 +1,39 @@
-"""Fixes that give a header or an attribute a new value."""
+"""The repairs that rules ask for, and the check that turns one into a fix."""
 
 from __future__ import annotations
 
 import re
 
-from embedlint.core.findings import Edit, Fix
+from embedlint.core.findings import Fix, Repair
 from embedlint.core.source import Span
 from embedlint.core.values import Text
+from embedlint.pages.model import Model
 
 
-def new_value(text: Text, value: str | None, *, safe: bool) -> Fix | None:
-    from embedlint.rules.literals import rewrite
-
-    edit = rewrite(text, value) if value is not None and value != text.value else None
-    return Fix((edit,), safe) if edit else None
+def new_value(text: Text, value: str | None, *, safe: bool, option: str = "") -> Repair | None:
+    return Repair(text.span, value, text.value, safe, option) if value and value != text.value else None
 
 
-def new_attribute(element: Span, name: str, value: str) -> Fix | None:
-    """For a frame that is written as a tag."""
-    tag = re.match(r"(?i)<iframe(?=\s)", element.text)
-    edit = tag and Edit(element.source.span(element.start, element.start + tag.end()), f'{tag[0]} {name}="{value}"')
-    return Fix((edit,), safe=False) if edit else None
-
-
-def new_part(text: Text, start: int, end: int, part: str, *, safe: bool) -> Fix | None:
+def new_part(text: Text, start: int, end: int, part: str, *, safe: bool) -> Repair | None:
     return new_value(text, text.value[:start] + part + text.value[end:], safe=safe)
+
+
+def new_attribute(element: Span, name: str, value: str) -> Repair | None:
+    """Return a repair only for a frame that is written as a tag."""
+    tag = re.match(r"(?i)<iframe(?=\s)", element.text)
+    end_of_name = element.start + len("<iframe")
+    return Repair(element.source.span(end_of_name, end_of_name), f' {name}="{value}"') if tag else None
+
+
+def fix_for(repair: Repair | None, model: Model) -> Fix | None:
+    """Return the fix that makes a repair, if the guard lets it through."""
+    if repair is None or "://" in repair.span.path:
+        return None
+    from embedlint.parsers.literals import guarded_edit
+    from embedlint.parsers.literals.uses import is_only_used_as
+
+    file = next((source for source in model.sources if source.path == repair.span.path), repair.span.source)
+    if (repair.safe or repair.option) and not is_only_used_as(repair.span, repair.option, model.sources):
+        return None
+    edit = guarded_edit(repair, file)
+    return edit and Fix((edit,), repair.safe)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
-from embedlint.core.findings import Fix, Label, Severity
+from embedlint.core.findings import Label, Repair, Severity
 from embedlint.core.records import record
 from embedlint.core.source import Span
 from embedlint.pages.model import Model, Page
@@ -25,7 +25,7 @@ class Problem:
     related: tuple[Label, ...] = ()
     pages: Iterable[Page] = ()
     severity: Severity | None = None  # where it differs from the rule's
-    fix: Fix | None = None
+    fix: Repair | None = None
     refutes_policy: bool = False  # the site would not work, so a header that is only presumed is unlikely to be sent
     cause: Hashable = None  # where it is set, it joins problems at different places into one finding
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from html import unescape
 
 from embedlint.core.content import Script
-from embedlint.core.findings import Edit
+from embedlint.core.findings import Repair
 from embedlint.core.source import Source, Span
 from embedlint.core.values import Text
 from embedlint.parsers.javascript import SUFFIXES
@@ -23,8 +23,8 @@ _CONSTANT = re.compile(r"""\bconst\s+([\w$]+)\s*(?::\s*string\s*)?=\s*["'`]\Z"""
 _LOOK_BACK = 200
 
 
-def edit_for(script: Script, file: Source, attributes: Mapping[str, str]) -> Edit | None:
-    """`None` unless the element surely loads this one URL. `file` holds the element, as it is on disk."""
+def repair_for(script: Script, file: Source, attributes: Mapping[str, str]) -> Repair | None:
+    """Return `None` unless the element surely loads this one URL. `file` holds the element, as it is on disk."""
     url = script.url
     if url is None or unescape(url.span.text).strip() != url.value.strip():
         return None  # a hash must not outlive a variable's present value
@@ -44,14 +44,14 @@ def _constant_of(url: Text) -> str | None:
     return match[1] if match else None
 
 
-def _in_tag(tag: Span, url: Text, attributes: Mapping[str, str]) -> Edit | None:
+def _in_tag(tag: Span, url: Text, attributes: Mapping[str, str]) -> Repair | None:
     text = tag.source.text
     if url.span.path == tag.path and tag.start < url.span.start < tag.end:
         opening, closing = _OPENING.search(text, tag.start, url.span.start), _CLOSING.match(text, url.span.end)
         if not (opening and closing):
             return None
         gap, end = opening[1], closing.end()
-        quote = opening[2] if re.fullmatch(r"""\\?["']""", opening[2]) else '"'
+        quote = opening[2][-1] if re.fullmatch(r"""\\?["']""", opening[2]) else '"'
     elif (name := _constant_of(url)) and (named := re.search(rf"(\s+)src=\{{\s*{re.escape(name)}\s*\}}", tag.text)):
         gap, end, quote = named[1], tag.start + named.end(), '"'
     else:
@@ -59,22 +59,22 @@ def _in_tag(tag: Span, url: Text, attributes: Mapping[str, str]) -> Edit | None:
     own_line = re.search(r"(?:\r\n?|\n)[ \t]*\Z", gap)
     names = _as_properties(attributes) if tag.path.lower().endswith(SUFFIXES) else attributes
     added = (f"{own_line[0] if own_line else ' '}{name}={quote}{value}{quote}" for name, value in names.items())
-    return Edit(tag.source.span(end, end), "".join(added))
+    return Repair(tag.source.span(end, end), "".join(added))
 
 
-def _as_options(call: Span, url: Text, attributes: Mapping[str, str]) -> Edit | None:
+def _as_options(call: Span, url: Text, attributes: Mapping[str, str]) -> Repair | None:
     """As in `useHead({script: [{src: "…"}]})` and `javascript_include_tag "…"`."""
     file, end = call.source, url.span.end + 1
     opening = _OPTION.search(file.text, call.start, url.span.start)
     if not opening or not _AFTER_OPTION.match(file.text, end):
         return None
     names = _as_properties(attributes) if "createElement" in call.text else attributes
-    return Edit(
+    return Repair(
         file.span(end, end), "".join(f", {name}: {opening[1]}{value}{opening[1]}" for name, value in names.items())
     )
 
 
-def _within_line(creation: Span, url: Text, attributes: Mapping[str, str]) -> Edit | None:
+def _within_line(creation: Span, url: Text, attributes: Mapping[str, str]) -> Repair | None:
     """A vendor's snippet is often one line. After a `;`, the assignment is no branch's whole body."""
     file = creation.source
     assigned = _ASSIGNED_IN_LINE.search(file.text, max(creation.end, url.span.start - _LOOK_BACK), url.span.start)
@@ -82,10 +82,10 @@ def _within_line(creation: Span, url: Text, attributes: Mapping[str, str]) -> Ed
         return None
     element, quote, at = assigned[1], assigned[2], assigned.start(1)
     added = (f"{element}.{name}={quote}{value}{quote};" for name, value in _as_properties(attributes).items())
-    return Edit(file.span(at, at), "".join(added))
+    return Repair(file.span(at, at), "".join(added))
 
 
-def _as_statements(creation: Span, url: Text, attributes: Mapping[str, str]) -> Edit | None:
+def _as_statements(creation: Span, url: Text, attributes: Mapping[str, str]) -> Repair | None:
     """They go before `script.src = ...`, because that assignment can start the request."""
     file = creation.source
     line = file.line_span(url.span.line)
@@ -102,7 +102,7 @@ def _as_statements(creation: Span, url: Text, attributes: Mapping[str, str]) -> 
         calls = [f"{name} = {quote}{value}{quote}" for name, value in _as_properties(attributes).items()]
     line_end = "\r\n" if file.text.endswith("\r\n", 0, line.start) else file.text[line.start - 1]
     added = (f"{indent[0]}{element}.{call}{rest[1]}{line_end}" for call in calls)
-    return Edit(file.span(line.start, line.start), "".join(added))
+    return Repair(file.span(line.start, line.start), "".join(added))
 
 
 def _as_properties(attributes: Mapping[str, str]) -> dict[str, str]:

@@ -17,8 +17,9 @@ from embedlint.crawl.addresses import FetchError
 from embedlint.crawl.transport import Terms
 from embedlint.data.vendors import compromised_host
 from embedlint.fix.pin.downloads import download, sign_of_change
-from embedlint.fix.pin.edits import edit_for
+from embedlint.fix.pin.edits import repair_for
 from embedlint.pages.model import Model
+from embedlint.parsers.literals import guarded_edit
 from embedlint.project.files import Project
 from embedlint.rules.scripts.loads import Load, acceptance, loads
 from embedlint.rules.scripts.stability import Kind, stability
@@ -135,7 +136,9 @@ class Planner:
     def _write(self, load: Load, attributes: dict[str, str], caution: str) -> _Decision:
         place = load.script.span
         is_sure = len(self.urls[place.path, place.start]) == 1
-        if is_sure and (edit := edit_for(load.script, self.project.read(place.path), attributes)):
+        file = self.project.read(place.path)
+        repair = repair_for(load.script, file, attributes) if is_sure else None
+        if edit := repair and guarded_edit(repair, file):
             return Status.PINNED, caution if "integrity" in attributes else "it lacked only `crossorigin`", edit
         wanted = " ".join(f'{name}="{value}"' for name, value in attributes.items())
         return Status.LEFT, f"its element cannot be rewritten safely; give it {wanted}", None

@@ -56,7 +56,7 @@ def _entry(option: str, entry: Value, origins: Value, pages: list[Page]) -> Iter
     if verdict.holds is False:
         meant = _meant(entry)
         advice = f'write `"{meant}"`' if meant else 'list each origin in full, like `"https://app.example"`'
-        fix = new_value(entry, meant, safe=False) if isinstance(entry, Text) else None
+        fix = new_value(entry, meant, safe=False, option=option) if isinstance(entry, Text) else None
         message = f"the browser rejects this call of `{_CALLS[option]}`: in `{option}`, {verdict.reason}"
         yield Problem(entry.span, message, advice, pages=pages, fix=fix)
     elif url is None or not isinstance(entry, Text):
@@ -66,7 +66,7 @@ def _entry(option: str, entry: Value, origins: Value, pages: list[Page]) -> Iter
         yield Problem(entry.span, message, "list each origin in full", pages=pages)
     elif url.path.strip(f"/{HOLE}"):
         message = f"the browser drops the path, so `{option}` covers all of {url.origin}"
-        fix = new_value(entry, str(url.origin), safe=True)
+        fix = new_value(entry, str(url.origin), safe=True, option=option)
         yield Problem(entry.span, message, f'write `"{url.origin}"`', pages=pages, severity=Severity.WARNING, fix=fix)
     elif url.origin.is_loopback and not all(page.site.origin.is_loopback for page in pages):
         # With no other sign of a public deployment, this may be a demonstration that only ever runs locally.

@@ -7,7 +7,7 @@ from embedlint.browser.origins import describe, same_origin
 from embedlint.browser.registration import names_origin
 from embedlint.browser.window import Window
 from embedlint.core.content import Frame
-from embedlint.core.findings import Fix, Label, Severity
+from embedlint.core.findings import Label, Repair, Severity
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Span
 from embedlint.core.urls import Origin
@@ -130,7 +130,7 @@ def _place(element: Frame) -> Span:
     return element.allow.span if element.allow and element.allow.value else element.span
 
 
-def _with_features(element: Frame, features: Sequence[str]) -> tuple[str, Fix | None]:
+def _with_features(element: Frame, features: Sequence[str]) -> tuple[str, Repair | None]:
     allow = element.allow
     if allow is None:
         return "; ".join(features), new_attribute(element.span, "allow", "; ".join(features))

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from embedlint.browser.allowlists import NONE, Declaration, attribute_policy
 from embedlint.browser.window import Cause, Window
-from embedlint.core.findings import Fix, Label, Severity
+from embedlint.core.findings import Label, Repair, Severity
 from embedlint.core.source import Span
 from embedlint.core.values import shown
 from embedlint.pages.model import Model, Page
@@ -133,7 +133,7 @@ def _problem(page: Page, need: Need, entries: Sequence[Declaration], header: str
     )
 
 
-def _fix(mended: dict[Declaration, str]) -> Fix | None:
+def _fix(mended: dict[Declaration, str]) -> Repair | None:
     text = next(iter(mended)).text
     if any(entry.text != text for entry in mended):
         return None

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from embedlint.browser.allowlists import current_policy, header_policy, joined
 from embedlint.browser.dictionary import parse_dictionary
 from embedlint.core.content import Frame, Query, Tool
-from embedlint.core.findings import Fix, Label, Severity
+from embedlint.core.findings import Label, Repair, Severity
 from embedlint.core.headers import PERMISSIONS_POLICY, Headers
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.routes import in_every_locale
@@ -175,7 +175,7 @@ def _open_pages(pages: Sequence[Page], model: Model) -> Problem:
     return Problem(_place(page), message, advice, _label(page), (*related, *_others(pages)), pages, severity, fix)
 
 
-def _closed_everywhere(page: Page, model: Model) -> Fix | None:
+def _closed_everywhere(page: Page, model: Model) -> Repair | None:
     """A site that writes one policy and has no use for `tools` can have it off on every page."""
     response = page.views[0].response
     written = {line.value.span for line in page.site.written if line.key == PERMISSIONS_POLICY}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from embedlint.browser.integrity import Hash, parse_hashes
 from embedlint.browser.window import Cause
 from embedlint.core.content import Loader
-from embedlint.core.findings import Edit, Fix, Label, Severity
+from embedlint.core.findings import Label, Repair, Severity
 from embedlint.core.urls import Url
 from embedlint.core.values import Text
 from embedlint.pages.model import Model
@@ -125,7 +125,7 @@ def _without_cors(load: Load, integrity: Text) -> Problem | None:
     )
 
 
-def _add_crossorigin(load: Load, integrity: Text) -> Fix | None:
+def _add_crossorigin(load: Load, integrity: Text) -> Repair | None:
     """Only for an attribute of a tag. Unsafe, because a script that was refused starts to run."""
     tag, value = load.script.span, integrity.span
     if not tag.text.startswith("<") or value.source is not tag.source or not tag.start < value.start < tag.end:
@@ -135,7 +135,7 @@ def _add_crossorigin(load: Load, integrity: Text) -> Fix | None:
         return None
     quote, end = opening[1], value.end + len(opening[1])
     name = "crossOrigin" if tag.path.endswith((".jsx", ".tsx", ".js")) else "crossorigin"
-    return Fix((Edit(tag.source.span(end, end), f" {name}={quote}anonymous{quote}"),), safe=False)
+    return Repair(tag.source.span(end, end), f" {name}={quote}anonymous{quote}")
 
 
 def _on_changing_url(load: Load, integrity: Text) -> Problem | None:

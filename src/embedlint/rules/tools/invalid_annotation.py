@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from embedlint.browser.registration import is_absent
 from embedlint.core.content import Api, Tool
-from embedlint.core.findings import Edit, Fix, Label, Severity
+from embedlint.core.findings import Label, Repair, Severity
 from embedlint.core.values import Fields, Scalar, Text, Unknown, Value, field_of
 from embedlint.data.tool_words import HINTS, SERVER_HINTS
 from embedlint.pages.model import Model
@@ -55,7 +55,7 @@ def _not_booleans(tool: Tool) -> Iterator[Problem]:
         if isinstance(hint, Text):
             meant = "false" if hint.value.strip().lower() in ("false", "no", "0", "") else "true"
             message = f'`{name}` is the string "{hint.shown}", which the browser takes as {taken}'
-            fix = _unquote(hint, meant, safe=meant == taken)
+            fix = _unquote(name, hint, meant, safe=meant == taken)
             yield Problem(hint.span, message, f"write a boolean:\n{name}: {meant}", fix=fix)
         else:
             message = f"`{name}` is not a boolean, and the browser takes it as {taken}"
@@ -66,13 +66,13 @@ def _is_boolean(hint: Value | None) -> bool:
     return isinstance(hint, Scalar) and isinstance(hint.value, bool)
 
 
-def _unquote(hint: Text, meant: str, safe: bool) -> Fix | None:
+def _unquote(name: str, hint: Text, meant: str, safe: bool) -> Repair | None:
     """Only a literal in place: a constant elsewhere may be needed as a string."""
     span = hint.span
     before = span.source.text[max(0, span.start - 60) : span.start]
     if span.text.lower() != meant or not re.search(r"""(?:Hint|debugging)["']?\s*:\s*["'`]$""", before):
         return None
-    return Fix((Edit(span.source.span(span.start - 1, span.end + 1), meant),), safe)
+    return Repair(span.source.span(span.start - 1, span.end + 1), meant, safe=safe, option=name)
 
 
 def _contradiction(tool: Tool) -> Iterator[Problem]:
