@@ -72,3 +72,29 @@ def test_a_damaged_file_exits_2_and_is_left_alone(site, text, message, flags):
     result = run(write(site, {"known.json": text}), *flags)
     assert (result.status, result.out, (site / "known.json").read_text()) == (2, "", text)
     assert message in result.err
+
+
+REFUSED = '<iframe src="/widget" allow="tools"></iframe>'
+VERCEL = '{"headers": [{"source": "/(.*)", "headers": [{"key": "Permissions-Policy", "value": "tools=()"}]}]}'
+COMPUTED = "server { root /srv/site; add_header Permissions-Policy $policy_from_elsewhere; include /etc/other/*; }"
+
+
+@pytest.mark.parametrize(
+    ("edits", "is_kept"),
+    [
+        ({"vercel.json": "{"}, True),
+        ({"index.html": REFUSED.replace('"tools"', '"{{ allow }}"')}, True),
+        ({"index.html": b"\xff\xfe" + REFUSED.encode("utf-16-le")}, True),
+        ({".embedlint.yaml": "exclude: [index.html]"}, True),
+        ({".embedlint.yaml": "rules: {blocked-delegation: 'off'}"}, True),
+        ({"vercel.json": "{}", "nginx.conf": COMPUTED}, True),
+        ({"index.html": "<p>Hello</p>"}, False),
+        ({"vercel.json": VERCEL.replace("()", "(self)")}, False),
+    ],
+)
+def test_writing_again_keeps_what_could_not_be_checked(tmp_path, edits, is_kept):
+    command = ("check", "--baseline", "known.json", "--write-baseline")
+    run(write(tmp_path, {"index.html": REFUSED, "vercel.json": VERCEL}), *command)
+    assert "blocked-delegation" in (tmp_path / "known.json").read_text()
+    run(write(tmp_path, edits), *command)
+    assert ("blocked-delegation" in (tmp_path / "known.json").read_text()) == is_kept

@@ -4,19 +4,14 @@ from __future__ import annotations
 
 import argparse
 import os
-import sys
-from collections import Counter
-from collections.abc import Sequence
+from dataclasses import replace
 
 from embedlint.cli.project_options import NamedProject, refuse_untracked
 from embedlint.cli.verdict import Verdict
 from embedlint.core.errors import UsageError
-from embedlint.core.escapes import printable
-from embedlint.core.findings import Finding
-from embedlint.core.source import Unchecked
+from embedlint.core.findings import joined_by_group
 from embedlint.project.settings import Settings
-from embedlint.report.model import counted
-from embedlint.suppress.hidden import UNCHECKED, Hidden, Means, Triage
+from embedlint.suppress.hidden import Hidden, Means, Triage
 
 
 def select(verdict: Verdict, settings: Settings, options: argparse.Namespace, project: NamedProject | None) -> Triage:
@@ -33,7 +28,9 @@ def select(verdict: Verdict, settings: Settings, options: argparse.Namespace, pr
         from embedlint.suppress.baseline import read_baseline, split_recorded
 
         if options.write_baseline:
-            _record(path, asked_about(triage), options, is_strict(settings, options), origins, project)
+            from embedlint.cli.recording import record
+
+            record(path, replace(verdict, triage=asked_about(triage)), settings, options, project)
         elif os.path.exists(path):
             refuse_untracked(options, path)
         baseline = read_baseline(path)
@@ -43,39 +40,8 @@ def select(verdict: Verdict, settings: Settings, options: argparse.Namespace, pr
         triage = Triage(findings, unchecked, triage.hidden + hidden)
     elif options.write_baseline:
         raise UsageError("--write-baseline needs a file: add --baseline FILE, or `baseline` to .embedlint.yaml")
-    return asked_about(triage._replace(hidden=triage.hidden + verdict.by_vendors))
+    return asked_about(Triage(joined_by_group(triage.findings), triage.unchecked, triage.hidden + verdict.by_vendors))
 
 
 def is_strict(settings: Settings, options: argparse.Namespace) -> bool:
     return bool(options.strict or settings.strict)
-
-
-def _record(
-    path: str,
-    triage: Triage,
-    options: argparse.Namespace,
-    strict: bool,
-    origins: frozenset[str],
-    project: NamedProject | None,
-) -> None:
-    """Entries that this run did not look for stay, so a crawl and a checkout can share one file."""
-    from embedlint.suppress.baseline import SERVED, Entry, entries_of, read_baseline, write_baseline
-
-    compares = getattr(options, "compare", False)
-
-    def was_looked_for(entry: Entry) -> bool:
-        if entry.rule == UNCHECKED and not strict:
-            return False
-        if entry.rule == "header-drift":  # it points into the checkout, and only a crawl finds it
-            return project is None and compares
-        if project is None:
-            return entry.path == SERVED
-        return entry.path != SERVED and (entry.path == "." or project.covers(entry.path))
-
-    old = read_baseline(path) if os.path.exists(path) else Counter()
-    unchecked = [item for item in triage.unchecked if strict and not item.is_failure]
-    items: Sequence[Finding | Unchecked] = [*triage.findings, *unchecked]
-    new = Counter(entry for item in items for entry in entries_of(item, origins))
-    write_baseline(path, new | Counter({entry: count for entry, count in old.items() if not was_looked_for(entry)}))
-    also = f" and {counted(len(unchecked), 'unchecked item')}" if unchecked else ""
-    print(printable(f"Recorded {counted(len(triage.findings), 'finding')}{also} in {path}."), file=sys.stderr)

@@ -23,6 +23,7 @@ class Verdict:
     quoted: dict[str, Source]  # the files that findings point into
     has_pages: bool
     unknown_sites: int
+    under_unknown_header: frozenset[str]  # the files of the pages for which some header is not even presumed
     own_origins: frozenset[str]  # of a captured site
     diagram: str  # only if a format shows it
     expires: float  # when the same files may get another verdict
@@ -43,7 +44,13 @@ def verdict_on_project(project: NamedProject, options: argparse.Namespace) -> Ve
 
 
 def verdict_on(model: Model, options: argparse.Namespace, project: NamedProject | None) -> Verdict:
-    from embedlint.pages.coverage import failures_in, has_pages, lack_of_pages, sites_with_unknown_header
+    from embedlint.pages.coverage import (
+        failures_in,
+        files_under_unknown_header,
+        has_pages,
+        lack_of_pages,
+        sites_with_unknown_header,
+    )
     from embedlint.rules import judge
     from embedlint.rules.policy.invalid_trial_token import next_expiry
     from embedlint.suppress.triage import hidden_by_vendors, split_ignored
@@ -60,6 +67,7 @@ def verdict_on(model: Model, options: argparse.Namespace, project: NamedProject 
         quoted={source.path: source for source in model.sources if source.path in quoted},
         has_pages=has_pages(model),
         unknown_sites=sites_with_unknown_header(model),
+        under_unknown_header=frozenset(files_under_unknown_header(model)),
         own_origins=frozenset(str(page.site.origin) for page in model.pages if page.captured),
         diagram=_diagram(model, project) if _shows_diagram(options) else "",
         expires=0 if any(item.is_failure for item in unchecked) else expires,

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from enum import IntEnum
 
+from embedlint.core.groups import grouped
 from embedlint.core.records import record, value_record
 from embedlint.core.source import Span
 
@@ -57,3 +60,26 @@ class Finding:
     related: tuple[Label, ...] = ()
     routes: tuple[str, ...] = ()  # every route or URL that this one cause affects
     fix: Fix | None = None
+    group: str = ""  # findings that one change would end share this, and are reported as one
+
+
+def joined_by_group(findings: Iterable[Finding]) -> list[Finding]:
+    """Return one finding for each group. Call it last, as comments and baselines hide a group's members one by one."""
+    groups = grouped(((finding.rule, finding.group) if finding.group else finding, finding) for finding in findings)
+    return [_joined(members) for members in groups.values()]
+
+
+def _joined(members: Sequence[Finding]) -> Finding:
+    first, *others = sorted(members, key=lambda finding: -finding.severity)
+    if not others:
+        return first
+    labels = [*first.related]
+    for other in others:
+        labels += [Label(other.primary.span, f"also {', '.join(other.routes[:1]) or 'this page'}"), *other.related]
+    by_place = grouped(((label.span.path, label.span.start), label) for label in labels)
+    return replace(
+        first,
+        message=f"{first.message}; the same holds for other pages of the site",
+        related=tuple(same_place[0] for same_place in by_place.values()),
+        routes=tuple(sorted({route for member in members for route in member.routes})),
+    )

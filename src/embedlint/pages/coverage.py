@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from embedlint.core.content import flatten
 from embedlint.core.headers import PERMISSIONS_POLICY
 from embedlint.core.source import Unchecked
 from embedlint.pages.model import Model
@@ -29,6 +30,14 @@ def sites_with_unknown_header(model: Model) -> int:
             and (not page.site.headers_known or any(v.response.headers.doubt(PERMISSIONS_POLICY) for v in page.views))
         }
     )
+
+
+def files_under_unknown_header(model: Model) -> Iterator[str]:
+    """Yield the files that make up each page with a header that is neither known nor presumed."""
+    for page in model.pages:
+        if any(view.response.headers.presuming().doubts for view in page.views):
+            yield page.span.path
+            yield from (item.span.path for item in flatten(page.content) if hasattr(item, "span"))
 
 
 def failures_in(model: Model) -> list[Unchecked]:

@@ -102,6 +102,7 @@ def _findings(rule: Rule, model: Model, is_presumed: bool = False) -> Iterator[F
             related=tuple(related.values()),
             routes=routes,
             fix=fix_for(worst.fix, model),
+            group=worst.group,
         )
 
 

@@ -36,4 +36,4 @@ def fix_for(repair: Repair | None, model: Model) -> Fix | None:
     if (repair.safe or repair.option) and not is_only_used_as(repair.span, repair.option, model.sources):
         return None
     edit = guarded_edit(repair, file)
-    return edit and Fix((edit,), repair.safe)
+    return Fix((edit,), repair.safe) if edit else None

@@ -27,6 +27,7 @@ class Problem:
     severity: Severity | None = None  # where it differs from the rule's
     fix: Repair | None = None
     refutes_policy: bool = False  # the site would not work, so a header that is only presumed is unlikely to be sent
+    group: str = ""  # see `Finding.group`
     cause: Hashable = None  # where it is set, it joins problems at different places into one finding
 
 

@@ -43,7 +43,7 @@ def entries_of(finding: Finding | Unchecked, own_origins: Container[str]) -> lis
 def split_recorded(
     findings: Sequence[_Item], baseline: Counter[Entry], own_origins: Container[str]
 ) -> tuple[list[_Item], list[_Item]]:
-    """The new findings, and the recorded ones. An entry excuses only as many as it counts."""
+    """Return the new findings and the recorded ones. An entry excuses only as many as it counts."""
     left, new, recorded = baseline.copy(), [], []
     for finding in findings:
         entries = entries_of(finding, own_origins)

@@ -155,9 +155,9 @@ def _python_value(token: str) -> object:
 
 
 def _parse_xml(text: str) -> object:
-    from lxml import etree
+    from xml.etree.ElementTree import fromstring
 
-    return etree.fromstring(text.encode(errors="replace"), etree.XMLParser(resolve_entities=False))
+    return fromstring(text)
 
 
 _DOUBLE, _SINGLE = r'"(?:\\.|[^"\\])*+"', r"'(?:\\.|[^'\\])*+'"
