@@ -90,6 +90,11 @@ class Unchecked:
         """An internal error, which nothing can accept and with which no run passes."""
         return self.reason.startswith(FAILED)
 
+    @property
+    def is_syntax_error(self) -> bool:
+        """Whether this is a config file that breaks its own syntax."""
+        return self.broken and self.reason.startswith("cannot be parsed: ")
+
     @staticmethod
     def at(span: Span, reason: str, remedy: str = "", broken: bool = False) -> Unchecked:
         return Unchecked(span.path, span.line, reason, remedy, broken)

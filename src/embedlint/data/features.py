@@ -36,6 +36,11 @@ OTHER_PLATFORMS = _names("bluetooth web-share")
 
 ENFORCED = DEFAULT_ALL | DEFAULT_SELF | OTHER_PLATFORMS
 
+# A frame that asks for one of these cannot do its job without it: a call, a map, a payment or a sign-in.
+ESSENTIAL = _names("""
+    camera display-capture geolocation microphone payment publickey-credentials-create publickey-credentials-get
+""")
+
 # Real names that are behind a flag, in a trial, for installed apps only, or in another browser or a specification.
 ELSEWHERE = _names("""
     all-screens-capture ambient-light-sensor autofill battery controlled-frame device-attributes direct-sockets

@@ -46,6 +46,8 @@ def request_header(name: str, url: Url, trace: Trace, span: Span) -> str:
     name = name.lower()
     if name == "host":
         return str(url.origin).partition("://")[2]
+    if name == "cookie":
+        return trace.from_visitor(span)
     value = url.origin.scheme if name == "x-forwarded-proto" else _SENT_BY_BROWSERS.get(name)
     if value is None:
         return ""

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import cast
+from itertools import islice
+from typing import NamedTuple
 
-from embedlint.core.headers import ANY_HEADER, Doubt, Headers
+from embedlint.core.headers import ANY_HEADER, POLICY_HEADERS, Doubt, Headers
 from embedlint.core.source import Span, Unchecked
 from embedlint.core.values import HOLE
 from embedlint.hosting.common.directives import MAX_VALUE_LENGTH, Directive, bounded
@@ -24,6 +25,12 @@ class Undecidable(Exception):
     def __init__(self, cause: Unchecked) -> None:
         super().__init__(cause.reason)
         self.cause = cause
+
+
+class _Outcome(NamedTuple):
+    response: Response
+    cause: Unchecked | None  # the open question whose other answer leads here
+    visitor_input: Span | None
 
 
 class Captures:
@@ -43,7 +50,9 @@ class Captures:
 class Trace:
     """One way for the request to go. `script` answers the first questions; the rest get their likely answer."""
 
-    def __init__(self, script: tuple[bool, ...] = ()) -> None:
+    def __init__(self, script: tuple[bool, ...] = (), is_plain: bool = True) -> None:
+        self.is_plain = is_plain  # the request has no cookies, and no query beyond that of its URL
+        self.visitor_input: Span | None = None  # the first line that looks for a query or a cookie
         self.steps: list[Step] = []
         self.asked: list[tuple[bool, Unchecked]] = []
         self._script = script
@@ -59,6 +68,11 @@ class Trace:
     def depends(self, span: Span, on: str, likely: bool = True) -> bool:
         """An open question that one line raises."""
         return self.either((span, on), Unchecked.at(span, f"the headers depend on {on}"), likely)
+
+    def from_visitor(self, span: Span, sample: str = HOLE) -> str:
+        """Return a query or a cookie that a plain request lacks, and that some visitor may send."""
+        self.visitor_input = self.visitor_input or span
+        return "" if self.is_plain else sample
 
     def present(self, directives: Iterable[Directive]) -> list[Directive]:
         return [directive for directive in directives if not directive.guards or self.holds(directive)]
@@ -126,21 +140,42 @@ def unknown_response(cause: Unchecked, steps: Iterable[Step] = ()) -> Response:
 
 
 def decide(follow: Callable[[Trace], Response]) -> Response:
-    """The likeliest response, with a doubt for each header that another answer would change."""
+    """Return the likeliest response, with a doubt for each header that another answer would change."""
+    likeliest, *others = islice(_outcomes(follow, is_plain=True), MAX_OUTCOMES + 1)
+    alternatives = [(other.response, other.cause) for other in others if other.cause]
+    if len(others) == MAX_OUTCOMES:
+        return unknown_response(alternatives[-1][1], likeliest.response.steps)
+    response = agreed(likeliest.response, alternatives)
+    if condition := likeliest.visitor_input:
+        return replace(response, steps=(*response.steps, *_lost_for_some_visitors(follow, response, condition)))
+    return response
+
+
+def _lost_for_some_visitors(follow: Callable[[Trace], Response], plain: Response, condition: Span) -> Iterator[Step]:
+    """Yield a step for each line that a plain request gets, and that the page lacks with some query or cookie."""
+    lines = [line for line in plain.headers.lines if line.key in POLICY_HEADERS and not plain.headers.doubt(line.key)]
+    if not lines:
+        return
+    responses = (outcome.response for outcome in islice(_outcomes(follow, is_plain=False), MAX_OUTCOMES))
+    pages = [response for response in responses if response.status in (200, None)]
+    for line in lines:
+        if any(not page.headers.doubt(line.key) and line.value.value not in _values(page, line.key) for page in pages):
+            yield Step(Effect.VARIES, line.span, "lost for requests with some query or cookie", line, condition)
+
+
+def _outcomes(follow: Callable[[Trace], Response], is_plain: bool) -> Iterator[_Outcome]:
+    """Follow the request once for each way to answer the open questions, the likeliest first."""
     pending: list[tuple[tuple[bool, ...], Unchecked | None]] = [((), None)]
-    outcomes: list[tuple[Response, Unchecked | None]] = []
     while pending:
         script, cause = pending.pop()
-        if cause and len(outcomes) >= MAX_OUTCOMES:
-            return unknown_response(cause, outcomes[0][0].steps)
-        trace = Trace(script)
+        trace = Trace(script, is_plain)
         try:
-            outcomes.append((follow(trace), cause))
+            response = follow(trace)
         except Undecidable as stop:
-            outcomes.append((unknown_response(stop.cause, trace.steps), cause))
+            response = unknown_response(stop.cause, trace.steps)
+        yield _Outcome(response, cause, trace.visitor_input)
         answers = [answer for answer, _ in trace.asked[: MAX_OUTCOMES + len(script)]]
         pending += [((*answers[:at], not answers[at]), trace.asked[at][1]) for at in range(len(script), len(answers))]
-    return agreed(outcomes[0][0], cast("list[tuple[Response, Unchecked]]", outcomes[1:]))
 
 
 def agreed(likeliest: Response, others: list[tuple[Response, Unchecked]]) -> Response:

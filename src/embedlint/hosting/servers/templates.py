@@ -12,7 +12,8 @@ from embedlint.hosting.common.directives import Guard
 
 CONTROL = "\f"  # masks a tag that prints nothing; white space to every parser
 
-_TAG = re.compile(r"\{\{[^{}\n]*\}\}|\{%[^%]*%\}|<%(?:[^%]|%[^>]){0,500}%>|\{#[^#]*#\}")
+_PLACEHOLDER = r"(?<![$%{])\{[A-Z][A-Z\d_]+\}"  # such as `{STAGE}`, which a start-up script fills in
+_TAG = re.compile(r"\{\{[^{}\n]*\}\}|\{%[^%]*%\}|<%(?:[^%]|%[^>]){0,500}%>|\{#[^#]*#\}|" + _PLACEHOLDER)
 _OPENS = re.compile(r"(?:if|for|unless|range|with|case)\b|.*\bdo(?:\s*\|.*\|)?$")
 _SWITCHES = re.compile(r"(?:else|elif|elsif|when)\b")
 _CLOSES = re.compile(r"end(?:if|for|with)?$")
@@ -37,7 +38,7 @@ class Masked:
         if tag[0].startswith("{#"):
             return " " * len(tag[0])
         if not (closes or switches or opens):
-            prints = tag[0].startswith(("{{", "<%=")) or code.startswith("include")
+            prints = tag[0].startswith(("{{", "<%=")) or tag[0][1].isupper() or code.startswith("include")
             return (HOLE if prints else CONTROL) * len(tag[0])
         if closes or switches:
             del self._open[-1:]
@@ -68,4 +69,4 @@ class Masked:
 
 
 def _code_of(tag: str) -> str:
-    return tag[2:-2].strip("-=~@ \t\r\n")
+    return tag[1:-1] if re.fullmatch(_PLACEHOLDER, tag) else tag[2:-2].strip("-=~@ \t\r\n")

@@ -8,7 +8,7 @@ from embedlint.browser.window import Cause, Verdict, Window
 from embedlint.core.findings import Label, Severity
 from embedlint.core.urls import parse_url
 from embedlint.core.values import shown
-from embedlint.data.features import TOOLS
+from embedlint.data.features import ESSENTIAL, TOOLS
 from embedlint.data.vendors import is_stock_embed
 from embedlint.pages.model import Model
 from embedlint.rules.embeds import Embedding, embeddings, may_be_own_origin
@@ -17,6 +17,8 @@ from embedlint.rules.policy.intended_policy import rewritten_entry
 from embedlint.rules.rule import Problem, rule
 
 _WITHHELD = (Cause.EMBEDDER_HEADER, Cause.EMBEDDER_LACKS)
+# A frame that asks for several of these has a list that was pasted whole from some embed code.
+_BOILERPLATE = frozenset({"accelerometer", "ambient-light-sensor", "gyroscope", "magnetometer", "midi", "vr"})
 
 
 @rule("blocked-delegation", Severity.ERROR)
@@ -24,8 +26,9 @@ def blocked_delegation(model: Model) -> Iterator[Problem]:
     """A frame's `allow` asks for a feature that the page's header, or a document above it, withholds.
 
     `allow` can only pass on what the page has, and only to origins that its header lists. Otherwise the frame loads
-    and the feature silently fails. It is an error for `tools`, a warning for other features, and a note for the stock
-    snippet of a video or map, which asks for more than it needs.
+    and the feature silently fails. It is an error for `tools`, and for the camera, microphone, geolocation, display
+    capture, payment and passkeys where a known page asks for them on purpose. It is a note for the stock snippet of a
+    video or map, which asks for more than it needs, and otherwise a warning.
 
     Bad:
 
@@ -90,10 +93,6 @@ def _problem(embedding: Embedding, refused: Sequence[Declaration]) -> Problem:
     names = ", ".join(f"`{asked.feature}`" for asked in refused)
     verdicts = [window.granted(asked.feature) for asked in refused]
     obstacle, advice = _explanation(embedding, refused, verdicts[0])
-    if first.feature == TOOLS:
-        severity = Severity.ERROR
-    else:
-        severity = Severity.NOTE if window.url and is_stock_embed(window.url) else Severity.WARNING
     from_header = embedding.embedder.granted(first.feature).holds is not False
     cause = f"the policy that {embedding.where} gets" if from_header else "withheld here"
     return Problem(
@@ -103,33 +102,46 @@ def _problem(embedding: Embedding, refused: Sequence[Declaration]) -> Problem:
         f"refused on {embedding.where}",
         tuple(Label(verdict.span, cause) for verdict in verdicts[:1] if verdict.span and verdict.span != first.span),
         [embedding.page],
-        severity,
+        _severity(embedding, {asked.feature for asked in refused}),
     )
+
+
+def _severity(embedding: Embedding, refused: set[str]) -> Severity:
+    if TOOLS in refused:
+        return Severity.ERROR
+    if embedding.window.url and is_stock_embed(embedding.window.url):
+        return Severity.NOTE
+    is_pasted = len(_BOILERPLATE.intersection(attribute_policy(embedding.element.allow).declarations)) > 1
+    is_on_a_page = embedding.page.route is not None or embedding.page.is_document
+    return Severity.ERROR if refused & ESSENTIAL and is_on_a_page and not is_pasted else Severity.WARNING
 
 
 def _explanation(embedding: Embedding, refused: Sequence[Declaration], verdict: Verdict) -> tuple[str, str]:
     window, embedder = embedding.window, embedding.embedder
-    origin, it = describe(window.principal), "it" if len(refused) == 1 else "them"
+    origin, pronoun = describe(window.principal), "it" if len(refused) == 1 else "them"
     if verdict.cause is Cause.ALLOW_EXCLUDES:
         return (
             f"loses it when it is redirected to {origin}",
             f'point `src` there, or write `allow="tools {SRC} {origin}"`',
         )
     if embedder.granted(refused[0].feature).holds is False or embedder.resource is None:
-        return f"the document around it was not given {it}", f"pass {it} down through `allow` on every frame above"
+        return (
+            f"the document around it was not given {pronoun}",
+            f"pass {pronoun} down through `allow` on every frame above",
+        )
     if window.opaque and verdict.cause is Cause.EMBEDDER_HEADER:
         if (src := embedding.element.src) and src.value.lstrip().lower().startswith("data:"):
-            advice = f"serve the frame's document from a URL of its own, or drop {it} from the frame"
+            advice = f"serve the frame's document from a URL of its own, or drop {pronoun} from the frame"
             return "a `data:` URL has an opaque origin, which the page's header cannot list", advice
-        advice = f"add `allow-same-origin` to the sandbox and list the frame's origin, or drop {it} from the frame"
+        advice = f"add `allow-same-origin` to the sandbox and list the frame's origin, or drop {pronoun} from the frame"
         return "its sandbox gives it an opaque origin, which the page's header cannot list", advice
     added = window.origin if window.origin != embedder.origin else None
     listed = header_policy(embedder.resource.headers).declarations
     entries = [listed[asked.feature] for asked in refused if asked.feature in listed]
-    mended = (rewritten_entry(each, opened_targets(each, added)) for each in entries)
-    advice = f"drop {it} from the frame, or write in the header:\n{shown(', '.join(mended))}"
+    fixed_entries = (rewritten_entry(each, opened_targets(each, added)) for each in entries)
+    advice = f"drop {pronoun} from the frame, or write in the header:\n{shown(', '.join(fixed_entries))}"
     if verdict.cause is Cause.EMBEDDER_HEADER:
         return f"the page's header does not list {origin}", advice
     if entries and set(entries[0].targets) - {NONE}:
-        return f"the page's header leaves out `self`, so the page does not have {it} to give", advice
-    return f"the page's header switches {it} off", advice
+        return f"the page's header leaves out `self`, so the page does not have {pronoun} to give", advice
+    return f"the page's header switches {pronoun} off", advice

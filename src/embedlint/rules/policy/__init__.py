@@ -11,10 +11,12 @@ from embedlint.rules.policy.lost_policy import lost_policy
 from embedlint.rules.policy.open_policy import open_policy
 from embedlint.rules.policy.sensitive_route import sensitive_route
 from embedlint.rules.policy.unknown_feature import unknown_feature
+from embedlint.rules.policy.unreadable_config import unreadable_config
 from embedlint.rules.policy.unused_origin import unused_origin
 
 RULES = (
     sensitive_route,
+    unreadable_config,
     invalid_policy,
     ineffective_policy,
     lost_policy,

@@ -14,6 +14,7 @@ from embedlint.pages.model import Model
 from embedlint.rules.rule import Problem, rule
 
 _POLICIES = (PERMISSIONS_POLICY, FEATURE_POLICY)
+_RESTRICTIONS = (*_POLICIES, CSP, "x-frame-options")
 
 
 @rule("lost-policy", Severity.WARNING)
@@ -22,8 +23,9 @@ def lost_policy(model: Model) -> Iterator[Problem]:
 
     In nginx, one `add_header` in a block drops all those that it would inherit, and an internal redirect drops the
     first location's. On most platforms a later rule replaces an earlier one, however specific, and within a header
-    the last entry for a feature wins. A deliberate exception to a rule that holds elsewhere is not reported. It is a
-    note when a route's own policy leaves out features that the general one restricts.
+    the last entry for a feature wins. A header that is lost only for some query or cookie counts too. A deliberate
+    exception to a rule that holds elsewhere is not reported. It is a note when a route's own policy leaves out features
+    that the general one restricts.
 
     Bad:
 
@@ -54,6 +56,8 @@ def lost_policy(model: Model) -> Iterator[Problem]:
             for step in response.steps:
                 if step.header and step.effect in (Effect.DROPPED, Effect.OVERRIDDEN):
                     yield from _not_sent(step, step.header, path, response.headers, in_force)
+                elif step.header and step.effect is Effect.VARIES and step.header.key in _RESTRICTIONS:
+                    yield _lost_for_some_requests(step, step.header)
             yield from _outvoted(response.headers, in_force)
     for line in (line for site in model.sites for line in site.written if line.key in _POLICIES):
         yield from _outvoted(Headers((line,)), set())
@@ -102,6 +106,15 @@ def _not_sent(step: Step, line: Header, path: str, headers: Headers, in_force: s
         advice = f"add to the route's policy:\n{', '.join(shown(each.written) for each in omitted)}"
         message = "a route's own policy replaces this one, and leaves out some of its restrictions"
         yield Problem(line.span, message, advice, label, related, severity=Severity.NOTE)
+
+
+def _lost_for_some_requests(step: Step, line: Header) -> Problem:
+    return Problem(
+        line.span,
+        f"this `{line.name}` is not sent for requests with some query or cookie",
+        "send it whatever the request holds: anyone can link to the page with a query of their choice",
+        related=(Label(step.by, "the request is tested here"),) if step.by else (),
+    )
 
 
 def _as_written(line: Header) -> str:

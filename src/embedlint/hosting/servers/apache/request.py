@@ -127,11 +127,12 @@ class Request:
             return self.header(name, span) if kind in ("http", "req", "req_novary") else HOLE
         if kind.startswith("http_"):
             return self.header(kind[5:].replace("_", "-"), span)
+        if kind == "query_string":
+            return self.query or self.trace.from_visitor(span)
         origin = self.url.origin
         return {
             "request_uri": self.uri,
             "document_uri": self.uri,
-            "query_string": self.query,
             "the_request": f"GET {target_of(self.url)} HTTP/1.1",
             "request_method": "GET",
             "request_scheme": origin.scheme,

@@ -78,7 +78,7 @@ def header_fields(lines: Iterable[Directive], read: Callable[[str, Span], str], 
 
 
 def _query(lines: list[Directive], request: Request) -> bool:
-    if HOLE in request.query:
+    if HOLE in request.query or request.trace.from_visitor(lines[0].span):
         return request.trace.unknown_value(lines[0].span, request.query)
     given, verdicts = request.parameters(), dict[str, bool]()
     for key, _, value in (word.partition("=") for line in lines for word in line.words if word):

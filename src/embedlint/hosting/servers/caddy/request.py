@@ -133,8 +133,12 @@ class Request:
         if family == "env":
             return self.config.project.settings.variables.get(key, HOLE)
         if family == "query":
-            return ",".join(self.parameters().get(key, ()))
-        return self.header(key, span) if family == "header" else "" if family in ("cookie", "vars") else None
+            return ",".join(self.parameters().get(key, ())) or self.trace.from_visitor(span)
+        if family == "cookie":
+            return self.trace.from_visitor(span)
+        if family == "header":
+            return self.header(key, span)
+        return "" if family == "vars" else None
 
     def _mapped(self, name: str, table: Directive) -> Text:
         """A map is looked up when its placeholder is used, so it sees the path of that moment."""

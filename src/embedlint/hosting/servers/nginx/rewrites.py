@@ -100,13 +100,13 @@ class Script:
         words[-1] = words[-1].removesuffix(")")
         words = words[not words[0] : len(words) - (not words[-1])]
         if len(words) == 1:
-            value = variables.string(words[0], span)
+            value = variables.tested(words[0], span)
             return not any(self._trace.equal(value, false, span) for false in ("", "0"))
         if len(words) == 2:
             return self._test_file(words[0].lstrip("!"), words[1], span) != words[0].startswith("!")
         if len(words) != 3:
             return self._trace.depends(span, "a condition that cannot be read")
-        subject, operator = variables.string(words[0], span), words[1].lstrip("!")
+        subject, operator = variables.tested(words[0], span), words[1].lstrip("!")
         if operator == "=":
             holds = self._trace.equal(subject, variables.string(words[2], span), span)
         elif not (holds := variables.search(words[2], subject, span, operator == "~*")):

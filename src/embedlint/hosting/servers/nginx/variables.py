@@ -14,6 +14,8 @@ from embedlint.hosting.servers.nginx.config import VARIABLE, Config, name_rank
 from embedlint.hosting.servers.outgoing_headers import Outgoing
 
 MAX_MAP_LOOKUPS = 1_000  # for one request
+# What a visitor's query adds to each variable. Tests of `$request_uri` are about the path, so any one query will do.
+_WITH_A_QUERY = {"args": HOLE, "query_string": HOLE, "is_args": "?", "request_uri": "?page=2"}
 
 
 class Variables:
@@ -41,6 +43,7 @@ class Variables:
         self._values: dict[str, Text] = {}
         self._depth = 0
         self._lookups = 0
+        self._is_testing = False
 
     def expand(self, text: Text) -> Text:
         """A value that is only a variable keeps the place where that variable's value is written."""
@@ -52,6 +55,13 @@ class Variables:
 
     def string(self, word: str, span: Span) -> str:
         return self.expand(Text(word, span)).value
+
+    def tested(self, word: str, span: Span) -> str:
+        """Expand the subject of an `if` or a `map`, where a visitor's query may decide the outcome."""
+        was_testing, self._is_testing = self._is_testing, True
+        value = self.string(word, span)
+        self._is_testing = was_testing
+        return value
 
     def assign(self, name: str, value: Text) -> None:
         name = name.strip("${}").lower()
@@ -84,12 +94,17 @@ class Variables:
         return Text(self._config.environment.get(written, HOLE) if value is None else value, span)
 
     def _built_in(self, name: str, span: Span) -> str | None:
+        if self._is_testing and not self.args and name in _WITH_A_QUERY:
+            added = self._trace.from_visitor(span, _WITH_A_QUERY[name])
+            return self.fixed.get(name, "") + added
         if name in self.fixed:
             return self.fixed[name]
         family, _, rest = name.partition("_")
         if family == "arg":
             found = re.search(f"(?i)(?:^|&){re.escape(rest)}=([^&]*)", self.args)
-            return found[1] if found else HOLE if HOLE in self.args else ""
+            if found:
+                return found[1]
+            return HOLE if HOLE in self.args else self._trace.from_visitor(span)
         if family in ("http", "cookie"):
             return request_header(rest.replace("_", "-") if family == "http" else family, self._url, self._trace, span)
         if family in ("sent", "upstream") and rest.startswith("http_"):
@@ -103,7 +118,7 @@ class Variables:
         if self._depth > MAX_NESTING or self._lookups > MAX_MAP_LOOKUPS:
             return Text(HOLE, table.span)
         self._depth += 1
-        key = self.expand(table.arguments[0]).value
+        key = self.tested(table.first, table.arguments[0].span)
         table = table._replace(block=tuple(self._config.map_entries[name].among(key)))
         entry = self._entry(table, key)
         value = self.expand(entry.arguments[0]) if entry else Text("", table.span)
@@ -117,7 +132,10 @@ class Variables:
     def _entry(self, table: Directive, key: str) -> Directive | None:
         entries = [entry for entry in self._trace.present(table.children) if entry.arguments]
         default = next((entry for entry in entries if entry.name == "default"), None)
-        has_gap = any(it.gap for it in table.children)
+        has_gap = any(child.gap for child in table.children)
+        if HOLE in key and not self._trace.is_plain:  # a visitor can choose the entry
+            choices = (entry for entry in entries if entry is not default)
+            return next((entry for entry in choices if self._trace.depends(entry.span, "this entry", False)), default)
         if has_gap or HOLE in key or any("${" in entry.name or HOLE in entry.name for entry in entries):
             if default and not has_gap and len({entry.first for entry in entries}) == 1:
                 return default
