@@ -1,8 +1,11 @@
 """Imports run one way, in the order of docs/architecture.md, and the folders hold what it says."""
 
 import ast
+import re
+import tomllib
 from functools import cache
 from graphlib import TopologicalSorter
+from importlib.metadata import packages_distributions
 
 import pytest
 from support import REPOSITORY
@@ -76,3 +79,13 @@ def test_nothing_lies_loose():
 
 def test_the_commands_folder_holds_the_commands():
     assert {path.stem for path in (SOURCE / "cli" / "commands").glob("[!_]*.py")} == set(COMMANDS)
+
+
+def test_every_dependency_is_imported():
+    project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text("utf-8"))["project"]
+    declared = [*project["dependencies"], *project["optional-dependencies"]["browser"]]
+    code = "\n".join(path.read_text("utf-8") for path in SOURCE.rglob("*.py"))
+    modules = {*re.findall(r"(?m)^\s*(?:from|import) (\w+)", code), *re.findall(r"tree_sitter_\w+", code)}
+    owners = packages_distributions()
+    imported = {name.lower().replace("_", "-") for module in modules for name in owners.get(module, [module])}
+    assert {re.match(r"[\w-]+", line)[0] for line in declared} - imported == set()

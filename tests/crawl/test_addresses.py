@@ -7,7 +7,7 @@ from loopback import links, redirect, script
 from support import needs, run_json
 
 from embedlint.crawl import addresses
-from embedlint.crawl.addresses import Reach, reach_of
+from embedlint.crawl.addresses import AddressScope, scope_of
 
 PUBLIC = "127.0.0.2"
 
@@ -27,21 +27,23 @@ def names(serve, monkeypatch):
     except OSError:
         needs(False, "a second loopback address")
     monkeypatch.setattr(socket, "getaddrinfo", resolve)
-    monkeypatch.setattr(addresses, "reach_of", lambda address: Reach.PUBLIC if address == PUBLIC else reach_of(address))
+    monkeypatch.setattr(
+        addresses, "scope_of", lambda address: AddressScope.PUBLIC if address == PUBLIC else scope_of(address)
+    )
     return answers
 
 
 @pytest.mark.parametrize(
     ("reach", "written"),
     [
-        (Reach.PUBLIC, "1.2.3.4 ::ffff:1.2.3.4 2a00::1"),
-        (Reach.PRIVATE, "127.0.0.1 0.0.0.0 10.0.0.1 172.16.0.1 192.168.0.1 100.64.0.1 224.0.0.1 ::1 :: fd00::1"),
-        (Reach.PRIVATE, "::ffff:127.0.0.1 64:ff9b::10.0.0.1 2002:7f00:1:: fec0::1"),
-        (Reach.LINK_LOCAL, "169.254.0.1 fe80::1 ::ffff:169.254.0.1"),
+        (AddressScope.PUBLIC, "1.2.3.4 ::ffff:1.2.3.4 2a00::1"),
+        (AddressScope.PRIVATE, "127.0.0.1 0.0.0.0 10.0.0.1 172.16.0.1 192.168.0.1 100.64.0.1 224.0.0.1 ::1 :: fd00::1"),
+        (AddressScope.PRIVATE, "::ffff:127.0.0.1 64:ff9b::10.0.0.1 2002:7f00:1:: fec0::1"),
+        (AddressScope.LINK_LOCAL, "169.254.0.1 fe80::1 ::ffff:169.254.0.1"),
     ],
 )
 def test_kinds_of_address(reach, written):
-    assert {reach_of(address) for address in written.split()} == {reach}
+    assert {scope_of(address) for address in written.split()} == {reach}
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "app.localhost", "2130706433", "0x7f.1", "inside.test"])

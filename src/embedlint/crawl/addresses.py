@@ -8,21 +8,22 @@ from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
 from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address, ip_network
+from urllib.request import getproxies, proxy_bypass
 
 from embedlint.core.urls import Origin
 
 _CARRY_IPV4 = (IPv6Network("64:ff9b::/96"), IPv6Network("::/96"))  # NAT64, and the old "compatible" form
 
 
-class Reach(IntEnum):
+class AddressScope(IntEnum):
     PUBLIC = 0
     PRIVATE = 1  # loopback too
     LINK_LOCAL = 2  # where clouds keep their credentials
 
 
 @dataclass(frozen=True, repr=False)
-class Way:
-    """How to get to an origin: by the very addresses that were checked, so a name that changes gains nothing."""
+class Endpoint:
+    """Where to connect for an origin: the very addresses that were checked, so a name that changes gains nothing."""
 
     port: int
     addresses: tuple[str, ...] = ()
@@ -33,37 +34,39 @@ class FetchError(Exception):
     """A request gave no usable response. The message is a clause about the URL."""
 
 
-def reach_of(written: str) -> Reach:
+def scope_of(written: str) -> AddressScope:
     address = ip_address(written)
     if isinstance(address, IPv6Address) and not address.is_loopback:
         carried = IPv4Address(address.packed[-4:]) if any(address in net for net in _CARRY_IPV4) else None
         address = address.ipv4_mapped or address.sixtofour or carried or address
     if address.is_link_local:
-        return Reach.LINK_LOCAL
+        return AddressScope.LINK_LOCAL
     is_site_local = isinstance(address, IPv6Address) and address.is_site_local
-    return Reach.PUBLIC if address.is_global and not (address.is_multicast or is_site_local) else Reach.PRIVATE
+    return (
+        AddressScope.PUBLIC
+        if address.is_global and not (address.is_multicast or is_site_local)
+        else AddressScope.PRIVATE
+    )
 
 
-def reach_needed(origins: Iterable[Origin]) -> Reach:
-    """How far the origins that the user named already go. A name with any public address counts as public."""
-    found = (min(map(reach_of, _resolve_if_possible(origin)), default=Reach.PUBLIC) for origin in origins)
-    return max(found, default=Reach.PUBLIC)
+def widest_scope(origins: Iterable[Origin]) -> AddressScope:
+    """Return the widest scope among the origins that the user named. A name with any public address is public."""
+    found = (min(map(scope_of, _resolve_if_possible(origin)), default=AddressScope.PUBLIC) for origin in origins)
+    return max(found, default=AddressScope.PUBLIC)
 
 
-def way_to(origin: Origin, reach: Reach) -> Way:
-    """A proxy looks the name up itself, so behind one our own answer is the most that can be checked."""
+def endpoint_of(origin: Origin, widest: AddressScope) -> Endpoint:
+    """Resolve and check an origin. A proxy looks the name up itself, so behind one only our own answer is checked."""
     if proxy := _proxy_for(origin):
         if addresses := _resolve_if_possible(origin):
-            _permitted(addresses, reach)
-        return Way(origin.port, proxy=proxy)
-    return Way(origin.port, tuple(dict.fromkeys(_permitted(_resolve(origin.host, origin.port), reach))))
+            _permitted(addresses, widest)
+        return Endpoint(origin.port, proxy=proxy)
+    return Endpoint(origin.port, tuple(dict.fromkeys(_permitted(_resolve(origin.host, origin.port), widest))))
 
 
 def _proxy_for(origin: Origin) -> str:
     if origin.is_loopback:
         return ""
-    from urllib.request import getproxies, proxy_bypass
-
     proxies = getproxies()
     proxy = proxies.get(origin.scheme) or proxies.get("all")
     if not proxy or proxy_bypass(f"{origin.host}:{origin.port}"):
@@ -75,8 +78,8 @@ def _proxy_for(origin: Origin) -> str:
     return proxy
 
 
-def _permitted(addresses: list[str], reach: Reach) -> list[str]:
-    permitted = [address for address in addresses if reach_of(address) <= reach]
+def _permitted(addresses: list[str], widest: AddressScope) -> list[str]:
+    permitted = [address for address in addresses if scope_of(address) <= widest]
     if not permitted:
         raise FetchError(f"it leads to the private address {addresses[0]}, which this site may not send requests to")
     return permitted

@@ -110,7 +110,9 @@ class Capture:
 
 
 def header_value(headers: Iterable[tuple[str, str]], name: str) -> str:
-    return next((value for key, value in headers if key.lower() == name), "")
+    """Return the first line of a header. Of several content types, browsers take the last."""
+    values = [value for key, value in headers if key.lower() == name]
+    return values[-1 if name == "content-type" else 0] if values else ""
 
 
 def kept_headers(headers: Iterable[tuple[str, str]]) -> HeaderLines:

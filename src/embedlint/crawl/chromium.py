@@ -20,10 +20,10 @@ from embedlint.core.errors import UsageError
 from embedlint.core.urls import Url, parse_url
 from embedlint.crawl.addresses import FetchError
 from embedlint.crawl.capture import Observation, is_script
+from embedlint.crawl.catch_all import DECOY_PATHS, is_catch_all, words_of
 from embedlint.crawl.client import Reply
 from embedlint.crawl.crawler import Crawler
 from embedlint.crawl.credentials import Credentials
-from embedlint.crawl.guesses import DECOY_PATHS, is_catch_all, words_of
 from embedlint.crawl.links import links_of
 from embedlint.crawl.secrets import redact
 from embedlint.data.libraries import POLYFILLS
@@ -148,7 +148,7 @@ class _Session:
                 async with await browser.new_context(
                     service_workers="block", accept_downloads=False, storage_state=_storage_state(self.credentials)
                 ) as context:
-                    await context.add_init_script(files(__package__).joinpath("spy.js").read_text("utf-8"))
+                    await context.add_init_script(files(__package__).joinpath("observer.js").read_text("utf-8"))
                     limit = 2 * self.timeout + MAX_QUIET_WAIT_SECONDS
                     return await asyncio.wait_for(self._load(await context.new_page(), url), limit)
             except (Error, TimeoutError):
@@ -181,7 +181,7 @@ class _Session:
             if top.now != page:
                 self.recording.add_redirect(page, top.now)
             moved = [] if top.now.path == page.path else [(top.now, "")]
-            for target, text in (*links_of(top.links, top.now).pages, (top.url, ""), *moved):
+            for target, text in (*(link[:2] for link in links_of(top.links, top.now).pages), (top.url, ""), *moved):
                 self.crawler.follow(target, text, self.crawler.depths[page] + 1)
 
     def _is_polyfill(self, seen: Observation) -> bool:

@@ -1,4 +1,4 @@
-"""One GET request at a time, within limits, with credentials for one origin only."""
+"""The HTTP client, which holds each request to the limits and gives credentials to one origin only."""
 
 from __future__ import annotations
 
@@ -7,20 +7,18 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
 from functools import cache, cached_property, partial
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from embedlint import __version__
 from embedlint.core.urls import Origin, Url, parse_url
-from embedlint.crawl.addresses import FetchError, Reach, way_to
+from embedlint.crawl.addresses import AddressScope, FetchError, endpoint_of
 from embedlint.crawl.bodies import encoding_of, text_of, unpacked
 from embedlint.crawl.capture import REDIRECTS, HeaderLines, header_value
+from embedlint.crawl.cookies import Cookies
 from embedlint.crawl.credentials import Credentials
-from embedlint.crawl.transport import Head, Terms, Transport
-
-if TYPE_CHECKING:
-    from embedlint.crawl.cookies import Cookies
+from embedlint.crawl.transport import HttpRequest, ResponseHead, Terms, Transport
 
 USER_AGENT = f"Mozilla/5.0 (compatible; embedlint/{__version__})"
 MAX_ATTEMPTS = 4
@@ -58,30 +56,31 @@ class Reply:
 
 
 class Client:
-    """Safe to share between threads. It follows no redirect: each hop is a request of its own, checked anew."""
+    """Threads may share a client. It follows no redirect: each hop is a request of its own, checked anew."""
 
-    def __init__(self, terms: Terms, reach: Reach, credentials: Credentials | None = None) -> None:
+    def __init__(self, terms: Terms, scope: AddressScope, credentials: Credentials | None = None) -> None:
         self.terms = terms
         self.credentials = credentials or Credentials()
-        self._way_to = cache(partial(way_to, reach=reach))
+        self.endpoint_of = cache(partial(endpoint_of, widest=scope))
         self._stopped = threading.Event()
-        self._own = threading.local()
+        self._per_thread = threading.local()
         self._resume_at: dict[Origin, float] = {}
-        self._cookies: Cookies | None = None
-        self._lock = threading.Lock()
-        if self.credentials.cookies:
-            self._jar()
+        self._cookies = Cookies(self.credentials.cookies)
 
     def close(self) -> None:
-        """Ends the requests that are under way."""
+        """End the requests that are under way."""
         self._stopped.set()
 
     def get(self, url: Url, headers: Mapping[str, str], wanted: Callable[[str], bool] = lambda kind: True) -> Reply:
-        """`wanted` is given the content type, and says whether to read the body."""
+        """Fetch a URL. `wanted` is given the content type, and says whether to read the body."""
+        return self.send(HttpRequest(url, headers), wanted)
+
+    def send(self, request: HttpRequest, wanted: Callable[[str], bool] = lambda kind: True) -> Reply:
+        url = request.url
         for _ in range(MAX_ATTEMPTS):
             if self._stopped.wait(max(0, self._resume_at.get(url.origin, 0) - time.monotonic())):
                 raise FetchError("the crawl was stopped")
-            reply = self._attempt(url, headers, wanted)
+            reply = self._attempt(request, wanted)
             if (delay := _retry_delay(reply)) is None:
                 break
             if delay > MAX_RETRY_SECONDS:
@@ -89,38 +88,33 @@ class Client:
             self._resume_at[url.origin] = time.monotonic() + delay
         return reply
 
-    def _attempt(self, url: Url, headers: Mapping[str, str], wanted: Callable[[str], bool]) -> Reply:
-        def wants_body(head: Head) -> bool:
+    def _attempt(self, request: HttpRequest, wanted: Callable[[str], bool]) -> Reply:
+        def wants_body(head: ResponseHead) -> bool:
             is_redirect = head.status in REDIRECTS and header_value(head.headers, "location")
             return not is_redirect and wanted(header_value(head.headers, "content-type"))
 
-        if not hasattr(self._own, "transport"):
-            self._own.transport = Transport(self.terms, self._stopped)
-        head, data = self._own.transport.get(url, self._way_to(url.origin), self._headers(url, headers), wants_body)
+        if not hasattr(self._per_thread, "transport"):
+            self._per_thread.transport = Transport(self.terms, self._stopped)
+        url = request.url
+        request = request._replace(headers=self.headers_for(url, request.headers))
+        head, data = self._per_thread.transport.send(request, self.endpoint_of(url.origin), wants_body)
         if url.origin == self.credentials.origin and (set_cookies := _values(head.headers, "set-cookie")):
-            self._jar().take(url, set_cookies)
+            self._cookies.take(url, set_cookies)
         if data is not None:
             if head.status == PARTIAL_CONTENT and not _is_all(header_value(head.headers, "content-range"), len(data)):
                 raise FetchError("it answers 206, with only a part of its body")
             data = unpacked(data, ",".join(_values(head.headers, "content-encoding")), self.terms.max_bytes)
         return Reply(url, head.status, tuple((name, _as_text(name, value)) for name, value in head.headers), data)
 
-    def _headers(self, url: Url, asked: Mapping[str, str]) -> dict[str, str]:
+    def headers_for(self, url: Url, asked: Mapping[str, str]) -> dict[str, str]:
+        """Return the headers to send, with the credentials if the URL is on their origin."""
         headers = {"User-Agent": USER_AGENT, **{name.title(): value for name, value in asked.items()}}
         headers["Accept-Encoding"] = "gzip"
         if url.origin == self.credentials.origin:
             headers.update(self.credentials.headers)
-            if self._cookies and (cookies := self._cookies.header_for(url)):
+            if cookies := self._cookies.header_for(url):
                 headers["Cookie"] = cookies
         return headers
-
-    def _jar(self) -> Cookies:
-        """Made on first need, since its library is slow to import."""
-        from embedlint.crawl.cookies import Cookies
-
-        with self._lock:
-            self._cookies = self._cookies or Cookies(self.credentials.cookies)
-        return self._cookies
 
 
 def _values(headers: HeaderLines, key: str) -> list[str]:
@@ -143,8 +137,6 @@ def _as_text(name: str, value: str) -> str:
 def _retry_delay(reply: Reply) -> float | None:
     if reply.status not in (429, 503):
         return None
-    from email.utils import parsedate_to_datetime
-
     written = reply.header("retry-after").strip()
     try:
         return float(written) if written.isdecimal() else parsedate_to_datetime(written).timestamp() - time.time()

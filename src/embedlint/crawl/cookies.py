@@ -24,20 +24,23 @@ class _OneOrigin(DefaultCookiePolicy):
 
 
 class Cookies:
-    """Some sites renew the session, or redirect until a cookie comes back. Safe to share between threads."""
+    """Some sites renew the session, or redirect until a cookie comes back. Threads may share this jar."""
 
     def __init__(self, given: Sequence[GivenCookie]) -> None:
         self._jar = CookieJar(_OneOrigin())
+        self._has_any = bool(given)  # Asking an empty jar is slow.
         for cookie in given:
-            self._jar.set_cookie(_as_kept(cookie))
+            self._jar.set_cookie(_as_cookie(cookie))
 
     def header_for(self, url: Url) -> str:
+        if not self._has_any:
+            return ""
         request = Request(str(url))
         self._jar.add_cookie_header(request)
         return request.get_header("Cookie", "")
 
     def take(self, url: Url, lines: Sequence[str]) -> None:
-        """`lines` are the values of `Set-Cookie`. Deletions are ignored: a sign-in page may clear the session."""
+        """Store the values of `Set-Cookie`. Deletions are ignored, since a sign-in page may clear the session."""
         message, request = Message(), Request(str(url))
         for line in lines:
             message["Set-Cookie"] = line
@@ -45,13 +48,14 @@ class Cookies:
             if (cookie.value or "").strip('"') not in ("", "deleted") and _is_for_host(cookie, url):
                 cookie.version, cookie.domain = 0, ""
                 self._jar.set_cookie(cookie)
+                self._has_any = True
 
 
 def _is_for_host(cookie: Cookie, url: Url) -> bool:
     return not cookie.domain_specified or f".{url.origin.host}".endswith(cookie.domain)
 
 
-def _as_kept(given: GivenCookie) -> Cookie:
+def _as_cookie(given: GivenCookie) -> Cookie:
     unset: dict[str, Any] = dict.fromkeys(["port", "expires", "comment", "comment_url"])
     unset |= dict.fromkeys(["port_specified", "domain_specified", "domain_initial_dot", "secure", "discard"], False)
     return Cookie(0, given.name, given.value, domain="", path=given.path, path_specified=True, rest={}, **unset)

@@ -13,13 +13,13 @@ from concurrent.futures import Future
 from embedlint.core.urls import Origin, Url, parse_url
 from embedlint.crawl.addresses import FetchError
 from embedlint.crawl.capture import MAX_REDIRECTS, Exchange
+from embedlint.crawl.catch_all import DECOY_PATHS, USUAL_PATHS, Decoys
 from embedlint.crawl.client import Client, Reply
-from embedlint.crawl.guesses import DECOY_PATHS, USUAL_PATHS, Decoys
-from embedlint.crawl.guides import Guides
-from embedlint.crawl.journal import GONE, Recording
 from embedlint.crawl.links import links_of
+from embedlint.crawl.recording import GONE, Recording
 from embedlint.crawl.scope import Limits, Series, acts_by_wording, is_download, may_act
 from embedlint.crawl.secrets import MASK, MIN_SECRET_LENGTH
+from embedlint.crawl.sitemap_discovery import SitemapDiscovery
 from embedlint.crawl.sitemaps import Robots
 from embedlint.crawl.visits import Purpose, Visit, Workers, fetch
 
@@ -42,8 +42,8 @@ class Crawler:
         self.followed: list[Url] = []  # the links that were tried, and that led to a page or should have
         self.decoys = Decoys()
         self.shells: list[Reply] = []  # usual paths that answer as the decoys do, with a page that has scripts
-        self._guides = Guides(recording, client.terms.max_bytes)
-        self._origins = self._guides.origins
+        self._sitemaps = SitemapDiscovery(recording, client.terms.max_bytes)
+        self._origins = self._sitemaps.origins
         self._embedded: set[tuple[Url, Purpose]] = set()
         self._linked: set[Url] = set()
         self._acting: set[Url] = set()
@@ -61,9 +61,9 @@ class Crawler:
         self._origins.update({url.origin: Robots() for url in starts})
         self._linked.update(starts)
         if self.limits.robots:
-            self._run(self._guides.robots_visits())
+            self._run(self._sitemaps.robots_visits())
         self._run(Visit(url, Purpose.START) for url in starts)
-        self._run(self._guides.robots_visits())  # a start may have redirected to another origin
+        self._run(self._sitemaps.robots_visits())  # a start may have redirected to another origin
         # The start's own links wait until robots.txt is known and the sensitive paths have had their turn.
         self._run(Visit(Url(origin, path), Purpose.DECOY) for origin in self._origins for path in DECOY_PATHS)
         linked, self._pages = self._pages, deque()
@@ -73,7 +73,7 @@ class Crawler:
             usual = (Url(origin, path) for path in USUAL_PATHS)
             self._pages += (Visit(url, Purpose.GUESS) for url in usual if self.limits.includes(url))
         self._pages += linked
-        self._urgent += self._guides.sitemap_visits()
+        self._urgent += self._sitemaps.sitemap_visits()
         self.finish()
 
     def follow(self, url: Url, link_text: str, depth: int, listed: bool = False) -> None:
@@ -172,7 +172,7 @@ class Crawler:
 
     def _is_real(self, visit: Visit) -> bool:
         """Whether the site or the user named the URL, so that it is missed if it gives nothing."""
-        return visit.purpose in (*_LINKED, *_EMBEDDED) or self._guides.is_named(visit)
+        return visit.purpose in (*_LINKED, *_EMBEDDED) or self._sitemaps.is_named(visit)
 
     def _is_linked(self, guess: Visit) -> bool:
         """A path that the site itself links to is real, and takes its turn now."""
@@ -196,7 +196,7 @@ class Crawler:
             elif visit.purpose is Purpose.DECOY:
                 self.decoys.add(visit.first, reply)
             else:
-                sitemaps, pages = self._guides.read(visit, reply)
+                sitemaps, pages = self._sitemaps.read(visit, reply)
                 self._urgent += sitemaps
                 for url in pages:
                     self.follow(url, "", 1, listed=True)
@@ -256,7 +256,7 @@ class Crawler:
         if links.refresh:
             self.recording.add_redirect(visit.first, links.refresh)
             self.follow(links.refresh, "", visit.depth + 1)
-        for url, text in links.pages:
+        for url, text, *_ in links.pages:
             self.follow(url, text, visit.depth + 1)
 
 

@@ -23,7 +23,7 @@ from embedlint.crawl.capture import (
     is_script,
 )
 from embedlint.crawl.links import links_of
-from embedlint.crawl.safe_responses import masked_exchange
+from embedlint.crawl.masking import masked_exchange
 from embedlint.crawl.secrets import Secrets
 
 NOT_MODIFIED = 304

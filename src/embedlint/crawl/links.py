@@ -1,57 +1,91 @@
-"""Where a page leads."""
+"""Where a served page leads. lxml reads the links of every page, and Beautiful Soup works out what a form submits."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
-from urllib.parse import quote
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import quote, urlencode
+
+from lxml import etree
 
 from embedlint.core.urls import Url, parse_url
 from embedlint.crawl.bodies import UTF_8
 
 if TYPE_CHECKING:
-    from turbohtml import Element
+    from bs4 import Tag
 
-# Links that a framework turns into a request of another method, or that save a file.
-_ACTING_ATTRIBUTES = ("data-method", "data-turbo-method", "data-confirm", "data-turbo-confirm", "hx-delete", "download")
+# A framework turns a link with one of these into a request of another method, or the link saves a file.
+_ACTING_ATTRIBUTES = {"data-method", "data-turbo-method", "data-confirm", "data-turbo-confirm", "hx-delete", "download"}
 _LABELS = ("aria-label", "title", "alt")
-_SELECTOR = "a[href], area[href], base[href], iframe[src], script[src], meta[http-equiv=refresh i][content]"
 _REFRESH = re.compile(r"""(?i)[\d.\s]*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""")
+_HASH_ROUTE = re.compile(r"#!?/.+")
+_NOT_SUBMITTED = ("submit", "image", "button", "reset", "file")
+
+
+class PageLink(NamedTuple):
+    url: Url
+    wording: str = ""  # a line for its text, and one for each label
+    hash_route: str = ""  # such as `#/book`, which a client-side router reads
+    nofollow: bool = False
+
+
+class GetForm(NamedTuple):
+    url: Url  # as it is submitted untouched
+    wording: str  # of its buttons, and its name as a tool
+    is_search: bool  # nothing in it says that it changes anything
 
 
 @dataclass(frozen=True)
 class Links:
-    pages: tuple[tuple[Url, str], ...] = ()  # each with the words that the link shows
+    pages: tuple[PageLink, ...] = ()
+    forms: tuple[GetForm, ...] = ()
     frames: tuple[Url, ...] = ()
     scripts: tuple[Url, ...] = ()
     refresh: Url | None = None  # where the page sends its visitor, unasked
 
 
 def links_of(html: str, url: Url, encoding: str = UTF_8, refresh_header: str = "") -> Links:
-    from turbohtml import parse
+    elements = _elements_in(html)
+    written_base = next((base.get("href") for base in elements["base"] if "href" in base.attrib), "")
+    base = parse_url(written_base, url) or url
 
-    found: dict[str, list[Element]] = {tag: [] for tag in ("a", "base", "iframe", "script", "meta")}
-    for element in parse(html, positions=False, allow_declarative_shadow_roots=False).select(_SELECTOR):
-        found.get(element.tag, found["a"]).append(element)
-    base = (parse_url(found["base"][0].attr("href") or "", url) if found["base"] else None) or url
-
-    def resolved(written: str | None) -> Url | None:
+    def resolve(written: str | None) -> Url | None:
         return parse_url(written if written.isascii() else _with_query_in(encoding, written), base) if written else None
 
-    links = ((resolved(link.attr("href")), link) for link in found["a"] if not _acts(link))
-    refreshes = map(_REFRESH.match, [refresh_header, *(meta.attr("content") or "" for meta in found["meta"])])
+    targets = ((resolve(link.get("href")), link) for link in (*elements["a"], *elements["area"]))
+    metas = (meta.get("content", "") for meta in elements["meta"] if meta.get("http-equiv", "").lower() == "refresh")
+    refreshes = map(_REFRESH.match, [refresh_header, *metas])
+    forms = (form for form in elements["form"] if form.get("method", "").strip().lower() not in ("post", "dialog"))
     return Links(
-        pages=tuple((target, _wording(link)) for target, link in links if target),
-        frames=tuple(filter(None, (resolved(frame.attr("src")) for frame in found["iframe"]))),
-        scripts=tuple(filter(None, (resolved(script.attr("src")) for script in found["script"]))),
-        refresh=next((resolved(match[1]) for match in refreshes if match), None),
+        pages=tuple(_link(target, link) for target, link in targets if target and not _acts(link)),
+        forms=tuple(filter(None, (_get_form(form, resolve(form.get("action")) or url) for form in forms))),
+        frames=tuple(filter(None, (resolve(frame.get("src")) for frame in elements["iframe"]))),
+        scripts=tuple(filter(None, (resolve(script.get("src")) for script in elements["script"]))),
+        refresh=next((resolve(match[1]) for match in refreshes if match), None),
     )
 
 
+def hash_route_of(address: str) -> str:
+    """Return the fragment of an address if it has the shape of a router's path, and is not the root."""
+    _, mark, fragment = address.partition("#")
+    return mark + fragment if mark and _HASH_ROUTE.fullmatch(mark + fragment) else ""
+
+
+def _elements_in(html: str) -> dict[str, list[Any]]:
+    elements: dict[str, list[Any]] = {tag: [] for tag in ("a", "area", "base", "form", "iframe", "meta", "script")}
+    # lxml stops at the end tag of the document, and a browser does not.
+    data = re.sub(rb"</(?:html|HTML)\s*>", b"", html.encode(errors="replace"))
+    root: Any = etree.fromstring(data, etree.HTMLParser(encoding=UTF_8, huge_tree=True)) if data.strip() else None
+    for element in () if root is None else root.iter(*elements):
+        elements[element.tag].append(element)
+    return elements
+
+
 def _with_query_in(encoding: str, written: str) -> str:
-    """A browser sends a path in UTF-8, and a query in the encoding of the page."""
+    """Encode a URL as a browser does: the path in UTF-8, and the query in the encoding of the page."""
     path, mark, query = written.partition("?")
     if not encoding.startswith("utf"):
         with suppress(LookupError, UnicodeError):
@@ -59,13 +93,44 @@ def _with_query_in(encoding: str, written: str) -> str:
     return path + mark + query
 
 
-def _acts(link: Element) -> bool:
-    attributes = link.attrs
-    return len(attributes) > 1 and any(name in attributes for name in _ACTING_ATTRIBUTES)
+def _acts(link: Any) -> bool:
+    return not _ACTING_ATTRIBUTES.isdisjoint(link.keys())
 
 
-def _wording(link: Element) -> str:
-    """A line for its text, and one for each label, which is all that an icon has."""
-    labelled = [link, *link.select("[aria-label], [title], [alt]")]
-    labels = (label for each in labelled for name in _LABELS if (label := each.attr(name)))
-    return "\n".join([" ".join(" ".join(link.strings).split()), *labels])
+def _link(target: Url, link: Any) -> PageLink:
+    hash_route = hash_route_of(link.get("href"))
+    if len(link.keys()) == 1 and not len(link):  # Most links are only an address and a text.
+        return PageLink(target, " ".join((link.text or "").split()), hash_route)
+    labels = (label for element in link.iter("*") for name in _LABELS if (label := element.get(name)))
+    wording = "\n".join([" ".join(" ".join(link.itertext()).split()), *labels])
+    return PageLink(target, wording, hash_route, "nofollow" in link.get("rel", "").lower().split())
+
+
+def _get_form(element: Any, action: Url) -> GetForm | None:
+    """Return the request that a form makes. A form with no action and no tool name is only a script's."""
+    if not (element.get("action", "").partition("#")[0].strip() or element.get("toolname")):
+        return None
+    from bs4 import BeautifulSoup
+
+    form = BeautifulSoup(etree.tostring(element, encoding="unicode", method="html", with_tail=False), "lxml")
+    buttons = form.select("button:not([type=button i], [type=reset i]), input[type=submit i], input[type=image i]")
+    labels = [str(button.get(name, "")) for button in buttons for name in ("value", *_LABELS)]
+    lines = [*(button.get_text(" ", strip=True) for button in buttons), *labels, element.get("toolname", "")]
+    writes = form.select_one("input[type=password i], input[type=file i], input[name=_method], [formmethod=post i]")
+    query = urlencode([pair for control in form.select("[name]:enabled") for pair in _submitted_by(control)])
+    wording = "\n".join(filter(None, lines)).replace("_", " ")
+    return GetForm(Url(action.origin, action.path, query), wording, is_search=not (writes or _acts(element)))
+
+
+def _submitted_by(control: Tag) -> Iterator[tuple[str, str]]:
+    name, kind = str(control["name"]), str(control.get("type", "")).lower()
+    if control.name == "select":
+        if option := control.select_one("option[selected]") or control.select_one("option"):
+            yield name, str(option.get("value", option.get_text(strip=True)))
+    elif control.name == "textarea":
+        yield name, control.get_text()
+    elif kind in ("checkbox", "radio"):
+        if control.has_attr("checked"):
+            yield name, str(control.get("value", "on"))
+    elif control.name == "input" and kind not in _NOT_SUBMITTED:
+        yield name, str(control.get("value", ""))

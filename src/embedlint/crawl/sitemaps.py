@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import unquote
 
+from lxml import etree
+
 from embedlint.core.urls import Url
 from embedlint.crawl.bodies import GZIP_MARK, encoding_of, text_of, unpacked
 
-_ROOTS = ("urlset", "sitemapindex", "rss", "feed")
-_ENTRIES = (("url", "loc"), ("sitemap", "loc"), ("item", "link"), ("entry", "link"))
+# The path to the addresses, by the name of the root element.
+_ENTRIES = {
+    "urlset": "{*}url/{*}loc",
+    "sitemapindex": "{*}sitemap/{*}loc",
+    "rss": "{*}channel/{*}item/{*}link",
+    "feed": "{*}entry/{*}link",
+}
 _BARE_AMPERSAND = re.compile(r"(?s)(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!#?\w+;)")  # a common slip
 
 
@@ -62,7 +68,7 @@ def read_robots(text: str) -> Robots:
 
 
 def read_sitemap(data: bytes, max_bytes: int) -> Sitemap | None:
-    """The XML form, an RSS or Atom feed, or a plain list. `None` when it is none of them."""
+    """Read the XML form, an RSS or Atom feed, or a plain list. Return `None` for anything else."""
     if data.startswith(GZIP_MARK):
         data = unpacked(data, "gzip", max_bytes)
     text = text_of(data, encoding_of(data, "")).lstrip("\ufeff \t\r\n")
@@ -73,25 +79,13 @@ def read_sitemap(data: bytes, max_bytes: int) -> Sitemap | None:
 
 
 def _read_xml(text: str) -> Sitemap | None:
-    """Keeps the entries that come before a fault."""
-    from xml.etree.ElementTree import ParseError, XMLPullParser
-
-    parser: XMLPullParser[Any] = XMLPullParser(("start", "end"))
-    path: list[str] = []
-    root, urls, fault = "", [], ""
-    try:
-        parser.feed(_BARE_AMPERSAND.sub(lambda match: match[1] or "&amp;", text).encode(errors="replace").decode())
-        events: Iterable[Any] = parser.read_events()
-        for event, element in events:
-            if event == "start":
-                path.append(element.tag.rpartition("}")[2])
-                root = path[0]
-                continue
-            if tuple(path[-2:]) in _ENTRIES:
-                urls.append(element.get("href") or (element.text or "").strip())
-            path.pop()
-            element.clear()
-        parser.close()
-    except ParseError as error:
-        fault = str(error)
-    return Sitemap(urls, root == "sitemapindex", fault) if root in _ROOTS else None
+    """Keep the entries that can be recovered from around a fault."""
+    parser = etree.XMLParser(encoding="utf-8", recover=True, resolve_entities=False, huge_tree=True)
+    repaired = _BARE_AMPERSAND.sub(lambda match: match[1] or "&amp;", text)
+    root = etree.fromstring(repaired.encode(errors="replace"), parser)
+    if root is None or (kind := root.tag.rpartition("}")[2]) not in _ENTRIES:
+        return None
+    urls = [entry.get("href") or (entry.text or "").strip() for entry in root.iterfind(_ENTRIES[kind])]
+    errors: Any = parser.error_log
+    fault = next((f"{error.message.strip()}, on line {error.line}" for error in errors.filter_from_fatals()), "")
+    return Sitemap(urls, kind == "sitemapindex", fault)

@@ -16,12 +16,12 @@ from embedlint.core.values import Text
 from embedlint.crawl.capture import MAX_REDIRECTS, BodySource, Capture, Exchange
 from embedlint.crawl.secrets import mask_url
 from embedlint.hosting.common.interface import Response
+from embedlint.pages.login_redirects import walled
 from embedlint.pages.model import Model, Page, Site, View
 from embedlint.pages.parties import third_party_test
 from embedlint.pages.sensitivity import classify
 from embedlint.pages.served_documents import Reader
 from embedlint.pages.unchecked import unchecked_item
-from embedlint.pages.walls import walled
 from embedlint.project.settings import Settings
 
 # Asked for a frame or script whose URL only a script's code gave, with the origin of the document that wants it.

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
+from embedlint.cli.access_check import check_access
 from embedlint.cli.network_options import (
     add_connection_arguments,
     add_credential_arguments,
@@ -18,17 +19,16 @@ from embedlint.cli.network_options import (
 )
 from embedlint.cli.output import add_report_arguments, report
 from embedlint.cli.project_options import add_project_arguments, load_settings, open_project
-from embedlint.cli.sign_in_wall import check_access
 from embedlint.cli.verdict import verdict_on
 from embedlint.core.errors import UsageError
 from embedlint.core.escapes import printable
 from embedlint.core.urls import Url, parse_url
-from embedlint.crawl.addresses import reach_needed
+from embedlint.crawl.addresses import widest_scope
+from embedlint.crawl.catch_all import configured_paths, is_blank
 from embedlint.crawl.client import Client
 from embedlint.crawl.crawler import Crawler
-from embedlint.crawl.guesses import configured_paths, is_blank
-from embedlint.crawl.journal import Recording
-from embedlint.crawl.safe_responses import masked_url
+from embedlint.crawl.masking import masked_url
+from embedlint.crawl.recording import Recording
 from embedlint.crawl.scope import Limits
 from embedlint.crawl.secrets import Secrets, redact
 from embedlint.pages.capture import model_of
@@ -81,7 +81,7 @@ def run(options: argparse.Namespace) -> int:
     patterns = options.include, options.exclude
     limits = Limits(options.max_pages, options.max_depth, options.max_time, concurrency, *patterns, options.robots)
     recording = Recording(secrets)
-    client = Client(terms, reach_needed(url.origin for url in starts), credentials)
+    client = Client(terms, widest_scope(url.origin for url in starts), credentials)
     crawler = Crawler(client, limits, recording, _show_progress)
     interrupted = False
     with _redacted_errors(secrets):

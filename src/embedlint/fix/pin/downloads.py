@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import closing
 
 from embedlint.core.urls import Origin, Url
-from embedlint.crawl.addresses import FetchError, Reach, reach_needed
+from embedlint.crawl.addresses import AddressScope, FetchError, widest_scope
 from embedlint.crawl.capture import MAX_REDIRECTS, is_html
 from embedlint.crawl.client import Client, Reply
 from embedlint.crawl.transport import Terms
@@ -16,9 +16,9 @@ LASTING_SECONDS = 86_400  # a file that may be cached for less is expected to ch
 
 
 def download(url: Url, page: Origin, terms: Terms, with_credentials: bool) -> list[Reply]:
-    """Every hop, the script last. Raises `FetchError` where the browser would refuse it."""
+    """Return every hop, with the script last. Raise `FetchError` where the browser would refuse it."""
     # The project names this URL, so it may be a private one. Where it redirects is the host's word.
-    with closing(Client(terms, min(reach_needed([url.origin]), Reach.PRIVATE))) as client:
+    with closing(Client(terms, min(widest_scope([url.origin]), AddressScope.PRIVATE))) as client:
         hops: list[Reply] = []
         asker = str(page)
         while len(hops) <= MAX_REDIRECTS:
@@ -54,7 +54,7 @@ def _require_cors(reply: Reply, asker: str, page: Origin, with_credentials: bool
 
 
 def sign_of_change(hops: Sequence[Reply]) -> str | None:
-    """For a URL that names no version: what in the response says that its bytes will not last."""
+    """Return what in the response says that its bytes will not last, for a URL that names no version."""
     if any(hop.status not in (301, 308) or hop.url.path != hops[-1].url.path for hop in hops[:-1]):
         return f"it redirects to {hops[-1].url.origin}{hops[-1].url.path}"
     caching = hops[-1].header("cache-control").lower()

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from embedlint.core.errors import UsageError
 from embedlint.core.urls import Url
+from embedlint.crawl.catch_all import is_catch_all, words_of
 from embedlint.crawl.crawler import Crawler
-from embedlint.crawl.guesses import is_catch_all, words_of
-from embedlint.crawl.safe_responses import masked_url
+from embedlint.crawl.masking import masked_url
+from embedlint.pages.login_redirects import GIVE_CREDENTIALS, SIGN_IN, is_sign_in_address
 from embedlint.pages.model import Model, Page
 from embedlint.pages.sensitivity import kind_of_route
-from embedlint.pages.walls import GIVE_CREDENTIALS, SIGN_IN, is_sign_in_address
 
 _REFUSED = ("it answers 401", "it answers 403")
 

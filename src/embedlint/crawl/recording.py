@@ -8,7 +8,7 @@ from embedlint.core.source import Unchecked
 from embedlint.core.urls import Url
 from embedlint.crawl.capture import Capture, Exchange, Observation
 from embedlint.crawl.client import Reply
-from embedlint.crawl.safe_responses import masked_exchange, masked_url
+from embedlint.crawl.masking import masked_exchange, masked_url
 from embedlint.crawl.secrets import Secrets
 
 GONE = (404, 410)

@@ -8,14 +8,14 @@ from embedlint.core.urls import Origin, Url, parse_url
 from embedlint.crawl.addresses import FetchError
 from embedlint.crawl.capture import is_html
 from embedlint.crawl.client import Reply
-from embedlint.crawl.journal import Recording
+from embedlint.crawl.recording import Recording
 from embedlint.crawl.sitemaps import Robots, read_robots, read_sitemap
 from embedlint.crawl.visits import Purpose, Visit
 
 MAX_SITEMAPS = 50
 
 
-class Guides:
+class SitemapDiscovery:
     def __init__(self, recording: Recording, max_bytes: int) -> None:
         self.origins: dict[Origin, Robots] = {}  # those whose links are followed
         self._recording = recording

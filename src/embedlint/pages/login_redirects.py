@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from embedlint.core.source import Unchecked
 from embedlint.core.urls import Url
-from embedlint.crawl.guesses import words_of
+from embedlint.crawl.catch_all import words_of
 from embedlint.pages.model import Page
 
 GIVE_CREDENTIALS = (
