@@ -76,7 +76,7 @@ def test_a_damaged_file_exits_2_and_is_left_alone(site, text, message, flags):
 
 REFUSED = '<iframe src="/widget" allow="tools"></iframe>'
 VERCEL = '{"headers": [{"source": "/(.*)", "headers": [{"key": "Permissions-Policy", "value": "tools=()"}]}]}'
-COMPUTED = "server { root /srv/site; add_header Permissions-Policy $policy_from_elsewhere; include /etc/other/*; }"
+CONDITIONAL = VERCEL.replace('"source"', '"has": [{"type": "header", "key": "x-country"}], "source"')
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ COMPUTED = "server { root /srv/site; add_header Permissions-Policy $policy_from_
         ({"index.html": b"\xff\xfe" + REFUSED.encode("utf-16-le")}, True),
         ({".embedlint.yaml": "exclude: [index.html]"}, True),
         ({".embedlint.yaml": "rules: {blocked-delegation: 'off'}"}, True),
-        ({"vercel.json": "{}", "nginx.conf": COMPUTED}, True),
+        ({"vercel.json": CONDITIONAL}, True),
         ({"index.html": "<p>Hello</p>"}, False),
         ({"vercel.json": VERCEL.replace("()", "(self)")}, False),
     ],

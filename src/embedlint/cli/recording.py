@@ -69,7 +69,8 @@ def _obstacle(entry: Entry, verdict: Verdict) -> str | None:
             return f"{finding.primary.span.path}: {finding.message}"
     for item in verdict.triage.unchecked:
         is_about_its_file = item.path != "." and entry.rule != UNCHECKED and is_within(entry.path, item.path)
-        if item.broken or item.is_failure or is_about_its_file:
+        # Code that is not in the repository had no entries to begin with.
+        if item.broken or item.is_failure or (is_about_its_file and "not in the repository" not in item.reason):
             return f"{item.path}: {item.reason}"
     if entry.path == SERVED:
         is_under_unknown_header = bool(verdict.under_unknown_header)

@@ -73,6 +73,16 @@ def cdn(serve):
             "defer: true}]})</script>",
         ),
         (
+            "a.php",
+            '<?php echo "<script src=URL></script>";',
+            '<?php echo "<script src=URL ' + ADDED.replace('"', '\\"') + '></script>";',
+        ),
+        (
+            "a.js",
+            """document.write("<script src='URL'></script>")""",
+            """document.write("<script src='URL' """ + JSX_ADDED.replace('"', "'") + '></script>")',
+        ),
+        (
             "a.html.erb",
             '<%= javascript_include_tag "URL" %>',
             f'<%= javascript_include_tag "URL", integrity: "{HASH}", crossorigin: "anonymous" %>',

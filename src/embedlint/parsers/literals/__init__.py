@@ -48,6 +48,8 @@ _SERVER_DIRECTIVES = {
     r"^\s*(?i:header\s+(?:always\s+|onsuccess\s+)?(?:set|add|append|merge|setifempty))\s": languages.APACHE,
     r"^\s*header(?:_down)?\s": languages.CADDY,
 }
+# A string that is joined to one that ends in a quote, as in `"<a title='" + "value"`, is within that quote too.
+_AFTER_OPEN_QUOTE = re.compile(r"""=\s*\\?["']["'`]\s*[+.]\s*["'`]\Z""")
 
 
 class _Splice(NamedTuple):
@@ -74,9 +76,9 @@ def guarded_edit(repair: Repair, file: Source) -> Edit | None:
 
 
 def still_parses(file: Source, draft: str) -> bool:
-    """Return whether a draft has no more syntax errors than its file. A grammar may lack some valid syntax."""
+    """Return whether a draft of a file has sound syntax, as far as its language is known."""
     language = language_of(file)
-    return language is None or language.count_errors(draft) <= language.count_errors(file.text)
+    return language is None or language.accepts(file.text, draft)
 
 
 def language_of(file: Source) -> Language | None:
@@ -97,10 +99,9 @@ def _splice_in(language: Language, text: str, wanted: _Splice, old: str | None) 
     literal = language.literal_at(text, wanted.start, wanted.end)
     if literal is None and old is not None:
         raise UnknownQuoting
-    errors = language.count_errors(text)
     candidates = _splices_in_literal(language, text, literal, wanted, old) if literal else [wanted]
     for splice in candidates:
-        if language.count_errors(splice.applied_to(text)) <= errors:
+        if language.accepts(text, splice.applied_to(text)):
             return splice
     raise UnknownQuoting
 
@@ -115,7 +116,7 @@ def _splices_in_literal(
     content = literal.content or _language_of_value(value, inner)
     if content:
         inner = _splice_in(content, value, inner, old)
-    elif old is not None:
+    elif old is not None and not _AFTER_OPEN_QUOTE.search(text, max(0, literal.start - 80), literal.start):
         inner = _as_new_value(value, inner, old)
     else:
         raise UnknownQuoting

@@ -1,4 +1,4 @@
-"""For each language that embedlint edits: how to find the literal at a place, and how to count syntax errors."""
+"""For each language that embedlint edits: how to find the literal at a place, and how to check a draft's syntax."""
 
 from __future__ import annotations
 
@@ -46,7 +46,8 @@ class Literal:
 class Language:
     # Given a text and a range in it, it returns the literal around the range, or `None` if the range is in code.
     literal_at: Callable[[str, int, int], Literal | None]
-    count_errors: Callable[[str], int] = lambda text: 0
+    # Given a text and a draft of it, it returns whether the draft's syntax is sound.
+    accepts: Callable[[str, str], bool] = lambda text, draft: True
 
 
 def delimited(text: str, start: int, end: int, quotings: Sequence[Quoting], value: str | None = None) -> Literal:
@@ -83,16 +84,16 @@ def _by_pattern(
     return literal_at
 
 
-def _by_parser(parse_text: Callable[[str], object]) -> Callable[[str], int]:
-    def count_errors(text: str) -> int:
+def _by_parser(parse_text: Callable[[str], object]) -> Callable[[str, str], bool]:
+    def accepts(text: str, draft: str) -> bool:
         try:
             with warnings.catch_warnings(action="ignore"):
-                parse_text(text)
+                parse_text(draft)
         except (ParseError, SyntaxError, ValueError, RecursionError):
-            return 1
-        return 0
+            return False
+        return True
 
-    return count_errors
+    return accepts
 
 
 def _by_grammar(grammar: str, kinds: str, quotings: Sequence[Quoting], markup: Language | None = None) -> Language:
@@ -113,7 +114,11 @@ def _by_grammar(grammar: str, kinds: str, quotings: Sequence[Quoting], markup: L
             node = node.parent
         return None
 
-    return Language(literal_at, lambda text: sum(1 for _ in _faults(tree_of(text))))
+    def accepts(text: str, draft: str) -> bool:
+        """A grammar lacks some valid syntax, so the draft may have as many faults as the text."""
+        return len(list(_faults(tree_of(draft)))) <= len(list(_faults(tree_of(text))))
+
+    return Language(literal_at, accepts)
 
 
 def _faults(root: Node) -> Iterator[Node]:
@@ -162,8 +167,13 @@ def _parse_xml(text: str) -> object:
 
 _DOUBLE, _SINGLE = r'"(?:\\.|[^"\\])*+"', r"'(?:\\.|[^'\\])*+'"
 _TRIPLE = r'''"""(?:\\.|[^\\])*?"{3,5}|\'\'\'.*?'{3,5}'''
-_YAML_BLOCK = Quoting(r"[|>][^\r\n]*+")
-_YAML_QUOTINGS = (Quoting("'", "'", {"'": "''"}, replaceable=True), EITHER_QUOTE[0], Quoting(replaceable=True))
+# YAML often holds a server's config, with its backslashes. Braces would be a template's, and `$` Compose's.
+_YAML_BLOCK = Quoting(r"[|>][^\r\n]*+", refused="{}$")
+_YAML_QUOTINGS = (
+    Quoting("'", "'", {"'": "''"}, refused="{}$", replaceable=True),
+    Quoting('"', '"', {'"': '\\"', "\\": "\\\\"}, {"\n": "\\n"}, refused="{}$", replaceable=True),
+    Quoting(refused="{}$", replaceable=True),
+)
 _JAVASCRIPT = ("string template_string", (*EITHER_QUOTE, with_backslashes("`")))
 _CONFIG_WORDS = rf"(?s)#[^\r\n]*|({_DOUBLE}|{_SINGLE}|(?:\\.|[^\s;{{}}])++)"
 
@@ -177,7 +187,7 @@ GO = _by_grammar(
 JAVA = _by_grammar(
     "tree_sitter_java.language",
     "string_literal",
-    (Quoting(r'"""[ \t]*\r?\n', '"""', {'"': '\\"'}), with_backslashes('"')),
+    (Quoting('"""', '"""', {'"': '\\"'}), with_backslashes('"')),
 )
 CSHARP = _by_grammar(
     "tree_sitter_c_sharp.language",

@@ -66,7 +66,7 @@ def with_entities(quote: str, entity: str) -> Quoting:
 
 
 EITHER_QUOTE = (with_backslashes('"', replaceable=True), with_backslashes("'", replaceable=True))
-ATTRIBUTE = (with_entities('"', "&quot;"), with_entities("'", "&#39;"))
+ATTRIBUTE = (with_entities('"', "&quot;"), with_entities("'", "&apos;"))
 UNQUOTED_ATTRIBUTE = Quoting(refused="\\{}@\"'`<>&= \t\r\n", has_entities=True, replaceable=True)
 BARE_WORD = Quoting(refused=f"{_INTERPOLATION}\"'; \t\r\n", replaceable=True)
 VERBATIM = Quoting()  # the rest of a line, or the body of a block or a heredoc
