@@ -31,10 +31,12 @@ _FALLBACKS = {
     **{f"{kind}-src": ("default-src",) for kind in ("script", "style", "child", "connect", "font", "img")},
     **{f"{kind}-src": ("default-src",) for kind in ("manifest", "media", "object")},
     "frame-src": ("child-src", "default-src"),
+    "fenced-frame-src": ("frame-src", "child-src", "default-src"),
     "worker-src": ("child-src", "script-src", "default-src"),
     **dict.fromkeys(("default-src", "base-uri", "form-action", "frame-ancestors", "sandbox"), ()),
     **dict.fromkeys(("upgrade-insecure-requests", "require-trusted-types-for", "trusted-types"), ()),
 }
+COMPARED_DIRECTIVES = frozenset(_FALLBACKS)
 # For headers with one value: the browser's default, and the values from the strictest on.
 _LADDERS = {
     REFERRER_POLICY: (

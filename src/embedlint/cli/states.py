@@ -1,11 +1,13 @@
-"""From the sides of `diff`, each a git revision, a folder or a HAR file, to their difference."""
+"""Opens the two sides of `diff`, each a git revision, a folder or a HAR file, and compares them."""
 
 from __future__ import annotations
 
 import argparse
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,72 +16,119 @@ from embedlint.cli.analysis import analyse, is_har
 from embedlint.cli.project_options import CONFIG_NAME, parse_settings, settings_at
 from embedlint.core.errors import UsageError
 from embedlint.core.source import Source, Unchecked, decode
-from embedlint.inventory.change import Difference
+from embedlint.inventory.change import Comparison
 from embedlint.project.files import Project
 from embedlint.project.folder import Folder
 from embedlint.project.git import ask_git
-from embedlint.project.revision import open_revision
+from embedlint.project.revision import Revision, former_folder, merge_base, open_revision, submodule_commits
 from embedlint.project.settings import Settings
 from embedlint.project.tree import Tree, Unreadable
 
 if TYPE_CHECKING:
-    from embedlint.inventory.difference import State
+    from embedlint.inventory.state import ProjectState
 
-_Secrets = frozenset[str]  # that no output may hold
+_Secrets = frozenset[str]  # the values that no output may hold
+_Side = Project | str  # a string is the path of a HAR file
 
 
-def difference_between(
-    options: argparse.Namespace, root: Path, names: Sequence[str | None]
-) -> tuple[Difference, _Secrets]:
-    """No name stands for the working tree."""
-    with ExitStack() as held:
-        sides = [name if name and is_har(name) else _project(options, root, name, held) for name in names]
-        projects = [side for side in sides if isinstance(side, Project)]
+def side_names(root: Path, old: str, new: str | None) -> tuple[str, str | None]:
+    """Expand git's ranges: `A...B` is B against its merge base with A, and `A..B` is B against A."""
+    parts = re.fullmatch(r"([^.].*?)?(\.\.\.?)([^./].*)?", old)
+    if parts is None or os.path.exists(old) or is_har(old):
+        return old, new
+    if new is not None:
+        raise UsageError(f"`{old}` names both sides, so `{new}` is one too many")
+    first, second = parts[1] or "HEAD", parts[3] or "HEAD"
+    # The suffix keeps a branch from being taken for a folder of the same name.
+    return merge_base(str(root), first, second) if parts[2] == "..." else f"{first}~0", f"{second}~0"
 
-        def compute() -> tuple[Difference, _Secrets]:
-            from embedlint.inventory.difference import difference
 
-            (old, old_secrets), (new, new_secrets) = (_state(side, options) for side in sides)
-            found = difference(old, new)
-            for change in found.changes:
+def compare_sides(
+    options: argparse.Namespace, root: Path, old_name: str, new_name: str | None
+) -> tuple[Comparison, _Secrets]:
+    """Compare two sides. With no `new_name`, the new side is the working tree."""
+    with ExitStack() as revisions:
+        new = _open_side(options, root, new_name, revisions, None)
+        old = _open_side(options, root, old_name, revisions, new)
+        projects = [side for side in (old, new) if isinstance(side, Project)]
+        commits = [submodule_commits(side.tree) if isinstance(side, Project) else {} for side in (old, new)]
+        reconfigured = _under_old_settings(*projects) if len(projects) == 2 else None
+
+        def compute() -> tuple[Comparison, _Secrets]:
+            from embedlint.inventory.difference import compare
+
+            (before, old_secrets), (after, new_secrets) = map(_state, (old, new), commits, (options, options))
+            as_before = _state(reconfigured, commits[1], options)[0] if reconfigured else None
+            comparison = compare(before, after, as_before)
+            for change in comparison.changes:
                 _ = change.span and change.span.text  # a revision's files can be read only while it is open
-            return found, old_secrets | new_secrets
+            return comparison, old_secrets | new_secrets
 
-        if options.no_cache or projects != sides:
+        if options.no_cache or len(projects) < 2 or reconfigured:
             return compute()
         from embedlint.project.cache.runs import remembered
 
-        return remembered("diff", projects, (), compute, _expiry)
+        return remembered("diff", projects, commits, compute, _expiry)
 
 
-def _expiry(result: tuple[Difference, _Secrets]) -> float:
+def _expiry(result: tuple[Comparison, _Secrets]) -> float:
     return 0 if any(item.is_failure for item in result[0].unchecked) else inf
 
 
-def _project(options: argparse.Namespace, root: Path, name: str | None, held: ExitStack) -> Project:
+def _open_side(
+    options: argparse.Namespace, root: Path, name: str | None, revisions: ExitStack, newer: _Side | None
+) -> _Side:
+    if name and is_har(name):
+        return name
     if name is None or _is_folder(root, name):
         folder = root if name is None else Path(name).resolve()
         return Project(Folder(str(folder), options.tracked), settings_at(options, folder))
-    revision = held.enter_context(open_revision(str(root), name))
+    revision = revisions.enter_context(open_revision(str(root), name))
+    remarks = []
+    if isinstance(newer, Project) and not revision.listing().files:
+        former = former_folder(str(root), name, newer.files)
+        if former:
+            revision = revisions.enter_context(open_revision(str(root), name, former))
+        outcome = f"its folder `{former}` is compared" if former else "everything counts as new"
+        remarks.append(Unchecked(".", None, f"{name} has no files in `{root.name}`, so {outcome}", broken=True))
+    project = _project_at(revision, name, options)
+    for remark in remarks:
+        project.note(remark)
+    return project
+
+
+def _project_at(revision: Revision, name: str, options: argparse.Namespace) -> Project:
     try:
         return Project(revision, _settings_in(revision, options))
     except (UsageError, Unreadable) as error:
-        # The change at hand may be the one that mends it.
+        # The change at hand may be the one that repairs the configuration.
         project = Project(revision)
         project.note(Unchecked(CONFIG_NAME, None, f"{name} is read without it: {error}", broken=True))
         return project
 
 
-def _state(side: Project | str, options: argparse.Namespace) -> tuple[State, _Secrets]:
-    from embedlint.inventory.difference import State
+def _under_old_settings(old: Project, new: Project) -> Project | None:
+    """Return the new files under the old `sites` and `variables`, if those differ and still name existing files."""
+    before, after = old.settings, new.settings
+    if not (before.sites or after.sites or before.variables != after.variables):
+        return None
+    if [source.text for source in before.sources] == [source.text for source in after.sources]:
+        return None
+    sites = before.sites
+    named = [path for site in sites for path in (site.folder, site.root, *site.headers_from, *site.routes.values())]
+    if not all(path in new.files or path in new.folders for path in named if path):
+        return None
+    return Project(new.tree, replace(after, sites=sites, variables=before.variables))
+
+
+def _state(side: _Side, commits: Mapping[str, str], options: argparse.Namespace) -> tuple[ProjectState, _Secrets]:
+    from embedlint.inventory.state import ProjectState
     from embedlint.pages.checkout import model_of
 
     if isinstance(side, str):
         model, secrets, _ = analyse(options, [side])
-        return State(model, is_checkout=False), secrets
-    baseline = side.settings.baseline and os.path.relpath(side.settings.baseline, side.root).replace(os.sep, "/")
-    model = model_of(side)
-    return State(model, True, side.read(baseline) if baseline and side.data(baseline) else None), frozenset()
+        return ProjectState(model), secrets
+    return ProjectState(model_of(side), side, commits), frozenset()
 
 
 def _is_folder(root: Path, name: str) -> bool:

@@ -1,4 +1,4 @@
-"""One change in what pages allow, and the folding of those that have one cause."""
+"""One change in what pages allow, and the merging of changes that have one cause."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from embedlint.browser.comparison import Direction
+from embedlint.core.groups import grouped
 from embedlint.core.records import value_record
 from embedlint.core.source import Span, Unchecked
 
@@ -15,60 +16,62 @@ if TYPE_CHECKING:
     from embedlint.pages.model import Page
 
 
-class Kind(StrEnum):
+class ChangeKind(StrEnum):
     HEADER = "header"
     FRAME = "frame"
     TOOL = "tool"
     SCRIPT = "script"
+    UNCHECKED = "unchecked"
     APPROVAL = "approval"
     SUPPRESSION = "suppression"
 
 
 @value_record
 class Change:
-    kind: Kind
+    kind: ChangeKind
     direction: Direction
-    subject: str  # a feature or directive, a frame's origin, a script's URL, a tool's name, or a setting
+    subject: str  # a feature or directive, a frame's origin, a script's URL, a tool's name, a file, or a setting
     before: str | None  # None where it was not there, or nothing was stated
     after: str | None
-    words: str  # the change as a clause
+    message: str  # the change as a clause
     span: Span | None
     removed: bool = False  # `span` is in the old side
     pages: tuple[Page, ...] = ()
-    paths: tuple[str, ...] = ()  # tried for a config's rules; they speak only where no known page is affected
+    paths: tuple[str, ...] = ()  # sample paths of a config's rules, shown only where no known page is affected
 
     @property
     def routes(self) -> list[str]:
-        """Sensitive pages first."""
+        """The affected routes, with sensitive pages first."""
         routed = sorted((not page.sensitive, page.route) for page in self.pages if page.route)
         return list(dict.fromkeys([route for _, route in routed] or self.paths))
 
 
-class Difference(NamedTuple):
+class Comparison(NamedTuple):
     changes: list[Change]
     unchecked: list[Unchecked]  # where a change could have gone unseen
 
 
-def folded(changes: Iterable[Change]) -> list[Change]:
-    """One for each cause, widest first: sensitive pages, then headers before frames, then by the routes reached."""
-    causes: dict[object, list[Change]] = {}
-    for change in changes:
-        # Every response of a capture repeats the line.
-        place = change.span and "://" not in change.span.path and (change.span.path, change.span.start)
-        causes.setdefault((change.kind, change.direction, change.subject, change.words, place), []).append(change)
+def merge_by_cause(changes: Iterable[Change]) -> list[Change]:
+    """Return one change for each cause, with the most serious first."""
     merged = [
         replace(
             alike[0],
             pages=tuple(page for change in alike for page in change.pages),
             paths=tuple(sorted(path for change in alike for path in change.paths)),
         )
-        for alike in causes.values()
+        for alike in grouped((_cause(change), change) for change in changes).values()
     ]
-    # What takes effect on one page is not told again for a page where it does not.
+    # An edit that takes effect on one page is not repeated for a page where it does not.
     effective = {_edit(change) for change in merged if change.direction is not Direction.OTHER}
-    told = (change for change in merged if change.direction is not Direction.OTHER or _edit(change) not in effective)
-    # Pages give way to their routes, which are plain data.
-    return [replace(change, pages=(), paths=tuple(change.routes)) for change in sorted(told, key=_rank)]
+    kept = (change for change in merged if change.direction is not Direction.OTHER or _edit(change) not in effective)
+    # The cache stores the result, so pages are replaced by their routes.
+    return [replace(change, pages=(), paths=tuple(change.routes)) for change in sorted(kept, key=_rank)]
+
+
+def _cause(change: Change) -> object:
+    # Every response of a capture repeats the line, so only a place in a file separates two causes.
+    place = (change.span.path, change.span.start) if change.span and "://" not in change.span.path else None
+    return change.kind, change.direction, change.subject, change.message, place
 
 
 def _edit(change: Change) -> object:
@@ -76,6 +79,7 @@ def _edit(change: Change) -> object:
 
 
 def _rank(change: Change) -> tuple[int, bool, int, int, bool, str]:
+    """Order by direction, then sensitive pages first, then by kind, then by the number of routes reached."""
     is_sensitive = any(page.sensitive for page in change.pages)
-    direction, kind = list(Direction).index(change.direction), list(Kind).index(change.kind)
+    direction, kind = list(Direction).index(change.direction), list(ChangeKind).index(change.kind)
     return direction, not is_sensitive, kind, -len(change.routes), change.subject != "tools", change.subject

@@ -3,41 +3,70 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import replace
 
-from embedlint.core.source import Source
+from embedlint.browser.comparison import Direction
 from embedlint.core.urls import Origin
-from embedlint.inventory.change import Change, Difference, folded
-from embedlint.inventory.header_changes import header_changes
-from embedlint.inventory.holding_changes import holding_changes
+from embedlint.inventory.blind_spots import BlindSpots, uncaptured_responses
+from embedlint.inventory.change import Change, Comparison, merge_by_cause
+from embedlint.inventory.header_changes import header_changes, unrouted_meta_changes, unsent_line_changes
+from embedlint.inventory.item_changes import item_changes
+from embedlint.inventory.page_items import ItemLister
+from embedlint.inventory.policy_breaches import with_policy_breaches
 from embedlint.inventory.site_pairs import site_pairs
+from embedlint.inventory.state import ProjectState
 from embedlint.inventory.waivers import waiver_changes
 from embedlint.pages.coverage import failures_in, lack_of_pages
 from embedlint.pages.model import Model
 
 
-class State(NamedTuple):
-    model: Model
-    is_checkout: bool
-    baseline: Source | None = None
+def compare(old: ProjectState, new: ProjectState, new_as_configured_before: ProjectState | None = None) -> Comparison:
+    """Return the changes from `old` to `new`.
 
-
-def difference(old: State, new: State) -> Difference:
+    A configuration can state headers, routes and variables that hide an edit of the files. So where it changed, the
+    caller also gives the new files under the old configuration, and what widens there counts too.
+    """
+    changes = list(_file_changes(old, new))
+    if new_as_configured_before:
+        seen = {(change.kind, change.subject) for change in changes if change.direction is Direction.WIDER}
+        for change in _file_changes(old, new_as_configured_before):
+            if change.direction is Direction.WIDER and (change.kind, change.subject) not in seen:
+                changes.append(replace(change, message=f"{change.message}, which the new configuration hides"))
+    changes = with_policy_breaches(changes, old.model, new.model)
+    if old.project and new.project:
+        changes += waiver_changes(old, new, is_description_verified=new_as_configured_before is not None)
     unchecked = [*new.model.unchecked, *failures_in(new.model), *lack_of_pages(new.model), *failures_in(old.model)]
     # What could not be read before looks new now.
-    unchecked += (item for item in old.model.unchecked if item.broken)
-    return Difference(folded(_changes(old, new)), list(dict.fromkeys(unchecked)))
+    unchecked += (item for item in (old.project.unchecked if old.project else old.model.unchecked) if item.broken)
+    return Comparison(merge_by_cause(changes), list(dict.fromkeys(unchecked)))
 
 
-def _changes(old: State, new: State) -> Iterator[Change]:
+def _file_changes(old: ProjectState, new: ProjectState) -> Iterator[Change]:
+    changes = _page_changes(old.model, new.model, involves_capture=not (old.project and new.project))
+    if old.project and new.project:
+        blind_spots = BlindSpots(old, new)
+        yield from blind_spots.changes()
+        unrouted = unrouted_meta_changes(old.model, new.model, new.project.files)
+        for change in (*changes, *unrouted, *unsent_line_changes(old.model, new.model)):
+            is_unread = change.removed and change.span and change.span.path in blind_spots.lost_files
+            if change.direction is Direction.WIDER or not is_unread:
+                yield change
+    else:
+        yield from changes
+        if not (old.project or new.project):
+            yield from uncaptured_responses(old.model, new.model)
+
+
+def _page_changes(old: Model, new: Model, involves_capture: bool) -> Iterator[Change]:
     def is_foreign_to_either(origin: Origin) -> bool:
-        return old.model.is_third_party(origin) or new.model.is_third_party(origin)
+        return old.is_third_party(origin) or new.is_third_party(origin)
 
     # Between checkouts, a host that becomes `first-party` is a change of that setting, and its scripts stay.
-    are_checkouts = old.is_checkout and new.is_checkout
-    third_party = [is_foreign_to_either if are_checkouts else state.model.is_third_party for state in (old, new)]
-    for before, after in site_pairs(old.model, new.model):
-        yield from header_changes(before, after) if after else ()
-        yield from holding_changes(before, after, third_party)
-    if are_checkouts:
-        yield from waiver_changes((old.model, new.model), (old.baseline, new.baseline))
+    listers = [
+        ItemLister(model.is_third_party if involves_capture else is_foreign_to_either, involves_capture)
+        for model in (old, new)
+    ]
+    for before, after in site_pairs(old, new):
+        if after:
+            yield from header_changes(before, after)
+        yield from item_changes(before, after, listers)

@@ -2,159 +2,172 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
+from difflib import SequenceMatcher
 from functools import cache
-from itertools import zip_longest
 
-from embedlint.browser.allowlists import FEATURE_POLICY, SELF, line_declarations
-from embedlint.browser.comparison import ANYTHING, Difference, Direction, Effect, differences
-from embedlint.core.headers import CSP, PERMISSIONS_POLICY, POLICY_HEADERS, Header, Headers
+from embedlint.browser.allowlists import line_declarations
+from embedlint.core.content import Meta
+from embedlint.core.groups import grouped
+from embedlint.core.headers import CSP, PERMISSIONS_POLICY, POLICY_HEADERS, REFERRER_POLICY, Header, Headers
 from embedlint.core.routes import is_page_path, sample_path
-from embedlint.core.source import Span
-from embedlint.core.urls import Origin
-from embedlint.core.values import shown
+from embedlint.core.urls import PLACEHOLDER_DOMAIN, Origin
+from embedlint.data.csp_words import HEADER_ONLY
 from embedlint.hosting.common.interface import Response
-from embedlint.inventory.change import Change, Kind
-from embedlint.inventory.site_pairs import Side
-from embedlint.pages.model import Page
+from embedlint.inventory.change import Change
+from embedlint.inventory.header_differences import all_differences, describe_difference
+from embedlint.inventory.site_pairs import SitePages, former_pages
+from embedlint.pages.model import Model, Page
 from embedlint.pages.sites import ANY_OTHER_PATH
 
-_UNKNOWN = "unknown"
+_SOME_ORIGIN = Origin("https", f"any{PLACEHOLDER_DOMAIN}", 443)
+_IGNORED_IN_META = re.compile(rf"(?i)(?:^|(?<=;))\s*(?:{'|'.join(HEADER_ONLY)})\b[^;]*")
 
 
-def header_changes(old: Side | None, new: Side) -> Iterator[Change]:
+def header_changes(old: SitePages | None, new: SitePages) -> Iterator[Change]:
     own = (new.site.origin, *([old.site.origin] if old else []))
-    compared = cache(lambda before, after: _differences(before, after, own))
-    captured = [dict(side.site.samples) if side else {} for side in (old, new)]
-    for path, page in _paths(old, new).items():
-        after = new.site.respond(path) if new.site.respond else captured[1].get(path)
-        before = _before(old, path, after, captured[0]) if after else None
-        if before is None or after is None:
+    compare = cache(lambda before, after, is_audited: all_differences(before, after, own, is_audited))
+    for path, page, before, after in _response_pairs(old, new):
+        is_audited = bool(page and page.captured and page.sensitive and old and old.site.respond is None)
+        for difference in compare(before.headers, after.headers, is_audited):
+            change = describe_difference(difference, after)
+            rule_path = "/*" if path == ANY_OTHER_PATH else path
+            yield replace(change, pages=(page,)) if page else replace(change, paths=(rule_path,))
+
+
+def _response_pairs(old: SitePages | None, new: SitePages) -> Iterator[tuple[str, Page | None, Response, Response]]:
+    """Yield the old and new response of each present page, and of a path for each rule of either side's config."""
+    formers = former_pages(old, new) if old else {}
+    old_samples, new_samples = (dict(side.site.samples) if side else {} for side in (old, new))
+    paths: dict[str, Page | None] = dict.fromkeys(filter(is_page_path, [*new_samples, *old_samples]))
+    paths |= {sample_path(route): page for route, page in new.routed.items()}
+    for path, page in paths.items():
+        after = new.site.respond(path) if new.site.respond else new_samples.get(path)
+        if after is None or after.location:
             continue
-        for difference in compared(before.headers, after.headers):
-            change = _change(difference, before, after)
-            name = "/*" if path == ANY_OTHER_PATH else path
-            yield replace(change, pages=(page,)) if page else replace(change, paths=(name,))
-    if old:
-        yield from _of_unfollowed_lines(old, new, own)
+        former = formers.get(page) if page else None
+        old_path = sample_path(former.route) if former and former.route else path
+        before = _old_response(old, old_path, after, old_samples) if old else _granting_nothing(after)
+        if before and page and former:
+            yield path, page, _with_meta_policies(before, former), _with_meta_policies(after, page)
+        elif before and not _was_deleted(before, after, new):
+            yield path, page, before, after
 
 
-def _paths(old: Side | None, new: Side) -> dict[str, Page | None]:
-    """The pages of now, and a path for each rule of either side's config."""
-    sampled = (path for side in (new, old) if side for path, _ in side.site.samples)
-    paths: dict[str, Page | None] = dict.fromkeys(filter(is_page_path, sampled))
-    return paths | {sample_path(route): page for route, page in new.routed.items()}
-
-
-def _before(old: Side | None, path: str, after: Response, samples: dict[str, Response]) -> Response | None:
-    """What `after` is set against, or `None` where it shows no page. A new page meets the site's usual policy."""
-    if after.location:
-        return None
-    if old is None:
-        return _granting_nothing(after)
+def _old_response(old: SitePages, path: str, after: Response, samples: dict[str, Response]) -> Response | None:
+    """Return what `after` is compared with, or `None` where it shows no page. A new page meets the usual policy."""
     before = old.site.respond(path) if old.site.respond else samples.get(path)
     if before and not before.location and _is_found(before) == _is_found(after):
         return before
     if not _is_found(after):
         return None
-    usual = [before, *map(samples.get, (ANY_OTHER_PATH, "/")), *samples.values()]
-    sent = (each for each in usual if each and not each.location and (_is_found(each) or each.headers.lines))
-    return next(sent, before)
+    for usual in (before, samples.get(ANY_OTHER_PATH), samples.get("/"), *samples.values()):
+        if usual and not usual.location and (_is_found(usual) or usual.headers.lines):
+            return usual
+    return before
+
+
+def _was_deleted(before: Response, after: Response, new: SitePages) -> bool:
+    """Return whether the path led to a page that the site no longer has, so that its headers protect nothing."""
+    return before.file is not None and after.file is None and bool(new.routed) and before.file not in new.files
 
 
 def _is_found(response: Response) -> bool:
     return response.status is None or response.status < 300
 
 
-def _granting_nothing(like: Response) -> Response:
-    """For a new site: the same response, with the other origins taken out of its `Permissions-Policy`."""
+def _granting_nothing(response: Response) -> Response:
+    """Return the response without the other origins of its `Permissions-Policy`, to compare a new site with."""
 
     def closed(line: Header) -> Header:
-        entries = (f"{each.feature}=({'self' if each.targets else ''})" for each in line_declarations(line))
+        if line.key != PERMISSIONS_POLICY or not line.value.known:
+            return line
+        entries = (f"{entry.feature}=({'self' if entry.targets else ''})" for entry in line_declarations(line))
         return replace(line, value=replace(line.value, value=", ".join(entries)))
 
-    lines = (closed(it) if it.key == PERMISSIONS_POLICY and it.value.known else it for it in like.headers.lines)
-    return replace(like, headers=replace(like.headers, lines=tuple(lines)))
+    return replace(response, headers=Headers(tuple(map(closed, response.headers.presuming().lines))))
 
 
-def _differences(old: Headers, new: Headers, own: tuple[Origin, ...]) -> list[Difference]:
-    """Presumed values are compared as if they were sent, and a known value that is now only presumed has widened."""
-    found = {each.subject: each for each in differences(old, new, own)}
-    if old.presuming() is not old or new.presuming() is not new:
-        presumed = differences(old.presuming(), new.presuming(), own)
-        found |= {it.subject: it for it in presumed if it.direction is Direction.WIDER or it.subject not in found}
-    # One doubt makes every header unknown, and that is worth a line only for those that said something.
-    silent = [each for each in found.values() if _is_unknown(each) and not (each.old.written or each.new.written)]
-    told = [each for each in found.values() if each not in silent]
-    return told if any(map(_is_unknown, told)) else told + silent[:1]
+def _meta_lines(page: Page) -> Iterator[Header]:
+    """Yield the page's `<meta>` policies as the headers that would have the same effect."""
+    for item in page.content:
+        if isinstance(item, Meta) and item.name == CSP and item.in_head:
+            enforced = _IGNORED_IN_META.sub(lambda ignored: " " * len(ignored[0]), item.value.value)
+            yield Header(CSP, replace(item.value, value=enforced), item.span)
+        elif isinstance(item, Meta) and item.name == "referrer":
+            yield Header(REFERRER_POLICY, item.value, item.span)
 
 
-def _is_unknown(difference: Difference) -> bool:
-    return difference.old.grants is None or difference.new.grants is None
+def _with_meta_policies(response: Response, page: Page) -> Response:
+    lines = (*response.headers.lines, *_meta_lines(page))
+    return replace(response, headers=replace(response.headers, lines=lines))
 
 
-def _of_unfollowed_lines(old: Side, new: Side, own: tuple[Origin, ...]) -> Iterator[Change]:
-    """Where a header is unknown on both sides, an edit of one of its values is all that can be seen."""
+def unrouted_meta_changes(old: Model, new: Model, new_files: Container[str]) -> Iterator[Change]:
+    """Compare, file by file, the `<meta>` policies that no page with a known route holds."""
+    old_lines, new_lines = (_meta_lines_by_file(model.pages) for model in (old, new))
+    routed = _meta_lines_by_file(page for model in (old, new) for page in model.pages if page.route)
+    for path in sorted({*old_lines, *new_lines} - routed.keys()):
+        if path in new_files:
+            before, after = (Headers(tuple(lines.get(path, ()))) for lines in (old_lines, new_lines))
+            for difference in all_differences(before, after, [_SOME_ORIGIN]):
+                yield describe_difference(difference, Response(after))
+
+
+def _meta_lines_by_file(pages: Iterable[Page]) -> dict[str, list[Header]]:
+    lines = dict.fromkeys(line for page in pages for line in _meta_lines(page))
+    return grouped((line.span.path, line) for line in lines)
+
+
+def unsent_line_changes(old: Model, new: Model) -> Iterator[Change]:
+    """Compare the header lines that no known page gets, since some request that was not followed may get them."""
+    own = (_SOME_ORIGIN, *old.own_origins, *new.own_origins)
     for key in POLICY_HEADERS:
-        if not all(any(sent.headers.presuming().doubt(key) for _, sent in side.site.samples) for side in (old, new)):
-            continue
-        olds, news = (_unsent(side, key) for side in (old, new))
-        gone, come = ([line for value, line in a.items() if value not in b] for a, b in ((olds, news), (news, olds)))
-        for pair in zip_longest(gone, come):
-            before, after = (Response(Headers((line,) if line else ())) for line in pair)
-            for difference in differences(before.headers, after.headers, own):
-                change = _change(difference, before, after)
-                yield replace(change, words=f"{change.words}, on routes that cannot be told")
+        for before, after in _unsent_line_pairs(_WrittenLines(old, key), _WrittenLines(new, key)):
+            for difference in all_differences(before.headers, after.headers, own):
+                change = describe_difference(difference, after)
+                yield replace(change, message=f"{change.message}, on routes that are not known")
 
 
-def _unsent(side: Side, key: str) -> dict[str, Header]:
-    sent = {line.span for _, response in side.site.samples for line in response.headers.presuming().get(key) or ()}
-    return {line.value.value: line for line in side.site.written if line.key == key and line.span not in sent}
+class _WrittenLines:
+    """Every line that sets one header anywhere in a project."""
+
+    def __init__(self, model: Model, key: str) -> None:
+        responses = {response.headers for site in model.sites for _, response in site.samples}
+        presumed = [doubt.presumed for headers in responses for doubt in headers.doubts if doubt.presumed]
+        written = [line for site in model.sites for line in site.written]
+        lines = sorted({line for line in (*written, *presumed) if line.key == key}, key=_position)
+        sent = {line.span for headers in responses for line in headers.presuming().lines}
+        self.by_value = {line.value.value: line for line in lines}
+        self.unsent = {line.value.value: line for line in lines if line.span not in sent}
+        self.is_in_doubt = any(headers.doubt(key) for headers in responses)
 
 
-def _change(difference: Difference, before: Response, after: Response) -> Change:
-    key, subject, direction, old, new = difference
-    span = new.span or _cause(key, old, before, after)
-    texts = was_text, now_text = [_UNKNOWN if it.grants is None else it.written or None for it in (old, new)]
-    if key in (PERMISSIONS_POLICY, FEATURE_POLICY) and subject != key:
-        words = f"`{subject}` was {_reach(old)}, now {_reach(new)}"
-    elif key == CSP and subject != key and old.grants is not None and new.grants is not None:
-        words = f"CSP `{subject}` {_sources(old.grants, new.grants)}"
-    else:
-        was, now = (text if text == _UNKNOWN else f"`{text}`" if text else "not set" for text in texts)
-        words = f"`{subject if subject != key else key.title()}` was {was}, now {now}"
-    if after.headers.doubt(key) and new.grants is not None:
-        words += ", presuming that the page gets the one policy that the program writes"
-    elif doubt := after.headers.doubt(key):
-        words += f": {doubt.reason}"
-    return Change(Kind.HEADER, direction, subject, was_text, now_text, words, span or old.span, removed=not span)
+def _position(line: Header) -> tuple[str, int, str]:
+    return line.span.path, line.span.start, line.value.value
 
 
-def _cause(key: str, old: Effect, before: Response, after: Response) -> Span | None:
-    """The line to blame where the new side states nothing: the header that lacks it, or what drops that header."""
-    keys = (PERMISSIONS_POLICY, FEATURE_POLICY) if key == FEATURE_POLICY else (key,)
-    sent = [line.span for line in after.headers.presuming().lines if line.key in keys]
-    dropped = [step.by or step.span for step in after.steps if step.header and step.header.key in keys]
-    return next(iter(sent or dropped), None)
+def _unsent_line_pairs(old: _WrittenLines, new: _WrittenLines) -> Iterator[tuple[Response, Response]]:
+    removed = [line for value, line in old.by_value.items() if value not in new.by_value]
+    added = [line for value, line in new.by_value.items() if value not in old.by_value]
+    replaced = set()
+    for line in added:
+        neighbours = [other for other in old.by_value.values() if other.span.path == line.span.path]
+        former = max(removed or neighbours, key=lambda other: _text_similarity(other, line), default=None)
+        replaced.add(former)
+        if line.value.value in new.unsent:
+            after = Response(Headers((line,)))
+            yield Response(Headers((former,))) if former else Response(), after
+            if former is None:
+                yield _granting_nothing(after), after
+    # Where every request was followed, a line that none of them got was dead, and its removal changes nothing.
+    if old.is_in_doubt:
+        gone = (line for line in removed if line not in replaced and line.value.value in old.unsent)
+        yield from ((Response(Headers((line,))), Response()) for line in gone)
 
 
-def _reach(effect: Effect) -> str:
-    if effect.grants is None:
-        return _UNKNOWN
-    if ANYTHING in effect.grants:
-        return "on for any origin" if effect.written else "on (not restricted)"
-    others = sorted(map(shown, effect.grants - {SELF}))
-    return f"on for the page and {', '.join(others)}" if others else "on for the page only" if effect.grants else "off"
-
-
-def _sources(old: frozenset[str], new: frozenset[str]) -> str:
-    def listed(grants: frozenset[str]) -> str:
-        return f"`{' '.join(sorted(map(shown, grants)))}`" if grants else "nothing"
-
-    if ANYTHING in new:
-        return "is no longer restricted"
-    if ANYTHING in old:
-        return f"now allows {'only ' * bool(new)}{listed(new)}"
-    parts = (("gains", new - old), ("loses", old - new))
-    return " and ".join(f"{verb} {listed(grants)}" for verb, grants in parts if grants)
+def _text_similarity(one: Header, other: Header) -> tuple[bool, float]:
+    words = one.value.value.split(), other.value.value.split()
+    return one.span.path == other.span.path, SequenceMatcher(None, *words).quick_ratio()

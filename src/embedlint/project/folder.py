@@ -47,6 +47,10 @@ class Folder:
         gaps = {path: cause for path, kind in entries.items() if kind and (cause := self._gap(path, kind))}
         return Listing(sorted(entries.keys() - gaps.keys()), gaps)
 
+    def nested_files(self, folder: str) -> list[str]:
+        full = os.path.join(self.root, folder)
+        return Folder(full).listing().files if os.path.exists(os.path.join(full, ".git")) else []
+
     def _gap(self, path: str, kind: str) -> str | None:
         if kind != _PERHAPS_LINK:
             return kind

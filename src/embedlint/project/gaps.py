@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 
 from embedlint.core.source import Unchecked
-from embedlint.project.folder import Folder
 from embedlint.project.paths import lineage, path_matcher
 from embedlint.project.settings import Settings
 from embedlint.project.skip_rules import skipped_folders
@@ -31,7 +29,7 @@ def list_files(tree: Tree, settings: Settings, note: Callable[[Unchecked], None]
             note(Unchecked(folder or ".", None, "this folder or its .gitignore cannot be read", broken=True))
         elif excluded(f"{folder}/"):
             continue
-        elif included(f"{folder}/") and cause != LEAVES_PROJECT and (inner := _files_in(tree, folder)):
+        elif included(f"{folder}/") and cause != LEAVES_PROJECT and (inner := tree.nested_files(folder)):
             files = sorted([*files, *(f"{folder}/{path}" for path in inner)])
         elif folder not in skipped_folders(lineage(folder), known) and _could_matter(tree, folder, cause):
             entered = "run embedlint there" if cause == LEAVES_PROJECT else "check it out and name it under `include`"
@@ -40,12 +38,5 @@ def list_files(tree: Tree, settings: Settings, note: Callable[[Unchecked], None]
 
 
 def _could_matter(tree: Tree, folder: str, cause: str) -> bool:
-    inner = [] if cause == LEAVES_PROJECT else _files_in(tree, folder)
+    inner = [] if cause == LEAVES_PROJECT else tree.nested_files(folder)
     return not inner or not all(path.lower().endswith(_INERT) for path in inner)
-
-
-def _files_in(tree: Tree, folder: str) -> list[str]:
-    """None for a submodule that is not checked out, or that a revision holds."""
-    full = os.path.join(tree.root, folder)
-    is_there = isinstance(tree, Folder) and os.path.exists(os.path.join(full, ".git"))
-    return Folder(full).listing().files if is_there else []

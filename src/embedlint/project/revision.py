@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import subprocess
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import NamedTuple
 
 from embedlint.core.errors import UsageError
@@ -20,26 +22,41 @@ from embedlint.project.tree import (
     SUBMODULE_MODE,
     TOO_LARGE,
     Listing,
+    Tree,
     Unreadable,
 )
 
 _MAX_LINKS = 8
+_DEEPEN = "`git fetch --unshallow`, or `fetch-depth: 0` for actions/checkout"
 
 
 class _Entry(NamedTuple):
     mode: str
     name: str  # of the object
     size: int
+    repository: str  # the folder on disk from which git finds the object
 
 
 class Revision:
-    def __init__(self, root: str, entries: dict[str, _Entry], objects: subprocess.Popen[bytes]) -> None:
-        self.root, self._entries, self._objects = root, entries, objects
+    def __init__(self, root: str, entries: dict[str, _Entry], processes: ExitStack) -> None:
+        self.root, self._entries, self._processes = root, entries, processes
+        self.submodule_commits = {path: entry.name for path, entry in entries.items() if entry.mode == SUBMODULE_MODE}
+        self._files = sorted(entries.keys() - self.submodule_commits.keys())
         self._folders = {parent for folder in set(map(folder_of, entries)) for parent in lineage(folder)}
+        self._folders.update(self.submodule_commits)
+        self._reader = cache(self._start_reader)
 
     def listing(self) -> Listing:
-        gaps = {path: SUBMODULE for path, entry in self._entries.items() if entry.mode == SUBMODULE_MODE}
-        return Listing(sorted(self._entries.keys() - gaps.keys()), gaps)
+        return Listing(self._files, dict.fromkeys(self.submodule_commits, SUBMODULE))
+
+    def nested_files(self, folder: str) -> list[str]:
+        """The submodule's own clone has the files, if it is checked out and holds that commit."""
+        clone = os.path.join(self.root, folder)
+        if not os.path.exists(os.path.join(clone, ".git")):
+            return []
+        entries = _entries_of(clone, self.submodule_commits[folder]) or {}
+        self._entries.update({f"{folder}/{path}": entry for path, entry in entries.items()})
+        return sorted(path for path, entry in entries.items() if entry.mode != SUBMODULE_MODE)
 
     def load(self, path: str) -> bytes:
         if _is_outside(path):
@@ -49,7 +66,7 @@ class Revision:
             return b""
         if entry.size > MAX_FILE_BYTES:
             raise Unreadable(TOO_LARGE)
-        return self._object(entry.name)
+        return self._object(entry)
 
     def stamp(self, path: str) -> str:
         entry = self._entries.get(path)
@@ -66,16 +83,22 @@ class Revision:
             entry = self._entries.get(path)
             if entry is None or entry.mode != LINK_MODE:
                 break
-            target = os.fsdecode(self._object(entry.name))
+            target = os.fsdecode(self._object(entry))
             path = join(folder_of(path), target)
             if target.startswith("/") or _is_outside(path):
                 raise Unreadable(LEAVES_PROJECT)
         return path
 
-    def _object(self, name: str) -> bytes:
-        questions, answers = self._objects.stdin, self._objects.stdout
+    def _start_reader(self, repository: str) -> subprocess.Popen[bytes]:
+        command, pipe = [*GIT, "cat-file", "--batch"], subprocess.PIPE
+        reader = subprocess.Popen(command, cwd=repository, env=git_environment(), stdin=pipe, stdout=pipe)
+        return self._processes.enter_context(reader)
+
+    def _object(self, entry: _Entry) -> bytes:
+        reader = self._reader(entry.repository)
+        questions, answers = reader.stdin, reader.stdout
         assert questions and answers
-        questions.write(f"{name}\n".encode())
+        questions.write(f"{entry.name}\n".encode())
         questions.flush()
         size = answers.readline().rpartition(b" ")[2].strip()
         if not size.isdigit():
@@ -84,35 +107,81 @@ class Revision:
 
 
 def _is_outside(path: str) -> bool:
-    """Such as a company's configuration, which a project extends. It is taken as it is now."""
+    """A path outside the project, such as a company's configuration that it extends, is read as it is now."""
     return os.path.isabs(path) or path.partition("/")[0] == ".."
 
 
 @contextmanager
-def open_revision(root: str, name: str) -> Iterator[Revision]:
-    """The files below `root`, which may be a subfolder of the repository."""
-    commit = None if name.startswith("-") else ask_git(root, "rev-parse", "--verify", "--quiet", name)
-    listed = commit and ask_git(root, "ls-tree", "-r", "-z", "--long", commit.decode().strip())
-    if not commit or listed is None:
+def open_revision(root: str, name: str, folder: str | None = None) -> Iterator[Revision]:
+    """Open the files below `root`, which may be a subfolder of the repository.
+
+    `folder` is where the revision has them, from the top of the repository, if they have moved since.
+    """
+    entries = _entries_of(root, _resolve(root, name), folder)
+    if entries is None:
         raise UsageError(_why_missing(root, name))
+    with ExitStack() as processes:
+        yield Revision(root, entries, processes)
+
+
+def merge_base(root: str, first: str, second: str) -> str:
+    if found := ask_git(root, "merge-base", _resolve(root, first), _resolve(root, second)):
+        return found.decode().strip()
+    advice = f"; this clone is shallow, so get the history with {_DEEPEN}" if is_shallow(root) else ""
+    raise UsageError(f"`{first}` and `{second}` have no common ancestor{advice}")
+
+
+def is_shallow(root: str) -> bool:
+    return ask_git(root, "rev-parse", "--is-shallow-repository") == b"true\n"
+
+
+def former_folder(root: str, name: str, files: Collection[str]) -> str | None:
+    """Return the folder of a revision that was since renamed to `root`: the vanished one with most of `files`."""
+    top = os.fsdecode(ask_git(root, "rev-parse", "--show-toplevel") or b"").strip()
+    matches: Counter[str] = Counter()
+    for path in _entries_of(top, _resolve(root, name)) or ():
+        matches.update(folder for folder in lineage(folder_of(path)) if path[len(folder) + 1 :] in files)
+    return next((folder for folder, _ in matches.most_common() if not os.path.exists(f"{top}/{folder}/")), None)
+
+
+def submodule_commits(tree: Tree) -> Mapping[str, str]:
+    """Return the commit of each submodule, which for a folder is the one that is checked out, if any is."""
+    if isinstance(tree, Revision):
+        return tree.submodule_commits
+    commits = {}
+    for folder in (folder for folder, cause in tree.listing().gaps.items() if cause == SUBMODULE):
+        clone = os.path.join(tree.root, folder)
+        where, name = (clone, "HEAD") if os.path.exists(os.path.join(clone, ".git")) else (tree.root, f":./{folder}")
+        commits[folder] = (ask_git(where, "rev-parse", name) or b"").decode().strip()
+    return commits
+
+
+def _resolve(root: str, name: str) -> str:
+    found = None if name.startswith("-") else ask_git(root, "rev-parse", "--verify", "--quiet", name)
+    if not found:
+        raise UsageError(_why_missing(root, name))
+    return found.decode().strip()
+
+
+def _entries_of(repository: str, commit: str, folder: str | None = None) -> dict[str, _Entry] | None:
+    tree = [commit] if folder is None else ["--full-tree", f"{commit}:{folder}"]
+    listed = ask_git(repository, "ls-tree", "-r", "-z", "--long", *tree)
+    if listed is None:
+        return None
     entries = {}
     for line in filter(None, os.fsdecode(listed).split("\0")):
         facts, _, path = line.partition("\t")
         mode, _, object_name, size = facts.split()
-        entries[path] = _Entry(mode, object_name, int(size) if size.isdigit() else 0)
-    command, pipe = [*GIT, "cat-file", "--batch"], subprocess.PIPE
-    with subprocess.Popen(command, cwd=root, env=git_environment(), stdin=pipe, stdout=pipe) as objects:
-        yield Revision(root, entries, objects)
+        entries[path] = _Entry(mode, object_name, int(size) if size.isdigit() else 0, repository)
+    return entries
 
 
 def _why_missing(root: str, name: str) -> str:
-    is_shallow = ask_git(root, "rev-parse", "--is-shallow-repository")
-    if is_shallow is None:
+    if ask_git(root, "rev-parse", "--git-dir") is None:
         return f"`{name}` is no folder or HAR file, and there is no git repository at {root} to look it up in"
     fetch = "git fetch origin"
     if name.startswith("origin/") and name.replace("/", "").replace("-", "").isalnum():
         fetch += f" {name.removeprefix('origin/')}:refs/remotes/{name}"
-    if is_shallow.strip() == b"true":
-        deepen = "`git fetch --unshallow`, or `fetch-depth: 0` for actions/checkout"
-        return f"this clone is shallow and lacks `{name}`; get it with `{fetch}`, {deepen}"
+    if is_shallow(root):
+        return f"this clone is shallow and lacks `{name}`; get it with `{fetch}`, {_DEEPEN}"
     return f"`{name}` is no revision, folder or HAR file; if it is on a remote, get it with `{fetch}`"

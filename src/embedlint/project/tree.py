@@ -35,6 +35,9 @@ class Tree(Protocol):
 
     def listing(self) -> Listing: ...
 
+    def nested_files(self, folder: str) -> list[str]:
+        """Return the files of a submodule or nested repository, from its own top. It is empty if they are absent."""
+
     def load(self, path: str) -> bytes:
         """Empty for what is missing or no regular file. Raises `Unreadable`."""
 

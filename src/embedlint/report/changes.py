@@ -49,7 +49,7 @@ def as_json(report: Changes) -> str:
             "line": change.span and change.span.line,
             "before": change.before,
             "after": change.after,
-            "message": change.words,
+            "message": change.message,
         }
         for change in report.changes
     ]
@@ -86,9 +86,9 @@ def _sentences(changes: Sequence[Change], locate: Callable[[str], str]) -> Itera
     """The routes, what changed and where. Features that one line changes alike share a sentence."""
     alike: dict[tuple[str, str, str], list[str]] = {}
     for change in changes:
-        subject, rest = f"`{change.subject}`", change.words.removeprefix(f"`{change.subject}` was ")
-        is_shared = rest != change.words
-        key = _routes(change.routes), rest if is_shared else change.words, _place(change, locate)
+        subject, rest = f"`{change.subject}`", change.message.removeprefix(f"`{change.subject}` was ")
+        is_shared = rest != change.message
+        key = _routes(change.routes), rest if is_shared else change.message, _place(change, locate)
         alike.setdefault(key, []).extend([subject] * is_shared)
     for (routes, words, place), subjects in alike.items():
         listed = " and ".join(", ".join(subjects).rsplit(", ", 1))

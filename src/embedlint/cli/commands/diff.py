@@ -10,7 +10,7 @@ from embedlint.browser.comparison import Direction
 from embedlint.cli.analysis import without_secrets
 from embedlint.cli.destinations import add_output_argument, path_views, save
 from embedlint.cli.project_options import add_project_arguments, find_root
-from embedlint.cli.states import difference_between
+from embedlint.cli.states import compare_sides, side_names
 from embedlint.core.errors import COULD_NOT_RUN
 from embedlint.report import changes as report
 from embedlint.report.colours import wants_colour
@@ -20,7 +20,7 @@ _FAILING = {"never": (), "wider": (Direction.WIDER,), "any": tuple(Direction)}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("old", metavar="OLD", help="a git revision, a folder or a .har file")
+    parser.add_argument("old", metavar="OLD", help="a git revision, a folder, a .har file, or A...B")
     parser.add_argument("new", metavar="NEW", nargs="?", help="the same; default: the working tree")
     parser.add_argument("--format", choices=_FORMATS, default="text", help="default: text")
     add_output_argument(parser, tuple(_FORMATS))
@@ -31,8 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     root = find_root(options, [])
-    (changes, unchecked), secrets = difference_between(options, root, (options.old, options.new))
-    result = report.Changes(changes, unchecked, options.verbose, False, *path_views(root if not options.new else None))
+    old, new = side_names(root, options.old, options.new)
+    (changes, unchecked), secrets = compare_sides(options, root, old, new)
+    result = report.Changes(changes, unchecked, options.verbose, False, *path_views(root if new is None else None))
 
     def rendered(name: str, colour: bool = False) -> str:
         return without_secrets(_FORMATS[name](replace(result, colour=colour)), secrets)

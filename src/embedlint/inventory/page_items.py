@@ -1,0 +1,208 @@
+"""The frames, third-party scripts and tools of a page, each with what it lets someone do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import field, replace
+from typing import NamedTuple
+
+from embedlint.browser.allowlists import SRC, Declaration, attribute_declarations
+from embedlint.browser.window import Registration, ScriptLoad, Window
+from embedlint.core.content import Frame, Query, Tool
+from embedlint.core.origin_patterns import ANY
+from embedlint.core.records import record
+from embedlint.core.source import Span
+from embedlint.core.urls import Origin, Url, parse_url
+from embedlint.core.values import HOLE, Fields, Items, Scalar, Text, Unknown, Value, field_of, shown
+from embedlint.data.features import ENFORCED, TOOLS
+from embedlint.inventory.change import ChangeKind
+from embedlint.inventory.script_identity import account_attributes, has_floating_version, script_identity
+from embedlint.pages.grants import can_pass, listed_origins, named_origins
+from embedlint.pages.model import Page
+
+_SCHEMA_DEPTH = 6
+_TOOL_PARTS = {"description": "description", "schema": "inputSchema", "annotations": "annotations"}
+
+
+class Capability(NamedTuple):
+    """Something that an item may do. It covers another of its name if its `scope` covers the other's."""
+
+    name: str
+    scope: str  # an origin pattern, or a word
+    phrase: str  # can follow "now" and "no longer"
+
+
+@record
+class PageItem:
+    kind: ChangeKind
+    identity: str  # the same before and after an edit of the item
+    subject: str
+    title: str  # how a sentence names it
+    span: Span
+    capabilities: Mapping[Capability, bool] = field(default_factory=dict)  # each with whether it takes effect
+    details: Mapping[str, str] = field(default_factory=dict)  # what may differ without letting anyone do more
+    matters: bool = True  # whether its mere presence lets someone do more
+
+
+@record
+class ItemLister:
+    """Lists a page's items in a way that is comparable with the other side's."""
+
+    is_third_party: Callable[[Origin], bool]
+    involves_capture: bool
+
+    def items_of(self, page: Page) -> Iterator[PageItem]:
+        yield from _numbered_if_computed(self._in_documents(page))
+        yield from _tools_left_on(page)
+
+    def _in_documents(self, page: Page) -> Iterator[PageItem]:
+        for window in (window for view in page.views for window in view.window.walk()):
+            yield from (self._frame(window, child, child.element, page) for child in window.children if child.element)
+            # What a vendor's frame loads and registers is the vendor's business, and differs from hour to hour.
+            if page.captured and window.element and window.origin and self.is_third_party(window.origin):
+                continue
+            for load in window.scripts:
+                written = load.script.url
+                if self._is_foreign(written, load.url, window) if load.url else written and not written.known:
+                    yield self._script(load, page)
+            yield from map(_tool, window.registrations)
+            yield from (_query(query) for query in window.queries if query.from_origins)
+
+    def _is_foreign(self, written: Text | None, url: Url, window: Window) -> bool:
+        """A relative address is the site's own, even if the other side knows the site by another origin."""
+        is_relative = written is not None and parse_url(written.value) is None and url.origin == window.origin
+        return not is_relative and self.is_third_party(url.origin)
+
+    def _frame(self, embedder: Window, frame: Window, element: Frame, page: Page) -> PageItem:
+        if frame.url is None:
+            is_own = not element.src or element.src.known
+            blank = "about:blank" if element.srcdoc is None else "srcdoc"
+            name = element.src.value[:60] if element.src else blank
+        else:
+            origin = frame.url.origin
+            is_own = origin in (embedder.origin, page.site.origin)
+            is_own = is_own and (page.captured or not self._is_foreign(element.src, frame.url, embedder))
+            elsewhere = "another site of this project" if origin.is_placeholder else str(origin)
+            name = frame.url.path if is_own else elsewhere
+        loads = frame.loads.holds is not False
+        capabilities = {capability: holds and loads for capability, holds in _delegated(embedder, frame, element, name)}
+        capabilities |= dict.fromkeys(_sandbox_capabilities(element.sandbox), loads)
+        title = f"frame of {shown(name)}"
+        return PageItem(
+            ChangeKind.FRAME, name, shown(name), title, element.span, capabilities, {}, loads and not is_own
+        )
+
+    def _script(self, load: ScriptLoad, page: Page) -> PageItem:
+        script, runs = load.script, load.runs.holds is not False
+        url = shown(str(load.url) if load.url else script.url.value if script.url else "")
+        if page.captured:
+            url = url.partition("?")[0]
+        capabilities = {}
+        if not load.pinned:
+            capabilities[Capability("unpinned", "", "runs without a hash")] = runs
+            if load.url and has_floating_version(load.url):
+                capabilities[Capability("floating", "", "follows new releases")] = runs
+        details = {"URL": url, "hash": script.integrity.value if script.integrity else ""}
+        title = f"script {url}" if load.url else f"script from a computed origin ({url})"
+        if accounts := account_attributes(script):
+            title += f" ({', '.join(accounts)})"
+        identity = script_identity(script, load.url, self.involves_capture)
+        return PageItem(ChangeKind.SCRIPT, identity, url, title, script.span, capabilities, details, runs)
+
+
+def _numbered_if_computed(items: Iterator[PageItem]) -> Iterator[PageItem]:
+    """Two addresses that are wholly computed look alike and may differ, so each further one counts by itself."""
+    places: dict[ChangeKind, dict[Span, int]] = {}
+    for item in items:
+        if item.identity.strip(HOLE + "/"):
+            yield item
+        else:
+            numbers = places.setdefault(item.kind, {})
+            number = numbers.setdefault(item.span, len(numbers)) if HOLE in item.identity else 0
+            yield replace(item, identity=f"{item.identity} {number}")
+
+
+def _tools_left_on(page: Page) -> Iterator[PageItem]:
+    """Yield the ways in which a page that should have `tools` off has it on."""
+    verdicts = [view.window.allows(TOOLS).holds for view in page.views]
+    if page.sensitive and page.route and not page.doubtful and all(verdicts):
+        title = f"{page.sensitive} page with `tools` on"
+        yield PageItem(ChangeKind.HEADER, f"{page.sensitive} page", TOOLS, title, page.sensitive_field or page.span)
+    if page.arrivals and verdicts[0] is False:
+        open_links = (arrival.link for arrival in page.arrivals if arrival.view.window.allows(TOOLS).holds)
+        title = "link by a router that keeps `tools` on"
+        yield from (PageItem(ChangeKind.HEADER, "arrival", TOOLS, title, link) for link in open_links)
+
+
+def _sandbox_capabilities(sandbox: Text | None) -> list[Capability]:
+    if sandbox is None or not sandbox.known:
+        return [Capability("sandbox", ANY, "has no sandbox" if sandbox is None else "has a computed sandbox")]
+    return [Capability("sandbox", token, f"has `{token}`") for token in sandbox.value.lower().split()]
+
+
+def _delegated(embedder: Window, frame: Window, element: Frame, name: str) -> Iterator[tuple[Capability, bool]]:
+    if element.allow and not element.allow.known:
+        yield Capability("allow", ANY, "has a computed `allow`"), True
+    # The browser's model stops at a computed part, which could overrule the rest. It need not, so all entries count.
+    entries: dict[str, Declaration | None] = {}
+    for declaration in attribute_declarations(element.allow):
+        entries.setdefault(declaration.feature.strip(HOLE), declaration)
+        if HOLE in declaration.feature and declaration.targets[0] in ENFORCED:  # the computed part may end in `;`
+            entries.setdefault(declaration.targets[0], None)
+    if element.allowfullscreen:
+        entries.setdefault("fullscreen", None)
+    for feature in sorted(ENFORCED.intersection(entries)):
+        entry = entries[feature]
+        for origin in named_origins(entry) if entry else ():
+            whom = "" if origin == name else f" for {'any origin' if origin == ANY else origin}"
+            yield Capability(feature, origin, f"gets `{feature}`{whom}"), can_pass(embedder, feature, origin)
+        granted = frame.granted(feature).holds
+        if entry is None or SRC in map(str.lower, entry.targets) or granted or HOLE in "".join(entry.targets):
+            yield Capability(feature, name, f"gets `{feature}`"), granted is not False
+
+
+def _tool(registration: Registration) -> PageItem:
+    tool, registers = registration.tool, registration.succeeds.holds is not False
+    name = field_of(tool.definition, "name")
+    subject = name.shown if isinstance(name, Text) else shown(HOLE)
+    capabilities = [*_origin_capabilities("exposedTo", "is exposed to", tool.exposed_to), *_effects(tool)]
+    details = {part: _canonical(field_of(tool.definition, key), _SCHEMA_DEPTH) for part, key in _TOOL_PARTS.items()}
+    details["way of registering"] = tool.api.name.lower()
+    title = f"tool `{subject}`"
+    return PageItem(
+        ChangeKind.TOOL, subject, subject, title, tool.name_span, dict.fromkeys(capabilities, registers), details
+    )
+
+
+def _effects(tool: Tool) -> Iterator[Capability]:
+    read_only = tool.hint("readOnlyHint")
+    if not (isinstance(read_only, Scalar) and read_only.value):
+        yield Capability("writes", "", "may change things")
+    if tool.autosubmit:
+        yield Capability("autosubmit", "", "submits by itself")
+
+
+def _query(query: Query) -> PageItem:
+    capabilities = dict.fromkeys(_origin_capabilities("fromOrigins", "takes tools from", query.from_origins), True)
+    title = "call of `getTools`"
+    return PageItem(ChangeKind.TOOL, "getTools()", "getTools", title, query.span, capabilities, matters=False)
+
+
+def _origin_capabilities(name: str, verb: str, origins: Value | None) -> Iterator[Capability]:
+    yield from (Capability(name, origin, f"{verb} {origin}") for origin in listed_origins(origins))
+    entries = origins.items if isinstance(origins, Items) else [origins]
+    is_open = isinstance(origins, Items) and not origins.complete
+    if is_open or any(isinstance(entry, Unknown) or (isinstance(entry, Text) and not entry.known) for entry in entries):
+        yield Capability(f"computed {name}", "", f"{verb} computed origins")
+
+
+def _canonical(value: Value | None, depth: int) -> str:
+    """Return text that is the same for any order of keys or of a list's entries."""
+    if isinstance(value, Fields) and depth:
+        members = (f"{key}: {_canonical(member, depth - 1)}" for key, member in value.fields.items())
+        return "{" + ", ".join(sorted(members)) + "}"
+    if isinstance(value, Items) and depth:
+        return "[" + ", ".join(sorted(_canonical(entry, depth - 1) for entry in value.items)) + "]"
+    if isinstance(value, Text):
+        return " ".join(value.shown.split())
+    return "" if value is None else str(value.value).lower() if isinstance(value, Scalar) else shown(HOLE)
