@@ -1,5 +1,8 @@
 """`approved`, `extends` and vendors accepted by route."""
 
+import time
+from datetime import UTC, datetime, timedelta
+
 import pytest
 from support import findings, run, write
 
@@ -95,3 +98,94 @@ def test_a_vendor_can_be_accepted_on_some_routes(tmp_path):
     settings = "accepted-vendors: {js.stripe.com: {reason: takes no hash, routes: [/checkout/*]}}"
     files = {**header("tools=(self)"), "index.html": script, "checkout/index.html": script, ".embedlint.yaml": settings}
     assert [f["path"] for f in findings(tmp_path, files, "unpinnable-script")] == ["index.html"]
+
+
+def in_days(days):
+    return (datetime.now(UTC).date() + timedelta(days)).isoformat()
+
+
+def dated(days):
+    entry = f"{{reason: calls, owner: support, expires: {in_days(days)}}}"
+    return {
+        ".embedlint.yaml": f"approved:\n  frames:\n    https://call.example: {entry}\n",
+        "index.html": '<iframe src="https://call.example/"></iframe>',
+    }
+
+
+@pytest.mark.parametrize(("days", "severities"), [(31, []), (30, ["warning"]), (0, ["warning"]), (-1, ["error"])])
+def test_an_approval_warns_for_30_days_and_holds_through_its_last(tmp_path, days, severities):
+    assert [finding["severity"] for finding in findings(tmp_path, dated(days), "unapproved-origin")] == severities
+
+
+def test_neither_the_cache_nor_a_baseline_of_the_warning_outlives_the_date(tmp_path, monkeypatch):
+    write(tmp_path, dated(1))
+    assert run(tmp_path, "check", "--baseline", "known.json", "--write-baseline").status == 0
+    assert run(tmp_path, "check", "--baseline", "known.json").status == 0
+    later = time.time() + 2 * 86_400
+    monkeypatch.setattr(time, "time", lambda: later)
+    result = run(tmp_path, "check", "--baseline", "known.json")
+    assert result.status == 1
+    assert "its owner is support" in result.out
+
+
+@pytest.mark.parametrize(
+    ("entry", "url", "is_approved"),
+    [
+        ("https://cdn.example", "https://cdn.example/a.js", True),
+        ("https://cdn.example", "https://cdn.example.net/a.js", False),
+        ("https://cdn.example/npm/acme", "https://cdn.example/npm/acme@1.0.0/a.js", True),
+        ("https://cdn.example/npm/acme", "https://cdn.example/npm/acme-fork/a.js", False),
+        ("https://cdn.example/npm/acme/", "https://cdn.example/npm/acme/../other/a.js", False),
+        ("https://tags.example/t.js?id=A1", "https://tags.example/t.js?id=A1&l=data", True),
+        ("https://tags.example/t.js?id=A1", "https://tags.example/t.js?id=A12", False),
+    ],
+)
+def test_a_script_is_approved_by_origin_or_by_the_start_of_its_url(tmp_path, entry, url, is_approved):
+    files = {
+        ".embedlint.yaml": f"approved:\n  scripts:\n    {entry}: needed\n",
+        "a.html": f'<script src="{url}"></script>',
+    }
+    assert (findings(tmp_path, files, "unapproved-origin") == []) is is_approved
+
+
+def test_an_accepted_vendor_is_approved_on_its_routes_only(tmp_path):
+    tag = '<script src="https://js.stripe.com/v3/"></script>'
+    files = {
+        ".embedlint.yaml": "approved: {scripts: {}}\naccepted-vendors:\n  js.stripe.com: {reason: a, routes: [/pay*]}",
+        "_headers": "/*\n  Permissions-Policy: tools=()\n",
+        "pay.html": tag,
+        "index.html": tag,
+    }
+    assert [finding["path"] for finding in findings(tmp_path, files, "unapproved-origin")] == ["index.html"]
+
+
+@pytest.mark.parametrize(
+    ("sent", "is_enough"),
+    [
+        ("camera=(), payment=(self)", True),
+        ('camera=(), payment=(self "https://pay.example")', True),
+        ('camera=(), payment=(self "https://other.example")', False),
+        ("camera=(self), payment=()", False),
+        ("camera=(), payment=*", False),
+        ("camera=(); payment=()", False),
+        ("camera=(), payment=(), camera=*", False),
+    ],
+)
+def test_required_is_a_ceiling_for_its_routes(tmp_path, sent, is_enough):
+    files = {
+        ".embedlint.yaml": 'required:\n  /shop/*: camera=(), payment=(self "https://pay.example")\n',
+        "_headers": f"/shop/*\n  # embedlint: ignore[missing-restriction] no\n  Permissions-Policy: {sent}\n",
+        "index.html": "<p>Home</p>",
+        "shop/index.html": "<p>Shop</p>",
+    }
+    found = findings(tmp_path, files, "missing-restriction")
+    assert [(finding["severity"], finding["routes"]) for finding in found] == (
+        [] if is_enough else [("error", ["/shop/"])]
+    )
+
+
+@pytest.mark.parametrize("policy", ["camera=(); usb=()", "camra=()", "camera=(https://a.example)", "camera"])
+def test_a_requirement_that_would_require_nothing_is_refused(tmp_path, policy):
+    result = run(write(tmp_path, {".embedlint.yaml": f"required:\n  /*: {policy}\n"}), "check")
+    assert result.status == 2
+    assert ".embedlint.yaml:2:" in result.err

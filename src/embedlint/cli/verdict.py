@@ -55,7 +55,7 @@ def verdict_on(model: Model, options: argparse.Namespace, project: NamedProject 
     from embedlint.rules.policy.invalid_trial_token import next_expiry
     from embedlint.suppress.triage import hidden_by_vendors, split_ignored
 
-    expires = next_expiry(model) if project else inf
+    expires = min(next_expiry(model), model.settings.valid_until()) if project else inf
     findings, failures = judge(model)
     unchecked = list(dict.fromkeys([*model.unchecked, *failures_in(model), *failures, *lack_of_pages(model)]))
     quoted = {label.span.path for finding in findings for label in (finding.primary, *finding.related)}

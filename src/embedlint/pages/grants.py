@@ -12,19 +12,23 @@ from embedlint.core.content import Frame
 from embedlint.core.headers import Headers
 from embedlint.core.origin_patterns import ANY, covers, origin_pattern
 from embedlint.core.source import Span
+from embedlint.core.urls import Url
 from embedlint.core.values import HOLE, Items, Value
 from embedlint.data.features import DEFAULT_ALL, ENFORCED, TOOLS
 from embedlint.pages.model import Model, Page
+from embedlint.project.settings import FRAMES, SCRIPTS
 
 HEADER, ALLOW, EXPOSED_TO, FROM_ORIGINS = "header", "allow", "exposedTo", "fromOrigins"
+SCRIPT, FRAME = "script", "frame"
 
 
 class Grant(NamedTuple):
-    feature: str
+    feature: str  # or SCRIPTS or FRAMES, for a party that is let into the page
     origin: str  # may be a pattern
-    means: str  # one of the four above
+    means: str  # one of the six above
     span: Span
     tool: str | None = None  # the one that is exposed
+    url: str = ""  # of a script or a frame
 
 
 def grants_of(model: Model, unasked: Collection[str] = ()) -> dict[Grant, list[Page]]:
@@ -42,6 +46,42 @@ def grants_of(model: Model, unasked: Collection[str] = ()) -> dict[Grant, list[P
             if grant.origin != str(page.site.origin):
                 found.setdefault(grant, []).append(page)
     return found
+
+
+def embedded_parties(model: Model) -> dict[Grant, list[Page]]:
+    """Return each third-party script and each frame of another origin, with the pages that hold it."""
+    found: dict[Grant, list[Page]] = {}
+    for page in model.pages:
+        windows = (window for view in page.views for window in view.window.walk())
+        for grant in dict.fromkeys(grant for window in windows for grant in _parties_in(window, page, model)):
+            found.setdefault(grant, []).append(page)
+    return found
+
+
+def _parties_in(window: Window, page: Page, model: Model) -> Iterator[Grant]:
+    def is_another_party(url: Url) -> bool:
+        is_development_server = url.origin.is_loopback and not page.captured
+        return url.origin not in (window.origin, page.site.origin) and not is_development_server
+
+    if window.loads.holds is False or _is_a_vendors(window, page, model):
+        return
+    for load in window.scripts:
+        url = load.url
+        if url and load.runs.holds is not False and is_another_party(url) and model.is_third_party(url.origin):
+            yield Grant(SCRIPTS, str(url.origin), SCRIPT, load.script.span, url=str(url))
+    for frame in window.children:
+        url = frame.url
+        if not (url and frame.element and frame.loads.holds is not False and is_another_party(url)):
+            continue
+        # A site that states no origin may frame itself by an absolute URL.
+        may_be_itself = page.site.origin.is_placeholder and url.origin in model.own_origins
+        if not (url.origin.is_placeholder or may_be_itself):
+            yield Grant(FRAMES, str(url.origin), FRAME, frame.element.span, url=str(url))
+
+
+def _is_a_vendors(window: Window, page: Page, model: Model) -> bool:
+    """What a vendor's frame says in its own header, markup and scripts is the vendor's business."""
+    return bool(window.origin and window.element and page.captured and model.is_third_party(window.origin))
 
 
 def named_origins(declaration: Declaration) -> dict[str, Span]:
@@ -65,8 +105,7 @@ def _in(window: Window, page: Page, model: Model, unasked: Collection[str]) -> I
         if child.element and child.loads.holds is not False:
             own = str(window.origin)
             yield from (grant for grant in _by_frame(window, child, child.element, unasked) if grant.origin != own)
-    # What a vendor's frame says in its own header and scripts is the vendor's business.
-    if window.origin and window.element and page.captured and model.is_third_party(window.origin):
+    if _is_a_vendors(window, page, model):
         return
     if page.route and window.element is None and window.resource:
         yield from _by_header(window.resource.headers)
@@ -85,7 +124,7 @@ def _by_header(headers: Headers) -> Iterator[Grant]:
 
 def _by_frame(embedder: Window, frame: Window, element: Frame, unasked: Collection[str]) -> Iterator[Grant]:
     entries = attribute_policy(element.allow).declarations
-    implied = [*DEFAULT_ALL.intersection(unasked), *["fullscreen"] * element.allowfullscreen]
+    implied = [*DEFAULT_ALL.intersection(unasked), *(["fullscreen"] if element.allowfullscreen else [])]
     for feature in dict.fromkeys([*entries, *sorted(implied)]):
         entry = entries.get(feature)
         named = named_origins(entry) if entry else {}

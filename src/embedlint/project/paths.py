@@ -42,6 +42,16 @@ def path_matcher(patterns: Iterable[str]) -> Callable[[str], bool | None]:
     return lambda path: spec.check_file(path).include
 
 
+def pattern_below(folder: str, pattern: str) -> str:
+    """Rewrite a pattern of a `.gitignore` in `folder` as one of the root's."""
+    if not folder:
+        return pattern
+    negation, body = ("!", pattern[1:]) if pattern.startswith("!") else ("", pattern)
+    is_anchored = "/" in body.rstrip("/")
+    literal_folder = re.sub(r"([][*?\\])", r"\\\1", folder)
+    return f"{negation}/{literal_folder}/{body.lstrip('/') if is_anchored else f'**/{body}'}"
+
+
 def is_pattern(line: str) -> bool:
     """False for a line that git passes over, such as one that ends in a backslash."""
     try:

@@ -9,7 +9,7 @@ from embedlint.core.findings import Finding, Label, Severity
 from embedlint.core.source import Span, Unchecked
 from embedlint.core.suggestions import did_you_mean
 from embedlint.pages.model import Model
-from embedlint.project.settings import Consent
+from embedlint.project.settings import POLICY_RULES, Consent
 from embedlint.rules import GROUPS, RULES, in_file_order, judge
 from embedlint.rules.housekeeping.unused_ignore import unused_ignore
 from embedlint.suppress.hidden import UNCHECKED, Hidden, Means, Triage
@@ -20,7 +20,7 @@ def split_ignored(findings: Sequence[Finding], unchecked: Sequence[Unchecked], m
     """A comment silences a finding at its primary place or a related one."""
     by_file: dict[tuple[str, str], list[Ignore]] = {}
     for ignore in ignores_of(model):
-        if ignore.counts(model.settings):
+        if ignore.counts(model.settings) and ignore.rule not in POLICY_RULES:
             by_file.setdefault((ignore.span.path, ignore.rule), []).append(ignore)
 
     def silencers(item: Finding | Unchecked) -> list[Ignore]:
@@ -51,6 +51,9 @@ def _unused(ignore: Ignore, model: Model) -> Finding:
         unknown = f"there is no rule `{ignore.rule}`{did_you_mean(ignore.rule, names)}"
         severity, cause = Severity.WARNING, unknown if ignore.rule else "it names no rule"
         advice = "write `embedlint: ignore[rule, ...] reason`, with names that `embedlint rule` lists"
+    elif ignore.rule in POLICY_RULES:
+        severity, cause = Severity.WARNING, f"no comment can silence `{ignore.rule}`"
+        advice = "remove it, and ask the owner of .embedlint.yaml to change `approved` or `required`"
     elif not ignore.counts(model.settings):
         severity, cause = Severity.WARNING, "it gives no reason, and `require-reasons` is set"
         advice = "say after the closing bracket why this is acceptable"

@@ -2,27 +2,46 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from embedlint.core.findings import Severity
+from embedlint.core.findings import Label, Severity
+from embedlint.core.groups import grouped
 from embedlint.core.origin_patterns import ANY
-from embedlint.pages.model import Model
+from embedlint.pages.grants import Grant, embedded_parties, grants_of
+from embedlint.pages.model import Model, Page
+from embedlint.project.settings import Consent
+from embedlint.rules.approvals import Status, review
 from embedlint.rules.rule import Problem, rule
 
-_DEEDS = {
+_ACTIONS = {
     "header": "the header lets {origin} have `{feature}`",
     "allow": "this frame gives `{feature}` to {origin}",
     "exposedTo": "`exposedTo` offers the page's `{feature}` to {origin}",
     "fromOrigins": "`fromOrigins` takes `{feature}` from {origin}",
+    "script": "this loads a script from {origin}",
+    "frame": "this frames a page of {origin}",
+}
+# The quoted key sets the warning's fingerprint apart, so that a baseline of it cannot hide the later error.
+_TERMS = {
+    Status.EXPIRING: ("its approval `expires` on {date}", "renew the approval before then, or take it out"),
+    Status.EXPIRED: ("its approval expired on {date}", "take it out, or have the approval renewed"),
+    Status.OTHER_ROUTES: (
+        "that is approved only on {routes}",
+        "keep it to those routes, or have the approval extended; a page with no known route needs `sites: routes`",
+    ),
 }
 
 
 @rule("unapproved-origin", Severity.ERROR)
 def unapproved_origin(model: Model) -> Iterator[Problem]:
-    """A feature goes to an origin that is not under `approved`.
+    """A feature, a script or a frame involves an origin that is not under `approved`.
 
     A header, a frame and a tool can agree with each other and still name a partner that nobody agreed to. For each
     feature under `approved` in `.embedlint.yaml`, this reports every other origin that a header, an `allow` at any
     depth, `exposedTo` or `fromOrigins` gives it to. A wildcard needs an approval at least as wide. Features that are
-    not named there are not judged, and neither is an `allow` that the page's header defeats.
+    not named there are not judged, and neither is an `allow` that the page's header defeats. `scripts` and `frames`
+    do the same for third-party scripts, pinned or not, and for frames of other origins.
+
+    An approval holds only on its `routes` and until it `expires`. Its last 30 days are a warning. No ignore comment
+    silences this rule.
 
     Bad:
 
@@ -46,19 +65,34 @@ def unapproved_origin(model: Model) -> Iterator[Problem]:
     <iframe src="https://call.example/" allow="camera"></iframe>
     ```
     """
-    settings = model.settings
-    if not settings.approved:
+    if not model.settings.approved:
         return
-    from embedlint.pages.grants import grants_of
+    for grant, pages in (grants_of(model, model.settings.approved) | embedded_parties(model)).items():
+        if grant.feature not in model.settings.approved:
+            continue
+        reviews = grouped((review(grant, page, model.settings), page) for page in pages)
+        for (status, consent), alike in (reviews or {review(grant, None, model.settings): []}).items():
+            if status is not Status.APPROVED:
+                yield _problem(grant, status, consent, alike)
 
-    for grant, pages in grants_of(model, settings.approved).items():
-        if grant.feature in settings.approved and not settings.approves(grant.feature, grant.origin):
-            who, key = ("any origin", f'"{ANY}"') if grant.origin == ANY else (grant.origin, grant.origin)
-            deed = _DEEDS[grant.means].format(origin=who, feature=grant.feature)
-            yield Problem(
-                grant.span,
-                f"{deed}, and that is not approved",
-                f"{'name the origins that need it' if ANY in grant.origin else 'take it out'}, or have it approved in "
-                f".embedlint.yaml:\napproved:\n  {grant.feature}:\n    {key}: YOUR REASON",
-                pages=pages,
-            )
+
+def _problem(grant: Grant, status: Status, consent: Consent | None, pages: list[Page]) -> Problem:
+    origin = "any origin" if grant.origin == ANY else grant.origin
+    action = _ACTIONS[grant.means].format(origin=origin, feature=grant.feature)
+    if consent is None:
+        key = f'"{ANY}"' if grant.origin == ANY else grant.origin
+        advice = (
+            f"{'name the origins that need it' if ANY in grant.origin else 'take it out'}, or have it approved in "
+            f".embedlint.yaml:\napproved:\n  {grant.feature}:\n    {key}: YOUR REASON"
+        )
+        return Problem(grant.span, f"{action}, and that is not approved", advice, pages=pages)
+    verdict, advice = _TERMS[status]
+    return Problem(
+        grant.span,
+        f"{action}, and {verdict.format(date=consent.expires, routes=', '.join(consent.routes))}",
+        advice + (f"; its owner is {consent.owner}" if consent.owner else ""),
+        related=(Label(consent.span, "the approval"),),
+        pages=pages,
+        severity=Severity.WARNING if status is Status.EXPIRING else None,
+        cause=consent.span if status is Status.EXPIRING else None,
+    )

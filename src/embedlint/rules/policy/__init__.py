@@ -8,6 +8,7 @@ from embedlint.rules.policy.invalid_csp import invalid_csp
 from embedlint.rules.policy.invalid_policy import invalid_policy
 from embedlint.rules.policy.invalid_trial_token import invalid_trial_token
 from embedlint.rules.policy.lost_policy import lost_policy
+from embedlint.rules.policy.missing_restriction import missing_restriction
 from embedlint.rules.policy.open_policy import open_policy
 from embedlint.rules.policy.sensitive_route import sensitive_route
 from embedlint.rules.policy.unknown_feature import unknown_feature
@@ -16,6 +17,7 @@ from embedlint.rules.policy.unused_origin import unused_origin
 
 RULES = (
     sensitive_route,
+    missing_restriction,
     unreadable_config,
     invalid_policy,
     ineffective_policy,

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from embedlint.browser.window import Registration, ScriptLoad, Window
 from embedlint.core.content import Script
-from embedlint.core.routes import matches_pattern
 from embedlint.core.source import Span
 from embedlint.core.urls import Url
 from embedlint.core.values import shown
@@ -92,11 +91,14 @@ def _is_foreign(url: Url | None, window: Window, model: Model) -> bool:
 
 
 def acceptance(url: Url, page: Page, settings: Settings) -> Consent | None:
+    """Return the entry under `accepted-vendors` that lets this script run on this page today."""
+    entries = vendor_entries(url, settings)
+    return next((consent for consent in entries if consent.covers_route(page.route) and not consent.has_expired), None)
+
+
+def vendor_entries(url: Url, settings: Settings) -> Iterator[Consent]:
     for entry, consent in settings.accepted_vendors.items():
-        if consent.routes and not (page.route and matches_pattern(page.route, consent.routes)):
-            continue
         host, slash, path = entry.rpartition("://")[2].removeprefix("*.").partition("/")
         name, _, port = host.lower().partition(":")
         if is_at(url, name + slash + path) and port in ("", str(url.origin.port)):
-            return consent
-    return None
+            yield consent
