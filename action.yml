@@ -19,12 +19,12 @@ inputs:
     description: With `true`, anything that went unchecked fails the step.
     default: "false"
   fail-on-change:
-    description: On a pull request, the changes that fail the step, which are never, wider or any.
+    description: On a pull request or in a merge queue, the changes that fail the step, which are never, wider or any.
     default: never
   base:
-    description: The revision to show changes against. By default a pull request's base, and otherwise none.
+    description: The revision to show changes against. By default the base of a pull request or a merge group. With a .har file as the path, an earlier .har file.
   token:
-    description: Fetches the base where the checkout kept no credentials. It needs `contents` to be `read`.
+    description: Fetches commits where the checkout kept no credentials. It needs `contents` to be `read`.
     default: ${{ github.token }}
   url:
     description: A running site to crawl in place of the files. Several start URLs go on a line each.
@@ -71,33 +71,23 @@ runs:
       env:
         EMBEDLINT_EXTRA: ${{ contains(inputs.args, '--browser') && '[browser]' || '' }}
       run: |
-        package="$GITHUB_ACTION_PATH$EMBEDLINT_EXTRA"
-        home="$RUNNER_TEMP/embedlint-$(cksum <<< "$package" | cut -d ' ' -f 1)"
-        private="$home/bin/python"
-        if [ "$RUNNER_OS" = Windows ]; then private="$home/Scripts/python.exe"; fi
-        if [ ! -e "$home/installed" ]; then
-          found=
-          for python in python3 python python3.{11..19} "$RUNNER_TOOL_CACHE"/Python/3.*/*/{bin/python,python.exe}; do
-            if "$python" -I -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2> /dev/null; then
-              found="$python"
-              break
-            fi
-          done
-          if [ -z "$found" ]; then
-            echo "::error title=embedlint::This runner has no Python 3.11 or later with venv; add actions/setup-python."
-            exit 2
+        for python in python3 python python3.{11..19} "$RUNNER_TOOL_CACHE"/Python/3.*/*/{bin/python,python.exe}; do
+          if "$python" -I -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2> /dev/null; then
+            private=$("$python" -I "$GITHUB_ACTION_PATH/src/embedlint/cli/action_install.py" "$EMBEDLINT_EXTRA")
+            echo "python=$private" >> "$GITHUB_OUTPUT"
+            exit 0
           fi
-          "$found" -I -m venv "$home"
-          "$private" -I -m pip install --quiet --no-compile --disable-pip-version-check "$package"
-          touch "$home/installed"
-        fi
-        echo "python=$private" >> "$GITHUB_OUTPUT"
+        done
+        echo "::error title=embedlint::This runner has no Python 3.11 or later with venv; add actions/setup-python."
+        exit 2
 
     - name: Run embedlint
       id: lint
       shell: bash
       env:
         EMBEDLINT_PYTHON: ${{ steps.install.outputs.python }}
+        # What embedlint remembers of a run ends with the job, so that no pull request can leave a verdict for another.
+        XDG_CACHE_HOME: ${{ runner.temp }}/embedlint-cache
         EMBEDLINT_HEADERS: ${{ inputs.headers || env.EMBEDLINT_HEADERS }}
         EMBEDLINT_INPUT_PATH: ${{ inputs.path }}
         EMBEDLINT_INPUT_CONFIG: ${{ inputs.config }}

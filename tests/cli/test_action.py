@@ -4,14 +4,18 @@ import json
 import re
 import shutil
 import subprocess
+import tomllib
+from hashlib import sha256
 from types import SimpleNamespace
 
 import pytest
 import yaml
+from github_events import check_out, propose
 from loopback import SIGN_IN, reply
-from support import REPOSITORY, commit, git, needs, write
+from packaging.requirements import Requirement
+from support import REPOSITORY, git, needs, write
 
-from embedlint.cli import action
+from embedlint.cli import action, action_install
 
 EXAMPLES = REPOSITORY / "examples"
 MANUAL = (REPOSITORY / "docs" / "ci.md").read_text("utf-8")
@@ -84,46 +88,95 @@ def test_a_wrong_input_is_one_error_and_stays_text(step, name, value):
 
 
 NGINX = 'server { root /srv/public; add_header Permissions-Policy "tools=(), camera=(%s)"; }'
-
-
-def pull_request(folder, files, change):
-    """A shallow clone of the merge that GitHub checks out, and the event."""
-    origin = commit(folder / "origin", files)
-    base = git(origin, "rev-parse", "HEAD")
-    git(origin, "switch", "--create", "topic")
-    head = git(commit(origin, change), "rev-parse", "HEAD")
-    git(origin, "switch", "--create", "merge", "main")
-    git(origin, "merge", "--no-ff", "--message=Merge", "topic")
-    git(folder, "clone", "--depth=1", "--branch=merge", origin.as_uri(), "clone")
-    event = {"pull_request": {"base": {"sha": base, "ref": "main"}, "head": {"sha": head, "ref": "topic"}}}
-    return folder / "clone", write(folder, {"event.json": json.dumps(event)}) / "event.json"
+SHOP = {"nginx.conf": NGINX % "", "public/index.html": '<iframe src="https://old.example/"></iframe>'}
+# Meanwhile the base branch drops a frame, which a comparison with its tip would blame on the pull request.
+LATER = {"public/index.html": "<h1>Shop</h1>"}
+OPENED = "`camera` was off, now on for the page only (`nginx.conf:1`)"
+EVENTS = [
+    ("pull_request", "merge"),
+    ("pull_request", "topic"),
+    ("pull_request_target", "main"),
+    ("pull_request_target", "topic"),
+    ("pull_request_review", "merge"),
+    ("merge_group", "merge"),
+]
 
 
 @pytest.fixture
-def widening(step, tmp_path, monkeypatch):
-    files = {"nginx.conf": NGINX % "", "public/index.html": "<h1>Shop</h1>"}
-    clone, event = pull_request(tmp_path, files, {"nginx.conf": NGINX % "self"})
-    monkeypatch.chdir(clone)
-    for name, value in {"WORKSPACE": clone, "EVENT_NAME": "pull_request", "EVENT_PATH": event}.items():
-        monkeypatch.setenv(f"GITHUB_{name}", str(value))
-    return clone
+def on_event(step, tmp_path, monkeypatch):
+    def enter(event_name="pull_request", branch="merge", *clone_flags, change=None, filler_commits=0):
+        origin = propose(tmp_path, SHOP, change or {"nginx.conf": NGINX % "self"}, LATER, filler_commits)
+        clone, event = check_out(origin, event_name, branch, *clone_flags)
+        monkeypatch.chdir(clone)
+        for name, value in {"WORKSPACE": clone, "EVENT_NAME": event_name, "EVENT_PATH": event}.items():
+            monkeypatch.setenv(f"GITHUB_{name}", str(value))
+        return clone
+
+    return enter
 
 
-def test_a_pull_request_gets_its_changes_at_the_top(step, widening):
+@pytest.mark.parametrize(("event_name", "branch"), EVENTS)
+def test_each_event_shows_only_what_the_change_does(step, on_event, event_name, branch):
+    clone = on_event(event_name, branch)
     result = step()
     assert (result.status, result.outputs["wider"], result.outputs["changes"]) == (0, "1", "1")
-    assert result.summary.startswith("## What this change opens")
-    assert "`camera` was off, now on for the page only (`nginx.conf:1`)" in result.summary
+    assert result.summary.startswith("## What this change opens") and OPENED in result.summary
+    assert ("The checkout is not the proposed change" in result.summary) == (branch == "main")
     assert step(fail_on_change="wider").status == 1
-    assert git(widening, "status", "--porcelain") == ""
+    assert git(clone, "status", "--porcelain") == ""
 
 
-def test_without_the_base_it_says_so_and_still_lints(step, widening):
-    git(widening, "remote", "remove", "origin")
+@pytest.mark.parametrize(("event_name", "branch"), EVENTS)
+def test_a_gate_that_cannot_fetch_fails_and_says_why(step, on_event, event_name, branch):
+    git(on_event(event_name, branch), "remote", "remove", "origin")
     result = step()
     assert (result.status, result.outputs["wider"], result.outputs["errors"]) == (0, "", "0")
-    assert "the base could not be had" in result.summary and "No problems" in result.summary
+    assert "could not be compared" in result.summary and "fetch-depth: 0" in result.summary
     assert step(fail_on_change="wider").status == 2
+
+
+def test_a_distant_merge_base_is_fetched(step, on_event):
+    on_event("pull_request", "topic", change={"README": "Shop"}, filler_commits=55)
+    result = step(fail_on_change="any")
+    assert (result.status, result.outputs["changes"]) == (0, "0")
+
+
+def test_commits_are_compared_and_not_what_a_build_step_wrote(step, on_event):
+    write(on_event(), {"nginx.conf": NGINX % "", "public/built.html": '<iframe src="https://a.example/"></iframe>'})
+    result = step()
+    assert (result.outputs["changes"], OPENED in result.summary) == ("1", True)
+
+
+def test_a_filtered_checkout_gets_the_content_that_it_lacks(step, on_event):
+    on_event("pull_request", "merge", "--filter=blob:none")
+    result = step()
+    assert (result.outputs["changes"], OPENED in result.summary) == ("1", True)
+
+
+def test_a_push_has_no_base_unless_one_is_named(step, on_event):
+    on_event("push", "merge")
+    result = step(fail_on_change="wider")
+    assert (result.status, result.outputs["changes"], "does not apply" in result.log) == (0, "", True)
+    assert step(base="origin/main").status == 1
+
+
+def test_the_pinned_wheels_satisfy_the_dependencies():
+    lines = re.findall(r"(?m)^([\w-]+)==(\S+)", action_install.REQUIREMENTS.read_text("utf-8"))
+    pinned = dict(lines)
+    assert len(pinned) == len(lines)
+    project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text("utf-8"))["project"]
+    for requirement in map(Requirement, project["dependencies"]):
+        assert pinned.get(requirement.name, "0") in requirement.specifier and requirement.name in pinned, (
+            "run the command in the first lines of action_requirements.txt"
+        )
+
+
+def test_a_cached_wheel_counts_only_with_its_pinned_hash(tmp_path, monkeypatch):
+    pins = "".join(f"{name}==1 \\\n    --hash=sha256:{sha256(name.encode()).hexdigest()}\n" for name in "ab")
+    write(tmp_path, {"pins.txt": f"# Pins\n{pins}", "a.whl": "a", "b.whl": "b", "stranger.whl": "c"})
+    monkeypatch.setattr(action_install, "REQUIREMENTS", tmp_path / "pins.txt")
+    assert action_install.verified_wheels(tmp_path) == [b"a", b"b"]
+    assert action_install.verified_wheels(write(tmp_path, {"b.whl": "edited"})) is None
 
 
 def test_the_manual_lists_every_input():
@@ -168,7 +221,7 @@ def test_act_runs_it_to_a_failure_and_then_to_a_pass(repository, tmp_path, monke
 
     failed = act()
     assert failed.returncode == 1
-    for expected in ("::error file=shop/support.html,line=10,", "base could not be had", "flowchart LR", "errors=4"):
+    for expected in ("::error file=shop/support.html,line=10,", "could not be compared", "flowchart LR", "errors=4"):
         assert expected in failed.stdout
     shutil.copytree(EXAMPLES / "fixed", repository, dirs_exist_ok=True)
     files = {str(path.relative_to(repository)): path.read_bytes() for path in repository.rglob("*.*") if path.is_file()}
@@ -176,7 +229,9 @@ def test_act_runs_it_to_a_failure_and_then_to_a_pass(repository, tmp_path, monke
 
     def on_request(name, old, new):
         config = "deploy/nginx.conf"
-        clone, event = pull_request(tmp_path / name, files, {config: files[config].replace(old, new)})
+        clone, event = check_out(
+            propose(tmp_path / name, files, {config: files[config].replace(old, new)}), "pull_request", "merge"
+        )
         return act(clone, "--eventpath", str(event))
 
     passed = on_request("narrower", b"camera=()", b"camera=(), usb=()")

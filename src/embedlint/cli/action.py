@@ -12,11 +12,13 @@ from collections.abc import Mapping
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from embedlint.cli import main as cli
 from embedlint.cli.analysis import is_har
+from embedlint.cli.commands.diff import FAIL_ON
 from embedlint.cli.project_options import add_project_arguments, find_root
-from embedlint.cli.pull_request import fetch_base, is_pull_request
+from embedlint.cli.pull_request import proposed_change
 from embedlint.core.errors import COULD_NOT_RUN, UsageError
 from embedlint.report.changes import CHANGES_HEADING
 from embedlint.report.github import workflow_command
@@ -26,70 +28,103 @@ from embedlint.report.markdown_text import prose
 COUNTS = ("errors", "warnings", "notes", "suppressed", "unchecked")
 
 
+class _DiffResult(NamedTuple):
+    summary: str = ""  # the opening of the job summary
+    directions: list[str] | None = None  # of each change; `None` if nothing was compared
+    status: int = 0
+
+
 def main() -> int:
     try:
-        more = shlex.split(_input("args"))
+        extra_flags = shlex.split(_input("args"))
     except ValueError as error:
         return _fail([f"embedlint: error: the input `args` cannot be split into words: {error}"])
-    if _input("fail-on-change") not in ("", "never", "wider", "any"):
-        return _fail(["embedlint: error: the input `fail-on-change` must be never, wider or any"])
+    if _input("fail-on-change") not in ("", *FAIL_ON):
+        return _fail([f"embedlint: error: the input `fail-on-change` must be one of {', '.join(FAIL_ON)}"])
     with TemporaryDirectory() as folder, redirect_stderr(io.StringIO()) as diagnostics:
         result, summary = Path(folder, "result.json"), Path(folder, "summary.md")
-        status = cli.main(_arguments([*more, f"--output=json={result}", f"--output=markdown={summary}"]))
-        said = diagnostics.getvalue().splitlines()
+        status = cli.main(_lint_arguments([*extra_flags, f"--output=json={result}", f"--output=markdown={summary}"]))
+        messages = diagnostics.getvalue().splitlines()
         if not summary.exists():
-            return _fail(said or ["embedlint: error: the input `args` asked for something other than a report"])
-        # Diagnostics quote other people's text, which only a command of our own keeps from being read as one.
-        sys.stdout.writelines(workflow_command("warning", {"title": "embedlint"}, [line]) for line in said)
-        opening, tally, diff_status = _changes(more, Path(folder))
-        _append("GITHUB_STEP_SUMMARY", opening + summary.read_text(encoding="utf-8"))
+            return _fail(messages or ["embedlint: error: the input `args` asked for something other than a report"])
+        for message in messages:
+            _annotate("warning", message)
+        diff = _diff(_project_options(extra_flags), Path(folder))
+        _append("GITHUB_STEP_SUMMARY", diff.summary + summary.read_text(encoding="utf-8"))
         counts = json.loads(result.read_bytes())["summary"]
-    _set_outputs({**{name: counts[name] for name in COUNTS}, **tally, "sarif-file": _input("sarif-file")})
-    return status or diff_status
+    outputs = {name: counts[name] for name in COUNTS} | {"changes": "", "wider": "", "sarif-file": _input("sarif-file")}
+    if diff.directions is not None:
+        outputs |= {"changes": len(diff.directions), "wider": diff.directions.count("wider")}
+    _set_outputs(outputs)
+    return status or diff.status
 
 
-def _changes(more: list[str], folder: Path) -> tuple[str, dict[str, object], int]:
-    """What a pull request changes: the top of the summary, the outputs, and the exit status."""
-    paths, failing = _lines("path"), _input("fail-on-change") or "never"
-    uncounted: dict[str, object] = {"changes": "", "wider": ""}
-    if not (_input("base") or is_pull_request()) or _lines("url") or any(map(is_har, paths)):
-        return "", uncounted, 0
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    add_project_arguments(parser)
-    options = parser.parse_known_args([*(f"--config={name}" for name in _lines("config")), *more])[0]
-    root = str(find_root(options, [Path(path).resolve() for path in paths]))
-    flags = [f"--root={root}", f"--fail-on={failing}", *([f"--config={options.config}"] if options.config else [])]
-    flags += [f"--output={name}={folder / name}" for name in ("json", "markdown")] + ["--tracked"] * options.tracked
-    try:
-        base = fetch_base(root, _input("base"), _input("token"))
-        with redirect_stdout(io.StringIO()) as printed, redirect_stderr(io.StringIO()) as errors:
-            status = cli.main(["diff", *flags, "--", f"{base}~0"])
-        if not (folder / "markdown").exists():
-            raise UsageError(errors.getvalue().strip().removeprefix("embedlint: error: "))
-    except UsageError as error:
-        said = f"The changes are not shown, because the base could not be had: {error}"
-        sys.stdout.write(workflow_command("warning", {"title": "embedlint"}, [said]))
-        # A gate that could not look has not passed.
-        return f"{CHANGES_HEADING}\n\n{prose(said)}\n\n", uncounted, 0 if failing == "never" else COULD_NOT_RUN
-    directions = [change["direction"] for change in json.loads((folder / "json").read_bytes())["changes"]]
-    if directions:
-        level, title = "error" if status == 1 else "notice", {"title": "embedlint: what this change opens"}
-        sys.stdout.write(workflow_command(level, title, printed.getvalue().splitlines()))
-    opening = (folder / "markdown").read_text(encoding="utf-8") + "\n"
-    return opening, {"changes": len(directions), "wider": directions.count("wider")}, status
-
-
-def _arguments(more: list[str]) -> list[str]:
+def _lint_arguments(extra_flags: list[str]) -> list[str]:
     """Each value is joined to its flag or stands after `--`, so that none is taken for a flag."""
     flags = [f"--{name}={_input(name)}" for name in ("config", "fail-on", "baseline") if _input(name)]
     flags += [f"--output=sarif={_input('sarif-file')}"] if _input("sarif-file") else []
     flags += ["--strict"] if _input("strict").lower() == "true" else []
-    flags += ["--format=github", *more]
+    flags += ["--format=github", *extra_flags]
     paths = _lines("path")
     if urls := _lines("url"):
         # A crawl reads no files, so the path only says where the configuration is.
         return ["crawl", *(f"--root={path}" for path in paths[:1]), *flags, "--", *urls]
     return ["check", *flags, "--", *paths]
+
+
+def _project_options(extra_flags: list[str]) -> argparse.Namespace:
+    """Return the flags that say where the project is, which `diff` must share with `check`."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    add_project_arguments(parser)
+    options = parser.parse_known_args([*(f"--config={name}" for name in _lines("config")), *extra_flags])[0]
+    options.root = str(find_root(options, [Path(path).resolve() for path in _lines("path") if not is_har(path)]))
+    return options
+
+
+def _diff(options: argparse.Namespace, folder: Path) -> _DiffResult:
+    fail_on = _input("fail-on-change") or "never"
+    flags = [f"--root={options.root}", f"--fail-on={fail_on}"]
+    flags += [f"--output={name}={folder / name}" for name in ("json", "markdown")]
+    flags += [f"--config={options.config}"] if options.config else []
+    flags += ["--tracked"] if options.tracked else []
+    try:
+        sides, remark = _diff_sides(options.root)
+        if not sides:
+            if fail_on != "never":
+                _annotate("notice", "`fail-on-change` does not apply, since this run has no base to compare with.")
+            return _DiffResult()
+        with redirect_stdout(io.StringIO()) as printed, redirect_stderr(io.StringIO()) as errors:
+            status = cli.main(["diff", *flags, "--", *sides])
+        if not (folder / "markdown").exists():
+            raise UsageError(errors.getvalue().strip().removeprefix("embedlint: error: "))
+    except UsageError as error:
+        message = f"The changes are not shown, because the two sides could not be compared: {error}"
+        _annotate("warning" if fail_on == "never" else "error", message)
+        # A gate that could not look has not passed.
+        status = 0 if fail_on == "never" else COULD_NOT_RUN
+        return _DiffResult(f"{CHANGES_HEADING}\n\n{prose(message)}\n\n", None, status)
+    directions = [change["direction"] for change in json.loads((folder / "json").read_bytes())["changes"]]
+    if directions:
+        level, title = "error" if status == 1 else "notice", {"title": "embedlint: what this change opens"}
+        sys.stdout.write(workflow_command(level, title, printed.getvalue().splitlines()))
+    summary = (folder / "markdown").read_text(encoding="utf-8") + "\n"
+    if remark:
+        _annotate("warning", remark)
+        summary += f"{prose(remark)}\n\n"
+    return _DiffResult(summary, directions, status)
+
+
+def _diff_sides(root: str) -> tuple[list[str], str]:
+    """Return the arguments for `diff`, if there is anything to compare, and a remark for the reader."""
+    paths = _lines("path")
+    if _lines("url") or any(map(is_har, paths)):
+        return [_input("base"), *paths] if is_har(_input("base")) and not _lines("url") else [], ""
+    change = proposed_change(root, _input("base"), _input("token"))
+    if change is None:
+        return [], ""
+    remark = "The checkout is not the proposed change, so the findings are about the checked-out files only."
+    # The suffix keeps a commit from being taken for a folder of the same name.
+    return [f"{commit}~0" for commit in (change.old, change.new) if commit], "" if change.is_checked_out else remark
 
 
 def _input(name: str) -> str:
@@ -98,6 +133,11 @@ def _input(name: str) -> str:
 
 def _lines(name: str) -> list[str]:
     return [line.strip() for line in _input(name).splitlines() if line.strip()]
+
+
+def _annotate(level: str, message: str) -> None:
+    """A message may quote other people's text. Inside a command of our own, it cannot be read as one."""
+    sys.stdout.write(workflow_command(level, {"title": "embedlint"}, [message]))
 
 
 def _fail(lines: list[str]) -> int:

@@ -1,4 +1,4 @@
-"""The commit that a pull request is set against, which the Action fetches if the checkout lacks it."""
+"""The two commits that a GitHub event is about. The Action fetches whatever the checkout lacks of them."""
 
 from __future__ import annotations
 
@@ -7,64 +7,146 @@ import os
 import re
 import subprocess
 from base64 import b64encode
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from embedlint.core.errors import UsageError
+from embedlint.core.records import record
 from embedlint.project.git import GIT, ask_git, git_environment
+from embedlint.project.revision import is_shallow
 
+_PULL_REQUEST_EVENTS = ("pull_request", "pull_request_target", "pull_request_review", "pull_request_review_comment")
+_MERGE_QUEUE_EVENT = "merge_group"
 _FETCH_SECONDS = 300
+_DEEPER_HISTORIES = ("--depth=50", "--depth=1000", "--unshallow")
 
 
-def is_pull_request() -> bool:
-    return os.environ.get("GITHUB_EVENT_NAME") in ("pull_request", "pull_request_target")
+class ProposedChange(NamedTuple):
+    old: str  # the commit that the change starts from
+    new: str | None  # the commit that it ends at; `None` for the working tree
+    base_tip: str  # the newest known commit of the branch that it is proposed for, whose policy is in force
+    is_checked_out: bool = True  # false when the working tree holds something else, such as the base
 
 
-def fetch_base(root: str, named: str, token: str) -> str:
-    """`named` is the revision that the workflow asks for, if any."""
-    if named:
-        return _commit(root, named) or _fetch(root, named.removeprefix("origin/"), token)
-    base, head = _ends()
-    # GitHub checks out a merge into the base branch as it is now. A shallow clone hides its parents from `HEAD^`.
-    header = (ask_git(root, "cat-file", "commit", "HEAD") or b"").partition(b"\n\n")[0].decode(errors="replace")
-    parents = re.findall(r"(?m)^parent (\w+)$", header)
-    if parents[1:] == [head]:
-        return _commit(root, parents[0]) or _fetch(root, parents[0], token)
-    if not (wanted := base or os.environ.get("GITHUB_BASE_REF", "")):
+def proposed_change(root: str, named_base: str, token: str) -> ProposedChange | None:
+    """Return the commits to compare, or `None` if the event proposes no change and the workflow names no base."""
+    clone = _Clone(root, token)
+    event_name, event_path = os.environ.get("GITHUB_EVENT_NAME", ""), os.environ.get("GITHUB_EVENT_PATH")
+    named = clone.obtain(named_base, named_base.removeprefix("origin/")) if named_base else ""
+    if event_name not in (*_PULL_REQUEST_EVENTS, _MERGE_QUEUE_EVENT):
+        change = ProposedChange(named, None, named) if named else None
+    else:
+        event = json.loads(Path(event_path).read_bytes()) if event_path else {}
+        if event_name == _MERGE_QUEUE_EVENT:
+            change = _queued_change(clone, event.get("merge_group", {}), named)
+        else:
+            change = _pull_request_change(clone, event.get("pull_request", {}), named, event_name)
+    if change:
+        clone.fetch_missing_content([change.old, change.new or "HEAD", change.base_tip])
+    return change
+
+
+def _queued_change(clone: _Clone, group: dict[str, Any], named_base: str) -> ProposedChange:
+    if not (named_base or group.get("base_sha")):
         raise UsageError("the event names no base")
-    tip = _commit(root, base or f"origin/{wanted}") or _fetch(root, wanted, token)
-    return (ask_git(root, "merge-base", tip, "HEAD") or tip.encode()).decode().strip()
+    base, head = named_base or clone.obtain(group["base_sha"]), clone.obtain(group.get("head_sha") or "HEAD")
+    return ProposedChange(base, head, base, head == clone.commit("HEAD"))
 
 
-def _ends() -> tuple[str, str]:
-    path = os.environ.get("GITHUB_EVENT_PATH")
-    request = json.loads(Path(path).read_bytes()).get("pull_request", {}) if path else {}
-    return request.get("base", {}).get("sha", ""), request.get("head", {}).get("sha", "")
+def _pull_request_change(clone: _Clone, request: dict[str, Any], named_base: str, event_name: str) -> ProposedChange:
+    base_sha, head_sha = (request.get(end, {}).get("sha", "") for end in ("base", "head"))
+    checked_out, parents = clone.commit("HEAD"), clone.parents("HEAD")
+    if parents[1:] == [head_sha]:  # GitHub's trial merge into the base branch as it is now
+        base = named_base or clone.obtain(parents[0])
+        return ProposedChange(base, checked_out, base)
+    branch = request.get("base", {}).get("ref") or os.environ.get("GITHUB_BASE_REF", "")
+    if not (named_base or base_sha or branch):
+        raise UsageError("the event names no base")
+    if not head_sha and event_name == "pull_request_target":
+        raise UsageError("the event names no head, and the checkout is the base")
+    published = [f"refs/pull/{request['number']}/head"] if "number" in request else []
+    head = clone.obtain(head_sha, head_sha, *published) if head_sha else checked_out
+    if head_sha and head != head_sha:
+        raise UsageError("the pull request has been pushed to since this run was started")
+    tip = named_base or (clone.obtain(base_sha) if base_sha else clone.obtain(f"origin/{branch}", branch))
+    return ProposedChange(named_base or clone.merge_base(tip, head), head, tip, head == checked_out)
 
 
-def _commit(root: str, name: str) -> str:
-    found = ask_git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
-    return (found or b"").decode().strip()
+@record
+class _Clone:
+    root: str
+    token: str
 
+    def commit(self, name: str) -> str:
+        return self._ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
 
-def _fetch(root: str, name: str, token: str) -> str:
-    # A depth would make a whole clone shallow for the steps after this one.
-    depth = ["--depth=1"] if ask_git(root, "rev-parse", "--is-shallow-repository") == b"true\n" else []
-    command = [*GIT, "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", *depth, "--", "origin", name]
-    for extra in ({}, *([_signed_in(token)] if token else [])):
-        environment = {**git_environment(), "GIT_TERMINAL_PROMPT": "0", **extra}
-        try:
-            subprocess.run(command, cwd=root, env=environment, capture_output=True, check=True, timeout=_FETCH_SECONDS)
-        except (OSError, subprocess.SubprocessError):
-            continue
-        return _commit(root, "FETCH_HEAD")
-    raise UsageError(f"`git fetch origin {name}` failed; give actions/checkout `fetch-depth: 0`")
+    def parents(self, name: str) -> list[str]:
+        """Read them from the object, since a shallow clone hides them from `HEAD^`."""
+        return re.findall(r"(?m)^parent (\w+)$", self._ask("cat-file", "commit", name).partition("\n\n")[0])
 
+    def obtain(self, name: str, *remote_names: str) -> str:
+        """Return the commit of that name, fetching it under each of `remote_names` in turn if the clone lacks it."""
+        if found := self.commit(name):
+            return found
+        # A depth would make a whole clone shallow for the steps after this one.
+        depth = ["--depth=1"] if is_shallow(self.root) else []
+        for remote_name in remote_names or [name]:
+            if self._fetch(depth, [remote_name]):
+                return self.commit("FETCH_HEAD")
+        raise UsageError(
+            f"`git fetch origin {(*remote_names, name)[0]}` failed; give actions/checkout `fetch-depth: 0`"
+        )
 
-def _signed_in(token: str) -> dict[str, str]:
-    """For a checkout that kept no credentials. Git sends the token to GitHub's own host only."""
-    server = os.environ.get("GITHUB_SERVER_URL", "https://github.com")
-    return {
-        "GIT_CONFIG_COUNT": "1",
-        "GIT_CONFIG_KEY_0": f"http.{server}/.extraheader",
-        "GIT_CONFIG_VALUE_0": f"AUTHORIZATION: basic {b64encode(f'x-access-token:{token}'.encode()).decode()}",
-    }
+    def merge_base(self, tip: str, head: str) -> str:
+        for deeper in (*_DEEPER_HISTORIES, None):
+            found = self._ask("merge-base", tip, head)
+            # Where either history is cut off above the common ancestor, a nearer one may be hidden.
+            is_cut_off = is_shallow(self.root) and (
+                not found or self._ask("rev-list", "--max-parents=0", tip, head, f"^{found}")
+            )
+            if found and not is_cut_off:
+                return found
+            if not (is_cut_off and deeper and self._fetch([deeper], [tip, head])):
+                break
+        advice = "; give actions/checkout `fetch-depth: 0`" if is_shallow(self.root) else ""
+        raise UsageError(f"the merge base of the pull request and its base branch was not found{advice}")
+
+    def fetch_missing_content(self, commits: Sequence[str]) -> None:
+        """A sparse or filtered checkout has the content only of the files that it wrote."""
+        if not self._ask("config", "remote.origin.promisor"):
+            return
+        objects = self._ask("rev-list", "--objects", "--missing=print", "--no-walk", *commits)
+        missing = re.findall(r"(?m)^\?(\w+)$", objects)
+        if missing and not self._fetch(["--filter=blob:none", "--refetch"], missing):
+            raise UsageError("the checkout lacks the content of some files; use no `filter` or `sparse-checkout`")
+
+    def _ask(self, *arguments: str) -> str:
+        return (ask_git(self.root, *arguments) or b"").decode(errors="replace").strip()
+
+    def _fetch(self, flags: Sequence[str], names: Sequence[str]) -> bool:
+        command = [*GIT, "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--stdin", *flags, "origin"]
+        for credentials in ({}, *([self._credentials()] if self.token else [])):
+            try:
+                subprocess.run(
+                    command,
+                    input="\n".join(names).encode(),
+                    cwd=self.root,
+                    env={**git_environment(), "GIT_TERMINAL_PROMPT": "0", **credentials},
+                    capture_output=True,
+                    check=True,
+                    timeout=_FETCH_SECONDS,
+                )
+            except (OSError, subprocess.SubprocessError):
+                continue
+            return True
+        return False
+
+    def _credentials(self) -> dict[str, str]:
+        """Return settings for a checkout that kept no credentials. Git sends the token to GitHub's own host only."""
+        server = os.environ.get("GITHUB_SERVER_URL", "https://github.com")
+        return {
+            "GIT_CONFIG_COUNT": "1",
+            "GIT_CONFIG_KEY_0": f"http.{server}/.extraheader",
+            "GIT_CONFIG_VALUE_0": f"AUTHORIZATION: basic {b64encode(f'x-access-token:{self.token}'.encode()).decode()}",
+        }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 from dataclasses import replace
 
@@ -16,7 +17,7 @@ from embedlint.report import changes as report
 from embedlint.report.colours import wants_colour
 
 _FORMATS = {"text": report.as_text, "json": report.as_json, "markdown": report.as_markdown}
-_FAILING = {"never": (), "wider": (Direction.WIDER,), "any": tuple(Direction)}
+FAIL_ON = {"never": (), "wider": (Direction.WIDER,), "any": tuple(Direction)}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("new", metavar="NEW", nargs="?", help="the same; default: the working tree")
     parser.add_argument("--format", choices=_FORMATS, default="text", help="default: text")
     add_output_argument(parser, tuple(_FORMATS))
-    parser.add_argument("--fail-on", choices=_FAILING, default="never", help="the changes that exit 1 (default: never)")
+    parser.add_argument("--fail-on", choices=FAIL_ON, default="never", help="the changes that exit 1 (default: never)")
     parser.add_argument("-v", "--verbose", action="store_true", help="list what went unchecked")
     add_project_arguments(parser)
 
@@ -33,7 +34,9 @@ def run(options: argparse.Namespace) -> int:
     root = find_root(options, [])
     old, new = side_names(root, options.old, options.new)
     (changes, unchecked), secrets = compare_sides(options, root, old, new)
-    result = report.Changes(changes, unchecked, options.verbose, False, *path_views(root if new is None else None))
+    is_this_project = new is None or not os.path.exists(new)
+    views = path_views(root if is_this_project else None)
+    result = report.Changes(changes, unchecked, options.verbose, False, *views)
 
     def rendered(name: str, colour: bool = False) -> str:
         return without_secrets(_FORMATS[name](replace(result, colour=colour)), secrets)
@@ -41,6 +44,6 @@ def run(options: argparse.Namespace) -> int:
     for name, file in options.output:
         save(file, rendered(name))
     sys.stdout.write(rendered(options.format, wants_colour()))
-    if any(change.direction in _FAILING[options.fail_on] for change in changes):
+    if any(change.direction in FAIL_ON[options.fail_on] for change in changes):
         return 1
     return COULD_NOT_RUN if any(item.is_failure for item in unchecked) else 0
