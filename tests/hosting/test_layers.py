@@ -2,8 +2,9 @@
 
 import pytest
 from hosts import Site
-from support import findings
+from support import findings, sent
 
+API = "from fastapi import FastAPI\napp = FastAPI()"
 FLASK = """
     from flask import Flask
     app = Flask(__name__)
@@ -64,18 +65,45 @@ FRONT_END = {
 
 
 @pytest.mark.parametrize(
-    ("evidence", "expected"),
+    ("evidence", "is_known"),
     [
-        ({}, []),
-        ({"server/app.py": FLASK + "BUILD = '../web/dist'"}, ["web/index.html"]),
-        ({"server/app.py": FLASK + "BUILD = os.path.join(ROOT, 'web', 'build')"}, ["web/index.html"]),
-        ({"web/vite.config.js": "export default { build: { outDir: '../server/static' } };"}, ["web/index.html"]),
+        ({}, False),
+        ({"server/app.py": FLASK + "BUILD = '../web/dist'"}, True),
+        ({"server/app.py": FLASK + "BUILD = os.path.join(ROOT, 'web', 'build')"}, True),
+        ({"web/vite.config.js": "export default { build: { outDir: '../server/static' } };"}, True),
         (
             {"Dockerfile": "FROM node AS ui\nCOPY web/ .\nFROM python\nCOPY --from=ui /app/dist static"},
-            ["web/index.html"],
+            True,
         ),
-        ({"Dockerfile": "FROM node AS ui\nCOPY web/ .\nFROM nginx\nCOPY --from=ui /app/dist /html"}, []),
+        ({"Dockerfile": "FROM node AS ui\nCOPY web/ .\nFROM nginx\nCOPY --from=ui /app/dist /html"}, False),
     ],
 )
-def test_a_front_end_joins_the_server_of_its_build(tmp_path, evidence, expected):
-    assert [it["path"] for it in findings(tmp_path, FRONT_END | evidence, "blocked-delegation")] == expected
+def test_a_front_end_joins_the_server_of_its_build(tmp_path, evidence, is_known):
+    (found,) = findings(tmp_path, FRONT_END | evidence, "blocked-delegation")
+    assert (found["path"], "presuming" not in found["message"]) == ("web/index.html", is_known)
+
+
+def next_app(name, policy, page, manifest=""):
+    headers = f'[{{ source: "/:path*", headers: [{{ key: "Permissions-Policy", value: "{policy}" }}] }}]'
+    return {
+        f"apps/{name}/package.json": f'{{{manifest}"dependencies": {{"next": "16"}}}}',
+        f"apps/{name}/next.config.js": f"module.exports = {{ headers: async () => {headers} }};",
+        f"apps/{name}/app/page.tsx": "export default () => <p />;",
+        f"apps/{name}/app/{page}/page.tsx": "export default () => <p />;",
+    }
+
+
+@pytest.mark.parametrize(
+    ("address", "policy"),
+    [
+        ("/cart", "camera=()"),
+        ("https://any.example/users", "usb=()"),
+        ("https://store.example/", "camera=()"),
+        ("https://admin.store.example/", "usb=()"),
+        ("/", None),
+    ],
+)
+def test_headers_answers_for_the_site_that_has_the_address(tmp_path, address, policy):
+    shop = next_app("shop", "camera=()", "cart", '"homepage": "https://store.example", ')
+    files = shop | next_app("admin", "usb=()", "users") | {"api/pyproject.toml": "", "api/app.py": API}
+    assert sent(tmp_path, files, address) == [policy]

@@ -53,6 +53,7 @@ class Doubt:
     presumed: Header | None = None  # a value that a program writes, when its routes cannot be followed
     # The followed lines that the presumed one would replace. `None` when nothing else was found that sets policies.
     instead_of: tuple[Header, ...] | None = None
+    is_superseded: bool = False  # it presumes no value itself, and gives way to the doubts beside it that do
 
 
 @value_record
@@ -72,7 +73,7 @@ class Headers:
         """For each header whose doubts all presume a line, one doubt for each distinct value."""
         found = {}
         for key in dict.fromkeys(doubt.key for doubt in self.doubts if doubt.presumed):
-            own = [doubt for doubt in self.doubts if doubt.key in (key, ANY_HEADER)]
+            own = [doubt for doubt in self.doubts if doubt.key in (key, ANY_HEADER) and not doubt.is_superseded]
             by_value = {doubt.presumed and doubt.presumed.value.value: doubt for doubt in reversed(own)}
             if None not in by_value and len(by_value) <= MAX_CANDIDATES:
                 found[key] = [doubt for doubt in own if doubt in by_value.values()]
@@ -87,7 +88,8 @@ class Headers:
         kept = (line for line in self.lines if line.key not in chosen or line.span not in replaced)
         # An application's line comes before any that a proxy adds.
         lines = (*(doubt.presumed for doubt in chosen.values() if doubt.presumed), *kept)
-        return Headers(lines, tuple(doubt for doubt in self.doubts if doubt.key not in chosen))
+        remaining = (doubt for doubt in self.doubts if doubt.key not in chosen)
+        return Headers(lines, tuple(each for each in remaining if each.key != ANY_HEADER or not each.is_superseded))
 
     def as_followed(self) -> Headers:
         """As if no presumed line were sent that would only come on top of what was followed."""

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import field, replace
 from functools import cached_property, partial
 
 from embedlint.core.errors import Containment
-from embedlint.core.headers import PERMISSIONS_POLICY, SENT_BY_DEFAULT, Doubt, Header, Headers
+from embedlint.core.headers import ANY_HEADER, CSP, PERMISSIONS_POLICY, SENT_BY_DEFAULT, Doubt, Header, Headers
 from embedlint.core.records import record
 from embedlint.core.source import Unchecked
 from embedlint.core.urls import Origin, Url, parse_url
@@ -27,6 +27,7 @@ class Deployment:
     behind: tuple[Doubt, ...] = ()  # from an application that is not modelled
     stated_origin: Origin | None = None
     front_ends: tuple[str, ...] = ()  # further packages, whose builds it serves
+    every_write: Callable[[], tuple[Header, ...]] = tuple  # in its hosts' files, whether it was followed or not
     _responses: dict[Url, Response] = field(default_factory=dict, init=False)
 
     @property
@@ -39,13 +40,13 @@ class Deployment:
 
     @property
     def origins(self) -> tuple[Origin, ...]:
-        """As the configs name them."""
+        """The origins that the configs name."""
         stated = (self.stated_origin,) if self.stated_origin else ()
         return (*stated, *(origin for host in self.hosts for origin in host.origins))
 
     @property
     def public_origin(self) -> Origin | None:
-        """Where visitors find it. A server on plain HTTP is taken to stand behind something that ends TLS."""
+        """The origin that visitors see. A server on plain HTTP is taken to stand behind something that ends TLS."""
         named = next((origin for origin in self.origins if not origin.is_loopback), None)
         if self.stated_origin or named is None or named.is_secure:
             return self.stated_origin or named
@@ -81,14 +82,14 @@ class Deployment:
                 response = _through(self.hosts, self._behind, url)
             for cause in failures:
                 response = unknown_response(Unchecked.at(self.hosts[0].span, cause))
-            if self.around:
-                doubts = (*response.headers.doubts, *self._over(response.headers.lines, self.around))
+            if self.around or response.headers.doubts:
+                doubts = (*self._presuming_writes(response.headers), *self._over(response.headers.lines, self.around))
                 response = replace(response, headers=replace(response.headers, doubts=doubts))
             self._responses[url] = response
         return self._responses[url]
 
     def url_of(self, path: str) -> Url:
-        """A path on the origin that the outermost host listens on."""
+        """Return the URL of a path on the origin that the outermost host listens on."""
         listening = next((host.origins for host in self.hosts if host.origins), ())
         origin = self.stated_origin if self.stated_origin in listening or not listening else listening[0]
         root = Url(origin or SOME_ORIGIN, "/")
@@ -98,7 +99,7 @@ class Deployment:
         return self.respond(self.url_of(path))
 
     def presume(self, path: str, choice: int = 0) -> Response:
-        """The response if it has the lines that it is presumed to have."""
+        """Return the response as if it had the lines that it is presumed to have."""
         response = self.get(path)
         headers = response.headers.presuming(choice)
         return response if headers is response.headers else replace(response, headers=headers)
@@ -108,25 +109,40 @@ class Deployment:
         return replace(response, headers=response.headers.as_followed())
 
     def passes_on(self, path: str) -> bool:
-        """Whether a request gets past the servers in front, if there are any, to the application."""
+        """Return whether a request gets past the servers in front, if there are any, to the application."""
+        roles = {host.role for host in self.hosts}
+        return Role.SERVER not in roles or len(roles) == 1 or self.reaches_upstream(path) is not False
+
+    def reaches_upstream(self, path: str) -> bool | None:
+        """Return whether the servers pass a request on, or `None` if that is in doubt."""
         servers = [host for host in self.hosts if host.role is Role.SERVER]
-        if not servers or len(servers) == len(self.hosts):
-            return True
         passed: list[Url] = []
 
         def application(url: Url) -> Response:
             passed.append(url)
             return Response()
 
-        return bool(_through(servers, application, self.url_of(path)).headers.doubts or passed)
+        doubts = _through(servers, application, self.url_of(path)).headers.doubts
+        return True if passed else None if doubts else False
 
     def advise(self, route: str, response: Response, policy: str) -> str:
-        """In the syntax of the layer that has the last word on the header, or else of the outermost."""
+        """Return advice in the syntax of the layer that has the last word on the header, or else of the outermost."""
         advisers = [host for host in self.hosts if host.advise]
         deciding = (response.headers.get(PERMISSIONS_POLICY) or ())[-1:]
         host = next((h for h in advisers if any(line.span == own.span for line in deciding for own in h.written)), None)
         advise = (host or advisers[0]).advise if advisers else None
         return advise(route, response, policy) if advise else f"Permissions-Policy: {policy}"
+
+    def _presuming_writes(self, headers: Headers) -> Iterator[Doubt]:
+        """Yield the doubts, and for each that presumes no value, the values that the hosts' files write."""
+        for doubt in headers.doubts:
+            keys = (PERMISSIONS_POLICY, CSP) if doubt.key == ANY_HEADER else (doubt.key,)
+            is_open = doubt.presumed is None and doubt not in self._over((), self.behind)
+            writes = [header for header in self.every_write() if header.key in keys] if is_open else []
+            yield replace(doubt, is_superseded=bool(writes))
+            for header in writes:
+                presumed = header if header.value.prefix.strip() else None
+                yield Doubt(header.key, doubt.cause, presumed, headers.lines)
 
     def _over(self, lines: tuple[Header, ...], doubts: tuple[Doubt, ...]) -> tuple[Doubt, ...]:
         return tuple(replace(doubt, instead_of=lines) for doubt in doubts) if self.is_followed else doubts

@@ -18,39 +18,59 @@ _FILE_SERVER = re.compile(rb"(?is)\bFROM\s+\S*(?:nginx|caddy|httpd)(?!.*\nFROM\s
 
 
 def servers_of(package: str, deployments: Sequence[Deployment], project: Project) -> list[Deployment]:
-    """By the first kind of evidence that there is, if it points at one package."""
-    hosted = [deployment for deployment in deployments if deployment.hosts]
-    found = next(filter(None, _by_evidence(package, hosted, project)), [])
+    """Return those of other packages that the strongest evidence points at, if it points at one package."""
+    others = [deployment for deployment in deployments if deployment.hosts and deployment.folder != package]
+    found = next(filter(None, _by_evidence(package, others, project)), [])
     return found if len({deployment.folder for deployment in found}) == 1 else []
 
 
-def _by_evidence(package: str, hosted: list[Deployment], project: Project) -> Iterator[list[Deployment]]:
+def names_the_build(project: Project, path: str, package: str) -> bool:
+    """Return whether a file names a package's build output, as a path or as the arguments that make one."""
     name = package.rpartition("/")[2].encode()
-    # As a path, or as the arguments that make one.
-    build = re.compile(rb"""\b%b["']?\s*[/\\,]\s*["']?(?:dist|build|out)\b""" % re.escape(name))
+    build = rb"""\b%b["']?\s*[/\\,]\s*["']?(?:dist|build|out)\b""" % re.escape(name)
+    return project.mentions(path, name) and project.matches(path, build)
 
-    def names_the_build(path: str) -> bool:
-        return project.mentions(path, name) and bool(build.search(project.data(path)))
 
-    def around(path: str) -> list[Deployment]:
-        above = [it for it in hosted if it.hosts[-1].role is Role.APPLICATION and is_within(path, it.folder)]
-        return [it for it in above if len(it.folder) == max(len(other.folder) for other in above)]
-
+def _by_evidence(package: str, deployments: list[Deployment], project: Project) -> Iterator[list[Deployment]]:
+    """Yield the deployments that each piece of evidence points at, strongest first."""
     for config in _CONFIGS:
         for output in _OUTPUT.findall(project.data(join(package, config))):
-            yield around(join(package, output.decode("latin-1")))
-    yield [it for it in hosted if any(names_the_build(path) for host in it.hosts for path in host.claimed)]
+            yield _applications_around(join(package, output.decode("latin-1")), deployments)
+    yield [
+        deployment
+        for deployment in deployments
+        if any(names_the_build(project, path, package) for host in deployment.hosts for path in host.claimed)
+    ]
     if any(project.mentions(path, b"//go:embed") for path in project.ending(".go") if folder_of(path) == package):
-        yield around(package)
-    for path in (path for path in project.ending(*_BUILD_FILES) if not is_within(path, package)):
-        text = project.data(path)
-        copies_it = re.search(rb"(?m)^COPY\s+(?:\./)?%b\b" % re.escape(package.encode()), text)
-        bundles_it = re.search(rb"(?:SpaRoot|workingDirectory)>[^<]*\b%b\b" % re.escape(name), text)
-        if (
-            bundles_it
-            or (copies_it and _COPIES_A_BUILD.search(text))
-            or ("docker" in path.lower() and names_the_build(path))
-        ):
-            role = Role.SERVER if _FILE_SERVER.search(text) else Role.APPLICATION
-            near = [it for it in hosted if is_within(it.folder, folder_of(path)) or is_within(path, it.folder)]
-            yield [it for it in near if any(host.role is role for host in it.hosts)]
+        yield _applications_around(package, deployments)
+    for path in project.ending(*_BUILD_FILES):
+        if not is_within(path, package) and _bundles(project, path, package):
+            yield _built_by(project, path, deployments)
+
+
+def _applications_around(path: str, deployments: list[Deployment]) -> list[Deployment]:
+    above = [each for each in deployments if each.hosts[-1].role is Role.APPLICATION and is_within(path, each.folder)]
+    return [each for each in above if len(each.folder) == max(len(other.folder) for other in above)]
+
+
+def _bundles(project: Project, build_file: str, package: str) -> bool:
+    text, name = project.data(build_file), re.escape(package.rpartition("/")[2].encode())
+    return bool(
+        re.search(rb"(?:SpaRoot|workingDirectory)>[^<]*\b%b\b" % name, text)
+        or (_copies(text, package) and _COPIES_A_BUILD.search(text))
+        or ("docker" in build_file.lower() and names_the_build(project, build_file, package))
+    )
+
+
+def _copies(dockerfile: bytes, package: str) -> bool:
+    return bool(re.search(rb"(?m)^COPY\s+(?:--ch\S+\s+)*(?:\./)?%b\b" % re.escape(package.encode()), dockerfile))
+
+
+def _built_by(project: Project, build_file: str, deployments: list[Deployment]) -> list[Deployment]:
+    text = project.data(build_file)
+    role = Role.SERVER if _FILE_SERVER.search(text) else Role.APPLICATION
+    fitting = [each for each in deployments if any(host.role is role for host in each.hosts)]
+    near = [
+        each for each in fitting if is_within(each.folder, folder_of(build_file)) or is_within(build_file, each.folder)
+    ]
+    return [each for each in fitting if each.folder and _copies(text, each.folder)] or near

@@ -1,4 +1,4 @@
-"""Which application, or which other server, a server passes requests to."""
+"""Finds the application, or the other server, that a server passes requests to."""
 
 from __future__ import annotations
 
@@ -8,33 +8,18 @@ from functools import cache
 
 from embedlint.core.groups import grouped
 from embedlint.core.urls import Url
+from embedlint.data.stacks import traits_of
 from embedlint.hosting.common.interface import Host, Role
 from embedlint.hosting.common.request import SOME_ORIGIN
 from embedlint.project.files import Project
 from embedlint.project.packages import Packages
 from embedlint.project.paths import is_within
 
-PROXIES = ("Traefik", "HAProxy", "ingress-nginx")  # they serve no files of their own
-_PHP = ("PHP", "Laravel", "Symfony", "WordPress")
-# Ports and programs by which a proxy target gives away what runs there.
-_USUAL_WORDS = {
-    **dict.fromkeys(("Next.js", "Nuxt", "SvelteKit", "Express", "Hono"), ("3000", "node")),
-    **dict.fromkeys(_PHP, ("9000", "php", "fpm")),
-    **dict.fromkeys(("nginx", "Apache", "Caddy"), ("80", "443")),
-    "Astro": ("4321",),
-    "Django": ("8000", "gunicorn", "uwsgi"),
-    "FastAPI": ("8000", "uvicorn"),
-    "Flask": ("5000", "gunicorn", "uwsgi"),
-    "Rails": ("3000", "puma"),
-    "Go": ("8080",),
-    "Spring": ("8080", "tomcat"),
-    "ASP.NET Core": ("5000", "8080"),
-}
 # How strongly a target points at a host.
 _IN_ITS_CONTAINER, _BY_NAME, _BY_PORT, _AS_A_SERVER = 8, 4, 2, 1
 
 
-class Targets:
+class ProxyTargets:
     def __init__(self, hosts: Sequence[Host], project: Project, packages: Packages) -> None:
         """`hosts` are the servers and the applications."""
         self._project, self._packages = project, packages
@@ -47,7 +32,7 @@ class Targets:
         self.undecided: dict[Host, None] = {}  # proxies of several services, any of which may be the project's
         for servers in self._configs.values():
             self._join([server for server in servers if server.upstreams])
-            self.pairs += [(server, it) for server in servers for it in self._applications if _runs_php(server, it)]
+            self.pairs += [(server, app) for server in servers for app in self._applications if _runs_php(server, app)]
 
     def _join(self, fronts: list[Host]) -> None:
         """Of one config's virtual servers, those that point most strongly at a host get it."""
@@ -60,7 +45,7 @@ class Targets:
                 if self._evidence(front, host) == best
                 and sum(self._evidence(front, other) > best for other in near) < len(set(front.upstreams))
             ]
-            if best <= _AS_A_SERVER and len({it.upstreams for it in chosen if it.stack in PROXIES}) > 1:
+            if best <= _AS_A_SERVER and len({front.upstreams for front in chosen if _only_proxies(front)}) > 1:
                 self.undecided |= dict.fromkeys(self._configs[fronts[0].config_group])
             elif host.role is Role.APPLICATION:
                 self.pairs += [(front, host) for front in chosen]
@@ -70,38 +55,40 @@ class Targets:
     def _may_stand_behind(self, host: Host, front: Host) -> bool:
         home, own = self._packages.of(front.folder), self._packages.of(host.folder)
         is_near = is_within(host.folder, home) or is_within(home, own)
-        return (
-            is_near and host.config_group != front.config_group and not (host.stack in PROXIES and not host.upstreams)
-        )
+        return is_near and host.config_group != front.config_group and not (_only_proxies(host) and not host.upstreams)
 
     def _answering(self, front: Host, first: Host) -> Iterator[Host]:
         url = Url(next(iter(front.origins), SOME_ORIGIN), "/")
         matches = {server: server.serves(url) for server in self._configs[first.config_group]}
         best = max(matches.values())
-        return (server for server, match in matches.items() if match == best or server.stack in PROXIES)
+        return (server for server, match in matches.items() if match == best or _only_proxies(server))
 
     def _weigh(self, front: Host, host: Host) -> int:
         words = set(re.findall(r"[a-z]+|\d+", " ".join(front.upstreams).lower()))
         package = self._packages.of(host.folder) if host.role is Role.SERVER else host.folder
-        names = f"{package.rpartition('/')[2]} {host.stack * (host.stack != front.stack)}".lower()
-        weight = _BY_NAME * (not words.isdisjoint(re.findall(r"[a-z]{3,}", names)))
-        if len(self._behind) > 2 or front.stack in PROXIES:  # otherwise there is nothing to choose
+        names = f"{package.rpartition('/')[2]} {host.stack if host.stack != front.stack else ''}".lower()
+        weight = 0 if words.isdisjoint(re.findall(r"[a-z]{3,}", names)) else _BY_NAME
+        if len(self._behind) > 2 or _only_proxies(front):  # otherwise there is nothing to choose
             from embedlint.hosting.servers.compose import runs_in
 
-            weight += _IN_ITS_CONTAINER * runs_in(self._project, host, front.upstreams)
-        by_port = _BY_PORT * (not words.isdisjoint(_USUAL_WORDS.get(host.stack, ())))
+            weight += _IN_ITS_CONTAINER if runs_in(self._project, host, front.upstreams) else 0
+        by_port = 0 if words.isdisjoint(traits_of(host.stack).target_words) else _BY_PORT
         if host.role is Role.APPLICATION:
             return weight + by_port
         if any(target in front.upstreams for server in self._configs[host.config_group] for target in server.upstreams):
             return 0  # two configs for one application are alternatives
-        if front.stack in PROXIES and host.stack not in PROXIES:
+        if _only_proxies(front) and not _only_proxies(host):
             return weight + by_port + _AS_A_SERVER
-        return weight and weight + by_port + _AS_A_SERVER
+        return weight + by_port + _AS_A_SERVER if weight else 0
+
+
+def _only_proxies(host: Host) -> bool:
+    return traits_of(host.stack).only_proxies
 
 
 def _runs_php(server: Host, application: Host) -> bool:
     """Apache runs the scripts below its document root, and names no target for that."""
-    if server.stack != "Apache" or server.upstreams or application.stack not in _PHP:
+    if server.upstreams or not (traits_of(server.stack).runs_php and traits_of(application.stack).is_php):
         return False
     roots = [mount.folder for mount in server.mounts] or [server.folder]
     return any(is_within(root, application.folder) or is_within(application.folder, root) for root in roots)

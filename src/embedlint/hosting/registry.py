@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from importlib import import_module
 
 from embedlint.core.records import record
-from embedlint.hosting import unmodelled
 from embedlint.hosting.common.interface import Host
+from embedlint.hosting.scan import sources
 from embedlint.project.facts import words_in
 from embedlint.project.files import Project
 from embedlint.project.words import Words
@@ -111,7 +111,6 @@ STACKS: tuple[Stack, ...] = (
     Stack("frameworks.python.flask", (".py",), (b"Flask(",)),
     Stack("frameworks.python.fastapi", (".py",), (b"FastAPI(", b"Starlette(")),
 )
-_UNMODELLED = Stack("unmodelled", unmodelled.ENDINGS, unmodelled.WORDS)
 
 
 def find_hosts(project: Project) -> list[Host]:
@@ -122,19 +121,17 @@ def find_hosts(project: Project) -> list[Host]:
             # If a stack fails, the headers that its files name still count as unmodelled.
             with project.contained(candidates[0]):
                 hosts += import_module(f"embedlint.hosting.{stack.module}").discover(project, candidates)
-    others = [path for path, lowered, words in files if _UNMODELLED.takes(lowered, words)]
-    return [*hosts, *unmodelled.discover(project, others, hosts)]
+    return [*hosts, *sources.discover(project, hosts)]
 
 
 def _plausible(project: Project) -> Iterator[tuple[str, str, frozenset[bytes]]]:
-    """Each file that some stack may take, with its path in lower case and the words in it. It is searched once."""
-    stacks = (*STACKS, _UNMODELLED)
-    by_name = tuple(ending for stack in stacks if not stack.words for ending in stack.endings)
-    by_words = tuple({ending for stack in stacks if stack.words for ending in stack.endings})
-    in_folder = re.compile("|".join(re.escape(folder) for stack in stacks for folder in stack.folders)).search
+    """Yield each file that some stack may take, with its path in lower case and the words in it."""
+    by_name = tuple(ending for stack in STACKS if not stack.words for ending in stack.endings)
+    by_words = tuple({ending for stack in STACKS if stack.words for ending in stack.endings})
+    in_folder = re.compile("|".join(re.escape(folder) for stack in STACKS for folder in stack.folders)).search
     # In code, which is most files, words such as `server` would be found at every turn.
-    in_code = Words.of(word for stack in stacks if not set(_CODE).isdisjoint(stack.endings) for word in stack.words)
-    anywhere = Words.of(word for stack in stacks for word in stack.words)
+    in_code = Words.of(word for stack in STACKS if not set(_CODE).isdisjoint(stack.endings) for word in stack.words)
+    anywhere = Words.of(word for stack in STACKS for word in stack.words)
     for path in project.paths:
         lowered = f"/{path.lower()}"
         is_named = lowered.endswith(by_name) or (in_folder(lowered) and not lowered.endswith(_MEDIA))

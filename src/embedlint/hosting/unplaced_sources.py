@@ -1,55 +1,210 @@
-"""Which deployments a header source may touch, when its place among their layers is not known."""
+"""Joins header sources to the deployments that they may touch, when their place among the layers is not known."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+from posixpath import commonprefix
 
-from embedlint.core.headers import Doubt
+from embedlint.core.headers import CSP, PERMISSIONS_POLICY, Doubt
+from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Unchecked
+from embedlint.data.stacks import traits_of
 from embedlint.hosting.common.interface import Host, Role
 from embedlint.hosting.common.remedies import STATE_THE_HEADERS
 from embedlint.hosting.deployment import NO_PACKAGE, Deployment
-from embedlint.hosting.unmodelled import REASON, doubts_in, is_endpoint, is_started
+from embedlint.hosting.scan.names import SCRIPT_ENDINGS, SOURCE_ENDINGS
+from embedlint.hosting.scan.purposes import exclusion_of, is_endpoint
+from embedlint.hosting.scan.sources import REASON, doubts_in, is_for_pages
 from embedlint.project.files import Project
 from embedlint.project.packages import Packages
-from embedlint.project.paths import is_within
+from embedlint.project.paths import folder_of, is_within, join
+
+MAX_HOPS, MAX_USERS = 3, 6  # imports between a manifest and a script, and importers of one script
 
 _NAME_THE_LAYERS = "list the layers under `sites: headers-from` in .embedlint.yaml"
+_MANIFESTS = ("package.json", ".toml", ".jsonc", "dockerfile", "procfile")
+# A path or a file name with this stem. Starting with the stem makes the search many times faster.
+_MENTION = rb"""%b(?:(?<=/%b)(?:/index)?(?:\.\w+)?["'`]|(?<=[\s"']%b)(?:/index)?\.[cm]?[jt]s\b)"""
+# Packages that are published apart from the product, or that no server sends.
+_SEPARATE_FOLDER = re.compile(r"(?i)(?:^|/)(?:docs?(?:[-_]?site)?|documentation|examples?|samples?|starters?)(?:/|$)")
+_NATIVE_APPLICATION = rb'"(?:electron|react-native|expo|@tauri-apps/cli|@types/vscode)"\s*:'
+# Signs that a program sends a front end's files.
+_SENDS_FILES = (
+    *(b"index.html", b"express.static", b"erveStatic", b"serve-static", b"koa-static", b"@fastify/static", b"ServeDir"),
+    *(b"StaticFiles", b"FileServer", b"go:embed", b"RustEmbed", b"Plug.Static", b"staticResources", b"/dist"),
+)
 
 
-def with_doubts(
-    deployments: Sequence[Deployment], sources: Sequence[Host], project: Project, packages: Packages
-) -> Iterator[Deployment]:
-    """A source that touches none of them is named as unchecked."""
-    stated = {site.folder for site in project.settings.sites if site.headers or site.headers_from}
-    homes = {host: packages.of(host.folder) for host in sources if not is_endpoint(project, host.span.path)}
-    doubts = {host: _doubts_of(host) for host in homes}
-    idle = dict.fromkeys(homes if not stated else ())
-    for deployment in deployments:
-        around, behind = [*deployment.around], [*deployment.behind]
-        last = deployment.hosts[-1].role if deployment.hosts else None
-        for host, home in homes.items() if deployment.folder not in (*stated, NO_PACKAGE) else ():
-            is_above = is_within(deployment.folder, home)
-            if host.role is not Role.UNFOLLOWED or not deployment.is_followed:
-                stands_around = is_above
-            else:
-                stands_around = (
-                    last is not Role.SERVER and home == deployment.folder and is_started(project, host.span.path)
+class UnplacedSources:
+    def __init__(
+        self, deployments: Sequence[Deployment], sources: Sequence[Host], project: Project, packages: Packages
+    ) -> None:
+        self._deployments, self._project, self._packages = deployments, project, packages
+        self._stated = {site.folder for site in project.settings.sites if site.headers or site.headers_from}
+        self._sources = [host for host in sources if not is_endpoint(project, host.span.path)]
+        self._used: set[Host] = set()
+
+    def joined(self) -> list[Deployment]:
+        """Return the deployments with their doubts. A source that touches none of them is listed as unchecked."""
+        joined = [
+            each if each.folder in (*self._stated, NO_PACKAGE) else self._join(each) for each in self._deployments
+        ]
+        for host in self._sources if not self._stated else ():
+            if host not in self._used and host.role >= Role.UNMODELLED and _sets_a_policy(host):
+                self._project.note(
+                    Unchecked.at(host.span, "no page was found that gets this header", STATE_THE_HEADERS)
                 )
-            if stands_around:
-                around += doubts[host]
-            elif last in (Role.SERVER, Role.PLATFORM) and (is_above or is_within(home, deployment.folder)):
-                behind += doubts[host] if is_above or deployment.hosts[-1].upstreams else ()
-            else:
-                continue
-            idle.pop(host, None)
-        yield replace(deployment, around=tuple(around), behind=tuple(behind))
-    for host in (host for host in idle if host.role is Role.UNFOLLOWED):
-        project.note(Unchecked.at(host.span, "no page was found that gets this header", STATE_THE_HEADERS))
+        return joined
+
+    def _join(self, deployment: Deployment) -> Deployment:
+        around = [host for host in self._sources if self._stands_around(host, deployment)]
+        behind = [host for host in self._sources if host not in around and self._stands_behind(host, deployment)]
+        self._used.update(around, behind)
+        joined = replace(deployment, around=_doubts_of(around), behind=_doubts_of(behind))
+        return replace(joined, around=(*joined.around, *self._from_elsewhere(joined)))
+
+    def _stands_around(self, host: Host, deployment: Deployment) -> bool:
+        home = self._packages.of(host.folder)
+        if host.role is not Role.UNFOLLOWED or not deployment.is_followed:
+            return is_within(deployment.folder, home)
+        has_code = deployment.hosts[-1].role is not Role.SERVER
+        return has_code and home == deployment.folder and _is_started(self._project, host.span.path)
+
+    def _stands_behind(self, host: Host, deployment: Deployment) -> bool:
+        if not deployment.hosts or deployment.hosts[-1].role is Role.APPLICATION:
+            return False
+        is_above = is_within(deployment.folder, self._packages.of(host.folder))
+        return is_above or (bool(deployment.hosts[-1].upstreams) and not self._is_separate(host.folder))
+
+    def _from_elsewhere(self, deployment: Deployment) -> Iterator[Doubt]:
+        """Yield the repository's production policy for each header that the deployment has no source of."""
+        if self._is_separate(deployment.folder):
+            return
+        candidates = [host for host in self._spare_sources if self._may_serve(host, deployment)]
+        own = {doubt.key for doubt in deployment.around} | {header.key for header in deployment.written}
+        for key in (key for key in (PERMISSIONS_POLICY, CSP) if key not in own or self._is_built(deployment)):
+            doubts = {host: [doubt for doubt in _doubts_of([host]) if doubt.key == key] for host in candidates}
+            for host in self._likeliest([host for host in candidates if doubts[host]], deployment.folder):
+                self._used.add(host)
+                # The CSP of an API says nothing about a front end, and libraries give every API one.
+                if key != CSP or host.role not in (Role.APPLICATION, Role.UNFOLLOWED) or self._sends_files(host):
+                    yield from doubts[host]
+                else:
+                    yield from (replace(doubt, presumed=None) for doubt in doubts[host][:1])
+
+    @cached_property
+    def _spare_sources(self) -> list[Host]:
+        """The hosts that could serve a package besides their own."""
+        deployed = (host for deployment in self._deployments for host in deployment.hosts)
+        return [
+            host
+            for host in dict.fromkeys([*self._sources, *deployed])
+            if _sets_a_policy(host) and not self._is_separate(host.folder)
+        ]
+
+    def _may_serve(self, host: Host, deployment: Deployment) -> bool:
+        folder, home = deployment.folder, self._packages.of(host.folder)
+        if host in deployment.hosts or (host in self._sources and is_within(folder, home)):
+            return False
+        if host.role is Role.UNMODELLED:  # such as a CDN, which an infrastructure package sets up for the others
+            return not any(each.folder == home and self._has_pages(each) for each in self._deployments)
+        if any(own.role < Role.APPLICATION for own in deployment.hosts):
+            return False
+        if not self._has_pages(deployment):
+            return not deployment.hosts  # a library, whose components any site may use
+        if deployment.hosts and not self._is_built(deployment):
+            return host.role is Role.SERVER and self._is_unattached(host)
+        if host.role is Role.SERVER:
+            return self._is_unattached(host) or bool(host.upstreams)
+        return not (host.role is Role.PLATFORM or traits_of(host.stack).static_build)  # those serve only their own
+
+    def _is_unattached(self, server: Host) -> bool:
+        """Return whether it is not known what a server serves."""
+        own = (each for each in self._deployments if server in each.hosts)
+        return not any(self._has_pages(each) for each in own)
+
+    def _has_pages(self, deployment: Deployment) -> bool:
+        is_front_end = any(folder in self._packages.entry_pages for folder in deployment.folders)
+        return is_front_end or bool(deployment.routes or deployment.mounts)
+
+    def _is_built(self, deployment: Deployment) -> bool:
+        """Return whether the deployment is a framework that builds every page to a file, for some server to send."""
+        pattern = traits_of(deployment.hosts[0].stack).static_build if deployment.hosts else b""
+        return bool(pattern) and any(
+            self._project.matches(path, pattern) for path in _configs_in(self._project, deployment.folder)
+        )
+
+    def _is_separate(self, folder: str) -> bool:
+        package = self._packages.of(folder)
+        is_native = package and self._project.matches(join(package, "package.json"), _NATIVE_APPLICATION)
+        return bool(is_native or _SEPARATE_FOLDER.search(folder)) or self._packages.is_browser_extension(f"{folder}/")
+
+    def _likeliest(self, hosts: list[Host], package: str) -> list[Host]:
+        """Return the hosts whose code names the package's build, or else the nearest."""
+        from embedlint.hosting.front_ends import names_the_build
+
+        homes = {host: self._packages.of(host.folder) for host in hosts}
+        if len(set(homes.values())) < 2:
+            return hosts
+        ranks = {
+            home: (
+                bool(package) and any(names_the_build(self._project, path, package) for path in self._code_of(home)),
+                len(commonprefix([home.split("/"), package.split("/")])),
+            )
+            for home in homes.values()
+        }
+        return [host for host in hosts if ranks[homes[host]] == max(ranks.values())]
+
+    def _sends_files(self, host: Host) -> bool:
+        code = self._code_of(self._packages.of(host.folder))
+        return any(self._project.mentions(path, *_SENDS_FILES) for path in code if not path.endswith(".json"))
+
+    @kept_on_owner
+    def _code_of(self, package: str) -> list[str]:
+        paths = (path for path in self._project.ending(*SOURCE_ENDINGS) if is_within(path, package))
+        return [path for path in paths if self._packages.of(folder_of(path)) == package]
 
 
-def _doubts_of(host: Host) -> tuple[Doubt, ...]:
-    if host.role >= Role.UNMODELLED:
-        return doubts_in(host.written, REASON, STATE_THE_HEADERS)
-    return doubts_in(host.written, f"it is not known which pages pass through {host.stack} here", _NAME_THE_LAYERS)
+def _sets_a_policy(host: Host) -> bool:
+    return any(header.key in (PERMISSIONS_POLICY, CSP) and is_for_pages(header) for header in host.written)
+
+
+def _doubts_of(hosts: Sequence[Host]) -> tuple[Doubt, ...]:
+    doubts: list[Doubt] = []
+    for host in hosts:
+        headers = [header for header in host.written if is_for_pages(header)]
+        doubts += doubts_in(headers, REASON, STATE_THE_HEADERS if host.role >= Role.UNMODELLED else _NAME_THE_LAYERS)
+    # Where one file spells out a Permissions-Policy, another that only passes one on most likely passes on that one.
+    is_spelled_out = any(doubt.presumed and doubt.key == PERMISSIONS_POLICY for doubt in doubts)
+    return tuple(
+        replace(doubt, is_superseded=is_spelled_out and doubt.key == PERMISSIONS_POLICY and not doubt.presumed)
+        for doubt in doubts
+    )
+
+
+def _configs_in(project: Project, package: str) -> list[str]:
+    stems = (f"{name}.config" for name in ("next", "nuxt", "svelte", "astro", "react-router", "vite"))
+    names = ("package.json", *(stem + ending for stem in stems for ending in SCRIPT_ENDINGS))
+    return [path for path in (join(package, name) for name in names) if path in project.files]
+
+
+@kept_on_owner
+def _is_started(project: Project, path: str, hops: int = MAX_HOPS) -> bool:
+    """Return whether a manifest starts this script, or one that imports it. Frameworks' models follow the rest."""
+    if not path.endswith(SCRIPT_ENDINGS):
+        return False
+    stem = path.rpartition(".")[0].removesuffix("/index").rpartition("/")[2].encode()
+    mention = _MENTION % ((re.escape(stem),) * 3)
+    users = (
+        user
+        for user in project.ending(*(SCRIPT_ENDINGS if hops else ()), *_MANIFESTS)
+        if user != path and project.matches(user, mention)
+        if not is_endpoint(project, user) and not exclusion_of(project, user.removesuffix("package.json"))
+    )
+    return any(
+        not user.endswith(SCRIPT_ENDINGS) or _is_started(project, user, hops - 1) for user in islice(users, MAX_USERS)
+    )

@@ -14,7 +14,8 @@ from embedlint.core.urls import Url, parse_url
 from embedlint.hosting.common.interface import Role
 from embedlint.hosting.deployment import Deployment
 from embedlint.hosting.layers import find_deployments
-from embedlint.hosting.url_owners import answering, serves_pages
+from embedlint.hosting.url_owners import answering, of_likeliest_site, serves_pages
+from embedlint.project.files import Project
 from embedlint.project.packages import Packages
 from embedlint.report import headers as report
 
@@ -35,20 +36,17 @@ def run(options: argparse.Namespace) -> int:
         if item.broken:
             place = f"{item.path}:{item.line}" if item.line else item.path
             print(printable(f"embedlint: {place}: {item.reason}"), file=sys.stderr)
-    answers = [_ask(written, deployments) for written in options.urls]
+    answers = [_ask(written, deployments, project) for written in options.urls]
     sys.stdout.write(report.as_json(answers) if options.format == "json" else report.as_text(answers))
     return 0
 
 
-def _ask(written: str, deployments: list[Deployment]) -> report.Answer:
+def _ask(written: str, deployments: list[Deployment], project: Project) -> report.Answer:
     if url := parse_url(written):
-        serving = answering(deployments, url)
-        return report.Answer(written, {each: each.respond(_as_received(written, url, each)) for each in serving})
-    serving = [each for each in deployments if (each.hosts or each.around) and serves_pages(each)]
-    responses = {each: each.get(written) for each in serving}
-    # Of several sites, a bare path means those that have it.
-    found = {each: response for each, response in responses.items() if response.status != 404}
-    return report.Answer(written, found or responses)
+        responses = {each: each.respond(_as_received(written, url, each)) for each in answering(deployments, url)}
+        return report.Answer(written, of_likeliest_site(responses, url.path, url.origin.host, project))
+    responses = {each: each.get(written) for each in deployments if (each.hosts or each.around) and serves_pages(each)}
+    return report.Answer(written, of_likeliest_site(responses, written.partition("?")[0], None, project))
 
 
 def _as_received(written: str, url: Url, deployment: Deployment) -> Url:

@@ -17,6 +17,7 @@ _STRING = re.compile(
     | @"(?P<doubled>(?:[^"]|"")*+)" | (?P<prefix>[fbr$]?|~[sS])
       (?: "(?P<double>(?:\\.|[^"\\])*+)" | '(?P<single>(?:\\.|''|[^'\\])*+)' | `(?P<backtick>[^`]*+)` )"""
 )
+_STRING_KINDS = ("long", "raw", "doubled", "double", "single", "backtick")
 _PAIRED_VALUE = re.compile(
     r"""(?xi) ["']? (?:\s*</[\w-]+>)? [\s,]*+ (?:["']?(?:override|append)\w*["']?\s*[:=]\s*\w+[\s,]*+)?
     (?: ["']?(?:header_?)?value["']?[ \t]*(?:=>|[:=])\s* | <(?:param-)?value>\s* )"""
@@ -34,10 +35,13 @@ _SETTER = re.compile(
     | add-header\s*= | addheader:
     | more_set_headers | put_resp_header\s*\((?:\w+,)? | set\ (?:be)?resp\.http\. ) [\s("'`]* $"""
 )
-_READER = re.compile(r"(?i)http-equiv|httpEquiv|request[-_.]?header|http-request|proxy_set_header|assert|expect\(")
+_READER = re.compile(
+    r"(?i)http-?equiv|request[-_.]?header|http-request|proxy_set_header|assert|expect\("
+    r"|(?:del|unset|remove|hide)\w*[-_ ]?header"
+)
 _OPTION_CALL = re.compile(r"""\s*\(\s*(?:\w+\s*[-=]>\s*\w+\s*\.\s*policy\w*\(\s*)?""")
 _OPTION_BLOCK = re.compile(r"\s+do\b|\s*\{\s*$", re.MULTILINE)
-_INTERPOLATION = re.compile(
+INTERPOLATION = re.compile(
     r"[$#%]\{[^{}]*\}|\{\{[^{}]*\}\}|\{\$?[\w.>()-]*\}|<[%?][^<]*?[%?]>|%\[[^\[\]]*\]|%[sv]|\$\w[\w>-]*"
 )
 _GOES_ON = re.compile(r"""\s*(?:\+|\.(?![a-zA-Z_])|<>|\\\r?\n|\.(?:concat|replace|gsub))|[ \t]+["']""")
@@ -51,22 +55,28 @@ class Sighting(NamedTuple):
 
 
 def value_beside(source: Source, text: str, start: int, end: int) -> Sighting | None:
-    """`text` is the source without its comments, and the name stands from `start` to `end`."""
+    """Read the value of the name from `start` to `end` of `text`, which is the source without its comments.
+
+    Return `None` where the name is only read, compared or spoken of.
+    """
     before = text[max(start - _REACH, 0) : start]
     line = re.split("[\r\n]", before)[-1]
     if _READER.search(line):
         return None
     sighting = _in_a_known_form(source, text, start, end, before, line)
-    if (sighting and sighting.value) or not (sighting or text[end : end + 1] in "\"'"):
+    quote = _open_quote(line)
+    if sighting is None and quote and not line.endswith((quote, '"')):
+        return None  # in the middle of a sentence
+    if sighting and sighting.value:
         return sighting
     # The value is the next argument, in whatever the language wraps it, or a constant of the same file.
     wrapped, named = _WRAPPED.match(text, end), _NAMED.match(text, end)
     value = _literal(source, text, wrapped.end()) if wrapped else _constant(source, text, named[1]) if named else None
-    return (sighting or Sighting(None, False, False))._replace(value=value) if value else sighting
+    return (sighting or Sighting(None, False, False))._replace(value=value)
 
 
 def _constant(source: Source, text: str, name: str) -> Text | None:
-    """One that is defined once, as a string."""
+    """Return the value of a constant that is defined once, as a string."""
     definition = rf"""(?<![\w.]){re.escape(name)}(?:\s*:[^=\n]{{1,30}})?(?:\s*:?=(?![=>])\s*| +(?=["~]))"""
     found = list(re.finditer(definition, text))
     is_added_to = re.search(rf"{re.escape(name)}\s*[+.]=", text)
@@ -101,7 +111,7 @@ def _in_a_known_form(source: Source, text: str, start: int, end: int, before: st
 
 
 def _option(source: Source, text: str, end: int) -> Sighting | None:
-    """A method of a framework's own, such as Spring's `.permissionsPolicy(…)`."""
+    """Read a call of a framework's own method, such as Spring's `.permissionsPolicy(…)`."""
     if call := _OPTION_CALL.match(text, end):
         return Sighting(_literal(source, text, call.end()), False, text[call.end() :][:1] != ")")
     return Sighting(None, False, True) if _OPTION_BLOCK.match(text, end) else None
@@ -112,8 +122,8 @@ def _is_under_headers(text: str, start: int) -> bool:
 
 
 def _open_quote(line: str) -> str:
-    """The quote of a string that is still open at the end of `line`."""
-    rest = re.sub(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`|(["'`]).*""", lambda it: it[1] or "", line)
+    """Return the quote of a string that is still open at the end of `line`."""
+    rest = re.sub(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`|(["'`]).*""", lambda string: string[1] or "", line)
     return rest[-1:] if rest.endswith(('"', "'", "`")) else ""
 
 
@@ -135,21 +145,21 @@ def _value(source: Source, text: str, at: int, word_only: bool = False) -> Text 
     if not (bare and written) or re.match(r"- |[\w-]+:\s", written):
         return None
     span = source.span(start := text.index(written, at), start + len(written))
-    return Text(_INTERPOLATION.sub(HOLE, _unescaped(" ".join(written.replace("\\ ", " ").split()), source)), span)
+    return Text(INTERPOLATION.sub(HOLE, _unescaped(" ".join(written.replace("\\ ", " ").split()), source)), span)
 
 
 def _literal(source: Source, text: str, at: int, start: int | None = None, parts: int = 1) -> Text | None:
-    """The string that opens at `at`, or what follows `start` in it. Any code that is joined to it is a hole."""
+    """Return the string that opens at `at`, or what follows `start` in it. Code that is joined to it is a hole."""
     found = _STRING.match(text, at)
     if found is None:
         return None
-    kind = next(it for it in ("long", "raw", "doubled", "double", "single", "backtick") if found[it] is not None)
+    kind = next(kind for kind in _STRING_KINDS if found[kind] is not None)
     span = source.span(start or found.start(kind), found.end(kind))
     value = span.text.replace('""', '"') if kind == "doubled" else span.text
     if kind in ("double", "single"):
         value = re.sub(r"""\\(?:(["'\\/])|\r?\n\s*)""", r"\1", value.replace("''", "'") if kind == "single" else value)
-    value = _INTERPOLATION.sub(
-        HOLE, re.sub(r"\s+", lambda it: " " if "\n" in it[0] else it[0], _unescaped(value, source))
+    value = INTERPOLATION.sub(
+        HOLE, re.sub(r"\s+", lambda space: " " if "\n" in space[0] else space[0], _unescaped(value, source))
     )
     is_markup = source.path.endswith((".xml", ".config", ".yaml", ".yml"))
     if is_markup or not (joint := _GOES_ON.match(text, found.end())):

@@ -9,6 +9,7 @@ from embedlint.core.groups import grouped
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.records import record
 from embedlint.core.values import HOLE, Fields, Text, Value, field_of, known_string
+from embedlint.data.stacks import traits_of
 from embedlint.hosting.common.interface import Host, Role
 from embedlint.hosting.servers.containers import copies_of
 from embedlint.parsers.structured import ParseError, items_of, read_yaml
@@ -17,12 +18,6 @@ from embedlint.project.paths import folder_of, is_within, join
 
 _COMPOSE_FILE = re.compile(r"(?im)^(?:\ufeff)?services:")
 _VARIABLE = re.compile(r"\$(?:\$|\{(\w+)(?:(:?[-?+])((?:[^{}]|\{[^{}]*\})*))?\}|(\w+))")
-_SERVER_IMAGES = {
-    "nginx": "nginx|openresty",
-    "Apache": "httpd|apache",
-    "Caddy": "caddy|frankenphp",
-    "HAProxy": "haproxy",
-}
 
 
 @record
@@ -65,7 +60,7 @@ def interpolated(text: Text, variables: Mapping[str, str], keeps_names: bool = F
 
 
 def runs_in(project: Project, host: Host, targets: Iterable[str]) -> bool:
-    """Whether a proxy target such as `web:3000` names a service in which the host runs."""
+    """Return whether a proxy target such as `web:3000` names a service in which the host runs."""
     services = (service for target in targets for service in _by_name(project).get(target.partition(":")[0], ()))
     return any(_holds(project, service, host) for service in services)
 
@@ -79,7 +74,9 @@ def _by_name(project: Project) -> dict[str, list[Service]]:
         except ParseError:
             continue  # it is only evidence here, and a file that sets headers is reported by its own stack
     return grouped(
-        (name, it) for it in services for name in {it.name, *_strings(field_of(it.fields, "container_name"))}
+        (name, service)
+        for service in services
+        for name in {service.name, *_strings(field_of(service.fields, "container_name"))}
     )
 
 
@@ -94,7 +91,8 @@ def _holds(project: Project, service: Service, host: Host) -> bool:
     mounted = [join(home, volume.partition(":")[0]) for volume in _strings(field_of(service.fields, "volumes"))]
     copied = [copy.source for copy in copies_of(project) if copy.declared_in == service.dockerfile]
     sources = [source for source in (*mounted, *copied) if is_within(host.span.path, source)]
-    return host.span.path in sources or bool(sources and re.search(_SERVER_IMAGES.get(host.stack, "traefik"), image))
+    pattern = traits_of(host.stack).image
+    return host.span.path in sources or bool(sources and pattern and re.search(pattern, image))
 
 
 def _strings(value: Value | None) -> Iterator[str]:

@@ -1,0 +1,129 @@
+"""Gathers a policy from the directives that a file spells out, whatever code joins them.
+
+Where a header's value is not a literal, its parts still are: strings such as `"camera=()"`, or rows of a table such as
+`frameSrc: ["'self'"]`. Their shapes are distinctive enough to be read in any language.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from embedlint.core.alternatives import covering
+from embedlint.core.groups import grouped
+from embedlint.core.headers import CSP, PERMISSIONS_POLICY
+from embedlint.core.source import Source
+from embedlint.core.values import HOLE, Text
+from embedlint.data.csp_words import KEYWORDS, SOURCE_LISTS
+from embedlint.data.features import ENFORCED
+from embedlint.hosting.common.nearby_values import INTERPOLATION
+
+# A file that holds such directives matches the pattern for their header.
+SIGNS = {
+    PERMISSIONS_POLICY: rb"(?:camera|microphone|geolocation|payment|tools)=[(*]",
+    CSP: rb"(?:default|script|frame)(?:-src|Src|_src|_SRC)\b",
+}
+
+
+def _in_any_spelling(names: Iterable[str]) -> str:
+    return "|".join(name.replace("-", "[-_]?") for name in sorted(names, key=lambda name: (-len(name), name)))
+
+
+_NAMES = {name.replace("-", ""): name for name in (*SOURCE_LISTS, *ENFORCED)}
+_STARTS_AN_ENTRY = r"""(?: ["'`,;=] | ^ ) [ \t]* (?:-[ ])?"""
+_LIST = r"""(?:(?:vec!|&|%w|\w+\.of|listOf|new[ ]?(?:string)?\[\])\s*)? [\[({] (?P<items>[^][(){}]{0,4000}) [\])}]"""
+_ROW = r"""["']? \]? \s* (?: => | [:=,] ) \s*"""
+_PLACEHOLDER = rf"(?:{INTERPOLATION.pattern}|\{{\w*\}})"
+_SOURCE = rf"""(?: \\?'{{1,2}} (?:[\w+/=-]|{_PLACEHOLDER})+ \\?'{{1,2}} | (?:{_PLACEHOLDER}|[\w*:/.@%-])+ )"""
+
+_FEATURE_TEXT = re.compile(
+    rf"""(?xm) {_STARTS_AN_ENTRY} (?P<name>{"|".join(sorted(ENFORCED))}) =
+    (?: \( (?P<origins>[^()\n]{{0,500}}) \) | (?P<word>\*|self\b) )"""
+)
+_FEATURE_ROW = re.compile(
+    rf"""(?xi) (?<![\w.-]) (?P<name>{_in_any_spelling(ENFORCED)}) {_ROW}
+    (?: {_LIST} | ["'] (?P<word>'?(?:none|self)'?|\*|\(\)) ["'] )"""
+)
+_DIRECTIVE = re.compile(rf"(?i)(?<![a-z-])(?P<name>{_in_any_spelling(SOURCE_LISTS)})(?![\w-])")
+_DIRECTIVE_TEXT = re.compile(
+    rf"""(?x) (?P<sources>(?:(?:\s|\\\r?\n)+{_SOURCE})+) \s* (?P<end> ; | \\?["'`]+ \s* (?:[,;\])}}]|$) )?""", re.M
+)
+_DIRECTIVE_ROW = re.compile(rf"""(?x) {_ROW} (?: {_LIST} | " (?P<words>[^"\n]*) " ) (?! \s* (?:\+|\.concat|\?) )""")
+_ITEM = re.compile(r"""\s*(?:"([^"\n]*)"|'((?:\\'|[^'\n])*)'|`([^`\n]*)`|([^,]+?))\s*(?:,|\Z)""")
+_NO_ORIGIN = ("", "none", "()")
+_LINE_COMMENT = re.compile(r"(?<=\s)(?://|#) [^\n]*")
+
+
+class _Entry(NamedTuple):
+    name: str
+    values: list[str]
+    start: int
+    end: int
+
+
+def gathered_policy(key: str, source: Source, text: str) -> Text | None:
+    """Return the policy that the directives in `text` add up to. `text` is the source without its comments."""
+    if key == PERMISSIONS_POLICY:
+        entries, template, separator = list(_feature_texts(text)) or list(_feature_rows(text)), "{}=({})", ", "
+    elif key == CSP:
+        entries, template, separator = list(_directives(text)), "{} {}", "; "
+    else:
+        return None
+    readable = [entry for entry in entries if entry.values != [HOLE]]
+    if not readable:
+        return None
+    # A directive that is written twice, as for two environments, keeps the values that both have.
+    spellings = grouped((entry.name, template.format(entry.name, " ".join(entry.values))) for entry in entries)
+    return Text(separator.join(map(covering, spellings.values())), source.span(readable[0].start, readable[-1].end))
+
+
+def _feature_texts(text: str) -> Iterator[_Entry]:
+    for found in _FEATURE_TEXT.finditer(text):
+        written = re.sub(_PLACEHOLDER, HOLE, found["word"] or found["origins"]).replace("\\", "").replace('""', '"')
+        origins = [word if re.fullmatch(r'self|\*|"[^"]+"', word) else HOLE for word in written.split()]
+        yield _Entry(found["name"], origins, found.start("name"), found.end())
+
+
+def _feature_rows(text: str) -> Iterator[_Entry]:
+    for found in _FEATURE_ROW.finditer(text):
+        words = [word.strip("'\"") for word in _items(found["items"] or "") or [found["word"] or ""]]
+        origins = [word if word in ("self", "*", HOLE) else f'"{word}"' for word in words if word not in _NO_ORIGIN]
+        if all(origin.startswith(("self", "*", HOLE, '"http')) for origin in origins):
+            yield _Entry(_standard_name(found), origins, *found.span())
+
+
+def _directives(text: str) -> Iterator[_Entry]:
+    """Yield an entry for each mention of a directive. Any use but a literal one may add sources."""
+    for found in _DIRECTIVE.finditer(text):
+        name, sources, end = _standard_name(found), [HOLE], found.end()
+        if row := _DIRECTIVE_ROW.match(text, found.end()):
+            items = _items(row["items"]) if row["words"] is None else [re.sub(_PLACEHOLDER, HOLE, row["words"])]
+            sources, end = [_quoted(word) for item in items for word in item.split()] or [HOLE], row.end()
+        elif found[0] == name and (written := _DIRECTIVE_TEXT.match(text, found.end())):
+            words = re.sub(_PLACEHOLDER, HOLE, written["sources"]).replace("\\", "").replace("''", "'").split()
+            sources = [word if re.search(r"[':.*]", word) else HOLE for word in words]
+            sources, end = sources if written["end"] else [*sources, HOLE], written.end("sources")
+        elif "-" not in found[0] and name in ("base-uri", "form-action"):
+            continue  # an ordinary identifier
+        yield _Entry(name, list(dict.fromkeys(sources)), found.start(), end)
+
+
+def _items(written: str) -> list[str]:
+    """Return the strings of a list. A constant such as `SELF` is its keyword, and any other code is a hole."""
+    items = []
+    for *quoted, code in _ITEM.findall(_LINE_COMMENT.sub("", written).strip()):
+        keyword = re.split(r"[.:]", code)[-1].lower().replace("_", "-")
+        if code:
+            items.append(keyword if keyword in KEYWORDS else HOLE)
+        else:
+            items.append(re.sub(_PLACEHOLDER, HOLE, "".join(quoted)).replace("\\", ""))
+    return items
+
+
+def _quoted(source: str) -> str:
+    return f"'{source}'" if source in KEYWORDS else source
+
+
+def _standard_name(found: re.Match[str]) -> str:
+    return _NAMES[re.sub("[-_]", "", found["name"].lower())]

@@ -1,0 +1,65 @@
+"""Decides whether a file that names a policy header can be what sets it in production."""
+
+from __future__ import annotations
+
+import re
+
+from embedlint.project.files import Project
+from embedlint.project.paths import join
+
+DEVELOPMENT = "it is for development"
+TEST_DATA = "it is test data"
+
+_DEVELOPMENT_NAME = re.compile(
+    r"""(?xi) (?:^|/) (?: dev | development | local | local[-_]?dev ) /
+    | (?:^|[/._-]) (?: dev | devel | development | local | localhost | override | test | testing | e2e | ci )
+      (?: [._-] [^/]* )? $"""
+)
+_DEVELOPMENT_TOOL = re.compile(
+    r"""(?xi) (?:^|/) (?: (?:vite|vitest|webpack|rspack|rsbuild|vue|karma|playwright|cypress)\.(?:\w+\.)?conf
+    | angular\.json | setupProxy | vite-plugins?/ )"""
+)
+_TEST_FOLDER = re.compile(
+    r"(?i)(?:^|/)(?:[\w.-]*(?:[._-]|unit|integration)tests?|tests?[_-][\w-]+|testing|specs|benchmarks?|cassettes)/"
+)
+_PROSE_FOLDER = re.compile(r"(?i)(?:^|/)(?:docs?|documentation|locales?|lang|i18n|translations)/")
+_TOOL_FOLDER = re.compile(r"(?i)(?:^|/)\.(?!deploy|docker|ebext|helm|infra|k8s|kube|platform|config|server)[\w-]+/")
+_OTHER_FORMAT = re.compile(
+    r"(?i)(?:^|/)(?:\.embedlint|manifest\.|package(?:-lock)?\.json|tauri\.|wxt\.config|openapi|swagger)[^/]*$"
+)
+_RECORDED_RESPONSE = (
+    rb"""(?i)HTTP/[12][.\d]* \d{3}|"(?:severity|findings|vulnerabilities|startedDateTime|lighthouseVersion)"\s*:"""
+)
+_API_FOLDER = re.compile(r"(?=.*\.[cm]?[jt]s$)(.*/api)/")
+# It answers its own URL, and no page's.
+_ENDPOINT = re.compile(r"(?:^|/)(?:route|\+server|server/routes/[^/]*\.(?:get|post)|pages/.*\.\w+)\.[cm]?[jt]s$")
+_VERCEL_FUNCTION = re.compile(r"(?<![^/])api/(?!(?:index|app|server)\.).*\.[cm]?[jt]s$")  # those three may answer all
+
+
+def exclusion_of(project: Project, path: str) -> str | None:
+    """Return why the headers that a file names are no site's policy, or `None` if they may be."""
+    if _TEST_FOLDER.search(path):
+        return TEST_DATA
+    if _PROSE_FOLDER.search(path):
+        return "it is documentation"
+    if _DEVELOPMENT_TOOL.search(path) or _TOOL_FOLDER.search(path) or is_named_for_development(path):
+        return DEVELOPMENT
+    if _OTHER_FORMAT.search(path):
+        return "it configures no web server"
+    if path.endswith((".json", ".xml")) and project.matches(path, _RECORDED_RESPONSE):
+        return "it is a recorded response or a scanner's report"
+    return None
+
+
+def is_named_for_development(path: str) -> bool:
+    return bool(_DEVELOPMENT_NAME.search(path) or _TEST_FOLDER.search(path))
+
+
+def is_endpoint(project: Project, path: str) -> bool:
+    """Return whether a script handles one URL of an API, so that its headers reach no page."""
+    function, api = _VERCEL_FUNCTION.search(path), _API_FOLDER.match(path)
+    return bool(
+        _ENDPOINT.search(path)
+        or (function and f"{path[: function.start()]}vercel.json" in project.files)
+        or (api and not any(join(api[1], name) in project.files for name in ("package.json", "project.json")))
+    )

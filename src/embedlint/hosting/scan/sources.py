@@ -1,0 +1,77 @@
+"""Makes a host of each file that writes a policy header which no stack's model accounts for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from embedlint.core.groups import grouped
+from embedlint.core.headers import CSP, PERMISSIONS_POLICY, POLICY_HEADERS, Doubt, Header, Headers
+from embedlint.core.source import Unchecked
+from embedlint.hosting.common.interface import Host, Response, Role
+from embedlint.hosting.common.remedies import STATE_THE_HEADERS
+from embedlint.hosting.scan.names import names_a_policy_header
+from embedlint.hosting.scan.purposes import exclusion_of
+from embedlint.project.files import Project
+from embedlint.project.paths import folder_of
+
+REASON = "it is not known which pages get the headers that this file sets"
+
+# A file configures a layer that may stand in front of anything if it has such a name, or else one of the words.
+_LAYER_NAME = re.compile(
+    r"""(?xi) \.(?:tf|tfvars|hcl|bicep|vcl|config|cfg|conf|ini|nix|tpl|lua|sh|ps1|j2|template)$ | dockerfile[^/]*$
+    | (?:^|/) (?: edge-functions/.*
+    | (?:render|app|customHttp|amplify|fly|serve|static|serverless|values|(?:docker-)?compose) (?:[.-][\w.-]*)?
+      \.(?:ya?ml|toml|json) ) $"""
+)
+_LAYER_WORDS = (
+    *(b"apiversion:", b"aws::", b"traefik", b"envoy", b"ingress", b"cloudfront", b"aws-cdk", b"aws_cdk", b"pulumi"),
+    *(b"records[0].cf", b"event.response", b"customresponseheaders", b"add_header ", b"header always set"),
+)
+
+
+def discover(project: Project, modelled: Sequence[Host]) -> Iterator[Host]:
+    claims = grouped((path, host) for host in modelled for path in host.claimed)
+    # A framework's model runs a page's own code only when a request reaches it.
+    pages = {path for host in modelled for route in host.routes if not route.client_side for path in route.files}
+    for path in (path for path in project.paths if path not in pages):
+        claimants = claims.get(path, [])
+        if any(host.role is not Role.APPLICATION or path in host.modelled for host in claimants):
+            continue
+        if not names_a_policy_header(project, path) or exclusion_of(project, path):
+            continue
+        from embedlint.hosting.scan.writes import writes_in
+
+        headers = writes_in(project, path)
+        if claimants:
+            # An application may run a file without reaching each write in it.
+            followed = {header.key for host in claimants for header in host.written}
+            missed = {PERMISSIONS_POLICY, CSP} - followed
+            headers = tuple(header for header in headers if header.key in missed and is_for_pages(header))
+        if headers:
+            lowered = project.data(path).lower()
+            is_layer = _LAYER_NAME.search(path) or any(word in lowered for word in _LAYER_WORDS)
+            yield _host(headers, Role.UNMODELLED if is_layer else Role.UNFOLLOWED)
+
+
+def is_for_pages(header: Header) -> bool:
+    """Return false for a CSP under which no page would work, such as one for an API, for uploads or for images."""
+    value = header.value.value.lower()
+    allows_nothing = "default-src 'none'" in value and not re.search(r"(?:script|style|img)-src", value)
+    return header.key != CSP or not (allows_nothing or re.search(r"(?:^|;)\s*sandbox\b", value))
+
+
+def doubts_in(headers: Iterable[Header], reason: str, remedy: str) -> tuple[Doubt, ...]:
+    """Return a doubt for each header, which presumes its value if any of that is known."""
+    return tuple(
+        Doubt(line.key, Unchecked.at(line.span, reason, remedy), line if line.value.prefix.strip() else None)
+        for line in headers
+        if line.key in POLICY_HEADERS
+    )
+
+
+def _host(headers: tuple[Header, ...], role: Role) -> Host:
+    span = headers[0].span
+    # Under `headers-from`, it is known to be a layer of the site.
+    response = Response(Headers(doubts=doubts_in(headers, REASON, STATE_THE_HEADERS)), None)
+    return Host(span.path, role, span, folder_of(span.path), lambda url, upstream: response, written=headers)
