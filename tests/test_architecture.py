@@ -15,7 +15,7 @@ from embedlint.cli.main import COMMANDS
 SOURCE = REPOSITORY / "src" / "embedlint"
 WORDS = {"core", "data"}
 FILES = {*WORDS, "project", "parsers"}
-READERS = {*FILES, "interp", "markup", "scripts", "hosting"}
+READERS = {*FILES, "interp", "markup", "scripts", "scan", "hosting"}
 MODEL = {*READERS, "browser", "crawl", "pages"}
 MAY_IMPORT = {
     "core": set(),
@@ -26,6 +26,7 @@ MAY_IMPORT = {
     "interp": FILES,
     "markup": FILES,
     "scripts": {*FILES, "interp", "markup"},
+    "scan": {*FILES, "interp", "markup", "scripts"},
     "hosting": {*FILES, "interp"},
     "crawl": {*FILES, "markup"},
     "pages": MODEL,

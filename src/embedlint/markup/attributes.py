@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from embedlint.core.source import Span
-from embedlint.core.values import HOLE, Scalar, Text, Unknown, Value
+from embedlint.core.values import HOLE, Items, Scalar, Text, Unknown, Value
 from embedlint.markup.expressions import may_write, thymeleaf_value, written_by
 from embedlint.parsers.templates.masks import BLANK, Template
 from embedlint.parsers.templates.token import Role, Token
@@ -68,6 +68,15 @@ class Element:
             return self._plain(name)
         shorthand = next((token for token in self._loose_tokens() if token.code == name), None)
         return self._bound(self._inside(shorthand)) if shorthand and self.context.component else None
+
+    def alternatives(self, name: str) -> list[Text]:
+        """Return the several values of a bound attribute, as in a loop over a list. Most attributes have none."""
+        value, evaluate = self.written(name), self.context.evaluate
+        is_binding = value and value.value == HOLE and value.span.start > self.span.start and self.context.component
+        options = evaluate(value.span) if value and is_binding and evaluate else None
+        if not isinstance(options, Items):
+            return []
+        return [each if isinstance(each, Text) else Text(HOLE, options.span) for each in options.items]
 
     def lower(self, name: str) -> str:
         """For attributes that hold a keyword. Empty when absent."""

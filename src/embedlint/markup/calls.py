@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterator
 
 from embedlint.core.content import Field, Item, Loader, Script
-from embedlint.core.source import Span, Unchecked
+from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.markup.expressions import interpolated
 from embedlint.parsers.templates.masks import Template
 from embedlint.parsers.templates.token import Token, closing
 
 # One of these is in every file, in lower case, from which this module gets anything.
-CLUES = (b"_script", b"javascript_include_tag", b"password", b"<script", b"<iframe")
+CLUES = (b"_script", b"javascript_include_tag", b"password")
 
 _NAME = r"""["'](?P<name>[^"'\n]++)["']"""
 _PASSWORD_HELPER = (
@@ -48,8 +48,6 @@ def _helpers(token: Token, span: Span, conditional: bool) -> Iterator[Item]:
         yield from _rails_scripts(code, span, conditional)
     elif "_script" in code:
         yield from _wordpress_scripts(code, span)
-    if written := re.search(r"""(?i)<(?:script|iframe)\s[^<>]*?src=\\?["'](?:https?:)?//""", code):
-        yield Unchecked.at(span.narrow(written[0]), "markup that template code builds in a string is not read")
 
 
 def _rails_scripts(code: str, span: Span, conditional: bool) -> Iterator[Script]:

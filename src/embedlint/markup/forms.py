@@ -35,8 +35,8 @@ _MAY_SUBMIT = r"""(?x) (?i: <button\b(?![^<>]*\btype\s*=\s*["']?(?:button|reset)
 _CARD_NAME = r"(?:^|[\W_])(?:(?:credit[_-]?)?card[_-]?(?:number|num|no|cv[vc])|cc[_-]?num(?:ber)?|cv[vc]2?)\]?$"
 
 
-class Element(Protocol):
-    """An element of a template or of JSX."""
+class AnyElement(Protocol):
+    """An element of a template, of JSX or of a string."""
 
     tag: str
     span: Span
@@ -56,7 +56,7 @@ def secret_of(kind: str, autocomplete: str, name: str) -> str | None:
     return "password" if kind == "password" or "current-password" in autocomplete else None
 
 
-def field_of_control(element: Element) -> Field:
+def field_of_control(element: AnyElement) -> Field:
     named = (element.written(attribute) for attribute in ("name", "formcontrolname", "asp-for", "id"))
     name = next((text.shown for text in named if text), "")
     kind = element.written("type")
@@ -67,7 +67,7 @@ def field_of_control(element: Element) -> Field:
     return Field(element.span, name, secret_of(written, element.lower("autocomplete"), name.lower()))
 
 
-def form_tool(form: Element, name: Text, controls: Sequence[Element], conditional: bool) -> Tool:
+def form_tool(form: AnyElement, name: Text, controls: Sequence[AnyElement], conditional: bool) -> Tool:
     parameters = [(control, field_of_control(control)) for control in controls if _is_parameter(control)]
     properties = Fields({field.name: _schema(control) for control, field in parameters if field.name}, form.span)
     definition: dict[str, Value] = {
@@ -98,7 +98,7 @@ def _lacks_submit_button(start_tag: Span) -> bool:
     return not re.search(_MAY_SUBMIT, text[start_tag.start : end.start()])
 
 
-def _unfillable(controls: Sequence[Element]) -> Iterator[Span]:
+def _unfillable(controls: Sequence[AnyElement]) -> Iterator[Span]:
     """Yield the required controls that start empty and have no name by which an agent could fill them."""
     for control in filter(_is_parameter, controls):
         required = control.written("required")
@@ -107,18 +107,18 @@ def _unfillable(controls: Sequence[Element]) -> Iterator[Span]:
             yield control.span
 
 
-def misplaced_tool(element: Element) -> MisplacedTool | None:
+def misplaced_tool(element: AnyElement) -> MisplacedTool | None:
     """A component or a custom element may hand the attribute on to a form."""
     name = element.written("toolname")
     return MisplacedTool(element.span, element.tag, name) if name and element.tag in _NO_FORMS else None
 
 
-def _is_parameter(control: Element) -> bool:
+def _is_parameter(control: AnyElement) -> bool:
     disabled = control.written("disabled")
     return control.lower("type") not in _NO_PARAMETER and not (disabled and disabled.known)
 
 
-def _schema(control: Element) -> Fields:
+def _schema(control: AnyElement) -> Fields:
     kind, span = control.lower("type"), control.span
     schema: dict[str, Value] = {"type": Text(_JSON_TYPES.get(kind, "string"), span)}
     for key, attribute in (("description", "toolparamdescription"), ("maxLength", "maxlength"), ("pattern", "pattern")):

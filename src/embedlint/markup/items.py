@@ -5,14 +5,16 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from embedlint.core.content import Base, Content, Frame, Handlers, Item, Meta, OwnUrl
 from embedlint.core.values import Text
 from embedlint.markup.attributes import Context, Element
 from embedlint.markup.elements import Document
-from embedlint.markup.forms import CONTROLS, field_of_control, form_tool, misplaced_tool
+from embedlint.markup.forms import CONTROLS, AnyElement, field_of_control, form_tool, misplaced_tool
 from embedlint.markup.handlers import handlers_in
 from embedlint.markup.scripts import script_items
+from embedlint.parsers.templates.languages import TAG_PROPERTIES
 
 ReadSrcdoc = Callable[[Text], Content]
 
@@ -32,11 +34,13 @@ def element_items(context: Context, read_srcdoc: ReadSrcdoc) -> Iterator[tuple[i
 
 
 def _items(element: Element, conditional: bool, controls: list[Element], read_srcdoc: ReadSrcdoc) -> Iterator[Item]:
-    tag = element.lower("is") if element.tag == "component" else element.tag
+    tag = _rendered_tag(element)
     if tag in ("script", "Script"):
         yield from script_items(element, conditional)
     elif tag == "iframe":
-        yield _frame(element, conditional, read_srcdoc)
+        srcdoc = element.written("srcdoc")
+        frame = frame_of(element, conditional, read_srcdoc(srcdoc) if srcdoc else None)
+        yield from [replace(frame, src=src, conditional=True) for src in element.alternatives("src")] or [frame]
     elif tag in ("embed", "object"):
         src = element.written("src" if tag == "embed" else "data")
         if src and shows_pdf(src, element.lower("type")):
@@ -58,8 +62,18 @@ def _items(element: Element, conditional: bool, controls: list[Element], read_sr
         yield field
 
 
-def _frame(element: Element, conditional: bool, read_srcdoc: ReadSrcdoc) -> Frame:
-    src, srcdoc = element.get("src"), element.written("srcdoc")
+def _rendered_tag(element: Element) -> str:
+    """Return the element that a tag becomes, also for `<motion.iframe>` and `<Box as="iframe">`."""
+    if element.tag == "component":
+        return element.lower("is")
+    given = TAG_PROPERTIES if element.context.component and "iframe" in element.span.text else ()
+    if element.tag.endswith(".iframe") or any(element.lower(name) == "iframe" for name in given):
+        return "iframe"
+    return element.tag
+
+
+def frame_of(element: AnyElement, conditional: bool, srcdoc: Content | None) -> Frame:
+    src = element.get("src")
     if srcdoc is None and not (src and src.value) and (lazy := element.written("data-src")):
         src = lazy  # a lazy loader or consent manager moves it to `src`
         conditional = True
@@ -69,7 +83,7 @@ def _frame(element: Element, conditional: bool, read_srcdoc: ReadSrcdoc) -> Fram
         element.get("allow"),
         element.get("sandbox"),
         allowfullscreen=element.written("allowfullscreen") is not None,
-        srcdoc=read_srcdoc(srcdoc) if srcdoc else None,
+        srcdoc=srcdoc,
         conditional=conditional,
         referrerpolicy=element.get("referrerpolicy"),
         credentialless=element.get("credentialless"),

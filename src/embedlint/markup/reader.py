@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from embedlint.core.content import Content, Item
+from embedlint.core.content import BlockEdge, Content, Include, Item
 from embedlint.core.source import Source, Span, Unchecked
 from embedlint.core.values import HOLE, Text, Value
 from embedlint.markup import calls, includes
@@ -19,12 +19,13 @@ from embedlint.project.words import Words, folded
 if TYPE_CHECKING:
     from embedlint.data.site_generators import Dialect
 
+_STRUCTURE = Include | BlockEdge
 MAX_SRCDOC_DEPTH = 8
 MAX_ITEMS = 1_000  # frames, scripts, fields and the like in one file
 
 # Without one of these, in lower case, no element is of interest and the HTML parser is not even imported.
 _ELEMENT_CLUES = (
-    *(b"<script", b"<iframe", b"<base", b"<component", b"http-equiv", b"canonical", b"og:url", b"toolname"),
+    *(b"<script", b"iframe", b"<base", b"<component", b"http-equiv", b"canonical", b"og:url", b"toolname"),
     *(b"password", b"cc-", b"cc_", b"ccnum", b"cvv", b"cvc", b"cardn", b"card_n", b"card-n"),
     *(b"<embed", b"<object", b'"referrer"', b"'referrer'", b"=referrer", *(f"{name}=".encode() for name in HANDLERS)),
 )
@@ -70,7 +71,8 @@ def read_source(
             reason = f"it has more than {MAX_ITEMS:,} frames, scripts and forms, and the rest are not read"
             elements[-1] = offset, Unchecked.at(source.span(offset, offset), reason, broken=True)
         found += elements
-    return tuple(item for _, item in sorted(found, key=lambda pair: pair[0]))
+    found.sort(key=lambda pair: pair[0])
+    return tuple(item for at, item in found if at not in template.development_only or isinstance(item, _STRUCTURE))
 
 
 def _read_srcdoc(srcdoc: Text, depth: int) -> Content:

@@ -14,6 +14,10 @@ from embedlint.markup.attributes import Element
 _CLASSIC = r"|(?:text|application)/(?:x-)?(?:java|ecma)script|text/(?:javascript1\.[0-5]|jscript|livescript)"
 
 
+def runs_as_script(media_type: str) -> bool:
+    return media_type == "module" or bool(re.fullmatch(_CLASSIC, media_type))
+
+
 def script_items(element: Element, conditional: bool) -> Iterator[Item]:
     kind, url = element.lower("type"), element.written("src")
     if is_svg := element.node.namespace.name == "SVG":
@@ -26,7 +30,7 @@ def script_items(element: Element, conditional: bool) -> Iterator[Item]:
         url = element.get("src")
         if url is None:
             return
-    runs = kind == "module" or re.fullmatch(_CLASSIC, kind) or (HOLE in kind if url else kind == "text/babel")
+    runs = runs_as_script(kind) or (HOLE in kind if url else kind == "text/babel")
     if not runs or _is_components_own(element, url) or (url and not url.value):
         return
     if url and url.value.startswith("~/"):  # Razor's name for the site's root

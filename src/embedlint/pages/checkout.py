@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 from embedlint import markup
 from embedlint.browser.allowlists import joined
 from embedlint.browser.loader import load
 from embedlint.browser.window import Resource
-from embedlint.core.content import Content
+from embedlint.core.content import Content, flatten
 from embedlint.core.groups import grouped
 from embedlint.core.headers import PERMISSIONS_POLICY
 from embedlint.core.routes import matches_pattern
@@ -23,15 +23,16 @@ from embedlint.hosting.deployment import Ask, Deployment
 from embedlint.hosting.layers import find_deployments
 from embedlint.hosting.url_owners import serves_pages
 from embedlint.pages import php
+from embedlint.pages.accounting import Ledger
 from embedlint.pages.documents import Documents
 from embedlint.pages.model import Model, Page, Presumption, Site, View
 from embedlint.pages.network import Network, file_at
 from embedlint.pages.parties import third_party_test
 from embedlint.pages.placement import Placement, Placer
+from embedlint.pages.presumptions import presumed_elements
 from embedlint.pages.sensitivity import classify, route_suggested_by
 from embedlint.pages.sites import distinct_policies, named_routes, own_origins, site_of
 from embedlint.pages.unchecked import unchecked_in
-from embedlint.pages.unread import unread_files
 from embedlint.parsers import javascript
 from embedlint.project.files import Project
 from embedlint.project.packages import Packages
@@ -49,7 +50,7 @@ def model_of(project: Project) -> Model:
     nowhere = Origin("https", f"nowhere{PLACEHOLDER_DOMAIN}", 443)
     idle = [Site(nowhere, host.stack, written=host.written) for host in hosts if host not in deployed]
 
-    unchecked = [*project.unchecked, *unchecked_in(pages), *unread_files(project)]
+    unchecked = [*project.unchecked, *unchecked_in(pages)]
     # A comment may accept an unchecked item, or have outlived all else of interest in its file.
     for path in (*project.ending(*javascript.SUFFIXES), *project.sources, *(item.path for item in unchecked)):
         if project.mentions(path, b"embedlint:"):
@@ -66,7 +67,20 @@ def model_of(project: Project) -> Model:
         sources=tuple(filter(project.has_read, project.sources.values())),
         referred_to=tuple(path for path, source in project.sources.items() if not project.has_read(source)),
     )
-    return replace(model, presumed=_presumption(model, checkout, idle))
+    presumed = _presumption(model, checkout, idle)
+    graded_pages = [page for each in (model, *(presumed.sent if presumed else ())) for page in each.pages]
+    accounts = checkout.ledger.close(pages, cache(partial(_is_refused_on_any, graded_pages)))
+    return replace(
+        model,
+        presumed=presumed,
+        candidates=accounts.outcomes,
+        unchecked=tuple(dict.fromkeys([*model.unchecked, *accounts.unchecked])),
+        presumed_elements=tuple(presumed_elements(project, model.items, checkout.ledger.recoveries())),
+    )
+
+
+def _is_refused_on_any(pages: Sequence[Page], feature: str) -> bool:
+    return any(view.window.allows(feature).holds is False for page in pages for view in page.views)
 
 
 def _presumption(model: Model, checkout: _Checkout, idle: Sequence[Site]) -> Presumption | None:
@@ -92,6 +106,15 @@ class _Checkout:
         self.placer = Placer(project, packages, deployments, self.documents)
         self.placed = {each: self.documents.assemble([each.shell, *each.files]) for each in self.placer.place_all()}
         self.strays = dict(self._strays())
+        contents = [*self.placed.values(), *self.strays.values()]
+        templates = self.documents.templates
+        self.ledger = Ledger(project, contents, templates.content, templates.articles, self._is_loaded)
+        self.recovered = {
+            path: self.documents.with_scripts(tuple(recovery.item for recovery in recoveries), path)
+            for path, recoveries in self.ledger.recoveries().items()
+        }
+        for path, content in self.recovered.items():
+            self.strays[path] = (*self.strays.get(path, ()), *content)
         self.deployments = [*deployments, *self.placer.manuals.values()]
 
     def _strays(self) -> Iterator[tuple[str, Content]]:
@@ -103,6 +126,15 @@ class _Checkout:
         for path in (*outermost, *sorted(documents.active)):
             if path not in documents.reached and path not in placed:
                 yield path, documents.assemble([path])
+
+    def _is_loaded(self, path: str) -> bool:
+        return path in self._loaded_files
+
+    @cached_property
+    def _loaded_files(self) -> frozenset[str]:
+        """The files that some template or page takes in, whether or not they add anything to it."""
+        placed = (file for each in self.placed for file in (each.shell, *each.files))
+        return frozenset(self.documents.files_of([*placed, *self.documents.templates.paths]))
 
     def _served_file(self, written: str, holder: str) -> str | None:
         if url := parse_url(written):
@@ -161,10 +193,13 @@ class _Pages:
             deployment, declared = placement.deployment, placement.declared_at
             span = self.project.refer_to(placement.own_file).span(0, 0) if placement.own_file else declared
             assert span  # a placement has a file or a declaration
-            fields = self.documents.own_fields(placement.own_file) if placement.own_file else ()
+            fields = self._own_fields(placement)
             # A route that sends a partial updates some other page, and its headers count for nothing.
             is_partial = declared and "/partials/" in span.path
             sensitive, field = (None, None) if is_partial else self._classify(span.path, placement.route, fields)
+            is_screen = not sensitive and self._shows_every_screen(placement)
+            if is_screen:
+                sensitive, field = self._classify(span.path, placement.route, tuple(flatten(content)))
             yield Page(
                 site=self.sites[deployment],
                 route=placement.route,
@@ -173,10 +208,21 @@ class _Pages:
                 views=(self._view(deployment, placement.path, self.ask(deployment, placement.path), content),),
                 declared_at=declared if declared and declared.path != span.path else None,
                 client_side=placement.client_side,
-                doubtful=bool(sensitive and not declared and self._may_be_part(span.path)),
+                doubtful=bool(sensitive and (is_screen or (not declared and self._may_be_part(span.path)))),
                 sensitive=sensitive,
                 sensitive_field=field,
             )
+
+    def _shows_every_screen(self, placement: Placement) -> bool:
+        """Return whether a page is the one document of an application in which no route is a sensitive one."""
+        packages = self.checkout.packages
+        if not placement.own_file or placement.own_file != packages.entry_pages.get(packages.of(placement.own_file)):
+            return False
+        routes = (each for each in self.checkout.placed if each.shell == placement.own_file)
+        return not any(self._classify(placement.own_file, each.route, self._own_fields(each))[0] for each in routes)
+
+    def _own_fields(self, placement: Placement) -> Content:
+        return self.documents.own_fields(placement.own_file) if placement.own_file else ()
 
     def _may_be_part(self, path: str) -> bool:
         return path.lower().endswith(".php") and php.may_be_part(self.project, self.documents.files_of([path]))
@@ -185,7 +231,7 @@ class _Pages:
         source = self.project.refer_to(path)
         is_template = markup.is_markup(path) and not self.project.learn(path, markup.is_only_code)
         suggested = route_suggested_by(path) if is_template else None
-        fields = self.documents.own_fields(path) if is_template else ()
+        fields = (*self.documents.own_fields(path), *self.checkout.recovered.get(path, ()))
         sensitive, field = self._classify(path, suggested, fields)
         if not (content or sensitive):
             return
@@ -204,7 +250,9 @@ class _Pages:
                 views=tuple(self._view(owner, f"/{HOLE}/", response, content) for owner, response in policies),
                 is_document=path in self.documents.templates.articles
                 or (markup.is_markup(path) and markup.is_document(source)),
-                doubtful=is_plain_php or any(not route.client_side for owner in owners for route in owner.routes),
+                doubtful=is_plain_php
+                or not is_template
+                or any(not route.client_side for owner in owners for route in owner.routes),
                 sensitive=sensitive,
                 sensitive_field=field,
             )

@@ -70,7 +70,7 @@ class Documents:
         self._with_file = cache(lambda script, file: replace(script, file=file))
         self._copies: dict[Hashable, Item] = {}
         self._inline: dict[Script, Content] = {}
-        variables = {**{ROUTE + name: path for name, path in routes.items()}, **project.settings.variables}
+        variables = {**{ROUTE + name: path for name, path in routes.items()}, **self._reader.settings.variables}
         self.templates = Templates(project, variables, self._reader.expression)
         scripts = project.ending(*_MODULES)
         self._script_index = FileIndex(scripts)
@@ -87,6 +87,10 @@ class Documents:
         content = tuple(item for path in self._entries(files) for item in self._expand(path, taken, 0))
         self.reached.update(map(file_of, filter(is_whole, taken)))
         return content
+
+    def with_scripts(self, content: Content, path: str) -> Content:
+        """Return items that were found in a file, with the scripts that they lead to."""
+        return tuple(self._link(content, path, set(), 0))
 
     def files_of(self, files: Sequence[str | None]) -> list[str]:
         """Every template and module of a document, also those that add nothing to it."""

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from embedlint.browser.comparison import Difference
 from embedlint.browser.window import Window
+from embedlint.core.candidates import CandidateOutcome
 from embedlint.core.content import Content, Item, Tool, flatten
 from embedlint.core.headers import Header
 from embedlint.core.records import record
@@ -101,6 +102,8 @@ class Model:
     is_third_party: Callable[[Origin], bool]
     own_origins: tuple[Origin, ...] = ()  # all that the project names as its own
     referred_to: tuple[str, ...] = ()  # files that count as checked, although nothing needed their text
+    candidates: tuple[CandidateOutcome, ...] = ()  # of a checkout: all that the baseline scan listed
+    presumed_elements: tuple[tuple[Span, str], ...] = ()  # where an element or address is presumed, and what is
     presumed: Presumption | None = None  # None when no header is presumed
     drifts: tuple[Drift, ...] = ()  # of a crawl that was compared with its repository
 

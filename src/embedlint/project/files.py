@@ -45,8 +45,10 @@ class Project:
         self.files = frozenset(listed)  # skipped ones too: a server would still find them
         self.folders = frozenset(parent for folder in set(map(folder_of, listed)) for parent in lineage(folder))
         self._skipped_folders = skipped_folders(self.folders, self.files)
-        excluded, included = path_matcher(self.settings.exclude), path_matcher(self.settings.include)
-        is_linted = {path: not self._has_skipped_name(path) or included(path) for path in listed if not excluded(path)}
+        excluded, self.includes = path_matcher(self.settings.exclude), path_matcher(self.settings.include)
+        is_linted = {
+            path: not self._has_skipped_name(path) or self.includes(path) for path in listed if not excluded(path)
+        }
         self.paths = tuple(path for path in is_linted if is_linted[path])
         self.skipped = tuple(path for path in is_linted if not is_linted[path])  # unless a page reaches them
 

@@ -41,7 +41,7 @@ def judge(model: Model, rules: Iterable[Rule] = RULES) -> Judgement:
     for rule in rules:
         causes: list[str] = []
         with Containment(causes.append):
-            findings += _graded(rule, model)
+            findings += (_with_presumed_element(finding, model) for finding in _graded(rule, model))
         failures += (Unchecked(".", None, f"{cause}, in `{rule.name}`", broken=True) for cause in causes)
     return Judgement(in_file_order(findings), failures)
 
@@ -70,6 +70,16 @@ def _graded(rule: Rule, model: Model) -> list[Finding]:
         else:
             certain.append(replace(finding, severity=min(mildest, Severity.WARNING), message=finding.message + note))
     return certain
+
+
+def _with_presumed_element(finding: Finding, model: Model) -> Finding:
+    """Cap a finding about an element that is only presumed to be as it is."""
+    at = finding.primary.span
+    for span, presumption in model.presumed_elements:
+        if span.path == at.path and span.start <= at.start < span.end:
+            message = f"{finding.message} (presuming that {presumption})"
+            return replace(finding, severity=min(finding.severity, Severity.WARNING), message=message, fix=None)
+    return finding
 
 
 def _by_place(findings: Iterable[Finding]) -> dict[Hashable, Finding]:

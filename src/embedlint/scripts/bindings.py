@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
 from embedlint.core.source import Span
-from embedlint.core.values import Unknown, Value
-from embedlint.interp.js.objects import Val
+from embedlint.core.values import Items, Scalar, Unknown, Value
+from embedlint.interp.js.choices import either, is_nullish
+from embedlint.interp.js.members import iterate
+from embedlint.interp.js.objects import Arr, Scope, Val, options_of
 from embedlint.parsers.javascript import Code, parts, unwrapped
 from embedlint.scripts.explorer import SPARE_STEPS
 from embedlint.scripts.frameworks import Ref
 from embedlint.scripts.run import Reading
+from embedlint.scripts.state import addresses_assigned_to
 from embedlint.scripts.surroundings import Surroundings
 
 if TYPE_CHECKING:
@@ -21,6 +25,13 @@ if TYPE_CHECKING:
 # What the markup binds or assigns, what the script assigns through `.value`, and Svelte's properties.
 _CHANGED = r"""(?x) (?: v-model[\w:.]*=["'] | bind:\w+=\{ | bind: | export\s+let\s+ ) ([\w$]+)
     | (?: ["{(] | => ) \s* ([\w$]+) \s*=[^=>] | (?<![\w$]) ([\w$]++)\.value\s*=[^=]"""
+_ITEM = r"(?P<item>[\w$]+|\{[^{}]*\})"
+_LOOPS = (
+    rf"""v-for="\(?\s*{_ITEM}[^"]*?\s(?:in|of)\s+(?P<list>[^"]+)(?=")""",
+    rf"\{{#each\s+(?P<list>[^{{}}]+?)\s+as\s+{_ITEM}",
+    rf"\{{\s*(?P<list>[\w$.]+)\.map\(\s*\(?\s*{_ITEM}",
+)
+_LOOP_REACH = 3_000  # characters
 
 
 class _Glance(Reading):
@@ -48,18 +59,57 @@ class Bindings:
             self._scope = self._reading.machine.script(code).scope
 
     def value(self, expression: Span) -> Value:
+        """Return the value of an expression. Several that it may have come as `Items`."""
         machine, scope = self._reading.machine, self._scope
-        code = Code(expression.source, f"({expression.text})", expression.start - 1, "typescript")
-        if code.root.has_error or scope is None:
+        if scope is None:
             return Unknown(expression)
         with self._reading.muted(), machine.apart():
-            for name in scope.props.keys() & re.findall(r"[\w$]+", expression.text):
-                machine.write(scope, name, machine.guarded(expression, partial(self._as_seen, name, expression)))
-            return machine.value(machine.expression(parts(parts(code.root)[0])[0], code, scope), expression)
+            options = [each for each in self._options(expression, scope) if not is_nullish(each)]
+            values = tuple(machine.value(each, expression) for each in options or [Scalar(None, expression)])
+        return values[0] if len(values) == 1 else Items(values, expression)
+
+    def _options(self, expression: Span, scope: Scope) -> Iterator[Val]:
+        """Yield each value that an expression has in some round of the loop around it."""
+        machine = self._reading.machine
+        loop = _loop_around(expression)
+        if loop is None:
+            yield from options_of(self._evaluate(expression, scope))
+            return
+        pattern, listed = (expression.source.span(*loop.span(name)) for name in ("item", "list"))
+        # The closure is written so that the expression keeps its place in the file.
+        head = f"(({pattern.text})=>("
+        code = Code(expression.source, f"{head}{expression.text}))", expression.start - len(head), "typescript")
+        items = self._evaluate(listed, scope)
+        for item in iterate(machine, items, listed) if isinstance(items, Arr) else [Unknown(listed)]:
+            yield from options_of(machine.run(self._run(code, scope), [item], expression))
+
+    def _evaluate(self, expression: Span, scope: Scope) -> Val:
+        return self._run(Code(expression.source, f"({expression.text})", expression.start - 1, "typescript"), scope)
+
+    def _run(self, code: Code, scope: Scope) -> Val:
+        machine, span = self._reading.machine, code.span(code.root)
+        if code.root.has_error:
+            return Unknown(span)
+        for name in scope.props.keys() & re.findall(r"[\w$]+", code.text):
+            machine.write(scope, name, machine.guarded(span, partial(self._as_seen, name, span)))
+        return machine.expression(parts(parts(code.root)[0])[0], code, scope)
 
     def _as_seen(self, name: str, span: Span) -> Val:
         assert self._scope
         if name in self._changed:
-            return Unknown(span)
+            later = addresses_assigned_to(self._reading.code, name, self._reading.surroundings.files)
+            is_bound = re.search(
+                rf"""(?:v-model[\w:.]*=["']|bind:\w+=\{{|export\s+let\s+){re.escape(name)}\b""", span.source.text
+            )
+            return either(Scalar(None, span), *later) if later and not is_bound else Unknown(span)
         value = self._reading.machine.get(self._scope, name, span)
         return value.props["value"] if isinstance(value, Ref) else value
+
+
+def _loop_around(expression: Span) -> re.Match[str] | None:
+    """Return the nearest loop before an expression whose variable it uses."""
+    names = set(re.findall(r"(?<![\w$.])[\w$]+", expression.text))
+    text, start = expression.source.text, max(0, expression.start - _LOOP_REACH)
+    loops = [loop for pattern in _LOOPS for loop in re.compile(pattern).finditer(text, start, expression.start)]
+    own = [loop for loop in loops if names.intersection(re.findall(r"[\w$]+", loop["item"]))]
+    return max(own, key=lambda loop: loop.start(), default=None)

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, cast
 
 from embedlint.core.content import Item
 from embedlint.core.source import Span, Unchecked
+from embedlint.core.values import Text, Unknown
 from embedlint.interp.js.machine import Hooks
-from embedlint.interp.js.objects import ABSENT, Closure, Element, More, Obj, Val, open_object
+from embedlint.interp.js.objects import ABSENT, Closure, Element, External, More, Obj, Val, open_object
 from embedlint.interp.js.program import Evaluator
 from embedlint.parsers.javascript import Code, has_keyword, part, takes_arguments, unwrapped
 from embedlint.scripts.occurrences import Sighting, Trail
@@ -31,9 +32,21 @@ MAX_MODULE_STEPS = 500_000
 MAX_BARREN_GUESSES = 8  # of an inner function, which is made anew by each call, while it has never led to anything
 SPARE_STEPS = 120  # for a statement that seems beside the point, on top of a step for every few characters
 
-# A statement that starts with such words, or that holds a tool, may feed a call elsewhere and gets full effort.
-_FEEDS = r"tool|mcp|modelcontext|schema|origin|expos|script|iframe|src|allow|trust|integrity|regist"
 HOLDS_TOOL = r"(?=[ei])\b(?:execute|inputSchema)\b"
+
+
+class _PageEvaluator(Evaluator):
+    """Finds a variable of the environment on any object from outside, since many projects wrap `process.env`."""
+
+    def __init__(self, surroundings: Surroundings, hooks: Hooks) -> None:
+        super().__init__(surroundings.files, hooks)
+        self._variables = surroundings.settings.variables
+
+    def get(self, target: Val, name: str, span: Span) -> Val:
+        is_opaque = isinstance(target, Unknown) or (isinstance(target, External) and name not in target.props)
+        if is_opaque and name.isupper() and "_" in name and name in self._variables:
+            return Text(self._variables[name], span)
+        return super().get(target, name, span)
 
 
 class Explorer(Hooks):
@@ -41,7 +54,7 @@ class Explorer(Hooks):
         self.code = code
         self.surroundings = surroundings
         self.is_thorough = is_thorough
-        self.machine = Evaluator(surroundings.files, self)
+        self.machine = _PageEvaluator(surroundings, self)
         self.sightings: list[Sighting] = []
         self.arguments: dict[Closure, Sequence[Val]] = {}  # for callbacks whose arguments are known
         self.executes: dict[Item, Val] = {}  # of each tool
@@ -56,6 +69,7 @@ class Explorer(Hooks):
         self._guesses = 0
         self._muted = False
         self.has_halted = False
+        self.has_skimmed = False  # it left out a call into another module
 
     def explore(self) -> None:
         self.machine.script(self.code)
@@ -131,7 +145,8 @@ class Explorer(Hooks):
         return is_costly and not self.wants(code, node)
 
     def skips(self, code: Code, call: Node) -> bool:
-        return code.is_bulky or not (self.is_thorough or re.search(r"(?i)tool|mcp", code.written(call)))
+        self.has_skimmed |= not code.is_bulky
+        return code.is_bulky or not self.is_thorough
 
     def effort(self, code: Code, node: Node) -> int | None:
         if self.machine.earlier_steps > MAX_MODULE_STEPS:
@@ -139,7 +154,7 @@ class Explorer(Hooks):
         if self.wants(code, node):
             return None
         written = code.written(node)
-        if re.search(_FEEDS, written[:80].lower()) or re.search(HOLDS_TOOL, written):
+        if re.search(HOLDS_TOOL, written):
             return None
         return None if self.is_thorough else SPARE_STEPS + len(written) // 4
 

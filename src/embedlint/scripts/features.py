@@ -25,7 +25,7 @@ def feature_uses(calls: Invocations, tracer: Tracer) -> Iterator[tuple[Place, Fe
             if not isinstance(needs, str):
                 needs = " ".join(feature for option, feature in needs.items() if _asks_for(option, call, tracer))
             for feature in needs.split():
-                if not _is_guarded(call, feature):
+                if not has_fallback(call, feature):
                     yield call, FeatureUse(call.code.span(call.node), feature, api.rpartition(".")[2])
 
 
@@ -91,7 +91,7 @@ def _in_each_call(given: Place) -> Iterator[Place]:
             return
 
 
-def _is_guarded(call: Place, feature: str) -> bool:
+def has_fallback(call: Place, feature: str) -> bool:
     """Whether the code asks the policy first, or copies in the old way when the call fails."""
     code = call.code
     if mentions_of(code, "allowsFeature") and mentions_of(code, feature):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from embedlint.core.content import Api
-from embedlint.core.values import Text, Unknown
+from embedlint.core.values import Scalar, Text, Unknown
 from embedlint.data.libraries import Shape
 from embedlint.interp.js.choices import either, is_nullish
 from embedlint.interp.js.coercion import known, truth
@@ -16,9 +16,11 @@ from embedlint.interp.js.machine import Call, Native
 from embedlint.interp.js.members import iterate
 from embedlint.interp.js.objects import ABSENT, Arr, Closure, Element, External, More, Obj, Val, open_object, options_of
 from embedlint.markup.forms import misplaced_tool
+from embedlint.parsers.templates.languages import TAG_PROPERTIES
 from embedlint.scripts.elements import Attributes, record_element, record_html
 from embedlint.scripts.explorer import Explorer
 from embedlint.scripts.schemas import is_zod, json_schema
+from embedlint.scripts.state import addresses_set_by_setter
 from embedlint.scripts.webmcp import library_export, register
 
 _SCRIPT_COMPONENTS = ("next/script", "gatsby")
@@ -57,9 +59,51 @@ def jsx_element(explorer: Explorer, element: Element) -> None:
         explorer.record(misplaced, explorer.trail())
     elif "toolname" in element.props or (export and export.shape is Shape.FORM) or name.endswith(".form"):
         name = "form"
+    elif _renders_frame(element):
+        name, element.props = "iframe", {**_fixed_attributes(tag), **element.props}
+        if "url" in element.props:
+            element.props.setdefault("src", element.props["url"])
     record_element(explorer, name, element, explorer.trail())
     if name != "script" and "dangerouslySetInnerHTML" in element.props:
         record_html(explorer, machine.get(element.props["dangerouslySetInnerHTML"], "__html", element.span))
+
+
+def _renders_frame(element: Element) -> bool:
+    """Return whether a component whose code is not run is an `iframe`, by its making or by its properties."""
+    if element.name[:1].islower() and "." not in element.name:
+        return False
+    named = (option for name in TAG_PROPERTIES for option in options_of(element.props.get(name, ABSENT)))
+    if any(map(_is_made_of_frame, (*options_of(element.tag), *named))) or element.name.endswith(".iframe"):
+        return True
+    is_from_package = isinstance(element.tag, External) and "iframe" in element.tag.package
+    has_frame_properties = "allow" in element.props and not isinstance(element.tag, Closure)
+    return (is_from_package or has_frame_properties) and not element.props.keys().isdisjoint(("src", "url"))
+
+
+def _is_made_of_frame(value: Val) -> bool:
+    """Return whether a value is "iframe", or what a library made of it: `styled.iframe`, `styled(Frame)`."""
+    if not isinstance(value, External):
+        return known(value) == "iframe"
+    steps = _steps_to(value)
+    return "iframe" in value.path or any(_is_made_of_frame(given) for step in steps for given in step.args[:1])
+
+
+def _fixed_attributes(component: Val) -> dict[str, Val]:
+    """Return what `styled.iframe.attrs({…})` gives every element."""
+    calls = (step for step in _steps_to(component) if step.path[-2:] == ("attrs", "()"))
+    return {
+        name: value
+        for step in calls
+        for given in step.args
+        if isinstance(given, Obj)
+        for name, value in given.props.items()
+    }
+
+
+def _steps_to(value: Val | None) -> Iterator[External]:
+    while isinstance(value, External):
+        yield value
+        value = value.parent
 
 
 def call(explorer: Explorer, call: Call) -> Val | None:
@@ -137,7 +181,11 @@ def _glob(explorer: Explorer, call: Call) -> Val | None:
 
 def _state(explorer: Explorer, call: Call) -> Val:
     first = _result(explorer, call) if isinstance(call.arg(0), Closure) else _initial(call)
-    return call.machine.array(call.span, [either(Unknown(call.span), first), Unknown(call.span)])
+    code = explorer.code if explorer.code.holds(call.span) else explorer.surroundings.files.code(call.span.source)
+    later = addresses_set_by_setter(code, call.span, explorer.surroundings.files)
+    is_empty = is_nullish(call.arg(0)) or known(call.arg(0)) == ""
+    value = either(Scalar(None, call.span) if later and is_empty else first, *(later or [Unknown(call.span)]))
+    return call.machine.array(call.span, [value, Unknown(call.span)])
 
 
 def _injected(explorer: Explorer, call: Call) -> Val | None:

@@ -11,6 +11,7 @@ from embedlint.data.libraries import EXPORTS, PACKAGE_NAME
 from embedlint.parsers.javascript import FUNCTIONS, Code, is_used, uses_of
 from embedlint.project.facts import fact
 from embedlint.project.words import Words, folded
+from embedlint.scripts.frame_components import FRAME_COMPONENT_DEFINITION, FRAME_COMPONENT_USE, frame_components_in
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -37,11 +38,12 @@ _API_PATTERNS = {
 }
 _ELEMENT_PATTERNS = {
     "toolname": r"\btoolname[\"']?\s*[=:,]|\btoolName=",
-    "iframe": rf"<iframe\b|(?<!SelectorAll)\(\s*{_QUOTE}(?i:iframe){_QUOTE}",
+    "iframe": rf"<iframe\b|(?<!SelectorAll)\(\s*{_QUOTE}(?i:iframe){_QUOTE}|{FRAME_COMPONENT_USE}"
+    rf"|{FRAME_COMPONENT_DEFINITION}",
     **dict.fromkeys(("<embed", "<object"), r"<(?:embed|object)\s"),
     "referrer": r"\bname=[\"']referrer\b",
     "origin-trial": r"\bhttpEquiv=[\"'](?i:origin-trial)",
-    "allow": rf"\.allow\s*=[^=]|\(\s*{_QUOTE}allow{_QUOTE}\s*,",
+    "allow": rf"\.allow\s*=[^=]|\sallow=[{{\"']|\(\s*{_QUOTE}allow{_QUOTE}\s*,",
     "script": rf"<(?:\w*S|s)cript\b(?![^>]*ld\+json)|[(\[:,]\s*{_QUOTE}(?i:script){_QUOTE}\s*[,)]|\bscripts?\s*:\s*\["
     r"|\b(?:importScripts|useScript|getScript)\b|next/script",
     **dict.fromkeys(("import(", "import ("), r"\bimport\s*\(\s*(?:/\*[^*]*\*/\s*)*(?:[A-Za-z_$]|`\$\{|[\"'`]http)"),
@@ -130,7 +132,7 @@ class Interest:
     def __init__(self, code: Code, leads: Iterable[str]) -> None:
         text = code.text
         renamed = re.findall(r"""import (\w+) from ["']next/script""", text) if "next/script" in text else ()
-        places = {place for name in (*leads, *renamed) for place in uses_of(name, text)}
+        places = {place for name in (*leads, *renamed, *frame_components_in(code)) for place in uses_of(name, text)}
         places.update(_places(text, _ELEMENT_PATTERNS, _CARD_PATTERNS))
         if "toolname" in text or "toolName=" in text:
             places.update(match.start() for match in re.finditer(_CONTROLS, text))

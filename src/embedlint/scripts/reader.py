@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
 from embedlint import markup
 from embedlint.core.content import Content, Handlers, Item, OldApi, Script
 from embedlint.core.memo import kept_on_owner
-from embedlint.core.source import Source, Span, Unchecked
+from embedlint.core.source import Source, Span
 from embedlint.core.values import Value
 from embedlint.interp.js.files import files_of
 from embedlint.parsers.components import browser_code_of
 from embedlint.parsers.javascript import COMPONENT_SUFFIXES, SUFFIXES, Code
+from embedlint.project.committed_addresses import committed_addresses
 from embedlint.project.files import Project
-from embedlint.project.paths import folder_of, is_within, path_matcher
+from embedlint.project.paths import folder_of, is_within
 from embedlint.project.versions import Ecosystem, dependency_version
 from embedlint.scripts.foreign_code import is_built, runs_on_server
 from embedlint.scripts.inline import in_running_order, local_imports, may_call, read_script, uses_of_script
@@ -37,7 +39,8 @@ class Reader:
         self._project = project
         self._files = files_of(project)
         self._paths = paths
-        self._is_included = path_matcher(project.settings.include)
+        variables = {**committed_addresses(project), **project.settings.variables}
+        self.settings = replace(project.settings, variables=variables)
         self._bindings: dict[Source, Bindings] = {}
         self._code_of = cache(self._browser_code)
         self._code_at = cache(self._script_code)
@@ -57,7 +60,7 @@ class Reader:
         code, before = self._code_at(script.code), list(map(self._code_at, earlier))
         helpers = [other for other in before if other.offset and may_call(code, other)]
         wrappers = self._survey.inline_wrappers if self._sightings is not None else {}
-        found = read_script(code, before, helpers, self._files, self._project.settings, wrappers)
+        found = read_script(code, before, helpers, self._files, self.settings, wrappers)
         items = [one.item for one in found if one.details not in self._guessed_in_files]
         return in_running_order(
             [*local_imports(code), *self._with_libraries(items, script.span.path), *uses_of_script(code, self._files)]
@@ -79,7 +82,7 @@ class Reader:
     def _survey(self) -> Survey:
         from embedlint.scripts.survey import Survey
 
-        return Survey(self._files, self._paths, self._code_of)
+        return Survey(self._files, self._paths, self._code_of, self.settings)
 
     @cached_property
     def _sightings(self) -> list[Sighting] | None:
@@ -110,13 +113,8 @@ class Reader:
         if path.lower().endswith(COMPONENT_SUFFIXES):
             return browser_code_of(source) if path.lower().endswith(".astro") else self._files.code(source)
         code = self._files.code(source)
-        if self._is_included(path) or not (is_built(code) or runs_on_server(code)):
-            return code
-        if "modelContext" in code.text:
-            self._project.note(
-                Unchecked(path, None, "this looks like a bundle, so its tools were not read", "list it under `include`")
-            )
-        return None
+        is_foreign = is_built(code) or runs_on_server(code)
+        return None if is_foreign and not self._project.includes(path) else code
 
     def _script_code(self, span: Span) -> Code:
         source = self._project.read(span.path)

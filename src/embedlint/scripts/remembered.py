@@ -27,7 +27,7 @@ def remembered(
     if (journal := project.journal) is None:
         return work(code, surroundings, *terms)
     path = code.source.path
-    key = encoded([full_name(work), path, journal.digest(path), project.settings, terms])
+    key = encoded([full_name(work), path, journal.digest(path), surroundings.settings, terms])
     watch = _Watch(surroundings, project, journal)
     for note in journal.earlier_notes(key):
         asked, _, found = note.partition("\n")

@@ -6,10 +6,11 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from embedlint.core.content import Api, Item, Loader, Script, Tool
+from embedlint.core.content import Api, Frame, Item, Loader, Script, Tool
 from embedlint.core.source import Span, Unchecked
 from embedlint.core.values import HOLE, Text, Unknown
 from embedlint.interp.js.choices import is_opaque
+from embedlint.interp.js.files import Files
 from embedlint.interp.js.imports import is_url
 from embedlint.interp.js.machine import Call
 from embedlint.interp.js.members import iterate
@@ -17,8 +18,9 @@ from embedlint.interp.js.modules import Module
 from embedlint.interp.js.objects import ABSENT, Arr, Box, Closure, Element, External, Obj, Val
 from embedlint.parsers.javascript import Code, part, uses_of
 from embedlint.scripts import dom, frameworks, webmcp
+from embedlint.scripts.development import runs_only_in_development
 from embedlint.scripts.explorer import HOLDS_TOOL, Explorer
-from embedlint.scripts.occurrences import Sighting, Trail, left_open
+from embedlint.scripts.occurrences import Sighting, Trail
 from embedlint.scripts.prefilter import functions_around
 from embedlint.scripts.surroundings import Surroundings
 from embedlint.scripts.wrappers import wrappers_in
@@ -34,6 +36,7 @@ _DISTINCT_NAME = 8  # characters, from which a method's name is taken to mean th
 def sightings_in(code: Code, surroundings: Surroundings) -> list[Sighting]:
     """All that evaluating one file or inline script finds."""
     reading = _best_reading(code, surroundings)
+    reading.sightings = [one for one in reading.sightings if not _is_for_developers(one, surroundings.files)]
     if not re.search(_API_WORDS, code.text) and not reading.executes:
         return reading.sightings
     from embedlint.scripts.api_uses import api_uses
@@ -49,6 +52,13 @@ def sightings_in(code: Code, surroundings: Surroundings) -> list[Sighting]:
     return found + [Sighting(item, Trail(), code) for item in uses]
 
 
+def _is_for_developers(sighting: Sighting, files: Files) -> bool:
+    item = sighting.item
+    address = item.url if isinstance(item, Script) else item.src if isinstance(item, Frame) else None
+    places = (sighting.place, address.span if address else None, *sighting.trail.calls)
+    return any(runs_only_in_development(sighting.owner, span, files) for span in places if span)
+
+
 def _best_reading(code: Code, surroundings: Surroundings) -> Reading:
     leads = surroundings.leads(code.source)
     for _ in range(MAX_REREADINGS):
@@ -60,19 +70,17 @@ def _best_reading(code: Code, surroundings: Surroundings) -> Reading:
         if not unfollowed:
             break
         leads.update(unfollowed)
-    if (_has_only_nameless_tools(reading.sightings) or (leads and not reading.sightings)) and reading.has_skimmed:
+    # Statements that seemed beside the point may add to a list of tools, or settle a value that is still open.
+    has_tools = any(isinstance(one.item, Tool) for one in reading.sightings)
+    if reading.may_have_missed_code and (
+        has_tools
+        or any(one.label is None or one.is_open for one in reading.sightings)
+        or (leads and not reading.sightings)
+    ):
         thorough = Reading(code, surroundings, is_thorough=True).finished()
-        if _names(thorough.sightings) > _names(reading.sightings):
+        if not thorough.machine.unchecked:
             return thorough
     return reading
-
-
-def _has_only_nameless_tools(sightings: list[Sighting]) -> bool:
-    return any(left_open([one for one in sightings if isinstance(one.item, Tool)]).values())
-
-
-def _names(sightings: list[Sighting]) -> set[str]:
-    return {one.label for one in sightings if isinstance(one.item, Tool) and one.label}
 
 
 class Reading(Explorer):
@@ -88,10 +96,10 @@ class Reading(Explorer):
         return self
 
     @property
-    def has_skimmed(self) -> bool:
-        """Whether it gave up on a statement, or may have passed over what another module does."""
+    def may_have_missed_code(self) -> bool:
+        """Whether it gave up on a statement, or passed over what another module does."""
         return bool(
-            self.machine.given_up or re.search(r"""(?m)^[ \t]*(?:import\s*["']\.|\w+\(\);?\r?$)""", self.code.text)
+            self.has_skimmed or self.machine.given_up or re.search(r"""(?m)^[ \t]*import\s*["']\.""", self.code.text)
         )
 
     def overlooks(self, name: str) -> bool:

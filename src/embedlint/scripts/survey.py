@@ -13,6 +13,7 @@ from embedlint.interp.js.files import ProjectFiles
 from embedlint.parsers.javascript import COMPONENT_SUFFIXES, Code, uses_of
 from embedlint.project.facts import fact
 from embedlint.project.paths import folder_of, is_within
+from embedlint.project.settings import Settings
 from embedlint.scripts.neighbours import Neighbours, is_classic
 from embedlint.scripts.occurrences import Sighting, Trail, settle
 from embedlint.scripts.remembered import remembered
@@ -23,7 +24,9 @@ MAX_ROUNDS = 8  # files between a call and the caller that settles it
 
 
 class Survey:
-    def __init__(self, files: ProjectFiles, paths: Sequence[str], code_of: Callable[[str], Code | None]) -> None:
+    def __init__(
+        self, files: ProjectFiles, paths: Sequence[str], code_of: Callable[[str], Code | None], settings: Settings
+    ) -> None:
         self._project = files.project
         self._files = files
         self._paths = paths
@@ -31,7 +34,7 @@ class Survey:
         self._neighbours = Neighbours(files, paths)
         self._pages = [p for p in self._project.paths if markup.is_markup(p) and not p.endswith(COMPONENT_SUFFIXES)]
         self._mentioned: set[Span] = set()  # wrappers that another file names
-        self.surroundings = Surroundings(files, self._project.settings, self._neighbours.declaring, cache(lambda _: {}))
+        self.surroundings = Surroundings(files, settings, self._neighbours.declaring, cache(lambda _: {}))
         self.inline_wrappers: dict[str, Span] = {}  # those that an inline script calls
 
     def sightings(self, codes: Sequence[Code]) -> list[Sighting]:

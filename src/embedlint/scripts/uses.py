@@ -81,6 +81,7 @@ def _is_written(word: str, text: str, is_property: bool) -> bool:
 def uses_in(code: Code, hints: Hints, files: Files, aliases: Sequence[str] = ()) -> Uses:
     """`aliases` are what other files export, and this one may call."""
     from embedlint.scripts import features, packages
+    from embedlint.scripts.development import runs_only_in_development
     from embedlint.scripts.syntax.invocations import Invocations, gateways
     from embedlint.scripts.syntax.places import Place
     from embedlint.scripts.syntax.tracing import Tracer
@@ -96,6 +97,8 @@ def uses_in(code: Code, hints: Hints, files: Files, aliases: Sequence[str] = ())
     )
     uses = []
     for call, item in found:
+        if runs_only_in_development(code, call.span, files):
+            continue
         names = gateways(code, call.node)
         uses.append(Use(item, None if names is None else frozenset(names)))
     if hints.packages and not code.offset and code.source.path.lower().endswith(COMPONENT_SUFFIXES):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from embedlint.core.source import Span
 from embedlint.parsers.javascript import Code, takes_arguments, uses_of
+from embedlint.scripts.frame_components import frame_components_in
 from embedlint.scripts.occurrences import Sighting, left_open
 from embedlint.scripts.prefilter import functions_around, names_of
 
@@ -22,7 +23,8 @@ _EXPORTS_DEFAULT = r"(?:export\s+default|module\.exports\s*=)\s*(?:[\w.]+\s*\(\s
 
 def wrappers_in(code: Code, sightings: Sequence[Sighting]) -> dict[str, Span]:
     """By the names that other code may know them by. The default export is "default"."""
-    found: dict[str, Span] = {}
+    found = frame_components_in(code)
+    found |= {alias: span for name, span in found.items() for alias in _aliases(name, code.text)}
     for trail, is_blank in left_open(sightings).items():
         for guessed in sorted(trail.guessed, key=lambda span: (span.path, span.start)):
             for name, span in _named(code, guessed, trail.calls, is_blank):

@@ -31,6 +31,8 @@ LANGUAGES = {
 }
 COMPONENTS = ("vue", "svelte", "astro")
 INDENTED = ("haml", "slim", "pug")
+# The properties with which a polymorphic component is told which element to render.
+TAG_PROPERTIES = ("as", "component", "tag", "is", "this", "element")
 MARKDOWN_SUFFIXES = (".md", ".mdx", ".markdown", ".svx")
 # Templates and documents that are not read. One that may hold a frame or a script is named as unchecked.
 UNREAD = (

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from embedlint.core.source import Source
 from embedlint.core.values import HOLE
+from embedlint.parsers.templates.development import development_ranges
 from embedlint.parsers.templates.token import Role, Token
 
 # White space to the HTML parser, and absent from real text, so it can be taken out of values again.
@@ -58,6 +59,11 @@ class Template:
     def blocks_in(self, start: int, end: int) -> Sequence[Block]:
         """Those that open in this range."""
         return self.blocks[bisect_left(self.blocks, (start,)) : bisect_left(self.blocks, (end,))]
+
+    @cached_property
+    def development_only(self) -> Ranges:
+        """The parts that are rendered only on a developer's machine."""
+        return Ranges(development_ranges(self.source.text, self.tokens))
 
     @cached_property
     def html(self) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from embedlint.parsers.javascript import FUNCTIONS, WRAPPERS, Code, part, parts, unwrapped
+from embedlint.scripts.prefilter import names_of
 from embedlint.scripts.syntax.declarations import (
     ASSIGNMENTS,
     CLASSES,
@@ -42,10 +43,16 @@ class Invocations:
     def __init__(self, code: Code, names: Iterable[str]) -> None:
         self.names = list(dict.fromkeys(names))  # with the aliases that were found
         found: dict[Node, None] = {}
+        getters: set[str] = set()  # functions that return what is searched for
         limit = len(self.names) + MAX_ALIASES
         for name in self.names:
             for mention in mentions_of(code, name):
                 call, aliases = _destination(code, mention)
+                if call and name in getters:  # the result of this call is what may be called
+                    call, aliases = _destination(code, call)
+                if not call and not aliases and (returning := _function_returning(code, mention)):
+                    aliases = returning
+                    getters.update(returning)
                 found.update({call: None} if call else {})
                 self.names += [alias for alias in aliases if alias not in self.names and len(self.names) < limit]
         self.places = [Place(code, node) for node in sorted(found, key=lambda node: node.start_byte)]
@@ -80,6 +87,15 @@ def _destination(code: Code, node: Node) -> tuple[Node | None, list[str]]:
     return None, []
 
 
+def _function_returning(code: Code, node: Node) -> list[str]:
+    """Return the names of the function whose result a value is."""
+    while node.parent and node.parent.type in _CARRIERS - {"arguments", "string"}:
+        node = node.parent
+    is_result = node.parent is not None and node.parent.type in ("return_statement", "arrow_function")
+    function = code.function_at(node.start_byte) if is_result else None
+    return list(names_of(code, function)) if function else []
+
+
 def _names_in(code: Code, target: Node) -> Iterator[str]:
     if name := key_of(code, unwrapped(target)):
         yield name
@@ -98,7 +114,7 @@ def gateways(code: Code, node: Node) -> set[str] | None:
                 return None
         elif not holders <= names:
             names |= holders
-            pending += [mention for name in holders for mention in mentions_of(code, name) if _is_reference(mention)]
+            pending += [mention for name in holders for mention in mentions_of(code, name) if is_reference(mention)]
     return names
 
 
@@ -116,7 +132,7 @@ def _dormant_names(code: Code, path: list[Node]) -> set[str]:
     return set()
 
 
-def _is_reference(node: Node) -> bool:
+def is_reference(node: Node) -> bool:
     """Return whether a name is used here, as opposed to declared. A JSX tag uses the component that it names."""
     parent = node.parent
     if parent is None or node.type == "property_identifier":

@@ -1,0 +1,25 @@
+"""What the scan can decide about a candidate that no reader accounted for."""
+
+from __future__ import annotations
+
+from embedlint.core.content import Field, Frame, PackageUse, Script
+from embedlint.core.records import record
+from embedlint.core.source import Unchecked
+
+ACCEPT = "check its pages with `embedlint crawl`, then accept this with an ignore comment or list it under `exclude`"
+
+
+@record
+class Exclusion:
+    reason: str
+
+
+@record
+class Recovery:
+    """The item was read from its spelling alone, so a finding about it is at most a warning."""
+
+    item: Frame | Script | Field | PackageUse
+    presumption: str  # what is taken for granted, as a clause
+
+
+Decision = Exclusion | Recovery | Unchecked

@@ -1,0 +1,276 @@
+"""Decides on a candidate that no reader accounted for: excludes it, reads it from its spelling, or lists it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection
+from functools import cached_property
+
+from embedlint import markup
+from embedlint.core.candidates import Candidate, CandidateKind
+from embedlint.core.content import Item, Script
+from embedlint.core.source import Span, Unchecked
+from embedlint.core.urls import parse_url
+from embedlint.core.values import HOLE
+from embedlint.data.site_generators import PLAIN, REPOSITORY_NOTES
+from embedlint.interp.js.files import files_of
+from embedlint.markup.forms import field_of_control
+from embedlint.markup.items import frame_of
+from embedlint.markup.scripts import runs_as_script
+from embedlint.parsers import javascript
+from embedlint.parsers.javascript import Code, uses_of
+from embedlint.parsers.templates import front_matter, tokens_of
+from embedlint.parsers.templates.languages import INDENTED, MARKDOWN_SUFFIXES, language_of
+from embedlint.parsers.templates.masks import Ranges, Template
+from embedlint.parsers.templates.token import Role
+from embedlint.project.files import Project
+from embedlint.scan.decisions import ACCEPT, Decision, Exclusion, Recovery
+from embedlint.scan.patterns import DATA_SUFFIXES
+from embedlint.scan.tags import WrittenTag, tag_around
+from embedlint.scan.unreached import decide_on_code
+from embedlint.scripts.development import runs_only_in_development
+from embedlint.scripts.foreign_code import is_library, runs_on_server
+
+IN_COMMENT = "it is in a comment"
+SHOWN_AS_TEXT = "it is shown as text"
+DEVELOPMENT_ONLY = "it runs only on a developer's machine"
+
+_LINE_COMMENT = re.compile(r"\s*(?:#(?![{\[])|//|/?\*|<!--|--|;;|%%|\.\. )|.*\s(?:#|//) ")
+_DOCUMENTATION = re.compile(r'''(?s)(?::[ \t]*[\r\n]|\A|@(?:module)?doc )\s*(?:r|~S)?(""".*?""")''')
+_WHOLE_DOCUMENT = re.compile(r"(?i)<(?:!doctype\s+html|html|head|body)[\s>]")
+_SENDS_RESPONSES = re.compile(r"\bnew (?:Next)?Response\(|\.(?:send|end)\(|\bc(?:tx)?\.html\(|\.body\s*=|text/html")
+_COPIES_TEXT = re.compile(r"(?i)clipboard|copy|<(?:pre|textarea|\w*highlight)|code|snippet|placeholder|example|value=")
+_ESCAPES = re.compile(r"""(?i)(?:htmlspecialchars|htmlentities|\besc\w*|\bescape\w*|\b[eh])\(\s*["'][^()]*\Z""")
+_IN_INDENTED_COMMENT = re.compile(r"\s*(?:-\s?#|/)")
+_DRAFT = re.compile(r"(?m)^(?:draft\s*[:=]\s*true|published\s*:\s*false)")
+# The parts of a page in which the browser makes no element, and the body of each inline script.
+_NO_ELEMENTS = re.compile(
+    r"(?is)(?P<comment><!--.*?(?:-->|\Z))|<script\b(?P<attributes>[^<>]*+)>(?P<code>.*?)</script"
+    r"|(?P<text><(textarea|xmp|pre|code)\b.*?</\5)|(?P<noscript><noscript\b.*?</noscript)"
+)
+_TEXT_NODES = ("string", "template_string", "jsx_text", "regex")
+
+
+def _is_sample(string: Span) -> bool:
+    """Return whether a string, or the variable or function that holds it, is shown or copied as text."""
+    source = string.source
+    lead = source.text[source.line_span(max(1, string.line - 1)).start : string.start][-200:]
+    names = re.findall(r"(?:const|let|var|function)\s+([\w$]+)", lead)[-1:]
+    uses = (
+        source.line_span(source.position(at)[0]).text
+        for name in names
+        for at in uses_of(name, source.text)
+        if at > string.end
+    )
+    return any(map(_COPIES_TEXT.search, (lead, *uses)))
+
+
+class FileFallback:
+    """Decides on the leftover candidates of one file."""
+
+    def __init__(
+        self, project: Project, path: str, is_article: bool, is_loaded: Callable[[str], bool], items: Collection[Item]
+    ) -> None:
+        """`is_loaded` says whether a page loads a file, and `items` are all that the readers found."""
+        self._items = items
+        self._project, self._is_article, self._is_loaded = project, is_article, is_loaded
+        self._source = project.read(path)
+        self._name = path.lower()
+
+    def decide(self, candidate: Candidate) -> Decision:
+        if self._name.endswith(javascript.SUFFIXES):
+            return self._in_script_file(candidate)
+        if self._name.endswith(MARKDOWN_SUFFIXES):
+            return self._in_markdown(candidate)
+        if language_of(self._name) in INDENTED:
+            return self._in_indented_template(candidate)
+        if markup.is_markup(self._name):
+            return self._in_template(candidate)
+        if self._is_on_comment_line(candidate) or candidate.start in self._documentation:
+            return Exclusion(IN_COMMENT)
+        if self._name.endswith(DATA_SUFFIXES):
+            return self._in_data(candidate)
+        return self._from_spelling(candidate, "this markup is sent in a page")
+
+    def _in_script_file(self, candidate: Candidate) -> Decision:
+        path = self._source.path
+        code = files_of(self._project).code(self._source)
+        if is_library(code) and not self._project.includes(path):
+            if candidate.kind is CandidateKind.TOOL or (self._names_another_party(candidate) and self._is_loaded(path)):
+                return Unchecked(path, None, "this looks like a bundle, so it was not read", "list it under `include`")
+            return Exclusion("it is in a bundle or a copy of a library")
+        return self._in_code(candidate, code, runs_on_server(code) and not self._is_loaded(path))
+
+    def _in_code(self, candidate: Candidate, code: Code, is_server: bool = False) -> Decision:
+        node = next(code.around(candidate.start - code.offset))
+        holder = node.parent if node.type in ("string_fragment", "escape_sequence", "regex_pattern") else node
+        kind = holder.type if holder else ""
+        if kind == "comment":
+            return Exclusion(IN_COMMENT)
+        if runs_only_in_development(code, self._span(candidate), files_of(self._project)):
+            return Exclusion(DEVELOPMENT_ONLY)
+        if kind in ("jsx_text", "regex"):
+            return Exclusion(SHOWN_AS_TEXT if kind == "jsx_text" else "it is in a regular expression")
+        if holder and kind in _TEXT_NODES:
+            return self._in_string(candidate, code.span(holder), is_server)
+        if is_server:
+            return Exclusion("it is in server code")
+        decision = decide_on_code(candidate, code, self._project, self._items)
+        return decision or self._from_spelling(candidate, "this code runs")
+
+    def _in_string(self, candidate: Candidate, string: Span, is_server: bool) -> Decision:
+        """Decide on markup or code that a JavaScript string holds, and that was not seen to reach a document."""
+        text = self._source.text
+        is_component = self._name.endswith(("x", *markup.SUFFIXES))
+        if not is_component and (is_server or _SENDS_RESPONSES.search(text)):
+            return self._from_spelling(candidate, "this markup is sent in a page")
+        if candidate.subject and not re.search(r"\s", string.text):
+            is_address = candidate.kind is CandidateKind.SCRIPT
+            return self._unchecked(candidate) if is_address else Exclusion(SHOWN_AS_TEXT)
+        if _is_sample(string):
+            return Exclusion("it is a sample that is shown or copied")
+        if candidate.kind in (CandidateKind.FRAME, CandidateKind.FIELD) or _WHOLE_DOCUMENT.search(string.text):
+            return self._from_spelling(candidate, "this markup is put into a page")
+        return Exclusion("it is in a string that is not seen to run")
+
+    def _in_markdown(self, candidate: Candidate) -> Decision:
+        *folders, name = self._name.split("/")
+        if name.partition(".")[0] in REPOSITORY_NOTES or any(re.match(r"\.|_drafts", each) for each in folders):
+            return Exclusion("it is in the repository's own notes")
+        if self._is_article or candidate.start in self._hidden or not self._tag(candidate):
+            return Exclusion("it is a sample, or is not published as markup")
+        # Front matter is the sign that some program renders the file.
+        matter = self._source.text[: front_matter(self._source.text)]
+        if not matter or _DRAFT.search(matter):
+            return Exclusion("nothing is seen to publish this file")
+        return self._from_spelling(candidate, "this file is published with its markup")
+
+    def _in_template(self, candidate: Candidate) -> Decision:
+        at, template = candidate.start, self._template
+        if at in self._hidden:
+            return Exclusion(IN_COMMENT)
+        if at in template.development_only:
+            return Exclusion(DEVELOPMENT_ONLY)
+        if any(token.start <= at < token.end for token in template.tokens):
+            is_comment = self._is_on_comment_line(candidate)
+            return Exclusion(IN_COMMENT) if is_comment else self._from_spelling(candidate, "this markup is printed")
+        if self._name.endswith(".astro") and at < len((code := files_of(self._project).code(self._source)).text):
+            return self._in_code(candidate, code)
+        part = next((part for part in self._parts_without_elements if part.start() < at < part.end()), None)
+        if part and part["code"] is not None and at >= part.start("code"):
+            return self._in_inline_script(candidate, part)
+        if part and part["code"] is None:
+            reason = IN_COMMENT if part["comment"] else SHOWN_AS_TEXT if part["text"] else "it is in <noscript>"
+            return Exclusion(reason)
+        if not self._tag(candidate):
+            return Exclusion(SHOWN_AS_TEXT)
+        return self._from_spelling(candidate, "this element is put into a page")
+
+    def _in_indented_template(self, candidate: Candidate) -> Decision:
+        """In Haml, Slim and Pug, whatever is nested under a comment is a part of it."""
+        indent = len(self._source.text)
+        for number in range(self._span(candidate).line, 0, -1):
+            line = self._source.line_span(number).text
+            if line.strip() and (own := len(line) - len(line.lstrip())) < indent:
+                indent = own
+                if _IN_INDENTED_COMMENT.match(line):
+                    return Exclusion(IN_COMMENT)
+        return self._from_spelling(candidate, "this element is put into a page")
+
+    def _in_inline_script(self, candidate: Candidate, script: re.Match[str]) -> Decision:
+        media_type = re.search(r"""\btype=["']?([^"'\s>]*)""", script["attributes"])
+        if media_type and not runs_as_script(media_type[1].lower()):
+            if not re.search(r"\b(?:id|class)=", script["attributes"]):
+                return Exclusion("it is in a data block that has no name for a script to find")
+            return self._from_spelling(candidate, "a script puts this template into the page")
+        start, end = script.span("code")
+        grammar = "typescript" if self._name.endswith(javascript.COMPONENT_SUFFIXES) else "javascript"
+        return self._in_code(candidate, Code(self._source, self._template.code.text[start:end], start, grammar))
+
+    def _in_data(self, candidate: Candidate) -> Decision:
+        is_translation = re.search(r"(?:^|/)(?:locales?|i18n|lang|translations?|messages)/", self._name)
+        if is_translation or not self._names_another_party(candidate):
+            return Exclusion("it is data that names no other origin, or a translation")
+        return self._unchecked(candidate)
+
+    def _from_spelling(self, candidate: Candidate, presumption: str) -> Decision:
+        """Read an element from its start tag alone. Whatever is found about it is at most a warning."""
+        tag = self._tag(candidate)
+        if tag is None:
+            return self._unchecked(candidate)
+        if _ESCAPES.search(self._line_before(candidate)):
+            return Exclusion(SHOWN_AS_TEXT)
+        if candidate.kind is CandidateKind.FRAME:
+            frame = frame_of(tag, conditional=True, srcdoc=None)
+            if frame.src is None and frame.allow is None:
+                return Exclusion("it is given no address")
+            return Recovery(frame, presumption)
+        if candidate.kind is CandidateKind.FIELD:
+            field = field_of_control(tag)
+            return Recovery(field, presumption) if field.secret else Exclusion("it is no field for a secret")
+        if candidate.kind is not CandidateKind.SCRIPT:
+            return self._unchecked(candidate)
+        if tag.tag not in ("script", "SCRIPT"):
+            is_link = tag.tag.lower() in ("a", "link", "meta", "input")
+            return Exclusion("it is only a link or a value") if is_link else self._unchecked(candidate)
+        url = tag.written("src") or tag.written("href")
+        if not url or not (runs_as_script(tag.lower("type")) or HOLE in tag.lower("type")):
+            return Exclusion("the browser does not run a script of this type")
+        if not url.value.startswith(HOLE) and not re.match(r"\s*(?:https?:)?//", url.value):
+            return Exclusion("it is a script of the site itself")
+        script = Script(
+            tag.span,
+            url,
+            module=tag.lower("type") == "module",
+            deferred=bool(tag.written("async") or tag.written("defer")),
+            integrity=tag.get("integrity"),
+            crossorigin=tag.get("crossorigin"),
+            nonce=tag.get("nonce"),
+            conditional=True,
+        )
+        return Recovery(script, presumption)
+
+    def _unchecked(self, candidate: Candidate) -> Unchecked:
+        if candidate.kind is CandidateKind.SCRIPT and candidate.subject:
+            reason = "the address of a script is written here, and it is not known what loads it"
+        else:
+            reason = f"this {candidate.kind.value} is written in a way that is not read"
+        return Unchecked.at(self._span(candidate), reason, ACCEPT)
+
+    def _names_another_party(self, candidate: Candidate) -> bool:
+        written = self._span(candidate).text
+        addresses = map(parse_url, re.findall(r"https?://[\w.-]+", written))
+        is_remote = any(url and not url.origin.is_loopback for url in addresses)
+        return is_remote or "allow=" in written
+
+    def _tag(self, candidate: Candidate) -> WrittenTag | None:
+        tag = tag_around(self._source.text, candidate.start)
+        return WrittenTag(self._source, tag) if tag else None
+
+    def _span(self, candidate: Candidate) -> Span:
+        return self._source.span(candidate.start, candidate.end)
+
+    def _line_before(self, candidate: Candidate) -> str:
+        span = self._span(candidate)
+        return self._source.text[self._source.line_span(span.line).start : span.start]
+
+    def _is_on_comment_line(self, candidate: Candidate) -> bool:
+        return bool(_LINE_COMMENT.match(self._line_before(candidate)[:300]))
+
+    @cached_property
+    def _template(self) -> Template:
+        dialect = PLAIN if self._name.endswith(MARKDOWN_SUFFIXES) else None
+        return Template(self._source, tokens_of(self._source, dialect))
+
+    @cached_property
+    def _hidden(self) -> Ranges:
+        """The template's comments, or the samples of a Markdown file."""
+        return Ranges((token.start, token.end) for token in self._template.tokens if token.role is Role.COMMENT)
+
+    @cached_property
+    def _documentation(self) -> Ranges:
+        return Ranges(match.span(1) for match in _DOCUMENTATION.finditer(self._source.text))
+
+    @cached_property
+    def _parts_without_elements(self) -> list[re.Match[str]]:
+        return list(_NO_ELEMENTS.finditer(self._template.html))
