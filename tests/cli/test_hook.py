@@ -61,11 +61,28 @@ def break_header(folder):
     return good
 
 
-def test_blocks_a_header_edit_that_breaks_an_untouched_page_and_passes_the_mended_one(shop):
+def test_blocks_a_header_edit_that_breaks_an_untouched_page_and_passes_the_fixed_one(shop):
     good = break_header(shop)
     assert "shop/support.html:10" in commit(shop, "--all")
-    (shop / CONFIG).write_text(good + "# mended\n")
+    (shop / CONFIG).write_text(good + "# fixed\n")
     assert commit(shop, "--all") == ""
+
+
+def test_stops_an_exposed_tool_that_deletes_and_a_call_frame_without_its_camera(shop):
+    tool = """document.modelContext.registerTool(
+      {name: "delete_account", description: "Closes it.", execute: () => fetch("/api/me", {method: "DELETE"})},
+      {exposedTo: ["https://partner.example"]});"""
+    write(
+        shop, {"shop/call.html": f'<iframe src="https://call.example/" allow="camera"></iframe><script>{tool}</script>'}
+    )
+    git(shop, "add", ".")
+    report = commit(shop)
+    assert "error[exposed-consequential-tool]" in report
+    assert "error[blocked-delegation]" in report
+
+
+def test_shows_the_summary_of_a_commit_that_passes(shop):
+    assert re.search(r"No \w+ in \d+ files", git(shop, "commit", "--allow-empty", "-m", "change").stderr)
 
 
 def test_judges_what_is_staged(shop):

@@ -9,11 +9,10 @@ from collections.abc import Mapping
 from embedlint.cli.output import report
 from embedlint.cli.project_options import open_project
 from embedlint.cli.selection import select
-from embedlint.cli.verdict import Verdict, verdict_on
+from embedlint.cli.verdict import Verdict, verdict_on_project
 from embedlint.core.findings import Fix
 from embedlint.fix.passes import converge
 from embedlint.fix.writer import deliver, encode
-from embedlint.pages.checkout import model_of
 from embedlint.report.model import counted
 
 
@@ -25,7 +24,7 @@ def repair(options: argparse.Namespace) -> int:
 
     def fixes_for(texts: Mapping[str, str]) -> list[Fix]:
         draft = project.with_drafts({path: encode(text) for path, text in texts.items()})
-        verdicts[:] = [verdict_on(model_of(draft), options, draft)]
+        verdicts[:] = [verdict_on_project(draft, options, cache_name=None)]
         offered = [
             finding.fix for finding in select(verdicts[0], project.settings, options, draft).findings if finding.fix
         ]

@@ -25,6 +25,7 @@ COMMANDS = {
     "pin": "Write integrity hashes for third-party scripts",
     "rule": "List the rules, or explain one",
 }
+FILE_FORMATS = ("csv", "html", "markdown", "mermaid")  # these go to a file, so the terminal's encoding is no guide
 INTERRUPTED = 130
 
 
@@ -91,7 +92,10 @@ def _run(arguments: list[str]) -> int:
     # Without abbreviations, a flag that is added later cannot break somebody's script.
     parser = _Parser(prog=f"embedlint {name}", description=f"{COMMANDS[name]}.", allow_abbrev=False)
     command.add_arguments(parser)
-    status: int = command.run(_parse(parser, arguments))
+    options = _parse(parser, arguments)
+    if getattr(options, "format", None) in FILE_FORMATS and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    status: int = command.run(options)
     return status
 
 

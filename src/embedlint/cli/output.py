@@ -16,7 +16,8 @@ from embedlint.cli.selection import is_strict, select
 from embedlint.cli.verdict import Verdict
 from embedlint.core.errors import COULD_NOT_RUN
 from embedlint.core.findings import Finding, Label, Severity
-from embedlint.core.source import Source, Span
+from embedlint.core.source import Source, Span, Unchecked
+from embedlint.project.paths import is_within
 from embedlint.project.settings import Settings
 from embedlint.report.colours import wants_colour
 from embedlint.report.model import Report
@@ -53,12 +54,22 @@ def report(
 ) -> int:
     """Prints the findings and returns the exit status. There is no `project` for a captured site."""
     findings, unchecked, hidden = select(verdict, settings, options, project)
-    strict = is_strict(settings, options)
+    strict = is_strict(settings, options) or any(
+        is_within(item.path, folder) for item in unchecked for folder in verdict.strict_folders
+    )
     shows_notes = options.pedantic or options.fail_on == Severity.NOTE.word
-    shown = [finding for finding in findings if shows_notes or finding.severity > Severity.NOTE]
+    shown = _as_written([f for f in findings if shows_notes or f.severity > Severity.NOTE], verdict.quoted)
+    verbose, earlier = options.verbose or strict, frozenset[Finding | Unchecked]()
+    if project and getattr(options, "hook", False) and not verbose:
+        from embedlint.cli.hook import already_there
+
+        passing = [f for f in shown if f.severity < Severity.ERROR and not _fails(f, options)]
+        verbose, earlier = True, already_there(passing, unchecked, project.root, options)
     local_path, repository_path = path_views(Path(project.root) if project else None)
     result = Report(
-        findings=_as_written(shown, verdict.quoted),
+        status=_exit_status(findings, unchecked, options, strict),
+        findings=shown,
+        earlier=earlier,
         unchecked=tuple(unchecked),
         checked=sum(map(project.covers, verdict.checked)) if project else len(verdict.checked),
         noun="file" if project else "response",
@@ -69,7 +80,7 @@ def report(
         unknown_sites=verdict.unknown_sites,
         strict=strict,
         fixed=fixed,
-        verbose=options.verbose or strict,
+        verbose=verbose,
         colour=False,
         local_path=local_path,
         repository_path=repository_path,
@@ -84,9 +95,21 @@ def report(
     for name, file in options.output:
         save(file, rendered(name))
     sys.stdout.write(rendered(options.format, options.format == "text" and wants_colour()))
-    if options.fail_on != NEVER and any(f.severity >= Severity[options.fail_on.upper()] for f in findings):
+    return result.status
+
+
+def _fails(finding: Finding, options: argparse.Namespace) -> bool:
+    return bool(options.fail_on != NEVER and finding.severity >= Severity[options.fail_on.upper()])
+
+
+def _exit_status(
+    findings: Sequence[Finding], unchecked: Sequence[Unchecked], options: argparse.Namespace, strict: bool
+) -> int:
+    if any(_fails(finding, options) for finding in findings):
         return 1
-    return COULD_NOT_RUN if any(item.is_failure for item in unchecked) else int(strict and bool(unchecked))
+    if any(item.is_failure for item in unchecked):
+        return COULD_NOT_RUN
+    return 1 if strict and unchecked else 0
 
 
 def _as_written(findings: Sequence[Finding], originals: Mapping[str, Source]) -> tuple[Finding, ...]:

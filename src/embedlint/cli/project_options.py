@@ -22,9 +22,9 @@ CONFIG_NAME = ".embedlint.yaml"
 class NamedProject(Project):
     """A project as the user pointed at it. What they name is read, even if it is ignored, skipped or excluded."""
 
-    def __init__(self, folder: Folder, settings: Settings, named: Sequence[str], drafts: Mapping[str, bytes]) -> None:
-        super().__init__(folder, settings)
-        self.named_paths, self._folder = named, folder
+    def __init__(self, tree: Tree, settings: Settings, named: Sequence[str], drafts: Mapping[str, bytes]) -> None:
+        super().__init__(tree, settings)
+        self.named_paths, self._drafts = named, drafts
         self._bytes.update(drafts)
         for path in named:
             if path and not any(is_within(linted, path) for linted in self.paths):
@@ -32,11 +32,12 @@ class NamedProject(Project):
 
     def _admit(self, path: str) -> None:
         full = os.path.join(self.root, path)
+        tracked_only = isinstance(self.tree, Folder) and self.tree.tracked_only
         if os.path.isdir(full):
-            inner = Project(Folder(full, self._folder.tracked_only))
+            inner = Project(Folder(full, tracked_only))
             files, linted = ([f"{path}/{name}" for name in names] for names in (inner.files, inner.paths))
         else:
-            files = linted = [path] if path in self.files or not self._folder.tracked_only else []
+            files = linted = [path] if path in self.files or not tracked_only else []
         self.files = self.files.union(files)
         self.folders = self.folders.union(*map(lineage, set(map(folder_of, files))))
         self.paths = tuple(sorted({*self.paths, *linted}))
@@ -48,7 +49,10 @@ class NamedProject(Project):
 
     def with_drafts(self, drafts: Mapping[str, bytes]) -> NamedProject:
         """The project as it would be if these files were rewritten."""
-        return NamedProject(self._folder, self.settings, self.named_paths, drafts)
+        return NamedProject(self.tree, self.settings, self.named_paths, drafts)
+
+    def with_settings(self, settings: Settings) -> NamedProject:
+        return NamedProject(self.tree, settings, self.named_paths, self._drafts)
 
 
 def add_project_arguments(parser: argparse.ArgumentParser) -> None:
@@ -67,12 +71,13 @@ def open_project(options: argparse.Namespace, paths: Sequence[str] = ()) -> Name
         if not place.is_relative_to(root):
             raise UsageError(f"{path} is outside the project root, {root}")
         named.append("/".join(place.relative_to(root).parts))
-    return NamedProject(Folder(str(root), options.tracked), settings_at(options, root), named, {})
+    folder = Folder(str(root), options.tracked)
+    return NamedProject(folder, settings_at(options, folder), named, {})
 
 
 def load_settings(options: argparse.Namespace) -> Settings:
     """The settings alone, for a site that is not read from files."""
-    return settings_at(options, find_root(options, []))
+    return settings_at(options, Folder(str(find_root(options, []))))
 
 
 def refuse_untracked(options: argparse.Namespace, path: str) -> None:
@@ -119,27 +124,37 @@ def _is_tracked(file: Path) -> bool:
     return file.name in Folder(str(file.parent), tracked_only=True).listing().files
 
 
-def settings_at(options: argparse.Namespace, root: Path) -> Settings:
+def settings_at(options: argparse.Namespace, folder: Folder) -> Settings:
+    root = Path(folder.root)
     if options.config is not None:
         file = _existing(options.config)
         refuse_untracked(options, options.config)
     elif _has_config(options, root):
         file = root / CONFIG_NAME
+    elif not (root / CONFIG_NAME).exists() and folder.is_file(CONFIG_NAME):
+        return settings_in(folder, options)  # a sparse checkout leaves it out
     elif (root / ".embedlint.yml").exists():
         raise UsageError(f".embedlint.yml is not read; rename it to {CONFIG_NAME}")
     else:
         return Settings()
     name = file.relative_to(root).as_posix() if file.is_relative_to(root) else options.config
-    settings = parse_settings(Source(name, decode(file.read_bytes())), Folder(str(root)))
+    settings = parse_settings(Source(name, decode(file.read_bytes())), folder)
     for extended in settings.sources[:-1]:
         refuse_untracked(options, str(root / extended.path))
     return settings
 
 
-def parse_settings(source: Source, tree: Tree) -> Settings:
+def settings_in(tree: Tree, options: argparse.Namespace) -> Settings:
+    """Read the settings that a revision holds."""
+    path = os.path.relpath(os.path.realpath(options.config), tree.root) if options.config else CONFIG_NAME
+    path = path.replace(os.sep, "/")
+    return parse_settings(Source(path, decode(tree.load(path))), tree) if tree.is_file(path) else Settings()
+
+
+def parse_settings(source: Source, tree: Tree, folder: str = "") -> Settings:
     from embedlint.project.config_file import read_settings
 
-    return read_settings(source, tree, _rule_names)
+    return read_settings(source, tree, _rule_names, folder)
 
 
 def _rule_names() -> list[str]:

@@ -6,23 +6,21 @@ import argparse
 import os
 import re
 from collections.abc import Mapping
-from contextlib import ExitStack
 from dataclasses import replace
 from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from embedlint.cli.analysis import analyse, is_har
-from embedlint.cli.project_options import CONFIG_NAME, parse_settings, settings_at
+from embedlint.cli.project_options import CONFIG_NAME, settings_at, settings_in
 from embedlint.core.errors import UsageError
-from embedlint.core.source import Source, Unchecked, decode
+from embedlint.core.source import Unchecked
 from embedlint.inventory.change import Comparison
 from embedlint.project.files import Project
 from embedlint.project.folder import Folder
 from embedlint.project.git import ask_git
 from embedlint.project.revision import Revision, former_folder, merge_base, open_revision, submodule_commits
-from embedlint.project.settings import Settings
-from embedlint.project.tree import Tree, Unreadable
+from embedlint.project.tree import Unreadable
 
 if TYPE_CHECKING:
     from embedlint.inventory.state import ProjectState
@@ -47,48 +45,43 @@ def compare_sides(
     options: argparse.Namespace, root: Path, old_name: str, new_name: str | None
 ) -> tuple[Comparison, _Secrets]:
     """Compare two sides. With no `new_name`, the new side is the working tree."""
-    with ExitStack() as revisions:
-        new = _open_side(options, root, new_name, revisions, None)
-        old = _open_side(options, root, old_name, revisions, new)
-        projects = [side for side in (old, new) if isinstance(side, Project)]
-        commits = [submodule_commits(side.tree) if isinstance(side, Project) else {} for side in (old, new)]
-        reconfigured = _under_old_settings(*projects) if len(projects) == 2 else None
+    new = _open_side(options, root, new_name, None)
+    old = _open_side(options, root, old_name, new)
+    projects = [side for side in (old, new) if isinstance(side, Project)]
+    commits = [submodule_commits(side.tree) if isinstance(side, Project) else {} for side in (old, new)]
+    reconfigured = _under_old_settings(*projects) if len(projects) == 2 else None
 
-        def compute() -> tuple[Comparison, _Secrets]:
-            from embedlint.inventory.difference import compare
+    def compute() -> tuple[Comparison, _Secrets]:
+        from embedlint.inventory.difference import compare
 
-            (before, old_secrets), (after, new_secrets) = map(_state, (old, new), commits, (options, options))
-            as_before = _state(reconfigured, commits[1], options)[0] if reconfigured else None
-            comparison = compare(before, after, as_before)
-            for change in comparison.changes:
-                _ = change.span and change.span.text  # a revision's files can be read only while it is open
-            return comparison, old_secrets | new_secrets
+        (before, old_secrets), (after, new_secrets) = map(_state, (old, new), commits, (options, options))
+        as_before = _state(reconfigured, commits[1], options)[0] if reconfigured else None
+        comparison = compare(before, after, as_before)
+        return comparison, old_secrets | new_secrets
 
-        if options.no_cache or len(projects) < 2 or reconfigured:
-            return compute()
-        from embedlint.project.cache.runs import remembered
+    if options.no_cache or len(projects) < 2 or reconfigured:
+        return compute()
+    from embedlint.project.cache.runs import remembered
 
-        return remembered("diff", projects, commits, compute, _expiry)
+    return remembered("diff", projects, commits, compute, _expiry)
 
 
 def _expiry(result: tuple[Comparison, _Secrets]) -> float:
     return 0 if any(item.is_failure for item in result[0].unchecked) else inf
 
 
-def _open_side(
-    options: argparse.Namespace, root: Path, name: str | None, revisions: ExitStack, newer: _Side | None
-) -> _Side:
+def _open_side(options: argparse.Namespace, root: Path, name: str | None, newer: _Side | None) -> _Side:
     if name and is_har(name):
         return name
     if name is None or _is_folder(root, name):
-        folder = root if name is None else Path(name).resolve()
-        return Project(Folder(str(folder), options.tracked), settings_at(options, folder))
-    revision = revisions.enter_context(open_revision(str(root), name))
+        folder = Folder(str(root if name is None else Path(name).resolve()), options.tracked)
+        return Project(folder, settings_at(options, folder))
+    revision = open_revision(str(root), name)
     remarks = []
     if isinstance(newer, Project) and not revision.listing().files:
         former = former_folder(str(root), name, newer.files)
         if former:
-            revision = revisions.enter_context(open_revision(str(root), name, former))
+            revision = open_revision(str(root), name, former)
         outcome = f"its folder `{former}` is compared" if former else "everything counts as new"
         remarks.append(Unchecked(".", None, f"{name} has no files in `{root.name}`, so {outcome}", broken=True))
     project = _project_at(revision, name, options)
@@ -99,7 +92,7 @@ def _open_side(
 
 def _project_at(revision: Revision, name: str, options: argparse.Namespace) -> Project:
     try:
-        return Project(revision, _settings_in(revision, options))
+        return Project(revision, settings_in(revision, options))
     except (UsageError, Unreadable) as error:
         # The change at hand may be the one that repairs the configuration.
         project = Project(revision)
@@ -137,9 +130,3 @@ def _is_folder(root: Path, name: str) -> bool:
     if ask_git(str(root), "rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", name):
         raise UsageError(f"`{name}` is both a folder and a revision; write `./{name}` or `{name}~0`")
     return True
-
-
-def _settings_in(tree: Tree, options: argparse.Namespace) -> Settings:
-    path = os.path.relpath(os.path.realpath(options.config), tree.root) if options.config else CONFIG_NAME
-    path = path.replace(os.sep, "/")
-    return parse_settings(Source(path, decode(tree.load(path))), tree) if tree.is_file(path) else Settings()

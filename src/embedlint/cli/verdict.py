@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Sequence
+from dataclasses import replace
 from math import inf
 from typing import TYPE_CHECKING
 
+from embedlint.cli.nested import combine, nested_settings
 from embedlint.core.records import record
 from embedlint.core.source import Source
 from embedlint.suppress.hidden import Hidden, Triage
@@ -27,20 +30,38 @@ class Verdict:
     own_origins: frozenset[str]  # of a captured site
     diagram: str  # only if a format shows it
     expires: float  # when the same files may get another verdict
+    strict_folders: tuple[str, ...] = ()  # those whose own configuration sets `strict`
 
 
-def verdict_on_project(project: NamedProject, options: argparse.Namespace) -> Verdict:
-    def compute() -> Verdict:
+def verdict_on_project(project: NamedProject, options: argparse.Namespace, cache_name: str | None = "check") -> Verdict:
+    """Judge a project under its own configuration and under those of its subfolders."""
+    projects = [project, *map(project.with_settings, nested_settings(project))]
+
+    def compute() -> list[Verdict]:
         from embedlint.pages.checkout import model_of
 
-        return verdict_on(model_of(project), options, project)
+        return [verdict_on(model_of(each), options, each) for each in projects]
 
-    if options.no_cache:
-        return compute()
-    from embedlint.project.cache.runs import remembered
+    if options.no_cache or cache_name is None:
+        verdicts = compute()
+    else:
+        from embedlint.project.cache.runs import remembered
 
-    terms = options.show_suppressed, _shows_diagram(options) and list(project.named_paths)
-    return remembered("check", [project], terms, compute, lambda verdict: verdict.expires)
+        terms = options.show_suppressed, _shows_diagram(options) and list(project.named_paths)
+        verdicts = remembered(cache_name, projects, terms, compute, lambda runs: min(run.expires for run in runs))
+    return _combined(projects, verdicts) if len(verdicts) > 1 else verdicts[0]
+
+
+def _combined(projects: Sequence[NamedProject], verdicts: Sequence[Verdict]) -> Verdict:
+    return replace(
+        verdicts[0],
+        triage=combine([(project.settings, run.triage) for project, run in zip(projects, verdicts, strict=True)]),
+        checked=frozenset(path for run in verdicts for path in run.checked),
+        quoted={path: source for run in verdicts for path, source in run.quoted.items()},
+        has_pages=any(run.has_pages for run in verdicts),
+        unknown_sites=min(run.unknown_sites for run in verdicts),
+        strict_folders=tuple(project.settings.folder for project in projects if project.settings.strict),
+    )
 
 
 def verdict_on(model: Model, options: argparse.Namespace, project: NamedProject | None) -> Verdict:
@@ -50,6 +71,7 @@ def verdict_on(model: Model, options: argparse.Namespace, project: NamedProject 
         has_pages,
         lack_of_pages,
         sites_with_unknown_header,
+        sites_without_header_source,
     )
     from embedlint.rules import judge
     from embedlint.rules.policy.invalid_trial_token import next_expiry
@@ -57,7 +79,8 @@ def verdict_on(model: Model, options: argparse.Namespace, project: NamedProject 
 
     expires = min(next_expiry(model), model.settings.valid_until()) if project else inf
     findings, failures = judge(model)
-    unchecked = list(dict.fromkeys([*model.unchecked, *failures_in(model), *failures, *lack_of_pages(model)]))
+    gaps = [*lack_of_pages(model), *sites_without_header_source(model)]
+    unchecked = list(dict.fromkeys([*model.unchecked, *failures_in(model), *failures, *gaps]))
     quoted = {label.span.path for finding in findings for label in (finding.primary, *finding.related)}
     read = (source.path for source in model.sources)
     return Verdict(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from embedlint.core.content import flatten
+from embedlint.core.groups import grouped
 from embedlint.core.headers import PERMISSIONS_POLICY
 from embedlint.core.source import Unchecked
 from embedlint.pages.model import Model
@@ -18,6 +19,16 @@ def lack_of_pages(model: Model) -> Iterator[Unchecked]:
     if not has_pages(model):
         reason = "no page was found, so no header was checked against a page"
         yield Unchecked(".", None, reason, "state `root` or `routes` under `sites`, or run `embedlint crawl`")
+
+
+def sites_without_header_source(model: Model) -> Iterator[Unchecked]:
+    """Name each such site that no page has named yet, so that a strict run never passes beside an unknown header."""
+    named = {item.path for item in model.unchecked if item.reason.startswith("no header source")}
+    for site, pages in grouped((page.site, page) for page in model.pages).items():
+        documents = [page for page in pages if page.is_document]
+        if documents and not site.headers_known and named.isdisjoint(page.span.path for page in pages):
+            reason = "no header source was found for this site, so it is checked as if it sent no policy"
+            yield Unchecked(documents[0].span.path, None, reason, "state `headers` or `headers-from` under `sites`")
 
 
 def sites_with_unknown_header(model: Model) -> int:

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 def parse(grammar: str, text: str) -> Node:
     """Return the root of a tree whose offsets count characters. `grammar` is "module.function"."""
-    one_byte_each = text if text.isascii() else re.sub(r"[^\0-\x7f]", _ascii_stand_in, text)
+    # A NUL is legal in a string or a comment, but tree-sitter takes it for the end of the file.
+    is_plain = text.isascii() and "\0" not in text
+    one_byte_each = text if is_plain else re.sub(r"[^\x01-\x7f]", _ascii_stand_in, text)
     return _parser(grammar).parse(one_byte_each.encode()).root_node
 
 

@@ -9,12 +9,18 @@ from typing import TYPE_CHECKING
 
 from embedlint.core.source import Source, Span
 from embedlint.core.values import HOLE
+from embedlint.parsers.grammars import parse
 
 if TYPE_CHECKING:
-    from tree_sitter import Node, Parser
+    from tree_sitter import Node
 
 SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 COMPONENT_SUFFIXES = (".vue", ".svelte", ".astro")
+GRAMMARS = {
+    "javascript": "tree_sitter_javascript.language",
+    "typescript": "tree_sitter_typescript.language_typescript",
+    "tsx": "tree_sitter_typescript.language_tsx",
+}
 FUNCTIONS = frozenset(
     {
         "arrow_function",
@@ -50,11 +56,9 @@ class Code:
 
     @cached_property
     def root(self) -> Node:
-        # One byte per character, so that the tree's offsets are those of the text.
-        plain = self.text if self.text.isascii() else re.sub(r"[^\0-\x7f]", _ascii_stand_in, self.text)
-        root = _parser(self.grammar).parse(plain.encode()).root_node
+        root = parse(GRAMMARS[self.grammar], self.text)
         if root.has_error and self.grammar == "javascript" and not self.is_minified:
-            typed = _parser("tsx").parse(plain.encode()).root_node  # Flow annotations, or Astro's bare <script>
+            typed = parse(GRAMMARS["tsx"], self.text)  # Flow annotations, or Astro's bare <script>
             return root if typed.has_error else typed
         return root
 
@@ -132,7 +136,7 @@ def part(node: Node, field: str) -> Node:
 
 @cache
 def _nothing() -> Node:
-    return _parser("javascript").parse(b"").root_node
+    return parse(GRAMMARS["javascript"], "")
 
 
 def unwrapped(node: Node) -> Node:
@@ -179,20 +183,3 @@ def _unescaped(match: re.Match[str]) -> str:
 
 def _joined_pair(match: re.Match[str]) -> str:
     return match[0].encode("utf-16", "surrogatepass").decode("utf-16")
-
-
-def _ascii_stand_in(match: re.Match[str]) -> str:
-    return " " if match[0].isspace() or match[0] == "\ufeff" else "_"
-
-
-@cache
-def _parser(grammar: str) -> Parser:
-    from tree_sitter import Language, Parser
-
-    if grammar == "javascript":
-        import tree_sitter_javascript
-
-        return Parser(Language(tree_sitter_javascript.language()))
-    from tree_sitter_typescript import language_tsx, language_typescript
-
-    return Parser(Language(language_tsx() if grammar == "tsx" else language_typescript()))

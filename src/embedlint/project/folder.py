@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 import time
 from collections.abc import Callable, Iterator
+from functools import cached_property
 
 from embedlint.core.errors import UsageError
 from embedlint.core.records import record
 from embedlint.core.source import decode
-from embedlint.project.git import ask_git
+from embedlint.project.git import ObjectReader, ask_git
 from embedlint.project.paths import is_pattern, path_matcher
 from embedlint.project.tree import (
     LEAVES_PROJECT,
@@ -36,10 +38,24 @@ class Folder:
     root: str
     tracked_only: bool = False
 
-    def listing(self) -> Listing:
-        """Less what `.gitignore` names."""
+    @cached_property
+    def _git_listing(self) -> bytes | None:
         untracked = [] if self.tracked_only else ["--others", "--exclude-standard"]
-        answer = ask_git(self.root, "ls-files", "-z", "-t", "--stage", *untracked)
+        return ask_git(self.root, "ls-files", "-z", "-t", "--stage", *untracked)
+
+    @cached_property
+    def _left_out(self) -> dict[str, str]:
+        """The object of each file that a sparse checkout does not put on disk."""
+        entries = re.findall(rb"(?:^|\0)S 100\d+ (\w+) \d\t([^\0]+)", self._git_listing or b"")
+        return {os.fsdecode(path): name.decode() for name, path in entries}
+
+    @cached_property
+    def _objects(self) -> ObjectReader:
+        return ObjectReader(self.root)
+
+    def listing(self) -> Listing:
+        """List the files, less those that `.gitignore` names."""
+        answer = self._git_listing
         if answer is None and self.tracked_only:
             raise UsageError(f"--tracked needs a git repository, and git found none at {self.root}")
         # A folder that the enclosing repository ignores lists as empty, yet the user pointed at it.
@@ -54,7 +70,7 @@ class Folder:
     def _gap(self, path: str, kind: str) -> str | None:
         if kind != _PERHAPS_LINK:
             return kind
-        return LEAVES_PROJECT if self.is_folder(path) and not self._holds(path) else None
+        return LEAVES_PROJECT if os.path.isdir(os.path.join(self.root, path)) and not self._holds(path) else None
 
     def _holds(self, path: str) -> bool:
         real = os.path.join(os.path.realpath(os.path.join(self.root, path)), "")
@@ -75,7 +91,7 @@ class Folder:
             with open(full, "rb", buffering=0) as file:
                 return file.readall()
         except FileNotFoundError:
-            return b""  # deleted, and git still lists it
+            return self._objects.read(self._left_out[path]) if path in self._left_out else b""
         except OSError as error:
             raise Unreadable(error.strerror or str(error)) from error
 
@@ -91,10 +107,11 @@ class Folder:
         return f"{path}:{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
     def is_file(self, path: str) -> bool:
-        return os.path.isfile(os.path.join(self.root, path))
+        return os.path.isfile(os.path.join(self.root, path)) or path in self._left_out
 
     def is_folder(self, path: str) -> bool:
-        return os.path.isdir(os.path.join(self.root, path))
+        is_on_disk = os.path.isdir(os.path.join(self.root, path))
+        return is_on_disk or any(file.startswith(f"{path}/") for file in self._left_out)
 
 
 def _parsed(answer: bytes) -> Iterator[tuple[str, str]]:

@@ -4,6 +4,10 @@ from __future__ import annotations
 
 import os
 import subprocess
+import weakref
+from functools import cached_property
+
+from embedlint.project.tree import MAX_FILE_BYTES, TOO_LARGE, Unreadable
 
 # A repository's own fsmonitor setting names a program, and we run none of the project's.
 GIT = ("git", "--no-optional-locks", "-c", "core.fsmonitor=false")
@@ -24,3 +28,30 @@ def ask_git(root: str, *arguments: str) -> bytes | None:
     except (OSError, subprocess.CalledProcessError):
         return None
     return done.stdout
+
+
+class ObjectReader:
+    """Reads a repository's blobs through one git process, which starts at the first read and ends with the reader."""
+
+    def __init__(self, repository: str) -> None:
+        self._repository = repository
+
+    @cached_property
+    def _process(self) -> subprocess.Popen[bytes]:
+        command, pipe = [*GIT, "cat-file", "--batch"], subprocess.PIPE
+        process = subprocess.Popen(command, cwd=self._repository, env=git_environment(), stdin=pipe, stdout=pipe)
+        weakref.finalize(self, process.communicate)
+        return process
+
+    def read(self, name: str) -> bytes:
+        questions, answers = self._process.stdin, self._process.stdout
+        assert questions and answers
+        questions.write(f"{name}\n".encode())
+        questions.flush()
+        size = answers.readline().rpartition(b" ")[2].strip()
+        if not size.isdigit():
+            raise Unreadable("this clone lacks its content; fetch without --filter")
+        data = answers.read(int(size) + 1)[:-1]
+        if len(data) > MAX_FILE_BYTES:
+            raise Unreadable(TOO_LARGE)
+        return data

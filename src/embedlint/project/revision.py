@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import os
-import subprocess
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Collection, Mapping
 from functools import cache
 from typing import NamedTuple
 
 from embedlint.core.errors import UsageError
 from embedlint.project.folder import Folder
-from embedlint.project.git import GIT, ask_git, git_environment
+from embedlint.project.git import ObjectReader, ask_git
 from embedlint.project.paths import folder_of, join, lineage
 from embedlint.project.tree import (
     LEAVES_PROJECT,
@@ -38,13 +36,13 @@ class _Entry(NamedTuple):
 
 
 class Revision:
-    def __init__(self, root: str, entries: dict[str, _Entry], processes: ExitStack) -> None:
-        self.root, self._entries, self._processes = root, entries, processes
+    def __init__(self, root: str, entries: dict[str, _Entry]) -> None:
+        self.root, self._entries = root, entries
         self.submodule_commits = {path: entry.name for path, entry in entries.items() if entry.mode == SUBMODULE_MODE}
         self._files = sorted(entries.keys() - self.submodule_commits.keys())
         self._folders = {parent for folder in set(map(folder_of, entries)) for parent in lineage(folder)}
         self._folders.update(self.submodule_commits)
-        self._reader = cache(self._start_reader)
+        self._reader = cache(ObjectReader)
 
     def listing(self) -> Listing:
         return Listing(self._files, dict.fromkeys(self.submodule_commits, SUBMODULE))
@@ -89,21 +87,8 @@ class Revision:
                 raise Unreadable(LEAVES_PROJECT)
         return path
 
-    def _start_reader(self, repository: str) -> subprocess.Popen[bytes]:
-        command, pipe = [*GIT, "cat-file", "--batch"], subprocess.PIPE
-        reader = subprocess.Popen(command, cwd=repository, env=git_environment(), stdin=pipe, stdout=pipe)
-        return self._processes.enter_context(reader)
-
     def _object(self, entry: _Entry) -> bytes:
-        reader = self._reader(entry.repository)
-        questions, answers = reader.stdin, reader.stdout
-        assert questions and answers
-        questions.write(f"{entry.name}\n".encode())
-        questions.flush()
-        size = answers.readline().rpartition(b" ")[2].strip()
-        if not size.isdigit():
-            raise Unreadable("this clone lacks its content; fetch without --filter")
-        return answers.read(int(size) + 1)[:-1]
+        return self._reader(entry.repository).read(entry.name)
 
 
 def _is_outside(path: str) -> bool:
@@ -111,8 +96,7 @@ def _is_outside(path: str) -> bool:
     return os.path.isabs(path) or path.partition("/")[0] == ".."
 
 
-@contextmanager
-def open_revision(root: str, name: str, folder: str | None = None) -> Iterator[Revision]:
+def open_revision(root: str, name: str, folder: str | None = None) -> Revision:
     """Open the files below `root`, which may be a subfolder of the repository.
 
     `folder` is where the revision has them, from the top of the repository, if they have moved since.
@@ -120,8 +104,7 @@ def open_revision(root: str, name: str, folder: str | None = None) -> Iterator[R
     entries = _entries_of(root, _resolve(root, name), folder)
     if entries is None:
         raise UsageError(_why_missing(root, name))
-    with ExitStack() as processes:
-        yield Revision(root, entries, processes)
+    return Revision(root, entries)
 
 
 def merge_base(root: str, first: str, second: str) -> str:

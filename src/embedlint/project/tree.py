@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from typing import NamedTuple, Protocol
 
@@ -53,6 +54,11 @@ def load_text(tree: Tree, path: str) -> bytes:
     data = tree.load(path)
     if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
         raise Unreadable("it is UTF-16; save it as UTF-8")
-    if b"\0" in data[:200]:
+    if _is_binary(data[:200]):
         raise NotText("it is not UTF-8 text")
     return data
+
+
+def _is_binary(head: bytes) -> bool:
+    """A stray NUL may stand in a script's string or comment. A binary file has more control bytes than that."""
+    return b"\0" in head and len(re.findall(rb"[\0-\x08\x0e-\x1f\xf8-\xff]", head)) > len(head) // 10

@@ -10,6 +10,6 @@ from embedlint.report.text import hidden_lines, unchecked_lines
 def render(report: Report) -> str:
     lines = [
         printable(f"{report.place(finding.primary.span)}: {finding.severity.word}[{finding.rule}]: {finding.message}")
-        for finding in report.findings
+        for finding in report.listed()
     ]
     return "\n".join([*lines, *hidden_lines(report), *unchecked_lines(report), report.summary()]) + "\n"

@@ -24,6 +24,7 @@ def render(report: Report) -> str:
                 "suppressed": report.count_hidden(Means.COMMENT, Means.BASELINE),
                 "unchecked": len(report.unchecked),
                 "fixed": report.fixed,
+                "passed": report.status == 0,
             },
         }
     )

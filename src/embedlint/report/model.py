@@ -16,8 +16,10 @@ HIDERS = {Means.COMMENT: "comments", Means.BASELINE: "the baseline", Means.VENDO
 
 @record
 class Report:
+    status: int  # with which the run exits
     findings: tuple[Finding, ...]  # to be shown: none that is suppressed, and notes only if they were asked for
     unchecked: tuple[Unchecked, ...]
+    earlier: frozenset[Finding | Unchecked]  # in a hook, what the commit does not introduce: counted, and not listed
     checked: int  # how many files or responses hold something that was judged
     noun: str  # "file" or "response"
     hidden_notes: int
@@ -49,10 +51,14 @@ class Report:
             (not self.has_pages, "no page was found"),
             (self.unknown_sites, f"the header of {sites} is not known"),
         ]
-        return [words for holds, words in gaps if holds]
+        # Each gap is also an unchecked item, which a comment or the baseline may have accepted.
+        return [words for holds, words in gaps if holds and self.unchecked]
 
     def place(self, span: Span) -> str:
         return f"{self.local_path(span.path)}:{span.line}:{span.column}"
+
+    def listed(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding not in self.earlier]
 
     def worst_first(self) -> list[Finding]:
         return sorted(self.findings, key=lambda finding: -finding.severity)
@@ -63,7 +69,8 @@ class Report:
         if not found and self.checked and self.gaps():
             verdict = f"No findings in {counted(self.checked, self.noun)}, but {' and '.join(self.gaps())}"
         elif found or self.checked:
-            verdict = f"{found or 'No problems'} in {counted(self.checked, self.noun)}"
+            nothing = "No findings" if self.status else "No problems"
+            verdict = f"{found or nothing} in {counted(self.checked, self.noun)}"
         else:
             verdict = "Nothing to check: found no pages, frames, scripts, tools or header configuration"
         fixes = [finding.fix.safe for finding in self.findings if finding.fix]
@@ -75,6 +82,7 @@ class Report:
             (self.hidden_notes, f"{counted(self.hidden_notes, 'note')} hidden (--pedantic)"),
             *((n := self.count_hidden(means), f"{n} suppressed by {name}") for means, name in HIDERS.items()),
             (len(self.unchecked), f"{len(self.unchecked)} unchecked{consequence}"),
+            (len(self.earlier), f"{len(self.earlier)} from before this commit not listed (--verbose)"),
         ]
         return "; ".join([verdict, *(aside for number, aside in asides if number)]) + "."
 

@@ -14,7 +14,7 @@ from embedlint.report.model import MAX_RELATED, Report, affected, counted, descr
 
 
 def render(report: Report) -> str:
-    blocks = ["\n".join(_finding(finding, report)) for finding in report.findings]
+    blocks = ["\n".join(_finding(finding, report)) for finding in report.listed()]
     blocks += ["\n".join(hidden_lines(report)), "\n".join(unchecked_lines(report))]
     blocks += [paint(report.colour, BOLD, report.summary())]
     return "\n\n".join(filter(None, blocks)) + "\n"
@@ -29,7 +29,8 @@ def hidden_lines(report: Report) -> Iterator[str]:
 
 def unchecked_lines(report: Report) -> Iterator[str]:
     """Those with one remedy stand together, above it."""
-    shown = (each for each in report.unchecked if report.verbose or each.broken or each.is_failure)
+    new = (each for each in report.unchecked if each not in report.earlier)
+    shown = (each for each in new if report.verbose or each.broken or each.is_failure)
     for remedy, alike in grouped((each.remedy, each) for each in shown).items():
         for unchecked in alike:
             place = unchecked_place(unchecked, report.local_path)

@@ -20,7 +20,7 @@ SERVED = "(served)"  # the path of a finding from a crawl or a HAR file
 # The subject of these is a route, so one more route is one more fault, although the same line is to blame.
 _PER_ROUTE = frozenset({"sensitive-route", "missing-restriction"})
 
-_Item = TypeVar("_Item", Finding, Unchecked)
+_Item = TypeVar("_Item", bound=Finding | Unchecked)
 
 
 class Entry(NamedTuple):

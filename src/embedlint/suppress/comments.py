@@ -9,6 +9,8 @@ from typing import NamedTuple
 from embedlint.core.source import Source, Span
 from embedlint.markup import is_markup
 from embedlint.parsers import javascript
+from embedlint.parsers.grammars import parse
+from embedlint.parsers.javascript import GRAMMARS
 from embedlint.suppress.extents import STRING, TAG, construct_end
 
 _BLOCK = r"/\*.*?(?:\*/|\Z)"
@@ -97,12 +99,8 @@ def _in_php(code: Span, block: tuple[int, int]) -> list[Comment]:
 def _in_script(code: Span) -> Iterator[Comment]:
     if "embedlint:" not in code.text:
         return
-    import tree_sitter_typescript
-    from tree_sitter import Language, Parser
-
     plain = code.path.endswith((".ts", ".mts", ".cts", ".vue", ".svelte", ".astro"))
-    grammar = tree_sitter_typescript.language_typescript() if plain else tree_sitter_typescript.language_tsx()
-    root = Parser(Language(grammar)).parse(re.sub(r"[^\0-~]", "_", code.text).encode()).root_node
+    root = parse(GRAMMARS["typescript" if plain else "tsx"], code.text)
 
     def end_of(offset: int) -> int:
         node = root.descendant_for_byte_range(offset - code.start, offset - code.start + 1)

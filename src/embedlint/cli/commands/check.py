@@ -17,6 +17,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_project_arguments(parser)
     add_report_arguments(parser)
+    parser.add_argument(
+        "--hook", action="store_true", help="list only the warnings and unchecked items that the commit introduces"
+    )
     group = parser.add_argument_group("fixes")
     group.add_argument("--fix", action="store_true", help="make the mechanical repairs, then report what is left")
     group.add_argument("--diff", action="store_true", help="only show those repairs; exits 1 if there are any")

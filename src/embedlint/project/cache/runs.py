@@ -13,7 +13,7 @@ from embedlint.project.cache.store import digest_of, store_for
 from embedlint.project.files import Project
 
 _Result = TypeVar("_Result")
-COMMANDS = ("check", "diff")  # each keeps its last run, and draws on the other's
+COMMANDS = ("check", "diff", "hook")  # each keeps its last run, and draws on those of the others
 
 
 class _Run(TypedDict):

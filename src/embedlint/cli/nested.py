@@ -1,0 +1,128 @@
+"""Applies the `.embedlint.yaml` files of subfolders.
+
+The whole project is judged once under the top file, and once under each nested file laid over those above it. A run
+speaks for the files in its own folder. It also keeps its policy findings in the folders below, which is why no key of a
+nested file can lift `approved` or `required`.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import fields, replace
+
+from embedlint.cli.project_options import CONFIG_NAME, parse_settings
+from embedlint.core.errors import UsageError
+from embedlint.core.findings import Finding
+from embedlint.core.source import Source, Unchecked, decode
+from embedlint.project.files import Project
+from embedlint.project.paths import folder_of, is_within, lineage
+from embedlint.project.settings import POLICY_RULES, Settings
+from embedlint.project.tree import Unreadable
+from embedlint.suppress.hidden import Hidden, Means, Triage
+
+
+def nested_settings(project: Project) -> list[Settings]:
+    """Return the settings of each subfolder that has a file, joined with those of the folders above it."""
+    top = project.settings
+    already_read = {source.path for source in top.sources}
+    by_folder = {"": top}
+    for path in sorted(project.named(CONFIG_NAME), key=folder_of):
+        folder = folder_of(path)
+        if folder in by_folder or path in already_read:
+            continue
+        try:
+            own = parse_settings(Source(path, decode(project.tree.load(path))), project.tree, folder)
+        except Unreadable as cause:
+            raise UsageError(f"{path} cannot be read: {cause}") from cause
+        above = next(by_folder[parent] for parent in lineage(folder) if parent in by_folder)
+        by_folder[folder] = _laid_over(above, own)
+    return [settings for folder, settings in by_folder.items() if folder]
+
+
+def _laid_over(above: Settings, own: Settings) -> Settings:
+    """Join lists and maps. Under `approved`, a subject that `own` names has only its entries, so it can be stricter."""
+    joined = {}
+    for name in (field.name for field in fields(Settings)):
+        outer, inner = getattr(above, name), getattr(own, name)
+        if isinstance(inner, tuple):
+            joined[name] = outer + inner
+        elif isinstance(inner, dict):
+            joined[name] = outer | inner
+        elif isinstance(inner, bool):
+            joined[name] = outer or inner
+    return replace(own, **joined)
+
+
+def combine(runs: Sequence[tuple[Settings, Triage]]) -> Triage:
+    """Take from each run what it speaks for. The first run is that of the top file."""
+    folders = {settings.folder for settings, _ in runs}
+
+    def owner_of(path: str) -> str:
+        return next(folder for folder in lineage(path) if folder in folders)
+
+    findings: dict[object, Finding] = {}
+    unchecked: dict[Unchecked, None] = {}
+    hidden: dict[object, Hidden] = {}
+    for settings, triage in runs:
+        own = _share_of(triage, settings, owner_of)
+        if settings.folder and settings.baseline:
+            own = _after_baseline(own, settings.baseline, settings.folder)
+        for finding in own.findings:
+            findings.setdefault(_identity(finding), finding)
+        unchecked |= dict.fromkeys(own.unchecked)
+        hidden |= {_identity(entry.item): entry for entry in own.hidden}
+    still_hidden = [entry for identity, entry in hidden.items() if identity not in findings | unchecked]
+    ordered = sorted(findings.values(), key=lambda finding: (finding.primary.span.path, finding.primary.span.start))
+    return Triage(ordered, list(unchecked), still_hidden)
+
+
+def _identity(item: Finding | Unchecked) -> object:
+    if isinstance(item, Unchecked):
+        return item
+    return item.rule, item.message, item.primary.span.path, item.primary.span.start
+
+
+def _share_of(triage: Triage, settings: Settings, owner_of: Callable[[str], str]) -> Triage:
+    def is_own(item: Finding | Unchecked) -> bool:
+        if isinstance(item, Unchecked):
+            # What cannot be checked against a policy must not be explained away by a file below it.
+            reaches_down = bool(settings.approved or settings.required)
+            paths = [item.path]
+        else:
+            reaches_down = item.rule in POLICY_RULES
+            paths = [label.span.path for label in (item.primary, *(item.related if settings.folder else ()))]
+        if reaches_down:
+            return any(is_within(path, settings.folder) for path in paths)
+        return any(owner_of(path) == settings.folder for path in paths)
+
+    return Triage(
+        list(filter(is_own, triage.findings)),
+        [item for item in triage.unchecked if item.is_failure or is_own(item)],
+        [entry for entry in triage.hidden if is_own(entry.item)],
+    )
+
+
+def _after_baseline(triage: Triage, path: str, folder: str) -> Triage:
+    """A nested baseline is written by a run in its own folder, so its paths start there."""
+    from embedlint.suppress.baseline import read_baseline, split_recorded
+
+    baseline = read_baseline(os.path.normpath(path))
+    items: list[Finding | Unchecked] = [*triage.findings, *triage.unchecked]
+    seen_from_folder = [_seen_from(folder, item) for item in items]
+    matched = split_recorded(seen_from_folder, baseline, ())[1]
+    recorded = [item for item, seen in zip(items, seen_from_folder, strict=True) if seen in matched]
+    return Triage(
+        [finding for finding in triage.findings if finding not in recorded],
+        [item for item in triage.unchecked if item not in recorded],
+        triage.hidden + [Hidden(item, Means.BASELINE) for item in recorded],
+    )
+
+
+def _seen_from(folder: str, item: Finding | Unchecked) -> Finding | Unchecked:
+    if isinstance(item, Unchecked):
+        return replace(item, path=item.path.removeprefix(f"{folder}/"))
+    span = item.primary.span
+    source = Source(span.path.removeprefix(f"{folder}/"), span.source.text)
+    primary = replace(item.primary, span=span._replace(source=source))
+    return replace(item, primary=primary, message=item.message.replace(f"{folder}/", ""))

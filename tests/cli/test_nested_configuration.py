@@ -1,0 +1,83 @@
+"""A subfolder's `.embedlint.yaml`, in a run from the top."""
+
+import pytest
+from support import run, run_json, write
+
+FRAME = '<iframe src="https://call.example/" allow="camera"></iframe>'
+SCRIPT = '<script src="https://cdn.example/a-1.0.0.js"></script>'
+APPS = {"apps/blog/package.json": "{}", "apps/shop/package.json": "{}"}
+
+
+def reported(folder, files, rule):
+    findings = run_json(write(folder, APPS | files), "check")["findings"]
+    return [finding["path"] for finding in findings if finding["rule"] == rule]
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "exclude: [index.html]",
+        "exclude: [/index.html]",
+        "rules: {unpinned-script: 'off'}",
+        "first-party: [cdn.example]",
+    ],
+)
+def test_a_setting_holds_in_its_own_folder_only(tmp_path, setting):
+    files = {"apps/blog/.embedlint.yaml": setting, "apps/blog/index.html": SCRIPT, "apps/shop/index.html": SCRIPT}
+    assert reported(tmp_path, files, "unpinned-script") == ["apps/shop/index.html"]
+
+
+def test_it_can_be_stricter_than_the_top_file(tmp_path):
+    files = {
+        ".embedlint.yaml": "approved: {camera: {'https://call.example': calls}}",
+        "apps/blog/.embedlint.yaml": "approved: {camera: {}}",
+        "apps/blog/index.html": FRAME,
+        "apps/shop/index.html": FRAME,
+    }
+    assert reported(tmp_path, files, "unapproved-origin") == ["apps/blog/index.html"]
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "approved: {camera: {'https://call.example': we like it}}",
+        "required: {/*: camera=*}",
+        "exclude: ['*']",
+        "rules: {unapproved-origin: 'off', missing-restriction: note}",
+        "sites: [{origin: 'https://call.example'}]",
+        "sites: [{headers: {/*: {Permissions-Policy: 'camera=(), usb=()'}}}]",
+        "baseline: known.json",
+    ],
+)
+def test_no_key_lifts_the_policy_of_the_top_file(tmp_path, setting):
+    blog = {".embedlint.yaml": setting, "index.html": FRAME, "_headers": "/*\n  Permissions-Policy: tools=()\n"}
+    policy = "approved: {camera: {}}\nrequired: {/*: usb=()}\n"
+    write(tmp_path / "apps/blog", {**blog, ".embedlint.yaml": policy})
+    run(tmp_path / "apps/blog", "check", "--baseline", "known.json", "--write-baseline")
+    write(tmp_path / "apps/blog", blog)
+    findings = run_json(write(tmp_path, {**APPS, ".embedlint.yaml": policy}), "check")["findings"]
+    errors = {finding["rule"] for finding in findings if finding["severity"] == "error"}
+    assert errors >= {"unapproved-origin", "missing-restriction"}
+
+
+def test_its_site_and_its_baseline_mean_from_the_top_what_they_mean_in_its_folder(tmp_path):
+    site = "sites: [{root: www, headers: {/*: {Permissions-Policy: 'camera=()'}}}]\nbaseline: known.json\n"
+    write(tmp_path, {**APPS, "apps/blog/.embedlint.yaml": site, "apps/blog/www/index.html": FRAME})
+    assert run(tmp_path / "apps/blog", "check", "--write-baseline").status == 0
+    summary = run_json(tmp_path, "check")["summary"]
+    assert (summary["errors"], summary["suppressed"], summary["unchecked"]) == (0, 1, 0)
+    assert reported(tmp_path, {"apps/blog/www/new.html": FRAME}, "blocked-delegation") == ["apps/blog/www/new.html"]
+
+
+def test_its_strictness_covers_its_own_files(tmp_path):
+    known = {"apps/blog/_headers": "/*\n  Permissions-Policy: tools=()\n", "apps/blog/index.html": "<p>Hello</p>"}
+    computed = '<iframe src="{{ url }}" allow="tools"></iframe>'
+    write(tmp_path, {**APPS, **known, "apps/blog/.embedlint.yaml": "strict: true", "apps/shop/index.html": computed})
+    assert run(tmp_path, "check").status == 0
+    assert run(write(tmp_path, {"apps/blog/index.html": computed}), "check").status == 1
+
+
+def test_a_mistake_in_it_is_named(tmp_path):
+    result = run(write(tmp_path, {"web/.embedlint.yaml": "aproved: {}"}), "check")
+    assert result.status == 2
+    assert "web/.embedlint.yaml:1: unknown key `aproved`" in result.err
