@@ -36,6 +36,11 @@ OTHER_PLATFORMS = _names("bluetooth web-share")
 
 ENFORCED = DEFAULT_ALL | DEFAULT_SELF | OTHER_PLATFORMS
 
+# These affect only how a frame shows its own content. A video's embed code asks for them all.
+PRESENTATIONAL = _names("""
+    accelerometer autoplay clipboard-write encrypted-media fullscreen gyroscope picture-in-picture web-share
+""")
+
 # A frame that asks for one of these cannot do its job without it: a call, a map, a payment or a sign-in.
 ESSENTIAL = _names("""
     camera display-capture geolocation microphone payment publickey-credentials-create publickey-credentials-get
