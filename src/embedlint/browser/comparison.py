@@ -96,7 +96,7 @@ _Pair = tuple[str, str, Effect, Effect]
 def _direction(key: str, old: frozenset[str] | None, new: frozenset[str] | None) -> Direction | None:
     if old is None or new is None:
         return None if old is new else Direction.OTHER if old is None or key == ORIGIN_TRIAL else Direction.WIDER
-    gained, lost = ([grant for grant in one if not _is_within(grant, other)] for one, other in ((new, old), (old, new)))
+    gained, lost = ([grant for grant in one if not is_within(grant, other)] for one, other in ((new, old), (old, new)))
     if not (gained or lost):
         return None
     if key == ORIGIN_TRIAL or (gained and lost and all(map(_is_hash, (*gained, *lost)))):
@@ -154,7 +154,7 @@ def _directive(name: str, csp: Csp, own: Sequence[Origin]) -> Effect:
     if not (deciding := list(filter(None, firsts))):
         return _OPEN
     lists = [_sources(name, directive, own) for directive in deciding]
-    grants = frozenset(grant for listed in lists for grant in listed if all(_is_within(grant, each) for each in lists))
+    grants = frozenset(grant for listed in lists for grant in listed if all(is_within(grant, each) for each in lists))
     written = ", ".join(" ".join([each.name, *each.sources]) for each in deciding)
     return Effect(grants, shown(re.sub(r"(?i)'nonce-[^']*'", "'nonce-…'", written)), deciding[0].span)
 
@@ -229,7 +229,8 @@ def _is_hash(grant: str) -> bool:
     return grant.lower().startswith(("'sha256-", "'sha384-", "'sha512-"))
 
 
-def _is_within(grant: str, grants: frozenset[str]) -> bool:
+def is_within(grant: str, grants: frozenset[str]) -> bool:
+    """Return whether `grants` allow all that `grant` does."""
     if grant in grants or ANYTHING in grants:
         return True
     if grant == _NONCE or _is_hash(grant):

@@ -13,7 +13,11 @@ from embedlint.core.records import value_record
 from embedlint.core.source import Span, Unchecked
 
 if TYPE_CHECKING:
+    from embedlint.pages.grants import Grant
     from embedlint.pages.model import Page
+
+# A new source in a CSP is a grant by this means. Outside the script and frame directives, it is for any purpose.
+CSP_SOURCE, ANY_PURPOSE = "csp", "any"
 
 
 class ChangeKind(StrEnum):
@@ -38,6 +42,12 @@ class Change:
     removed: bool = False  # `span` is in the old side
     pages: tuple[Page, ...] = ()
     paths: tuple[str, ...] = ()  # sample paths of a config's rules, shown only where no known page is affected
+    grants: tuple[Grant, ...] | None = None  # what must be approved for a widening; `None` if no approval can cover it
+    approved: bool = False
+
+    @property
+    def is_unapproved(self) -> bool:
+        return self.direction is Direction.WIDER and not self.approved
 
     @property
     def routes(self) -> list[str]:
@@ -65,21 +75,22 @@ def merge_by_cause(changes: Iterable[Change]) -> list[Change]:
     effective = {_edit(change) for change in merged if change.direction is not Direction.OTHER}
     kept = (change for change in merged if change.direction is not Direction.OTHER or _edit(change) not in effective)
     # The cache stores the result, so pages are replaced by their routes.
-    return [replace(change, pages=(), paths=tuple(change.routes)) for change in sorted(kept, key=_rank)]
+    return [replace(change, pages=(), paths=tuple(change.routes), grants=None) for change in sorted(kept, key=_rank)]
 
 
 def _cause(change: Change) -> object:
     # Every response of a capture repeats the line, so only a place in a file separates two causes.
     place = (change.span.path, change.span.start) if change.span and "://" not in change.span.path else None
-    return change.kind, change.direction, change.subject, change.message, place
+    return change.kind, change.direction, change.subject, change.message, change.approved, place
 
 
 def _edit(change: Change) -> object:
     return change.kind, change.subject, change.before, change.after, change.span
 
 
-def _rank(change: Change) -> tuple[int, bool, int, int, bool, str]:
-    """Order by direction, then sensitive pages first, then by kind, then by the number of routes reached."""
+def _rank(change: Change) -> tuple[int, bool, bool, int, int, bool, str]:
+    """Order by direction, approval, sensitivity, kind, and the number of routes reached."""
     is_sensitive = any(page.sensitive for page in change.pages)
     direction, kind = list(Direction).index(change.direction), list(ChangeKind).index(change.kind)
-    return direction, not is_sensitive, kind, -len(change.routes), change.subject != "tools", change.subject
+    reach = -len(change.routes)
+    return direction, change.approved, not is_sensitive, kind, reach, change.subject != "tools", change.subject

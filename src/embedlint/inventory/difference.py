@@ -9,10 +9,10 @@ from embedlint.browser.comparison import Direction
 from embedlint.core.urls import Origin
 from embedlint.inventory.blind_spots import BlindSpots, uncaptured_responses
 from embedlint.inventory.change import Change, Comparison, merge_by_cause
+from embedlint.inventory.gate import judged_by_policy
 from embedlint.inventory.header_changes import header_changes, unrouted_meta_changes, unsent_line_changes
 from embedlint.inventory.item_changes import item_changes
 from embedlint.inventory.page_items import ItemLister
-from embedlint.inventory.policy_breaches import with_policy_breaches
 from embedlint.inventory.site_pairs import site_pairs
 from embedlint.inventory.state import ProjectState
 from embedlint.inventory.waivers import waiver_changes
@@ -32,7 +32,7 @@ def compare(old: ProjectState, new: ProjectState, new_as_configured_before: Proj
         for change in _file_changes(old, new_as_configured_before):
             if change.direction is Direction.WIDER and (change.kind, change.subject) not in seen:
                 changes.append(replace(change, message=f"{change.message}, which the new configuration hides"))
-    changes = with_policy_breaches(changes, old.model, new.model)
+    changes = judged_by_policy(changes, old.model, new.model)
     if old.project and new.project:
         changes += waiver_changes(old, new, is_description_verified=new_as_configured_before is not None)
     unchecked = [*new.model.unchecked, *failures_in(new.model), *lack_of_pages(new.model), *failures_in(old.model)]

@@ -13,16 +13,15 @@ from embedlint.core.content import Meta
 from embedlint.core.groups import grouped
 from embedlint.core.headers import CSP, PERMISSIONS_POLICY, POLICY_HEADERS, REFERRER_POLICY, Header, Headers
 from embedlint.core.routes import is_page_path, sample_path
-from embedlint.core.urls import PLACEHOLDER_DOMAIN, Origin
 from embedlint.data.csp_words import HEADER_ONLY
 from embedlint.hosting.common.interface import Response
+from embedlint.hosting.common.request import SOME_ORIGIN
 from embedlint.inventory.change import Change
 from embedlint.inventory.header_differences import all_differences, describe_difference
 from embedlint.inventory.site_pairs import SitePages, former_pages
 from embedlint.pages.model import Model, Page
 from embedlint.pages.sites import ANY_OTHER_PATH
 
-_SOME_ORIGIN = Origin("https", f"any{PLACEHOLDER_DOMAIN}", 443)
 _IGNORED_IN_META = re.compile(rf"(?i)(?:^|(?<=;))\s*(?:{'|'.join(HEADER_ONLY)})\b[^;]*")
 
 
@@ -112,7 +111,7 @@ def unrouted_meta_changes(old: Model, new: Model, new_files: Container[str]) -> 
     for path in sorted({*old_lines, *new_lines} - routed.keys()):
         if path in new_files:
             before, after = (Headers(tuple(lines.get(path, ()))) for lines in (old_lines, new_lines))
-            for difference in all_differences(before, after, [_SOME_ORIGIN]):
+            for difference in all_differences(before, after, [SOME_ORIGIN]):
                 yield describe_difference(difference, Response(after))
 
 
@@ -123,7 +122,7 @@ def _meta_lines_by_file(pages: Iterable[Page]) -> dict[str, list[Header]]:
 
 def unsent_line_changes(old: Model, new: Model) -> Iterator[Change]:
     """Compare the header lines that no known page gets, since some request that was not followed may get them."""
-    own = (_SOME_ORIGIN, *old.own_origins, *new.own_origins)
+    own = (SOME_ORIGIN, *old.own_origins, *new.own_origins)
     for key in POLICY_HEADERS:
         for before, after in _unsent_line_pairs(_WrittenLines(old, key), _WrittenLines(new, key)):
             for difference in all_differences(before.headers, after.headers, own):

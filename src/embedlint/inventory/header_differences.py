@@ -7,19 +7,36 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from embedlint.browser.allowlists import FEATURE_POLICY, SELF, line_declarations
-from embedlint.browser.comparison import ANYTHING, COMPARED_DIRECTIVES, Difference, Direction, Effect, differences
+from embedlint.browser.comparison import (
+    ANYTHING,
+    COMPARED_DIRECTIVES,
+    Difference,
+    Direction,
+    Effect,
+    differences,
+    is_within,
+)
 from embedlint.browser.csp import header_csp
 from embedlint.core.headers import CORP, CSP, PERMISSIONS_POLICY, Header, Headers
+from embedlint.core.origin_patterns import ANY, origin_pattern
 from embedlint.core.source import Span
 from embedlint.core.urls import Origin
 from embedlint.core.values import HOLE, shown
-from embedlint.data.features import ENFORCED
+from embedlint.data.features import ENFORCED, TOOLS
 from embedlint.hosting.common.interface import Response
-from embedlint.inventory.change import Change, ChangeKind
+from embedlint.inventory.change import ANY_PURPOSE, CSP_SOURCE, Change, ChangeKind
+from embedlint.pages.grants import HEADER, Grant
+from embedlint.project.settings import FRAMES, SCRIPTS
 
 _UNKNOWN = "unknown"
 _FEATURE_HEADERS = (PERMISSIONS_POLICY, FEATURE_POLICY)
 _ENTRY_SEPARATORS = {PERMISSIONS_POLICY: ",", FEATURE_POLICY: ";", CSP: ";"}
+# What a source must be approved for, by directive. An embedder is a party that a page may offer its tools to.
+_CSP_PURPOSES = {
+    **dict.fromkeys(("default-src", "script-src", "script-src-elem", "worker-src"), SCRIPTS),
+    **dict.fromkeys(("frame-src", "child-src", "fenced-frame-src", "object-src"), FRAMES),
+    "frame-ancestors": TOOLS,
+}
 # These are compared as text. The second group counts only between two captures of a sensitive page.
 _TEXT_HEADERS = (CORP, f"{CSP}-report-only", f"{PERMISSIONS_POLICY}-report-only")
 _AUDITED_HEADERS = ("strict-transport-security", "x-content-type-options", "access-control-allow-origin")
@@ -128,7 +145,33 @@ def describe_difference(difference: Difference, after: Response) -> Change:
     if doubt := after.headers.doubt(key):
         is_presumed = new.grants is not None
         message += ", presuming that the page gets the policy that is written" if is_presumed else f": {doubt.reason}"
-    return Change(ChangeKind.HEADER, direction, subject, old_text, new_text, message, span or old.span, not span)
+    return Change(
+        ChangeKind.HEADER,
+        direction,
+        subject,
+        old_text,
+        new_text,
+        message,
+        span or old.span,
+        not span,
+        grants=_gained(difference, span),
+    )
+
+
+def _gained(difference: Difference, span: Span | None) -> tuple[Grant, ...] | None:
+    """Return the grants that a wider header makes, or `None` if it does more than name further origins."""
+    key, subject, _, old, new = difference
+    if old.grants is None or new.grants is None or span is None or key not in (*_FEATURE_HEADERS, CSP):
+        return None
+    gained = [ANY if grant == ANYTHING else grant for grant in new.grants if not is_within(grant, old.grants)]
+    if key != CSP:
+        return tuple(Grant(subject, origin, HEADER, span) for origin in gained)
+    # `'self'`, a nonce and a hash admit only the site's own code.
+    sources = [source for source in gained if not source.startswith((SELF, "'nonce", "'sha"))]
+    if ANY in sources or not all(map(origin_pattern, sources)):
+        return None
+    purpose = _CSP_PURPOSES.get(subject, ANY_PURPOSE)
+    return tuple(Grant(purpose, str(origin_pattern(source)), CSP_SOURCE, span, url=source) for source in sources)
 
 
 def _line_to_blame(key: str, response: Response) -> Span | None:

@@ -11,6 +11,7 @@ from embedlint.core.origin_patterns import covers
 from embedlint.inventory.change import Change, ChangeKind
 from embedlint.inventory.page_items import Capability, ItemLister, PageItem
 from embedlint.inventory.site_pairs import SitePages
+from embedlint.pages.grants import Grant
 from embedlint.pages.model import Page
 
 _ItemKey = tuple[ChangeKind, str]
@@ -93,7 +94,10 @@ def _edits(old: Sequence[PageItem], new: Sequence[PageItem]) -> Iterator[Change]
             clause = clause.replace(stilted, natural)
         direction = _if_effective(gained, Direction.WIDER) if gained else _if_effective(lost, Direction.NARROWER)
         message = f"the {item.title} {clause}{_note_if_refused(gained)}"
-        yield Change(item.kind, direction, item.subject, _summary(old), _summary(new), message, item.span)
+        grants = _grants(new, gained, is_new=False)
+        yield Change(
+            item.kind, direction, item.subject, _summary(old), _summary(new), message, item.span, grants=grants
+        )
         changed_details = [name for name in changed_details if name == "description"]
     for name in changed_details[:1]:
         item = next((item for item in new if item.details[name] not in _details(old, name)), new[0])
@@ -117,10 +121,21 @@ def _added_or_removed(items: Sequence[PageItem], is_added: bool) -> Iterator[Cha
         direction = _if_effective(notable, direction)
     if is_added:
         message = f"a new {item.title}" + (f" {_phrases(notable)}{_note_if_refused(notable)}" if notable else "")
-        yield Change(item.kind, direction, item.subject, None, _summary(items), message, item.span)
+        grants = _grants(items, _capabilities(items), is_new=True)
+        yield Change(item.kind, direction, item.subject, None, _summary(items), message, item.span, grants=grants)
     else:
         message = f"the {item.title} is gone"
         yield Change(item.kind, direction, item.subject, _summary(items), None, message, item.span, removed=True)
+
+
+def _grants(items: Iterable[PageItem], gained: _Capabilities, is_new: bool) -> tuple[Grant, ...] | None:
+    grants: list[Grant] = []
+    for item in items:
+        own = item.grants_for(gained.keys() & item.capabilities, is_new)
+        if own is None:
+            return None
+        grants += own
+    return tuple(grants)
 
 
 def _capabilities(items: Iterable[PageItem]) -> _Capabilities:

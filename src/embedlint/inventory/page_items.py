@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import field, replace
 from typing import NamedTuple
 
@@ -17,10 +17,22 @@ from embedlint.core.values import HOLE, Fields, Items, Scalar, Text, Unknown, Va
 from embedlint.data.features import ENFORCED, TOOLS
 from embedlint.inventory.change import ChangeKind
 from embedlint.inventory.script_identity import account_attributes, has_floating_version, script_identity
-from embedlint.pages.grants import can_pass, listed_origins, named_origins
+from embedlint.pages.grants import (
+    ALLOW,
+    EXPOSED_TO,
+    FRAME,
+    FROM_ORIGINS,
+    SCRIPT,
+    Grant,
+    can_pass,
+    listed_origins,
+    named_origins,
+)
 from embedlint.pages.model import Page
+from embedlint.project.settings import FRAMES, SCRIPTS
 
 _SCHEMA_DEPTH = 6
+_EXPOSURES = frozenset({EXPOSED_TO, FROM_ORIGINS})
 _TOOL_PARTS = {"description": "description", "schema": "inputSchema", "annotations": "annotations"}
 
 
@@ -42,6 +54,26 @@ class PageItem:
     capabilities: Mapping[Capability, bool] = field(default_factory=dict)  # each with whether it takes effect
     details: Mapping[str, str] = field(default_factory=dict)  # what may differ without letting anyone do more
     matters: bool = True  # whether its mere presence lets someone do more
+    party: Grant | None = None  # the other origin that it lets into the page, which is `HOLE` if that is computed
+
+    def grants_for(self, gained: Collection[Capability], is_new: bool) -> tuple[Grant, ...] | None:
+        """Return what must be approved for the item to gain these capabilities, or `None` if nothing can cover it."""
+        names = {capability.name for capability in gained}
+        loosens_own_sandbox = "sandbox" in names and not (self.party or is_new)
+        if self.kind is ChangeKind.HEADER or "allow" in names or loosens_own_sandbox:
+            return None
+        if self.kind is ChangeKind.TOOL:
+            # A tool that may do more does so for every origin that it is exposed to.
+            exposures = self.capabilities if names - _EXPOSURES else gained
+            named = (capability for capability in exposures if capability.name in _EXPOSURES)
+            return tuple(Grant(TOOLS, capability.scope, capability.name, self.span) for capability in named)
+        grants = [self.party] if self.party and (is_new or names - ENFORCED) else []
+        for feature, scope, _ in (capability for capability in gained if capability.name in ENFORCED):
+            if scope != self.identity:
+                grants.append(Grant(feature, scope, ALLOW, self.span))
+            elif self.party:
+                grants.append(self.party._replace(feature=feature, means=ALLOW))
+        return tuple(grants)
 
 
 @record
@@ -87,9 +119,16 @@ class ItemLister:
         loads = frame.loads.holds is not False
         capabilities = {capability: holds and loads for capability, holds in _delegated(embedder, frame, element, name)}
         capabilities |= dict.fromkeys(_sandbox_capabilities(element.sandbox), loads)
-        title = f"frame of {shown(name)}"
+        is_in_project = is_own or (frame.url is not None and frame.url.origin.is_placeholder)
         return PageItem(
-            ChangeKind.FRAME, name, shown(name), title, element.span, capabilities, {}, loads and not is_own
+            kind=ChangeKind.FRAME,
+            identity=name,
+            subject=shown(name),
+            title=f"frame of {shown(name)}",
+            span=element.span,
+            capabilities=capabilities,
+            matters=loads and not is_own,
+            party=None if is_in_project else _party(FRAMES, FRAME, frame.url, element.span),
         )
 
     def _script(self, load: ScriptLoad, page: Page) -> PageItem:
@@ -106,8 +145,13 @@ class ItemLister:
         title = f"script {url}" if load.url else f"script from a computed origin ({url})"
         if accounts := account_attributes(script):
             title += f" ({', '.join(accounts)})"
+        party = _party(SCRIPTS, SCRIPT, load.url, script.span)
         identity = script_identity(script, load.url, self.involves_capture)
-        return PageItem(ChangeKind.SCRIPT, identity, url, title, script.span, capabilities, details, runs)
+        return PageItem(ChangeKind.SCRIPT, identity, url, title, script.span, capabilities, details, runs, party)
+
+
+def _party(subject: str, means: str, url: Url | None, span: Span) -> Grant:
+    return Grant(subject, str(url.origin), means, span, url=str(url)) if url else Grant(subject, HOLE, means, span)
 
 
 def _numbered_if_computed(items: Iterator[PageItem]) -> Iterator[PageItem]:
@@ -119,7 +163,7 @@ def _numbered_if_computed(items: Iterator[PageItem]) -> Iterator[PageItem]:
         else:
             numbers = places.setdefault(item.kind, {})
             number = numbers.setdefault(item.span, len(numbers)) if HOLE in item.identity else 0
-            yield replace(item, identity=f"{item.identity} {number}")
+            yield replace(item, identity=f"{item.identity} {number}") if number else item
 
 
 def _tools_left_on(page: Page) -> Iterator[PageItem]:
@@ -165,7 +209,7 @@ def _tool(registration: Registration) -> PageItem:
     tool, registers = registration.tool, registration.succeeds.holds is not False
     name = field_of(tool.definition, "name")
     subject = name.shown if isinstance(name, Text) else shown(HOLE)
-    capabilities = [*_origin_capabilities("exposedTo", "is exposed to", tool.exposed_to), *_effects(tool)]
+    capabilities = [*_origin_capabilities(EXPOSED_TO, "is exposed to", tool.exposed_to), *_effects(tool)]
     details = {part: _canonical(field_of(tool.definition, key), _SCHEMA_DEPTH) for part, key in _TOOL_PARTS.items()}
     details["way of registering"] = tool.api.name.lower()
     title = f"tool `{subject}`"
@@ -183,7 +227,7 @@ def _effects(tool: Tool) -> Iterator[Capability]:
 
 
 def _query(query: Query) -> PageItem:
-    capabilities = dict.fromkeys(_origin_capabilities("fromOrigins", "takes tools from", query.from_origins), True)
+    capabilities = dict.fromkeys(_origin_capabilities(FROM_ORIGINS, "takes tools from", query.from_origins), True)
     title = "call of `getTools`"
     return PageItem(ChangeKind.TOOL, "getTools()", "getTools", title, query.span, capabilities, matters=False)
 
@@ -193,7 +237,7 @@ def _origin_capabilities(name: str, verb: str, origins: Value | None) -> Iterato
     entries = origins.items if isinstance(origins, Items) else [origins]
     is_open = isinstance(origins, Items) and not origins.complete
     if is_open or any(isinstance(entry, Unknown) or (isinstance(entry, Text) and not entry.known) for entry in entries):
-        yield Capability(f"computed {name}", "", f"{verb} computed origins")
+        yield Capability(name, HOLE, f"{verb} computed origins")
 
 
 def _canonical(value: Value | None, depth: int) -> str:

@@ -1,4 +1,4 @@
-"""What a project has agreed to or chosen not to see: approvals, ignore comments, the baseline and settings."""
+"""Changes in what a project chooses not to see: ignore comments, the baseline and settings."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from embedlint.browser.comparison import Direction
 from embedlint.core.errors import UsageError
 from embedlint.core.source import Span, Unchecked
 from embedlint.inventory.change import Change, ChangeKind
+from embedlint.inventory.policy_changes import place_in, policy_changes
 from embedlint.inventory.state import ProjectState
 from embedlint.pages.model import Model
 from embedlint.project.settings import Settings
@@ -23,7 +24,6 @@ _LEVELS = ("error", "warning", "note", "off")
 
 
 class _Waiver(NamedTuple):
-    kind: ChangeKind
     subject: str
     description: str  # a noun phrase
     span: Span | None
@@ -31,22 +31,40 @@ class _Waiver(NamedTuple):
     identity: object = None  # what else distinguishes it from another
 
 
-def waiver_changes(old_state: ProjectState, new_state: ProjectState, is_description_verified: bool) -> Iterator[Change]:
+def waiver_changes(old: ProjectState, new: ProjectState, is_description_verified: bool) -> Iterator[Change]:
     """`is_description_verified` says that the new files were also compared under the old `sites` and `variables`."""
-    old_settings, new_settings = old_state.model.settings, new_state.model.settings
-    old = _numbered([*_waivers(old_state.model), *_baseline_entries(old_state, may_be_damaged=True)])
-    new = _numbered([*_waivers(new_state.model), *_baseline_entries(new_state, may_be_damaged=False)])
+    yield from _added_and_removed(
+        [*_comments(old.model), *_baseline_entries(old, may_be_damaged=True)],
+        [*_comments(new.model), *_baseline_entries(new, may_be_damaged=False)],
+    )
+    top_changes = list(_setting_changes(old.model.settings, new.model.settings))
+    yield from top_changes
+    for folder in sorted({settings.folder for settings in (*old.nested_settings, *new.nested_settings)}):
+        nested_changes = _setting_changes(old.settings_in(folder), new.settings_in(folder))
+        inherited = {change.message for change in top_changes}
+        yield from (change for change in nested_changes if change.message not in inherited)
+    if not is_description_verified and _description(old.model.settings) != _description(new.model.settings):
+        message = "`sites` names other files and also states something else, which could hide a change"
+        span = place_in(new.model.settings, "sites")
+        yield Change(ChangeKind.SUPPRESSION, Direction.WIDER, "sites", None, None, message, span)
+
+
+def _setting_changes(old: Settings, new: Settings) -> Iterator[Change]:
+    yield from policy_changes(old, new)
+    yield from _added_and_removed(_settings(old), _settings(new))
+    yield from _level_changes(old, new)
+
+
+def _added_and_removed(old_waivers: Iterable[_Waiver], new_waivers: Iterable[_Waiver]) -> Iterator[Change]:
+    old, new = _numbered(old_waivers), _numbered(new_waivers)
     for side, other, is_added in ((new, old, True), (old, new, False)):
         for waiver in (waiver for key, waiver in side.items() if key not in other):
             direction = Direction.WIDER if waiver.loosens == is_added else Direction.NARROWER
             before, after = (None, waiver.description) if is_added else (waiver.description, None)
             message = f"{'added' if is_added else 'removed'} {waiver.description}"
-            yield Change(waiver.kind, direction, waiver.subject, before, after, message, waiver.span, not is_added)
-    yield from _level_changes(old_settings, new_settings)
-    if not is_description_verified and _description(old_settings) != _description(new_settings):
-        message = "`sites` names other files and also states something else, which could hide a change"
-        span = _place(new_settings, "sites")
-        yield Change(ChangeKind.SUPPRESSION, Direction.WIDER, "sites", None, None, message, span)
+            yield Change(
+                ChangeKind.SUPPRESSION, direction, waiver.subject, before, after, message, waiver.span, not is_added
+            )
 
 
 def _description(settings: Settings) -> object:
@@ -74,17 +92,7 @@ def _numbered(waivers: Iterable[_Waiver]) -> dict[object, _Waiver]:
     return found
 
 
-def _waivers(model: Model) -> Iterator[_Waiver]:
-    settings = model.settings
-    for feature, approvals in settings.approved.items():
-        yield _Waiver(
-            ChangeKind.APPROVAL, feature, f"the need for approval of `{feature}`", _place(settings, feature), False
-        )
-        for origin, consent in approvals.items():
-            yield _Waiver(ChangeKind.APPROVAL, feature, f"an approval of `{feature}` for {origin}", consent.span)
-    for vendor, consent in settings.accepted_vendors.items():
-        for where in [f" on {route}" for route in consent.routes] or [""]:
-            yield _Waiver(ChangeKind.APPROVAL, vendor, f"the accepted vendor {vendor}{where}", consent.span)
+def _settings(settings: Settings) -> Iterator[_Waiver]:
     for key, entries, loosens in (
         ("first-party", settings.first_party, True),
         ("exempt-routes", settings.exempt_routes, True),
@@ -94,33 +102,35 @@ def _waivers(model: Model) -> Iterator[_Waiver]:
         ("include", settings.include, False),
     ):
         for name in dict.fromkeys(entries):
-            yield _Waiver(ChangeKind.SUPPRESSION, key, f"`{name}` under `{key}`", _place(settings, name), loosens)
+            yield _Waiver(key, f"`{name}` under `{key}`", place_in(settings, name), loosens)
     for key, is_set in (("strict", settings.strict), ("require-reasons", settings.require_reasons)):
         if is_set:
-            yield _Waiver(ChangeKind.SUPPRESSION, key, f"the setting `{key}`", _place(settings, key), False)
+            yield _Waiver(key, f"the setting `{key}`", place_in(settings, key), False)
+
+
+def _comments(model: Model) -> Iterator[_Waiver]:
     for ignore in ignores_of(model):
         message = f"an ignore comment for `{ignore.rule}` ({ignore.reason or 'no reason given'})"
-        yield _Waiver(ChangeKind.SUPPRESSION, ignore.rule, message, ignore.span)
+        yield _Waiver(ignore.rule, message, ignore.span)
 
 
 def _baseline_entries(state: ProjectState, may_be_damaged: bool) -> Iterator[_Waiver]:
     """A damaged old baseline counts as empty, since the change at hand may be the one that repairs it."""
-    project, configured = state.project, state.model.settings.baseline
-    if project is None or configured is None:
-        return
-    path = os.path.relpath(configured, project.root).replace(os.sep, "/")
-    try:
-        entries = parse_baseline(project.data(path), path) if project.data(path) else Counter()
-    except UsageError as error:
-        if not may_be_damaged:
-            raise
-        project.note(Unchecked(path, None, f"the old side is read without it: {error}", broken=True))
-        return
-    for entry in entries.elements():
-        route = f" on {entry.route}" if entry.route else ""
-        description = f"a baseline entry for `{entry.rule}` in {entry.path}{route}"
-        span = project.read(path).span().narrow(entry.fingerprint)
-        yield _Waiver(ChangeKind.SUPPRESSION, entry.rule, description, span, identity=entry)
+    project = state.project
+    assert project
+    files = (settings.baseline for settings in (state.model.settings, *state.nested_settings) if settings.baseline)
+    for path in sorted({os.path.relpath(file, project.root).replace(os.sep, "/") for file in files}):
+        try:
+            entries = parse_baseline(project.data(path), path) if project.data(path) else Counter()
+        except UsageError as error:
+            if not may_be_damaged:
+                raise
+            project.note(Unchecked(path, None, f"the old side is read without it: {error}", broken=True))
+            continue
+        for entry in entries.elements():
+            route = f" on {entry.route}" if entry.route else ""
+            description = f"a baseline entry for `{entry.rule}` in {entry.path}{route}"
+            yield _Waiver(entry.rule, description, project.read(path).span().narrow(entry.fingerprint), identity=entry)
 
 
 def _level_changes(old: Settings, new: Settings) -> Iterator[Change]:
@@ -129,9 +139,5 @@ def _level_changes(old: Settings, new: Settings) -> Iterator[Change]:
         if before != after:
             direction = Direction.WIDER if _LEVELS.index(after) > _LEVELS.index(before) else Direction.NARROWER
             message, removed = f"the level of `{rule.name}` was {before}, now {after}", rule.name not in new.rules
-            span = _place(old if removed else new, rule.name)
+            span = place_in(old if removed else new, rule.name)
             yield Change(ChangeKind.SUPPRESSION, direction, rule.name, before, after, message, span, removed)
-
-
-def _place(settings: Settings, text: str) -> Span | None:
-    return next((source.span().narrow(text) for source in reversed(settings.sources) if text in source.text), None)
