@@ -113,4 +113,5 @@ def test_require_reasons(tmp_path, reason, silenced):
 )
 def test_what_cannot_hide_a_fault_is_not_listed(tmp_path, template):
     files = {"index.html": "<p>Home", "templates/page.html": template, "other.html": "{% include 'page.html' %}"}
+    files["_headers"] = "/*\n  Permissions-Policy: tools=()\n"
     assert run_json(write(tmp_path, files), "check")["unchecked"] == []

@@ -7,7 +7,10 @@ import sys
 import pytest
 from support import findings, needs, run, run_json, write
 
-FAULT = {"other/page.html": '<script src="https://cdn.example/a-1.2.3.js"></script>'}
+FAULT = {
+    "other/page.html": '<script src="https://cdn.example/a-1.2.3.js"></script>',
+    "_headers": "/*\n  Permissions-Policy: tools=()\n",
+}
 TOOL = 'document.modelContext.registerTool({ name: "a", description: text, execute() {} });'
 PAST_A_LIMIT = {
     "larger than 5 MB": {"odd.html": b"<script>" + b"a" * 5_000_001},
