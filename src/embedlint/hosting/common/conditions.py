@@ -2,21 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from urllib.parse import parse_qsl
 
 from embedlint.core.records import value_record
 from embedlint.core.urls import Url
 from embedlint.core.values import HOLE
+from embedlint.interp.environment import NAVIGATION_HEADERS, Environment
 from embedlint.interp.regex import PatternError, compile_pattern
-
-# The headers of a request for a document; `None` for one that it never has. Any other is unknown.
-NAVIGATION: Mapping[str, str | None] = {
-    "accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
-    "sec-fetch-mode": "navigate",
-    **dict.fromkeys(("purpose", "rsc", "next-router-prefetch", "next-action", "x-middleware-prefetch"), None),
-    **dict.fromkeys(("x-nextjs-data", "x-requested-with", "hx-request", "upgrade", "content-type"), None),
-}
 
 
 @value_record
@@ -29,11 +22,15 @@ class Condition:
     pattern: str | None  # `None` when any value will do
     takes_empty: bool = False  # whether `?key` with no value counts as present
 
-    def holds(self, url: Url) -> bool | None:
-        if self.kind == "query" and self.key and HOLE not in url.query:
+    def holds(self, url: Url, environment: Environment | None) -> bool | None:
+        if environment and self.key and self.kind in ("query", "cookie"):
+            actual = environment.cookie(self.key) if self.kind == "cookie" else environment.query_parameter(self.key)
+            if actual == HOLE:
+                return None
+        elif self.kind == "query" and self.key and HOLE not in url.query:
             actual = dict(parse_qsl(url.query, keep_blank_values=True)).get(self.key)
-        elif self.kind == "header" and (self.key or "").lower() in NAVIGATION:
-            actual = NAVIGATION[(self.key or "").lower()]
+        elif self.kind == "header" and (self.key or "").lower() in NAVIGATION_HEADERS:
+            actual = NAVIGATION_HEADERS[(self.key or "").lower()]
         elif self.kind == "host" and not url.origin.is_placeholder:
             actual = url.origin.host
         else:
@@ -50,7 +47,7 @@ class Condition:
             return None
 
 
-def all_hold(conditions: Iterable[Condition], url: Url) -> bool | None:
-    """`None` when the URL does not settle them."""
-    verdicts = [condition.holds(url) for condition in conditions]
+def all_hold(conditions: Iterable[Condition], url: Url, environment: Environment | None = None) -> bool | None:
+    """Return `None` when the request does not settle them."""
+    verdicts = [condition.holds(url, environment) for condition in conditions]
     return False if False in verdicts else None if None in verdicts else True

@@ -45,7 +45,7 @@ def with_code(host: Host, project: Project, config: Value | None) -> Host:
         return host.advise(route, response, policy) if host.advise and not is_own else code.advise(route, policy)
 
     written = code.runtime.written
-    probes = (*host.probes, *code.runtime.notebook.probes())
+    probes = (*host.probes, *code.runtime.recorder.probes())
     return replace(host, respond=respond, advise=advise, written=(*host.written, *written), probes=probes)
 
 

@@ -136,31 +136,36 @@ class Control(Heap):
                 self.close()
             self.isolated = outer
 
-    def choose(self, ways: Iterable[Callable[[], Val]]) -> Val:
+    def choose(self, ways: Iterable[Callable[[], Val]], condition: Span | None = None) -> Val:
         """Runs each of several ways, of which the program takes one."""
         values, changes = [], []
         for way in ways:
-            self.open()
+            self.open(condition)
             values.append(way())
             changes.append(self.close())
         self.merge(changes)
         return either(*values)
 
-    def when(self, test: Val, then: Callable[[], Val], otherwise: Callable[[], Val] = lambda: ABSENT) -> Val:
+    def when(self, test: Val, then: Callable[[], Val], otherwise: Callable[[], Val], condition: Span) -> Val:
         holds = truth(test)
-        return self.choose([then, otherwise]) if holds is None else then() if holds else otherwise()
+        if holds is None:
+            return self.choose([then, otherwise], condition)
+        return then() if holds else otherwise()
 
     def maybe(self, action: Callable[[], Val]) -> Val:
         return self.choose([action, lambda: ABSENT])
 
-    def fork(self, ways: Iterable[Callable[[], Jump | None]]) -> Jump | None:
+    def fork(self, ways: Iterable[Callable[[], Jump | None]], condition: Span | None = None) -> Jump | None:
         """`choose` for statements. If only some ways jump, a branch stays open until `land` meets their target."""
         outer = self.branch
         ends: list[tuple[Jump | None, Writes]] = []
         for way in ways:
-            self.open()
+            self.open(condition)
             ends += self._ends(way(), outer)
-        return self.resume(ends)
+        jump = self.resume(ends)
+        if self.branch is not outer:
+            self.branch.condition = condition or outer.condition
+        return jump
 
     def _ends(self, jump: Jump | None, outer: Branch) -> list[tuple[Jump | None, Writes]]:
         """Closes the branches inside `outer`, and gives each way through them with all of its changes."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Unknown
 from embedlint.interp.js.choices import either, span_of, taint_of
 from embedlint.interp.js.objects import ABSENT, Arr, Box, Branch, More, Obj, Val, Writes
@@ -25,8 +26,8 @@ class Heap:
             branch.overwritten.setdefault((box, key), box.props.get(key, ABSENT))
         box.props[key] = value
 
-    def open(self) -> Branch:
-        self.branch = Branch(self.branch)
+    def open(self, condition: Span | None = None) -> Branch:
+        self.branch = Branch(self.branch, condition)
         return self.branch
 
     def close(self) -> Writes:

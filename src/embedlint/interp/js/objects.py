@@ -71,10 +71,12 @@ class Jump(NamedTuple):
 class Branch:
     """One way out of a condition that cannot be decided. `heap` opens and merges them."""
 
-    __slots__ = ("closed", "left", "overwritten", "parent")
+    __slots__ = ("closed", "condition", "left", "overwritten", "parent")
 
-    def __init__(self, parent: Branch | None) -> None:
+    def __init__(self, parent: Branch | None, condition: Span | None = None) -> None:
         self.parent = parent
+        # The nearest test in the code that it depends on.
+        self.condition: Span | None = condition or (parent.condition if parent else None)
         self.closed = False
         self.overwritten: Writes = {}
         # For the code after `if (unknown) return`: how the other way left, and with what changes.

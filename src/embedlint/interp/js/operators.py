@@ -45,7 +45,7 @@ def _binary(machine: Machine, node: Node, scope: Scope) -> Val:
 
 def _apply(machine: Machine, sign: str, left: Val, compute_right: Callable[[], Val], span: Span) -> Val:
     if sign in _LOGICAL:
-        return _logical(machine, sign, left, compute_right)
+        return _logical(machine, sign, left, compute_right, span)
     right = compute_right()
     if sign in ("==", "===", "!=", "!=="):
         same = compare(machine, left, right, strict=len(sign) == 3)
@@ -78,7 +78,7 @@ def compare(machine: Machine, left: Val, right: Val, strict: bool = True) -> boo
     return equal(left, right, strict)
 
 
-def _logical(machine: Machine, sign: str, left: Val, compute_right: Callable[[], Val]) -> Val:
+def _logical(machine: Machine, sign: str, left: Val, compute_right: Callable[[], Val], span: Span) -> Val:
     def stops(option: Val) -> bool | None:
         holds = truth(option)
         if sign == "??":
@@ -94,7 +94,7 @@ def _logical(machine: Machine, sign: str, left: Val, compute_right: Callable[[],
             either(Scalar(False, one.span), Scalar(None, one.span)) if isinstance(one, (Unknown, External)) else one
             for one in kept
         ]
-    return machine.choose([lambda: either(*kept), compute_right])
+    return machine.choose([lambda: either(*kept), compute_right], span)
 
 
 def _has(machine: Machine, target: Val, name: str | None, span: Span) -> bool | None:
@@ -150,7 +150,8 @@ def _augmented(machine: Machine, node: Node, scope: Scope) -> Val:
 
 def _ternary(machine: Machine, node: Node, scope: Scope) -> Val:
     then, otherwise = (partial(machine.evaluate, part(node, field), scope) for field in ("consequence", "alternative"))
-    return machine.when(machine.evaluate(part(node, "condition"), scope), then, otherwise)
+    condition = part(node, "condition")
+    return machine.when(machine.evaluate(condition, scope), then, otherwise, scope.code.span(condition))
 
 
 HANDLERS = {

@@ -9,7 +9,8 @@ from typing import ClassVar
 from tree_sitter import Node
 
 from embedlint.core.source import Source, Span
-from embedlint.core.values import Scalar, Text, Unknown, Value
+from embedlint.core.values import HOLE, Scalar, Text, Unknown, Value
+from embedlint.interp.environment import Environment
 from embedlint.interp.js import expressions, jsx, loops, modules, operators, statements
 from embedlint.interp.js.choices import is_nullish
 from embedlint.interp.js.files import Files
@@ -23,8 +24,8 @@ from embedlint.interp.js.standard import call_builtin, call_on_function, call_un
 from embedlint.parsers.javascript import Code
 
 _GLOBAL_OBJECT = ("globalThis", "window", "self", "global")
-# We judge what ships.
-_PRODUCTION: dict[str, str | bool] = {"NODE_ENV": "production", "MODE": "production", "DEV": False, "PROD": True}
+# Vite's build mode in production.
+_BUILD_MODE: dict[str, str | bool] = {"MODE": "production", "DEV": False, "PROD": True}
 _ENVIRONMENTS = (("process", "env"), ("import.meta", "env"), ("Bun", "env"))
 
 
@@ -37,6 +38,7 @@ class Evaluator(Machine):
     def __init__(self, files: Files, hooks: Hooks | None = None) -> None:
         super().__init__(hooks or Hooks(), Source("", "").span())
         self.files = files
+        self.environment = Environment(files.variables)
         self.loading: list[Code] = []  # the modules whose top level is running
         self._modules: dict[Source, Module] = {}
         self._packages: dict[str, External] = {}
@@ -118,7 +120,6 @@ class Evaluator(Machine):
 
     def _setting(self, target: External, name: str, span: Span) -> Val | None:
         """An environment variable, or a build mode."""
-        value: str | bool | None
         if target.package in ("$app/environment", "$app/env") and name in ("dev", "building"):
             return Scalar(False, span)
         if not target.package and target.path in ((), ("import.meta",), ("process",)):
@@ -126,8 +127,11 @@ class Evaluator(Machine):
         is_sveltekit = target.package.startswith("$env/") and len(target.path) == ("dynamic" in target.package)
         if not (is_sveltekit or target.path in _ENVIRONMENTS or (target.package, target.path) == ("process", ("env",))):
             return None
-        value = self.files.variables.get(name, _PRODUCTION.get(name))
-        return Unknown(span) if value is None else Text(value, span) if isinstance(value, str) else Scalar(value, span)
+        value: str | bool = self.environment.variable(name, span)
+        if value == HOLE and name not in _BUILD_MODE:
+            return Unknown(span)
+        value = _BUILD_MODE[name] if value == HOLE else value
+        return Text(value, span) if isinstance(value, str) else Scalar(value, span)
 
     def call(
         self, callee: Val, args: Sequence[Val], span: Span, this: Val = ABSENT, name: str = "", new: bool = False

@@ -96,7 +96,8 @@ def _if(machine: Machine, node: Node, scope: Scope) -> Jump | None:
     otherwise = partial(run_all, machine, parts(node.child_by_field_name("alternative")), scope)
     if holds is None or machine.hooks.doubts(scope.code, node):
         assuming = partial(_assuming, machine, part(node, "condition"), scope)
-        return machine.fork([partial(assuming, True, then), partial(assuming, False, otherwise)])
+        condition = scope.code.span(unwrapped(part(node, "condition")))
+        return machine.fork([partial(assuming, True, then), partial(assuming, False, otherwise)], condition)
     return then() if holds else otherwise()
 
 

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
 from embedlint.core.values import HOLE, Text
+from embedlint.interp.conditions import Open, Question, negation
 from embedlint.interp.python import methods
 from embedlint.interp.python.objects import (
     UNKNOWN,
@@ -24,9 +25,11 @@ from embedlint.interp.python.objects import (
     all_of,
     as_value,
     certain_part,
+    concatenated,
     either,
     equals,
     items_of,
+    options_of,
     string_of,
     text,
     truth,
@@ -89,14 +92,15 @@ class Expressions(ABC):
         return Function(node, scope)
 
     def _joinedstr(self, node: ast.JoinedStr, scope: Scope) -> Value:
-        parts = []
+        span = scope.module.literal_span(node)
+        parts: list[Value] = []
         for part in node.values:
             if isinstance(part, ast.FormattedValue):
                 is_plain = part.format_spec is None and part.conversion in (-1, ord("s"))
-                parts.append(string_of(self.evaluate(part.value, scope)) if is_plain else HOLE)
+                parts.append(self.evaluate(part.value, scope) if is_plain else UNKNOWN)
             elif isinstance(part, ast.Constant):
-                parts.append(str(part.value))
-        return text("".join(parts), scope.module.literal_span(node))
+                parts.append(Text(str(part.value), span))
+        return concatenated(parts, span)
 
     def _spread(self, nodes: list[ast.expr], scope: Scope) -> Row:
         row = Row(guards=self.guards)
@@ -152,22 +156,29 @@ class Expressions(ABC):
         verdict = truth(self.evaluate(node.test, scope))
         if verdict is not None:
             return self.evaluate(node.body if verdict else node.orelse, scope)
-        return either(self._guarded(branch, node.test, scope) for branch in (node.body, node.orelse))
+        question = Question(scope.module.span(node.test))
+        return either(
+            [self._guarded(node.body, question, scope), self._guarded(node.orelse, negation(question), scope)]
+        )
 
-    def _guarded(self, node: ast.expr, condition: ast.expr, scope: Scope) -> Value:
-        before, self.guards = self.guards, (*self.guards, scope.module.span(condition))
+    def _guarded(self, node: ast.expr, condition: Open, scope: Scope) -> Value:
+        before, self.guards = self.guards, (*self.guards, condition)
         value, self.guards = self.evaluate(node, scope), before
         return value
 
     def _boolop(self, node: ast.BoolOp, scope: Scope) -> Value:
+        """The value is that of whichever operand decides it, so `unknown or "text"` may be that text."""
         decisive = isinstance(node.op, ast.Or)
-        is_open = False  # an earlier operand may have decided it
+        possible: list[Value] = []
         for operand in node.values:
-            value = self._guarded(operand, node, scope) if is_open else self.evaluate(operand, scope)
-            if truth(value) is decisive:
-                return value if not is_open else _settled(decisive, value)
-            is_open |= truth(value) is None
-        return UNKNOWN if is_open else value
+            if possible:
+                value = self._guarded(operand, Question(scope.module.span(node.values[0])), scope)
+            else:
+                value = self.evaluate(operand, scope)
+            if truth(value) is decisive or operand is node.values[-1]:
+                break
+            possible += [option for option in options_of(value) if truth(option) in (None, decisive)]
+        return value if value is decisive else either([*possible, value])
 
     def _unaryop(self, node: ast.UnaryOp, scope: Scope) -> Value:
         value = self.evaluate(node.operand, scope)
@@ -213,11 +224,6 @@ class Expressions(ABC):
             given = value.items() if isinstance(value, Table) and not keyword.arg else [(keyword.arg or HOLE, value)]
             call.named |= {str(name): each for name, each in given}
         return self.call_method(callee, getattr(node.func, "attr", ""), call) if is_method else self.call(callee, call)
-
-
-def _settled(verdict: bool, value: Value) -> Value:
-    """`unknown or "text"` is sure to be true, though not to be that text."""
-    return verdict if isinstance(value, bool) else UNKNOWN
 
 
 def _compared(left: Value, operator: ast.cmpop, right: Value) -> bool | None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Container
 from typing import TypeVar
 
 from embedlint.core.values import HOLE, Text
+from embedlint.interp.environment import Environment
 from embedlint.interp.python import methods
 from embedlint.interp.python.expressions import MAX_STEPS
 from embedlint.interp.python.imports import Importing
@@ -44,7 +45,8 @@ _Result = TypeVar("_Result")
 class Interpreter(Importing):
     def __init__(self, project: Project, eager_words: tuple[bytes, ...] = ()) -> None:
         super().__init__(project, eager_words)
-        self.known: dict[str, Value] = library(project.settings.variables, lambda: self.guards)  # by dotted name
+        self.environment = Environment(project.settings.variables)
+        self.known: dict[str, Value] = library(self.environment, lambda: self.guards)  # by dotted name
         self.made: list[Symbol] = []  # the results of calling libraries' classes and functions
         self.called: set[ast.AST] = set()
         self._stack: list[Function] = []

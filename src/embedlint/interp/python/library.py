@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 
 from embedlint.core.values import HOLE, Text
+from embedlint.interp.environment import Environment
 from embedlint.interp.python.methods import copied, update
 from embedlint.interp.python.objects import (
     UNKNOWN,
@@ -21,6 +22,7 @@ from embedlint.interp.python.objects import (
     any_of,
     as_value,
     certain_part,
+    either,
     items_of,
     string_of,
     text,
@@ -31,21 +33,23 @@ from embedlint.interp.regex import PatternError, compile_pattern
 _READS_ENVIRONMENT = ("os.getenv", "os.environ.get", "decouple.config", "environ.Env()", "environ.Env().str")
 
 
-def library(variables: Mapping[str, str], guards: Callable[[], Guards]) -> dict[str, Value]:
+def library(environment: Environment, guards: Callable[[], Guards]) -> dict[str, Value]:
     """By dotted name. `guards` gives the conditions that hold at the time of a call."""
 
-    def environment(call: Arguments) -> Value:
-        name = string_of(call.get(0))
-        if name not in variables:
-            return UNKNOWN
+    def variable(call: Arguments) -> Value:
+        """One that is not given may have any value, or the call's default."""
         cast = call.named.get("cast")
-        if cast is None:
-            return Text(variables[name], call.span)
-        return flag(call) if getattr(cast, "name", "") == "bool" else UNKNOWN
+        if cast is not None:
+            return flag(call) if getattr(cast, "name", "") == "bool" else UNKNOWN
+        value = environment.variable(string_of(call.get(0)), call.span)
+        default = call.get(1, "default")
+        if value == HOLE:
+            return either([UNKNOWN, default]) if isinstance(default, Text) else UNKNOWN
+        return Text(value, call.span)
 
     def flag(call: Arguments) -> Value:
-        value = variables.get(string_of(call.get(0)))
-        return UNKNOWN if value is None else value.lower() in ("true", "on", "yes", "y", "1")
+        value = environment.variable(string_of(call.get(0)), call.span)
+        return UNKNOWN if value == HOLE else value.lower() in ("true", "on", "yes", "y", "1")
 
     def sequence(call: Arguments) -> Value:
         source = call.get(0, default=Row())
@@ -56,7 +60,7 @@ def library(variables: Mapping[str, str], guards: Callable[[], Guards]) -> dict[
         return source if isinstance(source, Foreign) else update(Table(call.span, guards()), call, guards())
 
     return {
-        **dict.fromkeys(_READS_ENVIRONMENT, environment),
+        **dict.fromkeys(_READS_ENVIRONMENT, variable),
         "environ.Env().bool": flag,
         **dict.fromkeys(("list", "tuple", "set", "frozenset"), sequence),
         **dict.fromkeys(("dict", "collections.OrderedDict", "types.MappingProxyType"), mapping),

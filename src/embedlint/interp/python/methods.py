@@ -21,6 +21,7 @@ from embedlint.interp.python.objects import (
     any_of,
     as_value,
     certain_part,
+    concatenated,
     either,
     equals,
     is_certain,
@@ -163,7 +164,7 @@ def added(left: Value, right: Value, span: Span, guards: Guards) -> Value:
     if isinstance(left, Either):
         return either(added(option, right, span, guards) for option in left.options)
     if isinstance(left, Text) or isinstance(right, Text):
-        return text(string_of(left) + string_of(right), span)
+        return concatenated([left, right], span)
     if isinstance(left, Row) or isinstance(right, Row):
         extend(row := Row(items_of(left), guards), items_of(right), guards)
         return row

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import ast
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from embedlint.core.source import Span
-from embedlint.core.values import HOLE, Text
+from embedlint.core.values import HOLE, Text, covers
+from embedlint.interp.conditions import Guards as Guards
+from embedlint.interp.conditions import Question
 from embedlint.interp.python.modules import Module
 
 MAX_OPTIONS = 8
@@ -21,8 +25,6 @@ class Unknown:
 
 UNKNOWN = Unknown()
 
-# The conditions, none of which could be evaluated, under which code is running.
-Guards = tuple[Span, ...]
 Key = str | int | None
 
 
@@ -74,7 +76,7 @@ class Table(dict[Key, "Value"]):
 
     def put_all(self, other: Value, guards: Guards = ()) -> None:
         for key, value, is_sure in entries_in(other):
-            self.put(key, UNKNOWN if key is UNKNOWN else value, guards if is_sure else (*guards, self.span))
+            self.put(key, UNKNOWN if key is UNKNOWN else value, guards if is_sure else (*guards, Question(self.span)))
 
     def pairs(self) -> list[Value]:
         rows = [(Row([self.written_keys[name], certain_part(value)]), value) for name, value in self.items()]
@@ -170,6 +172,7 @@ class Foreign(ABC):
         self.guards = guards
         self.attributes: dict[str, Value] = {}  # those that the project's code has set
         self.decorators: list[Symbol] = []  # the libraries' that it was returned through, innermost first
+        self.returned_under: list[Guards] = []  # the conditions of each `return` that gave it
 
     @abstractmethod
     def attribute(self, name: str) -> Value: ...
@@ -253,6 +256,9 @@ def string_of(value: Value) -> str:
     """As `str` gives it, with a `HOLE` for what is not known."""
     if isinstance(value, Text):
         return value.value
+    if isinstance(value, Either):
+        strings = [string_of(option) for option in value.options]
+        return next((string for string in strings if all(covers(string, other) for other in strings)), HOLE)
     return str(value) if value is None or isinstance(value, int) else HOLE
 
 
@@ -266,6 +272,14 @@ def text(value: str, span: Span) -> Text:
     if len(value) > MAX_SIZE:
         raise LimitError
     return Text(value, span)
+
+
+def concatenated(parts: Sequence[Value], span: Span) -> Value:
+    """Join values as text. A few alternatives stay apart, so that a default in one part survives."""
+    alternatives = [[string_of(option) for option in options_of(part)] or [HOLE] for part in parts]
+    if math.prod(map(len, alternatives)) > MAX_OPTIONS:
+        alternatives = [[string_of(part)] for part in parts]
+    return either(text(string, span) for string in dict.fromkeys(map("".join, product(*alternatives))))
 
 
 def agreed(verdicts: Iterable[bool | None]) -> bool | None:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 
 from embedlint.core.source import Span
+from embedlint.interp.conditions import Open, Question, Test, all_of, any_of, negation
 from embedlint.interp.python import methods
 from embedlint.interp.python.expressions import Expressions
 from embedlint.interp.python.objects import (
@@ -66,6 +67,9 @@ class Statements(Expressions):
 
     def _run_return(self, node: ast.Return, scope: Scope) -> Exit:
         scope.returns.append(self.evaluate(node.value, scope))
+        for option in options_of(scope.returns[-1]):
+            if isinstance(option, Foreign):
+                option.returned_under.append(self.guards)
         return Exit.RETURN
 
     def _run_import(self, node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
@@ -151,6 +155,10 @@ class Statements(Expressions):
 
     def _run_if(self, node: ast.If, scope: Scope) -> Exit | None:
         verdict = truth(self.evaluate(node.test, scope))
+        if verdict is None and node.orelse and isinstance(node.orelse[-1], ast.Raise):
+            verdict = True  # a branch that raises sends no page
+        elif verdict is None and node.orelse and isinstance(node.body[-1], ast.Raise):
+            verdict = False
         if verdict is not None:
             return self.run(node.body if verdict else node.orelse, scope)
         return self._fork([node.body, node.orelse], scope.module.span(node.test), scope)
@@ -164,17 +172,22 @@ class Statements(Expressions):
     def _fork(self, branches: list[list[ast.stmt]], condition: Span, scope: Scope) -> Exit | None:
         before, guards = scope.names.copy(), self.guards
         self.step(len(before) // 20)
-        outcomes, may_have_left = [], False
-        for branch in branches:
-            scope.names, self.guards = before.copy(), (*guards, condition)
-            outcomes.append((self.run(branch, scope), scope.names))
-            may_have_left |= len(self.guards) > len(guards) + 1
+        outcomes = []
+        staying: list[Test] = []  # the conditions under which each branch reaches the code after it
+        may_have_left = False
+        for branch, own_guards in zip(branches, _exclusive_guards(len(branches), condition), strict=True):
+            scope.names, self.guards = before.copy(), (*guards, *own_guards)
+            ending = self.run(branch, scope)
+            outcomes.append((ending, scope.names))
+            # A `raise` sends no page, so it does not count as leaving.
+            may_have_left |= ending not in (None, Exit.RAISE) or len(self.guards) > len(guards) + len(own_guards)
+            if ending is None:
+                staying.append(all_of(self.guards[len(guards) :]))
         endings = [ending for ending, _ in outcomes]
         scope.escapes += [names for ending, names in outcomes if ending in (Exit.BREAK, Exit.CONTINUE)]
         scope.names = _merged([names for ending, names in outcomes if ending is None] or [before])
-        # What follows a possible `return` is conditional too. A `raise` sends no page, so it does not count.
-        may_have_left |= any(ending not in (None, Exit.RAISE) for ending in endings)
-        self.guards = (*guards, condition) if may_have_left else guards
+        stays = staying[0] if len(staying) == 1 else any_of(staying)
+        self.guards = (*guards, stays) if may_have_left and not isinstance(stays, bool) else guards
         if None in endings:
             return None
         return next(ending for ending in (Exit.CONTINUE, Exit.BREAK, Exit.RETURN, Exit.RAISE) if ending in endings)
@@ -206,6 +219,13 @@ class Statements(Expressions):
         """Nothing is taken to fail."""
         ending = self.run([*node.body, *node.orelse], scope)
         return self.run(node.finalbody, scope) or ending
+
+
+def _exclusive_guards(count: int, condition: Span) -> list[tuple[Open, ...]]:
+    """Return the guards of each of several branches, of which exactly one runs."""
+    questions = [Question(condition) for _ in range(count - 1)]
+    passed_over = [negation(question) for question in questions]
+    return [(*passed_over[:index], *questions[index : index + 1]) for index in range(count)]
 
 
 def _merged(versions: list[dict[str, Value]]) -> dict[str, Value]:

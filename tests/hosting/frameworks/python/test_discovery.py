@@ -143,10 +143,10 @@ def test_middleware_that_may_be_absent_is_unknown(tmp_path):
 @pytest.mark.parametrize(
     ("hook", "reason"),
     [
-        ('if os.getenv("X"):\n    response.headers["Permissions-Policy"] = "tools=()"', "under a condition"),
-        ('if request.args:\n    return response\nresponse.headers["Permissions-Policy"] = "a=()"', "under a condition"),
-        ('response.headers["Permissions-Policy"] = os.environ["POLICY"]', "could not be worked out"),
-        ("response.headers.update(load())", "could not be worked out"),
+        ('if os.getenv("X"):\n    response.headers["Permissions-Policy"] = "tools=()"', '`os.getenv("X")`'),
+        ('if busy():\n    return response\nresponse.headers["Permissions-Policy"] = "a=()"', "`busy()`"),
+        ('response.headers["Permissions-Policy"] = os.environ["POLICY"]', "the value of this header"),
+        ("response.headers.update(load())", "the name of this header"),
         (f"n = {list(range(99))}\n[0 for a in n for b in n for c in n]", "too many steps"),
     ],
 )

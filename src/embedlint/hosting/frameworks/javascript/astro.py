@@ -11,8 +11,12 @@ from embedlint.core.source import Span
 from embedlint.core.urls import Url
 from embedlint.data.frameworks import ASTRO
 from embedlint.hosting.common.interface import Host, Route
+from embedlint.hosting.frameworks.header_writes import (
+    HeaderWrites,
+    perhaps,
+    unknown_writes,
+)
 from embedlint.hosting.frameworks.javascript import web
-from embedlint.hosting.frameworks.javascript.changes import Changes, doubts, perhaps
 from embedlint.hosting.frameworks.javascript.configs import Config
 from embedlint.hosting.frameworks.javascript.file_frameworks import HookFramework
 from embedlint.hosting.frameworks.javascript.file_routes import Pages, page_segments, paths_below
@@ -54,10 +58,12 @@ class Astro(HookFramework):
         self.hook_home = path or f"{self.source}/middleware.js"
         self.hooks = [self.runtime.export(project.read(path), "onRequest")] if path else []
 
-    def own_csp(self) -> Changes:
+    def own_csp(self) -> HeaderWrites:
         settings = (self.config.get(place, "csp") for place in ("security", "experimental"))
         spans = (span_of(csp, self.span) for csp in settings if not is_nullish(csp) and not Config.is_off(csp))
-        return tuple(doubt for span in spans for doubt in doubts(span, "Astro adds hashes to this policy", [CSP]))
+        return tuple(
+            doubt for span in spans for doubt in unknown_writes(span, "Astro adds hashes to this policy", [CSP])
+        )
 
     def prerendered(self, route: Route | None) -> bool | None:
         page = self.project.data(route.files[-1]) if route else b""
@@ -93,7 +99,8 @@ class Astro(HookFramework):
 
     def arguments(self, url: Url, route: Route | None, span: Span) -> list[Val]:
         runtime = self.runtime
-        context = web.Standin(runtime, span, request=web.Request(runtime, url, span))
+        context = web.StandIn(runtime, span, request=web.Request(runtime, url, span))
+        context.give(cookies=web.lookup(runtime, runtime.environment.cookie, span))
 
         def render(call: Call) -> Val:
             if own := self.endpoint_reply(url, "GET", [context]):
@@ -103,10 +110,10 @@ class Astro(HookFramework):
                 context.give(response=reply)
                 runtime.provided = {"Astro": context}.get
                 code = runtime.files.code(self.project.read(path))
-                before = reply.headers.changes
+                before = reply.headers.writes
                 runtime.script(code)
                 if route and path not in route.files and re.search(r"(?s)\bawait\b.*response\.headers", code.text):
-                    late = reply.headers.changes[len(before) :]
+                    late = reply.headers.writes[len(before) :]
                     reply.headers.restore(before + perhaps(late, "a layout that waits for I/O sets this too late"))
             return reply
 

@@ -12,7 +12,7 @@ from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.patterns import PathPattern, compile_route, sample_of_regex
 from embedlint.hosting.frameworks.javascript.runtime import Runtime
-from embedlint.hosting.frameworks.javascript.web import Standin
+from embedlint.hosting.frameworks.javascript.web import StandIn
 from embedlint.interp.js.choices import is_nullish, present
 from embedlint.interp.js.coercion import string_of
 from embedlint.interp.js.machine import Call
@@ -43,7 +43,7 @@ class Stop:
     certain: bool
 
 
-class Router(Standin):
+class Router(StandIn):
     """`compile` takes a path and whether a leading part is enough, and raises `PatternError`."""
 
     def __init__(self, runtime: Runtime, span: Span, compile: Callable[[str, bool], PathPattern]) -> None:

@@ -6,7 +6,9 @@ from functools import partial
 
 from embedlint.core.source import Span
 from embedlint.core.values import Scalar, Text, Unknown
-from embedlint.hosting.frameworks.javascript.changes import Changes
+from embedlint.hosting.frameworks.header_writes import (
+    HeaderWrites,
+)
 from embedlint.hosting.frameworks.javascript.runtime import Runtime
 from embedlint.interp.js.choices import either, is_nullish
 from embedlint.interp.js.coercion import known, truth
@@ -21,7 +23,7 @@ class Config:
         """A project may have no config file. One that exports a function gets `phase` as its argument."""
         self.runtime, self.path, self.span = runtime, path, span
         self._phase = phase
-        self.faults: Changes = ()  # what keeps its headers from being known
+        self.faults: HeaderWrites = ()  # what keeps its headers from being known
         self.value: Val = Obj(span)
         if path:
             self.value = self._unwrapped(runtime.export(runtime.project.read(path)), MAX_WRAPPERS)
@@ -78,10 +80,10 @@ class Config:
         items = [] if is_nullish(value) else self.runtime.guarded(span, partial(iterate, self.runtime, value, span))
         return [] if isinstance(items, Unknown) else items
 
-    def foreign(self, value: Val) -> Changes:
+    def foreign(self, value: Val) -> HeaderWrites:
         """Doubts for headers that a package works out."""
         made = (option for option in options_of(value) if isinstance(option, External))
-        return tuple(change for option in made for change in self.runtime.unseen(option, option.span))
+        return tuple(write for option in made for write in self.runtime.unseen(option, option.span))
 
     @staticmethod
     def is_off(value: Val) -> bool:

@@ -11,11 +11,15 @@ from embedlint.core.source import Span
 from embedlint.core.urls import Url
 from embedlint.core.values import HOLE, Scalar, Text, Unknown, shown
 from embedlint.hosting.common.patterns import PathPattern, compile_route
+from embedlint.hosting.frameworks.header_writes import (
+    HeaderWrites,
+    Operation,
+)
 from embedlint.hosting.frameworks.javascript import node, web
 from embedlint.hosting.frameworks.javascript.call_routers import Router, Stop
-from embedlint.hosting.frameworks.javascript.changes import Changes, Ending, Verb, agreed
-from embedlint.hosting.frameworks.javascript.header_writes import quoted
+from embedlint.hosting.frameworks.javascript.endings import Ending
 from embedlint.hosting.frameworks.javascript.paths import absolute, in_project
+from embedlint.hosting.frameworks.javascript.recorder import quoted
 from embedlint.hosting.frameworks.javascript.runtime import Runtime, wrapped
 from embedlint.hosting.frameworks.javascript.servers import UNANSWERED, Framework, Static, ignoring
 from embedlint.interp.js.choices import is_nullish, span_of
@@ -44,8 +48,8 @@ class Express(Framework):
         exchange = Exchange(self.runtime, url, application)
         for stop in application.stops(url.path):
             if not exchange.visit(stop):
-                return exchange.endings or [Ending(stop.layer.span, exchange.headers.changes)]
-        return [*exchange.endings, Ending(application.span, exchange.headers.changes, UNANSWERED)]
+                return exchange.endings or [Ending(stop.layer.span, exchange.headers.writes)]
+        return [*exchange.endings, Ending(application.span, exchange.headers.writes, UNANSWERED)]
 
     def middleware_for(self, name: str, route: str, policy: str) -> str:
         path = quoted(re.sub(r"/:\w+\*.*", "", route) or "/")
@@ -82,11 +86,11 @@ class Express(Framework):
                 return inner.this
 
             others = dict.fromkeys(("post", "put", "patch", "delete", "options", "head"), ignoring)
-            return web.Standin(runtime, call.span, get=add, all=add, **others)
+            return web.StandIn(runtime, call.span, get=add, all=add, **others)
 
         router = Router(runtime, span, compile_path)
         router.give(get=get, route=route, all=router.declaring(is_route=True), set=partial(put, None))
-        router.give(use=router.declaring(is_route=False, prefix=True), locals=web.Standin(runtime, span))
+        router.give(use=router.declaring(is_route=False, prefix=True), locals=web.StandIn(runtime, span))
         router.give(enable=partial(put, Scalar(True, span)), disable=partial(put, Scalar(False, span)))
         return router
 
@@ -135,16 +139,18 @@ class Outgoing(web.Reply):
         self.endings: list[Ending] = []
         node.equip(self)
         self.give(**dict.fromkeys(("cookie", "clearCookie", "vary", "links", "location", "on", "once"), ignoring))
-        self.give(**dict.fromkeys(("set", "header"), partial(node.change, self.headers, Verb.SET)))
+        self.give(**dict.fromkeys(("set", "header"), partial(node.change, self.headers, Operation.SET)))
         self.give(**dict.fromkeys(("json", "jsonp", "download", "sendStatus"), lambda call: self.finish(call.span)))
-        self.give(append=partial(node.change, self.headers, Verb.APPEND), get=self.headers.get, status=self._status)
+        self.give(
+            append=partial(node.change, self.headers, Operation.APPEND), get=self.headers.get, status=self._status
+        )
         self.give(type=self._type, contentType=self._type, send=self._send, end=self._send, redirect=self._redirect)
-        self.give(sendFile=self._send_file, render=self._render, locals=web.Standin(runtime, span))
+        self.give(sendFile=self._send_file, render=self._render, locals=web.StandIn(runtime, span))
         self.props["typed as html"] = Scalar(None, span)
 
     def finish(self, span: Span, is_html: bool = False, file: str | None = None, view: str | None = None) -> Val:
         status = web.status_of(self.props["statusCode"], 200)
-        self.endings.append(Ending(span, self.headers.changes, status, None, is_html, file, view))
+        self.endings.append(Ending(span, self.headers.writes, status, None, is_html, file, view))
         # Error pages and data are not what a visitor who is let in gets.
         return web.Reply(self.runtime, span, status, is_html)
 
@@ -165,7 +171,7 @@ class Outgoing(web.Reply):
 
     def _redirect(self, call: Call) -> Val:
         status, target = web.status_of(call.arg(0), 302), shown(string_of(call.args[-1])) if call.args else ""
-        self.endings.append(Ending(call.span, self.headers.changes, status, target, False))
+        self.endings.append(Ending(call.span, self.headers.writes, status, target, False))
         return web.Reply(self.runtime, call.span, status)
 
     def _send_file(self, call: Call) -> Val:
@@ -185,10 +191,16 @@ class Exchange:
         self.runtime, self.url, span = runtime, url, application.span
         self.request, self.response = node.incoming(runtime, url, span), Outgoing(runtime, span)
         self.headers, self.endings = self.response.headers, self.response.endings
+        environment = runtime.environment
         host = Text(HOLE if url.origin.is_placeholder else url.origin.host, span)
-        self.request.give(originalUrl=Text(node.target_of(url), span), query=node.query_of(runtime, url, span))
+        self.request.give(
+            originalUrl=Text(node.target_of(url), span), query=web.entries(runtime, environment.query, span)
+        )
+        self.request.give(
+            **dict.fromkeys(("cookies", "signedCookies"), web.entries(runtime, environment.cookies, span))
+        )
         self.request.give(app=application, res=self.response, hostname=host, xhr=Scalar(False, span))
-        self.request.give(**dict.fromkeys(("get", "header"), partial(web.request_header, url)))
+        self.request.give(**dict.fromkeys(("get", "header"), web.reading(environment.header)))
 
     def visit(self, stop: Stop) -> bool:
         """Whether the request may go on. What is set after `next()` comes too late, so the layers need not nest."""
@@ -199,11 +211,11 @@ class Exchange:
             return True
         if isinstance(handler, Closure) and len(parameters_of(handler.node)) == 4:
             return True  # it handles errors
-        passed: list[Changes] = [] if stop.certain else [headers.changes]
+        passed: list[HeaderWrites] = [] if stop.certain else [headers.writes]
 
         def go_on(call: Call) -> Val:
             if not call.args or is_nullish(call.arg(0)) or call.string(0) in ("route", "router"):
-                passed.append(headers.changes)
+                passed.append(headers.writes)
             return Scalar(None, call.span)
 
         path, sent = self.url.path[len(stop.base) :] or "/", len(self.endings)
@@ -213,7 +225,7 @@ class Exchange:
         if stop.layer.pattern is None:
             del self.endings[sent:]  # most likely the page of some other path
         if passed:
-            headers.restore(agreed(passed))
+            headers.restore(runtime.recorder.one_of(passed))
             runtime.write(self.response, "statusCode", Scalar(200, span))
         # Middleware that is seen neither to answer nor to go on has handed `next` to code that we cannot follow.
         return bool(passed) or not (stop.layer.is_route or any(each.status < 300 for each in self.endings[sent:]))

@@ -4,17 +4,22 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from embedlint.core.source import Span
 from embedlint.core.urls import Url
 from embedlint.data.frameworks import Framework
-from embedlint.hosting.common.interface import Host, Response, Role, Route, Upstream
-from embedlint.hosting.common.ledger import Ledger
+from embedlint.hosting.common.interface import Host, Response, Route
+from embedlint.hosting.frameworks.header_writes import (
+    HeaderWrites,
+    perhaps,
+)
+from embedlint.hosting.frameworks.host_builder import HandledRequest, application_host
 from embedlint.hosting.frameworks.javascript import web
-from embedlint.hosting.frameworks.javascript.changes import Changes, Ending, apply, perhaps, response_of, withhold
+from embedlint.hosting.frameworks.javascript.endings import Ending
 from embedlint.hosting.frameworks.javascript.file_routes import Pages, route_path
-from embedlint.hosting.frameworks.javascript.header_writes import STATIC_ADVICE, names_header, path_test, quoted
+from embedlint.hosting.frameworks.javascript.recorder import STATIC_ADVICE, names_header, path_test, quoted
 from embedlint.hosting.frameworks.javascript.runtime import Runtime, wrapped
 from embedlint.interp.js.choices import span_of
 from embedlint.interp.js.machine import Call, Native
@@ -41,7 +46,7 @@ class FileFramework(ABC):
         """Runs the code that may write headers, so that they are all noted. Gives the paths that it tests for."""
 
     @abstractmethod
-    def respond(self, url: Url, upstream: Upstream) -> Response: ...
+    def follow(self, url: Url) -> HandledRequest: ...
 
     @abstractmethod
     def advise(self, route: str, response: Response, policy: str) -> str: ...
@@ -81,16 +86,17 @@ class FileFramework(ABC):
         return self.runtime.call(function, arguments, endpoint.span)
 
     def host(self) -> Host:
-        probes = tuple(dict.fromkeys(self.explore()))
-        return Host(
-            self.framework.name,
-            Role.APPLICATION,
-            self.span,
-            self.package,
-            self.respond,
-            self.advise,
-            mounts=self.pages.mounts,
+        probes = list(self.explore())
+        return application_host(
+            self.project,
+            self.runtime.environment,
+            self.follow,
+            stack=self.framework.name,
+            span=self.span,
+            folder=self.package,
+            advise=self.advise,
             routes=self.pages.routes,
+            mounts=self.pages.mounts,
             written=self.runtime.written,
             probes=probes,
         )
@@ -115,7 +121,7 @@ class HookFramework(FileFramework):
         """The line that has the page built to a file, or else whether it is."""
 
     @abstractmethod
-    def own_csp(self) -> Changes: ...
+    def own_csp(self) -> HeaderWrites: ...
 
     @abstractmethod
     def arguments(self, url: Url, route: Route | None, span: Span) -> list[Val]:
@@ -131,22 +137,18 @@ class HookFramework(FileFramework):
     def explore(self) -> Iterable[str]:
         for route in (None, *filter(self.setters, self.pages.routes)):
             self._run(web.ANY_URL, route)
-        return self.runtime.notebook.probes()
+        return self.runtime.recorder.probes()
 
-    def respond(self, url: Url, upstream: Upstream) -> Response:
-        ledger = Ledger(upstream(url))
+    def follow(self, url: Url) -> HandledRequest:
         if file := self.pages.file_at(url):
-            ledger.file = file
-            return ledger.response()
+            return HandledRequest([], file=file)
         route = self.endpoint_at(url) or self.pages.route_at(url)
         ending, prerendered = self._run(url, route), self.prerendered(route)
         if prerendered:
-            withhold(ledger, ending.changes, self.skipped, prerendered if isinstance(prerendered, Span) else None)
-            return ledger.response()
-        apply(ledger, self.own_csp())
+            return ending.prerendered(self.skipped, prerendered if isinstance(prerendered, Span) else None)
         if prerendered is None:
-            ending = Ending(ending.span, perhaps(ending.changes, "it is not known whether this runs for each request"))
-        return response_of(ending, ledger)
+            ending = Ending(ending.span, perhaps(ending.writes, "it is not known whether this runs for each request"))
+        return replace(ending, writes=self.own_csp() + ending.writes).handled()
 
     def advise(self, route: str, response: Response, policy: str) -> str:
         if self.prerendered(next((each for each in self.pages.routes if each.path == route), None)):

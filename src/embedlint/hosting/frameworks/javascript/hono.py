@@ -12,11 +12,15 @@ from embedlint.core.source import Span
 from embedlint.core.urls import Url
 from embedlint.core.values import Scalar, Text, shown
 from embedlint.hosting.common.patterns import PathPattern, compile_route
-from embedlint.hosting.frameworks.javascript import node, web
+from embedlint.hosting.frameworks.header_writes import (
+    Operation,
+    perhaps,
+)
+from embedlint.hosting.frameworks.javascript import web
 from embedlint.hosting.frameworks.javascript.call_routers import Router, Stop
-from embedlint.hosting.frameworks.javascript.changes import Ending, Verb, perhaps
-from embedlint.hosting.frameworks.javascript.header_writes import quoted
+from embedlint.hosting.frameworks.javascript.endings import Ending
 from embedlint.hosting.frameworks.javascript.paths import in_project
+from embedlint.hosting.frameworks.javascript.recorder import quoted
 from embedlint.hosting.frameworks.javascript.runtime import Runtime, wrapped
 from embedlint.hosting.frameworks.javascript.servers import UNANSWERED, Framework, Static
 from embedlint.interp.js.choices import is_nullish, span_of
@@ -40,13 +44,14 @@ class Hono(Framework):
                 ("hono:Hono", "hono/tiny:Hono", "hono/quick:Hono", "@hono/zod-openapi:OpenAPIHono"), self._new
             ),
             **{f"{package}:serveStatic": self._static for package in _STATIC_PACKAGES},
+            "hono/cookie:getCookie": web.reading(self.runtime.environment.cookie, 1),
         }
 
     def handle(self, application: Router, url: Url) -> Sequence[Ending]:
         context = Context(self.runtime, url, application.span)
         context.dispatch(list(application.stops(url.path)))
-        changes = context.headers.changes
-        return [replace(each, changes=changes) for each in context.endings or [Ending(context.span, (), UNANSWERED)]]
+        writes = context.headers.writes
+        return [replace(each, writes=writes) for each in context.endings or [Ending(context.span, (), UNANSWERED)]]
 
     def middleware_for(self, name: str, route: str, policy: str) -> str:
         setting = f'c.header("Permissions-Policy", {quoted(policy)});'
@@ -113,11 +118,13 @@ class Context(web.Reply):
         self.endings: list[Ending] = []
         self._own: set[Val] = set()  # the responses made through it
         raw = web.Request(runtime, url, span)
-        request = web.Standin(runtime, span, raw=raw, url=raw.props["url"], method=raw.props["method"])
-        query = node.query_of(runtime, url, span)
-        request.give(path=Text(unquote(url.path), span), header=partial(web.request_header, url))
-        request.give(query=lambda call: runtime.get(query, string_of(call.arg(0)), span) if call.args else query)
-        self.give(req=request, res=web.Standin(runtime, span, headers=self.headers), header=self._header)
+        request = web.StandIn(runtime, span, raw=raw, url=raw.props["url"], method=raw.props["method"])
+        query = web.entries(runtime, runtime.environment.query, span)
+        request.give(path=Text(unquote(url.path), span), header=web.reading(runtime.environment.header))
+        request.give(
+            query=lambda call: runtime.get(query.force(), string_of(call.arg(0)), span) if call.args else query.force()
+        )
+        self.give(req=request, res=web.StandIn(runtime, span, headers=self.headers), header=self._header)
         self.give(**dict.fromkeys(("html", "render"), partial(self._body, True)), redirect=self._redirect)
         self.give(**dict.fromkeys(("json", "text", "body", "newResponse"), partial(self._body, False)))
         self.give(notFound=lambda call: self.answer(call.span, UNANSWERED, False))
@@ -150,7 +157,7 @@ class Context(web.Reply):
             if isinstance(result, web.Reply) and result not in self._own and result.status < 300:
                 # What `c.header` prepared is lost, unless some middleware has touched `c.res`.
                 self.headers.restore(
-                    result.headers.changes + perhaps(self.headers.changes, "the handler makes its own response")
+                    result.headers.writes + perhaps(self.headers.writes, "the handler makes its own response")
                 )
                 self.endings.append(result.ending())
         return Scalar(None, span)
@@ -158,12 +165,12 @@ class Context(web.Reply):
     def _header(self, call: Call) -> Val:
         appends = call.args[2:] and truth(self.runtime.get(call.arg(2), "append", call.span))
         return self.headers.change(
-            Verb.REMOVE if is_nullish(call.arg(1)) else Verb.APPEND if appends else Verb.SET, call
+            Operation.REMOVE if is_nullish(call.arg(1)) else Operation.APPEND if appends else Operation.SET, call
         )
 
     def _body(self, is_html: bool, call: Call) -> Val:
         given = web.reply_from(self.runtime, call.arg(1), call.span)
-        self.headers.add(given.headers.changes)
+        self.headers.add(given.headers.writes)
         self.headers.fill(call.arg(2), call.span)
         return self.answer(call.span, given.status, is_html)
 

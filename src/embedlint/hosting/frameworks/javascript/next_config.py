@@ -12,12 +12,16 @@ from embedlint.core.urls import Url
 from embedlint.core.values import HOLE
 from embedlint.hosting.common.conditions import Condition, all_hold
 from embedlint.hosting.common.patterns import compile_route
-from embedlint.hosting.frameworks.javascript.changes import CONDITIONAL, Changes, perhaps
+from embedlint.hosting.frameworks.header_writes import (
+    HeaderWrites,
+    perhaps,
+)
 from embedlint.hosting.frameworks.javascript.configs import Config
 from embedlint.hosting.frameworks.javascript.file_routes import without_base
 from embedlint.hosting.frameworks.javascript.runtime import Runtime
 from embedlint.hosting.frameworks.javascript.web import status_of
-from embedlint.interp.js.choices import is_nullish, present, span_of
+from embedlint.interp.environment import Environment
+from embedlint.interp.js.choices import is_nullish, is_opaque, present, span_of
 from embedlint.interp.js.coercion import known, string_of, truth
 from embedlint.interp.js.objects import Obj, Val, is_certain
 from embedlint.interp.regex import PatternError
@@ -30,29 +34,29 @@ class Rule:
     sensitive: bool = False
     conditions: tuple[Condition, ...] = ()
     certain: bool = True  # false when the config may not have it
-    changes: Changes = ()
+    writes: HeaderWrites = ()
     destination: str = ""
     status: int = 307
 
-    def matches(self, url: Url) -> bool | None:
+    def matches(self, url: Url, environment: Environment | None = None) -> bool | None:
         """Raises `PatternError`."""
         if HOLE in self.source:
             start = re.split(rf"/?[:({{\\{HOLE}]", self.source)[0]
             return None if url.path.lower().startswith(start.lower()) else False
         if compile_route(self.source, sensitive=self.sensitive).match(url.path) is None:
             return False
-        holds = all_hold(self.conditions, url)
+        holds = all_hold(self.conditions, url, environment)
         return None if holds and not self.certain else holds
 
-    def changes_for(self, url: Url) -> Changes:
+    def writes_for(self, url: Url, environment: Environment) -> HeaderWrites:
         try:
-            matches = self.matches(url)
+            matches = self.matches(url, environment)
         except PatternError as error:
-            return perhaps(self.changes, str(error))
+            return perhaps(self.writes, str(error))
         if matches is None:
-            reason = "this rule depends on the request's host, headers or cookies" if self.conditions else CONDITIONAL
-            return perhaps(self.changes, reason)
-        return self.changes if matches else ()
+            reason = "this rule depends on the request's host, headers or cookies" if self.conditions else ""
+            return perhaps(self.writes, reason)
+        return self.writes if matches else ()
 
     def surely_matches(self, url: Url) -> bool:
         try:
@@ -68,7 +72,7 @@ class NextConfig(Config):
         self.locales = self.strings("i18n", "locales")
         self.sensitive = bool(self.flag("experimental", "caseSensitiveRoutes"))
         self.trailing_slash = self.flag("trailingSlash")
-        self.headers = [rule for rule in self._rules(self._result("headers")) if rule.changes]
+        self.headers = [rule for rule in self._rules(self._result("headers")) if rule.writes]
         self.redirects = list(self._rules(self._result("redirects")))
         rewrites = self._result("rewrites")
         phases = ("beforeFiles", "afterFiles", "fallback")
@@ -121,17 +125,20 @@ class NextConfig(Config):
             yield replace(
                 rule,
                 certain=is_certain(item),
-                changes=self._changes(self.at(entry, "headers")),
+                writes=self._writes(self.at(entry, "headers")),
                 destination=string_of(self.at(entry, "destination")),
                 status=status,
             )
 
-    def _changes(self, headers: Val) -> Changes:
-        changes: Changes = ()
+    def _writes(self, headers: Val) -> HeaderWrites:
+        writes: HeaderWrites = ()
         for item in self.items(headers):
             entry = present(item)
             if truth(entry) is not False:
-                span = span_of(entry, self.span)
-                own = self.runtime.notebook.changes(self.at(entry, "key"), self.at(entry, "value"), span)
-                changes += own if is_certain(item) else perhaps(own)
-        return changes + self.foreign(headers)
+                span, name = span_of(entry, self.span), self.at(entry, "key")
+                if is_opaque(entry):
+                    own = self.runtime.recorder.unseen(span, "not all of these headers can be evaluated")
+                else:
+                    own = self.runtime.recorder.writes(name, self.at(entry, "value"), span)
+                writes += own if is_certain(item) else perhaps(own)
+        return writes + self.foreign(headers)

@@ -8,8 +8,11 @@ from functools import partial
 
 from embedlint.core.urls import Url
 from embedlint.core.values import Text, Unknown
+from embedlint.hosting.frameworks.header_writes import (
+    perhaps,
+)
 from embedlint.hosting.frameworks.javascript import web
-from embedlint.hosting.frameworks.javascript.changes import Ending, perhaps
+from embedlint.hosting.frameworks.javascript.endings import Ending
 from embedlint.hosting.frameworks.javascript.file_routes import without_base
 from embedlint.hosting.frameworks.javascript.next_config import NextConfig, Rule
 from embedlint.hosting.frameworks.javascript.runtime import Runtime, wrapped
@@ -51,22 +54,22 @@ class Middleware:
         self.faults = runtime.faults(path)
         before = len(runtime.written)
         # Most middleware sets no policy on any path, and then need not run for each route.
-        self.matters = bool(self.faults or self._run(web.ANY_URL).changes or runtime.written[before:])
+        self.matters = bool(self.faults or self._run(web.ANY_URL).writes or runtime.written[before:])
 
     def ending(self, url: Url, localised: Url) -> Ending | None:
         """`None` when it does not run."""
         try:
-            verdicts = [matcher.matches(localised) for matcher in self.matchers] or [True]
+            verdicts = [matcher.matches(localised, self.runtime.environment) for matcher in self.matchers] or [True]
         except PatternError:
             verdicts = [None]
         if not self.matters or not any(verdict is not False for verdict in verdicts):
             return None
         ending = self._run(url)
-        changes = ending.changes + self.faults
+        writes = ending.writes + self.faults
         if True in verdicts:
-            return replace(ending, changes=changes)
+            return replace(ending, writes=writes)
         return Ending(
-            ending.span, perhaps(changes, "it is not known whether the middleware's matcher takes this request")
+            ending.span, perhaps(writes, "it is not known whether the middleware's matcher takes this request")
         )
 
     def _matcher(self, item: Val) -> Rule:
@@ -83,6 +86,7 @@ class Middleware:
                 path = path[len(locale) + 1 :] or "/"
             request = web.Request(runtime, url, span)
             request.give(nextUrl=web.url_value(runtime, replace(url, path=path), span))
+            request.give(cookies=web.lookup(runtime, runtime.environment.cookie, span))
             arguments: list[Val] = [request, Unknown(span)]
             function = self.function
             if isinstance(function, External) and function.package.startswith("@clerk/"):

@@ -11,25 +11,24 @@ from embedlint.core.headers import PERMISSIONS_POLICY
 from embedlint.core.urls import Url
 from embedlint.core.values import HOLE, shown
 from embedlint.data.frameworks import NEXT
-from embedlint.hosting.common.interface import Host, Response, Route, Upstream
-from embedlint.hosting.common.ledger import Ledger
+from embedlint.hosting.common.interface import Effect, Host, Response, Route, Step
 from embedlint.hosting.common.patterns import compile_route, escaped_route
-from embedlint.hosting.frameworks.javascript import node, web
-from embedlint.hosting.frameworks.javascript.changes import (
-    Changes,
-    Ending,
-    apply,
-    doubts,
-    lines_of,
-    response_of,
-    withhold,
+from embedlint.hosting.frameworks.header_writes import (
+    HeaderWrite,
+    HeaderWrites,
+    Operation,
+    possible_writes,
 )
+from embedlint.hosting.frameworks.host_builder import HandledRequest
+from embedlint.hosting.frameworks.javascript import node, web
+from embedlint.hosting.frameworks.javascript.endings import Ending
 from embedlint.hosting.frameworks.javascript.file_frameworks import FileFramework
 from embedlint.hosting.frameworks.javascript.file_routes import Pages, page_segments, paths_below, without_base
-from embedlint.hosting.frameworks.javascript.header_writes import STATIC_ADVICE, path_test, quoted
 from embedlint.hosting.frameworks.javascript.next_config import NextConfig
 from embedlint.hosting.frameworks.javascript.next_middleware import Middleware, middleware_file, next_responses
+from embedlint.hosting.frameworks.javascript.recorder import STATIC_ADVICE, path_test, quoted
 from embedlint.hosting.frameworks.javascript.runtime import wrapped
+from embedlint.hosting.frameworks.resolver import current_lines
 from embedlint.interp.js.choices import is_nullish, span_of
 from embedlint.interp.js.objects import ABSENT
 from embedlint.interp.regex import PatternError
@@ -75,55 +74,45 @@ class NextJs(FileFramework):
 
     def explore(self) -> list[str]:
         for route in self.pages.routes:
-            self._page_changes(route, web.ANY_URL)
+            self._page_writes(route, web.ANY_URL)
         middleware = self.middleware if self.middleware and self.middleware.matters else None
         probes = (
-            [self.config.base + path for path in self.runtime.notebook.probes(middleware.path)] if middleware else []
+            [self.config.base + path for path in self.runtime.recorder.probes(middleware.path)] if middleware else []
         )
         for rule in (*self.config.headers, *(middleware.matchers if middleware else ())):
             with suppress(PatternError):  # every response carries the doubt
                 probes += [] if HOLE in rule.source else [compile_route(rule.source).sample]
         return probes
 
-    def respond(self, url: Url, upstream: Upstream) -> Response:
-        config, ledger = self.config, Ledger(upstream(url))
+    def follow(self, url: Url) -> HandledRequest:
+        config, environment = self.config, self.runtime.environment
         localised = replace(url, path=config.localised(url.path))
         if not self.is_exported and (redirect := self._redirect(url, localised)):
-            return response_of(redirect, Ledger())
-        route, ledger.file = self.pages.route_at(url), self.pages.file_at(url)
-        changes: Changes = self._handler_changes(url)  # everything else overrides a route handler
+            return redirect.handled()
+        writes = self._handler_writes(url)  # everything else overrides a route handler
+        steps = []
         for rule in config.headers:
-            if own := rule.changes_for(localised):
-                ledger.route(rule.span, "matches")
-                changes += own
-        changes += config.faults
-        ending = self.middleware and self.middleware.ending(url, localised)
+            if own := rule.writes_for(localised, environment):
+                steps.append(Step(Effect.ROUTED, rule.span, "matches"))
+                writes += own
+        ending = (self.middleware and self.middleware.ending(url, localised)) or Ending(self.span)
+        writes += config.faults + _replacing(ending.writes)
+        ending = replace(ending, writes=writes, file=self.pages.file_at(url))
         if self.is_exported:
-            why = "a static export has no server to send it"
-            withhold(
-                ledger, changes + (ending.changes if ending else ()), why, span_of(config.get("output"), self.span)
-            )
-            return ledger.response()
-        apply(ledger, changes, "replaced by a later rule")
-        if ending:
-            # Middleware starts from an empty response, whose headers then replace the config's.
-            kept = tuple(change for change in ending.changes if lines_of(ending.changes, change.key) != ())
-            for change in {change.key: change for change in kept if change.header}.values():
-                ledger.remove(change.key, change.span, "replaced by the middleware")
-            response_of(replace(ending, changes=kept), ledger)
-        if route:
-            apply(ledger, self._page_changes(route, url))
-        elif proxy := next(
-            (rule for rule in config.proxies if not ledger.file and rule.surely_matches(localised)), None
-        ):
-            apply(ledger, doubts(proxy.span, f"the request is passed on to {shown(proxy.destination)}"))
-        return ledger.response()
+            by = span_of(config.get("output"), self.span)
+            return ending.prerendered("a static export has no server to send it", by)
+        proxies = (rule for rule in config.proxies if rule.surely_matches(localised))
+        if route := self.pages.route_at(url):
+            ending = ending.then(self._page_writes(route, url))
+        elif not ending.file and (proxy := next(proxies, None)):
+            ending = ending.then(possible_writes(proxy.span, f"the request is passed on to {shown(proxy.destination)}"))
+        return ending.handled(steps)
 
     def advise(self, route: str, response: Response, policy: str) -> str:
         if self.is_exported:
             return STATIC_ADVICE.format(policy=policy)
         route = (without_base(route, self.config.base) or route).rstrip("/") or "/"
-        from_config = {change.header for rule in self.config.headers for change in rule.changes}
+        from_config = {write.header for rule in self.config.headers for write in rule.writes}
         if self.middleware and not from_config.issuperset(response.headers.get(PERMISSIONS_POLICY) or ()):
             return (
                 f"add this to {self.middleware.path}, after the line that sets the header:\n"
@@ -148,7 +137,7 @@ class NextJs(FileFramework):
         rule = next((rule for rule in config.redirects if rule.surely_matches(localised)), None)
         return Ending(rule.span, status=rule.status, location=shown(rule.destination)) if rule else None
 
-    def _page_changes(self, route: Route, url: Url) -> Changes:
+    def _page_writes(self, route: Route, url: Url) -> HeaderWrites:
         """What `getServerSideProps` sets."""
         runtime, span = self.runtime, route.span
         if not self.setting_headers(route.files[-1:], b"getServerSideProps"):
@@ -157,19 +146,19 @@ class NextJs(FileFramework):
 
         def handle() -> list[Ending]:
             response = node.outgoing(runtime, span)
-            context = web.Standin(runtime, span, req=node.incoming(runtime, url, span), res=response)
+            context = web.StandIn(runtime, span, req=node.incoming(runtime, url, span), res=response)
             runtime.call(function, [context], span)
             return [response.ending()]
 
-        return runtime.request(span, handle).changes
+        return runtime.request(span, handle).writes
 
-    def _handler_changes(self, url: Url) -> Changes:
+    def _handler_writes(self, url: Url) -> HeaderWrites:
         runtime, span = self.runtime, self.span
 
         def handle() -> list[Ending]:
             return runtime.endings(self.endpoint_reply(url, "GET", [web.Request(runtime, url, span)]) or ABSENT, span)
 
-        return runtime.request(span, handle).changes if self.endpoint_at(url) else ()
+        return runtime.request(span, handle).writes if self.endpoint_at(url) else ()
 
     def _handlers(self) -> Iterator[Route]:
         app = self.folder("app", "src/app") or ""
@@ -200,3 +189,10 @@ class NextJs(FileFramework):
                 segments = page_segments(path.removesuffix(extension), pages)
                 if segments[:1] not in (["api"], ["_app"], ["_document"], ["_error"]):
                     yield self.route(segments, *shells, path)
+
+
+def _replacing(writes: HeaderWrites) -> HeaderWrites:
+    """Middleware starts from an empty response, and the headers that it ends up with replace the config's."""
+    lines = {key: current_lines(writes, key) for key in dict.fromkeys(write.key for write in writes)}
+    removals = [HeaderWrite(Operation.REMOVE, key, own[0].span) for key, own in lines.items() if own]
+    return (*removals, *(write for write in writes if lines[write.key] != ()))

@@ -9,8 +9,12 @@ from functools import partial
 from embedlint.core.source import Span
 from embedlint.core.urls import Url
 from embedlint.core.values import Scalar, Text
+from embedlint.hosting.frameworks.header_writes import (
+    HeaderWrites,
+    Operation,
+)
 from embedlint.hosting.frameworks.javascript import node, web
-from embedlint.hosting.frameworks.javascript.changes import Changes, Ending, Verb
+from embedlint.hosting.frameworks.javascript.endings import Ending
 from embedlint.hosting.frameworks.javascript.file_routes import paths_below
 from embedlint.hosting.frameworks.javascript.runtime import Runtime, wrapped
 from embedlint.interp.js.choices import span_of
@@ -19,7 +23,7 @@ from embedlint.interp.js.machine import Call
 from embedlint.interp.js.objects import Closure, Val
 from embedlint.parsers.javascript import SUFFIXES
 
-_VERBS = {"set": Verb.SET, "append": Verb.APPEND, "remove": Verb.REMOVE}
+_OPERATIONS = {"set": Operation.SET, "append": Operation.APPEND, "remove": Operation.REMOVE}
 
 
 def matching(patterns: Iterable[str], path: str) -> list[str]:
@@ -51,10 +55,10 @@ class Server:
         self.hooks: dict[str | None, list[Val]] = {}
         for path in self._scripts("plugins"):
             if runtime.project.mentions(path, b"render:response", b"beforeResponse", b"request"):
-                application = web.Standin(runtime, span, hooks=web.Standin(runtime, span, hook=self._hook))
+                application = web.StandIn(runtime, span, hooks=web.StandIn(runtime, span, hook=self._hook))
                 runtime.run(self._default(path), [application], span)
 
-    def run(self, url: Url, from_rules: Changes, at_render: Changes) -> Changes:
+    def run(self, url: Url, from_rules: HeaderWrites, at_render: HeaderWrites) -> HeaderWrites:
         """`at_render` is what modules set once the page is rendered."""
         runtime, span = self.runtime, self.span
         if not (self.middleware or self.hooks):
@@ -63,20 +67,20 @@ class Server:
         def handle() -> list[Ending]:
             response, request = node.outgoing(runtime, span), node.incoming(runtime, url, span)
             self._url, self._headers = url, response.headers
-            event = web.Standin(runtime, span, path=Text(node.target_of(url), span), method=Text("GET", span))
-            event.give(node=web.Standin(runtime, span, req=request, res=response), req=request, res=response)
+            event = web.StandIn(runtime, span, path=Text(node.target_of(url), span), method=Text("GET", span))
+            event.give(node=web.StandIn(runtime, span, req=request, res=response), req=request, res=response)
             self._call(self.hooks.get("request", ()), event)
             response.headers.add(from_rules)
             self._call(self.middleware, event)
             response.headers.add(at_render)
-            rendered = web.Standin(runtime, span, headers=runtime.object(span))
-            self._call(self.hooks.get("render:response", ()), rendered, web.Standin(runtime, span, event=event))
+            rendered = web.StandIn(runtime, span, headers=runtime.object(span))
+            self._call(self.hooks.get("render:response", ()), rendered, web.StandIn(runtime, span, event=event))
             response.headers.fill(rendered.props["headers"], span)
             self._call(self.hooks.get("beforeResponse", ()), event, rendered)
             return [response.ending()]
 
-        changes = runtime.request(span, handle).changes
-        return changes + tuple(fault for path in self.files for fault in runtime.faults(path))
+        writes = runtime.request(span, handle).writes
+        return writes + tuple(fault for path in self.files for fault in runtime.faults(path))
 
     def _call(self, functions: Iterable[Val], *arguments: Val) -> None:
         for function in functions:
@@ -89,23 +93,24 @@ class Server:
     def _h3(self) -> dict[str, web.Function]:
         runtime = self.runtime
 
-        def change(verb: Verb, call: Call) -> Val:
-            if len(call.args) == 2 and verb is not Verb.REMOVE:
-                self._headers.fill(call.arg(1), call.span, verb)
+        def change(operation: Operation, call: Call) -> Val:
+            if len(call.args) == 2 and operation is not Operation.REMOVE:
+                self._headers.fill(call.arg(1), call.span, operation)
             else:
-                self._headers.add(runtime.notebook.changes(call.arg(1), call.arg(2), call.span, verb))
+                self._headers.add(runtime.recorder.writes(call.arg(1), call.arg(2), call.span, operation))
             return Scalar(None, call.span)
 
         return {
             **{
-                f"{word}{kind}Header{plural}": partial(change, verb)
-                for word, verb in _VERBS.items()
+                f"{word}{kind}Header{plural}": partial(change, operation)
+                for word, operation in _OPERATIONS.items()
                 for kind in ("", "Response")
                 for plural in ("", "s")
             },
-            **dict.fromkeys(("getHeader", "getRequestHeader"), lambda call: web.request_header(self._url, call, 1)),
+            **dict.fromkeys(("getHeader", "getRequestHeader"), web.reading(runtime.environment.header, 1)),
+            "getCookie": web.reading(runtime.environment.cookie, 1),
             "getRequestURL": lambda call: web.url_value(runtime, self._url, call.span),
-            "getQuery": lambda call: node.query_of(runtime, self._url, call.span),
+            "getQuery": lambda call: web.entries(runtime, runtime.environment.query, call.span).force(),
             "sendRedirect": lambda call: web.Reply(runtime, call.span, 302),
         }
 

@@ -3,32 +3,31 @@
 from __future__ import annotations
 
 from functools import partial
-from urllib.parse import parse_qsl
 
 from embedlint.core.source import Span
 from embedlint.core.urls import Url
-from embedlint.core.values import HOLE, Scalar, Text, Unknown
-from embedlint.hosting.common.conditions import NAVIGATION
-from embedlint.hosting.frameworks.javascript.changes import Verb
+from embedlint.core.values import Scalar, Text
+from embedlint.hosting.frameworks.header_writes import (
+    Operation,
+)
 from embedlint.hosting.frameworks.javascript.runtime import Runtime
-from embedlint.hosting.frameworks.javascript.web import HeaderList, Reply, Request, Standin, status_of
+from embedlint.hosting.frameworks.javascript.web import HeaderList, Reply, Request, StandIn, request_value, status_of
+from embedlint.interp.environment import NAVIGATION_HEADERS
 from embedlint.interp.js.machine import Call
-from embedlint.interp.js.objects import Obj, Val
+from embedlint.interp.js.objects import Lazy, Obj, Val
 
 
 def target_of(url: Url) -> str:
     return url.path + (f"?{url.query}" if url.query and url.known else "")
 
 
-def query_of(runtime: Runtime, url: Url, span: Span) -> Val:
-    pairs = parse_qsl(url.query, keep_blank_values=True)
-    return Unknown(span) if HOLE in url.query else runtime.object(span, {key: Text(text, span) for key, text in pairs})
-
-
 def incoming(runtime: Runtime, url: Url, span: Span) -> Request:
     request = Request(runtime, url, span)
-    headers = {name: Scalar(None, span) if value is None else Text(value, span) for name, value in NAVIGATION.items()}
-    request.give(url=Text(target_of(url), span), headers=Standin(runtime, span, **headers))
+    headers: dict[str, Val] = {
+        name: Scalar(None, span) if value is None else Text(value, span) for name, value in NAVIGATION_HEADERS.items()
+    }
+    headers["cookie"] = Lazy(span, lambda: request_value(runtime.environment.header("cookie"), span))
+    request.give(url=Text(target_of(url), span), headers=StandIn(runtime, span, **headers))
     return request
 
 
@@ -49,10 +48,10 @@ def equip(response: Reply) -> Reply:
     response.give(
         statusCode=Scalar(200, span),
         headersSent=Scalar(False, span),
-        setHeader=partial(change, headers, Verb.SET),
-        setHeaders=partial(change, headers, Verb.SET),
-        appendHeader=partial(change, headers, Verb.APPEND),
-        removeHeader=partial(headers.change, Verb.REMOVE),
+        setHeader=partial(change, headers, Operation.SET),
+        setHeaders=partial(change, headers, Operation.SET),
+        appendHeader=partial(change, headers, Operation.APPEND),
+        removeHeader=partial(headers.change, Operation.REMOVE),
         getHeader=headers.get,
         hasHeader=headers.has,
         writeHead=write_head,
@@ -60,10 +59,10 @@ def equip(response: Reply) -> Reply:
     return response
 
 
-def change(headers: HeaderList, verb: Verb, call: Call) -> Val:
+def change(headers: HeaderList, operation: Operation, call: Call) -> Val:
     """A method that takes a name and a value, or an object of them, and can be chained."""
     if len(call.args) == 1 or isinstance(call.arg(0), Obj):
-        headers.fill(call.arg(0), call.span, verb)
+        headers.fill(call.arg(0), call.span, operation)
     else:
-        headers.change(verb, call)
+        headers.change(operation, call)
     return call.this

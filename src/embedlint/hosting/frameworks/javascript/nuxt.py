@@ -9,16 +9,22 @@ from embedlint.core.headers import PERMISSIONS_POLICY
 from embedlint.core.urls import Url
 from embedlint.core.values import Text, shown
 from embedlint.data.frameworks import NUXT
-from embedlint.hosting.common.interface import Host, Response, Route, Upstream
-from embedlint.hosting.common.ledger import Ledger
+from embedlint.hosting.common.interface import Host, Response, Route
 from embedlint.hosting.common.patterns import SAMPLE_SEGMENT
+from embedlint.hosting.frameworks.header_writes import (
+    HeaderWrites,
+    perhaps,
+    possible_writes,
+    unknown_writes,
+)
+from embedlint.hosting.frameworks.host_builder import HandledRequest
 from embedlint.hosting.frameworks.javascript import nitro, web
-from embedlint.hosting.frameworks.javascript.changes import Changes, Ending, doubts, perhaps, response_of, withhold
 from embedlint.hosting.frameworks.javascript.configs import Config
+from embedlint.hosting.frameworks.javascript.endings import Ending
 from embedlint.hosting.frameworks.javascript.file_frameworks import FileFramework
 from embedlint.hosting.frameworks.javascript.file_routes import Pages, page_segments, paths_below, without_base
-from embedlint.hosting.frameworks.javascript.header_writes import STATIC_ADVICE, names_header, path_test, quoted
-from embedlint.hosting.frameworks.javascript.nuxt_security import security_changes
+from embedlint.hosting.frameworks.javascript.nuxt_security import security_writes
+from embedlint.hosting.frameworks.javascript.recorder import STATIC_ADVICE, names_header, path_test, quoted
 from embedlint.interp.js.choices import is_nullish, present, span_of
 from embedlint.interp.js.coercion import string_of, truth
 from embedlint.interp.js.members import entries_of, is_complete
@@ -49,12 +55,12 @@ class Nuxt(FileFramework):
         runtime = self.runtime
         self.config = config = Config(runtime, path, self.span)
         self.base = (config.string("app", "baseURL") or "").rstrip("/")
-        self.rules: dict[str, list[tuple[Val, Changes]]] = {}
-        self.unknown_rules: Changes = ()
+        self.rules: dict[str, list[tuple[Val, HeaderWrites]]] = {}
+        self.unknown_rules: HeaderWrites = ()
         for names in _RULES:
             self._read_rules(config.get(*names))
         if not is_nullish(config.get("extends")) or join(package, "layers") in project.folders:
-            self.unknown_rules += runtime.notebook.unseen(self.span, "the route rules of layers are not read")
+            self.unknown_rules += runtime.recorder.unseen(self.span, "the route rules of layers are not read")
         modules = (item.items if isinstance(item, Arr) else [item] for item in config.items(config.get("modules")))
         # The module's name, and the options that may stand beside it.
         self.security = next((one for one in modules if one and string_of(one[0]) == "nuxt-security"), None)
@@ -74,34 +80,31 @@ class Nuxt(FileFramework):
         probes = [self.base + re.sub(r"\*+(:\w+)?|:\w+", SAMPLE_SEGMENT, pattern) for pattern in self.rules]
         for path in ("/", *probes) if self.security else ():
             self._security(path)
-        return [*probes, *self.runtime.notebook.probes()]
+        return [*probes, *self.runtime.recorder.probes()]
 
-    def respond(self, url: Url, upstream: Upstream) -> Response:
-        config, ledger, path = self.config, Ledger(upstream(url)), without_base(url.path, self.base) or url.path
+    def follow(self, url: Url) -> HandledRequest:
+        config, path = self.config, without_base(url.path, self.base) or url.path
         rules = [entry for pattern in nitro.matching(self.rules, path) for entry in self.rules[pattern]]
-        changes = self.unknown_rules + tuple(change for _, own in rules for change in own) + config.faults
+        writes = self.unknown_rules + tuple(write for _, own in rules for write in own) + config.faults
         for rule, _ in reversed(rules):
             if isinstance(target := config.at(rule, "redirect"), (Text, Obj)):
                 to = config.at(target, "to") if isinstance(target, Obj) else target
                 status = web.status_of(config.at(target, "statusCode"), 307)
-                return response_of(Ending(target.span, changes, status, shown(string_of(to))), ledger)
+                return Ending(target.span, writes, status, shown(string_of(to))).handled()
             if isinstance(target := config.at(rule, "proxy"), (Text, Obj)):
-                return response_of(Ending(target.span, doubts(target.span, "the request is passed on")), ledger)
-        ledger.file = self.pages.file_at(url)
-        if not ledger.file:  # public files are sent before middleware runs
-            rendered = self.server.run(url, changes, self._security(path)) + self._page_doubts(url)
+                return Ending(target.span, unknown_writes(target.span, "the request is passed on")).handled()
+        file = self.pages.file_at(url)
+        if not file:  # public files are sent before middleware runs
+            rendered = self.server.run(url, writes, self._security(path)) + self._page_doubts(url)
             is_built = self.is_generated or any(truth(config.at(rule, "prerender")) for rule, _ in rules[-1:])
-            later = tuple(change for change in rendered if change not in changes)
-            changes = (
-                changes + perhaps(later, "this page is prerendered, so this may not run") if is_built else rendered
-            )
+            later = tuple(write for write in rendered if write not in writes)
+            writes = writes + perhaps(later, "this page is prerendered, so this may not run") if is_built else rendered
         if self.is_static:
             by = span_of(config.get("nitro", "preset"), self.span)
-            withhold(ledger, changes, "a static build has no server to send it", by)
-            return ledger.response()
+            return Ending(self.span, writes, file=file).prerendered("a static build has no server to send it", by)
         if self.is_generated:
-            changes = perhaps(changes, "after `nuxt generate`, only some platforms send the headers of route rules")
-        return response_of(Ending(self.span, changes), ledger)
+            writes = perhaps(writes, "after `nuxt generate`, only some platforms send the headers of route rules")
+        return Ending(self.span, writes, file=file).handled()
 
     def advise(self, route: str, response: Response, policy: str) -> str:
         if self.is_static:
@@ -126,28 +129,30 @@ class Nuxt(FileFramework):
         if is_nullish(rules):
             return
         if not (isinstance(rules, Obj) and is_complete(rules)):
-            self.unknown_rules += self.runtime.notebook.unseen(
+            self.unknown_rules += self.runtime.recorder.unseen(
                 span_of(rules, self.span), "not all route rules can be evaluated"
             )
         for option in options_of(rules):
             for pattern, rule in entries_of(option) if isinstance(option, Obj) else ():
-                changes = self.runtime.notebook.table(self.config.at(present(rule), "headers"), self.span)
+                writes = self.runtime.recorder.table(self.config.at(present(rule), "headers"), self.span)
                 is_sure = is_certain(rule) and option is rules
-                self.rules.setdefault(pattern, []).append((rule, changes if is_sure else perhaps(changes)))
+                self.rules.setdefault(pattern, []).append((rule, writes if is_sure else perhaps(writes)))
 
-    def _security(self, path: str) -> Changes:
+    def _security(self, path: str) -> HeaderWrites:
         rules = [(pattern, rule) for pattern in nitro.matching(self.rules, path) for rule, _ in self.rules[pattern]]
         if not self.security:
             return ()
         name, *inline = self.security
-        return security_changes(self.config, [self.config.get("security"), *inline], rules, span_of(name, self.span))
+        return security_writes(self.config, [self.config.get("security"), *inline], rules, span_of(name, self.span))
 
-    def _page_doubts(self, url: Url) -> Changes:
+    def _page_doubts(self, url: Url) -> HeaderWrites:
         route = self.pages.route_at(url)
         files = self.setting_headers(route.files if route else (), b"ResponseHeader", b"RouteRules", b"setHeader")
         reason = "headers that a page or layout sets are not evaluated"
         project = self.project
-        return tuple(d for f in files for d in doubts(project.read(f).span(0, 0), reason, names_header(project, f)))
+        return tuple(
+            d for f in files for d in possible_writes(project.read(f).span(0, 0), reason, names_header(project, f))
+        )
 
     def _routes(self) -> Iterator[Route]:
         project, root = self.project, join(self.source, "pages")

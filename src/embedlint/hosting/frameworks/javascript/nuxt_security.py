@@ -7,7 +7,12 @@ from collections.abc import Mapping, Sequence
 from embedlint.core.records import value_record
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.frameworks.javascript.changes import Change, Changes, Verb, doubts
+from embedlint.hosting.frameworks.header_writes import (
+    HeaderWrite,
+    HeaderWrites,
+    Operation,
+    unknown_writes,
+)
 from embedlint.hosting.frameworks.javascript.configs import Config
 from embedlint.interp.js.choices import is_nullish, span_of
 from embedlint.interp.js.coercion import string_of, truth
@@ -50,17 +55,19 @@ _OPTIONS = (
 )
 
 
-def security_changes(config: Config, options: Sequence[Val], rules: Sequence[tuple[str, Val]], span: Span) -> Changes:
+def security_writes(
+    config: Config, options: Sequence[Val], rules: Sequence[tuple[str, Val]], span: Span
+) -> HeaderWrites:
     """`options` are the module's own. `rules` are the route rules that match, the most specific last."""
     settings = [*options, *(config.at(rule, "security") for _, rule in rules)]
     enabled = [value for setting in settings if not is_nullish(value := config.at(setting, "enabled"))]
     if enabled and config.is_off(enabled[-1]):
         return ()
     if any(truth(config.at(given, "strict")) is not False for given in options):
-        return doubts(
+        return unknown_writes(
             span, "the strict defaults of nuxt-security are not modelled", [o.header.lower() for o in _OPTIONS]
         )
-    changes: Changes = ()
+    writes: HeaderWrites = ()
     for option in _OPTIONS:
         if option.name == "contentSecurityPolicy" and any(truth(config.at(it, _REPORT_ONLY)) for it in settings):
             continue
@@ -69,8 +76,8 @@ def security_changes(config: Config, options: Sequence[Val], rules: Sequence[tup
             # The plain headers of `/**` rank below even the defaults.
             layers.insert(0 if pattern == "/**" else len(layers), _plain(config.at(rule, "headers"), option))
             layers.append(_setting(config, config.at(rule, "security"), option))
-        changes += _merged(config, [layer for layer in layers if not is_nullish(layer)], option, span)
-    return changes
+        writes += _merged(config, [layer for layer in layers if not is_nullish(layer)], option, span)
+    return writes
 
 
 def _setting(config: Config, security: Val, option: _Option) -> Val:
@@ -83,25 +90,25 @@ def _plain(headers: Val, option: _Option) -> Val:
     return next((value for name, value in entries if name.lower() == option.header.lower()), ABSENT)
 
 
-def _merged(config: Config, layers: Sequence[Val], option: _Option, span: Span) -> Changes:
+def _merged(config: Config, layers: Sequence[Val], option: _Option, span: Span) -> HeaderWrites:
     directives: dict[str, str | None] = {}
     for layer in layers:
         span = span_of(layer, span)
         if config.is_off(layer) or string_of(layer) == "":
             directives = {}
         elif (own := _directives(layer, option)) is None:
-            return doubts(span, "this setting cannot be evaluated", [option.header.lower()])
+            return unknown_writes(span, "this setting cannot be evaluated", [option.header.lower()])
         else:
             directives |= own
     if not directives:
         return (
             ()
             if config.is_off(config.get("security", "headers"))
-            else (Change(Verb.REMOVE, option.header.lower(), span),)
+            else (HeaderWrite(Operation.REMOVE, option.header.lower(), span),)
         )
     parts = (f"{name}{option.after_name}{value}".strip() for name, value in directives.items() if value is not None)
     value = f"{option.between} ".join(parts).replace("{{nonce}}", HOLE) + (";" if option.between == ";" else "")
-    return config.runtime.notebook.line(option.header, value, span)
+    return config.runtime.recorder.line(option.header, value, span)
 
 
 def _directives(layer: Val, option: _Option) -> Mapping[str, str | None] | None:

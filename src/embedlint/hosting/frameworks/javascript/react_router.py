@@ -10,14 +10,14 @@ from embedlint.core.source import Span
 from embedlint.core.urls import Url
 from embedlint.core.values import Scalar, Unknown
 from embedlint.data.frameworks import REACT_ROUTER, REMIX
-from embedlint.hosting.common.interface import Host, Response, Route, Upstream
-from embedlint.hosting.common.ledger import Ledger
+from embedlint.hosting.common.interface import Host, Response, Route
+from embedlint.hosting.frameworks.host_builder import HandledRequest
 from embedlint.hosting.frameworks.javascript import web
-from embedlint.hosting.frameworks.javascript.changes import Ending, page_ending, response_of, withhold
 from embedlint.hosting.frameworks.javascript.configs import Config
+from embedlint.hosting.frameworks.javascript.endings import Ending, page_ending
 from embedlint.hosting.frameworks.javascript.file_frameworks import FileFramework
 from embedlint.hosting.frameworks.javascript.file_routes import Pages, paths_below
-from embedlint.hosting.frameworks.javascript.header_writes import STATIC_ADVICE, names_header, path_test, quoted
+from embedlint.hosting.frameworks.javascript.recorder import STATIC_ADVICE, names_header, path_test, quoted
 from embedlint.hosting.frameworks.javascript.runtime import wrapped
 from embedlint.interp.js.choices import either, is_nullish, span_of
 from embedlint.interp.js.coercion import known
@@ -57,23 +57,20 @@ class ReactRouter(FileFramework):
         self.pages = Pages(project, filter(self._is_page, routes), join(package, "public"), self.base)
         self.endpoints = Pages(project, (route for route in routes if not self._is_page(route)), "")
 
-    def explore(self) -> tuple[str, ...]:
+    def explore(self) -> list[str]:
         for route in (None, *(it for it in self.pages.routes if names_header(self.project, it.files[-1]))):
             self._document(web.ANY_URL, route)
-        return self.runtime.notebook.probes()
+        return self.runtime.recorder.probes()
 
-    def respond(self, url: Url, upstream: Upstream) -> Response:
-        ledger = Ledger(upstream(url))
+    def follow(self, url: Url) -> HandledRequest:
         if file := self.pages.file_at(url):
-            ledger.file = file
-            return ledger.response()
+            return HandledRequest([], file=file)
         if self.endpoint_at(url):
-            return response_of(self.runtime.request(self.span, partial(self._resource, url)), ledger)
+            return self.runtime.request(self.span, partial(self._resource, url)).handled()
         ending = self._document(url, self.pages.route_at(url))
         if self.static_by:
-            withhold(ledger, ending.changes, "with `ssr: false` there is no server to send it", self.static_by)
-            return ledger.response()
-        return response_of(ending, ledger)
+            return ending.prerendered("with `ssr: false` there is no server to send it", self.static_by)
+        return ending.handled()
 
     def advise(self, route: str, response: Response, policy: str) -> str:
         if self.static_by:
@@ -95,11 +92,11 @@ class ReactRouter(FileFramework):
             for path in files:
                 headers = self._headers_of(path, url, headers)
             if not self.entry:
-                return [Ending(span, headers.changes)]
+                return [Ending(span, headers.writes)]
             arguments: list[Val] = [web.Request(runtime, url, span), Scalar(200, span), headers, Unknown(span)]
             result = runtime.call(wrapped(runtime.export(self.project.read(self.entry))), arguments, span)
             replies = [it.ending() for it in options_of(result) if isinstance(it, web.Reply) and it.status < 300]
-            return replies or [Ending(span, headers.changes)]
+            return replies or [Ending(span, headers.writes)]
 
         def through(middleware: Sequence[Val]) -> Val:
             if middleware:
@@ -109,7 +106,7 @@ class ReactRouter(FileFramework):
                 # For one that returns nothing, the router calls `next`, or takes what that gave.
                 return either(*(go_on() if is_nullish(result) else result for result in results))
             reply = web.rendered_page(runtime, span)
-            reply.headers.add(page_ending(handle()).changes)
+            reply.headers.add(page_ending(handle(), runtime.recorder.one_of).writes)
             return reply
 
         def handle_all() -> list[Ending]:
@@ -133,18 +130,18 @@ class ReactRouter(FileFramework):
         if "loaderHeaders" in source.text and "loader" in runtime.module(source).start().props:
             result = runtime.call(wrapped(runtime.export(source, "loader")), [self._loader_argument(url)], span)
             sent = [it for it in runtime.endings(result, span) if it.status < 300]
-            loaded.add(sent[-1].changes if sent else ())
+            loaded.add(sent[-1].writes if sent else ())
         given = runtime.export(source, "headers")
         if isinstance(given, Callee):
             empty = web.HeaderList(runtime, span)
-            argument = web.Standin(runtime, span, parentHeaders=parent, loaderHeaders=loaded, actionHeaders=empty)
+            argument = web.StandIn(runtime, span, parentHeaders=parent, loaderHeaders=loaded, actionHeaders=empty)
             argument.give(errorHeaders=Scalar(None, span))
             given = runtime.call(given, [argument], span)
         own.fill(given, span)
         return own
 
     def _loader_argument(self, url: Url) -> Val:
-        return web.Standin(self.runtime, self.span, request=web.Request(self.runtime, url, self.span))
+        return web.StandIn(self.runtime, self.span, request=web.Request(self.runtime, url, self.span))
 
     def _render(self, call: Call) -> Val:
         """The usual `entry.server` makes its response in a callback, whose name it may compute."""
@@ -152,7 +149,7 @@ class ReactRouter(FileFramework):
         for name, callback in entries_of(options) if isinstance(options, Obj) else ():
             if name in ("onShellReady", "onAllReady"):
                 self.runtime.call(callback, [], call.span)
-        return web.Standin(self.runtime, call.span)
+        return web.StandIn(self.runtime, call.span)
 
     def _module(self, name: str) -> str | None:
         paths = (join(self.source, name + ending) for ending in _MODULES)

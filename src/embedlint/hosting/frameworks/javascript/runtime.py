@@ -9,9 +9,14 @@ from functools import partial
 from embedlint.core.headers import CSP, PERMISSIONS_POLICY, POLICY_HEADERS, Header
 from embedlint.core.source import Span
 from embedlint.core.values import Text, Unknown
+from embedlint.hosting.frameworks.header_writes import (
+    HeaderWrites,
+    possible_writes,
+    unknown_writes,
+)
 from embedlint.hosting.frameworks.javascript import paths, web
-from embedlint.hosting.frameworks.javascript.changes import Changes, Ending, doubts, page_ending
-from embedlint.hosting.frameworks.javascript.header_writes import Program
+from embedlint.hosting.frameworks.javascript.endings import Ending, page_ending
+from embedlint.hosting.frameworks.javascript.recorder import Program
 from embedlint.interp.js.choices import is_nullish, span_of
 from embedlint.interp.js.machine import Call, Hooks, Native
 from embedlint.interp.js.objects import (
@@ -43,7 +48,7 @@ class Runtime(Program):
         # Stand-ins for functions, by "package:member.member". A global has no package.
         self.library: dict[str, web.Function] = {**paths.library(folder), **web.library(self)}
         self.provided: Callable[[str], Val | None] = lambda name: None  # the globals that a framework adds
-        self.behind: Changes = ()  # what a package's handler of the request answers with, where that is known
+        self.behind: HeaderWrites = ()  # what a package's handler of the request answers with, where that is known
         self.closures: list[Closure] = []  # those made outside any request
         self.called: set[Closure] = set()
         self.handed_out: set[Closure] = set()  # as callbacks, to code that cannot be followed, outside any request
@@ -51,35 +56,35 @@ class Runtime(Program):
 
     @property
     def written(self) -> tuple[Header, ...]:
-        return tuple(self.notebook.written)
+        return tuple(self.recorder.written)
 
-    def faults(self, path: str) -> Changes:
+    def faults(self, path: str) -> HeaderWrites:
         """Doubts for a file that was not evaluated to its end."""
         code = self.files.code(self.project.read(path))
         if error := code.first_error():
-            return doubts(code.span(error), "this file has a syntax error, or syntax that cannot be read")
+            return unknown_writes(code.span(error), "this file has a syntax error, or syntax that cannot be read")
         for limit in self.unchecked:
             self.project.note(limit)
         source = next((self.project.read(limit.path) for limit in self.unchecked), None)
-        return self.notebook.unseen(source.span(0, 0), "this file is too complex to evaluate") if source else ()
+        return self.recorder.unseen(source.span(0, 0), "this file is too complex to evaluate") if source else ()
 
-    def unseen(self, code: Val, span: Span) -> Changes:
+    def unseen(self, code: Val, span: Span) -> HeaderWrites:
         """What code that cannot be evaluated may do to the headers."""
         if isinstance(code, External) and not _PROJECT_IMPORT.match(code.package):
             name = code.package or ".".join(code.path[:1])
             keys = next((keys for words, keys in _SETS_ONLY.items() if re.search(words, name)), POLICY_HEADERS)
             if _SETS_HEADERS.search(code.package) or name == "fetch":
-                return doubts(span, f"it is not known which headers `{name}` gives", keys)
+                return possible_writes(span, f"it is not known which headers `{name}` gives", keys)
             return ()
-        return self.notebook.unseen(span, "this code cannot be evaluated, and may set the header")
+        return self.recorder.unseen(span, "this code cannot be evaluated, and may set the header")
 
     def request(self, span: Span, handle: Callable[[], Sequence[Ending]]) -> Ending:
         """Runs one request within the limits, and leaves the application as it was."""
         with self.apart():
             endings = self.guarded(span, handle)
         if isinstance(endings, Unknown) or not endings:
-            return Ending(span, self.notebook.unseen(span, "this code is too complex to evaluate"))
-        return page_ending(endings)
+            return Ending(span, self.recorder.unseen(span, "this code is too complex to evaluate"))
+        return page_ending(endings, self.recorder.one_of)
 
     def endings(self, result: Val, span: Span) -> list[Ending]:
         """For the `Response` that a function returned. With none, the request goes on untouched."""
@@ -88,7 +93,7 @@ class Runtime(Program):
             if isinstance(option, web.Reply):
                 endings.append(option.ending())
             elif isinstance(option, Box) and isinstance(headers := option.props.get("headers"), web.HeaderList):
-                endings.append(Ending(span, headers.changes))
+                endings.append(Ending(span, headers.writes))
             else:
                 endings.append(Ending(span, () if is_nullish(option) else self.unseen(option, span)))
         return endings
@@ -112,6 +117,12 @@ class Runtime(Program):
         let_in = [end for end in ends if not (end[0] and _turns_away(end[0]))]
         return super().resume(let_in or ends)
 
+    def merge(self, ways: Sequence[Writes]) -> None:
+        """Join the branches' header writes at once, so that their number does not multiply with each condition."""
+        super().merge(ways)
+        for store in dict.fromkeys(box for way in ways for box, _ in way if isinstance(box, web.HeaderStore)):
+            store.replace(store.writes)
+
     def get(self, target: Val, name: str, span: Span) -> Val:
         found = super().get(target, name, span)
         if isinstance(found, Choice) and name == "headers":
@@ -133,7 +144,7 @@ class Runtime(Program):
             headers = result.props["headers"] = web.HeaderList(self, span)
             headers.add(self.behind)
             for given in args:
-                headers.add(given.headers.changes if isinstance(given, web.Reply) else ())
+                headers.add(given.headers.writes if isinstance(given, web.Reply) else ())
             headers.add(self.unseen(callee, span))
         return result
 
@@ -183,7 +194,7 @@ class _Hooks(Hooks):
         if isinstance(first, Obj) and isinstance(resolve := first.props.get("resolve"), Callee):
             return runtime.call(resolve, [runtime.get(first, "event", span)], span)
         if isinstance(first, web.Request) and isinstance(call.arg(1), Callee):
-            return runtime.call(call.arg(1), [web.Standin(runtime, span, request=first)], span)
+            return runtime.call(call.arg(1), [web.StandIn(runtime, span, request=first)], span)
         return None
 
     def member(self, target: External | Unknown, name: str, span: Span) -> Val | None:

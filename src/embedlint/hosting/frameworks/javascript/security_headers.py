@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Scalar, Text
+from embedlint.hosting.frameworks.header_writes import (
+    HeaderWrites,
+    Operation,
+    unknown_writes,
+)
 from embedlint.hosting.frameworks.javascript import web
-from embedlint.hosting.frameworks.javascript.changes import Changes, doubts, lines_of
 from embedlint.hosting.frameworks.javascript.runtime import Runtime
 from embedlint.interp.js.choices import is_nullish, span_of
 from embedlint.interp.js.coercion import string_of, truth
@@ -37,16 +42,16 @@ _ONE_WORD = {"Referrer-Policy": "no-referrer", _COOP: "same-origin", _COEP: "req
 _UNKNOWN = "these options cannot be evaluated"
 
 # Each turns one option, or its absence, into a header.
-Setter = Callable[[Runtime, Val, Span], Changes]
+Setter = Callable[[Runtime, Val, Span], HeaderWrites]
 
 
 def library(runtime: Runtime) -> dict[str, web.Function]:
     def middleware(setter: Setter, call: Call) -> Val:
-        changes = setter(runtime, call.arg(0) if call.args else Obj(call.span), call.span)
+        writes = setter(runtime, call.arg(0) if call.args else Obj(call.span), call.span)
 
         def run(request: Call) -> Val:
             if headers := web.headers_of(request.arg(1)):
-                headers.add(changes)
+                headers.add(writes)
             return runtime.call(request.arg(2), [], request.span)
 
         return Native(call.span, run)
@@ -77,57 +82,57 @@ def library(runtime: Runtime) -> dict[str, web.Function]:
     return {**made, "helmet:contentSecurityPolicy.getDefaultDirectives": defaults}
 
 
-def _helmet(runtime: Runtime, options: Val, span: Span) -> Changes:
+def _helmet(runtime: Runtime, options: Val, span: Span) -> HeaderWrites:
     version = version_of(runtime.project, runtime.folder, "helmet") or ""
     if re.match(r"[~^]?[1-4]\.", version):
         reason = "the defaults of helmet before version 5 are not modelled"
-        return doubts(span, reason, [_CSP.lower(), "x-frame-options", "referrer-policy"])
-    changes: Changes = ()
+        return unknown_writes(span, reason, [_CSP.lower(), "x-frame-options", "referrer-policy"])
+    writes: HeaderWrites = ()
     for header, (names, setter) in _HELMET.items():
         given = next((value for name in names if not is_nullish(value := runtime.get(options, name, span))), None)
         if given is None and header == _COEP and not re.match(r"[~^]?[56]\.", version):
             continue  # only versions 5 and 6 send it unasked
         if given is None or isinstance(given, Obj) or (isinstance(given, Scalar) and given.value):
-            changes += setter(runtime, given if isinstance(given, Obj) else Obj(span), span)
+            writes += setter(runtime, given if isinstance(given, Obj) else Obj(span), span)
         elif not isinstance(given, Scalar):
-            changes += doubts(span_of(given, span), _UNKNOWN, [header.lower()])
-    return changes
+            writes += unknown_writes(span_of(given, span), _UNKNOWN, [header.lower()])
+    return writes
 
 
-def _frame_options(runtime: Runtime, options: Val, span: Span) -> Changes:
+def _frame_options(runtime: Runtime, options: Val, span: Span) -> HeaderWrites:
     action = runtime.get(options, "action", span)
     written = "sameorigin" if is_nullish(action) else string_of(action)
-    return runtime.notebook.line("X-Frame-Options", written.upper().replace("SAME-ORIGIN", "SAMEORIGIN"), span)
+    return runtime.recorder.line("X-Frame-Options", written.upper().replace("SAME-ORIGIN", "SAMEORIGIN"), span)
 
 
-def _one_word(header: str, runtime: Runtime, options: Val, span: Span) -> Changes:
+def _one_word(header: str, runtime: Runtime, options: Val, span: Span) -> HeaderWrites:
     policy = runtime.get(options, "policy", span)
     words = [_ONE_WORD[header]] if is_nullish(policy) else _sources(runtime, policy, span) or [HOLE]
-    return runtime.notebook.line(header, ",".join(words), span, span_of(policy, span))
+    return runtime.recorder.line(header, ",".join(words), span, span_of(policy, span))
 
 
 def _option_name(header: str) -> str:
     return header[0].lower() + header[1:].replace("-", "")
 
 
-def _content_security_policy(runtime: Runtime, options: Val, span: Span) -> Changes:
+def _content_security_policy(runtime: Runtime, options: Val, span: Span) -> HeaderWrites:
     table, use_defaults, report_only = (
         runtime.get(options, key, span) for key in ("directives", "useDefaults", "reportOnly")
     )
     table = Obj(span) if is_nullish(table) else table
     if (given := _directives(runtime, table, span)) is None or None in (truth(use_defaults), truth(report_only)):
-        return doubts(span, _UNKNOWN, [_CSP.lower()])
+        return unknown_writes(span, _UNKNOWN, [_CSP.lower()])
     defaults = _DEFAULT_DIRECTIVES if is_nullish(use_defaults) or truth(use_defaults) else {}
     policy = _csp({**{name: words.split() for name, words in defaults.items()}, **given}, ";")
-    return runtime.notebook.line(_CSP + "-Report-Only" * bool(truth(report_only)), policy, span, span_of(table, span))
+    return runtime.recorder.line(_CSP + "-Report-Only" * bool(truth(report_only)), policy, span, span_of(table, span))
 
 
-def _permissions_policy(runtime: Runtime, options: Val, span: Span) -> Changes:
+def _permissions_policy(runtime: Runtime, options: Val, span: Span) -> HeaderWrites:
     table = runtime.get(options, "features", span)
     if (features := _directives(runtime, table, span)) is None:
-        return doubts(span, _UNKNOWN, ["permissions-policy"])
+        return unknown_writes(span, _UNKNOWN, ["permissions-policy"])
     policy = ", ".join(f"{name}=({' '.join(origins or ())})" for name, origins in features.items())
-    return runtime.notebook.line("Permissions-Policy", policy, span, span_of(table, span))
+    return runtime.recorder.line("Permissions-Policy", policy, span, span_of(table, span))
 
 
 _HELMET: dict[str, tuple[tuple[str, ...], Setter]] = {
@@ -135,7 +140,7 @@ _HELMET: dict[str, tuple[tuple[str, ...], Setter]] = {
     "X-Frame-Options": (("xFrameOptions", "frameguard"), _frame_options),
     "Origin-Agent-Cluster": (
         ("originAgentCluster",),
-        lambda runtime, _, span: runtime.notebook.line("Origin-Agent-Cluster", "?1", span),
+        lambda runtime, _, span: runtime.recorder.line("Origin-Agent-Cluster", "?1", span),
     ),
     **{header: ((_option_name(header),), partial(_one_word, header)) for header in _ONE_WORD},
 }
@@ -143,25 +148,26 @@ _HELMET: dict[str, tuple[tuple[str, ...], Setter]] = {
 
 def _secure_headers(runtime: Runtime, declared: Call) -> Val:
     span = declared.span
-    changes: Changes = ()
+    writes: HeaderWrites = ()
     for name, default in (("Origin-Agent-Cluster", "?1"), ("X-Frame-Options", "SAMEORIGIN"), *_ONE_WORD.items()):
         (given,) = declared.options(0, _option_name(name))
         if (is_nullish(given) and name != _COEP) or truth(given) is not False:
             value = Text(default, span) if isinstance(given, Scalar) else given
-            changes += runtime.notebook.changes(Text(name, span), value, span)
+            writes += runtime.recorder.writes(Text(name, span), value, span)
     for name, serialise in ((_CSP, partial(_csp, between="; ")), ("Permissions-Policy", _hono_features)):
         (table,) = declared.options(0, _option_name(name))
         if directives := _directives(runtime, table, span):
-            changes += runtime.notebook.line(name, serialise(directives), span, span_of(table, span))
+            writes += runtime.recorder.line(name, serialise(directives), span, span_of(table, span))
         elif directives is None and truth(table) is not False:
-            changes += doubts(span_of(table, span), _UNKNOWN, [name.lower()])
+            writes += unknown_writes(span_of(table, span), _UNKNOWN, [name.lower()])
     (overwrite,) = declared.options(0, "overwrite")
 
     def run(call: Call) -> Val:
         runtime.call(call.arg(1), [], span)
         if headers := web.headers_of(call.arg(0)):
             replaces = is_nullish(overwrite) or truth(overwrite)
-            headers.add(tuple(change for change in changes if replaces or lines_of(headers.changes, change.key) == ()))
+            operation = Operation.SET if replaces else Operation.SET_IF_MISSING
+            headers.add(tuple(replace(write, operation=operation) for write in writes))
         return Scalar(None, span)
 
     return Native(span, run)

@@ -8,16 +8,22 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 
-from embedlint.core.headers import PERMISSIONS_POLICY, POLICY_HEADERS
+from embedlint.core.headers import PERMISSIONS_POLICY, POLICY_HEADERS, Header
 from embedlint.core.routes import is_page_path, sample_path
 from embedlint.core.source import Span
 from embedlint.core.urls import Url
 from embedlint.core.values import Scalar, Unknown
-from embedlint.hosting.common.interface import Host, Mount, Response, Role, Route, Upstream
-from embedlint.hosting.common.ledger import Ledger
+from embedlint.hosting.common.interface import Host, Mount, Response, Route
+from embedlint.hosting.frameworks.header_writes import (
+    UNREACHED,
+    HeaderWrites,
+    perhaps,
+    possible_writes,
+)
+from embedlint.hosting.frameworks.host_builder import HandledRequest, application_host
 from embedlint.hosting.frameworks.javascript import security_headers
 from embedlint.hosting.frameworks.javascript.call_routers import Router, route_of
-from embedlint.hosting.frameworks.javascript.changes import Changes, Ending, doubts, perhaps, response_of
+from embedlint.hosting.frameworks.javascript.endings import Ending
 from embedlint.hosting.frameworks.javascript.runtime import Runtime, wrapped
 from embedlint.hosting.frameworks.javascript.web import ANY_URL
 from embedlint.interp.js.files import files_of
@@ -51,7 +57,7 @@ class Framework(ABC):
         self.runtime = Runtime(project, package)
         self.runtime.library |= security_headers.library(self.runtime)
         self.applications: list[Router] = []
-        self.unreached: Changes = ()
+        self.unreached: HeaderWrites = ()
 
     @abstractmethod
     def handle(self, application: Router, url: Url) -> Sequence[Ending]: ...
@@ -102,7 +108,7 @@ class Framework(ABC):
                 self._run_later(function)
             elif uses(text) and (keys := [key for key in POLICY_HEADERS if key in text.lower()]):
                 # It wraps the application, or is a method whose object is not known.
-                self.unreached += doubts(function.span, "it is not known which requests run this code", keys)
+                self.unreached += possible_writes(function.span, UNREACHED, keys)
 
     def _run_later(self, function: Closure) -> None:
         """A callback, as for a database that is ready, does run, with no error. Any other function only may."""
@@ -128,9 +134,10 @@ class _Application:
     def __init__(self, framework: Framework, router: Router) -> None:
         self.framework, self.router, self.runtime = framework, router, framework.runtime
         self.layers = list(router.walk())
-        self._endings: dict[Url, Ending] = {}
-        self._faults: Changes = self.runtime.faults(router.span.path) + framework.unreached
-        self.routes = tuple({route.path: route for route in reversed(list(self._routes()))}.values())[::-1]
+        self._run = self.runtime.environment.memoized(self._handle)
+        self._headers_written: dict[Header, None] = {}
+        self._faults: HeaderWrites = self.runtime.faults(router.span.path) + framework.unreached
+        self.routes = list(self._routes())
         statics = [(layer.handler, layer.path) for layer in self.layers if isinstance(layer.handler, Static)]
         # Beside a single-page application, a server that sends no page is only its API.
         has_entry = join(framework.package, "index.html") in framework.project.files
@@ -145,31 +152,31 @@ class _Application:
         middleware = [sample_path(route_of(layer.path)) for layer in self.layers if not layer.is_route]
         for path in dict.fromkeys(["/", *middleware]):
             self._ending(path)  # for what it writes
-        probes = dict.fromkeys([*middleware, *self.runtime.notebook.probes()])
+        probes = dict.fromkeys([*middleware, *self.runtime.recorder.probes()])
         for path in probes:
             self._ending(path)
-        written = (change.header for ending in self._endings.values() for change in ending.changes if change.header)
         is_alone = sum(not each.is_mounted for each in self.framework.applications) == 1
-        return Host(
-            self.framework.stack,
-            Role.APPLICATION,
-            self.router.span,
-            self.framework.package,
-            self.respond,
-            self.advise,
-            mounts=self.mounts,
+        return application_host(
+            self.framework.project,
+            self.runtime.environment,
+            self.follow,
+            stack=self.framework.stack,
+            span=self.router.span,
+            folder=self.framework.package,
+            advise=self.advise,
             routes=self.routes,
-            written=self.runtime.written if is_alone else tuple(dict.fromkeys(written)),
-            probes=tuple(path for path in probes if self._ending(path).changes),
+            mounts=self.mounts,
+            written=self.runtime.written if is_alone else self._headers_written,
+            probes=[path for path in probes if self._ending(path).writes],
         )
 
-    def respond(self, url: Url, upstream: Upstream) -> Response:
-        ending, ledger = self._run(url), Ledger(upstream(url))
+    def follow(self, url: Url) -> HandledRequest:
+        ending = self._run(url)
         if ending.status == UNANSWERED:
             # The route may be one that we could not read, so what the middleware set still counts.
-            changes = perhaps(ending.changes, "this server sends no pages") if self._is_api else ending.changes
-            ending = Ending(ending.span, changes)
-        return response_of(ending, ledger)
+            writes = perhaps(ending.writes, "this server sends no pages") if self._is_api else ending.writes
+            ending = Ending(ending.span, writes)
+        return ending.handled()
 
     def advise(self, route: str, response: Response, policy: str) -> str:
         span = self.router.span
@@ -178,11 +185,10 @@ class _Application:
             return f"add this before the routes, next to the code at {header.span.path}:{header.span.line}:\n{line}"
         return f"add this to {span.path}, before the routes and static files:\n{line}"
 
-    def _run(self, url: Url) -> Ending:
-        if url not in self._endings:
-            ending = self.runtime.request(self.router.span, partial(self.framework.handle, self.router, url))
-            self._endings[url] = ending.then(self._faults)
-        return self._endings[url]
+    def _handle(self, url: Url) -> Ending:
+        ending = self.runtime.request(self.router.span, partial(self.framework.handle, self.router, url))
+        self._headers_written.update((write.header, None) for write in ending.writes if write.header)
+        return ending.then(self._faults)
 
     def _ending(self, path: str) -> Ending:
         return self._run(Url(ANY_URL.origin, path))

@@ -12,8 +12,11 @@ from embedlint.core.urls import Url
 from embedlint.core.values import Scalar, Text
 from embedlint.data.frameworks import SVELTEKIT
 from embedlint.hosting.common.interface import Host, Route
+from embedlint.hosting.frameworks.header_writes import (
+    HeaderWrites,
+    unknown_writes,
+)
 from embedlint.hosting.frameworks.javascript import web
-from embedlint.hosting.frameworks.javascript.changes import Changes, doubts
 from embedlint.hosting.frameworks.javascript.configs import Config
 from embedlint.hosting.frameworks.javascript.file_frameworks import HookFramework
 from embedlint.hosting.frameworks.javascript.file_routes import Pages, paths_below
@@ -70,9 +73,9 @@ class SvelteKit(HookFramework):
         plugins = (it for it in vite.items(vite.get("plugins")) if isinstance(it, External))
         return next((it.args[0] for it in plugins if it.package == "@sveltejs/kit/vite" and it.args), None)
 
-    def own_csp(self) -> Changes:
+    def own_csp(self) -> HeaderWrites:
         csp, reason = self.config.get("csp", "directives"), "SvelteKit adds hashes or nonces to this policy"
-        return () if is_nullish(csp) else doubts(span_of(csp, self.span), reason, [CSP])
+        return () if is_nullish(csp) else unknown_writes(span_of(csp, self.span), reason, [CSP])
 
     def arguments(self, url: Url, route: Route | None, span: Span) -> list[Val]:
         runtime, early = self.runtime, web.HeaderList(self.runtime, span)
@@ -87,23 +90,24 @@ class SvelteKit(HookFramework):
             for path in self.setters(route):
                 runtime.call(wrapped(runtime.export(self.project.read(path), "load")), [event], span)
             reply = web.rendered_page(runtime, call.span)
-            reply.headers.add(early.changes)
+            reply.headers.add(early.writes)
             return reply
 
         request, address = web.Request(runtime, url, span), web.url_value(runtime, url, span)
-        event = web.Standin(runtime, span, request=request, url=address, setHeaders=set_headers)
+        event = web.StandIn(runtime, span, request=request, url=address, setHeaders=set_headers)
+        event.give(cookies=web.lookup(runtime, runtime.environment.cookie, span))
         event.give(isDataRequest=Scalar(False, span), isSubRequest=Scalar(False, span))
         if route:
             name = folder_of(route.files[-1]).removeprefix(self.root) or "/"
-            event.give(route=web.Standin(runtime, span, id=Text(name, span)))
-        return [web.Standin(runtime, span, event=event, resolve=resolve)]
+            event.give(route=web.StandIn(runtime, span, id=Text(name, span)))
+        return [web.StandIn(runtime, span, event=event, resolve=resolve)]
 
     def chain(self, hooks: Sequence[Val], call: Call) -> Val:
         runtime, span = self.runtime, call.span
         event, resolve = call.options(0, "event", "resolve")
         if not hooks:
             return runtime.call(resolve, [event], span)
-        rest = web.Standin(runtime, span, event=event, resolve=lambda _: self.chain(hooks[1:], call))
+        rest = web.StandIn(runtime, span, event=event, resolve=lambda _: self.chain(hooks[1:], call))
         return runtime.through(hooks[0], [rest], partial(self.chain, hooks[1:], call), span)
 
     def _beside(self, route: Route | None) -> list[str]:

@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from urllib.parse import parse_qsl, urljoin
 
-from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Span
 from embedlint.core.urls import PLACEHOLDER_DOMAIN, Origin, Url, parse_url
 from embedlint.core.values import HOLE, Scalar, Text, Unknown, shown
-from embedlint.hosting.common.conditions import NAVIGATION
-from embedlint.hosting.frameworks.javascript.changes import Changes, Ending, Verb, agreed, is_followed, lines_of
-from embedlint.hosting.frameworks.javascript.header_writes import Program
+from embedlint.hosting.frameworks.header_writes import (
+    HeaderWrites,
+    Operation,
+    is_followed,
+)
+from embedlint.hosting.frameworks.javascript.endings import Ending
 from embedlint.hosting.frameworks.javascript.paths import FILE_SCHEME
+from embedlint.hosting.frameworks.javascript.recorder import Program
+from embedlint.hosting.frameworks.resolver import current_lines
 from embedlint.interp.js.choices import is_nullish
 from embedlint.interp.js.coercion import boolean, string_of
 from embedlint.interp.js.formats import url_object
 from embedlint.interp.js.machine import Call, Native
-from embedlint.interp.js.objects import Arr, Box, Null, Obj, Val, is_certain, options_of
+from embedlint.interp.js.objects import Arr, Box, Lazy, Null, Obj, Val, is_certain, options_of
 
 Function = Callable[[Call], "Val | None"]
 
@@ -27,7 +31,7 @@ Function = Callable[[Call], "Val | None"]
 ANY_URL = Url(Origin("https", f"site{PLACEHOLDER_DOMAIN}", 443), f"/{HOLE}", HOLE)
 
 
-class Standin(Obj):
+class StandIn(Obj):
     """An object of a framework. Whatever it is not given is unknown."""
 
     def __init__(self, runtime: Program, span: Span, **members: Val | Callable[[Call], Val]) -> None:
@@ -41,75 +45,91 @@ class Standin(Obj):
 
 
 class _Log(Box):
-    changes: Changes = ()
+    """A list of header writes, as a value that the evaluator can store."""
+
+    def __init__(self, span: Span, writes: HeaderWrites) -> None:
+        super().__init__(span)
+        self.writes = writes
 
 
-@kept_on_owner
-def _log(runtime: Program, changes: Changes, span: Span) -> _Log:
-    """Branches that make the same changes get the same value, and so merge into one."""
-    log = _Log(span)
-    log.changes = changes
-    return log
+class HeaderStore(Box):
+    """The writes to one `Headers` object. They are kept in the evaluator's heap, so that each branch has its own."""
+
+    def __init__(self, runtime: Program, span: Span) -> None:
+        super().__init__(span, {"log": _Log(span, ())}, runtime.branch)
+        self.runtime = runtime
+
+    @property
+    def writes(self) -> HeaderWrites:
+        """After branches have joined, each write has the condition of the branch that made it."""
+        recorder, options = self.runtime.recorder, options_of(self.props["log"])
+        writes = recorder.one_of([log.writes for log in options if isinstance(log, _Log)] or [()])
+        if not all(isinstance(log, _Log) for log in options):
+            writes += recorder.unseen(self.span, "these headers are set in too many ways to follow")
+        return writes
+
+    def replace(self, writes: HeaderWrites) -> None:
+        self.runtime.write(self, "log", _Log(self.span, writes))
 
 
-class HeaderList(Standin):
+class HeaderList(StandIn):
     """`Headers`. With `among`, it stands for whichever of those lists the code has in hand."""
 
     def __init__(self, runtime: Program, span: Span, among: Sequence[HeaderList] = ()) -> None:
-        verbs = {"set": Verb.SET, "append": Verb.APPEND, "delete": Verb.REMOVE}
-        super().__init__(runtime, span, **{name: partial(self.change, verb) for name, verb in verbs.items()})
+        operations = {"set": Operation.SET, "append": Operation.APPEND, "delete": Operation.REMOVE}
+        super().__init__(
+            runtime, span, **{name: partial(self.change, operation) for name, operation in operations.items()}
+        )
         self.give(get=self.get, has=self.has)
         self.is_of_page: bool = bool(among) and all(one.is_of_page for one in among)
-        self._stores: list[Box] = [store for one in among for store in one._stores]
-        self._stores = self._stores or [Box(span, {"log": _log(runtime, (), span)}, runtime.branch)]
+        self._stores: list[HeaderStore] = [store for one in among for store in one._stores]
+        self._stores = self._stores or [HeaderStore(runtime, span)]
 
     @property
-    def changes(self) -> Changes:
-        return agreed([self._held(store) for store in self._stores])
+    def writes(self) -> HeaderWrites:
+        return self.runtime.recorder.one_of(store.writes for store in self._stores)
 
-    def add(self, changes: Changes) -> None:
-        for store in self._stores if changes else ():
-            self.runtime.write(store, "log", _log(self.runtime, self._held(store) + changes, store.span))
+    def add(self, writes: HeaderWrites) -> None:
+        if condition := self.runtime.branch.condition:
+            self.runtime.recorder.conditions.update((write.span, condition) for write in writes)
+        for store in self._stores if writes else ():
+            store.replace(store.writes + writes)
 
-    def restore(self, changes: Changes) -> None:
+    def restore(self, writes: HeaderWrites) -> None:
         for store in self._stores:
-            self.runtime.write(store, "log", _log(self.runtime, changes, store.span))
+            store.replace(writes)
 
-    def fill(self, given: Val, span: Span, verb: Verb = Verb.SET) -> None:
+    def fill(self, given: Val, span: Span, operation: Operation = Operation.SET) -> None:
         """From other headers, an object or an array of pairs."""
         runtime = self.runtime
         if isinstance(given, HeaderList):
-            self.add(given.changes)
+            self.add(given.writes)
             self.is_of_page = given.is_of_page
         elif isinstance(given, Arr) and all(map(is_certain, given.items)):
             for pair in given.items:
-                self.add(runtime.notebook.changes(runtime.get(pair, "0", span), runtime.get(pair, "1", span), span))
+                self.add(runtime.recorder.writes(runtime.get(pair, "0", span), runtime.get(pair, "1", span), span))
         else:
-            self.add(runtime.notebook.table(given, span, verb))
+            self.add(runtime.recorder.table(given, span, operation))
 
-    def change(self, verb: Verb, call: Call) -> Val:
-        self.add(self.runtime.notebook.changes(call.arg(0), call.arg(1), call.span, verb))
+    def change(self, operation: Operation, call: Call) -> Val:
+        self.add(self.runtime.recorder.writes(call.arg(0), call.arg(1), call.span, operation))
         return Scalar(None, call.span)
 
     def get(self, call: Call) -> Val:
         name = call.string(0) or ""
         if self.is_of_page and name.lower() == "content-type":
             return Text("text/html", call.span)
-        lines = lines_of(self.changes, name.lower()) if is_followed(name) else None
+        lines = current_lines(self.writes, name.lower()) if is_followed(name) else None
         if lines is None:
             return Unknown(call.span)
-        return Text(", ".join(lines), call.span) if lines else Null(None, call.span)
+        return Text(", ".join(line.value.value for line in lines), call.span) if lines else Null(None, call.span)
 
     def has(self, call: Call) -> Val:
         found = self.get(call)
         return boolean(None if isinstance(found, Unknown) else not is_nullish(found), call.span)
 
-    def _held(self, store: Box) -> Changes:
-        unseen = partial(self.runtime.notebook.unseen, store.span, "these headers are set in too many ways to follow")
-        return agreed([log.changes if isinstance(log, _Log) else unseen() for log in options_of(store.props["log"])])
 
-
-class Reply(Standin):
+class Reply(StandIn):
     """A response."""
 
     def __init__(self, runtime: Program, span: Span, status: int = 200, is_html: bool | None = None) -> None:
@@ -120,7 +140,7 @@ class Reply(Standin):
         self.file: str | None = None
 
     def ending(self) -> Ending:
-        return Ending(self.span, self.headers.changes, self.status, self.location, self.is_html, self.file)
+        return Ending(self.span, self.headers.writes, self.status, self.location, self.is_html, self.file)
 
 
 def rendered_page(runtime: Program, span: Span) -> Reply:
@@ -130,20 +150,38 @@ def rendered_page(runtime: Program, span: Span) -> Reply:
     return reply
 
 
-class Request(Standin):
+class Request(StandIn):
     def __init__(self, runtime: Program, url: Url, span: Span) -> None:
         headers = HeaderList(runtime, span)
-        headers.give(get=partial(request_header, url))
+        headers.props |= lookup(runtime, runtime.environment.header, span).props
         super().__init__(runtime, span, url=Text(_href(url), span), method=Text("GET", span), headers=headers)
 
 
-def request_header(url: Url, call: Call, index: int = 0) -> Val:
-    name = (call.string(index) or "").lower()
-    if name == "host" and not url.origin.is_placeholder:
-        return Text(str(url.origin).partition("//")[2], call.span)
-    if name not in NAVIGATION:
-        return Unknown(call.span)
-    return Null(None, call.span) if (value := NAVIGATION[name]) is None else Text(value, call.span)
+def request_value(answer: str | None, span: Span) -> Val:
+    """Return an answer of the `Environment` as a value."""
+    if answer is None:
+        return Null(None, span)
+    return Unknown(span) if answer == HOLE else Text(answer, span)
+
+
+def reading(read: Callable[[str], str | None], position: int = 0) -> Callable[[Call], Val]:
+    """Return a function that reads the header, query parameter or cookie whose name is its argument."""
+    return lambda call: request_value(read(string_of(call.arg(position))), call.span)
+
+
+def lookup(runtime: Program, read: Callable[[str], str | None], span: Span) -> StandIn:
+    """Return an object with `get` and `has`, such as `URLSearchParams`."""
+
+    def has(call: Call) -> Val:
+        answer = read(string_of(call.arg(0)))
+        return boolean(None if answer == HOLE else answer is not None, call.span)
+
+    return StandIn(runtime, span, get=reading(read), has=has)
+
+
+def entries(runtime: Program, read: Callable[[], Mapping[str, str]], span: Span) -> Lazy:
+    """Return the query or the cookies as a plain object, which is only asked for if the code reads it."""
+    return Lazy(span, lambda: runtime.object(span, {name: request_value(text, span) for name, text in read().items()}))
 
 
 def is_exchange(value: Val) -> bool:
@@ -194,22 +232,18 @@ def library(runtime: Program) -> dict[str, Function]:
     }
 
 
-def url_value(runtime: Program, url: Url, span: Span) -> Obj:
-    """A `URL`, whose host is unknown when the site's is."""
+def url_value(runtime: Program, url: Url, span: Span, is_of_request: bool = True) -> Obj:
+    """Return a `URL`, whose host is unknown when the site's is."""
     made = url_object(_href(url), span)
     made.born = runtime.branch
-    query = dict(reversed(parse_qsl(url.query, keep_blank_values=True)))
+    own_query = dict(reversed(parse_qsl(url.query, keep_blank_values=True)))
 
-    def get(call: Call) -> Val:
-        if HOLE in url.query or (name := call.string(0)) is None:
-            return Unknown(call.span)
-        return Text(query[name], call.span) if name in query else Null(None, call.span)
+    def own_parameter(name: str) -> str | None:
+        return HOLE if HOLE in url.query + name else own_query.get(name)
 
-    def has(call: Call) -> Val:
-        return found if isinstance(found := get(call), Unknown) else boolean(not is_nullish(found), call.span)
-
-    made.props["searchParams"] = Standin(runtime, span, get=get, has=has)
-    made.props["clone"] = Native(span, lambda call: url_value(runtime, url, call.span))
+    read = runtime.environment.query_parameter if is_of_request else own_parameter
+    made.props["searchParams"] = lookup(runtime, read, span)
+    made.props["clone"] = Native(span, lambda call: url_value(runtime, url, call.span, is_of_request))
     return made
 
 
@@ -217,9 +251,12 @@ def new_url(runtime: Program, call: Call) -> Val:
     written, base = (string_of(call.arg(index)).replace(f"//{HOLE}/", f"//{ANY_URL.origin.host}/") for index in (0, 1))
     if base.startswith(FILE_SCHEME):
         path = Text(urljoin(base, written).removeprefix(FILE_SCHEME), call.span)
-        return Standin(runtime, call.span, href=Text(FILE_SCHEME + path.value, call.span), origin=path, pathname=path)
+        return StandIn(runtime, call.span, href=Text(FILE_SCHEME + path.value, call.span), origin=path, pathname=path)
     url = parse_url(written, parse_url(base) or ANY_URL)
-    return url_value(runtime, url, call.span) if url else Unknown(call.span)
+    if url is None:
+        return Unknown(call.span)
+    requested = runtime.environment.url or ANY_URL
+    return url_value(runtime, url, call.span, (url.path, url.query) == (requested.path, requested.query))
 
 
 def _href(url: Url) -> str:

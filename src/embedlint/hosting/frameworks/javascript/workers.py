@@ -11,11 +11,18 @@ from embedlint.core.headers import ANY_HEADER, POLICY_HEADERS
 from embedlint.core.source import Span
 from embedlint.core.urls import Url
 from embedlint.hosting.common.interface import Response, Route
-from embedlint.hosting.common.ledger import Ledger
+from embedlint.hosting.frameworks.header_writes import (
+    HeaderWrites,
+    Operation,
+    perhaps,
+    unknown_writes,
+    write_of,
+)
+from embedlint.hosting.frameworks.host_builder import HandledRequest, respond
 from embedlint.hosting.frameworks.javascript import web
-from embedlint.hosting.frameworks.javascript.changes import Changes, Ending, Verb, apply, doubts, response_of, setting
+from embedlint.hosting.frameworks.javascript.endings import Ending
 from embedlint.hosting.frameworks.javascript.file_routes import Pages, page_segments, paths_below, route_path
-from embedlint.hosting.frameworks.javascript.header_writes import path_test, quoted
+from embedlint.hosting.frameworks.javascript.recorder import path_test, quoted
 from embedlint.hosting.frameworks.javascript.runtime import Runtime, wrapped
 from embedlint.interp.js.choices import is_nullish
 from embedlint.interp.js.machine import Call
@@ -32,7 +39,7 @@ class EdgeCode(ABC):
         self.span = project.read(files[0]).line_span(1)
 
     @abstractmethod
-    def handle(self, url: Url, context: web.Standin) -> Val:
+    def handle(self, url: Url, context: web.StandIn) -> Val:
         """The response. `context` has the request, the bindings, and `next`, which gives the static file."""
 
     def takes(self, url: Url) -> bool:
@@ -44,16 +51,18 @@ class EdgeCode(ABC):
 
     def respond(self, url: Url, behind: Response) -> Response:
         """`behind` is what the static files or the application answer."""
-        ending, given = self._run(url, behind), _changes_of(behind, self.span)
-        passes_on = ending.changes[: len(given)] == given and (given or not ending.is_html)
+        return respond(self.project, self.runtime.environment, partial(self._follow, behind), url)
+
+    def _follow(self, behind: Response, url: Url) -> HandledRequest:
+        ending = self._run(url, behind)
+        given = self.runtime.behind
+        passes_on = ending.writes[: len(given)] == given and (given or not ending.is_html)
         if not passes_on:
-            return response_of(ending, Ledger())
-        ledger = Ledger(behind)
-        own = replace(ending, changes=ending.changes[len(given) :])
-        if ending.status == 200:
-            apply(ledger, own.changes)
-            return ledger.response()
-        return response_of(own, ledger)
+            return ending.handled()
+        handled = replace(replace(ending, writes=ending.writes[len(given) :]).handled(), behind=behind)
+        if ending.status != 200:
+            return handled
+        return replace(handled, status=behind.status, location=behind.location, file=behind.file)
 
     def advise(self, route: str, policy: str) -> str:
         home = next((header.span.path for header in self.runtime.written), self.span.path)
@@ -63,7 +72,7 @@ class EdgeCode(ABC):
 
     def _run(self, url: Url, behind: Response) -> Ending:
         runtime, span = self.runtime, self.span
-        runtime.behind = _changes_of(behind, span)
+        runtime.behind = _writes_of(behind, span)
 
         def asset(call: Call) -> Val:
             reply = web.Reply(runtime, call.span)
@@ -72,8 +81,8 @@ class EdgeCode(ABC):
             return reply
 
         def handle() -> list[Ending]:
-            bindings = web.Standin(runtime, span, ASSETS=web.Standin(runtime, span, fetch=asset))
-            context = web.Standin(runtime, span, request=web.Request(runtime, url, span), env=bindings, next=asset)
+            bindings = web.StandIn(runtime, span, ASSETS=web.StandIn(runtime, span, fetch=asset))
+            context = web.StandIn(runtime, span, request=web.Request(runtime, url, span), env=bindings, next=asset)
             return runtime.endings(self.handle(url, context), span)
 
         return runtime.request(span, handle).then(tuple(it for path in self.files for it in runtime.faults(path)))
@@ -89,10 +98,10 @@ class Worker(EdgeCode):
             )
         self.fetch = self.runtime.guarded(self.span, partial(self.runtime.get, self._module, "fetch", self.span))
 
-    def handle(self, url: Url, context: web.Standin) -> Val:
+    def handle(self, url: Url, context: web.StandIn) -> Val:
         if isinstance(self._module, Obj) and self._module.proto:
             self.runtime.write(self._module, "env", context.props["env"])
-        arguments = [context.props["request"], context.props["env"], web.Standin(self.runtime, self.span)]
+        arguments = [context.props["request"], context.props["env"], web.StandIn(self.runtime, self.span)]
         return self.runtime.call(self.fetch, arguments, self.span, self._module)
 
 
@@ -115,7 +124,7 @@ class Functions(EdgeCode):
         for path in self._middleware.values():
             self._run(replace(web.ANY_URL, path=f"{folder_of(path)[len(self._root) :]}{web.ANY_URL.path}"), Response())
 
-    def handle(self, url: Url, context: web.Standin) -> Val:
+    def handle(self, url: Url, context: web.StandIn) -> Val:
         return self._chain([each for path in self._files_for(url) for each in self._exports(path)], context)
 
     def _route(self, path: str, root: str) -> Route:
@@ -133,12 +142,12 @@ class Functions(EdgeCode):
         given = next((self.runtime.export(source, it) for it in ("onRequestGet", "onRequest") if it in names), ABSENT)
         return list(given.items) if isinstance(given, Arr) else [] if is_nullish(given) else [given]
 
-    def _chain(self, handlers: Sequence[Val], context: web.Standin) -> Val:
+    def _chain(self, handlers: Sequence[Val], context: web.StandIn) -> Val:
         runtime, given = self.runtime, context.props
         if not handlers:
             return runtime.call(given["next"], [], self.span)
         go_on = partial(self._chain, handlers[1:], context)
-        own = web.Standin(runtime, self.span, request=given["request"], env=given["env"], next=lambda _: go_on())
+        own = web.StandIn(runtime, self.span, request=given["request"], env=given["env"], next=lambda _: go_on())
         return runtime.through(handlers[0], [own], go_on, self.span)
 
 
@@ -154,8 +163,14 @@ def functions_of(project: Project, package: str) -> EdgeCode | None:
     return Functions(project, package, files) if files else None
 
 
-def _changes_of(response: Response, span: Span) -> Changes:
-    changes = tuple(setting(line, Verb.APPEND) for line in response.headers.lines)
+def _writes_of(response: Response, span: Span) -> HeaderWrites:
+    """Return writes that would give a response's headers."""
+    writes = tuple(write_of(line, Operation.APPEND) for line in response.headers.lines)
     for doubt in response.headers.doubts:
-        changes += doubts(span, doubt.cause.reason, POLICY_HEADERS if doubt.key == ANY_HEADER else [doubt.key])
-    return changes
+        if doubt.presumed:
+            writes += perhaps([write_of(doubt.presumed)], doubt.cause.reason)
+        else:
+            writes += unknown_writes(
+                span, doubt.cause.reason, POLICY_HEADERS if doubt.key == ANY_HEADER else [doubt.key]
+            )
+    return writes

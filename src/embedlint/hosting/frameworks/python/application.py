@@ -8,21 +8,30 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import field, replace
 from functools import cached_property, partial
 
-from embedlint.core.headers import ANY_HEADER, SENT_BY_DEFAULT, Doubt
 from embedlint.core.records import record
 from embedlint.core.routes import sample_path
-from embedlint.core.source import Span, Unchecked
+from embedlint.core.source import Span
 from embedlint.core.urls import Url
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.common.interface import Host, Mount, Response, Role, Route, Upstream
-from embedlint.hosting.common.remedies import STATE_THE_HEADERS
+from embedlint.hosting.common.interface import Effect, Host, Mount, Response, Route, Step
 from embedlint.hosting.common.request import decoded, normalised
-from embedlint.hosting.common.samples import as_probes, has_parameters, route_pattern
+from embedlint.hosting.common.samples import has_parameters, route_pattern
 from embedlint.hosting.common.shortlist import Shortlist, regex_needles
-from embedlint.hosting.common.trace import agreed, unknown_response
-from embedlint.hosting.frameworks.python.reply import replies_in
-from embedlint.hosting.frameworks.python.unreached_code import unreached_doubts
+from embedlint.hosting.frameworks.header_writes import (
+    TOO_MANY_STEPS,
+    HeaderWrites,
+    Operation,
+    perhaps,
+    possible_writes,
+    unknown_writes,
+    writes_for,
+)
+from embedlint.hosting.frameworks.host_builder import HandledRequest, application_host, paths_named_in
+from embedlint.hosting.frameworks.python.reply import Reply, replies_in
+from embedlint.hosting.frameworks.python.unreached_code import unreached_writes
 from embedlint.hosting.frameworks.python.web_interpreter import WebInterpreter
+from embedlint.hosting.frameworks.resolver import CodePath
+from embedlint.interp.conditions import all_of, any_of
 from embedlint.interp.python.modules import import_root
 from embedlint.interp.python.objects import (
     Arguments,
@@ -85,7 +94,7 @@ class Application(ABC):
         self.python, self.span = python, span
         self.endpoints: list[Endpoint] = []  # in the order in which they are tried
         self.mounts: list[Mount] = []
-        self.doubts: list[Doubt] = []
+        self.stray_writes: HeaderWrites = ()  # those that may happen for any request
         root = import_root(python.project, span.path)
         self.folder = folder_of(root) if root.rpartition("/")[2] == "src" else root
 
@@ -144,10 +153,15 @@ class Application(ABC):
         kept = [it for it in replies if it.is_page is not False] or (
             replies_in(otherwise) if otherwise else replies[:1]
         )
-        distinct = {reply.signature: reply for reply in reversed(kept or [self.python.reply(self.span)])}
-        for reply in distinct.values():
-            reply.guards = self.python.guards
-        return either(reversed(distinct.values()))
+        distinct: dict[object, Reply] = {}
+        for reply in kept or [self.python.reply(self.span)]:
+            if reply in replies and reply.returned_under:
+                reply.condition = all_of((reply.condition, any_of(map(all_of, reply.returned_under))))
+            reply.guards, reply.returned_under = self.python.guards, []
+            first = distinct.setdefault(reply.signature, reply)
+            if first is not reply:
+                first.condition = any_of((first.condition, reply.condition))
+        return either(distinct.values())
 
     def layer(self, inner: Callable[[], Value], guards: Guards, work: Callable[[Callable[[], Value]], Value]) -> Value:
         """Runs one middleware. If it may be absent, or its result is lost track of, what it was given still counts."""
@@ -169,8 +183,9 @@ class Application(ABC):
             self.doubt(span, f"`{name}` is not modelled, and could change the headers")
 
     def doubt(self, span: Span, reason: str) -> None:
-        doubt = Doubt(ANY_HEADER, Unchecked.at(span, reason, STATE_THE_HEADERS))
-        self.doubts += [] if doubt in self.doubts else [doubt]
+        """Record code that may change any header of any request."""
+        if not any((write.span, write.reason) == (span, reason) for write in self.stray_writes):
+            self.stray_writes += possible_writes(span, reason)
 
     def prepare(self, work: Callable[[], None]) -> None:
         if isinstance(self.python.attempt(work), LimitError) or self.python.is_cut_short:
@@ -206,32 +221,26 @@ class Application(ABC):
         request = self.request(path, found)
         return self.handle(request, found, lambda: self.pages(self._run_view(found, request)))
 
-    def respond(self, url: Url, upstream: Upstream) -> Response:
+    def follow(self, url: Url) -> HandledRequest:
         path, python = decoded(url.path), self.python
         try:
             found = self._find(path)
         except PatternError as error:
-            return unknown_response(Unchecked.at(self.span, str(error)))
+            return HandledRequest([CodePath(unknown_writes(self.span, str(error)))], None)
         file = self._mounted(path) if found is None or found.route.endswith("*") else None
         python.unplaced.clear()
         result = python.attempt(lambda: self._follow(path, None if file else found))
-        if isinstance(result, LimitError):
-            return unknown_response(Unchecked.at(self.span, "this request takes too many steps to follow"))
-        first, *others = replies_in(result)
+        if isinstance(result, LimitError) or not (replies := replies_in(result)):
+            return HandledRequest([CodePath(unknown_writes(self.span, TOO_MANY_STEPS))], None)
+        strays = self.stray_writes
         for header in python.unplaced:
-            first.ledger.perhaps(
-                header, header.span, "it is not known which responses get this header", STATE_THE_HEADERS
-            )
-        own = tuple(first.ledger.lines) if any(it.key not in SENT_BY_DEFAULT for it in python.written) else None
-        first.ledger.doubts += [replace(doubt, instead_of=own) for doubt in self.doubts]
-        if found and not file:
-            first.ledger.route(found.span, f"handles {found.route}")
-            first.ledger.steps.insert(0, first.ledger.steps.pop())
-        cause = Unchecked.at(
-            found.span if found else self.span, "the headers depend on which response the code returns"
-        )
-        response = agreed(first.ledger.response(), [(other.ledger.response(), cause) for other in others])
-        return replace(response, status=200 if file or (found and first.is_page) else None, file=file)
+            writes = writes_for(Operation.SET, header.name, header.value, header.span)
+            strays += perhaps(writes, "it is not known which responses get this header")
+        span = found.span if found else self.span
+        paths = [CodePath(reply.writes + strays, reply.condition, span=span) for reply in replies]
+        routed = [Step(Effect.ROUTED, found.span, f"handles {found.route}")] if found and not file else []
+        status = 200 if file or (found and replies[0].is_page) else None
+        return HandledRequest(paths, status, file=file, steps=(*routed, *replies[0].dropped))
 
     def _route(self, found: Endpoint) -> Route | None:
         path = sample_path(found.route)
@@ -243,30 +252,29 @@ class Application(ABC):
 
     def host(self) -> Host:
         python = self.python
-        routes = {route.path: route for found in reversed(self.endpoints) if (route := self._route(found))}
+        routes = [route for found in self.endpoints if (route := self._route(found))]
         # With an unknown path every branch of the middleware runs, and so shows what it could write.
         groups = {
             found.within: replace(found, view=None, names={}, rule=None) for found in self.endpoints if found.within
         }
         for found in (None, *groups.values()):
             python.attempt(partial(self._follow, HOLE, found))
-        for found in self.endpoints if any(unreached_doubts(python, self.folder)) else ():
+        for found in self.endpoints if any(unreached_writes(python, self.folder)) else ():
             python.attempt(partial(self._follow, sample_path(found.route), found))
-        self.doubts += unreached_doubts(python, self.folder)
-        sources = dict.fromkeys(header.span.source for header in python.written)
-        named = [path for source in sources for path in re.findall(r"""["'](/[\w/.-]*)["']""", source.text)]
-        return Host(
-            self.stack,
-            Role.APPLICATION,
-            self.span,
-            self.folder,
-            self.respond,
-            self.advise,
-            mounts=tuple(dict.fromkeys(self.mounts)),
-            routes=tuple(reversed(routes.values())),
-            written=tuple(python.written),
-            probes=as_probes(named),
-            modelled=tuple(path for path in python.project.ending(".py") if is_within(path, self.folder)),
+        self.stray_writes += tuple(unreached_writes(python, self.folder))
+        return application_host(
+            python.project,
+            python.environment,
+            self.follow,
+            stack=self.stack,
+            span=self.span,
+            folder=self.folder,
+            advise=self.advise,
+            routes=routes,
+            mounts=self.mounts,
+            written=python.written,
+            probes=paths_named_in(header.span.source for header in python.written),
+            modelled=(path for path in python.project.ending(".py") if is_within(path, self.folder)),
         )
 
 

@@ -12,13 +12,18 @@ from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.directives import place
 from embedlint.hosting.common.interface import Host, Response
 from embedlint.hosting.common.samples import route_name
+from embedlint.hosting.frameworks.header_writes import (
+    Operation,
+)
 from embedlint.hosting.frameworks.python import responses
 from embedlint.hosting.frameworks.python.application import Application, Endpoint, pasted, path_test, quoted
 from embedlint.hosting.frameworks.python.django_middleware import MIDDLEWARE, Passing
 from embedlint.hosting.frameworks.python.django_urls import endpoints_in
 from embedlint.hosting.frameworks.python.django_views import run_class_view
 from embedlint.hosting.frameworks.python.reply import Reply, replies_in
+from embedlint.hosting.frameworks.python.request import RequestObject
 from embedlint.hosting.frameworks.python.web_interpreter import WebInterpreter
+from embedlint.interp.conditions import Question
 from embedlint.interp.python.modules import locate
 from embedlint.interp.python.objects import (
     UNKNOWN,
@@ -148,7 +153,7 @@ class _Django(Application):
             self._settings[name] = UNKNOWN if isinstance(scope.names[name], Maybe) else python.attribute(scope, name)
         for item in items_of(python.attribute(scope, "MIDDLEWARE")) if "MIDDLEWARE" in scope.names else ():
             if isinstance(entry := certain_part(item), Text) and entry.known:
-                guards = (entry.span,) if isinstance(item, Maybe) else ()
+                guards = (Question(entry.span),) if isinstance(item, Maybe) else ()
                 self._layers.append((python.dotted(entry.value, scope.module), entry, guards))
             else:
                 self.doubt(self.span, "not every entry of MIDDLEWARE could be worked out")
@@ -161,7 +166,14 @@ class _Django(Application):
     def request(self, path: str, found: Endpoint | None) -> Instance:
         names = {key: self.text(value) for key, value in found.names.items()} if found else {}
         match = Instance(**names) if found else UNKNOWN
-        return Instance(path=self.text(path), path_info=self.text(path), method=self.text("GET"), resolver_match=match)
+        return RequestObject(
+            self.python.environment,
+            self.span,
+            path=self.text(path),
+            path_info=self.text(path),
+            method=self.text("GET"),
+            resolver_match=match,
+        )
 
     def view(self, found: Endpoint, request: Instance) -> Value:
         if any(it.last_name in ("require_POST", "api_view()") for it in unwrap(found.view)[1]):
@@ -172,7 +184,7 @@ class _Django(Application):
                 _FRAME_DECORATORS[it.last_name] for it in reply.decorators if it.last_name in _FRAME_DECORATORS
             ):
                 name = Text("X-Frame-Options", found.span)
-                reply.write(name, Text(value, found.span), found.span, (), "setdefault")
+                reply.write(name, Text(value, found.span), found.span, (), Operation.SET_IF_MISSING)
         return result
 
     def handle(self, request: Instance, found: Endpoint | None, inner: Callable[[], Value]) -> Value:

@@ -8,6 +8,9 @@ from embedlint.core.headers import CSP
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.data.csp_words import DIRECTIVES, RETIRED
+from embedlint.hosting.frameworks.header_writes import (
+    Operation,
+)
 from embedlint.hosting.frameworks.python.policies import (
     content_security_policy,
     entries_of,
@@ -29,10 +32,10 @@ class Passing:
         found = [it for it in self.reply.decorators if it.last_name.removesuffix("()") in names]
         return found[-1].call or Arguments(self.span) if found else None
 
-    def write(self, name: str, value: Value, how: str = "set") -> None:
+    def write(self, name: str, value: Value, operation: Operation = Operation.SET) -> None:
         span = value.span if isinstance(value, Text) else self.span
         if truth(value) is not False:
-            self.reply.write(Text(name, span), value, span, self._guards, how)
+            self.reply.write(Text(name, span), value, span, self._guards, operation)
 
 
 def _permissions_policy(passing: Passing) -> None:
@@ -49,7 +52,7 @@ def _frame_options(passing: Passing) -> None:
     value = passing.settings.get("X_FRAME_OPTIONS", Text("DENY", passing.span))
     if not truth(is_exempt):
         upper = Text(value.value.upper(), value.span) if isinstance(value, Text) else UNKNOWN
-        passing.write("X-Frame-Options", upper if truth(is_exempt) is False else UNKNOWN, "setdefault")
+        passing.write("X-Frame-Options", upper if truth(is_exempt) is False else UNKNOWN, Operation.SET_IF_MISSING)
 
 
 def _security(passing: Passing) -> None:
@@ -59,7 +62,9 @@ def _security(passing: Passing) -> None:
     ):
         value = passing.settings.get(name, Text("same-origin", passing.span))
         is_list = isinstance(value, Row) and value
-        passing.write(header, Text(",".join(words_of(value)), passing.span) if is_list else value, "setdefault")
+        passing.write(
+            header, Text(",".join(words_of(value)), passing.span) if is_list else value, Operation.SET_IF_MISSING
+        )
 
 
 def _built_in_csp(passing: Passing) -> None:
@@ -67,7 +72,7 @@ def _built_in_csp(passing: Passing) -> None:
     policy = override.get(0, "config") if override else passing.settings.get("SECURE_CSP")
     if truth(policy) is not False:
         value = content_security_policy(entries_of(policy), getattr(policy, "span", passing.span), keeps_empty=False)
-        passing.write("Content-Security-Policy", value, "setdefault")
+        passing.write("Content-Security-Policy", value, Operation.SET_IF_MISSING)
 
 
 _OLD_CSP_SETTINGS = (*DIRECTIVES, *RETIRED, "report-only", "exclude-url-prefixes", "include-nonce-in")
@@ -96,7 +101,7 @@ def _django_csp(passing: Passing) -> None:
     value = content_security_policy(
         None if is_open else entries, getattr(policy, "span", passing.span), keeps_empty=True
     )
-    passing.write(CSP.title(), value, "setdefault")
+    passing.write(CSP.title(), value, Operation.SET_IF_MISSING)
 
 
 def _enforced(passing: Passing, decorator: str) -> Arguments | None:

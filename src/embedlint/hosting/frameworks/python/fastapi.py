@@ -14,7 +14,9 @@ from embedlint.hosting.frameworks.python import responses
 from embedlint.hosting.frameworks.python.application import Application, Endpoint, name_of, pasted, path_test, quoted
 from embedlint.hosting.frameworks.python.instances import application_name, find_applications, library_part
 from embedlint.hosting.frameworks.python.reply import Reply, replies_in
+from embedlint.hosting.frameworks.python.request import RequestObject
 from embedlint.hosting.frameworks.python.web_interpreter import WebInterpreter
+from embedlint.hosting.frameworks.resolver import dropped_steps
 from embedlint.interp.python.objects import (
     Arguments,
     Class,
@@ -109,7 +111,14 @@ class _FastAPI(Application):
         scope = Table(self.span)
         for key, value in (("type", "http"), ("path", path), ("method", "GET"), (HOLE, HOLE)):
             scope.put(self.text(key), self.text(value))
-        return Instance(url=Instance(path=self.text(path)), method=self.text("GET"), scope=scope, state=Instance())
+        return RequestObject(
+            self.python.environment,
+            self.span,
+            url=Instance(path=self.text(path)),
+            method=self.text("GET"),
+            scope=scope,
+            state=Instance(),
+        )
 
     def view(self, found: Endpoint, request: Instance) -> Value:
         if found.rule is None:
@@ -124,10 +133,8 @@ class _FastAPI(Application):
                 self._inject(unwrap(dependency)[0], request, injected, 1)
         replies = replies_in(self._inject(found.view, request, injected, 0))
         for reply in (it for it in replies if it is not injected):
-            for header in injected.ledger.lines:
-                reply.ledger.lose(
-                    header, "FastAPI ignores the `response` parameter when the view returns its own", reply.span
-                )
+            why = "FastAPI ignores the `response` parameter when the view returns its own"
+            reply.dropped += dropped_steps(injected.writes, why, reply.span)
         return either(replies or [injected])
 
     def _inject(self, view: Value, request: Instance, response: Reply, depth: int) -> Value:

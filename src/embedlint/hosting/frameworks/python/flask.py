@@ -14,6 +14,7 @@ from embedlint.hosting.frameworks.python import responses, talisman
 from embedlint.hosting.frameworks.python.application import Application, Endpoint, name_of, pasted, path_test, quoted
 from embedlint.hosting.frameworks.python.instances import application_name, find_applications, library_part
 from embedlint.hosting.frameworks.python.reply import Reply, replies_in
+from embedlint.hosting.frameworks.python.request import RequestObject
 from embedlint.hosting.frameworks.python.web_interpreter import WebInterpreter
 from embedlint.interp.python.objects import (
     UNKNOWN,
@@ -128,7 +129,9 @@ class _Flask(Application):
             value = found.names.get(key, HOLE) if found else HOLE
             return UNKNOWN if HOLE in value else self.text(value) if value else None
 
-        request = Instance(
+        request = RequestObject(
+            self.python.environment,
+            self.span,
             path=self.text(path),
             method=self.text("GET"),
             endpoint=name("endpoint"),

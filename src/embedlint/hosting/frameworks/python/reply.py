@@ -3,14 +3,24 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from copy import copy
 
-from embedlint.core.headers import ANY_HEADER, CSP, Header
+from embedlint.core.headers import CSP, Header
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.common.ledger import Ledger
-from embedlint.hosting.common.remedies import STATE_THE_HEADERS
+from embedlint.hosting.common.interface import Step
+from embedlint.hosting.frameworks.header_writes import (
+    UNKNOWN_VALUE,
+    HeaderWrites,
+    Operation,
+    is_followed,
+    one_of,
+    under,
+    unknown_writes,
+    writes_for,
+)
+from embedlint.hosting.frameworks.resolver import current_lines
+from embedlint.interp.conditions import Facts, Question, Test, all_of, assume, holds
 from embedlint.interp.python.objects import (
     UNKNOWN,
     Arguments,
@@ -20,12 +30,17 @@ from embedlint.interp.python.objects import (
     Value,
     as_value,
     entries_in,
-    is_certain,
     key_of,
     options_of,
     string_of,
 )
 
+_OPERATIONS = {
+    **dict.fromkeys(("set", "__setitem__"), Operation.SET),
+    **dict.fromkeys(("add", "add_header", "append"), Operation.APPEND),
+    "setdefault": Operation.SET_IF_MISSING,
+    **dict.fromkeys(("pop", "remove"), Operation.REMOVE),
+}
 _OWN_ATTRIBUTES = re.compile(
     r"""(?x) (?:raw_)?headers | (?:status|content|template|context)\w* | \w*type | streaming | body | data | cookies
     | charset | render | is_(?:rendered|json|streamed|async)"""
@@ -35,32 +50,29 @@ _OWN_ATTRIBUTES = re.compile(
 class Reply(Foreign):
     """It also stands for its own `.headers`, and for the ASGI message that carries them."""
 
-    def __init__(
-        self,
-        span: Span,
-        guards: Guards,
-        written: dict[Header, None],
-        remedy: Callable[[Span], str],
-        is_page: bool | None,
-    ) -> None:
+    def __init__(self, span: Span, guards: Guards, written: dict[Header, None], is_page: bool | None) -> None:
         super().__init__(guards)
-        self.span, self.written, self.remedy = span, written, remedy
+        self.span, self.written = span, written
         self.is_page = is_page  # HTML, as against a redirect or data; `None` when that is not known
         self.templates: list[str] = []
-        self.ledger = Ledger()
+        self.writes: HeaderWrites = ()
+        self.dropped: tuple[Step, ...] = ()  # lines that were written for this request, but not to this response
+        self.condition: Test = True  # holds when this is the response that is sent
 
     @property
     def signature(self) -> object:
-        """Equal for two responses that the layers further out will treat alike."""
-        lines = tuple((line.key, line.value.value) for line in self.ledger.lines)
-        return lines, tuple(self.ledger.doubts), tuple(self.attributes), tuple(self.decorators), self.is_page
+        """This is equal for two responses that the layers further out will treat alike."""
+        writes = tuple(
+            (write.operation, write.key, write.header and write.header.value.value, write.condition)
+            for write in self.writes
+        )
+        return writes, tuple(self.attributes), tuple(self.decorators), self.is_page
 
     def twin(self) -> Reply:
-        """A copy that can be changed by itself."""
+        """Return a copy that can be changed by itself."""
         twin = copy(self)
         twin.templates, twin.decorators, twin.attributes = [*self.templates], [*self.decorators], {**self.attributes}
-        ledger = twin.ledger = copy(self.ledger)
-        ledger.lines, ledger.doubts, ledger.steps = [*ledger.lines], [*ledger.doubts], [*ledger.steps]
+        twin.returned_under = [*self.returned_under]
         return twin
 
     def lacks(self, name: str) -> bool:
@@ -71,7 +83,7 @@ class Reply(Foreign):
         if name in ("headers", "raw_headers"):
             return self
         if name == "content_security_policy":
-            self.ledger.doubt(CSP, self.span, "the policy is changed through `content_security_policy`")
+            self.writes += unknown_writes(self.span, "the policy is changed through `content_security_policy`", [CSP])
         if self.is_page is not False and name in ("status_code", "mimetype", "content_type", "streaming"):
             html = Text("text/html" if name == "mimetype" else "text/html; charset=utf-8", self.span)
             return self.attributes.get(name, {"status_code": 200, "streaming": False}.get(name, html))
@@ -79,9 +91,10 @@ class Reply(Foreign):
 
     def has(self, name: Value) -> bool | None:
         key = string_of(name).lower()
-        if HOLE in key or any(doubt.key in (key, ANY_HEADER) for doubt in self.ledger.doubts):
-            return None
-        return key == "content-type" or bool(self.ledger.get(key))
+        lines = current_lines(self.writes, key) if is_followed(key) else None
+        if lines is None:
+            return True if key == "content-type" else None
+        return bool(lines)
 
     def read(self, name: Value, default: Value = UNKNOWN) -> Value:
         key = string_of(name).lower()
@@ -89,76 +102,53 @@ class Reply(Foreign):
             return self.attribute(key.replace("-", "_"))
         if key == "type":
             return Text("http.response.start", self.span)
-        present = self.has(name)
-        return UNKNOWN if present is None else self.ledger.get(key)[0].value if present else default
+        lines = current_lines(self.writes, key) if is_followed(key) else None
+        if lines is None:
+            return UNKNOWN
+        return lines[0].value if lines else default
 
-    def write(self, name: Value, value: Value, span: Span, guards: Guards, how: str = "set") -> None:
-        """`how` is "set", "add" or "setdefault"."""
+    def write(
+        self, name: Value, value: Value, span: Span, guards: Guards, operation: Operation = Operation.SET
+    ) -> None:
         if value is self:
             return
         if key_of(name) == "headers":
-            self.write_all(value, span, guards, "add")
+            self.write_all(value, span, guards, Operation.APPEND)
             return
-        if not isinstance(name, Text) or not name.known:
-            if string_of(name).startswith(HOLE):
-                self.ledger.doubt(
-                    ANY_HEADER, span, "the name of this header could not be worked out", self.remedy(span)
-                )
-            return
-        if name.span.source is not span.source or not span.start <= name.span.start < span.end:
+        if isinstance(name, Text) and (
+            name.span.source is not span.source or not span.start <= name.span.start < span.end
+        ):
             span = name.span  # an entry of a table that a loop sends
-        headers = [Header(name.value, option, span) for option in options_of(value) if isinstance(option, Text)]
-        self.written.update(dict.fromkeys(headers))
-        present = self.has(name) if how == "setdefault" else False
-        key = name.value.lower()
-        if present is None:
-            self.ledger.doubt(key, span, f"it is not known whether {name.value} is already set", STATE_THE_HEADERS)
-        if present is not False:
-            return
-        are_all_read = len(headers) == len(options_of(value)) and all(it.value.value != HOLE for it in headers)
-        if not is_certain(self.guards, guards):
-            reason = f"{name.value} is set under a condition that cannot be evaluated"
-            if not are_all_read:
-                self.ledger.doubt(key, guards[-1], reason, self.remedy(guards[-1]))
-            for header in headers:
-                self.ledger.perhaps(header, guards[-1], reason, self.remedy(guards[-1]), replaces=how != "add")
-        elif not (are_all_read and isinstance(value, Text)):
-            self.written[Header(name.value, Text(HOLE, span), span)] = None
-            if how != "add":
-                self.ledger.remove(key, span, "replaced by code that runs later")
-            for line in headers if are_all_read else [None]:
-                self.ledger.doubt(
-                    key, span, f"the value of {name.value} could not be worked out", self.remedy(span), line
-                )
-        elif how == "add":
-            self.ledger.append(headers[0])
-        else:
-            self.ledger.set(headers[0], "replaced by code that runs later")
+        writes = one_of(
+            writes_for(operation, string_of(each_name), each_value if isinstance(each_value, Text) else None, span)
+            for each_name in options_of(name) or [UNKNOWN]
+            for each_value in options_of(value) or [UNKNOWN]
+        )
+        for write in writes:
+            if write.header or write.reason == UNKNOWN_VALUE:
+                self.written[write.header or Header(string_of(name), Text(HOLE, span), span)] = None
+        self.writes += under(self._relative(guards), writes)
 
-    def write_all(self, pairs: Value, span: Span, guards: Guards, how: str = "set") -> None:
+    def write_all(self, pairs: Value, span: Span, guards: Guards, operation: Operation = Operation.SET) -> None:
         for name, value, is_sure in entries_in(pairs):
-            self.write(name, value, span, guards if is_sure else (*guards, span), how)
+            self.write(name, value, span, guards if is_sure else (*guards, Question(span)), operation)
 
-    def delete(self, name: Value, span: Span, guards: Guards) -> None:
-        key = string_of(name).lower()
-        if is_certain(self.guards, guards):
-            self.ledger.remove(key, span, "removed by code that runs later")
-        elif self.ledger.get(key):
-            self.ledger.doubt(key, guards[-1], "the header is removed under a condition that cannot be evaluated")
+    def _relative(self, guards: Guards) -> Test:
+        """Return what must hold for a write to happen, given that this response exists."""
+        facts: Facts = {}
+        assume(all_of(self.guards), facts)
+        return all_of(guard for guard in guards if holds(guard, facts) is not True)
 
     def call(self, method: str, call: Arguments, guards: Guards) -> Value:
         first = call.get(0)
         if method in ("update", "extend", "__add__") or (method == "append" and len(call.positional) == 1):
             pairs = Row([first]) if method == "append" else first
             if call.positional:
-                self.write_all(pairs, call.span, guards, "set" if method == "update" else "add")
+                self.write_all(pairs, call.span, guards, Operation.SET if method == "update" else Operation.APPEND)
         elif method == "setdefault" and key_of(first) == "headers":
             return self
-        elif method in ("set", "setdefault", "add", "add_header", "append", "__setitem__"):
-            how = method if method == "setdefault" else "set" if "set" in method else "add"
-            self.write(first, call.get(1), call.span, guards, how)
-        elif method in ("pop", "remove"):
-            self.delete(first, call.span, guards)
+        elif method in _OPERATIONS:
+            self.write(first, call.get(1), call.span, guards, _OPERATIONS[method])
         elif method in ("get", "__getitem__"):
             return self.read(first, call.get(1) if method == "get" else UNKNOWN)
         elif method in ("has_header", "has_key"):

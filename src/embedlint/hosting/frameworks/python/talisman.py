@@ -8,6 +8,7 @@ from embedlint.hosting.frameworks.python.instances import library_part
 from embedlint.hosting.frameworks.python.policies import entries_of, words_of
 from embedlint.hosting.frameworks.python.reply import Reply
 from embedlint.hosting.frameworks.python.web_interpreter import WebInterpreter
+from embedlint.interp.conditions import Question
 from embedlint.interp.python.objects import (
     UNKNOWN,
     Arguments,
@@ -68,7 +69,7 @@ def apply(installed: Symbol, reply: Reply, decorators: list[Symbol], guards: Gua
         report_uri = option("content_security_policy_report_uri")[0]
         if is_csp and truth(report_uri) is not False and isinstance(value, Text) and "report-uri" not in value.value:
             value = Text(f"{value.value}; report-uri {string_of(report_uri)}", value.span)
-        reply.write(Text(header, span), value, span, (*guards, span) if report_only is None else guards)
+        reply.write(Text(header, span), value, span, (*guards, Question(span)) if report_only is None else guards)
 
 
 def _value(name: str, policy: Value, nonce_in: list[str], span: Span) -> Value:

@@ -6,9 +6,17 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 
-from embedlint.core.headers import ANY_HEADER, POLICY_HEADERS, Doubt, Header
+from embedlint.core.headers import POLICY_HEADERS, Header
 from embedlint.core.source import Span, Unchecked
 from embedlint.hosting.common.remedies import STATE_THE_HEADERS
+from embedlint.hosting.frameworks.header_writes import (
+    UNREACHED,
+    HeaderWrite,
+    perhaps,
+    possible_writes,
+    unknown_writes,
+    write_of,
+)
 from embedlint.hosting.frameworks.python.web_interpreter import WebInterpreter
 from embedlint.interp.python.modules import Module
 from embedlint.project.files import Project
@@ -22,14 +30,14 @@ _STARTERS = ("procfile", "dockerfile", ".sh", ".ini", ".toml", ".service", ".yml
 _WORDS = (b"-Policy", b"-policy", b"-POLICY", b"-Options", b"-options", b"-OPTIONS", b"-Cluster", b"-cluster")
 
 
-def unreached_doubts(python: WebInterpreter, folder: str) -> Iterator[Doubt]:
+def unreached_writes(python: WebInterpreter, folder: str) -> Iterator[HeaderWrite]:
     """Such code may still run, through a library or a way of registering that is not modelled."""
     project = python.project
     paths = [path for path in project.ending(".py") if is_within(path, folder)]
     written = {(header.span.path, header.key) for header in python.written}
     for module in python.modules:
         if module.fault and project.mentions(module.path, b"olicy", b"OLICY", b"MIDDLEWARE", b"Talisman"):
-            yield Doubt(ANY_HEADER, module.fault)
+            yield from unknown_writes(module.source.line_span(module.fault.line or 1), module.fault.reason)
     for path in paths:
         if project.mentions(path, b"Talisman("):
             yield from _idle_talismans(python, python.module_at(path), paths)
@@ -44,8 +52,10 @@ def unreached_doubts(python: WebInterpreter, folder: str) -> Iterator[Doubt]:
                     continue
                 if module not in python.modules and not _is_named_elsewhere(module, paths):
                     project.note(Unchecked.at(module.span(literal), "nothing imports this module", STATE_THE_HEADERS))
+                elif header := _written_at(module.span(literal)):
+                    yield from perhaps([write_of(header)], UNREACHED)
                 else:
-                    yield _doubt(key, module.span(literal), _written_at(module.span(literal)))
+                    yield from possible_writes(module.span(literal), UNREACHED, [key])
 
 
 def _written_at(name: Span) -> Header | None:
@@ -56,19 +66,14 @@ def _written_at(name: Span) -> Header | None:
     return Header(inside.text, found.value, name) if found and found.value and found.value.prefix.strip() else None
 
 
-def _doubt(key: str, span: Span, presumed: Header | None = None) -> Doubt:
-    reason = "it is not known which requests run this code"
-    return Doubt(key, Unchecked.at(span, reason, STATE_THE_HEADERS), presumed)
-
-
-def _idle_talismans(python: WebInterpreter, module: Module, paths: list[str]) -> Iterator[Doubt]:
+def _idle_talismans(python: WebInterpreter, module: Module, paths: list[str]) -> Iterator[HeaderWrite]:
     """Talisman sets the headers without naming them."""
     for statement in module.body:
         for node, function in _nodes(statement):
             if isinstance(node, ast.Call) and node.args and module.span(node.func).text.endswith("Talisman"):
                 is_seen = function in python.called if function else module in python.modules
                 if not is_seen and _may_be_used(statement, module, paths):
-                    yield _doubt(ANY_HEADER, module.span(node))
+                    yield from possible_writes(module.span(node), UNREACHED)
 
 
 def _literals(statement: ast.stmt) -> Iterator[tuple[ast.Constant, ast.AST | None]]:

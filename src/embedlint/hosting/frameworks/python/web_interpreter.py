@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 
-from embedlint.core.headers import ANY_HEADER, POLICY_HEADERS, Header
+from embedlint.core.headers import POLICY_HEADERS, Header
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.common.remedies import remedy_for
+from embedlint.hosting.frameworks.header_writes import (
+    possible_writes,
+)
 from embedlint.hosting.frameworks.python.reply import Reply
+from embedlint.hosting.frameworks.python.request import RequestObject
 from embedlint.interp.python import methods
 from embedlint.interp.python.interpreter import Interpreter
 from embedlint.interp.python.modules import Module
@@ -19,6 +22,7 @@ from embedlint.interp.python.objects import (
     Arguments,
     Class,
     Either,
+    Foreign,
     Function,
     Row,
     Scope,
@@ -43,7 +47,6 @@ class WebInterpreter(Interpreter):
         super().__init__(project, eager_words)
         self.written: dict[Header, None] = {}
         self.unplaced: list[Header] = []  # set on something that was not recognised as a response
-        self._remedy = cache(lambda span: remedy_for(span, (module.source for module in self.modules)))
         self.is_in_view = False
         self.is_cut_short = False  # loading the application passed the limits
         self.run_class_view: Callable[[Symbol, Arguments], Value] = lambda view, call: UNKNOWN
@@ -53,7 +56,12 @@ class WebInterpreter(Interpreter):
         return {path.partition("templates/")[2] for path in self.project.paths}
 
     def reply(self, span: Span, is_page: bool | None = None) -> Reply:
-        return Reply(span, self.guards, self.written, self._remedy, is_page)
+        return Reply(span, self.guards, self.written, is_page)
+
+    def attribute(self, owner: Value, name: str) -> Value:
+        if isinstance(owner, RequestObject) and (value := owner.input(name)) is not None:
+            return value
+        return super().attribute(owner, name)
 
     def is_worth_reading(self, path: str) -> bool:
         mentions = partial(self.project.mentions, path, *self.eager_words)
@@ -84,14 +92,14 @@ class WebInterpreter(Interpreter):
             if callee.last_name == "as_view()":
                 return self.run_class_view(callee, call)
             if callee.name.startswith("secure.") and isinstance(reply := call.get(0), Reply):
-                reply.ledger.doubt(ANY_HEADER, call.span, "the `secure` library is not modelled")
+                reply.writes += possible_writes(call.span, "the `secure` library is not modelled")
         return super().call(callee, call)
 
     def call_method(self, owner: Value, name: str, call: Arguments) -> Value:
         if isinstance(owner, Symbol) and owner.last_name == "config":
             return self._configure(owner, name, call)
         if name in ("set", "add", "setdefault", "append") and not isinstance(
-            owner, Text | Row | Table | Reply | Either
+            owner, Text | Row | Table | Foreign | Either
         ):
             self.store_elsewhere(UNKNOWN, call.get(0), call.get(1), call.span)
         return super().call_method(owner, name, call)

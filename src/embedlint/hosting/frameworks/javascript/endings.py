@@ -1,0 +1,47 @@
+"""The ways in which a JavaScript application can answer a request."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from embedlint.core.records import value_record
+from embedlint.core.source import Span
+from embedlint.hosting.common.interface import Effect, Step
+from embedlint.hosting.frameworks.header_writes import HeaderWrites
+from embedlint.hosting.frameworks.host_builder import HandledRequest
+from embedlint.hosting.frameworks.resolver import CodePath, dropped_steps
+
+
+@value_record
+class Ending:
+    """One way in which a request can be answered."""
+
+    span: Span
+    writes: HeaderWrites = ()
+    status: int = 200
+    location: str | None = None
+    is_html: bool | None = None
+    file: str | None = None  # the project's file that is sent as it is
+    view: str | None = None  # the name of the template that is rendered
+
+    def then(self, writes: HeaderWrites) -> Ending:
+        return replace(self, writes=self.writes + writes)
+
+    def handled(self, steps: Iterable[Step] = ()) -> HandledRequest:
+        """Return it in the form that the resolver takes, after the steps that routed the request."""
+        if self.location is not None:
+            steps = (*steps, Step(Effect.ROUTED, self.span, f"redirects to {self.location}"))
+        return HandledRequest([CodePath(self.writes)], self.status, self.location, self.file, tuple(steps))
+
+    def prerendered(self, why: str, by: Span | None) -> HandledRequest:
+        """Return the answer for a page that is built to a file, so that its writes never happen for a visitor."""
+        return HandledRequest([], file=self.file, steps=dropped_steps(self.writes, why, by))
+
+
+def page_ending(endings: Sequence[Ending], one_of: Callable[[list[HeaderWrites]], HeaderWrites]) -> Ending:
+    """Return what a visitor who is let in gets. Endings that turn people away count only if there is no other."""
+    served = [ending for ending in endings if ending.status < 300]
+    best = [ending for ending in served if ending.is_html is not False] or served or endings[-1:]
+    last = next((ending for ending in reversed(best) if ending.file or ending.view), best[-1])
+    return replace(last, writes=one_of([ending.writes for ending in best]))

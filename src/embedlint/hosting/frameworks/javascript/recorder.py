@@ -1,0 +1,132 @@
+"""Turns a JavaScript program's values into header writes, and keeps a record of every header that is written."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from itertools import product
+
+from embedlint.core.headers import POLICY_HEADERS, Header
+from embedlint.core.memo import kept_on_owner
+from embedlint.core.source import Span
+from embedlint.core.values import Text
+from embedlint.hosting.frameworks.header_writes import (
+    HeaderWrites,
+    Operation,
+    one_of,
+    possible_writes,
+    writes_for,
+)
+from embedlint.hosting.frameworks.host_builder import paths_named_in
+from embedlint.interp.js.choices import is_nullish, span_of
+from embedlint.interp.js.coercion import string_of
+from embedlint.interp.js.files import files_of
+from embedlint.interp.js.machine import Hooks
+from embedlint.interp.js.members import entries_of, is_complete
+from embedlint.interp.js.objects import ABSENT, Arr, Choice, Obj, Val, options_of
+from embedlint.interp.js.program import Evaluator
+from embedlint.parsers import javascript
+from embedlint.project.facts import words_in
+from embedlint.project.files import Project
+from embedlint.project.words import Words
+
+_HEADER_NAMES = Words.of(map(str.encode, POLICY_HEADERS))
+STATIC_ADVICE = "this page is built to a file, so the server or platform must send:\nPermissions-Policy: {policy}"
+
+
+class HeaderRecorder:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.written: dict[Header, None] = {}  # an ordered set
+        self.conditions: dict[Span, Span] = {}  # for a write, the test that could not be decided when it was made
+
+    def unseen(self, span: Span, reason: str) -> HeaderWrites:
+        """Return the writes of project code that cannot be evaluated. It cannot set a header that is never named."""
+        return possible_writes(span, reason, _named_in(self.project))
+
+    def one_of(self, alternatives: Iterable[HeaderWrites]) -> HeaderWrites:
+        return one_of(alternatives, lambda write: self.conditions.get(write.span, write.span))
+
+    def writes(self, name: Val, value: Val, span: Span, operation: Operation = Operation.SET) -> HeaderWrites:
+        """Return the writes of one call or entry, whose name and value may each be one of several."""
+        pairs = product(map(string_of, options_of(name)), options_of(value))
+        return self.one_of(self._writes_of_option(*pair, span, operation) for pair in pairs)
+
+    def _writes_of_option(self, name: str, value: Val, span: Span, operation: Operation) -> HeaderWrites:
+        if isinstance(value, Arr) and value.exact:  # several lines
+            operations = [operation, *[Operation.APPEND] * len(value.items)]
+            lines = zip(value.items, operations, strict=False)
+            return tuple(write for item, each in lines for write in self.writes(Text(name, span), item, span, each))
+        if value is ABSENT and operation is not Operation.REMOVE:
+            return ()
+        writes = writes_for(operation, name, value if isinstance(value, Text) else None, span)
+        self.written.update((write.header, None) for write in writes if write.header)
+        return writes
+
+    def line(self, name: str, value: str, span: Span, value_span: Span | None = None) -> HeaderWrites:
+        """For a header that a library puts together."""
+        return self.writes(Text(name, span), Text(value, value_span or span), span)
+
+    def table(self, table: Val, span: Span, operation: Operation = Operation.SET) -> HeaderWrites:
+        """For `{name: value}`."""
+        if is_nullish(table):
+            return ()
+        if isinstance(table, Choice):
+            return self.one_of(self.table(option, span, operation) for option in table.options)
+        if not isinstance(table, Obj):
+            return self.unseen(span_of(table, span), "these headers cannot be evaluated")
+        writes = () if is_complete(table) else self.unseen(table.span, "not all of these headers can be evaluated")
+        for name, value in entries_of(table):
+            if not is_nullish(value):
+                key = table.key_spans.get(name, table.span)
+                writes += self.writes(Text(name, key), value, _entry_span(key, span_of(value, key)), operation)
+        return writes
+
+    def probes(self, *paths: str) -> list[str]:
+        """Return the paths that these files, and those that write headers, may be testing for."""
+        return paths_named_in([*map(self.project.read, paths), *(header.span.source for header in self.written)])
+
+
+class Program(Evaluator):
+    """The code of one package, with the recorder that the stand-ins for its headers write in."""
+
+    def __init__(self, project: Project, folder: str, hooks: Hooks) -> None:
+        self.project, self.folder, self.recorder = project, folder, HeaderRecorder(project)
+        super().__init__(files_of(project), hooks)
+
+
+def _entry_span(key: Span, value: Span) -> Span:
+    """From the key to its value, when that stands right after it."""
+    is_beside = value.source is key.source and re.fullmatch(r"\W{1,80}", key.source.text[key.end : value.start][:81])
+    return Span(key.source, key.start, value.end) if is_beside else key
+
+
+def names_header(project: Project, path: str) -> list[str]:
+    """The policy headers that a file names."""
+    named = project.learn(path, words_in, _HEADER_NAMES, True)
+    return [key for key in POLICY_HEADERS if key.encode() in named]
+
+
+@kept_on_owner
+def _named_in(project: Project) -> tuple[str, ...]:
+    named = {key for path in project.ending(*javascript.SUFFIXES, ".json") for key in names_header(project, path)}
+    return tuple(key for key in POLICY_HEADERS if key in named)
+
+
+def quoted(text: str) -> str:
+    """A string literal for advice."""
+    import json
+
+    literal = json.dumps(text, ensure_ascii=False)
+    return "'" + literal[1:-1].replace('\\"', '"') + "'" if '"' in text and "'" not in text else literal
+
+
+def path_test(subject: str, route: str) -> str:
+    """A condition for advice, which holds when the expression `subject` is a path of the route."""
+    if ":" not in route:
+        return f"{subject} === {quoted(route)}"
+    segments = (
+        "(/.*)?" if segment.endswith("*") else "/[^/]+" if ":" in segment else "/" + re.escape(segment)
+        for segment in route.strip("/").split("/")
+    )
+    return "/^" + "".join(segments).replace("/", r"\/") + rf"\/?$/.test({subject})"

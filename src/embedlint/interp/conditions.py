@@ -1,0 +1,99 @@
+"""Conditions that cannot be decided, as formulas over open questions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from embedlint.core.records import record
+from embedlint.core.source import Span
+
+MAX_SIZE = 200  # a larger formula becomes a question of its own
+
+
+@record
+class Question:
+    span: Span
+    size = 1
+
+
+@record
+class Not:
+    test: Question | All
+    size: int
+
+
+@record
+class All:
+    tests: tuple[Open, ...]
+    size: int
+
+
+Open = Question | Not | All
+Test = bool | Open
+Guards = tuple[Open, ...]  # all of which hold where something happens
+Facts = dict[Open, bool]
+
+
+def negated(test: Test) -> Test:
+    return not test if isinstance(test, bool) else negation(test)
+
+
+def negation(test: Open) -> Open:
+    return test.test if isinstance(test, Not) else Not(test, test.size)
+
+
+def all_of(tests: Iterable[Test]) -> Test:
+    listed = dict.fromkeys(tests)
+    remaining = tuple(test for test in listed if not isinstance(test, bool))
+    if False in listed or not remaining:
+        return False not in listed
+    if len(remaining) == 1:
+        return remaining[0]
+    size = sum(test.size for test in remaining)
+    return All(remaining, size) if size <= MAX_SIZE else Question(question_in(remaining[-1], {}).span)
+
+
+def any_of(tests: Iterable[Test]) -> Test:
+    return negated(all_of(map(negated, tests)))
+
+
+def holds(test: Test, facts: Facts) -> bool | None:
+    if isinstance(test, Question):
+        return facts.get(test)
+    if isinstance(test, bool):
+        return test
+    if isinstance(test, Not):
+        inner = holds(test.test, facts)
+        return None if inner is None else not inner
+    if test in facts:
+        return facts[test]
+    answer: bool | None = True
+    for part in test.tests:
+        if (own := holds(part, facts)) is False:
+            return False
+        answer = answer and own
+    return answer
+
+
+def assume(test: Test, facts: Facts, answer: bool = True) -> None:
+    if isinstance(test, Not):
+        assume(test.test, facts, not answer)
+    elif not isinstance(test, bool):
+        if isinstance(test, All):
+            undecided = [part for part in test.tests if holds(part, facts) is not True]
+            for part in undecided if answer or len(undecided) == 1 else ():
+                assume(part, facts, answer)
+        facts[test] = answer
+
+
+def is_consistent(facts: Facts) -> bool:
+    """False when a formula is taken to be false although all its parts hold."""
+    denied = (test for test, answer in facts.items() if isinstance(test, All) and not answer)
+    return not any(all(holds(part, facts) for part in test.tests) for test in denied)
+
+
+def question_in(test: Open, facts: Facts) -> Question:
+    """One that an undecided test waits for."""
+    while not isinstance(test, Question):
+        test = test.test if isinstance(test, Not) else next(it for it in test.tests if holds(it, facts) is None)
+    return test
