@@ -98,3 +98,11 @@ def field_of(value: Value | None, name: str) -> Value | None:
 
 def known_string(value: Value | None) -> str | None:
     return value.value if isinstance(value, Text) and value.known else None
+
+
+def could_be(partial: str, other: str) -> bool:
+    """False only when the known ends of `partial` rule out that it is `other`."""
+    if HOLE not in partial or HOLE in other:
+        return True
+    return other.startswith(partial.partition(HOLE)[0]) and other.endswith(partial.rpartition(HOLE)[2])
+

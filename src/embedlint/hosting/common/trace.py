@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from embedlint.core.headers import ANY_HEADER, POLICY_HEADERS, Doubt, Headers
 from embedlint.core.source import Span, Unchecked
-from embedlint.core.values import HOLE
+from embedlint.core.values import HOLE, could_be
 from embedlint.hosting.common.directives import MAX_VALUE_LENGTH, Directive, bounded
 from embedlint.hosting.common.interface import Effect, Response, Step
 from embedlint.hosting.common.remedies import remedy_for
@@ -108,11 +108,6 @@ class Trace:
         return self.either((span, values), cause, likely=False)
 
 
-def could_be(partial: str, other: str) -> bool:
-    """False only when the known ends of `partial` rule out that it is `other`."""
-    if HOLE not in partial or HOLE in other:
-        return True
-    return other.startswith(partial.partition(HOLE)[0]) and other.endswith(partial.rpartition(HOLE)[2])
 
 
 def substitute(pattern: str, value: str, fill: Callable[[Captures], str], span: Span, once: bool = False) -> str:

@@ -10,7 +10,7 @@ from tree_sitter import Node
 from embedlint.core.source import Span
 from embedlint.parsers.javascript import parts
 from embedlint.parsers.shapes import tree
-from embedlint.parsers.shapes.tree import Assign, Block, Call, Const, Entry, Name, Shape
+from embedlint.parsers.shapes.tree import Assign, CallExpression, Const, Name, Shape, ShapeEntry, StatementBlock
 from embedlint.parsers.shapes.unit import Unit, children
 
 STATIC_BLOCK = "<static>"
@@ -33,28 +33,32 @@ class Braces(Unit, ABC):
 
     def on_try_statement(self, node: Node) -> Shape:
         last = [block for clause in children(node, "finally_clause") for block in parts(clause)]
-        return Block(self.span(node), (self.field(node, "body"), *self.shapes(last)))
+        return StatementBlock(self.span(node), (self.field(node, "body"), *self.shapes(last)))
 
     def declare(self, name: Node | None, value: Shape) -> Shape:
         return Assign(value.span, Name(value.span, self.text(name)), value, declares=True)
 
     def is_a(self, node: Node, value: Shape, kind: Node | None, name: Node | None) -> Shape:
         span = self.span(node)
-        test = Call(span, Name(span, IS_A), (Entry(value), Entry(Const(span, self.type_name(kind).rpartition(".")[2]))))
-        return Block(span, (self.declare(name, value), test)) if name else test
+        test = CallExpression(
+            span,
+            Name(span, IS_A),
+            (ShapeEntry(value), ShapeEntry(Const(span, self.type_name(kind).rpartition(".")[2]))),
+        )
+        return StatementBlock(span, (self.declare(name, value), test)) if name else test
 
     def function(
         self, node: Node, parameters: Iterable[tree.Variable], body: Node | None, name: str = "", *extra: str
-    ) -> tree.Function:
+    ) -> tree.FunctionDefinition:
         annotations, modifiers = self.decorations(node)
         is_expression = body is not None and body.type not in ("block", "constructor_body")
-        return tree.Function(
+        return tree.FunctionDefinition(
             self.span(node),
             name=name or self.text(node, "name"),
             annotations=annotations,
             modifiers=modifiers | {*extra, *["expression"] * is_expression},
             parameters=tuple(parameters),
-            read_body=body and (lambda: Block(self.span(node), (*self.before_body(node), self.shape(body)))),
+            read_body=body and (lambda: StatementBlock(self.span(node), (*self.before_body(node), self.shape(body)))),
             returns=self.type_name(node, "returns") or self.type_name(node, "type"),
         )
 
@@ -80,6 +84,8 @@ class Braces(Unit, ABC):
             pending.append(tests)
             if statements:
                 joined = [] if None in pending else [test for each in pending for test in each or ()]
-                cases.append((joined, Block(self.span(statements[0].parent or statements[0]), self.shapes(statements))))
+                cases.append(
+                    (joined, StatementBlock(self.span(statements[0].parent or statements[0]), self.shapes(statements)))
+                )
                 pending = []
         return self.choice(span, cases)

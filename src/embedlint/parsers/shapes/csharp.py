@@ -11,7 +11,17 @@ from tree_sitter import Node
 from embedlint.parsers.javascript import parts, unescape
 from embedlint.parsers.shapes import tree
 from embedlint.parsers.shapes.braces import STATIC_BLOCK, Braces
-from embedlint.parsers.shapes.tree import CONSTRUCTOR, SUPER, THIS, Block, Collection, Const, Entry, Name, Shape
+from embedlint.parsers.shapes.tree import (
+    CONSTRUCTOR,
+    SUPER,
+    THIS,
+    Collection,
+    Const,
+    Name,
+    Shape,
+    ShapeEntry,
+    StatementBlock,
+)
 from embedlint.parsers.shapes.unit import children
 
 # The grammar cannot parse every conditional section, so those that a release build leaves out are blanked.
@@ -54,12 +64,12 @@ class CSharp(Braces):
             self.imports[alias] = target
         else:
             self.opened.append(target)
-        return Block(self.span(node))
+        return StatementBlock(self.span(node))
 
     def on_namespace_declaration(self, node: Node) -> Shape:
         self.namespace = self.namespace or self.text(node, "name")
         body = node.child_by_field_name("body")
-        return Block(self.span(node), self.shapes(parts(body) if body else parts(node)[1:]))
+        return StatementBlock(self.span(node), self.shapes(parts(body) if body else parts(node)[1:]))
 
     on_file_scoped_namespace_declaration = on_namespace_declaration
 
@@ -69,7 +79,7 @@ class CSharp(Braces):
 
     def _attribute(self, node: Node) -> tree.Annotation:
         name = self.type_name(node, "name").rpartition(".")[2].removesuffix("Attribute")
-        types = [Entry(Name(self.span(node), it)) for it in self._types(node.child_by_field_name("name"))]
+        types = [ShapeEntry(Name(self.span(node), it)) for it in self._types(node.child_by_field_name("name"))]
         given = (it for each in children(node, "attribute_argument_list") for it in self.entries(each))
         return tree.Annotation(self.span(node), name, (*types, *given))
 
@@ -77,14 +87,14 @@ class CSharp(Braces):
         span, (annotations, modifiers) = self.span(node), self.decorations(node)
         bases = [it for each in children(node, "base_list") for it in parts(each) if it.type != "argument_list"]
         members = self.shapes(parts(node.child_by_field_name("body")))
-        members = tuple(it for each in members for it in (each.items if isinstance(each, Block) else [each]))
+        members = tuple(it for each in members for it in (each.items if isinstance(each, StatementBlock) else [each]))
         for listed in children(node, "parameter_list"):
             parameters = tuple(self._parameters(listed, "promoted"))
-            constructor = tree.Function(
-                self.span(listed), name=CONSTRUCTOR, parameters=parameters, read_body=lambda: Block(span)
+            constructor = tree.FunctionDefinition(
+                self.span(listed), name=CONSTRUCTOR, parameters=parameters, read_body=lambda: StatementBlock(span)
             )
             members = (constructor, *parameters, *members)
-        return tree.Class(
+        return tree.ClassDefinition(
             span,
             name=self.text(node, "name"),
             annotations=annotations,
@@ -103,7 +113,7 @@ class CSharp(Braces):
     def on_field_declaration(self, node: Node) -> Shape:
         declaration = children(node, "variable_declaration")[0]
         kind, names = self.type_name(declaration, "type"), children(declaration, "variable_declarator")
-        return Block(
+        return StatementBlock(
             self.span(node), tuple(self.variable(node, self.text(it, "name"), kind, self._given(it)) for it in names)
         )
 
@@ -112,7 +122,9 @@ class CSharp(Braces):
 
     def on_variable_declaration(self, node: Node) -> Shape:
         span, names = self.span(node), children(node, "variable_declarator")
-        return Block(span, tuple(self.declare(parts(it)[0], self._given(it) or Const(span, None)) for it in names))
+        return StatementBlock(
+            span, tuple(self.declare(parts(it)[0], self._given(it) or Const(span, None)) for it in names)
+        )
 
     def on_property_declaration(self, node: Node) -> Shape:
         value, accessors = node.child_by_field_name("value"), parts(node.child_by_field_name("accessors"))
@@ -145,8 +157,8 @@ class CSharp(Braces):
         calls: list[Shape] = []
         for each in children(node, "constructor_initializer"):
             span = self.span(each)
-            callee = tree.Member(span, Name(span, SUPER if "base" in span.text[:10] else THIS), CONSTRUCTOR)
-            calls.append(tree.Call(span, callee, self.entries(parts(each)[-1])))
+            callee = tree.MemberAccess(span, Name(span, SUPER if "base" in span.text[:10] else THIS), CONSTRUCTOR)
+            calls.append(tree.CallExpression(span, callee, self.entries(parts(each)[-1])))
         return calls
 
     def on_base(self, node: Node) -> Shape:
@@ -156,7 +168,7 @@ class CSharp(Braces):
         return Name(self.span(node), self.type_name(node))
 
     def on_member_access_expression(self, node: Node) -> Shape:
-        return tree.Member(self.span(node), self.shape(node.children[0]), self.type_name(node, "name"))
+        return tree.MemberAccess(self.span(node), self.shape(node.children[0]), self.type_name(node, "name"))
 
     def _types(self, name: Node | None) -> tuple[str, ...]:
         name = name and (name.child_by_field_name("name") or name)
@@ -166,21 +178,21 @@ class CSharp(Braces):
         span, callee, arguments = self.span(node), node.child_by_field_name("function"), parts(node)[-1]
         if self.text(callee) == "nameof":
             return Const(span, self.text(arguments)[1:-1].rpartition(".")[2])
-        return tree.Call(span, self.field(node, "function"), self.entries(arguments), self._types(callee))
+        return tree.CallExpression(span, self.field(node, "function"), self.entries(arguments), self._types(callee))
 
-    def entry(self, node: Node) -> Entry:
+    def entry(self, node: Node) -> ShapeEntry:
         inner, name = parts(node), node.child_by_field_name("name")
         if node.type in ("argument", "attribute_argument") and inner:
-            return Entry(self.shape(inner[-1]), name and self.word(name))
+            return ShapeEntry(self.shape(inner[-1]), name and self.word(name))
         if node.type in ("collection_element", "expression_element"):
             return self.entry(inner[0])
         if node.type == "spread_element":
-            return Entry(self.shape(inner[0]), spread=True)
+            return ShapeEntry(self.shape(inner[0]), spread=True)
         if node.type == "initializer_expression" and len(inner) == 2:
-            return Entry(self.shape(inner[1]), self.shape(inner[0]))
+            return ShapeEntry(self.shape(inner[1]), self.shape(inner[0]))
         if node.type == "assignment_expression":
             key = self.word(inner[0]) if inner[0].type == "identifier" else self.shape(parts(inner[0])[-1])
-            return Entry(self.shape(inner[-1]), key)
+            return ShapeEntry(self.shape(inner[-1]), key)
         return super().entry(node)
 
     def on_initializer_expression(self, node: Node) -> Shape:
@@ -191,7 +203,7 @@ class CSharp(Braces):
     def on_anonymous_object_creation_expression(self, node: Node) -> Shape:
         named = (it for it in node.children if it.type == "=" and it.prev_sibling and it.next_named_sibling)
         pairs = ((it.prev_sibling or it, it.next_named_sibling or it) for it in named)
-        return Collection(self.span(node), tuple(Entry(self.shape(value), self.word(key)) for key, value in pairs))
+        return Collection(self.span(node), tuple(ShapeEntry(self.shape(value), self.word(key)) for key, value in pairs))
 
     def on_object_creation_expression(self, node: Node) -> Shape:
         typed: Node | None = node

@@ -11,7 +11,18 @@ from tree_sitter import Node
 from embedlint.core.source import Span
 from embedlint.parsers.javascript import parts
 from embedlint.parsers.shapes import tree
-from embedlint.parsers.shapes.tree import Assign, Block, Call, Collection, Const, Entry, Name, Opaque, Shape, Variable
+from embedlint.parsers.shapes.tree import (
+    Assign,
+    CallExpression,
+    Collection,
+    Const,
+    Name,
+    Opaque,
+    Shape,
+    ShapeEntry,
+    StatementBlock,
+    Variable,
+)
 from embedlint.parsers.shapes.unit import Unit, children
 
 _ERROR = re.compile(r"err\w*|\w+Err(or)?")
@@ -77,15 +88,15 @@ class Go(Unit):
     def on_short_var_declaration(self, node: Node) -> Shape:
         span, target, value = self.span(node), self.field(node, "left"), self.field(node, "right")
         if isinstance(target, Collection) and isinstance(value, tree.Index):
-            found = Call(span, tree.Member(span, value.of, "has"), (Entry(value.key or value),))
-            value = Collection(span, (Entry(value), Entry(found)))
+            found = CallExpression(span, tree.MemberAccess(span, value.of, "has"), (ShapeEntry(value.key or value),))
+            value = Collection(span, (ShapeEntry(value), ShapeEntry(found)))
         elif isinstance(target, Collection) and re.search(r"\.\([^()]+\)$", span.text):  # a type assertion
-            value = Collection(span, (Entry(value), Entry(Opaque(span))))
+            value = Collection(span, (ShapeEntry(value), ShapeEntry(Opaque(span))))
         return Assign(span, target, value, declares=True)
 
     def on_var_declaration(self, node: Node) -> Shape:
         specs = [spec for child in parts(node) for spec in (parts(child) if child.type.endswith("_list") else [child])]
-        return Block(self.span(node), tuple(variable for spec in specs for variable in self._variables(spec)))
+        return StatementBlock(self.span(node), tuple(variable for spec in specs for variable in self._variables(spec)))
 
     on_const_declaration = on_var_declaration
 
@@ -109,23 +120,23 @@ class Go(Unit):
             )
 
     def on_type_declaration(self, node: Node) -> Shape:
-        return Block(self.span(node), self.shapes(children(node, "type_spec")))
+        return StatementBlock(self.span(node), self.shapes(children(node, "type_spec")))
 
     def on_type_spec(self, node: Node) -> Shape:
         kind = node.child_by_field_name("type") or node
         fields = [field for each in children(kind, "field_declaration_list") for field in parts(each)]
         members = tuple(variable for field in fields for variable in self._variables(field))
-        return tree.Class(
+        return tree.ClassDefinition(
             self.span(node), name=self.text(node, "name"), members=members, modifiers=frozenset({kind.type})
         )
 
-    def on_function_declaration(self, node: Node) -> tree.Function:
+    def on_function_declaration(self, node: Node) -> tree.FunctionDefinition:
         parameters = tuple(
             variable
             for each in parts(node.child_by_field_name("parameters"))
             for variable in self._variables(each, "parameter", *["rest"] * each.type.startswith("variadic"))
         )
-        return tree.Function(
+        return tree.FunctionDefinition(
             self.span(node),
             name=self.text(node, "name"),
             parameters=parameters,
@@ -138,29 +149,33 @@ class Go(Unit):
     def _body(self, node: Node) -> Shape:
         listed = children(node.child_by_field_name("result"), "parameter_declaration")
         results = [each for result in listed if self.text(result, "name") for each in self._variables(result)]
-        return Block(self.span(node), (*results, self.field(node, "body")))
+        return StatementBlock(self.span(node), (*results, self.field(node, "body")))
 
     def on_method_declaration(self, node: Node) -> Shape:
         receiver = next(iter(parts(node.child_by_field_name("receiver"))), None)
         method = replace(self.on_function_declaration(node), receiver=self.text(receiver, "name"))
-        return tree.Class(method.span, name=self.type_name(receiver, "type").partition("[")[0], members=(method,))
+        return tree.ClassDefinition(
+            method.span, name=self.type_name(receiver, "type").partition("[")[0], members=(method,)
+        )
 
     def on_return_statement(self, node: Node) -> Shape:
         span, values = self.span(node), parts(next(iter(parts(node)), None))
         if values:
             fails = _MAKES_ERROR.match(self.text(values[-1]))
-            return tree.Jump(span, "throw" if fails else "return", self.shape(parts(node)[0]))
+            return tree.JumpStatement(span, "throw" if fails else "return", self.shape(parts(node)[0]))
         while node.parent and not node.child_by_field_name("parameters"):
             node = node.parent
         results = parts(node.child_by_field_name("result"))
         names = [self.entry(name) for each in results for name in each.children_by_field_name("name") if name.is_named]
-        return tree.Jump(span, "return", names[0].value if len(names) == 1 else Collection(span, tuple(names)))
+        return tree.JumpStatement(span, "return", names[0].value if len(names) == 1 else Collection(span, tuple(names)))
 
-    def entry(self, node: Node) -> Entry:
+    def entry(self, node: Node) -> ShapeEntry:
         if node.type == "keyed_element":
-            return Entry(self.field(node, "value"), self.field(node, "key"))
+            return ShapeEntry(self.field(node, "value"), self.field(node, "key"))
         return (
-            Entry(self.shape(parts(node)[0]), spread=True) if node.type == "variadic_argument" else super().entry(node)
+            ShapeEntry(self.shape(parts(node)[0]), spread=True)
+            if node.type == "variadic_argument"
+            else super().entry(node)
         )
 
     def on_call_expression(self, node: Node) -> Shape:
@@ -169,15 +184,15 @@ class Go(Unit):
             return self.shape(parts(arguments)[0])
         if written in ("make", "new") and parts(arguments):
             return self._literal(span, parts(arguments)[0], None)
-        call = Call(span, self._indexed(self.field(node, "function"), node), self.entries(arguments))
-        return tree.Jump(span, "throw", call) if _FATAL.fullmatch(written) else call
+        call = CallExpression(span, self._indexed(self.field(node, "function"), node), self.entries(arguments))
+        return tree.JumpStatement(span, "throw", call) if _FATAL.fullmatch(written) else call
 
     def on_type_conversion_expression(self, node: Node) -> Shape:
         kind, operand = node.child_by_field_name("type"), self.field(node, "operand")
         is_call = kind and kind.type == "generic_type"
         if not (kind and is_call):
             return operand
-        return Call(self.span(node), self._indexed(self.field(kind, "type"), kind), (Entry(operand),))
+        return CallExpression(self.span(node), self._indexed(self.field(kind, "type"), kind), (ShapeEntry(operand),))
 
     def _indexed(self, callee: Shape, node: Node) -> Shape:
         """The grammar cannot tell `all[i](next)` from the call of a generic function."""
@@ -186,8 +201,8 @@ class Go(Unit):
 
     def on_slice_expression(self, node: Node) -> Shape:
         span = self.span(node)
-        bounds = (Entry(self.optional(node, end) or Const(span, None)) for end in ("start", "end"))
-        return Call(span, tree.Member(span, self.field(node, "operand"), "between"), tuple(bounds))
+        bounds = (ShapeEntry(self.optional(node, end) or Const(span, None)) for end in ("start", "end"))
+        return CallExpression(span, tree.MemberAccess(span, self.field(node, "operand"), "between"), tuple(bounds))
 
     def on_composite_literal(self, node: Node) -> Shape:
         return self._literal(self.span(node), node.child_by_field_name("type"), node.child_by_field_name("body"))
@@ -203,7 +218,7 @@ class Go(Unit):
             bare = children(value, "literal_value")
             shape = self._literal(self.span(value), element, bare[0]) if bare else self.shape(value)
             is_field = key and not element and self.text(key).isidentifier()
-            entries.append(Entry(shape, key and (self.word(key) if is_field else self.shape(key))))
+            entries.append(ShapeEntry(shape, key and (self.word(key) if is_field else self.shape(key))))
         # A library's struct is written with its fields' names, so this is a list such as `chi.Middlewares`.
         is_named_list = kind and kind.type == "qualified_type" and entries and not entries[0].key
         if element or kind is None or is_named_list:
@@ -211,12 +226,12 @@ class Go(Unit):
         if kind.type == "struct_type":
             fields = (field for each in parts(kind) for field in parts(each))
             members = tuple(variable for field in fields for variable in self._variables(field))
-            return tree.New(span, "", (), tuple(entries), tree.Class(span, members=members))
+            return tree.New(span, "", (), tuple(entries), tree.ClassDefinition(span, members=members))
         return tree.New(span, self.type_name(kind).partition("[")[0], fields=tuple(entries))
 
     def _after_initializer(self, node: Node, shape: Shape) -> Shape:
         first = self.optional(node, "initializer")
-        return Block(shape.span, (first, shape), scoped=True) if first else shape
+        return StatementBlock(shape.span, (first, shape), scoped=True) if first else shape
 
     def on_if_statement(self, node: Node) -> Shape:
         test, then = self.field(node, "condition"), self.field(node, "consequence")
@@ -227,7 +242,7 @@ class Go(Unit):
         for case in children(node, "expression_case", "default_case"):
             values = self.shapes(parts(case.child_by_field_name("value")))
             tests = [self.operation(it.span, "==", subject, it) if subject else it for it in values]
-            cases.append((tests, Block(self.span(case), self.shapes(children(case, "statement_list")))))
+            cases.append((tests, StatementBlock(self.span(case), self.shapes(children(case, "statement_list")))))
         return self._after_initializer(node, self.choice(self.span(node), cases))
 
     def on_for_statement(self, node: Node) -> Shape:

@@ -11,7 +11,16 @@ from tree_sitter import Node
 from embedlint.parsers.javascript import parts, unescape
 from embedlint.parsers.shapes import tree
 from embedlint.parsers.shapes.braces import STATIC_BLOCK, Braces
-from embedlint.parsers.shapes.tree import CONSTRUCTOR, Block, Call, Const, Entry, Member, Name, Shape
+from embedlint.parsers.shapes.tree import (
+    CONSTRUCTOR,
+    CallExpression,
+    Const,
+    MemberAccess,
+    Name,
+    Shape,
+    ShapeEntry,
+    StatementBlock,
+)
 from embedlint.parsers.shapes.unit import children
 
 REFERENCE = "<reference>"  # a call that stands for `Type::method`
@@ -38,7 +47,7 @@ class Java(Braces):
 
     def on_package_declaration(self, node: Node) -> Shape:
         self.namespace = self.text(parts(node)[-1])
-        return Block(self.span(node))
+        return StatementBlock(self.span(node))
 
     def on_import_declaration(self, node: Node) -> Shape:
         name = self.text(parts(node)[0])
@@ -46,7 +55,7 @@ class Java(Braces):
             self.opened.append(name)
         else:
             self.imports[name.rpartition(".")[2]] = name
-        return Block(self.span(node))
+        return StatementBlock(self.span(node))
 
     def decorations(self, node: Node) -> tuple[tuple[tree.Annotation, ...], frozenset[str]]:
         listed = [it for each in children(node, "modifiers") for it in each.children]
@@ -57,18 +66,20 @@ class Java(Braces):
         )
         return tuple(annotations), frozenset(it.type for it in listed)
 
-    def _arguments(self, node: Node) -> tuple[Entry, ...]:
+    def _arguments(self, node: Node) -> tuple[ShapeEntry, ...]:
         return self.entries(node.child_by_field_name("arguments"))
 
-    def entry(self, node: Node) -> Entry:
+    def entry(self, node: Node) -> ShapeEntry:
         is_pair = node.type == "element_value_pair"
-        return Entry(self.field(node, "value"), self.word(parts(node)[0])) if is_pair else super().entry(node)
+        return ShapeEntry(self.field(node, "value"), self.word(parts(node)[0])) if is_pair else super().entry(node)
 
     def _members(self, body: Node | None) -> tuple[Shape, ...]:
         nodes = (
             it for each in parts(body) for it in (parts(each) if each.type == "enum_body_declarations" else [each])
         )
-        return tuple(it for each in self.shapes(nodes) for it in (each.items if isinstance(each, Block) else [each]))
+        return tuple(
+            it for each in self.shapes(nodes) for it in (each.items if isinstance(each, StatementBlock) else [each])
+        )
 
     def on_class_declaration(self, node: Node) -> Shape:
         annotations, modifiers = self.decorations(node)
@@ -76,7 +87,7 @@ class Java(Braces):
             it for each in children(node, "superclass", "super_interfaces", "extends_interfaces") for it in parts(each)
         ]
         bases = [it for each in clauses for it in (parts(each) if each.type == "type_list" else [each])]
-        return tree.Class(
+        return tree.ClassDefinition(
             self.span(node),
             name=self.text(node, "name"),
             annotations=annotations,
@@ -97,13 +108,13 @@ class Java(Braces):
         kind, extra = self.type_name(node, "type"), ["static"] * (node.type == "constant_declaration")
         names = node.children_by_field_name("declarator")
         fields = (self.variable(node, self.text(it, "name"), kind, self.optional(it, "value"), *extra) for it in names)
-        return Block(self.span(node), tuple(fields))
+        return StatementBlock(self.span(node), tuple(fields))
 
     on_constant_declaration = on_field_declaration
 
     def on_local_variable_declaration(self, node: Node) -> Shape:
         span, names = self.span(node), node.children_by_field_name("declarator")
-        return Block(
+        return StatementBlock(
             span, tuple(self.declare(parts(it)[0], self.optional(it, "value") or Const(span, None)) for it in names)
         )
 
@@ -128,7 +139,9 @@ class Java(Braces):
 
     def on_explicit_constructor_invocation(self, node: Node) -> Shape:
         span = self.span(node)
-        return Call(span, Member(span, self.field(node, "constructor"), CONSTRUCTOR), self._arguments(node))
+        return CallExpression(
+            span, MemberAccess(span, self.field(node, "constructor"), CONSTRUCTOR), self._arguments(node)
+        )
 
     def on_method_invocation(self, node: Node) -> Shape:
         span, name, owner = self.span(node), self.text(node, "name"), self.optional(node, "object")
@@ -136,15 +149,19 @@ class Java(Braces):
             span = (
                 span._replace(start=written.start_byte) if "\n" in owner.span.text else span
             )  # a link of a long chain
-        return Call(span, Member(span, owner, name) if owner else Name(span, name), self._arguments(node))
+        return CallExpression(
+            span, MemberAccess(span, owner, name) if owner else Name(span, name), self._arguments(node)
+        )
 
     def on_method_reference(self, node: Node) -> Shape:
         span, owner, name = self.span(node), self.shape(parts(node)[0]), self.word(node.children[-1])
-        return Call(span, Name(span, REFERENCE), (Entry(owner), Entry(name)))
+        return CallExpression(span, Name(span, REFERENCE), (ShapeEntry(owner), ShapeEntry(name)))
 
     def on_object_creation_expression(self, node: Node) -> Shape:
         span, kind = self.span(node), self.type_name(node, "type")
-        bodies = (tree.Class(span, bases=(kind,), members=self._members(it)) for it in children(node, "class_body"))
+        bodies = (
+            tree.ClassDefinition(span, bases=(kind,), members=self._members(it)) for it in children(node, "class_body")
+        )
         return tree.New(span, kind, self._arguments(node), body=next(bodies, None))
 
     def on_array_initializer(self, node: Node) -> Shape:

@@ -10,7 +10,18 @@ from tree_sitter import Node
 from embedlint.core.source import Span
 from embedlint.parsers.javascript import parts
 from embedlint.parsers.shapes import tree
-from embedlint.parsers.shapes.tree import Assign, Block, Call, Collection, Const, Entry, Member, Name, Opaque, Shape
+from embedlint.parsers.shapes.tree import (
+    Assign,
+    CallExpression,
+    Collection,
+    Const,
+    MemberAccess,
+    Name,
+    Opaque,
+    Shape,
+    ShapeEntry,
+    StatementBlock,
+)
 from embedlint.parsers.shapes.unit import Unit, children
 
 OUTPUT = "<output>"  # the function that stands for the markup between pieces of code
@@ -47,7 +58,7 @@ class Php(Unit):
         return super().operation(span, operator.lower(), *operands)
 
     def _call(self, span: Span, name: str, *arguments: Shape) -> Shape:
-        return Call(span, Name(span, name), tuple(map(Entry, arguments)))
+        return CallExpression(span, Name(span, name), tuple(map(ShapeEntry, arguments)))
 
     def type_name(self, node: Node | None, field: str = "") -> str:
         return self.text(node, field).partition("|")[0].lstrip("?\\").replace("\\", ".")
@@ -67,7 +78,7 @@ class Php(Unit):
     on_null = on_boolean
 
     def on_text(self, node: Node) -> Shape:
-        return self._call(self.span(node), OUTPUT) if self.text(node).strip() else Block(self.span(node))
+        return self._call(self.span(node), OUTPUT) if self.text(node).strip() else StatementBlock(self.span(node))
 
     def on_string(self, node: Node) -> Shape:
         return Const(self.span(node, 1), re.sub(r"\\([\\'])", r"\1", self.span(node, 1).text))
@@ -98,13 +109,13 @@ class Php(Unit):
         last = literal(at, span.end)
         return tree.Operation(span, "concat", (*pieces, last)) if pieces else last
 
-    def entry(self, node: Node) -> Entry:
+    def entry(self, node: Node) -> ShapeEntry:
         inner = parts(node) if node.type in ("argument", "array_element_initializer") else [node]
         if inner and inner[-1].type == "variadic_unpacking":
-            return Entry(self.shape(parts(inner[-1])[0]), spread=True)
+            return ShapeEntry(self.shape(parts(inner[-1])[0]), spread=True)
         if name := node.type == "argument" and self.text(node, "name"):
-            return Entry(self.shape(inner[-1]), Const(self.span(inner[0]), f"${name}"))
-        return Entry(self.shape(inner[-1]), self.shape(inner[0]) if len(inner) > 1 else None)
+            return ShapeEntry(self.shape(inner[-1]), Const(self.span(inner[0]), f"${name}"))
+        return ShapeEntry(self.shape(inner[-1]), self.shape(inner[0]) if len(inner) > 1 else None)
 
     def on_array_creation_expression(self, node: Node) -> Shape:
         return Collection(self.span(node), self.entries(node))
@@ -128,22 +139,26 @@ class Php(Unit):
 
     def on_member_access_expression(self, node: Node) -> Shape:
         owner = self.optional(node, "object") or self.field(node, "scope")
-        return Member(self.span(node), owner, "$" + self.text(node, "name").lstrip("$"))
+        return MemberAccess(self.span(node), owner, "$" + self.text(node, "name").lstrip("$"))
 
     on_nullsafe_member_access_expression = on_scoped_property_access_expression = on_member_access_expression
 
     def on_class_constant_access_expression(self, node: Node) -> Shape:
         owner, name = self.shape(parts(node)[0]), self.text(parts(node)[-1])
-        return owner if name == "class" else Member(self.span(node), owner, name)
+        return owner if name == "class" else MemberAccess(self.span(node), owner, name)
 
     def on_function_call_expression(self, node: Node) -> Shape:
         span, callee, name = self.span(node), self.optional(node, "function"), self.text(node, "name")
         owner = callee or self.optional(node, "object") or self.field(node, "scope")
         if not callee:
-            pair = Collection(span, (Entry(owner), Entry(self.field(node, "name"))))
-            callee = Member(span, owner, _SPECIAL_NAMES.get(name, name)) if name.isidentifier() else pair
+            pair = Collection(span, (ShapeEntry(owner), ShapeEntry(self.field(node, "name"))))
+            callee = MemberAccess(span, owner, _SPECIAL_NAMES.get(name, name)) if name.isidentifier() else pair
         arguments = node.child_by_field_name("arguments")
-        return callee if children(arguments, "variadic_placeholder") else Call(span, callee, self.entries(arguments))
+        return (
+            callee
+            if children(arguments, "variadic_placeholder")
+            else CallExpression(span, callee, self.entries(arguments))
+        )
 
     on_member_call_expression = on_nullsafe_member_call_expression = on_function_call_expression
     on_scoped_call_expression = on_function_call_expression
@@ -156,7 +171,9 @@ class Php(Unit):
             return tree.New(self.span(node), "", arguments, body=body)
         if first.type in ("name", "qualified_name") and self.text(first) not in ("self", "static", "parent"):
             return tree.New(self.span(node), self.type_name(first), arguments)
-        return Call(self.span(node), Name(self.span(node), "new"), (Entry(self.shape(first)), *arguments))
+        return CallExpression(
+            self.span(node), Name(self.span(node), "new"), (ShapeEntry(self.shape(first)), *arguments)
+        )
 
     def on_include_expression(self, node: Node) -> Shape:
         name = node.type.split("_")[0].replace("require", "include") + "_once" * ("once" in node.type)
@@ -169,12 +186,14 @@ class Php(Unit):
         span = self.span(node)
         everything, names = Name(span, "$GLOBALS"), self.shapes(parts(node))
         shared = (Assign(span, it, tree.Index(span, everything, Const(span, it.span.text[1:]))) for it in names)
-        return Block(span, tuple(shared))
+        return StatementBlock(span, tuple(shared))
 
     def on_function_static_declaration(self, node: Node) -> Shape:
         """As on the first call."""
         first = ((self.field(it, "name"), self.optional(it, "value")) for it in parts(node))
-        return Block(self.span(node), tuple(Assign(it.span, it, value or Const(it.span, None)) for it, value in first))
+        return StatementBlock(
+            self.span(node), tuple(Assign(it.span, it, value or Const(it.span, None)) for it, value in first)
+        )
 
     def on_conditional_expression(self, node: Node) -> Shape:
         span, test, then = self.span(node), self.field(node, "condition"), self.optional(node, "body")
@@ -197,9 +216,9 @@ class Php(Unit):
         for case in reversed(parts(node.child_by_field_name("body"))):
             value = self.optional(case, "value")
             own = self.shapes(parts(case)[bool(value) :])
-            following = own if own and isinstance(own[-1], tree.Jump) else (*own, *following)
+            following = own if own and isinstance(own[-1], tree.JumpStatement) else (*own, *following)
             tests = [self.operation(value.span, "==", subject, value)] if value else []
-            cases.append((tests, Block(self.span(case), following)))
+            cases.append((tests, StatementBlock(self.span(case), following)))
         return self.choice(self.span(node), cases[::-1])
 
     def on_match_expression(self, node: Node) -> Shape:
@@ -213,21 +232,25 @@ class Php(Unit):
     def on_foreach_statement(self, node: Node) -> Shape:
         over, names, *body = parts(node)
         key, item = self.shapes(parts(names)) if names.type == "pair" else (None, self.shape(names))
-        return tree.Each(self.span(node), self.shape(over), key, item, Block(self.span(node), self.shapes(body)))
+        return tree.Each(
+            self.span(node), self.shape(over), key, item, StatementBlock(self.span(node), self.shapes(body))
+        )
 
     def on_try_statement(self, node: Node) -> Shape:
-        return Block(self.span(node), (self.field(node, "body"), *self.shapes(children(node, "finally_clause"))))
+        return StatementBlock(
+            self.span(node), (self.field(node, "body"), *self.shapes(children(node, "finally_clause")))
+        )
 
     def on_namespace_definition(self, node: Node) -> Shape:
         self.namespace = self.namespace or self.type_name(node, "name")
-        return self.optional(node, "body") or Block(self.span(node))
+        return self.optional(node, "body") or StatementBlock(self.span(node))
 
     def on_namespace_use_declaration(self, node: Node) -> Shape:
         prefix = "".join(f"{self.type_name(it)}." for it in children(node, "namespace_name"))
         for clause in children(node.child_by_field_name("body") or node, "namespace_use_clause"):
             name = prefix + self.type_name(parts(clause)[0])
             self.imports[self.text(clause, "alias") or name.rpartition(".")[2]] = name
-        return Block(self.span(node))
+        return StatementBlock(self.span(node))
 
     def _annotations(self, node: Node) -> tuple[tree.Annotation, ...]:
         """Attributes, and the `@Route` of a comment, which is rewritten as one."""
@@ -247,15 +270,18 @@ class Php(Unit):
             span = self.source.span(node.start_byte + found.start(), node.start_byte + found.end(1))
             given = re.findall(r'(?:(\w+)\s*=\s*)?(?:"([^"]*)"|(\{[^{}]*\}))', found[2])
             entries = (
-                Entry(Const(span, text or more), Const(span, f"${key}") if key else None) for key, text, more in given
+                ShapeEntry(Const(span, text or more), Const(span, f"${key}") if key else None)
+                for key, text, more in given
             )
             yield tree.Annotation(span, found[1], tuple(entries))
 
-    def on_class_declaration(self, node: Node) -> tree.Class:
+    def on_class_declaration(self, node: Node) -> tree.ClassDefinition:
         body = node.child_by_field_name("body")
         clauses = (*children(body, "use_declaration"), *children(node, "base_clause", "class_interface_clause"))
-        members = (shape for it in self.shapes(parts(body)) for shape in (it.items if isinstance(it, Block) else [it]))
-        return tree.Class(
+        members = (
+            shape for it in self.shapes(parts(body)) for shape in (it.items if isinstance(it, StatementBlock) else [it])
+        )
+        return tree.ClassDefinition(
             self.span(node),
             name=self.text(node, "name"),
             annotations=self._annotations(node),
@@ -287,13 +313,13 @@ class Php(Unit):
 
     def on_const_declaration(self, node: Node) -> Shape:
         elements = children(node, "const_element", "property_element")
-        return Block(self.span(node), tuple(self._variable(it, node) for it in elements))
+        return StatementBlock(self.span(node), tuple(self._variable(it, node) for it in elements))
 
     on_property_declaration = on_const_declaration
 
     def on_function_definition(self, node: Node) -> Shape:
         name = self.text(node, "name")
-        return tree.Function(
+        return tree.FunctionDefinition(
             self.span(node),
             name=_SPECIAL_NAMES.get(name, name),
             parameters=tuple(map(self._variable, parts(node.child_by_field_name("parameters")))),

@@ -12,7 +12,18 @@ from tree_sitter import Node
 from embedlint.core.source import Span
 from embedlint.parsers.javascript import parts, unescape
 from embedlint.parsers.shapes import tree
-from embedlint.parsers.shapes.tree import Assign, Block, Call, Collection, Const, Entry, Member, Name, Opaque, Shape
+from embedlint.parsers.shapes.tree import (
+    Assign,
+    CallExpression,
+    Collection,
+    Const,
+    MemberAccess,
+    Name,
+    Opaque,
+    Shape,
+    ShapeEntry,
+    StatementBlock,
+)
 from embedlint.parsers.shapes.unit import Unit, children
 
 BLOCK = "&"  # the parameter that `yield` calls
@@ -37,20 +48,22 @@ class Ruby(Unit):
 
     def operation(self, span: Span, operator: str, *operands: Shape) -> Shape:
         if operator in ("<<", "=~", "!~", "%", "|"):
-            call = Call(span, Member(span, operands[0], operator.replace("!", "=")), (Entry(operands[1]),))
+            call = CallExpression(
+                span, MemberAccess(span, operands[0], operator.replace("!", "=")), (ShapeEntry(operands[1]),)
+            )
             return tree.Operation(span, "!", (call,)) if operator == "!~" else call
         return super().operation(span, operator, *operands)
 
     def on_unary(self, node: Node) -> Shape:
         if self.text(node).startswith("defined?"):
-            return Call(self.span(node), Name(self.span(node), "defined?"), self.entries(node))
+            return CallExpression(self.span(node), Name(self.span(node), "defined?"), self.entries(node))
         return self.unary(node)
 
     def on_self(self, node: Node) -> Shape:
         return Name(self.span(node), tree.THIS)
 
     def on_instance_variable(self, node: Node) -> Shape:
-        return Member(self.span(node), self.on_self(node), self.text(node))
+        return MemberAccess(self.span(node), self.on_self(node), self.text(node))
 
     def on_scope_resolution(self, node: Node) -> Shape:
         return Name(self.span(node), self.type_name(node))
@@ -87,7 +100,7 @@ class Ruby(Unit):
     def on_regex(self, node: Node) -> Shape:
         span = self.span(node)
         source = self.operation(span, "concat", Const(span, "(?i)" * span.text.endswith("i")), self.on_string(node))
-        return Call(span, Member(span, Name(span, "Regexp"), "new"), (Entry(source),))
+        return CallExpression(span, MemberAccess(span, Name(span, "Regexp"), "new"), (ShapeEntry(source),))
 
     def on_chained_string(self, node: Node) -> Shape:
         return tree.Operation(self.span(node, 1), "concat", self.shapes(parts(node)))
@@ -104,12 +117,12 @@ class Ruby(Unit):
             return replace(text, value=dedent(str(text.value).replace("\r", "")).removeprefix("\n"))
         return text
 
-    def entry(self, node: Node) -> Entry:
+    def entry(self, node: Node) -> ShapeEntry:
         if node.type == "pair":
             key = self.field(node, "key")
-            return Entry(self.optional(node, "value") or Name(key.span, key.span.text), key)
+            return ShapeEntry(self.optional(node, "value") or Name(key.span, key.span.text), key)
         if node.type.endswith("splat_argument") and parts(node):
-            return Entry(self.shape(parts(node)[0]), spread=True)
+            return ShapeEntry(self.shape(parts(node)[0]), spread=True)
         return super().entry(node)
 
     def on_array(self, node: Node) -> Shape:
@@ -128,11 +141,11 @@ class Ruby(Unit):
 
     def on_assignment(self, node: Node) -> Shape:
         span, target, value = self.span(node), self.field(node, "left"), self.field(node, "right")
-        place = target.callee if isinstance(target, Call) else target
+        place = target.callee if isinstance(target, CallExpression) else target
         operator = self.text(node, "operator")[:-1]
         if isinstance(target, Name) and target.name[0].isupper():
             return tree.Variable(span, name=target.name, value=value, modifiers=frozenset({"static"}))
-        if operator == "||" and not isinstance(target, Member):  # `@name ||=` only remembers a result.
+        if operator == "||" and not isinstance(target, MemberAccess):  # `@name ||=` only remembers a result.
             return self.operation(span, "||", target, Assign(span, place, value))
         return Assign(span, place, value if operator in ("", "||") else self.operation(span, operator, target, value))
 
@@ -140,24 +153,26 @@ class Ruby(Unit):
 
     def on_call(self, node: Node) -> Shape:
         span, name, block = self.span(node), self.text(node, "method") or "call", self.optional(node, "block")
-        arguments = (*self.entries(node.child_by_field_name("arguments")), *([Entry(block)] if block else []))
+        arguments = (*self.entries(node.child_by_field_name("arguments")), *([ShapeEntry(block)] if block else []))
         receiver = self.optional(node, "receiver")
         if name in ("raise", "fail") and not receiver:
-            return tree.Jump(span, "throw")
+            return tree.JumpStatement(span, "throw")
         if name == "super":
             return replace(self.on_super(node), arguments=arguments)
-        return Call(span, Member(span, receiver or self.on_self(node), name), arguments)
+        return CallExpression(span, MemberAccess(span, receiver or self.on_self(node), name), arguments)
 
-    def on_super(self, node: Node) -> Call:
+    def on_super(self, node: Node) -> CallExpression:
         span, method = self.span(node), node
         while method.parent and method.type != "method":
             method = method.parent
         own = self.on_method(method)
-        passed = tuple(Entry(Name(span, it.name)) for it in own.parameters)
-        return Call(span, Member(span, Name(span, tree.SUPER), own.name), passed)
+        passed = tuple(ShapeEntry(Name(span, it.name)) for it in own.parameters)
+        return CallExpression(span, MemberAccess(span, Name(span, tree.SUPER), own.name), passed)
 
     def on_yield(self, node: Node) -> Shape:
-        return Call(self.span(node), Name(self.span(node), BLOCK), self.entries(next(iter(parts(node)), None)))
+        return CallExpression(
+            self.span(node), Name(self.span(node), BLOCK), self.entries(next(iter(parts(node)), None))
+        )
 
     def on_if_modifier(self, node: Node) -> Shape:
         span, test = self.span(node), self.field(node, "condition")
@@ -171,11 +186,14 @@ class Ruby(Unit):
         subject, cases = self.optional(node, "value"), []
         for case in children(node, "when", "else"):
             patterns = self.shapes(children(case, "pattern"))
-            tests = [Call(it.span, Member(it.span, it, "==="), (Entry(subject),)) if subject else it for it in patterns]
+            tests = [
+                CallExpression(it.span, MemberAccess(it.span, it, "==="), (ShapeEntry(subject),)) if subject else it
+                for it in patterns
+            ]
             cases.append((tests, self.field(case, "body") if tests else self.shape(case)))
         return self.choice(self.span(node), cases)
 
-    def on_method(self, node: Node) -> tree.Function:
+    def on_method(self, node: Node) -> tree.FunctionDefinition:
         span, name = self.span(node), self.text(node, "name")
         parameters = [
             tree.Variable(
@@ -192,11 +210,11 @@ class Ruby(Unit):
             unnamed = sorted(set(re.findall(r"\b(?:_[12]|it)\b(?!\s+[\w\"'])", span.text)))
             parameters = [tree.Variable(span, name=each) for each in unnamed]
         body = node.child_by_field_name("body") if node.type == "lambda" else node
-        return tree.Function(
+        return tree.FunctionDefinition(
             span,
             name=tree.CONSTRUCTOR if name == "initialize" else name,
             parameters=tuple(parameters),
-            read_body=lambda: (body and self.optional(body, "body")) or Block(span),
+            read_body=lambda: (body and self.optional(body, "body")) or StatementBlock(span),
             modifiers=frozenset({"expression"}),
         )
 
@@ -207,13 +225,13 @@ class Ruby(Unit):
         mixins = [
             argument.value.name
             for it in members
-            if isinstance(it, Call) and getattr(it.callee, "name", "") in ("include", "prepend")
+            if isinstance(it, CallExpression) and getattr(it.callee, "name", "") in ("include", "prepend")
             for argument in it.arguments
             if isinstance(argument.value, Name)
         ]
         bases = (*reversed(mixins), *filter(None, [self.type_name(node, "superclass")]))
         name, modifiers = self.type_name(node, "name"), frozenset({node.type})
-        return tree.Class(self.span(node), name=name, bases=bases, members=members, modifiers=modifiers)
+        return tree.ClassDefinition(self.span(node), name=name, bases=bases, members=members, modifiers=modifiers)
 
     on_module = on_class
 
@@ -231,5 +249,7 @@ class Ruby(Unit):
 
     def _reader(self, node: Node) -> Shape:
         name = self.text(node)[1:]
-        field = Member(self.span(node), self.on_self(node), f"@{name}")
-        return tree.Function(field.span, name=name, read_body=lambda: field, modifiers=frozenset({"expression"}))
+        field = MemberAccess(self.span(node), self.on_self(node), f"@{name}")
+        return tree.FunctionDefinition(
+            field.span, name=name, read_body=lambda: field, modifiers=frozenset({"expression"})
+        )

@@ -20,7 +20,7 @@ class Shape:
     span: Span
 
 
-class Entry(NamedTuple):
+class ShapeEntry(NamedTuple):
     """An argument, or a member of a collection. A named argument's key is a `Const`."""
 
     value: Shape
@@ -41,7 +41,7 @@ class Name(Shape):
 
 
 @dataclass(frozen=True, eq=False)
-class Member(Shape):
+class MemberAccess(Shape):
     of: Shape
     name: str
 
@@ -53,25 +53,25 @@ class Index(Shape):
 
 
 @dataclass(frozen=True, eq=False)
-class Call(Shape):
+class CallExpression(Shape):
     callee: Shape
-    arguments: tuple[Entry, ...] = ()
+    arguments: tuple[ShapeEntry, ...] = ()
     types: tuple[str, ...] = ()  # type arguments
 
 
 @dataclass(frozen=True, eq=False)
 class New(Shape):
     type: str
-    arguments: tuple[Entry, ...] = ()
-    fields: tuple[Entry, ...] = ()  # an initialiser
-    body: Class | None = None  # of an anonymous class
+    arguments: tuple[ShapeEntry, ...] = ()
+    fields: tuple[ShapeEntry, ...] = ()  # an initialiser
+    body: ClassDefinition | None = None  # of an anonymous class
 
 
 @dataclass(frozen=True, eq=False)
 class Collection(Shape):
     """A list, a map or a tuple. As the target of an assignment, it takes the value apart."""
 
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[ShapeEntry, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +90,7 @@ class Assign(Shape):
 
 
 @dataclass(frozen=True, eq=False)
-class Block(Shape):
+class StatementBlock(Shape):
     """Its value is that of its last item."""
 
     items: tuple[Shape, ...] = ()
@@ -124,7 +124,7 @@ JumpKind = Literal["return", "break", "continue", "throw", "exit"]
 
 
 @dataclass(frozen=True, eq=False)
-class Jump(Shape):
+class JumpStatement(Shape):
     """A branch that ends in `throw` is taken not to run. `exit` ends the request."""
 
     kind: JumpKind
@@ -141,11 +141,11 @@ class Opaque(Shape):
 @dataclass(frozen=True, eq=False)
 class Annotation(Shape):
     name: str  # without its package
-    arguments: tuple[Entry, ...] = ()
+    arguments: tuple[ShapeEntry, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Declaration(Shape):
+class Definition(Shape):
     name: str = ""
     annotations: tuple[Annotation, ...] = ()
     modifiers: frozenset[str] = frozenset()
@@ -155,7 +155,7 @@ class Declaration(Shape):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Variable(Declaration):
+class Variable(Definition):
     """A field, a constant or a parameter.
 
     Modifiers with a meaning: `static`; `embedded` (its members are its owner's); for a parameter, `rest` and
@@ -167,7 +167,7 @@ class Variable(Declaration):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Function(Declaration):
+class FunctionDefinition(Definition):
     """Modifiers with a meaning: `static`; `getter` (naming it calls it); `expression` (it gives its body's value)."""
 
     parameters: tuple[Variable, ...] = ()
@@ -182,7 +182,7 @@ class Function(Declaration):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Class(Declaration):
+class ClassDefinition(Definition):
     """Or a part of one: those with the same full name are joined. A member that is no declaration is not run."""
 
     bases: tuple[str, ...] = ()  # in the order in which a member is looked for

@@ -14,20 +14,20 @@ from embedlint.core.source import Source, Span, Unchecked
 from embedlint.parsers.javascript import parts, unescape
 from embedlint.parsers.shapes.tree import (
     Assign,
-    Block,
-    Class,
+    ClassDefinition,
     Const,
-    Declaration,
-    Entry,
+    Definition,
     If,
     Index,
-    Jump,
     JumpKind,
-    Member,
+    JumpStatement,
+    MemberAccess,
     Name,
     Opaque,
     Operation,
     Shape,
+    ShapeEntry,
+    StatementBlock,
     While,
 )
 
@@ -58,7 +58,7 @@ class Unit:
         self.imports: dict[str, str] = {}  # full names, by the name that the file uses
         self.opened: list[str] = []  # namespaces and classes whose members need no prefix
         self.root = _parser(self.GRAMMAR).parse(self.parsed_text().encode()).root_node
-        self.body = Block(source.span(), tuple(_flattened(self.shapes(parts(self.root)))))
+        self.body = StatementBlock(source.span(), tuple(_flattened(self.shapes(parts(self.root)))))
 
     def parsed_text(self) -> str:
         """One byte for each character, so that the tree's offsets are those of the text."""
@@ -66,7 +66,7 @@ class Unit:
         return text if text.isascii() else re.sub(r"[^\0-\x7f]", lambda it: " " if it[0].isspace() else "_", text)
 
     @cached_property
-    def declarations(self) -> list[tuple[str, Declaration]]:
+    def declarations(self) -> list[tuple[str, Definition]]:
         """What the file and its classes declare, outer ones first, each with the full name of what holds it."""
         return list(_declared(self.body.items, self.namespace))
 
@@ -107,7 +107,7 @@ class Unit:
         if kind in self.NUMBERS and span.text.isdecimal() and len(span.text) < 19:
             return Const(span, int(span.text))
         if kind in self.MEMBERS:
-            return Member(span, self.field(node, self.MEMBERS[kind][0]), self.text(node, self.MEMBERS[kind][1]))
+            return MemberAccess(span, self.field(node, self.MEMBERS[kind][0]), self.text(node, self.MEMBERS[kind][1]))
         if kind in self.INDEXES:
             return Index(span, *(self.field(node, field) for field in self.INDEXES[kind]))
         if kind in self.IFS:
@@ -122,9 +122,9 @@ class Unit:
         if kind in self.WRAPPERS and inner:
             return self.shape(inner[self.WRAPPERS[kind]])
         if kind in self.BLOCKS:
-            return Block(span, self.shapes(inner), self.HAS_BLOCK_SCOPE)
+            return StatementBlock(span, self.shapes(inner), self.HAS_BLOCK_SCOPE)
         if kind in self.JUMPS:
-            return Jump(span, self.JUMPS[kind], self.shape(inner[0]) if inner else None)
+            return JumpStatement(span, self.JUMPS[kind], self.shape(inner[0]) if inner else None)
         return Opaque(span, self.shapes(inner))
 
     def shapes(self, nodes: Iterable[Node]) -> tuple[Shape, ...]:
@@ -137,11 +137,11 @@ class Unit:
     def field(self, node: Node, field: str) -> Shape:
         return self.optional(node, field) or Opaque(self.span(node))
 
-    def entries(self, node: Node | None) -> tuple[Entry, ...]:
+    def entries(self, node: Node | None) -> tuple[ShapeEntry, ...]:
         return tuple(map(self.entry, parts(node)))
 
-    def entry(self, node: Node) -> Entry:
-        return Entry(self.shape(node))
+    def entry(self, node: Node) -> ShapeEntry:
+        return ShapeEntry(self.shape(node))
 
     def word(self, node: Node) -> Const:
         """A name as a key."""
@@ -164,7 +164,7 @@ class Unit:
         starts = (self.optional(node, name) for name in ("init", "initializer", "initialize"))  # Java, C#, PHP
         span, first = self.span(node), next(filter(None, starts), None)
         loop = While(span, self.field(node, "condition"), self.field(node, "body"), self.optional(node, "update"))
-        return Block(span, (first, loop), self.HAS_BLOCK_SCOPE) if first else loop
+        return StatementBlock(span, (first, loop), self.HAS_BLOCK_SCOPE) if first else loop
 
     def unary(self, node: Node) -> Shape:
         """`!`, `-`, `++` and `--`. Any other operator, such as that of a pointer, leaves its operand as it is."""
@@ -185,7 +185,7 @@ class Unit:
             for other in tests[1:]:
                 test = Operation(other.span, "||", (test, other))
             chain = If(body.span, test, body, chain)
-        return Block(span, (chain,) if chain else (), breakable=True)
+        return StatementBlock(span, (chain,) if chain else (), breakable=True)
 
 
 def children(node: Node | None, *kinds: str) -> list[Node]:
@@ -195,19 +195,19 @@ def children(node: Node | None, *kinds: str) -> list[Node]:
 def _flattened(shapes: Iterable[Shape]) -> Iterator[Shape]:
     """Without the blocks that only group declarations, and with what a syntax error swallowed."""
     for shape in shapes:
-        if isinstance(shape, Block) and not (shape.scoped or shape.breakable):
+        if isinstance(shape, StatementBlock) and not (shape.scoped or shape.breakable):
             yield from _flattened(shape.items)
-        elif isinstance(shape, Opaque) and any(isinstance(part, Declaration) for part in shape.parts):
+        elif isinstance(shape, Opaque) and any(isinstance(part, Definition) for part in shape.parts):
             yield from _flattened(shape.parts)
         else:
             yield shape
 
 
-def _declared(shapes: Iterable[Shape], holder: str) -> Iterator[tuple[str, Declaration]]:
+def _declared(shapes: Iterable[Shape], holder: str) -> Iterator[tuple[str, Definition]]:
     for shape in _flattened(shapes):
-        if isinstance(shape, Declaration) and shape.name:
+        if isinstance(shape, Definition) and shape.name:
             yield holder, shape
-            if isinstance(shape, Class):
+            if isinstance(shape, ClassDefinition):
                 yield from _declared(shape.members, f"{holder}.{shape.name}".lstrip("."))
 
 

@@ -4,24 +4,27 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import ClassVar
 
 from embedlint.hosting.common.interface import Host, Response
 from embedlint.hosting.frameworks.aspnet import routes
-from embedlint.hosting.frameworks.aspnet.endpoints import Endpoints
-from embedlint.hosting.frameworks.aspnet.language import LIBRARY, Section
+from embedlint.hosting.frameworks.aspnet.endpoints import VIEW_ENDINGS, EndpointRouting
 from embedlint.hosting.frameworks.aspnet.libraries import policies
 from embedlint.hosting.frameworks.aspnet.pipeline import Pipeline, add_policies
-from embedlint.hosting.frameworks.shaped.application import Endpoint, quoted, request_header
-from embedlint.hosting.frameworks.shaped.exchange import on_response, writing
-from embedlint.hosting.frameworks.shaped.symbols import Declared, Symbols
-from embedlint.hosting.frameworks.shaped.values import ABSENT, Invocation, Unknown, Value
+from embedlint.hosting.frameworks.aspnet.services import ConfigurationSection, container_of
+from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication, quoted, request_header
+from embedlint.hosting.frameworks.base.coverage import CodeSigns
+from embedlint.hosting.frameworks.base.exchange import on_response, writing
+from embedlint.interp.generic.languages.csharp import CSharpEvaluator
+from embedlint.interp.generic.library import CallTable
+from embedlint.interp.generic.symbols import Declared, Symbols
+from embedlint.interp.generic.values import ABSENT, Invocation, UnknownValue, Value
 from embedlint.parsers.shapes.csharp import CSharp
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, join, lineage
 
 _REFERENCE = re.compile(r'<ProjectReference\s[^>]*Include="([^"]+)"')
 _STARTS = (b"WebApplication.Create", b"UseStartup", b"ConfigureWebHost", b"void Configure(IApplicationBuilder")
-_FILTER_HOOKS = ("Action", "Result", "Resource", "PageHandler")
 
 
 def discover(project: Project, candidates: Sequence[str]) -> Iterator[Host]:
@@ -41,25 +44,24 @@ def discover(project: Project, candidates: Sequence[str]) -> Iterator[Host]:
             folders += [it for it in dict.fromkeys(found) if it not in folders]
         symbols = Symbols(project, CSharp, [path for path, at in homes.items() if at in folders])
         with project.contained(first):
-            app = AspNet(symbols, project.read(first).line_span(1), folders)
-            app.entries = [path for path in candidates if homes[path] == folder]
-            host = app.host()
+            entries = [path for path in candidates if homes[path] == folder]
+            host = AspNet(CSharpEvaluator(symbols, project.read(first).line_span(1)), folders, entries).host()
             yield from [host] if host.routes or host.mounts or host.written else []
 
 
 def _configure_mvc(app: AspNet, it: Invocation) -> Value:
-    app.invoke(it.get(0), it.span, Unknown(it.span, "options", exists=True))
+    app.evaluator.invoke(it.get(0), it.span, UnknownValue(it.span, "options", exists=True))
     return ABSENT
 
 
 def _add_identity(app: AspNet, it: Invocation) -> Value:
-    app.has_identity_pages = True
+    app.routing.has_identity_pages = True
     return ABSENT
 
 
 def _choose_view(app: AspNet, it: Invocation) -> Value:
-    app.chosen_views.append((app.guards, it))
-    return Unknown(it.span, "ViewResult", exists=True)
+    app.routing.chosen_views.append((app.evaluator.guards, it))
+    return UnknownValue(it.span, "ViewResult", exists=True)
 
 
 def _build(app: AspNet, it: Invocation) -> Value:
@@ -68,25 +70,41 @@ def _build(app: AspNet, it: Invocation) -> Value:
 
 def _assign_typed(app: AspNet, it: Invocation) -> Value:
     """Such as `Headers.ContentSecurityPolicy = …`."""
-    app.write("set", app.outside(f"HeaderNames.{it.name[:-1]}", it.span), it.get(0), it.span)
+    app.exchange.write("set", app.evaluator.external(f"HeaderNames.{it.name[:-1]}", it.span), it.get(0), it.span)
     return None
 
 
 def _on_starting(app: AspNet, it: Invocation) -> Value:
-    app.before_sending(lambda: app.invoke(it.get(0), it.span, *it.arguments[1:]))
+    app.exchange.before_sending(lambda: app.evaluator.invoke(it.get(0), it.span, *it.arguments[1:]))
     return None
 
 
-class AspNet(Endpoints):
+class AspNet(FrameworkApplication[CSharpEvaluator]):
     STACK = "ASP.NET Core"
-    IGNORES_CASE = True
-    WORDS = (*_STARTS, b"IApplicationBuilder", b"WebApplication ", b"HeaderPolicyCollection", b"IEndpointRouteBuilder")
-    LIBRARY_WORDS = (b"SecurityPolicy", b"FrameOptions", b"UseSecurityHeaders", b"UseCsp", b"UseXfo", b"ReferrerPolicy")
-    LIBRARY_CALLS = re.compile(
-        r"(?:HeaderNames|Headers)\.(?:ContentSecurityPolicy|XFrameOptions)\b(?=\s*[=,\]])"
-        r"|\.Use(?:SecurityHeaders|Csp|Xfo|ReferrerPolicy)\("
+    SIGNS = CodeSigns(
+        words=(
+            *_STARTS,
+            b"IApplicationBuilder",
+            b"WebApplication ",
+            b"HeaderPolicyCollection",
+            b"IEndpointRouteBuilder",
+        ),
+        library_words=(
+            b"SecurityPolicy",
+            b"FrameOptions",
+            b"UseSecurityHeaders",
+            b"UseCsp",
+            b"UseXfo",
+            b"ReferrerPolicy",
+        ),
+        library_calls=re.compile(
+            r"(?:HeaderNames|Headers)\.(?:ContentSecurityPolicy|XFrameOptions)\b(?=\s*[=,\]])"
+            r"|\.Use(?:SecurityHeaders|Csp|Xfo|ReferrerPolicy)\("
+        ),
+        callbacks=("Invoke", "InvokeAsync", "Configure"),
     )
-    CALLBACKS = ("Invoke", "InvokeAsync", "Configure")
+    IGNORES_CASE = True
+    stops_at_body = True
     ALIASES = {
         **dict.fromkeys(("WebApplication.CreateBuilder()", "WebApplication.CreateSlimBuilder()"), "builder"),
         **dict.fromkeys(("HttpContext", "filter.HttpContext", "filter.Context", "Controller.HttpContext"), "context"),
@@ -103,14 +121,13 @@ class AspNet(Endpoints):
         "filter.Result": "result",
         "WebApplicationBuilder": "builder",
     }
-    CALLS = {
-        **LIBRARY,
+    CALLS: ClassVar[CallTable[AspNet]] = {
         **dict.fromkeys(("*.Append", "*.Add", "*.AppendCommaSeparatedValues"), on_response(writing("add"))),
         **dict.fromkeys(("*.[]=", "*.SetCommaSeparatedValues"), on_response(writing("set"))),
         "*.TryAdd": on_response(writing("default")),
         "*.Remove": on_response(writing("remove")),
-        "*.ContainsKey": lambda app, it: app.has_header(it.get(0)),
-        "*.[]": lambda app, it: app.header(it.get(0)),
+        "*.ContainsKey": lambda app, it: app.exchange.has_header(it.get(0)),
+        "*.[]": lambda app, it: app.exchange.header(it.get(0)),
         "request.Headers.[]": request_header,
         **dict.fromkeys(("*.ContentSecurityPolicy=", "*.XFrameOptions="), _assign_typed),
         "*.OnStarting": _on_starting,
@@ -119,20 +136,31 @@ class AspNet(Endpoints):
         **dict.fromkeys(
             ("*.AddControllers", "*.AddControllersWithViews", "*.AddMvc", "*.AddMvcOptions"), _configure_mvc
         ),
-        **dict.fromkeys(("options.Filters.Add", "options.Filters.AddService"), lambda app, it: app.add_filter(it)),
+        **dict.fromkeys(
+            ("options.Filters.Add", "options.Filters.AddService"), lambda app, it: app.routing.add_filter(it)
+        ),
         **dict.fromkeys(("*.AddDefaultIdentity", "*.AddDefaultUI"), _add_identity),
-        "*.AddSecurityHeaderPolicies": add_policies,
+        "*.AddSecurityHeaderPolicies": lambda app, it: add_policies(app.routing, it),
         "new HeaderPolicyCollection": lambda app, it: policies(app, None, it.span),
         "HttpMethods.IsGet": lambda _, it: True,
         **dict.fromkeys(("HttpMethods.IsPost", "HttpMethods.IsOptions"), lambda _, it: False),
     }
-    entries: list[str]  # the files that may start it
+
+    def __init__(self, evaluator: CSharpEvaluator, folders: Sequence[str], entries: list[str]) -> None:
+        super().__init__(evaluator, folders[0])
+        self.entries = entries  # the files that may start it
+        self.container = container_of(self)
+        self.routing: EndpointRouting = EndpointRouting(self, self.container, folders)
+        self.pipeline = Pipeline(self.routing)
+
+    def host(self) -> Host:
+        self.container.doubt_views(*VIEW_ENDINGS)
+        return self.container.claim_settings(super().host())
 
     def set_up(self) -> None:
-        self.pipeline = Pipeline(self)
-        self.known |= {
+        self.library.values |= {
             "pipeline": self.pipeline,
-            "configuration": Section(self, self.settings),
+            "configuration": ConfigurationSection(self.container, self.container.settings),
             "environment.EnvironmentName": self.text("Production"),
             "string.Empty": self.text(""),
             "request.Method": self.text("GET"),
@@ -143,26 +171,33 @@ class AspNet(Endpoints):
             "response.ContentType": self.text("text/html; charset=utf-8"),
         }
         for path in self.entries:
-            self.share = self.steps_left
-            self.run_file(self.symbols.unit(path))
+            self.evaluator.call_steps_left = self.evaluator.steps_left
+            self.evaluator.run_file(self.symbols.unit(path))
         for names in (("Main",), ("ConfigureServices", "Configure")):
             for kind in self.symbols.types_in(self.entries) if not self.pipeline.layers else ():
-                for found in (it for name in names for it in kind.find(name)[:1] if it.shape.span not in self.ran):
-                    self.share = self.steps_left
-                    self.call_handler(self.value_of(found, self.singleton(kind), found.shape.span))
-        if self.conventions is not None:
-            self.endpoints += routes.actions(self, self.conventions)
+                for found in (
+                    it for name in names for it in kind.find(name)[:1] if it.shape.span not in self.evaluator.ran
+                ):
+                    self.evaluator.call_steps_left = self.evaluator.steps_left
+                    self.evaluator.call_handler(
+                        self.evaluator.value_of(found, self.container.singleton(kind), found.shape.span)
+                    )
+        if self.routing.conventions is not None:
+            self.endpoints += routes.actions(self, self.routing.conventions)
 
     def registers_itself(self, declared: Declared) -> bool:
         owner = declared.owner
         return bool(owner and (owner.name.endswith("Controller") or owner.is_a("IStartupFilter", "TagHelper")))
 
-    def handle(self, endpoint: Endpoint | None) -> Value:
-        self.endpoint, self.marks = endpoint, []
-        return self.pipeline.run(self.answer)
+    def handle(self, endpoint: DeclaredRoute | None) -> Value:
+        self.routing.endpoint, self.routing.marks = endpoint, []
+        return self.pipeline.run(self.routing.answer)
 
     def advise(self, route: str, response: Response, policy: str) -> str:
         line = f'Response.Headers["Permissions-Policy"] = {quoted(policy)};'
-        if any("AddPermissionsPolicy" in it.span.text or "UseSecurityHeaders" in it.span.text for it in self.written):
+        if any(
+            "AddPermissionsPolicy" in it.span.text or "UseSecurityHeaders" in it.span.text
+            for it in self.exchange.written
+        ):
             line = f"// and leave {route} out of UseSecurityHeaders, which overwrites it\n{line}"
         return f"// first in the action or page handler of {route}\n{line}"

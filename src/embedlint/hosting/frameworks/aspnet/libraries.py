@@ -8,19 +8,20 @@ from functools import partial
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.frameworks.aspnet.language import Program
-from embedlint.hosting.frameworks.shaped import builtins
-from embedlint.hosting.frameworks.shaped.exchange import header_called
-from embedlint.hosting.frameworks.shaped.values import (
-    Closure,
-    Hook,
+from embedlint.hosting.frameworks.base.application import FrameworkApplication
+from embedlint.hosting.frameworks.base.exchange import header_called
+from embedlint.interp.generic import builtins
+from embedlint.interp.generic.languages.csharp import CSharpEvaluator
+from embedlint.interp.generic.values import (
+    FunctionValue,
     Invocation,
-    Native,
-    Table,
-    Unknown,
+    LibraryFunction,
+    LibraryObject,
+    TableValue,
+    UnknownValue,
     Value,
     concatenated,
-    lifted,
+    map_options,
     string,
 )
 
@@ -94,41 +95,41 @@ def _dashed(name: str) -> str:
     return _NAMES.get(dashed, dashed)
 
 
-def _built(program: Program, header: str, configure: Value, span: Span) -> Value:
+def _built(app: FrameworkApplication[CSharpEvaluator], header: str, configure: Value, span: Span) -> Value:
     """Runs a function that is given a builder of directives, and writes them out."""
-    directives = Table(span, guards=program.guards)
+    directives = TableValue(span, guards=app.evaluator.guards)
     is_structured = header == _PERMISSIONS
 
-    def add_source(sources: Table, it: Invocation) -> Value:
+    def add_source(sources: TableValue, it: Invocation) -> Value:
         def put(_: Value, value: Value) -> None:
             quote = Text('"' * is_structured, it.span)
-            program.put(sources, None, concatenated(it.span, (quote, value, quote)))
+            app.evaluator.put(sources, None, concatenated(it.span, (quote, value, quote)))
 
         if it.name in ("From", "For", "To", "CustomSources", "Uris", "Add", "AddRange"):
             for given in it.arguments:
-                program.each(given, put, it.span) if isinstance(given, Table) else put(None, given)
+                app.evaluator.each(given, put, it.span) if isinstance(given, TableValue) else put(None, given)
         elif digest := re.fullmatch(r"WithHash(?:Sha)?(\d+)", it.name):
             put(None, Text(f"'sha{digest[1]}-{string(it.get(0))}'", it.span))
         else:
             word = _dashed(it.name) if is_structured or it.name.startswith("Allow") else f"'{_dashed(it.name)}'"
             is_word = it.name in _KEYWORDS or it.name.startswith("Allow")
-            program.put(sources, None, Text(word if is_word else _SOURCES.get(it.name, HOLE), it.span))
-        return Sources(partial(add_source, sources))
+            app.evaluator.put(sources, None, Text(word if is_word else _SOURCES.get(it.name, HOLE), it.span))
+        return SourceBuilder(partial(add_source, sources))
 
     def add_directive(it: Invocation) -> Value:
-        is_custom, sources = it.name.startswith("AddCustom"), Table(it.span, guards=program.guards)
+        is_custom, sources = it.name.startswith("AddCustom"), TableValue(it.span, guards=app.evaluator.guards)
         if it.name == "AddDefaultSecureDirectives":
             for feature in _SECURE_FEATURES:
-                program.put(directives, Text(feature, it.span), Table(it.span, {0: Text("none", it.span)}))
+                app.evaluator.put(directives, Text(feature, it.span), TableValue(it.span, {0: Text("none", it.span)}))
             return builder
-        program.put(directives, it.get(0) if is_custom else Text(_dashed(it.name), it.span), sources)
+        app.evaluator.put(directives, it.get(0) if is_custom else Text(_dashed(it.name), it.span), sources)
         if is_custom and len(it.arguments) > 1:
             sources.entries["whole"] = it.get(1)
-        if isinstance(it.get(0), Closure):
-            program.invoke(it.get(0), it.span, Sources(partial(add_source, sources)))
-        return Sources(partial(add_source, sources)) if it.name.startswith("Add") else builder
+        if isinstance(it.get(0), FunctionValue):
+            app.evaluator.invoke(it.get(0), it.span, SourceBuilder(partial(add_source, sources)))
+        return SourceBuilder(partial(add_source, sources)) if it.name.startswith("Add") else builder
 
-    def spell(name: str, sources: Table, text: Value) -> Value:
+    def spell(name: str, sources: TableValue, text: Value) -> Value:
         words = string(text).split()
         if not is_structured:
             return Text(" ".join([name, *(["'none'"] if "'none'" in words else words)]), span)
@@ -138,74 +139,76 @@ def _built(program: Program, header: str, configure: Value, span: Span) -> Value
 
     def add_line(name: Value, sources: Value) -> None:
         text = builtins.joined(span, sources, Text(" ", span))
-        program.put(lines, None, lifted(partial(spell, string(name), sources), text))
+        app.evaluator.put(lines, None, map_options(partial(spell, string(name), sources), text))
 
-    builder, lines = Hook(add_directive), Table(span, guards=program.guards)
-    program.invoke(configure, span, builder)
-    program.each(directives, lambda name, it: program.for_each_option(it, partial(add_line, name)), span)
+    builder, lines = LibraryFunction(add_directive), TableValue(span, guards=app.evaluator.guards)
+    app.evaluator.invoke(configure, span, builder)
+    app.evaluator.each(directives, lambda name, it: app.evaluator.for_each_option(it, partial(add_line, name)), span)
     text = builtins.joined(span, lines, Text(", " if is_structured else "; ", span))
-    return text if isinstance(configure, Closure) else Unknown(span)
+    return text if isinstance(configure, FunctionValue) else UnknownValue(span)
 
 
-class Sources(Hook):
+class SourceBuilder(LibraryFunction):
     def member(self, name: str) -> Value:
         return self
 
 
 @dataclass(eq=False)
-class Policies(Native):
+class HeaderPolicyCollection(LibraryObject):
     """NetEscapades' `HeaderPolicyCollection`."""
 
-    program: Program
-    headers: Table
+    app: FrameworkApplication[CSharpEvaluator]
+    headers: TableValue
 
-    def call(self, it: Invocation) -> Value:
-        program, name, span = self.program, it.name, it.span
+    def receive(self, it: Invocation) -> Value:
+        app, name, span = self.app, it.name, it.span
         header = header_called(name.removeprefix("Add"))
         given: dict[Value, Value] = {
             Text(key, span): Text(value, span) for key, value in _DEFAULTS.get(name, {}).items()
         }
         if name == "Copy":
-            return Policies(program, builtins.merged(span, self.headers))
+            return HeaderPolicyCollection(app, builtins.merged(span, self.headers))
         if name in ("AddCustomHeader", "RemoveCustomHeader", "Remove"):
             given = {it.get(0): it.get(1)}
         elif header and header.startswith("Cross"):
-            given = {Text(header, span): chosen(program, it.get(0), span)}
+            given = {Text(header, span): chosen(app, it.get(0), span)}
         elif header and it.get(1, "asReportOnly") is not True:
-            given = {Text(header, span): _built(program, header, it.get(0, "configure"), span)}
+            given = {Text(header, span): _built(app, header, it.get(0, "configure"), span)}
         elif name.startswith("AddReferrerPolicy") and not given:
             given = {Text("Referrer-Policy", span): Text(_dashed(name.removeprefix("AddReferrerPolicy")), span)}
         for key, value in given.items():
-            program.put(self.headers, key, value)
+            app.evaluator.put(self.headers, key, value)
         return self
 
     def write(self) -> None:
-        write = self.program.write
-        self.program.each(self.headers, lambda name, value: write("set", name, value, name.span), self.headers.span)
+        write = self.app.exchange.write
+        self.app.evaluator.each(
+            self.headers, lambda name, value: write("set", name, value, name.span), self.headers.span
+        )
 
 
-def policies(program: Program, given: Value, span: Span) -> Value:
+def policies(app: FrameworkApplication[CSharpEvaluator], given: Value, span: Span) -> Value:
     """From a collection, or from a function that fills one."""
-    if given is not None and not isinstance(given, Closure):
+    if given is not None and not isinstance(given, FunctionValue):
         return given
-    made = Policies(program, Table(span, guards=program.guards))
-    program.invoke(given, span, made)
+    made = HeaderPolicyCollection(app, TableValue(span, guards=app.evaluator.guards))
+    app.evaluator.invoke(given, span, made)
     return made
 
 
-def chosen(program: Program, configure: Value, span: Span) -> Value:
+def chosen(app: FrameworkApplication[CSharpEvaluator], configure: Value, span: Span) -> Value:
     """The name of the method that a function calls on its argument, as a header spells it."""
     names: list[str] = []
-    program.invoke(configure, span, Hook(lambda it: names.append(it.name)))
-    return Text(_dashed(names[0]), span) if len(set(names)) == 1 else Unknown(span)
+    app.evaluator.invoke(configure, span, LibraryFunction(lambda it: names.append(it.name)))
+    return Text(_dashed(names[0]), span) if len(set(names)) == 1 else UnknownValue(span)
 
 
-def nwebsec_header(program: Program, it: Invocation) -> tuple[str, Value]:
+def nwebsec_header(app: FrameworkApplication[CSharpEvaluator], it: Invocation) -> tuple[str, Value]:
     """What `UseCsp`, `UseXfo` or `UseReferrerPolicy` sets. Other libraries have methods of the same names."""
     header = {"UseCsp": _CSP, "UseXfo": _FRAMES}.get(it.name, "Referrer-Policy")
-    if not any(program.project.mentions(path, b"NWebsec") for path in program.project.ending(".csproj", ".props")):
-        return header, Unknown(it.span)
-    value = _built(program, header, it.get(0), it.span) if header == _CSP else chosen(program, it.get(0), it.span)
+    if not any(app.project.mentions(path, b"NWebsec") for path in app.project.ending(".csproj", ".props")):
+        return header, UnknownValue(it.span)
+    value = _built(app, header, it.get(0), it.span) if header == _CSP else chosen(app, it.get(0), it.span)
     return header, Text(value.value.replace("-", "").upper(), it.span) if it.name == "UseXfo" and isinstance(
         value, Text
     ) else value

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from embedlint.core.records import value_record
-from embedlint.hosting.frameworks.aspnet.language import Program
-from embedlint.hosting.frameworks.shaped.application import Endpoint
-from embedlint.hosting.frameworks.shaped.symbols import Declared, Type
-from embedlint.parsers.shapes.tree import CONSTRUCTOR, Function
+from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication
+from embedlint.interp.generic.languages.csharp import CSharpEvaluator
+from embedlint.interp.generic.symbols import Declared, Type
+from embedlint.parsers.shapes.tree import CONSTRUCTOR, FunctionDefinition
 from embedlint.project.paths import is_within
 
 _CONTROLLER = rb"class\s+\w+Controller\b|:\s*\w*Controller(?:Base)?\b"
@@ -20,14 +20,14 @@ Convention = tuple[str, Mapping[str, str]]  # a pattern and its defaults
 
 
 @value_record
-class Action:
+class MvcAction:
     controller: Type
     method: Declared
     values: Mapping[str, str]  # its area, controller and action
 
 
 @value_record
-class View:
+class RazorView:
     """A Razor Page or a component."""
 
     path: str
@@ -44,44 +44,50 @@ def _below(outer: str, inner: str) -> str:
     return inner.lstrip("~") if inner.startswith(("/", "~/")) else f"{outer.lstrip('~')}/{inner}"
 
 
-def actions(program: Program, conventions: list[Convention]) -> Iterator[Endpoint]:
-    paths = (it for it in program.symbols.paths if program.project.mentions(it, b"Controller"))
-    paths = (it for it in paths if program.project.matches(it, _CONTROLLER))
-    for kind in program.symbols.types_in(it for it in paths if it in program.sources or _may_send_pages(program, it)):
+def actions(app: FrameworkApplication[CSharpEvaluator], conventions: list[Convention]) -> Iterator[DeclaredRoute]:
+    paths = (it for it in app.symbols.paths if app.project.mentions(it, b"Controller"))
+    paths = (it for it in paths if app.project.matches(it, _CONTROLLER))
+    for kind in app.symbols.types_in(it for it in paths if it in app.coverage.sources or _may_send_pages(app, it)):
         if "abstract" not in kind.modifiers and (kind.name.endswith("Controller") or kind.is_a("Controller")):
             for function, found in kind.methods():
                 is_action = "public" in function.modifiers and function.modifiers.isdisjoint({"static", "getter"})
                 is_hook = function.name == CONSTRUCTOR or function.name.startswith(("OnAction", "Dispose"))
                 if is_action and not is_hook and not function.annotated("NonAction"):
-                    yield from _action_routes(program, kind, function, found, conventions)
+                    yield from _action_routes(app, kind, function, found, conventions)
 
 
-def _may_send_pages(program: Program, path: str) -> bool:
-    return program.project.mentions(path, b"View", b"html") or not program.project.mentions(path, b"[ApiController")
+def _may_send_pages(app: FrameworkApplication[CSharpEvaluator], path: str) -> bool:
+    return app.project.mentions(path, b"View", b"html") or not app.project.mentions(path, b"[ApiController")
 
 
 def _action_routes(
-    program: Program, kind: Type, function: Function, found: Declared, conventions: list[Convention]
-) -> Iterator[Endpoint]:
+    app: FrameworkApplication[CSharpEvaluator],
+    kind: Type,
+    function: FunctionDefinition,
+    found: Declared,
+    conventions: list[Convention],
+) -> Iterator[DeclaredRoute]:
     values = {
-        "area": "".join(program.texts_of(kind.annotated("Area"), kind)),
+        "area": "".join(app.evaluator.texts_of(kind.annotated("Area"), kind)),
         "controller": kind.name.removesuffix("Controller"),
-        "action": "".join(program.texts_of(function.annotated("ActionName"), kind))
+        "action": "".join(app.evaluator.texts_of(function.annotated("ActionName"), kind))
         or function.name.removesuffix("Async"),
     }
     verbs = [it for it in function.annotations if it.name.startswith("Http")]
     gets = [it for it in verbs if it.name == "HttpGet"]
     marks = [*(gets or verbs), *(it for it in function.annotations if it.name == "Route")]
-    own = [text for it in marks for text in program.texts_of(it, kind, "value", "template")]
-    outer = [text for it in kind.annotations() if it.name == "Route" for text in program.texts_of(it, kind)]
+    own = [text for it in marks for text in app.evaluator.texts_of(it, kind, "value", "template")]
+    outer = [text for it in kind.annotations() if it.name == "Route" for text in app.evaluator.texts_of(it, kind)]
     if own or outer:
         joined = (_below(start, end) for start in outer[:2] or [""] for end in own or [""])
         templates = [re.sub(r"(?i)\[(area|controller|action)\]", lambda it: values[it[1].lower()], it) for it in joined]
     else:
         templates = [template for convention in conventions for template in _conventional(*convention, values)]
     for template in templates:
-        action = Action(kind, found, values)
-        yield Endpoint(as_route(template), function.span.narrow(function.name), action, is_get=bool(gets or not verbs))
+        action = MvcAction(kind, found, values)
+        yield DeclaredRoute(
+            as_route(template), function.span.narrow(function.name), action, is_get=bool(gets or not verbs)
+        )
 
 
 def _conventional(pattern: str, defaults: Mapping[str, str], values: Mapping[str, str]) -> Iterator[str]:
@@ -102,13 +108,15 @@ def _conventional(pattern: str, defaults: Mapping[str, str], values: Mapping[str
         yield _PARAMETER.sub(lambda it: values.get(it[2].lower(), it[0]), "/".join(path))
 
 
-def views(program: Program, ending: str) -> Iterator[Endpoint]:
-    for path in program.project.ending(ending):
-        inside = _PAGES_FOLDER.fullmatch(path.removeprefix(f"{program.folder}/"))
-        if not (inside or ending == ".razor") or not any(is_within(path, it) for it in program.folders):
+def views(app: FrameworkApplication[CSharpEvaluator], folders: Sequence[str], ending: str) -> Iterator[DeclaredRoute]:
+    for path in app.project.ending(ending):
+        inside = _PAGES_FOLDER.fullmatch(path.removeprefix(f"{app.folder}/"))
+        if not (inside or ending == ".razor") or not any(is_within(path, it) for it in folders):
             continue
-        source, own = program.project.read(path), f"{inside[1] or ''}/{inside[2]}" if inside else ""
+        source, own = app.project.read(path), f"{inside[1] or ''}/{inside[2]}" if inside else ""
         for found in _PAGE.finditer(source.text):
             for start in dict.fromkeys((re.sub(r"/Index$", "", own), own)):
                 route = as_route(_below(start, found[1] or ""))
-                yield Endpoint(route, source.span(found.end() - len(found[0].lstrip()), found.end()), View(path))
+                yield DeclaredRoute(
+                    route, source.span(found.end() - len(found[0].lstrip()), found.end()), RazorView(path)
+                )

@@ -3,42 +3,38 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import ClassVar
 
 from embedlint.core.routes import sample_path
-from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.interface import Host, Response
-from embedlint.hosting.frameworks.go.files import FILES
-from embedlint.hosting.frameworks.go.handlers import ROUTING, Server, wrapped_in
-from embedlint.hosting.frameworks.go.language import LIBRARY, Packages
-from embedlint.hosting.frameworks.go.libraries import LIBRARIES, echo_defaults
-from embedlint.hosting.frameworks.go.routers import ROUTERS, Router
-from embedlint.hosting.frameworks.shaped.application import Endpoint, quoted, request_header
-from embedlint.hosting.frameworks.shaped.conditions import Question
-from embedlint.hosting.frameworks.shaped.exchange import REQUEST_STEPS, ending, on_response, writing
-from embedlint.hosting.frameworks.shaped.outcomes import Stray
-from embedlint.hosting.frameworks.shaped.symbols import Declared
-from embedlint.hosting.frameworks.shaped.unreached import UNREACHED
-from embedlint.hosting.frameworks.shaped.values import ABSENT, Instance, Invocation, Scope, Unknown, Value
-from embedlint.parsers.shapes.tree import Entry, Function, Variable
+from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication, quoted, request_header
+from embedlint.hosting.frameworks.base.coverage import UNREACHED, CodeSigns
+from embedlint.hosting.frameworks.base.exchange import REQUEST_STEPS, ending, on_response, writing
+from embedlint.hosting.frameworks.base.outcomes import Stray
+from embedlint.hosting.frameworks.go.handlers import GoServer, wrapped_in
+from embedlint.hosting.frameworks.go.libraries import HEADER_LIBRARIES, echo_defaults
+from embedlint.hosting.frameworks.go.router_kinds import ROUTER_KINDS
+from embedlint.hosting.frameworks.go.routers import GoRouter
+from embedlint.interp.conditions import Question
+from embedlint.interp.generic.languages.go import GoEvaluator, GoSymbols
+from embedlint.interp.generic.library import CallTable
+from embedlint.interp.generic.symbols import Declared
+from embedlint.interp.generic.values import ABSENT, Invocation, ObjectValue, UnknownValue, Value
+from embedlint.parsers.shapes.tree import FunctionDefinition
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, lineage
 
 LONG_REQUEST = 1_500  # steps
-_MAKES_ROUTER = tuple(f"{call}(" for calls in ROUTERS.values() for call in calls if "." in call)
+_MAKES_ROUTER = tuple(f"{call}(" for kind in ROUTER_KINDS.values() for call in kind.constructors)
 _LISTENS = ("ListenAndServe", "http.Serve(", "http.Server{")
 _ADDS_ROUTE = ('.GET("/', '.Get("/', "HandleFunc(", '.Handle("')
 _FAILURE = re.compile(r"http\.Status(?:Bad\w+|Unauthorized|Forbidden|NotFound|MethodNotAllowed|InternalServerError)")
 _PRINTS = ("fmt.Fprint", "fmt.Fprintf", "fmt.Fprintln", "io.WriteString", "io.Copy", "http.Redirect", "http.Error")
 _SENDS_A_BODY = ("response.Write", *(f"context.{it}" for it in ("String", "JSON", "Data", "Blob", "File", "NoContent")))
-_ROUTER_TYPES = {
-    **{f"{kind}.{name}": kind for kind, names in ROUTERS.items() for name in names if "." not in name},
-    "mux.Router": "gorilla",
-    "fiber.Router": "fiber",
-}
 
 
 def discover(project: Project, candidates: Sequence[str]) -> Iterator[Host]:
@@ -50,52 +46,59 @@ def discover(project: Project, candidates: Sequence[str]) -> Iterator[Host]:
     for folder, paths in by_module.items():
         if first := next((path for path in candidates if path in set(paths)), None):
             with project.contained(first):
-                host = Go(Packages(project, paths, folder), project.read(first).line_span(1), folder).host()
+                evaluator = GoEvaluator(GoSymbols(project, paths, folder), project.read(first).line_span(1))
+                host = GoApplication(evaluator, folder).host()
                 yield from [host] if host.routes or host.mounts or host.written else []
 
 
-def _listen(app: Go, it: Invocation) -> Value:
+def _listen(app: GoApplication, it: Invocation) -> Value:
     app.listening.append(it.get(-1) or app.default_router)
     return None
 
 
-def _new_server(app: Go, it: Invocation) -> Value:
-    app.listening.append(Unknown(it.span, "Server", exists=True, guards=app.guards))
+def _new_server(app: GoApplication, it: Invocation) -> Value:
+    app.listening.append(UnknownValue(it.span, "Server", exists=True, guards=app.evaluator.guards))
     return app.listening[-1]
 
 
-def _read(app: Go, it: Invocation) -> Value:
-    value = app.header(it.get(0))
-    return value if value is ABSENT else app.branch(app.truth(value, it.span), lambda: value, lambda: app.text(""))
+def _read(app: GoApplication, it: Invocation) -> Value:
+    value = app.exchange.header(it.get(0))
+    return (
+        value
+        if value is ABSENT
+        else app.evaluator.branch(app.evaluator.truth(value, it.span), lambda: value, lambda: app.text(""))
+    )
 
 
-def _gin_header(app: Go, it: Invocation) -> Value:
+def _gin_header(app: GoApplication, it: Invocation) -> Value:
     """An empty value removes the header."""
     if isinstance(it.get(1), Text) and not it.get(1).value:
-        app.write("remove", it.get(0), None, it.span)
+        app.exchange.write("remove", it.get(0), None, it.span)
         return None
     return ABSENT
 
 
-def _write_status(app: Go, it: Invocation) -> None:
+def _write_status(app: GoApplication, it: Invocation) -> None:
     status = it.get(0)
     name = str(status) if isinstance(status, int) else getattr(status, "name", "")
-    app.end("head", it.span)
+    app.exchange.end("head", it.span)
     if re.fullmatch(r"[345]\d\d|http\.Status(?!OK)\w+", name):
-        app.end("redirect", it.span)
+        app.exchange.end("redirect", it.span)
 
 
-class Go(Server):
+class GoApplication(FrameworkApplication[GoEvaluator]):
     STACK = "Go"
+    SIGNS = CodeSigns(
+        words=tuple(
+            word.encode() for word in ("func main(", "http.Handler", "Use(", *_MAKES_ROUTER, *_LISTENS, *_ADDS_ROUTE)
+        ),
+        library_words=(b"secure.New", b"iddleware.Secure", b"helmet.New", b"echo.Header", b"fiber.Header"),
+        library_calls=re.compile(
+            r"\b(?:secure|helmet)\.New\(|iddleware\.Secure\w*\(|\.Header(?:\w+Policy|XFrameOptions)\b"
+        ),
+        callbacks=("ServeHTTP", "WriteHeader", "Write"),
+    )
     stops_at_body = True
-    WORDS = tuple(
-        word.encode() for word in ("func main(", "http.Handler", "Use(", *_MAKES_ROUTER, *_LISTENS, *_ADDS_ROUTE)
-    )
-    LIBRARY_WORDS = (b"secure.New", b"iddleware.Secure", b"helmet.New", b"echo.Header", b"fiber.Header")
-    LIBRARY_CALLS = re.compile(
-        r"\b(?:secure|helmet)\.New\(|iddleware\.Secure\w*\(|\.Header(?:\w+Policy|XFrameOptions)\b"
-    )
-    CALLBACKS = ("ServeHTTP", "WriteHeader", "Write")
     ALIASES = {
         **dict.fromkeys(("ResponseWriter", "context.Writer", "context.Response()", "response.Writer"), "response"),
         **dict.fromkeys(("Request", "context.Request", "context.Request()", "request.WithContext()"), "request"),
@@ -105,17 +108,13 @@ class Go(Server):
         **dict.fromkeys(("request.Method", "context.Method()", "http.MethodGet"), "GET"),
         **dict.fromkeys(("Context", "Ctx", "context.Status()"), "context"),
     }
-    CALLS = {
-        **LIBRARY,
-        **FILES,
-        **ROUTING,
-        **LIBRARIES,
+    CALLS: ClassVar[CallTable[GoApplication]] = {
         **dict.fromkeys(("http.ListenAndServe", "http.ListenAndServeTLS", "http.Serve"), _listen),
-        **dict.fromkeys(("http.Handle", "http.HandleFunc"), lambda app, it: app.default_router.call(it)),
+        **dict.fromkeys(("http.Handle", "http.HandleFunc"), lambda app, it: app.default_router.receive(it)),
         **dict.fromkeys(("*.Set", "*.Header", "*.SetHeader", "*.[]="), on_response(writing("set"))),
         **dict.fromkeys(("*.Add", "*.Append"), on_response(writing("add"))),
         "context.Header": _gin_header,
-        "context.FullPath": lambda app, it: app.text(found.route) if (found := app.find(app.path)) else ABSENT,
+        "context.FullPath": lambda app, it: app.text(found.route) if (found := app.find(app.exchange.path)) else ABSENT,
         "*.Del": on_response(writing("remove")),
         "*.Get": _read,
         **dict.fromkeys(("request.Header.Get", "context.GetHeader"), request_header),
@@ -126,14 +125,23 @@ class Go(Server):
         "new Server": _new_server,
     }
 
+    def __init__(self, evaluator: GoEvaluator, folder: str) -> None:
+        super().__init__(evaluator, folder)
+        self.server = GoServer(self)
+        self.default_router: GoRouter = self.server.router(ROUTER_KINDS["net/http"], self.span)
+        self.listening: list[Value] = []  # the handlers and servers that the program listens with
+        self.main: Value = None  # the handler that gets the requests for which no route is known
+        self.library.add_calls(HEADER_LIBRARIES, self.server)
+        self.library.interceptors.append(self._notice_body)
+        self.library.before_call = self._stop_at_failure
+
     def set_up(self) -> None:
-        self.default_router = self.router("http", self.span)
-        self.known |= {"GET": self.text("GET"), "http.DefaultServeMux": self.default_router}
-        self.known["middleware.DefaultSecureConfig"] = echo_defaults(self, self.span)
-        self.known |= {
+        self.library.values |= {"GET": self.text("GET"), "http.DefaultServeMux": self.default_router}
+        self.library.values["middleware.DefaultSecureConfig"] = echo_defaults(self.server, self.span)
+        self.library.values |= {
             f"http.Method{it}": self.text(it.upper()) for it in ("Post", "Put", "Delete", "Patch", "Options")
         }
-        self.known["http.MethodHead"] = self.text("HEAD")
+        self.library.values["http.MethodHead"] = self.text("HEAD")
         functions = list(self._functions())
         for name in ("init", "main"):
             for found in (it for it in functions if it.shape.name == name and not it.owner):
@@ -142,48 +150,51 @@ class Go(Server):
         made: list[Value] = []
         for words in (_LISTENS, _MAKES_ROUTER, _ADDS_ROUTE):
             for found in functions:
-                if found.shape.span not in self.ran and any(word in found.shape.span.text for word in words):
+                if found.shape.span not in self.evaluator.ran and any(word in found.shape.span.text for word in words):
                     made += [self._start(it) for it in self._outermost(found, functions)]
         servers = [it for it in self.listening if getattr(it, "name", "") != "Server" or "Handler" in it.entries]
         default = [self.default_router] if len(servers) < len(self.listening) else []
-        self.stops_at_body = not any(it.kind == "fiber" for it in self.routers)  # Fiber sends nothing until the end
-        self._survey([*servers, *default, *(it for it in self.routers if it.is_listening)], made)
+        self.stops_at_body = not any(router.kind.buffers_response for router in self.server.routers)
+        self._survey([*servers, *default, *(it for it in self.server.routers if it.is_listening)], made)
 
     def _functions(self) -> Iterator[Declared]:
-        for unit in (self.symbols.unit(it) for it in self.symbols.paths if self.project.mentions(it, *self.WORDS)):
+        for unit in (
+            self.symbols.unit(it) for it in self.symbols.paths if self.project.mentions(it, *self.SIGNS.words)
+        ):
             for holder, shape in unit.declarations:
-                if isinstance(shape, Function):
+                if isinstance(shape, FunctionDefinition):
                     yield Declared(shape, unit, None if holder == unit.namespace else self.symbols.exactly(holder))
 
     def _outermost(self, found: Declared, functions: Sequence[Declared]) -> Iterator[Declared]:
         """The function, after those of its package that call it."""
         call = f"{found.shape.name}("
         callers = [it for it in functions if it.unit.namespace == found.unit.namespace and call in it.shape.span.text]
-        return (it for it in (*(it for it in callers if it is not found), found) if it.shape.span not in self.ran)
+        return (
+            it for it in (*(it for it in callers if it is not found), found) if it.shape.span not in self.evaluator.ran
+        )
 
     def _start(self, found: Declared) -> Value:
         """A method is called on what its type's constructor gives."""
         shape, unit, owner = found
-        if owner and owner not in self.instances:
-            named = (self.symbols.within(unit.namespace, it) for it in (f"New{owner.name}", "New"))
+        if owner and owner not in self.evaluator.instances:
+            named = (self.evaluator.symbols.within(unit.namespace, it) for it in (f"New{owner.name}", "New"))
             for maker in [it for each in named for it in each if owner.name in getattr(it.shape, "returns", "")][:1]:
                 self._start(maker)
-        this = owner and self.instances.get(owner, Instance(owner, shape.span, is_open=True))
-        self.share = self.steps_left
-        return None if shape.span in self.ran else self.invoke(self.value_of(found, this, shape.span), shape.span)
-
-    def blank(self, variable: Variable, scope: Scope, holder: Instance | None = None) -> Value:
-        if variable.type in _ROUTER_TYPES and not self.path:
-            return self.router(_ROUTER_TYPES[variable.type], variable.span)
-        return super().blank(variable, scope, holder)
+        this = owner and self.evaluator.instances.get(owner, ObjectValue(owner, shape.span, is_open=True))
+        self.evaluator.call_steps_left = self.evaluator.steps_left
+        return (
+            None
+            if shape.span in self.evaluator.ran
+            else self.evaluator.invoke(self.evaluator.value_of(found, this, shape.span), shape.span)
+        )
 
     def _survey(self, listening: list[Value], made: list[Value]) -> None:
         """Finds where each router is mounted by sending requests. One that none reaches is served by itself."""
-        routers = sorted(self.routers, key=lambda it: -len(it.table))
+        routers = sorted(self.server.routers, key=lambda it: -len(it.table))
         guesses = [it for it in made if wrapped_in(it) or _is_handler(it)]
-        counted: list[tuple[int, Value, bool, list[Endpoint]]] = []
+        counted: list[tuple[int, Value, bool, list[DeclaredRoute]]] = []
         for root in (*listening, *guesses, *routers):
-            if isinstance(root, Router) and root.root.base is not None:
+            if isinstance(root, GoRouter) and root.root.base is not None:
                 continue
             is_sure = any(root is it for it in listening) or not any(it[2] and it[0] for it in counted)
             endpoints = list(self._reach(root, is_sure))
@@ -192,57 +203,61 @@ class Go(Server):
         self.main = next((root for count, root, _, _ in counted if count), next(iter(listening), None))
         self.endpoints = [it for *_, endpoints in counted for it in endpoints]
 
-    def _reach(self, root: Value, is_sure: bool) -> Iterator[Endpoint]:
-        done = [it for it in self.routers if it.base is not None]
-        self.attempt(partial(self._enter, root), "/")
-        while router := next((it for it in self.routers if it.base is not None and it not in done), None):
+    def _reach(self, root: Value, is_sure: bool) -> Iterator[DeclaredRoute]:
+        done = [it for it in self.server.routers if it.base is not None]
+        self.exchange.attempt(partial(self._enter, root), "/")
+        while router := next((it for it in self.server.routers if it.base is not None and it not in done), None):
             done.append(router)
             for own in router.table:
                 route = f"{router.base}{own.route}"
                 folder = re.sub(r":\w+\*$", "", route)
                 if folder != route:
-                    self.attempt(partial(self._enter, root), sample_path(folder))
-                yield replace(own, route=folder if router.kind == "http" else route, handler=(root, is_sure, own))
+                    self.exchange.attempt(partial(self._enter, root), sample_path(folder))
+                yield replace(
+                    own, route=folder if router.kind.has_subtree_patterns else route, handler=(root, is_sure, own)
+                )
 
     def _enter(self, root: Value) -> Value:
-        self.hidden, self.onward = "", []
-        return self.serve(root, self.span)
+        self.server.hidden, self.server.onward = "", []
+        return self.server.serve(root, self.span)
 
-    def handle(self, endpoint: Endpoint | None) -> Value:
+    def handle(self, endpoint: DeclaredRoute | None) -> Value:
         root, is_sure, own = endpoint.handler if endpoint else (self.main, True, None)
-        self.forced = own if endpoint and (not endpoint.is_get or HOLE in endpoint.route) else None
+        self.server.forced = own if endpoint and (not endpoint.is_get or HOLE in endpoint.route) else None
         if not is_sure and endpoint:
             # It is not known where this router is mounted, so the main one's middleware may run first.
-            self.branch(Question(endpoint.span), partial(self._skirt, self.main))
+            self.evaluator.branch(Question(endpoint.span), partial(self._skirt, self.main))
         return self._enter(root)
 
     def _skirt(self, root: Value) -> None:
-        count, path = len(self.endings), self.path
-        self.path = "/\0"
+        count, path = len(self.exchange.endings), self.exchange.path
+        self.exchange.path = "/\0"
         self._enter(root)
-        self.path = path
-        del self.endings[count:]
+        self.exchange.path = path
+        del self.exchange.endings[count:]
 
-    def invocation(self, span: Span, entries: Iterable[Entry], scope: Scope) -> Invocation:
+    def _stop_at_failure(self, it: Invocation) -> None:
         """Each check of a handler may lead to the same long way of failing. A long request stops at the status."""
-        it = super().invocation(span, entries, scope)
-        is_long = self.passage and REQUEST_STEPS - self.steps_left > LONG_REQUEST
-        if is_long and self.branches and any(_FAILURE.fullmatch(getattr(each, "name", "")) for each in it.arguments):
-            self.end("redirect", span)
-            self.depart("return")
-        return it
+        is_long = self.exchange.passage and REQUEST_STEPS - self.evaluator.steps_left > LONG_REQUEST
+        if (
+            is_long
+            and self.evaluator.branches
+            and any(_FAILURE.fullmatch(getattr(each, "name", "")) for each in it.arguments)
+        ):
+            self.exchange.end("redirect", it.span)
+            self.evaluator.jump("return")
 
-    def call_outside(self, name: str, it: Invocation) -> Value:
-        result = super().call_outside(name, it)
+    def _notice_body(self, name: str, it: Invocation) -> Value:
+        """The headers are sent as soon as a handler writes any of the body."""
         is_printed = name in _PRINTS and getattr(it.get(0), "name", "") == "response"
         if is_printed or name in _SENDS_A_BODY:
-            self.end("head", it.span)
-        return result
+            self.exchange.end("head", it.span)
+        return ABSENT
 
     def try_more(self) -> None:
         self.follow(HOLE)
-        for span, write in [*self.unused.items()]:
-            writes = self.attempt(write).writes if write else ()
+        for span, write in [*self.server.unused.items()]:
+            writes = self.exchange.attempt(write).writes if write else ()
             self.strays += [Stray(it.header.key, span, UNREACHED, it.header) for it in writes]
 
     def advise(self, route: str, response: Response, policy: str) -> str:
@@ -251,5 +266,5 @@ class Go(Server):
 
 
 def _is_handler(value: Value) -> bool:
-    has_method = isinstance(value, Instance) and value.type.find("ServeHTTP")
+    has_method = isinstance(value, ObjectValue) and value.type.find("ServeHTTP")
     return bool(has_method or (hasattr(value, "function") and len(value.function.parameters) == 2))

@@ -4,28 +4,27 @@ from __future__ import annotations
 
 import re
 import sys
-from abc import ABC
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cached_property, partial
 
 from embedlint.core.memo import kept_on_owner
-from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.frameworks.go.language import Program
-from embedlint.hosting.frameworks.shaped.objects import Handler
-from embedlint.hosting.frameworks.shaped.values import (
+from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
+from embedlint.interp.generic.languages.go import GoEvaluator
+from embedlint.interp.generic.library import CallTable
+from embedlint.interp.generic.values import (
     ABSENT,
-    Closure,
-    Hook,
-    Instance,
+    FunctionValue,
     Invocation,
-    Native,
-    Scope,
+    LexicalScope,
+    LibraryFunction,
+    LibraryObject,
     Value,
     items,
-    listed,
     string,
+    table_of,
 )
 from embedlint.parsers.shapes.go import namespace_of
 from embedlint.parsers.shapes.tree import Variable
@@ -37,31 +36,31 @@ _EMBEDS = re.compile(r"//go:embed +(?:all:)?(\S+)\s*(?:var\s+)?$")
 
 
 @dataclass(eq=False)
-class Folder(Native):
+class GoFolder(LibraryObject):
     """A file system, or a server of it."""
 
     path: str
 
 
 @dataclass(eq=False)
-class Templates(Native):
+class GoTemplates(LibraryObject):
     """Parsed templates, or anything else that is sent as a page."""
 
-    pages: Pages
+    pages: GoPages
     files: list[str] = field(default_factory=list)
     is_one_page: bool = True  # and not every page of the site
 
-    def call(self, it: Invocation) -> Value:
+    def receive(self, it: Invocation) -> Value:
         if it.name in ("ParseFiles", "ParseGlob", "ParseFS"):
-            root = next((each.path for each in it.arguments if isinstance(each, Folder)), None)
+            root = next((each.path for each in it.arguments if isinstance(each, GoFolder)), None)
             for pattern in (string(each) for each in items(*it.arguments) if isinstance(each, Text)):
                 found = self.pages.matching(pattern, root)
                 self.is_one_page &= len(found) < 2 or bool(re.search("partial|layout|component|include", pattern))
                 self.files += found
         elif it.name == "Lookup":
-            return Templates(self.pages, self.showing(it.get(0)))
+            return GoTemplates(self.pages, self.showing(it.get(0)))
         elif it.name == "Clone":
-            return Templates(self.pages, [*self.files], self.is_one_page)
+            return GoTemplates(self.pages, [*self.files], self.is_one_page)
         elif it.name in ("Execute", "ExecuteTemplate", "Render"):
             self.pages.send_page(it, self.showing(it.get(1) if it.name == "ExecuteTemplate" else None))
         return self
@@ -71,40 +70,49 @@ class Templates(Native):
         return list(dict.fromkeys([*named, *self.files])) if self.is_one_page and len(self.files) < 30 else named
 
 
-class Pages(Program, ABC):
+class GoPages(FrameworkPart[GoEvaluator]):
+    """The part that finds which template or file a handler sends."""
+
+    def __init__(self, app: FrameworkApplication[GoEvaluator]) -> None:
+        super().__init__(app)
+        self.library.add_calls(_FILE_CALLS, self)
+        self.library.providers.append(self._embedded_files)
+        self.library.interceptors.append(self._watch_external_call)
+        self.library.around_function = self._watch_function
+        self._declare_components()
+
     @cached_property
     def _templates(self) -> list[str]:
-        return [path for path in self.project.ending(*_TEMPLATES) if is_within(path, self.folder)]
+        return [path for path in self.project.ending(*_TEMPLATES) if is_within(path, self.app.folder)]
 
-    @cached_property
-    def _components(self) -> dict[tuple[str, str], str]:
-        """Those of `templ`, by package and name."""
-        return {
-            (namespace_of(folder_of(path)), name): path
-            for path in self.project.ending(".templ")
-            for name in re.findall(r"(?m)^templ (\w+)", self.project.read(path).text)
-        }
+    def _declare_components(self) -> None:
+        """Declare the function that `templ` generates for each component."""
+        for path in self.project.ending(".templ"):
+            for name in re.findall(r"(?m)^templ (\w+)", self.project.read(path).text):
+                self.evaluator.generated[namespace_of(folder_of(path)), name] = LibraryFunction(
+                    partial(self._component, path)
+                )
 
-    def in_package(self, namespace: str, name: str, span: Span) -> Value:
-        if path := self._components.get((namespace, name)):
-            return Hook(lambda it: Templates(self, [path, *_files_among(it)]))
-        return super().in_package(namespace, name, span)
+    def _component(self, path: str, call: Invocation) -> Value:
+        return GoTemplates(self, [path, *_files_among(call)])
 
-    def blank(self, variable: Variable, scope: Scope, holder: Instance | None = None) -> Value:
+    def _embedded_files(self, variable: Variable, scope: LexicalScope) -> Value:
         span = variable.span
         if found := _EMBEDS.search(span.source.text, max(0, span.start - 300), span.start):
             folder = folder_of(span.path)
-            return Folder(folder) if variable.type == "embed.FS" else Templates(self, self.matching(found[1], folder))
-        return super().blank(variable, scope, holder)
+            return (
+                GoFolder(folder) if variable.type == "embed.FS" else GoTemplates(self, self.matching(found[1], folder))
+            )
+        return ABSENT
 
-    def folder_at(self, value: Value) -> Folder | None:
+    def folder_at(self, value: Value) -> GoFolder | None:
         """A relative path is taken from the module, or else from wherever it exists."""
         if not isinstance(value, Text):
-            return value if isinstance(value, Folder) else None
+            return value if isinstance(value, GoFolder) else None
         path = value.value.rpartition(HOLE)[2].strip("/")
-        places = [join(above, path) for above in (self.folder, *lineage(folder_of(value.span.path)))]
+        places = [join(above, path) for above in (self.app.folder, *lineage(folder_of(value.span.path)))]
         found = next((it for it in places if it in self.project.folders), places[0])
-        return Folder(found) if path or value.known else None
+        return GoFolder(found) if path or value.known else None
 
     @kept_on_owner
     def matching(self, pattern: str, root: str | None = None) -> list[str]:
@@ -132,14 +140,14 @@ class Pages(Program, ABC):
 
     def send_page(self, it: Invocation, files: list[str]) -> None:
         """A page that is rendered into a buffer leaves the headers open."""
-        ending = self.end("page", it.span, files=files)
+        ending = self.exchange.end("page", it.span, files=files)
         is_direct = any(getattr(each, "name", "") == "response" for each in it.arguments)
         if not (is_direct and it.name.startswith("Execute")) and ending.span == it.span:
             ending.writes = sys.maxsize
 
     def _notice_page(self, it: Invocation, name: str) -> None:
         """Helpers that render differ too much to follow them all, but they are given the template's name."""
-        if self.path and self.passage:
+        if self.exchange.path and self.exchange.passage:
             is_rendering = _RENDERS.search(name)
             texts = [each.value for each in items(*it.arguments[:4]) if isinstance(each, Text) and each in it.arguments]
             names = [text for text in texts if is_rendering or ("File" in name and text.endswith(_TEMPLATES))]
@@ -147,17 +155,17 @@ class Pages(Program, ABC):
             if files or any(re.match(r"(?i)\s*(?:text/html|<!doctype html|<html)", text) for text in texts):
                 self.send_page(it, files[::-1])
 
-    def run(self, closure: Closure, it: Invocation) -> Value:
-        count = len(self.endings)
-        result = super().run(closure, it)
-        if not any(ending.files for ending in self.endings[count:]):
+    def _watch_function(self, closure: FunctionValue, it: Invocation, run: Callable[[], Value]) -> Value:
+        count = len(self.exchange.endings)
+        result = run()
+        if not any(ending.files for ending in self.exchange.endings[count:]):
             self._notice_page(it, closure.function.name)
         return result
 
-    def call_outside(self, name: str, it: Invocation) -> Value:
-        if name not in self.CALLS or name.startswith(("http.", "context.")):
+    def _watch_external_call(self, name: str, it: Invocation) -> Value:
+        if name not in self.library.calls or name.startswith(("http.", "context.")):
             self._notice_page(it, it.name)
-        return super().call_outside(name, it)
+        return ABSENT
 
 
 def _fits(path: str, pattern: str) -> bool:
@@ -165,31 +173,31 @@ def _fits(path: str, pattern: str) -> bool:
 
 
 def _files_among(it: Invocation) -> list[str]:
-    return [file for each in it.arguments if isinstance(each, Templates) and each.is_one_page for file in each.files]
+    return [file for each in it.arguments if isinstance(each, GoTemplates) and each.is_one_page for file in each.files]
 
 
-def _subfolder(pages: Pages, it: Invocation) -> Value:
+def _subfolder(pages: GoPages, it: Invocation) -> Value:
     folder = it.get(0)
-    return Folder(join(folder.path, string(it.get(1)))) if isinstance(folder, Folder) else ABSENT
+    return GoFolder(join(folder.path, string(it.get(1)))) if isinstance(folder, GoFolder) else ABSENT
 
 
-def _read(pages: Pages, it: Invocation) -> Value:
-    root = next((each.path for each in (it.receiver, it.get(0)) if isinstance(each, Folder)), None)
+def _read(pages: GoPages, it: Invocation) -> Value:
+    root = next((each.path for each in (it.receiver, it.get(0)) if isinstance(each, GoFolder)), None)
     found = pages.matching(string(it.get(-1)), root)
-    return Templates(pages, [*found]) if found else ABSENT
+    return GoTemplates(pages, [*found]) if found else ABSENT
 
 
-def _glob(pages: Pages, it: Invocation) -> Value:
-    root = it.get(0).path if isinstance(it.get(0), Folder) else None
+def _glob(pages: GoPages, it: Invocation) -> Value:
+    root = it.get(0).path if isinstance(it.get(0), GoFolder) else None
     paths = pages.matching(string(it.get(-1)), root)
-    found = [Text(path.removeprefix(f"{pages.folder if root is None else root}/"), it.span) for path in paths]
-    return listed(it.span, (listed(it.span, found), None)) if found else ABSENT
+    found = [Text(path.removeprefix(f"{pages.app.folder if root is None else root}/"), it.span) for path in paths]
+    return table_of(it.span, (table_of(it.span, found), None)) if found else ABSENT
 
 
-FILES: dict[str, Handler] = {
+_FILE_CALLS: CallTable[GoPages] = {
     **dict.fromkeys(
         ("template.New", "template.ParseFiles", "template.ParseGlob", "template.ParseFS"),
-        lambda pages, it: Templates(pages).call(it),
+        lambda pages, it: GoTemplates(pages).receive(it),
     ),
     **dict.fromkeys(("template.Must", "templ.Handler"), lambda pages, it: next(iter(items(it.get(0))), ABSENT)),
     **dict.fromkeys(

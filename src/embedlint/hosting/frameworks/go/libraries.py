@@ -8,12 +8,21 @@ from functools import partial
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.frameworks.go.handlers import Server
-from embedlint.hosting.frameworks.shaped import builtins
-from embedlint.hosting.frameworks.shaped.conditions import negated
-from embedlint.hosting.frameworks.shaped.exchange import header_called
-from embedlint.hosting.frameworks.shaped.objects import Handler
-from embedlint.hosting.frameworks.shaped.values import Closure, Hook, Invocation, Native, Unknown, Value, either, lifted
+from embedlint.hosting.frameworks.base.exchange import header_called
+from embedlint.hosting.frameworks.go.handlers import GoServer
+from embedlint.interp.conditions import negated
+from embedlint.interp.generic import builtins
+from embedlint.interp.generic.library import CallTable
+from embedlint.interp.generic.values import (
+    FunctionValue,
+    Invocation,
+    LibraryFunction,
+    LibraryObject,
+    UnknownValue,
+    Value,
+    either,
+    map_options,
+)
 
 _FRAMES = "X-Frame-Options"
 _OTHER_NAMES = {"CustomFrameOptionsValue": _FRAMES, "PermissionPolicy": "Permissions-Policy"}
@@ -29,10 +38,10 @@ _HELMET = {
 
 
 @dataclass(eq=False)
-class Secure(Native):
+class SecureMiddleware(LibraryObject):
     """Called with a handler it wraps it, and called with a request it writes the headers."""
 
-    server: Server
+    server: GoServer
     span: Span
     options: dict[str, Value]
     is_off: Value = False
@@ -40,69 +49,75 @@ class Secure(Native):
 
     def __post_init__(self) -> None:
         if not self.is_known:
-            self.server.doubt(self.span, "the options of this middleware cannot be followed")
+            self.server.app.doubt(self.span, "the options of this middleware cannot be followed")
         self.server.unused[self.span] = self.server.unused.get(self.span, self._write)
-        if self.server.made is not None:
+        if self.server.evaluator.created_closures is not None:
             self._write()
 
-    def call(self, it: Invocation) -> Value:
+    def receive(self, it: Invocation) -> Value:
         inner = it.get(0)
         if getattr(inner, "name", "") in ("response", "context"):
             self._write()
-            return self.server.apply(it.get(2), it) if it.name.endswith("WithNext") else None
+            return self.server.evaluator.apply(it.get(2), it) if it.name.endswith("WithNext") else None
         if it.name == "HandlerForRequestOnly" or not it.arguments:
             return inner or self
-        return Hook(lambda _: self._write() or self.server.serve(inner, it.span))
+        return LibraryFunction(lambda _: self._write() or self.server.serve(inner, it.span))
 
     def _write(self) -> Value:
         server, span = self.server, self.span
         server.unused[span] = None
         skipper = self.options.get("Skipper") or self.options.get("Next") or self.options.get("Filter")
-        skips = server.invoke(skipper, span, Unknown(span, "context")) if isinstance(skipper, Closure) else self.is_off
-        server.branch(negated(server.truth(skips, span)), self._write_options)
+        skips = (
+            server.evaluator.invoke(skipper, span, UnknownValue(span, "context"))
+            if isinstance(skipper, FunctionValue)
+            else self.is_off
+        )
+        server.evaluator.branch(negated(server.evaluator.truth(skips, span)), self._write_options)
 
     def _write_options(self) -> None:
         server, options = self.server, self.options
-        denies = either(server.truth(options.get("FrameDeny"), self.span), Text("DENY", self.span), None)
+        denies = either(server.evaluator.truth(options.get("FrameDeny"), self.span), Text("DENY", self.span), None)
         for option, value in {"XFrameOptions": denies, **options}.items():
             if name := _OTHER_NAMES.get(option) or header_called(str(option)):
                 span = value.span if isinstance(value, Text) else self.span
-                is_empty = server.truth(lifted(partial(builtins.is_empty, span), value), span)
-                is_report = option == "ContentSecurityPolicy" and server.truth(options.get("CSPReportOnly"), span)
-                value = either(is_report, None, lifted(_with_nonce, value))
-                write = partial(server.write, "set", Text(name, span), value, span)
-                server.branch(negated(is_empty), write)
+                is_empty = server.evaluator.truth(map_options(partial(builtins.is_empty, span), value), span)
+                is_report = option == "ContentSecurityPolicy" and server.evaluator.truth(
+                    options.get("CSPReportOnly"), span
+                )
+                value = either(is_report, None, map_options(_with_nonce, value))
+                write = partial(server.exchange.write, "set", Text(name, span), value, span)
+                server.evaluator.branch(negated(is_empty), write)
 
 
 def _with_nonce(value: Value) -> Value:
     return replace(value, value=value.value.replace("$NONCE", f"'nonce-{HOLE}'")) if isinstance(value, Text) else value
 
 
-def _config(defaults: Mapping[str, str | bool], server: Server, it: Invocation) -> Unknown:
+def _config(defaults: Mapping[str, str | bool], server: GoServer, it: Invocation) -> UnknownValue:
     entries = {key: Text(value, it.span) if isinstance(value, str) else value for key, value in defaults.items()}
-    return Unknown(it.span, "Config", exists=True, entries=entries, guards=server.guards)
+    return UnknownValue(it.span, "Config", exists=True, entries=entries, guards=server.evaluator.guards)
 
 
-def _secure(defaults: Mapping[str, str | bool], server: Server, it: Invocation) -> Value:
+def _secure(defaults: Mapping[str, str | bool], server: GoServer, it: Invocation) -> Value:
     def made(config: Value) -> Value:
-        given = config.entries if isinstance(config, Unknown) else {}
-        is_known = config is None or (isinstance(config, Unknown) and config.exists)
+        given = config.entries if isinstance(config, UnknownValue) else {}
+        is_known = config is None or (isinstance(config, UnknownValue) and config.exists)
         # Of the two packages named `secure`, only gin's, which takes a `Config`, is off in development.
         is_off = getattr(config, "name", "") == "Config" and given.get("IsDevelopment", False)
-        return Secure(server, it.span, {**_config(defaults, server, it).entries, **given}, is_off, is_known)
+        return SecureMiddleware(server, it.span, {**_config(defaults, server, it).entries, **given}, is_off, is_known)
 
-    return server.for_each_option(it.get(0), made)
+    return server.evaluator.for_each_option(it.get(0), made)
 
 
-def _set_header(server: Server, it: Invocation) -> Value:
+def _set_header(server: GoServer, it: Invocation) -> Value:
     def wrap(given: Invocation) -> Value:
-        server.write("set", it.get(0), it.get(1), it.span)
+        server.exchange.write("set", it.get(0), it.get(1), it.span)
         return server.serve(given.get(0), it.span)
 
-    return Hook(lambda given: Hook(lambda _: wrap(given)))
+    return LibraryFunction(lambda given: LibraryFunction(lambda _: wrap(given)))
 
 
-LIBRARIES: dict[str, Handler] = {
+HEADER_LIBRARIES: CallTable[GoServer] = {
     **dict.fromkeys(("secure.New", "middleware.SecureWithConfig"), partial(_secure, {})),
     "secure.DefaultConfig": partial(_config, _GIN),
     "middleware.Secure": partial(_secure, _ECHO),
@@ -111,5 +126,5 @@ LIBRARIES: dict[str, Handler] = {
 }
 
 
-def echo_defaults(server: Server, span: Span) -> Value:
+def echo_defaults(server: GoServer, span: Span) -> Value:
     return _config(_ECHO, server, Invocation(span))

@@ -1,4 +1,4 @@
-"""The routers of net/http, chi, gorilla/mux, gin, echo and Fiber."""
+"""A Go router, which collects routes and middleware as its row in `router_kinds` says."""
 
 from __future__ import annotations
 
@@ -8,166 +8,222 @@ from dataclasses import dataclass, field, replace
 from embedlint.core.records import record
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.frameworks.go.files import Pages, Templates
-from embedlint.hosting.frameworks.shaped.application import Endpoint
-from embedlint.hosting.frameworks.shaped.conditions import Guards
-from embedlint.hosting.frameworks.shaped.values import (
-    ABSENT,
-    Invocation,
-    Native,
-    Value,
-    items,
-    string,
-)
+from embedlint.hosting.frameworks.base.application import DeclaredRoute
+from embedlint.hosting.frameworks.go.files import GoPages, GoTemplates
+from embedlint.hosting.frameworks.go.router_kinds import RouterKind
+from embedlint.interp.conditions import Guards
+from embedlint.interp.generic.library import CallTable, expand_names, returning
+from embedlint.interp.generic.values import ABSENT, Invocation, LibraryObject, Value, items, string
 
-ROUTERS = {  # the calls that make one, and the types that hold one
-    "http": ("http.NewServeMux", "ServeMux"),
-    "chi": ("chi.NewRouter", "chi.NewMux", "Mux", "Router"),
-    "gorilla": ("mux.NewRouter",),
-    "httprouter": ("httprouter.New",),
-    "gin": ("gin.New", "gin.Default", "Engine", "RouterGroup", "IRouter", "IRoutes"),
-    "echo": ("echo.New", "Echo", "Group"),
-    "fiber": ("fiber.New", "App"),
-}
-CHAINED = ("gin", "fiber")  # their middleware and handlers are alike, and call `Next`
-_GETS = ("get", "any", "all", "handle", "handlefunc", "handler", "handlerfunc", "method", "methodfunc", "add", "match")
-_OTHERS = ("post", "put", "patch", "delete")
-_STARTS = ("Run", "RunTLS", "RunListener", "Start", "StartTLS", "StartAutoTLS", "StartServer", "Listen", "Listener")
+_MAY_ADD_GET = (
+    "get",
+    "any",
+    "all",
+    "handle",
+    "handlefunc",
+    "handler",
+    "handlerfunc",
+    "method",
+    "methodfunc",
+    "add",
+    "match",
+)
+_ADDS_OTHER_METHOD = ("post", "put", "patch", "delete")
 _PARAMETER = re.compile(r"\{(\w+)(\.\.\.|:\.[*+])?(?::(?:[^{}]|\{[^{}]*\})*)?\}|\*(\w*)")
 
 
 @record
-class Layer:
+class GoMiddleware:
     guards: Guards
     function: Value
     prefix: str = ""
 
 
 @record
-class Target:
+class RouteTarget:
     """What an endpoint leads to."""
 
-    kind: str
-    router: Router | None  # whose middleware counts, whenever it was added
+    kind: RouterKind
+    router: GoRouter | None  # its middleware runs first, whenever it was added
     handler: Value
-    layers: list[Layer]  # which comes after that
-    strips: str = ""  # what a mounted router does not see of the path
+    layers: list[GoMiddleware]  # these run after the router's
+    strips: str = ""  # the part of the path that a mounted router does not see
 
 
 @dataclass(eq=False)
-class Router(Native):
-    """Or a group of one. All the groups of a router share its `table`."""
+class GoRouter(LibraryObject):
+    """A router, or a group of one. All the groups of a router share its `table`."""
 
-    server: Pages
-    kind: str
+    pages: GoPages
+    kind: RouterKind
     span: Span
     prefix: str = ""
-    parent: Router | None = None
-    layers: list[Layer] = field(default_factory=list)
-    table: list[Endpoint] = field(default_factory=list)
+    parent: GoRouter | None = None
+    layers: list[GoMiddleware] = field(default_factory=list)
+    table: list[DeclaredRoute] = field(default_factory=list)
     base: str | None = None  # the part of the path before it, once a request has reached it
     is_listening: bool = False
-    # gorilla describes a route in several calls.
-    last: Endpoint | None = None
+    # These three hold a route that is described in several calls.
+    last: DeclaredRoute | None = None
     is_get: bool = True
     is_subtree: bool = False
 
     @property
-    def inherited(self) -> list[Layer]:
-        """gin copies its middleware into a group. echo does too, but for that of the router itself."""
-        outer = self.parent
-        while outer and outer.parent and self.kind == "echo":
-            outer = outer.parent
-        return [*(outer.inherited if outer and self.kind != "gin" else ()), *self.layers]
+    def root(self) -> GoRouter:
+        return self.parent.root if self.parent else self
 
-    def group(self, prefix: str, functions: list[Value]) -> Router:
-        copies = self.kind == "gin" or (self.kind == "echo" and self.parent)
-        layers = [*(self.layers if copies else ()), *(Layer(self.server.guards, it) for it in functions)]
-        return replace(self, prefix=self.prefix.rstrip("/") + prefix, parent=self, layers=layers, last=None)
+    @property
+    def inherited(self) -> list[GoMiddleware]:
+        """The middleware of this group, after whatever it shares with the groups around it."""
+        copies = self.kind.groups_copy_middleware
+        if self.parent is None or copies == "always":
+            return [*self.layers]
+        return [*(self.root if copies == "nested" else self.parent).inherited, *self.layers]
+
+    @property
+    def _is_self_contained_group(self) -> bool:
+        return self.kind.groups_copy_middleware == "nested" and self.parent is not None
 
     def member(self, name: str) -> Value:
         return self if name == "RouterGroup" else ABSENT
 
-    def call(self, it: Invocation) -> Value:
-        server, name = self.server, it.name
-        texts = [string(each) for each in it.arguments if isinstance(each, Text)]
-        others = [each for each in it.arguments if not isinstance(each, Text)]
-        if name in ("Use", "Pre", "Mount") and (name != "Mount" or self.kind == "fiber"):
-            owner = self.root if self.kind == "fiber" else self
-            prefix = self.prefix + "".join(texts[:1]) if self.kind == "fiber" else ""
-            owner.layers += [Layer(server.guards, each, prefix) for each in others]
-        elif name in ("Group", "Route", "With", "PathPrefix", "Path", "Subrouter", "NewRoute", "Host"):
-            is_callback = name == "Route" or (name == "Group" and self.kind == "chi")
-            has_path = name in ("Route", "PathPrefix", "Path") or (name == "Group" and not is_callback)
-            group = self.group(string(it.get(0)) * has_path, [] if is_callback else others)
-            group.is_subtree = name == "PathPrefix"
-            if is_callback and others:
-                server.invoke(others[-1], it.span, group)
-            return group
-        elif name in _STARTS:
-            self.root.is_listening = True
-            return None
-        elif name == "Methods" and self.last:
-            self.table[self.table.index(self.last)] = self.last = replace(self.last, is_get=_allows_get(it.arguments))
-        elif name == "Methods":
-            return replace(self, is_get=_allows_get(it.arguments))
-        elif name == "Handler" and not it.arguments:
-            return self
-        elif name.rstrip("=") in ("NoRoute", "NotFound", "NotFoundHandler", "RouteNotFound"):
-            self.add("/*", others, it.span, is_late=True)
-        elif name in ("Static", "StaticFS", "ServeFiles", "Mount"):
-            handler = it.get(1) if name == "Mount" else server.folder_at(it.get(1))
-            prefix = re.sub(r"/?(\*\w*)?$", "", string(it.get(0)), count=1)
-            self.add(f"{prefix}/*", [handler], it.span, strips=self.prefix.rstrip("/") + prefix)
-        elif name in ("StaticFile", "File"):
-            self.add(string(it.get(0)), [Templates(server, [*server.matching(string(it.get(1)))])], it.span)
-        elif name.lower() in (*_GETS, *_OTHERS):
-            return self._route(it)
-        elif name != "ServeHTTP":
-            return self
+    def receive(self, call: Invocation) -> Value:
+        """A method that is not listed is taken to set an option and to return the router."""
+        if call.name in _METHODS:
+            return _METHODS[call.name](self, call)
+        return self._route(call) if call.name.lower() in (*_MAY_ADD_GET, *_ADDS_OTHER_METHOD) else self
+
+    def _layers_of(self, functions: list[Value], prefix: str = "") -> list[GoMiddleware]:
+        return [GoMiddleware(self.pages.evaluator.guards, function, prefix) for function in functions]
+
+    def _use(self, call: Invocation) -> Value:
+        if self.kind.middleware_has_prefix:
+            paths = [argument.value for argument in call.arguments if isinstance(argument, Text)]
+            self.root.layers += self._layers_of(_functions_in(call), self.prefix + "".join(paths[:1]))
         else:
-            return ABSENT
+            self.layers += self._layers_of(_functions_in(call))
         return self
 
-    @property
-    def root(self) -> Router:
-        return self.parent.root if self.parent else self
+    def _new_group(self, prefix: str, middleware: list[Value]) -> GoRouter:
+        copies = self.kind.groups_copy_middleware == "always" or self._is_self_contained_group
+        layers = [*(self.layers if copies else ()), *self._layers_of(middleware)]
+        return replace(
+            self, prefix=self.prefix.rstrip("/") + prefix, parent=self, layers=layers, last=None, is_subtree=False
+        )
 
-    def _route(self, it: Invocation) -> Value:
-        """Its arguments are perhaps the methods, then the path, then the handlers."""
-        arguments = it.arguments
-        has_methods = len(arguments) > 2 and isinstance(arguments[1], Text)
-        is_get = self.is_get and it.name.lower() in _GETS and (not has_methods or _allows_get(arguments[:1]))
-        arguments = arguments[has_methods:] if len(arguments) > 1 else [Text("", it.span), *arguments]
-        *method, path = string(arguments[0]).split() or [""]
-        is_subtree = self.is_subtree if not path else self.kind == "http" and path.endswith("/")
-        path = re.sub(r"^[\w.-]+(?=/)|\{\$\}$", "", path) if self.kind == "http" else path
-        path += "/*" * is_subtree
-        self.add(path, arguments[1:], it.span, is_get and method in ([], ["GET"]))
-        return replace(self, last=self.table[-1]) if self.kind == "gorilla" else self
+    def _group(self, call: Invocation) -> Value:
+        return self._group_in_function(call, "") if self.kind.group_takes_function else self._group_below_path(call)
 
-    def add(
-        self, path: str, handlers: list[Value], span: Span, is_get: bool = True, strips: str = "", is_late: bool = False
+    def _group_below_path(self, call: Invocation) -> Value:
+        group = self._new_group(string(call.get(0)), _functions_in(call))
+        group.is_subtree = call.name == "PathPrefix"
+        return group
+
+    def _group_in_function(self, call: Invocation, prefix: str) -> Value:
+        group = self._new_group(prefix, [])
+        for function in _functions_in(call)[-1:]:
+            self.pages.evaluator.invoke(function, call.span, group)
+        return group
+
+    def _listen(self, call: Invocation) -> None:
+        self.root.is_listening = True
+
+    def _limit_methods(self, call: Invocation) -> Value:
+        if self.last is None:
+            return replace(self, is_get=_allows_get(call.arguments))
+        position = self.table.index(self.last)
+        self.table[position] = self.last = replace(self.last, is_get=_allows_get(call.arguments))
+        return self
+
+    def _fallback(self, call: Invocation) -> Value:
+        self._add("/*", _functions_in(call), call.span, is_fallback=True)
+        return self
+
+    def _mount(self, call: Invocation) -> Value:
+        return self._use(call) if self.kind.middleware_has_prefix else self._add_subtree(call, call.get(1))
+
+    def _add_subtree(self, call: Invocation, handler: Value) -> Value:
+        prefix = re.sub(r"/?(\*\w*)?$", "", string(call.get(0)), count=1)
+        self._add(f"{prefix}/*", [handler], call.span, strips=self.prefix.rstrip("/") + prefix)
+        return self
+
+    def _add_file(self, call: Invocation) -> Value:
+        page = GoTemplates(self.pages, [*self.pages.matching(string(call.get(1)))])
+        self._add(string(call.get(0)), [page], call.span)
+        return self
+
+    def _route(self, call: Invocation) -> Value:
+        """Add a route. The arguments are perhaps the methods, then the path, then the handlers."""
+        arguments = call.arguments
+        is_get = self.is_get and call.name.lower() in _MAY_ADD_GET
+        if len(arguments) > 2 and isinstance(arguments[1], Text):
+            is_get, arguments = is_get and _allows_get(arguments[:1]), arguments[1:]
+        pattern, handlers = (string(arguments[0]), arguments[1:]) if len(arguments) > 1 else ("", arguments)
+        *method, path = pattern.split() or [""]
+        is_subtree = self.kind.has_subtree_patterns and path.endswith("/") if path else self.is_subtree
+        if self.kind.has_subtree_patterns:
+            path = re.sub(r"^[\w.-]+(?=/)|\{\$\}$", "", path)
+        self._add(f"{path}/*" if is_subtree else path, handlers, call.span, is_get and method in ([], ["GET"]))
+        return replace(self, last=self.table[-1]) if self.kind.chains_matchers and handlers else self
+
+    def _add(
+        self,
+        path: str,
+        handlers: list[Value],
+        span: Span,
+        is_get: bool = True,
+        strips: str = "",
+        is_fallback: bool = False,
     ) -> None:
         if not handlers:
             return
-        ordered = handlers[::-1] if self.kind == "echo" else handlers
-        own = [Layer(self.server.guards, it) for it in (handlers[1:] if self.kind == "echo" else ordered[:-1])]
-        if self.kind == "echo" and self.parent:
-            router, own = self.root, [*self.layers, *own]
-        elif self.kind in CHAINED and not is_late:
-            router, own = None, [*self.inherited, *own]
+        handler, middleware = (
+            (handlers[0], handlers[1:]) if self.kind.handler_comes_first else (handlers[-1], handlers[:-1])
+        )
+        layers = self._layers_of(middleware)
+        if self._is_self_contained_group:
+            target = RouteTarget(self.kind, self.root, handler, [*self.layers, *layers], strips)
+        elif self.kind.routes_copy_middleware and not is_fallback:
+            target = RouteTarget(self.kind, None, handler, [*self.inherited, *layers], strips)
         else:
-            router = self
-        route = _PARAMETER.sub(_parameter, re.sub("/+", "/", f"/{self.prefix}/{path}".removesuffix("/" * (not path))))
-        route = route.rstrip("/") or "/" if self.kind == "chi" and path == "/" else route
-        target = Target(self.kind, router, ordered[-1], own, strips)
-        self.table.append(Endpoint(route, span, target, is_get=is_get, guards=self.server.guards))
+            target = RouteTarget(self.kind, self, handler, layers, strips)
+        written = f"/{self.prefix}/{path}" if path else f"/{self.prefix}"
+        route = _PARAMETER.sub(_parameter, re.sub("/+", "/", written))
+        if self.kind.trims_index_slash and path == "/":
+            route = route.rstrip("/") or "/"
+        self.table.append(DeclaredRoute(route, span, target, is_get=is_get, guards=self.pages.evaluator.guards))
+
+
+_METHODS: CallTable[GoRouter] = expand_names(
+    {
+        "Use Pre": GoRouter._use,
+        "Group": GoRouter._group,
+        "Route": lambda router, call: router._group_in_function(call, string(call.get(0))),
+        "Path PathPrefix": GoRouter._group_below_path,
+        "With Subrouter NewRoute Host": lambda router, call: router._new_group("", _functions_in(call)),
+        "Methods": GoRouter._limit_methods,
+        "Handler": lambda router, call: router._route(call) if call.arguments else router,
+        "NoRoute NotFound NotFound= NotFoundHandler NotFoundHandler= RouteNotFound": GoRouter._fallback,
+        "Mount": GoRouter._mount,
+        "Static StaticFS ServeFiles": lambda router, call: router._add_subtree(
+            call, router.pages.folder_at(call.get(1))
+        ),
+        "StaticFile File": GoRouter._add_file,
+        "Run RunTLS RunListener Start StartTLS StartAutoTLS StartServer Listen Listener": GoRouter._listen,
+        "ServeHTTP": returning(ABSENT),
+    }
+)
+
+
+def _functions_in(call: Invocation) -> list[Value]:
+    return [argument for argument in call.arguments if not isinstance(argument, Text)]
 
 
 def _allows_get(methods: list[Value]) -> bool:
-    return any(string(it).upper() in ("GET", HOLE) for it in items(*methods))
+    return any(string(method).upper() in ("GET", HOLE) for method in items(*methods))
 
 
 def _parameter(found: re.Match[str]) -> str:
-    return f":{found[1]}{'*' * bool(found[2])}" if found[1] else f":{found[3] or 'path'}*"
+    if found[1]:
+        return f":{found[1]}*" if found[2] else f":{found[1]}"
+    return f":{found[3] or 'path'}*"

@@ -1,4 +1,4 @@
-"""PHP: plain pages, Laravel, Symfony and WordPress. `runtime` and `functions` are the language that they share."""
+"""PHP: plain pages, Laravel, Symfony and WordPress. Each holds a `runtime`, which models the request."""
 
 from __future__ import annotations
 

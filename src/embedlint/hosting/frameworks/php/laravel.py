@@ -5,60 +5,60 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from typing import ClassVar
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.interface import Host, Mount, Response
-from embedlint.hosting.frameworks.php import laravel_packages
-from embedlint.hosting.frameworks.php.functions import filtered, mapped
-from embedlint.hosting.frameworks.php.http_foundation import Foundation, responding
-from embedlint.hosting.frameworks.php.laravel_kernel import Kernel
-from embedlint.hosting.frameworks.php.laravel_routes import AUTH_PAGES, Action, Registration, Router
-from embedlint.hosting.frameworks.shaped import builtins
-from embedlint.hosting.frameworks.shaped.application import Endpoint
-from embedlint.hosting.frameworks.shaped.builtins import pure
-from embedlint.hosting.frameworks.shaped.objects import giving, spread
-from embedlint.hosting.frameworks.shaped.policies import setting
-from embedlint.hosting.frameworks.shaped.symbols import Declared
-from embedlint.hosting.frameworks.shaped.values import (
+from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication
+from embedlint.hosting.frameworks.base.coverage import CodeSigns
+from embedlint.hosting.frameworks.base.policies import setting
+from embedlint.hosting.frameworks.php.http_foundation import HttpFoundation, responding
+from embedlint.hosting.frameworks.php.laravel_config import LaravelConfig
+from embedlint.hosting.frameworks.php.laravel_kernel import LaravelKernel
+from embedlint.hosting.frameworks.php.laravel_routes import AUTH_PAGES, LaravelAction, LaravelRouter, RouteChain
+from embedlint.hosting.frameworks.php.runtime import PhpRuntime
+from embedlint.interp.generic import builtins
+from embedlint.interp.generic.builtins import pure
+from embedlint.interp.generic.languages.php import PhpEvaluator
+from embedlint.interp.generic.languages.php_functions import filtered
+from embedlint.interp.generic.library import CallTable, expand_names, returning
+from embedlint.interp.generic.symbols import Declared
+from embedlint.interp.generic.values import (
     ABSENT,
-    Instance,
     Invocation,
-    Table,
-    Unknown,
+    ObjectValue,
+    TableValue,
+    UnknownValue,
     Value,
     items,
-    lifted,
-    listed,
     string,
+    table_of,
 )
 from embedlint.project.files import Project
 
 _ROUTE_FILE = re.compile(r"(?i)(?:^|/)routes/web\.php$")
 _ABOUT_ROUTES = (b"routes", b"Route::", b"iddleware")
-_CONFIGURING = "append prepend use web api alias group appendToGroup prependToGroup remove removeFromGroup"
 _COMPONENT_ENDINGS = ("vue", "tsx", "jsx", "svelte", "js", "ts")
 
 
 def discover(project: Project, paths: list[str], folder: str) -> Iterator[Host]:
     declared_in = (it for it in paths if it.endswith(("app/Http/Kernel.php", "bootstrap/app.php")))
-    yield Laravel(project, paths, folder, next(declared_in, "")).host()
+    yield Laravel(PhpEvaluator(project, paths, folder, next(declared_in, "")), folder).host()
 
 
 def _matches(span: Span, subject: Value, *patterns: Value) -> Value:
     """As `Str::is` does."""
     texts = [string(it) for it in (subject, *items(*patterns))]
     if any(HOLE in it for it in texts):
-        return Unknown(span)
+        return UnknownValue(span)
     return any(fnmatchcase(texts[0], it.replace("[", "[[]").replace("?", "[?]")) for it in texts[1:])
 
 
-class Laravel(Kernel):
+class Laravel(FrameworkApplication[PhpEvaluator]):
     STACK = "Laravel"
-    WORDS = (b"Route::", b"iddleware")
-    CALLBACKS = ("handle",)
+    SIGNS = CodeSigns(words=(b"Route::", b"iddleware"), callbacks=("handle",))
     ALIASES = {
-        **Foundation.ALIASES,
         **dict.fromkeys(("App", "Application", "app()", "ServiceProvider.$app", "RouteServiceProvider.$app"), "app"),
         "Router": "Route",
         "$router": "Route",
@@ -66,17 +66,26 @@ class Laravel(Kernel):
         "request.route()": "route",
     }
 
+    def __init__(self, evaluator: PhpEvaluator, folder: str) -> None:
+        super().__init__(evaluator, folder)
+        self.runtime = PhpRuntime(self)
+        self.http = HttpFoundation(self, self.render)
+        self.kernel = LaravelKernel(self, LaravelConfig(self))
+        self.router = LaravelRouter(self)
+        self.route_name: Value = None
+        self.library.interceptors.append(self._declare_route)
+
     def set_up(self) -> None:
-        self.router = Router(self)
-        self.groups, self.aliases = {}, {}
         self.mounts.append(Mount(self.file("public")))
         for kernel in self.symbols.types_in(it for it in self.symbols.paths if it == self.file("app/Http/Kernel.php")):
-            self.read_kernel(Instance(kernel, self.span))
-        self.load(self.file("bootstrap/app.php"))
+            self.kernel.read_kernel(ObjectValue(kernel, self.span))
+        self.evaluator.load(self.file("bootstrap/app.php"))
         for path in (it for it in self.symbols.paths if it.endswith("Provider.php")):
             if self.project.mentions(path, *_ABOUT_ROUTES):
                 self._boot(path)
-        for path in (it for it in self.symbols.paths if _ROUTE_FILE.search(it) and not self.recall("included", it)):
+        for path in (
+            it for it in self.symbols.paths if _ROUTE_FILE.search(it) and not self.evaluator.recall("included", it)
+        ):
             self._route_file(self.text(f"/{path}"), "web")
         if self.project.mentions(self.file("composer.json"), b'"laravel/fortify"', b'"laravel/jetstream"'):
             self._auth_pages("fortify", self.router.start(self.span, middleware=[self.text("web")]))
@@ -88,63 +97,54 @@ class Laravel(Kernel):
         for name in ("web", "api"):
             self._route_file(it.named.get(f"${name}"), name)
         for function in items(it.get(0, "$using"), it.named.get("$then")):
-            self.invoke(function, it.span, self.outside("Route", it.span))
+            self.evaluator.invoke(function, it.span, self.evaluator.external("Route", it.span))
         return it.receiver
 
     def _route_file(self, files: Value, group: str) -> None:
         chain = self.router.start(
             self.span, middleware=[self.text(group)], prefix=[self.text("api")] * (group == "api")
         )
-        chain.call(Invocation(self.span, [files], name="group"))
+        chain.receive(Invocation(self.span, [files], name="group"))
 
     def _boot(self, path: str) -> None:
         unit = self.symbols.unit(path)
         kind = self.symbols.type(path.rpartition("/")[2].removesuffix(".php"), unit)
         for method in ("register", "boot", "map") if kind else ():
             if kind and kind.find(method):
-                self.invoke_method(Instance(kind, kind.span), method, kind.span)
+                self.evaluator.invoke_method(ObjectValue(kind, kind.span), method, kind.span)
         if kind and kind.find("panel"):  # Filament's, which passes only the middleware that it lists
             panel = self.router.start(kind.span)
-            self.invoke_method(Instance(kind, kind.span), "panel", kind.span, panel)
+            self.evaluator.invoke_method(ObjectValue(kind, kind.span), "panel", kind.span, panel)
             self.endpoints += [panel.endpoint(it) for it in ("", *["login"] * bool(panel.all("login")))]
 
-    def _auth_pages(self, library: str, chain: Registration, options: Value = None) -> None:
+    def _auth_pages(self, library: str, chain: RouteChain, options: Value = None) -> None:
         for path, name, view in AUTH_PAGES[library]:
             found = next((it for it in (view, f"livewire.{view}", f"inertia:{view}") if self._files_of(it)), None)
             if (found or path == "login") and setting(options, path) is not False:
                 self.endpoints.append(chain.endpoint(path, name, view=found and self.text(found)))
 
-    def config(self, name: str, span: Span, default: Value = None) -> Value:
-        file, *keys = name.split(".")
-        path = self.file(f"config/{file}.php")
-        if path not in self.project.files:
-            return {"app.env": self.text("production"), "app.debug": False}.get(name, default or Unknown(span))
-        if path not in self.statics.entries:
-            self.statics.entries[path] = Unknown(span)
-            with self.apart():
-                self.statics.entries[path] = self.load(path)
-        return lifted(lambda it: default if it is None else it, setting(self.statics.entries[path], *keys))
-
-    def handle(self, endpoint: Endpoint | None) -> Value:
-        if self.sends_public_file():
+    def handle(self, endpoint: DeclaredRoute | None) -> Value:
+        if self.http.sends_public_file():
             return None
-        self.route_name = self.text(endpoint.name) if endpoint else Unknown(self.span)
-        action: Action | None = endpoint.handler if endpoint else None
-        listed_here = action.middleware if action else [self.text("web")] * (HOLE in self.path)
-        controller = self.make(action.target, self.span) if action else None
+        self.route_name = self.text(endpoint.name) if endpoint else UnknownValue(self.span)
+        action: LaravelAction | None = endpoint.handler if endpoint else None
+        listed_here = action.middleware if action else [self.text("web")] * (HOLE in self.exchange.path)
+        controller = self.evaluator.make(action.target, self.span) if action else None
         own = self._controller_middleware(controller, action.method) if action else []
-        layers = self.layers([*listed_here, *own], action.without if action else [])
-        return self.through(layers, lambda: self.answer(endpoint and self._run_action(endpoint, controller)))
+        layers = self.kernel.layers([*listed_here, *own], action.without if action else [])
+        return self.exchange.through(
+            layers, lambda: self.http.answer(endpoint and self._run_action(endpoint, controller))
+        )
 
     def _controller_middleware(self, controller: Value, method: str) -> list[Value]:
-        if not isinstance(controller, Instance):
+        if not isinstance(controller, ObjectValue):
             return []
-        chains = list(controller.entries.get(Registration, ()))
+        chains = list(controller.entries.get(RouteChain, ()))
         if controller.type.is_a("HasMiddleware"):
-            chains += items(self.invoke_method(controller, "middleware", self.span))
+            chains += items(self.evaluator.invoke_method(controller, "middleware", self.span))
         found: list[Value] = []
         for chain in chains:
-            if not isinstance(chain, Registration):
+            if not isinstance(chain, RouteChain):
                 found.append(chain)
             elif method in (list(map(string, chain.all("only"))) or [method]):
                 found += [] if method in map(string, chain.all("except")) else chain.all("middleware")
@@ -153,26 +153,26 @@ class Laravel(Kernel):
     def _own_middleware(self, it: Invocation) -> Value:
         """`$this->middleware(…)` in a controller, and `new Middleware(…)`."""
         only, excepted = it.get(1, "$only"), it.get(2, "$except")
-        if isinstance(only, Table) and 0 not in only.entries:
+        if isinstance(only, TableValue) and 0 not in only.entries:
             only, excepted = setting(only, "only"), setting(only, "except")
         attributes = {"middleware": items(it.get(0)), "only": items(only), "except": items(excepted)}
-        chain = Registration(self.router, None, it.span, self.guards, attributes)
-        if isinstance(it.receiver, Instance):
-            it.receiver.entries.setdefault(Registration, []).append(chain)
-        return chain if isinstance(it.receiver, Instance) or not it.name else ABSENT
+        chain = RouteChain(self.router, None, it.span, self.evaluator.guards, attributes)
+        if isinstance(it.receiver, ObjectValue):
+            it.receiver.entries.setdefault(RouteChain, []).append(chain)
+        return chain if isinstance(it.receiver, ObjectValue) or not it.name else ABSENT
 
-    def _run_action(self, endpoint: Endpoint, controller: Value) -> Value:
-        action: Action = endpoint.handler
-        if isinstance(controller, Instance):
+    def _run_action(self, endpoint: DeclaredRoute, controller: Value) -> Value:
+        action: LaravelAction = endpoint.handler
+        if isinstance(controller, ObjectValue):
             method = action.method or ("render" if controller.type.find("render") else "__invoke")
             if not controller.type.find(method) and action.method:
-                return listed(endpoint.span, ())
-            self.end("endpoint", endpoint.span)
-            return self.invoke_method(controller, method, endpoint.span)
-        self.end("endpoint", endpoint.span)
+                return table_of(endpoint.span, ())
+            self.exchange.end("endpoint", endpoint.span)
+            return self.evaluator.invoke_method(controller, method, endpoint.span)
+        self.exchange.end("endpoint", endpoint.span)
         if action.view:
             return responding("page", 0)(self, Invocation(endpoint.span, [action.view]))
-        return self.invoke(controller, endpoint.span)
+        return self.evaluator.invoke(controller, endpoint.span)
 
     def _files_of(self, view: str) -> list[str]:
         name = view.rpartition(":")[2].replace(".", "/")
@@ -184,33 +184,33 @@ class Laravel(Kernel):
         pages = [file for it in names if (file := self.file(f"resources/js/{it}")) in self.project.files]
         return [*self._files_of("app"), pages[0]] if pages else []
 
-    def render(self, template: str, result: Unknown) -> None:
+    def render(self, template: str, result: UnknownValue) -> None:
         files = self._files_of(template) or (self._files_of("app") if template.startswith("inertia:") else [])
         if files and template.startswith("livewire."):
             files[:0] = self._files_of("components.layouts.app") or self._files_of("layouts.app")
         missing = [] if files else [self.text(template.rpartition(":")[2].replace(".", "/"))]
-        self.end("page", result.span, missing, files)
+        self.exchange.end("page", result.span, missing, files)
 
-    def call_outside(self, name: str, it: Invocation) -> Value:
-        if name.startswith("Route.") and name not in self.CALLS and not self.path:
-            return self.router.start(it.span).call(it)
-        return super().call_outside(name, it)
+    def _declare_route(self, name: str, it: Invocation) -> Value:
+        if name.startswith("Route.") and name not in self.library.calls and not self.exchange.path:
+            return self.router.start(it.span).receive(it)
+        return ABSENT
 
     def _inertia(self, it: Invocation) -> Value:
         return responding("page", 0)(self, Invocation(it.span, [self.text(f"inertia:{string(it.get(0))}")]))
 
     def _resolve(self, it: Invocation) -> Value:
         if string(it.get(0)) == "router":
-            return self.outside("Route", it.span)
-        return self.make(it.get(0), it.span) if it.arguments else ABSENT
+            return self.evaluator.external("Route", it.span)
+        return self.evaluator.make(it.get(0), it.span) if it.arguments else ABSENT
 
     def _path(self, it: Invocation) -> Value:
-        return Text((self.path or HOLE).strip("/") or "/", it.span)
+        return Text((self.exchange.path or HOLE).strip("/") or "/", it.span)
 
     def _segment(self, it: Invocation) -> Value:
-        if HOLE in self.path or not isinstance(it.get(0), int):
-            return Unknown(it.span)
-        return next((Text(each, it.span) for each in self.path.split("/")[it.get(0) :][:1] if each), it.get(1))
+        if HOLE in self.exchange.path or not isinstance(it.get(0), int):
+            return UnknownValue(it.span)
+        return next((Text(each, it.span) for each in self.exchange.path.split("/")[it.get(0) :][:1] if each), it.get(1))
 
     def registers_itself(self, declared: Declared) -> bool:
         return bool(declared.owner and declared.owner.is_a("ServiceProvider")) or super().registers_itself(declared)
@@ -220,50 +220,40 @@ class Laravel(Kernel):
 
     def _collected(self, it: Invocation) -> Value:
         """The methods of a collection that a table does not have."""
-        if not isinstance(it.receiver, Table):
+        if not isinstance(it.receiver, TableValue):
             return ABSENT
         if it.name == "implode":
             return builtins.joined(it.span, it.receiver, it.get(0))
-        return it.receiver if it.name == "all" else filtered(self, Invocation(it.span, [it.receiver, *it.arguments]))
-
-    def call_builtin(self, it: Invocation) -> Value:
-        """A collection gives a function the item first."""
-        if it.name in ("map", "each") and isinstance(it.receiver, Table):
-            keys = builtins.keys(it.span, it.receiver)
-            pairs = Invocation(it.span, [it.get(0), builtins.values_of(it.span, it.receiver), keys])
-            return mapped(self, pairs)
-        return super().call_builtin(it)
+        return (
+            it.receiver
+            if it.name == "all"
+            else filtered(self.evaluator, Invocation(it.span, [it.receiver, *it.arguments]))
+        )
 
     def advise(self, route: str, response: Response, policy: str) -> str:
-        return self.setter(
+        return self.http.setter(
             route, response, policy, "request()", "In a global middleware, after `$response = $next($request);`"
         )
 
-    CALLS = {
-        **Foundation.CALLS,
-        **laravel_packages.CALLS,
+    CALLS: ClassVar[CallTable[Laravel]] = {
         "new Middleware": _own_middleware,
-        **spread(
+        **expand_names(
             {
                 "*.withRouting": _with_routing,
                 "*.withMiddleware": lambda app, it: (
-                    app.invoke(it.get(0), it.span, app.outside("Middleware", it.span)),
+                    app.evaluator.invoke(it.get(0), it.span, app.evaluator.external("Middleware", it.span)),
                     it.receiver,
                 )[1],
-                "*.routes *.booted": lambda app, it: app.invoke(it.get(0), it.span),
-                "*.loadRoutesFrom": lambda app, it: app.include(it),
+                "*.routes *.booted": lambda app, it: app.evaluator.invoke(it.get(0), it.span),
+                "*.loadRoutesFrom": lambda app, it: app.runtime.include(it),
                 "Auth.routes": lambda app, it: app._auth_pages("ui", app.router.start(it.span), it.get(0)),
                 "*.middleware": _own_middleware,
-                "*.pushMiddleware *.prependMiddleware": Kernel.configure,
-                "*.pushMiddlewareToGroup *.prependMiddlewareToGroup": Kernel.configure,
-                "*.appendMiddlewareToGroup Route.pushMiddlewareToGroup Route.aliasMiddleware": Kernel.configure,
                 "base_path app.basePath": lambda app, it: app.text("/" + app.file(string(it.get(0)))),
-                "config Config.get": lambda app, it: app.config(string(it.get(0)), it.span, it.get(1)),
                 "app resolve app.make": _resolve,
                 "app.environment": _is_environment,
-                "app.isProduction": giving(True),
-                "app.isLocal app.runningUnitTests app.runningInConsole app.hasDebugModeEnabled": giving(False),
-                "Vite.isRunningHot": giving(False),
+                "app.isProduction": returning(True),
+                "app.isLocal app.runningUnitTests app.runningInConsole app.hasDebugModeEnabled": returning(False),
+                "Vite.isRunningHot": returning(False),
                 "view View.make response.view": responding("page", 0, 3),
                 "response response.make": responding("endpoint", 0, 2),
                 "Inertia.render inertia": _inertia,
@@ -283,13 +273,9 @@ class Laravel(Kernel):
                 "Str.startsWith": pure(builtins.starts_with),
                 "Str.contains": pure(builtins.contains),
                 "Str.squish": pure(builtins.squished),
-                "tap": lambda app, it: (app.invoke(it.get(1), it.span, it.get(0)), it.get(0))[1],
-                "collect": lambda app, it: it.get(0) or Table(it.span, guards=app.guards),
+                "tap": lambda app, it: (app.evaluator.invoke(it.get(1), it.span, it.get(0)), it.get(0))[1],
+                "collect": lambda app, it: it.get(0) or TableValue(it.span, guards=app.evaluator.guards),
                 ".implode .filter .all": _collected,
             }
-        ),
-        **spread(
-            {_CONFIGURING: Kernel.configure},
-            "Middleware.",
         ),
     }

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-from abc import ABC
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import ClassVar
 
 from embedlint.core.values import HOLE, Text
+from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
 from embedlint.hosting.frameworks.php import laravel_packages
-from embedlint.hosting.frameworks.php.http_foundation import Foundation
-from embedlint.hosting.frameworks.shaped.conditions import Guards
-from embedlint.hosting.frameworks.shaped.symbols import Type
-from embedlint.hosting.frameworks.shaped.values import (
-    Closure,
-    Hook,
-    Instance,
+from embedlint.hosting.frameworks.php.laravel_config import LaravelConfig
+from embedlint.interp.conditions import Guards
+from embedlint.interp.generic.languages.php import PhpEvaluator
+from embedlint.interp.generic.library import CallTable, expand_names
+from embedlint.interp.generic.symbols import Type
+from embedlint.interp.generic.values import (
+    FunctionValue,
     Invocation,
-    Table,
-    Unknown,
+    LibraryFunction,
+    ObjectValue,
+    TableValue,
+    UnknownValue,
     Value,
     items,
     string,
@@ -27,14 +30,23 @@ _GLOBAL = ""  # the group that every request passes
 _MAY_WRITE = (b"eader", b"EADER", b"olicy", b"Csp", b"CSP")
 
 
-class Kernel(Foundation, ABC):
-    groups: dict[str, list[tuple[Value, Guards]]]
-    aliases: dict[str, Value]
+_CONFIGURING = "append prepend use web api alias group appendToGroup prependToGroup remove removeFromGroup"
 
-    def read_kernel(self, kernel: Instance) -> None:
+
+class LaravelKernel(FrameworkPart[PhpEvaluator]):
+    """The part that collects middleware and lines it up for a route."""
+
+    def __init__(self, app: FrameworkApplication[PhpEvaluator], config: LaravelConfig) -> None:
+        super().__init__(app)
+        self.config = config
+        self.groups: dict[str, list[tuple[Value, Guards]]] = {}
+        self.aliases: dict[str, Value] = {}
+        self.library.add_calls(laravel_packages.CALLS, config)
+
+    def read_kernel(self, kernel: ObjectValue) -> None:
         def own(name: str) -> list[tuple[Value, Value]]:
-            table = self.own_member(kernel, name, self.span)
-            return table.pairs() if isinstance(table, Table) else []
+            table = self.evaluator.own_member(kernel, name, self.app.span)
+            return table.pairs() if isinstance(table, TableValue) else []
 
         self.register(_GLOBAL, [it for _, it in own("$middleware")])
         for name, members in own("$middlewareGroups"):
@@ -42,7 +54,7 @@ class Kernel(Foundation, ABC):
         self.aliases |= {string(name): it for name, it in (*own("$routeMiddleware"), *own("$middlewareAliases"))}
 
     def register(self, group: str, middleware: list[Value], is_first: bool = False) -> None:
-        added, earlier = [(it, self.guards) for it in middleware], self.groups.get(group, [])
+        added, earlier = [(it, self.evaluator.guards) for it in middleware], self.groups.get(group, [])
         self.groups[group] = [*added, *earlier] if is_first else [*earlier, *added]
 
     def configure(self, it: Invocation) -> Value:
@@ -52,7 +64,7 @@ class Kernel(Foundation, ABC):
             self.register(name, items(it.get(0, "$append")))
             self.register(name, items(it.get(1, "$prepend")), True)
             self._remove(name, it.get(2, "$remove"))
-        elif name == "alias" and isinstance(it.get(0), Table):
+        elif name == "alias" and isinstance(it.get(0), TableValue):
             self.aliases |= {string(key): value for key, value in it.get(0).pairs()}
         elif name == "aliasMiddleware":
             self.aliases[string(it.get(0))] = it.get(1)
@@ -67,11 +79,13 @@ class Kernel(Foundation, ABC):
     def _remove(self, group: str, middleware: Value) -> None:
         self.groups[group] = [it for it in self.groups.get(group, ()) if it[0] not in items(middleware)]
 
-    def layers(self, named: list[Value], without: list[Value]) -> list[tuple[Guards, Callable[[Hook], Value]]]:
+    def layers(
+        self, named: list[Value], without: list[Value]
+    ) -> list[tuple[Guards, Callable[[LibraryFunction], Value]]]:
         """The global middleware and then a route's, less those that cannot write a header."""
         excluded = [it for it, _, _ in self._expanded(without)]
         routed = {it[:2]: it for it in self._expanded(named) if it[0] not in excluded}
-        stack = [*self._expanded([self.text(_GLOBAL)]), *routed.values()]
+        stack = [*self._expanded([self.app.text(_GLOBAL)]), *routed.values()]
         return [(guards, partial(self._pass, it, given)) for it, given, guards in stack if self._may_write(it)]
 
     def _expanded(self, names: list[Value], guards: Guards = (), depth: int = 0) -> Iterator[tuple[Value, str, Guards]]:
@@ -83,22 +97,39 @@ class Kernel(Foundation, ABC):
                     yield from self._expanded([member], (*guards, *own), depth + 1)
             else:
                 found = self.aliases.get(name, each)
-                yield self.class_of(found) or (found.name if isinstance(found, Unknown) else found), given, guards
+                yield (
+                    self.evaluator.class_of(found) or (found.name if isinstance(found, UnknownValue) else found),
+                    given,
+                    guards,
+                )
 
     def _may_write(self, middleware: Value) -> bool:
         if isinstance(middleware, Type):
-            is_library = not laravel_packages.MIDDLEWARE.keys().isdisjoint(middleware.outside_bases)
+            is_library = not laravel_packages.MIDDLEWARE.keys().isdisjoint(middleware.external_bases)
             return is_library or any(self.project.mentions(it.span.path, *_MAY_WRITE) for it in middleware.lineage)
-        return isinstance(middleware, Closure) or middleware in laravel_packages.MIDDLEWARE
+        return isinstance(middleware, FunctionValue) or middleware in laravel_packages.MIDDLEWARE
 
-    def _pass(self, middleware: Value, given: str, onward: Hook) -> Value:
-        arguments = (self.outside("request", self.span), onward, *(self.text(it) for it in given.split(",") if it))
-        if isinstance(middleware, Closure):
-            return self.invoke(middleware, self.span, *arguments)
+    def _pass(self, middleware: Value, given: str, onward: LibraryFunction) -> Value:
+        arguments = (
+            self.evaluator.external("request", self.app.span),
+            onward,
+            *(self.app.text(it) for it in given.split(",") if it),
+        )
+        if isinstance(middleware, FunctionValue):
+            return self.evaluator.invoke(middleware, self.app.span, *arguments)
         if isinstance(middleware, Type) and middleware.find("handle"):
-            return self.invoke_method(self.make(middleware, self.span), "handle", self.span, *arguments)
-        response = self.invoke(onward, self.span)
-        for name in middleware.outside_bases if isinstance(middleware, Type) else [middleware]:
+            return self.evaluator.invoke_method(
+                self.evaluator.make(middleware, self.app.span), "handle", self.app.span, *arguments
+            )
+        response = self.evaluator.invoke(onward, self.app.span)
+        for name in middleware.external_bases if isinstance(middleware, Type) else [middleware]:
             if name in laravel_packages.MIDDLEWARE:
-                laravel_packages.MIDDLEWARE[name](self, given)
+                laravel_packages.MIDDLEWARE[name](self.config, given)
         return response
+
+    CALLS: ClassVar[CallTable[LaravelKernel]] = expand_names(
+        {
+            "*.pushMiddleware *.prependMiddleware *.pushMiddlewareToGroup *.prependMiddlewareToGroup": configure,
+            "*.appendMiddlewareToGroup Route.pushMiddlewareToGroup Route.aliasMiddleware": configure,
+        }
+    ) | expand_names({_CONFIGURING: configure}, "Middleware.")

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from embedlint.core.headers import CSP
+from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.frameworks.shaped.objects import Handler
-from embedlint.hosting.frameworks.shaped.policies import CSP_KEYWORDS, NONCE, allowlist, policy, setting, words_of
-from embedlint.hosting.frameworks.shaped.symbols import Type
-from embedlint.hosting.frameworks.shaped.values import ABSENT, Invocation, Table, Unknown, Value, items, listed, string
+from embedlint.hosting.frameworks.base.policies import CSP_KEYWORDS, NONCE, allowlist, policy, setting, words_of
+from embedlint.hosting.frameworks.php.laravel_config import LaravelConfig
+from embedlint.interp.generic.library import CallTable
+from embedlint.interp.generic.symbols import Type
+from embedlint.interp.generic.values import ABSENT, Invocation, TableValue, UnknownValue, Value, items, string, table_of
 
 _PLAIN = ("X-Frame-Options", "Referrer-Policy", "Cross-Origin-Embedder-Policy", "Cross-Origin-Opener-Policy")
 _SWITCHES = ("upgrade-insecure-requests", "block-all-mixed-content")
@@ -35,7 +36,7 @@ def _feature(name: str, options: Value) -> str:
 
 
 def _directive(name: str, options: Value) -> str:
-    if name in _SWITCHES or not isinstance(options, Table):
+    if name in _SWITCHES or not isinstance(options, TableValue):
         return name if name in _SWITCHES and options is True else ""
     if "src" not in name and name not in ("base-uri", "form-action", "frame-ancestors"):
         return HOLE if setting(options, "enable") or setting(options, "script") else ""
@@ -47,32 +48,37 @@ def _directive(name: str, options: Value) -> str:
     return " ".join([name, *words]) if words else ""
 
 
-def _secure_headers(app: Any, _: str) -> None:
-    options = app.config("secure-headers", app.span)
-    span = options.span if isinstance(options, Table) else app.span
+def _secure_headers(config: LaravelConfig, _: str) -> None:
+    options = config.get("secure-headers", config.app.span)
+    span = options.span if isinstance(options, TableValue) else config.app.span
 
     def send(name: str, value: Value) -> None:
         place = getattr(value, "span", span)
-        app.branch(app.truth(value, place), lambda: app.write("set", Text(name, place), value, place))
+        config.evaluator.branch(
+            config.evaluator.truth(value, place), lambda: config.exchange.write("set", Text(name, place), value, place)
+        )
 
     for name in _PLAIN:
         send(name, setting(options, name.lower()))
     features, sources = setting(options, "permissions-policy"), setting(options, "csp")
-    app.branch(
-        app.truth(setting(features, "enable"), span),
+    config.evaluator.branch(
+        config.evaluator.truth(setting(features, "enable"), span),
         lambda: send("Permissions-Policy", policy(features, _feature, ", ", span)),
     )
     enforced = partial(send, "Content-Security-Policy", policy(sources, _directive, "; ", span))
-    reports_only = app.truth(setting(sources, "report-only"), span)
-    app.branch(app.truth(setting(sources, "enable"), span), lambda: app.branch(reports_only, lambda: None, enforced))
-    for key in options.keys.values() if isinstance(options, Table) else ():
-        app.used_names.add(key.span)
+    reports_only = config.evaluator.truth(setting(sources, "report-only"), span)
+    config.evaluator.branch(
+        config.evaluator.truth(setting(sources, "enable"), span),
+        lambda: config.evaluator.branch(reports_only, lambda: None, enforced),
+    )
+    for key in options.keys.values() if isinstance(options, TableValue) else ():
+        config.exchange.used_names.add(key.span)
 
 
-def _add(app: Any, it: Invocation) -> Value:
+def _add(config: LaravelConfig, it: Invocation) -> Value:
     """A method of Spatie's policy: `add` since version 3, `addDirective` before."""
-    directives = app.recall("csp")
-    if not isinstance(directives, Table):
+    directives = config.evaluator.recall("csp")
+    if not isinstance(directives, TableValue):
         return ABSENT
     words = [NONCE] if "Nonce" in it.name else [_spatie_word(each) for each in items(it.get(1))]
     for each in items(it.get(0)):
@@ -80,7 +86,7 @@ def _add(app: Any, it: Invocation) -> Value:
         name = _SPATIE_NAMES.get(name, name if "-" in name or name == "sandbox" else f"{name}-src") if name else HOLE
         earlier = [word for word in words_of(directives.entries.get(name)) if word != "'none'"]
         own = ["'none'"] if "'none'" in words else dict.fromkeys([*earlier, *filter(None, words)])
-        app.put(directives, app.text(name), listed(it.span, map(app.text, own)))
+        config.evaluator.put(directives, config.app.text(name), table_of(it.span, map(config.app.text, own)))
     return it.receiver
 
 
@@ -90,48 +96,54 @@ def _spatie_word(source: Value) -> str:
     return "'wasm-unsafe-eval'" if "assembly" in word else f"'{word}'" if word in CSP_KEYWORDS else word
 
 
-def _basic(app: Any, span: Any) -> None:
+def _basic(config: LaravelConfig, span: Span) -> None:
     """The library's first preset."""
     for name in _BASIC:
         source = Text("none" if name == "OBJECT" else "self", span)
-        _add(app, Invocation(span, [Unknown(span, name), source]))
-    for name in ("SCRIPT", "STYLE") if app.config("csp.nonce_enabled", span, True) is not False else ():
-        _add(app, Invocation(span, [Unknown(span, name)], name="addNonce"))
+        _add(config, Invocation(span, [UnknownValue(span, name), source]))
+    for name in ("SCRIPT", "STYLE") if config.get("csp.nonce_enabled", span, True) is not False else ():
+        _add(config, Invocation(span, [UnknownValue(span, name)], name="addNonce"))
 
 
-def _spatie(app: Any, given: str) -> None:
-    options = app.config("csp", app.span)
-    span = options.span if isinstance(options, Table) else app.span
-    directives = Table(span, guards=app.guards)
-    app.remember("csp", value=directives)
-    for preset in [app.text(given)] if given else items(setting(options, "presets"), setting(options, "policy")):
-        kind = app.class_of(preset)
+def _spatie(config: LaravelConfig, given: str) -> None:
+    options = config.get("csp", config.app.span)
+    span = options.span if isinstance(options, TableValue) else config.app.span
+    directives = TableValue(span, guards=config.evaluator.guards)
+    config.evaluator.remember("csp", value=directives)
+    for preset in [config.app.text(given)] if given else items(setting(options, "presets"), setting(options, "policy")):
+        kind = config.evaluator.class_of(preset)
         if isinstance(kind, Type):
             directives.span = kind.span
-            directives.complete &= set(kind.outside_bases) <= {"Policy", "Preset"}
-            app.invoke_method(app.make(kind, span), "configure", span, Unknown(span, "Policy", exists=True))
+            directives.complete &= set(kind.external_bases) <= {"Policy", "Preset"}
+            config.evaluator.invoke_method(
+                config.evaluator.make(kind, span), "configure", span, UnknownValue(span, "Policy", exists=True)
+            )
         elif getattr(preset, "name", "") == "Basic" and setting(options, "presets"):
-            _basic(app, span)
+            _basic(config, span)
         else:
             directives.complete = False
     for pair in items(setting(options, "directives")) if not given else ():
-        _add(app, Invocation(span, list(pair.entries.values()) if isinstance(pair, Table) else [pair]))
+        _add(config, Invocation(span, list(pair.entries.values()) if isinstance(pair, TableValue) else [pair]))
     # What an unknown preset adds may belong to any directive.
     value = policy(
-        directives if directives.complete else Unknown(span),
+        directives if directives.complete else UnknownValue(span),
         lambda name, it: " ".join([name, *words_of(it)]),
         ";",
         span,
     )
-    is_on = app.truth(setting(options, "enabled"), span)
-    app.branch(is_on, lambda: app.write("default", app.text(CSP.title()), value, directives.span))
+    is_on = config.evaluator.truth(setting(options, "enabled"), span)
+    config.evaluator.branch(
+        is_on, lambda: config.exchange.write("default", config.app.text(CSP.title()), value, directives.span)
+    )
 
 
-MIDDLEWARE: dict[str, Callable[[Any, str], None]] = {
+MIDDLEWARE: dict[str, Callable[[LaravelConfig, str], None]] = {
     "SecureHeadersMiddleware": _secure_headers,
     "AddCspHeaders": _spatie,
-    "FrameGuard": lambda app, _: app.write("add", app.text("X-Frame-Options"), app.text("SAMEORIGIN"), app.span),
+    "FrameGuard": lambda config, _: config.exchange.write(
+        "add", config.app.text("X-Frame-Options"), config.app.text("SAMEORIGIN"), config.app.span
+    ),
 }
-CALLS: dict[str, Handler] = dict.fromkeys(
+CALLS: CallTable[LaravelConfig] = dict.fromkeys(
     ("Policy.add", "Policy.addNonce", "*.addDirective", "*.addNonceForDirective"), _add
 )

@@ -5,17 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
 from embedlint.core.records import record
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.frameworks.shaped.application import Endpoint
-from embedlint.hosting.frameworks.shaped.conditions import Guards
-from embedlint.hosting.frameworks.shaped.values import Closure, Invocation, Native, Table, Value, items, string
-
-if TYPE_CHECKING:
-    from embedlint.hosting.frameworks.php.http_foundation import Foundation
+from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication
+from embedlint.interp.conditions import Guards
+from embedlint.interp.generic.languages.php import PhpEvaluator
+from embedlint.interp.generic.values import FunctionValue, Invocation, LibraryObject, TableValue, Value, items, string
 
 _RESOURCE = {"index": "", "create": "/create", "show": "/{id}", "edit": "/{id}/edit"}
 _SYNONYMS = {"as": "name", "path": "prefix", "excluded_middleware": "withoutMiddleware", "authMiddleware": "middleware"}
@@ -41,7 +38,7 @@ AUTH_PAGES = {
 
 
 @record
-class Action:
+class LaravelAction:
     """What answers a route: a function, a controller's method, a view, or else a library."""
 
     middleware: list[Value]
@@ -52,33 +49,33 @@ class Action:
 
 
 @dataclass(eq=False)
-class Router:
-    app: Foundation
-    group: Registration | None = None
-    declared: list[Registration] = field(default_factory=list)
+class LaravelRouter:
+    app: FrameworkApplication[PhpEvaluator]
+    group: RouteChain | None = None
+    declared: list[RouteChain] = field(default_factory=list)
 
-    def start(self, span: Span, **attributes: list[Value]) -> Registration:
-        return Registration(self, self.group, span, self.app.guards, attributes)
+    def start(self, span: Span, **attributes: list[Value]) -> RouteChain:
+        return RouteChain(self, self.group, span, self.app.evaluator.guards, attributes)
 
-    def endpoints(self) -> list[Endpoint]:
+    def endpoints(self) -> list[DeclaredRoute]:
         """A later route replaces one with the same path."""
         found = (it for each in self.declared for it in each.endpoints())
         return list({(it.route, it.is_get): it for it in found}.values())
 
 
 @dataclass(eq=False)
-class Registration(Native):
+class RouteChain(LibraryObject):
     """A chain of calls on `Route`. Any method that declares no route gives an attribute."""
 
-    router: Router
-    outer: Registration | None
+    router: LaravelRouter
+    outer: RouteChain | None
     span: Span
     guards: Guards
     attributes: dict[str, list[Value]]
     verb: str = ""
     arguments: list[Value] = field(default_factory=list)
 
-    def call(self, it: Invocation) -> Value:
+    def receive(self, it: Invocation) -> Value:
         if it.name == "group":
             self._group(it)
         elif it.name in ("get", "any", "view", "route", "inertia", "livewire", "resource", "match", *_NOT_FOR_PAGES):
@@ -92,7 +89,7 @@ class Registration(Native):
         return self
 
     def _take(self, options: Value) -> None:
-        for name, value in options.pairs() if isinstance(options, Table) else ():
+        for name, value in options.pairs() if isinstance(options, TableValue) else ():
             self.attributes.setdefault(_SYNONYMS.get(string(name), string(name)), []).extend(items(value))
 
     def _group(self, it: Invocation) -> None:
@@ -101,10 +98,10 @@ class Registration(Native):
         outer, router.group = router.group, self
         try:
             for body in items(it.get(-1)):
-                if isinstance(body, Closure):
-                    app.invoke(body, it.span, app.outside("Route", it.span))
-                elif path := app.locate(string(body), it.span.path):
-                    app.load(path)
+                if isinstance(body, FunctionValue):
+                    app.evaluator.invoke(body, it.span, app.evaluator.external("Route", it.span))
+                elif path := app.evaluator.locate(string(body), it.span.path):
+                    app.evaluator.load(path)
         finally:
             router.group = outer
 
@@ -112,9 +109,9 @@ class Registration(Native):
         """An attribute's values, from the outermost group inwards."""
         return [*(self.outer.all(name) if self.outer else ()), *self.attributes.get(name, ())]
 
-    def endpoints(self) -> Iterator[Endpoint]:
+    def endpoints(self) -> Iterator[DeclaredRoute]:
         path, target, *_ = (*self.arguments, None, None)
-        if isinstance(target, Table) and "uses" in target.entries:
+        if isinstance(target, TableValue) and "uses" in target.entries:
             self._take(target)
             target = target.entries["uses"]
         if self.verb == "resource":
@@ -131,7 +128,7 @@ class Registration(Native):
             yield self.endpoint(string(path), target=self._class(owner), method=method)
 
     def _split(self, target: Value) -> tuple[Value, str]:
-        if isinstance(target, Table):
+        if isinstance(target, TableValue):
             return target.entries.get(0), string(target.entries.get(1))
         if isinstance(target, Text) and "@" in target.value:
             return replace(target, value=target.value.partition("@")[0]), target.value.partition("@")[2]
@@ -145,11 +142,13 @@ class Registration(Native):
         if not isinstance(owner, Text):
             return owner
         full_name = "\\".join(string(it).strip("\\") for it in (*self.all("namespace"), owner))
-        return self.router.app.class_of(replace(owner, value=full_name)) or self.router.app.class_of(owner)
+        return self.router.app.evaluator.class_of(
+            replace(owner, value=full_name)
+        ) or self.router.app.evaluator.class_of(owner)
 
     def endpoint(
         self, path: str, name: str = "", target: Value = None, method: str = "", view: Value = None
-    ) -> Endpoint:
+    ) -> DeclaredRoute:
         written = "/".join((*map(string, self.all("prefix")), path))
         route = re.sub(r"\{(\w+)(?::\w+)?(\??)\}", r":\1\2", "/" + "/".join(filter(None, written.split("/"))))
         if any(
@@ -158,6 +157,6 @@ class Registration(Native):
         ):
             route = re.sub(r"(:\w+)\??$", r"\1*", route)
         full_name = "".join(map(string, self.all("name"))) + name if name or "name" in self.attributes else ""
-        action = Action(self.all("middleware"), self.all("withoutMiddleware"), target, method, view)
+        action = LaravelAction(self.all("middleware"), self.all("withoutMiddleware"), target, method, view)
         is_get = self.verb not in _NOT_FOR_PAGES
-        return Endpoint(route, self.span, action, "" if HOLE in full_name else full_name, is_get, self.guards)
+        return DeclaredRoute(route, self.span, action, "" if HOLE in full_name else full_name, is_get, self.guards)

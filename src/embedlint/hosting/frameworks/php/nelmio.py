@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.frameworks.shaped.application import Application
-from embedlint.hosting.frameworks.shaped.builtins import searches
-from embedlint.hosting.frameworks.shaped.exchange import Operation
-from embedlint.hosting.frameworks.shaped.policies import allowlist, keyword, policy, setting, words_of
-from embedlint.hosting.frameworks.shaped.values import Table, Unknown, Value, string
+from embedlint.hosting.frameworks.base.application import FrameworkApplication
+from embedlint.hosting.frameworks.base.exchange import Operation
+from embedlint.hosting.frameworks.base.policies import allowlist, keyword, policy, setting, words_of
+from embedlint.interp.generic.builtins import searches
+from embedlint.interp.generic.languages.php import PhpEvaluator
+from embedlint.interp.generic.values import TableValue, UnknownValue, Value, string
 
 _OPTIONS = ("level1-fallback", "browser-adaptive")
 _OPEN_BY_DEFAULT = (
@@ -25,10 +26,10 @@ def _feature(name: str, origins: Value) -> str:
     return "" if origins is None else allowlist(name, words_of(origins))
 
 
-def listen(app: Application, options: Value) -> None:
+def listen(app: FrameworkApplication[PhpEvaluator], options: Value) -> None:
     def send(how: Operation, name: str, value: Value) -> None:
         if value is not None:
-            app.write(how, app.text(name), value, getattr(value, "span", app.span))
+            app.exchange.write(how, app.text(name), value, getattr(value, "span", app.span))
 
     def enabled(name: str) -> Value:
         part = setting(options, name)
@@ -36,10 +37,10 @@ def listen(app: Application, options: Value) -> None:
 
     def for_this_path(name: str) -> Value:
         rules = setting(enabled(name), "paths")
-        for pattern, rule in rules.pairs() if isinstance(rules, Table) else ():
-            if found := searches(app.span, app.text(app.path), app.text(f"(?i){string(pattern)}")):
-                return rule if found is True and not setting(enabled(name), "hosts") else Unknown(rules.span)
-        return rules if isinstance(rules, Unknown) else None
+        for pattern, rule in rules.pairs() if isinstance(rules, TableValue) else ():
+            if found := searches(app.span, app.text(app.exchange.path), app.text(f"(?i){string(pattern)}")):
+                return rule if found is True and not setting(enabled(name), "hosts") else UnknownValue(rules.span)
+        return rules if isinstance(rules, UnknownValue) else None
 
     def directive(name: str, sources: Value) -> str:
         if name in _OPTIONS or not (sources is True or words_of(sources)):
@@ -52,13 +53,13 @@ def listen(app: Application, options: Value) -> None:
         app.project.mentions(it, b"csp_nonce", b"cspscript", b"cspstyle") for it in app.project.ending(".twig")
     )
     framing = for_this_path("clickjacking")
-    framing = setting(framing, "header") if isinstance(framing, Table) else framing
+    framing = setting(framing, "header") if isinstance(framing, TableValue) else framing
     send("default", "X-Frame-Options", None if string(framing).upper() == "ALLOW" else framing)
     sources = setting(enabled("csp"), "enforce")
     send(
         "default",
         "Content-Security-Policy",
-        policy(Unknown(app.span) if setting(enabled("csp"), "hosts") else sources, directive, "; ", app.span),
+        policy(UnknownValue(app.span) if setting(enabled("csp"), "hosts") else sources, directive, "; ", app.span),
     )
     if referrer := enabled("referrer_policy"):
         words = words_of(setting(referrer, "policies")) or ["no-referrer", "no-referrer-when-downgrade"]

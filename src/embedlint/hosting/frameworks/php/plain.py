@@ -10,12 +10,13 @@ from embedlint.core.source import Span
 from embedlint.core.values import HOLE
 from embedlint.hosting.common.interface import Host, Mount, Response
 from embedlint.hosting.common.request import normalised
-from embedlint.hosting.frameworks.php.runtime import PhpApplication, path_test, quoted
-from embedlint.hosting.frameworks.shaped.application import Endpoint
-from embedlint.hosting.frameworks.shaped.exchange import REQUEST_STEPS, Operation
-from embedlint.hosting.frameworks.shaped.state import LimitError
-from embedlint.hosting.frameworks.shaped.values import Value
-from embedlint.parsers.shapes.tree import Function
+from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication
+from embedlint.hosting.frameworks.base.exchange import REQUEST_STEPS
+from embedlint.hosting.frameworks.php.runtime import PhpRuntime, path_test, quoted
+from embedlint.interp.generic.languages.php import PhpEvaluator
+from embedlint.interp.generic.state import StepLimitExceeded
+from embedlint.interp.generic.values import Value
+from embedlint.parsers.shapes.tree import FunctionDefinition
 from embedlint.parsers.shapes.unit import Unit
 from embedlint.project.facts import fact
 from embedlint.project.files import Project
@@ -23,7 +24,7 @@ from embedlint.project.paths import folder_of, is_within, join, lineage
 
 MAX_TRIED = 60  # pages that are run to see which code is in use
 # After this many steps, the first pages have shown which calls lead to a header, and the others get few.
-UNHURRIED_STEPS, HURRIED_ERRAND = 30_000, 60
+UNHURRIED_STEPS, HURRIED_CALL_BUDGET = 30_000, 60
 MAX_STEPS = 150_000  # for all pages; later ones are presumed to get what the earlier ones got
 _AT_STAKE = (b"<iframe", b"modelContext", b'type="password"')
 _PREPENDS = r"""(?m)^[ \t]*(?:php_value[ \t]+)?auto_prepend_file[ \t=]+["']?([^"'\s]+)"""
@@ -31,15 +32,21 @@ _ROOTS = ("public", "public_html", "www", "htdocs", "web", "webroot")
 
 
 def discover(project: Project, paths: list[str], folder: str) -> Iterator[Host]:
-    application = Plain(project, paths, folder)
-    if application.sources:
-        application.span = project.read(next(iter(application.sources))).span(0, 0)
+    application = PlainPhp(PhpEvaluator(project, paths, folder), folder)
+    if application.coverage.sources:
+        application.evaluator.span = project.read(next(iter(application.coverage.sources))).span(0, 0)
         host = application.host()
         yield from [host] * bool(host.written or application.strays)
 
 
-class Plain(PhpApplication):
+class PlainPhp(FrameworkApplication[PhpEvaluator]):
     STACK = "PHP"
+
+    def __init__(self, evaluator: PhpEvaluator, folder: str) -> None:
+        super().__init__(evaluator, folder)
+        self.runtime = PhpRuntime(self)
+        self.exchange.on_write = self._note_leading_calls
+        self.library.is_relevant = self._is_relevant
 
     def set_up(self) -> None:
         roots = [self.file(it) for it in _ROOTS if any(is_within(path, self.file(it)) for path in self.symbols.paths)]
@@ -56,51 +63,57 @@ class Plain(PhpApplication):
             it for it in self.project.ending("php.ini", ".user.ini", ".htaccess") if is_within(it, self.folder)
         ):
             for written in re.findall(_PREPENDS, self.project.read(path).text):
-                yield from filter(None, [self.locate(written, path)])
+                yield from filter(None, [self.evaluator.locate(written, path)])
 
-    def write(self, operation: Operation, name: Value, value: Value, span: Span) -> None:
-        count = len(self.writes)
-        super().write(operation, name, value, span)
-        self._leading.update(function.span for function, _ in self.calls if len(self.writes) > count)
+    def _note_leading_calls(self) -> None:
+        self._leading.update(function.span for function, _ in self.evaluator.call_stack)
 
-    def matters(self, unit: Unit, function: Function | None = None) -> bool:
-        return (function is not None and function.span in self._leading) or super().matters(unit, function)
+    def _is_relevant(self, unit: Unit, function: FunctionDefinition | None = None) -> bool:
+        return (function is not None and function.span in self._leading) or self.coverage.is_relevant(unit, function)
 
     def try_more(self) -> None:
         below = (it for it in self.symbols.paths if is_within(it, self.root))
         pages = [it for it in below if not self.project.learn(it, _is_library)]
-        pages = [it for it in pages if is_page_path(self._address(it)) or it in self.sources]
+        pages = [it for it in pages if is_page_path(self._address(it)) or it in self.coverage.sources]
         # Those whose header matters most come before the steps run out.
         pages.sort(
             key=lambda it: (not self.project.mentions(it, *_AT_STAKE), not it.endswith("index.php"), it.count("/"))
         )
-        for path in (join(self.root, "index.php"), *pages[:MAX_TRIED], *(it for it in pages if it in self.sources)):
+        for path in (
+            join(self.root, "index.php"),
+            *pages[:MAX_TRIED],
+            *(it for it in pages if it in self.coverage.sources),
+        ):
             self.follow(self._address(path))
 
     def _address(self, file: str) -> str:
         return "/" + file[len(self.root) :].lstrip("/")
 
-    def handle(self, endpoint: Endpoint | None) -> Value:
+    def handle(self, endpoint: DeclaredRoute | None) -> Value:
         """An address that names no file goes to the nearest `index.php`, as rewrite rules usually have it."""
-        named = self.root if HOLE in self.path else join(self.root, normalised(self.path))
+        named = self.root if HOLE in self.exchange.path else join(self.root, normalised(self.exchange.path))
         own = (named, join(named, "index.php"), join(named, "index.html"))
         fallbacks = (f"{named}.php", *(join(it, "index.php") for it in lineage(named) if is_within(it, self.root)))
         file = next((it for it in (*own, *fallbacks) if it in self.project.files), None)
         if file:
-            self.end("page" if file in own else "endpoint", self.span).sent_file = file if file in own else None
+            self.exchange.end("page" if file in own else "endpoint", self.span).sent_file = (
+                file if file in own else None
+            )
         if file and file.endswith(".php"):
-            self.working_folder = folder_of(file)
-            self.remember("script", value=self.text(self._address(file)))
-            self.globals.entries = {}
+            self.evaluator.working_folder = folder_of(file)
+            self.evaluator.remember("script", value=self.text(self._address(file)))
+            self.evaluator.globals.entries = {}
             if not self._is_affordable.get(file, self._spent < MAX_STEPS):
-                raise LimitError
-            self.errand = self.errand if self._spent < UNHURRIED_STEPS else HURRIED_ERRAND
+                raise StepLimitExceeded
+            self.evaluator.call_budget = (
+                self.evaluator.call_budget if self._spent < UNHURRIED_STEPS else HURRIED_CALL_BUDGET
+            )
             try:
                 for path in (*self._prepended, file):
-                    self.load(path)
+                    self.evaluator.load(path)
             finally:
-                self._spent += REQUEST_STEPS - self.steps_left
-                self._is_affordable[file] = self.steps_left >= 0
+                self._spent += REQUEST_STEPS - self.evaluator.steps_left
+                self._is_affordable[file] = self.evaluator.steps_left >= 0
 
     def advise(self, route: str, response: Response, policy: str) -> str:
         line = f"header({quoted(f'Permissions-Policy: {policy}')});"

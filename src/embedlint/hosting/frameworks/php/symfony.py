@@ -5,28 +5,30 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import ClassVar
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE
 from embedlint.hosting.common.interface import Host, Mount, Response
+from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication
+from embedlint.hosting.frameworks.base.policies import setting
 from embedlint.hosting.frameworks.php import nelmio
-from embedlint.hosting.frameworks.php.http_foundation import Foundation, responding
-from embedlint.hosting.frameworks.php.symfony_config import Configuration
-from embedlint.hosting.frameworks.shaped.application import Endpoint
-from embedlint.hosting.frameworks.shaped.objects import giving, spread
-from embedlint.hosting.frameworks.shaped.policies import setting
-from embedlint.hosting.frameworks.shaped.symbols import Declared, Type
-from embedlint.hosting.frameworks.shaped.values import (
+from embedlint.hosting.frameworks.php.http_foundation import HttpFoundation, responding
+from embedlint.hosting.frameworks.php.runtime import PhpRuntime
+from embedlint.hosting.frameworks.php.symfony_config import SymfonyConfiguration
+from embedlint.interp.generic.languages.php import PhpEvaluator
+from embedlint.interp.generic.library import CallTable, expand_names, returning
+from embedlint.interp.generic.symbols import Declared, Type
+from embedlint.interp.generic.values import (
     ABSENT,
-    Instance,
     Invocation,
-    Scope,
-    Table,
-    Unknown,
+    LexicalScope,
+    TableValue,
+    UnknownValue,
     Value,
     items,
-    listed,
     string,
+    table_of,
 )
 from embedlint.parsers.shapes import tree
 from embedlint.project.files import Project
@@ -36,17 +38,17 @@ _RESPONSE = ("kernel.response", "KernelEvents.RESPONSE", "event")
 
 
 def discover(project: Project, paths: list[str], folder: str) -> Iterator[Host]:
-    yield Symfony(project, paths, folder, next((it for it in paths if it.endswith("src/Kernel.php")), "")).host()
+    kernel = next((path for path in paths if path.endswith("src/Kernel.php")), "")
+    yield Symfony(PhpEvaluator(project, paths, folder, kernel), folder).host()
 
 
 def _is_response(event: Value) -> bool:
-    return (event.name if isinstance(event, Unknown) else string(event)) in _RESPONSE
+    return (event.name if isinstance(event, UnknownValue) else string(event)) in _RESPONSE
 
 
-class Symfony(Foundation):
+class Symfony(FrameworkApplication[PhpEvaluator]):
     STACK = "Symfony"
     ALIASES = {
-        **Foundation.ALIASES,
         "ResponseEvent": "event",
         "FilterResponseEvent": "event",
         "event.getResponse()": "response",
@@ -55,9 +57,16 @@ class Symfony(Foundation):
         ),
     }
 
+    def __init__(self, evaluator: PhpEvaluator, folder: str) -> None:
+        super().__init__(evaluator, folder)
+        self.runtime = PhpRuntime(self)
+        self.http = HttpFoundation(self, self.render)
+        self.route_name: Value = None
+        self.library.injectors.append(self._inject_argument)
+
     def set_up(self) -> None:
         self.mounts.append(Mount(self.file("public")))
-        self.configuration = Configuration(self.project, self.folder)
+        self.configuration = SymfonyConfiguration(self.project, self.folder)
         self.settings_files += self.configuration.files
         # Bundles register theirs before the application does.
         self.listeners: list[tuple[int, Callable[[], Value]]] = [
@@ -72,11 +81,11 @@ class Symfony(Foundation):
             owner, _, method = string(controller).partition("::")
             template = setting(route, "defaults", "template")
             if setting(route, "path") and controller and "Redirect" not in owner:
-                handler = (self.class_of(self.text(owner)), method or "__invoke", template)
+                handler = (self.evaluator.class_of(self.text(owner)), method or "__invoke", template)
                 self._add(setting(route, "path"), "", route.span, handler, name, setting(route, "methods"))
 
     def _arguments(self, annotation: tree.Annotation, kind: Type) -> Invocation:
-        return self.invocation(annotation.span, annotation.arguments, Scope(kind.unit, owner=kind))
+        return self.evaluator.invocation(annotation.span, annotation.arguments, LexicalScope(kind.unit, owner=kind))
 
     def _subscribe(self, kind: Type) -> None:
         def listen(method: Value, priority: Value) -> None:
@@ -86,13 +95,15 @@ class Symfony(Foundation):
         if "abstract" in kind.modifiers:
             return
         events = (
-            self.invoke_method(kind, "getSubscribedEvents", kind.span)
+            self.evaluator.invoke_method(kind, "getSubscribedEvents", kind.span)
             if kind.is_a("EventSubscriberInterface")
             else None
         )
-        for given in (it for event, it in (events.pairs() if isinstance(events, Table) else ()) if _is_response(event)):
-            nested = [it for it in items(given) if isinstance(it, Table)]
-            for each in nested or [given if isinstance(given, Table) else listed(kind.span, [given])]:
+        for given in (
+            it for event, it in (events.pairs() if isinstance(events, TableValue) else ()) if _is_response(event)
+        ):
+            nested = [it for it in items(given) if isinstance(it, TableValue)]
+            for each in nested or [given if isinstance(given, TableValue) else table_of(kind.span, [given])]:
                 listen(each.entries.get(0), each.entries.get(1))
         for tag in items(setting(self.configuration.service(kind.full_name), "tags")):
             if _is_response(setting(tag, "event")):
@@ -107,7 +118,9 @@ class Symfony(Foundation):
     def _notify(self, kind: Type, method: str) -> None:
         types = [getattr(it.shape, "parameters", ()) for it in kind.find(method)]
         if not any(each[0].type and "Response" not in each[0].type for each in types if each):
-            self.invoke_method(self.make(kind, kind.span), method, kind.span, self.outside("event", kind.span))
+            self.evaluator.invoke_method(
+                self.evaluator.make(kind, kind.span), method, kind.span, self.evaluator.external("event", kind.span)
+            )
 
     def _annotated_routes(self, kind: Type) -> None:
         own = kind.annotated("Route")
@@ -131,9 +144,9 @@ class Symfony(Foundation):
             route = re.sub(
                 r"\{!?(\w+)(?::\w+)?(?:<.*?>)?(\??)[^{}]*\}", r":\1\2", f"/{prefix}/{path}" if path else f"/{prefix}"
             )
-            self.endpoints.append(Endpoint(re.sub("/+", "/", route), span, handler, name, is_get))
+            self.endpoints.append(DeclaredRoute(re.sub("/+", "/", route), span, handler, name, is_get))
 
-    def initial(self, variable: tree.Variable, scope: Scope, holder: Instance | None) -> Value:
+    def _inject_argument(self, variable: tree.Variable, scope: LexicalScope) -> Value:
         """A service's argument comes from `#[Autowire]` or from the configuration."""
         constructor = scope.owner and scope.owner.find(tree.CONSTRUCTOR)
         parameters = getattr(constructor[0].shape, "parameters", ()) if constructor else ()
@@ -142,12 +155,10 @@ class Symfony(Foundation):
                 given = self._arguments(autowire, scope.owner)
                 param = given.named.get("$param")
                 return self.configuration.resolved(
-                    self.text(f"%{string(param)}%") if param else given.get(0, "$value") or Unknown(variable.span)
+                    self.text(f"%{string(param)}%") if param else given.get(0, "$value") or UnknownValue(variable.span)
                 )
-            given = self.configuration.argument(scope.owner.full_name, variable.name, parameters.index(variable))
-            if given is not ABSENT:
-                return given
-        return super().initial(variable, scope, holder)
+            return self.configuration.argument(scope.owner.full_name, variable.name, parameters.index(variable))
+        return ABSENT
 
     def registers_itself(self, declared: Declared) -> bool:
         """Services may also be declared in XML, or in a bundle's own YAML, which are not read."""
@@ -155,41 +166,40 @@ class Symfony(Foundation):
         others = (it for it in self.project.ending(".xml", ".yml", ".yaml") if it not in self.settings_files)
         return super().registers_itself(declared) or any(self.project.mentions(it, name) for it in others)
 
-    def handle(self, endpoint: Endpoint | None) -> Value:
-        if self.sends_public_file():
+    def handle(self, endpoint: DeclaredRoute | None) -> Value:
+        if self.http.sends_public_file():
             return None
-        self.route_name = self.text(endpoint.name) if endpoint else Unknown(self.span)
+        self.route_name = self.text(endpoint.name) if endpoint else UnknownValue(self.span)
         if endpoint:
-            self.once(endpoint, partial(self._run_action, endpoint))
+            self.exchange.once(endpoint, partial(self._run_action, endpoint))
         for _, listener in sorted(self.listeners, key=lambda it: -it[0]):
             listener()
 
-    def _run_action(self, endpoint: Endpoint) -> None:
+    def _run_action(self, endpoint: DeclaredRoute) -> None:
         kind, method, template = endpoint.handler
-        self.end("endpoint", endpoint.span)
-        result = kind and self.invoke_method(self.make(kind, endpoint.span), method, endpoint.span)
-        self.answer(responding("page", 0)(self, Invocation(endpoint.span, [template])) if template else result)
+        self.exchange.end("endpoint", endpoint.span)
+        result = kind and self.evaluator.invoke_method(self.evaluator.make(kind, endpoint.span), method, endpoint.span)
+        self.http.answer(responding("page", 0)(self, Invocation(endpoint.span, [template])) if template else result)
 
-    def render(self, template: str, result: Unknown) -> None:
+    def render(self, template: str, result: UnknownValue) -> None:
         if template.endswith(".html.twig") or HOLE in template:
             file = self.file(f"templates/{template}")
             is_found = file in self.project.files
-            self.end("page", result.span, [] if is_found else [self.text(template)], [file] * is_found)
+            self.exchange.end("page", result.span, [] if is_found else [self.text(template)], [file] * is_found)
         else:
-            self.end("data", result.span)
+            self.exchange.end("data", result.span)
 
     def _attribute(self, it: Invocation) -> Value:
         return self.route_name if string(it.get(0)) == "_route" else ABSENT
 
     def advise(self, route: str, response: Response, policy: str) -> str:
         where = "In a listener of `kernel.response`, with `$response = $event->getResponse();`"
-        return self.setter(route, response, policy, "$event->getRequest()", where)
+        return self.http.setter(route, response, policy, "$event->getRequest()", where)
 
-    CALLS = {
-        **Foundation.CALLS,
-        **spread(
+    CALLS: ClassVar[CallTable[Symfony]] = {
+        **expand_names(
             {
-                "event.isMainRequest event.isMasterRequest": giving(True),
+                "event.isMainRequest event.isMasterRequest": returning(True),
                 "request.$attributes.get request.get": _attribute,
                 "AbstractController.render AbstractController.renderForm Controller.render": responding("page", 0),
                 "AbstractController.renderView Environment.render": responding("page", 0),
@@ -198,8 +208,8 @@ class Symfony(Foundation):
                 "*.getParameter ParameterBagInterface.get": lambda app, it: app.configuration.resolved(
                     app.text(f"%{string(it.get(0))}%")
                 ),
-                "KernelInterface.getEnvironment": giving("prod"),
-                "KernelInterface.isDebug": giving(False),
+                "KernelInterface.getEnvironment": returning("prod"),
+                "KernelInterface.isDebug": returning(False),
             }
         ),
     }

@@ -7,8 +7,8 @@ import re
 from embedlint.core import values as data
 from embedlint.core.source import Span
 from embedlint.core.values import Text
-from embedlint.hosting.frameworks.shaped.policies import setting
-from embedlint.hosting.frameworks.shaped.values import ABSENT, Table, Unknown, Value, listed, string
+from embedlint.hosting.frameworks.base.policies import setting
+from embedlint.interp.generic.values import ABSENT, TableValue, UnknownValue, Value, string, table_of
 from embedlint.parsers.structured import ParseError, read_yaml
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, is_within, join
@@ -16,12 +16,12 @@ from embedlint.project.paths import folder_of, is_within, join
 _FILE = re.compile(r"config/(?:services(?:_prod)?|parameters|routes(?:/.*)?|packages/(?:prod/)?nelmio_sec\w*)\.ya?ml$")
 
 
-class Configuration:
+class SymfonyConfiguration:
     def __init__(self, project: Project, folder: str) -> None:
         self.files = [
             it for it in project.paths if is_within(it, folder) and _FILE.match(it[len(folder) :].lstrip("/"))
         ]
-        self.routes: dict[str, Table] = {}
+        self.routes: dict[str, TableValue] = {}
         self.prefixes: list[tuple[str, str]] = []  # of the controllers in a folder
         self._roots: list[Value] = []
         for path in sorted(self.files, key=lambda it: "prod" in it):
@@ -29,19 +29,19 @@ class Configuration:
                 root = _table(read_yaml(project.read(path)))
             except ParseError as error:
                 project.note(error.unchecked)
-                root = Unknown(project.read(path).span(0, 0)) if "nelmio" in path else None
+                root = UnknownValue(project.read(path).span(0, 0)) if "nelmio" in path else None
             if "/routes" in path:
                 self._read_routes(root, path)
             else:
                 self._roots += [root, setting(root, "when@prod")]
 
     def _read_routes(self, root: Value, path: str) -> None:
-        for name, route in root.pairs() if isinstance(root, Table) else ():
+        for name, route in root.pairs() if isinstance(root, TableValue) else ():
             resource = setting(route, "resource")
-            if isinstance(route, Table) and resource is None:
+            if isinstance(route, TableValue) and resource is None:
                 self.routes[string(name)] = route
             elif isinstance(prefix := setting(route, "prefix"), Text):
-                written = setting(resource, "path") if isinstance(resource, Table) else resource
+                written = setting(resource, "path") if isinstance(resource, TableValue) else resource
                 self.prefixes.append((join(folder_of(path), string(written)), prefix.value))
 
     def section(self, *keys: str) -> Value:
@@ -54,7 +54,7 @@ class Configuration:
         written = class_name.replace(".", "\\")
         for root in reversed(self._roots):
             services = setting(root, "services")
-            for name, service in services.pairs() if isinstance(services, Table) else ():
+            for name, service in services.pairs() if isinstance(services, TableValue) else ():
                 if written in (string(name), string(setting(service, "class"))):
                     return service
         return None
@@ -67,16 +67,16 @@ class Configuration:
             setting(service, "bind"),
             self.section("services", "_defaults", "bind"),
         ):
-            for key, value in given.entries.items() if isinstance(given, Table) else ():
+            for key, value in given.entries.items() if isinstance(given, TableValue) else ():
                 if key == position or str(key).split()[-1:] == [name]:
                     return ABSENT if string(value).startswith("@") else self.resolved(value)
         return ABSENT
 
     def resolved(self, value: Value, depth: int = 0) -> Value:
         """With each `%parameter%` in place."""
-        if isinstance(value, Table):
+        if isinstance(value, TableValue):
             entries = {key: self.resolved(it, depth) for key, it in value.entries.items()}
-            return Table(value.span, entries, complete=value.complete)
+            return TableValue(value.span, entries, complete=value.complete)
         if not isinstance(value, Text):
             return value
         if whole := re.fullmatch(r"%([^%\s]+)%", value.value):
@@ -95,21 +95,21 @@ class Configuration:
             return name != "kernel.debug" and Text("prod", span)
         given = (setting(root, "parameters", name) for root in reversed(self._roots))
         found = next((it for it in given if it is not None), None)
-        return Unknown(span) if found is None or depth > 5 else self.resolved(found, depth + 1)
+        return UnknownValue(span) if found is None or depth > 5 else self.resolved(found, depth + 1)
 
 
 def _table(value: data.Value) -> Value:
     if isinstance(value, data.Fields):
-        return Table(value.span, {key: _table(it) for key, it in value.fields.items()}, complete=value.complete)
+        return TableValue(value.span, {key: _table(it) for key, it in value.fields.items()}, complete=value.complete)
     if isinstance(value, data.Items):
-        return listed(value.span, map(_table, value.items))
+        return table_of(value.span, map(_table, value.items))
     if isinstance(value, data.Scalar):
         return int(value.value) if isinstance(value.value, float) and value.value.is_integer() else value.value
-    return value if isinstance(value, Text) else Unknown(value.span)
+    return value if isinstance(value, Text) else UnknownValue(value.span)
 
 
 def _overlaid(under: Value, over: Value) -> Value:
-    if not (isinstance(under, Table) and isinstance(over, Table)) or 0 in over.entries:
+    if not (isinstance(under, TableValue) and isinstance(over, TableValue)) or 0 in over.entries:
         return under if over is None else over
     keys = dict.fromkeys([*under.entries, *over.entries])
-    return Table(over.span, {key: _overlaid(under.entries.get(key), over.entries.get(key)) for key in keys})
+    return TableValue(over.span, {key: _overlaid(under.entries.get(key), over.entries.get(key)) for key in keys})

@@ -5,15 +5,23 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import partial
+from typing import ClassVar
 
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.interface import Host, Response
-from embedlint.hosting.frameworks.php.runtime import PhpApplication, path_test, quoted
-from embedlint.hosting.frameworks.shaped.application import SET_UP_ERRAND, SET_UP_STEPS, Endpoint
-from embedlint.hosting.frameworks.shaped.conditions import Guards, Question
-from embedlint.hosting.frameworks.shaped.objects import giving, spread
-from embedlint.hosting.frameworks.shaped.symbols import Declared
-from embedlint.hosting.frameworks.shaped.values import Hook, Invocation, Table, Unknown, Value, items, string
+from embedlint.hosting.frameworks.base.application import (
+    SET_UP_CALL_BUDGET,
+    SET_UP_STEPS,
+    DeclaredRoute,
+    FrameworkApplication,
+)
+from embedlint.hosting.frameworks.base.coverage import CodeSigns
+from embedlint.hosting.frameworks.php.runtime import PhpRuntime, path_test, quoted
+from embedlint.interp.conditions import Guards, Question
+from embedlint.interp.generic.languages.php import PhpEvaluator
+from embedlint.interp.generic.library import CallTable, expand_names, returning
+from embedlint.interp.generic.symbols import Declared
+from embedlint.interp.generic.values import Invocation, LibraryFunction, TableValue, UnknownValue, Value, items, string
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, is_within, join
 
@@ -34,17 +42,21 @@ _CORE = re.compile(r"(?:^|/)(?:wp-admin/|wp-includes/|wp-(?!content/)[\w-]+\.php
 
 def discover(project: Project, paths: list[str], folder: str) -> Iterator[Host]:
     own = [it for it in paths if not _CORE.search(it) or project.mentions(it, b"Plugin Name:")]
-    application = WordPress(project, own or paths[:1], folder)
+    application = WordPress(PhpEvaluator(project, own or paths[:1], folder), folder)
     application.settings_files += paths
-    if own and (application.sources or any("wp-content/" in it for it in own)):
-        first = min(application.sources or own, key=lambda it: not project.mentions(it, b"Permissions-Policy"))
-        application.span = project.read(first).span(0, 0)
+    if own and (application.coverage.sources or any("wp-content/" in it for it in own)):
+        first = min(application.coverage.sources or own, key=lambda it: not project.mentions(it, b"Permissions-Policy"))
+        application.evaluator.span = project.read(first).span(0, 0)
         yield application.host()
 
 
-class WordPress(PhpApplication):
+class WordPress(FrameworkApplication[PhpEvaluator]):
     STACK = "WordPress"
-    WORDS = (b"_headers", b"add_action")
+    SIGNS = CodeSigns(words=(b"_headers", b"add_action"))
+
+    def __init__(self, evaluator: PhpEvaluator, folder: str) -> None:
+        super().__init__(evaluator, folder)
+        self.runtime = PhpRuntime(self)
 
     def set_up(self) -> None:
         project, paths = self.project, self.symbols.paths
@@ -68,17 +80,17 @@ class WordPress(PhpApplication):
             self.entries += [
                 (file, () if is_one_theme else (Question(project.read(file).span(0, 0)),))
             ] * self._may_write(file)
-        self.endpoints += [Endpoint(it, self.span) for it in (LOGIN, ADMIN)]
+        self.endpoints += [DeclaredRoute(it, self.span) for it in (LOGIN, ADMIN)]
         for theme in self.themes:
             self.endpoints += self._templates(theme)
 
     def _may_write(self, entry: str) -> bool:
         is_single = folder_of(entry).endswith("/plugins")
         return entry in self.project.files and any(
-            it == entry if is_single else is_within(it, folder_of(entry)) for it in self.sources
+            it == entry if is_single else is_within(it, folder_of(entry)) for it in self.coverage.sources
         )
 
-    def _templates(self, theme: str) -> Iterator[Endpoint]:
+    def _templates(self, theme: str) -> Iterator[DeclaredRoute]:
         files = [it for it in self.project.ending(".php", ".html") if is_within(it, theme)]
         stems = {
             it.rpartition("/")[2].partition(".")[0]: it
@@ -91,58 +103,60 @@ class WordPress(PhpApplication):
             if name and kind in ("page", "template", "archive", "single"):
                 routes.append((f"/{name}/" + ":post/" * (kind == "single"), file))
         for route, file in routes:
-            yield Endpoint(route, self.project.read(file).span(0, 0), file)
+            yield DeclaredRoute(route, self.project.read(file).span(0, 0), file)
 
     @property
     def area(self) -> str:
-        return LOGIN if self.path.endswith(LOGIN) else ADMIN if ADMIN in f"{self.path}/" else "/"
+        return LOGIN if self.exchange.path.endswith(LOGIN) else ADMIN if ADMIN in f"{self.exchange.path}/" else "/"
 
-    def handle(self, endpoint: Endpoint | None) -> Value:
-        self.steps_left = self.share = SET_UP_STEPS
-        self.errand = SET_UP_ERRAND
+    def handle(self, endpoint: DeclaredRoute | None) -> Value:
+        self.evaluator.steps_left = self.evaluator.call_steps_left = SET_UP_STEPS
+        self.evaluator.call_budget = SET_UP_CALL_BUDGET
         self.hooks: dict[str, list[tuple[int, Value, Guards]]] = {}
-        self.globals.entries = {"$pagenow": self.text(LOGIN[1:] if self.area == LOGIN else "index.php")}
-        self.remember(
+        self.evaluator.globals.entries = {"$pagenow": self.text(LOGIN[1:] if self.area == LOGIN else "index.php")}
+        self.evaluator.remember(
             "script", value=self.text({LOGIN: LOGIN, ADMIN: f"{ADMIN}index.php"}.get(self.area, "/index.php"))
         )
         for name in ("ABSPATH", "WPINC"):
-            self.remember("defined", name)
+            self.evaluator.remember("defined", name)
         for hook in ("login_init", "admin_init"):
-            self.hooks[hook] = [(10, Hook(partial(self._default, "X-Frame-Options", "SAMEORIGIN")), ())]
+            self.hooks[hook] = [(10, LibraryFunction(partial(self._default, "X-Frame-Options", "SAMEORIGIN")), ())]
         self.hooks["admin_init"].append(
-            (10, Hook(partial(self._default, "Referrer-Policy", "strict-origin-when-cross-origin")), ())
+            (10, LibraryFunction(partial(self._default, "Referrer-Policy", "strict-origin-when-cross-origin")), ())
         )
-        self.end(
+        self.exchange.end(
             "page",
             endpoint.span if endpoint else self.span,
             files=[endpoint.handler] if endpoint and endpoint.handler else [],
         )
         for path, guards in self.entries:
-            self.under(guards, partial(self.load, path, None, True), lambda: None)
+            self.evaluator.run_guarded(guards, partial(self.evaluator.load, path, None, True), lambda: None)
         for hook in (*_START, *_HOOKS[self.area]):
-            headers = self.fire(hook, Table(self.span) if hook == "wp_headers" else Unknown(self.span))
+            headers = self.fire(hook, TableValue(self.span) if hook == "wp_headers" else UnknownValue(self.span))
             if hook == "wp_headers":
-                self.each(
+                self.evaluator.each(
                     headers,
-                    lambda name, value: self.write("set", name, value, getattr(value, "span", self.span)),
+                    lambda name, value: self.exchange.write("set", name, value, getattr(value, "span", self.span)),
                     self.span,
                 )
 
     def _default(self, name: str, value: str, it: Invocation) -> None:
-        self.write("set", self.text(name), self.text(value), self.span)
+        self.exchange.write("set", self.text(name), self.text(value), self.span)
 
     def fire(self, hook: str, value: Value) -> Value:
         """Runs an action or a filter, with whatever it adds to itself on the way."""
         done: list[object] = []
         while waiting := [it for it in self.hooks.get(hook, ()) if not any(it is each for each in done)]:
             done.append(entry := min(waiting, key=lambda it: it[0]))
-            self.step()
-            value = self.under(entry[2], partial(self.invoke, entry[1], self.span, value), partial(_same, value))
+            self.evaluator.step()
+            value = self.evaluator.run_guarded(
+                entry[2], partial(self.evaluator.invoke, entry[1], self.span, value), partial(_same, value)
+            )
         return value
 
     def _add(self, it: Invocation) -> None:
         priority = it.get(2) if isinstance(it.get(2), int) else 10**9 if "PHP_INT_MAX" in it.span.text else 10
-        self.hooks.setdefault(string(it.get(0)), []).append((priority, it.get(1), self.guards))
+        self.hooks.setdefault(string(it.get(0)), []).append((priority, it.get(1), self.evaluator.guards))
 
     def _remove(self, it: Invocation) -> None:
         hook, name = string(it.get(0)), string(it.get(1))
@@ -154,9 +168,9 @@ class WordPress(PhpApplication):
     def _is_page(self, it: Invocation) -> Value:
         """`/slug/` is taken to be a page."""
         slugs = items(*it.arguments)
-        if not all(isinstance(each, Text) and each.known for each in (*slugs, self.text(self.path))):
-            return Unknown(it.span)
-        own = self.path.strip("/")
+        if not all(isinstance(each, Text) and each.known for each in (*slugs, self.text(self.exchange.path))):
+            return UnknownValue(it.span)
+        own = self.exchange.path.strip("/")
         return (
             self.area == "/"
             and bool(own)
@@ -182,23 +196,24 @@ class WordPress(PhpApplication):
         action = f"add_action('{hook}', function () {{\n    {line}\n}}, PHP_INT_MAX);"
         return f"// In a plugin, or the theme's functions.php:\n{action}"
 
-    CALLS = {
-        **PhpApplication.CALLS,
-        **spread(
+    CALLS: ClassVar[CallTable[WordPress]] = {
+        **expand_names(
             {
                 "add_action add_filter": _add,
                 "remove_action remove_filter": _remove,
                 "apply_filters do_action": lambda app, it: app.fire(string(it.get(0)), it.get(1)),
                 "is_admin": lambda app, it: app.area == ADMIN,
                 "is_login": lambda app, it: app.area == LOGIN,
-                "is_front_page": lambda app, it: Unknown(it.span) if HOLE in app.path else app.path == "/",
+                "is_front_page": lambda app, it: (
+                    UnknownValue(it.span) if HOLE in app.exchange.path else app.exchange.path == "/"
+                ),
                 "is_page": _is_page,
                 "is_checkout": lambda app, it: app._is_page(Invocation(it.span, [app.text("checkout")])),
-                "is_ssl __return_true": giving(True),
-                "wp_doing_ajax wp_doing_cron wp_is_json_request is_feed is_customize_preview __return_false": giving(
+                "is_ssl __return_true": returning(True),
+                "wp_doing_ajax wp_doing_cron wp_is_json_request is_feed is_customize_preview __return_false": returning(
                     False
                 ),
-                "wp_get_environment_type": giving("production"),
+                "wp_get_environment_type": returning("production"),
                 "get_template_directory get_stylesheet_directory": _theme_path,
                 "get_theme_file_path get_parent_theme_file_path": _theme_path,
                 "plugin_dir_path": lambda app, it: Text(folder_of(string(it.get(0))) + "/", it.span),

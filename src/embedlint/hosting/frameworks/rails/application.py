@@ -5,36 +5,36 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import ClassVar
 
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.interface import Host, Mount, Response
 from embedlint.hosting.common.samples import has_parameters, route_pattern
-from embedlint.hosting.frameworks.rails.controllers import Controllers
-from embedlint.hosting.frameworks.rails.language import SELF
-from embedlint.hosting.frameworks.rails.policies import HEADERS, Directives, nonce_directives, secure_headers
-from embedlint.hosting.frameworks.rails.routes import Router
-from embedlint.hosting.frameworks.shaped.application import Endpoint, quoted
-from embedlint.hosting.frameworks.shaped.conditions import Guards
-from embedlint.hosting.frameworks.shaped.exchange import Operation, writing
-from embedlint.hosting.frameworks.shaped.objects import giving, spread
-from embedlint.hosting.frameworks.shaped.symbols import Symbols, Type
-from embedlint.hosting.frameworks.shaped.values import (
+from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication, quoted
+from embedlint.hosting.frameworks.base.coverage import CodeSigns
+from embedlint.hosting.frameworks.base.exchange import Operation, writing
+from embedlint.hosting.frameworks.rails.controllers import RailsControllers
+from embedlint.hosting.frameworks.rails.policies import HEADERS, RailsPolicy, nonce_directives, secure_headers
+from embedlint.hosting.frameworks.rails.routes import RailsRouter
+from embedlint.interp.conditions import Guards
+from embedlint.interp.generic.languages.ruby import SELF, RubyEvaluator
+from embedlint.interp.generic.library import CallTable, expand_names, returning
+from embedlint.interp.generic.symbols import Symbols, Type
+from embedlint.interp.generic.values import (
     ABSENT,
-    Hook,
     Invocation,
-    Scope,
-    Table,
-    Unknown,
+    LibraryFunction,
+    TableValue,
+    UnknownValue,
     Value,
-    listed,
     string,
+    table_of,
 )
-from embedlint.parsers.shapes import tree
 from embedlint.parsers.shapes.ruby import Ruby
 from embedlint.project.files import Project
 from embedlint.project.paths import is_within, join
 
-_Layer = tuple[Guards, Callable[[Hook], Value]]
+_Layer = tuple[Guards, Callable[[LibraryFunction], Value]]
 _DEFAULTS = {"X-Frame-Options": "SAMEORIGIN", "Referrer-Policy": "strict-origin-when-cross-origin"}
 _BEFORE_FILES = r"0$|Static|Sendfile|HostAuthorization|SSL|Cors"  # the places in the stack that `public` passes
 _NOT_DEPLOYED = ("environments/development.rb", "environments/test.rb")
@@ -48,17 +48,19 @@ def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
         if project.mentions(path, b"Application", b"application."):
             paths = [it for it in project.ending(".rb", "config.ru") if is_within(it, folder)]
             deployed = [it for it in paths if not it.endswith(_NOT_DEPLOYED)]
-            application = Rails(Symbols(project, Ruby, deployed), project.read(path).span(0, 0), folder)
+            application = Rails(RubyEvaluator(Symbols(project, Ruby, deployed), project.read(path).span(0, 0)), folder)
             application.settings_files += paths
             yield application.host()
 
 
-class Rails(Controllers):
+class Rails(FrameworkApplication[RubyEvaluator]):
     STACK = "Rails"
-    WORDS = (b"routes.draw", b"  resources :", b"iddleware")
-    LIBRARY_WORDS = (b"_policy",)
-    LIBRARY_CALLS = re.compile(r"\b(?:content_security|permissions)_policy(?= do\b| ?\{)")
-    CALLBACKS = ("call",)
+    SIGNS = CodeSigns(
+        words=(b"routes.draw", b"  resources :", b"iddleware"),
+        library_words=(b"_policy",),
+        library_calls=re.compile(r"\b(?:content_security|permissions)_policy(?= do\b| ?\{)"),
+        callbacks=("call",),
+    )
     ALIASES = {
         **dict.fromkeys(("Rails.application.config", "Rails.configuration", f"{SELF}.config"), "config"),
         **dict.fromkeys(("response.headers", "response.header", f"{SELF}.headers"), "headers"),
@@ -70,145 +72,147 @@ class Rails(Controllers):
         "Base.response": "response",
     }
 
-    def set_up(self) -> None:
+    def __init__(self, evaluator: RubyEvaluator, folder: str) -> None:
+        super().__init__(evaluator, folder)
+        self.controllers = RailsControllers(self)
+        self.library.interceptors.append(self._intercept)
         self.outer: list[_Layer] = []
         self.inner: list[_Layer] = []
         self.settings: dict[str, Value] = {}
-        self.configured: dict[str, Directives | None] = {}
-        self.router: Router | None = None
-        self.defaults = Table(self.span, {name: self.text(value) for name, value in _DEFAULTS.items()})
-        self.known |= {"config.action_dispatch.default_headers": self.defaults, "Rails.env": self.text("production")}
+        self.configured: dict[str, RailsPolicy | None] = {}
+        self.router: RailsRouter | None = None
+        self.defaults = TableValue(self.span, {name: self.text(value) for name, value in _DEFAULTS.items()})
+
+    def set_up(self) -> None:
+        self.library.values |= {
+            "config.action_dispatch.default_headers": self.defaults,
+            "Rails.env": self.text("production"),
+        }
         self.mounts.append(Mount(join(self.folder, "public")))
         initializers = (it for it in self.symbols.paths if is_within(it, join(self.folder, "config/initializers")))
         own = [join(self.folder, name) for name in ("config/application.rb", "config/environments/production.rb")]
         for path in (*own, *initializers, join(self.folder, "config.ru")):
             if self.project.mentions(path, *_CONFIGURES, b"\nuse "):
                 self._load(path)
-        self.router = Router(self)
+        self.router = RailsRouter(self)
         self._load(join(self.folder, "config/routes.rb"))
         self.router = None
 
     def _load(self, path: str) -> None:
         if path in self.project.files:
-            self.matters(unit := self.symbols.unit(path))
-            self.run_file(unit)
+            self.coverage.is_relevant(unit := self.symbols.unit(path))
+            self.evaluator.run_file(unit)
 
-    def fold_class(self, shape: tree.Class, scope: Scope) -> Value:
-        """The body of the application's class is its configuration."""
-        name = f"{scope.owner.full_name}.{shape.name}" if scope.owner else shape.name
-        inner = Scope(scope.unit, owner=self.symbols.exactly(name))
-        self.ran.add(shape.span)
-        for member in shape.members:
-            if isinstance(member, tree.Class) or not isinstance(member, tree.Declaration):
-                self.fold(member, inner)
-        return None
-
-    def call_outside(self, name: str, it: Invocation) -> Value:
-        if self.router and name.startswith(f"{SELF}.") and name not in self.CALLS:
-            self.router.call(it)
-            return Unknown(it.span)
-        if name.startswith("config.") and it.name.endswith("=") and name not in self.CALLS:
+    def _intercept(self, name: str, it: Invocation) -> Value:
+        """Handle the calls whose names no table can list: those of the routes file, and settings."""
+        if self.router and name.startswith(f"{SELF}.") and name not in self.library.calls:
+            self.router.receive(it)
+            return UnknownValue(it.span)
+        if name.startswith("config.") and it.name.endswith("=") and name not in self.library.calls:
             self.settings[name.removeprefix("config.")[:-1]] = it.get(0)
-        return super().call_outside(re.sub(r"^\w+\.(?:Application\.)?(?=config$)", f"{SELF}.", name), it)
+        is_config = re.fullmatch(r"\w+\.(?:Application\.)?config", name)
+        return self.evaluator.external("config", it.span, it, it.receiver) if is_config else ABSENT
 
-    def handle(self, endpoint: Endpoint | None) -> Value:
-        self.policies = dict(self.configured)
+    def handle(self, endpoint: DeclaredRoute | None) -> Value:
+        self.controllers.policies = dict(self.configured)
 
         def route() -> Value:
             self.write_all("set", self.defaults)
-            if endpoint or (HOLE in self.path and self.class_of("application")):
-                self.dispatch(
-                    endpoint.handler if endpoint else self.action._replace(controller="application"),
+            if endpoint or (HOLE in self.exchange.path and self.controllers.class_of("application")):
+                self.controllers.dispatch(
+                    endpoint.handler if endpoint else self.controllers.action._replace(controller="application"),
                     endpoint.span if endpoint else self.span,
                 )
             return self._triple()
 
-        return self.through([*self.outer, ((), self._files), ((), self._own_policies), *self.inner], route)
+        return self.exchange.through([*self.outer, ((), self._files), ((), self._own_policies), *self.inner], route)
 
-    def _triple(self) -> Table:
-        return listed(self.span, (200, self.outside("headers", self.span), Unknown(self.span)))
+    def _triple(self) -> TableValue:
+        return table_of(self.span, (200, self.evaluator.external("headers", self.span), UnknownValue(self.span)))
 
-    def _files(self, onward: Hook) -> Value:
-        if HOLE in self.path or not self.send_file(self.mounts, self.span):
-            return self.invoke(onward, self.span)
+    def _files(self, onward: LibraryFunction) -> Value:
+        if HOLE in self.exchange.path or not self.send_file(self.mounts, self.span):
+            return self.evaluator.invoke(onward, self.span)
         self.write_all("set", self.settings.get("public_file_server.headers"))
         return self._triple()
 
-    def _own_policies(self, onward: Hook) -> Value:
-        result = self.invoke(onward, self.span)
-        for name, directives in self.policies.items():
+    def _own_policies(self, onward: LibraryFunction) -> Value:
+        result = self.evaluator.invoke(onward, self.span)
+        for name, directives in self.controllers.policies.items():
             if directives:
                 value = directives.value(nonce_directives(self.settings))
-                is_trial = self.truth(self.settings.get(f"{name}_report_only"), self.span)
-                write = partial(self.write, "default", self.text(HEADERS[name]), value, directives.table.span)
-                self.branch(is_trial, lambda: None, write)
+                is_trial = self.evaluator.truth(self.settings.get(f"{name}_report_only"), self.span)
+                write = partial(self.exchange.write, "default", self.text(HEADERS[name]), value, directives.table.span)
+                self.evaluator.branch(is_trial, lambda: None, write)
         return result
 
     def write_all(self, operation: Operation, headers: Value) -> None:
         def one(name: Value, value: Value) -> None:
-            self.write(operation, name, value, getattr(name, "span", self.span))
+            self.exchange.write(operation, name, value, getattr(name, "span", self.span))
 
-        self.each(headers, one, self.span)
+        self.evaluator.each(headers, one, self.span)
 
     def _use(self, it: Invocation) -> None:
         is_placed = it.name.startswith("insert")
         place, (middleware, *given) = it.get(0), it.arguments[is_placed:] or [None]
 
-        def layer(onward: Hook) -> Value:
-            made = self.instantiate(middleware, Invocation(it.span, [onward, *given], it.named))
-            return self.invoke_method(made, "call", it.span, self.outside("env", it.span))
+        def layer(onward: LibraryFunction) -> Value:
+            made = self.evaluator.instantiate(middleware, Invocation(it.span, [onward, *given], it.named))
+            return self.evaluator.invoke_method(made, "call", it.span, self.evaluator.external("env", it.span))
 
         if isinstance(middleware, Type):
             is_early = it.name == "insert_before" or string(place) == "0"
             is_outer = is_placed and is_early and re.search(_BEFORE_FILES, getattr(place, "name", "") or string(place))
             if is_outer or it.name == "unshift" or it.span.path.endswith(".ru"):
-                self.outer.insert(len(self.outer) * it.span.path.endswith(".ru"), (self.guards, layer))
+                self.outer.insert(len(self.outer) * it.span.path.endswith(".ru"), (self.evaluator.guards, layer))
             else:
-                self.inner.append((self.guards, layer))
+                self.inner.append((self.evaluator.guards, layer))
 
     def _policy(self, it: Invocation) -> Value:
-        if self.block_of(it):
-            self.configured[it.name] = Directives(self, Table(it.span))
-            self.run_block(it, self.configured[it.name])
+        if self.evaluator.block_of(it):
+            self.configured[it.name] = RailsPolicy(self, TableValue(it.span))
+            self.evaluator.run_block(it, self.configured[it.name])
         return self.configured.get(it.name)
 
     def _secure_headers(self, it: Invocation) -> None:
         """The gem takes the place of Rails's defaults, and its middleware is the outermost."""
-        config = Unknown(it.span, exists=True, guards=self.guards)
-        self.run_block(it, config)
-        headers = Table(
+        config = UnknownValue(it.span, exists=True, guards=self.evaluator.guards)
+        self.evaluator.run_block(it, config)
+        headers = TableValue(
             it.span, {key: value for key, value in secure_headers(self, config).items() if value is not None}
         )
         for name in _DEFAULTS:
-            self.store(self.defaults, name, ABSENT)
+            self.evaluator.store(self.defaults, name, ABSENT)
 
-        def layer(onward: Hook) -> Value:
-            result = self.invoke(onward, it.span)
+        def layer(onward: LibraryFunction) -> Value:
+            result = self.evaluator.invoke(onward, it.span)
             self.write_all("set", headers)
             return result
 
-        self.outer.insert(0, (self.guards, layer))
+        self.outer.insert(0, (self.evaluator.guards, layer))
 
     def _replace_defaults(self, it: Invocation) -> None:
-        given = it.get(0).pairs() if isinstance(it.get(0), Table) else [(self.text(HOLE), Unknown(it.span))]
+        given = it.get(0).pairs() if isinstance(it.get(0), TableValue) else [(self.text(HOLE), UnknownValue(it.span))]
         for name in self.defaults.entries:
-            self.store(self.defaults, name, ABSENT)
+            self.evaluator.store(self.defaults, name, ABSENT)
         for name, value in given:
-            self.put(self.defaults, name, value)
+            self.evaluator.put(self.defaults, name, value)
 
     def _merge(self, it: Invocation) -> Value:
-        for headers in (*it.arguments, Table(it.span, dict(it.named))):
+        for headers in (*it.arguments, TableValue(it.span, dict(it.named))):
             self.write_all("default" if it.name.startswith("reverse") else "set", headers)
         return it.receiver
 
     def _read(self, it: Invocation) -> Value:
         if string(it.get(0)).lower() == "content-type":
             return Text("text/html; charset=utf-8", it.span)
-        return self.header(it.get(0))
+        return self.exchange.header(it.get(0))
 
     def _environment(self, it: Invocation) -> Value:
         is_path = string(it.get(0)) in ("PATH_INFO", "REQUEST_PATH", "REQUEST_URI", "ORIGINAL_FULLPATH")
-        return self.known["path"] if is_path or getattr(it.get(0), "name", "").endswith("PATH_INFO") else ABSENT
+        return (
+            self.library.values["path"] if is_path or getattr(it.get(0), "name", "").endswith("PATH_INFO") else ABSENT
+        )
 
     def advise(self, route: str, response: Response, policy: str) -> str:
         if response.file:
@@ -219,10 +223,12 @@ class Rails(Controllers):
             f'after_action {{ response.headers["Permissions-Policy"] = {quoted(policy)} if request.path.{test} }}'
         )
 
-    CALLS = Controllers.CALLS | spread(
+    CALLS: ClassVar[CallTable[Rails]] = expand_names(
         {
             "*.configure *.draw *.to_prepare *.after_initialize *.append *.prepend": lambda app, it: (
-                app.run_block(it, app.outside("config", it.span)) if app.block_of(it) else ABSENT
+                app.evaluator.run_block(it, app.evaluator.external("config", it.span))
+                if app.evaluator.block_of(it)
+                else ABSENT
             ),
             f"{SELF}.draw": lambda app, it: app._load(join(app.folder, f"config/routes/{string(it.get(0))}.rb")),
             f"config.middleware.use config.middleware.unshift config.middleware.insert {SELF}.use": _use,
@@ -236,10 +242,10 @@ class Rails(Controllers):
             "headers.delete headers.except! response.delete_header": writing("remove"),
             "headers.merge! headers.merge headers.update headers.reverse_merge!": _merge,
             "headers.[] response.get_header": _read,
-            "headers.key? headers.has_key? headers.include?": lambda app, it: app.has_header(it.get(0)),
+            "headers.key? headers.has_key? headers.include?": lambda app, it: app.exchange.has_header(it.get(0)),
             "env.[]": _environment,
-            "request.get? request.ssl? request.format.html? response.successful?": giving(True),
-            "request.xhr? request.local? request.format.json? response.redirect?": giving(False),
-            "response.content_type response.media_type": giving("text/html"),
+            "request.get? request.ssl? request.format.html? response.successful?": returning(True),
+            "request.xhr? request.local? request.format.json? response.redirect?": returning(False),
+            "response.content_type response.media_type": returning("text/html"),
         }
     )

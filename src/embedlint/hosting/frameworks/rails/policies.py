@@ -6,18 +6,19 @@ from dataclasses import dataclass, replace
 
 from embedlint.core.source import Span
 from embedlint.core.values import Text
-from embedlint.hosting.frameworks.rails.language import RubyApplication
-from embedlint.hosting.frameworks.shaped.policies import NONCE, keyword, policy, words_of
-from embedlint.hosting.frameworks.shaped.values import (
+from embedlint.hosting.frameworks.base.application import FrameworkApplication
+from embedlint.hosting.frameworks.base.policies import NONCE, keyword, policy, words_of
+from embedlint.interp.generic.languages.ruby import RubyEvaluator
+from embedlint.interp.generic.values import (
     ABSENT,
     Invocation,
-    Native,
-    Table,
-    Unknown,
+    LibraryObject,
+    TableValue,
+    UnknownValue,
     Value,
-    lifted,
-    listed,
+    map_options,
     string,
+    table_of,
 )
 
 # The second really sends the older header.
@@ -43,25 +44,27 @@ _GEM_OVERRIDES = (
 
 
 @dataclass(eq=False)
-class Directives(Native):
+class RailsPolicy(LibraryObject):
     """What the block of a policy is given."""
 
-    app: RubyApplication
-    table: Table
+    app: FrameworkApplication[RubyEvaluator]
+    table: TableValue
 
-    def call(self, it: Invocation) -> Value:
+    def receive(self, it: Invocation) -> Value:
         if it.name == "directives":
             return self.table
         name = it.name.replace("_", "-")
-        given = listed(it.span, it.arguments) if it.arguments else True if name in _FLAGS else ABSENT
+        given = table_of(it.span, it.arguments) if it.arguments else True if name in _FLAGS else ABSENT
         earlier = self.table.entries.get(name)
         if given is ABSENT and earlier is not None:  # `policy.script_src(*policy.script_src, …)`
             return earlier
-        self.app.store(self.table, name, ABSENT if it.get(0) is False else given)
+        self.app.evaluator.store(self.table, name, ABSENT if it.get(0) is False else given)
         return None
 
-    def copy(self) -> Directives:
-        return Directives(self.app, replace(self.table, entries=dict(self.table.entries), guards=self.app.guards))
+    def copy(self) -> RailsPolicy:
+        return RailsPolicy(
+            self.app, replace(self.table, entries=dict(self.table.entries), guards=self.app.evaluator.guards)
+        )
 
     def value(self, with_nonce: list[str]) -> Value:
         def spell(name: str, sources: Value) -> str:
@@ -71,20 +74,20 @@ class Directives(Native):
         return policy(self.table, spell, "; ", self.table.span)
 
 
-def secure_headers(app: RubyApplication, config: Unknown) -> dict[str, Value]:
+def secure_headers(app: FrameworkApplication[RubyEvaluator], config: UnknownValue) -> dict[str, Value]:
     """The headers that the gem's default configuration gives."""
     span, given = config.span, {**{key: Text(it, config.span) for key, it in _GEM_DEFAULTS.items()}, **config.entries}
-    headers = {name: lifted(_unless_opted_out, given.get(key)) for key, name in _GEM_HEADERS.items()}
+    headers = {name: map_options(_unless_opted_out, given.get(key)) for key, name in _GEM_HEADERS.items()}
     code = app.project.ending(".rb", ".erb", ".haml", ".slim")
     is_changed = any(app.project.mentions(path, *_GEM_OVERRIDES) for path in code)
-    csp = lifted(lambda it: _gem_policy(_unless_opted_out(it), span), given["csp"])
-    return {**headers, "Content-Security-Policy": Unknown(span) if is_changed and csp is not None else csp}
+    csp = map_options(lambda it: _gem_policy(_unless_opted_out(it), span), given["csp"])
+    return {**headers, "Content-Security-Policy": UnknownValue(span) if is_changed and csp is not None else csp}
 
 
 def _unless_opted_out(value: Value) -> Value:
-    if isinstance(value, Table) and 0 in value.entries:
+    if isinstance(value, TableValue) and 0 in value.entries:
         return Text(", ".join(words_of(value)), value.span)
-    return None if isinstance(value, Unknown) and value.name.endswith("OPT_OUT") else value
+    return None if isinstance(value, UnknownValue) and value.name.endswith("OPT_OUT") else value
 
 
 def _gem_policy(directives: Value, span: Span) -> Value:
@@ -101,4 +104,4 @@ def nonce_directives(settings: dict[str, Value]) -> list[str]:
     if not settings.get("content_security_policy_nonce_generator"):
         return []
     named = settings.get("content_security_policy_nonce_directives")
-    return [string(it) for _, it in named.pairs()] if isinstance(named, Table) else ["script-src", "style-src"]
+    return [string(it) for _, it in named.pairs()] if isinstance(named, TableValue) else ["script-src", "style-src"]

@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from embedlint.core.records import value_record
-from embedlint.hosting.frameworks.rails.language import RubyApplication
-from embedlint.hosting.frameworks.shaped.application import Endpoint
-from embedlint.hosting.frameworks.shaped.policies import setting
-from embedlint.hosting.frameworks.shaped.values import Invocation, Value, items, string
+from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication
+from embedlint.hosting.frameworks.base.policies import setting
+from embedlint.interp.generic.languages.ruby import RubyEvaluator
+from embedlint.interp.generic.values import Invocation, Value, items, string
 
 # Each page's controller, the name of its segment, its action, and the name of its route.
 _DEVISE = (
@@ -22,7 +22,7 @@ _DEVISE = (
 )
 
 
-class Action(NamedTuple):
+class RailsAction(NamedTuple):
     controller: str  # such as `admin/orders`
     name: str
 
@@ -39,17 +39,20 @@ class _Place:
     collection: str = ""
 
 
-class Router:
-    def __init__(self, app: RubyApplication) -> None:
+class RailsRouter:
+    def __init__(self, app: FrameworkApplication[RubyEvaluator]) -> None:
         self._app, self._at = app, _Place()
 
-    def call(self, it: Invocation) -> None:
+    def receive(self, it: Invocation) -> None:
         """A call that is not known here, such as `constraints` or `authenticate`, only runs its block."""
-        at, first = self._at, string(it.get(0)) if it.arguments and self._app.block_of(it) is not it.get(0) else ""
+        at, first = (
+            self._at,
+            string(it.get(0)) if it.arguments and self._app.evaluator.block_of(it) is not it.get(0) else "",
+        )
         if it.name in ("get", "match", "root"):
             self._route(it, first)
         elif it.name in ("resources", "resource"):
-            for name in it.arguments[: -1 if self._app.block_of(it) else None]:
+            for name in it.arguments[: -1 if self._app.evaluator.block_of(it) else None]:
                 self._resource(it, string(name))
         elif it.name == "devise_for":
             self._devise(it, first)
@@ -65,7 +68,7 @@ class Router:
     def _within(self, place: _Place, it: Invocation) -> None:
         outer, self._at = self._at, place
         try:
-            self._app.run_block(it)
+            self._app.evaluator.run_block(it)
         finally:
             self._at = outer
 
@@ -127,8 +130,8 @@ class Router:
         route = re.sub(r"\*(\w+)", r":\1*", "/" + _tidy(path, "/"))
         name = name.replace("{}", self._at.prefix) if "{}" in name else f"{self._at.prefix}_{name}"
         if controller := _tidy(controller, "/"):
-            handler, app = Action(controller, action.replace("-", "_")), self._app
-            app.endpoints.append(Endpoint(route, it.span, handler, _tidy(name, "_"), guards=app.guards))
+            handler, app = RailsAction(controller, action.replace("-", "_")), self._app
+            app.endpoints.append(DeclaredRoute(route, it.span, handler, _tidy(name, "_"), guards=app.evaluator.guards))
 
 
 def _option(it: Invocation, name: str, default: str = "") -> str:

@@ -3,20 +3,28 @@
 from __future__ import annotations
 
 import re
-from abc import ABC
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 from embedlint.core.source import Span
 from embedlint.core.values import Text
-from embedlint.hosting.frameworks.shaped.application import Endpoint
-from embedlint.hosting.frameworks.shaped.conditions import Guards, Test, all_of, negated
-from embedlint.hosting.frameworks.shaped.symbols import Declared, Symbols, Type
-from embedlint.hosting.frameworks.shaped.values import Hook, Invocation, Native, Unknown, Value, items, string
-from embedlint.hosting.frameworks.spring.beans import Beans
+from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication, FrameworkPart
+from embedlint.hosting.frameworks.spring.beans import SpringBeans
 from embedlint.hosting.frameworks.spring.paths import as_route, matches
-from embedlint.parsers.shapes.tree import Function
+from embedlint.interp.conditions import Guards, Test, all_of, negated
+from embedlint.interp.generic.languages.java import JavaEvaluator
+from embedlint.interp.generic.symbols import Declared, Type
+from embedlint.interp.generic.values import (
+    Invocation,
+    LibraryFunction,
+    LibraryObject,
+    UnknownValue,
+    Value,
+    items,
+    string,
+)
+from embedlint.parsers.shapes.tree import FunctionDefinition
 
 LAST = 2**31 - 1  # the order of what states none
 _VIEWS = (".html", ".jsp", ".ftl", ".ftlh", ".mustache", ".jte", ".peb", ".vm", ".hbs")
@@ -26,7 +34,7 @@ _VIEW_FOLDER = re.compile(
 
 
 @dataclass(eq=False)
-class Registration(Native):
+class SpringRegistration(LibraryObject):
     """Of a filter, an interceptor or a view controller."""
 
     target: Value
@@ -37,7 +45,7 @@ class Registration(Native):
     excluded: list[Value] = field(default_factory=list)
     is_enabled: Value = True
 
-    def call(self, it: Invocation) -> Value:
+    def receive(self, it: Invocation) -> Value:
         if it.name in ("setFilter", "setViewName"):
             self.target = it.get(0)
         elif it.name in ("addUrlPatterns", "setUrlPatterns", "addPathPatterns"):
@@ -55,20 +63,26 @@ class Registration(Native):
         return all_of((self.is_enabled is not False, is_included, negated(matches(self.excluded, path, self.span))))
 
 
-class Controllers(Beans, ABC):
-    def __init__(self, symbols: Symbols, span: Span, folder: str) -> None:
-        super().__init__(symbols, span, folder)
-        self.interceptors: list[Registration] = []
+class SpringControllers(FrameworkPart[JavaEvaluator]):
+    """The part that routes a request to a controller, through its interceptors, and renders the view."""
+
+    def __init__(self, app: FrameworkApplication[JavaEvaluator], beans: SpringBeans) -> None:
+        super().__init__(app)
+        self.beans = beans
+        self.interceptors: list[SpringRegistration] = []
         self.advice: list[tuple[Type, Declared]] = []  # methods that run before every controller's
-        self.exchange = Unknown(span, "request", exists=True), Unknown(span, "response", exists=True)
+        self.request_and_response = (
+            UnknownValue(app.span, "request", exists=True),
+            UnknownValue(app.span, "response", exists=True),
+        )
 
     @cached_property
     def views(self) -> dict[str, str]:
         """By their name. The application's own win over those of other modules."""
-        paths = sorted(self.project.ending(*_VIEWS), key=lambda it: it.startswith(self.folder))
+        paths = sorted(self.project.ending(*_VIEWS), key=lambda it: it.startswith(self.app.folder))
         return {re.sub(r"\.\w+$", "", it[found.end() :]): it for it in paths if (found := _VIEW_FOLDER.match(it))}
 
-    def routes_of(self, kind: Type) -> Iterator[Endpoint]:
+    def routes_of(self, kind: Type) -> Iterator[DeclaredRoute]:
         starts = self._paths(kind.annotated("RequestMapping"), kind)
         for function, found in kind.methods():
             declarations = (it.shape for it in kind.find(function.name)) if not function.annotations[1:] else ()
@@ -77,92 +91,105 @@ class Controllers(Beans, ABC):
                 methods = re.findall(r"\b(?:GET|POST|PUT|PATCH|DELETE)\b", mark.span.text)
                 is_get = mark.name == "GetMapping" or (mark.name == "RequestMapping" and "GET" in (methods or ["GET"]))
                 for path in (f"{start}/{end}" for start in starts for end in self._paths(mark, kind)):
-                    yield Endpoint(as_route(path), mark.span, (kind, found), is_get=is_get)
+                    yield DeclaredRoute(as_route(path), mark.span, (kind, found), is_get=is_get)
 
     def _paths(self, mark: Value, kind: Type) -> list[str]:
-        return [string(self.filled(it)) for it in items(self.argument(mark, kind, "value", "path"))] or [""]
+        return [
+            string(self.beans.filled(it)) for it in items(self.evaluator.argument(mark, kind, "value", "path"))
+        ] or [""]
 
-    def registry(self) -> Hook:
+    def registry(self) -> LibraryFunction:
         """For `addInterceptors` and `addViewControllers`."""
 
         def add(it: Invocation) -> Value:
-            registration = Registration(it.get(0), it.span, self.guards)
+            registration = SpringRegistration(it.get(0), it.span, self.evaluator.guards)
             if it.name == "addInterceptor":
                 self.interceptors.append(registration)
             elif it.name == "addViewController":
-                self.endpoints.append(Endpoint(as_route(string(it.get(0))), it.span, registration))
+                self.app.endpoints.append(DeclaredRoute(as_route(string(it.get(0))), it.span, registration))
             return registration
 
-        return Hook(add)
+        return LibraryFunction(add)
 
-    def dispatch(self, endpoint: Endpoint | None) -> Value:
+    def dispatch(self, endpoint: DeclaredRoute | None) -> Value:
         """Interceptors have run to their `postHandle` before the view is rendered."""
         chosen: list[Value] = []
 
-        def intercept(registration: Registration, onward: Hook) -> None:
+        def intercept(registration: SpringRegistration, onward: LibraryFunction) -> None:
             def call(name: str, *more: Value) -> Value:
-                hook = partial(self.call_hook, registration.target, (name,), *self.exchange, Unknown(self.span), *more)
-                return self.branch(covers, hook)
+                hook = partial(
+                    self.evaluator.call_hook,
+                    registration.target,
+                    (name,),
+                    *self.request_and_response,
+                    UnknownValue(self.app.span),
+                    *more,
+                )
+                return self.evaluator.branch(covers, hook)
 
-            covers = registration.covers(self.path)
+            covers = registration.covers(self.exchange.path)
             call("preHandle")
-            onward.run(Invocation(self.span))
-            call("postHandle", Unknown(self.span))
+            onward.run(Invocation(self.app.span))
+            call("postHandle", UnknownValue(self.app.span))
 
         def act() -> None:
-            if self.mounted(self.mounts, index=False) and (endpoint is None or endpoint.route.endswith("*")):
-                self.send_file(self.mounts, self.span)
+            if self.app.mounted(self.app.mounts, index=False) and (endpoint is None or endpoint.route.endswith("*")):
+                self.app.send_file(self.app.mounts, self.app.span)
             elif endpoint:
-                self.end("endpoint", endpoint.span)
+                self.exchange.end("endpoint", endpoint.span)
                 chosen.append(self._act(endpoint.handler))
 
         ordered = sorted(self.interceptors, key=lambda it: it.order)
-        self.through([(it.guards, partial(intercept, it)) for it in ordered], act)
+        self.exchange.through([(it.guards, partial(intercept, it)) for it in ordered], act)
         if endpoint and chosen:
-            self.for_each_option(chosen[-1], partial(self._render, endpoint))
+            self.evaluator.for_each_option(chosen[-1], partial(self._render, endpoint))
         return None
 
     def _act(self, handler: Value) -> Value:
         if not isinstance(handler, tuple):
             return handler.target
         kind, found = handler
-        if _sends_data(kind, found) and not any(it.unit.path in self.sources for it in kind.lineage):
+        if _sends_data(kind, found) and not any(it.unit.path in self.coverage.sources for it in kind.lineage):
             return None
-        own = [(kind, it) for function, it in kind.methods() if it.unit.path in self.sources]
+        own = [(kind, it) for function, it in kind.methods() if it.unit.path in self.coverage.sources]
         for owner, method in (*self.advice, *(it for it in own if it[1].shape.annotated("ModelAttribute"))):
-            self.call_handler(self.value_of(method, self.singleton(owner), self.span))
-        return self.call_handler(self.value_of(found, self.singleton(kind), self.span))
+            self.evaluator.call_handler(
+                self.evaluator.value_of(method, self.beans.container.singleton(owner), self.app.span)
+            )
+        return self.evaluator.call_handler(
+            self.evaluator.value_of(found, self.beans.container.singleton(kind), self.app.span)
+        )
 
-    def _render(self, endpoint: Endpoint, result: Value) -> None:
+    def _render(self, endpoint: DeclaredRoute, result: Value) -> None:
         span, function = endpoint.span, endpoint.handler[1].shape if isinstance(endpoint.handler, tuple) else None
         if function and _sends_data(*endpoint.handler):
-            self.end("page" if re.search(r"TEXT_HTML|text/html|\.html", function.span.text) else "data", span)
+            self.exchange.end("page" if re.search(r"TEXT_HTML|text/html|\.html", function.span.text) else "data", span)
             return
-        if isinstance(result, Unknown) and result.name == "ModelAndView":
+        if isinstance(result, UnknownValue) and result.name == "ModelAndView":
             result = result.entries.get("view")
         if not isinstance(result, Text):
             # What a long method returns may not have been reached.
             written = re.findall(r'(?:return|View\(|ViewName\()\s*"([^"]+)"', function.span.text if function else "")
-            result = Text(next((it for it in reversed(written) if ":" not in it), self.path), span)
+            result = Text(next((it for it in reversed(written) if ":" not in it), self.exchange.path), span)
         action, _, name = result.value.partition("::")[0].strip().rpartition(":")
         if action == "redirect" or "::" in result.value:
-            self.end("redirect" if action else "data", span)
+            self.exchange.end("redirect" if action else "data", span)
         else:
             name = re.sub(r"\.(?:html|jsp)$", "", name).lstrip("/")
-            static = (f"{it.folder}/{name or 'index'}.html" for it in self.mounts)
+            static = (f"{it.folder}/{name or 'index'}.html" for it in self.app.mounts)
             files = [*filter(None, [self.views.get(name)]), *(it for it in static if it in self.project.files)]
-            self.end("page", span, [] if files else [result], files[:1])
+            self.exchange.end("page", span, [] if files else [result], files[:1])
 
 
 def _sends_data(kind: Type, found: Declared) -> bool:
-    returns = found.shape.returns if isinstance(found.shape, Function) else ""
+    returns = found.shape.returns if isinstance(found.shape, FunctionDefinition) else ""
     is_marked = kind.annotated("RestController", "ResponseBody") or found.shape.annotated("ResponseBody")
     return returns != "ModelAndView" and bool(is_marked or returns.endswith(("Entity", "Emitter")))
 
 
-def model_and_view(app: Controllers, it: Invocation) -> Value:
+def model_and_view(app: FrameworkApplication[JavaEvaluator], it: Invocation) -> Value:
     """Its constructor, `setViewName` and `addObject`."""
-    made = it.receiver or Unknown(it.span, "ModelAndView", exists=True, guards=app.guards)
+    made = it.receiver or UnknownValue(it.span, "ModelAndView", exists=True, guards=app.evaluator.guards)
     if not it.name.startswith("add"):
-        app.store(made, "view", it.get(0), None)
+        app.evaluator.store(made, "view", it.get(0), None)
     return made

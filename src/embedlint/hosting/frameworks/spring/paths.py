@@ -6,9 +6,9 @@ import re
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.frameworks.shaped import builtins
-from embedlint.hosting.frameworks.shaped.conditions import Question, Test, any_of
-from embedlint.hosting.frameworks.shaped.values import Unknown, Value, items, string
+from embedlint.interp.conditions import Question, Test, any_of
+from embedlint.interp.generic import builtins
+from embedlint.interp.generic.values import UnknownValue, Value, items, string
 
 _PARAMETER = re.compile(r"\{(\*?)(\w+)(?::(?:[^{}]|\{[^{}]*\})*)?\}|\*\*?")
 _METHOD = re.compile(r"(?:HttpMethod\.)?(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|TRACE)(?:\.\w+\(\))?")
@@ -34,7 +34,9 @@ def matches(patterns: list[Value], path: str, span: Span, is_servlet: bool = Fal
         if isinstance(pattern, bool):
             tests.append(pattern)
         elif (
-            isinstance(pattern, Unknown) and pattern.call and re.search(r"(?i)(?:ant|path|or)\w*Matcher", pattern.name)
+            isinstance(pattern, UnknownValue)
+            and pattern.call
+            and re.search(r"(?i)(?:ant|path|or)\w*Matcher", pattern.name)
         ):
             tests.append(matches(for_pages(pattern.call.arguments), path, span))
         elif re.search(r"PathRequest|EndpointRequest", _name(pattern)):
@@ -50,4 +52,4 @@ def matches(patterns: list[Value], path: str, span: Span, is_servlet: bool = Fal
 
 
 def _name(value: Value) -> str:
-    return value.name if isinstance(value, Unknown) else ""
+    return value.name if isinstance(value, UnknownValue) else ""

@@ -8,22 +8,23 @@ from functools import partial
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.frameworks.shaped.conditions import Guards, Test
-from embedlint.hosting.frameworks.shaped.exchange import header_called
-from embedlint.hosting.frameworks.shaped.values import (
-    Closure,
-    Hook,
-    Instance,
+from embedlint.hosting.frameworks.base.application import FrameworkApplication
+from embedlint.hosting.frameworks.base.exchange import header_called
+from embedlint.hosting.frameworks.spring.paths import for_pages, matches
+from embedlint.interp.conditions import Guards, Test
+from embedlint.interp.generic.languages.java import JavaEvaluator
+from embedlint.interp.generic.values import (
+    FunctionValue,
     Invocation,
-    Native,
-    Table,
-    Unknown,
+    LibraryFunction,
+    LibraryObject,
+    ObjectValue,
+    TableValue,
+    UnknownValue,
     Value,
     items,
-    lifted,
+    map_options,
 )
-from embedlint.hosting.frameworks.spring.beans import Beans
-from embedlint.hosting.frameworks.spring.paths import for_pages, matches
 
 _FRAMES, _REFERRER = "X-Frame-Options", "Referrer-Policy"
 _MATCHERS = ("securityMatcher", "antMatcher", "mvcMatcher", "requestMatcher", "regexMatcher")
@@ -32,10 +33,10 @@ _WRITER = re.compile(r"(\w+?)(?:ServerHttp)?Headers?Writer")
 
 
 @dataclass(eq=False)
-class Chain:
-    app: Beans
+class SecurityChain:
+    app: FrameworkApplication[JavaEvaluator]
     span: Span
-    state: Table  # the value of each header, and whether headers are `disabled`
+    state: TableValue  # the value of each header, and whether headers are `disabled`
     order: int = 0
     guards: Guards = ()
     patterns: list[Value] = field(default_factory=list)
@@ -51,9 +52,9 @@ class Chain:
         return matches(self.patterns, path, self.span) if self.patterns else True
 
     def configure(self, header: str, value: Value, span: Span) -> None:
-        self.app.store(self.state, header, lifted(partial(_spelled, header), value), None)
+        self.app.evaluator.store(self.state, header, map_options(partial(_spelled, header), value), None)
         self.places[header] = span
-        if self.app.made is not None:
+        if self.app.evaluator.created_closures is not None:
             self._write_own(header)
 
     def write(self) -> None:
@@ -63,25 +64,29 @@ class Chain:
             for header in [it for it in self.state.entries if it != "disabled"]:
                 self._write_own(header)
             for guards, writer in self.writers:
-                self.app.under(guards, partial(self.app.for_each_option, writer, self.run_writer), lambda: None)
+                self.app.evaluator.run_guarded(
+                    guards, partial(self.app.evaluator.for_each_option, writer, self.run_writer), lambda: None
+                )
 
-        self.app.branch(self.app.truth(self.state.entries.get("disabled"), self.span), lambda: None, write_all)
+        self.app.evaluator.branch(
+            self.app.evaluator.truth(self.state.entries.get("disabled"), self.span), lambda: None, write_all
+        )
 
     def _write_own(self, header: str) -> None:
         span = self.places.get(header, self.span)
-        self.app.for_each_option(self.state.entries[header], partial(self._write, header, span))
+        self.app.evaluator.for_each_option(self.state.entries[header], partial(self._write, header, span))
 
     def _write(self, header: str, span: Span, value: Value) -> None:
         if value is not None:
-            self.app.write("set" if header == _FRAMES else "default", Text(header, span), value, span)
+            self.app.exchange.write("set" if header == _FRAMES else "default", Text(header, span), value, span)
 
     def run_writer(self, writer: Value) -> None:
         app = self.app
-        exchange = Unknown(self.span, "request", exists=True), Unknown(self.span, "response", exists=True)
-        found = _WRITER.fullmatch(writer.name) if isinstance(writer, Unknown) else None
+        exchange = UnknownValue(self.span, "request", exists=True), UnknownValue(self.span, "response", exists=True)
+        found = _WRITER.fullmatch(writer.name) if isinstance(writer, UnknownValue) else None
         it = writer.call if found else None
-        if isinstance(writer, Closure | Hook | Instance):
-            app.invoke_method(writer, "writeHeaders", self.span, *exchange)
+        if isinstance(writer, FunctionValue | LibraryFunction | ObjectValue):
+            app.evaluator.invoke_method(writer, "writeHeaders", self.span, *exchange)
         elif found and it and (header := header_called(found[1])):
             self._write(
                 header, it.span, _spelled(header, it.get(0) or Text("DENY" if header == _FRAMES else HOLE, it.span))
@@ -89,51 +94,51 @@ class Chain:
         elif found and it and found[1] == "Static":
             for each in [it] if len(it.arguments) > 1 else [getattr(each, "call", None) for each in items(it.get(0))]:
                 if each:
-                    app.write("default", each.get(0), each.get(1), each.span)
+                    app.exchange.write("default", each.get(0), each.get(1), each.span)
         elif found and it and found[1] == "DelegatingRequestMatcher":
-            app.branch(matches([it.get(0)], app.path, it.span), partial(self.run_writer, it.get(1)))
+            app.evaluator.branch(matches([it.get(0)], app.exchange.path, it.span), partial(self.run_writer, it.get(1)))
         elif not found:
             app.doubt(getattr(writer, "span", self.span), "this header writer cannot be followed")
 
 
 @dataclass(eq=False)
-class Section(Native):
+class SecurityConfigurer(LibraryObject):
     """`HttpSecurity`, or one of its configurers. Each is given to a function, or else returned until `and()`."""
 
-    chain: Chain
+    chain: SecurityChain
     name: str = ""
-    parent: Section | None = None
+    parent: SecurityConfigurer | None = None
 
-    def call(self, it: Invocation) -> Value:
+    def receive(self, it: Invocation) -> Value:
         chain, name, first = self.chain, it.name, it.get(0)
         if name in ("and", "disable") and self.parent:
             if name == "disable":
                 self._disable(it.span)
             return self.parent
         if self.name in ("securityMatchers", "requestMatchers") or (not self.name and name in _MATCHERS):
-            chain.patterns += for_pages(it.arguments) if name != "regexMatcher" else [Unknown(it.span)]
+            chain.patterns += for_pages(it.arguments) if name != "regexMatcher" else [UnknownValue(it.span)]
         elif self.name in ("formLogin", "oauth2Login") and name == "loginPage" and isinstance(first, Text):
             chain.login = first
         elif self.name == "headers" and name in ("addHeaderWriter", "writer"):
-            chain.writers.append((chain.app.guards, first))
-            if chain.app.made is not None:
+            chain.writers.append((chain.app.evaluator.guards, first))
+            if chain.app.evaluator.created_closures is not None:
                 chain.run_writer(first)
         elif self.name == "headers" and name == "defaultsDisabled":
             chain.configure(_FRAMES, None, it.span)
         elif self.name == "headers" or (not self.name and name in _SECTIONS):
             return self._open(it)
         elif not self.name and name.startswith("addFilter"):
-            chain.filters.append((chain.app.guards, first))
+            chain.filters.append((chain.app.evaluator.guards, first))
         elif not self.name and not it.arguments and name != "build":
-            return Section(chain, name, self)
+            return SecurityConfigurer(chain, name, self)
         elif header := _header_of(self.name):
             return self._describe(header, it)
         return self
 
     def _open(self, it: Invocation) -> Value:
-        chain, first, inner = self.chain, it.get(0), Section(self.chain, it.name, self)
+        chain, first, inner = self.chain, it.get(0), SecurityConfigurer(self.chain, it.name, self)
         header = _header_of(it.name)
-        is_function = isinstance(first, Closure | Hook) or "withDefaults" in getattr(first, "name", "")
+        is_function = isinstance(first, FunctionValue | LibraryFunction) or "withDefaults" in getattr(first, "name", "")
         if it.name in ("formLogin", "oauth2Login") and not chain.login:
             chain.login = Text("/login", it.span)
         if header and it.arguments and not is_function:
@@ -143,7 +148,7 @@ class Section(Native):
             chain.configure(header, Text("DENY" if header == _FRAMES else "no-referrer", it.span), it.span)
         if not it.arguments:
             return inner
-        chain.app.invoke(first, it.span, inner)
+        chain.app.evaluator.invoke(first, it.span, inner)
         is_reactive = "Server" in chain.span.text
         return inner if it.name == "permissionsPolicy" and not is_reactive else self
 
@@ -156,7 +161,7 @@ class Section(Native):
 
     def _disable(self, span: Span) -> None:
         if self.name == "headers":
-            self.chain.app.store(self.chain.state, "disabled", True, False)
+            self.chain.app.evaluator.store(self.chain.state, "disabled", True, False)
         elif header := _header_of(self.name):
             self.chain.configure(header, None, span)
         elif self.name == "formLogin":
@@ -168,7 +173,7 @@ def _header_of(section: str) -> str | None:
 
 
 def _is_constant(value: Value) -> bool:
-    return isinstance(value, Unknown) and bool(re.search(r"(?:Policy|Mode)\.[A-Z_]+$", value.name))
+    return isinstance(value, UnknownValue) and bool(re.search(r"(?:Policy|Mode)\.[A-Z_]+$", value.name))
 
 
 def _spelled(header: str, value: Value) -> Value:

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 from embedlint.core.records import record
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.frameworks.shaped.conditions import Facts, Guards, Open, Question, Test, holds, question_in
-from embedlint.parsers.shapes.tree import Function
+from embedlint.interp.conditions import Facts, Guards, Open, Question, Test, holds, question_in
+from embedlint.parsers.shapes.tree import FunctionDefinition
 
 if TYPE_CHECKING:
-    from embedlint.hosting.frameworks.shaped.symbols import Type
+    from embedlint.interp.generic.symbols import Type
     from embedlint.parsers.shapes.unit import Unit
 
 MAX_OPTIONS = 32  # of one value, beyond which it is unknown
@@ -27,7 +27,7 @@ ABSENT: Value = object()  # no such variable, member or entry
 
 
 @dataclass(eq=False)
-class Unknown:
+class UnknownValue:
     """A value from outside the project. Its name, such as `gin.Default()` or `request.URL`, is what tables go by."""
 
     span: Span
@@ -46,7 +46,7 @@ class Unknown:
 
 
 @record
-class Choice:
+class ChoiceValue:
     test: Open
     yes: Value
     no: Value
@@ -54,7 +54,7 @@ class Choice:
 
 
 @dataclass(eq=False)
-class Table:
+class TableValue:
     """A list or a map. An entry that may be missing is a choice with `ABSENT`."""
 
     span: Span
@@ -78,7 +78,7 @@ class Table:
 
 
 @dataclass(eq=False)
-class Instance:
+class ObjectValue:
     type: Type
     span: Span
     entries: dict[Any, Value] = field(default_factory=dict)
@@ -87,9 +87,9 @@ class Instance:
 
 
 @dataclass(eq=False)
-class Scope:
+class LexicalScope:
     unit: Unit
-    parent: Scope | None = None
+    parent: LexicalScope | None = None
     this: Value = None
     owner: Type | None = None  # the class whose code runs
     guards: Guards = ()
@@ -97,9 +97,9 @@ class Scope:
 
 
 @record
-class Closure:
-    function: Function
-    scope: Scope
+class FunctionValue:
+    function: FunctionDefinition
+    scope: LexicalScope
 
 
 @dataclass(eq=False)
@@ -110,7 +110,7 @@ class Invocation:
     name: str = ""  # of the method or function
     receiver: Value = None
     types: tuple[str, ...] = ()
-    scope: Scope | None = None  # of the caller
+    scope: LexicalScope | None = None  # of the caller
 
     def get(self, position: int, name: str = "") -> Value:
         """`None` when it is not given."""
@@ -118,10 +118,10 @@ class Invocation:
         return self.named.get(name, self.arguments[position] if is_given else None)
 
 
-class Native:
+class LibraryObject:
     """A library's object with state of its own, such as a router."""
 
-    def call(self, it: Invocation) -> Value:
+    def receive(self, it: Invocation) -> Value:
         """A method, or with an empty `it.name` the object itself. `ABSENT` leaves the call to the tables."""
         return ABSENT
 
@@ -130,12 +130,12 @@ class Native:
 
 
 @record
-class Hook(Native):
+class LibraryFunction(LibraryObject):
     """A function of ours that the project's code can call, by any name: the `next` of a middleware."""
 
     run: Callable[[Invocation], Value]
 
-    def call(self, it: Invocation) -> Value:
+    def receive(self, it: Invocation) -> Value:
         return self.run(it)
 
 
@@ -144,32 +144,32 @@ def either(test: Test, yes: Value, no: Value) -> Value:
         return yes if test else no
     if yes is no or (isinstance(yes, Text) and isinstance(no, Text) and yes.value == no.value):
         return yes
-    size = sum(side.size if isinstance(side, Choice) else 1 for side in (yes, no))
-    return Choice(test, yes, no, size) if size <= MAX_OPTIONS else Unknown(question_in(test, {}).span)
+    size = sum(side.size if isinstance(side, ChoiceValue) else 1 for side in (yes, no))
+    return ChoiceValue(test, yes, no, size) if size <= MAX_OPTIONS else UnknownValue(question_in(test, {}).span)
 
 
-def settled(value: Value, facts: Facts) -> Value:
-    while isinstance(value, Choice) and (answer := holds(value.test, facts)) is not None:
+def narrowed(value: Value, facts: Facts) -> Value:
+    while isinstance(value, ChoiceValue) and (answer := holds(value.test, facts)) is not None:
         value = value.yes if answer else value.no
     return value
 
 
 def options(value: Value) -> Iterator[Value]:
-    if isinstance(value, Choice):
+    if isinstance(value, ChoiceValue):
         yield from (*options(value.yes), *options(value.no))
     elif value is not ABSENT:
         yield value
 
 
-def lifted(work: Callable[..., Value], *values: Value) -> Value:
+def map_options(work: Callable[..., Value], *values: Value) -> Value:
     """A function without effects, applied to each option of its arguments."""
-    choices = [(at, value) for at, value in enumerate(values) if isinstance(value, Choice)]
+    choices = [(at, value) for at, value in enumerate(values) if isinstance(value, ChoiceValue)]
     if not choices:
         return work(*values)
     at, first = choices[0]
     if math.prod(choice.size for _, choice in choices) > MAX_COMBINATIONS:
-        return Unknown(question_in(first.test, {}).span)
-    sides = (lifted(work, *values[:at], side, *values[at + 1 :]) for side in (first.yes, first.no))
+        return UnknownValue(question_in(first.test, {}).span)
+    sides = (map_options(work, *values[:at], side, *values[at + 1 :]) for side in (first.yes, first.no))
     return either(first.test, *sides)
 
 
@@ -184,16 +184,16 @@ def key_of(value: Value) -> Any:
     return value.value if isinstance(value, Text) and value.known else value
 
 
-def listed(span: Span, values: Iterable[Value], complete: bool = True) -> Table:
-    return Table(span, dict(enumerate(values)), complete=complete)
+def table_of(span: Span, values: Iterable[Value], complete: bool = True) -> TableValue:
+    return TableValue(span, dict(enumerate(values)), complete=complete)
 
 
 def items(*values: Value) -> list[Value]:
     """Whatever may be among some values and lists of them."""
     found = []
     for value in (option for given in values for option in options(given)):
-        nested = value.entries.values() if isinstance(value, Table) else ()
-        found += [it for each in nested for it in options(each)] if isinstance(value, Table) else [value]
+        nested = value.entries.values() if isinstance(value, TableValue) else ()
+        found += [it for each in nested for it in options(each)] if isinstance(value, TableValue) else [value]
     return [value for value in found if value is not None]
 
 
@@ -209,7 +209,7 @@ def concatenated(span: Span, values: Iterable[Value]) -> Value:
 
     result: Value = Text("", span)
     for value in values:
-        result = lifted(pair, result, value)
+        result = map_options(pair, result, value)
     return result
 
 

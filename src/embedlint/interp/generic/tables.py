@@ -7,23 +7,23 @@ from functools import partial
 
 from embedlint.core.source import Span
 from embedlint.core.values import Text
-from embedlint.hosting.frameworks.shaped import builtins
-from embedlint.hosting.frameworks.shaped.conditions import Question, any_of
-from embedlint.hosting.frameworks.shaped.objects import Objects
-from embedlint.hosting.frameworks.shaped.symbols import Type
-from embedlint.hosting.frameworks.shaped.values import (
+from embedlint.interp.conditions import Question, any_of
+from embedlint.interp.generic import builtins
+from embedlint.interp.generic.objects import ObjectLayer
+from embedlint.interp.generic.symbols import Type
+from embedlint.interp.generic.values import (
     ABSENT,
-    Closure,
-    Hook,
-    Instance,
+    FunctionValue,
     Invocation,
-    Native,
-    Table,
-    Unknown,
+    LibraryFunction,
+    LibraryObject,
+    ObjectValue,
+    TableValue,
+    UnknownValue,
     Value,
     key_of,
-    lifted,
-    settled,
+    map_options,
+    narrowed,
 )
 from embedlint.parsers.shapes.tree import Variable
 
@@ -35,76 +35,76 @@ _WALKS = ("foreach", "each", "eachpair", "map", "select", "collect")
 _SEARCHES = ("any", "any?", "anymatch", "exists")
 
 
-class Tables(Objects):
+class TableLayer(ObjectLayer):
     def index(self, holder: Value, key: Value, span: Span) -> Value:
         """On anything but a table, this is the method `[]`."""
-        if not isinstance(holder, Table):
+        if not isinstance(holder, TableValue):
             return self.send(holder, Invocation(span, [key], name="[]"))
         plain = key_of(key)
         if plain in holder.entries:
-            return lifted(lambda it: None if it is ABSENT else it, holder.entries[plain])
-        return None if holder.complete and isinstance(plain, str | int) else Unknown(span, of=holder)
+            return map_options(lambda it: None if it is ABSENT else it, holder.entries[plain])
+        return None if holder.complete and isinstance(plain, str | int) else UnknownValue(span, of=holder)
 
-    def put(self, table: Table, key: Value, value: Value) -> None:
+    def put(self, table: TableValue, key: Value, value: Value) -> None:
         if isinstance(key, Text):
             table.keys[key_of(key)] = key
-        if isinstance(key, Unknown) or (isinstance(key, Text) and not key.known):
+        if isinstance(key, UnknownValue) or (isinstance(key, Text) and not key.known):
             table.complete = False
         self.store(table, table.next_key() if key is None else key_of(key), value)
 
     def set_index(self, holder: Value, key: Value, value: Value, span: Span) -> None:
         """A library's object is also sent `[]=`."""
-        if isinstance(holder, Table):
+        if isinstance(holder, TableValue):
             self.put(holder, key, value)
-        elif isinstance(holder, Instance):
+        elif isinstance(holder, ObjectValue):
             self.store(holder, key_of(key), value)
         else:
-            if isinstance(holder, Unknown):
+            if isinstance(holder, UnknownValue):
                 self.store(holder, len(holder.entries) if key is None else key_of(key), value)
             self.send(holder, Invocation(span, [key, value], name="[]="))
 
     def set_member(self, holder: Value, name: str, value: Value, span: Span) -> None:
         """A library's object is also sent `name=`."""
-        if isinstance(holder, Instance | Type):
+        if isinstance(holder, ObjectValue | Type):
             found = (holder if isinstance(holder, Type) else holder.type).find(name)
             if found and isinstance(found[0].shape, Variable):
                 old = self.value_of(found[0], holder, span) if self.guards != holder.guards else ABSENT
                 self.store(*self.home_of(found[0], holder), value, old)
                 return
-        if isinstance(holder, Instance | Type | Table | Unknown):
-            self.store(holder, name, value, Unknown(span))
-        if isinstance(holder, Unknown | Native):
+        if isinstance(holder, ObjectValue | Type | TableValue | UnknownValue):
+            self.store(holder, name, value, UnknownValue(span))
+        if isinstance(holder, UnknownValue | LibraryObject):
             self.send(holder, Invocation(span, [value], name=f"{name}="))
 
     def each(self, over: Value, turn: Callable[[Value, Value], Value], span: Span) -> None:
         """Gives `turn` each key and item. What is not known of a collection gets one turn, which may not happen."""
 
         def present(key: Value, item: Value) -> Value:
-            return turn(key, settled(item, self.facts))
+            return turn(key, narrowed(item, self.facts))
 
         def walk(table: Value) -> None:
-            for key, item in table.pairs() if isinstance(table, Table) else ():
-                is_present = lifted(lambda it: it is not ABSENT, item)
+            for key, item in table.pairs() if isinstance(table, TableValue) else ():
+                is_present = map_options(lambda it: it is not ABSENT, item)
                 self.branch(self.truth(is_present, span), partial(present, key, item))
             is_whole = table is None or (
-                table.complete if isinstance(table, Table) else getattr(table, "is_unset", False)
+                table.complete if isinstance(table, TableValue) else getattr(table, "is_unset", False)
             )
             if not is_whole:
-                self.branch(Question(span), lambda: turn(Unknown(span), Unknown(span, of=table)))
+                self.branch(Question(span), lambda: turn(UnknownValue(span), UnknownValue(span, of=table)))
 
         self.for_each_option(over, walk)
 
     def call_builtin(self, it: Invocation) -> Value:
         name, subject = it.name.lower().replace("_", ""), it.receiver
-        if isinstance(subject, Table) and (result := self._call_table(name, subject, it)) is not ABSENT:
+        if isinstance(subject, TableValue) and (result := self._call_table(name, subject, it)) is not ABSENT:
             return result
-        if name in builtins.METHODS and isinstance(subject, Text | Table):
-            return lifted(partial(builtins.METHODS[name], it.span, subject), *it.arguments)
+        if name in builtins.METHODS and isinstance(subject, Text | TableValue):
+            return map_options(partial(builtins.METHODS[name], it.span, subject), *it.arguments)
         return ABSENT
 
-    def _call_table(self, name: str, table: Table, it: Invocation) -> Value:
+    def _call_table(self, name: str, table: TableValue, it: Invocation) -> Value:
         first, last = it.get(0), it.get(-1)
-        if isinstance(last, Closure | Hook) and name in (*_WALKS, *_SEARCHES):
+        if isinstance(last, FunctionValue | LibraryFunction) and name in (*_WALKS, *_SEARCHES):
             results = self._mapped(table, last, it.span)
             tests = [self.truth(each, it.span) for each in results.entries.values()]
             return builtins.as_value(any_of(tests)) if name in _SEARCHES else results
@@ -115,7 +115,7 @@ class Tables(Objects):
             for value in it.arguments:
                 self.put(table, None, value)
         elif name in _EXTENDS:
-            added = [*it.arguments, Table(it.span, dict(it.named))]
+            added = [*it.arguments, TableValue(it.span, dict(it.named))]
             for more in added:
                 self.each(more, lambda key, item: self.put(table, None if isinstance(key, int) else key, item), it.span)
         elif name in ("remove", "delete") and key_of(first) in table.entries:
@@ -127,19 +127,19 @@ class Tables(Objects):
             return table.entries.get(name[3:].title(), ABSENT)
         elif name in ("tostring", "string"):  # a string builder
             return builtins.joined(it.span, table, table.keys.get(None))
-        elif name == "collect" and isinstance(first, Unknown) and first.call and "joining" in first.name:
+        elif name == "collect" and isinstance(first, UnknownValue) and first.call and "joining" in first.name:
             return builtins.joined(it.span, table, first.call.get(0))
         else:
             if name in ("remove", "delete", "clear", "insert", "removeall", "removeif", "unshift", "sort"):
-                self.store(table, table.next_key(), Unknown(it.span))
+                self.store(table, table.next_key(), UnknownValue(it.span))
             return ABSENT
         return table
 
-    def _mapped(self, table: Table, function: Closure | Hook, span: Span) -> Table:
-        results = Table(span, guards=self.guards)
+    def _mapped(self, table: TableValue, function: FunctionValue | LibraryFunction, span: Span) -> TableValue:
+        results = TableValue(span, guards=self.guards)
 
         def turn(key: Value, item: Value) -> None:
-            takes_both = isinstance(function, Closure) and len(function.function.parameters) > 1
+            takes_both = isinstance(function, FunctionValue) and len(function.function.parameters) > 1
             given = [key, item] if takes_both else [self.pair(key, item, span)]
             self.put(results, None, self.invoke(function, span, *given))
 
@@ -148,4 +148,4 @@ class Tables(Objects):
 
     def pair(self, key: Value, item: Value, span: Span) -> Value:
         """What a loop with one variable gets: of a list its item, of a map an entry with `Key` and `getKey()`."""
-        return Table(span, {0: key, 1: item, "Key": key, "Value": item}) if isinstance(key, Text) else item
+        return TableValue(span, {0: key, 1: item, "Key": key, "Value": item}) if isinstance(key, Text) else item

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import posixpath
 import re
-from abc import ABC
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,27 +11,27 @@ from functools import cached_property
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Span
 from embedlint.core.values import Text
-from embedlint.hosting.frameworks.shaped import builtins
-from embedlint.hosting.frameworks.shaped.application import Application
-from embedlint.hosting.frameworks.shaped.builtins import pure
-from embedlint.hosting.frameworks.shaped.objects import Handler
-from embedlint.hosting.frameworks.shaped.symbols import Declared, Symbols, Type
-from embedlint.hosting.frameworks.shaped.values import (
+from embedlint.interp.generic import builtins
+from embedlint.interp.generic.builtins import pure
+from embedlint.interp.generic.evaluator import GenericEvaluator
+from embedlint.interp.generic.library import CallTable
+from embedlint.interp.generic.symbols import Declared, Symbols, Type
+from embedlint.interp.generic.values import (
     ABSENT,
-    Closure,
-    Instance,
+    FunctionValue,
     Invocation,
-    Native,
-    Scope,
-    Table,
-    Unknown,
+    LexicalScope,
+    LibraryObject,
+    ObjectValue,
+    TableValue,
+    UnknownValue,
     Value,
     concatenated,
-    listed,
     string,
+    table_of,
 )
 from embedlint.parsers.shapes.go import Go, namespace_of, package_name
-from embedlint.parsers.shapes.tree import Class, Variable
+from embedlint.parsers.shapes.tree import ClassDefinition, Variable
 from embedlint.parsers.shapes.unit import Unit
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, join
@@ -41,7 +40,7 @@ UNDERLYING = "<value>"  # of a named function type with methods
 _ZERO = {"bool": False, "int": 0, "error": None}
 
 
-class Packages(Symbols):
+class GoSymbols(Symbols):
     """A name is looked for in one folder only."""
 
     def __init__(self, project: Project, paths: Sequence[str], folder: str) -> None:
@@ -68,7 +67,7 @@ class Packages(Symbols):
     @kept_on_owner
     def exactly(self, full_name: str) -> Type | None:
         namespace, _, name = full_name.rpartition(".")
-        parts = [(it.shape, it.unit) for it in self.within(namespace, name) if isinstance(it.shape, Class)]
+        parts = [(it.shape, it.unit) for it in self.within(namespace, name) if isinstance(it.shape, ClassDefinition)]
         return Type(self, full_name, parts) if parts else None
 
     def type(self, name: str, unit: Unit, within: str = "") -> Type | None:
@@ -78,97 +77,104 @@ class Packages(Symbols):
 
     def loose(self, name: str, unit: Unit | None = None) -> Declared | None:
         found = self.within(unit.namespace, name) if unit else []
-        return next((it for it in found if not isinstance(it.shape, Class)), None)
+        return next((it for it in found if not isinstance(it.shape, ClassDefinition)), None)
 
 
 @dataclass(eq=False)
-class Package(Native):
-    program: Program
+class GoPackage(LibraryObject):
+    evaluator: GoEvaluator
     namespace: str
     span: Span
 
     def member(self, name: str) -> Value:
-        return self.program.in_package(self.namespace, name, self.span)
+        return self.evaluator.in_package(self.namespace, name, self.span)
 
-    def call(self, it: Invocation) -> Value:
-        return self.program.apply(self.member(it.name), it)
+    def receive(self, it: Invocation) -> Value:
+        return self.evaluator.apply(self.member(it.name), it)
 
 
-class Program(Application, ABC):
+class GoEvaluator(GenericEvaluator):
     HAS_IMPLICIT_THIS = False
-    symbols: Packages
+    symbols: GoSymbols
+
+    def __init__(self, symbols: GoSymbols, span: Span) -> None:
+        super().__init__(symbols, span)
+        self.library.add_calls(_STANDARD_LIBRARY, self)
+        self.generated: dict[tuple[str, str], Value] = {}  # what a code generator declares, by namespace and name
 
     def in_package(self, namespace: str, name: str, span: Span) -> Value:
+        if (namespace, name) in self.generated:
+            return self.generated[namespace, name]
         found = self.symbols.within(namespace, name)
-        return self.value_of(found[0], None, span) if found else Unknown(span, name)
+        return self.value_of(found[0], None, span) if found else UnknownValue(span, name)
 
-    def global_name(self, name: str, scope: Scope, span: Span) -> Value:
+    def global_name(self, name: str, scope: LexicalScope, span: Span) -> Value:
         if path := scope.unit.imports.get(name):
             namespace = self.symbols.imported(path)
-            return Package(self, namespace, span) if namespace else Unknown(span, package_name(path))
+            return GoPackage(self, namespace, span) if namespace else UnknownValue(span, package_name(path))
         return self.in_package(scope.unit.namespace, name, span)
 
-    def blank(self, variable: Variable, scope: Scope, holder: Instance | None = None) -> Value:
+    def default_value(self, variable: Variable, scope: LexicalScope, holder: ObjectValue | None) -> Value:
         """What is not an argument starts as its type's zero, unless code that was not followed may have filled it."""
         is_zero = not holder.is_open if holder else scope.parent and "parameter" not in variable.modifiers
         kind, span = variable.type, variable.span
         if kind.startswith(("[]", "map[")) or kind in ("strings.Builder", "bytes.Buffer"):
-            return Table(span, guards=self.guards, complete=bool(is_zero))
+            return TableValue(span, guards=self.guards, complete=bool(is_zero))
         if is_zero and (kind in _ZERO or kind == "string"):
             return _ZERO.get(kind, Text("", span))
-        value = super().blank(variable, scope, holder)
-        if isinstance(value, Instance):
+        value = super().default_value(variable, scope, holder)
+        if isinstance(value, ObjectValue):
             value.is_open, value.guards = not is_zero, self.guards
-            return value if "struct_type" in value.type.modifiers else Unknown(span)
+            return value if "struct_type" in value.type.modifiers else UnknownValue(span)
         return value
 
-    def new_outside(self, name: str, it: Invocation) -> Value:
+    def new_external(self, name: str, it: Invocation) -> Value:
         is_builder = name in ("strings.Builder", "bytes.Buffer")
-        return Table(it.span, guards=self.guards) if is_builder else super().new_outside(name, it)
+        return TableValue(it.span, guards=self.guards) if is_builder else super().new_external(name, it)
 
     def _embedding(self, value: Value, name: str, depth: int = 0) -> Value:
         """The object that has a member: this one or one that it embeds, or else an embedded library's."""
-        if not isinstance(value, Instance) or name in value.entries or value.type.find(name) or depth > 4:
+        if not isinstance(value, ObjectValue) or name in value.entries or value.type.find(name) or depth > 4:
             return value
         fields = (found[0] for found in value.type.members.values() if "embedded" in found[0].shape.modifiers)
         inner = [self._embedding(self.value_of(it, value, value.span), name, depth + 1) for it in fields]
-        own = [it for it in inner if isinstance(it, Instance) and (name in it.entries or it.type.find(name))]
-        return next(iter([*own, *(it for it in inner if isinstance(it, Native)), *inner]), value)
+        own = [it for it in inner if isinstance(it, ObjectValue) and (name in it.entries or it.type.find(name))]
+        return next(iter([*own, *(it for it in inner if isinstance(it, LibraryObject)), *inner]), value)
 
     def member(self, value: Value, name: str, span: Span) -> Value:
         return super().member(self._embedding(value, name), name, span)
 
     def index(self, holder: Value, key: Value, span: Span) -> Value:
         """After a function, it is a type."""
-        return holder if isinstance(holder, Closure) else super().index(holder, key, span)
+        return holder if isinstance(holder, FunctionValue) else super().index(holder, key, span)
 
     def set_member(self, holder: Value, name: str, value: Value, span: Span) -> None:
-        if not isinstance(holder, Package):
+        if not isinstance(holder, GoPackage):
             super().set_member(self._embedding(holder, name), name, value, span)
         elif found := self.symbols.within(holder.namespace, name):
-            self.store(self.statics, found[0].shape, value, Unknown(span))
+            self.store(self.statics, found[0].shape, value, UnknownValue(span))
 
     def send(self, receiver: Value, it: Invocation) -> Value:
         return super().send(self._embedding(receiver, it.name), it)
 
     def apply(self, callee: Value, it: Invocation) -> Value:
         if isinstance(callee, Type):  # a conversion
-            has_methods = isinstance(it.get(0), Closure) and callee.members
-            return Instance(callee, it.span, {UNDERLYING: it.get(0)}) if has_methods else it.get(0)
-        return super().apply(callee.entries.get(UNDERLYING) if isinstance(callee, Instance) else callee, it)
+            has_methods = isinstance(it.get(0), FunctionValue) and callee.members
+            return ObjectValue(callee, it.span, {UNDERLYING: it.get(0)}) if has_methods else it.get(0)
+        return super().apply(callee.entries.get(UNDERLYING) if isinstance(callee, ObjectValue) else callee, it)
 
 
-def _append(program: Program, it: Invocation) -> Value:
-    return replace(builtins.merged(it.span, it.get(0), listed(it.span, it.arguments[1:])), guards=program.guards)
+def _append(evaluator: GoEvaluator, it: Invocation) -> Value:
+    return replace(builtins.merged(it.span, it.get(0), table_of(it.span, it.arguments[1:])), guards=evaluator.guards)
 
 
-def _print_to(program: Program, it: Invocation) -> Value:
+def _print_to(evaluator: GoEvaluator, it: Invocation) -> Value:
     """Into a string builder."""
-    if not isinstance(it.get(0), Table):
+    if not isinstance(it.get(0), TableValue):
         return ABSENT
     rest = replace(it, arguments=it.arguments[1:])
-    text = pure(builtins.formatted)(program, rest) if it.name == "Fprintf" else concatenated(it.span, rest.arguments)
-    program.put(it.get(0), None, text)
+    text = pure(builtins.formatted)(evaluator, rest) if it.name == "Fprintf" else concatenated(it.span, rest.arguments)
+    evaluator.put(it.get(0), None, text)
     return None
 
 
@@ -176,12 +182,12 @@ def _joined_path(span: Span, *parts: Value) -> Value:
     return Text(posixpath.normpath("/".join(filter(None, map(string, parts)))), span)
 
 
-def _unset(program: Program, it: Invocation) -> Value:
-    setting = Unknown(it.span, is_unset=True)
-    return listed(it.span, (setting, False)) if it.name == "LookupEnv" else setting
+def _unset(evaluator: GoEvaluator, it: Invocation) -> Value:
+    setting = UnknownValue(it.span, is_unset=True)
+    return table_of(it.span, (setting, False)) if it.name == "LookupEnv" else setting
 
 
-LIBRARY: dict[str, Handler] = {
+_STANDARD_LIBRARY: CallTable[GoEvaluator] = {
     **dict.fromkeys(("string", "http.HandlerFunc", "gin.HandlerFunc", "echo.HandlerFunc"), pure(builtins.same)),
     **dict.fromkeys(("echo.MiddlewareFunc", "mux.MiddlewareFunc", "slices.Clone", "maps.Clone"), pure(builtins.same)),
     **dict.fromkeys(("os.Getenv", "os.LookupEnv"), _unset),
@@ -190,8 +196,8 @@ LIBRARY: dict[str, Handler] = {
     **dict.fromkeys(("path.Join", "filepath.Join", "path.Clean", "filepath.Clean"), pure(_joined_path)),
     **dict.fromkeys(("path.Base", "filepath.Base"), pure(builtins.textual(posixpath.basename))),
     **dict.fromkeys(("path.Ext", "filepath.Ext"), pure(builtins.textual(lambda it: posixpath.splitext(it)[1]))),
-    "append": lambda program, it: program.for_each_option(
-        it.get(0), lambda first: _append(program, replace(it, arguments=[first, *it.arguments[1:]]))
+    "append": lambda evaluator, it: evaluator.for_each_option(
+        it.get(0), lambda first: _append(evaluator, replace(it, arguments=[first, *it.arguments[1:]]))
     ),
     "len": pure(builtins.length),
     "fmt.Sprintf": pure(builtins.formatted),
@@ -215,6 +221,8 @@ LIBRARY: dict[str, Handler] = {
     "strings.TrimSuffix": pure(builtins.without_suffix),
     "strings.Replace": pure(builtins.replaced),
     "strings.ReplaceAll": pure(builtins.replaced),
-    "*.Do": lambda program, it: program.invoke(it.get(0), it.span) if isinstance(it.get(0), Closure) else ABSENT,
+    "*.Do": lambda evaluator, it: (
+        evaluator.invoke(it.get(0), it.span) if isinstance(it.get(0), FunctionValue) else ABSENT
+    ),
 }
-LIBRARY["*.Go"] = LIBRARY["*.Do"]
+_STANDARD_LIBRARY["*.Go"] = _STANDARD_LIBRARY["*.Do"]

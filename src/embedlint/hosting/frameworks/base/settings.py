@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from embedlint.core import values as data
 from embedlint.core.source import Source, Span
 from embedlint.core.values import Text
-from embedlint.hosting.frameworks.shaped.values import ABSENT, Table, Value
+from embedlint.interp.generic.values import ABSENT, TableValue, Value
 from embedlint.parsers.javascript import unescape
 from embedlint.parsers.structured import ParseError, key_span, read_json, read_yaml
 from embedlint.project.files import Project
@@ -17,9 +17,9 @@ _PROPERTY = re.compile(r"(?m)^[ \t]*([^\s#!=:][^\s=:]*)[ \t]*[=:][ \t]*((?:\\\r?
 Leaf = tuple[list[Text], Value]  # the keys that lead to a value
 
 
-def read_settings(project: Project, paths: list[str], span: Span) -> Table:
+def read_settings(project: Project, paths: list[str], span: Span) -> TableValue:
     """A later file wins."""
-    root = Table(span)
+    root = TableValue(span)
     for path in (it for it in paths if it in project.files):
         try:
             for keys, value in _leaves_of(project.read(path)):
@@ -30,27 +30,27 @@ def read_settings(project: Project, paths: list[str], span: Span) -> Table:
     return root
 
 
-def setting(tree: Value, name: str) -> Value:
+def find_setting(tree: Value, name: str) -> Value:
     """`ABSENT` when it is not given. The parts of a name are joined by `:` or `.`."""
     for part in filter(None, re.split(r"[:.]", name)):
-        tree = tree.entries.get(_key_in(tree, part), ABSENT) if isinstance(tree, Table) else ABSENT
+        tree = tree.entries.get(_key_in(tree, part), ABSENT) if isinstance(tree, TableValue) else ABSENT
     return tree
 
 
-def _key_in(table: Table, part: str) -> str | int:
+def _key_in(table: TableValue, part: str) -> str | int:
     loose = re.sub("[-_]", "", part).lower()
     found = (key for key in table.entries if re.sub("[-_]", "", str(key)).lower() == loose)
     return next(found, int(part) if part.isdecimal() and len(part) < 6 else part)
 
 
-def _plant(table: Table, keys: list[Text], value: Value) -> None:
+def _plant(table: TableValue, keys: list[Text], value: Value) -> None:
     for position, written in enumerate(keys, 1):
         key = _key_in(table, written.value)
         table.keys.update({key: written} if isinstance(key, str) else {})
         if position == len(keys):
             table.entries[key] = value
-        elif not isinstance(table.entries.get(key), Table):
-            table.entries[key] = Table(written.span)
+        elif not isinstance(table.entries.get(key), TableValue):
+            table.entries[key] = TableValue(written.span)
         table = table.entries[key]
 
 

@@ -7,24 +7,23 @@ from collections.abc import Callable
 from typing import Any
 
 from embedlint.core.source import Span
-from embedlint.core.values import HOLE, Text
-from embedlint.hosting.common.trace import could_be
-from embedlint.hosting.frameworks.shaped.conditions import Question, Test, any_of, negated
-from embedlint.hosting.frameworks.shaped.values import (
+from embedlint.core.values import HOLE, Text, could_be
+from embedlint.interp.conditions import Question, Test, any_of, negated
+from embedlint.interp.generic.values import (
     ABSENT,
     MAX_TEXT,
-    Choice,
+    ChoiceValue,
     Invocation,
-    Table,
-    Unknown,
+    TableValue,
+    UnknownValue,
     Value,
     concatenated,
     either,
     items,
     key_of,
-    lifted,
-    listed,
+    map_options,
     string,
+    table_of,
 )
 from embedlint.interp.regex import PatternError, compile_pattern
 
@@ -36,11 +35,11 @@ _PLACEHOLDER = re.compile(r"%(?:(\d+)\$|\[(\d+)\])?([a-z%])|\{(\d+)\}")
 def pure(function: Pure, *order: int) -> Callable[[Any, Invocation], Value]:
     """For a table of calls. `order` gives the positions of the subject and the rest, if the library's differ."""
 
-    def call(_: Any, it: Invocation) -> Value:
+    def handle(_: Any, it: Invocation) -> Value:
         given = [it.get(position) for position in order] if order else it.arguments or [None]
-        return lifted(lambda *values: function(it.span, *values), *given)
+        return map_options(lambda *values: function(it.span, *values), *given)
 
-    return call
+    return handle
 
 
 def as_value(test: Test) -> Value:
@@ -49,7 +48,7 @@ def as_value(test: Test) -> Value:
 
 def as_test(value: Value, span: Span) -> Test:
     """Of a boolean."""
-    if isinstance(value, Choice) and isinstance(value.yes, bool) and isinstance(value.no, bool):
+    if isinstance(value, ChoiceValue) and isinstance(value.yes, bool) and isinstance(value.no, bool):
         return value.test if value.yes else negated(value.test)
     return value if isinstance(value, bool) else Question(span)
 
@@ -60,54 +59,54 @@ def same(span: Span, subject: Value, *_: Value) -> Value:
 
 def equal(span: Span, left: Value, right: Value = None, *mode: Value) -> Value:
     left, right = (None if it is ABSENT else it for it in _cased(span, mode, left, right))
-    if isinstance(right, Unknown):
+    if isinstance(right, UnknownValue):
         left, right = right, left
     if left is right:
         return True
-    if isinstance(left, Unknown):
+    if isinstance(left, UnknownValue):
         if left.is_unset and key_of(right) in (None, ""):
             return True
         return not (left.exists and right is None) and as_value(left.ask(("is", key_of(right)), span))
     if isinstance(left, Text) and isinstance(right, Text) and not (left.known and right.known):
-        return could_be(left.value, right.value) and could_be(right.value, left.value) and Unknown(span)
+        return could_be(left.value, right.value) and could_be(right.value, left.value) and UnknownValue(span)
     return bool(key_of(left) == key_of(right))
 
 
 def _cased(span: Span, mode: tuple[Value, ...], *values: Value) -> list[Value]:
-    ignores_case = any(isinstance(it, Unknown) and "IgnoreCase" in it.name for it in mode)
+    ignores_case = any(isinstance(it, UnknownValue) and "IgnoreCase" in it.name for it in mode)
     return [lower(span, it) if ignores_case and isinstance(it, Text) else it for it in values]
 
 
 def textual(work: Callable[..., Any]) -> Pure:
     """From a function of known strings and numbers."""
 
-    def call(span: Span, *values: Value) -> Value:
+    def handle(span: Span, *values: Value) -> Value:
         given = [it for it in _cased(span, values, *values) if "StringComparison" not in getattr(it, "name", "")]
-        plain = [key_of(it) for it in given if not (isinstance(it, Unknown) and it.name.startswith("Locale"))]
+        plain = [key_of(it) for it in given if not (isinstance(it, UnknownValue) and it.name.startswith("Locale"))]
         if not all(it is None or isinstance(it, str | int) for it in plain):
-            return Unknown(span)
+            return UnknownValue(span)
         try:
             result = work(*plain)
         except (TypeError, ValueError, AttributeError, PatternError):
-            return Unknown(span)
+            return UnknownValue(span)
         place = values[0].span if isinstance(values[0], Text) else span
         if isinstance(result, list):
-            return listed(span, (Text(it, place) for it in result))
+            return table_of(span, (Text(it, place) for it in result))
         return Text(result if len(result) < MAX_TEXT else HOLE, place) if isinstance(result, str) else result
 
-    return call
+    return handle
 
 
 def _keeping_holes(work: Callable[..., str]) -> Pure:
     """For a change that can be made to the known parts of a text."""
 
-    def call(span: Span, subject: Value, *others: Value) -> Value:
+    def handle(span: Span, subject: Value, *others: Value) -> Value:
         if not isinstance(subject, Text):
-            return subject if isinstance(subject, Unknown) and subject.is_unset else Unknown(span)
+            return subject if isinstance(subject, UnknownValue) and subject.is_unset else UnknownValue(span)
         text = work(subject.value, *(string(it) for it in others[:2]))
         return Text(text if len(text) < MAX_TEXT else HOLE, subject.span)
 
-    return call
+    return handle
 
 
 lower = _keeping_holes(lambda text, *_: text.lower())
@@ -129,26 +128,26 @@ in_segments = textual(lambda path, start: f"{path}/".lower().startswith(f"{start
 
 
 def contains(span: Span, subject: Value, part: Value = None, *mode: Value) -> Value:
-    if not isinstance(subject, Table):
+    if not isinstance(subject, TableValue):
         return textual(lambda text, inner: inner in text)(span, subject, part, *mode)
-    tests = [as_test(lifted(lambda it: equal(span, it, part, *mode), each), span) for _, each in subject.pairs()]
+    tests = [as_test(map_options(lambda it: equal(span, it, part, *mode), each), span) for _, each in subject.pairs()]
     return as_value(any_of([*tests, not subject.complete and Question(span)]))
 
 
 def has_key(span: Span, table: Value, key: Value = None, *_: Value) -> Value:
-    if not isinstance(table, Table) or not isinstance(key_of(key), str | int):
-        return Unknown(span)
-    missing = False if table.complete else Unknown(span)
-    return lifted(lambda it: missing if it is ABSENT else True, table.entries.get(key_of(key), ABSENT))
+    if not isinstance(table, TableValue) or not isinstance(key_of(key), str | int):
+        return UnknownValue(span)
+    missing = False if table.complete else UnknownValue(span)
+    return map_options(lambda it: missing if it is ABSENT else True, table.entries.get(key_of(key), ABSENT))
 
 
 def length(span: Span, subject: Value, *_: Value) -> Value:
-    if isinstance(subject, Table) and subject.complete:
+    if isinstance(subject, TableValue) and subject.complete:
         count: Value = 0
         for _key, each in subject.pairs():
-            count = lifted(lambda n, it: n + (it is not ABSENT) if isinstance(n, int) else n, count, each)
+            count = map_options(lambda n, it: n + (it is not ABSENT) if isinstance(n, int) else n, count, each)
         return count
-    if subject is None or (isinstance(subject, Unknown) and subject.is_unset):
+    if subject is None or (isinstance(subject, UnknownValue) and subject.is_unset):
         return 0
     return textual(len)(span, subject)
 
@@ -156,9 +155,9 @@ def length(span: Span, subject: Value, *_: Value) -> Value:
 def is_empty(span: Span, subject: Value, *_: Value) -> Value:
     if isinstance(subject, Text) and subject.value.strip(HOLE):
         return False
-    if isinstance(subject, Unknown):
+    if isinstance(subject, UnknownValue):
         return equal(span, subject, Text("", span))
-    return lifted(lambda count: equal(span, count, 0), length(span, subject))
+    return map_options(lambda count: equal(span, count, 0), length(span, subject))
 
 
 def is_filled(span: Span, subject: Value, *_: Value) -> Value:
@@ -166,13 +165,13 @@ def is_filled(span: Span, subject: Value, *_: Value) -> Value:
 
 
 def between(span: Span, subject: Value, start: Value = None, end: Value = None, *_: Value) -> Value:
-    if isinstance(subject, Table) and all(it is None or isinstance(it, int) for it in (start, end)):
-        return listed(span, list(subject.entries.values())[start:end], subject.complete)
+    if isinstance(subject, TableValue) and all(it is None or isinstance(it, int) for it in (start, end)):
+        return table_of(span, list(subject.entries.values())[start:end], subject.complete)
     return textual(lambda text, first, last: text[first:last])(span, subject, start, end)
 
 
 def joined(span: Span, subject: Value, separator: Value = None, *_: Value) -> Value:
-    if not isinstance(subject, Table):
+    if not isinstance(subject, TableValue):
         return Text(HOLE, span)
 
     def pair(left: Value, right: Value) -> Value:
@@ -181,20 +180,20 @@ def joined(span: Span, subject: Value, separator: Value = None, *_: Value) -> Va
         return concatenated(span, (left, Text(string(separator), getattr(left, "span", span)), right))
 
     result = ABSENT
-    for each in (*subject.entries.values(), *([] if subject.complete else [Unknown(span)])):
-        result = lifted(pair, result, each)
+    for each in (*subject.entries.values(), *([] if subject.complete else [UnknownValue(span)])):
+        result = map_options(pair, result, each)
     return concatenated(span, [result])
 
 
 def joined_by(span: Span, separator: Value, *values: Value) -> Value:
     is_list = len(values) == 1 and not isinstance(values[0], Text)
-    return joined(span, values[0] if is_list else listed(span, values), separator)
+    return joined(span, values[0] if is_list else table_of(span, values), separator)
 
 
 def formatted(span: Span, form: Value, *values: Value) -> Value:
     """With `%s` or `{0}`."""
     if not isinstance(form, Text):
-        return Unknown(span)
+        return UnknownValue(span)
     following = iter(range(len(form.value)))
 
     def fill(found: re.Match[str]) -> str:
@@ -214,24 +213,28 @@ def first_set(span: Span, *values: Value) -> Value:
 
 
 def distinct(span: Span, table: Value, *_: Value) -> Value:
-    if not isinstance(table, Table):
-        return Unknown(span)
-    return listed(table.span, {key_of(it): it for _, it in table.pairs()}.values(), table.complete)
+    if not isinstance(table, TableValue):
+        return UnknownValue(span)
+    return table_of(table.span, {key_of(it): it for _, it in table.pairs()}.values(), table.complete)
 
 
 def list_of(span: Span, *values: Value) -> Value:
-    return merged(span, *values) if len(values) == 1 and isinstance(values[0], Table) else listed(span, items(*values))
+    return (
+        merged(span, *values)
+        if len(values) == 1 and isinstance(values[0], TableValue)
+        else table_of(span, items(*values))
+    )
 
 
 def map_of(span: Span, *values: Value) -> Value:
     keys = {key_of(key): key for key in values[::2]}
-    return Table(span, dict(zip(map(key_of, values[::2]), values[1::2], strict=False)), keys=keys)
+    return TableValue(span, dict(zip(map(key_of, values[::2]), values[1::2], strict=False)), keys=keys)
 
 
 def merged(span: Span, *tables: Value) -> Value:
     """Lists follow one another, and a later key replaces an earlier one."""
-    result = Table(span, complete=all(it is None or (isinstance(it, Table) and it.complete) for it in tables))
-    for table in (it for it in tables if isinstance(it, Table)):
+    result = TableValue(span, complete=all(it is None or (isinstance(it, TableValue) and it.complete) for it in tables))
+    for table in (it for it in tables if isinstance(it, TableValue)):
         result.keys |= table.keys
         for key, value in table.entries.items():
             result.entries[result.next_key() if isinstance(key, int) else key] = value
@@ -239,7 +242,9 @@ def merged(span: Span, *tables: Value) -> Value:
 
 
 def _rearranged(work: Callable[[list[tuple[Value, Value]]], list[Value]]) -> Pure:
-    return lambda span, it, *_: listed(span, work(it.pairs()), it.complete) if isinstance(it, Table) else Unknown(span)
+    return lambda span, it, *_: (
+        table_of(span, work(it.pairs()), it.complete) if isinstance(it, TableValue) else UnknownValue(span)
+    )
 
 
 keys = _rearranged(lambda pairs: [key for key, _ in pairs])

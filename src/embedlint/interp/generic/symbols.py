@@ -8,7 +8,7 @@ from posixpath import commonpath
 from typing import Any, NamedTuple
 
 from embedlint.core.memo import kept_on_owner
-from embedlint.parsers.shapes.tree import Annotation, Class, Declaration, Function
+from embedlint.parsers.shapes.tree import Annotation, ClassDefinition, Definition, FunctionDefinition
 from embedlint.parsers.shapes.unit import Unit
 from embedlint.project.facts import found_in
 from embedlint.project.files import Project
@@ -17,7 +17,7 @@ MAX_NAMESAKES = 40  # files that are parsed to find one name
 
 
 class Declared(NamedTuple):
-    shape: Declaration
+    shape: Definition
     unit: Unit
     owner: Type | None = None
 
@@ -30,7 +30,7 @@ def unit_of(project: Project, language: type[Unit], path: str) -> Unit:
 class Type:
     """A class, joined from its parts."""
 
-    def __init__(self, symbols: Symbols, full_name: str, parts: Sequence[tuple[Class, Unit]]) -> None:
+    def __init__(self, symbols: Symbols, full_name: str, parts: Sequence[tuple[ClassDefinition, Unit]]) -> None:
         self.symbols, self.full_name, self.parts = symbols, full_name, parts
         self.name = full_name.rpartition(".")[2]
         self.span, self.unit = parts[0][0].span, parts[0][1]
@@ -40,7 +40,7 @@ class Type:
         self.members: dict[str, list[Declared]] = {}
         for part, unit in parts:
             for member in part.members:
-                if isinstance(member, Declaration):
+                if isinstance(member, Definition):
                     self.members.setdefault(member.name, []).append(Declared(member, unit, self))
 
     @cached_property
@@ -66,22 +66,26 @@ class Type:
         return [(name.rpartition(".")[2], None if base is self else base) for name, base in found]
 
     @cached_property
-    def outside_bases(self) -> list[str]:
+    def external_bases(self) -> list[str]:
         """The short names of the libraries' classes that it inherits from."""
         return [name for each in self.lineage for name, base in each._bases if base is None]
 
     def is_a(self, *names: str) -> bool:
-        return any(name in names for name in (*(each.name for each in self.lineage), *self.outside_bases))
+        return any(name in names for name in (*(each.name for each in self.lineage), *self.external_bases))
 
     def find(self, name: str) -> list[Declared]:
         """A member and its overloads, nearest first."""
         return [member for each in self.lineage for member in each.members.get(name, ())]
 
-    def methods(self) -> Iterator[tuple[Function, Declared]]:
+    def methods(self) -> Iterator[tuple[FunctionDefinition, Declared]]:
         """Inherited ones too, unless they are overridden."""
         for name in dict.fromkeys(name for each in self.lineage for name in each.members):
             found = self.find(name)
-            yield from ((it.shape, it) for it in found if isinstance(it.shape, Function) and it.owner is found[0].owner)
+            yield from (
+                (it.shape, it)
+                for it in found
+                if isinstance(it.shape, FunctionDefinition) and it.owner is found[0].owner
+            )
 
     def annotations(self) -> list[Annotation]:
         return [annotation for each in self.lineage for part, _ in each.parts for annotation in part.annotations]
@@ -110,7 +114,7 @@ class Symbols:
         return list(self._files.get(name, ()))
 
     @kept_on_owner
-    def declared(self, name: str) -> list[tuple[str, Declaration, Unit]]:
+    def declared(self, name: str) -> list[tuple[str, Definition, Unit]]:
         """Whatever has this short name, each with the full name of what holds it."""
         units = map(self.unit, self.files_declaring(name)[:MAX_NAMESAKES])
         return [(holder, it, unit) for unit in units for holder, it in unit.declarations if _short(it.name) == name]
@@ -119,7 +123,9 @@ class Symbols:
     def exactly(self, full_name: str) -> Type | None:
         namesakes = self.declared(_short(full_name))
         parts = [
-            (it, unit) for at, it, unit in namesakes if isinstance(it, Class) and _joined(at, it.name) == full_name
+            (it, unit)
+            for at, it, unit in namesakes
+            if isinstance(it, ClassDefinition) and _joined(at, it.name) == full_name
         ]
         return Type(self, full_name, parts) if parts else None
 
@@ -137,14 +143,14 @@ class Symbols:
         namesakes = [
             (len(commonpath([other.path, unit.path])), full_name)
             for holder, it, other in self.declared(_short(name))
-            if isinstance(it, Class) and (full_name := _joined(holder, it.name)).endswith(f".{name}")
+            if isinstance(it, ClassDefinition) and (full_name := _joined(holder, it.name)).endswith(f".{name}")
         ]
         return self.exactly(max(namesakes)[1]) if namesakes else None
 
     def loose(self, name: str, unit: Unit | None = None) -> Declared | None:
         """A function or constant outside any class: for choice, that of `unit`."""
         found = [Declared(it, own) for at, it, own in self.declared(name) if at == own.namespace]
-        found = [it for it in found if not isinstance(it.shape, Class)]
+        found = [it for it in found if not isinstance(it.shape, ClassDefinition)]
         return next((it for it in found if it.unit is unit), next(iter(found), None))
 
     def types_mentioning(self, *words: bytes) -> list[Type]:
@@ -153,7 +159,9 @@ class Symbols:
 
     def types_in(self, paths: Iterable[str]) -> list[Type]:
         units = map(self.unit, paths)
-        names = (_joined(at, it.name) for unit in units for at, it in unit.declarations if isinstance(it, Class))
+        names = (
+            _joined(at, it.name) for unit in units for at, it in unit.declarations if isinstance(it, ClassDefinition)
+        )
         return [found for name in dict.fromkeys(names) if (found := self.exactly(name))]
 
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.frameworks.shaped import builtins
-from embedlint.hosting.frameworks.shaped.values import ABSENT, Table, Unknown, Value, lifted, listed, string
+from embedlint.interp.generic import builtins
+from embedlint.interp.generic.values import ABSENT, TableValue, UnknownValue, Value, map_options, string, table_of
 
 CSP_KEYWORDS = frozenset(
     {"self", "none", "unsafe-inline", "unsafe-eval", "unsafe-hashes", "wasm-unsafe-eval", "strict-dynamic"}
@@ -18,9 +18,11 @@ NONCE = f"'nonce-{HOLE}'"
 
 def words_of(sources: Value) -> list[str]:
     """Of a list, at any depth, or of one value. What may or may not be there is a `HOLE`."""
-    if isinstance(sources, Table):
+    if isinstance(sources, TableValue):
         return [*(word for _, it in sources.pairs() for word in words_of(it)), *[HOLE] * (not sources.complete)]
-    is_missing = sources is None or isinstance(sources, bool) or (isinstance(sources, Unknown) and sources.is_unset)
+    is_missing = (
+        sources is None or isinstance(sources, bool) or (isinstance(sources, UnknownValue) and sources.is_unset)
+    )
     return [] if is_missing else [string(sources)]
 
 
@@ -41,17 +43,23 @@ def policy(directives: Value, spell: Callable[[str, Value], str], separator: str
         spelled = "" if setting is ABSENT else spell(string(name).replace("_", "-"), setting)
         return Text(spelled, place) if spelled else ABSENT
 
-    if not isinstance(directives, Table):
-        return None if directives is None else Unknown(span)
+    if not isinstance(directives, TableValue):
+        return None if directives is None else UnknownValue(span)
     place = directives.span
-    lines = listed(place, (lifted(line, *pair) for pair in directives.pairs()), directives.complete)
-    return lifted(lambda it: it if it.value else None, builtins.joined(place, lines, Text(separator, place)))
+    lines = table_of(place, (map_options(line, *pair) for pair in directives.pairs()), directives.complete)
+    return map_options(lambda it: it if it.value else None, builtins.joined(place, lines, Text(separator, place)))
 
 
 def setting(table: Value, *keys: str) -> Value:
     """From nested tables. `None` when it is not given."""
     for key in keys:
-        if not isinstance(table, Table):
-            return None if table is None or table is ABSENT else Unknown(table.span) if hasattr(table, "span") else None
-        table = table.entries.get(key, None if table.complete else Unknown(table.span))
+        if not isinstance(table, TableValue):
+            return (
+                None
+                if table is None or table is ABSENT
+                else UnknownValue(table.span)
+                if hasattr(table, "span")
+                else None
+            )
+        table = table.entries.get(key, None if table.complete else UnknownValue(table.span))
     return None if table is ABSENT else table

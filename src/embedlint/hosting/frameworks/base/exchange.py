@@ -6,31 +6,30 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 from embedlint.core.headers import POLICY_HEADERS, Header
 from embedlint.core.records import record
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.frameworks.shaped.conditions import Facts, Guards, Test, all_of, any_of, holds
-from embedlint.hosting.frameworks.shaped.evaluator import Evaluator
-from embedlint.hosting.frameworks.shaped.objects import Handler
-from embedlint.hosting.frameworks.shaped.state import LimitError, Tired
-from embedlint.hosting.frameworks.shaped.symbols import Symbols
-from embedlint.hosting.frameworks.shaped.values import (
+from embedlint.interp.conditions import Facts, Guards, Test, all_of, any_of, holds
+from embedlint.interp.generic.evaluator import GenericEvaluator
+from embedlint.interp.generic.library import Handler
+from embedlint.interp.generic.state import CallBudgetExceeded, StepLimitExceeded
+from embedlint.interp.generic.values import (
     ABSENT,
-    Hook,
     Invocation,
-    Table,
+    LibraryFunction,
+    TableValue,
     Value,
     concatenated,
     either,
-    lifted,
+    map_options,
     options,
     string,
 )
 
-REQUEST_STEPS, REQUEST_ERRAND = 40_000, 1_500
+REQUEST_STEPS, REQUEST_CALL_BUDGET = 40_000, 1_500
 
 _DATA_TYPES = ("application/json", "image/", "text/css", "text/javascript", "text/csv")
 _BY_IDENTIFIER = {key.replace("-", ""): key.title() for key in POLICY_HEADERS}
@@ -80,11 +79,13 @@ class Followed:
     is_whole: bool = True  # false when it took too many steps, and its writes are not known
 
 
-class Exchange(Evaluator):
-    span: Span  # where the application is declared
+class FollowedExchange:
+    """The request that is being followed. Handlers of library calls record here what happens to its response."""
 
-    def __init__(self, symbols: Symbols) -> None:
-        super().__init__(symbols)
+    def __init__(self, evaluator: GenericEvaluator) -> None:
+        self.evaluator, self.library = evaluator, evaluator.library
+        self.library.resolvers.append(_header_constant)
+        self.on_write: Callable[[], None] | None = None
         self.written: dict[Header, None] = {}  # by any request
         self.used_names: set[Span] = set()  # the texts that named a header to be written or read
         self.begin("")
@@ -93,29 +94,24 @@ class Exchange(Evaluator):
         self.path = path
         self.writes: list[Write] = []
         self.endings: list[Ending] = []
-        self.last_words: list[tuple[Guards, Callable[[], Value]]] = []
+        self.before_send_callbacks: list[tuple[Guards, Callable[[], Value]]] = []
         self.passage: Passage | None = None
         self._passages: dict[Any, Passage] = {}
 
     def attempt(self, work: Callable[[], Value], path: str = HOLE) -> Followed:
         """As one request."""
         self.begin(path)
-        self.known["path"] = Text(path, self.span)
-        self.steps_left = self.share = REQUEST_STEPS
-        self.errand = REQUEST_ERRAND
-        with self.undoing():
+        self.library.values["path"] = self.evaluator.text(path)
+        self.evaluator.steps_left = self.evaluator.call_steps_left = REQUEST_STEPS
+        self.evaluator.call_budget = REQUEST_CALL_BUDGET
+        with self.evaluator.rolled_back():
             try:
-                self.catching(("return", "exit", "break", "continue"), work)
+                self.evaluator.catching(("return", "exit", "break", "continue"), work)
                 if not any(it.kind == "page" for it in self.endings):
-                    self.say_last_words()
-            except (LimitError, Tired, RecursionError):
+                    self.run_before_send_callbacks()
+            except (StepLimitExceeded, CallBudgetExceeded, RecursionError):
                 return Followed([], self.endings, {}, is_whole=False)
-            return Followed(self.writes, self.endings, self.impossible)
-
-    def outside(self, name: str, span: Span, call: Invocation | None = None, of: Value = None) -> Value:
-        if "Header" in name and (found := _HEADER_CONSTANT.search(name)):
-            return Text(header_called(found[1]) or found[1], span)
-        return super().outside(name, span, call, of)
+            return Followed(self.writes, self.endings, self.evaluator.impossible)
 
     def write(self, operation: Operation, name: Value, value: Value, span: Span) -> None:
         """Names that are no policy headers are passed over. A list gives several lines, and `None` gives none."""
@@ -125,10 +121,10 @@ class Exchange(Evaluator):
                 self.end("data", span)
             if not self._is_policy(named):
                 return
-            lines = list(given.entries.values()) if isinstance(given, Table) else [given]
+            lines = list(given.entries.values()) if isinstance(given, TableValue) else [given]
             for position, line in enumerate(lines):
                 how = "add" if position and operation != "remove" else operation
-                self.for_each_option(self.as_text(line, span), partial(add, named.value, how))
+                self.evaluator.for_each_option(self.evaluator.as_text(line, span), partial(add, named.value, how))
 
         def add(named: str, how: Operation, line: Value) -> None:
             if line is None or line is ABSENT or how == "remove":
@@ -136,11 +132,15 @@ class Exchange(Evaluator):
                     return
                 how, line = "remove", None
             header = Header(named, line if isinstance(line, Text) else Text(HOLE, span), span)
-            self.writes.append(Write(how, header, all_of(self.guards), self.passage))
+            self.writes.append(Write(how, header, all_of(self.evaluator.guards), self.passage))
+            if self.on_write:
+                self.on_write()
             if how != "remove":
                 self.written[header] = None
 
-        self.for_each_option(name, lambda named: self.for_each_option(value, partial(record, named)))
+        self.evaluator.for_each_option(
+            name, lambda named: self.evaluator.for_each_option(value, partial(record, named))
+        )
 
     def _is_policy(self, name: Value) -> bool:
         if isinstance(name, Text) and name.value.strip().lower() in POLICY_HEADERS:
@@ -154,32 +154,34 @@ class Exchange(Evaluator):
             return ABSENT
         value: Value = None
         for write in (it for it in self.writes if it.header.key == name.value.lower()):
-            test = self.decided(all_of((write.test, reached(write.passage))))
-            value = either(test, lifted(partial(_after, write), value), value)
+            test = self.evaluator.decided(all_of((write.test, reached(write.passage))))
+            value = either(test, map_options(partial(_after, write), value), value)
         return value
 
     def has_header(self, name: Value) -> Value:
         value = self.header(name)
-        return value if value is ABSENT else lifted(lambda it: it is not None, value)
+        return value if value is ABSENT else map_options(lambda it: it is not None, value)
 
     def before_sending(self, work: Callable[[], Value]) -> None:
         """For a callback that runs as the response starts. The last one runs first."""
-        self.last_words.append((self.guards, work))
+        self.before_send_callbacks.append((self.evaluator.guards, work))
 
-    def say_last_words(self) -> None:
-        pending, self.last_words = self.last_words, []
+    def run_before_send_callbacks(self) -> None:
+        pending, self.before_send_callbacks = self.before_send_callbacks, []
         for guards, work in reversed(pending):
-            self.under(guards, work, lambda: None)
-        self.last_words = pending
+            self.evaluator.run_guarded(guards, work, lambda: None)
+        self.before_send_callbacks = pending
 
     def end(self, kind: Kind, span: Span, templates: Iterable[Value] = (), files: Iterable[str] = ()) -> Ending:
         """Templates are names as the code writes them. A page that is sent in pieces is one ending."""
         pages = (it for it in self.endings if it.kind == kind == "page" and it.passage is self.passage)
-        ending = next((it for it in pages if holds(it.test, self.facts)), None)
+        ending = next((it for it in pages if holds(it.test, self.evaluator.facts)), None)
         if ending is None:
             if kind == "page":
-                self.say_last_words()
-            self.endings.append(ending := Ending(kind, span, all_of(self.guards), self.passage, len(self.writes)))
+                self.run_before_send_callbacks()
+            self.endings.append(
+                ending := Ending(kind, span, all_of(self.evaluator.guards), self.passage, len(self.writes))
+            )
         names = (string(option) for template in templates for option in options(template))
         ending.templates += [name for name in names if name and HOLE not in name]
         ending.files += files
@@ -187,21 +189,40 @@ class Exchange(Evaluator):
 
     def once(self, key: object, work: Callable[[], Value]) -> Value:
         """Goes on to the next layer or handler, which `key` stands for."""
-        way_in, passage = (self.passage, all_of(self.guards)), self._passages.get((key, self.path))
+        way_in, passage = (self.passage, all_of(self.evaluator.guards)), self._passages.get((key, self.path))
         if passage and passage.writes == len(self.writes):
             passage.ways_in.append(way_in)
             return passage.result
-        outer = self.passage, self.branches, self.departures, self.facts, self.share
+        outer = (
+            self.passage,
+            self.evaluator.branches,
+            self.evaluator.jumps,
+            self.evaluator.facts,
+            self.evaluator.call_steps_left,
+        )
         self.passage = passage = self._passages[key, self.path] = Passage([way_in])
-        self.branches, self.departures, self.facts, self.share = (), [], dict(self.impossible), self.steps_left
+        self.evaluator.branches, self.evaluator.jumps, self.evaluator.facts, self.evaluator.call_steps_left = (
+            (),
+            [],
+            dict(self.evaluator.impossible),
+            self.evaluator.steps_left,
+        )
         try:
-            result = self.catching(("return", "exit", "break", "continue"), work)
+            result = self.evaluator.catching(("return", "exit", "break", "continue"), work)
         finally:
-            self.passage, self.branches, self.departures, self.facts, self.share = outer
+            (
+                self.passage,
+                self.evaluator.branches,
+                self.evaluator.jumps,
+                self.evaluator.facts,
+                self.evaluator.call_steps_left,
+            ) = outer
         passage.result, passage.writes = None if result is ABSENT else result, len(self.writes)
         return passage.result
 
-    def through(self, layers: Iterable[tuple[Guards, Callable[[Hook], Value]]], inner: Callable[[], Value]) -> Value:
+    def through(
+        self, layers: Iterable[tuple[Guards, Callable[[LibraryFunction], Value]]], inner: Callable[[], Value]
+    ) -> Value:
         """Runs middleware, outermost first. Each has the guards of its registration, and is given its `next`.
 
         One that never calls `next` and sends nothing was lost track of, and is taken to pass the request on.
@@ -222,42 +243,55 @@ class Exchange(Evaluator):
                 has_answered = any(it.kind in ("page", "endpoint") for it in self.endings[count:])
                 return result if calls or has_answered else onward()
 
-            hook = Hook(onward)
-            return self.under(guards, run, onward)
+            hook = LibraryFunction(onward)
+            return self.evaluator.run_guarded(guards, run, onward)
 
         return enter(0)
 
 
-def writing(operation: Operation) -> Handler:
+class ExchangeOwner(Protocol):
+    """An application or one of its parts."""
+
+    exchange: FollowedExchange
+
+
+def _header_constant(name: str, span: Span) -> Value:
+    """Resolve a library's constant for a header's name, such as `HeaderNames.XFrameOptions`."""
+    if "Header" in name and (found := _HEADER_CONSTANT.search(name)):
+        return Text(header_called(found[1]) or found[1], span)
+    return ABSENT
+
+
+def writing(operation: Operation) -> Handler[ExchangeOwner]:
     """For a table of calls: one that takes a header's name and its value."""
 
-    def call(exchange: Exchange, it: Invocation) -> Value:
+    def handle(owner: ExchangeOwner, it: Invocation) -> Value:
         if len(it.arguments) > (operation != "remove"):
-            exchange.write(operation, it.get(0), it.get(1), it.span)
+            owner.exchange.write(operation, it.get(0), it.get(1), it.span)
         return ABSENT if operation == "remove" else it.receiver
 
-    return call
+    return handle
 
 
-def on_response(handler: Handler) -> Handler:
+def on_response(handler: Handler[ExchangeOwner]) -> Handler[ExchangeOwner]:
     """For a common name such as `Set`. A policy header goes on a response, unless the receiver is plainly a request."""
 
-    def call(exchange: Exchange, it: Invocation) -> Value:
+    def handle(owner: ExchangeOwner, it: Invocation) -> Value:
         if not getattr(it.receiver, "name", "").startswith("request"):
-            handler(exchange, it)
+            handler(owner, it)
         return ABSENT
 
-    return call
+    return handle
 
 
-def ending(kind: Kind) -> Handler:
+def ending(kind: Kind) -> Handler[ExchangeOwner]:
     """For a table of calls: one that sends the response."""
 
-    def call(exchange: Exchange, it: Invocation) -> Value:
-        exchange.end(kind, it.span)
+    def handle(owner: ExchangeOwner, it: Invocation) -> Value:
+        owner.exchange.end(kind, it.span)
         return ABSENT
 
-    return call
+    return handle
 
 
 def header_called(identifier: str) -> str | None:

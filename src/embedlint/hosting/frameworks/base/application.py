@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 import re
-from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import field, replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from embedlint.core.headers import ANY_HEADER
 from embedlint.core.records import record
@@ -19,22 +19,24 @@ from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.interface import Effect, Host, Mount, Response, Role, Route, Step, Upstream
 from embedlint.hosting.common.request import decoded, normalised
 from embedlint.hosting.common.samples import as_probes
-from embedlint.hosting.frameworks.shaped.conditions import Guards
-from embedlint.hosting.frameworks.shaped.exchange import Ending, Followed
-from embedlint.hosting.frameworks.shaped.outcomes import REMEDY, Stray, settle
-from embedlint.hosting.frameworks.shaped.state import Left, LimitError, Thrown, Tired
-from embedlint.hosting.frameworks.shaped.symbols import Symbols
-from embedlint.hosting.frameworks.shaped.unreached import NAMES_A_HEADER, Coverage, strays
-from embedlint.hosting.frameworks.shaped.values import ABSENT, Invocation, Value, string
+from embedlint.hosting.frameworks.base.coverage import NAMES_A_HEADER, CodeSigns, Coverage, strays
+from embedlint.hosting.frameworks.base.exchange import Ending, Followed, FollowedExchange
+from embedlint.hosting.frameworks.base.outcomes import REMEDY, Stray, settle
+from embedlint.interp.conditions import Guards
+from embedlint.interp.generic.evaluator import GenericEvaluator
+from embedlint.interp.generic.library import CallTable
+from embedlint.interp.generic.state import CallBudgetExceeded, CodeThrew, JumpedOut, StepLimitExceeded
+from embedlint.interp.generic.symbols import Declared
+from embedlint.interp.generic.values import ABSENT, Invocation, Value, string
 from embedlint.project.paths import join
 
-SET_UP_STEPS, SET_UP_ERRAND = 400_000, 6_000
+SET_UP_STEPS, SET_UP_CALL_BUDGET = 400_000, 6_000
 _TOO_LONG = "it takes too many steps to follow some requests"
 _NOT_SENT = ("upgrade", "origin", "x-requested-with", "hx-request", "hx-boosted", "access-control-request-method")
 
 
 @record
-class Endpoint:
+class DeclaredRoute:
     route: str  # spelled as in `Route`. A last segment `:name?` may be left out
     span: Span
     handler: Any = None  # whatever the framework needs to answer it
@@ -47,15 +49,28 @@ class Endpoint:
         object.__setattr__(self, "segments", [it for it in self.route.split("/") if it])
 
 
-class Application(Coverage):
-    STACK: ClassVar[str]
-    stops_at_body = False  # a write after the page has begun is lost
-    IGNORES_CASE: ClassVar[bool] = False  # in paths
+_Evaluator = TypeVar("_Evaluator", bound=GenericEvaluator)
 
-    def __init__(self, symbols: Symbols, span: Span, folder: str) -> None:
-        super().__init__(symbols)
-        self.span, self.folder = span, folder
-        self.endpoints: list[Endpoint] = []
+
+class FrameworkApplication(ABC, Generic[_Evaluator]):
+    """An application of some framework. A subclass fills in the tables, starts it up and follows a request."""
+
+    STACK: ClassVar[str]
+    SIGNS: ClassVar[CodeSigns] = CodeSigns()
+    CALLS: ClassVar[CallTable[Any]] = {}  # see `Library` for both tables
+    ALIASES: ClassVar[Mapping[str, str]] = {}
+    IGNORES_CASE: ClassVar[bool] = False  # in paths
+    stops_at_body = False  # a write after the page has begun is lost
+
+    def __init__(self, evaluator: _Evaluator, folder: str) -> None:
+        self.evaluator, self.folder = evaluator, folder
+        self.library, self.symbols, self.project = evaluator.library, evaluator.symbols, evaluator.project
+        self.exchange = FollowedExchange(evaluator)
+        self.coverage = Coverage(self.exchange, self.SIGNS, self.registers_itself)
+        self.library.is_relevant = self.coverage.is_relevant
+        self.library.aliases.update(self.ALIASES)
+        self.library.add_calls(self.CALLS, self)
+        self.endpoints: list[DeclaredRoute] = []
         self.mounts: list[Mount] = []
         self.strays: list[Stray] = []
         self.settings_files: list[str] = []  # those whose headers are accounted for
@@ -66,7 +81,7 @@ class Application(Coverage):
         """Runs the start-up code, and fills `endpoints` and `mounts`."""
 
     @abstractmethod
-    def handle(self, endpoint: Endpoint | None) -> Value:
+    def handle(self, endpoint: DeclaredRoute | None) -> Value:
         """Follows a request for `self.path`, which has holes when it stands for every path. Calls `end`."""
 
     @abstractmethod
@@ -75,6 +90,18 @@ class Application(Coverage):
     def try_more(self) -> None:
         """Follows requests that no route declares, so that their code counts as run."""
 
+    def registers_itself(self, declared: Declared) -> bool:
+        """Return whether code may run although no other code names it."""
+        return bool(declared.shape.annotations or (declared.owner and declared.owner.annotations()))
+
+    @property
+    def span(self) -> Span:
+        """The place where the application is declared."""
+        return self.evaluator.span
+
+    def file(self, relative: str) -> str:
+        return join(self.folder, relative)
+
     def text(self, value: str, span: Span | None = None) -> Text:
         return Text(value, span or self.span)
 
@@ -82,7 +109,7 @@ class Application(Coverage):
         """For every request."""
         self.strays += [] if Stray(key, span, reason) in self.strays else [Stray(key, span, reason)]
 
-    def find(self, path: str, among: Iterable[Endpoint] | None = None) -> Endpoint | None:
+    def find(self, path: str, among: Iterable[DeclaredRoute] | None = None) -> DeclaredRoute | None:
         """The most specific endpoint, and of equal ones the first."""
         given = [it for it in (path.lower() if self.IGNORES_CASE else path).split("/") if it]
         ranked = (
@@ -94,8 +121,8 @@ class Application(Coverage):
 
     def mounted(self, mounts: Iterable[Mount], index: bool = True) -> str | None:
         """The file that the request names."""
-        for mount in (it for it in mounts if f"{self.path}/".startswith(it.prefix)):
-            file = join(mount.folder, normalised(self.path)[len(mount.prefix) :])
+        for mount in (it for it in mounts if f"{self.exchange.path}/".startswith(it.prefix)):
+            file = join(mount.folder, normalised(self.exchange.path)[len(mount.prefix) :])
             for candidate in (file, *[join(file, "index.html")] * index):
                 if candidate in self.project.files:
                     return candidate
@@ -104,12 +131,12 @@ class Application(Coverage):
     def send_file(self, mounts: Iterable[Mount], span: Span, index: bool = True) -> bool:
         """Ends the request if a mount holds its file."""
         if file := self.mounted(mounts, index):
-            self.end("page", span).sent_file = file
+            self.exchange.end("page", span).sent_file = file
         return bool(file)
 
     def follow(self, path: str) -> Followed:
         if path not in self._followed:
-            self._followed[path] = self.attempt(lambda: self.handle(self.find(path)), path)
+            self._followed[path] = self.exchange.attempt(lambda: self.handle(self.find(path)), path)
         return self._followed[path]
 
     def respond(self, url: Url, upstream: Upstream) -> Response:
@@ -117,7 +144,7 @@ class Application(Coverage):
         followed = self.follow(path)
         endings, strays = followed.endings, self.strays
         if not followed.is_whole:  # It may get whatever another request got.
-            strays = [*strays, *(Stray(it.key, it.span, _TOO_LONG, it) for it in self.written)]
+            strays = [*strays, *(Stray(it.key, it.span, _TOO_LONG, it) for it in self.exchange.written)]
         response = settle(followed.writes, endings, followed.facts, strays, self.stops_at_body).response()
         found, file = self.find(path), next((it.sent_file for it in endings if it.sent_file), None)
         routed = [Step(Effect.ROUTED, found.span, f"handles {found.route}")] if found and not file else []
@@ -129,8 +156,8 @@ class Application(Coverage):
             route = re.sub(r"(/:\w+\?)+$", "", endpoint.route) or "/"
             path = sample_path(route)
             if not endpoint.is_get or HOLE in route:
-                if endpoint.span.path in self.sources:
-                    self.attempt(partial(self.handle, endpoint), path)
+                if endpoint.span.path in self.coverage.sources:
+                    self.exchange.attempt(partial(self.handle, endpoint), path)
             elif pages := _pages(self.follow(path), path):
                 files = dict.fromkeys(file for it in pages for file in (*it.files, it.sent_file) if file)
                 templates = dict.fromkeys(name for it in pages for name in it.templates)
@@ -139,25 +166,25 @@ class Application(Coverage):
                 self.project.note(Unchecked.at(endpoint.span, _TOO_LONG, REMEDY))
 
     def host(self) -> Host:
-        self.steps_left = self.share = SET_UP_STEPS
-        self.errand = SET_UP_ERRAND
+        self.evaluator.steps_left = self.evaluator.call_steps_left = SET_UP_STEPS
+        self.evaluator.call_budget = SET_UP_CALL_BUDGET
         try:
             self.set_up()
-        except (LimitError, Tired, RecursionError):
+        except (StepLimitExceeded, CallBudgetExceeded, RecursionError):
             self.doubt(self.span, "setting up the application takes too many steps to follow")
-        except (Left, Thrown):
+        except (JumpedOut, CodeThrew):
             pass
-        self.branches, self.departures = (), []
+        self.evaluator.branches, self.evaluator.jumps = (), []
         routes = {route.path: route for route in reversed(list(self._routes()))}
         self.try_more()
         self.follow(HOLE)  # every branch of the middleware runs, and so shows what it could write
-        self.strays += list(strays(self))
-        for unit in map(self.symbols.unit, self.sources):
+        self.strays += list(strays(self.coverage))
+        for unit in map(self.symbols.unit, self.coverage.sources):
             if unit.fault:
                 self.project.note(unit.fault)
                 for found in NAMES_A_HEADER.finditer(unit.source.text):
                     self.doubt(unit.source.span(*found.span()), unit.fault.reason, found[0].lower())
-        texts = dict.fromkeys(header.span.source.text for header in self.written)
+        texts = dict.fromkeys(header.span.source.text for header in self.exchange.written)
         return Host(
             self.STACK,
             Role.APPLICATION,
@@ -167,13 +194,24 @@ class Application(Coverage):
             self.advise,
             mounts=tuple({(it.folder, it.prefix): it for it in self.mounts}.values()),
             routes=tuple(reversed(routes.values())),
-            written=tuple(self.written),
+            written=tuple(self.exchange.written),
             probes=as_probes(path for text in texts for path in re.findall(r"""["'](/[\w/.-]*)["']""", text)),
             modelled=(*self.symbols.paths, *self.settings_files),
         )
 
 
-def request_header(app: Application, it: Invocation) -> Value:
+class FrameworkPart(Generic[_Evaluator]):
+    """One job of a framework, such as its middleware or its controllers, with the library calls that belong to it."""
+
+    CALLS: ClassVar[CallTable[Any]] = {}
+
+    def __init__(self, app: FrameworkApplication[_Evaluator]) -> None:
+        self.app, self.evaluator, self.exchange, self.coverage = app, app.evaluator, app.exchange, app.coverage
+        self.library, self.symbols, self.project = app.library, app.symbols, app.project
+        self.library.add_calls(self.CALLS, self)
+
+
+def request_header(app: FrameworkApplication[Any], it: Invocation) -> Value:
     """For a table of calls. A browser that opens a page sends none of the headers of scripts and sockets."""
     return app.text("") if string(it.get(0)).lower() in _NOT_SENT else ABSENT
 

@@ -8,37 +8,36 @@ from typing import Any, NamedTuple
 
 from embedlint.core.source import Span
 from embedlint.core.values import Text
-from embedlint.hosting.frameworks.shaped.conditions import (
-    Facts,
-    Guards,
-    Open,
-    Test,
-    all_of,
-    any_of,
-    assume,
-    holds,
-    negated,
+from embedlint.interp.conditions import Facts, Guards, Open, Test, all_of, any_of, assume, holds, negated
+from embedlint.interp.generic.values import (
+    ABSENT,
+    ChoiceValue,
+    TableValue,
+    UnknownValue,
+    Value,
+    either,
+    key_of,
+    narrowed,
 )
-from embedlint.hosting.frameworks.shaped.values import ABSENT, Choice, Table, Unknown, Value, either, key_of, settled
 
 
-class Left(Exception):
+class JumpedOut(Exception):
     """Every path through the code at hand has jumped out of it."""
 
 
-class Thrown(Exception):
+class CodeThrew(Exception):
     """The code at hand fails, so a working site does not run it."""
 
 
-class Tired(Exception):
+class CallBudgetExceeded(Exception):
     """One call has used its share of the steps."""
 
 
-class LimitError(Exception):
+class StepLimitExceeded(Exception):
     """The set-up or the request has used all its steps."""
 
 
-class Departure(NamedTuple):
+class PendingJump(NamedTuple):
     """A jump. What follows it runs only where `stays` holds."""
 
     kind: str
@@ -46,42 +45,42 @@ class Departure(NamedTuple):
     value: Value
 
 
-class State:
+class ExecutionState:
     FALSY: tuple[object, ...] = (None, False)  # PHP adds "", "0", 0 and (), which stands for an empty table
 
     def __init__(self) -> None:
         self.branches: Guards = ()
-        self.departures: list[Departure] = []
+        self.jumps: list[PendingJump] = []
         self.facts: Facts = {}
         self.impossible: Facts = {}  # the answers that avoid a branch that throws
-        self.steps_left = self.share = 0
+        self.steps_left = self.call_steps_left = 0
         self._journal: list[tuple[dict[Any, Value], Any, Value]] | None = None
 
     @property
     def guards(self) -> Guards:
         """What must hold for the code at hand to run. A registration keeps these, for `under`."""
-        return (*self.branches, *(it.stays for it in self.departures if not isinstance(it.stays, bool)))
+        return (*self.branches, *(it.stays for it in self.jumps if not isinstance(it.stays, bool)))
 
     def step(self) -> None:
         self.steps_left -= 1 + len(self.facts) // 12  # Every test and store goes through the facts.
-        self.share -= 1
+        self.call_steps_left -= 1
         if self.steps_left < 0:
-            raise LimitError
-        if self.share < 0:
-            raise Tired
+            raise StepLimitExceeded
+        if self.call_steps_left < 0:
+            raise CallBudgetExceeded
 
     def truth(self, value: Value, span: Span) -> Test:
-        value = settled(value, self.facts)
-        if isinstance(value, Choice):
+        value = narrowed(value, self.facts)
+        if isinstance(value, ChoiceValue):
             yes, no = self.truth(value.yes, span), self.truth(value.no, span)
             if no is False or yes is False:
                 return all_of((value.test, yes) if no is False else (negated(value.test), no))
             return any_of((all_of((value.test, yes)), all_of((negated(value.test), no))))
-        if isinstance(value, Unknown):
+        if isinstance(value, UnknownValue):
             return value.exists or (not value.is_unset and value.ask("true", span))
         if isinstance(value, Text) and not value.known and "" in self.FALSY:
-            return len(value.value) > 2 or Unknown(span).ask("true", span)
-        plain = () if isinstance(value, Table) and value.complete and not value.pairs() else key_of(value)
+            return len(value.value) > 2 or UnknownValue(span).ask("true", span)
+        plain = () if isinstance(value, TableValue) and value.complete and not value.pairs() else key_of(value)
         return value is not ABSENT and not any(type(plain) is type(it) and plain == it for it in self.FALSY)
 
     def decided(self, test: Test) -> Test:
@@ -94,24 +93,24 @@ class State:
         if isinstance(test, bool):
             try:
                 return yes() if test else no()
-            except Thrown:
+            except CodeThrew:
                 return no() if test else yes()
         results: list[Value] = []
         stops: list[Exception] = []
-        count = len(self.departures)
+        count = len(self.jumps)
         for side, work in ((test, yes), (negated(test), no)):
             try:
                 with self._assuming(side):
                     results.append(work())
-            except (Left, Thrown) as stop:
+            except (JumpedOut, CodeThrew) as stop:
                 stops.append(stop)
-                if isinstance(stop, Thrown) and len(stops) == 1:
+                if isinstance(stop, CodeThrew) and len(stops) == 1:
                     assume(side, self.impossible, False)
                     assume(side, self.facts, False)
-        for departure in self.departures[count:]:
+        for departure in self.jumps[count:]:
             assume(departure.stays, self.facts)
         if not results:
-            raise next((stop for stop in stops if isinstance(stop, Left)), stops[0])
+            raise next((stop for stop in stops if isinstance(stop, JumpedOut)), stops[0])
         return either(test, *results) if len(results) == 2 else results[0]
 
     @contextmanager
@@ -126,37 +125,37 @@ class State:
         finally:
             self.branches, self.facts = outer
 
-    def under(self, guards: Iterable[Open], work: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
+    def run_guarded(self, guards: Iterable[Open], work: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
         """Runs what was registered under some guards."""
         return self.branch(all_of(it for it in guards if holds(it, self.facts) is not True), work, otherwise)
 
     def for_each_option(self, value: Value, work: Callable[[Value], Value]) -> Value:
-        value = settled(value, self.facts)
-        if not isinstance(value, Choice):
+        value = narrowed(value, self.facts)
+        if not isinstance(value, ChoiceValue):
             return work(value)
         return self.branch(
             value.test, lambda: self.for_each_option(value.yes, work), lambda: self.for_each_option(value.no, work)
         )
 
-    def depart(self, kind: str, value: Value = None) -> Value:
-        self.departures.append(Departure(kind, negated(all_of(self.branches)), value))
-        raise Left
+    def jump(self, kind: str, value: Value = None) -> Value:
+        self.jumps.append(PendingJump(kind, negated(all_of(self.branches)), value))
+        raise JumpedOut
 
     def catching(self, kinds: tuple[str, ...], work: Callable[[], Value]) -> Value:
         """Runs a function's or a loop's body, where jumps of some kinds end. Gives the value that it ends with."""
-        count, facts, branches = len(self.departures), self.facts, self.branches
+        count, facts, branches = len(self.jumps), self.facts, self.branches
         self.facts, result = dict(facts), ABSENT
         try:
-            with suppress(Left):
+            with suppress(JumpedOut):
                 result = work()
-        except Thrown:
+        except CodeThrew:
             if "return" not in kinds:
                 raise
         finally:
-            own, self.facts = self.departures[count:], facts
-            self.departures[count:] = others = [it for it in own if it.kind not in kinds]
+            own, self.facts = self.jumps[count:], facts
+            self.jumps[count:] = others = [it for it in own if it.kind not in kinds]
         if result is ABSENT and others and len(others) == len(own):
-            raise Left
+            raise JumpedOut
         for departure in others:
             assume(departure.stays, facts)
         for departure in reversed([it for it in own if it.kind in kinds]):
@@ -175,10 +174,10 @@ class State:
         entries[key] = value
 
     @contextmanager
-    def undoing(self) -> Iterator[None]:
+    def rolled_back(self) -> Iterator[None]:
         """For a request, which must leave nothing for the next."""
-        journal, outer = self._journal, (self.branches, self.departures, self.facts, self.impossible)
-        self._journal, self.departures, self.facts, self.impossible = [], [], dict(self.facts), dict(self.impossible)
+        journal, outer = self._journal, (self.branches, self.jumps, self.facts, self.impossible)
+        self._journal, self.jumps, self.facts, self.impossible = [], [], dict(self.facts), dict(self.impossible)
         try:
             yield
         finally:
@@ -186,15 +185,15 @@ class State:
                 entries[key] = old
                 if old is ABSENT:
                     del entries[key]
-            self._journal, (self.branches, self.departures, self.facts, self.impossible) = journal, outer
+            self._journal, (self.branches, self.jumps, self.facts, self.impossible) = journal, outer
 
     @contextmanager
-    def apart(self) -> Iterator[None]:
+    def isolated(self) -> Iterator[None]:
         """For a constant or a singleton, which is made once, whoever first asks for it."""
-        outer = self._journal, self.branches, self.departures, self.facts, self.share
-        self._journal, self.branches, self.departures, self.facts = None, (), [], dict(self.impossible)
-        self.share = max(self.share, 5_000)
+        outer = self._journal, self.branches, self.jumps, self.facts, self.call_steps_left
+        self._journal, self.branches, self.jumps, self.facts = None, (), [], dict(self.impossible)
+        self.call_steps_left = max(self.call_steps_left, 5_000)
         try:
             yield
         finally:
-            self._journal, self.branches, self.departures, self.facts, self.share = outer
+            self._journal, self.branches, self.jumps, self.facts, self.call_steps_left = outer

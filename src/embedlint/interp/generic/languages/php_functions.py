@@ -8,18 +8,18 @@ from functools import partial
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.frameworks.shaped import builtins
-from embedlint.hosting.frameworks.shaped.builtins import pure, textual
-from embedlint.hosting.frameworks.shaped.evaluator import Evaluator
-from embedlint.hosting.frameworks.shaped.objects import Handler, giving, spread
-from embedlint.hosting.frameworks.shaped.values import (
+from embedlint.interp.generic import builtins
+from embedlint.interp.generic.builtins import pure, textual
+from embedlint.interp.generic.evaluator import GenericEvaluator
+from embedlint.interp.generic.library import CallTable, Handler, expand_names, returning
+from embedlint.interp.generic.values import (
     ABSENT,
     Invocation,
-    Table,
-    Unknown,
+    TableValue,
+    UnknownValue,
     Value,
     either,
-    lifted,
+    map_options,
     string,
 )
 from embedlint.interp.regex import Pattern, compile_pattern
@@ -31,81 +31,91 @@ def _pattern(written: str) -> Pattern:
 
 
 def _implode(span: Span, first: Value, second: Value = None) -> Value:
-    is_list_first = isinstance(first, Table) or second is None
+    is_list_first = isinstance(first, TableValue) or second is None
     return builtins.joined(span, first, second) if is_list_first else builtins.joined(span, second, first)
 
 
 def _replace(span: Span, old: Value, new: Value, subject: Value) -> Value:
-    for at, each in enumerate(old.entries.values() if isinstance(old, Table) else [old]):
-        subject = builtins.replaced(span, subject, each, new.entries.get(at) if isinstance(new, Table) else new)
+    for at, each in enumerate(old.entries.values() if isinstance(old, TableValue) else [old]):
+        subject = builtins.replaced(span, subject, each, new.entries.get(at) if isinstance(new, TableValue) else new)
     return subject
 
 
 def _replace_spaces(span: Span, pattern: Value, new: Value, subject: Value) -> Value:
     """The one use that policies make of `preg_replace`."""
     if not (isinstance(subject, Text) and re.fullmatch(r"(.)\\s(\+|\{2,\}|\\s\+)\1\w*", string(pattern))):
-        return Unknown(span)
+        return UnknownValue(span)
     spaces = pattern.value[1:].rpartition(pattern.value[0])[0]
     return Text(re.sub(spaces, lambda _: string(new), subject.value), subject.span)
 
 
 def _is_set(span: Span, value: Value = None, *_: Value) -> Value:
     return (
-        lifted(lambda it: not it, builtins.equal(span, value, None))
-        if isinstance(value, Unknown)
+        map_options(lambda it: not it, builtins.equal(span, value, None))
+        if isinstance(value, UnknownValue)
         else value is not None
     )
 
 
-def _is(kind: type) -> Handler:
+def _is(kind: type) -> Handler[object]:
     return pure(
-        lambda span, it, *_: Unknown(span) if isinstance(it, Unknown) and not it.is_unset else isinstance(it, kind)
+        lambda span, it, *_: (
+            UnknownValue(span) if isinstance(it, UnknownValue) and not it.is_unset else isinstance(it, kind)
+        )
     )
 
 
-def _walked(app: Evaluator, table: Value, span: Span, work: Callable[[Value, Value], Value]) -> Value:
+def _walked(evaluator: GenericEvaluator, table: Value, span: Span, work: Callable[[Value, Value], Value]) -> Value:
     """An array with the same keys. `work` gives `ABSENT` to leave an entry out."""
-    if not isinstance(table, Table):
-        return Unknown(span)
-    result = Table(table.span, guards=app.guards)
-    app.each(table, lambda key, item: app.put(result, key, work(key, item)), span)
+    if not isinstance(table, TableValue):
+        return UnknownValue(span)
+    result = TableValue(table.span, guards=evaluator.guards)
+    evaluator.each(table, lambda key, item: evaluator.put(result, key, work(key, item)), span)
     return result
 
 
-def mapped(app: Evaluator, it: Invocation) -> Value:
+def mapped(evaluator: GenericEvaluator, it: Invocation) -> Value:
     function, first, others = it.get(0), it.get(1), it.arguments[2:]
 
     def item_of(key: Value, item: Value) -> Value:
-        more = (list(each.entries.values())[key] if _has_position(each, key) else Unknown(it.span) for each in others)
-        return app.invoke(function, it.span, item, *more)
+        more = (
+            list(each.entries.values())[key] if _has_position(each, key) else UnknownValue(it.span) for each in others
+        )
+        return evaluator.invoke(function, it.span, item, *more)
 
-    return app.for_each_option(first, lambda table: _walked(app, table, it.span, item_of))
+    return evaluator.for_each_option(first, lambda table: _walked(evaluator, table, it.span, item_of))
 
 
 def _has_position(table: Value, key: Value) -> bool:
-    return isinstance(table, Table) and isinstance(key, int) and 0 <= key < len(table.entries)
+    return isinstance(table, TableValue) and isinstance(key, int) and 0 <= key < len(table.entries)
 
 
-def filtered(app: Evaluator, it: Invocation) -> Value:
+def filtered(evaluator: GenericEvaluator, it: Invocation) -> Value:
     def kept(_: Value, item: Value) -> Value:
-        return either(app.truth(app.invoke(it.get(1), it.span, item) if it.get(1) else item, it.span), item, ABSENT)
+        return either(
+            evaluator.truth(evaluator.invoke(it.get(1), it.span, item) if it.get(1) else item, it.span), item, ABSENT
+        )
 
-    return ABSENT if it.get(2) else app.for_each_option(it.get(0), lambda table: _walked(app, table, it.span, kept))
+    return (
+        ABSENT
+        if it.get(2)
+        else evaluator.for_each_option(it.get(0), lambda table: _walked(evaluator, table, it.span, kept))
+    )
 
 
-def _walk(app: Evaluator, it: Invocation) -> None:
-    app.each(it.get(0), lambda key, item: app.invoke(it.get(1), it.span, item, key), it.span)
+def _walk(evaluator: GenericEvaluator, it: Invocation) -> None:
+    evaluator.each(it.get(0), lambda key, item: evaluator.invoke(it.get(1), it.span, item, key), it.span)
 
 
-def _push(app: Evaluator, it: Invocation) -> Value:
-    return app.invoke_method(it.get(0), "push", it.span, *it.arguments[1:])
+def _push(evaluator: GenericEvaluator, it: Invocation) -> Value:
+    return evaluator.invoke_method(it.get(0), "push", it.span, *it.arguments[1:])
 
 
 def _position(text: str, part: str) -> int | bool:
     return text.find(part) if part in text else False
 
 
-FUNCTIONS: dict[str, Handler] = spread(
+FUNCTIONS: CallTable[GenericEvaluator] = expand_names(
     {
         "implode join": pure(_implode, 0, 1),
         "explode": pure(builtins.split, 1, 0),
@@ -131,7 +141,7 @@ FUNCTIONS: dict[str, Handler] = spread(
         "dirname": pure(textual(lambda path, levels=1: path.rsplit("/", levels)[0])),
         "parse_url": pure(
             lambda span, url, part: (
-                url if getattr(part, "name", "") == "PHP_URL_PATH" and string(url)[:1] == "/" else Unknown(span)
+                url if getattr(part, "name", "") == "PHP_URL_PATH" and string(url)[:1] == "/" else UnknownValue(span)
             ),
             0,
             1,
@@ -149,12 +159,12 @@ FUNCTIONS: dict[str, Handler] = spread(
         "array_push": _push,
         "isset": pure(_is_set),
         "is_null": pure(partial(lambda span, it: builtins.equal(span, it, None)), 0),
-        "is_array": _is(Table),
+        "is_array": _is(TableValue),
         "is_string": _is(Text),
-        "empty": lambda app, it: either(app.truth(it.get(0), it.span), False, True),
-        "call_user_func": lambda app, it: app.invoke(it.get(0), it.span, *it.arguments[1:]),
-        "php_sapi_name": giving("fpm-fcgi"),
-        "method_exists": giving(True),
-        "base64_encode bin2hex": giving(HOLE),
+        "empty": lambda evaluator, it: either(evaluator.truth(it.get(0), it.span), False, True),
+        "call_user_func": lambda evaluator, it: evaluator.invoke(it.get(0), it.span, *it.arguments[1:]),
+        "php_sapi_name": returning("fpm-fcgi"),
+        "method_exists": returning(True),
+        "base64_encode bin2hex": returning(HOLE),
     }
 )

@@ -12,16 +12,8 @@ from embedlint.core.source import Span
 from embedlint.core.values import Text
 from embedlint.hosting.common.interface import Effect
 from embedlint.hosting.common.ledger import Ledger
-from embedlint.hosting.frameworks.shaped.conditions import (
-    Facts,
-    Test,
-    all_of,
-    assume,
-    holds,
-    is_consistent,
-    question_in,
-)
-from embedlint.hosting.frameworks.shaped.exchange import Ending, Write, reached
+from embedlint.hosting.frameworks.base.exchange import Ending, Write, reached
+from embedlint.interp.conditions import Facts, Test, all_of, assume, holds, is_consistent, question_in
 
 MAX_ANSWERS = 200  # for one header and one ending
 MAX_ENDINGS = 12

@@ -1,0 +1,5 @@
+"""What the frameworks of Go, Java, C#, PHP and Ruby share.
+
+A framework is an `application.Application`. It holds an evaluator from `interp.generic`, an `exchange` that records
+one request, and the `coverage` of code that no request ran. Larger jobs go into parts, which it also holds.
+"""

@@ -1,0 +1,141 @@
+"""What ASP.NET Core and Spring share: injected objects, bound settings, and their languages' collections."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+from embedlint.core.headers import SENT_BY_DEFAULT
+from embedlint.core.source import Span
+from embedlint.core.values import HOLE, Text
+from embedlint.hosting.common.interface import Host
+from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
+from embedlint.hosting.frameworks.base.coverage import NAMES_A_HEADER
+from embedlint.hosting.frameworks.base.settings import find_setting, read_settings
+from embedlint.interp.generic import builtins
+from embedlint.interp.generic.symbols import Type
+from embedlint.interp.generic.values import (
+    ABSENT,
+    Invocation,
+    LexicalScope,
+    ObjectValue,
+    TableValue,
+    UnknownValue,
+    Value,
+    map_options,
+    string,
+)
+from embedlint.parsers.shapes.braces import IS_A
+from embedlint.parsers.shapes.tree import Variable
+from embedlint.project.paths import is_within
+
+_WRITES_IN_A_VIEW = re.compile(r"(?:Headers(?:\.\w+\(|\[)|(?:set|add)Header\()\s*.$")
+
+
+class ServiceContainer(FrameworkPart[Any]):
+    """The container that makes an application's services and gives them their settings."""
+
+    def __init__(self, app: FrameworkApplication[Any], production_settings: list[str], all_settings: list[str]) -> None:
+        super().__init__(app)
+        self._production_settings, self._all_settings = production_settings, all_settings
+        self.singletons: dict[Type, Value] = {}
+        self.on_create: Callable[[ObjectValue], None] | None = None
+        self.library.providers.append(self._provide)
+        self.library.add_calls({IS_A: _is_a}, self)
+
+    @cached_property
+    def settings(self) -> TableValue:
+        return read_settings(self.project, self._production_settings, self.app.span)
+
+    def setting(self, name: Value, span: Span, tree: Value = None, default: Value = ABSENT) -> Value:
+        found = find_setting(tree or self.settings, string(name))
+        if found is not ABSENT:
+            return found
+        is_unset = self.settings.complete and HOLE not in string(name)
+        return UnknownValue(span, is_unset=is_unset) if default is ABSENT or not is_unset else default
+
+    def bind(self, target: Value, tree: Value) -> Value:
+        """Fills an object's fields from settings."""
+        if not isinstance(target, ObjectValue) or not isinstance(tree, TableValue):
+            return target
+        for kind in target.type.lineage:
+            for shape, unit, _ in (found[0] for found in kind.members.values()):
+                value = find_setting(tree, shape.name)
+                if isinstance(shape, Variable) and value is not ABSENT:
+                    inner = self.symbols.type(shape.type, unit, kind.full_name)
+                    nested = (
+                        inner
+                        and isinstance(value, TableValue)
+                        and self.evaluator.instantiate(inner, Invocation(shape.span))
+                    )
+                    target.entries[shape.name] = self.bind(nested, value) if nested else typed(value, shape.type)
+        return target
+
+    def singleton(self, kind: Type) -> Value:
+        if kind not in self.singletons:
+            self.singletons[kind] = UnknownValue(kind.span)  # in case it needs itself
+            with self.evaluator.isolated():
+                self.singletons[kind] = self._create(kind)
+        return self.singletons[kind]
+
+    def _create(self, kind: Type) -> Value:
+        service = self.evaluator.instantiate(kind, Invocation(kind.span))
+        if self.on_create:
+            self.on_create(service)
+        return service
+
+    def _provide(self, variable: Variable, scope: LexicalScope) -> Value:
+        """Services are only made for start-up and for code that writes headers. The rest cannot change them."""
+        name, span = variable.type.rpartition(".")[2], variable.span
+        is_wanted = (
+            not self.exchange.path
+            or span.path in self.coverage.sources
+            or any(it.span.path in self.coverage.sources for it, _ in self.evaluator.call_stack)
+        )
+        for each in (name.removeprefix("I"), f"{name}Impl", name) if name else ():
+            if is_wanted or not self.coverage.sources.keys().isdisjoint(self.symbols.files_declaring(each)):
+                found = self.evaluator.type_named(variable.type.removesuffix(name) + each, scope)
+                if found and not found.modifiers & {"interface", "enum"} and (each == name or found.is_a(name)):
+                    return self.singleton(found)
+        return self.evaluator.external(name, span)
+
+    def doubt_views(self, *endings: str) -> None:
+        """Record a doubt for each header that a template writes, since its code is not followed."""
+        for path in (it for it in self.project.ending(*endings) if is_within(it, self.app.folder)):
+            source = self.project.read(path) if self.project.mentions(path, b"Header") else None
+            for found in NAMES_A_HEADER.finditer(source.text) if source else ():
+                if source and _WRITES_IN_A_VIEW.search(source.text[max(0, found.start() - 30) : found.start()]):
+                    self.app.doubt(source.span(*found.span()), "code in a template is not followed", found[0].lower())
+
+    def claim_settings(self, host: Host) -> Host:
+        """Count the settings files as modelled, if the application was seen to write a policy of its own."""
+        is_explained = any(it.key not in SENT_BY_DEFAULT and it.value.value != HOLE for it in host.written)
+        return replace(host, modelled=(*host.modelled, *self._all_settings)) if is_explained else host
+
+
+def typed(value: Value, kind: str) -> Value:
+    """A setting as the type that it is bound to."""
+    if isinstance(value, Text) and kind.lower() in ("bool", "boolean"):
+        return value.value.strip().lower() == "true"
+    if isinstance(value, Text) and kind.endswith(("List", "Set", "[]")):
+        return TableValue(
+            value.span, dict(enumerate(Text(it.strip(), value.span) for it in value.value.split(",") if it))
+        )
+    return value
+
+
+def _is_a(_: object, it: Invocation) -> Value:
+    def test(value: Value, name: str) -> Value:
+        if isinstance(value, ObjectValue):
+            return value.type.is_a(name) or name.startswith("{")
+        if not isinstance(value, UnknownValue):
+            return value is not None and (name.startswith(("{", "string", "String")) or UnknownValue(it.span))
+        if value.name.endswith("Result") and name.endswith("Result"):
+            return value.name == name
+        is_sure = value.name in ("request", "response")
+        return is_sure or (not value.is_unset and builtins.as_value(value.ask(("is a", name), it.span)))
+
+    return map_options(partial(test, name=string(it.get(1))), it.get(0))

@@ -1,0 +1,205 @@
+"""Code that names a policy header and that no request was seen to run."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+
+from embedlint.core.headers import ANY_HEADER, POLICY_HEADERS, Header
+from embedlint.core.records import record
+from embedlint.core.source import Span
+from embedlint.hosting.frameworks.base.exchange import FollowedExchange
+from embedlint.hosting.frameworks.base.outcomes import Stray
+from embedlint.interp.generic.symbols import Declared
+from embedlint.interp.generic.values import FunctionValue, Invocation, LexicalScope, ObjectValue
+from embedlint.parsers.shapes.tree import CONSTRUCTOR, ClassDefinition, FunctionDefinition, Variable
+from embedlint.parsers.shapes.unit import Unit
+
+MAX_HOPS = 4  # from a declaration to the code that uses it
+MAX_MENTIONS = 30
+LONG_FILE = 20_000  # characters
+UNREACHED = "it is not known which requests run this code"
+# A header's name as a whole string, or before the colon of a whole line.
+NAMES_A_HEADER = re.compile(rf"""(?i)(?<=["'`])({"|".join(POLICY_HEADERS)})(?=["'`]|\s*:)""")
+_ABOUT_HEADERS = re.compile(r"(?i)polic[yi]|csp|frame.?options|headers\w*\(")
+_IMPORT = re.compile(r"\s*(?:import|using|use|require\w*|namespace|package)\b")
+_HEADER_WORDS = (b"-Policy", b"-policy", b"-POLICY", b"-Options", b"-options", b"-OPTIONS", b"-Cluster", b"-Trial")
+_READS = re.compile(r"(?i)(?:\b(?:get|contains|has|assert|equals|trygetvalue)\w*\(|==|\bcase|http-equiv=)\s*.$")
+
+
+@record
+class CodeSigns:
+    """The words by which a framework's relevant code is recognised without running it."""
+
+    # A file with one of these words, or with a header's name, is followed to its end. They mark routes and middleware.
+    words: tuple[bytes, ...] = ()
+    library_calls: re.Pattern[str] | None = None  # calls that set policy headers without naming them
+    library_words: tuple[bytes, ...] = ()  # a file with such a call holds one of these
+    callbacks: tuple[str, ...] = ()  # methods that the framework calls, such as a middleware's
+
+
+class Coverage:
+    """Which of the project's code has to do with policy headers."""
+
+    def __init__(
+        self, exchange: FollowedExchange, signs: CodeSigns, registers_itself: Callable[[Declared], bool]
+    ) -> None:
+        self.exchange, self.evaluator, self.signs = exchange, exchange.evaluator, signs
+        self.symbols, self.project = self.evaluator.symbols, self.evaluator.project
+        self.registers_itself = registers_itself
+        self._relevant_units: dict[Unit, bool] = {}
+
+    def is_write(self, span: Span) -> bool:
+        """False where a header's name is plainly only read or compared."""
+        return not _READS.search(span.source.text[max(0, span.start - 40) : span.start])
+
+    def is_relevant(self, unit: Unit, function: FunctionDefinition | None = None) -> bool:
+        """In a long file, such as a controller with one header in it, a request asks this of each function."""
+        if (
+            function
+            and function.name
+            and self.exchange.path
+            and len(unit.source.text) > LONG_FILE
+            and self.is_relevant(unit)
+        ):
+            text = function.span.text
+            return bool(_ABOUT_HEADERS.search(text)) or any(word.decode() in text for word in self.signs.words)
+        if unit not in self._relevant_units:
+            self._relevant_units[unit] = unit.path in self.sources or self.project.mentions(
+                unit.path, *self.signs.words
+            )
+            if unit.fault:
+                self.project.note(unit.fault)
+        return self._relevant_units[unit]
+
+    @cached_property
+    def sources(self) -> dict[str, None]:
+        """The files that may set a policy header."""
+        words, patterns = (
+            (*_HEADER_WORDS, *self.signs.library_words),
+            list(filter(None, (NAMES_A_HEADER, self.signs.library_calls))),
+        )
+        paths = (path for path in self.symbols.paths if self.project.mentions(path, *words))
+        return dict.fromkeys(it for it in paths if any(each.search(self.project.read(it).text) for each in patterns))
+
+
+def strays(coverage: Coverage) -> Iterator[Stray]:
+    """Such code may still run, through a library or a way of registering that is not modelled."""
+    found = [(span, key) for path in coverage.sources for span, key in _signs(coverage, coverage.symbols.unit(path))]
+    for span, key in [(span, key) for span, key in found if _is_stray(coverage, span, key)]:
+        headers = [it for it in _written_alone(coverage, span) if key in (it.key, ANY_HEADER)]
+        # A name in a file that was seen to write that header, and that writes nothing more, is taken for a label.
+        headers = headers or [it for it in coverage.exchange.written if it.key == key and it.span.path == span.path]
+        yield from [Stray(it.key, span, UNREACHED, it) for it in headers] or [Stray(key, span, UNREACHED)]
+
+
+def _signs(coverage: Coverage, unit: Unit) -> Iterator[tuple[Span, str]]:
+    for pattern in filter(None, (NAMES_A_HEADER, coverage.signs.library_calls)):
+        for found in pattern.finditer(unit.source.text):
+            if "comment" not in unit.kind_at(found.start()):
+                yield unit.source.span(*found.span()), found[0].lower() if pattern is NAMES_A_HEADER else ANY_HEADER
+
+
+def _is_stray(coverage: Coverage, span: Span, key: str) -> bool:
+    if key != ANY_HEADER and any(_holds(it, span) for it in coverage.evaluator.texts):
+        if not any(_holds(it, span) for it in coverage.exchange.used_names):
+            return coverage.is_write(span)
+        if not isinstance(_declared_at(coverage, span).shape, Variable):
+            return False
+    return coverage.is_write(span) and _may_run_unseen(coverage, span, 0)
+
+
+def _holds(outer: Span, inner: Span) -> bool:
+    return outer.source is inner.source and outer.start <= inner.start and inner.end <= outer.end
+
+
+def _declared_at(coverage: Coverage, span: Span) -> Declared:
+    """The innermost declaration. For code outside any, a nameless function that stands for the file."""
+    unit = coverage.symbols.unit(span.path)
+    around = [(holder, it) for holder, it in unit.declarations if _holds(it.span, span)]
+    if not around:
+        return Declared(FunctionDefinition(unit.body.span, read_body=lambda: unit.body), unit)
+    holder, shape = around[-1]
+    return Declared(shape, unit, None if holder == unit.namespace else coverage.symbols.exactly(holder))
+
+
+def _has_run(coverage: Coverage, span: Span) -> bool | None:
+    """`None` in a branch that was ruled out."""
+    shape = _declared_at(coverage, span).shape
+    regions: dict[Span, bool | None] = {
+        it: it in coverage.evaluator.ran for it in (shape.span, *coverage.evaluator.closures) if _holds(it, span)
+    }
+    regions |= {
+        it: None for it, is_taken in coverage.evaluator.branches_taken.items() if not is_taken and _holds(it, span)
+    }
+    innermost = min(regions, key=lambda it: it.end - it.start)
+    return regions[innermost] and not any(_holds(it, span) for it in coverage.evaluator.cut_short)
+
+
+def _may_run_unseen(coverage: Coverage, span: Span, hops: int) -> bool:
+    if _has_run(coverage, span) is not False:
+        return False
+    declared = _declared_at(coverage, span)
+    if not isinstance(declared.shape, Variable):
+        return declared.shape.span in coverage.evaluator.ran or _is_used(coverage, declared, hops)
+    uses = _mentions(coverage, declared.shape.name, declared.shape.span)
+    return hops < MAX_HOPS and any(coverage.is_write(it) and _may_run_unseen(coverage, it, hops + 1) for it in uses)
+
+
+def _is_used(coverage: Coverage, declared: Declared, hops: int) -> bool:
+    """False for what nothing names, such as a middleware that is not installed."""
+    shape, _, owner = declared
+    if not shape.name or hops >= MAX_HOPS or coverage.registers_itself(declared):
+        return True
+    name, own = shape.name, shape.span
+    if owner and not isinstance(shape, ClassDefinition):
+        is_overriding = owner.external_bases and "private" not in shape.modifiers
+        if is_overriding or shape.annotations or name in (*coverage.signs.callbacks, CONSTRUCTOR):
+            name, own = owner.name, owner.span
+    for use in _mentions(coverage, name.rpartition(".")[2], own):
+        has_run, user = _has_run(coverage, use), _declared_at(coverage, use)
+        is_own = name != shape.name and user.owner is owner
+        is_definition = user.shape.name == name and user.shape.span.line == use.line
+        if has_run is not None and not (is_own or is_definition) and (has_run or _is_used(coverage, user, hops + 1)):
+            return True
+    return False
+
+
+def _mentions(coverage: Coverage, name: str, own: Span) -> Iterator[Span]:
+    pattern = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
+    for path in [it for it in coverage.symbols.paths if coverage.project.mentions(it, name.encode())][:MAX_MENTIONS]:
+        unit = coverage.symbols.unit(path)
+        for found in pattern.finditer(unit.source.text):
+            span = unit.source.span(*found.span())
+            is_code = "comment" not in unit.kind_at(span.start)
+            if is_code and not (_holds(own, span) or _IMPORT.match(unit.source.line_span(span.line).text)):
+                yield span
+
+
+def _written_alone(coverage: Coverage, span: Span) -> list[Header]:
+    """What the code writes when it is called with nothing known, and so is each function that it makes."""
+    declared = _declared_at(coverage, span)
+    uses = [span] if not isinstance(declared.shape, Variable) else _mentions(coverage, declared.shape.name, span)
+    earlier, coverage.exchange.written = coverage.exchange.written, {}
+
+    def run(found: Declared) -> None:
+        made: list[FunctionValue] = []
+        coverage.evaluator.created_closures = made
+        this = found.owner and ObjectValue(found.owner, span, is_open=True)
+        if found.owner and found.owner.find(CONSTRUCTOR):
+            this = coverage.evaluator.instantiate(found.owner, Invocation(span))
+        if isinstance(found.shape, FunctionDefinition):
+            made.append(FunctionValue(found.shape, LexicalScope(found.unit, None, this, found.owner)))
+        for closure in made:
+            if len(made) < 100:
+                coverage.evaluator.run(closure, Invocation(span))
+
+    for found in [_declared_at(coverage, use) for use in uses]:
+        coverage.exchange.attempt(partial(run, found))
+    headers, coverage.exchange.written, coverage.evaluator.created_closures = (
+        list(coverage.exchange.written),
+        earlier | coverage.exchange.written,
+        None,
+    )
+    return headers

@@ -1,0 +1,31 @@
+"""Laravel's `config/` folder."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from embedlint.core.source import Span
+from embedlint.hosting.frameworks.base.application import FrameworkPart
+from embedlint.hosting.frameworks.base.policies import setting
+from embedlint.interp.generic.languages.php import PhpEvaluator
+from embedlint.interp.generic.library import CallTable, expand_names
+from embedlint.interp.generic.values import UnknownValue, Value, map_options, string
+
+
+class LaravelConfig(FrameworkPart[PhpEvaluator]):
+    def get(self, name: str, span: Span, default: Value = None) -> Value:
+        file, *keys = name.split(".")
+        path = self.app.file(f"config/{file}.php")
+        if path not in self.project.files:
+            return {"app.env": self.app.text("production"), "app.debug": False}.get(name, default or UnknownValue(span))
+        if path not in self.evaluator.statics.entries:
+            self.evaluator.statics.entries[path] = UnknownValue(span)
+            with self.evaluator.isolated():
+                self.evaluator.statics.entries[path] = self.evaluator.load(path)
+        return map_options(
+            lambda it: default if it is None else it, setting(self.evaluator.statics.entries[path], *keys)
+        )
+
+    CALLS: ClassVar[CallTable[LaravelConfig]] = expand_names(
+        {"config Config.get": lambda config, call: config.get(string(call.get(0)), call.span, call.get(1))}
+    )

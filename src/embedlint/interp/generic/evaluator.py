@@ -1,0 +1,354 @@
+"""Folds shapes to values. A condition that cannot be decided runs both its branches, each under a guard."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial, reduce
+from typing import Any
+
+from embedlint.core.source import Span
+from embedlint.core.values import Text
+from embedlint.interp.conditions import Question, negated
+from embedlint.interp.generic import builtins
+from embedlint.interp.generic.objects import best_overload
+from embedlint.interp.generic.state import CodeThrew
+from embedlint.interp.generic.symbols import Symbols, Type
+from embedlint.interp.generic.tables import TableLayer
+from embedlint.interp.generic.values import (
+    ABSENT,
+    SETTING,
+    FunctionValue,
+    Invocation,
+    LexicalScope,
+    ObjectValue,
+    TableValue,
+    UnknownValue,
+    Value,
+    concatenated,
+    key_of,
+    map_options,
+    narrowed,
+)
+from embedlint.parsers.shapes import tree
+from embedlint.parsers.shapes.tree import SUPER, THIS, Shape, ShapeEntry
+from embedlint.parsers.shapes.unit import Unit
+
+MAX_TURNS = 100  # of a `while`
+_ARITHMETIC = {"-": operator.sub, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+class GenericEvaluator(TableLayer):
+    def __init__(self, symbols: Symbols, span: Span) -> None:
+        super().__init__(symbols, span)
+        self.branches_taken: dict[Span, bool] = {}  # for each branch that was met, whether it ever ran
+        self.texts: set[Span] = set()  # the strings that were folded and may name a header
+        self.closures: set[Span] = set()
+        self.created_closures: list[FunctionValue] | None = None  # collects closures, for code that is run alone
+        self._evaluators: dict[type, Callable[[Any, LexicalScope], Value]] = {
+            tree.Const: self.evaluate_const,
+            tree.FunctionDefinition: self.evaluate_function,
+            tree.ClassDefinition: self.evaluate_class,
+            tree.Variable: self.evaluate_variable,
+            tree.Opaque: self.evaluate_opaque,
+            tree.Name: self.evaluate_name,
+            tree.MemberAccess: self.evaluate_member,
+            tree.Index: self.evaluate_index,
+            tree.Collection: self.evaluate_collection,
+            tree.CallExpression: self.evaluate_call,
+            tree.New: self.evaluate_new,
+            tree.Operation: self.evaluate_operation,
+            tree.Assign: self.evaluate_assign,
+            tree.StatementBlock: self.evaluate_block,
+            tree.If: self.evaluate_if,
+            tree.Each: self.evaluate_each,
+            tree.While: self.evaluate_while,
+            tree.JumpStatement: self.evaluate_jump,
+        }
+
+    def evaluate(self, shape: Shape, scope: LexicalScope) -> Value:
+        self.step()
+        value = narrowed(self._evaluators[type(shape)](shape, scope), self.facts)
+        return None if value is ABSENT else value
+
+    def run_file(self, unit: Unit, scope: LexicalScope | None = None) -> Value:
+        """Its top-level code."""
+        self.ran.add(unit.body.span)
+        return self.catching(("return",), lambda: self.evaluate(unit.body, scope or LexicalScope(unit)))
+
+    def evaluate_const(self, shape: tree.Const, scope: LexicalScope) -> Value:
+        if not isinstance(shape.value, str):
+            return shape.value
+        if "-" in shape.value:
+            self.texts.add(shape.span)
+        return Text(shape.value, shape.span)
+
+    def evaluate_function(self, shape: tree.FunctionDefinition, scope: LexicalScope) -> Value:
+        closure = FunctionValue(shape, scope)
+        self.closures.add(shape.span)
+        if self.created_closures is not None:
+            self.created_closures.append(closure)
+        return closure
+
+    def evaluate_class(self, shape: tree.ClassDefinition, scope: LexicalScope) -> Value:
+        return None
+
+    def evaluate_variable(self, shape: tree.Variable, scope: LexicalScope) -> Value:
+        scope.entries[shape.name] = self.initial_value(shape, scope, None)
+
+    def evaluate_opaque(self, shape: tree.Opaque, scope: LexicalScope) -> Value:
+        for part in shape.parts:
+            if not isinstance(part, tree.Name | tree.Const):
+                self.branch(
+                    Question(shape.span), partial(self.catching, ("break",), partial(self.evaluate, part, scope))
+                )
+        return UnknownValue(shape.span)
+
+    def evaluate_name(self, shape: tree.Name, scope: LexicalScope) -> Value:
+        if shape.name in (THIS, SUPER):
+            return scope.this or scope.owner or UnknownValue(shape.span)
+        if holder := self.holder_of(shape.name, scope):
+            is_local = isinstance(holder, LexicalScope)
+            return holder.entries[shape.name] if is_local else self.member(holder, shape.name, shape.span)
+        return self.global_name(shape.name, scope, shape.span)
+
+    def holder_of(self, name: str, scope: LexicalScope) -> Value:
+        """The scope, object or class around some code that has a name."""
+        current: LexicalScope | None = scope
+        while current:
+            if name in current.entries:
+                return current
+            if self.HAS_IMPLICIT_THIS and current.owner and getattr(current.parent, "this", ABSENT) is not current.this:
+                this = current.this or current.owner
+                if name in this.entries or (this.type if isinstance(this, ObjectValue) else current.owner).find(name):
+                    return this
+            current = current.parent
+        outer = scope.owner if self.HAS_IMPLICIT_THIS else None
+        while outer and not outer.find(name):
+            outer = outer.outer
+        return outer
+
+    def evaluate_member(self, shape: tree.MemberAccess, scope: LexicalScope) -> Value:
+        return self.for_each_option(self.evaluate(shape.of, scope), lambda it: self.member(it, shape.name, shape.span))
+
+    def evaluate_index(self, shape: tree.Index, scope: LexicalScope) -> Value:
+        holder, key = self.evaluate(shape.of, scope), shape.key and self.evaluate(shape.key, scope)
+        return map_options(lambda it, at: self.index(it, at, shape.span), holder, key)
+
+    def evaluate_collection(self, shape: tree.Collection, scope: LexicalScope) -> Value:
+        return self.table(shape.entries, scope, shape.span)
+
+    def table(self, entries: Iterable[ShapeEntry], scope: LexicalScope, span: Span) -> TableValue:
+        table = TableValue(span, guards=self.guards)
+        for entry in entries:
+            key, value = entry.key and self.evaluate(entry.key, scope), self.evaluate(entry.value, scope)
+            if entry.spread:
+                table = replace(builtins.merged(span, table, value), guards=table.guards)
+            else:
+                self.put(table, key if entry.key else table.next_key(), value)
+        return table
+
+    def invocation(self, span: Span, entries: Iterable[ShapeEntry], scope: LexicalScope) -> Invocation:
+        it = Invocation(span, scope=scope)
+        for entry in entries:
+            value = self.evaluate(entry.value, scope)
+            if entry.key:
+                it.named[key_of(self.evaluate(entry.key, scope))] = value
+            elif entry.spread and isinstance(value, TableValue):
+                it.arguments += [*(each for _, each in value.pairs()), *[UnknownValue(span)] * (not value.complete)]
+            else:
+                it.arguments.append(value)
+        if self.library.before_call:
+            self.library.before_call(it)
+        return it
+
+    def evaluate_call(self, shape: tree.CallExpression, scope: LexicalScope) -> Value:
+        callee, receiver = shape.callee, ABSENT
+        if isinstance(callee, tree.MemberAccess):
+            receiver = self.evaluate(callee.of, scope)
+        elif isinstance(callee, tree.Name) and isinstance(
+            holder := self.holder_of(callee.name, scope), ObjectValue | Type
+        ):
+            receiver = holder
+        function = self.evaluate(callee, scope) if receiver is ABSENT else None
+        it = self.invocation(shape.span, shape.arguments, scope)
+        it.name, it.types = getattr(callee, "name", ""), shape.types
+        if receiver is ABSENT:
+            return self.apply(function, it)
+        if isinstance(callee, tree.MemberAccess) and getattr(callee.of, "name", "") == SUPER and scope.owner:
+            found = best_overload([each for each in scope.owner.find(it.name) if each.owner is not scope.owner], it)
+            if found:
+                return self.apply(self.value_of(found, receiver, it.span), it)
+            return self.call_external(f"{SUPER}.{it.name}", replace(it, receiver=receiver))
+        return self.for_each_option(receiver, lambda option: self.send(option, replace(it)))
+
+    def evaluate_new(self, shape: tree.New, scope: LexicalScope) -> Value:
+        it = self.invocation(shape.span, shape.arguments, scope)
+        kind = self.anonymous(shape.body, scope) if shape.body else self.type_named(shape.type, scope)
+        made = self.instantiate(kind, it, scope if shape.body else None) if kind else self.new_external(shape.type, it)
+        fields = (found[0].shape for found in (kind.members.values() if kind else ()))
+        names = (each.name for each in fields if isinstance(each, tree.Variable))
+        for entry in shape.fields:
+            value = self.evaluate(entry.value, scope)
+            key = self.evaluate(entry.key, scope) if entry.key else next(names, None)
+            self.set_index(made, key, value, entry.value.span)
+        return made
+
+    def new_external(self, name: str, it: Invocation) -> Value:
+        """Construct a library's object, whose handler is listed as "new Name"."""
+        name = name.rpartition(".")[2]
+        if (handler := self.library.calls.get(f"new {name}")) and (made := handler(it)) is not ABSENT:
+            return made
+        return UnknownValue(it.span, self.library.aliases.get(name, name), it, exists=True, guards=self.guards)
+
+    def evaluate_operation(self, shape: tree.Operation, scope: LexicalScope) -> Value:
+        sign, span, first = shape.operator, shape.span, self.evaluate(shape.operands[0], scope)
+        if sign == "!":
+            return builtins.as_value(negated(self.truth(first, span)))
+        if sign in ("||", "??") and getattr(first, "name", "") == SETTING and _is_text(shape.operands[1]):
+            return self.evaluate(shape.operands[1], scope)
+        if sign in ("&&", "||", "??"):
+            is_null = sign == "??" and map_options(_is_null, first)
+            goes_on = self.truth(is_null if sign == "??" else first, shape.operands[0].span)
+            kept = sign == "||" if isinstance(first, UnknownValue) and sign != "??" and "" not in self.FALSY else first
+            second = partial(self.evaluate, shape.operands[1], scope)
+            return self.branch(negated(goes_on) if sign == "||" else goes_on, second, lambda: kept)
+        values = [first, *(self.evaluate(operand, scope) for operand in shape.operands[1:])]
+        if sign == "concat":
+            return concatenated(span, (self.as_text(it, span) for it in values))
+        if sign in ("==", "!="):
+            result = map_options(partial(builtins.equal, span), *values)
+            return result if sign == "==" else builtins.as_value(negated(self.truth(result, span)))
+        return (
+            reduce(partial(map_options, partial(_operate, sign, span)), values)
+            if len(values) > 1
+            else UnknownValue(span)
+        )
+
+    def evaluate_assign(self, shape: tree.Assign, scope: LexicalScope) -> Value:
+        value = self.evaluate(shape.value, scope)
+        self.assign(shape.target, value, scope, shape.declares, shape.span)
+        return value
+
+    def assign(self, target: Shape, value: Value, scope: LexicalScope, declares: bool, span: Span) -> None:
+        if isinstance(target, tree.Name):
+            holder = None if declares else self.holder_of(target.name, scope)
+            if declares:
+                scope.entries[target.name] = value
+            elif holder is None:
+                self.set_global(target.name, value, scope)
+            elif isinstance(holder, LexicalScope):
+                self.store(holder, target.name, value)
+            else:
+                self.set_member(holder, target.name, value, span)
+        elif isinstance(target, tree.MemberAccess):
+            self.for_each_option(
+                self.evaluate(target.of, scope), lambda it: self.set_member(it, target.name, value, span)
+            )
+        elif isinstance(target, tree.Index):
+            holder, key = self.evaluate(target.of, scope), target.key and self.evaluate(target.key, scope)
+            if holder is None:
+                self.assign(target.of, holder := TableValue(span, guards=self.guards), scope, False, span)
+            self.for_each_option(holder, lambda it: self.set_index(it, key, value, span))
+        elif isinstance(target, tree.Collection):
+            for position, entry in enumerate(target.entries):
+                key = self.evaluate(entry.key, scope) if entry.key else position
+                self.assign(entry.value, map_options(partial(self._part, key, span), value), scope, declares, span)
+
+    def _part(self, key: Value, span: Span, whole: Value) -> Value:
+        """Of a library's several results, the first stands for the call."""
+        return (
+            self.index(whole, key, span) if isinstance(whole, TableValue) else whole if key == 0 else UnknownValue(span)
+        )
+
+    def set_global(self, name: str, value: Value, scope: LexicalScope) -> None:
+        """An assignment to a name that no scope has."""
+        found = self.symbols.loose(name, scope.unit)
+        if found and isinstance(found.shape, tree.Variable):
+            self.store(self.statics, found.shape, value, self.value_of(found, None, found.shape.span))
+        else:
+            self.store(scope, name, value)
+
+    def evaluate_block(self, shape: tree.StatementBlock, scope: LexicalScope) -> Value:
+        inner = self.inside(scope) if shape.scoped else scope
+        if shape.breakable:
+            return self.catching(("break",), lambda: self.evaluate(replace(shape, breakable=False), inner))
+        value = None
+        inner.entries.update(
+            (it.name, FunctionValue(it, inner)) for it in shape.items if isinstance(it, tree.FunctionDefinition)
+        )
+        for item in shape.items:
+            value = self.evaluate(item, inner)
+        return value
+
+    def inside(self, scope: LexicalScope) -> LexicalScope:
+        return LexicalScope(scope.unit, scope, scope.this, scope.owner, self.guards)
+
+    def evaluate_if(self, shape: tree.If, scope: LexicalScope) -> Value:
+        def side(branch: Shape | None) -> Callable[[], Value]:
+            def run() -> Value:
+                if branch:
+                    self.branches_taken[branch.span] = True
+                    return self.evaluate(branch, scope)
+                return None
+
+            if branch:
+                self.branches_taken.setdefault(branch.span, False)
+            return run
+
+        test = self.truth(self.evaluate(shape.test, scope), shape.test.span)
+        return self.branch(test, side(shape.then), side(shape.otherwise))
+
+    def evaluate_each(self, shape: tree.Each, scope: LexicalScope) -> Value:
+        def turn(key: Value, item: Value) -> Value:
+            inner = self.inside(scope) if scope.unit.HAS_BLOCK_SCOPE else scope
+            item = self.pair(key, item, shape.span) if scope.unit.LOOPS_GIVE_PAIRS else item
+            for target, value in ((shape.key, key), (shape.item, item)):
+                if target:
+                    self.assign(target, value, inner, True, shape.span)
+            return self.catching(("continue",), lambda: self.evaluate(shape.body, inner))
+
+        over = self.evaluate(shape.over, scope)
+        self.catching(("break",), lambda: self.each(over, turn, shape.over.span))
+
+    def evaluate_while(self, shape: tree.While, scope: LexicalScope) -> Value:
+        def turn() -> None:
+            self.catching(("continue",), lambda: self.evaluate(shape.body, scope))
+            if shape.step:
+                self.evaluate(shape.step, scope)
+
+        def turns() -> None:
+            for _ in range(1 if isinstance(shape.test, tree.Const) else MAX_TURNS):
+                test = self.decided(self.truth(self.evaluate(shape.test, scope), shape.test.span))
+                self.branch(test, turn)
+                if test is not True:
+                    return
+
+        self.catching(("break",), turns)
+
+    def evaluate_jump(self, shape: tree.JumpStatement, scope: LexicalScope) -> Value:
+        value = self.evaluate(shape.value, scope) if shape.value else None
+        if shape.kind == "throw":
+            raise CodeThrew
+        return self.jump(shape.kind, value)
+
+
+def _is_text(shape: Shape) -> bool:
+    return isinstance(getattr(shape, "value", None), str) or getattr(shape, "operator", "") == "concat"
+
+
+def _is_null(value: Value) -> Value:
+    if isinstance(value, UnknownValue):
+        return builtins.equal(value.span, value, None)
+    return value is None or value is ABSENT
+
+
+def _operate(sign: str, span: Span, left: Value, right: Value) -> Value:
+    if isinstance(left, int) and isinstance(right, int) and (sign == "+" or sign in _ARITHMETIC):
+        return _ARITHMETIC.get(sign, operator.add)(left, right)
+    if sign == "+" and isinstance(left, TableValue):
+        return builtins.merged(span, left, right)
+    if sign == "+" and (isinstance(left, Text) or isinstance(right, Text)):
+        return concatenated(span, (left, right))
+    return UnknownValue(span)

@@ -1,0 +1,79 @@
+"""What C# and Java share: static blocks, collection classes, annotations and parameters with types."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from embedlint.core.source import Span
+from embedlint.interp.generic import builtins
+from embedlint.interp.generic.evaluator import GenericEvaluator
+from embedlint.interp.generic.symbols import Declared, Type
+from embedlint.interp.generic.values import (
+    ABSENT,
+    FunctionValue,
+    Invocation,
+    LexicalScope,
+    ObjectValue,
+    TableValue,
+    UnknownValue,
+    Value,
+    items,
+    string,
+)
+from embedlint.parsers.shapes.braces import STATIC_BLOCK
+from embedlint.parsers.shapes.tree import Annotation, FunctionDefinition, Variable
+
+_COLLECTION = re.compile(r"(?:Array|Linked|Hash|LinkedHash|Tree|Enum)(?:List|Map|Set)|String(?:Builder|Buffer|Joiner)")
+
+
+class BracesEvaluator(GenericEvaluator):
+    def value_of(self, found: Declared, this: Value, span: Span) -> Value:
+        """Runs a class's static block before one of its static fields is read."""
+        if found.owner and isinstance(found.shape, Variable) and not found.shape.value:
+            for block in found.owner.members.get(STATIC_BLOCK, ()):
+                if block.shape.span not in self.ran:
+                    with self.isolated():
+                        self.invoke(super().value_of(block, None, span), span)
+        return super().value_of(found, this, span)
+
+    def new_external(self, name: str, it: Invocation) -> Value:
+        if not _COLLECTION.fullmatch(name.rpartition(".")[2]):
+            return super().new_external(name, it)
+        made = builtins.merged(it.span, *(each for each in it.arguments if isinstance(each, TableValue | UnknownValue)))
+        if name.endswith("Joiner"):
+            made.keys[None] = it.get(0)
+        elif name.startswith("String") and it.arguments and not isinstance(it.get(0), int):
+            made = TableValue(it.span, {0: it.get(0)})
+        return replace(made, guards=self.guards)
+
+    def argument(self, annotation: Annotation | None, owner: Type, *names: str) -> Value:
+        """The first without a name, or else one with one of these names."""
+        for entry in annotation.arguments if annotation else ():
+            key = getattr(entry.key, "value", "")
+            if key in names or (not key and (not names or "value" in names)):
+                return self.evaluate(entry.value, LexicalScope(self.symbols.unit(entry.value.span.path), owner=owner))
+        return None
+
+    def texts_of(self, annotation: Annotation | None, owner: Type, *names: str) -> list[str]:
+        return [string(it) for it in items(self.argument(annotation, owner, *names))]
+
+    def call_handler(self, function: Value) -> Value:
+        """With the request's objects where it asks for them by type. Its other arguments are not known."""
+        if not isinstance(function, FunctionValue):
+            return UnknownValue(self.span)
+        parameters, span = function.function.parameters, function.function.span
+        return self.invoke(
+            function, span, *(self.initial_value(replace(it, value=None), function.scope, None) for it in parameters)
+        )
+
+    def call_hook(self, target: Value, names: tuple[str, ...], *arguments: Value) -> Value:
+        """The first of some methods that the project's class has. `ABSENT` if it has none."""
+        for name in names if isinstance(target, ObjectValue) else ():
+            if any(isinstance(it.shape, FunctionDefinition) for it in target.type.find(name)):
+                return self.invoke_method(target, name, target.span, *arguments)
+        return ABSENT
+
+
+def unset(_: object, it: Invocation) -> Value:
+    return UnknownValue(it.span, is_unset=True)

@@ -1,0 +1,97 @@
+"""Java's static imports and method references, Lombok's accessors, and the library calls that build values."""
+
+from __future__ import annotations
+
+import re
+from functools import partial
+
+from embedlint.core.source import Span
+from embedlint.interp.generic import builtins
+from embedlint.interp.generic.builtins import pure
+from embedlint.interp.generic.languages.braces import BracesEvaluator, unset
+from embedlint.interp.generic.library import CallTable
+from embedlint.interp.generic.symbols import Symbols, Type
+from embedlint.interp.generic.values import (
+    Invocation,
+    LexicalScope,
+    LibraryFunction,
+    ObjectValue,
+    UnknownValue,
+    Value,
+    items,
+    map_options,
+    string,
+)
+from embedlint.parsers.shapes.java import REFERENCE
+from embedlint.parsers.shapes.tree import Variable
+
+
+class JavaEvaluator(BracesEvaluator):
+    def __init__(self, symbols: Symbols, span: Span) -> None:
+        super().__init__(symbols, span)
+        self.library.add_calls(_STANDARD_LIBRARY, self)
+
+    def send(self, receiver: Value, it: Invocation) -> Value:
+        """Records and Lombok give a field its accessors."""
+        if isinstance(receiver, ObjectValue):
+            accessor = re.fullmatch(r"(get|is|set)([A-Z])(\w*)", it.name)
+            name = accessor[2].lower() + accessor[3] if accessor and not receiver.type.find(it.name) else it.name
+            found = receiver.type.find(name)
+            if found and all(isinstance(each.shape, Variable) for each in found):
+                if not it.arguments:
+                    return self.member(receiver, name, it.span)
+                self.set_member(receiver, name, it.get(0), it.span)
+                return None
+        return super().send(receiver, it)
+
+    def global_name(self, name: str, scope: LexicalScope, span: Span) -> Value:
+        """Also what `import static` brings."""
+        holder = scope.unit.imports.get(name, "").rpartition(".")[0]
+        for each in [holder] if holder else scope.unit.opened:
+            if (kind := self.symbols.exactly(each)) and kind.find(name):
+                return self.member(kind, name, span)
+        is_static = holder.rpartition(".")[2][:1].isupper() and not self.type_named(name, scope)
+        return (
+            self.external(f"{holder.rpartition('.')[2]}.{name}", span)
+            if is_static
+            else super().global_name(name, scope, span)
+        )
+
+
+def _reference(evaluator: JavaEvaluator, it: Invocation) -> Value:
+    """`Type::method` calls the method on its first argument, unless it is static."""
+    owner, name = it.get(0), string(it.get(1))
+    is_static = isinstance(owner, Type) and any("static" in each.shape.modifiers for each in owner.find(name))
+    is_type = isinstance(owner, Type) or (isinstance(owner, UnknownValue) and it.span.text[:1].isupper())
+    if is_static or not is_type:
+        return LibraryFunction(lambda call: evaluator.invoke_method(owner, name, it.span, *call.arguments))
+    return LibraryFunction(lambda call: evaluator.invoke_method(call.get(0), name, it.span, *call.arguments[1:]))
+
+
+def _entries(span: Span, *pairs: Value) -> Value:
+    return builtins.map_of(span, *items(*pairs))
+
+
+_STANDARD_LIBRARY: CallTable[JavaEvaluator] = {
+    REFERENCE: _reference,
+    **dict.fromkeys(("Optional.of", "Optional.ofNullable"), builtins.pure(builtins.same)),
+    "*.orElse": lambda evaluator, it: map_options(partial(builtins.first_set, it.span), it.receiver, it.get(0)),
+    "Objects.requireNonNullElse": builtins.pure(builtins.first_set),
+    **dict.fromkeys(
+        ("List.of", "Set.of", "Arrays.asList", "Stream.of", "Arrays.stream", "Map.entry"), pure(builtins.list_of)
+    ),
+    **dict.fromkeys(("Collections.singletonList", "Collections.singleton", "List.copyOf"), pure(builtins.list_of)),
+    **dict.fromkeys(
+        ("Collections.unmodifiableMap", "Collections.unmodifiableList", "String.valueOf"), pure(builtins.same)
+    ),
+    **dict.fromkeys(
+        ("StringUtils.hasText", "StringUtils.isNotBlank", "StringUtils.isNotEmpty"), pure(builtins.is_filled)
+    ),
+    **dict.fromkeys(("StringUtils.isBlank", "StringUtils.isEmpty"), pure(builtins.is_empty)),
+    **dict.fromkeys(("System.getenv", "System.getProperty"), unset),
+    "Map.of": pure(builtins.map_of),
+    "Map.ofEntries": pure(_entries),
+    "String.join": pure(builtins.joined_by),
+    "String.format": pure(builtins.formatted),
+    "Objects.equals": pure(builtins.equal),
+}

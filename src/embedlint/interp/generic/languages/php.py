@@ -1,0 +1,231 @@
+"""PHP's names, arrays, callables, constants and included files."""
+
+from __future__ import annotations
+
+import fnmatch
+from dataclasses import replace
+from functools import cached_property
+from posixpath import commonpath
+
+from embedlint.core.source import Span
+from embedlint.core.values import HOLE, Text
+from embedlint.interp.generic import builtins
+from embedlint.interp.generic.evaluator import GenericEvaluator
+from embedlint.interp.generic.languages.php_functions import FUNCTIONS, mapped
+from embedlint.interp.generic.library import CallTable, expand_names
+from embedlint.interp.generic.state import CallBudgetExceeded
+from embedlint.interp.generic.symbols import Symbols, Type
+from embedlint.interp.generic.values import (
+    ABSENT,
+    Invocation,
+    LexicalScope,
+    ObjectValue,
+    TableValue,
+    UnknownValue,
+    Value,
+    map_options,
+    string,
+    table_of,
+)
+from embedlint.parsers.shapes import tree
+from embedlint.parsers.shapes.php import Php
+from embedlint.project.files import Project
+from embedlint.project.paths import folder_of, join
+
+MAX_INCLUDE_DEPTH = 20
+
+_CONSTANTS = {"DIRECTORY_SEPARATOR": "/", "PHP_EOL": "\n", "PHP_SAPI": "fpm-fcgi"}
+
+
+class PhpEvaluator(GenericEvaluator):
+    FALSY = (None, False, "", "0", 0, ())
+    HAS_IMPLICIT_THIS = False
+
+    def __init__(self, project: Project, paths: list[str], folder: str, declared_in: str = "") -> None:
+        super().__init__(Symbols(project, Php, paths), project.refer_to(declared_in or paths[0]).span(0, 0))
+        self.globals = TableValue(self.span, complete=False)  # the variables of the top level, with their `$`
+        self.memory = TableValue(self.span)  # constants, the files that were included, and what a framework keeps
+        self.working_folder = folder
+        self.including: list[str] = []
+        self.library.add_calls(FUNCTIONS | _FUNCTIONS_WITH_STATE, self)
+
+    def recall(self, *key: object) -> Value:
+        return map_options(lambda it: None if it is ABSENT else it, self.memory.entries.get(key))
+
+    def remember(self, *key: object, value: Value = True) -> None:
+        self.store(self.memory, key, value, None)
+
+    def global_name(self, name: str, scope: LexicalScope, span: Span) -> Value:
+        if name.startswith("$"):
+            return self.external(name, span)
+        if name in ("self", "static"):
+            own = scope.this.type if isinstance(scope.this, ObjectValue) else scope.this
+            return (own if name == "static" and isinstance(own, Type) else scope.owner) or UnknownValue(span)
+        if name in _CONSTANTS or ("constant", name) in self.memory.entries:
+            return Text(_CONSTANTS[name], span) if name in _CONSTANTS else self.recall("constant", name)
+        short = scope.unit.imports.get(name, name).rpartition(".")[2]
+        is_function = short[:1].islower() or span.source.text[span.end : span.end + 1] == "("
+        if kind := None if is_function else self.type_named(name, scope):
+            return kind
+        found = None if short in FUNCTIONS else self.symbols.loose(short, scope.unit)
+        return (
+            self.value_of(found, None, span) if found else self.external(short.lower() if is_function else short, span)
+        )
+
+    def assign(self, target: tree.Shape, value: Value, scope: LexicalScope, declares: bool, span: Span) -> None:
+        """An array is a value, so it is copied."""
+
+        def copy(it: Value) -> Value:
+            return replace(it, entries=dict(it.entries), guards=self.guards) if isinstance(it, TableValue) else it
+
+        if isinstance(target, tree.Index) and target.key and getattr(target.of, "name", "") == "$GLOBALS":
+            self.store(self.globals, f"${string(self.evaluate(target.key, scope))}", map_options(copy, value))
+            return
+        is_new = isinstance(target, tree.Index) and isinstance(target.of, tree.Name) and target.of.name[1] != "_"
+        if is_new and isinstance(target, tree.Index) and not self.holder_of(getattr(target.of, "name", ""), scope):
+            super().assign(target.of, TableValue(span, guards=self.guards), scope, False, span)
+        super().assign(target, map_options(copy, value), scope, declares and isinstance(target, tree.Name), span)
+
+    def evaluate_call(self, shape: tree.CallExpression, scope: LexicalScope) -> Value:
+        if getattr(shape.callee, "name", "") != "unset":
+            return super().evaluate_call(shape, scope)
+        for target in (it.value for it in shape.arguments if isinstance(it.value, tree.Index)):
+            key = self.evaluate(target.key, scope) if target.key else None
+            self.call_external("unset", Invocation(shape.span, [key], name="unset"))
+            super().assign(target, ABSENT, scope, False, shape.span)
+        return None
+
+    def class_of(self, value: Value) -> Type | None:
+        """The project's class that an object, `Name::class` or a string stands for."""
+        if isinstance(value, Text):
+            name = value.value.strip("\\").replace("\\", ".")
+            return self.symbols.type(name, self.symbols.unit(self.symbols.paths[0]), ".")
+        return value.type if isinstance(value, ObjectValue) else value if isinstance(value, Type) else None
+
+    def make(self, value: Value, span: Span) -> Value:
+        """As a container does."""
+        kind = None if isinstance(value, ObjectValue) else self.class_of(value)
+        return self.instantiate(kind, Invocation(span)) if kind else value
+
+    def apply(self, callee: Value, it: Invocation) -> Value:
+        """Also a function's name, and a pair of an object and a method's name."""
+        if isinstance(callee, TableValue) and list(callee.entries) == [0, 1]:
+            owner, method = callee.entries.values()
+            return self.send(
+                self.class_of(owner) if isinstance(owner, Text) else owner, replace(it, name=string(method))
+            )
+        if isinstance(callee, Text):
+            owner, _, name = callee.value.rpartition("::")
+            if owner:
+                return self.send(self.class_of(Text(owner, it.span)), replace(it, name=name))
+            found = self.symbols.loose(name.rpartition("\\")[2])
+            callee = self.value_of(found, None, it.span) if found else self.external(name, it.span)
+        return (
+            self.invoke_method(callee, "__invoke", it.span, *it.arguments)
+            if isinstance(callee, ObjectValue)
+            else super().apply(callee, it)
+        )
+
+    def new(self, it: Invocation) -> Value:
+        named, given = it.get(0), replace(it, arguments=it.arguments[1:])
+        if kind := self.class_of(named):
+            return self.instantiate(kind, given)
+        return self.new_external(named.name, given) if isinstance(named, UnknownValue) else UnknownValue(it.span)
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for path in self.symbols.paths:
+            found.setdefault(path.rpartition("/")[2], []).append(path)
+        return found
+
+    def locate(self, written: str, holder: str) -> str | None:
+        """Where the start of a path is not known, or is that of a server, the nearest file with its end."""
+        for folder in ("",) if written.startswith("/") else (self.working_folder, folder_of(holder)):
+            if (path := join(folder, written)) in self.project.files:
+                return path
+        tail = [it for it in written.rpartition(HOLE)[2].split("/") if it not in ("", ".", "..")]
+        namesakes = self._by_name.get("".join(tail[-1:]), [])
+        fitting = [
+            it for it in namesakes if f"/{it}".endswith("/".join(["", *tail])) or f"/{written}".endswith(f"/{it}")
+        ]
+        return max(fitting, key=lambda it: len(commonpath([it, holder])), default=None)
+
+    def load(self, path: str, around: LexicalScope | None = None, once: bool = False) -> Value:
+        """Runs a file with the variables of the code that includes it, and with a share of steps of its own."""
+
+        def run() -> Value:
+            unit, share = self.symbols.unit(path), self.call_steps_left
+            self.call_steps_left = (
+                self.steps_left if self.library.is_relevant(unit, None) or not self.call_stack else self.call_budget
+            )
+            self.remember("included", path)
+            self.including.append(path)
+            try:
+                return self.run_file(
+                    unit, replace(around, unit=unit) if around else LexicalScope(unit, entries=self.globals.entries)
+                )
+            except CallBudgetExceeded:
+                self.cut_short.add(unit.body.span)
+                return UnknownValue(unit.body.span)
+            finally:
+                self.including.pop()
+                self.call_steps_left = share
+
+        if path in self.including or len(self.including) > MAX_INCLUDE_DEPTH or path not in self.project.files:
+            return UnknownValue(self.span)
+        result = self.branch(once and self.truth(self.recall("included", path), self.span), lambda: None, run)
+        return None if result is ABSENT else result
+
+    def _define(self, it: Invocation) -> None:
+        key = ("constant", string(it.get(0)))
+        self.branch(
+            self.truth(self._is_defined(it), it.span), lambda: None, lambda: self.remember(*key, value=it.get(1))
+        )
+        self.remember("defined", key[1])
+
+    def _is_defined(self, it: Invocation) -> Value:
+        return self.recall("defined", string(it.get(0))) or (self.symbols.loose(string(it.get(0))) is not None)
+
+    def _exists(self, it: Invocation) -> Value:
+        """A file that the repository lacks may still be deployed."""
+        return map_options(
+            lambda name: bool(self.locate(string(name), it.span.path)) or UnknownValue(it.span), it.get(0)
+        )
+
+    def _glob(self, it: Invocation) -> Value:
+        pattern = join("", string(it.get(0)))
+        found = [path for path in fnmatch.filter(self.symbols.paths, pattern) if path.count("/") == pattern.count("/")]
+        return table_of(it.span, (Text(f"/{path}", it.span) for path in found)) if found else UnknownValue(it.span)
+
+    def _is_folder(self, it: Invocation) -> Value:
+        return join("", string(it.get(0))) in self.project.folders or UnknownValue(it.span)
+
+    def _is_declared(self, it: Invocation) -> Value:
+        name = string(it.get(0)).rpartition("\\")[2]
+        is_own = isinstance(it.get(0), Type) or self.symbols.declared(name)
+        return True if is_own or name in self.library.calls else UnknownValue(it.span)
+
+    def _global(self, it: Invocation) -> Value:
+        return self.index(self.globals, Text(f"${string(it.get(0))}", it.span), it.span)
+
+    def call_builtin(self, call: Invocation) -> Value:
+        """An array has no methods, so a table that is sent one is a collection, which passes the item first."""
+        if call.name in ("map", "each") and isinstance(call.receiver, TableValue):
+            values, keys = builtins.values_of(call.span, call.receiver), builtins.keys(call.span, call.receiver)
+            return mapped(self, Invocation(call.span, [call.get(0), values, keys]))
+        return super().call_builtin(call)
+
+
+_FUNCTIONS_WITH_STATE: CallTable[PhpEvaluator] = expand_names(
+    {
+        "new": PhpEvaluator.new,
+        "define": PhpEvaluator._define,
+        "defined": PhpEvaluator._is_defined,
+        "file_exists is_file is_readable": PhpEvaluator._exists,
+        "is_dir": PhpEvaluator._is_folder,
+        "glob": PhpEvaluator._glob,
+        "function_exists class_exists": PhpEvaluator._is_declared,
+        "$GLOBALS.[]": PhpEvaluator._global,
+    }
+)

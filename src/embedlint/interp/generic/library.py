@@ -1,0 +1,68 @@
+"""What an evaluator is told about the code outside the project."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import TypeVar
+
+from embedlint.core.source import Span
+from embedlint.core.values import Text
+from embedlint.interp.generic.values import ABSENT, FunctionValue, Invocation, LexicalScope, Value
+from embedlint.parsers.shapes.tree import FunctionDefinition, Variable
+from embedlint.parsers.shapes.unit import Unit
+
+_Owner = TypeVar("_Owner")
+# A handler models a library's function. It takes the object that owns its table, and the call.
+Handler = Callable[[_Owner, Invocation], Value]
+CallTable = dict[str, Callable[[_Owner, Invocation], Value]]
+
+
+class Library:
+    """The tables and hooks through which a language and a framework describe their libraries.
+
+    A handler or a hook returns `ABSENT` to decline, and the next one is then asked.
+    """
+
+    def __init__(self) -> None:
+        # Calls are listed by name: "http.Handle", "response.send", "new Server", or "*.send" for any receiver.
+        self.calls: dict[str, Callable[[Invocation], Value]] = {}
+        # An alias is another name for the same thing, as "context.Response" is for "response".
+        self.aliases: dict[str, str] = {}
+        self.values: dict[str, Value] = {}  # by external name, such as "request.Method"
+        # A resolver computes the value of an external name, where `values` cannot list it.
+        self.resolvers: list[Callable[[str, Span], Value]] = []
+        # An interceptor sees each external call before `calls` is consulted.
+        self.interceptors: list[Callable[[str, Invocation], Value]] = []
+        # An injector gives a field or a parameter its configured value, in place of any default.
+        self.injectors: list[Callable[[Variable, LexicalScope], Value]] = []
+        # A provider supplies a field or a parameter that has no value, by its type.
+        self.providers: list[Callable[[Variable, LexicalScope], Value]] = []
+        # A relevant file or function is followed to its end. Any other call has a small budget of steps.
+        self.is_relevant: Callable[[Unit, FunctionDefinition | None], bool] = lambda unit, function: True
+        # This hook sees a call's arguments before the callee runs.
+        self.before_call: Callable[[Invocation], None] | None = None
+        # This hook is given each call of the project's own functions, and the work that runs it.
+        self.around_function: Callable[[FunctionValue, Invocation, Callable[[], Value]], Value] | None = None
+
+    def add_calls(self, table: Mapping[str, Handler[_Owner]], owner: _Owner) -> None:
+        """Bind each handler to its owner. A later table replaces the entries of an earlier one."""
+        self.calls.update((name, partial(handler, owner)) for name, handler in table.items())
+
+
+def first_answer(hooks: Iterable[Callable[..., Value]], *arguments: object) -> Value:
+    """Return the answer of the first hook that does not decline, or else `ABSENT`."""
+    for hook in hooks:
+        if (answer := hook(*arguments)) is not ABSENT:
+            return answer
+    return ABSENT
+
+
+def returning(value: Value) -> Handler[object]:
+    """Make a handler for a call that always has the same result."""
+    return lambda _, call: Text(value, call.span) if isinstance(value, str) else value
+
+
+def expand_names(table: CallTable[_Owner], prefix: str = "") -> CallTable[_Owner]:
+    """Expand a table in which each key lists several names, separated by spaces."""
+    return {prefix + name: handler for names, handler in table.items() for name in names.split()}

@@ -1,0 +1,300 @@
+"""Names, members and calls: of the project's own code, of strings and tables, and of libraries."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from types import SimpleNamespace
+from typing import Any, ClassVar
+
+from embedlint.core.source import Span
+from embedlint.core.values import Text
+from embedlint.interp.generic.library import Library, first_answer
+from embedlint.interp.generic.state import CallBudgetExceeded, ExecutionState
+from embedlint.interp.generic.symbols import Declared, Symbols, Type
+from embedlint.interp.generic.values import (
+    ABSENT,
+    FunctionValue,
+    Invocation,
+    LexicalScope,
+    LibraryFunction,
+    LibraryObject,
+    ObjectValue,
+    TableValue,
+    UnknownValue,
+    Value,
+    narrowed,
+    options,
+    table_of,
+)
+from embedlint.parsers.shapes.tree import CONSTRUCTOR, ClassDefinition, FunctionDefinition, Shape, Variable
+
+MAX_DEPTH = 80  # of calls
+MAX_REENTRIES = 6  # of one function
+MAX_NAME_LENGTH = 200  # a long chain of external calls is known by its end
+
+
+class ObjectLayer(ExecutionState, ABC):
+    """The layer of the evaluator that resolves names, reads members and makes calls."""
+
+    HAS_IMPLICIT_THIS: ClassVar[bool] = True  # a bare name may be a member of the class
+
+    def __init__(self, symbols: Symbols, span: Span) -> None:
+        super().__init__()
+        self.symbols, self.project = symbols, symbols.project
+        self.span = span  # where the program is declared, which is the place of values that have no other
+        self.library = Library()
+        self.call_stack: list[tuple[FunctionDefinition, Invocation]] = []  # those in progress
+        self.ran: set[Span] = set()  # functions
+        self.instances: dict[Type, ObjectValue] = {}  # the first of each class
+        self.cut_short: set[Span] = set()
+        self.call_budget = 0  # the steps for a call that is not relevant
+        self.statics = SimpleNamespace(entries={}, guards=())  # constants and static fields, by declaration
+
+    @abstractmethod
+    def evaluate(self, shape: Shape, scope: LexicalScope) -> Value: ...
+
+    @abstractmethod
+    def call_builtin(self, it: Invocation) -> Value:
+        """A method of a text or a table."""
+
+    def text(self, value: str, span: Span | None = None) -> Text:
+        return Text(value, span or self.span)
+
+    def external(self, name: str, span: Span, call: Invocation | None = None, of: Value = None) -> Value:
+        """Return the value of a name that the project does not declare."""
+        library = self.library
+        if (resolved := first_answer(library.resolvers, name, span)) is not ABSENT:
+            return resolved
+        name = library.aliases.get(name, name)
+        if name in library.values:
+            return library.values[name]
+        return UnknownValue(span, name[-MAX_NAME_LENGTH:], call, of, guards=self.guards)
+
+    def call_external(self, name: str, call: Invocation) -> Value:
+        """Call a function that the project does not declare. Without a handler, its result is unknown."""
+        library = self.library
+        if (result := first_answer(library.interceptors, name, call)) is not ABSENT:
+            return result
+        for key in (name, f"*.{call.name}"):
+            if key in library.calls and (result := library.calls[key](call)) is not ABSENT:
+                return result
+        _lose_track(call)
+        return self.external(f"{name}()", call.span, call, call.receiver)
+
+    def global_name(self, name: str, scope: LexicalScope, span: Span) -> Value:
+        """What no function or class around it declares."""
+        if found := self.symbols.loose(name, scope.unit):
+            return self.value_of(found, None, span)
+        return self.type_named(name, scope) or self.external(name, span)
+
+    def type_named(self, name: str, scope: LexicalScope) -> Type | None:
+        return self.symbols.type(name, scope.unit, scope.owner.full_name if scope.owner else "") if name else None
+
+    def value_by_type(self, variable: Variable, scope: LexicalScope, holder: ObjectValue | None = None) -> Value:
+        """Return the value of a parameter or field that nothing was seen to give."""
+        provided = first_answer(self.library.providers, variable, scope)
+        return self.default_value(variable, scope, holder) if provided is ABSENT else provided
+
+    def default_value(self, variable: Variable, scope: LexicalScope, holder: ObjectValue | None) -> Value:
+        found = self.type_named(variable.type, scope)
+        if found and not found.modifiers & {"interface", "enum"}:
+            return ObjectValue(found, variable.span, is_open=True)
+        return self.external(variable.type.rpartition(".")[2], variable.span)
+
+    def value_of(self, found: Declared, this: Value, span: Span) -> Value:
+        shape, unit, owner = found
+        scope = LexicalScope(
+            unit, this.entries.get(LexicalScope) if isinstance(this, ObjectValue) else None, this, owner
+        )
+        if isinstance(shape, FunctionDefinition):
+            closure = FunctionValue(shape, scope)
+            return self.run(closure, Invocation(span)) if "getter" in shape.modifiers else closure
+        if not isinstance(shape, Variable):
+            return self.type_named(shape.name, scope)
+        holder, key = self.home_of(found, this)
+        if key not in holder.entries:
+            holder.entries[key] = UnknownValue(span)  # in case it names itself
+            with self.isolated():
+                instance = this if isinstance(this, ObjectValue) else None
+                holder.entries[key] = self.initial_value(shape, scope, instance)
+        return holder.entries[key]
+
+    def initial_value(self, variable: Variable, scope: LexicalScope, holder: ObjectValue | None) -> Value:
+        if (injected := first_answer(self.library.injectors, variable, scope)) is not ABSENT:
+            return injected
+        return self.evaluate(variable.value, scope) if variable.value else self.value_by_type(variable, scope, holder)
+
+    def home_of(self, found: Declared, this: Value) -> tuple[Any, Any]:
+        """What holds a variable's value, and under which key."""
+        if isinstance(this, ObjectValue) and "static" not in found.shape.modifiers:
+            return this, found.shape.name
+        return self.statics, found.shape
+
+    def member(self, value: Value, name: str, span: Span) -> Value:
+        if isinstance(value, ObjectValue | Type):
+            found = self.own_member(value, name, span)
+            return self.external(f"{_external_name(value)}.{name}", span, of=value) if found is ABSENT else found
+        if isinstance(value, UnknownValue):
+            if name not in value.entries:
+                found = self.external(f"{value.name}.{name}", span, of=value)
+                if not isinstance(found, UnknownValue):
+                    return found
+                value.entries[name] = found
+            return value.entries[name]
+        if isinstance(value, LibraryObject) and (found := value.member(name)) is not ABSENT:
+            return found
+        if isinstance(value, TableValue) and name in value.entries:
+            return value.entries[name]
+        if isinstance(value, LibraryObject):
+            return LibraryFunction(lambda it: self.send(value, replace(it, name=name)))
+        found = self.call_builtin(Invocation(span, name=name, receiver=value))
+        return UnknownValue(span) if found is ABSENT else found
+
+    def own_member(self, value: ObjectValue | Type, name: str, span: Span) -> Value:
+        if name in value.entries:
+            return value.entries[name]
+        found = (value if isinstance(value, Type) else value.type).find(name)
+        return self.value_of(found[0], value, span) if found else ABSENT
+
+    def send(self, receiver: Value, it: Invocation) -> Value:
+        """Calls the method `it.name`."""
+        it.receiver, result = receiver, ABSENT
+        if isinstance(receiver, ObjectValue | Type):
+            found = (receiver if isinstance(receiver, Type) else receiver.type).find(it.name)
+            if method := best_overload(found, it):
+                return self.apply(self.value_of(method, receiver, it.span), it)
+            if found or it.name in receiver.entries:
+                return self.apply(self.member(receiver, it.name, it.span), it)
+            return self.call_external(f"{_external_name(receiver)}.{it.name}", it)
+        if isinstance(receiver, FunctionValue):
+            return self.run(receiver, it)
+        if isinstance(receiver, UnknownValue):
+            return self.call_external(f"{receiver.name}.{it.name}", it)
+        if isinstance(receiver, LibraryObject):
+            result = receiver.receive(it)
+        elif isinstance(receiver, Text | TableValue):
+            result = self.call_builtin(it)
+        return self.call_external(f".{it.name}", it) if result is ABSENT else result
+
+    def apply(self, callee: Value, it: Invocation) -> Value:
+        """Calls a value."""
+
+        def call(option: Value) -> Value:
+            if isinstance(option, FunctionValue):
+                return self.run(option, it)
+            if isinstance(option, LibraryObject):
+                return self.send(option, replace(it, name=""))
+            if isinstance(option, UnknownValue):
+                return self.call_external(
+                    option.name, replace(it, name=option.name.rpartition(".")[2], receiver=option)
+                )
+            return UnknownValue(it.span, call=it)
+
+        return self.for_each_option(callee, call)
+
+    def invoke(self, callee: Value, span: Span, *arguments: Value) -> Value:
+        return self.apply(callee, Invocation(span, list(arguments)))
+
+    def invoke_method(self, receiver: Value, name: str, span: Span, *arguments: Value) -> Value:
+        return self.for_each_option(receiver, lambda it: self.send(it, Invocation(span, list(arguments), name=name)))
+
+    def as_text(self, value: Value, span: Span) -> Value:
+        """An object, where its language turns it into a string unasked."""
+        names = [it for it in ("__toString", "to_s") if isinstance(value, ObjectValue) and value.type.find(it)]
+        return self.invoke_method(value, names[0], span) if names else value
+
+    def instantiate(self, kind: Type, it: Invocation, around: LexicalScope | None = None) -> ObjectValue:
+        """Parameters that the call does not give are `blank`. `around` is what an anonymous class can see."""
+        made = ObjectValue(kind, it.span, {LexicalScope: around} if around else {}, self.guards)
+        self.instances.setdefault(kind, made)
+        if constructor := best_overload(kind.find(CONSTRUCTOR), it):
+            self.apply(self.value_of(constructor, made, it.span), it)
+        else:
+            fields = (found[0].shape for found in kind.members.values())
+            empty = (each.name for each in fields if isinstance(each, Variable) and not each.value)
+            made.entries.update(zip(empty, it.arguments, strict=False))
+        return made
+
+    def anonymous(self, shape: ClassDefinition, scope: LexicalScope) -> Type:
+        return Type(self.symbols, f"{scope.owner.full_name if scope.owner else ''}.", [(shape, scope.unit)])
+
+    def run(self, closure: FunctionValue, it: Invocation) -> Value:
+        """Call one of the project's own functions."""
+        if around := self.library.around_function:
+            return around(closure, it, partial(self._run_within_budget, closure, it))
+        return self._run_within_budget(closure, it)
+
+    def _run_within_budget(self, closure: FunctionValue, it: Invocation) -> Value:
+        """A call that is not relevant gets half of the steps that its caller has left."""
+        function, outer, share = closure.function, closure.scope, self.call_steps_left
+        reentries = sum(active is function for active, _ in self.call_stack)
+        if len(self.call_stack) > MAX_DEPTH or reentries >= MAX_REENTRIES or not function.read_body:
+            return UnknownValue(it.span, call=it)
+        scope = LexicalScope(outer.unit, outer, outer.this, outer.owner, self.guards)
+        is_relevant = self.library.is_relevant(outer.unit, function)
+        self.call_steps_left = granted = self.steps_left if is_relevant else min(share, self.call_budget) // 2
+        self.call_stack.append((function, it))
+        self.ran.add(function.span)
+
+        def body() -> Value:
+            self._bind(function, it, scope)
+            value = self.evaluate(function.body, scope)
+            return value if "expression" in function.modifiers else None
+
+        try:
+            result = self.catching(("return",), body)
+        except CallBudgetExceeded:
+            self.cut_short.add(function.span)
+            _lose_track(it)
+            result = ABSENT
+        finally:
+            self.call_stack.pop()
+            self.call_steps_left = share if is_relevant else share - granted + max(self.call_steps_left, 0)
+        return UnknownValue(it.span, call=it) if result is ABSENT else result
+
+    def _bind(self, function: FunctionDefinition, it: Invocation, scope: LexicalScope) -> None:
+        if function.receiver:
+            scope.entries[function.receiver] = scope.this
+        for position, parameter in enumerate(function.parameters):
+            value = it.arguments[position] if position < len(it.arguments) else it.named.get(parameter.name, ABSENT)
+            rest = it.arguments[position:]
+            if "rest" in parameter.modifiers and not (len(rest) == 1 and isinstance(value, TableValue)):
+                value = replace(table_of(it.span, rest), guards=self.guards)
+            elif value is ABSENT:
+                value = self.initial_value(parameter, scope, None)
+            elif isinstance(value, UnknownValue) and parameter.type and (not value.name or value.name.endswith("()")):
+                typed = self.value_by_type(parameter, scope)
+                value = typed if isinstance(typed, ObjectValue) or not (value.name or value.call) else value
+            scope.entries[parameter.name] = narrowed(value, self.facts)
+            if "promoted" in parameter.modifiers and isinstance(scope.this, ObjectValue):
+                scope.this.entries[parameter.name] = value
+
+
+def best_overload(found: Sequence[Declared], it: Invocation) -> Declared | None:
+    """The overload that takes the arguments best."""
+
+    def misfit(function: FunctionDefinition) -> tuple[int, int]:
+        given, parameters = len(it.arguments) + len(it.named), function.parameters
+        needed = sum(not each.value and "rest" not in each.modifiers for each in parameters)
+        is_open = any("rest" in each.modifiers for each in parameters)
+        pairs = zip(parameters, it.arguments, strict=False)
+        clashes = sum((each.type.lower() == "string") != isinstance(value, Text) for each, value in pairs)
+        return (not function.read_body) + (given < needed or (given > len(parameters) and not is_open)), clashes
+
+    ranked = [(misfit(each.shape), at) for at, each in enumerate(found) if isinstance(each.shape, FunctionDefinition)]
+    return found[min(ranked)[1]] if ranked else None
+
+
+def _external_name(value: ObjectValue | Type) -> str:
+    """A member that the project does not declare belongs to a library's base class."""
+    kind = value if isinstance(value, Type) else value.type
+    return next(iter(kind.external_bases), kind.name)
+
+
+def _lose_track(it: Invocation) -> None:
+    for value in (option for argument in it.arguments for option in options(argument)):
+        if isinstance(value, ObjectValue):
+            value.is_open = True
