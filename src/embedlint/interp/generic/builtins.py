@@ -35,9 +35,9 @@ _PLACEHOLDER = re.compile(r"%(?:(\d+)\$|\[(\d+)\])?([a-z%])|\{(\d+)\}")
 def pure(function: Pure, *order: int) -> Callable[[Any, Invocation], Value]:
     """For a table of calls. `order` gives the positions of the subject and the rest, if the library's differ."""
 
-    def handle(_: Any, it: Invocation) -> Value:
-        given = [it.get(position) for position in order] if order else it.arguments or [None]
-        return map_options(lambda *values: function(it.span, *values), *given)
+    def handle(_: Any, call: Invocation) -> Value:
+        given = [call.get(position) for position in order] if order else call.arguments or [None]
+        return map_options(lambda *values: function(call.span, *values), *given)
 
     return handle
 
@@ -58,7 +58,7 @@ def same(span: Span, subject: Value, *_: Value) -> Value:
 
 
 def equal(span: Span, left: Value, right: Value = None, *mode: Value) -> Value:
-    left, right = (None if it is ABSENT else it for it in _cased(span, mode, left, right))
+    left, right = (None if side is ABSENT else side for side in _cased(span, mode, left, right))
     if isinstance(right, UnknownValue):
         left, right = right, left
     if left is right:
@@ -73,17 +73,23 @@ def equal(span: Span, left: Value, right: Value = None, *mode: Value) -> Value:
 
 
 def _cased(span: Span, mode: tuple[Value, ...], *values: Value) -> list[Value]:
-    ignores_case = any(isinstance(it, UnknownValue) and "IgnoreCase" in it.name for it in mode)
-    return [lower(span, it) if ignores_case and isinstance(it, Text) else it for it in values]
+    ignores_case = any(isinstance(option, UnknownValue) and "IgnoreCase" in option.name for option in mode)
+    return [lower(span, value) if ignores_case and isinstance(value, Text) else value for value in values]
 
 
 def textual(work: Callable[..., Any]) -> Pure:
     """From a function of known strings and numbers."""
 
     def handle(span: Span, *values: Value) -> Value:
-        given = [it for it in _cased(span, values, *values) if "StringComparison" not in getattr(it, "name", "")]
-        plain = [key_of(it) for it in given if not (isinstance(it, UnknownValue) and it.name.startswith("Locale"))]
-        if not all(it is None or isinstance(it, str | int) for it in plain):
+        given = [
+            value for value in _cased(span, values, *values) if "StringComparison" not in getattr(value, "name", "")
+        ]
+        plain = [
+            key_of(value)
+            for value in given
+            if not (isinstance(value, UnknownValue) and value.name.startswith("Locale"))
+        ]
+        if not all(argument is None or isinstance(argument, str | int) for argument in plain):
             return UnknownValue(span)
         try:
             result = work(*plain)
@@ -91,7 +97,7 @@ def textual(work: Callable[..., Any]) -> Pure:
             return UnknownValue(span)
         place = values[0].span if isinstance(values[0], Text) else span
         if isinstance(result, list):
-            return table_of(span, (Text(it, place) for it in result))
+            return table_of(span, (Text(piece, place) for piece in result))
         return Text(result if len(result) < MAX_TEXT else HOLE, place) if isinstance(result, str) else result
 
     return handle
@@ -103,7 +109,7 @@ def _keeping_holes(work: Callable[..., str]) -> Pure:
     def handle(span: Span, subject: Value, *others: Value) -> Value:
         if not isinstance(subject, Text):
             return subject if isinstance(subject, UnknownValue) and subject.is_unset else UnknownValue(span)
-        text = work(subject.value, *(string(it) for it in others[:2]))
+        text = work(subject.value, *(string(other) for other in others[:2]))
         return Text(text if len(text) < MAX_TEXT else HOLE, subject.span)
 
     return handle
@@ -130,7 +136,9 @@ in_segments = textual(lambda path, start: f"{path}/".lower().startswith(f"{start
 def contains(span: Span, subject: Value, part: Value = None, *mode: Value) -> Value:
     if not isinstance(subject, TableValue):
         return textual(lambda text, inner: inner in text)(span, subject, part, *mode)
-    tests = [as_test(map_options(lambda it: equal(span, it, part, *mode), each), span) for _, each in subject.pairs()]
+    tests = [
+        as_test(map_options(lambda option: equal(span, option, part, *mode), item), span) for _, item in subject.pairs()
+    ]
     return as_value(any_of([*tests, not subject.complete and Question(span)]))
 
 
@@ -138,14 +146,14 @@ def has_key(span: Span, table: Value, key: Value = None, *_: Value) -> Value:
     if not isinstance(table, TableValue) or not isinstance(key_of(key), str | int):
         return UnknownValue(span)
     missing = False if table.complete else UnknownValue(span)
-    return map_options(lambda it: missing if it is ABSENT else True, table.entries.get(key_of(key), ABSENT))
+    return map_options(lambda entry: missing if entry is ABSENT else True, table.entries.get(key_of(key), ABSENT))
 
 
 def length(span: Span, subject: Value, *_: Value) -> Value:
     if isinstance(subject, TableValue) and subject.complete:
         count: Value = 0
-        for _key, each in subject.pairs():
-            count = map_options(lambda n, it: n + (it is not ABSENT) if isinstance(n, int) else n, count, each)
+        for _key, item in subject.pairs():
+            count = map_options(lambda n, option: n + (option is not ABSENT) if isinstance(n, int) else n, count, item)
         return count
     if subject is None or (isinstance(subject, UnknownValue) and subject.is_unset):
         return 0
@@ -165,7 +173,7 @@ def is_filled(span: Span, subject: Value, *_: Value) -> Value:
 
 
 def between(span: Span, subject: Value, start: Value = None, end: Value = None, *_: Value) -> Value:
-    if isinstance(subject, TableValue) and all(it is None or isinstance(it, int) for it in (start, end)):
+    if isinstance(subject, TableValue) and all(bound is None or isinstance(bound, int) for bound in (start, end)):
         return table_of(span, list(subject.entries.values())[start:end], subject.complete)
     return textual(lambda text, first, last: text[first:last])(span, subject, start, end)
 
@@ -180,8 +188,8 @@ def joined(span: Span, subject: Value, separator: Value = None, *_: Value) -> Va
         return concatenated(span, (left, Text(string(separator), getattr(left, "span", span)), right))
 
     result = ABSENT
-    for each in (*subject.entries.values(), *([] if subject.complete else [UnknownValue(span)])):
-        result = map_options(pair, result, each)
+    for item in (*subject.entries.values(), *([] if subject.complete else [UnknownValue(span)])):
+        result = map_options(pair, result, item)
     return concatenated(span, [result])
 
 
@@ -209,13 +217,15 @@ def formatted(span: Span, form: Value, *values: Value) -> Value:
 
 def first_set(span: Span, *values: Value) -> Value:
     """Passes over what is null or empty, and settings that the repository does not give."""
-    return next((it for it in values if key_of(it) not in (None, "") and not getattr(it, "is_unset", False)), None)
+    return next(
+        (value for value in values if key_of(value) not in (None, "") and not getattr(value, "is_unset", False)), None
+    )
 
 
 def distinct(span: Span, table: Value, *_: Value) -> Value:
     if not isinstance(table, TableValue):
         return UnknownValue(span)
-    return table_of(table.span, {key_of(it): it for _, it in table.pairs()}.values(), table.complete)
+    return table_of(table.span, {key_of(item): item for _, item in table.pairs()}.values(), table.complete)
 
 
 def list_of(span: Span, *values: Value) -> Value:
@@ -233,8 +243,10 @@ def map_of(span: Span, *values: Value) -> Value:
 
 def merged(span: Span, *tables: Value) -> Value:
     """Lists follow one another, and a later key replaces an earlier one."""
-    result = TableValue(span, complete=all(it is None or (isinstance(it, TableValue) and it.complete) for it in tables))
-    for table in (it for it in tables if isinstance(it, TableValue)):
+    result = TableValue(
+        span, complete=all(table is None or (isinstance(table, TableValue) and table.complete) for table in tables)
+    )
+    for table in (source for source in tables if isinstance(source, TableValue)):
         result.keys |= table.keys
         for key, value in table.entries.items():
             result.entries[result.next_key() if isinstance(key, int) else key] = value
@@ -242,8 +254,8 @@ def merged(span: Span, *tables: Value) -> Value:
 
 
 def _rearranged(work: Callable[[list[tuple[Value, Value]]], list[Value]]) -> Pure:
-    return lambda span, it, *_: (
-        table_of(span, work(it.pairs()), it.complete) if isinstance(it, TableValue) else UnknownValue(span)
+    return lambda span, table, *_: (
+        table_of(span, work(table.pairs()), table.complete) if isinstance(table, TableValue) else UnknownValue(span)
     )
 
 

@@ -130,11 +130,13 @@ class GenericEvaluator(TableLayer):
         return outer
 
     def evaluate_member(self, shape: tree.MemberAccess, scope: LexicalScope) -> Value:
-        return self.for_each_option(self.evaluate(shape.of, scope), lambda it: self.member(it, shape.name, shape.span))
+        return self.for_each_option(
+            self.evaluate(shape.of, scope), lambda option: self.member(option, shape.name, shape.span)
+        )
 
     def evaluate_index(self, shape: tree.Index, scope: LexicalScope) -> Value:
         holder, key = self.evaluate(shape.of, scope), shape.key and self.evaluate(shape.key, scope)
-        return map_options(lambda it, at: self.index(it, at, shape.span), holder, key)
+        return map_options(lambda option, at: self.index(option, at, shape.span), holder, key)
 
     def evaluate_collection(self, shape: tree.Collection, scope: LexicalScope) -> Value:
         return self.table(shape.entries, scope, shape.span)
@@ -150,18 +152,18 @@ class GenericEvaluator(TableLayer):
         return table
 
     def invocation(self, span: Span, entries: Iterable[ShapeEntry], scope: LexicalScope) -> Invocation:
-        it = Invocation(span, scope=scope)
+        call = Invocation(span, scope=scope)
         for entry in entries:
             value = self.evaluate(entry.value, scope)
             if entry.key:
-                it.named[key_of(self.evaluate(entry.key, scope))] = value
+                call.named[key_of(self.evaluate(entry.key, scope))] = value
             elif entry.spread and isinstance(value, TableValue):
-                it.arguments += [*(each for _, each in value.pairs()), *[UnknownValue(span)] * (not value.complete)]
+                call.arguments += [*(item for _, item in value.pairs()), *[UnknownValue(span)] * (not value.complete)]
             else:
-                it.arguments.append(value)
+                call.arguments.append(value)
         if self.library.before_call:
-            self.library.before_call(it)
-        return it
+            self.library.before_call(call)
+        return call
 
     def evaluate_call(self, shape: tree.CallExpression, scope: LexicalScope) -> Value:
         callee, receiver = shape.callee, ABSENT
@@ -172,35 +174,39 @@ class GenericEvaluator(TableLayer):
         ):
             receiver = holder
         function = self.evaluate(callee, scope) if receiver is ABSENT else None
-        it = self.invocation(shape.span, shape.arguments, scope)
-        it.name, it.types = getattr(callee, "name", ""), shape.types
+        call = self.invocation(shape.span, shape.arguments, scope)
+        call.name, call.types = getattr(callee, "name", ""), shape.types
         if receiver is ABSENT:
-            return self.apply(function, it)
+            return self.apply(function, call)
         if isinstance(callee, tree.MemberAccess) and getattr(callee.of, "name", "") == SUPER and scope.owner:
-            found = best_overload([each for each in scope.owner.find(it.name) if each.owner is not scope.owner], it)
+            found = best_overload(
+                [member for member in scope.owner.find(call.name) if member.owner is not scope.owner], call
+            )
             if found:
-                return self.apply(self.value_of(found, receiver, it.span), it)
-            return self.call_external(f"{SUPER}.{it.name}", replace(it, receiver=receiver))
-        return self.for_each_option(receiver, lambda option: self.send(option, replace(it)))
+                return self.apply(self.value_of(found, receiver, call.span), call)
+            return self.call_external(f"{SUPER}.{call.name}", replace(call, receiver=receiver))
+        return self.for_each_option(receiver, lambda option: self.send(option, replace(call)))
 
     def evaluate_new(self, shape: tree.New, scope: LexicalScope) -> Value:
-        it = self.invocation(shape.span, shape.arguments, scope)
+        call = self.invocation(shape.span, shape.arguments, scope)
         kind = self.anonymous(shape.body, scope) if shape.body else self.type_named(shape.type, scope)
-        made = self.instantiate(kind, it, scope if shape.body else None) if kind else self.new_external(shape.type, it)
+        made = (
+            self.instantiate(kind, call, scope if shape.body else None) if kind else self.new_external(shape.type, call)
+        )
         fields = (found[0].shape for found in (kind.members.values() if kind else ()))
-        names = (each.name for each in fields if isinstance(each, tree.Variable))
+        names = (member.name for member in fields if isinstance(member, tree.Variable))
         for entry in shape.fields:
             value = self.evaluate(entry.value, scope)
             key = self.evaluate(entry.key, scope) if entry.key else next(names, None)
             self.set_index(made, key, value, entry.value.span)
         return made
 
-    def new_external(self, name: str, it: Invocation) -> Value:
+    def new_external(self, name: str, call: Invocation) -> Value:
         """Construct a library's object, whose handler is listed as "new Name"."""
         name = name.rpartition(".")[2]
-        if (handler := self.library.calls.get(f"new {name}")) and (made := handler(it)) is not ABSENT:
+        if (handler := self.library.calls.get(f"new {name}")) and (made := handler(call)) is not ABSENT:
             return made
-        return UnknownValue(it.span, self.library.aliases.get(name, name), it, exists=True, guards=self.guards)
+        return UnknownValue(call.span, self.library.aliases.get(name, name), call, exists=True, guards=self.guards)
 
     def evaluate_operation(self, shape: tree.Operation, scope: LexicalScope) -> Value:
         sign, span, first = shape.operator, shape.span, self.evaluate(shape.operands[0], scope)
@@ -216,7 +222,7 @@ class GenericEvaluator(TableLayer):
             return self.branch(negated(goes_on) if sign == "||" else goes_on, second, lambda: kept)
         values = [first, *(self.evaluate(operand, scope) for operand in shape.operands[1:])]
         if sign == "concat":
-            return concatenated(span, (self.as_text(it, span) for it in values))
+            return concatenated(span, (self.as_text(value, span) for value in values))
         if sign in ("==", "!="):
             result = map_options(partial(builtins.equal, span), *values)
             return result if sign == "==" else builtins.as_value(negated(self.truth(result, span)))
@@ -244,13 +250,13 @@ class GenericEvaluator(TableLayer):
                 self.set_member(holder, target.name, value, span)
         elif isinstance(target, tree.MemberAccess):
             self.for_each_option(
-                self.evaluate(target.of, scope), lambda it: self.set_member(it, target.name, value, span)
+                self.evaluate(target.of, scope), lambda option: self.set_member(option, target.name, value, span)
             )
         elif isinstance(target, tree.Index):
             holder, key = self.evaluate(target.of, scope), target.key and self.evaluate(target.key, scope)
             if holder is None:
                 self.assign(target.of, holder := TableValue(span, guards=self.guards), scope, False, span)
-            self.for_each_option(holder, lambda it: self.set_index(it, key, value, span))
+            self.for_each_option(holder, lambda option: self.set_index(option, key, value, span))
         elif isinstance(target, tree.Collection):
             for position, entry in enumerate(target.entries):
                 key = self.evaluate(entry.key, scope) if entry.key else position
@@ -276,7 +282,7 @@ class GenericEvaluator(TableLayer):
             return self.catching(("break",), lambda: self.evaluate(replace(shape, breakable=False), inner))
         value = None
         inner.entries.update(
-            (it.name, FunctionValue(it, inner)) for it in shape.items if isinstance(it, tree.FunctionDefinition)
+            (item.name, FunctionValue(item, inner)) for item in shape.items if isinstance(item, tree.FunctionDefinition)
         )
         for item in shape.items:
             value = self.evaluate(item, inner)

@@ -57,7 +57,7 @@ class ObjectLayer(ExecutionState, ABC):
     def evaluate(self, shape: Shape, scope: LexicalScope) -> Value: ...
 
     @abstractmethod
-    def call_builtin(self, it: Invocation) -> Value:
+    def call_builtin(self, call: Invocation) -> Value:
         """A method of a text or a table."""
 
     def text(self, value: str, span: Span | None = None) -> Text:
@@ -149,7 +149,7 @@ class ObjectLayer(ExecutionState, ABC):
         if isinstance(value, TableValue) and name in value.entries:
             return value.entries[name]
         if isinstance(value, LibraryObject):
-            return LibraryFunction(lambda it: self.send(value, replace(it, name=name)))
+            return LibraryFunction(lambda call: self.send(value, replace(call, name=name)))
         found = self.call_builtin(Invocation(span, name=name, receiver=value))
         return UnknownValue(span) if found is ABSENT else found
 
@@ -159,25 +159,25 @@ class ObjectLayer(ExecutionState, ABC):
         found = (value if isinstance(value, Type) else value.type).find(name)
         return self.value_of(found[0], value, span) if found else ABSENT
 
-    def send(self, receiver: Value, it: Invocation) -> Value:
+    def send(self, receiver: Value, call: Invocation) -> Value:
         """Calls the method `it.name`."""
-        it.receiver, result = receiver, ABSENT
+        call.receiver, result = receiver, ABSENT
         if isinstance(receiver, ObjectValue | Type):
-            found = (receiver if isinstance(receiver, Type) else receiver.type).find(it.name)
-            if method := best_overload(found, it):
-                return self.apply(self.value_of(method, receiver, it.span), it)
-            if found or it.name in receiver.entries:
-                return self.apply(self.member(receiver, it.name, it.span), it)
-            return self.call_external(f"{_external_name(receiver)}.{it.name}", it)
+            found = (receiver if isinstance(receiver, Type) else receiver.type).find(call.name)
+            if method := best_overload(found, call):
+                return self.apply(self.value_of(method, receiver, call.span), call)
+            if found or call.name in receiver.entries:
+                return self.apply(self.member(receiver, call.name, call.span), call)
+            return self.call_external(f"{_external_name(receiver)}.{call.name}", call)
         if isinstance(receiver, FunctionValue):
-            return self.run(receiver, it)
+            return self.run(receiver, call)
         if isinstance(receiver, UnknownValue):
-            return self.call_external(f"{receiver.name}.{it.name}", it)
+            return self.call_external(f"{receiver.name}.{call.name}", call)
         if isinstance(receiver, LibraryObject):
-            result = receiver.receive(it)
+            result = receiver.receive(call)
         elif isinstance(receiver, Text | TableValue):
-            result = self.call_builtin(it)
-        return self.call_external(f".{it.name}", it) if result is ABSENT else result
+            result = self.call_builtin(call)
+        return self.call_external(f".{call.name}", call) if result is ABSENT else result
 
     def apply(self, callee: Value, it: Invocation) -> Value:
         """Calls a value."""
@@ -199,48 +199,52 @@ class ObjectLayer(ExecutionState, ABC):
         return self.apply(callee, Invocation(span, list(arguments)))
 
     def invoke_method(self, receiver: Value, name: str, span: Span, *arguments: Value) -> Value:
-        return self.for_each_option(receiver, lambda it: self.send(it, Invocation(span, list(arguments), name=name)))
+        return self.for_each_option(
+            receiver, lambda option: self.send(option, Invocation(span, list(arguments), name=name))
+        )
 
     def as_text(self, value: Value, span: Span) -> Value:
         """An object, where its language turns it into a string unasked."""
-        names = [it for it in ("__toString", "to_s") if isinstance(value, ObjectValue) and value.type.find(it)]
+        names = [
+            method for method in ("__toString", "to_s") if isinstance(value, ObjectValue) and value.type.find(method)
+        ]
         return self.invoke_method(value, names[0], span) if names else value
 
-    def instantiate(self, kind: Type, it: Invocation, around: LexicalScope | None = None) -> ObjectValue:
+    def instantiate(self, kind: Type, call: Invocation, around: LexicalScope | None = None) -> ObjectValue:
         """Parameters that the call does not give are `blank`. `around` is what an anonymous class can see."""
-        made = ObjectValue(kind, it.span, {LexicalScope: around} if around else {}, self.guards)
+        made = ObjectValue(kind, call.span, {LexicalScope: around} if around else {}, self.guards)
         self.instances.setdefault(kind, made)
-        if constructor := best_overload(kind.find(CONSTRUCTOR), it):
-            self.apply(self.value_of(constructor, made, it.span), it)
+        if constructor := best_overload(kind.find(CONSTRUCTOR), call):
+            self.apply(self.value_of(constructor, made, call.span), call)
         else:
             fields = (found[0].shape for found in kind.members.values())
-            empty = (each.name for each in fields if isinstance(each, Variable) and not each.value)
-            made.entries.update(zip(empty, it.arguments, strict=False))
+            empty = (member.name for member in fields if isinstance(member, Variable) and not member.value)
+            made.entries.update(zip(empty, call.arguments, strict=False))
         return made
 
     def anonymous(self, shape: ClassDefinition, scope: LexicalScope) -> Type:
         return Type(self.symbols, f"{scope.owner.full_name if scope.owner else ''}.", [(shape, scope.unit)])
 
-    def run(self, closure: FunctionValue, it: Invocation) -> Value:
+    def run(self, closure: FunctionValue, call: Invocation) -> Value:
         """Call one of the project's own functions."""
         if around := self.library.around_function:
-            return around(closure, it, partial(self._run_within_budget, closure, it))
-        return self._run_within_budget(closure, it)
+            return around(closure, call, partial(self._run_within_budget, closure, call))
+        return self._run_within_budget(closure, call)
 
-    def _run_within_budget(self, closure: FunctionValue, it: Invocation) -> Value:
+    def _run_within_budget(self, closure: FunctionValue, call: Invocation) -> Value:
         """A call that is not relevant gets half of the steps that its caller has left."""
         function, outer, share = closure.function, closure.scope, self.call_steps_left
         reentries = sum(active is function for active, _ in self.call_stack)
         if len(self.call_stack) > MAX_DEPTH or reentries >= MAX_REENTRIES or not function.read_body:
-            return UnknownValue(it.span, call=it)
+            return UnknownValue(call.span, call=call)
         scope = LexicalScope(outer.unit, outer, outer.this, outer.owner, self.guards)
         is_relevant = self.library.is_relevant(outer.unit, function)
         self.call_steps_left = granted = self.steps_left if is_relevant else min(share, self.call_budget) // 2
-        self.call_stack.append((function, it))
+        self.call_stack.append((function, call))
         self.ran.add(function.span)
 
         def body() -> Value:
-            self._bind(function, it, scope)
+            self._bind(function, call, scope)
             value = self.evaluate(function.body, scope)
             return value if "expression" in function.modifiers else None
 
@@ -248,21 +252,23 @@ class ObjectLayer(ExecutionState, ABC):
             result = self.catching(("return",), body)
         except CallBudgetExceeded:
             self.cut_short.add(function.span)
-            _lose_track(it)
+            _lose_track(call)
             result = ABSENT
         finally:
             self.call_stack.pop()
             self.call_steps_left = share if is_relevant else share - granted + max(self.call_steps_left, 0)
-        return UnknownValue(it.span, call=it) if result is ABSENT else result
+        return UnknownValue(call.span, call=call) if result is ABSENT else result
 
-    def _bind(self, function: FunctionDefinition, it: Invocation, scope: LexicalScope) -> None:
+    def _bind(self, function: FunctionDefinition, call: Invocation, scope: LexicalScope) -> None:
         if function.receiver:
             scope.entries[function.receiver] = scope.this
         for position, parameter in enumerate(function.parameters):
-            value = it.arguments[position] if position < len(it.arguments) else it.named.get(parameter.name, ABSENT)
-            rest = it.arguments[position:]
+            value = (
+                call.arguments[position] if position < len(call.arguments) else call.named.get(parameter.name, ABSENT)
+            )
+            rest = call.arguments[position:]
             if "rest" in parameter.modifiers and not (len(rest) == 1 and isinstance(value, TableValue)):
-                value = replace(table_of(it.span, rest), guards=self.guards)
+                value = replace(table_of(call.span, rest), guards=self.guards)
             elif value is ABSENT:
                 value = self.initial_value(parameter, scope, None)
             elif isinstance(value, UnknownValue) and parameter.type and (not value.name or value.name.endswith("()")):
@@ -273,18 +279,22 @@ class ObjectLayer(ExecutionState, ABC):
                 scope.this.entries[parameter.name] = value
 
 
-def best_overload(found: Sequence[Declared], it: Invocation) -> Declared | None:
+def best_overload(found: Sequence[Declared], call: Invocation) -> Declared | None:
     """The overload that takes the arguments best."""
 
     def misfit(function: FunctionDefinition) -> tuple[int, int]:
-        given, parameters = len(it.arguments) + len(it.named), function.parameters
-        needed = sum(not each.value and "rest" not in each.modifiers for each in parameters)
-        is_open = any("rest" in each.modifiers for each in parameters)
-        pairs = zip(parameters, it.arguments, strict=False)
-        clashes = sum((each.type.lower() == "string") != isinstance(value, Text) for each, value in pairs)
+        given, parameters = len(call.arguments) + len(call.named), function.parameters
+        needed = sum(not parameter.value and "rest" not in parameter.modifiers for parameter in parameters)
+        is_open = any("rest" in parameter.modifiers for parameter in parameters)
+        pairs = zip(parameters, call.arguments, strict=False)
+        clashes = sum((parameter.type.lower() == "string") != isinstance(value, Text) for parameter, value in pairs)
         return (not function.read_body) + (given < needed or (given > len(parameters) and not is_open)), clashes
 
-    ranked = [(misfit(each.shape), at) for at, each in enumerate(found) if isinstance(each.shape, FunctionDefinition)]
+    ranked = [
+        (misfit(candidate.shape), at)
+        for at, candidate in enumerate(found)
+        if isinstance(candidate.shape, FunctionDefinition)
+    ]
     return found[min(ranked)[1]] if ranked else None
 
 
@@ -294,7 +304,7 @@ def _external_name(value: ObjectValue | Type) -> str:
     return next(iter(kind.external_bases), kind.name)
 
 
-def _lose_track(it: Invocation) -> None:
-    for value in (option for argument in it.arguments for option in options(argument)):
+def _lose_track(call: Invocation) -> None:
+    for value in (option for argument in call.arguments for option in options(argument)):
         if isinstance(value, ObjectValue):
             value.is_open = True

@@ -59,7 +59,7 @@ class ExecutionState:
     @property
     def guards(self) -> Guards:
         """What must hold for the code at hand to run. A registration keeps these, for `under`."""
-        return (*self.branches, *(it.stays for it in self.jumps if not isinstance(it.stays, bool)))
+        return (*self.branches, *(jump.stays for jump in self.jumps if not isinstance(jump.stays, bool)))
 
     def step(self) -> None:
         self.steps_left -= 1 + len(self.facts) // 12  # Every test and store goes through the facts.
@@ -81,7 +81,7 @@ class ExecutionState:
         if isinstance(value, Text) and not value.known and "" in self.FALSY:
             return len(value.value) > 2 or UnknownValue(span).ask("true", span)
         plain = () if isinstance(value, TableValue) and value.complete and not value.pairs() else key_of(value)
-        return value is not ABSENT and not any(type(plain) is type(it) and plain == it for it in self.FALSY)
+        return value is not ABSENT and not any(type(plain) is type(falsy) and plain == falsy for falsy in self.FALSY)
 
     def decided(self, test: Test) -> Test:
         answer = holds(test, self.facts)
@@ -127,7 +127,7 @@ class ExecutionState:
 
     def run_guarded(self, guards: Iterable[Open], work: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
         """Runs what was registered under some guards."""
-        return self.branch(all_of(it for it in guards if holds(it, self.facts) is not True), work, otherwise)
+        return self.branch(all_of(guard for guard in guards if holds(guard, self.facts) is not True), work, otherwise)
 
     def for_each_option(self, value: Value, work: Callable[[Value], Value]) -> Value:
         value = narrowed(value, self.facts)
@@ -153,12 +153,12 @@ class ExecutionState:
                 raise
         finally:
             own, self.facts = self.jumps[count:], facts
-            self.jumps[count:] = others = [it for it in own if it.kind not in kinds]
+            self.jumps[count:] = others = [jump for jump in own if jump.kind not in kinds]
         if result is ABSENT and others and len(others) == len(own):
             raise JumpedOut
         for departure in others:
             assume(departure.stays, facts)
-        for departure in reversed([it for it in own if it.kind in kinds]):
+        for departure in reversed([jump for jump in own if jump.kind in kinds]):
             taken = negated(departure.stays)
             is_sure = result is ABSENT or taken in branches
             result = departure.value if is_sure else either(self.decided(taken), departure.value, result)
@@ -170,7 +170,9 @@ class ExecutionState:
         if self._journal is not None:
             self._journal.append((entries, key, entries.get(key, ABSENT)))
         if guards and guards != holder.guards:
-            value = either(all_of(it for it in guards if it not in holder.guards), value, entries.get(key, old))
+            value = either(
+                all_of(guard for guard in guards if guard not in holder.guards), value, entries.get(key, old)
+            )
         entries[key] = value
 
     @contextmanager

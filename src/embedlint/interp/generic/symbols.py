@@ -68,27 +68,29 @@ class Type:
     @cached_property
     def external_bases(self) -> list[str]:
         """The short names of the libraries' classes that it inherits from."""
-        return [name for each in self.lineage for name, base in each._bases if base is None]
+        return [name for ancestor in self.lineage for name, base in ancestor._bases if base is None]
 
     def is_a(self, *names: str) -> bool:
-        return any(name in names for name in (*(each.name for each in self.lineage), *self.external_bases))
+        return any(name in names for name in (*(ancestor.name for ancestor in self.lineage), *self.external_bases))
 
     def find(self, name: str) -> list[Declared]:
         """A member and its overloads, nearest first."""
-        return [member for each in self.lineage for member in each.members.get(name, ())]
+        return [member for ancestor in self.lineage for member in ancestor.members.get(name, ())]
 
     def methods(self) -> Iterator[tuple[FunctionDefinition, Declared]]:
         """Inherited ones too, unless they are overridden."""
-        for name in dict.fromkeys(name for each in self.lineage for name in each.members):
+        for name in dict.fromkeys(name for ancestor in self.lineage for name in ancestor.members):
             found = self.find(name)
             yield from (
-                (it.shape, it)
-                for it in found
-                if isinstance(it.shape, FunctionDefinition) and it.owner is found[0].owner
+                (member.shape, member)
+                for member in found
+                if isinstance(member.shape, FunctionDefinition) and member.owner is found[0].owner
             )
 
     def annotations(self) -> list[Annotation]:
-        return [annotation for each in self.lineage for part, _ in each.parts for annotation in part.annotations]
+        return [
+            annotation for ancestor in self.lineage for part, _ in ancestor.parts for annotation in part.annotations
+        ]
 
     def annotated(self, *names: str) -> Annotation | None:
         return next((annotation for annotation in self.annotations() if annotation.name in names), None)
@@ -117,15 +119,17 @@ class Symbols:
     def declared(self, name: str) -> list[tuple[str, Definition, Unit]]:
         """Whatever has this short name, each with the full name of what holds it."""
         units = map(self.unit, self.files_declaring(name)[:MAX_NAMESAKES])
-        return [(holder, it, unit) for unit in units for holder, it in unit.declarations if _short(it.name) == name]
+        return [
+            (holder, shape, unit) for unit in units for holder, shape in unit.declarations if _short(shape.name) == name
+        ]
 
     @kept_on_owner
     def exactly(self, full_name: str) -> Type | None:
         namesakes = self.declared(_short(full_name))
         parts = [
-            (it, unit)
-            for at, it, unit in namesakes
-            if isinstance(it, ClassDefinition) and _joined(at, it.name) == full_name
+            (shape, unit)
+            for at, shape, unit in namesakes
+            if isinstance(shape, ClassDefinition) and _joined(at, shape.name) == full_name
         ]
         return Type(self, full_name, parts) if parts else None
 
@@ -142,16 +146,16 @@ class Symbols:
         # Global imports and autoloaders are not read, so the nearest namesake is taken.
         namesakes = [
             (len(commonpath([other.path, unit.path])), full_name)
-            for holder, it, other in self.declared(_short(name))
-            if isinstance(it, ClassDefinition) and (full_name := _joined(holder, it.name)).endswith(f".{name}")
+            for holder, shape, other in self.declared(_short(name))
+            if isinstance(shape, ClassDefinition) and (full_name := _joined(holder, shape.name)).endswith(f".{name}")
         ]
         return self.exactly(max(namesakes)[1]) if namesakes else None
 
     def loose(self, name: str, unit: Unit | None = None) -> Declared | None:
         """A function or constant outside any class: for choice, that of `unit`."""
-        found = [Declared(it, own) for at, it, own in self.declared(name) if at == own.namespace]
-        found = [it for it in found if not isinstance(it.shape, ClassDefinition)]
-        return next((it for it in found if it.unit is unit), next(iter(found), None))
+        found = [Declared(shape, own) for at, shape, own in self.declared(name) if at == own.namespace]
+        found = [declared for declared in found if not isinstance(declared.shape, ClassDefinition)]
+        return next((declared for declared in found if declared.unit is unit), next(iter(found), None))
 
     def types_mentioning(self, *words: bytes) -> list[Type]:
         """The classes of the files that hold one of some words."""
@@ -160,7 +164,10 @@ class Symbols:
     def types_in(self, paths: Iterable[str]) -> list[Type]:
         units = map(self.unit, paths)
         names = (
-            _joined(at, it.name) for unit in units for at, it in unit.declarations if isinstance(it, ClassDefinition)
+            _joined(at, shape.name)
+            for unit in units
+            for at, shape in unit.declarations
+            if isinstance(shape, ClassDefinition)
         )
         return [found for name in dict.fromkeys(names) if (found := self.exactly(name))]
 

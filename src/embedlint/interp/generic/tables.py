@@ -42,7 +42,7 @@ class TableLayer(ObjectLayer):
             return self.send(holder, Invocation(span, [key], name="[]"))
         plain = key_of(key)
         if plain in holder.entries:
-            return map_options(lambda it: None if it is ABSENT else it, holder.entries[plain])
+            return map_options(lambda entry: None if entry is ABSENT else entry, holder.entries[plain])
         return None if holder.complete and isinstance(plain, str | int) else UnknownValue(span, of=holder)
 
     def put(self, table: TableValue, key: Value, value: Value) -> None:
@@ -84,7 +84,7 @@ class TableLayer(ObjectLayer):
 
         def walk(table: Value) -> None:
             for key, item in table.pairs() if isinstance(table, TableValue) else ():
-                is_present = map_options(lambda it: it is not ABSENT, item)
+                is_present = map_options(lambda option: option is not ABSENT, item)
                 self.branch(self.truth(is_present, span), partial(present, key, item))
             is_whole = table is None or (
                 table.complete if isinstance(table, TableValue) else getattr(table, "is_unset", False)
@@ -94,44 +94,46 @@ class TableLayer(ObjectLayer):
 
         self.for_each_option(over, walk)
 
-    def call_builtin(self, it: Invocation) -> Value:
-        name, subject = it.name.lower().replace("_", ""), it.receiver
-        if isinstance(subject, TableValue) and (result := self._call_table(name, subject, it)) is not ABSENT:
+    def call_builtin(self, call: Invocation) -> Value:
+        name, subject = call.name.lower().replace("_", ""), call.receiver
+        if isinstance(subject, TableValue) and (result := self._call_table(name, subject, call)) is not ABSENT:
             return result
         if name in builtins.METHODS and isinstance(subject, Text | TableValue):
-            return map_options(partial(builtins.METHODS[name], it.span, subject), *it.arguments)
+            return map_options(partial(builtins.METHODS[name], call.span, subject), *call.arguments)
         return ABSENT
 
-    def _call_table(self, name: str, table: TableValue, it: Invocation) -> Value:
-        first, last = it.get(0), it.get(-1)
+    def _call_table(self, name: str, table: TableValue, call: Invocation) -> Value:
+        first, last = call.get(0), call.get(-1)
         if isinstance(last, FunctionValue | LibraryFunction) and name in (*_WALKS, *_SEARCHES):
-            results = self._mapped(table, last, it.span)
-            tests = [self.truth(each, it.span) for each in results.entries.values()]
+            results = self._mapped(table, last, call.span)
+            tests = [self.truth(result, call.span) for result in results.entries.values()]
             return builtins.as_value(any_of(tests)) if name in _SEARCHES else results
-        if len(it.arguments) == 2 and name in (*_PUTS, "add") and not isinstance(first, int):
+        if len(call.arguments) == 2 and name in (*_PUTS, "add") and not isinstance(first, int):
             if name not in ("tryadd", "putifabsent") or key_of(first) not in table.entries:
                 self.put(table, first, last)
         elif name in _ADDS:
-            for value in it.arguments:
+            for value in call.arguments:
                 self.put(table, None, value)
         elif name in _EXTENDS:
-            added = [*it.arguments, TableValue(it.span, dict(it.named))]
+            added = [*call.arguments, TableValue(call.span, dict(call.named))]
             for more in added:
-                self.each(more, lambda key, item: self.put(table, None if isinstance(key, int) else key, item), it.span)
+                self.each(
+                    more, lambda key, item: self.put(table, None if isinstance(key, int) else key, item), call.span
+                )
         elif name in ("remove", "delete") and key_of(first) in table.entries:
             self.store(table, key_of(first), ABSENT)
         elif name in ("get", "fetch", "getordefault", "getvalueordefault"):
-            found = self.index(table, first, it.span)
-            return it.get(1) if found is None else found
+            found = self.index(table, first, call.span)
+            return call.get(1) if found is None else found
         elif name in ("getkey", "getvalue"):
             return table.entries.get(name[3:].title(), ABSENT)
         elif name in ("tostring", "string"):  # a string builder
-            return builtins.joined(it.span, table, table.keys.get(None))
+            return builtins.joined(call.span, table, table.keys.get(None))
         elif name == "collect" and isinstance(first, UnknownValue) and first.call and "joining" in first.name:
-            return builtins.joined(it.span, table, first.call.get(0))
+            return builtins.joined(call.span, table, first.call.get(0))
         else:
             if name in ("remove", "delete", "clear", "insert", "removeall", "removeif", "unshift", "sort"):
-                self.store(table, table.next_key(), UnknownValue(it.span))
+                self.store(table, table.next_key(), UnknownValue(call.span))
             return ABSENT
         return table
 

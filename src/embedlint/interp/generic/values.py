@@ -121,7 +121,7 @@ class Invocation:
 class LibraryObject:
     """A library's object with state of its own, such as a router."""
 
-    def receive(self, it: Invocation) -> Value:
+    def receive(self, call: Invocation) -> Value:
         """A method, or with an empty `it.name` the object itself. `ABSENT` leaves the call to the tables."""
         return ABSENT
 
@@ -135,8 +135,8 @@ class LibraryFunction(LibraryObject):
 
     run: Callable[[Invocation], Value]
 
-    def receive(self, it: Invocation) -> Value:
-        return self.run(it)
+    def receive(self, call: Invocation) -> Value:
+        return self.run(call)
 
 
 def either(test: Test, yes: Value, no: Value) -> Value:
@@ -193,7 +193,7 @@ def items(*values: Value) -> list[Value]:
     found = []
     for value in (option for given in values for option in options(given)):
         nested = value.entries.values() if isinstance(value, TableValue) else ()
-        found += [it for each in nested for it in options(each)] if isinstance(value, TableValue) else [value]
+        found += [option for item in nested for option in options(item)] if isinstance(value, TableValue) else [value]
     return [value for value in found if value is not None]
 
 
@@ -202,10 +202,10 @@ def concatenated(span: Span, values: Iterable[Value]) -> Value:
 
     def pair(left: Value, right: Value) -> Text:
         text = (string(left) + string(right)).replace(HOLE + HOLE, HOLE)
-        sole = next((it for it in (left, right) if isinstance(it, Text) and it.value == text), None)
+        sole = next((side for side in (left, right) if isinstance(side, Text) and side.value == text), None)
         if sole or len(text) > MAX_TEXT:
             return sole or Text(HOLE, span)
-        return Text(text, _around([it.span for it in (left, right) if isinstance(it, Text)], span))
+        return Text(text, _around([side.span for side in (left, right) if isinstance(side, Text)], span))
 
     result: Value = Text("", span)
     for value in values:

@@ -83,7 +83,7 @@ class Braces(Unit, ABC):
         for tests, statements in groups:
             pending.append(tests)
             if statements:
-                joined = [] if None in pending else [test for each in pending for test in each or ()]
+                joined = [] if None in pending else [test for group in pending for test in group or ()]
                 cases.append(
                     (joined, StatementBlock(self.span(statements[0].parent or statements[0]), self.shapes(statements)))
                 )

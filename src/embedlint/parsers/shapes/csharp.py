@@ -56,7 +56,7 @@ class CSharp(Braces):
     on_character_literal = Braces.string
 
     def parsed_text(self) -> str:
-        return _LEFT_OUT.sub(lambda it: re.sub(r"[^\r\n]", " ", it[0]), super().parsed_text())
+        return _LEFT_OUT.sub(lambda found: re.sub(r"[^\r\n]", " ", found[0]), super().parsed_text())
 
     def on_using_directive(self, node: Node) -> Shape:
         target = self.type_name(parts(node)[-1])
@@ -74,20 +74,24 @@ class CSharp(Braces):
     on_file_scoped_namespace_declaration = on_namespace_declaration
 
     def decorations(self, node: Node) -> tuple[tuple[tree.Annotation, ...], frozenset[str]]:
-        attributes = (it for each in children(node, "attribute_list") for it in children(each, "attribute"))
+        attributes = (child for child in children(node, "attribute_list") for child in children(child, "attribute"))
         return tuple(map(self._attribute, attributes)), frozenset(map(self.text, children(node, "modifier")))
 
     def _attribute(self, node: Node) -> tree.Annotation:
         name = self.type_name(node, "name").rpartition(".")[2].removesuffix("Attribute")
-        types = [ShapeEntry(Name(self.span(node), it)) for it in self._types(node.child_by_field_name("name"))]
-        given = (it for each in children(node, "attribute_argument_list") for it in self.entries(each))
+        types = [ShapeEntry(Name(self.span(node), name)) for name in self._types(node.child_by_field_name("name"))]
+        given = (entry for child in children(node, "attribute_argument_list") for entry in self.entries(child))
         return tree.Annotation(self.span(node), name, (*types, *given))
 
     def on_class_declaration(self, node: Node) -> Shape:
         span, (annotations, modifiers) = self.span(node), self.decorations(node)
-        bases = [it for each in children(node, "base_list") for it in parts(each) if it.type != "argument_list"]
+        bases = [
+            child for child in children(node, "base_list") for child in parts(child) if child.type != "argument_list"
+        ]
         members = self.shapes(parts(node.child_by_field_name("body")))
-        members = tuple(it for each in members for it in (each.items if isinstance(each, StatementBlock) else [each]))
+        members = tuple(
+            shape for member in members for shape in (member.items if isinstance(member, StatementBlock) else [member])
+        )
         for listed in children(node, "parameter_list"):
             parameters = tuple(self._parameters(listed, "promoted"))
             constructor = tree.FunctionDefinition(
@@ -114,16 +118,23 @@ class CSharp(Braces):
         declaration = children(node, "variable_declaration")[0]
         kind, names = self.type_name(declaration, "type"), children(declaration, "variable_declarator")
         return StatementBlock(
-            self.span(node), tuple(self.variable(node, self.text(it, "name"), kind, self._given(it)) for it in names)
+            self.span(node),
+            tuple(
+                self.variable(node, self.text(declarator, "name"), kind, self._given(declarator))
+                for declarator in names
+            ),
         )
 
     def _given(self, declarator: Node) -> Shape | None:
-        return self.shape(parts(declarator)[-1]) if any(it.type == "=" for it in declarator.children) else None
+        return self.shape(parts(declarator)[-1]) if any(child.type == "=" for child in declarator.children) else None
 
     def on_variable_declaration(self, node: Node) -> Shape:
         span, names = self.span(node), children(node, "variable_declarator")
         return StatementBlock(
-            span, tuple(self.declare(parts(it)[0], self._given(it) or Const(span, None)) for it in names)
+            span,
+            tuple(
+                self.declare(parts(declarator)[0], self._given(declarator) or Const(span, None)) for declarator in names
+            ),
         )
 
     def on_property_declaration(self, node: Node) -> Shape:
@@ -136,10 +147,10 @@ class CSharp(Braces):
     def _parameters(self, listed: Node | None, *extra: str) -> Iterator[tree.Variable]:
         if listed and listed.type == "implicit_parameter":
             yield tree.Variable(self.span(listed), name=self.text(listed))
-        for each in children(listed, "parameter"):
-            kind = re.sub(r"^IOptions\w*<(.*)>$", r"\1", self.text(each, "type"))
-            kind = self.type_name(each, "type") if "<" in kind else kind.rstrip("?")
-            yield self.variable(each, self.text(each, "name"), kind, self._given(each), *extra)
+        for parameter in children(listed, "parameter"):
+            kind = re.sub(r"^IOptions\w*<(.*)>$", r"\1", self.text(parameter, "type"))
+            kind = self.type_name(parameter, "type") if "<" in kind else kind.rstrip("?")
+            yield self.variable(parameter, self.text(parameter, "name"), kind, self._given(parameter), *extra)
         if listed and (rest := self.text(listed, "name")):
             yield tree.Variable(self.span(listed), name=rest, modifiers=frozenset({"rest"}))
 
@@ -155,10 +166,10 @@ class CSharp(Braces):
 
     def before_body(self, node: Node) -> list[Shape]:
         calls: list[Shape] = []
-        for each in children(node, "constructor_initializer"):
-            span = self.span(each)
+        for initializer in children(node, "constructor_initializer"):
+            span = self.span(initializer)
             callee = tree.MemberAccess(span, Name(span, SUPER if "base" in span.text[:10] else THIS), CONSTRUCTOR)
-            calls.append(tree.CallExpression(span, callee, self.entries(parts(each)[-1])))
+            calls.append(tree.CallExpression(span, callee, self.entries(parts(initializer)[-1])))
         return calls
 
     def on_base(self, node: Node) -> Shape:
@@ -172,7 +183,7 @@ class CSharp(Braces):
 
     def _types(self, name: Node | None) -> tuple[str, ...]:
         name = name and (name.child_by_field_name("name") or name)
-        return tuple(self.type_name(it) for each in children(name, "type_argument_list") for it in parts(each))
+        return tuple(self.type_name(child) for child in children(name, "type_argument_list") for child in parts(child))
 
     def on_invocation_expression(self, node: Node) -> Shape:
         span, callee, arguments = self.span(node), node.child_by_field_name("function"), parts(node)[-1]
@@ -201,8 +212,10 @@ class CSharp(Braces):
     on_collection_expression = on_tuple_expression = on_initializer_expression
 
     def on_anonymous_object_creation_expression(self, node: Node) -> Shape:
-        named = (it for it in node.children if it.type == "=" and it.prev_sibling and it.next_named_sibling)
-        pairs = ((it.prev_sibling or it, it.next_named_sibling or it) for it in named)
+        named = (
+            child for child in node.children if child.type == "=" and child.prev_sibling and child.next_named_sibling
+        )
+        pairs = ((name.prev_sibling or name, name.next_named_sibling or name) for name in named)
         return Collection(self.span(node), tuple(ShapeEntry(self.shape(value), self.word(key)) for key, value in pairs))
 
     def on_object_creation_expression(self, node: Node) -> Shape:
@@ -214,11 +227,13 @@ class CSharp(Braces):
         ):
             typed = typed.parent
         kind = self.type_name(typed, "type") or self.type_name(typed, "returns")
-        arguments = tuple(it for each in children(node, "argument_list") for it in self.entries(each))
-        fields = tuple(it for each in children(node, "initializer_expression") for it in self.entries(each))
+        arguments = tuple(entry for child in children(node, "argument_list") for entry in self.entries(child))
+        fields = tuple(entry for child in children(node, "initializer_expression") for entry in self.entries(child))
         if _LISTS.fullmatch(kind):
             copied = (
-                it._replace(spread=True) for it in arguments if not re.match(r"\d|StringComp", it.value.span.text)
+                argument._replace(spread=True)
+                for argument in arguments
+                if not re.match(r"\d|StringComp", argument.value.span.text)
             )
             return Collection(self.span(node), (*copied, *fields))
         return tree.New(self.span(node), kind, arguments, fields)
@@ -255,19 +270,21 @@ class CSharp(Braces):
         opening = re.match(r'[$@]+"*', self.text(node))
         is_plain = not opening or ("@" not in opening[0] and '"""' not in opening[0])
         pieces: list[Shape] = [Const(self.span(node), "")]
-        for each in parts(node):
-            if each.type == "interpolation":
-                pieces += self.shapes([it for it in parts(each) if not it.type.startswith("interpolation_")][:1])
-            elif each.type in ("string_content", "escape_sequence"):
-                text = unescape(self.text(each)) if is_plain else self.text(each).replace('""', '"')
-                pieces.append(Const(self.span(each), text.replace("{{", "{").replace("}}", "}")))
+        for piece in parts(node):
+            if piece.type == "interpolation":
+                pieces += self.shapes(
+                    [child for child in parts(piece) if not child.type.startswith("interpolation_")][:1]
+                )
+            elif piece.type in ("string_content", "escape_sequence"):
+                text = unescape(self.text(piece)) if is_plain else self.text(piece).replace('""', '"')
+                pieces.append(Const(self.span(piece), text.replace("{{", "{").replace("}}", "}")))
         return tree.Operation(self.span(node), "concat", tuple(pieces))
 
     def _matches(self, value: Shape, pattern: Node) -> Shape:
         span, kind, inner = self.span(pattern), pattern.type, parts(pattern)
         if kind in ("and_pattern", "or_pattern", "negated_pattern"):
             sign = {"a": "&&", "o": "||", "n": "!"}[kind[0]]
-            return tree.Operation(span, sign, tuple(self._matches(value, it) for it in inner))
+            return tree.Operation(span, sign, tuple(self._matches(value, part) for part in inner))
         if kind == "parenthesized_pattern":
             return self._matches(value, inner[0])
         if kind == "constant_pattern" and not span.text.endswith("Result"):
@@ -282,10 +299,10 @@ class CSharp(Braces):
     def on_switch_statement(self, node: Node) -> Shape:
         subject, groups = self.shape(parts(node)[0]), []
         for case in parts(node.child_by_field_name("body")) or parts(node)[1:]:
-            tests = [self._matches(subject, it) for it in parts(case) if it.type.endswith("_pattern")]
+            tests = [self._matches(subject, child) for child in parts(case) if child.type.endswith("_pattern")]
             for clause in children(case, "when_clause"):
                 tests = [self.operation(subject.span, "&&", *tests, *self.shapes(parts(clause)))]
-            body = [it for it in parts(case) if not it.type.endswith(("_pattern", "when_clause", "discard"))]
+            body = [child for child in parts(case) if not child.type.endswith(("_pattern", "when_clause", "discard"))]
             groups.append((tests or None, body))
         return self.cases(self.span(node), groups)
 

@@ -124,7 +124,7 @@ class Go(Unit):
 
     def on_type_spec(self, node: Node) -> Shape:
         kind = node.child_by_field_name("type") or node
-        fields = [field for each in children(kind, "field_declaration_list") for field in parts(each)]
+        fields = [field for child in children(kind, "field_declaration_list") for field in parts(child)]
         members = tuple(variable for field in fields for variable in self._variables(field))
         return tree.ClassDefinition(
             self.span(node), name=self.text(node, "name"), members=members, modifiers=frozenset({kind.type})
@@ -133,8 +133,8 @@ class Go(Unit):
     def on_function_declaration(self, node: Node) -> tree.FunctionDefinition:
         parameters = tuple(
             variable
-            for each in parts(node.child_by_field_name("parameters"))
-            for variable in self._variables(each, "parameter", *["rest"] * each.type.startswith("variadic"))
+            for child in parts(node.child_by_field_name("parameters"))
+            for variable in self._variables(child, "parameter", *["rest"] * child.type.startswith("variadic"))
         )
         return tree.FunctionDefinition(
             self.span(node),
@@ -148,7 +148,7 @@ class Go(Unit):
 
     def _body(self, node: Node) -> Shape:
         listed = children(node.child_by_field_name("result"), "parameter_declaration")
-        results = [each for result in listed if self.text(result, "name") for each in self._variables(result)]
+        results = [variable for result in listed if self.text(result, "name") for variable in self._variables(result)]
         return StatementBlock(self.span(node), (*results, self.field(node, "body")))
 
     def on_method_declaration(self, node: Node) -> Shape:
@@ -166,7 +166,9 @@ class Go(Unit):
         while node.parent and not node.child_by_field_name("parameters"):
             node = node.parent
         results = parts(node.child_by_field_name("result"))
-        names = [self.entry(name) for each in results for name in each.children_by_field_name("name") if name.is_named]
+        names = [
+            self.entry(name) for result in results for name in result.children_by_field_name("name") if name.is_named
+        ]
         return tree.JumpStatement(span, "return", names[0].value if len(names) == 1 else Collection(span, tuple(names)))
 
     def entry(self, node: Node) -> ShapeEntry:
@@ -224,7 +226,7 @@ class Go(Unit):
         if element or kind is None or is_named_list:
             return Collection(span, tuple(entries))
         if kind.type == "struct_type":
-            fields = (field for each in parts(kind) for field in parts(each))
+            fields = (field for child in parts(kind) for field in parts(child))
             members = tuple(variable for field in fields for variable in self._variables(field))
             return tree.New(span, "", (), tuple(entries), tree.ClassDefinition(span, members=members))
         return tree.New(span, self.type_name(kind).partition("[")[0], fields=tuple(entries))
@@ -241,7 +243,7 @@ class Go(Unit):
         subject, cases = self.optional(node, "value"), []
         for case in children(node, "expression_case", "default_case"):
             values = self.shapes(parts(case.child_by_field_name("value")))
-            tests = [self.operation(it.span, "==", subject, it) if subject else it for it in values]
+            tests = [self.operation(value.span, "==", subject, value) if subject else value for value in values]
             cases.append((tests, StatementBlock(self.span(case), self.shapes(children(case, "statement_list")))))
         return self._after_initializer(node, self.choice(self.span(node), cases))
 

@@ -58,13 +58,15 @@ class Java(Braces):
         return StatementBlock(self.span(node))
 
     def decorations(self, node: Node) -> tuple[tuple[tree.Annotation, ...], frozenset[str]]:
-        listed = [it for each in children(node, "modifiers") for it in each.children]
+        listed = [child for child in children(node, "modifiers") for child in child.children]
         annotations = (
-            tree.Annotation(self.span(it), self.text(it, "name").rpartition(".")[2], self._arguments(it))
-            for it in listed
-            if it.type.endswith("annotation")
+            tree.Annotation(
+                self.span(modifier), self.text(modifier, "name").rpartition(".")[2], self._arguments(modifier)
+            )
+            for modifier in listed
+            if modifier.type.endswith("annotation")
         )
-        return tuple(annotations), frozenset(it.type for it in listed)
+        return tuple(annotations), frozenset(modifier.type for modifier in listed)
 
     def _arguments(self, node: Node) -> tuple[ShapeEntry, ...]:
         return self.entries(node.child_by_field_name("arguments"))
@@ -75,18 +77,24 @@ class Java(Braces):
 
     def _members(self, body: Node | None) -> tuple[Shape, ...]:
         nodes = (
-            it for each in parts(body) for it in (parts(each) if each.type == "enum_body_declarations" else [each])
+            child
+            for child in parts(body)
+            for child in (parts(child) if child.type == "enum_body_declarations" else [child])
         )
         return tuple(
-            it for each in self.shapes(nodes) for it in (each.items if isinstance(each, StatementBlock) else [each])
+            shape
+            for member in self.shapes(nodes)
+            for shape in (member.items if isinstance(member, StatementBlock) else [member])
         )
 
     def on_class_declaration(self, node: Node) -> Shape:
         annotations, modifiers = self.decorations(node)
         clauses = [
-            it for each in children(node, "superclass", "super_interfaces", "extends_interfaces") for it in parts(each)
+            child
+            for child in children(node, "superclass", "super_interfaces", "extends_interfaces")
+            for child in parts(child)
         ]
-        bases = [it for each in clauses for it in (parts(each) if each.type == "type_list" else [each])]
+        bases = [child for clause in clauses for child in (parts(clause) if clause.type == "type_list" else [clause])]
         return tree.ClassDefinition(
             self.span(node),
             name=self.text(node, "name"),
@@ -107,7 +115,10 @@ class Java(Braces):
     def on_field_declaration(self, node: Node) -> Shape:
         kind, extra = self.type_name(node, "type"), ["static"] * (node.type == "constant_declaration")
         names = node.children_by_field_name("declarator")
-        fields = (self.variable(node, self.text(it, "name"), kind, self.optional(it, "value"), *extra) for it in names)
+        fields = (
+            self.variable(node, self.text(declarator, "name"), kind, self.optional(declarator, "value"), *extra)
+            for declarator in names
+        )
         return StatementBlock(self.span(node), tuple(fields))
 
     on_constant_declaration = on_field_declaration
@@ -115,17 +126,24 @@ class Java(Braces):
     def on_local_variable_declaration(self, node: Node) -> Shape:
         span, names = self.span(node), node.children_by_field_name("declarator")
         return StatementBlock(
-            span, tuple(self.declare(parts(it)[0], self.optional(it, "value") or Const(span, None)) for it in names)
+            span,
+            tuple(
+                self.declare(parts(declarator)[0], self.optional(declarator, "value") or Const(span, None))
+                for declarator in names
+            ),
         )
 
     def _parameters(self, node: Node) -> Iterator[tree.Variable]:
         listed = node.child_by_field_name("parameters")
-        for each in [listed] if listed and listed.type == "identifier" else parts(listed):
-            if each.type == "spread_parameter":
-                yield self.variable(each, self.text(parts(each)[-1]), "", None, "rest")
+        for parameter in [listed] if listed and listed.type == "identifier" else parts(listed):
+            if parameter.type == "spread_parameter":
+                yield self.variable(parameter, self.text(parts(parameter)[-1]), "", None, "rest")
             else:
                 yield self.variable(
-                    each, self.text(each, "name") or self.text(each), self.type_name(each, "type"), None
+                    parameter,
+                    self.text(parameter, "name") or self.text(parameter),
+                    self.type_name(parameter, "type"),
+                    None,
                 )
 
     def on_method_declaration(self, node: Node) -> Shape:
@@ -160,7 +178,8 @@ class Java(Braces):
     def on_object_creation_expression(self, node: Node) -> Shape:
         span, kind = self.span(node), self.type_name(node, "type")
         bodies = (
-            tree.ClassDefinition(span, bases=(kind,), members=self._members(it)) for it in children(node, "class_body")
+            tree.ClassDefinition(span, bases=(kind,), members=self._members(child))
+            for child in children(node, "class_body")
         )
         return tree.New(span, kind, self._arguments(node), body=next(bodies, None))
 
@@ -187,7 +206,7 @@ class Java(Braces):
     def on_switch_expression(self, node: Node) -> Shape:
         subject, groups = self.field(node, "condition"), []
         for case in parts(node.child_by_field_name("body")):
-            values = [it for label in children(case, "switch_label") for it in self.shapes(parts(label))]
-            tests = [self.operation(it.span, "==", subject, it) for it in values]
-            groups.append((tests or None, [it for it in parts(case) if it.type != "switch_label"]))
+            values = [test for label in children(case, "switch_label") for test in self.shapes(parts(label))]
+            tests = [self.operation(value.span, "==", subject, value) for value in values]
+            groups.append((tests or None, [child for child in parts(case) if child.type != "switch_label"]))
         return self.cases(self.span(node), groups)

@@ -99,10 +99,10 @@ class Php(Unit):
     def _interpolated(self, span: Span, nodes: list[Node]) -> Shape:
         def literal(start: int, end: int) -> Const:
             piece = Span(self.source, start, max(start, end))
-            return Const(piece, re.sub(r"\\(.)", lambda it: _ESCAPES.get(it[1], it[0]), piece.text))
+            return Const(piece, re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[0]), piece.text))
 
         pieces, at = list[Shape](), span.start
-        for node in (each for each in nodes if each.type not in _PIECES):
+        for node in (piece for piece in nodes if piece.type not in _PIECES):
             is_braced = self.source.text[node.start_byte - 1] == "{"
             pieces += (literal(at, node.start_byte - is_braced), self.shape(node))
             at = node.end_byte + is_braced
@@ -185,14 +185,15 @@ class Php(Unit):
     def on_global_declaration(self, node: Node) -> Shape:
         span = self.span(node)
         everything, names = Name(span, "$GLOBALS"), self.shapes(parts(node))
-        shared = (Assign(span, it, tree.Index(span, everything, Const(span, it.span.text[1:]))) for it in names)
+        shared = (Assign(span, name, tree.Index(span, everything, Const(span, name.span.text[1:]))) for name in names)
         return StatementBlock(span, tuple(shared))
 
     def on_function_static_declaration(self, node: Node) -> Shape:
         """As on the first call."""
-        first = ((self.field(it, "name"), self.optional(it, "value")) for it in parts(node))
+        first = ((self.field(child, "name"), self.optional(child, "value")) for child in parts(node))
         return StatementBlock(
-            self.span(node), tuple(Assign(it.span, it, value or Const(it.span, None)) for it, value in first)
+            self.span(node),
+            tuple(Assign(target.span, target, value or Const(target.span, None)) for target, value in first),
         )
 
     def on_conditional_expression(self, node: Node) -> Shape:
@@ -225,7 +226,7 @@ class Php(Unit):
         subject, cases = self.field(node, "condition"), []
         for arm in parts(node.child_by_field_name("body")):
             values = self.shapes(parts(arm.child_by_field_name("conditional_expressions")))
-            tests = [self.operation(it.span, "==", subject, it) for it in values]
+            tests = [self.operation(value.span, "==", subject, value) for value in values]
             cases.append((tests, self.field(arm, "return_expression")))
         return self.choice(self.span(node), cases)
 
@@ -246,7 +247,7 @@ class Php(Unit):
         return self.optional(node, "body") or StatementBlock(self.span(node))
 
     def on_namespace_use_declaration(self, node: Node) -> Shape:
-        prefix = "".join(f"{self.type_name(it)}." for it in children(node, "namespace_name"))
+        prefix = "".join(f"{self.type_name(child)}." for child in children(node, "namespace_name"))
         for clause in children(node.child_by_field_name("body") or node, "namespace_use_clause"):
             name = prefix + self.type_name(parts(clause)[0])
             self.imports[self.text(clause, "alias") or name.rpartition(".")[2]] = name
@@ -254,14 +255,14 @@ class Php(Unit):
 
     def _annotations(self, node: Node) -> tuple[tree.Annotation, ...]:
         """Attributes, and the `@Route` of a comment, which is rewritten as one."""
-        found = [it for group in parts(node.child_by_field_name("attributes")) for it in parts(group)]
+        found = [child for group in parts(node.child_by_field_name("attributes")) for child in parts(group)]
         return tuple(
             tree.Annotation(
-                self.span(it),
-                self.type_name(parts(it)[0]).rpartition(".")[2],
-                self.entries(it.child_by_field_name("parameters")),
+                self.span(attribute),
+                self.type_name(parts(attribute)[0]).rpartition(".")[2],
+                self.entries(attribute.child_by_field_name("parameters")),
             )
-            for it in found
+            for attribute in found
         ) + tuple(self._commented(node.prev_named_sibling))
 
     def _commented(self, node: Node | None) -> Iterator[tree.Annotation]:
@@ -279,14 +280,18 @@ class Php(Unit):
         body = node.child_by_field_name("body")
         clauses = (*children(body, "use_declaration"), *children(node, "base_clause", "class_interface_clause"))
         members = (
-            shape for it in self.shapes(parts(body)) for shape in (it.items if isinstance(it, StatementBlock) else [it])
+            shape
+            for member in self.shapes(parts(body))
+            for shape in (member.items if isinstance(member, StatementBlock) else [member])
         )
         return tree.ClassDefinition(
             self.span(node),
             name=self.text(node, "name"),
             annotations=self._annotations(node),
             modifiers=frozenset({node.type.partition("_")[0], *map(self.text, children(node, "abstract_modifier"))}),
-            bases=tuple(self.type_name(it) for each in clauses for it in children(each, "name", "qualified_name")),
+            bases=tuple(
+                self.type_name(child) for clause in clauses for child in children(clause, "name", "qualified_name")
+            ),
             members=tuple(members),
         )
 
@@ -313,7 +318,7 @@ class Php(Unit):
 
     def on_const_declaration(self, node: Node) -> Shape:
         elements = children(node, "const_element", "property_element")
-        return StatementBlock(self.span(node), tuple(self._variable(it, node) for it in elements))
+        return StatementBlock(self.span(node), tuple(self._variable(element, node) for element in elements))
 
     on_property_declaration = on_const_declaration
 

@@ -44,7 +44,7 @@ class Ruby(Unit):
     HAS_BLOCK_SCOPE = False
 
     def shapes(self, nodes: Iterable[Node]) -> tuple[Shape, ...]:
-        return super().shapes(it for it in nodes if it.type not in ("rescue", "empty_statement"))
+        return super().shapes(statement for statement in nodes if statement.type not in ("rescue", "empty_statement"))
 
     def operation(self, span: Span, operator: str, *operands: Shape) -> Shape:
         if operator in ("<<", "=~", "!~", "%", "|"):
@@ -77,7 +77,7 @@ class Ruby(Unit):
     on_hash_key_symbol = on_simple_symbol
 
     def on_string(self, node: Node) -> Shape:
-        inner = [it for it in node.named_children if it.type != "heredoc_end"]
+        inner = [child for child in node.named_children if child.type != "heredoc_end"]
         if not inner:
             return Const(self.span(node, 1), "")
         span, is_raw = self.source.span(inner[0].start_byte, inner[-1].end_byte), node.type == "regex"
@@ -89,9 +89,9 @@ class Ruby(Unit):
             return Const(piece, piece.text if is_raw else text)
 
         pieces, at = list[Shape](), span.start
-        for each in children(node, "interpolation"):
-            pieces += (literal(at, each.start_byte), self.shape(each))
-            at = each.end_byte
+        for interpolation in children(node, "interpolation"):
+            pieces += (literal(at, interpolation.start_byte), self.shape(interpolation))
+            at = interpolation.end_byte
         last = literal(at, span.end)
         return tree.Operation(span, "concat", (*pieces, last)) if pieces else last
 
@@ -166,7 +166,7 @@ class Ruby(Unit):
         while method.parent and method.type != "method":
             method = method.parent
         own = self.on_method(method)
-        passed = tuple(ShapeEntry(Name(span, it.name)) for it in own.parameters)
+        passed = tuple(ShapeEntry(Name(span, parameter.name)) for parameter in own.parameters)
         return CallExpression(span, MemberAccess(span, Name(span, tree.SUPER), own.name), passed)
 
     def on_yield(self, node: Node) -> Shape:
@@ -187,8 +187,10 @@ class Ruby(Unit):
         for case in children(node, "when", "else"):
             patterns = self.shapes(children(case, "pattern"))
             tests = [
-                CallExpression(it.span, MemberAccess(it.span, it, "==="), (ShapeEntry(subject),)) if subject else it
-                for it in patterns
+                CallExpression(pattern.span, MemberAccess(pattern.span, pattern, "==="), (ShapeEntry(subject),))
+                if subject
+                else pattern
+                for pattern in patterns
             ]
             cases.append((tests, self.field(case, "body") if tests else self.shape(case)))
         return self.choice(self.span(node), cases)
@@ -197,18 +199,18 @@ class Ruby(Unit):
         span, name = self.span(node), self.text(node, "name")
         parameters = [
             tree.Variable(
-                self.span(it),
-                name=self.text(it, "name") or self.text(it),
-                value=self.optional(it, "value"),
-                modifiers=frozenset({"rest" if it.type == "splat_parameter" else it.type}),
+                self.span(child),
+                name=self.text(child, "name") or self.text(child),
+                value=self.optional(child, "value"),
+                modifiers=frozenset({"rest" if child.type == "splat_parameter" else child.type}),
             )
-            for it in parts(node.child_by_field_name("parameters"))
+            for child in parts(node.child_by_field_name("parameters"))
         ]
         if name and re.search(r"\byield\b", span.text):
             parameters.append(tree.Variable(span, name=BLOCK))
         if not (name or parameters):  # A block may leave its parameters unnamed.
             unnamed = sorted(set(re.findall(r"\b(?:_[12]|it)\b(?!\s+[\w\"'])", span.text)))
-            parameters = [tree.Variable(span, name=each) for each in unnamed]
+            parameters = [tree.Variable(span, name=implicit) for implicit in unnamed]
         body = node.child_by_field_name("body") if node.type == "lambda" else node
         return tree.FunctionDefinition(
             span,
@@ -224,9 +226,9 @@ class Ruby(Unit):
         members = tuple(self._members(node))
         mixins = [
             argument.value.name
-            for it in members
-            if isinstance(it, CallExpression) and getattr(it.callee, "name", "") in ("include", "prepend")
-            for argument in it.arguments
+            for member in members
+            if isinstance(member, CallExpression) and getattr(member.callee, "name", "") in ("include", "prepend")
+            for argument in member.arguments
             if isinstance(argument.value, Name)
         ]
         bases = (*reversed(mixins), *filter(None, [self.type_name(node, "superclass")]))
@@ -236,16 +238,16 @@ class Ruby(Unit):
     on_module = on_class
 
     def _members(self, node: Node) -> Iterator[Shape]:
-        for each in parts(node.child_by_field_name("body")):
-            word, arguments = self.text(each, "method"), each.child_by_field_name("arguments")
-            if each.type == "singleton_class" or word == "class_methods":
-                yield from self._members(each.child_by_field_name("block") or each)
+        for statement in parts(node.child_by_field_name("body")):
+            word, arguments = self.text(statement, "method"), statement.child_by_field_name("arguments")
+            if statement.type == "singleton_class" or word == "class_methods":
+                yield from self._members(statement.child_by_field_name("block") or statement)
             elif methods := children(arguments, "method"):  # `private def`
                 yield from self.shapes(methods)
             elif word in ("attr_reader", "attr_accessor"):
                 yield from map(self._reader, children(arguments, "simple_symbol"))
             else:
-                yield self.shape(each)
+                yield self.shape(statement)
 
     def _reader(self, node: Node) -> Shape:
         name = self.text(node)[1:]

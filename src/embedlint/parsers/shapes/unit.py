@@ -63,7 +63,7 @@ class Unit:
     def parsed_text(self) -> str:
         """One byte for each character, so that the tree's offsets are those of the text."""
         text = self.source.text
-        return text if text.isascii() else re.sub(r"[^\0-\x7f]", lambda it: " " if it[0].isspace() else "_", text)
+        return text if text.isascii() else re.sub(r"[^\0-\x7f]", lambda found: " " if found[0].isspace() else "_", text)
 
     @cached_property
     def declarations(self) -> list[tuple[str, Definition]]:

@@ -31,17 +31,17 @@ def discover(project: Project, candidates: Sequence[str]) -> Iterator[Host]:
     manifests = {folder_of(path): path for path in project.ending(".csproj")}
 
     def home(path: str) -> str:
-        return next((it for it in lineage(folder_of(path)) if it in manifests), "")
+        return next((ancestor for ancestor in lineage(folder_of(path)) if ancestor in manifests), "")
 
     homes = {path: home(path) for path in project.ending(".cs")}
     for folder, first in {homes[path]: path for path in reversed(candidates)}.items():
         if folder in manifests and not project.mentions(manifests[folder], b"Sdk.Web", b"Microsoft.AspNetCore"):
             continue
         folders = [folder]
-        for each in folders:
-            references = _REFERENCE.findall(project.read(manifests[each]).text) if each in manifests else []
-            found = (folder_of(join(each, it.replace("\\", "/"))) for it in references)
-            folders += [it for it in dict.fromkeys(found) if it not in folders]
+        for referrer in folders:
+            references = _REFERENCE.findall(project.read(manifests[referrer]).text) if referrer in manifests else []
+            found = (folder_of(join(referrer, reference.replace("\\", "/"))) for reference in references)
+            folders += [referenced for referenced in dict.fromkeys(found) if referenced not in folders]
         symbols = Symbols(project, CSharp, [path for path, at in homes.items() if at in folders])
         with project.contained(first):
             entries = [path for path in candidates if homes[path] == folder]
@@ -49,33 +49,35 @@ def discover(project: Project, candidates: Sequence[str]) -> Iterator[Host]:
             yield from [host] if host.routes or host.mounts or host.written else []
 
 
-def _configure_mvc(app: AspNet, it: Invocation) -> Value:
-    app.evaluator.invoke(it.get(0), it.span, UnknownValue(it.span, "options", exists=True))
+def _configure_mvc(app: AspNet, call: Invocation) -> Value:
+    app.evaluator.invoke(call.get(0), call.span, UnknownValue(call.span, "options", exists=True))
     return ABSENT
 
 
-def _add_identity(app: AspNet, it: Invocation) -> Value:
+def _add_identity(app: AspNet, call: Invocation) -> Value:
     app.routing.has_identity_pages = True
     return ABSENT
 
 
-def _choose_view(app: AspNet, it: Invocation) -> Value:
-    app.routing.chosen_views.append((app.evaluator.guards, it))
-    return UnknownValue(it.span, "ViewResult", exists=True)
+def _choose_view(app: AspNet, call: Invocation) -> Value:
+    app.routing.chosen_views.append((app.evaluator.guards, call))
+    return UnknownValue(call.span, "ViewResult", exists=True)
 
 
-def _build(app: AspNet, it: Invocation) -> Value:
-    return app.pipeline if re.fullmatch(r"builder(?:\.\w+\(\))*", getattr(it.receiver, "name", "")) else ABSENT
+def _build(app: AspNet, call: Invocation) -> Value:
+    return app.pipeline if re.fullmatch(r"builder(?:\.\w+\(\))*", getattr(call.receiver, "name", "")) else ABSENT
 
 
-def _assign_typed(app: AspNet, it: Invocation) -> Value:
+def _assign_typed(app: AspNet, call: Invocation) -> Value:
     """Such as `Headers.ContentSecurityPolicy = …`."""
-    app.exchange.write("set", app.evaluator.external(f"HeaderNames.{it.name[:-1]}", it.span), it.get(0), it.span)
+    app.exchange.write(
+        "set", app.evaluator.external(f"HeaderNames.{call.name[:-1]}", call.span), call.get(0), call.span
+    )
     return None
 
 
-def _on_starting(app: AspNet, it: Invocation) -> Value:
-    app.exchange.before_sending(lambda: app.evaluator.invoke(it.get(0), it.span, *it.arguments[1:]))
+def _on_starting(app: AspNet, call: Invocation) -> Value:
+    app.exchange.before_sending(lambda: app.evaluator.invoke(call.get(0), call.span, *call.arguments[1:]))
     return None
 
 
@@ -126,8 +128,8 @@ class AspNet(FrameworkApplication[CSharpEvaluator]):
         **dict.fromkeys(("*.[]=", "*.SetCommaSeparatedValues"), on_response(writing("set"))),
         "*.TryAdd": on_response(writing("default")),
         "*.Remove": on_response(writing("remove")),
-        "*.ContainsKey": lambda app, it: app.exchange.has_header(it.get(0)),
-        "*.[]": lambda app, it: app.exchange.header(it.get(0)),
+        "*.ContainsKey": lambda app, call: app.exchange.has_header(call.get(0)),
+        "*.[]": lambda app, call: app.exchange.header(call.get(0)),
         "request.Headers.[]": request_header,
         **dict.fromkeys(("*.ContentSecurityPolicy=", "*.XFrameOptions="), _assign_typed),
         "*.OnStarting": _on_starting,
@@ -137,13 +139,13 @@ class AspNet(FrameworkApplication[CSharpEvaluator]):
             ("*.AddControllers", "*.AddControllersWithViews", "*.AddMvc", "*.AddMvcOptions"), _configure_mvc
         ),
         **dict.fromkeys(
-            ("options.Filters.Add", "options.Filters.AddService"), lambda app, it: app.routing.add_filter(it)
+            ("options.Filters.Add", "options.Filters.AddService"), lambda app, call: app.routing.add_filter(call)
         ),
         **dict.fromkeys(("*.AddDefaultIdentity", "*.AddDefaultUI"), _add_identity),
-        "*.AddSecurityHeaderPolicies": lambda app, it: add_policies(app.routing, it),
-        "new HeaderPolicyCollection": lambda app, it: policies(app, None, it.span),
-        "HttpMethods.IsGet": lambda _, it: True,
-        **dict.fromkeys(("HttpMethods.IsPost", "HttpMethods.IsOptions"), lambda _, it: False),
+        "*.AddSecurityHeaderPolicies": lambda app, call: add_policies(app.routing, call),
+        "new HeaderPolicyCollection": lambda app, call: policies(app, None, call.span),
+        "HttpMethods.IsGet": lambda _, call: True,
+        **dict.fromkeys(("HttpMethods.IsPost", "HttpMethods.IsOptions"), lambda _, call: False),
     }
 
     def __init__(self, evaluator: CSharpEvaluator, folders: Sequence[str], entries: list[str]) -> None:
@@ -176,7 +178,10 @@ class AspNet(FrameworkApplication[CSharpEvaluator]):
         for names in (("Main",), ("ConfigureServices", "Configure")):
             for kind in self.symbols.types_in(self.entries) if not self.pipeline.layers else ():
                 for found in (
-                    it for name in names for it in kind.find(name)[:1] if it.shape.span not in self.evaluator.ran
+                    method
+                    for name in names
+                    for method in kind.find(name)[:1]
+                    if method.shape.span not in self.evaluator.ran
                 ):
                     self.evaluator.call_steps_left = self.evaluator.steps_left
                     self.evaluator.call_handler(
@@ -196,8 +201,8 @@ class AspNet(FrameworkApplication[CSharpEvaluator]):
     def advise(self, route: str, response: Response, policy: str) -> str:
         line = f'Response.Headers["Permissions-Policy"] = {quoted(policy)};'
         if any(
-            "AddPermissionsPolicy" in it.span.text or "UseSecurityHeaders" in it.span.text
-            for it in self.exchange.written
+            "AddPermissionsPolicy" in header.span.text or "UseSecurityHeaders" in header.span.text
+            for header in self.exchange.written
         ):
             line = f"// and leave {route} out of UseSecurityHeaders, which overwrites it\n{line}"
         return f"// first in the action or page handler of {route}\n{line}"

@@ -69,10 +69,10 @@ class EndpointRouting(FrameworkPart[CSharpEvaluator]):
             if is_within(path, folder)
         }
 
-    def map(self, it: Invocation, prefix: str) -> None:
-        name, span = it.name, it.span
+    def map(self, call: Invocation, prefix: str) -> None:
+        name, span = call.name, call.span
         if name in ("MapControllers", "MapRoute") or name.endswith(("ControllerRoute", "AreaRoute")):
-            self.conventions = [*(self.conventions or ()), *_conventions(it)]
+            self.conventions = [*(self.conventions or ()), *_conventions(call)]
         elif name == "MapRazorPages":
             self.app.endpoints += routes.views(self.app, self.folders, ".cshtml")
             identity = _IDENTITY_PAGES * self.has_identity_pages
@@ -82,14 +82,14 @@ class EndpointRouting(FrameworkPart[CSharpEvaluator]):
         elif name == "MapStaticAssets":
             self.app.mounts.append(Mount(join(self.app.folder, "wwwroot")))
         elif name == "MapFallbackToFile":
-            file = join(self.app.folder, f"wwwroot/{string(it.get(-1))}")
+            file = join(self.app.folder, f"wwwroot/{string(call.get(-1))}")
             self.app.endpoints.append(
                 DeclaredRoute("/:path*", span, RazorView(file if file in self.project.files else ""))
             )
-        elif isinstance(it.get(-1), FunctionValue):
-            route = "/:path*" if name == "MapFallback" else routes.as_route(f"{prefix}/{string(it.get(0))}")
+        elif isinstance(call.get(-1), FunctionValue):
+            route = "/:path*" if name == "MapFallback" else routes.as_route(f"{prefix}/{string(call.get(0))}")
             is_get = name in ("MapGet", "Map", "MapMethods", "MapFallback")
-            self.app.endpoints.append(DeclaredRoute(route, span, it.get(-1), is_get=is_get))
+            self.app.endpoints.append(DeclaredRoute(route, span, call.get(-1), is_get=is_get))
 
     def answer(self) -> Value:
         target: Value = self.endpoint and self.endpoint.handler
@@ -115,12 +115,14 @@ class EndpointRouting(FrameworkPart[CSharpEvaluator]):
             if f"{path}.cs" in self.project.files and self.coverage.sources
             else []
         )
-        model = next((it for it in models if it.find("OnGet") or it.find("OnGetAsync") or it.lineage[1:]), None)
+        model = next(
+            (kind for kind in models if kind.find("OnGet") or kind.find("OnGetAsync") or kind.lineage[1:]), None
+        )
         shells = ("components/app.razor", "pages/_host.cshtml") if path.endswith(".razor") else ()
-        files = [*(self._views[it] for it in shells if it in self._views), *filter(None, [path])]
+        files = [*(self._views[shell] for shell in shells if shell in self._views), *filter(None, [path])]
         if not path.endswith(".cshtml"):
             return self._render(files, span)
-        self.marks = [(it, model) for it in model.annotations()] if model else []
+        self.marks = [(annotation, model) for annotation in model.annotations()] if model else []
         page = self._made_if_it_writes(model)
 
         def handler() -> None:
@@ -131,12 +133,14 @@ class EndpointRouting(FrameworkPart[CSharpEvaluator]):
         return self._filtered(page, "PageHandler", handler, partial(self._render, files, span))
 
     def _made_if_it_writes(self, kind: Type | None) -> Value:
-        is_needed = kind and any(unit.path in self.coverage.sources for each in kind.lineage for _, unit in each.parts)
+        is_needed = kind and any(
+            unit.path in self.coverage.sources for ancestor in kind.lineage for _, unit in ancestor.parts
+        )
         return self.container.singleton(kind) if kind and is_needed else None
 
     def _act(self, action: MvcAction, span: Span) -> Value:
         kind, method = action.controller, action.method.shape
-        self.marks = [(it, kind) for it in (*kind.annotations(), *method.annotations)]
+        self.marks = [(annotation, kind) for annotation in (*kind.annotations(), *method.annotations)]
         controller, self.chosen_views = self.container.singleton(kind), []
 
         def handler() -> None:
@@ -150,8 +154,8 @@ class EndpointRouting(FrameworkPart[CSharpEvaluator]):
         def result() -> None:
             if not self.chosen_views:
                 self.exchange.end("page" if "text/html" in method.span.text else "data", span)
-            for guards, it in self.chosen_views:
-                names = [string(each) for each in options(it.get(0, "viewName")) if isinstance(each, Text)]
+            for guards, view_call in self.chosen_views:
+                names = [string(option) for option in options(view_call.get(0, "viewName")) if isinstance(option, Text)]
                 files = [path for name in names or [action.values["action"]] for path in self._view(name, action)]
                 self.evaluator.run_guarded(guards, partial(self._render, files, span), lambda: None)
 
@@ -161,11 +165,11 @@ class EndpointRouting(FrameworkPart[CSharpEvaluator]):
         area, controller = action.values["area"], action.values["controller"]
         folders = [f"Areas/{area}/Views/{controller}", f"Areas/{area}/Views/Shared", f"Views/{controller}"]
         folders += ["Views/Shared", "Pages/Shared", f"Features/{controller}", ""]
-        paths = (join(it, name.lstrip("~/").removesuffix(".cshtml")).lower() + ".cshtml" for it in folders)
-        return [self._views[it] for it in paths if it in self._views][:1]
+        paths = (join(folder, name.lstrip("~/").removesuffix(".cshtml")).lower() + ".cshtml" for folder in folders)
+        return [self._views[path] for path in paths if path in self._views][:1]
 
     def _render(self, files: list[str], span: Span) -> Value:
-        if any(_HAS_TOKEN.search(self.project.data(it)) for it in files):
+        if any(_HAS_TOKEN.search(self.project.data(file)) for file in files):
             # Antiforgery adds this with its token, unless it is told not to.
             frames = self.app.text("X-Frame-Options", span), self.app.text("SAMEORIGIN", span)
             self.evaluator.branch(Question(span), lambda: self.exchange.write("default", *frames, span))
@@ -184,16 +188,18 @@ class EndpointRouting(FrameworkPart[CSharpEvaluator]):
                 )
                 and kind
             ):
-                it = self.evaluator.invocation(mark.span, mark.arguments, scope)
-                made = self.evaluator.instantiate(kind, it)
-                made.entries.update(it.named)
+                call = self.evaluator.invocation(mark.span, mark.arguments, scope)
+                made = self.evaluator.instantiate(kind, call)
+                made.entries.update(call.named)
                 yield made
 
     def _filtered(self, own: Value, stage: str, handler: Callable[[], Value], result: Callable[[], Value]) -> Value:
         """The controller or page is itself the outermost filter."""
         self.library.values["result"] = None
         filters = [
-            (guards, it) for guards, it in (((), own), *self.filters, *(((), it) for it in self._own_filters())) if it
+            (guards, target)
+            for guards, target in (((), own), *self.filters, *(((), marked) for marked in self._own_filters()))
+            if target
         ]
         context = UnknownValue(self.app.span, "filter", exists=True)
 
@@ -204,26 +210,28 @@ class EndpointRouting(FrameworkPart[CSharpEvaluator]):
                 self.evaluator.call_hook(target, (f"On{name}Executed",), context)
 
         def around(name: str, inner: Callable[[], Value]) -> Value:
-            return self.exchange.through([(guards, partial(run, name, it)) for guards, it in filters], inner)
+            return self.exchange.through([(guards, partial(run, name, target)) for guards, target in filters], inner)
 
         return around("Resource", lambda: (around(stage, handler), around("Result", result)))
 
-    def add_filter(self, it: Invocation) -> Value:
-        kind = self.evaluator.type_given(it)
-        self.filters.append((self.evaluator.guards, self._made_if_it_writes(kind) if kind else it.get(0)))
+    def add_filter(self, call: Invocation) -> Value:
+        kind = self.evaluator.type_given(call)
+        self.filters.append((self.evaluator.guards, self._made_if_it_writes(kind) if kind else call.get(0)))
         return None
 
 
-def _conventions(it: Invocation) -> Iterator[Convention]:
-    texts = [each.value for each in it.arguments if isinstance(each, Text)]
-    pattern = it.named.get("pattern") or it.named.get("template")
-    given = it.named.get("defaults") or next((each for each in it.arguments if isinstance(each, TableValue)), None)
+def _conventions(call: Invocation) -> Iterator[Convention]:
+    texts = [argument.value for argument in call.arguments if isinstance(argument, Text)]
+    pattern = call.named.get("pattern") or call.named.get("template")
+    given = call.named.get("defaults") or next(
+        (argument for argument in call.arguments if isinstance(argument, TableValue)), None
+    )
     defaults = (
         {str(key).lower(): string(value) for key, value in given.entries.items()}
         if isinstance(given, TableValue)
         else {}
     )
-    if "Area" in it.name:
-        defaults["area"] = string(it.get(1, "areaName"))
-    if "Default" in it.name or pattern or texts:
-        yield _DEFAULT_ROUTE if "Default" in it.name else string(pattern) if pattern else texts[-1], defaults
+    if "Area" in call.name:
+        defaults["area"] = string(call.get(1, "areaName"))
+    if "Default" in call.name or pattern or texts:
+        yield _DEFAULT_ROUTE if "Default" in call.name else string(pattern) if pattern else texts[-1], defaults

@@ -56,7 +56,9 @@ _DEFAULTS = {
         "Cross-Origin-Opener-Policy": HOLE,
         "Cross-Origin-Embedder-Policy": HOLE,
     },
-    "AddPermissionsPolicyWithDefaultSecureDirectives": {_PERMISSIONS: ", ".join(f"{it}=()" for it in _SECURE_FEATURES)},
+    "AddPermissionsPolicyWithDefaultSecureDirectives": {
+        _PERMISSIONS: ", ".join(f"{feature}=()" for feature in _SECURE_FEATURES)
+    },
     "AddFrameOptionsDeny": {_FRAMES: "DENY"},
     "AddFrameOptionsSameOrigin": {_FRAMES: "SAMEORIGIN"},
     "AddReferrerPolicyNone": {"Referrer-Policy": ""},
@@ -100,34 +102,36 @@ def _built(app: FrameworkApplication[CSharpEvaluator], header: str, configure: V
     directives = TableValue(span, guards=app.evaluator.guards)
     is_structured = header == _PERMISSIONS
 
-    def add_source(sources: TableValue, it: Invocation) -> Value:
+    def add_source(sources: TableValue, call: Invocation) -> Value:
         def put(_: Value, value: Value) -> None:
-            quote = Text('"' * is_structured, it.span)
-            app.evaluator.put(sources, None, concatenated(it.span, (quote, value, quote)))
+            quote = Text('"' * is_structured, call.span)
+            app.evaluator.put(sources, None, concatenated(call.span, (quote, value, quote)))
 
-        if it.name in ("From", "For", "To", "CustomSources", "Uris", "Add", "AddRange"):
-            for given in it.arguments:
-                app.evaluator.each(given, put, it.span) if isinstance(given, TableValue) else put(None, given)
-        elif digest := re.fullmatch(r"WithHash(?:Sha)?(\d+)", it.name):
-            put(None, Text(f"'sha{digest[1]}-{string(it.get(0))}'", it.span))
+        if call.name in ("From", "For", "To", "CustomSources", "Uris", "Add", "AddRange"):
+            for given in call.arguments:
+                app.evaluator.each(given, put, call.span) if isinstance(given, TableValue) else put(None, given)
+        elif digest := re.fullmatch(r"WithHash(?:Sha)?(\d+)", call.name):
+            put(None, Text(f"'sha{digest[1]}-{string(call.get(0))}'", call.span))
         else:
-            word = _dashed(it.name) if is_structured or it.name.startswith("Allow") else f"'{_dashed(it.name)}'"
-            is_word = it.name in _KEYWORDS or it.name.startswith("Allow")
-            app.evaluator.put(sources, None, Text(word if is_word else _SOURCES.get(it.name, HOLE), it.span))
+            word = _dashed(call.name) if is_structured or call.name.startswith("Allow") else f"'{_dashed(call.name)}'"
+            is_word = call.name in _KEYWORDS or call.name.startswith("Allow")
+            app.evaluator.put(sources, None, Text(word if is_word else _SOURCES.get(call.name, HOLE), call.span))
         return SourceBuilder(partial(add_source, sources))
 
-    def add_directive(it: Invocation) -> Value:
-        is_custom, sources = it.name.startswith("AddCustom"), TableValue(it.span, guards=app.evaluator.guards)
-        if it.name == "AddDefaultSecureDirectives":
+    def add_directive(call: Invocation) -> Value:
+        is_custom, sources = call.name.startswith("AddCustom"), TableValue(call.span, guards=app.evaluator.guards)
+        if call.name == "AddDefaultSecureDirectives":
             for feature in _SECURE_FEATURES:
-                app.evaluator.put(directives, Text(feature, it.span), TableValue(it.span, {0: Text("none", it.span)}))
+                app.evaluator.put(
+                    directives, Text(feature, call.span), TableValue(call.span, {0: Text("none", call.span)})
+                )
             return builder
-        app.evaluator.put(directives, it.get(0) if is_custom else Text(_dashed(it.name), it.span), sources)
-        if is_custom and len(it.arguments) > 1:
-            sources.entries["whole"] = it.get(1)
-        if isinstance(it.get(0), FunctionValue):
-            app.evaluator.invoke(it.get(0), it.span, SourceBuilder(partial(add_source, sources)))
-        return SourceBuilder(partial(add_source, sources)) if it.name.startswith("Add") else builder
+        app.evaluator.put(directives, call.get(0) if is_custom else Text(_dashed(call.name), call.span), sources)
+        if is_custom and len(call.arguments) > 1:
+            sources.entries["whole"] = call.get(1)
+        if isinstance(call.get(0), FunctionValue):
+            app.evaluator.invoke(call.get(0), call.span, SourceBuilder(partial(add_source, sources)))
+        return SourceBuilder(partial(add_source, sources)) if call.name.startswith("Add") else builder
 
     def spell(name: str, sources: TableValue, text: Value) -> Value:
         words = string(text).split()
@@ -143,7 +147,9 @@ def _built(app: FrameworkApplication[CSharpEvaluator], header: str, configure: V
 
     builder, lines = LibraryFunction(add_directive), TableValue(span, guards=app.evaluator.guards)
     app.evaluator.invoke(configure, span, builder)
-    app.evaluator.each(directives, lambda name, it: app.evaluator.for_each_option(it, partial(add_line, name)), span)
+    app.evaluator.each(
+        directives, lambda name, sources: app.evaluator.for_each_option(sources, partial(add_line, name)), span
+    )
     text = builtins.joined(span, lines, Text(", " if is_structured else "; ", span))
     return text if isinstance(configure, FunctionValue) else UnknownValue(span)
 
@@ -160,8 +166,8 @@ class HeaderPolicyCollection(LibraryObject):
     app: FrameworkApplication[CSharpEvaluator]
     headers: TableValue
 
-    def receive(self, it: Invocation) -> Value:
-        app, name, span = self.app, it.name, it.span
+    def receive(self, call: Invocation) -> Value:
+        app, name, span = self.app, call.name, call.span
         header = header_called(name.removeprefix("Add"))
         given: dict[Value, Value] = {
             Text(key, span): Text(value, span) for key, value in _DEFAULTS.get(name, {}).items()
@@ -169,11 +175,11 @@ class HeaderPolicyCollection(LibraryObject):
         if name == "Copy":
             return HeaderPolicyCollection(app, builtins.merged(span, self.headers))
         if name in ("AddCustomHeader", "RemoveCustomHeader", "Remove"):
-            given = {it.get(0): it.get(1)}
+            given = {call.get(0): call.get(1)}
         elif header and header.startswith("Cross"):
-            given = {Text(header, span): chosen(app, it.get(0), span)}
-        elif header and it.get(1, "asReportOnly") is not True:
-            given = {Text(header, span): _built(app, header, it.get(0, "configure"), span)}
+            given = {Text(header, span): chosen(app, call.get(0), span)}
+        elif header and call.get(1, "asReportOnly") is not True:
+            given = {Text(header, span): _built(app, header, call.get(0, "configure"), span)}
         elif name.startswith("AddReferrerPolicy") and not given:
             given = {Text("Referrer-Policy", span): Text(_dashed(name.removeprefix("AddReferrerPolicy")), span)}
         for key, value in given.items():
@@ -199,16 +205,16 @@ def policies(app: FrameworkApplication[CSharpEvaluator], given: Value, span: Spa
 def chosen(app: FrameworkApplication[CSharpEvaluator], configure: Value, span: Span) -> Value:
     """The name of the method that a function calls on its argument, as a header spells it."""
     names: list[str] = []
-    app.evaluator.invoke(configure, span, LibraryFunction(lambda it: names.append(it.name)))
+    app.evaluator.invoke(configure, span, LibraryFunction(lambda call: names.append(call.name)))
     return Text(_dashed(names[0]), span) if len(set(names)) == 1 else UnknownValue(span)
 
 
-def nwebsec_header(app: FrameworkApplication[CSharpEvaluator], it: Invocation) -> tuple[str, Value]:
+def nwebsec_header(app: FrameworkApplication[CSharpEvaluator], call: Invocation) -> tuple[str, Value]:
     """What `UseCsp`, `UseXfo` or `UseReferrerPolicy` sets. Other libraries have methods of the same names."""
-    header = {"UseCsp": _CSP, "UseXfo": _FRAMES}.get(it.name, "Referrer-Policy")
+    header = {"UseCsp": _CSP, "UseXfo": _FRAMES}.get(call.name, "Referrer-Policy")
     if not any(app.project.mentions(path, b"NWebsec") for path in app.project.ending(".csproj", ".props")):
-        return header, UnknownValue(it.span)
-    value = _built(app, header, it.get(0), it.span) if header == _CSP else chosen(app, it.get(0), it.span)
-    return header, Text(value.value.replace("-", "").upper(), it.span) if it.name == "UseXfo" and isinstance(
+        return header, UnknownValue(call.span)
+    value = _built(app, header, call.get(0), call.span) if header == _CSP else chosen(app, call.get(0), call.span)
+    return header, Text(value.value.replace("-", "").upper(), call.span) if call.name == "UseXfo" and isinstance(
         value, Text
     ) else value

@@ -43,15 +43,15 @@ class Pipeline(LibraryObject):
     def member(self, name: str) -> Value:
         return self.routing.evaluator.external(f"builder.{name}", self.routing.app.span)
 
-    def receive(self, it: Invocation) -> Value:
-        if it.name == "MapGroup":
-            return replace(self, prefix=f"{self.prefix}/{string(it.get(0))}")
-        is_branch = it.name == "Map" and isinstance(it.get(1), FunctionValue) and _builds(it.get(1))
-        name = "MapWhen" if is_branch else it.name
+    def receive(self, call: Invocation) -> Value:
+        if call.name == "MapGroup":
+            return replace(self, prefix=f"{self.prefix}/{string(call.get(0))}")
+        is_branch = call.name == "Map" and isinstance(call.get(1), FunctionValue) and _builds(call.get(1))
+        name = "MapWhen" if is_branch else call.name
         if name.startswith("Map") and name != "MapWhen":
-            self.routing.map(it, self.prefix)
-            return UnknownValue(it.span, "endpoint", exists=True)
-        if middleware := _MIDDLEWARE.get(name, _other)(self, it):
+            self.routing.map(call, self.prefix)
+            return UnknownValue(call.span, "endpoint", exists=True)
+        if middleware := _MIDDLEWARE.get(name, _other)(self, call):
             self.layers.append((self.routing.evaluator.guards, middleware))
             if self.routing.evaluator.created_closures is not None:
                 self.routing.exchange.through(self.layers[-1:], lambda: None)
@@ -62,34 +62,34 @@ class Pipeline(LibraryObject):
 
 
 def _builds(function: FunctionValue) -> bool:
-    names = [it.name for it in function.function.parameters]
+    names = [parameter.name for parameter in function.function.parameters]
     return len(names) == 1 and bool(re.search(rf"\b{re.escape(names[0])}\s*\.(?:Use|Run)", function.function.span.text))
 
 
-def _use(pipeline: Pipeline, it: Invocation) -> Middleware:
-    routing, function = pipeline.routing, it.get(0)
+def _use(pipeline: Pipeline, call: Invocation) -> Middleware:
+    routing, function = pipeline.routing, call.get(0)
     if isinstance(function, FunctionValue) and len(function.function.parameters) == 1:
         return lambda onward: routing.evaluator.invoke(
-            routing.evaluator.invoke(function, it.span, onward), it.span, routing.context
+            routing.evaluator.invoke(function, call.span, onward), call.span, routing.context
         )
-    return lambda onward: routing.evaluator.invoke(function, it.span, routing.context, onward)
+    return lambda onward: routing.evaluator.invoke(function, call.span, routing.context, onward)
 
 
-def _use_class(pipeline: Pipeline, it: Invocation) -> Middleware | None:
+def _use_class(pipeline: Pipeline, registration: Invocation) -> Middleware | None:
     """Its constructor takes `next`, then what the call gives, and services."""
-    routing, kind = pipeline.routing, pipeline.routing.evaluator.type_given(it)
+    routing, kind = pipeline.routing, pipeline.routing.evaluator.type_given(registration)
     if kind is None:
-        return _other(pipeline, replace(it, name=f"Use{''.join(it.types)}"))
+        return _other(pipeline, replace(registration, name=f"Use{''.join(registration.types)}"))
     nexts: list[LibraryFunction] = []
-    extra = [each for each in it.arguments if each is not kind]
+    extra = [argument for argument in registration.arguments if argument is not kind]
     named: dict[str, Value] = {}
     for parameter in getattr(next(iter(kind.find(CONSTRUCTOR)), [None])[0], "parameters", ()):
-        fits = [each for each in extra if _is_of_type(each, parameter.type)]
+        fits = [argument for argument in extra if _is_of_type(argument, parameter.type)]
         if parameter.type == "RequestDelegate":
             named[parameter.name] = LibraryFunction(lambda call: nexts[-1].run(call) if nexts else None)
         elif fits:
             named[parameter.name] = extra.pop(extra.index(fits[0]))
-    made = routing.evaluator.instantiate(kind, Invocation(it.span, named=named))
+    made = routing.evaluator.instantiate(kind, Invocation(registration.span, named=named))
 
     def run(onward: LibraryFunction) -> Value:
         nexts.append(onward)
@@ -109,41 +109,41 @@ def _is_of_type(value: Value, name: str) -> bool:
     return not re.match(r"I(?:Logger|Configuration|\w*Environment)", name)
 
 
-def _branch(pipeline: Pipeline, it: Invocation) -> Middleware:
+def _branch(pipeline: Pipeline, call: Invocation) -> Middleware:
     routing, branch = (
         pipeline.routing,
-        Pipeline(pipeline.routing, pipeline.prefix + string(it.get(0)) * (it.name == "Map")),
+        Pipeline(pipeline.routing, pipeline.prefix + string(call.get(0)) * (call.name == "Map")),
     )
-    routing.evaluator.invoke(it.get(1), it.span, branch)
+    routing.evaluator.invoke(call.get(1), call.span, branch)
 
     def run(onward: LibraryFunction) -> Value:
-        go_on = partial(onward.run, it)
-        if it.name == "Map":
-            taken = builtins.in_segments(it.span, routing.library.values["path"], it.get(0))
+        go_on = partial(onward.run, call)
+        if call.name == "Map":
+            taken = builtins.in_segments(call.span, routing.library.values["path"], call.get(0))
         else:
-            taken = routing.evaluator.invoke(it.get(0), it.span, routing.context)
-        last = go_on if it.name == "UseWhen" else lambda: routing.exchange.end("endpoint", it.span)
-        return routing.evaluator.branch(routing.evaluator.truth(taken, it.span), lambda: branch.run(last), go_on)
+            taken = routing.evaluator.invoke(call.get(0), call.span, routing.context)
+        last = go_on if call.name == "UseWhen" else lambda: routing.exchange.end("endpoint", call.span)
+        return routing.evaluator.branch(routing.evaluator.truth(taken, call.span), lambda: branch.run(last), go_on)
 
     return run
 
 
-def _run(pipeline: Pipeline, it: Invocation) -> Middleware | None:
+def _run(pipeline: Pipeline, call: Invocation) -> Middleware | None:
     routing = pipeline.routing
-    if not isinstance(it.get(0), FunctionValue):
+    if not isinstance(call.get(0), FunctionValue):
         return None
     return lambda _: (
-        routing.exchange.end("endpoint", it.span),
-        routing.evaluator.invoke(it.get(0), it.span, routing.context),
+        routing.exchange.end("endpoint", call.span),
+        routing.evaluator.invoke(call.get(0), call.span, routing.context),
     )
 
 
-def _files(pipeline: Pipeline, it: Invocation) -> Middleware | None:
-    routing, options = pipeline.routing, getattr(it.get(0), "entries", {})
-    pipeline.has_default_files |= it.name in ("UseDefaultFiles", "UseFileServer")
-    if it.name == "UseDefaultFiles" or "FileProvider" in options:
+def _files(pipeline: Pipeline, call: Invocation) -> Middleware | None:
+    routing, options = pipeline.routing, getattr(call.get(0), "entries", {})
+    pipeline.has_default_files |= call.name in ("UseDefaultFiles", "UseFileServer")
+    if call.name == "UseDefaultFiles" or "FileProvider" in options:
         return None
-    prefix = string(it.get(0) if isinstance(it.get(0), Text) else options.get("RequestPath"))
+    prefix = string(call.get(0) if isinstance(call.get(0), Text) else options.get("RequestPath"))
     mount, has_index = (
         Mount(join(routing.app.folder, "wwwroot"), f"{pipeline.prefix}{prefix}/"),
         pipeline.has_default_files,
@@ -154,37 +154,37 @@ def _files(pipeline: Pipeline, it: Invocation) -> Middleware | None:
         # A file is only sent here if no endpoint was chosen.
         if routing.endpoint is None or routing.endpoint.route.endswith("*"):
             if HOLE in routing.exchange.path or routing.app.mounted([mount], has_index):
-                routing.evaluator.invoke(options.get("OnPrepareResponse"), it.span, UnknownValue(it.span, "filter"))
-            if routing.app.send_file([mount], it.span, has_index):
+                routing.evaluator.invoke(options.get("OnPrepareResponse"), call.span, UnknownValue(call.span, "filter"))
+            if routing.app.send_file([mount], call.span, has_index):
                 return None
-        return onward.run(it)
+        return onward.run(call)
 
     return run
 
 
-def _use_endpoints(pipeline: Pipeline, it: Invocation) -> Middleware:
+def _use_endpoints(pipeline: Pipeline, call: Invocation) -> Middleware:
     """Middleware that is added after this does not see the requests that an endpoint answers."""
     routing = pipeline.routing
-    if it.name == "UseSpa":
-        routing.map(replace(it, name="MapFallbackToFile", arguments=[Text("index.html", it.span)]), "")
-    elif it.name != "UseEndpoints":
-        routing.map(replace(it, name="MapRazorPages"), "")
-        routing.map(replace(it, name="MapDefaultControllerRoute" if "Default" in it.name else "MapControllers"), "")
-    if it.name != "UseSpa":
-        routing.evaluator.invoke(it.get(0), it.span, pipeline)
-    return lambda onward: routing.answer() if routing.endpoint else onward.run(it)
+    if call.name == "UseSpa":
+        routing.map(replace(call, name="MapFallbackToFile", arguments=[Text("index.html", call.span)]), "")
+    elif call.name != "UseEndpoints":
+        routing.map(replace(call, name="MapRazorPages"), "")
+        routing.map(replace(call, name="MapDefaultControllerRoute" if "Default" in call.name else "MapControllers"), "")
+    if call.name != "UseSpa":
+        routing.evaluator.invoke(call.get(0), call.span, pipeline)
+    return lambda onward: routing.answer() if routing.endpoint else onward.run(call)
 
 
-def _nwebsec(pipeline: Pipeline, it: Invocation) -> Middleware:
-    name, value = nwebsec_header(pipeline.routing.app, it)
-    return lambda _: pipeline.routing.exchange.write("set", Text(name, it.span), value, it.span)
+def _nwebsec(pipeline: Pipeline, call: Invocation) -> Middleware:
+    name, value = nwebsec_header(pipeline.routing.app, call)
+    return lambda _: pipeline.routing.exchange.write("set", Text(name, call.span), value, call.span)
 
 
-def _security_headers(pipeline: Pipeline, it: Invocation) -> Middleware:
+def _security_headers(pipeline: Pipeline, call: Invocation) -> Middleware:
     """NetEscapades writes as the response starts, so it overwrites the application's own."""
-    routing, span = pipeline.routing, it.span
-    own = policies(routing.app, it.get(0), span) if it.arguments else routing.policies.get("")
-    own = own or policies(routing.app, None, span).receive(replace(it, name="AddDefaultSecurityHeaders"))
+    routing, span = pipeline.routing, call.span
+    own = policies(routing.app, call.get(0), span) if call.arguments else routing.policies.get("")
+    own = own or policies(routing.app, None, span).receive(replace(call, name="AddDefaultSecurityHeaders"))
 
     def write_one(collection: Value) -> None:
         if isinstance(collection, HeaderPolicyCollection):
@@ -193,7 +193,7 @@ def _security_headers(pipeline: Pipeline, it: Invocation) -> Middleware:
             routing.app.doubt(span, "the policies of this middleware cannot be followed")
 
     def write() -> Value:
-        marks = [each for each in routing.marks if each[0].name == "SecurityHeadersPolicy"]
+        marks = [mark for mark in routing.marks if mark[0].name == "SecurityHeadersPolicy"]
         named = routing.policies.get("".join(routing.evaluator.texts_of(*marks[-1]))) if marks else None
         given = {
             "DefaultPolicy": own,
@@ -208,13 +208,13 @@ def _security_headers(pipeline: Pipeline, it: Invocation) -> Middleware:
     return lambda _: routing.exchange.before_sending(write)
 
 
-def _other(pipeline: Pipeline, it: Invocation) -> Middleware | None:
-    if _SETS_POLICIES.match(it.name) and "ReportOnly" not in it.name:
-        pipeline.routing.app.doubt(it.span, f"`{it.name}` is not modelled, and could change the headers")
+def _other(pipeline: Pipeline, call: Invocation) -> Middleware | None:
+    if _SETS_POLICIES.match(call.name) and "ReportOnly" not in call.name:
+        pipeline.routing.app.doubt(call.span, f"`{call.name}` is not modelled, and could change the headers")
     return None
 
 
-def add_policies(routing: EndpointRouting, it: Invocation) -> Value:
+def add_policies(routing: EndpointRouting, registration: Invocation) -> Value:
     """NetEscapades' `AddSecurityHeaderPolicies`."""
 
     def call(given: Invocation) -> Value:
@@ -226,7 +226,7 @@ def add_policies(routing: EndpointRouting, it: Invocation) -> Value:
         return builder
 
     builder = LibraryFunction(call)
-    routing.evaluator.invoke(it.get(0), it.span, builder, UnknownValue(it.span))
+    routing.evaluator.invoke(registration.get(0), registration.span, builder, UnknownValue(registration.span))
     return builder
 
 

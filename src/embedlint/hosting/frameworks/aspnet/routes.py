@@ -45,9 +45,11 @@ def _below(outer: str, inner: str) -> str:
 
 
 def actions(app: FrameworkApplication[CSharpEvaluator], conventions: list[Convention]) -> Iterator[DeclaredRoute]:
-    paths = (it for it in app.symbols.paths if app.project.mentions(it, b"Controller"))
-    paths = (it for it in paths if app.project.matches(it, _CONTROLLER))
-    for kind in app.symbols.types_in(it for it in paths if it in app.coverage.sources or _may_send_pages(app, it)):
+    paths = (path for path in app.symbols.paths if app.project.mentions(path, b"Controller"))
+    paths = (path for path in paths if app.project.matches(path, _CONTROLLER))
+    for kind in app.symbols.types_in(
+        path for path in paths if path in app.coverage.sources or _may_send_pages(app, path)
+    ):
         if "abstract" not in kind.modifiers and (kind.name.endswith("Controller") or kind.is_a("Controller")):
             for function, found in kind.methods():
                 is_action = "public" in function.modifiers and function.modifiers.isdisjoint({"static", "getter"})
@@ -73,14 +75,22 @@ def _action_routes(
         "action": "".join(app.evaluator.texts_of(function.annotated("ActionName"), kind))
         or function.name.removesuffix("Async"),
     }
-    verbs = [it for it in function.annotations if it.name.startswith("Http")]
-    gets = [it for it in verbs if it.name == "HttpGet"]
-    marks = [*(gets or verbs), *(it for it in function.annotations if it.name == "Route")]
-    own = [text for it in marks for text in app.evaluator.texts_of(it, kind, "value", "template")]
-    outer = [text for it in kind.annotations() if it.name == "Route" for text in app.evaluator.texts_of(it, kind)]
+    verbs = [annotation for annotation in function.annotations if annotation.name.startswith("Http")]
+    gets = [verb for verb in verbs if verb.name == "HttpGet"]
+    marks = [*(gets or verbs), *(annotation for annotation in function.annotations if annotation.name == "Route")]
+    own = [text for annotation in marks for text in app.evaluator.texts_of(annotation, kind, "value", "template")]
+    outer = [
+        text
+        for annotation in kind.annotations()
+        if annotation.name == "Route"
+        for text in app.evaluator.texts_of(annotation, kind)
+    ]
     if own or outer:
         joined = (_below(start, end) for start in outer[:2] or [""] for end in own or [""])
-        templates = [re.sub(r"(?i)\[(area|controller|action)\]", lambda it: values[it[1].lower()], it) for it in joined]
+        templates = [
+            re.sub(r"(?i)\[(area|controller|action)\]", lambda token: values[token[1].lower()], template)
+            for template in joined
+        ]
     else:
         templates = [template for convention in conventions for template in _conventional(*convention, values)]
     for template in templates:
@@ -93,7 +103,7 @@ def _action_routes(
 def _conventional(pattern: str, defaults: Mapping[str, str], values: Mapping[str, str]) -> Iterator[str]:
     """The path that names an action in full, after those that leave out segments which have their default."""
     parameters = {found[2].lower(): found[3].partition("=")[2] for found in _PARAMETER.finditer(pattern)}
-    defaults = {**{key: it for key, it in parameters.items() if it}, **defaults}
+    defaults = {**{key: default for key, default in parameters.items() if default}, **defaults}
     is_default = {key: defaults.get(key, "").lower() == value.lower() for key, value in values.items()}
     if not all(value if key in parameters else is_default[key] for key, value in values.items()):
         return
@@ -105,13 +115,13 @@ def _conventional(pattern: str, defaults: Mapping[str, str], values: Mapping[str
         segments = segments[:-1]
         paths[:0] = [segments] * (last[2].lower() in values)
     for path in paths:
-        yield _PARAMETER.sub(lambda it: values.get(it[2].lower(), it[0]), "/".join(path))
+        yield _PARAMETER.sub(lambda parameter: values.get(parameter[2].lower(), parameter[0]), "/".join(path))
 
 
 def views(app: FrameworkApplication[CSharpEvaluator], folders: Sequence[str], ending: str) -> Iterator[DeclaredRoute]:
     for path in app.project.ending(ending):
         inside = _PAGES_FOLDER.fullmatch(path.removeprefix(f"{app.folder}/"))
-        if not (inside or ending == ".razor") or not any(is_within(path, it) for it in folders):
+        if not (inside or ending == ".razor") or not any(is_within(path, folder) for folder in folders):
             continue
         source, own = app.project.read(path), f"{inside[1] or ''}/{inside[2]}" if inside else ""
         for found in _PAGE.finditer(source.text):

@@ -37,27 +37,29 @@ class ConfigurationSection(LibraryObject):
     def member(self, name: str) -> Value:
         return {"Value": None if self.tree is ABSENT else self.tree, "Key": self.key}.get(name, ABSENT)
 
-    def receive(self, it: Invocation) -> Value:
-        container, tree = self.container, TableValue(it.span) if self.tree is ABSENT else self.tree
-        if it.name in ("[]", "GetValue"):
-            value = container.setting(it.get(0), it.span, tree, it.get(1) if len(it.arguments) > 1 else ABSENT)
-            return typed(value, "".join(it.types))
-        if it.name in ("GetSection", "GetRequiredSection"):
-            return ConfigurationSection(container, find_setting(tree, string(it.get(0))), it.get(0))
-        if it.name == "GetChildren" and isinstance(tree, TableValue):
-            return table_of(it.span, (ConfigurationSection(container, value, key) for key, value in tree.pairs()))
-        if it.name == "Bind":
-            return container.bind(it.get(-1), find_setting(tree, string(it.get(0))) if len(it.arguments) > 1 else tree)
-        if it.name == "Get" and self.tree is ABSENT:
-            return unset(container, it)
-        if it.name == "Get":
-            kind = container.evaluator.type_given(it)
-            return container.bind(container.evaluator.instantiate(kind, Invocation(it.span)), tree) if kind else tree
+    def receive(self, call: Invocation) -> Value:
+        container, tree = self.container, TableValue(call.span) if self.tree is ABSENT else self.tree
+        if call.name in ("[]", "GetValue"):
+            value = container.setting(call.get(0), call.span, tree, call.get(1) if len(call.arguments) > 1 else ABSENT)
+            return typed(value, "".join(call.types))
+        if call.name in ("GetSection", "GetRequiredSection"):
+            return ConfigurationSection(container, find_setting(tree, string(call.get(0))), call.get(0))
+        if call.name == "GetChildren" and isinstance(tree, TableValue):
+            return table_of(call.span, (ConfigurationSection(container, value, key) for key, value in tree.pairs()))
+        if call.name == "Bind":
+            return container.bind(
+                call.get(-1), find_setting(tree, string(call.get(0))) if len(call.arguments) > 1 else tree
+            )
+        if call.name == "Get" and self.tree is ABSENT:
+            return unset(container, call)
+        if call.name == "Get":
+            kind = container.evaluator.type_given(call)
+            return container.bind(container.evaluator.instantiate(kind, Invocation(call.span)), tree) if kind else tree
         return (
             self.tree is not ABSENT
-            if it.name == "Exists"
+            if call.name == "Exists"
             else self
-            if it.name.startswith(("Add", "Set", "Build"))
+            if call.name.startswith(("Add", "Set", "Build"))
             else ABSENT
         )
 
@@ -71,15 +73,17 @@ def container_of(app: FrameworkApplication[CSharpEvaluator]) -> ServiceContainer
     return container
 
 
-def _configure(container: ServiceContainer, it: Invocation) -> Value:
+def _configure(container: ServiceContainer, call: Invocation) -> Value:
     """`Configure<T>(…)`, and `AddOptions<T>().Bind(…)`."""
-    origin = it
+    origin = call
     while not origin.types and isinstance(origin.receiver, UnknownValue) and origin.receiver.call:
         origin = origin.receiver.call
-    kind, given = container.evaluator.type_given(origin), it.get(-1)
-    options = container.singleton(kind) if kind else UnknownValue(it.span, "options", exists=True)
+    kind, given = container.evaluator.type_given(origin), call.get(-1)
+    options = container.singleton(kind) if kind else UnknownValue(call.span, "options", exists=True)
     if isinstance(given, FunctionValue):
-        container.evaluator.call_handler(given) if not it.types else container.evaluator.invoke(given, it.span, options)
+        container.evaluator.call_handler(given) if not call.types else container.evaluator.invoke(
+            given, call.span, options
+        )
     elif isinstance(given, ConfigurationSection | Text):
         container.bind(
             options,
@@ -88,17 +92,17 @@ def _configure(container: ServiceContainer, it: Invocation) -> Value:
     return ABSENT
 
 
-def _register(container: ServiceContainer, it: Invocation) -> Value:
-    if isinstance(it.get(0), ObjectValue):
-        container.singletons[it.get(0).type] = it.get(0)
+def _register(container: ServiceContainer, call: Invocation) -> Value:
+    if isinstance(call.get(0), ObjectValue):
+        container.singletons[call.get(0).type] = call.get(0)
     return ABSENT
 
 
-def _resolve(container: ServiceContainer, it: Invocation) -> Value:
-    kind = container.evaluator.type_given(it)
+def _resolve(container: ServiceContainer, call: Invocation) -> Value:
+    kind = container.evaluator.type_given(call)
     if kind and "interface" not in kind.modifiers:
         return container.singleton(kind)
-    return container.evaluator.external(it.types[0], it.span) if it.types else ABSENT
+    return container.evaluator.external(call.types[0], call.span) if call.types else ABSENT
 
 
 _SERVICE_CALLS: CallTable[ServiceContainer] = {
@@ -106,7 +110,7 @@ _SERVICE_CALLS: CallTable[ServiceContainer] = {
     **dict.fromkeys(("*.GetService", "*.GetRequiredService"), _resolve),
     "*.AddSingleton": _register,
     # The site runs in production.
-    **dict.fromkeys(("*.IsDevelopment", "*.IsStaging"), lambda _, it: False),
-    "*.IsProduction": lambda _, it: True,
-    "*.IsEnvironment": lambda _, it: string(it.get(0)).lower() == "production",
+    **dict.fromkeys(("*.IsDevelopment", "*.IsStaging"), lambda _, call: False),
+    "*.IsProduction": lambda _, call: True,
+    "*.IsEnvironment": lambda _, call: string(call.get(0)).lower() == "production",
 }

@@ -46,7 +46,7 @@ class DeclaredRoute:
     segments: list[str] = field(init=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "segments", [it for it in self.route.split("/") if it])
+        object.__setattr__(self, "segments", [segment for segment in self.route.split("/") if segment])
 
 
 _Evaluator = TypeVar("_Evaluator", bound=GenericEvaluator)
@@ -111,17 +111,17 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
 
     def find(self, path: str, among: Iterable[DeclaredRoute] | None = None) -> DeclaredRoute | None:
         """The most specific endpoint, and of equal ones the first."""
-        given = [it for it in (path.lower() if self.IGNORES_CASE else path).split("/") if it]
+        given = [segment for segment in (path.lower() if self.IGNORES_CASE else path).split("/") if segment]
         ranked = (
-            (rank, at, it)
-            for at, it in enumerate(self.endpoints if among is None else among)
-            if it.is_get and (rank := _rank(it.segments, given, self.IGNORES_CASE)) is not None
+            (rank, at, endpoint)
+            for at, endpoint in enumerate(self.endpoints if among is None else among)
+            if endpoint.is_get and (rank := _rank(endpoint.segments, given, self.IGNORES_CASE)) is not None
         )
         return None if HOLE in path else min(ranked, default=(0, 0, None))[2]
 
     def mounted(self, mounts: Iterable[Mount], index: bool = True) -> str | None:
         """The file that the request names."""
-        for mount in (it for it in mounts if f"{self.exchange.path}/".startswith(it.prefix)):
+        for mount in (mount for mount in mounts if f"{self.exchange.path}/".startswith(mount.prefix)):
             file = join(mount.folder, normalised(self.exchange.path)[len(mount.prefix) :])
             for candidate in (file, *[join(file, "index.html")] * index):
                 if candidate in self.project.files:
@@ -144,9 +144,9 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
         followed = self.follow(path)
         endings, strays = followed.endings, self.strays
         if not followed.is_whole:  # It may get whatever another request got.
-            strays = [*strays, *(Stray(it.key, it.span, _TOO_LONG, it) for it in self.exchange.written)]
+            strays = [*strays, *(Stray(header.key, header.span, _TOO_LONG, header) for header in self.exchange.written)]
         response = settle(followed.writes, endings, followed.facts, strays, self.stops_at_body).response()
-        found, file = self.find(path), next((it.sent_file for it in endings if it.sent_file), None)
+        found, file = self.find(path), next((ending.sent_file for ending in endings if ending.sent_file), None)
         routed = [Step(Effect.ROUTED, found.span, f"handles {found.route}")] if found and not file else []
         status = 200 if _pages(followed, path) else None
         return replace(response, status=status, steps=(*routed, *response.steps), file=file)
@@ -159,8 +159,8 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
                 if endpoint.span.path in self.coverage.sources:
                     self.exchange.attempt(partial(self.handle, endpoint), path)
             elif pages := _pages(self.follow(path), path):
-                files = dict.fromkeys(file for it in pages for file in (*it.files, it.sent_file) if file)
-                templates = dict.fromkeys(name for it in pages for name in it.templates)
+                files = dict.fromkeys(file for page in pages for file in (*page.files, page.sent_file) if file)
+                templates = dict.fromkeys(name for page in pages for name in page.templates)
                 yield Route(route, endpoint.span, tuple(files), tuple(templates), name=endpoint.name)
             elif not self.follow(path).is_whole and is_page_path(path):
                 self.project.note(Unchecked.at(endpoint.span, _TOO_LONG, REMEDY))
@@ -192,7 +192,7 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
             self.folder,
             self.respond,
             self.advise,
-            mounts=tuple({(it.folder, it.prefix): it for it in self.mounts}.values()),
+            mounts=tuple({(mount.folder, mount.prefix): mount for mount in self.mounts}.values()),
             routes=tuple(reversed(routes.values())),
             written=tuple(self.exchange.written),
             probes=as_probes(path for text in texts for path in re.findall(r"""["'](/[\w/.-]*)["']""", text)),
@@ -211,9 +211,9 @@ class FrameworkPart(Generic[_Evaluator]):
         self.library.add_calls(self.CALLS, self)
 
 
-def request_header(app: FrameworkApplication[Any], it: Invocation) -> Value:
+def request_header(app: FrameworkApplication[Any], call: Invocation) -> Value:
     """For a table of calls. A browser that opens a page sends none of the headers of scripts and sockets."""
-    return app.text("") if string(it.get(0)).lower() in _NOT_SENT else ABSENT
+    return app.text("") if string(call.get(0)).lower() in _NOT_SENT else ABSENT
 
 
 def quoted(value: str) -> str:
@@ -221,14 +221,14 @@ def quoted(value: str) -> str:
 
 
 def _of_kind(followed: Followed, *kinds: str) -> list[Ending]:
-    return [it for it in followed.endings if it.kind in kinds]
+    return [ending for ending in followed.endings if ending.kind in kinds]
 
 
 def _pages(followed: Followed, path: str) -> list[Ending]:
     """A handler that was not seen to send anything is taken to send a page, if its path looks like one."""
     handlers = _of_kind(followed, "endpoint")[-1:]
     after = followed.endings[followed.endings.index(handlers[0]) :] if handlers else []
-    sends_other = any(it.kind == "data" or (it.kind == "redirect" and it.test is True) for it in after)
+    sends_other = any(ending.kind == "data" or (ending.kind == "redirect" and ending.test is True) for ending in after)
     return _of_kind(followed, "page") or (handlers if is_page_path(path) and not sends_other else [])
 
 

@@ -93,18 +93,18 @@ class ServiceContainer(FrameworkPart[Any]):
         is_wanted = (
             not self.exchange.path
             or span.path in self.coverage.sources
-            or any(it.span.path in self.coverage.sources for it, _ in self.evaluator.call_stack)
+            or any(call.span.path in self.coverage.sources for call, _ in self.evaluator.call_stack)
         )
-        for each in (name.removeprefix("I"), f"{name}Impl", name) if name else ():
-            if is_wanted or not self.coverage.sources.keys().isdisjoint(self.symbols.files_declaring(each)):
-                found = self.evaluator.type_named(variable.type.removesuffix(name) + each, scope)
-                if found and not found.modifiers & {"interface", "enum"} and (each == name or found.is_a(name)):
+        for candidate in (name.removeprefix("I"), f"{name}Impl", name) if name else ():
+            if is_wanted or not self.coverage.sources.keys().isdisjoint(self.symbols.files_declaring(candidate)):
+                found = self.evaluator.type_named(variable.type.removesuffix(name) + candidate, scope)
+                if found and not found.modifiers & {"interface", "enum"} and (candidate == name or found.is_a(name)):
                     return self.singleton(found)
         return self.evaluator.external(name, span)
 
     def doubt_views(self, *endings: str) -> None:
         """Record a doubt for each header that a template writes, since its code is not followed."""
-        for path in (it for it in self.project.ending(*endings) if is_within(it, self.app.folder)):
+        for path in (path for path in self.project.ending(*endings) if is_within(path, self.app.folder)):
             source = self.project.read(path) if self.project.mentions(path, b"Header") else None
             for found in NAMES_A_HEADER.finditer(source.text) if source else ():
                 if source and _WRITES_IN_A_VIEW.search(source.text[max(0, found.start() - 30) : found.start()]):
@@ -112,7 +112,7 @@ class ServiceContainer(FrameworkPart[Any]):
 
     def claim_settings(self, host: Host) -> Host:
         """Count the settings files as modelled, if the application was seen to write a policy of its own."""
-        is_explained = any(it.key not in SENT_BY_DEFAULT and it.value.value != HOLE for it in host.written)
+        is_explained = any(header.key not in SENT_BY_DEFAULT and header.value.value != HOLE for header in host.written)
         return replace(host, modelled=(*host.modelled, *self._all_settings)) if is_explained else host
 
 
@@ -122,20 +122,20 @@ def typed(value: Value, kind: str) -> Value:
         return value.value.strip().lower() == "true"
     if isinstance(value, Text) and kind.endswith(("List", "Set", "[]")):
         return TableValue(
-            value.span, dict(enumerate(Text(it.strip(), value.span) for it in value.value.split(",") if it))
+            value.span, dict(enumerate(Text(piece.strip(), value.span) for piece in value.value.split(",") if piece))
         )
     return value
 
 
-def _is_a(_: object, it: Invocation) -> Value:
+def _is_a(_: object, call: Invocation) -> Value:
     def test(value: Value, name: str) -> Value:
         if isinstance(value, ObjectValue):
             return value.type.is_a(name) or name.startswith("{")
         if not isinstance(value, UnknownValue):
-            return value is not None and (name.startswith(("{", "string", "String")) or UnknownValue(it.span))
+            return value is not None and (name.startswith(("{", "string", "String")) or UnknownValue(call.span))
         if value.name.endswith("Result") and name.endswith("Result"):
             return value.name == name
         is_sure = value.name in ("request", "response")
-        return is_sure or (not value.is_unset and builtins.as_value(value.ask(("is a", name), it.span)))
+        return is_sure or (not value.is_unset and builtins.as_value(value.ask(("is a", name), call.span)))
 
-    return map_options(partial(test, name=string(it.get(1))), it.get(0))
+    return map_options(partial(test, name=string(call.get(1))), call.get(0))

@@ -81,17 +81,21 @@ class Coverage:
             list(filter(None, (NAMES_A_HEADER, self.signs.library_calls))),
         )
         paths = (path for path in self.symbols.paths if self.project.mentions(path, *words))
-        return dict.fromkeys(it for it in paths if any(each.search(self.project.read(it).text) for each in patterns))
+        return dict.fromkeys(
+            path for path in paths if any(pattern.search(self.project.read(path).text) for pattern in patterns)
+        )
 
 
 def strays(coverage: Coverage) -> Iterator[Stray]:
     """Such code may still run, through a library or a way of registering that is not modelled."""
     found = [(span, key) for path in coverage.sources for span, key in _signs(coverage, coverage.symbols.unit(path))]
     for span, key in [(span, key) for span, key in found if _is_stray(coverage, span, key)]:
-        headers = [it for it in _written_alone(coverage, span) if key in (it.key, ANY_HEADER)]
+        headers = [header for header in _written_alone(coverage, span) if key in (header.key, ANY_HEADER)]
         # A name in a file that was seen to write that header, and that writes nothing more, is taken for a label.
-        headers = headers or [it for it in coverage.exchange.written if it.key == key and it.span.path == span.path]
-        yield from [Stray(it.key, span, UNREACHED, it) for it in headers] or [Stray(key, span, UNREACHED)]
+        headers = headers or [
+            header for header in coverage.exchange.written if header.key == key and header.span.path == span.path
+        ]
+        yield from [Stray(header.key, span, UNREACHED, header) for header in headers] or [Stray(key, span, UNREACHED)]
 
 
 def _signs(coverage: Coverage, unit: Unit) -> Iterator[tuple[Span, str]]:
@@ -102,8 +106,8 @@ def _signs(coverage: Coverage, unit: Unit) -> Iterator[tuple[Span, str]]:
 
 
 def _is_stray(coverage: Coverage, span: Span, key: str) -> bool:
-    if key != ANY_HEADER and any(_holds(it, span) for it in coverage.evaluator.texts):
-        if not any(_holds(it, span) for it in coverage.exchange.used_names):
+    if key != ANY_HEADER and any(_holds(text, span) for text in coverage.evaluator.texts):
+        if not any(_holds(name, span) for name in coverage.exchange.used_names):
             return coverage.is_write(span)
         if not isinstance(_declared_at(coverage, span).shape, Variable):
             return False
@@ -117,7 +121,7 @@ def _holds(outer: Span, inner: Span) -> bool:
 def _declared_at(coverage: Coverage, span: Span) -> Declared:
     """The innermost declaration. For code outside any, a nameless function that stands for the file."""
     unit = coverage.symbols.unit(span.path)
-    around = [(holder, it) for holder, it in unit.declarations if _holds(it.span, span)]
+    around = [(holder, shape) for holder, shape in unit.declarations if _holds(shape.span, span)]
     if not around:
         return Declared(FunctionDefinition(unit.body.span, read_body=lambda: unit.body), unit)
     holder, shape = around[-1]
@@ -128,13 +132,17 @@ def _has_run(coverage: Coverage, span: Span) -> bool | None:
     """`None` in a branch that was ruled out."""
     shape = _declared_at(coverage, span).shape
     regions: dict[Span, bool | None] = {
-        it: it in coverage.evaluator.ran for it in (shape.span, *coverage.evaluator.closures) if _holds(it, span)
+        region: region in coverage.evaluator.ran
+        for region in (shape.span, *coverage.evaluator.closures)
+        if _holds(region, span)
     }
     regions |= {
-        it: None for it, is_taken in coverage.evaluator.branches_taken.items() if not is_taken and _holds(it, span)
+        branch: None
+        for branch, is_taken in coverage.evaluator.branches_taken.items()
+        if not is_taken and _holds(branch, span)
     }
-    innermost = min(regions, key=lambda it: it.end - it.start)
-    return regions[innermost] and not any(_holds(it, span) for it in coverage.evaluator.cut_short)
+    innermost = min(regions, key=lambda region: region.end - region.start)
+    return regions[innermost] and not any(_holds(region, span) for region in coverage.evaluator.cut_short)
 
 
 def _may_run_unseen(coverage: Coverage, span: Span, hops: int) -> bool:
@@ -144,7 +152,7 @@ def _may_run_unseen(coverage: Coverage, span: Span, hops: int) -> bool:
     if not isinstance(declared.shape, Variable):
         return declared.shape.span in coverage.evaluator.ran or _is_used(coverage, declared, hops)
     uses = _mentions(coverage, declared.shape.name, declared.shape.span)
-    return hops < MAX_HOPS and any(coverage.is_write(it) and _may_run_unseen(coverage, it, hops + 1) for it in uses)
+    return hops < MAX_HOPS and any(coverage.is_write(use) and _may_run_unseen(coverage, use, hops + 1) for use in uses)
 
 
 def _is_used(coverage: Coverage, declared: Declared, hops: int) -> bool:
@@ -168,7 +176,9 @@ def _is_used(coverage: Coverage, declared: Declared, hops: int) -> bool:
 
 def _mentions(coverage: Coverage, name: str, own: Span) -> Iterator[Span]:
     pattern = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
-    for path in [it for it in coverage.symbols.paths if coverage.project.mentions(it, name.encode())][:MAX_MENTIONS]:
+    for path in [path for path in coverage.symbols.paths if coverage.project.mentions(path, name.encode())][
+        :MAX_MENTIONS
+    ]:
         unit = coverage.symbols.unit(path)
         for found in pattern.finditer(unit.source.text):
             span = unit.source.span(*found.span())

@@ -107,7 +107,7 @@ class FollowedExchange:
         with self.evaluator.rolled_back():
             try:
                 self.evaluator.catching(("return", "exit", "break", "continue"), work)
-                if not any(it.kind == "page" for it in self.endings):
+                if not any(ending.kind == "page" for ending in self.endings):
                     self.run_before_send_callbacks()
             except (StepLimitExceeded, CallBudgetExceeded, RecursionError):
                 return Followed([], self.endings, {}, is_whole=False)
@@ -153,14 +153,14 @@ class FollowedExchange:
         if not all(map(self._is_policy, options(name))) or not isinstance(name, Text):
             return ABSENT
         value: Value = None
-        for write in (it for it in self.writes if it.header.key == name.value.lower()):
+        for write in (write for write in self.writes if write.header.key == name.value.lower()):
             test = self.evaluator.decided(all_of((write.test, reached(write.passage))))
             value = either(test, map_options(partial(_after, write), value), value)
         return value
 
     def has_header(self, name: Value) -> Value:
         value = self.header(name)
-        return value if value is ABSENT else map_options(lambda it: it is not None, value)
+        return value if value is ABSENT else map_options(lambda option: option is not None, value)
 
     def before_sending(self, work: Callable[[], Value]) -> None:
         """For a callback that runs as the response starts. The last one runs first."""
@@ -174,8 +174,8 @@ class FollowedExchange:
 
     def end(self, kind: Kind, span: Span, templates: Iterable[Value] = (), files: Iterable[str] = ()) -> Ending:
         """Templates are names as the code writes them. A page that is sent in pieces is one ending."""
-        pages = (it for it in self.endings if it.kind == kind == "page" and it.passage is self.passage)
-        ending = next((it for it in pages if holds(it.test, self.evaluator.facts)), None)
+        pages = (ending for ending in self.endings if ending.kind == kind == "page" and ending.passage is self.passage)
+        ending = next((page for page in pages if holds(page.test, self.evaluator.facts)), None)
         if ending is None:
             if kind == "page":
                 self.run_before_send_callbacks()
@@ -234,13 +234,13 @@ class FollowedExchange:
                 return inner()
             (guards, work), calls, count = listed[position], [], len(self.endings)
 
-            def onward(it: Invocation | None = None) -> Value:
-                calls.append(it)
+            def onward(call: Invocation | None = None) -> Value:
+                calls.append(call)
                 return self.once(hook, lambda: enter(position + 1))
 
             def run() -> Value:
                 result = work(hook)
-                has_answered = any(it.kind in ("page", "endpoint") for it in self.endings[count:])
+                has_answered = any(ending.kind in ("page", "endpoint") for ending in self.endings[count:])
                 return result if calls or has_answered else onward()
 
             hook = LibraryFunction(onward)
@@ -265,10 +265,10 @@ def _header_constant(name: str, span: Span) -> Value:
 def writing(operation: Operation) -> Handler[ExchangeOwner]:
     """For a table of calls: one that takes a header's name and its value."""
 
-    def handle(owner: ExchangeOwner, it: Invocation) -> Value:
-        if len(it.arguments) > (operation != "remove"):
-            owner.exchange.write(operation, it.get(0), it.get(1), it.span)
-        return ABSENT if operation == "remove" else it.receiver
+    def handle(owner: ExchangeOwner, call: Invocation) -> Value:
+        if len(call.arguments) > (operation != "remove"):
+            owner.exchange.write(operation, call.get(0), call.get(1), call.span)
+        return ABSENT if operation == "remove" else call.receiver
 
     return handle
 
@@ -276,9 +276,9 @@ def writing(operation: Operation) -> Handler[ExchangeOwner]:
 def on_response(handler: Handler[ExchangeOwner]) -> Handler[ExchangeOwner]:
     """For a common name such as `Set`. A policy header goes on a response, unless the receiver is plainly a request."""
 
-    def handle(owner: ExchangeOwner, it: Invocation) -> Value:
-        if not getattr(it.receiver, "name", "").startswith("request"):
-            handler(owner, it)
+    def handle(owner: ExchangeOwner, call: Invocation) -> Value:
+        if not getattr(call.receiver, "name", "").startswith("request"):
+            handler(owner, call)
         return ABSENT
 
     return handle
@@ -287,8 +287,8 @@ def on_response(handler: Handler[ExchangeOwner]) -> Handler[ExchangeOwner]:
 def ending(kind: Kind) -> Handler[ExchangeOwner]:
     """For a table of calls: one that sends the response."""
 
-    def handle(owner: ExchangeOwner, it: Invocation) -> Value:
-        owner.exchange.end(kind, it.span)
+    def handle(owner: ExchangeOwner, call: Invocation) -> Value:
+        owner.exchange.end(kind, call.span)
         return ABSENT
 
     return handle

@@ -19,7 +19,7 @@ NONCE = f"'nonce-{HOLE}'"
 def words_of(sources: Value) -> list[str]:
     """Of a list, at any depth, or of one value. What may or may not be there is a `HOLE`."""
     if isinstance(sources, TableValue):
-        return [*(word for _, it in sources.pairs() for word in words_of(it)), *[HOLE] * (not sources.complete)]
+        return [*(word for _, source in sources.pairs() for word in words_of(source)), *[HOLE] * (not sources.complete)]
     is_missing = (
         sources is None or isinstance(sources, bool) or (isinstance(sources, UnknownValue) and sources.is_unset)
     )
@@ -33,7 +33,9 @@ def keyword(word: str) -> str:
 
 
 def allowlist(feature: str, origins: list[str]) -> str:
-    return "{}=({})".format(feature, " ".join(it if it in ("self", "src", "*", HOLE) else f'"{it}"' for it in origins))
+    return "{}=({})".format(
+        feature, " ".join(origin if origin in ("self", "src", "*", HOLE) else f'"{origin}"' for origin in origins)
+    )
 
 
 def policy(directives: Value, spell: Callable[[str, Value], str], separator: str, span: Span) -> Value:
@@ -47,7 +49,7 @@ def policy(directives: Value, spell: Callable[[str, Value], str], separator: str
         return None if directives is None else UnknownValue(span)
     place = directives.span
     lines = table_of(place, (map_options(line, *pair) for pair in directives.pairs()), directives.complete)
-    return map_options(lambda it: it if it.value else None, builtins.joined(place, lines, Text(separator, place)))
+    return map_options(lambda text: text if text.value else None, builtins.joined(place, lines, Text(separator, place)))
 
 
 def setting(table: Value, *keys: str) -> Value:

@@ -20,7 +20,7 @@ Leaf = tuple[list[Text], Value]  # the keys that lead to a value
 def read_settings(project: Project, paths: list[str], span: Span) -> TableValue:
     """A later file wins."""
     root = TableValue(span)
-    for path in (it for it in paths if it in project.files):
+    for path in (path for path in paths if path in project.files):
         try:
             for keys, value in _leaves_of(project.read(path)):
                 _plant(root, keys, value)

@@ -34,7 +34,10 @@ _LISTENS = ("ListenAndServe", "http.Serve(", "http.Server{")
 _ADDS_ROUTE = ('.GET("/', '.Get("/', "HandleFunc(", '.Handle("')
 _FAILURE = re.compile(r"http\.Status(?:Bad\w+|Unauthorized|Forbidden|NotFound|MethodNotAllowed|InternalServerError)")
 _PRINTS = ("fmt.Fprint", "fmt.Fprintf", "fmt.Fprintln", "io.WriteString", "io.Copy", "http.Redirect", "http.Error")
-_SENDS_A_BODY = ("response.Write", *(f"context.{it}" for it in ("String", "JSON", "Data", "Blob", "File", "NoContent")))
+_SENDS_A_BODY = (
+    "response.Write",
+    *(f"context.{method}" for method in ("String", "JSON", "Data", "Blob", "File", "NoContent")),
+)
 
 
 def discover(project: Project, candidates: Sequence[str]) -> Iterator[Host]:
@@ -42,7 +45,9 @@ def discover(project: Project, candidates: Sequence[str]) -> Iterator[Host]:
     by_module: dict[str, list[str]] = {}
     for path in project.ending(".go"):
         if not path.endswith("_test.go"):
-            by_module.setdefault(next((it for it in lineage(folder_of(path)) if it in modules), ""), []).append(path)
+            by_module.setdefault(
+                next((ancestor for ancestor in lineage(folder_of(path)) if ancestor in modules), ""), []
+            ).append(path)
     for folder, paths in by_module.items():
         if first := next((path for path in candidates if path in set(paths)), None):
             with project.contained(first):
@@ -51,39 +56,39 @@ def discover(project: Project, candidates: Sequence[str]) -> Iterator[Host]:
                 yield from [host] if host.routes or host.mounts or host.written else []
 
 
-def _listen(app: GoApplication, it: Invocation) -> Value:
-    app.listening.append(it.get(-1) or app.default_router)
+def _listen(app: GoApplication, call: Invocation) -> Value:
+    app.listening.append(call.get(-1) or app.default_router)
     return None
 
 
-def _new_server(app: GoApplication, it: Invocation) -> Value:
-    app.listening.append(UnknownValue(it.span, "Server", exists=True, guards=app.evaluator.guards))
+def _new_server(app: GoApplication, call: Invocation) -> Value:
+    app.listening.append(UnknownValue(call.span, "Server", exists=True, guards=app.evaluator.guards))
     return app.listening[-1]
 
 
-def _read(app: GoApplication, it: Invocation) -> Value:
-    value = app.exchange.header(it.get(0))
+def _read(app: GoApplication, call: Invocation) -> Value:
+    value = app.exchange.header(call.get(0))
     return (
         value
         if value is ABSENT
-        else app.evaluator.branch(app.evaluator.truth(value, it.span), lambda: value, lambda: app.text(""))
+        else app.evaluator.branch(app.evaluator.truth(value, call.span), lambda: value, lambda: app.text(""))
     )
 
 
-def _gin_header(app: GoApplication, it: Invocation) -> Value:
+def _gin_header(app: GoApplication, call: Invocation) -> Value:
     """An empty value removes the header."""
-    if isinstance(it.get(1), Text) and not it.get(1).value:
-        app.exchange.write("remove", it.get(0), None, it.span)
+    if isinstance(call.get(1), Text) and not call.get(1).value:
+        app.exchange.write("remove", call.get(0), None, call.span)
         return None
     return ABSENT
 
 
-def _write_status(app: GoApplication, it: Invocation) -> None:
-    status = it.get(0)
+def _write_status(app: GoApplication, call: Invocation) -> None:
+    status = call.get(0)
     name = str(status) if isinstance(status, int) else getattr(status, "name", "")
-    app.exchange.end("head", it.span)
+    app.exchange.end("head", call.span)
     if re.fullmatch(r"[345]\d\d|http\.Status(?!OK)\w+", name):
-        app.exchange.end("redirect", it.span)
+        app.exchange.end("redirect", call.span)
 
 
 class GoApplication(FrameworkApplication[GoEvaluator]):
@@ -110,11 +115,13 @@ class GoApplication(FrameworkApplication[GoEvaluator]):
     }
     CALLS: ClassVar[CallTable[GoApplication]] = {
         **dict.fromkeys(("http.ListenAndServe", "http.ListenAndServeTLS", "http.Serve"), _listen),
-        **dict.fromkeys(("http.Handle", "http.HandleFunc"), lambda app, it: app.default_router.receive(it)),
+        **dict.fromkeys(("http.Handle", "http.HandleFunc"), lambda app, call: app.default_router.receive(call)),
         **dict.fromkeys(("*.Set", "*.Header", "*.SetHeader", "*.[]="), on_response(writing("set"))),
         **dict.fromkeys(("*.Add", "*.Append"), on_response(writing("add"))),
         "context.Header": _gin_header,
-        "context.FullPath": lambda app, it: app.text(found.route) if (found := app.find(app.exchange.path)) else ABSENT,
+        "context.FullPath": lambda app, call: (
+            app.text(found.route) if (found := app.find(app.exchange.path)) else ABSENT
+        ),
         "*.Del": on_response(writing("remove")),
         "*.Get": _read,
         **dict.fromkeys(("request.Header.Get", "context.GetHeader"), request_header),
@@ -139,27 +146,32 @@ class GoApplication(FrameworkApplication[GoEvaluator]):
         self.library.values |= {"GET": self.text("GET"), "http.DefaultServeMux": self.default_router}
         self.library.values["middleware.DefaultSecureConfig"] = echo_defaults(self.server, self.span)
         self.library.values |= {
-            f"http.Method{it}": self.text(it.upper()) for it in ("Post", "Put", "Delete", "Patch", "Options")
+            f"http.Method{method}": self.text(method.upper())
+            for method in ("Post", "Put", "Delete", "Patch", "Options")
         }
         self.library.values["http.MethodHead"] = self.text("HEAD")
         functions = list(self._functions())
         for name in ("init", "main"):
-            for found in (it for it in functions if it.shape.name == name and not it.owner):
+            for found in (function for function in functions if function.shape.name == name and not function.owner):
                 self._start(found)
         # A command-line or injection library may stand between `main` and the server.
         made: list[Value] = []
         for words in (_LISTENS, _MAKES_ROUTER, _ADDS_ROUTE):
             for found in functions:
                 if found.shape.span not in self.evaluator.ran and any(word in found.shape.span.text for word in words):
-                    made += [self._start(it) for it in self._outermost(found, functions)]
-        servers = [it for it in self.listening if getattr(it, "name", "") != "Server" or "Handler" in it.entries]
+                    made += [self._start(caller) for caller in self._outermost(found, functions)]
+        servers = [
+            listener
+            for listener in self.listening
+            if getattr(listener, "name", "") != "Server" or "Handler" in listener.entries
+        ]
         default = [self.default_router] if len(servers) < len(self.listening) else []
         self.stops_at_body = not any(router.kind.buffers_response for router in self.server.routers)
-        self._survey([*servers, *default, *(it for it in self.server.routers if it.is_listening)], made)
+        self._survey([*servers, *default, *(router for router in self.server.routers if router.is_listening)], made)
 
     def _functions(self) -> Iterator[Declared]:
         for unit in (
-            self.symbols.unit(it) for it in self.symbols.paths if self.project.mentions(it, *self.SIGNS.words)
+            self.symbols.unit(path) for path in self.symbols.paths if self.project.mentions(path, *self.SIGNS.words)
         ):
             for holder, shape in unit.declarations:
                 if isinstance(shape, FunctionDefinition):
@@ -168,17 +180,28 @@ class GoApplication(FrameworkApplication[GoEvaluator]):
     def _outermost(self, found: Declared, functions: Sequence[Declared]) -> Iterator[Declared]:
         """The function, after those of its package that call it."""
         call = f"{found.shape.name}("
-        callers = [it for it in functions if it.unit.namespace == found.unit.namespace and call in it.shape.span.text]
+        callers = [
+            function
+            for function in functions
+            if function.unit.namespace == found.unit.namespace and call in function.shape.span.text
+        ]
         return (
-            it for it in (*(it for it in callers if it is not found), found) if it.shape.span not in self.evaluator.ran
+            function
+            for function in (*(caller for caller in callers if caller is not found), found)
+            if function.shape.span not in self.evaluator.ran
         )
 
     def _start(self, found: Declared) -> Value:
         """A method is called on what its type's constructor gives."""
         shape, unit, owner = found
         if owner and owner not in self.evaluator.instances:
-            named = (self.evaluator.symbols.within(unit.namespace, it) for it in (f"New{owner.name}", "New"))
-            for maker in [it for each in named for it in each if owner.name in getattr(it.shape, "returns", "")][:1]:
+            named = (self.evaluator.symbols.within(unit.namespace, name) for name in (f"New{owner.name}", "New"))
+            for maker in [
+                declared
+                for namesakes in named
+                for declared in namesakes
+                if owner.name in getattr(declared.shape, "returns", "")
+            ][:1]:
                 self._start(maker)
         this = owner and self.evaluator.instances.get(owner, ObjectValue(owner, shape.span, is_open=True))
         self.evaluator.call_steps_left = self.evaluator.steps_left
@@ -190,23 +213,27 @@ class GoApplication(FrameworkApplication[GoEvaluator]):
 
     def _survey(self, listening: list[Value], made: list[Value]) -> None:
         """Finds where each router is mounted by sending requests. One that none reaches is served by itself."""
-        routers = sorted(self.server.routers, key=lambda it: -len(it.table))
-        guesses = [it for it in made if wrapped_in(it) or _is_handler(it)]
+        routers = sorted(self.server.routers, key=lambda router: -len(router.table))
+        guesses = [result for result in made if wrapped_in(result) or _is_handler(result)]
         counted: list[tuple[int, Value, bool, list[DeclaredRoute]]] = []
         for root in (*listening, *guesses, *routers):
             if isinstance(root, GoRouter) and root.root.base is not None:
                 continue
-            is_sure = any(root is it for it in listening) or not any(it[2] and it[0] for it in counted)
+            is_sure = any(root is listener for listener in listening) or not any(
+                entry[2] and entry[0] for entry in counted
+            )
             endpoints = list(self._reach(root, is_sure))
             counted.append((len(endpoints), root, is_sure, endpoints))
-        counted.sort(key=lambda it: (not it[2], -it[0]))
+        counted.sort(key=lambda entry: (not entry[2], -entry[0]))
         self.main = next((root for count, root, _, _ in counted if count), next(iter(listening), None))
-        self.endpoints = [it for *_, endpoints in counted for it in endpoints]
+        self.endpoints = [endpoint for *_, endpoints in counted for endpoint in endpoints]
 
     def _reach(self, root: Value, is_sure: bool) -> Iterator[DeclaredRoute]:
-        done = [it for it in self.server.routers if it.base is not None]
+        done = [router for router in self.server.routers if router.base is not None]
         self.exchange.attempt(partial(self._enter, root), "/")
-        while router := next((it for it in self.server.routers if it.base is not None and it not in done), None):
+        while router := next(
+            (router for router in self.server.routers if router.base is not None and router not in done), None
+        ):
             done.append(router)
             for own in router.table:
                 route = f"{router.base}{own.route}"
@@ -236,29 +263,29 @@ class GoApplication(FrameworkApplication[GoEvaluator]):
         self.exchange.path = path
         del self.exchange.endings[count:]
 
-    def _stop_at_failure(self, it: Invocation) -> None:
+    def _stop_at_failure(self, call: Invocation) -> None:
         """Each check of a handler may lead to the same long way of failing. A long request stops at the status."""
         is_long = self.exchange.passage and REQUEST_STEPS - self.evaluator.steps_left > LONG_REQUEST
         if (
             is_long
             and self.evaluator.branches
-            and any(_FAILURE.fullmatch(getattr(each, "name", "")) for each in it.arguments)
+            and any(_FAILURE.fullmatch(getattr(argument, "name", "")) for argument in call.arguments)
         ):
-            self.exchange.end("redirect", it.span)
+            self.exchange.end("redirect", call.span)
             self.evaluator.jump("return")
 
-    def _notice_body(self, name: str, it: Invocation) -> Value:
+    def _notice_body(self, name: str, call: Invocation) -> Value:
         """The headers are sent as soon as a handler writes any of the body."""
-        is_printed = name in _PRINTS and getattr(it.get(0), "name", "") == "response"
+        is_printed = name in _PRINTS and getattr(call.get(0), "name", "") == "response"
         if is_printed or name in _SENDS_A_BODY:
-            self.exchange.end("head", it.span)
+            self.exchange.end("head", call.span)
         return ABSENT
 
     def try_more(self) -> None:
         self.follow(HOLE)
         for span, write in [*self.server.unused.items()]:
             writes = self.exchange.attempt(write).writes if write else ()
-            self.strays += [Stray(it.header.key, span, UNREACHED, it.header) for it in writes]
+            self.strays += [Stray(write.header.key, span, UNREACHED, write.header) for write in writes]
 
     def advise(self, route: str, response: Response, policy: str) -> str:
         line = f'w.Header().Set("Permissions-Policy", {quoted(policy)})'

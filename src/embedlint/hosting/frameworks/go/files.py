@@ -50,19 +50,19 @@ class GoTemplates(LibraryObject):
     files: list[str] = field(default_factory=list)
     is_one_page: bool = True  # and not every page of the site
 
-    def receive(self, it: Invocation) -> Value:
-        if it.name in ("ParseFiles", "ParseGlob", "ParseFS"):
-            root = next((each.path for each in it.arguments if isinstance(each, GoFolder)), None)
-            for pattern in (string(each) for each in items(*it.arguments) if isinstance(each, Text)):
+    def receive(self, call: Invocation) -> Value:
+        if call.name in ("ParseFiles", "ParseGlob", "ParseFS"):
+            root = next((argument.path for argument in call.arguments if isinstance(argument, GoFolder)), None)
+            for pattern in (string(value) for value in items(*call.arguments) if isinstance(value, Text)):
                 found = self.pages.matching(pattern, root)
                 self.is_one_page &= len(found) < 2 or bool(re.search("partial|layout|component|include", pattern))
                 self.files += found
-        elif it.name == "Lookup":
-            return GoTemplates(self.pages, self.showing(it.get(0)))
-        elif it.name == "Clone":
+        elif call.name == "Lookup":
+            return GoTemplates(self.pages, self.showing(call.get(0)))
+        elif call.name == "Clone":
             return GoTemplates(self.pages, [*self.files], self.is_one_page)
-        elif it.name in ("Execute", "ExecuteTemplate", "Render"):
-            self.pages.send_page(it, self.showing(it.get(1) if it.name == "ExecuteTemplate" else None))
+        elif call.name in ("Execute", "ExecuteTemplate", "Render"):
+            self.pages.send_page(call, self.showing(call.get(1) if call.name == "ExecuteTemplate" else None))
         return self
 
     def showing(self, name: Value) -> list[str]:
@@ -111,15 +111,15 @@ class GoPages(FrameworkPart[GoEvaluator]):
             return value if isinstance(value, GoFolder) else None
         path = value.value.rpartition(HOLE)[2].strip("/")
         places = [join(above, path) for above in (self.app.folder, *lineage(folder_of(value.span.path)))]
-        found = next((it for it in places if it in self.project.folders), places[0])
+        found = next((place for place in places if place in self.project.folders), places[0])
         return GoFolder(found) if path or value.known else None
 
     @kept_on_owner
     def matching(self, pattern: str, root: str | None = None) -> list[str]:
         if root is not None and HOLE not in pattern:
-            return [it for it in self._templates if _fits(it, join(root, pattern))]
+            return [path for path in self._templates if _fits(path, join(root, pattern))]
         tail = re.sub(r"^(?:\.*/)+", "", pattern.rpartition(HOLE)[2])
-        found = [it for it in self._templates if _fits("/".join(it.split("/")[-1 - tail.count("/") :]), tail)]
+        found = [path for path in self._templates if _fits("/".join(path.split("/")[-1 - tail.count("/") :]), tail)]
         is_vague = HOLE in pattern and ("/" not in pattern.rpartition(HOLE)[2] or tail.startswith("*"))
         return [] if is_vague else found if "*" in tail else found[:1]
 
@@ -130,41 +130,45 @@ class GoPages(FrameworkPart[GoEvaluator]):
             return []
         tail, files = "/" + re.sub(r"^(?:\.*/)+", "", name), among or self._templates
         found = (
-            [it for it in files if f"/{it}".endswith(tail)]
-            or [it for it in files if self.project.mentions(it, f'define "{name}"'.encode())]
-            or [it for it in files if re.sub(r"\.[^/]*$", "", f"/{it}").endswith(tail)]
+            [file for file in files if f"/{file}".endswith(tail)]
+            or [file for file in files if self.project.mentions(file, f'define "{name}"'.encode())]
+            or [file for file in files if re.sub(r"\.[^/]*$", "", f"/{file}").endswith(tail)]
         )
-        depth = min((it.count("/") for it in found), default=0)
-        found = [it for it in found if it.count("/") == depth]
+        depth = min((file.count("/") for file in found), default=0)
+        found = [file for file in found if file.count("/") == depth]
         return found if len(found) == 1 else []
 
-    def send_page(self, it: Invocation, files: list[str]) -> None:
+    def send_page(self, call: Invocation, files: list[str]) -> None:
         """A page that is rendered into a buffer leaves the headers open."""
-        ending = self.exchange.end("page", it.span, files=files)
-        is_direct = any(getattr(each, "name", "") == "response" for each in it.arguments)
-        if not (is_direct and it.name.startswith("Execute")) and ending.span == it.span:
+        ending = self.exchange.end("page", call.span, files=files)
+        is_direct = any(getattr(argument, "name", "") == "response" for argument in call.arguments)
+        if not (is_direct and call.name.startswith("Execute")) and ending.span == call.span:
             ending.writes = sys.maxsize
 
-    def _notice_page(self, it: Invocation, name: str) -> None:
+    def _notice_page(self, call: Invocation, name: str) -> None:
         """Helpers that render differ too much to follow them all, but they are given the template's name."""
         if self.exchange.path and self.exchange.passage:
             is_rendering = _RENDERS.search(name)
-            texts = [each.value for each in items(*it.arguments[:4]) if isinstance(each, Text) and each in it.arguments]
+            texts = [
+                value.value
+                for value in items(*call.arguments[:4])
+                if isinstance(value, Text) and value in call.arguments
+            ]
             names = [text for text in texts if is_rendering or ("File" in name and text.endswith(_TEMPLATES))]
-            files = [*_files_among(it), *(file for text in names for file in self.templates_named(text))]
+            files = [*_files_among(call), *(file for text in names for file in self.templates_named(text))]
             if files or any(re.match(r"(?i)\s*(?:text/html|<!doctype html|<html)", text) for text in texts):
-                self.send_page(it, files[::-1])
+                self.send_page(call, files[::-1])
 
-    def _watch_function(self, closure: FunctionValue, it: Invocation, run: Callable[[], Value]) -> Value:
+    def _watch_function(self, closure: FunctionValue, call: Invocation, run: Callable[[], Value]) -> Value:
         count = len(self.exchange.endings)
         result = run()
         if not any(ending.files for ending in self.exchange.endings[count:]):
-            self._notice_page(it, closure.function.name)
+            self._notice_page(call, closure.function.name)
         return result
 
-    def _watch_external_call(self, name: str, it: Invocation) -> Value:
+    def _watch_external_call(self, name: str, call: Invocation) -> Value:
         if name not in self.library.calls or name.startswith(("http.", "context.")):
-            self._notice_page(it, it.name)
+            self._notice_page(call, call.name)
         return ABSENT
 
 
@@ -172,37 +176,42 @@ def _fits(path: str, pattern: str) -> bool:
     return path.count("/") == pattern.count("/") and fnmatchcase(path, pattern)
 
 
-def _files_among(it: Invocation) -> list[str]:
-    return [file for each in it.arguments if isinstance(each, GoTemplates) and each.is_one_page for file in each.files]
+def _files_among(call: Invocation) -> list[str]:
+    return [
+        file
+        for argument in call.arguments
+        if isinstance(argument, GoTemplates) and argument.is_one_page
+        for file in argument.files
+    ]
 
 
-def _subfolder(pages: GoPages, it: Invocation) -> Value:
-    folder = it.get(0)
-    return GoFolder(join(folder.path, string(it.get(1)))) if isinstance(folder, GoFolder) else ABSENT
+def _subfolder(pages: GoPages, call: Invocation) -> Value:
+    folder = call.get(0)
+    return GoFolder(join(folder.path, string(call.get(1)))) if isinstance(folder, GoFolder) else ABSENT
 
 
-def _read(pages: GoPages, it: Invocation) -> Value:
-    root = next((each.path for each in (it.receiver, it.get(0)) if isinstance(each, GoFolder)), None)
-    found = pages.matching(string(it.get(-1)), root)
+def _read(pages: GoPages, call: Invocation) -> Value:
+    root = next((value.path for value in (call.receiver, call.get(0)) if isinstance(value, GoFolder)), None)
+    found = pages.matching(string(call.get(-1)), root)
     return GoTemplates(pages, [*found]) if found else ABSENT
 
 
-def _glob(pages: GoPages, it: Invocation) -> Value:
-    root = it.get(0).path if isinstance(it.get(0), GoFolder) else None
-    paths = pages.matching(string(it.get(-1)), root)
-    found = [Text(path.removeprefix(f"{pages.app.folder if root is None else root}/"), it.span) for path in paths]
-    return table_of(it.span, (table_of(it.span, found), None)) if found else ABSENT
+def _glob(pages: GoPages, call: Invocation) -> Value:
+    root = call.get(0).path if isinstance(call.get(0), GoFolder) else None
+    paths = pages.matching(string(call.get(-1)), root)
+    found = [Text(path.removeprefix(f"{pages.app.folder if root is None else root}/"), call.span) for path in paths]
+    return table_of(call.span, (table_of(call.span, found), None)) if found else ABSENT
 
 
 _FILE_CALLS: CallTable[GoPages] = {
     **dict.fromkeys(
         ("template.New", "template.ParseFiles", "template.ParseGlob", "template.ParseFS"),
-        lambda pages, it: GoTemplates(pages).receive(it),
+        lambda pages, call: GoTemplates(pages).receive(call),
     ),
-    **dict.fromkeys(("template.Must", "templ.Handler"), lambda pages, it: next(iter(items(it.get(0))), ABSENT)),
+    **dict.fromkeys(("template.Must", "templ.Handler"), lambda pages, call: next(iter(items(call.get(0))), ABSENT)),
     **dict.fromkeys(
         ("http.Dir", "http.FS", "os.DirFS", "http.FileServer", "http.FileServerFS", "gin.Dir"),
-        lambda pages, it: pages.folder_at(it.get(0)) or ABSENT,
+        lambda pages, call: pages.folder_at(call.get(0)) or ABSENT,
     ),
     **dict.fromkeys(("fs.Sub", "echo.MustSubFS"), _subfolder),
     **dict.fromkeys(("fs.Glob", "filepath.Glob"), _glob),

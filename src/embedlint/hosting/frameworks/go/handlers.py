@@ -59,7 +59,7 @@ class GoServer(FrameworkPart[GoEvaluator]):
     def serve(self, handler: Value, span: Span) -> Value:
         """Gives the request to anything that can answer it."""
         return self.evaluator.for_each_option(
-            handler, lambda it: self.exchange.once((it, self.hidden), partial(self._serve, it, span))
+            handler, lambda option: self.exchange.once((option, self.hidden), partial(self._serve, option, span))
         )
 
     def _serve(self, handler: Value, span: Span) -> Value:
@@ -123,7 +123,7 @@ class GoServer(FrameworkPart[GoEvaluator]):
             if isinstance(function, GoRouter):  # Fiber's way to mount one
                 return onward.run(Invocation(span))
             if isinstance(function, ChoiceValue):
-                return self.evaluator.for_each_option(function, lambda it: work(it, onward))
+                return self.evaluator.for_each_option(function, lambda option: work(option, onward))
             if not kind.middleware_calls_next:
                 handler = self.evaluator.invoke(function, span, onward)
                 return self._serve(handler, span) if handler is not onward else None
@@ -133,8 +133,10 @@ class GoServer(FrameworkPart[GoEvaluator]):
             finally:
                 self.onward.pop()
 
-        chosen = (it for it in layers if HOLE in self.exchange.path or self.exchange.path.startswith(it.prefix))
-        return self.exchange.through([(it.guards, partial(work, it.function)) for it in chosen], inner)
+        chosen = (
+            layer for layer in layers if HOLE in self.exchange.path or self.exchange.path.startswith(layer.prefix)
+        )
+        return self.exchange.through([(layer.guards, partial(work, layer.function)) for layer in chosen], inner)
 
 
 def wrapped_in(handler: Value) -> Value:
@@ -142,11 +144,11 @@ def wrapped_in(handler: Value) -> Value:
     if not isinstance(handler, UnknownValue):
         return None
     given = [*(handler.call.arguments if handler.call else ()), handler.entries.get("Handler")]
-    for each in given:
-        is_handler = isinstance(each, FunctionValue) and len(each.function.parameters) in (1, 2)
-        is_handler |= isinstance(each, ObjectValue) and bool(each.type.find("ServeHTTP"))
-        if is_handler or isinstance(each, LibraryObject | ChoiceValue) or wrapped_in(each):
-            return each
+    for candidate in given:
+        is_handler = isinstance(candidate, FunctionValue) and len(candidate.function.parameters) in (1, 2)
+        is_handler |= isinstance(candidate, ObjectValue) and bool(candidate.type.find("ServeHTTP"))
+        if is_handler or isinstance(candidate, LibraryObject | ChoiceValue) or wrapped_in(candidate):
+            return candidate
     return None
 
 
@@ -157,28 +159,31 @@ class MiddlewareChain(LibraryObject):
     server: GoServer
     functions: list[Value]
 
-    def receive(self, it: Invocation) -> Value:
-        if it.name in ("Append", "Extend"):
-            added = (each.functions if isinstance(each, MiddlewareChain) else [each] for each in it.arguments)
-            return MiddlewareChain(self.server, [*self.functions, *(each for more in added for each in more)])
-        handler = it.get(0)
+    def receive(self, call: Invocation) -> Value:
+        if call.name in ("Append", "Extend"):
+            added = (
+                argument.functions if isinstance(argument, MiddlewareChain) else [argument]
+                for argument in call.arguments
+            )
+            return MiddlewareChain(self.server, [*self.functions, *(function for more in added for function in more)])
+        handler = call.get(0)
         for function in reversed(self.functions):
-            handler = self.server.evaluator.invoke(function, it.span, handler)
+            handler = self.server.evaluator.invoke(function, call.span, handler)
         return handler
 
 
-def _strip_prefix(server: GoServer, it: Invocation) -> Value:
-    return LibraryFunction(lambda _: server.hiding(string(it.get(0)), lambda: server.serve(it.get(1), it.span)))
+def _strip_prefix(server: GoServer, call: Invocation) -> Value:
+    return LibraryFunction(lambda _: server.hiding(string(call.get(0)), lambda: server.serve(call.get(1), call.span)))
 
 
-def _make_router(kind: RouterKind, server: GoServer, it: Invocation) -> Value:
-    return server.router(kind, it.span)
+def _make_router(kind: RouterKind, server: GoServer, call: Invocation) -> Value:
+    return server.router(kind, call.span)
 
 
 _ROUTING_CALLS: CallTable[GoServer] = {
     **{call: partial(_make_router, kind) for kind in ROUTER_KINDS.values() for call in kind.constructors},
-    **dict.fromkeys(("alice.New", "chi.Chain"), lambda server, it: MiddlewareChain(server, it.arguments)),
+    **dict.fromkeys(("alice.New", "chi.Chain"), lambda server, call: MiddlewareChain(server, call.arguments)),
     "http.StripPrefix": _strip_prefix,
-    "*.ServeHTTP": lambda server, it: server.serve(it.receiver, it.span),
-    "context.Next": lambda server, it: server.onward[-1].run(it) if server.onward else None,
+    "*.ServeHTTP": lambda server, call: server.serve(call.receiver, call.span),
+    "context.Next": lambda server, call: server.onward[-1].run(call) if server.onward else None,
 }

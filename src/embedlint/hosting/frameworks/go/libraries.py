@@ -54,14 +54,14 @@ class SecureMiddleware(LibraryObject):
         if self.server.evaluator.created_closures is not None:
             self._write()
 
-    def receive(self, it: Invocation) -> Value:
-        inner = it.get(0)
+    def receive(self, call: Invocation) -> Value:
+        inner = call.get(0)
         if getattr(inner, "name", "") in ("response", "context"):
             self._write()
-            return self.server.evaluator.apply(it.get(2), it) if it.name.endswith("WithNext") else None
-        if it.name == "HandlerForRequestOnly" or not it.arguments:
+            return self.server.evaluator.apply(call.get(2), call) if call.name.endswith("WithNext") else None
+        if call.name == "HandlerForRequestOnly" or not call.arguments:
             return inner or self
-        return LibraryFunction(lambda _: self._write() or self.server.serve(inner, it.span))
+        return LibraryFunction(lambda _: self._write() or self.server.serve(inner, call.span))
 
     def _write(self) -> Value:
         server, span = self.server, self.span
@@ -93,26 +93,28 @@ def _with_nonce(value: Value) -> Value:
     return replace(value, value=value.value.replace("$NONCE", f"'nonce-{HOLE}'")) if isinstance(value, Text) else value
 
 
-def _config(defaults: Mapping[str, str | bool], server: GoServer, it: Invocation) -> UnknownValue:
-    entries = {key: Text(value, it.span) if isinstance(value, str) else value for key, value in defaults.items()}
-    return UnknownValue(it.span, "Config", exists=True, entries=entries, guards=server.evaluator.guards)
+def _config(defaults: Mapping[str, str | bool], server: GoServer, call: Invocation) -> UnknownValue:
+    entries = {key: Text(value, call.span) if isinstance(value, str) else value for key, value in defaults.items()}
+    return UnknownValue(call.span, "Config", exists=True, entries=entries, guards=server.evaluator.guards)
 
 
-def _secure(defaults: Mapping[str, str | bool], server: GoServer, it: Invocation) -> Value:
+def _secure(defaults: Mapping[str, str | bool], server: GoServer, call: Invocation) -> Value:
     def made(config: Value) -> Value:
         given = config.entries if isinstance(config, UnknownValue) else {}
         is_known = config is None or (isinstance(config, UnknownValue) and config.exists)
         # Of the two packages named `secure`, only gin's, which takes a `Config`, is off in development.
         is_off = getattr(config, "name", "") == "Config" and given.get("IsDevelopment", False)
-        return SecureMiddleware(server, it.span, {**_config(defaults, server, it).entries, **given}, is_off, is_known)
+        return SecureMiddleware(
+            server, call.span, {**_config(defaults, server, call).entries, **given}, is_off, is_known
+        )
 
-    return server.evaluator.for_each_option(it.get(0), made)
+    return server.evaluator.for_each_option(call.get(0), made)
 
 
-def _set_header(server: GoServer, it: Invocation) -> Value:
+def _set_header(server: GoServer, call: Invocation) -> Value:
     def wrap(given: Invocation) -> Value:
-        server.exchange.write("set", it.get(0), it.get(1), it.span)
-        return server.serve(given.get(0), it.span)
+        server.exchange.write("set", call.get(0), call.get(1), call.span)
+        return server.serve(given.get(0), call.span)
 
     return LibraryFunction(lambda given: LibraryFunction(lambda _: wrap(given)))
 

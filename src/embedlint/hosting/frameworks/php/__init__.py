@@ -33,18 +33,25 @@ def discover(project: Project, candidates: Sequence[str]) -> Iterator[Host]:
 
 def _applications(project: Project, paths: Sequence[str]) -> dict[str, str]:
     found = {
-        it[: sign.start()]: name for name, each in _SIGNS.items() for it in project.paths if (sign := each.search(it))
+        path[: sign.start()]: name
+        for name, pattern in _SIGNS.items()
+        for path in project.paths
+        if (sign := pattern.search(path))
     }
-    manifests = (it for it in project.named("composer.json") if project.mentions(it, b'"laravel/framework"'))
-    found |= {folder_of(it): "laravel" for it in manifests if it.replace("composer.json", "routes/web.php") in paths}
+    manifests = (path for path in project.named("composer.json") if project.mentions(path, b'"laravel/framework"'))
+    found |= {
+        folder_of(path): "laravel" for path in manifests if path.replace("composer.json", "routes/web.php") in paths
+    }
     packages = Packages(project)
-    loose = [it for it in (*paths, *project.named("style.css")) if not any(is_within(it, each) for each in found)]
-    extending = [it for it in loose if project.learn(it, _extends_wordpress)]
-    found |= {packages.of(folder_of(it)): "wordpress" for it in extending}
-    found = {it: name for it, name in found.items() if not (name == "wordpress" and _is_inner(it, found))}
-    loose = [it for it in paths if not any(is_within(it, each) for each in found)]
-    plain = {packages.of(folder_of(it)): "plain" for it in loose}
-    return {it: name for it, name in plain.items() if not _is_inner(it, plain)} | found
+    loose = [
+        path for path in (*paths, *project.named("style.css")) if not any(is_within(path, folder) for folder in found)
+    ]
+    extending = [path for path in loose if project.learn(path, _extends_wordpress)]
+    found |= {packages.of(folder_of(path)): "wordpress" for path in extending}
+    found = {folder: name for folder, name in found.items() if not (name == "wordpress" and _is_inner(folder, found))}
+    loose = [path for path in paths if not any(is_within(path, folder) for folder in found)]
+    plain = {packages.of(folder_of(path)): "plain" for path in loose}
+    return {folder: name for folder, name in plain.items() if not _is_inner(folder, plain)} | found
 
 
 @fact
@@ -54,4 +61,4 @@ def _extends_wordpress(data: bytes) -> bool:
 
 def _is_inner(folder: str, others: dict[str, str]) -> bool:
     """A library, a theme or a plugin may have a manifest of its own."""
-    return any(it != folder and is_within(folder, it) and others[it] == others[folder] for it in others)
+    return any(other != folder and is_within(folder, other) and others[other] == others[folder] for other in others)

@@ -26,14 +26,14 @@ _OTHER_RESPONSES = re.compile(r"(?:Json|Redirect|BinaryFile|Streamed)Response")
 def responding(kind: Kind, template: int | None = None, headers: int | None = None) -> Handler[ExchangeOwner]:
     """A call that makes a response, with the positions of its arguments."""
 
-    def handle(owner: ExchangeOwner, it: Invocation) -> Value:
-        body = None if template is None else it.get(template)
+    def handle(owner: ExchangeOwner, call: Invocation) -> Value:
+        body = None if template is None else call.get(template)
         if headers is not None:
-            _write_all(owner.exchange, it.get(headers, "$headers"), it)
+            _write_all(owner.exchange, call.get(headers, "$headers"), call)
         if isinstance(body, UnknownValue) and _SENDS in body.entries:
             return body
         is_named = kind == "page" and template is not None
-        return UnknownValue(it.span, "response", exists=True, entries={_SENDS: (kind, body if is_named else None)})
+        return UnknownValue(call.span, "response", exists=True, entries={_SENDS: (kind, body if is_named else None)})
 
     return handle
 
@@ -68,38 +68,38 @@ class HttpFoundation(FrameworkPart[PhpEvaluator]):
     def answer(self, result: Value) -> Value:
         """Ends the request with what its controller returned."""
 
-        def one(it: Value) -> None:
-            if isinstance(it, TableValue):
-                self.exchange.end("data", it.span)
-            elif isinstance(it, UnknownValue) and _SENDS in it.entries:
-                kind, template = it.entries[_SENDS]
+        def one(option: Value) -> None:
+            if isinstance(option, TableValue):
+                self.exchange.end("data", option.span)
+            elif isinstance(option, UnknownValue) and _SENDS in option.entries:
+                kind, template = option.entries[_SENDS]
                 if kind == "page":
-                    self.evaluator.for_each_option(template, lambda name: self.render(string(name), it))
+                    self.evaluator.for_each_option(template, lambda name: self.render(string(name), option))
                 else:
-                    self.exchange.end(kind, it.span)
+                    self.exchange.end(kind, option.span)
 
         self.evaluator.for_each_option(result, one)
         return UnknownValue(self.app.span, "response", exists=True)
 
-    def _chain(self, name: str, it: Invocation) -> Value:
+    def _chain(self, name: str, call: Invocation) -> Value:
         """The other methods of a response give that response."""
         is_chained = (
-            name.startswith("response.") and name not in self.library.calls and not re.match(r"get|is|has", it.name)
+            name.startswith("response.") and name not in self.library.calls and not re.match(r"get|is|has", call.name)
         )
-        return it.receiver if is_chained else ABSENT
+        return call.receiver if is_chained else ABSENT
 
-    def _set(self, it: Invocation) -> Value:
-        return writing("add" if it.get(2, "$replace") is False else "set")(self, it)
+    def _set(self, call: Invocation) -> Value:
+        return writing("add" if call.get(2, "$replace") is False else "set")(self, call)
 
-    def _get(self, it: Invocation) -> Value:
-        if string(it.get(0)).lower() == "content-type":
-            return Text("text/html; charset=UTF-8", it.span)
-        value = self.exchange.header(it.get(0))
-        return it.get(1) if value is None else value
+    def _get(self, call: Invocation) -> Value:
+        if string(call.get(0)).lower() == "content-type":
+            return Text("text/html; charset=UTF-8", call.span)
+        value = self.exchange.header(call.get(0))
+        return call.get(1) if value is None else value
 
-    def _is_a(self, it: Invocation) -> Value:
+    def _is_a(self, call: Invocation) -> Value:
         """A page is a plain response."""
-        subject, kind = it.get(0), it.get(1)
+        subject, kind = call.get(0), call.get(1)
         if not (isinstance(subject, UnknownValue) and subject.name == "response"):
             return ABSENT
         return not isinstance(kind, Type) and not _OTHER_RESPONSES.match(getattr(kind, "name", ""))
@@ -117,19 +117,21 @@ class HttpFoundation(FrameworkPart[PhpEvaluator]):
         **expand_names(
             {
                 "headers.set response.header": _set,
-                "headers.add headers.replace response.withHeaders": lambda http, it: _write_all(
-                    http.exchange, it.get(0), it
+                "headers.add headers.replace response.withHeaders": lambda http, call: _write_all(
+                    http.exchange, call.get(0), call
                 ),
                 "headers.remove response.withoutHeader": writing("remove"),
-                "headers.has": lambda http, it: http.exchange.has_header(it.get(0)),
+                "headers.has": lambda http, call: http.exchange.has_header(call.get(0)),
                 "headers.get": _get,
                 "is_a": _is_a,
-                "request.getPathInfo request.getRequestUri": lambda http, it: Text(http.exchange.path or HOLE, it.span),
+                "request.getPathInfo request.getRequestUri": lambda http, call: Text(
+                    http.exchange.path or HOLE, call.span
+                ),
                 "request.isSecure request.secure response.isSuccessful response.isOk": returning(True),
                 "response.isRedirection response.isRedirect request.isXmlHttpRequest request.ajax": returning(False),
                 "request.expectsJson request.wantsJson response.isServerError": returning(False),
                 "request.getMethod request.method": returning("GET"),
-                "request.isMethod": lambda http, it: string(it.get(0)).upper() == "GET",
+                "request.isMethod": lambda http, call: string(call.get(0)).upper() == "GET",
                 "response.getStatusCode response.status": returning(200),
             }
         ),

@@ -43,16 +43,16 @@ _COMPONENT_ENDINGS = ("vue", "tsx", "jsx", "svelte", "js", "ts")
 
 
 def discover(project: Project, paths: list[str], folder: str) -> Iterator[Host]:
-    declared_in = (it for it in paths if it.endswith(("app/Http/Kernel.php", "bootstrap/app.php")))
+    declared_in = (path for path in paths if path.endswith(("app/Http/Kernel.php", "bootstrap/app.php")))
     yield Laravel(PhpEvaluator(project, paths, folder, next(declared_in, "")), folder).host()
 
 
 def _matches(span: Span, subject: Value, *patterns: Value) -> Value:
     """As `Str::is` does."""
-    texts = [string(it) for it in (subject, *items(*patterns))]
-    if any(HOLE in it for it in texts):
+    texts = [string(value) for value in (subject, *items(*patterns))]
+    if any(HOLE in text for text in texts):
         return UnknownValue(span)
-    return any(fnmatchcase(texts[0], it.replace("[", "[[]").replace("?", "[?]")) for it in texts[1:])
+    return any(fnmatchcase(texts[0], pattern.replace("[", "[[]").replace("?", "[?]")) for pattern in texts[1:])
 
 
 class Laravel(FrameworkApplication[PhpEvaluator]):
@@ -77,28 +77,34 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
 
     def set_up(self) -> None:
         self.mounts.append(Mount(self.file("public")))
-        for kernel in self.symbols.types_in(it for it in self.symbols.paths if it == self.file("app/Http/Kernel.php")):
+        for kernel in self.symbols.types_in(
+            path for path in self.symbols.paths if path == self.file("app/Http/Kernel.php")
+        ):
             self.kernel.read_kernel(ObjectValue(kernel, self.span))
         self.evaluator.load(self.file("bootstrap/app.php"))
-        for path in (it for it in self.symbols.paths if it.endswith("Provider.php")):
+        for path in (path for path in self.symbols.paths if path.endswith("Provider.php")):
             if self.project.mentions(path, *_ABOUT_ROUTES):
                 self._boot(path)
         for path in (
-            it for it in self.symbols.paths if _ROUTE_FILE.search(it) and not self.evaluator.recall("included", it)
+            path
+            for path in self.symbols.paths
+            if _ROUTE_FILE.search(path) and not self.evaluator.recall("included", path)
         ):
             self._route_file(self.text(f"/{path}"), "web")
         if self.project.mentions(self.file("composer.json"), b'"laravel/fortify"', b'"laravel/jetstream"'):
             self._auth_pages("fortify", self.router.start(self.span, middleware=[self.text("web")]))
         self.endpoints = list(
-            {(it.route, it.is_get): it for it in (*self.endpoints, *self.router.endpoints())}.values()
+            {
+                (endpoint.route, endpoint.is_get): endpoint for endpoint in (*self.endpoints, *self.router.endpoints())
+            }.values()
         )
 
-    def _with_routing(self, it: Invocation) -> Value:
+    def _with_routing(self, call: Invocation) -> Value:
         for name in ("web", "api"):
-            self._route_file(it.named.get(f"${name}"), name)
-        for function in items(it.get(0, "$using"), it.named.get("$then")):
-            self.evaluator.invoke(function, it.span, self.evaluator.external("Route", it.span))
-        return it.receiver
+            self._route_file(call.named.get(f"${name}"), name)
+        for function in items(call.get(0, "$using"), call.named.get("$then")):
+            self.evaluator.invoke(function, call.span, self.evaluator.external("Route", call.span))
+        return call.receiver
 
     def _route_file(self, files: Value, group: str) -> None:
         chain = self.router.start(
@@ -115,11 +121,14 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
         if kind and kind.find("panel"):  # Filament's, which passes only the middleware that it lists
             panel = self.router.start(kind.span)
             self.evaluator.invoke_method(ObjectValue(kind, kind.span), "panel", kind.span, panel)
-            self.endpoints += [panel.endpoint(it) for it in ("", *["login"] * bool(panel.all("login")))]
+            self.endpoints += [panel.endpoint(page) for page in ("", *["login"] * bool(panel.all("login")))]
 
     def _auth_pages(self, library: str, chain: RouteChain, options: Value = None) -> None:
         for path, name, view in AUTH_PAGES[library]:
-            found = next((it for it in (view, f"livewire.{view}", f"inertia:{view}") if self._files_of(it)), None)
+            found = next(
+                (spelling for spelling in (view, f"livewire.{view}", f"inertia:{view}") if self._files_of(spelling)),
+                None,
+            )
             if (found or path == "login") and setting(options, path) is not False:
                 self.endpoints.append(chain.endpoint(path, name, view=found and self.text(found)))
 
@@ -150,16 +159,16 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
                 found += [] if method in map(string, chain.all("except")) else chain.all("middleware")
         return found
 
-    def _own_middleware(self, it: Invocation) -> Value:
+    def _own_middleware(self, call: Invocation) -> Value:
         """`$this->middleware(…)` in a controller, and `new Middleware(…)`."""
-        only, excepted = it.get(1, "$only"), it.get(2, "$except")
+        only, excepted = call.get(1, "$only"), call.get(2, "$except")
         if isinstance(only, TableValue) and 0 not in only.entries:
             only, excepted = setting(only, "only"), setting(only, "except")
-        attributes = {"middleware": items(it.get(0)), "only": items(only), "except": items(excepted)}
-        chain = RouteChain(self.router, None, it.span, self.evaluator.guards, attributes)
-        if isinstance(it.receiver, ObjectValue):
-            it.receiver.entries.setdefault(RouteChain, []).append(chain)
-        return chain if isinstance(it.receiver, ObjectValue) or not it.name else ABSENT
+        attributes = {"middleware": items(call.get(0)), "only": items(only), "except": items(excepted)}
+        chain = RouteChain(self.router, None, call.span, self.evaluator.guards, attributes)
+        if isinstance(call.receiver, ObjectValue):
+            call.receiver.entries.setdefault(RouteChain, []).append(chain)
+        return chain if isinstance(call.receiver, ObjectValue) or not call.name else ABSENT
 
     def _run_action(self, endpoint: DeclaredRoute, controller: Value) -> Value:
         action: LaravelAction = endpoint.handler
@@ -178,10 +187,15 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
         name = view.rpartition(":")[2].replace(".", "/")
         if not view.startswith("inertia:"):
             files = (self.file(f"resources/views/{name}{ending}") for ending in (".blade.php", ".php"))
-            return [it for it in files if it in self.project.files][:1]
+            return [file for file in files if file in self.project.files][:1]
         spellings = dict.fromkeys((name, name.title().replace("-", "")))
-        names = (f"{it}/{each}.{end}" for it in ("Pages", "pages") for each in spellings for end in _COMPONENT_ENDINGS)
-        pages = [file for it in names if (file := self.file(f"resources/js/{it}")) in self.project.files]
+        names = (
+            f"{folder}/{spelling}.{end}"
+            for folder in ("Pages", "pages")
+            for spelling in spellings
+            for end in _COMPONENT_ENDINGS
+        )
+        pages = [file for relative in names if (file := self.file(f"resources/js/{relative}")) in self.project.files]
         return [*self._files_of("app"), pages[0]] if pages else []
 
     def render(self, template: str, result: UnknownValue) -> None:
@@ -191,43 +205,48 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
         missing = [] if files else [self.text(template.rpartition(":")[2].replace(".", "/"))]
         self.exchange.end("page", result.span, missing, files)
 
-    def _declare_route(self, name: str, it: Invocation) -> Value:
+    def _declare_route(self, name: str, call: Invocation) -> Value:
         if name.startswith("Route.") and name not in self.library.calls and not self.exchange.path:
-            return self.router.start(it.span).receive(it)
+            return self.router.start(call.span).receive(call)
         return ABSENT
 
-    def _inertia(self, it: Invocation) -> Value:
-        return responding("page", 0)(self, Invocation(it.span, [self.text(f"inertia:{string(it.get(0))}")]))
+    def _inertia(self, call: Invocation) -> Value:
+        return responding("page", 0)(self, Invocation(call.span, [self.text(f"inertia:{string(call.get(0))}")]))
 
-    def _resolve(self, it: Invocation) -> Value:
-        if string(it.get(0)) == "router":
-            return self.evaluator.external("Route", it.span)
-        return self.evaluator.make(it.get(0), it.span) if it.arguments else ABSENT
+    def _resolve(self, call: Invocation) -> Value:
+        if string(call.get(0)) == "router":
+            return self.evaluator.external("Route", call.span)
+        return self.evaluator.make(call.get(0), call.span) if call.arguments else ABSENT
 
-    def _path(self, it: Invocation) -> Value:
-        return Text((self.exchange.path or HOLE).strip("/") or "/", it.span)
+    def _path(self, call: Invocation) -> Value:
+        return Text((self.exchange.path or HOLE).strip("/") or "/", call.span)
 
-    def _segment(self, it: Invocation) -> Value:
-        if HOLE in self.exchange.path or not isinstance(it.get(0), int):
-            return UnknownValue(it.span)
-        return next((Text(each, it.span) for each in self.exchange.path.split("/")[it.get(0) :][:1] if each), it.get(1))
+    def _segment(self, call: Invocation) -> Value:
+        if HOLE in self.exchange.path or not isinstance(call.get(0), int):
+            return UnknownValue(call.span)
+        return next(
+            (Text(segment, call.span) for segment in self.exchange.path.split("/")[call.get(0) :][:1] if segment),
+            call.get(1),
+        )
 
     def registers_itself(self, declared: Declared) -> bool:
         return bool(declared.owner and declared.owner.is_a("ServiceProvider")) or super().registers_itself(declared)
 
-    def _is_environment(self, it: Invocation) -> Value:
-        return _matches(it.span, self.text("production"), *it.arguments) if it.arguments else self.text("production")
-
-    def _collected(self, it: Invocation) -> Value:
-        """The methods of a collection that a table does not have."""
-        if not isinstance(it.receiver, TableValue):
-            return ABSENT
-        if it.name == "implode":
-            return builtins.joined(it.span, it.receiver, it.get(0))
+    def _is_environment(self, call: Invocation) -> Value:
         return (
-            it.receiver
-            if it.name == "all"
-            else filtered(self.evaluator, Invocation(it.span, [it.receiver, *it.arguments]))
+            _matches(call.span, self.text("production"), *call.arguments) if call.arguments else self.text("production")
+        )
+
+    def _collected(self, call: Invocation) -> Value:
+        """The methods of a collection that a table does not have."""
+        if not isinstance(call.receiver, TableValue):
+            return ABSENT
+        if call.name == "implode":
+            return builtins.joined(call.span, call.receiver, call.get(0))
+        return (
+            call.receiver
+            if call.name == "all"
+            else filtered(self.evaluator, Invocation(call.span, [call.receiver, *call.arguments]))
         )
 
     def advise(self, route: str, response: Response, policy: str) -> str:
@@ -240,15 +259,15 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
         **expand_names(
             {
                 "*.withRouting": _with_routing,
-                "*.withMiddleware": lambda app, it: (
-                    app.evaluator.invoke(it.get(0), it.span, app.evaluator.external("Middleware", it.span)),
-                    it.receiver,
+                "*.withMiddleware": lambda app, call: (
+                    app.evaluator.invoke(call.get(0), call.span, app.evaluator.external("Middleware", call.span)),
+                    call.receiver,
                 )[1],
-                "*.routes *.booted": lambda app, it: app.evaluator.invoke(it.get(0), it.span),
-                "*.loadRoutesFrom": lambda app, it: app.runtime.include(it),
-                "Auth.routes": lambda app, it: app._auth_pages("ui", app.router.start(it.span), it.get(0)),
+                "*.routes *.booted": lambda app, call: app.evaluator.invoke(call.get(0), call.span),
+                "*.loadRoutesFrom": lambda app, call: app.runtime.include(call),
+                "Auth.routes": lambda app, call: app._auth_pages("ui", app.router.start(call.span), call.get(0)),
                 "*.middleware": _own_middleware,
-                "base_path app.basePath": lambda app, it: app.text("/" + app.file(string(it.get(0)))),
+                "base_path app.basePath": lambda app, call: app.text("/" + app.file(string(call.get(0)))),
                 "app resolve app.make": _resolve,
                 "app.environment": _is_environment,
                 "app.isProduction": returning(True),
@@ -264,17 +283,17 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
                 "response.noContent Storage.download": responding("data"),
                 "request.path": _path,
                 "request.segment": _segment,
-                "request.is": lambda app, it: _matches(it.span, app._path(it), *it.arguments),
-                "request.routeIs route.named Route.is Route.currentRouteNamed": lambda app, it: _matches(
-                    it.span, app.route_name, *it.arguments
+                "request.is": lambda app, call: _matches(call.span, app._path(call), *call.arguments),
+                "request.routeIs route.named Route.is Route.currentRouteNamed": lambda app, call: _matches(
+                    call.span, app.route_name, *call.arguments
                 ),
-                "route.getName Route.currentRouteName": lambda app, it: app.route_name,
+                "route.getName Route.currentRouteName": lambda app, call: app.route_name,
                 "Str.is": pure(_matches, 1, 0),
                 "Str.startsWith": pure(builtins.starts_with),
                 "Str.contains": pure(builtins.contains),
                 "Str.squish": pure(builtins.squished),
-                "tap": lambda app, it: (app.evaluator.invoke(it.get(1), it.span, it.get(0)), it.get(0))[1],
-                "collect": lambda app, it: it.get(0) or TableValue(it.span, guards=app.evaluator.guards),
+                "tap": lambda app, call: (app.evaluator.invoke(call.get(1), call.span, call.get(0)), call.get(0))[1],
+                "collect": lambda app, call: call.get(0) or TableValue(call.span, guards=app.evaluator.guards),
                 ".implode .filter .all": _collected,
             }
         ),

@@ -23,7 +23,7 @@ class LaravelConfig(FrameworkPart[PhpEvaluator]):
             with self.evaluator.isolated():
                 self.evaluator.statics.entries[path] = self.evaluator.load(path)
         return map_options(
-            lambda it: default if it is None else it, setting(self.evaluator.statics.entries[path], *keys)
+            lambda value: default if value is None else value, setting(self.evaluator.statics.entries[path], *keys)
         )
 
     CALLS: ClassVar[CallTable[LaravelConfig]] = expand_names(

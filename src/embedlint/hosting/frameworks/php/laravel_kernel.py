@@ -48,55 +48,61 @@ class LaravelKernel(FrameworkPart[PhpEvaluator]):
             table = self.evaluator.own_member(kernel, name, self.app.span)
             return table.pairs() if isinstance(table, TableValue) else []
 
-        self.register(_GLOBAL, [it for _, it in own("$middleware")])
+        self.register(_GLOBAL, [middleware for _, middleware in own("$middleware")])
         for name, members in own("$middlewareGroups"):
             self.register(string(name), items(members))
-        self.aliases |= {string(name): it for name, it in (*own("$routeMiddleware"), *own("$middlewareAliases"))}
+        self.aliases |= {
+            string(name): middleware for name, middleware in (*own("$routeMiddleware"), *own("$middlewareAliases"))
+        }
 
     def register(self, group: str, middleware: list[Value], is_first: bool = False) -> None:
-        added, earlier = [(it, self.evaluator.guards) for it in middleware], self.groups.get(group, [])
+        added, earlier = [(member, self.evaluator.guards) for member in middleware], self.groups.get(group, [])
         self.groups[group] = [*added, *earlier] if is_first else [*earlier, *added]
 
-    def configure(self, it: Invocation) -> Value:
+    def configure(self, call: Invocation) -> Value:
         """A method of the kernel, the router, or what `withMiddleware` is given."""
-        name, is_first = it.name, it.name.startswith("prepend")
+        name, is_first = call.name, call.name.startswith("prepend")
         if name in ("web", "api"):
-            self.register(name, items(it.get(0, "$append")))
-            self.register(name, items(it.get(1, "$prepend")), True)
-            self._remove(name, it.get(2, "$remove"))
-        elif name == "alias" and isinstance(it.get(0), TableValue):
-            self.aliases |= {string(key): value for key, value in it.get(0).pairs()}
+            self.register(name, items(call.get(0, "$append")))
+            self.register(name, items(call.get(1, "$prepend")), True)
+            self._remove(name, call.get(2, "$remove"))
+        elif name == "alias" and isinstance(call.get(0), TableValue):
+            self.aliases |= {string(key): value for key, value in call.get(0).pairs()}
         elif name == "aliasMiddleware":
-            self.aliases[string(it.get(0))] = it.get(1)
+            self.aliases[string(call.get(0))] = call.get(1)
         elif name.startswith("remove"):
-            self._remove(string(it.get(-2)), it.get(-1))
+            self._remove(string(call.get(-2)), call.get(-1))
         elif name.lower().endswith("group"):
-            self.register(string(it.get(0)), items(it.get(1)), is_first)
+            self.register(string(call.get(0)), items(call.get(1)), is_first)
         else:
-            self.register(_GLOBAL, items(it.get(0)), is_first)
-        return it.receiver
+            self.register(_GLOBAL, items(call.get(0)), is_first)
+        return call.receiver
 
     def _remove(self, group: str, middleware: Value) -> None:
-        self.groups[group] = [it for it in self.groups.get(group, ()) if it[0] not in items(middleware)]
+        self.groups[group] = [member for member in self.groups.get(group, ()) if member[0] not in items(middleware)]
 
     def layers(
         self, named: list[Value], without: list[Value]
     ) -> list[tuple[Guards, Callable[[LibraryFunction], Value]]]:
         """The global middleware and then a route's, less those that cannot write a header."""
-        excluded = [it for it, _, _ in self._expanded(without)]
-        routed = {it[:2]: it for it in self._expanded(named) if it[0] not in excluded}
+        excluded = [middleware for middleware, _, _ in self._expanded(without)]
+        routed = {entry[:2]: entry for entry in self._expanded(named) if entry[0] not in excluded}
         stack = [*self._expanded([self.app.text(_GLOBAL)]), *routed.values()]
-        return [(guards, partial(self._pass, it, given)) for it, given, guards in stack if self._may_write(it)]
+        return [
+            (guards, partial(self._pass, middleware, given))
+            for middleware, given, guards in stack
+            if self._may_write(middleware)
+        ]
 
     def _expanded(self, names: list[Value], guards: Guards = (), depth: int = 0) -> Iterator[tuple[Value, str, Guards]]:
         """Each middleware, with its parameters."""
-        for each in names if depth < 5 else ():
-            name, _, given = each.value.partition(":") if isinstance(each, Text) else (HOLE, "", "")
+        for listed in names if depth < 5 else ():
+            name, _, given = listed.value.partition(":") if isinstance(listed, Text) else (HOLE, "", "")
             if name in self.groups or name == _GLOBAL:
                 for member, own in self.groups.get(name, ()):
                     yield from self._expanded([member], (*guards, *own), depth + 1)
             else:
-                found = self.aliases.get(name, each)
+                found = self.aliases.get(name, listed)
                 yield (
                     self.evaluator.class_of(found) or (found.name if isinstance(found, UnknownValue) else found),
                     given,
@@ -106,14 +112,16 @@ class LaravelKernel(FrameworkPart[PhpEvaluator]):
     def _may_write(self, middleware: Value) -> bool:
         if isinstance(middleware, Type):
             is_library = not laravel_packages.MIDDLEWARE.keys().isdisjoint(middleware.external_bases)
-            return is_library or any(self.project.mentions(it.span.path, *_MAY_WRITE) for it in middleware.lineage)
+            return is_library or any(
+                self.project.mentions(ancestor.span.path, *_MAY_WRITE) for ancestor in middleware.lineage
+            )
         return isinstance(middleware, FunctionValue) or middleware in laravel_packages.MIDDLEWARE
 
     def _pass(self, middleware: Value, given: str, onward: LibraryFunction) -> Value:
         arguments = (
             self.evaluator.external("request", self.app.span),
             onward,
-            *(self.app.text(it) for it in given.split(",") if it),
+            *(self.app.text(parameter) for parameter in given.split(",") if parameter),
         )
         if isinstance(middleware, FunctionValue):
             return self.evaluator.invoke(middleware, self.app.span, *arguments)

@@ -31,7 +31,7 @@ def _feature(name: str, options: Value) -> str:
         return "" if name == "enable" else f"{name}=()"
     if setting(options, "*") is True:
         return f"{name}=*"
-    origins = [it for it in words_of(setting(options, "origins")) if "://" in it or HOLE in it]
+    origins = [origin for origin in words_of(setting(options, "origins")) if "://" in origin or HOLE in origin]
     return allowlist(name, [*_on(options, "none", HOLE), *_on(options, "self"), *origins])
 
 
@@ -42,8 +42,8 @@ def _directive(name: str, options: Value) -> str:
         return HOLE if setting(options, "enable") or setting(options, "script") else ""
     if setting(options, "none") is True:
         return f"{name} 'none'"
-    words = [word for it in map(str, options.entries) if it in CSP_KEYWORDS for word in _on(options, it, f"'{it}'")]
-    words += [f"{it.rstrip(':')}:" for it in words_of(setting(options, "schemes"))]
+    words = [word for key in map(str, options.entries) if key in CSP_KEYWORDS for word in _on(options, key, f"'{key}'")]
+    words += [f"{scheme.rstrip(':')}:" for scheme in words_of(setting(options, "schemes"))]
     words += [HOLE] * bool(words_of(setting(options, "hashes"))) + words_of(setting(options, "allow"))
     return " ".join([name, *words]) if words else ""
 
@@ -75,19 +75,19 @@ def _secure_headers(config: LaravelConfig, _: str) -> None:
         config.exchange.used_names.add(key.span)
 
 
-def _add(config: LaravelConfig, it: Invocation) -> Value:
+def _add(config: LaravelConfig, call: Invocation) -> Value:
     """A method of Spatie's policy: `add` since version 3, `addDirective` before."""
     directives = config.evaluator.recall("csp")
     if not isinstance(directives, TableValue):
         return ABSENT
-    words = [NONCE] if "Nonce" in it.name else [_spatie_word(each) for each in items(it.get(1))]
-    for each in items(it.get(0)):
-        name = getattr(each, "name", "").rpartition(".")[2].lower().replace("_", "-")
+    words = [NONCE] if "Nonce" in call.name else [_spatie_word(source) for source in items(call.get(1))]
+    for directive in items(call.get(0)):
+        name = getattr(directive, "name", "").rpartition(".")[2].lower().replace("_", "-")
         name = _SPATIE_NAMES.get(name, name if "-" in name or name == "sandbox" else f"{name}-src") if name else HOLE
         earlier = [word for word in words_of(directives.entries.get(name)) if word != "'none'"]
         own = ["'none'"] if "'none'" in words else dict.fromkeys([*earlier, *filter(None, words)])
-        config.evaluator.put(directives, config.app.text(name), table_of(it.span, map(config.app.text, own)))
-    return it.receiver
+        config.evaluator.put(directives, config.app.text(name), table_of(call.span, map(config.app.text, own)))
+    return call.receiver
 
 
 def _spatie_word(source: Value) -> str:
@@ -127,7 +127,7 @@ def _spatie(config: LaravelConfig, given: str) -> None:
     # What an unknown preset adds may belong to any directive.
     value = policy(
         directives if directives.complete else UnknownValue(span),
-        lambda name, it: " ".join([name, *words_of(it)]),
+        lambda name, sources: " ".join([name, *words_of(sources)]),
         ";",
         span,
     )

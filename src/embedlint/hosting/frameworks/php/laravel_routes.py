@@ -59,8 +59,8 @@ class LaravelRouter:
 
     def endpoints(self) -> list[DeclaredRoute]:
         """A later route replaces one with the same path."""
-        found = (it for each in self.declared for it in each.endpoints())
-        return list({(it.route, it.is_get): it for it in found}.values())
+        found = (endpoint for chain in self.declared for endpoint in chain.endpoints())
+        return list({(endpoint.route, endpoint.is_get): endpoint for endpoint in found}.values())
 
 
 @dataclass(eq=False)
@@ -75,32 +75,32 @@ class RouteChain(LibraryObject):
     verb: str = ""
     arguments: list[Value] = field(default_factory=list)
 
-    def receive(self, it: Invocation) -> Value:
-        if it.name == "group":
-            self._group(it)
-        elif it.name in ("get", "any", "view", "route", "inertia", "livewire", "resource", "match", *_NOT_FOR_PAGES):
-            is_match = it.name == "match"
-            has_get = is_match and "get" in (string(each).lower() for each in items(it.get(0)))
-            self.verb = ("get" if has_get else "post") if is_match else it.name
-            self.arguments, self.span = it.arguments[is_match:], it.span
+    def receive(self, call: Invocation) -> Value:
+        if call.name == "group":
+            self._group(call)
+        elif call.name in ("get", "any", "view", "route", "inertia", "livewire", "resource", "match", *_NOT_FOR_PAGES):
+            is_match = call.name == "match"
+            has_get = is_match and "get" in (string(verb).lower() for verb in items(call.get(0)))
+            self.verb = ("get" if has_get else "post") if is_match else call.name
+            self.arguments, self.span = call.arguments[is_match:], call.span
             self.router.declared.append(self)
         else:
-            self.attributes.setdefault(_SYNONYMS.get(it.name, it.name), []).extend(items(*it.arguments) or [True])
+            self.attributes.setdefault(_SYNONYMS.get(call.name, call.name), []).extend(items(*call.arguments) or [True])
         return self
 
     def _take(self, options: Value) -> None:
         for name, value in options.pairs() if isinstance(options, TableValue) else ():
             self.attributes.setdefault(_SYNONYMS.get(string(name), string(name)), []).extend(items(value))
 
-    def _group(self, it: Invocation) -> None:
+    def _group(self, call: Invocation) -> None:
         router, app = self.router, self.router.app
-        self._take(it.get(0) if len(it.arguments) > 1 else None)
+        self._take(call.get(0) if len(call.arguments) > 1 else None)
         outer, router.group = router.group, self
         try:
-            for body in items(it.get(-1)):
+            for body in items(call.get(-1)):
                 if isinstance(body, FunctionValue):
-                    app.evaluator.invoke(body, it.span, app.evaluator.external("Route", it.span))
-                elif path := app.evaluator.locate(string(body), it.span.path):
+                    app.evaluator.invoke(body, call.span, app.evaluator.external("Route", call.span))
+                elif path := app.evaluator.locate(string(body), call.span.path):
                     app.evaluator.load(path)
         finally:
             router.group = outer
@@ -116,9 +116,9 @@ class RouteChain(LibraryObject):
             target = target.entries["uses"]
         if self.verb == "resource":
             *parents, own = string(path).split(".")
-            only, excepted = (list(map(string, self.attributes.get(it, ()))) for it in ("only", "except"))
-            for method in (it for it in _RESOURCE if it in (only or _RESOURCE) and it not in excepted):
-                below = "".join(f"{it}/{{{it}}}/" for it in parents) + own + _RESOURCE[method]
+            only, excepted = (list(map(string, self.attributes.get(key, ()))) for key in ("only", "except"))
+            for method in (action for action in _RESOURCE if action in (only or _RESOURCE) and action not in excepted):
+                below = "".join(f"{parent}/{{{parent}}}/" for parent in parents) + own + _RESOURCE[method]
                 yield self.endpoint(below, f"{string(path)}.{method}", target=self._class(target), method=method)
         elif self.verb in ("view", "route", "inertia", "livewire"):
             prefix = {"view": "", "inertia": "inertia:"}.get(self.verb, "livewire.")
@@ -141,7 +141,7 @@ class RouteChain(LibraryObject):
     def _class(self, owner: Value) -> Value:
         if not isinstance(owner, Text):
             return owner
-        full_name = "\\".join(string(it).strip("\\") for it in (*self.all("namespace"), owner))
+        full_name = "\\".join(string(part).strip("\\") for part in (*self.all("namespace"), owner))
         return self.router.app.evaluator.class_of(
             replace(owner, value=full_name)
         ) or self.router.app.evaluator.class_of(owner)
@@ -152,8 +152,8 @@ class RouteChain(LibraryObject):
         written = "/".join((*map(string, self.all("prefix")), path))
         route = re.sub(r"\{(\w+)(?::\w+)?(\??)\}", r":\1\2", "/" + "/".join(filter(None, written.split("/"))))
         if any(
-            string(it) in (".*", ".+") or string(it).startswith(("^(?!", "(?!"))
-            for it in self.attributes.get("where", ())
+            string(pattern) in (".*", ".+") or string(pattern).startswith(("^(?!", "(?!"))
+            for pattern in self.attributes.get("where", ())
         ):
             route = re.sub(r"(:\w+)\??$", r"\1*", route)
         full_name = "".join(map(string, self.all("name"))) + name if name or "name" in self.attributes else ""

@@ -50,7 +50,7 @@ def listen(app: FrameworkApplication[PhpEvaluator], options: Value) -> None:
         return " ".join([name, *map(keyword, words_of(sources)), *more])
 
     has_nonces = bool(enabled("csp")) and any(
-        app.project.mentions(it, b"csp_nonce", b"cspscript", b"cspstyle") for it in app.project.ending(".twig")
+        app.project.mentions(path, b"csp_nonce", b"cspscript", b"cspstyle") for path in app.project.ending(".twig")
     )
     framing = for_this_path("clickjacking")
     framing = setting(framing, "header") if isinstance(framing, TableValue) else framing

@@ -49,8 +49,10 @@ class PlainPhp(FrameworkApplication[PhpEvaluator]):
         self.library.is_relevant = self._is_relevant
 
     def set_up(self) -> None:
-        roots = [self.file(it) for it in _ROOTS if any(is_within(path, self.file(it)) for path in self.symbols.paths)]
-        has_index = [join(it, "index.php") in self.project.files for it in (*roots[:1], self.folder)]
+        roots = [
+            self.file(root) for root in _ROOTS if any(is_within(path, self.file(root)) for path in self.symbols.paths)
+        ]
+        has_index = [join(folder, "index.php") in self.project.files for folder in (*roots[:1], self.folder)]
         self.root = roots[0] if roots and has_index != [False, True] else self.folder
         self.mounts.append(Mount(self.root))
         self._leading: set[Span] = set()  # the functions that were in progress at a write
@@ -60,7 +62,7 @@ class PlainPhp(FrameworkApplication[PhpEvaluator]):
 
     def _prepended_files(self) -> Iterator[str]:
         for path in (
-            it for it in self.project.ending("php.ini", ".user.ini", ".htaccess") if is_within(it, self.folder)
+            path for path in self.project.ending("php.ini", ".user.ini", ".htaccess") if is_within(path, self.folder)
         ):
             for written in re.findall(_PREPENDS, self.project.read(path).text):
                 yield from filter(None, [self.evaluator.locate(written, path)])
@@ -72,17 +74,21 @@ class PlainPhp(FrameworkApplication[PhpEvaluator]):
         return (function is not None and function.span in self._leading) or self.coverage.is_relevant(unit, function)
 
     def try_more(self) -> None:
-        below = (it for it in self.symbols.paths if is_within(it, self.root))
-        pages = [it for it in below if not self.project.learn(it, _is_library)]
-        pages = [it for it in pages if is_page_path(self._address(it)) or it in self.coverage.sources]
+        below = (path for path in self.symbols.paths if is_within(path, self.root))
+        pages = [path for path in below if not self.project.learn(path, _is_library)]
+        pages = [path for path in pages if is_page_path(self._address(path)) or path in self.coverage.sources]
         # Those whose header matters most come before the steps run out.
         pages.sort(
-            key=lambda it: (not self.project.mentions(it, *_AT_STAKE), not it.endswith("index.php"), it.count("/"))
+            key=lambda path: (
+                not self.project.mentions(path, *_AT_STAKE),
+                not path.endswith("index.php"),
+                path.count("/"),
+            )
         )
         for path in (
             join(self.root, "index.php"),
             *pages[:MAX_TRIED],
-            *(it for it in pages if it in self.coverage.sources),
+            *(page for page in pages if page in self.coverage.sources),
         ):
             self.follow(self._address(path))
 
@@ -93,8 +99,11 @@ class PlainPhp(FrameworkApplication[PhpEvaluator]):
         """An address that names no file goes to the nearest `index.php`, as rewrite rules usually have it."""
         named = self.root if HOLE in self.exchange.path else join(self.root, normalised(self.exchange.path))
         own = (named, join(named, "index.php"), join(named, "index.html"))
-        fallbacks = (f"{named}.php", *(join(it, "index.php") for it in lineage(named) if is_within(it, self.root)))
-        file = next((it for it in (*own, *fallbacks) if it in self.project.files), None)
+        fallbacks = (
+            f"{named}.php",
+            *(join(ancestor, "index.php") for ancestor in lineage(named) if is_within(ancestor, self.root)),
+        )
+        file = next((path for path in (*own, *fallbacks) if path in self.project.files), None)
         if file:
             self.exchange.end("page" if file in own else "endpoint", self.span).sent_file = (
                 file if file in own else None

@@ -47,7 +47,7 @@ class PhpRuntime(FrameworkPart[PhpEvaluator]):
         """For a visitor who asks for a page over HTTPS."""
         script = self.evaluator.recall("script") or Text(HOLE, span)
         given = {"REQUEST_URI": self.exchange.path or HOLE, "REQUEST_METHOD": "GET", "HTTPS": "on"}
-        given["DOCUMENT_ROOT"] = "".join(f"/{it.folder}" for it in self.app.mounts[:1])
+        given["DOCUMENT_ROOT"] = "".join(f"/{mount.folder}" for mount in self.app.mounts[:1])
         texts = {name: Text(value, span) for name, value in (given | _PRODUCTION).items()}
         return TableValue(span, texts | dict.fromkeys(("PHP_SELF", "SCRIPT_NAME"), script), complete=False)
 
@@ -60,24 +60,24 @@ class PhpRuntime(FrameworkPart[PhpEvaluator]):
             return self.evaluator.instantiate(value.type, Invocation(variable.span))
         return value
 
-    def include(self, it: Invocation) -> Value:
+    def include(self, call: Invocation) -> Value:
         def one(name: Value) -> Value:
-            if path := self.evaluator.locate(string(name), it.span.path):
-                return self.evaluator.load(path, it.scope, it.name.endswith("once"))
+            if path := self.evaluator.locate(string(name), call.span.path):
+                return self.evaluator.load(path, call.scope, call.name.endswith("once"))
             if HOLE in string(name).removesuffix(".php").rpartition("/")[2]:
-                self._guess(string(name), it)
-            return UnknownValue(it.span)
+                self._guess(string(name), call)
+            return UnknownValue(call.span)
 
-        return self.evaluator.for_each_option(it.get(0), one)
+        return self.evaluator.for_each_option(call.get(0), one)
 
-    def _guess(self, written: str, it: Invocation) -> None:
+    def _guess(self, written: str, call: Invocation) -> None:
         """An unknown file may be one that sets the headers, or one that includes it."""
         if not self.exchange.writes and not self.evaluator.recall("guessed"):
             self.evaluator.remember("guessed")
             for path in list(self.coverage.sources)[:MAX_GUESSES]:
-                self.evaluator.branch(Question(it.span), partial(self.evaluator.load, path, it.scope, True))
+                self.evaluator.branch(Question(call.span), partial(self.evaluator.load, path, call.scope, True))
 
-    def send_header(self, it: Invocation) -> Value:
+    def send_header(self, call: Invocation) -> Value:
         """After markup, it works only if the server buffers its output."""
 
         def one(line: Value) -> None:
@@ -88,31 +88,33 @@ class PhpRuntime(FrameworkPart[PhpEvaluator]):
                 place = (
                     line.span.narrow(value.strip()) if line.span.text.lower().startswith(name.lower()) else line.span
                 )
-                is_added = it.get(1, "$replace") is False or key_of(it.get(1)) == 0
+                is_added = call.get(1, "$replace") is False or key_of(call.get(1)) == 0
                 self.exchange.write(
-                    "add" if is_added else "set", Text(name.strip(), line.span), Text(value.strip(), place), it.span
+                    "add" if is_added else "set", Text(name.strip(), line.span), Text(value.strip(), place), call.span
                 )
 
         is_in_time = (
-            self.evaluator.recall("output") is not True or bool(self.evaluator.recall("buffered")) or Question(it.span)
+            self.evaluator.recall("output") is not True
+            or bool(self.evaluator.recall("buffered"))
+            or Question(call.span)
         )
-        return self.evaluator.branch(is_in_time, lambda: self.evaluator.for_each_option(it.get(0), one))
+        return self.evaluator.branch(is_in_time, lambda: self.evaluator.for_each_option(call.get(0), one))
 
-    def remove_header(self, it: Invocation) -> None:
-        for name in it.arguments or [Text(each.header.name, it.span) for each in self.exchange.writes]:
-            self.exchange.write("remove", name, None, it.span)
+    def remove_header(self, call: Invocation) -> None:
+        for name in call.arguments or [Text(write.header.name, call.span) for write in self.exchange.writes]:
+            self.exchange.write("remove", name, None, call.span)
 
-    def exit(self, it: Invocation) -> Value:
+    def exit(self, call: Invocation) -> Value:
         """Under a condition that cannot be decided, or with a message, it turns a visitor away."""
-        if self.evaluator.branches or isinstance(it.get(0), Text):
+        if self.evaluator.branches or isinstance(call.get(0), Text):
             raise CodeThrew
         return self.evaluator.jump("exit")
 
-    def environment(self, it: Invocation) -> Value:
+    def environment(self, call: Invocation) -> Value:
         """A variable that the repository does not set has its default."""
-        if string(it.get(0)) in _PRODUCTION:
-            return Text(_PRODUCTION[string(it.get(0))], it.span)
-        return it.get(1) if len(it.arguments) > 1 else UnknownValue(it.span, SETTING)
+        if string(call.get(0)) in _PRODUCTION:
+            return Text(_PRODUCTION[string(call.get(0))], call.span)
+        return call.get(1) if len(call.arguments) > 1 else UnknownValue(call.span, SETTING)
 
 
 _RUNTIME_CALLS: CallTable[PhpRuntime] = expand_names(

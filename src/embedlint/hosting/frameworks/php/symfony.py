@@ -100,24 +100,26 @@ class Symfony(FrameworkApplication[PhpEvaluator]):
             else None
         )
         for given in (
-            it for event, it in (events.pairs() if isinstance(events, TableValue) else ()) if _is_response(event)
+            listeners
+            for event, listeners in (events.pairs() if isinstance(events, TableValue) else ())
+            if _is_response(event)
         ):
-            nested = [it for it in items(given) if isinstance(it, TableValue)]
-            for each in nested or [given if isinstance(given, TableValue) else table_of(kind.span, [given])]:
-                listen(each.entries.get(0), each.entries.get(1))
+            nested = [item for item in items(given) if isinstance(item, TableValue)]
+            for listener in nested or [given if isinstance(given, TableValue) else table_of(kind.span, [given])]:
+                listen(listener.entries.get(0), listener.entries.get(1))
         for tag in items(setting(self.configuration.service(kind.full_name), "tags")):
             if _is_response(setting(tag, "event")):
                 listen(setting(tag, "method"), setting(tag, "priority"))
-        marked = [("", it) for it in kind.annotations()]
-        marked += [(method.name, it) for method, _ in kind.methods() for it in method.annotations]
-        for method, annotation in (it for it in marked if it[1].name == "AsEventListener"):
+        marked = [("", annotation) for annotation in kind.annotations()]
+        marked += [(method.name, annotation) for method, _ in kind.methods() for annotation in method.annotations]
+        for method, annotation in (pair for pair in marked if pair[1].name == "AsEventListener"):
             given = self._arguments(annotation, kind)
             if given.get(0, "$event") is None or _is_response(given.get(0, "$event")):
                 listen(self.text(method) if method else given.get(1, "$method"), given.get(2, "$priority"))
 
     def _notify(self, kind: Type, method: str) -> None:
-        types = [getattr(it.shape, "parameters", ()) for it in kind.find(method)]
-        if not any(each[0].type and "Response" not in each[0].type for each in types if each):
+        types = [getattr(member.shape, "parameters", ()) for member in kind.find(method)]
+        if not any(parameters[0].type and "Response" not in parameters[0].type for parameters in types if parameters):
             self.evaluator.invoke_method(
                 self.evaluator.make(kind, kind.span), method, kind.span, self.evaluator.external("event", kind.span)
             )
@@ -125,21 +127,27 @@ class Symfony(FrameworkApplication[PhpEvaluator]):
     def _annotated_routes(self, kind: Type) -> None:
         own = kind.annotated("Route")
         outer = self._arguments(own, kind) if own else Invocation(kind.span)
-        imported = (it for folder, it in self.configuration.prefixes if is_within(kind.span.path, folder))
+        imported = (prefix for folder, prefix in self.configuration.prefixes if is_within(kind.span.path, folder))
         prefix = next(imported, "") + "".join(map(string, items(outer.get(0, "$path"))[:1]))
         for method, _ in kind.methods():
             template = next(
-                (self._arguments(it, kind).get(0, "$template") for it in method.annotations if it.name == "Template"),
+                (
+                    self._arguments(annotation, kind).get(0, "$template")
+                    for annotation in method.annotations
+                    if annotation.name == "Template"
+                ),
                 None,
             )
-            marks = [self._arguments(it, kind) for it in method.annotations if it.name == "Route"]
+            marks = [
+                self._arguments(annotation, kind) for annotation in method.annotations if annotation.name == "Route"
+            ]
             for given in marks or [Invocation(method.span)] * bool(own and method.name == "__invoke"):
                 name = string(outer.get(1, "$name")) + string(given.get(1, "$name"))
                 methods = given.named.get("$methods")
                 self._add(given.get(0, "$path"), prefix, given.span, (kind, method.name, template), name, methods)
 
     def _add(self, paths: Value, prefix: str, span: Span, handler: object, name: str, methods: Value) -> None:
-        is_get = methods is None or any("GET" in string(it).upper() for it in items(methods))
+        is_get = methods is None or any("GET" in string(method).upper() for method in items(methods))
         for path in map(string, items(paths) or [None]):
             route = re.sub(
                 r"\{!?(\w+)(?::\w+)?(?:<.*?>)?(\??)[^{}]*\}", r":\1\2", f"/{prefix}/{path}" if path else f"/{prefix}"
@@ -163,8 +171,8 @@ class Symfony(FrameworkApplication[PhpEvaluator]):
     def registers_itself(self, declared: Declared) -> bool:
         """Services may also be declared in XML, or in a bundle's own YAML, which are not read."""
         name = declared.owner.name.encode() if declared.owner else b"\0"
-        others = (it for it in self.project.ending(".xml", ".yml", ".yaml") if it not in self.settings_files)
-        return super().registers_itself(declared) or any(self.project.mentions(it, name) for it in others)
+        others = (path for path in self.project.ending(".xml", ".yml", ".yaml") if path not in self.settings_files)
+        return super().registers_itself(declared) or any(self.project.mentions(path, name) for path in others)
 
     def handle(self, endpoint: DeclaredRoute | None) -> Value:
         if self.http.sends_public_file():
@@ -172,7 +180,7 @@ class Symfony(FrameworkApplication[PhpEvaluator]):
         self.route_name = self.text(endpoint.name) if endpoint else UnknownValue(self.span)
         if endpoint:
             self.exchange.once(endpoint, partial(self._run_action, endpoint))
-        for _, listener in sorted(self.listeners, key=lambda it: -it[0]):
+        for _, listener in sorted(self.listeners, key=lambda entry: -entry[0]):
             listener()
 
     def _run_action(self, endpoint: DeclaredRoute) -> None:
@@ -189,8 +197,8 @@ class Symfony(FrameworkApplication[PhpEvaluator]):
         else:
             self.exchange.end("data", result.span)
 
-    def _attribute(self, it: Invocation) -> Value:
-        return self.route_name if string(it.get(0)) == "_route" else ABSENT
+    def _attribute(self, call: Invocation) -> Value:
+        return self.route_name if string(call.get(0)) == "_route" else ABSENT
 
     def advise(self, route: str, response: Response, policy: str) -> str:
         where = "In a listener of `kernel.response`, with `$response = $event->getResponse();`"
@@ -205,8 +213,8 @@ class Symfony(FrameworkApplication[PhpEvaluator]):
                 "AbstractController.renderView Environment.render": responding("page", 0),
                 "*.redirectToRoute AbstractController.redirect": responding("redirect"),
                 "AbstractController.json AbstractController.file": responding("data"),
-                "*.getParameter ParameterBagInterface.get": lambda app, it: app.configuration.resolved(
-                    app.text(f"%{string(it.get(0))}%")
+                "*.getParameter ParameterBagInterface.get": lambda app, call: app.configuration.resolved(
+                    app.text(f"%{string(call.get(0))}%")
                 ),
                 "KernelInterface.getEnvironment": returning("prod"),
                 "KernelInterface.isDebug": returning(False),

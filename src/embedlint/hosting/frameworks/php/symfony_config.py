@@ -19,12 +19,12 @@ _FILE = re.compile(r"config/(?:services(?:_prod)?|parameters|routes(?:/.*)?|pack
 class SymfonyConfiguration:
     def __init__(self, project: Project, folder: str) -> None:
         self.files = [
-            it for it in project.paths if is_within(it, folder) and _FILE.match(it[len(folder) :].lstrip("/"))
+            path for path in project.paths if is_within(path, folder) and _FILE.match(path[len(folder) :].lstrip("/"))
         ]
         self.routes: dict[str, TableValue] = {}
         self.prefixes: list[tuple[str, str]] = []  # of the controllers in a folder
         self._roots: list[Value] = []
-        for path in sorted(self.files, key=lambda it: "prod" in it):
+        for path in sorted(self.files, key=lambda path: "prod" in path):
             try:
                 root = _table(read_yaml(project.read(path)))
             except ParseError as error:
@@ -75,7 +75,7 @@ class SymfonyConfiguration:
     def resolved(self, value: Value, depth: int = 0) -> Value:
         """With each `%parameter%` in place."""
         if isinstance(value, TableValue):
-            entries = {key: self.resolved(it, depth) for key, it in value.entries.items()}
+            entries = {key: self.resolved(inner, depth) for key, inner in value.entries.items()}
             return TableValue(value.span, entries, complete=value.complete)
         if not isinstance(value, Text):
             return value
@@ -84,7 +84,7 @@ class SymfonyConfiguration:
         return Text(
             re.sub(
                 r"%([^%\s]*)%",
-                lambda it: string(self._parameter(it[1], value.span, depth)) if it[1] else "%",
+                lambda found: string(self._parameter(found[1], value.span, depth)) if found[1] else "%",
                 value.value,
             ),
             value.span,
@@ -94,13 +94,15 @@ class SymfonyConfiguration:
         if name in ("kernel.environment", "env(APP_ENV)", "kernel.debug"):
             return name != "kernel.debug" and Text("prod", span)
         given = (setting(root, "parameters", name) for root in reversed(self._roots))
-        found = next((it for it in given if it is not None), None)
+        found = next((value for value in given if value is not None), None)
         return UnknownValue(span) if found is None or depth > 5 else self.resolved(found, depth + 1)
 
 
 def _table(value: data.Value) -> Value:
     if isinstance(value, data.Fields):
-        return TableValue(value.span, {key: _table(it) for key, it in value.fields.items()}, complete=value.complete)
+        return TableValue(
+            value.span, {key: _table(inner) for key, inner in value.fields.items()}, complete=value.complete
+        )
     if isinstance(value, data.Items):
         return table_of(value.span, map(_table, value.items))
     if isinstance(value, data.Scalar):

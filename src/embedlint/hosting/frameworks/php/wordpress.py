@@ -41,11 +41,13 @@ _CORE = re.compile(r"(?:^|/)(?:wp-admin/|wp-includes/|wp-(?!content/)[\w-]+\.php
 
 
 def discover(project: Project, paths: list[str], folder: str) -> Iterator[Host]:
-    own = [it for it in paths if not _CORE.search(it) or project.mentions(it, b"Plugin Name:")]
+    own = [path for path in paths if not _CORE.search(path) or project.mentions(path, b"Plugin Name:")]
     application = WordPress(PhpEvaluator(project, own or paths[:1], folder), folder)
     application.settings_files += paths
-    if own and (application.coverage.sources or any("wp-content/" in it for it in own)):
-        first = min(application.coverage.sources or own, key=lambda it: not project.mentions(it, b"Permissions-Policy"))
+    if own and (application.coverage.sources or any("wp-content/" in path for path in own)):
+        first = min(
+            application.coverage.sources or own, key=lambda path: not project.mentions(path, b"Permissions-Policy")
+        )
         application.evaluator.span = project.read(first).span(0, 0)
         yield application.host()
 
@@ -61,41 +63,41 @@ class WordPress(FrameworkApplication[PhpEvaluator]):
     def set_up(self) -> None:
         project, paths = self.project, self.symbols.paths
         sheets = [
-            it
-            for it in project.named("style.css")
-            if is_within(it, self.folder) and project.mentions(it, b"Theme Name")
+            path
+            for path in project.named("style.css")
+            if is_within(path, self.folder) and project.mentions(path, b"Theme Name")
         ]
-        own = [it for it in sheets if "/twenty" not in it] or sheets
-        children = [it for it in own if project.mentions(it, b"Template:")]
-        self.themes = [folder_of(it) for it in (*children, *(it for it in own if it not in children))]
+        own = [sheet for sheet in sheets if "/twenty" not in sheet] or sheets
+        children = [sheet for sheet in own if project.mentions(sheet, b"Template:")]
+        self.themes = [folder_of(sheet) for sheet in (*children, *(other for other in own if other not in children))]
         is_one_theme = len(own) - len(children) <= 1 and len(children) <= 1
         plugins = [
-            it
-            for it in paths
-            if folder_of(it).endswith("mu-plugins") or re.search(rb"(?i)plugin name:", project.data(it)[:8192])
+            path
+            for path in paths
+            if folder_of(path).endswith("mu-plugins") or re.search(rb"(?i)plugin name:", project.data(path)[:8192])
         ]
-        plugins.sort(key=lambda it: "mu-plugins/" not in it)
-        self.entries: list[tuple[str, Guards]] = [(it, ()) for it in plugins if self._may_write(it)]
-        for file in (join(it, "functions.php") for it in self.themes):
+        plugins.sort(key=lambda path: "mu-plugins/" not in path)
+        self.entries: list[tuple[str, Guards]] = [(plugin, ()) for plugin in plugins if self._may_write(plugin)]
+        for file in (join(theme, "functions.php") for theme in self.themes):
             self.entries += [
                 (file, () if is_one_theme else (Question(project.read(file).span(0, 0)),))
             ] * self._may_write(file)
-        self.endpoints += [DeclaredRoute(it, self.span) for it in (LOGIN, ADMIN)]
+        self.endpoints += [DeclaredRoute(route, self.span) for route in (LOGIN, ADMIN)]
         for theme in self.themes:
             self.endpoints += self._templates(theme)
 
     def _may_write(self, entry: str) -> bool:
         is_single = folder_of(entry).endswith("/plugins")
         return entry in self.project.files and any(
-            it == entry if is_single else is_within(it, folder_of(entry)) for it in self.coverage.sources
+            path == entry if is_single else is_within(path, folder_of(entry)) for path in self.coverage.sources
         )
 
     def _templates(self, theme: str) -> Iterator[DeclaredRoute]:
-        files = [it for it in self.project.ending(".php", ".html") if is_within(it, theme)]
+        files = [path for path in self.project.ending(".php", ".html") if is_within(path, theme)]
         stems = {
-            it.rpartition("/")[2].partition(".")[0]: it
-            for it in files
-            if folder_of(it) in (theme, join(theme, "templates"))
+            file.rpartition("/")[2].partition(".")[0]: file
+            for file in files
+            if folder_of(file) in (theme, join(theme, "templates"))
         }
         routes = [(route, stems[stem]) for stem, route in _TEMPLATES.items() if stem in stems]
         for stem, file in stems.items():
@@ -140,46 +142,48 @@ class WordPress(FrameworkApplication[PhpEvaluator]):
                     self.span,
                 )
 
-    def _default(self, name: str, value: str, it: Invocation) -> None:
+    def _default(self, name: str, value: str, call: Invocation) -> None:
         self.exchange.write("set", self.text(name), self.text(value), self.span)
 
     def fire(self, hook: str, value: Value) -> Value:
         """Runs an action or a filter, with whatever it adds to itself on the way."""
         done: list[object] = []
-        while waiting := [it for it in self.hooks.get(hook, ()) if not any(it is each for each in done)]:
-            done.append(entry := min(waiting, key=lambda it: it[0]))
+        while waiting := [
+            added for added in self.hooks.get(hook, ()) if not any(added is finished for finished in done)
+        ]:
+            done.append(entry := min(waiting, key=lambda added: added[0]))
             self.evaluator.step()
             value = self.evaluator.run_guarded(
                 entry[2], partial(self.evaluator.invoke, entry[1], self.span, value), partial(_same, value)
             )
         return value
 
-    def _add(self, it: Invocation) -> None:
-        priority = it.get(2) if isinstance(it.get(2), int) else 10**9 if "PHP_INT_MAX" in it.span.text else 10
-        self.hooks.setdefault(string(it.get(0)), []).append((priority, it.get(1), self.evaluator.guards))
+    def _add(self, call: Invocation) -> None:
+        priority = call.get(2) if isinstance(call.get(2), int) else 10**9 if "PHP_INT_MAX" in call.span.text else 10
+        self.hooks.setdefault(string(call.get(0)), []).append((priority, call.get(1), self.evaluator.guards))
 
-    def _remove(self, it: Invocation) -> None:
-        hook, name = string(it.get(0)), string(it.get(1))
+    def _remove(self, call: Invocation) -> None:
+        hook, name = string(call.get(0)), string(call.get(1))
         own = self.hooks.get(hook, [])
         if name == "send_frame_options_header":
             del own[:1]
-        self.hooks[hook] = [each for each in own if HOLE in name or string(each[1]) != name]
+        self.hooks[hook] = [entry for entry in own if HOLE in name or string(entry[1]) != name]
 
-    def _is_page(self, it: Invocation) -> Value:
+    def _is_page(self, call: Invocation) -> Value:
         """`/slug/` is taken to be a page."""
-        slugs = items(*it.arguments)
-        if not all(isinstance(each, Text) and each.known for each in (*slugs, self.text(self.exchange.path))):
-            return UnknownValue(it.span)
+        slugs = items(*call.arguments)
+        if not all(isinstance(slug, Text) and slug.known for slug in (*slugs, self.text(self.exchange.path))):
+            return UnknownValue(call.span)
         own = self.exchange.path.strip("/")
         return (
             self.area == "/"
             and bool(own)
-            and (not slugs or any(each.value.lower() in (own, own.rpartition("/")[2]) for each in slugs))
+            and (not slugs or any(slug.value.lower() in (own, own.rpartition("/")[2]) for slug in slugs))
         )
 
-    def _theme_path(self, it: Invocation) -> Value:
-        theme = next((each for each in self.themes if is_within(it.span.path, each)), folder_of(it.span.path))
-        return Text(f"/{join(theme, string(it.get(0)))}", it.span)
+    def _theme_path(self, call: Invocation) -> Value:
+        theme = next((folder for folder in self.themes if is_within(call.span.path, folder)), folder_of(call.span.path))
+        return Text(f"/{join(theme, string(call.get(0)))}", call.span)
 
     def registers_itself(self, declared: Declared) -> bool:
         """Loaders find classes by their folder or their attributes."""
@@ -201,14 +205,14 @@ class WordPress(FrameworkApplication[PhpEvaluator]):
             {
                 "add_action add_filter": _add,
                 "remove_action remove_filter": _remove,
-                "apply_filters do_action": lambda app, it: app.fire(string(it.get(0)), it.get(1)),
-                "is_admin": lambda app, it: app.area == ADMIN,
-                "is_login": lambda app, it: app.area == LOGIN,
-                "is_front_page": lambda app, it: (
-                    UnknownValue(it.span) if HOLE in app.exchange.path else app.exchange.path == "/"
+                "apply_filters do_action": lambda app, call: app.fire(string(call.get(0)), call.get(1)),
+                "is_admin": lambda app, call: app.area == ADMIN,
+                "is_login": lambda app, call: app.area == LOGIN,
+                "is_front_page": lambda app, call: (
+                    UnknownValue(call.span) if HOLE in app.exchange.path else app.exchange.path == "/"
                 ),
                 "is_page": _is_page,
-                "is_checkout": lambda app, it: app._is_page(Invocation(it.span, [app.text("checkout")])),
+                "is_checkout": lambda app, call: app._is_page(Invocation(call.span, [app.text("checkout")])),
                 "is_ssl __return_true": returning(True),
                 "wp_doing_ajax wp_doing_cron wp_is_json_request is_feed is_customize_preview __return_false": returning(
                     False
@@ -216,7 +220,7 @@ class WordPress(FrameworkApplication[PhpEvaluator]):
                 "wp_get_environment_type": returning("production"),
                 "get_template_directory get_stylesheet_directory": _theme_path,
                 "get_theme_file_path get_parent_theme_file_path": _theme_path,
-                "plugin_dir_path": lambda app, it: Text(folder_of(string(it.get(0))) + "/", it.span),
+                "plugin_dir_path": lambda app, call: Text(folder_of(string(call.get(0))) + "/", call.span),
             }
         ),
     }

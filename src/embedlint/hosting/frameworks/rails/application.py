@@ -46,8 +46,8 @@ def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
     folders = {path.rpartition("config/")[0].rstrip("/"): path for path in sorted(candidates, reverse=True)}
     for folder, path in folders.items():
         if project.mentions(path, b"Application", b"application."):
-            paths = [it for it in project.ending(".rb", "config.ru") if is_within(it, folder)]
-            deployed = [it for it in paths if not it.endswith(_NOT_DEPLOYED)]
+            paths = [path for path in project.ending(".rb", "config.ru") if is_within(path, folder)]
+            deployed = [path for path in paths if not path.endswith(_NOT_DEPLOYED)]
             application = Rails(RubyEvaluator(Symbols(project, Ruby, deployed), project.read(path).span(0, 0)), folder)
             application.settings_files += paths
             yield application.host()
@@ -89,7 +89,9 @@ class Rails(FrameworkApplication[RubyEvaluator]):
             "Rails.env": self.text("production"),
         }
         self.mounts.append(Mount(join(self.folder, "public")))
-        initializers = (it for it in self.symbols.paths if is_within(it, join(self.folder, "config/initializers")))
+        initializers = (
+            path for path in self.symbols.paths if is_within(path, join(self.folder, "config/initializers"))
+        )
         own = [join(self.folder, name) for name in ("config/application.rb", "config/environments/production.rb")]
         for path in (*own, *initializers, join(self.folder, "config.ru")):
             if self.project.mentions(path, *_CONFIGURES, b"\nuse "):
@@ -103,15 +105,15 @@ class Rails(FrameworkApplication[RubyEvaluator]):
             self.coverage.is_relevant(unit := self.symbols.unit(path))
             self.evaluator.run_file(unit)
 
-    def _intercept(self, name: str, it: Invocation) -> Value:
+    def _intercept(self, name: str, call: Invocation) -> Value:
         """Handle the calls whose names no table can list: those of the routes file, and settings."""
         if self.router and name.startswith(f"{SELF}.") and name not in self.library.calls:
-            self.router.receive(it)
-            return UnknownValue(it.span)
-        if name.startswith("config.") and it.name.endswith("=") and name not in self.library.calls:
-            self.settings[name.removeprefix("config.")[:-1]] = it.get(0)
+            self.router.receive(call)
+            return UnknownValue(call.span)
+        if name.startswith("config.") and call.name.endswith("=") and name not in self.library.calls:
+            self.settings[name.removeprefix("config.")[:-1]] = call.get(0)
         is_config = re.fullmatch(r"\w+\.(?:Application\.)?config", name)
-        return self.evaluator.external("config", it.span, it, it.receiver) if is_config else ABSENT
+        return self.evaluator.external("config", call.span, call, call.receiver) if is_config else ABSENT
 
     def handle(self, endpoint: DeclaredRoute | None) -> Value:
         self.controllers.policies = dict(self.configured)
@@ -152,66 +154,68 @@ class Rails(FrameworkApplication[RubyEvaluator]):
 
         self.evaluator.each(headers, one, self.span)
 
-    def _use(self, it: Invocation) -> None:
-        is_placed = it.name.startswith("insert")
-        place, (middleware, *given) = it.get(0), it.arguments[is_placed:] or [None]
+    def _use(self, call: Invocation) -> None:
+        is_placed = call.name.startswith("insert")
+        place, (middleware, *given) = call.get(0), call.arguments[is_placed:] or [None]
 
         def layer(onward: LibraryFunction) -> Value:
-            made = self.evaluator.instantiate(middleware, Invocation(it.span, [onward, *given], it.named))
-            return self.evaluator.invoke_method(made, "call", it.span, self.evaluator.external("env", it.span))
+            made = self.evaluator.instantiate(middleware, Invocation(call.span, [onward, *given], call.named))
+            return self.evaluator.invoke_method(made, "call", call.span, self.evaluator.external("env", call.span))
 
         if isinstance(middleware, Type):
-            is_early = it.name == "insert_before" or string(place) == "0"
+            is_early = call.name == "insert_before" or string(place) == "0"
             is_outer = is_placed and is_early and re.search(_BEFORE_FILES, getattr(place, "name", "") or string(place))
-            if is_outer or it.name == "unshift" or it.span.path.endswith(".ru"):
-                self.outer.insert(len(self.outer) * it.span.path.endswith(".ru"), (self.evaluator.guards, layer))
+            if is_outer or call.name == "unshift" or call.span.path.endswith(".ru"):
+                self.outer.insert(len(self.outer) * call.span.path.endswith(".ru"), (self.evaluator.guards, layer))
             else:
                 self.inner.append((self.evaluator.guards, layer))
 
-    def _policy(self, it: Invocation) -> Value:
-        if self.evaluator.block_of(it):
-            self.configured[it.name] = RailsPolicy(self, TableValue(it.span))
-            self.evaluator.run_block(it, self.configured[it.name])
-        return self.configured.get(it.name)
+    def _policy(self, call: Invocation) -> Value:
+        if self.evaluator.block_of(call):
+            self.configured[call.name] = RailsPolicy(self, TableValue(call.span))
+            self.evaluator.run_block(call, self.configured[call.name])
+        return self.configured.get(call.name)
 
-    def _secure_headers(self, it: Invocation) -> None:
+    def _secure_headers(self, call: Invocation) -> None:
         """The gem takes the place of Rails's defaults, and its middleware is the outermost."""
-        config = UnknownValue(it.span, exists=True, guards=self.evaluator.guards)
-        self.evaluator.run_block(it, config)
+        config = UnknownValue(call.span, exists=True, guards=self.evaluator.guards)
+        self.evaluator.run_block(call, config)
         headers = TableValue(
-            it.span, {key: value for key, value in secure_headers(self, config).items() if value is not None}
+            call.span, {key: value for key, value in secure_headers(self, config).items() if value is not None}
         )
         for name in _DEFAULTS:
             self.evaluator.store(self.defaults, name, ABSENT)
 
         def layer(onward: LibraryFunction) -> Value:
-            result = self.evaluator.invoke(onward, it.span)
+            result = self.evaluator.invoke(onward, call.span)
             self.write_all("set", headers)
             return result
 
         self.outer.insert(0, (self.evaluator.guards, layer))
 
-    def _replace_defaults(self, it: Invocation) -> None:
-        given = it.get(0).pairs() if isinstance(it.get(0), TableValue) else [(self.text(HOLE), UnknownValue(it.span))]
+    def _replace_defaults(self, call: Invocation) -> None:
+        given = (
+            call.get(0).pairs() if isinstance(call.get(0), TableValue) else [(self.text(HOLE), UnknownValue(call.span))]
+        )
         for name in self.defaults.entries:
             self.evaluator.store(self.defaults, name, ABSENT)
         for name, value in given:
             self.evaluator.put(self.defaults, name, value)
 
-    def _merge(self, it: Invocation) -> Value:
-        for headers in (*it.arguments, TableValue(it.span, dict(it.named))):
-            self.write_all("default" if it.name.startswith("reverse") else "set", headers)
-        return it.receiver
+    def _merge(self, call: Invocation) -> Value:
+        for headers in (*call.arguments, TableValue(call.span, dict(call.named))):
+            self.write_all("default" if call.name.startswith("reverse") else "set", headers)
+        return call.receiver
 
-    def _read(self, it: Invocation) -> Value:
-        if string(it.get(0)).lower() == "content-type":
-            return Text("text/html; charset=utf-8", it.span)
-        return self.exchange.header(it.get(0))
+    def _read(self, call: Invocation) -> Value:
+        if string(call.get(0)).lower() == "content-type":
+            return Text("text/html; charset=utf-8", call.span)
+        return self.exchange.header(call.get(0))
 
-    def _environment(self, it: Invocation) -> Value:
-        is_path = string(it.get(0)) in ("PATH_INFO", "REQUEST_PATH", "REQUEST_URI", "ORIGINAL_FULLPATH")
+    def _environment(self, call: Invocation) -> Value:
+        is_path = string(call.get(0)) in ("PATH_INFO", "REQUEST_PATH", "REQUEST_URI", "ORIGINAL_FULLPATH")
         return (
-            self.library.values["path"] if is_path or getattr(it.get(0), "name", "").endswith("PATH_INFO") else ABSENT
+            self.library.values["path"] if is_path or getattr(call.get(0), "name", "").endswith("PATH_INFO") else ABSENT
         )
 
     def advise(self, route: str, response: Response, policy: str) -> str:
@@ -225,12 +229,12 @@ class Rails(FrameworkApplication[RubyEvaluator]):
 
     CALLS: ClassVar[CallTable[Rails]] = expand_names(
         {
-            "*.configure *.draw *.to_prepare *.after_initialize *.append *.prepend": lambda app, it: (
-                app.evaluator.run_block(it, app.evaluator.external("config", it.span))
-                if app.evaluator.block_of(it)
+            "*.configure *.draw *.to_prepare *.after_initialize *.append *.prepend": lambda app, call: (
+                app.evaluator.run_block(call, app.evaluator.external("config", call.span))
+                if app.evaluator.block_of(call)
                 else ABSENT
             ),
-            f"{SELF}.draw": lambda app, it: app._load(join(app.folder, f"config/routes/{string(it.get(0))}.rb")),
+            f"{SELF}.draw": lambda app, call: app._load(join(app.folder, f"config/routes/{string(call.get(0))}.rb")),
             f"config.middleware.use config.middleware.unshift config.middleware.insert {SELF}.use": _use,
             "config.middleware.insert_before config.middleware.insert_after": _use,
             "config.content_security_policy config.permissions_policy": _policy,
@@ -242,7 +246,7 @@ class Rails(FrameworkApplication[RubyEvaluator]):
             "headers.delete headers.except! response.delete_header": writing("remove"),
             "headers.merge! headers.merge headers.update headers.reverse_merge!": _merge,
             "headers.[] response.get_header": _read,
-            "headers.key? headers.has_key? headers.include?": lambda app, it: app.exchange.has_header(it.get(0)),
+            "headers.key? headers.has_key? headers.include?": lambda app, call: app.exchange.has_header(call.get(0)),
             "env.[]": _environment,
             "request.get? request.ssl? request.format.html? response.successful?": returning(True),
             "request.xhr? request.local? request.format.json? response.redirect?": returning(False),

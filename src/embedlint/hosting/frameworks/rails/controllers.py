@@ -70,12 +70,14 @@ class RailsControllers(FrameworkPart[RubyEvaluator]):
         """The calls in the bodies of a class, of its parents and of its concerns, in the order in which they ran."""
         found = []
         with self.evaluator.isolated():
-            for owner, part, unit in ((each, *part) for each in reversed(kind.lineage) for part in each.parts):
+            for owner, part, unit in (
+                (ancestor, *part) for ancestor in reversed(kind.lineage) for part in ancestor.parts
+            ):
                 self.evaluator.ran.add(part.span)
                 for call in _calls_in(part.members):
-                    it = self.evaluator.invocation(call.span, call.arguments, LexicalScope(unit, owner=owner))
-                    it.name = getattr(call.callee, "name", "")
-                    found.append(it)
+                    macro = self.evaluator.invocation(call.span, call.arguments, LexicalScope(unit, owner=owner))
+                    macro.name = getattr(call.callee, "name", "")
+                    found.append(macro)
         return found
 
     def dispatch(self, action: RailsAction, span: Span) -> None:
@@ -85,13 +87,15 @@ class RailsControllers(FrameworkPart[RubyEvaluator]):
         self.is_devise = bool(is_devise) or (HOLE in self.exchange.path and self.evaluator.external("", span))
         kinds = [kind for kind in (is_devise and self.class_of("application"), own) if kind]
         self.action, self.controller = action, ObjectValue(kinds[-1], span) if kinds else None
-        macros = [(ObjectValue(kind, span), it) for kind in kinds for it in self._macros(kind)]
-        self._layout = next((it.get(0) for _, it in reversed(macros) if it.name == "layout" and self._lists(it)), None)
+        macros = [(ObjectValue(kind, span), macro) for kind in kinds for macro in self._macros(kind)]
+        self._layout = next(
+            (macro.get(0) for _, macro in reversed(macros) if macro.name == "layout" and self._lists(macro)), None
+        )
         self._filters(macros, ("before", "around"))
         count = len(self.exchange.endings)
         if own and own.find(action.name):
             self.evaluator.invoke_method(self.controller, action.name, span)
-        if not any(it.test is True for it in self.exchange.endings[count:]):
+        if not any(ending.test is True for ending in self.exchange.endings[count:]):
             if files := self._view(action.name):
                 self.exchange.end("page", span, files=files)
             elif is_devise:
@@ -99,22 +103,22 @@ class RailsControllers(FrameworkPart[RubyEvaluator]):
         self._filters(macros[::-1], ("after",))
 
     def _filters(self, macros: list[tuple[ObjectValue, Invocation]], stages: tuple[str, ...]) -> None:
-        skips = [it for _, it in macros if it.name.startswith("skip_") and self._lists(it)]
-        for this, it in ((this, it) for this, it in macros if self._lists(it)):
-            if it.name in HEADERS and "before" in stages:
-                self.evaluator.branch(self._holds(this, it), partial(self._change_policy, this, it))
-            elif not it.name.startswith("skip_") and any(stage in it.name for stage in stages):
-                for step in filter(partial(self._may_write, this), it.arguments):
-                    skipped = (self._holds(this, each) for each in skips if string(step) in map(string, each.arguments))
-                    test = all_of((self._holds(this, it), *map(negated, skipped)))
-                    self.evaluator.branch(test, partial(self._run, this, step, it.span))
+        skips = [macro for _, macro in macros if macro.name.startswith("skip_") and self._lists(macro)]
+        for this, macro in ((this, macro) for this, macro in macros if self._lists(macro)):
+            if macro.name in HEADERS and "before" in stages:
+                self.evaluator.branch(self._holds(this, macro), partial(self._change_policy, this, macro))
+            elif not macro.name.startswith("skip_") and any(stage in macro.name for stage in stages):
+                for step in filter(partial(self._may_write, this), macro.arguments):
+                    skipped = (self._holds(this, skip) for skip in skips if string(step) in map(string, skip.arguments))
+                    test = all_of((self._holds(this, macro), *map(negated, skipped)))
+                    self.evaluator.branch(test, partial(self._run, this, step, macro.span))
 
     def _may_write(self, this: ObjectValue, step: Value) -> bool:
         """The others mostly load records, or turn visitors away."""
         spans = (
             [step.function.span]
             if isinstance(step, FunctionValue)
-            else [it.shape.span for it in this.type.find(string(step))]
+            else [method.shape.span for method in this.type.find(string(step))]
         )
         return any(span.path in self.coverage.sources or "header" in span.text for span in spans)
 
@@ -124,23 +128,26 @@ class RailsControllers(FrameworkPart[RubyEvaluator]):
             return self.evaluator.invoke(FunctionValue(step.function, scope), span, *(given or [this]))
         return self.evaluator.own_call(this, Invocation(span, [LibraryFunction(lambda _: None)], name=string(step)))
 
-    def _lists(self, it: Invocation) -> bool:
-        only, excepted = ([string(name) for name in items(it.named.get(key))] for key in ("only", "except"))
+    def _lists(self, call: Invocation) -> bool:
+        only, excepted = ([string(name) for name in items(call.named.get(key))] for key in ("only", "except"))
         return self.action.name not in excepted and (self.action.name in only or not only)
 
-    def _holds(self, this: ObjectValue, it: Invocation) -> Test:
+    def _holds(self, this: ObjectValue, call: Invocation) -> Test:
         def answers(key: str) -> list[Test]:
-            return [self.evaluator.truth(self._run(this, each, it.span), it.span) for each in items(it.named.get(key))]
+            return [
+                self.evaluator.truth(self._run(this, condition, call.span), call.span)
+                for condition in items(call.named.get(key))
+            ]
 
         return all_of((*answers("if"), *map(negated, answers("unless"))))
 
-    def _change_policy(self, this: ObjectValue, it: Invocation) -> None:
-        if block := self.evaluator.block_of(it):
-            earlier = self.policies.get(it.name)
-            self.policies[it.name] = earlier.copy() if earlier else RailsPolicy(self.app, TableValue(it.span))
-            self._run(this, block, it.span, self.policies[it.name])
-        elif it.get(0) is False:
-            self.policies[it.name] = None
+    def _change_policy(self, this: ObjectValue, call: Invocation) -> None:
+        if block := self.evaluator.block_of(call):
+            earlier = self.policies.get(call.name)
+            self.policies[call.name] = earlier.copy() if earlier else RailsPolicy(self.app, TableValue(call.span))
+            self._run(this, block, call.span, self.policies[call.name])
+        elif call.get(0) is False:
+            self.policies[call.name] = None
 
     def _view(self, name: str, layout: Value = None) -> list[str]:
         """The layout, if there is one, and then the template."""
@@ -152,7 +159,7 @@ class RailsControllers(FrameworkPart[RubyEvaluator]):
         layout = self._layout if layout is None else layout
         is_method = isinstance(layout, Text) and self.controller and self.controller.type.find(layout.value)
         names = [layout.value] if isinstance(layout, Text) and not is_method else [*folders, "application"]
-        around = [] if layout is False else self._file([f"layouts/{each}" for each in names])
+        around = [] if layout is False else self._file([f"layouts/{layout_name}" for layout_name in names])
         return [*around, *template] if template else []
 
     def _file(self, names: list[str]) -> list[str]:
@@ -161,22 +168,22 @@ class RailsControllers(FrameworkPart[RubyEvaluator]):
         )
         return [path for path in paths if path in self.project.files][:1]
 
-    def _render(self, it: Invocation) -> None:
-        name = it.get(0) or it.named.get("template") or it.named.get("action") or self.app.text(self.action.name)
-        status = string(it.named.get("status"))
-        if not it.named.keys().isdisjoint(_NOT_PAGES):
-            self.exchange.end("data", it.span)
+    def _render(self, call: Invocation) -> None:
+        name = call.get(0) or call.named.get("template") or call.named.get("action") or self.app.text(self.action.name)
+        status = string(call.named.get("status"))
+        if not call.named.keys().isdisjoint(_NOT_PAGES):
+            self.exchange.end("data", call.span)
         elif status not in ("", "ok", "200"):
-            self.exchange.end("redirect", it.span)
+            self.exchange.end("redirect", call.span)
         else:
-            layout = it.named.get("layout")
+            layout = call.named.get("layout")
             self.evaluator.for_each_option(
-                name, lambda one: self.exchange.end("page", it.span, files=self._view(string(one), layout))
+                name, lambda one: self.exchange.end("page", call.span, files=self._view(string(one), layout))
             )
 
-    def _respond_to(self, it: Invocation) -> None:
+    def _respond_to(self, responder: Invocation) -> None:
         self.evaluator.run_block(
-            it,
+            responder,
             LibraryFunction(
                 lambda call: self.evaluator.run_block(call) if call.name in ("html", "any", "all") else None
             ),
@@ -188,12 +195,12 @@ class RailsControllers(FrameworkPart[RubyEvaluator]):
             "respond_to": _respond_to,
             "redirect_to redirect_back redirect_back_or_to": ending("redirect"),
             "head send_data send_file": ending("data"),
-            "controller_path": lambda controllers, it: controllers.app.text(controllers.action.controller),
-            "controller_name": lambda controllers, it: controllers.app.text(
+            "controller_path": lambda controllers, call: controllers.app.text(controllers.action.controller),
+            "controller_name": lambda controllers, call: controllers.app.text(
                 controllers.action.controller.rpartition("/")[2]
             ),
-            "action_name": lambda controllers, it: controllers.app.text(controllers.action.name),
-            "devise_controller?": lambda controllers, it: controllers.is_devise,
+            "action_name": lambda controllers, call: controllers.app.text(controllers.action.name),
+            "devise_controller?": lambda controllers, call: controllers.is_devise,
         },
         f"{SELF}.",
     )
@@ -201,7 +208,7 @@ class RailsControllers(FrameworkPart[RubyEvaluator]):
 
 def _calls_in(members: tuple[tree.Shape, ...]) -> list[tree.CallExpression]:
     found = []
-    for call in (it for it in members if isinstance(it, tree.CallExpression)):
+    for call in (member for member in members if isinstance(member, tree.CallExpression)):
         name, last = getattr(call.callee, "name", ""), call.arguments[-1].value if call.arguments else None
         if (
             name == "included"

@@ -50,15 +50,15 @@ class RailsPolicy(LibraryObject):
     app: FrameworkApplication[RubyEvaluator]
     table: TableValue
 
-    def receive(self, it: Invocation) -> Value:
-        if it.name == "directives":
+    def receive(self, call: Invocation) -> Value:
+        if call.name == "directives":
             return self.table
-        name = it.name.replace("_", "-")
-        given = table_of(it.span, it.arguments) if it.arguments else True if name in _FLAGS else ABSENT
+        name = call.name.replace("_", "-")
+        given = table_of(call.span, call.arguments) if call.arguments else True if name in _FLAGS else ABSENT
         earlier = self.table.entries.get(name)
         if given is ABSENT and earlier is not None:  # `policy.script_src(*policy.script_src, …)`
             return earlier
-        self.app.evaluator.store(self.table, name, ABSENT if it.get(0) is False else given)
+        self.app.evaluator.store(self.table, name, ABSENT if call.get(0) is False else given)
         return None
 
     def copy(self) -> RailsPolicy:
@@ -76,11 +76,14 @@ class RailsPolicy(LibraryObject):
 
 def secure_headers(app: FrameworkApplication[RubyEvaluator], config: UnknownValue) -> dict[str, Value]:
     """The headers that the gem's default configuration gives."""
-    span, given = config.span, {**{key: Text(it, config.span) for key, it in _GEM_DEFAULTS.items()}, **config.entries}
+    span, given = (
+        config.span,
+        {**{key: Text(default, config.span) for key, default in _GEM_DEFAULTS.items()}, **config.entries},
+    )
     headers = {name: map_options(_unless_opted_out, given.get(key)) for key, name in _GEM_HEADERS.items()}
     code = app.project.ending(".rb", ".erb", ".haml", ".slim")
     is_changed = any(app.project.mentions(path, *_GEM_OVERRIDES) for path in code)
-    csp = map_options(lambda it: _gem_policy(_unless_opted_out(it), span), given["csp"])
+    csp = map_options(lambda option: _gem_policy(_unless_opted_out(option), span), given["csp"])
     return {**headers, "Content-Security-Policy": UnknownValue(span) if is_changed and csp is not None else csp}
 
 
@@ -104,4 +107,4 @@ def nonce_directives(settings: dict[str, Value]) -> list[str]:
     if not settings.get("content_security_policy_nonce_generator"):
         return []
     named = settings.get("content_security_policy_nonce_directives")
-    return [string(it) for _, it in named.pairs()] if isinstance(named, TableValue) else ["script-src", "style-src"]
+    return [string(name) for _, name in named.pairs()] if isinstance(named, TableValue) else ["script-src", "style-src"]

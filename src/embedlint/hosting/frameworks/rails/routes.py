@@ -43,103 +43,107 @@ class RailsRouter:
     def __init__(self, app: FrameworkApplication[RubyEvaluator]) -> None:
         self._app, self._at = app, _Place()
 
-    def receive(self, it: Invocation) -> None:
+    def receive(self, call: Invocation) -> None:
         """A call that is not known here, such as `constraints` or `authenticate`, only runs its block."""
         at, first = (
             self._at,
-            string(it.get(0)) if it.arguments and self._app.evaluator.block_of(it) is not it.get(0) else "",
+            string(call.get(0)) if call.arguments and self._app.evaluator.block_of(call) is not call.get(0) else "",
         )
-        if it.name in ("get", "match", "root"):
-            self._route(it, first)
-        elif it.name in ("resources", "resource"):
-            for name in it.arguments[: -1 if self._app.evaluator.block_of(it) else None]:
-                self._resource(it, string(name))
-        elif it.name == "devise_for":
-            self._devise(it, first)
-        elif it.name == "namespace":
-            self._scope(it, first, first, first)
-        elif it.name == "scope":
-            self._scope(it, first, "", "")
-        elif it.name in ("member", "collection"):
-            self._within(replace(at, path=getattr(at, it.name)), it)
-        elif it.name != "concern":
-            self._within(replace(at, controller=f"{at.module}/{first}") if it.name == "controller" else at, it)
+        if call.name in ("get", "match", "root"):
+            self._route(call, first)
+        elif call.name in ("resources", "resource"):
+            for name in call.arguments[: -1 if self._app.evaluator.block_of(call) else None]:
+                self._resource(call, string(name))
+        elif call.name == "devise_for":
+            self._devise(call, first)
+        elif call.name == "namespace":
+            self._scope(call, first, first, first)
+        elif call.name == "scope":
+            self._scope(call, first, "", "")
+        elif call.name in ("member", "collection"):
+            self._within(replace(at, path=getattr(at, call.name)), call)
+        elif call.name != "concern":
+            self._within(replace(at, controller=f"{at.module}/{first}") if call.name == "controller" else at, call)
 
-    def _within(self, place: _Place, it: Invocation) -> None:
+    def _within(self, place: _Place, call: Invocation) -> None:
         outer, self._at = self._at, place
         try:
-            self._app.evaluator.run_block(it)
+            self._app.evaluator.run_block(call)
         finally:
             self._at = outer
 
-    def _scope(self, it: Invocation, path: str, module: str, prefix: str) -> None:
-        at, module = self._at, f"{self._at.module}/{_option(it, 'module', module)}"
-        controller = f"{module}/{name}" if (name := _option(it, "controller")) else at.controller
-        path, prefix = f"{at.path}/{_option(it, 'path', path)}", f"{at.prefix}_{_option(it, 'as', prefix)}"
-        self._within(replace(at, path=path, module=module, prefix=prefix, controller=controller), it)
+    def _scope(self, call: Invocation, path: str, module: str, prefix: str) -> None:
+        at, module = self._at, f"{self._at.module}/{_option(call, 'module', module)}"
+        controller = f"{module}/{name}" if (name := _option(call, "controller")) else at.controller
+        path, prefix = f"{at.path}/{_option(call, 'path', path)}", f"{at.prefix}_{_option(call, 'as', prefix)}"
+        self._within(replace(at, path=path, module=module, prefix=prefix, controller=controller), call)
 
-    def _route(self, it: Invocation, first: str) -> None:
-        at, target = self._at, it.named.get("to")
-        if it.name == "root":
-            path, target = "", target or it.get(0)
-        elif not first and it.named:
-            path, target = next(iter(it.named.items()))
+    def _route(self, call: Invocation, first: str) -> None:
+        at, target = self._at, call.named.get("to")
+        if call.name == "root":
+            path, target = "", target or call.get(0)
+        elif not first and call.named:
+            path, target = next(iter(call.named.items()))
         else:
-            path = _option(it, "path", first)
-        verbs = {string(verb) for verb in items(it.named.get("via"))} or {"get"}
+            path = _option(call, "path", first)
+        verbs = {string(verb) for verb in items(call.named.get("via"))} or {"get"}
         written = string(target) if target else re.sub(r"/(?=\w+$)", "#", first.strip("/"))
         controller, _, action = written.rpartition("#")
-        controller = _option(it, "controller", controller)
+        controller = _option(call, "controller", controller)
         if isinstance(path, str) and verbs & {"get", "all"} and re.fullmatch(r"[\w/#-]*", written):
             owner = controller if controller.startswith("/") else f"{at.module}/{controller}"
-            name = _option(it, "as", "root" if it.name == "root" else path.strip("/").replace("/", "_"))
-            base = getattr(at, _option(it, "on"), at.path)
-            self._add(it, f"{base}/{path}", owner if controller else at.controller, _option(it, "action", action), name)
+            name = _option(call, "as", "root" if call.name == "root" else path.strip("/").replace("/", "_"))
+            base = getattr(at, _option(call, "on"), at.path)
+            self._add(
+                call, f"{base}/{path}", owner if controller else at.controller, _option(call, "action", action), name
+            )
 
-    def _resource(self, it: Invocation, name: str) -> None:
-        at, is_plural = self._at, it.name == "resources"
-        one = _singular(_option(it, "as", name)) if is_plural else _option(it, "as", name)
+    def _resource(self, call: Invocation, name: str) -> None:
+        at, is_plural = self._at, call.name == "resources"
+        one = _singular(_option(call, "as", name)) if is_plural else _option(call, "as", name)
         controller = (
-            f"{at.module}/{_option(it, 'module')}/{_option(it, 'controller', name if is_plural else _plural(name))}"
+            f"{at.module}/{_option(call, 'module')}/{_option(call, 'controller', name if is_plural else _plural(name))}"
         )
-        collection = f"{at.path}/{_option(it, 'path', name)}"
+        collection = f"{at.path}/{_option(call, 'path', name)}"
         member = f"{collection}/:id" if is_plural else collection
         pages = {"new": (f"{collection}/new", f"new_{{}}_{one}"), "show": (member, f"{{}}_{one}")}
         pages["edit"] = (f"{member}/edit", f"edit_{{}}_{one}")
         pages |= {"index": (collection, f"{{}}_{name}")} if is_plural else {}
-        only, excepted = ({string(each) for each in items(it.named.get(key))} for key in ("only", "except"))
+        only, excepted = ({string(action) for action in items(call.named.get(key))} for key in ("only", "except"))
         for action, (path, route_name) in pages.items():
-            if action not in excepted and (action in only or "only" not in it.named):
-                self._add(it, path, controller, action, route_name)
+            if action not in excepted and (action in only or "only" not in call.named):
+                self._add(call, path, controller, action, route_name)
         nested = f"{collection}/:{one}_id" if is_plural else collection
-        self._within(_Place(nested, at.module, f"{at.prefix}_{one}", controller, member, collection), it)
+        self._within(_Place(nested, at.module, f"{at.prefix}_{one}", controller, member, collection), call)
 
-    def _devise(self, it: Invocation, name: str) -> None:
-        only, skipped = ({string(each) for each in items(it.named.get(key))} for key in ("only", "skip"))
+    def _devise(self, call: Invocation, name: str) -> None:
+        only, skipped = ({string(part) for part in items(call.named.get(key))} for key in ("only", "skip"))
         has_sign_up = any(self._app.project.mentions(path, b":registerable") for path in self._app.symbols.paths)
         skipped |= set() if has_sign_up else {"registrations"}
         for part, segment, action, route_name in _DEVISE:
             if skipped.isdisjoint((part, "all")) and (part in only or not only):
-                path = f"{self._at.path}/{_option(it, 'path', name)}/{_given(it, 'path_names', segment) or segment}"
-                controller = _given(it, "controllers", part) or f"devise/{part}"
-                self._add(it, path, controller, action, route_name.format(f"{{}}_{_singular(name)}"))
+                path = f"{self._at.path}/{_option(call, 'path', name)}/{_given(call, 'path_names', segment) or segment}"
+                controller = _given(call, "controllers", part) or f"devise/{part}"
+                self._add(call, path, controller, action, route_name.format(f"{{}}_{_singular(name)}"))
 
-    def _add(self, it: Invocation, path: str, controller: str, action: str, name: str) -> None:
+    def _add(self, call: Invocation, path: str, controller: str, action: str, name: str) -> None:
         while (bare := re.sub(r"\([^()]*\)", "", path)) != path:
             path = bare
         route = re.sub(r"\*(\w+)", r":\1*", "/" + _tidy(path, "/"))
         name = name.replace("{}", self._at.prefix) if "{}" in name else f"{self._at.prefix}_{name}"
         if controller := _tidy(controller, "/"):
             handler, app = RailsAction(controller, action.replace("-", "_")), self._app
-            app.endpoints.append(DeclaredRoute(route, it.span, handler, _tidy(name, "_"), guards=app.evaluator.guards))
+            app.endpoints.append(
+                DeclaredRoute(route, call.span, handler, _tidy(name, "_"), guards=app.evaluator.guards)
+            )
 
 
-def _option(it: Invocation, name: str, default: str = "") -> str:
-    return string(it.named[name]) if name in it.named else default
+def _option(call: Invocation, name: str, default: str = "") -> str:
+    return string(call.named[name]) if name in call.named else default
 
 
-def _given(it: Invocation, option: str, key: str) -> str:
-    value: Value = setting(it.named.get(option), key)
+def _given(call: Invocation, option: str, key: str) -> str:
+    value: Value = setting(call.named.get(option), key)
     return string(value)
 
 

@@ -57,25 +57,29 @@ def discover(project: Project, candidates: Sequence[str]) -> Iterator[Host]:
     modules = set(map(folder_of, project.named(*_BUILDS)))
 
     def home(path: str) -> str:
-        return next((it for it in lineage(folder_of(path)) if it in modules), "")
+        return next((ancestor for ancestor in lineage(folder_of(path)) if ancestor in modules), "")
 
-    starts = {home(it): it for it in candidates if project.mentions(it, b"@SpringBootApplication")}
-    starts = starts or {home(it): it for it in candidates[:1]}
+    starts = {home(path): path for path in candidates if project.mentions(path, b"@SpringBootApplication")}
+    starts = starts or {home(path): path for path in candidates[:1]}
     homes = {path: home(path) for path in project.ending(".java") if "/src/test/" not in f"/{path}"}
     for folder, first in starts.items():
-        build = b"".join(project.data(join(folder, it)) for it in _BUILDS)
-        shared = {it for it in modules - starts.keys() if len(starts) == 1 or it.rpartition("/")[2].encode() in build}
+        build = b"".join(project.data(join(folder, name)) for name in _BUILDS)
+        shared = {
+            module
+            for module in modules - starts.keys()
+            if len(starts) == 1 or module.rpartition("/")[2].encode() in build
+        }
         symbols = Symbols(project, Java, [path for path, at in homes.items() if at == folder or at in shared])
         with project.contained(first):
             host = Spring(JavaEvaluator(symbols, project.read(first).line_span(1)), folder).host()
             yield from [host] if host.routes or host.written else []
 
 
-def _registration(app: Spring, it: Invocation) -> Value:
-    return SpringRegistration(it.get(0), it.span, order=LAST)
+def _registration(app: Spring, call: Invocation) -> Value:
+    return SpringRegistration(call.get(0), call.span, order=LAST)
 
 
-def _ignoring(app: Spring, it: Invocation) -> Value:
+def _ignoring(app: Spring, call: Invocation) -> Value:
     def add(given: Invocation) -> Value:
         app.ignored += for_pages(given.arguments)
         return hook
@@ -107,16 +111,16 @@ class Spring(FrameworkApplication[JavaEvaluator]):
         **dict.fromkeys(("*.addHeader", "*.add", "*.header"), on_response(writing("add"))),
         "*.addIfAbsent": on_response(writing("default")),
         "*.remove": on_response(writing("remove")),
-        **dict.fromkeys(("*.containsHeader", "*.containsKey"), lambda app, it: app.exchange.has_header(it.get(0))),
-        **dict.fromkeys(("*.getHeader", "*.getFirst"), lambda app, it: app.exchange.header(it.get(0))),
-        "request.getHeader": lambda app, it: ABSENT if request_header(app, it) is ABSENT else None,
-        "response.beforeCommit": lambda app, it: app.exchange.before_sending(
-            lambda: app.evaluator.invoke(it.get(0), it.span)
+        **dict.fromkeys(("*.containsHeader", "*.containsKey"), lambda app, call: app.exchange.has_header(call.get(0))),
+        **dict.fromkeys(("*.getHeader", "*.getFirst"), lambda app, call: app.exchange.header(call.get(0))),
+        "request.getHeader": lambda app, call: ABSENT if request_header(app, call) is ABSENT else None,
+        "response.beforeCommit": lambda app, call: app.exchange.before_sending(
+            lambda: app.evaluator.invoke(call.get(0), call.span)
         ),
         **dict.fromkeys(("new ModelAndView", "ModelAndView.setViewName", "ModelAndView.addObject"), model_and_view),
         "new FilterRegistrationBean": _registration,
         "*.ignoring": _ignoring,
-        "AntPathMatcher.match": lambda _, it: as_value(matches([it.get(0)], string(it.get(1)), it.span)),
+        "AntPathMatcher.match": lambda _, call: as_value(matches([call.get(0)], string(call.get(1)), call.span)),
     }
 
     def __init__(self, evaluator: JavaEvaluator, folder: str) -> None:
@@ -147,11 +151,13 @@ class Spring(FrameworkApplication[JavaEvaluator]):
         self.library.values |= {"request.getMethod()": self.text("GET"), "request.getContextPath()": self.text("")}
         self.library.values |= {"Ordered.HIGHEST_PRECEDENCE": -LAST - 1, "Ordered.LOWEST_PRECEDENCE": LAST}
         self.library.values |= {"response.isCommitted()": False, "request.isSecure()": True}
-        folders = [join(self.folder, f"src/main/{it}") for it in (*_STATIC * self.is_boot, "webapp")]
-        self.mounts = [Mount(it) for it in folders if it in self.project.folders]
+        folders = [join(self.folder, f"src/main/{name}") for name in (*_STATIC * self.is_boot, "webapp")]
+        self.mounts = [Mount(folder) for folder in folders if folder in self.project.folders]
         words = (*self.SIGNS.words, b"Filter", b"@Controller", b"html", b"ModelAndView")
-        paths = [it for it in self.symbols.paths if it in self.coverage.sources or self.project.mentions(it, *words)]
-        for kind in self.symbols.types_in(it for it in paths if self.project.mentions(it, b"@")):
+        paths = [
+            path for path in self.symbols.paths if path in self.coverage.sources or self.project.mentions(path, *words)
+        ]
+        for kind in self.symbols.types_in(path for path in paths if self.project.mentions(path, b"@")):
             if kind.modifiers.isdisjoint({"abstract", "interface"}):
                 self.evaluator.call_steps_left = self.evaluator.steps_left
                 self.evaluator.branch(self.beans.is_active(kind.annotations(), kind), partial(self._scan, kind))
@@ -161,11 +167,13 @@ class Spring(FrameworkApplication[JavaEvaluator]):
 
     def _add_boot_defaults(self) -> None:
         has_index = "index" in self.controllers.views or any(
-            f"{it.folder}/index.html" in self.project.files for it in self.mounts
+            f"{mount.folder}/index.html" in self.project.files for mount in self.mounts
         )
         self.endpoints += [DeclaredRoute("/", self.span, SpringRegistration(self.text("index"), self.span))] * has_index
-        for path in (join(self.folder, it) for it in _BUILDS if not self.chains):
-            text = re.sub(r"(?s)<!--.*?-->|//[^\n]*", lambda it: " " * len(it[0]), self.project.read(path).text)
+        for path in (join(self.folder, name) for name in _BUILDS if not self.chains):
+            text = re.sub(
+                r"(?s)<!--.*?-->|//[^\n]*", lambda comment: " " * len(comment[0]), self.project.read(path).text
+            )
             if found := re.search(r"spring-boot-starter-security(?!-)", text):
                 span = self.project.read(path).span(*found.span())
                 self.chains.append(SecurityChain(self, span, TableValue(span), login=self.text("/login", span)))
@@ -175,7 +183,7 @@ class Spring(FrameworkApplication[JavaEvaluator]):
             self.endpoints += self.controllers.routes_of(kind)
         if kind.annotated("ControllerAdvice") and kind.unit.path in self.coverage.sources:
             self.controllers.advice += [
-                (kind, it) for function, it in kind.methods() if function.annotated("ModelAttribute")
+                (kind, method) for function, method in kind.methods() if function.annotated("ModelAttribute")
             ]
         is_component, mark = kind.annotated(*_COMPONENTS), kind.annotated("WebFilter")
         is_scanned = mark and (not self.is_boot or "@ServletComponentScan" in self.span.source.text)
@@ -205,14 +213,16 @@ class Spring(FrameworkApplication[JavaEvaluator]):
     def _add_filter(self, registration: SpringRegistration) -> None:
         """A filter that is both a component and in a registration runs as the registration says."""
         registration.guards = self.evaluator.guards
-        same = [it for it in self.filters if it.target is registration.target]
+        same = [other for other in self.filters if other.target is registration.target]
         if not same or same[0].span == getattr(registration.target, "span", None):
-            self.filters = [*(it for it in self.filters if it not in same), registration]
+            self.filters = [*(other for other in self.filters if other not in same), registration]
 
     def _configure(self, kind: Type, function: FunctionDefinition, found: Declared) -> None:
         span, count = function.span, len(self.chains)
         is_bean = function.annotated("Bean") and re.search("Filter|Customizer|Configurer", function.returns)
-        is_adapter = function.name == "configure" and any("Security" in it.type for it in function.parameters)
+        is_adapter = function.name == "configure" and any(
+            "Security" in parameter.type for parameter in function.parameters
+        )
         if not (is_bean or is_adapter or function.name in ("addInterceptors", "addViewControllers")):
             return
         method = self.evaluator.value_of(found, self.container.singleton(kind), span)
@@ -232,19 +242,22 @@ class Spring(FrameworkApplication[JavaEvaluator]):
     def registers_itself(self, declared: Declared) -> bool:
         """XML can name a filter or an interceptor."""
         owner = declared.owner
-        if owner and any(self.project.mentions(it, owner.full_name.encode()) for it in self.project.ending(".xml")):
+        if owner and any(self.project.mentions(path, owner.full_name.encode()) for path in self.project.ending(".xml")):
             return True
         marks = [*declared.shape.annotations, *(owner.annotations() if owner else ())]
         if not owner or self.beans.is_active(marks, owner) is False:
             return False
         is_other_component = owner.external_bases and owner.annotated(*_COMPONENTS) and not owner.find("preHandle")
-        return bool(is_other_component) or any(it.name.endswith(_REGISTERING) for it in marks)
+        return bool(is_other_component) or any(annotation.name.endswith(_REGISTERING) for annotation in marks)
 
     def handle(self, endpoint: DeclaredRoute | None) -> Value:
-        layers = [(it.order, it.guards, partial(self._filter, it)) for it in self.filters]
-        layers.append((_SECURITY_ORDER, (), partial(self._secure, sorted(self.chains, key=lambda it: it.order))))
-        ordered = sorted(layers, key=lambda it: it[0])
-        return self.exchange.through([it[1:] for it in ordered], partial(self.controllers.dispatch, endpoint))
+        layers = [
+            (registration.order, registration.guards, partial(self._filter, registration))
+            for registration in self.filters
+        ]
+        layers.append((_SECURITY_ORDER, (), partial(self._secure, sorted(self.chains, key=lambda chain: chain.order))))
+        ordered = sorted(layers, key=lambda layer: layer[0])
+        return self.exchange.through([layer[1:] for layer in ordered], partial(self.controllers.dispatch, endpoint))
 
     def _filter(self, registration: SpringRegistration, onward: LibraryFunction) -> Value:
         target, span = registration.target, registration.span
@@ -275,9 +288,15 @@ class Spring(FrameworkApplication[JavaEvaluator]):
 
         def run() -> Value:
             self.exchange.before_sending(chains[0].write)
-            beans = [it.target for it in self.filters]  # as `OncePerRequestFilter`s, these run once
-            own = [(guards, SpringRegistration(it, self.span)) for guards, it in chains[0].filters if it not in beans]
-            return self.exchange.through([(guards, partial(self._filter, it)) for guards, it in own], go_on)
+            beans = [registration.target for registration in self.filters]  # as `OncePerRequestFilter`s, these run once
+            own = [
+                (guards, SpringRegistration(target, self.span))
+                for guards, target in chains[0].filters
+                if target not in beans
+            ]
+            return self.exchange.through(
+                [(guards, partial(self._filter, registration)) for guards, registration in own], go_on
+            )
 
         takes = all_of((*chains[0].guards, chains[0].takes(self.exchange.path)))
         choose = partial(self.evaluator.branch, takes, run, partial(self._secure, chains[1:], onward))

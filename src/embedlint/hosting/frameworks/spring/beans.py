@@ -33,9 +33,13 @@ class SpringBeans(FrameworkPart[JavaEvaluator]):
         self.library.add_calls({"Environment.getProperty": _property}, self)
 
     def _settings_paths(self) -> tuple[list[str], list[str]]:
-        paths = (it for it in self.project.ending(".properties", ".yml", ".yaml") if is_within(it, self.app.folder))
+        paths = (
+            path for path in self.project.ending(".properties", ".yml", ".yaml") if is_within(path, self.app.folder)
+        )
         profiles = {path: found[1] for path in paths if (found := _SETTINGS.search(f"/{path}"))}
-        return [path for wanted in (None, *_PRODUCTION) for path, it in profiles.items() if it == wanted], [*profiles]
+        return [path for wanted in (None, *_PRODUCTION) for path, profile in profiles.items() if profile == wanted], [
+            *profiles
+        ]
 
     def filled(self, value: Value, depth: int = 0) -> Value:
         """With settings in place of `${name:default}`."""
@@ -50,7 +54,7 @@ class SpringBeans(FrameworkPart[JavaEvaluator]):
             return UnknownValue(value.span)
         if whole := _PLACEHOLDER.fullmatch(value.value):
             return look_up(whole)
-        text = _PLACEHOLDER.sub(lambda it: string(look_up(it)), value.value)
+        text = _PLACEHOLDER.sub(lambda found: string(look_up(found)), value.value)
         return self.filled(replace(value, value=text), depth + 1) if text != value.value else value
 
     def _inject_value(self, variable: Variable, scope: LexicalScope) -> Value:
@@ -75,11 +79,15 @@ class SpringBeans(FrameworkPart[JavaEvaluator]):
 
     def is_active(self, marks: list[Annotation], owner: Type) -> Test:
         """Whether a bean is made in production."""
-        return all_of(self._condition(it, owner) for it in marks if it.name.startswith(("Profile", "Conditional")))
+        return all_of(
+            self._condition(annotation, owner)
+            for annotation in marks
+            if annotation.name.startswith(("Profile", "Conditional"))
+        )
 
     def _condition(self, mark: Annotation, owner: Type) -> Test:
         if mark.name == "Profile":
-            answers = {_is_profile(it) for it in self.evaluator.texts_of(mark, owner, "value")}
+            answers = {_is_profile(profile) for profile in self.evaluator.texts_of(mark, owner, "value")}
             return True in answers or (None in answers and Question(mark.span))
         if mark.name != "ConditionalOnProperty":
             return (mark.name != "Conditional" and mark.name != "ConditionalOnExpression") or Question(mark.span)
@@ -104,6 +112,6 @@ def _is_profile(name: str) -> bool | None:
     return None if is_on is None or re.search(r"[&|]", name) else is_on != name.startswith("!")
 
 
-def _property(beans: SpringBeans, it: Invocation) -> Value:
-    default = it.get(-1) if len(it.arguments) > 1 and not it.span.text.endswith(".class)") else ABSENT
-    return beans.filled(beans.container.setting(it.get(0), it.span, default=default))
+def _property(beans: SpringBeans, call: Invocation) -> Value:
+    default = call.get(-1) if len(call.arguments) > 1 and not call.span.text.endswith(".class)") else ABSENT
+    return beans.filled(beans.container.setting(call.get(0), call.span, default=default))

@@ -45,17 +45,17 @@ class SpringRegistration(LibraryObject):
     excluded: list[Value] = field(default_factory=list)
     is_enabled: Value = True
 
-    def receive(self, it: Invocation) -> Value:
-        if it.name in ("setFilter", "setViewName"):
-            self.target = it.get(0)
-        elif it.name in ("addUrlPatterns", "setUrlPatterns", "addPathPatterns"):
-            self.included += it.arguments
-        elif it.name == "excludePathPatterns":
-            self.excluded += it.arguments
-        elif it.name in ("setOrder", "order") and isinstance(it.get(0), int):
-            self.order = it.get(0)
-        elif it.name == "setEnabled":
-            self.is_enabled = it.get(0)
+    def receive(self, call: Invocation) -> Value:
+        if call.name in ("setFilter", "setViewName"):
+            self.target = call.get(0)
+        elif call.name in ("addUrlPatterns", "setUrlPatterns", "addPathPatterns"):
+            self.included += call.arguments
+        elif call.name == "excludePathPatterns":
+            self.excluded += call.arguments
+        elif call.name in ("setOrder", "order") and isinstance(call.get(0), int):
+            self.order = call.get(0)
+        elif call.name == "setEnabled":
+            self.is_enabled = call.get(0)
         return self
 
     def covers(self, path: str, is_servlet: bool = False) -> Test:
@@ -79,14 +79,21 @@ class SpringControllers(FrameworkPart[JavaEvaluator]):
     @cached_property
     def views(self) -> dict[str, str]:
         """By their name. The application's own win over those of other modules."""
-        paths = sorted(self.project.ending(*_VIEWS), key=lambda it: it.startswith(self.app.folder))
-        return {re.sub(r"\.\w+$", "", it[found.end() :]): it for it in paths if (found := _VIEW_FOLDER.match(it))}
+        paths = sorted(self.project.ending(*_VIEWS), key=lambda path: path.startswith(self.app.folder))
+        return {
+            re.sub(r"\.\w+$", "", path[found.end() :]): path for path in paths if (found := _VIEW_FOLDER.match(path))
+        }
 
     def routes_of(self, kind: Type) -> Iterator[DeclaredRoute]:
         starts = self._paths(kind.annotated("RequestMapping"), kind)
         for function, found in kind.methods():
-            declarations = (it.shape for it in kind.find(function.name)) if not function.annotations[1:] else ()
-            marks = (it for each in (function, *declarations) for it in each.annotations if it.name.endswith("Mapping"))
+            declarations = (member.shape for member in kind.find(function.name)) if not function.annotations[1:] else ()
+            marks = (
+                annotation
+                for declaration in (function, *declarations)
+                for annotation in declaration.annotations
+                if annotation.name.endswith("Mapping")
+            )
             if mark := next(marks, None):
                 methods = re.findall(r"\b(?:GET|POST|PUT|PATCH|DELETE)\b", mark.span.text)
                 is_get = mark.name == "GetMapping" or (mark.name == "RequestMapping" and "GET" in (methods or ["GET"]))
@@ -95,18 +102,18 @@ class SpringControllers(FrameworkPart[JavaEvaluator]):
 
     def _paths(self, mark: Value, kind: Type) -> list[str]:
         return [
-            string(self.beans.filled(it)) for it in items(self.evaluator.argument(mark, kind, "value", "path"))
+            string(self.beans.filled(path)) for path in items(self.evaluator.argument(mark, kind, "value", "path"))
         ] or [""]
 
     def registry(self) -> LibraryFunction:
         """For `addInterceptors` and `addViewControllers`."""
 
-        def add(it: Invocation) -> Value:
-            registration = SpringRegistration(it.get(0), it.span, self.evaluator.guards)
-            if it.name == "addInterceptor":
+        def add(call: Invocation) -> Value:
+            registration = SpringRegistration(call.get(0), call.span, self.evaluator.guards)
+            if call.name == "addInterceptor":
                 self.interceptors.append(registration)
-            elif it.name == "addViewController":
-                self.app.endpoints.append(DeclaredRoute(as_route(string(it.get(0))), it.span, registration))
+            elif call.name == "addViewController":
+                self.app.endpoints.append(DeclaredRoute(as_route(string(call.get(0))), call.span, registration))
             return registration
 
         return LibraryFunction(add)
@@ -139,8 +146,8 @@ class SpringControllers(FrameworkPart[JavaEvaluator]):
                 self.exchange.end("endpoint", endpoint.span)
                 chosen.append(self._act(endpoint.handler))
 
-        ordered = sorted(self.interceptors, key=lambda it: it.order)
-        self.exchange.through([(it.guards, partial(intercept, it)) for it in ordered], act)
+        ordered = sorted(self.interceptors, key=lambda interceptor: interceptor.order)
+        self.exchange.through([(interceptor.guards, partial(intercept, interceptor)) for interceptor in ordered], act)
         if endpoint and chosen:
             self.evaluator.for_each_option(chosen[-1], partial(self._render, endpoint))
         return None
@@ -149,10 +156,12 @@ class SpringControllers(FrameworkPart[JavaEvaluator]):
         if not isinstance(handler, tuple):
             return handler.target
         kind, found = handler
-        if _sends_data(kind, found) and not any(it.unit.path in self.coverage.sources for it in kind.lineage):
+        if _sends_data(kind, found) and not any(
+            ancestor.unit.path in self.coverage.sources for ancestor in kind.lineage
+        ):
             return None
-        own = [(kind, it) for function, it in kind.methods() if it.unit.path in self.coverage.sources]
-        for owner, method in (*self.advice, *(it for it in own if it[1].shape.annotated("ModelAttribute"))):
+        own = [(kind, declared) for function, declared in kind.methods() if declared.unit.path in self.coverage.sources]
+        for owner, method in (*self.advice, *(pair for pair in own if pair[1].shape.annotated("ModelAttribute"))):
             self.evaluator.call_handler(
                 self.evaluator.value_of(method, self.beans.container.singleton(owner), self.app.span)
             )
@@ -170,14 +179,14 @@ class SpringControllers(FrameworkPart[JavaEvaluator]):
         if not isinstance(result, Text):
             # What a long method returns may not have been reached.
             written = re.findall(r'(?:return|View\(|ViewName\()\s*"([^"]+)"', function.span.text if function else "")
-            result = Text(next((it for it in reversed(written) if ":" not in it), self.exchange.path), span)
+            result = Text(next((view for view in reversed(written) if ":" not in view), self.exchange.path), span)
         action, _, name = result.value.partition("::")[0].strip().rpartition(":")
         if action == "redirect" or "::" in result.value:
             self.exchange.end("redirect" if action else "data", span)
         else:
             name = re.sub(r"\.(?:html|jsp)$", "", name).lstrip("/")
-            static = (f"{it.folder}/{name or 'index'}.html" for it in self.app.mounts)
-            files = [*filter(None, [self.views.get(name)]), *(it for it in static if it in self.project.files)]
+            static = (f"{mount.folder}/{name or 'index'}.html" for mount in self.app.mounts)
+            files = [*filter(None, [self.views.get(name)]), *(path for path in static if path in self.project.files)]
             self.exchange.end("page", span, [] if files else [result], files[:1])
 
 
@@ -187,9 +196,9 @@ def _sends_data(kind: Type, found: Declared) -> bool:
     return returns != "ModelAndView" and bool(is_marked or returns.endswith(("Entity", "Emitter")))
 
 
-def model_and_view(app: FrameworkApplication[JavaEvaluator], it: Invocation) -> Value:
+def model_and_view(app: FrameworkApplication[JavaEvaluator], call: Invocation) -> Value:
     """Its constructor, `setViewName` and `addObject`."""
-    made = it.receiver or UnknownValue(it.span, "ModelAndView", exists=True, guards=app.evaluator.guards)
-    if not it.name.startswith("add"):
-        app.evaluator.store(made, "view", it.get(0), None)
+    made = call.receiver or UnknownValue(call.span, "ModelAndView", exists=True, guards=app.evaluator.guards)
+    if not call.name.startswith("add"):
+        app.evaluator.store(made, "view", call.get(0), None)
     return made

@@ -16,14 +16,14 @@ _PIECES = {"/**": "(?:/.*)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
 def as_route(pattern: str) -> str:
-    route = _PARAMETER.sub(lambda it: f":{it[2] or 'path'}" + "*" * (it[0] == "**" or bool(it[1])), pattern)
+    route = _PARAMETER.sub(lambda found: f":{found[2] or 'path'}" + "*" * (found[0] == "**" or bool(found[1])), pattern)
     return "/" + "/".join(filter(None, route.split("/")))
 
 
 def for_pages(arguments: list[Value]) -> list[Value]:
     """The patterns among a matcher's arguments. With a method other than GET, one that matches nothing."""
-    methods = [found[1] for it in arguments if (found := _METHOD.fullmatch(_name(it) or string(it)))]
-    patterns = [it for it in arguments if not _METHOD.fullmatch(_name(it) or string(it))]
+    methods = [found[1] for argument in arguments if (found := _METHOD.fullmatch(_name(argument) or string(argument)))]
+    patterns = [argument for argument in arguments if not _METHOD.fullmatch(_name(argument) or string(argument))]
     return [False] if methods and "GET" not in methods else patterns or [True] * len(methods)
 
 
@@ -46,7 +46,7 @@ def matches(patterns: list[Value], path: str, span: Span, is_servlet: bool = Fal
         else:
             text = re.sub(r"^\*\.", "/**/*.", re.sub(r"/\*$", "/**", pattern.value)) if is_servlet else pattern.value
             pieces = re.findall(r"/\*\*|\*\*?|\{[^}]*\}|.", text if text.startswith("/") else f"/{text}")
-            source = "".join(_PIECES.get(it, "[^/]+" if len(it) > 1 else re.escape(it)) for it in pieces)
+            source = "".join(_PIECES.get(piece, "[^/]+" if len(piece) > 1 else re.escape(piece)) for piece in pieces)
             tests.append(builtins.as_test(builtins.matches(span, Text(path, span), Text(source, span)), span))
     return any_of(tests)
 

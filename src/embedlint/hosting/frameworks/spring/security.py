@@ -61,7 +61,7 @@ class SecurityChain:
         """As the response starts. Only X-Frame-Options replaces what the application has set."""
 
         def write_all() -> None:
-            for header in [it for it in self.state.entries if it != "disabled"]:
+            for header in [key for key in self.state.entries if key != "disabled"]:
                 self._write_own(header)
             for guards, writer in self.writers:
                 self.app.evaluator.run_guarded(
@@ -84,19 +84,25 @@ class SecurityChain:
         app = self.app
         exchange = UnknownValue(self.span, "request", exists=True), UnknownValue(self.span, "response", exists=True)
         found = _WRITER.fullmatch(writer.name) if isinstance(writer, UnknownValue) else None
-        it = writer.call if found else None
+        call = writer.call if found else None
         if isinstance(writer, FunctionValue | LibraryFunction | ObjectValue):
             app.evaluator.invoke_method(writer, "writeHeaders", self.span, *exchange)
-        elif found and it and (header := header_called(found[1])):
+        elif found and call and (header := header_called(found[1])):
             self._write(
-                header, it.span, _spelled(header, it.get(0) or Text("DENY" if header == _FRAMES else HOLE, it.span))
+                header,
+                call.span,
+                _spelled(header, call.get(0) or Text("DENY" if header == _FRAMES else HOLE, call.span)),
             )
-        elif found and it and found[1] == "Static":
-            for each in [it] if len(it.arguments) > 1 else [getattr(each, "call", None) for each in items(it.get(0))]:
-                if each:
-                    app.exchange.write("default", each.get(0), each.get(1), each.span)
-        elif found and it and found[1] == "DelegatingRequestMatcher":
-            app.evaluator.branch(matches([it.get(0)], app.exchange.path, it.span), partial(self.run_writer, it.get(1)))
+        elif found and call and found[1] == "Static":
+            for construction in (
+                [call] if len(call.arguments) > 1 else [getattr(header, "call", None) for header in items(call.get(0))]
+            ):
+                if construction:
+                    app.exchange.write("default", construction.get(0), construction.get(1), construction.span)
+        elif found and call and found[1] == "DelegatingRequestMatcher":
+            app.evaluator.branch(
+                matches([call.get(0)], app.exchange.path, call.span), partial(self.run_writer, call.get(1))
+            )
         elif not found:
             app.doubt(getattr(writer, "span", self.span), "this header writer cannot be followed")
 
@@ -109,14 +115,14 @@ class SecurityConfigurer(LibraryObject):
     name: str = ""
     parent: SecurityConfigurer | None = None
 
-    def receive(self, it: Invocation) -> Value:
-        chain, name, first = self.chain, it.name, it.get(0)
+    def receive(self, call: Invocation) -> Value:
+        chain, name, first = self.chain, call.name, call.get(0)
         if name in ("and", "disable") and self.parent:
             if name == "disable":
-                self._disable(it.span)
+                self._disable(call.span)
             return self.parent
         if self.name in ("securityMatchers", "requestMatchers") or (not self.name and name in _MATCHERS):
-            chain.patterns += for_pages(it.arguments) if name != "regexMatcher" else [UnknownValue(it.span)]
+            chain.patterns += for_pages(call.arguments) if name != "regexMatcher" else [UnknownValue(call.span)]
         elif self.name in ("formLogin", "oauth2Login") and name == "loginPage" and isinstance(first, Text):
             chain.login = first
         elif self.name == "headers" and name in ("addHeaderWriter", "writer"):
@@ -124,39 +130,39 @@ class SecurityConfigurer(LibraryObject):
             if chain.app.evaluator.created_closures is not None:
                 chain.run_writer(first)
         elif self.name == "headers" and name == "defaultsDisabled":
-            chain.configure(_FRAMES, None, it.span)
+            chain.configure(_FRAMES, None, call.span)
         elif self.name == "headers" or (not self.name and name in _SECTIONS):
-            return self._open(it)
+            return self._open(call)
         elif not self.name and name.startswith("addFilter"):
             chain.filters.append((chain.app.evaluator.guards, first))
-        elif not self.name and not it.arguments and name != "build":
+        elif not self.name and not call.arguments and name != "build":
             return SecurityConfigurer(chain, name, self)
         elif header := _header_of(self.name):
-            return self._describe(header, it)
+            return self._describe(header, call)
         return self
 
-    def _open(self, it: Invocation) -> Value:
-        chain, first, inner = self.chain, it.get(0), SecurityConfigurer(self.chain, it.name, self)
-        header = _header_of(it.name)
+    def _open(self, call: Invocation) -> Value:
+        chain, first, inner = self.chain, call.get(0), SecurityConfigurer(self.chain, call.name, self)
+        header = _header_of(call.name)
         is_function = isinstance(first, FunctionValue | LibraryFunction) or "withDefaults" in getattr(first, "name", "")
-        if it.name in ("formLogin", "oauth2Login") and not chain.login:
-            chain.login = Text("/login", it.span)
-        if header and it.arguments and not is_function:
-            chain.configure(header, first, it.span)
+        if call.name in ("formLogin", "oauth2Login") and not chain.login:
+            chain.login = Text("/login", call.span)
+        if header and call.arguments and not is_function:
+            chain.configure(header, first, call.span)
             return inner
         if header in (_FRAMES, _REFERRER):
-            chain.configure(header, Text("DENY" if header == _FRAMES else "no-referrer", it.span), it.span)
-        if not it.arguments:
+            chain.configure(header, Text("DENY" if header == _FRAMES else "no-referrer", call.span), call.span)
+        if not call.arguments:
             return inner
-        chain.app.evaluator.invoke(first, it.span, inner)
+        chain.app.evaluator.invoke(first, call.span, inner)
         is_reactive = "Server" in chain.span.text
-        return inner if it.name == "permissionsPolicy" and not is_reactive else self
+        return inner if call.name == "permissionsPolicy" and not is_reactive else self
 
-    def _describe(self, header: str, it: Invocation) -> Value:
-        if it.name in ("deny", "sameOrigin"):
-            self.chain.configure(header, Text(it.name.upper(), it.span), it.span)
+    def _describe(self, header: str, call: Invocation) -> Value:
+        if call.name in ("deny", "sameOrigin"):
+            self.chain.configure(header, Text(call.name.upper(), call.span), call.span)
             return self.parent
-        self.chain.configure(header, None if it.name == "reportOnly" else it.get(0), it.span)
+        self.chain.configure(header, None if call.name == "reportOnly" else call.get(0), call.span)
         return self
 
     def _disable(self, span: Span) -> None:

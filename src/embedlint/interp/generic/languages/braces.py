@@ -37,14 +37,16 @@ class BracesEvaluator(GenericEvaluator):
                         self.invoke(super().value_of(block, None, span), span)
         return super().value_of(found, this, span)
 
-    def new_external(self, name: str, it: Invocation) -> Value:
+    def new_external(self, name: str, call: Invocation) -> Value:
         if not _COLLECTION.fullmatch(name.rpartition(".")[2]):
-            return super().new_external(name, it)
-        made = builtins.merged(it.span, *(each for each in it.arguments if isinstance(each, TableValue | UnknownValue)))
+            return super().new_external(name, call)
+        made = builtins.merged(
+            call.span, *(argument for argument in call.arguments if isinstance(argument, TableValue | UnknownValue))
+        )
         if name.endswith("Joiner"):
-            made.keys[None] = it.get(0)
-        elif name.startswith("String") and it.arguments and not isinstance(it.get(0), int):
-            made = TableValue(it.span, {0: it.get(0)})
+            made.keys[None] = call.get(0)
+        elif name.startswith("String") and call.arguments and not isinstance(call.get(0), int):
+            made = TableValue(call.span, {0: call.get(0)})
         return replace(made, guards=self.guards)
 
     def argument(self, annotation: Annotation | None, owner: Type, *names: str) -> Value:
@@ -56,7 +58,7 @@ class BracesEvaluator(GenericEvaluator):
         return None
 
     def texts_of(self, annotation: Annotation | None, owner: Type, *names: str) -> list[str]:
-        return [string(it) for it in items(self.argument(annotation, owner, *names))]
+        return [string(value) for value in items(self.argument(annotation, owner, *names))]
 
     def call_handler(self, function: Value) -> Value:
         """With the request's objects where it asks for them by type. Its other arguments are not known."""
@@ -64,16 +66,18 @@ class BracesEvaluator(GenericEvaluator):
             return UnknownValue(self.span)
         parameters, span = function.function.parameters, function.function.span
         return self.invoke(
-            function, span, *(self.initial_value(replace(it, value=None), function.scope, None) for it in parameters)
+            function,
+            span,
+            *(self.initial_value(replace(parameter, value=None), function.scope, None) for parameter in parameters),
         )
 
     def call_hook(self, target: Value, names: tuple[str, ...], *arguments: Value) -> Value:
         """The first of some methods that the project's class has. `ABSENT` if it has none."""
         for name in names if isinstance(target, ObjectValue) else ():
-            if any(isinstance(it.shape, FunctionDefinition) for it in target.type.find(name)):
+            if any(isinstance(member.shape, FunctionDefinition) for member in target.type.find(name)):
                 return self.invoke_method(target, name, target.span, *arguments)
         return ABSENT
 
 
-def unset(_: object, it: Invocation) -> Value:
-    return UnknownValue(it.span, is_unset=True)
+def unset(_: object, call: Invocation) -> Value:
+    return UnknownValue(call.span, is_unset=True)

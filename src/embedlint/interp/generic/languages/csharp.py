@@ -23,37 +23,37 @@ class CSharpEvaluator(BracesEvaluator):
         super().__init__(symbols, span)
         self.library.add_calls(_STANDARD_LIBRARY, self)
 
-    def type_given(self, it: Invocation) -> Type | None:
+    def type_given(self, call: Invocation) -> Type | None:
         """As `<T>` or as `typeof(T)`."""
-        if isinstance(it.get(0), Type):
-            return next(each for each in it.arguments if isinstance(each, Type))
-        return self.type_named(it.types[-1], it.scope) if it.types and it.scope else None
+        if isinstance(call.get(0), Type):
+            return next(argument for argument in call.arguments if isinstance(argument, Type))
+        return self.type_named(call.types[-1], call.scope) if call.types and call.scope else None
 
     def member(self, value: Value, name: str, span: Span) -> Value:
         """Options stand for their `IOptions`."""
         is_options = name in ("Value", "CurrentValue") and isinstance(value, ObjectValue) and not value.type.find(name)
         return value if is_options else super().member(value, name, span)
 
-    def send(self, receiver: Value, it: Invocation) -> Value:
-        is_own = isinstance(receiver, Type) or (isinstance(receiver, ObjectValue) and receiver.type.find(it.name))
-        if not is_own and it.name not in _NOT_EXTENDED and self.symbols.files_declaring(it.name):
-            extended = replace(it, arguments=[receiver, *it.arguments])
+    def send(self, receiver: Value, call: Invocation) -> Value:
+        is_own = isinstance(receiver, Type) or (isinstance(receiver, ObjectValue) and receiver.type.find(call.name))
+        if not is_own and call.name not in _NOT_EXTENDED and self.symbols.files_declaring(call.name):
+            extended = replace(call, arguments=[receiver, *call.arguments])
             found = [
                 Declared(shape, unit, self.symbols.exactly(holder))
-                for holder, shape, unit in self.symbols.declared(it.name)
+                for holder, shape, unit in self.symbols.declared(call.name)
                 if isinstance(shape, FunctionDefinition) and _extends(shape, extended)
                 if all(shape is not active for active, _ in self.call_stack)
             ]
             if method := best_overload(found, extended):
-                return self.apply(self.value_of(method, None, it.span), extended)
-        return super().send(receiver, it)
+                return self.apply(self.value_of(method, None, call.span), extended)
+        return super().send(receiver, call)
 
 
-def _extends(function: FunctionDefinition, it: Invocation) -> bool:
+def _extends(function: FunctionDefinition, call: Invocation) -> bool:
     first, *others = function.parameters or [None]
-    needed = sum(not each.value and "rest" not in each.modifiers for each in others if each)
-    takes_all = len(it.arguments) <= len(function.parameters) or "rest" in function.parameters[-1].modifiers
-    return bool(first and "this" in first.modifiers and takes_all and len(it.arguments) + len(it.named) > needed)
+    needed = sum(not parameter.value and "rest" not in parameter.modifiers for parameter in others if parameter)
+    takes_all = len(call.arguments) <= len(function.parameters) or "rest" in function.parameters[-1].modifiers
+    return bool(first and "this" in first.modifiers and takes_all and len(call.arguments) + len(call.named) > needed)
 
 
 _STANDARD_LIBRARY: CallTable[CSharpEvaluator] = {
@@ -62,7 +62,7 @@ _STANDARD_LIBRARY: CallTable[CSharpEvaluator] = {
     "string.Join": pure(builtins.joined_by),
     "string.Format": pure(builtins.formatted),
     "string.Equals": pure(builtins.equal),
-    "string.Concat": lambda _, it: concatenated(it.span, it.arguments),
+    "string.Concat": lambda _, call: concatenated(call.span, call.arguments),
     "Array.Empty": pure(builtins.list_of),
     "Environment.GetEnvironmentVariable": unset,
 }

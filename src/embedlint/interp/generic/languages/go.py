@@ -59,15 +59,22 @@ class GoSymbols(Symbols):
 
     @kept_on_owner
     def within(self, namespace: str, name: str) -> list[Declared]:
-        units = (self.unit(it) for it in self.files_declaring(name) if self._namespaces[it] == namespace)
+        units = (self.unit(path) for path in self.files_declaring(name) if self._namespaces[path] == namespace)
         return [
-            Declared(it, unit) for unit in units for at, it in unit.declarations if (at, it.name) == (namespace, name)
+            Declared(shape, unit)
+            for unit in units
+            for at, shape in unit.declarations
+            if (at, shape.name) == (namespace, name)
         ]
 
     @kept_on_owner
     def exactly(self, full_name: str) -> Type | None:
         namespace, _, name = full_name.rpartition(".")
-        parts = [(it.shape, it.unit) for it in self.within(namespace, name) if isinstance(it.shape, ClassDefinition)]
+        parts = [
+            (found.shape, found.unit)
+            for found in self.within(namespace, name)
+            if isinstance(found.shape, ClassDefinition)
+        ]
         return Type(self, full_name, parts) if parts else None
 
     def type(self, name: str, unit: Unit, within: str = "") -> Type | None:
@@ -77,7 +84,7 @@ class GoSymbols(Symbols):
 
     def loose(self, name: str, unit: Unit | None = None) -> Declared | None:
         found = self.within(unit.namespace, name) if unit else []
-        return next((it for it in found if not isinstance(it.shape, ClassDefinition)), None)
+        return next((declared for declared in found if not isinstance(declared.shape, ClassDefinition)), None)
 
 
 @dataclass(eq=False)
@@ -89,8 +96,8 @@ class GoPackage(LibraryObject):
     def member(self, name: str) -> Value:
         return self.evaluator.in_package(self.namespace, name, self.span)
 
-    def receive(self, it: Invocation) -> Value:
-        return self.evaluator.apply(self.member(it.name), it)
+    def receive(self, call: Invocation) -> Value:
+        return self.evaluator.apply(self.member(call.name), call)
 
 
 class GoEvaluator(GenericEvaluator):
@@ -128,18 +135,24 @@ class GoEvaluator(GenericEvaluator):
             return value if "struct_type" in value.type.modifiers else UnknownValue(span)
         return value
 
-    def new_external(self, name: str, it: Invocation) -> Value:
+    def new_external(self, name: str, call: Invocation) -> Value:
         is_builder = name in ("strings.Builder", "bytes.Buffer")
-        return TableValue(it.span, guards=self.guards) if is_builder else super().new_external(name, it)
+        return TableValue(call.span, guards=self.guards) if is_builder else super().new_external(name, call)
 
     def _embedding(self, value: Value, name: str, depth: int = 0) -> Value:
         """The object that has a member: this one or one that it embeds, or else an embedded library's."""
         if not isinstance(value, ObjectValue) or name in value.entries or value.type.find(name) or depth > 4:
             return value
         fields = (found[0] for found in value.type.members.values() if "embedded" in found[0].shape.modifiers)
-        inner = [self._embedding(self.value_of(it, value, value.span), name, depth + 1) for it in fields]
-        own = [it for it in inner if isinstance(it, ObjectValue) and (name in it.entries or it.type.find(name))]
-        return next(iter([*own, *(it for it in inner if isinstance(it, LibraryObject)), *inner]), value)
+        inner = [self._embedding(self.value_of(member, value, value.span), name, depth + 1) for member in fields]
+        own = [
+            embedded
+            for embedded in inner
+            if isinstance(embedded, ObjectValue) and (name in embedded.entries or embedded.type.find(name))
+        ]
+        return next(
+            iter([*own, *(embedded for embedded in inner if isinstance(embedded, LibraryObject)), *inner]), value
+        )
 
     def member(self, value: Value, name: str, span: Span) -> Value:
         return super().member(self._embedding(value, name), name, span)
@@ -154,27 +167,31 @@ class GoEvaluator(GenericEvaluator):
         elif found := self.symbols.within(holder.namespace, name):
             self.store(self.statics, found[0].shape, value, UnknownValue(span))
 
-    def send(self, receiver: Value, it: Invocation) -> Value:
-        return super().send(self._embedding(receiver, it.name), it)
+    def send(self, receiver: Value, call: Invocation) -> Value:
+        return super().send(self._embedding(receiver, call.name), call)
 
-    def apply(self, callee: Value, it: Invocation) -> Value:
+    def apply(self, callee: Value, call: Invocation) -> Value:
         if isinstance(callee, Type):  # a conversion
-            has_methods = isinstance(it.get(0), FunctionValue) and callee.members
-            return ObjectValue(callee, it.span, {UNDERLYING: it.get(0)}) if has_methods else it.get(0)
-        return super().apply(callee.entries.get(UNDERLYING) if isinstance(callee, ObjectValue) else callee, it)
+            has_methods = isinstance(call.get(0), FunctionValue) and callee.members
+            return ObjectValue(callee, call.span, {UNDERLYING: call.get(0)}) if has_methods else call.get(0)
+        return super().apply(callee.entries.get(UNDERLYING) if isinstance(callee, ObjectValue) else callee, call)
 
 
-def _append(evaluator: GoEvaluator, it: Invocation) -> Value:
-    return replace(builtins.merged(it.span, it.get(0), table_of(it.span, it.arguments[1:])), guards=evaluator.guards)
+def _append(evaluator: GoEvaluator, call: Invocation) -> Value:
+    return replace(
+        builtins.merged(call.span, call.get(0), table_of(call.span, call.arguments[1:])), guards=evaluator.guards
+    )
 
 
-def _print_to(evaluator: GoEvaluator, it: Invocation) -> Value:
+def _print_to(evaluator: GoEvaluator, call: Invocation) -> Value:
     """Into a string builder."""
-    if not isinstance(it.get(0), TableValue):
+    if not isinstance(call.get(0), TableValue):
         return ABSENT
-    rest = replace(it, arguments=it.arguments[1:])
-    text = pure(builtins.formatted)(evaluator, rest) if it.name == "Fprintf" else concatenated(it.span, rest.arguments)
-    evaluator.put(it.get(0), None, text)
+    rest = replace(call, arguments=call.arguments[1:])
+    text = (
+        pure(builtins.formatted)(evaluator, rest) if call.name == "Fprintf" else concatenated(call.span, rest.arguments)
+    )
+    evaluator.put(call.get(0), None, text)
     return None
 
 
@@ -182,9 +199,9 @@ def _joined_path(span: Span, *parts: Value) -> Value:
     return Text(posixpath.normpath("/".join(filter(None, map(string, parts)))), span)
 
 
-def _unset(evaluator: GoEvaluator, it: Invocation) -> Value:
-    setting = UnknownValue(it.span, is_unset=True)
-    return table_of(it.span, (setting, False)) if it.name == "LookupEnv" else setting
+def _unset(evaluator: GoEvaluator, call: Invocation) -> Value:
+    setting = UnknownValue(call.span, is_unset=True)
+    return table_of(call.span, (setting, False)) if call.name == "LookupEnv" else setting
 
 
 _STANDARD_LIBRARY: CallTable[GoEvaluator] = {
@@ -195,13 +212,13 @@ _STANDARD_LIBRARY: CallTable[GoEvaluator] = {
     **dict.fromkeys(("fmt.Fprint", "fmt.Fprintf"), _print_to),
     **dict.fromkeys(("path.Join", "filepath.Join", "path.Clean", "filepath.Clean"), pure(_joined_path)),
     **dict.fromkeys(("path.Base", "filepath.Base"), pure(builtins.textual(posixpath.basename))),
-    **dict.fromkeys(("path.Ext", "filepath.Ext"), pure(builtins.textual(lambda it: posixpath.splitext(it)[1]))),
-    "append": lambda evaluator, it: evaluator.for_each_option(
-        it.get(0), lambda first: _append(evaluator, replace(it, arguments=[first, *it.arguments[1:]]))
+    **dict.fromkeys(("path.Ext", "filepath.Ext"), pure(builtins.textual(lambda path: posixpath.splitext(path)[1]))),
+    "append": lambda evaluator, call: evaluator.for_each_option(
+        call.get(0), lambda first: _append(evaluator, replace(call, arguments=[first, *call.arguments[1:]]))
     ),
     "len": pure(builtins.length),
     "fmt.Sprintf": pure(builtins.formatted),
-    "fmt.Sprint": lambda _, it: concatenated(it.span, it.arguments),
+    "fmt.Sprint": lambda _, call: concatenated(call.span, call.arguments),
     "cmp.Or": pure(builtins.first_set),
     "slices.Contains": pure(builtins.contains),
     "slices.Concat": pure(builtins.merged),
@@ -221,8 +238,8 @@ _STANDARD_LIBRARY: CallTable[GoEvaluator] = {
     "strings.TrimSuffix": pure(builtins.without_suffix),
     "strings.Replace": pure(builtins.replaced),
     "strings.ReplaceAll": pure(builtins.replaced),
-    "*.Do": lambda evaluator, it: (
-        evaluator.invoke(it.get(0), it.span) if isinstance(it.get(0), FunctionValue) else ABSENT
+    "*.Do": lambda evaluator, call: (
+        evaluator.invoke(call.get(0), call.span) if isinstance(call.get(0), FunctionValue) else ABSENT
     ),
 }
 _STANDARD_LIBRARY["*.Go"] = _STANDARD_LIBRARY["*.Do"]

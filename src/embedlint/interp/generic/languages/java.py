@@ -31,24 +31,24 @@ class JavaEvaluator(BracesEvaluator):
         super().__init__(symbols, span)
         self.library.add_calls(_STANDARD_LIBRARY, self)
 
-    def send(self, receiver: Value, it: Invocation) -> Value:
+    def send(self, receiver: Value, call: Invocation) -> Value:
         """Records and Lombok give a field its accessors."""
         if isinstance(receiver, ObjectValue):
-            accessor = re.fullmatch(r"(get|is|set)([A-Z])(\w*)", it.name)
-            name = accessor[2].lower() + accessor[3] if accessor and not receiver.type.find(it.name) else it.name
+            accessor = re.fullmatch(r"(get|is|set)([A-Z])(\w*)", call.name)
+            name = accessor[2].lower() + accessor[3] if accessor and not receiver.type.find(call.name) else call.name
             found = receiver.type.find(name)
-            if found and all(isinstance(each.shape, Variable) for each in found):
-                if not it.arguments:
-                    return self.member(receiver, name, it.span)
-                self.set_member(receiver, name, it.get(0), it.span)
+            if found and all(isinstance(member.shape, Variable) for member in found):
+                if not call.arguments:
+                    return self.member(receiver, name, call.span)
+                self.set_member(receiver, name, call.get(0), call.span)
                 return None
-        return super().send(receiver, it)
+        return super().send(receiver, call)
 
     def global_name(self, name: str, scope: LexicalScope, span: Span) -> Value:
         """Also what `import static` brings."""
         holder = scope.unit.imports.get(name, "").rpartition(".")[0]
-        for each in [holder] if holder else scope.unit.opened:
-            if (kind := self.symbols.exactly(each)) and kind.find(name):
+        for opened in [holder] if holder else scope.unit.opened:
+            if (kind := self.symbols.exactly(opened)) and kind.find(name):
                 return self.member(kind, name, span)
         is_static = holder.rpartition(".")[2][:1].isupper() and not self.type_named(name, scope)
         return (
@@ -58,14 +58,14 @@ class JavaEvaluator(BracesEvaluator):
         )
 
 
-def _reference(evaluator: JavaEvaluator, it: Invocation) -> Value:
+def _reference(evaluator: JavaEvaluator, reference: Invocation) -> Value:
     """`Type::method` calls the method on its first argument, unless it is static."""
-    owner, name = it.get(0), string(it.get(1))
-    is_static = isinstance(owner, Type) and any("static" in each.shape.modifiers for each in owner.find(name))
-    is_type = isinstance(owner, Type) or (isinstance(owner, UnknownValue) and it.span.text[:1].isupper())
+    owner, name = reference.get(0), string(reference.get(1))
+    is_static = isinstance(owner, Type) and any("static" in member.shape.modifiers for member in owner.find(name))
+    is_type = isinstance(owner, Type) or (isinstance(owner, UnknownValue) and reference.span.text[:1].isupper())
     if is_static or not is_type:
-        return LibraryFunction(lambda call: evaluator.invoke_method(owner, name, it.span, *call.arguments))
-    return LibraryFunction(lambda call: evaluator.invoke_method(call.get(0), name, it.span, *call.arguments[1:]))
+        return LibraryFunction(lambda call: evaluator.invoke_method(owner, name, reference.span, *call.arguments))
+    return LibraryFunction(lambda call: evaluator.invoke_method(call.get(0), name, reference.span, *call.arguments[1:]))
 
 
 def _entries(span: Span, *pairs: Value) -> Value:
@@ -75,7 +75,7 @@ def _entries(span: Span, *pairs: Value) -> Value:
 _STANDARD_LIBRARY: CallTable[JavaEvaluator] = {
     REFERENCE: _reference,
     **dict.fromkeys(("Optional.of", "Optional.ofNullable"), builtins.pure(builtins.same)),
-    "*.orElse": lambda evaluator, it: map_options(partial(builtins.first_set, it.span), it.receiver, it.get(0)),
+    "*.orElse": lambda evaluator, call: map_options(partial(builtins.first_set, call.span), call.receiver, call.get(0)),
     "Objects.requireNonNullElse": builtins.pure(builtins.first_set),
     **dict.fromkeys(
         ("List.of", "Set.of", "Arrays.asList", "Stream.of", "Arrays.stream", "Map.entry"), pure(builtins.list_of)

@@ -50,7 +50,7 @@ class PhpEvaluator(GenericEvaluator):
         self.library.add_calls(FUNCTIONS | _FUNCTIONS_WITH_STATE, self)
 
     def recall(self, *key: object) -> Value:
-        return map_options(lambda it: None if it is ABSENT else it, self.memory.entries.get(key))
+        return map_options(lambda option: None if option is ABSENT else option, self.memory.entries.get(key))
 
     def remember(self, *key: object, value: Value = True) -> None:
         self.store(self.memory, key, value, None)
@@ -75,8 +75,12 @@ class PhpEvaluator(GenericEvaluator):
     def assign(self, target: tree.Shape, value: Value, scope: LexicalScope, declares: bool, span: Span) -> None:
         """An array is a value, so it is copied."""
 
-        def copy(it: Value) -> Value:
-            return replace(it, entries=dict(it.entries), guards=self.guards) if isinstance(it, TableValue) else it
+        def copy(option: Value) -> Value:
+            return (
+                replace(option, entries=dict(option.entries), guards=self.guards)
+                if isinstance(option, TableValue)
+                else option
+            )
 
         if isinstance(target, tree.Index) and target.key and getattr(target.of, "name", "") == "$GLOBALS":
             self.store(self.globals, f"${string(self.evaluate(target.key, scope))}", map_options(copy, value))
@@ -89,7 +93,7 @@ class PhpEvaluator(GenericEvaluator):
     def evaluate_call(self, shape: tree.CallExpression, scope: LexicalScope) -> Value:
         if getattr(shape.callee, "name", "") != "unset":
             return super().evaluate_call(shape, scope)
-        for target in (it.value for it in shape.arguments if isinstance(it.value, tree.Index)):
+        for target in (argument.value for argument in shape.arguments if isinstance(argument.value, tree.Index)):
             key = self.evaluate(target.key, scope) if target.key else None
             self.call_external("unset", Invocation(shape.span, [key], name="unset"))
             super().assign(target, ABSENT, scope, False, shape.span)
@@ -107,30 +111,30 @@ class PhpEvaluator(GenericEvaluator):
         kind = None if isinstance(value, ObjectValue) else self.class_of(value)
         return self.instantiate(kind, Invocation(span)) if kind else value
 
-    def apply(self, callee: Value, it: Invocation) -> Value:
+    def apply(self, callee: Value, call: Invocation) -> Value:
         """Also a function's name, and a pair of an object and a method's name."""
         if isinstance(callee, TableValue) and list(callee.entries) == [0, 1]:
             owner, method = callee.entries.values()
             return self.send(
-                self.class_of(owner) if isinstance(owner, Text) else owner, replace(it, name=string(method))
+                self.class_of(owner) if isinstance(owner, Text) else owner, replace(call, name=string(method))
             )
         if isinstance(callee, Text):
             owner, _, name = callee.value.rpartition("::")
             if owner:
-                return self.send(self.class_of(Text(owner, it.span)), replace(it, name=name))
+                return self.send(self.class_of(Text(owner, call.span)), replace(call, name=name))
             found = self.symbols.loose(name.rpartition("\\")[2])
-            callee = self.value_of(found, None, it.span) if found else self.external(name, it.span)
+            callee = self.value_of(found, None, call.span) if found else self.external(name, call.span)
         return (
-            self.invoke_method(callee, "__invoke", it.span, *it.arguments)
+            self.invoke_method(callee, "__invoke", call.span, *call.arguments)
             if isinstance(callee, ObjectValue)
-            else super().apply(callee, it)
+            else super().apply(callee, call)
         )
 
-    def new(self, it: Invocation) -> Value:
-        named, given = it.get(0), replace(it, arguments=it.arguments[1:])
+    def new(self, call: Invocation) -> Value:
+        named, given = call.get(0), replace(call, arguments=call.arguments[1:])
         if kind := self.class_of(named):
             return self.instantiate(kind, given)
-        return self.new_external(named.name, given) if isinstance(named, UnknownValue) else UnknownValue(it.span)
+        return self.new_external(named.name, given) if isinstance(named, UnknownValue) else UnknownValue(call.span)
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
@@ -144,12 +148,14 @@ class PhpEvaluator(GenericEvaluator):
         for folder in ("",) if written.startswith("/") else (self.working_folder, folder_of(holder)):
             if (path := join(folder, written)) in self.project.files:
                 return path
-        tail = [it for it in written.rpartition(HOLE)[2].split("/") if it not in ("", ".", "..")]
+        tail = [segment for segment in written.rpartition(HOLE)[2].split("/") if segment not in ("", ".", "..")]
         namesakes = self._by_name.get("".join(tail[-1:]), [])
         fitting = [
-            it for it in namesakes if f"/{it}".endswith("/".join(["", *tail])) or f"/{written}".endswith(f"/{it}")
+            path
+            for path in namesakes
+            if f"/{path}".endswith("/".join(["", *tail])) or f"/{written}".endswith(f"/{path}")
         ]
-        return max(fitting, key=lambda it: len(commonpath([it, holder])), default=None)
+        return max(fitting, key=lambda path: len(commonpath([path, holder])), default=None)
 
     def load(self, path: str, around: LexicalScope | None = None, once: bool = False) -> Value:
         """Runs a file with the variables of the code that includes it, and with a share of steps of its own."""
@@ -177,37 +183,39 @@ class PhpEvaluator(GenericEvaluator):
         result = self.branch(once and self.truth(self.recall("included", path), self.span), lambda: None, run)
         return None if result is ABSENT else result
 
-    def _define(self, it: Invocation) -> None:
-        key = ("constant", string(it.get(0)))
+    def _define(self, call: Invocation) -> None:
+        key = ("constant", string(call.get(0)))
         self.branch(
-            self.truth(self._is_defined(it), it.span), lambda: None, lambda: self.remember(*key, value=it.get(1))
+            self.truth(self._is_defined(call), call.span), lambda: None, lambda: self.remember(*key, value=call.get(1))
         )
         self.remember("defined", key[1])
 
-    def _is_defined(self, it: Invocation) -> Value:
-        return self.recall("defined", string(it.get(0))) or (self.symbols.loose(string(it.get(0))) is not None)
+    def _is_defined(self, call: Invocation) -> Value:
+        return self.recall("defined", string(call.get(0))) or (self.symbols.loose(string(call.get(0))) is not None)
 
-    def _exists(self, it: Invocation) -> Value:
+    def _exists(self, call: Invocation) -> Value:
         """A file that the repository lacks may still be deployed."""
         return map_options(
-            lambda name: bool(self.locate(string(name), it.span.path)) or UnknownValue(it.span), it.get(0)
+            lambda name: bool(self.locate(string(name), call.span.path)) or UnknownValue(call.span), call.get(0)
         )
 
-    def _glob(self, it: Invocation) -> Value:
-        pattern = join("", string(it.get(0)))
+    def _glob(self, call: Invocation) -> Value:
+        pattern = join("", string(call.get(0)))
         found = [path for path in fnmatch.filter(self.symbols.paths, pattern) if path.count("/") == pattern.count("/")]
-        return table_of(it.span, (Text(f"/{path}", it.span) for path in found)) if found else UnknownValue(it.span)
+        return (
+            table_of(call.span, (Text(f"/{path}", call.span) for path in found)) if found else UnknownValue(call.span)
+        )
 
-    def _is_folder(self, it: Invocation) -> Value:
-        return join("", string(it.get(0))) in self.project.folders or UnknownValue(it.span)
+    def _is_folder(self, call: Invocation) -> Value:
+        return join("", string(call.get(0))) in self.project.folders or UnknownValue(call.span)
 
-    def _is_declared(self, it: Invocation) -> Value:
-        name = string(it.get(0)).rpartition("\\")[2]
-        is_own = isinstance(it.get(0), Type) or self.symbols.declared(name)
-        return True if is_own or name in self.library.calls else UnknownValue(it.span)
+    def _is_declared(self, call: Invocation) -> Value:
+        name = string(call.get(0)).rpartition("\\")[2]
+        is_own = isinstance(call.get(0), Type) or self.symbols.declared(name)
+        return True if is_own or name in self.library.calls else UnknownValue(call.span)
 
-    def _global(self, it: Invocation) -> Value:
-        return self.index(self.globals, Text(f"${string(it.get(0))}", it.span), it.span)
+    def _global(self, call: Invocation) -> Value:
+        return self.index(self.globals, Text(f"${string(call.get(0))}", call.span), call.span)
 
     def call_builtin(self, call: Invocation) -> Value:
         """An array has no methods, so a table that is sent one is a collection, which passes the item first."""

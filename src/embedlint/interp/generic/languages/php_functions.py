@@ -36,8 +36,10 @@ def _implode(span: Span, first: Value, second: Value = None) -> Value:
 
 
 def _replace(span: Span, old: Value, new: Value, subject: Value) -> Value:
-    for at, each in enumerate(old.entries.values() if isinstance(old, TableValue) else [old]):
-        subject = builtins.replaced(span, subject, each, new.entries.get(at) if isinstance(new, TableValue) else new)
+    for at, searched in enumerate(old.entries.values() if isinstance(old, TableValue) else [old]):
+        subject = builtins.replaced(
+            span, subject, searched, new.entries.get(at) if isinstance(new, TableValue) else new
+        )
     return subject
 
 
@@ -51,7 +53,7 @@ def _replace_spaces(span: Span, pattern: Value, new: Value, subject: Value) -> V
 
 def _is_set(span: Span, value: Value = None, *_: Value) -> Value:
     return (
-        map_options(lambda it: not it, builtins.equal(span, value, None))
+        map_options(lambda is_null: not is_null, builtins.equal(span, value, None))
         if isinstance(value, UnknownValue)
         else value is not None
     )
@@ -59,8 +61,8 @@ def _is_set(span: Span, value: Value = None, *_: Value) -> Value:
 
 def _is(kind: type) -> Handler[object]:
     return pure(
-        lambda span, it, *_: (
-            UnknownValue(span) if isinstance(it, UnknownValue) and not it.is_unset else isinstance(it, kind)
+        lambda span, value, *_: (
+            UnknownValue(span) if isinstance(value, UnknownValue) and not value.is_unset else isinstance(value, kind)
         )
     )
 
@@ -74,41 +76,44 @@ def _walked(evaluator: GenericEvaluator, table: Value, span: Span, work: Callabl
     return result
 
 
-def mapped(evaluator: GenericEvaluator, it: Invocation) -> Value:
-    function, first, others = it.get(0), it.get(1), it.arguments[2:]
+def mapped(evaluator: GenericEvaluator, call: Invocation) -> Value:
+    function, first, others = call.get(0), call.get(1), call.arguments[2:]
 
     def item_of(key: Value, item: Value) -> Value:
         more = (
-            list(each.entries.values())[key] if _has_position(each, key) else UnknownValue(it.span) for each in others
+            list(other.entries.values())[key] if _has_position(other, key) else UnknownValue(call.span)
+            for other in others
         )
-        return evaluator.invoke(function, it.span, item, *more)
+        return evaluator.invoke(function, call.span, item, *more)
 
-    return evaluator.for_each_option(first, lambda table: _walked(evaluator, table, it.span, item_of))
+    return evaluator.for_each_option(first, lambda table: _walked(evaluator, table, call.span, item_of))
 
 
 def _has_position(table: Value, key: Value) -> bool:
     return isinstance(table, TableValue) and isinstance(key, int) and 0 <= key < len(table.entries)
 
 
-def filtered(evaluator: GenericEvaluator, it: Invocation) -> Value:
+def filtered(evaluator: GenericEvaluator, call: Invocation) -> Value:
     def kept(_: Value, item: Value) -> Value:
         return either(
-            evaluator.truth(evaluator.invoke(it.get(1), it.span, item) if it.get(1) else item, it.span), item, ABSENT
+            evaluator.truth(evaluator.invoke(call.get(1), call.span, item) if call.get(1) else item, call.span),
+            item,
+            ABSENT,
         )
 
     return (
         ABSENT
-        if it.get(2)
-        else evaluator.for_each_option(it.get(0), lambda table: _walked(evaluator, table, it.span, kept))
+        if call.get(2)
+        else evaluator.for_each_option(call.get(0), lambda table: _walked(evaluator, table, call.span, kept))
     )
 
 
-def _walk(evaluator: GenericEvaluator, it: Invocation) -> None:
-    evaluator.each(it.get(0), lambda key, item: evaluator.invoke(it.get(1), it.span, item, key), it.span)
+def _walk(evaluator: GenericEvaluator, call: Invocation) -> None:
+    evaluator.each(call.get(0), lambda key, item: evaluator.invoke(call.get(1), call.span, item, key), call.span)
 
 
-def _push(evaluator: GenericEvaluator, it: Invocation) -> Value:
-    return evaluator.invoke_method(it.get(0), "push", it.span, *it.arguments[1:])
+def _push(evaluator: GenericEvaluator, call: Invocation) -> Value:
+    return evaluator.invoke_method(call.get(0), "push", call.span, *call.arguments[1:])
 
 
 def _position(text: str, part: str) -> int | bool:
@@ -158,11 +163,11 @@ FUNCTIONS: CallTable[GenericEvaluator] = expand_names(
         "array_filter": filtered,
         "array_push": _push,
         "isset": pure(_is_set),
-        "is_null": pure(partial(lambda span, it: builtins.equal(span, it, None)), 0),
+        "is_null": pure(partial(lambda span, value: builtins.equal(span, value, None)), 0),
         "is_array": _is(TableValue),
         "is_string": _is(Text),
-        "empty": lambda evaluator, it: either(evaluator.truth(it.get(0), it.span), False, True),
-        "call_user_func": lambda evaluator, it: evaluator.invoke(it.get(0), it.span, *it.arguments[1:]),
+        "empty": lambda evaluator, call: either(evaluator.truth(call.get(0), call.span), False, True),
+        "call_user_func": lambda evaluator, call: evaluator.invoke(call.get(0), call.span, *call.arguments[1:]),
         "php_sapi_name": returning("fpm-fcgi"),
         "method_exists": returning(True),
         "base64_encode bin2hex": returning(HOLE),

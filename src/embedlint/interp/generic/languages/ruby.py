@@ -61,74 +61,76 @@ class RubyEvaluator(GenericEvaluator):
         callee = shape.callee
         if not (isinstance(callee, tree.MemberAccess) and getattr(callee.of, "name", "") == tree.THIS):
             return super().evaluate_call(shape, scope)
-        it = replace(self.invocation(shape.span, shape.arguments, scope), name=callee.name)
-        return self.own_call(scope.this or scope.owner, it)
+        call = replace(self.invocation(shape.span, shape.arguments, scope), name=callee.name)
+        return self.own_call(scope.this or scope.owner, call)
 
-    def own_call(self, this: Value, it: Invocation) -> Value:
-        if isinstance(this, ObjectValue | Type) and (this if isinstance(this, Type) else this.type).find(it.name):
-            return self.send(this, it)
-        found = self.symbols.loose(it.name, it.scope.unit if it.scope else None)
+    def own_call(self, this: Value, call: Invocation) -> Value:
+        if isinstance(this, ObjectValue | Type) and (this if isinstance(this, Type) else this.type).find(call.name):
+            return self.send(this, call)
+        found = self.symbols.loose(call.name, call.scope.unit if call.scope else None)
         if found and isinstance(found.shape, tree.FunctionDefinition):
-            return self.apply(self.value_of(found, this, it.span), it)
-        return self.call_external(f"{SELF}.{it.name}", replace(it, receiver=this))
+            return self.apply(self.value_of(found, this, call.span), call)
+        return self.call_external(f"{SELF}.{call.name}", replace(call, receiver=this))
 
-    def send(self, receiver: Value, it: Invocation) -> Value:
-        if isinstance(receiver, Type) and it.name == "new":
-            return self.instantiate(receiver, it)
-        if it.name == "nil?" and not isinstance(receiver, UnknownValue):
+    def send(self, receiver: Value, call: Invocation) -> Value:
+        if isinstance(receiver, Type) and call.name == "new":
+            return self.instantiate(receiver, call)
+        if call.name == "nil?" and not isinstance(receiver, UnknownValue):
             return receiver is None
-        if receiver is None and it.name in ("present?", "blank?"):
-            return it.name == "blank?"
-        return super().send(receiver, it)
+        if receiver is None and call.name in ("present?", "blank?"):
+            return call.name == "blank?"
+        return super().send(receiver, call)
 
-    def call_builtin(self, it: Invocation) -> Value:
-        subject = it.receiver
-        if isinstance(subject, TableValue) and it.name in ("merge", "reverse_merge"):
-            given = [*it.arguments, TableValue(it.span, dict(it.named))]
-            return builtins.merged(it.span, *([subject, *given] if it.name == "merge" else [*given, subject]))
-        if isinstance(subject, TableValue) and it.name == "clear":
+    def call_builtin(self, call: Invocation) -> Value:
+        subject = call.receiver
+        if isinstance(subject, TableValue) and call.name in ("merge", "reverse_merge"):
+            given = [*call.arguments, TableValue(call.span, dict(call.named))]
+            return builtins.merged(call.span, *([subject, *given] if call.name == "merge" else [*given, subject]))
+        if isinstance(subject, TableValue) and call.name == "clear":
             for key in subject.entries:
                 self.store(subject, key, ABSENT)
             return subject
-        if isinstance(subject, TableValue) and it.name == "compact":
+        if isinstance(subject, TableValue) and call.name == "compact":
             kept = {key: map_options(_unless_nil, value) for key, value in subject.entries.items()}
             return replace(subject, entries=kept, guards=self.guards)
         if (
             isinstance(subject, TableValue)
-            and it.name == "sort"
-            and all(isinstance(each, Text) for each in items(subject))
+            and call.name == "sort"
+            and all(isinstance(item, Text) for item in items(subject))
         ):
-            return table_of(it.span, sorted(subject.entries.values(), key=string), subject.complete)
-        if it.name in ("presence", "sort", "stringify_keys", "to_str"):
+            return table_of(call.span, sorted(subject.entries.values(), key=string), subject.complete)
+        if call.name in ("presence", "sort", "stringify_keys", "to_str"):
             return subject
-        if it.name == "flatten":
-            return table_of(it.span, items(subject), getattr(subject, "complete", False))
-        if isinstance(subject, Text) and it.name in ("dasherize", "tr"):
-            old, new = it.arguments or (self.text("_"), self.text("-"))
-            return builtins.replaced(it.span, subject, old, new)
-        return super().call_builtin(it)
+        if call.name == "flatten":
+            return table_of(call.span, items(subject), getattr(subject, "complete", False))
+        if isinstance(subject, Text) and call.name in ("dasherize", "tr"):
+            old, new = call.arguments or (self.text("_"), self.text("-"))
+            return builtins.replaced(call.span, subject, old, new)
+        return super().call_builtin(call)
 
-    def run(self, closure: FunctionValue, it: Invocation) -> Value:
+    def run(self, closure: FunctionValue, call: Invocation) -> Value:
         """A block with several parameters spreads a list over them."""
-        function, given = closure.function, it.get(0)
-        if not function.name and len(function.parameters) > len(it.arguments) == 1 and isinstance(given, TableValue):
-            it = replace(it, arguments=[value for _, value in given.pairs()])
-        return super().run(closure, it)
+        function, given = closure.function, call.get(0)
+        if not function.name and len(function.parameters) > len(call.arguments) == 1 and isinstance(given, TableValue):
+            call = replace(call, arguments=[value for _, value in given.pairs()])
+        return super().run(closure, call)
 
-    def block_of(self, it: Invocation) -> FunctionValue | None:
-        return it.get(-1) if isinstance(it.get(-1), FunctionValue) else None
+    def block_of(self, call: Invocation) -> FunctionValue | None:
+        return call.get(-1) if isinstance(call.get(-1), FunctionValue) else None
 
-    def run_block(self, it: Invocation, *arguments: Value) -> Value:
-        return self.invoke(block, it.span, *arguments) if (block := self.block_of(it)) else None
+    def run_block(self, call: Invocation, *arguments: Value) -> Value:
+        return self.invoke(block, call.span, *arguments) if (block := self.block_of(call)) else None
 
-    def _matches(self, it: Invocation) -> Value:
+    def _matches(self, call: Invocation) -> Value:
         """`=~`, `match?` and `===`, with the pattern on either side."""
-        pattern, subject = sorted((it.receiver, it.get(0)), key=lambda each: getattr(each, "name", "") != "Regexp.new")
+        pattern, subject = sorted(
+            (call.receiver, call.get(0)), key=lambda side: getattr(side, "name", "") != "Regexp.new"
+        )
         if not (isinstance(pattern, UnknownValue) and pattern.call and pattern.name == "Regexp.new"):
-            return map_options(lambda other: builtins.equal(it.span, it.receiver, other), it.get(0))
+            return map_options(lambda other: builtins.equal(call.span, call.receiver, other), call.get(0))
         source = string(pattern.call.get(0)).replace(r"\A", "^").replace(r"\z", "$").replace(r"\Z", "$")
-        found = map_options(lambda text: builtins.searches(it.span, text, self.text(source)), subject)
-        return either(self.truth(found, it.span), True, None)
+        found = map_options(lambda text: builtins.searches(call.span, text, self.text(source)), subject)
+        return either(self.truth(found, call.span), True, None)
 
     def evaluate_class(self, shape: tree.ClassDefinition, scope: LexicalScope) -> Value:
         """Run the statements in the body of a class."""
@@ -144,12 +146,14 @@ class RubyEvaluator(GenericEvaluator):
 _STANDARD_LIBRARY: CallTable[RubyEvaluator] = expand_names(
     {
         "*.=~ *.match? *.match *.===": RubyEvaluator._matches,
-        "*.in?": lambda evaluator, it: builtins.contains(it.span, it.get(0), it.receiver),
-        "*.tap": lambda evaluator, it: (evaluator.run_block(it, it.receiver), it.receiver)[1],
-        f"{SELF}.lambda {SELF}.proc Proc.new": lambda evaluator, it: it.get(-1),
+        "*.in?": lambda evaluator, call: builtins.contains(call.span, call.get(0), call.receiver),
+        "*.tap": lambda evaluator, call: (evaluator.run_block(call, call.receiver), call.receiver)[1],
+        f"{SELF}.lambda {SELF}.proc Proc.new": lambda evaluator, call: call.get(-1),
         f"{SELF}.format {SELF}.sprintf": builtins.pure(builtins.formatted),
-        "ENV.fetch": lambda evaluator, it: evaluator.run_block(it) or (it.get(1) if it.arguments[1:] else ABSENT),
-        "ENV.[]": lambda evaluator, it: UnknownValue(it.span, SETTING),
+        "ENV.fetch": lambda evaluator, call: (
+            evaluator.run_block(call) or (call.get(1) if call.arguments[1:] else ABSENT)
+        ),
+        "ENV.[]": lambda evaluator, call: UnknownValue(call.span, SETTING),
         ".production?": returning(True),
         ".development? .test? .local? .staging?": returning(False),
     }
