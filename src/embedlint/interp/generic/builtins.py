@@ -23,6 +23,7 @@ from embedlint.interp.generic.values import (
     key_of,
     map_options,
     string,
+    substituted,
     table_of,
 )
 from embedlint.interp.regex import PatternError, compile_pattern
@@ -33,7 +34,7 @@ _PLACEHOLDER = re.compile(r"%(?:(\d+)\$|\[(\d+)\])?([a-z%])|\{(\d+)\}")
 
 
 def pure(function: Pure, *order: int) -> Callable[[Any, Invocation], Value]:
-    """For a table of calls. `order` gives the positions of the subject and the rest, if the library's differ."""
+    """Make a handler of a pure function. `order` gives the positions of the subject and the other arguments."""
 
     def handle(_: Any, call: Invocation) -> Value:
         given = [call.get(position) for position in order] if order else call.arguments or [None]
@@ -47,7 +48,7 @@ def as_value(test: Test) -> Value:
 
 
 def as_test(value: Value, span: Span) -> Test:
-    """Of a boolean."""
+    """Return the condition under which a boolean value is true."""
     if isinstance(value, ChoiceValue) and isinstance(value.yes, bool) and isinstance(value.no, bool):
         return value.test if value.yes else negated(value.test)
     return value if isinstance(value, bool) else Question(span)
@@ -78,7 +79,7 @@ def _cased(span: Span, mode: tuple[Value, ...], *values: Value) -> list[Value]:
 
 
 def textual(work: Callable[..., Any]) -> Pure:
-    """From a function of known strings and numbers."""
+    """Adapt a function of known strings and numbers. Any other argument makes its result unknown."""
 
     def handle(span: Span, *values: Value) -> Value:
         given = [
@@ -104,7 +105,7 @@ def textual(work: Callable[..., Any]) -> Pure:
 
 
 def _keeping_holes(work: Callable[..., str]) -> Pure:
-    """For a change that can be made to the known parts of a text."""
+    """Adapt a change that can be made to the known parts of a text."""
 
     def handle(span: Span, subject: Value, *others: Value) -> Value:
         if not isinstance(subject, Text):
@@ -115,6 +116,11 @@ def _keeping_holes(work: Callable[..., str]) -> Pure:
     return handle
 
 
+def _replace(text: str, old: str = HOLE, new: str = HOLE) -> str:
+    is_too_long = text.count(old) * (len(new) - len(old)) > MAX_TEXT
+    return HOLE if HOLE in old or is_too_long else text.replace(old, new)
+
+
 lower = _keeping_holes(lambda text, *_: text.lower())
 upper = _keeping_holes(lambda text, *_: text.upper())
 trim = _keeping_holes(lambda text, *cut: text.strip("".join(cut) or None))
@@ -122,7 +128,7 @@ trim_start = _keeping_holes(lambda text, *cut: text.lstrip("".join(cut) or None)
 trim_end = _keeping_holes(lambda text, *cut: text.rstrip("".join(cut) or None))
 without_prefix = _keeping_holes(lambda text, cut="", *_: text.removeprefix(cut))
 without_suffix = _keeping_holes(lambda text, cut="", *_: text.removesuffix(cut))
-replaced = _keeping_holes(lambda text, old=HOLE, new=HOLE: HOLE if HOLE in old else text.replace(old, new))
+replaced = _keeping_holes(_replace)
 squished = _keeping_holes(lambda text, *_: " ".join(text.split()))
 starts_with = textual(lambda text, *starts: text.startswith(starts))
 ends_with = textual(lambda text, *ends: text.endswith(ends))
@@ -199,7 +205,7 @@ def joined_by(span: Span, separator: Value, *values: Value) -> Value:
 
 
 def formatted(span: Span, form: Value, *values: Value) -> Value:
-    """With `%s` or `{0}`."""
+    """Fill in a format string's `%s` or `{0}` placeholders."""
     if not isinstance(form, Text):
         return UnknownValue(span)
     following = iter(range(len(form.value)))
@@ -211,12 +217,11 @@ def formatted(span: Span, form: Value, *values: Value) -> Value:
         text = string(values[at]) if at < len(values) else HOLE
         return f'"{text}"' if found[3] == "q" else text
 
-    text = _PLACEHOLDER.sub(fill, form.value)
-    return Text(text if len(text) < MAX_TEXT else HOLE, form.span)
+    return substituted(_PLACEHOLDER, fill, form)
 
 
 def first_set(span: Span, *values: Value) -> Value:
-    """Passes over what is null or empty, and settings that the repository does not give."""
+    """Return the first value that is not null, empty, or a setting that the repository does not give."""
     return next(
         (value for value in values if key_of(value) not in (None, "") and not getattr(value, "is_unset", False)), None
     )
@@ -242,14 +247,17 @@ def map_of(span: Span, *values: Value) -> Value:
 
 
 def merged(span: Span, *tables: Value) -> Value:
-    """Lists follow one another, and a later key replaces an earlier one."""
+    """Merge some tables. Lists follow one another, and a later key replaces an earlier one."""
     result = TableValue(
         span, complete=all(table is None or (isinstance(table, TableValue) and table.complete) for table in tables)
     )
     for table in (source for source in tables if isinstance(source, TableValue)):
         result.keys |= table.keys
         for key, value in table.entries.items():
-            result.entries[result.next_key() if isinstance(key, int) else key] = value
+            placed = result.next_key() if isinstance(key, int) else key
+            if not result.has_room_for(placed):
+                return result
+            result.entries[placed] = value
     return result
 
 

@@ -35,6 +35,7 @@ from embedlint.parsers.shapes import tree
 from embedlint.parsers.shapes.tree import SUPER, THIS, Shape, ShapeEntry
 from embedlint.parsers.shapes.unit import Unit
 
+ENTRIES_PER_STEP = 50
 MAX_TURNS = 100  # of a `while`
 _ARITHMETIC = {"-": operator.sub, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
@@ -52,6 +53,7 @@ class GenericEvaluator(TableLayer):
             tree.ClassDefinition: self.evaluate_class,
             tree.Variable: self.evaluate_variable,
             tree.Opaque: self.evaluate_opaque,
+            tree.Unread: self.evaluate_unread,
             tree.Name: self.evaluate_name,
             tree.MemberAccess: self.evaluate_member,
             tree.Index: self.evaluate_index,
@@ -70,10 +72,12 @@ class GenericEvaluator(TableLayer):
     def evaluate(self, shape: Shape, scope: LexicalScope) -> Value:
         self.step()
         value = narrowed(self._evaluators[type(shape)](shape, scope), self.facts)
+        if isinstance(value, TableValue):  # Whatever is done with a long list takes time in proportion.
+            self.steps_left -= len(value.entries) // ENTRIES_PER_STEP
         return None if value is ABSENT else value
 
     def run_file(self, unit: Unit, scope: LexicalScope | None = None) -> Value:
-        """Its top-level code."""
+        """Run a file's top-level code."""
         self.ran.add(unit.body.span)
         return self.catching(("return",), lambda: self.evaluate(unit.body, scope or LexicalScope(unit)))
 
@@ -105,6 +109,10 @@ class GenericEvaluator(TableLayer):
                 )
         return UnknownValue(shape.span)
 
+    def evaluate_unread(self, shape: tree.Unread, scope: LexicalScope) -> Value:
+        self.cut_short.add(shape.span)
+        return UnknownValue(shape.span)
+
     def evaluate_name(self, shape: tree.Name, scope: LexicalScope) -> Value:
         if shape.name in (THIS, SUPER):
             return scope.this or scope.owner or UnknownValue(shape.span)
@@ -114,7 +122,7 @@ class GenericEvaluator(TableLayer):
         return self.global_name(shape.name, scope, shape.span)
 
     def holder_of(self, name: str, scope: LexicalScope) -> Value:
-        """The scope, object or class around some code that has a name."""
+        """Return the nearest scope, object or class around some code that declares a name."""
         current: LexicalScope | None = scope
         while current:
             if name in current.entries:
@@ -158,7 +166,9 @@ class GenericEvaluator(TableLayer):
             if entry.key:
                 call.named[key_of(self.evaluate(entry.key, scope))] = value
             elif entry.spread and isinstance(value, TableValue):
-                call.arguments += [*(item for _, item in value.pairs()), *[UnknownValue(span)] * (not value.complete)]
+                call.arguments += [item for _, item in value.pairs()]
+                if not value.complete:
+                    call.arguments.append(UnknownValue(span))
             else:
                 call.arguments.append(value)
         if self.library.before_call:
@@ -263,13 +273,13 @@ class GenericEvaluator(TableLayer):
                 self.assign(entry.value, map_options(partial(self._part, key, span), value), scope, declares, span)
 
     def _part(self, key: Value, span: Span, whole: Value) -> Value:
-        """Of a library's several results, the first stands for the call."""
+        """Return one part of a value that is destructured. Of a library's results, the first stands for the call."""
         return (
             self.index(whole, key, span) if isinstance(whole, TableValue) else whole if key == 0 else UnknownValue(span)
         )
 
     def set_global(self, name: str, value: Value, scope: LexicalScope) -> None:
-        """An assignment to a name that no scope has."""
+        """Assign to a name that no scope has."""
         found = self.symbols.loose(name, scope.unit)
         if found and isinstance(found.shape, tree.Variable):
             self.store(self.statics, found.shape, value, self.value_of(found, None, found.shape.span))

@@ -58,7 +58,7 @@ class ObjectLayer(ExecutionState, ABC):
 
     @abstractmethod
     def call_builtin(self, call: Invocation) -> Value:
-        """A method of a text or a table."""
+        """Call a method of a text or a table."""
 
     def text(self, value: str, span: Span | None = None) -> Text:
         return Text(value, span or self.span)
@@ -85,7 +85,7 @@ class ObjectLayer(ExecutionState, ABC):
         return self.external(f"{name}()", call.span, call, call.receiver)
 
     def global_name(self, name: str, scope: LexicalScope, span: Span) -> Value:
-        """What no function or class around it declares."""
+        """Resolve a name that no function or class around it declares."""
         if found := self.symbols.loose(name, scope.unit):
             return self.value_of(found, None, span)
         return self.type_named(name, scope) or self.external(name, span)
@@ -128,7 +128,7 @@ class ObjectLayer(ExecutionState, ABC):
         return self.evaluate(variable.value, scope) if variable.value else self.value_by_type(variable, scope, holder)
 
     def home_of(self, found: Declared, this: Value) -> tuple[Any, Any]:
-        """What holds a variable's value, and under which key."""
+        """Return what holds a variable's value, and under which key."""
         if isinstance(this, ObjectValue) and "static" not in found.shape.modifiers:
             return this, found.shape.name
         return self.statics, found.shape
@@ -160,7 +160,7 @@ class ObjectLayer(ExecutionState, ABC):
         return self.value_of(found[0], value, span) if found else ABSENT
 
     def send(self, receiver: Value, call: Invocation) -> Value:
-        """Calls the method `it.name`."""
+        """Call the method `call.name`."""
         call.receiver, result = receiver, ABSENT
         if isinstance(receiver, ObjectValue | Type):
             found = (receiver if isinstance(receiver, Type) else receiver.type).find(call.name)
@@ -179,21 +179,21 @@ class ObjectLayer(ExecutionState, ABC):
             result = self.call_builtin(call)
         return self.call_external(f".{call.name}", call) if result is ABSENT else result
 
-    def apply(self, callee: Value, it: Invocation) -> Value:
-        """Calls a value."""
+    def apply(self, callee: Value, call: Invocation) -> Value:
+        """Call a value."""
 
-        def call(option: Value) -> Value:
+        def apply_one(option: Value) -> Value:
             if isinstance(option, FunctionValue):
-                return self.run(option, it)
+                return self.run(option, call)
             if isinstance(option, LibraryObject):
-                return self.send(option, replace(it, name=""))
+                return self.send(option, replace(call, name=""))
             if isinstance(option, UnknownValue):
                 return self.call_external(
-                    option.name, replace(it, name=option.name.rpartition(".")[2], receiver=option)
+                    option.name, replace(call, name=option.name.rpartition(".")[2], receiver=option)
                 )
-            return UnknownValue(it.span, call=it)
+            return UnknownValue(call.span, call=call)
 
-        return self.for_each_option(callee, call)
+        return self.for_each_option(callee, apply_one)
 
     def invoke(self, callee: Value, span: Span, *arguments: Value) -> Value:
         return self.apply(callee, Invocation(span, list(arguments)))
@@ -204,14 +204,14 @@ class ObjectLayer(ExecutionState, ABC):
         )
 
     def as_text(self, value: Value, span: Span) -> Value:
-        """An object, where its language turns it into a string unasked."""
+        """Convert an object to a string, where its language does that implicitly."""
         names = [
             method for method in ("__toString", "to_s") if isinstance(value, ObjectValue) and value.type.find(method)
         ]
         return self.invoke_method(value, names[0], span) if names else value
 
     def instantiate(self, kind: Type, call: Invocation, around: LexicalScope | None = None) -> ObjectValue:
-        """Parameters that the call does not give are `blank`. `around` is what an anonymous class can see."""
+        """Construct an object. Missing arguments are supplied by type. `around` is what an anonymous class can see."""
         made = ObjectValue(kind, call.span, {LexicalScope: around} if around else {}, self.guards)
         self.instances.setdefault(kind, made)
         if constructor := best_overload(kind.find(CONSTRUCTOR), call):
@@ -232,7 +232,7 @@ class ObjectLayer(ExecutionState, ABC):
         return self._run_within_budget(closure, call)
 
     def _run_within_budget(self, closure: FunctionValue, call: Invocation) -> Value:
-        """A call that is not relevant gets half of the steps that its caller has left."""
+        """Run a function's body. A call that is not relevant gets half of the steps that its caller has left."""
         function, outer, share = closure.function, closure.scope, self.call_steps_left
         reentries = sum(active is function for active, _ in self.call_stack)
         if len(self.call_stack) > MAX_DEPTH or reentries >= MAX_REENTRIES or not function.read_body:
@@ -280,7 +280,7 @@ class ObjectLayer(ExecutionState, ABC):
 
 
 def best_overload(found: Sequence[Declared], call: Invocation) -> Declared | None:
-    """The overload that takes the arguments best."""
+    """Return the overload that takes the arguments best."""
 
     def misfit(function: FunctionDefinition) -> tuple[int, int]:
         given, parameters = len(call.arguments) + len(call.named), function.parameters

@@ -58,7 +58,7 @@ class ExecutionState:
 
     @property
     def guards(self) -> Guards:
-        """What must hold for the code at hand to run. A registration keeps these, for `under`."""
+        """The conditions under which the current code runs. A registration keeps these for `run_guarded`."""
         return (*self.branches, *(jump.stays for jump in self.jumps if not isinstance(jump.stays, bool)))
 
     def step(self) -> None:
@@ -88,7 +88,7 @@ class ExecutionState:
         return test if answer is None else answer
 
     def branch(self, test: Test, yes: Callable[[], Value], no: Callable[[], Value] = lambda: None) -> Value:
-        """Runs what a test leads to: both sides when it is open, each under its guard."""
+        """Run the side that a test selects. If the test is undecided, run both, each under its guard."""
         test = self.decided(test)
         if isinstance(test, bool):
             try:
@@ -126,7 +126,7 @@ class ExecutionState:
             self.branches, self.facts = outer
 
     def run_guarded(self, guards: Iterable[Open], work: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
-        """Runs what was registered under some guards."""
+        """Run what was registered under some guards."""
         return self.branch(all_of(guard for guard in guards if holds(guard, self.facts) is not True), work, otherwise)
 
     def for_each_option(self, value: Value, work: Callable[[Value], Value]) -> Value:
@@ -142,7 +142,7 @@ class ExecutionState:
         raise JumpedOut
 
     def catching(self, kinds: tuple[str, ...], work: Callable[[], Value]) -> Value:
-        """Runs a function's or a loop's body, where jumps of some kinds end. Gives the value that it ends with."""
+        """Run the body of a function or a loop, where jumps of some kinds end, and return its value."""
         count, facts, branches = len(self.jumps), self.facts, self.branches
         self.facts, result = dict(facts), ABSENT
         try:
@@ -165,7 +165,7 @@ class ExecutionState:
         return result
 
     def store(self, holder: Any, key: Any, value: Value, old: Value = ABSENT) -> None:
-        """Into a scope, table or object. Under guards that the holder does not share, the old value may stay."""
+        """Store into a scope, table or object. Under guards that the holder does not share, the old value may stay."""
         entries, guards = holder.entries, self.guards
         if self._journal is not None:
             self._journal.append((entries, key, entries.get(key, ABSENT)))
@@ -177,7 +177,7 @@ class ExecutionState:
 
     @contextmanager
     def rolled_back(self) -> Iterator[None]:
-        """For a request, which must leave nothing for the next."""
+        """Undo every store afterwards, so that one request leaves nothing for the next."""
         journal, outer = self._journal, (self.branches, self.jumps, self.facts, self.impossible)
         self._journal, self.jumps, self.facts, self.impossible = [], [], dict(self.facts), dict(self.impossible)
         try:
@@ -191,7 +191,7 @@ class ExecutionState:
 
     @contextmanager
     def isolated(self) -> Iterator[None]:
-        """For a constant or a singleton, which is made once, whoever first asks for it."""
+        """Set the current conditions aside, for a constant or a singleton that is made once for all its users."""
         outer = self._journal, self.branches, self.jumps, self.facts, self.call_steps_left
         self._journal, self.branches, self.jumps, self.facts = None, (), [], dict(self.impossible)
         self.call_steps_left = max(self.call_steps_left, 5_000)

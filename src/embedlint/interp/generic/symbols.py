@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from posixpath import commonpath
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 from embedlint.core.memo import kept_on_owner
 from embedlint.parsers.shapes.tree import Annotation, ClassDefinition, Definition, FunctionDefinition
 from embedlint.parsers.shapes.unit import Unit
-from embedlint.project.facts import found_in
+from embedlint.project.facts import fact, found_in
 from embedlint.project.files import Project
 
 MAX_NAMESAKES = 40  # files that are parsed to find one name
@@ -20,6 +21,11 @@ class Declared(NamedTuple):
     shape: Definition
     unit: Unit
     owner: Type | None = None
+
+
+@fact
+def _declared_names(data: bytes, pattern: bytes) -> tuple[str, ...]:
+    return found_in(data.removeprefix(codecs.BOM_UTF8), pattern)
 
 
 @kept_on_owner
@@ -50,7 +56,7 @@ class Type:
 
     @cached_property
     def lineage(self) -> list[Type]:
-        """Itself and the project's classes that it inherits from, nearest first."""
+        """This class and the project's classes that it inherits from, nearest first."""
         found: dict[Type, None] = {}
         pending = [self]
         while pending:
@@ -74,11 +80,11 @@ class Type:
         return any(name in names for name in (*(ancestor.name for ancestor in self.lineage), *self.external_bases))
 
     def find(self, name: str) -> list[Declared]:
-        """A member and its overloads, nearest first."""
+        """Return a member and its overloads, nearest first."""
         return [member for ancestor in self.lineage for member in ancestor.members.get(name, ())]
 
     def methods(self) -> Iterator[tuple[FunctionDefinition, Declared]]:
-        """Inherited ones too, unless they are overridden."""
+        """Yield the methods, including inherited ones that are not overridden."""
         for name in dict.fromkeys(name for ancestor in self.lineage for name in ancestor.members):
             found = self.find(name)
             yield from (
@@ -107,17 +113,17 @@ class Symbols:
     def _files(self) -> dict[str, dict[str, None]]:
         files: dict[str, dict[str, None]] = {}
         for path in self.paths:
-            for name in self.project.learn(path, found_in, self.language.DECLARES):
+            for name in self.project.learn(path, _declared_names, self.language.DECLARES):
                 files.setdefault(name, {})[path] = None
         return files
 
     def files_declaring(self, name: str) -> list[str]:
-        """Those that may."""
+        """Return the files that may declare a name."""
         return list(self._files.get(name, ()))
 
     @kept_on_owner
     def declared(self, name: str) -> list[tuple[str, Definition, Unit]]:
-        """Whatever has this short name, each with the full name of what holds it."""
+        """Return the declarations that have a short name, each with the full name of what holds it."""
         units = map(self.unit, self.files_declaring(name)[:MAX_NAMESAKES])
         return [
             (holder, shape, unit) for unit in units for holder, shape in unit.declarations if _short(shape.name) == name
@@ -135,7 +141,7 @@ class Symbols:
 
     @kept_on_owner
     def type(self, name: str, unit: Unit, within: str = "") -> Type | None:
-        """The class that a name means in a file, inside the class or namespace `within`."""
+        """Return the class that a name means in a file, inside the class or namespace `within`."""
         first, dot, rest = name.partition(".")
         if first in unit.imports:
             return self.exactly(unit.imports[first] + dot + rest)
@@ -152,13 +158,13 @@ class Symbols:
         return self.exactly(max(namesakes)[1]) if namesakes else None
 
     def loose(self, name: str, unit: Unit | None = None) -> Declared | None:
-        """A function or constant outside any class: for choice, that of `unit`."""
+        """Find a function or a constant outside any class, preferring the one in `unit`."""
         found = [Declared(shape, own) for at, shape, own in self.declared(name) if at == own.namespace]
         found = [declared for declared in found if not isinstance(declared.shape, ClassDefinition)]
         return next((declared for declared in found if declared.unit is unit), next(iter(found), None))
 
     def types_mentioning(self, *words: bytes) -> list[Type]:
-        """The classes of the files that hold one of some words."""
+        """Return the classes of the files that hold one of some words."""
         return self.types_in(path for path in self.paths if self.project.mentions(path, *words))
 
     def types_in(self, paths: Iterable[str]) -> list[Type]:

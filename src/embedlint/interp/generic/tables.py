@@ -37,7 +37,7 @@ _SEARCHES = ("any", "any?", "anymatch", "exists")
 
 class TableLayer(ObjectLayer):
     def index(self, holder: Value, key: Value, span: Span) -> Value:
-        """On anything but a table, this is the method `[]`."""
+        """Read an entry. On anything but a table, this calls the method `[]`."""
         if not isinstance(holder, TableValue):
             return self.send(holder, Invocation(span, [key], name="[]"))
         plain = key_of(key)
@@ -46,14 +46,17 @@ class TableLayer(ObjectLayer):
         return None if holder.complete and isinstance(plain, str | int) else UnknownValue(span, of=holder)
 
     def put(self, table: TableValue, key: Value, value: Value) -> None:
+        plain = table.next_key() if key is None else key_of(key)
+        if not table.has_room_for(plain):
+            return
         if isinstance(key, Text):
-            table.keys[key_of(key)] = key
+            table.keys[plain] = key
         if isinstance(key, UnknownValue) or (isinstance(key, Text) and not key.known):
             table.complete = False
-        self.store(table, table.next_key() if key is None else key_of(key), value)
+        self.store(table, plain, value)
 
     def set_index(self, holder: Value, key: Value, value: Value, span: Span) -> None:
-        """A library's object is also sent `[]=`."""
+        """Store an entry. A library's object is also sent `[]=`."""
         if isinstance(holder, TableValue):
             self.put(holder, key, value)
         elif isinstance(holder, ObjectValue):
@@ -64,7 +67,7 @@ class TableLayer(ObjectLayer):
             self.send(holder, Invocation(span, [key, value], name="[]="))
 
     def set_member(self, holder: Value, name: str, value: Value, span: Span) -> None:
-        """A library's object is also sent `name=`."""
+        """Store a member. A library's object is also sent `name=`."""
         if isinstance(holder, ObjectValue | Type):
             found = (holder if isinstance(holder, Type) else holder.type).find(name)
             if found and isinstance(found[0].shape, Variable):
@@ -77,7 +80,7 @@ class TableLayer(ObjectLayer):
             self.send(holder, Invocation(span, [value], name=f"{name}="))
 
     def each(self, over: Value, turn: Callable[[Value, Value], Value], span: Span) -> None:
-        """Gives `turn` each key and item. What is not known of a collection gets one turn, which may not happen."""
+        """Call `turn` with each key and item. The unknown part of a collection gets one turn, which may not happen."""
 
         def present(key: Value, item: Value) -> Value:
             return turn(key, narrowed(item, self.facts))
@@ -133,7 +136,7 @@ class TableLayer(ObjectLayer):
             return builtins.joined(call.span, table, first.call.get(0))
         else:
             if name in ("remove", "delete", "clear", "insert", "removeall", "removeif", "unshift", "sort"):
-                self.store(table, table.next_key(), UnknownValue(call.span))
+                self.put(table, None, UnknownValue(call.span))
             return ABSENT
         return table
 
@@ -149,5 +152,5 @@ class TableLayer(ObjectLayer):
         return results
 
     def pair(self, key: Value, item: Value, span: Span) -> Value:
-        """What a loop with one variable gets: of a list its item, of a map an entry with `Key` and `getKey()`."""
+        """Return what a loop with one variable gets: a list's item, or a map's entry with `Key` and `getKey()`."""
         return TableValue(span, {0: key, 1: item, "Key": key, "Value": item}) if isinstance(key, Text) else item

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from embedlint.core.records import record
@@ -19,7 +21,8 @@ if TYPE_CHECKING:
 
 MAX_OPTIONS = 32  # of one value, beyond which it is unknown
 MAX_COMBINATIONS = 64  # of the options of a function's arguments
-MAX_TEXT = 100_000
+MAX_TEXT = 100_000  # characters; a longer string is unknown
+MAX_ENTRIES = 2_000  # a list or a map keeps this many, and the rest is unknown
 
 Value = Any
 SETTING = "<setting>"  # the name of an environment variable's value: unknown, unless the code gives a default
@@ -41,7 +44,7 @@ class UnknownValue:
     guards: Guards = ()
 
     def ask(self, about: object, span: Span) -> Question:
-        """The same question has the same answer wherever it is asked."""
+        """Return the open question about this value, which has the same answer wherever it is asked."""
         return self.questions.setdefault(about, Question(span))
 
 
@@ -69,6 +72,12 @@ class TableValue:
             for key, value in self.entries.items()
             if value is not ABSENT
         ]
+
+    def has_room_for(self, key: Any) -> bool:
+        """Return whether a key can be stored. A table that has to refuse one is no longer complete."""
+        has_room = len(self.entries) < MAX_ENTRIES or key in self.entries
+        self.complete &= has_room
+        return has_room
 
     def next_key(self) -> int:
         key = len(self.entries)
@@ -113,7 +122,7 @@ class Invocation:
     scope: LexicalScope | None = None  # of the caller
 
     def get(self, position: int, name: str = "") -> Value:
-        """`None` when it is not given."""
+        """Return an argument, or `None` if it is not given."""
         is_given = -len(self.arguments) <= position < len(self.arguments)
         return self.named.get(name, self.arguments[position] if is_given else None)
 
@@ -122,7 +131,7 @@ class LibraryObject:
     """A library's object with state of its own, such as a router."""
 
     def receive(self, call: Invocation) -> Value:
-        """A method, or with an empty `it.name` the object itself. `ABSENT` leaves the call to the tables."""
+        """Handle a call of a method, or of the object itself if the name is empty. `ABSENT` declines the call."""
         return ABSENT
 
     def member(self, name: str) -> Value:
@@ -162,7 +171,7 @@ def options(value: Value) -> Iterator[Value]:
 
 
 def map_options(work: Callable[..., Value], *values: Value) -> Value:
-    """A function without effects, applied to each option of its arguments."""
+    """Apply a function without effects to each combination of its arguments' options."""
     choices = [(at, value) for at, value in enumerate(values) if isinstance(value, ChoiceValue)]
     if not choices:
         return work(*values)
@@ -174,7 +183,7 @@ def map_options(work: Callable[..., Value], *values: Value) -> Value:
 
 
 def string(value: Value) -> str:
-    """With a `HOLE` for what is not known."""
+    """Return a value as a string, with a `HOLE` for what is not known."""
     if isinstance(value, Text):
         return value.value
     return "" if value is None or value is ABSENT else str(value).lower() if isinstance(value, int) else HOLE
@@ -185,20 +194,49 @@ def key_of(value: Value) -> Any:
 
 
 def table_of(span: Span, values: Iterable[Value], complete: bool = True) -> TableValue:
-    return TableValue(span, dict(enumerate(values)), complete=complete)
+    """Make a list of some values."""
+    entries = dict(enumerate(islice(values, MAX_ENTRIES + 1)))
+    is_too_long = entries.pop(MAX_ENTRIES, ABSENT) is not ABSENT
+    return TableValue(span, entries, complete=complete and not is_too_long)
+
+
+def bounded_text(pieces: Iterable[str], span: Span) -> Text:
+    """Join some strings. The result is unknown if it would be too long, and it is then never built."""
+    kept, length = [], 0
+    for piece in pieces:
+        length += len(piece)
+        if length > MAX_TEXT:
+            return Text(HOLE, span)
+        kept.append(piece)
+    return Text("".join(kept), span)
+
+
+def substituted(pattern: re.Pattern[str], fill: Callable[[re.Match[str]], str], text: Text) -> Text:
+    """Replace each match of a pattern, within the limit on length."""
+
+    def pieces() -> Iterator[str]:
+        position = 0
+        for found in pattern.finditer(text.value):
+            yield from (text.value[position : found.start()], fill(found))
+            position = found.end()
+        yield text.value[position:]
+
+    return bounded_text(pieces(), text.span)
 
 
 def items(*values: Value) -> list[Value]:
-    """Whatever may be among some values and lists of them."""
-    found = []
+    """Return everything but null that may be among some values and lists of values."""
+    found: list[Value] = []
     for value in (option for given in values for option in options(given)):
-        nested = value.entries.values() if isinstance(value, TableValue) else ()
-        found += [option for item in nested for option in options(item)] if isinstance(value, TableValue) else [value]
-    return [value for value in found if value is not None]
+        members = value.entries.values() if isinstance(value, TableValue) else [value]
+        found += [option for member in members for option in options(member) if option is not None]
+        if len(found) > MAX_ENTRIES and isinstance(value, TableValue):
+            return [*found[:MAX_ENTRIES], UnknownValue(value.span)]
+    return found
 
 
 def concatenated(span: Span, values: Iterable[Value]) -> Value:
-    """A single piece of text keeps its own place."""
+    """Join values into one string. A single piece of text keeps its own place."""
 
     def pair(left: Value, right: Value) -> Text:
         text = (string(left) + string(right)).replace(HOLE + HOLE, HOLE)
@@ -214,7 +252,7 @@ def concatenated(span: Span, values: Iterable[Value]) -> Value:
 
 
 def _around(pieces: list[Span], otherwise: Span) -> Span:
-    """Pieces that are written close together are shown together, wherever they are joined."""
+    """Return one span around pieces that are written close together, wherever they are joined."""
     if not pieces or any(piece.source is not pieces[0].source for piece in pieces):
         return otherwise
     start, end = min(piece.start for piece in pieces), max(piece.end for piece in pieces)

@@ -52,11 +52,13 @@ class Braces(Unit, ABC):
     ) -> tree.FunctionDefinition:
         annotations, modifiers = self.decorations(node)
         is_expression = body is not None and body.type not in ("block", "constructor_body")
+        if is_expression:
+            modifiers |= {"expression"}
         return tree.FunctionDefinition(
             self.span(node),
             name=name or self.text(node, "name"),
             annotations=annotations,
-            modifiers=modifiers | {*extra, *["expression"] * is_expression},
+            modifiers=modifiers | set(extra),
             parameters=tuple(parameters),
             read_body=body and (lambda: StatementBlock(self.span(node), (*self.before_body(node), self.shape(body)))),
             returns=self.type_name(node, "returns") or self.type_name(node, "type"),
@@ -67,17 +69,17 @@ class Braces(Unit, ABC):
 
     @abstractmethod
     def decorations(self, node: Node) -> tuple[tuple[tree.Annotation, ...], frozenset[str]]:
-        """A declaration's annotations and modifiers."""
+        """Return a declaration's annotations and modifiers."""
 
     def variable(self, node: Node, name: str, kind: str, value: Shape | None, *extra: str) -> tree.Variable:
         annotations, modifiers = self.decorations(node)
-        modifiers |= {*extra, *["static"] * ("const" in modifiers)}
+        modifiers |= {*extra, "static"} if "const" in modifiers else set(extra)
         return tree.Variable(
             self.span(node), name=name, type=kind, value=value, annotations=annotations, modifiers=modifiers
         )
 
     def cases(self, span: Span, groups: Iterable[tuple[list[Shape] | None, list[Node]]]) -> Shape:
-        """Labels without statements share those of the next. The default has no tests."""
+        """Read a `switch`. Labels without statements share those of the next. The default has no tests."""
         cases: list[tuple[list[Shape], Shape]] = []
         pending: list[list[Shape] | None] = []
         for tests, statements in groups:

@@ -241,7 +241,7 @@ class CSharp(Braces):
     on_implicit_object_creation_expression = on_object_creation_expression
 
     def on_declaration_expression(self, node: Node) -> Shape:
-        """`var (a, b)` as a target, or else `out var a`."""
+        """Read `var (a, b)` as a target, or else `out var a`."""
         last = parts(node)[-1]
         if last.type == "identifier":
             return self.declare(last, tree.Opaque(self.span(node)))

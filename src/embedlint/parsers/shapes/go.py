@@ -134,7 +134,9 @@ class Go(Unit):
         parameters = tuple(
             variable
             for child in parts(node.child_by_field_name("parameters"))
-            for variable in self._variables(child, "parameter", *["rest"] * child.type.startswith("variadic"))
+            for variable in self._variables(
+                child, "parameter", *(["rest"] if child.type.startswith("variadic") else [])
+            )
         )
         return tree.FunctionDefinition(
             self.span(node),
@@ -197,7 +199,7 @@ class Go(Unit):
         return CallExpression(self.span(node), self._indexed(self.field(kind, "type"), kind), (ShapeEntry(operand),))
 
     def _indexed(self, callee: Shape, node: Node) -> Shape:
-        """The grammar cannot tell `all[i](next)` from the call of a generic function."""
+        """Read `all[i](next)`, which the grammar takes for the call of a generic function."""
         inside = self.text(node, "type_arguments")[1:-1].strip()
         return tree.Index(self.span(node), callee, Name(callee.span, inside)) if inside.isidentifier() else callee
 
@@ -215,8 +217,8 @@ class Go(Unit):
             kind = parts(kind)[0]
         element = kind and (kind.child_by_field_name("element") or kind.child_by_field_name("value"))
         entries = []
-        for each in parts(body):
-            key, value = each.child_by_field_name("key"), each.child_by_field_name("value") or each
+        for keyed in parts(body):
+            key, value = keyed.child_by_field_name("key"), keyed.child_by_field_name("value") or keyed
             bare = children(value, "literal_value")
             shape = self._literal(self.span(value), element, bare[0]) if bare else self.shape(value)
             is_field = key and not element and self.text(key).isidentifier()
@@ -263,5 +265,5 @@ def namespace_of(folder: str) -> str:
 
 
 def package_name(path: str) -> str:
-    """What code calls an imported package, by the usual conventions."""
+    """Return the name by which code calls an imported package, by the usual conventions."""
     return re.sub(r"^go-|[.-](go|v\d+)$", "", re.sub(r"/v\d+$", "", path).rpartition("/")[2])

@@ -113,7 +113,7 @@ class Java(Braces):
         )
 
     def on_field_declaration(self, node: Node) -> Shape:
-        kind, extra = self.type_name(node, "type"), ["static"] * (node.type == "constant_declaration")
+        kind, extra = self.type_name(node, "type"), ["static"] if node.type == "constant_declaration" else []
         names = node.children_by_field_name("declarator")
         fields = (
             self.variable(node, self.text(declarator, "name"), kind, self.optional(declarator, "value"), *extra)

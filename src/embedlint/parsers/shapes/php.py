@@ -176,7 +176,7 @@ class Php(Unit):
         )
 
     def on_include_expression(self, node: Node) -> Shape:
-        name = node.type.split("_")[0].replace("require", "include") + "_once" * ("once" in node.type)
+        name = node.type.split("_")[0].replace("require", "include") + ("_once" if "once" in node.type else "")
         return self._call(self.span(node), name.replace("statement", ""), *self.shapes(parts(node)))
 
     on_include_once_expression = on_require_expression = on_require_once_expression = on_include_expression
@@ -189,7 +189,7 @@ class Php(Unit):
         return StatementBlock(span, tuple(shared))
 
     def on_function_static_declaration(self, node: Node) -> Shape:
-        """As on the first call."""
+        """Give static variables the values that they have on the first call."""
         first = ((self.field(child, "name"), self.optional(child, "value")) for child in parts(node))
         return StatementBlock(
             self.span(node),
@@ -254,7 +254,7 @@ class Php(Unit):
         return StatementBlock(self.span(node))
 
     def _annotations(self, node: Node) -> tuple[tree.Annotation, ...]:
-        """Attributes, and the `@Route` of a comment, which is rewritten as one."""
+        """Return the attributes, and a comment's `@Route` rewritten as one."""
         found = [child for group in parts(node.child_by_field_name("attributes")) for child in parts(group)]
         return tuple(
             tree.Annotation(

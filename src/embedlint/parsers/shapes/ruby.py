@@ -99,14 +99,16 @@ class Ruby(Unit):
 
     def on_regex(self, node: Node) -> Shape:
         span = self.span(node)
-        source = self.operation(span, "concat", Const(span, "(?i)" * span.text.endswith("i")), self.on_string(node))
+        source = self.operation(
+            span, "concat", Const(span, "(?i)" if span.text.endswith("i") else ""), self.on_string(node)
+        )
         return CallExpression(span, MemberAccess(span, Name(span, "Regexp"), "new"), (ShapeEntry(source),))
 
     def on_chained_string(self, node: Node) -> Shape:
         return tree.Operation(self.span(node, 1), "concat", self.shapes(parts(node)))
 
     def on_heredoc_beginning(self, node: Node) -> Shape:
-        """Its body starts where the line ends."""
+        """Read a heredoc, whose body starts where the line ends."""
         line_end = re.compile(r"[\r\n]|\Z").search(self.source.text, node.end_byte)
         at = line_end.end() + 1 if line_end else 0
         body = self.root.descendant_for_byte_range(at, at + 1)
@@ -132,7 +134,7 @@ class Ruby(Unit):
     on_left_assignment_list = on_right_assignment_list = on_array
 
     def on_argument_list(self, node: Node) -> Shape:
-        """After `return`."""
+        """Read the values after `return`."""
         return self.shape(parts(node)[0]) if len(parts(node)) == 1 else self.on_array(node)
 
     def on_element_reference(self, node: Node) -> Shape:

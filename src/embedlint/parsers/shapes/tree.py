@@ -139,6 +139,11 @@ class Opaque(Shape):
 
 
 @dataclass(frozen=True, eq=False)
+class Unread(Shape):
+    """Code that is nested too deeply to be read, or that a syntax error has broken."""
+
+
+@dataclass(frozen=True, eq=False)
 class Annotation(Shape):
     name: str  # without its package
     arguments: tuple[ShapeEntry, ...] = ()

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache, cached_property
-from importlib import import_module
+from functools import cached_property
 from typing import ClassVar
 
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
 from embedlint.core.source import Source, Span, Unchecked
+from embedlint.parsers.grammars import parse
 from embedlint.parsers.javascript import parts, unescape
 from embedlint.parsers.shapes.tree import (
     Assign,
@@ -28,8 +28,13 @@ from embedlint.parsers.shapes.tree import (
     Shape,
     ShapeEntry,
     StatementBlock,
+    Unread,
     While,
 )
+
+MAX_NESTING = 200  # of shapes; a statement that goes deeper is left unread
+MAX_STATEMENT_NESTING = 30  # a shape that is nested deeper than this is given up together with the one around it
+MAX_CHAIN = 16  # operands of `&&`, `||` or `??` that are nested as they are written
 
 
 class Unit:
@@ -57,17 +62,17 @@ class Unit:
         self.namespace = ""
         self.imports: dict[str, str] = {}  # full names, by the name that the file uses
         self.opened: list[str] = []  # namespaces and classes whose members need no prefix
-        self.root = _parser(self.GRAMMAR).parse(self.parsed_text().encode()).root_node
+        self.root = parse(self.GRAMMAR, self.parsed_text())
+        self._depth = 0
         self.body = StatementBlock(source.span(), tuple(_flattened(self.shapes(parts(self.root)))))
 
     def parsed_text(self) -> str:
-        """One byte for each character, so that the tree's offsets are those of the text."""
-        text = self.source.text
-        return text if text.isascii() else re.sub(r"[^\0-\x7f]", lambda found: " " if found[0].isspace() else "_", text)
+        """Return the text for the grammar. A language may blank out parts, but must keep the length."""
+        return self.source.text
 
     @cached_property
     def declarations(self) -> list[tuple[str, Definition]]:
-        """What the file and its classes declare, outer ones first, each with the full name of what holds it."""
+        """The declarations of the file and its classes, outer ones first, each with the full name of its holder."""
         return list(_declared(self.body.items, self.namespace))
 
     @cached_property
@@ -82,7 +87,7 @@ class Unit:
         return Unchecked.at(self.span(node), reason, broken=True) if self.root.has_error else None
 
     def kind_at(self, offset: int) -> str:
-        """The type of the innermost node."""
+        """Return the type of the innermost node."""
         return (self.root.descendant_for_byte_range(offset, offset + 1) or self.root).type
 
     def span(self, node: Node, inset: int = 0) -> Span:
@@ -96,6 +101,19 @@ class Unit:
         return re.sub(r"(?s)[<(].*|[\s*?]|global::", "", self.text(node, field))
 
     def shape(self, node: Node) -> Shape:
+        if self._depth >= MAX_NESTING:
+            raise RecursionError
+        self._depth += 1
+        try:
+            return self._read(node)
+        except (IndexError, ValueError):
+            if not node.has_error:
+                raise
+            return Unread(self.span(node))  # A syntax error took away one of its parts, which `fault` reports.
+        finally:
+            self._depth -= 1
+
+    def _read(self, node: Node) -> Shape:
         kind, span = node.type, self.span(node)
         if special := getattr(self, f"on_{kind}", None):
             found: Shape = special(node)
@@ -113,10 +131,10 @@ class Unit:
         if kind in self.IFS:
             test, then = self.field(node, "condition"), self.field(node, "consequence")
             return If(span, test, then, self.optional(node, "alternative"))
-        if kind in self.BINARIES or kind in self.ASSIGNMENTS:
+        if kind in self.BINARIES:
+            return self._binary(node)
+        if kind in self.ASSIGNMENTS:
             left, operator, right = self.field(node, "left"), self.text(node, "operator"), self.field(node, "right")
-            if kind in self.BINARIES:
-                return self.operation(span, operator, left, right)
             return Assign(span, left, self.operation(span, operator[:-1], left, right) if operator[:-1] else right)
         inner = parts(node)
         if kind in self.WRAPPERS and inner:
@@ -127,8 +145,41 @@ class Unit:
             return JumpStatement(span, self.JUMPS[kind], self.shape(inner[0]) if inner else None)
         return Opaque(span, self.shapes(inner))
 
+    def _binary(self, node: Node) -> Shape:
+        """Read a chain such as `a . b . c` in a loop, since it can have thousands of links."""
+        operator, links = self.text(node, "operator"), [node]
+        while (left := links[-1].child_by_field_name("left")) and left.type == node.type:
+            if self.text(left, "operator") != operator:
+                break
+            links.append(left)
+        operands = [self.field(links[-1], "left"), *(self.field(link, "right") for link in reversed(links))]
+        return self._chain(operator, operands, [self.span(link) for link in reversed(links)])
+
+    def _chain(self, operator: str, operands: list[Shape], spans: list[Span]) -> Shape:
+        """Join operands from the left. Each span ends at one of the operands after the first."""
+        meaning = self.OPERATORS.get(operator, operator)
+        if meaning in ("+", "concat"):
+            return self.operation(spans[-1], operator, *operands)
+        if meaning in ("&&", "||", "??") and len(operands) > MAX_CHAIN:  # These can be grouped in any way.
+            middle = len(operands) // 2
+            left = self._chain(operator, operands[:middle], spans[: middle - 1])
+            return self.operation(spans[-1], operator, left, self._chain(operator, operands[middle:], spans[middle:]))
+        chain = operands[0]
+        for operand, span in zip(operands[1:], spans, strict=True):
+            chain = self.operation(span, operator, chain, operand)
+        return chain
+
     def shapes(self, nodes: Iterable[Node]) -> tuple[Shape, ...]:
-        return tuple(self.shape(node) for node in nodes if node.is_named and not node.type.endswith("comment"))
+        found: list[Shape] = []
+        for node in nodes:
+            if node.is_named and not node.type.endswith("comment"):
+                try:
+                    found.append(self.shape(node))
+                except RecursionError:
+                    if self._depth > MAX_STATEMENT_NESTING:
+                        raise
+                    found.append(Unread(self.span(node)))
+        return tuple(found)
 
     def optional(self, node: Node, field: str) -> Shape | None:
         child = node.child_by_field_name(field)
@@ -144,7 +195,7 @@ class Unit:
         return ShapeEntry(self.shape(node))
 
     def word(self, node: Node) -> Const:
-        """A name as a key."""
+        """Read a name as a key."""
         return Const(self.span(node), self.text(node))
 
     def string(self, node: Node, quotes: int = 1, escapes: bool = True) -> Const:
@@ -167,7 +218,7 @@ class Unit:
         return StatementBlock(span, (first, loop), self.HAS_BLOCK_SCOPE) if first else loop
 
     def unary(self, node: Node) -> Shape:
-        """`!`, `-`, `++` and `--`. Any other operator, such as that of a pointer, leaves its operand as it is."""
+        """Read `!`, `-`, `++` or `--`. Any other operator, such as that of a pointer, leaves its operand as it is."""
         span, inner = self.span(node), parts(node)
         operand = self.shape(inner[0]) if inner else Opaque(span)
         operator = next((child.type for child in node.children if not child.is_named), "")
@@ -178,7 +229,7 @@ class Unit:
         return Operation(span, "!", (operand,)) if span.text.startswith(("!", "not")) else operand
 
     def choice(self, span: Span, cases: Sequence[tuple[Sequence[Shape], Shape]]) -> Shape:
-        """A `switch`: each case has tests, of which one must hold. The case with none is the default."""
+        """Turn a `switch` into `if`s. Each case has tests, of which one must hold. The default has none."""
         chain = next((body for tests, body in cases if not tests), None)
         for tests, body in reversed([case for case in cases if case[0]]):
             test = tests[0]
@@ -193,7 +244,7 @@ def children(node: Node | None, *kinds: str) -> list[Node]:
 
 
 def _flattened(shapes: Iterable[Shape]) -> Iterator[Shape]:
-    """Without the blocks that only group declarations, and with what a syntax error swallowed."""
+    """Unwrap the blocks that only group declarations, and whatever a syntax error swallowed."""
     for shape in shapes:
         if isinstance(shape, StatementBlock) and not (shape.scoped or shape.breakable):
             yield from _flattened(shape.items)
@@ -209,9 +260,3 @@ def _declared(shapes: Iterable[Shape], holder: str) -> Iterator[tuple[str, Defin
             yield holder, shape
             if isinstance(shape, ClassDefinition):
                 yield from _declared(shape.members, f"{holder}.{shape.name}".lstrip("."))
-
-
-@cache
-def _parser(grammar: str) -> Parser:
-    module, _, function = grammar.partition(".")
-    return Parser(Language(getattr(import_module(module), function)()))

@@ -69,7 +69,7 @@ def _build(app: AspNet, call: Invocation) -> Value:
 
 
 def _assign_typed(app: AspNet, call: Invocation) -> Value:
-    """Such as `Headers.ContentSecurityPolicy = …`."""
+    """Handle an assignment such as `Headers.ContentSecurityPolicy = …`."""
     app.exchange.write(
         "set", app.evaluator.external(f"HeaderNames.{call.name[:-1]}", call.span), call.get(0), call.span
     )

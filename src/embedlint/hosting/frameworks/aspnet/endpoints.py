@@ -75,7 +75,7 @@ class EndpointRouting(FrameworkPart[CSharpEvaluator]):
             self.conventions = [*(self.conventions or ()), *_conventions(call)]
         elif name == "MapRazorPages":
             self.app.endpoints += routes.views(self.app, self.folders, ".cshtml")
-            identity = _IDENTITY_PAGES * self.has_identity_pages
+            identity = _IDENTITY_PAGES if self.has_identity_pages else ()
             self.app.endpoints += [DeclaredRoute(f"/Identity/Account/{page}", span, RazorView("")) for page in identity]
         elif name in ("MapRazorComponents", "MapBlazorHub"):
             self.app.endpoints += routes.views(self.app, self.folders, ".razor")
@@ -194,7 +194,7 @@ class EndpointRouting(FrameworkPart[CSharpEvaluator]):
                 yield made
 
     def _filtered(self, own: Value, stage: str, handler: Callable[[], Value], result: Callable[[], Value]) -> Value:
-        """The controller or page is itself the outermost filter."""
+        """Run a handler and its result inside their filters. The controller or page is itself the outermost filter."""
         self.library.values["result"] = None
         filters = [
             (guards, target)

@@ -98,7 +98,7 @@ def _dashed(name: str) -> str:
 
 
 def _built(app: FrameworkApplication[CSharpEvaluator], header: str, configure: Value, span: Span) -> Value:
-    """Runs a function that is given a builder of directives, and writes them out."""
+    """Run a function that is given a builder of directives, and write them out."""
     directives = TableValue(span, guards=app.evaluator.guards)
     is_structured = header == _PERMISSIONS
 
@@ -203,7 +203,7 @@ def policies(app: FrameworkApplication[CSharpEvaluator], given: Value, span: Spa
 
 
 def chosen(app: FrameworkApplication[CSharpEvaluator], configure: Value, span: Span) -> Value:
-    """The name of the method that a function calls on its argument, as a header spells it."""
+    """Return the name of the method that a function calls on its argument, as a header spells it."""
     names: list[str] = []
     app.evaluator.invoke(configure, span, LibraryFunction(lambda call: names.append(call.name)))
     return Text(_dashed(names[0]), span) if len(set(names)) == 1 else UnknownValue(span)

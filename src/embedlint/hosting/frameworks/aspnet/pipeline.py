@@ -76,7 +76,7 @@ def _use(pipeline: Pipeline, call: Invocation) -> Middleware:
 
 
 def _use_class(pipeline: Pipeline, registration: Invocation) -> Middleware | None:
-    """Its constructor takes `next`, then what the call gives, and services."""
+    """Add a middleware class. Its constructor takes `next`, then the call's arguments, and services."""
     routing, kind = pipeline.routing, pipeline.routing.evaluator.type_given(registration)
     if kind is None:
         return _other(pipeline, replace(registration, name=f"Use{''.join(registration.types)}"))
@@ -95,7 +95,7 @@ def _use_class(pipeline: Pipeline, registration: Invocation) -> Middleware | Non
         nexts.append(onward)
         try:
             return routing.evaluator.call_hook(
-                made, ("InvokeAsync", "Invoke"), routing.context, *[onward] * kind.is_a("IMiddleware")
+                made, ("InvokeAsync", "Invoke"), routing.context, *([onward] if kind.is_a("IMiddleware") else [])
             )
         finally:
             nexts.pop()
@@ -112,7 +112,7 @@ def _is_of_type(value: Value, name: str) -> bool:
 def _branch(pipeline: Pipeline, call: Invocation) -> Middleware:
     routing, branch = (
         pipeline.routing,
-        Pipeline(pipeline.routing, pipeline.prefix + string(call.get(0)) * (call.name == "Map")),
+        Pipeline(pipeline.routing, pipeline.prefix + (string(call.get(0)) if call.name == "Map" else "")),
     )
     routing.evaluator.invoke(call.get(1), call.span, branch)
 
@@ -221,7 +221,7 @@ def add_policies(routing: EndpointRouting, registration: Invocation) -> Value:
         if given.name.startswith("SetPolicySelector"):
             routing.selector = given.get(0)
         elif given.name in ("SetDefaultPolicy", "AddPolicy"):
-            name = string(given.get(0)) * (given.name == "AddPolicy")
+            name = string(given.get(0)) if given.name == "AddPolicy" else ""
             routing.policies[name] = policies(routing.app, given.get(-1), given.span)
         return builder
 

@@ -35,7 +35,10 @@ class RazorView:
 
 def as_route(template: str) -> str:
     def parameter(found: re.Match[str]) -> str:
-        return f":{found[2]}" + ("*" if found[1] else "?" * (found[3].endswith("?") or "=" in found[3]))
+        if found[1]:
+            return f":{found[2]}*"
+        is_optional = found[3].endswith("?") or "=" in found[3]
+        return f":{found[2]}?" if is_optional else f":{found[2]}"
 
     return "/" + "/".join(filter(None, _PARAMETER.sub(parameter, template).split("/")))
 
@@ -101,7 +104,7 @@ def _action_routes(
 
 
 def _conventional(pattern: str, defaults: Mapping[str, str], values: Mapping[str, str]) -> Iterator[str]:
-    """The path that names an action in full, after those that leave out segments which have their default."""
+    """Yield the paths that leave out segments with default values, and then the one that names an action in full."""
     parameters = {found[2].lower(): found[3].partition("=")[2] for found in _PARAMETER.finditer(pattern)}
     defaults = {**{key: default for key, default in parameters.items() if default}, **defaults}
     is_default = {key: defaults.get(key, "").lower() == value.lower() for key, value in values.items()}
@@ -113,7 +116,8 @@ def _conventional(pattern: str, defaults: Mapping[str, str], values: Mapping[str
         if not is_default.get(last[2].lower(), last[0].endswith("?}") or last[2].lower() in defaults):
             break
         segments = segments[:-1]
-        paths[:0] = [segments] * (last[2].lower() in values)
+        if last[2].lower() in values:
+            paths.insert(0, segments)
     for path in paths:
         yield _PARAMETER.sub(lambda parameter: values.get(parameter[2].lower(), parameter[0]), "/".join(path))
 

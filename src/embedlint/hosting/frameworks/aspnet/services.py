@@ -74,7 +74,7 @@ def container_of(app: FrameworkApplication[CSharpEvaluator]) -> ServiceContainer
 
 
 def _configure(container: ServiceContainer, call: Invocation) -> Value:
-    """`Configure<T>(…)`, and `AddOptions<T>().Bind(…)`."""
+    """Handle `Configure<T>(…)` and `AddOptions<T>().Bind(…)`."""
     origin = call
     while not origin.types and isinstance(origin.receiver, UnknownValue) and origin.receiver.call:
         origin = origin.receiver.call

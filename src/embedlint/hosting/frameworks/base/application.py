@@ -78,17 +78,17 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
 
     @abstractmethod
     def set_up(self) -> None:
-        """Runs the start-up code, and fills `endpoints` and `mounts`."""
+        """Run the start-up code, and fill `endpoints` and `mounts`."""
 
     @abstractmethod
     def handle(self, endpoint: DeclaredRoute | None) -> Value:
-        """Follows a request for `self.path`, which has holes when it stands for every path. Calls `end`."""
+        """Follow a request for `exchange.path`, which has holes when it stands for every path."""
 
     @abstractmethod
     def advise(self, route: str, response: Response, policy: str) -> str: ...
 
     def try_more(self) -> None:
-        """Follows requests that no route declares, so that their code counts as run."""
+        """Follow requests that no route declares, so that their code counts as run."""
 
     def registers_itself(self, declared: Declared) -> bool:
         """Return whether code may run although no other code names it."""
@@ -106,11 +106,11 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
         return Text(value, span or self.span)
 
     def doubt(self, span: Span, reason: str, key: str = ANY_HEADER) -> None:
-        """For every request."""
+        """Record that a header is in doubt for every request."""
         self.strays += [] if Stray(key, span, reason) in self.strays else [Stray(key, span, reason)]
 
     def find(self, path: str, among: Iterable[DeclaredRoute] | None = None) -> DeclaredRoute | None:
-        """The most specific endpoint, and of equal ones the first."""
+        """Return the most specific route for a path, and of equal ones the first."""
         given = [segment for segment in (path.lower() if self.IGNORES_CASE else path).split("/") if segment]
         ranked = (
             (rank, at, endpoint)
@@ -120,16 +120,16 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
         return None if HOLE in path else min(ranked, default=(0, 0, None))[2]
 
     def mounted(self, mounts: Iterable[Mount], index: bool = True) -> str | None:
-        """The file that the request names."""
+        """Return the file that the request names."""
         for mount in (mount for mount in mounts if f"{self.exchange.path}/".startswith(mount.prefix)):
             file = join(mount.folder, normalised(self.exchange.path)[len(mount.prefix) :])
-            for candidate in (file, *[join(file, "index.html")] * index):
+            for candidate in (file, join(file, "index.html")) if index else (file,):
                 if candidate in self.project.files:
                     return candidate
         return None
 
     def send_file(self, mounts: Iterable[Mount], span: Span, index: bool = True) -> bool:
-        """Ends the request if a mount holds its file."""
+        """End the request if a mount holds its file."""
         if file := self.mounted(mounts, index):
             self.exchange.end("page", span).sent_file = file
         return bool(file)
@@ -212,7 +212,7 @@ class FrameworkPart(Generic[_Evaluator]):
 
 
 def request_header(app: FrameworkApplication[Any], call: Invocation) -> Value:
-    """For a table of calls. A browser that opens a page sends none of the headers of scripts and sockets."""
+    """Read a request header. A browser that opens a page sends none of the headers of scripts and sockets."""
     return app.text("") if string(call.get(0)).lower() in _NOT_SENT else ABSENT
 
 
@@ -225,7 +225,10 @@ def _of_kind(followed: Followed, *kinds: str) -> list[Ending]:
 
 
 def _pages(followed: Followed, path: str) -> list[Ending]:
-    """A handler that was not seen to send anything is taken to send a page, if its path looks like one."""
+    """Return the endings that are pages.
+
+    A handler that was not seen to send anything is taken to send a page, if its path looks like one.
+    """
     handlers = _of_kind(followed, "endpoint")[-1:]
     after = followed.endings[followed.endings.index(handlers[0]) :] if handlers else []
     sends_other = any(ending.kind == "data" or (ending.kind == "redirect" and ending.test is True) for ending in after)
@@ -233,7 +236,7 @@ def _pages(followed: Followed, path: str) -> list[Ending]:
 
 
 def _rank(wanted: list[str], given: list[str], ignores_case: bool) -> list[int] | None:
-    """Lower for a closer match, and `None` for none."""
+    """Rank a route against a path. A closer match is lower, and no match is `None`."""
     rank: list[int] = []
     for at, segment in enumerate(wanted):
         if segment[0] == ":" and segment[-1] == "*":

@@ -58,7 +58,7 @@ class ServiceContainer(FrameworkPart[Any]):
         return UnknownValue(span, is_unset=is_unset) if default is ABSENT or not is_unset else default
 
     def bind(self, target: Value, tree: Value) -> Value:
-        """Fills an object's fields from settings."""
+        """Fill an object's fields from settings."""
         if not isinstance(target, ObjectValue) or not isinstance(tree, TableValue):
             return target
         for kind in target.type.lineage:
@@ -88,7 +88,7 @@ class ServiceContainer(FrameworkPart[Any]):
         return service
 
     def _provide(self, variable: Variable, scope: LexicalScope) -> Value:
-        """Services are only made for start-up and for code that writes headers. The rest cannot change them."""
+        """Supply a service to start-up code or to code that writes headers. No other code can change them."""
         name, span = variable.type.rpartition(".")[2], variable.span
         is_wanted = (
             not self.exchange.path
@@ -117,7 +117,7 @@ class ServiceContainer(FrameworkPart[Any]):
 
 
 def typed(value: Value, kind: str) -> Value:
-    """A setting as the type that it is bound to."""
+    """Convert a setting to the type that it is bound to."""
     if isinstance(value, Text) and kind.lower() in ("bool", "boolean"):
         return value.value.strip().lower() == "true"
     if isinstance(value, Text) and kind.endswith(("List", "Set", "[]")):

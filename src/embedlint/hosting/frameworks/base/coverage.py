@@ -51,11 +51,11 @@ class Coverage:
         self._relevant_units: dict[Unit, bool] = {}
 
     def is_write(self, span: Span) -> bool:
-        """False where a header's name is plainly only read or compared."""
+        """Return false where a header's name is plainly only read or compared."""
         return not _READS.search(span.source.text[max(0, span.start - 40) : span.start])
 
     def is_relevant(self, unit: Unit, function: FunctionDefinition | None = None) -> bool:
-        """In a long file, such as a controller with one header in it, a request asks this of each function."""
+        """Return whether code is followed to its end. In a long file, each function is judged by itself."""
         if (
             function
             and function.name
@@ -87,7 +87,7 @@ class Coverage:
 
 
 def strays(coverage: Coverage) -> Iterator[Stray]:
-    """Such code may still run, through a library or a way of registering that is not modelled."""
+    """Yield the writes that no request ran. They may still run, in a way that is not modelled."""
     found = [(span, key) for path in coverage.sources for span, key in _signs(coverage, coverage.symbols.unit(path))]
     for span, key in [(span, key) for span, key in found if _is_stray(coverage, span, key)]:
         headers = [header for header in _written_alone(coverage, span) if key in (header.key, ANY_HEADER)]
@@ -119,7 +119,7 @@ def _holds(outer: Span, inner: Span) -> bool:
 
 
 def _declared_at(coverage: Coverage, span: Span) -> Declared:
-    """The innermost declaration. For code outside any, a nameless function that stands for the file."""
+    """Return the innermost declaration. Outside any, a nameless function stands for the file."""
     unit = coverage.symbols.unit(span.path)
     around = [(holder, shape) for holder, shape in unit.declarations if _holds(shape.span, span)]
     if not around:
@@ -129,7 +129,7 @@ def _declared_at(coverage: Coverage, span: Span) -> Declared:
 
 
 def _has_run(coverage: Coverage, span: Span) -> bool | None:
-    """`None` in a branch that was ruled out."""
+    """Return whether some code has run, or `None` if it is in a branch that was ruled out."""
     shape = _declared_at(coverage, span).shape
     regions: dict[Span, bool | None] = {
         region: region in coverage.evaluator.ran
@@ -156,7 +156,7 @@ def _may_run_unseen(coverage: Coverage, span: Span, hops: int) -> bool:
 
 
 def _is_used(coverage: Coverage, declared: Declared, hops: int) -> bool:
-    """False for what nothing names, such as a middleware that is not installed."""
+    """Return whether anything that runs names a declaration. Nothing names a middleware that is not installed."""
     shape, _, owner = declared
     if not shape.name or hops >= MAX_HOPS or coverage.registers_itself(declared):
         return True
@@ -188,7 +188,7 @@ def _mentions(coverage: Coverage, name: str, own: Span) -> Iterator[Span]:
 
 
 def _written_alone(coverage: Coverage, span: Span) -> list[Header]:
-    """What the code writes when it is called with nothing known, and so is each function that it makes."""
+    """Return what some code writes when it, and each function that it makes, is called with nothing known."""
     declared = _declared_at(coverage, span)
     uses = [span] if not isinstance(declared.shape, Variable) else _mentions(coverage, declared.shape.name, span)
     earlier, coverage.exchange.written = coverage.exchange.written, {}

@@ -99,7 +99,7 @@ class FollowedExchange:
         self._passages: dict[Any, Passage] = {}
 
     def attempt(self, work: Callable[[], Value], path: str = HOLE) -> Followed:
-        """As one request."""
+        """Run some work as one request."""
         self.begin(path)
         self.library.values["path"] = self.evaluator.text(path)
         self.evaluator.steps_left = self.evaluator.call_steps_left = REQUEST_STEPS
@@ -114,7 +114,7 @@ class FollowedExchange:
             return Followed(self.writes, self.endings, self.evaluator.impossible)
 
     def write(self, operation: Operation, name: Value, value: Value, span: Span) -> None:
-        """Names that are no policy headers are passed over. A list gives several lines, and `None` gives none."""
+        """Record a write, if it is to a policy header. A list gives several lines, and `None` gives none."""
 
         def record(named: Value, given: Value) -> None:
             if string(named).lower() == "content-type" and string(given).startswith(_DATA_TYPES):
@@ -149,7 +149,7 @@ class FollowedExchange:
         return False
 
     def header(self, name: Value) -> Value:
-        """A policy header as it stands: a text, or `None`. `ABSENT` for any other name."""
+        """Return a policy header's current text, or `None`. Any other name gives `ABSENT`."""
         if not all(map(self._is_policy, options(name))) or not isinstance(name, Text):
             return ABSENT
         value: Value = None
@@ -163,7 +163,7 @@ class FollowedExchange:
         return value if value is ABSENT else map_options(lambda option: option is not None, value)
 
     def before_sending(self, work: Callable[[], Value]) -> None:
-        """For a callback that runs as the response starts. The last one runs first."""
+        """Register a callback that runs as the response starts. The last one runs first."""
         self.before_send_callbacks.append((self.evaluator.guards, work))
 
     def run_before_send_callbacks(self) -> None:
@@ -173,7 +173,10 @@ class FollowedExchange:
         self.before_send_callbacks = pending
 
     def end(self, kind: Kind, span: Span, templates: Iterable[Value] = (), files: Iterable[str] = ()) -> Ending:
-        """Templates are names as the code writes them. A page that is sent in pieces is one ending."""
+        """Record how the request ends.
+
+        Templates are names as the code writes them. A page that is sent in pieces is one ending.
+        """
         pages = (ending for ending in self.endings if ending.kind == kind == "page" and ending.passage is self.passage)
         ending = next((page for page in pages if holds(page.test, self.evaluator.facts)), None)
         if ending is None:
@@ -188,7 +191,7 @@ class FollowedExchange:
         return ending
 
     def once(self, key: object, work: Callable[[], Value]) -> Value:
-        """Goes on to the next layer or handler, which `key` stands for."""
+        """Go on to the next layer or handler, which `key` stands for."""
         way_in, passage = (self.passage, all_of(self.evaluator.guards)), self._passages.get((key, self.path))
         if passage and passage.writes == len(self.writes):
             passage.ways_in.append(way_in)
@@ -223,7 +226,7 @@ class FollowedExchange:
     def through(
         self, layers: Iterable[tuple[Guards, Callable[[LibraryFunction], Value]]], inner: Callable[[], Value]
     ) -> Value:
-        """Runs middleware, outermost first. Each has the guards of its registration, and is given its `next`.
+        """Run middleware, outermost first. Each has the guards of its registration, and is given its `next`.
 
         One that never calls `next` and sends nothing was lost track of, and is taken to pass the request on.
         """
@@ -263,7 +266,7 @@ def _header_constant(name: str, span: Span) -> Value:
 
 
 def writing(operation: Operation) -> Handler[ExchangeOwner]:
-    """For a table of calls: one that takes a header's name and its value."""
+    """Make a handler for a call that takes a header's name and its value."""
 
     def handle(owner: ExchangeOwner, call: Invocation) -> Value:
         if len(call.arguments) > (operation != "remove"):
@@ -274,7 +277,7 @@ def writing(operation: Operation) -> Handler[ExchangeOwner]:
 
 
 def on_response(handler: Handler[ExchangeOwner]) -> Handler[ExchangeOwner]:
-    """For a common name such as `Set`. A policy header goes on a response, unless the receiver is plainly a request."""
+    """Adapt a handler to a common name such as `Set`, whose receiver is a response unless it is plainly a request."""
 
     def handle(owner: ExchangeOwner, call: Invocation) -> Value:
         if not getattr(call.receiver, "name", "").startswith("request"):
@@ -285,7 +288,7 @@ def on_response(handler: Handler[ExchangeOwner]) -> Handler[ExchangeOwner]:
 
 
 def ending(kind: Kind) -> Handler[ExchangeOwner]:
-    """For a table of calls: one that sends the response."""
+    """Make a handler for a call that sends the response."""
 
     def handle(owner: ExchangeOwner, call: Invocation) -> Value:
         owner.exchange.end(kind, call.span)
@@ -295,12 +298,12 @@ def ending(kind: Kind) -> Handler[ExchangeOwner]:
 
 
 def header_called(identifier: str) -> str | None:
-    """The policy header that a name such as `PermissionsPolicy` or `X_FRAME_OPTIONS` stands for."""
+    """Return the policy header that a name such as `PermissionsPolicy` or `X_FRAME_OPTIONS` stands for."""
     return _BY_IDENTIFIER.get(identifier.replace("_", "").lower())
 
 
 def reached(passage: Passage | None, is_over: bool = False) -> Test:
-    """When a request comes this way. While it is being followed, it has."""
+    """Return the condition under which a request comes this way. While it is being followed, it has."""
     if passage is None or passage.writes is None:
         return True
     if passage.known is not None:

@@ -7,7 +7,16 @@ from collections.abc import Callable
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.interp.generic import builtins
-from embedlint.interp.generic.values import ABSENT, TableValue, UnknownValue, Value, map_options, string, table_of
+from embedlint.interp.generic.values import (
+    ABSENT,
+    MAX_TEXT,
+    TableValue,
+    UnknownValue,
+    Value,
+    map_options,
+    string,
+    table_of,
+)
 
 CSP_KEYWORDS = frozenset(
     {"self", "none", "unsafe-inline", "unsafe-eval", "unsafe-hashes", "wasm-unsafe-eval", "strict-dynamic"}
@@ -17,17 +26,24 @@ NONCE = f"'nonce-{HOLE}'"
 
 
 def words_of(sources: Value) -> list[str]:
-    """Of a list, at any depth, or of one value. What may or may not be there is a `HOLE`."""
-    if isinstance(sources, TableValue):
-        return [*(word for _, source in sources.pairs() for word in words_of(source)), *[HOLE] * (not sources.complete)]
-    is_missing = (
-        sources is None or isinstance(sources, bool) or (isinstance(sources, UnknownValue) and sources.is_unset)
-    )
-    return [] if is_missing else [string(sources)]
+    """Return the words of one value, or of a list at any depth. What may or may not be there is a `HOLE`."""
+    words: list[str] = []
+    pending, size = [sources], 0
+    while pending:
+        source = pending.pop()
+        if isinstance(source, TableValue):
+            pending += [] if source.complete else [Text(HOLE, source.span)]
+            pending += reversed([item for _, item in source.pairs()])
+        elif not (source is None or isinstance(source, bool) or (isinstance(source, UnknownValue) and source.is_unset)):
+            words.append(string(source))
+        size += len(string(source)) + 1
+        if size > MAX_TEXT or len(pending) > MAX_TEXT:
+            return [HOLE]
+    return words
 
 
 def keyword(word: str) -> str:
-    """A source of a CSP, in its quotes if it needs them."""
+    """Return a source of a CSP, in its quotes if it needs them."""
     dashed = word.replace("_", "-")
     return f"'{dashed}'" if dashed in CSP_KEYWORDS else word
 
@@ -39,7 +55,7 @@ def allowlist(feature: str, origins: list[str]) -> str:
 
 
 def policy(directives: Value, spell: Callable[[str, Value], str], separator: str, span: Span) -> Value:
-    """`spell` gives a directive from its name, with dashes, and its setting. It gives "" to leave one out."""
+    """Build a header's value. `spell` writes a directive from its dashed name and its setting, or "" to omit it."""
 
     def line(name: Value, setting: Value) -> Value:
         spelled = "" if setting is ABSENT else spell(string(name).replace("_", "-"), setting)
@@ -53,7 +69,7 @@ def policy(directives: Value, spell: Callable[[str, Value], str], separator: str
 
 
 def setting(table: Value, *keys: str) -> Value:
-    """From nested tables. `None` when it is not given."""
+    """Look a value up in nested tables. Return `None` if it is not given."""
     for key in keys:
         if not isinstance(table, TableValue):
             return (

@@ -18,7 +18,7 @@ Leaf = tuple[list[Text], Value]  # the keys that lead to a value
 
 
 def read_settings(project: Project, paths: list[str], span: Span) -> TableValue:
-    """A later file wins."""
+    """Merge settings files into one tree. A later file wins."""
     root = TableValue(span)
     for path in (path for path in paths if path in project.files):
         try:
@@ -31,7 +31,7 @@ def read_settings(project: Project, paths: list[str], span: Span) -> TableValue:
 
 
 def find_setting(tree: Value, name: str) -> Value:
-    """`ABSENT` when it is not given. The parts of a name are joined by `:` or `.`."""
+    """Look up a name whose parts are joined by `:` or `.`. Return `ABSENT` if it is not given."""
     for part in filter(None, re.split(r"[:.]", name)):
         tree = tree.entries.get(_key_in(tree, part), ABSENT) if isinstance(tree, TableValue) else ABSENT
     return tree

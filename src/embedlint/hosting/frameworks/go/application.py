@@ -178,7 +178,7 @@ class GoApplication(FrameworkApplication[GoEvaluator]):
                     yield Declared(shape, unit, None if holder == unit.namespace else self.symbols.exactly(holder))
 
     def _outermost(self, found: Declared, functions: Sequence[Declared]) -> Iterator[Declared]:
-        """The function, after those of its package that call it."""
+        """Yield the functions of a package that call a function, and then that function."""
         call = f"{found.shape.name}("
         callers = [
             function
@@ -192,7 +192,7 @@ class GoApplication(FrameworkApplication[GoEvaluator]):
         )
 
     def _start(self, found: Declared) -> Value:
-        """A method is called on what its type's constructor gives."""
+        """Run a function that may start the server. A method is called on what its type's constructor gives."""
         shape, unit, owner = found
         if owner and owner not in self.evaluator.instances:
             named = (self.evaluator.symbols.within(unit.namespace, name) for name in (f"New{owner.name}", "New"))
@@ -212,7 +212,7 @@ class GoApplication(FrameworkApplication[GoEvaluator]):
         )
 
     def _survey(self, listening: list[Value], made: list[Value]) -> None:
-        """Finds where each router is mounted by sending requests. One that none reaches is served by itself."""
+        """Find where each router is mounted by sending requests. One that none reaches is served by itself."""
         routers = sorted(self.server.routers, key=lambda router: -len(router.table))
         guesses = [result for result in made if wrapped_in(result) or _is_handler(result)]
         counted: list[tuple[int, Value, bool, list[DeclaredRoute]]] = []

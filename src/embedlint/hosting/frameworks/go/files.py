@@ -106,7 +106,10 @@ class GoPages(FrameworkPart[GoEvaluator]):
         return ABSENT
 
     def folder_at(self, value: Value) -> GoFolder | None:
-        """A relative path is taken from the module, or else from wherever it exists."""
+        """Return the folder that a value names.
+
+        A relative path is taken from the module, or else from wherever it exists.
+        """
         if not isinstance(value, Text):
             return value if isinstance(value, GoFolder) else None
         path = value.value.rpartition(HOLE)[2].strip("/")
@@ -125,7 +128,7 @@ class GoPages(FrameworkPart[GoEvaluator]):
 
     @kept_on_owner
     def templates_named(self, name: str, among: tuple[str, ...] = ()) -> list[str]:
-        """The one file that has a name, with or without its extension, or that defines it."""
+        """Return the one file that has a name, with or without its extension, or that defines it."""
         if not re.fullmatch(r"[\w./:-]{2,100}", name):
             return []
         tail, files = "/" + re.sub(r"^(?:\.*/)+", "", name), among or self._templates
@@ -139,7 +142,7 @@ class GoPages(FrameworkPart[GoEvaluator]):
         return found if len(found) == 1 else []
 
     def send_page(self, call: Invocation, files: list[str]) -> None:
-        """A page that is rendered into a buffer leaves the headers open."""
+        """End the request with a page. A page that is rendered into a buffer leaves the headers open."""
         ending = self.exchange.end("page", call.span, files=files)
         is_direct = any(getattr(argument, "name", "") == "response" for argument in call.arguments)
         if not (is_direct and call.name.startswith("Execute")) and ending.span == call.span:

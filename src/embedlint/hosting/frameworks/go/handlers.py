@@ -57,7 +57,7 @@ class GoServer(FrameworkPart[GoEvaluator]):
         return self.router(kind, variable.span) if kind and not self.exchange.path else ABSENT
 
     def serve(self, handler: Value, span: Span) -> Value:
-        """Gives the request to anything that can answer it."""
+        """Give the request to anything that can answer it."""
         return self.evaluator.for_each_option(
             handler, lambda option: self.exchange.once((option, self.hidden), partial(self._serve, option, span))
         )
@@ -140,7 +140,10 @@ class GoServer(FrameworkPart[GoEvaluator]):
 
 
 def wrapped_in(handler: Value) -> Value:
-    """A library's wrapper is taken to pass the request to the handler that it was given."""
+    """Return the handler inside a wrapper.
+
+    A library's wrapper is taken to pass the request to the handler that it was given.
+    """
     if not isinstance(handler, UnknownValue):
         return None
     given = [*(handler.call.arguments if handler.call else ()), handler.entries.get("Handler")]
@@ -176,6 +179,11 @@ def _strip_prefix(server: GoServer, call: Invocation) -> Value:
     return LibraryFunction(lambda _: server.hiding(string(call.get(0)), lambda: server.serve(call.get(1), call.span)))
 
 
+def _serve_http(server: GoServer, call: Invocation) -> Value:
+    """A request that start-up code makes of itself says nothing about those that visitors make."""
+    return server.serve(call.receiver, call.span) if server.exchange.path else None
+
+
 def _make_router(kind: RouterKind, server: GoServer, call: Invocation) -> Value:
     return server.router(kind, call.span)
 
@@ -184,6 +192,6 @@ _ROUTING_CALLS: CallTable[GoServer] = {
     **{call: partial(_make_router, kind) for kind in ROUTER_KINDS.values() for call in kind.constructors},
     **dict.fromkeys(("alice.New", "chi.Chain"), lambda server, call: MiddlewareChain(server, call.arguments)),
     "http.StripPrefix": _strip_prefix,
-    "*.ServeHTTP": lambda server, call: server.serve(call.receiver, call.span),
+    "*.ServeHTTP": _serve_http,
     "context.Next": lambda server, call: server.onward[-1].run(call) if server.onward else None,
 }

@@ -24,7 +24,7 @@ _OTHER_RESPONSES = re.compile(r"(?:Json|Redirect|BinaryFile|Streamed)Response")
 
 
 def responding(kind: Kind, template: int | None = None, headers: int | None = None) -> Handler[ExchangeOwner]:
-    """A call that makes a response, with the positions of its arguments."""
+    """Make a handler for a call that makes a response, given the positions of its arguments."""
 
     def handle(owner: ExchangeOwner, call: Invocation) -> Value:
         body = None if template is None else call.get(template)
@@ -66,7 +66,7 @@ class HttpFoundation(FrameworkPart[PhpEvaluator]):
         return may_be_file and self.app.send_file(self.app.mounts, self.app.span)
 
     def answer(self, result: Value) -> Value:
-        """Ends the request with what its controller returned."""
+        """End the request with what its controller returned."""
 
         def one(option: Value) -> None:
             if isinstance(option, TableValue):
@@ -105,7 +105,7 @@ class HttpFoundation(FrameworkPart[PhpEvaluator]):
         return not isinstance(kind, Type) and not _OTHER_RESPONSES.match(getattr(kind, "name", ""))
 
     def setter(self, route: str, response: Response, policy: str, request: str, where: str) -> str:
-        """For advice."""
+        """Return the code that sets a policy on one route, as advice."""
         if response.file:
             return f"# PHP does not run for this file, so the server must send:\nPermissions-Policy: {policy}"
         if earlier := (response.headers.get(PERMISSIONS_POLICY) or ())[-1:]:

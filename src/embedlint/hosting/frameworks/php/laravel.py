@@ -48,7 +48,7 @@ def discover(project: Project, paths: list[str], folder: str) -> Iterator[Host]:
 
 
 def _matches(span: Span, subject: Value, *patterns: Value) -> Value:
-    """As `Str::is` does."""
+    """Match a text against patterns as `Str::is` does."""
     texts = [string(value) for value in (subject, *items(*patterns))]
     if any(HOLE in text for text in texts):
         return UnknownValue(span)
@@ -108,7 +108,7 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
 
     def _route_file(self, files: Value, group: str) -> None:
         chain = self.router.start(
-            self.span, middleware=[self.text(group)], prefix=[self.text("api")] * (group == "api")
+            self.span, middleware=[self.text(group)], prefix=[self.text("api")] if group == "api" else []
         )
         chain.receive(Invocation(self.span, [files], name="group"))
 
@@ -121,7 +121,9 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
         if kind and kind.find("panel"):  # Filament's, which passes only the middleware that it lists
             panel = self.router.start(kind.span)
             self.evaluator.invoke_method(ObjectValue(kind, kind.span), "panel", kind.span, panel)
-            self.endpoints += [panel.endpoint(page) for page in ("", *["login"] * bool(panel.all("login")))]
+            self.endpoints.append(panel.endpoint(""))
+            if panel.all("login"):
+                self.endpoints.append(panel.endpoint("login"))
 
     def _auth_pages(self, library: str, chain: RouteChain, options: Value = None) -> None:
         for path, name, view in AUTH_PAGES[library]:
@@ -137,7 +139,8 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
             return None
         self.route_name = self.text(endpoint.name) if endpoint else UnknownValue(self.span)
         action: LaravelAction | None = endpoint.handler if endpoint else None
-        listed_here = action.middleware if action else [self.text("web")] * (HOLE in self.exchange.path)
+        for_any_page = [self.text("web")] if HOLE in self.exchange.path else []
+        listed_here = action.middleware if action else for_any_page
         controller = self.evaluator.make(action.target, self.span) if action else None
         own = self._controller_middleware(controller, action.method) if action else []
         layers = self.kernel.layers([*listed_here, *own], action.without if action else [])
@@ -160,7 +163,7 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
         return found
 
     def _own_middleware(self, call: Invocation) -> Value:
-        """`$this->middleware(…)` in a controller, and `new Middleware(…)`."""
+        """Handle `$this->middleware(…)` in a controller, and `new Middleware(…)`."""
         only, excepted = call.get(1, "$only"), call.get(2, "$except")
         if isinstance(only, TableValue) and 0 not in only.entries:
             only, excepted = setting(only, "only"), setting(only, "except")
@@ -238,7 +241,7 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
         )
 
     def _collected(self, call: Invocation) -> Value:
-        """The methods of a collection that a table does not have."""
+        """Handle the methods of a collection that a table does not have."""
         if not isinstance(call.receiver, TableValue):
             return ABSENT
         if call.name == "implode":

@@ -60,7 +60,7 @@ class LaravelKernel(FrameworkPart[PhpEvaluator]):
         self.groups[group] = [*added, *earlier] if is_first else [*earlier, *added]
 
     def configure(self, call: Invocation) -> Value:
-        """A method of the kernel, the router, or what `withMiddleware` is given."""
+        """Handle a method of the kernel, of the router, or of the object that `withMiddleware` is given."""
         name, is_first = call.name, call.name.startswith("prepend")
         if name in ("web", "api"):
             self.register(name, items(call.get(0, "$append")))
@@ -84,7 +84,7 @@ class LaravelKernel(FrameworkPart[PhpEvaluator]):
     def layers(
         self, named: list[Value], without: list[Value]
     ) -> list[tuple[Guards, Callable[[LibraryFunction], Value]]]:
-        """The global middleware and then a route's, less those that cannot write a header."""
+        """Return the global middleware and then a route's, less those that cannot write a header."""
         excluded = [middleware for middleware, _, _ in self._expanded(without)]
         routed = {entry[:2]: entry for entry in self._expanded(named) if entry[0] not in excluded}
         stack = [*self._expanded([self.app.text(_GLOBAL)]), *routed.values()]
@@ -95,7 +95,7 @@ class LaravelKernel(FrameworkPart[PhpEvaluator]):
         ]
 
     def _expanded(self, names: list[Value], guards: Guards = (), depth: int = 0) -> Iterator[tuple[Value, str, Guards]]:
-        """Each middleware, with its parameters."""
+        """Yield each middleware that some names and groups stand for, with its parameters."""
         for listed in names if depth < 5 else ():
             name, _, given = listed.value.partition(":") if isinstance(listed, Text) else (HOLE, "", "")
             if name in self.groups or name == _GLOBAL:

@@ -58,7 +58,7 @@ class LaravelRouter:
         return RouteChain(self, self.group, span, self.app.evaluator.guards, attributes)
 
     def endpoints(self) -> list[DeclaredRoute]:
-        """A later route replaces one with the same path."""
+        """Return the routes. A later route replaces one with the same path."""
         found = (endpoint for chain in self.declared for endpoint in chain.endpoints())
         return list({(endpoint.route, endpoint.is_get): endpoint for endpoint in found}.values())
 
@@ -106,7 +106,7 @@ class RouteChain(LibraryObject):
             router.group = outer
 
     def all(self, name: str) -> list[Value]:
-        """An attribute's values, from the outermost group inwards."""
+        """Return an attribute's values, from the outermost group inwards."""
         return [*(self.outer.all(name) if self.outer else ()), *self.attributes.get(name, ())]
 
     def endpoints(self) -> Iterator[DeclaredRoute]:

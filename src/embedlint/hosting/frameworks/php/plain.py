@@ -36,7 +36,8 @@ def discover(project: Project, paths: list[str], folder: str) -> Iterator[Host]:
     if application.coverage.sources:
         application.evaluator.span = project.read(next(iter(application.coverage.sources))).span(0, 0)
         host = application.host()
-        yield from [host] * bool(host.written or application.strays)
+        if host.written or application.strays:
+            yield host
 
 
 class PlainPhp(FrameworkApplication[PhpEvaluator]):

@@ -44,7 +44,7 @@ class PhpRuntime(FrameworkPart[PhpEvaluator]):
         self.library.providers.append(self._provide_service)
 
     def _server(self, span: Span) -> TableValue:
-        """For a visitor who asks for a page over HTTPS."""
+        """Return `$_SERVER` for a visitor who asks for a page over HTTPS."""
         script = self.evaluator.recall("script") or Text(HOLE, span)
         given = {"REQUEST_URI": self.exchange.path or HOLE, "REQUEST_METHOD": "GET", "HTTPS": "on"}
         given["DOCUMENT_ROOT"] = "".join(f"/{mount.folder}" for mount in self.app.mounts[:1])
@@ -78,7 +78,7 @@ class PhpRuntime(FrameworkPart[PhpEvaluator]):
                 self.evaluator.branch(Question(call.span), partial(self.evaluator.load, path, call.scope, True))
 
     def send_header(self, call: Invocation) -> Value:
-        """After markup, it works only if the server buffers its output."""
+        """Handle `header()`. After markup, it works only if the server buffers its output."""
 
         def one(line: Value) -> None:
             name, colon, value = string(line).partition(":")
@@ -105,7 +105,7 @@ class PhpRuntime(FrameworkPart[PhpEvaluator]):
             self.exchange.write("remove", name, None, call.span)
 
     def exit(self, call: Invocation) -> Value:
-        """Under a condition that cannot be decided, or with a message, it turns a visitor away."""
+        """Handle `exit`. Under an undecided condition, or with a message, it is taken to turn a visitor away."""
         if self.evaluator.branches or isinstance(call.get(0), Text):
             raise CodeThrew
         return self.evaluator.jump("exit")
@@ -136,7 +136,7 @@ _RUNTIME_CALLS: CallTable[PhpRuntime] = expand_names(
 
 
 def path_test(route: str, path: str) -> str:
-    """PHP's test for whether the expression `path` is on a route."""
+    """Return PHP code that tests whether the expression `path` is on a route."""
     if has_parameters(route):
         return f"preg_match({quoted(f'#^{route_pattern(route)}$#')}, {path})"
     return f"{path} === {quoted(route)}"

@@ -141,7 +141,9 @@ class Symfony(FrameworkApplication[PhpEvaluator]):
             marks = [
                 self._arguments(annotation, kind) for annotation in method.annotations if annotation.name == "Route"
             ]
-            for given in marks or [Invocation(method.span)] * bool(own and method.name == "__invoke"):
+            if not marks and own and method.name == "__invoke":
+                marks = [Invocation(method.span)]
+            for given in marks:
                 name = string(outer.get(1, "$name")) + string(given.get(1, "$name"))
                 methods = given.named.get("$methods")
                 self._add(given.get(0, "$path"), prefix, given.span, (kind, method.name, template), name, methods)
@@ -192,8 +194,10 @@ class Symfony(FrameworkApplication[PhpEvaluator]):
     def render(self, template: str, result: UnknownValue) -> None:
         if template.endswith(".html.twig") or HOLE in template:
             file = self.file(f"templates/{template}")
-            is_found = file in self.project.files
-            self.exchange.end("page", result.span, [] if is_found else [self.text(template)], [file] * is_found)
+            if file in self.project.files:
+                self.exchange.end("page", result.span, files=[file])
+            else:
+                self.exchange.end("page", result.span, templates=[self.text(template)])
         else:
             self.exchange.end("data", result.span)
 

@@ -60,7 +60,7 @@ class SymfonyConfiguration:
         return None
 
     def argument(self, class_name: str, name: str, position: int) -> Value:
-        """`ABSENT` where autowiring supplies it."""
+        """Return a service's configured argument, or `ABSENT` where autowiring supplies it."""
         service = self.service(class_name)
         for given in (
             setting(service, "arguments"),
@@ -73,7 +73,7 @@ class SymfonyConfiguration:
         return ABSENT
 
     def resolved(self, value: Value, depth: int = 0) -> Value:
-        """With each `%parameter%` in place."""
+        """Return a value with each `%parameter%` filled in."""
         if isinstance(value, TableValue):
             entries = {key: self.resolved(inner, depth) for key, inner in value.entries.items()}
             return TableValue(value.span, entries, complete=value.complete)

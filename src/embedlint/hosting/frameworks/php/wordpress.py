@@ -79,9 +79,9 @@ class WordPress(FrameworkApplication[PhpEvaluator]):
         plugins.sort(key=lambda path: "mu-plugins/" not in path)
         self.entries: list[tuple[str, Guards]] = [(plugin, ()) for plugin in plugins if self._may_write(plugin)]
         for file in (join(theme, "functions.php") for theme in self.themes):
-            self.entries += [
-                (file, () if is_one_theme else (Question(project.read(file).span(0, 0)),))
-            ] * self._may_write(file)
+            if self._may_write(file):
+                guards = () if is_one_theme else (Question(project.read(file).span(0, 0)),)
+                self.entries.append((file, guards))
         self.endpoints += [DeclaredRoute(route, self.span) for route in (LOGIN, ADMIN)]
         for theme in self.themes:
             self.endpoints += self._templates(theme)
@@ -103,7 +103,7 @@ class WordPress(FrameworkApplication[PhpEvaluator]):
         for stem, file in stems.items():
             kind, _, name = stem.partition("-")
             if name and kind in ("page", "template", "archive", "single"):
-                routes.append((f"/{name}/" + ":post/" * (kind == "single"), file))
+                routes.append((f"/{name}/:post/" if kind == "single" else f"/{name}/", file))
         for route, file in routes:
             yield DeclaredRoute(route, self.project.read(file).span(0, 0), file)
 
@@ -146,7 +146,7 @@ class WordPress(FrameworkApplication[PhpEvaluator]):
         self.exchange.write("set", self.text(name), self.text(value), self.span)
 
     def fire(self, hook: str, value: Value) -> Value:
-        """Runs an action or a filter, with whatever it adds to itself on the way."""
+        """Run an action or a filter, with whatever it adds to itself on the way."""
         done: list[object] = []
         while waiting := [
             added for added in self.hooks.get(hook, ()) if not any(added is finished for finished in done)

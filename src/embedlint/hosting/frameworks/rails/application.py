@@ -94,7 +94,7 @@ class Rails(FrameworkApplication[RubyEvaluator]):
         )
         own = [join(self.folder, name) for name in ("config/application.rb", "config/environments/production.rb")]
         for path in (*own, *initializers, join(self.folder, "config.ru")):
-            if self.project.mentions(path, *_CONFIGURES, b"\nuse "):
+            if self.project.mentions(path, *_CONFIGURES) or path.endswith(".ru"):
                 self._load(path)
         self.router = RailsRouter(self)
         self._load(join(self.folder, "config/routes.rb"))
@@ -166,7 +166,8 @@ class Rails(FrameworkApplication[RubyEvaluator]):
             is_early = call.name == "insert_before" or string(place) == "0"
             is_outer = is_placed and is_early and re.search(_BEFORE_FILES, getattr(place, "name", "") or string(place))
             if is_outer or call.name == "unshift" or call.span.path.endswith(".ru"):
-                self.outer.insert(len(self.outer) * call.span.path.endswith(".ru"), (self.evaluator.guards, layer))
+                position = len(self.outer) if call.span.path.endswith(".ru") else 0
+                self.outer.insert(position, (self.evaluator.guards, layer))
             else:
                 self.inner.append((self.evaluator.guards, layer))
 

@@ -67,7 +67,7 @@ class RailsControllers(FrameworkPart[RubyEvaluator]):
 
     @kept_on_owner
     def _macros(self, kind: Type) -> list[Invocation]:
-        """The calls in the bodies of a class, of its parents and of its concerns, in the order in which they ran."""
+        """Return the calls in the bodies of a class, of its parents and of its concerns, in their order."""
         found = []
         with self.evaluator.isolated():
             for owner, part, unit in (
@@ -114,7 +114,7 @@ class RailsControllers(FrameworkPart[RubyEvaluator]):
                     self.evaluator.branch(test, partial(self._run, this, step, macro.span))
 
     def _may_write(self, this: ObjectValue, step: Value) -> bool:
-        """The others mostly load records, or turn visitors away."""
+        """Return whether a filter may write a header. The others mostly load records or turn visitors away."""
         spans = (
             [step.function.span]
             if isinstance(step, FunctionValue)
@@ -150,7 +150,7 @@ class RailsControllers(FrameworkPart[RubyEvaluator]):
             self.policies[call.name] = None
 
     def _view(self, name: str, layout: Value = None) -> list[str]:
-        """The layout, if there is one, and then the template."""
+        """Return the layout, if there is one, and then the template."""
         lineage = self.controller.type.lineage if self.controller else []
         paths = {path: name for name, path in self._controllers.items()}
         folders = [self.action.controller, *(paths[kind.span.path] for kind in lineage if kind.span.path in paths)]

@@ -75,7 +75,7 @@ class RailsPolicy(LibraryObject):
 
 
 def secure_headers(app: FrameworkApplication[RubyEvaluator], config: UnknownValue) -> dict[str, Value]:
-    """The headers that the gem's default configuration gives."""
+    """Return the headers that the gem's default configuration gives."""
     span, given = (
         config.span,
         {**{key: Text(default, config.span) for key, default in _GEM_DEFAULTS.items()}, **config.entries},

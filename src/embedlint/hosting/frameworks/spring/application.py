@@ -53,7 +53,7 @@ _SECURITY_ORDER = -100
 
 
 def discover(project: Project, candidates: Sequence[str]) -> Iterator[Host]:
-    """One application for each Boot module, or else one in all. Modules that start none may be part of any."""
+    """Yield one application for each Boot module, or else one in all. A module that starts none may be part of any."""
     modules = set(map(folder_of, project.named(*_BUILDS)))
 
     def home(path: str) -> str:
@@ -151,7 +151,8 @@ class Spring(FrameworkApplication[JavaEvaluator]):
         self.library.values |= {"request.getMethod()": self.text("GET"), "request.getContextPath()": self.text("")}
         self.library.values |= {"Ordered.HIGHEST_PRECEDENCE": -LAST - 1, "Ordered.LOWEST_PRECEDENCE": LAST}
         self.library.values |= {"response.isCommitted()": False, "request.isSecure()": True}
-        folders = [join(self.folder, f"src/main/{name}") for name in (*_STATIC * self.is_boot, "webapp")]
+        served = (*_STATIC, "webapp") if self.is_boot else ("webapp",)
+        folders = [join(self.folder, f"src/main/{name}") for name in served]
         self.mounts = [Mount(folder) for folder in folders if folder in self.project.folders]
         words = (*self.SIGNS.words, b"Filter", b"@Controller", b"html", b"ModelAndView")
         paths = [
@@ -169,7 +170,8 @@ class Spring(FrameworkApplication[JavaEvaluator]):
         has_index = "index" in self.controllers.views or any(
             f"{mount.folder}/index.html" in self.project.files for mount in self.mounts
         )
-        self.endpoints += [DeclaredRoute("/", self.span, SpringRegistration(self.text("index"), self.span))] * has_index
+        if has_index:
+            self.endpoints.append(DeclaredRoute("/", self.span, SpringRegistration(self.text("index"), self.span)))
         for path in (join(self.folder, name) for name in _BUILDS if not self.chains):
             text = re.sub(
                 r"(?s)<!--.*?-->|//[^\n]*", lambda comment: " " * len(comment[0]), self.project.read(path).text
@@ -226,7 +228,8 @@ class Spring(FrameworkApplication[JavaEvaluator]):
         if not (is_bean or is_adapter or function.name in ("addInterceptors", "addViewControllers")):
             return
         method = self.evaluator.value_of(found, self.container.singleton(kind), span)
-        made = self.evaluator.invoke(method, span, *[self.controllers.registry()] * (not is_bean and not is_adapter))
+        arguments = [] if is_bean or is_adapter else [self.controllers.registry()]
+        made = self.evaluator.invoke(method, span, *arguments)
         for chain in self.chains[count:]:
             chain.order = self._order(kind, function)
         if function.returns == "WebSecurityCustomizer":
@@ -281,7 +284,7 @@ class Spring(FrameworkApplication[JavaEvaluator]):
         return self.evaluator.branch(registration.covers(self.exchange.path, is_servlet=True), run, go_on)
 
     def _secure(self, chains: list[SecurityChain], onward: LibraryFunction) -> Value:
-        """The first chain that takes the request is the only one."""
+        """Pass the request through Spring Security. The first chain that takes the request is the only one."""
         go_on = partial(onward.run, Invocation(self.span))
         if not chains:
             return go_on()

@@ -12,7 +12,16 @@ from embedlint.hosting.frameworks.base.settings import find_setting
 from embedlint.interp.conditions import Question, Test, all_of
 from embedlint.interp.generic.languages.java import JavaEvaluator
 from embedlint.interp.generic.symbols import Type
-from embedlint.interp.generic.values import ABSENT, Invocation, LexicalScope, ObjectValue, UnknownValue, Value, string
+from embedlint.interp.generic.values import (
+    ABSENT,
+    Invocation,
+    LexicalScope,
+    ObjectValue,
+    UnknownValue,
+    Value,
+    string,
+    substituted,
+)
 from embedlint.parsers.shapes.tree import Annotation, Variable
 from embedlint.project.paths import is_within
 
@@ -42,7 +51,7 @@ class SpringBeans(FrameworkPart[JavaEvaluator]):
         ]
 
     def filled(self, value: Value, depth: int = 0) -> Value:
-        """With settings in place of `${name:default}`."""
+        """Return a value with settings in place of `${name:default}`."""
         if not isinstance(value, Text) or "{" not in value.value:
             return value
 
@@ -54,7 +63,7 @@ class SpringBeans(FrameworkPart[JavaEvaluator]):
             return UnknownValue(value.span)
         if whole := _PLACEHOLDER.fullmatch(value.value):
             return look_up(whole)
-        text = _PLACEHOLDER.sub(lambda found: string(look_up(found)), value.value)
+        text = substituted(_PLACEHOLDER, lambda found: string(look_up(found)), value).value
         return self.filled(replace(value, value=text), depth + 1) if text != value.value else value
 
     def _inject_value(self, variable: Variable, scope: LexicalScope) -> Value:
@@ -78,7 +87,7 @@ class SpringBeans(FrameworkPart[JavaEvaluator]):
                 self.evaluator.call_handler(self.evaluator.value_of(found, bean, function.span))
 
     def is_active(self, marks: list[Annotation], owner: Type) -> Test:
-        """Whether a bean is made in production."""
+        """Return the condition under which a bean is made in production."""
         return all_of(
             self._condition(annotation, owner)
             for annotation in marks

@@ -78,7 +78,7 @@ class SpringControllers(FrameworkPart[JavaEvaluator]):
 
     @cached_property
     def views(self) -> dict[str, str]:
-        """By their name. The application's own win over those of other modules."""
+        """The templates by their name. The application's own win over those of other modules."""
         paths = sorted(self.project.ending(*_VIEWS), key=lambda path: path.startswith(self.app.folder))
         return {
             re.sub(r"\.\w+$", "", path[found.end() :]): path for path in paths if (found := _VIEW_FOLDER.match(path))
@@ -106,7 +106,7 @@ class SpringControllers(FrameworkPart[JavaEvaluator]):
         ] or [""]
 
     def registry(self) -> LibraryFunction:
-        """For `addInterceptors` and `addViewControllers`."""
+        """Make the object that `addInterceptors` and `addViewControllers` are given."""
 
         def add(call: Invocation) -> Value:
             registration = SpringRegistration(call.get(0), call.span, self.evaluator.guards)
@@ -197,7 +197,7 @@ def _sends_data(kind: Type, found: Declared) -> bool:
 
 
 def model_and_view(app: FrameworkApplication[JavaEvaluator], call: Invocation) -> Value:
-    """Its constructor, `setViewName` and `addObject`."""
+    """Handle the constructor of `ModelAndView`, `setViewName` and `addObject`."""
     made = call.receiver or UnknownValue(call.span, "ModelAndView", exists=True, guards=app.evaluator.guards)
     if not call.name.startswith("add"):
         app.evaluator.store(made, "view", call.get(0), None)

@@ -16,19 +16,24 @@ _PIECES = {"/**": "(?:/.*)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
 def as_route(pattern: str) -> str:
-    route = _PARAMETER.sub(lambda found: f":{found[2] or 'path'}" + "*" * (found[0] == "**" or bool(found[1])), pattern)
-    return "/" + "/".join(filter(None, route.split("/")))
+    def parameter(found: re.Match[str]) -> str:
+        name = found[2] or "path"
+        return f":{name}*" if found[0] == "**" or found[1] else f":{name}"
+
+    return "/" + "/".join(filter(None, _PARAMETER.sub(parameter, pattern).split("/")))
 
 
 def for_pages(arguments: list[Value]) -> list[Value]:
-    """The patterns among a matcher's arguments. With a method other than GET, one that matches nothing."""
+    """Return the patterns among a matcher's arguments. With a method other than GET, nothing matches."""
     methods = [found[1] for argument in arguments if (found := _METHOD.fullmatch(_name(argument) or string(argument)))]
     patterns = [argument for argument in arguments if not _METHOD.fullmatch(_name(argument) or string(argument))]
-    return [False] if methods and "GET" not in methods else patterns or [True] * len(methods)
+    if not methods:
+        return patterns
+    return (patterns or [True]) if "GET" in methods else [False]
 
 
 def matches(patterns: list[Value], path: str, span: Span, is_servlet: bool = False) -> Test:
-    """Each is an Ant pattern, or a matcher that was made of some."""
+    """Test a path against Ant patterns, or against matchers that were made of some."""
     tests: list[Test] = []
     for pattern in items(*patterns):
         if isinstance(pattern, bool):

@@ -58,7 +58,7 @@ class SecurityChain:
             self._write_own(header)
 
     def write(self) -> None:
-        """As the response starts. Only X-Frame-Options replaces what the application has set."""
+        """Write the headers as the response starts. Only X-Frame-Options replaces what the application has set."""
 
         def write_all() -> None:
             for header in [key for key in self.state.entries if key != "disabled"]:
@@ -183,7 +183,7 @@ def _is_constant(value: Value) -> bool:
 
 
 def _spelled(header: str, value: Value) -> Value:
-    """The library's constants, as a header has them."""
+    """Spell one of the library's constants as a header has it."""
     if not _is_constant(value):
         return value
     word = value.name.rpartition(".")[2]

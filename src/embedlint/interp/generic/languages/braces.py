@@ -29,7 +29,7 @@ _COLLECTION = re.compile(r"(?:Array|Linked|Hash|LinkedHash|Tree|Enum)(?:List|Map
 
 class BracesEvaluator(GenericEvaluator):
     def value_of(self, found: Declared, this: Value, span: Span) -> Value:
-        """Runs a class's static block before one of its static fields is read."""
+        """Run a class's static block before one of its static fields is read."""
         if found.owner and isinstance(found.shape, Variable) and not found.shape.value:
             for block in found.owner.members.get(STATIC_BLOCK, ()):
                 if block.shape.span not in self.ran:
@@ -50,7 +50,7 @@ class BracesEvaluator(GenericEvaluator):
         return replace(made, guards=self.guards)
 
     def argument(self, annotation: Annotation | None, owner: Type, *names: str) -> Value:
-        """The first without a name, or else one with one of these names."""
+        """Return an annotation's first argument without a name, or else the one with any of these names."""
         for entry in annotation.arguments if annotation else ():
             key = getattr(entry.key, "value", "")
             if key in names or (not key and (not names or "value" in names)):
@@ -61,7 +61,7 @@ class BracesEvaluator(GenericEvaluator):
         return [string(value) for value in items(self.argument(annotation, owner, *names))]
 
     def call_handler(self, function: Value) -> Value:
-        """With the request's objects where it asks for them by type. Its other arguments are not known."""
+        """Call a function as a framework does, supplying each parameter by its type."""
         if not isinstance(function, FunctionValue):
             return UnknownValue(self.span)
         parameters, span = function.function.parameters, function.function.span
@@ -72,7 +72,7 @@ class BracesEvaluator(GenericEvaluator):
         )
 
     def call_hook(self, target: Value, names: tuple[str, ...], *arguments: Value) -> Value:
-        """The first of some methods that the project's class has. `ABSENT` if it has none."""
+        """Call the first of some methods that the project's class has. Return `ABSENT` if it has none."""
         for name in names if isinstance(target, ObjectValue) else ():
             if any(isinstance(member.shape, FunctionDefinition) for member in target.type.find(name)):
                 return self.invoke_method(target, name, target.span, *arguments)

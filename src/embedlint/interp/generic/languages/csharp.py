@@ -24,13 +24,13 @@ class CSharpEvaluator(BracesEvaluator):
         self.library.add_calls(_STANDARD_LIBRARY, self)
 
     def type_given(self, call: Invocation) -> Type | None:
-        """As `<T>` or as `typeof(T)`."""
+        """Return the class that a call names as `<T>` or as `typeof(T)`."""
         if isinstance(call.get(0), Type):
             return next(argument for argument in call.arguments if isinstance(argument, Type))
         return self.type_named(call.types[-1], call.scope) if call.types and call.scope else None
 
     def member(self, value: Value, name: str, span: Span) -> Value:
-        """Options stand for their `IOptions`."""
+        """Read a member. An options object also stands for the `IOptions` that wraps it."""
         is_options = name in ("Value", "CurrentValue") and isinstance(value, ObjectValue) and not value.type.find(name)
         return value if is_options else super().member(value, name, span)
 

@@ -26,6 +26,7 @@ from embedlint.interp.generic.values import (
     TableValue,
     UnknownValue,
     Value,
+    bounded_text,
     concatenated,
     string,
     table_of,
@@ -53,7 +54,7 @@ class GoSymbols(Symbols):
         return {path: namespace_of(folder_of(path)) for path in self.paths}
 
     def imported(self, path: str) -> str | None:
-        """The namespace of an import, if it is the project's."""
+        """Return the namespace of an import, if it is the project's."""
         is_own = self.module and f"{path}/".startswith(f"{self.module}/")
         return namespace_of(join(self.folder, path[len(self.module) + 1 :])) if is_own else None
 
@@ -122,7 +123,7 @@ class GoEvaluator(GenericEvaluator):
         return self.in_package(scope.unit.namespace, name, span)
 
     def default_value(self, variable: Variable, scope: LexicalScope, holder: ObjectValue | None) -> Value:
-        """What is not an argument starts as its type's zero, unless code that was not followed may have filled it."""
+        """Return the type's zero value, unless this is a parameter or unfollowed code may have filled it."""
         is_zero = not holder.is_open if holder else scope.parent and "parameter" not in variable.modifiers
         kind, span = variable.type, variable.span
         if kind.startswith(("[]", "map[")) or kind in ("strings.Builder", "bytes.Buffer"):
@@ -140,7 +141,7 @@ class GoEvaluator(GenericEvaluator):
         return TableValue(call.span, guards=self.guards) if is_builder else super().new_external(name, call)
 
     def _embedding(self, value: Value, name: str, depth: int = 0) -> Value:
-        """The object that has a member: this one or one that it embeds, or else an embedded library's."""
+        """Return the object that has a member: this one, one that it embeds, or else an embedded library object."""
         if not isinstance(value, ObjectValue) or name in value.entries or value.type.find(name) or depth > 4:
             return value
         fields = (found[0] for found in value.type.members.values() if "embedded" in found[0].shape.modifiers)
@@ -158,7 +159,7 @@ class GoEvaluator(GenericEvaluator):
         return super().member(self._embedding(value, name), name, span)
 
     def index(self, holder: Value, key: Value, span: Span) -> Value:
-        """After a function, it is a type."""
+        """Read an entry. After a function, the brackets hold a type argument instead."""
         return holder if isinstance(holder, FunctionValue) else super().index(holder, key, span)
 
     def set_member(self, holder: Value, name: str, value: Value, span: Span) -> None:
@@ -184,7 +185,7 @@ def _append(evaluator: GoEvaluator, call: Invocation) -> Value:
 
 
 def _print_to(evaluator: GoEvaluator, call: Invocation) -> Value:
-    """Into a string builder."""
+    """Print into a string builder."""
     if not isinstance(call.get(0), TableValue):
         return ABSENT
     rest = replace(call, arguments=call.arguments[1:])
@@ -196,7 +197,8 @@ def _print_to(evaluator: GoEvaluator, call: Invocation) -> Value:
 
 
 def _joined_path(span: Span, *parts: Value) -> Value:
-    return Text(posixpath.normpath("/".join(filter(None, map(string, parts)))), span)
+    joined = bounded_text((f"{part}/" for part in map(string, parts) if part), span)
+    return Text(posixpath.normpath(joined.value), span)
 
 
 def _unset(evaluator: GoEvaluator, call: Invocation) -> Value:

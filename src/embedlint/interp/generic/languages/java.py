@@ -32,7 +32,7 @@ class JavaEvaluator(BracesEvaluator):
         self.library.add_calls(_STANDARD_LIBRARY, self)
 
     def send(self, receiver: Value, call: Invocation) -> Value:
-        """Records and Lombok give a field its accessors."""
+        """Call a method. Records and Lombok give a field its accessors."""
         if isinstance(receiver, ObjectValue):
             accessor = re.fullmatch(r"(get|is|set)([A-Z])(\w*)", call.name)
             name = accessor[2].lower() + accessor[3] if accessor and not receiver.type.find(call.name) else call.name
@@ -45,7 +45,7 @@ class JavaEvaluator(BracesEvaluator):
         return super().send(receiver, call)
 
     def global_name(self, name: str, scope: LexicalScope, span: Span) -> Value:
-        """Also what `import static` brings."""
+        """Resolve a global name, including those that `import static` brings."""
         holder = scope.unit.imports.get(name, "").rpartition(".")[0]
         for opened in [holder] if holder else scope.unit.opened:
             if (kind := self.symbols.exactly(opened)) and kind.find(name):
@@ -59,7 +59,7 @@ class JavaEvaluator(BracesEvaluator):
 
 
 def _reference(evaluator: JavaEvaluator, reference: Invocation) -> Value:
-    """`Type::method` calls the method on its first argument, unless it is static."""
+    """Make a method reference. `Type::method` calls the method on its first argument, unless it is static."""
     owner, name = reference.get(0), string(reference.get(1))
     is_static = isinstance(owner, Type) and any("static" in member.shape.modifiers for member in owner.find(name))
     is_type = isinstance(owner, Type) or (isinstance(owner, UnknownValue) and reference.span.text[:1].isupper())

@@ -73,7 +73,7 @@ class PhpEvaluator(GenericEvaluator):
         )
 
     def assign(self, target: tree.Shape, value: Value, scope: LexicalScope, declares: bool, span: Span) -> None:
-        """An array is a value, so it is copied."""
+        """Assign a value. An array is a value, so it is copied."""
 
         def copy(option: Value) -> Value:
             return (
@@ -100,19 +100,19 @@ class PhpEvaluator(GenericEvaluator):
         return None
 
     def class_of(self, value: Value) -> Type | None:
-        """The project's class that an object, `Name::class` or a string stands for."""
+        """Return the project's class that an object, `Name::class` or a string stands for."""
         if isinstance(value, Text):
             name = value.value.strip("\\").replace("\\", ".")
             return self.symbols.type(name, self.symbols.unit(self.symbols.paths[0]), ".")
         return value.type if isinstance(value, ObjectValue) else value if isinstance(value, Type) else None
 
     def make(self, value: Value, span: Span) -> Value:
-        """As a container does."""
+        """Construct the class that a value names, as a service container does."""
         kind = None if isinstance(value, ObjectValue) else self.class_of(value)
         return self.instantiate(kind, Invocation(span)) if kind else value
 
     def apply(self, callee: Value, call: Invocation) -> Value:
-        """Also a function's name, and a pair of an object and a method's name."""
+        """Call a callable, which may also be a function's name or a pair of an object and a method's name."""
         if isinstance(callee, TableValue) and list(callee.entries) == [0, 1]:
             owner, method = callee.entries.values()
             return self.send(
@@ -144,7 +144,7 @@ class PhpEvaluator(GenericEvaluator):
         return found
 
     def locate(self, written: str, holder: str) -> str | None:
-        """Where the start of a path is not known, or is that of a server, the nearest file with its end."""
+        """Find an included file. If the start of its path is unknown or a server's, take the nearest with that end."""
         for folder in ("",) if written.startswith("/") else (self.working_folder, folder_of(holder)):
             if (path := join(folder, written)) in self.project.files:
                 return path
@@ -158,7 +158,7 @@ class PhpEvaluator(GenericEvaluator):
         return max(fitting, key=lambda path: len(commonpath([path, holder])), default=None)
 
     def load(self, path: str, around: LexicalScope | None = None, once: bool = False) -> Value:
-        """Runs a file with the variables of the code that includes it, and with a share of steps of its own."""
+        """Run a file with the variables of the code that includes it, and with its own budget of steps."""
 
         def run() -> Value:
             unit, share = self.symbols.unit(path), self.call_steps_left

@@ -21,6 +21,7 @@ from embedlint.interp.generic.values import (
     either,
     map_options,
     string,
+    substituted,
 )
 from embedlint.interp.regex import Pattern, compile_pattern
 
@@ -44,11 +45,11 @@ def _replace(span: Span, old: Value, new: Value, subject: Value) -> Value:
 
 
 def _replace_spaces(span: Span, pattern: Value, new: Value, subject: Value) -> Value:
-    """The one use that policies make of `preg_replace`."""
+    """Collapse white space, which is the one use that policies make of `preg_replace`."""
     if not (isinstance(subject, Text) and re.fullmatch(r"(.)\\s(\+|\{2,\}|\\s\+)\1\w*", string(pattern))):
         return UnknownValue(span)
     spaces = pattern.value[1:].rpartition(pattern.value[0])[0]
-    return Text(re.sub(spaces, lambda _: string(new), subject.value), subject.span)
+    return substituted(re.compile(spaces), lambda _: string(new), subject)
 
 
 def _is_set(span: Span, value: Value = None, *_: Value) -> Value:
@@ -68,7 +69,7 @@ def _is(kind: type) -> Handler[object]:
 
 
 def _walked(evaluator: GenericEvaluator, table: Value, span: Span, work: Callable[[Value, Value], Value]) -> Value:
-    """An array with the same keys. `work` gives `ABSENT` to leave an entry out."""
+    """Map an array to one with the same keys. `work` returns `ABSENT` to leave an entry out."""
     if not isinstance(table, TableValue):
         return UnknownValue(span)
     result = TableValue(table.span, guards=evaluator.guards)

@@ -122,7 +122,7 @@ class RubyEvaluator(GenericEvaluator):
         return self.invoke(block, call.span, *arguments) if (block := self.block_of(call)) else None
 
     def _matches(self, call: Invocation) -> Value:
-        """`=~`, `match?` and `===`, with the pattern on either side."""
+        """Evaluate `=~`, `match?` or `===`, with the pattern on either side."""
         pattern, subject = sorted(
             (call.receiver, call.get(0)), key=lambda side: getattr(side, "name", "") != "Regexp.new"
         )
