@@ -105,4 +105,3 @@ def could_be(partial: str, other: str) -> bool:
     if HOLE not in partial or HOLE in other:
         return True
     return other.startswith(partial.partition(HOLE)[0]) and other.endswith(partial.rpartition(HOLE)[2])
-

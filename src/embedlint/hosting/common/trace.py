@@ -108,8 +108,6 @@ class Trace:
         return self.either((span, values), cause, likely=False)
 
 
-
-
 def substitute(pattern: str, value: str, fill: Callable[[Captures], str], span: Span, once: bool = False) -> str:
     """`value` with each match replaced, or only the first."""
     if HOLE in value or HOLE in pattern:
