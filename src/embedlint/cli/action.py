@@ -17,8 +17,8 @@ from typing import NamedTuple
 from embedlint.cli import main as cli
 from embedlint.cli.analysis import is_har
 from embedlint.cli.commands.diff import FAIL_ON
-from embedlint.cli.project_options import add_project_arguments, find_root
-from embedlint.cli.pull_request import proposed_change
+from embedlint.cli.project_options import add_project_arguments, find_root, repository_of
+from embedlint.cli.pull_request import ProposedChange, obtain_commit, proposed_change
 from embedlint.core.errors import COULD_NOT_RUN, UsageError
 from embedlint.report.changes import CHANGES_HEADING
 from embedlint.report.github import workflow_command
@@ -41,15 +41,19 @@ def main() -> int:
         return _fail([f"embedlint: error: the input `args` cannot be split into words: {error}"])
     if _input("fail-on-change") not in ("", *FAIL_ON):
         return _fail([f"embedlint: error: the input `fail-on-change` must be one of {', '.join(FAIL_ON)}"])
+    try:
+        flags = [*_policy_flags(), *extra_flags]
+    except UsageError as error:
+        return _fail([f"embedlint: error: the revision for `policy-from` could not be had: {error}"])
     with TemporaryDirectory() as folder, redirect_stderr(io.StringIO()) as diagnostics:
         result, summary = Path(folder, "result.json"), Path(folder, "summary.md")
-        status = cli.main(_lint_arguments([*extra_flags, f"--output=json={result}", f"--output=markdown={summary}"]))
+        status = cli.main(_lint_arguments([*flags, f"--output=json={result}", f"--output=markdown={summary}"]))
         messages = diagnostics.getvalue().splitlines()
         if not summary.exists():
             return _fail(messages or ["embedlint: error: the input `args` asked for something other than a report"])
         for message in messages:
             _annotate("warning", message)
-        diff = _diff(_project_options(extra_flags), Path(folder))
+        diff = _diff(_project_options(flags), Path(folder))
         _append("GITHUB_STEP_SUMMARY", diff.summary + summary.read_text(encoding="utf-8"))
         counts = json.loads(result.read_bytes())["summary"]
     outputs = {name: counts[name] for name in COUNTS} | {"changes": "", "wider": "", "sarif-file": _input("sarif-file")}
@@ -57,6 +61,26 @@ def main() -> int:
         outputs |= {"changes": len(diff.directions), "wider": diff.directions.count("wider")}
     _set_outputs(outputs)
     return status or diff.status
+
+
+def _policy_flags() -> list[str]:
+    name = _input("policy-from")
+    if name != "base":
+        return [f"--policy-from={obtain_commit(_repository(), name, _input('token'))}"] if name else []
+    if change := _proposed_change():
+        return [f"--policy-from={change.base_tip}"]
+    _annotate("notice", "This run has no base, so the checkout's own configuration and baseline are used.")
+    return []
+
+
+def _proposed_change() -> ProposedChange | None:
+    return proposed_change(_repository(), "" if is_har(_input("base")) else _input("base"), _input("token"))
+
+
+def _repository() -> str:
+    """Return the clone that holds the first path, since a workflow may check out into a subfolder."""
+    place = Path(*_lines("path")[:1]).resolve()
+    return str(repository_of(place) or Path.cwd())
 
 
 def _lint_arguments(extra_flags: list[str]) -> list[str]:
@@ -73,10 +97,13 @@ def _lint_arguments(extra_flags: list[str]) -> list[str]:
 
 
 def _project_options(extra_flags: list[str]) -> argparse.Namespace:
-    """Return the flags that say where the project is, which `diff` must share with `check`."""
+    """Return the flags that say where the project and its policy are, which `diff` must share with `check`."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     add_project_arguments(parser)
-    options = parser.parse_known_args([*(f"--config={name}" for name in _lines("config")), *extra_flags])[0]
+    for flag in ("--baseline", "--policy-from"):
+        parser.add_argument(flag)
+    inputs = [f"--{name}={_input(name)}" for name in ("config", "baseline") if _input(name)]
+    options = parser.parse_known_args([*inputs, *extra_flags])[0]
     options.root = str(find_root(options, [Path(path).resolve() for path in _lines("path") if not is_har(path)]))
     return options
 
@@ -85,10 +112,10 @@ def _diff(options: argparse.Namespace, folder: Path) -> _DiffResult:
     fail_on = _input("fail-on-change") or "never"
     flags = [f"--root={options.root}", f"--fail-on={fail_on}"]
     flags += [f"--output={name}={folder / name}" for name in ("json", "markdown")]
-    flags += [f"--config={options.config}"] if options.config else []
+    flags += [f"--{name}={value}" for name in ("config", "baseline") if (value := getattr(options, name))]
     flags += ["--tracked"] if options.tracked else []
     try:
-        sides, remark = _diff_sides(options.root)
+        sides, remark = _diff_sides()
         if not sides:
             if fail_on != "never":
                 _annotate("notice", "`fail-on-change` does not apply, since this run has no base to compare with.")
@@ -114,12 +141,12 @@ def _diff(options: argparse.Namespace, folder: Path) -> _DiffResult:
     return _DiffResult(summary, directions, status)
 
 
-def _diff_sides(root: str) -> tuple[list[str], str]:
+def _diff_sides() -> tuple[list[str], str]:
     """Return the arguments for `diff`, if there is anything to compare, and a remark for the reader."""
     paths = _lines("path")
     if _lines("url") or any(map(is_har, paths)):
         return [_input("base"), *paths] if is_har(_input("base")) and not _lines("url") else [], ""
-    change = proposed_change(root, _input("base"), _input("token"))
+    change = _proposed_change()
     if change is None:
         return [], ""
     remark = "The checkout is not the proposed change, so the findings are about the checked-out files only."

@@ -11,7 +11,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
 
-from embedlint.cli.project_options import CONFIG_NAME, parse_settings
+from embedlint.cli.project_options import CONFIG_NAME, baseline_under, parse_settings
 from embedlint.core.errors import UsageError
 from embedlint.core.findings import Finding
 from embedlint.core.source import Source, Unchecked, decode
@@ -25,6 +25,10 @@ from embedlint.suppress.hidden import Hidden, Means, Triage
 def nested_settings(project: Project) -> list[Settings]:
     """Return the settings of each subfolder that has a file, joined with those of the folders above it."""
     top = project.settings
+    if top.revision:
+        from embedlint.project.revision import open_revision
+
+        project = Project(open_revision(*top.revision), top)
     already_read = {source.path for source in top.sources}
     by_folder = {"": top}
     for path in sorted(project.named(CONFIG_NAME), key=folder_of):
@@ -42,10 +46,10 @@ def nested_settings(project: Project) -> list[Settings]:
 
 def _laid_over(above: Settings, own: Settings) -> Settings:
     """Join lists and maps. Under `approved`, a subject that `own` names has only its entries, so it can be stricter."""
-    joined = {}
+    own, joined = replace(own, revision=above.revision), {}
     for name in (field.name for field in fields(Settings)):
         outer, inner = getattr(above, name), getattr(own, name)
-        if isinstance(inner, tuple):
+        if type(inner) is tuple:
             joined[name] = outer + inner
         elif isinstance(inner, dict):
             joined[name] = outer | inner
@@ -67,7 +71,7 @@ def combine(runs: Sequence[tuple[Settings, Triage]]) -> Triage:
     for settings, triage in runs:
         own = _share_of(triage, settings, owner_of)
         if settings.folder and settings.baseline:
-            own = _after_baseline(own, settings.baseline, settings.folder)
+            own = _after_baseline(own, settings.baseline, settings)
         for finding in own.findings:
             findings.setdefault(_identity(finding), finding)
         unchecked |= dict.fromkeys(own.unchecked)
@@ -103,13 +107,13 @@ def _share_of(triage: Triage, settings: Settings, owner_of: Callable[[str], str]
     )
 
 
-def _after_baseline(triage: Triage, path: str, folder: str) -> Triage:
+def _after_baseline(triage: Triage, path: str, settings: Settings) -> Triage:
     """A nested baseline is written by a run in its own folder, so its paths start there."""
-    from embedlint.suppress.baseline import read_baseline, split_recorded
+    from embedlint.suppress.baseline import split_recorded
 
-    baseline = read_baseline(os.path.normpath(path))
+    baseline = baseline_under(settings, os.path.normpath(path))
     items: list[Finding | Unchecked] = [*triage.findings, *triage.unchecked]
-    seen_from_folder = [_seen_from(folder, item) for item in items]
+    seen_from_folder = [_seen_from(settings.folder, item) for item in items]
     matched = split_recorded(seen_from_folder, baseline, ())[1]
     recorded = [item for item, seen in zip(items, seen_from_folder, strict=True) if seen in matched]
     return Triage(

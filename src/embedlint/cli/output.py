@@ -41,6 +41,7 @@ def add_report_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--pedantic", action="store_true", help="show notes too")
     group.add_argument("-v", "--verbose", action="store_true", help="list what went unchecked, and what would help")
     group.add_argument("--baseline", metavar="FILE", help="leave out the findings that this file records")
+    group.add_argument("--policy-from", metavar="REV", help="take the configuration and baseline from this revision")
     group.add_argument("--write-baseline", action="store_true", help="record the present findings in the baseline")
 
 

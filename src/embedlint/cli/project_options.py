@@ -5,16 +5,25 @@ from __future__ import annotations
 import argparse
 import os
 import re
+import sys
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from embedlint.core.errors import UsageError
+from embedlint.core.escapes import printable
 from embedlint.core.source import Source, decode
 from embedlint.project.files import Project
 from embedlint.project.folder import Folder
+from embedlint.project.git import ask_git
 from embedlint.project.paths import folder_of, is_within, lineage
-from embedlint.project.settings import Settings
-from embedlint.project.tree import Tree
+from embedlint.project.settings import PolicyRevision, Settings
+from embedlint.project.tree import Tree, Unreadable
+
+if TYPE_CHECKING:
+    from embedlint.suppress.baseline import Entry
 
 CONFIG_NAME = ".embedlint.yaml"
 
@@ -113,7 +122,16 @@ def find_root(options: argparse.Namespace, places: Sequence[Path]) -> Path:
         return Path(options.root).resolve()
     folders = [place if place.is_dir() else place.parent for place in places]
     start = Path(os.path.commonpath(folders)) if folders else Path.cwd()
-    return next((above for above in _upwards(start) if (above / ".git").exists() or _has_config(options, above)), start)
+    return next((above for above in _upwards(start) if _is_root(options, above)), start)
+
+
+def _is_root(options: argparse.Namespace, folder: Path) -> bool:
+    if (folder / ".git").exists():
+        return True
+    # A new file in a subfolder must not become the root, and so take the place of the revision's policy.
+    if (name := getattr(options, "policy_from", None)) and not name.startswith("-"):
+        return ask_git(str(folder), "cat-file", "-e", f"{name}:./{CONFIG_NAME}") is not None
+    return _has_config(options, folder)
 
 
 def _has_config(options: argparse.Namespace, folder: Path) -> bool:
@@ -126,6 +144,8 @@ def _is_tracked(file: Path) -> bool:
 
 def settings_at(options: argparse.Namespace, folder: Folder) -> Settings:
     root = Path(folder.root)
+    if getattr(options, "policy_from", None) and (settings := _settings_from_revision(options, folder.root)):
+        return settings
     if options.config is not None:
         file = _existing(options.config)
         refuse_untracked(options, options.config)
@@ -144,10 +164,50 @@ def settings_at(options: argparse.Namespace, folder: Folder) -> Settings:
     return settings
 
 
+def _settings_from_revision(options: argparse.Namespace, root: str) -> Settings | None:
+    """Return `None`, and say so, if the revision of `--policy-from` has no configuration and no baseline."""
+    from embedlint.project.revision import open_revision
+
+    if options.write_baseline:
+        raise UsageError("--write-baseline cannot be combined with --policy-from, whose baseline is in a revision")
+    revision = open_revision(root, options.policy_from)
+    named = [path_in(revision, file) for file in (options.config, options.baseline) if file]
+    if any(map(revision.is_file, named)) or Project(revision).named(CONFIG_NAME):
+        if options.config and not revision.is_file(named[0]):
+            raise UsageError(f"--policy-from: {options.policy_from} has no file `{options.config}`")
+        return replace(settings_in(revision, options), revision=PolicyRevision(root, revision.commit))
+    notice = f"embedlint: {options.policy_from} has no configuration or baseline, so the working tree's are used"
+    print(printable(notice), file=sys.stderr)
+    return None
+
+
+def baseline_under(settings: Settings, file: str) -> Counter[Entry]:
+    """Read a baseline from where the settings came from. One that their revision lacks hides nothing."""
+    from embedlint.suppress.baseline import parse_baseline, read_baseline
+
+    if settings.revision is None:
+        return read_baseline(file)
+    from embedlint.project.revision import open_revision
+
+    revision = open_revision(*settings.revision)
+    path = path_in(revision, file)
+    try:
+        return parse_baseline(revision.load(path), path) if revision.is_file(path) else Counter()
+    except Unreadable as cause:
+        raise UsageError(f"the baseline {path} cannot be read: {cause}") from cause
+
+
+def path_in(tree: Tree, file: str) -> str:
+    """Return a file's path from the tree's root. Links inside the project are the tree's to follow, not the disk's."""
+    full = os.path.abspath(file)
+    if not Path(full).is_relative_to(tree.root):
+        full = os.path.realpath(file)
+    return os.path.relpath(full, tree.root).replace(os.sep, "/")
+
+
 def settings_in(tree: Tree, options: argparse.Namespace) -> Settings:
     """Read the settings that a revision holds."""
-    path = os.path.relpath(os.path.realpath(options.config), tree.root) if options.config else CONFIG_NAME
-    path = path.replace(os.sep, "/")
+    path = path_in(tree, options.config) if options.config else CONFIG_NAME
     return parse_settings(Source(path, decode(tree.load(path))), tree) if tree.is_file(path) else Settings()
 
 

@@ -33,7 +33,7 @@ def proposed_change(root: str, named_base: str, token: str) -> ProposedChange | 
     """Return the commits to compare, or `None` if the event proposes no change and the workflow names no base."""
     clone = _Clone(root, token)
     event_name, event_path = os.environ.get("GITHUB_EVENT_NAME", ""), os.environ.get("GITHUB_EVENT_PATH")
-    named = clone.obtain(named_base, named_base.removeprefix("origin/")) if named_base else ""
+    named = obtain_commit(root, named_base, token) if named_base else ""
     if event_name not in (*_PULL_REQUEST_EVENTS, _MERGE_QUEUE_EVENT):
         change = ProposedChange(named, None, named) if named else None
     else:
@@ -45,6 +45,14 @@ def proposed_change(root: str, named_base: str, token: str) -> ProposedChange | 
     if change:
         clone.fetch_missing_content([change.old, change.new or "HEAD", change.base_tip])
     return change
+
+
+def obtain_commit(root: str, name: str, token: str) -> str:
+    """Return the commit that a workflow names, and fetch it if the checkout lacks it."""
+    clone = _Clone(root, token)
+    commit = clone.obtain(name, name.removeprefix("origin/"))
+    clone.fetch_missing_content([commit])
+    return commit
 
 
 def _queued_change(clone: _Clone, group: dict[str, Any], named_base: str) -> ProposedChange:

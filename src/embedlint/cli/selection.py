@@ -6,7 +6,7 @@ import argparse
 import os
 from dataclasses import replace
 
-from embedlint.cli.project_options import NamedProject, refuse_untracked
+from embedlint.cli.project_options import NamedProject, baseline_under, refuse_untracked
 from embedlint.cli.verdict import Verdict
 from embedlint.core.errors import UsageError
 from embedlint.core.findings import joined_by_group
@@ -25,15 +25,15 @@ def select(verdict: Verdict, settings: Settings, options: argparse.Namespace, pr
 
     triage, origins = verdict.triage, verdict.own_origins
     if path := options.baseline or settings.baseline:
-        from embedlint.suppress.baseline import read_baseline, split_recorded
+        from embedlint.suppress.baseline import split_recorded
 
         if options.write_baseline:
             from embedlint.cli.recording import record
 
             record(path, replace(verdict, triage=asked_about(triage)), settings, options, project)
-        elif os.path.exists(path):
+        elif os.path.exists(path) and settings.revision is None:
             refuse_untracked(options, path)
-        baseline = read_baseline(path)
+        baseline = baseline_under(settings, path)
         findings, recorded = split_recorded(triage.findings, baseline, origins)
         unchecked, accepted = split_recorded(triage.unchecked, baseline, origins)
         hidden = [Hidden(item, Means.BASELINE) for items in (recorded, accepted) for item in items]

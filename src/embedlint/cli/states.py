@@ -5,13 +5,12 @@ from __future__ import annotations
 import argparse
 import os
 import re
-from collections.abc import Mapping
 from dataclasses import replace
-from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from embedlint.cli.analysis import analyse, is_har
+from embedlint.cli.nested import nested_settings
 from embedlint.cli.project_options import CONFIG_NAME, settings_at, settings_in
 from embedlint.core.errors import UsageError
 from embedlint.core.source import Unchecked
@@ -20,6 +19,7 @@ from embedlint.project.files import Project
 from embedlint.project.folder import Folder
 from embedlint.project.git import ask_git
 from embedlint.project.revision import Revision, former_folder, merge_base, open_revision, submodule_commits
+from embedlint.project.settings import Settings
 from embedlint.project.tree import Unreadable
 
 if TYPE_CHECKING:
@@ -48,14 +48,13 @@ def compare_sides(
     new = _open_side(options, root, new_name, None)
     old = _open_side(options, root, old_name, new)
     projects = [side for side in (old, new) if isinstance(side, Project)]
-    commits = [submodule_commits(side.tree) if isinstance(side, Project) else {} for side in (old, new)]
     reconfigured = _under_old_settings(*projects) if len(projects) == 2 else None
 
     def compute() -> tuple[Comparison, _Secrets]:
         from embedlint.inventory.difference import compare
 
-        (before, old_secrets), (after, new_secrets) = map(_state, (old, new), commits, (options, options))
-        as_before = _state(reconfigured, commits[1], options)[0] if reconfigured else None
+        (before, old_secrets), (after, new_secrets) = _state(old, options), _state(new, options)
+        as_before = _state(reconfigured, options)[0] if reconfigured else None
         comparison = compare(before, after, as_before)
         return comparison, old_secrets | new_secrets
 
@@ -63,11 +62,14 @@ def compare_sides(
         return compute()
     from embedlint.project.cache.runs import remembered
 
-    return remembered("diff", projects, commits, compute, _expiry)
+    terms = [(submodule_commits(project.tree), _nested_settings(project)) for project in projects]
+    expires = min(settings.valid_until() for settings in (projects[0].settings, *terms[0][1]))
+    return remembered("diff", projects, terms, compute, lambda result: expires if _is_reusable(result[0]) else 0)
 
 
-def _expiry(result: tuple[Comparison, _Secrets]) -> float:
-    return 0 if any(item.is_failure for item in result[0].unchecked) else inf
+def _is_reusable(comparison: Comparison) -> bool:
+    """The cache cannot see an edit of a file that is unreadable, so such a result is not used again."""
+    return not any(item.is_failure or item.broken for item in comparison.unchecked)
 
 
 def _open_side(options: argparse.Namespace, root: Path, name: str | None, newer: _Side | None) -> _Side:
@@ -75,7 +77,7 @@ def _open_side(options: argparse.Namespace, root: Path, name: str | None, newer:
         return name
     if name is None or _is_folder(root, name):
         folder = Folder(str(root if name is None else Path(name).resolve()), options.tracked)
-        return Project(folder, settings_at(options, folder))
+        return Project(folder, _with_baseline(settings_at(options, folder), options))
     revision = open_revision(str(root), name)
     remarks = []
     if isinstance(newer, Project) and not revision.listing().files:
@@ -92,12 +94,24 @@ def _open_side(options: argparse.Namespace, root: Path, name: str | None, newer:
 
 def _project_at(revision: Revision, name: str, options: argparse.Namespace) -> Project:
     try:
-        return Project(revision, settings_in(revision, options))
+        return Project(revision, _with_baseline(settings_in(revision, options), options))
     except (UsageError, Unreadable) as error:
         # The change at hand may be the one that repairs the configuration.
         project = Project(revision)
         project.note(Unchecked(CONFIG_NAME, None, f"{name} is read without it: {error}", broken=True))
         return project
+
+
+def _with_baseline(settings: Settings, options: argparse.Namespace) -> Settings:
+    return replace(settings, baseline=os.path.abspath(options.baseline)) if options.baseline else settings
+
+
+def _nested_settings(project: Project) -> list[Settings]:
+    try:
+        return nested_settings(project)
+    except UsageError as error:
+        project.note(Unchecked(".", None, f"the subfolders' configurations are not compared: {error}", broken=True))
+        return []
 
 
 def _under_old_settings(old: Project, new: Project) -> Project | None:
@@ -114,14 +128,15 @@ def _under_old_settings(old: Project, new: Project) -> Project | None:
     return Project(new.tree, replace(after, sites=sites, variables=before.variables))
 
 
-def _state(side: _Side, commits: Mapping[str, str], options: argparse.Namespace) -> tuple[ProjectState, _Secrets]:
+def _state(side: _Side, options: argparse.Namespace) -> tuple[ProjectState, _Secrets]:
     from embedlint.inventory.state import ProjectState
     from embedlint.pages.checkout import model_of
 
     if isinstance(side, str):
         model, secrets, _ = analyse(options, [side])
         return ProjectState(model), secrets
-    return ProjectState(model_of(side), side, commits), frozenset()
+    nested = _nested_settings(side)  # first, so that the model lists a file that is faulty
+    return ProjectState(model_of(side), side, submodule_commits(side.tree), nested), frozenset()
 
 
 def _is_folder(root: Path, name: str) -> bool:

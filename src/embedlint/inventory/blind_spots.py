@@ -13,8 +13,11 @@ from embedlint.core.source import Span, Unchecked
 from embedlint.inventory.change import Change, ChangeKind
 from embedlint.inventory.state import ProjectState
 from embedlint.pages.model import Model
+from embedlint.parsers.javascript import COMPONENT_SUFFIXES, SUFFIXES
 from embedlint.project.facts import found_in
 from embedlint.project.files import Project
+from embedlint.project.git import NOT_FETCHED
+from embedlint.project.revision import content_id
 
 # Text that can put a frame or a script into a page, or offer a tool. It is searched for in files that are not read.
 _EMBEDDING_TEXT = rb"""(?ix) (
@@ -25,6 +28,7 @@ _EMBEDDING_TEXT = rb"""(?ix) (
     | \b(?:exposedTo|fromOrigins)\b[^\]\n]{0,300} | \bregisterTool\b
 )"""
 _SERVED_DOCUMENTS = (".html", ".htm", ".xhtml", ".shtml", ".svg", ".php")
+_PAGE_CONTENT = (*_SERVED_DOCUMENTS, *SUFFIXES, *COMPONENT_SUFFIXES)
 
 
 class BlindSpots:
@@ -57,7 +61,8 @@ class BlindSpots:
     def changes(self) -> Iterator[Change]:
         """Yield at most one change for a file."""
         by_path: dict[str, Change] = {}
-        for change in (*self._lost(), *self._new_gaps(), *self._edited_unread_files(), *self._moved_submodules()):
+        finders = self._lost, self._new_gaps, self._edited_unread_files, self._edited_unreadable, self._moved_submodules
+        for change in (change for find in finders for change in find()):
             by_path.setdefault(change.subject, change)
         yield from by_path.values()
 
@@ -87,6 +92,19 @@ class BlindSpots:
                 if known[_spaced(text)] < 0:
                     message = f"`{path}` gains `{_spaced(text)[:100]}`, and is not read: {unread[path]}"
                     yield _wider(path, message, self._new_project.read(path).span().narrow(text))
+
+    def _edited_unreadable(self) -> Iterator[Change]:
+        """Of a file that cannot even be searched, all that can be seen is whether it changed."""
+        old, new = self._old_project, self._new_project
+        for project in (old, new):
+            for item in list(project.unchecked):
+                path = item.path
+                # A new file is a new gap, and deleting a page opens nothing. Deleting a config may.
+                is_page = path.lower().endswith(_PAGE_CONTENT) and path in old.files and project is new
+                is_unreadable = item.broken and path in project.files and not project.data(path)
+                matters = is_unreadable and (is_page or item.reason.endswith(NOT_FETCHED))
+                if matters and content_id(old.tree, path) != content_id(new.tree, path):
+                    yield _wider(path, f"`{path}` has changed, and {item.reason}", None)
 
     def _moved_submodules(self) -> Iterator[Change]:
         unchecked = {item.path for item in self._new.model.unchecked}

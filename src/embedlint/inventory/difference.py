@@ -32,7 +32,7 @@ def compare(old: ProjectState, new: ProjectState, new_as_configured_before: Proj
         for change in _file_changes(old, new_as_configured_before):
             if change.direction is Direction.WIDER and (change.kind, change.subject) not in seen:
                 changes.append(replace(change, message=f"{change.message}, which the new configuration hides"))
-    changes = judged_by_policy(changes, old.model, new.model)
+    changes = judged_by_policy(changes, old, new.model)
     if old.project and new.project:
         changes += waiver_changes(old, new, is_description_verified=new_as_configured_before is not None)
     unchecked = [*new.model.unchecked, *failures_in(new.model), *lack_of_pages(new.model), *failures_in(old.model)]

@@ -13,35 +13,42 @@ from embedlint.core.routes import matches_pattern
 from embedlint.core.source import Span
 from embedlint.data.features import PRESENTATIONAL
 from embedlint.inventory.change import ANY_PURPOSE, CSP_SOURCE, Change, ChangeKind
+from embedlint.inventory.state import ProjectState
 from embedlint.pages.grants import FRAME, Grant
 from embedlint.pages.model import Model, Page
+from embedlint.project.paths import folder_of
 from embedlint.project.settings import ANY_ROUTE, FRAMES, POLICY_RULES, SCRIPTS, Settings
 from embedlint.rules import RULES, judge
 from embedlint.rules.approvals import review
 
 
-def judged_by_policy(changes: Sequence[Change], old: Model, new: Model) -> list[Change]:
+def judged_by_policy(changes: Sequence[Change], old: ProjectState, new: Model) -> list[Change]:
     """Mark the widenings that were approved, and add one for each new breach of the policy that none points to.
 
     A breach need not widen anything: a header that starts to name an origin is narrower than no header at all.
     """
-    changes = [replace(change, approved=_is_approved(change, old.settings)) for change in changes]
-    known = {finding.message for finding in _breaches(old)}
+    changes = [replace(change, approved=_is_approved(change, old)) for change in changes]
+    known = {finding.message for finding in _breaches(old.model)}
     shown = {_line(change.span) for change in changes if change.is_unapproved}
     breaches = [
         finding
-        for finding in _breaches(replace(new, settings=old.settings))
+        for finding in _breaches(replace(new, settings=old.model.settings))
         if finding.message not in known and _line(finding.primary.span) not in shown
     ]
     kept = (change for change in changes if not any(_is_replaced_by(change, finding) for finding in breaches))
     return [*kept, *map(_as_change, breaches)]
 
 
-def _is_approved(change: Change, settings: Settings) -> bool:
-    if change.direction is not Direction.WIDER or change.grants is None:
+def _is_approved(change: Change, old: ProjectState) -> bool:
+    """The nearest configuration decides, and the top one must agree on every subject that it names."""
+    if change.direction is not Direction.WIDER or change.grants is None or change.span is None:
         return False
     page = change.pages[0] if change.pages else None
-    return all(_is_covered(grant, page, settings) for grant in change.grants)
+    top, nearest = old.model.settings, old.settings_in(folder_of(change.span.path))
+    return all(
+        _is_covered(grant, page, nearest) and (grant.feature not in top.approved or _is_covered(grant, page, top))
+        for grant in change.grants
+    )
 
 
 def _is_covered(grant: Grant, page: Page | None, settings: Settings) -> bool:

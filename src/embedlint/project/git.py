@@ -11,6 +11,7 @@ from embedlint.project.tree import MAX_FILE_BYTES, TOO_LARGE, Unreadable
 
 # A repository's own fsmonitor setting names a program, and we run none of the project's.
 GIT = ("git", "--no-optional-locks", "-c", "core.fsmonitor=false")
+NOT_FETCHED = "this clone lacks its content; fetch without --filter"
 
 
 def git_environment() -> dict[str, str]:
@@ -50,7 +51,7 @@ class ObjectReader:
         questions.flush()
         size = answers.readline().rpartition(b" ")[2].strip()
         if not size.isdigit():
-            raise Unreadable("this clone lacks its content; fetch without --filter")
+            raise Unreadable(NOT_FETCHED)
         data = answers.read(int(size) + 1)[:-1]
         if len(data) > MAX_FILE_BYTES:
             raise Unreadable(TOO_LARGE)

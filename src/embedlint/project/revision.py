@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Collection, Mapping
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from embedlint.core.errors import UsageError
@@ -36,8 +36,8 @@ class _Entry(NamedTuple):
 
 
 class Revision:
-    def __init__(self, root: str, entries: dict[str, _Entry]) -> None:
-        self.root, self._entries = root, entries
+    def __init__(self, root: str, commit: str, entries: dict[str, _Entry]) -> None:
+        self.root, self.commit, self._entries = root, commit, entries
         self.submodule_commits = {path: entry.name for path, entry in entries.items() if entry.mode == SUBMODULE_MODE}
         self._files = sorted(entries.keys() - self.submodule_commits.keys())
         self._folders = {parent for folder in set(map(folder_of, entries)) for parent in lineage(folder)}
@@ -58,7 +58,8 @@ class Revision:
 
     def load(self, path: str) -> bytes:
         if _is_outside(path):
-            return Folder(self.root).load(path)
+            tree, inner_path = self._tree_around(path)
+            return tree.load(inner_path)
         entry = self._entries.get(self._followed(path))
         if entry is None or entry.mode in (LINK_MODE, SUBMODULE_MODE):
             return b""
@@ -71,10 +72,25 @@ class Revision:
         return entry.name if entry and entry.mode != LINK_MODE else ""
 
     def is_file(self, path: str) -> bool:
-        return Folder(self.root).is_file(path) if _is_outside(path) else path in self._entries
+        if _is_outside(path):
+            tree, inner_path = self._tree_around(path)
+            return tree.is_file(inner_path)
+        return path in self._entries
 
     def is_folder(self, path: str) -> bool:
         return path in self._folders
+
+    def _tree_around(self, path: str) -> tuple[Tree, str]:
+        """Return the tree that holds a path outside the project, such as a shared configuration, and its path there.
+
+        The rest of the repository is read from the same commit. Anything beyond that is read as it is now.
+        """
+        from_top = os.path.relpath(os.path.join(self.root, path), self._whole_repository.root).replace(os.sep, "/")
+        return (Folder(self.root), path) if _is_outside(from_top) else (self._whole_repository, from_top)
+
+    @cached_property
+    def _whole_repository(self) -> Revision:
+        return open_revision(_top_of(self.root), self.commit)
 
     def _followed(self, path: str) -> str:
         for _ in range(_MAX_LINKS):
@@ -92,7 +108,6 @@ class Revision:
 
 
 def _is_outside(path: str) -> bool:
-    """A path outside the project, such as a company's configuration that it extends, is read as it is now."""
     return os.path.isabs(path) or path.partition("/")[0] == ".."
 
 
@@ -101,10 +116,11 @@ def open_revision(root: str, name: str, folder: str | None = None) -> Revision:
 
     `folder` is where the revision has them, from the top of the repository, if they have moved since.
     """
-    entries = _entries_of(root, _resolve(root, name), folder)
+    commit = _resolve(root, name)
+    entries = _entries_of(root, commit, folder)
     if entries is None:
         raise UsageError(_why_missing(root, name))
-    return Revision(root, entries)
+    return Revision(root, commit, entries)
 
 
 def merge_base(root: str, first: str, second: str) -> str:
@@ -120,7 +136,7 @@ def is_shallow(root: str) -> bool:
 
 def former_folder(root: str, name: str, files: Collection[str]) -> str | None:
     """Return the folder of a revision that was since renamed to `root`: the vanished one with most of `files`."""
-    top = os.fsdecode(ask_git(root, "rev-parse", "--show-toplevel") or b"").strip()
+    top = _top_of(root)
     matches: Counter[str] = Counter()
     for path in _entries_of(top, _resolve(root, name)) or ():
         matches.update(folder for folder in lineage(folder_of(path)) if path[len(folder) + 1 :] in files)
@@ -137,6 +153,17 @@ def submodule_commits(tree: Tree) -> Mapping[str, str]:
         where, name = (clone, "HEAD") if os.path.exists(os.path.join(clone, ".git")) else (tree.root, f":./{folder}")
         commits[folder] = (ask_git(where, "rev-parse", name) or b"").decode().strip()
     return commits
+
+
+def content_id(tree: Tree, path: str) -> str:
+    """Return git's name for a file's content, even if it is too large to read or missing from the clone."""
+    if isinstance(tree, Revision):
+        return tree.stamp(path)
+    return (ask_git(tree.root, "hash-object", "--no-filters", "--", path) or b"").decode().strip()
+
+
+def _top_of(root: str) -> str:
+    return os.fsdecode(ask_git(root, "rev-parse", "--show-toplevel") or b"").strip()
 
 
 def _resolve(root: str, name: str) -> str:

@@ -49,6 +49,13 @@ class Consent(NamedTuple):
         return not self.routes or matches_pattern(route or ANY_ROUTE, self.routes)
 
 
+class PolicyRevision(NamedTuple):
+    """The commit that `--policy-from` takes every configuration and baseline from."""
+
+    root: str  # of the project
+    commit: str
+
+
 @record
 class SiteSettings:
     span: Span
@@ -82,6 +89,7 @@ class Settings:
     require_reasons: bool = False
     sources: tuple[Source, ...] = ()  # the files that state all this, the project's own last
     folder: str = ""  # of a nested file; "" is the project root
+    revision: PolicyRevision | None = None  # where all this was read, if not in the working tree
 
     def approvals(self, subject: str, origin: Origin | str, url: str = "") -> list[Consent]:
         """Return the entries under a feature, `scripts` or `frames` that name this party, whatever their terms.

@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=_FORMATS, default="text", help="default: text")
     add_output_argument(parser, tuple(_FORMATS))
     parser.add_argument("--fail-on", choices=FAIL_ON, default="never", help="the changes that exit 1 (default: never)")
+    parser.add_argument("--baseline", metavar="FILE", help="compare this baseline in place of the configured one")
     parser.add_argument("-v", "--verbose", action="store_true", help="list what went unchecked")
     add_project_arguments(parser)
 
