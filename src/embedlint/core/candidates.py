@@ -13,6 +13,7 @@ class CandidateKind(Enum):
     FEATURE = "feature call"
     TOOL = "tool registration"
     FIELD = "password or card field"
+    HEADER = "write of a policy header"
 
 
 class Candidate(NamedTuple):

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
+from embedlint.core.alternatives import covering
 from embedlint.core.records import value_record
 from embedlint.core.source import Span, Unchecked
 from embedlint.core.values import Text
@@ -30,7 +33,7 @@ POLICY_HEADERS = (
 )
 # Frameworks send these unasked, so they are no sign that a project sets its own policies.
 SENT_BY_DEFAULT = ("x-frame-options", REFERRER_POLICY, COOP)
-MAX_CANDIDATES = 4  # a header that may have more values than this is simply unknown
+MAX_CANDIDATES = 4  # a header that may have more values than this is presumed to have what they share
 
 
 @value_record
@@ -75,8 +78,9 @@ class Headers:
         for key in dict.fromkeys(doubt.key for doubt in self.doubts if doubt.presumed):
             own = [doubt for doubt in self.doubts if doubt.key in (key, ANY_HEADER) and not doubt.is_superseded]
             by_value = {doubt.presumed and doubt.presumed.value.value: doubt for doubt in reversed(own)}
-            if None not in by_value and len(by_value) <= MAX_CANDIDATES:
-                found[key] = [doubt for doubt in own if doubt in by_value.values()]
+            if None not in by_value:
+                distinct = [doubt for doubt in dict.fromkeys(own) if doubt in by_value.values()]
+                found[key] = distinct if len(distinct) <= MAX_CANDIDATES else [_merged(distinct)]
         return found
 
     def presuming(self, choice: int = 0) -> Headers:
@@ -95,3 +99,9 @@ class Headers:
         """As if no presumed line were sent that would only come on top of what was followed."""
         candidates = self.candidates
         return Headers(self.lines, tuple(it for it in self.doubts if it.key not in candidates or it.instead_of is None))
+
+
+def _merged(doubts: list[Doubt]) -> Doubt:
+    lines = [doubt.presumed for doubt in doubts if doubt.presumed]
+    shared = Text(covering([line.value.value for line in lines]), lines[0].value.span)
+    return replace(doubts[0], presumed=replace(lines[0], value=shared))

@@ -27,6 +27,7 @@ class Deployment:
     behind: tuple[Doubt, ...] = ()  # from an application that is not modelled
     stated_origin: Origin | None = None
     front_ends: tuple[str, ...] = ()  # further packages, whose builds it serves
+    unrelated_source: str | None = None  # for one with no header source: a file that sets some other site's policy
     every_write: Callable[[], tuple[Header, ...]] = tuple  # in its hosts' files, whether it was followed or not
     _responses: dict[Url, Response] = field(default_factory=dict, init=False)
 

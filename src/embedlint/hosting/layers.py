@@ -12,6 +12,7 @@ from embedlint.hosting.deployment import NO_PACKAGE, Deployment
 from embedlint.hosting.production import development_servers, without_idle
 from embedlint.hosting.proxy_targets import ProxyTargets
 from embedlint.hosting.registry import find_hosts
+from embedlint.hosting.scan.sources import sets_a_policy
 from embedlint.hosting.stated_sites import stated_deployments
 from embedlint.hosting.unplaced_sources import UnplacedSources
 from embedlint.hosting.written_policies import with_written_policies
@@ -50,7 +51,8 @@ def find_deployments(project: Project, packages: Packages) -> tuple[list[Deploym
     found = [_with_routers(deployment, routers) for deployment in found]
     unplaced = [*(host for host in hosts if host.role >= Role.UNMODELLED), *sidecars, *targets.undecided]
     found = UnplacedSources(found, unplaced, project, packages).joined()
-    return [with_written_policies(deployment, project) for deployment in found], hosts
+    source = next((host.written[0].span.path for host in hosts if sets_a_policy(host)), None)
+    return [with_written_policies(replace(each, unrelated_source=source), project) for each in found], hosts
 
 
 def _is_router(host: Host) -> bool:

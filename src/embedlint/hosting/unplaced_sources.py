@@ -17,8 +17,8 @@ from embedlint.hosting.common.interface import Host, Role
 from embedlint.hosting.common.remedies import STATE_THE_HEADERS
 from embedlint.hosting.deployment import NO_PACKAGE, Deployment
 from embedlint.hosting.scan.names import SCRIPT_ENDINGS, SOURCE_ENDINGS
-from embedlint.hosting.scan.purposes import exclusion_of, is_endpoint
-from embedlint.hosting.scan.sources import REASON, doubts_in, is_for_pages
+from embedlint.hosting.scan.purposes import exclusion_of, is_endpoint, is_published_apart
+from embedlint.hosting.scan.sources import REASON, doubts_in, is_for_pages, sets_a_policy
 from embedlint.project.files import Project
 from embedlint.project.packages import Packages
 from embedlint.project.paths import folder_of, is_within, join
@@ -29,8 +29,6 @@ _NAME_THE_LAYERS = "list the layers under `sites: headers-from` in .embedlint.ya
 _MANIFESTS = ("package.json", ".toml", ".jsonc", "dockerfile", "procfile")
 # A path or a file name with this stem. Starting with the stem makes the search many times faster.
 _MENTION = rb"""%b(?:(?<=/%b)(?:/index)?(?:\.\w+)?["'`]|(?<=[\s"']%b)(?:/index)?\.[cm]?[jt]s\b)"""
-# Packages that are published apart from the product, or that no server sends.
-_SEPARATE_FOLDER = re.compile(r"(?i)(?:^|/)(?:docs?(?:[-_]?site)?|documentation|examples?|samples?|starters?)(?:/|$)")
 _NATIVE_APPLICATION = rb'"(?:electron|react-native|expo|@tauri-apps/cli|@types/vscode)"\s*:'
 # Signs that a program sends a front end's files.
 _SENDS_FILES = (
@@ -54,7 +52,7 @@ class UnplacedSources:
             each if each.folder in (*self._stated, NO_PACKAGE) else self._join(each) for each in self._deployments
         ]
         for host in self._sources if not self._stated else ():
-            if host not in self._used and host.role >= Role.UNMODELLED and _sets_a_policy(host):
+            if host not in self._used and host.role >= Role.UNMODELLED and sets_a_policy(host):
                 self._project.note(
                     Unchecked.at(host.span, "no page was found that gets this header", STATE_THE_HEADERS)
                 )
@@ -103,7 +101,7 @@ class UnplacedSources:
         return [
             host
             for host in dict.fromkeys([*self._sources, *deployed])
-            if _sets_a_policy(host) and not self._is_separate(host.folder)
+            if sets_a_policy(host) and not self._is_separate(host.folder)
         ]
 
     def _may_serve(self, host: Host, deployment: Deployment) -> bool:
@@ -125,11 +123,14 @@ class UnplacedSources:
     def _is_unattached(self, server: Host) -> bool:
         """Return whether it is not known what a server serves."""
         own = (each for each in self._deployments if server in each.hosts)
-        return not any(self._has_pages(each) for each in own)
+        has_own_root = any(mount.prefix == "/" and is_within(mount.folder, server.folder) for mount in server.mounts)
+        return not has_own_root and not any(each.routes or self._has_front_end(each) for each in own)
 
     def _has_pages(self, deployment: Deployment) -> bool:
-        is_front_end = any(folder in self._packages.entry_pages for folder in deployment.folders)
-        return is_front_end or bool(deployment.routes or deployment.mounts)
+        return self._has_front_end(deployment) or bool(deployment.routes or deployment.mounts)
+
+    def _has_front_end(self, deployment: Deployment) -> bool:
+        return any(folder in self._packages.entry_pages for folder in deployment.folders)
 
     def _is_built(self, deployment: Deployment) -> bool:
         """Return whether the deployment is a framework that builds every page to a file, for some server to send."""
@@ -141,7 +142,7 @@ class UnplacedSources:
     def _is_separate(self, folder: str) -> bool:
         package = self._packages.of(folder)
         is_native = package and self._project.matches(join(package, "package.json"), _NATIVE_APPLICATION)
-        return bool(is_native or _SEPARATE_FOLDER.search(folder)) or self._packages.is_browser_extension(f"{folder}/")
+        return bool(is_native or is_published_apart(folder)) or self._packages.is_browser_extension(f"{folder}/")
 
     def _likeliest(self, hosts: list[Host], package: str) -> list[Host]:
         """Return the hosts whose code names the package's build, or else the nearest."""
@@ -167,10 +168,6 @@ class UnplacedSources:
     def _code_of(self, package: str) -> list[str]:
         paths = (path for path in self._project.ending(*SOURCE_ENDINGS) if is_within(path, package))
         return [path for path in paths if self._packages.of(folder_of(path)) == package]
-
-
-def _sets_a_policy(host: Host) -> bool:
-    return any(header.key in (PERMISSIONS_POLICY, CSP) and is_for_pages(header) for header in host.written)
 
 
 def _doubts_of(hosts: Sequence[Host]) -> tuple[Doubt, ...]:

@@ -21,6 +21,7 @@ from embedlint.core.values import HOLE
 from embedlint.hosting.common.interface import Response
 from embedlint.hosting.deployment import Ask, Deployment
 from embedlint.hosting.layers import find_deployments
+from embedlint.hosting.scan.outcomes import header_outcomes
 from embedlint.hosting.url_owners import serves_pages
 from embedlint.pages import php
 from embedlint.pages.accounting import Ledger
@@ -70,10 +71,12 @@ def model_of(project: Project) -> Model:
     presumed = _presumption(model, checkout, idle)
     graded_pages = [page for each in (model, *(presumed.sent if presumed else ())) for page in each.pages]
     accounts = checkout.ledger.close(pages, cache(partial(_is_refused_on_any, graded_pages)))
+    doubts = [doubt for site in model.sites for _, response in site.samples for doubt in response.headers.doubts]
+    headers = header_outcomes(project, hosts, every_deployment, doubts, model.unchecked)
     return replace(
         model,
         presumed=presumed,
-        candidates=accounts.outcomes,
+        candidates=(*accounts.outcomes, *headers),
         unchecked=tuple(dict.fromkeys([*model.unchecked, *accounts.unchecked])),
         presumed_elements=tuple(presumed_elements(project, model.items, checkout.ledger.recoveries())),
     )

@@ -9,6 +9,7 @@ from embedlint.core.groups import grouped
 from embedlint.core.headers import PERMISSIONS_POLICY
 from embedlint.core.source import Unchecked
 from embedlint.pages.model import Model
+from embedlint.pages.unchecked import STATE_THE_SOURCE, lack_of_header_source
 
 
 def has_pages(model: Model) -> bool:
@@ -23,16 +24,15 @@ def lack_of_pages(model: Model) -> Iterator[Unchecked]:
 
 def sites_without_header_source(model: Model) -> Iterator[Unchecked]:
     """Name each such site that no page has named yet, so that a strict run never passes beside an unknown header."""
-    named = {item.path for item in model.unchecked if item.reason.startswith("no header source")}
+    named = {item.path for item in model.unchecked if item.remedy == STATE_THE_SOURCE}
     for site, pages in grouped((page.site, page) for page in model.pages).items():
         documents = [page for page in pages if page.is_document]
         if documents and not site.headers_known and named.isdisjoint(page.span.path for page in pages):
-            reason = "no header source was found for this site, so it is checked as if it sent no policy"
-            yield Unchecked(documents[0].span.path, None, reason, "state `headers` or `headers-from` under `sites`")
+            yield lack_of_header_source(documents[0])
 
 
 def sites_with_unknown_header(model: Model) -> int:
-    """How many have a page whose `Permissions-Policy` is not known, be it presumed or without any source."""
+    """Count the sites with a page whose `Permissions-Policy` is not known, be it presumed or without any source."""
     return len(
         {
             page.site
@@ -52,6 +52,6 @@ def files_under_unknown_header(model: Model) -> Iterator[str]:
 
 
 def failures_in(model: Model) -> list[Unchecked]:
-    """Internal errors, also those met on a path that is no page."""
+    """Return the internal errors, also those met on a path that is no page."""
     doubts = (doubt.cause for site in model.sites for _, sent in site.samples for doubt in sent.headers.doubts)
     return [item for item in dict.fromkeys([*model.unchecked, *doubts]) if item.is_failure]

@@ -29,6 +29,7 @@ def site_of(deployment: Deployment, placed: Mapping[Placement, Content], number:
         origin=origin or Origin("https", f"site-{number}{PLACEHOLDER_DOMAIN}", 443),
         stack=deployment.stack,
         headers_known=deployment.has_header_source,
+        unrelated_source=deployment.unrelated_source,
         written=deployment.written,
         samples=tuple((path, ask(deployment, path)) for path in paths),
         advise=deployment.advise,

@@ -22,19 +22,22 @@ _ENVIRONMENT = r"""\b(?:env|environ|getenv)(?:\.get\(["']|\.|[\[(]["'])([A-Z][A-
 _IN_TEMPLATE = (
     r"(?:\{\{-?|<%=|<\?=|<\?php\s+echo|[$#]\{|\{!!|@|\A\{?)\s*+[$.@]*+([A-Za-z_][\w.>-]*+)\s*+(?:[|;}?%!/-]|\Z)"
 )
+STATE_THE_SOURCE = "state `headers` or `headers-from` under `sites`"
 _CRAWL_THE_FRAME = "run `embedlint crawl`, which reads the frame too, or accept this with an ignore comment"
 
 
 def unchecked_in(pages: Iterable[Page]) -> Iterator[Unchecked]:
     seen: set[Item] = set()
     sourceless = set()
+    first_doubts: dict[tuple[str, str, str], Unchecked] = {}  # one line stands for all of a file's with the same cause
     for page in pages:
         items = list(flatten(page.content))
         for item in items:
             if item not in seen:
                 seen.add(item)
                 yield from unchecked_item(item, page.views[0].window)
-        yield from _of_headers(page)
+        for doubt in _of_headers(page):
+            yield first_doubts.setdefault((doubt.path, doubt.reason, doubt.remedy), doubt)
         for window in page.views[0].window.walk():
             if window.element and _is_unseen_with_tools(window):
                 reason = (
@@ -48,11 +51,17 @@ def unchecked_in(pages: Iterable[Page]) -> Iterator[Unchecked]:
             continue
         if not page.site.headers_known and page.site not in sourceless:
             sourceless.add(page.site)
-            reason = "no header source was found for this site, so it is checked as if it sent no policy"
-            yield Unchecked(page.span.path, None, reason, "state `headers` or `headers-from` under `sites`")
+            yield lack_of_header_source(page)
         if len(page.views) > 1:
             reason = "its route is unknown, so only faults that hold under every policy of its site are reported"
             yield Unchecked(page.span.path, None, reason, "give its route under `sites: routes`")
+
+
+def lack_of_header_source(page: Page) -> Unchecked:
+    cause = "no header source was found for this site"
+    if page.site.unrelated_source:
+        cause = f"{page.site.unrelated_source} was not seen to serve this site in production"
+    return Unchecked(page.span.path, None, f"{cause}, so it is checked as if it sent no policy", STATE_THE_SOURCE)
 
 
 def _is_unseen_with_tools(window: Window) -> bool:

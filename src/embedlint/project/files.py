@@ -88,6 +88,17 @@ class Project:
             return cast(_Answer, self.journal.answer(path, (fact, arguments), self._data))
         return fact(self._data(path), *arguments)
 
+    def skim(self, path: str, fact: Callable[[bytes], _Answer]) -> _Answer:
+        """Like `learn`, for a file of unknown kind: one that is not text, or is too large, counts as empty."""
+
+        def data(path: str) -> bytes:
+            try:
+                return self._load_or_raise(path)
+            except Unreadable:
+                return b""
+
+        return cast(_Answer, self.journal.answer(path, (fact, ()), data)) if self.journal else fact(data(path))
+
     def mentions(self, path: str, *words: bytes) -> bool:
         return self.learn(path, mentions, *words)
 
@@ -118,10 +129,13 @@ class Project:
 
     def _load(self, path: str) -> bytes:
         try:
-            return self.journal.load(path) if self.journal else load_text(self.tree, path)
+            return self._load_or_raise(path)
         except NotText as cause:
             self.note(Unchecked(path, None, str(cause)))
         except Unreadable as cause:
             if path.rpartition("/")[2] not in LOCK_FILES:
                 self.note(Unchecked(path, None, f"cannot be read: {cause}", broken=True))
         return b""
+
+    def _load_or_raise(self, path: str) -> bytes:
+        return self.journal.load(path) if self.journal else load_text(self.tree, path)

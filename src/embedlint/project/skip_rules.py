@@ -10,6 +10,7 @@ from embedlint.project.paths import folder_of, join, lineage
 _FOLDERS = re.compile(
     r"""(?x) node_modules | bower_components | jspm_packages | site-packages | \.?venv | vendors? | third[_-]party
     | tests? | __tests__ | spec | e2e | cypress | playwright(-report)? | testdata | test[_-](data|utils|fixtures)
+    | (unit|integration|e2e|smoke|functional|acceptance)[_-]?tests?
     | (__)?(fixtures|mocks|snapshots)(__)? | mockups | coverage | htmlcov | storybook-static | .+_files
     | \.(storybook|next|nuxt|output|svelte-kit|astro|angular|sanity|vercel|netlify|wrangler|cache|yarn|tox|github)
     | \.(devcontainer|ddev|lando)"""

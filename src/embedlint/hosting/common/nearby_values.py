@@ -69,6 +69,8 @@ def value_beside(source: Source, text: str, start: int, end: int) -> Sighting | 
         return None  # in the middle of a sentence
     if sighting and sighting.value:
         return sighting
+    if sighting is None and text[end : end + 1] not in "\"'":
+        return Sighting(None, False, False)  # an identifier, which may also be an attribute or an option of `fetch`
     # The value is the next argument, in whatever the language wraps it, or a constant of the same file.
     wrapped, named = _WRAPPED.match(text, end), _NAMED.match(text, end)
     value = _literal(source, text, wrapped.end()) if wrapped else _constant(source, text, named[1]) if named else None

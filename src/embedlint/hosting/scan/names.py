@@ -42,11 +42,7 @@ def names_a_policy_header(project: Project, path: str) -> bool:
     lowered = path.lower()
     if lowered.endswith(SOURCE_ENDINGS):
         return project.learn(path, _names_a_header)
-    return (
-        not lowered.endswith(_OTHER_ENDINGS)
-        and lowered.endswith(("file", ".j2"))
-        and project.learn(path, _names_a_header)
-    )
+    return not lowered.endswith(_OTHER_ENDINGS) and project.skim(path, _names_a_header)
 
 
 @fact

@@ -44,7 +44,8 @@ def exclusion_of(project: Project, path: str) -> str | None:
         return "it is documentation"
     if _DEVELOPMENT_TOOL.search(path) or _TOOL_FOLDER.search(path) or is_named_for_development(path):
         return DEVELOPMENT
-    if _OTHER_FORMAT.search(path):
+    is_manifest = path.endswith(".json") and project.mentions(path, b'"content_security_policy"')  # of an extension
+    if is_manifest or _OTHER_FORMAT.search(path):
         return "it configures no web server"
     if path.endswith((".json", ".xml")) and project.matches(path, _RECORDED_RESPONSE):
         return "it is a recorded response or a scanner's report"
@@ -53,6 +54,13 @@ def exclusion_of(project: Project, path: str) -> str | None:
 
 def is_named_for_development(path: str) -> bool:
     return bool(_DEVELOPMENT_NAME.search(path) or _TEST_FOLDER.search(path))
+
+
+def is_published_apart(folder: str) -> bool:
+    """Return whether a folder holds a manual or an example, which the product's server does not send."""
+    return bool(
+        re.search(r"(?i)(?:^|/)(?:docs?(?:[-_]?site)?|documentation|examples?|samples?|starters?)(?:/|$)", folder)
+    )
 
 
 def is_endpoint(project: Project, path: str) -> bool:

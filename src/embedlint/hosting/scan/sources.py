@@ -12,8 +12,10 @@ from embedlint.hosting.common.interface import Host, Response, Role
 from embedlint.hosting.common.remedies import STATE_THE_HEADERS
 from embedlint.hosting.scan.names import names_a_policy_header
 from embedlint.hosting.scan.purposes import exclusion_of
+from embedlint.project.facts import words_in
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of
+from embedlint.project.words import Words
 
 REASON = "it is not known which pages get the headers that this file sets"
 
@@ -24,9 +26,13 @@ _LAYER_NAME = re.compile(
     | (?:render|app|customHttp|amplify|fly|serve|static|serverless|values|(?:docker-)?compose) (?:[.-][\w.-]*)?
       \.(?:ya?ml|toml|json) ) $"""
 )
-_LAYER_WORDS = (
-    *(b"apiversion:", b"aws::", b"traefik", b"envoy", b"ingress", b"cloudfront", b"aws-cdk", b"aws_cdk", b"pulumi"),
-    *(b"records[0].cf", b"event.response", b"customresponseheaders", b"add_header ", b"header always set"),
+_INFRASTRUCTURE_WORDS = Words.of((b"aws-cdk", b"aws_cdk", b"awscdk", b"amazon.cdk", b"pulumi", b"troposphere"))
+_LAYER_WORDS = Words.of(
+    (
+        *_INFRASTRUCTURE_WORDS.listed,
+        *(b"apiversion:", b"aws::", b"traefik", b"envoy", b"ingress", b"cloudfront", b"records[0].cf"),
+        *(b"event.response", b"customresponseheaders", b"add_header ", b"header always set"),
+    )
 )
 
 
@@ -34,24 +40,32 @@ def discover(project: Project, modelled: Sequence[Host]) -> Iterator[Host]:
     claims = grouped((path, host) for host in modelled for path in host.claimed)
     # A framework's model runs a page's own code only when a request reaches it.
     pages = {path for host in modelled for route in host.routes if not route.client_side for path in route.files}
-    for path in (path for path in project.paths if path not in pages):
-        claimants = claims.get(path, [])
-        if any(host.role is not Role.APPLICATION or path in host.modelled for host in claimants):
-            continue
-        if not names_a_policy_header(project, path) or exclusion_of(project, path):
-            continue
-        from embedlint.hosting.scan.writes import writes_in
+    for path in project.paths:
+        if path not in pages and names_a_policy_header(project, path) and not exclusion_of(project, path):
+            with project.contained(path):
+                if headers := _unclaimed_writes(project, path, claims.get(path, ())):
+                    yield _host(headers, Role.UNMODELLED if _is_layer(project, path) else Role.UNFOLLOWED)
 
-        headers = writes_in(project, path)
-        if claimants:
-            # An application may run a file without reaching each write in it.
-            followed = {header.key for host in claimants for header in host.written}
-            missed = {PERMISSIONS_POLICY, CSP} - followed
-            headers = tuple(header for header in headers if header.key in missed and is_for_pages(header))
-        if headers:
-            lowered = project.data(path).lower()
-            is_layer = _LAYER_NAME.search(path) or any(word in lowered for word in _LAYER_WORDS)
-            yield _host(headers, Role.UNMODELLED if is_layer else Role.UNFOLLOWED)
+
+def _unclaimed_writes(project: Project, path: str, claimants: Sequence[Host]) -> tuple[Header, ...]:
+    if any(host.role is not Role.APPLICATION for host in claimants):
+        return ()
+    # An application's model accounts for all code in its language, but not for infrastructure that is written in it.
+    if any(path in host.modelled for host in claimants) and not _mentions(project, path, _INFRASTRUCTURE_WORDS):
+        return ()
+    from embedlint.hosting.scan.writes import writes_in
+
+    followed = {header.key for host in claimants for header in host.written}
+    missed = {PERMISSIONS_POLICY, CSP} - followed if claimants else POLICY_HEADERS
+    return tuple(header for header in writes_in(project, path) if header.key in missed)
+
+
+def _is_layer(project: Project, path: str) -> bool:
+    return bool(_LAYER_NAME.search(path)) or _mentions(project, path, _LAYER_WORDS)
+
+
+def _mentions(project: Project, path: str, words: Words) -> bool:
+    return bool(project.learn(path, words_in, words, True))
 
 
 def is_for_pages(header: Header) -> bool:
@@ -59,6 +73,10 @@ def is_for_pages(header: Header) -> bool:
     value = header.value.value.lower()
     allows_nothing = "default-src 'none'" in value and not re.search(r"(?:script|style|img)-src", value)
     return header.key != CSP or not (allows_nothing or re.search(r"(?:^|;)\s*sandbox\b", value))
+
+
+def sets_a_policy(host: Host) -> bool:
+    return any(header.key in (PERMISSIONS_POLICY, CSP) and is_for_pages(header) for header in host.written)
 
 
 def doubts_in(headers: Iterable[Header], reason: str, remedy: str) -> tuple[Doubt, ...]:

@@ -37,6 +37,7 @@ _NAME = re.compile(
 _KEYS = {key.replace("-", ""): key for key in POLICY_HEADERS}
 _COMMENT = re.compile(r"(?ms)<!--.*?(?:-->|\Z)|^[ \t]*(?:/\*.*?(?:\*/|\Z)|=begin.*?(?:^=end|\Z)|(?:#|//|;)[^\n]*)")
 _NEXT_PART = re.compile(r"""["'`]\s*[,\\]?\s*f?["'`][\s,;]*[a-z-]+(?:=\(|-src )""")
+_STARTS_A_STRING = re.compile(r'(?<=[^\\]")')  # inside a string of JSON, a name is part of some prose or sample
 _NOT_A_RESPONSE_HEADER = re.compile(r"(?i)report.?only|http-?equiv|extension_pages")
 _LOOKS_LIKE = {
     PERMISSIONS_POLICY: re.compile(r"""\s*[\w-]+\s*(?:=|[:(]\s*[('"*]| ['*(]| (?:none|self)\b)"""),
@@ -63,7 +64,7 @@ def writes_in(project: Project, path: str) -> tuple[Header, ...]:
     computed: list[tuple[Header, bool]] = []  # each with whether it stands where a header is given a value
     for found in _names_in(text):
         sighting = value_beside(source, text, *found.span())
-        if sighting is None:
+        if sighting is None or (path.endswith(".json") and not _STARTS_A_STRING.match(text, found.start())):
             continue
         key, value = _KEYS[re.sub("[-_]", "", found[1].lower())], sighting.value
         name = found[1] if "-" in found[1] else key.title()
