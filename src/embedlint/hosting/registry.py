@@ -62,6 +62,7 @@ STACKS: tuple[Stack, ...] = (
     Stack("proxies.traefik", (*_YAML, ".toml"), (b"traefik", b"TRAEFIK", b"routers", b"middlewares", b"entryPoints")),
     Stack("proxies.haproxy", (".cfg", ".conf", ".cfg.j2", ".cfg.erb", *_TEMPLATES), (b"-response", b"rspadd")),
     Stack("proxies.ingress", _YAML, (b"kind: Ingress", b"kind: ConfigMap")),
+    Stack("proxies.gateway", _YAML, (b"HTTPRoute",)),
     # Platforms
     Stack(
         "platforms.netlify_or_cloudflare",

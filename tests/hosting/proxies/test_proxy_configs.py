@@ -54,7 +54,28 @@ frontend web
     default_backend app
     http-response set-header Permissions-Policy "camera=(), usb=()"
 """
-INGRESS = """
+CONTROLLER = """
+kind: ConfigMap
+metadata: {name: ingress-nginx-controller}
+data:
+  allow-snippet-annotations: "true"
+  annotations-risk-level: Critical
+  global-allowed-response-headers: X-Frame-Options,Permissions-Policy
+"""
+HTTP_ROUTE = """
+kind: HTTPRoute
+spec:
+  hostnames: [app.example]
+  rules:
+    - backendRefs: [{name: web, port: 5000}]
+      filters:
+        - type: ResponseHeaderModifier
+          responseHeaderModifier:
+            set:
+              - name: Permissions-Policy
+                value: "camera=(), usb=()"
+"""
+BARE_INGRESS = """
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 spec:
@@ -66,6 +87,7 @@ spec:
 metadata:
   annotations:
 """
+INGRESS = CONTROLLER + "---" + BARE_INGRESS
 SNIPPET = "    nginx.ingress.kubernetes.io/configuration-snippet: |\n"
 MORE = INGRESS + SNIPPET + '      more_set_headers "Permissions-Policy: camera=(), usb=()";\n'
 ADD = INGRESS + SNIPPET + '      add_header Permissions-Policy "camera=(), usb=()" always;\n'
@@ -75,6 +97,7 @@ CONFIGS = [
     pytest.param("haproxy.cfg", HAPROXY, 4, id="haproxy"),
     pytest.param("k8s/ingress.yaml", MORE, 6, id="more_set_headers"),
     pytest.param("k8s/ingress.yaml", ADD, 6, id="add_header"),
+    pytest.param("k8s/route.yaml", HTTP_ROUTE, 4, id="HTTPRoute"),
 ]
 
 
@@ -193,3 +216,39 @@ def test_a_helm_chart_is_presumed(tmp_path):
     chart = "{{- if .Values.ingress.enabled }}" + dedent(MORE) + "{{- end }}"
     found = findings(tmp_path, APP | {"chart/templates/ingress.yaml": chart}, "sensitive-route")
     assert [(it["severity"], "presuming" in it["message"]) for it in found] == [("warning", True)]
+
+
+@pytest.mark.parametrize(
+    ("controller", "expected"),
+    [
+        ("", None),
+        ("controller: {allowSnippetAnnotations: true}", None),
+        ("controller: {allowSnippetAnnotations: false}", []),
+        (CONTROLLER.replace("Critical", "High"), []),
+        ("image: registry.example/ingress-nginx/controller:v1.8.4", ["camera=(), usb=()"]),
+        ("image: registry.example/ingress-nginx/controller:v1.13.0", []),
+        (CONTROLLER, ["camera=(), usb=()"]),
+    ],
+)
+def test_a_snippet_counts_only_if_the_controller_accepts_it(tmp_path, controller, expected):
+    assert sent(tmp_path, {"ingress.yaml": MORE.replace(CONTROLLER, ""), "values.yaml": controller}) == expected
+
+
+def test_a_disabled_container_has_no_router(tmp_path):
+    disabled = LABELS.replace("labels:\n", "labels:\n      - traefik.enable=false\n")
+    assert sent(tmp_path, APP | {"compose.yaml": disabled}) != ["camera=(), usb=()"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "path", "expected"),
+    [
+        ("matches: [path: {type: PathPrefix, value: /pay}]", "/pay/now", []),
+        ("matches: [path: {type: PathPrefix, value: /pay}]", "/payroll", ["camera=(), usb=()"]),
+        ("matches: [path: {type: Exact, value: /pay}]", "/pay/", ["camera=(), usb=()"]),
+        ("matches: [{path: {value: /pay}, headers: [{name: X-Beta, value: a}]}]", "/pay", ["camera=(), usb=()"]),
+        ("matches: [path: {value: /pay}], filters: [type: ExtensionRef]", "/pay", None),
+    ],
+)
+def test_only_the_most_specific_rule_of_an_http_route_applies(tmp_path, rule, path, expected):
+    config = HTTP_ROUTE + f"    - {{{rule}, backendRefs: [{{name: web, port: 5000}}]}}\n"
+    assert sent(tmp_path, {"route.yaml": config}, f"https://app.example{path}") == expected

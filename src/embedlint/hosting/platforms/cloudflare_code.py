@@ -87,5 +87,5 @@ def _strings(listed: Value | None) -> list[str]:
 
 def _selects(patterns: Sequence[str], path: str) -> bool:
     """A pattern after `!` wins wherever it stands."""
-    found = [it for it in patterns if fnmatchcase(path, it.removeprefix("!").replace("[", "[[]"))]
+    found = [glob for glob in patterns if fnmatchcase(path, glob.removeprefix("!").replace("[", "[[]"))]
     return bool(found) and not any(pattern.startswith("!") for pattern in found)

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
-from embedlint.core.headers import PERMISSIONS_POLICY, Header
+from embedlint.core.headers import ANY_HEADER, PERMISSIONS_POLICY, Header
 from embedlint.core.urls import Url, parse_url
-from embedlint.core.values import HOLE, Text, Value, field_of
+from embedlint.core.values import HOLE, Text, Value, field_of, known_string
 from embedlint.hosting.common.conditions import Condition, all_hold
 from embedlint.hosting.common.interface import Response, Upstream
 from embedlint.hosting.common.ledger import Ledger
-from embedlint.hosting.common.patterns import compile_regex, compile_route, escaped_route
+from embedlint.hosting.common.patterns import PathPattern, compile_regex, compile_route, escaped_route
 from embedlint.hosting.common.shortlist import Shortlist
-from embedlint.hosting.platforms.config_values import flag_at, headers_in, items_at, status_at, string_at
+from embedlint.hosting.platforms.config_values import flag_at, headers_in, items_at, lookup, status_at, string_at
 from embedlint.hosting.platforms.platform import JsonPlatform, json_advice, matching, proxy, redirect, rewritten
 from embedlint.hosting.platforms.published_files import Published, clean_url
 from embedlint.hosting.platforms.rules import Rule, indexed, written_by
+from embedlint.parsers.structured import items_of
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, join
 
@@ -36,29 +37,37 @@ class Vercel(JsonPlatform):
         routes = items_at(config, "routes")
         handles = [index for index, route in enumerate(routes) if field_of(route, "handle")] + [len(routes)] * 2
         # The config becomes one list, with the look for a file in its middle.
-        self.routes = _rules(routes[: handles[0]])
+        self.routes = _routes(routes[: handles[0]])
         self.before_files = indexed([*self.routes, *_rules(items_at(config, "redirects"), 308), *headers])
         late = _rules(items_at(config, "rewrites"))
         if string_at(routes[handles[0]] if handles[0] < len(routes) else None, "handle") == "filesystem":
-            late[:0] = _rules(routes[handles[0] : handles[1]])
+            late[:0] = _routes(routes[handles[0] : handles[1]])
         self.after_files = indexed(rule for rule in late if not self._is_shadowed(rule))
-        self.header_rules = [rule for rule in [*self.before_files.rules, *self.after_files.rules] if rule.headers]
-        self._written = written_by([*headers, *_rules(routes)])
+        rules = [*self.before_files.rules, *self.after_files.rules]
+        self.header_rules = [rule for rule in rules if rule.headers or field_of(rule.entry, "transforms")]
+        self._written = written_by([*headers, *_routes(routes)])
 
     def written(self) -> tuple[Header, ...]:
         return self._written
 
     def respond(self, url: Url, upstream: Upstream) -> Response:
+        applied: list[Rule] = []
+        ledger = Ledger(self._routed(url, upstream, applied))
+        for operation, header in (transform for rule in applied for transform in _transforms(rule.entry)):
+            _transform(ledger, operation, header)
+        return ledger.response()
+
+    def _routed(self, url: Url, upstream: Upstream, applied: list[Rule]) -> Response:
         ledger = Ledger()
         if (address := self._address(url.path)) != url.path:
             setting = field_of(self.config, "cleanUrls") if url.path.endswith(".html") else None
             return redirect(
                 ledger, (setting or field_of(self.config, "trailingSlash") or self.config).span, address, 308
             )
-        target, last = self._run(self.before_files, url, ledger)
+        target, last = self._run(self.before_files, url, ledger, applied)
         page = self.site.page(target.path, self.clean_urls)
         if not last and not page:
-            target, last = self._run(self.after_files, target, ledger)
+            target, last = self._run(self.after_files, target, ledger, applied)
             page = self.site.page(target.path, self.clean_urls)
         if last and last.redirects:
             return redirect(ledger, last.source.span, last.destination, last.status)
@@ -90,8 +99,8 @@ class Vercel(JsonPlatform):
         bare = path.rstrip("/")
         return f"{bare}/" if self.trailing_slash and "." not in bare.rpartition("/")[2] else bare or "/"
 
-    def _run(self, rules: Shortlist[Rule], url: Url, ledger: Ledger) -> tuple[Url, Rule | None]:
-        """Applies the rules in order, up to one that ends the routing."""
+    def _run(self, rules: Shortlist[Rule], url: Url, ledger: Ledger, applied: list[Rule]) -> tuple[Url, Rule | None]:
+        """Apply the rules in order, up to one that ends the routing, and add those that match to `applied`."""
         for written in rules.scan(lambda: url.path):  # noqa: B023 - it must see each rewrite
             rule = next(matching([written], url.path, ledger), None)
             holds = rule and all_hold(_conditions(rule.entry), url)
@@ -102,7 +111,8 @@ class Vercel(JsonPlatform):
                 continue
             if rule.headers:
                 ledger.route(rule.source.span, "matches")
-            for header in rule.headers:
+            applied.append(rule)
+            for header in headers_in(field_of(rule.entry, "headers")):
                 ledger.set(header, "replaced by a later rule")
             if rule.destination and not rule.redirects:
                 url = rewritten(url, rule, ledger)
@@ -117,7 +127,7 @@ class Vercel(JsonPlatform):
             entry = {"source": escaped_route(route), "headers": [{"key": "Permissions-Policy", "value": policy}]}
             return json_advice(f'add this at the end of "headers" in {path}', entry)
         # A route ends the routing, so the new one must stand before it and do its work.
-        last = self._run(indexed(self.routes), url, Ledger())[1]
+        last = self._run(indexed(self.routes), url, Ledger(), [])[1]
         headers = {
             line.name: line.value.value for line in (last.headers if last else ()) if line.key != PERMISSIONS_POLICY
         }
@@ -131,20 +141,61 @@ class Vercel(JsonPlatform):
 
 
 def _rules(entries: tuple[Value, ...], redirect_status: int | None = None) -> list[Rule]:
+    """Read `headers`, `redirects` or `rewrites`, whose sources are path patterns."""
+    sources = ((entry, field_of(entry, "source")) for entry in entries)
+    return [
+        _rule(entry, source, _compile_source, redirect_status) for entry, source in sources if isinstance(source, Text)
+    ]
+
+
+def _routes(entries: tuple[Value, ...]) -> list[Rule]:
+    """Read `routes`, whose sources are regular expressions under either name."""
     rules = []
     for entry in entries:
-        headers = headers_in(field_of(entry, "headers"))
-        status = status_at(entry, "status") or status_at(entry, "statusCode")
-        status = status or (307 if flag_at(entry, "permanent") is False else redirect_status)
-        location = next((header.value.value for header in headers if header.key == "location"), None)
-        destination = string_at(entry, "destination") or string_at(entry, "dest") or (location if status else None)
+        source = field_of(entry, "src") or field_of(entry, "source")
         methods = [method.value.upper() for method in items_at(entry, "methods") if isinstance(method, Text)]
-        if isinstance(source := field_of(entry, "source"), Text):
-            rules.append(Rule(source, _compile_source, headers, destination, status, entry=entry))
-        elif isinstance(source := field_of(entry, "src"), Text) and "GET" in (methods or ["GET"]):
-            compile = partial(compile_regex, sensitive=bool(flag_at(entry, "caseSensitive")))
-            rules.append(Rule(source, compile, headers, destination, status, entry=entry))
+        if isinstance(source, Text) and "GET" in (methods or ["GET"]):
+            rules.append(_rule(entry, source, partial(compile_regex, sensitive=bool(flag_at(entry, "caseSensitive")))))
     return rules
+
+
+def _rule(
+    entry: Value, source: Text, compile: Callable[[str], PathPattern], redirect_status: int | None = None
+) -> Rule:
+    headers = headers_in(field_of(entry, "headers"))
+    status = status_at(entry, "status") or status_at(entry, "statusCode")
+    status = status or (307 if flag_at(entry, "permanent") is False else redirect_status)
+    location = next((header.value.value for header in headers if header.key == "location"), None)
+    destination = string_at(entry, "destination") or string_at(entry, "dest") or (location if status else None)
+    transformed = (header for operation, header in _transforms(entry) if operation != "delete")
+    return Rule(source, compile, (*headers, *transformed), destination, status, entry=entry)
+
+
+def _transforms(entry: Value | None) -> Iterator[tuple[str | None, Header]]:
+    """Yield the operation and the header of each transform of the response. A key that is no name is a hole."""
+    for transform in items_at(entry, "transforms"):
+        if string_at(transform, "type") != "response.headers":
+            continue
+        key, arguments = lookup(transform, "target", "key"), field_of(transform, "args")
+        name = known_string(key) or string_at(key, "eq") or HOLE
+        value = ", ".join(each.value for each in (arguments, *items_of(arguments)) if isinstance(each, Text))
+        if field_of(transform, "env"):
+            value = re.sub(r"\$\{?\w+\}?", HOLE, value)
+        yield string_at(transform, "op"), Header(name, Text(value, (arguments or transform).span), transform.span)
+
+
+def _transform(ledger: Ledger, operation: str | None, header: Header) -> None:
+    """Transforms work on the finished response, so they also change what a function sends."""
+    if HOLE in header.name:
+        ledger.doubt(ANY_HEADER, header.span, "this transform picks headers by a test that is not modelled")
+    elif operation == "set":
+        ledger.set(header, "replaced by a transform")
+    elif operation == "append":
+        ledger.append(header)
+    elif not header.value.value:
+        ledger.remove(header.key, header.span, "deleted by a transform")
+    else:
+        ledger.doubt(header.key, header.span, "this transform deletes a part of the header's value")
 
 
 def _conditions(entry: Value | None) -> Iterator[Condition]:

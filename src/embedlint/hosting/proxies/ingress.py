@@ -7,17 +7,20 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from embedlint.core.groups import grouped
-from embedlint.core.headers import PERMISSIONS_POLICY
+from embedlint.core.headers import PERMISSIONS_POLICY, Doubt
 from embedlint.core.records import record
 from embedlint.core.source import Source, Span, Unchecked
 from embedlint.core.urls import Url
-from embedlint.core.values import HOLE, Fields, Text, Value, field_of, known_string
+from embedlint.core.values import HOLE, Fields, Text, Value, known_string
 from embedlint.hosting.common.directives import ConfigError, Directive, gap_at, place
 from embedlint.hosting.common.interface import Effect, Host, Response
+from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.common.remedies import STATE_THE_HEADERS
 from embedlint.hosting.common.samples import route_pattern
 from embedlint.hosting.common.trace import Trace
-from embedlint.hosting.proxies.lanes import Forward, Lane, host_of
+from embedlint.hosting.proxies.ingress_controller import Acceptance, Controller
+from embedlint.hosting.proxies.kubernetes import field_at, resources_in, text_at
+from embedlint.hosting.proxies.proxy_routes import Forward, ProxyRoute, host_of
 from embedlint.hosting.servers import nginx
 from embedlint.hosting.servers.nginx.config import Config, Server
 from embedlint.hosting.servers.nginx.exchange import Exchange
@@ -25,7 +28,7 @@ from embedlint.hosting.servers.nginx.file_groups import Group
 from embedlint.hosting.servers.nginx.loader import File
 from embedlint.hosting.servers.nginx.syntax import parse
 from embedlint.hosting.servers.templates import Masked
-from embedlint.parsers.structured import ParseError, items_of, key_span, yaml_documents
+from embedlint.parsers.structured import items_of, key_span
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of
 
@@ -37,91 +40,123 @@ class _Path:
     ingress: Value
     host: str
     entry: Value
+    ignored: frozenset[str] = frozenset()  # annotations that the controller does not act on
 
     @property
     def path(self) -> str:
-        return _word(self.entry, "path") or "/"
+        return text_at(self.entry, "path") or "/"
 
     @property
     def target(self) -> str:
-        name = _word(self.entry, "backend", "service", "name") or _word(self.entry, "backend", "serviceName")
-        port = _at(self.entry, "backend", "service", "port", "number")
+        name = text_at(self.entry, "backend", "service", "name") or text_at(self.entry, "backend", "serviceName")
+        port = field_at(self.entry, "backend", "service", "port", "number")
         return f"{name}:{port.span.text}" if port else name
 
     def annotation(self, name: str) -> Text | None:
-        found = _at(self.ingress, "metadata", "annotations", _PREFIX + name)
-        return found if isinstance(found, Text) and found.value != "false" else None
-
-
-def _at(value: Value | None, *names: str) -> Value | None:
-    return _at(field_of(value, names[0]), *names[1:]) if names else value
-
-
-def _word(value: Value | None, *names: str) -> str:
-    return found.value if isinstance(found := _at(value, *names), Text) else ""
+        found = field_at(self.ingress, "metadata", "annotations", _PREFIX + name)
+        return found if isinstance(found, Text) and found.value != "false" and name not in self.ignored else None
 
 
 def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
     if not any(project.mentions(path, b"-snippet", b"custom-headers", b"add-headers") for path in candidates):
         return
-    resources = [resource for path in candidates for resource in _resources(project, path)]
-    maps = {_word(it, "metadata", "name"): it for it in resources if _word(it, "kind") == "ConfigMap"}
+    resources = [resource for path in candidates for resource in resources_in(project, path)]
+    maps = {text_at(each, "metadata", "name"): each for each in resources if text_at(each, "kind") == "ConfigMap"}
     paths = [
-        _Path(ingress, _word(rule, "host"), entry)
+        _Path(ingress, text_at(rule, "host"), entry)
         for ingress in resources
-        if _word(ingress, "kind") == "Ingress" and re.search(r"nginx\.ingress|[cC]lass\w*:\W*nginx", ingress.span.text)
-        for rule in items_of(_at(ingress, "spec", "rules"))
-        for entry in items_of(_at(rule, "http", "paths"))
+        if text_at(ingress, "kind") == "Ingress"
+        and re.search(r"nginx\.ingress|[cC]lass\w*:\W*nginx", ingress.span.text)
+        for rule in items_of(field_at(ingress, "spec", "rules"))
+        for entry in items_of(field_at(rule, "http", "paths"))
     ]
+    controller = Controller(project)
     for group, members in _groups(paths).items():
-        yield from _hosts(project, group, members, maps)
-
-
-def _resources(project: Project, path: str) -> list[Value]:
-    masked = Masked(project.read(path), project.settings.variables)
-    try:
-        return yaml_documents(masked.source, masked.text)
-    except ParseError as error:
-        if not masked.is_template:  # a Helm chart is presumed, as a file of any other kind is
-            project.note(error.unchecked)
-        return []
+        yield from _hosts(project, group, members, maps, controller)
 
 
 def _groups(paths: list[_Path]) -> dict[str, list[_Path]]:
     """The files of a folder are applied together, unless they claim one path."""
-    claims = grouped(((folder_of(it.entry.span.path), it.host, it.path), it.entry.span.path) for it in paths)
-    contested = {folder for (folder, _, _), files in claims.items() if len(set(files)) > 1}
-    return grouped(
-        (file if folder_of(file := it.entry.span.path) in contested else folder_of(file), it) for it in paths
-    )
+    files = {path: path.entry.span.path for path in paths}
+    claims = grouped(((folder_of(file), path.host, path.path), file) for path, file in files.items())
+    contested = {folder for (folder, _, _), claimants in claims.items() if len(set(claimants)) > 1}
+    return grouped((file if folder_of(file) in contested else folder_of(file), path) for path, file in files.items())
 
 
-def _hosts(project: Project, group: str, paths: list[_Path], maps: Mapping[str, Value]) -> Iterator[Host]:
+def _hosts(
+    project: Project, group: str, paths: list[_Path], maps: Mapping[str, Value], controller: Controller
+) -> Iterator[Host]:
+    """Three configs are built: with every annotation, with those that may be honoured, and with those that are."""
+    verdicts = {path: _acceptances(path, maps, controller) for path in paths}
+
+    def servers_without(*answers: bool | None) -> list[Server]:
+        ignored = {
+            path: {name for name, each in own.items() if each.holds in answers} for path, own in verdicts.items()
+        }
+        return _servers(project, [replace(path, ignored=frozenset(ignored[path])) for path in paths], maps)
+
+    wanted, likely, certain = servers_without(), servers_without(False), servers_without(False, None)
+    hosts = [nginx.host_of(server) for server in wanted]
+    if not any(line.key.endswith(("policy", "options")) for host in hosts for line in host.written):
+        return
+    by_host = grouped((path.host, path) for path in paths).values()
+    for *servers, whole, own in zip(wanted, likely, certain, hosts, by_host, strict=True):
+        unsure = {each.holds: each for path in own for each in verdicts[path].values()}
+        for same in grouped((path.target, path) for path in own).values():
+            yield host_of(_proxy_route(servers, unsure, whole, same), "ingress-nginx", group, whole.written, ())
+
+
+def _acceptances(path: _Path, maps: Mapping[str, Value], controller: Controller) -> dict[str, Acceptance]:
+    snippets = (name for name in ("configuration-snippet", "server-snippet") if path.annotation(name))
+    verdicts = dict.fromkeys(snippets, controller.accepts_snippets())
+    if isinstance(data := _data_of(path.annotation("custom-headers"), maps), Fields):
+        verdicts["custom-headers"] = controller.accepts_custom_headers(data.fields)
+    return verdicts
+
+
+def _servers(project: Project, paths: list[_Path], maps: Mapping[str, Value]) -> list[Server]:
     span, by_host = paths[0].ingress.span, grouped((path.host, path) for path in paths)
-    everywhere = [line for it in maps.values() for line in _from_map(_at(it, "data", "add-headers"), maps)]
+    everywhere = [line for each in maps.values() for line in _from_map(field_at(each, "data", "add-headers"), maps)]
     http = _line(span, "http", block=[*everywhere, *(_server(own, maps) for own in by_host.values())])
     file = File(project, span.path, lambda masked: (http,))
     assert file.http
-    servers = Config(Group(file.deployment, file.http, is_whole=True)).servers
-    hosts = [nginx.host_of(server) for server in servers]
-    if not any(line.key.endswith(("policy", "options")) for host in hosts for line in host.written):
-        return
-    for server, whole, own in zip(servers, hosts, by_host.values(), strict=True):
-        for same in grouped((path.target, path) for path in own).values():
-            yield host_of(_lane(server, whole, same), "ingress-nginx", group, whole.written, ())
+    return list(Config(Group(file.deployment, file.http, is_whole=True)).servers)
 
 
-def _lane(server: Server, whole: Host, paths: list[_Path]) -> Lane:
+def _graded(
+    wanted: Response, likely: Response, certain: Response, verdicts: Mapping[bool | None, Acceptance]
+) -> Response:
+    """Return the response with the lines of refused annotations dropped, and those of doubtful ones presumed."""
+    ledger = Ledger(likely)
+    for line in (line for line in wanted.headers.lines if line not in likely.headers.lines and False in verdicts):
+        ledger.lose(line, verdicts[False].reason, None)
+    if None in verdicts:
+        ledger.lines = list(certain.headers.lines)
+        for line in (line for line in likely.headers.lines if line not in certain.headers.lines):
+            replaced = tuple(each for each in ledger.lines if each not in likely.headers.lines)
+            cause = Unchecked.at(line.span, verdicts[None].reason, verdicts[None].remedy)
+            ledger.doubts.append(Doubt(line.key, cause, line, replaced))
+    return ledger.response()
+
+
+def _proxy_route(
+    servers: list[Server], verdicts: Mapping[bool | None, Acceptance], whole: Host, paths: list[_Path]
+) -> ProxyRoute:
     own = {path.entry.span for path in paths}
 
     def follow(url: Url, forward: Forward, trace: Trace) -> Response:
         def upstream(passed: Url) -> Response:
             return forward((paths[0].target,) if trace.steps[-1].span in own else (), passed)
 
-        return Exchange(server, url, upstream, trace).follow()
+        responses = []
+        for server in servers:
+            trace.steps = []
+            responses.append(Exchange(server, url, upstream, trace).follow())
+        wanted, likely, certain = responses
+        return _graded(wanted, likely, certain, verdicts)
 
     def advise(route: str, response: Response, policy: str) -> str:
-        path = next((it for it in paths for step in response.steps if step.span == it.entry.span), paths[0])
+        path = next((own for own in paths for step in response.steps if step.span == own.entry.span), paths[0])
         sent = {step.header.key: step.span.text for step in response.steps if step.header and step.effect is Effect.SET}
         lines = [f"more_set_headers 'Permissions-Policy: {policy}';"]
         if sent.pop(PERMISSIONS_POLICY, "").startswith("add_header"):  # only another can displace it, and all its kind
@@ -132,8 +167,8 @@ def _lane(server: Server, whole: Host, paths: list[_Path]) -> Lane:
         return "\n".join([where, test, *(f"    {line}" for line in lines), "}"])
 
     first = paths[0]
-    return Lane(
-        first.entry.span, first.host, (first.target,), server.listeners, follow, whole.serves, advise, whole.probes
+    return ProxyRoute(
+        first.entry.span, first.host, (first.target,), servers[0].listeners, follow, whole.serves, advise, whole.probes
     )
 
 
@@ -148,7 +183,7 @@ def _server(paths: list[_Path], maps: Mapping[str, Value]) -> Directive:
     body = [_line(span, "listen", "443", "ssl"), _line(span, "server_name", "_" if HOLE in host else host or "_")]
     body += _snippet(next(filter(None, (path.annotation("server-snippet") for path in paths)), None))
     taken: set[tuple[str, ...]] = set()
-    for path in sorted(paths, key=lambda it: (-len(it.path), _word(it.entry, "pathType") != "Exact")):
+    for path in sorted(paths, key=lambda own: (-len(own.path), text_at(own.entry, "pathType") != "Exact")):
         for pattern in _patterns(path, uses_regex):
             body += (
                 [] if pattern in taken else [_line(path.entry.span, "location", *pattern, block=_location(path, maps))]
@@ -160,7 +195,7 @@ def _server(paths: list[_Path], maps: Mapping[str, Value]) -> Directive:
 
 
 def _patterns(path: _Path, uses_regex: bool) -> list[tuple[str, ...]]:
-    kind, bare = _word(path.entry, "pathType"), path.path.rstrip("/")
+    kind, bare = text_at(path.entry, "pathType"), path.path.rstrip("/")
     if uses_regex:
         return [("~*", f"^{path.path}")]
     if kind == "Prefix" and bare:
@@ -170,7 +205,7 @@ def _patterns(path: _Path, uses_regex: bool) -> list[tuple[str, ...]]:
 
 def _location(path: _Path, maps: Mapping[str, Value]) -> list[Directive]:
     # The controller's own `add_header` for the sign-in cookie ends the inheritance of all others.
-    lines = [_line(it.span, "add_header", "Set-Cookie", "") for it in [path.annotation("auth-url")] if it]
+    lines = [_line(url.span, "add_header", "Set-Cookie", "") for url in [path.annotation("auth-url")] if url]
     lines += [*_snippet(path.annotation("configuration-snippet")), *_from_map(path.annotation("custom-headers"), maps)]
     if moved := path.annotation("permanent-redirect") or path.annotation("temporal-redirect"):
         lines.append(_line(moved.span, "return", "301", moved.value))
@@ -179,11 +214,16 @@ def _location(path: _Path, maps: Mapping[str, Value]) -> list[Directive]:
     return [*lines, _line(path.entry.span, "proxy_pass", "http://upstream_balancer")]
 
 
+def _data_of(reference: Value | None, maps: Mapping[str, Value]) -> Value | None:
+    """Return the data of the ConfigMap that `namespace/name` refers to."""
+    name = known_string(reference)
+    return field_at(maps.get(name.rpartition("/")[2]), "data") if name else None
+
+
 def _from_map(reference: Value | None, maps: Mapping[str, Value]) -> Iterator[Directive]:
-    """The headers in the ConfigMap that `namespace/name` refers to."""
     if reference is None:
         return
-    data = _at(maps.get((known_string(reference) or "").rpartition("/")[2]), "data")
+    data = _data_of(reference, maps)
     if not isinstance(data, Fields):
         yield gap_at(reference.span, Unchecked.at(reference.span, "this ConfigMap was not found", STATE_THE_HEADERS))
         return
@@ -203,12 +243,12 @@ def _snippet(text: Text | None) -> list[Directive]:
 
 
 def _placed(directives: tuple[Directive, ...], within: Span) -> list[Directive]:
-    """With the places that they have in the manifest."""
+    """Return the directives with the places that they have in the manifest."""
     placed = []
     for directive in directives:
         span = within.narrow(directive.span.text)
         within = within._replace(start=span.end) if span != within else within
-        arguments = tuple(replace(it, span=span.narrow(it.span.text)) for it in directive.arguments)
+        arguments = tuple(replace(word, span=span.narrow(word.span.text)) for word in directive.arguments)
         block = None if directive.block is None else tuple(_placed(directive.block, within))
         placed.append(directive._replace(span=span, arguments=arguments, block=block))
     return placed

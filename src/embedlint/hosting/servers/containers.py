@@ -51,7 +51,9 @@ def _copied(project: Project, path: str, text: str) -> Iterator[Copy]:
             for written in words[:-1]:
                 # The build context is not stated here: it is the Dockerfile's folder or one above.
                 options = [join(context, written.removesuffix("*")) for context in lineage(folder_of(path))]
-                source = next((it for it in options if it in project.files or it in project.folders), options[0])
+                source = next(
+                    (option for option in options if option in project.files or option in project.folders), options[0]
+                )
                 into_folder = words[-1].endswith(("/", ".")) or target.endswith((".d", "/html", "-enabled"))
                 keeps_name = source in project.files and into_folder
                 yield Copy(source, posixpath.join(target, posixpath.basename(source)) if keeps_name else target, path)

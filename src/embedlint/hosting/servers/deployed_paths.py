@@ -31,7 +31,9 @@ class Deployment:
     @cached_property
     def package(self) -> str:
         above = lineage(self.home)
-        return next((it for it in above if any(join(it, name) in self.project.files for name in _MANIFESTS)), "")
+        return next(
+            (folder for folder in above if any(join(folder, name) in self.project.files for name in _MANIFESTS)), ""
+        )
 
     @cached_property
     def _copies(self) -> list[Copy]:
@@ -75,8 +77,8 @@ class Deployment:
         if is_glob(deployed):
             base = self.folder(parent)
             inside = [] if base is None else _by_folder(self.project, self.project.folders).get(base, [])
-            folders = [it for it in inside if fnmatchcase(posixpath.basename(it), last)]
-            return [path for it in folders for _, path in sorted(self._matching(it, name).items())] or None
+            folders = [folder for folder in inside if fnmatchcase(posixpath.basename(folder), last)]
+            return [path for folder in folders for _, path in sorted(self._matching(folder, name).items())] or None
         places = [deployed, *([posixpath.join(parent, _FILLED_FROM[last])] if last in _FILLED_FROM else [])]
         found = {
             posixpath.basename(copy.deployed): copy.source
@@ -85,7 +87,9 @@ class Deployment:
             and copy.source in self.project.files
             and fnmatchcase(posixpath.basename(copy.deployed).removesuffix(".template"), name)
         }
-        folders = [it for it in map(self.folder, places) if it is not None and self._may_hold_configs(it)]
+        folders = [
+            folder for folder in map(self.folder, places) if folder is not None and self._may_hold_configs(folder)
+        ]
         for folder in folders[:1]:
             found = self._matching(folder, name) | found
         return list(dict.fromkeys(found[key] for key in sorted(found))) if found or folders else None

@@ -16,7 +16,7 @@ from embedlint.hosting.common.trace import Trace
 from embedlint.hosting.proxies.haproxy.conditions import Acl, Section, Transaction
 from embedlint.hosting.proxies.haproxy.config import sections_in
 from embedlint.hosting.proxies.haproxy.exchange import RESPONSE_RULES, Exchange, written_in
-from embedlint.hosting.proxies.lanes import Forward, Lane, host_of
+from embedlint.hosting.proxies.proxy_routes import Forward, ProxyRoute, host_of
 from embedlint.hosting.servers.includes import is_config_name
 from embedlint.hosting.servers.listeners import Listener, reached
 from embedlint.hosting.servers.templates import Masked
@@ -33,13 +33,15 @@ def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
         except ConfigError as error:
             project.note(Unchecked.at(error.span, f"cannot be parsed: {error}", broken=not masked.is_template))
             continue
-        written = [line for it in sections for rule in it.level.own(*RESPONSE_RULES) for line in written_in(rule)]
-        backends = {it.name: it for it in sections if it.level.directive.name != "frontend"}
-        frontends = {it: _listeners(it) for it in sections if _takes_pages(it)}
+        written = [
+            line for section in sections for rule in section.level.own(*RESPONSE_RULES) for line in written_in(rule)
+        ]
+        backends = {section.name: section for section in sections if section.level.directive.name != "frontend"}
+        frontends = {section: _listeners(section) for section in sections if _takes_pages(section)}
         everywhere = {listener for listeners in frontends.values() for listener in listeners}
         for frontend, listeners in frontends.items():
-            for lane in _lanes(frontend, backends, listeners, everywhere):
-                yield host_of(lane, "HAProxy", path, written, (path,))
+            for route in _proxy_routes(frontend, backends, listeners, everywhere):
+                yield host_of(route, "HAProxy", path, written, (path,))
                 written = []
 
 
@@ -53,7 +55,9 @@ def _takes_pages(section: Section) -> bool:
 def _listeners(frontend: Section) -> set[Listener]:
     binds = frontend.level.own("bind")
     found = {
-        Listener(number(it.rpartition(":")[2]), "ssl" in bind.words) for bind in binds for it in bind.first.split(",")
+        Listener(number(address.rpartition(":")[2]), "ssl" in bind.words)
+        for bind in binds
+        for address in bind.first.split(",")
     }
     return found or {Listener(None, False)}
 
@@ -65,56 +69,58 @@ def _names_in(acls: Iterable[Acl]) -> list[str]:
     ]
 
 
-def _lanes(
+def _proxy_routes(
     frontend: Section, backends: dict[str, Section], listeners: set[Listener], everywhere: set[Listener]
-) -> Iterator[Lane]:
+) -> Iterator[ProxyRoute]:
     tested = {
         rule: [acl for _, acls in frontend.terms(rule) for acl in acls] for rule in frontend.level.directive.children
     }
     choices = frontend.level.own("use_backend", "default_backend")
     named = {name for rule in choices for name in _names_in(tested[rule])}
     others = [name for acls in tested.values() for name in _names_in(acls) if name not in named]
-    lanes: dict[tuple[str, tuple[str, ...]], list[Acl]] = {}
+    routes: dict[tuple[str, tuple[str, ...]], list[Acl]] = {}
     for rule in choices:
         for backend in backends.values() if "%" in rule.first else filter(None, [backends.get(rule.first)]):
             is_for_any = (
                 not all(_names_in([acl]) or "path" in acl.fetch for acl in tested[rule]) or "!" in rule.span.text
             )
-            for name in [*_names_in(tested[rule]), *[""] * is_for_any] if _names_in(tested[rule]) else ["", *others]:
-                lanes.setdefault((name, backend.targets), []).extend(tested[rule])
+            names = _names_in(tested[rule])
+            for name in ([*names, ""] if is_for_any else names) if names else ["", *others]:
+                routes.setdefault((name, backend.targets), []).extend(tested[rule])
     common = [acl for rule, acls in tested.items() if rule.name != "use_backend" for acl in acls]
 
     has_format = frontend.level.has("log-format") or any(
-        "log" in it.first for it in frontend.level.own("option") if "http" in it.first
+        "log" in option.first for option in frontend.level.own("option") if "http" in option.first
     )
     is_logged = has_format and frontend.level.has("log")
 
     def follow(url: Url, forward: Forward, trace: Trace) -> Response:
         # With no TLS anywhere, HAProxy is taken to stand behind something that ends it.
-        is_tls = url.origin.scheme == "https" and any(it.is_tls for it in listeners) == any(
-            it.is_tls for it in everywhere
+        is_tls = url.origin.scheme == "https" and any(listener.is_tls for listener in listeners) == any(
+            listener.is_tls for listener in everywhere
         )
         return Exchange(frontend, backends, Transaction(url, trace, is_tls, is_logged)).follow(forward)
 
     def advise(route: str, response: Response, policy: str) -> str:
-        flag, last = f"txn.is_{route_name(route)}", "after-" * frontend.level.has("http-after-response")
+        flag = f"txn.is_{route_name(route)}"
+        last = "after-" if frontend.level.has("http-after-response") else ""
         return (
             f"# At the end of the frontend at {place(frontend.level.directive.span)}:\n"
             f"http-request set-var({flag}) bool(true) if {{ path_reg '^{route_pattern(route)}$' }}\n"
             f"http-{last}response set-header Permissions-Policy '{policy}' if {{ var({flag}) -m bool }}"
         )
 
-    if frontend.targets or not lanes:
-        lanes |= {(name, frontend.targets): [] for name in ("", *others)}
-    for (name, targets), acls in lanes.items():
+    if frontend.targets or not routes:
+        routes |= {(name, frontend.targets): [] for name in ("", *others)}
+    for (name, targets), acls in routes.items():
 
         def takes(url: Url, name: str = name) -> Match:
             if listeners.isdisjoint(reached(everywhere, url.origin)):
                 return Match.NO
             return Match.NAMED if name == url.origin.host else Match.NO if name and HOLE not in name else Match.DEFAULT
 
-        paths = [it for acl in (*acls, *common) for word in acl.patterns for it in _paths(acl, word)]
-        yield Lane(frontend.level.directive.span, name, targets, listeners, follow, takes, advise, paths)
+        paths = [path for acl in (*acls, *common) for word in acl.patterns for path in _paths(acl, word)]
+        yield ProxyRoute(frontend.level.directive.span, name, targets, listeners, follow, takes, advise, paths)
 
 
 def _paths(acl: Acl, pattern: str) -> list[str]:

@@ -45,9 +45,9 @@ class Section:
 
     def __init__(self, level: Level) -> None:
         self.level, self.name = level, level.directive.first
-        self.acls = grouped((it.first, _acl(it.words[1:], it.span)) for it in level.own("acl"))
-        self.targets = tuple(dict.fromkeys(word for it in level.own("server") for word in it.words[1:2]))
-        self.targets += tuple(word for it in level.own("server-template") for word in it.words[2:3])
+        self.acls = grouped((line.first, _acl(line.words[1:], line.span)) for line in level.own("acl"))
+        self.targets = tuple(dict.fromkeys(word for line in level.own("server") for word in line.words[1:2]))
+        self.targets += tuple(word for line in level.own("server-template") for word in line.words[2:3])
 
     def terms(self, rule: Directive) -> Iterator[tuple[str, list[Acl]]]:
         """What follows `if` or `unless`: each word, with the ACLs that it stands for."""
@@ -105,7 +105,7 @@ class Transaction:
             return acl.method == "found" or sample not in ("0", "false")
         compare, limit = _COMPARISONS.get(acl.patterns[0]), acl.patterns[-1]
         if sample.isdecimal() and (compare or re.fullmatch(r"\d+:\d+", limit)) and re.fullmatch(r"[\d:]{1,19}", limit):
-            low, high = (int(it or 0) for it in (limit.partition(":")[0], limit.rpartition(":")[2]))
+            low, high = (int(bound or 0) for bound in (limit.partition(":")[0], limit.rpartition(":")[2]))
             return bool(compare(int(sample), high)) if compare else low <= int(sample) <= high
         patterns = (_as_regex(acl.method, pattern) for pattern in acl.patterns)
         return any(self.trace.search(pattern, sample, acl.span, acl.ignores_case) for pattern in patterns)

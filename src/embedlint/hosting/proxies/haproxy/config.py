@@ -45,7 +45,7 @@ def _lines(masked: Masked, variables: Mapping[str, str]) -> Iterator[Directive]:
         while (found := _WORD.match(masked.text, at, line.end())) and found[1]:
             quotes = int(found[1][0] == found[1][-1] and found[1][0] in "\"'")
             span, at = masked.source.span(found.start(1) + quotes, found.end(1) - quotes), found.end()
-            words.append(Text(_PART.sub(lambda it: _unquoted(it, variables), masked.value(*found.span(1))), span))
+            words.append(Text(_PART.sub(lambda part: _unquoted(part, variables), masked.value(*found.span(1))), span))
         span = masked.source.span(start, max(start, at))
         if found and found["open"]:
             raise ConfigError(span, "a quote is not closed")
@@ -54,7 +54,11 @@ def _lines(masked: Masked, variables: Mapping[str, str]) -> Iterator[Directive]:
             guard = Guard(span, True, Unchecked.at(span, "the headers depend on this condition", remedy_for(span)))
             closed = [branches.pop()] if branches and name != ".if" else []
             branches += (
-                [it._replace(answer=False) for it in closed] if name == ".else" else [guard] * (name != ".endif")
+                [branch._replace(answer=False) for branch in closed]
+                if name == ".else"
+                else []
+                if name == ".endif"
+                else [guard]
             )
         elif words:
             yield _checked(Directive(name, tuple(words[1:]), span, None, (*branches, *masked.guards(start, 0))))

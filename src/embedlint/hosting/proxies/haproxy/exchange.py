@@ -15,7 +15,7 @@ from embedlint.hosting.common.interface import Response
 from embedlint.hosting.common.request import target_of
 from embedlint.hosting.common.trace import Trace
 from embedlint.hosting.proxies.haproxy.conditions import Section, Transaction, arguments_of
-from embedlint.hosting.proxies.lanes import Forward
+from embedlint.hosting.proxies.proxy_routes import Forward
 from embedlint.hosting.servers.outgoing_headers import Outgoing, with_value
 
 RESPONSE_RULES = ("rspadd", "rspdel", "rspidel", "rsprep", "rspirep", "http-response", "http-after-response")
@@ -97,7 +97,7 @@ class Exchange:
         for rule in (*level.own("use_backend"), *level.own("default_backend")[-1:]):
             if now.applies(rule, self._frontend):
                 name = self._filled(rule.first, rule.span)
-                computed = (it for it in self._backends if now.trace.equal(name, it, rule.span))
+                computed = (backend for backend in self._backends if now.trace.equal(name, backend, rule.span))
                 if backend := self._backends.get(next(computed, "") if HOLE in name else name):
                     now.trace.routed(rule.span, f"chooses the backend {backend.name}")
                     return backend

@@ -13,7 +13,7 @@ from embedlint.core.values import HOLE
 from embedlint.hosting.common.interface import Host, Match, Response
 from embedlint.hosting.common.request import SOME_ORIGIN
 from embedlint.hosting.common.trace import Trace, Undecidable
-from embedlint.hosting.proxies.lanes import Lane, host_of
+from embedlint.hosting.proxies.proxy_routes import ProxyRoute, host_of
 from embedlint.hosting.proxies.traefik import matchers
 from embedlint.hosting.proxies.traefik.middlewares import written_in
 from embedlint.hosting.proxies.traefik.routers import Rivals, Router, routers_in
@@ -26,25 +26,27 @@ _SETS_A_POLICY = re.compile(
 
 
 def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
-    """One that sets no policy is not worth reading: it passes on what the application sends."""
+    """A Traefik that sets no policy is not worth reading: it passes on what the application sends."""
     if not any(_SETS_A_POLICY.search(project.data(path)) for path in candidates):
         return
     sources = read_sources(project, candidates)
     written = [line for middleware in sources.written for line in written_in(middleware) if line.value.value]
     routers = [router for provider in sources.providers for router in routers_in(provider, sources)] if written else []
     by_name = grouped((name, router) for router in routers for name in matchers.names_in(router.test) or [""])
-    unnamed = [it for name, own in by_name.items() if name[:1] in ("", "~") for it in own]
+    unnamed = [router for name, own in by_name.items() if name[:1] in ("", "~") for router in own]
     for name, own in by_name.items():
         for group, members in grouped((router.provider.group, router) for router in own).items():
             kind = members[0].provider.kind
-            others = (it for it in (*own, *unnamed) if it.provider.group == group or it.provider.kind != kind)
+            others = (
+                router for router in (*own, *unnamed) if router.provider.group == group or router.provider.kind != kind
+            )
             rivals = Rivals(name, list(dict.fromkeys(others)), sources)
             for same in grouped((router.targets, router) for router in members).values():
-                yield host_of(_lane(name, same, rivals, sources), "Traefik", group, written, ())
+                yield host_of(_proxy_route(name, same, rivals, sources), "Traefik", group, written, ())
                 written = []
 
 
-def _lane(name: str, routers: list[Router], rivals: Rivals, sources: Sources) -> Lane:
+def _proxy_route(name: str, routers: list[Router], rivals: Rivals, sources: Sources) -> ProxyRoute:
     def takes(url: Url) -> Match:
         if name.startswith("~"):
             test = matchers.Test("hostregexp", (name[1:],))
@@ -64,7 +66,7 @@ def _lane(name: str, routers: list[Router], rivals: Rivals, sources: Sources) ->
         router, entry = chosen or (routers[0], routers[0].options["none"])
         return advice_for(router, entry, Url(SOME_ORIGIN, route), policy, sources)
 
-    return Lane(
+    return ProxyRoute(
         routers[0].options.span,
         name,
         routers[0].targets,

@@ -25,7 +25,7 @@ def advice_for(router: Router, entry: Option, url: Url, policy: str, sources: So
     rule = router.rule.span.text if is_label and "\n" not in router.rule.span.text else router.rule.value
     pattern = route_pattern(url.path) + "$" * (1 + is_label)
     own: _Settings = {"rule": f"({rule}) && PathRegexp(`^{pattern}`)", "priority": router.priority + 1}
-    own["middlewares"] = [name, *(it.value for it in router.options["middlewares"].listed)]
+    own["middlewares"] = [name, *(used.value for used in router.options["middlewares"].listed)]
     own |= dict(_copied(router.options))
     own |= {"tls": "true" if is_label else {}} if router.options["tls"] else {}
     tables: dict[str, _Settings] = {
@@ -33,12 +33,12 @@ def advice_for(router: Router, entry: Option, url: Url, policy: str, sources: So
         f"middlewares.{name}.headers": {"permissionsPolicy": policy},
     }
     lines = [f"# Beside the router at {place(router.options.span)}:"]
-    uses = [(it, router.provider) for it in entry["http.middlewares"].listed]
+    uses = [(used, router.provider) for used in entry["http.middlewares"].listed]
     if through(uses, url, lambda passed: Response(), sources, Trace()).headers.get(PERMISSIONS_POLICY):
         lines.insert(0, f"# First move the middlewares at {place(uses[0][0].span)} to the routers: they would win.")
     for table, settings in tables.items():
         if is_label:
-            pairs = ((key, ",".join(it) if isinstance(it, list) else it) for key, it in settings.items())
+            pairs = ((key, ",".join(value) if isinstance(value, list) else value) for key, value in settings.items())
             lines += [f"- {json.dumps(f'traefik.http.{table}.{key}={value}')}" for key, value in pairs]
         elif router.provider.path.lower().endswith(".toml"):
             lines += [f"[http.{table}]", *(f"{key} = {json.dumps(value)}" for key, value in settings.items())]
@@ -52,7 +52,7 @@ def _copied(router: Option) -> Iterator[tuple[str, str | list[str]]]:
     if router["service"]:
         yield "service", router["service"].word
     if router["entryPoints"]:
-        yield "entryPoints", [it.value for it in router["entryPoints"].listed]
+        yield "entryPoints", [entry.value for entry in router["entryPoints"].listed]
 
 
 def _yaml_entry(key: str, value: object) -> str:

@@ -98,7 +98,9 @@ def holds(test: Test, name: str, url: Url, span: Span, trace: Trace) -> bool:
             return name in map(str.lower, words)
         case "hostregexp":
             patterns = (f"^{_as_regex(word)}$" if re.search(r"\{[a-z]", word) else word for word in words)
-            return name[1:] in words or any(trace.search(it, name.replace(HOLE, ""), span, True) for it in patterns)
+            return name[1:] in words or any(
+                trace.search(pattern, name.replace(HOLE, ""), span, True) for pattern in patterns
+            )
         case "path" | "pathprefix":
             end = "$" * (test.name == "path")
             return any(trace.search(f"^{_as_regex(word)}{end}", path, span) for word in words)
@@ -120,4 +122,4 @@ def holds(test: Test, name: str, url: Url, span: Span, trace: Trace) -> bool:
 
 def _as_regex(template: str) -> str:
     """Traefik 2 takes `{name}` and `{name:pattern}`."""
-    return _TEMPLATE.sub(lambda it: re.escape(it[2]) if it[2] else f"(?:{it[1] or '[^/]+'})", template)
+    return _TEMPLATE.sub(lambda part: re.escape(part[2]) if part[2] else f"(?:{part[1] or '[^/]+'})", template)

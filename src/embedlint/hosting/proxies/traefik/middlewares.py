@@ -33,12 +33,15 @@ _MAY_SET_POLICIES = re.compile(r"(?i)header|secur|csp|policy")
 
 
 def written_in(middleware: Option) -> Iterator[Header]:
-    """In the order in which they are set. An empty value removes the header."""
+    """Yield the headers in the order in which they are set. An empty value removes the header."""
     headers = middleware["headers"]
     if deny := headers["frameDeny"]:
         yield Header("X-Frame-Options", Text("DENY", deny.span), deny.span)
     named = [(name, headers[key]) for key, name in _OPTIONS.items() if headers[key].word]
-    for name, option in (*named, *((it.name, it) for it in headers["customResponseHeaders"].children.values())):
+    for name, option in (
+        *named,
+        *((custom.name, custom) for custom in headers["customResponseHeaders"].children.values()),
+    ):
         value = option.values[0] if option.values else Text("", option.span)
         span = (
             option.span._replace(end=max(option.span.end, value.span.end)) if _is_beside(option, value) else value.span
@@ -80,10 +83,15 @@ def _resolved(uses: Sequence[Use], sources: Sources, trace: Trace, depth: int) -
     for name, user in uses:
         found = sources.find("http.middlewares", name.value, user)
         if not found:
+            if name.value.lower().removesuffix("@docker") in sources.unread:
+                reason = f"the middleware `{shown(name.value)}` is defined on a container that Traefik ignores"
+                raise Undecidable(Unchecked.at(name.span, reason, "give that container `traefik.enable=true`"))
             if _MAY_SET_POLICIES.search(name.value) or not _SETS_NO_POLICY.search(name.value):
                 yield _doubt(name.span, f"the middleware `{shown(name.value)}` is not in the project")
             continue
-        open_ones = (it for it in found[:-1] if trace.depends(it[1].span, "which file defines this middleware"))
+        open_ones = (
+            rival for rival in found[:-1] if trace.depends(rival[1].span, "which file defines this middleware")
+        )
         provider, middleware = next(open_ones, found[-1])
         if chain := middleware["chain.middlewares"].listed:
             if depth > MAX_NESTING or len(trace.steps) > MAX_NESTING**2:
@@ -109,7 +117,7 @@ def _redirect(middleware: Option, url: Url, trace: Trace) -> str | None:
 
 
 def _path(middleware: Option, path: str, trace: Trace) -> str:
-    prefixes = [it.value for it in middleware["stripPrefix.prefixes"].listed]
+    prefixes = [prefix.value for prefix in middleware["stripPrefix.prefixes"].listed]
     if prefix := next(filter(path.startswith, prefixes), None):
         return "/" + path.removeprefix(prefix).removeprefix("/")
     for pattern in middleware["stripPrefixRegex.regex"].values:

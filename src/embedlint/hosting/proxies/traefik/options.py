@@ -22,9 +22,9 @@ class Option:
     children: dict[str, Option] = field(default_factory=dict)
 
     def __getitem__(self, path: str) -> Option:
-        """An empty one where nothing is stated."""
+        """Return an empty option where nothing is stated."""
         first, _, rest = path.partition(".")
-        child = self.children.get(first.lower()) or Option("", self.span)
+        child = self.children.get(first.lower(), Option("", self.span))
         return child[rest] if rest else child
 
     def __bool__(self) -> bool:
@@ -74,7 +74,7 @@ def labels_of(service: Service, variables: Mapping[str, str], into: Option) -> N
 def flags_of(service: Service, variables: Mapping[str, str], into: Option) -> None:
     command = field_of(service.fields, "command")
     if isinstance(command, Text):
-        command = Items(tuple(Text(it, command.span.narrow(it)) for it in command.value.split()), command.span)
+        command = Items(tuple(Text(word, command.span.narrow(word)) for word in command.value.split()), command.span)
     for key, value in (*_pairs(command), *_pairs(field_of(service.fields, "environment"))):
         if found := re.match(r"--|TRAEFIK_", key.value):
             path = key.value[found.end() :].split("." if found[0] == "--" else "_")
@@ -82,7 +82,7 @@ def flags_of(service: Service, variables: Mapping[str, str], into: Option) -> No
 
 
 def _pairs(written: Value | None) -> Iterator[tuple[Text, Text]]:
-    """Of a mapping, or of a list of `key=value`."""
+    """Yield the entries of a mapping, or of a list of `key=value`."""
     for name, value in written.fields.items() if isinstance(written, Fields) else ():
         if isinstance(written, Fields) and isinstance(value, Text | Scalar):
             yield Text(name, key_span(written, name)), _as_text(value)

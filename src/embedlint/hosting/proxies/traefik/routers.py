@@ -13,7 +13,7 @@ from embedlint.hosting.common.interface import Response
 from embedlint.hosting.common.request import authority_of, number, target_of
 from embedlint.hosting.common.shortlist import Shortlist
 from embedlint.hosting.common.trace import Trace, Undecidable
-from embedlint.hosting.proxies.lanes import Forward
+from embedlint.hosting.proxies.proxy_routes import Forward
 from embedlint.hosting.proxies.traefik import matchers
 from embedlint.hosting.proxies.traefik.middlewares import through
 from embedlint.hosting.proxies.traefik.options import Option
@@ -49,7 +49,7 @@ def routers_in(provider: Provider, sources: Sources) -> Iterator[Router]:
 def _entry_points(router: Option, static: Option) -> Iterator[tuple[Listener, Option]]:
     declared = static["entryPoints"].children
     defaults = [name for name, entry in declared.items() if entry["asDefault"]] or [*declared] or [""]
-    for name in [it.value for it in router["entryPoints"].listed] or defaults:
+    for name in [entry_point.value for entry_point in router["entryPoints"].listed] or defaults:
         entry = static["entryPoints"][name]
         port = number(entry["address"].word.rpartition(":")[2].partition("/")[0])
         is_tls = router["tls"] or entry["http.tls"] or port == 443 or (not entry and _SECURE.search(name))
@@ -68,7 +68,9 @@ def _targets(reference: str, user: Provider, sources: Sources, seen: set[Option]
             yield f"{provider.container}:{service['loadBalancer.server.port'].word}".rstrip(":")
         yield from (authority_of(url.value) for url in service["loadBalancer.servers.url"].values)
         for inner in ("weighted.services.name", "mirroring.service", "failover.service"):
-            yield from (it for name in service[inner].values for it in _targets(name.value, provider, sources, seen))
+            yield from (
+                target for name in service[inner].values for target in _targets(name.value, provider, sources, seen)
+            )
     if not found and not reference.endswith("@internal"):
         yield reference.partition("@")[0]
 
@@ -85,7 +87,7 @@ class Rivals:
         self._broken = [cause for cause in sources.broken if folder_of(cause.path) in folders]
 
     def choose(self, url: Url, trace: Trace) -> tuple[Router, Option] | None:
-        """The router, and the entry point by which the request reaches it."""
+        """Return the router, and the entry point by which the request reaches it."""
         listeners = reached(self.listeners, url.origin)
         name = self._name or url.origin.host
         chosen: tuple[Router, Option] | None = None

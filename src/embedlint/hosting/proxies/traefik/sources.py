@@ -13,6 +13,7 @@ from embedlint.core.records import record
 from embedlint.core.source import Unchecked
 from embedlint.core.values import field_of
 from embedlint.hosting.proxies.traefik.options import Option, flags_of, labels_of
+from embedlint.hosting.scan.purposes import is_named_for_development
 from embedlint.hosting.servers.compose import Service, services_in
 from embedlint.hosting.servers.templates import Masked
 from embedlint.parsers.structured import ParseError, read_toml, read_yaml
@@ -24,7 +25,6 @@ FILE, DOCKER = "file", "docker"
 _IS_COMPOSE = re.compile(rb"(?:^|[\r\n])(?:\xef\xbb\xbf)?services:")
 _IS_TRAEFIKS = re.compile(rb"""(?i)(?:^|[\r\n])(?:\xef\xbb\xbf)?[ \t]*\[*["']?(?:http|entrypoints)["']?[ \t]*[:.\]]""")
 _BASE = re.compile(r"(?:^|/)(?:docker-)?compose\.ya?ml$")
-_NOT_DEPLOYED = re.compile(r"[/._-](?:override|dev|development|local|test|ci)[._-][^/]*$")
 
 
 @record
@@ -43,6 +43,7 @@ class Sources:
     providers: list[Provider] = field(default_factory=list)
     statics: list[Option] = field(default_factory=list)
     written: list[Option] = field(default_factory=list)  # every middleware, deployed or not
+    unread: set[str] = field(default_factory=set)  # the middlewares of containers that are not enabled
     broken: list[Unchecked] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -50,22 +51,24 @@ class Sources:
         self.static_for = cache(self._static_for)
 
     def _index(self, table: str) -> dict[tuple[str, str], list[tuple[Provider, Option]]]:
-        entries = ((it, name, option) for it in self.providers for name, option in it.options[table].children.items())
+        entries = (
+            (each, name, option) for each in self.providers for name, option in each.options[table].children.items()
+        )
         return grouped(((provider.kind, name), (provider, option)) for provider, name, option in entries)
 
     def find(self, table: str, reference: str, user: Provider) -> list[tuple[Provider, Option]]:
-        """The definitions nearest to the one that refers to it. Several are alternatives."""
+        """Return the definitions nearest to the provider that refers to one. Several are alternatives."""
         name, _, kind = reference.lower().partition("@")
         found = self._named(table).get((kind.replace("swarm", DOCKER) or user.kind, name), [])
-        ranks = [(it is user, it.group == user.group, _nearness(it.path, user.path)) for it, _ in found]
+        ranks = [(owner is user, owner.group == user.group, _nearness(owner.path, user.path)) for owner, _ in found]
         return [entry for entry, rank in zip(found, ranks, strict=True) if rank == max(ranks)]
 
     def _static_for(self, path: str) -> Option | None:
-        return max(self.statics, key=lambda it: _nearness(it.span.path, path), default=None)
+        return max(self.statics, key=lambda static: _nearness(static.span.path, path), default=None)
 
 
 def _nearness(path: str, to: str) -> tuple[bool, int, bool]:
-    return path == to, len(posixpath.commonprefix([path.split("/"), to.split("/")])), not _NOT_DEPLOYED.search(path)
+    return path == to, len(posixpath.commonprefix([path.split("/"), to.split("/")])), not is_named_for_development(path)
 
 
 def read_sources(project: Project, paths: list[str]) -> Sources:
@@ -83,15 +86,20 @@ def read_sources(project: Project, paths: list[str]) -> Sources:
             if not project.mentions(path, b"{{"):  # a template is presumed, as a file of any other kind is
                 project.note(error.unchecked)
                 sources.broken.append(error.unchecked)
+    static_files = list(sources.statics)
     for path, services in _deployed(composed):
         static = Option("traefik", project.read(path).span(0, 0))
+        for service in services:
+            flags_of(service, project.settings.variables, static)
+        is_opt_in = any(each["providers.docker.exposedByDefault"].word == "false" for each in (static, *static_files))
         for name, parts in grouped((service.name, service) for service in services).items():
             labels = Option("traefik", parts[0].fields.span)
             for part in parts:
                 labels_of(part, project.settings.variables, labels)
-                flags_of(part, project.settings.variables, static)
-            if labels["enable"].word != "false":
+            if labels["enable"].word != "false" and (labels["enable"].word or not is_opt_in):
                 sources.providers.append(Provider(DOCKER, path, labels, path, name))
+            else:
+                sources.unread.update(labels["http.middlewares"].children)
         sources.statics += [static] if static["entryPoints"] else []
     return sources
 
@@ -111,9 +119,9 @@ def _read_file(project: Project, path: str, sources: Sources) -> None:
 
 
 def _deployed(composed: dict[str, list[Service]]) -> Iterator[tuple[str, list[Service]]]:
-    """Each way to start the services. A file with services that lack an image is laid over the one beside it."""
+    """Yield each way to start the services. A file with services that lack an image is laid over the one beside it."""
     for neighbours in grouped((folder_of(path), path) for path in composed).values():
-        paths = [path for path in neighbours if not _NOT_DEPLOYED.search(path)] or neighbours
+        paths = [path for path in neighbours if not is_named_for_development(path)] or neighbours
         base = next(filter(_BASE.search, paths), "")
         overlays = [path for path in paths if base and path != base and not all(map(_is_whole, composed[path]))]
         for path in paths:

@@ -19,11 +19,11 @@ Follow = Callable[[Url, Forward, Trace], Response]
 
 
 class _Elsewhere(Exception):
-    """The request is for another lane."""
+    """The request is for another route."""
 
 
 @record
-class Lane:
+class ProxyRoute:
     span: Span
     name: str  # as written; empty for any
     targets: tuple[str, ...]  # such as "web:3000"
@@ -52,20 +52,20 @@ class Lane:
         return Match.NO if match and self.respond(url, lambda passed: Response()).status == 404 else match
 
 
-def host_of(lane: Lane, stack: str, group: str, written: Iterable[Header], read: tuple[str, ...]) -> Host:
-    listeners = sorted(set(lane.listeners), key=str)
+def host_of(route: ProxyRoute, stack: str, group: str, written: Iterable[Header], read: tuple[str, ...]) -> Host:
+    listeners = sorted(set(route.listeners), key=str)
     return Host(
         stack,
         Role.SERVER,
-        lane.span,
-        folder_of(lane.span.path),
-        lane.respond,
-        lane.advise,
-        lane.serves,
-        origins_of([lane.name], listeners, behind_tls=not any(listener.is_tls for listener in listeners)),
+        route.span,
+        folder_of(route.span.path),
+        route.respond,
+        route.advise,
+        route.serves,
+        origins_of([route.name], listeners, behind_tls=not any(listener.is_tls for listener in listeners)),
         written=tuple(dict.fromkeys(line for line in written if line.key in POLICY_HEADERS)),
-        probes=as_probes(lane.probes),
-        upstreams=lane.targets,
+        probes=as_probes(route.probes),
+        upstreams=route.targets,
         config_group=f"{stack}:{group}",
         modelled=read,
     )

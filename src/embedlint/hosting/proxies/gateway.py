@@ -1,0 +1,184 @@
+"""Kubernetes' Gateway API: `HTTPRoute` resources. https://gateway-api.sigs.k8s.io/reference/spec/"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from embedlint.core.groups import grouped
+from embedlint.core.headers import ANY_HEADER, PERMISSIONS_POLICY, POLICY_HEADERS, Header
+from embedlint.core.records import record
+from embedlint.core.routes import sample_path
+from embedlint.core.urls import Url
+from embedlint.core.values import HOLE, Text, Value, field_of
+from embedlint.hosting.common.directives import place
+from embedlint.hosting.common.interface import Host, Match, Response
+from embedlint.hosting.common.ledger import Ledger
+from embedlint.hosting.common.remedies import STATE_THE_HEADERS
+from embedlint.hosting.common.samples import route_pattern
+from embedlint.hosting.common.trace import Trace
+from embedlint.hosting.platforms.config_values import header_of
+from embedlint.hosting.proxies.kubernetes import field_at, resources_in, text_at
+from embedlint.hosting.proxies.proxy_routes import Forward, ProxyRoute, host_of
+from embedlint.hosting.servers.listeners import Listener
+from embedlint.parsers.structured import items_of
+from embedlint.project.files import Project
+from embedlint.project.paths import folder_of
+
+
+@record
+class _RuleMatch:
+    """One of the ways in which a request can match a rule."""
+
+    rule: Value
+    match: Value | None  # a rule without matches takes every path
+
+    @property
+    def kind(self) -> str:
+        return text_at(self.match, "path", "type") or "PathPrefix"
+
+    @property
+    def path(self) -> str:
+        return text_at(self.match, "path", "value") or "/"
+
+    @property
+    def precedence(self) -> tuple[bool, int, bool]:
+        return self.kind == "Exact", len(self.path), bool(text_at(self.match, "method"))
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        backends = items_of(field_of(self.rule, "backendRefs"))
+        ports = (field_of(backend, "port") for backend in backends)
+        return tuple(
+            text_at(backend, "name") + (f":{port.span.text}" if port else "")
+            for backend, port in zip(backends, ports, strict=True)
+        )
+
+    @property
+    def filters(self) -> list[Value]:
+        """The filters of a backend are taken to be those of the rule, which they are where it has one backend."""
+        owners = (*items_of(field_of(self.rule, "backendRefs"))[:1], self.rule)
+        return [each for owner in owners for each in items_of(field_of(owner, "filters"))]
+
+    def takes(self, url: Url, trace: Trace) -> bool:
+        """A rule that asks for a header or a query parameter is not for a browser's plain request."""
+        is_special = field_of(self.match, "headers") or field_of(self.match, "queryParams")
+        if is_special or text_at(self.match, "method") not in ("", "GET"):
+            return False
+        if self.kind == "RegularExpression":
+            return bool(trace.search(f"^(?:{self.path})$", url.path, self.rule.span))
+        if self.kind == "Exact" or HOLE in self.path:
+            return trace.equal(self.path, url.path, self.rule.span)
+        return f"{url.path}/".startswith(self.path.rstrip("/") + "/")
+
+
+def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
+    """The routes of one folder are applied together. Routes that set no policy pass on what the application sends."""
+    if not any(project.mentions(path, b"ResponseHeaderModifier") for path in candidates):
+        return
+    matches = grouped(
+        ((folder_of(path), name), _RuleMatch(rule, match))
+        for path in candidates
+        for resource in resources_in(project, path)
+        if text_at(resource, "kind") == "HTTPRoute"
+        for name in _host_names(resource)
+        for rule in items_of(field_at(resource, "spec", "rules"))
+        for match in items_of(field_of(rule, "matches")) or (None,)
+    )
+    for (folder, name), rivals in matches.items():
+        written = [line for rival in rivals for verb in ("set", "add") for line in _headers(rival.filters, verb)]
+        if not any(line.key in POLICY_HEADERS for line in written):
+            continue
+        for targets, own in grouped((rival.targets, rival) for rival in rivals if rival.targets).items():
+            route = ProxyRoute(
+                span=own[0].rule.span,
+                name=name,
+                targets=targets,
+                listeners=[Listener(443, is_tls=True)],
+                follow=partial(_follow, rivals),
+                takes=partial(_takes_host, name),
+                advise=partial(_advise, own),
+                probes=[rival.path for rival in rivals if rival.kind != "RegularExpression"],
+            )
+            yield host_of(route, "Gateway API", folder, written, ())
+
+
+def _host_names(resource: Value) -> list[str]:
+    return [name.value for name in items_of(field_at(resource, "spec", "hostnames")) if isinstance(name, Text)] or [""]
+
+
+def _takes_host(name: str, url: Url) -> Match:
+    if name == url.origin.host or (name.startswith("*.") and url.origin.host.endswith(name[1:])):
+        return Match.NAMED
+    return Match.NO if name and HOLE not in name else Match.DEFAULT
+
+
+def _headers(filters: Sequence[Value], verb: str) -> Iterator[Header]:
+    for entry in (entry for each in filters for entry in items_of(field_at(each, "responseHeaderModifier", verb))):
+        name, value = field_of(entry, "name"), field_of(entry, "value")
+        if isinstance(name, Text) and isinstance(value, Text):
+            yield header_of(name, replace(value, value=value.value.strip()))
+
+
+def _chosen(rivals: Sequence[_RuleMatch], url: Url, trace: Trace) -> _RuleMatch | None:
+    ranked = sorted(rivals, key=lambda rival: rival.precedence, reverse=True)
+    return next((rival for rival in ranked if rival.takes(url, trace)), None)
+
+
+def _follow(rivals: Sequence[_RuleMatch], url: Url, forward: Forward, trace: Trace) -> Response:
+    chosen = _chosen(rivals, url, trace)
+    if chosen is None:
+        return Response(status=404)
+    filters = {text_at(each, "type"): each for each in chosen.filters}
+    ledger = Ledger()
+    ledger.route((chosen.match or chosen.rule).span, f"handles {url.path}")
+    if "RequestRedirect" in filters:
+        ledger.status, ledger.location = 302, HOLE
+    else:
+        ledger = ledger.over(forward(chosen.targets, _rewritten(url, chosen, filters.get("URLRewrite"))))
+    for name in (
+        name for each in chosen.filters for name in items_of(field_at(each, "responseHeaderModifier", "remove"))
+    ):
+        if isinstance(name, Text):
+            ledger.remove(name.value.lower(), name.span, "removed by the route's filter")
+    for header in _headers(chosen.filters, "set"):
+        ledger.set(header, "replaced by the route's filter")
+    for header in _headers(chosen.filters, "add"):
+        ledger.append(header)
+    if extension := filters.get("ExtensionRef"):
+        ledger.doubt(ANY_HEADER, extension.span, "this extension could change the headers", STATE_THE_HEADERS)
+    return ledger.response()
+
+
+def _rewritten(url: Url, chosen: _RuleMatch, rewrite: Value | None) -> Url:
+    change = field_at(rewrite, "urlRewrite", "path")
+    if text_at(change, "type") == "ReplacePrefixMatch":
+        rest = url.path.removeprefix(chosen.path.rstrip("/"))
+        return replace(url, path=text_at(change, "replacePrefixMatch").rstrip("/") + rest or "/")
+    return replace(url, path=text_at(change, "replaceFullPath") or url.path)
+
+
+def _advise(own: Sequence[_RuleMatch], route: str, response: Response, policy: str) -> str:
+    """Only one rule handles a request, so the new one repeats what the present one does."""
+    import json
+
+    spans = {step.span for step in response.steps}
+    present = next((each for each in own if (each.match or each.rule).span in spans), own[0])
+    kept = [line for line in _headers(present.filters, "set") if line.key != PERMISSIONS_POLICY]
+    headers = [*((line.name, line.value.value) for line in kept), ("Permissions-Policy", policy)]
+    is_exact = sample_path(route) == route
+    path = {"type": "Exact" if is_exact else "RegularExpression", "value": route if is_exact else route_pattern(route)}
+    backends = ", ".join(f"{{name: {target.replace(':', ', port: ')}}}" for target in present.targets)
+    return "\n".join(
+        [
+            f"# Beside the rule at {place(present.rule.span)}:",
+            f"- matches: [path: {json.dumps(path)}]",
+            f"  backendRefs: [{backends}]",
+            "  filters:",
+            "    - type: ResponseHeaderModifier",
+            "      responseHeaderModifier:",
+            "        set:",
+            *(f"          - {{name: {name}, value: {json.dumps(value)}}}" for name, value in headers),
+        ]
+    )
