@@ -92,6 +92,9 @@ WIDER = {
         {"templates/base.html.twig": "<html>{{ body }}"},
     ),
     "a renamed page loses its meta CSP": moved({**SITE, "a.html": META % "" + FORM}, "a.", "b.", {"b.html": FORM}),
+    "a refused script gets the nonce": page(
+        *(META % " 'nonce-a'" + f'<script src="https://t.example/a.js"{more}></script>' for more in ("", " nonce=a"))
+    ),
     "another npm scope": script(*(f"cdn.jsdelivr.net/npm/@{scope}/widget@1.2.3/a.js" for scope in ("acme", "other"))),
     "another container": script(*(f"www.googletagmanager.com/gtm.js?id=GTM-{name}" for name in "AB")),
     "another account under an odd name": script("t.example/a.js?u=1001", "t.example/a.js?u=2002"),

@@ -85,6 +85,14 @@ def _edits(old: Sequence[PageItem], new: Sequence[PageItem]) -> Iterator[Change]
     had, has = _capabilities(old), _capabilities(new)
     gained, lost = _not_covered(has, had), _not_covered(had, has)
     changed_details = [name for name in new[0].details if _details(old, name) != _details(new, name)]
+    loaded, loads = (any(item.matters for item in items) for items in (old, new))
+    if loaded != loads:
+        item, direction = new[0], Direction.WIDER if loads else Direction.NARROWER
+        message = f"the {item.title} is {'no longer' if loads else 'now'} refused by the browser"
+        grants = _grants(new, has, is_new=True)
+        yield Change(
+            item.kind, direction, item.subject, _summary(old), _summary(new), message, item.span, grants=grants
+        )
     if gained or lost:
         item = next((item for item in new if gained.keys() & item.capabilities), new[0])
         clauses = [f"now {_phrases(gained)}"] if gained else []

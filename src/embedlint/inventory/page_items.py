@@ -97,6 +97,9 @@ class ItemLister:
                 written = load.script.url
                 if self._is_foreign(written, load.url, window) if load.url else written and not written.known:
                     yield self._script(load, page)
+                elif load.runs.holds is False:
+                    yield _refused(load, f"script {written.shown}" if written else "inline script")
+            yield from (_refused(load, "event handler") for load in window.handlers if load.runs.holds is False)
             yield from map(_tool, window.registrations)
             yield from (_query(query) for query in window.queries if query.from_origins)
 
@@ -148,6 +151,11 @@ class ItemLister:
         party = _party(SCRIPTS, SCRIPT, load.url, script.span)
         identity = script_identity(script, load.url, self.involves_capture)
         return PageItem(ChangeKind.SCRIPT, identity, url, title, script.span, capabilities, details, runs, party)
+
+
+def _refused(load: ScriptLoad, name: str) -> PageItem:
+    """The site's own code is no grant, but that the browser refuses it is a part of what the page allows."""
+    return PageItem(ChangeKind.SCRIPT, f"refused {name}", name, f"refused {name}", load.script.span, matters=False)
 
 
 def _party(subject: str, means: str, url: Url | None, span: Span) -> Grant:
