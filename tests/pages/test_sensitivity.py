@@ -4,10 +4,11 @@ from embedlint.pages.sensitivity import kind_of_route
 
 SENSITIVE = {
     "sign-in": "/login /en/sign-in /users/sign_in /account/register /auth/reset /wp-login.php /Account/LogIn /2fa",
-    "payment": "/checkout /shop/checkout/:step /settings/billing /payment-methods",
+    "payment": "/checkout /shop/checkout/:step /settings/billing /payment-methods /orders/:id/checkout "
+    "/en/:channel/checkout",
     "admin": "/admin /admin/users/:id /wp-admin/ /backoffice.html",
     None: "/ /blog/login /docs/payments /login-tips /events/7/register /api/login /logout /auth/callback /author "
-    "/payload /administering /admin/app.js /2024/05/checkout",
+    "/payload /administering /admin/app.js /2024/05/checkout /hardware/:id/checkout",
 }
 
 

@@ -23,6 +23,13 @@ QUALIFIERS = ACCOUNT | _words(
     screen secure set settings setup site staff step super update verify view wp"""
 )
 
+# After one of these, in the singular, `/:id/checkout` takes a payment. After any other it lends something out.
+FOR_SALE = _words(
+    """account basket booking campaign cart course donation event invoice listing membership offer order org
+    organization package plan purchase quote reservation restaurant shop store subscription team tenant ticket
+    workspace"""
+)
+
 # Below these, pages are about a subject.
 EDITORIAL = _words(
     """article articles blog blogs case-studies category categories changelog compare doc docs documentation faq

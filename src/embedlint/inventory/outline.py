@@ -8,6 +8,7 @@ from typing import NamedTuple
 from embedlint.browser.discovery import can_discover, discovers
 from embedlint.browser.origins import same_origin
 from embedlint.browser.window import Registration, Verdict, Window
+from embedlint.core.candidates import CandidateOutcome
 from embedlint.core.headers import POLICY_HEADERS, Header
 from embedlint.core.source import Span, Unchecked
 from embedlint.data.features import TOOLS
@@ -90,11 +91,16 @@ class Outline(NamedTuple):
     tools: list[ToolEntry]
     scripts: list[ScriptEntry]
     unchecked: Sequence[Unchecked]
+    candidates: Sequence[CandidateOutcome]
+    lists_exclusions: bool = False
 
 
 def outline_of(model: Model, covers: Covers, features: Sequence[str] = (TOOLS,)) -> Outline:
     pages = [_page(page, model, features) for page in model.pages if page.is_document and covers(page.span.path)]
-    return Outline(pages, tools_of(model, covers), list(third_party_scripts(model, covers)), model.unchecked)
+    candidates = [candidate for candidate in model.candidates if covers(candidate.path)]
+    return Outline(
+        pages, tools_of(model, covers), list(third_party_scripts(model, covers)), model.unchecked, candidates
+    )
 
 
 def _page(page: Page, model: Model, features: Sequence[str]) -> PageEntry:

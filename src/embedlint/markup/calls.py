@@ -13,7 +13,7 @@ from embedlint.parsers.templates.masks import Template
 from embedlint.parsers.templates.token import Token, closing
 
 # One of these is in every file, in lower case, from which this module gets anything.
-CLUES = (b"_script", b"javascript_include_tag", b"password")
+CLUES = (b"_script", b"javascript_include_tag", b"javascript_tag", b"password")
 
 _NAME = r"""["'](?P<name>[^"'\n]++)["']"""
 _PASSWORD_HELPER = (
@@ -31,6 +31,8 @@ def called_items(template: Template) -> Iterator[tuple[int, Item]]:
         span = template.source.span(token.start, token.end)
         if _is_password_helper(token, template):
             yield token.start, Field(span, "password", "password")
+        if token.depth == 1 and token.code.startswith("javascript_tag"):
+            yield token.start, _rails_inline_script(token, span, template)
         yield from ((token.start, item) for item in _helpers(token, span, token.start in template.branches))
 
 
@@ -48,6 +50,18 @@ def _helpers(token: Token, span: Span, conditional: bool) -> Iterator[Item]:
         yield from _rails_scripts(code, span, conditional)
     elif "_script" in code:
         yield from _wordpress_scripts(code, span)
+
+
+def _rails_inline_script(opener: Token, span: Span, template: Template) -> Script:
+    """Return the script that `javascript_tag do … end` makes of its block."""
+    block = template.blocks_in(opener.start, opener.end)[0]
+    return Script(
+        span,
+        None,
+        nonce=Text(HOLE, span) if "nonce" in opener.code else None,
+        code=template.code.span(opener.end, block.end),
+        conditional=opener.start in template.branches,
+    )
 
 
 def _rails_scripts(code: str, span: Span, conditional: bool) -> Iterator[Script]:

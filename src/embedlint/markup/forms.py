@@ -11,6 +11,8 @@ from embedlint.core.source import Span
 from embedlint.core.values import Fields, Items, Text, Unknown, Value
 
 CONTROLS = frozenset({"input", "select", "textarea"})
+# The password fields of component libraries, such as Mantine, Ant Design, PrimeVue and Carbon.
+PASSWORD_COMPONENT = r"Password(?:Input|Field)|Input\.?Password|[a-z]{1,3}-(?:input-)?password"
 
 _NO_FORMS = CONTROLS | {
     "a",
@@ -63,7 +65,8 @@ def field_of_control(element: AnyElement) -> Field:
     # A "show password" switch computes the type, and Razor takes it from the model.
     toggled = kind and not kind.known and re.search(r"""["']password["']""", kind.span.text)
     modelled = not kind and element.lower("asp-for").endswith("password")
-    written = "password" if toggled or modelled else element.lower("type")
+    is_component = not kind and re.fullmatch(PASSWORD_COMPONENT, element.tag)
+    written = "password" if toggled or modelled or is_component else element.lower("type")
     return Field(element.span, name, secret_of(written, element.lower("autocomplete"), name.lower()))
 
 

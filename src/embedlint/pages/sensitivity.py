@@ -54,17 +54,25 @@ def kind_of_route(route: str) -> str | None:
     if not is_page_path(path) or (segments and segments[-1].lower() in route_words.PASSING):
         return None
     near_account = True
-    for segment in segments:
+    for index, segment in enumerate(segments):
         lowered = segment.lower()
         if lowered in route_words.EDITORIAL or re.fullmatch(r"(19|20)\d\d", segment):
             return None
         if segment.startswith(":"):
             continue
         words = [word.lower() for word in _WORD.findall(segment)]
-        if kind := _kind_of_words(words, near_account):
+        if (kind := _kind_of_words(words, near_account)) and not _is_lending(segments[:index], words):
             return kind
         near_account = lowered in route_words.ACCOUNT or bool(near_account and _LOCALE_OR_PARAMETER.fullmatch(lowered))
     return None
+
+
+def _is_lending(before: Sequence[str], words: Sequence[str]) -> bool:
+    """Return whether `checkout` acts on one thing that is not for sale, as in `/hardware/:id/checkout`."""
+    if "".join(words) != "checkout" or len(before) < 2 or not before[-1].startswith(":"):
+        return False
+    nouns = [segment.lower() for segment in before if not _LOCALE_OR_PARAMETER.fullmatch(segment.lower())]
+    return bool(nouns) and route_words.FOR_SALE.isdisjoint(noun.removesuffix("s") for noun in nouns)
 
 
 def _kind_of_words(words: Sequence[str], near_account: bool) -> str | None:

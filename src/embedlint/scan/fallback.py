@@ -18,7 +18,7 @@ from embedlint.markup.forms import field_of_control
 from embedlint.markup.items import frame_of
 from embedlint.markup.scripts import runs_as_script
 from embedlint.parsers import javascript
-from embedlint.parsers.javascript import Code, uses_of
+from embedlint.parsers.javascript import Code
 from embedlint.parsers.templates import front_matter, tokens_of
 from embedlint.parsers.templates.languages import INDENTED, MARKDOWN_SUFFIXES, language_of
 from embedlint.parsers.templates.masks import Ranges, Template
@@ -26,20 +26,19 @@ from embedlint.parsers.templates.token import Role
 from embedlint.project.files import Project
 from embedlint.scan.decisions import ACCEPT, Decision, Exclusion, Recovery
 from embedlint.scan.patterns import DATA_SUFFIXES
+from embedlint.scan.strings import is_sample, is_whole_document, sends_pages
 from embedlint.scan.tags import WrittenTag, tag_around
 from embedlint.scan.unreached import decide_on_code
 from embedlint.scripts.development import runs_only_in_development
 from embedlint.scripts.foreign_code import is_library, runs_on_server
 
 IN_COMMENT = "it is in a comment"
+IN_SERVER_CODE = "it is in server code"
 SHOWN_AS_TEXT = "it is shown as text"
 DEVELOPMENT_ONLY = "it runs only on a developer's machine"
 
 _LINE_COMMENT = re.compile(r"\s*(?:#(?![{\[])|//|/?\*|<!--|--|;;|%%|\.\. )|.*\s(?:#|//) ")
 _DOCUMENTATION = re.compile(r'''(?s)(?::[ \t]*[\r\n]|\A|@(?:module)?doc )\s*(?:r|~S)?(""".*?""")''')
-_WHOLE_DOCUMENT = re.compile(r"(?i)<(?:!doctype\s+html|html|head|body)[\s>]")
-_SENDS_RESPONSES = re.compile(r"\bnew (?:Next)?Response\(|\.(?:send|end)\(|\bc(?:tx)?\.html\(|\.body\s*=|text/html")
-_COPIES_TEXT = re.compile(r"(?i)clipboard|copy|<(?:pre|textarea|\w*highlight)|code|snippet|placeholder|example|value=")
 _ESCAPES = re.compile(r"""(?i)(?:htmlspecialchars|htmlentities|\besc\w*|\bescape\w*|\b[eh])\(\s*["'][^()]*\Z""")
 _IN_INDENTED_COMMENT = re.compile(r"\s*(?:-\s?#|/)")
 _DRAFT = re.compile(r"(?m)^(?:draft\s*[:=]\s*true|published\s*:\s*false)")
@@ -49,20 +48,6 @@ _NO_ELEMENTS = re.compile(
     r"|(?P<text><(textarea|xmp|pre|code)\b.*?</\5)|(?P<noscript><noscript\b.*?</noscript)"
 )
 _TEXT_NODES = ("string", "template_string", "jsx_text", "regex")
-
-
-def _is_sample(string: Span) -> bool:
-    """Return whether a string, or the variable or function that holds it, is shown or copied as text."""
-    source = string.source
-    lead = source.text[source.line_span(max(1, string.line - 1)).start : string.start][-200:]
-    names = re.findall(r"(?:const|let|var|function)\s+([\w$]+)", lead)[-1:]
-    uses = (
-        source.line_span(source.position(at)[0]).text
-        for name in names
-        for at in uses_of(name, source.text)
-        if at > string.end
-    )
-    return any(map(_COPIES_TEXT.search, (lead, *uses)))
 
 
 class FileFallback:
@@ -96,10 +81,17 @@ class FileFallback:
         path = self._source.path
         code = files_of(self._project).code(self._source)
         if is_library(code) and not self._project.includes(path):
+            if self._is_in_banner(candidate):
+                return Exclusion(IN_COMMENT)
             if candidate.kind is CandidateKind.TOOL or (self._names_another_party(candidate) and self._is_loaded(path)):
                 return Unchecked(path, None, "this looks like a bundle, so it was not read", "list it under `include`")
             return Exclusion("it is in a bundle or a copy of a library")
         return self._in_code(candidate, code, runs_on_server(code) and not self._is_loaded(path))
+
+    def _is_in_banner(self, candidate: Candidate) -> bool:
+        text = self._source.text
+        opening = text.rfind("/*", max(0, candidate.start - 500), candidate.start)
+        return opening >= 0 and text.startswith(("/*!", "/**"), opening) and "*/" not in text[opening : candidate.start]
 
     def _in_code(self, candidate: Candidate, code: Code, is_server: bool = False) -> Decision:
         node = next(code.around(candidate.start - code.offset))
@@ -114,22 +106,23 @@ class FileFallback:
         if holder and kind in _TEXT_NODES:
             return self._in_string(candidate, code.span(holder), is_server)
         if is_server:
-            return Exclusion("it is in server code")
+            return Exclusion(IN_SERVER_CODE)
         decision = decide_on_code(candidate, code, self._project, self._items)
         return decision or self._from_spelling(candidate, "this code runs")
 
     def _in_string(self, candidate: Candidate, string: Span, is_server: bool) -> Decision:
         """Decide on markup or code that a JavaScript string holds, and that was not seen to reach a document."""
         text = self._source.text
+        if candidate.kind is CandidateKind.SCRIPT and not re.search(r"\s", string.text):
+            return Exclusion(IN_SERVER_CODE) if is_server and "<script" not in text else self._unchecked(candidate)
         is_component = self._name.endswith(("x", *markup.SUFFIXES))
-        if not is_component and (is_server or _SENDS_RESPONSES.search(text)):
+        if not is_component and (is_server or sends_pages(text)):
             return self._from_spelling(candidate, "this markup is sent in a page")
-        if candidate.subject and not re.search(r"\s", string.text):
-            is_address = candidate.kind is CandidateKind.SCRIPT
-            return self._unchecked(candidate) if is_address else Exclusion(SHOWN_AS_TEXT)
-        if _is_sample(string):
+        if is_sample(string):
             return Exclusion("it is a sample that is shown or copied")
-        if candidate.kind in (CandidateKind.FRAME, CandidateKind.FIELD) or _WHOLE_DOCUMENT.search(string.text):
+        # The browser runs no script that `innerHTML` inserts, but it does make the other elements.
+        is_element = candidate.kind in (CandidateKind.FRAME, CandidateKind.FIELD)
+        if is_element or "toolname" in self._span(candidate).text or is_whole_document(string.text):
             return self._from_spelling(candidate, "this markup is put into a page")
         return Exclusion("it is in a string that is not seen to run")
 
@@ -216,6 +209,8 @@ class FileFallback:
         url = tag.written("src") or tag.written("href")
         if not url or not (runs_as_script(tag.lower("type")) or HOLE in tag.lower("type")):
             return Exclusion("the browser does not run a script of this type")
+        if re.match(r"\w*:?//(?:\.\.\.|…)", url.value):
+            return Exclusion(SHOWN_AS_TEXT)
         if not url.value.startswith(HOLE) and not re.match(r"\s*(?:https?:)?//", url.value):
             return Exclusion("it is a script of the site itself")
         script = Script(

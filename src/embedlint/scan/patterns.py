@@ -38,7 +38,7 @@ _CALLED = r"\s*(?:\?\.)?\("
 _DISTINCT_METHODS = ("getUserMedia", "getDisplayMedia", "getCurrentPosition", "watchPosition")
 # Some languages write elements as calls or lists: `iframe { src: … }`, `[:iframe {:src …}]`, `tag.iframe(src: …)`.
 _ELEMENT_AS_CALL = (
-    r"""(?<![<\w/-]){}(?:["']?(?:\s*[({{\[]|,)|[ ](?=src))[^<>;]{{0,120}}?(?<![\w.-]):?[sS]rc\b["']?\s*[:=("]"""
+    r"""(?<![<\w/-]){}(?:["']?(?:\s*[({{]|\s\[|,)|[ ](?=src))[^<>;]{{0,120}}?(?<![\w.-]):?[sS]rc\b["']?\s*[:=("]"""
 )
 _SCRIPT_ADDRESS = re.compile(r"""(?:https?:|(?<=["'`]))//[\w.-]+\.\w+/[^\s"'`<>()\\]{1,300}?\.m?js(?=[?"'`\s\\]|\Z)""")
 _SOURCE_BROWSERS = re.compile(r"//(?:www\.)?(?:github\.com|gitlab\.com|npmjs\.com|[\w.]+\.wikipedia\.org)/")

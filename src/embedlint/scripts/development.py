@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
+from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Span
 from embedlint.interp.js.files import Files
 from embedlint.parsers.javascript import Code
@@ -17,9 +18,11 @@ from embedlint.scripts.syntax.places import CALLED, CALLS, Outside, Place, Thing
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_MAX_CALLERS = 5  # functions between the code and the test that guards it
+_MAX_CALLERS = 4  # functions between the code and the test that guards it, and callers of each
+_REACH = 200  # characters from a declared name to a test in its value
 
-_MAY_TEST = re.compile(r"(?i)localhost|127\\?\.0|NODE_ENV|env\.(?:dev|prod|mode)|\bdev\b|is_?(?:dev|local|prod)|__dev")
+_MAY_TEST = r"localhost|127\\?\.0|\.local\b|NODE_ENV|env\.(?:DEV|PROD|MODE)|\bdev\b|(?i:is_?(?:dev|local|prod))|__DEV__"
+_DECLARED = r"\b(?:const|let|var|function)\s+(\w+)"
 _LOCAL_NAME = re.compile(r"localhost|127\\?\.|0\\?\.0\\?\.0\\?\.0|::1|\.(?:local|test)\b|^file:|^$|^192\.168\.")
 _SEARCHES = ("includes", "startsWith", "endsWith", "test", "match", "has")
 _LOCATION_PARTS = ("hostname", "host", "origin", "href", "protocol")
@@ -78,28 +81,40 @@ def _environment_variable(thing: Thing) -> str:
 
 def runs_only_in_development(code: Code, span: Span, files: Files) -> bool:
     """Return whether a test for a local host or a development build guards every way to a place in some code."""
-    if not code.holds(span) or code.is_bulky or not _MAY_TEST.search(code.text):
+    if not code.holds(span) or not _tests_in(code):
         return False
-    visitor, anyone = _VisitorsBrowser(files), Folder(files)
 
     def is_guarded(node: Node, depth: int) -> bool:
-        for condition, outcome in guards(Place(code, node)):
-            if visitor.truth(condition) is (not outcome) and anyone.truth(condition) is None:
-                return True
+        if any(_excludes_visitors(condition, outcome, files) for condition, outcome in guards(Place(code, node))):
+            return True
         callers = _private_callers(code, node) if depth < _MAX_CALLERS else []
-        return bool(callers) and all(is_guarded(caller, depth + 1) for caller in callers)
+        return 0 < len(callers) <= _MAX_CALLERS and all(is_guarded(caller, depth + 1) for caller in callers)
 
     return is_guarded(next(code.around(span.start - code.offset)), 0)
+
+
+def _excludes_visitors(condition: Place, outcome: bool, files: Files) -> bool:
+    tests = _tests_in(condition.code)
+    if not tests or not tests.search(condition.code.written(condition.node)):
+        return False
+    return _VisitorsBrowser(files).truth(condition) is (not outcome) and Folder(files).truth(condition) is None
+
+
+@kept_on_owner
+def _tests_in(code: Code) -> re.Pattern[str] | None:
+    """Return a quick pattern for the conditions that are worth deciding: the tests, and the names that hold one."""
+    places = [] if code.is_bulky else [match.start() for match in re.finditer(_MAY_TEST, code.text)]
+    names = {name for at in places for name in re.findall(_DECLARED, code.text[max(0, at - _REACH) : at])[-3:]}
+    return re.compile("|".join([_MAY_TEST, *(rf"\b{name}\b" for name in sorted(names))])) if places else None
 
 
 def _private_callers(code: Code, node: Node) -> list[Node]:
     """Return the references to the nearest named function around a node, unless other code can call it too."""
     for function in functions_around(code, node.start_byte):
         if names := list(names_of(code, function)):
-            if code.text.startswith("export", list(code.around(function.start_byte))[-2].start_byte):
-                is_top_level = len(functions_around(code, function.start_byte)) == 1
-                if is_top_level:
-                    return []
+            statement = list(code.around(function.start_byte))[-2]
+            if statement.type == "export_statement" and len(functions_around(code, function.start_byte)) == 1:
+                return []
             mentions = (mention for name in names for mention in mentions_of(code, name))
             return [mention for mention in mentions if is_reference(mention) or mention.type != "identifier"]
     return []

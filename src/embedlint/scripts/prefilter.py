@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from embedlint.data.libraries import EXPORTS, PACKAGE_NAME
+from embedlint.markup.forms import PASSWORD_COMPONENT
 from embedlint.parsers.javascript import FUNCTIONS, Code, is_used, uses_of
 from embedlint.project.facts import fact
 from embedlint.project.words import Words, folded
@@ -48,7 +49,8 @@ _ELEMENT_PATTERNS = {
     r"|\b(?:importScripts|useScript|getScript)\b|next/script",
     **dict.fromkeys(("import(", "import ("), r"\bimport\s*\(\s*(?:/\*[^*]*\*/\s*)*(?:[A-Za-z_$]|`\$\{|[\"'`]http)"),
     "://": rf"(?:\bfrom|\bimport\s*\(?)\s*{_QUOTE}https?://",
-    "password": r"\b(?:type|auto[cC]omplete)=(?:\{[^{}]{0,60})?[\"'](?:current-)?password[\"']",
+    "password": r"\b(?:type|auto[cC]omplete)=(?:\{[^{}]{0,60})?[\"'](?:current-)?password[\"']"
+    rf"|<(?:{PASSWORD_COMPONENT})\s",
 }
 _CARD_PATTERNS = {
     "cc-": r"\bauto[cC]omplete=\{?[\"'][\w ]*cc-(?:number|csc|exp)",

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 MAX_REREADINGS = 8  # of one file, each of which follows its open wrappers out to their callers
 _API_WORDS = r"odelContext|[rR]egisterTool|executeTool|toolactivated|requestUserInteraction"
+MAX_REREAD_SIZE = 20_000  # characters of a file that is read again, with full effort, for an element's address
 _DISTINCT_NAME = 8  # characters, from which a method's name is taken to mean the wrapper of that name
 
 
@@ -70,17 +71,20 @@ def _best_reading(code: Code, surroundings: Surroundings) -> Reading:
         if not unfollowed:
             break
         leads.update(unfollowed)
-    # Statements that seemed beside the point may add to a list of tools, or settle a value that is still open.
-    has_tools = any(isinstance(one.item, Tool) for one in reading.sightings)
-    if reading.may_have_missed_code and (
-        has_tools
-        or any(one.label is None or one.is_open for one in reading.sightings)
-        or (leads and not reading.sightings)
-    ):
+    if reading.may_have_missed_code and _is_worth_full_effort(reading, bool(leads)):
         thorough = Reading(code, surroundings, is_thorough=True).finished()
         if not thorough.machine.unchecked:
             return thorough
     return reading
+
+
+def _is_worth_full_effort(reading: Reading, has_leads: bool) -> bool:
+    """Statements that seemed beside the point may add to a list of tools, or settle an address that is unknown."""
+    sightings = reading.sightings
+    if any(isinstance(one.item, Tool) for one in sightings) or (has_leads and not sightings):
+        return True
+    settled = {one.place for one in sightings if one.label is not None}
+    return len(reading.code.text) < MAX_REREAD_SIZE and any(one.place not in settled for one in sightings)
 
 
 class Reading(Explorer):

@@ -78,9 +78,19 @@ class Users:
             package = self._files.resolver.package_of
             return [path for path in mentioning if package(path) == package(home)]
         stem, is_global = home.rpartition("/")[2].encode(), is_classic(self._project.read(home).text)
-        if any(is_global or (markup.is_markup(path) and self._project.mentions(path, stem)) for path in mentioning):
+        loads_it = (markup.is_markup(path) and self._project.mentions(path, stem) for path in mentioning)
+        if (is_global and mentioning) or any(loads_it) or any(path.endswith(".mdx") for path in mentioning):
             return [home]
-        return self._importers(home, names, mentioning)
+        return self._importers(home, names, mentioning) or self._unresolved_importers(names, mentioning)
+
+    def _unresolved_importers(self, names: frozenset[str], candidates: Sequence[str]) -> list[str]:
+        """Return the files that import one of the names from a module that was not found, as through an alias."""
+        resolve = self._files.resolver.resolve
+        return [
+            path
+            for path in candidates
+            if any(resolve(specifier, path) is None for specifier in self._project.learn(path, _sources_of, names))
+        ]
 
     def _importers(self, home: str, names: frozenset[str], candidates: Sequence[str]) -> list[str]:
         importing = (path for path in candidates if home in self._files.graph.imports(path))
@@ -90,7 +100,9 @@ class Users:
         found: dict[str, list[str]] = {name: [] for name in names}
         if names:
             words = Words.of(name.encode() for name in sorted(names))
-            for path in dict.fromkeys((*self._paths, *filter(markup.is_markup, self._project.paths))):
+            for path in dict.fromkeys(
+                (*self._paths, *filter(markup.is_markup, self._project.paths), *self._project.ending(".mdx"))
+            ):
                 for name in self._project.learn(path, _names_used, words):
                     found[name].append(path)
         return found
@@ -118,7 +130,14 @@ def _names_used(data: bytes, names: Words) -> frozenset[str]:
 
 
 @fact
+def _sources_of(data: bytes, names: frozenset[str]) -> tuple[str, ...]:
+    """Return the specifiers of the imports that list one of the names."""
+    imports = written_imports(decode(data))
+    return tuple(match["specifier"] for match in imports if any(is_used(name, match["clause"] or "") for name in names))
+
+
+@fact
 def _takes(data: bytes, names: frozenset[str]) -> bool:
     """Whether an import lists one of the names, or takes a whole module."""
-    clauses = [match["clause"] or "*" * ("(" in match[0]) for match in written_imports(decode(data))]
+    clauses = [match["clause"] or ("*" if "(" in match[0] else "") for match in written_imports(decode(data))]
     return any("*" in clause or is_used(name, clause) for clause in clauses for name in names)

@@ -21,7 +21,19 @@ def render(outline: Outline) -> str:
     ]
     scripts = [{"url": str(script.url), **_place(script.span), "status": script.status} for script in outline.scripts]
     pages, unchecked = list(map(_page, outline.pages)), unchecked_entries(outline.unchecked)
-    return to_json({"version": 1, "pages": pages, "tools": tools, "scripts": scripts, "unchecked": unchecked})
+    candidates = [
+        {**each._asdict(), "kind": each.kind.name.lower(), "state": each.state.value} for each in outline.candidates
+    ]
+    return to_json(
+        {
+            "version": 1,
+            "pages": pages,
+            "tools": tools,
+            "scripts": scripts,
+            "unchecked": unchecked,
+            "candidates": candidates,
+        }
+    )
 
 
 def _page(page: PageEntry) -> dict[str, Any]:

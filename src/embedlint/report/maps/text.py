@@ -5,15 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from embedlint.browser.window import Verdict
+from embedlint.core.candidates import CandidateKind, CandidateOutcome, CandidateState
 from embedlint.core.escapes import printable
+from embedlint.core.groups import grouped
 from embedlint.core.source import Span
 from embedlint.inventory.entries import ScriptEntry, ToolEntry
 from embedlint.inventory.outline import Document, Offer, Outline, PageEntry
 from embedlint.report.model import affected, counted
 
+_ONLY_CANDIDATES = (CandidateKind.FRAME, CandidateKind.FEATURE)  # the map has no other entry for these
+
 
 def render(outline: Outline) -> str:
-    pages, tools, scripts, unchecked = outline
+    pages, tools, scripts, unchecked, candidates, lists_exclusions = outline
     # Pages that differ only in name, as those of one layout do, are shown once.
     alike: dict[tuple[str, ...], list[PageEntry]] = {}
     for page in pages:
@@ -26,13 +30,28 @@ def render(outline: Outline) -> str:
     placed |= {script.span for document in documents for script in document.scripts}
     loose = [_tool(tool) for tool in tools if tool.span not in placed]
     loose += [_script(script) for script in scripts if script.span not in placed]
+    unplaced = (each for each in candidates if each.state is CandidateState.UNPLACED)
+    shown = {document.element.path for document in documents if document.element} | {page.path for page in pages}
+    loose += [_candidate(each) for each in unplaced if each.kind in _ONLY_CANDIDATES and each.path not in shown]
     if loose:
         blocks.append(["on no known page", *_indented(*loose)])
 
     totals = [counted(len(pages), "page"), counted(len(tools), "tool"), counted(len(scripts), "third-party script")]
-    aside = f"; {len(unchecked)} unchecked (`embedlint check --verbose`)"
-    blocks.append([", ".join(totals) + aside * bool(unchecked) + "."])
+    summary = [", ".join(totals)]
+    excluded = [each for each in candidates if each.state is CandidateState.EXCLUDED]
+    if lists_exclusions:
+        for reason, group in grouped((each.reason, each) for each in excluded).items():
+            blocks.append([f"excluded, because {reason}", *_indented(*dict.fromkeys(map(_candidate, group)))])
+    elif excluded:
+        summary.append(f"{len(excluded)} excluded (--verbose)")
+    if unchecked:
+        summary.append(f"{len(unchecked)} unchecked (`embedlint check --verbose`)")
+    blocks.append(["; ".join(summary) + "."])
     return "\n\n".join("\n".join(map(printable, block)) for block in blocks) + "\n"
+
+
+def _candidate(candidate: CandidateOutcome) -> str:
+    return f"{candidate.kind.value}  ({candidate.path}:{candidate.line})"
 
 
 def _heading(pages: list[PageEntry]) -> str:

@@ -3,7 +3,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from embedlint.browser.allowlists import NONE, SELF, SRC, Declaration, attribute_policy, header_policy
-from embedlint.browser.origins import describe
+from embedlint.browser.origins import Nameless, describe
 from embedlint.browser.window import Cause, Verdict, Window
 from embedlint.core.findings import Label, Severity
 from embedlint.core.urls import parse_url
@@ -60,6 +60,8 @@ def blocked_delegation(model: Model) -> Iterator[Problem]:
 
 def _is_refused(model: Model, embedding: Embedding, asked: Declaration) -> bool:
     verdicts = [window.granted(asked.feature) for window in embedding.windows]
+    if all(verdict.holds is None for verdict in verdicts):
+        return _is_meant_for(embedding, asked) and _is_for_no_other_origin(embedding, asked.feature)
     if any(verdict.holds is not False for verdict in verdicts) or not _is_meant_for(embedding, asked):
         return False
     cause = verdicts[0].cause
@@ -68,6 +70,20 @@ def _is_refused(model: Model, embedding: Embedding, asked: Declaration) -> bool:
     if cause is Cause.EMBEDDER_HEADER:
         return not may_be_own_origin(model, embedding)
     return not _is_reported_above(embedding.embedder, asked.feature)
+
+
+def _is_for_no_other_origin(embedding: Embedding, feature: str) -> bool:
+    """Return whether the header keeps a feature for the page alone, and the frame's origin is not known.
+
+    A frame of the page's own origin has the feature without asking, so `allow` is meant for another origin.
+    """
+    entries = (_header_entry(embedder, feature) for embedder in embedding.embedders)
+    is_nameless = isinstance(embedding.window.principal, Nameless)
+    return is_nameless and all(entry and entry.targets == (SELF,) for entry in entries)
+
+
+def _header_entry(embedder: Window, feature: str) -> Declaration | None:
+    return header_policy(embedder.resource.headers).declarations.get(feature) if embedder.resource else None
 
 
 def _is_meant_for(embedding: Embedding, asked: Declaration) -> bool:
@@ -95,6 +111,12 @@ def _problem(embedding: Embedding, refused: Sequence[Declaration]) -> Problem:
     obstacle, advice = _explanation(embedding, refused, verdicts[0])
     from_header = embedding.embedder.granted(first.feature).holds is not False
     cause = f"the policy that {embedding.where} gets" if from_header else "withheld here"
+    severity = _severity(embedding, {asked.feature for asked in refused})
+    if verdicts[0].holds is None:
+        entry = _header_entry(embedding.embedder, first.feature)
+        verdicts = [Verdict(None, span=entry.span if entry else None)]
+        is_deliberate = any(asked.feature in (TOOLS, *ESSENTIAL) for asked in refused)
+        severity = min(severity, Severity.WARNING if is_deliberate else Severity.NOTE)
     return Problem(
         first.span,
         f"this frame asks for {names}, but {obstacle}",
@@ -102,7 +124,7 @@ def _problem(embedding: Embedding, refused: Sequence[Declaration]) -> Problem:
         f"refused on {embedding.where}",
         tuple(Label(verdict.span, cause) for verdict in verdicts[:1] if verdict.span and verdict.span != first.span),
         [embedding.page],
-        _severity(embedding, {asked.feature for asked in refused}),
+        severity,
     )
 
 
@@ -119,6 +141,9 @@ def _severity(embedding: Embedding, refused: set[str]) -> Severity:
 def _explanation(embedding: Embedding, refused: Sequence[Declaration], verdict: Verdict) -> tuple[str, str]:
     window, embedder = embedding.window, embedding.embedder
     origin, pronoun = describe(window.principal), "it" if len(refused) == 1 else "them"
+    if verdict.holds is None:
+        advice = f"list the frame's origin in the header, or drop {pronoun} from a frame of your own origin"
+        return f"the page's header gives {pronoun} to no other origin", advice
     if verdict.cause is Cause.ALLOW_EXCLUDES:
         return (
             f"loses it when it is redirected to {origin}",

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from embedlint.parsers.javascript import FUNCTIONS, WRAPPERS, Code, part, parts, unwrapped
+from embedlint.parsers.javascript import FUNCTIONS, WRAPPERS, Code, part, parts, unwrapped, uses_of
 from embedlint.scripts.prefilter import names_of
 from embedlint.scripts.syntax.declarations import (
     ASSIGNMENTS,
@@ -112,10 +113,18 @@ def gateways(code: Code, node: Node) -> set[str] | None:
         if not (holders := _dormant_names(code, path)):
             if path[-2].type != "export_statement" or path[-3].type not in ("export_clause", "identifier"):
                 return None
+        elif any(_is_handler_in_string(name, code) for name in holders):
+            return None
         elif not holders <= names:
             names |= holders
             pending += [mention for name in holders for mention in mentions_of(code, name) if is_reference(mention)]
     return names
+
+
+def _is_handler_in_string(name: str, code: Code) -> bool:
+    """Return whether markup that the code writes calls a function, as in `onclick="name()"`."""
+    attribute = r"""\bon\w+=\\?["'][^"'<>]*\Z"""
+    return any(re.search(attribute, code.text[max(0, at - 80) : at]) for at in uses_of(name, code.text))
 
 
 def _dormant_names(code: Code, path: list[Node]) -> set[str]:
