@@ -31,6 +31,10 @@ class Site:
         lines = self.get(address).headers.get(key)
         return None if lines is None else [line.value.shown for line in lines]
 
+    def presumed(self, address, key=PERMISSIONS_POLICY):
+        """The values that a header in doubt is presumed to have."""
+        return [doubt.presumed.value.shown for doubt in self.get(address).headers.candidates.get(key, [])]
+
     def reason(self, address, key=PERMISSIONS_POLICY):
         return self.get(address).headers.doubt(key).reason
 

@@ -30,3 +30,56 @@ def test_deployments_that_disagree_give_no_single_answer(tmp_path):
 
 def test_with_no_config_the_headers_are_unknown(tmp_path):
     assert "unknown: no config" in run(write(tmp_path, {"index.html": ""}), "headers", "/").out
+
+
+BEHIND_NGINX = {
+    "nginx.conf": """
+        server {
+            location /shop/ { proxy_pass http://127.0.0.1:3000/; add_header X-Frame-Options DENY; }
+        }
+    """,
+    "package.json": '{"dependencies": {"express": "5"}}',
+    "server.js": """
+        const app = require("express")();
+        const isStrict = process.env.STRICT === "1";
+        app.use((req, res, next) => {
+            res.set("Permissions-Policy", "camera=*");
+            if (isStrict) res.set("Permissions-Policy", "camera=()");
+            next();
+        });
+        app.get("/cart", (req, res) => res.send("<p>Cart"));
+        app.listen(3000);
+    """,
+}
+
+
+def test_explain_traces_each_layer_and_names_the_condition(tmp_path):
+    lines = [
+        line.strip()
+        for line in run(write(tmp_path, BEHIND_NGINX), "headers", "/shop/cart", "--explain").out.split("\n")
+    ]
+    assert lines[2:6] == [
+        "Permissions-Policy is unknown: the headers depend on `isStrict`, which cannot be evaluated (server.js:6)",
+        "may be: camera=() (server.js:6)",
+        "may be: camera=* (server.js:5)",
+        "help: give `STRICT` a value under `variables` in .embedlint.yaml",
+    ]
+    assert lines[lines.index("layer by layer") + 1 : lines.index("decided by")] == [
+        "-> nginx (nginx.conf:2) receives /shop/cart",
+        "-> Express (server.js:2) receives /cart",
+        "<- Express answers 200",
+        "Permissions-Policy: (not known)",
+        "<- nginx answers 200",
+        "X-Frame-Options: DENY",
+    ]
+
+
+def test_explain_adds_layers_and_doubts_to_json(tmp_path):
+    write(tmp_path, BEHIND_NGINX)
+    (plain,) = run_json(tmp_path, "headers", "/shop/cart")["responses"][0]["deployments"]
+    (explained,) = run_json(tmp_path, "headers", "/shop/cart", "--explain")["responses"][0]["deployments"]
+    assert explained.keys() - plain.keys() == {"layers", "doubts"}
+    layers = [(layer["stack"], layer["request"], layer["headers"]["x-frame-options"]) for layer in explained["layers"]]
+    assert layers == [("nginx", "/shop/cart", ["DENY"]), ("Express", "/cart", [])]
+    doubt = explained["doubts"]["permissions-policy"]
+    assert (doubt["presumed"], [cause["line"] for cause in doubt["causes"]]) == (["camera=()", "camera=*"], [6])

@@ -4,6 +4,7 @@ A section's files are added to those of the file's opening. A line of expectatio
 
     - `/path` gets `value`              the Permissions-Policy, or `` for none
     - `/path` gets Header-Name `value`
+    - `/path` is presumed `value`
     - `/path` is unknown
     - `/path` shows `file`              the page's own template
     - `/path` is no page
@@ -13,12 +14,13 @@ import re
 from pathlib import Path
 
 import pytest
+from hosts import Site
 from support import files_in, findings, project_of, run_json, sent
 
 from embedlint.pages.checkout import model_of
 
 APPLICATIONS = Path(__file__).parent / "applications"
-EXPECTATION = r"(?m)^- `(/\S*)` (gets|shows|is unknown|is no page)(?: ([\w-]+))?(?: `(.*)`)?$"
+EXPECTATION = r"(?m)^- `(/\S*)` (gets|shows|is presumed|is unknown|is no page)(?: ([\w-]+))?(?: `(.*)`)?$"
 
 
 def cases():
@@ -36,6 +38,8 @@ def test_application(tmp_path, files, expectations):
     for path, verb, header, value in expectations:
         if verb in ("shows", "is no page"):
             assert pages.get(path) == (value or None), path
+        elif verb == "is presumed":
+            assert Site(tmp_path).presumed(path, header.lower() or "permissions-policy") == [value], path
         else:
             given = sent(tmp_path, {}, path, header=header.lower() or "permissions-policy")
             assert given == [value if verb == "gets" else None], path

@@ -13,6 +13,7 @@ from embedlint.core.escapes import printable
 from embedlint.core.urls import Url, parse_url
 from embedlint.hosting.common.interface import Role
 from embedlint.hosting.deployment import Deployment
+from embedlint.hosting.explanation import layer_visits
 from embedlint.hosting.layers import find_deployments
 from embedlint.hosting.url_owners import answering, of_likeliest_site, serves_pages
 from embedlint.project.files import Project
@@ -23,6 +24,11 @@ from embedlint.report import headers as report
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("urls", nargs="+", metavar="URL", help="a URL, or a path such as /login")
     parser.add_argument("--format", choices=("text", "json"), default="text", help="default: text")
+    parser.add_argument(
+        "--explain",
+        action="store_true",
+        help="trace the request through each layer, and give every cause for a header that is not known",
+    )
     add_project_arguments(parser)
 
 
@@ -36,17 +42,22 @@ def run(options: argparse.Namespace) -> int:
         if item.broken:
             place = f"{item.path}:{item.line}" if item.line else item.path
             print(printable(f"embedlint: {place}: {item.reason}"), file=sys.stderr)
-    answers = [_ask(written, deployments, project) for written in options.urls]
+    answers = [_ask(written, deployments, project, options.explain) for written in options.urls]
     sys.stdout.write(report.as_json(answers) if options.format == "json" else report.as_text(answers))
     return 0
 
 
-def _ask(written: str, deployments: list[Deployment], project: Project) -> report.Answer:
+def _ask(written: str, deployments: list[Deployment], project: Project, explains: bool) -> report.Answer:
     if url := parse_url(written):
-        responses = {each: each.respond(_as_received(written, url, each)) for each in answering(deployments, url)}
-        return report.Answer(written, of_likeliest_site(responses, url.path, url.origin.host, project))
-    responses = {each: each.get(written) for each in deployments if (each.hosts or each.around) and serves_pages(each)}
-    return report.Answer(written, of_likeliest_site(responses, written.partition("?")[0], None, project))
+        urls = {each: _as_received(written, url, each) for each in answering(deployments, url)}
+    else:
+        urls = {
+            each: each.url_of(written) for each in deployments if (each.hosts or each.around) and serves_pages(each)
+        }
+    path, host = (url.path, url.origin.host) if url else (written.partition("?")[0], None)
+    responses = of_likeliest_site({each: each.respond(urls[each]) for each in urls}, path, host, project)
+    layers = {each: layer_visits(each, urls[each]) for each in responses} if explains else None
+    return report.Answer(written, responses, layers)
 
 
 def _as_received(written: str, url: Url, deployment: Deployment) -> Url:

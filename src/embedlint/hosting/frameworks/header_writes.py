@@ -85,6 +85,12 @@ def perhaps(writes: Sequence[HeaderWrite], reason: str = "") -> HeaderWrites:
     return under(Question(writes[0].span), explained) if writes else ()
 
 
+def stray_writes(header: Header, reason: str, span: Span | None = None) -> HeaderWrites:
+    """Return the writes for a header that some code may set for any request. `span` is the place to name for it."""
+    writes = writes_for(Operation.SET, header.name, header.value, header.span)
+    return perhaps([replace(write, span=span or write.span, reason=reason) for write in writes])
+
+
 def one_of(
     alternatives: Iterable[HeaderWrites], condition_of: Callable[[HeaderWrite], Span] | None = None
 ) -> HeaderWrites:

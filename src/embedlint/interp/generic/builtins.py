@@ -16,6 +16,7 @@ from embedlint.interp.generic.values import (
     Invocation,
     TableValue,
     UnknownValue,
+    UnknownVariable,
     Value,
     concatenated,
     either,
@@ -109,7 +110,8 @@ def _keeping_holes(work: Callable[..., str]) -> Pure:
 
     def handle(span: Span, subject: Value, *others: Value) -> Value:
         if not isinstance(subject, Text):
-            return subject if isinstance(subject, UnknownValue) and subject.is_unset else UnknownValue(span)
+            is_setting = isinstance(subject, UnknownVariable) or getattr(subject, "is_unset", False)
+            return subject if is_setting else UnknownValue(span)
         text = work(subject.value, *(string(other) for other in others[:2]))
         return Text(text if len(text) < MAX_TEXT else HOLE, subject.span)
 
@@ -221,10 +223,14 @@ def formatted(span: Span, form: Value, *values: Value) -> Value:
 
 
 def first_set(span: Span, *values: Value) -> Value:
-    """Return the first value that is not null, empty, or a setting that the repository does not give."""
-    return next(
-        (value for value in values if key_of(value) not in (None, "") and not getattr(value, "is_unset", False)), None
-    )
+    """Return the first value that is neither null nor empty."""
+    result = None
+    for value in reversed(values):
+        if isinstance(value, UnknownValue):
+            result = value if result is None else either(as_test(is_empty(span, value), span), result, value)
+        elif key_of(value) not in (None, ""):
+            result = value
+    return result
 
 
 def distinct(span: Span, table: Value, *_: Value) -> Value:

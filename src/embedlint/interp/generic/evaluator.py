@@ -18,7 +18,6 @@ from embedlint.interp.generic.symbols import Symbols, Type
 from embedlint.interp.generic.tables import TableLayer
 from embedlint.interp.generic.values import (
     ABSENT,
-    SETTING,
     FunctionValue,
     Invocation,
     LexicalScope,
@@ -222,8 +221,6 @@ class GenericEvaluator(TableLayer):
         sign, span, first = shape.operator, shape.span, self.evaluate(shape.operands[0], scope)
         if sign == "!":
             return builtins.as_value(negated(self.truth(first, span)))
-        if sign in ("||", "??") and getattr(first, "name", "") == SETTING and _is_text(shape.operands[1]):
-            return self.evaluate(shape.operands[1], scope)
         if sign in ("&&", "||", "??"):
             is_null = sign == "??" and map_options(_is_null, first)
             goes_on = self.truth(is_null if sign == "??" else first, shape.operands[0].span)
@@ -348,10 +345,6 @@ class GenericEvaluator(TableLayer):
         if shape.kind == "throw":
             raise CodeThrew
         return self.jump(shape.kind, value)
-
-
-def _is_text(shape: Shape) -> bool:
-    return isinstance(getattr(shape, "value", None), str) or getattr(shape, "operator", "") == "concat"
 
 
 def _is_null(value: Value) -> Value:

@@ -10,7 +10,8 @@ from types import SimpleNamespace
 from typing import Any, ClassVar
 
 from embedlint.core.source import Span
-from embedlint.core.values import Text
+from embedlint.core.values import HOLE, Text
+from embedlint.interp.environment import Environment
 from embedlint.interp.generic.library import Library, first_answer
 from embedlint.interp.generic.state import CallBudgetExceeded, ExecutionState
 from embedlint.interp.generic.symbols import Declared, Symbols, Type
@@ -24,9 +25,12 @@ from embedlint.interp.generic.values import (
     ObjectValue,
     TableValue,
     UnknownValue,
+    UnknownVariable,
     Value,
+    either,
     narrowed,
     options,
+    string,
     table_of,
 )
 from embedlint.parsers.shapes.tree import CONSTRUCTOR, ClassDefinition, FunctionDefinition, Shape, Variable
@@ -46,6 +50,8 @@ class ObjectLayer(ExecutionState, ABC):
         self.symbols, self.project = symbols, symbols.project
         self.span = span  # where the program is declared, which is the place of values that have no other
         self.library = Library()
+        self.environment = Environment(self.project.settings.variables)
+        self._unknown_variables: dict[str, UnknownVariable] = {}
         self.call_stack: list[tuple[FunctionDefinition, Invocation]] = []  # those in progress
         self.ran: set[Span] = set()  # functions
         self.instances: dict[Type, ObjectValue] = {}  # the first of each class
@@ -62,6 +68,14 @@ class ObjectLayer(ExecutionState, ABC):
 
     def text(self, value: str, span: Span | None = None) -> Text:
         return Text(value, span or self.span)
+
+    def environment_variable(self, name: Value, span: Span, default: Value = ABSENT) -> Value:
+        """Return an environment variable. One that is not given may have any value, or else the default."""
+        value = self.environment.variable(string(name), span)
+        if value != HOLE:
+            return Text(value, span)
+        unknown = self._unknown_variables.setdefault(string(name), UnknownVariable(span))
+        return unknown if default is ABSENT else either(unknown.ask(("is", None), span), default, unknown)
 
     def external(self, name: str, span: Span, call: Invocation | None = None, of: Value = None) -> Value:
         """Return the value of a name that the project does not declare."""

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from embedlint.core.records import record
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.interp.conditions import Facts, Guards, Open, Question, Test, holds, question_in
+from embedlint.interp.conditions import Facts, Guards, Not, Open, Question, Test, holds, question_in
 from embedlint.parsers.shapes.tree import FunctionDefinition
 
 if TYPE_CHECKING:
@@ -25,7 +25,6 @@ MAX_TEXT = 100_000  # characters; a longer string is unknown
 MAX_ENTRIES = 2_000  # a list or a map keeps this many, and the rest is unknown
 
 Value = Any
-SETTING = "<setting>"  # the name of an environment variable's value: unknown, unless the code gives a default
 ABSENT: Value = object()  # no such variable, member or entry
 
 
@@ -46,6 +45,18 @@ class UnknownValue:
     def ask(self, about: object, span: Span) -> Question:
         """Return the open question about this value, which has the same answer wherever it is asked."""
         return self.questions.setdefault(about, Question(span))
+
+
+@record
+class _VariableQuestion(Question):
+    answer_if_unset: bool
+
+
+class UnknownVariable(UnknownValue):
+    """The value of an environment variable that is not given."""
+
+    def ask(self, about: object, span: Span) -> Question:
+        return self.questions.setdefault(about, _VariableQuestion(span, about in (("is", None), ("is", ""))))
 
 
 @record
@@ -183,7 +194,12 @@ def map_options(work: Callable[..., Value], *values: Value) -> Value:
 
 
 def string(value: Value) -> str:
-    """Return a value as a string, with a `HOLE` for what is not known."""
+    """Return a value as text, with a `HOLE` for what is not known. A variable's default stands for the variable."""
+    while isinstance(value, ChoiceValue):
+        question = value.test.test if isinstance(value.test, Not) else value.test
+        if not isinstance(question, _VariableQuestion):
+            break
+        value = value.yes if question.answer_if_unset == (question is value.test) else value.no
     if isinstance(value, Text):
         return value.value
     return "" if value is None or value is ABSENT else str(value).lower() if isinstance(value, int) else HOLE

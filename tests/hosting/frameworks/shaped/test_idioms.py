@@ -1,9 +1,18 @@
 """The ways in which each language builds a header's value. Every one of them gives `POLICY`."""
 
+import re
+
 import pytest
-from support import sent
+from hosts import Site
 
 POLICY = "camera=(), usb=()"
+
+
+def assert_sends_the_policy(folder, files, code):
+    """The default of an environment variable is only presumed."""
+    site = Site(folder, files)
+    reads_a_variable = re.search(r"[gG]etenv|\$_ENV|\b(?:env|ENV|ENV\.fetch)[(\[]|GetEnvironmentVariable", code)
+    assert (site.sent("/"), site.presumed("/")) == ((None, [POLICY]) if reads_a_variable else ([POLICY], []))
 
 
 def cases(text):
@@ -359,7 +368,7 @@ var v = string.Concat("camera=(), ", "usb=()");
 @pytest.mark.parametrize(("declared", "code"), list(cases(PHP)))
 def test_php(tmp_path, declared, code):
     page = f"<?php\n{declared}\n{code}\nheader('Permissions-Policy: ' . $v);\n?><p>Hello"
-    assert sent(tmp_path, {"index.php": page.encode()}, "/") == [POLICY]
+    assert_sends_the_policy(tmp_path, {"index.php": page.encode()}, declared + code)
 
 
 @pytest.mark.parametrize(("declared", "code"), list(cases(RUBY)))
@@ -372,7 +381,7 @@ def test_ruby(tmp_path, declared, code):
         "app/controllers/pages_controller.rb": "class PagesController < ActionController::Base\nend\n",
         "app/views/pages/home.html.erb": "<p>Hello",
     }
-    assert sent(tmp_path, files, "/") == [POLICY]
+    assert_sends_the_policy(tmp_path, files, declared + code)
 
 
 @pytest.mark.parametrize(("declared", "code"), list(cases(GO)))
@@ -386,7 +395,7 @@ func main() {{
     http.ListenAndServe(":8080", nil)
 }}
 """
-    assert sent(tmp_path, {"go.mod": "module shop\n", "main.go": program.encode()}, "/") == [POLICY]
+    assert_sends_the_policy(tmp_path, {"go.mod": "module shop\n", "main.go": program.encode()}, declared + code)
 
 
 @pytest.mark.parametrize(("declared", "code"), list(cases(JAVA)))
@@ -406,7 +415,7 @@ import org.springframework.stereotype.Controller;
         "pom.xml": "<project>spring-boot-starter-web</project>",
         "src/main/java/shop/Pages.java": controller.encode(),
     }
-    assert sent(tmp_path, files, "/") == [POLICY]
+    assert_sends_the_policy(tmp_path, files, declared + code)
 
 
 @pytest.mark.parametrize(("declared", "code"), list(cases(CSHARP)))
@@ -420,4 +429,4 @@ app.Run();
 {declared}
 """
     files = {"Shop.csproj": '<Project Sdk="Microsoft.NET.Sdk.Web" />', "Program.cs": program.encode()}
-    assert sent(tmp_path, files, "/") == [POLICY]
+    assert_sends_the_policy(tmp_path, files, declared + code)

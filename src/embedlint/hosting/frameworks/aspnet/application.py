@@ -12,9 +12,10 @@ from embedlint.hosting.frameworks.aspnet.endpoints import VIEW_ENDINGS, Endpoint
 from embedlint.hosting.frameworks.aspnet.libraries import policies
 from embedlint.hosting.frameworks.aspnet.pipeline import Pipeline, add_policies
 from embedlint.hosting.frameworks.aspnet.services import ConfigurationSection, container_of
-from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication, quoted, request_header
+from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication, quoted
 from embedlint.hosting.frameworks.base.coverage import CodeSigns
 from embedlint.hosting.frameworks.base.exchange import on_response, writing
+from embedlint.hosting.frameworks.base.request_inputs import COOKIE, HEADER, QUERY, reading, testing_for
 from embedlint.interp.generic.languages.csharp import CSharpEvaluator
 from embedlint.interp.generic.library import CallTable
 from embedlint.interp.generic.symbols import Declared, Symbols
@@ -130,7 +131,12 @@ class AspNet(FrameworkApplication[CSharpEvaluator]):
         "*.Remove": on_response(writing("remove")),
         "*.ContainsKey": lambda app, call: app.exchange.has_header(call.get(0)),
         "*.[]": lambda app, call: app.exchange.header(call.get(0)),
-        "request.Headers.[]": request_header,
+        "request.Headers.[]": reading(HEADER, ""),
+        "request.Headers.ContainsKey": testing_for(HEADER),
+        "request.Query.[]": reading(QUERY, ""),
+        "request.Query.ContainsKey": testing_for(QUERY),
+        "request.Cookies.[]": reading(COOKIE),
+        "request.Cookies.ContainsKey": testing_for(COOKIE),
         **dict.fromkeys(("*.ContentSecurityPolicy=", "*.XFrameOptions="), _assign_typed),
         "*.OnStarting": _on_starting,
         "*.Build": _build,

@@ -10,29 +10,34 @@ from dataclasses import field, replace
 from functools import partial
 from typing import Any, ClassVar, Generic, TypeVar
 
-from embedlint.core.headers import ANY_HEADER
+from embedlint.core.headers import ANY_HEADER, POLICY_HEADERS
 from embedlint.core.records import record
 from embedlint.core.routes import is_page_path, sample_path
 from embedlint.core.source import Span, Unchecked
 from embedlint.core.urls import Url
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.common.interface import Effect, Host, Mount, Response, Role, Route, Step, Upstream
-from embedlint.hosting.common.request import decoded, normalised
-from embedlint.hosting.common.samples import as_probes
+from embedlint.hosting.common.interface import Effect, Host, Mount, Response, Route, Step
+from embedlint.hosting.common.remedies import STATE_THE_HEADERS
+from embedlint.hosting.common.request import SOME_ORIGIN, decoded, encoded, normalised
 from embedlint.hosting.frameworks.base.coverage import NAMES_A_HEADER, CodeSigns, Coverage, strays
 from embedlint.hosting.frameworks.base.exchange import Ending, Followed, FollowedExchange
-from embedlint.hosting.frameworks.base.outcomes import REMEDY, Stray, settle
+from embedlint.hosting.frameworks.header_writes import (
+    TOO_MANY_STEPS,
+    HeaderWrite,
+    possible_writes,
+    stray_writes,
+)
+from embedlint.hosting.frameworks.host_builder import HandledRequest, application_host, paths_named_in
+from embedlint.hosting.frameworks.resolver import dropped_steps
 from embedlint.interp.conditions import Guards
 from embedlint.interp.generic.evaluator import GenericEvaluator
 from embedlint.interp.generic.library import CallTable
 from embedlint.interp.generic.state import CallBudgetExceeded, CodeThrew, JumpedOut, StepLimitExceeded
 from embedlint.interp.generic.symbols import Declared
-from embedlint.interp.generic.values import ABSENT, Invocation, Value, string
+from embedlint.interp.generic.values import Value
 from embedlint.project.paths import join
 
 SET_UP_STEPS, SET_UP_CALL_BUDGET = 400_000, 6_000
-_TOO_LONG = "it takes too many steps to follow some requests"
-_NOT_SENT = ("upgrade", "origin", "x-requested-with", "hx-request", "hx-boosted", "access-control-request-method")
 
 
 @record
@@ -72,9 +77,9 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
         self.library.add_calls(self.CALLS, self)
         self.endpoints: list[DeclaredRoute] = []
         self.mounts: list[Mount] = []
-        self.strays: list[Stray] = []
+        self.strays: list[HeaderWrite] = []  # writes that may happen for any request
         self.settings_files: list[str] = []  # those whose headers are accounted for
-        self._followed: dict[str, Followed] = {}
+        self._follow_url = evaluator.environment.memoized(self._attempt)
 
     @abstractmethod
     def set_up(self) -> None:
@@ -107,7 +112,9 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
 
     def doubt(self, span: Span, reason: str, key: str = ANY_HEADER) -> None:
         """Record that a header is in doubt for every request."""
-        self.strays += [] if Stray(key, span, reason) in self.strays else [Stray(key, span, reason)]
+        writes = possible_writes(span, reason, POLICY_HEADERS if key == ANY_HEADER else [key])
+        recorded = {write.key for write in self.strays if (write.span, write.reason) == (span, reason)}
+        self.strays += [write for write in writes if write.key not in recorded]
 
     def find(self, path: str, among: Iterable[DeclaredRoute] | None = None) -> DeclaredRoute | None:
         """Return the most specific route for a path, and of equal ones the first."""
@@ -135,21 +142,24 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
         return bool(file)
 
     def follow(self, path: str) -> Followed:
-        if path not in self._followed:
-            self._followed[path] = self.exchange.attempt(lambda: self.handle(self.find(path)), path)
-        return self._followed[path]
+        return self._follow_url(Url(SOME_ORIGIN, encoded(path)))
 
-    def respond(self, url: Url, upstream: Upstream) -> Response:
+    def _attempt(self, url: Url) -> Followed:
         path = decoded(url.path)
-        followed = self.follow(path)
-        endings, strays = followed.endings, self.strays
+        return self.exchange.attempt(lambda: self.handle(self.find(path)), path)
+
+    def _handled(self, url: Url) -> HandledRequest:
+        path = decoded(url.path)
+        followed = self._follow_url(replace(url, origin=SOME_ORIGIN))
+        strays = list(self.strays)
         if not followed.is_whole:  # It may get whatever another request got.
-            strays = [*strays, *(Stray(header.key, header.span, _TOO_LONG, header) for header in self.exchange.written)]
-        response = settle(followed.writes, endings, followed.facts, strays, self.stops_at_body).response()
-        found, file = self.find(path), next((ending.sent_file for ending in endings if ending.sent_file), None)
+            strays += [write for header in self.exchange.written for write in stray_writes(header, TOO_MANY_STEPS)]
+        ways = list(followed.code_paths(self.stops_at_body))
+        paths = [replace(way, writes=[*way.writes, *strays]) for way, _ in ways]
+        found, file = self.find(path), next((ending.sent_file for ending in followed.endings if ending.sent_file), None)
         routed = [Step(Effect.ROUTED, found.span, f"handles {found.route}")] if found and not file else []
-        status = 200 if _pages(followed, path) else None
-        return replace(response, status=status, steps=(*routed, *response.steps), file=file)
+        late = dropped_steps(ways[0][1], "written after the response has begun", None)
+        return HandledRequest(paths, 200 if _pages(followed, path) else None, file=file, steps=(*routed, *late))
 
     def _routes(self) -> Iterator[Route]:
         for endpoint in self.endpoints:
@@ -163,7 +173,7 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
                 templates = dict.fromkeys(name for page in pages for name in page.templates)
                 yield Route(route, endpoint.span, tuple(files), tuple(templates), name=endpoint.name)
             elif not self.follow(path).is_whole and is_page_path(path):
-                self.project.note(Unchecked.at(endpoint.span, _TOO_LONG, REMEDY))
+                self.project.note(Unchecked.at(endpoint.span, TOO_MANY_STEPS, STATE_THE_HEADERS))
 
     def host(self) -> Host:
         self.evaluator.steps_left = self.evaluator.call_steps_left = SET_UP_STEPS
@@ -175,7 +185,7 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
         except (JumpedOut, CodeThrew):
             pass
         self.evaluator.branches, self.evaluator.jumps = (), []
-        routes = {route.path: route for route in reversed(list(self._routes()))}
+        routes = list(self._routes())
         self.try_more()
         self.follow(HOLE)  # every branch of the middleware runs, and so shows what it could write
         self.strays += list(strays(self.coverage))
@@ -184,18 +194,18 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
                 self.project.note(unit.fault)
                 for found in NAMES_A_HEADER.finditer(unit.source.text):
                     self.doubt(unit.source.span(*found.span()), unit.fault.reason, found[0].lower())
-        texts = dict.fromkeys(header.span.source.text for header in self.exchange.written)
-        return Host(
-            self.STACK,
-            Role.APPLICATION,
-            self.span,
-            self.folder,
-            self.respond,
-            self.advise,
-            mounts=tuple({(mount.folder, mount.prefix): mount for mount in self.mounts}.values()),
-            routes=tuple(reversed(routes.values())),
-            written=tuple(self.exchange.written),
-            probes=as_probes(path for text in texts for path in re.findall(r"""["'](/[\w/.-]*)["']""", text)),
+        return application_host(
+            self.project,
+            self.evaluator.environment,
+            self._handled,
+            stack=self.STACK,
+            span=self.span,
+            folder=self.folder,
+            advise=self.advise,
+            routes=routes,
+            mounts=self.mounts,
+            written=self.exchange.written,
+            probes=paths_named_in(header.span.source for header in self.exchange.written),
             modelled=(*self.symbols.paths, *self.settings_files),
         )
 
@@ -211,17 +221,8 @@ class FrameworkPart(Generic[_Evaluator]):
         self.library.add_calls(self.CALLS, self)
 
 
-def request_header(app: FrameworkApplication[Any], call: Invocation) -> Value:
-    """Read a request header. A browser that opens a page sends none of the headers of scripts and sockets."""
-    return app.text("") if string(call.get(0)).lower() in _NOT_SENT else ABSENT
-
-
 def quoted(value: str) -> str:
     return json.dumps(value, ensure_ascii=False)
-
-
-def _of_kind(followed: Followed, *kinds: str) -> list[Ending]:
-    return [ending for ending in followed.endings if ending.kind in kinds]
 
 
 def _pages(followed: Followed, path: str) -> list[Ending]:
@@ -229,10 +230,10 @@ def _pages(followed: Followed, path: str) -> list[Ending]:
 
     A handler that was not seen to send anything is taken to send a page, if its path looks like one.
     """
-    handlers = _of_kind(followed, "endpoint")[-1:]
+    handlers = followed.endings_of("endpoint")[-1:]
     after = followed.endings[followed.endings.index(handlers[0]) :] if handlers else []
     sends_other = any(ending.kind == "data" or (ending.kind == "redirect" and ending.test is True) for ending in after)
-    return _of_kind(followed, "page") or (handlers if is_page_path(path) and not sends_other else [])
+    return followed.endings_of("page") or (handlers if is_page_path(path) and not sends_other else [])
 
 
 def _rank(wanted: list[str], given: list[str], ignores_case: bool) -> list[int] | None:

@@ -10,7 +10,12 @@ from embedlint.core.headers import ANY_HEADER, POLICY_HEADERS, Header
 from embedlint.core.records import record
 from embedlint.core.source import Span
 from embedlint.hosting.frameworks.base.exchange import FollowedExchange
-from embedlint.hosting.frameworks.base.outcomes import Stray
+from embedlint.hosting.frameworks.header_writes import (
+    UNREACHED,
+    HeaderWrite,
+    possible_writes,
+    stray_writes,
+)
 from embedlint.interp.generic.symbols import Declared
 from embedlint.interp.generic.values import FunctionValue, Invocation, LexicalScope, ObjectValue
 from embedlint.parsers.shapes.tree import CONSTRUCTOR, ClassDefinition, FunctionDefinition, Variable
@@ -19,7 +24,6 @@ from embedlint.parsers.shapes.unit import Unit
 MAX_HOPS = 4  # from a declaration to the code that uses it
 MAX_MENTIONS = 30
 LONG_FILE = 20_000  # characters
-UNREACHED = "it is not known which requests run this code"
 # A header's name as a whole string, or before the colon of a whole line.
 NAMES_A_HEADER = re.compile(rf"""(?i)(?<=["'`])({"|".join(POLICY_HEADERS)})(?=["'`]|\s*:)""")
 _ABOUT_HEADERS = re.compile(r"(?i)polic[yi]|csp|frame.?options|headers\w*\(")
@@ -86,7 +90,7 @@ class Coverage:
         )
 
 
-def strays(coverage: Coverage) -> Iterator[Stray]:
+def strays(coverage: Coverage) -> Iterator[HeaderWrite]:
     """Yield the writes that no request ran. They may still run, in a way that is not modelled."""
     found = [(span, key) for path in coverage.sources for span, key in _signs(coverage, coverage.symbols.unit(path))]
     for span, key in [(span, key) for span, key in found if _is_stray(coverage, span, key)]:
@@ -95,7 +99,10 @@ def strays(coverage: Coverage) -> Iterator[Stray]:
         headers = headers or [
             header for header in coverage.exchange.written if header.key == key and header.span.path == span.path
         ]
-        yield from [Stray(header.key, span, UNREACHED, header) for header in headers] or [Stray(key, span, UNREACHED)]
+        for header in headers:
+            yield from stray_writes(header, UNREACHED, span)
+        if not headers:
+            yield from possible_writes(span, UNREACHED, POLICY_HEADERS if key == ANY_HEADER else [key])
 
 
 def _signs(coverage: Coverage, unit: Unit) -> Iterator[tuple[Span, str]]:

@@ -3,24 +3,34 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any, Literal, Protocol
 
 from embedlint.core.headers import POLICY_HEADERS, Header
 from embedlint.core.records import record
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.interp.conditions import Facts, Guards, Test, all_of, any_of, holds
+from embedlint.hosting.frameworks.header_writes import (
+    HeaderWrite,
+    is_followed,
+    under,
+    writes_for,
+)
+from embedlint.hosting.frameworks.header_writes import Operation as WriteOperation
+from embedlint.hosting.frameworks.resolver import CodePath
+from embedlint.interp.conditions import Facts, Guards, Test, all_of, any_of, assume, holds
 from embedlint.interp.generic.evaluator import GenericEvaluator
 from embedlint.interp.generic.library import Handler
 from embedlint.interp.generic.state import CallBudgetExceeded, StepLimitExceeded
 from embedlint.interp.generic.values import (
     ABSENT,
+    FunctionValue,
     Invocation,
     LibraryFunction,
     TableValue,
+    UnknownValue,
     Value,
     concatenated,
     either,
@@ -31,11 +41,19 @@ from embedlint.interp.generic.values import (
 
 REQUEST_STEPS, REQUEST_CALL_BUDGET = 40_000, 1_500
 
+MAX_ENDINGS = 12  # of one request
+
 _DATA_TYPES = ("application/json", "image/", "text/css", "text/javascript", "text/csv")
 _BY_IDENTIFIER = {key.replace("-", ""): key.title() for key in POLICY_HEADERS}
 _HEADER_CONSTANT = re.compile(r"(?:\.Header(?=[A-Z])|HeaderNames\.|HttpHeaders\.)(\w+)$")
 
-Operation = Literal["set", "add", "default", "remove"]  # "default" sets it if it is missing
+Operation = Literal["set", "add", "default", "remove"]
+_OPERATIONS = {
+    "set": WriteOperation.SET,
+    "add": WriteOperation.APPEND,
+    "default": WriteOperation.SET_IF_MISSING,
+    "remove": WriteOperation.REMOVE,
+}
 # What a request was seen to end in. "endpoint" is a handler that was reached, whatever it then sends.
 # After "head" the headers have been sent. "redirect" stands for an error too.
 Kind = Literal["page", "endpoint", "data", "redirect", "head"]
@@ -51,14 +69,6 @@ class Passage:
     known: Test | None = None
 
 
-@record
-class Write:
-    operation: Operation
-    header: Header
-    test: Test
-    passage: Passage | None
-
-
 @dataclass(eq=False)
 class Ending:
     kind: Kind
@@ -70,13 +80,37 @@ class Ending:
     files: list[str] = field(default_factory=list)
     sent_file: str | None = None
 
+    @cached_property
+    def condition(self) -> Test:
+        """What must hold for the request to end here. It can only be read once the request is over."""
+        return all_of((reached(self.passage, is_over=True), self.test))
+
 
 @record
 class Followed:
-    writes: list[Write]
+    writes: list[HeaderWrite]
     endings: list[Ending]
     facts: Facts
     is_whole: bool = True  # false when it took too many steps, and its writes are not known
+
+    def code_paths(self, stops_at_body: bool) -> Iterator[tuple[CodePath, list[HeaderWrite]]]:
+        """Yield each way of sending a page, with the writes that surely come too late for it.
+
+        Where no page was seen, the last handler that was reached stands for one.
+        """
+        pages, heads, handlers = (self.endings_of(kind) for kind in ("page", "head", "endpoint"))
+        if not (pages or handlers):
+            yield CodePath(self.writes, facts=self.facts), []
+        for ending in pages[:MAX_ENDINGS] or handlers[-1:]:
+            facts = dict(self.facts)
+            assume(ending.condition, facts)
+            begun = [head for head in heads if holds(head.condition, facts)] + ([ending] if pages else [])
+            in_time = min((each.writes for each in begun if stops_at_body), default=len(self.writes))
+            late = [replace(write, condition=True) for write in self.writes[in_time:] if holds(write.condition, facts)]
+            yield CodePath(self.writes[:in_time], ending.condition, self.facts, ending.span), late
+
+    def endings_of(self, kind: str) -> list[Ending]:
+        return [ending for ending in self.endings if ending.kind == kind]
 
 
 class FollowedExchange:
@@ -85,6 +119,7 @@ class FollowedExchange:
     def __init__(self, evaluator: GenericEvaluator) -> None:
         self.evaluator, self.library = evaluator, evaluator.library
         self.library.resolvers.append(_header_constant)
+        self.library.interceptors.append(self._loop_over_unknown)
         self.on_write: Callable[[], None] | None = None
         self.written: dict[Header, None] = {}  # by any request
         self.used_names: set[Span] = set()  # the texts that named a header to be written or read
@@ -92,7 +127,7 @@ class FollowedExchange:
 
     def begin(self, path: str) -> None:
         self.path = path
-        self.writes: list[Write] = []
+        self.writes: list[tuple[HeaderWrite, Passage | None]] = []  # each condition holds within its passage
         self.endings: list[Ending] = []
         self.before_send_callbacks: list[tuple[Guards, Callable[[], Value]]] = []
         self.passage: Passage | None = None
@@ -111,7 +146,11 @@ class FollowedExchange:
                     self.run_before_send_callbacks()
             except (StepLimitExceeded, CallBudgetExceeded, RecursionError):
                 return Followed([], self.endings, {}, is_whole=False)
-            return Followed(self.writes, self.endings, self.evaluator.impossible)
+            writes = [
+                replace(write, condition=all_of((reached(passage, is_over=True), write.condition)))
+                for write, passage in self.writes
+            ]
+            return Followed(writes, self.endings, self.evaluator.impossible)
 
     def write(self, operation: Operation, name: Value, value: Value, span: Span) -> None:
         """Record a write, if it is to a policy header. A list gives several lines, and `None` gives none."""
@@ -119,31 +158,42 @@ class FollowedExchange:
         def record(named: Value, given: Value) -> None:
             if string(named).lower() == "content-type" and string(given).startswith(_DATA_TYPES):
                 self.end("data", span)
-            if not self._is_policy(named):
+            if not (self._is_policy(named) or is_computed_name(named)):
                 return
             lines = list(given.entries.values()) if isinstance(given, TableValue) else [given]
             for position, line in enumerate(lines):
-                how = "add" if position and operation != "remove" else operation
-                self.evaluator.for_each_option(self.evaluator.as_text(line, span), partial(add, named.value, how))
+                how = _OPERATIONS["add" if position and operation != "remove" else operation]
+                self.evaluator.for_each_option(self.evaluator.as_text(line, span), partial(add, string(named), how))
 
-        def add(named: str, how: Operation, line: Value) -> None:
-            if line is None or line is ABSENT or how == "remove":
-                if how not in ("set", "remove"):
+        def add(named: str, how: WriteOperation, line: Value) -> None:
+            if line is None or line is ABSENT:
+                if how not in (WriteOperation.SET, WriteOperation.REMOVE):
                     return
-                how, line = "remove", None
-            header = Header(named, line if isinstance(line, Text) else Text(HOLE, span), span)
-            self.writes.append(Write(how, header, all_of(self.evaluator.guards), self.passage))
+                how = WriteOperation.REMOVE
+            text = line if isinstance(line, Text) else Text(HOLE, span)
+            writes = under(all_of(self.evaluator.guards), writes_for(how, named.strip(), text, span))
+            self.writes += [(write, self.passage) for write in writes]
+            if HOLE in named:
+                return
             if self.on_write:
                 self.on_write()
-            if how != "remove":
-                self.written[header] = None
+            if how is not WriteOperation.REMOVE:
+                self.written[Header(named, text, span)] = None
 
         self.evaluator.for_each_option(
             name, lambda named: self.evaluator.for_each_option(value, partial(record, named))
         )
 
+    def _loop_over_unknown(self, name: str, call: Invocation) -> Value:
+        """Run a block that writes headers once, for a library's collection whose entries are not known."""
+        block = call.get(-1)
+        is_loop = call.name in ("each", "each_pair", "forEach", "ForEach") and isinstance(block, FunctionValue)
+        if is_loop and "header" in block.function.span.text.lower():
+            self.evaluator.each(call.receiver, partial(self.evaluator.invoke, block, call.span), call.span)
+        return ABSENT
+
     def _is_policy(self, name: Value) -> bool:
-        if isinstance(name, Text) and name.value.strip().lower() in POLICY_HEADERS:
+        if isinstance(name, Text) and "-" in name.value and is_followed(name.value):
             self.used_names.add(name.span)
             return True
         return False
@@ -153,8 +203,8 @@ class FollowedExchange:
         if not all(map(self._is_policy, options(name))) or not isinstance(name, Text):
             return ABSENT
         value: Value = None
-        for write in (write for write in self.writes if write.header.key == name.value.lower()):
-            test = self.evaluator.decided(all_of((write.test, reached(write.passage))))
+        for write, passage in (entry for entry in self.writes if entry[0].key == name.value.lower()):
+            test = self.evaluator.decided(all_of((write.condition, reached(passage))))
             value = either(test, map_options(partial(_after, write), value), value)
         return value
 
@@ -280,11 +330,20 @@ def on_response(handler: Handler[ExchangeOwner]) -> Handler[ExchangeOwner]:
     """Adapt a handler to a common name such as `Set`, whose receiver is a response unless it is plainly a request."""
 
     def handle(owner: ExchangeOwner, call: Invocation) -> Value:
-        if not getattr(call.receiver, "name", "").startswith("request"):
+        receiver = getattr(call.receiver, "name", "")
+        # Only a policy header's name shows that a call on anything else has to do with headers.
+        is_surely_response = receiver.startswith("response") and "header" in f"{receiver}.{call.name}".lower()
+        if is_surely_response or not (
+            receiver.startswith("request") or any(map(is_computed_name, options(call.get(0))))
+        ):
             handler(owner, call)
         return ABSENT
 
     return handle
+
+
+def is_computed_name(name: Value) -> bool:
+    return isinstance(name, UnknownValue) or (isinstance(name, Text) and not name.known)
 
 
 def ending(kind: Kind) -> Handler[ExchangeOwner]:
@@ -316,10 +375,13 @@ def reached(passage: Passage | None, is_over: bool = False) -> Test:
     return test
 
 
-def _after(write: Write, old: Value) -> Value:
-    new = write.header.value
-    if write.operation == "remove":
+def _after(write: HeaderWrite, old: Value) -> Value:
+    """Return a header's text after a write, for code that reads it back."""
+    if write.operation is WriteOperation.REMOVE:
         return None
-    if old is None or write.operation == "set":
+    new = write.header.value if write.header else Text(HOLE, write.span)
+    if old is None or write.operation is WriteOperation.SET:
         return new
-    return old if write.operation == "default" else concatenated(new.span, (old, Text(", ", new.span), new))
+    if write.operation is WriteOperation.SET_IF_MISSING:
+        return old
+    return concatenated(new.span, (old, Text(", ", new.span), new))

@@ -10,6 +10,7 @@ from embedlint.interp.generic import builtins
 from embedlint.interp.generic.values import (
     ABSENT,
     MAX_TEXT,
+    ChoiceValue,
     TableValue,
     UnknownValue,
     Value,
@@ -35,7 +36,7 @@ def words_of(sources: Value) -> list[str]:
             pending += [] if source.complete else [Text(HOLE, source.span)]
             pending += reversed([item for _, item in source.pairs()])
         elif not (source is None or isinstance(source, bool) or (isinstance(source, UnknownValue) and source.is_unset)):
-            words.append(string(source))
+            words.append(HOLE if isinstance(source, ChoiceValue) else string(source))
         size += len(string(source)) + 1
         if size > MAX_TEXT or len(pending) > MAX_TEXT:
             return [HOLE]

@@ -11,19 +11,23 @@ from typing import ClassVar
 from embedlint.core.routes import sample_path
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.interface import Host, Response
-from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication, quoted, request_header
-from embedlint.hosting.frameworks.base.coverage import UNREACHED, CodeSigns
+from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication, quoted
+from embedlint.hosting.frameworks.base.coverage import CodeSigns
 from embedlint.hosting.frameworks.base.exchange import REQUEST_STEPS, ending, on_response, writing
-from embedlint.hosting.frameworks.base.outcomes import Stray
+from embedlint.hosting.frameworks.base.request_inputs import COOKIE, HEADER, QUERY, reading, testing_for
 from embedlint.hosting.frameworks.go.handlers import GoServer, wrapped_in
 from embedlint.hosting.frameworks.go.libraries import HEADER_LIBRARIES, echo_defaults
 from embedlint.hosting.frameworks.go.router_kinds import ROUTER_KINDS
 from embedlint.hosting.frameworks.go.routers import GoRouter
+from embedlint.hosting.frameworks.header_writes import (
+    UNREACHED,
+    stray_writes,
+)
 from embedlint.interp.conditions import Question
 from embedlint.interp.generic.languages.go import GoEvaluator, GoSymbols
-from embedlint.interp.generic.library import CallTable
+from embedlint.interp.generic.library import CallTable, expand_names
 from embedlint.interp.generic.symbols import Declared
-from embedlint.interp.generic.values import ABSENT, Invocation, ObjectValue, UnknownValue, Value
+from embedlint.interp.generic.values import ABSENT, Invocation, ObjectValue, UnknownValue, Value, string, table_of
 from embedlint.parsers.shapes.tree import FunctionDefinition
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, lineage
@@ -64,6 +68,13 @@ def _listen(app: GoApplication, call: Invocation) -> Value:
 def _new_server(app: GoApplication, call: Invocation) -> Value:
     app.listening.append(UnknownValue(call.span, "Server", exists=True, guards=app.evaluator.guards))
     return app.listening[-1]
+
+
+def _cookie(app: GoApplication, call: Invocation) -> Value:
+    """Return a cookie and an error, which is not nil if the request lacks the cookie."""
+    if app.evaluator.environment.cookie(string(call.get(0))) is not None:
+        return ABSENT
+    return table_of(call.span, (None, UnknownValue(call.span, exists=True)))
 
 
 def _read(app: GoApplication, call: Invocation) -> Value:
@@ -124,7 +135,16 @@ class GoApplication(FrameworkApplication[GoEvaluator]):
         ),
         "*.Del": on_response(writing("remove")),
         "*.Get": _read,
-        **dict.fromkeys(("request.Header.Get", "context.GetHeader"), request_header),
+        **expand_names(
+            {
+                "request.Header.Get context.GetHeader": reading(HEADER, ""),
+                "request.URL.Query().Get request.FormValue": reading(QUERY, ""),
+                "context.Query context.DefaultQuery context.QueryParam": reading(QUERY, ""),
+                "request.URL.Query().Has": testing_for(QUERY),
+                "request.Cookie context.Cookie": _cookie,
+                "context.Cookies": reading(COOKIE, ""),
+            }
+        ),
         **dict.fromkeys(("*.JSON", "*.IndentedJSON", "*.Encode", "*.XML", "*.NoContent", "*.Upgrade"), ending("data")),
         **dict.fromkeys(("*.Redirect", "http.NotFound", "http.Error"), ending("redirect")),
         **dict.fromkeys(("context.HTML", "context.Render", "*.ExecuteTemplate"), ending("page")),
@@ -285,7 +305,9 @@ class GoApplication(FrameworkApplication[GoEvaluator]):
         self.follow(HOLE)
         for span, write in [*self.server.unused.items()]:
             writes = self.exchange.attempt(write).writes if write else ()
-            self.strays += [Stray(write.header.key, span, UNREACHED, write.header) for write in writes]
+            self.strays += [
+                stray for write in writes if write.header for stray in stray_writes(write.header, UNREACHED, span)
+            ]
 
     def advise(self, route: str, response: Response, policy: str) -> str:
         line = f'w.Header().Set("Permissions-Policy", {quoted(policy)})'

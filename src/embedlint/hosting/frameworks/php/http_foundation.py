@@ -13,6 +13,7 @@ from embedlint.hosting.common.directives import place
 from embedlint.hosting.common.interface import Response
 from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
 from embedlint.hosting.frameworks.base.exchange import ExchangeOwner, FollowedExchange, Kind, writing
+from embedlint.hosting.frameworks.base.request_inputs import COOKIE, HEADER, QUERY, reading, testing_for
 from embedlint.hosting.frameworks.php.runtime import path_test, quoted
 from embedlint.interp.generic.languages.php import PhpEvaluator
 from embedlint.interp.generic.library import CallTable, Handler, expand_names, returning
@@ -123,6 +124,12 @@ class HttpFoundation(FrameworkPart[PhpEvaluator]):
                 "headers.remove response.withoutHeader": writing("remove"),
                 "headers.has": lambda http, call: http.exchange.has_header(call.get(0)),
                 "headers.get": _get,
+                "request.query request.input request.$query.get": reading(QUERY),
+                "request.has request.filled request.boolean request.$query.has": testing_for(QUERY),
+                "request.cookie request.$cookies.get": reading(COOKIE),
+                "request.hasCookie request.$cookies.has": testing_for(COOKIE),
+                "request.header request.$headers.get": reading(HEADER),
+                "request.hasHeader request.$headers.has": testing_for(HEADER),
                 "is_a": _is_a,
                 "request.getPathInfo request.getRequestUri": lambda http, call: Text(
                     http.exchange.path or HOLE, call.span

@@ -9,17 +9,17 @@ from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.samples import has_parameters, route_pattern
 from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
+from embedlint.hosting.frameworks.base.request_inputs import as_table, reading
 from embedlint.interp.conditions import Question
+from embedlint.interp.environment import Environment
 from embedlint.interp.generic.languages.php import PhpEvaluator
 from embedlint.interp.generic.library import CallTable, expand_names, returning
 from embedlint.interp.generic.state import CodeThrew
 from embedlint.interp.generic.values import (
     ABSENT,
-    SETTING,
     Invocation,
     LexicalScope,
     ObjectValue,
-    TableValue,
     UnknownValue,
     Value,
     either,
@@ -32,6 +32,7 @@ from embedlint.parsers.shapes.php import OUTPUT
 MAX_GUESSES = 8  # files that an include of an unknown name may stand for
 
 _PRODUCTION = {"APP_ENV": "production"}
+_LITERALS = {"true": True, "false": False, "null": None}  # as `env` reads them
 
 
 class PhpRuntime(FrameworkPart[PhpEvaluator]):
@@ -40,16 +41,22 @@ class PhpRuntime(FrameworkPart[PhpEvaluator]):
     def __init__(self, app: FrameworkApplication[PhpEvaluator]) -> None:
         super().__init__(app)
         self.library.add_calls(_RUNTIME_CALLS, self)
-        self.library.resolvers.append(lambda name, span: self._server(span) if name == "$_SERVER" else ABSENT)
+        self.library.resolvers.append(self._request_table)
         self.library.providers.append(self._provide_service)
 
-    def _server(self, span: Span) -> TableValue:
-        """Return `$_SERVER` for a visitor who asks for a page over HTTPS."""
-        script = self.evaluator.recall("script") or Text(HOLE, span)
-        given = {"REQUEST_URI": self.exchange.path or HOLE, "REQUEST_METHOD": "GET", "HTTPS": "on"}
+    def _request_table(self, name: str, span: Span) -> Value:
+        if name in ("$_GET", "$_REQUEST"):
+            return as_table(self.evaluator.environment.query(), span)
+        return as_table(self.evaluator.environment.cookies(), span) if name == "$_COOKIE" else ABSENT
+
+    def server_variable(self, call: Invocation) -> Value:
+        """Read from `$_SERVER`, for a visitor who asks for a page over HTTPS."""
+        name = string(call.get(0))
+        if name in ("PHP_SELF", "SCRIPT_NAME"):
+            return self.evaluator.recall("script") or Text(HOLE, call.span)
+        given = {"REQUEST_URI": self.exchange.path or HOLE, "HTTPS": "on", **_PRODUCTION}
         given["DOCUMENT_ROOT"] = "".join(f"/{mount.folder}" for mount in self.app.mounts[:1])
-        texts = {name: Text(value, span) for name, value in (given | _PRODUCTION).items()}
-        return TableValue(span, texts | dict.fromkeys(("PHP_SELF", "SCRIPT_NAME"), script), complete=False)
+        return Text(given[name], call.span) if name in given else reading(Environment.cgi_variable)(self, call)
 
     def _provide_service(self, variable: tree.Variable, scope: LexicalScope) -> Value:
         """Only services that may have a part in a policy are built."""
@@ -84,7 +91,9 @@ class PhpRuntime(FrameworkPart[PhpEvaluator]):
             name, colon, value = string(line).partition(":")
             if name.lower() == "location" and self.evaluator.guards:
                 raise CodeThrew
-            if colon:
+            if name == HOLE and not colon:
+                self.exchange.write("set", UnknownValue(call.span), line, call.span)
+            elif colon:
                 place = (
                     line.span.narrow(value.strip()) if line.span.text.lower().startswith(name.lower()) else line.span
                 )
@@ -101,7 +110,7 @@ class PhpRuntime(FrameworkPart[PhpEvaluator]):
         return self.evaluator.branch(is_in_time, lambda: self.evaluator.for_each_option(call.get(0), one))
 
     def remove_header(self, call: Invocation) -> None:
-        for name in call.arguments or [Text(write.header.name, call.span) for write in self.exchange.writes]:
+        for name in call.arguments or [Text(write.key, call.span) for write, _ in self.exchange.writes]:
             self.exchange.write("remove", name, None, call.span)
 
     def exit(self, call: Invocation) -> Value:
@@ -111,10 +120,12 @@ class PhpRuntime(FrameworkPart[PhpEvaluator]):
         return self.evaluator.jump("exit")
 
     def environment(self, call: Invocation) -> Value:
-        """A variable that the repository does not set has its default."""
-        if string(call.get(0)) in _PRODUCTION:
+        """Handle `getenv`, and Laravel's `env`, which takes a default."""
+        if string(call.get(0)) in _PRODUCTION.keys() - self.project.settings.variables.keys():
             return Text(_PRODUCTION[string(call.get(0))], call.span)
-        return call.get(1) if len(call.arguments) > 1 else UnknownValue(call.span, SETTING)
+        has_default = call.name == "env" and len(call.arguments) > 1
+        value = self.evaluator.environment_variable(call.get(0), call.span, call.get(1) if has_default else ABSENT)
+        return _LITERALS.get(value.value.lower(), value) if call.name == "env" and isinstance(value, Text) else value
 
 
 _RUNTIME_CALLS: CallTable[PhpRuntime] = expand_names(
@@ -124,6 +135,7 @@ _RUNTIME_CALLS: CallTable[PhpRuntime] = expand_names(
         "header_remove": PhpRuntime.remove_header,
         "unset": lambda runtime, call: runtime.exchange.header(call.get(0)),  # a header's name there is not a write
         "exit die": PhpRuntime.exit,
+        "$_SERVER.[]": PhpRuntime.server_variable,
         "getenv env $_ENV.[]": PhpRuntime.environment,
         OUTPUT: lambda runtime, call: runtime.evaluator.remember("output"),
         "ob_start": lambda runtime, call: runtime.evaluator.remember("buffered"),

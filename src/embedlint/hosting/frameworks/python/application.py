@@ -20,11 +20,9 @@ from embedlint.hosting.common.shortlist import Shortlist, regex_needles
 from embedlint.hosting.frameworks.header_writes import (
     TOO_MANY_STEPS,
     HeaderWrites,
-    Operation,
-    perhaps,
     possible_writes,
+    stray_writes,
     unknown_writes,
-    writes_for,
 )
 from embedlint.hosting.frameworks.host_builder import HandledRequest, application_host, paths_named_in
 from embedlint.hosting.frameworks.python.reply import Reply, replies_in
@@ -94,7 +92,7 @@ class Application(ABC):
         self.python, self.span = python, span
         self.endpoints: list[Endpoint] = []  # in the order in which they are tried
         self.mounts: list[Mount] = []
-        self.stray_writes: HeaderWrites = ()  # those that may happen for any request
+        self.strays: HeaderWrites = ()  # those that may happen for any request
         root = import_root(python.project, span.path)
         self.folder = folder_of(root) if root.rpartition("/")[2] == "src" else root
 
@@ -184,8 +182,8 @@ class Application(ABC):
 
     def doubt(self, span: Span, reason: str) -> None:
         """Record code that may change any header of any request."""
-        if not any((write.span, write.reason) == (span, reason) for write in self.stray_writes):
-            self.stray_writes += possible_writes(span, reason)
+        if not any((write.span, write.reason) == (span, reason) for write in self.strays):
+            self.strays += possible_writes(span, reason)
 
     def prepare(self, work: Callable[[], None]) -> None:
         if isinstance(self.python.attempt(work), LimitError) or self.python.is_cut_short:
@@ -232,10 +230,9 @@ class Application(ABC):
         result = python.attempt(lambda: self._follow(path, None if file else found))
         if isinstance(result, LimitError) or not (replies := replies_in(result)):
             return HandledRequest([CodePath(unknown_writes(self.span, TOO_MANY_STEPS))], None)
-        strays = self.stray_writes
+        strays = self.strays
         for header in python.unplaced:
-            writes = writes_for(Operation.SET, header.name, header.value, header.span)
-            strays += perhaps(writes, "it is not known which responses get this header")
+            strays += stray_writes(header, "it is not known which responses get this header")
         span = found.span if found else self.span
         paths = [CodePath(reply.writes + strays, reply.condition, span=span) for reply in replies]
         routed = [Step(Effect.ROUTED, found.span, f"handles {found.route}")] if found and not file else []
@@ -261,7 +258,7 @@ class Application(ABC):
             python.attempt(partial(self._follow, HOLE, found))
         for found in self.endpoints if any(unreached_writes(python, self.folder)) else ():
             python.attempt(partial(self._follow, sample_path(found.route), found))
-        self.stray_writes += tuple(unreached_writes(python, self.folder))
+        self.strays += tuple(unreached_writes(python, self.folder))
         return application_host(
             python.project,
             python.environment,

@@ -12,10 +12,9 @@ from embedlint.hosting.common.remedies import STATE_THE_HEADERS
 from embedlint.hosting.frameworks.header_writes import (
     UNREACHED,
     HeaderWrite,
-    perhaps,
     possible_writes,
+    stray_writes,
     unknown_writes,
-    write_of,
 )
 from embedlint.hosting.frameworks.python.web_interpreter import WebInterpreter
 from embedlint.interp.python.modules import Module
@@ -53,7 +52,7 @@ def unreached_writes(python: WebInterpreter, folder: str) -> Iterator[HeaderWrit
                 if module not in python.modules and not _is_named_elsewhere(module, paths):
                     project.note(Unchecked.at(module.span(literal), "nothing imports this module", STATE_THE_HEADERS))
                 elif header := _written_at(module.span(literal)):
-                    yield from perhaps([write_of(header)], UNREACHED)
+                    yield from stray_writes(header, UNREACHED)
                 else:
                     yield from possible_writes(module.span(literal), UNREACHED, [key])
 

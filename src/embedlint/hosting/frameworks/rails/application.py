@@ -13,10 +13,12 @@ from embedlint.hosting.common.samples import has_parameters, route_pattern
 from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication, quoted
 from embedlint.hosting.frameworks.base.coverage import CodeSigns
 from embedlint.hosting.frameworks.base.exchange import Operation, writing
+from embedlint.hosting.frameworks.base.request_inputs import COOKIE, HEADER, QUERY, reading, testing_for
 from embedlint.hosting.frameworks.rails.controllers import RailsControllers
 from embedlint.hosting.frameworks.rails.policies import HEADERS, RailsPolicy, nonce_directives, secure_headers
 from embedlint.hosting.frameworks.rails.routes import RailsRouter
 from embedlint.interp.conditions import Guards
+from embedlint.interp.environment import Environment
 from embedlint.interp.generic.languages.ruby import SELF, RubyEvaluator
 from embedlint.interp.generic.library import CallTable, expand_names, returning
 from embedlint.interp.generic.symbols import Symbols, Type
@@ -215,9 +217,15 @@ class Rails(FrameworkApplication[RubyEvaluator]):
 
     def _environment(self, call: Invocation) -> Value:
         is_path = string(call.get(0)) in ("PATH_INFO", "REQUEST_PATH", "REQUEST_URI", "ORIGINAL_FULLPATH")
-        return (
-            self.library.values["path"] if is_path or getattr(call.get(0), "name", "").endswith("PATH_INFO") else ABSENT
-        )
+        if is_path or getattr(call.get(0), "name", "").endswith("PATH_INFO"):
+            return self.library.values["path"]
+        return reading(Environment.cgi_variable)(self, call)
+
+    def _parameter(self, call: Invocation) -> Value:
+        """Read from `params`, which also holds what the router took from the path."""
+        name, found = string(call.get(0)), self.find(self.exchange.path)
+        is_routed = name in ("controller", "action", "format", "locale") or (found and f":{name}" in found.route)
+        return ABSENT if is_routed else reading(QUERY)(self, call)
 
     def advise(self, route: str, response: Response, policy: str) -> str:
         if response.file:
@@ -248,7 +256,11 @@ class Rails(FrameworkApplication[RubyEvaluator]):
             "headers.merge! headers.merge headers.update headers.reverse_merge!": _merge,
             "headers.[] response.get_header": _read,
             "headers.key? headers.has_key? headers.include?": lambda app, call: app.exchange.has_header(call.get(0)),
-            "env.[]": _environment,
+            "env.[] request.env.[] request.get_header": _environment,
+            f"{SELF}.params.[] request.params.[] request.query_parameters.[] request.GET.[]": _parameter,
+            f"{SELF}.params.key? {SELF}.params.has_key? request.params.key?": testing_for(QUERY),
+            f"{SELF}.cookies.[] request.cookies.[]": reading(COOKIE),
+            "request.headers.[]": reading(HEADER),
             "request.get? request.ssl? request.format.html? response.successful?": returning(True),
             "request.xhr? request.local? request.format.json? response.redirect?": returning(False),
             "response.content_type response.media_type": returning("text/html"),

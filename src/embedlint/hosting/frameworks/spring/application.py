@@ -9,9 +9,10 @@ from typing import ClassVar
 
 from embedlint.core.source import Span
 from embedlint.hosting.common.interface import Host, Mount, Response
-from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication, quoted, request_header
+from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication, quoted
 from embedlint.hosting.frameworks.base.coverage import CodeSigns
 from embedlint.hosting.frameworks.base.exchange import on_response, writing
+from embedlint.hosting.frameworks.base.request_inputs import HEADER, QUERY, reading
 from embedlint.hosting.frameworks.spring.beans import SpringBeans
 from embedlint.hosting.frameworks.spring.controllers import LAST, SpringControllers, SpringRegistration, model_and_view
 from embedlint.hosting.frameworks.spring.paths import for_pages, matches
@@ -113,7 +114,10 @@ class Spring(FrameworkApplication[JavaEvaluator]):
         "*.remove": on_response(writing("remove")),
         **dict.fromkeys(("*.containsHeader", "*.containsKey"), lambda app, call: app.exchange.has_header(call.get(0))),
         **dict.fromkeys(("*.getHeader", "*.getFirst"), lambda app, call: app.exchange.header(call.get(0))),
-        "request.getHeader": lambda app, call: ABSENT if request_header(app, call) is ABSENT else None,
+        "request.getHeader": reading(HEADER),
+        "request.getParameter": reading(QUERY),
+        "request.getQueryString": reading(lambda environment, _: environment.query_string() or None),
+        "request.getCookies": reading(lambda environment, _: environment.header("cookie")),
         "response.beforeCommit": lambda app, call: app.exchange.before_sending(
             lambda: app.evaluator.invoke(call.get(0), call.span)
         ),

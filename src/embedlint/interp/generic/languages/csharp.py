@@ -7,7 +7,7 @@ from dataclasses import replace
 from embedlint.core.source import Span
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.builtins import pure
-from embedlint.interp.generic.languages.braces import BracesEvaluator, unset
+from embedlint.interp.generic.languages.braces import BracesEvaluator
 from embedlint.interp.generic.library import CallTable
 from embedlint.interp.generic.objects import best_overload
 from embedlint.interp.generic.symbols import Declared, Symbols, Type
@@ -64,5 +64,7 @@ _STANDARD_LIBRARY: CallTable[CSharpEvaluator] = {
     "string.Equals": pure(builtins.equal),
     "string.Concat": lambda _, call: concatenated(call.span, call.arguments),
     "Array.Empty": pure(builtins.list_of),
-    "Environment.GetEnvironmentVariable": unset,
+    "Environment.GetEnvironmentVariable": lambda evaluator, call: evaluator.environment_variable(
+        call.get(0), call.span
+    ),
 }

@@ -201,15 +201,25 @@ def _joined_path(span: Span, *parts: Value) -> Value:
     return Text(posixpath.normpath(joined.value), span)
 
 
-def _unset(evaluator: GoEvaluator, call: Invocation) -> Value:
-    setting = UnknownValue(call.span, is_unset=True)
-    return table_of(call.span, (setting, False)) if call.name == "LookupEnv" else setting
+def _decode_into(evaluator: GoEvaluator, call: Invocation) -> Value:
+    """A decoder fills the map or slice that it is given with unknown entries."""
+    if isinstance(target := call.get(-1), TableValue):
+        target.complete = False
+    return ABSENT
+
+
+def _look_up_variable(evaluator: GoEvaluator, call: Invocation) -> Value:
+    value = evaluator.environment_variable(call.get(0), call.span)
+    is_set = isinstance(value, Text) or builtins.is_filled(call.span, value)
+    return table_of(call.span, (value, is_set))
 
 
 _STANDARD_LIBRARY: CallTable[GoEvaluator] = {
     **dict.fromkeys(("string", "http.HandlerFunc", "gin.HandlerFunc", "echo.HandlerFunc"), pure(builtins.same)),
     **dict.fromkeys(("echo.MiddlewareFunc", "mux.MiddlewareFunc", "slices.Clone", "maps.Clone"), pure(builtins.same)),
-    **dict.fromkeys(("os.Getenv", "os.LookupEnv"), _unset),
+    "os.Getenv": lambda evaluator, call: evaluator.environment_variable(call.get(0), call.span),
+    **dict.fromkeys(("*.Unmarshal", "*.UnmarshalKey", "*.Decode"), _decode_into),
+    "os.LookupEnv": _look_up_variable,
     **dict.fromkeys(("flag.String", "flag.Bool"), pure(builtins.same, 1)),
     **dict.fromkeys(("fmt.Fprint", "fmt.Fprintf"), _print_to),
     **dict.fromkeys(("path.Join", "filepath.Join", "path.Clean", "filepath.Clean"), pure(_joined_path)),

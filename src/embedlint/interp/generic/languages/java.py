@@ -8,10 +8,11 @@ from functools import partial
 from embedlint.core.source import Span
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.builtins import pure
-from embedlint.interp.generic.languages.braces import BracesEvaluator, unset
+from embedlint.interp.generic.languages.braces import BracesEvaluator
 from embedlint.interp.generic.library import CallTable
 from embedlint.interp.generic.symbols import Symbols, Type
 from embedlint.interp.generic.values import (
+    ABSENT,
     Invocation,
     LexicalScope,
     LibraryFunction,
@@ -72,6 +73,10 @@ def _entries(span: Span, *pairs: Value) -> Value:
     return builtins.map_of(span, *items(*pairs))
 
 
+def _variable_or_default(evaluator: JavaEvaluator, call: Invocation) -> Value:
+    return evaluator.environment_variable(call.get(0), call.span, call.get(1) if call.arguments[1:] else ABSENT)
+
+
 _STANDARD_LIBRARY: CallTable[JavaEvaluator] = {
     REFERENCE: _reference,
     **dict.fromkeys(("Optional.of", "Optional.ofNullable"), builtins.pure(builtins.same)),
@@ -88,7 +93,12 @@ _STANDARD_LIBRARY: CallTable[JavaEvaluator] = {
         ("StringUtils.hasText", "StringUtils.isNotBlank", "StringUtils.isNotEmpty"), pure(builtins.is_filled)
     ),
     **dict.fromkeys(("StringUtils.isBlank", "StringUtils.isEmpty"), pure(builtins.is_empty)),
-    **dict.fromkeys(("System.getenv", "System.getProperty"), unset),
+    "System.getenv": lambda evaluator, call: (
+        evaluator.environment_variable(call.get(0), call.span) if call.arguments else ABSENT
+    ),
+    **dict.fromkeys(
+        ("System.getProperty", "System.getenv().get", "System.getenv().getOrDefault"), _variable_or_default
+    ),
     "Map.of": pure(builtins.map_of),
     "Map.ofEntries": pure(_entries),
     "String.join": pure(builtins.joined_by),

@@ -12,7 +12,6 @@ from embedlint.interp.generic.library import CallTable, expand_names, returning
 from embedlint.interp.generic.symbols import Symbols, Type
 from embedlint.interp.generic.values import (
     ABSENT,
-    SETTING,
     FunctionValue,
     Invocation,
     LexicalScope,
@@ -143,6 +142,11 @@ class RubyEvaluator(GenericEvaluator):
         return None
 
 
+def _environment_variable(evaluator: RubyEvaluator, call: Invocation) -> Value:
+    default = evaluator.run_block(call) or (call.get(1) if call.arguments[1:] else ABSENT)
+    return evaluator.environment_variable(call.get(0), call.span, default)
+
+
 _STANDARD_LIBRARY: CallTable[RubyEvaluator] = expand_names(
     {
         "*.=~ *.match? *.match *.===": RubyEvaluator._matches,
@@ -150,10 +154,7 @@ _STANDARD_LIBRARY: CallTable[RubyEvaluator] = expand_names(
         "*.tap": lambda evaluator, call: (evaluator.run_block(call, call.receiver), call.receiver)[1],
         f"{SELF}.lambda {SELF}.proc Proc.new": lambda evaluator, call: call.get(-1),
         f"{SELF}.format {SELF}.sprintf": builtins.pure(builtins.formatted),
-        "ENV.fetch": lambda evaluator, call: (
-            evaluator.run_block(call) or (call.get(1) if call.arguments[1:] else ABSENT)
-        ),
-        "ENV.[]": lambda evaluator, call: UnknownValue(call.span, SETTING),
+        "ENV.[] ENV.fetch": _environment_variable,
         ".production?": returning(True),
         ".development? .test? .local? .staging?": returning(False),
     }
