@@ -1,5 +1,7 @@
 """How code talks to a server. The call shapes are those of each package's own type declarations."""
 
+from embedlint.core.content import ResourceKind
+
 # Globals and packages that work like `fetch(url, options)`, and may have a method for each HTTP method.
 HTTP_CLIENTS = frozenset(
     {
@@ -20,6 +22,22 @@ HTTP_METHODS = {
     "putform": "PUT",
 }
 ANY_METHOD = ("", "request", "ajax", "raw")  # these take the method as an option
+ADDRESS_OPTIONS = ("url", "baseURL", "prefixUrl")  # where a client's options hold the address
+
+# Further calls whose first argument is an address, by their global or package and the steps from there.
+ADDRESS_CALLS = {
+    **dict.fromkeys(("WebSocket", "EventSource", "navigator.sendBeacon"), ResourceKind.CONNECTION),
+    **dict.fromkeys(("socket.io-client", "socket.io-client.io", "reconnecting-websocket"), ResourceKind.CONNECTION),
+    **dict.fromkeys(("swr", "@microsoft/fetch-event-source.fetchEventSource"), ResourceKind.CONNECTION),
+    **dict.fromkeys(("Worker", "SharedWorker"), ResourceKind.WORKER),
+    **dict.fromkeys(("L.tileLayer", "leaflet.tileLayer"), ResourceKind.IMAGE),
+    "Audio": ResourceKind.MEDIA,
+}
+# Methods of a package's client that open a connection of their own.
+CLIENT_CONNECTIONS = {
+    ("@supabase/ssr", "channel"): "wss://*.supabase.co",
+    ("@supabase/supabase-js", "channel"): "wss://*.supabase.co",
+}
 
 # Supabase's `from(table).insert(…)` and Firestore's functions, with the HTTP method that means the same.
 TABLE_METHODS = {"select": "GET", "insert": "POST", "upsert": "PUT", "update": "PATCH", "delete": "DELETE"}

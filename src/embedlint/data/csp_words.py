@@ -25,3 +25,9 @@ KEYWORDS = (
     *("inline-speculation-rules", "unsafe-allow-redirects", "unsafe-webtransport-hashes"),
 )
 SCHEMES = ("http", "https", "data", "blob", "ws", "wss", "filesystem", "mediastream")
+
+# Anyone can publish a script on these, through a package registry or a repository.
+PUBLIC_SCRIPT_HOSTS = (
+    *("cdn.jsdelivr.net", "*.jsdelivr.net", "unpkg.com", "esm.sh", "esm.run", "cdn.skypack.dev", "raw.githack.com"),
+    *("*.github.io", "*.cloudfront.net", "*.amazonaws.com", "*.vercel.app", "*.netlify.app", "*.pages.dev"),
+)

@@ -23,7 +23,7 @@ _COMPONENT_TAG = re.compile(r"""<(/?)([A-Za-z][\w:.-]*+)((?:"[^"]*+"|'[^']*+'|[^
 
 
 class Document:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, selector: str = _SELECTOR) -> None:
         from turbohtml import parse
 
         html = context.template.html
@@ -31,7 +31,7 @@ class Document:
             end = front_matter(html)
             html = BLANK * end + _COMPONENT_TAG.sub(_as_html, html[end:])
         tree = parse(html, source_locations=True, scripting=True, allow_declarative_shadow_roots=False)
-        nodes = tree.select("*" if context.component else _SELECTOR)
+        nodes = tree.select("*" if context.component else selector)
         found = (Element(node, location, context) for node in nodes if (location := node.source_location))
         elements = sorted(found, key=lambda element: element.span.start)
         inert = Ranges(() if context.component else _inert_ranges(elements, len(html)))

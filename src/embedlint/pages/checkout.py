@@ -25,6 +25,7 @@ from embedlint.hosting.scan.outcomes import header_outcomes
 from embedlint.hosting.url_owners import serves_pages
 from embedlint.pages import php
 from embedlint.pages.accounting import Ledger
+from embedlint.pages.csp_content import add_csp_content
 from embedlint.pages.documents import Documents
 from embedlint.pages.model import Model, Page, Presumption, Site, View
 from embedlint.pages.network import Network, file_at
@@ -118,6 +119,7 @@ class _Checkout:
         }
         for path, content in self.recovered.items():
             self.strays[path] = (*self.strays.get(path, ()), *content)
+        add_csp_content(project, packages, self.documents, self.placer, deployments, self.placed, self.strays)
         self.deployments = [*deployments, *self.placer.manuals.values()]
 
     def _strays(self) -> Iterator[tuple[str, Content]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 from embedlint.core.content import (
     BlockEdge,
@@ -66,7 +66,7 @@ class Documents:
         self._served_file = served_file
         self._reader = reader_for(project)
         self._components = Components(project)
-        self._package_scripts = cache(scripts_of)
+        self._package_scripts = cache(partial(scripts_of, project=project))
         self._with_file = cache(lambda script, file: replace(script, file=file))
         self._copies: dict[Hashable, Item] = {}
         self._inline: dict[Script, Content] = {}

@@ -3,15 +3,38 @@
 from __future__ import annotations
 
 from embedlint.core.content import Loader, PackageUse, Script
+from embedlint.core.memo import kept_on_owner
+from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.data.vendors import applies, package_use
+from embedlint.data.vendors.entry import Use
+from embedlint.parsers.javascript import COMPONENT_SUFFIXES, SUFFIXES
+from embedlint.project.files import Project
+from embedlint.project.paths import folder_of
+from embedlint.project.versions import Ecosystem, dependency_version
 
 
-def scripts_of(item: PackageUse) -> tuple[Script, ...]:
-    """Most packages take a nonce as an option, so it is not known whether these have one."""
+def scripts_of(item: PackageUse, project: Project) -> tuple[Script, ...]:
+    """Return the scripts of one use. Most packages take a nonce as an option, so each may or may not have one."""
     _, use = package_use(item.package, item.name)
-    urls, span = use.scripts.split() if applies(use, item.span.source.text) else (), item.span
+    span, urls = item.span, use.scripts
+    if not urls or not is_in_effect(use, span, project):
+        return ()
+    if use.scripts_since:
+        version = dependency_version(project, folder_of(span.path), Ecosystem.NPM, item.package)
+        urls = next((later for major, later in use.scripts_since.items() if version and version >= (major,)), urls)
     return tuple(
         Script(span, Text(url, span), Loader.ELEMENT, nonce=Text(HOLE, span), conditional=True, added_by=item.package)
-        for url in urls
+        for url in urls.split()
     )
+
+
+def is_in_effect(use: Use, span: Span, project: Project) -> bool:
+    """Return false where an option, in the same file or in any other, makes the vendor's code work in another way."""
+    is_reconfigured = use.unless_anywhere and _any_script_matches(project, use.unless_anywhere)
+    return applies(use, span.source.text) and not is_reconfigured
+
+
+@kept_on_owner
+def _any_script_matches(project: Project, pattern: str) -> bool:
+    return any(project.matches(path, pattern.encode()) for path in project.ending(*SUFFIXES, *COMPONENT_SUFFIXES))

@@ -56,7 +56,7 @@ def _method_name(thing: Thing) -> str:
 def _asks_for(option: str, call: Place, tracer: Tracer) -> bool:
     skipped = call.callee.key == "call"
     for given in call.arguments[skipped : skipped + 1]:
-        for place in (given, *_in_each_call(given)):
+        for place in (given, *in_each_call(given)):
             options = tracer.things(place)
             values = [tracer.member([each], option) or _added(each, option, tracer) for each in options]
             if any(value and all(_is_set(one, option) for one in value) for value in values):
@@ -79,7 +79,7 @@ def _added(options: Thing, name: str, tracer: Tracer) -> list[Thing]:
     return [thing for each in own for thing in tracer.things(each.part("right"))]
 
 
-def _in_each_call(given: Place) -> Iterator[Place]:
+def in_each_call(given: Place) -> Iterator[Place]:
     """An argument as it is in each call, in the same file, of the function around it."""
     code = given.code
     functions = (node for node in code.around(given.node.start_byte) if node.type in FUNCTIONS)

@@ -23,7 +23,9 @@ def names_for(package: str, code: Code) -> Iterator[str]:
     yield from re.findall(rf"""["']({re.escape(package)}(?:/[\w./-]+)?)["']""", code.text)
 
 
-def package_uses(calls: Invocations, packages: Sequence[str], tracer: Tracer) -> Iterator[tuple[Place, PackageUse]]:
+def package_uses(
+    code: Code, calls: Invocations, packages: Sequence[str], tracer: Tracer
+) -> Iterator[tuple[Place, PackageUse]]:
     for call in calls.places:
         callee = callee_of(call)
         found = [use for thing in tracer.outside(callee) for use in _exports(thing, packages)]
@@ -34,6 +36,17 @@ def package_uses(calls: Invocations, packages: Sequence[str], tracer: Tracer) ->
         for package, name in dict.fromkeys(found):
             if not name.startswith(".") or _is_present(package, call.code):
                 yield call, PackageUse(call.code.span(callee.node), package, name)
+    if plugins := [package for package in packages if PACKAGES[package].passed_as_value]:
+        for value in _references(calls.names, code):
+            found = [use for thing in tracer.outside(value) if thing.package for use in _exports(thing, plugins)]
+            yield from ((value, PackageUse(value.span, *use)) for use in found)
+
+
+def _references(names: Sequence[str], code: Code) -> Iterator[Place]:
+    """Yield the mentions of these names outside import statements."""
+    for node in (node for name in names for node in mentions_of(code, name) if node.type == "identifier"):
+        if all(outer.type != "import_statement" for outer in code.around(node.start_byte)):
+            yield Place(code, node)
 
 
 def rendered_in_template(code: Code, packages: Sequence[str], tracer: Tracer) -> Iterator[PackageUse]:

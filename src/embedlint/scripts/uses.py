@@ -93,7 +93,7 @@ def uses_in(code: Code, hints: Hints, files: Files, aliases: Sequence[str] = ())
     found: tuple[tuple[Place, Item], ...] = (
         *features.feature_uses(of_features, tracer),
         *features.event_uses(code, hints.events),
-        *packages.package_uses(of_packages, hints.packages, tracer),
+        *packages.package_uses(code, of_packages, hints.packages, tracer),
     )
     uses = []
     for call, item in found:

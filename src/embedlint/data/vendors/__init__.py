@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import product
 from typing import Generic, TypeVar
 
 from embedlint.core.groups import grouped
 from embedlint.core.urls import Url
-from embedlint.data.vendors import analytics, devices, media, payments, sign_in, widgets
-from embedlint.data.vendors.entry import Embed, Package, Use, Vendor
+from embedlint.data.vendors import analytics, backends, content, devices, media, payments, sign_in, widgets
+from embedlint.data.vendors.entry import Embed, Use, Vendor
 
-VENDORS = tuple(each for part in (payments, sign_in, media, widgets, analytics, devices) for each in part.VENDORS)
+_TABLES = (payments, sign_in, media, widgets, analytics, devices, backends, content)
+VENDORS = tuple(vendor for table in _TABLES for vendor in table.VENDORS)
 
 # From ZAP's passive rule 10115, "Script Served From Malicious Domain".
 COMPROMISED = (
@@ -19,10 +21,17 @@ COMPROMISED = (
     *("xhsbpza.com", "union.macoms.la", "newcrbpc.com"),
 )
 
-_OWNERS = {name: vendor for vendor in VENDORS for names in vendor.packages for name in names.split()}
-# By import specifier, with one name for each key of `uses`.
+# By import specifier and one key of `uses`. Several vendors can share a package.
+_USES = {
+    (name, key): (vendor, use)
+    for vendor in VENDORS
+    for names, package in vendor.packages.items()
+    for keys, use in package.uses.items()
+    for name, key in product(names.split(), keys.split())
+}
+_USES_BY_PACKAGE = grouped((name, (key, use)) for (name, key), (_, use) in _USES.items())
 PACKAGES = {
-    name: Package({key: use for keys, use in package.uses.items() for key in keys.split()}, package.global_name)
+    name: package._replace(uses=dict(_USES_BY_PACKAGE[name]))
     for vendor in VENDORS
     for names, package in vendor.packages.items()
     for name in names.split()
@@ -46,7 +55,7 @@ class _Places(Generic[_Fact]):
         return next((fact for host in hosts for place, fact in self._by_host.get(host, ()) if is_at(url, place)), None)
 
 
-_CHANGING = _Places((vendor.changing, vendor.name) for vendor in VENDORS)
+_CHANGING = _Places((vendor.changing, vendor) for vendor in VENDORS)
 _STOCK = _Places((vendor.stock, True) for vendor in VENDORS)
 _LOADERS = _Places((places, (vendor, use)) for vendor in VENDORS for places, use in vendor.loaders.items())
 _EMBEDS = _Places((places, (vendor, embed)) for vendor in VENDORS for places, embed in vendor.embeds.items())
@@ -65,7 +74,14 @@ def compromised_host(url: Url) -> str | None:
 
 
 def self_updating_vendor(url: Url) -> str | None:
-    return _CHANGING.at(url)
+    vendor = _CHANGING.at(url)
+    return vendor.name if vendor and not names_one_build(url) else None
+
+
+def names_one_build(url: Url) -> bool:
+    """Return whether this is a file of a self-updating vendor that is published to be pinned."""
+    vendor = _CHANGING.at(url)
+    return bool(vendor and vendor.pinnable and re.search(vendor.pinnable, url.path))
 
 
 def is_stock_embed(url: Url) -> bool:
@@ -97,7 +113,7 @@ def package_named(specifier: str) -> str | None:
 
 
 def package_use(package: str, name: str) -> tuple[Vendor, Use]:
-    return _OWNERS[package], PACKAGES[package].uses[name]
+    return _USES[package, name]
 
 
 def applies(use: Use, file: str) -> bool:

@@ -19,8 +19,19 @@ class Use(NamedTuple):
     delegates: str = ""  # the features without which that frame fails
     features: str = ""  # those that the page itself must have
     popup: bool = False  # it opens a window that must be able to answer the page
+    answers_opener: bool = False  # the page is such a window, and has come back from another site
     only_if: str = ""  # a pattern for the markup that sets it going, in the same file
     unless: str = ""  # a pattern for an option that makes it work in another way, in the same file
+    unless_anywhere: str = ""  # the same, for a setting that any script of the project can make
+    scripts_since: Mapping[int, str] = {}  # `scripts` from each major version of the package on, newest first
+    # What the page itself then asks for. Each URL is needed; `a|b` means that either will do.
+    connects: str = ""
+    images: str = ""
+    styles: str = ""
+    fonts: str = ""
+    media: str = ""
+    workers: str = ""
+    address_option: str = ""  # a pattern for the text before a literal URL that takes the place of `connects`
 
 
 class Embed(NamedTuple):
@@ -41,14 +52,16 @@ class Package(NamedTuple):
 
     uses: Mapping[str, Use]
     global_name: str = ""  # what a script tag defines; calling it is a use of `default`
+    passed_as_value: bool = False  # its exports are plug-ins, which code hands to another package without a call
 
 
 class Vendor(NamedTuple):
     name: str
     changing: str = ""  # the places of scripts that change under one URL, judged by the URL of the install snippet
+    pinnable: str = ""  # a pattern for those among them that name one build, and so do take a hash
     stock: str = ""  # the places of players whose "copy embed code" hands out an `allow` that the site never chose
     source: str = ""  # where the facts below were read. Those of a package were read in that package
-    loaders: Mapping[str, Use] = {}  # by the places of a script
+    loaders: Mapping[str, Use] = {}  # by the places of a script or a stylesheet
     embeds: Mapping[str, Embed] = {}  # by the places of a frame
     # From a pattern for a page that refuses to be framed, matched after `://` and `www.`, to the URL to use instead.
     refusals: Mapping[str, str] = {}

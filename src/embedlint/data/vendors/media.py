@@ -5,10 +5,19 @@ from embedlint.data.vendors.entry import Embed, Package, Use, Vendor
 
 _CALL = "camera microphone"
 _CAMERA, _MICROPHONE, _SCREEN = Use(features="camera"), Use(features="microphone"), Use(features="display-capture")
+_PUBLISHER = Use(features=_CALL, unless=r"(?:video|audio)Source\W+(?:null|false)")
 _PLAYER = f"https://www.youtube.com/embed/{HOLE} https://www.youtube-nocookie.com/embed/{HOLE}"
+_LITE_PLAYER = Use(frame=" ".join(_PLAYER.split()[::-1]), images=f"https://i.ytimg.com/{HOLE}")
 _WATCHED = r"https://www.youtube.com/embed/\1"
 _MAPS = Use(scripts="https://maps.googleapis.com/maps/api/js")
 _MAP_CONTROLS = {"GeolocateControl": Use(features="geolocation")}
+_MAPBOX = Use(
+    connects=f"https://api.mapbox.com/{HOLE}",
+    workers="blob:",
+    only_if="mapbox://",
+    unless_anywhere=r"worker(?:Url|Class)",
+)
+_MUX = Use(connects=f"https://stream.mux.com/{HOLE}", media="blob:", unless="customDomain")
 
 VENDORS = (
     Vendor(
@@ -17,7 +26,9 @@ VENDORS = (
         stock="youtube.com youtube-nocookie.com",
         source="github.com/searxng/searxng/pull/5858 (referrer), github.com/TASVideos/tasvideos/issues/1852 (COEP), "
         "github.com/youtube/api-samples/issues/140 (watch pages)",
-        loaders={"youtube.com/iframe_api youtube.com/player_api": Use(frame=_PLAYER)},
+        loaders={
+            "youtube.com/iframe_api youtube.com/player_api": Use(f"https://www.youtube.com/s/player/{HOLE}", _PLAYER)
+        },
         embeds={"youtube.com/embed youtube-nocookie.com/embed": Embed(referrer=True, lacks_coep=True)},
         refusals={
             r"(?:m\.)?youtube\.com/watch\?(?:.*&)?v=([^&]+)": _WATCHED,
@@ -26,7 +37,8 @@ VENDORS = (
         },
         packages={
             "react-youtube youtube-player": Package({"default": Use(scripts="https://www.youtube.com/iframe_api")}),
-            "react-lite-youtube-embed": Package({"default": Use(frame=" ".join(_PLAYER.split()[::-1]))}),
+            "react-lite-youtube-embed": Package({"default": _LITE_PLAYER}),
+            "@next/third-parties/google": Package({"YouTubeEmbed": _LITE_PLAYER}),
         },
     ),
     Vendor(
@@ -75,10 +87,21 @@ VENDORS = (
             "@daily-co/daily-js": Package(
                 {
                     ".createFrame": Use(frame=f"https://*.daily.co/{HOLE}", delegates=_CALL),
+                    ".createCallObject": Use(features="microphone", unless=r"audioSource\W+false"),
                     ".startScreenShare": _SCREEN,
                 },
                 global_name="DailyIframe",
             )
+        },
+    ),
+    Vendor(
+        "Vapi",
+        packages={"@vapi-ai/web": Package({"default": Use(features="microphone", connects="https://api.vapi.ai")})},
+    ),
+    Vendor(
+        "ElevenLabs",
+        packages={
+            "@elevenlabs/client @elevenlabs/react": Package({".startSession": _MICROPHONE._replace(unless="textOnly")})
         },
     ),
     Vendor("Whereby", source="its guide to embedding in an iframe", embeds={"whereby.com": Embed(features=_CALL)}),
@@ -97,6 +120,13 @@ VENDORS = (
             "@livekit/components-react": Package(
                 {"VideoConference PreJoin": Use(features=_CALL), "AudioConference": _MICROPHONE}
             ),
+        },
+    ),
+    Vendor(
+        "Vonage Video",
+        packages={
+            "@opentok/client @vonage/client-sdk-video": Package({"initPublisher": _PUBLISHER}, global_name="OT"),
+            "opentok-accelerator-core": Package({"default": _PUBLISHER}),
         },
     ),
     Vendor(
@@ -122,12 +152,18 @@ VENDORS = (
         "maps.googleapis.com maps.google.com maps.gstatic.com",
         stock="google.com/maps maps.google.com",
         source="github.com/zendesk/sunshine-conversations-web/issues/673, github.com/fancyapps/fancybox/issues/2540",
+        loaders={
+            "maps.googleapis.com/maps/api/js": Use(connects=f"/{HOLE}", images=f"https://maps.gstatic.com/{HOLE}")
+        },
         refusals={
             rf"google\.com/maps/(?:place/|dir/|search/|@)(?!.*(?:output=embed|{HOLE}))": (
                 f"https://www.google.com/maps/embed?pb={HOLE}"
             )
         },
         packages={
+            "@next/third-parties/google": Package(
+                {"GoogleMapsEmbed": Use(frame=f"https://www.google.com/maps/embed/{HOLE}")}
+            ),
             "@googlemaps/js-api-loader": Package({"Loader importLibrary": _MAPS}),
             "@react-google-maps/api": Package({"LoadScript LoadScriptNext useLoadScript useJsApiLoader": _MAPS}),
             "@vis.gl/react-google-maps": Package({"APIProvider": _MAPS}),
@@ -135,7 +171,14 @@ VENDORS = (
     ),
     Vendor("Leaflet", packages={"leaflet": Package({".locate": Use(features="geolocation")}, global_name="L")}),
     Vendor("MapLibre", packages={"maplibre-gl": Package(_MAP_CONTROLS, global_name="maplibregl")}),
-    Vendor("Mapbox", stock="api.mapbox.com", packages={"mapbox-gl": Package(_MAP_CONTROLS, global_name="mapboxgl")}),
+    Vendor(
+        "Mapbox",
+        stock="api.mapbox.com",
+        packages={
+            "mapbox-gl": Package({**_MAP_CONTROLS, "Map": _MAPBOX}, global_name="mapboxgl"),
+            "react-map-gl": Package({**_MAP_CONTROLS, "default Map": _MAPBOX}),
+        },
+    ),
     Vendor("AMap", "webapi.amap.com"),
     Vendor("Bilibili", stock="player.bilibili.com"),
     Vendor("Brightcove", stock="players.brightcove.net"),
@@ -143,7 +186,11 @@ VENDORS = (
     Vendor("Dailymotion", stock="dailymotion.com"),
     Vendor("JW Player", "cdn.jwplayer.com"),
     Vendor("Loom", stock="loom.com"),
-    Vendor("Mux", stock="player.mux.com"),
+    Vendor(
+        "Mux",
+        stock="player.mux.com",
+        packages={"@mux/mux-player-react @mux/mux-video-react": Package({"default": _MUX})},
+    ),
     Vendor("OpenStreetMap", stock="openstreetmap.org"),
     Vendor("Rumble", stock="rumble.com"),
     Vendor("SoundCloud", "w.soundcloud.com", stock="w.soundcloud.com"),

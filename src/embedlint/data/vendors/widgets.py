@@ -3,21 +3,28 @@
 from embedlint.core.values import HOLE
 from embedlint.data.vendors.entry import Embed, Package, Use, Vendor
 
+_TYPEFORM = Use(frame=f"https://form.typeform.com/{HOLE} https://form.typeform.eu/{HOLE}", unless="domain")
 _GISCUS = Use(frame=f"https://giscus.app/{HOLE}")
 
 VENDORS = (
     Vendor(
         "Intercom",
         "intercom.io intercomcdn.com",
+        source="the `script-src` and `connect-src` of public sites that use it",
+        loaders={
+            "widget.intercom.io/widget/": Use(f"https://js.intercomcdn.com/{HOLE}", connects="https://*.intercom.io")
+        },
         packages={
-            "@intercom/messenger-js-sdk": Package(
-                {"default Intercom": Use(scripts=f"https://widget.intercom.io/widget/{HOLE}")}
+            "@intercom/messenger-js-sdk react-use-intercom": Package(
+                {"default Intercom IntercomProvider": Use(scripts=f"https://widget.intercom.io/widget/{HOLE}")}
             )
         },
     ),
     Vendor(
         "Crisp",
         "crisp.chat",
+        source="the `style-src` and `connect-src` of public sites that use it",
+        loaders={"client.crisp.chat/l.js": Use(connects="wss://client.relay.crisp.chat", styles=f"/{HOLE}")},
         packages={
             "crisp-sdk-web": Package({"Crisp.configure": Use("https://client.crisp.chat/l.js", unless="clientUrl")})
         },
@@ -26,6 +33,7 @@ VENDORS = (
         "Calendly",
         "calendly.com",
         source="the package's own frame",
+        loaders={"assets.calendly.com/assets/external/widget.js": Use(frame=f"https://calendly.com/{HOLE}")},
         packages={
             "react-calendly": Package(
                 {"InlineWidget PopupWidget PopupButton PopupModal": Use(frame=f"https://calendly.com/{HOLE}")}
@@ -50,7 +58,16 @@ VENDORS = (
     Vendor("Bluesky", "embed.bsky.app"),
     Vendor("Branch", "cdn.branch.io"),
     Vendor("Brevo", "brevo.com"),
-    Vendor("Cal.com", "cal.com"),
+    Vendor(
+        "Cal.com",
+        "cal.com",
+        loaders={"app.cal.com/embed/embed.js": Use(frame=f"https://app.cal.com/{HOLE} https://cal.com/{HOLE}")},
+        packages={
+            "@calcom/embed-react": Package(
+                {"default getCalApi": Use("https://app.cal.com/embed/embed.js", unless="embedJsUrl")}
+            )
+        },
+    ),
     Vendor("Canny", "canny.io"),
     Vendor("Chatbase", "chatbase.co"),
     Vendor("Chatwoot", "app.chatwoot.com /packs/js/sdk.js"),
@@ -60,7 +77,12 @@ VENDORS = (
     Vendor("CookieYes", "cdn-cookieyes.com"),
     Vendor("Customer.io", "customer.io"),
     Vendor("Didomi", "privacy-center.org"),
-    Vendor("Disqus", "disqus.com"),
+    Vendor(
+        "Disqus",
+        "disqus.com",
+        source="the `frame-src` of public sites that use it",
+        loaders={"disqus.com/embed.js": Use(frame=f"https://disqus.com/embed/{HOLE}")},
+    ),
     Vendor("Drift", "driftt.com"),
     Vendor("Dropbox", "dropbox.com/static/api"),
     Vendor("Elfsight", "elfsight.com elfsightcdn.com"),
@@ -81,13 +103,27 @@ VENDORS = (
     Vendor("Kit", "convertkit.com ck.page kit.com"),
     Vendor("Klaviyo", "klaviyo.com"),
     Vendor("LINE", "line-scdn.net"),
-    Vendor("LiveChat", "livechatinc.com"),
+    Vendor(
+        "LiveChat",
+        "livechatinc.com",
+        packages={
+            "@livechat/widget-react @livechat/widget-vue": Package(
+                {"LiveChatWidget": Use("https://cdn.livechatinc.com/tracking.js")}
+            )
+        },
+    ),
     Vendor("LivePerson", "liveperson.net"),
     Vendor("Mailchimp", "chimpstatic.com list-manage.com s3.amazonaws.com/downloads.mailchimp.com"),
     Vendor("MailerLite", "mailerlite.com"),
     Vendor("Marketo", "marketo.net marketo.com"),
     Vendor("Olark", "olark.com"),
-    Vendor("OneSignal", "onesignal.com"),
+    Vendor(
+        "OneSignal",
+        "onesignal.com",
+        packages={
+            "react-onesignal": Package({"init": Use(f"https://cdn.onesignal.com/sdks/{HOLE}", unless="scriptSrc")})
+        },
+    ),
     Vendor("OneTrust", "cookielaw.org onetrust.com cookiepro.com"),
     Vendor("Osano", "cmp.osano.com"),
     Vendor("Rewardful", "r.wdfl.co"),
@@ -97,22 +133,47 @@ VENDORS = (
     Vendor("Speaker Deck", "speakerdeck.com"),
     Vendor("Statuspage", "statuspage.io"),
     Vendor("Tally", "tally.so"),
-    Vendor("tawk.to", "tawk.to"),
+    Vendor(
+        "tawk.to",
+        "tawk.to",
+        packages={
+            "@tawk.to/tawk-messenger-react": Package(
+                {"default": Use(f"https://embed.tawk.to/{HOLE}", unless="basePath")}
+            )
+        },
+    ),
     Vendor("Telegram", "telegram.org"),
     Vendor("Termly", "termly.io"),
     Vendor("Tidio", "tidio.co"),
-    Vendor("Tiny Cloud", "cdn.tiny.cloud"),
     Vendor("TradingView", "tradingview.com"),
     Vendor("TrustArc", "trustarc.com"),
     Vendor("Trustpilot", "trustpilot.com"),
-    Vendor("Typeform", "typeform.com"),
+    Vendor(
+        "Typeform",
+        "typeform.com",
+        packages={
+            "@typeform/embed": Package(
+                {"createWidget createPopup createSlider createPopover createSidetab": _TYPEFORM}
+            ),
+            "@typeform/embed-react": Package({"Widget PopupButton SliderButton Popover Sidetab": _TYPEFORM}),
+        },
+    ),
     Vendor("Usercentrics", "usercentrics.eu"),
     Vendor("UserWay", "userway.org"),
-    Vendor("utterances", "utteranc.es"),
+    Vendor(
+        "utterances",
+        "utteranc.es",
+        source="utterance/utterances, src/client.ts",
+        loaders={"utteranc.es/client.js": Use(frame="/utterances.html")},
+    ),
     Vendor("VK", "vk.com"),
     Vendor("Voiceflow", "cdn.voiceflow.com"),
     Vendor("Weglot", "cdn.weglot.com"),
     Vendor("Yotpo", "yotpo.com"),
-    Vendor("Zendesk", "zdassets.com zopim.com zendesk.com"),
+    Vendor(
+        "Zendesk",
+        "zdassets.com zopim.com zendesk.com",
+        packages={"react-zendesk": Package({"default": Use("https://static.zdassets.com/ekr/snippet.js")})},
+    ),
     Vendor("Zoho", "zoho.com zohopublic.com"),
 )

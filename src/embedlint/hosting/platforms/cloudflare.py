@@ -74,11 +74,12 @@ class Cloudflare(Platform):
         if not page and self.single_page and self.site.file("/index.html"):
             page = "/index.html"
         ledger = self.send(page, ledger, upstream, target)
-        if page or self.rendering is Rendering.BUILD:
+        rendering = self.site.rendering_of(url.path) or self.rendering
+        if page or rendering is Rendering.BUILD:
             self._apply(self._matching(url, ledger), ledger)
         else:
             headers = list(written_by(self._matching(url, ledger)))
-            withhold(ledger, headers, self.rendering, url.path, self.worker.span if self.worker else None)
+            withhold(ledger, headers, rendering, url.path, self.worker.span if self.worker else None)
         return ledger.response()
 
     def _matching(self, url: Url, ledger: Ledger) -> list[Rule]:

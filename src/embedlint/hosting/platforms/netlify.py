@@ -53,7 +53,7 @@ class Netlify(Platform):
             return redirect(ledger, rule.source.span, rule.destination, rule.status)
         if rule and rule.proxies:
             return proxy(ledger, rule)
-        rendering = self.site.rendering
+        rendering = self.site.rendering_of(url.path)
         if rule:
             target = rewritten(url, rule, ledger)
             page, ledger.status = self.site.page(target.path), rule.status

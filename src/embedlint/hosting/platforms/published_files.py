@@ -13,6 +13,7 @@ from embedlint.data.frameworks import ASTRO, FRAMEWORKS, NEXT, NUXT, SVELTEKIT
 from embedlint.hosting.common.interface import Mount
 from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.common.patterns import SAMPLE_SEGMENT
+from embedlint.project.facts import found_in
 from embedlint.project.files import Project
 from embedlint.project.packages import first_script, uses
 from embedlint.project.paths import folder_of, is_within, join, lineage
@@ -97,6 +98,17 @@ class Published:
             return Rendering.BUILD if re.search(rb'"build":\s*"nux[it] generate', manifest) else Rendering.EITHER
         others = (each for each in FRAMEWORKS if each.renders_on_server and each not in (ASTRO, SVELTEKIT, NUXT))
         return Rendering.EITHER if any(uses(self.project, self.package, each) for each in others) else None
+
+    def rendering_of(self, path: str) -> Rendering | None:
+        """Return where one page comes from. In Astro, each page's own file can opt out of the site's default."""
+        config = self._config("astro")
+        pages = (join(self.package, f"src/pages{path.rstrip('/')}{ending}") for ending in (".astro", "/index.astro"))
+        page = next((page for page in pages if page in self.project.files), None)
+        if self.rendering is not Rendering.EITHER or config is None or page is None:
+            return self.rendering
+        stated = self.project.learn(page, found_in, rb"(?m)^\s*export\s+const\s+prerender\s*=\s*(\w+)")
+        default = "false" if re.search(rb"""output\s*:\s*["']server""", config) else "true"
+        return {"true": Rendering.BUILD, "false": Rendering.SERVER}.get(next(iter(stated), default), Rendering.EITHER)
 
     def _config(self, name: str) -> bytes | None:
         path = first_script(self.project, self.package, f"{name}.config")

@@ -25,7 +25,7 @@ def invalid_origin(model: Model) -> Iterator[Problem]:
     of `registerTool`, and is ignored in the first.
 
     A path is a warning, because the browser drops it and the whole origin is let in. So is `localhost` in a list that
-    ships, which lets in whatever runs on the visitor's machine.
+    ships, which lets in whatever runs on the visitor's machine, and an `exposedTo` that a library's hook drops.
 
     Bad:
 
@@ -95,6 +95,10 @@ def _written(holder: Value | None, name: str) -> Value | None:
 
 def _misplaced(call: Tool | Query, pages: list[Page]) -> Iterator[Problem]:
     if isinstance(call, Tool):
+        if call.package and (value := _written(call.definition, "exposedTo")):
+            message = f"this release of {call.package} does not pass `exposedTo` on, so the tool is exposed to nobody"
+            advice = "register this tool with `document.modelContext.registerTool(tool, { exposedTo: […] })`"
+            yield Problem(value.span, message, advice, pages=pages, severity=Severity.WARNING)
         if call.api is not Api.CURRENT or call.exposed_to is not None:
             return
         option, other, shape = "exposedTo", "fromOrigins", "registerTool(tool, { exposedTo: […] })"

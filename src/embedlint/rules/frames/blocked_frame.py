@@ -17,6 +17,7 @@ from embedlint.rules.embeds import Embedding, embeddings, identity, may_be_own_o
 from embedlint.rules.repairs import new_value
 from embedlint.rules.rule import Problem, rule
 from embedlint.rules.vendor_code import vendor_code_in
+from embedlint.rules.widgets import widget_embeddings
 
 _CAUSES = (
     *(Cause.CSP, Cause.FRAME_ANCESTORS, Cause.X_FRAME_OPTIONS, Cause.MIXED_CONTENT),
@@ -34,8 +35,9 @@ def blocked_frame(model: Model) -> Iterator[Problem]:
     embed an http one. A PDF in `<embed>` or `<object>` must also pass `object-src`. Under
     `Cross-Origin-Embedder-Policy`, the frame has to send such a policy too.
 
-    It is a warning where it rests on what is known of a vendor: the frame that its script adds, that it sends no
-    embedder policy, or that a page such as YouTube's `/watch` cannot be framed.
+    It is a warning where it depends on what is known of a vendor: the frame that its script adds, that it sends no
+    embedder policy, or that a page such as YouTube's `/watch` cannot be framed. So it is for the project's own widget,
+    where a loader for other sites frames a page that only the project may frame.
 
     Bad:
 
@@ -74,6 +76,25 @@ def blocked_frame(model: Model) -> Iterator[Problem]:
                 [embedding.page],
             )
     yield from _added_by_vendors(model)
+    yield from filter(None, map(_refused_widget, widget_embeddings(model)))
+
+
+def _refused_widget(embedding: Embedding) -> Problem | None:
+    """A `frame-ancestors` that lists other sites names the widget's customers, and is left alone."""
+    verdict = embedding.window.loads
+    lists_customers = any(source.lower() not in ("'self'", "'none'") for source in verdict.entry[1:])
+    if verdict.cause not in (Cause.X_FRAME_OPTIONS, Cause.FRAME_ANCESTORS) or lists_customers or not verdict.span:
+        return None
+    reason = verdict.reason if verdict.cause is Cause.X_FRAME_OPTIONS else "its `frame-ancestors` lists no other site"
+    return Problem(
+        embedding.element.span,
+        f"the browser refuses to load this widget on other sites: {reason}",
+        "for the widget's page, list the sites that may embed it, or `*` for all:\n"
+        "Content-Security-Policy: frame-ancestors *",
+        related=(Label(verdict.span, "this blocks it"),),
+        pages=[embedding.page],
+        severity=Severity.WARNING,
+    )
 
 
 def _refused_by_vendor(embedding: Embedding) -> Iterator[Problem]:

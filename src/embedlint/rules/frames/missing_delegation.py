@@ -20,6 +20,7 @@ from embedlint.rules.needs import Need, needs_of, opened_targets, quoted, refusi
 from embedlint.rules.policy.intended_policy import rewritten_entry
 from embedlint.rules.repairs import new_attribute, new_value
 from embedlint.rules.rule import Problem, rule
+from embedlint.rules.widgets import widget_embeddings
 
 
 @rule("missing-delegation", Severity.ERROR)
@@ -29,7 +30,8 @@ def missing_delegation(model: Model) -> Iterator[Problem]:
     A frame of another origin gets a feature only through `allow`, whatever the header lists. It is an error where a
     page and its frame mean to share tools: the frame's calls of `registerTool` and `getTools` are refused, and the
     page's `getTools` returns nothing from it. It is a warning for any other feature that the frame's own code uses,
-    or that a known vendor needs, such as the camera for a call.
+    or that a known vendor needs, such as the camera for a call. That includes the project's own widget: a script that
+    frames one of the project's pages, on the origin from which the script itself was loaded, for other sites to paste.
 
     Bad:
 
@@ -59,6 +61,8 @@ def missing_delegation(model: Model) -> Iterator[Problem]:
             )
         if not (embedding.foreign or embedding.incidental or embedding.window.loads.holds is False):
             yield from _other_features(embedding, model)
+    for embedding in widget_embeddings(model):
+        yield from _other_features(embedding, model)
 
 
 def _lacks_tools(embedding: Embedding) -> bool:

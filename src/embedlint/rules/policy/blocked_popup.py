@@ -2,7 +2,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from embedlint.browser.isolation import setting
 from embedlint.core.findings import Label, Severity
+from embedlint.core.headers import COOP
 from embedlint.pages.model import Model
 from embedlint.rules.agreement import own_windows
 from embedlint.rules.embeds import identity
@@ -16,6 +18,8 @@ def blocked_popup(model: Model) -> Iterator[Problem]:
 
     Under `same-origin`, a window of another origin has no `opener` and cannot hand back its result. It stays blank,
     or the page takes it for closed. Django, helmet and nuxt-security all send that value by default.
+
+    The project's own page to which a pop-up returns loses its `opener` under `same-origin-allow-popups` too.
 
     Bad:
 
@@ -56,4 +60,26 @@ def blocked_popup(model: Model) -> Iterator[Problem]:
                 (Label(refusal.span, "this sets the policy"),),
                 [page],
                 cause=(code.vendor.name, identity(page, refusal.span)),
+            )
+    yield from _severed_callbacks(model)
+
+
+def _severed_callbacks(model: Model) -> Iterator[Problem]:
+    found = []
+    for page in model.pages:
+        documents = (view.window.resource for view in page.views)
+        policies = [setting(document, COOP) for document in documents if document]
+        is_severed = all(policy.word in ("same-origin", "same-origin-allow-popups") for policy in policies)
+        callbacks = (code for code in vendor_code_in(page.views[0].window) if code.use.answers_opener)
+        found += [(page, code.span, policies[0] if is_severed else None) for code in callbacks]
+    working = {span for page, span, policy in found if page.route and policy is None}
+    for page, span, policy in found:
+        if policy and policy.span and span not in working:
+            yield Problem(
+                span,
+                "a pop-up that comes back from another site has no `opener` here, because the page is sent with "
+                f"`Cross-Origin-Opener-Policy: {policy.word}`",
+                "answer through a `BroadcastChannel`, or for this page send:\nCross-Origin-Opener-Policy: unsafe-none",
+                related=(Label(policy.span, "this sets the policy"),),
+                pages=[page],
             )

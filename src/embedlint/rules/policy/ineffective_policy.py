@@ -18,6 +18,15 @@ from embedlint.rules.policy.lines import lines_of
 from embedlint.rules.repairs import new_part
 from embedlint.rules.rule import Problem, rule
 
+_SPELLINGS = (
+    *("Permissions-Policy", "Content-Security-Policy", "X-Frame-Options", "Referrer-Policy", "Integrity-Policy"),
+    *("Cross-Origin-Opener-Policy", "Cross-Origin-Embedder-Policy", "Cross-Origin-Resource-Policy"),
+)
+# Each header's name by its letters. The older policy header is best replaced by the newer.
+_NAMES = {re.sub(r"^x-|-", "", name.lower()): name for name in _SPELLINGS} | {"featurepolicy": "Permissions-Policy"}
+# Old browsers read `X-Content-Security-Policy`, and frameworks pass a policy along in private headers of that kind.
+_REAL_HEADERS = rf"(?:{'|'.join(_SPELLINGS).lower()}|feature-policy)(?:-report-only)?|x-.*content-security-policy.*"
+
 
 @rule("ineffective-policy", Severity.WARNING)
 def ineffective_policy(model: Model) -> Iterator[Problem]:
@@ -25,7 +34,7 @@ def ineffective_policy(model: Model) -> Iterator[Problem]:
 
     The browser skips an origin that has no quotes or no scheme, and `"self"` in quotes, without a word. A list that
     leaves out `self` switches the feature off for the page, which then has nothing to hand to the origins listed.
-    A `<meta>` element and a misspelt header name set no policy at all.
+    A `<meta>` element sets no permissions policy, and the browser ignores any policy header whose name is misspelt.
 
     Bad:
 
@@ -47,9 +56,9 @@ def ineffective_policy(model: Model) -> Iterator[Problem]:
                     yield _entry_problem(declaration, *fault, pages)
         elif line.key == FEATURE_POLICY:
             yield from _legacy(line, pages)
-        elif _is_misspelt(line.key):
+        elif meant := _name_meant_by(line.key):
             message = f"the browser ignores a header named `{line.name}`"
-            yield Problem(line.span.narrow(line.name), message, "name it `Permissions-Policy`", pages=pages)
+            yield Problem(line.span.narrow(line.name), message, f"name it `{meant}`", pages=pages)
     for item, pages in model.items.items():
         if isinstance(item, Meta) and item.name in (PERMISSIONS_POLICY, FEATURE_POLICY):
             value = shown(mend_policy(item.value.value) or item.value.value)
@@ -97,9 +106,13 @@ def _why_skipped(item: str, declaration: Declaration) -> str | None:
 
 
 def _leaves_out_self(declaration: Declaration, model: Model) -> bool:
-    urls = [parse_url(target) for target in declaration.targets if "*" not in target and HOLE not in target]
+    """Return whether every target is another party's. A wildcard may be the site's own, unless that has a name."""
+    has_name = any(not origin.is_loopback for origin in model.own_origins)
+    targets = [target.replace("://*.", "://any.") if has_name else target for target in declaration.targets]
+    urls = [parse_url(target) for target in targets if "*" not in target and HOLE not in target]
     plain = len(urls) == len(declaration.targets)
-    return bool(urls) and plain and all(url and model.is_third_party(url.origin) for url in urls)
+    covers_site = any(declaration.admits(origin, origin) for origin in model.own_origins)
+    return bool(urls) and plain and not covers_site and all(url and model.is_third_party(url.origin) for url in urls)
 
 
 def _legacy(line: Header, pages: list[Page]) -> Iterator[Problem]:
@@ -116,10 +129,12 @@ def _legacy(line: Header, pages: list[Page]) -> Iterator[Problem]:
 
 
 @lru_cache(maxsize=256)
-def _is_misspelt(key: str) -> bool:
-    letters = re.sub(r"^x-|[^a-z]", "", key)
-    if HOLE in key or not letters.startswith(("pe", "pr", "fe")):
-        return False
+def _name_meant_by(key: str) -> str | None:
+    """Return the policy header of which this name is a misspelling."""
+    if HOLE in key or re.fullmatch(_REAL_HEADERS, key) or not re.search("pol|frame|opt", key):
+        return None
     from difflib import get_close_matches
 
-    return bool(get_close_matches(letters, ("permissionspolicy", "featurepolicy"), cutoff=0.85))
+    letters = re.sub(r"^x-|[^a-z]", "", key)
+    closest = get_close_matches(letters, _NAMES, n=1, cutoff=0.81)
+    return _NAMES[closest[0]] if closest else None

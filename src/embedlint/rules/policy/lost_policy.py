@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from embedlint.browser.allowlists import FEATURE_POLICY, Declaration, header_policy, joined, line_declarations
@@ -15,11 +16,14 @@ from embedlint.rules.rule import Problem, rule
 
 _POLICIES = (PERMISSIONS_POLICY, FEATURE_POLICY)
 _RESTRICTIONS = (*_POLICIES, CSP, "x-frame-options")
+_FOR_EMBEDDING = r"(?i)embed|widget|frame|share|player|preview"
 
 
 @rule("lost-policy", Severity.WARNING)
 def lost_policy(model: Model) -> Iterator[Problem]:
     """A restriction that is written, and then not sent or not in force.
+
+    It covers `Permissions-Policy`, `Content-Security-Policy` and `X-Frame-Options`.
 
     In nginx, one `add_header` in a block drops all those that it would inherit, and an internal redirect drops the
     first location's. On most platforms a later rule replaces an earlier one, however specific, and within a header
@@ -55,7 +59,7 @@ def lost_policy(model: Model) -> Iterator[Problem]:
         if _is_document(path, response) and _is_readable(response.headers):
             for step in response.steps:
                 if step.header and step.effect in (Effect.DROPPED, Effect.OVERRIDDEN):
-                    yield from _not_sent(step, step.header, path, response.headers, in_force)
+                    yield from _not_sent(step, step.header, path, response, in_force)
                 elif step.header and step.effect is Effect.VARIES and step.header.key in _RESTRICTIONS:
                     yield _lost_for_some_requests(step, step.header)
             yield from _outvoted(response.headers, in_force)
@@ -82,7 +86,8 @@ def _is_loosened(declaration: Declaration, headers: Headers) -> bool:
     return HOLE not in declaration.written and any(HOLE not in target for target in added)
 
 
-def _not_sent(step: Step, line: Header, path: str, headers: Headers, in_force: set[Declaration]) -> Iterator[Problem]:
+def _not_sent(step: Step, line: Header, path: str, response: Response, in_force: set[Declaration]) -> Iterator[Problem]:
+    headers = response.headers
     unreplaced = step.effect is Effect.DROPPED and headers.get(line.key) == ()
     declarations = line_declarations(line) if line.key in _POLICIES else []
     lost = [each for each in declarations if _is_loosened(each, headers)]
@@ -92,7 +97,9 @@ def _not_sent(step: Step, line: Header, path: str, headers: Headers, in_force: s
     doubt = headers.doubt(line.key) if step.effect is Effect.DROPPED else None
     if doubt and (doubt.path, doubt.line) == (line.span.path, line.span.line):  # the fault is in the line itself
         yield Problem(line.span, doubt.reason, doubt.remedy, related=related)
-    elif unreplaced and (lost or (line.key == CSP and line.value.value.strip())):
+    elif unreplaced and (
+        lost or (line.key == CSP and line.value.value.strip()) or _exposes_to_framing(line, path, response)
+    ):
         message = f"this `{line.name}` is dropped, so some pages are sent without one"
         yield Problem(line.span, message, f"repeat it where the request ends:\n{_as_written(line)}", label, related)
     elif nowhere := [each for each in lost if each not in in_force]:
@@ -106,6 +113,18 @@ def _not_sent(step: Step, line: Header, path: str, headers: Headers, in_force: s
         advice = f"add to the route's policy:\n{', '.join(shown(each.written) for each in omitted)}"
         message = "a route's own policy replaces this one, and leaves out some of its restrictions"
         yield Problem(line.span, message, advice, label, related, severity=Severity.NOTE)
+
+
+def _exposes_to_framing(line: Header, path: str, response: Response) -> bool:
+    """Return whether the loss of this line lets any site frame the page, with no sign that this is meant."""
+    if line.key != "x-frame-options" or line.value.value.strip().lower() not in ("deny", "sameorigin"):
+        return False
+    policies = response.headers.get(CSP)
+    if policies is None or "frame-ancestors" in joined(policies).lower() or re.search(_FOR_EMBEDDING, path):
+        return False
+    # A block that repeats every other inherited line leaves this one out on purpose.
+    others = {step.header.key for step in response.steps if step.header and step.effect is Effect.DROPPED} - {line.key}
+    return not others or not others <= {sent.key for sent in response.headers.lines}
 
 
 def _lost_for_some_requests(step: Step, line: Header) -> Problem:

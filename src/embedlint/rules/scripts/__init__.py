@@ -1,5 +1,6 @@
 """Rules about the code that a page takes from other people."""
 
+from embedlint.rules.scripts.blocked_resource import blocked_resource
 from embedlint.rules.scripts.blocked_script import blocked_script
 from embedlint.rules.scripts.compromised_host import compromised_host
 from embedlint.rules.scripts.invalid_integrity import invalid_integrity
@@ -13,6 +14,7 @@ RULES = (
     unpinnable_script,
     invalid_integrity,
     blocked_script,
+    blocked_resource,
     compromised_host,
     script_before_tools,
     missing_csp,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from embedlint.core.urls import Url
 from embedlint.core.values import HOLE
-from embedlint.data.vendors import is_at, self_updating_vendor
+from embedlint.data.vendors import is_at, names_one_build, self_updating_vendor
 
 
 class Kind(Enum):
@@ -56,7 +56,7 @@ def stability(url: Url) -> Stability:
     is_jsonp = re.search(r"(?i)(?:^|&)(?:callback|jsonp)=", url.query) or (HOLE in url.query and "json" in path)
     if is_jsonp and not path.endswith(".js"):
         return Stability(Kind.SELF_UPDATING, f"{self_updating_vendor(url) or 'its server'} writes it for each request")
-    if re.search(r"\d+\.\d+\.\d+", path):
+    if re.search(r"\d+\.\d+\.\d+", path) or names_one_build(url):
         return _FIXED
     if vendor := self_updating_vendor(url):
         return Stability(Kind.SELF_UPDATING, f"{vendor} changes it without notice")
@@ -95,4 +95,7 @@ def _of_package(url: Url, path: str) -> Stability | None:
         return Stability(Kind.FLOATING, "esm.sh builds it anew for each browser", "add `?target=es2022` to the URL")
     if path.endswith("/+esm") or is_at(url, "esm.run"):
         return Stability(Kind.FLOATING, "jsDelivr generates this file and may rebuild it", _PLAIN_FILE)
+    if is_at(url, "jsdelivr.net") and not path[package.end() :].strip("/"):
+        remedy = "name the file in the URL, as the package itself ships it"
+        return Stability(Kind.FLOATING, "jsDelivr minifies a package's default file, and may rebuild it", remedy)
     return _FIXED

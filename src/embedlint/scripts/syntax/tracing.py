@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from embedlint.interp.js.files import Files
 from embedlint.interp.js.objects import Obj
@@ -39,6 +40,9 @@ from embedlint.scripts.syntax.places import (
     this_at,
 )
 
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
 MAX_DEPTH = 30  # declarations, members and calls between an expression and what it stands for
 MAX_STEPS = 400  # for one question
 MAX_THINGS = 8  # alternatives for one expression
@@ -58,6 +62,7 @@ class Tracer:
         self._files = files
         self._declaring = declaring
         self._active: set[Place] = set()
+        self._spreading: set[Node] = set()
         self._steps = self._cuts = 0
         self._known: dict[Place, list[Thing]] = {}
 
@@ -210,11 +215,21 @@ class Tracer:
     def _entry(self, literal: Place, name: str) -> list[Thing]:
         for entry in map(literal.at, reversed(parts(literal.node))):
             if entry.node.type == "spread_element":
-                if found := self.member(self.things(entry.at(parts(entry.node)[0])), name):
+                if found := self._spread_entry(entry, name):
                     return found
             elif name in (entry.key, entry.part("key").key, entry.part("name").key):
                 return self.things(entry.part("value") if entry.node.type == "pair" else entry)
         return []
+
+    def _spread_entry(self, spread: Place, name: str) -> list[Thing]:
+        """Return a property of what an object literal spreads, which in `a = {...a}` is the literal itself."""
+        if spread.node in self._spreading or len(self._spreading) > MAX_DEPTH:
+            return []
+        self._spreading.add(spread.node)
+        try:
+            return self.member(self.things(spread.children[0]), name)
+        finally:
+            self._spreading.discard(spread.node)
 
     def _class_member(self, made: Place, name: str) -> list[Thing]:
         for entry in map(made.at, parts(part(made.node, "body"))):

@@ -1,0 +1,88 @@
+"""Whether a document's Content Security Policy lets it have an image, a stylesheet, a connection and the like."""
+
+from __future__ import annotations
+
+import re
+
+from embedlint.browser.csp import Csp, Directive, header_csp, meta_csp
+from embedlint.browser.window import UNKNOWN, Resource, Verdict, some
+from embedlint.core.content import Meta, ResourceKind, flatten
+from embedlint.core.headers import CSP
+from embedlint.core.memo import kept_on_owner
+from embedlint.core.urls import Url, parse_url
+from embedlint.core.values import HOLE
+
+# The first of these that a policy has is the one that counts. The other kinds fall back to `default-src`.
+_DIRECTIVES = {
+    ResourceKind.STYLESHEET: ("style-src-elem", "style-src", "default-src"),
+    ResourceKind.WORKER: ("worker-src", "child-src", "script-src", "default-src"),
+    ResourceKind.FORM_TARGET: ("form-action",),
+}
+# An unknown first part of a host, as in `https://${region}.api.example` or a map's `https://{s}.tiles.example`.
+_OPEN_SUBDOMAIN = rf"(?<=//)[^/]*(?:{HOLE}|\{{[\w-]+\}})[\w-]*(?=(?:\.[\w-]+){{2,}}(?:[/:?]|$))"
+_SOCKET = r"(?i)^ws(?=s?:)"
+
+
+@kept_on_owner
+def document_csp(document: Resource) -> Csp:
+    """Return the policies of a document's headers and of the `<meta>` elements in its head."""
+    csp = header_csp(document.headers, document.url.origin)
+    for item in flatten(document.content):
+        if isinstance(item, Meta) and item.name == CSP and item.in_head:
+            csp = csp.plus(meta_csp(item.value, document.url.origin))
+    return csp
+
+
+def url_of_address(address: str) -> Url | None:
+    """Return the URL of an absolute address, with `http` for `ws`, and `*` for a subdomain that is not known."""
+    written = re.sub(_OPEN_SUBDOMAIN, "*", re.sub(_SOCKET, "http", address), count=1)
+    return parse_url(f"https:{written}" if written.startswith("//") else written)
+
+
+def source_for(address: str) -> str | None:
+    """Return the source expression that lets an address through, or `None` if its origin is not known."""
+    if scheme := re.match(r"(?i)(?:blob|data):", address):
+        return scheme[0].lower()
+    if (url := url_of_address(address)) is None:
+        return None
+    return str(url.origin).replace("http", "ws", 1) if re.match(_SOCKET, address) else str(url.origin)
+
+
+def allows_resource(csp: Csp, kind: ResourceKind, address: str) -> Verdict:
+    source = source_for(address)
+    if source is None:
+        return UNKNOWN
+    return csp.check(_directives_for(kind), lambda directive: _admits(directive, kind, address, source), source)
+
+
+def allows_inline_style(csp: Csp) -> Verdict:
+    def admits(directive: Directive) -> bool | None:
+        return directive.allows_inline(HOLE, None)
+
+    return csp.check(_directives_for(ResourceKind.STYLESHEET), admits, "inline styles")
+
+
+def _directives_for(kind: ResourceKind) -> tuple[str, ...]:
+    return _DIRECTIVES.get(kind, (kind.value, "default-src"))
+
+
+def _admits(directive: Directive, kind: ResourceKind, address: str, source: str) -> bool | None:
+    if kind is ResourceKind.WORKER and directive.has("'strict-dynamic'"):
+        return True
+    if (url := url_of_address(address)) is None:
+        return directive.has(source)
+    if source.startswith("ws"):
+        # Only `*`, `'self'` and the socket schemes match a socket.
+        sources = (each for each in directive.sources if each in ("*", "'self'") or re.match(_SOCKET, each))
+        directive = directive._replace(sources=tuple(re.sub(_SOCKET, "http", each) for each in sources))
+    if url.origin.host.startswith("*."):
+        may_be_listed = any(_may_be_subdomain(each.lower(), url.origin.host[2:]) for each in directive.sources)
+        return directive.lists(url) or (None if may_be_listed else False)
+    # The browser may upgrade an insecure request before it asks the policy.
+    upgraded = parse_url(str(url).replace("http:", "https:", 1)) if url.origin.scheme == "http" else url
+    return some(map(directive.lists, (url, upgraded)))
+
+
+def _may_be_subdomain(source: str, domain: str) -> bool:
+    """Return whether a source names a host below a domain, or a namesake such as a self-hosted `sentry.example`."""
+    return f".{domain}" in source or (domain.partition(".")[0] in source and domain not in source)

@@ -1,0 +1,65 @@
+"""Which of a page's modules run in the browser. A framework that renders on a server keeps the others there."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import cache
+
+from embedlint import markup
+from embedlint.data.frameworks import FRAMEWORKS
+from embedlint.project.files import Project
+from embedlint.project.packages import npm_package_of, uses
+
+# The exports of a route's module that a framework strips from the browser's copy.
+SERVER_EXPORTS = frozenset(
+    {"getServerSideProps", "getStaticProps", "getStaticPaths", "loader", "action", "getServerData"}
+)
+
+_DIRECTIVE = rb"""(?m)\A(?:\xef\xbb\xbf)?(?:\s|//[^\r\n]*+|/\*(?s:.*?)\*/)*+["']use %s["']"""
+_HOOKS = rb"(?m)^(?![ \t]*(?://|/?\*)).*\buse(?:State|Effect|LayoutEffect|Ref|Reducer|Context|Callback|Query|SWR)[(<]"
+_HAS_SERVER_EXPORT = (
+    rb"export\s+(?:async\s+)?(?:function|const)\s+(?:%s)\b|createServerFn" % "|".join(sorted(SERVER_EXPORTS)).encode()
+)
+_SERVER_PACKAGES = rb"server-only|next/(?:headers|server|og)|\$env/\w+/private|node:\w+|fs|fs/promises"
+_SERVER_ONLY = rb"""(?:from|import)\s*["'](?:%s)["']""" % _SERVER_PACKAGES
+_DOM = rb"\bdocument\.(?:getElement|querySelector|addEventListener|createElement)|\$\(document\)|@hotwired/stimulus"
+_SERVER_NAMES = (".server.", "+server.")
+
+
+class BrowserCode:
+    def __init__(self, project: Project, imports: Callable[[str], Iterable[str]]) -> None:
+        self._project, self._imports = project, imports
+        self.renders_on_server = cache(self._has_server_framework)
+        self._is_entry = cache(self._starts_browser_code)
+        self._is_server_only = cache(self._stays_on_server)
+
+    def among(self, files: Iterable[str], is_page: bool) -> set[str]:
+        """Return those of a document's files that run in the browser. A lone module has to show that it does."""
+        files = list(files)
+        pending = [path for path in files if self._is_entry(path, is_page)]
+        found = set(pending)
+        for path in pending:
+            if not self._project.matches(path, _HAS_SERVER_EXPORT) and not path.endswith(".astro"):
+                fresh = [each for each in self._imports(path) if each not in found and not self._is_server_only(each)]
+                found.update(fresh)
+                pending += fresh
+        return found
+
+    def _starts_browser_code(self, path: str, is_page: bool) -> bool:
+        project = self._project
+        if markup.is_markup(path):
+            return True
+        if self._is_server_only(path):
+            return False
+        if is_page and not self.renders_on_server(npm_package_of(project, path)):
+            return True
+        is_named = "instrumentation-client." in path or ".client." in path
+        return is_named or any(project.matches(path, sign) for sign in (_DIRECTIVE % b"client", _HOOKS, _DOM))
+
+    def _stays_on_server(self, path: str) -> bool:
+        if any(name in path for name in _SERVER_NAMES):
+            return True
+        return self._project.matches(path, _DIRECTIVE % b"server") or self._project.matches(path, _SERVER_ONLY)
+
+    def _has_server_framework(self, package: str) -> bool:
+        return any(uses(self._project, package, framework) for framework in FRAMEWORKS)

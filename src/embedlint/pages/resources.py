@@ -1,0 +1,176 @@
+"""The addresses that a document asks for, other than scripts and frames. They are read only where a CSP may apply."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
+
+from embedlint import markup
+from embedlint.core.content import Content, Item, PackageUse, ResourceUse, Script, flatten
+from embedlint.core.source import Span
+from embedlint.interp.js.files import files_of
+from embedlint.markup.resources import resources_in_css, resources_in_markup
+from embedlint.pages.browser_code import SERVER_EXPORTS, BrowserCode
+from embedlint.pages.documents import Documents
+from embedlint.pages.sensitivity import holds_mail
+from embedlint.pages.vendor_resources import vendor_resources
+from embedlint.parsers import javascript
+from embedlint.parsers.components import browser_code_of
+from embedlint.project.files import Project
+from embedlint.project.packages import Packages, npm_package_of
+from embedlint.project.paths import folder_of
+from embedlint.project.versions import Ecosystem, dependency_version
+from embedlint.scripts.foreign_code import is_library
+from embedlint.scripts.reader import reader_for
+from embedlint.scripts.remembered import remembered
+from embedlint.scripts.surroundings import Surroundings
+
+if TYPE_CHECKING:
+    from embedlint.scripts.resources import CodeResource
+
+_MODULES = (*javascript.SUFFIXES, *javascript.COMPONENT_SUFFIXES)
+_NO_LOCAL_PATH = rb"""(?!\s*["'`]\.?/[^/])"""
+_IN_CODE = (
+    rb"(?:[fF]etch|axios(?:\.\w+)?|\bky(?:\.\w+)?|WebSocket|EventSource|sendBeacon|Worker|Audio|\bio|useSWR|tileLayer"
+    rb"|(?:\$|jQuery|[hH]ttp\w*)\.(?:ajax|get|getJSON|post|put|patch|delete))(?:<[^()\n]*>)?\(%s|XMLHttpRequest"
+    rb"|\.channel\(|new Image\(|createElement\(.(?:img|link|audio|video)\b"
+    rb"|<(?:img|link|form|video|audio|source)\b[^<]{0,600}?\b(?:src|href|action|poster)=%s|<TileLayer"
+) % (_NO_LOCAL_PATH, _NO_LOCAL_PATH)
+_IN_MARKUP = rb"(?i)<style|\b(?:src|href|action|poster)\b[^<>\n]{0,12}(?://|data:)|:(?:src|href)=|(?:src|href)=\{"
+_IN_CSS = rb"""(?:@import|url\()[\s"']*(?:https?:)?//|url\(["']?data:(?:font|application)"""
+_INLINED_BY_BUILDS = r"//(?:fonts\.googleapis\.com|use\.typekit\.net)/"
+_NO_PAGE = r"(?i)mail|pdf|print|newsletter|feed|\bamp\b"  # in the path of a template that no route is seen to render
+
+
+class Resources:
+    def __init__(self, project: Project, packages: Packages, documents: Documents) -> None:
+        self._project, self._packages, self._documents = project, packages, documents
+        self._files = files_of(project)
+        self._surroundings = Surroundings(self._files, project.settings, lambda name, code: (), lambda source: {})
+        self._browser = BrowserCode(project, documents.imports)
+        self._in_file = cache(self._read_markup)
+        self._in_module = cache(self._read_module)
+        self._in_script = cache(self._read_inline_script)
+        self._stylesheets = cache(self._stylesheets_named_in)
+        self._mentioning = cache(self._files_mentioning)
+        self._of_vendor = cache(lambda item: tuple(vendor_resources(item, project)))
+        self._met: set[str] = set()
+
+    def of_page(self, entries: Sequence[str | None], content: Content, is_page: bool = True) -> Content:
+        """Return what a document asks for, given its outermost files and the content that they make."""
+        files = self._documents.files_of(entries)
+        self._met.update(files)
+        in_browser = self._browser.among(files, is_page)
+        found: list[Item] = []
+        for path in files:
+            found += (*self._in_file(path), *self._stylesheets(path))
+            found += (each.use for each in self._in_module(path) if self._is_reached(each, path, files, in_browser))
+        for item in flatten(content):
+            if isinstance(item, Script) and item.code and not item.url:
+                found += self._in_script(item.code)
+            elif isinstance(item, Script) or (isinstance(item, PackageUse) and self._is_used(item, in_browser)):
+                found += self._of_vendor(item)
+        found += [further for use in found for further in self._of_vendor(use)]
+        return tuple(use for use in dict.fromkeys(found) if not self._is_inlined(use))
+
+    def of_stray(self, path: str, content: Content) -> Content:
+        """Return what a template or a module that no known route reaches asks for, unless it is likely to be unused."""
+        if not path.lower().endswith(_MODULES):
+            is_sent_elsewhere = re.search(_NO_PAGE, path) or any(map(holds_mail, path.split("/")[:-1]))
+            return () if is_sent_elsewhere else self.of_page([path], content)
+        package = npm_package_of(self._project, path)
+        # In these packages every module in use is reached from a page, or from code that runs before each page.
+        if self._browser.renders_on_server(package) or package in self._packages.entry_pages:
+            is_start_up = re.search(r"(?:\.client(?:\.config)?|-client)\.[jt]sx?$", path)
+            if path in self._met or not is_start_up:
+                return ()
+        return self.of_page([path], content, is_page=False)
+
+    def unmet_files(self) -> Iterator[str]:
+        """Yield the outermost templates, and then the modules, that no document has taken in so far."""
+        templates = (path for path in self._documents.templates.paths if path not in self._documents.included)
+        modules = (path for path in self._project.ending(*_MODULES) if self._project.matches(path, _IN_CODE))
+        return (path for paths in (templates, modules) for path in paths if path not in self._met)
+
+    def _is_used(self, item: PackageUse, in_browser: set[str]) -> bool:
+        """A package's component reaches the browser wherever it is rendered."""
+        return item.span.path in in_browser or item.span.source.text.endswith("<", 0, item.span.start)
+
+    def _is_reached(self, found: CodeResource, path: str, files: Sequence[str], in_browser: set[str]) -> bool:
+        if not found.is_element and path not in in_browser:
+            return False
+        names = found.reached_through
+        if names is None:
+            return True
+        if not names.isdisjoint(SERVER_EXPORTS):
+            return False
+        if "default" in names or path.lower().endswith(javascript.COMPONENT_SUFFIXES):
+            return True
+        users = self._mentioning(names) - {path}
+        return not users.isdisjoint(files if found.is_element else in_browser)
+
+    def _files_mentioning(self, names: frozenset[str]) -> set[str]:
+        pattern = rb"(?<![\w$/-])(?:%s)(?![\w$-])" % "|".join(map(re.escape, sorted(names))).encode()
+        words = [name.encode() for name in sorted(names)]
+        project = self._project
+        paths = (*project.ending(*_MODULES), *self._documents.templates.paths)
+        return {path for path in paths if project.mentions(path, *words) and project.matches(path, pattern)}
+
+    def _read_markup(self, path: str) -> Content:
+        project = self._project
+        if markup.is_markup(path) and project.matches(path, _IN_MARKUP):
+            with project.contained(path):
+                evaluate = reader_for(project).expression
+                return resources_in_markup(project.read(path), project.settings.variables, evaluate)
+        return ()
+
+    def _read_module(self, path: str) -> list[CodeResource]:
+        if path.lower().endswith(_MODULES) and self._project.matches(path, _IN_CODE):
+            from embedlint.scripts.resources import resources_in_code
+
+            with self._project.contained(path):
+                source = self._project.read(path)
+                code = browser_code_of(source) if path.lower().endswith(".astro") else self._files.code(source)
+                if not is_library(code):
+                    return remembered(self._project, resources_in_code, code, self._surroundings)
+        return []
+
+    def _read_inline_script(self, script: Span) -> Content:
+        if re.search(_IN_CODE, script.text.encode("ascii", "replace")):
+            from embedlint.scripts.resources import resources_in_code
+
+            with self._project.contained(script.path):
+                source = self._project.read(script.path)
+                is_masked_copy = len(source.text) == len(script.source.text)
+                code = javascript.Code(
+                    source if is_masked_copy else script.source, script.text, script.start, "javascript"
+                )
+                return tuple(each.use for each in resources_in_code(code, self._surroundings))
+        return ()
+
+    @cached_property
+    def _css(self) -> dict[str, Content]:
+        project = self._project
+        paths = (path for path in project.ending(".css", ".scss", ".sass", ".less") if project.matches(path, _IN_CSS))
+        return {path: tuple(resources_in_css(project.read(path).span())) for path in paths}
+
+    def _stylesheets_named_in(self, path: str) -> Content:
+        """Return what the stylesheets ask for that a file of the same package imports or links by name."""
+        found: list[Item] = []
+        for stylesheet, uses in self._css.items():
+            name = re.escape(stylesheet.rpartition("/")[2]).encode()
+            is_near = self._packages.of(folder_of(stylesheet)) == self._packages.of(folder_of(path))
+            if is_near and self._project.matches(path, rb"""(?m)^(?![ \t]*(?://|<!--|/?\*)).*["'/]%s["'?]""" % name):
+                found += uses
+        return tuple(found)
+
+    def _is_inlined(self, use: Item) -> bool:
+        """Angular's build, and Next.js before version 15, copy a font service's stylesheet into the page."""
+        if not isinstance(use, ResourceUse) or not any(re.search(_INLINED_BY_BUILDS, url) for url in use.urls):
+            return False
+        folder = folder_of(use.span.path)
+        next_version = dependency_version(self._project, folder, Ecosystem.NPM, "next")
+        is_angular = dependency_version(self._project, folder, Ecosystem.NPM, "@angular/core") is not None
+        return is_angular or bool(next_version and next_version < (15,) and "/_document." in use.span.path)

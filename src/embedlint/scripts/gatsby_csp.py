@@ -1,0 +1,49 @@
+"""The `<meta>` policy that gatsby-plugin-csp (read in 1.1.4) writes into every page of a Gatsby site."""
+
+from __future__ import annotations
+
+from embedlint.core.content import Meta
+from embedlint.core.headers import CSP
+from embedlint.core.values import HOLE, Text
+from embedlint.interp.js.files import Files
+from embedlint.parsers.javascript import Code
+from embedlint.scripts.syntax.folding import Folder
+from embedlint.scripts.syntax.places import Place
+
+PLUGIN = "gatsby-plugin-csp"
+_DEFAULTS = {
+    **dict.fromkeys(("base-uri", "default-src", "script-src", "style-src", "form-action", "connect-src"), "'self'"),
+    **dict.fromkeys(("font-src", "img-src"), "'self' data:"),
+    "object-src": "'none'",
+}
+_HASHED_UNLESS = {"script-src": "mergeScriptHashes", "style-src": "mergeStyleHashes"}
+
+
+def plugin_policy(config: Code, files: Files) -> Meta | None:
+    """Return the policy for a `gatsby-config` file, or `None` if it is not enforced or its options cannot be read."""
+    folder = Folder(files)
+    at = max(config.text.find(quote + PLUGIN + quote) for quote in "'\"`")
+    name, holder, entry = (Place(config, node) for node in list(config.around(max(at, 0)))[1:4])
+    if at < 0 or name.node.type not in ("string", "template_string"):
+        return None
+    options = folder.member([entry], "options") if holder.node.type == "pair" else []
+
+    def is_set(option: str, default: bool) -> bool | None:
+        values = folder.member(options, option)
+        return folder.truth(values[0]) if values and isinstance(values[0], Place) else None if values else default
+
+    given = folder.member(options, "directives")
+    literals = [each for each in given if isinstance(each, Place) and each.node.type == "object"]
+    pairs = [pair for literal in literals for pair in literal.children]
+    is_readable = len(given) == len(literals) <= 1 and all(pair.node.type == "pair" for pair in pairs)
+    if not is_readable or is_set("reportOnly", False) is not False:
+        return None
+    directives = dict(_DEFAULTS) if is_set("mergeDefaultDirectives", True) else {}
+    for pair in pairs:
+        first, *others = folder.strings(pair.part("value"))
+        directives[pair.part("key").key] = HOLE if others else first
+    for directive, option in _HASHED_UNLESS.items():
+        if is_set(option, True) is not False:
+            directives[directive] = f"{directives.get(directive, '')} 'sha256-{HOLE}'"
+    policy = "; ".join(f"{directive} {sources}" for directive, sources in directives.items())
+    return Meta(name.span, CSP, Text(policy, literals[0].span if literals else name.span))
