@@ -46,7 +46,7 @@ def test_a_fault_of_our_own_is_contained(tmp_path, monkeypatch):
     monkeypatch.delenv("EMBEDLINT_DEBUG")
     monkeypatch.setattr(markup, "read", lambda source, *rest: 1 / (source.path != "odd.html") and read(source, *rest))
     report = run_json(write(tmp_path, {"odd.html": "<p>", **FAULT}), "check")
-    assert [finding["path"] for finding in report["findings"]] == list(FAULT)
+    assert [finding["path"] for finding in report["findings"]] == ["other/page.html"]
     assert [(each["path"], "ZeroDivisionError" in each["reason"]) for each in report["unchecked"]] == [
         ("odd.html", True)
     ]
@@ -65,7 +65,7 @@ def test_links_that_loop_or_leave(tmp_path):
     for name, target in {"loop": ".", "self.html": "self.html", "away.html": "../outside.html"}.items():
         (root / name).symlink_to(target)
     report = run_json(root, "check")
-    assert [finding["path"] for finding in report["findings"]] == list(FAULT)
+    assert [finding["path"] for finding in report["findings"]] == ["other/page.html"]
     assert sorted(each["path"] for each in report["unchecked"]) == ["away.html", "self.html"]
 
 
