@@ -81,7 +81,10 @@ _UNKNOWN = Effect(None)
 
 
 def differences(old: Headers, new: Headers, own: Sequence[Origin]) -> list[Difference]:
-    """`own` holds the site's origins, at least one. Each of them, written out, counts as `self`."""
+    """Return how two responses' headers differ.
+
+    `own` holds the site's origins, at least one. Each of them, written out, counts as `self`.
+    """
     pairs = (*_features(old, new, own), *_directives(old, new, own), *_single_values(old, new))
     return [
         Difference(key, subject, direction, before, after)
@@ -146,7 +149,7 @@ def _directives(old: Headers, new: Headers, own: Sequence[Origin]) -> Iterator[_
 
 
 def _directive(name: str, csp: Csp, own: Sequence[Origin]) -> Effect:
-    """Several policies grant what each of them does."""
+    """Return what one directive grants. Several policies grant what each of them does."""
     if not all(policy.complete or name in policy.directives for policy in csp.policies):
         return _UNKNOWN
     chain = (name, *_FALLBACKS[name])
@@ -160,7 +163,7 @@ def _directive(name: str, csp: Csp, own: Sequence[Origin]) -> Effect:
 
 
 def _sources(name: str, directive: Directive, own: Sequence[Origin]) -> frozenset[str]:
-    """Without the sources that the browser ignores. A nonce differs each time, so only its presence counts."""
+    """Return the sources that the browser heeds. A nonce differs each time, so only its presence counts."""
     is_dynamic = name.startswith("script-") and directive.has(_DYNAMIC)
     grants = set()
     for source in directive.sources:
@@ -180,7 +183,7 @@ def _sources(name: str, directive: Directive, own: Sequence[Origin]) -> frozense
 
 
 def _ancestors(headers: Headers, csp: Csp, own: Sequence[Origin]) -> Effect:
-    """`frame-ancestors`, where there is one, takes the place of `X-Frame-Options`."""
+    """Return who may frame the page. `frame-ancestors`, where there is one, takes the place of `X-Frame-Options`."""
     stated = _directive("frame-ancestors", csp, own)
     if stated is not _OPEN:
         return _OPEN._replace(written=stated.written, span=stated.span) if "*" in (stated.grants or ()) else stated

@@ -14,12 +14,12 @@ from embedlint.browser.window import UNKNOWN, Cause, Registration, Verdict, Wind
 
 
 def can_discover(caller: Window, provider: Window, registration: Registration) -> Verdict:
-    """A no names the first gate that is shut."""
+    """Decide whether the caller gets a tool. A refusal names the first gate that is shut."""
     return every(registration.succeeds, caller.api, exposes(provider, registration, caller), requests(caller, provider))
 
 
 def exposes(provider: Window, registration: Registration, caller: Window) -> Verdict:
-    """The provider's gate."""
+    """Decide the provider's gate: whether the tool is exposed to the caller."""
     tool = registration.tool
     listed = some((same_origin(caller.principal, provider.principal), names_origin(tool.exposed_to, caller.principal)))
     reason = f"`exposedTo` does not list {describe(caller.principal)}"
@@ -27,7 +27,7 @@ def exposes(provider: Window, registration: Registration, caller: Window) -> Ver
 
 
 def requests(caller: Window, provider: Window) -> Verdict:
-    """The caller's gate. One call of `getTools` that lists the provider is enough."""
+    """Decide the caller's gate. One call of `getTools` that lists the provider is enough."""
     if caller.resource is None:
         return UNKNOWN
     if not caller.queries:
@@ -45,7 +45,7 @@ def requests(caller: Window, provider: Window) -> Verdict:
 
 
 def offers(top: Window, caller: Window) -> Iterator[tuple[Window, Registration, Verdict]]:
-    """Every tool of the page's other documents, with whether the caller gets it."""
+    """Yield every tool of the page's other documents, with whether the caller gets it."""
     for provider in top.walk():
         if provider is not caller:
             for registration in provider.registrations:
@@ -53,6 +53,6 @@ def offers(top: Window, caller: Window) -> Iterator[tuple[Window, Registration, 
 
 
 def discovers(top: Window, caller: Window) -> list[str]:
-    """The names, sorted, that the caller is sure to get from other documents of the page."""
+    """Return the sorted names that the caller is sure to get from other documents of the page."""
     names = {registration.tool.name for _, registration, verdict in offers(top, caller) if verdict.holds}
     return sorted(name for name in names if name)

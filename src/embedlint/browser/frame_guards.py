@@ -43,7 +43,10 @@ class Sandbox(NamedTuple):
 
 
 def accepts_ancestors(response: Resource, csp: Csp, ancestors: Sequence[Principal]) -> Verdict:
-    """`frame-ancestors`, where there is one, takes the place of `X-Frame-Options`."""
+    """Decide whether a response may be framed.
+
+    `frame-ancestors`, where there is one, takes the place of `X-Frame-Options`.
+    """
     if not csp.named("frame-ancestors"):
         verdict = _frame_options(response, ancestors)
         return verdict if csp.complete else UNKNOWN
@@ -60,7 +63,7 @@ def _frame_ancestors(csp: Csp, ancestor: Principal) -> Verdict:
 
 
 def _frame_options(response: Resource, ancestors: Sequence[Principal]) -> Verdict:
-    """https://html.spec.whatwg.org/multipage/document-lifecycle.html#the-x-frame-options-header"""
+    """Apply `X-Frame-Options` as the HTML standard's section "The X-Frame-Options header" does."""
     lines = response.headers.get("x-frame-options")
     if lines is None or HOLE in (value := joined(lines)):
         return UNKNOWN

@@ -24,7 +24,10 @@ class Setting(NamedTuple):
 
 
 def setting(response: Resource, key: str) -> Setting:
-    """Two lines make a list, which the browser cannot parse. An insecure page's headers do not count."""
+    """Read an opener or embedder policy.
+
+    Two lines make a list, which the browser cannot parse. An insecure page's headers do not count.
+    """
     lines = response.headers.get(key)
     if lines == () or not response.url.origin.is_secure:
         return Setting()
@@ -35,14 +38,14 @@ def setting(response: Resource, key: str) -> Setting:
 
 
 def popups_keep_opener(top: Resource) -> Verdict:
-    """For a pop-up of another origin. The top page's policy holds for all its frames."""
+    """Decide whether a pop-up of another origin keeps its opener. The top page's policy holds for all its frames."""
     word, span = setting(top, COOP)
     reason = "the page is sent with `Cross-Origin-Opener-Policy: same-origin`"
     return decide(None if word is None else word != "same-origin", Cause.OPENER_POLICY, reason, span)
 
 
 def takes_plain_frame(embedder: Setting, element: Frame) -> Verdict:
-    """Whether the frame loads if it has no embedder policy of its own."""
+    """Decide whether the frame loads if it has no embedder policy of its own."""
     exempt = element.credentialless and (None if element.credentialless.value == HOLE else True)
     if exempt or embedder.word not in (None, *_ISOLATING):
         return YES
@@ -53,7 +56,7 @@ def takes_plain_frame(embedder: Setting, element: Frame) -> Verdict:
 
 
 def joins_embedder(plain: Verdict, response: Resource | None, embedder: Principal) -> Verdict:
-    """`plain` is the answer of `takes_plain_frame`."""
+    """Decide whether the embedder policy lets a frame load. `plain` is the answer of `takes_plain_frame`."""
     if plain.holds:
         return YES
     if response is None or (own := setting(response, COEP).word) is None:
@@ -65,7 +68,10 @@ def joins_embedder(plain: Verdict, response: Resource | None, embedder: Principa
 
 
 def is_shared_with(response: Resource, asker: Principal, demanded_by: Span | None) -> Verdict:
-    """`demanded_by` is an embedder policy under which no `Cross-Origin-Resource-Policy` means `same-origin`."""
+    """Decide whether a response may be read by another origin.
+
+    `demanded_by` is an embedder policy under which no `Cross-Origin-Resource-Policy` means `same-origin`.
+    """
     lines = response.headers.get(CORP)
     value = HOLE if lines is None else joined(lines)
     if same_origin(asker, response.url.origin) or value == "cross-origin":

@@ -161,7 +161,10 @@ class _Body:
         self.uses: list[FeatureUse | PackageUse] = []
 
     def read(self, content: Content, via: tuple[ScriptLoad, ...] = ()) -> None:
-        """`via` are the scripts that lead to the content. What one of them settles ends with it."""
+        """Load a document's items.
+
+        `via` are the scripts that lead to the content. What one of them settles ends with it.
+        """
         runs = via[-1].runs if via else self.document.sandbox.scripting
         for item in content:
             context = self.document.context

@@ -28,7 +28,7 @@ def same_origin(one: Principal, other: Principal) -> bool | None:
 
 
 def is_named(principal: Principal, written: Origin) -> bool | None:
-    """Whether an origin that someone wrote out is this one. A site that states no origin could have any."""
+    """Return whether an origin that someone wrote out is this one. A site that states no origin could have any."""
     if isinstance(principal, Origin) and principal.is_placeholder:
         return None
     return same_origin(principal, written)

@@ -28,11 +28,11 @@ class Permissions(NamedTuple):
     container: Container | None = None
 
     def allows(self, feature: str) -> Verdict:
-        """Whether the document itself may use the feature."""
+        """Decide whether the document itself may use the feature."""
         return every(self.granted(feature), self._header_lists(feature, self.origin, Cause.HEADER))
 
     def granted(self, feature: str) -> Verdict:
-        """Whether the embedder hands the feature down."""
+        """Decide whether the embedder hands the feature down."""
         if feature not in ENFORCED:
             return UNKNOWN
         if self.container is None:

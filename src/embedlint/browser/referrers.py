@@ -30,7 +30,7 @@ class ReferrerPolicy(NamedTuple):
     span: Span | None = None
 
     def overridden(self, value: Text | None) -> ReferrerPolicy:
-        """By a `<meta>` or an attribute. A value that is no policy changes nothing."""
+        """Return the policy after a `<meta>` or an attribute. A value that is no policy changes nothing."""
         if value is None:
             return self
         word = _ONLY_IN_MARKUP.get(value.value.lower(), value.value.lower())
@@ -44,7 +44,10 @@ class ReferrerPolicy(NamedTuple):
 
 
 def header_referrer_policy(headers: Headers) -> ReferrerPolicy:
-    """The last word that is a policy wins. Any other character than a letter or a hyphen voids the header."""
+    """Read `Referrer-Policy`.
+
+    The last word that is a policy wins. Any other character than a letter or a hyphen voids the header.
+    """
     lines = headers.get(REFERRER_POLICY)
     if lines is None or HOLE in joined(lines):
         return ReferrerPolicy(None)

@@ -22,12 +22,12 @@ def is_absent(value: Value | None) -> bool:
 
 
 def _is_null(value: Value | None) -> bool:
-    """Unlike `undefined`, it is neither an array nor an object."""
+    """Return whether a value is `null`, which unlike `undefined` is refused where an array or object is due."""
     return isinstance(value, Scalar) and value.span.text == "null"
 
 
 def accepts_call(tool: Tool) -> Verdict:
-    """Whether the browser takes the arguments, wherever the call is made."""
+    """Decide whether the browser takes the arguments, wherever the call is made."""
     if tool.api in (Api.NAVIGATOR, Api.PROVIDE_CONTEXT) and not tool.polyfilled:
         return Verdict(False, Cause.REMOVED_API, "it uses an API that browsers have removed", tool.span)
     return every(_name(tool), _description(tool), _callable(tool), accepts_origins(tool.exposed_to))
@@ -74,7 +74,10 @@ def _callable(tool: Tool) -> Verdict:
 
 
 def accepts_origins(origins: Value | None) -> Verdict:
-    """One bad entry in `exposedTo` or `fromOrigins` rejects the whole call."""
+    """Decide whether the browser takes a list of origins.
+
+    One bad entry in `exposedTo` or `fromOrigins` rejects the whole call.
+    """
     if origins is None or (is_absent(origins) and not _is_null(origins)):
         return YES
     if isinstance(origins, Unknown):
@@ -103,7 +106,7 @@ def named_url(entry: Value) -> Url | None:
 
 
 def names_origin(origins: Value | None, principal: Principal) -> bool | None:
-    """Whether `exposedTo` or `fromOrigins` lists a document. Only the exact origin matches."""
+    """Return whether `exposedTo` or `fromOrigins` lists a document. Only the exact origin matches."""
     if not isinstance(origins, Items):
         return None if isinstance(origins, Unknown) else False
     answers = [is_named(principal, url.origin) if (url := named_url(entry)) else None for entry in origins.items]
@@ -111,7 +114,10 @@ def names_origin(origins: Value | None, principal: Principal) -> bool | None:
 
 
 def register(attempts: Sequence[Registration], api: Verdict) -> tuple[Registration, ...]:
-    """Each attempt comes with whether its script runs. Of two tools with one name, the first to run stays."""
+    """Register a document's tools.
+
+    Each attempt comes with whether its script runs. Of two tools with one name, the first to run stays.
+    """
     verdicts: dict[Registration, Verdict] = {}
     taken: dict[str, Registration] = {}
     for attempt in sorted(attempts, key=_runs_late):
@@ -128,7 +134,7 @@ def register(attempts: Sequence[Registration], api: Verdict) -> tuple[Registrati
 
 
 def is_certain(registration: Registration) -> bool:
-    """Whether the call is made whenever its document loads."""
+    """Return whether the call is made whenever its document loads."""
     return not registration.tool.conditional and not any(script.conditional for script in registration.via)
 
 

@@ -44,7 +44,10 @@ def parse_expression(written: str) -> Expression | None:
 
 
 def matches_origin(expression: Expression, origin: Origin, *, upgrades: bool) -> bool | None:
-    """With `upgrades`, as in CSP, an `http:` expression also covers its `https:` twin."""
+    """Return whether a source expression matches an origin.
+
+    With `upgrades`, as in CSP, an `http:` expression also covers its `https:` twin.
+    """
     upgraded = upgrades and (expression.scheme, origin.scheme) == ("http", "https")
     if expression.scheme != origin.scheme and not upgraded:
         return False
@@ -68,7 +71,10 @@ def _matches_port(port: str, origin: Origin, upgraded: bool) -> bool:
 
 
 def matches_path(expression: Expression, url: Url) -> bool | None:
-    """A path that ends in a slash is a prefix. Any other names one file."""
+    """Return whether a source expression matches a path.
+
+    A path that ends in a slash is a prefix. Any other names one file.
+    """
     if expression.path in ("", "/"):
         return True
     from urllib.parse import unquote

@@ -10,7 +10,10 @@ from embedlint.core.errors import UsageError
 
 
 def replace_file(path: str, data: bytes) -> None:
-    """A reader sees the old file or the new, never a part. The mode and the owner stay, and a link stays a link."""
+    """Replace a file's content atomically.
+
+    A reader sees the old file or the new, never a part. The mode and the owner stay, and a link stays a link.
+    """
     import shutil
 
     target = os.path.realpath(path)
@@ -30,7 +33,10 @@ def replace_file(path: str, data: bytes) -> None:
 
 
 def _copy_owner(source: str, target: str) -> None:
-    """For a container that runs as root on a mounted checkout. Others may keep at most the group."""
+    """Keep a file's owner when a container runs as root on a mounted checkout.
+
+    Other users can keep at most the group.
+    """
     if sys.platform != "win32":
         old = os.stat(source)
         with suppress(PermissionError):

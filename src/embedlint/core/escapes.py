@@ -10,7 +10,7 @@ _UNDECODED = range(0xDC80, 0xDD00)  # how `source.decode` keeps a byte that is n
 
 
 def printable(text: str) -> str:
-    """One line that cannot steer a terminal. Control, direction and invisible characters are spelt out."""
+    """Return one line that cannot steer a terminal. Control, direction and invisible characters are spelt out."""
     return text if text.isprintable() else "".join(map(_visible, shown(text)))
 
 
@@ -21,7 +21,7 @@ def _visible(character: str) -> str:
 
 
 def to_json(document: object) -> str:
-    """ASCII, so that it survives any terminal, and without the lone surrogates that strict parsers refuse."""
+    """Return JSON in ASCII, which survives any terminal, and without the lone surrogates that strict parsers refuse."""
     import json
 
     def escape(match: re.Match[str]) -> str:

@@ -68,12 +68,12 @@ class Headers:
         return next((doubt.cause for doubt in self.doubts if doubt.key in (key, ANY_HEADER)), None)
 
     def get(self, key: str) -> tuple[Header, ...] | None:
-        """The lines of one header, or `None` when they cannot be told. A line's value may still have holes."""
+        """Return the lines of one header, or `None` when they are not known. A line's value may still have holes."""
         return None if self.doubt(key) else tuple(line for line in self.lines if line.key == key)
 
     @property
     def candidates(self) -> dict[str, list[Doubt]]:
-        """For each header whose doubts all presume a line, one doubt for each distinct value."""
+        """Return one doubt for each distinct value, for each header whose doubts all presume a line."""
         found = {}
         for key in dict.fromkeys(doubt.key for doubt in self.doubts if doubt.presumed):
             own = [doubt for doubt in self.doubts if doubt.key in (key, ANY_HEADER) and not doubt.is_superseded]
@@ -84,7 +84,10 @@ class Headers:
         return found
 
     def presuming(self, choice: int = 0) -> Headers:
-        """As if each presumed line were sent. Where a header has several candidates, `choice` picks one."""
+        """Return the headers as if each presumed line were sent.
+
+        Where a header has several candidates, `choice` picks one.
+        """
         chosen = {key: doubts[choice % len(doubts)] for key, doubts in self.candidates.items()}
         if not chosen:
             return self
@@ -96,7 +99,7 @@ class Headers:
         return Headers(lines, tuple(each for each in remaining if each.key != ANY_HEADER or not each.is_superseded))
 
     def as_followed(self) -> Headers:
-        """As if no presumed line were sent that would only come on top of what was followed."""
+        """Return the headers without the presumed lines that would only come on top of what was followed."""
         candidates = self.candidates
         return Headers(self.lines, tuple(it for it in self.doubts if it.key not in candidates or it.instead_of is None))
 

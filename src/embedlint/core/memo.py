@@ -10,7 +10,7 @@ _Compute = TypeVar("_Compute", bound=Callable[..., Any])
 
 
 def kept_on_owner(compute: _Compute) -> _Compute:
-    """Computes once for each set of positional arguments, and keeps the result on the first of them."""
+    """Compute a result once for each set of positional arguments, and keep it on the first of them."""
 
     name = f"{compute.__module__}.{compute.__qualname__}"
 

@@ -11,7 +11,7 @@ ANY = "*"
 
 
 def origin_pattern(written: str) -> str | None:
-    """In one spelling, without a path or a default port. `None` for what names no http(s) origin."""
+    """Normalise an origin pattern, without a path or a default port. Return `None` if it names no http(s) origin."""
     if written == ANY:
         return ANY
     parts = re.fullmatch(r"(?is)(https?):(?://(\*\.)?([^/?#]*?)(:\*)?(?:[/?#].*)?)?", written)
@@ -29,7 +29,7 @@ def origin_pattern(written: str) -> str | None:
 
 
 def covers(wide: str, narrow: str) -> bool:
-    """Whether every origin of `narrow` is one of `wide`. Words that are no origins cover only themselves."""
+    """Return whether every origin of `narrow` is one of `wide`. Words that are no origins cover only themselves."""
     if wide in (ANY, narrow):
         return True
     return ANY in wide and "://" in wide and fnmatchcase(_with_port(narrow), _with_port(wide).replace("[", "[[]"))

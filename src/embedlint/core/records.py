@@ -11,13 +11,13 @@ _Class = TypeVar("_Class", bound=type)
 
 @dataclass_transform(eq_default=False, frozen_default=True, field_specifiers=(field,))
 def record(cls: _Class) -> _Class:
-    """Equal only to itself."""
+    """Define an immutable record that is equal only to itself."""
     return _defined(cls, by_value=False)
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 def value_record(cls: _Class) -> _Class:
-    """Compared and hashed by its fields."""
+    """Define an immutable record that is compared and hashed by its fields."""
     return _defined(cls, by_value=True)
 
 

@@ -19,7 +19,7 @@ LOCALE_FOLDER = re.compile(r"\[+(locale|lang|language|lng)(=\w+)?\]+")
 
 
 def matches_pattern(route: str, patterns: Iterable[str]) -> bool:
-    """For the configuration's patterns: `*` matches anything, and `/admin/*` also matches `/admin`."""
+    """Match a route against the configuration's patterns: `*` matches anything, and `/admin/*` also matches `/admin`."""
     bare = route.rstrip("/")
     return any(
         fnmatchcase(spelling, pattern.replace("[", "[[]")) for pattern in patterns for spelling in (bare, f"{bare}/")
@@ -27,12 +27,12 @@ def matches_pattern(route: str, patterns: Iterable[str]) -> bool:
 
 
 def sample_path(route: str) -> str:
-    """A path that a route with parameters answers."""
+    """Return a path that a route with parameters answers."""
     return re.sub(r":\w+[*+?]?|\*", "1", route)
 
 
 def in_every_locale(route: str, file: str) -> str:
-    """A page in a `[locale]` folder is checked in one locale, but has them all."""
+    """Put `:locale` in the route of a page in a `[locale]` folder, which is checked in one locale but has them all."""
     if not any(LOCALE_FOLDER.fullmatch(folder) and folder[1] != "[" for folder in file.split("/")):
         return route
     return re.sub(r"/[a-z]{2}(?:[-_][A-Za-z]{2,4})?(?=/|$)", "/:locale", route, count=1)
@@ -49,7 +49,7 @@ def route_answers(route: str, path: str) -> bool:
 
 
 def is_page_path(path: str) -> bool:
-    """False for what looks like an asset or an API."""
+    """Return whether a path may be a page's, and does not look like an asset's or an API's."""
     *folders, name = path.lower().split("/")
     is_asset = re.search(r"\.[a-z][a-z0-9]{0,10}$", name) and not name.endswith(PAGE_SUFFIXES)
     return not is_asset and _NOT_PAGES.isdisjoint([*folders, name][:3])

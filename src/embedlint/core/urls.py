@@ -60,7 +60,7 @@ class Url:
 
 
 def parse_url(written: str, base: Url | None = None) -> Url | None:
-    """`None` when it is no http(s) URL, or when a hole leaves its origin open."""
+    """Parse a URL. Return `None` when it is no http(s) URL, or when a hole leaves its origin open."""
     if HOLE in written and not _SETTLES_ORIGIN.match(written.partition(HOLE)[0]):
         return None
     if base and _PLAIN_PATH.fullmatch(written):  # most links of a crawl, at a tenth of the parser's cost

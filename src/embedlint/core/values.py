@@ -25,7 +25,7 @@ class Text:
 
     @property
     def prefix(self) -> str:
-        """What the string is sure to start with."""
+        """Return what the string is sure to start with."""
         return self.value.partition(HOLE)[0]
 
     @property
@@ -70,7 +70,7 @@ Value = Text | Scalar | Items | Fields | Function | Unknown
 
 
 def shown(value: str) -> str:
-    """A partly known string as people read it."""
+    """Return a partly known string as people read it."""
     return value.replace(HOLE, "…")
 
 
@@ -90,7 +90,7 @@ def covers(partial: str, other: str) -> bool:
 
 
 def field_of(value: Value | None, name: str) -> Value | None:
-    """`None` when the field is surely absent, `Unknown` when that cannot be told."""
+    """Return a field's value: `None` when it is surely absent, and `Unknown` when that is not known."""
     if isinstance(value, Fields):
         return value.fields.get(name, None if value.complete else Unknown(value.span))
     return value if isinstance(value, Unknown) else None
@@ -101,7 +101,7 @@ def known_string(value: Value | None) -> str | None:
 
 
 def could_be(partial: str, other: str) -> bool:
-    """False only when the known ends of `partial` rule out that it is `other`."""
+    """Return false only when the known ends of `partial` rule out that it is `other`."""
     if HOLE not in partial or HOLE in other:
         return True
     return other.startswith(partial.partition(HOLE)[0]) and other.endswith(partial.rpartition(HOLE)[2])

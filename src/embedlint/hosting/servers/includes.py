@@ -75,7 +75,10 @@ class Includer:
         return self.paths[path]
 
     def refused(self, error: ConfigError, is_template: bool = False) -> Directive:
-        """A template may well be valid once it is rendered, so it does not count as broken."""
+        """Note a syntax error, and return the gap that stands for it.
+
+        A template may well be valid once it is rendered, so it does not count as broken.
+        """
         cause = Unchecked.at(error.span, f"cannot be parsed: {error}", broken=not is_template)
         self.project.note(cause)
         return gap_at(error.span, cause)
@@ -128,7 +131,7 @@ def missing(include: Directive) -> Directive:
 
 
 def outermost(paths: Iterable[str], load: Callable[[str], _Config]) -> list[_Config]:
-    """The configs that no other includes."""
+    """Return the configs that no other includes."""
     configs: list[_Config] = []
     included: set[str] = set()
     for path in paths:
@@ -142,7 +145,7 @@ def outermost(paths: Iterable[str], load: Callable[[str], _Config]) -> list[_Con
 
 
 def separate(files: Iterable[_Config], names_of: Callable[[_Config], set[str]]) -> list[list[_Config]]:
-    """Splits neighbouring files into those that run together. Two that claim one name are alternatives."""
+    """Split neighbouring files into those that run together. Two that claim one name are alternatives."""
     groups: list[tuple[set[str], list[_Config]]] = []
     for file in files:
         names = names_of(file)

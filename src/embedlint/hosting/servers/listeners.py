@@ -17,7 +17,10 @@ class Listener(NamedTuple):
 
 
 def reached(listeners: Collection[Listener], origin: Origin) -> set[Listener]:
-    """Those that get a request. A port that nothing listens on is taken to be mapped to the likeliest that are."""
+    """Return the listeners that get a request.
+
+    A port that nothing listens on is taken to be mapped to the likeliest ones.
+    """
     return (
         {listener for listener in listeners if listener.port == origin.port}
         or {listener for listener in listeners if listener.is_tls == (origin.scheme == "https")}
@@ -26,7 +29,10 @@ def reached(listeners: Collection[Listener], origin: Origin) -> set[Listener]:
 
 
 def origins_of(names: Iterable[str], listeners: Iterable[Listener], behind_tls: bool) -> tuple[Origin, ...]:
-    """`behind_tls` is for a server without TLS of its own, which in production has something in front that does."""
+    """Return a server's origins.
+
+    `behind_tls` is for a server without TLS of its own, which in production has something in front that does.
+    """
     schemes = [("https" if listener.is_tls else "http", listener.port) for listener in listeners]
     if behind_tls:
         schemes.insert(0, ("https", None))

@@ -31,7 +31,7 @@ class Outgoing:
         self._doubts += other._doubts
 
     def value(self, key: str) -> str | None:
-        """The first line of that name; a hole when it is in doubt."""
+        """Return the first line of that name, or a hole when the header is in doubt."""
         if any(doubt.key in (key, ANY_HEADER) for doubt in self._doubts):
             return HOLE
         return next((line[-1].value.value for line in self._lines if line[-1].key == key), None)
@@ -47,7 +47,7 @@ class Outgoing:
         self.add(header)
 
     def append(self, header: Header) -> None:
-        """Joins it to the first line of its name."""
+        """Join a value to the first line of its name."""
         for line in self._lines:
             if line[-1].key == header.key:
                 line.append(with_value(header, f"{line[-1].value.value}, {header.value.value}"))
@@ -55,7 +55,7 @@ class Outgoing:
         self.add(header)
 
     def remove(self, pattern: str, by: Span, note: str = "removed") -> None:
-        """`pattern` is a name in lower case, in which `*` matches anything."""
+        """Remove headers. `pattern` is a name in lower case, in which `*` matches anything."""
 
         def matches(key: str) -> bool:
             return fnmatchcase(key, pattern) if "*" in pattern else key == pattern
@@ -81,7 +81,7 @@ class Outgoing:
                 line[-1] = Header(old.name, Text(value, written), by)
 
     def drop(self, lost: Iterable[Header], note: str, by: Span | None) -> None:
-        """Records those of these lines that are neither sent nor accounted for."""
+        """Record those of these lines that are neither sent nor accounted for."""
         seen = {part.span for line in self._lines for part in line}
         seen.update(step.span for step in self._trace.steps if step.header)
         self._trace.steps += [Step(Effect.DROPPED, line.span, note, line, by) for line in lost if line.span not in seen]

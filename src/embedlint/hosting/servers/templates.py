@@ -49,7 +49,7 @@ class Masked:
         return CONTROL * len(tag[0])
 
     def value(self, start: int, end: int) -> str:
-        """What stands there once it is rendered, with the line ends of a file saved with LF."""
+        """Return a range's text once it is rendered, with the line ends of a file saved with LF."""
 
         def fill(run: re.Match[str]) -> str:
             tag = self.source.text[start + run.start() : start + run.end()]
@@ -59,7 +59,7 @@ class Masked:
         return (_MASKED.sub(fill, written) if self.is_template else written).replace("\r\n", "\n")
 
     def guards(self, offset: int, block_start: int) -> tuple[Guard, ...]:
-        """The template's branch that holds `offset`, unless it holds the whole block."""
+        """Return the template's branch that holds `offset`, unless it holds the whole block."""
         index = bisect_right(self._offsets, offset)
         branch = self._innermost[index - 1] if index else None
         if branch is None or branch < block_start:

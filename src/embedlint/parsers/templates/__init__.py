@@ -14,13 +14,13 @@ if TYPE_CHECKING:
 
 
 def front_matter(text: str) -> int:
-    """Where the block between the two opening `---` or `+++` lines ends, or 0."""
+    """Return where the block between the two opening `---` or `+++` lines ends, or 0."""
     match = re.match(r"(?s)\s*+(---|\+\+\+)[ \t]*+(?=[\r\n]).*?[\r\n][ \t]*+\1", text)
     return match.end() if match else 0
 
 
 def tokens_of(source: Source, dialect: Dialect | None = None) -> list[Token]:
-    """In order, and never overlapping. With a `dialect`, the file is Markdown."""
+    """Return a template's tokens, in order and never overlapping. With a `dialect`, the file is Markdown."""
     language, text = language_of(source.path), with_line_feeds(source.text)
     if dialect:
         from embedlint.parsers.templates.markdown import markdown_tokens

@@ -14,7 +14,7 @@ _IN_TAG = re.compile(r"""[{>"'`]""")
 
 
 def component_tokens(text: str, at: int, astro: bool) -> Iterator[Token]:
-    """From `at`, which is past the front matter."""
+    """Yield a component's tokens from `at`, which is past the front matter."""
     while match := _IN_TEXT.search(text, at):
         start, at = match.span()
         if match[1]:
@@ -34,7 +34,7 @@ def component_tokens(text: str, at: int, astro: bool) -> Iterator[Token]:
 
 
 def _tag_tokens(text: str, at: int, astro: bool) -> Generator[Token, None, int]:
-    """Returns where the start tag ends."""
+    """Yield the tokens of a start tag, and return where it ends."""
     quote = ""
     while match := _IN_TAG.search(text, at):
         mark, at = match[0], match.end()

@@ -69,7 +69,7 @@ def delimited_tokens(text: str, language: str) -> Iterator[Token]:
 
 class _Scanner:
     def __init__(self, text: str, is_guess: bool) -> None:
-        """`is_guess` when the file may not be in the language of an opener at all."""
+        """Start a scan. `is_guess` is set when the file may not be in the language of an opener at all."""
         self.text = text
         self._is_guess = is_guess
         self._found: dict[str, re.Match[str] | None] = {}
@@ -107,7 +107,7 @@ class _Scanner:
         return bool(re.search(_ONLY_DJANGO, self.text))
 
     def _next(self, pattern: str, at: int) -> re.Match[str] | None:
-        """Remembers its answer, so that a file full of unclosed openers is still read in linear time."""
+        """Find the next match and remember it, so that a file full of unclosed openers is still read in linear time."""
         known = self._found.get(pattern)
         if pattern not in self._found or (known and known.start() < at):
             self._found[pattern] = re.compile(pattern).search(self.text, at)
@@ -131,12 +131,17 @@ class _Scanner:
         return statements.tag(start, end, code)
 
     def _leaves_its_element(self, start: int, end: int) -> bool:
-        """What opens inside a script or a style and closes after it is that language's own punctuation."""
+        """Return whether a pair opens inside a script or a style and closes after it, as that language's own
+        punctuation may.
+        """
         edge = self._next(r"(?i)<(/?)(?:script|style)[\s>]", start)
         return bool(edge and edge[1] and edge.start() < end)
 
     def _holds_markup(self, start: int, end: int) -> bool:
-        """Code has elements only in its strings, so these delimiters are text that happens to pair up."""
+        """Return whether delimiters only happen to pair up around markup.
+
+        Real code has elements only in its strings.
+        """
         if self._leaves_its_element(start, end):
             return True
         element = self._next(_ELEMENT, start)

@@ -29,7 +29,10 @@ class _Echo(NamedTuple):
 
 
 def php_tokens(text: str, start: int, inside: int, last: int, echoes: bool) -> Iterator[Token]:
-    """For one block, whose code is `text[inside:last]`. Strings of markup that it prints are left unmasked."""
+    """Yield the tokens of one block, whose code is `text[inside:last]`.
+
+    Strings of markup that it prints are left unmasked.
+    """
     at, end = start, min(last + 2, len(text))
     printing = _printing_markup(text, list(_echoes(text, inside, last, echoes))) if "<" in text[inside:last] else ()
     for echo in printing:
@@ -42,7 +45,10 @@ def php_tokens(text: str, start: int, inside: int, last: int, echoes: bool) -> I
 
 
 def _echoes(text: str, inside: int, last: int, echoes: bool) -> Iterator[_Echo]:
-    """A string among a function's arguments may be escaped, and one after a `?` may not be printed."""
+    """Yield the statements that print.
+
+    A string among a function's arguments may be escaped, and one after a `?` may not be printed.
+    """
     echo = _Echo(inside, last, [], False) if echoes else None
     depth = own_depth = 0
     for lexeme in _LEXEME.finditer(text, inside, last):
@@ -64,7 +70,10 @@ def _echoes(text: str, inside: int, last: int, echoes: bool) -> Iterator[_Echo]:
 
 
 def _printing_markup(text: str, echoes: Sequence[_Echo]) -> Iterator[_Echo]:
-    """Each run of statements that prints whole elements of interest. Half an element would swallow what follows."""
+    """Yield each run of statements that prints whole elements of interest.
+
+    Half an element would swallow what follows.
+    """
     printed = ["".join(text[start:end] for start, end in echo.strings) for echo in echoes]
     first = 0
     while first < len(echoes):
@@ -102,6 +111,6 @@ def _printed(text: str, echo: _Echo) -> Iterator[Token]:
 
 
 def _between(start: int, end: int, code: str) -> Token:
-    """What is joined to the strings."""
+    """Return a token for the code that is joined to the strings."""
     code = code.strip().strip(".,").strip()
     return Token(start, end, Role.OUTPUT, code) if code.strip("() \t\r\n") else Token(start, end, Role.COMMENT)

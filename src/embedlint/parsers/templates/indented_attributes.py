@@ -24,7 +24,7 @@ class Attribute(NamedTuple):
 
 
 def attributes_at(text: str, at: int, language: str) -> tuple[list[Attribute], int]:
-    """For the tag whose name ends at `at`. With where they end."""
+    """Return the attributes of the tag whose name ends at `at`, and where they end."""
     found: list[Attribute] = []
     opening = re.compile(
         {"haml": r"[({\[]", "slim": r" ?[({\[]", "pug": r"(?:[.#][\w-]++)*+(&attributes)?\("}[language]
@@ -65,7 +65,7 @@ def _in_hash(text: str, at: int, end: int, prefix: str) -> Iterator[Attribute]:
 
 
 def _end_of_value(text: str, at: int, end: int, separator: str) -> int:
-    """White space beside an operator is a part of the expression."""
+    """Return where an attribute's value ends. White space beside an operator is a part of the expression."""
     while piece := _PIECE.match(text, at, end):
         around = text[at - 1] + text[piece.end() : piece.end() + 1]
         joins = piece[0].isspace() and "\n" not in piece[0] and any(mark in _OPERATOR for mark in around)

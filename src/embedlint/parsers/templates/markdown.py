@@ -35,7 +35,7 @@ class _Parts(NamedTuple):
 
 
 def markdown_tokens(text: str, start: int, dialect: Dialect) -> list[Token]:
-    """`start` is where the front matter ends."""
+    """Return the tokens of a Markdown file whose front matter ends at `start`."""
     body = overlay(text, [(0, _blanked(text[:start]))])
     engine = list(_outside_raw(delimited_tokens(body, COMMON))) if dialect.templated else []
     inner = list(_shortcode_bodies(engine))
@@ -93,7 +93,7 @@ def _outside_raw(tokens: Iterable[Token]) -> Iterator[Token]:
 
 
 def _shortcode_bodies(tokens: Sequence[Token]) -> Iterator[tuple[str, _Range]]:
-    """Of Hugo's `{{< name >}}…{{< /name >}}`."""
+    """Yield the name and the body of each of Hugo's `{{< name >}}…{{< /name >}}`."""
     opened: dict[str, Token] = {}
     for token in tokens:
         if shortcode := _SHORTCODE.match(token.code):
@@ -104,7 +104,10 @@ def _shortcode_bodies(tokens: Sequence[Token]) -> Iterator[tuple[str, _Range]]:
 
 
 def _merged(tokens: Iterable[Token], gaps: Ranges) -> Iterator[Token]:
-    """A token that starts in a gap is a part of it, and a gap that starts in a token is cut short."""
+    """Merge tokens with the gaps between them.
+
+    A token that starts in a gap is a part of it, and a gap that starts in a token is cut short.
+    """
     comments = (Token(start, end, Role.COMMENT) for start, end in gaps.pairs())
     at = 0
     for token in sorted([*comments, *(each for each in tokens if each.start not in gaps)], key=lambda each: each.start):

@@ -41,7 +41,7 @@ class Ranges:
         return bisect_right(self._edges, offset) % 2 == 1
 
     def pairs(self) -> Iterator[tuple[int, int]]:
-        """In order, with those that touch joined."""
+        """Yield the ranges in order, with those that touch joined."""
         return zip(self._edges[::2], self._edges[1::2], strict=True)
 
 
@@ -57,17 +57,17 @@ class Template:
         return self.tokens[bisect_left(self._starts, start) : bisect_left(self._starts, end)]
 
     def blocks_in(self, start: int, end: int) -> Sequence[Block]:
-        """Those that open in this range."""
+        """Return the blocks that open in this range."""
         return self.blocks[bisect_left(self.blocks, (start,)) : bisect_left(self.blocks, (end,))]
 
     @cached_property
     def development_only(self) -> Ranges:
-        """The parts that are rendered only on a developer's machine."""
+        """Return the parts that are rendered only on a developer's machine."""
         return Ranges(development_ranges(self.source.text, self.tokens))
 
     @cached_property
     def html(self) -> str:
-        """For the HTML parser. That counts CRLF as one character, so the CR is blanked too."""
+        """Return the text for the HTML parser. That counts CRLF as one character, so the CR is blanked too."""
         text = self.source.text
         return overlay(text, ((token.start, _for_html(text, token)) for token in self.tokens)).replace(
             "\r\n", BLANK + "\n"
@@ -75,7 +75,7 @@ class Template:
 
     @cached_property
     def code(self) -> Source:
-        """For the JavaScript parser, with every line where it was."""
+        """Return the text for the JavaScript parser, with every line where it was."""
         if not self.tokens:
             return self.source
         text = self.source.text
@@ -100,7 +100,7 @@ def _blocks(tokens: Iterable[Token], length: int) -> Iterator[Block]:
 
 
 def overlay(text: str, patches: Iterable[tuple[int, str]]) -> str:
-    """Each patch is an offset and what takes the place of as many characters there."""
+    """Apply patches, each of which is an offset and what takes the place of as many characters there."""
     pieces: list[str] = []
     at = 0
     for start, patch in patches:

@@ -16,7 +16,7 @@ _BLOCK_HEAD = re.compile(r"[ \t]*+\w*+\s*+")
 
 
 def razor_tokens(text: str) -> Iterator[Token]:
-    """The bodies of blocks are left in place, because they hold markup."""
+    """Yield a Razor file's tokens. The bodies of blocks are left in place, because they hold markup."""
     braces: list[bool] = []  # for each open brace, whether it is Razor's
     at = 0
     while match := _START.search(text, at):
@@ -50,7 +50,7 @@ def razor_tokens(text: str) -> Iterator[Token]:
 
 
 def _head_end(text: str, at: int) -> int | None:
-    """Past a block's name or condition. `None` when a bracket is never closed."""
+    """Return the offset past a block's name or condition, or `None` when a bracket is never closed."""
     at = _skip_head(text, at)
     if not text.startswith("(", at):
         return at

@@ -27,7 +27,10 @@ class Token(NamedTuple):
 
 
 def closing(text: str, at: int, skipping: str = STRING) -> int | None:
-    """Just past the bracket that closes the one at `at`. Brackets inside what `skipping` matches do not count."""
+    """Return the offset just past the bracket that closes the one at `at`.
+
+    Brackets inside what `skipping` matches do not count.
+    """
     opener, closer = text[at], _CLOSERS[text[at]]
     depth = 0
     for match in re.compile(rf"\{opener}|\{closer}|{skipping}").finditer(text, at):
@@ -38,5 +41,5 @@ def closing(text: str, at: int, skipping: str = STRING) -> int | None:
 
 
 def with_line_feeds(text: str) -> str:
-    """A lone CR ends a line too. It becomes LF, which keeps every offset."""
+    """Turn each lone CR, which ends a line too, into LF. That keeps every offset."""
     return re.sub(r"\r(?!\n)", "\n", text) if "\r" in text else text

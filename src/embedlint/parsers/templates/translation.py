@@ -21,7 +21,7 @@ class Translation:
         self._length = 0
 
     def add(self, text: str, start: int, end: int | None = None) -> None:
-        """`text` stands for what is written from `start` to `end`, or for nothing at `start`."""
+        """Append `text`, which stands for what is written from `start` to `end`, or for nothing at `start`."""
         if text:
             self._pieces.append(text)
             self._starts.append(self._length)
@@ -41,7 +41,9 @@ class Translation:
         return source.span(start, max(start, self._offset(span.end, is_end=True)))
 
     def _masked_like(self, masked: Source) -> Source:
-        """The original with only what was copied from it, and with the same holes as a masked copy of the result."""
+        """Return the original with only what was copied from it, and with the same holes as a masked copy of the
+        result.
+        """
         if masked not in self._masked:
             copies = sorted(
                 (start, masked.text[at : at + len(piece)].ljust(len(piece), HOLE))

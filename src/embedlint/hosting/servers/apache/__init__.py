@@ -91,7 +91,7 @@ def _mounts(server: Server, directives: list[Directive]) -> Iterator[Mount]:
 
 
 def _access_files(server: Server, mounts: tuple[Mount, ...], paths: list[str]) -> dict[str, str]:
-    """Each with the path of its folder."""
+    """Return the site's `.htaccess` files, each with the URL path of its folder."""
     above = (f"{folder}/.htaccess" for folder in (server.root.rpartition("/")[0], server.root))
     found = {path: "/" for it in above if (path := server.config.documents.beside(server.root, it))}
     for mount in (*mounts, *(Mount(folder_of(path)) for path in list(found)[-1:] if not mounts)):

@@ -24,7 +24,10 @@ def check_access(request: Request) -> Stop | None:
 
 
 def _is_open_by_default(request: Request) -> bool:
-    """A stock main config closes the file system, apart from the folder that it serves itself."""
+    """Return whether a request is let in with no `Require`.
+
+    A stock main config closes the file system, apart from the folder that it serves itself.
+    """
     file = request.config.file
     if file is None or file.is_whole or request.passed_by or _OPEN_IN_STOCK_CONFIGS.match(request.root):
         return True
@@ -32,7 +35,7 @@ def _is_open_by_default(request: Request) -> bool:
 
 
 def _grants(request: Request, requirement: Directive) -> bool | None:
-    """`None` for a negation that does not apply, which neither grants nor refuses."""
+    """Return whether a requirement grants access, or `None` for a negation that neither grants nor refuses."""
     if requirement.block is not None:
         results = [_grants(request, it) for it in request.trace.present(requirement.named(*REQUIREMENTS))]
         if requirement.name == "<requireall":

@@ -50,7 +50,7 @@ def advice_for(server: Server, url: Url, value: str) -> str:
 
 
 def _can_copy(request: Request) -> bool:
-    """Whether a new location with the same directives does what the present ones do."""
+    """Return whether a new location with the same directives does what the present ones do."""
     server, block = request.server.block, request.block
     if any(directive.name != "set" and "rewrite" in directive.span.text for directive in server.script):
         return False
@@ -76,7 +76,7 @@ def _in_own_location(request: Request, value: str) -> str:
 
 
 def _header_lines(request: Request, value: str, is_new: bool) -> list[str]:
-    """One `add_header` at a level drops the inherited ones, so those are written again."""
+    """Return the lines to paste. One `add_header` at a level drops the inherited ones, so those are written again."""
     block, trace = request.block, request.trace
     own = block.own("add_header") if block is not request.server.block else []
     if block.word(trace, "add_header_inherit") == "merge":
@@ -88,7 +88,10 @@ def _header_lines(request: Request, value: str, is_new: bool) -> list[str]:
 
 
 def _by_map(request: Request, route: str, value: str) -> str:
-    """`$request_uri` outlives internal redirects, and an empty value sends nothing on other routes."""
+    """Advise a `map` that picks the header by route.
+
+    `$request_uri` outlives internal redirects, and an empty value sends nothing on other routes.
+    """
     server = request.server.block
     holders = [it for it in request.block.lineage() if it.own("add_header")]
     level = holders[0] if holders else server

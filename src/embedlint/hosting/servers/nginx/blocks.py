@@ -34,7 +34,7 @@ class Block(Level):
             block = block.parent
 
     def setting(self, trace: Trace, *names: str) -> tuple[Block, list[Directive]]:
-        """The nearest level that has any of these directives, and its own: nginx inherits all or none."""
+        """Return the nearest level that has any of these directives, with its own: nginx inherits all or none."""
         for block in self.lineage():
             if found := trace.present(block.own(*names)):
                 return block, found
@@ -82,7 +82,10 @@ class Block(Level):
 
 
 def _script_needles(directive: Directive) -> Sequence[str]:
-    """A line has needles only if it matches a regular expression with the path, and does nothing when that fails."""
+    """Return the words that a path must hold for a line to act.
+
+    Only a line that does nothing unless a regular expression matches the path has any.
+    """
     words = directive.words
     if (
         directive.name == "if"

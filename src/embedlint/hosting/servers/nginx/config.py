@@ -38,7 +38,7 @@ class Config:
 
     @cached_property
     def assigned(self) -> set[str]:
-        """Variables that are empty until a `set` or a capture fills them."""
+        """Return the variables that are empty until a `set` or a capture fills them."""
         directives = list(walk(self.group.http.children))
         texts = " ".join(word for it in directives for word in (it.name, *it.words) if "(?" in word)
         captured = re.findall(r"\(\?P?[<'](\w+)", texts.lower())
@@ -49,7 +49,7 @@ class Config:
         return Documents(self.deployment, words_of(self.group.http.children, "try_files", "error_page", "rewrite"))
 
     def rendered(self, word: str) -> str:
-        """For a place where nginx has no variables, so that any is the environment's."""
+        """Fill in environment variables, in a place where nginx has no variables of its own."""
         return VARIABLE.sub(lambda found: self.environment.get(found[2] or found[3], HOLE), word)
 
     def match(self, asked: Server, origin: Origin) -> Match:
@@ -88,7 +88,7 @@ class Server:
         return max(best, (1, 0)) if self.captures(host) is not None else best
 
     def captures(self, host: str) -> dict[str, str] | None:
-        """The named groups of the first regular expression that matches."""
+        """Return the named groups of the first regular expression that matches."""
         for pattern in self.patterns:
             try:
                 if match := compile_pattern(pattern, ignore_case=True).search(host):
@@ -99,7 +99,10 @@ class Server:
 
 
 def name_rank(name: str, host: str) -> tuple[int, int]:
-    """An exact name is best, then the longest leading wildcard, then the longest trailing one."""
+    """Rank a server name for a host.
+
+    An exact name is best, then the longest leading wildcard, then the longest trailing one.
+    """
     host = host.removesuffix(".")
     if name == host:
         return 4, 0

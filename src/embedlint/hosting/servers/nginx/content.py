@@ -127,7 +127,7 @@ def _passed_url(request: Request, directive: Directive) -> Url:
 
 
 def content_type(request: Request) -> str:
-    """By the extension of the URI."""
+    """Return the content type that the URI's extension gives."""
     extension = extension_of(request.variables.uri)
     stock = CONTENT_TYPES.get(extension, HOLE if extension else None)
     for level in request.block.lineage():

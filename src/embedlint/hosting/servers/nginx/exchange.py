@@ -86,7 +86,7 @@ class Exchange:
         return self._in_location(location)
 
     def _find(self, level: Block) -> tuple[Block, bool]:
-        """The location for the URI, and whether the levels above may still try their regular expressions."""
+        """Return the location for the URI, and whether the levels above may still try their regular expressions."""
         uri, trace = self._variables.uri, self._trace
         found, is_open, skips_regexes = level, True, False
         for unsure in level.templated_locations:

@@ -27,7 +27,7 @@ class Group(NamedTuple):
 
 
 def group_files(files: list[File]) -> tuple[list[Group], list[File]]:
-    """Also returns the snippets that belong to no group."""
+    """Group the files that run together, and also return the snippets that belong to no group."""
     mains = [file for file in files if file.http]
     sites = [file for file in files if not file.http and _has_server(file)]
     rest = [file for file in files if not file.http and not _has_server(file)]
@@ -49,7 +49,7 @@ def group_files(files: list[File]) -> tuple[list[Group], list[File]]:
 
 
 def _has_server(file: File) -> bool:
-    """A file that cannot be parsed may have one."""
+    """Return whether a file has a server block, which one that cannot be parsed may have too."""
     is_broken = any(it.gap and "server {" in it.span.source.text for it in file.body[:1]) and len(file.body) == 1
     return is_broken or any(it.name == "server" and it.block is not None for it in file.body)
 
@@ -73,7 +73,7 @@ def _group(main: File | None, members: list[File]) -> Group:
 
 
 def _as_server(file: File) -> Group:
-    """With no server block in the project, a snippet is read as the body of one."""
+    """Read a snippet as the body of a server block, for a project that has none."""
     group = _group(None, [file])
     server = group.http._replace(name="server")
     tables = tuple(server.named(*_HTTP_ONLY))

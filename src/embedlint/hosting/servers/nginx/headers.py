@@ -18,7 +18,7 @@ _GET_HEADERS_WITHOUT_ALWAYS = REDIRECTS | {200, 201, 204, 206, 304}
 
 
 def in_force(block: Block, trace: Trace) -> list[Directive]:
-    """The `add_header` lines of a level, with those that it inherits."""
+    """Return the `add_header` lines of a level, with those that it inherits."""
     own = trace.present(block.own("add_header"))
     mode = block.word(trace, "add_header_inherit", "on")
     if block.parent and (mode == "merge" or (mode == "on" and not own)):
@@ -27,14 +27,16 @@ def in_force(block: Block, trace: Trace) -> list[Directive]:
 
 
 def header_of(directive: Directive, value: Text | None = None) -> Header:
-    """nginx sends the name as it is written, so the browser ends it at a colon that it holds."""
+    """Return the header that a directive sends. nginx sends the name as it is written, so the browser ends it at a
+    colon that it holds.
+    """
     value = value or directive.arguments[1]
     name, colon, rest = directive.first.partition(":")
     return Header(name, Text(f"{rest}: {value.value}".lstrip(), value.span) if colon else value, directive.span)
 
 
 def more_headers(directive: Directive) -> tuple[list[Header], dict[str, list[str]]]:
-    """The headers and the options of one headers-more directive. A header that it clears has no value."""
+    """Return the headers and the options of one headers-more directive. A header that it clears has no value."""
     headers: list[Header] = []
     options: dict[str, list[str]] = {}
     arguments = iter(directive.arguments)
@@ -90,7 +92,10 @@ def _apply_more(directive: Directive, status: int, variables: Variables, trace: 
 
 
 def record_losses(block: Block, left: list[tuple[Block, Span]], variables: Variables, trace: Trace) -> None:
-    """`left` holds the levels that the request passed through, each with the line that sent it on."""
+    """Record the headers that inheritance or a redirect dropped.
+
+    `left` holds the levels that the request passed through, each with the line that sent it on.
+    """
     kept = in_force(block, trace)
     for level in block.lineage():
         cutting = level.own("add_header") or level.own("add_header_inherit")

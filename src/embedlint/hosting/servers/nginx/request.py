@@ -52,12 +52,12 @@ class Request:
         self.block = block
 
     def root(self) -> tuple[Block, Directive | None]:
-        """The `root` or `alias` in force, and the level that sets it."""
+        """Return the `root` or `alias` in force, and the level that sets it."""
         level, found = self.block.setting(self.trace, "root", "alias")
         return level, found[-1] if found else None
 
     def relative(self, uri: str) -> str:
-        """What nginx adds to the root or alias to get a URI's file."""
+        """Return what nginx adds to the root or alias to get a URI's file."""
         level, root = self.root()
         if root is None or root.name == "root" or self.adds_uri_to_alias:
             return uri
@@ -68,7 +68,7 @@ class Request:
         return (self.variables.expand(root.arguments[0]).value if root else "html") + relative
 
     def look(self, name: str, to_send: bool = False) -> Entry | None:
-        """What is at a deployed path; `None` when that is outside the root."""
+        """Return what is at a deployed path, or `None` when that is outside the root."""
         root = self.root()[1]
         documents, folder = self.config.documents, root.first if root else "html"
         if "$" in folder[1:] and not folder.startswith("$"):

@@ -46,7 +46,10 @@ class Variables:
         self._is_testing = False
 
     def expand(self, text: Text) -> Text:
-        """A value that is only a variable keeps the place where that variable's value is written."""
+        """Fill in a text's variables.
+
+        A value that is only a variable keeps the place where that variable's value is written.
+        """
         if "$" not in text.value:
             return text
         if whole := VARIABLE.fullmatch(text.value):
