@@ -19,7 +19,7 @@ LOCALE_FOLDER = re.compile(r"\[+(locale|lang|language|lng)(=\w+)?\]+")
 
 
 def matches_pattern(route: str, patterns: Iterable[str]) -> bool:
-    """Match a route against the configuration's patterns: `*` matches anything, and `/admin/*` also matches `/admin`."""
+    """Match a route against configured patterns: `*` matches anything, and `/admin/*` also matches `/admin`."""
     bare = route.rstrip("/")
     return any(
         fnmatchcase(spelling, pattern.replace("[", "[[]")) for pattern in patterns for spelling in (bare, f"{bare}/")

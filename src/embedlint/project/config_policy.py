@@ -73,7 +73,10 @@ def _origin(value: Value) -> str:
 
 
 def _origin_or_url(value: Value) -> str:
-    """A shared host, such as a public CDN or a tag manager, is approved by the start of the URL."""
+    """Read an origin or the start of a URL.
+
+    A shared host, such as a public CDN or a tag manager, is approved by the start of the URL.
+    """
     url = parse_url(read_word(value))
     if url is None or (url.path == "/" and not url.query):
         return _origin(value)
@@ -90,7 +93,10 @@ def _date(value: Value) -> str:
 
 
 def _policy(value: Value) -> Header:
-    """An entry that a browser would skip would require nothing, so only the plain forms are taken."""
+    """Read a required policy.
+
+    An entry that a browser would skip would require nothing, so only the plain forms are taken.
+    """
     entries = [entry.strip() for entry in read_word(value).split(",")]
     for entry in entries:
         if not (found := re.fullmatch(_POLICY_ENTRY, entry)):

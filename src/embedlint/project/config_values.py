@@ -65,7 +65,7 @@ def read_word(value: Value) -> str:
 
 
 def read_string(value: Value) -> str:
-    """A number or a boolean counts as it is written."""
+    """Read a string. A number or a boolean counts as it is written."""
     if isinstance(value, Text):
         return value.value
     if not isinstance(value, Scalar) or is_empty(value):

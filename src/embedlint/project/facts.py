@@ -13,7 +13,7 @@ FACTS: set[Callable[..., Hashable]] = set()
 
 
 def fact(function: _Fact) -> _Fact:
-    """Marks a function whose answer rests on nothing but its arguments, of which the first is a file's bytes."""
+    """Mark a function whose answer depends on nothing but its arguments, of which the first is a file's bytes."""
     FACTS.add(function)
     return function
 
@@ -30,7 +30,7 @@ def matches(data: bytes, pattern: bytes) -> bool:
 
 @fact
 def found_in(data: bytes, pattern: bytes) -> tuple[str, ...]:
-    """What the pattern's one group takes, at each match."""
+    """Return what the pattern's one group takes, at each match."""
     return tuple(found.decode("latin-1") for found in re.findall(pattern, data))
 
 

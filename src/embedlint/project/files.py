@@ -57,39 +57,47 @@ class Project:
         return folder in self._skipped_folders or is_skipped_file(name)
 
     def is_reached_by(self, path: str, name: str) -> bool:
-        """Whether `name`, which is the end of a skipped file's path, holds all for which the file was skipped."""
+        """Return whether `name`, which is the end of a skipped file's path, holds all for which the file was
+        skipped.
+        """
         depth = sum(part not in ("", ".", "..") for part in name.split("/"))
         return "/".join(path.split("/")[:-depth]) not in self._skipped_folders
 
     def named(self, *names: str) -> list[str]:
-        """Linted files with one of these base names."""
+        """Return the linted files with one of these base names."""
         return [path for path in self.paths if path.endswith(names) and path.rpartition("/")[2] in names]
 
     def ending(self, *suffixes: str) -> list[str]:
-        """Linted files with one of these lower-case endings, in any case."""
+        """Return the linted files with one of these lower-case endings, in any case."""
         return [path for path in self.paths if path.lower().endswith(suffixes)]
 
     def note(self, unchecked: Unchecked) -> None:
         self.unchecked[unchecked] = None
 
     def contained(self, path: str) -> Containment:
-        """For the work on one file: if that fails, the file is named and the others are still checked."""
+        """Guard the work on one file: if that fails, the file is named and the others are still checked."""
         return Containment(lambda cause: self.note(Unchecked(path, None, cause, broken=True)))
 
     def data(self, path: str) -> bytes:
-        """Empty, and noted, when they cannot be read. Any edit of the file then ends a cached result: see `learn`."""
+        """Return a file's bytes, or note that they cannot be read and return none.
+
+        Any edit of the file then ends a cached result: see `learn`.
+        """
         if self.journal and path in self.files:
             self.journal.used_whole.add(path)
         return self._data(path)
 
     def learn(self, path: str, fact: Callable[..., _Answer], *arguments: Hashable) -> _Answer:
-        """For a test that many files are put to. A cached result outlasts an edit that leaves the answer as it was."""
+        """Ask a question that many files are asked.
+
+        A cached result outlasts an edit that leaves the answer as it was.
+        """
         if self.journal and path in self.files:
             return cast(_Answer, self.journal.answer(path, (fact, arguments), self._data))
         return fact(self._data(path), *arguments)
 
     def skim(self, path: str, fact: Callable[[bytes], _Answer]) -> _Answer:
-        """Like `learn`, for a file of unknown kind: one that is not text, or is too large, counts as empty."""
+        """Ask as `learn` does, of a file of unknown kind: one that is not text, or is too large, counts as empty."""
 
         def data(path: str) -> bytes:
             try:
@@ -107,13 +115,15 @@ class Project:
         return self.learn(path, matches, pattern)
 
     def read(self, path: str) -> Source:
-        """One `Source` per path. Its text is empty when the file is missing or cannot be read."""
+        """Return the one `Source` of a path. Its text is empty when the file is missing or cannot be read."""
         source = self.refer_to(path)
         _ = source.text
         return source
 
     def refer_to(self, path: str) -> Source:
-        """Like `read`, but a cached result rests on the text only if something goes on to use it."""
+        """Return a source as `read` does, but let a cached result depend on the text only if something goes on to
+        use it.
+        """
         if path not in self.sources:
             self.mentions(path)  # a file that cannot be read is noted either way
             self.sources[path] = _File(path, self)

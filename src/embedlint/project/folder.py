@@ -45,7 +45,7 @@ class Folder:
 
     @cached_property
     def _left_out(self) -> dict[str, str]:
-        """The object of each file that a sparse checkout does not put on disk."""
+        """Return the object of each file that a sparse checkout does not put on disk."""
         entries = re.findall(rb"(?:^|\0)S 100\d+ (\w+) \d\t([^\0]+)", self._git_listing or b"")
         return {os.fsdecode(path): name.decode() for name, path in entries}
 
@@ -96,7 +96,11 @@ class Folder:
             raise Unreadable(error.strerror or str(error)) from error
 
     def stamp(self, path: str) -> str:
-        """Not git's index: that calls a file unchanged when only its line ends are, and runs filters to tell."""
+        """Identify a file's content by its status.
+
+        Git's index would not do: it calls a file unchanged when only its line ends differ, and runs filters to find
+        out.
+        """
         try:
             status = os.lstat(f"{self.root}/{path}")
         except OSError:
@@ -115,7 +119,7 @@ class Folder:
 
 
 def _parsed(answer: bytes) -> Iterator[tuple[str, str]]:
-    """Each path with its kind, which is empty for a plain file."""
+    """Yield each path with its kind, which is empty for a plain file."""
     for line in filter(None, os.fsdecode(answer).split("\0")):
         if line[0] != "?":
             yield line.partition("\t")[2], _KINDS.get(line[2:8], "")

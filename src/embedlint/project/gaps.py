@@ -19,7 +19,10 @@ _INERT = (
 
 
 def list_files(tree: Tree, settings: Settings, note: Callable[[Unchecked], None]) -> list[str]:
-    """A gap is entered if `include` names it, and otherwise noted, unless it could not matter."""
+    """List the project's files.
+
+    A gap is entered if `include` names it, and otherwise noted, unless it could not matter.
+    """
     files, gaps = tree.listing()
     if not gaps:
         return files

@@ -23,7 +23,7 @@ def git_environment() -> dict[str, str]:
 
 
 def ask_git(root: str, *arguments: str) -> bytes | None:
-    """`None` where there is no git, no repository or no answer."""
+    """Return git's output, or `None` where there is no git, no repository or no answer."""
     try:
         done = subprocess.run([*GIT, *arguments], cwd=root, env=git_environment(), capture_output=True, check=True)
     except (OSError, subprocess.CalledProcessError):

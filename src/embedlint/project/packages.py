@@ -38,32 +38,37 @@ class Packages:
         self._extensions = {re.sub(r"(^|/)(public|src|static)$", "", folder_of(path)) for path in manifests}
 
     def is_browser_extension(self, path: str) -> bool:
-        """No server sends its pages. One at the root may share the repository with a site, so it does not count."""
+        """Return whether a file is in a browser extension, whose pages no server sends.
+
+        One at the root may share the repository with a site, so it does not count.
+        """
         return any(folder in self._extensions for folder in lineage(folder_of(path)) if folder)
 
     def of(self, folder: str) -> str:
-        """The package that a folder is in; the root when there is none."""
+        """Return the package that a folder is in, or else the root."""
         return next((above for above in lineage(folder) if above in self.folders), "")
 
 
 def _is_theme(folder: str) -> bool:
-    """Its manifest only builds its assets, and the site above it serves its pages."""
+    """Return whether a folder is a theme, whose manifest only builds its assets while the site above it serves its
+    pages.
+    """
     return folder_of(folder).rpartition("/")[2] == "themes"
 
 
 def npm_package_of(project: Project, path: str) -> str:
-    """The nearest folder above a file that has a package.json, or else the root."""
+    """Return the nearest folder above a file that has a package.json, or else the root."""
     return next((above for above in lineage(folder_of(path)) if join(above, "package.json") in project.files), "")
 
 
 def first_script(project: Project, folder: str, *stems: str) -> str | None:
-    """The first script that there is with one of these names."""
+    """Return the first existing script with one of these names."""
     paths = (join(folder, stem + ending) for stem in stems for ending in _SCRIPT_ENDINGS)
     return next((path for path in paths if path in project.files), None)
 
 
 def version_of(project: Project, package: str, dependency: str) -> str | None:
-    """The range that package.json asks for; `None` when it does not list the dependency."""
+    """Return the range that package.json asks for, or `None` when it does not list the dependency."""
     name = re.escape(dependency) + r"[\w.-]+" * dependency.endswith("/")
     found = re.search(rf'"{name}"\s*:\s*"([^"]*)'.encode(), project.data(join(package, "package.json")))
     return found[1].decode("latin-1") if found else None

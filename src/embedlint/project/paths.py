@@ -13,7 +13,7 @@ def folder_of(path: str) -> str:
 
 
 def lineage(folder: str) -> Iterator[str]:
-    """A folder and those above it, nearest first, ending with the root."""
+    """Yield a folder and those above it, nearest first, ending with the root."""
     while folder:
         yield folder
         folder = folder_of(folder)
@@ -25,13 +25,13 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def join(folder: str, relative: str) -> str:
-    """`relative` taken from `folder`, with `.` and `..` resolved. It starts with `..` if it leaves the project."""
+    """Resolve `relative` from `folder`. The result starts with `..` if it leaves the project."""
     joined = posixpath.normpath(f"{folder or '.'}/{relative}")
     return "" if joined == "." else joined
 
 
 def path_matcher(patterns: Iterable[str]) -> Callable[[str], bool | None]:
-    """Tests a path against `.gitignore` patterns; `None` when none of them mentions it."""
+    """Build a test of paths against `.gitignore` patterns. It gives `None` for a path that none of them mentions."""
     lines = list(patterns)
     if not lines:
         return lambda path: None
@@ -53,7 +53,7 @@ def pattern_below(folder: str, pattern: str) -> str:
 
 
 def is_pattern(line: str) -> bool:
-    """False for a line that git passes over, such as one that ends in a backslash."""
+    """Return whether git heeds this line, which it does not for one that ends in a backslash, for example."""
     try:
         path_matcher([line])
     except (ValueError, re.error):

@@ -48,7 +48,7 @@ class Revision:
         return Listing(self._files, dict.fromkeys(self.submodule_commits, SUBMODULE))
 
     def nested_files(self, folder: str) -> list[str]:
-        """The submodule's own clone has the files, if it is checked out and holds that commit."""
+        """List a submodule's files from its own clone, if that is checked out and holds the commit."""
         clone = os.path.join(self.root, folder)
         if not os.path.exists(os.path.join(clone, ".git")):
             return []

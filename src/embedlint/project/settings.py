@@ -35,7 +35,7 @@ class Consent(NamedTuple):
 
     @property
     def days_left(self) -> int | None:
-        """The days after today on which it still holds, which is negative once it has expired."""
+        """Return the days after today on which it still holds, which is negative once it has expired."""
         if not self.expires:
             return None
         return (date.fromisoformat(self.expires) - datetime.fromtimestamp(time.time(), UTC).date()).days
@@ -45,7 +45,7 @@ class Consent(NamedTuple):
         return (self.days_left or 0) < 0
 
     def covers_route(self, route: str | None) -> bool:
-        """Whether it applies to a page. One whose route is not known needs an entry for every route."""
+        """Return whether the entry applies to a page. One whose route is not known needs an entry for every route."""
         return not self.routes or matches_pattern(route or ANY_ROUTE, self.routes)
 
 
@@ -111,5 +111,5 @@ class Settings:
 
 
 def _is_prefix(entry: str, url: str) -> bool:
-    """Whether the URL starts with the entry, and not in the middle of a name."""
+    """Return whether the URL starts with the entry, and not in the middle of a name."""
     return url.startswith(entry) and (entry.endswith("/") or url[len(entry) :][:1] in ("", "/", "?", "&", "@"))

@@ -42,7 +42,7 @@ def is_skipped_file(name: str) -> bool:
 
 
 def skipped_folders(folders: Iterable[str], files: Collection[str]) -> set[str]:
-    """With all those below them."""
+    """Return the folders that are skipped by default, with all those below them."""
     pages = (path for path in files if "page." in path)
     routes = {
         folder
@@ -59,7 +59,7 @@ def skipped_folders(folders: Iterable[str], files: Collection[str]) -> set[str]:
 
 
 def _is_skipped(folder: str, files: Container[str]) -> bool:
-    """Judges the last name of `folder` only."""
+    """Judge the last name of `folder` only."""
     *parents, name = folder.split("/")
     if name not in _BUILT and not _FOLDERS.fullmatch(name):
         return False

@@ -40,10 +40,13 @@ class Tree(Protocol):
         """Return the files of a submodule or nested repository, from its own top. It is empty if they are absent."""
 
     def load(self, path: str) -> bytes:
-        """Empty for what is missing or no regular file. Raises `Unreadable`."""
+        """Return a file's bytes, or none for what is missing or no regular file.
+
+        Raise `Unreadable` if reading fails.
+        """
 
     def stamp(self, path: str) -> str:
-        """What tells this content from any other without reading it. Empty if nothing does."""
+        """Return a string that identifies this content without reading it, or an empty one if nothing does."""
 
     def is_file(self, path: str) -> bool: ...
 
@@ -60,5 +63,8 @@ def load_text(tree: Tree, path: str) -> bytes:
 
 
 def _is_binary(head: bytes) -> bool:
-    """A stray NUL may stand in a script's string or comment. A binary file has more control bytes than that."""
+    """Judge a file by its first bytes.
+
+    A stray NUL may stand in a script's string or comment. A binary file has more control bytes than that.
+    """
     return b"\0" in head and len(re.findall(rb"[\0-\x08\x0e-\x1f\xf8-\xff]", head)) > len(head) // 10

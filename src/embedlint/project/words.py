@@ -24,7 +24,7 @@ class Words:
 
     @cached_property
     def _quick(self) -> BytesAhoCorasick:
-        """Ten times as fast, but of two words that overlap it finds only one."""
+        """Build a matcher that is ten times as fast, but finds only one of two words that overlap."""
         return BytesAhoCorasick(self.listed, MatchKind.LeftmostFirst, Implementation.DFA)
 
     @cached_property
@@ -32,7 +32,7 @@ class Words:
         return max(map(len, self.listed))
 
     def places(self, data: bytes) -> Iterator[tuple[bytes, int]]:
-        """Each word that occurs, with its offset."""
+        """Yield each word that occurs, with its offset."""
         for _, start, end in self._quick.find_matches_as_indexes(data):
             nearby = data[start : end + self._longest]
             for index, at, _ in self._exact.find_matches_as_indexes(nearby, overlapping=True):
@@ -44,5 +44,5 @@ class Words:
 
 
 def folded(text: str) -> bytes:
-    """In lower case, with one byte for each character, so that offsets hold."""
+    """Return the text in lower case, with one byte for each character, so that offsets hold."""
     return text.encode("ascii", "replace").lower()

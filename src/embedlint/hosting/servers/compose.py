@@ -34,7 +34,7 @@ class Service:
 
 @kept_on_owner
 def services_in(project: Project, path: str) -> list[Service]:
-    """Raises `ParseError`."""
+    """Return the services of a Compose file, or raise `ParseError`."""
     source = project.read(path)
     listed = field_of(read_yaml(source), "services") if _COMPOSE_FILE.search(source.text.replace("\r", "\n")) else None
     entries = listed.fields.items() if isinstance(listed, Fields) else ()
@@ -49,7 +49,10 @@ def _service(name: str, fields: Fields, home: str) -> Service:
 
 
 def interpolated(text: Text, variables: Mapping[str, str], keeps_names: bool = False) -> Text:
-    """A variable that is not stated takes its default, or else is unknown. `keeps_names` tells unknown ones apart."""
+    """Fill in Compose's variables.
+
+    One that is not stated takes its default, or else is unknown. `keeps_names` keeps unknown ones apart.
+    """
 
     def fill(found: re.Match[str]) -> str:
         unknown = f"{HOLE}{found[1] or found[4]}{HOLE}" if keeps_names else HOLE

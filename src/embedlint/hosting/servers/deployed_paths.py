@@ -37,7 +37,7 @@ class Deployment:
 
     @cached_property
     def _copies(self) -> list[Copy]:
-        """Those of the containers that this config is copied into, deepest target first."""
+        """Return the copy steps of the containers that this config is copied into, deepest target first."""
         copies = copies_of(self.project)
         ours = {copy.declared_in for copy in copies if is_within(self.config, copy.source)}
         kept = [copy for copy in copies if copy.declared_in in ours]
@@ -59,7 +59,10 @@ class Deployment:
         return self._folders[deployed]
 
     def served_folder(self, root: str) -> str | None:
-        """For a document root that a front end's build makes, the `public` folder that it copies there."""
+        """Return the project's folder for a document root.
+
+        If a front end's build makes the root, that is the `public` folder that it copies there.
+        """
         if (folder := self.folder(root)) is not None:
             return folder
         is_front_end = all(join(self.package, name) in self.project.files for name in ("package.json", "index.html"))
@@ -71,7 +74,7 @@ class Deployment:
         return next((path for path in found if path), None)
 
     def glob(self, pattern: str) -> list[str] | None:
-        """The files in the order of their names; `None` when the folder is not in the project."""
+        """Return the matching files in the order of their names, or `None` when the folder is not in the project."""
         deployed, name = posixpath.split(posixpath.normpath(pattern))
         parent, last = posixpath.split(deployed)
         if is_glob(deployed):
@@ -95,7 +98,7 @@ class Deployment:
         return list(dict.fromkeys(found[key] for key in sorted(found))) if found or folders else None
 
     def _may_hold_configs(self, folder: str) -> bool:
-        """`templates` is also where applications keep their pages."""
+        """Return whether a folder may hold configs. `templates` is also where applications keep their pages."""
         return posixpath.basename(folder) != "templates" or bool(self._matching(folder, "*.conf"))
 
     def _matching(self, folder: str, pattern: str) -> dict[str, str]:
@@ -124,7 +127,10 @@ class Deployment:
         return ranked[-1][1] if ranked and not is_tied else None
 
     def _rank(self, path: str, deployed: list[str]) -> tuple[int, int, int] | None:
-        """The longest matching tail is best, then the nearest to the config, then the least deep."""
+        """Rank a file for a deployed path.
+
+        The longest matching tail is best, then the nearest to the config, then the least deep.
+        """
         parts = path.split("/")
         tail = len(posixpath.commonprefix([parts[::-1], deployed[::-1]]))
         is_beside = is_within(self.home, "/".join(parts[:-tail]))

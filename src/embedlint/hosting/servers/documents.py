@@ -34,7 +34,7 @@ class Documents:
         self._named = {"/index.html", *("/" + word.partition("?")[0].lstrip("/") for word in named)}
 
     def look(self, root: str, path: str, trace: Trace, span: Span, to_send: bool = False) -> Entry:
-        """What is at `path` below `root`. With `to_send`, nothing else is tried if it is not there."""
+        """Return what is at `path` below `root`. With `to_send`, nothing else is tried if it is not there."""
         project, path = self.deployment.project, normalised(path)
         folder = self.deployment.folder(root)
         is_complete = folder is not None and not self._is_build_input(folder)
@@ -54,7 +54,7 @@ class Documents:
         return file if file in self.deployment.project.files else None
 
     def beside(self, root: str, deployed: str) -> str | None:
-        """The project's file for a deployed path, in the root or in a folder above it."""
+        """Return the project's file for a deployed path, in the root or in a folder above it."""
         folder = self.deployment.folder(root)
         relative = posixpath.relpath(f"/{deployed}", f"/{root}")
         sources = [folder] if folder is not None else [] if relative.startswith("..") else self._sources(root, None)
@@ -80,7 +80,7 @@ class Documents:
         return Entry(is_file=to_send and trace.either((root, path), cause))
 
     def _is_build_input(self, folder: str) -> bool:
-        """A front end's `public` holds only a part of what is deployed."""
+        """Return whether this is a front end's `public` folder, which holds only a part of what is deployed."""
         files = self.deployment.project.files
         return (
             posixpath.basename(folder) in _COPIED_BY_BUILDS
@@ -89,7 +89,7 @@ class Documents:
         )
 
     def _sources(self, root: str, folder: str | None) -> list[str]:
-        """Folders whose files a build or a copy puts into the root as they are."""
+        """Return the folders whose files a build or a copy puts into the root as they are."""
         above = self.deployment.folder(posixpath.dirname(root.rstrip("/"))) if folder is None else folder_of(folder)
         package = self.deployment.package if above is None else above
         return [*(join(package, name) for name in _COPIED_BY_BUILDS), package]

@@ -28,7 +28,7 @@ _OTHER_LANGUAGE = re.compile(
 
 
 def is_config_name(path: str) -> bool:
-    """False for documents and scripts, which may quote a config."""
+    """Return whether a path may be a config's, and not that of a document or a script that quotes one."""
     return not _OTHER_LANGUAGE.search(path)
 
 
@@ -36,7 +36,10 @@ class Includer:
     """Reads one config. A subclass says in `expand` what each directive stands for."""
 
     def __init__(self, project: Project, path: str, parse: Parse, drop_in_folders: tuple[str, ...] = ()) -> None:
-        """The files of `drop_in_folders` are included by a stock main config in the folder above."""
+        """Prepare to read the config at `path`.
+
+        The files of `drop_in_folders` are included by a stock main config in the folder above.
+        """
         folder = folder_of(path)
         self.is_drop_in = folder.rpartition("/")[2] in drop_in_folders
         self.project, self.deployment = (

@@ -15,7 +15,10 @@ _COLLECTIONS = {kind.__name__: kind for kind in (tuple, list, frozenset)}
 
 
 def encoded(value: object, name_of: Callable[[Source], Hashable] = lambda source: None) -> str:
-    """A source is written by its name if it has one. What two places share, they share again when decoded."""
+    """Encode a value as JSON.
+
+    A source is written by its name if it has one. What two places share, they share again when decoded.
+    """
     numbers: dict[int, int] = {}
 
     def plain(it: Any) -> object:
@@ -75,7 +78,7 @@ def full_name(it: Any) -> str:
 
 
 def own_object(name: str) -> Any:
-    """What a module of embedlint defines, and not what it imports."""
+    """Return an object that a module of embedlint defines, and refuse one that it only imports."""
     module, _, attribute = name.partition(":")
     found = getattr(import_module(f"embedlint.{module}"), attribute)
     if full_name(found) != name:

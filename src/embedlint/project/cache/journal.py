@@ -84,7 +84,7 @@ class Journal:
         self._notes.setdefault(digest_of(key.encode()), []).append(note)
 
     def bears_out(self, record: Record) -> bool:
-        """Whether the run that wrote `record` would learn the same of this tree."""
+        """Return whether the run that wrote `record` would learn the same of this tree."""
         profiles, files = _Profiles(record, self._number), record["files"]
         for path, (_, digest, is_whole, profile) in files.items():
             if self.digest(path) != digest:
@@ -97,7 +97,7 @@ class Journal:
         return not self.is_spoiled
 
     def renewed(self, record: Record) -> Record | None:
-        """A record that was borne out, with today's stamps, if enough have changed to be worth the writing."""
+        """Return a record that is still valid with today's stamps, if enough have changed to be worth the writing."""
         if sum(self._seen[path][0] != file[0] for path, file in record["files"].items()) < _FEW_STAMPS:
             return None
         return record | {"files": {path: (*self._seen[path], *file[2:]) for path, file in record["files"].items()}}

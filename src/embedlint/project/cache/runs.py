@@ -30,7 +30,10 @@ def remembered(
     compute: Callable[[], _Result],
     expiry_of: Callable[[_Result], float],
 ) -> _Result:
-    """`compute` may rest on the projects, which must be unread so far, on `terms`, and on the time until its expiry."""
+    """Return the cached result, or else compute and store it.
+
+    `compute` may depend on the projects, which must be unread so far, on `terms`, and on the time until its expiry.
+    """
     stores = [store_for(project.root) for project in projects]
     if not (store := stores[-1]) or not all(stores):
         return compute()
@@ -59,11 +62,11 @@ def remembered(
 
 
 def _outset(project: Project) -> object:
-    """All that a project knows before any file is read."""
+    """Return all that a project knows before any file is read."""
     listings = ("\0".join(paths) for paths in (sorted(project.files), project.paths, project.skipped))
     return [*listings, list(project.unchecked), project.settings]
 
 
 def _name_of(source: Source, projects: Sequence[Project]) -> tuple[int, str] | None:
-    """`None` for a masked copy, or a text that no file holds."""
+    """Return which project's file a source is, or `None` for a masked copy or a text that no file holds."""
     return next(((at, source.path) for at, it in enumerate(projects) if it.sources.get(source.path) is source), None)

@@ -28,7 +28,7 @@ class Store:
         self._folder, self._root, self._build = folder, root, _build()
 
     def load(self, name: str) -> Any:
-        """`None` if it is missing or damaged, or if another build wrote it."""
+        """Return a stored value, or `None` if it is missing or damaged, or if another build wrote it."""
         with suppress(OSError), open(self._path(name), "rb") as file:
             seal, body = file.readline(), file.read(MAX_BYTES)
             if seal == self._seal(body):
@@ -51,7 +51,7 @@ class Store:
         return f"{digest_of(self._build + body)}\n".encode()
 
     def _evict(self) -> None:
-        """Those that were used longest ago."""
+        """Delete the entries that were used longest ago."""
         with os.scandir(self._folder) as entries:
             newest_first = sorted(entries, key=lambda entry: -entry.stat().st_mtime_ns)
         size = 0
@@ -62,7 +62,10 @@ class Store:
 
 
 def store_for(root: str) -> Store | None:
-    """None where the folder would lie in the project, since a pull request could then bring its own verdict."""
+    """Return a project's store.
+
+    There is none where it would lie in the project, since a pull request could then bring its own verdict.
+    """
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser(_USUAL_HOMES.get(sys.platform, "~/.cache"))
     folder = os.path.join(home, "embedlint")
     inside = os.path.join(os.path.realpath(root), "")
@@ -71,12 +74,15 @@ def store_for(root: str) -> Store | None:
 
 
 def digest_of(data: bytes) -> str:
-    """The name that git gives to this content, so that a revision's files need not be read to be recognised."""
+    """Return the name that git gives to this content, so that a revision's files need not be read to be recognised."""
     return sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
 
 
 def _build() -> bytes:
-    """Installed from git, many builds share one version. Installing any library touches the folder that holds them."""
+    """Identify this build.
+
+    Installed from git, many builds share one version. Installing any library touches the folder that holds them.
+    """
     package, libraries = os.path.dirname(sys.modules["embedlint"].__file__ or ""), f"{ahocorasick_rs.__path__[0]}/.."
     return repr((__version__, sys.version, os.stat(libraries).st_mtime_ns, sorted(_stamps_in(package)))).encode()
 

@@ -19,7 +19,10 @@ from embedlint.hosting.servers.apache.vocabulary import CONDITIONS
 
 
 def advice_for(server: Server, url: Url, value: str) -> str:
-    """`<If>` merges after every other kind of section, and `THE_REQUEST` outlives internal redirects."""
+    """Return the lines that give a route this policy.
+
+    `<If>` merges after every other kind of section, and `THE_REQUEST` outlives internal redirects.
+    """
     exchange = Exchange(server, Url(url.origin, sample_path(url.path)), lambda passed: Response(), Trace())
     with suppress(Undecidable):
         exchange.follow()

@@ -64,7 +64,7 @@ def _use_alias(request: Request, alias: Directive, target: str) -> None:
 
 
 def _mapped(request: Request, section: Section, directive: Directive, words: list[str]) -> str | None:
-    """The target with the rest of the path, when the line applies."""
+    """Return the target with the rest of the path, when the line applies."""
     source, uri, trace = mapped_path(directive), request.uri, request.trace
     if not trace.holds(directive):
         return None

@@ -49,7 +49,7 @@ class Config:
         return self.file.has_module(module) if self.file else module in ("dir", "headers", "rewrite") or None
 
     def access_file(self, path: str, folder: str) -> Section:
-        """An .htaccess file of the project, deployed in `folder`."""
+        """Return the section for an .htaccess file of the project that is deployed in `folder`."""
         if (path, folder) not in self._access_sections:
             span = self.deployment.project.read(path).span(0, 0)
             self._access_sections[path, folder] = Section(Directive("", (), span, self.read(path)), folder)
@@ -66,7 +66,10 @@ class Config:
         return Documents(self.deployment, ("index.php", *words_of(blocks, *_NAMING_FILES)))
 
     def match(self, asked: Server, origin: Origin) -> Match:
-        """The first in the file that has the name, however exact a later one is."""
+        """Return whether a server answers an origin.
+
+        The first in the file that has the name does, however exact a later one is.
+        """
         listeners, host = reached(self._listening, origin), origin.host.removesuffix(".")
         named = [
             server
@@ -98,5 +101,8 @@ class Server:
 
 
 def absolute(path: str) -> str:
-    """A relative path starts at the server's root. The same stand-in serves wherever one is written."""
+    """Make a path absolute.
+
+    A relative path starts at the server's root. The same stand-in serves wherever one is written.
+    """
     return posixpath.normpath(path if path.startswith(("/", HOLE)) else f"/etc/apache2/{path}")

@@ -84,7 +84,10 @@ class Exchange:
         return Stop(500)
 
     def _find_default(self, request: Request) -> Stop | None:
-        """mod_dir and mod_negotiation try other files in subrequests, and the request takes over the one that works."""
+        """Try other files in subrequests, as mod_dir and mod_negotiation do.
+
+        The request takes over the one that works.
+        """
         if request.passed_by or not request.has_module("dir"):
             return None
         if request.entry.is_folder and not request.uri.endswith("/"):
@@ -165,7 +168,7 @@ class Exchange:
 
 
 def _prepare(request: Request) -> Stop | None:
-    """Everything before the handler."""
+    """Run every phase before the handler."""
     if "%2f" in request.written_path.lower():
         return Stop(404)
     walk_locations(request)

@@ -47,7 +47,7 @@ def _claims(file: File) -> set[str]:
 
 
 def shared_hosting(project: Project, access_files: list[str]) -> Iterator[Config]:
-    """For .htaccess files that no server config of the project reaches."""
+    """Yield a config for the .htaccess files that no server config of the project reaches."""
     roots: list[str] = []
     for path in sorted(access_files, key=lambda path: path.count("/")):
         if not any(is_within(path, root) for root in roots) and _SERVES_PAGES.search(project.data(path)):

@@ -73,7 +73,7 @@ class Tables:
                 request.trace.routed(line.header.span, f"not sent with status {request.status}, as it lacks `always`")
 
     def meant_for(self, request: Request) -> Iterator[Header]:
-        """The headers that a request would get if it ended where it is."""
+        """Yield the headers that a request would get if it ended where it is."""
         return written_in(it for it in request.header_lines() if self._holds(header_line(it), request))
 
     def _holds(self, line: HeaderLine, request: Request) -> bool:

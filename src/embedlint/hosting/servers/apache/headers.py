@@ -47,7 +47,7 @@ def header_line(directive: Directive) -> HeaderLine:
 
 
 def formatted(value: str, environment: dict[str, str] | None) -> str:
-    """Without an environment, its variables are unknown."""
+    """Fill in a header's format tags. Without an environment, its variables are unknown."""
 
     def fill(tag: re.Match[str]) -> str:
         if tag[3]:

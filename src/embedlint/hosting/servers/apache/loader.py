@@ -24,7 +24,7 @@ _COMPARISONS |= {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": op
 
 class File(Includer):
     def __init__(self, project: Project, path: str, main: File | None = None) -> None:
-        """`main` is the server's config, for an .htaccess file."""
+        """Read a config. For an .htaccess file, `main` is the server's config."""
         super().__init__(project, path, parse, _DROP_IN_FOLDERS)
         self.modules: set[str] = set(main.modules) if main else set()
         self.defined: dict[str, str] = dict(main.defined) if main else {}
@@ -33,7 +33,7 @@ class File(Includer):
 
     @property
     def is_whole(self) -> bool:
-        """Only a main config loads the modules that every server needs."""
+        """Return whether this is a main config, which alone loads the modules that every server needs."""
         return not self.modules.isdisjoint(("authz_core", "dir", "mime"))
 
     def has_module(self, module: str) -> bool | None:

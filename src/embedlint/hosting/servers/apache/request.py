@@ -65,15 +65,15 @@ class Request:
 
     @property
     def paths(self) -> str:
-        """All that a condition on the path can look at."""
+        """Return all that a condition on the path can look at."""
         return f"{self.uri} GET {target_of(self.url)} HTTP/1.1"
 
     def header_lines(self) -> list[Directive]:
-        """Without those whose condition names another path."""
+        """Return the `Header` lines, less those whose condition names another path."""
         return self.trace.present(it for section in self.sections for it in section.header_lines.among(self.paths))
 
     def nearest(self, *names: str) -> list[Directive]:
-        """Those of the last section that has any."""
+        """Return these directives from the last section that has any."""
         found = (self.trace.present(section.own(*names)) for section in reversed(self.sections))
         return next(filter(None, found), [])
 
@@ -82,7 +82,7 @@ class Request:
         return found[-1].first.lower() if found else default
 
     def has_option(self, option: str) -> bool | None:
-        """`None` when no `Options` line says."""
+        """Return whether an option is on, or `None` when no `Options` line says."""
         state = None
         for directive in self.all("options"):
             words = [word.lower() for word in directive.words]
@@ -98,7 +98,7 @@ class Request:
         return self.trace.either(module, cause) if loaded is None else loaded
 
     def look(self, filename: str, to_send: bool = False) -> Entry | None:
-        """What is at a deployed path; `None` when that is outside the document root and the alias."""
+        """Return what is at a deployed path, or `None` when that is outside the document root and the alias."""
         root = next((root for root in (self.root, self.server.root) if is_within(filename, root)), None)
         if root is None:
             return None
@@ -119,7 +119,7 @@ class Request:
         return request_header(name, self.url, self.trace, span) if stated is None else stated
 
     def variable(self, written: str, span: Span) -> str:
-        """What `%{written}` stands for."""
+        """Return what `%{written}` stands for."""
         kind, colon, name = written.lower().partition(":")
         if colon and kind in ("env", "reqenv", "v"):
             return self.environment.get(name, self.config.deployment.project.settings.variables.get(name.upper(), ""))
@@ -153,5 +153,5 @@ class Request:
 
 
 def with_groups(text: str, captures: Captures | None) -> str:
-    """With `$0` to `$9` filled in."""
+    """Fill in `$0` to `$9`."""
     return re.sub(r"(?s)\\(.)|\$(\d)", lambda at: at[1] or (captures[int(at[2])] if captures else ""), text)

@@ -23,7 +23,10 @@ _ABSOLUTE = re.compile(r"(?i)[a-z][a-z0-9]*://|unix:")
 
 
 def rewrite_in_server(request: Request) -> Stop | bool:
-    """True when the request has its file or its proxy, so that no alias is tried."""
+    """Run the server's rewrite rules.
+
+    True means that the request has its file or its proxy, so that no alias is tried.
+    """
     rewriter = _Rewriter(request, request.server.levels, "")
     if (stop := rewriter.run()) or not rewriter.changed_by or request.passed_by:
         return stop or request.passed_by is not None
@@ -199,7 +202,7 @@ class _Rewriter:
 
 
 def _alternatives(conditions: list[Directive]) -> Iterator[list[Directive]]:
-    """Conditions that `[OR]` joins. A run that is still open at the end never fails."""
+    """Yield each run of conditions that `[OR]` joins. A run that is still open at the end never fails."""
     run: list[Directive] = []
     for condition in conditions:
         run.append(condition)

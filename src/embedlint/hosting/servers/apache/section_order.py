@@ -42,7 +42,7 @@ def merge_matching(request: Request, subject: str, kind: str, holders: Iterable[
 
 
 def walk_files(request: Request) -> Stop | None:
-    """Goes down as far as there are folders, and cuts the file name after the first part that is none."""
+    """Walk down as far as there are folders, and cut the file name after the first part that is no folder."""
     trace, whole = request.trace, request.filename
     sections = [it for level in request.server.levels for it in level.sections("<directory").among(whole + "/")]
     plain = [(absolute(it.pattern).rstrip("/"), it) for it in sections if not it.is_regex]
@@ -76,7 +76,10 @@ def walk_files(request: Request) -> Stop | None:
 
 
 def _look(request: Request, path: str, whole: str) -> Entry:
-    """In built output that the project lacks, a folder is there if what is asked for below it is."""
+    """Return what is at a path.
+
+    In built output that the project lacks, a folder is there if what is asked for below it is.
+    """
     entry = request.look(path) or Entry()
     if path != whole and not entry.exists and (request.look(whole) or entry).exists:
         return Entry(is_folder=True)
@@ -107,7 +110,7 @@ def _read_access_file(request: Request, folder: str) -> Stop | None:
 
 
 def _overrides(request: Request, access_file: Section) -> set[str]:
-    """The classes and directives that an .htaccess file may use here."""
+    """Return the classes and directives that an .htaccess file may use here."""
     stated = [lines[-1] for name in ("allowoverride", "allowoverridelist") if (lines := request.nearest(name))]
     allowed = {word.lower().partition("=")[0] for directive in stated for word in directive.words} - {"none"}
     span, config = access_file.directive.span, request.config
@@ -119,7 +122,7 @@ def _overrides(request: Request, access_file: Section) -> set[str]:
 
 
 def _stock_config_allows(request: Request) -> bool:
-    """Debian's does not, and that of the PHP image does."""
+    """Return whether the stock config allows overrides: Debian's does not, and that of the PHP image does."""
     file = request.config.file
     is_open = file is not None and not file.is_whole and is_within(request.root, "/var/www")
     return is_open and request.trace.depends(request.server.root_span, "`AllowOverride` in the server's main config")

@@ -52,14 +52,16 @@ class Section(Level):
         return found and trace.holds(self.directive)
 
     def sections(self, name: str) -> Shortlist[Section]:
-        """Those inside it of one kind, such as `<location`, with their twins that take a regular expression."""
+        """Return the inner sections of one kind, such as `<location`, with their twins that take a regular
+        expression.
+        """
         if name not in self._sections:
             inner = [Section(it, self.folder if name == "<files" else None) for it in self.own(name, f"{name}match")]
             self._sections[name] = Shortlist(inner, lambda it: _needles(it.pattern, it.is_regex))
         return self._sections[name]
 
     def mappings(self, names: tuple[str, ...]) -> Shortlist[Directive]:
-        """Its redirects, aliases or proxy lines."""
+        """Return the section's redirects, aliases or proxy lines."""
         if names not in self._mappings:
             lines = self.own(*names)
             self._mappings[names] = Shortlist(lines, lambda it: _needles(mapped_path(it), it.name.endswith("match")))
@@ -67,7 +69,7 @@ class Section(Level):
 
     @cached_property
     def one_of_each(self) -> list[Directive]:
-        """The first use of each directive in it, at any depth."""
+        """Return the first use of each directive in the section, at any depth."""
         firsts: dict[object, Directive] = {}
         for directive in walk(self.directive.children):
             firsts.setdefault((directive.name, directive.guards), directive)
@@ -75,7 +77,7 @@ class Section(Level):
 
     @cached_property
     def conditions(self) -> Shortlist[list[Section]]:
-        """Each `<If>` with its `<ElseIf>` and `<Else>`."""
+        """Return each `<If>` with its `<ElseIf>` and `<Else>`."""
         chains: list[list[Section]] = []
         for directive in self.own(*CONDITIONS):
             if directive.name == "<if" or not chains:
@@ -99,7 +101,7 @@ class Section(Level):
 
     @cached_property
     def rewrite_rules(self) -> Shortlist[tuple[int, Directive, list[Directive]]]:
-        """Each with its position and its conditions."""
+        """Return each rewrite rule with its position and its conditions."""
         rules: list[tuple[int, Directive, list[Directive]]] = []
         conditions: list[Directive] = []
         for directive in self.own("rewritecond", "rewriterule"):
@@ -129,7 +131,7 @@ def _condition_needles(expression: str) -> Sequence[str]:
 
 
 def flags_of(directive: Directive) -> dict[str, list[str]]:
-    """Those of a `RewriteRule` or `RewriteCond`, by their short names in lower case."""
+    """Return the flags of a `RewriteRule` or `RewriteCond`, by their short names in lower case."""
     flags: dict[str, list[str]] = {}
     for flag in "".join(directive.words[2:3]).removeprefix("[").removesuffix("]").split(","):
         name, _, value = flag.strip().partition("=")
@@ -138,7 +140,7 @@ def flags_of(directive: Directive) -> dict[str, list[str]]:
 
 
 def redirect_status(directive: Directive) -> tuple[int, list[str]]:
-    """Also returns the arguments after the status."""
+    """Return a redirect's status, and the arguments after it."""
     word = directive.first.lower()
     named = {"permanent": 301, "temp": 302, "seeother": 303, "gone": 410}.get(word)
     status = int(word) if re.fullmatch("[0-9]{3}", word) else named
@@ -146,7 +148,10 @@ def redirect_status(directive: Directive) -> tuple[int, list[str]]:
 
 
 def mapped_path(mapping: Directive) -> str:
-    """The path or pattern that a redirect, alias or proxy line applies to; empty when its section says."""
+    """Return the path or pattern that a redirect, alias or proxy line applies to.
+
+    It is empty when its section gives it.
+    """
     status, words = redirect_status(mapping) if mapping.name in REDIRECTS else (302, mapping.words)
     words = [word for at, word in enumerate(words) if not at or not re.fullmatch(r"\w+=.*|no[a-z]+|interpolate", word)]
     return words[0] if len(words) > (status // 100 == 3) else ""

@@ -20,7 +20,7 @@ _REWRITE_WORD = re.compile(r"""(?xsa) (?:\s|\\\r?\n)*+ (?: "([^"]*+)"? | '([^']*
 
 
 def parse(masked: Masked) -> tuple[Directive, ...]:
-    """A section's name keeps its `<`."""
+    """Parse a config. A section's name keeps its `<`."""
     return _block(masked, _lines(masked), None, 0)
 
 

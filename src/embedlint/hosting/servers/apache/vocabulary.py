@@ -72,6 +72,6 @@ def is_harmless(name: str) -> bool:
 
 
 def module_named(written: str) -> str | None:
-    """`headers` for `mod_headers.c` and `headers_module`; `None` for what can name no module."""
+    """Return `headers` for `mod_headers.c` and `headers_module`, and `None` for what can name no module."""
     found = re.fullmatch(r"(?:mod_)?(\w+)\.c(?:pp)?|(\w+)_module|(\w+)", written)
     return found and (found[1] or found[2])

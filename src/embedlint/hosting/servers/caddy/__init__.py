@@ -76,7 +76,7 @@ def _host(site: Site) -> Host:
 
 
 def _presumed(response: Response, cause: Unchecked) -> Response:
-    """What the site sends when nothing is added to it."""
+    """Presume the headers that the site sends when nothing is added to it."""
     headers, doubts = response.headers, list(response.headers.doubts)
     for key in POLICY_HEADERS:
         if (lines := headers.get(key)) is not None:
@@ -85,7 +85,7 @@ def _presumed(response: Response, cause: Unchecked) -> Response:
 
 
 def _written(directives: list[Directive]) -> Iterator[Header]:
-    """A value that comes from a map is written in the map's entries."""
+    """Yield the headers that these directives write. A value that comes from a map is written in the map's entries."""
     columns = {word: (it, at) for it in directives if it.name == "map" for at, word in enumerate(it.words[1:])}
     for header in written_in(directives):
         values = [header.value]
@@ -97,12 +97,15 @@ def _written(directives: list[Directive]) -> Iterator[Header]:
 
 
 def _folder_prefix(rule: Rule) -> str:
-    """`/docs` of the matcher `/docs/*`."""
+    """Return the folder that a matcher covers, such as `/docs` for `/docs/*`."""
     return rule.paths[0].removesuffix("*").rstrip("/") if len(rule.paths) == 1 else ""
 
 
 def _mounts(site: Site, block: Block, root: str, prefix: str, stripped: str) -> Iterator[Mount]:
-    """`prefix` is where the block applies, and `stripped` what `handle_path` has cut from the path."""
+    """Yield the folders that a block serves.
+
+    `prefix` is where the block applies, and `stripped` what `handle_path` has cut from the path.
+    """
     root = next((it.directive.first for it in block.rules if it.kind == "root" and not it.tests), root)
     deployment = site.config.file.deployment
     for rule in block.rules:

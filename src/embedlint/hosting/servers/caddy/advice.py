@@ -8,7 +8,10 @@ from embedlint.hosting.servers.caddy.config import Site
 
 
 def advice_for(site: Site, route: str, value: str) -> str:
-    """The first deferred header wins, and a matcher that is not a single path is never sorted behind another."""
+    """Return the lines that give a route this policy.
+
+    The first deferred header wins, and a matcher that is not a single path is never sorted behind another.
+    """
     bare, name = route.rstrip("/"), f"@page_{route_name(route)}"
     matcher = f"path {bare} {bare}/" if bare else "path / /index.html"
     if has_parameters(route) or any(sign in route for sign in ' "*?[{'):

@@ -64,7 +64,7 @@ class Config:
         return next((it.words for it in self.options if it.name == name), [])
 
     def matching(self, url: Url) -> list[tuple[Site, Match]]:
-        """The sites whose addresses cover a URL, the one that answers first."""
+        """Return the sites whose addresses cover a URL, starting with the one that answers."""
         host, listeners = url.origin.host, reached(self.listeners, url.origin)
         named = [(address, site) for address, site in self._by_host.get(host, ())]
         found = [it for it in named + self._by_host.get("", []) if it[0].listener in listeners]
@@ -94,7 +94,7 @@ class Site:
 
 
 def host_matches(pattern: str, host: str) -> bool:
-    """A wildcard stands for exactly one label."""
+    """Match a host. A wildcard stands for exactly one label."""
     wanted, given = pattern.lower().split("."), host.split(".")
     return len(wanted) == len(given) and all(label in ("*", it) for label, it in zip(wanted, given, strict=True))
 

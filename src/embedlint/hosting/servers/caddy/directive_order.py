@@ -30,7 +30,7 @@ class Release(IntEnum):
 
 
 def directive_order(options: Iterable[Directive]) -> dict[str, int]:
-    """With the global option `order` applied."""
+    """Return each directive's rank, with the global option `order` applied."""
     names = _DEFAULT_ORDER.split()
     for option in options:
         name, place, other = (*option.words, "", "", "")[:3]
@@ -42,7 +42,7 @@ def directive_order(options: Iterable[Directive]) -> dict[str, int]:
 
 
 def is_more_specific(one: str, other: str, release: Release) -> bool:
-    """Of two path matchers."""
+    """Return whether the first of two path matchers is the more specific."""
     bare, other_bare = one.removesuffix("*"), other.removesuffix("*")
     if release is not Release.UNTIL_2_6 and bare == other_bare:
         return len(one) < len(other)
@@ -52,7 +52,10 @@ def is_more_specific(one: str, other: str, release: Release) -> bool:
 
 
 def go_sorted(items: Iterable[_Item], less: Callable[[_Item, _Item], bool]) -> list[_Item]:
-    """Go's `sort.SliceStable`. Caddy's comparison is not transitive, so the result depends on the algorithm."""
+    """Sort as Go's `sort.SliceStable` does.
+
+    Caddy's comparison is not transitive, so the result depends on the algorithm.
+    """
     data = list(items)
     for end in range(len(data)):
         at = end
@@ -68,7 +71,7 @@ def go_sorted(items: Iterable[_Item], less: Callable[[_Item, _Item], bool]) -> l
 
 
 def _merge(data: list[_Item], low: int, seam: int, high: int, less: Callable[[_Item, _Item], bool]) -> None:
-    """SymMerge, by Kim and Kutzner, of the runs that meet at `seam`."""
+    """Merge the runs that meet at `seam`, by the SymMerge algorithm of Kim and Kutzner."""
 
     def first(start: int, stop: int, test: Callable[[int], bool]) -> int:
         return bisect_left(range(stop), True, start, key=test)

@@ -55,7 +55,10 @@ class Exchange:
         return request.sent.response(reply.status, reply.file, reply.location)
 
     def _recover(self, status: int) -> Reply:
-        """An error leaves the chain with the headers that are set, and without those that are deferred."""
+        """Handle an error.
+
+        An error leaves the chain with the headers that are set, and without those that are deferred.
+        """
         request = self._request
         self._lose_deferred(status)
         request.path, request.query = decoded(request.url.path), request.url.query
@@ -106,7 +109,7 @@ class Exchange:
         return None
 
     def _excludes(self, block: Block) -> bool:
-        """In Caddy 2.6, the directives of a `route` do not shut each other out."""
+        """Return whether a block's directives shut each other out. In Caddy 2.6, those of a `route` do not."""
         return block.directive.name != "route" or self._request.release(block.directive.span) is not Release.UNTIL_2_6
 
     def _handle(self, rule: Rule, block: Block) -> Reply | None:
@@ -232,7 +235,7 @@ def _status_in(words: list[str], request: Request, span: Span) -> int | None:
 
 
 def _meant_for(path: str, runs: list[Run], after: Run) -> list[Rule]:
-    """The rules behind a run that name this path, or any."""
+    """Return the rules behind a run that name this path, or any."""
     later = runs[runs.index(after) + 1 :] if after in runs else []
     return [
         rule

@@ -25,7 +25,7 @@ def setting(directive: Directive, name: str) -> list[str]:
 
 
 def first_existing(names: Iterable[str], directive: Directive, request: Request) -> str | None:
-    """The name that is found, with its query. Its path is left in `{file_match.relative}`."""
+    """Return the name that is found, with its query. Its path is left in `{file_match.relative}`."""
     span, names = directive.span, list(names)
     policy = "".join(setting(directive, "policy") + setting(directive, "try_policy"))
     if policy and not policy.startswith("first_exist"):
@@ -75,7 +75,7 @@ def _is_hidden(path: str, patterns: list[str]) -> bool:
 
 
 def find_script(directive: Directive, request: Request) -> Reply | None:
-    """Rewrites the path to the PHP file that handles it, or redirects to add a folder's last slash."""
+    """Rewrite the path to the PHP file that handles it, or redirect to add a folder's last slash."""
     index = "".join(setting(directive, "index")) or "index.php"
     if index == "off":
         return None

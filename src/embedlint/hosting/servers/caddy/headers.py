@@ -33,7 +33,7 @@ class Change(NamedTuple):
 
 
 def changes_of(directive: Directive) -> list[Change]:
-    """Of a `header`, or of a proxy's `header_down` lines."""
+    """Return the changes that a `header` makes, or a proxy's `header_down` lines."""
     if directive.name != "header":
         return [_change(line.first, line.arguments[1:], line) for line in directive.named("header_down")]
     if directive.arguments:
@@ -58,7 +58,9 @@ def written_in(directives: Iterable[Directive]) -> Iterator[Header]:
 
 
 def apply(directive: Directive, request: Request, headers: Outgoing) -> None:
-    """Whatever the order of the lines: a wipe, then additions, settings, deletions and replacements."""
+    """Apply a block in Caddy's order, whatever that of the lines: a wipe, then additions, settings, deletions and
+    replacements.
+    """
     request.trace.refuse_gaps(directive.children)
     changes = [change for change in changes_of(directive) if request.trace.holds(change.line)]
     for change in changes:
@@ -94,7 +96,7 @@ def _turn(change: Change) -> int:
 
 
 def _lacks_all(defaults: list[Change], request: Request, headers: Outgoing) -> bool:
-    """The defaults of one block share one condition."""
+    """Return whether the response lacks every defaulted header. The defaults of one block share this one condition."""
     for default in defaults:
         present = headers.value(default.header.key)
         if present == HOLE and request.trace.depends(default.line.span, "whether the application sends this header"):
@@ -108,7 +110,7 @@ def _lacks_all(defaults: list[Change], request: Request, headers: Outgoing) -> b
 
 
 def _is_superseded(change: Change, changes: list[Change], request: Request) -> bool:
-    """Caddy 2.6 keeps only a block's last addition to a header."""
+    """Return whether a later addition replaces this one, as it does within a block in Caddy 2.6."""
     last = next(it for it in reversed(changes) if it.sign == "+" and it.header.key == change.header.key)
     return last is not change and request.release(change.line.span) is Release.UNTIL_2_6
 

@@ -49,7 +49,7 @@ class File(Includer):
         return [it for path in paths for it in self.paste(include, path, self._filled(self.parsed(path), include))]
 
     def _filled(self, directives: Iterable[Directive], include: Directive) -> tuple[Directive, ...]:
-        """With the arguments and the block of the `import` in place of their placeholders."""
+        """Put the arguments and the block of an `import` in place of their placeholders."""
         result: list[Directive] = []
         for directive in directives:
             self._filled_count += 1

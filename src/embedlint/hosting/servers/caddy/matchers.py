@@ -18,7 +18,10 @@ from embedlint.hosting.servers.caddy.rules import Tests, tests_in
 
 
 def matches(tests: Tests, request: Request) -> bool:
-    """Lines of one kind are alternatives; kinds must all hold. Those that ask no open question go first."""
+    """Return whether a request matches.
+
+    Lines of one kind are alternatives; kinds must all hold. Those that ask no open question go first.
+    """
     request.trace.refuse_gaps(tests)
     ordered = sorted(request.trace.present(tests), key=lambda test: test.name not in ("path", "host"))
     kinds = grouped((test.name, test) for test in ordered)
@@ -34,7 +37,7 @@ def path_matches(pattern: str, path: str) -> bool:
 
 
 def ends_match(pattern: str, value: str) -> bool:
-    """A `*` at either end matches anything."""
+    """Match a value. A `*` at either end matches anything."""
     bare = pattern.removeprefix("*").removesuffix("*")
     if pattern.startswith("*"):
         return bare in value if pattern.endswith("*") else value.endswith(bare)

@@ -78,11 +78,14 @@ class Request:
         return self.config.documents.look(root, path, self.trace, span, to_send)
 
     def string(self, written: str, span: Span) -> str:
-        """A name that Caddy does not know becomes empty."""
+        """Fill in placeholders. A name that Caddy does not know becomes empty."""
         return bounded(PLACEHOLDER.sub(lambda found: self.text(found[1], span, "").value, written))
 
     def expand(self, written: Text) -> Text:
-        """A name that Caddy does not know stays. A lone placeholder keeps the place where its value is written."""
+        """Fill in placeholders.
+
+        A name that Caddy does not know stays. A lone placeholder keeps the place where its value is written.
+        """
         if whole := PLACEHOLDER.fullmatch(written.value):
             return self.text(whole[1], written.span, whole[0])
         value = PLACEHOLDER.sub(lambda found: self.text(found[1], written.span, found[0]).value, written.value)
@@ -141,7 +144,7 @@ class Request:
         return "" if family == "vars" else None
 
     def _mapped(self, name: str, table: Directive) -> Text:
-        """A map is looked up when its placeholder is used, so it sees the path of that moment."""
+        """Look up a map. That happens when its placeholder is used, so it sees the path of that moment."""
         self._lookups += 1
         if self._depth > MAX_NESTING or self._lookups > MAX_MAP_LOOKUPS:
             return Text(HOLE, table.span)
@@ -169,7 +172,7 @@ class Request:
 
 
 def with_groups(template: str, found: Captures) -> str:
-    """Go's `Regexp.Expand`."""
+    """Fill in a match's groups as Go's `Regexp.Expand` does."""
 
     def group(reference: re.Match[str]) -> str:
         name = reference[1] or reference[2]

@@ -85,7 +85,7 @@ class Block:
 
     @cached_property
     def runs(self) -> dict[Release, Shortlist[Run]]:
-        """Releases that agree on the order share one list."""
+        """Return the rules in each release's order. Releases that agree on the order share one list."""
         orders = {release: self._sorted(release) for release in Release}
         lists = {rules: Shortlist(_runs(rules), _needles) for rules in set(orders.values())}
         return {release: lists[rules] for release, rules in orders.items()}
@@ -107,7 +107,7 @@ class Block:
 
 
 def tests_in(directive: Directive) -> Tests:
-    """Of `not` or a named matcher, which hold one test on their own line or several in a block."""
+    """Return the tests of `not` or a named matcher, which hold one on their own line or several in a block."""
     inline = directive._replace(name=directive.first, arguments=directive.arguments[1:])
     return (inline,) if directive.arguments else directive.children
 

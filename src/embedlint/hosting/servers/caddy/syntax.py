@@ -64,14 +64,14 @@ def _block(tokens: Iterator[_Token], masked: Masked, opened: Span | None, depth:
 def _directive(
     line: list[_Token], block: tuple[Directive, ...] | None, masked: Masked, opened: Span | None
 ) -> Directive:
-    """The block of global options gets the name `{`."""
+    """Build a directive. The block of global options gets the name `{`."""
     span = masked.source.span(line[0].whole.start, line[-1].whole.end)
     guards = masked.guards(span.start, opened.start if opened else 0)
     return Directive(line[0].text.value, tuple(token.text for token in line[1:]), span, block, guards)
 
 
 def _tokens(masked: Masked, environment: Mapping[str, str]) -> Iterator[_Token]:
-    """The last is always a line end."""
+    """Yield the tokens, of which the last is always a line end."""
     source, at = masked.source, 0
     while (found := _TOKEN.match(masked.text, at)) and (kind := found.lastgroup):
         at, start = found.end(), found.start("marker") - 2 if found["marker"] else found.start(kind)
