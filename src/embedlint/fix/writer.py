@@ -29,12 +29,12 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
 
 
 def encode(text: str) -> bytes:
-    """Undoes `source.decode`, but for the byte-order mark."""
+    """Undo `source.decode`, but for the byte-order mark."""
     return text.encode("utf-8", "surrogateescape")
 
 
 def deliver(root: str, texts: Mapping[Source, str], as_diff: bool) -> int:
-    """Writes or shows the new texts, and returns for how many files. A link and its target are one file."""
+    """Write or show the new texts, and return for how many files. A link and its target are one file."""
     files: dict[str, Source] = {}
     for source in sorted(texts, key=lambda source: os.path.islink(os.path.join(root, source.path))):
         files.setdefault(os.path.realpath(os.path.join(root, source.path)), source)
@@ -44,8 +44,12 @@ def deliver(root: str, texts: Mapping[Source, str], as_diff: bool) -> int:
 
 
 def write_atomically(root: str, source: Source, new_text: str) -> None:
-    """Keeps the byte-order mark, and refuses a file that has changed since it was read."""
+    """Keep the byte-order mark, and refuse a file that has changed since it was read. An empty one may be new."""
     path = os.path.join(root, source.path)
+    if not source.text and not os.path.lexists(path):
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        replace_file(path, encode(new_text))
+        return
     try:
         with open(path, "r+b") as file:  # opened for writing so that a read-only file is refused
             old = file.read()
@@ -57,13 +61,13 @@ def write_atomically(root: str, source: Source, new_text: str) -> None:
 
 
 def print_diff(root: str, source: Source, new_text: str) -> None:
-    """A unified diff in the file's own bytes, so that it applies. Only terminal controls are spelt out."""
+    """Print a unified diff in the file's own bytes, so that it applies. Only terminal controls are spelt out."""
     from difflib import unified_diff
 
     with open(os.path.join(root, source.path), "rb") as file:
-        mark = "\ufeff" * file.read(len(codecs.BOM_UTF8)).startswith(codecs.BOM_UTF8)
+        mark = "\ufeff" if file.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8 else ""
     old, new = (re.findall(r"[^\n]*\n|[^\n]+", mark + text) for text in (source.text, new_text))
-    name = printable(source.path) + "\t" * (" " in source.path)
+    name = printable(source.path) + ("\t" if " " in source.path else "")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", newline="")
     for line in unified_diff(old, new, f"a/{name}", f"b/{name}"):

@@ -158,7 +158,7 @@ class _Pages:
         own: dict[Deployment, dict[Placement, Content]] = {deployment: {} for deployment in checkout.deployments}
         for placement, content in checkout.placed.items():
             own[placement.deployment][placement] = content
-        self.sites = {each: site_of(each, own[each], number, ask) for number, each in enumerate(own, 1)}
+        self.sites = {each: site_of(self.project, each, own[each], number, ask) for number, each in enumerate(own, 1)}
         self.network = Network(self.sites, checkout.placed, ask)
         self._policies = cache(lambda deployment: distinct_policies(self.sites[deployment]))
 

@@ -19,7 +19,9 @@ from embedlint.project.files import Project
 ANY_OTHER_PATH = "/unlisted"
 
 
-def site_of(deployment: Deployment, placed: Mapping[Placement, Content], number: int, ask: Ask) -> Site:
+def site_of(
+    project: Project, deployment: Deployment, placed: Mapping[Placement, Content], number: int, ask: Ask
+) -> Site:
     """`number` keeps apart the sites whose origins nobody stated."""
     canonical = set(_canonical_origins(placed.values()))
     origin = deployment.public_origin or (canonical.pop() if len(canonical) == 1 else None)

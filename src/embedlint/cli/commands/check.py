@@ -26,6 +26,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--unsafe-fixes", action="store_true", help="include repairs that change what the browser does")
 
 
+def default_options() -> argparse.Namespace:
+    """Return the options of a plain `embedlint check`, for the commands that run one."""
+    parser = argparse.ArgumentParser()
+    add_arguments(parser)
+    return parser.parse_args([])
+
+
 def run(options: argparse.Namespace) -> int:
     _refuse_conflicts(options)
     if options.fix or options.diff:

@@ -1,0 +1,1 @@
+"""Where a Permissions-Policy for a whole site goes, on each stack."""

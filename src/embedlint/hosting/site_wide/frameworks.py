@@ -1,0 +1,139 @@
+"""Where a framework in Ruby, PHP, C#, Java or Go gets a header for every page."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from embedlint.hosting.site_wide.addition import HEADER, Addition, Goal, after, found_in, inside, new_file
+from embedlint.project.paths import folder_of, is_within
+
+
+def rails(goal: Goal) -> Iterator[Addition]:
+    """The `permissions_policy` block of Rails sends only the older `Feature-Policy`."""
+    line = f'Rails.application.config.action_dispatch.default_headers["{HEADER}"] = {goal.in_either_quotes}'
+    yield new_file(goal, "config/initializers/permissions_policy_header.rb", line)
+
+
+def laravel(goal: Goal) -> Iterator[Addition]:
+    name = "\\App\\Http\\Middleware\\PermissionsPolicy::class"
+    lines = f"""<?php
+
+namespace App\\Http\\Middleware;
+
+class PermissionsPolicy
+{{
+    public function handle($request, \\Closure $next)
+    {{
+        $response = $next($request);
+        $response->headers->set('{HEADER}', '{goal.policy}');
+
+        return $response;
+    }}
+}}"""
+    kernel, bootstrap = goal.first_file("app/Http/Kernel.php"), goal.first_file("bootstrap/app.php")
+    if not _has_app_namespace(goal, "app"):
+        yield Addition("as a global middleware, in your application's namespace", lines)
+        return
+    yield new_file(goal, "app/Http/Middleware/PermissionsPolicy.php", lines)
+    if listing := found_in(kernel, r"protected \$middleware\s*=\s*\["):
+        yield inside(listing, f"{name},")
+    elif callback := found_in(bootstrap, r"->withMiddleware\(\s*(?:static )?function \(Middleware \$middleware\).*\{"):
+        yield inside(callback, f"$middleware->append({name});")
+    else:
+        yield Addition("to the global middleware", name)
+
+
+def symfony(goal: Goal) -> Iterator[Addition]:
+    lines = f"""<?php
+
+namespace App\\EventSubscriber;
+
+use Symfony\\Component\\EventDispatcher\\EventSubscriberInterface;
+use Symfony\\Component\\HttpKernel\\Event\\ResponseEvent;
+
+class PermissionsPolicySubscriber implements EventSubscriberInterface
+{{
+    public static function getSubscribedEvents(): array
+    {{
+        return ['kernel.response' => 'onResponse'];
+    }}
+
+    public function onResponse(ResponseEvent $event): void
+    {{
+        $event->getResponse()->headers->set('{HEADER}', '{goal.policy}');
+    }}
+}}"""
+    if _has_app_namespace(goal, "src"):
+        yield new_file(goal, "src/EventSubscriber/PermissionsPolicySubscriber.php", lines)
+    else:
+        yield Addition("as an event subscriber, in your application's namespace", lines)
+
+
+def _has_app_namespace(goal: Goal, folder: str) -> bool:
+    manifest = goal.first_file("composer.json")
+    return not found_in(manifest, "psr-4") or bool(found_in(manifest, rf'"App\\\\"\s*:\s*"{folder}/?"'))
+
+
+def wordpress(goal: Goal) -> Iterator[Addition]:
+    """`send_headers` misses the sign-in and admin pages, and `init` runs for them all."""
+    line = f"add_action('init', function () {{ header('{HEADER}: {goal.policy}'); }});"
+    yield Addition("to a plugin, or the theme's functions.php", line)
+
+
+def php(goal: Goal) -> Iterator[Addition]:
+    yield Addition("to a file that every page includes, before any output", f"header('{HEADER}: {goal.policy}');")
+
+
+def aspnet(goal: Goal) -> Iterator[Addition]:
+    setting = f'context.Response.Headers["{HEADER}"] = {goal.in_double_quotes};'
+    line = f".Use(async (context, next) => {{ {setting} await next(); }});"
+    file = goal.host.span.source
+    if configure := found_in(
+        goal.first_file("Startup.cs") or file, r"void Configure\(\s*IApplicationBuilder app\b[^{]*\{"
+    ):
+        yield inside(configure, f"app{line}")
+    elif built := found_in(file, r"^[ \t]*(?:var|WebApplication) \w+ = [^;]*\.Build\(\);"):
+        yield after(built, built.text.split()[1] + line)
+    else:
+        yield Addition("before all other middleware", f"app{line}")
+
+
+def spring(goal: Goal) -> Iterator[Addition]:
+    """Spring Boot scans the package of the application's class."""
+    project = goal.project
+    sources = [path for path in project.ending(".java") if is_within(path, goal.host.folder)]
+    main = next((project.read(path) for path in sources if project.mentions(path, b"@SpringBootApplication")), None)
+    package = found_in(main, r"^package [\w.]+;")
+    is_javax = any(project.mentions(path, b"javax.servlet", b"javax.persistence") for path in sources)
+    servlet = "javax.servlet" if is_javax else "jakarta.servlet"
+    lines = f"""import {servlet}.FilterChain;
+import {servlet}.ServletException;
+import {servlet}.http.HttpServletRequest;
+import {servlet}.http.HttpServletResponse;
+import java.io.IOException;
+import org.springframework.stereotype.Component;
+import org.springframework.web.filter.OncePerRequestFilter;
+
+@Component
+public class PermissionsPolicyFilter extends OncePerRequestFilter {{
+    @Override
+    protected void doFilterInternal(HttpServletRequest request, HttpServletResponse response, FilterChain chain)
+            throws ServletException, IOException {{
+        response.setHeader("{HEADER}", {goal.in_double_quotes});
+        chain.doFilter(request, response);
+    }}
+}}"""
+    if package:
+        yield new_file(goal, "PermissionsPolicyFilter.java", f"{package.text}\n\n{lines}", folder_of(package.path))
+    else:
+        yield Addition("as PermissionsPolicyFilter.java, in a package that Spring scans", lines)
+
+
+def go(goal: Goal) -> Iterator[Addition]:
+    lines = f"""func withPermissionsPolicy(next http.Handler) http.Handler {{
+    return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {{
+        w.Header().Set("{HEADER}", {goal.in_double_quotes})
+        next.ServeHTTP(w, r)
+    }})
+}}"""
+    yield Addition("to the server's package, and wrap the server's handler in it", lines)

@@ -1,0 +1,42 @@
+"""Where a server or a proxy gets a header for every page."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from embedlint.hosting.common.interface import Effect
+from embedlint.hosting.site_wide.addition import HEADER, Addition, Goal, after, at_start, found_in, inside
+
+
+def nginx(goal: Goal) -> Iterator[Addition]:
+    """One `add_header` at a level drops the inherited ones, so the line goes to each level that has any."""
+    line = f"add_header {HEADER} {goal.in_either_quotes} always;"
+    server = goal.host.span
+    for response in goal.responses:
+        sent = [step.span for step in response.steps if step.effect is Effect.SET]
+        if directives := [span for span in sent if span.text.startswith("add_header")]:
+            yield after(directives[-1], line)
+        elif server.text.startswith("server") and (opening := found_in(server.source, r"\{", server.start)):
+            yield inside(server._replace(end=opening.end), line)
+        else:
+            yield at_start(server.source, line)
+
+
+def apache(goal: Goal) -> Iterator[Addition]:
+    """Without mod_headers, a bare `Header` would stop the server or fail every request."""
+    lines = f"<IfModule mod_headers.c>\n    Header always set {HEADER} {goal.in_double_quotes}\n</IfModule>"
+    section = goal.host.span
+    yield inside(section, lines) if section.text.startswith("<") else at_start(section.source, lines)
+
+
+def caddy(goal: Goal) -> Iterator[Addition]:
+    """A general `header` would overwrite a route's own, and one with `?` does not."""
+    has_others = any(header.key == HEADER.lower() for header in goal.host.written)
+    value = f"`{goal.policy}`" if '"' in goal.policy else goal.in_double_quotes
+    site = goal.host.span
+    last_line = site.source.line_span(site.source.position(site.end)[0])
+    yield inside(site._replace(end=last_line.end), f"header {'?' if has_others else ''}{HEADER} {value}")
+
+
+def haproxy(goal: Goal) -> Iterator[Addition]:
+    yield inside(goal.host.span, f"http-response set-header {HEADER} {goal.in_either_quotes}")
