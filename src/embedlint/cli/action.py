@@ -84,7 +84,10 @@ def _repository() -> str:
 
 
 def _lint_arguments(extra_flags: list[str]) -> list[str]:
-    """Each value is joined to its flag or stands after `--`, so that none is taken for a flag."""
+    """Build the command line.
+
+    Each value is joined to its flag or stands after `--`, so that none is taken for a flag.
+    """
     flags = [f"--{name}={_input(name)}" for name in ("config", "fail-on", "baseline") if _input(name)]
     flags += [f"--output=sarif={_input('sarif-file')}"] if _input("sarif-file") else []
     flags += ["--strict"] if _input("strict").lower() == "true" else []
@@ -163,7 +166,10 @@ def _lines(name: str) -> list[str]:
 
 
 def _annotate(level: str, message: str) -> None:
-    """A message may quote other people's text. Inside a command of our own, it cannot be read as one."""
+    """Write an annotation.
+
+    A message may quote other people's text, which inside a command of our own cannot be read as one.
+    """
     sys.stdout.write(workflow_command(level, {"title": "embedlint"}, [message]))
 
 

@@ -26,7 +26,7 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 
 
 def main(extra: str) -> None:
-    """`extra` is a suffix such as `[browser]`, or is empty."""
+    """Install embedlint for the Action. `extra` is a suffix such as `[browser]`, or is empty."""
     project = f"{_PACKAGE.parents[1]}{extra}"
     home = Path(os.environ["RUNNER_TEMP"], f"embedlint-{sha256(os.fsencode(project)).hexdigest()[:12]}")
     paths = sysconfig.get_paths("venv", vars={"base": str(home), "platbase": str(home)})

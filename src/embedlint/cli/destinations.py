@@ -39,7 +39,7 @@ def save(file: str, output: str) -> None:
 
 
 def path_views(root: Path | None) -> tuple[Callable[[str], str], Callable[[str], str]]:
-    """A project's path as seen from the working folder, and from the top of the checkout."""
+    """Return functions that give a project's path as seen from the working folder, and from the top of the checkout."""
     return (_seen_from(Path.cwd(), root), _seen_from(_checkout_top(root), root)) if root else (str, str)
 
 

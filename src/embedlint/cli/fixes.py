@@ -17,7 +17,10 @@ from embedlint.report.model import counted
 
 
 def repair(options: argparse.Namespace) -> int:
-    """All passes run in memory, so each file is written once, and --diff shows exactly what --fix does."""
+    """Fix what can be fixed.
+
+    All passes run in memory, so each file is written once, and --diff shows exactly what --fix does.
+    """
     project = open_project(options, options.paths)
     verdicts: list[Verdict] = []
     unsafe: list[Fix] = []

@@ -108,7 +108,10 @@ def _share_of(triage: Triage, settings: Settings, owner_of: Callable[[str], str]
 
 
 def _after_baseline(triage: Triage, path: str, settings: Settings) -> Triage:
-    """A nested baseline is written by a run in its own folder, so its paths start there."""
+    """Hide what a subfolder's baseline records.
+
+    A nested baseline is written by a run in its own folder, so its paths start there.
+    """
     from embedlint.suppress.baseline import split_recorded
 
     baseline = baseline_under(settings, os.path.normpath(path))

@@ -53,7 +53,7 @@ def report(
     project: NamedProject | None = None,
     fixed: int = 0,
 ) -> int:
-    """Prints the findings and returns the exit status. There is no `project` for a captured site."""
+    """Print the findings and return the exit status. There is no `project` for a captured site."""
     findings, unchecked, hidden = select(verdict, settings, options, project)
     strict = is_strict(settings, options) or any(
         is_within(item.path, folder) for item in unchecked for folder in verdict.strict_folders
@@ -114,7 +114,7 @@ def _exit_status(
 
 
 def _as_written(findings: Sequence[Finding], originals: Mapping[str, Source]) -> tuple[Finding, ...]:
-    """A span may lie in a template's masked copy, and readers want to see their own file."""
+    """Point each span at the user's own file, where it lies in a template's masked copy."""
 
     def restored(label: Label) -> Label:
         span = label.span

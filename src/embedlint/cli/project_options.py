@@ -53,11 +53,11 @@ class NamedProject(Project):
         self.unchecked = {item: None for item in self.unchecked if not (linted and item.path == path)}
 
     def covers(self, path: str) -> bool:
-        """Whether the user asked about this file."""
+        """Return whether the user asked about this file."""
         return not self.named_paths or any(is_within(path, named) for named in self.named_paths)
 
     def with_drafts(self, drafts: Mapping[str, bytes]) -> NamedProject:
-        """The project as it would be if these files were rewritten."""
+        """Return the project as it would be if these files were rewritten."""
         return NamedProject(self.tree, self.settings, self.named_paths, drafts)
 
     def with_settings(self, settings: Settings) -> NamedProject:
@@ -85,12 +85,14 @@ def open_project(options: argparse.Namespace, paths: Sequence[str] = ()) -> Name
 
 
 def load_settings(options: argparse.Namespace) -> Settings:
-    """The settings alone, for a site that is not read from files."""
+    """Read the settings alone, for a site that is not read from files."""
     return settings_at(options, Folder(str(find_root(options, []))))
 
 
 def refuse_untracked(options: argparse.Namespace, path: str) -> None:
-    """Under --tracked, a file that is left out of the commit must not decide whether the commit passes."""
+    """Refuse an untracked file under --tracked, since a file that is left out of the commit must not decide whether
+    it passes.
+    """
     file = Path(path).resolve()
     if options.tracked and repository_of(file.parent) and not _is_tracked(file):
         raise UsageError(f"git does not track {path}, so --tracked cannot use it; `git add` it")

@@ -121,7 +121,10 @@ class _Clone:
         raise UsageError(f"the merge base of the pull request and its base branch was not found{advice}")
 
     def fetch_missing_content(self, commits: Sequence[str]) -> None:
-        """A sparse or filtered checkout has the content only of the files that it wrote."""
+        """Fetch the content that these commits lack.
+
+        A sparse or filtered checkout has the content only of the files that it wrote.
+        """
         if not self._ask("config", "remote.origin.promisor"):
             return
         objects = self._ask("rev-list", "--objects", "--missing=print", "--no-walk", *commits)

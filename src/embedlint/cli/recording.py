@@ -29,7 +29,7 @@ _DEPEND_ON_HEADERS = (
 def record(
     path: str, verdict: Verdict, settings: Settings, options: argparse.Namespace, project: NamedProject | None
 ) -> None:
-    """An entry is dropped only if the run would have found its fault again."""
+    """Write the baseline. An entry is dropped only if the run would have found its fault again."""
     triage, is_strict = verdict.triage, options.strict or settings.strict
     unchecked = [item for item in triage.unchecked if is_strict and not item.is_failure]
     items: Sequence[Finding | Unchecked] = [*triage.findings, *unchecked]
@@ -50,7 +50,10 @@ def record(
 def _was_looked_for(
     entry: Entry, settings: Settings, options: argparse.Namespace, project: NamedProject | None
 ) -> bool:
-    """A crawl and a checkout can share one file, and a run can be limited to some paths or rules."""
+    """Return whether this run looked for an entry's fault.
+
+    A crawl and a checkout can share one file, and a run can be limited to some paths or rules.
+    """
     if settings.rules.get(entry.rule) == "off" or (entry.rule == UNCHECKED and not (options.strict or settings.strict)):
         return False
     if entry.rule == "header-drift":  # it points into the checkout, and only a crawl finds it

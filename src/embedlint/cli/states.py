@@ -68,7 +68,7 @@ def compare_sides(
 
 
 def _is_reusable(comparison: Comparison) -> bool:
-    """The cache cannot see an edit of a file that is unreadable, so such a result is not used again."""
+    """Return whether a result may be cached. The cache cannot see an edit of a file that is unreadable."""
     return not any(item.is_failure or item.broken for item in comparison.unchecked)
 
 

@@ -41,13 +41,16 @@ class Deployment:
 
     @property
     def origins(self) -> tuple[Origin, ...]:
-        """The origins that the configs name."""
+        """Return the origins that the configs name."""
         stated = (self.stated_origin,) if self.stated_origin else ()
         return (*stated, *(origin for host in self.hosts for origin in host.origins))
 
     @property
     def public_origin(self) -> Origin | None:
-        """The origin that visitors see. A server on plain HTTP is taken to stand behind something that ends TLS."""
+        """Return the origin that visitors see.
+
+        A server on plain HTTP is taken to stand behind something that ends TLS.
+        """
         named = next((origin for origin in self.origins if not origin.is_loopback), None)
         if self.stated_origin or named is None or named.is_secure:
             return self.stated_origin or named
@@ -71,7 +74,10 @@ class Deployment:
 
     @cached_property
     def is_followed(self) -> bool:
-        """An application that says nothing about policies is likely to leave them to a layer that we cannot see."""
+        """Return whether a modelled host decides the policy.
+
+        An application that says nothing about policies is likely to leave them to a layer that we cannot see.
+        """
         return any(host.role < Role.APPLICATION for host in self.hosts) or any(
             header.key not in SENT_BY_DEFAULT for header in self.written
         )

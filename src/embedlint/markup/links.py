@@ -30,7 +30,7 @@ def uncommented(source: Source) -> str:
 
 
 def links_in(source: Source, text: str, router: Router) -> Iterator[Link]:
-    """`text` is the source without comments."""
+    """Yield a file's links. `text` is the source without comments."""
     imported = re.findall(r"""import\s+(\w+)\s+from\s+["']next/link""", text)
     for tag in re.finditer(rf"(?s)<(?:{'|'.join([router.tags, *imported])})\s({_ATTRIBUTES})", text):
         target = re.search(rf"(?s)(?<![\w-])(?:{router.attributes})=(\"\s*(?:\{{[{{%]|<%).*|{_STRING}|\{{.*)", tag[1])
@@ -43,13 +43,13 @@ def links_in(source: Source, text: str, router: Router) -> Iterator[Link]:
 
 
 def listed_paths(source: Source, text: str) -> Iterator[Link]:
-    """The entries of a menu, such as `{ href: "/login" }`, which a link with a computed address may follow."""
+    """Yield the entries of a menu, such as `{ href: "/login" }`, which a link with a computed address may follow."""
     for entry in re.finditer(rf"""\b(?:href|to|url|link)["']?\s*:\s*["'`]({_PATH})""", text):
         yield Link(source.span(*entry.span()), entry[1])
 
 
 def constant_paths(text: str) -> dict[str, str]:
-    """As in `const PAY = "/checkout"`, or a table of routes."""
+    """Return the paths held in constants, as in `const PAY = "/checkout"` or a table of routes."""
     return {found[1]: found[2] for found in re.finditer(rf"""\b([\w$]+)\s*[:=]\s+["'`]({_PATH})""", text)}
 
 

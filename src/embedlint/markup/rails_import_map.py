@@ -13,7 +13,7 @@ _PIN = re.compile(r"""(?:^|[\r\n])[ \t]*+(pin[ (]++["']([^"']++)["'](?:,\s*+|"[^
 
 
 def read_import_map(source: Source) -> Content:
-    """Rails preloads what is pinned, so each remote pin is a load."""
+    """Read config/importmap.rb. Rails preloads what is pinned, so each remote pin is a load."""
     imports: dict[str, Text] = {}
     integrity: dict[str, Text] = {}
     loads: list[Script] = []

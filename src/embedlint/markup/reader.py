@@ -76,7 +76,7 @@ def read_source(
 
 
 def _read_srcdoc(srcdoc: Text, depth: int) -> Content:
-    """Reads the unescaped value, set at the line and column where the attribute's value starts."""
+    """Read the unescaped value, set at the line and column where the attribute's value starts."""
     span = srcdoc.span
     if depth > MAX_SRCDOC_DEPTH:
         return (Unchecked.at(span, f"srcdoc frames are nested more than {MAX_SRCDOC_DEPTH} deep"),)

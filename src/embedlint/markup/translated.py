@@ -20,7 +20,7 @@ def read_translated(source: Source, language: str, read: Callable[[Source], Cont
 
 
 def _placed(value: _T, translation: Translation) -> _T:
-    """A copy in which every span, at any depth, points into the original."""
+    """Return a copy in which every span, at any depth, points into the original."""
     placed: object = value
     if isinstance(value, Span):
         placed = translation.original(value)

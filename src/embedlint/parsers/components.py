@@ -13,7 +13,7 @@ _NOT_CODE = r"""\btype\s*=\s*["']?(?!["']|module|text/(?:java|type)script)"""
 
 
 def code_of(source: Source) -> Code:
-    """A module's code. For an Astro file that is its front matter, which runs on the server."""
+    """Return a module's code. For an Astro file that is its front matter, which runs on the server."""
     path = source.path.lower()
     if not path.endswith(COMPONENT_SUFFIXES):
         return Code(source, source.text)
@@ -26,7 +26,7 @@ def code_of(source: Source) -> Code:
 
 
 def browser_code_of(source: Source) -> Code:
-    """The code that a file sends to the browser."""
+    """Return the code that a file sends to the browser."""
     if not source.path.lower().endswith(".astro"):
         return code_of(source)
     matter = _front_matter(source)

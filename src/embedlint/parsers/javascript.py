@@ -64,7 +64,7 @@ class Code:
 
     @cached_property
     def is_bulky(self) -> bool:
-        """Whether it is a bundle, of which only the parts that are needed should be evaluated."""
+        """Return whether this is a bundle, of which only the parts that are needed should be evaluated."""
         return self.is_minified or len(self.text) > 300_000
 
     @cached_property
@@ -81,7 +81,7 @@ class Code:
         return Span(self.source, self.offset + start, self.offset + max(start, end))
 
     def around(self, position: int) -> Iterator[Node]:
-        """The nodes that hold a position, innermost first."""
+        """Yield the nodes that hold a position, innermost first."""
         path, node = [], self.root
         innermost = node.descendant_for_byte_range(position, position + 1) or node
         while node != innermost and (child := node.child_with_descendant(innermost)):
@@ -101,7 +101,10 @@ class Code:
         return next((node for node in self.around(position) if node.type in FUNCTIONS), None)
 
     def first_error(self) -> Node | None:
-        """Not the grammar's complaint about a bare `&` in JSX text, which loses nothing."""
+        """Return the first syntax error.
+
+        The grammar's complaint about a bare `&` in JSX text loses nothing, and does not count.
+        """
         pending = [self.root] if self.root.has_error else []
         while pending:
             node = pending.pop()
@@ -113,7 +116,7 @@ class Code:
 
 
 def place_in_string(literal: Span, value: str, start: int, end: int) -> Span:
-    """Where a part of a string's value is written. Escapes and substitutions shift it, so it is searched for."""
+    """Return where a part of a string's value is written. Escapes and substitutions shift it, so it is searched for."""
     opening = re.split(f"[{HOLE}\\\\\r\n]", value[start : min(end, start + 200)], maxsplit=1)[0]
     text, at = literal.source.text, literal.start - 1
     for _ in range(value.count(opening, 0, start) + 1 if opening else 0):
@@ -125,12 +128,12 @@ def place_in_string(literal: Span, value: str, start: int, end: int) -> Span:
 
 
 def parts(node: Node | None) -> list[Node]:
-    """The named children, less comments."""
+    """Return the named children, less comments."""
     return [child for child in node.named_children if not child.is_extra or child.is_error] if node else []
 
 
 def part(node: Node, field: str) -> Node:
-    """A child that the grammar requires. Where a syntax error lost it, an empty leaf of no meaning."""
+    """Return a child that the grammar requires, or an empty leaf of no meaning where a syntax error lost it."""
     return node.child_by_field_name(field) or _nothing()
 
 
@@ -140,7 +143,7 @@ def _nothing() -> Node:
 
 
 def unwrapped(node: Node) -> Node:
-    """An expression without the parentheses, casts and `await` around it."""
+    """Return an expression without the parentheses, casts and `await` around it."""
     while node.type in WRAPPERS and (inner := parts(node)):
         node = inner[0]
     return node
@@ -155,7 +158,7 @@ def has_keyword(node: Node, word: str) -> bool:
 
 
 def uses_of(name: str, text: str) -> Iterator[int]:
-    """Where a name stands as a whole word."""
+    """Yield each offset at which a name stands as a whole word."""
     at = text.find(name) if name else -1
     while at >= 0:
         end = at + len(name)

@@ -35,12 +35,12 @@ class _Table(Fields):
 
 
 def key_span(fields: Fields, name: str) -> Span:
-    """Where a key is written, without its quotes."""
+    """Return where a key is written, without its quotes."""
     return fields.keys[name] if isinstance(fields, _Table) else fields.fields[name].span
 
 
 def items_of(value: Value | None) -> tuple[Value, ...]:
-    """The items of a list. Anything else has none."""
+    """Return the items of a list. Anything else has none."""
     return value.items if isinstance(value, Items) else ()
 
 
@@ -86,7 +86,7 @@ class _Tokens:
         return self.take()
 
     def until(self, closer: str) -> Iterator[None]:
-        """Stops at each member of a bracketed list, and last at its closer."""
+        """Stop at each member of a bracketed list, and last at its closer."""
         while self.text != closer:
             yield
             if self.text == ",":
@@ -96,7 +96,7 @@ class _Tokens:
 
 
 def read_json(source: Source) -> Value:
-    """Comments and trailing commas are allowed."""
+    """Read JSON, with comments and trailing commas allowed."""
     tokens = _Tokens(source, _JSON_TOKEN)
     value = _json_value(tokens, 0)
     tokens.expect("")
@@ -132,7 +132,7 @@ def _json_scalar(tokens: _Tokens, wanted: str) -> Text | Scalar:
 
 
 def read_toml(source: Source) -> Value:
-    """`tomllib` gives the values but no positions, so a second pass over the valid text finds those."""
+    """Read TOML. `tomllib` gives the values but no positions, so a second pass over the valid text finds those."""
     import tomllib
 
     try:
@@ -219,7 +219,10 @@ class _TomlPlaces:
 
 
 def read_yaml(source: Source, masked: str | None = None) -> Value:
-    """Only `true` and `false` are booleans, so `off` and `no` stay strings. An empty file is a null."""
+    """Read one YAML document.
+
+    Only `true` and `false` are booleans, so `off` and `no` stay strings. An empty file is a null.
+    """
     first, *others = yaml_documents(source, masked) or [Scalar(None, source.span(0, 0))]
     if others:
         marker = source.text.rfind("---", first.span.end, others[0].span.start)
@@ -228,7 +231,7 @@ def read_yaml(source: Source, masked: str | None = None) -> Value:
 
 
 def yaml_documents(source: Source, masked: str | None = None) -> list[Value]:
-    """`masked` is the text of a template, with its tags masked at equal length."""
+    """Read each YAML document of a file. `masked` is the text of a template, with its tags masked at equal length."""
     import yaml
 
     # The pure parser, because its positions count characters. It refuses bytes that were not UTF-8.

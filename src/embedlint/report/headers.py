@@ -172,7 +172,10 @@ def _described(headers: Headers, key: str) -> str:
 
 
 def _chain(response: Response) -> list[Step]:
-    """A line that steers the request several times in a row is shown once, with all its notes."""
+    """Return the steps to show.
+
+    A line that steers the request several times in a row is shown once, with all its notes.
+    """
     chain: list[Step] = []
     for step in (step for step in response.steps if step.header is None or step.header.key in POLICY_HEADERS):
         if chain and not (step.header or chain[-1].header) and chain[-1].span == step.span:

@@ -18,7 +18,7 @@ def fitting(blocks: list[str], room: int) -> Iterator[str]:
 
 
 def prose(text: str) -> str:
-    """Keeps a message's own code spans. URLs and mentions become code too, or GitHub would link them."""
+    """Escape a message, keeping its own code spans. URLs and mentions become code too, or GitHub would link them."""
     parts = re.split(r"`([^`]+)`|((?:\w{1,20}://|www\.|@)[^\s`]*[^\s`.,;:)\"'])", printable(text))
     pieces: list[str] = []
     for index, part in enumerate(parts):

@@ -87,7 +87,10 @@ def _notification(unchecked: Unchecked, report: Report) -> dict[str, object]:
 
 
 def _artifact(path: str, report: Report) -> dict[str, str]:
-    """GitHub refuses a whole upload for one `https:` location, so a response stands as a file."""
+    """Locate a file or a response.
+
+    GitHub refuses a whole upload for one `https:` location, so a response stands as a file.
+    """
     if is_url(path):
         name = re.sub(r"^https?:/", "", portable(path, report.own_origins))
         path = re.sub("/+", "/", f"{SERVED}/{unquote(name)}{'index' if name.endswith('/') else ''}").replace(":", "_")
@@ -96,7 +99,7 @@ def _artifact(path: str, report: Report) -> dict[str, str]:
 
 
 def _message(*lines: str) -> dict[str, str]:
-    """In SARIF's plain text, `[text](target)` is a link and `{0}` a placeholder."""
+    """Escape a message. In SARIF's plain text, `[text](target)` is a link and `{0}` a placeholder."""
     text = "\n".join(map(printable, lines))
     if "](" in text:
         text = text.replace("\\", "\\\\").replace("[", "\\[").replace("]", "\\]")

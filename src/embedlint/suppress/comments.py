@@ -69,7 +69,10 @@ def _in_code(code: Span, name: str) -> Iterator[Comment]:
 
 
 def _in_templates(source: Source) -> Iterator[Comment]:
-    """An engine takes its comments out wherever they stand, also inside tags and scripts."""
+    """Yield a template's comments.
+
+    An engine takes its comments out wherever they stand, also inside tags and scripts.
+    """
     for opener, closer in _TEMPLATE_COMMENTS:
         for match in re.finditer(rf"(?s){opener}.*?(?:({closer})|\Z)", source.text):
             if match[1]:
@@ -90,7 +93,10 @@ def _in_markup(source: Source) -> Iterator[Comment]:
 
 
 def _in_php(code: Span, block: tuple[int, int]) -> list[Comment]:
-    """A block that holds only a comment is one, and speaks of the markup after it."""
+    """Return the comments of a PHP block.
+
+    A block that holds only a comment is one, and speaks of the markup after it.
+    """
     comments = list(_in_code(code, ".php"))
     is_all_comment = len(comments) == 1 and comments[0].span.text.strip() == code.text.strip()
     return [_comment(code.source, *block)] if is_all_comment else comments

@@ -24,7 +24,7 @@ def construct_end(text: str, start: int) -> int:
 
 
 def _element_end(text: str, tag: re.Match[str]) -> int:
-    """Also a section of Apache's config. One that is never closed is only its start tag."""
+    """Return where an element or a section of Apache's config ends. One that is never closed is only its start tag."""
     name = re.split(r"[\s/>]", tag[0][1:], maxsplit=1)[0]
     if name.lower() in _VOID or re.search(r"""["'}\s]/>$""", tag[0]):
         return tag.end()
@@ -37,7 +37,10 @@ def _element_end(text: str, tag: re.Match[str]) -> int:
 
 
 def _statement_end(text: str, start: int) -> int:
-    """A statement goes on while a bracket is open, and over the lines that are indented below it."""
+    """Return where a statement ends.
+
+    A statement goes on while a bracket is open, and over the lines that are indented below it.
+    """
     indent = _indent(text, text.rfind("\n", 0, start) + 1)
     depth, line = 0, start
     for token in re.compile(_TOKEN).finditer(text, start):

@@ -30,12 +30,18 @@ class Ignore(NamedTuple):
         return bool(self.reason) or not settings.require_reasons
 
     def accepts(self, item: Unchecked) -> bool:
-        """An item that is about a whole file can be accepted anywhere in it."""
+        """Return whether the comment accepts an unchecked item.
+
+        An item that is about a whole file can be accepted anywhere in it.
+        """
         first, last = (self.span.source.position(offset)[0] for offset in (self.start, self.end))
         return not item.is_failure and (item.line is None or first <= item.line <= last)
 
     def reaches(self, span: Span) -> bool:
-        """A template's masked copy counts as the template. A response's headers do not count as its body."""
+        """Return whether the comment covers a span.
+
+        A template's masked copy counts as the template. A response's headers do not count as its body.
+        """
         is_same_text = span.path == self.span.path and len(span.source.text) == len(self.span.source.text)
         return is_same_text and (self.start <= span.start <= self.end or self.start < span.end <= self.end)
 
@@ -47,7 +53,7 @@ def ignores_of(model: Model) -> tuple[Ignore, ...]:
 
 
 def _is_foreign(source: Source, model: Model) -> bool:
-    """A vendor has no say in what is reported about it."""
+    """Return whether a response is a vendor's, who has no say in what is reported about it."""
     url = parse_url(source.path) if "://" in source.path else None
     return url is not None and model.is_third_party(url.origin)
 
@@ -67,7 +73,7 @@ def ignores_in(source: Source) -> list[Ignore]:
 
 
 def _reason(rest: str) -> str:
-    """The words after a directive, without what closes the comment. Punctuation alone is no reason."""
+    """Return the words after a directive, without what closes the comment. Punctuation alone is no reason."""
     words = " ".join(rest.partition(_MARKER)[0].split())
     words = re.sub(r"\{%-? ?endcomment.*|[-~*/#%}>?@ ]+$", "", words).lstrip("-:–— ")  # noqa: RUF001
     return words if re.search(r"\w", words) else ""
@@ -81,7 +87,10 @@ def _names(source: Source, directive: re.Match[str]) -> Iterator[tuple[str, Span
 
 
 def _reach(comment: Comment, later: Sequence[Comment]) -> tuple[int, int]:
-    """Its own line, and the element or statement after it. At the end of a line of code, the one that starts there."""
+    """Return the range that a comment covers: its own line, and the element or statement after it.
+
+    At the end of a line of code, that is the one that starts there.
+    """
     source, span = comment.span.source, comment.span
     line = source.line_span(span.line)
     line_end = source.line_span(source.position(span.end)[0]).end

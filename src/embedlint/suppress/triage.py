@@ -17,7 +17,7 @@ from embedlint.suppress.ignores import Ignore, ignores_of
 
 
 def split_ignored(findings: Sequence[Finding], unchecked: Sequence[Unchecked], model: Model) -> Triage:
-    """A comment silences a finding at its primary place or a related one."""
+    """Take out what comments silence. A comment silences a finding at its primary place or a related one."""
     by_file: dict[tuple[str, str], list[Ignore]] = {}
     for ignore in ignores_of(model):
         if ignore.counts(model.settings) and ignore.rule not in POLICY_RULES:
@@ -43,7 +43,7 @@ def split_ignored(findings: Sequence[Finding], unchecked: Sequence[Unchecked], m
 
 
 def _unused(ignore: Ignore, model: Model) -> Finding:
-    """A comment that cannot work is worth more than a hidden note: its author expects it to."""
+    """Report a comment that silences nothing. One that cannot work is a warning, since its author expects it to."""
     names = [*(rule.name for rule in RULES), UNCHECKED]
     severity, cause = Severity.NOTE, f"there is no `{ignore.rule}` finding here"
     advice = "remove it, or move it directly above the element or statement that it is meant for"
@@ -63,7 +63,7 @@ def _unused(ignore: Ignore, model: Model) -> Finding:
 
 
 def hidden_by_vendors(model: Model) -> Iterator[Hidden]:
-    """What the rules would say of each accepted vendor's scripts if it were not accepted."""
+    """Yield what the rules would say of each accepted vendor's scripts if it were not accepted."""
 
     def judged(vendors: Mapping[str, Consent]) -> dict[tuple[str, str, Span], Finding]:
         trial = replace(model, settings=replace(model.settings, accepted_vendors=vendors), presumed=None)

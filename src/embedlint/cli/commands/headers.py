@@ -61,6 +61,9 @@ def _ask(written: str, deployments: list[Deployment], project: Project, explains
 
 
 def _as_received(written: str, url: Url, deployment: Deployment) -> Url:
-    """A server resolves `..` by itself, and some of its rules look at the path from before that."""
+    """Return the URL as the server receives it.
+
+    A server resolves `..` by itself, and some of its rules look at the path from before that.
+    """
     dotted = re.match(r"(?i)https?://[^/\\?#]+((?=[^?#]*/(?:\.|%2e){1,2}(?:[/?#]|$))/[^?#]*)", written)
     return replace(url, path=dotted[1]) if dotted and deployment.hosts[0].role is Role.SERVER else url

@@ -92,12 +92,12 @@ def walk(directives: Iterable[Directive]) -> Iterator[Directive]:
 
 
 def words_of(directives: Iterable[Directive], *names: str) -> list[str]:
-    """The arguments of the directives with these names, at any depth."""
+    """Return the arguments of the directives with these names, at any depth."""
     return [word for directive in walk(directives) if directive.name in names for word in directive.words]
 
 
 def respelt(directive: Directive, change: Callable[[str], str], with_block: bool = False) -> Directive:
-    """With variables or a macro's parameters filled in."""
+    """Return the directive with variables or a macro's parameters filled in."""
     arguments = tuple(Text(bounded(change(it.value)), it.span) for it in directive.arguments)
     if with_block and directive.block:
         return directive._replace(arguments=arguments, block=tuple(respelt(it, change, True) for it in directive.block))

@@ -17,7 +17,7 @@ class Ledger:
         self.status, self.file, self.location = behind.status, behind.file, behind.location
 
     def over(self, behind: Response) -> Ledger:
-        """Goes on from the response of the layer behind, keeping the steps that led to it."""
+        """Continue from the response of the layer behind, keeping the steps that led to it."""
         ledger = Ledger(behind)
         ledger.steps[:0] = self.steps
         ledger.doubts[:0] = self.doubts
@@ -34,12 +34,12 @@ class Ledger:
         self.steps.append(Step(Effect.SET, header.span, note, header))
 
     def set(self, header: Header, note: str = "replaced by a later line") -> None:
-        """`note` is for the lines that it replaces."""
+        """Set a header. `note` explains the loss of the lines that it replaces."""
         self.remove(header.key, header.span, note)
         self.append(header)
 
     def remove(self, key: str, by: Span, note: str = "removed by a later line") -> None:
-        """This also settles any doubt about the header."""
+        """Remove a header, which also settles any doubt about it."""
         self.doubts = [doubt for doubt in self.doubts if doubt.key != key]
         if gone := self.get(key):
             self.lines = [line for line in self.lines if line.key != key]
@@ -51,14 +51,14 @@ class Ledger:
             ]
 
     def lose(self, header: Header, note: str, by: Span | None, effect: Effect = Effect.DROPPED) -> None:
-        """Records a header that is written for this request and never sent."""
+        """Record a header that is written for this request and never sent."""
         self.steps.append(Step(effect, header.span, note, header, by))
 
     def doubt(self, key: str, span: Span, reason: str, remedy: str = "", presumed: Header | None = None) -> None:
         self.doubts.append(Doubt(key, Unchecked.at(span, reason, remedy), presumed))
 
     def perhaps(self, header: Header, span: Span, reason: str, remedy: str = "", replaces: bool = True) -> None:
-        """Records a line that may or may not be sent, on top of those so far."""
+        """Record a line that may or may not be sent, on top of those so far."""
         replaced = tuple(self.get(header.key)) if replaces else ()
         self.doubts.append(Doubt(header.key, Unchecked.at(span, reason, remedy), header, replaced))
 

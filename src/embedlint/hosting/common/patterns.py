@@ -24,16 +24,16 @@ class PathPattern:
     sample: str  # a path that it is meant to match; an unusual regular expression may not match it
 
     def match(self, path: str) -> dict[str, str] | None:
-        """The parameters, or `None` when the path does not match. An absent parameter is ""."""
+        """Return the parameters, or `None` when the path does not match. An absent parameter is empty."""
         found = self.regex.search(path)
         return dict(zip(self.names, found.groups(""), strict=False)) if found else None
 
 
 @lru_cache(maxsize=4096)
 def compile_route(source: str, *, strict: bool = False, sensitive: bool = False, end: bool = True) -> PathPattern:
-    """path-to-regexp 6: `/a/:name`, `/:rest*`, `/(regex)`, `{/optional}?`.
+    """Compile a route of path-to-regexp 6, such as `/a/:name`, `/:rest*`, `/(regex)` or `{/optional}?`.
 
-    `strict` refuses an extra trailing slash, `sensitive` another case; without `end` a leading part is enough.
+    `strict` refuses an extra trailing slash and `sensitive` another case. Without `end`, a leading part is enough.
     """
     parser = _RouteParser(source)
     tail = ("$" if strict else "/?$") if end else ("" if source.endswith("/") else "(?=/|$)")
@@ -42,7 +42,7 @@ def compile_route(source: str, *, strict: bool = False, sensitive: bool = False,
 
 
 def escaped_route(route: str) -> str:
-    """A route as a source for `compile_route`."""
+    """Escape a route, so that `compile_route` takes it as it is."""
     return re.sub(r"[(){}+?]", r"\\\g<0>", route)
 
 
@@ -93,7 +93,7 @@ class _RouteParser:
         return text
 
     def _parameter(self) -> str:
-        """The regular expression of the parameter that comes next, if one does."""
+        """Return the regular expression of the parameter that comes next, if one does."""
         name = self.tokens.pop() if self.tokens and self.tokens[-1].startswith(":") else ""
         if name == ":":
             raise self._error("a `:` has no name")
@@ -118,14 +118,14 @@ class _RouteParser:
 
 
 def compile_regex(source: str, *, sensitive: bool = True) -> PathPattern:
-    """A regular expression that must match the whole path. Its groups are named from "1"."""
+    """Compile a regular expression that must match the whole path. Its groups are named from "1"."""
     regex = compile_pattern(f"^(?:{source})$", ignore_case=not sensitive)
     sample = sample_of_regex(source)
     return PathPattern(regex, tuple("123456789"), sample if sample.startswith("/") else f"/{sample}")
 
 
 def compile_wildcards(source: str, *, sensitive: bool = True) -> PathPattern:
-    """`*` matches anything and is named `splat`; `:name` matches a part of one segment."""
+    """Compile a wildcard pattern. `*` matches anything and is named `splat`; `:name` matches a part of one segment."""
     parts = re.split(r"(\*+|:[A-Za-z]\w*)", source)
     wildcards = parts[1::2]
     regex, sample = [re.escape(part) for part in parts], parts.copy()
@@ -136,7 +136,7 @@ def compile_wildcards(source: str, *, sensitive: bool = True) -> PathPattern:
 
 
 def fill(destination: str, parameters: Mapping[str, str]) -> str:
-    """A rewrite's destination with `:name` and `$1` replaced."""
+    """Return a rewrite's destination with `:name` and `$1` replaced."""
     numbered = {str(number): value for number, value in enumerate(parameters.values(), 1)}
 
     def replace(found: re.Match[str]) -> str:
@@ -146,5 +146,5 @@ def fill(destination: str, parameters: Mapping[str, str]) -> str:
 
 
 def sample_of_regex(source: str) -> str:
-    """A string that a regular expression of the usual kind matches: the first of each choice."""
+    """Return a string that a regular expression of the usual kind matches: the first of each choice."""
     return regex_instances(source, anything=SAMPLE_SEGMENT)[0]

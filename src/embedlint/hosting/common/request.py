@@ -42,7 +42,10 @@ _SENT_BY_BROWSERS = {
 
 
 def request_header(name: str, url: Url, trace: Trace, span: Span) -> str:
-    """Empty when it is not sent. One that only some clients or proxies send is tried both ways."""
+    """Return a request header, which is empty when it is not sent.
+
+    One that only some clients or proxies send is tried both ways.
+    """
     name = name.lower()
     if name == "host":
         return str(url.origin).partition("://")[2]
@@ -60,13 +63,16 @@ def target_of(url: Url) -> str:
 
 
 def script_url(asked: Url, script: str) -> Url:
-    """A front controller routes by the URL that was asked for. Any other script is itself the route."""
+    """Return the URL that the application sees.
+
+    A front controller routes by the URL that was asked for. Any other script is itself the route.
+    """
     is_route = script.endswith(".php") and not script.endswith(("/index.php", "/app.php")) and HOLE not in script
     return Url(asked.origin, encoded(script), asked.query) if is_route else asked
 
 
 def normalised(path: str) -> str:
-    """With slashes merged and dot segments resolved."""
+    """Merge a path's slashes and resolve its dot segments."""
     cleaned = posixpath.normpath("/" + path.lstrip("/"))
     return cleaned + "/" if path.endswith(("/", "/.", "/..")) and cleaned != "/" else cleaned
 
@@ -80,7 +86,7 @@ def encoded(path: str) -> str:
 
 
 def matches_glob(pattern: str, subject: str) -> bool:
-    """No wildcard matches a slash."""
+    """Match a glob in which no wildcard matches a slash."""
     patterns, parts = pattern.split("/"), subject.split("/")
     return len(patterns) == len(parts) and all(map(fnmatchcase, parts, patterns))
 
@@ -90,15 +96,18 @@ def extension_of(path: str) -> str:
 
 
 def proxied_type(path: str) -> str:
-    """An application's answer is taken to be a page, unless the URL names a file of another kind."""
+    """Return the content type of a proxied response.
+
+    An application's answer is taken to be a page, unless the URL names a file of another kind.
+    """
     return HTML if extension_of(path) in ("", "html", "htm", "php") else HOLE
 
 
 def authority_of(target: str) -> str:
-    """`web:3000` of `http://web:3000/api`."""
+    """Return a proxy target's host and port, such as `web:3000` for `http://web:3000/api`."""
     return target if target.startswith("unix") else re.sub(r"^\w+://", "", target).partition("/")[0]
 
 
 def number(word: str) -> int | None:
-    """A status or a port."""
+    """Parse a status or a port."""
     return int(word) if re.fullmatch(r"[0-9]{1,5}", word) else None

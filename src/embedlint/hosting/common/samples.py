@@ -15,7 +15,7 @@ _PIECE = re.compile(r"(?s)\\.|\[(?:\\.|[^\]\\])+\]|\(\?(?:P?<\w+>|<?[=!]|\w*:)|[
 
 
 def regex_samples(pattern: str, ignore_case: bool = False) -> list[str]:
-    """A path for each alternative of a simple regular expression."""
+    """Return a path for each alternative of a simple regular expression."""
     try:
         compiled = compile_pattern(pattern, ignore_case)
         paths = dict.fromkeys(map(_as_path, regex_instances(pattern.removeprefix("(?i)"))))
@@ -25,7 +25,7 @@ def regex_samples(pattern: str, ignore_case: bool = False) -> list[str]:
 
 
 def regex_instances(source: str, anything: str = "") -> list[str]:
-    """The first few, without any optional part. `anything` is put for a repeated wildcard."""
+    """Return the first few strings that match, without any optional part. `anything` is put for a repeated wildcard."""
     # For each open group: its opener, the strings of its finished alternatives, and those of each part since.
     groups: list[tuple[str, list[str], list[list[str]]]] = [("", [], [])]
     for piece in _PIECE.findall(source):
@@ -75,7 +75,7 @@ def as_probes(paths: Iterable[str]) -> tuple[str, ...]:
 
 
 def route_pattern(route: str) -> str:
-    """A regular expression, without anchors, for a route with or without its last slash."""
+    """Return a regular expression, without anchors, for a route with or without its last slash."""
     segments = [
         "(/[^? ]*)?"
         if segment.startswith(":") and segment.endswith("*")
@@ -89,7 +89,7 @@ def route_pattern(route: str) -> str:
 
 
 def route_name(route: str) -> str:
-    """An identifier for a variable or a matcher."""
+    """Turn a route into an identifier for a variable or a matcher."""
     return "_".join(re.findall(r"[a-z0-9]+", route.lower())) or "home"
 
 

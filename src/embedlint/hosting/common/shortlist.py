@@ -33,7 +33,7 @@ class Shortlist(Generic[_Rule]):
         return [self.rules[position] for position in self._find(subject)]
 
     def scan(self, subject: Callable[[], str]) -> Iterator[_Rule]:
-        """In order, for rules that may change the subject of those after them."""
+        """Yield the rules that may apply in order, where each may change the subject of those after it."""
         position, seen, pending = -1, None, iter(range(0))
         while True:
             if (now := subject()) != seen:
@@ -51,7 +51,7 @@ class Shortlist(Generic[_Rule]):
 
 
 def regex_needles(pattern: str) -> Sequence[str]:
-    """The longest literal run outside any group, once for each choice of plain words in it."""
+    """Return the longest literal run outside any group, once for each choice of plain words in it."""
     if _NOT_READ_HERE.search(pattern):
         return ANYTHING
     runs, depth = [[""]], 0
@@ -68,7 +68,10 @@ def regex_needles(pattern: str) -> Sequence[str]:
 
 
 def map_entries(table: Directive) -> Shortlist[Directive]:
-    """Of a `map` in nginx or Caddy. Its options, and the entries that match by other means, are always listed."""
+    """Index the entries of a `map` in nginx or Caddy.
+
+    Its options, and the entries that match by other means, are always listed.
+    """
 
     def needles(entry: Directive) -> Sequence[str]:
         if entry.name.startswith("~"):

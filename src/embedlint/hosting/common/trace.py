@@ -66,7 +66,7 @@ class Trace:
         return self._answers[question]
 
     def depends(self, span: Span, on: str, likely: bool = True) -> bool:
-        """An open question that one line raises."""
+        """Answer an open question that one line raises."""
         return self.either((span, on), Unchecked.at(span, f"the headers depend on {on}"), likely)
 
     def from_visitor(self, span: Span, sample: str = HOLE) -> str:
@@ -109,7 +109,7 @@ class Trace:
 
 
 def substitute(pattern: str, value: str, fill: Callable[[Captures], str], span: Span, once: bool = False) -> str:
-    """`value` with each match replaced, or only the first."""
+    """Return `value` with each match replaced, or only the first."""
     if HOLE in value or HOLE in pattern:
         return HOLE
     result, position = "", 0
@@ -191,7 +191,7 @@ def agreed(likeliest: Response, others: list[tuple[Response, Unchecked]]) -> Res
 
 
 def sure_steps(steps: Iterable[Step], headers: Headers) -> tuple[Step, ...]:
-    """That a line is lost is a verdict, which must not rest on a header in doubt."""
+    """Drop the steps that say that a header in doubt is lost, since no verdict may depend on such a header."""
     return tuple(it for it in steps if not it.header or it.effect is Effect.SET or not headers.doubt(it.header.key))
 
 

@@ -22,7 +22,7 @@ _TRAILING_SLASH = {"always": True, "never": False, "auto": None}
 
 
 def compile_path(source: str) -> PathPattern:
-    """A path, or a prefix and `*`, which `.html` or `.{png,jpg}` may follow."""
+    """Compile a path, or a prefix and `*`, which `.html` or `.{png,jpg}` may follow."""
     prefix, star, ending = ("/" + source.removeprefix("/")).partition("*")
     if not star:
         return compile_regex(re.escape(prefix.rstrip("/")) + "/?", sensitive=False)
@@ -50,7 +50,7 @@ class Azure(JsonPlatform):
         return tuple(line for line in (*self.everywhere, *written_by(self.routes)) if line.value.value)
 
     def _matching(self, path: str, ledger: Ledger) -> list[Rule]:
-        """A rule for a folder's `index.html` also matches the folder."""
+        """Return the rules that match a path. A rule for a folder's `index.html` also matches the folder."""
         index = path.rstrip("/") + "/index.html"
         return [
             rule
@@ -106,7 +106,10 @@ class Azure(JsonPlatform):
                 ledger.lose(header, "only the first matching route applies", used[0].source.span, Effect.OVERRIDDEN)
 
     def advise(self, route: str, response: Response, policy: str) -> str:
-        """Only one route applies, so the new one takes over the roles, rewrite and headers of the present one."""
+        """Return a route with this policy.
+
+        Only one route applies, so the new one takes over the roles, rewrite and headers of the present one.
+        """
         present = next(iter(self._matching(route, Ledger())), None)
         entry: dict[str, object] = {"route": re.sub(r":\w+.*", "*", route)}
         roles = items_at(present.entry, "allowedRoles") if present else ()

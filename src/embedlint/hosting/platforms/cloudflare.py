@@ -49,7 +49,7 @@ class Cloudflare(Platform):
 
     @property
     def rendering(self) -> Rendering:
-        """Of a page that is no file of the project."""
+        """Return how a page that is no file of the project is rendered."""
         if self.site.rendering or not self.worker or self.single_page:
             return self.site.rendering or Rendering.BUILD
         return Rendering.EITHER if self.site.built else Rendering.SERVER
@@ -83,7 +83,10 @@ class Cloudflare(Platform):
         return ledger.response()
 
     def _matching(self, url: Url, ledger: Ledger) -> list[Rule]:
-        """A rule may name a host. One for Cloudflare's preview domains is taken not to be about the site."""
+        """Return the rules that match a URL.
+
+        A rule may name a host. One for Cloudflare's preview domains is taken not to be about the site.
+        """
         found: list[Rule] = []
         for rule in self.shortlist.among(url.path):
             host = rule.source.value.partition("://")[2].partition("/")[0]
@@ -129,7 +132,7 @@ class Cloudflare(Platform):
 
 
 def _as_workers_read(rules: list[Rule]) -> list[Rule]:
-    """Sorted by the bytes of their paths, with those for one path merged."""
+    """Sort the rules by the bytes of their paths, and merge those for one path, as Workers do."""
     by_path = grouped((rule.source.value, rule) for rule in rules)
     return [
         replace(same[0], headers=written_by(same), removes=tuple(name for rule in same for name in rule.removes))
@@ -138,7 +141,7 @@ def _as_workers_read(rules: list[Rule]) -> list[Rule]:
 
 
 def _with_holes(header: Header, rule: Rule) -> Header:
-    """A value may use the placeholders of the rule's path."""
+    """Put holes where a header's value uses the placeholders of the rule's path."""
     return with_value(header, fill(header.value.value, dict.fromkeys(rule.pattern.names, HOLE)))
 
 

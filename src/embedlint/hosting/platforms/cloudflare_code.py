@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 def with_code(host: Host, project: Project, config: Value | None) -> Host:
-    """`host` answers with the static files and the application alone."""
+    """Add a Worker or Pages Functions to `host`, which answers with the static files and the application alone."""
     is_worker = field_of(config, "main") is not None
     first = field_of(field_of(config, "assets"), "run_worker_first")
     patterns = _strings(first) if is_worker else _routes_file(host, project)
@@ -50,7 +50,7 @@ def with_code(host: Host, project: Project, config: Value | None) -> Host:
 
 
 def _through_application(host: Host, patterns: Sequence[str], url: Url, upstream: Upstream) -> Response:
-    """A Worker that is an application, such as Hono, and that runs before the static files, adds to their headers."""
+    """Let a Worker that is an application, such as Hono, add to the headers of the static files that it runs before."""
     asset = host.respond(url, upstream)
     if not (asset.file and _selects(patterns, url.path)):
         return asset
@@ -86,6 +86,6 @@ def _strings(listed: Value | None) -> list[str]:
 
 
 def _selects(patterns: Sequence[str], path: str) -> bool:
-    """A pattern after `!` wins wherever it stands."""
+    """Return whether the patterns select a path. A pattern after `!` wins wherever it stands."""
     found = [glob for glob in patterns if fnmatchcase(path, glob.removeprefix("!").replace("[", "[[]"))]
     return bool(found) and not any(pattern.startswith("!") for pattern in found)

@@ -8,13 +8,13 @@ from embedlint.parsers.structured import items_of, key_span
 
 
 def header_of(name: Text, value: Text) -> Header:
-    """Its span runs from the name to the value."""
+    """Build a header whose span runs from the name to the value."""
     start, end = min(name.span.start, value.span.start), max(name.span.end, value.span.end)
     return Header(name.value, value, name.span.source.span(start, end))
 
 
 def headers_in(value: Value | None) -> tuple[Header, ...]:
-    """From `{name: value}` or from `[{key, value}]`."""
+    """Read headers from `{name: value}` or from `[{key, value}]`."""
     pairs: list[tuple[Value | None, Value | None]]
     if isinstance(value, Fields):
         pairs = [(Text(name, key_span(value, name)), text) for name, text in value.fields.items()]

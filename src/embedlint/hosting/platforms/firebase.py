@@ -79,7 +79,10 @@ class Firebase(JsonPlatform):
 
 
 def _doubt_partial_match(rule: Rule, path: str, ledger: Ledger) -> None:
-    """Firebase's emulator lets a regular expression match a part of the path. Its documentation does not say."""
+    """Add a doubt where a regular expression matches only a part of the path.
+
+    Firebase's emulator takes that for a match, and its documentation does not say.
+    """
     with suppress(PatternError):
         if field_of(rule.entry, "regex") and compile_pattern(rule.source.value).search(path):
             for header in rule.headers:

@@ -15,7 +15,10 @@ _GROUP_ENDS = {"@(": ")", "?(": ")?", "*(": ")*", "+(": ")+", "!(": f")(?:/|$)){
 
 @lru_cache(maxsize=4096)
 def compile_glob(source: str, *, captures: bool = False) -> PathPattern:
-    """`**` as a whole segment crosses folders, and a leading `!` negates. Only redirects have `:name` captures."""
+    """Compile a glob.
+
+    `**` as a whole segment crosses folders, and a leading `!` negates. Only redirects have `:name` captures.
+    """
     glob = "/" + source.removeprefix("!").removeprefix("/")
     regex, names = "", []
     open_groups: list[str] = []

@@ -25,7 +25,7 @@ from embedlint.project.paths import is_within
 
 @lru_cache(maxsize=4096)
 def compile_path(source: str) -> PathPattern:
-    """Case and a trailing slash do not matter, and `/admin/*` matches `/admin`."""
+    """Compile a path. Case and a trailing slash do not matter, and `/admin/*` matches `/admin`."""
     plain = compile_wildcards("/" + "/".join(filter(None, source.strip().split("/"))))
     regex = plain.regex.source.removesuffix("$").replace("/(.*)", "/?(.*)")
     return replace(plain, regex=compile_pattern(f"{regex}/?$", ignore_case=True))
@@ -71,7 +71,10 @@ class Netlify(Platform):
         return ledger.response()
 
     def _applies(self, rule: Rule, page: str | None) -> bool:
-        """A file shadows a rule that is not forced, so a catch-all does not take the pages of a build."""
+        """Return whether a redirect rule applies.
+
+        A file shadows a rule that is not forced, so a catch-all does not take the pages of a build.
+        """
         is_fallback = "*" in rule.source.value and not (rule.destination or "").startswith("/.netlify/")
         return rule.forced or not (page or (is_fallback and self.site.may_hide_pages and not rule.proxies))
 
@@ -135,7 +138,7 @@ def _config_rules(config: Value | None, table: str, path_key: str) -> list[Rule]
 
 
 def _values(values: Value | None) -> tuple[Header, ...]:
-    """A value may be a list, or run over several lines."""
+    """Read a rule's headers. A value may be a list, or run over several lines."""
     if not isinstance(values, Fields):
         return ()
     return tuple(

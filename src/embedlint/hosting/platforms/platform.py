@@ -35,7 +35,7 @@ class Platform(ABC):
     def advise(self, route: str, response: Response, policy: str) -> str: ...
 
     def send(self, page: str | None, ledger: Ledger, upstream: Upstream, url: Url) -> Ledger:
-        """Goes on from the file at the path `page`, or without one from the application's answer for `url`."""
+        """Continue from the file at the path `page`, or without one from the application's answer for `url`."""
         if not page:
             return ledger.over(upstream(url))
         ledger.file = None if ledger.location else self.site.file(page)
@@ -79,7 +79,7 @@ class JsonPlatform(Platform):
 
 
 def matching(rules: Shortlist[Rule] | list[Rule], path: str, ledger: Ledger) -> Iterator[Rule]:
-    """The rules that match, with the parameters put into their destinations."""
+    """Yield the rules that match, with the parameters put into their destinations."""
     for rule in rules if isinstance(rules, list) else rules.among(path):
         if (parameters := rule.match(path, ledger)) is not None:
             yield replace(rule, destination=fill(rule.destination, parameters)) if rule.destination else rule

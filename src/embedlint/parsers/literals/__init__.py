@@ -150,7 +150,10 @@ def _splices_in_literal(
 
 
 def _requoted(literal: Literal, quoting: Quoting, written: str) -> _Splice:
-    """The delimiters of a replaceable quoting are plain text, although they are given as patterns."""
+    """Rewrite a literal in another quoting.
+
+    The delimiters of a replaceable quoting are plain text, although they are given as patterns.
+    """
     old = literal.quoting
     text = quoting.opening + written + quoting.closing
     return _Splice(literal.start - len(old.opening), literal.end + len(old.closing), text)

@@ -60,14 +60,20 @@ def delimited(text: str, start: int, end: int, quotings: Sequence[Quoting], valu
 
 
 def around(literal: Literal, start: int, end: int) -> Literal | None:
-    """A range that takes in the delimiters replaces the literal, and so is in code."""
+    """Return the literal if it holds the range.
+
+    A range that takes in the delimiters replaces the literal, and so is in code.
+    """
     return literal if literal.start <= start and end <= literal.end else None
 
 
 def _by_pattern(
     tokens: str, quotings: Sequence[Quoting], evaluate: Callable[[str], object] | None = None
 ) -> Callable[[str, int, int], Literal | None]:
-    """The pattern `tokens` matches comments as well as literals, and has the literals in its group 1."""
+    """Build a finder of literals.
+
+    The pattern `tokens` matches comments as well as literals, and has the literals in its group 1.
+    """
 
     def literal_at(text: str, start: int, end: int) -> Literal | None:
         token = next((token for token in re.finditer(tokens, text) if token.end() > start), None)
@@ -97,7 +103,10 @@ def _by_parser(parse_text: Callable[[str], object]) -> Callable[[str, str], bool
 
 
 def _by_grammar(grammar: str, kinds: str, quotings: Sequence[Quoting], markup: Language | None = None) -> Language:
-    """`kinds` are the types of the grammar's strings. `markup` is the language of PHP's text outside its tags."""
+    """Describe a language by its grammar.
+
+    `kinds` are the types of the grammar's strings. `markup` is the language of PHP's text outside its tags.
+    """
     tree_of = lru_cache(2)(partial(parse, grammar))
 
     def literal_at(text: str, start: int, end: int) -> Literal | None:
@@ -115,7 +124,7 @@ def _by_grammar(grammar: str, kinds: str, quotings: Sequence[Quoting], markup: L
         return None
 
     def accepts(text: str, draft: str) -> bool:
-        """A grammar lacks some valid syntax, so the draft may have as many faults as the text."""
+        """Accept a draft with no more faults than the text, since a grammar lacks some valid syntax."""
         return len(list(_faults(tree_of(draft)))) <= len(list(_faults(tree_of(text))))
 
     return Language(literal_at, accepts)

@@ -59,7 +59,9 @@ def _literal_at(code: Language, text: str, start: int, end: int) -> Literal | No
 
 
 def _is_in_open_string(before: str) -> bool:
-    """Razor, JSX and others have code outside any delimiter, and a tag may stand in one of its strings."""
+    """Return whether a tag stands in a string, as it may in Razor, JSX and others that have code outside any
+    delimiter.
+    """
     return bool(_OPEN_STRING.search(_CLOSED_STRING.sub("", _PART.sub("", before))))
 
 

@@ -41,7 +41,10 @@ def _leads_to_option(code: Code, position: int, option: str, whole_file: str) ->
 
 
 def _is_private(code: Code, declaration: int) -> bool:
-    """Other files see what a module exports, and all that a classic script declares at its top level."""
+    """Return whether no other file can use a declaration.
+
+    Other files see what a module exports, and all that a classic script declares at its top level.
+    """
     if code.function_at(declaration):
         return True
     is_module = any(node.type in ("import_statement", "export_statement") for node in code.root.children)

@@ -99,7 +99,7 @@ class _Translator:
         return outer.start() if outer else len(self.text)
 
     def _line(self, at: int, indent: int) -> int:
-        """Returns where it stopped reading."""
+        """Translate one line, and return where the reading stopped."""
         syntax = self.syntax
         if self._starts(syntax.hidden, at):
             return self._end_of_nested(at, indent)
@@ -198,7 +198,7 @@ class _Translator:
 
 
 def _summands(text: str, start: int, end: int) -> Iterator[tuple[int, int, bool]]:
-    """The parts of `"https://a.example/" + id`, each with whether it is the inside of a string."""
+    """Yield the parts of `"https://a.example/" + id`, each with whether it is the inside of a string."""
     literal = re.compile(rf"""(?:"(?:#\{{[^{{}}]*+\}}|[^"\\]|\\.)*+"|{STRING}|`[^`]*+`)(?=\s*+(\+|$))""")
     first = literal.match(text, start, end)
     if first is None or "?" in text[first.end() : end]:

@@ -32,7 +32,7 @@ _SILENT_LIBRARY_TAGS = frozenset({"else", "elseif", "when", "otherwise", "case",
 
 
 def tag(start: int, end: int, code: str) -> Token:
-    """`{% … %}` of Jinja, Django, Twig, Liquid and Nunjucks."""
+    """Classify `{% … %}` of Jinja, Django, Twig, Liquid and Nunjucks."""
     name = re.split(r"\W", code, maxsplit=1)[0]
     if code.startswith("#"):
         return Token(start, end, Role.COMMENT)
@@ -42,7 +42,7 @@ def tag(start: int, end: int, code: str) -> Token:
 
 
 def mustache(start: int, end: int, code: str) -> Token:
-    """`{{ … }}`, which in Handlebars and Go is also how blocks are written."""
+    """Classify `{{ … }}`, which in Handlebars and Go is also how blocks are written."""
     if re.match(r"~?!|[<%]\s*/\*", code):  # the second is how Hugo shows a shortcode
         return Token(start, end, Role.COMMENT)
     code = code.strip("-~").strip()
@@ -54,7 +54,7 @@ def mustache(start: int, end: int, code: str) -> Token:
 
 
 def embedded(start: int, end: int, code: str) -> Token:
-    """`<% … %>` of ERB and EJS."""
+    """Classify `<% … %>` of ERB and EJS."""
     writes = code.startswith(("=", "-"))
     if code.startswith("#"):
         return Token(start, end, Role.COMMENT)
@@ -71,7 +71,7 @@ def embedded(start: int, end: int, code: str) -> Token:
 
 
 def php(start: int, end: int, code: str, echoes: bool) -> Token:
-    """Any call may print, so only control flow and assignments count as silent."""
+    """Classify a block of PHP. Any call may print, so only control flow and assignments count as silent."""
     code = re.sub(f"(?s)({PHP_STRING})|{PHP_COMMENT}", lambda match: match[1] or " " * len(match[0]), code).strip()
     bare = re.sub(f"(?s){PHP_STRING}", "", code).lower()
     opened = bare.count("{") + len(
@@ -84,7 +84,7 @@ def php(start: int, end: int, code: str, echoes: bool) -> Token:
 
 
 def directive(start: int, end: int, name: str, code: str) -> Token | None:
-    """Blade's `@name(…)`. `None` for what only looks like one: `@media`, `@click`, a handle."""
+    """Classify Blade's `@name(…)`, or return `None` for what only looks like one: `@media`, `@click`, a handle."""
     name = name.lower()
     if name.removeprefix("end") in _BRANCHING_DIRECTIVES:
         return Token(start, end, Role.SILENT, code, -1 if name.startswith("end") else 1)
@@ -94,7 +94,7 @@ def directive(start: int, end: int, name: str, code: str) -> Token | None:
 
 
 def library_tag(start: int, end: int, written: str) -> Token:
-    """An element that the server replaces: `<c:if>` of JSP, `<#list>` of FreeMarker, `<.link>` of HEEx."""
+    """Classify an element that the server replaces: `<c:if>` of JSP, `<#list>` of FreeMarker, `<.link>` of HEEx."""
     name = re.split(r"[:#@.]", re.split(r"[\s/>]", written.lstrip("</"), maxsplit=1)[0])[-1].lower()
     code, closes = written[1:-1].strip(), written.startswith("</")
     if name in _BRANCHING_LIBRARY_TAGS and not code.endswith("/"):
@@ -103,7 +103,7 @@ def library_tag(start: int, end: int, written: str) -> Token:
 
 
 def smarty(start: int, end: int, code: str) -> Token:
-    """`{ … }` of Smarty and Latte."""
+    """Classify `{ … }` of Smarty and Latte."""
     name = re.split(r"\s", code.lstrip("/"), maxsplit=1)[0]
     if name in ("if", "foreach", "for", "section", "capture"):
         return Token(start, end, Role.SILENT, code, -1 if code.startswith("/") else 1)

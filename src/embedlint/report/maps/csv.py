@@ -24,6 +24,9 @@ def render(register: Register) -> str:
 
 
 def _as_text(cell: str) -> str:
-    """A spreadsheet takes a cell that starts with one of these for a formula, and one after `'` for text."""
+    """Keep a cell from being run.
+
+    A spreadsheet takes a cell that starts with one of these for a formula, and one after `'` for text.
+    """
     text = printable(cell)
     return f"'{text}" if text.lstrip().startswith(tuple("=+-@\uff1d\uff0b\uff0d\uff20")) else text

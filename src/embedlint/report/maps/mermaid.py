@@ -28,7 +28,10 @@ def render(outline: Outline) -> str:
 
 
 def diagram(outline: Outline) -> str:
-    """Empty when there is nothing to draw. Pages whose drawings are the same share one."""
+    """Draw the outline, or return nothing when there is nothing to draw.
+
+    Pages whose drawings are the same share one.
+    """
     alike: dict[tuple[str, ...], list[PageEntry]] = {}
     for page in outline.pages:
         for drawing in filter(None, dict.fromkeys(tuple(_drawing(view)) for view in page.views)):
@@ -47,7 +50,7 @@ def diagram(outline: Outline) -> str:
 
 
 def _title(pages: list[PageEntry]) -> list[str]:
-    """Where a route has no origin, the file tells one site's `/` from another's."""
+    """Name a group of pages. Where a route has no origin, the file sets one site's `/` apart from another's."""
     names, first = [page.name for page in pages], pages[0]
     is_vague = not first.has_origin and not f"/{first.path}".startswith(names[0].rstrip("/") or "//")
     return [affected(names, "page"), *([first.path] if is_vague and first.route else [])]
@@ -82,7 +85,7 @@ _Fate = tuple[str, bool, tuple[tuple[int, str], ...]]
 
 
 def _tool_groups(provider: Document) -> dict[_Fate, list[str]]:
-    """Tools that fare alike share a node."""
+    """Group the tools that have the same outcome, so that they share a node."""
     groups: dict[_Fate, list[str]] = {}
     for tool, registers, callers in provider.offers:
         refused, origins = registers.holds is False, tool.exposure
@@ -100,7 +103,10 @@ def _arrow(verdict: Verdict) -> str:
 
 
 def _label(*lines: str) -> str:
-    """All but the plainest characters become entity codes, so that no text is read as Mermaid, Markdown or HTML."""
+    """Escape a label.
+
+    All but the plainest characters become entity codes, so that no text is read as Mermaid, Markdown or HTML.
+    """
     clipped = (line if len(line) <= MAX_LABEL else line[: MAX_LABEL - 1] + "…" for line in map(printable, lines))
     # Mermaid looks for formulas and icons after it has decoded the entities.
     clipped = (re.sub(r"\$(?=\$)|:(?=fa-)", r"\g<0> ", line) for line in clipped)
