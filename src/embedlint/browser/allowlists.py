@@ -82,7 +82,7 @@ class Policy(NamedTuple):
 
 
 def locate(text: Text, start: int, end: int) -> Span:
-    """Where part of a value is written. Past escapes and variables, as near as can be told."""
+    """Where part of a value is written. Past escapes and variables, as near as can be determined."""
     span = text.span
     if span.text == text.value:
         return Span(span.source, span.start + start, span.start + end)

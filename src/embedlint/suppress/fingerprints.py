@@ -12,6 +12,7 @@ from embedlint.core.source import Unchecked
 # A message's quoted names, URLs and paths say what it is about. The words between them may be reworded.
 _SUBJECT = re.compile(r"`[^`]*`|[^\s`(]*/[^\s`]*[\w/]")
 _LINE_NUMBER = re.compile(r"(?<=[A-Za-z])(:\d+)+$")
+_STRIPE_RELEASE = re.compile(r"js\.stripe\.com/\w+/stripe\.js")
 _ORIGIN = re.compile(r"https?://[\w.:\[\]-]*[\w\]]")
 
 
@@ -23,7 +24,10 @@ def portable(text: str, own_origins: Container[str]) -> str:
 def fingerprint(finding: Finding, own_origins: Container[str]) -> str:
     """Survives moved lines, new indentation, other line ends and other quotes."""
     span = finding.primary.span
-    subjects = sorted({_LINE_NUMBER.sub("", word) for word in _SUBJECT.findall(portable(finding.message, own_origins))})
+    message = portable(finding.message, own_origins)
+    if "js.stripe.com" not in span.text:  # the package chose the URL, and its upgrade makes no new finding
+        message = _STRIPE_RELEASE.sub("js.stripe.com/v3/", message)
+    subjects = sorted({_LINE_NUMBER.sub("", word) for word in _SUBJECT.findall(message)})
     # A served site repeats its layout, and which of its pages speaks for them all is chance.
     path = "" if "://" in span.path else span.path
     parts = (re.sub(r"""[\s"']""", "", part) for part in (portable(span.text, own_origins), *subjects))

@@ -10,8 +10,8 @@ from embedlint.pages.model import Model
 from embedlint.rules.exposure.origin_lists import callers, exposure_of
 from embedlint.rules.rule import Problem, rule
 from embedlint.rules.tools.consequence import Basis, Consequence, consequence, is_true
-from embedlint.rules.tools.deeds import deeds, described, may_write
 from embedlint.rules.tools.effect_words import words_of
+from embedlint.rules.tools.side_effects import described, may_write, side_effects
 
 
 @rule("exposed-consequential-tool", Severity.ERROR)
@@ -62,8 +62,8 @@ def exposed_consequential_tool(model: Model) -> Iterator[Problem]:
                 pages,
                 Severity.WARNING if inferred else None,
             )
-        elif deed := next(deeds(tool), None):
-            code = (Label(deed.request.span, f"its code {deed.description}"),)
+        elif side_effect := next(side_effects(tool), None):
+            code = (Label(side_effect.request.span, f"its code {side_effect.description}"),)
             advice = "register it without `exposedTo`"
             yield Problem(origins.span, f"{lets}, which changes data", advice, label, code, pages, Severity.WARNING)
         elif claim is False and isinstance(origins, Items):
@@ -80,8 +80,8 @@ def exposed_consequential_tool(model: Model) -> Iterator[Problem]:
 
 def _request_that_agrees(tool: Tool, effect: Consequence) -> Request | None:
     """Return a request that is consequential by itself, or that writes to what the tool's words name."""
-    if deed := next((deed for deed in deeds(tool) if deed.is_consequential), None):
-        return deed.request
+    if side_effect := next((side_effect for side_effect in side_effects(tool) if side_effect.is_consequential), None):
+        return side_effect.request
     named = _singular_words(f"{tool.name or ''} {effect.word}")
     for request in filter(may_write, tool.behaviour.requests):
         target = _singular_words(f"{request.url.partition('?')[0]} {request.operation}")

@@ -9,7 +9,7 @@ from embedlint.core.urls import parse_url
 from embedlint.core.values import HOLE, Fields, Items, Text, Value
 from embedlint.pages.model import Model, Page
 from embedlint.rules.exposure.origin_lists import entries_of, origin_lists
-from embedlint.rules.policy.intended_policy import mend_target
+from embedlint.rules.policy.intended_policy import corrected_target
 from embedlint.rules.repairs import new_value
 from embedlint.rules.rule import Problem, rule
 
@@ -82,7 +82,7 @@ def _entry(option: str, entry: Value, origins: Value, pages: list[Page]) -> Iter
 
 
 def _meant(entry: Value) -> str | None:
-    url = parse_url(mend_target(entry.value) or "") if isinstance(entry, Text) and "*" not in entry.value else None
+    url = parse_url(corrected_target(entry.value) or "") if isinstance(entry, Text) and "*" not in entry.value else None
     if url is None:
         return None
     return str(url.origin) if url.origin.is_secure else str(url.origin).replace("http:", "https:", 1)

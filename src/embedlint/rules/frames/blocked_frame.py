@@ -167,7 +167,7 @@ def _advice(embedding: Embedding) -> str:
     if window.loads.cause is Cause.CSP:
         return f"in that policy, write:\n{_directives(embedding)}"
     if window.loads.cause in (Cause.EMBEDDER_POLICY, Cause.RESOURCE_POLICY):
-        shared = "\nCross-Origin-Resource-Policy: cross-origin" * (window.origin != embedding.embedder.origin)
+        shared = "\nCross-Origin-Resource-Policy: cross-origin" if window.origin != embedding.embedder.origin else ""
         return f"have the frame's server send:\nCross-Origin-Embedder-Policy: credentialless{shared}"
     above = dict.fromkeys((embedding.page.views[0].window, embedding.embedder))
     sources = " ".join(dict.fromkeys(_source(ancestor, window) for ancestor in above))

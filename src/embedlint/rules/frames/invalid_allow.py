@@ -10,7 +10,7 @@ from embedlint.core.values import HOLE, shown
 from embedlint.data.features import ELSEWHERE, ENFORCED, RETIRED
 from embedlint.pages.model import Model
 from embedlint.rules.embeds import own_frames
-from embedlint.rules.policy.intended_policy import QUOTES, mend_target
+from embedlint.rules.policy.intended_policy import QUOTES, corrected_target
 from embedlint.rules.repairs import new_value
 from embedlint.rules.rule import Problem, rule
 
@@ -39,11 +39,13 @@ def invalid_allow(model: Model) -> Iterator[Problem]:
         declarations = attribute_declarations(frame.allow)
         for index, declaration in enumerate(declarations):
             if fault := _fault(declaration, declarations[:index]):
-                mended = _mend(declaration.text.value)
-                advice = f'write `allow="{shown(mended)}"`' if mended else 'name each feature, as in `allow="a; b"`'
+                corrected = _corrected(declaration.text.value)
+                advice = (
+                    f'write `allow="{shown(corrected)}"`' if corrected else 'name each feature, as in `allow="a; b"`'
+                )
                 if declaration.feature.startswith("allow-"):
                     advice = "move the flags to a `sandbox` attribute"
-                fix = new_value(declaration.text, mended, safe=False)
+                fix = new_value(declaration.text, corrected, safe=False)
                 yield Problem(declaration.span, fault, advice, pages=pages, fix=fix)
                 break
 
@@ -84,14 +86,14 @@ def _fault(declaration: Declaration, earlier: Sequence[Declaration]) -> str | No
 def _why_skipped(target: str, declaration: Declaration) -> str | None:
     if HOLE in target or target.lower() in ("*", SELF, SRC) or declaration.expression(target):
         return None
-    mended = mend_target(target)
-    if mended == "":
+    corrected = corrected_target(target)
+    if corrected == "":
         return None  # `none` in any spelling names nobody, as its author meant
-    if mended in (SELF, SRC):
+    if corrected in (SELF, SRC):
         return "a keyword needs single quotes"
-    if mended and _is_pattern(mended):
+    if corrected and _is_pattern(corrected):
         return "`allow` takes no wildcards but a lone `*`"
-    if mended:
+    if corrected:
         return "it takes no quotes" if target[0] in QUOTES else "an origin needs its scheme"
     return "it is not an origin"
 
@@ -101,15 +103,15 @@ def _is_pattern(target: str) -> bool:
     return target != "*" and bool(expression and expression.has_wildcard)
 
 
-def _mend(value: str) -> str | None:
-    """`None` when the meaning cannot be told."""
+def _corrected(value: str) -> str | None:
+    """`None` when the meaning cannot be determined."""
     entries: list[list[str]] = []
     for part in re.sub(r"\(\s*\)", f" {NONE}", value).split(";"):
         for index, word in enumerate(re.findall(r"[^\s,=()]+", part)):
             name = word.strip(QUOTES).removesuffix(":").lower()
             if _is_feature(name) or (index == 0 and re.fullmatch(r"(?!allow-)[a-z-]+", name)):
                 entries.append([name])
-            elif index == 0 or (target := mend_target(word)) is None:
+            elif index == 0 or (target := corrected_target(word)) is None:
                 return None
             else:
                 entries[-1].append(SRC if _is_pattern(target) else target or NONE)

@@ -63,13 +63,13 @@ def _dropped_flags(sandbox: Text, pages: list[Page]) -> Iterator[Problem]:
         return
     parts = re.findall(r"[^\s,;'\"]+", sandbox.value.lower())
     features = [name for part in parts if (name := re.sub("^allow-?", "", part)) in ENFORCED]
-    mended = " ".join(dict.fromkeys(filter(None, map(_meant, parts))))
-    advice = f'write `sandbox="{shown(mended)}"`' + (
+    corrected = " ".join(dict.fromkeys(filter(None, map(_meant, parts))))
+    advice = f'write `sandbox="{shown(corrected)}"`' + (
         f", and name `{'; '.join(features)}` in `allow`" if features else ""
     )
     why = "only spaces separate the flags" if re.search("[,;]", dropped[0]) else "it is no flag"
     message = f"the browser drops `{dropped[0]}` from this sandbox: {why}"
-    fix = None if features else new_value(sandbox, mended, safe=False)
+    fix = None if features else new_value(sandbox, corrected, safe=False)
     yield Problem(locate(sandbox, *dropped.span()), message, advice, pages=pages, fix=fix)
 
 

@@ -104,8 +104,8 @@ def _other_features(embedding: Embedding, model: Model) -> Iterator[Problem]:
     value, fix = _with_features(element, features)
     advice = f'write `allow="{shown(value)}"` on the frame'
     if entries := refusing_entries(embedding.embedder, features, window.origin):
-        mended = (rewritten_entry(entry, opened_targets(entry, window.origin)) for entry in entries)
-        advice, fix = f"{advice}, and in the page's header:\n{shown(', '.join(mended))}", None
+        corrected = (rewritten_entry(entry, opened_targets(entry, window.origin)) for entry in entries)
+        advice, fix = f"{advice}, and in the page's header:\n{shown(', '.join(corrected))}", None
     yield Problem(
         _place(element),
         f"this frame is not given {quoted(features)}, which {needs[0].subject} needs",

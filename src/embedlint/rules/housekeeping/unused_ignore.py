@@ -13,7 +13,7 @@ from embedlint.rules.rule import Problem, rule
 def unused_ignore(model: Model) -> Iterator[Problem]:
     """An `embedlint: ignore[...]` comment that silences nothing.
 
-    A comment that stays after its finding is mended would hide the next real fault at that place. One that names no
+    A comment that stays after its finding is fixed would hide the next real fault at that place. One that names no
     rule, or a rule that does not exist, never silences anything, and is a warning.
 
     Bad:

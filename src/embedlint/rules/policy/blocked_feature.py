@@ -119,25 +119,25 @@ def _problem(page: Page, need: Need, entries: Sequence[Declaration], header: str
     features, first, frame = tuple(entry.feature for entry in entries), entries[0], need.frame_origin
     it = "it" if len(entries) == 1 else "them"
     obstacle = f"does not list {frame or '`self`'}" if set(first.targets) - {NONE} else f"switches {it} off"
-    mended = {entry: rewritten_entry(entry, opened_targets(entry, frame)) for entry in entries}
+    corrected = {entry: rewritten_entry(entry, opened_targets(entry, frame)) for entry in entries}
     return Problem(
         need.span,
         f"{need.subject} needs {quoted(features)}, but {header} {obstacle}",
-        f"in that header, write:\n{shown((', ' if first.structured else '; ').join(mended.values()))}",
+        f"in that header, write:\n{shown((', ' if first.structured else '; ').join(corrected.values()))}",
         f"refused on {page.route or 'every route'}",
         tuple(Label(entry.span, "withheld here") for entry in entries[:1]),
         [page],
         severity,
-        _fix(mended),
+        _fix(corrected),
         cause=(features, frame, identity(page, first.span)),
     )
 
 
-def _fix(mended: dict[Declaration, str]) -> Repair | None:
-    text = next(iter(mended)).text
-    if any(entry.text != text for entry in mended):
+def _fix(corrected: dict[Declaration, str]) -> Repair | None:
+    text = next(iter(corrected)).text
+    if any(entry.text != text for entry in corrected):
         return None
     value = text.value
-    for entry in sorted(mended, key=lambda entry: -entry.start):
-        value = value[: entry.start] + mended[entry] + value[entry.end :]
+    for entry in sorted(corrected, key=lambda entry: -entry.start):
+        value = value[: entry.start] + corrected[entry] + value[entry.end :]
     return new_value(text, value, safe=False)

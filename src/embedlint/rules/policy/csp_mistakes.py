@@ -20,7 +20,7 @@ class Mistake(NamedTuple):
     start: int
     end: int
     message: str
-    replacement: str | None  # `None` when the meaning cannot be told
+    replacement: str | None  # `None` when the meaning cannot be determined
 
 
 def mistakes_in(value: str, in_meta: bool) -> Iterator[Mistake]:

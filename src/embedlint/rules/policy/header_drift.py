@@ -56,14 +56,16 @@ def _problem(drift: Drift) -> Problem:
     elif sent and not is_own_line:
         message = f"the running site sends a `{name}` that the repository does not set"
     else:
-        more = f"; and {len(found) - _MAX_NAMED} more" * (len(found) > _MAX_NAMED)
+        more = f"; and {len(found) - _MAX_NAMED} more" if len(found) > _MAX_NAMED else ""
         how = "is looser than" if is_looser else "differs from"
-        told = "; ".join(map(_told, found[:_MAX_NAMED]))
-        message = f"the running site's `{name}` {how} the repository's: {told}{more}"
+        named = "; ".join(map(_described, found[:_MAX_NAMED]))
+        message = f"the running site's `{name}` {how} the repository's: {named}{more}"
     live = sent[-1].span if sent else page.span
+    if drift.presumed:
+        message += " (presuming that the page gets the one policy that the program writes)"
     return Problem(
         drift.line.span if drift.line else live,
-        message + " (presuming that the page gets the one policy that the program writes)" * drift.presumed,
+        message,
         "deploy the repository's config, or bring it up to date. If another layer sets the header, state that under "
         "`sites: headers` in .embedlint.yaml",
         "" if is_own_line else "the repository's headers are set here",
@@ -74,6 +76,6 @@ def _problem(drift: Drift) -> Problem:
     )
 
 
-def _told(difference: Difference) -> str:
-    written, sent = (f"`{it.written}`" if it.written else f"no `{difference.subject}`" for it in difference[3:])
+def _described(difference: Difference) -> str:
+    written, sent = (f"`{side.written}`" if side.written else f"no `{difference.subject}`" for side in difference[3:])
     return f"{sent} in place of {written}"

@@ -13,7 +13,7 @@ from embedlint.core.urls import parse_url
 from embedlint.core.values import HOLE, shown
 from embedlint.data.features import ENFORCED
 from embedlint.pages.model import Model, Page
-from embedlint.rules.policy.intended_policy import mend_policy, mend_target, rewritten_entry
+from embedlint.rules.policy.intended_policy import corrected_target, mend_policy, rewritten_entry
 from embedlint.rules.policy.lines import lines_of
 from embedlint.rules.repairs import new_part
 from embedlint.rules.rule import Problem, rule
@@ -66,24 +66,26 @@ def ineffective_policy(model: Model) -> Iterator[Problem]:
             yield Problem(item.span, "the browser ignores a permissions policy in `<meta>`", advice, pages=pages)
 
 
-def _entry_problem(declaration: Declaration, message: str, mended: str | None, pages: list[Page]) -> Problem:
-    advice = f"write `{shown(mended)}`" if mended else 'list only `self`, `*` and origins like `"https://x.example"`'
-    fix = new_part(declaration.text, declaration.start, declaration.end, mended, safe=False) if mended else None
+def _entry_problem(declaration: Declaration, message: str, corrected: str | None, pages: list[Page]) -> Problem:
+    advice = (
+        f"write `{shown(corrected)}`" if corrected else 'list only `self`, `*` and origins like `"https://x.example"`'
+    )
+    fix = new_part(declaration.text, declaration.start, declaration.end, corrected, safe=False) if corrected else None
     return Problem(declaration.span, message, advice, pages=pages, fix=fix)
 
 
 def _entry_fault(member: Member, declaration: Declaration, model: Model) -> tuple[str, str | None] | None:
     """What is wrong with an entry, and the entry as it should be."""
-    feature, mended = member.key, mend_policy(declaration.written)
+    feature, corrected = member.key, mend_policy(declaration.written)
     if swallowed := [name for name in re.findall(r";\s*([a-z-]+)", member.parameters) if name in ENFORCED]:
-        return f"after a semicolon, `{swallowed[0]}` is only a parameter of `{feature}` and has no effect", mended
+        return f"after a semicolon, `{swallowed[0]}` is only a parameter of `{feature}` and has no effect", corrected
     if feature not in ENFORCED:
         return None
     if not member.is_list and member.items in ((), ("?1",), ("true",), ("all",), ("allow",)):
         return f"`{declaration.written}` lists nobody, so it switches `{feature}` off", f"{feature}=(self)"
     for item in member.items:
         if why := _why_skipped(item, declaration):
-            return f"the browser skips `{item}` in the `{feature}` list: {why}", mended
+            return f"the browser skips `{item}` in the `{feature}` list: {why}", corrected
     if _leaves_out_self(declaration, model):
         message = f"without `self`, `{feature}` is off for the page, so it cannot hand it to the origins listed"
         return message, rewritten_entry(declaration, (SELF, *declaration.targets)) + member.parameters
@@ -92,7 +94,13 @@ def _entry_fault(member: Member, declaration: Declaration, model: Model) -> tupl
 
 def _why_skipped(item: str, declaration: Declaration) -> str | None:
     bare = item.strip('"')
-    if HOLE in item or item == "self" or bare == "*" or bare.lower() in (SELF, "false", "0") or mend_target(bare) == "":
+    if (
+        HOLE in item
+        or item == "self"
+        or bare == "*"
+        or bare.lower() in (SELF, "false", "0")
+        or corrected_target(bare) == ""
+    ):
         return None  # the last kinds name nobody, as their author meant
     if bare.lower() == "self":
         return "`self` is written in lower case and without quotes"
@@ -102,7 +110,7 @@ def _why_skipped(item: str, declaration: Declaration) -> str | None:
         return None
     if len(bare.split()) > 1:
         return "each origin needs its own quotes"
-    return "an origin needs its scheme" if "://" not in bare and mend_target(bare) else "it is not an origin"
+    return "an origin needs its scheme" if "://" not in bare and corrected_target(bare) else "it is not an origin"
 
 
 def _leaves_out_self(declaration: Declaration, model: Model) -> bool:

@@ -22,7 +22,7 @@ _ENTRY = r"""(?x)
 
 
 def mend_policy(value: str) -> str | None:
-    """`None` when the meaning cannot be told."""
+    """`None` when the meaning cannot be determined."""
     rest = re.sub(r"(?i)^\s*(permissions-policy)?\s*:", "", value).strip().lstrip(",;").strip()
     if len(rest) > 1 and rest[0] in QUOTES and rest[-1] in QUOTES:
         rest = rest.strip(QUOTES)
@@ -31,16 +31,16 @@ def mend_policy(value: str) -> str | None:
         if (entry := re.compile(_ENTRY).match(rest, at)) is None:
             return None
         words = re.findall(r"[^\s,;]+", entry["list"] or entry["single"] or entry["words"] or "")
-        targets = [mend_target(word) for word in words]
+        targets = [corrected_target(word) for word in words]
         if None in targets:
             return None
         entries.append(write_entry(entry["name"].lower(), filter(None, targets)) + (entry["report"] or ""))
         at = entry.end()
-    mended = ", ".join(entries)
-    return mended if parse_dictionary(mended).members else None
+    corrected = ", ".join(entries)
+    return corrected if parse_dictionary(corrected).members else None
 
 
-def mend_target(word: str) -> str | None:
+def corrected_target(word: str) -> str | None:
     """As `Declaration.targets` has it. Empty for `none`, and `None` for a word that names nobody."""
     bare = word.strip(QUOTES)
     if bare.lower() in ("none", "", "?0"):

@@ -65,15 +65,15 @@ def _is_overridden(pages: Sequence[Page]) -> bool:
 def _of_policy(text: Text, pages: list[Page], in_meta: bool) -> Iterator[Problem]:
     if not (mistakes := list(mistakes_in(text.value, in_meta))):
         return
-    mended = _mended(text.value, mistakes)
+    corrected = _corrected(text.value, mistakes)
     labels = [Label(_place(text, mistake), mistake.message) for mistake in mistakes]
     yield Problem(
         labels[0].span,
         labels[0].text,
-        _advice(text.value, mended),
+        _advice(text.value, corrected),
         related=tuple(label for label in labels[1:] if label.span != labels[0].span),
         pages=pages,
-        fix=new_value(text, mended, safe=False),
+        fix=new_value(text, corrected, safe=False),
     )
 
 
@@ -83,7 +83,7 @@ def _place(text: Text, mistake: Mistake) -> Span:
     return locate(text, start, start + len(written.strip(",; \t\r\n")))
 
 
-def _mended(value: str, mistakes: Sequence[Mistake]) -> str | None:
+def _corrected(value: str, mistakes: Sequence[Mistake]) -> str | None:
     for start, end, _, replacement in sorted(mistakes, key=lambda mistake: -mistake.start):
         if replacement is None:
             return None
@@ -91,16 +91,16 @@ def _mended(value: str, mistakes: Sequence[Mistake]) -> str | None:
     return value.strip()
 
 
-def _advice(value: str, mended: str | None) -> str:
-    if mended is None:
+def _advice(value: str, corrected: str | None) -> str:
+    if corrected is None:
         return "correct or remove it, and name each directive once, with all its sources"
-    if not mended:
+    if not corrected:
         return "send the policy as a response header instead"
-    before, after = ([" ".join(part.split()) for part in policy.split(";")] for policy in (value, mended))
+    before, after = ([" ".join(part.split()) for part in policy.split(";")] for policy in (value, corrected))
     changed = [part for part in after if part and part not in before]
-    if len(mended) > _SHORT_POLICY and changed:
+    if len(corrected) > _SHORT_POLICY and changed:
         return f"in that policy, write:\n{shown('; '.join(changed))}"
-    return f"write the policy as:\n{shown(' '.join(mended.split()))}"
+    return f"write the policy as:\n{shown(' '.join(corrected.split()))}"
 
 
 def _of_frame_options(text: Text, pages: list[Page]) -> Iterator[Problem]:

@@ -76,12 +76,14 @@ def _syntax_error(line: Header, at: int, pages: list[Page]) -> Problem:
         if match := re.search(pattern, blanked):
             fault, (start, end) = explanation, match.span()
             break
-    mended = mend_policy(value)
+    corrected = mend_policy(value)
     return Problem(
         locate(line.value, start, end),
         f"the browser discards this whole `Permissions-Policy`: {fault}",
-        f"write the value as:\n{shown(mended)}" if mended else 'write it like `a=(), b=(self "https://x.example")`',
+        f"write the value as:\n{shown(corrected)}"
+        if corrected
+        else 'write it like `a=(), b=(self "https://x.example")`',
         label="nothing in the header takes effect",
         pages=pages,
-        fix=new_value(line.value, mended, safe=False),
+        fix=new_value(line.value, corrected, safe=False),
     )

@@ -65,7 +65,7 @@ def has_impossible_digest(integrity: Text) -> bool:
 
 
 def _contradictions(pinned: list[Load]) -> Iterator[Problem]:
-    """Which of the two is wrong cannot be told without the network."""
+    """Which of the two is wrong cannot be determined without the network."""
     by_hash: dict[Hash, tuple[Url, Text]] = {}
     by_url: dict[tuple[Url, str], tuple[Hash, Text]] = {}
     for load in pinned:

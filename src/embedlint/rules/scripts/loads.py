@@ -46,7 +46,7 @@ class Load(NamedTuple):
 
 
 def loads(model: Model) -> Iterator[Load]:
-    """What a vendor's own frame or unpinned script goes on to load is left out: the site cannot mend it."""
+    """What a vendor's own frame or unpinned script goes on to load is left out: the site cannot fix it."""
     for page, windows in windows_by_view(model):
         window = windows[0]
         if window.element and window.origin and model.is_third_party(window.origin) and not window.registrations:

@@ -10,8 +10,8 @@ from embedlint.core.content import Tool
 from embedlint.core.source import Span
 from embedlint.core.values import Scalar, Text, Unknown, Value, field_of
 from embedlint.project.settings import Settings
-from embedlint.rules.tools.deeds import deeds
 from embedlint.rules.tools.effect_words import effect_in_description, effect_in_name
+from embedlint.rules.tools.side_effects import side_effects
 
 
 class Basis(Enum):
@@ -43,8 +43,10 @@ def consequence(tool: Tool, settings: Settings) -> Consequence | None:
         if isinstance(text, Text) and (effect := find(text.value)):
             reason = f'its {part} says "{effect.phrase}"'
             return Consequence(Basis.INFERRED, text.span, reason, effect.phrase, effect.pays)
-    if deed := next((each for each in deeds(tool) if each.is_consequential), None):
-        return Consequence(Basis.CODE, deed.request.span, f"its code {deed.description}", pays=deed.pays)
+    if side_effect := next((each for each in side_effects(tool) if each.is_consequential), None):
+        return Consequence(
+            Basis.CODE, side_effect.request.span, f"its code {side_effect.description}", pays=side_effect.pays
+        )
     return None
 
 

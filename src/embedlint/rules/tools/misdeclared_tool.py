@@ -6,8 +6,8 @@ from embedlint.core.findings import Label, Severity
 from embedlint.pages.model import Model
 from embedlint.rules.rule import Problem, rule
 from embedlint.rules.tools.consequence import is_true
-from embedlint.rules.tools.deeds import deeds
 from embedlint.rules.tools.parts import title
+from embedlint.rules.tools.side_effects import side_effects
 
 
 @rule("misdeclared-tool", Severity.WARNING)
@@ -39,13 +39,13 @@ def misdeclared_tool(model: Model) -> Iterator[Problem]:
     """
     for tool in model.tools:
         hint = tool.hint("readOnlyHint")
-        if hint and is_true(hint) and (found := list(deeds(tool))):
-            deed = max(found, key=lambda each: each.is_consequential)
-            hints = "consequentialHint: true" if deed.is_consequential else "readOnlyHint: false"
+        if hint and is_true(hint) and (found := list(side_effects(tool))):
+            side_effect = max(found, key=lambda each: each.is_consequential)
+            hints = "consequentialHint: true" if side_effect.is_consequential else "readOnlyHint: false"
             yield Problem(
                 tool.name_span,
-                f"{title(tool)} is marked read-only, yet its code {deed.description}",
+                f"{title(tool)} is marked read-only, yet its code {side_effect.description}",
                 f"move the change to a tool of its own, or say what this one does:\nannotations: {{ {hints} }},",
-                related=(Label(hint.span, "an agent calls it freely"), Label(deed.request.span, "the request")),
+                related=(Label(hint.span, "an agent calls it freely"), Label(side_effect.request.span, "the request")),
                 pages=model.items[tool],
             )

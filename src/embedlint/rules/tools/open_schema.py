@@ -46,20 +46,20 @@ def open_schema(model: Model) -> Iterator[Problem]:
         if not isinstance(schema, Fields):
             continue
         is_form = tool.api is Api.FORM
-        faults, mends = [], []
+        faults, additions = [], []
         if not is_form and _accepts_extras(schema):
             faults.append("undeclared fields")
-            mends.append("`additionalProperties: false` to the schema")
+            additions.append("`additionalProperties: false` to the schema")
         if unbounded := [each for each in parameters(tool) if _is_unbounded_string(each.schema)]:
             faults.append("any text for " + ", ".join(f"`{each.name}`" for each in unbounded))
-            mends.append(
+            additions.append(
                 "`maxlength` to each control" if is_form else "`maxLength`, `enum` or `pattern` to each string"
             )
         if faults:
             yield Problem(
                 schema.span,
                 f"{title(tool)} accepts {' and '.join(faults)}",
-                "add " + ", and ".join(mends),
+                "add " + ", and ".join(additions),
                 related=() if schema.span.path == tool.name_span.path else (Label(tool.name_span, "the tool"),),
                 pages=model.items[tool],
             )

@@ -47,10 +47,11 @@ def sensitive_form_tool(model: Model) -> Iterator[Problem]:
                 pages=model.items[tool],
             )
         elif tool.autosubmit and (effect := consequence(tool, model.settings)):
+            verdict = "inferred to be consequential" if effect.basis is Basis.INFERRED else "consequential"
             yield Problem(
                 tool.autosubmit,
                 f"an agent can submit {title(tool)} without the user pressing anything",
                 "remove `toolautosubmit`, so that the agent fills in the form and the user sends it",
-                label=f"{'inferred to be ' * (effect.basis is Basis.INFERRED)}consequential, because {effect.reason}",
+                label=f"{verdict}, because {effect.reason}",
                 pages=model.items[tool],
             )

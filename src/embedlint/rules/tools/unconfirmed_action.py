@@ -6,8 +6,8 @@ from embedlint.core.findings import Label, Severity
 from embedlint.pages.model import Model
 from embedlint.rules.rule import Problem, rule
 from embedlint.rules.tools.consequence import consequence
-from embedlint.rules.tools.deeds import deeds, described, may_write
 from embedlint.rules.tools.parts import title
+from embedlint.rules.tools.side_effects import described, may_write, side_effects
 
 
 @rule("unconfirmed-action", Severity.NOTE)
@@ -40,7 +40,7 @@ def unconfirmed_action(model: Model) -> Iterator[Problem]:
     """
     for tool in model.tools:
         # Where no request names the effect, the earlier ones may only prepare the last.
-        named = [deed.request for deed in deeds(tool) if deed.is_consequential]
+        named = [side_effect.request for side_effect in side_effects(tool) if side_effect.is_consequential]
         acts = named or [request for request in tool.behaviour.requests if may_write(request)]
         if acts and acts[-1].unasked and consequence(tool, model.settings):
             yield Problem(

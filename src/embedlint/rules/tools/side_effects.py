@@ -15,7 +15,7 @@ _SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 _NAMED_ACTION = r"(?:^|&)(?:action|op|do|cmd|_method)=([\w-]+)"
 
 
-class Deed(NamedTuple):
+class SideEffect(NamedTuple):
     request: Request
     is_consequential: bool = False
     pays: bool = False
@@ -26,7 +26,7 @@ class Deed(NamedTuple):
 
 
 def described(request: Request) -> str:
-    """As a clause that can follow "its code"."""
+    """Return the request as a clause that can follow "its code"."""
     if request.operation.startswith("mutation"):
         return f"sends the GraphQL {request.operation}"
     if request.operation:
@@ -35,8 +35,8 @@ def described(request: Request) -> str:
     return f"sends {' or '.join(request.methods)}{target}"
 
 
-def deeds(tool: Tool) -> Iterator[Deed]:
-    return filter(None, (_deed(request, tool) for request in tool.behaviour.requests))
+def side_effects(tool: Tool) -> Iterator[SideEffect]:
+    return filter(None, (_side_effect(request, tool) for request in tool.behaviour.requests))
 
 
 def may_write(request: Request) -> bool:
@@ -45,7 +45,7 @@ def may_write(request: Request) -> bool:
     return is_unsafe and lists.BOOKKEEPING.isdisjoint(words_of(subject))
 
 
-def _deed(request: Request, tool: Tool) -> Deed | None:
+def _side_effect(request: Request, tool: Tool) -> SideEffect | None:
     if not may_write(request):
         return None
     is_mutation = request.operation.startswith("mutation")
@@ -55,13 +55,13 @@ def _deed(request: Request, tool: Tool) -> Deed | None:
         word.removesuffix("s") for word in words_of(" ".join(segments[-2:]))
     )
     if request.methods == ("DELETE",) or not lists.DELETING.isdisjoint(last):
-        return Deed(request, is_consequential=not is_passing)
+        return SideEffect(request, is_consequential=not is_passing)
     if "POST" not in request.methods:
-        return Deed(request)
+        return SideEffect(request)
     if effect := _effect_of_post(request, segments, tool):
-        return Deed(request, True, effect.pays)
+        return SideEffect(request, True, effect.pays)
     verb = next((word for word in last if word in lists.WRITING or word in lists.READING), "")
-    return Deed(request) if request.operation or (verb in lists.WRITING and verb == last[0]) else None
+    return SideEffect(request) if request.operation or (verb in lists.WRITING and verb == last[0]) else None
 
 
 def _effect_of_post(request: Request, segments: list[str], tool: Tool) -> Effect | None:
@@ -84,7 +84,7 @@ def _effect_of_post(request: Request, segments: list[str], tool: Tool) -> Effect
 
 
 def _segments(url: str) -> list[str]:
-    """Those of the path that are known, and an action that the query names. Not the host."""
+    """Return the known segments of the path, and an action that the query names."""
     path, _, query = re.sub(r"^(?:\w+:)?//[^/]*", "", url).partition("?")
     known = [re.sub(r"\.\w+$", "", segment) for segment in path.split("/") if segment.strip(HOLE)]
     return known + re.findall(_NAMED_ACTION, query)
