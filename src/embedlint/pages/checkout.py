@@ -32,6 +32,7 @@ from embedlint.pages.network import Network, file_at
 from embedlint.pages.parties import third_party_test
 from embedlint.pages.placement import Placement, Placer
 from embedlint.pages.presumptions import presumed_elements
+from embedlint.pages.redirects import only_redirects
 from embedlint.pages.sensitivity import classify, route_suggested_by
 from embedlint.pages.sites import distinct_policies, named_routes, own_origins, site_of
 from embedlint.pages.unchecked import unchecked_in
@@ -118,7 +119,11 @@ class _Checkout:
             for path, recoveries in self.ledger.recoveries().items()
         }
         for path, content in self.recovered.items():
-            self.strays[path] = (*self.strays.get(path, ()), *content)
+            placements = [placement for placement in self.placed if path in (placement.shell, *placement.files)]
+            for placement in placements:
+                self.placed[placement] += content
+            if not placements:
+                self.strays[path] = self.strays.get(path, ()) + content
         add_csp_content(project, packages, self.documents, self.placer, deployments, self.placed, self.strays)
         self.deployments = [*deployments, *self.placer.manuals.values()]
 
@@ -159,6 +164,7 @@ class _Pages:
         for placement, content in checkout.placed.items():
             own[placement.deployment][placement] = content
         self.sites = {each: site_of(self.project, each, own[each], number, ask) for number, each in enumerate(own, 1)}
+        self._page_counts = {deployment: len(placed) for deployment, placed in own.items()}
         self.network = Network(self.sites, checkout.placed, ask)
         self._policies = cache(lambda deployment: distinct_policies(self.sites[deployment]))
 
@@ -202,6 +208,8 @@ class _Pages:
             # A route that sends a partial updates some other page, and its headers count for nothing.
             is_partial = declared and "/partials/" in span.path
             sensitive, field = (None, None) if is_partial else self._classify(span.path, placement.route, fields)
+            if sensitive and placement.own_file and only_redirects(self.project, placement.own_file):
+                sensitive = None
             is_screen = not sensitive and self._shows_every_screen(placement)
             if is_screen:
                 sensitive, field = self._classify(span.path, placement.route, tuple(flatten(content)))
@@ -221,13 +229,21 @@ class _Pages:
     def _shows_every_screen(self, placement: Placement) -> bool:
         """Return whether a page is the one document of an application in which no route is a sensitive one."""
         packages = self.checkout.packages
-        if not placement.own_file or placement.own_file != packages.entry_pages.get(packages.of(placement.own_file)):
+        if not placement.own_file or placement.declared_at or not self._takes_weak_evidence(placement.deployment):
+            return False
+        is_entry_page = placement.own_file == packages.entry_pages.get(packages.of(placement.own_file))
+        if not is_entry_page and self._page_counts[placement.deployment] > 1:
             return False
         routes = (each for each in self.checkout.placed if each.shell == placement.own_file)
         return not any(self._classify(placement.own_file, each.route, self._own_fields(each))[0] for each in routes)
 
+    def _takes_weak_evidence(self, deployment: Deployment) -> bool:
+        """Return whether a field alone is evidence. Beside a served site, code with no server may be no site."""
+        return self.sites[deployment].headers_known or not any(site.headers_known for site in self.sites.values())
+
     def _own_fields(self, placement: Placement) -> Content:
-        return self.documents.own_fields(placement.own_file) if placement.own_file else ()
+        file = placement.own_file
+        return (*self.documents.own_fields(file), *self.checkout.recovered.get(file, ())) if file else ()
 
     def _may_be_part(self, path: str) -> bool:
         return path.lower().endswith(".php") and php.may_be_part(self.project, self.documents.files_of([path]))
@@ -236,7 +252,10 @@ class _Pages:
         source = self.project.refer_to(path)
         is_template = markup.is_markup(path) and not self.project.learn(path, markup.is_only_code)
         suggested = route_suggested_by(path) if is_template else None
-        fields = (*self.documents.own_fields(path), *self.checkout.recovered.get(path, ()))
+        if is_template:
+            fields = (*self.documents.own_fields(path), *self.checkout.recovered.get(path, ()))
+        else:
+            fields = content if any(map(self._takes_weak_evidence, self.checkout.placer.owners(path))) else ()
         sensitive, field = self._classify(path, suggested, fields)
         if not (content or sensitive):
             return
