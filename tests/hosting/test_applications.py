@@ -5,8 +5,9 @@ A section's files are added to those of the file's opening. A line of expectatio
     - `/path` gets `value`              the Permissions-Policy, or `` for none
     - `/path` gets Header-Name `value`
     - `/path` is presumed `value`
-    - `/path` is unknown
+    - `/path` is unknown                or, for another header, `is unknown Header-Name`
     - `/path` shows `file`              the page's own template
+    - `/path` is a page
     - `/path` is no page
 """
 
@@ -20,7 +21,7 @@ from support import files_in, findings, project_of, run_json, sent
 from embedlint.pages.checkout import model_of
 
 APPLICATIONS = Path(__file__).parent / "applications"
-EXPECTATION = r"(?m)^- `(/\S*)` (gets|shows|is presumed|is unknown|is no page)(?: ([\w-]+))?(?: `(.*)`)?$"
+EXPECTATION = r"(?m)^- `(/\S*)` (gets|shows|is presumed|is unknown|is a page|is no page)(?: ([\w-]+))?(?: `(.*)`)?$"
 
 
 def cases():
@@ -38,6 +39,8 @@ def test_application(tmp_path, files, expectations):
     for path, verb, header, value in expectations:
         if verb in ("shows", "is no page"):
             assert pages.get(path) == (value or None), path
+        elif verb == "is a page":
+            assert path in pages
         elif verb == "is presumed":
             assert Site(tmp_path).presumed(path, header.lower() or "permissions-policy") == [value], path
         else:

@@ -46,7 +46,7 @@ def _is_password_helper(token: Token, template: Template) -> bool:
 
 def _helpers(token: Token, span: Span, conditional: bool) -> Iterator[Item]:
     code = token.code
-    if code.startswith("javascript_include_tag"):
+    if code.startswith(("javascript_include_tag", "nonced_javascript_include_tag")):
         yield from _rails_scripts(code, span, conditional)
     elif "_script" in code:
         yield from _wordpress_scripts(code, span)

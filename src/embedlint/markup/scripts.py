@@ -24,7 +24,7 @@ def script_items(element: Element, conditional: bool) -> Iterator[Item]:
         url = element.written("href") or element.written("xlink:href")  # `src` and `integrity` mean nothing there
     code = _body(element)
     if kind == "importmap":
-        yield _import_map(element.span, code, element.get("nonce"))
+        yield _import_map(element.span, code, _nonce_of(element))
         return
     if url is None and not code.text.strip():
         url = element.get("src")
@@ -44,7 +44,7 @@ def script_items(element: Element, conditional: bool) -> Iterator[Item]:
         deferred=bool(element.written("async") or element.written("defer")),
         integrity=element.get("integrity"),
         crossorigin=element.get("crossorigin"),
-        nonce=element.get("nonce"),
+        nonce=_nonce_of(element),
         code=None if url else code,
         conditional=conditional or bool(branching) or HOLE in kind or "nomodule" in element.names,
     )
@@ -70,6 +70,13 @@ def _is_components_own(element: Element, url: Text | None) -> bool:
     if element.span.path.lower().endswith(".vue"):
         return True
     return url is None and getattr(element.node.parent, "tag", "") in ("head", "body")
+
+
+def _nonce_of(element: Element) -> Text | None:
+    """Return a script's nonce, which a tag helper of NetEscapades or NWebsec may supply."""
+    helpers = (name for name in ("asp-add-nonce", "nws-csp-add-nonce") if name in element.names)
+    has_helper = any(element.lower(name) != "false" for name in helpers)
+    return Text(HOLE, element.span) if has_helper else element.get("nonce")
 
 
 def _import_map(span: Span, code: Span, nonce: Text | None) -> ImportMap | Unchecked:

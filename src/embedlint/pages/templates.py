@@ -20,6 +20,7 @@ from embedlint.project.paths import folder_of, join, lineage
 
 # A template's key is its path. After this mark comes what tells a part of it, or a copy with arguments, from the whole.
 _VARIANT = "\0"
+_AUTOMATIC_NONCES = rb"(?m)^[^#\n]*content_security_policy_nonce_auto\s*=\s*(?!\s|false|nil)"
 
 
 def file_of(key: str) -> str:
@@ -112,6 +113,8 @@ class Templates:
             content = markup.read(source, variables, self._evaluate)
             if self._gets_nonces(path):
                 content = tuple(map(_with_a_nonce, content))
+            elif any(map(_is_from_rails_helper, content)) and self._helpers_add_nonces(path):
+                content = tuple(_with_a_nonce(item) if _is_from_rails_helper(item) else item for item in content)
             return (*self._view_start(source.span(0, 0)), *content)
         return ()
 
@@ -130,6 +133,12 @@ class Templates:
         configs = (join(folder_of(path), f"vite.config.{ending}") for ending in ("js", "ts", "mjs", "mts"))
         return path.endswith(".html") and any(self._project.mentions(config, b"cspNonce") for config in configs)
 
+    def _helpers_add_nonces(self, path: str) -> bool:
+        """Since 8.1, Rails can be set to give its nonce to each script that a helper writes."""
+        folder, views, _ = path.rpartition("app/views/")
+        configs = (config for config in self._project.ending(".rb") if config.startswith(f"{folder}config/"))
+        return bool(views) and any(self._project.matches(config, _AUTOMATIC_NONCES) for config in configs)
+
     def _view_start(self, start: Span) -> Content:
         """Razor runs the nearest `_ViewStart` before a page, and that names the layout."""
         path = start.path
@@ -141,6 +150,14 @@ class Templates:
             if (file := join(folder, "_ViewStart.cshtml")) in self._project.files:
                 return (Include(Text(file, start), layout=True),)
         return ()
+
+
+def _is_from_rails_helper(item: Item) -> bool:
+    return (
+        isinstance(item, Script)
+        and "javascript_include_tag" in item.span.text
+        and not item.span.text.startswith("<script")
+    )
 
 
 def _with_a_nonce(item: Item) -> Item:

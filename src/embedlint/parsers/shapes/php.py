@@ -331,6 +331,7 @@ class Php(Unit):
             read_body=(lambda: self.field(node, "body")) if node.child_by_field_name("body") else None,
             annotations=self._annotations(node),
             modifiers=frozenset({"expression"} if node.type == "arrow_function" else ()),
+            returns="" if "|" in self.text(node, "return_type") else self.type_name(node, "return_type"),
         )
 
     on_method_declaration = on_anonymous_function = on_arrow_function = on_function_definition

@@ -9,8 +9,7 @@ from typing import ClassVar
 from embedlint.hosting.common.interface import Host, Response
 from embedlint.hosting.frameworks.aspnet import routes
 from embedlint.hosting.frameworks.aspnet.endpoints import VIEW_ENDINGS, EndpointRouting
-from embedlint.hosting.frameworks.aspnet.libraries import policies
-from embedlint.hosting.frameworks.aspnet.pipeline import Pipeline, add_policies
+from embedlint.hosting.frameworks.aspnet.pipeline import Pipeline
 from embedlint.hosting.frameworks.aspnet.services import ConfigurationSection, container_of
 from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication, quoted
 from embedlint.hosting.frameworks.base.coverage import CodeSigns
@@ -148,8 +147,6 @@ class AspNet(FrameworkApplication[CSharpEvaluator]):
             ("options.Filters.Add", "options.Filters.AddService"), lambda app, call: app.routing.add_filter(call)
         ),
         **dict.fromkeys(("*.AddDefaultIdentity", "*.AddDefaultUI"), _add_identity),
-        "*.AddSecurityHeaderPolicies": lambda app, call: add_policies(app.routing, call),
-        "new HeaderPolicyCollection": lambda app, call: policies(app, None, call.span),
         "HttpMethods.IsGet": lambda _, call: True,
         **dict.fromkeys(("HttpMethods.IsPost", "HttpMethods.IsOptions"), lambda _, call: False),
     }

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 from embedlint.core.source import Span
 from embedlint.core.values import Text
 from embedlint.hosting.common.interface import Mount
 from embedlint.hosting.frameworks.aspnet import routes
+from embedlint.hosting.frameworks.aspnet.netescapades import NetEscapades
 from embedlint.hosting.frameworks.aspnet.routes import Convention, MvcAction, RazorView
 from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication, FrameworkPart
 from embedlint.hosting.frameworks.base.container import ServiceContainer
+from embedlint.hosting.frameworks.base.header_libraries import headers_suggested_by, not_modelled
 from embedlint.interp.conditions import Guards, Question
 from embedlint.interp.generic.languages.csharp import CSharpEvaluator
 from embedlint.interp.generic.symbols import Type
@@ -22,6 +25,7 @@ from embedlint.interp.generic.values import (
     Invocation,
     LexicalScope,
     LibraryFunction,
+    LibraryObject,
     TableValue,
     UnknownValue,
     Value,
@@ -39,6 +43,22 @@ _HAS_TOKEN = re.compile(rb"""(?i)<form[^>]*method=["']?post|AntiForgeryToken|Beg
 VIEW_ENDINGS = (".cshtml", ".razor")
 
 
+@dataclass(eq=False)
+class EndpointConventions(LibraryObject):
+    """What a `Map…` call or a group returns, on which the endpoints' metadata is then set."""
+
+    group: EndpointConventions | None = None
+    header_policy: Value = None
+
+    def receive(self, call: Invocation) -> Value:
+        if call.name == "WithSecurityHeadersPolicy":
+            self.header_policy = call.get(0)
+        return self
+
+    def inherited_header_policy(self) -> Value:
+        return self.header_policy or (self.group and self.group.inherited_header_policy())
+
+
 class EndpointRouting(FrameworkPart[CSharpEvaluator]):
     """The part that maps endpoints and answers them."""
 
@@ -52,8 +72,9 @@ class EndpointRouting(FrameworkPart[CSharpEvaluator]):
         self.conventions: list[Convention] | None = None  # none until controllers are mapped
         self.filters: list[tuple[Guards, Value]] = []  # of every action and page
         self.has_identity_pages = False
-        self.policies: dict[str, Value] = {}  # those of NetEscapades, by name
-        self.selector: Value = None
+        self.netescapades = NetEscapades(app)
+        self._conventions_of: dict[DeclaredRoute, EndpointConventions] = {}
+        self._controller_conventions = EndpointConventions()
         # Of the request at hand:
         self.endpoint: DeclaredRoute | None = None
         self.marks: list[tuple[Annotation, Type]] = []
@@ -69,7 +90,25 @@ class EndpointRouting(FrameworkPart[CSharpEvaluator]):
             if is_within(path, folder)
         }
 
-    def map(self, call: Invocation, prefix: str) -> None:
+    def map(self, call: Invocation, prefix: str = "", group: EndpointConventions | None = None) -> EndpointConventions:
+        """Declare the endpoints of a `Map…` call."""
+        conventions, count, routes_before = EndpointConventions(group), len(self.app.endpoints), self.conventions
+        self._declare(call, prefix)
+        self._conventions_of |= dict.fromkeys(self.app.endpoints[count:], conventions)
+        if self.conventions is not routes_before:
+            self._controller_conventions = conventions
+        return conventions
+
+    def header_policy(self) -> Value:
+        """Return the name of the policy that the request's endpoint asks NetEscapades for."""
+        if self.endpoint is None:
+            return None
+        conventions = self._conventions_of.get(self.endpoint, self._controller_conventions)
+        marks = [(mark, owner) for mark, owner in self.marks if mark.name == "SecurityHeadersPolicy"]
+        marked = self.evaluator.argument(*marks[-1]) if marks else None
+        return conventions.header_policy or marked or conventions.inherited_header_policy()
+
+    def _declare(self, call: Invocation, prefix: str) -> None:
         name, span = call.name, call.span
         if name in ("MapControllers", "MapRoute") or name.endswith(("ControllerRoute", "AreaRoute")):
             self.conventions = [*(self.conventions or ()), *_conventions(call)]
@@ -202,6 +241,7 @@ class EndpointRouting(FrameworkPart[CSharpEvaluator]):
             if target
         ]
         context = UnknownValue(self.app.span, "filter", exists=True)
+        self._notice_library_filters()
 
         def run(name: str, target: Value, onward: LibraryFunction) -> None:
             if self.evaluator.call_hook(target, (f"On{name}ExecutionAsync",), context, onward) is ABSENT:
@@ -213,6 +253,18 @@ class EndpointRouting(FrameworkPart[CSharpEvaluator]):
             return self.exchange.through([(guards, partial(run, name, target)) for guards, target in filters], inner)
 
         return around("Resource", lambda: (around(stage, handler), around("Result", result)))
+
+    def _notice_library_filters(self) -> None:
+        """A library's filter or attribute, such as NWebsec's `[Csp]`, may change what the middleware has set."""
+        outside = [(target.name, target.span) for _, target in self.filters if isinstance(target, UnknownValue)]
+        outside += [
+            (mark.name, mark.span)
+            for mark, _ in self.marks
+            if mark.name != "SecurityHeadersPolicy"
+            and not any(map(self.symbols.declared, (mark.name, f"{mark.name}Attribute")))
+        ]
+        for name, span in outside:
+            self.exchange.may_change(span, not_modelled(name), headers_suggested_by(name))
 
     def add_filter(self, call: Invocation) -> Value:
         kind = self.evaluator.type_given(call)

@@ -9,8 +9,9 @@ from functools import partial
 
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.interface import Mount
-from embedlint.hosting.frameworks.aspnet.endpoints import EndpointRouting
-from embedlint.hosting.frameworks.aspnet.libraries import HeaderPolicyCollection, nwebsec_header, policies
+from embedlint.hosting.frameworks.aspnet.endpoints import EndpointConventions, EndpointRouting
+from embedlint.hosting.frameworks.aspnet.nwebsec import NWEBSEC_METHODS, nwebsec_header
+from embedlint.hosting.frameworks.base.header_libraries import headers_suggested_by, not_modelled
 from embedlint.interp.conditions import Guards
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.values import (
@@ -19,7 +20,6 @@ from embedlint.interp.generic.values import (
     LibraryFunction,
     LibraryObject,
     ObjectValue,
-    TableValue,
     UnknownValue,
     Value,
     string,
@@ -28,29 +28,33 @@ from embedlint.parsers.shapes.tree import CONSTRUCTOR
 from embedlint.project.paths import join
 
 Middleware = Callable[[LibraryFunction], Value]
-_SETS_POLICIES = re.compile(r"(?i)Use\w*(?:secur\w*header|csp|helmet|xframe|(?:security|permissions?|feature)policy)")
 
 
 @dataclass(eq=False)
 class Pipeline(LibraryObject):
-    """Or a branch of it, or a group of endpoints."""
+    """The application's pipeline, a branch of it, or a group of endpoints."""
 
     routing: EndpointRouting
     prefix: str = ""
     layers: list[tuple[Guards, Middleware]] = field(default_factory=list)
     has_default_files: bool = False
+    conventions: EndpointConventions = field(default_factory=EndpointConventions)
 
     def member(self, name: str) -> Value:
         return self.routing.evaluator.external(f"builder.{name}", self.routing.app.span)
 
     def receive(self, call: Invocation) -> Value:
         if call.name == "MapGroup":
-            return replace(self, prefix=f"{self.prefix}/{string(call.get(0))}")
+            return replace(
+                self, prefix=f"{self.prefix}/{string(call.get(0))}", conventions=EndpointConventions(self.conventions)
+            )
+        if call.name.startswith("With"):
+            self.conventions.receive(call)
+            return self
         is_branch = call.name == "Map" and isinstance(call.get(1), FunctionValue) and _builds(call.get(1))
         name = "MapWhen" if is_branch else call.name
         if name.startswith("Map") and name != "MapWhen":
-            self.routing.map(call, self.prefix)
-            return UnknownValue(call.span, "endpoint", exists=True)
+            return self.routing.map(call, self.prefix, self.conventions)
         if middleware := _MIDDLEWARE.get(name, _other)(self, call):
             self.layers.append((self.routing.evaluator.guards, middleware))
             if self.routing.evaluator.created_closures is not None:
@@ -166,10 +170,10 @@ def _use_endpoints(pipeline: Pipeline, call: Invocation) -> Middleware:
     """Middleware that is added after this does not see the requests that an endpoint answers."""
     routing = pipeline.routing
     if call.name == "UseSpa":
-        routing.map(replace(call, name="MapFallbackToFile", arguments=[Text("index.html", call.span)]), "")
+        routing.map(replace(call, name="MapFallbackToFile", arguments=[Text("index.html", call.span)]))
     elif call.name != "UseEndpoints":
-        routing.map(replace(call, name="MapRazorPages"), "")
-        routing.map(replace(call, name="MapDefaultControllerRoute" if "Default" in call.name else "MapControllers"), "")
+        routing.map(replace(call, name="MapRazorPages"))
+        routing.map(replace(call, name="MapDefaultControllerRoute" if "Default" in call.name else "MapControllers"))
     if call.name != "UseSpa":
         routing.evaluator.invoke(call.get(0), call.span, pipeline)
     return lambda onward: routing.answer() if routing.endpoint else onward.run(call)
@@ -182,59 +186,24 @@ def _nwebsec(pipeline: Pipeline, call: Invocation) -> Middleware:
 
 def _security_headers(pipeline: Pipeline, call: Invocation) -> Middleware:
     """NetEscapades writes as the response starts, so it overwrites the application's own."""
-    routing, span = pipeline.routing, call.span
-    own = policies(routing.app, call.get(0), span) if call.arguments else routing.policies.get("")
-    own = own or policies(routing.app, None, span).receive(replace(call, name="AddDefaultSecurityHeaders"))
-
-    def write_one(collection: Value) -> None:
-        if isinstance(collection, HeaderPolicyCollection):
-            collection.write()
-        else:
-            routing.app.doubt(span, "the policies of this middleware cannot be followed")
-
-    def write() -> Value:
-        marks = [mark for mark in routing.marks if mark[0].name == "SecurityHeadersPolicy"]
-        named = routing.policies.get("".join(routing.evaluator.texts_of(*marks[-1]))) if marks else None
-        given = {
-            "DefaultPolicy": own,
-            "EndpointPolicy": named,
-            "ConfiguredPolicies": TableValue(span, dict(routing.policies)),
-        }
-        selected = routing.selector and routing.evaluator.invoke(
-            routing.selector, span, UnknownValue(span, "filter", entries=given)
-        )
-        return routing.evaluator.for_each_option(selected or named or own, write_one)
-
-    return lambda _: routing.exchange.before_sending(write)
+    routing, package = pipeline.routing, pipeline.routing.netescapades
+    default = package.policy_of_middleware(call)
+    return lambda _: routing.exchange.before_sending(lambda: package.write(default, routing.header_policy(), call.span))
 
 
 def _other(pipeline: Pipeline, call: Invocation) -> Middleware | None:
-    if _SETS_POLICIES.match(call.name) and "ReportOnly" not in call.name:
-        pipeline.routing.app.doubt(call.span, f"`{call.name}` is not modelled, and could change the headers")
-    return None
-
-
-def add_policies(routing: EndpointRouting, registration: Invocation) -> Value:
-    """NetEscapades' `AddSecurityHeaderPolicies`."""
-
-    def call(given: Invocation) -> Value:
-        if given.name.startswith("SetPolicySelector"):
-            routing.selector = given.get(0)
-        elif given.name in ("SetDefaultPolicy", "AddPolicy"):
-            name = string(given.get(0)) if given.name == "AddPolicy" else ""
-            routing.policies[name] = policies(routing.app, given.get(-1), given.span)
-        return builder
-
-    builder = LibraryFunction(call)
-    routing.evaluator.invoke(registration.get(0), registration.span, builder, UnknownValue(registration.span))
-    return builder
+    """Add a library's middleware that has no model, if its name suggests that it sets policy headers."""
+    exchange, keys = pipeline.routing.exchange, headers_suggested_by(call.name)
+    if not (call.name.startswith("Use") and keys):
+        return None
+    return lambda _: exchange.before_sending(lambda: exchange.may_change(call.span, not_modelled(call.name), keys))
 
 
 _MIDDLEWARE: dict[str, Callable[[Pipeline, Invocation], Middleware | None]] = {
     **dict.fromkeys(("UseWhen", "MapWhen"), _branch),
     **dict.fromkeys(("UseStaticFiles", "UseDefaultFiles", "UseFileServer", "UseSpaStaticFiles"), _files),
     **dict.fromkeys(("UseEndpoints", "UseMvc", "UseMvcWithDefaultRoute", "UseSpa"), _use_endpoints),
-    **dict.fromkeys(("UseCsp", "UseXfo", "UseReferrerPolicy"), _nwebsec),
+    **dict.fromkeys(NWEBSEC_METHODS, _nwebsec),
     "Use": _use,
     "UseMiddleware": _use_class,
     "UseSecurityHeaders": _security_headers,

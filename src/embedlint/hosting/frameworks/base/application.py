@@ -29,7 +29,7 @@ from embedlint.hosting.frameworks.header_writes import (
 )
 from embedlint.hosting.frameworks.host_builder import HandledRequest, application_host, paths_named_in
 from embedlint.hosting.frameworks.resolver import dropped_steps
-from embedlint.interp.conditions import Guards
+from embedlint.interp.conditions import Guards, always_holds, any_of
 from embedlint.interp.generic.evaluator import GenericEvaluator
 from embedlint.interp.generic.library import CallTable
 from embedlint.interp.generic.state import CallBudgetExceeded, CodeThrew, JumpedOut, StepLimitExceeded
@@ -232,7 +232,8 @@ def _pages(followed: Followed, path: str) -> list[Ending]:
     """
     handlers = followed.endings_of("endpoint")[-1:]
     after = followed.endings[followed.endings.index(handlers[0]) :] if handlers else []
-    sends_other = any(ending.kind == "data" or (ending.kind == "redirect" and ending.test is True) for ending in after)
+    redirects = any_of(ending.test for ending in after if ending.kind == "redirect")
+    sends_other = any(ending.kind == "data" for ending in after) or always_holds(redirects, followed.facts)
     return followed.endings_of("page") or (handlers if is_page_path(path) and not sends_other else [])
 
 

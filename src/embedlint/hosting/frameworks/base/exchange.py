@@ -15,6 +15,7 @@ from embedlint.core.values import HOLE, Text
 from embedlint.hosting.frameworks.header_writes import (
     HeaderWrite,
     is_followed,
+    possible_writes,
     under,
     writes_for,
 )
@@ -191,6 +192,11 @@ class FollowedExchange:
         if is_loop and "header" in block.function.span.text.lower():
             self.evaluator.each(call.receiver, partial(self.evaluator.invoke, block, call.span), call.span)
         return ABSENT
+
+    def may_change(self, span: Span, reason: str, keys: Iterable[str] = POLICY_HEADERS) -> None:
+        """Record that code which is not modelled may set some headers here. What they held before is then presumed."""
+        writes = under(all_of(self.evaluator.guards), possible_writes(span, reason, keys))
+        self.writes += [(write, self.passage) for write in writes]
 
     def _is_policy(self, name: Value) -> bool:
         if isinstance(name, Text) and "-" in name.value and is_followed(name.value):

@@ -69,16 +69,10 @@ def policy(directives: Value, spell: Callable[[str, Value], str], separator: str
     return map_options(lambda text: text if text.value else None, builtins.joined(place, lines, Text(separator, place)))
 
 
-def setting(table: Value, *keys: str) -> Value:
+def setting(table: Value, *keys: str | int) -> Value:
     """Look a value up in nested tables. Return `None` if it is not given."""
     for key in keys:
         if not isinstance(table, TableValue):
-            return (
-                None
-                if table is None or table is ABSENT
-                else UnknownValue(table.span)
-                if hasattr(table, "span")
-                else None
-            )
+            return UnknownValue(table.span) if hasattr(table, "span") else None
         table = table.entries.get(key, None if table.complete else UnknownValue(table.span))
     return None if table is ABSENT else table

@@ -199,6 +199,16 @@ def _read(pages: GoPages, call: Invocation) -> Value:
     return GoTemplates(pages, [*found]) if found else ABSENT
 
 
+def _fiber_file_server(pages: GoPages, call: Invocation) -> Value:
+    """Handle `static.New(root, Config{FS: …})` of Fiber 3, and `filesystem.New(Config{Root: …})` of Fiber 2."""
+    options = getattr(call.get(-1), "entries", {})
+    root = options.get("FS") or options.get("Root")
+    below = options.get("PathPrefix") or (call.get(0) if isinstance(call.get(0), Text) else None)
+    if isinstance(root, GoFolder):
+        return GoFolder(join(root.path, string(below)))
+    return pages.folder_at(below) or ABSENT
+
+
 def _glob(pages: GoPages, call: Invocation) -> Value:
     root = call.get(0).path if isinstance(call.get(0), GoFolder) else None
     paths = pages.matching(string(call.get(-1)), root)
@@ -216,6 +226,7 @@ _FILE_CALLS: CallTable[GoPages] = {
         ("http.Dir", "http.FS", "os.DirFS", "http.FileServer", "http.FileServerFS", "gin.Dir"),
         lambda pages, call: pages.folder_at(call.get(0)) or ABSENT,
     ),
+    **dict.fromkeys(("static.New", "filesystem.New"), _fiber_file_server),
     **dict.fromkeys(("fs.Sub", "echo.MustSubFS"), _subfolder),
     **dict.fromkeys(("fs.Glob", "filepath.Glob"), _glob),
     **dict.fromkeys(("*.ReadFile", "*.Open"), _read),

@@ -9,8 +9,9 @@ from functools import partial
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.frameworks.base.exchange import header_called
+from embedlint.hosting.frameworks.base.policies import NONCE
 from embedlint.hosting.frameworks.go.handlers import GoServer
-from embedlint.interp.conditions import negated
+from embedlint.interp.conditions import Question, negated
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.library import CallTable
 from embedlint.interp.generic.values import (
@@ -21,7 +22,9 @@ from embedlint.interp.generic.values import (
     UnknownValue,
     Value,
     either,
+    key_of,
     map_options,
+    table_of,
 )
 
 _FRAMES = "X-Frame-Options"
@@ -57,8 +60,10 @@ class SecureMiddleware(LibraryObject):
     def receive(self, call: Invocation) -> Value:
         inner = call.get(0)
         if getattr(inner, "name", "") in ("response", "context"):
-            self._write()
-            return self.server.evaluator.apply(call.get(2), call) if call.name.endswith("WithNext") else None
+            # Some methods only hand the headers to code that may copy them to the response.
+            is_direct = not call.name.endswith(("ForRequestOnly", "NoModifyRequest"))
+            self.server.evaluator.branch(is_direct or Question(call.span), self._write)
+            return self.server.evaluator.apply(call.get(2), call) if "WithNext" in call.name else None
         if call.name == "HandlerForRequestOnly" or not call.arguments:
             return inner or self
         return LibraryFunction(lambda _: self._write() or self.server.serve(inner, call.span))
@@ -90,7 +95,11 @@ class SecureMiddleware(LibraryObject):
 
 
 def _with_nonce(value: Value) -> Value:
-    return replace(value, value=value.value.replace("$NONCE", f"'nonce-{HOLE}'")) if isinstance(value, Text) else value
+    return (
+        replace(value, value=value.value.replace("$NONCE", NONCE).replace("%[1]s", HOLE))
+        if isinstance(value, Text)
+        else value
+    )
 
 
 def _config(defaults: Mapping[str, str | bool], server: GoServer, call: Invocation) -> UnknownValue:
@@ -104,11 +113,21 @@ def _secure(defaults: Mapping[str, str | bool], server: GoServer, call: Invocati
         is_known = config is None or (isinstance(config, UnknownValue) and config.exists)
         # Of the two packages named `secure`, only gin's, which takes a `Config`, is off in development.
         is_off = getattr(config, "name", "") == "Config" and given.get("IsDevelopment", False)
-        return SecureMiddleware(
-            server, call.span, {**_config(defaults, server, call).entries, **given}, is_off, is_known
-        )
+        options = {**given}
+        for name, default in _config(defaults, server, call).entries.items():  # An empty option takes the default too.
+            options[name] = map_options(partial(_or_default, default), given.get(name))
+        return SecureMiddleware(server, call.span, options, is_off, is_known)
 
     return server.evaluator.for_each_option(call.get(0), made)
+
+
+def _or_default(default: Value, value: Value) -> Value:
+    return default if key_of(value) in (None, "") else value
+
+
+def _to_middleware(server: GoServer, call: Invocation) -> Value:
+    """Handle echo 5's `SecureConfig{…}.ToMiddleware()`, which also returns an error."""
+    return table_of(call.span, (_secure({}, server, replace(call, arguments=[call.receiver])), None))
 
 
 def _set_header(server: GoServer, call: Invocation) -> Value:
@@ -123,6 +142,7 @@ HEADER_LIBRARIES: CallTable[GoServer] = {
     **dict.fromkeys(("secure.New", "middleware.SecureWithConfig"), partial(_secure, {})),
     "secure.DefaultConfig": partial(_config, _GIN),
     "middleware.Secure": partial(_secure, _ECHO),
+    "SecureConfig.ToMiddleware": _to_middleware,
     "middleware.SetHeader": _set_header,
     "helmet.New": partial(_secure, _HELMET),
 }

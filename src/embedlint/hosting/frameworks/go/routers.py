@@ -9,7 +9,7 @@ from embedlint.core.records import record
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.frameworks.base.application import DeclaredRoute
-from embedlint.hosting.frameworks.go.files import GoPages, GoTemplates
+from embedlint.hosting.frameworks.go.files import GoFolder, GoPages, GoTemplates
 from embedlint.hosting.frameworks.go.router_kinds import RouterKind
 from embedlint.interp.conditions import Guards
 from embedlint.interp.generic.library import CallTable, expand_names, returning
@@ -99,6 +99,8 @@ class GoRouter(LibraryObject):
     def _use(self, call: Invocation) -> Value:
         if self.kind.middleware_has_prefix:
             paths = [argument.value for argument in call.arguments if isinstance(argument, Text)]
+            if isinstance(call.get(-1), GoFolder):
+                return self._add_subtree("".join(paths[:1]), call.get(-1), call.span)
             self.root.layers += self._layers_of(_functions_in(call), self.prefix + "".join(paths[:1]))
         else:
             self.layers += self._layers_of(_functions_in(call))
@@ -140,11 +142,16 @@ class GoRouter(LibraryObject):
         return self
 
     def _mount(self, call: Invocation) -> Value:
-        return self._use(call) if self.kind.middleware_has_prefix else self._add_subtree(call, call.get(1))
+        if self.kind.middleware_has_prefix:
+            return self._use(call)
+        return self._add_subtree(string(call.get(0)), call.get(1), call.span)
 
-    def _add_subtree(self, call: Invocation, handler: Value) -> Value:
-        prefix = re.sub(r"/?(\*\w*)?$", "", string(call.get(0)), count=1)
-        self._add(f"{prefix}/*", [handler], call.span, strips=self.prefix.rstrip("/") + prefix)
+    def _add_folder(self, call: Invocation) -> Value:
+        return self._add_subtree(string(call.get(0)), self.pages.folder_at(call.get(1)), call.span)
+
+    def _add_subtree(self, pattern: str, handler: Value, span: Span) -> Value:
+        prefix = re.sub(r"/?(\*\w*)?$", "", pattern, count=1)
+        self._add(f"{prefix}/*", [handler], span, strips=self.prefix.rstrip("/") + prefix)
         return self
 
     def _add_file(self, call: Invocation) -> Value:
@@ -159,6 +166,8 @@ class GoRouter(LibraryObject):
         if len(arguments) > 2 and isinstance(arguments[1], Text):
             is_get, arguments = is_get and _allows_get(arguments[:1]), arguments[1:]
         pattern, handlers = (string(arguments[0]), arguments[1:]) if len(arguments) > 1 else ("", arguments)
+        if self.kind.middleware_has_prefix and pattern.endswith("*") and isinstance(call.get(-1), GoFolder):
+            return self._add_subtree(pattern, call.get(-1), call.span)
         *method, path = pattern.split() or [""]
         is_subtree = self.kind.has_subtree_patterns and path.endswith("/") if path else self.is_subtree
         if self.kind.has_subtree_patterns:
@@ -205,9 +214,7 @@ _METHODS: CallTable[GoRouter] = expand_names(
         "Handler": lambda router, call: router._route(call) if call.arguments else router,
         "NoRoute NotFound NotFound= NotFoundHandler NotFoundHandler= RouteNotFound": GoRouter._fallback,
         "Mount": GoRouter._mount,
-        "Static StaticFS ServeFiles": lambda router, call: router._add_subtree(
-            call, router.pages.folder_at(call.get(1))
-        ),
+        "Static StaticFS ServeFiles": GoRouter._add_folder,
         "StaticFile File": GoRouter._add_file,
         "Run RunTLS RunListener Start StartTLS StartAutoTLS StartServer Listen Listener": GoRouter._listen,
         "ServeHTTP": returning(ABSENT),

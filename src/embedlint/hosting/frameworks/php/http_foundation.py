@@ -8,6 +8,7 @@ from functools import partial
 from typing import ClassVar
 
 from embedlint.core.headers import PERMISSIONS_POLICY
+from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.directives import place
 from embedlint.hosting.common.interface import Response
@@ -18,7 +19,7 @@ from embedlint.hosting.frameworks.php.runtime import path_test, quoted
 from embedlint.interp.generic.languages.php import PhpEvaluator
 from embedlint.interp.generic.library import CallTable, Handler, expand_names, returning
 from embedlint.interp.generic.symbols import Type
-from embedlint.interp.generic.values import ABSENT, Invocation, TableValue, UnknownValue, Value, string
+from embedlint.interp.generic.values import ABSENT, Invocation, ObjectValue, TableValue, UnknownValue, Value, string
 
 _SENDS = "<sends>"  # the entry of a response that holds its kind and its template
 _OTHER_RESPONSES = re.compile(r"(?:Json|Redirect|BinaryFile|Streamed)Response")
@@ -66,6 +67,15 @@ class HttpFoundation(FrameworkPart[PhpEvaluator]):
         )
         return may_be_file and self.app.send_file(self.app.mounts, self.app.span)
 
+    def run_action(self, controller: Value, method: str, span: Span) -> Value:
+        """Call a controller's method. Its return type may show a redirect or data where its code does not."""
+        declared = controller.type.find(method)[:1] if isinstance(controller, ObjectValue) else []
+        if found := _OTHER_RESPONSES.fullmatch(
+            "".join(getattr(action.shape, "returns", "") for action in declared).rpartition(".")[2]
+        ):
+            self.exchange.end("redirect" if "Redirect" in found[0] else "data", span)
+        return self.evaluator.invoke_method(controller, method, span)
+
     def answer(self, result: Value) -> Value:
         """End the request with what its controller returned."""
 
@@ -109,7 +119,8 @@ class HttpFoundation(FrameworkPart[PhpEvaluator]):
         """Return the code that sets a policy on one route, as advice."""
         if response.file:
             return f"# PHP does not run for this file, so the server must send:\nPermissions-Policy: {policy}"
-        if earlier := (response.headers.get(PERMISSIONS_POLICY) or ())[-1:]:
+        earlier = (response.headers.get(PERMISSIONS_POLICY) or ())[-1:]
+        if earlier and earlier[0].span.path.endswith(".php"):
             where = f"After {place(earlier[0].span)}"
         line = f"$response->headers->set('Permissions-Policy', {quoted(policy)});"
         return f"// {where}:\nif ({path_test(route, f'{request}->getPathInfo()')}) {{\n    {line}\n}}"

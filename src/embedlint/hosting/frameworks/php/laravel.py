@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import ClassVar
 
@@ -27,6 +27,7 @@ from embedlint.interp.generic.symbols import Declared
 from embedlint.interp.generic.values import (
     ABSENT,
     Invocation,
+    LexicalScope,
     ObjectValue,
     TableValue,
     UnknownValue,
@@ -53,6 +54,19 @@ def _matches(span: Span, subject: Value, *patterns: Value) -> Value:
     if any(HOLE in text for text in texts):
         return UnknownValue(span)
     return any(fnmatchcase(texts[0], pattern.replace("[", "[[]").replace("?", "[?]")) for pattern in texts[1:])
+
+
+def _for_method(declared: Iterable[Value], method: str) -> list[Value]:
+    """Return the middleware that a controller declares, without what `only` or `except` keeps from a method."""
+    found: list[Value] = []
+    for chain in declared:
+        if not isinstance(chain, RouteChain):
+            found.append(chain)
+            continue
+        only, excepted = ([string(name) for name in chain.all(key)] for key in ("only", "except"))
+        if method not in excepted and (method in only or not only):
+            found += chain.all("middleware")
+    return found
 
 
 class Laravel(FrameworkApplication[PhpEvaluator]):
@@ -142,32 +156,39 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
         for_any_page = [self.text("web")] if HOLE in self.exchange.path else []
         listed_here = action.middleware if action else for_any_page
         controller = self.evaluator.make(action.target, self.span) if action else None
-        own = self._controller_middleware(controller, action.method) if action else []
-        layers = self.kernel.layers([*listed_here, *own], action.without if action else [])
+        without = action.without if action else []
+        if action and isinstance(controller, ObjectValue):
+            method = action.method or "__invoke"
+            listed_here = [*listed_here, *self._controller_middleware(controller, method)]
+            without = [*without, *_for_method(self._attributes(controller, method, "WithoutMiddleware"), method)]
+        layers = self.kernel.layers(listed_here, without)
         return self.exchange.through(
             layers, lambda: self.http.answer(endpoint and self._run_action(endpoint, controller))
         )
 
-    def _controller_middleware(self, controller: Value, method: str) -> list[Value]:
-        if not isinstance(controller, ObjectValue):
-            return []
-        chains = list(controller.entries.get(RouteChain, ()))
+    def _controller_middleware(self, controller: ObjectValue, method: str) -> list[Value]:
+        declared = list(controller.entries.get(RouteChain, ()))
         if controller.type.is_a("HasMiddleware"):
-            chains += items(self.evaluator.invoke_method(controller, "middleware", self.span))
-        found: list[Value] = []
-        for chain in chains:
-            if not isinstance(chain, RouteChain):
-                found.append(chain)
-            elif method in (list(map(string, chain.all("only"))) or [method]):
-                found += [] if method in map(string, chain.all("except")) else chain.all("middleware")
-        return found
+            declared += items(self.evaluator.invoke_method(controller, "middleware", self.span))
+        return _for_method([*declared, *self._attributes(controller, method, "Middleware")], method)
+
+    def _attributes(self, controller: ObjectValue, method: str, name: str) -> Iterator[Value]:
+        """Yield the middleware that attributes name: those of the parent classes first, and the method's last."""
+        holders = [
+            Declared(part, unit, kind) for kind in reversed(controller.type.lineage) for part, unit in kind.parts
+        ]
+        for shape, unit, owner in (*holders, *controller.type.find(method)[:1]):
+            for attribute in shape.annotations:
+                if unit.imports.get(attribute.name, attribute.name).rpartition(".")[2] == name:
+                    scope = LexicalScope(unit, owner=owner)
+                    yield self._own_middleware(self.evaluator.invocation(attribute.span, attribute.arguments, scope))
 
     def _own_middleware(self, call: Invocation) -> Value:
         """Handle `$this->middleware(…)` in a controller, and `new Middleware(…)`."""
         only, excepted = call.get(1, "$only"), call.get(2, "$except")
         if isinstance(only, TableValue) and 0 not in only.entries:
             only, excepted = setting(only, "only"), setting(only, "except")
-        attributes = {"middleware": items(call.get(0)), "only": items(only), "except": items(excepted)}
+        attributes = {"middleware": items(call.get(0, "$middleware")), "only": items(only), "except": items(excepted)}
         chain = RouteChain(self.router, None, call.span, self.evaluator.guards, attributes)
         if isinstance(call.receiver, ObjectValue):
             call.receiver.entries.setdefault(RouteChain, []).append(chain)
@@ -180,7 +201,7 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
             if not controller.type.find(method) and action.method:
                 return table_of(endpoint.span, ())
             self.exchange.end("endpoint", endpoint.span)
-            return self.evaluator.invoke_method(controller, method, endpoint.span)
+            return self.http.run_action(controller, method, endpoint.span)
         self.exchange.end("endpoint", endpoint.span)
         if action.view:
             return responding("page", 0)(self, Invocation(endpoint.span, [action.view]))

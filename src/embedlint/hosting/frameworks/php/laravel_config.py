@@ -9,7 +9,7 @@ from embedlint.hosting.frameworks.base.application import FrameworkPart
 from embedlint.hosting.frameworks.base.policies import setting
 from embedlint.interp.generic.languages.php import PhpEvaluator
 from embedlint.interp.generic.library import CallTable, expand_names
-from embedlint.interp.generic.values import UnknownValue, Value, map_options, string
+from embedlint.interp.generic.values import TableValue, UnknownValue, Value, map_options, string
 
 
 class LaravelConfig(FrameworkPart[PhpEvaluator]):
@@ -26,6 +26,19 @@ class LaravelConfig(FrameworkPart[PhpEvaluator]):
             lambda value: default if value is None else value, setting(self.evaluator.statics.entries[path], *keys)
         )
 
+    def of_package(self, name: str) -> Value:
+        """Return a package's published configuration, which is empty if the project has not published it."""
+        if self.app.file(f"config/{name}.php") not in self.project.files:
+            return TableValue(self.app.span)
+        options = self.get(name, self.app.span)
+        return options if isinstance(options, TableValue) else UnknownValue(self.app.span)
+
     CALLS: ClassVar[CallTable[LaravelConfig]] = expand_names(
         {"config Config.get": lambda config, call: config.get(string(call.get(0)), call.span, call.get(1))}
     )
+
+
+def option_or(options: Value, key: str, default: Value) -> Value:
+    """Return a package's option. Laravel fills in the package's default for each top-level key that is missing."""
+    is_missing = isinstance(options, TableValue) and options.complete and key not in options.entries
+    return default if is_missing else setting(options, key)

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from functools import partial
-from typing import ClassVar
 
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
-from embedlint.hosting.frameworks.php import laravel_packages
+from embedlint.hosting.frameworks.base.header_libraries import headers_suggested_by, not_modelled
+from embedlint.hosting.frameworks.php.bepsvpt import BepsvptMiddleware
 from embedlint.hosting.frameworks.php.laravel_config import LaravelConfig
+from embedlint.hosting.frameworks.php.spatie import SpatieMiddleware
 from embedlint.interp.conditions import Guards
 from embedlint.interp.generic.languages.php import PhpEvaluator
-from embedlint.interp.generic.library import CallTable, expand_names
+from embedlint.interp.generic.library import CallTable, Handler, expand_names
 from embedlint.interp.generic.symbols import Type
 from embedlint.interp.generic.values import (
+    ABSENT,
     FunctionValue,
     Invocation,
     LibraryFunction,
@@ -23,6 +26,7 @@ from embedlint.interp.generic.values import (
     UnknownValue,
     Value,
     items,
+    key_of,
     string,
 )
 
@@ -30,7 +34,32 @@ _GLOBAL = ""  # the group that every request passes
 _MAY_WRITE = (b"eader", b"EADER", b"olicy", b"Csp", b"CSP")
 
 
-_CONFIGURING = "append prepend use web api alias group appendToGroup prependToGroup remove removeFromGroup"
+_Member = tuple[Value, Guards]  # a middleware, and the conditions under which it was added
+
+
+@dataclass(eq=False)
+class MiddlewareGroup:
+    """A list of middleware and the edits to it, which Laravel applies in this order wherever they are written."""
+
+    base: list[_Member] | None = None  # `None` stands for the framework's own list, which writes no policy header
+    replacements: list[tuple[Value, _Member]] = field(default_factory=list)
+    removed: list[Value] = field(default_factory=list)
+    prepended: list[_Member] = field(default_factory=list)
+    appended: list[_Member] = field(default_factory=list)
+
+    def members(self) -> list[_Member]:
+        if self.base is None:
+            base = [new for old, new in self.replacements if not isinstance(old, Type)]
+        else:
+            replacements = {_identity(old): new for old, new in self.replacements}
+            base = [replacements.get(_identity(member[0]), member) for member in self.base]
+        removed = set(map(_identity, self.removed))
+        return [member for member in (*self.prepended, *base, *self.appended) if _identity(member[0]) not in removed]
+
+
+def _identity(middleware: Value) -> Value:
+    """Return a key that is equal for every mention of one middleware."""
+    return middleware.name if isinstance(middleware, UnknownValue) else key_of(middleware)
 
 
 class LaravelKernel(FrameworkPart[PhpEvaluator]):
@@ -38,48 +67,71 @@ class LaravelKernel(FrameworkPart[PhpEvaluator]):
 
     def __init__(self, app: FrameworkApplication[PhpEvaluator], config: LaravelConfig) -> None:
         super().__init__(app)
-        self.config = config
-        self.groups: dict[str, list[tuple[Value, Guards]]] = {}
+        self.groups: dict[str, MiddlewareGroup] = {}
         self.aliases: dict[str, Value] = {}
-        self.library.add_calls(laravel_packages.CALLS, config)
+        # Each of these writes the headers of a package's middleware, and is given that middleware's parameter.
+        self._packages: dict[str, Callable[[str], None]] = {
+            "SecureHeadersMiddleware": BepsvptMiddleware(app, config).write,
+            "AddCspHeaders": SpatieMiddleware(app, config).write,
+            "FrameGuard": self._frame_guard,
+        }
+        self.library.add_calls(_KERNEL_CALLS, self)
+        self.library.interceptors.append(self._chain)
 
     def read_kernel(self, kernel: ObjectValue) -> None:
         def own(name: str) -> list[tuple[Value, Value]]:
             table = self.evaluator.own_member(kernel, name, self.app.span)
             return table.pairs() if isinstance(table, TableValue) else []
 
-        self.register(_GLOBAL, [middleware for _, middleware in own("$middleware")])
+        self._define(_GLOBAL, self.evaluator.own_member(kernel, "$middleware", self.app.span))
         for name, members in own("$middlewareGroups"):
-            self.register(string(name), items(members))
+            self._define(string(name), members)
         self.aliases |= {
             string(name): middleware for name, middleware in (*own("$routeMiddleware"), *own("$middlewareAliases"))
         }
 
-    def register(self, group: str, middleware: list[Value], is_first: bool = False) -> None:
-        added, earlier = [(member, self.evaluator.guards) for member in middleware], self.groups.get(group, [])
-        self.groups[group] = [*added, *earlier] if is_first else [*earlier, *added]
+    def _group(self, name: str) -> MiddlewareGroup:
+        return self.groups.setdefault(name, MiddlewareGroup())
 
-    def configure(self, call: Invocation) -> Value:
-        """Handle a method of the kernel, of the router, or of the object that `withMiddleware` is given."""
-        name, is_first = call.name, call.name.startswith("prepend")
-        if name in ("web", "api"):
-            self.register(name, items(call.get(0, "$append")))
-            self.register(name, items(call.get(1, "$prepend")), True)
-            self._remove(name, call.get(2, "$remove"))
-        elif name == "alias" and isinstance(call.get(0), TableValue):
-            self.aliases |= {string(key): value for key, value in call.get(0).pairs()}
-        elif name == "aliasMiddleware":
-            self.aliases[string(call.get(0))] = call.get(1)
-        elif name.startswith("remove"):
-            self._remove(string(call.get(-2)), call.get(-1))
-        elif name.lower().endswith("group"):
-            self.register(string(call.get(0)), items(call.get(1)), is_first)
-        else:
-            self.register(_GLOBAL, items(call.get(0)), is_first)
-        return call.receiver
+    def _members(self, middleware: Value) -> list[_Member]:
+        return [(member, self.evaluator.guards) for member in items(middleware)]
+
+    def _define(self, group: str, middleware: Value) -> None:
+        self._group(group).base = self._members(middleware)
+
+    def _append(self, group: str, middleware: Value) -> None:
+        self._group(group).appended += self._members(middleware)
+
+    def _prepend(self, group: str, middleware: Value) -> None:
+        self._group(group).prepended[:0] = self._members(middleware)
 
     def _remove(self, group: str, middleware: Value) -> None:
-        self.groups[group] = [member for member in self.groups.get(group, ()) if member[0] not in items(middleware)]
+        self._group(group).removed += items(middleware)
+
+    def _replace(self, group: str, old: Value, new: Value) -> None:
+        self._group(group).replacements.append((old, (new, self.evaluator.guards)))
+
+    def _edit_group(self, call: Invocation) -> Value:
+        """Handle `web(…)` and `api(…)`, which make several edits at once."""
+        self._append(call.name, call.get(0, "$append"))
+        self._prepend(call.name, call.get(1, "$prepend"))
+        self._remove(call.name, call.get(2, "$remove"))
+        replacements = call.get(3, "$replace")
+        for old, new in replacements.pairs() if isinstance(replacements, TableValue) else ():
+            self._replace(call.name, old, new)
+        return call.receiver
+
+    def _alias(self, call: Invocation) -> Value:
+        pairs = call.get(0).pairs() if isinstance(call.get(0), TableValue) else [(call.get(0), call.get(1))]
+        self.aliases |= {string(name): middleware for name, middleware in pairs}
+        return call.receiver
+
+    def _chain(self, name: str, call: Invocation) -> Value:
+        """The other methods of the object that `withMiddleware` is given return that object."""
+        return call.receiver if name == f"Middleware.{call.name}" and name not in self.library.calls else ABSENT
+
+    def _frame_guard(self, parameter: str) -> None:
+        self.exchange.write("add", self.app.text("X-Frame-Options"), self.app.text("SAMEORIGIN"), self.app.span)
 
     def layers(
         self, named: list[Value], without: list[Value]
@@ -99,7 +151,7 @@ class LaravelKernel(FrameworkPart[PhpEvaluator]):
         for listed in names if depth < 5 else ():
             name, _, given = listed.value.partition(":") if isinstance(listed, Text) else (HOLE, "", "")
             if name in self.groups or name == _GLOBAL:
-                for member, own in self.groups.get(name, ()):
+                for member, own in self._group(name).members():
                     yield from self._expanded([member], (*guards, *own), depth + 1)
             else:
                 found = self.aliases.get(name, listed)
@@ -111,11 +163,14 @@ class LaravelKernel(FrameworkPart[PhpEvaluator]):
 
     def _may_write(self, middleware: Value) -> bool:
         if isinstance(middleware, Type):
-            is_library = not laravel_packages.MIDDLEWARE.keys().isdisjoint(middleware.external_bases)
+            is_library = any(map(self._is_header_package, middleware.external_bases))
             return is_library or any(
                 self.project.mentions(ancestor.span.path, *_MAY_WRITE) for ancestor in middleware.lineage
             )
-        return isinstance(middleware, FunctionValue) or middleware in laravel_packages.MIDDLEWARE
+        return isinstance(middleware, FunctionValue) or self._is_header_package(_class_name(middleware))
+
+    def _is_header_package(self, name: str) -> bool:
+        return name in self._packages or bool(headers_suggested_by(name))
 
     def _pass(self, middleware: Value, given: str, onward: LibraryFunction) -> Value:
         arguments = (
@@ -130,14 +185,50 @@ class LaravelKernel(FrameworkPart[PhpEvaluator]):
                 self.evaluator.make(middleware, self.app.span), "handle", self.app.span, *arguments
             )
         response = self.evaluator.invoke(onward, self.app.span)
-        for name in middleware.external_bases if isinstance(middleware, Type) else [middleware]:
-            if name in laravel_packages.MIDDLEWARE:
-                laravel_packages.MIDDLEWARE[name](self.config, given)
+        for name in middleware.external_bases if isinstance(middleware, Type) else [_class_name(middleware)]:
+            if name in self._packages:
+                self._packages[name](given)
+            else:
+                self.exchange.may_change(self.app.span, not_modelled(name), headers_suggested_by(name))
         return response
 
-    CALLS: ClassVar[CallTable[LaravelKernel]] = expand_names(
-        {
-            "*.pushMiddleware *.prependMiddleware *.pushMiddlewareToGroup *.prependMiddlewareToGroup": configure,
-            "*.appendMiddlewareToGroup Route.pushMiddlewareToGroup Route.aliasMiddleware": configure,
-        }
-    ) | expand_names({_CONFIGURING: configure}, "Middleware.")
+
+def _class_name(middleware: Value) -> str:
+    """Return the short name of a package's class, which may be written as a string."""
+    written = middleware.value if isinstance(middleware, Text) else middleware
+    return written.partition(":")[0].rpartition("\\")[2] if isinstance(written, str) else ""
+
+
+def _editing(edit: Callable[..., None], *parameters: str) -> Handler[LaravelKernel]:
+    """Make a handler for a method that edits a group, or the global list if it has no parameter `$group`."""
+
+    def handle(kernel: LaravelKernel, call: Invocation) -> Value:
+        given = {name: call.get(position, name) for position, name in enumerate(parameters)}
+        group = string(given.pop("$group")) if "$group" in given else _GLOBAL
+        edit(kernel, group, *given.values())
+        return call.receiver
+
+    return handle
+
+
+_KERNEL_CALLS: CallTable[LaravelKernel] = expand_names(
+    {
+        "Middleware.use": _editing(LaravelKernel._define, "$middleware"),
+        "Middleware.group Route.middlewareGroup": _editing(LaravelKernel._define, "$group", "$middleware"),
+        "Middleware.append *.pushMiddleware": _editing(LaravelKernel._append, "$middleware"),
+        "Middleware.appendToGroup *.appendMiddlewareToGroup": _editing(LaravelKernel._append, "$group", "$middleware"),
+        "*.pushMiddlewareToGroup Route.pushMiddlewareToGroup": _editing(LaravelKernel._append, "$group", "$middleware"),
+        "Middleware.prepend *.prependMiddleware": _editing(LaravelKernel._prepend, "$middleware"),
+        "Middleware.prependToGroup *.prependMiddlewareToGroup Route.prependMiddlewareToGroup": _editing(
+            LaravelKernel._prepend, "$group", "$middleware"
+        ),
+        "Middleware.remove": _editing(LaravelKernel._remove, "$middleware"),
+        "Middleware.removeFromGroup Route.removeMiddlewareFromGroup": _editing(
+            LaravelKernel._remove, "$group", "$middleware"
+        ),
+        "Middleware.replace": _editing(LaravelKernel._replace, "$search", "$replace"),
+        "Middleware.replaceInGroup": _editing(LaravelKernel._replace, "$group", "$search", "$replace"),
+        "Middleware.web Middleware.api": LaravelKernel._edit_group,
+        "Middleware.alias Route.aliasMiddleware": LaravelKernel._alias,
+    }
+)

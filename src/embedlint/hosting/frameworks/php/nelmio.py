@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import partial
+
+from embedlint.core.headers import CSP
+from embedlint.core.source import Unchecked
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.frameworks.base.application import FrameworkApplication
+from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
 from embedlint.hosting.frameworks.base.exchange import Operation
+from embedlint.hosting.frameworks.base.header_libraries import csp_name, is_mentioned, with_nonce_on_request
 from embedlint.hosting.frameworks.base.policies import allowlist, keyword, policy, setting, words_of
+from embedlint.interp.conditions import Question, Test
 from embedlint.interp.generic.builtins import searches
 from embedlint.interp.generic.languages.php import PhpEvaluator
 from embedlint.interp.generic.values import TableValue, UnknownValue, Value, string
+from embedlint.project.versions import Ecosystem, dependency_version
 
-_OPTIONS = ("level1-fallback", "browser-adaptive")
+_CSP_OPTIONS = ("level1-fallback", "browser-adaptive")
 _OPEN_BY_DEFAULT = (
     "attribution-reporting",
     "browsing-topics",
@@ -18,58 +26,133 @@ _OPEN_BY_DEFAULT = (
     "picture-in-picture",
     "storage-access",
 )
+# The bundle refuses a configuration that names any other feature.
+_FEATURES = (
+    *_OPEN_BY_DEFAULT,
+    *("accelerometer", "ambient-light-sensor", "autoplay", "bluetooth", "camera", "captured-surface-control"),
+    *("compute-pressure", "cross-origin-isolated", "deferred-fetch", "display-capture", "encrypted-media"),
+    *("fullscreen", "gamepad", "geolocation", "gyroscope", "hid", "identity-credentials-get", "idle-detection"),
+    *("interest-cohort", "language-detector", "local-fonts", "magnetometer", "microphone", "midi", "otp-credentials"),
+    *("payment", "publickey-credentials-create", "publickey-credentials-get", "screen-wake-lock", "serial"),
+    *("speaker-selection", "summarizer", "translator", "usb", "web-share", "window-management", "xr-spatial-tracking"),
+)
+_NEWEST_VERSION_READ = (3, 9)
+
+
+class NelmioBundle(FrameworkPart[PhpEvaluator]):
+    """The part that stands for the bundle's listeners of `kernel.response`."""
+
+    def __init__(self, app: FrameworkApplication[PhpEvaluator], options: Value) -> None:
+        super().__init__(app)
+        self._options = options
+
+    def listen(self) -> None:
+        self._clickjacking()
+        self._content_security_policy()
+        if referrer := self._section("referrer_policy"):
+            words = words_of(setting(referrer, "policies")) or ["no-referrer", "no-referrer-when-downgrade"]
+            self._send("set", "Referrer-Policy", Text(", ".join(words), referrer.span))
+        self._permissions_policy()
+        isolation = self._rule_for_path(setting(self._section("cross_origin_isolation"), "paths"))
+        if setting(isolation, "report_only") is not True:
+            self._send("set", "Cross-Origin-Embedder-Policy", setting(isolation, "coep"))
+            self._send("set", "Cross-Origin-Opener-Policy", setting(isolation, "coop"))
+
+    def _send(self, operation: Operation, name: str, value: Value) -> None:
+        if value is not None:
+            self.exchange.write(operation, self.app.text(name), value, getattr(value, "span", self.app.span))
+
+    def _section(self, name: str) -> Value:
+        """Return a section's options, or `None` if it is off. Naming a section without options switches it on."""
+        section = setting(self._options, name)
+        is_named = isinstance(self._options, TableValue) and name in self._options.entries
+        if is_named and (section is None or section is True):
+            return TableValue(self._options.span)
+        return None if section is False or setting(section, "enabled") is False else section
+
+    def _rule_for_path(self, rules: Value) -> Value:
+        for pattern, rule in rules.pairs() if isinstance(rules, TableValue) else ():
+            path, expression = self.app.text(self.exchange.path), self.app.text(f"(?i){string(pattern)}")
+            if found := searches(self.app.span, path, expression):
+                return rule if found is True else UnknownValue(rules.span)
+        return rules if isinstance(rules, UnknownValue) else None
+
+    def _applies(self, section: Value) -> Test:
+        """A section may be limited to some hosts."""
+        hosts = setting(section, "hosts")
+        return Question(hosts.span) if words_of(hosts) else True
+
+    def _clickjacking(self) -> None:
+        if section := self._section("clickjacking"):
+            deny, rules = Text("DENY", section.span), setting(section, "paths")
+            rule = deny if rules is None else self._rule_for_path(rules)
+            value = setting(rule, "header") or deny if isinstance(rule, TableValue) else rule
+            if isinstance(value, Text) and value.value.upper() in ("ALLOW", "DENY", "SAMEORIGIN"):
+                value = None if value.value.upper() == "ALLOW" else replace(value, value=value.value.upper())
+            self.evaluator.branch(self._applies(section), partial(self._send, "default", "X-Frame-Options", value))
+
+    def _content_security_policy(self) -> None:
+        section = self._section("csp")
+        if matcher := setting(section, "request_matcher"):  # A service then picks the requests, often only a few.
+            self.exchange.may_change(
+                getattr(matcher, "span", section.span), "a service decides which requests get the policy", [CSP]
+            )
+            return
+        for kind, is_report_only in (("enforce", False), ("report", True)):
+            if value := self._spelled_csp(setting(section, kind)):
+                send = partial(self._send, "default", csp_name(is_report_only), value)
+                self.evaluator.branch(self._applies(section), send)
+
+    def _spelled_csp(self, directives: Value) -> Value:
+        if not isinstance(directives, TableValue):
+            return directives
+        default = [keyword(word) for word in words_of(setting(directives, "default-src"))]
+        with_nonce = [f"{usage}-src" for usage in ("script", "style") if self._asks_for_nonce(usage)]
+        with_hash = [f"{usage}-src" for usage in ("script", "style") if self._asks_for_hash(usage)]
+
+        def spell(name: str, sources: Value) -> str:
+            words = [keyword(word) for word in words_of(sources)]
+            if name in _CSP_OPTIONS or not (sources is True or words):
+                return ""
+            if name in with_hash:
+                words.append(HOLE)
+            elif name in with_nonce:
+                words = with_nonce_on_request(words)
+            elif name.endswith("-src") and name != "default-src" and words == default:
+                return ""  # The bundle leaves out what `default-src` already says.
+            return " ".join([name, *words])
+
+        if default and "'unsafe-inline'" not in default:  # A nonce or a hash then gets a directive of its own.
+            missing = [name for name in (*with_nonce, *with_hash) if not words_of(setting(directives, name))]
+            derived = dict.fromkeys(missing, directives.entries["default-src"])
+            directives = replace(directives, entries=directives.entries | derived)
+        return policy(directives, spell, "; ", self.app.span)
+
+    def _permissions_policy(self) -> None:
+        features = setting(self._section("permissions_policy"), "policies")
+        names = [string(name) for name, _ in features.pairs()] if isinstance(features, TableValue) else []
+        refused = [name for name in names if name.replace("_", "-") not in _FEATURES]
+        version = dependency_version(self.project, self.app.folder, Ecosystem.COMPOSER, "nelmio/security-bundle")
+        if refused and (version is None or version[:2] <= _NEWEST_VERSION_READ):
+            reason = (
+                f"NelmioSecurityBundle has no option for the feature `{refused[0]}`, and refuses this configuration"
+            )
+            remedy = "set Permissions-Policy in a listener of `kernel.response`, and switch `permissions_policy` off"
+            self.project.note(Unchecked.at(features.span, reason, remedy, broken=True))
+            self._send("set", "Permissions-Policy", UnknownValue(features.span))
+        else:
+            self._send("set", "Permissions-Policy", policy(features, _feature, ", ", self.app.span))
+
+    def _asks_for_nonce(self, usage: str) -> bool:
+        return is_mentioned(self.app, (".twig",), rf"""csp_nonce\(\s*["']{usage}""".encode())
+
+    def _asks_for_hash(self, usage: str) -> bool:
+        return is_mentioned(self.app, (".twig",), rf"\bcsp{usage}\b".encode())
 
 
 def _feature(name: str, origins: Value) -> str:
-    if string(origins) == "default":
-        return allowlist(name, [] if name == "interest-cohort" else ["*" if name in _OPEN_BY_DEFAULT else "self"])
-    return "" if origins is None else allowlist(name, words_of(origins))
-
-
-def listen(app: FrameworkApplication[PhpEvaluator], options: Value) -> None:
-    def send(how: Operation, name: str, value: Value) -> None:
-        if value is not None:
-            app.exchange.write(how, app.text(name), value, getattr(value, "span", app.span))
-
-    def enabled(name: str) -> Value:
-        part = setting(options, name)
-        return None if setting(part, "enabled") is False else part
-
-    def for_this_path(name: str) -> Value:
-        rules = setting(enabled(name), "paths")
-        for pattern, rule in rules.pairs() if isinstance(rules, TableValue) else ():
-            if found := searches(app.span, app.text(app.exchange.path), app.text(f"(?i){string(pattern)}")):
-                return rule if found is True and not setting(enabled(name), "hosts") else UnknownValue(rules.span)
-        return rules if isinstance(rules, UnknownValue) else None
-
-    def directive(name: str, sources: Value) -> str:
-        if name in _OPTIONS or not (sources is True or words_of(sources)):
-            return ""
-        # A template that asks for a nonce or a hash gets it added.
-        more = [HOLE] * (name in ("script-src", "style-src") and has_nonces)
-        return " ".join([name, *map(keyword, words_of(sources)), *more])
-
-    has_nonces = bool(enabled("csp")) and any(
-        app.project.mentions(path, b"csp_nonce", b"cspscript", b"cspstyle") for path in app.project.ending(".twig")
-    )
-    framing = for_this_path("clickjacking")
-    framing = setting(framing, "header") if isinstance(framing, TableValue) else framing
-    send("default", "X-Frame-Options", None if string(framing).upper() == "ALLOW" else framing)
-    sources = setting(enabled("csp"), "enforce")
-    send(
-        "default",
-        "Content-Security-Policy",
-        policy(UnknownValue(app.span) if setting(enabled("csp"), "hosts") else sources, directive, "; ", app.span),
-    )
-    if referrer := enabled("referrer_policy"):
-        words = words_of(setting(referrer, "policies")) or ["no-referrer", "no-referrer-when-downgrade"]
-        send("set", "Referrer-Policy", Text(", ".join(words), getattr(referrer, "span", app.span)))
-    send(
-        "set",
-        "Permissions-Policy",
-        policy(setting(enabled("permissions_policy"), "policies"), _feature, ", ", app.span),
-    )
-    isolation = for_this_path("cross_origin_isolation")
-    if setting(isolation, "report_only") is not True:
-        send("set", "Cross-Origin-Embedder-Policy", setting(isolation, "coep"))
-        send("set", "Cross-Origin-Opener-Policy", setting(isolation, "coop"))
+    if string(origins) != "default":
+        return "" if origins is None else allowlist(name, words_of(origins))
+    if name == "interest-cohort":
+        return allowlist(name, [])
+    return allowlist(name, ["*" if name in _OPEN_BY_DEFAULT else "self"])

@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import ClassVar
 
+from embedlint.core.headers import PERMISSIONS_POLICY
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE
 from embedlint.hosting.common.interface import Host, Mount, Response
 from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication
 from embedlint.hosting.frameworks.base.policies import setting
-from embedlint.hosting.frameworks.php import nelmio
 from embedlint.hosting.frameworks.php.http_foundation import HttpFoundation, responding
+from embedlint.hosting.frameworks.php.nelmio import NelmioBundle
 from embedlint.hosting.frameworks.php.runtime import PhpRuntime
 from embedlint.hosting.frameworks.php.symfony_config import SymfonyConfiguration
 from embedlint.interp.generic.languages.php import PhpEvaluator
@@ -70,7 +71,7 @@ class Symfony(FrameworkApplication[PhpEvaluator]):
         self.settings_files += self.configuration.files
         # Bundles register theirs before the application does.
         self.listeners: list[tuple[int, Callable[[], Value]]] = [
-            (0, partial(nelmio.listen, self, self.configuration.section("nelmio_security")))
+            (0, NelmioBundle(self, self.configuration.section("nelmio_security")).listen)
         ]
         for kind in self.symbols.types_mentioning(b"ResponseEvent", b"RESPONSE", b"kernel.response", b"KernelResponse"):
             self._subscribe(kind)
@@ -188,7 +189,7 @@ class Symfony(FrameworkApplication[PhpEvaluator]):
     def _run_action(self, endpoint: DeclaredRoute) -> None:
         kind, method, template = endpoint.handler
         self.exchange.end("endpoint", endpoint.span)
-        result = kind and self.evaluator.invoke_method(self.evaluator.make(kind, endpoint.span), method, endpoint.span)
+        result = kind and self.http.run_action(self.evaluator.make(kind, endpoint.span), method, endpoint.span)
         self.http.answer(responding("page", 0)(self, Invocation(endpoint.span, [template])) if template else result)
 
     def render(self, template: str, result: UnknownValue) -> None:
@@ -206,6 +207,9 @@ class Symfony(FrameworkApplication[PhpEvaluator]):
 
     def advise(self, route: str, response: Response, policy: str) -> str:
         where = "In a listener of `kernel.response`, with `$response = $event->getResponse();`"
+        if any(line.span.path in self.settings_files for line in response.headers.get(PERMISSIONS_POLICY) or ()):
+            # The bundle has no option for `tools`, and overwrites what an earlier listener sets.
+            where = where.replace("`kernel.response`", "`kernel.response` with the priority -1")
         return self.http.setter(route, response, policy, "$event->getRequest()", where)
 
     CALLS: ClassVar[CallTable[Symfony]] = {

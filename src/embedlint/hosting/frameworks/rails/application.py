@@ -13,10 +13,12 @@ from embedlint.hosting.common.samples import has_parameters, route_pattern
 from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication, quoted
 from embedlint.hosting.frameworks.base.coverage import CodeSigns
 from embedlint.hosting.frameworks.base.exchange import Operation, writing
+from embedlint.hosting.frameworks.base.header_libraries import headers_suggested_by, not_modelled
 from embedlint.hosting.frameworks.base.request_inputs import COOKIE, HEADER, QUERY, reading, testing_for
-from embedlint.hosting.frameworks.rails.controllers import RailsControllers
-from embedlint.hosting.frameworks.rails.policies import HEADERS, RailsPolicy, nonce_directives, secure_headers
-from embedlint.hosting.frameworks.rails.routes import RailsRouter
+from embedlint.hosting.frameworks.rails.controllers import POLICY_WORDS, RailsControllers
+from embedlint.hosting.frameworks.rails.policies import RailsPolicies
+from embedlint.hosting.frameworks.rails.routes import RailsAction, RailsRouter
+from embedlint.hosting.frameworks.rails.secure_headers import SecureHeadersGem
 from embedlint.interp.conditions import Guards
 from embedlint.interp.environment import Environment
 from embedlint.interp.generic.languages.ruby import SELF, RubyEvaluator
@@ -58,7 +60,7 @@ def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
 class Rails(FrameworkApplication[RubyEvaluator]):
     STACK = "Rails"
     SIGNS = CodeSigns(
-        words=(b"routes.draw", b"  resources :", b"iddleware"),
+        words=(b"routes.draw", b"  resources :", b"iddleware", *POLICY_WORDS),
         library_words=(b"_policy",),
         library_calls=re.compile(r"\b(?:content_security|permissions)_policy(?= do\b| ?\{)"),
         callbacks=("call",),
@@ -76,12 +78,13 @@ class Rails(FrameworkApplication[RubyEvaluator]):
 
     def __init__(self, evaluator: RubyEvaluator, folder: str) -> None:
         super().__init__(evaluator, folder)
-        self.controllers = RailsControllers(self)
+        self.policies = RailsPolicies(self)
+        self.gem = SecureHeadersGem(self)
+        self.controllers = RailsControllers(self, self.policies)
         self.library.interceptors.append(self._intercept)
         self.outer: list[_Layer] = []
         self.inner: list[_Layer] = []
         self.settings: dict[str, Value] = {}
-        self.configured: dict[str, RailsPolicy | None] = {}
         self.router: RailsRouter | None = None
         self.defaults = TableValue(self.span, {name: self.text(value) for name, value in _DEFAULTS.items()})
 
@@ -118,18 +121,18 @@ class Rails(FrameworkApplication[RubyEvaluator]):
         return self.evaluator.external("config", call.span, call, call.receiver) if is_config else ABSENT
 
     def handle(self, endpoint: DeclaredRoute | None) -> Value:
-        self.controllers.policies = dict(self.configured)
-
         def route() -> Value:
             self.write_all("set", self.defaults)
             if endpoint or (HOLE in self.exchange.path and self.controllers.class_of("application")):
                 self.controllers.dispatch(
-                    endpoint.handler if endpoint else self.controllers.action._replace(controller="application"),
+                    endpoint.handler if endpoint else RailsAction("application", ""),
                     endpoint.span if endpoint else self.span,
                 )
             return self._triple()
 
-        return self.exchange.through([*self.outer, ((), self._files), ((), self._own_policies), *self.inner], route)
+        return self.exchange.through(
+            [*self.outer, ((), self._files), ((), partial(self._afterwards, self.policies.write)), *self.inner], route
+        )
 
     def _triple(self) -> TableValue:
         return table_of(self.span, (200, self.evaluator.external("headers", self.span), UnknownValue(self.span)))
@@ -140,14 +143,10 @@ class Rails(FrameworkApplication[RubyEvaluator]):
         self.write_all("set", self.settings.get("public_file_server.headers"))
         return self._triple()
 
-    def _own_policies(self, onward: LibraryFunction) -> Value:
+    def _afterwards(self, write: Callable[[], None], onward: LibraryFunction) -> Value:
+        """Run a library's middleware, which writes its headers once the inner layers have answered."""
         result = self.evaluator.invoke(onward, self.span)
-        for name, directives in self.controllers.policies.items():
-            if directives:
-                value = directives.value(nonce_directives(self.settings))
-                is_trial = self.evaluator.truth(self.settings.get(f"{name}_report_only"), self.span)
-                write = partial(self.exchange.write, "default", self.text(HEADERS[name]), value, directives.table.span)
-                self.evaluator.branch(is_trial, lambda: None, write)
+        write()
         return result
 
     def write_all(self, operation: Operation, headers: Value) -> None:
@@ -158,7 +157,7 @@ class Rails(FrameworkApplication[RubyEvaluator]):
 
     def _use(self, call: Invocation) -> None:
         is_placed = call.name.startswith("insert")
-        place, (middleware, *given) = call.get(0), call.arguments[is_placed:] or [None]
+        place, (middleware, *given) = call.get(0), (call.arguments[1:] if is_placed else call.arguments) or [None]
 
         def layer(onward: LibraryFunction) -> Value:
             made = self.evaluator.instantiate(middleware, Invocation(call.span, [onward, *given], call.named))
@@ -172,29 +171,18 @@ class Rails(FrameworkApplication[RubyEvaluator]):
                 self.outer.insert(position, (self.evaluator.guards, layer))
             else:
                 self.inner.append((self.evaluator.guards, layer))
-
-    def _policy(self, call: Invocation) -> Value:
-        if self.evaluator.block_of(call):
-            self.configured[call.name] = RailsPolicy(self, TableValue(call.span))
-            self.evaluator.run_block(call, self.configured[call.name])
-        return self.configured.get(call.name)
+        elif isinstance(middleware, UnknownValue) and (keys := headers_suggested_by(middleware.name)):
+            change = partial(
+                self.exchange.may_change, call.span, not_modelled(middleware.name.replace(".", "::")), keys
+            )
+            self.inner.append((self.evaluator.guards, partial(self._afterwards, change)))
 
     def _secure_headers(self, call: Invocation) -> None:
         """The gem takes the place of Rails's defaults, and its middleware is the outermost."""
-        config = UnknownValue(call.span, exists=True, guards=self.evaluator.guards)
-        self.evaluator.run_block(call, config)
-        headers = TableValue(
-            call.span, {key: value for key, value in secure_headers(self, config).items() if value is not None}
-        )
+        self.gem.configure(call)
         for name in _DEFAULTS:
             self.evaluator.store(self.defaults, name, ABSENT)
-
-        def layer(onward: LibraryFunction) -> Value:
-            result = self.evaluator.invoke(onward, call.span)
-            self.write_all("set", headers)
-            return result
-
-        self.outer.insert(0, (self.evaluator.guards, layer))
+        self.outer.insert(0, (self.evaluator.guards, partial(self._afterwards, self.gem.write)))
 
     def _replace_defaults(self, call: Invocation) -> None:
         given = (
@@ -246,10 +234,8 @@ class Rails(FrameworkApplication[RubyEvaluator]):
             f"{SELF}.draw": lambda app, call: app._load(join(app.folder, f"config/routes/{string(call.get(0))}.rb")),
             f"config.middleware.use config.middleware.unshift config.middleware.insert {SELF}.use": _use,
             "config.middleware.insert_before config.middleware.insert_after": _use,
-            "config.content_security_policy config.permissions_policy": _policy,
-            "Rails.application.content_security_policy Rails.application.permissions_policy": _policy,
             "config.action_dispatch.default_headers=": _replace_defaults,
-            "SecureHeaders.Configuration.default": _secure_headers,
+            "SecureHeaders.Configuration.default SecureHeaders.Configuration.configure": _secure_headers,
             "headers.[]= headers.store response.[]= response.set_header": writing("set"),
             "response.add_header": writing("add"),
             "headers.delete headers.except! response.delete_header": writing("remove"),

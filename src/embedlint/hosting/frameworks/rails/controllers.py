@@ -10,7 +10,12 @@ from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
 from embedlint.hosting.frameworks.base.exchange import ending
-from embedlint.hosting.frameworks.rails.policies import HEADERS, RailsPolicy
+from embedlint.hosting.frameworks.rails.policies import (
+    CSP_SETTING,
+    PERMISSIONS_SETTING,
+    REPORT_ONLY_SETTING,
+    RailsPolicies,
+)
 from embedlint.hosting.frameworks.rails.routes import RailsAction
 from embedlint.interp.conditions import Test, all_of, negated
 from embedlint.interp.generic.languages.ruby import SELF, RubyEvaluator
@@ -22,7 +27,6 @@ from embedlint.interp.generic.values import (
     LexicalScope,
     LibraryFunction,
     ObjectValue,
-    TableValue,
     Value,
     items,
     string,
@@ -31,6 +35,7 @@ from embedlint.parsers.shapes import tree
 from embedlint.project.paths import join
 
 _STAGES = ("before", "around", "after")
+_POLICY_MACROS = (CSP_SETTING, PERMISSIONS_SETTING, REPORT_ONLY_SETTING)
 _MACROS = (
     *(
         f"{how}{stage}_{word}"
@@ -38,8 +43,11 @@ _MACROS = (
         for stage in _STAGES
         for word in ("action", "filter")
     ),
-    *("layout", *HEADERS),
+    "layout",
+    *_POLICY_MACROS,
 )
+# A file with one of these may change a policy without naming its header.
+POLICY_WORDS = (b"security_policy", b"permissions_policy", b"secure_headers", b"opt_out_of_", b"x_frame_options")
 _NOT_PAGES = ("json", "plain", "xml", "js", "body", "partial", "turbo_stream", "file")
 _VIEW_ENDINGS = (".html.erb", ".html.haml", ".html.slim", ".erb", ".haml", ".slim", ".html")
 
@@ -47,10 +55,10 @@ _VIEW_ENDINGS = (".html.erb", ".html.haml", ".html.slim", ".erb", ".haml", ".sli
 class RailsControllers(FrameworkPart[RubyEvaluator]):
     """The part that runs a controller's filters and action, and finds its view."""
 
-    def __init__(self, app: FrameworkApplication[RubyEvaluator]) -> None:
+    def __init__(self, app: FrameworkApplication[RubyEvaluator], policies: RailsPolicies) -> None:
         super().__init__(app)
+        self.policies = policies
         # These describe the request that is being followed.
-        self.policies: dict[str, RailsPolicy | None] = {}  # by the name of their macro
         self.action = RailsAction("", "")
         self.controller: ObjectValue | None = None
         self.is_devise: Value = False
@@ -83,9 +91,10 @@ class RailsControllers(FrameworkPart[RubyEvaluator]):
     def dispatch(self, action: RailsAction, span: Span) -> None:
         """Devise's controllers, like most that a gem supplies, inherit from the application's."""
         own = self.class_of(action.controller)
-        is_devise = action.controller.startswith("devise/") or (own and "Devise" in own.span.text.partition("\n")[0])
-        self.is_devise = bool(is_devise) or (HOLE in self.exchange.path and self.evaluator.external("", span))
-        kinds = [kind for kind in (is_devise and self.class_of("application"), own) if kind]
+        is_devise = action.is_devise or action.controller.startswith("devise/")
+        is_devise |= own is not None and "Devise" in own.span.text.partition("\n")[0]
+        self.is_devise = is_devise or (HOLE in self.exchange.path and self.evaluator.external("", span))
+        kinds = [kind for kind in (self.class_of("application") if is_devise else None, own) if kind]
         self.action, self.controller = action, ObjectValue(kinds[-1], span) if kinds else None
         macros = [(ObjectValue(kind, span), macro) for kind in kinds for macro in self._macros(kind)]
         self._layout = next(
@@ -105,7 +114,7 @@ class RailsControllers(FrameworkPart[RubyEvaluator]):
     def _filters(self, macros: list[tuple[ObjectValue, Invocation]], stages: tuple[str, ...]) -> None:
         skips = [macro for _, macro in macros if macro.name.startswith("skip_") and self._lists(macro)]
         for this, macro in ((this, macro) for this, macro in macros if self._lists(macro)):
-            if macro.name in HEADERS and "before" in stages:
+            if macro.name in _POLICY_MACROS and "before" in stages:
                 self.evaluator.branch(self._holds(this, macro), partial(self._change_policy, this, macro))
             elif not macro.name.startswith("skip_") and any(stage in macro.name for stage in stages):
                 for step in filter(partial(self._may_write, this), macro.arguments):
@@ -120,7 +129,11 @@ class RailsControllers(FrameworkPart[RubyEvaluator]):
             if isinstance(step, FunctionValue)
             else [method.shape.span for method in this.type.find(string(step))]
         )
-        return any(span.path in self.coverage.sources or "header" in span.text for span in spans)
+        return any(self._is_about_headers(span) for span in spans)
+
+    def _is_about_headers(self, span: Span) -> bool:
+        is_in_source = span.path in self.coverage.sources or self.project.mentions(span.path, *POLICY_WORDS)
+        return is_in_source or "header" in span.text
 
     def _run(self, this: ObjectValue, step: Value, span: Span, *given: Value) -> Value:
         if isinstance(step, FunctionValue):
@@ -141,13 +154,15 @@ class RailsControllers(FrameworkPart[RubyEvaluator]):
 
         return all_of((*answers("if"), *map(negated, answers("unless"))))
 
-    def _change_policy(self, this: ObjectValue, call: Invocation) -> None:
-        if block := self.evaluator.block_of(call):
-            earlier = self.policies.get(call.name)
-            self.policies[call.name] = earlier.copy() if earlier else RailsPolicy(self.app, TableValue(call.span))
-            self._run(this, block, call.span, self.policies[call.name])
-        elif call.get(0) is False:
-            self.policies[call.name] = None
+    def _change_policy(self, this: ObjectValue, macro: Invocation) -> None:
+        if macro.name == REPORT_ONLY_SETTING:
+            self.policies.set(macro.name, macro.get(0) if macro.arguments else True)
+        elif macro.get(0) is False:
+            self.policies.set(macro.name, None)
+        elif block := self.evaluator.block_of(macro):
+            changed = self.policies.copy_of(macro.name, macro.span)
+            self._run(this, block, macro.span, changed)
+            self.policies.set(macro.name, changed)
 
     def _view(self, name: str, layout: Value = None) -> list[str]:
         """Return the layout, if there is one, and then the template."""

@@ -9,22 +9,15 @@ from typing import NamedTuple
 from embedlint.core.records import value_record
 from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication
 from embedlint.hosting.frameworks.base.policies import setting
+from embedlint.hosting.frameworks.rails import devise
 from embedlint.interp.generic.languages.ruby import RubyEvaluator
 from embedlint.interp.generic.values import Invocation, Value, items, string
-
-# Each page's controller, the name of its segment, its action, and the name of its route.
-_DEVISE = (
-    ("sessions", "sign_in", "new", "new_{}_session"),
-    ("registrations", "sign_up", "new", "new_{}_registration"),
-    ("registrations", "edit", "edit", "edit_{}_registration"),
-    ("passwords", "password/new", "new", "new_{}_password"),
-    ("passwords", "password/edit", "edit", "edit_{}_password"),
-)
 
 
 class RailsAction(NamedTuple):
     controller: str  # such as `admin/orders`
     name: str
+    is_devise: bool = False
 
 
 @value_record
@@ -55,7 +48,8 @@ class RailsRouter:
             for name in call.arguments[: -1 if self._app.evaluator.block_of(call) else None]:
                 self._resource(call, string(name))
         elif call.name == "devise_for":
-            self._devise(call, first)
+            for name in items(*call.arguments):
+                self._devise(call, string(name))
         elif call.name == "namespace":
             self._scope(call, first, first, first)
         elif call.name == "scope":
@@ -117,25 +111,30 @@ class RailsRouter:
         self._within(_Place(nested, at.module, f"{at.prefix}_{one}", controller, member, collection), call)
 
     def _devise(self, call: Invocation, name: str) -> None:
-        only, skipped = ({string(part) for part in items(call.named.get(key))} for key in ("only", "skip"))
-        has_sign_up = any(self._app.project.mentions(path, b":registerable") for path in self._app.symbols.paths)
-        skipped |= set() if has_sign_up else {"registrations"}
-        for part, segment, action, route_name in _DEVISE:
-            if skipped.isdisjoint((part, "all")) and (part in only or not only):
-                path = f"{self._at.path}/{_option(call, 'path', name)}/{_given(call, 'path_names', segment) or segment}"
-                controller = _given(call, "controllers", part) or f"devise/{part}"
-                self._add(call, path, controller, action, route_name.format(f"{{}}_{_singular(name)}"))
+        only, skipped = ({_singular(string(part)) for part in items(call.named.get(key))} for key in ("only", "skip"))
+        model = _option(call, "class_name", _singular(name).title().replace("_", "")).replace("::", ".").strip(".")
+        base = f"{_option(call, 'path_prefix', self._at.path)}/{_option(call, 'path', name)}"
+        for page in devise.pages_of(self._app.symbols, model):
+            part = _singular(page.controller)
+            if skipped.isdisjoint((part, "all")) and (part in only or "only" not in call.named):
+                segments = (_path_name(call, segment) for segment in page.segments)
+                module = _option(call, "module", self._at.module or "devise")
+                controller = _given(call, "controllers", page.controller) or f"{module}/{page.controller}"
+                route_name = page.name.format(f"{{}}_{_option(call, 'singular', _singular(name))}")
+                action = RailsAction(_tidy(controller, "/"), page.action, is_devise=True)
+                self._declare(call, "/".join((base, *segments)), action, route_name)
 
     def _add(self, call: Invocation, path: str, controller: str, action: str, name: str) -> None:
+        if controller := _tidy(controller, "/"):
+            self._declare(call, path, RailsAction(controller, action.replace("-", "_")), name)
+
+    def _declare(self, call: Invocation, path: str, action: RailsAction, name: str) -> None:
         while (bare := re.sub(r"\([^()]*\)", "", path)) != path:
             path = bare
         route = re.sub(r"\*(\w+)", r":\1*", "/" + _tidy(path, "/"))
         name = name.replace("{}", self._at.prefix) if "{}" in name else f"{self._at.prefix}_{name}"
-        if controller := _tidy(controller, "/"):
-            handler, app = RailsAction(controller, action.replace("-", "_")), self._app
-            app.endpoints.append(
-                DeclaredRoute(route, call.span, handler, _tidy(name, "_"), guards=app.evaluator.guards)
-            )
+        guards = self._app.evaluator.guards
+        self._app.endpoints.append(DeclaredRoute(route, call.span, action, _tidy(name, "_"), guards=guards))
 
 
 def _option(call: Invocation, name: str, default: str = "") -> str:
@@ -145,6 +144,14 @@ def _option(call: Invocation, name: str, default: str = "") -> str:
 def _given(call: Invocation, option: str, key: str) -> str:
     value: Value = setting(call.named.get(option), key)
     return string(value)
+
+
+def _path_name(call: Invocation, segment: str) -> str:
+    """Return a segment of Devise's paths as `path_names` spells it. The registration's own is empty by default."""
+    given = setting(call.named.get("path_names"), segment)
+    if given is not None:
+        return string(given)
+    return "" if segment == "registration" else segment
 
 
 def _tidy(text: str, separator: str) -> str:

@@ -12,12 +12,15 @@ from embedlint.hosting.common.interface import Host, Mount, Response
 from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication, quoted
 from embedlint.hosting.frameworks.base.coverage import CodeSigns
 from embedlint.hosting.frameworks.base.exchange import on_response, writing
+from embedlint.hosting.frameworks.base.policies import words_of
 from embedlint.hosting.frameworks.base.request_inputs import HEADER, QUERY, reading
+from embedlint.hosting.frameworks.base.settings import find_setting
 from embedlint.hosting.frameworks.spring.beans import SpringBeans
 from embedlint.hosting.frameworks.spring.controllers import LAST, SpringControllers, SpringRegistration, model_and_view
+from embedlint.hosting.frameworks.spring.header_writers import HeaderWriters
 from embedlint.hosting.frameworks.spring.paths import for_pages, matches
-from embedlint.hosting.frameworks.spring.security import SecurityChain, SecurityConfigurer
-from embedlint.interp.conditions import all_of
+from embedlint.hosting.frameworks.spring.security import CUSTOMIZED_SECTIONS, SecurityChain, SecurityConfigurer
+from embedlint.interp.conditions import Guards, all_of
 from embedlint.interp.generic.builtins import as_value
 from embedlint.interp.generic.languages.java import JavaEvaluator
 from embedlint.interp.generic.library import CallTable
@@ -28,7 +31,6 @@ from embedlint.interp.generic.values import (
     Invocation,
     LibraryFunction,
     ObjectValue,
-    TableValue,
     UnknownValue,
     Value,
     string,
@@ -37,6 +39,7 @@ from embedlint.parsers.shapes.java import Java
 from embedlint.parsers.shapes.tree import FunctionDefinition
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, join, lineage
+from embedlint.project.versions import Ecosystem, dependency_version
 
 _BUILDS = ("pom.xml", "build.gradle", "build.gradle.kts")
 _COMPONENTS = (
@@ -51,6 +54,11 @@ _FILTER_METHODS = ("doFilterInternal", "doFilter", "filter")
 _STATIC = ("resources/META-INF/resources", "resources/resources", "resources/static", "resources/public")
 _REGISTERING = ("Mapping", "Advice", "Provider", "Aspect", "Bean", "Servlet")
 _SECURITY_ORDER = -100
+_APPLIES_CUSTOMIZERS_SINCE = {
+    "spring-security-config": (7,),
+    **dict.fromkeys(("spring-boot-starter-parent", "spring-boot-dependencies", "org.springframework.boot"), (4,)),
+}
+_SECURITY_DEFAULTS = re.compile(r"\b(?:Reactive|ServletWeb|ReactiveWeb)?SecurityAutoConfiguration\b")
 
 
 def discover(project: Project, candidates: Sequence[str]) -> Iterator[Host]:
@@ -92,7 +100,14 @@ def _ignoring(app: Spring, call: Invocation) -> Value:
 class Spring(FrameworkApplication[JavaEvaluator]):
     STACK = "Spring"
     SIGNS = CodeSigns(
-        words=(b"HttpSecurity", b"FilterRegistrationBean", b"addInterceptors", b"addViewControllers", b"WebSecurity"),
+        words=(
+            b"HttpSecurity",
+            b"FilterRegistrationBean",
+            b"addInterceptors",
+            b"addViewControllers",
+            b"WebSecurity",
+            b"Customizer<",
+        ),
         library_words=(b"HttpSecurity", b"HttpHeaders.", b"HeaderWriter", b"HeadersConfigurer"),
         library_calls=re.compile(
             r"\.(?:(?:permissions|contentSecurity|referrer|feature)Policy(?:Header)?|frameOptions)\("
@@ -132,7 +147,9 @@ class Spring(FrameworkApplication[JavaEvaluator]):
         self.beans = SpringBeans(self)
         self.container = self.beans.container
         self.controllers = SpringControllers(self, self.beans)
-        self.library.resolvers.append(self._new_security_chain)
+        self.library.resolvers.append(self._provide_http_security)
+        self.writers = HeaderWriters(self)
+        self.customizers: list[tuple[Guards, str, Value]] = []  # each with the section that it configures
         self.filters: list[SpringRegistration] = []
         self.chains: list[SecurityChain] = []
         self.ignored: list[Value] = []  # patterns that Spring Security leaves alone
@@ -142,14 +159,42 @@ class Spring(FrameworkApplication[JavaEvaluator]):
         self.container.doubt_views(".jsp", ".jspf")
         return self.container.claim_settings(super().host())
 
-    def _new_security_chain(self, name: str, span: Span) -> Value:
-        if name in ("HttpSecurity", "ServerHttpSecurity"):
-            chain = SecurityChain(
-                self, span, TableValue(span, guards=self.evaluator.guards), LAST, self.evaluator.guards
-            )
-            self.chains += [] if self.exchange.path else [chain]
-            return SecurityConfigurer(chain)
-        return ABSENT
+    def _provide_http_security(self, name: str, span: Span) -> Value:
+        if name not in ("HttpSecurity", "ServerHttpSecurity"):
+            return ABSENT
+        return self._new_chain(span)
+
+    def _new_chain(self, span: Span) -> SecurityConfigurer:
+        http = SecurityConfigurer(SecurityChain(self.writers, span, LAST, self.evaluator.guards))
+        if not self.exchange.path:
+            self.chains.append(http.chain)
+        for guards, section, customizer in sorted(self.customizers, key=lambda entry: bool(entry[1])):
+            if section:
+                customize = partial(http.receive, Invocation(span, [customizer], name=section))
+            else:
+                customize = partial(self.evaluator.invoke, customizer, span, http)
+            self.evaluator.run_guarded(guards, customize, lambda: None)
+        return http
+
+    def _find_customizers(self, kind: Type) -> None:
+        """Since Spring Security 7, which comes with Boot 4, a `Customizer` bean is applied to every chain."""
+
+        def add(section: str, found: Declared) -> None:
+            maker = self.evaluator.value_of(found, self.container.singleton(kind), found.shape.span)
+            self.customizers.append((self.evaluator.guards, section, self.evaluator.call_handler(maker)))
+
+        for function, found in kind.methods() if kind.annotated(*_COMPONENTS) else ():
+            is_bean = function.annotated("Bean") and function.returns.endswith("Customizer")
+            taken = re.search(r"Customizer<\s*(?:\w+\.)*(\w+)", function.span.text) if is_bean else None
+            if taken and taken[1] in CUSTOMIZED_SECTIONS and self._applies_customizers():
+                is_active = self.beans.is_active([*kind.annotations(), *function.annotations], kind)
+                self.evaluator.branch(is_active, partial(add, CUSTOMIZED_SECTIONS[taken[1]], found))
+
+    def _applies_customizers(self) -> bool:
+        for artifact, first in _APPLIES_CUSTOMIZERS_SINCE.items():
+            if version := dependency_version(self.project, self.folder, Ecosystem.MAVEN, artifact):
+                return version >= first
+        return True
 
     def set_up(self) -> None:
         self.library.values |= {"request.getMethod()": self.text("GET"), "request.getContextPath()": self.text("")}
@@ -162,10 +207,13 @@ class Spring(FrameworkApplication[JavaEvaluator]):
         paths = [
             path for path in self.symbols.paths if path in self.coverage.sources or self.project.mentions(path, *words)
         ]
-        for kind in self.symbols.types_in(path for path in paths if self.project.mentions(path, b"@")):
-            if kind.modifiers.isdisjoint({"abstract", "interface"}):
-                self.evaluator.call_steps_left = self.evaluator.steps_left
-                self.evaluator.branch(self.beans.is_active(kind.annotations(), kind), partial(self._scan, kind))
+        kinds = self.symbols.types_in(path for path in paths if self.project.mentions(path, b"@"))
+        concrete = [kind for kind in kinds if kind.modifiers.isdisjoint({"abstract", "interface"})]
+        for kind in concrete:
+            self._find_customizers(kind)
+        for kind in concrete:
+            self.evaluator.call_steps_left = self.evaluator.steps_left
+            self.evaluator.branch(self.beans.is_active(kind.annotations(), kind), partial(self._scan, kind))
         self._add_boot_defaults()
         for login in (chain.login for chain in self.chains if chain.login):
             self.endpoints.append(DeclaredRoute(login.value, login.span, SpringRegistration(login, login.span)))
@@ -176,13 +224,20 @@ class Spring(FrameworkApplication[JavaEvaluator]):
         )
         if has_index:
             self.endpoints.append(DeclaredRoute("/", self.span, SpringRegistration(self.text("index"), self.span)))
-        for path in (join(self.folder, name) for name in _BUILDS if not self.chains):
+        for path in (join(self.folder, name) for name in _BUILDS if not (self.chains or self._excludes_security())):
             text = re.sub(
                 r"(?s)<!--.*?-->|//[^\n]*", lambda comment: " " * len(comment[0]), self.project.read(path).text
             )
             if found := re.search(r"spring-boot-starter-security(?!-)", text):
                 span = self.project.read(path).span(*found.span())
-                self.chains.append(SecurityChain(self, span, TableValue(span), login=self.text("/login", span)))
+                chain = self._new_chain(span).chain
+                chain.login = chain.login or self.text("/login", span)
+
+    def _excludes_security(self) -> bool:
+        """Return whether Boot is told not to build its default chain, by an annotation or by a setting."""
+        in_code = re.findall(r"@(?:SpringBootApplication|EnableAutoConfiguration)\s*\(([^()]*)", self.span.source.text)
+        in_settings = words_of(find_setting(self.container.settings, "spring.autoconfigure.exclude"))
+        return any(map(_SECURITY_DEFAULTS.search, (*in_code, *in_settings)))
 
     def _scan(self, kind: Type) -> None:
         if kind.annotated("Controller", "RestController"):

@@ -176,18 +176,27 @@ class SpringControllers(FrameworkPart[JavaEvaluator]):
             return
         if isinstance(result, UnknownValue) and result.name == "ModelAndView":
             result = result.entries.get("view")
+        if getattr(result, "name", "") == "RedirectView" or (function and _only_redirects(function)):
+            self.exchange.end("redirect", span)
+            return
         if not isinstance(result, Text):
             # What a long method returns may not have been reached.
             written = re.findall(r'(?:return|View\(|ViewName\()\s*"([^"]+)"', function.span.text if function else "")
             result = Text(next((view for view in reversed(written) if ":" not in view), self.exchange.path), span)
-        action, _, name = result.value.partition("::")[0].strip().rpartition(":")
-        if action == "redirect" or "::" in result.value:
-            self.exchange.end("redirect" if action else "data", span)
+        if result.value.strip().startswith("redirect:"):
+            self.exchange.end("redirect", span)
+        elif "::" in result.value:
+            self.exchange.end("data", span)
         else:
+            name = result.value.strip().rpartition(":")[2]
             name = re.sub(r"\.(?:html|jsp)$", "", name).lstrip("/")
             static = (f"{mount.folder}/{name or 'index'}.html" for mount in self.app.mounts)
             files = [*filter(None, [self.views.get(name)]), *(path for path in static if path in self.project.files)]
             self.exchange.end("page", span, [] if files else [result], files[:1])
+
+
+def _only_redirects(function: FunctionDefinition) -> bool:
+    return function.returns == "RedirectView" or (function.returns == "void" and ".sendRedirect(" in function.span.text)
 
 
 def _sends_data(kind: Type, found: Declared) -> bool:

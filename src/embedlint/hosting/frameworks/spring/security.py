@@ -1,110 +1,88 @@
-"""Spring Security's `HttpSecurity`: which requests a chain takes, its header writers and its sign-in page."""
+"""Spring Security's `HttpSecurity`: which requests a chain takes, its headers and its sign-in page."""
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, field
 from functools import partial
 
 from embedlint.core.source import Span
-from embedlint.core.values import HOLE, Text
-from embedlint.hosting.frameworks.base.application import FrameworkApplication
+from embedlint.core.values import Text
 from embedlint.hosting.frameworks.base.exchange import header_called
+from embedlint.hosting.frameworks.spring.header_writers import CSP, DEFAULT_VALUES, FRAMES, HeaderWriters
 from embedlint.hosting.frameworks.spring.paths import for_pages, matches
-from embedlint.interp.conditions import Guards, Test
-from embedlint.interp.generic.languages.java import JavaEvaluator
+from embedlint.interp.conditions import Guards, Test, negated
 from embedlint.interp.generic.values import (
     FunctionValue,
     Invocation,
     LibraryFunction,
     LibraryObject,
-    ObjectValue,
     TableValue,
     UnknownValue,
     Value,
-    items,
-    map_options,
 )
 
-_FRAMES, _REFERRER = "X-Frame-Options", "Referrer-Policy"
 _MATCHERS = ("securityMatcher", "antMatcher", "mvcMatcher", "requestMatcher", "regexMatcher")
-_SECTIONS = ("headers", "formLogin", "oauth2Login", "securityMatchers", "requestMatchers")
-_WRITER = re.compile(r"(\w+?)(?:ServerHttp)?Headers?Writer")
+_LOGINS = ("formLogin", "oauth2Login")
+_MATCHER_SECTIONS = ("securityMatchers", "requestMatchers")
+# For the type that a `Customizer` bean takes, the method of `HttpSecurity` that it is given to.
+CUSTOMIZED_SECTIONS = {
+    "HttpSecurity": "",
+    "ServerHttpSecurity": "",
+    "HeadersConfigurer": "headers",
+    "HeaderSpec": "headers",
+    "FormLoginConfigurer": "formLogin",
+}
 
 
 @dataclass(eq=False)
 class SecurityChain:
-    app: FrameworkApplication[JavaEvaluator]
+    writers: HeaderWriters
     span: Span
-    state: TableValue  # the value of each header, and whether headers are `disabled`
     order: int = 0
     guards: Guards = ()
     patterns: list[Value] = field(default_factory=list)
-    writers: list[tuple[Guards, Value]] = field(default_factory=list)
+    added_writers: list[tuple[Guards, Value]] = field(default_factory=list)
     filters: list[tuple[Guards, Value]] = field(default_factory=list)
     places: dict[str, Span] = field(default_factory=dict)  # where each header is configured
     login: Text | None = None
 
     def __post_init__(self) -> None:
-        self.state.entries[_FRAMES] = Text("DENY", self.span)
+        self.evaluator = self.writers.evaluator
+        self.headers = TableValue(self.span, {FRAMES: Text(DEFAULT_VALUES[FRAMES], self.span)}, self.guards)
+        self.switches = TableValue(self.span, guards=self.guards)  # "disabled", and the CSP's "report only"
 
     def takes(self, path: str) -> Test:
         return matches(self.patterns, path, self.span) if self.patterns else True
 
     def configure(self, header: str, value: Value, span: Span) -> None:
-        self.app.evaluator.store(self.state, header, map_options(partial(_spelled, header), value), None)
+        self.evaluator.store(self.headers, header, value, None)
         self.places[header] = span
-        if self.app.evaluator.created_closures is not None:
-            self._write_own(header)
+        if self.evaluator.created_closures is not None:  # The code is being run alone, to see what it writes.
+            self._write_configured(header)
+
+    def add_writer(self, writer: Value) -> None:
+        self.added_writers.append((self.evaluator.guards, writer))
+        if self.evaluator.created_closures is not None:
+            self.writers.run(writer, self.span)
+
+    def switch(self, name: str, value: Value) -> None:
+        self.evaluator.store(self.switches, name, value, False)
 
     def write(self) -> None:
-        """Write the headers as the response starts. Only X-Frame-Options replaces what the application has set."""
+        """Write the headers as the response starts."""
 
         def write_all() -> None:
-            for header in [key for key in self.state.entries if key != "disabled"]:
-                self._write_own(header)
-            for guards, writer in self.writers:
-                self.app.evaluator.run_guarded(
-                    guards, partial(self.app.evaluator.for_each_option, writer, self.run_writer), lambda: None
-                )
+            for header in self.headers.entries:
+                self._write_configured(header)
+            for guards, writer in self.added_writers:
+                self.evaluator.run_guarded(guards, partial(self.writers.run, writer, self.span), lambda: None)
 
-        self.app.evaluator.branch(
-            self.app.evaluator.truth(self.state.entries.get("disabled"), self.span), lambda: None, write_all
-        )
+        is_disabled = self.evaluator.truth(self.switches.entries.get("disabled"), self.span)
+        self.evaluator.branch(negated(is_disabled), write_all)
 
-    def _write_own(self, header: str) -> None:
+    def _write_configured(self, header: str) -> None:
         span = self.places.get(header, self.span)
-        self.app.evaluator.for_each_option(self.state.entries[header], partial(self._write, header, span))
-
-    def _write(self, header: str, span: Span, value: Value) -> None:
-        if value is not None:
-            self.app.exchange.write("set" if header == _FRAMES else "default", Text(header, span), value, span)
-
-    def run_writer(self, writer: Value) -> None:
-        app = self.app
-        exchange = UnknownValue(self.span, "request", exists=True), UnknownValue(self.span, "response", exists=True)
-        found = _WRITER.fullmatch(writer.name) if isinstance(writer, UnknownValue) else None
-        call = writer.call if found else None
-        if isinstance(writer, FunctionValue | LibraryFunction | ObjectValue):
-            app.evaluator.invoke_method(writer, "writeHeaders", self.span, *exchange)
-        elif found and call and (header := header_called(found[1])):
-            self._write(
-                header,
-                call.span,
-                _spelled(header, call.get(0) or Text("DENY" if header == _FRAMES else HOLE, call.span)),
-            )
-        elif found and call and found[1] == "Static":
-            for construction in (
-                [call] if len(call.arguments) > 1 else [getattr(header, "call", None) for header in items(call.get(0))]
-            ):
-                if construction:
-                    app.exchange.write("default", construction.get(0), construction.get(1), construction.span)
-        elif found and call and found[1] == "DelegatingRequestMatcher":
-            app.evaluator.branch(
-                matches([call.get(0)], app.exchange.path, call.span), partial(self.run_writer, call.get(1))
-            )
-        elif not found:
-            app.doubt(getattr(writer, "span", self.span), "this header writer cannot be followed")
+        self.writers.write(header, self.headers.entries[header], self.switches.entries.get("report only"), span)
 
 
 @dataclass(eq=False)
@@ -116,58 +94,84 @@ class SecurityConfigurer(LibraryObject):
     parent: SecurityConfigurer | None = None
 
     def receive(self, call: Invocation) -> Value:
-        chain, name, first = self.chain, call.name, call.get(0)
-        if name in ("and", "disable") and self.parent:
-            if name == "disable":
+        if call.name in ("and", "disable") and self.parent:
+            if call.name == "disable":
                 self._disable(call.span)
             return self.parent
-        if self.name in ("securityMatchers", "requestMatchers") or (not self.name and name in _MATCHERS):
-            chain.patterns += for_pages(call.arguments) if name != "regexMatcher" else [UnknownValue(call.span)]
-        elif self.name in ("formLogin", "oauth2Login") and name == "loginPage" and isinstance(first, Text):
-            chain.login = first
-        elif self.name == "headers" and name in ("addHeaderWriter", "writer"):
-            chain.writers.append((chain.app.evaluator.guards, first))
-            if chain.app.evaluator.created_closures is not None:
-                chain.run_writer(first)
-        elif self.name == "headers" and name == "defaultsDisabled":
-            chain.configure(_FRAMES, None, call.span)
-        elif self.name == "headers" or (not self.name and name in _SECTIONS):
-            return self._open(call)
-        elif not self.name and name.startswith("addFilter"):
-            chain.filters.append((chain.app.evaluator.guards, first))
-        elif not self.name and not call.arguments and name != "build":
-            return SecurityConfigurer(chain, name, self)
-        elif header := _header_of(self.name):
-            return self._describe(header, call)
+        if not self.name:
+            return self._configure_chain(call)
+        if self.name == "headers":
+            return self._configure_headers(call)
+        if header := _header_of(self.name):
+            return self._configure_header(header, call)
+        if self.name in _MATCHER_SECTIONS:
+            self._add_patterns(call)
+        elif self.name in _LOGINS and call.name == "loginPage" and isinstance(call.get(0), Text):
+            self.chain.login = call.get(0)
         return self
 
+    def _configure_chain(self, call: Invocation) -> Value:
+        if call.name in _MATCHERS:
+            self._add_patterns(call)
+        elif call.name in ("headers", *_LOGINS, *_MATCHER_SECTIONS):
+            if call.name in _LOGINS and not self.chain.login:
+                self.chain.login = Text("/login", call.span)
+            return self._open(call)
+        elif call.name.startswith("addFilter"):
+            self.chain.filters.append((self.chain.evaluator.guards, call.get(0)))
+        elif not call.arguments and call.name != "build":
+            return SecurityConfigurer(self.chain, call.name, self)
+        return self
+
+    def _add_patterns(self, call: Invocation) -> None:
+        self.chain.patterns += [UnknownValue(call.span)] if call.name == "regexMatcher" else for_pages(call.arguments)
+
+    def _configure_headers(self, call: Invocation) -> Value:
+        chain, header = self.chain, _header_of(call.name)
+        if call.name in ("addHeaderWriter", "writer"):
+            chain.add_writer(call.get(0))
+            return self
+        if call.name == "defaultsDisabled":
+            chain.configure(FRAMES, None, call.span)
+            return self
+        if header and call.arguments and not _is_customizer(call.get(0)):
+            chain.configure(header, call.get(0), call.span)
+            return SecurityConfigurer(chain, call.name, self)
+        # Each call starts the header afresh, except that a frame option which was chosen before stays.
+        if header in DEFAULT_VALUES and not (
+            header == FRAMES and chain.places.get(FRAMES) and chain.headers.entries[FRAMES]
+        ):
+            chain.configure(header, Text(DEFAULT_VALUES[header], call.span), call.span)
+        if header == CSP:
+            chain.switch("report only", False)
+        return self._open(call)
+
     def _open(self, call: Invocation) -> Value:
-        chain, first, inner = self.chain, call.get(0), SecurityConfigurer(self.chain, call.name, self)
-        header = _header_of(call.name)
-        is_function = isinstance(first, FunctionValue | LibraryFunction) or "withDefaults" in getattr(first, "name", "")
-        if call.name in ("formLogin", "oauth2Login") and not chain.login:
-            chain.login = Text("/login", call.span)
-        if header and call.arguments and not is_function:
-            chain.configure(header, first, call.span)
-            return inner
-        if header in (_FRAMES, _REFERRER):
-            chain.configure(header, Text("DENY" if header == _FRAMES else "no-referrer", call.span), call.span)
+        """Give a section to the customizer that the call passes, or return the section if it passes none."""
+        inner = SecurityConfigurer(self.chain, call.name, self)
         if not call.arguments:
             return inner
-        chain.app.evaluator.invoke(first, call.span, inner)
-        is_reactive = "Server" in chain.span.text
+        if call.name == "headers" and not _is_customizer(call.get(0)):
+            self.chain.add_writer(UnknownValue(call.span))
+        self.chain.evaluator.invoke(call.get(0), call.span, inner)
+        is_reactive = "Server" in self.chain.span.text
         return inner if call.name == "permissionsPolicy" and not is_reactive else self
 
-    def _describe(self, header: str, call: Invocation) -> Value:
+    def _configure_header(self, header: str, call: Invocation) -> Value:
         if call.name in ("deny", "sameOrigin"):
             self.chain.configure(header, Text(call.name.upper(), call.span), call.span)
             return self.parent
-        self.chain.configure(header, None if call.name == "reportOnly" else call.get(0), call.span)
+        if call.name == "reportOnly":
+            self.chain.switch("report only", call.get(0) if call.arguments else True)
+        elif call.name in ("policy", "policyDirectives", "mode"):
+            self.chain.configure(header, call.get(0), call.span)
+        else:
+            self.chain.configure(header, UnknownValue(call.span), call.span)
         return self
 
     def _disable(self, span: Span) -> None:
         if self.name == "headers":
-            self.chain.app.evaluator.store(self.chain.state, "disabled", True, False)
+            self.chain.switch("disabled", True)
         elif header := _header_of(self.name):
             self.chain.configure(header, None, span)
         elif self.name == "formLogin":
@@ -175,16 +179,8 @@ class SecurityConfigurer(LibraryObject):
 
 
 def _header_of(section: str) -> str | None:
-    return _FRAMES if section == "frameOptions" else header_called(section.removesuffix("Header"))
+    return FRAMES if section == "frameOptions" else header_called(section.removesuffix("Header"))
 
 
-def _is_constant(value: Value) -> bool:
-    return isinstance(value, UnknownValue) and bool(re.search(r"(?:Policy|Mode)\.[A-Z_]+$", value.name))
-
-
-def _spelled(header: str, value: Value) -> Value:
-    """Spell one of the library's constants as a header has it."""
-    if not _is_constant(value):
-        return value
-    word = value.name.rpartition(".")[2]
-    return Text(word if header == _FRAMES else word.lower().replace("_", "-"), value.span)
+def _is_customizer(value: Value) -> bool:
+    return isinstance(value, FunctionValue | LibraryFunction) or "withDefaults" in getattr(value, "name", "")
