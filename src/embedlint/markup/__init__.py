@@ -35,7 +35,7 @@ def is_markup(path: str) -> bool:
 
 
 def is_document(source: Source) -> bool:
-    """Whether it is a whole page, as opposed to a partial or a component."""
+    """Return whether it is a whole page, as opposed to a partial or a component."""
     indented = source.path.endswith((".haml", ".slim", ".pug", ".jade"))
     pattern = (
         r"(?:^|[\r\n])%?(?:html|doctype|extends)\b" if indented else r"(?i)<(?:!doctype\s+html|html|head|body)[\s>]"
@@ -45,16 +45,18 @@ def is_document(source: Source) -> bool:
 
 @fact
 def is_only_code(data: bytes) -> bool:
-    """A PHP class or list of translations, as opposed to a template."""
+    """Return whether a PHP file is a class or a list of translations, as opposed to a template."""
     return decode(data).lstrip().startswith("<?php") and not re.search(rb"\?>\s*<[a-zA-Z!]", data)
 
 
 @fact
 def is_inert_php(data: bytes) -> bool:
-    """Code that includes nothing and prints no element of interest, as most of a project's PHP is."""
+    """Return whether PHP code includes nothing and prints no element of interest, as is true of most."""
     if not decode(data).startswith("<?php") or b"?>" in data:
         return False
-    return not any(clue in data for clue in _IN_PHP_CODE) and not any(re.search(it, data) for it in _PHP_INCLUDES)
+    return not any(word in data for word in _IN_PHP_CODE) and not any(
+        re.search(pattern, data) for pattern in _PHP_INCLUDES
+    )
 
 
 def read(
@@ -64,7 +66,9 @@ def read(
     templated: bool = True,
     dialect: Dialect | None = None,
 ) -> Content:
-    """`evaluate` gives the value of a JavaScript expression in a component. Served HTML is not `templated`.
+    """Return the items of a template or a page.
+
+    `evaluate` gives the value of a JavaScript expression in a component. Served HTML is not `templated`.
 
     With a `dialect`, the file is Markdown.
     """

@@ -21,7 +21,7 @@ _TAG_NAME = re.compile(r"[\w:.-]*")
 _BEFORE_VALUE = re.compile(r"""[^=]*+(?:=[\t\n\f\r ]*+(["']?))?""")
 
 
-class Context(NamedTuple):
+class TemplateContext(NamedTuple):
     """What is needed to fill in a template's expressions."""
 
     template: Template
@@ -31,8 +31,8 @@ class Context(NamedTuple):
     component: bool  # Vue, Svelte or Astro
 
 
-class Element:
-    def __init__(self, node: turbohtml.Element, location: turbohtml.SourceLocation, context: Context) -> None:
+class MarkupElement:
+    def __init__(self, node: turbohtml.Element, location: turbohtml.SourceLocation, context: TemplateContext) -> None:
         self.node = node
         self.context = context
         self._places = location.attrs
@@ -52,12 +52,12 @@ class Element:
         return self.span.start, self.end_tag.end_offset if self.end_tag else self.span.end
 
     def get(self, name: str) -> Text | None:
-        """`None` when the attribute is surely absent."""
+        """Return an attribute, or `None` when it is surely absent."""
         written = self.written(name)
         return Text(HOLE, self.span) if written is None and self.may_add(name) else written
 
     def written(self, name: str) -> Text | None:
-        """As `get`, without supposing that a spread supplies it."""
+        """Return an attribute as `get` does, but without supposing that a spread supplies it."""
         if f"th:{name}" in self._places:
             span = self._value_span(f"th:{name}")
             return Text(thymeleaf_value(span.text, self.context.variables), span)
@@ -79,12 +79,12 @@ class Element:
         return [each if isinstance(each, Text) else Text(HOLE, options.span) for each in options.items]
 
     def lower(self, name: str) -> str:
-        """For attributes that hold a keyword. Empty when absent."""
+        """Return the keyword that an attribute holds, in lower case, or an empty string."""
         value = self.written(name)
         return value.value.strip().lower() if value else ""
 
     def may_add(self, name: str) -> bool:
-        """Whether a spread, or an expression that stands among the attributes, could write this one."""
+        """Return whether a spread, or an expression that stands among the attributes, could write this one."""
         if "v-bind" in self._places or "x-bind" in self._places:
             return True
         if self.context.component:
@@ -92,7 +92,10 @@ class Element:
         return any(may_write(token.code, name) for token in self._loose_tokens())
 
     def _loose_tokens(self) -> list[Token]:
-        """Expressions that are in no attribute's value. The parser drops repeated names, so it cannot list them."""
+        """Return expressions that are in no attribute's value.
+
+        The parser drops repeated names, so it cannot list them.
+        """
         tokens = self.context.template.tokens_in(self.span.start, self.span.end)
         outputs = [token for token in tokens if token.role is Role.OUTPUT]
         if not any(HOLE in name for name in self._places):
@@ -103,7 +106,7 @@ class Element:
         return [token for token in outputs if not any(at.start_offset <= token.start < at.end_offset for at in taken)]
 
     def _value_span(self, name: str) -> Span:
-        """Between the quotes; for an attribute without a value, empty and just after its name."""
+        """Return the place between an attribute's quotes, or just after its name if it has no value."""
         place, template = self._places[name], self.context.template
         before = _BEFORE_VALUE.match(template.html, place.start_offset, place.end_offset)
         assert before
@@ -123,7 +126,10 @@ class Element:
         return Text(re.sub(f"{HOLE}+", HOLE, value), span)
 
     def _filled(self, span: Span) -> str:
-        """A whole block is one hole, since its branches exclude each other."""
+        """Return a value with its expressions filled in.
+
+        A whole block is one hole, since its branches exclude each other.
+        """
         template = self.context.template
         text = template.source.text
         block_ends = {block.start: block.end for block in template.blocks_in(span.start, span.end)}
@@ -147,7 +153,7 @@ class Element:
         return self.span.source.span(token.start, token.end).narrow(token.code)
 
     def _bound(self, expression: Span) -> Text | None:
-        """A binding to `false` or to nothing leaves the attribute out."""
+        """Return the value of a bound attribute. A binding to `false` or to nothing leaves the attribute out."""
         context = self.context
         value = context.evaluate(expression) if context.evaluate and context.component else None
         if isinstance(value, Text):

@@ -13,7 +13,7 @@ from embedlint.parsers.templates.masks import Template
 from embedlint.parsers.templates.token import Token, closing
 
 # One of these is in every file, in lower case, from which this module gets anything.
-CLUES = (b"_script", b"javascript_include_tag", b"javascript_tag", b"password")
+PREFILTER_WORDS = (b"_script", b"javascript_include_tag", b"javascript_tag", b"password")
 
 _NAME = r"""["'](?P<name>[^"'\n]++)["']"""
 _PASSWORD_HELPER = (
@@ -26,7 +26,7 @@ _REMOTE = r"""["']((?:https?:)?//[^"'\s]++)["'](\s*+[.+])?"""
 
 
 def called_items(template: Template) -> Iterator[tuple[int, Item]]:
-    """Each with its offset."""
+    """Yield the items that a template's helpers add, each with its offset."""
     for token in (token for token in template.tokens if token.code):
         span = template.source.span(token.start, token.end)
         if _is_password_helper(token, template):
@@ -37,7 +37,10 @@ def called_items(template: Template) -> Iterator[tuple[int, Item]]:
 
 
 def _is_password_helper(token: Token, template: Template) -> bool:
-    """Far into a block of code the word means something else, and in an attribute it is only the field's value."""
+    """Return whether a token writes a password field.
+
+    Far into a block of code the word means something else, and in an attribute it is only the field's value.
+    """
     helper = None if token.depth else re.search(_PASSWORD_HELPER, token.code[: 2 * _HELPER_REACH])
     if not helper or helper.start() > _HELPER_REACH:
         return False

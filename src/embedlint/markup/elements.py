@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from embedlint.markup.attributes import Context, Element
+from embedlint.markup.attributes import MarkupElement, TemplateContext
 from embedlint.parsers.templates import front_matter
 from embedlint.parsers.templates.masks import BLANK, Ranges
 
@@ -22,8 +22,8 @@ _SELECTOR = ", ".join((_TAGS, "embed, object", *("[" + re.sub(r"([*:])", r"\\\1"
 _COMPONENT_TAG = re.compile(r"""<(/?)([A-Za-z][\w:.-]*+)((?:"[^"]*+"|'[^']*+'|[^"'<>])*+)>""")
 
 
-class Document:
-    def __init__(self, context: Context, selector: str = _SELECTOR) -> None:
+class MarkupDocument:
+    def __init__(self, context: TemplateContext, selector: str = _SELECTOR) -> None:
         from turbohtml import parse
 
         html = context.template.html
@@ -32,7 +32,7 @@ class Document:
             html = BLANK * end + _COMPONENT_TAG.sub(_as_html, html[end:])
         tree = parse(html, source_locations=True, scripting=True, allow_declarative_shadow_roots=False)
         nodes = tree.select("*" if context.component else selector)
-        found = (Element(node, location, context) for node in nodes if (location := node.source_location))
+        found = (MarkupElement(node, location, context) for node in nodes if (location := node.source_location))
         elements = sorted(found, key=lambda element: element.span.start)
         inert = Ranges(() if context.component else _inert_ranges(elements, len(html)))
         self.elements = [element for element in elements if element.span.start not in inert]
@@ -43,12 +43,15 @@ class Document:
             if element.tag in _SWITCHES or _CONDITIONS.intersection(element.names)
         )
 
-    def is_conditional(self, element: Element) -> bool:
+    def is_conditional(self, element: MarkupElement) -> bool:
         return element.span.start in self._branches or element.span.start in self._switched
 
 
 def _as_html(tag: re.Match[str]) -> str:
-    """In a component `<iframe />` is closed and `<Title>` is no title, so the parser is shown harmless names."""
+    """Return a component's tag as the HTML parser should see it.
+
+    In a component `<iframe />` is closed and `<Title>` is no title, so the parser is shown harmless names.
+    """
     slash, name, rest = tag.groups()
     if rest.endswith("/") and len(name) > 1:
         name = "br".ljust(len(name))
@@ -57,7 +60,7 @@ def _as_html(tag: re.Match[str]) -> str:
     return f"<{slash}{name}{rest}>"
 
 
-def _inert_ranges(elements: list[Element], length: int) -> Iterator[tuple[int, int]]:
+def _inert_ranges(elements: list[MarkupElement], length: int) -> Iterator[tuple[int, int]]:
     for element in elements:
         if element.tag == "template" and not any(name.startswith(_LIVE_TEMPLATE) for name in element.names):
             yield element.span.start, element.extent[1] if element.end_tag else length

@@ -1,4 +1,4 @@
-"""What a template expression writes, as far as that can be told without running it."""
+"""What a template expression writes, as far as that can be determined without running it."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ _OWN_ADDRESS = r"""(?x) (?<![\w$]) (?:
 
 
 def assigned_in(template: Template) -> dict[str, str]:
-    """Variables that the template sets once, to a literal, outside any branch."""
+    """Return variables that the template sets once, to a literal, outside any branch."""
     assignments = [
         (token, match)
         for token in template.tokens
@@ -66,7 +66,7 @@ def written_by(code: str, variables: Mapping[str, str]) -> str:
 
 
 def may_write(code: str, attribute: str) -> bool:
-    """For an expression that stands among an element's attributes."""
+    """Return whether an expression that stands among an element's attributes may write this one."""
     code = re.sub(_WRAPPING, "", code).strip()
     if _CHOICE.fullmatch(re.sub(LITERAL, "S", code).strip()) and HOLE not in "".join(
         map(interpolated, _literals(code))
@@ -76,7 +76,7 @@ def may_write(code: str, attribute: str) -> bool:
 
 
 def thymeleaf_value(code: str, variables: Mapping[str, str]) -> str:
-    """Of a `th:` attribute: a link `@{…}`, a text `|…|`, a literal or a variable."""
+    """Return the value of a `th:` attribute: a link `@{…}`, a text `|…|`, a literal or a variable."""
     if found := re.fullmatch(
         r"\s*(?:@\{~?((?:/|https?:)[^(]*?)(?:\(.*\))?\}|(?:@\{)?\|(.*)\|\}?|'([^']*)'|(\$\{[\w.]+\}))\s*", code
     ):
@@ -90,7 +90,10 @@ def _literals(code: str) -> list[str]:
 
 
 def _own_address(code: str) -> str:
-    """The helper decides the folder, so only the file's own name and folders are kept."""
+    """Return the address that an asset helper gives.
+
+    The helper decides the folder, so only the file's own name and folders are kept.
+    """
     literals = _literals(code)
     if any(re.match(r"(?i)(?:https?:)?//", literal) for literal in literals):
         return (interpolated(literals[0]) or HOLE) if len(literals) == 1 else HOLE
@@ -105,5 +108,5 @@ def _literal(code: str) -> str | None:
 
 
 def interpolated(text: str) -> str:
-    """Ruby, Twig and PHP interpolate inside quotes."""
+    """Replace with a `HOLE` each part that Ruby, Twig or PHP interpolates inside quotes."""
     return re.sub(r"[#$]\{[^{}]*\}|\{\$[^{}]*\}|\$[A-Za-z_][\w>-]*", HOLE, text)

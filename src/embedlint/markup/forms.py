@@ -49,7 +49,7 @@ class AnyElement(Protocol):
 
 
 def secret_of(kind: str, autocomplete: str, name: str) -> str | None:
-    """Whether a control takes a "password" or "card" details, by its attributes in lower case."""
+    """Return whether a control takes a "password" or "card" details, by its attributes in lower case."""
     if kind in _NO_PARAMETER or kind in ("checkbox", "radio"):
         return None
     if re.search(r"\bcc-(?:number|csc|exp)", autocomplete) or re.search(_CARD_NAME, name):
@@ -111,7 +111,10 @@ def _unfillable(controls: Sequence[AnyElement]) -> Iterator[Span]:
 
 
 def misplaced_tool(element: AnyElement) -> MisplacedTool | None:
-    """A component or a custom element may hand the attribute on to a form."""
+    """Return the `toolname` of an element that is no form.
+
+    A component or a custom element may hand the attribute on to a form.
+    """
     name = element.written("toolname")
     return MisplacedTool(element.span, element.tag, name) if name and element.tag in _NO_FORMS else None
 

@@ -6,11 +6,14 @@ from collections.abc import Iterator
 
 from embedlint.core.content import Script
 from embedlint.core.values import HOLE
-from embedlint.markup.elements import HANDLERS, Document
+from embedlint.markup.elements import HANDLERS, MarkupDocument
 
 
-def handlers_in(document: Document) -> Iterator[Script]:
-    """A component's binding, such as `onclick={save}`, compiles to a listener and is left out."""
+def handlers_in(document: MarkupDocument) -> Iterator[Script]:
+    """Yield a document's event handler attributes as scripts.
+
+    A component's binding, such as `onclick={save}`, compiles to a listener and is left out.
+    """
     for element in document.elements:
         template = element.context.template
         for name in filter(HANDLERS.__contains__, element.names):

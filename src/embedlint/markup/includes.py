@@ -17,7 +17,7 @@ from embedlint.parsers.templates.statements import PHP_COMMENT, PHP_STRING
 
 RAILS_IMPORT_MAP = "config/importmap.rb"
 # One of these is in every file, in lower case, from which this module gets anything.
-CLUES = (
+PREFILTER_WORDS = (
     *(b"include", b"extends", b"layout", b"partial", b"render", b"template", b"require", b"embed", b"component"),
     *(b"{{>", b"{{#>", b"{{~>", b"get_header", b"get_footer", b"get_sidebar", b"endblock", b"define", b"templ "),
     *(b"<x-", b"livewire", b"th:replace", b"th:insert", b"th:fragment", b":import", b"importmap_tags", b"masterpage"),
@@ -61,7 +61,7 @@ _NAMED_ARGUMENT = re.compile(rf"""(\w++)["']?\s*+(?:=>|[=:])\s*+{LITERAL}(?!\s*+
 
 
 def included_items(template: Template, is_markdown: bool) -> Iterator[tuple[int, Item]]:
-    """Each with its offset."""
+    """Yield a template's includes and block edges, each with its offset."""
     source, language = template.source, language_of(template.source.path)
     in_code = re.compile(_IN_CODE.get(language, _COMMON))
     for token in (token for token in template.tokens if token.code):
@@ -118,7 +118,7 @@ def _blade_view(name: str, call: str) -> str:
 
 
 def _shortcode_arguments(written: str) -> tuple[tuple[str, str], ...]:
-    """Those without a name go by their place, and quotes are not needed."""
+    """Return a shortcode's arguments. Those without a name go by their position, and quotes are optional."""
     found = re.findall(r"""(?:([\w-]++)=)?(?:"([^"]*+)"|`([^`]*+)`|(\S++))""", written[:-1].removesuffix("/"))
     return tuple((name or str(place), "".join(value)) for place, (name, *value) in enumerate(found))
 
@@ -134,7 +134,7 @@ def _named_blocks(template: Template) -> Iterator[tuple[int, Item]]:
 
 
 def _fragments(template: Template) -> Iterator[tuple[int, Item]]:
-    """Thymeleaf's are elements. Each ends with the end tag that balances its start tag."""
+    """Yield the edges of Thymeleaf's fragments, each of which ends with the end tag that balances its start tag."""
     html = template.html
     for found in (
         re.finditer(r"""<([\w:]++)[^<>]*?\sth:fragment=["']([\w-]++)""", html) if "th:fragment" in html else ()

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 from embedlint.core.content import Base, Content, Frame, Handlers, Item, Meta, OwnUrl
 from embedlint.core.values import Text
-from embedlint.markup.attributes import Context, Element
-from embedlint.markup.elements import Document
+from embedlint.markup.attributes import MarkupElement, TemplateContext
+from embedlint.markup.elements import MarkupDocument
 from embedlint.markup.forms import CONTROLS, AnyElement, field_of_control, form_tool, misplaced_tool
 from embedlint.markup.handlers import handlers_in
 from embedlint.markup.scripts import script_items
@@ -21,9 +21,9 @@ ReadSrcdoc = Callable[[Text], Content]
 _NO_FIELDS = ("label", "div", "span", "form", "script", "iframe", "embed", "object", "meta", "base", "link")
 
 
-def element_items(context: Context, read_srcdoc: ReadSrcdoc) -> Iterator[tuple[int, Item]]:
-    """Each with its offset."""
-    document = Document(context)
+def element_items(context: TemplateContext, read_srcdoc: ReadSrcdoc) -> Iterator[tuple[int, Item]]:
+    """Yield the items that a document's elements make, each with its offset."""
+    document = MarkupDocument(context)
     controls = [element for element in document.elements if element.tag.lower() in CONTROLS]
     for element in document.elements:
         conditional = document.is_conditional(element)
@@ -33,7 +33,9 @@ def element_items(context: Context, read_srcdoc: ReadSrcdoc) -> Iterator[tuple[i
         yield handlers[0].span.start, Handlers(handlers)
 
 
-def _items(element: Element, conditional: bool, controls: list[Element], read_srcdoc: ReadSrcdoc) -> Iterator[Item]:
+def _items(
+    element: MarkupElement, conditional: bool, controls: list[MarkupElement], read_srcdoc: ReadSrcdoc
+) -> Iterator[Item]:
     tag = _rendered_tag(element)
     if tag in ("script", "Script"):
         yield from script_items(element, conditional)
@@ -62,7 +64,7 @@ def _items(element: Element, conditional: bool, controls: list[Element], read_sr
         yield field
 
 
-def _rendered_tag(element: Element) -> str:
+def _rendered_tag(element: MarkupElement) -> str:
     """Return the element that a tag becomes, also for `<motion.iframe>` and `<Box as="iframe">`."""
     if element.tag == "component":
         return element.lower("is")
@@ -91,11 +93,14 @@ def frame_of(element: AnyElement, conditional: bool, srcdoc: Content | None) -> 
 
 
 def shows_pdf(src: Text, media_type: str) -> bool:
-    """Other things in an <embed> or <object>, such as pictures, need not get a frame."""
+    """Return whether an element shows a PDF.
+
+    Other things in an <embed> or <object>, such as pictures, need not get a frame.
+    """
     return media_type == "application/pdf" or bool(re.search(r"(?i)\.pdf(?:[?#]|$)", src.value))
 
 
-def _meta(element: Element) -> Iterator[Item]:
+def _meta(element: MarkupElement) -> Iterator[Item]:
     if (content := element.written("content")) is None:
         return
     if element.lower("name") == "referrer":
@@ -106,16 +111,19 @@ def _meta(element: Element) -> Iterator[Item]:
         yield OwnUrl(content)
 
 
-def _is_in_head(element: Element) -> bool:
-    """To the parser a hole is text, which ends the head. In a template, only <body> surely does."""
+def _is_in_head(element: MarkupElement) -> bool:
+    """Return whether an element is in the head.
+
+    To the parser a hole is text, which ends the head. In a template, only <body> surely does.
+    """
     context = element.context
     if context.template.tokens or context.component:
         return not re.compile(r"(?i)<body\b").search(context.template.html, 0, element.span.start)
     return getattr(element.node.parent, "tag", "") == "head"
 
 
-def _controls_of(form: Element, controls: list[Element]) -> list[Element]:
-    """By position, because a form inside a table has no children in the tree and still owns what follows."""
+def _controls_of(form: MarkupElement, controls: list[MarkupElement]) -> list[MarkupElement]:
+    """Return a form's controls by position, since a form in a table has no children and still owns what follows."""
     html = form.context.template.html
     last = re.compile(r"(?i)</form\b|\Z").search(html, form.span.end)
     assert last

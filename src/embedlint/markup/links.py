@@ -36,7 +36,7 @@ def links_in(source: Source, text: str, router: Router) -> Iterator[Link]:
         target = re.search(rf"(?s)(?<![\w-])(?:{router.attributes})=(\"\s*(?:\{{[{{%]|<%).*|{_STRING}|\{{.*)", tag[1])
         if target and not re.search(router.opt_out, tag[1]):
             yield _link(source.span(tag.start(), tag.start(1) + target.end()), target[1])
-    helpers = [r"link_to\b"] * (router.tags == "a")
+    helpers = [r"link_to\b"] if router.tags == "a" else []
     for call in re.finditer(rf"(?:{'|'.join([*helpers, *_callees(text, router)])})([^\r\n;]*)", text):
         if not re.search(router.opt_out, call[1]):
             yield _link(source.span(*call.span()), call[1])

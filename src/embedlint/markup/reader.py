@@ -24,14 +24,14 @@ MAX_SRCDOC_DEPTH = 8
 MAX_ITEMS = 1_000  # frames, scripts, fields and the like in one file
 
 # Without one of these, in lower case, no element is of interest and the HTML parser is not even imported.
-_ELEMENT_CLUES = (
+_ELEMENT_WORDS = (
     *(b"<script", b"iframe", b"<base", b"<component", b"http-equiv", b"canonical", b"og:url", b"toolname"),
     *(b"password", b"cc-", b"cc_", b"ccnum", b"cvv", b"cvc", b"cardn", b"card_n", b"card-n"),
     *(b"<embed", b"<object", b'"referrer"', b"'referrer'", b"=referrer", *(f"{name}=".encode() for name in HANDLERS)),
 )
-_CODE_CLUES = (*includes.CLUES, *calls.CLUES, b"{{<", b"{{%")
-_CLUES = Words.of((*_CODE_CLUES, *_ELEMENT_CLUES))
-_INDENTED_CLUES = Words.of(clue.strip(b"<=") for clue in (*_CODE_CLUES, *_ELEMENT_CLUES, b"block"))
+_CODE_WORDS = (*includes.PREFILTER_WORDS, *calls.PREFILTER_WORDS, b"{{<", b"{{%")
+_WORDS = Words.of((*_CODE_WORDS, *_ELEMENT_WORDS))
+_INDENTED_WORDS = Words.of(word.strip(b"<=") for word in (*_CODE_WORDS, *_ELEMENT_WORDS, b"block"))
 
 
 def read_source(
@@ -46,26 +46,26 @@ def read_source(
     if language and language in INDENTED:
         from embedlint.markup.translated import read_translated
 
-        has_clue = _INDENTED_CLUES.among(folded(source.text))
+        has_word = _INDENTED_WORDS.among(folded(source.text))
         return (
-            read_translated(source, language, lambda html: read_source(html, variables, None, True)) if has_clue else ()
+            read_translated(source, language, lambda html: read_source(html, variables, None, True)) if has_word else ()
         )
-    # One clue is enough for served HTML, and nearly every page has this one near its top.
-    clues = {b"<script"} if not templated and "<script" in source.text else _CLUES.among(folded(source.text))
-    has_calls = templated and not clues.isdisjoint(_CODE_CLUES)
-    if not has_calls and clues.isdisjoint(_ELEMENT_CLUES):
+    # One word is enough for served HTML, and nearly every page has this one near its top.
+    words = {b"<script"} if not templated and "<script" in source.text else _WORDS.among(folded(source.text))
+    has_calls = templated and not words.isdisjoint(_CODE_WORDS)
+    if not has_calls and words.isdisjoint(_ELEMENT_WORDS):
         return ()
     template = Template(source, tokens_of(source, dialect) if templated else ())
     found: list[tuple[int, Item]] = (
         [*includes.included_items(template, bool(dialect)), *calls.called_items(template)] if has_calls else []
     )
-    if not (_CLUES.among(folded(template.html)) if template.tokens else clues).isdisjoint(_ELEMENT_CLUES):
-        from embedlint.markup.attributes import Context
+    if not (_WORDS.among(folded(template.html)) if template.tokens else words).isdisjoint(_ELEMENT_WORDS):
+        from embedlint.markup.attributes import TemplateContext
         from embedlint.markup.expressions import assigned_in
         from embedlint.markup.items import element_items
 
         component = language in COMPONENTS or bool(dialect and dialect.jsx)
-        context = Context(template, {**variables, **assigned_in(template)}, evaluate, templated, component)
+        context = TemplateContext(template, {**variables, **assigned_in(template)}, evaluate, templated, component)
         elements = list(islice(element_items(context, lambda srcdoc: _read_srcdoc(srcdoc, depth + 1)), MAX_ITEMS + 1))
         for offset, _ in elements[MAX_ITEMS:]:
             reason = f"it has more than {MAX_ITEMS:,} frames, scripts and forms, and the rest are not read"

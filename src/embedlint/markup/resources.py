@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Mapping
 from embedlint.core.content import Content, ResourceKind, ResourceUse
 from embedlint.core.source import Source, Span
 from embedlint.core.values import Value
-from embedlint.markup.attributes import Context, Element
-from embedlint.markup.elements import Document
+from embedlint.markup.attributes import MarkupElement, TemplateContext
+from embedlint.markup.elements import MarkupDocument
 from embedlint.markup.expressions import assigned_in
 from embedlint.markup.translated import read_translated
 from embedlint.parsers.templates import tokens_of
@@ -52,12 +52,12 @@ def resources_in_markup(source: Source, variables: Mapping[str, str], evaluate: 
     if language and language in INDENTED:
         return read_translated(source, language, lambda html: resources_in_markup(html, variables, evaluate))
     template = Template(source, tokens_of(source, None))
-    context = Context(template, {**variables, **assigned_in(template)}, evaluate, True, language in COMPONENTS)
-    elements = Document(context, ", ".join((*TAGS, "style", "template"))).elements
+    context = TemplateContext(template, {**variables, **assigned_in(template)}, evaluate, True, language in COMPONENTS)
+    elements = MarkupDocument(context, ", ".join((*TAGS, "style", "template"))).elements
     return tuple(use for element in elements for use in _resources_of(element))
 
 
-def _resources_of(element: Element) -> Iterator[ResourceUse]:
+def _resources_of(element: MarkupElement) -> Iterator[ResourceUse]:
     # A nonce lets a stylesheet through, and a submit handler usually sends the form in another way.
     is_exempt = any("nonce" in name or "submit" in name for name in element.names) or element.may_add("nonce")
     if element.tag == "style":

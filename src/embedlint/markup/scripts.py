@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from embedlint.core.content import ImportMap, Item, Loader, Script
 from embedlint.core.source import Span, Unchecked
 from embedlint.core.values import HOLE, Text
-from embedlint.markup.attributes import Element
+from embedlint.markup.attributes import MarkupElement
 
 # The JavaScript MIME types of the HTML standard.
 _CLASSIC = r"|(?:text|application)/(?:x-)?(?:java|ecma)script|text/(?:javascript1\.[0-5]|jscript|livescript)"
@@ -18,7 +18,7 @@ def runs_as_script(media_type: str) -> bool:
     return media_type == "module" or bool(re.fullmatch(_CLASSIC, media_type))
 
 
-def script_items(element: Element, conditional: bool) -> Iterator[Item]:
+def script_items(element: MarkupElement, conditional: bool) -> Iterator[Item]:
     kind, url = element.lower("type"), element.written("src")
     if is_svg := element.node.namespace.name == "SVG":
         url = element.written("href") or element.written("xlink:href")  # `src` and `integrity` mean nothing there
@@ -50,19 +50,19 @@ def script_items(element: Element, conditional: bool) -> Iterator[Item]:
     )
 
 
-def _body(element: Element) -> Span:
-    """Empty for a script that is never closed, which the browser does not run."""
+def _body(element: MarkupElement) -> Span:
+    """Return a script's code, which is empty if it is never closed, since the browser then does not run it."""
     start = element.span.end
     return element.context.template.code.span(start, element.end_tag.start_offset if element.end_tag else start)
 
 
-def _is_bundled(element: Element) -> bool:
-    """Astro bundles a script unless it has some attribute besides `src`."""
+def _is_bundled(element: MarkupElement) -> bool:
+    """Return whether Astro bundles a script, which it does unless there is an attribute besides `src`."""
     return element.context.component and element.span.path.lower().endswith(".astro") and element.names in ([], ["src"])
 
 
-def _is_components_own(element: Element, url: Text | None) -> bool:
-    """Such code is a module of the project, which the JavaScript reader takes from the file itself."""
+def _is_components_own(element: MarkupElement, url: Text | None) -> bool:
+    """Return whether a script is the component's own module, which the JavaScript reader takes from the file."""
     if not element.context.component or element.tag != "script":
         return False
     if element.span.path.lower().endswith(".astro"):
@@ -72,7 +72,7 @@ def _is_components_own(element: Element, url: Text | None) -> bool:
     return url is None and getattr(element.node.parent, "tag", "") in ("head", "body")
 
 
-def _nonce_of(element: Element) -> Text | None:
+def _nonce_of(element: MarkupElement) -> Text | None:
     """Return a script's nonce, which a tag helper of NetEscapades or NWebsec may supply."""
     helpers = (name for name in ("asp-add-nonce", "nws-csp-add-nonce") if name in element.names)
     has_helper = any(element.lower(name) != "false" for name in helpers)

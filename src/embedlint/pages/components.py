@@ -67,7 +67,10 @@ class Components:
 
 
 def _name(path: str) -> str:
-    """`components/support/Chat.vue` is `SupportChat`, and so is `components/support/SupportChat.vue`."""
+    """Return the name by which Nuxt knows a component.
+
+    `components/support/Chat.vue` is `SupportChat`, and so is `components/support/SupportChat.vue`.
+    """
     *folders, stem = re.sub(r"[-_]", "", f"/{path}".partition("/components/")[2].partition(".")[0].lower()).split("/")
     kept = next((count for count in range(len(folders)) if stem.startswith("".join(folders[count:]))), len(folders))
     return "".join(folders[:kept]) + ("" if stem == "index" else stem)

@@ -30,7 +30,7 @@ class Article:
 
 
 def articles_in(project: Project, templates: set[str]) -> dict[str, Article]:
-    """Only those that may hold an element of interest, or that call a template whose stem is in `templates`."""
+    """Return the articles that may hold an element of interest, or that call one of `templates`."""
     paths = [path for path in project.ending(*MARKDOWN_SUFFIXES) if not _is_for_developers(path)]
     sites = sorted(_sites(project), key=lambda site: -len(site.home)) if paths else []
     renderers = {folder_of(path) for path in project.named("package.json") if _renders_markdown(project, path)}
@@ -89,7 +89,7 @@ class _Site:
         self._dialect = self._for_hugo() if generator.name == "Hugo" else generator.dialect
 
     def place_of(self, path: str) -> tuple[str, str | None] | None:
-        """The folder of pages that holds the file, and its route."""
+        """Return the folder of pages that holds the file, and its route."""
         return next(((folder, route) for folder, route in self._folders if is_within(path, folder)), None)
 
     def article(self, path: str) -> Article | None:
@@ -111,7 +111,10 @@ class _Site:
         return prefix + name + (self.generator.ending if name and not name.endswith("/") else "")
 
     def _for_hugo(self) -> Dialect:
-        """Hugo drops markup among the prose unless it is told not to, but a shortcode can pass it on."""
+        """Return the dialect of a Hugo site.
+
+        Hugo drops markup among the prose unless it is told not to, but a shortcode can pass it on.
+        """
         project, config = self.project, self._config
         kinds: dict[str, set[str]] = {"raw": set(), "code": set(), "prose": set()}
         for path in (path for path in project.ending(".html") if "shortcodes/" in path and is_within(path, self.home)):

@@ -8,7 +8,10 @@ from embedlint.core.content import BlockEdge, Content, Item
 
 
 def extend(layout: Content, child: Content) -> Content:
-    """What stands outside the child's blocks, or in one that the layout lacks, comes last."""
+    """Return a layout with a child's blocks in place.
+
+    What stands outside the child's blocks, or in one that the layout lacks, comes last.
+    """
     own = {edge.name: (start, end) for edge, start, end in _blocks(child)}
     merged: list[Item] = []
     used: set[int] = set()
@@ -25,7 +28,7 @@ def extend(layout: Content, child: Content) -> Content:
 
 
 def _blocks(content: Content) -> Iterator[tuple[BlockEdge, int, int]]:
-    """Each block with the indexes of its two edges, outer ones first."""
+    """Return each block with the indexes of its two edges, outer ones first."""
     opened: list[tuple[BlockEdge, int]] = []
     found = []
     for index, item in enumerate(content):
@@ -37,7 +40,9 @@ def _blocks(content: Content) -> Iterator[tuple[BlockEdge, int, int]]:
 
 
 def fragment_of(content: Content, name: str) -> Content | None:
-    """What the block of this name holds. `None` when there is no such block, or nothing of interest outside it."""
+    """Return what the block of this name holds, or `None` when there is no such block, or nothing of interest outside
+    it.
+    """
     inside = next((content[start + 1 : end] for edge, start, end in _blocks(content) if edge.name == name), content)
     return inside if _count(inside) < _count(content) else None
 

@@ -26,7 +26,10 @@ class FileIndex:
             self._by_stem.setdefault(stem_of(path), []).append(path)
 
     def template(self, name: str, origin: str) -> str | None:
-        """`name` may lack its extension and a partial's `_`. `origin` is the file that names it."""
+        """Return the template that a name stands for.
+
+        `name` may lack its extension and a partial's `_`. `origin` is the file that names it.
+        """
         if HOLE in name:
             return None
         beside = join(folder_of(origin), name)
@@ -43,14 +46,20 @@ class FileIndex:
         return _nearest(rooted or exact or inside or found or self._namespaced(name, origin), origin)
 
     def _namespaced(self, name: str, origin: str) -> list[str]:
-        """With Jinja's prefixes or Twig's namespaces, "admin/base.html" may be `admin/templates/base.html`."""
+        """Return the templates that a prefixed name may stand for.
+
+        With Jinja's prefixes or Twig's namespaces, "admin/base.html" may be `admin/templates/base.html`.
+        """
         prefix, _, rest = name.removeprefix("@").partition("/")
         tails = [f"/{prefix}/{folder}/{rest}" for folder in TEMPLATE_FOLDERS] if rest else []
         namesakes = (path for path in self._by_stem.get(stem_of(name), ()) if path != origin)
         return [path for path in namesakes if any(_ends_as(path, tail) for tail in tails)]
 
     def script(self, url: str, origin: str) -> str | None:
-        """`url` is a script's address on the page's own origin. What follows its last hole may still name the file."""
+        """Return the file that a script's address stands for.
+
+        `url` is a script's address on the page's own origin. What follows its last hole may still name the file.
+        """
         path = url.partition("?")[0].partition("#")[0]
         if HOLE not in path and not path.startswith("/") and (beside := join(folder_of(origin), path)) in self._paths:
             return beside
@@ -66,7 +75,7 @@ class FileIndex:
 
 
 def _could_be_served(file: str, root: str, page: str) -> bool:
-    """Keeps `/app.js` from finding the server's own `app.js`, or that of another site."""
+    """Return whether a page could load a file, so that `/app.js` does not find the server's own `app.js`."""
     return is_within(page, root) or not PUBLIC_FOLDERS.isdisjoint(file.split("/"))
 
 
@@ -85,7 +94,7 @@ def _ends_as(path: str, tail: str) -> bool:
 
 
 def _nearest(paths: Sequence[str], origin: str) -> str | None:
-    """`None` when two are equally near."""
+    """Return the path that is nearest to `origin`, or `None` when two are equally near."""
     parts = origin.split("/")
     shared = {path: sum(takewhile(bool, map(eq, parts, path.split("/")))) for path in paths}
     ranked = sorted((-shared[path], path.count("/"), path) for path in paths)

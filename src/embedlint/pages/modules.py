@@ -13,7 +13,7 @@ class ModuleGraph:
         self._leading: set[str] = set()  # modules from which an active one is reached
 
     def reached(self, entry: str) -> Iterator[str]:
-        """The active modules that loading `entry` runs, in the order in which they run."""
+        """Yield the active modules that loading `entry` runs, in the order in which they run."""
         self._explore(entry)
         seen = {entry}
         stack = [(entry, iter(self._imports(entry)))]
@@ -28,7 +28,10 @@ class ModuleGraph:
                 yield module
 
     def _explore(self, entry: str) -> None:
-        """Each module is read once for all pages, and later walks skip the parts that lead nowhere."""
+        """Find the modules that lead to an active one.
+
+        Each module is read once for all pages, and later walks skip the parts that lead nowhere.
+        """
         importers: dict[str, list[str]] = {}
         pending = [entry]
         while pending:

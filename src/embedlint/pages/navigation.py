@@ -27,7 +27,7 @@ def with_arrivals(
     named: Mapping[str, str],
     project: Project,
 ) -> dict[Page, Page]:
-    """For the pages of one site, each with a value that stands for its policy. `named` gives routes by name."""
+    """Return one site's pages with the links that reach them under another policy. `named` gives routes by name."""
     steps = _Steps(list(policies), files_of, named, project)
     arrivals: dict[Page, list[Arrival]] = {}
     for policy, starts in grouped((policy, page) for page, policy in policies.items()).items():

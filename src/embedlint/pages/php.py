@@ -36,7 +36,7 @@ def _runs_as_a_page(data: bytes) -> bool:
 
 
 def may_be_part(project: Project, files: Sequence[str]) -> bool:
-    """For a page and what it includes. None is a document, where other files are or where it shows no markup."""
+    """Return whether a page may be only a part: it has no document, while others do or it has no markup."""
     if any(markup.is_document(project.read(path)) for path in files):
         return False
     return project.learn(files[0], markup.is_only_code) or _has_documents(project)
@@ -48,7 +48,7 @@ def _has_documents(project: Project) -> bool:
 
 
 def _sends_no_page(text: str) -> bool:
-    """A script that only redirects or sends data. What it includes after that may be a template."""
+    """Return whether a script only redirects or sends data. What it includes after that may be a template."""
     answer = re.search(_ANSWERS_OTHERWISE, text)
     if not answer or re.search(_MAY_SHOW_A_PAGE, text):
         return False
@@ -56,7 +56,7 @@ def _sends_no_page(text: str) -> bool:
 
 
 def _is_part(text: str, is_only_code: bool) -> bool:
-    """Whether it only works when another file loads it."""
+    """Return whether it only works when another file loads it."""
     opening = re.split(r"(?m)^\s*(?:define\s*\(|require|include)", text, maxsplit=1)[0] if "defined" in text else ""
     if re.search(_REFUSES_VISITORS, opening):
         return True
@@ -66,7 +66,7 @@ def _is_part(text: str, is_only_code: bool) -> bool:
 
 
 def _uses_an_object_from_elsewhere(text: str) -> bool:
-    """It calls a method before anything could have made the object."""
+    """Return whether a script calls a method before anything could have made the object."""
     use = re.search(r"\$(\w+)->", text)
     if use is None:
         return False

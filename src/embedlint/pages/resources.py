@@ -95,7 +95,10 @@ class Resources:
         return (path for paths in (templates, modules) for path in paths if path not in self._met)
 
     def _is_used(self, item: PackageUse, in_browser: set[str]) -> bool:
-        """A package's component reaches the browser wherever it is rendered."""
+        """Return whether an item reaches the browser.
+
+        A package's component reaches the browser wherever it is rendered.
+        """
         return item.span.path in in_browser or item.span.source.text.endswith("<", 0, item.span.start)
 
     def _is_reached(self, found: CodeResource, path: str, files: Sequence[str], in_browser: set[str]) -> bool:
@@ -167,7 +170,10 @@ class Resources:
         return tuple(found)
 
     def _is_inlined(self, use: Item) -> bool:
-        """Angular's build, and Next.js before version 15, copy a font service's stylesheet into the page."""
+        """Return whether the build inlines a stylesheet.
+
+        Angular's build, and Next.js before version 15, copy a font service's stylesheet into the page.
+        """
         if not isinstance(use, ResourceUse) or not any(re.search(_INLINED_BY_BUILDS, url) for url in use.urls):
             return False
         folder = folder_of(use.span.path)

@@ -17,7 +17,7 @@ _LOCALE_OR_PARAMETER = re.compile(r"[a-z]{2}([-_][a-z]{2,4})?|:.*")
 
 
 def classify(route: str | None, content: Content, settings: Settings) -> tuple[str | None, Span | None]:
-    """The kind of sensitive page, and the field that makes it one. Fields that scripts add do not count."""
+    """Return the kind of sensitive page, and the field that makes it one. Fields that scripts add do not count."""
     if route is not None and matches_pattern(route, settings.exempt_routes):
         return None, None
     fields = (field for item in content for field in (item.fields if isinstance(item, Tool) else [item]))
@@ -32,7 +32,7 @@ def classify(route: str | None, content: Content, settings: Settings) -> tuple[s
 
 
 def route_suggested_by(template: str) -> str | None:
-    """For a template whose route is unknown: its name is all that says what it is for."""
+    """Return the route that a template's name suggests, which is all that there is when its route is unknown."""
     *folders, name = template.split("/")
     stem = name.partition(".")[0]
     if stem.startswith("_") or not route_words.FRAGMENTS.isdisjoint(folder.lower() for folder in folders):
@@ -43,7 +43,7 @@ def route_suggested_by(template: str) -> str | None:
 
 
 def holds_mail(folder: str) -> bool:
-    """For a folder's name, such as `emails`, `password_mailer` or `email-templates`."""
+    """Return whether a folder's name is one for mail, such as `emails`, `password_mailer` or `email-templates`."""
     subject = re.sub(r"[-_]?templates?$", "", folder.lower())
     return re.split("[-_]", subject)[-1] in route_words.MAIL
 
@@ -76,7 +76,7 @@ def _is_lending(before: Sequence[str], words: Sequence[str]) -> bool:
 
 
 def _kind_of_words(words: Sequence[str], near_account: bool) -> str | None:
-    """The kind of the first sensitive phrase, if every other word only qualifies it."""
+    """Return the kind of the first sensitive phrase, if every other word only qualifies it."""
     kinds: list[str] = []
     rest = list(words)
     while rest:

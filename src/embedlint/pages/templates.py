@@ -28,7 +28,7 @@ def file_of(key: str) -> str:
 
 
 def is_whole(key: str) -> bool:
-    """Whether it stands for all of its file."""
+    """Return whether it stands for all of its file."""
     return f"{_VARIANT}#" not in key
 
 
@@ -50,20 +50,26 @@ class Templates:
         self.included = frozenset(file_of(key) for key in map(self.target, includes) if key)
 
     def content(self, key: str) -> Content:
-        """A skipped file is read when something asks for it."""
+        """Return what a template holds. A skipped file is read when something asks for it."""
         if key not in self._content:
             self._content[key] = self._read(key) if markup.is_markup(key) or key in self.articles else ()
         return self._content[key]
 
     def find(self, name: str, origin: str) -> str | None:
-        """A skipped file is found only by a name that spells out the folder for which it was skipped."""
+        """Return the template that a name stands for.
+
+        A skipped file is found only by a name that spells out the folder for which it was skipped.
+        """
         if found := self._index.template(name, origin):
             return found
         found = self._skipped.template(name, origin) if "/" in name else None
         return found if found and self._project.is_reached_by(found, name) else None
 
     def is_missing(self, include: Include) -> bool:
-        """For one without a target. A template may include itself, or a part that one defines."""
+        """Return whether an include without a target is a gap.
+
+        A template may include itself, or a part that one defines.
+        """
         name, origin = include.target.value, include.target.span.path
         return not (include.optional or name in self._definers or FileIndex([origin]).template(name, ""))
 
@@ -119,7 +125,10 @@ class Templates:
         return ()
 
     def _with_own_frames(self, content: Content, article: Article) -> Iterator[Item]:
-        """Hugo has shortcodes of its own for videos, which a site's template of the same name replaces."""
+        """Yield an article's items with its videos as frames.
+
+        Hugo has shortcodes of its own for videos, which a site's template of the same name replaces.
+        """
         frames = {f"shortcodes/{name}": (url, allow) for name, url, allow in article.dialect.frames}
         for item in content:
             name, span = (item.target.value, item.target.span) if isinstance(item, Include) else ("", None)
@@ -129,7 +138,7 @@ class Templates:
             yield item
 
     def _gets_nonces(self, path: str) -> bool:
-        """Vite can put one on every script of the documents that it builds."""
+        """Return whether Vite puts a nonce on every script of a document that it builds."""
         configs = (join(folder_of(path), f"vite.config.{ending}") for ending in ("js", "ts", "mjs", "mts"))
         return path.endswith(".html") and any(self._project.mentions(config, b"cspNonce") for config in configs)
 
@@ -140,7 +149,10 @@ class Templates:
         return bool(views) and any(self._project.matches(config, _AUTOMATIC_NONCES) for config in configs)
 
     def _view_start(self, start: Span) -> Content:
-        """Razor runs the nearest `_ViewStart` before a page, and that names the layout."""
+        """Return the include that a Razor page starts with.
+
+        Razor runs the nearest `_ViewStart` before a page, and that names the layout.
+        """
         path = start.path
         if not path.endswith(".cshtml") or path.rpartition("/")[2].startswith("_"):
             return ()

@@ -12,7 +12,7 @@ from embedlint.scripts.prefilter import names_of
 from embedlint.scripts.removed_calls import removed_calls
 from embedlint.scripts.surroundings import Declaring
 from embedlint.scripts.syntax.declarations import MEMBERS, assignments_to, mentions_of
-from embedlint.scripts.syntax.folding import Folder, guards
+from embedlint.scripts.syntax.folding import ConstantFolder, guards
 from embedlint.scripts.syntax.invocations import Invocations, exported_as
 from embedlint.scripts.syntax.places import CALLED, Outside, Place, Thing
 
@@ -26,7 +26,7 @@ _ALWAYS = ((), ("document",), ("navigator",), ("ModelContext",), *_HOLDERS)
 _DOCUMENTS = (("document",), ("Document", "prototype"))
 
 
-class _Browser(Folder):
+class _Browser(ConstantFolder):
     """Decides tests for the API as today's browser would."""
 
     has_removed_parts = False
@@ -62,13 +62,13 @@ def api_uses(code: Code, files: Files, declaring: Declaring) -> Iterator[ApiPatc
     yield from removed_calls(code, browser)
 
 
-def _api_methods(call: Place, browser: Folder, *receivers: tuple[str, ...]) -> set[str]:
+def _api_methods(call: Place, browser: ConstantFolder, *receivers: tuple[str, ...]) -> set[str]:
     callees = browser.outside(call.function)
     return {each.path[-1] for each in callees if not each.package and each.path[:-1] in receivers}
 
 
-def _barrier(place: Place, browser: Folder, depth: int = 0) -> Place | None:
-    """The condition that keeps some code from running, where it stands or wherever its function is called."""
+def _barrier(place: Place, browser: ConstantFolder, depth: int = 0) -> Place | None:
+    """Return the condition that keeps some code from running, where it stands or wherever its function is called."""
     for condition, needed in guards(place):
         if browser.truth(condition) is (not needed):
             return condition
@@ -84,7 +84,9 @@ def _barrier(place: Place, browser: Folder, depth: int = 0) -> Place | None:
 
 
 def _writes(code: Code) -> Iterator[tuple[Place, Place, str, Place]]:
-    """Each write of a property that is named like a part of the API: the write, its object, the name and the value."""
+    """Yield each write of a property that is named like a part of the API: the write, its object, the name and the
+    value.
+    """
     named = [name for name in (*METHODS, "modelContext") if mentions_of(code, name)]
     for name in named:
         for write in (Place(code, node) for node in assignments_to(code, name) if node.type == "assignment_expression"):
@@ -105,7 +107,7 @@ def _writes(code: Code) -> Iterator[tuple[Place, Place, str, Place]]:
             yield write, write.part("left").bare.part("object"), listed[0], write.part("right")
 
 
-def _replaces(write: Place, owner: Place, member: str, value: Place, browser: Folder) -> bool:
+def _replaces(write: Place, owner: Place, member: str, value: Place, browser: ConstantFolder) -> bool:
     given = browser.things(value)
     if write.node.type == "call_expression":
         given = browser.member(given, "value") or browser.member(given, member) or given
@@ -126,13 +128,13 @@ def _replaces(write: Place, owner: Place, member: str, value: Place, browser: Fo
     return write.node.type == "call_expression" and not is_in_function and not any(guards(write))
 
 
-def _holds_methods(thing: Outside, browser: Folder) -> bool:
+def _holds_methods(thing: Outside, browser: ConstantFolder) -> bool:
     if thing.path[1:] == ("getPrototypeOf", CALLED) and thing.made_by:
         return any(each.path == _CURRENT for given in thing.made_by.arguments for each in browser.outside(given))
     return not thing.package and thing.path in _HOLDERS
 
 
-def _is_api(thing: Thing, browser: Folder) -> bool:
+def _is_api(thing: Thing, browser: ConstantFolder) -> bool:
     if not isinstance(thing, Outside):
         return False
     return thing.path[:2] == _OLD or any(
@@ -140,7 +142,7 @@ def _is_api(thing: Thing, browser: Folder) -> bool:
     )
 
 
-def _mentions_api(value: Place, browser: Folder) -> bool:
+def _mentions_api(value: Place, browser: ConstantFolder) -> bool:
     words = dict.fromkeys(re.findall(r"[A-Za-z_$][\w$]*", value.code.written(value.node)[:2_000]))
     inside = (
         node

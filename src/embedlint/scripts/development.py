@@ -11,7 +11,7 @@ from embedlint.interp.js.files import Files
 from embedlint.parsers.javascript import Code
 from embedlint.scripts.prefilter import functions_around, names_of
 from embedlint.scripts.syntax.declarations import mentions_of
-from embedlint.scripts.syntax.folding import EQUALITIES, Folder, guards
+from embedlint.scripts.syntax.folding import EQUALITIES, ConstantFolder, guards
 from embedlint.scripts.syntax.invocations import is_reference
 from embedlint.scripts.syntax.places import CALLED, CALLS, Outside, Place, Thing
 
@@ -30,7 +30,7 @@ _PRODUCTION_FLAGS = {"DEV": False, "PROD": True, "dev": False, "__DEV__": False}
 _PRODUCTION_MODES = ("NODE_ENV", "MODE")
 
 
-class _VisitorsBrowser(Folder):
+class _VisitorsBrowser(ConstantFolder):
     """Decides conditions as they turn out in the production build, on a page whose host is not a local one."""
 
     def presence(self, thing: Outside) -> bool | None:
@@ -97,7 +97,7 @@ def _excludes_visitors(condition: Place, outcome: bool, files: Files) -> bool:
     tests = _tests_in(condition.code)
     if not tests or not tests.search(condition.code.written(condition.node)):
         return False
-    return _VisitorsBrowser(files).truth(condition) is (not outcome) and Folder(files).truth(condition) is None
+    return _VisitorsBrowser(files).truth(condition) is (not outcome) and ConstantFolder(files).truth(condition) is None
 
 
 @kept_on_owner

@@ -99,7 +99,10 @@ def _sets_allow(source: Source) -> bool:
 
 
 def _element(explorer: Explorer, tag: str, span: Span) -> Val:
-    """With no `tag` it is one that the page already has, which counts as a frame once it is given an `allow`."""
+    """Return a stand-in for an element.
+
+    With no `tag` it is one that the page already has, which counts as a frame once it is given an `allow`.
+    """
     if not tag and not _sets_allow(span.source):
         return External(span, "", ("element",))
     machine, trail = explorer.machine, explorer.trail()

@@ -54,7 +54,7 @@ class Attributes:
         return value.value.strip().lower() if value else ""
 
     def urls(self) -> list[Text]:
-        """Each `src` that it may have."""
+        """Return each `src` that it may have."""
         given = [one for one in options_of(self.values.get("src", ABSENT)) if not _is_left_out(one)]
         urls = [Text(string_of(one), span_of(one, self.span)) for one in given if string_of(one)]
         urls = [url for url in urls if not re.match(_LOCAL, url.value)] or urls  # we judge what ships
@@ -134,14 +134,14 @@ def _record_script(explorer: Explorer, script: Attributes, trail: Trail, deferre
 
 
 def run_string(explorer: Explorer, code: Val) -> None:
-    """Code that is held in a string and that the page runs, as vendors' snippets are."""
+    """Evaluate code that is held in a string and that the page runs, as vendors' snippets are."""
     for one in options_of(code):
         if isinstance(one, Text) and passes_prefilter(one.value):
             explorer.machine.script(Code(one.span.source, one.value, grammar="javascript", held_by=one.span))
 
 
 def record_html(explorer: Explorer, html: Val, runs_scripts: bool = False) -> None:
-    """The browser runs no script that `innerHTML` inserts."""
+    """Record the items of HTML that code inserts. The browser runs no script that `innerHTML` inserts."""
     trail = replace(explorer.trail(), conditional=True)
     for one in options_of(html):
         for item in _read_html(one) if isinstance(one, Text) and "<" in one.value else ():

@@ -110,7 +110,7 @@ class Explorer(Hooks):
             self.machine.halt(Unchecked(self.code.source.path, None, f"this code {excess}, so the rest was not read"))
 
     def afterwards(self, finish: Callable[[], Val]) -> None:
-        """For an element, whose attributes are set one by one."""
+        """Put off the recording of an element, whose attributes are set one by one."""
         if not self.is_muted:
             self._note_effect()
             self._unfinished.append(finish)
@@ -166,14 +166,14 @@ class Explorer(Hooks):
         if isinstance(made, Closure) and self.wants(made.scope.code, made.node):
             self._functions[made.span] = made
             code = made.scope.code
-            # In a function that was really called, a callback that leads to a clue is the rest of that call.
+            # In a function that was really called, a callback that leads to a match is the rest of that call.
             is_continuation = bool(self.machine.running) and _is_callback(made)
             is_worthwhile = is_continuation or self.interest(code).holds_directly(made.node)
             if is_worthwhile and not self.is_muted and code.written(part(made.node, "name")) != "constructor":
                 self._pending.append((made, self.trail()))
 
     def function_at(self, span: Span) -> Closure | None:
-        """A wrapper that is reached in a way that cannot be followed: injected, from a context, or as a global."""
+        """Return a wrapper that is reached in an untraceable way: injected, from a context, or as a global."""
         self.machine.spare_nothing()
         if span not in self._functions and span.source is not self.code.source:
             self.machine.module(span.source).start()
@@ -191,7 +191,7 @@ class Explorer(Hooks):
         return self.machine.call(function, args, span, self._receiver(function, span))
 
     def _receiver(self, function: Closure, span: Span) -> Val:
-        """For a method, a new instance."""
+        """Return the value of `this` for a function, which for a method is a new instance."""
         this: Val = function.home or ABSENT
         if isinstance(this, Closure) and not has_keyword(function.node, "static"):
             with self.muted():
@@ -238,7 +238,7 @@ class Explorer(Hooks):
         self._barren[span] = self._barren.get(span, 0) + 1 if len(self.sightings) == found else -math.inf
 
     def _inherited(self, made: Closure) -> Iterator[Closure]:
-        """A base class often registers what its subclasses declare."""
+        """Yield a class's inherited methods, since a base class often registers what its subclasses declare."""
         while isinstance(made.parent, Closure):
             made = made.parent
             prototype = made.props.get("prototype")
@@ -248,7 +248,7 @@ class Explorer(Hooks):
 
 
 def _is_wrapper(function: Closure) -> bool:
-    """Other code may call it with other arguments."""
+    """Return whether other code may call a function with other arguments."""
     is_named = any(names_of(function.scope.code, function.node))
     return is_named and takes_arguments(function.node) and not _is_callback(function)
 

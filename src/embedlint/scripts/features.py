@@ -47,7 +47,7 @@ def _api_called_by(call: Place, tracer: Tracer) -> str | None:
 
 
 def _method_name(thing: Thing) -> str:
-    """That of an element. A method that the project defines, or a package's, may do anything."""
+    """Return the name of an element's method. A method that the project or a package defines may do anything."""
     if isinstance(thing, Outside):
         return thing.path[-1] if thing.path[1:] and (not thing.package or "current" in thing.path) else ""
     return thing.key if isinstance(thing, Place) and thing.node.type in MEMBERS else ""
@@ -71,7 +71,7 @@ def _is_set(value: Thing, option: str) -> bool:
 
 
 def _added(options: Thing, name: str, tracer: Tracer) -> list[Thing]:
-    """What `options.name = …` gives an object."""
+    """Return what `options.name = …` gives an object."""
     if not isinstance(options, Place):
         return []
     assignments = map(options.at, assignments_to(options.code, name))
@@ -80,7 +80,7 @@ def _added(options: Thing, name: str, tracer: Tracer) -> list[Thing]:
 
 
 def in_each_call(given: Place) -> Iterator[Place]:
-    """An argument as it is in each call, in the same file, of the function around it."""
+    """Yield an argument as it is in each call, in the same file, of the function around it."""
     code = given.code
     functions = (node for node in code.around(given.node.start_byte) if node.type in FUNCTIONS)
     for function in functions:
@@ -92,7 +92,7 @@ def in_each_call(given: Place) -> Iterator[Place]:
 
 
 def has_fallback(call: Place, feature: str) -> bool:
-    """Whether the code asks the policy first, or copies in the old way when the call fails."""
+    """Return whether the code asks the policy first, or copies in the old way when the call fails."""
     code = call.code
     if mentions_of(code, "allowsFeature") and mentions_of(code, feature):
         return True

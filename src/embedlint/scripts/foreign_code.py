@@ -20,7 +20,7 @@ _FUNCTION_FOLDERS = r"(?:^|/)(?:supabase/functions|edge-functions)/"
 
 
 def is_built(code: Code) -> bool:
-    """A bundle, or a copy of someone's library."""
+    """Return whether some code is a bundle, or a copy of someone's library."""
     text = code.text
     if code.is_minified or any(mark in text for mark in _BUNDLED):
         return True
@@ -30,7 +30,7 @@ def is_built(code: Code) -> bool:
 
 
 def is_library(code: Code) -> bool:
-    """Someone else's code, of which a page uses only a part. Its tools would count, but not every call in it."""
+    """Return whether some code is someone else's, of which a page uses only a part, so that not every call counts."""
     return is_built(code) or bool(re.match(_BANNER, code.text) and "modelContext" not in code.text) or _UMD in code.text
 
 

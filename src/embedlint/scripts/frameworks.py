@@ -118,7 +118,7 @@ def call(explorer: Explorer, call: Call) -> Val | None:
 
 
 def compiled_element(explorer: Explorer, call: Call) -> Val | None:
-    """`jsx("iframe", props)`, `createElement` and `h`, known by their arguments since a bundler renames them."""
+    """Record `jsx("iframe", props)`, `createElement` and `h`, known by their arguments since a bundler renames them."""
     tag, props = call.args[:2] if len(call.args) > 1 else (ABSENT, ABSENT)
     if not (isinstance(tag, Text) and tag.value in _COMPILED_TAGS and isinstance(props, Obj)):
         return None
@@ -142,7 +142,7 @@ def _result(explorer: Explorer, call: Call) -> Val:
 
 
 def _initial(call: Call) -> Val:
-    """An empty start says only that the real value comes later."""
+    """Return the first value of some state. An empty start says only that the real value comes later."""
     given = call.arg(0)
     is_empty = is_nullish(given) or getattr(given, "value", None) in ("", False) or getattr(given, "props", None) == {}
     return Unknown(call.span) if is_empty else given
@@ -154,7 +154,7 @@ def _unwrapped(explorer: Explorer, call: Call) -> Val:
 
 
 def _effect(explorer: Explorer, call: Call) -> Val | None:
-    """One that only keeps a ref up to date runs at once, so that later effects find the value."""
+    """Run at once an effect that only keeps a ref up to date, so that later effects find the value."""
     effect = call.arg(0)
     if isinstance(effect, Closure) and re.fullmatch(_KEEPS_REFS, effect.span.text):
         call.machine.call(effect, [], call.span)
@@ -162,7 +162,7 @@ def _effect(explorer: Explorer, call: Call) -> Val | None:
 
 
 def _glob(explorer: Explorer, call: Call) -> Val | None:
-    """Vite's `import.meta.glob`."""
+    """Return the modules of Vite's `import.meta.glob`."""
     machine, span = explorer.machine, call.span
     specifiers = machine.files.matching(call.string(0) or "", span.source)
     if specifiers is None or not span.text.startswith("import.meta"):
@@ -200,7 +200,7 @@ def _injected(explorer: Explorer, call: Call) -> Val | None:
 
 
 def head_scripts(explorer: Explorer, literal: Obj | Arr) -> None:
-    """Scripts as data, in `useHead` and the configurations of Nuxt, TanStack, Docusaurus, Starlight and VitePress."""
+    """Record the scripts that are data in `useHead` and in Nuxt, TanStack, Docusaurus, Starlight and VitePress."""
     machine, span, props = explorer.machine, literal.span, literal.props
     entries: list[Val] = []
     if isinstance(literal, Arr):

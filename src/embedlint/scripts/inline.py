@@ -28,7 +28,10 @@ _DECLARATION = r"(?:\b(?:var|let|const|function|class)\s+|\b(?:window|self|globa
 def read_served(
     code: Span, module: bool, earlier: Sequence[Span], fetch: Callable[[str], Source | None], settings: Settings
 ) -> Content:
-    """`fetch` takes a URL as the code would write it. Each import comes out as a script, to be read in its turn."""
+    """Return what a served script adds to its page.
+
+    `fetch` takes a URL as the code would write it. Each import comes out as a script, to be read in its turn.
+    """
 
     def resolve(specifier: str, importer: Source) -> Source | None:
         from urllib.parse import urljoin
@@ -55,7 +58,7 @@ def read_served(
 
 
 def uses_of_script(code: Code, files: Files) -> list[Item]:
-    """The features and packages that it uses. Whoever loads a whole file may call any of its functions."""
+    """Return the features and packages that a script uses. Whoever loads a whole file may call any function of it."""
     hints = hints_in(code.text.encode("ascii", "replace"))
     if not hints or is_library(code):
         return []
@@ -69,7 +72,7 @@ def _served_code(span: Span) -> Code:
 
 
 def local_imports(code: Code) -> Iterator[Script]:
-    """Those of absolute URLs are found by running the code, since they are often computed."""
+    """Yield the imports of local files. Those of URLs are found by running the code, since they are often computed."""
     for match in written_imports(code.text):
         specifier, is_dynamic = match["specifier"], "(" in match[0]
         if not is_url(specifier) and "${" not in specifier and not match[0].startswith("require"):
@@ -79,7 +82,7 @@ def local_imports(code: Code) -> Iterator[Script]:
 
 
 def in_running_order(items: Sequence[Item]) -> Content:
-    """Static imports run first, wherever they are written."""
+    """Return the items in running order. Static imports run first, wherever they are written."""
     static = [item for item in items if isinstance(item, Script) and item.loader is Loader.IMPORT and not item.deferred]
     return (*sorted(static, key=lambda script: script.span.start), *(item for item in items if item not in static))
 
@@ -92,7 +95,10 @@ def read_script(
     settings: Settings,
     wrappers: Mapping[str, Span],
 ) -> list[Sighting]:
-    """`helpers` may hold more wrappers. They are read in their own right too, so their own finds are left to them."""
+    """Evaluate one script of a page.
+
+    `helpers` may hold more wrappers. They are read in their own right too, so their own finds are left to them.
+    """
     helpers = [other for other in helpers if _passes_prefilter(other)]
     if not helpers and not passes_prefilter(code.text, (*settings.tool_wrappers, *wrappers)):
         return []
@@ -120,7 +126,7 @@ def read_script(
         return []
     found = settle(
         sightings_in(
-            code, Surroundings(files, settings, declaring, cache(lambda it: leads if it is code.source else {}))
+            code, Surroundings(files, settings, declaring, cache(lambda source: leads if source is code.source else {}))
         )
     )
     known = {one.details for one in theirs if one.is_named_guess}
@@ -138,7 +144,10 @@ def _passes_prefilter(code: Code) -> bool:
 
 
 def _declared(code: Code) -> frozenset[str]:
-    """A minifier's one- and two-letter names are no globals that anyone uses."""
+    """Return the globals that some code declares.
+
+    A minifier's one- and two-letter names are no globals that anyone uses.
+    """
     if _DECLARATION not in code.facts:
         names = re.findall(_DECLARATION, code.text)
         code.facts[_DECLARATION] = frozenset(name for name in names if len(name) > 2 or not code.is_minified)

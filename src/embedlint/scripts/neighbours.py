@@ -40,7 +40,7 @@ class Neighbours:
         return bool(re.search(_AUTO_IMPORTED, path)) and self._is_nuxt(path)
 
     def declaring(self, name: str, code: Code) -> list[Code]:
-        """Nothing when several files declare it, since which of them a page loads is not known here."""
+        """Return the script that declares a global. If several do, it is not known which a page loads, so none is."""
         if name in _BUILT_IN:
             return []
         if code not in self._scopes:

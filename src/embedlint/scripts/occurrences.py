@@ -49,7 +49,7 @@ class Sighting:
 
     @cached_property
     def label(self) -> str | None:
-        """What tells it from the others of its place. `None` when that is not known."""
+        """What distinguishes it from the others of its place. `None` when that is not known."""
         item = self.item
         if isinstance(item, Tool):
             return item.name
@@ -105,7 +105,7 @@ def settle(sightings: Sequence[Sighting]) -> list[Sighting]:
 
 
 def left_open(sightings: Sequence[Sighting]) -> dict[Trail, bool]:
-    """The ways to an open sighting, each with whether even a caller that passes nothing may settle it.
+    """Return the ways to an open sighting, each with whether even a caller that passes nothing may settle it.
 
     That is so for a tool that was never seen with a name, since the caller may fill some list first.
     """
@@ -125,12 +125,15 @@ def _is_thinly_wrapped(sighting: Sighting) -> bool:
 
 
 def _is_positional(item: Item) -> bool:
-    """`registerTool(name, …)`, which code tries in case the proper form fails."""
+    """Return whether a tool is `registerTool(name, …)`, which code tries in case the proper form fails."""
     return isinstance(item, Tool) and isinstance(item.definition, Text)
 
 
 def _explained(group: Sequence[Sighting]) -> Iterable[Sighting]:
-    """A guess gives way to the real calls, unless they add nothing to it."""
+    """Yield the sightings that others make needless.
+
+    A guess gives way to the real calls, unless they add nothing to it.
+    """
     callers_of: dict[Span, list[Sighting]] = defaultdict(list)
     for sighting in group:
         for function in sighting.trail.called:
@@ -165,7 +168,7 @@ def _explained(group: Sequence[Sighting]) -> Iterable[Sighting]:
 
 
 def _without_fallbacks(sightings: Sequence[Sighting]) -> list[Sighting]:
-    """Code that tries several APIs for one tool registers it once."""
+    """Drop fallbacks, since code that tries several APIs for one tool registers it once."""
 
     def rank(sighting: Sighting, tool: Tool) -> tuple[bool, int]:
         return sighting.vague, _PREFERRED.index(tool.api)
@@ -180,7 +183,7 @@ def _without_fallbacks(sightings: Sequence[Sighting]) -> list[Sighting]:
 
 
 def _without_echoes(sightings: Sequence[Sighting]) -> list[Sighting]:
-    """Drops nameless tools that only repeat the named ones."""
+    """Drop nameless tools that only repeat the named ones."""
     named = [(one, one.item) for one in sightings if isinstance(one.item, Tool) and one.label]
     places, names = {(one.owner, one.place) for one, _ in named}, {tool.name for _, tool in named}
 
@@ -196,7 +199,10 @@ def _without_echoes(sightings: Sequence[Sighting]) -> list[Sighting]:
 
 
 def _distinct(sightings: Sequence[Sighting]) -> list[Sighting]:
-    """What surely happens twice stays twice. Of several attempts at one tool, the first proper one stays."""
+    """Drop repeated sightings.
+
+    What surely happens twice stays twice. Of several attempts at one tool, the first proper one stays.
+    """
     sure = {(one.owner, one.identity) for one in sightings if not one.trail.conditional}
     kept: dict[Hashable, Sighting] = {}
     for one in sightings:

@@ -17,7 +17,7 @@ _TAG = r"(?s)<!--.*?-->|<script\b.*?</script\s*>|<([A-Za-z][\w.-]*)"
 
 
 def names_for(package: str, code: Code) -> Iterator[str]:
-    """Where a search for the uses of a package starts."""
+    """Yield where a search for the uses of a package starts."""
     yield from (re.sub(r"^\.|\(.*", "", key).rpartition(".")[2] for key in PACKAGES[package].uses if key != "default")
     yield from filter(None, PACKAGES[package].global_name.split(".")[-1:])
     yield from re.findall(rf"""["']({re.escape(package)}(?:/[\w./-]+)?)["']""", code.text)
@@ -50,7 +50,7 @@ def _references(names: Sequence[str], code: Code) -> Iterator[Place]:
 
 
 def rendered_in_template(code: Code, packages: Sequence[str], tracer: Tracer) -> Iterator[PackageUse]:
-    """The components that the markup of a Vue, Svelte or Astro file takes from its script."""
+    """Yield the components that the markup of a Vue, Svelte or Astro file takes from its script."""
     declared = declared_in(code, code.root)
     for match in re.finditer(_TAG, code.source.text):
         head, *members = (match[1] or "").split(".")
@@ -65,18 +65,18 @@ def _exports(thing: Outside, packages: Sequence[str]) -> Iterator[tuple[str, str
     path = thing.path
     for package in filter(None, [package_named(thing.package)]) if thing.package else packages:
         uses, own = PACKAGES[package].uses, PACKAGES[package].global_name
-        prefix = ("default",) * (path[:1] == ("default",)) if thing.package else tuple(own.split("."))
+        prefix = tuple(step for step in path[:1] if step == "default") if thing.package else tuple(own.split("."))
         if path[: len(prefix)] == prefix:
             rest = path[len(prefix) :]
             names = [".".join(rest), rest[0]] if rest else ["default"]
             # A global that is one of the package's classes, as `Html5Qrcode.getCameras()`.
-            name = next((name for name in (*names, *[own] * (not thing.package)) if name in uses), None)
+            name = next((name for name in (names if thing.package else [*names, own]) if name in uses), None)
             if name and "()" not in rest:
                 yield package, name
 
 
 def _is_present(package: str, code: Code) -> bool:
-    """Whether the file imports the package, or names its global."""
+    """Return whether the file imports the package, or names its global."""
     specifiers = [name for name in names_for(package, code) if package_named(name) == package]
     if any(node.type == "string_fragment" for name in specifiers for node in mentions_of(code, name)):
         return True

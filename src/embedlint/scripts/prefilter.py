@@ -91,7 +91,7 @@ def passes_prefilter(text: str, names: Iterable[str] = ()) -> bool:
 
 
 def _is_on_comment_line(text: str, at: int) -> bool:
-    """Told without parsing, and only for the usual ways to write one."""
+    """Return whether a position is on a comment line, without parsing and only for the usual ways to write one."""
     before = text[max(0, at - _LONG_LINE) : at]
     start = max(before.rfind("\n"), before.rfind("\r")) + 1
     return (
@@ -107,12 +107,12 @@ def file_passes_prefilter(data: bytes, names: tuple[str, ...]) -> bool:
 
 
 def speaks_of_webmcp(text: str) -> bool:
-    """Server-side MCP and other agents' plug-ins have a `registerTool` too."""
+    """Return whether a text names WebMCP. Server-side MCP and other agents' plug-ins have a `registerTool` too."""
     return bool(re.search(r"odelContext\b|[wW][eE][bB][-_]?[mM][cC][pP]", text))
 
 
 def names_of(code: Code, node: Node) -> Iterator[str]:
-    """What the code calls a function, a class or the result of a call by."""
+    """Yield what the code calls a function, a class or the result of a call by."""
     if name := node.child_by_field_name("name"):
         yield code.written(name)
     holder = node.parent
@@ -124,12 +124,12 @@ def names_of(code: Code, node: Node) -> Iterator[str]:
 
 
 def functions_around(code: Code, position: int) -> list[Node]:
-    """Classes too, innermost first."""
+    """Return the functions and classes around a position, innermost first."""
     return [node for node in code.around(position) if node.is_named and node.type in _NAMED]
 
 
 class Interest:
-    """The places in some code that lead to a clue: the patterns, and the uses of the functions that hold them."""
+    """The places in some code that lead to a match of the prefilter: the matches, and uses of their functions."""
 
     def __init__(self, code: Code, leads: Iterable[str]) -> None:
         text = code.text
@@ -148,7 +148,7 @@ class Interest:
         return _any_within(self._places, node)
 
     def holds_directly(self, node: Node) -> bool:
-        """Whether it holds a clue or a lead itself."""
+        """Return whether it holds a match or a lead itself."""
         return _any_within(self._direct, node)
 
 

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 
 class Reader:
-    """Nothing is parsed, and the parser is not imported, until a file is found to have a clue."""
+    """Nothing is parsed, and the parser is not imported, until a file passes the prefilter."""
 
     def __init__(self, project: Project, paths: Sequence[str]) -> None:
         self._project = project
@@ -48,14 +48,14 @@ class Reader:
         self._polyfilled_parts = cache(self._parts_supplied_in)
 
     def file(self, path: str) -> Content:
-        """What loading a module adds to a page, less what its imports add."""
+        """Return what loading a module adds to a page, less what its imports add."""
         return self._content.get(path, ())
 
     def imports(self, path: str) -> tuple[str, ...]:
         return self._files.graph.imports(path)
 
     def inline(self, script: Script, earlier: Sequence[Span]) -> Content:
-        """`earlier` is the code of the classic scripts before it."""
+        """Return what an inline script adds to its page. `earlier` is the code of the classic scripts before it."""
         assert script.code
         code, before = self._code_at(script.code), list(map(self._code_at, earlier))
         helpers = [other for other in before if other.offset and may_call(code, other)]
@@ -71,7 +71,7 @@ class Reader:
         return tuple(item for code in codes for item in uses_of_script(code, self._files))
 
     def expression(self, span: Span) -> Value:
-        """The value of an expression in the markup of a Vue, Svelte or Astro file."""
+        """Return the value of an expression in the markup of a Vue, Svelte or Astro file."""
         from embedlint.scripts.bindings import Bindings
 
         if span.source not in self._bindings:
@@ -86,7 +86,7 @@ class Reader:
 
     @cached_property
     def _sightings(self) -> list[Sighting] | None:
-        """`None` when no file has a clue."""
+        """The sightings in all files, or `None` when no file passes the prefilter."""
         wrappers = self._project.settings.tool_wrappers
         paths = [path for path in self._paths if self._project.learn(path, file_passes_prefilter, wrappers)]
         codes = [code for path in paths if (code := self._code_of(path)) and passes_prefilter(code.text, wrappers)]

@@ -23,12 +23,12 @@ _Question = tuple[str, str, str]  # what is asked, about which word, from which 
 def remembered(
     project: Project, work: Callable[..., _Result], code: Code, surroundings: Surroundings, *terms: object
 ) -> _Result:
-    """`work(code, surroundings, *terms)`, which must rest on nothing else, and give records."""
+    """Return `work(code, surroundings, *terms)`, which must depend on nothing else and must give records."""
     if (journal := project.journal) is None:
         return work(code, surroundings, *terms)
     path = code.source.path
     key = encoded([full_name(work), path, journal.digest(path), surroundings.settings, terms])
-    watch = _Watch(surroundings, project, journal)
+    watch = _RecordedSurroundings(surroundings, project, journal)
     for note in journal.earlier_notes(key):
         asked, _, found = note.partition("\n")
         # In the order of asking, so that nothing is read that the work would not read.
@@ -41,7 +41,7 @@ def remembered(
     return result
 
 
-class _Watch(Files):
+class _RecordedSurroundings(Files):
     """Stands between some work and all that it can see, and keeps each first answer."""
 
     def __init__(self, real: Surroundings, project: Project, journal: Journal) -> None:
@@ -50,7 +50,10 @@ class _Watch(Files):
         self._asked: dict[_Question, str] = {}
 
     def answers(self) -> Iterator[tuple[_Question, str]]:
-        """Most imports are never opened. For those that were, the content counts too."""
+        """Yield each question with its answer.
+
+        Most imports are never opened. For those that were, the content counts too.
+        """
         for (kind, word, path), answer in self._asked.items():
             yield (kind, word, path), answer
             target = self._real.files.resolve(word, self._project.read(path)) if kind == "resolve" else None

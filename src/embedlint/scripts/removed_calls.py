@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from embedlint.core.content import OldApi, RemovedUse
 from embedlint.parsers.javascript import Code
 from embedlint.scripts.syntax.declarations import MEMBERS, mentions_of
-from embedlint.scripts.syntax.folding import Folder, guards
+from embedlint.scripts.syntax.folding import ConstantFolder, guards
 from embedlint.scripts.syntax.invocations import Invocations
 from embedlint.scripts.syntax.places import CALLED, Outside, Place, Thing
 
@@ -17,7 +17,7 @@ _TESTING = ("navigator", "modelContextTesting")
 _EVENTS = ("toolactivated", "toolchange")
 
 
-def removed_calls(code: Code, folder: Folder) -> Iterator[RemovedUse]:
+def removed_calls(code: Code, folder: ConstantFolder) -> Iterator[RemovedUse]:
     yield from _user_interactions(code)
     yield from _unregistrations(code, folder)
     yield from _window_listeners(code, folder)
@@ -32,7 +32,7 @@ def removed_calls(code: Code, folder: Folder) -> Iterator[RemovedUse]:
             yield RemovedUse(call.span, OldApi.TESTING, _is_optional(call, _TESTING[-1]))
 
 
-def _calls_of(code: Code, folder: Folder, receiver: tuple[str, ...], *methods: str) -> list[Place]:
+def _calls_of(code: Code, folder: ConstantFolder, receiver: tuple[str, ...], *methods: str) -> list[Place]:
     paths = {(*receiver, method) for method in methods}
     return [
         call
@@ -55,12 +55,12 @@ def _user_interactions(code: Code) -> Iterator[RemovedUse]:
             yield RemovedUse(call.callee.span, OldApi.USER_INTERACTION, _is_optional(call, name))
 
 
-def _unregistrations(code: Code, folder: Folder) -> Iterator[RemovedUse]:
+def _unregistrations(code: Code, folder: ConstantFolder) -> Iterator[RemovedUse]:
     for call in _calls_of(code, folder, (*_CONTEXT, "registerTool", CALLED), "unregister"):
         yield RemovedUse(call.span, OldApi.UNREGISTER, _is_optional(call, "unregister"))
 
 
-def _window_listeners(code: Code, folder: Folder) -> Iterator[RemovedUse]:
+def _window_listeners(code: Code, folder: ConstantFolder) -> Iterator[RemovedUse]:
     """Yield the listeners for an event that the code neither dispatches nor also listens for in the right place."""
     # Drawing programs have a `toolchange` of their own.
     for event in _EVENTS if "modelContext" in code.text else _EVENTS[:1]:
@@ -72,14 +72,14 @@ def _window_listeners(code: Code, folder: Folder) -> Iterator[RemovedUse]:
             yield from (RemovedUse(call.arguments[0].span, OldApi.WINDOW_EVENT) for call in added)
 
 
-def _is_window_method(call: Place, folder: Folder) -> bool:
+def _is_window_method(call: Place, folder: ConstantFolder) -> bool:
     callees = folder.things(call.callee)
     return all(isinstance(each, Outside) and each.path[:-1] in ((), ("document",)) for each in callees) and (
         call.callee.key.endswith("EventListener")
     )
 
 
-def _old_arguments(executions: list[Place], folder: Folder) -> Iterator[RemovedUse]:
+def _old_arguments(executions: list[Place], folder: ConstantFolder) -> Iterator[RemovedUse]:
     """Yield the arguments that are strings in every call. Code that tries both forms works in either browser."""
     for position, part in enumerate((OldApi.TOOL_BY_NAME, OldApi.STRING_INPUT)):
         given = [call.arguments[position] for call in executions if position < len(call.arguments)]

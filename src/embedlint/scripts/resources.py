@@ -17,7 +17,7 @@ from embedlint.scripts.development import runs_only_in_development
 from embedlint.scripts.features import in_each_call
 from embedlint.scripts.surroundings import Surroundings
 from embedlint.scripts.syntax.declarations import MEMBERS, assignments_to
-from embedlint.scripts.syntax.folding import Folder, guards
+from embedlint.scripts.syntax.folding import ConstantFolder, guards
 from embedlint.scripts.syntax.invocations import Invocations, callee_of, exported_as, gateways
 from embedlint.scripts.syntax.places import CALLED, CALLS, Outside, Place, Thing
 
@@ -37,7 +37,7 @@ class CodeResource(NamedTuple):
 
 
 def resources_in_code(code: Code, surroundings: Surroundings) -> list[CodeResource]:
-    folder = Folder(surroundings.files)
+    folder = ConstantFolder(surroundings.files)
     found = []
     assignments = (Place(code, node) for name in ("src", "href") for node in assignments_to(code, name))
     for place in (*Invocations(code, (*_CALLED_NAMES, *TAGS)).places, *assignments):
@@ -61,7 +61,7 @@ def _reaches_visitors(place: Place, files: Files) -> bool:
     return not runs_only_in_development(place.code, place.span, files)
 
 
-def _addresses(value: Place, folder: Folder) -> tuple[str, ...]:
+def _addresses(value: Place, folder: ConstantFolder) -> tuple[str, ...]:
     """Return the absolute addresses that a value may be, or none if it may also be a path on the page's own site."""
     made = (thing for each in (value, *_later_states(value)) for thing in folder.outside(each))
     if any(thing.path == ("URL", "createObjectURL", CALLED) for thing in made):
@@ -78,7 +78,7 @@ def _later_states(value: Place) -> Iterator[Place]:
         yield from call.arguments[:1]
 
 
-def _assigned_resources(assignment: Place, folder: Folder) -> Iterator[ResourceUse]:
+def _assigned_resources(assignment: Place, folder: ConstantFolder) -> Iterator[ResourceUse]:
     """Yield the address that code gives to an element of its own making."""
     target, value = assignment.part("left").bare, assignment.part("right")
     for element in folder.outside(target.part("object")) if target.node.type in MEMBERS else ():
@@ -90,7 +90,7 @@ def _assigned_resources(assignment: Place, folder: Folder) -> Iterator[ResourceU
             yield ResourceUse(value.span, kind, _addresses(value, folder))
 
 
-def _call_resources(call: Place, folder: Folder) -> Iterator[ResourceUse]:
+def _call_resources(call: Place, folder: ConstantFolder) -> Iterator[ResourceUse]:
     for callee in folder.outside(call.function):
         if address := clients.CLIENT_CONNECTIONS.get((callee.package, "".join(callee.path[-1:]))):
             yield ResourceUse(call.callee.span, ResourceKind.CONNECTION, (address,))
@@ -103,7 +103,7 @@ def _call_resources(call: Place, folder: Folder) -> Iterator[ResourceUse]:
             return
 
 
-def _address_argument(call: Place, callee: Outside, folder: Folder) -> tuple[ResourceKind, Place] | None:
+def _address_argument(call: Place, callee: Outside, folder: ConstantFolder) -> tuple[ResourceKind, Place] | None:
     (client, steps), given = client_of(callee), call.arguments
     name = ".".join(step for step in (client, *steps) if step != "default")
     if not given:
@@ -132,7 +132,7 @@ def _written_property(objects: Sequence[Thing], key: str) -> Iterator[Place]:
                 yield entry.part("value") if entry.node.type == "pair" else entry
 
 
-def _element_resources(element: Place, folder: Folder) -> Iterator[ResourceUse]:
+def _element_resources(element: Place, folder: ConstantFolder) -> Iterator[ResourceUse]:
     values = {}
     for attribute in (child for child in element.children if child.node.type == "jsx_attribute"):
         name, value = attribute.children[0], attribute.children[-1]

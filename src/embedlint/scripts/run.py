@@ -35,18 +35,18 @@ _DISTINCT_NAME = 8  # characters, from which a method's name is taken to mean th
 
 
 def sightings_in(code: Code, surroundings: Surroundings) -> list[Sighting]:
-    """All that evaluating one file or inline script finds."""
+    """Return all that evaluating one file or inline script finds."""
     reading = _best_reading(code, surroundings)
     reading.sightings = [one for one in reading.sightings if not _is_for_developers(one, surroundings.files)]
     if not re.search(_API_WORDS, code.text) and not reading.executes:
         return reading.sightings
     from embedlint.scripts.api_uses import api_uses
     from embedlint.scripts.behaviour.walk import with_behaviour
-    from embedlint.scripts.syntax.folding import Folder
+    from embedlint.scripts.syntax.folding import ConstantFolder
     from embedlint.scripts.tool_selection import selections_by_name
 
     files, declaring = surroundings.files, surroundings.declaring
-    folder = Folder(files, declaring)
+    folder = ConstantFolder(files, declaring)
     tools = with_behaviour(reading.executes, folder)
     found = [replace(one, item=tools.get(one.item, one.item)) for one in reading.sightings]
     uses: tuple[Item, ...] = (*api_uses(code, files, declaring), *selections_by_name(code, folder))
@@ -79,7 +79,10 @@ def _best_reading(code: Code, surroundings: Surroundings) -> Reading:
 
 
 def _is_worth_full_effort(reading: Reading, has_leads: bool) -> bool:
-    """Statements that seemed beside the point may add to a list of tools, or settle an address that is unknown."""
+    """Return whether to read the code again.
+
+    Statements that seemed beside the point may add to a list of tools, or settle an address that is unknown.
+    """
     sightings = reading.sightings
     if any(isinstance(one.item, Tool) for one in sightings) or (has_leads and not sightings):
         return True
@@ -111,7 +114,7 @@ class Reading(Explorer):
         return any(_is_use(node) and not self.interest(self.code).holds_directly(node) for node in nodes)
 
     def _note_unreached_calls(self) -> None:
-        """As in a loop over a list that is filled in some way that was not followed."""
+        """Record the registrations that were never reached, as in a loop over a list that was not followed."""
         code = self.code
         if "modelContext" not in code.text or any(isinstance(one.item, Tool) for one in self.sightings):
             return
@@ -207,7 +210,10 @@ class Reading(Explorer):
             frameworks.head_scripts(self, literal)
 
     def doubts(self, code: Code, statement: Node) -> bool:
-        """Browsers without the API exist too, and what the code loads for them is third-party code all the same."""
+        """Return whether to run both branches of a test for the API.
+
+        Browsers without the API exist too, and what the code loads for them is third-party code all the same.
+        """
         if not re.search(r"(?i)modelContext|mcp", code.written(part(statement, "condition"))):
             return False
         return bool(re.search(r"""\bimport\s*\(|["']script["']|(?i:load\w*script)""", code.written(statement)))

@@ -49,7 +49,7 @@ def is_zod(value: Val) -> bool:
 
 
 def json_schema(machine: Evaluator, schema: Val, span: Span) -> Val:
-    """Takes a Zod schema, an object of them, or JSON Schema, which is left as it is."""
+    """Return the JSON Schema of a Zod schema or an object of them. JSON Schema itself is left as it is."""
     if isinstance(schema, Obj) and any(map(is_zod, schema.props.values())):
         return Obj(span, _object(machine, schema, span))
     return _converted(machine, schema, span) if is_zod(schema) else schema
@@ -104,7 +104,7 @@ def _apply(machine: Evaluator, props: dict[str, Val], name: str, given: Val, spa
 
 
 def _object(machine: Evaluator, shape: Val, span: Span) -> dict[str, Val]:
-    """Zod strips undeclared fields before the handler sees them."""
+    """Return the schema of an object. Zod strips undeclared fields before the handler sees them."""
     return {
         "type": Text("object", span),
         "properties": _properties(machine, shape, span),

@@ -10,14 +10,14 @@ from embedlint.core.values import HOLE, Text, Unknown
 from embedlint.interp.js.files import Files
 from embedlint.parsers.javascript import Code, part, parts
 from embedlint.scripts.syntax.declarations import assignments_to, mentions_of
-from embedlint.scripts.syntax.folding import Folder
+from embedlint.scripts.syntax.folding import ConstantFolder
 from embedlint.scripts.syntax.places import CALLS, Outside, Place, Thing
 
 _ADDRESS = re.compile(rf"(?:https?:)?//[^{HOLE}/]+(?:/|\Z)|blob:|data:|/[\w-]")
 _EMPTY = ("null", "undefined", "''", '""')
 
 
-class _Addresses(Folder):
+class _Addresses(ConstantFolder):
     def _strings_of(self, thing: Thing) -> list[str]:
         is_object_url = isinstance(thing, Outside) and thing.path[-2:-1] == ("createObjectURL",)
         return [f"blob:{HOLE}"] if is_object_url else super()._strings_of(thing)

@@ -1,4 +1,4 @@
-"""Reads the files that have a clue, and then the files that call their open wrappers."""
+"""Reads the files that pass the prefilter, and then the files that call their open wrappers."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ class Survey:
         return [one for one in settle([one for own in found.values() for one in own]) if not self._is_idle(one)]
 
     def _sightings_in(self, code: Code) -> tuple[list[Sighting], dict[str, Span]]:
-        """With the wrappers that they leave open."""
+        """Return the sightings in some code, with the wrappers that they leave open."""
         rows, leads, wrappers = remembered(self._project, _evaluated, code, self.surroundings)
         self.surroundings.leads(code.source).update(leads)
         return [Sighting(item, trail, code, *flags) for item, trail, *flags in rows], wrappers
@@ -65,7 +65,7 @@ class Survey:
                 yield caller
 
     def _is_idle(self, sighting: Sighting) -> bool:
-        """All that it says is that there is a wrapper, which nobody calls or whose inline callers speak for it."""
+        """Return whether a sighting only shows a wrapper that nobody calls, or whose inline callers stand for it."""
         if sighting.label is not None:
             return False
         if not sighting.trail.guessed.isdisjoint(self.inline_wrappers.values()):
@@ -116,22 +116,22 @@ class Survey:
         return [path for path in paths if self._project.mentions(path, *words)]
 
     def _reaches(self, path: str, home: str) -> bool:
-        """Through a barrel, or a module beside the wrapper that hands it on."""
+        """Return whether a file imports a wrapper through a barrel, or through a module beside it that hands it on."""
         return any(other == home or folder_of(other) == folder_of(home) for other in self._files.graph.imports(path))
 
 
-class _Evaluation(NamedTuple):
+class _FileSightings(NamedTuple):
     rows: list[tuple[Item, Trail, bool, bool]]  # the sightings, less their owner
     leads: dict[str, Span]
     wrappers: dict[str, Span]
 
 
-def _evaluated(code: Code, surroundings: Surroundings) -> _Evaluation:
+def _evaluated(code: Code, surroundings: Surroundings) -> _FileSightings:
     from embedlint.scripts.run import sightings_in
 
     sightings = sightings_in(code, surroundings)
     rows = [(one.item, one.trail, one.vague, one.is_default) for one in sightings]
-    return _Evaluation(rows, surroundings.leads(code.source), wrappers_in(code, sightings))
+    return _FileSightings(rows, surroundings.leads(code.source), wrappers_in(code, sightings))
 
 
 @fact

@@ -41,7 +41,7 @@ def selections_by_name(code: Code, tracer: Tracer) -> Iterator[SelectionByName]:
 
 
 def _choice_by(name: Place) -> tuple[Place, Place] | None:
-    """The loop or search in which an item's name is compared or made a key, and the list that it goes through."""
+    """Return the loop or search in which an item's name is compared or made a key, with its list."""
     around = [name.at(node) for node in name.code.around(name.node.start_byte)]
     use, *outer = around[1:] if name.node.type == "property_identifier" else around
     if not outer or not _is_key(use, outer[0]):
@@ -66,7 +66,7 @@ def _is_key(use: Place, parent: Place) -> bool:
 
 
 def _origins(place: Place, tracer: Tracer) -> list[Place]:
-    """The expressions that a list, or an item of one, was made from."""
+    """Return the expressions that a list, or an item of one, was made from."""
     found = [place]
     for each in found:
         for thing in tracer.things(each) if len(found) < MAX_STEPS else ():
@@ -83,7 +83,7 @@ def _origins(place: Place, tracer: Tracer) -> list[Place]:
 
 
 def _is_vetted(steps: list[Place], tracer: Tracer) -> bool:
-    """Whether a function of another file, which is named near the choice or the query, looks at origins."""
+    """Return whether a function of another file, which is named near the choice or the query, looks at origins."""
     for step in steps:
         around = step.at(step.code.function_at(step.node.start_byte) or step.code.root)
         text, start = step.code.written(around.node), around.node.start_byte
@@ -95,7 +95,7 @@ def _is_vetted(steps: list[Place], tracer: Tracer) -> bool:
 
 
 def _reads_origin(scope: Place, tracer: Tracer) -> bool:
-    """Not that of the page or of a URL."""
+    """Return whether some code reads an origin other than that of the page or of a URL."""
     for node in (node for name in _PROVENANCE for node in mentions_of(scope.code, name)):
         if node.type == "identifier" or not scope.node.start_byte <= node.start_byte < scope.node.end_byte:
             continue

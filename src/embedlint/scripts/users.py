@@ -52,7 +52,7 @@ class Users:
                     yield path, remembered(self._project, _found_in, code, self._surroundings, *terms)
 
     def _imported_aliases(self, read: dict[str, _Found]) -> dict[str, list[str]]:
-        """As in `export const Engine = window.SpeechRecognition`, by the files that import them."""
+        """Return the aliases that each file imports, such as `export const Engine = window.SpeechRecognition`."""
         exported = [(home, name) for home in read for name in sorted(read[home].aliases)]
         mentioning = self._mentioning({name for _, name in exported} - {"default"})
         found: dict[str, list[str]] = {}
@@ -73,7 +73,10 @@ class Users:
         return owned
 
     def _owners(self, home: str, names: frozenset[str], mentioning: Sequence[str]) -> list[str]:
-        """What markup or another classic script calls stays with its own file, which each of their pages loads."""
+        """Return the files that a use counts for.
+
+        What markup or another classic script calls stays with its own file, which each of their pages loads.
+        """
         if self._neighbours.is_auto_imported(home):
             package = self._files.resolver.package_of
             return [path for path in mentioning if package(path) == package(home)]
@@ -138,6 +141,6 @@ def _sources_of(data: bytes, names: frozenset[str]) -> tuple[str, ...]:
 
 @fact
 def _takes(data: bytes, names: frozenset[str]) -> bool:
-    """Whether an import lists one of the names, or takes a whole module."""
+    """Return whether an import lists one of the names, or takes a whole module."""
     clauses = [match["clause"] or ("*" if "(" in match[0] else "") for match in written_imports(decode(data))]
     return any("*" in clause or is_used(name, clause) for clause in clauses for name in names)

@@ -28,39 +28,39 @@ class Hints(NamedTuple):
     packages: tuple[str, ...] = ()
 
 
-class Use(NamedTuple):
+class ReachableUse(NamedTuple):
     item: Item
     names: frozenset[str] | None  # the top-level functions that lead to it; `None` if loading the file does
 
 
 class Uses(NamedTuple):
-    found: list[Use]
+    found: list[ReachableUse]
     aliases: list[str]  # the names that the code gives to what it may use
 
 
 @cache
-def _clues() -> tuple[Words, dict[bytes, list[tuple[str, str, tuple[str, ...]]]]]:
-    """By its longest word, each clue: a field of `Hints`, an entry for it, and the words that must all be there."""
-    clues = [("calls", call, tuple(filter(None, call.split(".")))) for call in CALLS]
-    clues += [("events", event, (event,)) for event in EVENTS]
+def _prefilter() -> tuple[Words, dict[bytes, list[tuple[str, str, tuple[str, ...]]]]]:
+    """Return the prefilter's words, and by its longest word each entry of `Hints` with the words that it needs."""
+    signs = [("calls", call, tuple(filter(None, call.split(".")))) for call in CALLS]
+    signs += [("events", event, (event,)) for event in EVENTS]
     for name, package in PACKAGES.items():
-        clues += [("packages", name, (quote + name,)) for quote in "'\""]
+        signs += [("packages", name, (quote + name,)) for quote in "'\""]
         for key in package.uses if package.global_name else ():
             words = re.findall(r"[\w$-]+", f"{package.global_name} {key.removeprefix('default')}")
-            clues.append(("packages", name, tuple(words)))
+            signs.append(("packages", name, tuple(words)))
     by_word: dict[bytes, list[tuple[str, str, tuple[str, ...]]]] = {}
-    for clue in clues:
-        by_word.setdefault(("navigator" if "navigator" in clue[2] else max(clue[2], key=len)).encode(), []).append(clue)
+    for sign in signs:
+        by_word.setdefault(("navigator" if "navigator" in sign[2] else max(sign[2], key=len)).encode(), []).append(sign)
     return Words.of(by_word), by_word
 
 
 @fact
 def hints_in(data: bytes) -> Hints | None:
-    words, clues = _clues()
+    words, signs = _prefilter()
     if not (present := words.among(data)):
         return None
     text, found = data.decode("latin-1"), dict[str, dict[str, None]]()
-    for field, entry, needed in (clue for word in sorted(present) for clue in clues[word]):
+    for field, entry, needed in (sign for word in sorted(present) for sign in signs[word]):
         if all(_is_written(word, text, word != needed[0] and field == "calls") for word in reversed(needed)):
             found.setdefault(field, {})[entry] = None
     return Hints(**{field: tuple(entries) for field, entries in found.items()}) if found else None
@@ -79,7 +79,10 @@ def _is_written(word: str, text: str, is_property: bool) -> bool:
 
 
 def uses_in(code: Code, hints: Hints, files: Files, aliases: Sequence[str] = ()) -> Uses:
-    """`aliases` are what other files export, and this one may call."""
+    """Return the features and packages that some code uses.
+
+    `aliases` are what other files export, and this one may call.
+    """
     from embedlint.scripts import features, packages
     from embedlint.scripts.development import runs_only_in_development
     from embedlint.scripts.syntax.invocations import Invocations, gateways
@@ -100,10 +103,11 @@ def uses_in(code: Code, hints: Hints, files: Files, aliases: Sequence[str] = ())
         if runs_only_in_development(code, call.span, files):
             continue
         names = gateways(code, call.node)
-        uses.append(Use(item, None if names is None else frozenset(names)))
+        uses.append(ReachableUse(item, None if names is None else frozenset(names)))
     if hints.packages and not code.offset and code.source.path.lower().endswith(COMPONENT_SUFFIXES):
         uses += [
-            Use(item, None) for item in packages.rendered_in_template(files.code(code.source), hints.packages, tracer)
+            ReachableUse(item, None)
+            for item in packages.rendered_in_template(files.code(code.source), hints.packages, tracer)
         ]
     if code.source.path.endswith(".svelte") and not code.offset:
         uses += [use for handler in _svelte_handlers(code, apis) for use in uses_in(handler, hints, files).found]
@@ -116,8 +120,8 @@ def _svelte_handlers(code: Code, apis: Sequence[str]) -> Iterator[Code]:
             yield Code(code.source, match[1], match.start(1), "typescript")
 
 
-def used_in_document(code: Code, uses: Iterable[Use]) -> Iterator[Item]:
-    """Of an inline script or a component, less what lies in a function that the markup around it never names."""
+def used_in_document(code: Code, uses: Iterable[ReachableUse]) -> Iterator[Item]:
+    """Yield the uses of an inline script or a component, less those in a function that its markup never names."""
     whole = code.source.text
     for item, names in uses:
         if names is None or any(_count(name, whole) > _count(name, code.text) for name in names):

@@ -25,7 +25,10 @@ _FIELDS = ("name", "description", "inputSchema", "annotations", "execute")
 
 
 def model_context(explorer: Explorer, holder: External | Unknown, span: Span) -> Val:
-    """The current API is taken to be there, so that a test for it decides nothing. The old one may be missing."""
+    """Return a stand-in for `modelContext`.
+
+    The current API is taken to be there, so that a test for it decides nothing. The old one may be missing.
+    """
     name = holder.path[-1] if isinstance(holder, External) and holder.path else ""
     is_current = name == "document" or (
         name != "navigator" and _api_named_in(span.text, span.source.text) is Api.CURRENT
@@ -61,7 +64,7 @@ def _method(explorer: Explorer, name: str, api: Api, vague: bool, call: Call) ->
 
 
 def unknown_call(explorer: Explorer, call: Call) -> Val | None:
-    """A call of a library, or of the API on a receiver that could not be followed."""
+    """Answer a call of a library, or of the API on a receiver that could not be followed."""
     callee, first = call.callee, call.arg(0)
     if export := library_export(callee, call.name):
         return _library_call(explorer, export, call)
@@ -131,7 +134,7 @@ def is_tool(value: Val) -> bool:
 
 
 def _has_handler(value: Val) -> bool:
-    """Fields and parameters have a name and a description too."""
+    """Return whether a value has a name and a handler. Fields and parameters have a name and a description too."""
     return (
         isinstance(value, Obj) and "name" in value.props and not value.props.keys().isdisjoint(("execute", "handler"))
     )
@@ -172,7 +175,7 @@ def _calls(code: Code, method: str) -> bool:
 
 
 def _variants(tool: Val, explorer: Explorer) -> list[Val]:
-    """A plain object for each name that the tool may have. An instance keeps `execute` on its prototype."""
+    """Return a plain object for each name that the tool may have. An instance keeps `execute` on its prototype."""
     if not isinstance(tool, Obj):
         return [tool]
     props = dict(tool.props)

@@ -22,7 +22,10 @@ _EXPORTS_DEFAULT = r"(?:export\s+default|module\.exports\s*=)\s*(?:[\w.]+\s*\(\s
 
 
 def wrappers_in(code: Code, sightings: Sequence[Sighting]) -> dict[str, Span]:
-    """By the names that other code may know them by. The default export is "default"."""
+    """Return the wrappers in some code, by the names that other code may know them by.
+
+    The default export is "default".
+    """
     found = frame_components_in(code)
     found |= {alias: span for name, span in found.items() for alias in _aliases(name, code.text)}
     for trail, is_blank in left_open(sightings).items():
@@ -42,7 +45,7 @@ def _named(code: Code, guessed: Span, calls: tuple[Span, ...], is_blank: bool) -
             is_default = re.search(
                 _EXPORTS_DEFAULT + r"\Z", code.text[max(0, function.start_byte - 80) : function.start_byte]
             )
-            for name in (*names_of(code, function), *["default"] * bool(is_default)):
+            for name in (*names_of(code, function), *(["default"] if is_default else [])):
                 yield name, code.span(function)
     # `const register = makeRegistrar()`
     for call in filter(code.holds, calls[:1] if is_blank else ()):
@@ -51,13 +54,13 @@ def _named(code: Code, guessed: Span, calls: tuple[Span, ...], is_blank: bool) -
 
 
 def _is_wrapped(code: Code, arguments: Node) -> bool:
-    """Whether a call gives back a function like the one that it is given, as opposed to using it as a callback."""
+    """Return whether a call gives back a function like its argument, as opposed to using that as a callback."""
     callee = arguments.parent.child_by_field_name("function") if arguments.parent else None
     return callee is not None and (callee.type == "identifier" or code.written(callee).startswith("React."))
 
 
 def _takes_input(function: Node) -> bool:
-    """A class does so through its constructor, or as a component."""
+    """Return whether a function takes input. A class does so through its constructor, or as a component."""
     if "class" not in function.type:
         return takes_arguments(function)
     written = function.text or b""
@@ -65,7 +68,7 @@ def _takes_input(function: Node) -> bool:
 
 
 def _aliases(name: str, text: str) -> list[str]:
-    """Under `as`, as a property or variable of another name, or as the default export."""
+    """Return the other names of a function: under `as`, as a property or variable, or as the default export."""
     found = []
     for at in uses_of(name, text):
         before, after = text[max(0, at - 80) : at], text[at + len(name) : at + len(name) + 80]
@@ -82,12 +85,15 @@ def is_exported(name: str, text: str) -> bool:
 
 
 def stem_of(path: str) -> str:
-    """What an import of the file must say."""
+    """Return what an import of the file must say."""
     return re.sub(r"(?:/index)?\.\w+$", "", path).rpartition("/")[2]
 
 
 def local_names(wrappers: Iterable[str], text: str, stem: str) -> dict[str, str]:
-    """The wrappers that some other code mentions, by the names that it gives them. `stem` is that of their file."""
+    """Return the wrappers that some other code mentions, by the names that it gives them.
+
+    `stem` is that of their file.
+    """
     found = {}
     for name in wrappers:
         if name == "default":
@@ -101,7 +107,7 @@ def local_names(wrappers: Iterable[str], text: str, stem: str) -> dict[str, str]
 
 
 def outermost_wrapper(sighting: Sighting) -> dict[str, Span]:
-    """The names of the top-level function whose argument a sighting lacks, if its own file never calls it."""
+    """Return the names of the top-level function whose argument a sighting lacks, if its own file never calls it."""
     if sighting.label is not None:
         return {}
     code, guessed = sighting.owner, sighting.trail.guessed

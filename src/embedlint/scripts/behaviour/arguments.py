@@ -1,4 +1,4 @@
-"""Where a tool's arguments go, and what else a condition in its code may rest on."""
+"""Where a tool's arguments go, and what else a condition in its code may depend on."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from embedlint.data.clients import HTTP_CLIENTS
 from embedlint.parsers.javascript import FUNCTIONS
 from embedlint.scripts.behaviour.requests import client_of
 from embedlint.scripts.syntax.declarations import MEMBERS
-from embedlint.scripts.syntax.folding import Folder
+from embedlint.scripts.syntax.folding import ConstantFolder
 from embedlint.scripts.syntax.places import CALLED, CALLS, LITERALS, Evaluated, Outside, Place, Thing
 
 MAX_SOURCES = 150  # expressions that are looked at for one value
@@ -29,8 +29,8 @@ _PURE_GLOBALS = frozenset(
 _PURE_METHODS = ("test", "includes", "has", "find", "some", "every", "indexOf", "json", "text", "length", "size")
 
 
-def carried(place: Place, folder: Folder) -> set[str]:
-    """The fields of the input that a value holds unchanged."""
+def carried(place: Place, folder: ConstantFolder) -> set[str]:
+    """Return the fields of the input that a value holds unchanged."""
     found, pending = set(), [place]
     for each in pending:
         for thing in folder.things(each) if len(pending) < MAX_SOURCES else ():
@@ -53,8 +53,8 @@ def _carried_parts(place: Place) -> list[Place]:
     return place.children if place.node.type in _CONTAINERS or place.operator == "+" else []
 
 
-def sources(place: Place, folder: Folder) -> Iterator[Thing]:
-    """What an expression is worked out from, through its operators and the calls that only compute."""
+def sources(place: Place, folder: ConstantFolder) -> Iterator[Thing]:
+    """Yield what an expression is worked out from, through its operators and the calls that only compute."""
     pending = [place]
     for each in pending:
         for thing in folder.things(each) if len(pending) < MAX_SOURCES else ():
@@ -74,7 +74,7 @@ def is_input(thing: Thing) -> bool:
 
 
 def is_pure(thing: Thing) -> bool:
-    """Whether it is a constant, the input, a server's answer, or something computed from its own arguments."""
+    """Return whether it is a constant, the input, a server's answer, or something computed from its own arguments."""
     if isinstance(thing, Outside):
         client, steps = client_of(thing)
         last = next((step for step in reversed(steps) if step != CALLED), "")

@@ -10,7 +10,7 @@ from itertools import zip_longest
 from embedlint.core.content import Request
 from embedlint.core.values import HOLE
 from embedlint.data import clients
-from embedlint.scripts.syntax.folding import Folder
+from embedlint.scripts.syntax.folding import ConstantFolder
 from embedlint.scripts.syntax.places import CALLED, CALLS, UNDEFINED, Outside, Place, Thing
 
 _FROM_CDN = r"^https?://[^/]+/(?:npm/)?((?:@[\w.-]+/)?[\w.-]+).*"
@@ -18,7 +18,7 @@ _MUTATION = r"\s*mutation\b\s*(\w*)[^{]*\{\s*(\w*)"
 _BODIES = ("body", "data", "json")
 
 
-def request_by(call: Place, callees: Sequence[Thing], folder: Folder) -> Request | None:
+def request_by(call: Place, callees: Sequence[Thing], folder: ConstantFolder) -> Request | None:
     callee, table = call.callee, call.callee.part("object").bare
     if callee.key in clients.TABLE_METHODS and table.callee.key == "from" and table.arguments:
         is_table = table.arguments[0].node.type == "string" and not table.callee.part("object").key[:1].isupper()
@@ -28,7 +28,7 @@ def request_by(call: Place, callees: Sequence[Thing], folder: Folder) -> Request
 
 
 def client_of(thing: Outside) -> tuple[str, tuple[str, ...]]:
-    """The package or global that something was reached from, and the steps from there."""
+    """Return the package or global that something was reached from, and the steps from there."""
     if thing.package:
         return re.sub(_FROM_CDN, r"\1", thing.package), thing.path
     return "".join(thing.path[:1]), thing.path[1:]
@@ -38,7 +38,7 @@ def _operation(call: Place, method: str, table: str) -> Request:
     return Request(call.span, (method,), table, "" if method == "GET" else call.callee.key)
 
 
-def _sent_by(call: Place, callee: Outside, folder: Folder) -> Request | None:
+def _sent_by(call: Place, callee: Outside, folder: ConstantFolder) -> Request | None:
     (client, steps), given = client_of(callee), call.arguments
     if not given:
         return None
@@ -65,8 +65,8 @@ def _sent_by(call: Place, callee: Outside, folder: Folder) -> Request | None:
     return _fetched(call, folder) if name in clients.ANY_METHOD and not is_selector else None
 
 
-def _fetched(call: Place, folder: Folder) -> Request:
-    """`f(url, options)`, `f(options)` or `f(new Request(url, options))`."""
+def _fetched(call: Place, folder: ConstantFolder) -> Request:
+    """Return the request of `f(url, options)`, `f(options)` or `f(new Request(url, options))`."""
     given = call.arguments
     for made in folder.outside(given[0]):
         if made.path == ("Request", CALLED) and made.made_by and made.made_by.arguments and not given[1:]:
@@ -79,7 +79,7 @@ def _fetched(call: Place, folder: Folder) -> Request:
     url = _common(folder.strings_of(urls) if urls else folder.strings(given[0]))
     # Options that cannot be seen may hold any method.
     is_plain = all(map(_is_written_out, options)) or (not given[1:] and url != HOLE)
-    methods = _methods(folder.strings_of(stated)) if stated else ("GET",) * is_plain
+    methods = _methods(folder.strings_of(stated)) if stated else ("GET",) if is_plain else ()
     return _with_body(Request(call.span, methods, url), _body_in(options, folder), folder)
 
 
@@ -87,11 +87,11 @@ def _is_written_out(options: Thing) -> bool:
     return options == UNDEFINED or (isinstance(options, Place) and options.node.type == "object")
 
 
-def _body_in(options: Sequence[Thing], folder: Folder) -> list[Thing]:
+def _body_in(options: Sequence[Thing], folder: ConstantFolder) -> list[Thing]:
     return [thing for name in _BODIES for thing in folder.member(options, name) if thing != UNDEFINED]
 
 
-def _with_body(request: Request, body: Sequence[Thing], folder: Folder) -> Request:
+def _with_body(request: Request, body: Sequence[Thing], folder: ConstantFolder) -> Request:
     values = [value for thing in body for value in _unserialised(thing, folder)]
     literals = [value for value in values if isinstance(value, Place) and value.node.type == "object"]
     fields = [key for each in literals for entry in each.children if (key := entry.key or entry.part("key").key)]
@@ -101,7 +101,7 @@ def _with_body(request: Request, body: Sequence[Thing], folder: Folder) -> Reque
     return replace(request, fields=tuple(fields), operation=operation)
 
 
-def _unserialised(body: Thing, folder: Folder) -> Iterator[Thing]:
+def _unserialised(body: Thing, folder: ConstantFolder) -> Iterator[Thing]:
     made = body.made_by if isinstance(body, Outside) else None
     if made and made.node.type in CALLS and made.callee.key in ("stringify", "URLSearchParams") and made.arguments:
         yield from folder.things(made.arguments[0])
@@ -114,7 +114,7 @@ def _methods(written: Sequence[str]) -> tuple[str, ...]:
 
 
 def _common(urls: Sequence[str]) -> str:
-    """One URL for several: the segments in which they agree."""
+    """Return one URL for several, made of the segments in which they agree."""
     if len(urls) == 1:
         return urls[0]
     segments = zip_longest(*(url.partition("?")[0].split("/") for url in urls))

@@ -12,7 +12,7 @@ from embedlint.parsers.javascript import FUNCTIONS
 from embedlint.scripts.behaviour.arguments import INPUT, WHOLE, carried, is_input, is_pure, sources
 from embedlint.scripts.behaviour.requests import request_by
 from embedlint.scripts.syntax.declarations import ASSIGNMENTS, CLASSES, MEMBERS, declaration_of
-from embedlint.scripts.syntax.folding import EQUALITIES, Folder, leaves
+from embedlint.scripts.syntax.folding import EQUALITIES, ConstantFolder, leaves
 from embedlint.scripts.syntax.places import CALLED, CALLS, Outside, Place, Thing, entered, is_function, things_of
 
 MAX_CALL_DEPTH = 8
@@ -32,8 +32,8 @@ _RUNS_TEXT = {("document", "write"): "the page's HTML", ("eval",): "`eval`", ("F
 _NAVIGATES = (("location", "href"), ("location",), ("location", "assign"), ("location", "replace"), ("open",))
 
 
-def with_behaviour(executes: Mapping[Item, Val], folder: Folder) -> dict[Item, Tool]:
-    """Each tool, with what its `execute` does. Two tools may share a function and not its variables."""
+def with_behaviour(executes: Mapping[Item, Val], folder: ConstantFolder) -> dict[Item, Tool]:
+    """Return each tool, with what its `execute` does. Two tools may share a function and not its variables."""
     conducts: dict[tuple[object, ...], ToolBehaviour] = {}
     found: dict[Item, Tool] = {}
     for tool, execute in executes.items():
@@ -46,14 +46,14 @@ def with_behaviour(executes: Mapping[Item, Val], folder: Folder) -> dict[Item, T
     return found
 
 
-def _conduct_of(execute: Place, folder: Folder) -> ToolBehaviour:
+def _conduct_of(execute: Place, folder: ConstantFolder) -> ToolBehaviour:
     walk = _Walk(folder)
     walk.enter(execute, [INPUT, _AGENT], is_awaited=False)
     return ToolBehaviour(tuple(walk.requests), tuple(walk.stored), walk.raw_input)
 
 
 class _Walk:
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: ConstantFolder) -> None:
         self.requests: list[Request] = []
         self.stored: list[Text] = []
         self.raw_input: Text | None = None
@@ -64,7 +64,7 @@ class _Walk:
         self._nodes = self._nesting = 0
 
     def enter(self, function: Place, arguments: Sequence[Place | Outside] | None, is_awaited: bool) -> None:
-        """With no `arguments`, its parameters are whatever the tracer makes of them."""
+        """Walk the body of a function. With no `arguments`, its parameters are whatever the tracer makes of them."""
         if len(self._running) >= MAX_CALL_DEPTH or any(each.node == function.node for each, _ in self._running):
             self._lose_track()
             return
@@ -78,7 +78,7 @@ class _Walk:
         self._checked.add(WHOLE)
 
     def _visit(self, place: Place, is_awaited: bool = False) -> bool:
-        """Whether the code after it is out of reach."""
+        """Return whether the code after it is out of reach."""
         if not place.node.named_child_count or place.node.type in _NOT_RUN:
             return place.node.type.endswith("_statement") and leaves(place)
         self._nodes += 1
@@ -149,7 +149,10 @@ class _Walk:
         return False
 
     def _undecided(self, condition: Place, ways: Sequence[Sequence[Place]], is_gate: bool) -> bool:
-        """A gate is a condition that may keep the code after it from running."""
+        """Note a condition that cannot be decided, and return whether the code after it is out of reach.
+
+        A gate is a condition that may keep the code after it from running.
+        """
         things = list(sources(condition, self._folder))
         fields = {"".join(thing.path[:1]) for thing in things if isinstance(thing, Outside) and is_input(thing)}
         compared = condition.bare.children if condition.bare.operator in EQUALITIES else []
@@ -220,7 +223,7 @@ class _Walk:
             self._checked.add(WHOLE)
 
     def _navigate(self, url: Place, place: Place) -> None:
-        """Only an argument that is the whole URL can choose its scheme and host."""
+        """Record a navigation. Only an argument that is the whole URL can choose its scheme and host."""
         if any(map(is_input, self._folder.things(url))):
             self._arrive([url], place, "the page's address")
 
@@ -236,7 +239,7 @@ class _Walk:
 
 
 def _is_open_parameter(thing: Thing) -> bool:
-    """Or a property of one, or of a loop's variable."""
+    """Return whether a value is an unbound parameter or loop variable, or a property of one."""
     while isinstance(thing, Place) and thing.node.type in (*MEMBERS, *CALLS):
         thing = thing.callee if thing.node.type in CALLS else thing.part("object").bare
     if not isinstance(thing, Place) or "identifier" not in thing.node.type:

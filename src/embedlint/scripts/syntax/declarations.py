@@ -34,7 +34,10 @@ class Declaration(NamedTuple):
 
 @kept_on_owner
 def mentions_of(code: Code, name: str) -> list[Node]:
-    """The identifiers, property names and whole strings that spell a name. Comments and other text do not count."""
+    """Return the identifiers, property names and whole strings that spell a name.
+
+    Comments and other text do not count.
+    """
     nodes = (code.root.descendant_for_byte_range(at, at + len(name)) for at in uses_of(name, code.text))
     return [
         node
@@ -44,7 +47,7 @@ def mentions_of(code: Code, name: str) -> list[Node]:
 
 
 def key_of(code: Code, node: Node) -> str:
-    """The name that an identifier, a property, or the last step of a member expression spells; else empty."""
+    """Return the name that an identifier, a property, or the last step of a member expression spells; else empty."""
     if node.type == "subscript_expression":
         index = unwrapped(part(node, "index"))
         return code.written(index).strip("\"'") if index.type in ("string", "number") else ""
@@ -57,7 +60,7 @@ def key_of(code: Code, node: Node) -> str:
 
 @kept_on_owner
 def declaration_of(code: Code, node: Node, name: str) -> Declaration | None:
-    """`None` for a global."""
+    """Return the declaration of a name, or `None` for a global."""
     for scope in code.around(node.start_byte):
         if scope.type in _SCOPES and (found := declared_in(code, scope).get(name)):
             return found
@@ -129,7 +132,7 @@ def _bound(code: Code, pattern: Node, whole: Declaration) -> Iterator[Declaratio
 
 
 def _linked(code: Code, clause: Node) -> Iterator[tuple[Node, tuple[str, ...]]]:
-    """Each name of an import or export clause, with the export that it stands for: none for the whole module."""
+    """Yield each name of an import or export clause, with the export that it stands for: none for the whole module."""
     for child in parts(clause):
         if child.type.endswith("_specifier"):
             if not has_keyword(child, "type"):
@@ -142,7 +145,7 @@ def _linked(code: Code, clause: Node) -> Iterator[tuple[Node, tuple[str, ...]]]:
 
 @kept_on_owner
 def assignments_to(code: Code, name: str) -> list[Node]:
-    """The assignments to a variable or a property of that name."""
+    """Return the assignments to a variable or a property of that name."""
     found = []
     for at in uses_of(name, code.text):
         if re.match(r"""["'\]\s]*(?:\?\?|\|\||&&)?=[^=>]""", code.text[at + len(name) : at + len(name) + 40]):
@@ -153,36 +156,36 @@ def assignments_to(code: Code, name: str) -> list[Node]:
     return found
 
 
-class Export(NamedTuple):
+class ExportedName(NamedTuple):
     node: Node  # an expression or a declaration; for one that is passed on, the statement
     path: tuple[str, ...] | None = None  # for one that is passed on, its name in the other module
 
 
 @kept_on_owner
-def exports_of(code: Code) -> dict[str, list[Export]]:
-    """By name. `export * from` is under `*`, and what CommonJS exports as a whole under the empty name."""
-    found: dict[str, list[Export]] = {}
+def exports_of(code: Code) -> dict[str, list[ExportedName]]:
+    """Return the exports by name. `export * from` is under `*`, and CommonJS's whole export under the empty name."""
+    found: dict[str, list[ExportedName]] = {}
     for statement in parts(code.root):
         for name, export in _exported_by(code, statement):
             found.setdefault(name, []).append(export)
     return found
 
 
-def _exported_by(code: Code, statement: Node) -> Iterator[tuple[str, Export]]:
+def _exported_by(code: Code, statement: Node) -> Iterator[tuple[str, ExportedName]]:
     if statement.type == "expression_statement" and code.text.startswith(("module.", "exports."), statement.start_byte):
         assignment = parts(statement)[0]
         if match := re.fullmatch(r"(?:module\.)?exports(?:\.([\w$]+))?", code.written(part(assignment, "left"))):
-            yield match[1] or "", Export(part(assignment, "right"))
+            yield match[1] or "", ExportedName(part(assignment, "right"))
     if statement.type != "export_statement" or has_keyword(statement, "type"):
         return
     is_passed_on = statement.child_by_field_name("source") is not None
     if has_keyword(statement, "default"):
-        yield "default", Export(statement.child_by_field_name("declaration") or part(statement, "value"))
+        yield "default", ExportedName(statement.child_by_field_name("declaration") or part(statement, "value"))
     elif statement.child_by_field_name("declaration"):
-        yield from ((code.written(each.name), Export(each.name)) for each in declared_by(code, statement))
+        yield from ((code.written(each.name), ExportedName(each.name)) for each in declared_by(code, statement))
     elif has_keyword(statement, "*"):
-        yield "*", Export(statement, ())
+        yield "*", ExportedName(statement, ())
     for clause in (child for child in parts(statement) if child.type in ("export_clause", "namespace_export")):
         for here, there in _linked(code, clause):
             local = part(here.parent or here, "name")
-            yield key_of(code, here), Export(statement, there) if is_passed_on else Export(local)
+            yield key_of(code, here), ExportedName(statement, there) if is_passed_on else ExportedName(local)

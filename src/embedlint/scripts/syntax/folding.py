@@ -22,13 +22,13 @@ _TEXT_OF_FIRST = ("URL", "String", "gql", "graphql")
 _EXITS = ("return_statement", "throw_statement", "continue_statement", "break_statement")
 
 
-class Folder(Tracer):
+class ConstantFolder(Tracer):
     """A tracer that leaves out the side of a `?:`, `||` or `&&` which a known condition rules out."""
 
     _folds = _nesting = 0
 
     def presence(self, thing: Outside) -> bool | None:
-        """Whether a part of the browser or of a package exists."""
+        """Return whether a part of the browser or of a package exists."""
         return False if thing == UNDEFINED else None
 
     def truth(self, place: Place) -> bool | None:
@@ -40,7 +40,7 @@ class Folder(Tracer):
             self._nesting -= 1
 
     def strings(self, place: Place) -> list[str]:
-        """Each that it may be, with a `HOLE` for an unknown part."""
+        """Return each string that an expression may be, with a `HOLE` for an unknown part."""
         return self.strings_of(self.things(place))
 
     def strings_of(self, things: Iterable[Thing]) -> list[str]:
@@ -145,7 +145,7 @@ def _agreed(answers: Iterable[bool | None]) -> bool | None:
 
 
 def guards(place: Place) -> Iterator[tuple[Place, bool]]:
-    """The conditions that some code depends on, each with the outcome that lets it run."""
+    """Yield the conditions that some code depends on, each with the outcome that lets it run."""
     path = [place.at(node) for node in place.code.around(place.node.start_byte)]
     for child, parent in pairwise(path):
         if parent.node.type in ("if_statement", "ternary_expression") and child != parent.part("condition"):
@@ -160,6 +160,6 @@ def guards(place: Place) -> Iterator[tuple[Place, bool]]:
 
 
 def leaves(statement: Place) -> bool:
-    """Whether it ends in a `return` or the like."""
+    """Return whether it ends in a `return` or the like."""
     last = statement.children[-1:] if statement.node.type == "statement_block" else [statement]
     return any(each.node.type in _EXITS for each in last)

@@ -1,4 +1,4 @@
-"""Finds the calls of something from its name, through the variables that hold it, and tells who can reach them."""
+"""Finds the calls of something from its name, through the variables that hold it, and determines who can reach them."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ def callee_of(invocation: Place) -> Place:
 
 
 def _destination(code: Code, node: Node) -> tuple[Node | None, list[str]]:
-    """The call that a value is the callee of, or else the names that it is given."""
+    """Return the call that a value is the callee of, or else the names that it is given."""
     is_handed_over = False
     while parent := node.parent:
         if parent.type in TAGS:
@@ -105,7 +105,9 @@ def _names_in(code: Code, target: Node) -> Iterator[str]:
 
 
 def gateways(code: Code, node: Node) -> set[str] | None:
-    """The top-level functions and classes through which some code is reached. `None` if loading the file reaches it."""
+    """Return the top-level functions and classes through which some code is reached, or `None` if loading the file
+    reaches it.
+    """
     names: set[str] = set()
     pending = [node]
     for each in pending:
@@ -128,7 +130,7 @@ def _is_handler_in_string(name: str, code: Code) -> bool:
 
 
 def _dormant_names(code: Code, path: list[Node]) -> set[str]:
-    """The name of the top-level function, class or object of functions that holds the first node of a path."""
+    """Return the name of the top-level function, class or object of functions that holds the first node of a path."""
     statement = path[-2]
     declaration = statement.child_by_field_name("declaration") or statement
     if any(child.type == "decorator" for holder in (statement, declaration) for child in holder.children):

@@ -119,7 +119,7 @@ def is_function(thing: Thing) -> TypeGuard[Place]:
 
 
 def entered(function: Place, arguments: Sequence[Place | Outside]) -> Place:
-    """A function's body, with its parameters bound."""
+    """Return a function's body, with its parameters bound."""
     return Place(function.code, part(function.node, "body"), Activation(function.node, arguments, function.call))
 
 
@@ -144,7 +144,7 @@ def returned_by(body: Node) -> list[Node]:
 
 
 def captured(place: Place, declaration: Declaration) -> list[Thing]:
-    """The value that the evaluator gave a parameter or loop variable, when it made a function inside its scope."""
+    """Return the value that the evaluator gave a parameter or loop variable that a function captured."""
     name = place.code.written(declaration.name)
     for call in place.call.chain() if place.call else ():
         scope = call.captured
@@ -156,7 +156,7 @@ def captured(place: Place, declaration: Declaration) -> list[Thing]:
 
 
 def _is_around(scope: Scope, declaration: Declaration, code: Code) -> bool:
-    """Whether a scope was made inside what holds the declaration, so that its variable is no namesake."""
+    """Return whether a scope was made inside what holds the declaration, so that its variable is no namesake."""
     if declaration.position is not None:
         return scope.function == declaration.holder
     holder = code.span(declaration.holder)
@@ -164,7 +164,7 @@ def _is_around(scope: Scope, declaration: Declaration, code: Code) -> bool:
 
 
 def argument_for(place: Place, parameter: Declaration) -> Place | Outside | None:
-    """What a parameter is given: by the call that `place` is in, or by the promise that its function waits for."""
+    """Return what a parameter is given by the call that `place` is in, or by the promise that it waits for."""
     if parameter.position is None:
         return None
     for call in place.call.chain() if place.call else ():
