@@ -19,8 +19,10 @@ inputs:
     description: With `true`, anything that went unchecked fails the step.
     default: "false"
   fail-on-change:
-    description: On a pull request or in a merge queue, the changes that fail the step, which are never, wider or any.
+    description: On a pull request or in a merge queue, the changes that fail the step, which are never, unapproved, wider or any.
     default: never
+  policy-from:
+    description: Takes the configuration and the baseline from this revision. With `base`, a change cannot edit its own policy.
   base:
     description: The revision to show changes against. By default the base of a pull request or a merge group. With a .har file as the path, an earlier .har file.
   token:
@@ -95,6 +97,7 @@ runs:
         EMBEDLINT_INPUT_BASELINE: ${{ inputs.baseline }}
         EMBEDLINT_INPUT_STRICT: ${{ inputs.strict }}
         EMBEDLINT_INPUT_FAIL_ON_CHANGE: ${{ inputs.fail-on-change }}
+        EMBEDLINT_INPUT_POLICY_FROM: ${{ inputs.policy-from }}
         EMBEDLINT_INPUT_BASE: ${{ inputs.base }}
         EMBEDLINT_INPUT_TOKEN: ${{ inputs.token }}
         EMBEDLINT_INPUT_URL: ${{ inputs.url }}

@@ -1,8 +1,40 @@
 """Repositories and events as GitHub presents them to a workflow."""
 
 import json
+import os
+import re
+import shutil
+import subprocess
 
-from support import commit, git, write
+from support import REPOSITORY, commit, git, needs, write
+
+MANUAL = (REPOSITORY / "docs" / "ci.md").read_text("utf-8")
+WORKFLOWS = [
+    re.sub(r"OWNER/embedlint@\S+", "./.github/embedlint", workflow)
+    for workflow in re.findall(r"(?s)```yaml\n(name:.*?)```", MANUAL)
+]
+ACT_FLAGS = "-P ubuntu-latest=-self-hosted --action-offline-mode --no-cache-server --container-daemon-socket -"
+
+
+def with_action(files, workflow):
+    """Add a workflow and a copy of the Action to a repository's files."""
+    sources = (path for path in (REPOSITORY / "src").rglob("*.*") if path.suffix != ".pyc")
+    own = [*sources, *(REPOSITORY / name for name in ("pyproject.toml", "README.md", "action.yml"))]
+    copies = {f".github/embedlint/{path.relative_to(REPOSITORY)}": path.read_bytes() for path in own}
+    return {**files, **copies, ".github/workflows/embedlint.yml": workflow}
+
+
+def act(runner_home, event_name, clone, event):
+    """Run the repository's workflow. Runs that share `runner_home` share the runner's tool cache."""
+    homes = dict.fromkeys(("XDG_CACHE_HOME", "XDG_CONFIG_HOME"), str(runner_home))
+    return subprocess.run(
+        [needs(shutil.which("act"), "act"), event_name, "--eventpath", event, *ACT_FLAGS.split()],
+        cwd=clone,
+        env={**os.environ, **homes, "ACT_DISABLE_VERSION_CHECK": "1"},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
 
 
 def propose(folder, files, change, later=None, filler_commits=0):
@@ -12,7 +44,7 @@ def propose(folder, files, change, later=None, filler_commits=0):
         git(origin, "config", f"uploadpack.{setting}", "true")
     git(origin, "switch", "--create", "topic")
     for name in (name for name, text in change.items() if text is None):
-        (origin / name).unlink()
+        (origin / name).unlink(missing_ok=True)
     commit(origin, {name: text for name, text in change.items() if text is not None})
     git(origin, "switch", "main")
     for _ in range(filler_commits):

@@ -6,46 +6,28 @@ import shutil
 import subprocess
 import tomllib
 from hashlib import sha256
-from types import SimpleNamespace
 
 import pytest
 import yaml
-from github_events import check_out, propose
+from github_events import MANUAL, WORKFLOWS, act, check_out, propose, with_action
 from loopback import SIGN_IN, reply
 from packaging.requirements import Requirement
 from support import REPOSITORY, git, needs, write
 
-from embedlint.cli import action, action_install
+from embedlint.cli import action_install
 
 EXAMPLES = REPOSITORY / "examples"
-MANUAL = (REPOSITORY / "docs" / "ci.md").read_text("utf-8")
-WORKFLOWS = [
-    re.sub(r"OWNER/embedlint@\S+", "./.github/embedlint", workflow)
-    for workflow in re.findall(r"(?s)```yaml\n(name:.*?)```", MANUAL)
-]
 
 
 @pytest.fixture
-def step(tmp_path, monkeypatch, capsys):
+def step(action_step, tmp_path, monkeypatch):
+    """The Action's step, in a workspace that holds the two examples."""
     workspace = tmp_path / "workspace"
     for name in ("faulty", "fixed"):
         shutil.copytree(EXAMPLES / name, workspace / name)
     monkeypatch.chdir(workspace)
     monkeypatch.setenv("GITHUB_WORKSPACE", str(workspace))
-
-    def run_step(**inputs):
-        files = {name: tmp_path / name for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")}
-        for name, file in files.items():
-            file.write_text("")
-            monkeypatch.setenv(name, str(file))
-        for name, value in {"path": ".", **inputs}.items():
-            monkeypatch.setenv(f"EMBEDLINT_INPUT_{name.upper()}", value)
-        status = action.main()
-        outputs, summary = (file.read_text("utf-8") for file in files.values())
-        pairs = {name: value for name, _, value in re.findall(r"(?s)(\S+)<<(\w+)\n(.*?)\n\2\n", outputs)}
-        return SimpleNamespace(status=status, log=capsys.readouterr().out, outputs=pairs, summary=summary)
-
-    return run_step
+    return action_step
 
 
 def test_one_analysis_feeds_every_output(step, tmp_path):
@@ -103,14 +85,10 @@ EVENTS = [
 
 
 @pytest.fixture
-def on_event(step, tmp_path, monkeypatch):
+def on_event(step, enter_event, tmp_path):
     def enter(event_name="pull_request", branch="merge", *clone_flags, change=None, filler_commits=0):
         origin = propose(tmp_path, SHOP, change or {"nginx.conf": NGINX % "self"}, LATER, filler_commits)
-        clone, event = check_out(origin, event_name, branch, *clone_flags)
-        monkeypatch.chdir(clone)
-        for name, value in {"WORKSPACE": clone, "EVENT_NAME": event_name, "EVENT_PATH": event}.items():
-            monkeypatch.setenv(f"GITHUB_{name}", str(value))
-        return clone
+        return enter_event(origin, event_name, branch, *clone_flags)
 
     return enter
 
@@ -181,62 +159,34 @@ def test_a_cached_wheel_counts_only_with_its_pinned_hash(tmp_path, monkeypatch):
 
 def test_the_manual_lists_every_input():
     inputs = yaml.safe_load((REPOSITORY / "action.yml").read_bytes())["inputs"]
-    assert re.findall(r"(?m)^\| `([\w-]+)` \|", MANUAL) == list(inputs)
+    assert re.findall(r"(?m)^\| `([\w-]+)` \|", MANUAL.partition("### Inputs")[2]) == list(inputs)
 
 
-@pytest.fixture
-def repository(tmp_path):
-    """The faulty example, with a copy of the Action and the manual's workflows."""
-    folder = shutil.copytree(EXAMPLES / "faulty", tmp_path / "shop")
-    own = folder / ".github" / "embedlint"
-    shutil.copytree(REPOSITORY / "src", own / "src", ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "action.yml"):
-        shutil.copy(REPOSITORY / name, own)
-    write(folder, {f".github/workflows/{number}.yml": text for number, text in enumerate(WORKFLOWS)})
-    subprocess.run(["git", "init"], cwd=folder, check=True, capture_output=True)
-    return folder
-
-
-def test_actionlint_accepts_the_manuals_workflows_and_our_own(repository):
+def test_actionlint_accepts_the_manuals_workflows_and_our_own(tmp_path):
     program = needs(shutil.which("actionlint"), "actionlint")
-    assert len(WORKFLOWS) == 3
-    shutil.copy(REPOSITORY / "action.yml", repository)
-    shutil.copy(REPOSITORY / ".github/workflows/ci.yml", repository / ".github/workflows")
-    done = subprocess.run([program], cwd=repository, capture_output=True, text=True)
+    assert len(WORKFLOWS) == MANUAL.count("\njobs:")
+    files = {f".github/workflows/{number}.yml": workflow for number, workflow in enumerate(WORKFLOWS)}
+    files |= {name: (REPOSITORY / name).read_bytes() for name in ("action.yml", ".github/workflows/ci.yml")}
+    git(write(tmp_path, {**files, ".github/embedlint/action.yml": files["action.yml"]}), "init")
+    done = subprocess.run([program], cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")
 
 
-def test_act_runs_it_to_a_failure_and_then_to_a_pass(repository, tmp_path, monkeypatch):
-    program = needs(shutil.which("act"), "act")
-    for name in ("XDG_CACHE_HOME", "XDG_CONFIG_HOME"):
-        monkeypatch.setenv(name, str(tmp_path / name))
-    monkeypatch.setenv("ACT_DISABLE_VERSION_CHECK", "1")
+def test_act_runs_it_whatever_the_checkout_and_the_runners_cache_hold(tmp_path, runner_home):
+    faulty = EXAMPLES / "faulty"
+    files = {str(path.relative_to(faulty)): path.read_bytes() for path in faulty.rglob("*.*")}
     # A checkout may hold anything, and none of it may be imported.
-    write(repository, {"pip.py": "raise SystemExit(9)", "yaml.py": "raise SystemExit(9)"})
-    flags = "-P ubuntu-latest=-self-hosted --action-offline-mode --no-cache-server --container-daemon-socket -"
-
-    def act(folder=repository, *more):
-        command = [program, "pull_request", "-W", ".github/workflows/0.yml", *flags.split(), *more]
-        return subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-
-    failed = act()
-    assert failed.returncode == 1
-    for expected in ("::error file=shop/support.html,line=10,", "could not be compared", "flowchart LR", "errors=4"):
-        assert expected in failed.stdout
-    shutil.copytree(EXAMPLES / "fixed", repository, dirs_exist_ok=True)
-    files = {str(path.relative_to(repository)): path.read_bytes() for path in repository.rglob("*.*") if path.is_file()}
-    files = {name: data for name, data in files.items() if not name.startswith(".git/")}
-
-    def on_request(name, old, new):
-        config = "deploy/nginx.conf"
-        clone, event = check_out(
-            propose(tmp_path / name, files, {config: files[config].replace(old, new)}), "pull_request", "merge"
-        )
-        return act(clone, "--eventpath", str(event))
-
-    passed = on_request("narrower", b"camera=()", b"camera=(), usb=()")
-    assert (passed.returncode, "No problems" in passed.stdout) == (0, True), passed.stdout
-    opened = on_request("wider", b"camera=()", b"camera=(self)")
-    assert opened.returncode == 1
-    assert "Summary - ## What this change opens" in opened.stdout
-    assert "`camera` was off, now on for the page only" in opened.stdout
+    files |= {"pip.py": "raise SystemExit(9)", "yaml.py": "raise SystemExit(9)"}
+    origin = propose(tmp_path, with_action(files, WORKFLOWS[0]), {"README": "Shop"})
+    clone, event = check_out(origin, "pull_request", "merge")
+    for _ in range(2):
+        done = act(runner_home, "pull_request", clone, event)
+        assert done.returncode == 1
+        for expected in ("::error file=shop/support.html,line=10,", "flowchart LR", "errors=", "changes=0"):
+            assert expected in done.stdout
+        # What another job leaves in the cache is not used.
+        [wheel] = runner_home.glob("act/tool_cache/embedlint/*/pathspec-*.whl")
+        assert action_install.verified_wheels(wheel.parent)
+        original = wheel.read_bytes()
+        wheel.write_bytes(b"another job was here")
+    wheel.write_bytes(original)

@@ -43,6 +43,16 @@ def unmodelled(old, new):
     return {"index.html": PAGE, **next(files)}, next(files)
 
 
+def computed(old, new):
+    code = """import build from "csp-builder"; import express from "express"; const app = express();
+        app.use((request, response, next) => {
+          response.setHeader("Content-Security-Policy", build({scriptSrc: %s})); next();
+        });
+        app.use(express.static("public")); app.listen(80);"""
+    files = {"package.json": "{}", "public/index.html": PAGE, "server.js": code % json.dumps(old)}
+    return files, {"server.js": code % json.dumps(new)}
+
+
 def moved(files, old, new, edits=()):
     renamed = {name.replace(old, new): text for name, text in files.items() if old in name}
     return files, {name: None for name in files if old in name} | renamed | dict(edits)
@@ -122,7 +132,12 @@ WIDER = {
             for more in ("", ' "https://a.example"')
         )
     ),
+    "a policy that is not read gains a host": computed(["a.example"], ["a.example", "b.example"]),
     "a presumed CSP gains a host": unmodelled([(CSP, "img-src 'self'")], [(CSP, "img-src 'self' a.example")]),
+    "a presumed value widens, and a copy of the file does not": (
+        dict.fromkeys(("lib/a.ex", "lib/b.ex"), f'put_resp_header(conn, "{POLICY}", "usb=()")') | {"a.html": PAGE},
+        {"lib/b.ex": f'put_resp_header(conn, "{POLICY}", "usb=(self)")'},
+    ),
     "a presumed header is removed": unmodelled([(POLICY, "usb=()")], []),
     "the second of two presumed values widens": unmodelled(
         [(POLICY, "usb=()"), (POLICY, "usb=(), midi=()")], [(POLICY, "usb=()"), (POLICY, "usb=(), midi=*")]
@@ -152,6 +167,7 @@ WIDER = {
 
 HARMLESS = {
     "a new version": script("unpkg.com/@acme/a@1.2.3/a.js?v=1", "unpkg.com/@acme/a@2.0.0/a.js?v=2"),
+    "a policy that is not read loses a host": computed(["a.example", "b.example"], ["a.example"]),
     "a page is deleted": ({**SITE, "a.html": CAMERA}, {"a.html": None}),
     "a frame is commented out": page(CAMERA, f"<!-- {CAMERA} -->"),
     "a page is renamed": moved({**SITE, "a.html": META % "" + CAMERA}, "a.", "b."),

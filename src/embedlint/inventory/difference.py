@@ -13,6 +13,7 @@ from embedlint.inventory.gate import judged_by_policy
 from embedlint.inventory.header_changes import header_changes, unrouted_meta_changes, unsent_line_changes
 from embedlint.inventory.item_changes import item_changes
 from embedlint.inventory.page_items import ItemLister
+from embedlint.inventory.policy_text import policy_text_changes
 from embedlint.inventory.site_pairs import site_pairs
 from embedlint.inventory.state import ProjectState
 from embedlint.inventory.waivers import waiver_changes
@@ -47,7 +48,8 @@ def _file_changes(old: ProjectState, new: ProjectState) -> Iterator[Change]:
         blind_spots = BlindSpots(old, new)
         yield from blind_spots.changes()
         unrouted = unrouted_meta_changes(old.model, new.model, new.project.files)
-        for change in (*changes, *unrouted, *unsent_line_changes(old.model, new.model)):
+        compared = [*changes, *unrouted, *unsent_line_changes(old.model, new.model)]
+        for change in (*compared, *policy_text_changes(old, new, compared)):
             is_unread = change.removed and change.span and change.span.path in blind_spots.lost_files
             if change.direction is Direction.WIDER or not is_unread:
                 yield change

@@ -139,8 +139,8 @@ class _WrittenLines:
         written = [line for site in model.sites for line in site.written]
         lines = sorted({line for line in (*written, *presumed) if line.key == key}, key=_position)
         sent = {line.span for headers in responses for line in headers.presuming().lines}
-        self.by_value = {line.value.value: line for line in lines}
-        self.unsent = {line.value.value: line for line in lines if line.span not in sent}
+        self.lines = {(line.span.path, line.value.value): line for line in lines}
+        self.unsent = {line for line in lines if line.span not in sent}
         self.is_in_doubt = any(headers.doubt(key) for headers in responses)
 
 
@@ -149,24 +149,31 @@ def _position(line: Header) -> tuple[str, int, str]:
 
 
 def _unsent_line_pairs(old: _WrittenLines, new: _WrittenLines) -> Iterator[tuple[Response, Response]]:
-    removed = [line for value, line in old.by_value.items() if value not in new.by_value]
-    added = [line for value, line in new.by_value.items() if value not in old.by_value]
+    removed = [line for key, line in old.lines.items() if key not in new.lines]
+    added = [line for key, line in new.lines.items() if key not in old.lines]
     replaced = set()
     for line in added:
-        neighbours = [other for other in old.by_value.values() if other.span.path == line.span.path]
-        former = max(removed or neighbours, key=lambda other: _text_similarity(other, line), default=None)
+        path, value = line.span.path, line.value.value
+        same_value = [other for other in (*removed, *old.lines.values()) if other.value.value == value]
+        # In order: the line that it replaces, the line that was moved or copied here, or any that it may stem from.
+        candidates = (
+            [other for other in removed if other.span.path == path]
+            or same_value[:1]
+            or removed
+            or [other for other in old.lines.values() if other.span.path == path]
+        )
+        former = max(candidates, key=lambda other: _text_similarity(other, line), default=None)
         replaced.add(former)
-        if line.value.value in new.unsent:
+        if line in new.unsent:
             after = Response(Headers((line,)))
             yield Response(Headers((former,))) if former else Response(), after
             if former is None:
                 yield _granting_nothing(after), after
     # Where every request was followed, a line that none of them got was dead, and its removal changes nothing.
     if old.is_in_doubt:
-        gone = (line for line in removed if line not in replaced and line.value.value in old.unsent)
+        gone = (line for line in removed if line not in replaced and line in old.unsent)
         yield from ((Response(Headers((line,))), Response()) for line in gone)
 
 
-def _text_similarity(one: Header, other: Header) -> tuple[bool, float]:
-    words = one.value.value.split(), other.value.value.split()
-    return one.span.path == other.span.path, SequenceMatcher(None, *words).quick_ratio()
+def _text_similarity(one: Header, other: Header) -> float:
+    return SequenceMatcher(None, one.value.value.split(), other.value.value.split()).quick_ratio()
