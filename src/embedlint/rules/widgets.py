@@ -1,4 +1,4 @@
-"""A project's own widget: a loader that customers paste, and that frames the project's pages on their sites."""
+"""A project's own widget: a loader or an embed code that customers paste, and that frames its pages on their sites."""
 
 from __future__ import annotations
 
@@ -15,7 +15,8 @@ from embedlint.core.memo import kept_on_owner
 from embedlint.core.routes import route_answers
 from embedlint.core.urls import Origin, Url
 from embedlint.core.values import HOLE, Text
-from embedlint.pages.model import Model, Page
+from embedlint.pages.embed_codes import embed_codes
+from embedlint.pages.model import Model, Page, Site
 from embedlint.rules.embeds import Embedding
 
 _CUSTOMER = Url(Origin("https", "customer.example", 443), "/")
@@ -26,43 +27,51 @@ _AFTER_UNKNOWN_ORIGIN = rf"{HOLE}+(/[^/{HOLE}?#][^?#]*)"
 
 @kept_on_owner
 def widget_embeddings(model: Model) -> list[Embedding]:
-    """Return each loader's frame as it is on a customer's page, which sends no policy of its own."""
-    return [
-        embedding
-        for frame, pages in model.items.items()
-        if isinstance(frame, Frame) and (path := _framed_path(frame, pages))
-        for embedding in _on_customer_page(frame, path, pages[0], model)
-    ]
+    """Return each frame of a loader or an embed code as it is on a customer's page, which sends no policy."""
+    found: list[Embedding] = []
+    for frame, pages in model.items.items():
+        if isinstance(frame, Frame) and (path := _framed_path(frame)) and _is_in_loader(frame, pages):
+            found += _on_customer_page(frame, path, _page_at(path, pages[0].site, model), pages[0])
+    for frame in embed_codes(model):
+        path = _framed_path(frame) or ""
+        # Nothing else shows that the unknown origin is the site's own, so a route must spell out the first segment.
+        named = (page for site in model.sites if (page := _page_at(path, site, model)))
+        for page in (page for page in named if path and (page.route or "").split("/")[1] == path.split("/")[1]):
+            found += _on_customer_page(frame, path, page, page)
+    return found
 
 
-def _framed_path(frame: Frame, pages: list[Page]) -> str | None:
-    """Return a path on the project's site that a loader frames, or `None` if this is no loader's frame."""
+def _framed_path(frame: Frame) -> str | None:
     framed = re.match(_AFTER_UNKNOWN_ORIGIN, frame.src.value) if frame.src else None
+    return framed[1].replace(HOLE, "1") if framed else None
+
+
+def _is_in_loader(frame: Frame, pages: list[Page]) -> bool:
     code = frame.span.source.text
-    if not framed or markup.is_markup(frame.span.path) or not re.search(_OWN_SCRIPT, code):
-        return None
-    # A script that only the site's own pages load needs no more than its path.
-    is_for_others = all(page.route is None for page in pages) or re.search(r"\bsrc\s*\)\s*\.origin\b", code)
-    return framed[1].replace(HOLE, "1") if is_for_others else None
+    if markup.is_markup(frame.span.path) or not re.search(_OWN_SCRIPT, code):
+        return False
+    # A script that only the site's own pages load has no need of its origin.
+    return all(page.route is None for page in pages) or bool(re.search(r"\bsrc\s*\)\s*\.origin\b", code))
 
 
-def _on_customer_page(frame: Frame, path: str, loader: Page, model: Model) -> Iterator[Embedding]:
-    site = loader.site
-    if site.respond is None or (response := site.respond(path)).location:
-        return
+def _page_at(path: str, site: Site, model: Model) -> Page | None:
+    """Return the page whose route is the most specific for a path, or else the one whose file the server sends."""
     own_pages = [page for page in model.pages if page.site is site and page.route]
-    # A route with fewer parameters is the more specific, and a server's file is the last resort.
-    routed = sorted((page for page in own_pages if route_answers(page.route or "", path)), key=_parameter_count)
-    target = next(iter([*routed, *(page for page in own_pages if page.span.path == response.file)]), None)
-    if target is None and response.status not in (200, None):
+    if routed := [page for page in own_pages if route_answers(page.route or "", path)]:
+        return min(routed, key=lambda page: (page.route or "").count(":"))
+    file = site.respond(path).file if site.respond else None
+    return next((page for page in own_pages if page.span.path == file), None)
+
+
+def _on_customer_page(frame: Frame, path: str, target: Page | None, holder: Page) -> Iterator[Embedding]:
+    """`target` is the framed page, where the repository holds it, and `holder` is any page of the same site."""
+    response = holder.site.respond(path) if holder.site.respond else None
+    if response is None or response.location:
         return
-    url = Url(site.origin, path)
+    if target is None and not (response.status in (200, None) and response.steps):
+        return
+    url = Url(holder.site.origin, path)
     framed = Resource(url, response.headers, target.content if target else ())
     element = replace(frame, src=Text(str(url), frame.span))
     customer = load(Resource(_CUSTOMER, Headers(), (element,)), lambda asked: framed if asked == url else None)
-    if target or response.file or response.steps:
-        yield Embedding(target or loader, frame, (customer,), customer.children, foreign=False, incidental=False)
-
-
-def _parameter_count(page: Page) -> int:
-    return (page.route or "").count(":")
+    yield Embedding(target or holder, frame, (customer,), customer.children, foreign=False, incidental=False)
