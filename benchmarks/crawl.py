@@ -1,12 +1,16 @@
 """Times `embedlint crawl` on a generated local site beside a bare `requests` loop, and prints the ratio.
 
     python benchmarks/crawl.py
+    python benchmarks/crawl.py --application URL [CRAWL FLAGS]
+    python benchmarks/crawl.py --application CAPTURE.har
 
-Needs nginx, so that the server is not what is measured, and Linux or macOS, for a child's peak memory.
+With `--application` it gives the CPU time of crawling a real application, and of analysing its capture.
+The first form needs nginx, so that the server is not what is measured, and Linux or macOS, for a child's peak memory.
 """
 
 import argparse
 import random
+import resource
 import shutil
 import socket
 import subprocess
@@ -59,12 +63,34 @@ def wait_for(port: int, server: subprocess.Popen[bytes]) -> None:
     sys.exit("nginx did not start")
 
 
+def cpu_seconds(*arguments: str) -> float:
+    """Run embedlint, print its summary, and return the CPU time of it and its children, such as Chromium."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    done = subprocess.run(["embedlint", *arguments, "--format=concise"], stdout=subprocess.PIPE, text=True)
+    if done.returncode not in (0, 1):
+        sys.exit(f"embedlint {arguments[0]} exited with {done.returncode}")
+    print(done.stdout.splitlines()[-1])
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
+def measure_application(target: str, flags: list[str]) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        capture = target if target.endswith(".har") else f"{scratch}/site.har"
+        if capture != target:
+            print(f"crawl, with its analysis: {cpu_seconds('crawl', target, *flags, '--save', capture):.1f} s of CPU")
+        print(f"analysis of the capture: {cpu_seconds('check', capture):.1f} s of CPU (target 10 s)")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--pages", type=int, default=1000)
     parser.add_argument("--paragraphs", type=int, default=35, help="of 270 bytes, on each page (default: 35)")
     parser.add_argument("--runs", type=int, default=7)
+    parser.add_argument("--application", nargs=argparse.REMAINDER, metavar="URL|FILE.har", help="and flags for crawl")
     options = parser.parse_args()
+    if options.application:
+        measure_application(options.application[0], options.application[1:])
+        return
     nginx = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin") or sys.exit("nginx is not installed")
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
@@ -86,7 +112,7 @@ def main() -> None:
             server.terminate()
             server.wait()
     print(f"{pages} pages of {size / 1000:.0f} kB: crawl {ours} (target 200 MB); bare requests loop {theirs}")
-    print(f"rate {theirs.seconds / ours.seconds:.2f} of the bare loop's (targets: 0.7 at 10 kB, 0.45 at 98 kB)")
+    print(f"rate {theirs.seconds / ours.seconds:.2f} of the bare loop's (target 0.5 at 10 kB)")
 
 
 if __name__ == "__main__":

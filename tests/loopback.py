@@ -61,7 +61,7 @@ class Site(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def parse_request(self):
-        """Notes a request of any method, although only GET is answered."""
+        """Notes a request of any method, although only GET and POST are answered."""
         if is_valid := super().parse_request():
             self.server.requests.append(SimpleNamespace(method=self.command, path=self.path, headers=self.headers))
         return is_valid
@@ -82,6 +82,10 @@ class _Handler(BaseHTTPRequestHandler):
             self.end_headers()
             for chunk in [body] if isinstance(body, bytes) else body:
                 self.wfile.write(chunk)
+
+    def do_POST(self):
+        self.body = self.rfile.read(int(self.headers["Content-Length"] or 0))
+        self.do_GET()
 
     def log_message(self, *arguments):
         pass

@@ -9,7 +9,7 @@ import pytest
 from loopback import SIGN_IN, interrupted, links, needs_chromium, redirect, reply, script
 from support import run, run_json
 
-from embedlint.crawl import chromium, crawler
+from embedlint.crawl import chromium_program, crawler
 
 
 @pytest.fixture
@@ -121,7 +121,7 @@ def test_ctrl_c_reports_what_was_seen(serve, tmp_path):
 
 
 def test_a_page_that_hangs_is_named(serve, crawl, monkeypatch):
-    monkeypatch.setattr(chromium, "MAX_QUIET_WAIT_SECONDS", 0.5)
+    monkeypatch.setattr("embedlint.crawl.chromium.MAX_QUIET_WAIT_SECONDS", 0.5)
     report = crawl(serve({"/": "<script>for (;;);</script>"}), "--timeout", "1")
     assert "it did not finish loading in Chromium" in [item["reason"] for item in report["unchecked"]]
 
@@ -131,7 +131,7 @@ def test_a_page_that_hangs_is_named(serve, crawl, monkeypatch):
     [(None, [], "pip install playwright"), (True, [], "apt install chromium"), (True, ["--chromium=x"], "at `x`")],
 )
 def test_says_how_to_get_what_is_missing(serve, tmp_path, monkeypatch, has_extra, flags, advice):
-    monkeypatch.setattr(chromium, "find_spec", lambda name: has_extra)
+    monkeypatch.setattr(chromium_program, "find_spec", lambda name: has_extra)
     monkeypatch.setenv("PATH", str(tmp_path))
     site = serve({"/": "home"})
     result = run(tmp_path, "crawl", site.url, "--browser", *flags)

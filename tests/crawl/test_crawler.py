@@ -104,11 +104,11 @@ def test_never_asks_to_sign_out_or_delete(serve, crawl):
     home = links(*acting, "/indirect", "/delivery", "/seen-first") + (
         '<a href="/bye"><b>Sign out</b></a><a href="/posts/1" data-method="delete">x</a><a href="/list">Cancel</a>'
         '<a href="/x/7" aria-label="Delete post"><svg></svg></a><a href="/seen-first">Log out</a>'
-        '<iframe src="/logout"></iframe><form action="/search"></form>'
+        '<iframe src="/logout"></iframe><form action="/orders/1"><button>Delete</button></form>'
     )
     site = serve({"/": home, "/indirect": redirect("/logout"), "/delivery": "ok", "/list": "ok"})
     assert "may sign out or delete" in reasons(crawl(site))
-    assert set(site.paths).isdisjoint([*acting, "/bye", "/posts/1", "/x/7", "/seen-first", "/search"])
+    assert set(site.paths).isdisjoint([*acting, "/bye", "/posts/1", "/x/7", "/seen-first", "/orders/1"])
     assert {"/delivery", "/list"} <= set(site.paths)
     assert {request.method for request in site.requests} == {"GET"}
 
@@ -190,17 +190,29 @@ def test_one_cause_on_500_pages_is_one_finding(serve, tmp_path):
     [
         ({"*": reply("no", 401)}, "sign-in wall"),
         ({"*": reply("down", 500)}, "it answers 500"),
-        ({"*": redirect("/login"), "/login": SIGN_IN}, "sign-in wall"),
-        ({"*": redirect("/sso"), "/sso": SIGN_IN + links("/forgot-password"), "/forgot-password": "?"}, "sign-in wall"),
-        ({"*": SIGN_IN}, "sign-in wall"),
+        ({"*": redirect("/login"), "/login": reply(SIGN_IN, headers=CLOSED)}, "sign-in wall"),
+        (
+            {
+                "*": redirect("/sso"),
+                "/sso": reply(SIGN_IN + links("/forgot-password"), headers=CLOSED),
+                "/forgot-password": reply("?", headers=CLOSED),
+            },
+            "sign-in wall",
+        ),
+        ({"*": reply(SIGN_IN, headers=CLOSED)}, "sign-in wall"),
         ({"*": redirect("https://sso.example/")}, "sign-in wall"),
         ({"/": reply("{}", kind="application/json")}, "not an HTML page"),
     ],
 )
 def test_a_crawl_that_never_gets_in_exits_2(serve, tmp_path, routes, message):
     result = run(tmp_path, "crawl", serve(routes).url)
-    assert (result.status, result.out) == (2, "")
+    assert result.status == 2
     assert message in result.err
+
+
+def test_a_site_that_is_only_a_sign_in_page_has_that_page_judged(serve, tmp_path):
+    result = run(tmp_path, "crawl", serve({"*": redirect("/login"), "/login": SIGN_IN}).url)
+    assert (result.status, "error[sensitive-route]" in result.out, "sign-in wall" in result.err) == (1, True, True)
 
 
 def test_a_sign_in_box_on_every_page_is_no_wall(serve, tmp_path):

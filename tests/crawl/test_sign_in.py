@@ -87,9 +87,9 @@ def test_a_storage_state_signs_in_at_its_own_origin_and_is_never_shown(serve, tm
 
 def test_a_signed_token_is_masked_wherever_it_stands(serve, tmp_path):
     token = "eyJhbGciOiJub25lIn0.eyJzdWIiOiIxIn0.c2lnbmVk"
-    site = serve({"/": f"<p>Before {token} after</p>"})
+    site = serve({"/": f'<iframe src="/chat#{token}"></iframe>'})
     run(tmp_path, "crawl", site.url, "--save=out.har")
-    assert f"Before {'x' * len(token)} after" in (tmp_path / "out.har").read_text("utf-8")
+    assert f"/chat#{'x' * len(token)}" in (tmp_path / "out.har").read_text("utf-8")
 
 
 def test_in_chromium_scripts_read_the_storage_and_cannot_pass_it_on(serve, tmp_path):

@@ -8,10 +8,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from embedlint.browser.allowlists import WORD, locate
-from embedlint.browser.integrity import Hash, hash_of, parse_hash, parse_hashes
+from embedlint.browser.integrity import Hash, parse_hash, parse_hashes
 from embedlint.browser.origins import describe
 from embedlint.browser.sources import Expression, matches_origin, matches_path, parse_expression
 from embedlint.browser.window import UNKNOWN, YES, Cause, Verdict, every, some
+from embedlint.core.digests import Digests, inline_digests_of
 from embedlint.core.headers import CSP, Headers
 from embedlint.core.source import Span
 from embedlint.core.urls import DEFAULT_PORTS, Origin, Url
@@ -101,17 +102,19 @@ class Directive(NamedTuple):
             return None
         return bool(hashes) and set(hashes) <= set(self.hashes)
 
-    def allows_inline(self, code: str, nonce: Text | None, is_handler: bool = False) -> bool | None:
-        """`'unsafe-inline'` is void beside a nonce, a hash or `'strict-dynamic'`."""
+    def allows_inline(
+        self, code: str, nonce: Text | None, digests: Digests = (), is_handler: bool = False
+    ) -> bool | None:
+        """`'unsafe-inline'` is void beside a nonce, a hash or `'strict-dynamic'`. Any `digests` stand for the code."""
         hashes = self.hashes
         if self.has("'unsafe-inline'") and not (self.nonces or hashes or self.has("'strict-dynamic'")):
             return True
         if is_handler and not self.has("'unsafe-hashes'"):
             return False
-        if self.has_unknown_hash or (hashes and HOLE in code):
+        if self.has_unknown_hash or (hashes and HOLE in code and not digests):
             return self.has_nonce(nonce) or None
-        data = re.sub(r"\r\n?", "\n", code).encode(errors="replace") if hashes else b""
-        return any(hash_of(data, own.algorithm) == own for own in hashes) or self.has_nonce(nonce)
+        is_listed = bool(hashes) and any(parse_hash(digest) in hashes for digest in digests or inline_digests_of(code))
+        return is_listed or self.has_nonce(nonce)
 
 
 class Policy(NamedTuple):

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from embedlint.browser.allowlists import WORD, joined
 from embedlint.browser.dictionary import parse_dictionary
 from embedlint.browser.window import UNKNOWN, YES, Cause, Verdict
+from embedlint.core.digests import Digests, digests_of
+from embedlint.core.digests import written_hash as written_hash
 from embedlint.core.headers import Headers
 from embedlint.core.values import HOLE, Text
 
@@ -27,13 +29,6 @@ def parse_hashes(integrity: str) -> list[Hash]:
     return [parsed for word in re.findall(WORD, integrity) if (parsed := parse_hash(word))]
 
 
-def written_hash(data: bytes, algorithm: str) -> str:
-    import base64
-    import hashlib
-
-    return f"{algorithm}-{base64.b64encode(hashlib.new(algorithm, data).digest()).decode()}"
-
-
 def hash_of(data: bytes, algorithm: str) -> Hash:
     return Hash(algorithm, written_hash(data, algorithm).partition("-")[2].rstrip("="))
 
@@ -45,11 +40,17 @@ def is_pinned(integrity: Text | None) -> bool | None:
 
 
 def matches_bytes(integrity: Text, body: bytes) -> bool | None:
+    return matches_digests(integrity, digests_of(body))
+
+
+def matches_digests(integrity: Text, digests: Digests) -> bool | None:
     """Only the hashes of the strongest algorithm count, and one of them must match."""
     if not integrity.known:
         return None
     hashes = parse_hashes(integrity.value)
-    return not hashes or hash_of(body, max(hashes).algorithm) in hashes
+    return not hashes or any(
+        own in hashes for own in map(parse_hash, digests) if own and own.algorithm == max(hashes).algorithm
+    )
 
 
 def unpinned_scripts_run(headers: Headers) -> Verdict:

@@ -60,6 +60,6 @@ def navigate(frame: Frame, context: Context, fetch: Fetch, above: tuple[Url, ...
 
 def _has_document(response: Resource | None, frame: Frame) -> Verdict:
     """An error page with a body is a document like any other."""
-    if response and (response.status in (204, 205) or (response.status >= 400 and response.body == b"")):
+    if response and (response.status in (204, 205) or response.is_empty):
         return Verdict(False, Cause.MISSING, f"the server answers {response.status} with no body", frame.span)
     return YES

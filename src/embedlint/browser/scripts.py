@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from embedlint.browser.context import Arrival, Context, request
 from embedlint.browser.csp import HANDLER_DIRECTIVES, SCRIPT_DIRECTIVES, Directive, subject_of
-from embedlint.browser.integrity import is_pinned, matches_bytes
+from embedlint.browser.integrity import is_pinned, matches_digests
 from embedlint.browser.isolation import is_shared_with
 from embedlint.browser.origins import Principal, describe, is_opaque, same_origin
 from embedlint.browser.window import UNKNOWN, YES, Cause, Fetch, Resource, ScriptLoad, Verdict, decide, every, some
@@ -68,7 +68,9 @@ def load_script(script: Script, context: Context, fetch: Fetch, importer: Script
 def load_handler(handler: Script, context: Context) -> ScriptLoad:
     code = handler.code.text if handler.code else HOLE
     allowed = context.csp.check(
-        HANDLER_DIRECTIVES, lambda directive: directive.allows_inline(code, None, is_handler=True), "inline handlers"
+        HANDLER_DIRECTIVES,
+        lambda directive: directive.allows_inline(code, None, handler.digests, is_handler=True),
+        "inline handlers",
     )
     return ScriptLoad(handler, None, every(context.scripting, allowed), False)
 
@@ -90,8 +92,10 @@ def _inline(script: Script, context: Context) -> Verdict:
 
     def test(directive: Directive) -> bool | None:
         if script.loader is not Loader.TAG:  # a framework may add the nonce, or move the code to a file
-            return directive.allows_inline(code, script.nonce) or directive.has("'strict-dynamic'") or None
-        return directive.allows_inline(code, script.nonce)
+            return (
+                directive.allows_inline(code, script.nonce, script.digests) or directive.has("'strict-dynamic'") or None
+            )
+        return directive.allows_inline(code, script.nonce, script.digests)
 
     return context.csp.check(SCRIPT_DIRECTIVES, test, "this inline script")
 
@@ -183,9 +187,9 @@ def _response(script: Script, integrity: Text | None, arrival: Arrival, context:
     if response and cors is False:
         demand = context.coep.span if context.coep.word == "require-corp" else None
         verdicts.append(is_shared_with(response, origin, demand))
-    if response and integrity and response.body is not None:
+    if response and integrity and response.digests:
         reason = "its bytes do not match the hash"
-        verdicts.append(decide(matches_bytes(integrity, response.body), Cause.STALE_HASH, reason, integrity.span))
+        verdicts.append(decide(matches_digests(integrity, response.digests), Cause.STALE_HASH, reason, integrity.span))
     return every(*verdicts)
 
 

@@ -8,6 +8,7 @@ from enum import Enum, auto
 
 from embedlint.browser.origins import Nameless, Principal
 from embedlint.core.content import Content, FeatureUse, Frame, PackageUse, Query, Script, Tool
+from embedlint.core.digests import Digests
 from embedlint.core.headers import Headers
 from embedlint.core.records import record
 from embedlint.core.source import Span
@@ -22,7 +23,8 @@ class Resource:
     headers: Headers
     content: Content = ()
     status: int = 200
-    body: bytes | None = None  # a script's real bytes, where they are known
+    digests: Digests = ()  # of a script's real bytes, where they are known
+    is_empty: bool = False  # an error that is known to have no body
 
 
 # `None` for a URL whose response is not known, such as a vendor's frame in a checkout.

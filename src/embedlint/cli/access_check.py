@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from embedlint.core.errors import UsageError
 from embedlint.core.urls import Url
 from embedlint.crawl.catch_all import is_catch_all, words_of
 from embedlint.crawl.crawler import Crawler
-from embedlint.crawl.masking import masked_url
 from embedlint.pages.login_redirects import GIVE_CREDENTIALS, SIGN_IN, is_sign_in_address
 from embedlint.pages.model import Model, Page
 from embedlint.pages.sensitivity import kind_of_route
@@ -14,8 +15,13 @@ from embedlint.pages.sensitivity import kind_of_route
 _REFUSED = ("it answers 401", "it answers 403")
 
 
-def check_access(model: Model, start: Url, crawler: Crawler) -> str | None:
-    """Raises if the crawl did not get in. Returns a warning if only the start is a wall or an error."""
+class AccessProblem(NamedTuple):
+    message: str
+    is_fatal: bool  # The crawl did not get in, so it cannot pass.
+
+
+def access_problem(model: Model, start: Url, crawler: Crawler) -> AccessProblem | None:
+    """Return what kept the crawl out, wholly or at its start. Raise if there is not even a page to judge."""
     notes = {note.path: note.reason for note in reversed(crawler.recording.unchecked)}
     failure = notes.get(str(start), "")
     if not model.pages:
@@ -25,27 +31,28 @@ def check_access(model: Model, start: Url, crawler: Crawler) -> str | None:
         raise UsageError(f"no page could be fetched from {start}: {failure}{hint}")
     first = model.pages[0]
     sent_on = (exchange := crawler.recording.exchanges.get(start)) is not None and exchange.redirect is not None
-    only_walls = all(_is_wall(page, first) for page in model.pages)
+    only_sign_in = all(_is_sign_in_page(page, first) for page in model.pages)
     # A sign-in page that the user named is no wall, unless every other path gives it too.
-    if only_walls and (failure or sent_on or (start.path == "/" and crawler.decoys.pages)):
-        raise UsageError(f"every page of {start.origin} is a sign-in wall or an error; {_advice(crawler)}")
-    if crawler.client.credentials.signs_in:
-        _require_most_links(model, start, crawler)
+    if only_sign_in and (failure or sent_on or (start.path == "/" and crawler.decoys.pages)):
+        return AccessProblem(f"every page of {start.origin} is a sign-in wall or an error; {_advice(crawler)}", True)
+    if crawler.client.credentials.signs_in and (message := _most_links_shut(model, start, crawler)):
+        raise UsageError(message)
     if failure:
-        return f"{start} gave no page: {failure}"
-    if only_walls or (sent_on and kind_of_route(first.route or "") == "sign-in"):
-        return f"{start} shows a sign-in page; to see what is behind it, {_advice(crawler)}"
+        return AccessProblem(f"{start} gave no page: {failure}", False)
+    if only_sign_in or (sent_on and kind_of_route(first.route or "") == "sign-in"):
+        return AccessProblem(f"{start} shows a sign-in page; to see what is behind it, {_advice(crawler)}", False)
     return None
 
 
-def _require_most_links(model: Model, start: Url, crawler: Crawler) -> None:
+def _most_links_shut(model: Model, start: Url, crawler: Crawler) -> str | None:
     shut = {note.path for note in model.unchecked if SIGN_IN in note.reason or note.reason in _REFUSED}
-    tried = (masked_url(url, crawler.recording.secrets) for url in crawler.followed if url.origin == start.origin)
+    tried = (crawler.recording.name_of(url) for url in crawler.followed if url.origin == start.origin)
     links = [str(url) for url in tried if str(url) in shut or not (url == start or is_sign_in_address(url))]
-    walls = [link for link in links if link in shut]
-    if 2 * len(walls) > len(links):
-        share = f"{len(walls)} of {len(links)} links lead to sign-in or are refused, such as {walls[0]}"
-        raise UsageError(f"the credentials did not open {start.origin}: {share}; {_advice(crawler)}")
+    refused = [link for link in links if link in shut]
+    if 2 * len(refused) > len(links):
+        share = f"{len(refused)} of {len(links)} links lead to sign-in or are refused, such as {refused[0]}"
+        return f"the credentials did not open {start.origin}: {share}; {_advice(crawler)}"
+    return None
 
 
 def _advice(crawler: Crawler) -> str:
@@ -57,8 +64,8 @@ def _advice(crawler: Crawler) -> str:
     return f"check that the credentials have not expired, and that they are for {credentials.origin}"
 
 
-def _is_wall(page: Page, first: Page) -> bool:
-    """Pages that say different things, and only share a sign-in box, are no wall."""
+def _is_sign_in_page(page: Page, first: Page) -> bool:
+    """Return whether a page is a sign-in page. Pages that say different things and share a sign-in box are not."""
     route = page.route or ""
     if page.sensitive != "sign-in" or kind_of_route(route):
         return page.sensitive == "sign-in"

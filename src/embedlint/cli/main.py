@@ -19,6 +19,7 @@ from embedlint.core.suggestions import did_you_mean
 COMMANDS = {
     "check": "Lint a project, or a site captured in a HAR file",
     "crawl": "Fetch a running site and lint it",
+    "record": "Run Playwright tests, and save what they reach as a HAR file",
     "diff": "Show what a change does to what pages allow",
     "map": "Show pages, frames, tools, scripts, and who can call what",
     "headers": "Show the policy headers that a URL gets, and the lines that decided them",

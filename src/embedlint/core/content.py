@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from enum import Enum, auto
 
+from embedlint.core.digests import Digests
 from embedlint.core.records import record
 from embedlint.core.source import Source, Span, Unchecked
 from embedlint.core.values import HOLE, Text, Value, field_of, known_string
@@ -50,6 +51,7 @@ class Script:
     conditional: bool = False
     added_by: str = ""  # the package that loads it; `span` is then where the page uses that package
     file: Source | None = None  # the project's file that a script with a hash leads to
+    digests: Digests = ()  # of a served script's code as it was sent, which `code` may no longer be
 
 
 @record
@@ -66,6 +68,7 @@ class ImportMap:
     integrity: Mapping[str, Text]  # URL as written to hash
     code: Span | None = None  # CSP judges it as an inline script
     nonce: Text | None = None
+    digests: Digests = ()
 
 
 class Api(Enum):

@@ -46,6 +46,10 @@ class Source:
         return f"Source({self.path!r})"
 
 
+class HeaderListing(Source):
+    """The policy headers of a response, one on each line."""
+
+
 class Span(NamedTuple):
     """A tuple, since one is made for every node that the evaluator visits."""
 

@@ -20,7 +20,7 @@ _CHARSET = re.compile(r"""(?i);\s*charset\s*=\s*["']?([\w.:-]+)""")
 
 
 def unpacked(data: bytes, content_encoding: str, max_bytes: int) -> bytes:
-    """HTTP clients accept a compressed stream that stops short, and a hash or a verdict needs all of it."""
+    """Decompress a body. HTTP clients accept a stream that stops short, and a hash or a verdict needs all of it."""
     for name in reversed(content_encoding.lower().replace(",", " ").split() if data else ()):
         if name in _UNREADABLE:
             raise FetchError(f"it is encoded as {name}, which was not asked for and cannot be unpacked")
@@ -31,7 +31,7 @@ def unpacked(data: bytes, content_encoding: str, max_bytes: int) -> bytes:
 
 
 def _inflated(data: bytes, kind: int, max_bytes: int) -> bytes:
-    """Like browsers, it reads one stream, and ignores what follows."""
+    """Read one stream and ignore what follows, as browsers do."""
     stream = zlib.decompressobj(kind)
     try:
         whole = stream.decompress(data, min(max_bytes + 1, 2**31 - 1))
@@ -45,7 +45,7 @@ def _inflated(data: bytes, kind: int, max_bytes: int) -> bytes:
 
 
 def encoding_of(data: bytes, content_type: str) -> str:
-    """By its byte-order mark, its header, and then for a page its `<meta>` or its bytes. The result is a label."""
+    """Return an encoding's label, from the byte-order mark, the header, or a page's `<meta>` or bytes."""
     if marked := next((label for mark, label in _MARKS.items() if data.startswith(mark)), None):
         return marked
     stated = match[1].lower() if (match := _CHARSET.search(content_type)) else ""
@@ -60,7 +60,7 @@ def encoding_of(data: bytes, content_type: str) -> str:
 
 
 def text_of(data: bytes, encoding: str) -> str:
-    """In UTF-8, bytes that are not valid become lone surrogates, so that the text gives the same bytes back."""
+    """Decode a body. In UTF-8, invalid bytes become lone surrogates, so that the text gives the same bytes back."""
     if encoding == UTF_8:
         return data.decode(errors="surrogateescape")
     import turbohtml.detect  # noqa: F401

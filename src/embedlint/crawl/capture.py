@@ -6,21 +6,24 @@ import re
 import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
-from embedlint.core.source import Source, Unchecked, decode
+from embedlint.core.digests import Digests
+from embedlint.core.headers import POLICY_HEADERS
+from embedlint.core.source import Source, Span, Unchecked, decode
 from embedlint.core.urls import Url, parse_url
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 MAX_REDIRECTS = 20  # as in browsers
-MAX_LINE = 1_000_000
+MAX_POSITION = 10_000_000  # of a line or a column that a page reports
 
 # Wide enough for misspelt policy headers, and never a cookie or a credential.
 _KEPT_HEADER = re.compile(
     r"(?i)polic|permis|feature|content.sec|frame.?opt|agent.cluster|origin.trial"
     r"|^(location|vary|content-type|x-content-type-options|access-control-allow-(origin|credentials))$"
 )
+_PER_RESPONSE = re.compile(r"'(?:nonce|sha\d+)-[^']*'\s*|report-(?:uri|to) [^;]*")
 
 HeaderLines = tuple[tuple[str, str], ...]
 
@@ -42,17 +45,24 @@ class Body:
 class BodySource(Source):
     """A response's text, unpacked only while something reads it."""
 
+    digests: Digests
+    inline_digests: Mapping[int, Digests]
     _body: Body
 
-    def __init__(self, url: str, body: Body) -> None:
-        self.__dict__.update(path=url, _body=body)
+    def __init__(self, exchange: Exchange) -> None:
+        digests = {"digests": exchange.digests, "inline_digests": exchange.inline_digests}
+        self.__dict__.update(path=str(exchange.url), _body=exchange.body, **digests)
 
     @property
     def text(self) -> str:
         return _unpack(self._body)
 
+    @cached_property
+    def whole(self) -> Span:
+        return self.span()
 
-@lru_cache(maxsize=16)
+
+@lru_cache(maxsize=64)
 def _unpack(body: Body) -> str:
     return decode(body.data)
 
@@ -65,8 +75,10 @@ class Exchange:
     status: int
     headers: HeaderLines  # one pair per line
     body: Body | None = None  # None when it was not kept
-    exact: Body | None = None  # a script's bytes as they were sent, where those are known; only for hashing
+    digests: Digests = ()  # of a script's bytes as they were sent, where those are known
+    inline_digests: Mapping[int, Digests] = field(default_factory=dict)  # of code that was changed, by its offset
     partial_headers: bool = False  # a 304, which need not repeat the headers that the browser has cached
+    is_reduced: bool = False  # the body holds only what the rules need
 
     def header(self, name: str) -> str:
         return header_value(self.headers, name)
@@ -90,29 +102,82 @@ class Observation:
     script: str  # the URL of the script, or of the document for inline code
     line: int
     replaced: str = ""  # the part of the WebMCP API that the script put its own in the place of
+    route: str = ""  # the client-side route that was showing, if it was not the document's own
+
+    @property
+    def is_passing(self) -> bool:
+        """Whether it may be gone after a client-side navigation, as a script and its effects never are."""
+        return not (self.replaced or self.text.startswith(("<script", "import(")))
 
     @staticmethod
     def of(fields: Mapping[str, Any]) -> Observation:
-        """From a page or a file, neither of which can be trusted with the types."""
-        line = min(int(fields["line"]), MAX_LINE)
-        replaced = str(fields.get("replaced", ""))
-        return Observation(bool(fields["is_markup"]), str(fields["text"]), str(fields["script"]), line, replaced)
+        """Build one from a page or a file, neither of which can be trusted with the types."""
+        line, text, script = _position(fields["line"]), str(fields["text"]), str(fields["script"])
+        replaced, route = str(fields.get("replaced", "")), str(fields.get("route", ""))
+        return Observation(bool(fields["is_markup"]), text, script, line, replaced, route)
+
+
+@dataclass(frozen=True)
+class ViolationReport:
+    """The browser's own report that a policy refused something."""
+
+    policy: str  # the header's name, in lower case
+    subject: str  # the feature, the CSP directive, or the kind of request
+    blocked: str  # a URL without its query, or a keyword such as `inline` or `eval`
+    script: str  # the URL of the script or the document that asked
+    line: int
+    column: int
+    route: str = ""
+
+    @staticmethod
+    def of(fields: Mapping[str, Any]) -> ViolationReport:
+        policy, subject, blocked, script = (str(fields[key]) for key in ("policy", "subject", "blocked", "script"))
+        line, column = _position(fields["line"]), _position(fields["column"])
+        return ViolationReport(policy, subject, blocked, script, line, column, str(fields.get("route", "")))
+
+
+@dataclass(frozen=True)
+class Subrequest:
+    """A frame or a script that a HAR file shows a document to have loaded."""
+
+    url: str
+    is_frame: bool
+    may_have_hash: bool  # A request without CORS to another origin cannot have had one.
+
+    @staticmethod
+    def of(fields: Mapping[str, Any]) -> Subrequest:
+        return Subrequest(str(fields["url"]), bool(fields["is_frame"]), bool(fields["may_have_hash"]))
 
 
 @dataclass(frozen=True, eq=False)
 class Capture:
     pages: tuple[Url, ...]  # the top-level documents, after redirects
     exchanges: Mapping[Url, Exchange]  # each hop of a redirect has its own
-    unchecked: tuple[Unchecked, ...] = ()
-    secrets: frozenset[str] = frozenset()  # cookie and token values, to be kept out of all output
-    observed: Mapping[Url, tuple[Observation, ...]] = field(default_factory=dict)  # by document
-    redirected: Mapping[Url, Url] = field(default_factory=dict)  # a page that was asked for, to where that ended
+    unchecked: tuple[Unchecked, ...]
+    secrets: frozenset[str]  # cookie and token values, to be kept out of all output
+    redirected: Mapping[Url, Url]  # a page that was asked for, to where that ended
+    lookalikes: tuple[Url, ...]  # pages with a password field whose text, since dropped, was another's
+    # The rest is by document. A document that ran in a browser is in `observed`, even if nothing was seen.
+    observed: Mapping[Url, tuple[Observation, ...]]
+    violations: Mapping[Url, tuple[ViolationReport, ...]]
+    subrequests: Mapping[Url, tuple[Subrequest, ...]]
+    client_routes: Mapping[Url, tuple[str, ...]]  # each a path, with its query and hash route
+
+
+def _position(value: Any) -> int:
+    return max(1, min(int(value), MAX_POSITION))
 
 
 def header_value(headers: Iterable[tuple[str, str]], name: str) -> str:
     """Return the first line of a header. Of several content types, browsers take the last."""
-    values = [value for key, value in headers if key.lower() == name]
+    values = [value for key, value in headers if key.lower() == name and (value or name != "content-type")]
     return values[-1 if name == "content-type" else 0] if values else ""
+
+
+def policies_of(headers: HeaderLines) -> frozenset[tuple[str, str]]:
+    """Return the policy headers, without the parts that differ from one response to the next."""
+    lines = ((name.lower(), value) for name, value in headers)
+    return frozenset((key, _PER_RESPONSE.sub("", value).strip()) for key, value in lines if key in POLICY_HEADERS)
 
 
 def kept_headers(headers: Iterable[tuple[str, str]]) -> HeaderLines:

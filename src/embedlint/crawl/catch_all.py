@@ -1,4 +1,4 @@
-"""Sensitive pages that nothing links to, and telling them from a page that answers every path."""
+"""Sensitive pages that nothing links to, and how they differ from a page that answers every path."""
 
 from __future__ import annotations
 
@@ -14,24 +14,26 @@ USUAL_PATHS = (
     *("/login", "/signin", "/sign-in", "/signup", "/register", "/auth/login", "/account/login", "/accounts/login/"),
     *("/users/sign_in", "/wp-login.php", "/reset-password", "/checkout", "/payment", "/billing", "/admin"),
 )
-# Two, so that what changes from one request to the next can be told from what does not.
+# Two, so that what changes from one request to the next stands out from what does not.
 DECOY_PATHS = ("/embedlint-absent", "/embedlint-nowhere")
+# Below the root, an application whose scripts have relative URLs fails to start.
+NESTED_DECOY_PATH = "/embedlint-absent/embedlint-nowhere"
 
 
 def configured_paths(settings: Settings) -> list[str]:
-    """`/admin/*` is tried as `/admin`. A pattern with a wildcard elsewhere names no one path."""
+    """Return the configured routes as paths. `/admin/*` is tried as `/admin`, and other wildcards are left out."""
     routes = [*settings.sensitive_routes, *(route for site in settings.sites for route in site.routes)]
     paths = (route.removesuffix("*").removesuffix("/") or "/" if route.endswith("*") else route for route in routes)
     return [sample_path(path) for path in paths if path.startswith("/") and "*" not in path]
 
 
 def words_of(html: str) -> frozenset[str]:
-    """Words with digits are left out: they are mostly times and tokens."""
+    """Return the words of a page, but for those with digits, which are mostly times and tokens."""
     return frozenset(filter(str.isalpha, re.findall(r"[^\W_]+", html.lower())))
 
 
 def is_catch_all(html: str, path: str, decoys: Sequence[frozenset[str]]) -> bool:
-    """Whether a page says what the decoys said, but for the path that it may echo."""
+    """Return whether a page says what the decoys said, but for the path that it may echo."""
     if not decoys:
         return False
     echoed = words_of(" ".join([path, *DECOY_PATHS]))
@@ -45,7 +47,7 @@ def is_catch_all(html: str, path: str, decoys: Sequence[frozenset[str]]) -> bool
 
 
 def is_blank(html: str) -> bool:
-    """Whether a page has neither a heading nor a link, as an application's has before its scripts run."""
+    """Return whether a page has neither a heading nor a link, as an application's has before its scripts run."""
     return not re.search(r"(?i)<(?:h[12]|a)[\s>]", html)
 
 
@@ -58,7 +60,7 @@ class Decoys:
         self._targets: set[tuple[Origin, str]] = set()
 
     def add(self, decoy: Url, reply: Reply) -> None:
-        """For each hop."""
+        """Note one hop of the answer for a decoy."""
         if target := reply.redirect:
             self._targets.add(_destination(target, decoy))
         elif 400 <= reply.status < 429:

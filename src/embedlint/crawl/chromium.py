@@ -1,72 +1,40 @@
-"""Loads the crawled pages in real Chromium, to see what exists only at run time.
-
-The browser has no network of its own. The crawler's client answers each of its requests, so the same guards,
-limits and credentials apply.
-"""
+"""Loads the crawled pages in real Chromium, to see what exists only at run time."""
 
 from __future__ import annotations
 
 import asyncio
-import shutil
-from base64 import b64encode
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
 from functools import partial
-from importlib.resources import files
-from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+
+from playwright.async_api import Browser, BrowserContext, BrowserType, Error, Page, async_playwright
 
 from embedlint.core.errors import UsageError
 from embedlint.core.urls import Url, parse_url
-from embedlint.crawl.addresses import FetchError
-from embedlint.crawl.capture import Observation, is_script
-from embedlint.crawl.catch_all import DECOY_PATHS, is_catch_all, words_of
-from embedlint.crawl.client import Reply
+from embedlint.crawl.browser_network import BrowserNetwork, socket_url
+from embedlint.crawl.browser_notes import observer_script, record_notes
+from embedlint.crawl.catch_all import DECOY_PATHS, NESTED_DECOY_PATH, is_catch_all, words_of
 from embedlint.crawl.crawler import Crawler
-from embedlint.crawl.credentials import Credentials
-from embedlint.crawl.links import links_of
-from embedlint.crawl.secrets import redact
-from embedlint.data.libraries import POLYFILLS
+from embedlint.crawl.links import hash_route_of, links_of
 
-if TYPE_CHECKING:
-    from playwright.async_api import Browser, BrowserType, CDPSession, Page
+SETTLE_SECONDS = 1  # without a request, after which a page is read
+MAX_QUIET_WAIT_SECONDS = 10
 
-SETTLE_SECONDS = 0.5  # after the network has gone quiet, for timers
-MAX_QUIET_WAIT_SECONDS = 5
-
-_PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 _FLAGS = ("--enable-features=WebMCPTesting", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND")
-_UNNEEDED = ("Image", "Media", "Font", "EventSource", "Ping", "CSPViolationReport", "Manifest", "Prefetch")
-_WIRE_HEADERS = ("content-encoding", "content-length", "transfer-encoding", "connection")
-
-
-def find_chromium(stated: str | None) -> str:
-    if find_spec("playwright") is None:
-        raise UsageError(
-            "--browser needs the `browser` extra: run `pip install playwright` where embedlint is installed"
-        )
-    found = next(filter(None, map(shutil.which, [stated] if stated else _PROGRAMS)), None)
-    if found is None:
-        problem = f"there is no program at `{stated}`" if stated else "--browser found no Chromium on PATH"
-        remedy = "install it (`apt install chromium`), or give its path with --chromium or EMBEDLINT_CHROMIUM"
-        raise UsageError(f"{problem}; {remedy}")
-    return found
+_WITHOUT_WEBRTC = "delete self.RTCPeerConnection; delete self.webkitRTCPeerConnection;"  # It would reach any address.
+_POLL_SECONDS = 0.1
 
 
 def render(crawler: Crawler, program: str) -> None:
-    session = _Session(crawler)
-    try:
-        asyncio.run(session.run(program))
-    finally:
-        for lane in session.lanes.values():
-            lane.shutdown(wait=False, cancel_futures=True)
+    with closing(BrowserNetwork(crawler)) as network:
+        asyncio.run(_BrowserCrawl(crawler, network).run(program))
 
 
 async def _launch(chromium: BrowserType, program: str) -> Browser:
-    from playwright.async_api import Error
-
     launch = partial(chromium.launch, executable_path=program, args=_FLAGS, handle_sigint=False)
-    with suppress(Error):  # root and many containers cannot have the sandbox
+    with suppress(Error):  # Root and many containers cannot have the sandbox.
         return await launch(chromium_sandbox=True)
     try:
         return await launch()
@@ -74,176 +42,185 @@ async def _launch(chromium: BrowserType, program: str) -> Browser:
         raise UsageError(f"{program} did not start: {error.message.splitlines()[0]}") from None
 
 
-class _Document(NamedTuple):
-    url: Url  # as it was loaded
-    now: Url  # after its scripts' own routing
-    seen: list[Observation]
+class _Address(NamedTuple):
+    url: Url
+    hash_route: str = ""
+
+
+class _RenderedPage(NamedTuple):
+    loaded: Url  # the document that it ended in
+    now: _Address  # after its scripts' own routing
     links: str  # as markup
     shown: str
+    notes: list[Any]
+    frame_notes: list[Any]
 
 
-class _Session:
-    def __init__(self, crawler: Crawler) -> None:
-        self.crawler = crawler
-        self.recording = crawler.recording
-        self.credentials = crawler.client.credentials
-        self.timeout = crawler.client.terms.timeout
-        self.tabs = asyncio.Semaphore(crawler.limits.concurrency)
-        # By whether a request is judged, so that a page's long polls do not hold up documents and scripts.
-        self.lanes = {is_judged: ThreadPoolExecutor(crawler.limits.concurrency) for is_judged in (True, False)}
-        self.loaded: set[Url] = set()
-        self.visits = 0
+class _BrowserCrawl:
+    def __init__(self, crawler: Crawler, network: BrowserNetwork) -> None:
+        self._crawler = crawler
+        self._network = network
+        self._recording = crawler.recording
+        self._tabs = asyncio.Semaphore(crawler.limits.concurrency)
+        self._loaded: set[_Address] = set()
+        self._visits = 0
 
     async def run(self, program: str) -> None:
-        from playwright.async_api import async_playwright
-
         async with async_playwright() as playwright:
             browser = await _launch(playwright.chromium, program)
             # Unlike Playwright's routes, this also sees each hop of a redirect.
-            network = await browser.new_browser_cdp_session()
-            network.on("Fetch.requestPaused", lambda paused: self._answer(network, paused))
-            await network.send("Fetch.enable")
+            session = await browser.new_browser_cdp_session()
+            session.on("Fetch.requestPaused", partial(self._network.answer, session))
+            await session.send("Fetch.enable")
             await self._load_pages(browser)
-            await self._try_lookalikes(browser)
+            await self._try_fallbacks(browser)
             await self._load_pages(browser)
+
+    def _waiting(self) -> dict[_Address, int]:
+        """Return the pages and hash routes that have yet to be loaded, with their depths."""
+        crawler = self._crawler
+        addresses = {_Address(url): depth for url, depth in crawler.depths.items()}
+        for url, routes in crawler.hash_routes.items():
+            addresses |= {_Address(url, route): depth for route, depth in routes.items() if url in crawler.depths}
+        if len(addresses) > crawler.limits.max_pages:
+            crawler.note_stop(f"the crawl stopped at {crawler.limits.max_pages} pages", "raise --max-pages")
+        allowed = list(addresses)[: crawler.limits.max_pages]
+        return {address: addresses[address] for address in allowed if address not in self._loaded}
 
     async def _load_pages(self, browser: Browser) -> None:
-        while waiting := [url for url in self.crawler.depths if url not in self.loaded]:
-            self.loaded.update(waiting)
-            # Taken in order, so that two crawls agree, and one by one, so that Ctrl-C keeps those that are done.
-            visits = [asyncio.create_task(self._visit(browser, url)) for url in waiting]
+        while waiting := self._waiting():
+            self._loaded.update(waiting)
+            # Results are taken in order, so that two crawls agree, and one by one, so that Ctrl-C keeps some.
+            visits = {address: asyncio.create_task(self._visit(browser, address)) for address in waiting}
             try:
-                for url, visit in zip(waiting, visits, strict=True):
-                    self._take(url, await visit)
+                for address, visit in visits.items():
+                    if page := await visit:
+                        self._record(address, page, waiting[address])
             finally:
-                for visit in visits:
+                for visit in visits.values():
                     visit.cancel()
-                await asyncio.gather(*visits, return_exceptions=True)
-            self.crawler.finish()
+                await asyncio.gather(*visits.values(), return_exceptions=True)
+            self._crawler.finish()
 
-    async def _try_lookalikes(self, browser: Browser) -> None:
-        """An application sends one page for every path. Only what it then shows tells `/login` from no page."""
-        usual = [reply.url for reply in self.crawler.shells if reply.url not in self.loaded]
-        decoys = [Url(origin, path) for origin in dict.fromkeys(url.origin for url in usual) for path in DECOY_PATHS]
-        views = await asyncio.gather(*(self._visit(browser, url) for url in (*decoys, *usual)))
-        tops = {url: view[0] for url, view in zip((*decoys, *usual), views, strict=True) if view}
-        stayed = {url for url, top in tops.items() if top.now.path.rstrip("/") == url.path.rstrip("/")}
-        nothing = [(url.origin, words_of(tops[url].shown)) for url in decoys if url in stayed]
-        led_to = {tops[url].now.path for url in decoys if url in tops}
-        for url, top in ((url, tops[url]) for url in usual if url in tops):
-            unknown = [words for origin, words in nothing if origin == url.origin]
-            if not is_catch_all(top.shown, url.path, unknown) if url in stayed else top.now.path not in led_to:
-                self.crawler.follow(url, "", 1)
-        self.crawler.finish()
+    def _record(self, address: _Address, page: _RenderedPage, depth: int) -> None:
+        # Whatever the page's scripts then did to the URL, all that was seen belongs to the address that was opened.
+        is_route = address.hash_route and page.loaded == address.url
+        route = str(address.url).removeprefix(str(address.url.origin)) + address.hash_route if is_route else ""
+        record_notes(page.notes, self._recording, route)
+        record_notes(page.frame_notes, self._recording, "")
+        if page.now.url != address.url and not address.hash_route:
+            self._recording.add_redirect(address.url, page.now.url)
+        self._crawler.follow_links(links_of(page.links, page.now.url), depth + 1)
+        self._crawler.follow(page.loaded, depth + 1)
+        if page.now.url.path != address.url.path:
+            self._crawler.follow(page.now.url, depth + 1)
+        elif page.now.hash_route:
+            self._crawler.add_hash_route(address.url, page.now.hash_route, depth + 1)
 
-    async def _visit(self, browser: Browser, url: Url) -> list[_Document]:
-        from playwright.async_api import Error
+    async def _try_fallbacks(self, browser: Browser) -> None:
+        """An application sends one page for every path. Only what it then shows sets `/login` apart from no page."""
+        usual = [reply.url for reply in self._crawler.fallbacks if _Address(reply.url) not in self._loaded]
+        origins = dict.fromkeys(url.origin for url in usual)
+        decoys = [Url(origin, path) for origin in origins for path in (*DECOY_PATHS, NESTED_DECOY_PATH)]
+        results = await asyncio.gather(*(self._visit(browser, _Address(url)) for url in (*decoys, *usual)))
+        pages = {url: page for url, page in zip((*decoys, *usual), results, strict=True) if page}
+        stayed = {url for url, page in pages.items() if page.now.url.path.rstrip("/") == url.path.rstrip("/")}
+        led_to = {pages[url].now.url.path for url in decoys if url in pages}
 
-        async with self.tabs:
-            if self.crawler.out_of_time:
-                return []
-            self.visits += 1
-            self.crawler.progress(f"Pages loaded in Chromium: {self.visits}")
+        def shows_what_decoys_do(url: Url, paths: tuple[str, ...]) -> bool:
+            shown = (pages[decoy].shown for path in paths if (decoy := Url(url.origin, path)) in stayed)
+            return is_catch_all(pages[url].shown, url.path, list(map(words_of, shown)))
+
+        for url in (url for url in usual if url in pages):
+            if url in stayed:
+                exists = not (shows_what_decoys_do(url, DECOY_PATHS) or shows_what_decoys_do(url, (NESTED_DECOY_PATH,)))
+            else:
+                exists = pages[url].now.url.path not in led_to
+            if exists:
+                self._crawler.follow(url, 1)
+        self._crawler.finish()
+
+    async def _visit(self, browser: Browser, address: _Address) -> _RenderedPage | None:
+        async with self._tabs:
+            if self._crawler.out_of_time:
+                return None
+            self._visits += 1
+            self._crawler.progress(f"Pages loaded in Chromium: {self._visits}")
+            limit = 2 * self._crawler.client.terms.timeout + MAX_QUIET_WAIT_SECONDS
+            limit = min(limit, self._crawler.fetching_deadline - time.monotonic())
             try:
-                async with await browser.new_context(
-                    service_workers="block", accept_downloads=False, storage_state=_storage_state(self.credentials)
-                ) as context:
-                    await context.add_init_script(files(__package__).joinpath("observer.js").read_text("utf-8"))
-                    limit = 2 * self.timeout + MAX_QUIET_WAIT_SECONDS
-                    return await asyncio.wait_for(self._load(await context.new_page(), url), limit)
+                async with await self._new_context(browser) as context:
+                    return await asyncio.wait_for(self._load(await context.new_page(), address), limit)
             except (Error, TimeoutError):
-                self.recording.note(url, "it did not finish loading in Chromium", "raise --timeout", broken=True)
-                return []
+                if not self._crawler.out_of_time:
+                    reason = "it did not finish loading in Chromium"
+                    self._recording.note(f"{address.url}{address.hash_route}", reason, "raise --timeout", broken=True)
+                return None
 
-    async def _load(self, page: Page, url: Url) -> list[_Document]:
-        from playwright.async_api import Error
+    async def _new_context(self, browser: Browser) -> BrowserContext:
+        client = self._crawler.client
+        credentials = client.credentials
+        host = credentials.origin.host if credentials.origin else ""
+        # The browser gets only the cookies that scripts can read. The client sends them all.
+        cookies = [
+            {"name": one.name, "value": one.value, "domain": host, "path": one.path, "secure": one.name[:2] == "__"}
+            for one in client.cookies.visible_to_scripts()
+        ]
+        state: Any = {"cookies": cookies, "origins": [credentials.storage] if credentials.storage else []}
+        context = await browser.new_context(service_workers="block", accept_downloads=False, storage_state=state)
+        await context.add_init_script(_WITHOUT_WEBRTC + observer_script())
+        if self._crawler.limits.allow_post:
+            await context.route_web_socket(lambda url: self._network.allows_post(socket_url(url)), self._network.relay)
+        return context
 
-        await page.goto(str(url), wait_until="commit", timeout=0)
+    async def _load(self, page: Page, address: _Address) -> _RenderedPage | None:
+        page.on("websocket", lambda socket: self._network.note_socket(socket.url))
+        activity = _Activity(page)
+        await page.goto(f"{address.url}{address.hash_route}", wait_until="commit", timeout=0)
         await page.wait_for_load_state("domcontentloaded", timeout=0)
-        with suppress(Error):  # some pages poll for ever
-            await page.wait_for_load_state("networkidle", timeout=MAX_QUIET_WAIT_SECONDS * 1000)
-        await asyncio.sleep(SETTLE_SECONDS)
-        documents = []
-        for frame in page.frames:
-            try:
-                documents.append(_document(await frame.evaluate("embedlintReport()")))
-            # A frame may have gone, or be sandboxed. The page's own code could have tampered with a report.
-            except (Error, AttributeError, KeyError, TypeError, ValueError, OverflowError):
-                if frame is page.main_frame:
-                    self.recording.note(url, "Chromium could not tell what it holds", broken=True)
-                    break
-        return documents
-
-    def _take(self, page: Url, documents: list[_Document]) -> None:
-        for document in documents:
-            self.recording.observe(document.url, [each for each in document.seen if not self._is_polyfill(each)])
-        for top in documents[:1]:
-            if top.now != page:
-                self.recording.add_redirect(page, top.now)
-            moved = [] if top.now.path == page.path else [(top.now, "")]
-            for target, text in (*(link[:2] for link in links_of(top.links, top.now).pages), (top.url, ""), *moved):
-                self.crawler.follow(target, text, self.crawler.depths[page] + 1)
-
-    def _is_polyfill(self, seen: Observation) -> bool:
-        script = parse_url(seen.script) if seen.replaced else None
-        body = exchange.body if script and (exchange := self.recording.exchanges.get(script)) else None
-        return bool(script) and any(name in seen.script or (body and name.encode() in body.data) for name in POLYFILLS)
-
-    async def _answer(self, network: CDPSession, paused: dict[str, Any]) -> None:
-        from playwright.async_api import Error
-
-        reply = await self._reply(paused["request"], paused["resourceType"])
-        with suppress(Error):  # the page may have closed meanwhile
-            if reply is None:
-                await network.send("Fetch.failRequest", {"requestId": paused["requestId"], "errorReason": "Aborted"})
-                return
-            headers = [
-                {"name": name, "value": value} for name, value in reply.headers if name.lower() not in _WIRE_HEADERS
-            ]
-            answer = {
-                "responseCode": reply.status,
-                "responseHeaders": headers,
-                "body": b64encode(reply.data or b"").decode(),
-            }
-            await network.send("Fetch.fulfillRequest", {"requestId": paused["requestId"], **answer})
-
-    async def _reply(self, request: dict[str, Any], kind: str) -> Reply | None:
-        url = parse_url(request["url"])
-        if url is None or request["method"] != "GET" or kind in _UNNEEDED or self.crawler.refusal(url):
-            return None
-        # A browser sends a host's cookies to all of its ports. The client sends them to one origin.
-        headers = {name: value for name, value in request["headers"].items() if name.lower() != "cookie"}
-        is_judged = kind in ("Document", "Script")
-        asked = "\n".join([str(url), *headers.values()])
-        if url.origin != self.credentials.origin and redact(asked, self.credentials.readable) != asked:
-            reason = "a script sends it a value from the storage state, which only the first URL's origin may get"
-            self.recording.note(f"{url.origin}/*", reason, "lint a HAR file from a signed-in browser")
-            return None
+        await activity.wait_until_quiet()
         try:
-            reply = await asyncio.wrap_future(self.lanes[is_judged].submit(self.crawler.client.get, url, headers))
-        except FetchError as error:
-            if is_judged:
-                self.recording.note(url, str(error), broken=True)
+            rendered = _rendered(await page.evaluate("embedlintReport()"))
+        # The page's own code could have tampered with the report.
+        except (Error, AttributeError, KeyError, TypeError, ValueError):
+            self._recording.note(address.url, "Chromium could not tell what it holds", broken=True)
             return None
-        if (is_judged or is_script(reply.header("content-type"))) and not self.recording.has(url):
-            self.recording.add_embedded(reply)
-        return reply
+        for frame in page.frames[1:]:
+            with suppress(Error, KeyError, TypeError):  # A frame may have gone, or be sandboxed.
+                if frame.url:  # One that never loaded would be waited for.
+                    rendered.frame_notes.extend((await frame.evaluate("embedlintReport()"))["notes"])
+        return rendered
 
 
-def _document(report: Any) -> _Document:
-    url, now = parse_url(report["address"]), parse_url(report["now"])
-    if url is None or now is None:
+class _Activity:
+    """This watches a page's requests. An application loads its chunks in waves, with busy spells in between."""
+
+    def __init__(self, page: Page) -> None:
+        self._page = page
+        self._pending: set[object] = set()
+        self._last_change = time.monotonic()
+        page.on("request", lambda request: self._note(self._pending.add, request))
+        page.on("requestfinished", lambda request: self._note(self._pending.discard, request))
+        page.on("requestfailed", lambda request: self._note(self._pending.discard, request))
+
+    def _note(self, change: Callable[[object], None], request: object) -> None:
+        change(request)
+        self._last_change = time.monotonic()
+
+    async def wait_until_quiet(self) -> None:
+        deadline = time.monotonic() + MAX_QUIET_WAIT_SECONDS  # Some pages poll for ever.
+        quiet_polls = 0
+        while quiet_polls * _POLL_SECONDS < SETTLE_SECONDS and time.monotonic() < deadline:
+            started = time.monotonic()
+            await asyncio.sleep(_POLL_SECONDS)
+            with suppress(Error):  # This returns only when the page's scripts pause, and fails if it navigates.
+                await self._page.evaluate("0")
+            quiet_polls = 0 if self._pending or self._last_change > started else quiet_polls + 1
+
+
+def _rendered(report: Any) -> _RenderedPage:
+    loaded, now = parse_url(report["address"]), parse_url(report["now"])
+    if loaded is None or now is None:
         raise ValueError
-    seen = [Observation.of({**each, "script": parse_url(str(each["script"])) or url}) for each in report["seen"]]
-    return _Document(url, now, seen, str(report["links"]), str(report["shown"]))
-
-
-def _storage_state(credentials: Credentials) -> Any:
-    """What scripts can read of it. The client sends the cookies."""
-    host = credentials.origin.host if credentials.origin else ""
-    cookies = [
-        {"name": each.name, "value": each.value, "domain": host, "path": each.path, "secure": each.name[:2] == "__"}
-        for each in credentials.cookies
-        if each.shown_to_scripts
-    ]
-    return {"cookies": cookies, "origins": [credentials.storage] if credentials.storage else []}
+    address = _Address(now, hash_route_of(report["now"]))
+    return _RenderedPage(loaded, address, str(report["links"]), str(report["shown"]), list(report["notes"]), [])

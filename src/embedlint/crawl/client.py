@@ -65,7 +65,7 @@ class Client:
         self._stopped = threading.Event()
         self._per_thread = threading.local()
         self._resume_at: dict[Origin, float] = {}
-        self._cookies = Cookies(self.credentials.cookies)
+        self.cookies = Cookies(self.credentials.cookies)
 
     def close(self) -> None:
         """End the requests that are under way."""
@@ -99,7 +99,7 @@ class Client:
         request = request._replace(headers=self.headers_for(url, request.headers))
         head, data = self._per_thread.transport.send(request, self.endpoint_of(url.origin), wants_body)
         if url.origin == self.credentials.origin and (set_cookies := _values(head.headers, "set-cookie")):
-            self._cookies.take(url, set_cookies)
+            self.cookies.take(url, set_cookies)
         if data is not None:
             if head.status == PARTIAL_CONTENT and not _is_all(header_value(head.headers, "content-range"), len(data)):
                 raise FetchError("it answers 206, with only a part of its body")
@@ -112,7 +112,7 @@ class Client:
         headers["Accept-Encoding"] = "gzip"
         if url.origin == self.credentials.origin:
             headers.update(self.credentials.headers)
-            if cookies := self._cookies.header_for(url):
+            if cookies := self.cookies.header_for(url):
                 headers["Cookie"] = cookies
         return headers
 

@@ -12,6 +12,8 @@ from urllib.request import Request
 from embedlint.core.urls import Url
 from embedlint.crawl.credentials import GivenCookie
 
+_HTTP_ONLY = ("HttpOnly", "httponly", "Httponly", "HTTPOnly", "httpOnly", "HTTPONLY")
+
 
 class _OneOrigin(DefaultCookiePolicy):
     """The jar is only ever asked about one origin, so a cookie that it took needs no domain."""
@@ -39,6 +41,10 @@ class Cookies:
         self._jar.add_cookie_header(request)
         return request.get_header("Cookie", "")
 
+    def visible_to_scripts(self) -> list[GivenCookie]:
+        shown = (cookie for cookie in list(self._jar) if not any(map(cookie.has_nonstandard_attr, _HTTP_ONLY)))
+        return [GivenCookie(cookie.name, cookie.value or "", cookie.path, shown_to_scripts=True) for cookie in shown]
+
     def take(self, url: Url, lines: Sequence[str]) -> None:
         """Store the values of `Set-Cookie`. Deletions are ignored, since a sign-in page may clear the session."""
         message, request = Message(), Request(str(url))
@@ -58,4 +64,5 @@ def _is_for_host(cookie: Cookie, url: Url) -> bool:
 def _as_cookie(given: GivenCookie) -> Cookie:
     unset: dict[str, Any] = dict.fromkeys(["port", "expires", "comment", "comment_url"])
     unset |= dict.fromkeys(["port_specified", "domain_specified", "domain_initial_dot", "secure", "discard"], False)
-    return Cookie(0, given.name, given.value, domain="", path=given.path, path_specified=True, rest={}, **unset)
+    rest = {} if given.shown_to_scripts else {"HttpOnly": ""}
+    return Cookie(0, given.name, given.value, domain="", path=given.path, path_specified=True, rest=rest, **unset)

@@ -5,12 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
+from embedlint.core.digests import digests_of, inline_digests_of
 from embedlint.core.urls import Url
-from embedlint.crawl.bodies import encoding_of, text_of
 from embedlint.crawl.capture import Body, Exchange, header_value, is_html, kept_headers
 from embedlint.crawl.secrets import Secrets
 
-_INLINE_SCRIPT = re.compile(r"(?is)<script\b[^<>]*>(.*?)(?:</script|\Z)")
+_INLINE_CODE = re.compile(
+    r"""(?isx) <script\b (?:[^"'>]|"[^"]*+"|'[^']*+')*+ > (.*?) (?:</script|\Z)
+    | \son[a-z]+ \s*=\s* (?: "([^"]*)" | '([^']*)' )"""
+)
 
 
 def masked_url(url: Url, secrets: Secrets) -> Url:
@@ -23,48 +26,27 @@ def masked_exchange(
     url: Url,
     status: int,
     headers: Sequence[tuple[str, str]],
+    text: str | None,
     data: bytes | None,
-    *,
     sent: Iterable[tuple[str, str]] = (),
-    text: str | None = None,
-    exact: bool = True,
 ) -> Exchange:
-    """`sent` are the request's headers, and `text` is `data` as it reads, if that is known.
-
-    `exact` is false when `data` may differ from the bytes on the wire.
-    """
+    """Mask a response. `data` are the bytes behind `text`, if they are known, and `sent` the request's headers."""
     own = secrets.add_headers([*sent, *headers])
     url = masked_url(url, secrets)
-    lines = [
+    lines = tuple(
         (name, secrets.mask(value, own) if name.lower() != "content-type" else value)
         for name, value in kept_headers(headers)
-    ]
-    if data is None:
-        return Exchange(url, status, tuple(lines))
-    content_type = header_value(lines, "content-type")
-    text = text_of(data, encoding_of(data, content_type)) if text is None else text
+    )
+    if text is None:
+        return Exchange(url, status, lines)
+    text = text.removeprefix("\ufeff")
     masked = secrets.mask(text, own)
-    html = is_html(content_type)
-    if html and masked != text and any("'sha" in policy for policy in (text, *(value for _, value in lines))):
-        for old, new in _changed_hashes(text, masked):
-            masked = masked.replace(old, new)
-            lines = [(name, value.replace(old, new)) for name, value in lines]
-    kept = masked.encode(errors="surrogateescape")
-    body = Body(kept)
-    original = None if html or not exact else body if kept == data else Body(data)
-    return Exchange(url, status, tuple(lines), body, original)
-
-
-def _changed_hashes(text: str, masked: str) -> Iterable[tuple[str, str]]:
-    """A CSP that allows an inline script by its hash must still allow it once a token in it is masked."""
-    from base64 import b64encode
-    from hashlib import new
-
-    def digest(algorithm: str, code: str) -> str:
-        data = re.sub(r"\r\n?", "\n", code).encode(errors="replace")
-        return f"{algorithm}-{b64encode(new(algorithm, data).digest()).decode()}"
-
-    for script in _INLINE_SCRIPT.finditer(text):
-        after = masked[script.start(1) : script.end(1)]
-        if after != script[1]:
-            yield from ((digest(name, script[1]), digest(name, after)) for name in ("sha256", "sha384", "sha512"))
+    body = Body(masked.encode(errors="surrogateescape"))
+    if not is_html(header_value(lines, "content-type")):
+        return Exchange(url, status, lines, body, () if data is None else digests_of(data))
+    # A CSP that allows an inline script by its hash must still allow it once a token in it is masked.
+    codes = (match.span(match.lastindex or 0) for match in _INLINE_CODE.finditer(text)) if masked != text else ()
+    digests = {
+        start: inline_digests_of(text[start:end]) for start, end in codes if masked[start:end] != text[start:end]
+    }
+    return Exchange(url, status, lines, body, (), digests)

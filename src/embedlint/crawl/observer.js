@@ -1,23 +1,36 @@
 // Runs in every document before the page's own code, and notes what that code does and which script did it.
+// A crawl asks for the notes with `embedlintReport`. The recorder is sent each one through `embedlintSend`.
 (() => {
-  const address = location.href;
+  if (self.embedlintReport) return;
   const { stringify } = JSON;
+  const isBlank = !/^https?:/.test(location.href); // a srcdoc or blank frame, whose policies are its embedder's
+  const address = isBlank ? document.baseURI : location.href;
   const makers = new WeakMap();
-  const elements = new Set();
-  const tools = new Map();
-  const queries = new Map();
+  const notes = new Map();
+
+  const routeOf = ({ pathname, search, hash }) => pathname + search + (/^#!?\/./.test(hash) ? hash : "");
+  const ownRoute = routeOf(new URL(address.split("#")[0], "http://blank.invalid"));
+  const route = () => (isBlank || routeOf(location) === ownRoute ? "" : routeOf(location));
+
+  const note = (kind, fields) => {
+    const record = { kind, document: address, script: address, line: 1, route: route(), ...fields };
+    const key = stringify(record);
+    if (notes.has(key) || (isBlank && kind !== "violation")) return;
+    notes.set(key, record);
+    self.embedlintSend?.(key).catch(() => {});
+  };
 
   const caller = () => {
     const place = /(https?:\/\/\S+?):(\d+):\d+\)?$/m.exec(new Error().stack ?? "");
     return place ? { script: place[1], line: Number(place[2]) } : undefined;
   };
 
-  const watch = (owner, method, note) => {
+  const watch = (owner, method, after) => {
     const original = owner[method];
     owner[method] = function (...args) {
       const result = original.apply(this, args);
       try {
-        note(args, result);
+        after(args, result);
       } catch {
         // A value that cannot be written out must not break the page.
       }
@@ -35,13 +48,12 @@
     return `{${fields.join(", ")}}`;
   };
 
-  const call = (method, args) => ({
-    is_markup: false,
-    text: `document.modelContext.${method}(${args.filter((arg) => arg !== undefined).map(written).join(", ")});`,
-    ...caller(),
-  });
+  const noteCall = (method, args) => {
+    const text = `document.modelContext.${method}(${args.filter((arg) => arg !== undefined).map(written).join(", ")});`;
+    note("observation", { is_markup: false, text, ...caller() });
+  };
 
-  // Returns a function that tells which parts of the API are no longer the browser's, and which script did that.
+  // Returns a function that lists which parts of the API are no longer the browser's, and which script did that.
   const watchReplacements = (context) => {
     const api = Object.getPrototypeOf(context);
     const parts = { modelContext: context };
@@ -80,55 +92,106 @@
         });
   };
 
-  // A Chromium without the API gets a stand-in, so that the page still tries.
+  // A browser without the API gets a stand-in, so that the page still tries.
   if (!document.modelContext && isSecureContext) {
-    document.modelContext = Object.create({ async registerTool() {}, getTools: async () => [] });
+    const standIn = Object.assign(Object.create(EventTarget.prototype), { async registerTool() {}, getTools: async () => [] });
+    document.modelContext = Object.setPrototypeOf(new EventTarget(), standIn);
   }
   if (document.modelContext) {
     const api = Object.getPrototypeOf(document.modelContext);
-    watch(api, "registerTool", (args) => tools.set(args[0]?.name, call("registerTool", args)));
-    watch(api, "getTools", (args) => queries.set(written(args[0]), call("getTools", args)));
+    for (const method of ["registerTool", "getTools"]) watch(api, method, (args) => noteCall(method, args));
   }
   const replacements = document.modelContext ? watchReplacements(document.modelContext) : () => [];
+
+  // Elements are noted as they come, since loaders and routers remove them again.
+  const SELECTOR = "iframe, script[src], form[toolname], input[type=password], input[autocomplete^=cc-]";
+  const sources = new Set();
+  const noteElement = (element) => {
+    // The browser hides a nonce from the markup.
+    const { outerHTML, nonce } = element;
+    const text = nonce ? outerHTML.replace(/ nonce=""|(?=>)/, ` nonce="${nonce}"`) : outerHTML;
+    sources.add(element.src);
+    note("observation", { is_markup: true, text, ...makers.get(element) });
+  };
+  const noteChanges = (changes) => {
+    for (const { type, target, addedNodes } of changes) {
+      for (const node of type === "attributes" ? [target] : addedNodes) {
+        if (node.nodeType !== Node.ELEMENT_NODE) continue;
+        // The parser adds a form before its fields, and the served markup already holds it whole.
+        const isUnfinished = (element) => element.localName === "form" && document.readyState === "loading" && !makers.has(element);
+        [node, ...node.querySelectorAll(SELECTOR)].filter((each) => each.matches(SELECTOR) && !isUnfinished(each)).forEach(noteElement);
+      }
+    }
+  };
+  const changes = new MutationObserver(noteChanges);
+  const roots = [document];
+  const WATCHED = { childList: true, subtree: true, attributeFilter: ["src", "allow", "toolname", "type"] };
+  changes.observe(document, WATCHED);
+  watch(Element.prototype, "attachShadow", (_, root) => {
+    roots.push(root);
+    changes.observe(root, WATCHED);
+  });
   watch(Document.prototype, "createElement", ([tag], element) => {
     if (/^(iframe|script|form|input)$/i.test(tag)) makers.set(element, caller());
   });
-  // Loaders often remove their script element once it has run.
-  new MutationObserver((changes) => {
-    for (const { addedNodes } of changes) {
-      for (const node of addedNodes) if (node.localName === "script" && node.src) elements.add(node);
-    }
-  }).observe(document, { childList: true, subtree: true });
-  // WebRTC would bypass the guard on addresses.
-  delete self.RTCPeerConnection;
-  delete self.webkitRTCPeerConnection;
 
-  const everywhere = (root, selector) =>
-    [...root.querySelectorAll("*")].flatMap((element) => [
-      ...(element.matches(selector) ? [element] : []),
-      ...(element.shadowRoot ? everywhere(element.shadowRoot, selector) : []),
-    ]);
+  const noteImports = (entries) => {
+    for (const { name, initiatorType, contentType } of entries) {
+      if (initiatorType === "script" && !sources.has(name) && /script/.test(contentType)) {
+        note("observation", { is_markup: false, text: `import(${stringify(name)});` });
+      }
+    }
+  };
+  const loads = new PerformanceObserver((list) => noteImports(list.getEntries()));
+  loads.observe({ type: "resource", buffered: true });
+
+  const POLICIES = {
+    "csp-violation": "content-security-policy",
+    "permissions-policy-violation": "permissions-policy",
+    "integrity-violation": "integrity-policy",
+    coep: "cross-origin-embedder-policy",
+  };
+  const noteViolations = (reports) => {
+    for (const report of reports) {
+      const body = report.body?.toJSON?.() ?? report.body ?? {};
+      if (!POLICIES[report.type] || body.reportOnly || (body.disposition ?? "enforce") !== "enforce") continue;
+      const hasPlace = /^https?:/.test(body.sourceFile);
+      // A report names a document without its query.
+      const isInline = body.sourceFile?.split("?")[0] === address.split(/[?#]/)[0];
+      note("violation", {
+        policy: POLICIES[report.type],
+        subject: body.effectiveDirective ?? body.featureId ?? body.destination ?? "",
+        blocked: (body.blockedURL ?? "").split(/[?#]/)[0],
+        script: hasPlace && !isInline ? body.sourceFile : address,
+        line: (hasPlace && body.lineNumber) || 1,
+        column: (hasPlace && body.columnNumber) || 1,
+      });
+    }
+  };
+  const violations = self.ReportingObserver && new ReportingObserver(noteViolations, { buffered: true });
+  violations?.observe();
+
+  const flush = () => {
+    noteChanges(changes.takeRecords());
+    noteImports(loads.takeRecords());
+    noteViolations(violations?.takeRecords() ?? []);
+    for (const replacement of replacements()) note("observation", { ...replacement, route: "" });
+  };
+  const noteRoute = () => note("route", {});
+  for (const method of ["pushState", "replaceState"]) watch(History.prototype, method, noteRoute);
+  for (const event of ["popstate", "hashchange"]) addEventListener(event, noteRoute);
+  for (const event of ["load", "pagehide"]) addEventListener(event, flush);
+  noteRoute();
 
   const report = () => {
-    const selector = "iframe, script[src], form[toolname], input[type=password], input[autocomplete^=cc-]";
-    for (const element of everywhere(document, selector)) elements.add(element);
-    const inserted = [...elements].map((element) => {
-      // The browser hides a nonce from the markup.
-      const text = element.nonce ? element.outerHTML.replace(/ nonce=""|(?=>)/, ` nonce="${element.nonce}"`) : element.outerHTML;
-      return { is_markup: true, text, ...makers.get(element) };
-    });
-    const sources = new Set([...elements].map((element) => element.src));
-    const imported = performance
-      .getEntriesByType("resource")
-      .filter(({ name, initiatorType, contentType }) => initiatorType === "script" && !sources.has(name) && /script/.test(contentType))
-      .map(({ name }) => ({ is_markup: false, text: `import(${stringify(name)});` }));
-    const seen = [...tools.values(), ...queries.values(), ...replacements(), ...inserted, ...imported];
+    flush();
+    const links = roots.flatMap((root) => [...root.querySelectorAll("base, a[href], form")]);
     return {
       address,
       now: location.href,
       shown: document.body?.innerHTML ?? "",
-      seen: seen.map((each) => ({ script: address, line: 1, ...each })),
-      links: everywhere(document, "base, a[href]").map((link) => link.outerHTML).join(""),
+      notes: [...notes.values()],
+      links: links.map((link) => link.outerHTML).join(""),
     };
   };
   Object.defineProperty(self, "embedlintReport", { value: report });

@@ -1,69 +1,137 @@
-"""What a crawl has seen so far."""
+"""What a crawl, or the reading of HAR files, has seen so far."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import count
+from typing import TYPE_CHECKING, TypeVar
 
 from embedlint.core.source import Unchecked
-from embedlint.core.urls import Url
-from embedlint.crawl.capture import Capture, Exchange, Observation
-from embedlint.crawl.client import Reply
+from embedlint.core.urls import Url, parse_url
+from embedlint.crawl.capture import Capture, Exchange, Observation, Subrequest, ViolationReport
 from embedlint.crawl.masking import masked_exchange, masked_url
 from embedlint.crawl.secrets import Secrets
 
-GONE = (404, 410)
+if TYPE_CHECKING:
+    from embedlint.crawl.client import Reply
 
+GONE = (404, 410)
 MAX_UNPACKED_BYTES = 100_000_000  # of all bodies. Packing the later ones costs a quarter of their time
+
+_Record = TypeVar("_Record")
 
 
 class Recording:
-    """Takes URLs and responses as they really are, and keeps them masked."""
+    """A recording takes URLs and responses as they really are, and keeps them masked."""
 
     def __init__(self, secrets: Secrets) -> None:
         self.secrets = secrets
         self.pages: dict[Url, Url] = {}  # the real URL to the masked one
         self.exchanges: dict[Url, Exchange] = {}
-        self.observed: dict[Url, tuple[Observation, ...]] = {}
         self.redirected: dict[Url, Url] = {}
         self.unchecked: dict[Unchecked, None] = {}
+        self.lookalikes: list[Url] = []
+        self.observed: dict[Url, dict[Observation, None]] = {}
+        self._violations: dict[Url, dict[ViolationReport, None]] = {}
+        self._subrequests: dict[Url, dict[Subrequest, None]] = {}
+        self._client_routes: dict[Url, dict[str, None]] = {}
+        self._page_names: set[Url] = set()
         self._size = 0
 
-    def has(self, url: Url) -> bool:
-        return masked_url(url, self.secrets) in self.exchanges
+    def name_of(self, url: Url) -> Url:
+        """Return the masked URL under which a response is kept."""
+        return self.pages.get(url) or masked_url(url, self.secrets)
 
-    def add(self, reply: Reply) -> Exchange:
-        exchange = masked_exchange(self.secrets, reply.url, reply.status, reply.headers, reply.data, text=reply.text)
-        self._size += len(reply.data or b"")
-        if self._size > MAX_UNPACKED_BYTES:
-            for body in filter(None, {exchange.body, exchange.exact}):
-                body.pack()
+    def has(self, url: Url) -> bool:
+        return self.name_of(url) in self.exchanges
+
+    def keep(self, exchange: Exchange, page: Url | None = None) -> Exchange:
+        """Store a masked response. `page` is its real URL, if it is a top-level document."""
+        if page:
+            if page not in self.pages:
+                self.pages[page] = self._unused_name(exchange.url)
+                self._page_names.add(self.pages[page])
+            exchange = exchange if exchange.url == self.pages[page] else replace(exchange, url=self.pages[page])
+        if exchange.body:
+            self._size += len(exchange.body.data)
+            if self._size > MAX_UNPACKED_BYTES:
+                exchange.body.pack()
         # Once its token is masked, a redirect can have the same URL as the page that it leads to.
-        if exchange.url not in self.exchanges or not reply.location:
+        if exchange.url not in self.exchanges or not exchange.redirect:
             self.exchanges[exchange.url] = exchange
         return exchange
 
+    def _unused_name(self, url: Url) -> Url:
+        """Number the pages whose URLs differ only in what was masked, so that none takes another's place."""
+        if url not in self._page_names:
+            return url
+        numbered = (Url(url.origin, url.path, f"{url.query}&embedlint-page={n}".lstrip("&")) for n in count(2))
+        return next(name for name in numbered if name not in self._page_names)
+
+    def add(self, reply: Reply, is_page: bool = False) -> Exchange:
+        text = None if reply.data is None else reply.text
+        exchange = masked_exchange(self.secrets, reply.url, reply.status, reply.headers, text, reply.data)
+        return self.keep(exchange, reply.url if is_page else None)
+
     def add_embedded(self, reply: Reply) -> Exchange | None:
-        """A frame or script that is refused to us, or fails just now, may well load for a visitor."""
+        """Store a frame or a script. One that is refused to us, or fails just now, may well load for a visitor."""
+        self.secrets.add_embedded_url(reply.url)
         if reply.status < 400 or reply.status in GONE:
             return self.add(reply)
         self.note(reply.url, f"it answers {reply.status}", broken=True)
         return None
 
-    def add_page(self, reply: Reply) -> None:
-        self.pages[reply.url] = self.add(reply).url
-
     def add_redirect(self, page: Url, target: Url) -> None:
-        """By a status, a refresh or a script."""
-        self.redirected[masked_url(page, self.secrets)] = masked_url(target, self.secrets)
+        """Note that a status, a refresh or a script sent the visitor on."""
+        self.redirected[self.name_of(page)] = self.name_of(target)
 
-    def observe(self, document: Url, seen: list[Observation]) -> None:
+    def add_observations(self, document: Url, observations: Iterable[Observation]) -> None:
         mask = self.secrets.mask
-        masked = tuple(replace(each, text=mask(each.text), script=mask(each.script)) for each in seen)
-        self.observed.setdefault(masked_url(document, self.secrets), masked)
+        masked = (
+            replace(seen, text=mask(seen.text), script=self._name(seen.script), route=mask(seen.route))
+            for seen in observations
+        )
+        self._extend(self.observed, document, masked)
+
+    def add_violations(self, document: Url, reports: Iterable[ViolationReport]) -> None:
+        mask = self.secrets.mask
+        masked = (
+            replace(report, blocked=mask(report.blocked), script=self._name(report.script), route=mask(report.route))
+            for report in reports
+        )
+        self._extend(self._violations, document, masked)
+
+    def add_subrequests(self, document: Url, requests: Iterable[Subrequest]) -> None:
+        self._extend(self._subrequests, document, (replace(one, url=self.secrets.mask(one.url)) for one in requests))
+
+    def add_client_routes(self, document: Url, routes: Iterable[str]) -> None:
+        self._extend(self._client_routes, document, map(self.secrets.mask, routes))
 
     def note(self, url: Url | str, reason: str, remedy: str = "", broken: bool = False) -> None:
         self.unchecked[Unchecked(self.secrets.mask(str(url)), None, self.secrets.mask(reason), remedy, broken)] = None
 
     def capture(self) -> Capture:
-        pages, secrets = tuple(dict.fromkeys(self.pages.values())), frozenset(self.secrets.found)
-        return Capture(pages, dict(self.exchanges), tuple(self.unchecked), secrets, self.observed, self.redirected)
+        return Capture(
+            pages=tuple(self.pages.values()),
+            exchanges=dict(self.exchanges),
+            unchecked=tuple(self.unchecked),
+            secrets=frozenset(self.secrets.found),
+            redirected=dict(self.redirected),
+            lookalikes=tuple(self.lookalikes),
+            observed=_frozen(self.observed),
+            violations=_frozen(self._violations),
+            subrequests=_frozen(self._subrequests),
+            client_routes=_frozen(self._client_routes),
+        )
+
+    def _name(self, written: str) -> str:
+        url = parse_url(written)
+        return str(self.name_of(url)) if url else self.secrets.mask(written)
+
+    def _extend(self, table: dict[Url, dict[_Record, None]], document: Url, records: Iterable[_Record]) -> None:
+        table.setdefault(self.name_of(document), {}).update(dict.fromkeys(records))
+
+
+def _frozen(table: Mapping[Url, Iterable[_Record]]) -> dict[Url, tuple[_Record, ...]]:
+    return {document: tuple(records) for document, records in table.items()}

@@ -22,6 +22,15 @@ _ACTS = (
 )
 _ACTING_URL = re.compile(rf"(?<![a-z])(?:{_ACTS})(?![a-z])|logout|signout|logoff|(?<![a-z])delete(?!d|s\b)")
 _ACTING_WORDS = re.compile(rf"(?m)^[^\w\n]*(?!cancel\W*$)(?:{_ACTS})\b")  # a bare "Cancel" only leads back
+# A wiki or a CMS locks a page, or makes a draft, as soon as its editor is opened.
+_EDITS = r"edit|bearbeiten|modifier|editar|bewerken"
+_EDITING_URL = re.compile(rf"(?i)[/?&=](?:{_EDITS})(?:\.\w+)?(?:[/?&=]|\Z)")
+_EDITING_WORDS = re.compile(rf"(?im)^[^\w\n]*(?:{_EDITS})\b")
+_CHANGING_WORDS = re.compile(
+    r"(?i)(?<![a-z])(?:add|buy|order|pay|purchase|book|reserve|subscribe|save|send|post|vote|like|follow|update|create"
+    r"|confirm|approve|accept|join|transfer|publish|reset|enable|disable|start|stop|restart|run|set|toggle)(?![a-z])"
+)
+_SENSITIVE_PATH = re.compile(r"(?i)(?:log|sign)[_-]?(?:in|up)|regist|password|checkout|account")
 _DATE = re.compile(r"(?i)(?<!\d)(?:19|2\d)\d\d[-/]\d\d?(?!\d)|\b(?:date|day|week|month|year)=|calendar")
 _DOWNLOAD = re.compile(
     r"(?i)\.(?:png|jpe?g|gif|webp|avif|svg|ico|pdf|zip|gz|tar|dmg|exe|mp[34]|webm|css|m?js|json|xml|txt|csv|ics|rss)$"
@@ -29,7 +38,7 @@ _DOWNLOAD = re.compile(
 
 
 @dataclass(frozen=True)
-class Limits:
+class CrawlLimits:
     max_pages: int
     max_depth: int
     max_time: float
@@ -37,23 +46,25 @@ class Limits:
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
     robots: bool = False
+    allow_get: Sequence[str] = ()  # edit links, `nofollow` links and forms that may be followed
+    allow_post: Sequence[str] = ()
 
     def excludes(self, url: Url) -> bool:
-        return _matches(url, self.exclude)
+        return matches_any(url, self.exclude)
 
     def includes(self, url: Url) -> bool:
-        return not self.include or _matches(url, self.include)
+        return not self.include or matches_any(url, self.include)
 
 
-def _matches(url: Url, patterns: Sequence[str]) -> bool:
-    """A pattern also covers what lies below it."""
+def matches_any(url: Url, patterns: Sequence[str]) -> bool:
+    """Return whether a URL matches one of the patterns. A pattern also covers what lies below it."""
     wide = [*patterns, *(f"{pattern.rstrip('/')}/*" for pattern in patterns if pattern != "/")]
     spellings = (url.path, unquote(url.path), f"{url.path}?{url.query}", str(url)) if patterns else ()
     return any(matches_pattern(spelling, wide) for spelling in spellings)
 
 
 def may_act(url: Url) -> bool:
-    """Whether a GET might sign the user out or delete something."""
+    """Return whether a GET might sign the user out or delete something."""
     if url.path.endswith((".js", ".mjs", ".css")):
         return False
     address = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unquote(f"{url.path}?{url.query}")).lower()
@@ -65,18 +76,40 @@ def acts_by_wording(link_text: str) -> bool:
     return bool(_ACTING_WORDS.search(link_text.lower()))
 
 
+def reason_to_skip_link(url: Url, wording: str, nofollow: bool) -> str:
+    """Return why a link is not followed by default, or an empty string."""
+    if _EDITING_URL.search(f"{url.path}?{url.query}") or _EDITING_WORDS.search(wording):
+        return "opening an editor may lock a page, so links like this were not followed"
+    # Sites keep search engines away from their sign-in and checkout pages, which are the ones to check.
+    if nofollow and not _SENSITIVE_PATH.search(f"{url.path}?{url.query}"):
+        return "it is marked `nofollow`, so links like this were not followed"
+    return ""
+
+
+def reason_to_skip_form(url: Url, wording: str, is_search: bool) -> str:
+    """Return why a GET form is not submitted by default, or an empty string."""
+    if is_search and not acts_by_wording(wording) and not _CHANGING_WORDS.search(f"{wording} {url.path} {url.query}"):
+        return reason_to_skip_link(url, wording, nofollow=False)
+    return "a form leads here that may change something, so it was not submitted"
+
+
+def shape_of(url: Url) -> tuple[object, ...]:
+    """Return what the links of one kind have in common: a path but for its numbers, and the names in the query."""
+    return url.origin, re.sub(r"\d+", "", url.path), *sorted(pair.partition("=")[0] for pair in url.query.split("&"))
+
+
 def is_download(url: Url) -> bool:
     return bool(_DOWNLOAD.search(url.path))
 
 
-class Series:
-    """Notices pages that a site makes up without end, such as a calendar's or a faceted search's."""
+class SeriesCounter:
+    """The counter notices pages that a site makes up without end, such as a calendar's or a faceted search's."""
 
     def __init__(self) -> None:
         self._counts: Counter[str] = Counter()
 
     def refusal(self, url: Url) -> tuple[str, str] | None:
-        """Counts a URL. Once there are too many of its kind: their pattern, and the reason to stop."""
+        """Count a URL. Once there are too many of its kind, return their pattern and the reason to stop."""
         if _DATE.search(f"{url.path}?{url.query}"):
             pattern = str(url.origin) + re.sub(r"\d+", "*", url.path) + ("?*" if url.query else "")
             limit, kind = MAX_DATED_PAGES, "an endless calendar"

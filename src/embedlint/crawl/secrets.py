@@ -2,42 +2,55 @@
 
 Responses are masked as they arrive, at equal length, so that positions stay true and no later clipping or
 escaping can let a part through. `redact` is a second net, over the finished output.
+
+A value is masked everywhere only if it is known to be a credential, or looks random. Any other value is masked only
+in the place that made it suspect, since the same word may name a page or a tool elsewhere.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from base64 import b64decode
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from urllib.parse import unquote
 
+from embedlint.core.tokens import MASK, MIN_TOKEN_LENGTH, is_address, is_opaque
+from embedlint.core.urls import Url
 from embedlint.project.words import Words, folded
 
-MASK = "x"  # a letter, so that a masked URL, name or number still parses
 MIN_SECRET_LENGTH = 4
 # Some sites issue a new token with every response. Past this many, one is sought only in its own response.
 MAX_SHARED_SECRETS = 256
 
-_SECRET_WORDS = ("token", "se(?:cret|ss)", "srf", "passw", "api[_-]?key", "jwt", "bearer")
-# The same words spelt out, and what else starts a secret's place. One pass over a page finds them all.
-_STARTS = Words.of(b"token secret sess srf passw apikey api_key api-key jwt bearer <input <meta".split())
-_SECRET_NAME = re.compile(rf"(?i){'|'.join(_SECRET_WORDS)}|auth(?!or$)|signature|credential|bypass|sid$|key$|_wpnonce")
-_SECRET_PARAMETER = re.compile(r"(?i)code|state|sig|ticket|otp|pwd|nonce")
-_VERSION_PARAMETER = re.compile(r"(?i)v|ver|version|rev|hash|id|dpl|features?|libraries")
+# Names that always mean a secret, and names that also have ordinary uses, as in `sort_key=name`.
+_SECRET_NAME = re.compile(
+    r"(?i)token|secret|srf|passw|(?:api|private)[_-]?key|jwt|bearer|signature|credential|_wpnonce"
+)
+_SUSPECT_NAME = re.compile(r"(?i)sess|auth(?!ors?(?![a-z]))|bypass|sid$|key$|^(?:code|state|sig|ticket|otp|pwd|nonce)$")
+# Words that start a secret's place. One pass over a page finds them all.
+_STARTS = Words.of(
+    b"""token secret sess srf passw apikey api_key api-key privatekey private_key authorization jwt bearer
+    <input <meta""".split()
+)
+_PUBLIC_PARAMETER = re.compile(r"(?i)v|ver|version|rev|hash|id|dpl|features?|libraries")
 # The value is sought first, because a pattern that starts with one fixed character is far quicker to search for.
 _PARAMETER_VALUE = re.compile(rf"=(?!=)([\w.~+/=%:-]{{{MIN_SECRET_LENGTH},}})")
 # Not after `&&` or any `;`, as in minified code.
 _PARAMETER_NAME = re.compile(r"[?&#;](?<!&&)(?:(?<!;)|(?<=&amp;)|(?=jsess))([\w%-]+)\Z")
 _MAX_NAME_LENGTH = 60
-_ASSIGNMENT = re.compile(r"""[\w-]{0,20}\\?["']?\]?\s{0,4}[:=,]\s{0,4}\\?["'`]((?:[\w.~+/=%:|!@#$-]|\\/){6,})""")
+_QUOTE = r"""(?:\\*["'`]|&quot;|&#0?3[49];|&#x2[27];|\\u0022)"""
+_ASSIGNMENT = re.compile(rf"[\w-]{{0,20}}{_QUOTE}?\]?\s{{0,4}}[:=,]\s{{0,4}}{_QUOTE}((?:[\w.~+/=%:|!@#$-]|\\/){{6,}})")
 _BEARER = re.compile(r"(?ai)bearer +([\w.~+/=-]{8,})")
 # Less its first two letters, which are too common to search for quickly.
 _JWT = re.compile(r"J(?<=eyJ)[\w-]{8,1000}+\.[\w-]{8,}\.[\w-]*")
-_MAY_HOLD_SECRET = re.compile(r"""[="'` ]|eyJ""")  # a bare path does not
+_USER_INFO = re.compile(r"/(?:/|\\/)([\w%.~+-]*+)(?::([\w%.~!$&+,;=:-]++))?@(?=[\w\[])")
+_TOKEN_IN_PATH = re.compile(r"(?i)(?:preview|share|invite|token|reset|draft)[\w-]*/([^/]+)")
+_MAY_HOLD_SECRET = re.compile(r"""[="'` @]|eyJ""")  # A bare path does not.
 _FIELD = re.compile(r"(?i)<(?:input|meta)\s[^<>]{1,5000}>")
 _ATTRIBUTE = re.compile(r"""(?i)\s(name|id|type|value|content)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))""")
-_ADDRESS = re.compile(r"(?i)https?:|\.{0,2}/[a-z0-9_./-]*$|[a-z0-9.-]+\.[a-z]{2,10}(:\d+)?$|sha\d{3}-")
-_WORDS = re.compile(r"[A-Za-z]?[a-z]+(?:[-_ ]?[A-Za-z][a-z]+){0,2}")
+_PLAIN_WORDS = re.compile(r"[A-Za-z]+(?:[-_ ][A-Za-z]+)*|v?\d{1,4}(?:[.-]\d{1,4})+")
 # Reports and pages say these anyway. Masking them would change verdicts, break JSON, and give the secret away.
 _COMMONPLACE = re.compile(
     r"\d{1,5}|true|false|null|none|password|admin|login|signin|checkout|payment|tools|self|script"
@@ -53,7 +66,7 @@ class Secrets:
         self._shared: list[str] = []
 
     def add(self, value: str) -> list[str]:
-        """Notes a value that is surely secret. Returns those of its spellings that can be masked before parsing."""
+        """Note a value that is surely secret. Return those of its spellings that can be masked before parsing."""
         spellings = {text for text in (value, unquote(value)) if not _COMMONPLACE.fullmatch(text)}
         spellings = {text for text in spellings if len(text) >= MIN_SECRET_LENGTH and text.strip(MASK)}
         tokens = sorted(filter(_is_token, spellings))
@@ -74,29 +87,39 @@ class Secrets:
         return tokens
 
     def add_cookie(self, name: str, value: str) -> list[str]:
-        """A cookie such as `theme=dark` or `next=/login` holds no secret, and masking it would garble the page."""
-        value = value.strip().strip('"')
-        is_secret = _is_token(value) or (_SECRET_NAME.search(name.strip()) and not _ADDRESS.match(value))
-        return self.add(value) if is_secret and not _ADDRESS.match(unquote(value)) else []
+        """Note a cookie's value, unless it is a plain one such as `theme=dark` or `last=team:alpha`."""
+        name, value = name.strip(), value.strip().strip('"')
+        is_secret = _SECRET_NAME.search(name) or _SUSPECT_NAME.search(name) or is_opaque(value)
+        return self.add(value) if is_secret and not is_address(unquote(value)) else []
 
     def add_credential(self, value: str) -> list[str]:
-        """The value of a header such as Authorization, with or without a scheme."""
+        """Note the value of a header such as Authorization, with or without a scheme."""
         scheme, _, credential = value.strip().partition(" ")
         if scheme.lower() not in ("basic", "bearer", "token"):
             return self.add(value.strip())
         tokens = self.add(credential.strip())
         if scheme.lower() == "basic":
-            from base64 import b64decode
-            from contextlib import suppress
-
             with suppress(ValueError):
                 tokens += self.add(b64decode(credential).decode().partition(":")[2])
         return tokens
 
+    def add_start_url(self, url: Url) -> None:
+        """Note what looks random in a URL that the user gave, since a preview link is often the whole credential."""
+        for value in (*_opaque_parameters(url), *filter(is_opaque, _TOKEN_IN_PATH.findall(url.path))):
+            self.add(value)
+
+    def add_embedded_url(self, url: Url) -> None:
+        """Keep what looks random in a frame's or a script's query out of the output.
+
+        It stays in the page, where a baseline's fingerprint may cover it.
+        """
+        self.found.update(value for value in _opaque_parameters(url) if not (value.islower() or value.isupper()))
+
     def mask(self, text: str, own: Iterable[str] = ()) -> str:
-        """Masks the known secrets, and whatever stands where a secret would. `own` came with this very response."""
+        """Mask the known secrets, and whatever stands where a secret would. `own` came with this very response."""
         places = list(_secret_places(text))
-        tokens = [token for start, end in places if _is_token(text[start:end]) for token in self.add(text[start:end])]
+        values = (text[start:end] for start, end in places)
+        tokens = [token for value in values if is_opaque(value) for token in self.add(value)]
         return _blank(text, places + _occurrences(text, {*self._shared, *own, *tokens}))
 
 
@@ -110,32 +133,54 @@ def mask_url(url: str) -> str:
 
 @lru_cache(maxsize=256)
 def _holds_credential(header: str) -> bool:
-    return bool(_SECRET_NAME.search(header)) and not re.search(":authority|www-authenticate|control", header)
+    is_named = _SECRET_NAME.search(header) or _SUSPECT_NAME.search(header)
+    return bool(is_named) and not re.search(":authority|www-authenticate|control", header)
 
 
 def _is_token(value: str) -> bool:
-    """Whether a value is too odd to be an ordinary word, number or address of the page."""
-    if len(value) < 8 or _ADDRESS.match(value) or re.fullmatch(r"v?\d{1,4}([.-]\d{1,4})+", value):
+    """Return whether a value is anything but plain words, a version or an address."""
+    if len(value) < MIN_TOKEN_LENGTH or is_address(value):
         return False
-    return len(value) >= 20 or not _WORDS.fullmatch(value)
+    return not _PLAIN_WORDS.fullmatch(value) or is_opaque(value)
 
 
-def _secret_parameters(text: str) -> Iterable[tuple[int, int]]:
+def _is_secret_by_name(name: str, value: str) -> bool:
+    return bool(_SECRET_NAME.search(name) or (_SUSPECT_NAME.search(name) and (is_opaque(value) or _is_code(value))))
+
+
+def _is_code(value: str) -> bool:
+    """Return whether a value is a long number or a long mix of letters and digits."""
+    return len(value) >= 12 and value.isalnum() and not value.isalpha()
+
+
+def _opaque_parameters(url: Url) -> Iterator[str]:
+    pairs = (pair.partition("=") for pair in url.query.split("&"))
+    return (value or name for name, _, value in pairs if is_opaque(value or name) and not _is_public(name))
+
+
+def _is_public(parameter: str) -> bool:
+    return bool(_PUBLIC_PARAMETER.fullmatch(parameter) or re.search(r"[_-]id$|[a-z]Id$", parameter))
+
+
+def _secret_parameters(text: str) -> Iterator[tuple[int, int]]:
     for match in _PARAMETER_VALUE.finditer(text):
         before = _PARAMETER_NAME.search(text, max(0, match.start() - _MAX_NAME_LENGTH), match.start())
-        if not before or _ADDRESS.match(unquote(match[1])):
+        if not before or is_address(unquote(match[1])):
             continue
         name, value = before[1], match[1]
-        opaque = len(value) >= 24 and re.search(r"\d[A-Za-z]", value) and not _VERSION_PARAMETER.fullmatch(name)
-        if opaque or _SECRET_NAME.search(name) or (_SECRET_PARAMETER.fullmatch(name) and _is_token(value)):
+        is_long = len(value) >= 24 and re.search(r"\d[A-Za-z]", value) and not _PUBLIC_PARAMETER.fullmatch(name)
+        if (is_long and is_opaque(value)) or _is_secret_by_name(name, value):
             yield match.span(1)
 
 
-def _secret_places(text: str) -> Iterable[tuple[int, int]]:
+def _secret_places(text: str) -> Iterator[tuple[int, int]]:
     if not _MAY_HOLD_SECRET.search(text):
         return
     yield from _secret_parameters(text)
     yield from ((match.start() - 2, match.end()) for match in _JWT.finditer(text))
+    for match in _USER_INFO.finditer(text) if "@" in text else ():
+        if match[2] or is_opaque(match[1]):
+            yield match.span(2 if match[2] else 1)
     for word, at in _STARTS.places(folded(text)):
         if tag := _FIELD.match(text, at):
             yield from _secret_field(text, *tag.span())
@@ -144,14 +189,13 @@ def _secret_places(text: str) -> Iterable[tuple[int, int]]:
             yield from (match.span(1) for match in matches if match and _is_token(match[1]))
 
 
-def _secret_field(text: str, start: int, end: int) -> Iterable[tuple[int, int]]:
-    """The value of a password field, a hidden one, or a `<meta>` or `<input>` that is named like a token."""
+def _secret_field(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """Yield the place of the value of a password field, or of a `<meta>` or `<input>` that is named like a token."""
     places = {match[1].lower(): match.span(match.lastindex or 0) for match in _ATTRIBUTE.finditer(text, start, end)}
     values = {name: text[slice(*place)] for name, place in places.items()}
     holder = "value" if "value" in values else "content"
-    kind = values.get("type", "").lower()
-    named = _SECRET_NAME.search(values.get("name", values.get("id", "")))
-    if holder in values and (named or kind == "password" or (kind == "hidden" and _is_token(values[holder]))):
+    name = values.get("name", values.get("id", ""))
+    if holder in values and (values.get("type", "").lower() == "password" or _is_secret_by_name(name, values[holder])):
         yield places[holder]
 
 
@@ -162,13 +206,13 @@ def _occurrences(text: str, secrets: Iterable[str]) -> list[tuple[int, int]]:
 
 @lru_cache(maxsize=4096)
 def _anchor(secret: str) -> str:
-    """The longest part that no escaping changes."""
+    """Return the longest part that no escaping changes."""
     return max(re.split(r"[^A-Za-z0-9]", secret), key=len)
 
 
 @lru_cache(maxsize=4096)
 def _spellings(secret: str) -> re.Pattern[str]:
-    """Matches a secret as it is, or escaped for a URL, HTML or JavaScript. An ordinary word must stand alone."""
+    """Return a pattern for a secret as it is, or escaped for a URL, HTML or JavaScript. A word must stand alone."""
 
     def spelt(character: str) -> str:
         if character.isascii() and character.isalnum():

@@ -38,7 +38,7 @@ class SitemapDiscovery:
         return visit.first in self._named
 
     def read(self, visit: Visit, reply: Reply) -> tuple[list[Visit], list[Url]]:
-        """Further sitemaps, and pages. What may well not exist is only missed when the server fails."""
+        """Return further sitemaps, and pages. A file that need not exist is only missed when the server fails."""
         if reply.status != 200:
             if reply.status >= 429 or self.is_named(visit):
                 raise FetchError(f"it answers {reply.status}")
@@ -49,13 +49,13 @@ class SitemapDiscovery:
                 self._recording.note(visit.first, f"its XML breaks off: {sitemap.fault}", broken=True)
             if sitemap.is_index:
                 return list(self._listed(sitemap.urls, visit.url)), []
-            return [], self._rehomed(sitemap.urls, visit.url)
+            return [], self._on_crawled_host(sitemap.urls, visit.url)
         elif self.is_named(visit) or not is_html(reply.header("content-type")):
             raise FetchError("it cannot be read as a sitemap")
         return [], []
 
     def _listed(self, listed: Iterable[str], base: Url) -> Iterator[Visit]:
-        for url in self._rehomed(listed, base):
+        for url in self._on_crawled_host(listed, base):
             if url in self._named:
                 continue
             if len(self._named) >= MAX_SITEMAPS:
@@ -64,8 +64,8 @@ class SitemapDiscovery:
             self._named.add(url)
             yield Visit(url, Purpose.SITEMAP)
 
-    def _rehomed(self, listed: Iterable[str], base: Url) -> list[Url]:
-        """A staging site's robots.txt and sitemap often name only the production host."""
+    def _on_crawled_host(self, listed: Iterable[str], base: Url) -> list[Url]:
+        """Move addresses to the crawled host, since a staging site's sitemap often names only the production one."""
         urls = list(filter(None, (parse_url(written, base) for written in listed)))
         own = [url for url in urls if url.origin in self.origins]
         return own or [Url(base.origin, url.path, url.query) for url in urls]

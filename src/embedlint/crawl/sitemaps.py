@@ -15,8 +15,8 @@ from embedlint.crawl.bodies import GZIP_MARK, encoding_of, text_of, unpacked
 
 # The path to the addresses, by the name of the root element.
 _ENTRIES = {
-    "urlset": "{*}url/{*}loc",
-    "sitemapindex": "{*}sitemap/{*}loc",
+    "urlset": "*/{*}loc",
+    "sitemapindex": "*/{*}loc",
     "rss": "{*}channel/{*}item/{*}link",
     "feed": "{*}entry/{*}link",
 }

@@ -60,7 +60,7 @@ def _learn_cookie(cookie: Any, secrets: Secrets) -> list[str]:
 
 
 def _stored_values(name: str, value: Any) -> Iterator[tuple[str, str]]:
-    """Each string with its name. Sign-in libraries keep their tokens in JSON, within the JSON."""
+    """Yield each string with its name. Sign-in libraries keep their tokens in JSON, within the JSON."""
     if isinstance(value, str) and value.startswith(("{", "[", '"')):
         with suppress(ValueError):
             value = json.loads(value)

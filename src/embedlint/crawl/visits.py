@@ -38,7 +38,7 @@ class Visit(NamedTuple):
 
 
 def fetch(client: Client, visit: Visit) -> Reply:
-    """Asks as a browser would, since servers choose their headers by these."""
+    """Ask as a browser would, since servers choose their headers by these."""
     headers = {"Accept": "*/*"}
     if visit.embedder:
         headers["Referer"] = f"{visit.embedder}/"
@@ -61,7 +61,7 @@ def fetch(client: Client, visit: Visit) -> Reply:
 
 
 class Workers:
-    """Daemon threads, unlike those of the standard pool, so that Ctrl-C does not wait for a stalled connection."""
+    """Unlike the standard pool, this has daemon threads, so that Ctrl-C does not wait for a stalled connection."""
 
     def __init__(self, client: Client, count: int) -> None:
         self._client = client

@@ -93,7 +93,7 @@ def address(url: Url) -> str:
 def page_name(page: Page) -> str:
     if page.route is None:
         return page.span.path
-    return page.route if page.site.origin.is_placeholder else f"{page.site.origin}{page.route}"
+    return page.route if page.site.origin.is_placeholder else f"{page.site.origin}{page.target}"
 
 
 def frame_name(window: Window) -> str:

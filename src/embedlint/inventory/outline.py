@@ -9,6 +9,7 @@ from embedlint.browser.discovery import can_discover, discovers
 from embedlint.browser.origins import same_origin
 from embedlint.browser.window import Registration, Verdict, Window
 from embedlint.core.candidates import CandidateOutcome
+from embedlint.core.content import Tool
 from embedlint.core.headers import POLICY_HEADERS, Header
 from embedlint.core.source import Span, Unchecked
 from embedlint.data.features import TOOLS
@@ -48,6 +49,8 @@ class Document(NamedTuple):
     element: Span | None
     loads: Verdict
     is_seen: bool  # whether its response is known
+    is_only_in_code: bool  # a script could add this frame, and did not while a browser watched
+    only_in_code: frozenset[Span]  # the places of such tools and scripts
     headers: list[Header]
     doubt: Unchecked | None
     granted: Mapping[str, Verdict]  # by its embedder
@@ -104,6 +107,8 @@ def outline_of(model: Model, covers: Covers, features: Sequence[str] = (TOOLS,))
 
 
 def _page(page: Page, model: Model, features: Sequence[str]) -> PageEntry:
+    only_in_code = frozenset(item.name_span if isinstance(item, Tool) else item.span for item in page.unseen)
+
     def document(window: Window, numbers: Mapping[Window, int]) -> Document:
         headers, scripts = window.resource and window.resource.headers, scripts_in(window)
         return Document(
@@ -113,6 +118,8 @@ def _page(page: Page, model: Model, features: Sequence[str]) -> PageEntry:
             element=window.element.span if window.element else None,
             loads=window.loads,
             is_seen=headers is not None,
+            is_only_in_code=window.element in page.unseen,
+            only_in_code=only_in_code,
             headers=[line for key in POLICY_HEADERS for line in headers.get(key) or ()] if headers else [],
             doubt=next(filter(None, map(headers.doubt, POLICY_HEADERS)), None) if headers else None,
             granted={feature: window.granted(feature) for feature in features},

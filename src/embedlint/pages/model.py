@@ -8,12 +8,13 @@ from functools import cached_property
 from embedlint.browser.comparison import Difference
 from embedlint.browser.window import Window
 from embedlint.core.candidates import CandidateOutcome
-from embedlint.core.content import Content, Item, Tool, flatten
+from embedlint.core.content import Content, Frame, Item, Script, Tool, flatten
 from embedlint.core.headers import Header
 from embedlint.core.records import record
 from embedlint.core.source import Source, Span, Unchecked
 from embedlint.core.urls import Origin
 from embedlint.hosting.common.interface import Response
+from embedlint.pages.violations import Violation
 from embedlint.project.settings import Settings
 
 
@@ -66,11 +67,22 @@ class Page:
     doubtful: bool = False  # it may be unused, or only a part of a page; worked out only for a sensitive one
     captured: bool = False
     arrivals: tuple[Arrival, ...] = ()  # only those that bring another Permissions-Policy than its own
+    query: str = ""  # of a captured page
+    violations: tuple[Violation, ...] = ()  # that a browser reported, in the page and its frames
+    unseen: frozenset[Frame | Script | Tool] = (
+        frozenset()
+    )  # what its scripts could add, and did not while a browser watched
+
+    @property
+    def target(self) -> str | None:
+        """The route, with the query of a captured page."""
+        path, mark, hash_route = (self.route or "").partition("#")
+        return f"{path}?{self.query}{mark}{hash_route}" if self.query else self.route
 
     @property
     def address(self) -> str | None:
         """How findings name the page."""
-        return f"{self.site.origin}{self.route}" if self.captured else self.route
+        return f"{self.site.origin}{self.target}" if self.captured else self.route
 
 
 @record

@@ -2,81 +2,167 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache
+from typing import NamedTuple, TypeVar
 
 from embedlint import markup
 from embedlint.browser.context import Context
 from embedlint.browser.csp import Csp
 from embedlint.browser.scripts import load_script
 from embedlint.browser.window import YES, ScriptLoad
-from embedlint.core.content import Content, Frame, Item, Script
+from embedlint.core.content import Content, Frame, Handlers, ImportMap, Item, Script, Tool
+from embedlint.core.digests import Digests, inline_digests_of
+from embedlint.core.errors import Containment
 from embedlint.core.source import Source, Span, Unchecked
 from embedlint.core.urls import Url, parse_url
-from embedlint.crawl.capture import Observation
+from embedlint.crawl.capture import BodySource, Observation, Subrequest
+from embedlint.parsers.javascript import Code, is_used
 from embedlint.project.settings import Settings
-from embedlint.scripts.inline import read_served
+from embedlint.scripts import bundles
+from embedlint.scripts.inline import in_running_order, local_imports, read_served
 
 MAX_SCRIPT_DEPTH = 30  # scripts that load scripts
 MAX_READINGS = 8  # of one script, each after different earlier scripts; then it is read on its own
+MAX_BUNDLE_READINGS = 1
 
-_DECLARATION = re.compile(r"(?:\b(?:var|let|const|function|class)\s+|\b(?:window|self|globalThis)\.)([\w$]+)")
+_Inline = TypeVar("_Inline", Script, ImportMap)
 
 
-class Reader:
-    """Reads each script once, however many pages load it."""
+class ServedDocument(NamedTuple):
+    content: Content
+    requested: Collection[Url | None]  # the addresses of its frames and scripts
+    unseen: frozenset[Frame | Script | Tool] = (
+        frozenset()
+    )  # what its scripts could add, and did not while a browser watched
 
-    def __init__(self, settings: Settings, script_at: Callable[[Url], Source | None]) -> None:
+
+class ServedReader:
+    """The reader works through each script once, however many pages load it."""
+
+    def __init__(
+        self, settings: Settings, script_at: Callable[[Url], BodySource | None], is_out_of_time: Callable[[], bool]
+    ) -> None:
         self.settings = settings
         self.script_at = script_at
+        self._is_out_of_time = is_out_of_time
         self._readings: dict[Hashable, dict[Hashable, Content]] = {}
+        self._facts = cache(self._facts_of)
+        self._names = cache(lambda user, name: is_used(name, user.text))
 
-    def document(self, source: Source, url: Url, observed: Sequence[Observation] = ()) -> Content:
+    def document(
+        self, source: Source, url: Url, observed: Sequence[Observation] | None, subrequests: Sequence[Subrequest]
+    ) -> ServedDocument:
+        """Read a document. `observed` is `None` if no browser ran it."""
         written = markup.read(source, templated=False)
-        document = _Document(self, url)
-        content = document.fill(written)
-        if not observed:
-            return content
-        from embedlint.pages.observations import Amendments
+        first_pass = _ScriptRunner(self, url, source)
+        content = first_pass.fill(written)
+        if observed is None and not subrequests:
+            return ServedDocument(content, first_pass.requested)
+        from embedlint.pages.observations import RuntimeEvidence, element_for
 
-        amendments = Amendments(content, observed, document.base, document.requested, self.settings)
-        amended = _Document(self, url, amendments.apply)
-        return amended.fill(written) + amended.fill(amendments.unplaced())
+        evidence = RuntimeEvidence(content, observed, first_pass.base, first_pass.requested, self.settings)
+        runner = _ScriptRunner(self, url, source, evidence.apply)
+        content = runner.fill(written) + runner.fill(evidence.unplaced())
+        for request in subrequests:
+            if not is_among(request, runner.requested):
+                content += runner.fill((element_for(request, source),))
+        return ServedDocument(content, runner.requested, evidence.unseen(content))
+
+    def is_bundle(self, code: Span) -> bool:
+        return self._facts(code).is_bundle
 
     def script(self, code: Span, module: bool, earlier: Sequence[Span], base: Url) -> Content:
-        def imported(specifier: str) -> Source | None:
-            url = parse_url(specifier, base)
-            return self.script_at(url) if url else None
-
         identity = _identity(code)
         where = base.origin if isinstance(identity, Source) or "import" not in code.text else base
         readings = self._readings.setdefault((identity, module, where), {})
-        earlier = _relevant(earlier, code)
+        earlier = self._sharing_globals(earlier, code) if self._facts(code).is_worth_running else ()
         key = tuple(map(_identity, earlier))
-        if key not in readings and len(readings) >= MAX_READINGS:
+        if key not in readings and len(readings) >= (MAX_BUNDLE_READINGS if self.is_bundle(code) else MAX_READINGS):
             earlier, key = (), ()
         if key not in readings:
-            readings[key] = read_served(code, module, earlier, imported, self.settings)
+            if self._is_out_of_time():
+                reason = "the time ran out before this script was read"
+                return (Unchecked(code.path, None, reason, "raise --max-time", broken=True),)
+            failures: list[str] = []
+            with Containment(failures.append):
+                readings[key] = self._read(code, module, earlier, base)
+            readings.setdefault(key, tuple(Unchecked.at(code, cause, broken=True) for cause in failures))
         return readings[key]
 
+    def _read(self, code: Span, module: bool, earlier: Sequence[Span], base: Url) -> Content:
+        def imported(specifier: str) -> Source | None:
+            url = parse_url(specifier, base)
+            source = self.script_at(url) if url else None
+            return source if source and self._may_help(source.whole, code) else None
 
-class _Document:
+        facts = self._facts(code)
+        if facts.is_worth_running:
+            return read_served(code, module, earlier, imported, self.settings)
+        reason = "this bundle makes frames or scripts, and their addresses are computed"
+        notes = [Unchecked.at(code.source.span(at, at), reason) for at in facts.element_offsets[:1]]
+        return in_running_order([*local_imports(Code(code.source, code.text, code.start)), *notes])
+
+    def _facts_of(self, code: Span) -> _ScriptFacts:
+        text = code.text
+        is_bundle = code.start == 0 and bundles.is_bundle(text)
+        has_tools = bundles.may_register_tools(text, self.settings.tool_wrappers)
+        names = bundles.declared_globals(text)
+        if has_tools or not is_bundle or len(text) < bundles.LARGE_BUNDLE:
+            return _ScriptFacts(is_bundle, has_tools, names, is_worth_running=True)
+        offsets = bundles.element_offsets(text)
+        is_worth_running = any(bundles.has_fixed_target(text, at) for at in offsets)
+        return _ScriptFacts(is_bundle, has_tools, names, is_worth_running, offsets)
+
+    def _may_help(self, helper: Span, code: Span) -> bool:
+        """Return whether to follow code into another script. Only tools are worth following into a bundle."""
+        return not self.is_bundle(helper) or self._facts(helper).has_tools or self._facts(code).has_tools
+
+    def _sharing_globals(self, earlier: Sequence[Span], code: Span) -> list[Span]:
+        """Leave out the scripts that declare nothing which the code names, such as each page's own data or chunks."""
+        kept: list[Span] = []
+        for script in reversed(earlier):
+            if self._may_help(script, code):
+                # A bundle uses every name of one or two letters for something of its own.
+                names = [name for name in self._facts(script).names if len(name) > 2 or not self.is_bundle(code)]
+                is_file = script.start == 0 and (self._facts(script).has_tools or not self.is_bundle(script))
+                is_wanted = is_file and not self.is_bundle(code)
+                if is_wanted or any(self._names(user, name) for user in (code, *kept) for name in names):
+                    kept.append(script)
+        return kept[::-1]
+
+
+class _ScriptFacts(NamedTuple):
+    is_bundle: bool
+    has_tools: bool
+    names: frozenset[str]  # the globals that it declares
+    is_worth_running: bool
+    element_offsets: Sequence[int] = ()
+
+
+class _ScriptRunner:
+    """A runner goes through one document in order, and fills in what each of its scripts adds."""
+
     def __init__(
-        self, reader: Reader, url: Url, amend: Callable[[Span, Content], Content] = lambda code, content: content
+        self,
+        reader: ServedReader,
+        url: Url,
+        source: Source | None,
+        amend: Callable[[Span, Content, bool], Content] = lambda code, content, is_bundle: content,
     ) -> None:
-        self.reader = reader
-        self.amend = amend  # given a script's code and what reading it found
         self.requested: set[Url | None] = set()
-        # With no policy, so that a script which the page blocks is read too.
-        self.context = Context(url.origin, url, url, Csp(), YES, YES, refuses_http=False)
-        self.classics: list[Span] = []
-        self.started: set[Source] = set()
+        self._reader = reader
+        self._source = source
+        self._amend = amend  # It is given a script's code, what reading found in it, and whether it is a bundle.
+        # The context has no policy, so that a script which the page blocks is read too.
+        self._context = Context(url.origin, url, url, Csp(), YES, YES, refuses_http=False)
+        self._classic_scripts: list[Span] = []
+        self._started: set[Source] = set()
 
     @property
     def base(self) -> Url:
-        return self.context.base or self.context.url
+        return self._context.base or self._context.url
 
     def fill(self, content: Content, via: tuple[ScriptLoad, ...] = ()) -> Content:
         return tuple(self._filled(content, via))
@@ -86,48 +172,56 @@ class _Document:
             if isinstance(item, Script) and len(via) >= MAX_SCRIPT_DEPTH:
                 yield Unchecked.at(item.span, f"scripts load one another more than {MAX_SCRIPT_DEPTH} deep")
             elif isinstance(item, Script):
-                added = self._run(item, via)
-                yield replace(item, content=added) if added else item
+                yield self._run(item, via)
+            elif isinstance(item, Handlers):
+                yield Handlers(tuple(map(self._with_digests, item.scripts)))
             elif isinstance(item, Frame) and item.srcdoc:
-                inner = _Document(self.reader, self.base)
+                inner = _ScriptRunner(self._reader, self.base, None)
                 yield replace(item, srcdoc=inner.fill(item.srcdoc, via))
-            else:
-                self.context = self.context.after(item)
+                self.requested |= inner.requested
+            elif isinstance(item, Frame):
+                self.requested.add(parse_url(item.src.value, self.base) if item.src else None)
                 yield item
+            else:
+                settled = self._with_digests(item) if isinstance(item, ImportMap) else item
+                self._context = self._context.after(settled)
+                yield settled
 
-    def _run(self, script: Script, via: tuple[ScriptLoad, ...]) -> Content:
-        load = load_script(script, self.context, lambda url: None, via[-1] if via else None)
+    def _with_digests(self, item: _Inline) -> _Inline:
+        digests: Digests = ()
+        if item.code and item.code.source is self._source and isinstance(self._source, BodySource):
+            digests = self._source.inline_digests.get(item.code.start, ())
+        return replace(item, digests=digests or inline_digests_of(item.code.text)) if item.code else item
+
+    def _run(self, script: Script, via: tuple[ScriptLoad, ...]) -> Script:
+        load = load_script(script, self._context, lambda url: None, via[-1] if via else None)
         code, base = script.code, self.base
         self.requested.add(load.url)
-        if script.url is not None:
-            source = self.reader.script_at(load.url) if load.url and load.url.known else None
-            if source is None or source in self.started:
-                return ()
-            self.started.add(source)
-            code, base = source.span(), parse_url(source.path) or base
+        if script.url is None:
+            script = self._with_digests(script)
+        else:
+            source = self._reader.script_at(load.url) if load.url and load.url.known else None
+            if source is None:
+                return script
+            script = replace(script, digests=source.digests)
+            if source in self._started:
+                return script
+            self._started.add(source)
+            code, base = source.whole, parse_url(source.path) or base
         if code is None:
-            return ()
-        content = self.amend(code, self.reader.script(code, script.module, self.classics, base))
+            return script
+        content = self._reader.script(code, script.module, self._classic_scripts, base)
+        content = self._amend(code, content, self._reader.is_bundle(code))
         if not script.module:
-            self.classics.append(code)
-        return self.fill(content, (*via, load))
+            self._classic_scripts.append(code)
+        return replace(script, content=self.fill(content, (*via, load))) if content else script
+
+
+def is_among(request: Subrequest, requested: Collection[Url | None]) -> bool:
+    """Return whether a request is one of those that a document makes. The browser may have upgraded it to https."""
+    return not {parse_url(request.url), parse_url(request.url.replace("https:", "http:", 1))}.isdisjoint(requested)
 
 
 def _identity(code: Span) -> Hashable:
-    """A layout's inline script is the same script on every page."""
+    """Return a key under which a layout's inline script is the same script on every page."""
     return code.source if code.start == 0 else code.text
-
-
-def _relevant(earlier: Sequence[Span], code: Span) -> Sequence[Span]:
-    """Leaves out inline scripts that declare nothing which the code names, such as each page's own data."""
-    kept: list[Span] = []
-    for script in reversed(earlier):
-        names = () if script.start == 0 else _declared(script.text)
-        if script.start == 0 or any(name in user.text for user in (code, *kept) for name in names):
-            kept.append(script)
-    return kept[::-1]
-
-
-@lru_cache(maxsize=64)
-def _declared(code: str) -> frozenset[str]:
-    return frozenset(_DECLARATION.findall(code))

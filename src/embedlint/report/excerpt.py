@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 from embedlint.core.escapes import printable
-from embedlint.core.source import Span
+from embedlint.core.source import HeaderListing, Source, Span
+from embedlint.core.tokens import mask_attributes, mask_literals
 
 MAX_WIDTH = 140  # characters of one line
 LEAD = 40  # characters kept before the span when a line is cut
 TAB = "    "
+
+_TAG_REACH = 5_000  # characters from a span back to the start of its tag
+_START_TAG = re.compile(r"""(?i)<(?:iframe|script|embed|object|form|input|meta)\s(?:[^"'>]|"[^"]*+"|'[^']*+')*+>""")
+_ATTRIBUTE = re.compile(r"""[\w:-]+\s*=\s*["'][^=]""")
 
 
 class Excerpt(NamedTuple):
@@ -19,6 +25,8 @@ class Excerpt(NamedTuple):
 
 
 def excerpt_of(span: Span) -> Excerpt:
+    if "://" in span.path and not isinstance(span.source, HeaderListing):
+        span = _in_its_element(span)
     line = span.source.line_span(span.line)
     start = min(span.start, line.end)
     first, last = line.start, line.end
@@ -31,6 +39,17 @@ def excerpt_of(span: Span) -> Excerpt:
     )
     before, after = "..." * (first > line.start) + before, after + "..." * (last < line.end)
     return Excerpt((before + marked + after).rstrip(), _columns(before), max(_columns(marked.rstrip()), 1))
+
+
+def _in_its_element(span: Span) -> Span:
+    """Return a span of a response in a copy of only its own tag or code. The rest of the line may hold anything."""
+    text = span.source.text
+    tags = _START_TAG.finditer(text, max(0, span.start - _TAG_REACH), span.end + _TAG_REACH)
+    if tag := next((tag for tag in tags if tag.start() <= span.start and span.end <= tag.end()), None):
+        return Source(span.path, mask_attributes(tag[0])).span(span.start - tag.start(), span.end - tag.start())
+    is_handler = span.text.lower().startswith("on") and _ATTRIBUTE.match(span.text)
+    code = mask_attributes(f" {span.text}")[1:] if is_handler else mask_literals(span.text[: 10 * MAX_WIDTH])
+    return Source(span.path, code).span()
 
 
 def _columns(text: str) -> int:

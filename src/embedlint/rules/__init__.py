@@ -14,6 +14,7 @@ from embedlint.pages.model import Model, Page
 from embedlint.rules import exposure, frames, housekeeping, policy, scripts, tools
 from embedlint.rules.repairs import fix_for
 from embedlint.rules.rule import Problem, Rule
+from embedlint.rules.violations import with_violations
 
 _PER_RESPONSE = re.compile(r"""\?[\w%-]+=[^\s"'<>]*|nonce(?:-|=["']?)[\w+/=-]+""")  # a query or a nonce
 _PRESUMED = " (presuming that the page gets the one policy that the program writes)"
@@ -91,7 +92,8 @@ def _findings(rule: Rule, model: Model, is_presumed: bool = False) -> Iterator[F
     if configured == "off":
         return
     causes: dict[Hashable, list[Problem]] = {}
-    for problem in (each for each in rule.check(model) if not (is_presumed and each.refutes_policy)):
+    checked = with_violations(rule.name, list(rule.check(model)), model)
+    for problem in (each for each in checked if not (is_presumed and each.refutes_policy)):
         causes.setdefault(problem.cause or (problem.message, _place(problem.span)), []).append(problem)
     for problems in causes.values():
         if problems[0].cause:
@@ -121,7 +123,7 @@ def _routes(pages: Sequence[Page]) -> tuple[str, ...]:
     routed = [page for page in pages if page.address]
     origins = {page.site.origin for page in routed}
     is_spread = len(origins) > 1 and not any(origin.is_placeholder for origin in origins)
-    return tuple(sorted({f"{page.site.origin}{page.route}" if is_spread else str(page.address) for page in routed}))
+    return tuple(sorted({f"{page.site.origin}{page.target}" if is_spread else str(page.address) for page in routed}))
 
 
 def _place(span: Span) -> Hashable:

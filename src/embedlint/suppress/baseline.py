@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
 from collections.abc import Container, Sequence
 from typing import NamedTuple, TypeVar
@@ -37,7 +38,9 @@ def entries_of(finding: Finding | Unchecked, own_origins: Container[str]) -> lis
     path = finding.primary.span.path
     entry = Entry(SERVED if "://" in path else path, finding.rule, fingerprint(finding, own_origins))
     routes = finding.routes if finding.rule in _PER_ROUTE else ()
-    return [entry._replace(route=portable(route, own_origins)) for route in routes] or [entry]
+    # A served page's query is left out, since `/login?next=/cart` is the same page as `/login`.
+    paths = dict.fromkeys(re.sub(r"\?[^#]*", "", route) if "://" in route else route for route in routes)
+    return [entry._replace(route=portable(route, own_origins)) for route in paths] or [entry]
 
 
 def split_recorded(

@@ -23,7 +23,7 @@ _OUTLINES, _INVENTORIES = ("text", "json", "mermaid"), ("csv", "html")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", nargs="?", metavar="PATH", help="a project, a part of one, or a .har file")
+    parser.add_argument("paths", nargs="*", metavar="PATH", help="a project, parts of one, or .har files")
     parser.add_argument("--format", choices=(*_OUTLINES, *_INVENTORIES), default="text", help="default: text")
     parser.add_argument(
         "--feature", action="append", default=[], metavar="NAME", help="a feature to show beside `tools` (repeatable)"
@@ -36,7 +36,7 @@ def run(options: argparse.Namespace) -> int:
     for feature in options.feature:
         if feature not in ENFORCED:
             raise UsageError(f"--feature: Chromium enforces no feature `{feature}`{did_you_mean(feature, ENFORCED)}")
-    model, secrets, project = analyse(options, [] if options.path is None else [options.path])
+    model, secrets, project = analyse(options, options.paths)
     features = tuple(dict.fromkeys([TOOLS, *options.feature]))
     covers = project.covers if project else lambda path: True
     data: Outline | Register

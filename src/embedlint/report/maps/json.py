@@ -49,6 +49,9 @@ def _page(page: PageEntry) -> dict[str, Any]:
 
 def _frame(document: Document) -> dict[str, Any]:
     registers = {offer.tool.name for offer in document.offers if offer.registers.holds}
+    tools = (offer.tool.title for offer in document.offers if offer.tool.span in document.only_in_code)
+    scripts = (address(script.url) for script in document.scripts if script.span in document.only_in_code)
+    unseen = {"unseen": document.is_only_in_code, "unseen_tools": sorted(tools), "unseen_scripts": sorted(scripts)}
     is_known = document.is_seen or document.loads.holds is False
     return {
         "url": document.url,
@@ -58,6 +61,7 @@ def _frame(document: Document) -> dict[str, Any]:
         "registers": sorted(name for name in registers if name) if is_known else None,
         "discovers": document.discovers,
         "scripts": {address(script.url): script.status for script in document.scripts},
+        **{key: value for key, value in unseen.items() if value},
     }
 
 

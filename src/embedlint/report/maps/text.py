@@ -84,12 +84,17 @@ def _document(document: Document) -> Iterator[str]:
         else:
             yield f"`{feature}` is {_verdict(document.granted[feature], 'delegated', 'withheld', 'perhaps delegated')}"
     for offer in document.offers:
-        yield _tool(offer.tool)
+        yield _tool(offer.tool) + _unseen(offer.tool.span in document.only_in_code)
         yield from _indented(*_reach(offer))
-    yield from map(_script, document.third_party_scripts)
+    for script in document.third_party_scripts:
+        yield _script(script) + _unseen(script.span in document.only_in_code)
     for frame in document.frames:
-        yield f"frame {frame.name}{_at(frame.element)}"
+        yield f"frame {frame.name}{_at(frame.element)}{_unseen(frame.is_only_in_code)}"
         yield from _indented(*_document(frame))
+
+
+def _unseen(is_only_in_code: bool) -> str:
+    return "  (in the code, not seen at run time)" if is_only_in_code else ""
 
 
 def _policy(document: Document) -> Iterator[str]:
