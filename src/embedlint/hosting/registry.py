@@ -77,7 +77,8 @@ STACKS: tuple[Stack, ...] = (
     Stack("frameworks.javascript.sveltekit", ("/+page.svelte", *_named("hooks.server"))),
     Stack("frameworks.javascript.astro", (*_named("astro.config"), ".astro")),
     Stack("frameworks.javascript.react_router", ("/app/root.tsx", "/app/root.jsx", "/app/root.js")),
-    Stack("frameworks.javascript.express", _SCRIPTS, (b"xpress()", b'"express")(', b"'express')(")),
+    Stack("frameworks.javascript.gatsby", _named("gatsby-config"), (b"gatsby-plugin-csp",)),
+    Stack("frameworks.javascript.express", _SCRIPTS, (b"xpress()", b'"express"', b"'express'")),
     Stack("frameworks.javascript.hono", _SCRIPTS, (b"new Hono", b"OpenAPIHono")),
     Stack(
         "frameworks.javascript.client_routers",

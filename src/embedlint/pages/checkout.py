@@ -210,6 +210,8 @@ class _Pages:
             sensitive, field = (None, None) if is_partial else self._classify(span.path, placement.route, fields)
             if sensitive and placement.own_file and only_redirects(self.project, placement.own_file):
                 sensitive = None
+            if not (sensitive or matches_pattern(placement.route, self.project.settings.exempt_routes)):
+                sensitive = placement.sensitive
             is_screen = not sensitive and self._shows_every_screen(placement)
             if is_screen:
                 sensitive, field = self._classify(span.path, placement.route, tuple(flatten(content)))

@@ -31,6 +31,7 @@ class Placement:
     declared_at: Span | None = None
     client_side: bool = False
     shell: str | None = None  # the single-page application's document, for a client-side route
+    sensitive: str | None = None  # as in `Route`
 
     @property
     def own_file(self) -> str | None:
@@ -122,7 +123,9 @@ class Placer:
         for spelling in (route.path, route.path.rstrip("/") if route.path.endswith("/") else f"{route.path}/"):
             path = sample_path(spelling)
             if route.client_side or (deployment.get(path).status not in _NOT_SERVED and deployment.passes_on(path)):
-                yield Placement(deployment, spelling, tuple(files), route.span, route.client_side, shell)
+                yield Placement(
+                    deployment, spelling, tuple(files), route.span, route.client_side, shell, route.sensitive
+                )
                 return
 
     def _static(self, path: str) -> Iterator[Placement]:

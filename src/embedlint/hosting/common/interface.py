@@ -77,6 +77,7 @@ class Route:
     templates: tuple[str, ...] = ()  # names as the code writes them, looked up like an include
     client_side: bool = False  # reached without loading a new document
     name: str = ""  # what links call it: `route("login")`, `{% url "login" %}`, and `login_path` without `_path`
+    sensitive: str | None = None  # its kind, such as "admin", where a library's page has one whatever its path
 
 
 class Match(IntEnum):

@@ -172,7 +172,8 @@ def _join(items: list[Val], separator: Val, call: Call) -> Val:
     started = False
     for item in items:
         if is_certain(item):
-            pieces += [separator] * started + ([] if is_nullish(item) else [item])
+            pieces += [separator] if started else []
+            pieces += [] if is_nullish(item) else [item]
             started = True
         elif started or any(map(is_certain, items)):
             # An item that may be absent brings its separator with it.

@@ -53,7 +53,7 @@ def string_of(value: Val) -> str:
     if isinstance(value, Obj) and isinstance(href := value.props.get("href"), Text) and "origin" in value.props:
         return href.value
     if isinstance(value, Arr) and value.exact and all(isinstance(item, Text) for item in value.items):
-        return ",".join(map(string_of, value.items))
+        return bounded_join(",", map(string_of, value.items))
     if isinstance(value, Choice) and all(isinstance(option, Text) for option in value.options):
         return covering(list(map(string_of, value.options)))
     return HOLE
@@ -82,7 +82,7 @@ def concatenate(pieces: list[Val], span: Span) -> Val:
     if math.prod(map(len, alternatives)) > MAX_OPTIONS:
         alternatives = [[covering(strings)] for strings in alternatives]
     taint = taint_of(*pieces)
-    return either(*(text(_joined(strings), span, taint) for strings in product(*alternatives)))
+    return either(*(text(bounded_join("", strings), span, taint) for strings in product(*alternatives)))
 
 
 def number_of(value: Val) -> float | None:
@@ -138,9 +138,12 @@ def _same_string(one: str, other: str) -> bool | None:
     return None if starts[0].startswith(starts[1]) or starts[1].startswith(starts[0]) else False
 
 
-def _joined(strings: Iterable[str]) -> str:
-    joined = ""
+def bounded_join(separator: str, strings: Iterable[str]) -> str:
+    """Join strings, and stop with a hole once the result is longer than a string may be."""
+    kept, length = [], 0
     for string in strings:
-        if len(joined) <= MAX_STRING:
-            joined += string
-    return joined
+        kept.append(string)
+        length += len(string) + len(separator)
+        if length > MAX_STRING:
+            return separator.join(kept)[:MAX_STRING] + HOLE
+    return separator.join(kept)

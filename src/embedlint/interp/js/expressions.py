@@ -27,7 +27,7 @@ from embedlint.interp.js.objects import (
     is_certain,
     options_of,
 )
-from embedlint.interp.js.variables import holder_of, key_of, member_name, read
+from embedlint.interp.js.variables import holder_of, member_name, possible_keys, read
 from embedlint.parsers.javascript import FUNCTIONS, WRAPPERS, has_keyword, part, parts, unescape, unwrapped
 
 _MEMBERS = ("member_expression", "subscript_expression")
@@ -93,22 +93,24 @@ def _object(machine: Machine, node: Node, scope: Scope) -> Val:
             continue
         if entry.type == "pair":
             key = part(entry, "key")
-            name, value = key_of(machine, key, scope), machine.evaluate(part(entry, "value"), scope)
+            names, value = possible_keys(machine, key, scope), machine.evaluate(part(entry, "value"), scope)
         elif entry.type == "method_definition":
             if has_keyword(entry, "set"):
                 continue
             key = part(entry, "name")
-            name, value = key_of(machine, key, scope), make_function(machine, entry, scope)
+            names, value = possible_keys(machine, key, scope), make_function(machine, entry, scope)
         elif entry.type == "shorthand_property_identifier":
-            key, name, value = entry, code.written(entry), read(machine, entry, scope)
+            key, names, value = entry, [code.written(entry)], read(machine, entry, scope)
         else:
-            key, name, value = entry, HOLE, ABSENT
+            key, names, value = entry, [HOLE], ABSENT
         if isinstance(value, Closure) and value.home is None:
             value.home = made
-        if HOLE in name:
-            made.props[HOLE] = Unknown(code.span(entry))
-        else:
-            made.props[name], key_spans[name] = value, code.span(key, key.type == "string")
+        for name in names:
+            if HOLE in name:
+                made.props[HOLE] = Unknown(code.span(entry))
+            else:
+                made.props[name] = value if len(names) == 1 else either(value, made.props.get(name, ABSENT))
+                key_spans[name] = code.span(key, key.type == "string")
     machine.hooks.built(made, code, node)
     return made
 

@@ -8,7 +8,7 @@ from embedlint.core.source import Source, Span
 from embedlint.core.urls import parse_url
 from embedlint.core.values import HOLE, Fields, Function, Items, Scalar, Text, Unknown, Value
 from embedlint.interp.js.choices import is_nullish, span_of, taint_of
-from embedlint.interp.js.coercion import string_of, text
+from embedlint.interp.js.coercion import bounded_join, string_of, text
 from embedlint.interp.js.machine import Call, Machine, Native
 from embedlint.interp.js.members import entries_of, is_complete, is_exact
 from embedlint.interp.js.objects import (
@@ -94,13 +94,13 @@ def stringify(call: Call) -> Val:
         if isinstance(value, Scalar):
             return "null" if value.value is None else string_of(value)
         if isinstance(value, Arr) and value.exact and not value.unique:
-            return text("[" + ",".join(map(write, value.items)) + "]", call.span).value
+            return text("[" + bounded_join(",", map(write, value.items)) + "]", call.span).value
         if isinstance(value, Obj) and is_exact(value) and not isinstance(value, Table):
             kept = [entry for entry in entries_of(value) if isinstance(entry[1], Null) or not is_nullish(entry[1])]
             pairs = (
                 f"{write(Text(name, call.span))}:{write(held)}" for name, held in kept if not isinstance(held, Closure)
             )
-            return text("{" + ",".join(pairs) + "}", call.span).value
+            return text("{" + bounded_join(",", pairs) + "}", call.span).value
         return HOLE
 
     is_plain = all(map(is_nullish, call.args[1:]))

@@ -7,7 +7,15 @@ from collections.abc import Callable
 
 from embedlint.core.values import HOLE, Scalar, Text, Unknown
 from embedlint.interp.js.choices import is_nullish, taint_of
-from embedlint.interp.js.coercion import MAX_STRING, boolean, concatenate, integer_of, known, string_of, text
+from embedlint.interp.js.coercion import (
+    MAX_STRING,
+    boolean,
+    concatenate,
+    integer_of,
+    known,
+    string_of,
+    text,
+)
 from embedlint.interp.js.control import Exhausted
 from embedlint.interp.js.machine import Call
 from embedlint.interp.js.objects import Callee, Null, Regex, Val
@@ -138,6 +146,7 @@ def _replace(subject: Text, call: Call) -> Val | None:
             new = call.machine.call(replacement, [*_groups(match, call), Scalar(match.start(), call.span)], call.span)
         else:
             new = Text(_expanded(string_of(replacement), match), call.span, taint_of(replacement))
+        call.machine.spend(len(string_of(new)) // 200)
         pieces += [Text(value[end : match.start()], subject.span), new]
         end = match.end()
     return concatenate([*pieces, Text(value[end:], subject.span, subject.tainted_by)], subject.span)
@@ -150,6 +159,8 @@ def _expanded(replacement: str, match: re.Match[str]) -> str:
             return (match[int(sign)] or "") if int(sign) <= len(match.groups()) else reference[0]
         return {"$": "$", "&": match[0]}.get(sign, HOLE)
 
+    if replacement.count("$") * len(match[0]) > MAX_STRING:
+        return HOLE
     return re.sub(r"\$([$&1-9`'<])", expand, replacement)
 
 

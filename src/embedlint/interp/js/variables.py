@@ -45,6 +45,13 @@ def key_of(machine: Machine, node: Node, scope: Scope) -> str:
     return string_of(machine.evaluate(node, scope)) if node.type in ("string", "number") else scope.code.written(node)
 
 
+def possible_keys(machine: Machine, node: Node, scope: Scope) -> list[str]:
+    """Return each name that a property may have, as in `{[isBot ? "onAllReady" : "onShellReady"]: …}`."""
+    if node.type == "computed_property_name" and parts(node):
+        return [string_of(option) for option in options_of(machine.evaluate(parts(node)[0], scope))]
+    return [key_of(machine, node, scope)]
+
+
 def bind(machine: Machine, pattern: Node, value: Val, scope: Scope, into: Scope | None) -> None:
     """Declares the pattern's names in `into`, or without that assigns to them."""
     kind = pattern.type

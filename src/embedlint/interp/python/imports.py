@@ -43,6 +43,13 @@ class Importing(Statements):
             self.guards = outer
         return self._scopes[path]
 
+    def run_inside(self, path: str, scope: Scope) -> None:
+        """Run a file as a part of another module, whose names it reads and changes."""
+        if path not in self._scopes:
+            inner = self._scopes[path] = Scope(self.module_at(path), names=scope.names)
+            self.run(inner.module.body, inner)
+            scope.names = inner.names
+
     def _locate(self, name: str, importer: Module) -> str | None:
         key = (name, folder_of(importer.path))
         if key not in self._located:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 from embedlint.core.alternatives import covering_policy
 from embedlint.core.source import Span
@@ -45,6 +46,8 @@ def string_method(receiver: Text, name: str, call: Arguments) -> Value:
         return as_value(any_of(_has_end(value, end, name) for end in (first if isinstance(first, Row) else [first])))
     if name == "join":
         items = items_of(first)
+        if sum(len(string_of(certain_part(item))) + len(value) for item in items) > MAX_SIZE:
+            raise LimitError
         longest = value.join(string_of(certain_part(item)) for item in items)
         shortest = value.join(string_of(item) for item in items if not isinstance(item, Maybe))
         span = first.span if isinstance(first, Table) else call.span
@@ -77,9 +80,9 @@ def _formatted(template: Text, call: Arguments) -> Text:
         if name is None:
             return field[0][0]
         index = int(name[:9]) if name.isdecimal() else None if name else next(position)
-        return text(string_of(call.get(index, name, UNKNOWN)), call.span).value
+        return string_of(call.get(index, name, UNKNOWN))
 
-    return text(re.sub(r"\{\{|\}\}|\{([^{}]*)\}", replace, template.value), template.span)
+    return _substituted(r"\{\{|\}\}|\{([^{}]*)\}", replace, template)
 
 
 def interpolated(template: Text, values: Value) -> Text:
@@ -91,7 +94,21 @@ def interpolated(template: Text, values: Value) -> Text:
             return "%" if field[2] == "%" else HOLE
         return string_of(values.read(field[1]) if field[1] and isinstance(values, Table) else next(position, UNKNOWN))
 
-    return text(re.sub(r"%(?:\((\w+)\))?(.)", replace, template.value), template.span)
+    return _substituted(r"%(?:\((\w+)\))?(.)", replace, template)
+
+
+def _substituted(pattern: str, replace: Callable[[re.Match[str]], str], template: Text) -> Text:
+    """Fill in a template's fields, and give up as soon as the result is too long."""
+    length = 0
+
+    def counted(field: re.Match[str]) -> str:
+        nonlocal length
+        length += len(filled := replace(field))
+        if length > MAX_SIZE:
+            raise LimitError
+        return filled
+
+    return text(re.sub(pattern, counted, template.value), template.span)
 
 
 def extend(row: Row, items: list[Value], guards: Guards, at: int | None = None) -> None:

@@ -240,3 +240,34 @@ POLICY = {"conf/security.py": 'PERMISSIONS_POLICY = {"tools": []}'}
 )
 def test_a_policy_from_code_that_is_not_followed_is_unknown(tmp_path, files):
     assert Site(tmp_path, files).sent("/login") is None
+
+
+def test_django_sends_the_nonce_that_a_layout_asks_for(tmp_path):
+    files = {
+        "settings.py": """
+            from django.utils.csp import CSP
+            ROOT_URLCONF = "urls"
+            MIDDLEWARE = ["django.middleware.csp.ContentSecurityPolicyMiddleware"]
+            SECURE_CSP = {"script-src": [CSP.NONCE, CSP.UNSAFE_INLINE]}
+        """,
+        "urls.py": """
+            from django.urls import path
+            from django.views.generic import TemplateView
+            urlpatterns = [path("", TemplateView.as_view(template_name="home.html"))]
+        """,
+        "templates/home.html": '{% extends "base.html" %}',
+        "templates/base.html": '<script nonce="{{ csp_nonce }}">start()</script>',
+    }
+    assert Site(tmp_path, files).sent("/", CSP) == ["script-src 'nonce-…' 'unsafe-inline'"]
+
+
+def test_a_comment_does_not_choose_the_django_settings(tmp_path):
+    files = {
+        "shop/wsgi.py": """
+            # os.environ["DJANGO_SETTINGS_MODULE"] = "shop.settings"
+            os.environ.setdefault("DJANGO_SETTINGS_MODULE", "shop.settings.base")
+        """,
+        "shop/settings/__init__.py": "",
+        "shop/settings/base.py": 'MIDDLEWARE = ["django.middleware.clickjacking.XFrameOptionsMiddleware"]',
+    }
+    assert Site(tmp_path, files).sent("/", "x-frame-options") == ["DENY"]

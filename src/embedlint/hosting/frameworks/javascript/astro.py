@@ -28,6 +28,7 @@ from embedlint.project.packages import first_script
 from embedlint.project.paths import folder_of, join
 
 _PAGES = (".astro", ".md", ".mdx", ".html")
+_USES_RESPONSE = rb"response\.headers|Astro\.response|\bresponse\b[^;=]*\}\s*=\s*Astro\b"
 _PACKAGES = ("astro:middleware", "astro/middleware")
 
 
@@ -83,11 +84,14 @@ class Astro(HookFramework):
             layout = self._layout_of(path) if self._has_setters and path.endswith(".astro") else None
             if layout and layout not in files:
                 files.append(layout)
-        return [path for path in files if self.project.mentions(path, b"response.headers") and path.endswith(".astro")]
+        return [path for path in files if path.endswith(".astro") and self._sets_headers(path)]
 
     @cached_property
     def _has_setters(self) -> bool:
-        return any(self.project.mentions(path, b"response.headers") for path in self.project.ending(".astro"))
+        return any(map(self._sets_headers, self.project.ending(".astro")))
+
+    def _sets_headers(self, path: str) -> bool:
+        return self.project.mentions(path, b"response") and self.project.matches(path, _USES_RESPONSE)
 
     def _layout_of(self, path: str) -> str | None:
         """The component that a file's markup starts with. Those further in run after the headers have gone."""
@@ -112,7 +116,7 @@ class Astro(HookFramework):
                 code = runtime.files.code(self.project.read(path))
                 before = reply.headers.writes
                 runtime.script(code)
-                if route and path not in route.files and re.search(r"(?s)\bawait\b.*response\.headers", code.text):
+                if route and path not in route.files and re.search(r"(?s)\bawait\b.*\bheaders\.", code.text):
                     late = reply.headers.writes[len(before) :]
                     reply.headers.restore(before + perhaps(late, "a layout that waits for I/O sets this too late"))
             return reply

@@ -35,6 +35,7 @@ from embedlint.project.paths import join
 class Express(Framework):
     stack = "Express"
     creation = r"""\b[eE]xpress(["']\))?(\.default)?\(\)"""
+    factory_package = "express"
 
     def __init__(self, project: Project, package: str) -> None:
         super().__init__(project, package)
@@ -103,18 +104,12 @@ class Express(Framework):
         folder = in_project(declared.arg(0), self.package)
         index, extensions, set_headers = declared.options(1, "index", "extensions", "setHeaders")
         endings = [f".{known(item)}" for item in iterate(runtime, extensions, span)] if truth(extensions) else []
+        first = _index_file(index)
 
         def serve(call: Call) -> Val:
             response, path = call.arg(1), unquote(string_of(runtime.get(call.arg(0), "path", span)))
             assert isinstance(response, Outgoing)
             name = join(folder or "", path.lstrip("/"))
-            first = (
-                ""
-                if truth(index) is False and not is_nullish(index)
-                else known(index)
-                if truth(index)
-                else "index.html"
-            )
             names = [join(name, first or "/")] if path.endswith("/") else [name, *(name + ending for ending in endings)]
             file = next((each for each in names if each in files), None) if static.folder is not None else None
             if file:
@@ -129,6 +124,13 @@ class Express(Framework):
         static = Static(span, serve)
         static.folder = folder if folder in self.project.folders else None
         return static
+
+
+def _index_file(option: Val) -> str | None:
+    """Return the name of the file that `express.static` sends for a folder, which is empty if it sends none."""
+    if truth(option):
+        return known(option)
+    return "" if truth(option) is False and not is_nullish(option) else "index.html"
 
 
 class Outgoing(web.Reply):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 from functools import partial
 
@@ -20,11 +19,13 @@ from embedlint.interp.js.choices import present, span_of
 from embedlint.interp.js.objects import ABSENT, External, Obj, Val, is_certain
 from embedlint.interp.regex import PatternError
 from embedlint.project.files import Project
-from embedlint.project.packages import first_script, version_of
+from embedlint.project.packages import first_script
+from embedlint.project.versions import Ecosystem, dependency_version
 
 
 def middleware_file(project: Project, package: str) -> str | None:
-    is_older = re.match(r"[~^]?1[0-5]\.", version_of(project, package, "next") or "")
+    version = dependency_version(project, package, Ecosystem.NPM, "next")
+    is_older = version is not None and version < (16,)
     names = ("middleware", "src/middleware", *(() if is_older else ("proxy", "src/proxy")))
     return first_script(project, package, *names)
 

@@ -58,10 +58,12 @@ class Server:
                 application = web.StandIn(runtime, span, hooks=web.StandIn(runtime, span, hook=self._hook))
                 runtime.run(self._default(path), [application], span)
 
-    def run(self, url: Url, from_rules: HeaderWrites, at_render: HeaderWrites) -> HeaderWrites:
-        """`at_render` is what modules set once the page is rendered."""
+    def run(
+        self, url: Url, from_rules: HeaderWrites, at_render: HeaderWrites, endpoint: str | None = None
+    ) -> HeaderWrites:
+        """`at_render` is what modules set once the page is rendered. An `endpoint` file answers in place of a page."""
         runtime, span = self.runtime, self.span
-        if not (self.middleware or self.hooks):
+        if not (self.middleware or self.hooks or endpoint):
             return from_rules + at_render
 
         def handle() -> list[Ending]:
@@ -74,7 +76,10 @@ class Server:
             self._call(self.middleware, event)
             response.headers.add(at_render)
             rendered = web.StandIn(runtime, span, headers=runtime.object(span))
-            self._call(self.hooks.get("render:response", ()), rendered, web.StandIn(runtime, span, event=event))
+            if endpoint:
+                self._call([self._default(endpoint)], event)
+            else:
+                self._call(self.hooks.get("render:response", ()), rendered, web.StandIn(runtime, span, event=event))
             response.headers.fill(rendered.props["headers"], span)
             self._call(self.hooks.get("beforeResponse", ()), event, rendered)
             return [response.ending()]

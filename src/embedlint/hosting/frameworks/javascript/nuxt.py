@@ -23,12 +23,13 @@ from embedlint.hosting.frameworks.javascript.configs import Config
 from embedlint.hosting.frameworks.javascript.endings import Ending
 from embedlint.hosting.frameworks.javascript.file_frameworks import FileFramework
 from embedlint.hosting.frameworks.javascript.file_routes import Pages, page_segments, paths_below, without_base
-from embedlint.hosting.frameworks.javascript.nuxt_security import security_writes
+from embedlint.hosting.frameworks.javascript.nuxt_security import FOR_ANY_RESOURCE, security_writes
 from embedlint.hosting.frameworks.javascript.recorder import STATIC_ADVICE, names_header, path_test, quoted
 from embedlint.interp.js.choices import is_nullish, present, span_of
 from embedlint.interp.js.coercion import string_of, truth
 from embedlint.interp.js.members import entries_of, is_complete
 from embedlint.interp.js.objects import Arr, Obj, Val, is_certain, options_of
+from embedlint.parsers.javascript import SUFFIXES
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, is_within, join, lineage
 
@@ -70,6 +71,7 @@ class Nuxt(FileFramework):
         self.pages = Pages(project, self._routes(), join(package, "public"), self.base)
         server = self.folder("server") or join(self.source, "server")
         self.server = nitro.Server(runtime, server, self.span)
+        self.endpoints = Pages(project, self._server_routes(join(server, "routes")), "")
         preset = (config.string("nitro", "preset") or "").replace("_", "-")
         self.is_static = preset in ("static", "github-pages", "gitlab-pages")
         builds = re.search(rb'"build"\s*:\s*"[^"]*nux[it] generate', project.data(join(package, "package.json")))
@@ -94,7 +96,10 @@ class Nuxt(FileFramework):
             if isinstance(target := config.at(rule, "proxy"), (Text, Obj)):
                 return Ending(target.span, unknown_writes(target.span, "the request is passed on")).handled()
         file = self.pages.file_at(url)
-        if not file:  # public files are sent before middleware runs
+        if not file and (endpoint := self.endpoint_at(url)):
+            for_any_resource = tuple(write for write in self._security(path) if write.key in FOR_ANY_RESOURCE)
+            writes = self.server.run(url, writes, for_any_resource, endpoint.files[-1])
+        elif not file:  # public files are sent before middleware runs
             rendered = self.server.run(url, writes, self._security(path)) + self._page_doubts(url)
             is_built = self.is_generated or any(truth(config.at(rule, "prerender")) for rule, _ in rules[-1:])
             later = tuple(write for write in rendered if write not in writes)
@@ -153,6 +158,12 @@ class Nuxt(FileFramework):
         return tuple(
             d for f in files for d in possible_writes(project.read(f).span(0, 0), reason, names_header(project, f))
         )
+
+    def _server_routes(self, root: str) -> Iterator[Route]:
+        """Yield the handlers of GET requests. `badge.get.ts` and `badge.ts` both answer `/badge`."""
+        for path in paths_below(self.project, root, SUFFIXES):
+            if not re.search(r"\.(post|put|patch|delete|options|head)\.\w+$", path):
+                yield self.route(page_segments(re.sub(r"\.get(?=\.\w+$)", "", path), root), path)
 
     def _routes(self) -> Iterator[Route]:
         project, root = self.project, join(self.source, "pages")

@@ -29,6 +29,7 @@ class _Option:
     after_name: str = ""
 
 
+FOR_ANY_RESOURCE = ("referrer-policy", "x-frame-options")  # it sends the other headers with rendered pages only
 _REPORT_ONLY = "contentSecurityPolicyReportOnly"
 _OPTIONS = (
     _Option(

@@ -19,7 +19,7 @@ from embedlint.hosting.frameworks.javascript.file_frameworks import FileFramewor
 from embedlint.hosting.frameworks.javascript.file_routes import Pages, paths_below
 from embedlint.hosting.frameworks.javascript.recorder import STATIC_ADVICE, names_header, path_test, quoted
 from embedlint.hosting.frameworks.javascript.runtime import wrapped
-from embedlint.interp.js.choices import either, is_nullish, span_of
+from embedlint.interp.js.choices import either, is_nullish, present, span_of
 from embedlint.interp.js.coercion import known
 from embedlint.interp.js.machine import Call, Native
 from embedlint.interp.js.members import entries_of
@@ -29,6 +29,7 @@ from embedlint.project.packages import first_script, npm_package_of, uses
 from embedlint.project.paths import folder_of, join
 
 _MODULES = (".tsx", ".jsx", ".ts", ".js", ".mdx")
+_STREAM_CALLBACKS = ("onShellReady", "onAllReady")
 _HAS_COMPONENT = rb"export\s+default\b|\bdefault\s*[,}]"
 _Declared = tuple[str, tuple[str, ...]]  # a path, and the modules below the root that render it
 
@@ -146,9 +147,9 @@ class ReactRouter(FileFramework):
     def _render(self, call: Call) -> Val:
         """The usual `entry.server` makes its response in a callback, whose name it may compute."""
         options = call.arg(1)
-        for name, callback in entries_of(options) if isinstance(options, Obj) else ():
-            if name in ("onShellReady", "onAllReady"):
-                self.runtime.call(callback, [], call.span)
+        entries = entries_of(options) if isinstance(options, Obj) else ()
+        for callback in dict.fromkeys(present(value) for name, value in entries if name in _STREAM_CALLBACKS):
+            self.runtime.call(callback, [], call.span)
         return web.StandIn(self.runtime, call.span)
 
     def _module(self, name: str) -> str | None:

@@ -21,7 +21,7 @@ from embedlint.interp.js.coercion import string_of, truth
 from embedlint.interp.js.machine import Call, Native
 from embedlint.interp.js.members import entries_of, is_exact, iterate
 from embedlint.interp.js.objects import Arr, Closure, External, Null, Obj, Val, is_certain, options_of
-from embedlint.project.packages import version_of
+from embedlint.project.versions import Ecosystem, dependency_version
 
 _CSP = "Content-Security-Policy"
 _DEFAULT_DIRECTIVES = {
@@ -83,14 +83,14 @@ def library(runtime: Runtime) -> dict[str, web.Function]:
 
 
 def _helmet(runtime: Runtime, options: Val, span: Span) -> HeaderWrites:
-    version = version_of(runtime.project, runtime.folder, "helmet") or ""
-    if re.match(r"[~^]?[1-4]\.", version):
+    version = dependency_version(runtime.project, runtime.folder, Ecosystem.NPM, "helmet")
+    if version and version < (5,):
         reason = "the defaults of helmet before version 5 are not modelled"
         return unknown_writes(span, reason, [_CSP.lower(), "x-frame-options", "referrer-policy"])
     writes: HeaderWrites = ()
     for header, (names, setter) in _HELMET.items():
         given = next((value for name in names if not is_nullish(value := runtime.get(options, name, span))), None)
-        if given is None and header == _COEP and not re.match(r"[~^]?[56]\.", version):
+        if given is None and header == _COEP and not (version and version < (7,)):
             continue  # only versions 5 and 6 send it unasked
         if given is None or isinstance(given, Obj) or (isinstance(given, Scalar) and given.value):
             writes += setter(runtime, given if isinstance(given, Obj) else Obj(span), span)
@@ -124,7 +124,9 @@ def _content_security_policy(runtime: Runtime, options: Val, span: Span) -> Head
         return unknown_writes(span, _UNKNOWN, [_CSP.lower()])
     defaults = _DEFAULT_DIRECTIVES if is_nullish(use_defaults) or truth(use_defaults) else {}
     policy = _csp({**{name: words.split() for name, words in defaults.items()}, **given}, ";")
-    return runtime.recorder.line(_CSP + "-Report-Only" * bool(truth(report_only)), policy, span, span_of(table, span))
+    return runtime.recorder.line(
+        f"{_CSP}-Report-Only" if truth(report_only) else _CSP, policy, span, span_of(table, span)
+    )
 
 
 def _permissions_policy(runtime: Runtime, options: Val, span: Span) -> HeaderWrites:

@@ -30,6 +30,7 @@ from embedlint.interp.js.files import files_of
 from embedlint.interp.js.machine import Call, Native
 from embedlint.interp.js.objects import Closure, Val
 from embedlint.parsers import javascript
+from embedlint.project.facts import found_in
 from embedlint.project.files import Project
 from embedlint.project.packages import npm_package_of
 from embedlint.project.paths import is_within, join
@@ -51,6 +52,7 @@ class Framework(ABC):
 
     stack: str
     creation: str  # a regular expression for the code that makes an application
+    factory_package = ""  # a package whose default export makes one, under whatever name it is imported
 
     def __init__(self, project: Project, package: str) -> None:
         self.project, self.package = project, package
@@ -70,13 +72,21 @@ class Framework(ABC):
     def discover(cls, project: Project, candidates: Sequence[str]) -> Iterator[Host]:
         packages: dict[str, list[str]] = {}
         for path in candidates:
-            if re.search(cls.creation.encode(), project.data(path)):
+            if project.matches(path, cls._creation_pattern(project, path).encode()):
                 packages.setdefault(npm_package_of(project, path), []).append(path)
         for package, paths in packages.items():
             framework = cls(project, package)
             framework.set_up(paths)
             hosts = [_Application(framework, each).host() for each in framework.applications if not each.is_mounted]
             yield from [host for host in hosts if host.routes or host.mounts or host.written] or hosts[:1]
+
+    @classmethod
+    def _creation_pattern(cls, project: Project, path: str) -> str:
+        """Return `creation`, with the name under which a file imports the factory."""
+        specifier = rf"""["']{re.escape(cls.factory_package)}["']"""
+        imported = rf"""\b(?:import|const|let|var)\s+(\w+)(?:[^;"'=]*from\s*|\s*=\s*require\(){specifier}"""
+        names = project.learn(path, found_in, imported.encode()) if cls.factory_package else ()
+        return "|".join([cls.creation, *(rf"\b{name}\(\)" for name in names)])
 
     def set_up(self, creators: Sequence[str]) -> None:
         """Runs the files that make an application, those that add to it, and the factories that nothing called."""
@@ -87,7 +97,11 @@ class Framework(ABC):
             span = function.span
             made = (each.span for each in self.applications if each.span.source is span.source)
             has_run = any(span.start <= place.start < span.end for place in made)
-            if span.path in creators and not has_run and re.search(self.creation, span.text):
+            if (
+                span.path in creators
+                and not has_run
+                and re.search(self._creation_pattern(project, span.path), span.text)
+            ):
                 runtime.run(function, [Unknown(span)] * 4, span)
         self._finish_later_setup()
 
@@ -124,7 +138,9 @@ class Framework(ABC):
     def _importers(self, creators: Sequence[str]) -> Iterator[str]:
         resolver = files_of(self.project).resolver
         for path in self.project.ending(*javascript.SUFFIXES):
-            if is_within(path, self.package) and _ENTRY_NAMES.search(path):
+            if not is_within(path, self.package):
+                continue
+            if _ENTRY_NAMES.search(path) or self.project.mentions(path, b".listen(", b".use(", b"serve("):
                 specifiers = re.findall(r"""(?:from|require\()\s*["']([.@~#][^"'\n]*)""", self.project.read(path).text)
                 if any(resolver.resolve(specifier, path) in creators for specifier in specifiers):
                     yield path

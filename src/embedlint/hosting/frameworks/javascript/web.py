@@ -23,6 +23,7 @@ from embedlint.interp.js.choices import is_nullish
 from embedlint.interp.js.coercion import boolean, string_of
 from embedlint.interp.js.formats import url_object
 from embedlint.interp.js.machine import Call, Native
+from embedlint.interp.js.members import entries_of
 from embedlint.interp.js.objects import Arr, Box, Lazy, Null, Obj, Val, is_certain, options_of
 
 Function = Callable[[Call], "Val | None"]
@@ -206,8 +207,12 @@ def reply_from(runtime: Program, init: Val, span: Span, status: int = 200, is_ht
     if isinstance(init, Scalar):
         return Reply(runtime, span, status_of(init, status), is_html)
     status = init.status if isinstance(init, Reply) else status_of(runtime.get(init, "status", span), status)
+    headers = runtime.get(init, "headers", span)
+    for name, value in entries_of(headers) if isinstance(headers, Obj) else ():
+        if name.lower() == "content-type" and string_of(value).startswith("text/html"):
+            is_html = True
     reply = Reply(runtime, span, status, init.is_html if isinstance(init, Reply) else is_html)
-    reply.headers.fill(runtime.get(init, "headers", span), span)
+    reply.headers.fill(headers, span)
     return reply
 
 
@@ -224,8 +229,15 @@ def library(runtime: Program) -> dict[str, Function]:
         made.fill(call.arg(0), call.span)
         return made
 
+    def rewriter(call: Call) -> Val:
+        """Cloudflare's `HTMLRewriter` changes a response's body and keeps its headers."""
+        made = StandIn(runtime, call.span, transform=lambda later: reply_from(runtime, later.arg(0), later.span))
+        made.give(on=lambda later: made, onDocument=lambda later: made)
+        return made
+
     return {
         ":Headers": headers,
+        ":HTMLRewriter": rewriter,
         ":Response": lambda call: reply_from(runtime, call.arg(1), call.span, 200, looks_like_html(call.arg(0))),
         ":Response.json": lambda call: reply_from(runtime, call.arg(1), call.span, 200, False),
         ":Response.redirect": partial(redirect, runtime, 302),

@@ -64,6 +64,7 @@ class Endpoint:
     names: dict[str, str] = field(default_factory=dict)  # what a request tells about it, such as `endpoint`
     rule: Arguments | None = None  # the call that declares it
     within: tuple[Arguments, ...] = ()  # the calls that made the blueprints or routers that hold it, outermost first
+    sensitive: str | None = None  # as in `Route`
 
 
 def name_of(view: Value) -> str:
@@ -245,7 +246,11 @@ class Application(ABC):
         pages = [] if isinstance(result, LimitError) else [it for it in replies_in(result) if it.is_page]
         templates = [name for page in pages[-1:] for name in page.templates if HOLE not in name]
         name = found.names.get("view_name") or found.names.get("endpoint", "")
-        return Route(found.route, found.span, templates=tuple(templates[:1]), name=name) if pages else None
+        return (
+            Route(found.route, found.span, templates=tuple(templates[:1]), name=name, sensitive=found.sensitive)
+            if pages
+            else None
+        )
 
     def host(self) -> Host:
         python = self.python

@@ -17,14 +17,14 @@ from embedlint.hosting.frameworks.header_writes import (
 )
 from embedlint.hosting.frameworks.python import responses
 from embedlint.hosting.frameworks.python.application import Application, Endpoint, pasted, path_test, quoted
-from embedlint.hosting.frameworks.python.django_middleware import MIDDLEWARE, Passing
+from embedlint.hosting.frameworks.python.django_middleware import MIDDLEWARE, MiddlewareCall
+from embedlint.hosting.frameworks.python.django_settings import deployed_settings, include_settings
 from embedlint.hosting.frameworks.python.django_urls import endpoints_in
 from embedlint.hosting.frameworks.python.django_views import run_class_view
 from embedlint.hosting.frameworks.python.reply import Reply, replies_in
 from embedlint.hosting.frameworks.python.request import RequestObject
 from embedlint.hosting.frameworks.python.web_interpreter import WebInterpreter
 from embedlint.interp.conditions import Question
-from embedlint.interp.python.modules import locate
 from embedlint.interp.python.objects import (
     UNKNOWN,
     Arguments,
@@ -49,9 +49,8 @@ from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, is_within, join, lineage
 
 _SETTING = re.compile(r"(?m)^(?:ROOT_URLCONF|MIDDLEWARE)\b")
-_NAMES_SETTINGS = re.compile(r"""DJANGO_SETTINGS_MODULE["']\s*(?:,|\]\s*=)\s*["']([\w.]+)""")
 _POLICY_SETTING = re.compile(r"(PERMISSIONS|CONTENT_SECURITY|SECURE_\w+)_POLICY|X_FRAME_OPTIONS|SECURE_CSP|CSP_\w+")
-_PASTES_SETTINGS = re.compile(r"(?m)^[ \t]*(exec\(|from split_settings\b)")
+_PASTES_SETTINGS = re.compile(r"(?m)^[ \t]*(exec\()")
 _FRAME_DECORATORS = {"xframe_options_deny": "DENY", "xframe_options_sameorigin": "SAMEORIGIN"}
 
 
@@ -59,27 +58,10 @@ def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
     bases: dict[str, Span] = {}
     for path in candidates:
         if found := _SETTING.search(project.read(path).text):
-            bases.setdefault(_deployed_settings(project, path), project.read(path).span(*found.span()))
+            bases.setdefault(deployed_settings(project, path), project.read(path).span(*found.span()))
     by_folder = {folder_of(path): (path, span) for path, span in reversed(bases.items())}
     for path, span in by_folder.values():
         yield _Django(WebInterpreter(project), path, span).host()
-
-
-def _deployed_settings(project: Project, base: str) -> str:
-    """Of the modules beside one that holds settings, the one that production uses."""
-    folder = folder_of(base)
-    stated = project.settings.variables.get("DJANGO_SETTINGS_MODULE")
-    entries = [join(above, name) for name in ("wsgi.py", "asgi.py", "manage.py") for above in lineage(folder)]
-    named = [
-        found[1] for it in entries if it in project.files if (found := _NAMES_SETTINGS.search(project.read(it).text))
-    ]
-    production = [join(folder, f"{stem}{name}.py") for stem in ("", "settings_") for name in ("production", "prod")]
-    options = [
-        locate(project, stated, base) if stated else None,
-        *(path for path in production if project.mentions(path, b"import *")),
-        *(locate(project, name, base) for name in named),
-    ]
-    return next((path for path in options if path in project.files and path and folder_of(path) == folder), base)
 
 
 def _once(inner: Callable[[], Value], request: Instance) -> Callable[[], Value]:
@@ -126,7 +108,12 @@ class _Django(Application):
             "django.template.loader.render_to_string": responses.renders(python, 0),
             "django.template.loader.get_template": responses.renders(python, 0),
             "django.conf.urls.i18n.i18n_patterns": self._with_language,
+            "split_settings.tools.include": self._include,
         }
+
+    def _include(self, call: Arguments) -> None:
+        if not include_settings(self.python, call):
+            self.doubt(call.span, "not all of the settings that this includes were found")
 
     def _with_language(self, call: Arguments) -> Row:
         """The pages in the default language stand for the others."""
@@ -137,7 +124,7 @@ class _Django(Application):
         return Row([Symbol("path()", None, Arguments(call.span, [self.text(prefix), include]))])
 
     def _doubt_pasted_settings(self) -> None:
-        """`exec` and django-split-settings run another file's text in the place of an import."""
+        """`exec` runs another file's text in the place of an import."""
         project, loaded = self.python.project, [module.path for module in self.python.modules]
         for path in (*loaded, join(folder_of(self.span.path), "__init__.py")):
             if path in project.files and (found := _PASTES_SETTINGS.search(project.read(path).text)):
@@ -151,6 +138,8 @@ class _Django(Application):
         self._doubt_pasted_settings()
         for name in [name for name in scope.names if _POLICY_SETTING.fullmatch(name) or name == "LANGUAGE_CODE"]:
             self._settings[name] = UNKNOWN if isinstance(scope.names[name], Maybe) else python.attribute(scope, name)
+        if "MIDDLEWARE" not in scope.names and python.project.mentions(self.span.path, b"MIDDLEWARE"):
+            self.doubt(self.span, f"{scope.module.path} was not seen to take in these settings")
         for item in items_of(python.attribute(scope, "MIDDLEWARE")) if "MIDDLEWARE" in scope.names else ():
             if isinstance(entry := certain_part(item), Text) and entry.known:
                 guards = (Question(entry.span),) if isinstance(item, Maybe) else ()
@@ -207,7 +196,7 @@ class _Django(Application):
             if modelled:
                 for reply in replies_in(result):
                     path = string_of(request.attributes["path"])
-                    modelled(Passing(reply, self._settings, path, name.span, python.guards))
+                    modelled(MiddlewareCall(python.project, reply, self._settings, path, name.span, python.guards))
             return result
 
         if not isinstance(unwrap(middleware)[0], Class | Function):

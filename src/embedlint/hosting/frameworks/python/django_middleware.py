@@ -5,27 +5,38 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from embedlint.core.headers import CSP
+from embedlint.core.records import record
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.data.csp_words import DIRECTIVES, RETIRED
 from embedlint.hosting.frameworks.header_writes import (
     Operation,
 )
+from embedlint.hosting.frameworks.python.django_nonce import uses_nonce
 from embedlint.hosting.frameworks.python.policies import (
+    NONCE,
     content_security_policy,
     entries_of,
     permissions_policy,
     words_of,
 )
 from embedlint.hosting.frameworks.python.reply import Reply
-from embedlint.interp.python.objects import UNKNOWN, Arguments, Guards, Row, Table, Value, items_of, truth
+from embedlint.interp.python.objects import UNKNOWN, Arguments, Guards, Row, Table, Value, either, items_of, truth
+from embedlint.project.files import Project
+from embedlint.project.paths import folder_of
+from embedlint.project.versions import Ecosystem, dependency_version
 
 
-class Passing:
-    """A response on its way through one middleware, which is listed at `span`."""
+@record
+class MiddlewareCall:
+    """A response on its way through one middleware."""
 
-    def __init__(self, reply: Reply, settings: dict[str, Value], path: str, span: Span, guards: Guards) -> None:
-        self.reply, self.settings, self.path, self.span, self._guards = reply, settings, path, span, guards
+    project: Project
+    reply: Reply
+    settings: dict[str, Value]
+    path: str
+    span: Span  # where the middleware is listed
+    guards: Guards
 
     def decorator(self, *names: str) -> Arguments | None:
         """The arguments of the view's outermost decorator with one of these names."""
@@ -35,83 +46,94 @@ class Passing:
     def write(self, name: str, value: Value, operation: Operation = Operation.SET) -> None:
         span = value.span if isinstance(value, Text) else self.span
         if truth(value) is not False:
-            self.reply.write(Text(name, span), value, span, self._guards, operation)
+            self.reply.write(Text(name, span), value, span, self.guards, operation)
+
+    def write_csp(self, entries: dict[str, Value] | None, span: Span, keeps_empty: bool) -> None:
+        """A nonce switches `'unsafe-inline'` off, so there it matters whether this page asks for one."""
+        words = [words_of(sources) for sources in (entries or {}).values()]
+        has_nonce = uses_nonce(self.project, self.reply.templates) if any(NONCE in own for own in words) else False
+        if has_nonce is None and not any(NONCE in own and "'unsafe-inline'" in own for own in words):
+            has_nonce = True
+        cases = (True, False) if has_nonce is None else (has_nonce,)
+        value = either(content_security_policy(entries, span, keeps_empty, case) for case in cases)
+        self.write(CSP.title(), value, Operation.SET_IF_MISSING)
 
 
-def _permissions_policy(passing: Passing) -> None:
-    override = passing.decorator("permissions_policy_override")
-    policy = override.get(0, "config") if override else passing.settings.get("PERMISSIONS_POLICY")
+def _permissions_policy(middleware: MiddlewareCall) -> None:
+    override = middleware.decorator("permissions_policy_override")
+    policy = override.get(0, "config") if override else middleware.settings.get("PERMISSIONS_POLICY")
     if policy is not None:
-        passing.write("Permissions-Policy", permissions_policy(policy))
+        middleware.write("Permissions-Policy", permissions_policy(policy))
 
 
-def _frame_options(passing: Passing) -> None:
+def _frame_options(middleware: MiddlewareCall) -> None:
     is_exempt = (
-        True if passing.decorator("xframe_options_exempt") else passing.reply.attributes.get("xframe_options_exempt")
+        True
+        if middleware.decorator("xframe_options_exempt")
+        else middleware.reply.attributes.get("xframe_options_exempt")
     )
-    value = passing.settings.get("X_FRAME_OPTIONS", Text("DENY", passing.span))
+    value = middleware.settings.get("X_FRAME_OPTIONS", Text("DENY", middleware.span))
     if not truth(is_exempt):
         upper = Text(value.value.upper(), value.span) if isinstance(value, Text) else UNKNOWN
-        passing.write("X-Frame-Options", upper if truth(is_exempt) is False else UNKNOWN, Operation.SET_IF_MISSING)
+        middleware.write("X-Frame-Options", upper if truth(is_exempt) is False else UNKNOWN, Operation.SET_IF_MISSING)
 
 
-def _security(passing: Passing) -> None:
+def _security(middleware: MiddlewareCall) -> None:
     for header, name in (
         ("Referrer-Policy", "SECURE_REFERRER_POLICY"),
         ("Cross-Origin-Opener-Policy", "SECURE_CROSS_ORIGIN_OPENER_POLICY"),
     ):
-        value = passing.settings.get(name, Text("same-origin", passing.span))
+        value = middleware.settings.get(name, Text("same-origin", middleware.span))
         is_list = isinstance(value, Row) and value
-        passing.write(
-            header, Text(",".join(words_of(value)), passing.span) if is_list else value, Operation.SET_IF_MISSING
+        middleware.write(
+            header, Text(",".join(words_of(value)), middleware.span) if is_list else value, Operation.SET_IF_MISSING
         )
 
 
-def _built_in_csp(passing: Passing) -> None:
-    override = passing.decorator("csp_override")
-    policy = override.get(0, "config") if override else passing.settings.get("SECURE_CSP")
+def _built_in_csp(middleware: MiddlewareCall) -> None:
+    override = middleware.decorator("csp_override")
+    policy = override.get(0, "config") if override else middleware.settings.get("SECURE_CSP")
     if truth(policy) is not False:
-        value = content_security_policy(entries_of(policy), getattr(policy, "span", passing.span), keeps_empty=False)
-        passing.write("Content-Security-Policy", value, Operation.SET_IF_MISSING)
+        middleware.write_csp(entries_of(policy), getattr(policy, "span", middleware.span), keeps_empty=False)
 
 
 _OLD_CSP_SETTINGS = (*DIRECTIVES, *RETIRED, "report-only", "exclude-url-prefixes", "include-nonce-in")
 
 
-def _django_csp(passing: Passing) -> None:
-    """Version 4 has one setting, and the versions before it have one for each directive."""
-    settings, policy = passing.settings, passing.settings.get("CONTENT_SECURITY_POLICY")
+def _django_csp(middleware: MiddlewareCall) -> None:
+    """Version 4 has one setting, and the versions before it have one for each directive, with a default."""
+    version = dependency_version(middleware.project, folder_of(middleware.span.path), Ecosystem.PYTHON, "django-csp")
+    settings, policy = middleware.settings, middleware.settings.get("CONTENT_SECURITY_POLICY")
     old = {name[4:].lower().replace("_", "-"): value for name, value in settings.items() if name.startswith("CSP_")}
     old = {name: value for name, value in old.items() if name in _OLD_CSP_SETTINGS}
     if policy is not None:
         entries = entries_of(policy.read("DIRECTIVES", Table(policy.span))) if isinstance(policy, Table) else None
         excluded = policy.read("EXCLUDE_URL_PREFIXES", None) if isinstance(policy, Table) else UNKNOWN
-    elif old and truth(report_only := old.pop("report-only", False)) is not True:
+    elif (version < (4,) if version else old) and truth(report_only := old.pop("report-only", False)) is not True:
         excluded, entries = old.pop("exclude-url-prefixes", None), old if truth(report_only) is False else None
         for name in words_of(old.pop("include-nonce-in", Row())):
-            old |= {name: Row([*items_of(old[name]), Text(f"'nonce-{HOLE}'", passing.span)])} if name in old else {}
+            old |= {name: Row([*items_of(old[name]), Text(NONCE, middleware.span)])} if name in old else {}
     else:
         return
     prefixes = words_of(excluded) if truth(excluded) is not False else []
-    if _enforced(passing, "csp_exempt") or (HOLE not in passing.path and passing.path.startswith(tuple(prefixes))):
+    if _enforced(middleware, "csp_exempt") or (
+        HOLE not in middleware.path and middleware.path.startswith(tuple(prefixes))
+    ):
         return
     if entries is not None:
-        entries = _decorated({"default-src": Text("'self'", passing.span), **entries}, passing)
-    is_open = HOLE in "".join(prefixes) or any(name.startswith("_csp") for name in passing.reply.attributes)
-    value = content_security_policy(
-        None if is_open else entries, getattr(policy, "span", passing.span), keeps_empty=True
-    )
-    passing.write(CSP.title(), value, Operation.SET_IF_MISSING)
+        entries = _decorated({"default-src": Text("'self'", middleware.span), **entries}, middleware)
+    is_open = HOLE in "".join(prefixes) or any(name.startswith("_csp") for name in middleware.reply.attributes)
+    middleware.write_csp(None if is_open else entries, getattr(policy, "span", middleware.span), keeps_empty=True)
 
 
-def _enforced(passing: Passing, decorator: str) -> Arguments | None:
-    call = passing.decorator(decorator)
+def _enforced(middleware: MiddlewareCall, decorator: str) -> Arguments | None:
+    call = middleware.decorator(decorator)
     return call if call and not truth(call.named.get("REPORT_ONLY")) else None
 
 
-def _decorated(entries: dict[str, Value], passing: Passing) -> dict[str, Value] | None:
+def _decorated(entries: dict[str, Value], middleware: MiddlewareCall) -> dict[str, Value] | None:
     for decorator in ("csp", "csp_replace", "csp_update"):
-        if not (call := _enforced(passing, decorator)):
+        if not (call := _enforced(middleware, decorator)):
             continue
         named = {name.lower().replace("_", "-"): value for name, value in call.named.items() if name != "REPORT_ONLY"}
         given = entries_of(call.get(0, "config")) if call.get(0, "config") is not None else named
@@ -127,7 +149,7 @@ def _sources(value: Value) -> list[Value]:
     return [] if value is None else list(value) if isinstance(value, Row) else [value]
 
 
-MIDDLEWARE: dict[str, Callable[[Passing], None]] = {
+MIDDLEWARE: dict[str, Callable[[MiddlewareCall], None]] = {
     "django_permissions_policy.PermissionsPolicyMiddleware": _permissions_policy,
     "django.middleware.security.SecurityMiddleware": _security,
     "django.middleware.clickjacking.XFrameOptionsMiddleware": _frame_options,

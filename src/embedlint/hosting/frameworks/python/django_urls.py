@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -27,7 +28,9 @@ _PACKAGES = {
     },
     "allauth.urls": {"login/": "account/login.html", "signup/": "account/signup.html"},
     "admin": {"<path:path>": "admin/base_site.html"},
+    "wagtail.admin.urls": {"<path:path>": "wagtailadmin/base.html"},
 }
+_ADMIN_PACKAGES = ("admin", "wagtail.admin.urls")
 
 
 class _Prefix(NamedTuple):
@@ -59,7 +62,7 @@ def endpoints_in(
             yield from _stock(python, "admin", own._replace(namespace="admin", app_name="admin"), call.span)
         else:
             is_open_ended = item.last_name != "path()" and not written.endswith(("$", r"\Z"))
-            own = own.extended("", ".*" * is_open_ended)
+            own = own.extended("", ".*" if is_open_ended else "")
             yield _endpoint(own, target, call.span, string_of(call.get(3, "name", Text("", call.span))))
 
 
@@ -69,8 +72,9 @@ def _included(python: WebInterpreter, include: Symbol, prefix: _Prefix, span: Sp
         app_name = None
         if isinstance(target, Row) and len(target) == 2 and isinstance(target[1], Text):
             target, app_name = target
-        if isinstance(target, Text) and target.value in _PACKAGES:
-            yield from _stock(python, target.value, prefix, span)
+        package = target.name if isinstance(target, Symbol) else string_of(target)
+        if package in _PACKAGES:
+            yield from _stock(python, package, prefix, span)
             continue
         if isinstance(target, Text):
             target = python.module_named(target.value, span.path)
@@ -90,12 +94,8 @@ def _included(python: WebInterpreter, include: Symbol, prefix: _Prefix, span: Sp
 def _stock(python: WebInterpreter, package: str, prefix: _Prefix, span: Span) -> Iterator[Endpoint]:
     for written, template in _PACKAGES[package].items():
         own = prefix.extended(*translated(written))
-        yield _endpoint(
-            own,
-            partial(stock_page, python, template),
-            span,
-            "login" if package != "admin" and written == "login/" else HOLE,
-        )
+        endpoint = _endpoint(own, partial(stock_page, python, template), span, "login" if written == "login/" else HOLE)
+        yield replace(endpoint, sensitive="admin") if package in _ADMIN_PACKAGES else endpoint
 
 
 def _endpoint(at: _Prefix, view: Value, span: Span, name: str) -> Endpoint:

@@ -6,6 +6,7 @@ from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.interp.python.objects import UNKNOWN, Maybe, Row, Symbol, Table, Value, string_of
 
+NONCE = f"'nonce-{HOLE}'"
 _KEYWORD_MODULES = ("csp.constants.", "django.utils.csp.CSP.")
 
 
@@ -23,7 +24,7 @@ def words_of(sources: Value) -> list[str]:
 def _word(source: Value) -> str:
     if isinstance(source, Symbol) and source.name.startswith(_KEYWORD_MODULES):
         keyword = source.last_name.lower().replace("_", "-")
-        return f"'nonce-{HOLE}'" if keyword == "nonce" else f"'{keyword}'"
+        return NONCE if keyword == "nonce" else f"'{keyword}'"
     return string_of(source)
 
 
@@ -39,13 +40,15 @@ def permissions_policy(policy: Value) -> Value:
     return Text(", ".join(f"{feature}=({allowlist(entries[feature])})" for feature in sorted(entries)), policy.span)
 
 
-def content_security_policy(entries: dict[str, Value] | None, span: Span, keeps_empty: bool) -> Value:
-    """As django-csp writes it with `keeps_empty`, and else as Django does."""
+def content_security_policy(entries: dict[str, Value] | None, span: Span, keeps_empty: bool, has_nonce: bool) -> Value:
+    """Return the header as django-csp writes it with `keeps_empty`, and else as Django does."""
     if entries is None:
         return UNKNOWN
-    directives = [
-        name if sources is True else " ".join([name, *dict.fromkeys(words_of(sources))])
-        for name, sources in entries.items()
-        if sources is not None and sources is not False and (keeps_empty or sources != [])
-    ]
+    directives = []
+    for name, sources in entries.items():
+        if sources is True:
+            directives.append(name)
+        elif sources is not None and sources is not False:
+            words = [word for word in dict.fromkeys(words_of(sources)) if has_nonce or word != NONCE]
+            directives += [" ".join([name, *words])] if words or keeps_empty else []
     return Text("; ".join(directives), span)
