@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from embedlint.core.groups import grouped
+from embedlint.core.routes import sample_path
 from embedlint.data.stacks import traits_of
 from embedlint.hosting.common.interface import Host, Role
 from embedlint.hosting.deployment import NO_PACKAGE, Deployment
@@ -21,6 +22,7 @@ from embedlint.project.packages import Packages
 from embedlint.project.paths import is_within
 
 MAX_SERVERS_IN_A_ROW = 4
+_SERVES_FILES = rb"(?i)\b(?:root|alias|file_server|DocumentRoot|try_files|index|include|import)\s"
 
 
 def find_deployments(project: Project, packages: Packages) -> tuple[list[Deployment], list[Host]]:
@@ -36,9 +38,10 @@ def find_deployments(project: Project, packages: Packages) -> tuple[list[Deploym
     applications = [host for host in applications if host not in sidecars]
 
     targets = ProxyTargets([*servers, *applications], project, packages)
+    served_by_servers = _chained(_servers(servers, targets, applications, packages), targets)
     found = [
         *_platforms([host for host in hosts if host.role is Role.PLATFORM], applications),
-        *_chained(_servers(servers, targets, applications, packages), targets),
+        *(_without_bystander(each, project) for each in served_by_servers),
     ]
     fronted = {host for deployment in found for host in (*deployment.hosts, *deployment.routers)}
     found += [Deployment((host,), host.folder) for host in applications if host not in fronted]
@@ -53,6 +56,18 @@ def find_deployments(project: Project, packages: Packages) -> tuple[list[Deploym
     found = UnplacedSources(found, unplaced, project, packages).joined()
     source = next((host.written[0].span.path for host in hosts if sets_a_policy(host)), None)
     return [with_written_policies(replace(each, unrelated_source=source), project) for each in found], hosts
+
+
+def _without_bystander(deployment: Deployment, project: Project) -> Deployment:
+    """A server that has no files and passes no page on is there for something else, and hides no application."""
+    server, *behind = deployment.hosts
+    if [host.role for host in behind] != [Role.APPLICATION] or traits_of(server.stack).only_proxies:
+        return deployment
+    if any(project.matches(path, _SERVES_FILES) for path in server.claimed):
+        return deployment
+    paths = ("/", *(sample_path(route.path) for route in behind[0].routes))
+    is_reached = any(deployment.reaches_upstream(path) is not False for path in paths)
+    return deployment if is_reached else replace(deployment, hosts=tuple(behind))
 
 
 def _is_router(host: Host) -> bool:

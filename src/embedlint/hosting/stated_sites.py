@@ -1,4 +1,4 @@
-"""What `sites` in the configuration states, laid over what was detected."""
+"""Lays what `sites` in the configuration states over what was detected."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
+from embedlint.core.headers import ANY_HEADER
 from embedlint.core.routes import matches_pattern, sample_path
 from embedlint.core.source import Unchecked
 from embedlint.core.urls import Origin, Url, parse_url
@@ -27,13 +28,27 @@ def stated_deployments(project: Project, hosts: Sequence[Host], detected: Sequen
         origin = url.origin if url else None
         described = _described(site, origin, detected)
         replaced.update(described)
-        stacks = _named_stacks(site, origin, hosts) if site.headers_from else [found.hosts for found in described]
+        stacks = [found.hosts for found in described]
+        if site.headers_from:
+            stacks = [whole for named in _named_stacks(site, origin, hosts) for whole in _completed(named, described)]
+        front_ends = tuple(dict.fromkeys(package for found in described for package in found.front_ends))
         applications = [host for found in described for host in found.hosts if host.role is Role.APPLICATION]
         for stack in stacks or [()]:
             routers = (_declarations(site), *dict.fromkeys(host for host in applications if host not in stack))
             front = (_headers(site),) if site.headers else ()
-            stated.append(Deployment((*front, *stack), site.folder, routers, stated_origin=origin))
-    return [*stated, *(found for found in detected if found not in replaced)]
+            layers = (*front, *stack)
+            stated.append(Deployment(layers, site.folder, routers, stated_origin=origin, front_ends=front_ends))
+    folders = {site.folder for site in project.settings.sites}
+    return [
+        replace(found, front_ends=tuple(package for package in found.front_ends if package not in folders))
+        for found in (*stated, *(found for found in detected if found not in replaced))
+    ]
+
+
+def _completed(stack: tuple[Host, ...], detected: Sequence[Deployment]) -> list[tuple[Host, ...]]:
+    """What the last named layer passes requests to still answers them, although it is not named."""
+    rests = (found.hosts[found.hosts.index(stack[-1]) + 1 :] for found in detected if stack[-1] in found.hosts)
+    return [(*stack, *rest) for rest in dict.fromkeys(rests)] or [stack]
 
 
 def _described(site: SiteSettings, origin: Origin | None, detected: Sequence[Deployment]) -> list[Deployment]:
@@ -82,12 +97,13 @@ def _declarations(site: SiteSettings) -> Host:
 
 
 def _headers(site: SiteSettings) -> Host:
-    """The stated headers replace those of the layers behind them."""
+    """The stated headers replace those of the layers behind them, and settle a request that cannot be followed."""
 
     def respond(url: Url, upstream: Upstream) -> Response:
         ledger = Ledger(upstream(url))
         for pattern, lines in site.headers.items():
             for header in lines if matches_pattern(url.path, [pattern]) else ():
+                ledger.remove(ANY_HEADER, header.span)
                 ledger.set(header, note="")
         return ledger.response()
 

@@ -14,7 +14,7 @@ from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Unchecked
 from embedlint.data.stacks import traits_of
 from embedlint.hosting.common.interface import Host, Role
-from embedlint.hosting.common.remedies import STATE_THE_HEADERS
+from embedlint.hosting.common.remedies import STATE_THE_HEADERS, state_for_site
 from embedlint.hosting.deployment import NO_PACKAGE, Deployment
 from embedlint.hosting.scan.names import SCRIPT_ENDINGS, SOURCE_ENDINGS
 from embedlint.hosting.scan.purposes import exclusion_of, is_endpoint, is_published_apart
@@ -25,7 +25,6 @@ from embedlint.project.paths import folder_of, is_within, join
 
 MAX_HOPS, MAX_USERS = 3, 6  # imports between a manifest and a script, and importers of one script
 
-_NAME_THE_LAYERS = "list the layers under `sites: headers-from` in .embedlint.yaml"
 _MANIFESTS = ("package.json", ".toml", ".jsonc", "dockerfile", "procfile")
 # A path or a file name with this stem. Starting with the stem makes the search many times faster.
 _MENTION = rb"""%b(?:(?<=/%b)(?:/index)?(?:\.\w+)?["'`]|(?<=[\s"']%b)(?:/index)?\.[cm]?[jt]s\b)"""
@@ -42,15 +41,13 @@ class UnplacedSources:
         self, deployments: Sequence[Deployment], sources: Sequence[Host], project: Project, packages: Packages
     ) -> None:
         self._deployments, self._project, self._packages = deployments, project, packages
-        self._stated = {site.folder for site in project.settings.sites if site.headers or site.headers_from}
+        self._stated = {site.folder: site for site in project.settings.sites if site.headers or site.headers_from}
         self._sources = [host for host in sources if not is_endpoint(project, host.span.path)]
         self._used: set[Host] = set()
 
     def joined(self) -> list[Deployment]:
         """Return the deployments with their doubts. A source that touches none of them is listed as unchecked."""
-        joined = [
-            each if each.folder in (*self._stated, NO_PACKAGE) else self._join(each) for each in self._deployments
-        ]
+        joined = [self._join(deployment) for deployment in self._deployments]
         for host in self._sources if not self._stated else ():
             if host not in self._used and host.role >= Role.UNMODELLED and sets_a_policy(host):
                 self._project.note(
@@ -59,11 +56,15 @@ class UnplacedSources:
         return joined
 
     def _join(self, deployment: Deployment) -> Deployment:
-        around = [host for host in self._sources if self._stands_around(host, deployment)]
+        site = self._stated.get(deployment.folder)
+        if deployment.folder == NO_PACKAGE or (site and site.headers):
+            return deployment
+        # `headers-from` says what stands in front. What its last layer passes requests to is still open.
+        around = [host for host in self._sources if not site and self._stands_around(host, deployment)]
         behind = [host for host in self._sources if host not in around and self._stands_behind(host, deployment)]
         self._used.update(around, behind)
-        joined = replace(deployment, around=_doubts_of(around), behind=_doubts_of(behind))
-        return replace(joined, around=(*joined.around, *self._from_elsewhere(joined)))
+        joined = replace(deployment, around=_doubts_of(around, deployment), behind=_doubts_of(behind, deployment))
+        return joined if site else replace(joined, around=(*joined.around, *self._from_elsewhere(joined)))
 
     def _stands_around(self, host: Host, deployment: Deployment) -> bool:
         home = self._packages.of(host.folder)
@@ -73,7 +74,7 @@ class UnplacedSources:
         return has_code and home == deployment.folder and _is_started(self._project, host.span.path)
 
     def _stands_behind(self, host: Host, deployment: Deployment) -> bool:
-        if not deployment.hosts or deployment.hosts[-1].role is Role.APPLICATION:
+        if not deployment.hosts or deployment.hosts[-1].role >= Role.APPLICATION:
             return False
         is_above = is_within(deployment.folder, self._packages.of(host.folder))
         return is_above or (bool(deployment.hosts[-1].upstreams) and not self._is_separate(host.folder))
@@ -85,7 +86,9 @@ class UnplacedSources:
         candidates = [host for host in self._spare_sources if self._may_serve(host, deployment)]
         own = {doubt.key for doubt in deployment.around} | {header.key for header in deployment.written}
         for key in (key for key in (PERMISSIONS_POLICY, CSP) if key not in own or self._is_built(deployment)):
-            doubts = {host: [doubt for doubt in _doubts_of([host]) if doubt.key == key] for host in candidates}
+            doubts = {
+                host: [doubt for doubt in _doubts_of([host], deployment) if doubt.key == key] for host in candidates
+            }
             for host in self._likeliest([host for host in candidates if doubts[host]], deployment.folder):
                 self._used.add(host)
                 # The CSP of an API says nothing about a front end, and libraries give every API one.
@@ -170,11 +173,15 @@ class UnplacedSources:
         return [path for path in paths if self._packages.of(folder_of(path)) == package]
 
 
-def _doubts_of(hosts: Sequence[Host]) -> tuple[Doubt, ...]:
+def _doubts_of(hosts: Sequence[Host], deployment: Deployment) -> tuple[Doubt, ...]:
     doubts: list[Doubt] = []
     for host in hosts:
         headers = [header for header in host.written if is_for_pages(header)]
-        doubts += doubts_in(headers, REASON, STATE_THE_HEADERS if host.role >= Role.UNMODELLED else _NAME_THE_LAYERS)
+        reason, setting = REASON, "`headers`"
+        if host.role < Role.UNMODELLED:
+            reason = f"it is not known which pages pass through {host.stack} here"
+            setting = f"`headers-from: [{host.span.path}]`"
+        doubts += doubts_in(headers, reason, state_for_site(setting, deployment.folder))
     # Where one file spells out a Permissions-Policy, another that only passes one on most likely passes on that one.
     is_spelled_out = any(doubt.presumed and doubt.key == PERMISSIONS_POLICY for doubt in doubts)
     return tuple(

@@ -9,6 +9,7 @@ from embedlint.core.routes import route_answers
 from embedlint.core.urls import Url, parse_url
 from embedlint.hosting.common.interface import CLOSES_THE_CONNECTION, Match, Response, Role
 from embedlint.hosting.deployment import Deployment
+from embedlint.hosting.scan.purposes import is_published_apart
 from embedlint.project.files import Project
 from embedlint.project.paths import join
 
@@ -39,6 +40,7 @@ def of_likeliest_site(
             host is not None and host.partition(".")[0] == deployment.folder.rpartition("/")[2],
             any(not route.endswith("*") for route in routes) or response.file is not None,
             bool(routes),
+            not is_published_apart(deployment.folder),
             bool(deployment.hosts),
             bool(deployment.routes or deployment.mounts),
         )

@@ -20,6 +20,7 @@ from embedlint.core.content import (
     Script,
     Tool,
 )
+from embedlint.core.remedies import ACCEPT_UNCHECKED
 from embedlint.core.source import Span, Unchecked
 from embedlint.core.values import HOLE
 from embedlint.markup.expressions import ROUTE
@@ -37,7 +38,7 @@ MAX_INCLUDE_DEPTH = 40
 MAX_EARLIER_SCRIPTS = 40  # whose variables an inline script can see
 # A password field counts for a page through this many includes or imports. Deeper ones are shared dialogs.
 FIELD_REACH = 2
-_FIND_IT = "if a package supplies it, check its pages with `embedlint crawl`"
+_FIND_IT = f"if a package supplies it, {ACCEPT_UNCHECKED}"
 _MODULES = (*javascript.SUFFIXES, *javascript.COMPONENT_SUFFIXES)
 
 

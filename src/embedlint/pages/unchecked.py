@@ -11,10 +11,12 @@ from embedlint.browser.loader import MAX_DOCUMENTS, MAX_FRAME_DEPTH
 from embedlint.browser.window import Window
 from embedlint.core.content import Frame, Item, Query, Script, Tool, flatten
 from embedlint.core.headers import CSP, PERMISSIONS_POLICY
+from embedlint.core.remedies import ACCEPT_UNCHECKED
 from embedlint.core.source import Span, Unchecked
 from embedlint.core.urls import parse_url
 from embedlint.core.values import Items, Text, Unknown, Value
 from embedlint.data.features import TOOLS
+from embedlint.hosting.common.remedies import state_for_site
 from embedlint.pages.model import Page
 
 # The two kinds of name that `variables` can fill in: the environment's, and a template's own.
@@ -22,14 +24,14 @@ _ENVIRONMENT = r"""\b(?:env|environ|getenv)(?:\.get\(["']|\.|[\[(]["'])([A-Z][A-
 _IN_TEMPLATE = (
     r"(?:\{\{-?|<%=|<\?=|<\?php\s+echo|[$#]\{|\{!!|@|\A\{?)\s*+[$.@]*+([A-Za-z_][\w.>-]*+)\s*+(?:[|;}?%!/-]|\Z)"
 )
-STATE_THE_SOURCE = "state `headers` or `headers-from` under `sites`"
-_CRAWL_THE_FRAME = "run `embedlint crawl`, which reads the frame too, or accept this with an ignore comment"
+AS_IF_NO_POLICY = "so it is checked as if it sent no policy"
+_CRAWL_THE_FRAME = f"check the frame with `embedlint crawl`, then {ACCEPT_UNCHECKED}"
 
 
 def unchecked_in(pages: Iterable[Page]) -> Iterator[Unchecked]:
     seen: set[Item] = set()
     sourceless = set()
-    first_doubts: dict[tuple[str, str, str], Unchecked] = {}  # one line stands for all of a file's with the same cause
+    first_doubts: dict[tuple[str, str], Unchecked] = {}  # one line stands for all of a file's with the same cause
     for page in pages:
         items = list(flatten(page.content))
         for item in items:
@@ -37,7 +39,7 @@ def unchecked_in(pages: Iterable[Page]) -> Iterator[Unchecked]:
                 seen.add(item)
                 yield from unchecked_item(item, page.views[0].window)
         for doubt in _of_headers(page):
-            yield first_doubts.setdefault((doubt.path, doubt.reason, doubt.remedy), doubt)
+            yield first_doubts.setdefault((doubt.path, doubt.reason), doubt)
         for window in page.views[0].window.walk():
             if window.element and _is_unseen_with_tools(window):
                 reason = (
@@ -60,8 +62,9 @@ def unchecked_in(pages: Iterable[Page]) -> Iterator[Unchecked]:
 def lack_of_header_source(page: Page) -> Unchecked:
     cause = "no header source was found for this site"
     if page.site.unrelated_source:
-        cause = f"{page.site.unrelated_source} was not seen to serve this site in production"
-    return Unchecked(page.span.path, None, f"{cause}, so it is checked as if it sent no policy", STATE_THE_SOURCE)
+        cause = f"`{page.site.unrelated_source}` was not seen to serve this site in production"
+    remedy = state_for_site("`headers` or `headers-from`", "".join(page.site.key[:1]))
+    return Unchecked(page.span.path, None, f"{cause}, {AS_IF_NO_POLICY}", remedy)
 
 
 def _is_unseen_with_tools(window: Window) -> bool:
@@ -75,7 +78,7 @@ def _remedy(value: Value | None) -> str:
     if isinstance(value, Items):
         return _remedy(next(filter(_is_open, value.items), None))
     name = _variable_in(value.span) if value else None
-    return f"give `{name}` a value under `variables`" if name else "write it as a literal, or run `embedlint crawl`"
+    return f"give `{name}` a value under `variables`" if name else f"write it as a literal, or {ACCEPT_UNCHECKED}"
 
 
 def _variable_in(span: Span) -> str | None:

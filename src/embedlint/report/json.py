@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from embedlint.core.escapes import to_json
 from embedlint.core.findings import Finding, Label, Severity
 from embedlint.core.source import Unchecked
+from embedlint.report.causes import by_cause, remedy_of
 from embedlint.report.model import Report
 from embedlint.suppress.hidden import UNCHECKED, Hidden, Means
 
@@ -23,6 +24,7 @@ def render(report: Report) -> str:
                 **{f"{severity.word}s": report.count(severity) for severity in reversed(Severity)},
                 "suppressed": report.count_hidden(Means.COMMENT, Means.BASELINE),
                 "unchecked": len(report.unchecked),
+                "unchecked_causes": len(by_cause(report.unchecked)),
                 "fixed": report.fixed,
                 "passed": report.status == 0,
             },
@@ -31,7 +33,13 @@ def render(report: Report) -> str:
 
 
 def unchecked_entries(unchecked: Iterable[Unchecked]) -> list[dict[str, object]]:
-    return [{"path": item.path, "line": item.line, "reason": item.reason, "remedy": item.remedy} for item in unchecked]
+    """Items with the same `cause` number differ only in their places and in the names that they quote."""
+    items = list(unchecked)
+    causes = {item: number for number, alike in enumerate(by_cause(items), 1) for item in alike}
+    return [
+        {"path": item.path, "line": item.line, "reason": item.reason, "remedy": remedy_of(item), "cause": causes[item]}
+        for item in items
+    ]
 
 
 def _hidden(hidden: Hidden) -> dict[str, object]:

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 from embedlint.core.escapes import printable
 from embedlint.core.findings import Finding, Label
+from embedlint.core.source import Unchecked
+from embedlint.report.causes import by_cause, remedy_of
 from embedlint.report.excerpt import excerpt_of
 from embedlint.report.markdown_text import code, fenced, fitting, prose
 from embedlint.report.model import MAX_RELATED, Report, affected, describe_hidden, unchecked_place
@@ -19,11 +21,7 @@ def render(report: Report) -> str:
     blocks = ["## embedlint", report.summary()]
     blocks += fitting([_finding(finding, report) for finding in report.worst_first()], MAX_FINDINGS_BYTES)
     if report.unchecked:
-        items = [
-            f"- {code(unchecked_place(item, report.repository_path))}: {prose(item.reason)}"
-            + (f" ({prose(item.remedy)})" if item.remedy else "")
-            for item in report.unchecked
-        ]
+        items = [_cause(alike, report) for alike in by_cause(report.unchecked)]
         blocks += ["### Unchecked", "\n".join(fitting(items, MAX_LIST_BYTES))]
     if report.lists_hidden and report.hidden:
         described = (describe_hidden(hidden, report.repository_path) for hidden in report.hidden)
@@ -36,6 +34,14 @@ def render(report: Report) -> str:
 
 def could_not_run(diagnostics: Iterable[str]) -> str:
     return f"## embedlint\n\nCould not run.\n\n{fenced(map(printable, diagnostics))}\n"
+
+
+def _cause(alike: list[Unchecked], report: Report) -> str:
+    first, *others = (code(unchecked_place(item, report.repository_path)) for item in alike)
+    remedy = remedy_of(alike[0])
+    line = f"- {first}: {prose(alike[0].reason)}" + (f" ({prose(remedy)})" if remedy else "")
+    more = f" and {len(others) - MAX_RELATED:,} more" if len(others) > MAX_RELATED else ""
+    return f"{line}; also {', '.join(others[:MAX_RELATED])}{more}" if others else line
 
 
 def _finding(finding: Finding, report: Report) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from embedlint.core.findings import Finding, Severity
 from embedlint.core.records import record
 from embedlint.core.source import Span, Unchecked
+from embedlint.report.causes import by_cause
 from embedlint.suppress.hidden import Hidden, Means
 
 EXAMPLE_ROUTES = 3
@@ -75,13 +76,15 @@ class Report:
             verdict = "Nothing to check: found no pages, frames, scripts, tools or header configuration"
         fixes = [finding.fix.safe for finding in self.findings if finding.fix]
         consequence = ", which fails a strict run" if self.strict else "" if self.verbose else " (--verbose)"
+        causes = len(by_cause(self.unchecked))
+        places = f" in {counted(len(self.unchecked), 'place')}" if len(self.unchecked) > causes else ""
         asides = [
             (self.fixed, f"{self.fixed} fixed"),
             (fixes.count(True), f"{fixes.count(True)} fixable (--fix)"),
             (fixes.count(False), f"{fixes.count(False)} fixable with --fix --unsafe-fixes"),
             (self.hidden_notes, f"{counted(self.hidden_notes, 'note')} hidden (--pedantic)"),
             *((n := self.count_hidden(means), f"{n} suppressed by {name}") for means, name in HIDERS.items()),
-            (len(self.unchecked), f"{len(self.unchecked)} unchecked{consequence}"),
+            (len(self.unchecked), f"{causes} unchecked{places}{consequence}"),
             (len(self.earlier), f"{len(self.earlier)} from before this commit not listed (--verbose)"),
         ]
         return "; ".join([verdict, *(aside for number, aside in asides if number)]) + "."

@@ -7,7 +7,7 @@ from functools import partial
 
 from embedlint.core.escapes import printable
 from embedlint.core.findings import Finding
-from embedlint.core.groups import grouped
+from embedlint.report.causes import by_cause, names_beyond, remedy_of
 from embedlint.report.colours import BLUE, BOLD, OF_SEVERITY, YELLOW, paint
 from embedlint.report.excerpt import excerpt_of
 from embedlint.report.model import MAX_RELATED, Report, affected, counted, describe_hidden, unchecked_place
@@ -28,14 +28,14 @@ def hidden_lines(report: Report) -> Iterator[str]:
 
 
 def unchecked_lines(report: Report) -> Iterator[str]:
-    """Those with one remedy stand together, above it."""
+    """Yield each cause once, with its first place, then its other places and its remedy."""
     new = (each for each in report.unchecked if each not in report.earlier)
-    shown = (each for each in new if report.verbose or each.broken or each.is_failure)
-    for remedy, alike in grouped((each.remedy, each) for each in shown).items():
-        for unchecked in alike:
-            place = unchecked_place(unchecked, report.local_path)
-            yield paint(report.colour, YELLOW, "unchecked") + printable(f": {place}: {unchecked.reason}")
-        if remedy:
+    for first, *others in by_cause(each for each in new if report.verbose or each.broken or each.is_failure):
+        place = unchecked_place(first, report.local_path)
+        yield paint(report.colour, YELLOW, "unchecked") + printable(f": {place}: {first.reason}")
+        for other in others:
+            yield printable(f"  also {unchecked_place(other, report.local_path)} {names_beyond(other, first)}".rstrip())
+        if remedy := remedy_of(first):
             yield printable(f"  = help: {remedy}")
 
 

@@ -65,8 +65,9 @@ def value_beside(source: Source, text: str, start: int, end: int) -> Sighting | 
         return None
     sighting = _in_a_known_form(source, text, start, end, before, line)
     quote = _open_quote(line)
-    if sighting is None and quote and not line.endswith((quote, '"')):
-        return None  # in the middle of a sentence
+    is_in_prose = not line.endswith((quote, '"')) if quote else "-" in text[start:end] and re.search(r"\w $", line)
+    if sighting is None and is_in_prose:
+        return None
     if sighting and sighting.value:
         return sighting
     if sighting is None and text[end : end + 1] not in "\"'":

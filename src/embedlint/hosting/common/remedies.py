@@ -14,6 +14,12 @@ _READ = r"\$\{?([A-Z_][A-Z_0-9]*)\b|\{\{-?\s*([\w.]+)|\{env\.(\w+)"
 _MAX_NAMED = 3
 
 
+def state_for_site(setting: str, folder: str) -> str:
+    """Return the remedy of stating something for the site of one package."""
+    site = f"the site with `folder: {folder}`" if folder else "the site"
+    return f"state {setting} for {site} under `sites` in .embedlint.yaml"
+
+
 def remedy_for(span: Span) -> str:
     """Return the remedy for a line of a server's config, which names the variables that it reads."""
     return remedy_naming("".join(groups) for groups in re.findall(_READ, span.text))

@@ -17,7 +17,7 @@ from embedlint.project.files import Project
 from embedlint.project.paths import folder_of
 from embedlint.project.words import Words
 
-REASON = "it is not known which pages get the headers that this file sets"
+REASON = "this kind of file is not modelled, so it is not known which routes get the header"
 
 # A file configures a layer that may stand in front of anything if it has such a name, or else one of the words.
 _LAYER_NAME = re.compile(

@@ -6,7 +6,7 @@ from embedlint.browser.allowlists import current_policy, header_policy, joined
 from embedlint.browser.dictionary import parse_dictionary
 from embedlint.core.content import Frame, Query, Tool
 from embedlint.core.findings import Label, Repair, Severity
-from embedlint.core.headers import PERMISSIONS_POLICY, Headers
+from embedlint.core.headers import PERMISSIONS_POLICY
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.routes import in_every_locale
 from embedlint.core.source import Span
@@ -79,7 +79,7 @@ def _reached_from_open_page(page: Page) -> Iterator[Problem]:
             _label(page),
             (
                 Label(arrival.link, f"keeps the header of {arrival.start}"),
-                *_why_open(arrival.view.response.headers),
+                *_why_open(arrival.view.response),
             ),
             [page],
             Severity.WARNING,
@@ -165,7 +165,7 @@ def _open_pages(pages: Sequence[Page], model: Model) -> Problem:
     if page.client_side:
         message = f"`tools` stays on for {subject}, a client-side route that keeps the header of the page loaded first"
         advice = f"load it as a document of its own, with a plain link, and {advice}"
-    related = [*_why_open(response.headers)]
+    related = [*_why_open(response)]
     if page.sensitive_field and page.sensitive_field != _place(page):
         related.append(Label(page.sensitive_field, "the field that makes it sensitive"))
     if page.declared_at and page.declared_at != page.span:
@@ -193,7 +193,8 @@ def _may_use_tools(model: Model) -> bool:
     return any(isinstance(item, Tool | Query) for item in model.items) or any(TOOLS in value for value in allows)
 
 
-def _why_open(headers: Headers) -> Iterator[Label]:
+def _why_open(response: Response) -> Iterator[Label]:
+    headers = response.headers
     lines = headers.get(PERMISSIONS_POLICY) or ()
     if declaration := header_policy(headers).declarations.get(TOOLS):
         yield Label(declaration.span, "the policy that it gets")
@@ -201,6 +202,9 @@ def _why_open(headers: Headers) -> Iterator[Label]:
         is_invalid = parse_dictionary(joined(lines)).error_at is not None
         why = "has a syntax error, so the browser discards it" if is_invalid else "does not mention `tools`"
         yield Label(lines[-1].value.span, f"its policy {why}")
+    else:
+        lost = (step for step in response.steps if step.header and step.header.key == PERMISSIONS_POLICY)
+        yield from (Label(step.by or step.span, f"its policy is lost here: {step.note}") for step in lost if step.note)
 
 
 def _lines_to_paste(page: Page, route: str | None) -> str:
