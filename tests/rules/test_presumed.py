@@ -7,7 +7,7 @@ from support import findings, run, run_json, write
 
 from embedlint.core.headers import ANY_HEADER, PERMISSIONS_POLICY, Doubt, Header, Headers
 from embedlint.core.source import Source, Unchecked
-from embedlint.core.values import Text
+from embedlint.core.values import HOLE, Text
 
 SPAN = Source("router.ex", "policy").span()
 CAUSE = Unchecked.at(SPAN, "its routes are not followed")
@@ -26,7 +26,7 @@ def presuming(value):
     [
         ([presuming("camera=()")], ["camera=()"]),
         ([presuming("camera=()"), presuming("camera=()")], ["camera=()"]),
-        ([presuming(f"camera={number}") for number in range(5)], None),
+        ([presuming(f'usb=(), camera=("https://{host}")') for host in "abcde"], [f"usb=(), camera=({HOLE})"]),
         ([presuming("camera=()"), Doubt(PERMISSIONS_POLICY, CAUSE)], None),
         ([presuming("camera=()"), Doubt(ANY_HEADER, CAUSE)], None),
     ],

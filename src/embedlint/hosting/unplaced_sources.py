@@ -207,7 +207,7 @@ def _is_started(project: Project, path: str, hops: int = MAX_HOPS) -> bool:
         user
         for user in project.ending(*(SCRIPT_ENDINGS if hops else ()), *_MANIFESTS)
         if user != path and project.matches(user, mention)
-        if not is_endpoint(project, user) and not exclusion_of(project, user.removesuffix("package.json"))
+        if user.endswith("package.json") or not (is_endpoint(project, user) or exclusion_of(project, user))
     )
     return any(
         not user.endswith(SCRIPT_ENDINGS) or _is_started(project, user, hops - 1) for user in islice(users, MAX_USERS)

@@ -39,6 +39,7 @@ _READER = re.compile(
     r"(?i)http-?equiv|request[-_.]?header|http-request|proxy_set_header|assert|expect\("
     r"|(?:del|unset|remove|hide)\w*[-_ ]?header"
 )
+_ANOTHER_NAME = re.compile(r"""(?i)["']\s*,\s*["'](?:x-[\w-]+|[\w-]+-(?:policy|security|control|type))["']""")
 _OPTION_CALL = re.compile(r"""\s*\(\s*(?:\w+\s*[-=]>\s*\w+\s*\.\s*policy\w*\(\s*)?""")
 _OPTION_BLOCK = re.compile(r"\s+do\b|\s*\{\s*$", re.MULTILINE)
 INTERPOLATION = re.compile(
@@ -61,7 +62,7 @@ def value_beside(source: Source, text: str, start: int, end: int) -> Sighting | 
     """
     before = text[max(start - _REACH, 0) : start]
     line = re.split("[\r\n]", before)[-1]
-    if _READER.search(line):
+    if _READER.search(line) or _ANOTHER_NAME.match(text, end):
         return None
     sighting = _in_a_known_form(source, text, start, end, before, line)
     quote = _open_quote(line)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from embedlint.hosting.scan.names import SOURCE_ENDINGS
 from embedlint.project.files import Project
 from embedlint.project.paths import join
 
@@ -27,9 +28,8 @@ _TOOL_FOLDER = re.compile(r"(?i)(?:^|/)\.(?!deploy|docker|ebext|helm|infra|k8s|k
 _OTHER_FORMAT = re.compile(
     r"(?i)(?:^|/)(?:\.embedlint|manifest\.|package(?:-lock)?\.json|tauri\.|wxt\.config|openapi|swagger)[^/]*$"
 )
-_RECORDED_RESPONSE = (
-    rb"""(?i)HTTP/[12][.\d]* \d{3}|"(?:severity|findings|vulnerabilities|startedDateTime|lighthouseVersion)"\s*:"""
-)
+_RECORDED_RESPONSE = rb"""(?ix) HTTP/[12][.\d]*[ ]\d{3} | \b(?:error|warning)\[[a-z-]+\]
+    | "(?:severity|findings|vulnerabilities|ruleId|startedDateTime|lighthouseVersion)"\s*:"""
 _API_FOLDER = re.compile(r"(?=.*\.[cm]?[jt]s$)(.*/api)/")
 # It answers its own URL, and no page's.
 _ENDPOINT = re.compile(r"(?:^|/)(?:route|\+server|server/routes/[^/]*\.(?:get|post)|pages/.*\.\w+)\.[cm]?[jt]s$")
@@ -47,8 +47,12 @@ def exclusion_of(project: Project, path: str) -> str | None:
     is_manifest = path.endswith(".json") and project.mentions(path, b'"content_security_policy"')  # of an extension
     if is_manifest or _OTHER_FORMAT.search(path):
         return "it configures no web server"
-    if path.endswith((".json", ".xml")) and project.matches(path, _RECORDED_RESPONSE):
+    may_be_data = path.endswith((".json", ".xml")) or not path.lower().endswith(SOURCE_ENDINGS)
+    if may_be_data and project.matches(path, _RECORDED_RESPONSE):
         return "it is a recorded response or a scanner's report"
+    name = path.rpartition("/")[2].lower()
+    if "." not in name and not name.endswith(("file", "conf", "config")) and not project.matches(path, rb"\A\S{0,3}#!"):
+        return "it is neither a script nor a config"
     return None
 
 
