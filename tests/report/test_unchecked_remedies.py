@@ -25,8 +25,16 @@ def configured(text):
 @pytest.mark.parametrize(
     ("files", "remedy", "applied"),
     [
-        (FRONT_END | RUST, "`headers` for the site with `folder: web`", configured(f"sites: [{{folder: web, {STATED}}}]")),
-        (FRONT_END, "`headers-from` for the site with `folder: web`", configured(f"sites: [{{folder: web, {STATED}}}]")),
+        (
+            FRONT_END | RUST,
+            "`headers` for the site with `folder: web`",
+            configured(f"sites: [{{folder: web, {STATED}}}]"),
+        ),
+        (
+            FRONT_END,
+            "`headers-from` for the site with `folder: web`",
+            configured(f"sites: [{{folder: web, {STATED}}}]"),
+        ),
         (
             FRONT_END | EXPRESS,
             "`headers-from: [api/app.js]` for the site with `folder: web`",
@@ -45,7 +53,11 @@ def configured(text):
         (
             HEADERS | {"index.html": COMPUTED.replace("chat", "find(1)")},
             "`embedlint: ignore[unchecked]` comment",
-            {"index.html": COMPUTED.replace("chat", "find(1)").replace("\n", "\n<!-- embedlint: ignore[unchecked] -->\n")},
+            {
+                "index.html": COMPUTED.replace("chat", "find(1)").replace(
+                    "\n", "\n<!-- embedlint: ignore[unchecked] -->\n"
+                )
+            },
         ),
         (
             HEADERS | {"index.html": "<!doctype html>", "vercel.json": "{"},
@@ -58,7 +70,7 @@ def configured(text):
             configured("sites: [{routes: {/: views/home.njk}}]"),
         ),
     ],
-)  # fmt: skip
+)
 def test_a_remedy_works(tmp_path, files, remedy, applied):
     assert remedy in run_json(write(tmp_path, files), "check")["unchecked"][0]["remedy"]
     assert run_json(write(tmp_path, applied), "check", "--strict")["unchecked"] == []

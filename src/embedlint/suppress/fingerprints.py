@@ -13,6 +13,8 @@ from embedlint.core.source import Unchecked
 _SUBJECT = re.compile(r"`[^`]*`|[^\s`(]*/[^\s`]*[\w/]")
 _LINE_NUMBER = re.compile(r"(?<=[A-Za-z])(:\d+)+$")
 _STRIPE_RELEASE = re.compile(r"js\.stripe\.com/\w+/stripe\.js")
+# A site without a header source is the same item whether or not some other site has one.
+_UNRELATED_SOURCE = re.compile("`[^`]*` was not seen to serve this site in production")
 _ORIGIN = re.compile(r"https?://[\w.:\[\]-]*[\w\]]")
 
 
@@ -36,7 +38,8 @@ def fingerprint(finding: Finding, own_origins: Container[str]) -> str:
 
 def unchecked_fingerprint(item: Unchecked, own_origins: Container[str]) -> str:
     """Its place and cause, without the line numbers and counts in them."""
-    return _digest(portable(item.path, own_origins), re.sub(r"\d+", "", portable(item.reason, own_origins)))
+    reason = _UNRELATED_SOURCE.sub("no header source was found for this site", portable(item.reason, own_origins))
+    return _digest(portable(item.path, own_origins), re.sub(r"\d+", "", reason))
 
 
 def _digest(*parts: str) -> str:
