@@ -17,7 +17,7 @@ _REORDERING = ("sort", "splice", "fill", "copyWithin", "reverse", "pop", "shift"
 
 
 def with_callback(items: list[Val], call: Call) -> Val:
-    """Each of these is a loop, so that items which may be missing, and early exits, need no cases of their own."""
+    """Run a method such as `map` as a loop, so that uncertain items and early exits need no cases of their own."""
     machine, name, span, outer = call.machine, call.name, call.span, call.machine.branch
     made, exact = machine.array(span), all(map(is_certain, items))
     total = Box(span, {"": call.arg(1)}, outer)
@@ -163,7 +163,7 @@ def _change(array: Arr, items: list[Val], call: Call) -> Val | None:
 
 
 def _shuffled(items: list[Val], call: Call) -> list[Val]:
-    """Some of the items, in an order that is not known."""
+    """Return some of the items, in an order that is not known."""
     return [More(call.span), *(either(item, ABSENT) for item in items)]
 
 
@@ -217,7 +217,7 @@ def table_method(table: Table, call: Call) -> Val | None:
 
 
 def listed(pairs: list[Val], which: str, call: Call) -> Arr:
-    """The "keys", "values" or "entries" among pairs."""
+    """Return the "keys", "values" or "entries" among pairs."""
 
     def pick(pair: Val) -> Val:
         return pair.items[which == "values"] if isinstance(pair, Arr) and which != "entries" else pair

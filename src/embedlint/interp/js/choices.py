@@ -53,12 +53,12 @@ def forced(value: Val) -> Val:
 
 
 def present(value: Val) -> Val:
-    """The value, given that there is one."""
+    """Return the value, given that there is one."""
     return either(*(option for option in value.options if option is not ABSENT)) if isinstance(value, Choice) else value
 
 
 def or_else(value: Val, fallback: Val) -> Val:
-    """The value, with `fallback` in the place of `ABSENT`."""
+    """Return the value, with `fallback` in the place of `ABSENT`."""
     return either(*(fallback if option is ABSENT else option for option in options_of(value)))
 
 

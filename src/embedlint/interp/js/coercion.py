@@ -38,7 +38,7 @@ def boolean(answer: bool | None, span: Span) -> Val:
 
 
 def string_of(value: Val) -> str:
-    """With a `HOLE` for each unknown part."""
+    """Convert a value to a string, with a `HOLE` for each unknown part."""
     if isinstance(value, Text):
         return value.value
     if isinstance(value, Scalar):
@@ -60,7 +60,7 @@ def string_of(value: Val) -> str:
 
 
 def known(value: Val) -> str | None:
-    """The string that a value converts to, if all of it is known."""
+    """Return the string that a value converts to, if all of it is known."""
     string = string_of(value)
     return None if HOLE in string else string
 
@@ -124,7 +124,7 @@ def equal(left: Val, right: Val, strict: bool = True) -> bool | None:
 
 
 def each(value: Val, compute: Callable[[Val], Val]) -> Val:
-    """Applies something without side effects to every option."""
+    """Apply something without side effects to every option."""
     return either(*map(compute, value.options)) if isinstance(value, Choice) else compute(value)
 
 

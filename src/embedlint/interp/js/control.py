@@ -66,11 +66,11 @@ class Control(Heap):
         return self._allowed < MAX_STEPS
 
     def spare_nothing(self) -> None:
-        """What `briefly` is running has turned out to matter."""
+        """Lift the limit of `briefly`, because what it is running has turned out to matter."""
         self._allowed = MAX_STEPS
 
     def briefly(self, steps: int, action: Callable[[], Val]) -> Val | None:
-        """`None` when it takes more steps than these, or needs a module that has not been loaded."""
+        """Run an action. Return `None` if it takes more steps than these, or needs a module that is not loaded."""
         state = self._state()
         self._allowed = min(self._steps + steps, MAX_STEPS)
         try:
@@ -82,7 +82,7 @@ class Control(Heap):
             self.spare_nothing()
 
     def halt(self, why: Unchecked) -> None:
-        """Evaluates nothing more."""
+        """Evaluate nothing more."""
         self.unchecked[why] = None
         self._overruns, self._steps = MAX_OVERRUNS, MAX_STEPS + 1
 
@@ -104,7 +104,7 @@ class Control(Heap):
             self.spend(0)
 
     def guarded(self, span: Span, action: Callable[[], _Result]) -> _Result | Unknown:
-        """Runs something within the limits. Past one, its value is unknown and `unchecked` says why."""
+        """Run something within the limits. Past one, its value is unknown and `unchecked` says why."""
         if not self._guards:
             self.earlier_steps += self._steps
             self._steps = 0 if self._overruns < MAX_OVERRUNS else MAX_STEPS
@@ -126,7 +126,7 @@ class Control(Heap):
 
     @contextmanager
     def apart(self) -> Iterator[None]:
-        """Runs code as an event or a request would: at some later time, and with its changes undone afterwards."""
+        """Run code as an event or a request would: at some later time, and with its changes undone afterwards."""
         outer = self.isolated
         branch = self.isolated = self.open()
         try:
@@ -137,7 +137,7 @@ class Control(Heap):
             self.isolated = outer
 
     def choose(self, ways: Iterable[Callable[[], Val]], condition: Span | None = None) -> Val:
-        """Runs each of several ways, of which the program takes one."""
+        """Run each of several ways, of which the program takes one."""
         values, changes = [], []
         for way in ways:
             self.open(condition)
@@ -156,7 +156,7 @@ class Control(Heap):
         return self.choose([action, lambda: ABSENT])
 
     def fork(self, ways: Iterable[Callable[[], Jump | None]], condition: Span | None = None) -> Jump | None:
-        """`choose` for statements. If only some ways jump, a branch stays open until `land` meets their target."""
+        """Run alternative statements. If only some jump, a branch stays open until `land` meets their target."""
         outer = self.branch
         ends: list[tuple[Jump | None, Writes]] = []
         for way in ways:
@@ -168,7 +168,7 @@ class Control(Heap):
         return jump
 
     def _ends(self, jump: Jump | None, outer: Branch) -> list[tuple[Jump | None, Writes]]:
-        """Closes the branches inside `outer`, and gives each way through them with all of its changes."""
+        """Close the branches inside `outer`, and return each way through them with all of its changes."""
         ends: list[tuple[Jump | None, Writes]] = [(jump, {})]
         while self.branch is not outer:
             left, changes = self.branch.left, self.close()
@@ -177,7 +177,7 @@ class Control(Heap):
         return ends
 
     def resume(self, ends: Sequence[tuple[Jump | None, Writes]]) -> Jump | None:
-        """Goes on along the ways that did not jump. A way that throws is taken not to happen."""
+        """Continue along the ways that did not jump. A way that throws is taken not to happen."""
         groups: dict[tuple[str, str], list[tuple[Jump | None, Writes]]] = {}
         for jump, changes in ends:
             if not jump or jump.kind != "throw":
@@ -196,7 +196,7 @@ class Control(Heap):
         return outcome
 
     def land(self, jump: Jump | None, outer: Branch, kind: str, labels: Sequence[str] = ()) -> Jump | None:
-        """Joins the ways that jump to the end of a loop, a round or a `switch` with the way that just gets there."""
+        """Join the ways that jump to the end of a loop, a round or a `switch` with the way that just gets there."""
 
         def landed(end: Jump | None) -> Jump | None:
             return None if end and end.kind == kind and end.label in labels else end
@@ -206,7 +206,7 @@ class Control(Heap):
         return self.resume([(landed(end), changes) for end, changes in self._ends(jump, outer)])
 
     def returned(self, jump: Jump | None, outer: Branch, span: Span) -> Val:
-        """Joins every way out of a function."""
+        """Join every way out of a function."""
         if self.branch is not outer:
             nothing = Jump("return", Scalar(None, span))
             ends = self._ends(jump, outer)
@@ -216,7 +216,7 @@ class Control(Heap):
         return Scalar(None, span) if jump is None else jump.value if jump.kind == "return" else Unknown(span)
 
     def repeat(self, round_: Callable[[], Jump | None]) -> Jump | None:
-        """Runs once the body of a loop that may run any number of times."""
+        """Run once the body of a loop that may run any number of times."""
         outer = self.branch
         self.open()
         ends = self._ends(round_(), outer)

@@ -21,7 +21,9 @@ _ADDING = ("push", "unshift", "splice", "add", "set")
 
 
 def can_wait(machine: Machine, node: Node, scope: Scope) -> bool:
-    """Whether working out a value can be put off: it is of no interest, and would load a module or walk a bundle."""
+    """Return whether working out a value can be put off: it is of no interest, and would load a module or walk a
+    bundle.
+    """
     head = node
     while head.type in (*CALLS, "member_expression", "await_expression") and head.named_child_count:
         head = head.named_children[0]
@@ -31,7 +33,7 @@ def can_wait(machine: Machine, node: Node, scope: Scope) -> bool:
 
 
 def later(machine: Machine, span: Span, compute: Callable[[], Val]) -> Lazy:
-    """What it makes belongs to the branch that declared it, not to the one that happens to read it first."""
+    """Defer a value. What it makes belongs to the branch that declared it, not to the one that reads it first."""
     declared, isolated = machine.branch, machine.isolated
 
     def run() -> Val:
@@ -72,7 +74,7 @@ def _picked(machine: Machine, whole: Lazy, name: str) -> Val:
 
 
 def attempt(machine: Machine, node: Node, scope: Scope) -> Val | None:
-    """Evaluates with the effort that the hooks allow. `None` if that is too little."""
+    """Evaluate with the effort that the hooks allow, and return `None` if that is too little."""
     steps = None if machine.is_sparing else machine.hooks.effort(scope.code, node)
     if steps is None:
         return machine.evaluate(node, scope)

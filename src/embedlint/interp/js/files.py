@@ -32,7 +32,7 @@ class Files:
         return self._codes[source]
 
     def matching(self, pattern: str, importer: Source) -> list[str] | None:
-        """The specifiers that a relative glob stands for."""
+        """Return the specifiers that a relative glob stands for."""
         return None
 
     def json(self, source: Source) -> Value | None:

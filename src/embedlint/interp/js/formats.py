@@ -30,7 +30,10 @@ MAX_VALUE_PARTS = 20_000
 
 
 def to_value(machine: Machine, value: Val, span: Span) -> Value:
-    """A snapshot. `span` stands in where the value has none. What may be missing leaves its holder incomplete."""
+    """Return a snapshot.
+
+    `span` stands in where the value has none. What may be missing leaves its holder incomplete.
+    """
     remaining = MAX_VALUE_PARTS
 
     def convert(value: Val, holders: tuple[Box, ...]) -> Value:
@@ -61,7 +64,7 @@ def to_value(machine: Machine, value: Val, span: Span) -> Value:
 
 
 def from_value(value: Value, span: Span | None = None) -> Val:
-    """With `span`, every part is placed there."""
+    """Convert a snapshot to a running value. With `span`, every part is placed there."""
     place = span or value.span
     if isinstance(value, Items):
         return Arr(place, [from_value(item, span) for item in value.items])
@@ -117,7 +120,7 @@ def url(call: Call) -> Val:
 
 
 def url_object(href: str, span: Span) -> Obj:
-    """A `URL`, for an absolute http or https URL whose origin is known."""
+    """Return a `URL`, for an absolute http or https URL whose origin is known."""
     parsed = re.fullmatch(r"(?s)((\w+:)//(([^/]*?)(?::(\d+))?))(/[^?]*)(\?.*)?", href)
     names = ("origin", "protocol", "host", "hostname", "port", "pathname", "search")
     groups = zip(names, parsed.groups("") if parsed else (), strict=False)

@@ -84,7 +84,7 @@ def construct(function: Closure, call: Call) -> Val:
 
 
 def initialise(function: Val, instance: Val, call: Call) -> Val:
-    """Runs a constructor, for `new` or `super()`."""
+    """Run a constructor, for `new` or `super()`."""
     machine = call.machine
     machine.spend(1)
     if not isinstance(function, Closure) or not isinstance(instance, Box):

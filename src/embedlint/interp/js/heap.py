@@ -45,7 +45,7 @@ class Heap:
             self.write(box, key, either(*(changes.get((box, key), before) for changes in ways)))
 
     def widen(self, changes: Writes) -> None:
-        """Merges what one round of a loop did, given that there may be any number of rounds."""
+        """Merge what one round of a loop did, given that there may be any number of rounds."""
         self.merge([changes, {}])
         for (box, key), value in changes.items():
             span, taint = span_of(value, box.span), taint_of(value)

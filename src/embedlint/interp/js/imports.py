@@ -56,7 +56,7 @@ class ImportGraph:
         return self._written[path]
 
     def _home(self, path: str, name: str) -> str | None:
-        """The file that declares what `path` exports as `name`."""
+        """Return the file that declares what `path` exports as `name`."""
         is_barrel = any(statement.passed_on for statement in self._statements(path))
         return self._homes_in(path).get(name) if is_barrel else path
 
@@ -95,7 +95,7 @@ def _exports_in(data: bytes) -> str:
 
 
 def _names(clause: str) -> dict[str, str] | None:
-    """Empty when only types are imported."""
+    """Return the imported names, of which there are none when only types are imported."""
     if re.match(r"\s*type\s*[\w${*]", clause):
         return {}
     default, _, listed = re.sub(r"(?s)//[^\r\n]*|/\*.*?\*/", "", clause).partition("{")

@@ -24,7 +24,7 @@ MAX_SPARING_ROUNDS = 4
 
 
 def visit(machine: Machine, item: Val, span: Span, action: Callable[[Val], Jump | None]) -> Jump | None:
-    """Runs something for an array's item, which may be missing or stand for many."""
+    """Run something for an array's item, which may be missing or stand for many."""
     if is_certain(item):
         return action(item)
     if any(isinstance(option, More) for option in options_of(item)):
@@ -64,7 +64,7 @@ def _for_each(machine: Machine, node: Node, scope: Scope) -> Jump | None:
 
 
 def _while(machine: Machine, node: Node, scope: Scope) -> Jump | None:
-    """Also `for (;;)` and `do`."""
+    """Run a `while`, `for (;;)` or `do` loop."""
     outer, labels, inner = machine.branch, _labels(node, scope), inner_scope(machine, node, scope)
     condition = part(node, "condition")
 

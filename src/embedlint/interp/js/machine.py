@@ -50,7 +50,7 @@ class Call:
         return known(self.arg(index)) if index < len(self.args) else None
 
     def options(self, index: int, *names: str) -> list[Val]:
-        """Properties of an argument that is an object of options, and may be left out."""
+        """Return properties of an argument that is an object of options, and that may be left out."""
         given = self.arg(index)
         return [given if is_nullish(given) else self.machine.get(given, name, self.span) for name in names]
 
@@ -67,22 +67,22 @@ class Hooks:
     """What a user of the evaluator can watch and answer. `None` leaves the answer to the evaluator."""
 
     def call(self, call: Call) -> Val | None:
-        """A call, or `new`, of an `External` or of something unknown."""
+        """Answer a call, or `new`, of an `External` or of something unknown."""
         return None
 
     def overrides(self, call: Call) -> Val | None:
-        """Any call, before the evaluator looks at what is called."""
+        """Answer any call, before the evaluator looks at what is called."""
         return None
 
     def member(self, target: External | Unknown, name: str, span: Span) -> Val | None:
-        """A read of a property that the code has not set. A global is a property of `Machine.globals`."""
+        """Answer a read of a property that the code has not set. A global is a property of `Machine.globals`."""
         return None
 
     def assigned(self, target: Box, name: str, value: Val, span: Span) -> None:
         """The code has set a property."""
 
     def imported(self, specifier: Text, span: Span) -> None:
-        """An import statement or `import()`."""
+        """The code has an import statement, or has called `import()`."""
 
     def created(self, made: Closure | Element) -> None:
         """A function, class or JSX element was made."""
@@ -91,30 +91,30 @@ class Hooks:
         """A function of the project is about to run."""
 
     def wants(self, code: Code, node: Node) -> bool:
-        """Whether a node matters for more than its value. Others are put off or skipped where that is safe."""
+        """Return whether a node matters for more than its value. Others are put off or skipped where that is safe."""
         return True
 
     def recovers(self, code: Code, handler: Node) -> bool:
-        """Whether a `catch` should be tried although nothing is seen to throw."""
+        """Return whether a `catch` should be tried although nothing is seen to throw."""
         return False
 
     def doubts(self, code: Code, statement: Node) -> bool:
-        """Whether both ways of an `if` should run, even though its test can be decided."""
+        """Return whether both ways of an `if` should run, even though its test can be decided."""
         return False
 
     def built(self, literal: Obj | Arr, code: Code, node: Node) -> None:
         """An object or array literal was evaluated."""
 
     def defers(self, code: Code, node: Node) -> bool:
-        """Whether the value of a variable or field can wait until it is read."""
+        """Return whether the value of a variable or field can wait until it is read."""
         return False
 
     def skips(self, code: Code, call: Node) -> bool:
-        """Whether an unwanted call into another module, which is handed nothing to keep, can be left out."""
+        """Return whether an unwanted call into another module, which is handed nothing to keep, can be left out."""
         return True
 
     def effort(self, code: Code, node: Node) -> int | None:
-        """The steps to spend on a statement, a test or a loop before giving up on it. `None` for no such limit."""
+        """Return the steps to spend on a statement, a test or a loop before giving up, or `None` for no limit."""
         return None
 
 
@@ -139,7 +139,7 @@ class Machine(Control, ABC):
 
     @abstractmethod
     def load(self, specifier: str, span: Span) -> Box:
-        """The exports of the module that the file of `span` means by a specifier."""
+        """Return the exports of the module that the file of `span` means by a specifier."""
 
     def evaluate(self, node: Node, scope: Scope) -> Val:
         handler = self.expressions.get(node.type)

@@ -166,7 +166,7 @@ def is_exact(target: Obj) -> bool:
 
 
 def entries_of(target: Box) -> list[tuple[str, Val]]:
-    """Known own properties. One that may not be there is a `Choice` with `ABSENT`."""
+    """Return the known own properties. A property that may not be there is a `Choice` with `ABSENT`."""
     own = [(name, value) for name, value in list(target.own().items()) if value is not ABSENT and HOLE not in name]
     if not isinstance(target, Table):
         own.sort(key=lambda entry: (0, int(entry[0])) if _is_index(entry[0]) else (1, 0))
@@ -174,7 +174,7 @@ def entries_of(target: Box) -> list[tuple[str, Val]]:
 
 
 def copy_properties(machine: Machine, target: Box, source: Val, span: Span) -> None:
-    """A spread or `Object.assign`. Unknown properties may overwrite those that are there."""
+    """Copy properties as a spread does. Unknown properties may overwrite those that are there."""
     options = options_of(source)
     objects = [dict(entries_of(option)) for option in options if isinstance(option, (Obj, Closure))]
     if any(is_opaque(option) or (isinstance(option, Box) and not is_complete(option)) for option in options):
@@ -193,7 +193,7 @@ def copy_properties(machine: Machine, target: Box, source: Val, span: Span) -> N
 
 
 def keyed(machine: Machine, target: Val, span: Span) -> list[Val]:
-    """`[key, value]` for each property, as the items of an array."""
+    """Return `[key, value]` for each property, as the items of an array."""
     if not isinstance(target, Obj):
         return [More(span, taint_of(target))]
     pairs: list[Val] = []
@@ -204,7 +204,7 @@ def keyed(machine: Machine, target: Val, span: Span) -> list[Val]:
 
 
 def iterate(machine: Machine, value: Val, span: Span) -> list[Val]:
-    """The items that a spread or a loop goes through."""
+    """Return the items that a spread or a loop goes through."""
     if isinstance(value, Arr):
         return value.items
     if isinstance(value, Table):

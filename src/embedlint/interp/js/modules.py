@@ -110,7 +110,7 @@ def _require(call: Call) -> Val:
 
 
 def _link(machine: Machine, statement: Node, scope: Scope, module: Module) -> None:
-    """Binds the names that a statement imports or exports."""
+    """Bind the names that a statement imports or exports."""
     code, span = scope.code, scope.code.span(statement)
     if has_keyword(statement, "type"):
         return
@@ -134,7 +134,7 @@ def _link(machine: Machine, statement: Node, scope: Scope, module: Module) -> No
 
 
 def _linked_names(machine: Machine, node: Node | None, scope: Scope) -> Iterator[tuple[str, str, Node]]:
-    """Each name with the export that it stands for, which is empty for the whole module."""
+    """Yield each name with the export that it stands for, which is empty for the whole module."""
     for child in parts(node):
         if child.type.endswith("_specifier"):
             name = part(child, "name")

@@ -17,7 +17,7 @@ MAX_WRITES = 40  # of one name; with more it is taken to be changed somewhere
 
 
 def as_of_later(machine: Machine, holder: Box, name: str, value: Val, code: Code) -> Val:
-    """A variable or property as code inside `Machine.apart` finds it."""
+    """Return a variable or property as code inside `Machine.apart` finds it."""
     isolated = machine.isolated
     if isolated is None or not _is_changed(code, holder, name, isinstance(value, Box)):
         return value
@@ -51,7 +51,7 @@ def _is_changed(code: Code, holder: Box, name: str, in_place: bool) -> bool:
 
 
 def _is_later(code: Code, holder: Box, position: int) -> bool:
-    """Whether a write is to this holder, from a function other than the one that sets it up."""
+    """Return whether a write is to this holder, from a function other than the one that sets it up."""
     node, function = next(code.around(position)), code.function_at(position)
     parent = node.parent.type if node.parent else ""
     if not isinstance(holder, Scope):

@@ -55,7 +55,7 @@ class Box:
         self.born = born
 
     def own(self) -> Mapping[str, Val]:
-        """The properties that a loop or a spread goes through."""
+        """Return the properties that a loop or a spread goes through."""
         return self.props
 
 
@@ -83,7 +83,7 @@ class Branch:
         self.left: tuple[Jump, Writes] | None = None
 
     def holds(self, box: Box) -> bool:
-        """Whether a box was made in this branch or in one inside it."""
+        """Return whether a box was made in this branch or in one inside it."""
         branch = box.born
         while branch is not None and branch is not self:
             branch = branch.parent
@@ -207,10 +207,10 @@ def options_of(value: Val) -> tuple[Val, ...]:
 
 
 def is_certain(item: Val) -> bool:
-    """Whether an array's item is there exactly once."""
+    """Return whether an array's item is there exactly once."""
     return not any(option is ABSENT or isinstance(option, More) for option in options_of(item))
 
 
 def open_object(span: Span, props: Mapping[str, Val] | None = None) -> Obj:
-    """An object whose other properties are unknown."""
+    """Return an object whose other properties are unknown."""
     return Obj(span, {**(props or {}), HOLE: Unknown(span)})

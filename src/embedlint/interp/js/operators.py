@@ -71,7 +71,7 @@ def _apply(machine: Machine, sign: str, left: Val, compute_right: Callable[[], V
 
 
 def compare(machine: Machine, left: Val, right: Val, strict: bool = True) -> bool | None:
-    """Equality, which also counts as a check of a value that the caller chose."""
+    """Test for equality, which also counts as a check of a value that the caller chose."""
     for one, other in ((left, right), (right, left)):
         if taint_of(one) and not isinstance(other, Scalar) and known(other) not in _NO_ORIGIN and not taint_of(other):
             machine.taint.check(one)

@@ -44,21 +44,21 @@ class Evaluator(Machine):
         self._packages: dict[str, External] = {}
 
     def module(self, source: Source) -> Module:
-        """A file as a module, which `start` runs."""
+        """Return a file as a module, which `start` runs."""
         if source not in self._modules:
             self._modules[source] = Module(source.span(0, 0), self._start)
         return self._modules[source]
 
     def export(self, source: Source, name: str = "default") -> Val:
-        """Runs a module and gives one of its exports. CommonJS's `module.exports` is the default."""
+        """Run a module and return one of its exports. CommonJS's `module.exports` is the default."""
         return self.guarded(source.span(0, 0), partial(self.get, self.module(source), name, source.span(0, 0)))
 
     def run(self, function: Val, args: Sequence[Val], span: Span, this: Val = ABSENT) -> Val:
-        """Calls a function from Python, within the limits."""
+        """Call a function from Python, within the limits."""
         return self.guarded(span, partial(self.call, function, args, span, this))
 
     def script(self, code: Code, outer: Scope | None = None) -> Module:
-        """Runs code that is no file's whole module: it sees the variables of `outer`."""
+        """Run code that is no file's whole module: it sees the variables of `outer`."""
         module = Module(
             code.source.span(code.offset, code.offset), lambda module: run_module(self, module, code, outer)
         )
@@ -67,18 +67,18 @@ class Evaluator(Machine):
         return module.start()
 
     def neighbour(self, code: Code) -> Module:
-        """Another script of the same page. Like a module, it runs on `start`."""
+        """Return another script of the same page. Like a module, it runs on `start`."""
         if not code.offset and code is self.files.code(code.source):
             return self.module(code.source)
         return Module(code.source.span(code.offset, code.offset), partial(self._load, code=code))
 
     def expression(self, node: Node, code: Code, outer: Scope) -> Val:
-        """The value of an expression that sees the variables of `outer`."""
+        """Return the value of an expression that sees the variables of `outer`."""
         span = code.span(node)
         return self.guarded(span, partial(self.evaluate, node, Scope(code, span, outer, self.branch, None)))
 
     def value(self, value: Val, span: Span) -> Value:
-        """A snapshot, as one of `core.values`."""
+        """Return a snapshot, as one of `core.values`."""
         return self.guarded(span, partial(to_value, self, value, span))
 
     def _start(self, module: Module) -> None:
@@ -119,7 +119,7 @@ class Evaluator(Machine):
         return get_member(self, target, name, span)
 
     def _setting(self, target: External, name: str, span: Span) -> Val | None:
-        """An environment variable, or a build mode."""
+        """Return an environment variable, or a build mode."""
         if target.package in ("$app/environment", "$app/env") and name in ("dev", "building"):
             return Scalar(False, span)
         if not target.package and target.path in ((), ("import.meta",), ("process",)):

@@ -122,7 +122,7 @@ class Resolver:
             yield from (join(_below(folder, "src"), inner), join(folder, inner))
 
     def _mapped(self, folder: str, field: str, specifier: str) -> Iterator[str]:
-        """Through the `exports` or `imports` of a package.json."""
+        """Resolve a specifier through the `exports` or `imports` of a package.json."""
         table = field_of(self.json(_below(folder, "package.json")), field)
         entries = table.fields if isinstance(table, Fields) else {}
         if table and not any(key.startswith((".", "#")) for key in entries):

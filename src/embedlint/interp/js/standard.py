@@ -143,7 +143,7 @@ FUNCTIONS: dict[str, Callable[[Call], Val]] = {
 
 
 def call_builtin(call: Call) -> Val | None:
-    """A built-in function or method. `None` when the call is of neither."""
+    """Call a built-in function or method. Return `None` when the call is of neither."""
     this, callee, name = call.this, call.callee, call.name
     if isinstance(callee, External) and not callee.package and (run := FUNCTIONS.get(".".join(callee.path))):
         return run(call)
@@ -166,7 +166,7 @@ def call_builtin(call: Call) -> Val | None:
 
 
 def call_on_function(call: Call) -> Val:
-    """`call`, `apply` and `bind`."""
+    """Handle `call`, `apply` and `bind`."""
     machine, function, span = call.machine, call.this, call.span
     if call.name == "call":
         return machine.call(function, call.args[1:], span, call.arg(0))
@@ -176,7 +176,7 @@ def call_on_function(call: Call) -> Val:
 
 
 def call_unknown(call: Call) -> Val:
-    """What can still be said of a call of something unknown."""
+    """Return what can still be said of a call of something unknown."""
     machine, name, span, taint = call.machine, call.name, call.span, taint_of(call.this)
     if name in WITH_CALLBACK and isinstance(call.arg(0), Closure):
         return with_callback([More(span, taint)], call)

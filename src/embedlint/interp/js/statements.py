@@ -157,7 +157,7 @@ def _leave(kind: str) -> Callable[[Machine, Node, Scope], Jump]:
 
 
 def _salvage(machine: Machine, node: Node, scope: Scope) -> Jump | None:
-    """The whole statements inside a syntax error."""
+    """Run the whole statements inside a syntax error."""
     statements = [child for child in parts(node) if child.type.endswith(("_statement", "_declaration"))]
     hoist(machine, statements, scope)
     return run_all(machine, statements, scope)

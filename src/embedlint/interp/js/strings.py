@@ -79,7 +79,7 @@ def _test(name: str, value: str, sought: str | None) -> bool | None:
 
 
 def _matches(pattern: Val, value: str, call: Call, every: bool) -> list[re.Match[str]] | None:
-    """`None` for a pattern that is not known."""
+    """Return a pattern's matches, or `None` if the pattern is not known."""
     if not isinstance(pattern, Regex):
         sought = known(pattern)
         found = re.finditer(re.escape(sought), value) if sought is not None else None

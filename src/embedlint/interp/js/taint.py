@@ -27,7 +27,7 @@ class Taint:
         return Unknown(span, mark)
 
     def part(self, whole: Span | None, name: str, span: Span) -> Unknown:
-        """A property or parameter, which is checked apart from its neighbours."""
+        """Return a property or parameter, which is checked apart from its neighbours."""
         if whole is None or name in _URL_PARTS or name.isdigit():
             return Unknown(span, whole)
         if whole in self._own_urls and name not in _CHOSEN_PARTS:
@@ -43,7 +43,7 @@ class Taint:
                 self._checked.add(option.tainted_by)
 
     def live(self, mark: Span | None) -> Span | None:
-        """The mark, unless its value or the whole that it came from was checked."""
+        """Return the mark, unless its value or the whole that it came from was checked."""
         seen = {mark}
         whole = mark
         while whole is not None and (whole := self._wholes.get(whole)) not in seen:

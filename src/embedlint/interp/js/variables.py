@@ -39,7 +39,7 @@ def read(machine: Machine, node: Node, scope: Scope) -> Val:
 
 
 def key_of(machine: Machine, node: Node, scope: Scope) -> str:
-    """A property's name, with holes if it is not known."""
+    """Return a property's name, with holes if it is not known."""
     if node.type == "computed_property_name":
         return string_of(machine.evaluate(parts(node)[0], scope)) if parts(node) else HOLE
     return string_of(machine.evaluate(node, scope)) if node.type in ("string", "number") else scope.code.written(node)
@@ -53,7 +53,7 @@ def possible_keys(machine: Machine, node: Node, scope: Scope) -> list[str]:
 
 
 def bind(machine: Machine, pattern: Node, value: Val, scope: Scope, into: Scope | None) -> None:
-    """Declares the pattern's names in `into`, or without that assigns to them."""
+    """Declare the pattern's names in `into`, or without that assign to them."""
     kind = pattern.type
     if kind in _NAMES:
         name = scope.code.written(pattern)

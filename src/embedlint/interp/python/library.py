@@ -11,12 +11,12 @@ from embedlint.interp.python.methods import copied, update
 from embedlint.interp.python.objects import (
     UNKNOWN,
     Arguments,
-    Foreign,
+    DictValue,
     Guards,
-    Instance,
+    ListValue,
     Maybe,
-    Row,
-    Table,
+    ModelledObject,
+    PythonInstance,
     Value,
     all_of,
     any_of,
@@ -34,10 +34,10 @@ _READS_ENVIRONMENT = ("os.getenv", "os.environ.get", "decouple.config", "environ
 
 
 def library(environment: Environment, guards: Callable[[], Guards]) -> dict[str, Value]:
-    """By dotted name. `guards` gives the conditions that hold at the time of a call."""
+    """Return the functions by dotted name. `guards` gives the conditions that hold at the time of a call."""
 
     def variable(call: Arguments) -> Value:
-        """One that is not given may have any value, or the call's default."""
+        """Read a variable. If it is not given, it may have any value, or the call's default."""
         cast = call.named.get("cast")
         if cast is not None:
             return flag(call) if getattr(cast, "name", "") == "bool" else UNKNOWN
@@ -52,12 +52,12 @@ def library(environment: Environment, guards: Callable[[], Guards]) -> dict[str,
         return UNKNOWN if value == HOLE else value.lower() in ("true", "on", "yes", "y", "1")
 
     def sequence(call: Arguments) -> Value:
-        source = call.get(0, default=Row())
-        return source if isinstance(source, Foreign) else Row(items_of(source), guards())
+        source = call.get(0, default=ListValue())
+        return source if isinstance(source, ModelledObject) else ListValue(items_of(source), guards())
 
     def mapping(call: Arguments) -> Value:
         source = call.get(0)
-        return source if isinstance(source, Foreign) else update(Table(call.span, guards()), call, guards())
+        return source if isinstance(source, ModelledObject) else update(DictValue(call.span, guards()), call, guards())
 
     return {
         **dict.fromkeys(_READS_ENVIRONMENT, variable),
@@ -92,23 +92,23 @@ def _length(call: Arguments) -> Value:
 def _sorted(call: Arguments) -> Value:
     def name(item: Value) -> str:
         inner = certain_part(item)
-        return string_of(inner[0] if isinstance(inner, Row) and inner else inner)
+        return string_of(inner[0] if isinstance(inner, ListValue) and inner else inner)
 
-    return UNKNOWN if call.named else Row(sorted(items_of(call.get(0)), key=name))
+    return UNKNOWN if call.named else ListValue(sorted(items_of(call.get(0)), key=name))
 
 
 def _isinstance(call: Arguments) -> Value:
-    """Only whether something is a string, which is how a policy's builder tells one source from a list."""
-    is_plain = isinstance(call.get(0), Text | Row | Table)
+    """Answer only whether something is a string, which is how a policy's builder separates one source from a list."""
+    is_plain = isinstance(call.get(0), Text | ListValue | DictValue)
     return isinstance(call.get(0), Text) if is_plain and call.span.text.rstrip(") ").endswith(" str") else UNKNOWN
 
 
 def _deep_copy(value: Value, guards: Guards) -> Value:
-    if isinstance(value, Table):
+    if isinstance(value, DictValue):
         copy = copied(value, guards)
-        copy.update({key: Row(item, guards) for key, item in value.items() if isinstance(item, Row)})
+        copy.update({key: ListValue(item, guards) for key, item in value.items() if isinstance(item, ListValue)})
         return copy
-    return Row(value, guards) if isinstance(value, Row) else value
+    return ListValue(value, guards) if isinstance(value, ListValue) else value
 
 
 def _path(call: Arguments) -> Text:
@@ -119,7 +119,7 @@ def _compile(call: Arguments) -> Value:
     def method(name: str, later: Arguments) -> Value:
         return _match(name, Arguments(later.span, [call.get(0), later.get(0), *call.positional[1:]], call.named))
 
-    return Instance(**{name: partial(method, name) for name in ("match", "fullmatch", "search")})
+    return PythonInstance(**{name: partial(method, name) for name in ("match", "fullmatch", "search")})
 
 
 def _match(method: str, call: Arguments) -> Value:
@@ -132,4 +132,4 @@ def _match(method: str, call: Arguments) -> Value:
         found = compiled.fullmatch(subject) if method == "fullmatch" else compiled.search(subject)
     except PatternError:
         return UNKNOWN
-    return Instance() if found and (method == "search" or found.start() == 0) else None
+    return PythonInstance() if found and (method == "search" or found.start() == 0) else None

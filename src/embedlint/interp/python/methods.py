@@ -12,12 +12,12 @@ from embedlint.interp.python.objects import (
     MAX_SIZE,
     UNKNOWN,
     Arguments,
+    DictValue,
     Either,
     Guards,
     LimitError,
+    ListValue,
     Maybe,
-    Row,
-    Table,
     Value,
     any_of,
     as_value,
@@ -43,14 +43,16 @@ def string_method(receiver: Text, name: str, call: Arguments) -> Value:
     if name in ("encode", "decode"):
         return receiver
     if name in ("startswith", "endswith"):
-        return as_value(any_of(_has_end(value, end, name) for end in (first if isinstance(first, Row) else [first])))
+        return as_value(
+            any_of(_has_end(value, end, name) for end in (first if isinstance(first, ListValue) else [first]))
+        )
     if name == "join":
         items = items_of(first)
         if sum(len(string_of(certain_part(item))) + len(value) for item in items) > MAX_SIZE:
             raise LimitError
         longest = value.join(string_of(certain_part(item)) for item in items)
         shortest = value.join(string_of(item) for item in items if not isinstance(item, Maybe))
-        span = first.span if isinstance(first, Table) else call.span
+        span = first.span if isinstance(first, DictValue) else call.span
         return text(longest if longest == shortest else covering_policy([longest, shortest]) or HOLE, span)
     if name == "format":
         return _formatted(receiver, call)
@@ -63,7 +65,11 @@ def string_method(receiver: Text, name: str, call: Arguments) -> Value:
         result = getattr(value, name)(*keys)
     except (TypeError, ValueError, OverflowError):
         return UNKNOWN
-    return text(result, receiver.span) if isinstance(result, str) else Row(Text(part, receiver.span) for part in result)
+    return (
+        text(result, receiver.span)
+        if isinstance(result, str)
+        else ListValue(Text(part, receiver.span) for part in result)
+    )
 
 
 def _has_end(value: str, end: Value, method: str) -> bool | None:
@@ -86,13 +92,15 @@ def _formatted(template: Text, call: Arguments) -> Text:
 
 
 def interpolated(template: Text, values: Value) -> Text:
-    """The `%` operator."""
-    position = iter(values if isinstance(values, Row) else [values])
+    """Apply the `%` operator."""
+    position = iter(values if isinstance(values, ListValue) else [values])
 
     def replace(field: re.Match[str]) -> str:
         if field[2] not in ("s", "d"):
             return "%" if field[2] == "%" else HOLE
-        return string_of(values.read(field[1]) if field[1] and isinstance(values, Table) else next(position, UNKNOWN))
+        return string_of(
+            values.read(field[1]) if field[1] and isinstance(values, DictValue) else next(position, UNKNOWN)
+        )
 
     return _substituted(r"%(?:\((\w+)\))?(.)", replace, template)
 
@@ -111,14 +119,14 @@ def _substituted(pattern: str, replace: Callable[[re.Match[str]], str], template
     return text(re.sub(pattern, counted, template.value), template.span)
 
 
-def extend(row: Row, items: list[Value], guards: Guards, at: int | None = None) -> None:
+def extend(row: ListValue, items: list[Value], guards: Guards, at: int | None = None) -> None:
     if len(row) + len(items) > MAX_SIZE:
         raise LimitError
     at = len(row) if at is None else at
     row[at:at] = items if is_certain(row.guards, guards) else map(Maybe, items)
 
 
-def list_method(row: Row, name: str, call: Arguments, guards: Guards) -> Value:
+def list_method(row: ListValue, name: str, call: Arguments, guards: Guards) -> Value:
     first = call.get(0)
     found = next((index for index, item in enumerate(row) if equals(certain_part(item), first)), None)
     if name in ("append", "add", "extend", "update"):
@@ -130,16 +138,16 @@ def list_method(row: Row, name: str, call: Arguments, guards: Guards) -> Value:
     elif name in ("pop", "clear", "sort", "reverse") or (name in ("remove", "discard") and key_of(first) == HOLE):
         row[:] = map(Maybe, row)
     elif name == "copy":
-        return Row(row, guards)
+        return ListValue(row, guards)
     return found if name == "index" and found is not None else UNKNOWN
 
 
-def dict_method(table: Table, name: str, call: Arguments, guards: Guards) -> Value:
+def dict_method(table: DictValue, name: str, call: Arguments, guards: Guards) -> Value:
     key = call.get(0)
     if name == "items":
-        return Row(table.pairs())
+        return ListValue(table.pairs())
     if name in ("keys", "values"):
-        return Row(items_of(table) if name == "keys" else table.values())
+        return ListValue(items_of(table) if name == "keys" else table.values())
     if name == "copy":
         return copied(table, guards)
     if name == "update":
@@ -153,7 +161,7 @@ def dict_method(table: Table, name: str, call: Arguments, guards: Guards) -> Val
     return value if name in ("get", "setdefault", "pop") else UNKNOWN
 
 
-def update(table: Table, call: Arguments, guards: Guards) -> Table:
+def update(table: DictValue, call: Arguments, guards: Guards) -> DictValue:
     for other in call.positional:
         table.put_all(other, guards)
     for name, value in call.named.items():
@@ -161,14 +169,14 @@ def update(table: Table, call: Arguments, guards: Guards) -> Table:
     return table
 
 
-def copied(table: Table, guards: Guards) -> Table:
-    copy = Table(table.span, guards)
+def copied(table: DictValue, guards: Guards) -> DictValue:
+    copy = DictValue(table.span, guards)
     copy.update(table)
     copy.written_keys.update(table.written_keys)
     return copy
 
 
-def delete(table: Table, key: Value, guards: Guards) -> None:
+def delete(table: DictValue, key: Value, guards: Guards) -> None:
     for name in [name for name in table if key_of(key) in (name, HOLE)]:
         if is_certain(table.guards, guards) and key_of(key) != HOLE:
             del table[name]
@@ -177,15 +185,15 @@ def delete(table: Table, key: Value, guards: Guards) -> None:
 
 
 def added(left: Value, right: Value, span: Span, guards: Guards) -> Value:
-    """The `+` and `|` operators."""
+    """Apply the `+` or `|` operator."""
     if isinstance(left, Either):
         return either(added(option, right, span, guards) for option in left.options)
     if isinstance(left, Text) or isinstance(right, Text):
         return concatenated([left, right], span)
-    if isinstance(left, Row) or isinstance(right, Row):
-        extend(row := Row(items_of(left), guards), items_of(right), guards)
+    if isinstance(left, ListValue) or isinstance(right, ListValue):
+        extend(row := ListValue(items_of(left), guards), items_of(right), guards)
         return row
-    if isinstance(left, Table):
+    if isinstance(left, DictValue):
         return update(copied(left, guards), Arguments(span, [right]), guards)
     return left + right if isinstance(left, int) and isinstance(right, int) and abs(left) < MAX_SIZE else UNKNOWN
 
@@ -201,16 +209,16 @@ def contains(container: Value, member: Value) -> bool | None:
 
 
 def indexed(container: Value, index: Value) -> Value:
-    """`index` may be a `slice`."""
-    if isinstance(container, Table):
+    """Return an item of a container. `index` may be a `slice`."""
+    if isinstance(container, DictValue):
         return container.read(index)
     if isinstance(container, Text) and container.known and isinstance(index, int | slice):
         return Text(
             container.value[index if isinstance(index, slice) else slice(index, index + 1 or None)], container.span
         )
-    if isinstance(container, Row) and isinstance(index, slice):
-        return Row(container[index])
-    if isinstance(container, Row) and isinstance(index, int) and -len(container) <= index < len(container):
+    if isinstance(container, ListValue) and isinstance(index, slice):
+        return ListValue(container[index])
+    if isinstance(container, ListValue) and isinstance(index, int) and -len(container) <= index < len(container):
         passed = container[: index + 1] if index >= 0 else container[index:]
         return UNKNOWN if any(isinstance(item, Maybe) for item in passed) else container[index]
     return UNKNOWN

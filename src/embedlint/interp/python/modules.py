@@ -34,7 +34,7 @@ def _parse(text: str) -> list[ast.stmt]:
     return ast.parse(text).body
 
 
-class Module:
+class PythonModule:
     def __init__(self, project: Project, path: str) -> None:
         self.project, self.path = project, path
         self.source: Source = project.read(path)
@@ -42,7 +42,7 @@ class Module:
 
     @cached_property
     def body(self) -> list[ast.stmt]:
-        """Empty, and noted, when the file cannot be parsed."""
+        """The module's statements. A file that cannot be parsed has none, and is listed as unchecked."""
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
@@ -60,7 +60,7 @@ class Module:
 
     @cached_property
     def _text(self) -> str:
-        """Of the same length as the source, without the bytes that were not UTF-8."""
+        """The source without the bytes that were not UTF-8, at the same length."""
         return self.source.text.encode(errors="replace").decode()
 
     @cached_property
@@ -72,14 +72,14 @@ class Module:
         return Span(self.source, self._offset(node.lineno, node.col_offset), end)
 
     def _offset(self, line: int, column: int) -> int:
-        """`ast` counts columns in bytes."""
+        """Convert a position of `ast`, which counts columns in bytes, to an offset."""
         start = self._line_starts[min(line, len(self._line_starts)) - 1]
         if self._text.isascii():
             return start + column
         return start + len(self._text[start : start + column].encode()[:column].decode(errors="ignore"))
 
     def literal_span(self, node: ast.expr) -> Span:
-        """What stands between a string's quotes."""
+        """Return what stands between a string's quotes."""
         span = self.span(node)
         written = span.text
         body = written.lstrip("rbufRBUF")
@@ -88,7 +88,7 @@ class Module:
 
 
 def locate(project: Project, name: str, importer: str) -> str | None:
-    """The file of a module, or the folder of a package that has no `__init__.py`. A leading dot is relative."""
+    """Return the file of a module, or the folder of a package that has no `__init__.py`. A leading dot is relative."""
     bare = name.lstrip(".")
     above = list(lineage(folder_of(importer)))
     if dots := len(name) - len(bare):
@@ -112,6 +112,6 @@ def _holds_python(project: Project, folder: str) -> bool:
 
 
 def import_root(project: Project, path: str) -> str:
-    """The folder above the packages that a file is in."""
+    """Return the folder above the packages that a file is in."""
     above = lineage(folder_of(path))
     return next((folder for folder in above if join(folder, "__init__.py") not in project.files), "")

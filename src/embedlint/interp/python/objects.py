@@ -13,17 +13,17 @@ from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text, covers
 from embedlint.interp.conditions import Guards as Guards
 from embedlint.interp.conditions import Question
-from embedlint.interp.python.modules import Module
+from embedlint.interp.python.modules import PythonModule
 
 MAX_OPTIONS = 8
 MAX_SIZE = 100_000  # of a string or a list
 
 
-class Unknown:
+class UnknownObject:
     pass
 
 
-UNKNOWN = Unknown()
+UNKNOWN = UnknownObject()
 
 Key = str | int | None
 
@@ -49,7 +49,7 @@ class Either:
         self.options = options
 
 
-class Row(list["Value"]):
+class ListValue(list["Value"]):
     """A list, tuple or set. `Maybe(UNKNOWN)` stands for any number of items."""
 
     is_tuple = False
@@ -59,7 +59,7 @@ class Row(list["Value"]):
         self.guards = guards
 
 
-class Table(dict[Key, "Value"]):
+class DictValue(dict[Key, "Value"]):
     """A dict. The key `HOLE` stands for any number of unknown keys."""
 
     def __init__(self, span: Span, guards: Guards = ()) -> None:
@@ -79,7 +79,7 @@ class Table(dict[Key, "Value"]):
             self.put(key, UNKNOWN if key is UNKNOWN else value, guards if is_sure else (*guards, Question(self.span)))
 
     def pairs(self) -> list[Value]:
-        rows = [(Row([self.written_keys[name], certain_part(value)]), value) for name, value in self.items()]
+        rows = [(ListValue([self.written_keys[name], certain_part(value)]), value) for name, value in self.items()]
         return [Maybe(row) if isinstance(value, Maybe) else row for row, value in rows]
 
     def read(self, key: Value | str, default: Value = UNKNOWN) -> Value:
@@ -90,8 +90,10 @@ class Table(dict[Key, "Value"]):
         return either([value.value, default]) if isinstance(value, Maybe) else value
 
 
-class Scope:
-    def __init__(self, module: Module, parent: Scope | None = None, names: dict[str, Value] | None = None) -> None:
+class PythonScope:
+    def __init__(
+        self, module: PythonModule, parent: PythonScope | None = None, names: dict[str, Value] | None = None
+    ) -> None:
         self.module, self.parent = module, parent
         self.names = {} if names is None else names
         self.returns: list[Value] = []
@@ -101,33 +103,35 @@ class Scope:
 class Import:
     """An imported name, whose module is read only when the name is used."""
 
-    def __init__(self, importer: Module, module: str, name: str | None) -> None:
+    def __init__(self, importer: PythonModule, module: str, name: str | None) -> None:
         self.importer, self.module, self.name = importer, module, name
 
 
-class Function:
-    def __init__(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda, scope: Scope, *bound: Value) -> None:
+class PythonFunction:
+    def __init__(
+        self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda, scope: PythonScope, *bound: Value
+    ) -> None:
         self.node, self.scope, self.bound = node, scope, bound
-        self.owner: Class | None = None
+        self.owner: PythonClass | None = None
 
     @property
     def span(self) -> Span:
         return self.scope.module.span(self.node)
 
 
-class Class:
-    def __init__(self, node: ast.ClassDef, scope: Scope) -> None:
+class PythonClass:
+    def __init__(self, node: ast.ClassDef, scope: PythonScope) -> None:
         self.node, self.scope = node, scope
         self.members: dict[str, Value] | None = None  # filled in when first needed, like `lineage`
-        self.lineage: list[Class | Symbol] = []  # itself and its bases, nearest first
+        self.lineage: list[PythonClass | ExternalObject] = []  # itself and its bases, nearest first
 
 
-class Instance:
+class PythonInstance:
     """An object of a project's class, or one that stands in for a framework's, such as the request."""
 
-    def __init__(self, of: Class | None = None, guards: Guards = (), /, **attributes: Value) -> None:
+    def __init__(self, of: PythonClass | None = None, guards: Guards = (), /, **attributes: Value) -> None:
         self.of, self.guards, self.attributes = of, guards, attributes
-        self.outside: Symbol | None = None  # the part that a library's base class makes
+        self.outside: ExternalObject | None = None  # the part that a library's base class makes
 
 
 class Arguments:
@@ -144,14 +148,16 @@ class Arguments:
         return UNKNOWN if isinstance(value, Maybe) else value
 
 
-class Symbol:
+class ExternalObject:
     """Something from a library, named by how it was reached: `flask.Flask().route()`."""
 
-    def __init__(self, name: str, parent: Symbol | None = None, call: Arguments | None = None, guards: Guards = ()):
+    def __init__(
+        self, name: str, parent: ExternalObject | None = None, call: Arguments | None = None, guards: Guards = ()
+    ):
         self.name, self.parent, self.call, self.guards = name, parent, call, guards
         self.attributes: dict[str, Value] = {}
-        self.items: Table | None = None  # what was stored in it by key
-        self.uses: list[Symbol] = []  # every call that was reached through it, in order
+        self.items: DictValue | None = None  # what was stored in it by key
+        self.uses: list[ExternalObject] = []  # every call that was reached through it, in order
 
     @property
     def last_name(self) -> str:
@@ -161,17 +167,19 @@ class Symbol:
     def wrapped(self) -> Value:
         """The function or view that it decorates, if it looks like a decorator's result."""
         inner = self.call.positional[0] if self.call and len(self.call.positional) == 1 else None
-        is_view = inner.last_name == "as_view()" or inner.wrapped if isinstance(inner, Symbol) else callable(inner)
-        return inner if isinstance(inner, Function) or is_view else None
+        is_view = (
+            inner.last_name == "as_view()" or inner.wrapped if isinstance(inner, ExternalObject) else callable(inner)
+        )
+        return inner if isinstance(inner, PythonFunction) or is_view else None
 
 
-class Foreign(ABC):
+class ModelledObject(ABC):
     """A library's object that the interpreter's user models. `[]` and `+` arrive as calls of special methods."""
 
     def __init__(self, guards: Guards) -> None:
         self.guards = guards
         self.attributes: dict[str, Value] = {}  # those that the project's code has set
-        self.decorators: list[Symbol] = []  # the libraries' that it was returned through, innermost first
+        self.decorators: list[ExternalObject] = []  # the libraries' that it was returned through, innermost first
         self.returned_under: list[Guards] = []  # the conditions of each `return` that gave it
 
     @abstractmethod
@@ -188,26 +196,26 @@ class Foreign(ABC):
 
 
 class Super(NamedTuple):
-    method: Function  # the one that called `super()`
+    method: PythonFunction  # the one that called `super()`
 
 
 Native = Callable[[Arguments], "Value"]  # a library's function, as far as it is modelled
-Data = Text | int | slice | None | Row | Table
-Code = Scope | Import | Function | Class | Instance | Super
-Value = Data | Code | Symbol | Native | Foreign | Maybe | Either | Unknown
+Data = Text | int | slice | None | ListValue | DictValue
+Code = PythonScope | Import | PythonFunction | PythonClass | PythonInstance | Super
+Value = Data | Code | ExternalObject | Native | ModelledObject | Maybe | Either | UnknownObject
 
 
-def unwrap(value: Value) -> tuple[Value, list[Symbol]]:
-    """What is inside a library's decorators, and those decorators, innermost first."""
-    decorators: list[Symbol] = []
-    while isinstance(value, Symbol) and value.parent and (inner := value.wrapped):
+def unwrap(value: Value) -> tuple[Value, list[ExternalObject]]:
+    """Return what is inside a library's decorators, and those decorators, innermost first."""
+    decorators: list[ExternalObject] = []
+    while isinstance(value, ExternalObject) and value.parent and (inner := value.wrapped):
         decorators.insert(0, value.parent)
         value = inner
     return value, decorators
 
 
 def class_of(value: Value) -> Value:
-    return value.of if isinstance(value, Instance) else value
+    return value.of if isinstance(value, PythonInstance) else value
 
 
 def certain_part(value: Value) -> Value:
@@ -226,25 +234,25 @@ def either(values: Iterable[Value]) -> Value:
             for other in options
         ):
             options.append(option)
-    if len(options) == 2 and all(isinstance(option, Row) for option in options):
+    if len(options) == 2 and all(isinstance(option, ListValue) for option in options):
         one, other = ({id(certain_part(item)): item for item in items_of(option)} for option in options)
         merged = {**one, **other} if len(one) >= len(other) else {**other, **one}
         if [key for key in one if key in other] == [key for key in other if key in one] and one.keys() & other.keys():
-            return Row(item if one.get(key) is other.get(key) else Maybe(item) for key, item in merged.items())
+            return ListValue(item if one.get(key) is other.get(key) else Maybe(item) for key, item in merged.items())
     return options[0] if len(options) == 1 else Either(options) if 0 < len(options) <= MAX_OPTIONS else UNKNOWN
 
 
 def items_of(value: Value) -> list[Value]:
-    if isinstance(value, Table):
+    if isinstance(value, DictValue):
         return [key if is_sure else Maybe(key) for key, _, is_sure in entries_in(value)]
-    return list(value) if isinstance(value, Row) else [Maybe(UNKNOWN)]
+    return list(value) if isinstance(value, ListValue) else [Maybe(UNKNOWN)]
 
 
 def entries_in(pairs: Value) -> Iterator[tuple[Value, Value, bool]]:
-    """Of a dict or a list of pairs: each key and value, and whether it is sure to be there."""
-    for pair in pairs.pairs() if isinstance(pairs, Table) else items_of(pairs):
+    """Yield each key and value of a dict or a list of pairs, and whether it is sure to be there."""
+    for pair in pairs.pairs() if isinstance(pairs, DictValue) else items_of(pairs):
         inner = certain_part(pair)
-        key, value = inner if isinstance(inner, Row) and len(inner) == 2 else (UNKNOWN, inner)
+        key, value = inner if isinstance(inner, ListValue) and len(inner) == 2 else (UNKNOWN, inner)
         yield key, value, not isinstance(pair, Maybe)
 
 
@@ -253,7 +261,7 @@ def possible_items(value: Value) -> Iterator[Value]:
 
 
 def string_of(value: Value) -> str:
-    """As `str` gives it, with a `HOLE` for what is not known."""
+    """Convert a value as `str` does, with a `HOLE` for what is not known."""
     if isinstance(value, Text):
         return value.value
     if isinstance(value, Either):
@@ -302,9 +310,9 @@ def truth(value: Value) -> bool | None:
         return agreed(map(truth, value.options))
     if isinstance(value, Text):
         return True if value.value.strip(HOLE) else None if value.value else False
-    if isinstance(value, Row | Table):
+    if isinstance(value, ListValue | DictValue):
         return any_of(None if isinstance(item, Maybe) else True for item in items_of(value))
-    if isinstance(value, Symbol | Maybe | Unknown):
+    if isinstance(value, ExternalObject | Maybe | UnknownObject):
         return None
     return bool(value)
 
@@ -314,7 +322,7 @@ def equals(one: Value, other: Value) -> bool | None:
         return agreed(equals(option, other) for option in one.options)
     if HOLE not in (key_of(one), key_of(other)):
         return bool(key_of(one) == key_of(other))
-    if other is None and not isinstance(one, Symbol | Maybe | Unknown):
+    if other is None and not isinstance(one, ExternalObject | Maybe | UnknownObject):
         return False
     return None
 

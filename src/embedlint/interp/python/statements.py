@@ -14,15 +14,15 @@ from embedlint.interp.python.expressions import Expressions
 from embedlint.interp.python.objects import (
     UNKNOWN,
     Arguments,
-    Class,
-    Foreign,
-    Function,
-    Instance,
+    DictValue,
+    ExternalObject,
+    ListValue,
     Maybe,
-    Row,
-    Scope,
-    Symbol,
-    Table,
+    ModelledObject,
+    PythonClass,
+    PythonFunction,
+    PythonInstance,
+    PythonScope,
     Value,
     certain_part,
     either,
@@ -45,15 +45,15 @@ _PLAIN_EXITS = {ast.Raise: Exit.RAISE, ast.Break: Exit.BREAK, ast.Continue: Exit
 
 class Statements(Expressions):
     @abstractmethod
-    def import_names(self, node: ast.Import | ast.ImportFrom, scope: Scope) -> None: ...
+    def import_names(self, node: ast.Import | ast.ImportFrom, scope: PythonScope) -> None: ...
 
     def decorate(self, decorator: Value, function: Value, span: Span) -> Value:
         return self.call(decorator, Arguments(span, [function]))
 
     def store_elsewhere(self, owner: Value, key: Value, value: Value, span: Span) -> None:
-        """For `owner[key] = value`, where the owner is no container that is followed."""
+        """Handle `owner[key] = value`, where the owner is no container that is followed."""
 
-    def run(self, body: Sequence[ast.stmt], scope: Scope) -> Exit | None:
+    def run(self, body: Sequence[ast.stmt], scope: PythonScope) -> Exit | None:
         for node in body:
             self.step()
             handler = getattr(self, f"_run_{type(node).__name__.lower().removeprefix('async')}", None)
@@ -61,67 +61,67 @@ class Statements(Expressions):
                 return ending
         return None
 
-    def _run_expr(self, node: ast.Expr, scope: Scope) -> None:
+    def _run_expr(self, node: ast.Expr, scope: PythonScope) -> None:
         if not isinstance(node.value, ast.Constant):
             self.evaluate(node.value, scope)
 
-    def _run_return(self, node: ast.Return, scope: Scope) -> Exit:
+    def _run_return(self, node: ast.Return, scope: PythonScope) -> Exit:
         scope.returns.append(self.evaluate(node.value, scope))
         for option in options_of(scope.returns[-1]):
-            if isinstance(option, Foreign):
+            if isinstance(option, ModelledObject):
                 option.returned_under.append(self.guards)
         return Exit.RETURN
 
-    def _run_import(self, node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
+    def _run_import(self, node: ast.Import | ast.ImportFrom, scope: PythonScope) -> None:
         self.import_names(node, scope)
 
     _run_importfrom = _run_import
 
-    def _run_functiondef(self, node: ast.FunctionDef, scope: Scope) -> None:
-        function: Value = Function(node, scope)
+    def _run_functiondef(self, node: ast.FunctionDef, scope: PythonScope) -> None:
+        function: Value = PythonFunction(node, scope)
         for decorator in reversed(node.decorator_list):
             function = self.decorate(self.evaluate(decorator, scope), function, scope.module.span(decorator))
         scope.names[node.name] = function
 
-    def bind(self, function: Function, call: Arguments) -> dict[str, Value]:
+    def bind(self, function: PythonFunction, call: Arguments) -> dict[str, Value]:
         signature = function.node.args
         given = Arguments(call.span, [*function.bound, *call.positional], call.named)
         ordered = [*signature.posonlyargs, *signature.args]
         defaults = [*[None] * (len(ordered) - len(signature.defaults)), *signature.defaults, *signature.kw_defaults]
-        names, absent = dict[str, Value](), Instance()
+        names, absent = dict[str, Value](), PythonInstance()
         for index, (parameter, default) in enumerate(zip([*ordered, *signature.kwonlyargs], defaults, strict=True)):
             value = given.get(index if index < len(ordered) else None, parameter.arg, absent)
             if value is absent:
                 value = self.evaluate(default, function.scope) if default else UNKNOWN
             names[parameter.arg] = value
         if signature.vararg:
-            names[signature.vararg.arg] = Row(given.positional[len(ordered) :])
+            names[signature.vararg.arg] = ListValue(given.positional[len(ordered) :])
         if signature.kwarg:
             rest = {name: value for name, value in call.named.items() if name not in names}
-            names[signature.kwarg.arg] = methods.update(Table(call.span), Arguments(call.span, [], rest), ())
+            names[signature.kwarg.arg] = methods.update(DictValue(call.span), Arguments(call.span, [], rest), ())
         return names
 
-    def _run_classdef(self, node: ast.ClassDef, scope: Scope) -> None:
-        scope.names[node.name] = Class(node, scope)
+    def _run_classdef(self, node: ast.ClassDef, scope: PythonScope) -> None:
+        scope.names[node.name] = PythonClass(node, scope)
 
-    def _run_assign(self, node: ast.Assign, scope: Scope) -> None:
+    def _run_assign(self, node: ast.Assign, scope: PythonScope) -> None:
         value = self.evaluate(node.value, scope)
         for target in node.targets:
             self.assign(target, value, scope, node)
 
-    def _run_annassign(self, node: ast.AnnAssign, scope: Scope) -> None:
+    def _run_annassign(self, node: ast.AnnAssign, scope: PythonScope) -> None:
         if node.value:
             self.assign(node.target, self.evaluate(node.value, scope), scope, node)
 
-    def _run_augassign(self, node: ast.AugAssign, scope: Scope) -> None:
+    def _run_augassign(self, node: ast.AugAssign, scope: PythonScope) -> None:
         value = self.operate(self.evaluate(node.target, scope), self.evaluate(node.value, scope), node, scope)
         self.assign(node.target, value, scope, node)
 
-    def assign(self, target: ast.expr, value: Value, scope: Scope, statement: ast.stmt | ast.expr) -> None:
+    def assign(self, target: ast.expr, value: Value, scope: PythonScope, statement: ast.stmt | ast.expr) -> None:
         if isinstance(target, ast.Name):
             scope.names[target.id] = value
         elif isinstance(target, ast.Tuple | ast.List):
-            fits = isinstance(value, Row) and len(value) == len(target.elts)
+            fits = isinstance(value, ListValue) and len(value) == len(target.elts)
             for index, part in enumerate(target.elts):
                 self.assign(part, methods.indexed(value, index) if fits else UNKNOWN, scope, statement)
         elif isinstance(target, ast.Attribute):
@@ -133,27 +133,27 @@ class Statements(Expressions):
                 self._store(owner, key, value, span)
 
     def set_attribute(self, owner: Value, name: str, value: Value) -> None:
-        if isinstance(owner, Instance | Symbol | Foreign):
+        if isinstance(owner, PythonInstance | ExternalObject | ModelledObject):
             is_sure = is_certain(owner.guards, self.guards)
             owner.attributes[name] = value if is_sure else either([owner.attributes.get(name, UNKNOWN), value])
 
     def _store(self, owner: Value, key: Value, value: Value, span: Span) -> None:
-        if isinstance(owner, Foreign):
+        if isinstance(owner, ModelledObject):
             owner.call("__setitem__", Arguments(span, [key, value]), self.guards)
-        elif isinstance(owner, Table):
+        elif isinstance(owner, DictValue):
             owner.put(key, value, self.guards)
-        elif isinstance(owner, Row):
-            owner[:] = [*map(Maybe, owner), *map(Maybe, items_of(value) if isinstance(value, Row) else [value])]
+        elif isinstance(owner, ListValue):
+            owner[:] = [*map(Maybe, owner), *map(Maybe, items_of(value) if isinstance(value, ListValue) else [value])]
         else:
             self.store_elsewhere(owner, key, value, span)
 
-    def _run_delete(self, node: ast.Delete, scope: Scope) -> None:
+    def _run_delete(self, node: ast.Delete, scope: PythonScope) -> None:
         for target in node.targets:
             if isinstance(target, ast.Subscript):
                 call = Arguments(scope.module.span(node), [self.evaluate(target.slice, scope)])
                 self.call_method(self.evaluate(target.value, scope), "pop", call)
 
-    def _run_if(self, node: ast.If, scope: Scope) -> Exit | None:
+    def _run_if(self, node: ast.If, scope: PythonScope) -> Exit | None:
         verdict = truth(self.evaluate(node.test, scope))
         if verdict is None and node.orelse and isinstance(node.orelse[-1], ast.Raise):
             verdict = True  # a branch that raises sends no page
@@ -163,13 +163,13 @@ class Statements(Expressions):
             return self.run(node.body if verdict else node.orelse, scope)
         return self._fork([node.body, node.orelse], scope.module.span(node.test), scope)
 
-    def _run_while(self, node: ast.While, scope: Scope) -> None:
+    def _run_while(self, node: ast.While, scope: PythonScope) -> None:
         self._fork([node.body, []], scope.module.span(node.test), scope)
 
-    def _run_match(self, node: ast.Match, scope: Scope) -> Exit | None:
+    def _run_match(self, node: ast.Match, scope: PythonScope) -> Exit | None:
         return self._fork([*(case.body for case in node.cases), []], scope.module.span(node.subject), scope)
 
-    def _fork(self, branches: list[list[ast.stmt]], condition: Span, scope: Scope) -> Exit | None:
+    def _fork(self, branches: list[list[ast.stmt]], condition: Span, scope: PythonScope) -> Exit | None:
         before, guards = scope.names.copy(), self.guards
         self.step(len(before) // 20)
         outcomes = []
@@ -192,7 +192,7 @@ class Statements(Expressions):
             return None
         return next(ending for ending in (Exit.CONTINUE, Exit.BREAK, Exit.RETURN, Exit.RAISE) if ending in endings)
 
-    def _run_for(self, node: ast.For, scope: Scope) -> Exit | None:
+    def _run_for(self, node: ast.For, scope: PythonScope) -> Exit | None:
         guards, returns, outer_escapes = self.guards, len(scope.returns), scope.escapes
         scope.escapes, ending = [], None
         for item in items_of(self.evaluate(node.iter, scope)):
@@ -209,13 +209,13 @@ class Statements(Expressions):
             self.guards = guards
         return None if may_go_on or ending in (Exit.BREAK, Exit.CONTINUE) else ending
 
-    def _run_with(self, node: ast.With, scope: Scope) -> Exit | None:
+    def _run_with(self, node: ast.With, scope: PythonScope) -> Exit | None:
         for item in node.items:
             if item.optional_vars:
                 self.assign(item.optional_vars, UNKNOWN, scope, node)
         return self.run(node.body, scope)
 
-    def _run_try(self, node: ast.Try, scope: Scope) -> Exit | None:
+    def _run_try(self, node: ast.Try, scope: PythonScope) -> Exit | None:
         """Nothing is taken to fail."""
         ending = self.run([*node.body, *node.orelse], scope)
         return self.run(node.finalbody, scope) or ending

@@ -17,9 +17,9 @@ from embedlint.hosting.frameworks.header_writes import (
     unknown_writes,
 )
 from embedlint.hosting.frameworks.javascript import web
-from embedlint.hosting.frameworks.javascript.configs import Config
+from embedlint.hosting.frameworks.javascript.configs import FrameworkConfig
 from embedlint.hosting.frameworks.javascript.file_frameworks import HookFramework
-from embedlint.hosting.frameworks.javascript.file_routes import Pages, page_segments, paths_below
+from embedlint.hosting.frameworks.javascript.file_routes import FileRoutes, page_segments, paths_below
 from embedlint.interp.js.choices import is_nullish, span_of
 from embedlint.interp.js.machine import Call, Native
 from embedlint.interp.js.objects import Val
@@ -49,19 +49,19 @@ class Astro(HookFramework):
     def __init__(self, project: Project, package: str, declared_in: str) -> None:
         super().__init__(project, package, declared_in)
         self.runtime.library |= {f"{name}:sequence": self.sequence for name in _PACKAGES}
-        self.config = config = Config(self.runtime, first_script(project, package, "astro.config"), self.span)
+        self.config = config = FrameworkConfig(self.runtime, first_script(project, package, "astro.config"), self.span)
         self.source = join(package, config.string("srcDir") or "src")
         self.base = f"/{(config.string('base') or '').strip('/')}".rstrip("/")
         public = join(package, config.string("publicDir") or "public")
-        self.pages = Pages(project, self._routes(_PAGES), public, self.base)
-        self.endpoints = Pages(project, self._routes((".js", ".ts")), "")
+        self.pages = FileRoutes(project, self._routes(_PAGES), public, self.base)
+        self.endpoints = FileRoutes(project, self._routes((".js", ".ts")), "")
         path = first_script(project, self.source, "middleware", "middleware/index")
         self.hook_home = path or f"{self.source}/middleware.js"
         self.hooks = [self.runtime.export(project.read(path), "onRequest")] if path else []
 
     def own_csp(self) -> HeaderWrites:
         settings = (self.config.get(place, "csp") for place in ("security", "experimental"))
-        spans = (span_of(csp, self.span) for csp in settings if not is_nullish(csp) and not Config.is_off(csp))
+        spans = (span_of(csp, self.span) for csp in settings if not is_nullish(csp) and not FrameworkConfig.is_off(csp))
         return tuple(
             doubt for span in spans for doubt in unknown_writes(span, "Astro adds hashes to this policy", [CSP])
         )
@@ -78,7 +78,9 @@ class Astro(HookFramework):
         return None if prerendered and at_edge else prerendered
 
     def setters(self, route: Route | None) -> list[str]:
-        """A page runs first, and then each layout around it."""
+        """Return the files that may set headers, in the order in which they run: the page, then each layout around
+        it.
+        """
         files = list(route.files if route else ())
         for path in files:
             layout = self._layout_of(path) if self._has_setters and path.endswith(".astro") else None
@@ -94,7 +96,10 @@ class Astro(HookFramework):
         return self.project.mentions(path, b"response") and self.project.matches(path, _USES_RESPONSE)
 
     def _layout_of(self, path: str) -> str | None:
-        """The component that a file's markup starts with. Those further in run after the headers have gone."""
+        """Return the component that a file's markup starts with.
+
+        Components further in run after the headers are sent.
+        """
         source = self.project.read(path)
         tag = re.search(r"(?s)---.*?\s---\s*(?:<!--.*?-->\s*)*<([A-Z]\w*)", source.text)
         named = tag and re.search(rf"""import\s+{tag[1]}\s+from\s+["']([^"']+)""", source.text)
@@ -103,25 +108,25 @@ class Astro(HookFramework):
 
     def arguments(self, url: Url, route: Route | None, span: Span) -> list[Val]:
         runtime = self.runtime
-        context = web.StandIn(runtime, span, request=web.Request(runtime, url, span))
-        context.give(cookies=web.lookup(runtime, runtime.environment.cookie, span))
+        context = web.StandIn(runtime, span, request=web.FetchRequest(runtime, url, span))
+        context.define(cookies=web.lookup(runtime, runtime.environment.cookie, span))
 
         def render(call: Call) -> Val:
-            if own := self.endpoint_reply(url, "GET", [context]):
+            if own := self.endpoint_response(url, "GET", [context]):
                 return own
-            reply = web.rendered_page(runtime, call.span)
+            response = web.rendered_page(runtime, call.span)
             for path in self.setters(route):
-                context.give(response=reply)
+                context.define(response=response)
                 runtime.provided = {"Astro": context}.get
                 code = runtime.files.code(self.project.read(path))
-                before = reply.headers.writes
+                before = response.headers.writes
                 runtime.script(code)
                 if route and path not in route.files and re.search(r"(?s)\bawait\b.*\bheaders\.", code.text):
-                    late = reply.headers.writes[len(before) :]
-                    reply.headers.restore(before + perhaps(late, "a layout that waits for I/O sets this too late"))
-            return reply
+                    late = response.headers.writes[len(before) :]
+                    response.headers.restore(before + perhaps(late, "a layout that waits for I/O sets this too late"))
+            return response
 
-        context.give(
+        context.define(
             url=web.url_value(runtime, url, span), redirect=partial(web.redirect, runtime, 302), rewrite=render
         )
         return [context, Native(span, render)]
@@ -129,8 +134,10 @@ class Astro(HookFramework):
     def chain(self, hooks: Sequence[Val], call: Call) -> Val:
         if not hooks:
             return self.runtime.call(call.arg(1), [], call.span)
-        go_on = partial(self.chain, hooks[1:], call)
-        return self.runtime.through(hooks[0], [call.arg(0), Native(call.span, lambda _: go_on())], go_on, call.span)
+        call_next = partial(self.chain, hooks[1:], call)
+        return self.runtime.through(
+            hooks[0], [call.arg(0), Native(call.span, lambda _: call_next())], call_next, call.span
+        )
 
     def _routes(self, endings: tuple[str, ...]) -> Iterator[Route]:
         root = join(self.source, "pages")

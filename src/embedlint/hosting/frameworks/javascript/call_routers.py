@@ -25,7 +25,7 @@ _UNUSED_METHODS = ("post", "put", "patch", "delete", "options", "head", "param",
 
 
 @record
-class Layer:
+class RouterLayer:
     span: Span
     path: str  # as written; it may have holes
     pattern: PathPattern | None  # `None` when the path cannot be evaluated
@@ -35,25 +35,25 @@ class Layer:
 
 
 @record
-class Stop:
+class MatchedLayer:
     """A layer that a request meets."""
 
-    layer: Layer
+    layer: RouterLayer
     base: str  # the part of the path that the routers above it have used up
     certain: bool
 
 
-class Router(StandIn):
+class CallRouter(StandIn):
     """`compile` takes a path and whether a leading part is enough, and raises `PatternError`."""
 
     def __init__(self, runtime: Runtime, span: Span, compile: Callable[[str, bool], PathPattern]) -> None:
         super().__init__(runtime, span, **dict.fromkeys(_UNUSED_METHODS, lambda call: self))
-        self.layers: list[Layer] = []
+        self.layers: list[RouterLayer] = []
         self.is_mounted = False
         self._compile = compile
 
     def declare(self, call: Call, *, is_route: bool, prefix: bool = False, path: Val | None = None) -> Val:
-        """`get`, `use` and the like. `path` is for a call whose first argument is not one."""
+        """Add the layers of a call such as `get` or `use`. `path` is for a call whose first argument is not one."""
         handlers = list(call.args)
         if path is None:
             has_path = is_route or (len(handlers) > 1 and _is_path(handlers[0]))
@@ -61,10 +61,10 @@ class Router(StandIn):
         for written, path_is_certain in _flattened([path]):
             text, pattern = self._pattern(written, prefix)
             for handler, is_sure in _flattened(handlers):
-                if isinstance(handler, Router):
+                if isinstance(handler, CallRouter):
                     handler.is_mounted = True
                 certain = path_is_certain and is_sure and not self.runtime.undecided
-                self.layers.append(Layer(call.span, text, pattern, handler, is_route, certain))
+                self.layers.append(RouterLayer(call.span, text, pattern, handler, is_route, certain))
         return self
 
     def declaring(self, *, is_route: bool, prefix: bool = False) -> Callable[[Call], Val]:
@@ -82,8 +82,10 @@ class Router(StandIn):
         except PatternError:
             return HOLE, None
 
-    def stops(self, path: str, base: str = "", certain: bool = True, depth: int = 0) -> Iterator[Stop]:
-        """In the order in which they run, through the routers that are mounted in this one."""
+    def matching_layers(
+        self, path: str, base: str = "", certain: bool = True, depth: int = 0
+    ) -> Iterator[MatchedLayer]:
+        """Yield the layers that a path meets, in the order in which they run, including those of mounted routers."""
         self.runtime.spend(1 + len(self.layers) // 8)
         for layer in self.layers:
             used = _matched(layer, path)
@@ -91,19 +93,19 @@ class Router(StandIn):
                 continue
             is_sure = certain and layer.certain and used is not None
             used = used.rstrip("/") if isinstance(used, str) and not layer.is_route else ""
-            if not isinstance(layer.handler, Router):
-                yield Stop(layer, base + used, is_sure)
+            if not isinstance(layer.handler, CallRouter):
+                yield MatchedLayer(layer, base + used, is_sure)
             elif depth < MAX_MOUNT_DEPTH and layer.handler is not self:
-                yield from layer.handler.stops(path[len(used) :] or "/", base + used, is_sure, depth + 1)
+                yield from layer.handler.matching_layers(path[len(used) :] or "/", base + used, is_sure, depth + 1)
 
-    def walk(self) -> Iterator[Layer]:
-        """Every layer whose whole path is known, with that path."""
+    def walk(self) -> Iterator[RouterLayer]:
+        """Yield every layer whose whole path is known, with that path."""
         pending = self.layers[::-1]
         for _ in range(MAX_LAYERS):
             if not pending:
                 return
             layer = pending.pop()
-            if layer.pattern and isinstance(layer.handler, Router):
+            if layer.pattern and isinstance(layer.handler, CallRouter):
                 base = layer.path.rstrip("/")
                 inner = reversed(layer.handler.layers) if base.count("/") < MAX_MOUNT_DEPTH else ()
                 pending += [replace(each, path=base + ("" if each.path == "/" else each.path)) for each in inner]
@@ -111,8 +113,8 @@ class Router(StandIn):
                 yield layer
 
 
-def _matched(layer: Layer, path: str) -> str | bool | None:
-    """The part of the path that the layer matches; `False` for none, `None` when that cannot be told."""
+def _matched(layer: RouterLayer, path: str) -> str | bool | None:
+    """Return the part of the path that the layer matches, `False` for no match, or `None` if that is not known."""
     if layer.pattern is None:
         return None if path.startswith(re.split(f"[:*({{{HOLE}]", layer.path)[0]) else False
     try:
@@ -127,7 +129,7 @@ def _is_path(value: Val) -> bool:
 
 
 def _flattened(values: Sequence[Val], certain: bool = True, depth: int = 0) -> Iterator[tuple[Val, bool]]:
-    """Through arrays and choices, each with whether it is surely there."""
+    """Yield the values inside arrays and choices, each with whether it is surely there."""
     for value in values:
         options = options_of(present(value))
         for option in options:
@@ -139,7 +141,7 @@ def _flattened(values: Sequence[Val], certain: bool = True, depth: int = 0) -> I
 
 
 def route_of(written: str) -> str:
-    """A router's path as a route: without optional parts and constraints, and with `:name*` for a wildcard."""
+    """Return a router's path as a route, without optional parts and constraints, and with `:name*` for a wildcard."""
     path = re.sub(r"(?<=\w)(\([^/]*\)|\{[^/]*\})|/:\w+\?|\{/[^*{}]*\}", "", written)
     path = re.sub(r"/?\{?/?\*\w*\}?.*|/\(\.\*\).*", "/:rest*", path)
     return "/" + path.lstrip("/")

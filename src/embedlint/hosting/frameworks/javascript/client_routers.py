@@ -118,7 +118,7 @@ class _Tables(Evaluator):
         return (one for item in items for one in options_of(item) if isinstance(one, Element) and one.name == name)
 
     def _files(self, value: Val, span: Span, depth: int) -> Iterator[str]:
-        """The modules of a component, through `lazy`, `import()` and wrapping elements."""
+        """Return the modules of a component, through `lazy`, `import()` and wrapping elements."""
         for one in options_of(value) if depth < MAX_DEPTH else ():
             inner: Sequence[Val] = ()
             if isinstance(one, External):

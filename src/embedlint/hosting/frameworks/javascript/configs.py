@@ -18,16 +18,16 @@ from embedlint.interp.js.objects import Closure, External, Obj, Val, options_of
 MAX_WRAPPERS = 40  # plugins and functions around one config
 
 
-class Config:
+class FrameworkConfig:
     def __init__(self, runtime: Runtime, path: str | None, span: Span, phase: str = "") -> None:
         """A project may have no config file. One that exports a function gets `phase` as its argument."""
         self.runtime, self.path, self.span = runtime, path, span
         self._phase = phase
-        self.faults: HeaderWrites = ()  # what keeps its headers from being known
+        self.fault_writes: HeaderWrites = ()  # what keeps its headers from being known
         self.value: Val = Obj(span)
         if path:
             self.value = self._unwrapped(runtime.export(runtime.project.read(path)), MAX_WRAPPERS)
-            self.faults += runtime.faults(path)
+            self.fault_writes += runtime.fault_writes(path)
 
     def _unwrapped(self, value: Val, depth: int) -> Val:
         """A plugin, as in `withPlugin(config)`, is taken to keep the config that it is given."""
@@ -41,7 +41,7 @@ class Config:
                 ]
                 inner = self.runtime.run(option, arguments, option.span)
             elif isinstance(option, External) and "headers" not in option.props:
-                self.faults += self.runtime.unseen(option, option.span)
+                self.fault_writes += self.runtime.unevaluated(option, option.span)
                 inner = self._given_to(option)
             found.append(
                 option if inner is None else self._unwrapped(inner, depth - 1) if depth else Unknown(self.span)
@@ -81,9 +81,9 @@ class Config:
         return [] if isinstance(items, Unknown) else items
 
     def foreign(self, value: Val) -> HeaderWrites:
-        """Doubts for headers that a package works out."""
+        """Return the writes for a list of headers that a package computes."""
         made = (option for option in options_of(value) if isinstance(option, External))
-        return tuple(write for option in made for write in self.runtime.unseen(option, option.span))
+        return tuple(write for option in made for write in self.runtime.unevaluated(option, option.span))
 
     @staticmethod
     def is_off(value: Val) -> bool:

@@ -14,7 +14,7 @@ from embedlint.hosting.frameworks.resolver import CodePath, dropped_steps
 
 
 @value_record
-class Ending:
+class RequestEnding:
     """One way in which a request can be answered."""
 
     span: Span
@@ -25,7 +25,7 @@ class Ending:
     file: str | None = None  # the project's file that is sent as it is
     view: str | None = None  # the name of the template that is rendered
 
-    def then(self, writes: HeaderWrites) -> Ending:
+    def then(self, writes: HeaderWrites) -> RequestEnding:
         return replace(self, writes=self.writes + writes)
 
     def handled(self, steps: Iterable[Step] = ()) -> HandledRequest:
@@ -39,7 +39,9 @@ class Ending:
         return HandledRequest([], file=self.file, steps=dropped_steps(self.writes, why, by))
 
 
-def page_ending(endings: Sequence[Ending], one_of: Callable[[list[HeaderWrites]], HeaderWrites]) -> Ending:
+def page_ending(
+    endings: Sequence[RequestEnding], one_of: Callable[[list[HeaderWrites]], HeaderWrites]
+) -> RequestEnding:
     """Return what a visitor who is let in gets. Endings that turn people away count only if there is no other."""
     served = [ending for ending in endings if ending.status < 300]
     best = [ending for ending in served if ending.is_html is not False] or served or endings[-1:]

@@ -16,12 +16,17 @@ from embedlint.hosting.frameworks.header_writes import (
     Operation,
 )
 from embedlint.hosting.frameworks.javascript import node, web
-from embedlint.hosting.frameworks.javascript.call_routers import Router, Stop
-from embedlint.hosting.frameworks.javascript.endings import Ending
+from embedlint.hosting.frameworks.javascript.call_routers import CallRouter, MatchedLayer
+from embedlint.hosting.frameworks.javascript.endings import RequestEnding
 from embedlint.hosting.frameworks.javascript.paths import absolute, in_project
 from embedlint.hosting.frameworks.javascript.recorder import quoted
-from embedlint.hosting.frameworks.javascript.runtime import Runtime, wrapped
-from embedlint.hosting.frameworks.javascript.servers import UNANSWERED, Framework, Static, ignoring
+from embedlint.hosting.frameworks.javascript.runtime import Runtime, unwrapped_function
+from embedlint.hosting.frameworks.javascript.servers import (
+    UNANSWERED,
+    ServerFramework,
+    StaticMiddleware,
+    chainable_no_op,
+)
 from embedlint.interp.js.choices import is_nullish, span_of
 from embedlint.interp.js.coercion import known, string_of, truth
 from embedlint.interp.js.functions import parameters_of
@@ -32,7 +37,7 @@ from embedlint.project.files import Project
 from embedlint.project.paths import join
 
 
-class Express(Framework):
+class Express(ServerFramework):
     stack = "Express"
     creation = r"""\b[eE]xpress(["']\))?(\.default)?\(\)"""
     factory_package = "express"
@@ -45,12 +50,12 @@ class Express(Framework):
             **dict.fromkeys(("express:static", "serve-static:"), self._static),
         }
 
-    def handle(self, application: Router, url: Url) -> Sequence[Ending]:
-        exchange = Exchange(self.runtime, url, application)
-        for stop in application.stops(url.path):
-            if not exchange.visit(stop):
-                return exchange.endings or [Ending(stop.layer.span, exchange.headers.writes)]
-        return [*exchange.endings, Ending(application.span, exchange.headers.writes, UNANSWERED)]
+    def handle(self, application: CallRouter, url: Url) -> Sequence[RequestEnding]:
+        exchange = ExpressExchange(self.runtime, url, application)
+        for matched in application.matching_layers(url.path):
+            if not exchange.visit(matched):
+                return exchange.endings or [RequestEnding(matched.layer.span, exchange.headers.writes)]
+        return [*exchange.endings, RequestEnding(application.span, exchange.headers.writes, UNANSWERED)]
 
     def middleware_for(self, name: str, route: str, policy: str) -> str:
         path = quoted(re.sub(r"/:\w+\*.*", "", route) or "/")
@@ -58,7 +63,7 @@ class Express(Framework):
             f'{name}.use({path}, (req, res, next) => {{ res.set("Permissions-Policy", {quoted(policy)}); next(); }});'
         )
 
-    def _router(self, call: Call) -> Router:
+    def _router(self, call: Call) -> CallRouter:
         runtime, span = self.runtime, call.span
         strict, sensitive = call.options(0, "strict", "caseSensitive")
         settings = {"strict routing": strict, "case sensitive routing": sensitive, "env": Text("production", span)}
@@ -86,20 +91,20 @@ class Express(Framework):
                 router.declare(inner, is_route=True, path=call.arg(0))
                 return inner.this
 
-            others = dict.fromkeys(("post", "put", "patch", "delete", "options", "head"), ignoring)
+            others = dict.fromkeys(("post", "put", "patch", "delete", "options", "head"), chainable_no_op)
             return web.StandIn(runtime, call.span, get=add, all=add, **others)
 
-        router = Router(runtime, span, compile_path)
-        router.give(get=get, route=route, all=router.declaring(is_route=True), set=partial(put, None))
-        router.give(use=router.declaring(is_route=False, prefix=True), locals=web.StandIn(runtime, span))
-        router.give(enable=partial(put, Scalar(True, span)), disable=partial(put, Scalar(False, span)))
+        router = CallRouter(runtime, span, compile_path)
+        router.define(get=get, route=route, all=router.declaring(is_route=True), set=partial(put, None))
+        router.define(use=router.declaring(is_route=False, prefix=True), locals=web.StandIn(runtime, span))
+        router.define(enable=partial(put, Scalar(True, span)), disable=partial(put, Scalar(False, span)))
         return router
 
-    def _application(self, call: Call) -> Router:
+    def _application(self, call: Call) -> CallRouter:
         self.applications.append(self._router(call))
         return self.applications[-1]
 
-    def _static(self, declared: Call) -> Static:
+    def _static(self, declared: Call) -> StaticMiddleware:
         runtime, span, files = self.runtime, declared.span, self.project.files
         folder = in_project(declared.arg(0), self.package)
         index, extensions, set_headers = declared.options(1, "index", "extensions", "setHeaders")
@@ -108,7 +113,7 @@ class Express(Framework):
 
         def serve(call: Call) -> Val:
             response, path = call.arg(1), unquote(string_of(runtime.get(call.arg(0), "path", span)))
-            assert isinstance(response, Outgoing)
+            assert isinstance(response, ExpressResponse)
             name = join(folder or "", path.lstrip("/"))
             names = [join(name, first or "/")] if path.endswith("/") else [name, *(name + ending for ending in endings)]
             file = next((each for each in names if each in files), None) if static.folder is not None else None
@@ -121,7 +126,7 @@ class Express(Framework):
                 response.finish(span, is_html=True)
             return runtime.call(call.arg(2), [], span)
 
-        static = Static(span, serve)
+        static = StaticMiddleware(span, serve)
         static.folder = folder if folder in self.project.folders else None
         return static
 
@@ -133,28 +138,30 @@ def _index_file(option: Val) -> str | None:
     return "" if truth(option) is False and not is_nullish(option) else "index.html"
 
 
-class Outgoing(web.Reply):
+class ExpressResponse(web.FetchResponse):
     """`res`, which records each way in which it is sent."""
 
     def __init__(self, runtime: Runtime, span: Span) -> None:
         super().__init__(runtime, span)
-        self.endings: list[Ending] = []
-        node.equip(self)
-        self.give(**dict.fromkeys(("cookie", "clearCookie", "vary", "links", "location", "on", "once"), ignoring))
-        self.give(**dict.fromkeys(("set", "header"), partial(node.change, self.headers, Operation.SET)))
-        self.give(**dict.fromkeys(("json", "jsonp", "download", "sendStatus"), lambda call: self.finish(call.span)))
-        self.give(
+        self.endings: list[RequestEnding] = []
+        node.add_node_methods(self)
+        self.define(
+            **dict.fromkeys(("cookie", "clearCookie", "vary", "links", "location", "on", "once"), chainable_no_op)
+        )
+        self.define(**dict.fromkeys(("set", "header"), partial(node.change, self.headers, Operation.SET)))
+        self.define(**dict.fromkeys(("json", "jsonp", "download", "sendStatus"), lambda call: self.finish(call.span)))
+        self.define(
             append=partial(node.change, self.headers, Operation.APPEND), get=self.headers.get, status=self._status
         )
-        self.give(type=self._type, contentType=self._type, send=self._send, end=self._send, redirect=self._redirect)
-        self.give(sendFile=self._send_file, render=self._render, locals=web.StandIn(runtime, span))
+        self.define(type=self._type, contentType=self._type, send=self._send, end=self._send, redirect=self._redirect)
+        self.define(sendFile=self._send_file, render=self._render, locals=web.StandIn(runtime, span))
         self.props["typed as html"] = Scalar(None, span)
 
     def finish(self, span: Span, is_html: bool = False, file: str | None = None, view: str | None = None) -> Val:
         status = web.status_of(self.props["statusCode"], 200)
-        self.endings.append(Ending(span, self.headers.writes, status, None, is_html, file, view))
+        self.endings.append(RequestEnding(span, self.headers.writes, status, None, is_html, file, view))
         # Error pages and data are not what a visitor who is let in gets.
-        return web.Reply(self.runtime, span, status, is_html)
+        return web.FetchResponse(self.runtime, span, status, is_html)
 
     def _status(self, call: Call) -> Val:
         self.runtime.write(self, "statusCode", Scalar(web.status_of(call.arg(0), 500), call.span))
@@ -173,8 +180,8 @@ class Outgoing(web.Reply):
 
     def _redirect(self, call: Call) -> Val:
         status, target = web.status_of(call.arg(0), 302), shown(string_of(call.args[-1])) if call.args else ""
-        self.endings.append(Ending(call.span, self.headers.writes, status, target, False))
-        return web.Reply(self.runtime, call.span, status)
+        self.endings.append(RequestEnding(call.span, self.headers.writes, status, target, False))
+        return web.FetchResponse(self.runtime, call.span, status)
 
     def _send_file(self, call: Call) -> Val:
         runtime, span, name = self.runtime, call.span, string_of(call.arg(0))
@@ -186,51 +193,51 @@ class Outgoing(web.Reply):
         return self.finish(span, name.endswith((".html", ".htm")), file if file in runtime.project.files else None)
 
 
-class Exchange:
+class ExpressExchange:
     """One request on its way through the layers."""
 
-    def __init__(self, runtime: Runtime, url: Url, application: Router) -> None:
+    def __init__(self, runtime: Runtime, url: Url, application: CallRouter) -> None:
         self.runtime, self.url, span = runtime, url, application.span
-        self.request, self.response = node.incoming(runtime, url, span), Outgoing(runtime, span)
+        self.request, self.response = node.incoming(runtime, url, span), ExpressResponse(runtime, span)
         self.headers, self.endings = self.response.headers, self.response.endings
         environment = runtime.environment
         host = Text(HOLE if url.origin.is_placeholder else url.origin.host, span)
-        self.request.give(
+        self.request.define(
             originalUrl=Text(node.target_of(url), span), query=web.entries(runtime, environment.query, span)
         )
-        self.request.give(
+        self.request.define(
             **dict.fromkeys(("cookies", "signedCookies"), web.entries(runtime, environment.cookies, span))
         )
-        self.request.give(app=application, res=self.response, hostname=host, xhr=Scalar(False, span))
-        self.request.give(**dict.fromkeys(("get", "header"), web.reading(environment.header)))
+        self.request.define(app=application, res=self.response, hostname=host, xhr=Scalar(False, span))
+        self.request.define(**dict.fromkeys(("get", "header"), web.reading(environment.header)))
 
-    def visit(self, stop: Stop) -> bool:
-        """Whether the request may go on. What is set after `next()` comes too late, so the layers need not nest."""
-        runtime, headers, span = self.runtime, self.headers, stop.layer.span
-        handler = wrapped(stop.layer.handler)
+    def visit(self, matched: MatchedLayer) -> bool:
+        """Run a layer, and return whether the request may go on. Writes after `next()` come too late to count."""
+        runtime, headers, span = self.runtime, self.headers, matched.layer.span
+        handler = unwrapped_function(matched.layer.handler)
         if not isinstance(handler, Callee):
-            headers.add(runtime.unseen(handler, span_of(handler, span)))
+            headers.add(runtime.unevaluated(handler, span_of(handler, span)))
             return True
         if isinstance(handler, Closure) and len(parameters_of(handler.node)) == 4:
             return True  # it handles errors
-        passed: list[HeaderWrites] = [] if stop.certain else [headers.writes]
+        passed: list[HeaderWrites] = [] if matched.certain else [headers.writes]
 
-        def go_on(call: Call) -> Val:
+        def call_next(call: Call) -> Val:
             if not call.args or is_nullish(call.arg(0)) or call.string(0) in ("route", "router"):
                 passed.append(headers.writes)
             return Scalar(None, call.span)
 
-        path, sent = self.url.path[len(stop.base) :] or "/", len(self.endings)
+        path, sent = self.url.path[len(matched.base) :] or "/", len(self.endings)
         target = node.target_of(Url(self.url.origin, path, self.url.query))
-        self.request.give(baseUrl=Text(stop.base, span), path=Text(path, span), url=Text(target, span))
-        runtime.call(handler, [self.request, self.response, Native(span, go_on)], span)
-        if stop.layer.pattern is None:
+        self.request.define(baseUrl=Text(matched.base, span), path=Text(path, span), url=Text(target, span))
+        runtime.call(handler, [self.request, self.response, Native(span, call_next)], span)
+        if matched.layer.pattern is None:
             del self.endings[sent:]  # most likely the page of some other path
         if passed:
             headers.restore(runtime.recorder.one_of(passed))
             runtime.write(self.response, "statusCode", Scalar(200, span))
         # Middleware that is seen neither to answer nor to go on has handed `next` to code that we cannot follow.
-        return bool(passed) or not (stop.layer.is_route or any(each.status < 300 for each in self.endings[sent:]))
+        return bool(passed) or not (matched.layer.is_route or any(each.status < 300 for each in self.endings[sent:]))
 
 
 discover = Express.discover

@@ -17,10 +17,10 @@ from embedlint.hosting.frameworks.header_writes import (
 )
 from embedlint.hosting.frameworks.host_builder import HandledRequest, application_host
 from embedlint.hosting.frameworks.javascript import web
-from embedlint.hosting.frameworks.javascript.endings import Ending
-from embedlint.hosting.frameworks.javascript.file_routes import Pages, route_path
+from embedlint.hosting.frameworks.javascript.endings import RequestEnding
+from embedlint.hosting.frameworks.javascript.file_routes import FileRoutes, route_path
 from embedlint.hosting.frameworks.javascript.recorder import STATIC_ADVICE, names_header, path_test, quoted
-from embedlint.hosting.frameworks.javascript.runtime import Runtime, wrapped
+from embedlint.hosting.frameworks.javascript.runtime import Runtime, unwrapped_function
 from embedlint.interp.js.choices import span_of
 from embedlint.interp.js.machine import Call, Native
 from embedlint.interp.js.objects import Val
@@ -30,8 +30,8 @@ from embedlint.project.paths import folder_of, is_within, join, lineage
 
 class FileFramework(ABC):
     framework: Framework
-    pages: Pages
-    endpoints: Pages  # files that answer their own URL, and are no pages
+    pages: FileRoutes
+    endpoints: FileRoutes  # files that answer their own URL, and are no pages
     base = ""  # the path that every route starts with
     locale = "en"  # a real value for a `[locale]` folder
 
@@ -39,11 +39,11 @@ class FileFramework(ABC):
         self.project, self.package = project, package
         self.span = project.read(declared_in).line_span(1)
         self.runtime = Runtime(project, package)
-        self.endpoints = Pages(project, (), "")
+        self.endpoints = FileRoutes(project, (), "")
 
     @abstractmethod
     def explore(self) -> Iterable[str]:
-        """Runs the code that may write headers, so that they are all noted. Gives the paths that it tests for."""
+        """Run the code that may write headers, so that they are all recorded. Return the paths that it tests for."""
 
     @abstractmethod
     def follow(self, url: Url) -> HandledRequest: ...
@@ -52,24 +52,24 @@ class FileFramework(ABC):
     def advise(self, route: str, response: Response, policy: str) -> str: ...
 
     def folder(self, *names: str) -> str | None:
-        """The first of these that the package has."""
+        """Return the first of these folders that the package has."""
         return next((folder for name in names if (folder := join(self.package, name)) in self.project.folders), None)
 
     def route(self, segments: Iterable[str], *files: str) -> Route:
-        """Of the files that may render it, those that there are."""
+        """Return a route that is rendered by whichever of these files exist."""
         present = tuple(file for file in files if file in self.project.files)
         start = self.project.refer_to(present[-1]).span(0, 0)
         return Route(route_path(segments, self.base, self.locale), start, present)
 
     def around(self, page: str, root: str, names: Sequence[str]) -> list[str]:
-        """Files with these names in the page's folder and those above it, outermost first."""
+        """Return the files with these names in the page's folder and above it, outermost first."""
         folders = [folder for folder in lineage(folder_of(page)) if is_within(folder, root)]
         return [
             path for above in reversed(folders) for name in names if (path := f"{above}/{name}") in self.project.files
         ]
 
     def setting_headers(self, files: Iterable[str], *words: bytes) -> list[str]:
-        """Those of a page's files that name a policy header, and one of the ways to set it."""
+        """Return the files that name a policy header and hold one of these words."""
         return [file for file in files if self.project.mentions(file, *words) and names_header(self.project, file)]
 
     def endpoint_at(self, url: Url) -> Route | None:
@@ -77,12 +77,12 @@ class FileFramework(ABC):
         page, endpoint = self.pages.route_at(url), self.endpoints.route_at(url)
         return endpoint if endpoint and (not page or endpoint.path.count(":") < page.path.count(":")) else None
 
-    def endpoint_reply(self, url: Url, export: str, arguments: Sequence[Val]) -> Val | None:
-        """What an endpoint at this URL returns. One that names no policy header is not run."""
+    def endpoint_response(self, url: Url, export: str, arguments: Sequence[Val]) -> Val | None:
+        """Return what an endpoint at this URL returns. One that names no policy header is not run."""
         endpoint = self.endpoint_at(url)
         if not (endpoint and names_header(self.project, endpoint.files[-1])):
             return None
-        function = wrapped(self.runtime.export(self.project.read(endpoint.files[-1]), export))
+        function = unwrapped_function(self.runtime.export(self.project.read(endpoint.files[-1]), export))
         return self.runtime.call(function, arguments, endpoint.span)
 
     def host(self) -> Host:
@@ -114,22 +114,22 @@ class HookFramework(FileFramework):
 
     @abstractmethod
     def setters(self, route: Route | None) -> list[str]:
-        """Those of a page's files that may set headers."""
+        """Return the files of a page that may set headers."""
 
     @abstractmethod
     def prerendered(self, route: Route | None) -> Span | bool | None:
-        """The line that has the page built to a file, or else whether it is."""
+        """Return the line that has the page built to a file, or else whether it is."""
 
     @abstractmethod
     def own_csp(self) -> HeaderWrites: ...
 
     @abstractmethod
     def arguments(self, url: Url, route: Route | None, span: Span) -> list[Val]:
-        """What the hook is called with."""
+        """Return the arguments of the hook."""
 
     @abstractmethod
     def chain(self, hooks: Sequence[Val], call: Call) -> Val:
-        """The framework's `sequence`. A package's hook is taken to pass the request on."""
+        """Run hooks as the framework's `sequence` does. A package's hook is taken to pass the request on."""
 
     def sequence(self, call: Call) -> Val:
         return Native(call.span, partial(self.chain, call.args))
@@ -147,7 +147,9 @@ class HookFramework(FileFramework):
         if prerendered:
             return ending.prerendered(self.skipped, prerendered if isinstance(prerendered, Span) else None)
         if prerendered is None:
-            ending = Ending(ending.span, perhaps(ending.writes, "it is not known whether this runs for each request"))
+            ending = RequestEnding(
+                ending.span, perhaps(ending.writes, "it is not known whether this runs for each request")
+            )
         return replace(ending, writes=self.own_csp() + ending.writes).handled()
 
     def advise(self, route: str, response: Response, policy: str) -> str:
@@ -160,10 +162,10 @@ class HookFramework(FileFramework):
         opening = f"export async function {self.hook_name}{self.hook_opening}"
         return f"add this to {self.hook_home}:\n{opening}\n  {line}\n  return response;\n}}"
 
-    def _run(self, url: Url, route: Route | None) -> Ending:
+    def _run(self, url: Url, route: Route | None) -> RequestEnding:
         runtime, span = self.runtime, span_of(self.hooks[0], self.span) if self.hooks else self.span
         whole = Native(span, partial(self.chain, self.hooks))
         ending = runtime.request(
             span, lambda: runtime.endings(runtime.call(whole, self.arguments(url, route, span), span), span)
         )
-        return ending.then(runtime.faults(self.hook_home) if self.hook_home in self.project.files else ())
+        return ending.then(runtime.fault_writes(self.hook_home) if self.hook_home in self.project.files else ())

@@ -26,7 +26,7 @@ def paths_below(project: Project, folder: str, endings: tuple[str, ...]) -> list
 
 
 def route_path(segments: Iterable[str], base: str = "", locale: str = "en") -> str:
-    """From `[id]`, `[...rest]` and `(group)`. A locale is spelt out, as rules and middleware test for real ones."""
+    """Return the route of folders such as `[id]` and `(group)`. A locale is spelt out, as middleware tests for one."""
     parts = []
     for segment in segments:
         if LOCALE_FOLDER.fullmatch(segment):
@@ -41,7 +41,7 @@ def route_path(segments: Iterable[str], base: str = "", locale: str = "en") -> s
 
 
 def page_segments(path: str, root: str) -> list[str]:
-    """For routers in which the file's own name is the last segment."""
+    """Return a page's segments, for routers in which the file's own name is the last one."""
     segments = path[len(root) + 1 :].rpartition(".")[0].split("/")
     return segments[:-1] if segments[-1] == "index" else segments
 
@@ -51,7 +51,7 @@ def without_base(path: str, base: str) -> str | None:
     return (path[len(base) :] or "/") if path == base or path.startswith(base + "/") else None
 
 
-class Pages:
+class FileRoutes:
     """An application's routes and its folder of public files."""
 
     def __init__(self, project: Project, routes: Iterable[Route], public: str, base: str = "") -> None:
@@ -75,5 +75,5 @@ class Pages:
         return file if path and (file := self.public + unquote(path)) in self.project.files else None
 
 
-def _generality(route: Route) -> list[int]:
-    return [segment.startswith(":") + segment.endswith("*") for segment in route.path.split("/")]
+def _generality(route: Route) -> list[tuple[bool, bool]]:
+    return [(segment.startswith(":"), segment.endswith("*")) for segment in route.path.split("/")]

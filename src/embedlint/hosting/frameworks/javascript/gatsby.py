@@ -9,7 +9,7 @@ from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.interface import Host, Response, Role
 from embedlint.hosting.common.remedies import STATE_THE_HEADERS
-from embedlint.hosting.frameworks.javascript.configs import Config
+from embedlint.hosting.frameworks.javascript.configs import FrameworkConfig
 from embedlint.hosting.frameworks.javascript.runtime import Runtime
 from embedlint.hosting.scan.sources import REASON, doubts_in
 from embedlint.interp.js.choices import is_nullish, present, span_of
@@ -32,7 +32,7 @@ _IGNORED_IN_META = ("frame-ancestors", "report-uri", "sandbox")
 def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
     """The policy is only presumed: the build adds hashes to it, and a server may send another beside it."""
     for path in candidates:
-        config = Config(Runtime(project, folder_of(path)), path, project.read(path).line_span(1))
+        config = FrameworkConfig(Runtime(project, folder_of(path)), path, project.read(path).line_span(1))
         for plugin in map(present, config.items(config.get("plugins"))):
             name = config.at(plugin, "resolve") if isinstance(plugin, Obj) else plugin
             options = config.at(plugin, "options") if isinstance(plugin, Obj) else ABSENT
@@ -40,15 +40,17 @@ def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
                 yield _host(_policy(config, options, span_of(name, config.span)))
 
 
-def _policy(config: Config, options: Val, span: Span) -> Header:
+def _policy(config: FrameworkConfig, options: Val, span: Span) -> Header:
     given = config.at(options, "directives")
     if not (is_nullish(given) or (isinstance(given, Obj) and is_exact(given))):
         return Header(CSP.title(), Text(HOLE, span), span)
-    directives = {} if Config.is_off(config.at(options, "mergeDefaultDirectives")) else dict(_DEFAULT_DIRECTIVES)
+    directives = (
+        {} if FrameworkConfig.is_off(config.at(options, "mergeDefaultDirectives")) else dict(_DEFAULT_DIRECTIVES)
+    )
     for name, sources in entries_of(given) if isinstance(given, Obj) else ():
         directives[name] = "" if truth(sources) is False else string_of(sources)
     for name, option in _HASH_OPTIONS.items():
-        if not Config.is_off(config.at(options, option)):
+        if not FrameworkConfig.is_off(config.at(options, option)):
             directives[name] = f"{directives.get(name, '')} 'sha256-{HOLE}'".lstrip()
     sent = (f"{name} {sources}" for name, sources in directives.items() if sources and name not in _IGNORED_IN_META)
     return Header(CSP.title(), Text("; ".join(sent), span_of(given, span)), span)

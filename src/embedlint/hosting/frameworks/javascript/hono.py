@@ -17,12 +17,12 @@ from embedlint.hosting.frameworks.header_writes import (
     perhaps,
 )
 from embedlint.hosting.frameworks.javascript import web
-from embedlint.hosting.frameworks.javascript.call_routers import Router, Stop
-from embedlint.hosting.frameworks.javascript.endings import Ending
+from embedlint.hosting.frameworks.javascript.call_routers import CallRouter, MatchedLayer
+from embedlint.hosting.frameworks.javascript.endings import RequestEnding
 from embedlint.hosting.frameworks.javascript.paths import in_project
 from embedlint.hosting.frameworks.javascript.recorder import quoted
-from embedlint.hosting.frameworks.javascript.runtime import Runtime, wrapped
-from embedlint.hosting.frameworks.javascript.servers import UNANSWERED, Framework, Static
+from embedlint.hosting.frameworks.javascript.runtime import Runtime, unwrapped_function
+from embedlint.hosting.frameworks.javascript.servers import UNANSWERED, ServerFramework, StaticMiddleware
 from embedlint.interp.js.choices import is_nullish, span_of
 from embedlint.interp.js.coercion import string_of, truth
 from embedlint.interp.js.machine import Call, Native
@@ -33,7 +33,7 @@ from embedlint.project.paths import join
 _STATIC_PACKAGES = ("@hono/node-server/serve-static", "hono/bun", "hono/deno")
 
 
-class Hono(Framework):
+class Hono(ServerFramework):
     stack = "Hono"
     creation = r"\bnew (OpenAPI)?Hono\b"
 
@@ -47,23 +47,25 @@ class Hono(Framework):
             "hono/cookie:getCookie": web.reading(self.runtime.environment.cookie, 1),
         }
 
-    def handle(self, application: Router, url: Url) -> Sequence[Ending]:
-        context = Context(self.runtime, url, application.span)
-        context.dispatch(list(application.stops(url.path)))
+    def handle(self, application: CallRouter, url: Url) -> Sequence[RequestEnding]:
+        context = HonoContext(self.runtime, url, application.span)
+        context.dispatch(list(application.matching_layers(url.path)))
         writes = context.headers.writes
-        return [replace(each, writes=writes) for each in context.endings or [Ending(context.span, (), UNANSWERED)]]
+        return [
+            replace(each, writes=writes) for each in context.endings or [RequestEnding(context.span, (), UNANSWERED)]
+        ]
 
     def middleware_for(self, name: str, route: str, policy: str) -> str:
         setting = f'c.header("Permissions-Policy", {quoted(policy)});'
         path = quoted(re.sub(r":\w+\*.*", "*", route))
         return f"// above all other middleware\n{name}.use({path}, async (c, next) => {{ await next(); {setting} }});"
 
-    def _new(self, call: Call) -> Router:
+    def _new(self, call: Call) -> CallRouter:
         (strict,) = call.options(0, "strict")
         self.applications.append(self._router(call.span, is_nullish(strict) or bool(truth(strict))))
         return self.applications[-1]
 
-    def _router(self, span: Span, strict: bool) -> Router:
+    def _router(self, span: Span, strict: bool) -> CallRouter:
         def compile_path(path: str, prefix: bool) -> PathPattern:
             source = re.sub(r"\{(.*?)\}(?=/|$)", r"(\1)", path)
             source = re.sub(r"(?<![.)\]])\*", "([^/]*)", re.sub(r"(?:^|/)\*$", "{/(.@)}?", source)).replace(
@@ -82,19 +84,19 @@ class Hono(Framework):
             )
             return inner
 
-        router = Router(self.runtime, span, compile_path)
-        router.give(get=router.declaring(is_route=True), all=router.declaring(is_route=True), basePath=base_path)
-        router.give(use=router.declaring(is_route=False), route=router.declaring(is_route=False, prefix=True))
+        router = CallRouter(self.runtime, span, compile_path)
+        router.define(get=router.declaring(is_route=True), all=router.declaring(is_route=True), basePath=base_path)
+        router.define(use=router.declaring(is_route=False), route=router.declaring(is_route=False, prefix=True))
         return router
 
-    def _static(self, declared: Call) -> Static:
+    def _static(self, declared: Call) -> StaticMiddleware:
         runtime, span = self.runtime, declared.span
         root, fixed, rewrite = declared.options(0, "root", "path", "rewriteRequestPath")
         folder = self.package if is_nullish(root) else in_project(root, self.package)
 
         def serve(call: Call) -> Val:
             context = call.arg(0)
-            assert isinstance(context, Context)
+            assert isinstance(context, HonoContext)
             name = join(
                 folder or "", (unquote(context.url.path) if is_nullish(fixed) else string_of(fixed)).lstrip("/")
             )
@@ -103,58 +105,58 @@ class Hono(Framework):
                 return context.answer(span, 200, file.endswith(".html"), file=file)
             return runtime.call(call.arg(1), [], span)
 
-        static = Static(span, serve)
+        static = StaticMiddleware(span, serve)
         is_plain = is_nullish(fixed) and is_nullish(rewrite)
         static.folder, static.keeps_prefix = folder if is_plain and folder in self.project.folders else None, True
         return static
 
 
-class Context(web.Reply):
+class HonoContext(web.FetchResponse):
     """`c`. Its headers are those of whichever response ends up being sent."""
 
     def __init__(self, runtime: Runtime, url: Url, span: Span) -> None:
         super().__init__(runtime, span)
         self.url, self._runtime = url, runtime
-        self.endings: list[Ending] = []
+        self.endings: list[RequestEnding] = []
         self._own: set[Val] = set()  # the responses made through it
-        raw = web.Request(runtime, url, span)
+        raw = web.FetchRequest(runtime, url, span)
         request = web.StandIn(runtime, span, raw=raw, url=raw.props["url"], method=raw.props["method"])
         query = web.entries(runtime, runtime.environment.query, span)
-        request.give(path=Text(unquote(url.path), span), header=web.reading(runtime.environment.header))
-        request.give(
+        request.define(path=Text(unquote(url.path), span), header=web.reading(runtime.environment.header))
+        request.define(
             query=lambda call: runtime.get(query.force(), string_of(call.arg(0)), span) if call.args else query.force()
         )
-        self.give(req=request, res=web.StandIn(runtime, span, headers=self.headers), header=self._header)
-        self.give(**dict.fromkeys(("html", "render"), partial(self._body, True)), redirect=self._redirect)
-        self.give(**dict.fromkeys(("json", "text", "body", "newResponse"), partial(self._body, False)))
-        self.give(notFound=lambda call: self.answer(call.span, UNANSWERED, False))
+        self.define(req=request, res=web.StandIn(runtime, span, headers=self.headers), header=self._header)
+        self.define(**dict.fromkeys(("html", "render"), partial(self._body, True)), redirect=self._redirect)
+        self.define(**dict.fromkeys(("json", "text", "body", "newResponse"), partial(self._body, False)))
+        self.define(notFound=lambda call: self.answer(call.span, UNANSWERED, False))
 
     def answer(
         self, span: Span, status: int, is_html: bool, file: str | None = None, location: str | None = None
     ) -> Val:
-        self.endings.append(Ending(span, (), status, location, is_html, file))
-        reply = web.Reply(self.runtime, span, status, is_html)
-        reply.props["headers"] = self.headers
-        self._own.add(reply)
-        return reply
+        self.endings.append(RequestEnding(span, (), status, location, is_html, file))
+        response = web.FetchResponse(self.runtime, span, status, is_html)
+        response.props["headers"] = self.headers
+        self._own.add(response)
+        return response
 
-    def dispatch(self, stops: Sequence[Stop]) -> Val:
+    def dispatch(self, matching_layers: Sequence[MatchedLayer]) -> Val:
         runtime = self._runtime
-        for index, stop in enumerate(stops):
-            handler, span = wrapped(stop.layer.handler), stop.layer.span
-            if isinstance(handler, Callee) and not (stop.layer.is_route and stop.layer.pattern is None):
-                go_on = partial(self.dispatch, stops[index + 1 :])
-                run = partial(self._run, handler, go_on, span)
-                return run() if stop.certain else runtime.choose([run, go_on])
-            if unseen := runtime.unseen(handler, span_of(handler, span)):
-                self.dispatch(stops[index + 1 :])
-                self.headers.add(unseen)
+        for index, matched in enumerate(matching_layers):
+            handler, span = unwrapped_function(matched.layer.handler), matched.layer.span
+            if isinstance(handler, Callee) and not (matched.layer.is_route and matched.layer.pattern is None):
+                call_next = partial(self.dispatch, matching_layers[index + 1 :])
+                run = partial(self._run, handler, call_next, span)
+                return run() if matched.certain else runtime.choose([run, call_next])
+            if unevaluated := runtime.unevaluated(handler, span_of(handler, span)):
+                self.dispatch(matching_layers[index + 1 :])
+                self.headers.add(unevaluated)
                 break
         return Scalar(None, self.span)
 
-    def _run(self, handler: Val, go_on: partial[Val], span: Span) -> Val:
-        for result in options_of(self.runtime.call(handler, [self, Native(span, lambda _: go_on())], span)):
-            if isinstance(result, web.Reply) and result not in self._own and result.status < 300:
+    def _run(self, handler: Val, call_next: partial[Val], span: Span) -> Val:
+        for result in options_of(self.runtime.call(handler, [self, Native(span, lambda _: call_next())], span)):
+            if isinstance(result, web.FetchResponse) and result not in self._own and result.status < 300:
                 # What `c.header` prepared is lost, unless some middleware has touched `c.res`.
                 self.headers.restore(
                     result.headers.writes + perhaps(self.headers.writes, "the handler makes its own response")
@@ -169,7 +171,7 @@ class Context(web.Reply):
         )
 
     def _body(self, is_html: bool, call: Call) -> Val:
-        given = web.reply_from(self.runtime, call.arg(1), call.span)
+        given = web.response_from(self.runtime, call.arg(1), call.span)
         self.headers.add(given.headers.writes)
         self.headers.fill(call.arg(2), call.span)
         return self.answer(call.span, given.status, is_html)

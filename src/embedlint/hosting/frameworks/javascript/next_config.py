@@ -16,7 +16,7 @@ from embedlint.hosting.frameworks.header_writes import (
     HeaderWrites,
     perhaps,
 )
-from embedlint.hosting.frameworks.javascript.configs import Config
+from embedlint.hosting.frameworks.javascript.configs import FrameworkConfig
 from embedlint.hosting.frameworks.javascript.file_routes import without_base
 from embedlint.hosting.frameworks.javascript.runtime import Runtime
 from embedlint.hosting.frameworks.javascript.web import status_of
@@ -28,7 +28,7 @@ from embedlint.interp.regex import PatternError
 
 
 @value_record
-class Rule:
+class NextRule:
     span: Span
     source: str  # with the base path and locale, as Next.js rewrites it; it may have holes
     sensitive: bool = False
@@ -39,7 +39,7 @@ class Rule:
     status: int = 307
 
     def matches(self, url: Url, environment: Environment | None = None) -> bool | None:
-        """Raises `PatternError`."""
+        """Return whether the rule takes a request, or `None` if that is not known. This may raise `PatternError`."""
         if HOLE in self.source:
             start = re.split(rf"/?[:({{\\{HOLE}]", self.source)[0]
             return None if url.path.lower().startswith(start.lower()) else False
@@ -65,7 +65,7 @@ class Rule:
             return False
 
 
-class NextConfig(Config):
+class NextConfig(FrameworkConfig):
     def __init__(self, runtime: Runtime, path: str | None, span: Span) -> None:
         super().__init__(runtime, path, span, "phase-production-build")  # the rules are fixed by the build
         self.base = self.string("basePath") or ""
@@ -90,8 +90,8 @@ class NextConfig(Config):
     def locale_in(self, path: str) -> str | None:
         return next((locale for locale in self.locales if path.split("/")[1].lower() == locale.lower()), None)
 
-    def rule(self, entry: Val, source: Val, sensitive: bool) -> Rule:
-        """Middleware's matchers are read the same way."""
+    def rule(self, entry: Val, source: Val, sensitive: bool) -> NextRule:
+        """Read an entry of `headers`, `redirects` or `rewrites`, or a matcher of the middleware."""
         pattern = string_of(source)
         options = entry if isinstance(entry, Obj) else Obj(self.span)
         if self.locales and not self.is_off(self.at(options, "locale")):
@@ -104,7 +104,7 @@ class NextConfig(Config):
             for name in ("has", "missing")
             for item in self.items(self.at(options, name))
         )
-        return Rule(span_of(source, self.span), pattern, sensitive, conditions)
+        return NextRule(span_of(source, self.span), pattern, sensitive, conditions)
 
     def _condition(self, item: Val, wanted: bool) -> Condition:
         value = self.at(item, "value")
@@ -115,7 +115,7 @@ class NextConfig(Config):
         function = self.get(name)
         return self.runtime.run(function, [], span_of(function, self.span), self.value)
 
-    def _rules(self, entries: Val) -> Iterator[Rule]:
+    def _rules(self, entries: Val) -> Iterator[NextRule]:
         for item in self.items(entries):
             entry = present(item)
             if truth(entry) is False:
@@ -137,7 +137,7 @@ class NextConfig(Config):
             if truth(entry) is not False:
                 span, name = span_of(entry, self.span), self.at(entry, "key")
                 if is_opaque(entry):
-                    own = self.runtime.recorder.unseen(span, "not all of these headers can be evaluated")
+                    own = self.runtime.recorder.unevaluated(span, "not all of these headers can be evaluated")
                 else:
                     own = self.runtime.recorder.writes(name, self.at(entry, "value"), span)
                 writes += own if is_certain(item) else perhaps(own)

@@ -11,10 +11,10 @@ from embedlint.hosting.frameworks.header_writes import (
     perhaps,
 )
 from embedlint.hosting.frameworks.javascript import web
-from embedlint.hosting.frameworks.javascript.endings import Ending
+from embedlint.hosting.frameworks.javascript.endings import RequestEnding
 from embedlint.hosting.frameworks.javascript.file_routes import without_base
-from embedlint.hosting.frameworks.javascript.next_config import NextConfig, Rule
-from embedlint.hosting.frameworks.javascript.runtime import Runtime, wrapped
+from embedlint.hosting.frameworks.javascript.next_config import NextConfig, NextRule
+from embedlint.hosting.frameworks.javascript.runtime import Runtime, unwrapped_function
 from embedlint.interp.js.choices import present, span_of
 from embedlint.interp.js.objects import ABSENT, External, Obj, Val, is_certain
 from embedlint.interp.regex import PatternError
@@ -36,29 +36,29 @@ def next_responses(runtime: Runtime) -> dict[str, web.Function]:
         response: runtime.library[":Response"],
         f"{response}.json": runtime.library[":Response.json"],
         f"{response}.redirect": partial(web.redirect, runtime, 307),
-        f"{response}.next": lambda call: web.reply_from(runtime, call.arg(0), call.span),
-        f"{response}.rewrite": lambda call: web.reply_from(runtime, call.arg(1), call.span),
+        f"{response}.next": lambda call: web.response_from(runtime, call.arg(0), call.span),
+        f"{response}.rewrite": lambda call: web.response_from(runtime, call.arg(1), call.span),
     }
 
 
-class Middleware:
+class NextMiddleware:
     def __init__(self, runtime: Runtime, config: NextConfig, path: str) -> None:
         self.runtime, self.config, self.path = runtime, config, path
         source = runtime.project.read(path)
         exports = runtime.module(source).start().props
         name = next((name for name in ("proxy", "middleware") if name in exports), "default")
         self.function = runtime.export(source, name)
-        self.span = span_of(wrapped(self.function), source.line_span(1))
+        self.span = span_of(unwrapped_function(self.function), source.line_span(1))
         matcher = config.at(runtime.export(source, "config"), "matcher") if "config" in exports else ABSENT
         entries = [matcher] if isinstance(matcher, Text) else config.items(matcher)
         self.matchers = [self._matcher(entry) for entry in entries]
-        self.faults = runtime.faults(path)
+        self.fault_writes = runtime.fault_writes(path)
         before = len(runtime.written)
         # Most middleware sets no policy on any path, and then need not run for each route.
-        self.matters = bool(self.faults or self._run(web.ANY_URL).writes or runtime.written[before:])
+        self.matters = bool(self.fault_writes or self._run(web.ANY_URL).writes or runtime.written[before:])
 
-    def ending(self, url: Url, localised: Url) -> Ending | None:
-        """`None` when it does not run."""
+    def ending(self, url: Url, localised: Url) -> RequestEnding | None:
+        """Return the middleware's answer, or `None` if it does not run."""
         try:
             verdicts = [matcher.matches(localised, self.runtime.environment) for matcher in self.matchers] or [True]
         except PatternError:
@@ -66,34 +66,34 @@ class Middleware:
         if not self.matters or not any(verdict is not False for verdict in verdicts):
             return None
         ending = self._run(url)
-        writes = ending.writes + self.faults
+        writes = ending.writes + self.fault_writes
         if True in verdicts:
             return replace(ending, writes=writes)
-        return Ending(
+        return RequestEnding(
             ending.span, perhaps(writes, "it is not known whether the middleware's matcher takes this request")
         )
 
-    def _matcher(self, item: Val) -> Rule:
+    def _matcher(self, item: Val) -> NextRule:
         entry = present(item)
         source = self.config.at(entry, "source") if isinstance(entry, Obj) else entry
         return replace(self.config.rule(entry, source, sensitive=True), certain=is_certain(item))
 
-    def _run(self, url: Url) -> Ending:
+    def _run(self, url: Url) -> RequestEnding:
         runtime, span = self.runtime, self.span
 
-        def handle() -> list[Ending]:
+        def handle() -> list[RequestEnding]:
             path = without_base(url.path, self.config.base) or url.path
             if locale := self.config.locale_in(path):
                 path = path[len(locale) + 1 :] or "/"
-            request = web.Request(runtime, url, span)
-            request.give(nextUrl=web.url_value(runtime, replace(url, path=path), span))
-            request.give(cookies=web.lookup(runtime, runtime.environment.cookie, span))
+            request = web.FetchRequest(runtime, url, span)
+            request.define(nextUrl=web.url_value(runtime, replace(url, path=path), span))
+            request.define(cookies=web.lookup(runtime, runtime.environment.cookie, span))
             arguments: list[Val] = [request, Unknown(span)]
             function = self.function
             if isinstance(function, External) and function.package.startswith("@clerk/"):
                 arguments.insert(0, Unknown(span))  # its callback takes `auth` first
-            unseen = runtime.unseen(function, span) if isinstance(function, External) else ()
-            endings = runtime.endings(runtime.call(wrapped(function), arguments, span), span)
-            return [ending.then(unseen) for ending in endings]
+            unevaluated = runtime.unevaluated(function, span) if isinstance(function, External) else ()
+            endings = runtime.endings(runtime.call(unwrapped_function(function), arguments, span), span)
+            return [ending.then(unevaluated) for ending in endings]
 
         return runtime.request(span, handle)

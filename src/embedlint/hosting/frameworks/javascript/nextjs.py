@@ -21,13 +21,13 @@ from embedlint.hosting.frameworks.header_writes import (
 )
 from embedlint.hosting.frameworks.host_builder import HandledRequest
 from embedlint.hosting.frameworks.javascript import node, web
-from embedlint.hosting.frameworks.javascript.endings import Ending
+from embedlint.hosting.frameworks.javascript.endings import RequestEnding
 from embedlint.hosting.frameworks.javascript.file_frameworks import FileFramework
-from embedlint.hosting.frameworks.javascript.file_routes import Pages, page_segments, paths_below, without_base
+from embedlint.hosting.frameworks.javascript.file_routes import FileRoutes, page_segments, paths_below, without_base
 from embedlint.hosting.frameworks.javascript.next_config import NextConfig
-from embedlint.hosting.frameworks.javascript.next_middleware import Middleware, middleware_file, next_responses
+from embedlint.hosting.frameworks.javascript.next_middleware import NextMiddleware, middleware_file, next_responses
 from embedlint.hosting.frameworks.javascript.recorder import STATIC_ADVICE, path_test, quoted
-from embedlint.hosting.frameworks.javascript.runtime import wrapped
+from embedlint.hosting.frameworks.javascript.runtime import unwrapped_function
 from embedlint.hosting.frameworks.resolver import current_lines
 from embedlint.interp.js.choices import is_nullish, span_of
 from embedlint.interp.js.objects import ABSENT
@@ -67,10 +67,10 @@ class NextJs(FileFramework):
         self.config = config = NextConfig(runtime, first_script(project, package, "next.config"), self.span)
         self.is_exported = config.string("output") == "export"
         path = middleware_file(project, package)
-        self.middleware = Middleware(runtime, config, path) if path else None
+        self.middleware = NextMiddleware(runtime, config, path) if path else None
         self.base, self.locale = config.base, self._default_locale()
-        self.pages = Pages(project, self._routes(), join(package, "public"), config.base)
-        self.endpoints = Pages(project, self._handlers(), "")
+        self.pages = FileRoutes(project, self._routes(), join(package, "public"), config.base)
+        self.endpoints = FileRoutes(project, self._handlers(), "")
 
     def explore(self) -> list[str]:
         for route in self.pages.routes:
@@ -95,8 +95,8 @@ class NextJs(FileFramework):
             if own := rule.writes_for(localised, environment):
                 steps.append(Step(Effect.ROUTED, rule.span, "matches"))
                 writes += own
-        ending = (self.middleware and self.middleware.ending(url, localised)) or Ending(self.span)
-        writes += config.faults + _replacing(ending.writes)
+        ending = (self.middleware and self.middleware.ending(url, localised)) or RequestEnding(self.span)
+        writes += config.fault_writes + _replacing(ending.writes)
         ending = replace(ending, writes=writes, file=self.pages.file_at(url))
         if self.is_exported:
             by = span_of(config.get("output"), self.span)
@@ -128,23 +128,23 @@ class NextJs(FileFramework):
         path = self.config.path or join(self.package, "next.config.mjs")
         return f"add this to the config in {path}:\nasync headers() {{\n  return [{entry}];\n}},"
 
-    def _redirect(self, url: Url, localised: Url) -> Ending | None:
+    def _redirect(self, url: Url, localised: Url) -> RequestEnding | None:
         config, bare = self.config, url.path.rstrip("/")
         if bare and config.trailing_slash is not None and not config.flag("skipTrailingSlashRedirect"):
             address = f"{bare}/" if config.trailing_slash and "." not in bare.rpartition("/")[2] else bare
             if address != url.path:
-                return Ending(self.span, status=308, location=address)
+                return RequestEnding(self.span, status=308, location=address)
         rule = next((rule for rule in config.redirects if rule.surely_matches(localised)), None)
-        return Ending(rule.span, status=rule.status, location=shown(rule.destination)) if rule else None
+        return RequestEnding(rule.span, status=rule.status, location=shown(rule.destination)) if rule else None
 
     def _page_writes(self, route: Route, url: Url) -> HeaderWrites:
-        """What `getServerSideProps` sets."""
+        """Return the writes of `getServerSideProps`."""
         runtime, span = self.runtime, route.span
         if not self.setting_headers(route.files[-1:], b"getServerSideProps"):
             return ()
-        function = wrapped(runtime.export(span.source, "getServerSideProps"))
+        function = unwrapped_function(runtime.export(span.source, "getServerSideProps"))
 
-        def handle() -> list[Ending]:
+        def handle() -> list[RequestEnding]:
             response = node.outgoing(runtime, span)
             context = web.StandIn(runtime, span, req=node.incoming(runtime, url, span), res=response)
             runtime.call(function, [context], span)
@@ -155,8 +155,10 @@ class NextJs(FileFramework):
     def _handler_writes(self, url: Url) -> HeaderWrites:
         runtime, span = self.runtime, self.span
 
-        def handle() -> list[Ending]:
-            return runtime.endings(self.endpoint_reply(url, "GET", [web.Request(runtime, url, span)]) or ABSENT, span)
+        def handle() -> list[RequestEnding]:
+            return runtime.endings(
+                self.endpoint_response(url, "GET", [web.FetchRequest(runtime, url, span)]) or ABSENT, span
+            )
 
         return runtime.request(span, handle).writes if self.endpoint_at(url) else ()
 

@@ -14,9 +14,9 @@ from embedlint.hosting.frameworks.header_writes import (
     Operation,
 )
 from embedlint.hosting.frameworks.javascript import node, web
-from embedlint.hosting.frameworks.javascript.endings import Ending
+from embedlint.hosting.frameworks.javascript.endings import RequestEnding
 from embedlint.hosting.frameworks.javascript.file_routes import paths_below
-from embedlint.hosting.frameworks.javascript.runtime import Runtime, wrapped
+from embedlint.hosting.frameworks.javascript.runtime import Runtime, unwrapped_function
 from embedlint.interp.js.choices import span_of
 from embedlint.interp.js.coercion import known
 from embedlint.interp.js.machine import Call
@@ -27,7 +27,7 @@ _OPERATIONS = {"set": Operation.SET, "append": Operation.APPEND, "remove": Opera
 
 
 def matching(patterns: Iterable[str], path: str) -> list[str]:
-    """The route rules for a path, each more specific than the one before."""
+    """Return the route rules for a path, each more specific than the one before."""
     given = path.strip("/").split("/")
     ranked = []
     for pattern in patterns:
@@ -41,7 +41,7 @@ def matching(patterns: Iterable[str], path: str) -> list[str]:
     return [pattern for _, pattern in sorted(ranked, key=lambda entry: entry[0])]
 
 
-class Server:
+class NitroServer:
     """The code in `server/` that runs around every page."""
 
     def __init__(self, runtime: Runtime, folder: str, span: Span) -> None:
@@ -61,16 +61,19 @@ class Server:
     def run(
         self, url: Url, from_rules: HeaderWrites, at_render: HeaderWrites, endpoint: str | None = None
     ) -> HeaderWrites:
-        """`at_render` is what modules set once the page is rendered. An `endpoint` file answers in place of a page."""
+        """Return a request's writes.
+
+        Modules add `at_render` after the middleware. `endpoint` answers in place of a page.
+        """
         runtime, span = self.runtime, self.span
         if not (self.middleware or self.hooks or endpoint):
             return from_rules + at_render
 
-        def handle() -> list[Ending]:
+        def handle() -> list[RequestEnding]:
             response, request = node.outgoing(runtime, span), node.incoming(runtime, url, span)
             self._url, self._headers = url, response.headers
             event = web.StandIn(runtime, span, path=Text(node.target_of(url), span), method=Text("GET", span))
-            event.give(node=web.StandIn(runtime, span, req=request, res=response), req=request, res=response)
+            event.define(node=web.StandIn(runtime, span, req=request, res=response), req=request, res=response)
             self._call(self.hooks.get("request", ()), event)
             response.headers.add(from_rules)
             self._call(self.middleware, event)
@@ -85,7 +88,7 @@ class Server:
             return [response.ending()]
 
         writes = runtime.request(span, handle).writes
-        return writes + tuple(fault for path in self.files for fault in runtime.faults(path))
+        return writes + tuple(fault for path in self.files for fault in runtime.fault_writes(path))
 
     def _call(self, functions: Iterable[Val], *arguments: Val) -> None:
         for function in functions:
@@ -93,7 +96,7 @@ class Server:
             if isinstance(function, Closure):
                 self.runtime.call(function, arguments, span)
             else:
-                self._headers.add(self.runtime.unseen(function, span))
+                self._headers.add(self.runtime.unevaluated(function, span))
 
     def _h3(self) -> dict[str, web.Function]:
         runtime = self.runtime
@@ -116,7 +119,7 @@ class Server:
             "getCookie": web.reading(runtime.environment.cookie, 1),
             "getRequestURL": lambda call: web.url_value(runtime, self._url, call.span),
             "getQuery": lambda call: web.entries(runtime, runtime.environment.query, call.span).force(),
-            "sendRedirect": lambda call: web.Reply(runtime, call.span, 302),
+            "sendRedirect": lambda call: web.FetchResponse(runtime, call.span, 302),
         }
 
     def _hook(self, call: Call) -> Val:
@@ -127,10 +130,10 @@ class Server:
         return paths_below(self.runtime.project, f"{self.folder}/{name}", SUFFIXES)
 
     def _default(self, path: str) -> Val:
-        return wrapped(self.runtime.export(self.runtime.project.read(path)))
+        return unwrapped_function(self.runtime.export(self.runtime.project.read(path)))
 
     def _utility(self, name: str) -> Val | None:
-        """What `server/utils` exports needs no import."""
+        """Return an export of `server/utils`, which needs no import."""
         for path in self._scripts("utils"):
             source = self.runtime.project.read(path)
             if name in source.text and re.search(rf"export\s+(async\s+)?\w+\s+{re.escape(name)}\b", source.text):

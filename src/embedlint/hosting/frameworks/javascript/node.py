@@ -11,7 +11,14 @@ from embedlint.hosting.frameworks.header_writes import (
     Operation,
 )
 from embedlint.hosting.frameworks.javascript.runtime import Runtime
-from embedlint.hosting.frameworks.javascript.web import HeaderList, Reply, Request, StandIn, request_value, status_of
+from embedlint.hosting.frameworks.javascript.web import (
+    FetchRequest,
+    FetchResponse,
+    HeaderList,
+    StandIn,
+    request_value,
+    status_of,
+)
 from embedlint.interp.environment import NAVIGATION_HEADERS
 from embedlint.interp.js.machine import Call
 from embedlint.interp.js.objects import Lazy, Obj, Val
@@ -21,22 +28,22 @@ def target_of(url: Url) -> str:
     return url.path + (f"?{url.query}" if url.query and url.known else "")
 
 
-def incoming(runtime: Runtime, url: Url, span: Span) -> Request:
-    request = Request(runtime, url, span)
+def incoming(runtime: Runtime, url: Url, span: Span) -> FetchRequest:
+    request = FetchRequest(runtime, url, span)
     headers: dict[str, Val] = {
         name: Scalar(None, span) if value is None else Text(value, span) for name, value in NAVIGATION_HEADERS.items()
     }
     headers["cookie"] = Lazy(span, lambda: request_value(runtime.environment.header("cookie"), span))
-    request.give(url=Text(target_of(url), span), headers=StandIn(runtime, span, **headers))
+    request.define(url=Text(target_of(url), span), headers=StandIn(runtime, span, **headers))
     return request
 
 
-def outgoing(runtime: Runtime, span: Span) -> Reply:
-    return equip(Reply(runtime, span))
+def outgoing(runtime: Runtime, span: Span) -> FetchResponse:
+    return add_node_methods(FetchResponse(runtime, span))
 
 
-def equip(response: Reply) -> Reply:
-    """Gives a response the methods of Node's own."""
+def add_node_methods(response: FetchResponse) -> FetchResponse:
+    """Give a response the methods of Node's own."""
     runtime, span, headers = response.runtime, response.span, response.headers
 
     def write_head(call: Call) -> Val:
@@ -45,7 +52,7 @@ def equip(response: Reply) -> Reply:
             headers.fill(call.args[-1], call.span)
         return response
 
-    response.give(
+    response.define(
         statusCode=Scalar(200, span),
         headersSent=Scalar(False, span),
         setHeader=partial(change, headers, Operation.SET),
@@ -60,7 +67,7 @@ def equip(response: Reply) -> Reply:
 
 
 def change(headers: HeaderList, operation: Operation, call: Call) -> Val:
-    """A method that takes a name and a value, or an object of them, and can be chained."""
+    """Handle a chainable method that takes a name and a value, or an object of them."""
     if len(call.args) == 1 or isinstance(call.arg(0), Obj):
         headers.fill(call.arg(0), call.span, operation)
     else:

@@ -19,10 +19,10 @@ from embedlint.hosting.frameworks.header_writes import (
 )
 from embedlint.hosting.frameworks.host_builder import HandledRequest
 from embedlint.hosting.frameworks.javascript import nitro, web
-from embedlint.hosting.frameworks.javascript.configs import Config
-from embedlint.hosting.frameworks.javascript.endings import Ending
+from embedlint.hosting.frameworks.javascript.configs import FrameworkConfig
+from embedlint.hosting.frameworks.javascript.endings import RequestEnding
 from embedlint.hosting.frameworks.javascript.file_frameworks import FileFramework
-from embedlint.hosting.frameworks.javascript.file_routes import Pages, page_segments, paths_below, without_base
+from embedlint.hosting.frameworks.javascript.file_routes import FileRoutes, page_segments, paths_below, without_base
 from embedlint.hosting.frameworks.javascript.nuxt_security import FOR_ANY_RESOURCE, security_writes
 from embedlint.hosting.frameworks.javascript.recorder import STATIC_ADVICE, names_header, path_test, quoted
 from embedlint.interp.js.choices import is_nullish, present, span_of
@@ -54,24 +54,24 @@ class Nuxt(FileFramework):
     def __init__(self, project: Project, package: str, path: str) -> None:
         super().__init__(project, package, path)
         runtime = self.runtime
-        self.config = config = Config(runtime, path, self.span)
+        self.config = config = FrameworkConfig(runtime, path, self.span)
         self.base = (config.string("app", "baseURL") or "").rstrip("/")
         self.rules: dict[str, list[tuple[Val, HeaderWrites]]] = {}
         self.unknown_rules: HeaderWrites = ()
         for names in _RULES:
             self._read_rules(config.get(*names))
         if not is_nullish(config.get("extends")) or join(package, "layers") in project.folders:
-            self.unknown_rules += runtime.recorder.unseen(self.span, "the route rules of layers are not read")
+            self.unknown_rules += runtime.recorder.unevaluated(self.span, "the route rules of layers are not read")
         modules = (item.items if isinstance(item, Arr) else [item] for item in config.items(config.get("modules")))
         # The module's name, and the options that may stand beside it.
         self.security = next((one for one in modules if one and string_of(one[0]) == "nuxt-security"), None)
         own = config.string("srcDir")
         has_app = self.folder("app/pages") or join(package, "app/app.vue") in project.files
         self.source = join(package, own or ("app" if has_app else ""))
-        self.pages = Pages(project, self._routes(), join(package, "public"), self.base)
+        self.pages = FileRoutes(project, self._routes(), join(package, "public"), self.base)
         server = self.folder("server") or join(self.source, "server")
-        self.server = nitro.Server(runtime, server, self.span)
-        self.endpoints = Pages(project, self._server_routes(join(server, "routes")), "")
+        self.server = nitro.NitroServer(runtime, server, self.span)
+        self.endpoints = FileRoutes(project, self._server_routes(join(server, "routes")), "")
         preset = (config.string("nitro", "preset") or "").replace("_", "-")
         self.is_static = preset in ("static", "github-pages", "gitlab-pages")
         builds = re.search(rb'"build"\s*:\s*"[^"]*nux[it] generate', project.data(join(package, "package.json")))
@@ -87,14 +87,14 @@ class Nuxt(FileFramework):
     def follow(self, url: Url) -> HandledRequest:
         config, path = self.config, without_base(url.path, self.base) or url.path
         rules = [entry for pattern in nitro.matching(self.rules, path) for entry in self.rules[pattern]]
-        writes = self.unknown_rules + tuple(write for _, own in rules for write in own) + config.faults
+        writes = self.unknown_rules + tuple(write for _, own in rules for write in own) + config.fault_writes
         for rule, _ in reversed(rules):
             if isinstance(target := config.at(rule, "redirect"), (Text, Obj)):
                 to = config.at(target, "to") if isinstance(target, Obj) else target
                 status = web.status_of(config.at(target, "statusCode"), 307)
-                return Ending(target.span, writes, status, shown(string_of(to))).handled()
+                return RequestEnding(target.span, writes, status, shown(string_of(to))).handled()
             if isinstance(target := config.at(rule, "proxy"), (Text, Obj)):
-                return Ending(target.span, unknown_writes(target.span, "the request is passed on")).handled()
+                return RequestEnding(target.span, unknown_writes(target.span, "the request is passed on")).handled()
         file = self.pages.file_at(url)
         if not file and (endpoint := self.endpoint_at(url)):
             for_any_resource = tuple(write for write in self._security(path) if write.key in FOR_ANY_RESOURCE)
@@ -106,10 +106,12 @@ class Nuxt(FileFramework):
             writes = writes + perhaps(later, "this page is prerendered, so this may not run") if is_built else rendered
         if self.is_static:
             by = span_of(config.get("nitro", "preset"), self.span)
-            return Ending(self.span, writes, file=file).prerendered("a static build has no server to send it", by)
+            return RequestEnding(self.span, writes, file=file).prerendered(
+                "a static build has no server to send it", by
+            )
         if self.is_generated:
             writes = perhaps(writes, "after `nuxt generate`, only some platforms send the headers of route rules")
-        return Ending(self.span, writes, file=file).handled()
+        return RequestEnding(self.span, writes, file=file).handled()
 
     def advise(self, route: str, response: Response, policy: str) -> str:
         if self.is_static:
@@ -134,7 +136,7 @@ class Nuxt(FileFramework):
         if is_nullish(rules):
             return
         if not (isinstance(rules, Obj) and is_complete(rules)):
-            self.unknown_rules += self.runtime.recorder.unseen(
+            self.unknown_rules += self.runtime.recorder.unevaluated(
                 span_of(rules, self.span), "not all route rules can be evaluated"
             )
         for option in options_of(rules):

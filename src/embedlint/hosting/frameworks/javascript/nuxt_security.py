@@ -13,7 +13,7 @@ from embedlint.hosting.frameworks.header_writes import (
     Operation,
     unknown_writes,
 )
-from embedlint.hosting.frameworks.javascript.configs import Config
+from embedlint.hosting.frameworks.javascript.configs import FrameworkConfig
 from embedlint.interp.js.choices import is_nullish, span_of
 from embedlint.interp.js.coercion import string_of, truth
 from embedlint.interp.js.members import entries_of, is_complete
@@ -57,9 +57,9 @@ _OPTIONS = (
 
 
 def security_writes(
-    config: Config, options: Sequence[Val], rules: Sequence[tuple[str, Val]], span: Span
+    config: FrameworkConfig, options: Sequence[Val], rules: Sequence[tuple[str, Val]], span: Span
 ) -> HeaderWrites:
-    """`options` are the module's own. `rules` are the route rules that match, the most specific last."""
+    """Return the module's writes, from its `options` and the matching route `rules`, the most specific last."""
     settings = [*options, *(config.at(rule, "security") for _, rule in rules)]
     enabled = [value for setting in settings if not is_nullish(value := config.at(setting, "enabled"))]
     if enabled and config.is_off(enabled[-1]):
@@ -70,7 +70,9 @@ def security_writes(
         )
     writes: HeaderWrites = ()
     for option in _OPTIONS:
-        if option.name == "contentSecurityPolicy" and any(truth(config.at(it, _REPORT_ONLY)) for it in settings):
+        if option.name == "contentSecurityPolicy" and any(
+            truth(config.at(setting, _REPORT_ONLY)) for setting in settings
+        ):
             continue
         layers: list[Val] = [Text(option.default, span), *(_setting(config, given, option) for given in options)]
         for pattern, rule in rules:
@@ -81,7 +83,7 @@ def security_writes(
     return writes
 
 
-def _setting(config: Config, security: Val, option: _Option) -> Val:
+def _setting(config: FrameworkConfig, security: Val, option: _Option) -> Val:
     headers = config.at(security, "headers")
     return headers if config.is_off(headers) else config.at(headers, option.name)
 
@@ -91,7 +93,7 @@ def _plain(headers: Val, option: _Option) -> Val:
     return next((value for name, value in entries if name.lower() == option.header.lower()), ABSENT)
 
 
-def _merged(config: Config, layers: Sequence[Val], option: _Option, span: Span) -> HeaderWrites:
+def _merged(config: FrameworkConfig, layers: Sequence[Val], option: _Option, span: Span) -> HeaderWrites:
     directives: dict[str, str | None] = {}
     for layer in layers:
         span = span_of(layer, span)

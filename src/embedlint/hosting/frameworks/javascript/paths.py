@@ -17,7 +17,7 @@ FILE_SCHEME = "file://"
 
 
 def library(folder: str) -> dict[str, Callable[[Call], Val | None]]:
-    """`folder` is the working directory."""
+    """Return stand-ins for Node's functions of paths. `folder` is the working directory."""
 
     def on_strings(compute: Callable[..., str]) -> Callable[[Call], Val]:
         return lambda call: Text(compute(*map(string_of, call.args or [call.arg(0)])), call.span)
@@ -38,7 +38,7 @@ def absolute(path: str) -> str:
 
 
 def location(name: tuple[str, ...], span: Span) -> Text | None:
-    """The globals that tell a module where it is."""
+    """Return the value of a global such as `__dirname`."""
     if name in (("__dirname",), ("import.meta", "dirname")):
         return Text(absolute(folder_of(span.path)), span)
     if name in (("__filename",), ("import.meta", "filename")):
@@ -47,7 +47,7 @@ def location(name: tuple[str, ...], span: Span) -> Text | None:
 
 
 def in_project(value: Val, folder: str) -> str | None:
-    """The path, from the project's root, that a program running in `folder` means."""
+    """Return the path, from the project's root, that a program running in `folder` means."""
     if (written := known(value)) is None:
         return None
     path = posixpath.normpath(posixpath.join(absolute(folder), written)) + "/"

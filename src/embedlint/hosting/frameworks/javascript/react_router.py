@@ -13,12 +13,12 @@ from embedlint.data.frameworks import REACT_ROUTER, REMIX
 from embedlint.hosting.common.interface import Host, Response, Route
 from embedlint.hosting.frameworks.host_builder import HandledRequest
 from embedlint.hosting.frameworks.javascript import web
-from embedlint.hosting.frameworks.javascript.configs import Config
-from embedlint.hosting.frameworks.javascript.endings import Ending, page_ending
+from embedlint.hosting.frameworks.javascript.configs import FrameworkConfig
+from embedlint.hosting.frameworks.javascript.endings import RequestEnding, page_ending
 from embedlint.hosting.frameworks.javascript.file_frameworks import FileFramework
-from embedlint.hosting.frameworks.javascript.file_routes import Pages, paths_below
+from embedlint.hosting.frameworks.javascript.file_routes import FileRoutes, paths_below
 from embedlint.hosting.frameworks.javascript.recorder import STATIC_ADVICE, names_header, path_test, quoted
-from embedlint.hosting.frameworks.javascript.runtime import wrapped
+from embedlint.hosting.frameworks.javascript.runtime import unwrapped_function
 from embedlint.interp.js.choices import either, is_nullish, present, span_of
 from embedlint.interp.js.coercion import known
 from embedlint.interp.js.machine import Call, Native
@@ -46,20 +46,23 @@ class ReactRouter(FileFramework):
         super().__init__(project, package, root)
         self.framework = REACT_ROUTER if uses(project, package, REACT_ROUTER) else REMIX
         runtime, self.root, self.source = self.runtime, root, folder_of(root)
-        for name in ("react-router:data", *(f"@remix-run/{it}:json" for it in ("node", "cloudflare", "react"))):
-            runtime.library[name] = lambda call: web.reply_from(runtime, call.arg(1), call.span)
+        for name in (
+            "react-router:data",
+            *(f"@remix-run/{adapter}:json" for adapter in ("node", "cloudflare", "react")),
+        ):
+            runtime.library[name] = lambda call: web.response_from(runtime, call.arg(1), call.span)
         for name in ("react-dom/server", "react-dom/server.node"):
             runtime.library[f"{name}:renderToPipeableStream"] = self._render
-        config = Config(runtime, first_script(project, package, "react-router.config"), self.span)
+        config = FrameworkConfig(runtime, first_script(project, package, "react-router.config"), self.span)
         self.base = (config.string("basename") or "").rstrip("/")
-        self.static_by = span_of(config.get("ssr"), self.span) if Config.is_off(config.get("ssr")) else None
+        self.static_by = span_of(config.get("ssr"), self.span) if FrameworkConfig.is_off(config.get("ssr")) else None
         self.entry = self._module("entry.server")
         routes = list(self._routes())
-        self.pages = Pages(project, filter(self._is_page, routes), join(package, "public"), self.base)
-        self.endpoints = Pages(project, (route for route in routes if not self._is_page(route)), "")
+        self.pages = FileRoutes(project, filter(self._is_page, routes), join(package, "public"), self.base)
+        self.endpoints = FileRoutes(project, (route for route in routes if not self._is_page(route)), "")
 
     def explore(self) -> list[str]:
-        for route in (None, *(it for it in self.pages.routes if names_header(self.project, it.files[-1]))):
+        for route in (None, *(page for page in self.pages.routes if names_header(self.project, page.files[-1]))):
             self._document(web.ANY_URL, route)
         return self.runtime.recorder.probes()
 
@@ -81,40 +84,44 @@ class ReactRouter(FileFramework):
         line = f'if ({test}) responseHeaders.set("Permissions-Policy", {quoted(policy)});'
         return f"add this to {home}, just before it makes the response:\n{line}"
 
-    def _resource(self, url: Url) -> list[Ending]:
-        reply = self.endpoint_reply(url, "loader", [self._loader_argument(url)])
-        return self.runtime.endings(reply or ABSENT, self.span)
+    def _resource(self, url: Url) -> list[RequestEnding]:
+        response = self.endpoint_response(url, "loader", [self._loader_argument(url)])
+        return self.runtime.endings(response or ABSENT, self.span)
 
-    def _document(self, url: Url, route: Route | None) -> Ending:
+    def _document(self, url: Url, route: Route | None) -> RequestEnding:
         runtime, span, files = self.runtime, self.span, route.files if route else (self.root,)
 
-        def handle() -> list[Ending]:
+        def handle() -> list[RequestEnding]:
             headers = web.HeaderList(runtime, span)
             for path in files:
                 headers = self._headers_of(path, url, headers)
             if not self.entry:
-                return [Ending(span, headers.writes)]
-            arguments: list[Val] = [web.Request(runtime, url, span), Scalar(200, span), headers, Unknown(span)]
-            result = runtime.call(wrapped(runtime.export(self.project.read(self.entry))), arguments, span)
-            replies = [it.ending() for it in options_of(result) if isinstance(it, web.Reply) and it.status < 300]
-            return replies or [Ending(span, headers.writes)]
+                return [RequestEnding(span, headers.writes)]
+            arguments: list[Val] = [web.FetchRequest(runtime, url, span), Scalar(200, span), headers, Unknown(span)]
+            result = runtime.call(unwrapped_function(runtime.export(self.project.read(self.entry))), arguments, span)
+            responses = [
+                option.ending()
+                for option in options_of(result)
+                if isinstance(option, web.FetchResponse) and option.status < 300
+            ]
+            return responses or [RequestEnding(span, headers.writes)]
 
         def through(middleware: Sequence[Val]) -> Val:
             if middleware:
-                go_on = cache(partial(through, middleware[1:]))
-                arguments = [self._loader_argument(url), Native(span, lambda _: go_on())]
-                results = options_of(runtime.through(middleware[0], arguments, go_on, span))
+                call_next = cache(partial(through, middleware[1:]))
+                arguments = [self._loader_argument(url), Native(span, lambda _: call_next())]
+                results = options_of(runtime.through(middleware[0], arguments, call_next, span))
                 # For one that returns nothing, the router calls `next`, or takes what that gave.
-                return either(*(go_on() if is_nullish(result) else result for result in results))
-            reply = web.rendered_page(runtime, span)
-            reply.headers.add(page_ending(handle(), runtime.recorder.one_of).writes)
-            return reply
+                return either(*(call_next() if is_nullish(result) else result for result in results))
+            response = web.rendered_page(runtime, span)
+            response.headers.add(page_ending(handle(), runtime.recorder.one_of).writes)
+            return response
 
-        def handle_all() -> list[Ending]:
+        def handle_all() -> list[RequestEnding]:
             middleware = [each for path in files for each in self._middleware_of(path)]
             return runtime.endings(through(middleware), span) if middleware else handle()
 
-        return runtime.request(span, handle_all).then(runtime.faults(self.entry) if self.entry else ())
+        return runtime.request(span, handle_all).then(runtime.fault_writes(self.entry) if self.entry else ())
 
     def _middleware_of(self, path: str) -> list[Val]:
         source = self.project.read(path)
@@ -129,23 +136,25 @@ class ReactRouter(FileFramework):
             return parent
         span, own, loaded = source.span(0, 0), web.HeaderList(runtime, self.span), web.HeaderList(runtime, self.span)
         if "loaderHeaders" in source.text and "loader" in runtime.module(source).start().props:
-            result = runtime.call(wrapped(runtime.export(source, "loader")), [self._loader_argument(url)], span)
-            sent = [it for it in runtime.endings(result, span) if it.status < 300]
+            result = runtime.call(
+                unwrapped_function(runtime.export(source, "loader")), [self._loader_argument(url)], span
+            )
+            sent = [ending for ending in runtime.endings(result, span) if ending.status < 300]
             loaded.add(sent[-1].writes if sent else ())
         given = runtime.export(source, "headers")
         if isinstance(given, Callee):
             empty = web.HeaderList(runtime, span)
             argument = web.StandIn(runtime, span, parentHeaders=parent, loaderHeaders=loaded, actionHeaders=empty)
-            argument.give(errorHeaders=Scalar(None, span))
+            argument.define(errorHeaders=Scalar(None, span))
             given = runtime.call(given, [argument], span)
         own.fill(given, span)
         return own
 
     def _loader_argument(self, url: Url) -> Val:
-        return web.StandIn(self.runtime, self.span, request=web.Request(self.runtime, url, self.span))
+        return web.StandIn(self.runtime, self.span, request=web.FetchRequest(self.runtime, url, self.span))
 
     def _render(self, call: Call) -> Val:
-        """The usual `entry.server` makes its response in a callback, whose name it may compute."""
+        """Run the callback in which the usual `entry.server` makes its response. Its name may be computed."""
         options = call.arg(1)
         entries = entries_of(options) if isinstance(options, Obj) else ()
         for callback in dict.fromkeys(present(value) for name, value in entries if name in _STREAM_CALLBACKS):
@@ -161,7 +170,7 @@ class ReactRouter(FileFramework):
 
     def _routes(self) -> Iterator[Route]:
         path = self._module("routes")
-        config = Config(self.runtime, path, self.span)
+        config = FrameworkConfig(self.runtime, path, self.span)
         declared = self._configured(config, self.runtime.export(self.project.read(path)), "", ()) if path else None
         for written, files in dict(self._flat() if declared is None else declared).items():
             if files[-1] in self.project.files:
@@ -171,8 +180,10 @@ class ReactRouter(FileFramework):
     def _start(self, path: str) -> Span:
         return self.project.read(path).span(0, 0)
 
-    def _configured(self, config: Config, entries: Val, base: str, layouts: tuple[str, ...]) -> Iterator[_Declared]:
-        """From the calls of `route`, `index`, `layout`, `prefix` and `flatRoutes` in `routes.ts`."""
+    def _configured(
+        self, config: FrameworkConfig, entries: Val, base: str, layouts: tuple[str, ...]
+    ) -> Iterator[_Declared]:
+        """Yield the routes that the calls of `route`, `index`, `layout`, `prefix` and `flatRoutes` declare."""
         for entry in [entries] if isinstance(entries, External) else config.items(entries):
             while isinstance(entry, External) and entry.parent and entry.path[-1:] != ("()",):
                 entry = entry.parent  # an item of what a call gave
@@ -190,7 +201,7 @@ class ReactRouter(FileFramework):
                 yield from self._configured(config, children, own, files)
 
     def _flat(self) -> Iterator[_Declared]:
-        """Dots in a file's name separate segments, and a name that starts another is its layout."""
+        """Yield the file routes. Dots in a name separate segments, and a name that starts another is its layout."""
         root, modules = join(self.source, "routes"), {}
         for path in paths_below(self.project, root, _MODULES):
             name = re.sub(r"/(route|index)$", "", path[len(root) + 1 :].rpartition(".")[0]).replace("+/", ".")

@@ -40,7 +40,7 @@ class HeaderRecorder:
         self.written: dict[Header, None] = {}  # an ordered set
         self.conditions: dict[Span, Span] = {}  # for a write, the test that could not be decided when it was made
 
-    def unseen(self, span: Span, reason: str) -> HeaderWrites:
+    def unevaluated(self, span: Span, reason: str) -> HeaderWrites:
         """Return the writes of project code that cannot be evaluated. It cannot set a header that is never named."""
         return possible_writes(span, reason, _named_in(self.project))
 
@@ -64,18 +64,18 @@ class HeaderRecorder:
         return writes
 
     def line(self, name: str, value: str, span: Span, value_span: Span | None = None) -> HeaderWrites:
-        """For a header that a library puts together."""
+        """Return the write of a header that a library puts together."""
         return self.writes(Text(name, span), Text(value, value_span or span), span)
 
     def table(self, table: Val, span: Span, operation: Operation = Operation.SET) -> HeaderWrites:
-        """For `{name: value}`."""
+        """Return the writes of an object such as `{name: value}`."""
         if is_nullish(table):
             return ()
         if isinstance(table, Choice):
             return self.one_of(self.table(option, span, operation) for option in table.options)
         if not isinstance(table, Obj):
-            return self.unseen(span_of(table, span), "these headers cannot be evaluated")
-        writes = () if is_complete(table) else self.unseen(table.span, "not all of these headers can be evaluated")
+            return self.unevaluated(span_of(table, span), "these headers cannot be evaluated")
+        writes = () if is_complete(table) else self.unevaluated(table.span, "not all of these headers can be evaluated")
         for name, value in entries_of(table):
             if not is_nullish(value):
                 key = table.key_spans.get(name, table.span)
@@ -87,7 +87,7 @@ class HeaderRecorder:
         return paths_named_in([*map(self.project.read, paths), *(header.span.source for header in self.written)])
 
 
-class Program(Evaluator):
+class RecordingEvaluator(Evaluator):
     """The code of one package, with the recorder that the stand-ins for its headers write in."""
 
     def __init__(self, project: Project, folder: str, hooks: Hooks) -> None:
@@ -96,13 +96,13 @@ class Program(Evaluator):
 
 
 def _entry_span(key: Span, value: Span) -> Span:
-    """From the key to its value, when that stands right after it."""
+    """Return the span from a key to its value, if the value stands right after it."""
     is_beside = value.source is key.source and re.fullmatch(r"\W{1,80}", key.source.text[key.end : value.start][:81])
     return Span(key.source, key.start, value.end) if is_beside else key
 
 
 def names_header(project: Project, path: str) -> list[str]:
-    """The policy headers that a file names."""
+    """Return the policy headers that a file names."""
     named = project.learn(path, words_in, _HEADER_NAMES, True)
     return [key for key in POLICY_HEADERS if key.encode() in named]
 
@@ -114,7 +114,7 @@ def _named_in(project: Project) -> tuple[str, ...]:
 
 
 def quoted(text: str) -> str:
-    """A string literal for advice."""
+    """Return a string literal for advice."""
     import json
 
     literal = json.dumps(text, ensure_ascii=False)
@@ -122,7 +122,7 @@ def quoted(text: str) -> str:
 
 
 def path_test(subject: str, route: str) -> str:
-    """A condition for advice, which holds when the expression `subject` is a path of the route."""
+    """Return a condition for advice, which holds when the expression `subject` is a path of the route."""
     if ":" not in route:
         return f"{subject} === {quoted(route)}"
     segments = (

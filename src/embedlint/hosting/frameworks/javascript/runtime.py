@@ -15,8 +15,8 @@ from embedlint.hosting.frameworks.header_writes import (
     unknown_writes,
 )
 from embedlint.hosting.frameworks.javascript import paths, web
-from embedlint.hosting.frameworks.javascript.endings import Ending, page_ending
-from embedlint.hosting.frameworks.javascript.recorder import Program
+from embedlint.hosting.frameworks.javascript.endings import RequestEnding, page_ending
+from embedlint.hosting.frameworks.javascript.recorder import RecordingEvaluator
 from embedlint.interp.js.choices import is_nullish, span_of
 from embedlint.interp.js.machine import Call, Hooks, Native
 from embedlint.interp.js.objects import (
@@ -43,7 +43,7 @@ _SETS_ONLY = {
 _PROJECT_IMPORT = re.compile(r"(?!.*/paraglide/)(?:[./~#]|@/|\$lib)")  # Paraglide writes its code into the project
 
 
-class Runtime(Program):
+class Runtime(RecordingEvaluator):
     def __init__(self, project: Project, folder: str) -> None:
         # Stand-ins for functions, by "package:member.member". A global has no package.
         self.library: dict[str, web.Function] = {**paths.library(folder), **web.library(self)}
@@ -51,69 +51,71 @@ class Runtime(Program):
         self.behind: HeaderWrites = ()  # what a package's handler of the request answers with, where that is known
         self.closures: list[Closure] = []  # those made outside any request
         self.called: set[Closure] = set()
-        self.handed_out: set[Closure] = set()  # as callbacks, to code that cannot be followed, outside any request
-        super().__init__(project, folder, _Hooks(self))
+        self.passed_as_callbacks: set[Closure] = (
+            set()
+        )  # as callbacks, to code that cannot be followed, outside any request
+        super().__init__(project, folder, _RuntimeHooks(self))
 
     @property
     def written(self) -> tuple[Header, ...]:
         return tuple(self.recorder.written)
 
-    def faults(self, path: str) -> HeaderWrites:
-        """Doubts for a file that was not evaluated to its end."""
+    def fault_writes(self, path: str) -> HeaderWrites:
+        """Return the writes that put headers in doubt if a file was not evaluated to its end."""
         code = self.files.code(self.project.read(path))
         if error := code.first_error():
             return unknown_writes(code.span(error), "this file has a syntax error, or syntax that cannot be read")
         for limit in self.unchecked:
             self.project.note(limit)
         source = next((self.project.read(limit.path) for limit in self.unchecked), None)
-        return self.recorder.unseen(source.span(0, 0), "this file is too complex to evaluate") if source else ()
+        return self.recorder.unevaluated(source.span(0, 0), "this file is too complex to evaluate") if source else ()
 
-    def unseen(self, code: Val, span: Span) -> HeaderWrites:
-        """What code that cannot be evaluated may do to the headers."""
+    def unevaluated(self, code: Val, span: Span) -> HeaderWrites:
+        """Return what code that cannot be evaluated may do to the headers."""
         if isinstance(code, External) and not _PROJECT_IMPORT.match(code.package):
             name = code.package or ".".join(code.path[:1])
             keys = next((keys for words, keys in _SETS_ONLY.items() if re.search(words, name)), POLICY_HEADERS)
             if _SETS_HEADERS.search(code.package) or name == "fetch":
                 return possible_writes(span, f"it is not known which headers `{name}` gives", keys)
             return ()
-        return self.recorder.unseen(span, "this code cannot be evaluated, and may set the header")
+        return self.recorder.unevaluated(span, "this code cannot be evaluated, and may set the header")
 
-    def request(self, span: Span, handle: Callable[[], Sequence[Ending]]) -> Ending:
-        """Runs one request within the limits, and leaves the application as it was."""
+    def request(self, span: Span, handle: Callable[[], Sequence[RequestEnding]]) -> RequestEnding:
+        """Run one request within the limits, and leave the application as it was."""
         with self.apart():
             endings = self.guarded(span, handle)
         if isinstance(endings, Unknown) or not endings:
-            return Ending(span, self.recorder.unseen(span, "this code is too complex to evaluate"))
+            return RequestEnding(span, self.recorder.unevaluated(span, "this code is too complex to evaluate"))
         return page_ending(endings, self.recorder.one_of)
 
-    def endings(self, result: Val, span: Span) -> list[Ending]:
-        """For the `Response` that a function returned. With none, the request goes on untouched."""
+    def endings(self, result: Val, span: Span) -> list[RequestEnding]:
+        """Return the endings for the `Response` that a function returned. With none, the request goes on untouched."""
         endings = []
         for option in options_of(result):
-            if isinstance(option, web.Reply):
+            if isinstance(option, web.FetchResponse):
                 endings.append(option.ending())
             elif isinstance(option, Box) and isinstance(headers := option.props.get("headers"), web.HeaderList):
-                endings.append(Ending(span, headers.writes))
+                endings.append(RequestEnding(span, headers.writes))
             else:
-                endings.append(Ending(span, () if is_nullish(option) else self.unseen(option, span)))
+                endings.append(RequestEnding(span, () if is_nullish(option) else self.unevaluated(option, span)))
         return endings
 
-    def through(self, middleware: Val, arguments: Sequence[Val], go_on: Callable[[], Val], span: Span) -> Val:
-        """Calls middleware that returns the response. If it cannot be evaluated, the request is taken to `go_on`."""
+    def through(self, middleware: Val, arguments: Sequence[Val], call_next: Callable[[], Val], span: Span) -> Val:
+        """Call middleware that returns the response. If it cannot be evaluated, it is taken to call the next layer."""
 
         def run(one: Val) -> Val:
-            if isinstance(function := wrapped(one), Callee):
+            if isinstance(function := unwrapped_function(one), Callee):
                 return self.call(function, arguments, span)
-            response = go_on()
+            response = call_next()
             if isinstance(headers := self.get(response, "headers", span), web.HeaderList) and not is_nullish(one):
-                headers.add(self.unseen(one, span_of(one, span)))
+                headers.add(self.unevaluated(one, span_of(one, span)))
             return response
 
         options = options_of(middleware)
         return self.choose(partial(run, one) for one in options) if options[1:] else run(middleware)
 
     def resume(self, ends: Sequence[tuple[Jump | None, Writes]]) -> Jump | None:
-        """After `if (!user) return redirect(…)`, follows only the visitor who is let in."""
+        """Follow only the visitor who is let in, after code such as `if (!user) return redirect(…)`."""
         let_in = [end for end in ends if not (end[0] and _turns_away(end[0]))]
         return super().resume(let_in or ends)
 
@@ -144,27 +146,27 @@ class Runtime(Program):
             headers = result.props["headers"] = web.HeaderList(self, span)
             headers.add(self.behind)
             for given in args:
-                headers.add(given.headers.writes if isinstance(given, web.Reply) else ())
-            headers.add(self.unseen(callee, span))
+                headers.add(given.headers.writes if isinstance(given, web.FetchResponse) else ())
+            headers.add(self.unevaluated(callee, span))
         return result
 
 
 def _turns_away(jump: Jump) -> bool:
     return jump.kind == "throw" or all(
-        isinstance(option, web.Reply) and (option.status >= 300 or option.is_html is False)
+        isinstance(option, web.FetchResponse) and (option.status >= 300 or option.is_html is False)
         for option in options_of(jump.value)
     )
 
 
-def wrapped(value: Val) -> Val:
-    """The project's function inside a package's wrapper, such as `asyncHandler(fn)`; else the value itself."""
+def unwrapped_function(value: Val) -> Val:
+    """Return the project's function inside a wrapper such as `asyncHandler(fn)`, or else the value itself."""
     if isinstance(value, External):
-        inner = (wrapped(given) for given in value.args)
+        inner = (unwrapped_function(given) for given in value.args)
         return next((given for given in inner if isinstance(given, Callee)), value)
     return value
 
 
-class _Hooks(Hooks):
+class _RuntimeHooks(Hooks):
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
 
@@ -177,23 +179,23 @@ class _Hooks(Hooks):
         if runtime.isolated:
             for given in call.args:
                 if headers := web.headers_of(given):
-                    headers.add(runtime.unseen(callee, call.span))
+                    headers.add(runtime.unevaluated(callee, call.span))
             for given in call.args:
                 if isinstance(given, Callee):
                     # A callback, which may be where the request goes on.
                     runtime.maybe(partial(runtime.call, given, [Unknown(call.span)] * 3, call.span))
         else:
-            runtime.handed_out.update(given for given in call.args if isinstance(given, Closure))
+            runtime.passed_as_callbacks.update(given for given in call.args if isinstance(given, Closure))
         return None
 
     def _passed_on(self, call: Call) -> Val | None:
-        """A package's wrapper that is given the request and the way on, as for languages or sign-in, goes that way."""
+        """Continue the request for a package's wrapper, as for languages or sign-in, that is given the next layer."""
         runtime, first, span = self.runtime, call.arg(0), call.span
-        if not isinstance(call.callee, External) or runtime.unseen(call.callee, span):
+        if not isinstance(call.callee, External) or runtime.unevaluated(call.callee, span):
             return None
         if isinstance(first, Obj) and isinstance(resolve := first.props.get("resolve"), Callee):
             return runtime.call(resolve, [runtime.get(first, "event", span)], span)
-        if isinstance(first, web.Request) and isinstance(call.arg(1), Callee):
+        if isinstance(first, web.FetchRequest) and isinstance(call.arg(1), Callee):
             return runtime.call(call.arg(1), [web.StandIn(runtime, span, request=first)], span)
         return None
 
@@ -207,7 +209,7 @@ class _Hooks(Hooks):
         return paths.location((*target.path, name), span) or (None if target.path else self.runtime.provided(name))
 
     def imported(self, specifier: Text, span: Span) -> None:
-        """`import "./routes"` is there for what it does."""
+        """Run a module that is imported only for its effects, as in `import "./routes"`."""
         if re.match(r"""import\s*["']""", span.text):
             self.runtime.get(self.runtime.load(specifier.value, span), "default", span)
 

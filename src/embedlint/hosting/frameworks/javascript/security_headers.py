@@ -61,7 +61,7 @@ def library(runtime: Runtime) -> dict[str, web.Function]:
         return runtime.object(call.span, {name: runtime.array(call.span, words) for name, words in lists.items()})
 
     setters: dict[str, Setter] = {
-        "helmet:": _helmet,
+        "helmet:": helmet_writes,
         **dict.fromkeys(("helmet:contentSecurityPolicy", "helmet-csp:"), _content_security_policy),
         **dict.fromkeys(("helmet:frameguard", "helmet:xFrameOptions", "frameguard:"), _frame_options),
         **{f"helmet:{_option_name(header)}": partial(_one_word, header) for header in _ONE_WORD},
@@ -82,7 +82,7 @@ def library(runtime: Runtime) -> dict[str, web.Function]:
     return {**made, "helmet:contentSecurityPolicy.getDefaultDirectives": defaults}
 
 
-def _helmet(runtime: Runtime, options: Val, span: Span) -> HeaderWrites:
+def helmet_writes(runtime: Runtime, options: Val, span: Span) -> HeaderWrites:
     version = dependency_version(runtime.project, runtime.folder, Ecosystem.NPM, "helmet")
     if version and version < (5,):
         reason = "the defaults of helmet before version 5 are not modelled"
@@ -176,7 +176,7 @@ def _secure_headers(runtime: Runtime, declared: Call) -> Val:
 
 
 def _directives(runtime: Runtime, table: Val, span: Span) -> dict[str, list[str] | None] | None:
-    """The sources in `{frameSrc: […]}`, by directive; none for one that is switched off. `None` if not all is known."""
+    """Return the sources of each directive, which are `None` if it is switched off, or `None` if not all is known."""
     if not (isinstance(table, Obj) and is_exact(table)):
         return None
     dashed = partial(re.sub, r"(?<=[a-z\d])(?=[A-Z])", "-")
@@ -184,7 +184,7 @@ def _directives(runtime: Runtime, table: Val, span: Span) -> dict[str, list[str]
 
 
 def _sources(runtime: Runtime, value: Val, span: Span) -> list[str] | None:
-    """From a string or a list. One that is computed, or may be missing, is a hole."""
+    """Return the sources in a string or a list. A source that is computed, or may be missing, is a hole."""
     if isinstance(value, Null) or (isinstance(value, External) and "dangerouslyDisableDefaultSrc" in value.path):
         return None
     items = iterate(runtime, value, span) if any(isinstance(one, Arr) for one in options_of(value)) else [value]

@@ -22,9 +22,9 @@ from embedlint.hosting.frameworks.header_writes import (
 )
 from embedlint.hosting.frameworks.host_builder import HandledRequest, application_host
 from embedlint.hosting.frameworks.javascript import security_headers
-from embedlint.hosting.frameworks.javascript.call_routers import Router, route_of
-from embedlint.hosting.frameworks.javascript.endings import Ending
-from embedlint.hosting.frameworks.javascript.runtime import Runtime, wrapped
+from embedlint.hosting.frameworks.javascript.call_routers import CallRouter, route_of
+from embedlint.hosting.frameworks.javascript.endings import RequestEnding
+from embedlint.hosting.frameworks.javascript.runtime import Runtime, unwrapped_function
 from embedlint.hosting.frameworks.javascript.web import ANY_URL
 from embedlint.interp.js.files import files_of
 from embedlint.interp.js.machine import Call, Native
@@ -40,14 +40,14 @@ MAX_LATER_FUNCTIONS = 10_000
 _ENTRY_NAMES = re.compile(r"(^|/)(index|main|server|app|www|start|worker|routes?)\.\w+$")
 
 
-class Static(Native):
+class StaticMiddleware(Native):
     """Middleware that sends the files of a folder."""
 
     folder: str | None = None  # `None` when the project lacks it
     keeps_prefix = False  # whether the path that it is mounted at is also a part of each file's path
 
 
-class Framework(ABC):
+class ServerFramework(ABC):
     """The applications of one package."""
 
     stack: str
@@ -58,15 +58,15 @@ class Framework(ABC):
         self.project, self.package = project, package
         self.runtime = Runtime(project, package)
         self.runtime.library |= security_headers.library(self.runtime)
-        self.applications: list[Router] = []
+        self.applications: list[CallRouter] = []
         self.unreached: HeaderWrites = ()
 
     @abstractmethod
-    def handle(self, application: Router, url: Url) -> Sequence[Ending]: ...
+    def handle(self, application: CallRouter, url: Url) -> Sequence[RequestEnding]: ...
 
     @abstractmethod
     def middleware_for(self, name: str, route: str, policy: str) -> str:
-        """A line that gives a route its policy. `name` is the application's variable."""
+        """Return a line that gives a route its policy. `name` is the application's variable."""
 
     @classmethod
     def discover(cls, project: Project, candidates: Sequence[str]) -> Iterator[Host]:
@@ -77,7 +77,9 @@ class Framework(ABC):
         for package, paths in packages.items():
             framework = cls(project, package)
             framework.set_up(paths)
-            hosts = [_Application(framework, each).host() for each in framework.applications if not each.is_mounted]
+            hosts = [
+                _ServerApplication(framework, each).host() for each in framework.applications if not each.is_mounted
+            ]
             yield from [host for host in hosts if host.routes or host.mounts or host.written] or hosts[:1]
 
     @classmethod
@@ -89,7 +91,7 @@ class Framework(ABC):
         return "|".join([cls.creation, *(rf"\b{name}\(\)" for name in names)])
 
     def set_up(self, creators: Sequence[str]) -> None:
-        """Runs the files that make an application, those that add to it, and the factories that nothing called."""
+        """Run the files that make an application, those that add to it, and the factories that nothing called."""
         runtime, project = self.runtime, self.project
         for path in (*creators, *self._importers(creators)):
             runtime.guarded(project.read(path).span(0, 0), runtime.module(project.read(path)).start)
@@ -106,17 +108,17 @@ class Framework(ABC):
         self._finish_later_setup()
 
     def _finish_later_setup(self) -> None:
-        """Runs functions that use an application and that nothing was seen to call."""
+        """Run functions that use an application and that nothing was seen to call."""
         runtime = self.runtime
         names = "|".join(re.escape(_variable(each.span)) for each in self.applications)
         adds = re.compile(rf"(?<![\w$.])(?:{names})\.(?:use|all|route|get)\(|[(,]\s*(?:{names})\s*[,)]").search
         uses = re.compile(rf"(?<![\w$])(?:{names})(?:\.(?:use|fetch|handle))?\(").search
         files = {each.span.path for each in self.applications}
-        handlers = {id(wrapped(layer.handler)) for each in self.applications for layer in each.layers}
+        handlers = {id(unwrapped_function(layer.handler)) for each in self.applications for layer in each.layers}
         # Running one makes more. The limit is for code that would go on doing so.
         for function in islice(runtime.closures, len(runtime.closures) + MAX_LATER_FUNCTIONS):
-            is_idle = function not in runtime.called and id(function) not in handlers
-            if not is_idle or function.span.path not in files:
+            is_uncalled = function not in runtime.called and id(function) not in handlers
+            if not is_uncalled or function.span.path not in files:
                 continue
             if adds(text := function.span.text):
                 self._run_later(function)
@@ -128,7 +130,7 @@ class Framework(ABC):
         """A callback, as for a database that is ready, does run, with no error. Any other function only may."""
         runtime, span = self.runtime, function.span
         arguments: list[Val] = [Unknown(span)] * 4
-        if function in runtime.handed_out:
+        if function in runtime.passed_as_callbacks:
             if re.match(r"[^={]*?\b(e|err|error)\b", span.text):
                 arguments[0] = Scalar(None, span)
             runtime.run(function, arguments, span)
@@ -146,15 +148,15 @@ class Framework(ABC):
                     yield path
 
 
-class _Application:
-    def __init__(self, framework: Framework, router: Router) -> None:
+class _ServerApplication:
+    def __init__(self, framework: ServerFramework, router: CallRouter) -> None:
         self.framework, self.router, self.runtime = framework, router, framework.runtime
         self.layers = list(router.walk())
         self._run = self.runtime.environment.memoized(self._handle)
         self._headers_written: dict[Header, None] = {}
-        self._faults: HeaderWrites = self.runtime.faults(router.span.path) + framework.unreached
+        self._fault_writes: HeaderWrites = self.runtime.fault_writes(router.span.path) + framework.unreached
         self.routes = list(self._routes())
-        statics = [(layer.handler, layer.path) for layer in self.layers if isinstance(layer.handler, Static)]
+        statics = [(layer.handler, layer.path) for layer in self.layers if isinstance(layer.handler, StaticMiddleware)]
         # Beside a single-page application, a server that sends no page is only its API.
         has_entry = join(framework.package, "index.html") in framework.project.files
         self._is_api = has_entry and not (statics or self.routes)
@@ -191,7 +193,7 @@ class _Application:
         if ending.status == UNANSWERED:
             # The route may be one that we could not read, so what the middleware set still counts.
             writes = perhaps(ending.writes, "this server sends no pages") if self._is_api else ending.writes
-            ending = Ending(ending.span, writes)
+            ending = RequestEnding(ending.span, writes)
         return ending.handled()
 
     def advise(self, route: str, response: Response, policy: str) -> str:
@@ -201,31 +203,31 @@ class _Application:
             return f"add this before the routes, next to the code at {header.span.path}:{header.span.line}:\n{line}"
         return f"add this to {span.path}, before the routes and static files:\n{line}"
 
-    def _handle(self, url: Url) -> Ending:
+    def _handle(self, url: Url) -> RequestEnding:
         ending = self.runtime.request(self.router.span, partial(self.framework.handle, self.router, url))
         self._headers_written.update((write.header, None) for write in ending.writes if write.header)
-        return ending.then(self._faults)
+        return ending.then(self._fault_writes)
 
-    def _ending(self, path: str) -> Ending:
+    def _ending(self, path: str) -> RequestEnding:
         return self._run(Url(ANY_URL.origin, path))
 
     def _routes(self) -> Iterator[Route]:
         for layer in self.layers:
             route = route_of(layer.path)
             # An earlier `/:id` would answer for one segment in the place of a catch-all.
-            path = sample_path(route) + "/1" * route.endswith("*")
+            path = f"{sample_path(route)}/1" if route.endswith("*") else sample_path(route)
             if layer.is_route and is_page_path(route) and (ending := self._ending(path)).is_html:
                 files, views = (tuple(filter(None, [name])) for name in (ending.file, ending.view))
                 yield Route(route, layer.span, files, views)
 
 
 def _variable(made_at: Span) -> str:
-    """The name that an application is given."""
+    """Return the name that an application is given."""
     before = made_at.source.line_span(made_at.line).text[: made_at.column - 1]
     named = re.search(r"([\w$]+)\s*(:[^=]*)?=\s*$", before)
     return named[1] if named else "app"
 
 
-def ignoring(call: Call) -> Val:
-    """A method that changes no policy and can be chained."""
+def chainable_no_op(call: Call) -> Val:
+    """Handle a chainable method that changes no policy."""
     return call.this

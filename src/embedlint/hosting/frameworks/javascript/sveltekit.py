@@ -17,10 +17,10 @@ from embedlint.hosting.frameworks.header_writes import (
     unknown_writes,
 )
 from embedlint.hosting.frameworks.javascript import web
-from embedlint.hosting.frameworks.javascript.configs import Config
+from embedlint.hosting.frameworks.javascript.configs import FrameworkConfig
 from embedlint.hosting.frameworks.javascript.file_frameworks import HookFramework
-from embedlint.hosting.frameworks.javascript.file_routes import Pages, paths_below
-from embedlint.hosting.frameworks.javascript.runtime import wrapped
+from embedlint.hosting.frameworks.javascript.file_routes import FileRoutes, paths_below
+from embedlint.hosting.frameworks.javascript.runtime import unwrapped_function
 from embedlint.interp.js.choices import is_nullish, span_of
 from embedlint.interp.js.machine import Call
 from embedlint.interp.js.objects import External, Val
@@ -49,16 +49,16 @@ class SvelteKit(HookFramework):
         runtime = self.runtime
         runtime.library["@sveltejs/kit/hooks:sequence"] = self.sequence
         runtime.library["@sveltejs/kit:json"] = runtime.library[":Response.json"]
-        self.config = Config(runtime, first_script(project, package, "svelte.config"), self.span)
+        self.config = FrameworkConfig(runtime, first_script(project, package, "svelte.config"), self.span)
         self.config.value = self._plugin_argument() or self.config.get("kit")
         adapter = self.config.get("adapter")
         self.static_by: Span | bool = (
             adapter.span if isinstance(adapter, External) and "adapter-static" in adapter.package else False
         )
         self.root, self.base = join(package, "src/routes"), self.config.string("paths", "base") or ""
-        self.pages = Pages(project, self._routes(), join(package, "static"), self.base)
+        self.pages = FileRoutes(project, self._routes(), join(package, "static"), self.base)
         endpoints = paths_below(project, self.root, ("/+server.js", "/+server.ts"))
-        self.endpoints = Pages(project, (self.route(self._segments(path), path) for path in endpoints), "")
+        self.endpoints = FileRoutes(project, (self.route(self._segments(path), path) for path in endpoints), "")
         path = first_script(project, package, "src/hooks.server", "src/hooks.server/index")
         self.hook_home = path or join(package, "src/hooks.server.js")
         if path and project.mentions(path, b"handle") and "handle" in runtime.module(project.read(path)).start().props:
@@ -69,9 +69,11 @@ class SvelteKit(HookFramework):
         path = first_script(self.project, self.package, "vite.config")
         if not (path and re.search(rb"sveltekit\(\s*[^\s)]", self.project.data(path))):
             return None
-        vite = Config(self.runtime, path, self.span)
-        plugins = (it for it in vite.items(vite.get("plugins")) if isinstance(it, External))
-        return next((it.args[0] for it in plugins if it.package == "@sveltejs/kit/vite" and it.args), None)
+        vite = FrameworkConfig(self.runtime, path, self.span)
+        plugins = (plugin for plugin in vite.items(vite.get("plugins")) if isinstance(plugin, External))
+        return next(
+            (plugin.args[0] for plugin in plugins if plugin.package == "@sveltejs/kit/vite" and plugin.args), None
+        )
 
     def own_csp(self) -> HeaderWrites:
         csp, reason = self.config.get("csp", "directives"), "SvelteKit adds hashes or nonces to this policy"
@@ -85,21 +87,21 @@ class SvelteKit(HookFramework):
             return Scalar(None, span)
 
         def resolve(call: Call) -> Val:
-            if own := self.endpoint_reply(url, "GET", [event]):
+            if own := self.endpoint_response(url, "GET", [event]):
                 return own
             for path in self.setters(route):
-                runtime.call(wrapped(runtime.export(self.project.read(path), "load")), [event], span)
-            reply = web.rendered_page(runtime, call.span)
-            reply.headers.add(early.writes)
-            return reply
+                runtime.call(unwrapped_function(runtime.export(self.project.read(path), "load")), [event], span)
+            response = web.rendered_page(runtime, call.span)
+            response.headers.add(early.writes)
+            return response
 
-        request, address = web.Request(runtime, url, span), web.url_value(runtime, url, span)
+        request, address = web.FetchRequest(runtime, url, span), web.url_value(runtime, url, span)
         event = web.StandIn(runtime, span, request=request, url=address, setHeaders=set_headers)
-        event.give(cookies=web.lookup(runtime, runtime.environment.cookie, span))
-        event.give(isDataRequest=Scalar(False, span), isSubRequest=Scalar(False, span))
+        event.define(cookies=web.lookup(runtime, runtime.environment.cookie, span))
+        event.define(isDataRequest=Scalar(False, span), isSubRequest=Scalar(False, span))
         if route:
             name = folder_of(route.files[-1]).removeprefix(self.root) or "/"
-            event.give(route=web.StandIn(runtime, span, id=Text(name, span)))
+            event.define(route=web.StandIn(runtime, span, id=Text(name, span)))
         return [web.StandIn(runtime, span, event=event, resolve=resolve)]
 
     def chain(self, hooks: Sequence[Val], call: Call) -> Val:
@@ -111,7 +113,7 @@ class SvelteKit(HookFramework):
         return runtime.through(hooks[0], [rest], partial(self.chain, hooks[1:], call), span)
 
     def _beside(self, route: Route | None) -> list[str]:
-        """The modules of a page and of its layouts, outermost first."""
+        """Return the modules of a page and of its layouts, outermost first."""
         if not route:
             return []
         page, files = route.files[-1], self.project.files

@@ -15,9 +15,9 @@ from embedlint.hosting.frameworks.header_writes import (
     Operation,
     is_followed,
 )
-from embedlint.hosting.frameworks.javascript.endings import Ending
+from embedlint.hosting.frameworks.javascript.endings import RequestEnding
 from embedlint.hosting.frameworks.javascript.paths import FILE_SCHEME
-from embedlint.hosting.frameworks.javascript.recorder import Program
+from embedlint.hosting.frameworks.javascript.recorder import RecordingEvaluator
 from embedlint.hosting.frameworks.resolver import current_lines
 from embedlint.interp.js.choices import is_nullish
 from embedlint.interp.js.coercion import boolean, string_of
@@ -35,12 +35,12 @@ ANY_URL = Url(Origin("https", f"site{PLACEHOLDER_DOMAIN}", 443), f"/{HOLE}", HOL
 class StandIn(Obj):
     """An object of a framework. Whatever it is not given is unknown."""
 
-    def __init__(self, runtime: Program, span: Span, **members: Val | Callable[[Call], Val]) -> None:
+    def __init__(self, runtime: RecordingEvaluator, span: Span, **members: Val | Callable[[Call], Val]) -> None:
         super().__init__(span, {HOLE: Unknown(span)}, runtime.branch)
         self.runtime = runtime
-        self.give(**members)
+        self.define(**members)
 
-    def give(self, **members: Val | Callable[[Call], Val]) -> None:
+    def define(self, **members: Val | Callable[[Call], Val]) -> None:
         for name, member in members.items():
             self.props[name] = Native(self.span, member) if callable(member) else member
 
@@ -56,7 +56,7 @@ class _Log(Box):
 class HeaderStore(Box):
     """The writes to one `Headers` object. They are kept in the evaluator's heap, so that each branch has its own."""
 
-    def __init__(self, runtime: Program, span: Span) -> None:
+    def __init__(self, runtime: RecordingEvaluator, span: Span) -> None:
         super().__init__(span, {"log": _Log(span, ())}, runtime.branch)
         self.runtime = runtime
 
@@ -66,7 +66,7 @@ class HeaderStore(Box):
         recorder, options = self.runtime.recorder, options_of(self.props["log"])
         writes = recorder.one_of([log.writes for log in options if isinstance(log, _Log)] or [()])
         if not all(isinstance(log, _Log) for log in options):
-            writes += recorder.unseen(self.span, "these headers are set in too many ways to follow")
+            writes += recorder.unevaluated(self.span, "these headers are set in too many ways to follow")
         return writes
 
     def replace(self, writes: HeaderWrites) -> None:
@@ -76,12 +76,12 @@ class HeaderStore(Box):
 class HeaderList(StandIn):
     """`Headers`. With `among`, it stands for whichever of those lists the code has in hand."""
 
-    def __init__(self, runtime: Program, span: Span, among: Sequence[HeaderList] = ()) -> None:
+    def __init__(self, runtime: RecordingEvaluator, span: Span, among: Sequence[HeaderList] = ()) -> None:
         operations = {"set": Operation.SET, "append": Operation.APPEND, "delete": Operation.REMOVE}
         super().__init__(
             runtime, span, **{name: partial(self.change, operation) for name, operation in operations.items()}
         )
-        self.give(get=self.get, has=self.has)
+        self.define(get=self.get, has=self.has)
         self.is_of_page: bool = bool(among) and all(one.is_of_page for one in among)
         self._stores: list[HeaderStore] = [store for one in among for store in one._stores]
         self._stores = self._stores or [HeaderStore(runtime, span)]
@@ -101,7 +101,7 @@ class HeaderList(StandIn):
             store.replace(writes)
 
     def fill(self, given: Val, span: Span, operation: Operation = Operation.SET) -> None:
-        """From other headers, an object or an array of pairs."""
+        """Add the entries of other headers, of an object or of an array of pairs."""
         runtime = self.runtime
         if isinstance(given, HeaderList):
             self.add(given.writes)
@@ -130,29 +130,29 @@ class HeaderList(StandIn):
         return boolean(None if isinstance(found, Unknown) else not is_nullish(found), call.span)
 
 
-class Reply(StandIn):
+class FetchResponse(StandIn):
     """A response."""
 
-    def __init__(self, runtime: Program, span: Span, status: int = 200, is_html: bool | None = None) -> None:
+    def __init__(self, runtime: RecordingEvaluator, span: Span, status: int = 200, is_html: bool | None = None) -> None:
         self.headers = HeaderList(runtime, span)
         super().__init__(runtime, span, headers=self.headers)
         self.status, self.is_html = status, is_html
         self.location: str | None = None
         self.file: str | None = None
 
-    def ending(self) -> Ending:
-        return Ending(self.span, self.headers.writes, self.status, self.location, self.is_html, self.file)
+    def ending(self) -> RequestEnding:
+        return RequestEnding(self.span, self.headers.writes, self.status, self.location, self.is_html, self.file)
 
 
-def rendered_page(runtime: Program, span: Span) -> Reply:
-    """What a framework gives to its middleware."""
-    reply = Reply(runtime, span)
-    reply.headers.is_of_page = True
-    return reply
+def rendered_page(runtime: RecordingEvaluator, span: Span) -> FetchResponse:
+    """Return the response that a framework gives to its middleware."""
+    response = FetchResponse(runtime, span)
+    response.headers.is_of_page = True
+    return response
 
 
-class Request(StandIn):
-    def __init__(self, runtime: Program, url: Url, span: Span) -> None:
+class FetchRequest(StandIn):
+    def __init__(self, runtime: RecordingEvaluator, url: Url, span: Span) -> None:
         headers = HeaderList(runtime, span)
         headers.props |= lookup(runtime, runtime.environment.header, span).props
         super().__init__(runtime, span, url=Text(_href(url), span), method=Text("GET", span), headers=headers)
@@ -170,7 +170,7 @@ def reading(read: Callable[[str], str | None], position: int = 0) -> Callable[[C
     return lambda call: request_value(read(string_of(call.arg(position))), call.span)
 
 
-def lookup(runtime: Program, read: Callable[[str], str | None], span: Span) -> StandIn:
+def lookup(runtime: RecordingEvaluator, read: Callable[[str], str | None], span: Span) -> StandIn:
     """Return an object with `get` and `has`, such as `URLSearchParams`."""
 
     def has(call: Call) -> Val:
@@ -180,18 +180,18 @@ def lookup(runtime: Program, read: Callable[[str], str | None], span: Span) -> S
     return StandIn(runtime, span, get=reading(read), has=has)
 
 
-def entries(runtime: Program, read: Callable[[], Mapping[str, str]], span: Span) -> Lazy:
+def entries(runtime: RecordingEvaluator, read: Callable[[], Mapping[str, str]], span: Span) -> Lazy:
     """Return the query or the cookies as a plain object, which is only asked for if the code reads it."""
     return Lazy(span, lambda: runtime.object(span, {name: request_value(text, span) for name, text in read().items()}))
 
 
 def is_exchange(value: Val) -> bool:
-    return isinstance(value, (Request, Reply))
+    return isinstance(value, (FetchRequest, FetchResponse))
 
 
 def headers_of(value: Val) -> HeaderList | None:
-    """The headers that a function could change if it were given this."""
-    return value.headers if isinstance(value, Reply) else value if isinstance(value, HeaderList) else None
+    """Return the headers that a function could change if it were given this."""
+    return value.headers if isinstance(value, FetchResponse) else value if isinstance(value, HeaderList) else None
 
 
 def status_of(value: Val, default: int) -> int:
@@ -202,28 +202,32 @@ def looks_like_html(body: Val) -> bool | None:
     return True if isinstance(body, Text) and re.match(rf"[\s{HOLE}]*<(?!\?xml|svg)", body.value) else None
 
 
-def reply_from(runtime: Program, init: Val, span: Span, status: int = 200, is_html: bool | None = None) -> Reply:
-    """`init` is a status, or the options of `new Response`."""
+def response_from(
+    runtime: RecordingEvaluator, init: Val, span: Span, status: int = 200, is_html: bool | None = None
+) -> FetchResponse:
+    """Return a new response. `init` is a status, or the options of `new Response`."""
     if isinstance(init, Scalar):
-        return Reply(runtime, span, status_of(init, status), is_html)
-    status = init.status if isinstance(init, Reply) else status_of(runtime.get(init, "status", span), status)
+        return FetchResponse(runtime, span, status_of(init, status), is_html)
+    status = init.status if isinstance(init, FetchResponse) else status_of(runtime.get(init, "status", span), status)
     headers = runtime.get(init, "headers", span)
     for name, value in entries_of(headers) if isinstance(headers, Obj) else ():
         if name.lower() == "content-type" and string_of(value).startswith("text/html"):
             is_html = True
-    reply = Reply(runtime, span, status, init.is_html if isinstance(init, Reply) else is_html)
-    reply.headers.fill(headers, span)
-    return reply
+    response = FetchResponse(runtime, span, status, init.is_html if isinstance(init, FetchResponse) else is_html)
+    response.headers.fill(headers, span)
+    return response
 
 
-def redirect(runtime: Program, status: int, call: Call) -> Reply:
-    reply = reply_from(runtime, call.arg(1), call.span, status)
+def redirect(runtime: RecordingEvaluator, status: int, call: Call) -> FetchResponse:
+    response = response_from(runtime, call.arg(1), call.span, status)
     target = call.arg(0)
-    reply.location = shown(string_of(runtime.get(target, "pathname", call.span) if isinstance(target, Obj) else target))
-    return reply
+    response.location = shown(
+        string_of(runtime.get(target, "pathname", call.span) if isinstance(target, Obj) else target)
+    )
+    return response
 
 
-def library(runtime: Program) -> dict[str, Function]:
+def library(runtime: RecordingEvaluator) -> dict[str, Function]:
     def headers(call: Call) -> Val:
         made = HeaderList(runtime, call.span)
         made.fill(call.arg(0), call.span)
@@ -231,20 +235,20 @@ def library(runtime: Program) -> dict[str, Function]:
 
     def rewriter(call: Call) -> Val:
         """Cloudflare's `HTMLRewriter` changes a response's body and keeps its headers."""
-        made = StandIn(runtime, call.span, transform=lambda later: reply_from(runtime, later.arg(0), later.span))
-        made.give(on=lambda later: made, onDocument=lambda later: made)
+        made = StandIn(runtime, call.span, transform=lambda later: response_from(runtime, later.arg(0), later.span))
+        made.define(on=lambda later: made, onDocument=lambda later: made)
         return made
 
     return {
         ":Headers": headers,
         ":HTMLRewriter": rewriter,
-        ":Response": lambda call: reply_from(runtime, call.arg(1), call.span, 200, looks_like_html(call.arg(0))),
-        ":Response.json": lambda call: reply_from(runtime, call.arg(1), call.span, 200, False),
+        ":Response": lambda call: response_from(runtime, call.arg(1), call.span, 200, looks_like_html(call.arg(0))),
+        ":Response.json": lambda call: response_from(runtime, call.arg(1), call.span, 200, False),
         ":Response.redirect": partial(redirect, runtime, 302),
     }
 
 
-def url_value(runtime: Program, url: Url, span: Span, is_of_request: bool = True) -> Obj:
+def url_value(runtime: RecordingEvaluator, url: Url, span: Span, is_of_request: bool = True) -> Obj:
     """Return a `URL`, whose host is unknown when the site's is."""
     made = url_object(_href(url), span)
     made.born = runtime.branch
@@ -259,7 +263,7 @@ def url_value(runtime: Program, url: Url, span: Span, is_of_request: bool = True
     return made
 
 
-def new_url(runtime: Program, call: Call) -> Val:
+def new_url(runtime: RecordingEvaluator, call: Call) -> Val:
     written, base = (string_of(call.arg(index)).replace(f"//{HOLE}/", f"//{ANY_URL.origin.host}/") for index in (0, 1))
     if base.startswith(FILE_SCHEME):
         path = Text(urljoin(base, written).removeprefix(FILE_SCHEME), call.span)

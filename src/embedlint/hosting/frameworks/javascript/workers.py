@@ -20,10 +20,10 @@ from embedlint.hosting.frameworks.header_writes import (
 )
 from embedlint.hosting.frameworks.host_builder import HandledRequest, respond
 from embedlint.hosting.frameworks.javascript import web
-from embedlint.hosting.frameworks.javascript.endings import Ending
-from embedlint.hosting.frameworks.javascript.file_routes import Pages, page_segments, paths_below, route_path
+from embedlint.hosting.frameworks.javascript.endings import RequestEnding
+from embedlint.hosting.frameworks.javascript.file_routes import FileRoutes, page_segments, paths_below, route_path
 from embedlint.hosting.frameworks.javascript.recorder import path_test, quoted
-from embedlint.hosting.frameworks.javascript.runtime import Runtime, wrapped
+from embedlint.hosting.frameworks.javascript.runtime import Runtime, unwrapped_function
 from embedlint.interp.js.choices import is_nullish
 from embedlint.interp.js.machine import Call
 from embedlint.interp.js.objects import ABSENT, Arr, Callee, Closure, Obj, Val
@@ -40,17 +40,17 @@ class EdgeCode(ABC):
 
     @abstractmethod
     def handle(self, url: Url, context: web.StandIn) -> Val:
-        """The response. `context` has the request, the bindings, and `next`, which gives the static file."""
+        """Return the response. `context` has the request, the bindings, and `next`, which gives the static file."""
 
     def takes(self, url: Url) -> bool:
         return True
 
     def explore(self) -> None:
-        """Runs the code for any path, so that every header it writes is noted."""
+        """Run the code for any path, so that every header it writes is noted."""
         self._run(web.ANY_URL, Response())
 
     def respond(self, url: Url, behind: Response) -> Response:
-        """`behind` is what the static files or the application answer."""
+        """Return the response to a URL. `behind` is what the static files or the application answer."""
         return respond(self.project, self.runtime.environment, partial(self._follow, behind), url)
 
     def _follow(self, behind: Response, url: Url) -> HandledRequest:
@@ -70,28 +70,30 @@ class EdgeCode(ABC):
         line = f'if ({test}) response.headers.set("Permissions-Policy", {quoted(policy)});'
         return f"add this to {home}, just before it returns the response:\n{line}"
 
-    def _run(self, url: Url, behind: Response) -> Ending:
+    def _run(self, url: Url, behind: Response) -> RequestEnding:
         runtime, span = self.runtime, self.span
         runtime.behind = _writes_of(behind, span)
 
         def asset(call: Call) -> Val:
-            reply = web.Reply(runtime, call.span)
-            reply.headers.is_of_page = (behind.file or "").endswith(".html")
-            reply.headers.add(runtime.behind)
-            return reply
+            response = web.FetchResponse(runtime, call.span)
+            response.headers.is_of_page = (behind.file or "").endswith(".html")
+            response.headers.add(runtime.behind)
+            return response
 
-        def handle() -> list[Ending]:
+        def handle() -> list[RequestEnding]:
             bindings = web.StandIn(runtime, span, ASSETS=web.StandIn(runtime, span, fetch=asset))
-            context = web.StandIn(runtime, span, request=web.Request(runtime, url, span), env=bindings, next=asset)
+            context = web.StandIn(runtime, span, request=web.FetchRequest(runtime, url, span), env=bindings, next=asset)
             return runtime.endings(self.handle(url, context), span)
 
-        return runtime.request(span, handle).then(tuple(it for path in self.files for it in runtime.faults(path)))
+        return runtime.request(span, handle).then(
+            tuple(write for path in self.files for write in runtime.fault_writes(path))
+        )
 
 
 class Worker(EdgeCode):
     def __init__(self, project: Project, package: str, path: str) -> None:
         super().__init__(project, package, [path])
-        self._module = wrapped(self.runtime.export(project.read(path)))
+        self._module = unwrapped_function(self.runtime.export(project.read(path)))
         if isinstance(self._module, Closure) and self._module.node.type.startswith("class"):  # a `WorkerEntrypoint`
             self._module = self.runtime.guarded(
                 self.span, partial(self.runtime.call, self._module, [], self.span, new=True)
@@ -105,7 +107,7 @@ class Worker(EdgeCode):
         return self.runtime.call(self.fetch, arguments, self.span, self._module)
 
 
-class Functions(EdgeCode):
+class PagesFunctions(EdgeCode):
     """Each folder's `_middleware` wraps what is below it, and the file that the path names comes last."""
 
     def __init__(self, project: Project, package: str, files: Sequence[str]) -> None:
@@ -115,7 +117,7 @@ class Functions(EdgeCode):
         self._middleware = {folder_of(path): path for path in files if "/_middleware." in path}
         self._root = root
         own = (path for path in files if path not in self._middleware.values())
-        self._routes = Pages(project, (self._route(path, root) for path in own), root)
+        self._routes = FileRoutes(project, (self._route(path, root) for path in own), root)
 
     def takes(self, url: Url) -> bool:
         return bool(self._files_for(url))
@@ -128,31 +130,39 @@ class Functions(EdgeCode):
         return self._chain([each for path in self._files_for(url) for each in self._exports(path)], context)
 
     def _route(self, path: str, root: str) -> Route:
-        segments = (f"[...{it.strip('[]')}]" if it.startswith("[[") else it for it in page_segments(path, root))
+        segments = (
+            f"[...{segment.strip('[]')}]" if segment.startswith("[[") else segment
+            for segment in page_segments(path, root)
+        )
         return Route(route_path(segments), self.project.read(path).span(0, 0), (path,))
 
     def _files_for(self, url: Url) -> list[str]:
         folders = reversed(list(lineage(f"{self._root}{url.path}".rstrip("/"))))
         route = self._routes.route_at(url)
-        return [*(self._middleware[it] for it in folders if it in self._middleware), *(route.files if route else ())]
+        return [
+            *(self._middleware[folder] for folder in folders if folder in self._middleware),
+            *(route.files if route else ()),
+        ]
 
     def _handlers_in(self, path: str) -> list[Val]:
         source = self.project.read(path)
         names = self.runtime.module(source).start().props
-        given = next((self.runtime.export(source, it) for it in ("onRequestGet", "onRequest") if it in names), ABSENT)
+        given = next(
+            (self.runtime.export(source, name) for name in ("onRequestGet", "onRequest") if name in names), ABSENT
+        )
         return list(given.items) if isinstance(given, Arr) else [] if is_nullish(given) else [given]
 
     def _chain(self, handlers: Sequence[Val], context: web.StandIn) -> Val:
         runtime, given = self.runtime, context.props
         if not handlers:
             return runtime.call(given["next"], [], self.span)
-        go_on = partial(self._chain, handlers[1:], context)
-        own = web.StandIn(runtime, self.span, request=given["request"], env=given["env"], next=lambda _: go_on())
-        return runtime.through(handlers[0], [own], go_on, self.span)
+        call_next = partial(self._chain, handlers[1:], context)
+        own = web.StandIn(runtime, self.span, request=given["request"], env=given["env"], next=lambda _: call_next())
+        return runtime.through(handlers[0], [own], call_next, self.span)
 
 
 def worker_at(project: Project, package: str, path: str) -> EdgeCode | None:
-    """`None` for one that is built, or that is all a framework's."""
+    """Return the Worker in a file, or `None` if it is built or is all a framework's."""
     worker = Worker(project, package, path) if path in project.files and path.endswith(_SCRIPTS) else None
     return worker if worker and isinstance(worker.fetch, Callee) else None
 
@@ -160,7 +170,7 @@ def worker_at(project: Project, package: str, path: str) -> EdgeCode | None:
 def functions_of(project: Project, package: str) -> EdgeCode | None:
     below = paths_below(project, join(package, "functions"), _SCRIPTS)
     files = [path for path in below if project.mentions(path, b"onRequest")]
-    return Functions(project, package, files) if files else None
+    return PagesFunctions(project, package, files) if files else None
 
 
 def _writes_of(response: Response, span: Span) -> HeaderWrites:

@@ -25,7 +25,7 @@ from embedlint.hosting.frameworks.header_writes import (
     unknown_writes,
 )
 from embedlint.hosting.frameworks.host_builder import HandledRequest, application_host, paths_named_in
-from embedlint.hosting.frameworks.python.reply import Reply, replies_in
+from embedlint.hosting.frameworks.python.response_object import ResponseObject, responses_in
 from embedlint.hosting.frameworks.python.unreached_code import unreached_writes
 from embedlint.hosting.frameworks.python.web_interpreter import WebInterpreter
 from embedlint.hosting.frameworks.resolver import CodePath
@@ -33,11 +33,11 @@ from embedlint.interp.conditions import all_of, any_of
 from embedlint.interp.python.modules import import_root
 from embedlint.interp.python.objects import (
     Arguments,
-    Function,
+    ExternalObject,
     Guards,
-    Instance,
     LimitError,
-    Symbol,
+    PythonFunction,
+    PythonInstance,
     Value,
     either,
     is_certain,
@@ -56,7 +56,7 @@ _SETS_POLICIES = re.compile(r"(?i)policy|csp|secweb|helmet|secur\w*header|secure
 
 
 @record
-class Endpoint:
+class PythonEndpoint:
     route: str
     pattern: str  # a regular expression for the whole path
     view: Value
@@ -72,46 +72,46 @@ def name_of(view: Value) -> str:
     for decorator in decorators:
         if decorator.last_name == "wraps()":
             return name_of(decorator.wrapped)
-    return getattr(function.node, "name", HOLE) if isinstance(function, Function) else HOLE
+    return getattr(function.node, "name", HOLE) if isinstance(function, PythonFunction) else HOLE
 
 
 def translated(written: str) -> tuple[str, str]:
-    """As a route, and as a regular expression."""
+    """Return a path with parameters as a route and as a regular expression."""
     route = pattern = ""
     position = 0
     for found in _PARAMETER.finditer(written):
         literal, kind, position = written[position : found.start()], found[1] or found[4], found.end()
-        route += f"{literal}:{found[2] or found[3]}" + "*" * (kind == "path")
+        route += f"{literal}:{found[2] or found[3]}" + ("*" if kind == "path" else "")
         pattern += re.escape(literal) + _CONVERTERS.get(kind, "[^/]+")
     return route + written[position:], pattern + re.escape(written[position:])
 
 
-class Application(ABC):
+class PythonApplication(ABC):
     stack: str
 
     def __init__(self, python: WebInterpreter, span: Span) -> None:
         self.python, self.span = python, span
-        self.endpoints: list[Endpoint] = []  # in the order in which they are tried
+        self.endpoints: list[PythonEndpoint] = []  # in the order in which they are tried
         self.mounts: list[Mount] = []
         self.strays: HeaderWrites = ()  # those that may happen for any request
         root = import_root(python.project, span.path)
         self.folder = folder_of(root) if root.rpartition("/")[2] == "src" else root
 
     @abstractmethod
-    def request(self, path: str, found: Endpoint | None) -> Instance: ...
+    def request(self, path: str, found: PythonEndpoint | None) -> PythonInstance: ...
 
     @abstractmethod
-    def view(self, found: Endpoint, request: Instance) -> Value:
-        """What the endpoint returns, as replies."""
+    def view(self, found: PythonEndpoint, request: PythonInstance) -> Value:
+        """Run an endpoint's view, and return its possible responses."""
 
     @abstractmethod
-    def handle(self, request: Instance, found: Endpoint | None, inner: Callable[[], Value]) -> Value:
-        """Runs the middleware around `inner`."""
+    def handle(self, request: PythonInstance, found: PythonEndpoint | None, inner: Callable[[], Value]) -> Value:
+        """Run the middleware around `inner`."""
 
     @abstractmethod
     def advise(self, route: str, response: Response, value: str) -> str: ...
 
-    def add(self, found: Endpoint) -> None:
+    def add(self, found: PythonEndpoint) -> None:
         self.python.step()
         if len(self.endpoints) >= MAX_ENDPOINTS:
             raise LimitError
@@ -119,10 +119,10 @@ class Application(ABC):
             self.endpoints.append(found)
 
     def add_rule(self, path: str, view: Value, rule: Arguments, within: tuple[Arguments, ...], **names: str) -> None:
-        """A route of Flask or FastAPI, unless it states methods and GET is not among them."""
+        """Add a route of Flask or FastAPI, unless it lists methods and GET is not among them."""
         methods = rule.get(None, "methods")
-        if methods is None or any(string_of(it).upper() in ("GET", HOLE) for it in possible_items(methods)):
-            self.add(Endpoint(*translated(path), view, rule.span, names, rule, within))
+        if methods is None or any(string_of(method).upper() in ("GET", HOLE) for method in possible_items(methods)):
+            self.add(PythonEndpoint(*translated(path), view, rule.span, names, rule, within))
 
     def call(self, function: Value, *arguments: Value, **named: Value) -> Value:
         return self.python.call(function, Arguments(self.span, arguments, named))
@@ -131,53 +131,55 @@ class Application(ABC):
         return Text(value, self.span)
 
     def under(self, guards: Guards, work: Callable[[], Value]) -> Value:
-        """Runs what was registered under these conditions."""
+        """Run what was registered under these conditions."""
         outer = self.python.guards
         self.python.guards = (*outer, *guards)
         result, self.python.guards = work(), outer
         return result
 
-    def uses(self, owner: Symbol, *listed: Value) -> Iterator[tuple[str, Arguments, Arguments | None, Guards]]:
-        """Each call made on an application or router: its method, its arguments, those of the decorator that it
-        applies, and the conditions under which it is made."""
+    def uses(self, owner: ExternalObject, *listed: Value) -> Iterator[tuple[str, Arguments, Arguments | None, Guards]]:
+        """Yield each call that is made on an application or router.
+
+        An item holds the method, its arguments, the arguments of the decorator that it applies, and its conditions.
+        """
         for use in (*listed, *owner.uses):
             self.python.step()
-            if isinstance(use, Symbol) and use.call:
+            if isinstance(use, ExternalObject) and use.call:
                 guards = () if is_certain(owner.guards, use.guards) else use.guards
                 yield use.last_name, use.call, use.parent.call if use.parent else None, guards
 
     def pages(self, result: Value, otherwise: Value = None) -> Value:
-        """Of the ways in which a layer may answer, those that are pages and differ in their headers."""
-        replies = replies_in(result)
-        kept = [it for it in replies if it.is_page is not False] or (
-            replies_in(otherwise) if otherwise else replies[:1]
+        """Return those of a layer's possible responses that are pages and that differ in their headers."""
+        responses = responses_in(result)
+        kept = [response for response in responses if response.is_page is not False] or (
+            responses_in(otherwise) if otherwise else responses[:1]
         )
-        distinct: dict[object, Reply] = {}
-        for reply in kept or [self.python.reply(self.span)]:
-            if reply in replies and reply.returned_under:
-                reply.condition = all_of((reply.condition, any_of(map(all_of, reply.returned_under))))
-            reply.guards, reply.returned_under = self.python.guards, []
-            first = distinct.setdefault(reply.signature, reply)
-            if first is not reply:
-                first.condition = any_of((first.condition, reply.condition))
+        distinct: dict[object, ResponseObject] = {}
+        for response in kept or [self.python.new_response(self.span)]:
+            if response in responses and response.returned_under:
+                response.condition = all_of((response.condition, any_of(map(all_of, response.returned_under))))
+            response.guards, response.returned_under = self.python.guards, []
+            first = distinct.setdefault(response.signature, response)
+            if first is not response:
+                first.condition = any_of((first.condition, response.condition))
         return either(distinct.values())
 
     def layer(self, inner: Callable[[], Value], guards: Guards, work: Callable[[Callable[[], Value]], Value]) -> Value:
-        """Runs one middleware. If it may be absent, or its result is lost track of, what it was given still counts."""
+        """Run one middleware. If it may be absent, or its result is lost track of, what it was given still counts."""
         outer, given = self.python.guards, []
 
         def passed_on() -> Value:
             own, self.python.guards = self.python.guards, outer
             given.append(inner())
             self.python.guards = own
-            for reply in replies_in(given[-1]):
-                reply.guards = outer if guards else own
+            for response in responses_in(given[-1]):
+                response.guards = outer if guards else own
             return given[-1]
 
         result = self.under(guards, lambda: work(passed_on))
         return self.pages(result, given[-1] if given else inner())
 
-    def doubt_library(self, name: str, span: Span) -> None:
+    def note_unmodelled_library(self, name: str, span: Span) -> None:
         if _SETS_POLICIES.search(name):
             self.doubt(span, f"`{name}` is not modelled, and could change the headers")
 
@@ -191,32 +193,36 @@ class Application(ABC):
             self.doubt(self.span, "setting up the application takes too many steps to follow")
 
     @cached_property
-    def _shortlist(self) -> Shortlist[Endpoint]:
+    def _shortlist(self) -> Shortlist[PythonEndpoint]:
         return Shortlist(self.endpoints, lambda found: regex_needles(found.pattern))
 
     @cached_property
-    def _by_sample(self) -> dict[str, Endpoint]:
+    def _by_sample(self) -> dict[str, PythonEndpoint]:
         return {sample_path(found.route): found for found in reversed(self.endpoints)}
 
-    def _find(self, path: str) -> Endpoint | None:
-        matching = (it for it in self._shortlist.among(path) if compile_pattern(it.pattern).fullmatch(path))
+    def _find(self, path: str) -> PythonEndpoint | None:
+        matching = (
+            endpoint for endpoint in self._shortlist.among(path) if compile_pattern(endpoint.pattern).fullmatch(path)
+        )
         return next(matching, None) or self._by_sample.get(path)
 
     def _mounted(self, path: str) -> str | None:
         for mount in (mount for mount in self.mounts if path.startswith(mount.prefix)):
-            file = join(mount.folder, normalised(path)[len(mount.prefix) :] + "index.html" * path.endswith("/"))
+            file = join(
+                mount.folder, normalised(path)[len(mount.prefix) :] + ("index.html" if path.endswith("/") else "")
+            )
             if file in self.python.project.files:
                 return file
         return None
 
-    def _run_view(self, found: Endpoint | None, request: Instance) -> Value:
+    def _run_view(self, found: PythonEndpoint | None, request: PythonInstance) -> Value:
         self.python.is_in_view = True
         try:
             return self.view(found, request) if found else None
         finally:
             self.python.is_in_view = False
 
-    def _follow(self, path: str, found: Endpoint | None) -> Value:
+    def _follow(self, path: str, found: PythonEndpoint | None) -> Value:
         request = self.request(path, found)
         return self.handle(request, found, lambda: self.pages(self._run_view(found, request)))
 
@@ -229,21 +235,25 @@ class Application(ABC):
         file = self._mounted(path) if found is None or found.route.endswith("*") else None
         python.unplaced.clear()
         result = python.attempt(lambda: self._follow(path, None if file else found))
-        if isinstance(result, LimitError) or not (replies := replies_in(result)):
+        if isinstance(result, LimitError) or not (responses := responses_in(result)):
             return HandledRequest([CodePath(unknown_writes(self.span, TOO_MANY_STEPS))], None)
         strays = self.strays
         for header in python.unplaced:
             strays += stray_writes(header, "it is not known which responses get this header")
         span = found.span if found else self.span
-        paths = [CodePath(reply.writes + strays, reply.condition, span=span) for reply in replies]
+        paths = [CodePath(response.writes + strays, response.condition, span=span) for response in responses]
         routed = [Step(Effect.ROUTED, found.span, f"handles {found.route}")] if found and not file else []
-        status = 200 if file or (found and replies[0].is_page) else None
-        return HandledRequest(paths, status, file=file, steps=(*routed, *replies[0].dropped))
+        status = 200 if file or (found and responses[0].is_page) else None
+        return HandledRequest(paths, status, file=file, steps=(*routed, *responses[0].dropped))
 
-    def _route(self, found: Endpoint) -> Route | None:
+    def _route(self, found: PythonEndpoint) -> Route | None:
         path = sample_path(found.route)
         result = self.python.attempt(lambda: self._run_view(found, self.request(path, found)))
-        pages = [] if isinstance(result, LimitError) else [it for it in replies_in(result) if it.is_page]
+        pages = (
+            []
+            if isinstance(result, LimitError)
+            else [response for response in responses_in(result) if response.is_page]
+        )
         templates = [name for page in pages[-1:] for name in page.templates if HOLE not in name]
         name = found.names.get("view_name") or found.names.get("endpoint", "")
         return (
@@ -281,7 +291,7 @@ class Application(ABC):
 
 
 def path_test(route: str, path: str) -> str:
-    """Python's test for whether the expression `path` is on a route."""
+    """Return Python code that tests whether the expression `path` is on a route."""
     prefix = re.fullmatch(rf"([^:{HOLE}]*/):\w+\*", route)
     if prefix:
         return f"{path}.startswith({quoted(prefix[1])})"
@@ -294,6 +304,6 @@ def quoted(value: str) -> str:
     return f'"{value}"' if repr(value) == f"'{value}'" and '"' not in value else repr(value)
 
 
-def pasted(where: str, lines: Sequence[str], imports: Iterable[str] = ()) -> str:
-    needed = [*["import re"] * any("re.fullmatch" in line for line in lines), *imports]
+def snippet(where: str, lines: Sequence[str], imports: Iterable[str] = ()) -> str:
+    needed = ["import re", *imports] if any("re.fullmatch" in line for line in lines) else imports
     return "\n".join([f"# {where}", *needed, *lines])

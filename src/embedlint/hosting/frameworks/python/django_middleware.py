@@ -20,8 +20,18 @@ from embedlint.hosting.frameworks.python.policies import (
     permissions_policy,
     words_of,
 )
-from embedlint.hosting.frameworks.python.reply import Reply
-from embedlint.interp.python.objects import UNKNOWN, Arguments, Guards, Row, Table, Value, either, items_of, truth
+from embedlint.hosting.frameworks.python.response_object import ResponseObject
+from embedlint.interp.python.objects import (
+    UNKNOWN,
+    Arguments,
+    DictValue,
+    Guards,
+    ListValue,
+    Value,
+    either,
+    items_of,
+    truth,
+)
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of
 from embedlint.project.versions import Ecosystem, dependency_version
@@ -32,26 +42,26 @@ class MiddlewareCall:
     """A response on its way through one middleware."""
 
     project: Project
-    reply: Reply
+    response: ResponseObject
     settings: dict[str, Value]
     path: str
     span: Span  # where the middleware is listed
     guards: Guards
 
     def decorator(self, *names: str) -> Arguments | None:
-        """The arguments of the view's outermost decorator with one of these names."""
-        found = [it for it in self.reply.decorators if it.last_name.removesuffix("()") in names]
+        """Return the arguments of the view's outermost decorator with one of these names."""
+        found = [decorator for decorator in self.response.decorators if decorator.last_name.removesuffix("()") in names]
         return found[-1].call or Arguments(self.span) if found else None
 
     def write(self, name: str, value: Value, operation: Operation = Operation.SET) -> None:
         span = value.span if isinstance(value, Text) else self.span
         if truth(value) is not False:
-            self.reply.write(Text(name, span), value, span, self.guards, operation)
+            self.response.write(Text(name, span), value, span, self.guards, operation)
 
     def write_csp(self, entries: dict[str, Value] | None, span: Span, keeps_empty: bool) -> None:
         """A nonce switches `'unsafe-inline'` off, so there it matters whether this page asks for one."""
         words = [words_of(sources) for sources in (entries or {}).values()]
-        has_nonce = uses_nonce(self.project, self.reply.templates) if any(NONCE in own for own in words) else False
+        has_nonce = uses_nonce(self.project, self.response.templates) if any(NONCE in own for own in words) else False
         if has_nonce is None and not any(NONCE in own and "'unsafe-inline'" in own for own in words):
             has_nonce = True
         cases = (True, False) if has_nonce is None else (has_nonce,)
@@ -70,7 +80,7 @@ def _frame_options(middleware: MiddlewareCall) -> None:
     is_exempt = (
         True
         if middleware.decorator("xframe_options_exempt")
-        else middleware.reply.attributes.get("xframe_options_exempt")
+        else middleware.response.attributes.get("xframe_options_exempt")
     )
     value = middleware.settings.get("X_FRAME_OPTIONS", Text("DENY", middleware.span))
     if not truth(is_exempt):
@@ -84,7 +94,7 @@ def _security(middleware: MiddlewareCall) -> None:
         ("Cross-Origin-Opener-Policy", "SECURE_CROSS_ORIGIN_OPENER_POLICY"),
     ):
         value = middleware.settings.get(name, Text("same-origin", middleware.span))
-        is_list = isinstance(value, Row) and value
+        is_list = isinstance(value, ListValue) and value
         middleware.write(
             header, Text(",".join(words_of(value)), middleware.span) if is_list else value, Operation.SET_IF_MISSING
         )
@@ -107,12 +117,14 @@ def _django_csp(middleware: MiddlewareCall) -> None:
     old = {name[4:].lower().replace("_", "-"): value for name, value in settings.items() if name.startswith("CSP_")}
     old = {name: value for name, value in old.items() if name in _OLD_CSP_SETTINGS}
     if policy is not None:
-        entries = entries_of(policy.read("DIRECTIVES", Table(policy.span))) if isinstance(policy, Table) else None
-        excluded = policy.read("EXCLUDE_URL_PREFIXES", None) if isinstance(policy, Table) else UNKNOWN
+        entries = (
+            entries_of(policy.read("DIRECTIVES", DictValue(policy.span))) if isinstance(policy, DictValue) else None
+        )
+        excluded = policy.read("EXCLUDE_URL_PREFIXES", None) if isinstance(policy, DictValue) else UNKNOWN
     elif (version < (4,) if version else old) and truth(report_only := old.pop("report-only", False)) is not True:
         excluded, entries = old.pop("exclude-url-prefixes", None), old if truth(report_only) is False else None
-        for name in words_of(old.pop("include-nonce-in", Row())):
-            old |= {name: Row([*items_of(old[name]), Text(NONCE, middleware.span)])} if name in old else {}
+        for name in words_of(old.pop("include-nonce-in", ListValue())):
+            old |= {name: ListValue([*items_of(old[name]), Text(NONCE, middleware.span)])} if name in old else {}
     else:
         return
     prefixes = words_of(excluded) if truth(excluded) is not False else []
@@ -122,7 +134,7 @@ def _django_csp(middleware: MiddlewareCall) -> None:
         return
     if entries is not None:
         entries = _decorated({"default-src": Text("'self'", middleware.span), **entries}, middleware)
-    is_open = HOLE in "".join(prefixes) or any(name.startswith("_csp") for name in middleware.reply.attributes)
+    is_open = HOLE in "".join(prefixes) or any(name.startswith("_csp") for name in middleware.response.attributes)
     middleware.write_csp(None if is_open else entries, getattr(policy, "span", middleware.span), keeps_empty=True)
 
 
@@ -140,13 +152,13 @@ def _decorated(entries: dict[str, Value], middleware: MiddlewareCall) -> dict[st
         if given is None or HOLE in given:
             return None
         if decorator == "csp_update":
-            given = {name: Row([*_sources(entries.get(name)), *_sources(value)]) for name, value in given.items()}
+            given = {name: ListValue([*_sources(entries.get(name)), *_sources(value)]) for name, value in given.items()}
         entries = given if decorator == "csp" else entries | given
     return entries
 
 
 def _sources(value: Value) -> list[Value]:
-    return [] if value is None else list(value) if isinstance(value, Row) else [value]
+    return [] if value is None else list(value) if isinstance(value, ListValue) else [value]
 
 
 MIDDLEWARE: dict[str, Callable[[MiddlewareCall], None]] = {

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from embedlint.core.values import HOLE
 from embedlint.hosting.frameworks.python.web_interpreter import WebInterpreter
 from embedlint.interp.python.modules import locate
-from embedlint.interp.python.objects import Arguments, Row, Symbol, Value, possible_items, string_of
+from embedlint.interp.python.objects import Arguments, ExternalObject, ListValue, Value, possible_items, string_of
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, is_within, join, lineage
 
@@ -40,7 +40,7 @@ def deployed_settings(project: Project, base: str) -> str:
 def include_settings(python: WebInterpreter, call: Arguments) -> bool:
     """Run the files of `split_settings.tools.include`. Return whether it is known which files those are."""
     scope, is_known = python.load(call.span.path), True
-    for argument in possible_items(Row(call.positional)):
+    for argument in possible_items(ListValue(call.positional)):
         pattern = join(folder_of(call.span.path), _file_name(argument))
         paths = [path for path in python.project.ending(".py") if fnmatchcase(path, pattern.replace(HOLE, "*"))]
         if HOLE in pattern:  # as in `environments/{name}.py`
@@ -52,6 +52,6 @@ def include_settings(python: WebInterpreter, call: Arguments) -> bool:
 
 
 def _file_name(argument: Value) -> str:
-    if isinstance(argument, Symbol) and argument.last_name == "optional()" and argument.call:
+    if isinstance(argument, ExternalObject) and argument.last_name == "optional()" and argument.call:
         return string_of(argument.call.get(0))
     return string_of(argument)

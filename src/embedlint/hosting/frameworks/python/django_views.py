@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from embedlint.hosting.frameworks.python.reply import Reply, replies_in
-from embedlint.hosting.frameworks.python.responses import template_names
+from embedlint.hosting.frameworks.python.response_makers import template_names
+from embedlint.hosting.frameworks.python.response_object import ResponseObject, responses_in
 from embedlint.hosting.frameworks.python.web_interpreter import WebInterpreter
 from embedlint.interp.python.interpreter import definer
 from embedlint.interp.python.objects import (
     Arguments,
-    Class,
-    Function,
-    Instance,
-    Row,
-    Symbol,
+    ExternalObject,
+    ListValue,
+    PythonClass,
+    PythonFunction,
+    PythonInstance,
     Value,
     certain_part,
     unwrap,
@@ -36,57 +36,57 @@ _RENDERING = {
 }
 
 
-def stock_page(python: WebInterpreter, template: str, call: Arguments) -> Reply:
-    """A page whose template may be the library's own."""
-    reply = python.reply(call.span, True)
-    reply.templates = [template] if template in python.template_names else []
-    return reply
+def stock_page(python: WebInterpreter, template: str, call: Arguments) -> ResponseObject:
+    """Return a page whose template may be the library's own."""
+    response = python.new_response(call.span, True)
+    response.templates = [template] if template in python.template_names else []
+    return response
 
 
-def run_class_view(python: WebInterpreter, view: Symbol, call: Arguments) -> Value:
-    """`view` is what `as_view()` returned."""
+def run_class_view(python: WebInterpreter, view: ExternalObject, call: Arguments) -> Value:
+    """Run a class-based view. `view` is what `as_view()` returned."""
     options = dict(view.call.named) if view.call else {}
-    of = named if isinstance(named := options.pop("", None), Class) else None
+    of = named if isinstance(named := options.pop("", None), PythonClass) else None
     lineage = python.lineage(of) if of else [view.parent.parent] if view.parent else []
-    instance = Instance(of, python.guards, **{"request": call.get(0), **options})
-    instance.outside = outside = Symbol("django.views.View()")
+    instance = PythonInstance(of, python.guards, **{"request": call.get(0), **options})
+    instance.outside = outside = ExternalObject("django.views.View()")
 
-    def render(inner: Arguments) -> Reply:
+    def render(inner: Arguments) -> ResponseObject:
         stated = template_names(python.attribute(instance, "template_name") if of else options.get("template_name"))
-        kinds = [base.last_name for base in lineage if isinstance(base, Symbol)]
+        kinds = [base.last_name for base in lineage if isinstance(base, ExternalObject)]
         default = next((_RENDERING[kind] for kind in kinds if kind in _RENDERING), None)
-        reply = stock_page(python, _for_model(default or "", python, instance), call)
-        reply.templates = stated[:1] or reply.templates
-        reply.is_page = (
+        response = stock_page(python, _for_model(default or "", python, instance), call)
+        response.templates = stated[:1] or response.templates
+        response.is_page = (
             stated[0].endswith((".html", ".htm", ".jinja", ".j2")) if stated else default is not None
         ) or None
-        return reply
+        return response
 
     def get(inner: Arguments) -> Value:
         return _call_member(python, instance, "get", call, render)
 
     outside.attributes |= {"get": render, "render_to_response": render, "dispatch": get}
     result = _call_member(python, instance, "dispatch", call, get, _class_decorators(python, lineage))
-    return result if replies_in(result) else render(call)
+    return result if responses_in(result) else render(call)
 
 
 def _call_member(
     python: WebInterpreter,
-    instance: Instance,
+    instance: PythonInstance,
     name: str,
     call: Arguments,
     inherited: Value,
     outer: Iterable[Value] = (),
 ) -> Value:
-    """With the decorators that `method_decorator` puts on it."""
+    """Call a view's method, inside the decorators that `method_decorator` puts on it."""
     holder = definer(python.lineage(instance.of), name)
     method = python.attribute(instance, name) if holder else None
     own = unwrap(certain_part((holder.members or {})[name]))[1] if holder else []
-    view = method if isinstance(method, Function) else inherited
+    view = method if isinstance(method, PythonFunction) else inherited
     for decorator in (*own, *outer):
-        if isinstance(decorator, Symbol) and decorator.last_name == "method_decorator()" and decorator.call:
+        if isinstance(decorator, ExternalObject) and decorator.last_name == "method_decorator()" and decorator.call:
             given = decorator.call.get(0, "decorator")
-            for each in reversed(given) if isinstance(given, Row) else [given]:
+            for each in reversed(given) if isinstance(given, ListValue) else [given]:
                 view = python.decorate(each, view, decorator.call.span)
     return python.call(view, call)
 
@@ -95,13 +95,13 @@ def _class_decorators(python: WebInterpreter, lineage: Sequence[Value]) -> list[
     return [
         python.evaluate(node, base.scope)
         for base in reversed(lineage)
-        if isinstance(base, Class)
+        if isinstance(base, PythonClass)
         for node in reversed(base.node.decorator_list)
         if "method_decorator" in base.scope.module.span(node).text
     ]
 
 
-def _for_model(template: str, python: WebInterpreter, instance: Instance) -> str:
+def _for_model(template: str, python: WebInterpreter, instance: PythonInstance) -> str:
     if "{}" not in template:
         return template
     name = python.member_source(instance.of, "model").rpartition(".")[2].lower()

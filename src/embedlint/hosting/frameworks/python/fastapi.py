@@ -10,22 +10,29 @@ from embedlint.core.values import HOLE
 from embedlint.hosting.common.directives import MAX_NESTING, place
 from embedlint.hosting.common.interface import Host, Mount, Response
 from embedlint.hosting.common.samples import route_name
-from embedlint.hosting.frameworks.python import responses
-from embedlint.hosting.frameworks.python.application import Application, Endpoint, name_of, pasted, path_test, quoted
+from embedlint.hosting.frameworks.python import response_makers
+from embedlint.hosting.frameworks.python.application import (
+    PythonApplication,
+    PythonEndpoint,
+    name_of,
+    path_test,
+    quoted,
+    snippet,
+)
 from embedlint.hosting.frameworks.python.instances import application_name, find_applications, library_part
-from embedlint.hosting.frameworks.python.reply import Reply, replies_in
 from embedlint.hosting.frameworks.python.request import RequestObject
+from embedlint.hosting.frameworks.python.response_object import ResponseObject, responses_in
 from embedlint.hosting.frameworks.python.web_interpreter import WebInterpreter
 from embedlint.hosting.frameworks.resolver import dropped_steps
 from embedlint.interp.python.objects import (
     Arguments,
-    Class,
-    Function,
+    DictValue,
+    ExternalObject,
     Guards,
-    Instance,
-    Row,
-    Symbol,
-    Table,
+    ListValue,
+    PythonClass,
+    PythonFunction,
+    PythonInstance,
     Value,
     either,
     possible_items,
@@ -50,34 +57,38 @@ def _model(python: WebInterpreter) -> None:
     others = "JSONResponse ORJSONResponse RedirectResponse PlainTextResponse StreamingResponse"
     templates = "fastapi.templating.Jinja2Templates() starlette.templating.Jinja2Templates()"
     python.known |= {
-        **responses.named(modules, others, responses.sends_no_page(python)),
-        **responses.named(modules, "HTMLResponse", responses.wraps_body(python, is_html=True)),
-        **responses.named(modules, "Response", responses.wraps_body(python)),
-        **responses.named(modules, "FileResponse", responses.sends_file(python)),
-        **responses.named(templates, "TemplateResponse get_template", responses.renders(python, 0, 1)),
+        **response_makers.named(modules, others, response_makers.sends_no_page(python)),
+        **response_makers.named(modules, "HTMLResponse", response_makers.wraps_body(python, is_html=True)),
+        **response_makers.named(modules, "Response", response_makers.wraps_body(python)),
+        **response_makers.named(modules, "FileResponse", response_makers.sends_file(python)),
+        **response_makers.named(templates, "TemplateResponse get_template", response_makers.renders(python, 0, 1)),
         "starlette.datastructures.MutableHeaders": lambda call: call.get(0, "scope") or call.get(None, "raw"),
     }
 
 
-class _FastAPI(Application):
+class _FastAPI(PythonApplication):
     stack = "FastAPI"
 
-    def __init__(self, python: WebInterpreter, app: Symbol) -> None:
+    def __init__(self, python: WebInterpreter, app: ExternalObject) -> None:
         assert app.call
         super().__init__(python, app.call.span)
         self._layers: dict[Arguments, list[tuple[Arguments, Guards]]] = {}  # by application, innermost first
         self._outermost = app.call
         self.prepare(lambda: self._register(app, "", ()))
 
-    def _register(self, owner: Symbol, prefix: str, within: tuple[Arguments, ...]) -> None:
-        """`within` holds the calls that made or included the routers around it."""
+    def _register(self, owner: ExternalObject, prefix: str, within: tuple[Arguments, ...]) -> None:
+        """Add a router's routes. `within` holds the calls that made or included the routers around it."""
         made = owner.call
         if made is None or made in within or len(within) > MAX_NESTING:
             return
         prefix, within = prefix + self._prefix_of(made), (*within, made)
-        listed = [it.call for it in possible_items(made.get(None, "middleware", Row())) if isinstance(it, Symbol)]
+        listed = [
+            entry.call
+            for entry in possible_items(made.get(None, "middleware", ListValue()))
+            if isinstance(entry, ExternalObject)
+        ]
         layers = self._layers[made] = [(call, ()) for call in reversed(listed) if call]
-        for method, call, rule, guards in self.uses(owner, *possible_items(made.get(None, "routes", Row()))):
+        for method, call, rule, guards in self.uses(owner, *possible_items(made.get(None, "routes", ListValue()))):
             if method in ("get()()", "api_route()()", "route()()") and rule:
                 self._add(rule, call.get(0), prefix, within)
             elif method in ("add_api_route()", "add_route()", "Route()"):
@@ -97,49 +108,55 @@ class _FastAPI(Application):
         return string_of(call.named.get("prefix", self.text("")))
 
     def _mount(self, call: Arguments, prefix: str, within: tuple[Arguments, ...]) -> None:
-        app = library_part(call.get(1, "app")) or Symbol("Router()", None, call)
+        app = library_part(call.get(1, "app")) or ExternalObject("Router()", None, call)
         if app.last_name != "StaticFiles()" or app.call is None:
             self._register(app, prefix, within)
             return
         written = string_of(app.call.get(None, "directory")).rpartition(HOLE)[2]
         folders = (join(above, written) for above in lineage(folder_of(call.span.path)))
-        folder = next((it for it in folders if it in self.python.project.folders), None) if written else None
+        folder = (
+            next((candidate for candidate in folders if candidate in self.python.project.folders), None)
+            if written
+            else None
+        )
         if folder is not None and HOLE not in prefix:
             self.mounts.append(Mount(folder, f"{prefix}/"))
 
-    def request(self, path: str, found: Endpoint | None) -> Instance:
-        scope = Table(self.span)
+    def request(self, path: str, found: PythonEndpoint | None) -> PythonInstance:
+        scope = DictValue(self.span)
         for key, value in (("type", "http"), ("path", path), ("method", "GET"), (HOLE, HOLE)):
             scope.put(self.text(key), self.text(value))
         return RequestObject(
             self.python.environment,
             self.span,
-            url=Instance(path=self.text(path)),
+            url=PythonInstance(path=self.text(path)),
             method=self.text("GET"),
             scope=scope,
-            state=Instance(),
+            state=PythonInstance(),
         )
 
-    def view(self, found: Endpoint, request: Instance) -> Value:
+    def view(self, found: PythonEndpoint, request: PythonInstance) -> Value:
         if found.rule is None:
             return None
         calls = (*found.within, found.rule)
-        classes = (it.named.get(name) for it in calls[::-1] for name in ("response_class", "default_response_class"))
-        stated = next((it for it in classes if it is not None), None)
+        classes = (
+            call.named.get(name) for call in calls[::-1] for name in ("response_class", "default_response_class")
+        )
+        stated = next((given for given in classes if given is not None), None)
         made = self.call(stated, self.text(HOLE))
-        injected = self.python.reply(found.span, isinstance(made, Reply) and bool(made.is_page))
+        injected = self.python.new_response(found.span, isinstance(made, ResponseObject) and bool(made.is_page))
         for call in calls:
-            for dependency in possible_items(call.named.get("dependencies", Row())):
+            for dependency in possible_items(call.named.get("dependencies", ListValue())):
                 self._inject(unwrap(dependency)[0], request, injected, 1)
-        replies = replies_in(self._inject(found.view, request, injected, 0))
-        for reply in (it for it in replies if it is not injected):
+        responses = responses_in(self._inject(found.view, request, injected, 0))
+        for response in (returned for returned in responses if returned is not injected):
             why = "FastAPI ignores the `response` parameter when the view returns its own"
-            reply.dropped += dropped_steps(injected.writes, why, reply.span)
-        return either(replies or [injected])
+            response.dropped += dropped_steps(injected.writes, why, response.span)
+        return either(responses or [injected])
 
-    def _inject(self, view: Value, request: Instance, response: Reply, depth: int) -> Value:
+    def _inject(self, view: Value, request: PythonInstance, response: ResponseObject, depth: int) -> Value:
         function = unwrap(view)[0]
-        if not isinstance(function, Function) or depth > _MAX_DEPENDENCY_DEPTH:
+        if not isinstance(function, PythonFunction) or depth > _MAX_DEPENDENCY_DEPTH:
             return None
         signature, named = function.node.args, dict[str, Value]()
         by_kind: dict[str, Value] = {"Request": request, "Response": response}
@@ -154,19 +171,19 @@ class _FastAPI(Application):
                 self._inject(self.python.evaluate(node.args[0], function.scope), request, response, depth + 1)
         return self.python.call(view, Arguments(function.span, [], {**named, HOLE: None}))
 
-    def handle(self, request: Instance, found: Endpoint | None, inner: Callable[[], Value]) -> Value:
+    def handle(self, request: PythonInstance, found: PythonEndpoint | None, inner: Callable[[], Value]) -> Value:
         for app in reversed(found.within if found else [self._outermost]):
             for call, guards in self._layers.get(app, ()):
                 inner = partial(self.layer, inner, guards, partial(self._through, call, request))
         return inner()
 
-    def _through(self, added: Arguments, request: Instance, inner: Callable[[], Value]) -> Value:
+    def _through(self, added: Arguments, request: PythonInstance, inner: Callable[[], Value]) -> Value:
         middleware = added.named.get("dispatch") or added.get(0, "middleware_class")
-        if isinstance(unwrap(middleware)[0], Function):
+        if isinstance(unwrap(middleware)[0], PythonFunction):
             return self.call(middleware, request, lambda call: inner())
-        if not isinstance(middleware, Class):
-            if isinstance(middleware, Symbol):
-                self.doubt_library(middleware.name, added.span)
+        if not isinstance(middleware, PythonClass):
+            if isinstance(middleware, ExternalObject):
+                self.note_unmodelled_library(middleware.name, added.span)
             else:
                 self.doubt(added.span, "this middleware could not be worked out")
             return inner()
@@ -176,9 +193,9 @@ class _FastAPI(Application):
             self.call(call.get(2, "send"), inner())
 
         instance = self.call(middleware, app, *added.positional[1:], **added.named)
-        if isinstance(dispatch := self.python.attribute(instance, "dispatch"), Function):
+        if isinstance(dispatch := self.python.attribute(instance, "dispatch"), PythonFunction):
             return self.call(dispatch, request, lambda call: inner())
-        self.call(instance, request.attributes["scope"], Instance(), lambda call: sent.append(call.get(0)))
+        self.call(instance, request.attributes["scope"], PythonInstance(), lambda call: sent.append(call.get(0)))
         return either(sent)
 
     def advise(self, route: str, response: Response, value: str) -> str:
@@ -190,4 +207,4 @@ class _FastAPI(Application):
             f'        response.headers["Permissions-Policy"] = {quoted(value)}',
             "    return response",
         ]
-        return pasted(f"After all other middleware of the application at {place(self.span)}:", lines)
+        return snippet(f"After all other middleware of the application at {place(self.span)}:", lines)

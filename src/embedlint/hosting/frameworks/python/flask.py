@@ -10,22 +10,29 @@ from embedlint.core.values import HOLE
 from embedlint.hosting.common.directives import MAX_NESTING, place
 from embedlint.hosting.common.interface import Host, Mount, Response
 from embedlint.hosting.common.samples import route_name
-from embedlint.hosting.frameworks.python import responses, talisman
-from embedlint.hosting.frameworks.python.application import Application, Endpoint, name_of, pasted, path_test, quoted
+from embedlint.hosting.frameworks.python import response_makers, talisman
+from embedlint.hosting.frameworks.python.application import (
+    PythonApplication,
+    PythonEndpoint,
+    name_of,
+    path_test,
+    quoted,
+    snippet,
+)
 from embedlint.hosting.frameworks.python.instances import application_name, find_applications, library_part
-from embedlint.hosting.frameworks.python.reply import Reply, replies_in
 from embedlint.hosting.frameworks.python.request import RequestObject
+from embedlint.hosting.frameworks.python.response_object import ResponseObject, responses_in
 from embedlint.hosting.frameworks.python.web_interpreter import WebInterpreter
 from embedlint.interp.python.objects import (
     UNKNOWN,
     Arguments,
-    Class,
-    Function,
+    DictValue,
+    ExternalObject,
     Guards,
-    Instance,
-    Row,
-    Symbol,
-    Table,
+    ListValue,
+    PythonClass,
+    PythonFunction,
+    PythonInstance,
     Value,
     either,
     options_of,
@@ -46,39 +53,43 @@ def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
 
 def _model(python: WebInterpreter) -> None:
     def make_response(call: Arguments) -> Value:
-        return _as_replies(python, call.get(0) if len(call.positional) == 1 else Row(call.positional), call)
+        return _as_responses(python, call.get(0) if len(call.positional) == 1 else ListValue(call.positional), call)
 
     python.known |= {
-        **responses.named("flask flask.templating", "render_template stream_template", responses.renders(python, 0)),
-        **responses.named("flask flask.json werkzeug.utils", "redirect jsonify", responses.sends_no_page(python)),
-        **responses.named(
-            "flask flask.Flask()", "send_file send_from_directory send_static_file", responses.sends_file(python)
+        **response_makers.named(
+            "flask flask.templating", "render_template stream_template", response_makers.renders(python, 0)
         ),
-        **responses.named("flask flask.helpers flask.Flask()", "make_response", make_response),
-        "flask.render_template_string": responses.wraps_body(python, is_html=True),
-        "flask.Response": responses.wraps_body(python),
+        **response_makers.named(
+            "flask flask.json werkzeug.utils", "redirect jsonify", response_makers.sends_no_page(python)
+        ),
+        **response_makers.named(
+            "flask flask.Flask()", "send_file send_from_directory send_static_file", response_makers.sends_file(python)
+        ),
+        **response_makers.named("flask flask.helpers flask.Flask()", "make_response", make_response),
+        "flask.render_template_string": response_makers.wraps_body(python, is_html=True),
+        "flask.Response": response_makers.wraps_body(python),
         **talisman.model(python),
     }
 
 
-def _as_replies(python: WebInterpreter, result: Value, call: Arguments) -> Value:
+def _as_responses(python: WebInterpreter, result: Value, call: Arguments) -> Value:
     """A view may return a response, a body, or a tuple of a body with a status or headers."""
-    replies = []
+    responses = []
     for option in options_of(result):
-        body, *rest = option if isinstance(option, Row) and 1 < len(option) < 4 else [option]
-        if body is None or isinstance(body, Table | Row):
-            body = python.reply(call.span, False)
-        elif not isinstance(body, Reply):
-            body = responses.wraps_body(python)(Arguments(call.span, [body]))
-        headers = rest[-1] if len(rest) == 2 or (rest and isinstance(rest[0], Table | Row)) else None
-        replies.append(responses.finished(python, body, rest[0] if rest else None, headers, call))
-    return either(replies)
+        body, *rest = option if isinstance(option, ListValue) and 1 < len(option) < 4 else [option]
+        if body is None or isinstance(body, DictValue | ListValue):
+            body = python.new_response(call.span, False)
+        elif not isinstance(body, ResponseObject):
+            body = response_makers.wraps_body(python)(Arguments(call.span, [body]))
+        headers = rest[-1] if len(rest) == 2 or (rest and isinstance(rest[0], DictValue | ListValue)) else None
+        responses.append(response_makers.finished(python, body, rest[0] if rest else None, headers, call))
+    return either(responses)
 
 
-class _Flask(Application):
+class _Flask(PythonApplication):
     stack = "Flask"
 
-    def __init__(self, python: WebInterpreter, app: Symbol) -> None:
+    def __init__(self, python: WebInterpreter, app: ExternalObject) -> None:
         assert app.call
         super().__init__(python, app.call.span)
         self._app = app
@@ -87,14 +98,14 @@ class _Flask(Application):
         self._this_request: list[tuple[Value, Guards]] = []
         self.prepare(lambda: self._register(app, "", (), ()))
         # Werkzeug prefers a fixed segment to a parameter, whatever the order of the rules.
-        self.endpoints.sort(key=lambda it: [(":" in part) + part.endswith("*") for part in it.route.split("/")])
+        self.endpoints.sort(key=_generality)
         static = string_of(app.call.get(2, "static_folder", self.text("static"))).rpartition(HOLE)[2]
         prefix = app.call.get(1, "static_url_path") or self.text("/" + static.rstrip("/").rpartition("/")[2])
         folder = join(folder_of(self.span.path), static)
         if static and folder in python.project.folders and HOLE not in string_of(prefix):
             self.mounts.append(Mount(folder, string_of(prefix).rstrip("/") + "/"))
 
-    def _register(self, owner: Symbol, prefix: str, within: tuple[Arguments, ...], guards: Guards) -> None:
+    def _register(self, owner: ExternalObject, prefix: str, within: tuple[Arguments, ...], guards: Guards) -> None:
         is_new = owner.call not in self._hooks
         hooks = self._hooks.setdefault(owner.call, [])
         for method, call, rule, own in self.uses(owner):
@@ -108,7 +119,7 @@ class _Flask(Application):
                     inner = call.get(None, "url_prefix") or made.get(None, "url_prefix") or self.text("")
                     self._register(blueprint, _joined(prefix, string_of(inner)), (*within, made), (*guards, *own))
             elif is_new and method == talisman.INSTALLED:
-                hooks.append(("after", Symbol(method, None, call), own))
+                hooks.append(("after", ExternalObject(method, None, call), own))
             elif is_new and method in ("after_request()", "before_request()"):
                 hooks.append((method.partition("_")[0], call.get(0), own))
             elif is_new and method in ("after_app_request()", "before_app_request()"):
@@ -117,14 +128,14 @@ class _Flask(Application):
     def _add(self, rule: Arguments, view: Value, prefix: str, within: tuple[Arguments, ...]) -> None:
         function = unwrap(view)[0]
         stated = rule.get(1, "endpoint") or (
-            function.call.get(0) if isinstance(function, Symbol) and function.call else None
+            function.call.get(0) if isinstance(function, ExternalObject) and function.call else None
         )
         blueprint = ".".join(string_of(made.get(0, "name")) for made in within)
         name = (f"{blueprint}." if within else "") + (name_of(view) if stated is None else string_of(stated))
         path = _joined(prefix, string_of(rule.get(0, "rule")))
         self.add_rule(path, view, rule, within, endpoint=name, blueprint=blueprint, url_rule=path)
 
-    def request(self, path: str, found: Endpoint | None) -> Instance:
+    def request(self, path: str, found: PythonEndpoint | None) -> PythonInstance:
         def name(key: str) -> Value:
             value = found.names.get(key, HOLE) if found else HOLE
             return UNKNOWN if HOLE in value else self.text(value) if value else None
@@ -136,38 +147,40 @@ class _Flask(Application):
             method=self.text("GET"),
             endpoint=name("endpoint"),
             blueprint=name("blueprint"),
-            url_rule=Instance(rule=name("url_rule"), endpoint=name("endpoint")),
+            url_rule=PythonInstance(rule=name("url_rule"), endpoint=name("endpoint")),
         )
         self._this_request = []
         self.python.known |= {
             "flask.request": request,
-            "flask.g": Instance(),
+            "flask.g": PythonInstance(),
             "flask.current_app": self._app,
             "flask.after_this_request": lambda call: self._this_request.append((call.get(0), self.python.guards)),
         }
         return request
 
-    def view(self, found: Endpoint, request: Instance) -> Value:
+    def view(self, found: PythonEndpoint, request: PythonInstance) -> Value:
         view = unwrap(found.view)[0]
-        if isinstance(view, Symbol) and view.call and isinstance(of := view.call.named.get(""), Class):
-            instance = Instance(of)
+        if isinstance(view, ExternalObject) and view.call and isinstance(of := view.call.named.get(""), PythonClass):
+            instance = PythonInstance(of)
             methods = (self.python.attribute(instance, name) for name in ("get", "dispatch_request"))
-            result = self.call(next((it for it in methods if isinstance(it, Function)), None))
+            result = self.call(next((method for method in methods if isinstance(method, PythonFunction)), None))
         else:
             result = self.call(found.view)
-        return _as_replies(self.python, result, Arguments(found.span))
+        return _as_responses(self.python, result, Arguments(found.span))
 
-    def handle(self, request: Instance, found: Endpoint | None, inner: Callable[[], Value]) -> Value:
+    def handle(self, request: PythonInstance, found: PythonEndpoint | None, inner: Callable[[], Value]) -> Value:
         hooks = [hook for owner in (self._app.call, *(found.within if found else ())) for hook in self._hooks[owner]]
-        before, after = ([(hook, guards) for when, hook, guards in hooks if when == it] for it in ("before", "after"))
+        before, after = (
+            [(hook, guards) for when, hook, guards in hooks if when == stage] for stage in ("before", "after")
+        )
         for hook, guards in before:
-            if isinstance(function := unwrap(hook)[0], Function) and _LEAVES_SOMETHING.search(function.span.text):
+            if isinstance(function := unwrap(hook)[0], PythonFunction) and _LEAVES_SOMETHING.search(function.span.text):
                 self.under(guards, partial(self.call, hook))
         result = inner()
         for hook, guards in (*self._this_request, *reversed(after)):
-            if isinstance(hook, Symbol) and hook.last_name == talisman.INSTALLED:
-                for reply in replies_in(result):
-                    talisman.apply(hook, reply, unwrap(found.view)[1] if found else [], guards)
+            if isinstance(hook, ExternalObject) and hook.last_name == talisman.INSTALLED:
+                for response in responses_in(result):
+                    talisman.apply(hook, response, unwrap(found.view)[1] if found else [], guards)
             else:
                 result = self.pages(self.under(guards, partial(self.call, hook, result)), result)
         return result
@@ -181,8 +194,12 @@ class _Flask(Application):
             "    return response",
         ]
         where = f"Right after the application is made at {place(self.span)}, because the first hook runs last:"
-        return pasted(where, lines, ["from flask import request"])
+        return snippet(where, lines, ["from flask import request"])
 
 
 def _joined(prefix: str, rule: str) -> str:
     return f"{prefix.rstrip('/')}/{rule.lstrip('/')}" if rule else prefix
+
+
+def _generality(endpoint: PythonEndpoint) -> list[tuple[bool, bool]]:
+    return [(":" in segment, segment.endswith("*")) for segment in endpoint.route.split("/")]

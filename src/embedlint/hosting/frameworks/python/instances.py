@@ -8,7 +8,15 @@ from functools import partial
 
 from embedlint.core.source import Span
 from embedlint.hosting.frameworks.python.web_interpreter import WebInterpreter
-from embedlint.interp.python.objects import Arguments, Function, Instance, LimitError, Symbol, Value, unwrap
+from embedlint.interp.python.objects import (
+    Arguments,
+    ExternalObject,
+    LimitError,
+    PythonFunction,
+    PythonInstance,
+    Value,
+    unwrap,
+)
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, is_within
 
@@ -21,8 +29,8 @@ def find_applications(
     classes: tuple[str, ...],
     registers: tuple[bytes, ...],
     model: Callable[[WebInterpreter], None],
-) -> Iterator[tuple[WebInterpreter, Symbol]]:
-    """`registers` are words by which a module shows that importing it changes an application."""
+) -> Iterator[tuple[WebInterpreter, ExternalObject]]:
+    """Yield each application. A module with one of the words in `registers` changes an application when imported."""
     maker = re.compile("|".join(rf"{name.rpartition('.')[2][:-2]}[()]" for name in classes))
     for path in candidates:
         if not maker.search(project.read(path).text):
@@ -30,14 +38,16 @@ def find_applications(
         python = WebInterpreter(project, registers)
         model(python)
         python.is_cut_short = isinstance(python.attempt(partial(_start, python, path, maker)), LimitError)
-        made = {it.call.span: it for it in reversed(python.made) if it.name in classes and it.call}
+        made = {
+            created.call.span: created for created in reversed(python.made) if created.name in classes and created.call
+        }
         apps = [app for span, app in reversed(made.items()) if span.path == path]
         mounted = {library_part(use.call.get(1, "app")) for app in apps for use in app.uses if use.call}
         yield from ((python, app) for app in apps if app not in mounted)
 
 
 def _start(python: WebInterpreter, path: str, maker: re.Pattern[str]) -> None:
-    """Runs the module, then the entry points that import it, and then any factory that none of them called."""
+    """Run the module, then the entry points that import it, and then any factory that none of them called."""
     project, scope = python.project, python.load(path)
     stem = path.removesuffix("/__init__.py").removesuffix(".py")
     imports = re.compile(rf"(?m)^(?:from|import) +[\w.]*\b{re.escape(stem.rpartition('/')[2])}\b".encode())
@@ -47,13 +57,17 @@ def _start(python: WebInterpreter, path: str, maker: re.Pattern[str]) -> None:
             python.load(entry)
     for value in list(scope.names.values()):
         factory = unwrap(value)[0]
-        if isinstance(factory, Function) and factory.node not in python.called and maker.search(factory.span.text):
+        if (
+            isinstance(factory, PythonFunction)
+            and factory.node not in python.called
+            and maker.search(factory.span.text)
+        ):
             python.call(factory, Arguments(factory.span))
 
 
-def library_part(value: Value) -> Symbol | None:
-    """A library's object, or that part of an object of the project's subclass."""
-    return value if isinstance(value, Symbol) else value.outside if isinstance(value, Instance) else None
+def library_part(value: Value) -> ExternalObject | None:
+    """Return a library's object, or that part of an object of the project's subclass."""
+    return value if isinstance(value, ExternalObject) else value.outside if isinstance(value, PythonInstance) else None
 
 
 def application_name(made_at: Span) -> str:

@@ -4,33 +4,37 @@ from __future__ import annotations
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.interp.python.objects import UNKNOWN, Maybe, Row, Symbol, Table, Value, string_of
+from embedlint.interp.python.objects import UNKNOWN, DictValue, ExternalObject, ListValue, Maybe, Value, string_of
 
 NONCE = f"'nonce-{HOLE}'"
 _KEYWORD_MODULES = ("csp.constants.", "django.utils.csp.CSP.")
 
 
 def entries_of(policy: Value) -> dict[str, Value] | None:
-    """`None` unless every key is known, and sure to be there."""
-    if not isinstance(policy, Table) or HOLE in policy or any(isinstance(it, Maybe) for it in policy.values()):
+    """Return a policy's entries, or `None` unless every key is known and sure to be there."""
+    if (
+        not isinstance(policy, DictValue)
+        or HOLE in policy
+        or any(isinstance(value, Maybe) for value in policy.values())
+    ):
         return None
     return {str(key): value for key, value in policy.items()}
 
 
 def words_of(sources: Value) -> list[str]:
-    return [_word(source) for source in (sources if isinstance(sources, Row) else [sources])]
+    return [_word(source) for source in (sources if isinstance(sources, ListValue) else [sources])]
 
 
 def _word(source: Value) -> str:
-    if isinstance(source, Symbol) and source.name.startswith(_KEYWORD_MODULES):
+    if isinstance(source, ExternalObject) and source.name.startswith(_KEYWORD_MODULES):
         keyword = source.last_name.lower().replace("_", "-")
         return NONCE if keyword == "nonce" else f"'{keyword}'"
     return string_of(source)
 
 
 def permissions_policy(policy: Value) -> Value:
-    """As django-permissions-policy writes it."""
-    if not isinstance(policy, Table) or (entries := entries_of(policy)) is None:
+    """Return the header as django-permissions-policy writes it."""
+    if not isinstance(policy, DictValue) or (entries := entries_of(policy)) is None:
         return UNKNOWN
 
     def allowlist(origins: Value) -> str:

@@ -7,10 +7,19 @@ from collections.abc import Callable, Mapping
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.interp.environment import Environment
-from embedlint.interp.python.objects import UNKNOWN, Arguments, Foreign, Guards, Instance, Table, Value, string_of
+from embedlint.interp.python.objects import (
+    UNKNOWN,
+    Arguments,
+    DictValue,
+    Guards,
+    ModelledObject,
+    PythonInstance,
+    Value,
+    string_of,
+)
 
 
-class RequestObject(Instance):
+class RequestObject(PythonInstance):
     """Its query, cookies and headers go by the names of all three frameworks, and are asked for when they are read."""
 
     def __init__(self, environment: Environment, span: Span, /, **attributes: Value) -> None:
@@ -29,14 +38,14 @@ class RequestObject(Instance):
             return _RequestHeaders(self._environment.header)
         return _RequestHeaders(self._environment.cgi_variable) if name in ("META", "environ") else None
 
-    def _table(self, entries: Mapping[str, str]) -> Table:
-        table = Table(self._span)
+    def _table(self, entries: Mapping[str, str]) -> DictValue:
+        table = DictValue(self._span)
         for name, value in entries.items():
             table.put(Text(name, self._span), Text(value, self._span))
         return table
 
 
-class _RequestHeaders(Foreign):
+class _RequestHeaders(ModelledObject):
     def __init__(self, read: Callable[[str], str | None]) -> None:
         super().__init__(())
         self._read = read

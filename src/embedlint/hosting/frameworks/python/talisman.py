@@ -6,15 +6,15 @@ from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.frameworks.python.instances import library_part
 from embedlint.hosting.frameworks.python.policies import entries_of, words_of
-from embedlint.hosting.frameworks.python.reply import Reply
+from embedlint.hosting.frameworks.python.response_object import ResponseObject
 from embedlint.hosting.frameworks.python.web_interpreter import WebInterpreter
 from embedlint.interp.conditions import Question
 from embedlint.interp.python.objects import (
     UNKNOWN,
     Arguments,
+    DictValue,
+    ExternalObject,
     Guards,
-    Symbol,
-    Table,
     Value,
     options_of,
     string_of,
@@ -32,23 +32,27 @@ _DEFAULTS = {
 
 
 def model(python: WebInterpreter) -> dict[str, Value]:
-    def install(call: Arguments) -> Symbol:
+    def install(call: Arguments) -> ExternalObject:
         if app := library_part(call.get(0, "app")):
-            app.uses.append(Symbol(INSTALLED, None, call, python.guards))
-        return Symbol("flask_talisman.Talisman()", None, call, python.guards)
+            app.uses.append(ExternalObject(INSTALLED, None, call, python.guards))
+        return ExternalObject("flask_talisman.Talisman()", None, call, python.guards)
 
     known: dict[str, Value] = dict.fromkeys(("Talisman", "Talisman().init_app"), install)
     known |= {name: Text(name, Span(python.project.read(""), 0, 0)) for name in ("DENY", "SAMEORIGIN")}
     return {f"flask_talisman.{name}": value for name, value in known.items()}
 
 
-def apply(installed: Symbol, reply: Reply, decorators: list[Symbol], guards: Guards) -> None:
+def apply(
+    installed: ExternalObject, response: ResponseObject, decorators: list[ExternalObject], guards: Guards
+) -> None:
     assert installed.call
-    on_view = [it.call for it in decorators if it.name == "flask_talisman.Talisman()()" and it.call]
+    on_view = [
+        decorator.call for decorator in decorators if decorator.name == "flask_talisman.Talisman()()" and decorator.call
+    ]
     calls = [*on_view[-1:], installed.call]
 
     def option(name: str) -> tuple[Value, Span]:
-        call = next((it for it in calls if name in it.named or HOLE in it.named), calls[-1])
+        call = next((given for given in calls if name in given.named or HOLE in given.named), calls[-1])
         default = Text(_DEFAULTS[name], call.span) if name in _DEFAULTS else None
         return call.get(None, name, default), call.span
 
@@ -69,7 +73,7 @@ def apply(installed: Symbol, reply: Reply, decorators: list[Symbol], guards: Gua
         report_uri = option("content_security_policy_report_uri")[0]
         if is_csp and truth(report_uri) is not False and isinstance(value, Text) and "report-uri" not in value.value:
             value = Text(f"{value.value}; report-uri {string_of(report_uri)}", value.span)
-        reply.write(Text(header, span), value, span, (*guards, Question(span)) if report_only is None else guards)
+        response.write(Text(header, span), value, span, (*guards, Question(span)) if report_only is None else guards)
 
 
 def _value(name: str, policy: Value, nonce_in: list[str], span: Span) -> Value:
@@ -81,13 +85,16 @@ def _value(name: str, policy: Value, nonce_in: list[str], span: Span) -> Value:
         entries: dict[str, Value] | None = {directive: Text(sources, span) for directive, _, sources in parts}
     else:
         entries = entries_of(policy)
-    if entries is None or not isinstance(policy, Text | Table):
+    if entries is None or not isinstance(policy, Text | DictValue):
         return UNKNOWN
     if is_plain:
         return Text(", ".join(f"{feature}={_printed(value)}" for feature, value in entries.items()), policy.span)
     nonce = dict.fromkeys(nonce_in, f" 'nonce-{HOLE}'")
     return Text(
-        "; ".join(f"{it} {' '.join(words_of(value))}{nonce.get(it, '')}" for it, value in entries.items()), policy.span
+        "; ".join(
+            f"{directive} {' '.join(words_of(value))}{nonce.get(directive, '')}" for directive, value in entries.items()
+        ),
+        policy.span,
     )
 
 

@@ -17,7 +17,7 @@ from embedlint.hosting.frameworks.header_writes import (
     unknown_writes,
 )
 from embedlint.hosting.frameworks.python.web_interpreter import WebInterpreter
-from embedlint.interp.python.modules import Module
+from embedlint.interp.python.modules import PythonModule
 from embedlint.project.files import Project
 from embedlint.project.paths import is_within
 
@@ -30,7 +30,7 @@ _WORDS = (b"-Policy", b"-policy", b"-POLICY", b"-Options", b"-options", b"-OPTIO
 
 
 def unreached_writes(python: WebInterpreter, folder: str) -> Iterator[HeaderWrite]:
-    """Such code may still run, through a library or a way of registering that is not modelled."""
+    """Yield the writes that no request ran. They may still run, in a way that is not modelled."""
     project = python.project
     paths = [path for path in project.ending(".py") if is_within(path, folder)]
     written = {(header.span.path, header.key) for header in python.written}
@@ -39,7 +39,7 @@ def unreached_writes(python: WebInterpreter, folder: str) -> Iterator[HeaderWrit
             yield from unknown_writes(module.source.line_span(module.fault.line or 1), module.fault.reason)
     for path in paths:
         if project.mentions(path, b"Talisman("):
-            yield from _idle_talismans(python, python.module_at(path), paths)
+            yield from _unreached_talismans(python, python.module_at(path), paths)
         if not (project.mentions(path, *_WORDS) and _NAMES_ONE.search(project.data(path))):
             continue
         module = python.module_at(path)
@@ -65,7 +65,7 @@ def _written_at(name: Span) -> Header | None:
     return Header(inside.text, found.value, name) if found and found.value and found.value.prefix.strip() else None
 
 
-def _idle_talismans(python: WebInterpreter, module: Module, paths: list[str]) -> Iterator[HeaderWrite]:
+def _unreached_talismans(python: WebInterpreter, module: PythonModule, paths: list[str]) -> Iterator[HeaderWrite]:
     """Talisman sets the headers without naming them."""
     for statement in module.body:
         for node, function in _nodes(statement):
@@ -84,7 +84,7 @@ def _literals(statement: ast.stmt) -> Iterator[tuple[ast.Constant, ast.AST | Non
 
 
 def _nodes(statement: ast.stmt) -> Iterator[tuple[ast.AST, ast.AST | None]]:
-    """Each with the innermost function around it."""
+    """Yield each node with the innermost function around it."""
     pending: list[tuple[ast.AST, ast.AST | None]] = [(statement, None)]
     while pending:
         node, function = pending.pop()
@@ -93,22 +93,22 @@ def _nodes(statement: ast.stmt) -> Iterator[tuple[ast.AST, ast.AST | None]]:
         pending += [(child, inner) for child in ast.iter_child_nodes(node)]
 
 
-def _may_reach_pages(function: ast.AST | None, module: Module) -> bool:
-    """False for a handler, whose headers go on a response of its own making."""
+def _may_reach_pages(function: ast.AST | None, module: PythonModule) -> bool:
+    """Return false for a handler, whose headers go on a response of its own making."""
     text = module.span(function).text if isinstance(function, ast.stmt) else ""
     is_handler = _MAKES_A_RESPONSE.search(text) or "send_header(" in text
     return not is_handler or bool(_GETS_A_RESPONSE.search(text))
 
 
-def _may_be_used(statement: ast.stmt, module: Module, paths: list[str]) -> bool:
-    """False for a definition that nothing names, such as a middleware that is not installed."""
+def _may_be_used(statement: ast.stmt, module: PythonModule, paths: list[str]) -> bool:
+    """Return false for a definition that nothing names, such as a middleware that is not installed."""
     if not isinstance(statement, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef) or statement.decorator_list:
         return True
     return _mentions(module.project, statement.name, paths) > 1
 
 
-def _is_named_elsewhere(module: Module, paths: list[str]) -> bool:
-    """By an import, or by what starts the server."""
+def _is_named_elsewhere(module: PythonModule, paths: list[str]) -> bool:
+    """Return whether an import, or what starts the server, names a module."""
     stem = module.path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
     others = (path for path in (*paths, *module.project.ending(*_STARTERS)) if path != module.path)
     return stem in _FOUND_BY_NAME or _mentions(module.project, stem, others) > 0

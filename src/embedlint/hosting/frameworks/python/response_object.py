@@ -24,9 +24,9 @@ from embedlint.interp.conditions import Facts, Question, Test, all_of, assume, h
 from embedlint.interp.python.objects import (
     UNKNOWN,
     Arguments,
-    Foreign,
     Guards,
-    Row,
+    ListValue,
+    ModelledObject,
     Value,
     as_value,
     entries_in,
@@ -47,7 +47,7 @@ _OWN_ATTRIBUTES = re.compile(
 )
 
 
-class Reply(Foreign):
+class ResponseObject(ModelledObject):
     """It also stands for its own `.headers`, and for the ASGI message that carries them."""
 
     def __init__(self, span: Span, guards: Guards, written: dict[Header, None], is_page: bool | None) -> None:
@@ -68,15 +68,19 @@ class Reply(Foreign):
         )
         return writes, tuple(self.attributes), tuple(self.decorators), self.is_page
 
-    def twin(self) -> Reply:
+    def duplicate(self) -> ResponseObject:
         """Return a copy that can be changed by itself."""
-        twin = copy(self)
-        twin.templates, twin.decorators, twin.attributes = [*self.templates], [*self.decorators], {**self.attributes}
-        twin.returned_under = [*self.returned_under]
-        return twin
+        duplicate = copy(self)
+        duplicate.templates, duplicate.decorators, duplicate.attributes = (
+            [*self.templates],
+            [*self.decorators],
+            {**self.attributes},
+        )
+        duplicate.returned_under = [*self.returned_under]
+        return duplicate
 
     def lacks(self, name: str) -> bool:
-        """True for a flag that a view could have set on it, and did not."""
+        """Return whether this is a flag that a view could have set on the response, and did not."""
         return name not in self.attributes and not _OWN_ATTRIBUTES.fullmatch(name)
 
     def attribute(self, name: str) -> Value:
@@ -142,7 +146,7 @@ class Reply(Foreign):
     def call(self, method: str, call: Arguments, guards: Guards) -> Value:
         first = call.get(0)
         if method in ("update", "extend", "__add__") or (method == "append" and len(call.positional) == 1):
-            pairs = Row([first]) if method == "append" else first
+            pairs = ListValue([first]) if method == "append" else first
             if call.positional:
                 self.write_all(pairs, call.span, guards, Operation.SET if method == "update" else Operation.APPEND)
         elif method == "setdefault" and key_of(first) == "headers":
@@ -156,5 +160,5 @@ class Reply(Foreign):
         return self if method in ("render", "__add__") else UNKNOWN
 
 
-def replies_in(value: Value) -> list[Reply]:
-    return [option for option in options_of(value) if isinstance(option, Reply)]
+def responses_in(value: Value) -> list[ResponseObject]:
+    return [option for option in options_of(value) if isinstance(option, ResponseObject)]
