@@ -116,11 +116,11 @@ def needs_chromium():
 
 
 @contextlib.contextmanager
-def chromium_page():
+def chromium_page(*more_flags):
     """A page that can reach nothing but loopback."""
     program = needs_chromium()
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
         flags = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        yield playwright.chromium.launch(executable_path=program, args=flags).new_page()
+        yield playwright.chromium.launch(executable_path=program, args=[*flags, *more_flags]).new_page()

@@ -12,7 +12,7 @@ from embedlint.cli.selection import select
 from embedlint.cli.verdict import Verdict, verdict_on_project
 from embedlint.core.findings import Fix
 from embedlint.fix.passes import converge
-from embedlint.fix.writer import deliver, encode
+from embedlint.fix.writer import deliver
 from embedlint.report.model import counted
 
 
@@ -26,7 +26,7 @@ def repair(options: argparse.Namespace) -> int:
     unsafe: list[Fix] = []
 
     def fixes_for(texts: Mapping[str, str]) -> list[Fix]:
-        draft = project.with_drafts({path: encode(text) for path, text in texts.items()})
+        draft = project.with_drafts(dict(texts))
         verdicts[:] = [verdict_on_project(draft, options, cache_name=None)]
         offered = [
             finding.fix for finding in select(verdicts[0], project.settings, options, draft).findings if finding.fix

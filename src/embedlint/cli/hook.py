@@ -27,7 +27,7 @@ def already_there(
     name = os.environ.get("PRE_COMMIT_FROM_REF") or "HEAD"
     try:
         revision = open_revision(root, name)
-        project = NamedProject(revision, settings_in(revision, options), (), {})
+        project = NamedProject(revision, settings_in(revision, options))
         earlier = verdict_on_project(project, options, cache_name="hook").triage
     except (UsageError, Unreadable):
         return frozenset()  # there is no commit yet, or this one repairs the configuration

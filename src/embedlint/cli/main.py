@@ -23,6 +23,9 @@ COMMANDS = {
     "diff": "Show what a change does to what pages allow",
     "map": "Show pages, frames, tools, scripts, and who can call what",
     "headers": "Show the policy headers that a URL gets, and the lines that decided them",
+    "init": "Set a repository up: configuration, baseline, hook and workflow",
+    "policy": "Propose the narrowest Permissions-Policy that keeps each site working",
+    "server": "Run a language server, for editors",
     "pin": "Write integrity hashes for third-party scripts",
     "rule": "List the rules, or explain one",
 }

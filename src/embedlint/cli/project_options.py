@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 from embedlint.core.errors import UsageError
 from embedlint.core.escapes import printable
 from embedlint.core.source import Source, decode
+from embedlint.project.drafts import FolderWithDrafts
 from embedlint.project.files import Project
 from embedlint.project.folder import Folder
 from embedlint.project.git import ask_git
@@ -31,22 +32,21 @@ CONFIG_NAME = ".embedlint.yaml"
 class NamedProject(Project):
     """A project as the user pointed at it. What they name is read, even if it is ignored, skipped or excluded."""
 
-    def __init__(self, tree: Tree, settings: Settings, named: Sequence[str], drafts: Mapping[str, bytes]) -> None:
+    def __init__(self, tree: Tree, settings: Settings, named: Sequence[str] = ()) -> None:
         super().__init__(tree, settings)
-        self.named_paths, self._drafts = named, drafts
-        self._bytes.update(drafts)
+        self.named_paths = named
+        self._tracked_only = isinstance(tree, Folder) and tree.tracked_only
         for path in named:
             if path and not any(is_within(linted, path) for linted in self.paths):
                 self._admit(path)
 
     def _admit(self, path: str) -> None:
         full = os.path.join(self.root, path)
-        tracked_only = isinstance(self.tree, Folder) and self.tree.tracked_only
         if os.path.isdir(full):
-            inner = Project(Folder(full, tracked_only))
+            inner = Project(Folder(full, self._tracked_only))
             files, linted = ([f"{path}/{name}" for name in names] for names in (inner.files, inner.paths))
         else:
-            files = linted = [path] if path in self.files or not tracked_only else []
+            files = linted = [path] if path in self.files or not self._tracked_only else []
         self.files = self.files.union(files)
         self.folders = self.folders.union(*map(lineage, set(map(folder_of, files))))
         self.paths = tuple(sorted({*self.paths, *linted}))
@@ -56,12 +56,12 @@ class NamedProject(Project):
         """Return whether the user asked about this file."""
         return not self.named_paths or any(is_within(path, named) for named in self.named_paths)
 
-    def with_drafts(self, drafts: Mapping[str, bytes]) -> NamedProject:
+    def with_drafts(self, drafts: Mapping[str, str]) -> NamedProject:
         """Return the project as it would be if these files were rewritten."""
-        return NamedProject(self.tree, self.settings, self.named_paths, drafts)
+        return NamedProject(FolderWithDrafts(self.root, self._tracked_only, drafts), self.settings, self.named_paths)
 
     def with_settings(self, settings: Settings) -> NamedProject:
-        return NamedProject(self.tree, settings, self.named_paths, self._drafts)
+        return NamedProject(self.tree, settings, self.named_paths)
 
 
 def add_project_arguments(parser: argparse.ArgumentParser) -> None:
@@ -81,7 +81,7 @@ def open_project(options: argparse.Namespace, paths: Sequence[str] = ()) -> Name
             raise UsageError(f"{path} is outside the project root, {root}")
         named.append("/".join(place.relative_to(root).parts))
     folder = Folder(str(root), options.tracked)
-    return NamedProject(folder, settings_at(options, folder), named, {})
+    return NamedProject(folder, settings_at(options, folder), named)
 
 
 def load_settings(options: argparse.Namespace) -> Settings:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -24,6 +25,8 @@ _DEPEND_ON_HEADERS = (
     *("blocked-", "missing-", "sensitive-route", "withheld-referrer", "unused-origin", "ineffective-policy"),
     *("unapproved-origin", "exposure-mismatch", "duplicate-tool", "invalid-trial-token"),
 )
+# Code that is not in the repository never had entries, and a site with no header source is checked as if it had none.
+_HIDES_NOTHING = re.compile("not in the repository|no header source")
 
 
 def record(
@@ -72,8 +75,7 @@ def _obstacle(entry: Entry, verdict: Verdict) -> str | None:
             return f"{finding.primary.span.path}: {finding.message}"
     for item in verdict.triage.unchecked:
         is_about_its_file = item.path != "." and entry.rule != UNCHECKED and is_within(entry.path, item.path)
-        # Code that is not in the repository had no entries to begin with.
-        if item.broken or item.is_failure or (is_about_its_file and "not in the repository" not in item.reason):
+        if item.broken or item.is_failure or (is_about_its_file and not _HIDES_NOTHING.search(item.reason)):
             return f"{item.path}: {item.reason}"
     if entry.path == SERVED:
         is_under_unknown_header = bool(verdict.under_unknown_header)

@@ -16,7 +16,7 @@ MAX_PASSES = 100  # fixes that overlap take a pass each
 def converge(
     read: Callable[[str], str], fixes_for: Callable[[Mapping[str, str]], Iterable[Fix]]
 ) -> tuple[dict[str, str], int]:
-    """The new text of each changed file, and how many fixes it took. `fixes_for` sees the final texts last."""
+    """Return the new text of each changed file, and the number of fixes. `fixes_for` sees the final texts last."""
     texts: dict[str, str] = {}
     fixed = 0
 
@@ -24,7 +24,7 @@ def converge(
         return texts[path] if path in texts else read(path)
 
     for _ in range(MAX_PASSES):
-        edits, count = _compatible(fix for fix in fixes_for(texts) if _applies(fix, current))
+        edits, count = _compatible(filter(_changes_text, fixes_for(texts)))
         if not count:
             return {path: text for path, text in sorted(texts.items()) if text != read(path)}, fixed
         texts.update({path: apply_edits(current(path), in_file) for path, in_file in edits.items()})
@@ -32,12 +32,7 @@ def converge(
     raise UsageError(f"the fixes to {', '.join(edits)} did not settle in {MAX_PASSES} passes, so nothing was changed")
 
 
-def _applies(fix: Fix, current: Callable[[str], str]) -> bool:
-    """False when it changes nothing, or was worked out on a masked copy and would overwrite template syntax."""
-    for span in (edit.span for edit in fix.edits):
-        text = current(span.path)
-        if len(text) != len(span.source.text) or text[span.start : span.end] != span.text:
-            return False
+def _changes_text(fix: Fix) -> bool:
     return any(edit.replacement != edit.span.text for edit in fix.edits)
 
 
@@ -55,7 +50,7 @@ def _compatible(fixes: Iterable[Fix]) -> tuple[dict[str, list[Edit]], int]:
 
 
 def _narrowed(edit: Edit) -> Edit:
-    """Without the entries that stay, so that repairs to different entries of one header share a pass."""
+    """Leave out the entries that stay, so that repairs to different entries of one header share a pass."""
     old, new = (re.findall(r"[^,;]+|[,;]", text) for text in (edit.span.text, edit.replacement))
     head = _shared(old, new)
     tail = _shared(old[len(head) :][::-1], new[len(head) :][::-1])

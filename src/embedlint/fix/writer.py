@@ -13,6 +13,7 @@ from embedlint.core.atomic_file import replace_file
 from embedlint.core.errors import UsageError
 from embedlint.core.escapes import printable
 from embedlint.core.findings import Edit
+from embedlint.core.groups import grouped
 from embedlint.core.source import Source, decode
 
 
@@ -26,6 +27,12 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
         pieces += [text[done:start], replacement]
         done = end
     return "".join([*pieces, text[done:]])
+
+
+def edited_texts(edits: Iterable[Edit]) -> dict[Source, str]:
+    """Return the new text of each file that has edits."""
+    in_files = grouped((edit.span.path, edit) for edit in edits).values()
+    return {in_file[0].span.source: apply_edits(in_file[0].span.source.text, in_file) for in_file in in_files}
 
 
 def encode(text: str) -> bytes:

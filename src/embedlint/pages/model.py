@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from embedlint.browser.comparison import Difference
 from embedlint.browser.window import Window
@@ -16,6 +17,9 @@ from embedlint.core.urls import Origin
 from embedlint.hosting.common.interface import Response
 from embedlint.pages.violations import Violation
 from embedlint.project.settings import Settings
+
+if TYPE_CHECKING:
+    from embedlint.hosting.site_wide.addition import Addition
 
 
 @record
@@ -30,6 +34,9 @@ class Site:
     samples: tuple[tuple[str, Response], ...] = ()  # a path and its response, for every route and config branch
     advise: Callable[[str, Response, str], str] | None = None
     key: tuple[str, ...] = ()  # its folder, named origin and outermost config file, which outlast most edits
+    folders: tuple[str, ...] = ("",)  # the packages whose pages it serves, its own first
+    # Given a Permissions-Policy and the responses that lack it, by path: what makes the whole site send it.
+    additions_for: Callable[[str, Mapping[str, Response]], list[Addition]] | None = None
     respond: Callable[[str], Response] | None = None  # for any path; a capture has only its samples
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
+from typing import TYPE_CHECKING
 
 from embedlint.core.content import Content, OwnUrl
 from embedlint.core.headers import POLICY_HEADERS
@@ -15,6 +16,9 @@ from embedlint.hosting.deployment import Ask, Deployment
 from embedlint.pages.model import Site
 from embedlint.pages.placement import Placement
 from embedlint.project.files import Project
+
+if TYPE_CHECKING:
+    from embedlint.hosting.site_wide.addition import Addition
 
 ANY_OTHER_PATH = "/unlisted"
 
@@ -36,8 +40,18 @@ def site_of(
         samples=tuple((path, ask(deployment, path)) for path in paths),
         advise=deployment.advise,
         key=(deployment.folder, *map(str, deployment.origins[:1]), *(host.span.path for host in deployment.hosts[:1])),
+        folders=deployment.folders,
+        additions_for=partial(_additions_for, project, deployment),
         respond=partial(ask, deployment),
     )
+
+
+def _additions_for(
+    project: Project, deployment: Deployment, policy: str, lacking: Mapping[str, Response]
+) -> list[Addition]:
+    from embedlint.hosting.site_wide.stacks import additions_for
+
+    return additions_for(project, deployment, policy, lacking)
 
 
 def named_routes(deployments: Iterable[Deployment]) -> dict[str, str]:

@@ -12,7 +12,7 @@ from embedlint.project.tree import Listing
 
 @record
 class FolderWithDrafts(Folder):
-    drafts: Mapping[str, bytes] = field(default_factory=dict)
+    drafts: Mapping[str, str] = field(default_factory=dict)
 
     def listing(self) -> Listing:
         """A file that exists and is not listed, such as one that git ignores, stays out."""
@@ -21,7 +21,7 @@ class FolderWithDrafts(Folder):
         return listing._replace(files=sorted(added.union(listing.files)))
 
     def load(self, path: str) -> bytes:
-        return self.drafts[path] if path in self.drafts else super().load(path)
+        return self.drafts[path].encode(errors="surrogateescape") if path in self.drafts else super().load(path)
 
     def stamp(self, path: str) -> str:
         return "" if path in self.drafts else super().stamp(path)

@@ -12,9 +12,9 @@ from embedlint.cli.network_options import add_connection_arguments, terms_of
 from embedlint.cli.project_options import add_project_arguments, open_project
 from embedlint.core.errors import UsageError
 from embedlint.core.escapes import printable
-from embedlint.core.findings import Edit
-from embedlint.fix.pin.plan import Outcome, Planner, Status, third_party_scripts
-from embedlint.fix.writer import apply_edits, deliver
+from embedlint.core.source import Source
+from embedlint.fix.pin.plan import Outcome, Planner, Status, confirmed, third_party_scripts
+from embedlint.fix.writer import deliver, edited_texts
 from embedlint.pages.checkout import model_of
 from embedlint.report.model import counted
 from embedlint.rules.scripts.loads import address
@@ -41,15 +41,18 @@ def run(options: argparse.Namespace) -> int:
     outcomes = [
         planner.outcome(uses) for uses in third_party_scripts(model) if project.covers(uses[0].script.span.path)
     ]
-    edits: dict[str, list[Edit]] = {}
-    for edit in filter(None, (outcome.edit for outcome in outcomes)):
-        edits.setdefault(edit.span.path, []).append(edit)
-    texts = {(source := project.read(path)): apply_edits(source.text, in_file) for path, in_file in edits.items()}
-    files = deliver(project.root, texts, options.dry_run)
+    if drafts := _texts(outcomes):
+        draft = project.with_drafts({file.path: text for file, text in drafts.items()})
+        outcomes = confirmed(outcomes, model_of(draft))
+    files = deliver(project.root, _texts(outcomes), options.dry_run)
     for outcome in outcomes:
         print(printable(_line(outcome, options.dry_run)), file=stream)
     print(_summary(outcomes, files, options.dry_run), file=stream)
     return int(any(outcome.status is Status.LEFT for outcome in outcomes))
+
+
+def _texts(outcomes: Sequence[Outcome]) -> dict[Source, str]:
+    return edited_texts(outcome.edit for outcome in outcomes if outcome.edit)
 
 
 def _line(outcome: Outcome, dry_run: bool) -> str:

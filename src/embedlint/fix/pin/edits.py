@@ -63,7 +63,7 @@ def _in_tag(tag: Span, url: Text, attributes: Mapping[str, str]) -> Repair | Non
 
 
 def _as_options(call: Span, url: Text, attributes: Mapping[str, str]) -> Repair | None:
-    """As in `useHead({script: [{src: "…"}]})` and `javascript_include_tag "…"`."""
+    """Add options to a call such as `useHead({script: [{src: "…"}]})` or `javascript_include_tag "…"`."""
     file, end = call.source, url.span.end + 1
     opening = _OPTION.search(file.text, call.start, url.span.start)
     if not opening or not _AFTER_OPTION.match(file.text, end):
@@ -86,7 +86,7 @@ def _within_line(creation: Span, url: Text, attributes: Mapping[str, str]) -> Re
 
 
 def _as_statements(creation: Span, url: Text, attributes: Mapping[str, str]) -> Repair | None:
-    """They go before `script.src = ...`, because that assignment can start the request."""
+    """The new statements go before `script.src = ...`, because that assignment can start the request."""
     file = creation.source
     line = file.line_span(url.span.line)
     indent = re.match(r"[ \t]*", file.line_span(creation.line).text)

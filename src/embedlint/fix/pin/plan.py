@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from enum import Enum
 from functools import cache, partial
 
@@ -48,12 +49,24 @@ _Decision = tuple[Status, str, Edit | None]
 
 
 def third_party_scripts(model: Model) -> Iterator[list[Load]]:
-    """For each element, import or call and each URL that it loads: the loads, one per page."""
+    """Yield the loads, one per page, of each URL by each element, import or call."""
     groups: dict[tuple[str, int, Url], list[Load]] = {}
     for load in loads(model):
         if load.url and load.url.origin != load.window.origin and model.is_third_party(load.url.origin):
             groups.setdefault((load.script.span.path, load.script.span.start, load.url), []).append(load)
     return (groups[key] for key in sorted(groups, key=lambda key: key[:2]))
+
+
+def confirmed(outcomes: Iterable[Outcome], draft: Model) -> list[Outcome]:
+    """Withdraw each edit whose script has no `integrity` in the model of the edited project."""
+    hashed = {(load.script.span.path, load.url) for load in loads(draft) if load.script.integrity}
+    reason = "its element would not be read as pinned after the edit; add `integrity` and `crossorigin` yourself"
+    return [
+        replace(outcome, status=Status.LEFT, reason=reason, edit=None)
+        if outcome.edit and (outcome.edit.span.path, outcome.url) not in hashed
+        else outcome
+        for outcome in outcomes
+    ]
 
 
 class Planner:

@@ -1,0 +1,1 @@
+"""Works out the narrowest Permissions-Policy for each site, and writes it."""

@@ -1,0 +1,1 @@
+"""The files that `embedlint init` adds to a repository."""

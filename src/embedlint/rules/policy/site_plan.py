@@ -1,0 +1,113 @@
+"""The changes that give a whole site another Permissions-Policy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+
+from embedlint.browser.allowlists import joined
+from embedlint.browser.dictionary import parse_dictionary
+from embedlint.core.findings import Repair
+from embedlint.core.headers import PERMISSIONS_POLICY, Header
+from embedlint.core.records import record
+from embedlint.core.routes import is_page_path
+from embedlint.core.values import HOLE, shown
+from embedlint.hosting.common.interface import Effect, Response
+from embedlint.hosting.site_wide.addition import Addition, anywhere
+from embedlint.pages.model import Site
+from embedlint.rules.policy.intended_policy import mend_policy
+
+
+@record
+class Plan:
+    amendments: list[Repair]  # of the policies that the site writes already
+    additions: list[Addition]  # for the pages that get none of those
+
+    @property
+    def description(self) -> str:
+        """Return each step as a sentence, followed by the lines to paste."""
+        steps = [
+            f"Make this the policy at {repair.span.path}:{repair.span.line}:\n{shown(repair.new)}"
+            for repair in self.amendments
+        ]
+        places: dict[str, list[str]] = {}
+        for addition in self.additions:
+            places.setdefault(addition.lines, []).append(addition.where)
+        steps += (f"Add this {' and '.join(wheres)}:\n{shown(lines)}" for lines, wheres in places.items())
+        return "\n".join(steps)
+
+
+def plan_for(site: Site, change: Callable[[str], str], must_reach: Iterable[Response] | None = None) -> Plan:
+    """`change` turns a present policy, or an empty one, into the one that is wanted.
+
+    With `must_reach`, nothing is added where amending the written policies reaches those responses.
+    """
+    pages = page_responses(site)
+    sent = [*pages.values(), *(must_reach := list(pages.values() if must_reach is None else must_reach))]
+    lines = {line.value.span: line for response in sent for line in (*_own_lines(response), *_lost_lines(response))}
+    amendments = [
+        Repair(span, new, line.value.value)
+        for span, line in lines.items()
+        if (new := change(_repaired(line.value.value))) != line.value.value
+    ]
+    unreached = [response for response in must_reach if _needs_addition(response, change)]
+    if not unreached:
+        return Plan(amendments, [])
+    lacking = {path: response for path, response in pages.items() if _needs_addition(response, change)}
+    policy = change(intended_value(unreached[0]))
+    if site.additions_for is None:
+        return Plan(amendments, [anywhere(policy)])
+    return Plan(amendments, site.additions_for(policy, lacking or {"/": unreached[0]}))
+
+
+def page_responses(site: Site) -> dict[str, Response]:
+    """A repository lacks the built files, so a missing one stands in for a page when nothing else does."""
+    pages = {path: response for path, response in site.samples if is_page_path(path) and not response.location}
+    return {path: response for path, response in pages.items() if response.status in (200, None)} or pages
+
+
+def sent_lines(response: Response) -> tuple[Header, ...]:
+    """Return the lines of the header that are known or presumed."""
+    return tuple(line for line in response.headers.presuming().lines if line.key == PERMISSIONS_POLICY)
+
+
+def _own_lines(response: Response) -> list[Header]:
+    """Return the lines that the project spells out, as opposed to those that a library makes from its options."""
+    return [line for line in sent_lines(response) if _is_spelled_out(line)]
+
+
+def _lost_lines(response: Response) -> list[Header]:
+    dropped = (step.header for step in response.steps if step.header and step.effect is Effect.DROPPED)
+    return [line for line in dropped if line.key == PERMISSIONS_POLICY and _is_spelled_out(line)]
+
+
+def _is_spelled_out(line: Header) -> bool:
+    written = f"{line.span.text}{line.value.span.text}"
+    return PERMISSIONS_POLICY in written.lower() or (line.value.value[:8] in written and "=" in line.value.span.text)
+
+
+def _needs_addition(response: Response, change: Callable[[str], str]) -> bool:
+    present = joined(sent_lines(response))
+    return not _own_lines(response) and change(present) != present
+
+
+def intended_value(response: Response) -> str:
+    """Return the response's policy, or else the one that it loses, without syntax errors."""
+    return _repaired(joined(sent_lines(response) or _lost_lines(response)[-1:]))
+
+
+def _repaired(value: str) -> str:
+    return value if HOLE in value or parse_dictionary(value).error_at is None else mend_policy(value) or ""
+
+
+def with_entries(policy: str, entries: Mapping[str, str]) -> str:
+    """Return the policy with these entries, by feature, in the place of its own."""
+    present = {member.key: policy[member.start : member.end] for member in parse_dictionary(policy).members}
+    return policy if entries.items() <= present.items() else ", ".join((present | dict(entries)).values())
+
+
+def may_share_headers(one: Site, other: Site) -> bool:
+    """A front end that nothing is seen to serve may be served by any site."""
+    is_unserved = not one.stack and not one.headers_known
+    return (
+        one is other or is_unserved or not {line.span for line in one.written}.isdisjoint(h.span for h in other.written)
+    )
