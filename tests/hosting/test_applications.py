@@ -8,6 +8,7 @@ A section's files are added to those of the file's opening. A line of expectatio
     - `/path` is unknown                or, for another header, `is unknown Header-Name`
     - `/path` shows `file`              the page's own template
     - `/path` is a page
+    - `/path` is an admin page
     - `/path` is no page
 """
 
@@ -18,10 +19,12 @@ import pytest
 from hosts import Site
 from support import files_in, findings, project_of, run_json, sent
 
+from embedlint.hosting.frameworks.php import plain
 from embedlint.pages.checkout import model_of
 
 APPLICATIONS = Path(__file__).parent / "applications"
-EXPECTATION = r"(?m)^- `(/\S*)` (gets|shows|is presumed|is unknown|is a page|is no page)(?: ([\w-]+))?(?: `(.*)`)?$"
+VERBS = "gets|shows|is presumed|is unknown|is a page|is an admin page|is no page"
+EXPECTATION = rf"(?m)^- `(/\S*)` ({VERBS})(?: ([\w-]+))?(?: `(.*)`)?$"
 
 
 def cases():
@@ -34,13 +37,15 @@ def cases():
 
 @pytest.mark.parametrize(("files", "expectations"), list(cases()))
 def test_application(tmp_path, files, expectations):
-    pages = {page.route: page.span.path for page in model_of(project_of(tmp_path, files)).pages}
+    pages = {page.route: page for page in model_of(project_of(tmp_path, files)).pages}
     assert expectations
     for path, verb, header, value in expectations:
-        if verb in ("shows", "is no page"):
-            assert pages.get(path) == (value or None), path
-        elif verb == "is a page":
-            assert path in pages
+        if verb == "shows":
+            assert pages[path].span.path == value
+        elif verb in ("is a page", "is no page"):
+            assert (path in pages) == (verb == "is a page"), path
+        elif verb == "is an admin page":
+            assert pages[path].sensitive == "admin"
         elif verb == "is presumed":
             assert Site(tmp_path).presumed(path, header.lower() or "permissions-policy") == [value], path
         else:
@@ -66,19 +71,22 @@ def test_a_template_that_no_route_uses_is_only_a_warning(tmp_path):
     assert levels == {"auth/login.blade.php": "error", "shop/pay.blade.php": "error", "old.blade.php": "warning"}
 
 
-def test_late_pages_of_a_large_php_site_still_get_their_header(tmp_path):
+def test_late_pages_of_a_large_php_site_still_get_their_header(tmp_path, monkeypatch):
+    monkeypatch.setattr(plain, "UNHURRIED_STEPS", 2_000)
+    monkeypatch.setattr(plain, "MAX_STEPS", 8_000)
     start = """<?php
     function busy() { for ($i = 0; $i < 90; $i++) { $sum = $i + 1; } }
     function start() { $a = 1; $b = $a + 1; busy(); busy(); protect(); }
     """
     protect = "<?php function protect() { header('Permissions-Policy: camera=()'); }"
-    pages = {f"page{number}.php": "<?php require 'start.php'; start(); ?><p>Hello" for number in range(70)}
+    pages = {f"page{number}.php": "<?php require 'start.php'; start(); ?><p>Hello" for number in range(16)}
     answers = sent(tmp_path, {"start.php": start, "protect.php": protect, **pages}, *(f"/{page}" for page in pages))
     assert set(answers) == {"camera=()"}
 
 
-def test_pages_past_the_limit_keep_the_headers_that_no_code_writes(tmp_path):
-    start = "<?php header('X-Frame-Options: DENY');\n" + "for ($i = 0; $i < 99; $i++) { $sum = $i + 1; }\n" * 20
+def test_pages_past_the_limit_keep_the_headers_that_no_code_writes(tmp_path, monkeypatch):
+    monkeypatch.setattr(plain, "MAX_STEPS", 5_000)
+    start = "<?php header('X-Frame-Options: DENY');\n" + "for ($i = 0; $i < 99; $i++) { $sum = $i + 1; }\n"
     pages = {f"page{number:02}.php": "<?php require 'start.php'; ?><p>Hello" for number in range(12)}
     files, paths = {"start.php": start, **pages}, ("/page00.php", "/page11.php")
     assert sent(tmp_path, files, *paths, header="x-frame-options") == ["DENY", None]

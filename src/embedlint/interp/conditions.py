@@ -58,20 +58,30 @@ def any_of(tests: Iterable[Test]) -> Test:
 
 
 def holds(test: Test, facts: Facts) -> bool | None:
-    if isinstance(test, Question):
-        return facts.get(test)
+    """Return whether the facts make a test true or false, or `None` if they leave it open."""
     if isinstance(test, bool):
         return test
-    if isinstance(test, Not):
+    if type(test) is Not:
         inner = holds(test.test, facts)
         return None if inner is None else not inner
-    if test in facts:
-        return facts[test]
+    answer = facts.get(test)
+    return _all_hold(test, facts) if answer is None and type(test) is All else answer
+
+
+def _all_hold(conjunction: All, facts: Facts) -> bool | None:
+    # Evaluators spend much of their time here, so a part that is a question or a known fact costs no call.
     answer: bool | None = True
-    for part in test.tests:
-        if (own := holds(part, facts)) is False:
+    for part in conjunction.tests:
+        wanted = True
+        if type(part) is Not:
+            part, wanted = part.test, False
+        own = facts.get(part)
+        if own is None and type(part) is All:
+            own = _all_hold(part, facts)
+        if own is None:
+            answer = None
+        elif own is not wanted:
             return False
-        answer = answer and own
     return answer
 
 

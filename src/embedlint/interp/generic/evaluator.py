@@ -18,6 +18,7 @@ from embedlint.interp.generic.symbols import Symbols, Type
 from embedlint.interp.generic.tables import TableLayer
 from embedlint.interp.generic.values import (
     ABSENT,
+    ChoiceValue,
     FunctionValue,
     Invocation,
     LexicalScope,
@@ -194,6 +195,8 @@ class GenericEvaluator(TableLayer):
             if found:
                 return self.apply(self.value_of(found, receiver, call.span), call)
             return self.call_external(f"{SUPER}.{call.name}", replace(call, receiver=receiver))
+        if not isinstance(receiver, ChoiceValue):
+            return self.send(receiver, call)
         return self.for_each_option(receiver, lambda option: self.send(option, replace(call)))
 
     def evaluate_new(self, shape: tree.New, scope: LexicalScope) -> Value:

@@ -48,6 +48,7 @@ class DeclaredRoute:
     name: str = ""  # what links call it
     is_get: bool = True  # others are only run to see what they write
     guards: Guards = ()
+    sensitive: str | None = None  # as in `Route`
     segments: list[str] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -171,7 +172,14 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
             elif pages := _pages(self.follow(path), path):
                 files = dict.fromkeys(file for page in pages for file in (*page.files, page.sent_file) if file)
                 templates = dict.fromkeys(name for page in pages for name in page.templates)
-                yield Route(route, endpoint.span, tuple(files), tuple(templates), name=endpoint.name)
+                yield Route(
+                    route,
+                    endpoint.span,
+                    tuple(files),
+                    tuple(templates),
+                    name=endpoint.name,
+                    sensitive=endpoint.sensitive,
+                )
             elif not self.follow(path).is_whole and is_page_path(path):
                 self.project.note(Unchecked.at(endpoint.span, TOO_MANY_STEPS, STATE_THE_HEADERS))
 

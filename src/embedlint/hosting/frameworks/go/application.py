@@ -27,7 +27,16 @@ from embedlint.interp.conditions import Question
 from embedlint.interp.generic.languages.go import GoEvaluator, GoSymbols
 from embedlint.interp.generic.library import CallTable, expand_names
 from embedlint.interp.generic.symbols import Declared
-from embedlint.interp.generic.values import ABSENT, Invocation, ObjectValue, UnknownValue, Value, string, table_of
+from embedlint.interp.generic.values import (
+    ABSENT,
+    FunctionValue,
+    Invocation,
+    ObjectValue,
+    UnknownValue,
+    Value,
+    string,
+    table_of,
+)
 from embedlint.parsers.shapes.tree import FunctionDefinition
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, lineage
@@ -237,7 +246,8 @@ class GoApplication(FrameworkApplication[GoEvaluator]):
         guesses = [result for result in made if wrapped_in(result) or _is_handler(result)]
         counted: list[tuple[int, Value, bool, list[DeclaredRoute]]] = []
         for root in (*listening, *guesses, *routers):
-            if isinstance(root, GoRouter) and root.root.base is not None:
+            is_mounted = isinstance(root, GoRouter) and root.root.base is not None
+            if is_mounted or self._repeats(root, [entry[1] for entry in counted]):
                 continue
             is_sure = any(root is listener for listener in listening) or not any(
                 entry[2] and entry[0] for entry in counted
@@ -247,6 +257,17 @@ class GoApplication(FrameworkApplication[GoEvaluator]):
         counted.sort(key=lambda entry: (not entry[2], -entry[0]))
         self.main = next((root for count, root, _, _ in counted if count), next(iter(listening), None))
         self.endpoints = [endpoint for *_, endpoints in counted for endpoint in endpoints]
+
+    def _repeats(self, root: Value, surveyed: list[Value]) -> bool:
+        """Return whether a handler is another copy of one that was surveyed, and can lead to no new route.
+
+        A program may build its whole tree of routers once for each way of listening.
+        """
+        reached = [router for router in self.server.routers if router.base is not None]
+        if _made_at(root) not in map(_made_at, (*surveyed, *reached)):
+            return False
+        known = {router.outline() for router in reached}
+        return all(router.outline() in known for router in self.server.routers if router.table)
 
     def _reach(self, root: Value, is_sure: bool) -> Iterator[DeclaredRoute]:
         done = [router for router in self.server.routers if router.base is not None]
@@ -312,6 +333,13 @@ class GoApplication(FrameworkApplication[GoEvaluator]):
     def advise(self, route: str, response: Response, policy: str) -> str:
         line = f'w.Header().Set("Permissions-Policy", {quoted(policy)})'
         return f"// first in the handler of {route}\n{line}"
+
+
+def _made_at(handler: Value) -> object:
+    """Return the place of the code that made a handler, looking through servers and libraries' wrappers."""
+    while inner := wrapped_in(handler):
+        handler = inner
+    return handler.function.span if isinstance(handler, FunctionValue) else getattr(handler, "span", handler)
 
 
 def _is_handler(value: Value) -> bool:

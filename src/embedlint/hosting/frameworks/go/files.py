@@ -32,6 +32,7 @@ from embedlint.project.paths import folder_of, is_within, join, lineage
 
 _TEMPLATES = (".html", ".htm", ".tmpl", ".gohtml", ".gotmpl", ".tpl", ".jet", ".hbs")
 _RENDERS = re.compile(r"(?i)render|template|view|html|page|show|serve|execute")
+_STARTS_A_PAGE = re.compile(r"(?i)\s*(?:text/html|<!doctype html|<html)")
 _EMBEDS = re.compile(r"//go:embed +(?:all:)?(\S+)\s*(?:var\s+)?$")
 
 
@@ -150,17 +151,15 @@ class GoPages(FrameworkPart[GoEvaluator]):
 
     def _notice_page(self, call: Invocation, name: str) -> None:
         """Helpers that render differ too much to follow them all, but they are given the template's name."""
-        if self.exchange.path and self.exchange.passage:
-            is_rendering = _RENDERS.search(name)
-            texts = [
-                value.value
-                for value in items(*call.arguments[:4])
-                if isinstance(value, Text) and value in call.arguments
-            ]
-            names = [text for text in texts if is_rendering or ("File" in name and text.endswith(_TEMPLATES))]
-            files = [*_files_among(call), *(file for text in names for file in self.templates_named(text))]
-            if files or any(re.match(r"(?i)\s*(?:text/html|<!doctype html|<html)", text) for text in texts):
-                self.send_page(call, files[::-1])
+        if not (self.exchange.path and self.exchange.passage):
+            return
+        texts = [argument.value for argument in call.arguments[:4] if isinstance(argument, Text)]
+        files = _files_among(call)
+        for text in texts:
+            if _RENDERS.search(name) or ("File" in name and text.endswith(_TEMPLATES)):
+                files += self.templates_named(text)
+        if files or any(map(_STARTS_A_PAGE.match, texts)):
+            self.send_page(call, files[::-1])
 
     def _watch_function(self, closure: FunctionValue, call: Invocation, run: Callable[[], Value]) -> Value:
         count = len(self.exchange.endings)

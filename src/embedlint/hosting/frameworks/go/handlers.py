@@ -133,9 +133,7 @@ class GoServer(FrameworkPart[GoEvaluator]):
             finally:
                 self.onward.pop()
 
-        chosen = (
-            layer for layer in layers if HOLE in self.exchange.path or self.exchange.path.startswith(layer.prefix)
-        )
+        chosen = (layer for layer in layers if HOLE in self.exchange.path or layer.covers(self.exchange.path))
         return self.exchange.through([(layer.guards, partial(work, layer.function)) for layer in chosen], inner)
 
 

@@ -14,6 +14,7 @@ from embedlint.hosting.frameworks.go.router_kinds import RouterKind
 from embedlint.interp.conditions import Guards
 from embedlint.interp.generic.library import CallTable, expand_names, returning
 from embedlint.interp.generic.values import ABSENT, Invocation, LibraryObject, Value, items, string
+from embedlint.project.versions import Ecosystem, dependency_version
 
 _MAY_ADD_GET = (
     "get",
@@ -37,6 +38,12 @@ class GoMiddleware:
     guards: Guards
     function: Value
     prefix: str = ""
+    needs_whole_segments: bool = False  # the prefix `/admin` then excludes `/administrators`
+
+    def covers(self, path: str) -> bool:
+        if self.needs_whole_segments:
+            return f"{path}/".startswith(f"{self.prefix}/")
+        return path.startswith(self.prefix)
 
 
 @record
@@ -84,6 +91,10 @@ class GoRouter(LibraryObject):
     def _is_self_contained_group(self) -> bool:
         return self.kind.groups_copy_middleware == "nested" and self.parent is not None
 
+    def outline(self) -> tuple[object, ...]:
+        """Return a key that is equal for routers which the same code gave the same routes."""
+        return self.span, *((route.route, route.span) for route in self.table)
+
     def member(self, name: str) -> Value:
         return self if name == "RouterGroup" else ABSENT
 
@@ -93,18 +104,30 @@ class GoRouter(LibraryObject):
             return _METHODS[call.name](self, call)
         return self._route(call) if call.name.lower() in (*_MAY_ADD_GET, *_ADDS_OTHER_METHOD) else self
 
-    def _layers_of(self, functions: list[Value], prefix: str = "") -> list[GoMiddleware]:
-        return [GoMiddleware(self.pages.evaluator.guards, function, prefix) for function in functions]
+    def _layers_of(self, functions: list[Value]) -> list[GoMiddleware]:
+        return [GoMiddleware(self.pages.evaluator.guards, function) for function in functions]
 
     def _use(self, call: Invocation) -> Value:
-        if self.kind.middleware_has_prefix:
-            paths = [argument.value for argument in call.arguments if isinstance(argument, Text)]
-            if isinstance(call.get(-1), GoFolder):
-                return self._add_subtree("".join(paths[:1]), call.get(-1), call.span)
-            self.root.layers += self._layers_of(_functions_in(call), self.prefix + "".join(paths[:1]))
-        else:
+        if not self.kind.middleware_has_prefix:
             self.layers += self._layers_of(_functions_in(call))
+            return self
+        paths = [path.value for path in items(*call.arguments) if isinstance(path, Text)] or [""]
+        functions = [function for function in items(*call.arguments) if not isinstance(function, Text)]
+        for path in paths:
+            if isinstance(call.get(-1), GoFolder):
+                self._add_subtree(path, call.get(-1), call.span)
+            else:
+                self._use_below(path, functions)
         return self
+
+    def _use_below(self, path: str, functions: list[Value]) -> None:
+        """Add middleware for every later route below a prefix, whichever group declares that route."""
+        app = self.pages.app
+        version = dependency_version(app.project, app.folder, Ecosystem.GO, "github.com/gofiber/fiber")
+        prefix = re.sub(r"/?[:*].*|/$", "", f"{self.prefix.rstrip('/')}/{path.lstrip('/')}")
+        needs_whole_segments = version is None or version >= (3,)
+        guards = self.pages.evaluator.guards
+        self.root.layers += [GoMiddleware(guards, function, prefix, needs_whole_segments) for function in functions]
 
     def _new_group(self, prefix: str, middleware: list[Value]) -> GoRouter:
         copies = self.kind.groups_copy_middleware == "always" or self._is_self_contained_group
@@ -117,6 +140,9 @@ class GoRouter(LibraryObject):
         return self._group_in_function(call, "") if self.kind.group_takes_function else self._group_below_path(call)
 
     def _group_below_path(self, call: Invocation) -> Value:
+        if self.kind.middleware_has_prefix:
+            self._use_below(string(call.get(0)), _functions_in(call))
+            return self._new_group(string(call.get(0)), [])
         group = self._new_group(string(call.get(0)), _functions_in(call))
         group.is_subtree = call.name == "PathPrefix"
         return group

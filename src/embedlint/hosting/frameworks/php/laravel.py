@@ -16,7 +16,8 @@ from embedlint.hosting.frameworks.base.policies import setting
 from embedlint.hosting.frameworks.php.http_foundation import HttpFoundation, responding
 from embedlint.hosting.frameworks.php.laravel_config import LaravelConfig
 from embedlint.hosting.frameworks.php.laravel_kernel import LaravelKernel
-from embedlint.hosting.frameworks.php.laravel_routes import AUTH_PAGES, LaravelAction, LaravelRouter, RouteChain
+from embedlint.hosting.frameworks.php.laravel_pages import PackagePages
+from embedlint.hosting.frameworks.php.laravel_routes import LaravelAction, LaravelRouter, RouteChain
 from embedlint.hosting.frameworks.php.runtime import PhpRuntime
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.builtins import pure
@@ -84,8 +85,10 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
         super().__init__(evaluator, folder)
         self.runtime = PhpRuntime(self)
         self.http = HttpFoundation(self, self.render)
-        self.kernel = LaravelKernel(self, LaravelConfig(self))
+        config = LaravelConfig(self)
+        self.kernel = LaravelKernel(self, config)
         self.router = LaravelRouter(self)
+        self.package_pages = PackagePages(self, self.router, config, self._files_of)
         self.route_name: Value = None
         self.library.interceptors.append(self._declare_route)
 
@@ -105,8 +108,7 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
             if _ROUTE_FILE.search(path) and not self.evaluator.recall("included", path)
         ):
             self._route_file(self.text(f"/{path}"), "web")
-        if self.project.mentions(self.file("composer.json"), b'"laravel/fortify"', b'"laravel/jetstream"'):
-            self._auth_pages("fortify", self.router.start(self.span, middleware=[self.text("web")]))
+        self.package_pages.declare_installed()
         self.endpoints = list(
             {
                 (endpoint.route, endpoint.is_get): endpoint for endpoint in (*self.endpoints, *self.router.endpoints())
@@ -114,16 +116,14 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
         )
 
     def _with_routing(self, call: Invocation) -> Value:
-        for name in ("web", "api"):
-            self._route_file(call.named.get(f"${name}"), name)
+        self._route_file(call.get(1, "$web"), "web")
+        self._route_file(call.get(2, "$api"), "api", call.named.get("$apiPrefix", self.text("api")))
         for function in items(call.get(0, "$using"), call.named.get("$then")):
             self.evaluator.invoke(function, call.span, self.evaluator.external("Route", call.span))
         return call.receiver
 
-    def _route_file(self, files: Value, group: str) -> None:
-        chain = self.router.start(
-            self.span, middleware=[self.text(group)], prefix=[self.text("api")] if group == "api" else []
-        )
+    def _route_file(self, files: Value, group: str, prefix: Value = None) -> None:
+        chain = self.router.start(self.span, middleware=[self.text(group)], prefix=items(prefix))
         chain.receive(Invocation(self.span, [files], name="group"))
 
     def _boot(self, path: str) -> None:
@@ -132,21 +132,8 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
         for method in ("register", "boot", "map") if kind else ():
             if kind and kind.find(method):
                 self.evaluator.invoke_method(ObjectValue(kind, kind.span), method, kind.span)
-        if kind and kind.find("panel"):  # Filament's, which passes only the middleware that it lists
-            panel = self.router.start(kind.span)
-            self.evaluator.invoke_method(ObjectValue(kind, kind.span), "panel", kind.span, panel)
-            self.endpoints.append(panel.endpoint(""))
-            if panel.all("login"):
-                self.endpoints.append(panel.endpoint("login"))
-
-    def _auth_pages(self, library: str, chain: RouteChain, options: Value = None) -> None:
-        for path, name, view in AUTH_PAGES[library]:
-            found = next(
-                (spelling for spelling in (view, f"livewire.{view}", f"inertia:{view}") if self._files_of(spelling)),
-                None,
-            )
-            if (found or path == "login") and setting(options, path) is not False:
-                self.endpoints.append(chain.endpoint(path, name, view=found and self.text(found)))
+        if kind and kind.find("panel"):
+            self.package_pages.declare_filament(kind)
 
     def handle(self, endpoint: DeclaredRoute | None) -> Value:
         if self.http.sends_public_file():
@@ -289,7 +276,6 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
                 )[1],
                 "*.routes *.booted": lambda app, call: app.evaluator.invoke(call.get(0), call.span),
                 "*.loadRoutesFrom": lambda app, call: app.runtime.include(call),
-                "Auth.routes": lambda app, call: app._auth_pages("ui", app.router.start(call.span), call.get(0)),
                 "*.middleware": _own_middleware,
                 "base_path app.basePath": lambda app, call: app.text("/" + app.file(string(call.get(0)))),
                 "app resolve app.make": _resolve,

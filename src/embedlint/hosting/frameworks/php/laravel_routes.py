@@ -1,4 +1,4 @@
-"""Laravel's route files: groups, resources, and the routes that its libraries add."""
+"""Laravel's route files: their groups, resources and attributes."""
 
 from __future__ import annotations
 
@@ -17,24 +17,6 @@ from embedlint.interp.generic.values import FunctionValue, Invocation, LibraryOb
 _RESOURCE = {"index": "", "create": "/create", "show": "/{id}", "edit": "/{id}/edit"}
 _SYNONYMS = {"as": "name", "path": "prefix", "excluded_middleware": "withoutMiddleware", "authMiddleware": "middleware"}
 _NOT_FOR_PAGES = ("post", "put", "patch", "delete", "options")
-# Each page of `Auth::routes()` and Fortify: its path, its name and its usual view.
-AUTH_PAGES = {
-    "ui": (
-        ("login", "login", "auth.login"),
-        ("register", "register", "auth.register"),
-        ("password/reset", "password.request", "auth.passwords.email"),
-        ("password/reset/{token}", "password.reset", "auth.passwords.reset"),
-        ("password/confirm", "password.confirm", "auth.passwords.confirm"),
-    ),
-    "fortify": (
-        ("login", "login", "auth.login"),
-        ("register", "register", "auth.register"),
-        ("forgot-password", "password.request", "auth.forgot-password"),
-        ("reset-password/{token}", "password.reset", "auth.reset-password"),
-        ("user/confirm-password", "password.confirm", "auth.confirm-password"),
-        ("two-factor-challenge", "two-factor.login", "auth.two-factor-challenge"),
-    ),
-}
 
 
 @record

@@ -28,6 +28,7 @@ UNHURRIED_STEPS, HURRIED_CALL_BUDGET = 30_000, 60
 MAX_STEPS = 150_000  # for all pages; later ones are presumed to get what the earlier ones got
 _AT_STAKE = (b"<iframe", b"modelContext", b'type="password"')
 _PREPENDS = r"""(?m)^[ \t]*(?:php_value[ \t]+)?auto_prepend_file[ \t=]+["']?([^"'\s]+)"""
+_RETURNS_AN_ARRAY = rb"(?s)\W{0,3}<\?php(?:\s|//[^\n]*|/\*.*?\*/|declare\([^()]*\);)*+return\s*(?:\[|array\b)"
 _ROOTS = ("public", "public_html", "www", "htdocs", "web", "webroot")
 
 
@@ -137,4 +138,6 @@ class PlainPhp(FrameworkApplication[PhpEvaluator]):
 
 @fact
 def _is_library(code: bytes) -> bool:
-    return bool(re.search(rb"(?m)^namespace\s", code) and re.search(rb"(?m)^(?:\w+ )?(?:class|trait|interface) ", code))
+    """Return whether a file only declares a class, or only returns an array as translations and settings do."""
+    has_class = re.search(rb"(?m)^namespace\s", code) and re.search(rb"(?m)^(?:\w+ )?(?:class|trait|interface) ", code)
+    return bool(has_class or re.match(_RETURNS_AN_ARRAY, code))

@@ -75,7 +75,7 @@ class Symfony(FrameworkApplication[PhpEvaluator]):
         ]
         for kind in self.symbols.types_mentioning(b"ResponseEvent", b"RESPONSE", b"kernel.response", b"KernelResponse"):
             self._subscribe(kind)
-        for kind in self.symbols.types_mentioning(b"Route("):
+        for kind in self.symbols.types_mentioning(b"Route(", b"AdminDashboard("):
             self._annotated_routes(kind)
         for name, route in self.configuration.routes.items():
             controller = setting(route, "controller") or setting(route, "defaults", "_controller")
@@ -130,6 +130,16 @@ class Symfony(FrameworkApplication[PhpEvaluator]):
         outer = self._arguments(own, kind) if own else Invocation(kind.span)
         imported = (prefix for folder, prefix in self.configuration.prefixes if is_within(kind.span.path, folder))
         prefix = next(imported, "") + "".join(map(string, items(outer.get(0, "$path"))[:1]))
+        if dashboard := kind.annotated("AdminDashboard"):
+            given = self._arguments(dashboard, kind)
+            self._add(
+                given.get(0, "$routePath"),
+                prefix,
+                given.span,
+                (kind, "index", None),
+                string(given.get(1, "$routeName")),
+                None,
+            )
         for method, _ in kind.methods():
             template = next(
                 (
@@ -149,13 +159,18 @@ class Symfony(FrameworkApplication[PhpEvaluator]):
                 methods = given.named.get("$methods")
                 self._add(given.get(0, "$path"), prefix, given.span, (kind, method.name, template), name, methods)
 
-    def _add(self, paths: Value, prefix: str, span: Span, handler: object, name: str, methods: Value) -> None:
+    def _add(
+        self, paths: Value, prefix: str, span: Span, handler: tuple[Type | None, str, Value], name: str, methods: Value
+    ) -> None:
         is_get = methods is None or any("GET" in string(method).upper() for method in items(methods))
+        sensitive = "admin" if handler[0] and handler[0].is_a("AbstractDashboardController") else None  # of EasyAdmin
         for path in map(string, items(paths) or [None]):
             route = re.sub(
                 r"\{!?(\w+)(?::\w+)?(?:<.*?>)?(\??)[^{}]*\}", r":\1\2", f"/{prefix}/{path}" if path else f"/{prefix}"
             )
-            self.endpoints.append(DeclaredRoute(re.sub("/+", "/", route), span, handler, name, is_get))
+            self.endpoints.append(
+                DeclaredRoute(re.sub("/+", "/", route), span, handler, name, is_get, sensitive=sensitive)
+            )
 
     def _inject_argument(self, variable: tree.Variable, scope: LexicalScope) -> Value:
         """A service's argument comes from `#[Autowire]` or from the configuration."""

@@ -231,6 +231,7 @@ class Rails(FrameworkApplication[RubyEvaluator]):
                 if app.evaluator.block_of(call)
                 else ABSENT
             ),
+            "ActiveAdmin.routes": lambda app, call: app.router.active_admin(call) if app.router else None,
             f"{SELF}.draw": lambda app, call: app._load(join(app.folder, f"config/routes/{string(call.get(0))}.rb")),
             f"config.middleware.use config.middleware.unshift config.middleware.insert {SELF}.use": _use,
             "config.middleware.insert_before config.middleware.insert_after": _use,

@@ -91,10 +91,10 @@ class RailsControllers(FrameworkPart[RubyEvaluator]):
     def dispatch(self, action: RailsAction, span: Span) -> None:
         """Devise's controllers, like most that a gem supplies, inherit from the application's."""
         own = self.class_of(action.controller)
-        is_devise = action.is_devise or action.controller.startswith("devise/")
+        is_devise = action.gem == "devise" or action.controller.startswith("devise/")
         is_devise |= own is not None and "Devise" in own.span.text.partition("\n")[0]
         self.is_devise = is_devise or (HOLE in self.exchange.path and self.evaluator.external("", span))
-        kinds = [kind for kind in (self.class_of("application") if is_devise else None, own) if kind]
+        kinds = [kind for kind in (self.class_of("application") if is_devise or action.inherits else None, own) if kind]
         self.action, self.controller = action, ObjectValue(kinds[-1], span) if kinds else None
         macros = [(ObjectValue(kind, span), macro) for kind in kinds for macro in self._macros(kind)]
         self._layout = next(
@@ -107,7 +107,7 @@ class RailsControllers(FrameworkPart[RubyEvaluator]):
         if not any(ending.test is True for ending in self.exchange.endings[count:]):
             if files := self._view(action.name):
                 self.exchange.end("page", span, files=files)
-            elif is_devise:
+            elif is_devise or action.gem:
                 self.exchange.end("page", span)
         self._filters(macros[::-1], ("after",))
 

@@ -7,17 +7,25 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from embedlint.core.records import value_record
+from embedlint.core.values import Text
 from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication
 from embedlint.hosting.frameworks.base.policies import setting
 from embedlint.hosting.frameworks.rails import devise
 from embedlint.interp.generic.languages.ruby import RubyEvaluator
 from embedlint.interp.generic.values import Invocation, Value, items, string
 
+# For each admin engine: its gem, the option that holds its path, and the default path.
+_ADMIN_ENGINES = {
+    "RailsAdmin.Engine": ("rails_admin", "path", "admin"),
+    "Avo.Engine": ("avo", "root_path", "avo"),
+}
+
 
 class RailsAction(NamedTuple):
     controller: str  # such as `admin/orders`
     name: str
-    is_devise: bool = False
+    gem: str = ""  # the one that supplies the controller and its view
+    inherits: bool = False  # the gem's controller inherits from `ApplicationController`
 
 
 @value_record
@@ -50,6 +58,8 @@ class RailsRouter:
         elif call.name == "devise_for":
             for name in items(*call.arguments):
                 self._devise(call, string(name))
+        elif call.name in ("mount", "mount_avo"):
+            self._mount(call)
         elif call.name == "namespace":
             self._scope(call, first, first, first)
         elif call.name == "scope":
@@ -121,20 +131,48 @@ class RailsRouter:
                 module = _option(call, "module", self._at.module or "devise")
                 controller = _given(call, "controllers", page.controller) or f"{module}/{page.controller}"
                 route_name = page.name.format(f"{{}}_{_option(call, 'singular', _singular(name))}")
-                action = RailsAction(_tidy(controller, "/"), page.action, is_devise=True)
+                action = RailsAction(_tidy(controller, "/"), page.action, gem="devise", inherits=True)
                 self._declare(call, "/".join((base, *segments)), action, route_name)
+
+    def _mount(self, call: Invocation) -> None:
+        """Declare the page of an admin engine. Other engines and Rack applications are not followed."""
+        engine, path = (
+            (call.get(0), call.named.get("at")) if call.arguments else next(iter(call.named.items()), (None, None))
+        )
+        name = "Avo.Engine" if call.name == "mount_avo" else getattr(engine, "name", "")
+        if name in _ADMIN_ENGINES:
+            gem, option, default = _ADMIN_ENGINES[name]
+            written = path.value if isinstance(path, Text) else self._configured(gem, option) or default
+            inherits = self._configured(gem, "parent_controller").strip(":") == "ApplicationController"
+            self._declare(call, f"{self._at.path}/{written}", RailsAction(gem, "index", gem, inherits), gem, "admin")
+
+    def active_admin(self, call: Invocation) -> None:
+        path = self._configured("active_admin", "default_namespace") or "admin"
+        action = RailsAction("active_admin", "index", "active_admin", inherits=True)
+        self._declare(call, f"{self._at.path}/{'' if path == 'false' else path}", action, "admin_root", "admin")
+
+    def _configured(self, gem: str, option: str) -> str:
+        """Return an option that a gem's initializer sets to a plain word or path."""
+        path = self._app.file(f"config/initializers/{gem}.rb")
+        code = self._app.project.read(path).text if path in self._app.project.files else ""
+        found = re.search(rf"""(?m)^\s*config\.{option}\s*=\s*[:"']?([\w:/-]+)""", code)
+        return found[1] if found else ""
 
     def _add(self, call: Invocation, path: str, controller: str, action: str, name: str) -> None:
         if controller := _tidy(controller, "/"):
             self._declare(call, path, RailsAction(controller, action.replace("-", "_")), name)
 
-    def _declare(self, call: Invocation, path: str, action: RailsAction, name: str) -> None:
+    def _declare(
+        self, call: Invocation, path: str, action: RailsAction, name: str, sensitive: str | None = None
+    ) -> None:
         while (bare := re.sub(r"\([^()]*\)", "", path)) != path:
             path = bare
         route = re.sub(r"\*(\w+)", r":\1*", "/" + _tidy(path, "/"))
         name = name.replace("{}", self._at.prefix) if "{}" in name else f"{self._at.prefix}_{name}"
         guards = self._app.evaluator.guards
-        self._app.endpoints.append(DeclaredRoute(route, call.span, action, _tidy(name, "_"), guards=guards))
+        self._app.endpoints.append(
+            DeclaredRoute(route, call.span, action, _tidy(name, "_"), guards=guards, sensitive=sensitive)
+        )
 
 
 def _option(call: Invocation, name: str, default: str = "") -> str:

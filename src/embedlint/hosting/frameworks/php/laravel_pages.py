@@ -1,0 +1,109 @@
+"""The pages that Laravel's packages declare: signing in with laravel/ui or Fortify, and admin panels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import ClassVar, NamedTuple
+
+from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
+from embedlint.hosting.frameworks.base.header_libraries import is_mentioned
+from embedlint.hosting.frameworks.base.policies import setting
+from embedlint.hosting.frameworks.php.laravel_config import LaravelConfig, option_or
+from embedlint.hosting.frameworks.php.laravel_routes import LaravelRouter, RouteChain
+from embedlint.interp.generic.languages.php import PhpEvaluator
+from embedlint.interp.generic.library import CallTable
+from embedlint.interp.generic.symbols import Type
+from embedlint.interp.generic.values import Invocation, ObjectValue, TableValue, items, string
+
+
+class AuthPage(NamedTuple):
+    path: str
+    name: str  # of the route
+    view: str  # the one that starter kits publish
+    switch: str = ""  # the option of `Auth::routes()`, or the feature of Fortify, that brings the page
+
+
+_UI_PAGES = (
+    AuthPage("login", "login", "auth.login", "login"),
+    AuthPage("register", "register", "auth.register", "register"),
+    AuthPage("password/reset", "password.request", "auth.passwords.email", "reset"),
+    AuthPage("password/reset/{token}", "password.reset", "auth.passwords.reset", "reset"),
+    AuthPage("password/confirm", "password.confirm", "auth.passwords.confirm", "confirm"),
+)
+_FORTIFY_PAGES = (
+    AuthPage("login", "login", "auth.login"),
+    AuthPage("register", "register", "auth.register", "registration"),
+    AuthPage("forgot-password", "password.request", "auth.forgot-password", "resetPasswords"),
+    AuthPage("reset-password/{token}", "password.reset", "auth.reset-password", "resetPasswords"),
+    AuthPage("user/confirm-password", "password.confirm", "auth.confirm-password"),
+    AuthPage("two-factor-challenge", "two-factor.login", "auth.two-factor-challenge", "twoFactorAuthentication"),
+)
+# For each admin package: its configuration file, the option that holds its path, and the default path.
+_ADMIN_PACKAGES = {
+    "laravel/nova": ("nova", "path", "nova"),
+    "orchid/platform": ("platform", "prefix", "admin"),
+    "backpack/crud": ("backpack/base", "route_prefix", "admin"),
+}
+
+
+class PackagePages(FrameworkPart[PhpEvaluator]):
+    def __init__(
+        self,
+        app: FrameworkApplication[PhpEvaluator],
+        router: LaravelRouter,
+        config: LaravelConfig,
+        has_view: Callable[[str], object],
+    ) -> None:
+        super().__init__(app)
+        self._router, self._config, self._has_view = router, config, has_view
+
+    def declare_installed(self) -> None:
+        """Declare the pages of the packages that need no line in a route file."""
+        if self._is_installed("laravel/fortify") or self._is_installed("laravel/jetstream"):
+            self._declare_fortify()
+        for package, (file, option, default) in _ADMIN_PACKAGES.items():
+            if self._is_installed(package):
+                path = option_or(self._config.of_package(file), option, self.app.text(default))
+                self._declare_admin(self._router.start(self.app.span, middleware=[self.app.text("web")], prefix=[path]))
+
+    def declare_filament(self, provider: Type) -> None:
+        """A panel passes only the middleware that it lists."""
+        panel = self._router.start(provider.span)
+        self.evaluator.invoke_method(ObjectValue(provider, provider.span), "panel", provider.span, panel)
+        self._declare_admin(panel)
+        if panel.all("login"):
+            self.app.endpoints.append(panel.endpoint("login"))
+
+    def _is_installed(self, package: str) -> bool:
+        return self.project.mentions(self.app.file("composer.json"), f'"{package}"'.encode())
+
+    def _declare_admin(self, chain: RouteChain) -> None:
+        self.app.endpoints.append(replace(chain.endpoint(""), sensitive="admin"))
+
+    def _declare_ui(self, call: Invocation) -> None:
+        for page in _UI_PAGES:
+            if setting(call.get(0), page.switch) is not False:
+                self._declare(page, self._router.start(call.span))
+
+    def _declare_fortify(self) -> None:
+        options = self._config.of_package("fortify")
+        if setting(options, "views") is False or is_mentioned(
+            self.app, ("Provider.php",), rb"(?m)^\s*[\w\\]*Fortify::ignoreRoutes\("
+        ):
+            return
+        middleware, features = option_or(options, "middleware", self.app.text("web")), setting(options, "features")
+        chain = self._router.start(self.app.span, middleware=items(middleware), prefix=[setting(options, "prefix")])
+        enabled = [getattr(feature, "name", "") for feature in items(features)]
+        for page in _FORTIFY_PAGES:
+            if not (page.switch and isinstance(features, TableValue)) or f"Features.{page.switch}()" in enabled:
+                renamed = setting(options, "paths", *page.name.split("."))
+                self._declare(page._replace(path=string(renamed) or page.path), chain)
+
+    def _declare(self, page: AuthPage, chain: RouteChain) -> None:
+        """A page whose view is not found is taken to be unused, except for the sign-in page."""
+        view = next(filter(self._has_view, (page.view, f"livewire.{page.view}", f"inertia:{page.view}")), None)
+        if view or page.name == "login":
+            self.app.endpoints.append(chain.endpoint(page.path, page.name, view=view and self.app.text(view)))
+
+    CALLS: ClassVar[CallTable[PackagePages]] = {"Auth.routes": _declare_ui}
