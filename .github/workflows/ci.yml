@@ -13,7 +13,7 @@ jobs:
     runs-on: ubuntu-latest
     # .ci/run installs Debian's Chromium and servers.
     container: python:3.11-bookworm
-    timeout-minutes: 30
+    timeout-minutes: 45
     steps:
       - uses: actions/checkout@v5
         with:
@@ -24,6 +24,26 @@ jobs:
           micromamba-binary-path: /usr/local/bin/micromamba
           init-shell: none
       - run: bash .ci/run
+
+  plain-tests:
+    # The tests that need Chromium or a real server skip here.
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - run: python -m pip install -q -e ".[test]"
+      - run: python -m pytest
+        env:
+          PYTHONUTF8: "1"
 
   action:
     runs-on: ubuntu-latest

@@ -1,4 +1,4 @@
 """A linter for header and embed configuration. The command line is its interface; every module is private."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["__version__"]

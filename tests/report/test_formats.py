@@ -54,7 +54,8 @@ def test_all_formats_agree_on_findings_and_on_what_is_suppressed(example):
         assert output == run(example, "--baseline=known.json", f"--format={name}").out
         told = json.dumps(json.loads(output)["runs"][0]["results"]) if name == "sarif" else output
         assert ["blocked-delegation" in told, "unpinned-script" in told, "exposed-conseq" in told] == [True, 0, 0]
-        assert re.search(r'1 suppressed by comments; \d suppressed by the baseline|"suppressed": [2-9]', output)
+        counts = r'1 suppressed by comments; \d suppressed by the baseline|"suppressed": [2-9]'
+        assert name == "gitlab" or re.search(counts, output)  # GitLab's format has no summary
 
 
 def test_concise_is_a_line_for_each_finding_with_paths_from_the_working_folder(example):
@@ -134,3 +135,14 @@ def test_markdown_is_cut_to_fit_a_job_summary(example, monkeypatch):
     monkeypatch.setattr(markdown, "MAX_FINDINGS_BYTES", 700)
     output = run(example, "--format=markdown").out
     assert (output.count("**Error**"), "more, left out for size" in output) == (1, True)
+
+
+def test_gitlab_gets_each_finding_under_a_fingerprint_of_its_own_that_survives_moved_lines(tmp_path):
+    def issues(page):
+        return json.loads(run(write(tmp_path, {"index.html": page}), "check", "--format", "gitlab").out)
+
+    before, after = issues(f"{SCRIPT}\n{SCRIPT}"), issues(f"\n\n{SCRIPT}\n{SCRIPT}")
+    assert [(issue["check_name"], issue["severity"]) for issue in before] == [("unpinned-script", "major")] * 2
+    assert [issue["location"] for issue in after] == [{"path": "index.html", "lines": {"begin": n}} for n in (3, 4)]
+    assert [issue["fingerprint"] for issue in before] == [issue["fingerprint"] for issue in after]
+    assert before[0]["fingerprint"] != before[1]["fingerprint"]

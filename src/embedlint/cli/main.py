@@ -8,27 +8,14 @@ import io
 import os
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 from typing import NoReturn
 
 from embedlint import __version__
+from embedlint.cli.commands import COMMANDS, load_command
 from embedlint.core.errors import COULD_NOT_RUN, UsageError, is_debugging
 from embedlint.core.escapes import printable
 from embedlint.core.suggestions import did_you_mean
 
-COMMANDS = {
-    "check": "Lint a project, or a site captured in a HAR file",
-    "crawl": "Fetch a running site and lint it",
-    "record": "Run Playwright tests, and save what they reach as a HAR file",
-    "diff": "Show what a change does to what pages allow",
-    "map": "Show pages, frames, tools, scripts, and who can call what",
-    "headers": "Show the policy headers that a URL gets, and the lines that decided them",
-    "init": "Set a repository up: configuration, baseline, hook and workflow",
-    "policy": "Propose the narrowest Permissions-Policy that keeps each site working",
-    "server": "Run a language server, for editors",
-    "pin": "Write integrity hashes for third-party scripts",
-    "rule": "List the rules, or explain one",
-}
 FILE_FORMATS = ("csv", "html", "markdown", "mermaid")  # these go to a file, so the terminal's encoding is no guide
 INTERRUPTED = 130
 
@@ -92,7 +79,7 @@ def _run(arguments: list[str]) -> int:
         hint = did_you_mean(first, COMMANDS) or " (see `embedlint --help`)"
         raise UsageError(f"there is no command or path named `{first}`{hint}")
     name = arguments.pop(0) if first in COMMANDS else "check"
-    command = import_module(f"embedlint.cli.commands.{name}")
+    command = load_command(name)
     # Without abbreviations, a flag that is added later cannot break somebody's script.
     parser = _Parser(prog=f"embedlint {name}", description=f"{COMMANDS[name]}.", allow_abbrev=False)
     command.add_arguments(parser)
@@ -122,7 +109,7 @@ def _overview() -> str:
             "Checks that a site's headers, frames and scripts agree on what the browser, and an AI agent, may do.",
             "",
             "commands:",
-            *(f"  {name:<9}{summary}" for name, summary in COMMANDS.items()),
+            *(f"  {name:<12}{summary}" for name, summary in COMMANDS.items()),
             "",
             "With no command, `check` runs. `embedlint COMMAND --help` lists its options; `--version` the version.",
             "Exit status: 0 passed, 1 a finding at or above --fail-on, 2 could not run, or failed on a part.",

@@ -22,7 +22,7 @@ from embedlint.project.settings import Settings
 from embedlint.report.colours import wants_colour
 from embedlint.report.model import Report
 
-FORMATS = ("text", "concise", "json", "github", "sarif", "markdown")
+FORMATS = ("text", "concise", "json", "github", "gitlab", "sarif", "markdown")
 NEVER = "never"
 
 
