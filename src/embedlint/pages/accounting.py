@@ -21,11 +21,12 @@ from embedlint.core.content import (
     flatten,
 )
 from embedlint.core.groups import grouped
+from embedlint.core.remedies import ACCEPT_UNCHECKED
 from embedlint.core.source import Span, Unchecked
 from embedlint.data.feature_calls import CALLS
 from embedlint.pages.model import Page
 from embedlint.project.files import Project
-from embedlint.scan.decisions import ACCEPT, Decision, Exclusion, Recovery
+from embedlint.scan.decisions import Decision, Exclusion, Recovery
 from embedlint.scan.patterns import candidates_in, is_scanned
 
 _ON_NO_PAGE = Exclusion("every page that uses its template replaces this part")
@@ -87,7 +88,7 @@ class Ledger:
                 elif candidate.kind is CandidateKind.FEATURE and not any(map(is_refused, _features_of(candidate))):
                     state, reason = CandidateState.EXCLUDED, "no page's policy refuses what it may need"
                 else:
-                    lost = Unchecked.at(span, f"no site was found for this {candidate.kind.value}", ACCEPT)
+                    lost = Unchecked.at(span, f"no site was found for this {candidate.kind.value}", ACCEPT_UNCHECKED)
                     unchecked.append(decision if isinstance(decision, Unchecked) else lost)
                     state, reason = CandidateState.UNCHECKED, unchecked[-1].reason
                 outcomes.append(CandidateOutcome(candidate.kind, path, span.line, state, reason))

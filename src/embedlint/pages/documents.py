@@ -48,7 +48,11 @@ def missing_template(name: str) -> str:
 
 def _may_be_markup(name: str, includer: str) -> bool:
     includes_code = includer.endswith(".php") and not includer.endswith(".blade.php")
-    return not includes_code and not name.endswith((".svg", ".css", ".json", ".txt"))
+    return (
+        not includes_code
+        and not name.endswith((".svg", ".css", ".json", ".txt"))
+        and not name.startswith("django/forms/")
+    )
 
 
 def _is_module(path: str) -> bool:
@@ -83,7 +87,10 @@ class Documents:
         self.reached: set[str] = set()  # files that some document has taken in
 
     def assemble(self, files: Sequence[str | None]) -> Content:
-        """Each file counts once, as a module runs once however often it is imported."""
+        """Return the content of a document.
+
+        Each file counts once, as a module runs once however often it is imported.
+        """
         taken: set[str] = set()
         content = tuple(item for path in self._entries(files) for item in self._expand(path, taken, 0))
         self.reached.update(map(file_of, filter(is_whole, taken)))
@@ -94,7 +101,7 @@ class Documents:
         return tuple(self._link(content, path, set(), 0))
 
     def files_of(self, files: Sequence[str | None]) -> list[str]:
-        """Every template and module of a document, also those that add nothing to it."""
+        """Return every template and module of a document, also those that add nothing to it."""
         found = dict.fromkeys(self._entries(files))
         pending = list(found)
         while pending:
@@ -104,7 +111,7 @@ class Documents:
         return list(dict.fromkeys(map(file_of, found)))
 
     def own_fields(self, key: str, reach: int = FIELD_REACH) -> Content:
-        """The form fields that are a page's own business, as opposed to its layout's."""
+        """Return the form fields that are a page's own business, as opposed to its layout's."""
         own = (*self.templates.content(key), *self._code(key))
         fields: list[Item] = [item for item in own if isinstance(item, Field | Tool)]
         if reach:
@@ -129,7 +136,7 @@ class Documents:
                 yield from filter(None, [self._script_file(item.url.value, file_of(key))])
 
     def _code_in(self, path: str) -> Content:
-        """A skipped script is read once a page turns out to load it."""
+        """Return what a script adds to a page. A skipped script is read once a page turns out to load it."""
         if path in self._linted:
             return self._reader.file(path)
         return Reader(self._project, [path]).file(path) if path in self._skipped else ()
@@ -162,7 +169,7 @@ class Documents:
                 yield from self._link(content, file_of(file), taken, depth)
 
     def _extended(self, key: str, taken: set[str], depth: int) -> Content:
-        """A template with blocks, set into the layouts that it extends."""
+        """Return a template with blocks, set into the layouts that it extends."""
         content = self.templates.content(key)
         extends = next((item for item in content if isinstance(item, Include) and item.layout), None)
         layout = self.templates.target(extends) if extends and not extends.conditional else None

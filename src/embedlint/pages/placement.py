@@ -59,7 +59,7 @@ class Placer:
         self._probes = {each: {path for host in each.hosts for path in host.probes} for each in deployments}
 
     def owners(self, path: str) -> list[Deployment]:
-        """The deployments that a file belongs to: those whose package or document root is nearest above it."""
+        """Return the deployments that a file belongs to: those whose package or document root is nearest above it."""
         for folder in lineage(folder_of(path)):
             mounted = [deployment for deployment, _ in self._mounted.get(folder, ())]
             if found := list(dict.fromkeys([*self._at_home.get(folder, ()), *mounted])):
@@ -68,7 +68,10 @@ class Placer:
         return []
 
     def _publishing(self, home: str, nearest: list[Deployment]) -> list[Deployment]:
-        """An application's manual is a site of its own, which does not get the application's headers."""
+        """Return the deployments that publish a generated site.
+
+        An application's manual is a site of its own, which does not get the application's headers.
+        """
         publishing = [
             each
             for each in nearest
@@ -95,7 +98,7 @@ class Placer:
         return [*placed, *self._fallbacks(placed)]
 
     def _linked(self, placed: Sequence[Placement]) -> list[str]:
-        """Pages that were skipped for a folder's name, and that a link or a frame of another page leads to."""
+        """Return pages that were skipped for a folder's name, and that a link or a frame of another page leads to."""
         skipped = {path for path in self._project.skipped if path.lower().endswith((".html", ".htm"))}
         found: set[str] = set()
         for file in {file for each in placed if not each.declared_at for file in each.files} if skipped else ():
@@ -105,7 +108,7 @@ class Placer:
         return sorted(found & skipped)
 
     def _article(self, path: str) -> Iterator[Placement]:
-        """One whose built page a server would not find is left to be judged under every policy."""
+        """Place an article. One whose built page a server would not find is left to be judged under every policy."""
         route = self._documents.templates.articles[path].route
         for deployment in self.owners(path):
             if route and deployment.get(route).status not in _NOT_SERVED:
@@ -151,7 +154,10 @@ class Placer:
                 yield Placement(deployment, route, (path,))
 
     def _is_page_of(self, path: str, root: str) -> bool:
-        """A whole package taken as a document root also holds templates and components."""
+        """Return whether a file under a root is a page.
+
+        A whole package taken as a document root also holds templates and components.
+        """
         if root not in self._at_home:
             return True
         stem = path.rpartition(".")[0]
@@ -163,7 +169,10 @@ class Placer:
         return markup.is_document(self._project.read(path))
 
     def _route_of(self, path: str, addresses: Sequence[str], deployment: Deployment) -> str | None:
-        """Of the spellings that serve a file, the one that the config has a rule for is the one in use."""
+        """Return the route of a file.
+
+        Of the spellings that serve a file, the one that the config has a rule for is the one in use.
+        """
         spellings = [spelling for address in addresses for spelling in _spellings(address)]
         responses = {spelling: deployment.get(spelling) for spelling in spellings}
         serving = [spelling for spelling, response in responses.items() if _sends(response, path, surely=True)]
@@ -174,7 +183,7 @@ class Placer:
         )
 
     def _fallbacks(self, placed: Sequence[Placement]) -> Iterator[Placement]:
-        """Routes that only a config names, such as `/login` rewritten to a file or to a single-page application."""
+        """Yield the routes that only a config names, such as `/login` rewritten to a file or to an application."""
         known = {(placement.deployment, placement.path.rstrip("/")) for placement in placed}
         for deployment, probes in self._probes.items():
             for path in sorted(probes):
@@ -202,7 +211,7 @@ def _spellings(address: str) -> list[str]:
 
 
 def _likely_address(path: str, package: str) -> str:
-    """Without a config, the route only names the page and resolves its links."""
+    """Return a likely address for a file. Without a config, the route only names the page and resolves its links."""
     roots = (folder for folder in lineage(folder_of(path)) if folder.rpartition("/")[2] in PUBLIC_FOLDERS)
     root = next((folder for folder in roots if is_within(folder, package)), package)
     return "/" + path[len(root) :].lstrip("/")

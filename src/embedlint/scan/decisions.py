@@ -6,8 +6,6 @@ from embedlint.core.content import Field, Frame, PackageUse, Script
 from embedlint.core.records import record
 from embedlint.core.source import Unchecked
 
-ACCEPT = "check its pages with `embedlint crawl`, then accept this with an ignore comment or list it under `exclude`"
-
 
 @record
 class Exclusion:

@@ -9,6 +9,7 @@ from functools import cached_property
 from embedlint import markup
 from embedlint.core.candidates import Candidate, CandidateKind
 from embedlint.core.content import Item, Script
+from embedlint.core.remedies import ACCEPT_UNCHECKED
 from embedlint.core.source import Span, Unchecked
 from embedlint.core.urls import parse_url
 from embedlint.core.values import HOLE
@@ -24,10 +25,10 @@ from embedlint.parsers.templates.languages import INDENTED, MARKDOWN_SUFFIXES, l
 from embedlint.parsers.templates.masks import Ranges, Template
 from embedlint.parsers.templates.token import Role
 from embedlint.project.files import Project
-from embedlint.scan.decisions import ACCEPT, Decision, Exclusion, Recovery
+from embedlint.scan.decisions import Decision, Exclusion, Recovery
 from embedlint.scan.patterns import DATA_SUFFIXES
 from embedlint.scan.strings import is_sample, is_whole_document, sends_pages
-from embedlint.scan.tags import WrittenTag, tag_around
+from embedlint.scan.tags import WrittenElement, element_at
 from embedlint.scan.unreached import decide_on_code
 from embedlint.scripts.development import runs_only_in_development
 from embedlint.scripts.foreign_code import is_library, runs_on_server
@@ -40,6 +41,7 @@ DEVELOPMENT_ONLY = "it runs only on a developer's machine"
 _LINE_COMMENT = re.compile(r"\s*(?:#(?![{\[])|//|/?\*|<!--|--|;;|%%|\.\. )|.*\s(?:#|//) ")
 _DOCUMENTATION = re.compile(r'''(?s)(?::[ \t]*[\r\n]|\A|@(?:module)?doc )\s*(?:r|~S)?(""".*?""")''')
 _ESCAPES = re.compile(r"""(?i)(?:htmlspecialchars|htmlentities|\besc\w*|\bescape\w*|\b[eh])\(\s*["'][^()]*\Z""")
+_DOWNLOADS = re.compile(r"(?i)\b(?:requests\.get|http\.get|urlopen|urlretrieve|curl|wget|download\w*)\b")
 _IN_INDENTED_COMMENT = re.compile(r"\s*(?:-\s?#|/)")
 _DRAFT = re.compile(r"(?m)^(?:draft\s*[:=]\s*true|published\s*:\s*false)")
 # The parts of a page in which the browser makes no element, and the body of each inline script.
@@ -130,7 +132,8 @@ class FileFallback:
         *folders, name = self._name.split("/")
         if name.partition(".")[0] in REPOSITORY_NOTES or any(re.match(r"\.|_drafts", each) for each in folders):
             return Exclusion("it is in the repository's own notes")
-        if self._is_article or candidate.start in self._hidden or not self._tag(candidate):
+        is_tag = self._source.text.startswith("<", candidate.start)
+        if self._is_article or candidate.start in self._hidden or not is_tag:
             return Exclusion("it is a sample, or is not published as markup")
         # Front matter is the sign that some program renders the file.
         matter = self._source.text[: front_matter(self._source.text)]
@@ -155,7 +158,7 @@ class FileFallback:
         if part and part["code"] is None:
             reason = IN_COMMENT if part["comment"] else SHOWN_AS_TEXT if part["text"] else "it is in <noscript>"
             return Exclusion(reason)
-        if not self._tag(candidate):
+        if not self._source.text.startswith("<", at):
             return Exclusion(SHOWN_AS_TEXT)
         return self._from_spelling(candidate, "this element is put into a page")
 
@@ -182,15 +185,17 @@ class FileFallback:
 
     def _in_data(self, candidate: Candidate) -> Decision:
         is_translation = re.search(r"(?:^|/)(?:locales?|i18n|lang|translations?|messages)/", self._name)
-        if is_translation or not self._names_another_party(candidate):
-            return Exclusion("it is data that names no other origin, or a translation")
+        is_download = _DOWNLOADS.search(self._line_before(candidate))
+        if is_translation or is_download or not self._names_another_party(candidate):
+            return Exclusion("it is data that names no other origin, a download or a translation")
         return self._unchecked(candidate)
 
     def _from_spelling(self, candidate: Candidate, presumption: str) -> Decision:
         """Read an element from its start tag alone. Whatever is found about it is at most a warning."""
-        tag = self._tag(candidate)
+        tag = self._element(candidate)
         if tag is None:
-            return self._unchecked(candidate)
+            is_download = candidate.kind is CandidateKind.SCRIPT and _DOWNLOADS.search(self._line_before(candidate))
+            return Exclusion("a program downloads this file") if is_download else self._unchecked(candidate)
         if _ESCAPES.search(self._line_before(candidate)):
             return Exclusion(SHOWN_AS_TEXT)
         if candidate.kind is CandidateKind.FRAME:
@@ -230,7 +235,7 @@ class FileFallback:
             reason = "the address of a script is written here, and it is not known what loads it"
         else:
             reason = f"this {candidate.kind.value} is written in a way that is not read"
-        return Unchecked.at(self._span(candidate), reason, ACCEPT)
+        return Unchecked.at(self._span(candidate), reason, ACCEPT_UNCHECKED)
 
     def _names_another_party(self, candidate: Candidate) -> bool:
         written = self._span(candidate).text
@@ -238,9 +243,8 @@ class FileFallback:
         is_remote = any(url and not url.origin.is_loopback for url in addresses)
         return is_remote or "allow=" in written
 
-    def _tag(self, candidate: Candidate) -> WrittenTag | None:
-        tag = tag_around(self._source.text, candidate.start)
-        return WrittenTag(self._source, tag) if tag else None
+    def _element(self, candidate: Candidate) -> WrittenElement | None:
+        return element_at(self._source, candidate.start)
 
     def _span(self, candidate: Candidate) -> Span:
         return self._source.span(candidate.start, candidate.end)

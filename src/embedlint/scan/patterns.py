@@ -18,7 +18,7 @@ from embedlint.parsers import javascript
 from embedlint.parsers.templates.languages import MARKDOWN_SUFFIXES, UNREAD
 from embedlint.project.facts import fact
 from embedlint.project.words import Words, folded
-from embedlint.scan.tags import tag_around
+from embedlint.scan.tags import element_call_at, tag_around
 from embedlint.scripts.frame_components import FRAME_COMPONENT_DEFINITION, FRAME_COMPONENT_USE
 
 PROGRAM_SUFFIXES = (
@@ -92,15 +92,22 @@ def is_scanned(path: str) -> bool:
 
 @fact
 def candidates_in(data: bytes) -> tuple[Candidate, ...]:
-    """Return a file's candidates in order. Several spellings in one start tag are one candidate."""
+    """Return a file's candidates in order. Several spellings in one element are one candidate."""
     text = decode(data)
     found: dict[tuple[CandidateKind, int], Candidate] = {}
     for candidate in (*_script_addresses(text), *_pattern_matches(text)):
         is_element = candidate.kind not in (CandidateKind.SDK, CandidateKind.FEATURE)
         if is_element and (tag := tag_around(text, candidate.start)):
             candidate = candidate._replace(start=tag.start(), end=tag.end())
+        elif candidate.kind is CandidateKind.FRAME and (call := element_call_at(text, candidate.start)):
+            candidate = candidate._replace(end=call.end())
         found.setdefault((candidate.kind, candidate.start), candidate)
-    return tuple(sorted(found.values(), key=lambda candidate: candidate.start))
+    outermost: list[Candidate] = []
+    for candidate in sorted(found.values(), key=lambda candidate: candidate.start):
+        is_inside_last = outermost and outermost[-1].kind is candidate.kind and candidate.start < outermost[-1].end
+        if not is_inside_last:
+            outermost.append(candidate)
+    return tuple(outermost)
 
 
 def _script_addresses(text: str) -> Iterator[Candidate]:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 
+from embedlint.core.records import record
 from embedlint.core.source import Source, Span
 from embedlint.core.values import HOLE, Text
 
@@ -20,6 +22,14 @@ _ATTRIBUTE = re.compile(
         (?P<quote>{_QUOTE}) (?P<quoted>(?>{_BRACES}|{_EMBEDDED_CODE}|.)*?) (?P=quote)
         | (?P<bare>[$\#]?{_BRACES}|[^\s>]+) ) )?
     | {_BRACES} | {_EMBEDDED_CODE} | %[sv] | \$\w+ | \+\s*[\w.]+"""
+)
+# As in `tag.iframe(src: …)`, `content_tag(:iframe, nil, src: …)`, `iframe { src: … }` and `[:iframe {:src …}]`.
+_ARGUMENTS = rf"""(?:"[^"\n]*"|\((?:[^()]|\([^()]*\))*+\)|\[[^\[\]]*\]|{_BRACES}|,\s*|[^()\[\]{{}}\n;"])*+"""
+_FRAME_CALL = re.compile(rf"""(?i)iframe["']?(?=\s*[({{\[,]|[ ]src){_ARGUMENTS}""")
+_NAMED_ARGUMENT = re.compile(
+    r"""(?x) (?<![\w-]) (?P<name>(?i:src|allow|sandbox|allowfullscreen|referrerpolicy)) \b
+    (?:["'](?=\s*[:,=]))? \s* (?:=>|[:=(,])? \s*
+    (?: f?(?P<quote>["']) (?P<quoted>(?:(?!(?P=quote)).)*+) (?P=quote) (?!\s*(?:[+.]|%[^>])) | (?P<bare>) )"""
 )
 # Interpolations, format placeholders, and the part from the end of one string to the start of the next.
 _COMPUTED_PART = re.compile(
@@ -41,41 +51,58 @@ def tag_around(text: str, position: int) -> re.Match[str] | None:
     return None
 
 
-class WrittenTag:
-    """The attributes of a start tag, with a `HOLE` for each part that a program fills in."""
+def element_call_at(text: str, position: int) -> re.Match[str] | None:
+    """Return a frame that is written as a call or a list, from its name to the end of its arguments."""
+    return _FRAME_CALL.match(text, position, position + _MAX_TAG_LENGTH)
 
-    def __init__(self, source: Source, tag: re.Match[str]) -> None:
-        self.tag = tag[1]
-        self.span = source.span(*tag.span())
-        self._values: dict[str, Text] = {}
-        self._has_computed_attributes = False
-        for attribute in _ATTRIBUTE.finditer(source.text, tag.end(1), tag.end() - 1):
-            if name := attribute["name"]:
-                self._values.setdefault(re.sub(r"^(?:v-bind)?:|[\[\]]", "", name).lower(), self._value(attribute))
-            else:
-                self._has_computed_attributes = True
+
+def element_at(source: Source, position: int) -> WrittenElement | None:
+    """Return the element whose start tag holds a position, or whose call starts there."""
+    if tag := tag_around(source.text, position):
+        attributes = list(_ATTRIBUTE.finditer(source.text, tag.end(1), tag.end() - 1))
+        named = [attribute for attribute in attributes if attribute["name"]]
+        values = {re.sub(r"^(?:v-bind)?:|[\[\]]", "", each["name"]).lower(): _value_of(each, source) for each in named}
+        return WrittenElement(tag[1], source.span(*tag.span()), values, len(named) == len(attributes))
+    if call := element_call_at(source.text, position):
+        arguments = _NAMED_ARGUMENT.finditer(source.text, *call.span())
+        values = {each["name"].lower(): _value_of(each, source) for each in arguments}
+        return WrittenElement(
+            "iframe", source.span(*call.span()), values, not re.search(r"\*\*|\.\.\w|\.\.\.", call[0])
+        )
+    return None
+
+
+@record
+class WrittenElement:
+    """An element's attributes, with a `HOLE` for each part that a program fills in."""
+
+    tag: str
+    span: Span
+    values: Mapping[str, Text]
+    is_complete: bool  # false when a computed part may add attributes
 
     def get(self, name: str) -> Text | None:
         """Return `None` only when the attribute is surely absent."""
-        return self.written(name) or (Text(HOLE, self.span) if self._has_computed_attributes else None)
+        return self.written(name) or (None if self.is_complete else Text(HOLE, self.span))
 
     def written(self, name: str) -> Text | None:
-        return self._values.get(name)
+        return self.values.get(name)
 
     def lower(self, name: str) -> str:
         value = self.written(name)
         return value.value.strip().lower() if value else ""
 
-    def _value(self, attribute: re.Match[str]) -> Text:
-        source, whole = self.span.source, Span(self.span.source, *attribute.span())
-        if attribute["name"].startswith((":", "[", "v-bind:")):
-            return Text(HOLE, whole)
-        if attribute["quote"]:
-            return Text(_with_holes(attribute["quoted"], source.text), source.span(*attribute.span("quoted")))
-        # The span of an unquoted value is the whole attribute, which keeps fixes from adding quotes to a string.
-        bare = attribute["bare"] or ""
-        string = _STRING_IN_BRACES.fullmatch(bare)
-        return Text(_with_holes(string[2] if string else bare, source.text), whole)
+
+def _value_of(attribute: re.Match[str], source: Source) -> Text:
+    whole = source.span(*attribute.span())
+    if attribute["name"].startswith((":", "[", "v-bind:")) or attribute["bare"] == "":
+        return Text(HOLE, whole)
+    if attribute["quote"]:
+        return Text(_with_holes(attribute["quoted"], source.text), source.span(*attribute.span("quoted")))
+    # The span of an unquoted value is the whole attribute, which keeps fixes from adding quotes to a string.
+    bare = attribute["bare"] or ""
+    string = _STRING_IN_BRACES.fullmatch(bare)
+    return Text(_with_holes(string[2] if string else bare, source.text), whole)
 
 
 def _with_holes(written: str, program: str = "") -> str:

@@ -71,6 +71,8 @@ def _decide_on_import(candidate: Candidate, code: Code, node: Node, project: Pro
     statement = next((each for each in code.around(node.start_byte) if each.type == "import_statement"), None)
     uses = PACKAGES[candidate.subject].uses
     if statement is None:
+        if any("type" in each.type for each in code.around(node.start_byte)):
+            return Exclusion("it imports only a type")
         names = [name for name in uses if is_used(name.removeprefix("."), code.text) and name != "default"]
         return None if names else Exclusion("none of the SDK's exports that load or need something is named")
     for declaration in declared_by(code, statement):

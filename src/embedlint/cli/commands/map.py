@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from dataclasses import replace
 from importlib import import_module
 
 from embedlint.cli.analysis import analyse, without_secrets
@@ -17,6 +18,7 @@ from embedlint.core.suggestions import did_you_mean
 from embedlint.data.features import ENFORCED, TOOLS
 from embedlint.inventory.outline import Outline, outline_of
 from embedlint.inventory.register import Register, register_of
+from embedlint.pages.accounting import skipped_candidates
 from embedlint.report.model import unchecked_place
 
 _OUTLINES, _INVENTORIES = ("text", "json", "mermaid"), ("csv", "html")
@@ -28,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--feature", action="append", default=[], metavar="NAME", help="a feature to show beside `tools` (repeatable)"
     )
+    parser.add_argument("-v", "--verbose", action="store_true", help="list what was excluded, with the reasons")
     add_project_arguments(parser)
     parser.set_defaults(baseline=None, write_baseline=False, show_suppressed=False, output=())
 
@@ -41,7 +44,9 @@ def run(options: argparse.Namespace) -> int:
     covers = project.covers if project else lambda path: True
     data: Outline | Register
     if options.format in _OUTLINES:
-        data = outline_of(model, covers, features)
+        if options.verbose and project:
+            model = replace(model, candidates=(*model.candidates, *skipped_candidates(project, model.candidates)))
+        data = outline_of(model, covers, features)._replace(lists_exclusions=options.verbose)
     else:
         findings, unchecked, _ = select(verdict_on(model, options, project), model.settings, options, project)
         data = register_of(model, covers, features, [it for it in findings if it.severity > Severity.NOTE], unchecked)

@@ -86,7 +86,7 @@ class Tracer:
         return found
 
     def member(self, things: Iterable[Thing], *path: str) -> list[Thing]:
-        """Empty where nothing is known to have such a property."""
+        """Return what a property may stand for, which is nothing where nothing is known to have it."""
         found = list(things)
         for name in path:
             found = found if name == REST else [each for thing in found for each in self._member(thing, name)]
@@ -110,7 +110,7 @@ class Tracer:
         return [thing for field in self._alternatives(place) for thing in self.things(place.part(field))]
 
     def _alternatives(self, place: Place) -> tuple[str, ...]:
-        """The parts of an expression that may be its value."""
+        """Return the parts of an expression that may be its value."""
         if place.node.type == "ternary_expression":
             return ("consequence", "alternative")
         if place.node.type == "assignment_expression" or place.operator in ("&&", "||=", "??="):
@@ -245,7 +245,7 @@ class Tracer:
         return []
 
     def _lineage(self, made: Place) -> Iterator[Place]:
-        """A class, and those that it extends."""
+        """Yield a class, and those that it extends."""
         classes = [made]
         for each in classes:
             yield each
