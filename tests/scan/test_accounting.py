@@ -60,6 +60,10 @@ FRAMES = {
     "Hiccup": {"ui.clj": f'[:iframe {{:src "{CALL}"\n :allow "camera"}}]'},
     "Dash": {"app.py": f"html.Iframe(\n src='{CALL}',\n allow='camera')"},
     "a Rails helper": {"a.html.erb": f'<%= content_tag :iframe, nil, src: "{CALL}/#{{id}}",\n allow: "camera" %>'},
+    "Kotlin": {"Page.kt": f'iframe {{\n src = "{CALL}"\n attributes["allow"] = "camera"\n}}'},
+    "jQuery's options": {"a.js": f"$('<iframe>', {{ src: '{CALL}', allow: 'camera' }}).appendTo('body')"},
+    "jQuery's chain": {"a.js": f"$('<iframe></iframe>').attr('src', '{CALL}').attr('allow', 'camera')"},
+    "a Blade component": {"a.blade.php": f"<x-embed {ASKS} />"},
     "a PHP class": {"Embed.php": f"<?php\nclass Embed {{ function html() {{ return '<iframe {ASKS}></iframe>'; }} }}"},
     "Express": {"server.js": f"app.get('/', (req, res) => res.send(`<iframe {ASKS}></iframe>`))"},
     "a Markdown renderer": {"src/embed.ts": f"export const toHtml = () => `<iframe {ASKS}></iframe>`"},
@@ -97,6 +101,11 @@ ADDRESSES = {
     "a Svelte variable": {
         "A.svelte": f"<script>let a; function go() {{ a = '{OTHER}' }}</script><iframe src={{a}}></iframe>"
     },
+    "Vue's options": {
+        "A.vue": '<template><iframe :src="a" /></template>'
+        "<script>export default { methods: { show(b) { this.a = URL.createObjectURL(b) } } }</script>"
+    },
+    "the environment in Ruby": {".env": f"TOUR={OTHER}", "a.html.erb": "<iframe src=\"<%= ENV['TOUR'] %>\"></iframe>"},
     "a list in Vue": {
         "A.vue": f"<script setup>const all = [{{ url: '{CALL}' }}, {{ url: '{OTHER}' }}]</script>"
         '<template><p v-for="(one, i) in all"><iframe :src="one.url" /></p></template>'
@@ -140,6 +149,12 @@ DEVELOPMENT = {
         "a.js": "function add(u) { const s = document.createElement('script'); s.src = u }\n"
         f"location.hostname.endsWith('.local') && add('{CHART}')"
     },
+    "indexOf": {"a.js": f"if (location.host.indexOf('localhost') !== -1) {{ {LOAD} }}"},
+    "a module": {"src/overlay.js": LOAD, "src/main.js": "if (import.meta.env.DEV) import('./overlay.js')"},
+    "a component": {
+        "src/Overlay.tsx": f"export const Overlay = () => <script src='{CHART}' />",
+        **render("process.env.NODE_ENV !== 'production' && <Overlay />", "import { Overlay } from './Overlay';"),
+    },
     "Django": {"templates/a.html": f'{{% if debug %}}<script src="{CHART}"></script>{{% endif %}}'},
     "Rails": {"a.html.erb": f'<% if Rails.env.development? %><script src="{CHART}"></script><% end %>'},
     "Blade": {"a.blade.php": f"@env('local')\n<script src=\"{CHART}\"></script>\n@endenv"},
@@ -149,6 +164,12 @@ DEVELOPMENT = {
 PRODUCTION = {
     "the other branch": {"a.js": f"if (location.hostname === 'localhost') {{}} else {{ {LOAD} }}"},
     "one of two hosts": {"a.js": f"if (['localhost', 'shop.example'].includes(location.hostname)) {{ {LOAD} }}"},
+    "a module that is also imported": {
+        "src/overlay.js": LOAD,
+        "src/main.js": "if (import.meta.env.DEV) import('./overlay.js')",
+        "src/other.js": "import './overlay.js'",
+    },
+    "Rails' inline script": {"a.html.slim": f"= javascript_tag nonce: true do\n  | {LOAD}\n  | start();\n"},
     "either test": {"a.js": f"if (location.hostname === 'localhost' || window.debug) {{ {LOAD} }}"},
     "another caller": {"a.js": f"function add() {{ {LOAD} }}\nif (location.host === 'localhost') add(); onload = add"},
     "a template's other branch": {
@@ -194,6 +215,7 @@ def test_an_exclusion_has_its_reason(tmp_path, reason):
 UNCHECKED = {
     "an allow on its own": {"embeds.py": "OPTIONS = {'allow': 'camera; microphone'}"},
     "a script's address in a setting": {"mkdocs.yml": f"extra_javascript:\n  - {CHART}\n"},
+    "an SDK that is imported for its effect": {"a.js": "import '@stripe/stripe-js'"},
     "unknown constraints": {"a.js": "navigator.mediaDevices.getUserMedia(window.wanted)"},
     "a call in a server's string": {"a.go": f"const page = `<script>{CAMERA}</script>`"},
     "a script that looks built": {
@@ -216,6 +238,12 @@ USES = {
         "src/hooks/camera.ts": f"export function useCamera() {{ {CAMERA} }}",
         **render("useCamera()", "import { useCamera } from 'Hooks/camera';"),
     },
+    "a bound handler": {"a.html": f'<button x-on:click="{CAMERA}">Scan</button>'},
+    "a handler in a string": {"a.js": f"function scan() {{ {CAMERA} }}\nbox.innerHTML = '<a onclick=\"scan()\">'"},
+    "a module that a library gets whole": {
+        "js/hooks.js": f"export const Scan = {{ mounted() {{ {CAMERA} }} }}",
+        "js/app.js": "import * as hooks from './hooks'; new LiveSocket('/live', Socket, { hooks })",
+    },
     "a lazy component": {
         "src/Scan.tsx": f"export function Scan() {{ {CAMERA}; return <p /> }}",
         **render("<Late />", "const Late = lazy(() => import('./Scan').then((m) => ({ default: m.Scan })));"),
@@ -235,6 +263,11 @@ SIGN_IN = {
     "a library's field": render("<PasswordInput name='secret' />", "import { PasswordInput } from '@mantine/core';"),
     "a server's string": {"main.go": 'const page = `<form><input name="secret" type="password"></form>`'},
     "a LiveView": {"lib/in.ex": '~H"""\n<.input field={@form[:secret]}\n type="password" />\n"""'},
+    "an element as a call": {"page.go": 'var form = Input(Type("password"), Name("secret"))'},
+    "an application's one document": {
+        "index.html": "<!doctype html><script src=a.js></script>",
+        "a.js": "app.innerHTML = '<input type=password>'",
+    },
     "an unmodelled template": {"views/in.marko": "<form><input type='password'></form>"},
 }
 

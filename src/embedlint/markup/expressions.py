@@ -14,6 +14,9 @@ LITERAL = r"""(?:"([^"\\\n]*)"|'([^'\\\n]*)')"""
 _WRAPPING = r"^(?:echo|print)\s+|;$|\|\s*+(?:safe|raw|e|escape|escapejs|safeURL|safeHTMLAttr)\b"
 # How Hugo's shortcodes and Jekyll's includes name an argument.
 _ARGUMENT = r"""^(?:\$?\.Get\s+"?|include\.)([\w-]+)"?$"""
+_ENVIRONMENT = (
+    r"""^(?:(?:ENV|\$_ENV|(?:get)?env|ENV\.fetch|System\.get_env)[\[(]["']|process\.env\.)(\w+)(?:["'][\])])?$"""
+)
 # A link helper with the name of a route. Rails makes the name a part of the helper's.
 _NAMED_ROUTE = (
     r"""^(?:(?:request\.)?url_for|url|route|path|reverse)[\s(]++["']\.?([\w.:-]++)["']|^(\w+)_(?:path|url)\b"""
@@ -54,7 +57,7 @@ def assigned_in(template: Template) -> dict[str, str]:
 
 def written_by(code: str, variables: Mapping[str, str]) -> str:
     code = re.sub(_WRAPPING, "", code).strip()
-    route = re.match(_NAMED_ROUTE, code)
+    route, code = re.match(_NAMED_ROUTE, code), re.sub(_ENVIRONMENT, r"\1", code)
     for name in (code, re.sub(_ARGUMENT, r"\1", code).lstrip("$.@"), route and ROUTE + (route[1] or route[2])):
         if name and name in variables:
             return variables[name]

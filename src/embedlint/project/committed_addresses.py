@@ -14,7 +14,7 @@ from embedlint.project.files import Project
 from embedlint.project.paths import folder_of
 
 # The files that a production build reads. Of two in one folder, the later one here wins.
-_FILES = (".env", ".env.prod", ".env.production", ".env.production.local")
+_FILES = (".env", ".env.local", ".env.prod", ".env.production", ".env.production.local")
 _ASSIGNMENT = re.compile(r"""(?m)^[ \t]*(?:export[ \t]+)?([A-Z][A-Z\d_]*)[ \t]*=[ \t]*["']?([^\s"']*)""")
 
 

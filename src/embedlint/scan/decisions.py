@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from embedlint.core.content import Field, Frame, PackageUse, Script
+from embedlint.core.content import FeatureUse, Field, Frame, PackageUse, Script
 from embedlint.core.records import record
 from embedlint.core.source import Unchecked
 
@@ -16,7 +16,7 @@ class Exclusion:
 class Recovery:
     """The item was read from its spelling alone, so a finding about it is at most a warning."""
 
-    item: Frame | Script | Field | PackageUse
+    item: Frame | Script | Field | FeatureUse | PackageUse
     presumption: str  # what is taken for granted, as a clause
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from embedlint import markup
 from embedlint.core.candidates import Candidate, CandidateKind
-from embedlint.core.content import Item, Script
+from embedlint.core.content import FeatureUse, Field, Item, Script
 from embedlint.core.remedies import ACCEPT_UNCHECKED
 from embedlint.core.source import Span, Unchecked
 from embedlint.core.urls import parse_url
@@ -28,10 +28,11 @@ from embedlint.project.files import Project
 from embedlint.scan.decisions import Decision, Exclusion, Recovery
 from embedlint.scan.patterns import DATA_SUFFIXES
 from embedlint.scan.strings import is_sample, is_whole_document, sends_pages
-from embedlint.scan.tags import WrittenElement, element_at
+from embedlint.scan.tags import WrittenElement, element_at, tag_around
 from embedlint.scan.unreached import decide_on_code
-from embedlint.scripts.development import runs_only_in_development
+from embedlint.scripts.development import is_development_module, runs_only_in_development
 from embedlint.scripts.foreign_code import is_library, runs_on_server
+from embedlint.scripts.inline import uses_of_script
 
 IN_COMMENT = "it is in a comment"
 IN_SERVER_CODE = "it is in server code"
@@ -101,11 +102,13 @@ class FileFallback:
         kind = holder.type if holder else ""
         if kind == "comment":
             return Exclusion(IN_COMMENT)
-        if runs_only_in_development(code, self._span(candidate), files_of(self._project)):
+        files, path = files_of(self._project), self._source.path
+        if runs_only_in_development(code, self._span(candidate), files) or is_development_module(files, path):
             return Exclusion(DEVELOPMENT_ONLY)
         if kind in ("jsx_text", "regex"):
             return Exclusion(SHOWN_AS_TEXT if kind == "jsx_text" else "it is in a regular expression")
-        if holder and kind in _TEXT_NODES:
+        is_key = candidate.kind is CandidateKind.FRAME and holder is not None and code.written(holder)[1:-1].isalpha()
+        if holder and kind in _TEXT_NODES and not is_key:
             return self._in_string(candidate, code.span(holder), is_server)
         if is_server:
             return Exclusion(IN_SERVER_CODE)
@@ -158,9 +161,21 @@ class FileFallback:
         if part and part["code"] is None:
             reason = IN_COMMENT if part["comment"] else SHOWN_AS_TEXT if part["text"] else "it is in <noscript>"
             return Exclusion(reason)
+        if candidate.kind is CandidateKind.FEATURE and (tag := tag_around(self._source.text, at)):
+            return self._in_binding(candidate, tag)
         if not self._source.text.startswith("<", at):
             return Exclusion(SHOWN_AS_TEXT)
         return self._from_spelling(candidate, "this element is put into a page")
+
+    def _in_binding(self, candidate: Candidate, tag: re.Match[str]) -> Decision:
+        """Read a feature call in a handler that a library binds, such as `@click="…"`."""
+        values = re.compile(r'(?<==")[^"]*').finditer(self._source.text, *tag.span())
+        codes = (
+            Code(self._source, each[0], each.start()) for each in values if each.start() <= candidate.start < each.end()
+        )
+        uses = (use for code in codes for use in uses_of_script(code, files_of(self._project)))
+        use = next((use for use in uses if isinstance(use, FeatureUse)), None)
+        return Recovery(use, "a library runs this attribute") if use else self._unchecked(candidate)
 
     def _in_indented_template(self, candidate: Candidate) -> Decision:
         """In Haml, Slim and Pug, whatever is nested under a comment is a part of it."""
@@ -193,6 +208,8 @@ class FileFallback:
     def _from_spelling(self, candidate: Candidate, presumption: str) -> Decision:
         """Read an element from its start tag alone. Whatever is found about it is at most a warning."""
         tag = self._element(candidate)
+        if tag is None and candidate.kind is CandidateKind.FIELD and "password" in self._span(candidate).text:
+            return Recovery(Field(self._span(candidate), "", "password"), presumption)
         if tag is None:
             is_download = candidate.kind is CandidateKind.SCRIPT and _DOWNLOADS.search(self._line_before(candidate))
             return Exclusion("a program downloads this file") if is_download else self._unchecked(candidate)

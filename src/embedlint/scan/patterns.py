@@ -52,7 +52,7 @@ class _Pattern(NamedTuple):
 
 
 _ELEMENT_PATTERNS = (
-    _Pattern("<iframe", CandidateKind.FRAME, r"<(?:iframe|IFRAME)(?=[\s{$<]|\\n)"),
+    _Pattern("<iframe", CandidateKind.FRAME, r"""<(?:iframe|IFRAME)(?=[\s{$<]|\\n)|(?<=\(["'])<iframe(?=/?>)"""),
     _Pattern("iframe", CandidateKind.FRAME, rf"createElement\w*\((?:[^(),]*,)?\s*{_QUOTE}(?i:iframe){_QUOTE}"),
     _Pattern("iframe", CandidateKind.FRAME, FRAME_COMPONENT_DEFINITION),
     _Pattern("iframe", CandidateKind.FRAME, FRAME_COMPONENT_USE),
@@ -60,7 +60,7 @@ _ELEMENT_PATTERNS = (
     _Pattern(
         "allow=|allow =|allow:|allow(|allow\"|allow'",
         CandidateKind.FRAME,
-        rf"""(?<![\w-])allow["']?\s*(?:=>?|[:,(])\s*\{{?\s*{_QUOTE}+\s*(?:{"|".join(sorted(ENFORCED))})(?![\w-])""",
+        rf"""(?<![\w-])allow["']?\]?\s*(?:=>?|[:,(])\s*\{{?\s*{_QUOTE}+\s*(?:{"|".join(sorted(ENFORCED))})(?![\w-])""",
     ),
     _Pattern("<script", CandidateKind.SCRIPT, r"<(?i:script)\s(?=[^<>]*?(?<![\w-])(?i:src|href)\s*=)"),
     _Pattern("createelement", CandidateKind.SCRIPT, rf"createElement\w*\((?:[^(),]*,)?\s*{_QUOTE}(?i:script){_QUOTE}"),
@@ -75,7 +75,7 @@ _ELEMENT_PATTERNS = (
     _Pattern(
         "type=password|\"password|'password",
         CandidateKind.FIELD,
-        rf"(?<![\w\[-])(?i:type)=(?:{_QUOTE})*(?i:password)\b",
+        rf"(?<![\w\[-])(?:(?i:type)=|Type\(|type_ )(?:{_QUOTE})*(?i:password)\b",
     ),
     _Pattern("cc-", CandidateKind.FIELD, rf"(?<![\w\[-])(?i:autocomplete)={_QUOTE}+[\w ]*cc-(?:number|csc|exp)"),
 )

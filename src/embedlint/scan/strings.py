@@ -11,7 +11,7 @@ _MAX_LEAD = 200  # characters of a statement before its string
 
 _SENDS_RESPONSES = re.compile(r"\bnew (?:Next)?Response\(|\.(?:send|end)\(|\bc(?:tx)?\.html\(|\.body\s*=|text/html")
 _SHOWS_OR_COPIES = re.compile(
-    r"(?i:clipboard|copy|snippet|placeholder|example|<(?:pre|textarea|\w*highlight)|\bvalue=|embed_?code|\bcode\b)"
+    r"(?i:clipboard|copy|snippet|placeholder|(?<![./])example|<(?:pre|textarea|\w*highlight)|\bvalue=|embed_?code|\bcode\b)"
     r"|Code(?![a-z])"
 )
 

@@ -26,9 +26,13 @@ _ATTRIBUTE = re.compile(
 # As in `tag.iframe(src: …)`, `content_tag(:iframe, nil, src: …)`, `iframe { src: … }` and `[:iframe {:src …}]`.
 _ARGUMENTS = rf"""(?:"[^"\n]*"|\((?:[^()]|\([^()]*\))*+\)|\[[^\[\]]*\]|{_BRACES}|,\s*|[^()\[\]{{}}\n;"])*+"""
 _FRAME_CALL = re.compile(rf"""(?i)iframe["']?(?=\s*[({{\[,]|[ ]src){_ARGUMENTS}""")
+# What follows the tag in `$("<iframe>", {src: …})` and `$("<iframe>").attr("src", …)`.
+_JQUERY_CHAIN = re.compile(
+    rf"""(?:</iframe>)?["'](?:\s*,\s*{_BRACES}\s*\)|\)(?=\s*\.))(?:\s*\.\w+\((?:[^()]|\([^()]*\))*+\))*+"""
+)
 _NAMED_ARGUMENT = re.compile(
     r"""(?x) (?<![\w-]) (?P<name>(?i:src|allow|sandbox|allowfullscreen|referrerpolicy)) \b
-    (?:["'](?=\s*[:,=]))? \s* (?:=>|[:=(,])? \s*
+    (?:["']\]?(?=\s*[:,=]))? \s* (?:=>|[:=(,])? \s*
     (?: f?(?P<quote>["']) (?P<quoted>(?:(?!(?P=quote)).)*+) (?P=quote) (?!\s*(?:[+.]|%[^>])) | (?P<bare>) )"""
 )
 # Interpolations, format placeholders, and the part from the end of one string to the start of the next.
@@ -62,14 +66,22 @@ def element_at(source: Source, position: int) -> WrittenElement | None:
         attributes = list(_ATTRIBUTE.finditer(source.text, tag.end(1), tag.end() - 1))
         named = [attribute for attribute in attributes if attribute["name"]]
         values = {re.sub(r"^(?:v-bind)?:|[\[\]]", "", each["name"]).lower(): _value_of(each, source) for each in named}
-        return WrittenElement(tag[1], source.span(*tag.span()), values, len(named) == len(attributes))
+        if chain := _JQUERY_CHAIN.match(source.text, tag.end()) if tag[1] == "iframe" else None:
+            values |= _named_arguments(source, chain)
+        return WrittenElement(
+            tag[1], source.span(tag.start(), (chain or tag).end()), values, len(named) == len(attributes)
+        )
     if call := element_call_at(source.text, position):
-        arguments = _NAMED_ARGUMENT.finditer(source.text, *call.span())
-        values = {each["name"].lower(): _value_of(each, source) for each in arguments}
+        values = _named_arguments(source, call)
         return WrittenElement(
             "iframe", source.span(*call.span()), values, not re.search(r"\*\*|\.\.\w|\.\.\.", call[0])
         )
     return None
+
+
+def _named_arguments(source: Source, call: re.Match[str]) -> dict[str, Text]:
+    arguments = _NAMED_ARGUMENT.finditer(source.text, *call.span())
+    return {argument["name"].lower(): _value_of(argument, source) for argument in arguments}
 
 
 @record

@@ -12,7 +12,7 @@ from embedlint.core.content import Frame, Item, PackageUse, Tool
 from embedlint.data.feature_calls import CALLS
 from embedlint.data.vendors import PACKAGES
 from embedlint.parsers import javascript
-from embedlint.parsers.javascript import Code, is_used, uses_of
+from embedlint.parsers.javascript import Code, is_used, parts, uses_of
 from embedlint.project.files import Project
 from embedlint.scan.decisions import Decision, Exclusion, Recovery
 from embedlint.scripts.features import has_fallback
@@ -75,6 +75,12 @@ def _decide_on_import(candidate: Candidate, code: Code, node: Node, project: Pro
             return Exclusion("it imports only a type")
         names = [name for name in uses if is_used(name.removeprefix("."), code.text) and name != "default"]
         return None if names else Exclusion("none of the SDK's exports that load or need something is named")
+    if (
+        len(parts(statement)) == 1
+        and any(use.scripts for use in uses.values())
+        and ".css" not in code.written(statement)
+    ):
+        return None  # a bare import is there for its effect, which may be to load the script
     for declaration in declared_by(code, statement):
         local = code.written(declaration.name)
         references = [mention for mention in mentions_of(code, local) if mention.start_byte >= statement.end_byte]

@@ -73,7 +73,10 @@ class Bindings:
         machine = self._reading.machine
         loop = _loop_around(expression)
         if loop is None:
-            yield from options_of(self._evaluate(expression, scope))
+            # A component of Vue's options API keeps its state on `this`, and not in a variable.
+            is_state = expression.text.isidentifier() and expression.text not in scope.props
+            later = addresses_assigned_to(self._reading.code, expression.text, machine.files) if is_state else []
+            yield from later or options_of(self._evaluate(expression, scope))
             return
         pattern, listed = (expression.source.span(*loop.span(name)) for name in ("item", "list"))
         # The closure is written so that the expression keeps its place in the file.

@@ -5,15 +5,18 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
+from embedlint import markup
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Span
-from embedlint.interp.js.files import Files
-from embedlint.parsers.javascript import Code
+from embedlint.interp.js.files import Files, ProjectFiles
+from embedlint.interp.js.imports import written_imports
+from embedlint.parsers.javascript import SUFFIXES, Code
 from embedlint.scripts.prefilter import functions_around, names_of
-from embedlint.scripts.syntax.declarations import mentions_of
+from embedlint.scripts.syntax.declarations import declared_by, mentions_of
 from embedlint.scripts.syntax.folding import EQUALITIES, ConstantFolder, guards
 from embedlint.scripts.syntax.invocations import is_reference
 from embedlint.scripts.syntax.places import CALLED, CALLS, Outside, Place, Thing
+from embedlint.scripts.wrappers import stem_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -25,6 +28,10 @@ _MAY_TEST = r"localhost|127\\?\.0|\.local\b|NODE_ENV|env\.(?:DEV|PROD|MODE)|\bde
 _DECLARED = r"\b(?:const|let|var|function)\s+(\w+)"
 _LOCAL_NAME = re.compile(r"localhost|127\\?\.|0\\?\.0\\?\.0\\?\.0|::1|\.(?:local|test)\b|^file:|^$|^192\.168\.")
 _SEARCHES = ("includes", "startsWith", "endsWith", "test", "match", "has")
+# How each comparison of `indexOf` turns out when nothing is found.
+_AFTER_NO_MATCH = dict.fromkeys(("!==-1", "!=-1", ">-1", ">=0", "===0", "==0"), False) | dict.fromkeys(
+    ("===-1", "==-1", "<0"), True
+)
 _LOCATION_PARTS = ("hostname", "host", "origin", "href", "protocol")
 _PRODUCTION_FLAGS = {"DEV": False, "PROD": True, "dev": False, "__DEV__": False}
 _PRODUCTION_MODES = ("NODE_ENV", "MODE")
@@ -47,10 +54,15 @@ class _VisitorsBrowser(ConstantFolder):
         if isinstance(test, Place):
             if test.operator in EQUALITIES and self._compares_host(test.part("left"), test.part("right")):
                 return not EQUALITIES[test.operator]
-            is_search = test.node.type in CALLS and test.callee.key in _SEARCHES and test.arguments
-            if is_search and self._compares_host(test.callee.part("object"), test.arguments[0]):
+            if self._searches_host(test, _SEARCHES):
                 return False
+            if test.operator and self._searches_host(test.part("left"), ("indexOf",)):
+                return _AFTER_NO_MATCH.get(test.operator + test.part("right").span.text)
         return super()._truth_of(thing)
+
+    def _searches_host(self, call: Place, methods: tuple[str, ...]) -> bool:
+        is_search = call.node.type in CALLS and call.callee.key in methods and bool(call.arguments)
+        return is_search and self._compares_host(call.callee.part("object"), call.arguments[0])
 
     def _compares_host(self, one: Place, other: Place) -> bool:
         """Return whether one side is the page's host and the other holds only local names."""
@@ -91,6 +103,32 @@ def runs_only_in_development(code: Code, span: Span, files: Files) -> bool:
         return 0 < len(callers) <= _MAX_CALLERS and all(is_guarded(caller, depth + 1) for caller in callers)
 
     return is_guarded(next(code.around(span.start - code.offset)), 0)
+
+
+@kept_on_owner
+def is_development_module(files: ProjectFiles, path: str) -> bool:
+    """Return whether other files import a module, and each of them uses it only in development."""
+    project, stem = files.project, stem_of(path).encode()
+    scripts = (other for other in project.ending(*SUFFIXES) if other != path and project.mentions(other, stem))
+    importers = [other for other in scripts if path in files.graph.imports(other)]
+    if not importers or any(
+        project.mentions(other, stem) for other in project.ending(*markup.SUFFIXES) if other != path
+    ):
+        return False
+    return all(_imports_for_development(files.code(project.read(other)), path, files) for other in importers)
+
+
+def _imports_for_development(code: Code, module: str, files: ProjectFiles) -> bool:
+    if not _tests_in(code):
+        return False
+    uses: list[Node] = []
+    for match in written_imports(code.text):
+        if files.resolver.resolve(match["specifier"], code.source.path) == module:
+            nodes = list(code.around(match.start()))
+            names = [code.written(each.name) for each in declared_by(code, nodes[-2]) if match["clause"]]
+            mentions = (mention for name in names for mention in mentions_of(code, name))
+            uses += [mention for mention in mentions if mention.start_byte > match.end()] if names else nodes[:1]
+    return bool(uses) and all(runs_only_in_development(code, code.span(use), files) for use in uses)
 
 
 def _excludes_visitors(condition: Place, outcome: bool, files: Files) -> bool:

@@ -44,7 +44,7 @@ class _PageEvaluator(Evaluator):
 
     def get(self, target: Val, name: str, span: Span) -> Val:
         is_opaque = isinstance(target, Unknown) or (isinstance(target, External) and name not in target.props)
-        if is_opaque and name.isupper() and "_" in name and name in self._variables:
+        if is_opaque and name.isupper() and name in self._variables:
             return Text(self._variables[name], span)
         return super().get(target, name, span)
 

@@ -106,7 +106,15 @@ class Reader:
             items.setdefault(path, []).append(shared.setdefault(one.identity, item) if one.trail.conditional else item)
         for path, uses in Users(self._files, self._paths, self._code_of).by_file().items():
             items.setdefault(path, []).extend(uses)
-        return {path: in_running_order(found) for path, found in items.items()}
+        return {
+            path: in_running_order(found) for path, found in items.items() if not self._is_for_developers(path, found)
+        }
+
+    def _is_for_developers(self, path: str, items: Sequence[Item]) -> bool:
+        """Return whether a module is used only in development. Its importers are searched only if it loads a script."""
+        from embedlint.scripts.development import is_development_module
+
+        return any(isinstance(item, Script) for item in items) and is_development_module(self._files, path)
 
     def _browser_code(self, path: str) -> Code | None:
         source = self._project.read(path)

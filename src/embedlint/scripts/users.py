@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from embedlint.scripts.neighbours import Neighbours, is_classic
 from embedlint.scripts.remembered import remembered
 from embedlint.scripts.surroundings import Surroundings
 from embedlint.scripts.uses import Hints, hints_in, used_in_document, uses_in
+from embedlint.scripts.wrappers import stem_of
 
 
 class _Found(NamedTuple):
@@ -84,7 +86,19 @@ class Users:
         loads_it = (markup.is_markup(path) and self._project.mentions(path, stem) for path in mentioning)
         if (is_global and mentioning) or any(loads_it) or any(path.endswith(".mdx") for path in mentioning):
             return [home]
-        return self._importers(home, names, mentioning) or self._unresolved_importers(names, mentioning)
+        importers = self._importers(home, names, mentioning) or self._unresolved_importers(names, mentioning)
+        return importers or ([home] if names and self._is_imported_whole(home) else [])
+
+    def _is_imported_whole(self, home: str) -> bool:
+        """Return whether a file takes a module as one object, which a library can then call any export of."""
+        project, stem = self._project, stem_of(home).encode()
+        specifiers = (
+            (path, each)
+            for path in self._paths
+            if project.mentions(path, stem)
+            for each in project.learn(path, _whole_imports)
+        )
+        return any(self._files.resolver.resolve(specifier, path) == home for path, specifier in specifiers)
 
     def _unresolved_importers(self, names: frozenset[str], candidates: Sequence[str]) -> list[str]:
         """Return the files that import one of the names from a module that was not found, as through an alias."""
@@ -137,6 +151,19 @@ def _sources_of(data: bytes, names: frozenset[str]) -> tuple[str, ...]:
     """Return the specifiers of the imports that list one of the names."""
     imports = written_imports(decode(data))
     return tuple(match["specifier"] for match in imports if any(is_used(name, match["clause"] or "") for name in names))
+
+
+@fact
+def _whole_imports(data: bytes) -> tuple[str, ...]:
+    """Return the specifiers of `import()` calls and namespace imports whose members the file never names."""
+    text = decode(data)
+    found = []
+    for match in written_imports(text):
+        namespace = re.search(r"\*\s*as\s+([\w$]+)", match["clause"] or "")
+        is_dynamic = match[0].startswith("import") and "(" in match[0] and not text.startswith(").then", match.end())
+        if is_dynamic or (namespace and f"{namespace[1]}." not in text):
+            found.append(match["specifier"])
+    return tuple(found)
 
 
 @fact
