@@ -72,7 +72,7 @@ def test_a_template_that_no_route_uses_is_only_a_warning(tmp_path):
 
 
 def test_late_pages_of_a_large_php_site_still_get_their_header(tmp_path, monkeypatch):
-    monkeypatch.setattr(plain, "UNHURRIED_STEPS", 2_000)
+    monkeypatch.setattr(plain, "FULL_BUDGET_STEPS", 2_000)
     monkeypatch.setattr(plain, "MAX_STEPS", 8_000)
     start = """<?php
     function busy() { for ($i = 0; $i < 90; $i++) { $sum = $i + 1; } }

@@ -215,7 +215,12 @@ def formatted(span: Span, form: Value, *values: Value) -> Value:
     def fill(found: re.Match[str]) -> str:
         if found[3] == "%":
             return "%"
-        at = int(found[4]) if found[4] else int(found[1] or found[2]) - 1 if found[1] or found[2] else next(following)
+        if numbered := found[1] or found[2]:  # `%1$s` and `%[1]s` count from one, and `{0}` from zero.
+            at = int(numbered) - 1
+        elif found[4]:
+            at = int(found[4])
+        else:
+            at = next(following)
         text = string(values[at]) if at < len(values) else HOLE
         return f'"{text}"' if found[3] == "q" else text
 

@@ -1,4 +1,4 @@
-"""Folds shapes to values. A condition that cannot be decided runs both its branches, each under a guard."""
+"""Evaluates shapes. A condition that cannot be decided runs both its branches, each under a guard."""
 
 from __future__ import annotations
 
@@ -41,10 +41,12 @@ _ARITHMETIC = {"-": operator.sub, "<": operator.lt, "<=": operator.le, ">": oper
 
 
 class GenericEvaluator(TableLayer):
+    """The top layer, with a method for each shape. A language overrides only what it does differently."""
+
     def __init__(self, symbols: Symbols, span: Span) -> None:
         super().__init__(symbols, span)
         self.branches_taken: dict[Span, bool] = {}  # for each branch that was met, whether it ever ran
-        self.texts: set[Span] = set()  # the strings that were folded and may name a header
+        self.texts: set[Span] = set()  # the strings that were evaluated and may name a header
         self.closures: set[Span] = set()
         self.created_closures: list[FunctionValue] | None = None  # collects closures, for code that is run alone
         self._evaluators: dict[type, Callable[[Any, LexicalScope], Value]] = {
@@ -60,7 +62,7 @@ class GenericEvaluator(TableLayer):
             tree.Collection: self.evaluate_collection,
             tree.CallExpression: self.evaluate_call,
             tree.New: self.evaluate_new,
-            tree.Operation: self.evaluate_operation,
+            tree.OperatorExpression: self.evaluate_operation,
             tree.Assign: self.evaluate_assign,
             tree.StatementBlock: self.evaluate_block,
             tree.If: self.evaluate_if,
@@ -220,7 +222,7 @@ class GenericEvaluator(TableLayer):
             return made
         return UnknownValue(call.span, self.library.aliases.get(name, name), call, exists=True, guards=self.guards)
 
-    def evaluate_operation(self, shape: tree.Operation, scope: LexicalScope) -> Value:
+    def evaluate_operation(self, shape: tree.OperatorExpression, scope: LexicalScope) -> Value:
         sign, span, first = shape.operator, shape.span, self.evaluate(shape.operands[0], scope)
         if sign == "!":
             return builtins.as_value(negated(self.truth(first, span)))
@@ -274,9 +276,9 @@ class GenericEvaluator(TableLayer):
 
     def _part(self, key: Value, span: Span, whole: Value) -> Value:
         """Return one part of a value that is destructured. Of a library's results, the first stands for the call."""
-        return (
-            self.index(whole, key, span) if isinstance(whole, TableValue) else whole if key == 0 else UnknownValue(span)
-        )
+        if isinstance(whole, TableValue):
+            return self.index(whole, key, span)
+        return whole if key == 0 else UnknownValue(span)
 
     def set_global(self, name: str, value: Value, scope: LexicalScope) -> None:
         """Assign to a name that no scope has."""

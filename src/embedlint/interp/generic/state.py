@@ -20,13 +20,15 @@ from embedlint.interp.generic.values import (
     narrowed,
 )
 
+MIN_ISOLATED_STEPS = 5_000
+
 
 class JumpedOut(Exception):
-    """Every path through the code at hand has jumped out of it."""
+    """Every path through the current code has jumped out of it."""
 
 
 class CodeThrew(Exception):
-    """The code at hand fails, so a working site does not run it."""
+    """The current code fails, so a working site does not run it."""
 
 
 class CallBudgetExceeded(Exception):
@@ -46,6 +48,8 @@ class PendingJump(NamedTuple):
 
 
 class ExecutionState:
+    """The layer of the evaluator that runs branches and jumps, stores values under conditions, and counts steps."""
+
     FALSY: tuple[object, ...] = (None, False)  # PHP adds "", "0", 0 and (), which stands for an empty table
 
     def __init__(self) -> None:
@@ -190,12 +194,21 @@ class ExecutionState:
             self._journal, (self.branches, self.jumps, self.facts, self.impossible) = journal, outer
 
     @contextmanager
-    def isolated(self) -> Iterator[None]:
-        """Set the current conditions aside, for a constant or a singleton that is made once for all its users."""
-        outer = self._journal, self.branches, self.jumps, self.facts, self.call_steps_left
-        self._journal, self.branches, self.jumps, self.facts = None, (), [], dict(self.impossible)
-        self.call_steps_left = max(self.call_steps_left, 5_000)
+    def without_conditions(self, steps: int) -> Iterator[None]:
+        """Set the current conditions aside, and give the code inside its own budget of steps."""
+        outer = self.branches, self.jumps, self.facts, self.call_steps_left
+        self.branches, self.jumps, self.facts, self.call_steps_left = (), [], dict(self.impossible), steps
         try:
             yield
         finally:
-            self._journal, self.branches, self.jumps, self.facts, self.call_steps_left = outer
+            self.branches, self.jumps, self.facts, self.call_steps_left = outer
+
+    @contextmanager
+    def isolated(self) -> Iterator[None]:
+        """Make a constant or a singleton, which is the same for all its users and outlasts the request."""
+        journal, self._journal = self._journal, None
+        try:
+            with self.without_conditions(max(self.call_steps_left, MIN_ISOLATED_STEPS)):
+                yield
+        finally:
+            self._journal = journal

@@ -36,6 +36,8 @@ _SEARCHES = ("any", "any?", "anymatch", "exists")
 
 
 class TableLayer(ObjectLayer):
+    """The layer of the evaluator that reads, changes and walks lists and maps."""
+
     def index(self, holder: Value, key: Value, span: Span) -> Value:
         """Read an entry. On anything but a table, this calls the method `[]`."""
         if not isinstance(holder, TableValue):

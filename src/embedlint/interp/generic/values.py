@@ -1,4 +1,4 @@
-"""What shapes fold to: `Text`, an `int`, a `bool`, `None`, or one of the classes here."""
+"""What shapes evaluate to: `Text`, an `int`, a `bool`, `None`, or one of the classes here."""
 
 from __future__ import annotations
 
@@ -202,7 +202,9 @@ def string(value: Value) -> str:
         value = value.yes if question.answer_if_unset == (question is value.test) else value.no
     if isinstance(value, Text):
         return value.value
-    return "" if value is None or value is ABSENT else str(value).lower() if isinstance(value, int) else HOLE
+    if value is None or value is ABSENT:
+        return ""
+    return str(value).lower() if isinstance(value, int) else HOLE
 
 
 def key_of(value: Value) -> Any:

@@ -278,17 +278,17 @@ class CSharp(Braces):
             elif piece.type in ("string_content", "escape_sequence"):
                 text = unescape(self.text(piece)) if is_plain else self.text(piece).replace('""', '"')
                 pieces.append(Const(self.span(piece), text.replace("{{", "{").replace("}}", "}")))
-        return tree.Operation(self.span(node), "concat", tuple(pieces))
+        return tree.OperatorExpression(self.span(node), "concat", tuple(pieces))
 
     def _matches(self, value: Shape, pattern: Node) -> Shape:
         span, kind, inner = self.span(pattern), pattern.type, parts(pattern)
         if kind in ("and_pattern", "or_pattern", "negated_pattern"):
             sign = {"a": "&&", "o": "||", "n": "!"}[kind[0]]
-            return tree.Operation(span, sign, tuple(self._matches(value, part) for part in inner))
+            return tree.OperatorExpression(span, sign, tuple(self._matches(value, part) for part in inner))
         if kind == "parenthesized_pattern":
             return self._matches(value, inner[0])
         if kind == "constant_pattern" and not span.text.endswith("Result"):
-            return tree.Operation(span, "==", (value, self.shape(inner[0])))
+            return tree.OperatorExpression(span, "==", (value, self.shape(inner[0])))
         return self.is_a(pattern, value, inner[0] if inner else pattern, pattern.child_by_field_name("name"))
 
     def on_is_pattern_expression(self, node: Node) -> Shape:

@@ -107,7 +107,7 @@ class Php(Unit):
             pieces += (literal(at, node.start_byte - is_braced), self.shape(node))
             at = node.end_byte + is_braced
         last = literal(at, span.end)
-        return tree.Operation(span, "concat", (*pieces, last)) if pieces else last
+        return tree.OperatorExpression(span, "concat", (*pieces, last)) if pieces else last
 
     def entry(self, node: Node) -> ShapeEntry:
         inner = parts(node) if node.type in ("argument", "array_element_initializer") else [node]

@@ -51,7 +51,7 @@ class Ruby(Unit):
             call = CallExpression(
                 span, MemberAccess(span, operands[0], operator.replace("!", "=")), (ShapeEntry(operands[1]),)
             )
-            return tree.Operation(span, "!", (call,)) if operator == "!~" else call
+            return tree.OperatorExpression(span, "!", (call,)) if operator == "!~" else call
         return super().operation(span, operator, *operands)
 
     def on_unary(self, node: Node) -> Shape:
@@ -93,7 +93,7 @@ class Ruby(Unit):
             pieces += (literal(at, interpolation.start_byte), self.shape(interpolation))
             at = interpolation.end_byte
         last = literal(at, span.end)
-        return tree.Operation(span, "concat", (*pieces, last)) if pieces else last
+        return tree.OperatorExpression(span, "concat", (*pieces, last)) if pieces else last
 
     on_bare_string = on_bare_symbol = on_delimited_symbol = on_string
 
@@ -105,7 +105,7 @@ class Ruby(Unit):
         return CallExpression(span, MemberAccess(span, Name(span, "Regexp"), "new"), (ShapeEntry(source),))
 
     def on_chained_string(self, node: Node) -> Shape:
-        return tree.Operation(self.span(node, 1), "concat", self.shapes(parts(node)))
+        return tree.OperatorExpression(self.span(node, 1), "concat", self.shapes(parts(node)))
 
     def on_heredoc_beginning(self, node: Node) -> Shape:
         """Read a heredoc, whose body starts where the line ends."""
@@ -178,7 +178,7 @@ class Ruby(Unit):
 
     def on_if_modifier(self, node: Node) -> Shape:
         span, test = self.span(node), self.field(node, "condition")
-        test = tree.Operation(test.span, "!", (test,)) if node.type.startswith("unless") else test
+        test = tree.OperatorExpression(test.span, "!", (test,)) if node.type.startswith("unless") else test
         then = self.optional(node, "body") or self.field(node, "consequence")
         return tree.If(span, test, then, self.optional(node, "alternative"))
 

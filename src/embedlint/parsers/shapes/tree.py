@@ -1,4 +1,4 @@
-"""The shapes that every language is read into. Statements and expressions are not told apart.
+"""The shapes that every language is read into. Statements and expressions are not distinguished.
 
 Qualified names are joined with dots, whatever the language writes, and types lose their arguments.
 """
@@ -75,8 +75,8 @@ class Collection(Shape):
 
 
 @dataclass(frozen=True, eq=False)
-class Operation(Shape):
-    """`concat` of any number of operands, `!`, or one of `+ - == != < <= > >= && || ??`. Others give an unknown."""
+class OperatorExpression(Shape):
+    """The operator is `concat`, `!`, or one of `+ - == != < <= > >= && || ??`. Any other has an unknown result."""
 
     operator: str
     operands: tuple[Shape, ...]
@@ -91,7 +91,7 @@ class Assign(Shape):
 
 @dataclass(frozen=True, eq=False)
 class StatementBlock(Shape):
-    """Its value is that of its last item."""
+    """A sequence, whose value is that of its last item."""
 
     items: tuple[Shape, ...] = ()
     scoped: bool = False  # what it declares ends with it
@@ -133,7 +133,7 @@ class JumpStatement(Shape):
 
 @dataclass(frozen=True, eq=False)
 class Opaque(Shape):
-    """Something else. Its value is unknown, and its parts may or may not run."""
+    """Any other syntax. Its value is unknown, and its parts may or may not run."""
 
     parts: tuple[Shape, ...] = ()
 
@@ -173,7 +173,10 @@ class Variable(Definition):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FunctionDefinition(Definition):
-    """Modifiers with a meaning: `static`; `getter` (naming it calls it); `expression` (it gives its body's value)."""
+    """A function, a method or a lambda.
+
+    The modifiers with a meaning are `static`, `getter` (naming it calls it) and `expression` (it returns its body).
+    """
 
     parameters: tuple[Variable, ...] = ()
     read_body: Callable[[], Shape] | None = None  # none when it is abstract
@@ -188,7 +191,7 @@ class FunctionDefinition(Definition):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ClassDefinition(Definition):
-    """Or a part of one: those with the same full name are joined. A member that is no declaration is not run."""
+    """A class, or one part of a class. Parts with the same full name are joined."""
 
     bases: tuple[str, ...] = ()  # in the order in which a member is looked for
     members: tuple[Shape, ...] = ()

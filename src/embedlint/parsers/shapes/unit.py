@@ -24,7 +24,7 @@ from embedlint.parsers.shapes.tree import (
     MemberAccess,
     Name,
     Opaque,
-    Operation,
+    OperatorExpression,
     Shape,
     ShapeEntry,
     StatementBlock,
@@ -53,7 +53,7 @@ class Unit:
     IFS: ClassVar[tuple[str, ...]] = ()  # with `condition`, `consequence` and `alternative`
     BINARIES: ClassVar[tuple[str, ...]] = ("binary_expression",)  # with `left`, `operator` and `right`
     ASSIGNMENTS: ClassVar[tuple[str, ...]] = ()  # the same
-    OPERATORS: ClassVar[Mapping[str, str]] = {}  # those that `Operation` spells otherwise
+    OPERATORS: ClassVar[Mapping[str, str]] = {}  # those that `OperatorExpression` spells otherwise
     HAS_BLOCK_SCOPE: ClassVar[bool] = True
     LOOPS_GIVE_PAIRS: ClassVar[bool] = False  # a loop over a map gets entries, and not values
 
@@ -204,9 +204,9 @@ class Unit:
 
     def operation(self, span: Span, operator: str, *operands: Shape) -> Shape:
         operator, first = self.OPERATORS.get(operator, operator), operands[0]
-        if operator in ("+", "concat") and isinstance(first, Operation) and first.operator == operator:
+        if operator in ("+", "concat") and isinstance(first, OperatorExpression) and first.operator == operator:
             operands = (*first.operands, *operands[1:])
-        return Operation(span, operator, operands)
+        return OperatorExpression(span, operator, operands)
 
     def on_while_statement(self, node: Node) -> Shape:
         return While(self.span(node), self.field(node, "condition"), self.field(node, "body"))
@@ -223,10 +223,10 @@ class Unit:
         operand = self.shape(inner[0]) if inner else Opaque(span)
         operator = next((child.type for child in node.children if not child.is_named), "")
         if operator in ("++", "--"):
-            return Assign(span, operand, Operation(span, operator[0], (operand, Const(span, 1))))
+            return Assign(span, operand, OperatorExpression(span, operator[0], (operand, Const(span, 1))))
         if operator == "-":
-            return Operation(span, "-", (Const(span, 0), operand))
-        return Operation(span, "!", (operand,)) if span.text.startswith(("!", "not")) else operand
+            return OperatorExpression(span, "-", (Const(span, 0), operand))
+        return OperatorExpression(span, "!", (operand,)) if span.text.startswith(("!", "not")) else operand
 
     def choice(self, span: Span, cases: Sequence[tuple[Sequence[Shape], Shape]]) -> Shape:
         """Turn a `switch` into `if`s. Each case has tests, of which one must hold. The default has none."""
@@ -234,7 +234,7 @@ class Unit:
         for tests, body in reversed([case for case in cases if case[0]]):
             test = tests[0]
             for other in tests[1:]:
-                test = Operation(other.span, "||", (test, other))
+                test = OperatorExpression(other.span, "||", (test, other))
             chain = If(body.span, test, body, chain)
         return StatementBlock(span, (chain,) if chain else (), breakable=True)
 

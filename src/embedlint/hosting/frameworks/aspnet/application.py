@@ -13,8 +13,8 @@ from embedlint.hosting.frameworks.aspnet.pipeline import Pipeline
 from embedlint.hosting.frameworks.aspnet.services import ConfigurationSection, container_of
 from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication, quoted
 from embedlint.hosting.frameworks.base.coverage import CodeSigns
-from embedlint.hosting.frameworks.base.exchange import on_response, writing
 from embedlint.hosting.frameworks.base.request_inputs import COOKIE, HEADER, QUERY, reading, testing_for
+from embedlint.hosting.frameworks.base.response_calls import on_response, writing
 from embedlint.interp.generic.languages.csharp import CSharpEvaluator
 from embedlint.interp.generic.library import CallTable
 from embedlint.interp.generic.symbols import Declared, Symbols

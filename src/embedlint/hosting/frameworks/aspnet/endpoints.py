@@ -75,7 +75,7 @@ class EndpointRouting(FrameworkPart[CSharpEvaluator]):
         self.netescapades = NetEscapades(app)
         self._conventions_of: dict[DeclaredRoute, EndpointConventions] = {}
         self._controller_conventions = EndpointConventions()
-        # Of the request at hand:
+        # These describe the request that is being followed.
         self.endpoint: DeclaredRoute | None = None
         self.marks: list[tuple[Annotation, Type]] = []
         self.chosen_views: list[tuple[Guards, Invocation]] = []
@@ -252,7 +252,11 @@ class EndpointRouting(FrameworkPart[CSharpEvaluator]):
         def around(name: str, inner: Callable[[], Value]) -> Value:
             return self.exchange.through([(guards, partial(run, name, target)) for guards, target in filters], inner)
 
-        return around("Resource", lambda: (around(stage, handler), around("Result", result)))
+        def handler_and_result() -> None:
+            around(stage, handler)
+            around("Result", result)
+
+        return around("Resource", handler_and_result)
 
     def _notice_library_filters(self) -> None:
         """A library's filter or attribute, such as NWebsec's `[Csp]`, may change what the middleware has set."""
@@ -285,5 +289,7 @@ def _conventions(call: Invocation) -> Iterator[Convention]:
     )
     if "Area" in call.name:
         defaults["area"] = string(call.get(1, "areaName"))
-    if "Default" in call.name or pattern or texts:
-        yield _DEFAULT_ROUTE if "Default" in call.name else string(pattern) if pattern else texts[-1], defaults
+    if "Default" in call.name:
+        yield _DEFAULT_ROUTE, defaults
+    elif pattern or texts:
+        yield string(pattern) if pattern else texts[-1], defaults

@@ -146,7 +146,9 @@ class NetEscapades(FrameworkPart[CSharpEvaluator]):
                 self.exchange.may_change(span, "the policies of this middleware cannot be followed")
 
         name = string(endpoint_policy)
-        named = UnknownValue(span) if HOLE in name else self._named.get(name) if name else None
+        named = self._named.get(name) if name else None
+        if HOLE in name:
+            named = UnknownValue(span)
         given = {
             "DefaultPolicy": default,
             "EndpointPolicy": named,

@@ -25,7 +25,6 @@ from embedlint.interp.generic.values import (
     string,
 )
 from embedlint.parsers.shapes.tree import CONSTRUCTOR
-from embedlint.project.paths import join
 
 Middleware = Callable[[LibraryFunction], Value]
 
@@ -114,10 +113,8 @@ def _is_of_type(value: Value, name: str) -> bool:
 
 
 def _branch(pipeline: Pipeline, call: Invocation) -> Middleware:
-    routing, branch = (
-        pipeline.routing,
-        Pipeline(pipeline.routing, pipeline.prefix + (string(call.get(0)) if call.name == "Map" else "")),
-    )
+    routing = pipeline.routing
+    branch = Pipeline(routing, pipeline.prefix + (string(call.get(0)) if call.name == "Map" else ""))
     routing.evaluator.invoke(call.get(1), call.span, branch)
 
     def run(onward: LibraryFunction) -> Value:
@@ -136,10 +133,12 @@ def _run(pipeline: Pipeline, call: Invocation) -> Middleware | None:
     routing = pipeline.routing
     if not isinstance(call.get(0), FunctionValue):
         return None
-    return lambda _: (
-        routing.exchange.end("endpoint", call.span),
-        routing.evaluator.invoke(call.get(0), call.span, routing.context),
-    )
+
+    def answer(_: LibraryFunction) -> None:
+        routing.exchange.end("endpoint", call.span)
+        routing.evaluator.invoke(call.get(0), call.span, routing.context)
+
+    return answer
 
 
 def _files(pipeline: Pipeline, call: Invocation) -> Middleware | None:
@@ -148,10 +147,8 @@ def _files(pipeline: Pipeline, call: Invocation) -> Middleware | None:
     if call.name == "UseDefaultFiles" or "FileProvider" in options:
         return None
     prefix = string(call.get(0) if isinstance(call.get(0), Text) else options.get("RequestPath"))
-    mount, has_index = (
-        Mount(join(routing.app.folder, "wwwroot"), f"{pipeline.prefix}{prefix}/"),
-        pipeline.has_default_files,
-    )
+    mount = Mount(routing.app.file("wwwroot"), f"{pipeline.prefix}{prefix}/")
+    has_index = pipeline.has_default_files
     routing.app.mounts.append(mount)
 
     def run(onward: LibraryFunction) -> Value:

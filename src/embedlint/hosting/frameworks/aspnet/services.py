@@ -28,7 +28,7 @@ from embedlint.project.paths import folder_of
 
 @dataclass(eq=False)
 class ConfigurationSection(LibraryObject):
-    """Of the configuration."""
+    """A section of the configuration."""
 
     container: ServiceContainer
     tree: Value
@@ -55,13 +55,9 @@ class ConfigurationSection(LibraryObject):
         if call.name == "Get":
             kind = container.evaluator.type_given(call)
             return container.bind(container.evaluator.instantiate(kind, Invocation(call.span)), tree) if kind else tree
-        return (
-            self.tree is not ABSENT
-            if call.name == "Exists"
-            else self
-            if call.name.startswith(("Add", "Set", "Build"))
-            else ABSENT
-        )
+        if call.name == "Exists":
+            return self.tree is not ABSENT
+        return self if call.name.startswith(("Add", "Set", "Build")) else ABSENT
 
 
 def container_of(app: FrameworkApplication[CSharpEvaluator]) -> ServiceContainer:
@@ -80,10 +76,10 @@ def _configure(container: ServiceContainer, call: Invocation) -> Value:
         origin = origin.receiver.call
     kind, given = container.evaluator.type_given(origin), call.get(-1)
     options = container.singleton(kind) if kind else UnknownValue(call.span, "options", exists=True)
-    if isinstance(given, FunctionValue):
-        container.evaluator.call_handler(given) if not call.types else container.evaluator.invoke(
-            given, call.span, options
-        )
+    if isinstance(given, FunctionValue) and call.types:
+        container.evaluator.invoke(given, call.span, options)
+    elif isinstance(given, FunctionValue):
+        container.evaluator.call_handler(given)
     elif isinstance(given, ConfigurationSection | Text):
         container.bind(
             options,

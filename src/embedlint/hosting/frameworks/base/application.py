@@ -19,7 +19,7 @@ from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.interface import Effect, Host, Mount, Response, Route, Step
 from embedlint.hosting.common.remedies import STATE_THE_HEADERS
 from embedlint.hosting.common.request import SOME_ORIGIN, decoded, encoded, normalised
-from embedlint.hosting.frameworks.base.coverage import NAMES_A_HEADER, CodeSigns, Coverage, strays
+from embedlint.hosting.frameworks.base.coverage import NAMES_A_HEADER, CodeSigns, Coverage, unreached_writes
 from embedlint.hosting.frameworks.base.exchange import Ending, Followed, FollowedExchange
 from embedlint.hosting.frameworks.header_writes import (
     TOO_MANY_STEPS,
@@ -78,7 +78,7 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
         self.library.add_calls(self.CALLS, self)
         self.endpoints: list[DeclaredRoute] = []
         self.mounts: list[Mount] = []
-        self.strays: list[HeaderWrite] = []  # writes that may happen for any request
+        self.uncertain_writes: list[HeaderWrite] = []  # writes that may happen for any request
         self.settings_files: list[str] = []  # those whose headers are accounted for
         self._follow_url = evaluator.environment.memoized(self._attempt)
 
@@ -93,7 +93,7 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
     @abstractmethod
     def advise(self, route: str, response: Response, policy: str) -> str: ...
 
-    def try_more(self) -> None:
+    def follow_undeclared_requests(self) -> None:
         """Follow requests that no route declares, so that their code counts as run."""
 
     def registers_itself(self, declared: Declared) -> bool:
@@ -114,8 +114,8 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
     def doubt(self, span: Span, reason: str, key: str = ANY_HEADER) -> None:
         """Record that a header is in doubt for every request."""
         writes = possible_writes(span, reason, POLICY_HEADERS if key == ANY_HEADER else [key])
-        recorded = {write.key for write in self.strays if (write.span, write.reason) == (span, reason)}
-        self.strays += [write for write in writes if write.key not in recorded]
+        recorded = {write.key for write in self.uncertain_writes if (write.span, write.reason) == (span, reason)}
+        self.uncertain_writes += [write for write in writes if write.key not in recorded]
 
     def find(self, path: str, among: Iterable[DeclaredRoute] | None = None) -> DeclaredRoute | None:
         """Return the most specific route for a path, and of equal ones the first."""
@@ -152,11 +152,11 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
     def _handled(self, url: Url) -> HandledRequest:
         path = decoded(url.path)
         followed = self._follow_url(replace(url, origin=SOME_ORIGIN))
-        strays = list(self.strays)
+        uncertain = list(self.uncertain_writes)
         if not followed.is_whole:  # It may get whatever another request got.
-            strays += [write for header in self.exchange.written for write in stray_writes(header, TOO_MANY_STEPS)]
+            uncertain += [write for header in self.exchange.written for write in stray_writes(header, TOO_MANY_STEPS)]
         ways = list(followed.code_paths(self.stops_at_body))
-        paths = [replace(way, writes=[*way.writes, *strays]) for way, _ in ways]
+        paths = [replace(way, writes=[*way.writes, *uncertain]) for way, _ in ways]
         found, file = self.find(path), next((ending.sent_file for ending in followed.endings if ending.sent_file), None)
         routed = [Step(Effect.ROUTED, found.span, f"handles {found.route}")] if found and not file else []
         late = dropped_steps(ways[0][1], "written after the response has begun", None)
@@ -194,9 +194,9 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
             pass
         self.evaluator.branches, self.evaluator.jumps = (), []
         routes = list(self._routes())
-        self.try_more()
+        self.follow_undeclared_requests()
         self.follow(HOLE)  # every branch of the middleware runs, and so shows what it could write
-        self.strays += list(strays(self.coverage))
+        self.uncertain_writes += list(unreached_writes(self.coverage))
         for unit in map(self.symbols.unit, self.coverage.sources):
             if unit.fault:
                 self.project.note(unit.fault)

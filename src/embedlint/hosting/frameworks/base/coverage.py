@@ -44,7 +44,7 @@ class CodeSigns:
 
 
 class Coverage:
-    """Which of the project's code has to do with policy headers."""
+    """The record of which of the project's code has to do with policy headers."""
 
     def __init__(
         self, exchange: FollowedExchange, signs: CodeSigns, registers_itself: Callable[[Declared], bool]
@@ -80,20 +80,18 @@ class Coverage:
     @cached_property
     def sources(self) -> dict[str, None]:
         """The files that may set a policy header."""
-        words, patterns = (
-            (*_HEADER_WORDS, *self.signs.library_words),
-            list(filter(None, (NAMES_A_HEADER, self.signs.library_calls))),
-        )
+        words = (*_HEADER_WORDS, *self.signs.library_words)
+        patterns = list(filter(None, (NAMES_A_HEADER, self.signs.library_calls)))
         paths = (path for path in self.symbols.paths if self.project.mentions(path, *words))
         return dict.fromkeys(
             path for path in paths if any(pattern.search(self.project.read(path).text) for pattern in patterns)
         )
 
 
-def strays(coverage: Coverage) -> Iterator[HeaderWrite]:
+def unreached_writes(coverage: Coverage) -> Iterator[HeaderWrite]:
     """Yield the writes that no request ran. They may still run, in a way that is not modelled."""
     found = [(span, key) for path in coverage.sources for span, key in _signs(coverage, coverage.symbols.unit(path))]
-    for span, key in [(span, key) for span, key in found if _is_stray(coverage, span, key)]:
+    for span, key in [(span, key) for span, key in found if _is_unreached_write(coverage, span, key)]:
         headers = [header for header in _written_alone(coverage, span) if key in (header.key, ANY_HEADER)]
         # A name in a file that was seen to write that header, and that writes nothing more, is taken for a label.
         headers = headers or [
@@ -112,7 +110,7 @@ def _signs(coverage: Coverage, unit: Unit) -> Iterator[tuple[Span, str]]:
                 yield unit.source.span(*found.span()), found[0].lower() if pattern is NAMES_A_HEADER else ANY_HEADER
 
 
-def _is_stray(coverage: Coverage, span: Span, key: str) -> bool:
+def _is_unreached_write(coverage: Coverage, span: Span, key: str) -> bool:
     if key != ANY_HEADER and any(_holds(text, span) for text in coverage.evaluator.texts):
         if not any(_holds(name, span) for name in coverage.exchange.used_names):
             return coverage.is_write(span)
@@ -214,9 +212,7 @@ def _written_alone(coverage: Coverage, span: Span) -> list[Header]:
 
     for found in [_declared_at(coverage, use) for use in uses]:
         coverage.exchange.attempt(partial(run, found))
-    headers, coverage.exchange.written, coverage.evaluator.created_closures = (
-        list(coverage.exchange.written),
-        earlier | coverage.exchange.written,
-        None,
-    )
+    headers = list(coverage.exchange.written)
+    coverage.exchange.written = earlier | coverage.exchange.written
+    coverage.evaluator.created_closures = None
     return headers

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 from embedlint.core.headers import POLICY_HEADERS, Header
 from embedlint.core.records import record
@@ -14,16 +14,15 @@ from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.frameworks.header_writes import (
     HeaderWrite,
+    Operation,
     is_followed,
     possible_writes,
     under,
     writes_for,
 )
-from embedlint.hosting.frameworks.header_writes import Operation as WriteOperation
 from embedlint.hosting.frameworks.resolver import CodePath
 from embedlint.interp.conditions import Facts, Guards, Test, all_of, any_of, assume, holds
 from embedlint.interp.generic.evaluator import GenericEvaluator
-from embedlint.interp.generic.library import Handler
 from embedlint.interp.generic.state import CallBudgetExceeded, StepLimitExceeded
 from embedlint.interp.generic.values import (
     ABSENT,
@@ -48,12 +47,12 @@ _DATA_TYPES = ("application/json", "image/", "text/css", "text/javascript", "tex
 _BY_IDENTIFIER = {key.replace("-", ""): key.title() for key in POLICY_HEADERS}
 _HEADER_CONSTANT = re.compile(r"(?:\.Header(?=[A-Z])|HeaderNames\.|HttpHeaders\.)(\w+)$")
 
-Operation = Literal["set", "add", "default", "remove"]
+OperationName = Literal["set", "add", "default", "remove"]
 _OPERATIONS = {
-    "set": WriteOperation.SET,
-    "add": WriteOperation.APPEND,
-    "default": WriteOperation.SET_IF_MISSING,
-    "remove": WriteOperation.REMOVE,
+    "set": Operation.SET,
+    "add": Operation.APPEND,
+    "default": Operation.SET_IF_MISSING,
+    "remove": Operation.REMOVE,
 }
 # What a request was seen to end in. "endpoint" is a handler that was reached, whatever it then sends.
 # After "head" the headers have been sent. "redirect" stands for an error too.
@@ -61,10 +60,10 @@ Kind = Literal["page", "endpoint", "data", "redirect", "head"]
 
 
 @dataclass(eq=False)
-class Passage:
+class Continuation:
     """The rest of a request. It is followed once, however many branches of a middleware lead to it."""
 
-    ways_in: list[tuple[Passage | None, Test]]
+    callers: list[tuple[Continuation | None, Test]]  # each with the condition under which it leads here
     result: Value = None
     writes: int | None = None  # how many there were when it was done
     known: Test | None = None
@@ -75,7 +74,7 @@ class Ending:
     kind: Kind
     span: Span
     test: Test
-    passage: Passage | None
+    continuation: Continuation | None
     writes: int  # how many came before it
     templates: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
@@ -84,7 +83,7 @@ class Ending:
     @cached_property
     def condition(self) -> Test:
         """What must hold for the request to end here. It can only be read once the request is over."""
-        return all_of((reached(self.passage, is_over=True), self.test))
+        return all_of((reached(self.continuation, is_over=True), self.test))
 
 
 @record
@@ -106,7 +105,7 @@ class Followed:
             facts = dict(self.facts)
             assume(ending.condition, facts)
             begun = [head for head in heads if holds(head.condition, facts)] + ([ending] if pages else [])
-            in_time = min((each.writes for each in begun if stops_at_body), default=len(self.writes))
+            in_time = min((event.writes for event in begun if stops_at_body), default=len(self.writes))
             late = [replace(write, condition=True) for write in self.writes[in_time:] if holds(write.condition, facts)]
             yield CodePath(self.writes[:in_time], ending.condition, self.facts, ending.span), late
 
@@ -128,11 +127,11 @@ class FollowedExchange:
 
     def begin(self, path: str) -> None:
         self.path = path
-        self.writes: list[tuple[HeaderWrite, Passage | None]] = []  # each condition holds within its passage
+        self.writes: list[tuple[HeaderWrite, Continuation | None]] = []  # each condition holds within its continuation
         self.endings: list[Ending] = []
         self.before_send_callbacks: list[tuple[Guards, Callable[[], Value]]] = []
-        self.passage: Passage | None = None
-        self._passages: dict[Any, Passage] = {}
+        self.continuation: Continuation | None = None
+        self._continuations: dict[Any, Continuation] = {}
 
     def attempt(self, work: Callable[[], Value], path: str = HOLE) -> Followed:
         """Run some work as one request."""
@@ -148,12 +147,12 @@ class FollowedExchange:
             except (StepLimitExceeded, CallBudgetExceeded, RecursionError):
                 return Followed([], self.endings, {}, is_whole=False)
             writes = [
-                replace(write, condition=all_of((reached(passage, is_over=True), write.condition)))
-                for write, passage in self.writes
+                replace(write, condition=all_of((reached(continuation, is_over=True), write.condition)))
+                for write, continuation in self.writes
             ]
             return Followed(writes, self.endings, self.evaluator.impossible)
 
-    def write(self, operation: Operation, name: Value, value: Value, span: Span) -> None:
+    def write(self, operation: OperationName, name: Value, value: Value, span: Span) -> None:
         """Record a write, if it is to a policy header. A list gives several lines, and `None` gives none."""
 
         def record(named: Value, given: Value) -> None:
@@ -166,19 +165,19 @@ class FollowedExchange:
                 how = _OPERATIONS["add" if position and operation != "remove" else operation]
                 self.evaluator.for_each_option(self.evaluator.as_text(line, span), partial(add, string(named), how))
 
-        def add(named: str, how: WriteOperation, line: Value) -> None:
+        def add(named: str, how: Operation, line: Value) -> None:
             if line is None or line is ABSENT:
-                if how not in (WriteOperation.SET, WriteOperation.REMOVE):
+                if how not in (Operation.SET, Operation.REMOVE):
                     return
-                how = WriteOperation.REMOVE
+                how = Operation.REMOVE
             text = line if isinstance(line, Text) else Text(HOLE, span)
             writes = under(all_of(self.evaluator.guards), writes_for(how, named.strip(), text, span))
-            self.writes += [(write, self.passage) for write in writes]
+            self.writes += [(write, self.continuation) for write in writes]
             if HOLE in named:
                 return
             if self.on_write:
                 self.on_write()
-            if how is not WriteOperation.REMOVE:
+            if how is not Operation.REMOVE:
                 self.written[Header(named, text, span)] = None
 
         self.evaluator.for_each_option(
@@ -196,7 +195,7 @@ class FollowedExchange:
     def may_change(self, span: Span, reason: str, keys: Iterable[str] = POLICY_HEADERS) -> None:
         """Record that code which is not modelled may set some headers here. What they held before is then presumed."""
         writes = under(all_of(self.evaluator.guards), possible_writes(span, reason, keys))
-        self.writes += [(write, self.passage) for write in writes]
+        self.writes += [(write, self.continuation) for write in writes]
 
     def _is_policy(self, name: Value) -> bool:
         if isinstance(name, Text) and "-" in name.value and is_followed(name.value):
@@ -209,8 +208,8 @@ class FollowedExchange:
         if not all(map(self._is_policy, options(name))) or not isinstance(name, Text):
             return ABSENT
         value: Value = None
-        for write, passage in (entry for entry in self.writes if entry[0].key == name.value.lower()):
-            test = self.evaluator.decided(all_of((write.condition, reached(passage))))
+        for write, continuation in (entry for entry in self.writes if entry[0].key == name.value.lower()):
+            test = self.evaluator.decided(all_of((write.condition, reached(continuation))))
             value = either(test, map_options(partial(_after, write), value), value)
         return value
 
@@ -233,13 +232,17 @@ class FollowedExchange:
 
         Templates are names as the code writes them. A page that is sent in pieces is one ending.
         """
-        pages = (ending for ending in self.endings if ending.kind == kind == "page" and ending.passage is self.passage)
+        pages = (
+            ending
+            for ending in self.endings
+            if ending.kind == kind == "page" and ending.continuation is self.continuation
+        )
         ending = next((page for page in pages if holds(page.test, self.evaluator.facts)), None)
         if ending is None:
             if kind == "page":
                 self.run_before_send_callbacks()
             self.endings.append(
-                ending := Ending(kind, span, all_of(self.evaluator.guards), self.passage, len(self.writes))
+                ending := Ending(kind, span, all_of(self.evaluator.guards), self.continuation, len(self.writes))
             )
         names = (string(option) for template in templates for option in options(template))
         ending.templates += [name for name in names if name and HOLE not in name]
@@ -248,36 +251,21 @@ class FollowedExchange:
 
     def once(self, key: object, work: Callable[[], Value]) -> Value:
         """Go on to the next layer or handler, which `key` stands for."""
-        way_in, passage = (self.passage, all_of(self.evaluator.guards)), self._passages.get((key, self.path))
-        if passage and passage.writes == len(self.writes):
-            passage.ways_in.append(way_in)
-            return passage.result
-        outer = (
-            self.passage,
-            self.evaluator.branches,
-            self.evaluator.jumps,
-            self.evaluator.facts,
-            self.evaluator.call_steps_left,
-        )
-        self.passage = passage = self._passages[key, self.path] = Passage([way_in])
-        self.evaluator.branches, self.evaluator.jumps, self.evaluator.facts, self.evaluator.call_steps_left = (
-            (),
-            [],
-            dict(self.evaluator.impossible),
-            self.evaluator.steps_left,
-        )
+        caller = self.continuation, all_of(self.evaluator.guards)
+        continuation = self._continuations.get((key, self.path))
+        if continuation and continuation.writes == len(self.writes):
+            continuation.callers.append(caller)
+            return continuation.result
+        outer = self.continuation
+        self.continuation = continuation = self._continuations[key, self.path] = Continuation([caller])
         try:
-            result = self.evaluator.catching(("return", "exit", "break", "continue"), work)
+            with self.evaluator.without_conditions(self.evaluator.steps_left):
+                result = self.evaluator.catching(("return", "exit", "break", "continue"), work)
         finally:
-            (
-                self.passage,
-                self.evaluator.branches,
-                self.evaluator.jumps,
-                self.evaluator.facts,
-                self.evaluator.call_steps_left,
-            ) = outer
-        passage.result, passage.writes = None if result is ABSENT else result, len(self.writes)
-        return passage.result
+            self.continuation = outer
+        continuation.result = None if result is ABSENT else result
+        continuation.writes = len(self.writes)
+        return continuation.result
 
     def through(
         self, layers: Iterable[tuple[Guards, Callable[[LibraryFunction], Value]]], inner: Callable[[], Value]
@@ -308,12 +296,6 @@ class FollowedExchange:
         return enter(0)
 
 
-class ExchangeOwner(Protocol):
-    """An application or one of its parts."""
-
-    exchange: FollowedExchange
-
-
 def _header_constant(name: str, span: Span) -> Value:
     """Resolve a library's constant for a header's name, such as `HeaderNames.XFrameOptions`."""
     if "Header" in name and (found := _HEADER_CONSTANT.search(name)):
@@ -321,45 +303,8 @@ def _header_constant(name: str, span: Span) -> Value:
     return ABSENT
 
 
-def writing(operation: Operation) -> Handler[ExchangeOwner]:
-    """Make a handler for a call that takes a header's name and its value."""
-
-    def handle(owner: ExchangeOwner, call: Invocation) -> Value:
-        if len(call.arguments) > (operation != "remove"):
-            owner.exchange.write(operation, call.get(0), call.get(1), call.span)
-        return ABSENT if operation == "remove" else call.receiver
-
-    return handle
-
-
-def on_response(handler: Handler[ExchangeOwner]) -> Handler[ExchangeOwner]:
-    """Adapt a handler to a common name such as `Set`, whose receiver is a response unless it is plainly a request."""
-
-    def handle(owner: ExchangeOwner, call: Invocation) -> Value:
-        receiver = getattr(call.receiver, "name", "")
-        # Only a policy header's name shows that a call on anything else has to do with headers.
-        is_surely_response = receiver.startswith("response") and "header" in f"{receiver}.{call.name}".lower()
-        if is_surely_response or not (
-            receiver.startswith("request") or any(map(is_computed_name, options(call.get(0))))
-        ):
-            handler(owner, call)
-        return ABSENT
-
-    return handle
-
-
 def is_computed_name(name: Value) -> bool:
     return isinstance(name, UnknownValue) or (isinstance(name, Text) and not name.known)
-
-
-def ending(kind: Kind) -> Handler[ExchangeOwner]:
-    """Make a handler for a call that sends the response."""
-
-    def handle(owner: ExchangeOwner, call: Invocation) -> Value:
-        owner.exchange.end(kind, call.span)
-        return ABSENT
-
-    return handle
 
 
 def header_called(identifier: str) -> str | None:
@@ -367,27 +312,27 @@ def header_called(identifier: str) -> str | None:
     return _BY_IDENTIFIER.get(identifier.replace("_", "").lower())
 
 
-def reached(passage: Passage | None, is_over: bool = False) -> Test:
+def reached(continuation: Continuation | None, is_over: bool = False) -> Test:
     """Return the condition under which a request comes this way. While it is being followed, it has."""
-    if passage is None or passage.writes is None:
+    if continuation is None or continuation.writes is None:
         return True
-    if passage.known is not None:
-        return passage.known
-    ways: dict[Passage | None, list[Test]] = {}
-    for outer, test in passage.ways_in:
+    if continuation.known is not None:
+        return continuation.known
+    ways: dict[Continuation | None, list[Test]] = {}
+    for outer, test in continuation.callers:
         ways.setdefault(outer, []).append(test)
     test = any_of(all_of((reached(outer, is_over), any_of(tests))) for outer, tests in ways.items())
-    passage.known = test if is_over else None
+    continuation.known = test if is_over else None
     return test
 
 
 def _after(write: HeaderWrite, old: Value) -> Value:
     """Return a header's text after a write, for code that reads it back."""
-    if write.operation is WriteOperation.REMOVE:
+    if write.operation is Operation.REMOVE:
         return None
     new = write.header.value if write.header else Text(HOLE, write.span)
-    if old is None or write.operation is WriteOperation.SET:
+    if old is None or write.operation is Operation.SET:
         return new
-    if write.operation is WriteOperation.SET_IF_MISSING:
+    if write.operation is Operation.SET_IF_MISSING:
         return old
     return concatenated(new.span, (old, Text(", ", new.span), new))

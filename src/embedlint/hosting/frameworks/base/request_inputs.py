@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.frameworks.base.exchange import ExchangeOwner
+from embedlint.hosting.frameworks.base.response_calls import ExchangeOwner
 from embedlint.interp.environment import Environment
 from embedlint.interp.generic.library import Handler
 from embedlint.interp.generic.values import ABSENT, Invocation, TableValue, Value, string
@@ -25,7 +25,9 @@ def reading(read: Reader, if_missing: str | None = None) -> Handler[ExchangeOwne
         if answer is None and len(call.arguments) > 1:
             return call.get(1)
         answer = if_missing if answer is None else answer
-        return ABSENT if answer == HOLE else None if answer is None else Text(answer, call.span)
+        if answer is None:
+            return None
+        return ABSENT if answer == HOLE else Text(answer, call.span)
 
     return handle
 

@@ -125,7 +125,9 @@ class GoPages(FrameworkPart[GoEvaluator]):
         tail = re.sub(r"^(?:\.*/)+", "", pattern.rpartition(HOLE)[2])
         found = [path for path in self._templates if _fits("/".join(path.split("/")[-1 - tail.count("/") :]), tail)]
         is_vague = HOLE in pattern and ("/" not in pattern.rpartition(HOLE)[2] or tail.startswith("*"))
-        return [] if is_vague else found if "*" in tail else found[:1]
+        if is_vague:
+            return []
+        return found if "*" in tail else found[:1]
 
     @kept_on_owner
     def templates_named(self, name: str, among: tuple[str, ...] = ()) -> list[str]:
@@ -151,7 +153,7 @@ class GoPages(FrameworkPart[GoEvaluator]):
 
     def _notice_page(self, call: Invocation, name: str) -> None:
         """Helpers that render differ too much to follow them all, but they are given the template's name."""
-        if not (self.exchange.path and self.exchange.passage):
+        if not (self.exchange.path and self.exchange.continuation):
             return
         texts = [argument.value for argument in call.arguments[:4] if isinstance(argument, Text)]
         files = _files_among(call)

@@ -56,6 +56,11 @@ class GoServer(FrameworkPart[GoEvaluator]):
         kind = ROUTER_TYPES.get(variable.type)
         return self.router(kind, variable.span) if kind and not self.exchange.path else ABSENT
 
+    def enter(self, root: Value) -> Value:
+        """Start a request at the outermost handler."""
+        self.hidden, self.onward = "", []
+        return self.serve(root, self.app.span)
+
     def serve(self, handler: Value, span: Span) -> Value:
         """Give the request to anything that can answer it."""
         return self.evaluator.for_each_option(
@@ -155,7 +160,7 @@ def wrapped_in(handler: Value) -> Value:
 
 @dataclass(eq=False)
 class MiddlewareChain(LibraryObject):
-    """Of `alice` or `chi.Chain`."""
+    """A list of middleware from `alice.New` or `chi.Chain`."""
 
     server: GoServer
     functions: list[Value]

@@ -42,7 +42,7 @@ _HELMET = {
 
 @dataclass(eq=False)
 class SecureMiddleware(LibraryObject):
-    """Called with a handler it wraps it, and called with a request it writes the headers."""
+    """A library's middleware, which wraps a handler that it is given, and writes the headers for a request."""
 
     server: GoServer
     span: Span

@@ -13,8 +13,9 @@ from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.directives import place
 from embedlint.hosting.common.interface import Response
 from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
-from embedlint.hosting.frameworks.base.exchange import ExchangeOwner, FollowedExchange, Kind, writing
+from embedlint.hosting.frameworks.base.exchange import FollowedExchange, Kind
 from embedlint.hosting.frameworks.base.request_inputs import COOKIE, HEADER, QUERY, reading, testing_for
+from embedlint.hosting.frameworks.base.response_calls import ExchangeOwner, writing
 from embedlint.hosting.frameworks.php.runtime import path_test, quoted
 from embedlint.interp.generic.languages.php import PhpEvaluator
 from embedlint.interp.generic.library import CallTable, Handler, expand_names, returning

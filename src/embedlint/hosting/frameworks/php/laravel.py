@@ -122,6 +122,14 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
             self.evaluator.invoke(function, call.span, self.evaluator.external("Route", call.span))
         return call.receiver
 
+    def _with_middleware(self, call: Invocation) -> Value:
+        self.evaluator.invoke(call.get(0), call.span, self.evaluator.external("Middleware", call.span))
+        return call.receiver
+
+    def _tap(self, call: Invocation) -> Value:
+        self.evaluator.invoke(call.get(1), call.span, call.get(0))
+        return call.get(0)
+
     def _route_file(self, files: Value, group: str, prefix: Value = None) -> None:
         chain = self.router.start(self.span, middleware=[self.text(group)], prefix=items(prefix))
         chain.receive(Invocation(self.span, [files], name="group"))
@@ -270,10 +278,7 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
         **expand_names(
             {
                 "*.withRouting": _with_routing,
-                "*.withMiddleware": lambda app, call: (
-                    app.evaluator.invoke(call.get(0), call.span, app.evaluator.external("Middleware", call.span)),
-                    call.receiver,
-                )[1],
+                "*.withMiddleware": _with_middleware,
                 "*.routes *.booted": lambda app, call: app.evaluator.invoke(call.get(0), call.span),
                 "*.loadRoutesFrom": lambda app, call: app.runtime.include(call),
                 "*.middleware": _own_middleware,
@@ -302,7 +307,7 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
                 "Str.startsWith": pure(builtins.starts_with),
                 "Str.contains": pure(builtins.contains),
                 "Str.squish": pure(builtins.squished),
-                "tap": lambda app, call: (app.evaluator.invoke(call.get(1), call.span, call.get(0)), call.get(0))[1],
+                "tap": _tap,
                 "collect": lambda app, call: call.get(0) or TableValue(call.span, guards=app.evaluator.guards),
                 ".implode .filter .all": _collected,
             }

@@ -61,10 +61,10 @@ class RouteChain(LibraryObject):
         if call.name == "group":
             self._group(call)
         elif call.name in ("get", "any", "view", "route", "inertia", "livewire", "resource", "match", *_NOT_FOR_PAGES):
-            is_match = call.name == "match"
-            has_get = is_match and "get" in (string(verb).lower() for verb in items(call.get(0)))
-            self.verb = ("get" if has_get else "post") if is_match else call.name
-            self.arguments, self.span = call.arguments[is_match:], call.span
+            self.verb, self.arguments, self.span = call.name, call.arguments, call.span
+            if call.name == "match":  # Its first argument lists the verbs.
+                verbs = [string(verb).lower() for verb in items(call.get(0))]
+                self.verb, self.arguments = "get" if "get" in verbs else "post", call.arguments[1:]
             self.router.declared.append(self)
         else:
             self.attributes.setdefault(_SYNONYMS.get(call.name, call.name), []).extend(items(*call.arguments) or [True])

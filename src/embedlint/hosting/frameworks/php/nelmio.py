@@ -9,7 +9,7 @@ from embedlint.core.headers import CSP
 from embedlint.core.source import Unchecked
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
-from embedlint.hosting.frameworks.base.exchange import Operation
+from embedlint.hosting.frameworks.base.exchange import OperationName
 from embedlint.hosting.frameworks.base.header_libraries import csp_name, is_mentioned, with_nonce_on_request
 from embedlint.hosting.frameworks.base.policies import allowlist, keyword, policy, setting, words_of
 from embedlint.interp.conditions import Question, Test
@@ -58,7 +58,7 @@ class NelmioBundle(FrameworkPart[PhpEvaluator]):
             self._send("set", "Cross-Origin-Embedder-Policy", setting(isolation, "coep"))
             self._send("set", "Cross-Origin-Opener-Policy", setting(isolation, "coop"))
 
-    def _send(self, operation: Operation, name: str, value: Value) -> None:
+    def _send(self, operation: OperationName, name: str, value: Value) -> None:
         if value is not None:
             self.exchange.write(operation, self.app.text(name), value, getattr(value, "span", self.app.span))
 

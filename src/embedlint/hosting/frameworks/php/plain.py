@@ -24,7 +24,7 @@ from embedlint.project.paths import folder_of, is_within, join, lineage
 
 MAX_TRIED = 60  # pages that are run to see which code is in use
 # After this many steps, the first pages have shown which calls lead to a header, and the others get few.
-UNHURRIED_STEPS, HURRIED_CALL_BUDGET = 30_000, 60
+FULL_BUDGET_STEPS, REDUCED_CALL_BUDGET = 30_000, 60
 MAX_STEPS = 150_000  # for all pages; later ones are presumed to get what the earlier ones got
 _AT_STAKE = (b"<iframe", b"modelContext", b'type="password"')
 _PREPENDS = r"""(?m)^[ \t]*(?:php_value[ \t]+)?auto_prepend_file[ \t=]+["']?([^"'\s]+)"""
@@ -37,7 +37,7 @@ def discover(project: Project, paths: list[str], folder: str) -> Iterator[Host]:
     if application.coverage.sources:
         application.evaluator.span = project.read(next(iter(application.coverage.sources))).span(0, 0)
         host = application.host()
-        if host.written or application.strays:
+        if host.written or application.uncertain_writes:
             yield host
 
 
@@ -75,7 +75,7 @@ class PlainPhp(FrameworkApplication[PhpEvaluator]):
     def _is_relevant(self, unit: Unit, function: FunctionDefinition | None = None) -> bool:
         return (function is not None and function.span in self._leading) or self.coverage.is_relevant(unit, function)
 
-    def try_more(self) -> None:
+    def follow_undeclared_requests(self) -> None:
         below = (path for path in self.symbols.paths if is_within(path, self.root))
         pages = [path for path in below if not self.project.learn(path, _is_library)]
         pages = [path for path in pages if is_page_path(self._address(path)) or path in self.coverage.sources]
@@ -117,7 +117,7 @@ class PlainPhp(FrameworkApplication[PhpEvaluator]):
             if not self._is_affordable.get(file, self._spent < MAX_STEPS):
                 raise StepLimitExceeded
             self.evaluator.call_budget = (
-                self.evaluator.call_budget if self._spent < UNHURRIED_STEPS else HURRIED_CALL_BUDGET
+                self.evaluator.call_budget if self._spent < FULL_BUDGET_STEPS else REDUCED_CALL_BUDGET
             )
             try:
                 for path in (*self._prepended, file):

@@ -109,7 +109,9 @@ class WordPress(FrameworkApplication[PhpEvaluator]):
 
     @property
     def area(self) -> str:
-        return LOGIN if self.exchange.path.endswith(LOGIN) else ADMIN if ADMIN in f"{self.exchange.path}/" else "/"
+        if self.exchange.path.endswith(LOGIN):
+            return LOGIN
+        return ADMIN if ADMIN in f"{self.exchange.path}/" else "/"
 
     def handle(self, endpoint: DeclaredRoute | None) -> Value:
         self.evaluator.steps_left = self.evaluator.call_steps_left = SET_UP_STEPS
@@ -159,7 +161,9 @@ class WordPress(FrameworkApplication[PhpEvaluator]):
         return value
 
     def _add(self, call: Invocation) -> None:
-        priority = call.get(2) if isinstance(call.get(2), int) else 10**9 if "PHP_INT_MAX" in call.span.text else 10
+        priority = call.get(2)
+        if not isinstance(priority, int):
+            priority = 10**9 if "PHP_INT_MAX" in call.span.text else 10
         self.hooks.setdefault(string(call.get(0)), []).append((priority, call.get(1), self.evaluator.guards))
 
     def _remove(self, call: Invocation) -> None:

@@ -12,9 +12,10 @@ from embedlint.hosting.common.interface import Host, Mount, Response
 from embedlint.hosting.common.samples import has_parameters, route_pattern
 from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication, quoted
 from embedlint.hosting.frameworks.base.coverage import CodeSigns
-from embedlint.hosting.frameworks.base.exchange import Operation, writing
+from embedlint.hosting.frameworks.base.exchange import OperationName
 from embedlint.hosting.frameworks.base.header_libraries import headers_suggested_by, not_modelled
 from embedlint.hosting.frameworks.base.request_inputs import COOKIE, HEADER, QUERY, reading, testing_for
+from embedlint.hosting.frameworks.base.response_calls import writing
 from embedlint.hosting.frameworks.rails.controllers import POLICY_WORDS, RailsControllers
 from embedlint.hosting.frameworks.rails.policies import RailsPolicies
 from embedlint.hosting.frameworks.rails.routes import RailsAction, RailsRouter
@@ -149,7 +150,7 @@ class Rails(FrameworkApplication[RubyEvaluator]):
         write()
         return result
 
-    def write_all(self, operation: Operation, headers: Value) -> None:
+    def write_all(self, operation: OperationName, headers: Value) -> None:
         def one(name: Value, value: Value) -> None:
             self.exchange.write(operation, name, value, getattr(name, "span", self.span))
 

@@ -9,7 +9,7 @@ from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
-from embedlint.hosting.frameworks.base.exchange import ending
+from embedlint.hosting.frameworks.base.response_calls import ending
 from embedlint.hosting.frameworks.rails.policies import (
     CSP_SETTING,
     PERMISSIONS_SETTING,

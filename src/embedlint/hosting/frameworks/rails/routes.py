@@ -12,7 +12,7 @@ from embedlint.hosting.frameworks.base.application import DeclaredRoute, Framewo
 from embedlint.hosting.frameworks.base.policies import setting
 from embedlint.hosting.frameworks.rails import devise
 from embedlint.interp.generic.languages.ruby import RubyEvaluator
-from embedlint.interp.generic.values import Invocation, Value, items, string
+from embedlint.interp.generic.values import FunctionValue, Invocation, Value, items, string
 
 # For each admin engine: its gem, the option that holds its path, and the default path.
 _ADMIN_ENGINES = {
@@ -46,10 +46,8 @@ class RailsRouter:
 
     def receive(self, call: Invocation) -> None:
         """A call that is not known here, such as `constraints` or `authenticate`, only runs its block."""
-        at, first = (
-            self._at,
-            string(call.get(0)) if call.arguments and self._app.evaluator.block_of(call) is not call.get(0) else "",
-        )
+        at = self._at
+        first = "" if isinstance(call.get(0), FunctionValue) else string(call.get(0))
         if call.name in ("get", "match", "root"):
             self._route(call, first)
         elif call.name in ("resources", "resource"):

@@ -25,6 +25,15 @@ from embedlint.interp.generic.values import (
 from embedlint.parsers.shapes.tree import Annotation, Variable
 from embedlint.project.paths import is_within
 
+BUILD_FILES = ("pom.xml", "build.gradle", "build.gradle.kts")
+COMPONENTS = (
+    "Component",
+    "Configuration",
+    "Service",
+    "SpringBootApplication",
+    "EnableWebSecurity",
+    "AutoConfiguration",
+)
 _SETTINGS = re.compile(r"/resources/(?:config/)*application(?:-([\w-]+))?\.(?:properties|ya?ml)$")
 _PLACEHOLDER = re.compile(r"\$\{([^:{}]+)(?::([^{}]*))?\}")
 _PRODUCTION = ("prod", "production")
@@ -106,19 +115,19 @@ class SpringBeans(FrameworkPart[JavaEvaluator]):
                 *self.evaluator.texts_of(mark, owner, "value", "name")[:1],
             ]
         )
-        value, wanted = (
-            self.filled(find_setting(self.container.settings, name)),
-            self.evaluator.texts_of(mark, owner, "havingValue"),
-        )
+        value = self.filled(find_setting(self.container.settings, name))
+        wanted = self.evaluator.texts_of(mark, owner, "havingValue")
         if value is ABSENT or HOLE in string(value):
             return self.evaluator.argument(mark, owner, "matchIfMissing") is True or Question(mark.span)
         return string(value) in wanted if wanted else string(value) != "false"
 
 
 def _is_profile(name: str) -> bool | None:
+    """Return whether production matches a profile, or `None` for an unfamiliar name or an expression."""
     bare = name.lstrip("!")
-    is_on = True if bare in _PRODUCTION else False if _NOT_PRODUCTION.match(bare) else None
-    return None if is_on is None or re.search(r"[&|]", name) else is_on != name.startswith("!")
+    if re.search(r"[&|]", name) or not (bare in _PRODUCTION or _NOT_PRODUCTION.match(bare)):
+        return None
+    return (bare in _PRODUCTION) != name.startswith("!")
 
 
 def _property(beans: SpringBeans, call: Invocation) -> Value:

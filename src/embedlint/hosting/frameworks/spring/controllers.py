@@ -35,7 +35,7 @@ _VIEW_FOLDER = re.compile(
 
 @dataclass(eq=False)
 class SpringRegistration(LibraryObject):
-    """Of a filter, an interceptor or a view controller."""
+    """The registration of a filter, an interceptor or a view controller."""
 
     target: Value
     span: Span

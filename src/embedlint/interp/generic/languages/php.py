@@ -104,7 +104,9 @@ class PhpEvaluator(GenericEvaluator):
         if isinstance(value, Text):
             name = value.value.strip("\\").replace("\\", ".")
             return self.symbols.type(name, self.symbols.unit(self.symbols.paths[0]), ".")
-        return value.type if isinstance(value, ObjectValue) else value if isinstance(value, Type) else None
+        if isinstance(value, ObjectValue):
+            return value.type
+        return value if isinstance(value, Type) else None
 
     def make(self, value: Value, span: Span) -> Value:
         """Construct the class that a value names, as a service container does."""

@@ -120,6 +120,10 @@ class RubyEvaluator(GenericEvaluator):
     def run_block(self, call: Invocation, *arguments: Value) -> Value:
         return self.invoke(block, call.span, *arguments) if (block := self.block_of(call)) else None
 
+    def _tap(self, call: Invocation) -> Value:
+        self.run_block(call, call.receiver)
+        return call.receiver
+
     def _matches(self, call: Invocation) -> Value:
         """Evaluate `=~`, `match?` or `===`, with the pattern on either side."""
         pattern, subject = sorted(
@@ -151,7 +155,7 @@ _STANDARD_LIBRARY: CallTable[RubyEvaluator] = expand_names(
     {
         "*.=~ *.match? *.match *.===": RubyEvaluator._matches,
         "*.in?": lambda evaluator, call: builtins.contains(call.span, call.get(0), call.receiver),
-        "*.tap": lambda evaluator, call: (evaluator.run_block(call, call.receiver), call.receiver)[1],
+        "*.tap": RubyEvaluator._tap,
         f"{SELF}.lambda {SELF}.proc Proc.new": lambda evaluator, call: call.get(-1),
         f"{SELF}.format {SELF}.sprintf": builtins.pure(builtins.formatted),
         "ENV.[] ENV.fetch": _environment_variable,
