@@ -1,19 +1,30 @@
-"""The embed codes that a project hands out: strings with a frame of one of its own pages, for other sites to paste."""
+"""The frames that a project hands out for other sites to paste: in a loader, or as a string of markup."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
 
+from embedlint import markup
 from embedlint.core.candidates import CandidateKind, CandidateState
 from embedlint.core.content import Frame
 from embedlint.core.source import Source
 from embedlint.core.values import HOLE, Text
-from embedlint.pages.model import Model
+from embedlint.pages.model import Model, Page
+from embedlint.scripts.foreign_code import reads_own_address
 
 _TAG = re.compile(r"<iframe\b(?:\$\{[^{}]*\}|[^<>`])*>")
 _EXPRESSION = r"\$\{[^{}]*\}"
 _OWN_ORIGIN = r"(?i)\$\{[^{}]*(?:origin|base|host|domain|(?:app|site|public)_?url)[^{}]*\}(?=/)"
+
+
+def is_in_loader(frame: Frame, pages: list[Page]) -> bool:
+    """Return whether a frame is made by a script for other sites to load. `pages` are those that hold the frame."""
+    code = frame.span.source.text
+    if markup.is_markup(frame.span.path) or not reads_own_address(code):
+        return False
+    # A script that only the site's own pages load has no need of its origin.
+    return all(page.route is None for page in pages) or bool(re.search(r"\bsrc\s*\)\s*\.origin\b", code))
 
 
 def embed_codes(model: Model) -> Iterator[Frame]:

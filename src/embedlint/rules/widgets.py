@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from embedlint import markup
 from embedlint.browser.loader import load
 from embedlint.browser.window import Resource
 from embedlint.core.content import Frame
@@ -15,13 +14,11 @@ from embedlint.core.memo import kept_on_owner
 from embedlint.core.routes import route_answers
 from embedlint.core.urls import Origin, Url
 from embedlint.core.values import HOLE, Text
-from embedlint.pages.embed_codes import embed_codes
+from embedlint.pages.embed_codes import embed_codes, is_in_loader
 from embedlint.pages.model import Model, Page, Site
 from embedlint.rules.embeds import Embedding
 
 _CUSTOMER = Url(Origin("https", "customer.example", 443), "/")
-# How a script finds the address from which it was itself loaded.
-_OWN_SCRIPT = r"""\bcurrentScript\b|getElementsByTagName\(\s*["']script|querySelector(?:All)?\(\s*["'`]script\b"""
 _AFTER_UNKNOWN_ORIGIN = rf"{HOLE}+(/[^/{HOLE}?#][^?#]*)"
 
 
@@ -30,7 +27,7 @@ def widget_embeddings(model: Model) -> list[Embedding]:
     """Return each frame of a loader or an embed code as it is on a customer's page, which sends no policy."""
     found: list[Embedding] = []
     for frame, pages in model.items.items():
-        if isinstance(frame, Frame) and (path := _framed_path(frame)) and _is_in_loader(frame, pages):
+        if isinstance(frame, Frame) and (path := _framed_path(frame)) and is_in_loader(frame, pages):
             found += _on_customer_page(frame, path, _page_at(path, pages[0].site, model), pages[0])
     for frame in embed_codes(model):
         path = _framed_path(frame) or ""
@@ -44,14 +41,6 @@ def widget_embeddings(model: Model) -> list[Embedding]:
 def _framed_path(frame: Frame) -> str | None:
     framed = re.match(_AFTER_UNKNOWN_ORIGIN, frame.src.value) if frame.src else None
     return framed[1].replace(HOLE, "1") if framed else None
-
-
-def _is_in_loader(frame: Frame, pages: list[Page]) -> bool:
-    code = frame.span.source.text
-    if markup.is_markup(frame.span.path) or not re.search(_OWN_SCRIPT, code):
-        return False
-    # A script that only the site's own pages load has no need of its origin.
-    return all(page.route is None for page in pages) or bool(re.search(r"\bsrc\s*\)\s*\.origin\b", code))
 
 
 def _page_at(path: str, site: Site, model: Model) -> Page | None:

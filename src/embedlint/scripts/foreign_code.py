@@ -15,6 +15,7 @@ _UMD = "define.amd"
 _LIBRARY_SIZE = 20_000  # characters; below this a licence banner is as likely the site's own
 _SERVER_PACKAGES = r"node:\w+|fs|child_process|k6|(?:puppeteer|playwright)(?:-core)?|server-only"
 _NODE = rf"""(?:from |import |require\()["'](?:{_SERVER_PACKAGES})[/"']"""
+_OWN_ELEMENT = r"""\bcurrentScript\b|getElementsByTagName\(\s*["']script|querySelector(?:All)?\(\s*["'`]script\b"""
 _DENO = r"Deno\.(?:serve|env|read|args)"
 _FUNCTION_FOLDERS = r"(?:^|/)(?:supabase/functions|edge-functions)/"
 
@@ -42,3 +43,8 @@ def runs_on_server(code: Code) -> bool:
     is_component = path.endswith("x") or (path.endswith(".js") and "/>" in text)
     uses_node = not is_component and re.search(_NODE, text)
     return bool(uses_node or re.search(_FUNCTION_FOLDERS, path) or re.search(_DENO, text))
+
+
+def reads_own_address(text: str) -> bool:
+    """Return whether a script looks for its own element, as a loader for other people's sites does."""
+    return bool(re.search(_OWN_ELEMENT, text))

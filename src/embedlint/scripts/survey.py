@@ -7,13 +7,14 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from embedlint import markup
-from embedlint.core.content import Item, Tool
+from embedlint.core.content import Frame, Item, Tool
 from embedlint.core.source import Span, decode
 from embedlint.interp.js.files import ProjectFiles
 from embedlint.parsers.javascript import COMPONENT_SUFFIXES, Code, uses_of
 from embedlint.project.facts import fact
 from embedlint.project.paths import folder_of, is_within
 from embedlint.project.settings import Settings
+from embedlint.scripts.foreign_code import reads_own_address
 from embedlint.scripts.neighbours import Neighbours, is_classic
 from embedlint.scripts.occurrences import Sighting, Trail, settle
 from embedlint.scripts.remembered import remembered
@@ -68,6 +69,8 @@ class Survey:
         """Return whether a sighting only shows a wrapper that nobody calls, or whose inline callers stand for it."""
         if sighting.label is not None:
             return False
+        if isinstance(sighting.item, Frame) and reads_own_address(sighting.owner.text):
+            return False  # other sites call it too
         if not sighting.trail.guessed.isdisjoint(self.inline_wrappers.values()):
             return True
         if not isinstance(sighting.item, Tool) or not (names := outermost_wrapper(sighting)):

@@ -15,7 +15,7 @@ VENDORS = (
         source="the `connect-src` of public sites that use it",
         loaders={
             "googletagmanager.com/gtag/js": Use(
-                connects="https://*.google-analytics.com",
+                connects="https://*.google-analytics.com|https://analytics.google.com|https://region1.analytics.google.com",
                 unless=r"\b(?:AW|DC)-|GoogleAds|(?:transport|container)_url",
             )
         },

@@ -24,7 +24,9 @@ _TEST_FOLDER = re.compile(
     r"(?i)(?:^|/)(?:[\w.-]*(?:[._-]|unit|integration)tests?|tests?[_-][\w-]+|testing|specs|benchmarks?|cassettes)/"
 )
 _PROSE_FOLDER = re.compile(r"(?i)(?:^|/)(?:docs?|documentation|locales?|lang|i18n|translations)/")
-_TOOL_FOLDER = re.compile(r"(?i)(?:^|/)\.(?!deploy|docker|ebext|helm|infra|k8s|kube|platform|config|server)[\w-]+/")
+_TOOL_FOLDER = re.compile(
+    r"(?i)(?:^|/)\.(?!deploy|docker|ebext|helm|infra|k8s|kube|platform|config|server)[\w-]+/(?!deploy|publish)"
+)
 _OTHER_FORMAT = re.compile(
     r"(?i)(?:^|/)(?:\.embedlint|manifest\.|package(?:-lock)?\.json|tauri\.|wxt\.config|openapi|swagger)[^/]*$"
 )

@@ -38,6 +38,8 @@ _KEYS = {key.replace("-", ""): key for key in POLICY_HEADERS}
 _COMMENT = re.compile(r"(?ms)<!--.*?(?:-->|\Z)|^[ \t]*(?:/\*.*?(?:\*/|\Z)|=begin.*?(?:^=end|\Z)|(?:#|//|;)[^\n]*)")
 _NEXT_PART = re.compile(r"""["'`]\s*[,\\]?\s*f?["'`][\s,;]*[a-z-]+(?:=\(|-src )""")
 _STARTS_A_STRING = re.compile(r'(?<=[^\\]")')  # inside a string of JSON, a name is part of some prose or sample
+_CONTINUED_STRING = re.compile(r'(?<=[\s;])"\\\s*\n\s*"')
+_ESCAPED_PAIR = re.compile(r'("?)\\"([\w-]+)\\"(\s*:\s*)\\"([^"\\\n]*)\\"("?)')
 _NOT_A_RESPONSE_HEADER = re.compile(r"(?i)report.?only|http-?equiv|extension_pages")
 _LOOKS_LIKE = {
     PERMISSIONS_POLICY: re.compile(r"""\s*[\w-]+\s*(?:=|[:(]\s*[('"*]| ['*(]| (?:none|self)\b)"""),
@@ -67,6 +69,8 @@ def writes_in(project: Project, path: str) -> tuple[Header, ...]:
         if sighting is None or (path.endswith(".json") and not _STARTS_A_STRING.match(text, found.start())):
             continue
         key, value = _KEYS[re.sub("[-_]", "", found[1].lower())], sighting.value
+        if value and path.endswith(".sh") and _CONTINUED_STRING.search(value.span.text):
+            value = Text(" ".join(value.value.replace('""', "").split()), value.span)
         name = found[1] if "-" in found[1] else key.title()
         span = source.span(found.start(), max(found.end(), value.span.end) if value else found.end())
         if value is None or _is_only_a_part(key, value, text):
@@ -103,7 +107,16 @@ def _position(header: Header) -> int:
 
 
 def _without_comments(source: Source) -> str:
-    return _COMMENT.sub(lambda comment: re.sub(r"[^\r\n]", " ", comment[0]), with_line_feeds(source.text))
+    text = _COMMENT.sub(lambda comment: re.sub(r"[^\r\n]", " ", comment[0]), with_line_feeds(source.text))
+    return _as_plain_json(text) if source.path.endswith(".sh") else text
+
+
+def _as_plain_json(script: str) -> str:
+    """Return a shell script, at the same length, with continued strings joined and the JSON in them unescaped."""
+    joined = _CONTINUED_STRING.sub(lambda joint: " " * len(joint[0]), script)
+    return _ESCAPED_PAIR.sub(
+        lambda pair: f'{{"{pair[2]}" {pair[3]} "{pair[4]}"}}{" " * len(pair[5])}'.rjust(len(pair[0])), joined
+    )
 
 
 def _names_in(text: str) -> Iterator[re.Match[str]]:

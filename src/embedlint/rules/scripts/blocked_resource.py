@@ -123,6 +123,7 @@ def _problem(page: Page, use: ResourceUse, refusal: Verdict) -> Problem:
         f"refused on {page.route or 'every route'}",
         (Label(refusal.span, "this refuses it"),),
         [page],
-        refutes_policy=not sources,
+        # A file among the static assets, such as a library's demo, seldom gets the policy of the application.
+        refutes_policy=not sources or ("/static/" in f"/{page.span.path}" and page.declared_at is None),
         cause=(use.kind, tuple(sources[:1]), refusal.span),
     )

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from embedlint.browser.integrity import matches_bytes, parse_hashes, written_hash
@@ -17,6 +18,7 @@ from embedlint.rules.scripts.invalid_integrity import has_impossible_digest
 from embedlint.rules.scripts.loads import Load, address, loads
 from embedlint.rules.vendor_code import VendorCode, code_of_script
 
+_ADDS_NONCES = r"""setAttribute\(\s*["']nonce|(?:replace\w*|sub_filter|g?sub)\W{1,6}<script\b.*nonce"""
 _ADVICE = {
     Cause.INTEGRITY_POLICY: 'give it a hash and CORS:\nintegrity="sha384-HASH" crossorigin="anonymous"',
     Cause.STALE_HASH: "find out why the file changed; if you trust it, remove the hash and run `embedlint pin`",
@@ -68,7 +70,7 @@ def blocked_script(model: Model) -> Iterator[Problem]:
             continue
         if load.script.conditional and load.span in working:
             continue
-        if not _has_other_report(load, verdict):
+        if not _has_other_report(load, verdict) and not _gets_nonce_on_the_way(load, verdict):
             subject = address(load.url) if load.url else "this inline script"
             elsewhere = verdict.span and verdict.span not in (load.span, load.script.span)
             yield Problem(
@@ -92,6 +94,13 @@ def _has_other_report(load: Load, verdict: Verdict) -> bool:
         or (load.url and (compromised_host(load.url) or (load.url.origin.is_loopback and not load.page.captured)))
         or (verdict.cause is Cause.STALE_HASH and integrity and has_impossible_digest(integrity))
     )
+
+
+def _gets_nonce_on_the_way(load: Load, verdict: Verdict) -> bool:
+    """Return whether the code that writes a policy with a nonce also rewrites the page to put it on each script."""
+    has_nonce = any(source.startswith("'nonce-") for source in verdict.entry)
+    is_rewritten = has_nonce and verdict.span and re.search(_ADDS_NONCES, verdict.span.source.text)
+    return bool(is_rewritten) and not load.page.captured and load.script.loader is Loader.TAG
 
 
 def _csp_advice(load: Load, verdict: Verdict) -> str:
