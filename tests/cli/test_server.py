@@ -108,6 +108,7 @@ def test_a_code_action_fixes_the_latest_text_of_a_new_file(tmp_path):
             editor.open(".embedlint.yaml", "version: 1\nrulez: {}")
             (error,) = await editor.shows(".embedlint.yaml", "unchecked")
             assert "rulez" in error.message
+            await editor.shows("new.html")
             editor.type(".embedlint.yaml", "rules: {invalid-allow: warning}")
             (diagnostic,) = await editor.shows("new.html", "invalid-allow")
             assert diagnostic.severity == types.DiagnosticSeverity.Warning

@@ -1,25 +1,28 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 
-from embedlint.browser.allowlists import current_policy, header_policy, joined
+from embedlint.browser.allowlists import header_policy, joined
 from embedlint.browser.dictionary import parse_dictionary
 from embedlint.core.content import Frame, Query, Tool
-from embedlint.core.findings import Label, Repair, Severity
+from embedlint.core.findings import Label, Severity
 from embedlint.core.headers import PERMISSIONS_POLICY
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.routes import in_every_locale
 from embedlint.core.source import Span
-from embedlint.core.values import HOLE, shown
+from embedlint.core.values import shown
 from embedlint.data.features import TOOLS
-from embedlint.hosting.common.interface import Effect, Response
-from embedlint.pages.model import Model, Page
+from embedlint.hosting.common.interface import Response
+from embedlint.pages.model import Model, Page, Site
 from embedlint.pages.sensitivity import kind_of_route, route_suggested_by
-from embedlint.rules.policy.intended_policy import mend_policy
-from embedlint.rules.repairs import new_value
+from embedlint.rules.policy.site_plan import Plan, intended_value, may_share_headers, plan_for, with_entries
 from embedlint.rules.rule import Problem, rule
 
 _CLOSED = "tools=()"
+_STATE_THE_HEADERS = (
+    "if something outside the repository switches it off, state that under `sites: headers` in .embedlint.yaml."
+)
 
 
 @rule("sensitive-route", Severity.ERROR)
@@ -29,6 +32,9 @@ def sensitive_route(model: Model) -> Iterator[Problem]:
     Any script on a page can register tools, or wrap `registerTool` and read every call, and an agent acts with the
     visitor's session. `tools=()` takes the API from the page and all its frames. A page is sensitive by the words of
     its route, by a password or card field, or by configuration.
+
+    Where a site has no tools, all its pages are one finding, and the advice is one header for the whole site. An ignore
+    comment or a baseline still hides them page by page.
 
     It is a warning, once per site, when nothing was found that sets headers. It is also a warning for a client-side
     route, which keeps the header of whichever page was loaded first, for a closed page that a router's link reaches
@@ -60,14 +66,17 @@ def sensitive_route(model: Model) -> Iterator[Problem]:
     groups: dict[Hashable, list[Page]] = {}
     for page in model.pages:
         if page.sensitive and all(view.window.allows(TOOLS).holds for view in page.views):
-            cause = (_kin(page), page.client_side, _values(page)) if page.site.headers_known else None
+            cause = (_subject_key(page), page.client_side, _values(page)) if page.site.headers_known else None
             groups.setdefault((page.site, cause), []).append(page)
     for pages in groups.values():
         pages.sort(key=_plainest_first)
-        yield _open_pages(pages, model) if pages[0].site.headers_known else _no_header_source(pages)
+        site = pages[0].site
+        yield _with_site_wide_advice(
+            _open_pages(pages) if site.headers_known else _no_header_source(pages), site, model
+        )
     for page in model.pages:
         if page.sensitive and page.views[0].window.allows(TOOLS).holds is False:
-            yield from _reached_from_open_page(page)
+            yield from (_with_site_wide_advice(each, page.site, model) for each in _reached_from_open_page(page))
 
 
 def _reached_from_open_page(page: Page) -> Iterator[Problem]:
@@ -93,7 +102,7 @@ def _plainest_first(page: Page) -> tuple[object, ...]:
     return page.route is None, len(route), route, not is_named, page.sensitive_field is None, page.span.path
 
 
-def _kin(page: Page) -> str | None:
+def _subject_key(page: Page) -> str | None:
     """A capture has no routes to say that `/en/login` and `/de/login`, or all pages of a layout, are one thing."""
     section = _section(page)
     if not (page.captured and section):
@@ -104,7 +113,7 @@ def _kin(page: Page) -> str | None:
 
 
 def _section(page: Page) -> str | None:
-    """The shortest part of a route that is sensitive in itself, as `/admin` is for `/admin/users`."""
+    """Return the shortest part of a route that is sensitive in itself, as `/admin` is for `/admin/users`."""
     segments = (page.route or "").split("/")
     prefixes = ("/".join(segments[:count]) for count in range(2, len(segments) + 1))
     return next(filter(kind_of_route, prefixes), page.route)
@@ -139,8 +148,7 @@ def _no_header_source(pages: Sequence[Page]) -> Problem:
     return Problem(
         _place(page),
         f"nothing was found that sets this site's policy, so `tools` may be on for its {_noun(page)}",
-        "if something outside the repository switches it off, state that under `sites: headers` in .embedlint.yaml. "
-        f"Otherwise switch it off on each such page:\n{_lines_to_paste(page, page.route)}",
+        f"{_STATE_THE_HEADERS} Otherwise switch it off on each such page:\n{_lines_to_paste(page, page.route)}",
         _label(page),
         tuple(_others(pages)),
         pages,
@@ -148,7 +156,7 @@ def _no_header_source(pages: Sequence[Page]) -> Problem:
     )
 
 
-def _open_pages(pages: Sequence[Page], model: Model) -> Problem:
+def _open_pages(pages: Sequence[Page]) -> Problem:
     page = pages[0]
     site, response = page.site, page.views[0].response
     route, noun = page.route, _noun(page)
@@ -171,26 +179,36 @@ def _open_pages(pages: Sequence[Page], model: Model) -> Problem:
     if page.declared_at and page.declared_at != page.span:
         related.append(Label(page.declared_at, "its route"))
     severity = Severity.WARNING if page.client_side or all(each.doubtful for each in pages) else None
-    fix = _closed_everywhere(page, model)
-    return Problem(_place(page), message, advice, _label(page), (*related, *_others(pages)), pages, severity, fix)
+    return Problem(_place(page), message, advice, _label(page), (*related, *_others(pages)), pages, severity)
 
 
-def _closed_everywhere(page: Page, model: Model) -> Repair | None:
-    """A site that writes one policy and has no use for `tools` can have it off on every page."""
-    response = page.views[0].response
-    written = {line.value.span for line in page.site.written if line.key == PERMISSIONS_POLICY}
-    lines = response.headers.get(PERMISSIONS_POLICY) or ()
-    if len(lines) != 1 or written != {lines[0].value.span} or _may_use_tools(model):
-        return None
-    is_sound = parse_dictionary(lines[0].value.value).error_at is None
-    return new_value(lines[0].value, _closed_policy(response), safe=False) if is_sound else None
+def _with_site_wide_advice(problem: Problem, site: Site, model: Model) -> Problem:
+    """A site with no use for `tools` needs one change for all its pages, so its findings are reported as one."""
+    if _may_use_tools(model, site):
+        return problem
+    plan = _closing_plan(model, site)
+    opening = "" if site.headers_known else f"{_STATE_THE_HEADERS} Otherwise "
+    advice = f"{opening}switch it off for the whole site, which has no tools. {plan.description}"
+    is_one_literal = len(plan.amendments) == 1 and not plan.additions and not _may_use_tools(model, None)
+    return replace(
+        problem, help=advice, fix=plan.amendments[0] if is_one_literal else None, group=f"{site.origin}{site.key}"
+    )
 
 
 @kept_on_owner
-def _may_use_tools(model: Model) -> bool:
-    """On any site, since several may share the file that holds the header."""
-    allows = (item.allow.value for item in model.items if isinstance(item, Frame) and item.allow)
-    return any(isinstance(item, Tool | Query) for item in model.items) or any(TOOLS in value for value in allows)
+def _closing_plan(model: Model, site: Site) -> Plan:
+    sensitive = [view.response for page in model.pages if page.site is site and page.sensitive for view in page.views]
+    return plan_for(site, lambda policy: with_entries(policy, {TOOLS: _CLOSED}), sensitive)
+
+
+@kept_on_owner
+def _may_use_tools(model: Model, site: Site | None) -> bool:
+    """Without a site, the answer is for the whole project."""
+    return any(
+        site is None or any(may_share_headers(page.site, site) for page in pages)
+        for item, pages in model.items.items()
+        if isinstance(item, Tool | Query) or (isinstance(item, Frame) and item.allow and TOOLS in item.allow.value)
+    )
 
 
 def _why_open(response: Response) -> Iterator[Label]:
@@ -209,18 +227,6 @@ def _why_open(response: Response) -> Iterator[Label]:
 
 def _lines_to_paste(page: Page, route: str | None) -> str:
     response, advise = page.views[0].response, page.site.advise
-    policy = _closed_policy(response)
+    policy = with_entries(intended_value(response), {TOOLS: _CLOSED})
     route = route and in_every_locale(route, page.span.path)
     return shown(advise(route, response, policy) if advise and route else f"Permissions-Policy: {policy}")
-
-
-def _closed_policy(response: Response) -> str:
-    """The route's present policy, or else the one that it loses, with `tools` off and everything else kept."""
-    dropped = [step.header for step in response.steps if step.header and step.effect is Effect.DROPPED]
-    lost = tuple(line for line in dropped if line.key == PERMISSIONS_POLICY)
-    lines = response.headers.get(PERMISSIONS_POLICY) or lost[-1:]
-    value = joined(lines)
-    if not current_policy(lines).declarations and HOLE not in value:
-        value = mend_policy(value) or ""
-    entries = {member.key: value[member.start : member.end] for member in parse_dictionary(value).members}
-    return ", ".join({**entries, TOOLS: _CLOSED}.values())
