@@ -17,6 +17,8 @@ from embedlint.project.folder import Folder
 
 REPOSITORY = Path(__file__).parent.parent
 CONFORMANCE = REPOSITORY / "tests" / "conformance"
+# With a tool in the project, `sensitive-route` reports and advises route by route.
+WITH_A_TOOL = {"tool.js": 'document.modelContext.registerTool({name: "look", description: "Looks.", execute() {}});'}
 
 
 def write(folder, files):

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import pytest
 from hosts import Site
-from support import files_in, findings, project_of, run_json, sent
+from support import WITH_A_TOOL, files_in, findings, project_of, run_json, sent
 
 from embedlint.hosting.frameworks.php import plain
 from embedlint.pages.checkout import model_of
@@ -66,7 +66,11 @@ def test_code_that_is_cut_off_hides_nothing_else(tmp_path, files, expectations):
 def test_a_template_that_no_route_uses_is_only_a_warning(tmp_path):
     files = files_in((APPLICATIONS / "laravel.md").read_text("utf-8").partition("\n## ")[0])
     files["app/Http/Middleware/Policy.php"] = files["app/Http/Middleware/Policy.php"].replace("tools=()", "usb=()")
-    found = findings(tmp_path, {**files, "resources/views/old.blade.php": '<input type="password">'}, "sensitive-route")
+    found = findings(
+        tmp_path,
+        {**files, **WITH_A_TOOL, "resources/views/old.blade.php": '<input type="password">'},
+        "sensitive-route",
+    )
     levels = {finding["path"].removeprefix("resources/views/"): finding["severity"] for finding in found}
     assert levels == {"auth/login.blade.php": "error", "shop/pay.blade.php": "error", "old.blade.php": "warning"}
 
@@ -99,5 +103,7 @@ def test_a_php_file_that_may_be_part_of_a_page_is_only_a_warning(tmp_path):
         "login.php": "<?php require 'head.php'; ?><input type=password>",
         "dialogs/account.php": "<input type=password>",
     }
-    levels = {finding["path"]: finding["severity"] for finding in findings(tmp_path, files, "sensitive-route")}
+    levels = {
+        finding["path"]: finding["severity"] for finding in findings(tmp_path, files | WITH_A_TOOL, "sensitive-route")
+    }
     assert levels == {"login.php": "error", "dialogs/account.php": "warning"}

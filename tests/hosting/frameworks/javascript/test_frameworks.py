@@ -1,7 +1,7 @@
 """Next.js, Nuxt, SvelteKit, Astro and the client-side routers."""
 
 import pytest
-from support import findings, project_of, run_json, write
+from support import WITH_A_TOOL, findings, project_of, run_json, write
 
 from embedlint.hosting.registry import find_hosts
 
@@ -202,5 +202,5 @@ def test_advice_covers_every_locale(tmp_path):
         ),
         "app/[locale]/login/page.tsx": "export default function Page() { return <p />; }",
     }
-    (finding,) = findings(tmp_path, files)
+    (finding,) = findings(tmp_path, files | WITH_A_TOOL, "sensitive-route")
     assert '"/:locale/login"' in finding["help"]

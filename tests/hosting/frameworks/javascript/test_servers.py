@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from hosts import Site
-from support import findings, needs, run_json, write
+from support import WITH_A_TOOL, findings, needs, run_json, write
 
 KEYS = ("permissions-policy", "content-security-policy", "x-frame-options")
 
@@ -198,7 +198,7 @@ def test_only_endpoints_that_send_html_are_pages(tmp_path):
 )
 def test_advice_can_be_pasted(tmp_path, start, page):
     route = f'web.get("/login", {page});'
-    (finding,) = findings(tmp_path, {"app.js": f"{start}\n{route}"}, "sensitive-route")
+    (finding,) = findings(tmp_path, WITH_A_TOOL | {"app.js": f"{start}\n{route}"}, "sensitive-route")
     advice = [line for line in finding["help"].splitlines() if line.startswith("web.use")]
     assert policies(tmp_path, {"app.js": "\n".join([start, *advice, route])}, "/login", "/") == [["tools=()"], []]
 
