@@ -51,6 +51,7 @@ WIDGET = 'tools=(self "https://w.example")'
         ("main.rs", 'const P: &str = "tools=()";\nh.insert("permissions-policy", Value::from_static(P));', "tools=()"),
         ("plug.ex", '@policy "tools=()"\nput_resp_header(conn, "permissions-policy", @policy)', "tools=()"),
         ("App.pm", 'my $p = "tools=()"; $p .= $more; $res->header("Permissions-Policy" => $p);', "tools=()"),
+        ("raw.rs", 'head.push_str("Permissions-Policy: tools=()\\r\\nPragma: no-cache\\r\\n");', "tools=()"),
         ("worker.js", 'response.headers.set("permissions-policy", "tools=()");', "tools=()"),
         ("serve.py", 'self.send_header("Permissions-Policy", "tools=()")', "tools=()"),
     ],

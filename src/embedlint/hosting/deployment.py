@@ -146,7 +146,8 @@ class Deployment:
             keys = (PERMISSIONS_POLICY, CSP) if doubt.key == ANY_HEADER else (doubt.key,)
             is_open = doubt.presumed is None and doubt not in self._over((), self.behind)
             writes = [header for header in self.every_write() if header.key in keys] if is_open else []
-            yield replace(doubt, is_superseded=bool(writes))
+            is_written_nearby = any(other.presumed and other.key in keys for other in self.around)
+            yield replace(doubt, is_superseded=True) if is_open and (writes or is_written_nearby) else doubt
             for header in writes:
                 presumed = header if header.value.prefix.strip() else None
                 yield Doubt(header.key, doubt.cause, presumed, headers.lines)

@@ -28,7 +28,7 @@ _SERVES_FILES = rb"(?i)\b(?:root|alias|file_server|DocumentRoot|try_files|index|
 def find_deployments(project: Project, packages: Packages) -> tuple[list[Deployment], list[Host]]:
     """Return every way in which a site of the project is deployed, and all the hosts, used or not."""
     hosts = find_hosts(project)
-    for_development = development_servers(hosts, project)
+    for_development = development_servers(hosts, project, packages)
     servers = [host for host in hosts if host.role is Role.SERVER and host not in for_development]
     routers = [host for host in hosts if _is_router(host)]
     applications = [host for host in hosts if host.role is Role.APPLICATION and host not in routers]

@@ -11,7 +11,8 @@ from embedlint.core.source import Unchecked
 from embedlint.core.urls import Origin
 from embedlint.hosting.common.interface import Host, Role
 from embedlint.hosting.deployment import Deployment
-from embedlint.hosting.scan.purposes import is_named_for_development
+from embedlint.hosting.scan.purposes import is_named_for_development, is_published_apart
+from embedlint.hosting.scan.sources import sets_a_policy
 from embedlint.hosting.servers.containers import copies_of
 from embedlint.project.files import Project
 from embedlint.project.packages import Packages
@@ -23,10 +24,12 @@ _UNSTARTED = "nothing was found that starts this config, and another one that is
 _NAME_THE_CONFIG = "if it is in use, list it under `sites: headers-from` in .embedlint.yaml"
 
 
-def development_servers(hosts: Sequence[Host], project: Project) -> set[Host]:
-    """Return the servers that only run on a developer's machine or in tests."""
+def development_servers(hosts: Sequence[Host], project: Project, packages: Packages) -> set[Host]:
+    """Return the servers that only run on a developer's machine or in tests, or that are samples."""
     servers = [host for host in hosts if host.role is Role.SERVER]
     suspects = {host for host in servers if _is_for_development(host, project)}
+    if any(sets_a_policy(host) and not is_published_apart(host.folder) for host in hosts):
+        suspects.update(host for host in servers if _is_sample(host, packages))
     if any(host.role < Role.APPLICATION and host not in suspects for host in hosts):
         return suspects
     # The name of a project's only config proves little: `.dev` is also a domain.
@@ -41,6 +44,12 @@ def _is_for_development(server: Host, project: Project) -> bool:
     return (is_named_for_development(config) and not is_domain) or bool(
         has_only_development_containers and not any(map(_is_public, server.origins))
     )
+
+
+def _is_sample(server: Host, packages: Packages) -> bool:
+    """A config among the examples or the documentation is a sample, unless it serves a site that is kept there."""
+    served = (packages.of(server.folder), *(mount.folder for mount in server.mounts))
+    return is_published_apart(server.folder) and not any(map(is_published_apart, served))
 
 
 def _is_public(origin: Origin) -> bool:

@@ -19,12 +19,14 @@ from embedlint.hosting.deployment import NO_PACKAGE, Deployment
 from embedlint.hosting.scan.names import SCRIPT_ENDINGS, SOURCE_ENDINGS
 from embedlint.hosting.scan.purposes import exclusion_of, is_endpoint, is_published_apart
 from embedlint.hosting.scan.sources import REASON, doubts_in, is_for_pages, sets_a_policy
+from embedlint.project.facts import found_in
 from embedlint.project.files import Project
 from embedlint.project.packages import Packages
 from embedlint.project.paths import folder_of, is_within, join
 
 MAX_HOPS, MAX_USERS = 3, 6  # imports between a manifest and a script, and importers of one script
 
+_CODE = (Role.APPLICATION, Role.UNFOLLOWED)
 _MANIFESTS = ("package.json", ".toml", ".jsonc", "dockerfile", "procfile")
 # A path or a file name with this stem. Starting with the stem makes the search many times faster.
 _MENTION = rb"""%b(?:(?<=/%b)(?:/index)?(?:\.\w+)?["'`]|(?<=[\s"']%b)(?:/index)?\.[cm]?[jt]s\b)"""
@@ -92,7 +94,7 @@ class UnplacedSources:
             for host in self._likeliest([host for host in candidates if doubts[host]], deployment.folder):
                 self._used.add(host)
                 # The CSP of an API says nothing about a front end, and libraries give every API one.
-                if key != CSP or host.role not in (Role.APPLICATION, Role.UNFOLLOWED) or self._sends_files(host):
+                if key != CSP or host.role not in _CODE or self._sends_files(host, deployment):
                     yield from doubts[host]
                 else:
                     yield from (replace(doubt, presumed=None) for doubt in doubts[host][:1])
@@ -113,6 +115,8 @@ class UnplacedSources:
             return False
         if host.role is Role.UNMODELLED:  # such as a CDN, which an infrastructure package sets up for the others
             return not any(each.folder == home and self._has_pages(each) for each in self._deployments)
+        if host.role is Role.UNFOLLOWED and self._depends_on(folder, home):
+            return True
         if any(own.role < Role.APPLICATION for own in deployment.hosts):
             return False
         if not self._has_pages(deployment):
@@ -121,13 +125,26 @@ class UnplacedSources:
             return host.role is Role.SERVER and self._is_unattached(host)
         if host.role is Role.SERVER:
             return self._is_unattached(host) or bool(host.upstreams)
-        return not (host.role is Role.PLATFORM or traits_of(host.stack).static_build)  # those serve only their own
+        if host.role is Role.PLATFORM:
+            is_function = host.written[0].span.path.endswith(SCRIPT_ENDINGS)  # which may fetch its pages from anywhere
+            return (is_function or is_within(folder, home)) and self._is_unattached(host)
+        return not traits_of(host.stack).static_build  # a framework with its own pages serves no others
 
-    def _is_unattached(self, server: Host) -> bool:
-        """Return whether it is not known what a server serves."""
-        own = (each for each in self._deployments if server in each.hosts)
-        has_own_root = any(mount.prefix == "/" and is_within(mount.folder, server.folder) for mount in server.mounts)
-        return not has_own_root and not any(each.routes or self._has_front_end(each) for each in own)
+    def _depends_on(self, package: str, library: str) -> bool:
+        names = self._project.learn(join(library, "package.json"), found_in, rb'"name"\s*:\s*("[^"]+")')[:1]
+        return any(self._project.mentions(join(package, "package.json"), name.encode("latin-1")) for name in names)
+
+    @kept_on_owner
+    def _is_unattached(self, host: Host) -> bool:
+        """Return whether it is not known which pages a server or a platform serves."""
+        own = (each for each in self._deployments if host in each.hosts)
+        roots = [mount.folder for mount in host.mounts if mount.prefix == "/" and is_within(mount.folder, host.folder)]
+        has_own_files = any(
+            is_within(path, root) and self._packages.of(folder_of(path)) == self._packages.of(root)
+            for root in roots
+            for path in self._project.ending(".html")
+        )
+        return not has_own_files and not any(each.routes or self._has_front_end(each) for each in own)
 
     def _has_pages(self, deployment: Deployment) -> bool:
         return self._has_front_end(deployment) or bool(deployment.routes or deployment.mounts)
@@ -163,9 +180,11 @@ class UnplacedSources:
         }
         return [host for host in hosts if ranks[homes[host]] == max(ranks.values())]
 
-    def _sends_files(self, host: Host) -> bool:
-        code = self._code_of(self._packages.of(host.folder))
-        return any(self._project.mentions(path, *_SENDS_FILES) for path in code if not path.endswith(".json"))
+    def _sends_files(self, host: Host, deployment: Deployment) -> bool:
+        home = self._packages.of(host.folder)
+        code = (path for path in self._code_of(home) if not path.endswith(".json"))
+        is_library = self._depends_on(deployment.folder, home)
+        return is_library or any(self._project.mentions(path, *_SENDS_FILES) for path in code)
 
     @kept_on_owner
     def _code_of(self, package: str) -> list[str]:

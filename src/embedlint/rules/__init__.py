@@ -67,7 +67,8 @@ def _graded(rule: Rule, model: Model) -> list[Finding]:
             continue
         mildest = min([finding.severity, *(rival[place].severity for rival in rivals)])
         if place in unsent:
-            certain.append(replace(unsent[place], severity=min(mildest, unsent[place].severity)))
+            related = tuple(dict.fromkeys((*unsent[place].related, *finding.related)))
+            certain.append(replace(unsent[place], severity=min(mildest, unsent[place].severity), related=related))
         else:
             certain.append(replace(finding, severity=min(mildest, Severity.WARNING), message=finding.message + note))
     return certain

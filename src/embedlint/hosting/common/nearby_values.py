@@ -37,6 +37,7 @@ _SETTER = re.compile(
 )
 _READER = re.compile(
     r"(?i)http-?equiv|request[-_.]?header|http-request|proxy_set_header|assert|expect\("
+    r"""|\bgrep\b|(?:get|has|contains|includes)\w*\(\s*["'`]$"""
     r"|(?:del|unset|remove|hide)\w*[-_ ]?header"
 )
 _ANOTHER_NAME = re.compile(r"""(?i)["']\s*,\s*["'](?:x-[\w-]+|[\w-]+-(?:policy|security|control|type))["']""")
@@ -61,7 +62,7 @@ def value_beside(source: Source, text: str, start: int, end: int) -> Sighting | 
     Return `None` where the name is only read, compared or spoken of.
     """
     before = text[max(start - _REACH, 0) : start]
-    line = re.split("[\r\n]", before)[-1]
+    line = re.split(r"[\r\n]|\\n", before)[-1]  # a string may hold the lines of a file that is generated
     if _READER.search(line) or _ANOTHER_NAME.match(text, end):
         return None
     sighting = _in_a_known_form(source, text, start, end, before, line)
@@ -159,14 +160,18 @@ def _literal(source: Source, text: str, at: int, start: int | None = None, parts
         return None
     kind = next(kind for kind in _STRING_KINDS if found[kind] is not None)
     span = source.span(start or found.start(kind), found.end(kind))
+    line_end = re.search(r"\\[rn]", span.text) if start else None  # where the string holds whole header lines
+    if line_end:
+        span = span._replace(end=span.start + line_end.start())
     value = span.text.replace('""', '"') if kind == "doubled" else span.text
     if kind in ("double", "single"):
+        value = re.sub(r"(?<!\\)\\[rnt]", " ", value)
         value = re.sub(r"""\\(?:(["'\\/])|\r?\n\s*)""", r"\1", value.replace("''", "'") if kind == "single" else value)
     value = INTERPOLATION.sub(
         HOLE, re.sub(r"\s+", lambda space: " " if "\n" in space[0] else space[0], _unescaped(value, source))
     )
     is_markup = source.path.endswith((".xml", ".config", ".yaml", ".yml"))
-    if is_markup or not (joint := _GOES_ON.match(text, found.end())):
+    if is_markup or line_end or not (joint := _GOES_ON.match(text, found.end())):
         return Text(value, span)
     following = _JOINT.match(text, joint.start())
     rest = _literal(source, text, following.end(), parts=parts + 1) if following and parts < _MAX_PARTS else None

@@ -31,7 +31,7 @@ def _in_any_spelling(names: Iterable[str]) -> str:
 
 
 _NAMES = {name.replace("-", ""): name for name in (*SOURCE_LISTS, *ENFORCED)}
-_STARTS_AN_ENTRY = r"""(?: ["'`,;=] | ^ ) [ \t]* (?:-[ ])?"""
+_STARTS_AN_ENTRY = r"""(?: ["'`,;:=] | ^ ) [ \t]* (?:-[ ])?"""
 _LIST = r"""(?:(?:vec!|&|%w|\w+\.of|listOf|new[ ]?(?:string)?\[\])\s*)? [\[({] (?P<items>[^][(){}]{0,4000}) [\])}]"""
 _ROW = r"""["']? \]? \s* (?: => | [:=,] ) \s*"""
 _PLACEHOLDER = rf"(?:{INTERPOLATION.pattern}|\{{\w*\}})"
@@ -45,6 +45,8 @@ _FEATURE_ROW = re.compile(
     rf"""(?xi) (?<![\w.-]) (?P<name>{_in_any_spelling(ENFORCED)}) {_ROW}
     (?: {_LIST} | ["'] (?P<word>'?(?:none|self)'?|\*|\(\)) ["'] )"""
 )
+_FEATURE_NAME = re.compile(rf"""["'](?P<name>{"|".join(sorted(ENFORCED))})["'](?=\s*[,\])}}])""")
+_EMPTIES_A_NAME = re.compile(r"""(?:[}"']|%s|\$\w+)=\(\)""")
 _DIRECTIVE = re.compile(rf"(?i)(?<![a-z-])(?P<name>{_in_any_spelling(SOURCE_LISTS)})(?![\w-])")
 _DIRECTIVE_TEXT = re.compile(
     rf"""(?x) (?P<sources>(?:(?:\s|\\\r?\n)+{_SOURCE})+) \s* (?P<end> ; | \\?["'`]+ \s* (?:[,;\])}}]|$) )?""", re.M
@@ -65,7 +67,8 @@ class _Entry(NamedTuple):
 def gathered_policy(key: str, source: Source, text: str) -> Text | None:
     """Return the policy that the directives in `text` add up to. `text` is the source without its comments."""
     if key == PERMISSIONS_POLICY:
-        entries, template, separator = list(_feature_texts(text)) or list(_feature_rows(text)), "{}=({})", ", "
+        entries = [*_feature_texts(text), *_feature_names(text)] or list(_feature_rows(text))
+        template, separator = "{}=({})", ", "
     elif key == CSP:
         entries, template, separator = list(_directives(text)), "{} {}", "; "
     else:
@@ -75,7 +78,8 @@ def gathered_policy(key: str, source: Source, text: str) -> Text | None:
         return None
     # A directive that is written twice, as for two environments, keeps the values that both have.
     spellings = grouped((entry.name, template.format(entry.name, " ".join(entry.values))) for entry in entries)
-    return Text(separator.join(map(covering, spellings.values())), source.span(readable[0].start, readable[-1].end))
+    span = source.span(min(entry.start for entry in readable), max(entry.end for entry in readable))
+    return Text(separator.join(map(covering, spellings.values())), span)
 
 
 def _feature_texts(text: str) -> Iterator[_Entry]:
@@ -83,6 +87,12 @@ def _feature_texts(text: str) -> Iterator[_Entry]:
         written = re.sub(_PLACEHOLDER, HOLE, found["word"] or found["origins"]).replace("\\", "").replace('""', '"')
         origins = [word if re.fullmatch(r'self|\*|"[^"]+"', word) else HOLE for word in written.split()]
         yield _Entry(found["name"], origins, found.start("name"), found.end())
+
+
+def _feature_names(text: str) -> Iterator[_Entry]:
+    """Yield the features of a list of names, where code gives each name an empty allowlist."""
+    for found in _FEATURE_NAME.finditer(text) if _EMPTIES_A_NAME.search(text) else ():
+        yield _Entry(found["name"], [], *found.span())
 
 
 def _feature_rows(text: str) -> Iterator[_Entry]:

@@ -38,6 +38,12 @@ _NAME_ENDS = Words.of(
 )
 
 
+def files_naming_a_header(project: Project) -> list[str]:
+    """Workflows hold no pages, so they are not linted, but they may configure a CDN."""
+    workflows = (path for path in project.skipped if path.startswith(".github/workflows/"))
+    return [path for path in (*project.paths, *workflows) if names_a_policy_header(project, path)]
+
+
 def names_a_policy_header(project: Project, path: str) -> bool:
     lowered = path.lower()
     if lowered.endswith(SOURCE_ENDINGS):

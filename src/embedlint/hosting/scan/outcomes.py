@@ -9,7 +9,7 @@ from embedlint.core.headers import Doubt, Header
 from embedlint.core.source import Unchecked
 from embedlint.hosting.common.interface import Host, Role
 from embedlint.hosting.deployment import Deployment
-from embedlint.hosting.scan.names import names_a_policy_header
+from embedlint.hosting.scan.names import files_naming_a_header
 from embedlint.hosting.scan.purposes import exclusion_of, is_endpoint
 from embedlint.hosting.scan.sources import is_for_pages, sets_a_policy
 from embedlint.project.files import Project
@@ -44,7 +44,7 @@ def header_outcomes(
             return CandidateState.UNCHECKED, reasons[path]
         return CandidateState.EXCLUDED, _why_idle([host for host in hosts if path in host.claimed], deployed)
 
-    for path in (path for path in project.paths if names_a_policy_header(project, path)):
+    for path in files_naming_a_header(project):
         from embedlint.hosting.scan.writes import writes_in
 
         with project.contained(path):

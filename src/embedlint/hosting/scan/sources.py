@@ -10,7 +10,7 @@ from embedlint.core.headers import CSP, PERMISSIONS_POLICY, POLICY_HEADERS, Doub
 from embedlint.core.source import Unchecked
 from embedlint.hosting.common.interface import Host, Response, Role
 from embedlint.hosting.common.remedies import STATE_THE_HEADERS
-from embedlint.hosting.scan.names import names_a_policy_header
+from embedlint.hosting.scan.names import files_naming_a_header
 from embedlint.hosting.scan.purposes import exclusion_of
 from embedlint.project.facts import words_in
 from embedlint.project.files import Project
@@ -22,7 +22,7 @@ REASON = "this kind of file is not modelled, so it is not known which routes get
 # A file configures a layer that may stand in front of anything if it has such a name, or else one of the words.
 _LAYER_NAME = re.compile(
     r"""(?xi) \.(?:tf|tfvars|hcl|bicep|vcl|config|cfg|conf|ini|nix|tpl|lua|sh|ps1|j2|template)$ | dockerfile[^/]*$
-    | (?:^|/) (?: edge-functions/.*
+    | (?:^|/) (?: (?:edge-functions|\.github)/.*
     | (?:render|app|customHttp|amplify|fly|serve|static|serverless|values|(?:docker-)?compose) (?:[.-][\w.-]*)?
       \.(?:ya?ml|toml|json) ) $"""
 )
@@ -40,8 +40,8 @@ def discover(project: Project, modelled: Sequence[Host]) -> Iterator[Host]:
     claims = grouped((path, host) for host in modelled for path in host.claimed)
     # A framework's model runs a page's own code only when a request reaches it.
     pages = {path for host in modelled for route in host.routes if not route.client_side for path in route.files}
-    for path in project.paths:
-        if path not in pages and names_a_policy_header(project, path) and not exclusion_of(project, path):
+    for path in files_naming_a_header(project):
+        if path not in pages and not exclusion_of(project, path):
             with project.contained(path):
                 if headers := _unclaimed_writes(project, path, claims.get(path, ())):
                     yield _host(headers, Role.UNMODELLED if _is_layer(project, path) else Role.UNFOLLOWED)
