@@ -94,6 +94,8 @@ class Azure(JsonPlatform):
         used = [] if fallback else rules[:1]
         for rule in used:
             ledger.route(rule.source.span, "is the first route that matches")
+        start = self.config.span.source.line_span(1)
+        ledger.set(Header("Referrer-Policy", Text("same-origin", start), start))  # Azure's own default
         for header in (*self.everywhere, *written_by(used)):
             if header.value.value:
                 ledger.set(header, "replaced by the route's header")
