@@ -19,7 +19,7 @@ _MANIFESTS = ("package.json", "composer.json", "pyproject.toml", "Gemfile")
 _FILLED_FROM = {"sites-enabled": "sites-available", "conf-enabled": "conf-available", "conf.d": "templates"}
 
 
-class Deployment:
+class DeployedPaths:
     """The project as the server sees it that is configured by the file `config`."""
 
     def __init__(self, project: Project, config: str, home: str | None = None) -> None:

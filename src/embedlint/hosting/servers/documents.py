@@ -10,7 +10,7 @@ from embedlint.core.source import Span, Unchecked
 from embedlint.core.values import HOLE
 from embedlint.hosting.common.request import extension_of, normalised
 from embedlint.hosting.common.trace import Trace
-from embedlint.hosting.servers.deployed_paths import Deployment
+from embedlint.hosting.servers.deployed_paths import DeployedPaths
 from embedlint.project.paths import folder_of, join
 
 _COPIED_BY_BUILDS = ("public", "static")
@@ -29,7 +29,7 @@ class Entry(NamedTuple):
 class Documents:
     """`named` holds the config's own words: a file that it names outright is taken to be there."""
 
-    def __init__(self, deployment: Deployment, named: Iterable[str]) -> None:
+    def __init__(self, deployment: DeployedPaths, named: Iterable[str]) -> None:
         self.deployment = deployment
         self._named = {"/index.html", *("/" + word.partition("?")[0].lstrip("/") for word in named)}
 

@@ -9,7 +9,7 @@ from typing import TypeVar
 from embedlint.core.source import Unchecked
 from embedlint.core.values import shown
 from embedlint.hosting.common.directives import MAX_DIRECTIVES, MAX_NESTING, ConfigError, Directive, gap_at
-from embedlint.hosting.servers.deployed_paths import Deployment, is_glob
+from embedlint.hosting.servers.deployed_paths import DeployedPaths, is_glob
 from embedlint.hosting.servers.templates import Masked
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of
@@ -44,7 +44,7 @@ class Includer:
         self.is_drop_in = folder.rpartition("/")[2] in drop_in_folders
         self.project, self.deployment = (
             project,
-            Deployment(project, path, folder_of(folder) if self.is_drop_in else folder),
+            DeployedPaths(project, path, folder_of(folder) if self.is_drop_in else folder),
         )
         self.blocks: list[str] = []  # the names of those around the directive that is being expanded
         self.paths: dict[str, tuple[Directive, ...]] = {}  # every file that was read, parsed

@@ -15,7 +15,7 @@ from embedlint.hosting.common.interface import Match
 from embedlint.hosting.common.request import number
 from embedlint.hosting.servers.apache.loader import File
 from embedlint.hosting.servers.apache.sections import Section
-from embedlint.hosting.servers.deployed_paths import Deployment, is_glob
+from embedlint.hosting.servers.deployed_paths import DeployedPaths, is_glob
 from embedlint.hosting.servers.documents import Documents
 from embedlint.hosting.servers.listeners import Listener, reached
 
@@ -26,7 +26,7 @@ _NAMING_FILES = ("rewriterule", "fallbackresource", "errordocument")
 class Config:
     """`files` is empty for a folder of .htaccess files, which then is the `shared_root`."""
 
-    def __init__(self, deployment: Deployment, files: list[File], shared_root: str | None = None) -> None:
+    def __init__(self, deployment: DeployedPaths, files: list[File], shared_root: str | None = None) -> None:
         self.deployment = deployment
         self.file = next((file for file in files if file.is_whole), files[0] if files else None)
         self.paths = tuple(path for file in files for path in file.paths)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from embedlint.core.groups import grouped
 from embedlint.hosting.servers.apache.config import Config
 from embedlint.hosting.servers.apache.loader import File
-from embedlint.hosting.servers.deployed_paths import Deployment
+from embedlint.hosting.servers.deployed_paths import DeployedPaths
 from embedlint.hosting.servers.includes import separate
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, is_within, join, lineage
@@ -51,10 +51,10 @@ def shared_hosting(project: Project, access_files: list[str]) -> Iterator[Config
     roots: list[str] = []
     for path in sorted(access_files, key=lambda path: path.count("/")):
         if not any(is_within(path, root) for root in roots) and _SERVES_PAGES.search(project.data(path)):
-            deployment = Deployment(project, path)
+            deployment = DeployedPaths(project, path)
             roots.append(_root_of(project, folder_of(path), deployment.package))
             top = join(roots[-1], ".htaccess")
-            yield Config(Deployment(project, top) if top in project.files else deployment, [], roots[-1])
+            yield Config(DeployedPaths(project, top) if top in project.files else deployment, [], roots[-1])
 
 
 def _root_of(project: Project, folder: str, package: str) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from embedlint.core.groups import grouped
 from embedlint.hosting.common.directives import Directive, walk
-from embedlint.hosting.servers.deployed_paths import Deployment
+from embedlint.hosting.servers.deployed_paths import DeployedPaths
 from embedlint.hosting.servers.includes import separate
 from embedlint.hosting.servers.nginx.loader import File
 from embedlint.project.paths import is_within
@@ -20,7 +20,7 @@ _HEADER = re.compile(r"add_header|more_set_headers")
 class Group(NamedTuple):
     """The `http` block of one nginx process."""
 
-    deployment: Deployment
+    deployment: DeployedPaths
     http: Directive
     is_whole: bool  # false when the main file is not in the project
     is_snippet: bool = False  # the server block is not in the project either
