@@ -4,7 +4,7 @@ from textwrap import dedent, indent
 
 import pytest
 from hosts import Site
-from support import WITH_A_TOOL, findings, run, run_json, write
+from support import findings, run, run_json, write
 
 APP = {
     "app.py": """
@@ -116,7 +116,7 @@ def test_the_header_is_known_whatever_ends_a_line(tmp_path, path, config, depth,
 
 @pytest.mark.parametrize(("path", "config", "depth"), CONFIGS)
 def test_the_advice_closes_the_route_and_no_other(tmp_path, path, config, depth):
-    before = findings(tmp_path, APP | WITH_A_TOOL | {path: config})
+    before = findings(tmp_path, APP | {path: config})
     [finding] = [it for it in before if it["rule"] == "sensitive-route"]
     assert finding["severity"] == "error"
     after = findings(tmp_path, {path: config + indent(finding["help"].partition("\n")[2], " " * depth)})

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from embedlint.browser.allowlists import joined
 from embedlint.browser.dictionary import parse_dictionary
 from embedlint.core.findings import Repair
+from embedlint.core.groups import grouped
 from embedlint.core.headers import PERMISSIONS_POLICY, Header
 from embedlint.core.records import record
 from embedlint.core.routes import is_page_path
+from embedlint.core.source import Span
 from embedlint.core.values import HOLE, shown
 from embedlint.hosting.common.interface import Effect, Response
 from embedlint.hosting.site_wide.addition import Addition, anywhere
@@ -25,15 +27,18 @@ class Plan:
     @property
     def description(self) -> str:
         """Return each step as a sentence, followed by the lines to paste."""
-        steps = [
-            f"Make this the policy at {repair.span.path}:{repair.span.line}:\n{shown(repair.new)}"
-            for repair in self.amendments
-        ]
-        places: dict[str, list[str]] = {}
-        for addition in self.additions:
-            places.setdefault(addition.lines, []).append(addition.where)
-        steps += (f"Add this {' and '.join(wheres)}:\n{shown(lines)}" for lines, wheres in places.items())
-        return "\n".join(steps)
+        amended = grouped((repair.new, repair.span) for repair in self.amendments)
+        added = grouped((addition.lines, addition.where) for addition in self.additions)
+        steps = [f"Make this the policy {_places(spans)}:\n{value}" for value, spans in amended.items()]
+        steps += (f"Add this {' and '.join(places)}:\n{lines}" for lines, places in added.items())
+        return shown("\n".join(steps))
+
+
+def _places(spans: Sequence[Span]) -> str:
+    """A crawled site shows its header in each response, and not the line that sets it."""
+    if "://" in spans[0].path:
+        return f"of {spans[0].path}{' and the pages like it' if spans[1:] else ''}"
+    return " and ".join(f"at {span.path}:{span.line}" for span in spans)
 
 
 def plan_for(site: Site, change: Callable[[str], str], must_reach: Iterable[Response] | None = None) -> Plan:
