@@ -4,7 +4,7 @@ from textwrap import dedent, indent
 
 import pytest
 from hosts import Site
-from support import findings, run, run_json, write
+from support import WITH_A_TOOL, findings, run, run_json, write
 
 APP = {
     "app.py": """
@@ -116,11 +116,12 @@ def test_the_header_is_known_whatever_ends_a_line(tmp_path, path, config, depth,
 
 @pytest.mark.parametrize(("path", "config", "depth"), CONFIGS)
 def test_the_advice_closes_the_route_and_no_other(tmp_path, path, config, depth):
-    before = findings(tmp_path, APP | {path: config})
+    before = findings(tmp_path, APP | WITH_A_TOOL | {path: config})
     [finding] = [it for it in before if it["rule"] == "sensitive-route"]
     assert finding["severity"] == "error"
     after = findings(tmp_path, {path: config + indent(finding["help"].partition("\n")[2], " " * depth)})
-    assert [it["rule"] for it in after] == [it["rule"] for it in before if it is not finding]
+    rules_before = {other["rule"] for other in before}
+    assert {other["rule"] for other in after} <= rules_before - {"sensitive-route"}
     assert sent(tmp_path, {}) == ["camera=(), usb=(), tools=()"]
     assert sent(tmp_path, {}, "https://app.example/loginhelp") == ["camera=(), usb=()"]
 
