@@ -30,6 +30,12 @@ _FIXED_BY_A_FRAMEWORK = re.compile(
     r"index|main|app|App|page|layout|template|route|root|default|middleware|proxy|server|worker|application|base"
     r"|config|hooks|entry|error|[_+.].*|public|static|src|pages|routes|assets|js"
 )
+_EXPORTED_FOR_A_FRAMEWORK = re.compile(
+    r"[A-Z_]+|config|middleware|proxy|onRequest\w*|handle\w*|load|loader|action|headers|links|meta|metadata|prerender|ssr"
+    r"|csr|runtime|dynamic|revalidate|Route|Layout|Head|routes|(?:get|generate)[A-Z]\w*(?:Props|Paths|Params|Metadata)"
+)
+_ENTRY_FILE = re.compile(r"(?:^|/)(server|app|main|index)\.(?:[cm]?js|[jt]sx?|py|go)$")
+_MAKES_AN_APPLICATION = re.compile(r"express\(\)|new Hono|Flask\(|FastAPI\(|func main\(|createRoot\(|createApp\(")
 _HAS_MEANING = re.compile(r"(?i)log|sign|auth|admin|pay|check|bill|pass|regist|account|blog|doc|api|mail|style|^..$")
 _DECLARED_BY = {"function_declaration": "name", "variable_declarator": "name", "class_declaration": "name"}
 _PARSER = Parser(Language(tree_sitter_typescript.language_tsx()))
@@ -95,7 +101,9 @@ def _script_names(path, text):
                 name, parent = node.text.decode(), node.parent
                 declares = parent.child_by_field_name(_DECLARED_BY.get(parent.type, "pattern")) == node
                 is_imported = parent.type == "import_specifier" and re.search(r"""from\s*["']\.""", _statement(parent))
-                yield name, bool(is_imported) or (declares and not re.search(rf"\b{re.escape(name)}\b", named_exports))
+                is_exported = re.search(rf"\b{re.escape(name)}\b", named_exports)
+                is_fixed = is_exported and _EXPORTED_FOR_A_FRAMEWORK.fullmatch(name)
+                yield name, bool(is_imported) or (declares and not is_fixed)
 
 
 def _statement(specifier):
@@ -142,4 +150,19 @@ def _renamed(files, old, new):
     return {anywhere.sub(new, path): in_a_path.sub(new, text) for path, text in files.items()}
 
 
-EDITS = (with_other_identifiers, with_other_paths, with_comments, with_other_line_ends)
+def with_other_entry_files(files, chance):
+    """Renames the file that makes an application, where nothing names it but by its whole file name."""
+    for path in list(files):
+        entry = _ENTRY_FILE.search(path)
+        if not (entry and _MAKES_AN_APPLICATION.search(files[path])):
+            continue
+        name, stem = path.rpartition("/")[2], entry[1]
+        as_a_module = re.compile(rf"""/{stem}["']|\b(?:from|import) [\w.]*\b{stem}\b(?! from)|\b{stem}:\w""")
+        if sum(each.endswith(name) for each in files) == 1 and not any(map(as_a_module.search, files.values())):
+            other = name.replace(stem, "".join(chance.choices("bdfghjkqvwxz", k=7)))
+            written = re.compile(rf"(?<![\w.-]){re.escape(name)}\b")
+            files = {written.sub(other, each): written.sub(other, text) for each, text in files.items()}
+    return files
+
+
+EDITS = (with_other_identifiers, with_other_paths, with_other_entry_files, with_comments, with_other_line_ends)

@@ -1,4 +1,4 @@
-"""Every project case gives the same findings with other names, more comments and other line ends."""
+"""Every project case gives the same findings, headers and unchecked items after edits that keep its meaning."""
 
 import os
 import random
@@ -9,6 +9,7 @@ from rewording import EDITS
 from support import CONFORMANCE, files_in, run_json, write
 
 SEED = os.environ.get("EMBEDLINT_SEED", "1")
+PATHS = ("/", "/login", "/admin/")  # no edit renames these
 
 
 def cases():
@@ -21,7 +22,15 @@ def verdicts(folder, files):
     """A file is known by its place in the case, which no edit changes."""
     report = run_json(write(folder, {path: text.encode() for path, text in files.items()}), "check", "--pedantic")
     places = {path: place for place, path in enumerate(files)}
-    return sorted((found["rule"], found["severity"], places.get(found["path"], -1)) for found in report["findings"])
+    return {
+        "findings": sorted(
+            (each["rule"], each["severity"], places.get(each["path"], -1)) for each in report["findings"]
+        ),
+        "unchecked": sorted(
+            (places.get(each["path"], -1), each["reason"].split()[0].partition("`")[0]) for each in report["unchecked"]
+        ),
+        "headers": [response["headers"] for response in run_json(folder, "headers", *PATHS)["responses"]],
+    }
 
 
 def edited(files, edits):
@@ -31,12 +40,12 @@ def edited(files, edits):
 
 
 @pytest.mark.parametrize("files", list(cases()))
-def test_findings_stay(tmp_path, files):
+def test_verdicts_stay(tmp_path, files):
     before = verdicts(tmp_path / "before", files)
     if verdicts(tmp_path / "after", edited(files, EDITS)) != before:
         for edit in EDITS:  # to name the one that is to blame
             assert verdicts(tmp_path / edit.__name__, edited(files, [edit])) == before, edit.__name__
-        pytest.fail(f"the edits together change the findings; see {tmp_path}")
+        pytest.fail(f"the edits together change the verdicts; see {tmp_path}")
 
 
 @pytest.mark.parametrize("edit", EDITS)

@@ -156,3 +156,52 @@ def test_a_remedy_names_the_variable_and_works(tmp_path):
     assert "give `LOCK_DOWN` a value under `variables`" in run(tmp_path, "check", "--verbose").out
     write(tmp_path, {".embedlint.yaml": "version: 1\nvariables: {LOCK_DOWN: 'on'}"})
     assert run_json(tmp_path, "headers", "/login")["responses"][0]["headers"][PERMISSIONS_POLICY] == ["tools=()"]
+
+
+def express_with(code, page):
+    server = f"""
+        const express = require("express");
+        const app = express();
+        const policy = (res, value) => res.set("Permissions-Policy", value);
+        app.use((req, res, next) => {{ {code}; next(); }});
+        app.use(express.static("public"));
+    """
+    return {"package.json": "{}", "server.js": server, "public/index.html": page}
+
+
+ONE = "(presuming that the page gets the one policy that the program writes)"
+SEVERAL = "(presuming that the page gets one of the policies that the program writes)"
+
+
+@pytest.mark.parametrize(
+    ("code", "page", "rule", "expected"),
+    [
+        ('policy(res, "camera=()")', FRAME, "blocked-delegation", [("error", "")]),
+        ('if (busy()) policy(res, "camera=()")', FRAME, "blocked-delegation", [("warning", ONE)]),
+        ('policy(res, busy() ? "camera=()" : "camera=(self)")', FRAME, "blocked-delegation", [("error", "")]),
+        (
+            'if (busy()) policy(res, idle() ? "camera=()" : "camera=(self)")',
+            FRAME,
+            "blocked-delegation",
+            [("warning", SEVERAL)],
+        ),
+        ('policy(res, busy() ? "camera=()" : "camera=*")', FRAME, "blocked-delegation", []),
+        ('policy(res, ["camera=()", "camera=(self)", "camera=*"].find(fits))', FRAME, "blocked-delegation", []),
+        ('if (busy()) policy(res, "camera=()")', LOGIN, "sensitive-route", [("error", "")]),
+        ('policy(res, process.env.POLICY ?? "camera=()")', LOGIN, "sensitive-route", [("warning", ONE)]),
+        ('if (busy()) policy(res, "tools=()")', LOGIN, "sensitive-route", []),
+    ],
+)
+def test_a_finding_is_an_error_only_if_it_holds_for_every_outcome(tmp_path, code, page, rule, expected):
+    found = findings(tmp_path, express_with(code, page), rule)
+    assert [(each["severity"], "".join(each["message"].partition("(presuming")[1:])) for each in found] == expected
+
+
+def test_a_level_set_in_the_configuration_does_not_lift_the_cap(tmp_path):
+    files = express_with('if (busy()) policy(res, "camera=()")', FRAME)
+    assert severities(
+        tmp_path, files | {".embedlint.yaml": "rules: {blocked-delegation: error}"}, "blocked-delegation"
+    ) == ["warning"]
+    assert severities(
+        tmp_path, files | {".embedlint.yaml": "rules: {blocked-delegation: note}"}, "blocked-delegation"
+    ) == ["note"]

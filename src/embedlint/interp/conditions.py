@@ -8,6 +8,7 @@ from embedlint.core.records import record
 from embedlint.core.source import Span
 
 MAX_SIZE = 200  # a larger formula becomes a question of its own
+MAX_SEARCH = 500  # sets of answers that are tried
 
 
 @record
@@ -96,10 +97,22 @@ def assume(test: Test, facts: Facts, answer: bool = True) -> None:
         facts[test] = answer
 
 
-def is_consistent(facts: Facts) -> bool:
-    """False when a formula is taken to be false although all its parts hold."""
-    denied = (test for test, answer in facts.items() if isinstance(test, All) and not answer)
-    return not any(all(holds(part, facts) for part in test.tests) for test in denied)
+def is_satisfiable(facts: Facts) -> bool:
+    """Return whether some answers to the open questions agree with all the facts. A long search counts as yes."""
+    formulas = [test if answer else negation(test) for test, answer in facts.items() if isinstance(test, All)]
+    pending: list[Facts] = [{test: answer for test, answer in facts.items() if isinstance(test, Question)}]
+    for _ in range(MAX_SEARCH):
+        if not pending:
+            return False
+        answers = pending.pop()
+        verdicts = [holds(formula, answers) for formula in formulas]
+        if False in verdicts:
+            continue
+        if None not in verdicts:
+            return True
+        question = question_in(formulas[verdicts.index(None)], answers)
+        pending += [{**answers, question: True}, {**answers, question: False}]
+    return True
 
 
 def question_in(test: Open, facts: Facts) -> Question:

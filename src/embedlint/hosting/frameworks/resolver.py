@@ -11,8 +11,7 @@ from dataclasses import field, replace
 from itertools import islice
 from typing import NamedTuple
 
-from embedlint.core.alternatives import covering
-from embedlint.core.headers import MAX_CANDIDATES, Doubt, Header
+from embedlint.core.headers import Doubt, Header
 from embedlint.core.records import record
 from embedlint.core.source import Span, Unchecked
 from embedlint.core.values import HOLE, Text, covers
@@ -20,7 +19,7 @@ from embedlint.hosting.common.interface import Effect, Response, Step
 from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.common.remedies import remedy_naming
 from embedlint.hosting.frameworks.header_writes import HeaderWrite, Operation
-from embedlint.interp.conditions import Facts, Test, assume, holds, is_consistent, question_in
+from embedlint.interp.conditions import Facts, Test, assume, holds, is_satisfiable, question_in
 from embedlint.interp.environment import Environment
 
 MAX_CASES = 200  # of one header's conditions, on one code path
@@ -34,7 +33,12 @@ class CodePath:
     writes: Sequence[HeaderWrite]
     condition: Test = True  # holds whenever the page is sent this way
     facts: Facts = field(default_factory=dict)  # what else is known to hold
-    span: Span | None = None  # where it is sent
+    span: Span | None = None  # where it is sent, which each of several paths must give
+
+    def assumptions(self) -> Facts:
+        facts = dict(self.facts)
+        assume(self.condition, facts)
+        return facts
 
 
 class _Cause(NamedTuple):
@@ -57,6 +61,9 @@ class _Outcome(NamedTuple):
 def resolve(paths: Sequence[CodePath], environment: Environment, behind: Response | None = None) -> Response:
     """Return the response of the layer `behind` after the writes of whichever path the request takes."""
     behind = behind or Response()
+    # If the model finds no path possible, it has assumed too much, and its assumptions are dropped.
+    possible = [path for path in paths if is_satisfiable(path.assumptions())]
+    paths = possible or [CodePath(path.writes, span=path.span) for path in paths]
     every_write = dict.fromkeys(write for path in paths for write in path.writes)
     known: list[HeaderWrite] = []
     uncertain: dict[str, list[_Outcome]] = {}
@@ -101,13 +108,12 @@ def _outcomes(key: str, paths: Sequence[CodePath], behind: Response) -> list[_Ou
     distinct: dict[str | None, _Outcome] = {}
     for path in paths:
         own = [write for write in path.writes if write.key == key]
-        facts = dict(path.facts)
-        assume(path.condition, facts)
-        cases = _cases(own, facts, _cause_of_path(path) if len(paths) > 1 else None)
+        cases = _cases(own, path.assumptions(), _cause_of_path(path) if len(paths) > 1 else None)
         for case, cause in islice(cases, MAX_CASES):
-            if holds(path.condition, case) is not False:
-                outcome = _outcome(key, [write for write in own if holds(write.condition, case)], behind, cause)
-                distinct.setdefault(None if outcome.lines == () else outcome.value, outcome)
+            outcome = _outcome(key, [write for write in own if holds(write.condition, case)], behind, cause)
+            value = None if outcome.lines == () else outcome.value
+            if value not in distinct and is_satisfiable(case):
+                distinct[value] = outcome
         if next(cases, None):
             distinct[HOLE] = _Outcome((), None, _Cause(own[-1].span, "this header is set in too many ways to follow"))
     return list(distinct.values())
@@ -126,8 +132,7 @@ def _cases(writes: Sequence[HeaderWrite], facts: Facts, cause: _Cause | None) ->
         for answer in (False, True):
             assumed = dict(facts)
             assume(write.condition, assumed, answer)
-            if is_consistent(assumed):
-                pending.append((assumed, cause))
+            pending.append((assumed, cause))
 
 
 def _last_undecided(writes: Sequence[HeaderWrite], facts: Facts) -> HeaderWrite | None:
@@ -199,8 +204,6 @@ def _presume(key: str, outcomes: Sequence[_Outcome], ledger: Ledger, environment
         if not any(other is not outcome and covers(outcome.value, other.value) for other in sent)
     ]
     others = [outcome for outcome in outcomes if outcome not in presumed]
-    if len(presumed) > MAX_CANDIDATES:
-        presumed = [_covering(presumed)]
     baselines = (outcome.lines for outcome in others if all(covers(outcome.value, other.value) for other in others))
     baseline = next(baselines, None) if others else presumed[0].lines
     unknown_first = sorted(outcomes, key=lambda outcome: outcome.lines is not None)
@@ -215,13 +218,6 @@ def _presume(key: str, outcomes: Sequence[_Outcome], ledger: Ledger, environment
         ledger.doubts.append(Doubt(key, _unchecked(cause, environment), _as_one_line(outcome), baseline))
     if not presumed and not inherited:
         ledger.doubts.append(Doubt(key, _unchecked(main_cause, environment)))
-
-
-def _covering(outcomes: Sequence[_Outcome]) -> _Outcome:
-    """Return one outcome whose value keeps what all of these agree on."""
-    line = _as_one_line(outcomes[0])
-    value = Text(covering([outcome.value for outcome in outcomes]), line.value.span)
-    return outcomes[0]._replace(lines=(replace(line, value=value),))
 
 
 def _as_one_line(outcome: _Outcome) -> Header:

@@ -150,7 +150,8 @@ def test_middleware_that_may_be_absent_is_unknown(tmp_path):
         (f"n = {list(range(99))}\n[0 for a in n for b in n for c in n]", "too many steps"),
     ],
 )
-def test_what_cannot_be_evaluated_is_unknown(tmp_path, hook, reason):
+def test_what_cannot_be_evaluated_is_unknown(tmp_path, monkeypatch, hook, reason):
+    monkeypatch.setattr("embedlint.interp.python.interpreter.MAX_STEPS", 5_000)
     assert reason in Site(tmp_path, flask_with(hook)).reason("/login")
 
 
@@ -211,11 +212,13 @@ def test_a_static_folder_is_served(tmp_path):
     assert site.get("/login.html").file == "site/login.html"
 
 
-def test_after_one_overrun_a_request_gets_few_steps(tmp_path):
+def test_after_one_overrun_a_request_gets_few_steps(tmp_path, monkeypatch):
+    monkeypatch.setattr("embedlint.interp.python.interpreter.MAX_STEPS", 20_000)
+
     def cubed(path, size):
         return f"if request.path == {path!r}:\n    n = {[*range(size)]}\n    [0 for a in n for b in n for c in n]\n"
 
-    hook = cubed("/costly", 15) + cubed("/endless", 99) + 'response.headers["Permissions-Policy"] = "tools=()"'
+    hook = cubed("/costly", 8) + cubed("/endless", 99) + 'response.headers["Permissions-Policy"] = "tools=()"'
     site = Site(tmp_path, flask_with(hook))
     assert "too many steps" in site.reason("/endless")
     assert "too many steps" in site.reason("/costly")
