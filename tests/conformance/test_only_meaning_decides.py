@@ -26,8 +26,10 @@ def verdicts(folder, files):
         "findings": sorted(
             (each["rule"], each["severity"], places.get(each["path"], -1)) for each in report["findings"]
         ),
+        # An item without a line is about a whole site, and names whichever of its pages sorts first.
         "unchecked": sorted(
-            (places.get(each["path"], -1), each["reason"].split()[0].partition("`")[0]) for each in report["unchecked"]
+            (places.get(each["path"], -1) if each["line"] else -1, each["reason"].split()[0].partition("`")[0])
+            for each in report["unchecked"]
         ),
         "headers": [response["headers"] for response in run_json(folder, "headers", *PATHS)["responses"]],
     }

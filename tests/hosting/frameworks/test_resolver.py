@@ -66,51 +66,56 @@ def grade(*paths, behind=None):
     return {doubt.presumed.value.value for doubt in headers.candidates[KEY]}, values(headers.as_followed().get(KEY))
 
 
-CASES = {
-    "nothing": ((), []),
-    "the last set wins": (write("a") + write("b"), ["b"]),
-    "append": (write("a") + append("b"), ["a", "b"]),
-    "the same line twice": (append("a") + append("a"), ["a", "a"]),
-    "remove": (write("a") + remove(), []),
-    "an empty value": (write(""), [""]),
-    "set if missing, and it is": (if_missing("a"), ["a"]),
-    "set if missing, and it is not": (write("a") + if_missing("b"), ["a"]),
-    "an unknown value if missing": (write("a") + if_missing(None), ["a"]),
-    "set if missing, after an unknown value": (write(None) + if_missing("a"), "unknown"),
-    "set if missing fills the gap": (under(FIRST, write("a")) + if_missing("a"), ["a"]),
-    "an unknown value": (write("a") + write(None), "unknown"),
-    "a value that is only a hole": (write(HOLE), "unknown"),
-    "a partly known value": (write(f"a{HOLE}"), [f"a{HOLE}"]),
-    "an unknown line beside a known one": (write("a") + append(None), "unknown"),
-    "a set settles a doubt": (write(None) + under(FIRST, write("b")) + write("a"), ["a"]),
-    "a removal settles a doubt": (under(FIRST, write(None)) + remove(), []),
-    "both branches agree": (under(FIRST, write("a")) + under(negated(FIRST), write("a")), ["a"]),
-    "one branch": (under(FIRST, write("a")), ({"a"}, [])),
-    "perhaps removed": (write("a") + under(FIRST, remove()), ({"a"}, [])),
-    "perhaps appended": (write("a") + under(FIRST, append("b")), ({"a", "a, b"}, ["a", "b"])),
-    "two values": (write("a") + under(FIRST, write("b")), ({"a", "b"}, ["b"])),
-    "two values or none": (under(FIRST, write("a")) + under(SECOND, write("b")), ({"a", "b"}, [])),
-    "the same question twice": (under(FIRST, append("a")) + under(FIRST, append("b")), ({"a, b"}, [])),
-    "no case is impossible": (
-        under(all_of((FIRST, SECOND)), append("a")) + under(FIRST, append("b")) + under(SECOND, append("c")),
-        ({"a, b, c", "b", "c"}, []),
-    ),
-    "a default": (one_of([write(None), write("a")]), ({"a"}, CAPPED)),
-    "a default inside a value": (one_of([write(f"a{HOLE}"), write("ab")]), ({"ab"}, [f"a{HOLE}"])),
-    "a default inside a value that may be absent": (one_of([write(f"a{HOLE}"), write("ab"), ()]), ({"ab"}, CAPPED)),
-    "perhaps an unknown value": (under(FIRST, write(None)), "unknown"),
-    "then a computed name": (write("a") + write("b", name=HOLE), ({"a"}, CAPPED)),
-    "then a computed name that cannot be this one": (write("a") + write("b", name=f"X-{HOLE}"), ["a"]),
-    "three branches that agree": (one_of([write("a", 1), write("a", 2), write("a", 3)]), ["a"]),
-    "three branches exclude each other": (one_of([append("a"), append("b"), append("c")]), ({"a", "b", "c"}, ["c"])),
-    "branches share their start": (one_of([append("a") + append("b"), append("a")]), ({"a", "a, b"}, ["a", "b"])),
-    "perhaps is all or nothing": (perhaps(append("a") + append("b")), ({"a, b"}, [])),
-    "a stray write of the same value": (write("a") + stray_writes(write("a", 2)[0].header, "why"), ["a"]),
-}
+def grading_cases():
+    return {
+        "nothing": ((), []),
+        "the last set wins": (write("a") + write("b"), ["b"]),
+        "append": (write("a") + append("b"), ["a", "b"]),
+        "the same line twice": (append("a") + append("a"), ["a", "a"]),
+        "remove": (write("a") + remove(), []),
+        "an empty value": (write(""), [""]),
+        "set if missing, and it is": (if_missing("a"), ["a"]),
+        "set if missing, and it is not": (write("a") + if_missing("b"), ["a"]),
+        "an unknown value if missing": (write("a") + if_missing(None), ["a"]),
+        "set if missing, after an unknown value": (write(None) + if_missing("a"), "unknown"),
+        "set if missing fills the gap": (under(FIRST, write("a")) + if_missing("a"), ["a"]),
+        "an unknown value": (write("a") + write(None), "unknown"),
+        "a value that is only a hole": (write(HOLE), "unknown"),
+        "a partly known value": (write(f"a{HOLE}"), [f"a{HOLE}"]),
+        "an unknown line beside a known one": (write("a") + append(None), "unknown"),
+        "a set settles a doubt": (write(None) + under(FIRST, write("b")) + write("a"), ["a"]),
+        "a removal settles a doubt": (under(FIRST, write(None)) + remove(), []),
+        "both branches agree": (under(FIRST, write("a")) + under(negated(FIRST), write("a")), ["a"]),
+        "one branch": (under(FIRST, write("a")), ({"a"}, [])),
+        "perhaps removed": (write("a") + under(FIRST, remove()), ({"a"}, [])),
+        "perhaps appended": (write("a") + under(FIRST, append("b")), ({"a", "a, b"}, ["a", "b"])),
+        "two values": (write("a") + under(FIRST, write("b")), ({"a", "b"}, ["b"])),
+        "two values or none": (under(FIRST, write("a")) + under(SECOND, write("b")), ({"a", "b"}, [])),
+        "the same question twice": (under(FIRST, append("a")) + under(FIRST, append("b")), ({"a, b"}, [])),
+        "no case is impossible": (
+            under(all_of((FIRST, SECOND)), append("a")) + under(FIRST, append("b")) + under(SECOND, append("c")),
+            ({"a, b, c", "b", "c"}, []),
+        ),
+        "a default": (one_of([write(None), write("a")]), ({"a"}, CAPPED)),
+        "a default inside a value": (one_of([write(f"a{HOLE}"), write("ab")]), ({"ab"}, [f"a{HOLE}"])),
+        "a default inside a value that may be absent": (one_of([write(f"a{HOLE}"), write("ab"), ()]), ({"ab"}, CAPPED)),
+        "perhaps an unknown value": (under(FIRST, write(None)), "unknown"),
+        "then a computed name": (write("a") + write("b", name=HOLE), ({"a"}, CAPPED)),
+        "then a computed name that cannot be this one": (write("a") + write("b", name=f"X-{HOLE}"), ["a"]),
+        "three branches that agree": (one_of([write("a", 1), write("a", 2), write("a", 3)]), ["a"]),
+        "three branches exclude each other": (
+            one_of([append("a"), append("b"), append("c")]),
+            ({"a", "b", "c"}, ["c"]),
+        ),
+        "branches share their start": (one_of([append("a") + append("b"), append("a")]), ({"a", "a, b"}, ["a", "b"])),
+        "perhaps is all or nothing": (perhaps(append("a") + append("b")), ({"a, b"}, [])),
+        "a stray write of the same value": (write("a") + stray_writes(write("a", 2)[0].header, "why"), ["a"]),
+    }
 
 
-@pytest.mark.parametrize(("writes", "expected"), CASES.values(), ids=CASES)
-def test_grade(writes, expected):
+@pytest.mark.parametrize("name", grading_cases())
+def test_grade(name):
+    writes, expected = grading_cases()[name]
     assert grade(writes) == expected
 
 
