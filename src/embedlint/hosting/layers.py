@@ -41,7 +41,7 @@ def find_deployments(project: Project, packages: Packages) -> tuple[list[Deploym
     served_by_servers = _chained(_servers(servers, targets, applications, packages), targets)
     found = [
         *_platforms([host for host in hosts if host.role is Role.PLATFORM], applications),
-        *(_without_bystander(each, project) for each in served_by_servers),
+        *(_without_bystander(each, targets, project) for each in served_by_servers),
     ]
     fronted = {host for deployment in found for host in (*deployment.hosts, *deployment.routers)}
     found += [Deployment((host,), host.folder) for host in applications if host not in fronted]
@@ -58,12 +58,12 @@ def find_deployments(project: Project, packages: Packages) -> tuple[list[Deploym
     return [with_written_policies(replace(each, unrelated_source=source), project) for each in found], hosts
 
 
-def _without_bystander(deployment: Deployment, project: Project) -> Deployment:
+def _without_bystander(deployment: Deployment, targets: ProxyTargets, project: Project) -> Deployment:
     """A server that has no files and passes no page on is there for something else, and hides no application."""
     server, *behind = deployment.hosts
     if [host.role for host in behind] != [Role.APPLICATION] or traits_of(server.stack).only_proxies:
         return deployment
-    if any(project.matches(path, _SERVES_FILES) for path in server.claimed):
+    if targets.points_at(server, behind[0]) or any(project.matches(path, _SERVES_FILES) for path in server.claimed):
         return deployment
     paths = ("/", *(sample_path(route.path) for route in behind[0].routes))
     is_reached = any(deployment.reaches_upstream(path) is not False for path in paths)

@@ -34,6 +34,10 @@ class ProxyTargets:
             self._join([server for server in servers if server.upstreams])
             self.pairs += [(server, app) for server in servers for app in self._applications if _runs_php(server, app)]
 
+    def points_at(self, front: Host, host: Host) -> bool:
+        """Return whether a target's name, port or container suggests the host, so that a pair is more than a guess."""
+        return self._evidence(front, host) > 0
+
     def _join(self, fronts: list[Host]) -> None:
         """Of one config's virtual servers, those that point most strongly at a host get it."""
         near = [host for host in self._behind if fronts and self._may_stand_behind(host, fronts[0])]

@@ -29,6 +29,7 @@ class Site:
     origin: Origin  # a placeholder when nothing states it
     stack: str = ""  # such as "nginx + Flask"; empty when no header source was found, and for a capture
     headers_known: bool = True  # false when no header source was found
+    is_followed: bool = True  # false when its only header sources are presumed
     unrelated_source: str | None = None  # a file that sets a policy, and that was not seen to serve this site
     written: tuple[Header, ...] = ()
     samples: tuple[tuple[str, Response], ...] = ()  # a path and its response, for every route and config branch

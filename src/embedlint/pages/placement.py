@@ -11,6 +11,7 @@ from embedlint.core.routes import PAGE_SUFFIXES, is_page_path, sample_path
 from embedlint.core.source import Span, Unchecked
 from embedlint.hosting.common.interface import Response, Role, Route
 from embedlint.hosting.deployment import Deployment
+from embedlint.hosting.scan.purposes import is_published_apart
 from embedlint.pages import php
 from embedlint.pages.documents import Documents, missing_template
 from embedlint.pages.lookup import PUBLIC_FOLDERS, TEMPLATE_FOLDERS
@@ -75,7 +76,7 @@ class Placer:
         publishing = [
             each
             for each in nearest
-            if not (each.routes or (each.around and not each.hosts))
+            if not (each.routes or (each.around and not each.hosts and is_published_apart(home)))
             and not any(host.upstreams or host.role is Role.APPLICATION for host in each.hosts)
             and (home == each.folder or each.folder not in self._packages.entry_pages)
         ]

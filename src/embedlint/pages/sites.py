@@ -35,6 +35,7 @@ def site_of(
         origin=origin or Origin("https", f"site-{number}{PLACEHOLDER_DOMAIN}", 443),
         stack=deployment.stack,
         headers_known=deployment.has_header_source,
+        is_followed=deployment.is_followed,
         unrelated_source=deployment.unrelated_source,
         written=deployment.written,
         samples=tuple((path, ask(deployment, path)) for path in paths),

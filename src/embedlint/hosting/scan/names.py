@@ -26,6 +26,7 @@ _OTHER_ENDINGS = (
     *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".ico", ".woff", ".woff2", ".ttf", ".otf", ".eot", ".pdf"),
     *(".mp3", ".mp4", ".webm", ".mov", ".wav", ".ogg", ".gz", ".zip", ".jar", ".wasm", ".dll", ".so", ".bin", ".orig"),
     *("readme", "changelog", "changes", "news"),
+    ".htaccess",  # Apache's model knows when one has no effect
 )
 NAME_STEMS = Words.of(
     stem.encode() for key in POLICY_HEADERS for stem in (key, key.replace("-", ""), key.replace("-", "_"))

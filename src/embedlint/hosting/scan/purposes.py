@@ -20,12 +20,17 @@ _DEVELOPMENT_TOOL = re.compile(
     r"""(?xi) (?:^|/) (?: (?:vite|vitest|webpack|rspack|rsbuild|vue|karma|playwright|cypress)\.(?:\w+\.)?conf
     | angular\.json | setupProxy | vite-plugins?/ )"""
 )
+_SHAPES_THE_BUILD = (b"_headers", b"routeRules", b".htaccess")
+_CHECKER_NAME = re.compile(
+    r"(?i)(?:^|/)(?:scripts?|tools?|bin)/(?:.*[/._-])?(?:check|verify|validate|audit|smoke)[._-]"
+)
+_ASKS_FOR_HEADERS = rb"\bcurl\b[^\n]* (?:-[a-zA-Z]*[ID][a-zA-Z]*|--head|--dump-header)\s"
 _TEST_FOLDER = re.compile(
     r"(?i)(?:^|/)(?:[\w.-]*(?:[._-]|unit|integration)tests?|tests?[_-][\w-]+|testing|specs|benchmarks?|cassettes)/"
 )
 _PROSE_FOLDER = re.compile(r"(?i)(?:^|/)(?:docs?|documentation|locales?|lang|i18n|translations)/")
 _TOOL_FOLDER = re.compile(
-    r"(?i)(?:^|/)\.(?!deploy|docker|ebext|helm|infra|k8s|kube|platform|config|server)[\w-]+/(?!deploy|publish)"
+    r"(?i)(?:^|/)\.(?!deploy|docker|ebext|helm|infra|k8s|kube|platform|config|server|github)[\w-]+/(?!deploy|publish)"
 )
 _OTHER_FORMAT = re.compile(
     r"(?i)(?:^|/)(?:\.embedlint|manifest\.|package(?:-lock)?\.json|tauri\.|wxt\.config|openapi|swagger)[^/]*$"
@@ -44,11 +49,14 @@ def exclusion_of(project: Project, path: str) -> str | None:
         return TEST_DATA
     if _PROSE_FOLDER.search(path):
         return "it is documentation"
-    if _DEVELOPMENT_TOOL.search(path) or _TOOL_FOLDER.search(path) or is_named_for_development(path):
+    is_development_server = _DEVELOPMENT_TOOL.search(path) and not project.mentions(path, *_SHAPES_THE_BUILD)
+    if is_development_server or _TOOL_FOLDER.search(path) or is_named_for_development(path):
         return DEVELOPMENT
     is_manifest = path.endswith(".json") and project.mentions(path, b'"content_security_policy"')  # of an extension
     if is_manifest or _OTHER_FORMAT.search(path):
         return "it configures no web server"
+    if _CHECKER_NAME.search(path) or ("ockerfile" not in path and project.matches(path, _ASKS_FOR_HEADERS)):
+        return "it checks a site's headers"
     may_be_data = path.endswith((".json", ".xml")) or not path.lower().endswith(SOURCE_ENDINGS)
     if may_be_data and project.matches(path, _RECORDED_RESPONSE):
         return "it is a recorded response or a scanner's report"

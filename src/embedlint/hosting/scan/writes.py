@@ -30,9 +30,9 @@ _NAME_REACH = 100  # characters, well past the longest name
 _STATEMENT_REACH = 160  # characters after a name in which the value's identifiers are looked for
 # As a header's name, or as libraries, Traefik and CloudFront spell their options.
 _NAME = re.compile(
-    "(?i)(?<![a-z0-9_-])(?:add|with_?)?("
+    "(?i)(?<![a-z0-9-])(?:add|with_?)?("
     + "|".join(key.replace("-", "[-_]?") for key in POLICY_HEADERS)
-    + r")(?:Header)?(?![\w-])"
+    + r")(?:_?Header)?(?![\w-])"
 )
 _KEYS = {key.replace("-", ""): key for key in POLICY_HEADERS}
 _COMMENT = re.compile(r"(?ms)<!--.*?(?:-->|\Z)|^[ \t]*(?:/\*.*?(?:\*/|\Z)|=begin.*?(?:^=end|\Z)|(?:#|//|;)[^\n]*)")

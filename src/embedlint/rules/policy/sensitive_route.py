@@ -178,7 +178,8 @@ def _open_pages(pages: Sequence[Page]) -> Problem:
         related.append(Label(page.sensitive_field, "the field that makes it sensitive"))
     if page.declared_at and page.declared_at != page.span:
         related.append(Label(page.declared_at, "its route"))
-    severity = Severity.WARNING if page.client_side or all(each.doubtful for each in pages) else None
+    lacks_evidence = page.client_side or not page.site.is_followed or all(each.doubtful for each in pages)
+    severity = Severity.WARNING if lacks_evidence else None
     return Problem(_place(page), message, advice, _label(page), (*related, *_others(pages)), pages, severity)
 
 
