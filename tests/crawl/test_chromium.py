@@ -120,8 +120,7 @@ def test_ctrl_c_reports_what_was_seen(serve, tmp_path):
     assert "error[sensitive-route]" in result.stdout
 
 
-def test_a_page_that_hangs_is_named(serve, crawl, monkeypatch):
-    monkeypatch.setattr("embedlint.crawl.chromium.MAX_QUIET_WAIT_SECONDS", 0.5)
+def test_a_page_that_hangs_is_named(serve, crawl):
     report = crawl(serve({"/": "<script>for (;;);</script>"}), "--timeout", "1")
     assert "it did not finish loading in Chromium" in [item["reason"] for item in report["unchecked"]]
 

@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Any
 
 from playwright.async_api import Error
 
-from embedlint.core.headers import COEP
+from embedlint.core.headers import COEP, CORP
 from embedlint.core.urls import Url, parse_url
 from embedlint.crawl.adapter import connect, tls_context
 from embedlint.crawl.addresses import FetchError
-from embedlint.crawl.capture import is_script
+from embedlint.crawl.capture import ViolationReport, is_script
 from embedlint.crawl.client import Reply
 from embedlint.crawl.crawler import Crawler
+from embedlint.crawl.page_activity import PageActivity
 from embedlint.crawl.scope import matches_any
 from embedlint.crawl.secrets import redact
 from embedlint.crawl.transport import HttpRequest
@@ -37,6 +38,7 @@ class BrowserNetwork:
         self._client = crawler.client
         self._recording = crawler.recording
         self._has_embedder_policy = False
+        self._unshared: set[Url] = set()  # fetched without CORS, and with no resource policy that lets others have them
         # Documents and scripts have a pool of their own, so that a page's long polls do not hold them up.
         self._judged_pool = ThreadPoolExecutor(crawler.limits.concurrency)
         self._data_pool = ThreadPoolExecutor(crawler.limits.concurrency)
@@ -78,6 +80,9 @@ class BrowserNetwork:
                 self._recording.note(url, str(error), broken=True)
             return None
         self._has_embedder_policy |= bool(reply.header(COEP))
+        is_shared = "origin" in map(str.lower, headers) or reply.header(CORP) in ("cross-origin", "same-site")
+        if kind in (*_MEDIA, "Stylesheet") and not is_shared:
+            self._unshared.add(url)
         if (is_judged or is_script(reply.header("content-type"))) and not self._recording.has(url):
             self._recording.add_embedded(reply)
         else:
@@ -113,12 +118,20 @@ class BrowserNetwork:
         place = Url(url.origin, url.path if is_own else "/*")
         self._recording.note(place, f"a page's {what} was refused, so it may show less than a visitor sees", remedy)
 
+    def check_embedder_policy(self, document: Url | None, resource: Url | None, kind: str) -> None:
+        """Report an image or the like that `require-corp` refuses. Chromium skips that check for our answers."""
+        if document and resource in self._unshared and resource and resource.origin != document.origin:
+            exchange = self._recording.exchanges.get(self._recording.name_of(document))
+            if exchange and exchange.header(COEP).startswith("require-corp"):
+                report = ViolationReport(COEP, kind, str(Url(resource.origin, resource.path)), str(document), 1, 1)
+                self._recording.add_violations(document, [report])
+
     def note_socket(self, address: str) -> None:
         """List a WebSocket that a page tried to open, unless it was allowed."""
         if (url := socket_url(address)) and not self.allows_post(url):
             self._note_refused(url, "WebSocket", could_be_allowed=url.origin == self._client.credentials.origin)
 
-    async def relay(self, route: WebSocketRoute) -> None:
+    async def relay(self, route: WebSocketRoute, activity: PageActivity) -> None:
         """Connect a page's WebSocket to the site, with the crawl's credentials, and pass the messages both ways."""
         from websockets.exceptions import WebSocketException
 
@@ -126,13 +139,16 @@ class BrowserNetwork:
         assert url
         outgoing: asyncio.Queue[str | bytes] = asyncio.Queue()
         route.on_message(outgoing.put_nowait)
+        activity.start(route)
         try:
             server = await self._open_socket(url, route)
         except (FetchError, OSError, WebSocketException):
             self._recording.note(Url(url.origin, url.path), "its WebSocket did not open", broken=True)
-        else:
+            server = None
+        activity.end(route)
+        if server:
             route.on_close(lambda code, reason: asyncio.ensure_future(server.close()))
-            await _pass_messages(route, outgoing, server)
+            await _pass_messages(route, outgoing, server, activity)
         with suppress(Error):
             await route.close()
 
@@ -159,18 +175,22 @@ class BrowserNetwork:
         return await opening
 
 
-async def _pass_messages(route: WebSocketRoute, outgoing: asyncio.Queue[str | bytes], server: Any) -> None:
+async def _pass_messages(
+    route: WebSocketRoute, outgoing: asyncio.Queue[str | bytes], server: Any, activity: PageActivity
+) -> None:
     from websockets.exceptions import WebSocketException
 
     async def send_to_server() -> None:
         with suppress(WebSocketException):
             while True:
                 await server.send(await outgoing.get())
+                activity.note()
 
     sending = asyncio.create_task(send_to_server())
     try:
         with suppress(WebSocketException, Error):
             async for message in server:
+                activity.note()
                 route.send(message)
     finally:
         sending.cancel()

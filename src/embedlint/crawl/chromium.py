@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
 from typing import Any, NamedTuple
 
-from playwright.async_api import Browser, BrowserContext, BrowserType, Error, Page, async_playwright
+from playwright.async_api import Browser, BrowserContext, BrowserType, Error, Page, Request, async_playwright
 
 from embedlint.core.errors import UsageError
 from embedlint.core.urls import Url, parse_url
@@ -18,13 +17,10 @@ from embedlint.crawl.browser_notes import observer_script, record_notes
 from embedlint.crawl.catch_all import DECOY_PATHS, NESTED_DECOY_PATH, is_catch_all, words_of
 from embedlint.crawl.crawler import Crawler
 from embedlint.crawl.links import hash_route_of, links_of
-
-SETTLE_SECONDS = 1  # without a request, after which a page is read
-MAX_QUIET_WAIT_SECONDS = 10
+from embedlint.crawl.page_activity import PageActivity
 
 _FLAGS = ("--enable-features=WebMCPTesting", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND")
 _WITHOUT_WEBRTC = "delete self.RTCPeerConnection; delete self.webkitRTCPeerConnection;"  # It would reach any address.
-_POLL_SECONDS = 0.1
 
 
 def render(crawler: Crawler, program: str) -> None:
@@ -146,7 +142,7 @@ class _BrowserCrawl:
                 return None
             self._visits += 1
             self._crawler.progress(f"Pages loaded in Chromium: {self._visits}")
-            limit = 2 * self._crawler.client.terms.timeout + MAX_QUIET_WAIT_SECONDS
+            limit = 3 * self._crawler.client.terms.timeout
             limit = min(limit, self._crawler.fetching_deadline - time.monotonic())
             try:
                 async with await self._new_context(browser) as context:
@@ -169,16 +165,26 @@ class _BrowserCrawl:
         state: Any = {"cookies": cookies, "origins": [credentials.storage] if credentials.storage else []}
         context = await browser.new_context(service_workers="block", accept_downloads=False, storage_state=state)
         await context.add_init_script(_WITHOUT_WEBRTC + observer_script())
-        if self._crawler.limits.allow_post:
-            await context.route_web_socket(lambda url: self._network.allows_post(socket_url(url)), self._network.relay)
         return context
 
+    def _check_embedder_policy(self, request: Request) -> None:
+        with suppress(Error):  # A worker's request has no frame.
+            document, resource = parse_url(request.frame.url), parse_url(request.url)
+            self._network.check_embedder_policy(document, resource, request.resource_type)
+
     async def _load(self, page: Page, address: _Address) -> _RenderedPage | None:
-        page.on("websocket", lambda socket: self._network.note_socket(socket.url))
-        activity = _Activity(page)
+        network, activity = self._network, PageActivity(page)
+        page.on("websocket", lambda socket: network.note_socket(socket.url))
+        page.on("requestfinished", self._check_embedder_policy)
+        if self._crawler.limits.allow_post:
+            await page.route_web_socket(
+                lambda url: network.allows_post(socket_url(url)), lambda route: network.relay(route, activity)
+            )
         await page.goto(f"{address.url}{address.hash_route}", wait_until="commit", timeout=0)
         await page.wait_for_load_state("domcontentloaded", timeout=0)
-        await activity.wait_until_quiet()
+        if not await activity.wait_until_quiet(self._crawler.client.terms.timeout):
+            reason = "it was still making requests when it was read"
+            self._recording.note(f"{address.url}{address.hash_route}", reason, "raise --timeout")
         try:
             rendered = _rendered(await page.evaluate("embedlintReport()"))
         # The page's own code could have tampered with the report.
@@ -190,32 +196,6 @@ class _BrowserCrawl:
                 if frame.url:  # One that never loaded would be waited for.
                     rendered.frame_notes.extend((await frame.evaluate("embedlintReport()"))["notes"])
         return rendered
-
-
-class _Activity:
-    """This watches a page's requests. An application loads its chunks in waves, with busy spells in between."""
-
-    def __init__(self, page: Page) -> None:
-        self._page = page
-        self._pending: set[object] = set()
-        self._last_change = time.monotonic()
-        page.on("request", lambda request: self._note(self._pending.add, request))
-        page.on("requestfinished", lambda request: self._note(self._pending.discard, request))
-        page.on("requestfailed", lambda request: self._note(self._pending.discard, request))
-
-    def _note(self, change: Callable[[object], None], request: object) -> None:
-        change(request)
-        self._last_change = time.monotonic()
-
-    async def wait_until_quiet(self) -> None:
-        deadline = time.monotonic() + MAX_QUIET_WAIT_SECONDS  # Some pages poll for ever.
-        quiet_polls = 0
-        while quiet_polls * _POLL_SECONDS < SETTLE_SECONDS and time.monotonic() < deadline:
-            started = time.monotonic()
-            await asyncio.sleep(_POLL_SECONDS)
-            with suppress(Error):  # This returns only when the page's scripts pause, and fails if it navigates.
-                await self._page.evaluate("0")
-            quiet_polls = 0 if self._pending or self._last_change > started else quiet_polls + 1
 
 
 def _rendered(report: Any) -> _RenderedPage:
