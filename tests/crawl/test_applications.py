@@ -77,12 +77,17 @@ def test_a_bundle_sees_the_settings_that_its_page_gives_it(crawl):
     assert [rule for rule, _ in found] == ["blocked-delegation"]
 
 
-@pytest.mark.parametrize(("address", "is_run"), [("e.u", False), ('"https://cdn.example/a@1.2.3/a.js"', True)])
+@pytest.mark.parametrize(
+    ("address", "is_run"),
+    [("e.u", False), ('"https://cdn.example/a@1.2.3/a.js"', True), ("CHAT", True), ("SITE.u", True)],
+)
 def test_a_large_bundle_is_run_only_if_it_names_an_address(crawl, readings, monkeypatch, address, is_run):
-    monkeypatch.setattr(bundles, "LARGE_BUNDLE", 5000)
-    code = "a();" * 2000 + f'const s = document.createElement("script"); s.src = {address}; document.head.append(s)'
-    _, found, unchecked = crawl({"/": '<script src="/a.js"></script>', "/a.js": script(code)})
-    assert (bool(readings), ("unpinned-script", "/a.js") in found, "/a.js" in unchecked) == (is_run, is_run, not is_run)
+    monkeypatch.setattr(bundles, "LARGE_SCRIPT", 5000)
+    page = '<script>var SITE = {u: "https://cdn.example/b@1.2.3/b"}</script><script src="/a.js"></script>'
+    code = 'const CHAT = "https://chat.example/v1.2.3/load";' + "a();" * 2000
+    code += f'const s = document.createElement("script"); s.src = {address}; document.head.append(s)'
+    site, found, unchecked = crawl({"/": page, "/a.js": script(code)})
+    assert (f"{site.url}/a.js" in readings, bool(found), "/a.js" in unchecked) == (is_run, is_run, not is_run)
 
 
 def test_progress_is_written_to_a_log(serve, tmp_path, monkeypatch):

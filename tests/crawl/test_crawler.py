@@ -74,11 +74,8 @@ def test_a_sitemap_that_names_the_production_host_is_read_as_paths(serve, pages)
 def test_tries_the_usual_and_the_configured_sensitive_paths(serve, crawl, tmp_path):
     write(tmp_path, {".embedlint.yaml": "sensitive-routes: [/vault/*]"})
     site = serve({"/": "home", "/admin": "Users", "/vault": "Keys", "/login": reply(SIGN_IN, headers=CLOSED)})
-    found = crawl(site)["findings"]
-    assert [(each["rule"], each["path"]) for each in found] == [
-        ("sensitive-route", f"{site.url}/admin"),
-        ("sensitive-route", f"{site.url}/vault"),
-    ]
+    (finding,) = crawl(site)["findings"]
+    assert (finding["rule"], finding["routes"]) == ("sensitive-route", [f"{site.url}/admin", f"{site.url}/vault"])
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ MAX_POSITION = 10_000_000  # of a line or a column that a page reports
 
 # Wide enough for misspelt policy headers, and never a cookie or a credential.
 _KEPT_HEADER = re.compile(
-    r"(?i)polic|permis|feature|content.sec|frame.?opt|agent.cluster|origin.trial"
+    r"(?i)polic|permis|feature|content.sec|frame.?opt|agent.cluster|origin.trial|strict.transport"
     r"|^(location|vary|content-type|x-content-type-options|access-control-allow-(origin|credentials))$"
 )
 _PER_RESPONSE = re.compile(r"'(?:nonce|sha\d+)-[^']*'\s*|report-(?:uri|to) [^;]*")

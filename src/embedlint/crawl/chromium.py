@@ -150,8 +150,12 @@ class _BrowserCrawl:
             except (Error, TimeoutError):
                 if not self._crawler.out_of_time:
                     reason = "it did not finish loading in Chromium"
-                    self._recording.note(f"{address.url}{address.hash_route}", reason, "raise --timeout", broken=True)
+                    self._note_slow(address, reason, broken=True)
                 return None
+
+    def _note_slow(self, address: _Address, reason: str, broken: bool) -> None:
+        if address.url.path not in (*DECOY_PATHS, NESTED_DECOY_PATH):
+            self._recording.note(f"{address.url}{address.hash_route}", reason, "raise --timeout", broken)
 
     async def _new_context(self, browser: Browser) -> BrowserContext:
         client = self._crawler.client
@@ -184,7 +188,7 @@ class _BrowserCrawl:
         await page.wait_for_load_state("domcontentloaded", timeout=0)
         if not await activity.wait_until_quiet(self._crawler.client.terms.timeout):
             reason = "it was still making requests when it was read"
-            self._recording.note(f"{address.url}{address.hash_route}", reason, "raise --timeout")
+            self._note_slow(address, reason, broken=False)
         try:
             rendered = _rendered(await page.evaluate("embedlintReport()"))
         # The page's own code could have tampered with the report.

@@ -35,11 +35,11 @@ class NeededScripts:
 
     def kept(self, code: str) -> str:
         """Return the code with its data masked, or an empty string if it is not needed."""
-        if code in self._supporting:
-            return mask_literals(_STRING.sub(self._setting_only, code), self._public_text)
-        if code in self._judged:
-            return code if is_bundle(code) and not _holds_page_data(code) else mask_literals(code, self._public_text)
-        return ""
+        if code not in self._judged and code not in self._supporting:
+            return ""
+        if not _is_data(code):
+            return code if is_bundle(code) else mask_literals(code, self._public_text)
+        return mask_literals(code if code in self._judged else _STRING.sub(self._setting_only, code), self._public_text)
 
     def functions_in(self, content: Content) -> set[str]:
         """Return the functions of a document's inline scripts, which count only if its markup names them."""
@@ -58,9 +58,9 @@ def _is_judged(code: str, settings: Settings) -> bool:
     return bool(_MODULE_OR_TOOL.search(code) and _MODULE_OR_TOOL.search(_STRING.sub("", code)))
 
 
-def _holds_page_data(code: str) -> bool:
-    """Return whether a long line is a server's dump of its data, which has next to no functions."""
-    return code.count("function") + code.count("=>") < len(code) // 5_000
+def _is_data(code: str) -> bool:
+    """Return whether a script is a server's dump of its data, which has next to no functions."""
+    return code.count("function") + code.count("=>") <= 1 + len(code) // 5_000
 
 
 def _sharing_globals(candidates: set[str], needed: set[str]) -> set[str]:

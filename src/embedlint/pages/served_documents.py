@@ -18,10 +18,10 @@ from embedlint.core.errors import Containment
 from embedlint.core.source import Source, Span, Unchecked
 from embedlint.core.urls import Url, parse_url
 from embedlint.crawl.capture import BodySource, Observation, Subrequest
-from embedlint.parsers.javascript import Code, is_used
+from embedlint.parsers.javascript import is_used
 from embedlint.project.settings import Settings
-from embedlint.scripts import bundles
-from embedlint.scripts.inline import in_running_order, local_imports, read_served
+from embedlint.scripts.bundles import summary_of
+from embedlint.scripts.inline import read_served, skim_served
 
 MAX_SCRIPT_DEPTH = 30  # scripts that load scripts
 MAX_READINGS = 8  # of one script, each after different earlier scripts; then it is read on its own
@@ -48,8 +48,8 @@ class ServedReader:
         self.script_at = script_at
         self._is_out_of_time = is_out_of_time
         self._readings: dict[Hashable, dict[Hashable, Content]] = {}
-        self._facts = cache(self._facts_of)
-        self._names = cache(lambda user, name: is_used(name, user.text))
+        self._summary = cache(lambda code: summary_of(code.text, code.start == 0, settings.tool_wrappers))
+        self._mentions = cache(lambda code, name: is_used(name, code.text))
 
     def document(
         self, source: Source, url: Url, observed: Sequence[Observation] | None, subrequests: Sequence[Subrequest]
@@ -71,13 +71,13 @@ class ServedReader:
         return ServedDocument(content, runner.requested, evidence.unseen(content))
 
     def is_bundle(self, code: Span) -> bool:
-        return self._facts(code).is_bundle
+        return self._summary(code).is_bundle
 
     def script(self, code: Span, module: bool, earlier: Sequence[Span], base: Url) -> Content:
         identity = _identity(code)
         where = base.origin if isinstance(identity, Source) or "import" not in code.text else base
         readings = self._readings.setdefault((identity, module, where), {})
-        earlier = self._sharing_globals(earlier, code) if self._facts(code).is_worth_running else ()
+        earlier = self._sharing_globals(earlier, code)
         key = tuple(map(_identity, earlier))
         if key not in readings and len(readings) >= (MAX_BUNDLE_READINGS if self.is_bundle(code) else MAX_READINGS):
             earlier, key = (), ()
@@ -97,48 +97,34 @@ class ServedReader:
             source = self.script_at(url) if url else None
             return source if source and self._may_help(source.whole, code) else None
 
-        facts = self._facts(code)
-        if facts.is_worth_running:
+        summary = self._summary(code)
+        if summary.is_worth_running or earlier:
             return read_served(code, module, earlier, imported, self.settings)
-        reason = "this bundle makes frames or scripts, and their addresses are computed"
-        notes = [Unchecked.at(code.source.span(at, at), reason) for at in facts.element_offsets[:1]]
-        return in_running_order([*local_imports(Code(code.source, code.text, code.start)), *notes])
-
-    def _facts_of(self, code: Span) -> _ScriptFacts:
-        text = code.text
-        is_bundle = code.start == 0 and bundles.is_bundle(text)
-        has_tools = bundles.may_register_tools(text, self.settings.tool_wrappers)
-        names = bundles.declared_globals(text)
-        if has_tools or not is_bundle or len(text) < bundles.LARGE_BUNDLE:
-            return _ScriptFacts(is_bundle, has_tools, names, is_worth_running=True)
-        offsets = bundles.element_offsets(text)
-        is_worth_running = any(bundles.has_fixed_target(text, at) for at in offsets)
-        return _ScriptFacts(is_bundle, has_tools, names, is_worth_running, offsets)
+        reason = "this large script makes frames or scripts, and their addresses are computed"
+        notes = [Unchecked.at(code.source.span(at, at), reason) for at in summary.element_offsets[:1]]
+        return (*skim_served(code, self.settings), *notes)
 
     def _may_help(self, helper: Span, code: Span) -> bool:
         """Return whether to follow code into another script. Only tools are worth following into a bundle."""
-        return not self.is_bundle(helper) or self._facts(helper).has_tools or self._facts(code).has_tools
+        return not self.is_bundle(helper) or self._summary(helper).has_tools or self._summary(code).has_tools
 
     def _sharing_globals(self, earlier: Sequence[Span], code: Span) -> list[Span]:
         """Leave out the scripts that declare nothing which the code names, such as each page's own data or chunks."""
         kept: list[Span] = []
-        for script in reversed(earlier):
-            if self._may_help(script, code):
-                # A bundle uses every name of one or two letters for something of its own.
-                names = [name for name in self._facts(script).names if len(name) > 2 or not self.is_bundle(code)]
-                is_file = script.start == 0 and (self._facts(script).has_tools or not self.is_bundle(script))
-                is_wanted = is_file and not self.is_bundle(code)
-                if is_wanted or any(self._names(user, name) for user in (code, *kept) for name in names):
-                    kept.append(script)
+        for script in (script for script in reversed(earlier) if self._may_help(script, code)):
+            # A file that mentions the API may be its polyfill.
+            is_polyfill = script.start == 0 and self._summary(script).has_tools and self._summary(code).has_tools
+            if is_polyfill or any(self._uses_global_of(user, script) for user in (code, *kept)):
+                kept.append(script)
         return kept[::-1]
 
-
-class _ScriptFacts(NamedTuple):
-    is_bundle: bool
-    has_tools: bool
-    names: frozenset[str]  # the globals that it declares
-    is_worth_running: bool
-    element_offsets: Sequence[int] = ()
+    def _uses_global_of(self, code: Span, script: Span) -> bool:
+        summary = self._summary(code)
+        # A bundle uses every name of one or two letters for something of its own.
+        names = (name for name in self._summary(script).declared if len(name) > 2 or not summary.is_bundle)
+        if summary.is_worth_running:
+            return any(self._mentions(code, name) for name in names)
+        return not summary.element_words.isdisjoint(names)
 
 
 class _ScriptRunner:

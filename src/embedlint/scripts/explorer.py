@@ -16,6 +16,7 @@ from embedlint.interp.js.machine import Hooks
 from embedlint.interp.js.objects import ABSENT, Closure, Element, External, More, Obj, Val, open_object
 from embedlint.interp.js.program import Evaluator
 from embedlint.parsers.javascript import Code, has_keyword, part, takes_arguments, unwrapped
+from embedlint.scripts.bundles import is_served_library
 from embedlint.scripts.occurrences import Sighting, Trail
 from embedlint.scripts.prefilter import Interest, names_of
 from embedlint.scripts.surroundings import Surroundings
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 MAX_GUESSES = 2_000
 MAX_SIGHTINGS = 2_000
 MAX_MODULE_STEPS = 500_000
+MAX_LIBRARY_STEPS = 30_000  # for a served bundle that has no tools
 
 MAX_BARREN_GUESSES = 8  # of an inner function, which is made anew by each call, while it has never led to anything
 SPARE_STEPS = 120  # for a statement that seems beside the point, on top of a step for every few characters
@@ -67,6 +69,8 @@ class Explorer(Hooks):
         self._interests: dict[Code, Interest] = {}
         self._trail = Trail()
         self._guesses = 0
+        is_library = is_served_library(code, surroundings.settings.tool_wrappers)
+        self._max_steps = MAX_LIBRARY_STEPS if is_library else MAX_MODULE_STEPS
         self._muted = False
         self.has_halted = False
         self.has_skimmed = False  # it left out a call into another module
@@ -149,8 +153,8 @@ class Explorer(Hooks):
         return code.is_bulky or not self.is_thorough
 
     def effort(self, code: Code, node: Node) -> int | None:
-        if self.machine.earlier_steps > MAX_MODULE_STEPS:
-            self._halt(f"takes more than {MAX_MODULE_STEPS:,} steps in all")
+        if self.machine.total_steps > self._max_steps:
+            self._halt(f"takes more than {self._max_steps:,} steps in all")
         if self.wants(code, node):
             return None
         written = code.written(node)

@@ -57,6 +57,13 @@ def read_served(
     return in_running_order([*imports, *items, *uses_of_script(own, files)])
 
 
+def skim_served(code: Span, settings: Settings) -> Content:
+    """Return a served script's imports and its uses of features, without evaluating it."""
+    own = _served_code(code)
+    files = Files(lambda specifier, importer: None, settings.variables, [own])
+    return in_running_order([*local_imports(own), *uses_of_script(own, files)])
+
+
 def uses_of_script(code: Code, files: Files) -> list[Item]:
     """Return the features and packages that a script uses. Whoever loads a whole file may call any function of it."""
     hints = hints_in(code.text.encode("ascii", "replace"))

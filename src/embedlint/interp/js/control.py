@@ -62,6 +62,10 @@ class Control(Heap):
             raise GivenUp
 
     @property
+    def total_steps(self) -> int:
+        return self.earlier_steps + self._steps
+
+    @property
     def is_sparing(self) -> bool:
         return self._allowed < MAX_STEPS
 
