@@ -10,7 +10,7 @@ import pytest
 from conformance import record_servers
 from fix.sample_sites import HOME, LOGIN, SITES
 from loopback import chromium_page, reply
-from support import needs, run, run_json, sent, write
+from support import WITH_A_TOOL, needs, run, run_json, sent, write
 
 from embedlint.data.powerful_features import POWERFUL
 
@@ -117,8 +117,8 @@ def test_a_present_header_is_narrowed_in_place_and_never_widened(tmp_path):
     assert (tmp_path / "_headers").read_text().count("Permissions-Policy") == 1
 
 
-def test_a_site_with_tools_is_told_how_to_close_its_sensitive_pages(tmp_path):
-    files = SITE | script(TOOL) | {"login.html": LOGIN, "netlify.toml": ""}
+def test_a_site_with_tools_and_a_header_is_told_how_to_close_its_sensitive_pages(tmp_path):
+    files = script(TOOL) | {"login.html": LOGIN, "netlify.toml": "", "_headers": "/*\n  Permissions-Policy: usb=()\n"}
     result = run(write(tmp_path, files), "policy", "--write")
     lines = re.search(r"at the end of _headers:\n(.*\n.*\n)", result.out)[1]
     assert result.status == 1
@@ -195,12 +195,14 @@ def test_the_real_server_sends_the_written_header(tmp_path, serve, stack):
     files = {
         name: text.replace("/srv/", "/srv/site/").replace("shop.example", ":80") for name, text in SITES[stack].items()
     }
-    run(write(tmp_path, files | {"public/call.html": CALL}), "policy", "--write")
-    urls = ["http://localhost/login.html", "http://localhost/admin/"]
+    run(write(tmp_path, files | WITH_A_TOOL | {"public/call.html": CALL}), "policy", "--write")
+    urls = ["http://localhost/login.html", "http://localhost/admin/", "http://localhost/call.html"]
     answers = record_servers.run_case(
         tmp_path, server, programs[max(programs)], urls, serve({}).url.removeprefix("http://")
     )
-    assert [answer["headers"]["permissions-policy"] for answer in answers] == [sent(tmp_path, {}, "/login.html")] * 2
+    assert [answer["headers"]["permissions-policy"] for answer in answers] == [
+        [line] for line in sent(tmp_path, {}, *urls)
+    ]
 
 
 ASK_APPLICATION = {
@@ -216,6 +218,21 @@ ASK_APPLICATION = {
 @pytest.mark.parametrize("stack", ASK_APPLICATION)
 def test_the_real_framework_sends_the_written_header(tmp_path, stack):
     needs(find_spec(stack), stack)
-    run(write(tmp_path, SITES[stack]), "policy", "--write")
+    run(write(tmp_path, SITES[stack] | WITH_A_TOOL), "policy", "--write")
     done = subprocess.run([sys.executable, "-c", ASK_APPLICATION[stack]], cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout.strip() == CLOSED, done.stderr
+
+
+WITH_EXCEPTIONS = [
+    *("nginx", "nginx-with-other-headers", "nginx-single-page", "caddy", "netlify", "headers-file", "cloudflare"),
+    *("vercel", "firebase", "next", "next-with-headers", "nuxt", "sveltekit", "astro", "express", "hono"),
+    *("flask", "fastapi", "django", "laravel", "symfony"),
+]
+
+
+@pytest.mark.parametrize("stack", WITH_EXCEPTIONS)
+def test_a_site_with_tools_keeps_them_except_on_its_sensitive_pages(tmp_path, stack):
+    result = run(write(tmp_path, SITES[stack] | WITH_A_TOOL), "policy", "--write")
+    assert (result.status, run_json(tmp_path)["findings"]) == (0, []), result.out
+    assert "tools=(self)" in run(tmp_path, "headers", "/").out
+    assert "nothing to change" in run(tmp_path, "policy").out

@@ -19,7 +19,7 @@ from embedlint.pages.violations import Violation
 from embedlint.project.settings import Settings
 
 if TYPE_CHECKING:
-    from embedlint.hosting.site_wide.addition import Addition
+    from embedlint.hosting.site_wide.addition import Addition, SitePolicy
 
 
 @record
@@ -37,7 +37,7 @@ class Site:
     key: tuple[str, ...] = ()  # its folder, named origin and outermost config file, which outlast most edits
     folders: tuple[str, ...] = ("",)  # the packages whose pages it serves, its own first
     # Given a Permissions-Policy and the responses that lack it, by path: what makes the whole site send it.
-    additions_for: Callable[[str, Mapping[str, Response]], list[Addition]] | None = None
+    additions_for: Callable[[SitePolicy, Mapping[str, Response]], list[Addition]] | None = None
     respond: Callable[[str], Response] | None = None  # for any path; a capture has only its samples
 
 

@@ -18,7 +18,7 @@ from embedlint.pages.placement import Placement
 from embedlint.project.files import Project
 
 if TYPE_CHECKING:
-    from embedlint.hosting.site_wide.addition import Addition
+    from embedlint.hosting.site_wide.addition import Addition, SitePolicy
 
 ANY_OTHER_PATH = "/unlisted"
 
@@ -48,7 +48,7 @@ def site_of(
 
 
 def _additions_for(
-    project: Project, deployment: Deployment, policy: str, lacking: Mapping[str, Response]
+    project: Project, deployment: Deployment, policy: SitePolicy, lacking: Mapping[str, Response]
 ) -> list[Addition]:
     from embedlint.hosting.site_wide.stacks import additions_for
 

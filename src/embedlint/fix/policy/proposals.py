@@ -17,6 +17,7 @@ from embedlint.pages.model import Model, Page, Site
 from embedlint.project.files import Project
 from embedlint.project.paths import is_within
 from embedlint.rules.policy.intended_policy import write_entry
+from embedlint.rules.policy.sensitive_route import sensitive_sections
 from embedlint.rules.policy.site_plan import Plan, may_share_headers, page_responses, plan_for, with_entries
 
 
@@ -30,7 +31,7 @@ class Proposal:
 
 
 def proposals_for(project: Project, model: Model) -> list[Proposal]:
-    sites = [site for site in model.sites if page_responses(site) and _has_pages(site, model)]
+    sites = _sites_with_pages(model)
     seen = {
         site: [grant for page in model.pages if page.site is site for grant in grants_of(page)] for site in model.sites
     }
@@ -48,13 +49,27 @@ def proposals_for(project: Project, model: Model) -> list[Proposal]:
         change = partial(_narrowed, allowlists(grants))
         pages = [page for page in model.pages if page.site is site]
         proposals.append(
-            Proposal(site, change(""), grants, dict(_unknown_scripts(pages, model)), plan_for(site, change))
+            Proposal(
+                site,
+                change(""),
+                grants,
+                dict(_unknown_scripts(pages, model)),
+                plan_for(site, change, closed_sections=sensitive_sections(pages)),
+            )
         )
     return proposals
 
 
-def _has_pages(site: Site, model: Model) -> bool:
-    return any(page.site is site and (page.is_document or page.route or site.stack) for page in model.pages)
+def _sites_with_pages(model: Model) -> list[Site]:
+    """A template that no route uses is tried under every server of its folder, and makes none of them a site."""
+    routed = {page.site for page in model.pages if page.route}
+    folders = {site.folders[0] for site in routed}
+    unrouted = {
+        page.site
+        for page in model.pages
+        if (page.is_document or page.site.stack) and page.site.folders[0] not in folders
+    }
+    return [site for site in model.sites if site in routed | unrouted and page_responses(site)]
 
 
 def _may_serve(site: Site, path: str, sites: Sequence[Site]) -> bool:

@@ -17,21 +17,30 @@ HEADER = "Permissions-Policy"
 
 
 @record
+class SitePolicy:
+    value: str
+    closed_sections: tuple[str, ...] = ()  # paths that get `closed_value` in its place, as do the paths below them
+    closed_value: str = ""
+
+    @property
+    def sections_pattern(self) -> str:
+        """Return the start of a regular expression for the closed sections, which hold no special character but `.`."""
+        return f"^({'|'.join(self.closed_sections)})".replace(".", "[.]")
+
+    def by_route(self, everything: str, *in_section: str) -> list[tuple[str, str]]:
+        """Return a platform's patterns with their values, the general one first. `{}` stands for a section."""
+        closed = (pattern.replace("{}", section) for section in self.closed_sections for pattern in in_section)
+        return [(everything, self.value), *((pattern, self.closed_value) for pattern in closed)]
+
+
+@record
 class Goal:
     """A policy that one layer of a site is to send with every page."""
 
     project: Project
     host: Host
-    policy: str
+    policy: SitePolicy
     responses: Sequence[Response]  # those that lack the header so far
-
-    @property
-    def in_double_quotes(self) -> str:
-        return '"' + self.policy.replace('"', '\\"') + '"'
-
-    @property
-    def in_either_quotes(self) -> str:
-        return f"'{self.policy}'" if '"' in self.policy else f'"{self.policy}"'
 
     def first_file(self, *names: str) -> Source | None:
         """Return the first of these files that the host's folder has."""
@@ -44,6 +53,15 @@ class Addition:
     where: str  # a phrase that follows "add this"
     lines: str
     edit: Edit | None = None  # `None` where only a person can find the place
+
+
+def double_quoted(value: str) -> str:
+    return '"' + value.replace('"', '\\"') + '"'
+
+
+def quoted(value: str) -> str:
+    """Quote a value for a language that has both kinds of quotes."""
+    return f"'{value}'" if '"' in value else f'"{value}"'
 
 
 def anywhere(policy: str) -> Addition:
@@ -69,7 +87,7 @@ def at_end(file: Source, lines: str) -> Addition:
 def before(statement: Span, lines: str) -> Addition:
     """The statement must start its line."""
     start = statement.source.line_span(statement.line).start
-    edit = _insertion(statement.source, start, f"{lines}\n\n")
+    edit = _insertion(statement.source, start, f"{indent(lines, _indentation(statement))}\n\n")
     return Addition(f"before {statement.path}:{statement.line}", lines, edit)
 
 
@@ -97,6 +115,10 @@ def _following(span: Span, indented: str, lines: str) -> Addition:
     else:
         edit = _insertion(file, span.end, f" {lines}")
     return Addition(f"after {file.path}:{number}", lines, edit)
+
+
+def starts_line(span: Span) -> bool:
+    return span.column == len(_indentation(span)) + 1
 
 
 def _indentation(span: Span) -> str:

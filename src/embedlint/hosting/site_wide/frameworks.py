@@ -4,34 +4,45 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from embedlint.hosting.site_wide.addition import HEADER, Addition, Goal, after, found_in, inside, new_file
+from embedlint.hosting.site_wide.addition import (
+    HEADER,
+    Addition,
+    Goal,
+    after,
+    double_quoted,
+    found_in,
+    inside,
+    new_file,
+    quoted,
+)
 from embedlint.project.paths import folder_of, is_within
 
 
 def rails(goal: Goal) -> Iterator[Addition]:
     """The `permissions_policy` block of Rails sends only the older `Feature-Policy`."""
-    line = f'Rails.application.config.action_dispatch.default_headers["{HEADER}"] = {goal.in_either_quotes}'
+    line = f'Rails.application.config.action_dispatch.default_headers["{HEADER}"] = {quoted(goal.policy.value)}'
     yield new_file(goal, "config/initializers/permissions_policy_header.rb", line)
 
 
 def laravel(goal: Goal) -> Iterator[Addition]:
-    name = "\\App\\Http\\Middleware\\PermissionsPolicy::class"
+    namespace = _namespace_of(goal, "app")
+    name = f"\\{namespace}\\Http\\Middleware\\PermissionsPolicy::class"
     lines = f"""<?php
 
-namespace App\\Http\\Middleware;
+namespace {namespace or "App"}\\Http\\Middleware;
 
 class PermissionsPolicy
 {{
     public function handle($request, \\Closure $next)
     {{
         $response = $next($request);
-        $response->headers->set('{HEADER}', '{goal.policy}');
+        $response->headers->set('{HEADER}', {_php_value(goal, "$request")});
 
         return $response;
     }}
 }}"""
     kernel, bootstrap = goal.first_file("app/Http/Kernel.php"), goal.first_file("bootstrap/app.php")
-    if not _has_app_namespace(goal, "app"):
+    if not namespace:
         yield Addition("as a global middleware, in your application's namespace", lines)
         return
     yield new_file(goal, "app/Http/Middleware/PermissionsPolicy.php", lines)
@@ -44,9 +55,10 @@ class PermissionsPolicy
 
 
 def symfony(goal: Goal) -> Iterator[Addition]:
+    namespace = _namespace_of(goal, "src")
     lines = f"""<?php
 
-namespace App\\EventSubscriber;
+namespace {namespace or "App"}\\EventSubscriber;
 
 use Symfony\\Component\\EventDispatcher\\EventSubscriberInterface;
 use Symfony\\Component\\HttpKernel\\Event\\ResponseEvent;
@@ -60,32 +72,43 @@ class PermissionsPolicySubscriber implements EventSubscriberInterface
 
     public function onResponse(ResponseEvent $event): void
     {{
-        $event->getResponse()->headers->set('{HEADER}', '{goal.policy}');
+        $event->getResponse()->headers->set('{HEADER}', {_php_value(goal, "$event->getRequest()")});
     }}
 }}"""
-    if _has_app_namespace(goal, "src"):
+    if namespace:
         yield new_file(goal, "src/EventSubscriber/PermissionsPolicySubscriber.php", lines)
     else:
         yield Addition("as an event subscriber, in your application's namespace", lines)
 
 
-def _has_app_namespace(goal: Goal, folder: str) -> bool:
+def _namespace_of(goal: Goal, folder: str) -> str | None:
     manifest = goal.first_file("composer.json")
-    return not found_in(manifest, "psr-4") or bool(found_in(manifest, rf'"App\\\\"\s*:\s*"{folder}/?"'))
+    if not found_in(manifest, "psr-4"):
+        return "App"
+    entry = found_in(manifest, rf'(?<=")\w+(?=\\\\"\s*:\s*"{folder}/?")')
+    return entry.text if entry else None
+
+
+def _php_value(goal: Goal, request: str) -> str:
+    policy = goal.policy
+    if not policy.closed_sections:
+        return f"'{policy.value}'"
+    test = f"preg_match('#{policy.sections_pattern}(/|$)#', {request}->getPathInfo())"
+    return f"{test} ? '{policy.closed_value}' : '{policy.value}'"
 
 
 def wordpress(goal: Goal) -> Iterator[Addition]:
     """`send_headers` misses the sign-in and admin pages, and `init` runs for them all."""
-    line = f"add_action('init', function () {{ header('{HEADER}: {goal.policy}'); }});"
+    line = f"add_action('init', function () {{ header('{HEADER}: {goal.policy.value}'); }});"
     yield Addition("to a plugin, or the theme's functions.php", line)
 
 
 def php(goal: Goal) -> Iterator[Addition]:
-    yield Addition("to a file that every page includes, before any output", f"header('{HEADER}: {goal.policy}');")
+    yield Addition("to a file that every page includes, before any output", f"header('{HEADER}: {goal.policy.value}');")
 
 
 def aspnet(goal: Goal) -> Iterator[Addition]:
-    setting = f'context.Response.Headers["{HEADER}"] = {goal.in_double_quotes};'
+    setting = f'context.Response.Headers["{HEADER}"] = {double_quoted(goal.policy.value)};'
     line = f".Use(async (context, next) => {{ {setting} await next(); }});"
     file = goal.host.span.source
     if configure := found_in(
@@ -119,7 +142,7 @@ public class PermissionsPolicyFilter extends OncePerRequestFilter {{
     @Override
     protected void doFilterInternal(HttpServletRequest request, HttpServletResponse response, FilterChain chain)
             throws ServletException, IOException {{
-        response.setHeader("{HEADER}", {goal.in_double_quotes});
+        response.setHeader("{HEADER}", {double_quoted(goal.policy.value)});
         chain.doFilter(request, response);
     }}
 }}"""
@@ -132,7 +155,7 @@ public class PermissionsPolicyFilter extends OncePerRequestFilter {{
 def go(goal: Goal) -> Iterator[Addition]:
     lines = f"""func withPermissionsPolicy(next http.Handler) http.Handler {{
     return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {{
-        w.Header().Set("{HEADER}", {goal.in_double_quotes})
+        w.Header().Set("{HEADER}", {double_quoted(goal.policy.value)})
         next.ServeHTTP(w, r)
     }})
 }}"""

@@ -8,7 +8,15 @@ from textwrap import indent
 from typing import TYPE_CHECKING
 
 from embedlint.core.source import Source
-from embedlint.hosting.site_wide.addition import HEADER, Addition, Goal, after, inside, new_file
+from embedlint.hosting.site_wide.addition import (
+    HEADER,
+    Addition,
+    Goal,
+    after,
+    inside,
+    new_file,
+    quoted,
+)
 from embedlint.parsers.javascript import FUNCTIONS, Code, part, parts, unwrapped, uses_of
 
 if TYPE_CHECKING:
@@ -19,30 +27,34 @@ _MAX_STEPS = 20  # from an export to the literal that it stands for
 
 
 def nextjs(goal: Goal) -> Iterator[Addition]:
-    entry = f'{{ source: "/:path*", headers: [{{ key: "{HEADER}", value: {goal.in_either_quotes} }}] }}'
-    yield _in_config(goal, "next.config", "headers", f"{entry},", f"async headers() {{\n  return [{entry}];\n}},")
+    entries = "\n".join(
+        f'{{ source: "{source}", headers: [{{ key: "{HEADER}", value: {quoted(value)} }}] }},'
+        for source, value in goal.policy.by_route("/:path*", "{}/:path*")
+    )
+    option = f"async headers() {{\n  return [\n{indent(entries, '    ')}\n  ];\n}},"
+    yield _in_config(goal, "next.config", "headers", entries, option)
 
 
 def nuxt(goal: Goal) -> Iterator[Addition]:
-    entry = f'"/**": {{ headers: {{ "{HEADER}": {goal.in_either_quotes} }} }},'
-    yield _in_config(goal, "nuxt.config", "routeRules", entry, f"routeRules: {{\n  {entry}\n}},")
+    routes = goal.policy.by_route("/**", "{}", "{}/**")
+    entries = "\n".join(f'"{route}": {{ headers: {{ "{HEADER}": {quoted(value)} }} }},' for route, value in routes)
+    yield _in_config(goal, "nuxt.config", "routeRules", entries, f"routeRules: {{\n{indent(entries, '  ')}\n}},")
 
 
 def express(goal: Goal) -> Iterator[Addition]:
-    yield _first_middleware(
-        goal, f'(_req, res, next) => {{ res.setHeader("{HEADER}", {goal.in_either_quotes}); next(); }}'
-    )
+    request = "req" if goal.policy.closed_sections else "_req"
+    setting = f'res.setHeader("{HEADER}", {_value(goal, "req.path")});'
+    yield _first_middleware(goal, f"({request}, res, next) => {{\n  {setting}\n  next();\n}}")
 
 
 def hono(goal: Goal) -> Iterator[Addition]:
-    yield _first_middleware(
-        goal, f'async (c, next) => {{ await next(); c.header("{HEADER}", {goal.in_either_quotes}); }}'
-    )
+    setting = f'c.header("{HEADER}", {_value(goal, "c.req.path")});'
+    yield _first_middleware(goal, f"async (c, next) => {{\n  await next();\n  {setting}\n}}")
 
 
 def sveltekit(goal: Goal) -> Iterator[Addition]:
     """A response that was fetched has immutable headers, and `setHeaders` is safe from that."""
-    line = f'event.setHeaders({{ "{HEADER}": {goal.in_either_quotes} }});'
+    line = f'event.setHeaders({{ "{HEADER}": {_value(goal, "event.url.pathname")} }});'
     if file := _hook_file(goal, "src/hooks.server"):
         yield Addition(f"first in `handle` in {file.path}", line)
     else:
@@ -52,7 +64,7 @@ def sveltekit(goal: Goal) -> Iterator[Addition]:
 
 def astro(goal: Goal) -> Iterator[Addition]:
     """A response that was fetched has immutable headers, so the hook copies it."""
-    line = f'response.headers.set("{HEADER}", {goal.in_either_quotes});'
+    line = f'response.headers.set("{HEADER}", {_value(goal, "context.url.pathname")});'
     if file := _hook_file(goal, "src/middleware"):
         yield Addition(f"to `onRequest` in {file.path}, just before it returns the response", line)
     else:
@@ -63,7 +75,16 @@ def astro(goal: Goal) -> Iterator[Addition]:
 
 def react_router(goal: Goal) -> Iterator[Addition]:
     where = "to entry.server, which `react-router reveal` writes, just before it makes the response"
-    yield Addition(where, f'responseHeaders.set("{HEADER}", {goal.in_either_quotes});')
+    yield Addition(where, f'responseHeaders.set("{HEADER}", {_value(goal, "new URL(request.url).pathname")});')
+
+
+def _value(goal: Goal, path: str) -> str:
+    """Return an expression for the policy of the request whose path is the expression `path`."""
+    policy = goal.policy
+    if not policy.closed_sections:
+        return quoted(policy.value)
+    pattern = f"{policy.sections_pattern}(/|$)".replace("/", "\\/")
+    return f"/{pattern}/i.test({path}) ? {quoted(policy.closed_value)} : {quoted(policy.value)}"
 
 
 def _hook_file(goal: Goal, stem: str) -> Source | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from textwrap import dedent
 
 from embedlint.core.source import Source
 from embedlint.core.values import Fields, Items, Value, field_of
@@ -17,6 +18,7 @@ from embedlint.hosting.site_wide.addition import (
     found_in,
     inside,
     new_file,
+    quoted,
 )
 from embedlint.parsers.structured import ParseError, items_of, read_json
 from embedlint.project.paths import join
@@ -25,23 +27,29 @@ from embedlint.project.paths import join
 def netlify(goal: Goal) -> Iterator[Addition]:
     config = goal.host.span.source
     if not config.path.endswith(".toml") or _headers_file(goal):
-        yield from cloudflare(goal)
+        yield from headers_file(goal)
         return
-    lines = f'[[headers]]\n  for = "/*"\n  [headers.values]\n    {HEADER} = {goal.in_either_quotes}'
+    lines = "\n\n".join(
+        f'[[headers]]\n  for = "{pattern}"\n  [headers.values]\n    {HEADER} = {quoted(value)}'
+        for pattern, value in goal.policy.by_route("/*", "{}/*")
+    )
     first_rule = found_in(config, r"^[ \t]*\[\[headers]]")
     yield before(first_rule, lines) if first_rule else at_end(config, lines)
 
 
-def cloudflare(goal: Goal) -> Iterator[Addition]:
-    """On Pages, a second rule for `/*` would replace the first."""
-    line, file = f"{HEADER}: {goal.policy}", _headers_file(goal)
+def headers_file(goal: Goal) -> Iterator[Addition]:
+    """On Cloudflare, `/admin/*` misses `/admin`, and a second rule for `/*` would replace the first."""
+    file = _headers_file(goal)
+    rules = [f"{pattern}\n  {HEADER}: {value}" for pattern, value in goal.policy.by_route("/*", "{}", "{}/*")]
     if general_rule := found_in(file, r"^/\*(?=[ \t\r]*$)"):
-        yield inside(general_rule, line)
+        yield inside(general_rule, f"{HEADER}: {goal.policy.value}")
+        if rules[1:]:
+            yield at_end(general_rule.source, "\n".join(rules[1:]))
     elif file:
-        yield at_start(file, f"/*\n  {line}")
+        yield at_start(file, "\n".join(rules))
     else:
         served = (mount.folder for mount in goal.host.mounts if mount.folder in goal.project.folders)
-        yield new_file(goal, "_headers", f"/*\n  {line}", next(served, join(goal.host.folder, "public")))
+        yield new_file(goal, "_headers", "\n".join(rules), next(served, join(goal.host.folder, "public")))
 
 
 def _headers_file(goal: Goal) -> Source | None:
@@ -54,19 +62,26 @@ def vercel(goal: Goal) -> Iterator[Addition]:
     """Vercel refuses `headers` beside the older `routes`."""
     config = _config(goal)
     if items_of(field_of(config, "routes")):
-        yield _first_under(config, "routes", [{"src": "/(.*)", "headers": {HEADER: goal.policy}, "continue": True}])
+        yield _first_under(
+            config, "routes", [{"src": "/(.*)", "headers": {HEADER: goal.policy.value}, "continue": True}]
+        )
     else:
-        yield _first_under(config, "headers", [{"source": "/(.*)", "headers": [{"key": HEADER, "value": goal.policy}]}])
+        yield _first_under(config, "headers", _rules(goal, "/(.*)", "{}", "{}/(.*)"))
 
 
 def firebase(goal: Goal) -> Iterator[Addition]:
     hosting = field_of(_config(goal), "hosting")
     site = next((each for each in items_of(hosting) if each.span.end > goal.host.span.start), hosting)
-    yield _first_under(site, "headers", [{"source": "**", "headers": [{"key": HEADER, "value": goal.policy}]}])
+    yield _first_under(site, "headers", _rules(goal, "**", "{}{,/**}"))
 
 
 def azure(goal: Goal) -> Iterator[Addition]:
-    yield _first_under(_config(goal), "globalHeaders", {HEADER: goal.policy})
+    yield _first_under(_config(goal), "globalHeaders", {HEADER: goal.policy.value})
+
+
+def _rules(goal: Goal, *patterns: str) -> list[object]:
+    routes = goal.policy.by_route(*patterns)
+    return [{"source": source, "headers": [{"key": HEADER, "value": value}]} for source, value in routes]
 
 
 def _config(goal: Goal) -> Value | None:
@@ -78,10 +93,15 @@ def _config(goal: Goal) -> Value | None:
 
 def _first_under(parent: Value | None, key: str, members: object) -> Addition:
     """Put the members of a list or an object first in `parent[key]`, which is made if need be."""
-    holder, lines = field_of(parent, key), json.dumps(members)[1:-1]
+    holder, lines = field_of(parent, key), _written(members)
     if holder is None:
-        holder, lines = parent, json.dumps({key: members})[1:-1]
+        holder, lines = parent, _written({key: members})
     if not isinstance(holder, Items | Fields):
         return Addition("to the platform's config", lines)
     is_empty = not (holder.items if isinstance(holder, Items) else holder.fields)
     return inside(holder.span._replace(end=holder.span.start + 1), lines if is_empty else f"{lines},")
+
+
+def _written(members: object) -> str:
+    """Return the members of a list or an object, without the brackets around them."""
+    return dedent(json.dumps(members, indent=2)[1:-1]).strip()

@@ -5,13 +5,32 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from embedlint.hosting.common.interface import Effect
-from embedlint.hosting.site_wide.addition import HEADER, Addition, Goal, after, at_start, found_in, inside
+from embedlint.hosting.common.samples import route_name
+from embedlint.hosting.site_wide.addition import (
+    HEADER,
+    Addition,
+    Goal,
+    after,
+    at_start,
+    before,
+    double_quoted,
+    found_in,
+    inside,
+    quoted,
+    starts_line,
+)
 
 
 def nginx(goal: Goal) -> Iterator[Addition]:
     """One `add_header` at a level drops the inherited ones, so the line goes to each level that has any."""
-    line = f"add_header {HEADER} {goal.in_either_quotes} always;"
-    server = goal.host.span
+    server, policy = goal.host.span, goal.policy
+    value = quoted(policy.value)
+    if policy.closed_sections and server.text.startswith("server") and starts_line(server):
+        # Unlike a location's header, `$request_uri` outlives internal redirects.
+        choices = f'    "~{policy.sections_pattern}([/?]|$)" {quoted(policy.closed_value)};\n    default {value};'
+        value = f"$permissions_policy_{route_name(server.path)}_{server.line}"
+        yield before(server, f"map $request_uri {value} {{\n{choices}\n}}")
+    line = f"add_header {HEADER} {value} always;"
     for response in goal.responses:
         sent = [step.span for step in response.steps if step.effect is Effect.SET]
         if directives := [span for span in sent if span.text.startswith("add_header")]:
@@ -24,7 +43,7 @@ def nginx(goal: Goal) -> Iterator[Addition]:
 
 def apache(goal: Goal) -> Iterator[Addition]:
     """Without mod_headers, a bare `Header` would stop the server or fail every request."""
-    lines = f"<IfModule mod_headers.c>\n    Header always set {HEADER} {goal.in_double_quotes}\n</IfModule>"
+    lines = f"<IfModule mod_headers.c>\n    Header always set {HEADER} {double_quoted(goal.policy.value)}\n</IfModule>"
     section = goal.host.span
     yield inside(section, lines) if section.text.startswith("<") else at_start(section.source, lines)
 
@@ -32,11 +51,14 @@ def apache(goal: Goal) -> Iterator[Addition]:
 def caddy(goal: Goal) -> Iterator[Addition]:
     """A general `header` would overwrite a route's own, and one with `?` does not."""
     has_others = any(header.key == HEADER.lower() for header in goal.host.written)
-    value = f"`{goal.policy}`" if '"' in goal.policy else goal.in_double_quotes
+    lines = f"header {'?' if has_others else ''}{HEADER} {double_quoted(goal.policy.value)}"
+    if sections := goal.policy.closed_sections:
+        lines += f"\n@sensitive path {' '.join(f'{section} {section}/*' for section in sections)}"
+        lines += f"\nheader @sensitive {{\n\t{HEADER} {double_quoted(goal.policy.closed_value)}\n\tdefer\n}}"
     site = goal.host.span
     last_line = site.source.line_span(site.source.position(site.end)[0])
-    yield inside(site._replace(end=last_line.end), f"header {'?' if has_others else ''}{HEADER} {value}")
+    yield inside(site._replace(end=last_line.end), lines)
 
 
 def haproxy(goal: Goal) -> Iterator[Addition]:
-    yield inside(goal.host.span, f"http-response set-header {HEADER} {goal.in_either_quotes}")
+    yield inside(goal.host.span, f"http-response set-header {HEADER} {quoted(goal.policy.value)}")

@@ -9,7 +9,13 @@ from embedlint.core.headers import PERMISSIONS_POLICY
 from embedlint.hosting.common.interface import Host, Response, Role
 from embedlint.hosting.deployment import Deployment
 from embedlint.hosting.site_wide import frameworks, javascript, platforms, python, servers
-from embedlint.hosting.site_wide.addition import HEADER, Addition, Goal, anywhere
+from embedlint.hosting.site_wide.addition import (
+    HEADER,
+    Addition,
+    Goal,
+    SitePolicy,
+    anywhere,
+)
 from embedlint.project.files import Project
 
 EVERY_ROUTE = "/:path*"
@@ -21,8 +27,8 @@ _STACKS: dict[str, Callable[[Goal], Iterator[Addition]]] = {
     "Caddy": servers.caddy,
     "HAProxy": servers.haproxy,
     "Netlify": platforms.netlify,
-    "Cloudflare": platforms.cloudflare,
-    "Netlify or Cloudflare": platforms.cloudflare,
+    "Cloudflare": platforms.headers_file,
+    "Netlify or Cloudflare": platforms.headers_file,
     "Vercel": platforms.vercel,
     "Firebase": platforms.firebase,
     "Azure Static Web Apps": platforms.azure,
@@ -50,7 +56,7 @@ _PORTABLE = ("Next.js", "Nuxt", "Laravel", "Symfony")
 
 
 def additions_for(
-    project: Project, deployment: Deployment, policy: str, responses: Mapping[str, Response]
+    project: Project, deployment: Deployment, policy: SitePolicy, responses: Mapping[str, Response]
 ) -> list[Addition]:
     """Return what makes a site send the policy. `responses` are those of the paths that lack it."""
     sample = dict(islice(responses.items(), _MAX_PAGES))
@@ -58,14 +64,14 @@ def additions_for(
         _additions_by(Goal(project, host, policy, list(responses.values()))) for host in _layers(deployment, sample)
     ]
     automatic = (additions for additions in options if all(addition.edit for addition in additions))
-    return next(automatic, options[0] if options else [anywhere(policy)])
+    return next(automatic, options[0] if options else [anywhere(policy.value)])
 
 
 def _additions_by(goal: Goal) -> list[Addition]:
     host, first = goal.host, goal.responses[0]
     # Only a stack's own advice knows how to overrule a library that sets the header.
     if host.advise and (host.stack not in _STACKS or first.headers.presuming().get(PERMISSIONS_POLICY)):
-        return [Addition("for every route", host.advise(EVERY_ROUTE, first, goal.policy))]
+        return [Addition("for every route", host.advise(EVERY_ROUTE, first, goal.policy.value))]
     return list({addition.where: addition for addition in _STACKS[host.stack](goal)}.values())
 
 

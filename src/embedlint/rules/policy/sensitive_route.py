@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
@@ -16,10 +17,9 @@ from embedlint.data.features import TOOLS
 from embedlint.hosting.common.interface import Response
 from embedlint.pages.model import Model, Page, Site
 from embedlint.pages.sensitivity import kind_of_route, route_suggested_by
-from embedlint.rules.policy.site_plan import Plan, intended_value, may_share_headers, plan_for, with_entries
+from embedlint.rules.policy.site_plan import Plan, intended_value, may_share_headers, plan_for, without_tools
 from embedlint.rules.rule import Problem, rule
 
-_CLOSED = "tools=()"
 _STATE_THE_HEADERS = (
     "if something outside the repository switches it off, state that under `sites: headers` in .embedlint.yaml."
 )
@@ -77,6 +77,18 @@ def sensitive_route(model: Model) -> Iterator[Problem]:
     for page in model.pages:
         if page.sensitive and page.views[0].window.allows(TOOLS).holds is False:
             yield from (_with_site_wide_advice(each, page.site, model) for each in _reached_from_open_page(page))
+
+
+def sensitive_sections(pages: Sequence[Page]) -> tuple[str, ...]:
+    """Return the plain paths at and below which all of a site's pages are sensitive, and are documents of their own."""
+    found = {
+        (_section(page) or "").partition("/:")[0].rstrip("/")
+        for page in pages
+        if page.sensitive and not page.client_side
+    }
+    others = [f"{page.route}/" for page in pages if page.route and not page.sensitive]
+    plain = [section for section in sorted(found) if re.fullmatch(r"(?:/[\w.-]+)+", section, re.ASCII)]
+    return tuple(section for section in plain if not any(route.startswith(f"{section}/") for route in others))
 
 
 def _reached_from_open_page(page: Page) -> Iterator[Problem]:
@@ -199,7 +211,7 @@ def _with_site_wide_advice(problem: Problem, site: Site, model: Model) -> Proble
 @kept_on_owner
 def _closing_plan(model: Model, site: Site) -> Plan:
     sensitive = [view.response for page in model.pages if page.site is site and page.sensitive for view in page.views]
-    return plan_for(site, lambda policy: with_entries(policy, {TOOLS: _CLOSED}), sensitive)
+    return plan_for(site, without_tools, sensitive)
 
 
 @kept_on_owner
@@ -228,6 +240,6 @@ def _why_open(response: Response) -> Iterator[Label]:
 
 def _lines_to_paste(page: Page, route: str | None) -> str:
     response, advise = page.views[0].response, page.site.advise
-    policy = with_entries(intended_value(response), {TOOLS: _CLOSED})
+    policy = without_tools(intended_value(response))
     route = route and in_every_locale(route, page.span.path)
     return shown(advise(route, response, policy) if advise and route else f"Permissions-Policy: {policy}")

@@ -13,8 +13,9 @@ from embedlint.core.records import record
 from embedlint.core.routes import is_page_path
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, shown
+from embedlint.data.features import TOOLS
 from embedlint.hosting.common.interface import Effect, Response
-from embedlint.hosting.site_wide.addition import Addition, anywhere
+from embedlint.hosting.site_wide.addition import Addition, SitePolicy, anywhere
 from embedlint.pages.model import Site
 from embedlint.rules.policy.intended_policy import mend_policy
 
@@ -41,13 +42,20 @@ def _places(spans: Sequence[Span]) -> str:
     return " and ".join(f"at {span.path}:{span.line}" for span in spans)
 
 
-def plan_for(site: Site, change: Callable[[str], str], must_reach: Iterable[Response] | None = None) -> Plan:
+def plan_for(
+    site: Site,
+    change: Callable[[str], str],
+    must_reach: Iterable[Response] | None = None,
+    closed_sections: tuple[str, ...] = (),
+) -> Plan:
     """`change` turns a present policy, or an empty one, into the one that is wanted.
 
     With `must_reach`, nothing is added where amending the written policies reaches those responses.
+    What is added switches `tools` off in `closed_sections`, on the stacks where that takes no further step.
     """
     pages = page_responses(site)
-    sent = [*pages.values(), *(must_reach := list(pages.values() if must_reach is None else must_reach))]
+    must_reach = list(pages.values() if must_reach is None else must_reach)
+    sent = [*pages.values(), *must_reach]
     lines = {line.value.span: line for response in sent for line in (*_own_lines(response), *_lost_lines(response))}
     amendments = [
         Repair(span, new, line.value.value)
@@ -61,7 +69,9 @@ def plan_for(site: Site, change: Callable[[str], str], must_reach: Iterable[Resp
     policy = change(intended_value(unreached[0]))
     if site.additions_for is None:
         return Plan(amendments, [anywhere(policy)])
-    return Plan(amendments, site.additions_for(policy, lacking or {"/": unreached[0]}))
+    closed = without_tools(policy)
+    wanted = SitePolicy(policy, closed_sections if closed != policy else (), closed)
+    return Plan(amendments, site.additions_for(wanted, lacking or {"/": unreached[0]}))
 
 
 def page_responses(site: Site) -> dict[str, Response]:
@@ -82,7 +92,8 @@ def _own_lines(response: Response) -> list[Header]:
 
 def _lost_lines(response: Response) -> list[Header]:
     dropped = (step.header for step in response.steps if step.header and step.effect is Effect.DROPPED)
-    return [line for line in dropped if line.key == PERMISSIONS_POLICY and _is_spelled_out(line)]
+    policies = (line for line in dropped if line.key == PERMISSIONS_POLICY and _is_spelled_out(line))
+    return [line for line in policies if _repaired(line.value.value)]  # a variable in a dropped line has no value
 
 
 def _is_spelled_out(line: Header) -> bool:
@@ -108,6 +119,10 @@ def with_entries(policy: str, entries: Mapping[str, str]) -> str:
     """Return the policy with these entries, by feature, in the place of its own."""
     present = {member.key: policy[member.start : member.end] for member in parse_dictionary(policy).members}
     return policy if entries.items() <= present.items() else ", ".join((present | dict(entries)).values())
+
+
+def without_tools(policy: str) -> str:
+    return with_entries(policy, {TOOLS: f"{TOOLS}=()"})
 
 
 def may_share_headers(one: Site, other: Site) -> bool:
