@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from embedlint.browser.comparison import Direction
+from embedlint.core.candidates import CandidateKind, CandidateState
 from embedlint.core.groups import grouped
 from embedlint.core.source import Span, Unchecked
 from embedlint.inventory.change import Change, ChangeKind
@@ -28,6 +29,8 @@ _EMBEDDING_TEXT = rb"""(?ix) (
     | \b(?:exposedTo|fromOrigins)\b[^\]\n]{0,300} | \bregisterTool\b
 )"""
 _SERVED_DOCUMENTS = (".html", ".htm", ".xhtml", ".shtml", ".svg", ".php")
+_EMBEDDING_CANDIDATES = (CandidateKind.FRAME, CandidateKind.SCRIPT, CandidateKind.SDK, CandidateKind.TOOL)
+_LONGEST_WRITTEN_LINE = 1000
 _PAGE_CONTENT = (*_SERVED_DOCUMENTS, *SUFFIXES, *COMPONENT_SUFFIXES)
 
 
@@ -42,7 +45,7 @@ class BlindSpots:
 
     @cached_property
     def lost_files(self) -> dict[str, tuple[str, str]]:
-        """The files that were read and now are not, each with its present path and the reason."""
+        """The files that were read and now are not, by their old path, each with its present path and the reason."""
         project = self._new_project
         unread = _unread_files(self._new.model, project)
         added = grouped((_file_name(path), path) for path in sorted(project.files - self._old_project.files))
@@ -74,11 +77,11 @@ class BlindSpots:
     def _new_gaps(self) -> Iterator[Change]:
         """A gap that only moved, to another line or a renamed file, is not new."""
         old, new = _gaps(self._old.model, self._old_project), _gaps(self._new.model, self._new_project)
-        known = Counter(item.reason for item in old)
+        known = Counter(old.values())
         old_paths = {item.path for item in old}
         for item in sorted(new, key=lambda item: item.path not in old_paths):
-            known[item.reason] -= 1
-            if known[item.reason] < 0:
+            known[new[item]] -= 1
+            if known[new[item]] < 0:
                 message = f"something in `{item.path}` is now unchecked: {item.reason}"
                 yield _wider(item.path, message, self._span(item.path, item.line))
 
@@ -145,10 +148,22 @@ def _files_with_content(model: Model) -> set[str]:
     return paths | {line.span.path for site in model.sites for line in site.written}
 
 
-def _gaps(model: Model, project: Project) -> list[Unchecked]:
-    """Return the unchecked items that say that code was not read, and not that a value in it is computed."""
+def _gaps(model: Model, project: Project) -> dict[Unchecked, str]:
+    """Return the items that say that code was not read, and not that a value in it is computed.
+
+    Each comes with the text by which it is recognised on the other side.
+    """
     in_pages = {item for item in model.items if isinstance(item, Unchecked)}
-    return [item for item in model.unchecked if item.broken or item in project.unchecked or item in in_pages]
+    gaps = {
+        item: item.reason for item in model.unchecked if item.broken or item in project.unchecked or item in in_pages
+    }
+    for candidate in model.candidates:
+        if candidate.state is CandidateState.UNCHECKED and candidate.kind in _EMBEDDING_CANDIDATES:
+            line = project.read(candidate.path).line_span(candidate.line).text
+            # A bundle's one long line differs after every build.
+            identity = _spaced(line) if len(line) <= _LONGEST_WRITTEN_LINE else candidate.reason
+            gaps[Unchecked(candidate.path, candidate.line, candidate.reason)] = identity
+    return gaps
 
 
 def _unread_files(model: Model, project: Project) -> Mapping[str, str]:

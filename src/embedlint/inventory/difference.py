@@ -14,7 +14,8 @@ from embedlint.inventory.header_changes import header_changes, unrouted_meta_cha
 from embedlint.inventory.item_changes import item_changes
 from embedlint.inventory.page_items import ItemLister
 from embedlint.inventory.policy_text import policy_text_changes
-from embedlint.inventory.site_pairs import site_pairs
+from embedlint.inventory.served_scripts import served_script_changes
+from embedlint.inventory.site_pairs import former_pages, site_pairs
 from embedlint.inventory.state import ProjectState
 from embedlint.inventory.waivers import waiver_changes
 from embedlint.pages.coverage import failures_in, lack_of_pages
@@ -72,3 +73,5 @@ def _page_changes(old: Model, new: Model, involves_capture: bool) -> Iterator[Ch
         if after:
             yield from header_changes(before, after)
         yield from item_changes(before, after, listers)
+        if before and after and before.site.respond is None and after.site.respond is None:
+            yield from served_script_changes(former_pages(before, after), old, new)

@@ -19,7 +19,7 @@ _HINTS = {
     "consequentialHint": "consequential",
     "untrustedContentHint": "untrusted content",
 }
-# Where pages differ about one script, the status that matters most speaks for it.
+# Where pages differ about one script, the status that matters most is shown.
 _BY_CONCERN = ("unpinned", None, "pinned", "blocked")
 _PLAIN_DEPTH = 2  # annotations and origins are flat
 
@@ -66,27 +66,31 @@ def tools_of(model: Model, covers: Covers) -> list[ToolEntry]:
 
 def scripts_in(window: Window) -> list[ScriptEntry]:
     return [
-        ScriptEntry(load.url, load.script.span, _status(load), load.runs.reason * (load.runs.holds is False))
+        ScriptEntry(
+            load.url, load.script.span, script_status(load), load.runs.reason if load.runs.holds is False else ""
+        )
         for load in window.scripts
         if load.url
     ]
 
 
 def third_party_scripts(model: Model, covers: Covers) -> dict[ScriptEntry, list[Page]]:
-    """Each place that loads one, with the pages that do."""
+    """Return each place that loads a third-party script, with the pages that hold it."""
     found: dict[tuple[str, int, str], list[tuple[ScriptEntry, Page]]] = {}
     for page, window in model.windows():
         for script in scripts_in(window):
             if model.is_third_party(script.url.origin) and (covers(script.span.path) or covers(page.span.path)):
                 found.setdefault((script.span.path, script.span.start, str(script.url)), []).append((script, page))
-    return {
-        min((script for script, _ in loads), key=lambda it: _BY_CONCERN.index(it.status)): [page for _, page in loads]
-        for _, loads in sorted(found.items(), key=lambda item: item[0])
-    }
+    by_place = (found[place] for place in sorted(found))
+    return {min((script for script, _ in loads), key=_concern): [page for _, page in loads] for loads in by_place}
+
+
+def _concern(script: ScriptEntry) -> int:
+    return _BY_CONCERN.index(script.status)
 
 
 def address(url: Url) -> str:
-    """Only the path, when the site's origin was made up."""
+    """Return the URL, or only its path if the site's origin is a placeholder."""
     return str(url).removeprefix(str(url.origin)) if url.origin.is_placeholder else str(url)
 
 
@@ -104,7 +108,7 @@ def frame_name(window: Window) -> str:
     return window.element.src.shown if window.element and window.element.src else "about:blank"
 
 
-def _status(load: ScriptLoad) -> str | None:
+def script_status(load: ScriptLoad) -> str | None:
     if load.runs.holds is False:
         return "blocked"
     return None if load.pinned is None else "pinned" if load.pinned else "unpinned"
@@ -114,7 +118,7 @@ def _plain(value: Value, depth: int = _PLAIN_DEPTH) -> object:
     if isinstance(value, Fields) and depth:
         return {key: _plain(item, depth - 1) for key, item in value.fields.items()}
     if isinstance(value, Items) and depth:
-        return [_plain(item, depth - 1) for item in value.items] + [None] * (not value.complete)
+        return [_plain(item, depth - 1) for item in value.items] + ([] if value.complete else [None])
     if isinstance(value, Scalar):
         return value.value if value.value is not None and abs(value.value) < float("inf") else None
     return known_string(value)

@@ -39,20 +39,30 @@ def header_changes(old: SitePages | None, new: SitePages) -> Iterator[Change]:
 def _response_pairs(old: SitePages | None, new: SitePages) -> Iterator[tuple[str, Page | None, Response, Response]]:
     """Yield the old and new response of each present page, and of a path for each rule of either side's config."""
     formers = former_pages(old, new) if old else {}
-    old_samples, new_samples = (dict(side.site.samples) if side else {} for side in (old, new))
+    old_samples, new_samples = _samples(old), _samples(new)
     paths: dict[str, Page | None] = dict.fromkeys(filter(is_page_path, [*new_samples, *old_samples]))
-    paths |= {sample_path(route): page for route, page in new.routed.items()}
+    paths |= {_path_of(page): page for page in new.routed.values()}
     for path, page in paths.items():
         after = new.site.respond(path) if new.site.respond else new_samples.get(path)
         if after is None or after.location:
             continue
         former = formers.get(page) if page else None
-        old_path = sample_path(former.route) if former and former.route else path
+        old_path = _path_of(former) if former and former.route else path
         before = _old_response(old, old_path, after, old_samples) if old else _granting_nothing(after)
         if before and page and former:
             yield path, page, _with_meta_policies(before, former), _with_meta_policies(after, page)
         elif before and not _was_deleted(before, after, new):
             yield path, page, before, after
+
+
+def _path_of(page: Page) -> str:
+    return str(page.target) if page.captured else sample_path(str(page.route))
+
+
+def _samples(site: SitePages | None) -> dict[str, Response]:
+    if site is None:
+        return {}
+    return dict(site.site.samples) | {_path_of(page): page.views[0].response for page in site.pages if page.captured}
 
 
 def _old_response(old: SitePages, path: str, after: Response, samples: dict[str, Response]) -> Response | None:

@@ -38,7 +38,7 @@ class _ItemIndex:
 
     def counterparts(self, key: _ItemKey, page: Page, file: str, other: _ItemIndex) -> list[PageItem]:
         """Return the items here that correspond to one in `file`, on a page of the `other` side."""
-        if (key, _place(page)) in self.by_place or page.route in self.routed:
+        if (key, _place(page)) in self.by_place or page.target in self.routed:
             return self.by_place.get((key, _place(page)), [])
         return self._elsewhere(key, bool(page.sensitive and page.route), page.route is None, file, other)
 
@@ -49,7 +49,7 @@ class _ItemIndex:
         found = {}
         for page, items in self.by_key.get(key, {}).items():
             has_left = (key, _place(page)) not in other.by_place
-            has_moved = has_left and (is_unrouted or page.route not in other.routed)
+            has_moved = has_left and (is_unrouted or page.target not in other.routed)
             for item in items:
                 if (has_moved and page.sensitive) if is_sensitive else (has_moved or item.span.path == file):
                     found[item.span, *item.capabilities.items()] = item
@@ -57,7 +57,7 @@ class _ItemIndex:
 
 
 def _place(page: Page) -> str:
-    return page.route or page.span.path
+    return page.target or page.span.path
 
 
 def item_changes(old: SitePages | None, new: SitePages | None, listers: Sequence[ItemLister]) -> Iterator[Change]:
@@ -76,7 +76,7 @@ def item_changes(old: SitePages | None, new: SitePages | None, listers: Sequence
 
 def _repeats_header(change: Change, page: Page, other: _ItemIndex) -> bool:
     """When a sensitive page's header switches `tools` on or off, the header's own change already says so."""
-    counterpart = other.routed.get(page.route or "")
+    counterpart = other.routed.get(page.target or "")
     return "page with `tools` on" in change.message and bool(counterpart and counterpart.sensitive)
 
 

@@ -68,7 +68,7 @@ class Document(NamedTuple):
 
 
 class Entrance(NamedTuple):
-    """What holds on a page when a router leads there."""
+    """A router's link to a page, with the features that the page then has."""
 
     start: str
     router: str
@@ -123,7 +123,7 @@ def _page(page: Page, model: Model, features: Sequence[str]) -> PageEntry:
             headers=[line for key in POLICY_HEADERS for line in headers.get(key) or ()] if headers else [],
             doubt=next(filter(None, map(headers.doubt, POLICY_HEADERS)), None) if headers else None,
             granted={feature: window.granted(feature) for feature in features},
-            allows={feature: window.allows(feature) for feature in features},
+            allows=_verdicts(window, features),
             offers=[_offer(each, window, numbers) for each in window.registrations],
             discovers=discovers(next(iter(numbers)), window) if headers or window.loads.holds is False else None,
             scripts=scripts,
@@ -140,12 +140,20 @@ def _page(page: Page, model: Model, features: Sequence[str]) -> PageEntry:
         stack=page.site.stack,
         sensitive=page.sensitive,
         client_side=page.client_side,
-        views=[document(it.window, {each: n for n, each in enumerate(it.window.walk())}) for it in page.views],
+        views=[document(view.window, _numbered(view.window)) for view in page.views],
         entrances=[
-            Entrance(it.start, it.router, it.link, {feature: it.view.window.allows(feature) for feature in features})
-            for it in page.arrivals
+            Entrance(arrival.start, arrival.router, arrival.link, _verdicts(arrival.view.window, features))
+            for arrival in page.arrivals
         ],
     )
+
+
+def _numbered(top: Window) -> dict[Window, int]:
+    return {window: number for number, window in enumerate(top.walk())}
+
+
+def _verdicts(window: Window, features: Sequence[str]) -> dict[str, Verdict]:
+    return {feature: window.allows(feature) for feature in features}
 
 
 def _offer(registration: Registration, provider: Window, numbers: Mapping[Window, int]) -> Offer:

@@ -177,7 +177,7 @@ def _numbered_if_computed(items: Iterator[PageItem]) -> Iterator[PageItem]:
 def _tools_left_on(page: Page) -> Iterator[PageItem]:
     """Yield the ways in which a page that should have `tools` off has it on."""
     verdicts = [view.window.allows(TOOLS).holds for view in page.views]
-    if page.sensitive and page.route and not page.doubtful and all(verdicts):
+    if page.sensitive and page.route and page.site.headers_known and not page.doubtful and all(verdicts):
         title = f"{page.sensitive} page with `tools` on"
         yield PageItem(ChangeKind.HEADER, f"{page.sensitive} page", TOOLS, title, page.sensitive_field or page.span)
     if page.arrivals and verdicts[0] is False:

@@ -21,7 +21,8 @@ class SitePages:
 
     @cached_property
     def routed(self) -> dict[str, Page]:
-        return {page.route: page for page in self.pages if page.route}
+        """The pages by route. In a capture, a query is a part of the route."""
+        return {page.target: page for page in self.pages if page.target}
 
     @cached_property
     def files(self) -> set[str]:
@@ -47,11 +48,11 @@ def site_pairs(old: Model, new: Model) -> Iterator[tuple[SitePages | None, SiteP
 
 def former_pages(old: SitePages, new: SitePages) -> dict[Page, Page]:
     """Return what each page was before: the page of its route, or of its file, or the one that it was renamed from."""
-    by_file = {page.span.path: page for page in old.pages if page.route not in new.routed}
+    by_file = {page.span.path: page for page in old.pages if page.target not in new.routed}
     found = {
         page: former
         for page in new.pages
-        if (former := old.routed.get(page.route or "") or by_file.get(page.span.path))
+        if (former := old.routed.get(page.target or "") or by_file.get(page.span.path))
     }
     added = [page for page in new.pages if page not in found and page.is_document]
     removed = [page for path, page in by_file.items() if path not in new.files and page.is_document]

@@ -49,7 +49,8 @@ def run(options: argparse.Namespace) -> int:
         data = outline_of(model, covers, features)._replace(lists_exclusions=options.verbose)
     else:
         findings, unchecked, _ = select(verdict_on(model, options, project), model.settings, options, project)
-        data = register_of(model, covers, features, [it for it in findings if it.severity > Severity.NOTE], unchecked)
+        shown = [finding for finding in findings if finding.severity > Severity.NOTE]
+        data = register_of(model, project, covers, features)._replace(findings=shown, unchecked=unchecked)
     for broken in (item for item in model.unchecked if item.broken):
         message = printable(f"unchecked: {unchecked_place(broken, str)}: {broken.reason}")
         print(without_secrets(message, secrets), file=sys.stderr)

@@ -4,29 +4,68 @@ from __future__ import annotations
 
 import csv
 import io
+from collections.abc import Iterator
 
 from embedlint.core.escapes import printable
+from embedlint.inventory.entitlements import Approval, Entitlement
 from embedlint.inventory.register import Register
+from embedlint.inventory.sensitive_pages import COMPUTED, INLINE, OWN
+from embedlint.pages.grants import ALLOW, FRAME
 
-COLUMNS = ("origin", "feature", "means", "tool", "routes", "path", "line", "approval", "reason", "approved_at")
+COLUMNS = (
+    *("origin", "feature", "means", "tool", "routes", "path", "line", "approval", "reason", "approved_at"),
+    *("url", "digest", "owner", "expires"),
+)
+# The `expires` column distinguishes these, so the `approval` column says only whether it holds today.
+_PLAIN_APPROVALS = {Approval.EXPIRING: Approval.APPROVED, Approval.EXPIRED: Approval.REFUSED}
+_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
 
 def render(register: Register) -> str:
-    out = io.StringIO()
-    writer = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_ALL)
-    writer.writerow(COLUMNS)
-    for each in register.entitlements:
-        consent = each.consent
-        why = (consent.reason, f"{consent.span.path}:{consent.span.line}") if consent else ("", "")
-        cells = (*each[:4], " ".join(each.routes), each.span.path, each.span.line, each.approval, *why)
-        writer.writerow(_as_text(str(cell)) for cell in cells)
-    return out.getvalue()
+    output = io.StringIO()
+    writer = csv.DictWriter(output, COLUMNS, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    writer.writeheader()
+    for entitlement in _listed(register):
+        writer.writerow({column: _as_text(str(value)) for column, value in _row(entitlement).items()})
+    return output.getvalue()
+
+
+def _listed(register: Register) -> Iterator[Entitlement]:
+    """A frame that hands on a feature already has that row, and gets another only if frames are reviewed."""
+    delegating = {(entry.origin, entry.span.path) for entry in register.entitlements if entry.means == ALLOW}
+    for entry in register.entitlements:
+        is_unreviewed_frame = entry.feature == FRAME and entry.approval is Approval.NOT_REVIEWED
+        if not (is_unreviewed_frame and (entry.origin, entry.span.path) in delegating):
+            yield entry
+    for pages in register.sensitive_pages:
+        yield from (script for script in pages.scripts if script.means in (OWN, INLINE, COMPUTED))
+
+
+def _row(entry: Entitlement) -> dict[str, object]:
+    row: dict[str, object] = {
+        "origin": entry.origin,
+        "feature": entry.feature,
+        "means": entry.means,
+        "tool": entry.tool,
+        "routes": " ".join(sorted(entry.routes)),
+        "path": entry.span.path,
+        "line": entry.span.line,
+        "approval": _PLAIN_APPROVALS.get(entry.approval, entry.approval),
+        "url": entry.url,
+        "digest": entry.digest,
+    }
+    if consent := entry.consent:
+        approved_at = f"{consent.span.path}:{consent.span.line}"
+        row |= {
+            "reason": consent.reason,
+            "approved_at": approved_at,
+            "owner": consent.owner,
+            "expires": consent.expires,
+        }
+    return row
 
 
 def _as_text(cell: str) -> str:
-    """Keep a cell from being run.
-
-    A spreadsheet takes a cell that starts with one of these for a formula, and one after `'` for text.
-    """
+    """A spreadsheet takes a cell that starts with some signs for a formula, and one that starts with `'` for text."""
     text = printable(cell)
-    return f"'{text}" if text.lstrip().startswith(tuple("=+-@\uff1d\uff0b\uff0d\uff20")) else text
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text

@@ -41,7 +41,7 @@ def _page(page: PageEntry) -> dict[str, Any]:
     if not page.captured:
         frame["url"] = None if page.route is None else page.name
     arrivals = [
-        {"from": each.start, "router": each.router, **_place(each.link), "allowed": _holding(each.allows)}
+        {"from": each.start, "router": each.router, **_place(each.link), "allowed": _by_feature(each.allows)}
         for each in page.entrances
     ]
     return {**frame, "path": page.path, **({"arrivals": arrivals} if arrivals else {})}
@@ -56,7 +56,7 @@ def _frame(document: Document) -> dict[str, Any]:
     return {
         "url": document.url,
         "loads": document.loads.holds,
-        "allowed": _holding(document.allows),
+        "allowed": _by_feature(document.allows),
         "frames": list(map(_frame, document.frames)),
         "registers": sorted(name for name in registers if name) if is_known else None,
         "discovers": document.discovers,
@@ -69,12 +69,12 @@ def _place(span: Span) -> dict[str, object]:
     return {"path": span.path, "line": span.line}
 
 
-def _holding(verdicts: Mapping[str, Verdict]) -> dict[str, bool | None]:
+def _by_feature(verdicts: Mapping[str, Verdict]) -> dict[str, bool | None]:
     return {feature: verdict.holds for feature, verdict in verdicts.items()}
 
 
 def _agreed(one: Any, other: Any) -> Any:
-    """What holds under both of two policies that a page may get."""
+    """Return what holds under both of two policies that a page may get."""
     if isinstance(one, dict) and isinstance(other, dict):
         return {key: _agreed(one.get(key), other.get(key)) for key in {**one, **other}}
     if isinstance(one, list) and isinstance(other, list) and len(one) == len(other):

@@ -60,7 +60,8 @@ def _drawing(top: Document) -> Iterator[str]:
     for document in top.walk():
         node = _node(document.number)
         for child in document.frames:
-            yield f"{_node(child.number)}[{_label(child.name)}]" + ":::shut" * (child.loads.holds is False)
+            style = ":::shut" if child.loads.holds is False else ""
+            yield f"{_node(child.number)}[{_label(child.name)}]{style}"
             yield f"{node} ---|{_label(_embedding(child))}| {_node(child.number)}"
         for number, ((heading, refused, calls), titles) in enumerate(_tool_groups(document).items()):
             names = list(dict.fromkeys(titles))
@@ -81,12 +82,12 @@ def _embedding(child: Document) -> str:
     return {True: "frame with tools", False: "frame without tools", None: "frame"}[child.granted["tools"].holds]
 
 
-_Fate = tuple[str, bool, tuple[tuple[int, str], ...]]
+_ToolOutcome = tuple[str, bool, tuple[tuple[int, str], ...]]
 
 
-def _tool_groups(provider: Document) -> dict[_Fate, list[str]]:
+def _tool_groups(provider: Document) -> dict[_ToolOutcome, list[str]]:
     """Group the tools that have the same outcome, so that they share a node."""
-    groups: dict[_Fate, list[str]] = {}
+    groups: dict[_ToolOutcome, list[str]] = {}
     for tool, registers, callers in provider.offers:
         refused, origins = registers.holds is False, tool.exposure
         heading = "cannot register" if refused else f"exposes to {' '.join(origins)}" if origins else "registers"

@@ -70,7 +70,8 @@ def _heading(pages: list[PageEntry]) -> str:
 def _entrances(page: PageEntry) -> Iterator[str]:
     for each in page.entrances:
         yield f"after {each.router} leads here from {each.start}, that page's header holds{_at(each.link)}"
-        yield from (f"  `{name}` is {_verdict(it, 'on', 'off', 'unknown')}" for name, it in each.allows.items())
+        for feature, verdict in each.allows.items():
+            yield f"  `{feature}` is {_verdict(verdict, 'on', 'off', 'unknown')}"
 
 
 def _document(document: Document) -> Iterator[str]:
@@ -117,7 +118,7 @@ def _reach(offer: Offer) -> Iterator[str]:
 
 
 def _tool(tool: ToolEntry) -> str:
-    facts = tool.hints + [f"exposed to {' '.join(tool.exposure)}"] * bool(tool.exposure)
+    facts = [*tool.hints, f"exposed to {' '.join(tool.exposure)}"] if tool.exposure else tool.hints
     return f"tool {tool.title}" + (f": {', '.join(facts)}" if facts else "") + _at(tool.span)
 
 
