@@ -70,6 +70,8 @@ class UnplacedSources:
 
     def _stands_around(self, host: Host, deployment: Deployment) -> bool:
         home = self._packages.of(host.folder)
+        if _is_outranked(host, deployment):
+            return False
         if host.role is not Role.UNFOLLOWED or not deployment.is_followed:
             return is_within(deployment.folder, home)
         has_code = deployment.hosts[-1].role is not Role.SERVER
@@ -190,6 +192,13 @@ class UnplacedSources:
     def _code_of(self, package: str) -> list[str]:
         paths = (path for path in self._project.ending(*SOURCE_ENDINGS) if is_within(path, package))
         return [path for path in paths if self._packages.of(folder_of(path)) == package]
+
+
+def _is_outranked(host: Host, deployment: Deployment) -> bool:
+    """A script that someone may run, such as one that sets up a server, is weaker evidence than a followed policy."""
+    written = {header.key for header in host.written} & {PERMISSIONS_POLICY, CSP}
+    is_followed = deployment.is_followed and written <= {header.key for header in deployment.written}
+    return is_followed and host.span.path.endswith((".sh", ".ps1"))
 
 
 def _doubts_of(hosts: Sequence[Host], deployment: Deployment) -> tuple[Doubt, ...]:
