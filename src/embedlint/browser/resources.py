@@ -20,6 +20,8 @@ _DIRECTIVES = {
 }
 # An unknown first part of a host, as in `https://${region}.api.example` or a map's `https://{s}.tiles.example`.
 _OPEN_SUBDOMAIN = rf"(?<=//)[^/]*(?:{HOLE}|\{{[\w-]+\}})[\w-]*(?=(?:\.[\w-]+){{2,}}(?:[/:?]|$))"
+# What code appends to a whole host name, as in `BASE + path`, is a path.
+_BASE_AND_PATH = rf"^((?:https?:)?//[\w*.-]+\.[A-Za-z]{{2,}})(?={HOLE})"
 _SOCKET = r"(?i)^ws(?=s?:)"
 
 
@@ -36,6 +38,7 @@ def document_csp(document: Resource) -> Csp:
 def url_of_address(address: str) -> Url | None:
     """Return the URL of an absolute address, with `http` for `ws`, and `*` for a subdomain that is not known."""
     written = re.sub(_OPEN_SUBDOMAIN, "*", re.sub(_SOCKET, "http", address), count=1)
+    written = re.sub(_BASE_AND_PATH, r"\1/", written, count=1)
     return parse_url(f"https:{written}" if written.startswith("//") else written)
 
 

@@ -30,13 +30,13 @@ class BrowserCode:
     def __init__(self, project: Project, imports: Callable[[str], Iterable[str]]) -> None:
         self._project, self._imports = project, imports
         self.renders_on_server = cache(self._has_server_framework)
-        self._is_entry = cache(self._starts_browser_code)
+        self.is_entry = cache(self._starts_browser_code)
         self._is_server_only = cache(self._stays_on_server)
 
     def among(self, files: Iterable[str], is_page: bool) -> set[str]:
         """Return those of a document's files that run in the browser. A lone module has to show that it does."""
         files = list(files)
-        pending = [path for path in files if self._is_entry(path, is_page)]
+        pending = [path for path in files if self.is_entry(path, is_page)]
         found = set(pending)
         for path in pending:
             if not self._project.matches(path, _HAS_SERVER_EXPORT) and not path.endswith(".astro"):

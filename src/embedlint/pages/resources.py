@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
@@ -20,7 +20,7 @@ from embedlint.parsers import javascript
 from embedlint.parsers.components import browser_code_of
 from embedlint.project.files import Project
 from embedlint.project.packages import Packages, npm_package_of
-from embedlint.project.paths import folder_of
+from embedlint.project.paths import folder_of, join
 from embedlint.project.versions import Ecosystem, dependency_version
 from embedlint.scripts.foreign_code import is_library
 from embedlint.scripts.reader import reader_for
@@ -57,23 +57,19 @@ class Resources:
         self._mentioning = cache(self._files_mentioning)
         self._of_vendor = cache(lambda item: tuple(vendor_resources(item, project)))
         self._met: set[str] = set()
+        self._met_in_browser: set[str] = set()
 
     def of_page(self, entries: Sequence[str | None], content: Content, is_page: bool = True) -> Content:
         """Return what a document asks for, given its outermost files and the content that they make."""
-        files = self._documents.files_of(entries)
-        self._met.update(files)
+        files = self._documents.files_of([*self._bundled_with(entries), *entries])
         in_browser = self._browser.among(files, is_page)
+        self._met.update(files)
+        self._met_in_browser |= in_browser
         found: list[Item] = []
         for path in files:
             found += (*self._in_file(path), *self._stylesheets(path))
             found += (each.use for each in self._in_module(path) if self._is_reached(each, path, files, in_browser))
-        for item in flatten(content):
-            if isinstance(item, Script) and item.code and not item.url:
-                found += self._in_script(item.code)
-            elif isinstance(item, Script) or (isinstance(item, PackageUse) and self._is_used(item, in_browser)):
-                found += self._of_vendor(item)
-        found += [further for use in found for further in self._of_vendor(use)]
-        return tuple(use for use in dict.fromkeys(found) if not self._is_inlined(use))
+        return self._with_fonts([*found, *self._of_content(content, in_browser)])
 
     def of_stray(self, path: str, content: Content) -> Content:
         """Return what a template or a module that no known route reaches asks for, unless it is likely to be unused."""
@@ -84,6 +80,8 @@ class Resources:
         # In these packages every module in use is reached from a page, or from code that runs before each page.
         if self._browser.renders_on_server(package) or package in self._packages.entry_pages:
             is_start_up = re.search(r"(?:\.client(?:\.config)?|-client)\.[jt]sx?$", path)
+            if path in self._met_in_browser:  # a bundler's entry leads to it, but its vendors are in no page's content
+                return self._with_fonts(self._of_content(content, self._met_in_browser))
             if path in self._met or not is_start_up:
                 return ()
         return self.of_page([path], content, is_page=False)
@@ -93,6 +91,28 @@ class Resources:
         templates = (path for path in self._documents.templates.paths if path not in self._documents.included)
         modules = (path for path in self._project.ending(*_MODULES) if self._project.matches(path, _IN_CODE))
         return (path for paths in (templates, modules) for path in paths if path not in self._met)
+
+    def _bundled_with(self, entries: Sequence[str | None]) -> Iterator[str | None]:
+        """Yield the module that a build such as Angular's or webpack's adds to an entry page, which names none."""
+        for package, page in self._packages.entry_pages.items():
+            if page in entries and page != join(package, "index.html"):
+                mains = (
+                    join(package, f"src/{stem}{suffix}") for stem in ("main", "index") for suffix in javascript.SUFFIXES
+                )
+                yield next((path for path in mains if path in self._project.files), None)
+
+    def _of_content(self, content: Content, in_browser: set[str]) -> Iterator[Item]:
+        """Yield what inline scripts and vendors' code ask for."""
+        for item in flatten(content):
+            if isinstance(item, Script) and item.code and not item.url:
+                yield from self._in_script(item.code)
+            elif isinstance(item, Script) or (isinstance(item, PackageUse) and self._is_used(item, in_browser)):
+                yield from self._of_vendor(item)
+
+    def _with_fonts(self, found: Iterable[Item]) -> Content:
+        """Return each use once, with the fonts of known stylesheets, and without what the build inlines."""
+        uses = (each for use in found for each in (use, *self._of_vendor(use)))
+        return tuple(use for use in dict.fromkeys(uses) if not self._is_inlined(use))
 
     def _is_used(self, item: PackageUse, in_browser: set[str]) -> bool:
         """Return whether an item reaches the browser.
@@ -112,7 +132,9 @@ class Resources:
         if "default" in names or path.lower().endswith(javascript.COMPONENT_SUFFIXES):
             return True
         users = self._mentioning(names) - {path}
-        return not users.isdisjoint(files if found.is_element else in_browser)
+        # A server component can render a client component, but it runs a helper itself.
+        is_rendered = found.is_element or self._browser.is_entry(path, False)
+        return not users.isdisjoint(files if is_rendered else in_browser)
 
     def _files_mentioning(self, names: frozenset[str]) -> set[str]:
         pattern = rb"(?<![\w$/-])(?:%s)(?![\w$-])" % "|".join(map(re.escape, sorted(names))).encode()

@@ -11,7 +11,7 @@ from embedlint.core.values import HOLE
 from embedlint.data import clients
 from embedlint.interp.js.files import Files
 from embedlint.markup.resources import TAGS, address_attributes, is_absolute
-from embedlint.parsers.javascript import Code
+from embedlint.parsers.javascript import FUNCTIONS, Code
 from embedlint.scripts.behaviour.requests import client_of
 from embedlint.scripts.development import runs_only_in_development
 from embedlint.scripts.features import in_each_call
@@ -19,8 +19,9 @@ from embedlint.scripts.surroundings import Surroundings
 from embedlint.scripts.syntax.declarations import MEMBERS, assignments_to
 from embedlint.scripts.syntax.folding import ConstantFolder, guards
 from embedlint.scripts.syntax.invocations import Invocations, callee_of, exported_as, gateways
-from embedlint.scripts.syntax.places import CALLED, CALLS, Outside, Place, Thing
+from embedlint.scripts.syntax.places import CALLED, CALLS, Activation, Outside, Place, Thing
 
+_MAX_ITEMS = 20  # of a list that is rendered
 _CALLED_NAMES = (
     *("fetch", "axios", "ky", "ofetch", "$fetch", "ajax", "get", "getJSON", "post", "put", "patch", "delete", "open"),
     *(name.rpartition(".")[2] for name in clients.ADDRESS_CALLS),
@@ -150,7 +151,20 @@ def _element_resources(element: Place, folder: ConstantFolder) -> Iterator[Resou
     )
     for attribute_name, kind in attributes.items():
         if attribute_name in values:
-            yield ResourceUse(values[attribute_name].span, kind, _addresses(values[attribute_name], folder))
+            value = values[attribute_name]
+            for each in (value, *_for_each_item(value, folder)):
+                yield ResourceUse(value.span, kind, _addresses(each, folder))
+
+
+def _for_each_item(value: Place, folder: ConstantFolder) -> Iterator[Place]:
+    """Yield a value as it is for each item of the literal list that a `map` around it goes through."""
+    for function in (node for node in value.code.around(value.node.start_byte) if node.type in FUNCTIONS):
+        call = function.parent.parent if function.parent and function.parent.type == "arguments" else None
+        if call and (callee := value.at(call).callee).key == "map":
+            for items in folder.things(callee.part("object")):
+                if isinstance(items, Place) and items.node.type == "array":
+                    for item in items.children[:_MAX_ITEMS]:
+                        yield Place(value.code, value.node, Activation(function, [item]))
 
 
 def _is_in_noscript(element: Place) -> bool:
