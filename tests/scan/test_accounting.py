@@ -200,6 +200,7 @@ EXCLUDED = {
     "it is in a comment": {"a.py": f"# <iframe {ASKS}>", "a.js": f"// {CAMERA}", "a.html": f"<!-- <iframe {ASKS}> -->"},
     "it is a sample that is shown or copied": render("<pre>{tag}</pre>", f"const tag = `<iframe {ASKS}>`;"),
     "it is in code that nothing uses": {"a.js": f"export function scan() {{ {CAMERA} }}"},
+    "it is a source in a Content Security Policy": {"conf.py": f"SCRIPT_SRC = [\n'self',\n'{CHART}']"},
     "it is given no address": {"a.js": "const f = document.createElement('iframe'); document.body.append(f)"},
     "it is in the repository's own notes": {"README.md": f"<iframe {ASKS}></iframe>"},
     "its path is that of a test, of build output or of other people's code": {"tests/a.js": CAMERA},
@@ -216,6 +217,8 @@ UNCHECKED = {
     "an allow on its own": {"embeds.py": "OPTIONS = {'allow': 'camera; microphone'}"},
     "a script's address in a setting": {"mkdocs.yml": f"extra_javascript:\n  - {CHART}\n"},
     "an SDK that is imported for its effect": {"a.js": "import '@stripe/stripe-js'"},
+    "Markdown that may be included": {"parts/call.md": f"<iframe {ASKS}></iframe>"},
+    "a file past the limit": {"a.py": "# <iframe src=a>\n" * 1_001},
     "unknown constraints": {"a.js": "navigator.mediaDevices.getUserMedia(window.wanted)"},
     "a call in a server's string": {"a.go": f"const page = `<script>{CAMERA}</script>`"},
     "a script that looks built": {

@@ -27,7 +27,7 @@ from embedlint.data.feature_calls import CALLS
 from embedlint.pages.model import Page
 from embedlint.project.files import Project
 from embedlint.scan.decisions import Decision, Exclusion, Recovery
-from embedlint.scan.patterns import candidates_in, is_scanned
+from embedlint.scan.patterns import MAX_MATCHES, candidates_in, is_scanned
 
 _ON_NO_PAGE = Exclusion("every page that uses its template replaces this part")
 
@@ -52,7 +52,11 @@ class Ledger:
         self._project = project
         reached = (path for path in project.skipped if path in project.sources and is_loaded(path))
         paths = filter(is_scanned, (*project.paths, *reached))
-        self._candidates = {path: found for path in paths if (found := project.learn(path, candidates_in))}
+        scans = {path: project.learn(path, candidates_in) for path in paths}
+        self._candidates = {path: scan.candidates for path, scan in scans.items() if scan.candidates}
+        for path in (path for path, scan in scans.items() if not scan.is_complete):
+            reason = f"it names more than {MAX_MATCHES:,} frames, scripts and calls, and the rest are not accounted for"
+            project.note(Unchecked(path, None, reason, "list it under `exclude` if no page shows it"))
         self._decisions: dict[tuple[str, Candidate], Decision] = {}
         index = _ItemIndex(item for content in documents for item in flatten(content))
         for path, candidates in self._candidates.items():
@@ -99,7 +103,7 @@ def skipped_candidates(project: Project, known: Iterable[CandidateOutcome]) -> I
     """Yield the candidates of files that are skipped for their path. Only a user's request is worth the reading."""
     reason = "its path is that of a test, of build output or of other people's code"
     for path in sorted(set(filter(is_scanned, project.skipped)) - {outcome.path for outcome in known}):
-        for candidate in project.learn(path, candidates_in):
+        for candidate in project.learn(path, candidates_in).candidates:
             line = project.read(path).position(candidate.start)[0]
             yield CandidateOutcome(candidate.kind, path, line, CandidateState.EXCLUDED, reason)
 

@@ -27,7 +27,7 @@ from embedlint.parsers.templates.token import Role
 from embedlint.project.files import Project
 from embedlint.scan.decisions import Decision, Exclusion, Recovery
 from embedlint.scan.patterns import DATA_SUFFIXES
-from embedlint.scan.strings import is_sample, is_whole_document, sends_pages
+from embedlint.scan.strings import is_sample, is_sample_key, is_whole_document, sends_pages
 from embedlint.scan.tags import WrittenElement, element_at, tag_around
 from embedlint.scan.unreached import decide_on_code
 from embedlint.scripts.development import is_development_module, runs_only_in_development
@@ -39,12 +39,17 @@ IN_SERVER_CODE = "it is in server code"
 SHOWN_AS_TEXT = "it is shown as text"
 DEVELOPMENT_ONLY = "it runs only on a developer's machine"
 
+_NOT_PUBLISHED = "it is a sample, or is not published as markup"
+_EXCLUDE_FILE = "list the file under `exclude` if no page shows it"
+
 _LINE_COMMENT = re.compile(r"\s*(?:#(?![{\[])|//|/?\*|<!--|--|;;|%%|\.\. )|.*\s(?:#|//) ")
 _DOCUMENTATION = re.compile(r'''(?s)(?::[ \t]*[\r\n]|\A|@(?:module)?doc )\s*(?:r|~S)?(""".*?""")''')
 _ESCAPES = re.compile(r"""(?i)(?:htmlspecialchars|htmlentities|\besc\w*|\bescape\w*|\b[eh])\(\s*["'][^()]*\Z""")
 _DOWNLOADS = re.compile(r"(?i)\b(?:requests\.get|http\.get|urlopen|urlretrieve|curl|wget|download\w*)\b")
+_IN_SCRIPT_SRC = re.compile(r"(?i)script[-_]?src(?:[-_]?elem)?\b[^;)\]<>]*\Z")
+_POLICY_REACH = 1_000  # characters from a directive's name to one of its sources
 _IN_INDENTED_COMMENT = re.compile(r"\s*(?:-\s?#|/)")
-_DRAFT = re.compile(r"(?m)^(?:draft\s*[:=]\s*true|published\s*:\s*false)")
+_DRAFT = re.compile(r"[\r\n](?:draft\s*[:=]\s*true|published\s*:\s*false)")
 # The parts of a page in which the browser makes no element, and the body of each inline script.
 _NO_ELEMENTS = re.compile(
     r"(?is)(?P<comment><!--.*?(?:-->|\Z))|<script\b(?P<attributes>[^<>]*+)>(?P<code>.*?)</script"
@@ -82,14 +87,13 @@ class FileFallback:
 
     def _in_script_file(self, candidate: Candidate) -> Decision:
         path = self._source.path
-        code = files_of(self._project).code(self._source)
-        if is_library(code) and not self._project.includes(path):
+        if self._is_library:
             if self._is_in_banner(candidate):
                 return Exclusion(IN_COMMENT)
             if candidate.kind is CandidateKind.TOOL or (self._names_another_party(candidate) and self._is_loaded(path)):
                 return Unchecked(path, None, "this looks like a bundle, so it was not read", "list it under `include`")
             return Exclusion("it is in a bundle or a copy of a library")
-        return self._in_code(candidate, code, runs_on_server(code) and not self._is_loaded(path))
+        return self._in_code(candidate, self._code, self._is_server_code)
 
     def _is_in_banner(self, candidate: Candidate) -> bool:
         text = self._source.text
@@ -137,11 +141,17 @@ class FileFallback:
             return Exclusion("it is in the repository's own notes")
         is_tag = self._source.text.startswith("<", candidate.start)
         if self._is_article or candidate.start in self._hidden or not is_tag:
-            return Exclusion("it is a sample, or is not published as markup")
+            return Exclusion(_NOT_PUBLISHED)
         # Front matter is the sign that some program renders the file.
         matter = self._source.text[: front_matter(self._source.text)]
-        if not matter or _DRAFT.search(matter):
-            return Exclusion("nothing is seen to publish this file")
+        if _DRAFT.search(matter):
+            return Exclusion("it is in a draft")
+        if not matter:
+            reason = "this Markdown file holds markup, and it is not known whether a page shows it"
+            is_foreign = self._names_another_party(candidate)
+            return (
+                Unchecked(self._source.path, None, reason, _EXCLUDE_FILE) if is_foreign else Exclusion(_NOT_PUBLISHED)
+            )
         return self._from_spelling(candidate, "this file is published with its markup")
 
     def _in_template(self, candidate: Candidate) -> Decision:
@@ -153,8 +163,8 @@ class FileFallback:
         if any(token.start <= at < token.end for token in template.tokens):
             is_comment = self._is_on_comment_line(candidate)
             return Exclusion(IN_COMMENT) if is_comment else self._from_spelling(candidate, "this markup is printed")
-        if self._name.endswith(".astro") and at < len((code := files_of(self._project).code(self._source)).text):
-            return self._in_code(candidate, code)
+        if self._name.endswith(".astro") and at < len(self._code.text):
+            return self._in_code(candidate, self._code)
         part = next((part for part in self._parts_without_elements if part.start() < at < part.end()), None)
         if part and part["code"] is not None and at >= part.start("code"):
             return self._in_inline_script(candidate, part)
@@ -200,6 +210,8 @@ class FileFallback:
 
     def _in_data(self, candidate: Candidate) -> Decision:
         is_translation = re.search(r"(?:^|/)(?:locales?|i18n|lang|translations?|messages)/", self._name)
+        if is_sample_key(self._line_before(candidate)):
+            return Exclusion(SHOWN_AS_TEXT)
         is_download = _DOWNLOADS.search(self._line_before(candidate))
         if is_translation or is_download or not self._names_another_party(candidate):
             return Exclusion("it is data that names no other origin, a download or a translation")
@@ -247,8 +259,10 @@ class FileFallback:
         )
         return Recovery(script, presumption)
 
-    def _unchecked(self, candidate: Candidate) -> Unchecked:
+    def _unchecked(self, candidate: Candidate) -> Unchecked | Exclusion:
         if candidate.kind is CandidateKind.SCRIPT and candidate.subject:
+            if _IN_SCRIPT_SRC.search(self._source.text, max(0, candidate.start - _POLICY_REACH), candidate.start):
+                return Exclusion("it is a source in a Content Security Policy")
             reason = "the address of a script is written here, and it is not known what loads it"
         else:
             reason = f"this {candidate.kind.value} is written in a way that is not read"
@@ -272,6 +286,18 @@ class FileFallback:
 
     def _is_on_comment_line(self, candidate: Candidate) -> bool:
         return bool(_LINE_COMMENT.match(self._line_before(candidate)[:300]))
+
+    @cached_property
+    def _code(self) -> Code:
+        return files_of(self._project).code(self._source)
+
+    @cached_property
+    def _is_library(self) -> bool:
+        return is_library(self._code) and not self._project.includes(self._source.path)
+
+    @cached_property
+    def _is_server_code(self) -> bool:
+        return runs_on_server(self._code) and not self._is_loaded(self._source.path)
 
     @cached_property
     def _template(self) -> Template:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain, islice
 from typing import NamedTuple
 
 from embedlint import markup
@@ -32,6 +33,7 @@ _TEMPLATE_FOLDER = r"(?:^|/)(?:templates?|tpl|tmpl|views|partials|_?includes|_?l
 _NOT_TEXT = r"\.(?:png|jpe?g|gif|webp|avif|ico|woff2?|[ot]tf|eot|pdf|zip|gz|mp[34]|docx?|xlsx?|od[ts]|s?css|map|[mp]o)$"
 _LOCK_FILE = r"(?:[-.]lock|shrinkwrap)\.(?:json|ya?ml)$"
 
+MAX_MATCHES = 1_000  # in one file
 _REACH = 200  # characters on each side of a word, within which its pattern must match
 _QUOTE = r"""\\?["'`]"""
 _CALLED = r"\s*(?:\?\.)?\("
@@ -42,6 +44,11 @@ _ELEMENT_AS_CALL = (
 )
 _SCRIPT_ADDRESS = re.compile(r"""(?:https?:|(?<=["'`]))//[\w.-]+\.\w+/[^\s"'`<>()\\]{1,300}?\.m?js(?=[?"'`\s\\]|\Z)""")
 _SOURCE_BROWSERS = re.compile(r"//(?:www\.)?(?:github\.com|gitlab\.com|npmjs\.com|[\w.]+\.wikipedia\.org)/")
+
+
+class FileScan(NamedTuple):
+    candidates: tuple[Candidate, ...]
+    is_complete: bool  # false past `MAX_MATCHES`
 
 
 class _Pattern(NamedTuple):
@@ -91,11 +98,12 @@ def is_scanned(path: str) -> bool:
 
 
 @fact
-def candidates_in(data: bytes) -> tuple[Candidate, ...]:
+def candidates_in(data: bytes) -> FileScan:
     """Return a file's candidates in order. Several spellings in one element are one candidate."""
     text = decode(data)
     found: dict[tuple[CandidateKind, int], Candidate] = {}
-    for candidate in (*_script_addresses(text), *_pattern_matches(text)):
+    matches = list(islice(chain(_script_addresses(text), _pattern_matches(text)), MAX_MATCHES + 1))
+    for candidate in matches[:MAX_MATCHES]:
         is_element = candidate.kind not in (CandidateKind.SDK, CandidateKind.FEATURE)
         if is_element and (tag := tag_around(text, candidate.start)):
             candidate = candidate._replace(start=tag.start(), end=tag.end())
@@ -107,7 +115,7 @@ def candidates_in(data: bytes) -> tuple[Candidate, ...]:
         is_inside_last = outermost and outermost[-1].kind is candidate.kind and candidate.start < outermost[-1].end
         if not is_inside_last:
             outermost.append(candidate)
-    return tuple(outermost)
+    return FileScan(tuple(outermost), len(matches) <= MAX_MATCHES)
 
 
 def _script_addresses(text: str) -> Iterator[Candidate]:

@@ -24,6 +24,11 @@ def sends_pages(program: str) -> bool:
     return is_whole_document(program) or bool(_SENDS_RESPONSES.search(program))
 
 
+def is_sample_key(line: str) -> bool:
+    """Return whether a line of JSON or YAML starts with a key under which code is kept to be shown."""
+    return bool(re.match(r"""(?i)[\s-]*["']?(?:code|example|sample|solution|placeholder)["']?\s*:""", line))
+
+
 def is_sample(string: Span) -> bool:
     """Return whether a string, or the variable or function that holds it, is shown or copied as text."""
     source = string.source

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from embedlint.core.records import record
 from embedlint.core.source import Source, Span
@@ -125,9 +126,12 @@ def _with_holes(written: str, program: str = "") -> str:
 def _constant_named_in(computed: str, program: str) -> str:
     """Return the value of a computed part that is only a name, if the program assigns one whole string to that."""
     name = re.fullmatch(r"""[\s"'`+.$#{]*([A-Za-z_]\w*)[\s"'`+.}]*""", computed)
-    assigned = (
-        re.findall(rf"(?<![\w.-]){name[1]}(?: *: *[&\w' ]+| string)? *[:+]?= *([^\r\n]*)", program) if name else []
-    )
+    return _constant(name[1], program) if name and program else HOLE
+
+
+@lru_cache(maxsize=64)
+def _constant(name: str, program: str) -> str:
+    assigned = re.findall(rf"{name}(?<![\w.-]{name})(?: *: *[&\w' ]+| string)? *[:+]?= *([^\r\n]*)", program)
     values = [value for value in assigned if not value.startswith(("=", ">"))]
     string = re.fullmatch(r"""f?(["'`])([^"'`]*)\1[\s;,]*""", values[0]) if len(values) == 1 else None
     return _with_holes(string[2]) if string and string[2] else HOLE

@@ -27,11 +27,14 @@ _IN_MARKUP = re.compile(
 
 def development_ranges(text: str, tokens: Sequence[Token]) -> Iterator[tuple[int, int]]:
     yield from (match.span() for match in _IN_MARKUP.finditer(text))
-    for index, opener in enumerate(tokens):
-        if opener.depth == 1 and _OPENS.fullmatch(opener.code.removeprefix("@")):
-            depth = 1
-            for token in tokens[index + 1 :]:
-                depth += token.depth
-                if depth <= 0 or (depth == 1 and _ALTERNATIVE.match(token.code)):
-                    yield opener.end, token.start
-                    break
+    starts: list[int | None] = []  # for each open block, where its branch for developers began
+    for token in tokens:
+        ends_branch = token.depth < 0 or (token.depth == 0 and _ALTERNATIVE.match(token.code))
+        if ends_branch and starts:
+            if (start := starts[-1]) is not None:
+                yield start, token.start
+            starts[-1] = None
+            del starts[max(0, len(starts) + token.depth) :]
+        elif token.depth > 0:
+            is_for_developers = token.depth == 1 and _OPENS.fullmatch(token.code.removeprefix("@"))
+            starts += [token.end if is_for_developers else None] * token.depth
