@@ -11,7 +11,7 @@ from embedlint.core.digests import written_hash
 
 FORM = '<!doctype html><a href="/about">About</a><input autocomplete="cc-number">\n'
 OWN, INLINE = '<script src="/app.js"></script>\n', "<script>start()</script>\n"
-HEADERS = {"Permissions-Policy": "tools=()", "X-Content-Type-Options": "nosniff"}
+HEADERS = {"Permissions-Policy": "tools=()", "Strict-Transport-Security": "max-age=600"}
 
 
 def script(code):
@@ -46,7 +46,7 @@ def capture(tmp_path, serve):
         ({"inline": INLINE + '<img src="" onerror="skim()">'}, "a new event handler"),
         ({"inline": INLINE + '<script src="/more.js"></script>'}, "a new script of the site's own, /more.js"),
         ({"headers": HEADERS | {"Permissions-Policy": "tools=(self)"}}, "`tools` was off"),
-        ({"headers": {"Permissions-Policy": "tools=()"}}, "`X-Content-Type-Options` was `nosniff`, now not set"),
+        ({"headers": {"Permissions-Policy": "tools=()"}}, "`Strict-Transport-Security` was `max-age=600`, now not set"),
     ],
 )
 def test_a_change_on_a_payment_page_is_wider(tmp_path, capture, edit, message):

@@ -88,6 +88,15 @@ def test_the_table_lists_every_script_of_a_payment_page(tmp_path):
     )
 
 
+def test_a_subfolders_approval_counts_unless_the_top_file_refuses(tmp_path):
+    approval = "approved: {camera: {'https://call.example': calls}, usb: {'https://call.example': keys}}"
+    frame = '<iframe src="https://call.example/" allow="camera; usb"></iframe>'
+    write(
+        tmp_path, {".embedlint.yaml": "approved: {usb: {}}", "web/.embedlint.yaml": approval, "web/index.html": frame}
+    )
+    assert table_of(tmp_path, "feature", "approval") == [["camera", "approved"], ["usb", "not approved"]]
+
+
 def test_the_page_opens_with_its_project_and_what_needs_a_decision(tmp_path):
     shop = commit(tmp_path / "site", SHOP)
     git(shop, "remote", "add", "origin", "https://x:hunter2@code.example/acme/shop.git")

@@ -8,14 +8,16 @@ from typing import NamedTuple
 
 from embedlint.browser.window import ScriptLoad
 from embedlint.core.groups import grouped
+from embedlint.core.records import record
 from embedlint.core.source import Span
 from embedlint.core.values import shown
 from embedlint.data.features import DEFAULT_ALL, ESSENTIAL, PRESENTATIONAL, TOOLS
 from embedlint.inventory.entries import Covers, page_name, script_status
+from embedlint.inventory.policies import Policies
 from embedlint.inventory.script_digests import ScriptDigests
 from embedlint.pages.grants import FRAME, SCRIPT, Grant, embedded_parties, grants_of
 from embedlint.pages.model import Model, Page
-from embedlint.project.settings import FRAMES, SCRIPTS, Consent, Settings
+from embedlint.project.settings import FRAMES, SCRIPTS, Consent
 from embedlint.rules.approvals import Status, review
 
 
@@ -28,6 +30,13 @@ class Approval(StrEnum):
     NOT_REVIEWED = "not reviewed"  # the configuration asks for no approval of this
     APPROVED = "approved"
     OWN = "own code"
+
+
+_DATED_APPROVALS = {
+    Status.APPROVED: Approval.APPROVED,
+    Status.EXPIRING: Approval.EXPIRING,
+    Status.EXPIRED: Approval.EXPIRED,
+}
 
 
 class Stakes(IntEnum):
@@ -71,44 +80,69 @@ class Entitlement(NamedTuple):
         return Stakes.PRESENTATION if self.feature in PRESENTATIONAL | DEFAULT_ALL else Stakes.ORDINARY
 
 
-def entitlements_of(model: Model, covers: Covers, digests: ScriptDigests) -> list[Entitlement]:
-    frames = {grant: pages for grant, pages in embedded_parties(model).items() if grant.feature == FRAMES}
-    found = [
-        *_granted(grants_of(model, model.settings.approved) | frames, model, covers),
-        *_scripts(model, covers, digests),
-    ]
-    return sorted(
-        found, key=lambda entry: (entry.origin, entry.stakes, entry.feature, entry.span.path, entry.span.start)
-    )
+@record
+class Reviewer:
+    """Lists what a project grants, each entry with its approval."""
 
+    model: Model
+    policies: Policies
+    covers: Covers
+    digests: ScriptDigests
 
-def approval_of(grant: Grant, page: Page | None, settings: Settings) -> tuple[Approval, Consent | None]:
-    status, consent = review(grant, page, settings)
-    dated = {Status.APPROVED: Approval.APPROVED, Status.EXPIRING: Approval.EXPIRING, Status.EXPIRED: Approval.EXPIRED}
-    if status in dated:
-        return dated[status], consent
-    return Approval.REFUSED if grant.feature in settings.approved else Approval.NOT_REVIEWED, None
+    def entitlements(self) -> list[Entitlement]:
+        found = [*self._features_and_frames(), *self._scripts()]
+        return sorted(
+            found, key=lambda entry: (entry.origin, entry.stakes, entry.feature, entry.span.path, entry.span.start)
+        )
 
+    def approval(self, grant: Grant, page: Page | None) -> tuple[Approval, Consent | None]:
+        judges = self.policies.judging(grant.feature, grant.span.path)
+        status, consent = max((review(grant, page, settings) for settings in judges), key=lambda each: each.status)
+        if status in _DATED_APPROVALS:
+            return _DATED_APPROVALS[status], consent
+        return Approval.REFUSED if grant.feature in judges[0].approved else Approval.NOT_REVIEWED, None
 
-def _granted(grants: dict[Grant, list[Page]], model: Model, covers: Covers) -> Iterator[Entitlement]:
-    alike = grouped(((*grant[:3], grant.tool, grant.url, _place(grant.span)), grant) for grant in grants)
-    for first, *others in alike.values():
-        pages = [page for grant in (first, *others) for page in grants[grant]]
-        yield from _by_approval(first, pages, model.settings, covers)
+    def _features_and_frames(self) -> Iterator[Entitlement]:
+        frames = {grant: pages for grant, pages in embedded_parties(self.model).items() if grant.feature == FRAMES}
+        grants = grants_of(self.model, self.model.settings.approved) | frames
+        keyed = (
+            ((grant.feature, grant.origin, grant.means, grant.tool, grant.url, _place(grant.span)), grant)
+            for grant in grants
+        )
+        for alike in grouped(keyed).values():
+            yield from self._by_approval(alike[0], [page for grant in alike for page in grants[grant]])
 
+    def _scripts(self) -> Iterator[Entitlement]:
+        """Unlike the rules, the inventory also lists a script that the page's CSP refuses."""
+        loads: dict[object, list[tuple[ScriptLoad, Page]]] = {}
+        for page, window in self.model.windows():
+            for load in window.scripts:
+                if load.url and self.model.is_third_party(load.url.origin):
+                    loads.setdefault((_place(load.script.span), load.url, script_status(load)), []).append((load, page))
+        for alike in loads.values():
+            load, page = alike[0]
+            means, digest = script_status(load) or "perhaps pinned", self.digests.of(load, page)
+            for entry in self._by_approval(script_grant(load), [page for _, page in alike]):
+                yield entry._replace(feature=SCRIPT, means=means, digest=digest)
 
-def _scripts(model: Model, covers: Covers, digests: ScriptDigests) -> Iterator[Entitlement]:
-    """Unlike the rules, the inventory also lists a script that the page's CSP refuses."""
-    loads: dict[object, list[tuple[ScriptLoad, Page]]] = {}
-    for page, window in model.windows():
-        for load in window.scripts:
-            if load.url and model.is_third_party(load.url.origin):
-                loads.setdefault((_place(load.script.span), load.url, script_status(load)), []).append((load, page))
-    for alike in loads.values():
-        load, page = alike[0]
-        for entry in _by_approval(script_grant(load), [page for _, page in alike], model.settings, covers):
-            means = script_status(load) or "perhaps pinned"
-            yield entry._replace(feature=SCRIPT, means=means, digest=digests.of(load, page))
+    def _by_approval(self, grant: Grant, pages: Sequence[Page]) -> Iterator[Entitlement]:
+        """An approval may hold on only some of the routes, so each outcome gets an entry of its own."""
+        if not (self.covers(grant.span.path) or any(self.covers(page.span.path) for page in pages)):
+            return
+        outcomes = grouped((self.approval(grant, page), page) for page in pages)
+        for (approval, consent), alike in (outcomes or {self.approval(grant, None): []}).items():
+            yield Entitlement(
+                origin=grant.origin,
+                feature=FRAME if grant.feature == FRAMES else grant.feature,
+                means=grant.means,
+                tool=grant.tool or "",
+                routes=_route_names(alike),
+                span=grant.span,
+                approval=approval,
+                consent=consent,
+                url=shown(grant.url),
+                sensitive=frozenset(page.sensitive for page in alike if page.sensitive),
+            )
 
 
 def script_grant(load: ScriptLoad) -> Grant:
@@ -119,26 +153,6 @@ def script_grant(load: ScriptLoad) -> Grant:
 def _place(span: Span) -> object:
     """Every response of a capture repeats a line, so there the same text is one place."""
     return span.text if "://" in span.path else span
-
-
-def _by_approval(grant: Grant, pages: Sequence[Page], settings: Settings, covers: Covers) -> Iterator[Entitlement]:
-    """An approval may hold on only some of the routes, so each outcome gets an entry of its own."""
-    if not (covers(grant.span.path) or any(covers(page.span.path) for page in pages)):
-        return
-    outcomes = grouped((approval_of(grant, page, settings), page) for page in pages)
-    for (approval, consent), alike in (outcomes or {approval_of(grant, None, settings): []}).items():
-        yield Entitlement(
-            origin=grant.origin,
-            feature=FRAME if grant.feature == FRAMES else grant.feature,
-            means=grant.means,
-            tool=grant.tool or "",
-            routes=_route_names(alike),
-            span=grant.span,
-            approval=approval,
-            consent=consent,
-            url=shown(grant.url),
-            sensitive=frozenset(page.sensitive for page in alike if page.sensitive),
-        )
 
 
 def _route_names(pages: Iterable[Page]) -> list[str]:

@@ -13,10 +13,10 @@ from embedlint.core.routes import matches_pattern
 from embedlint.core.source import Span
 from embedlint.data.features import PRESENTATIONAL
 from embedlint.inventory.change import ANY_PURPOSE, CSP_SOURCE, Change, ChangeKind
+from embedlint.inventory.policies import Policies
 from embedlint.inventory.state import ProjectState
 from embedlint.pages.grants import FRAME, Grant
 from embedlint.pages.model import Model, Page
-from embedlint.project.paths import folder_of
 from embedlint.project.settings import ANY_ROUTE, FRAMES, POLICY_RULES, SCRIPTS, Settings
 from embedlint.rules import RULES, judge
 from embedlint.rules.approvals import review
@@ -27,7 +27,7 @@ def judged_by_policy(changes: Sequence[Change], old: ProjectState, new: Model) -
 
     A breach need not widen anything: a header that starts to name an origin is narrower than no header at all.
     """
-    changes = [replace(change, approved=_is_approved(change, old)) for change in changes]
+    changes = [replace(change, approved=_is_approved(change, old.policies)) for change in changes]
     known = {finding.message for finding in _breaches(old.model)}
     shown = {_line(change.span) for change in changes if change.is_unapproved}
     breaches = [
@@ -39,15 +39,14 @@ def judged_by_policy(changes: Sequence[Change], old: ProjectState, new: Model) -
     return [*kept, *map(_as_change, breaches)]
 
 
-def _is_approved(change: Change, old: ProjectState) -> bool:
-    """The nearest configuration decides, and the top one must agree on every subject that it names."""
-    if change.direction is not Direction.WIDER or change.grants is None or change.span is None:
+def _is_approved(change: Change, policies: Policies) -> bool:
+    if change.direction is not Direction.WIDER or change.grants is None:
         return False
     page = change.pages[0] if change.pages else None
-    top, nearest = old.model.settings, old.settings_in(folder_of(change.span.path))
     return all(
-        _is_covered(grant, page, nearest) and (grant.feature not in top.approved or _is_covered(grant, page, top))
+        _is_covered(grant, page, settings)
         for grant in change.grants
+        for settings in policies.judging(grant.feature, grant.span.path)
     )
 
 

@@ -9,9 +9,10 @@ from embedlint.browser.allowlists import header_policy
 from embedlint.core.findings import Finding
 from embedlint.core.source import Unchecked
 from embedlint.data.features import ENFORCED
-from embedlint.inventory.entitlements import Entitlement, entitlements_of
+from embedlint.inventory.entitlements import Entitlement, Reviewer
 from embedlint.inventory.entries import Covers, ToolEntry, tools_of
 from embedlint.inventory.feature_grid import RouteGroup, route_groups
+from embedlint.inventory.policies import Policies
 from embedlint.inventory.provenance import Provenance, provenance_of
 from embedlint.inventory.script_digests import ScriptDigests
 from embedlint.inventory.sensitive_pages import SensitivePages, sensitive_pages
@@ -29,9 +30,11 @@ class Register(NamedTuple):
     unchecked: Sequence[Unchecked] = ()
 
 
-def register_of(model: Model, project: Project | None, covers: Covers, asked_features: Sequence[str]) -> Register:
-    digests = ScriptDigests(project)
-    entitlements = entitlements_of(model, covers, digests)
+def register_of(
+    model: Model, project: Project | None, policies: Policies, covers: Covers, asked_features: Sequence[str]
+) -> Register:
+    reviewer = Reviewer(model, policies, covers, ScriptDigests(project))
+    entitlements = reviewer.entitlements()
     pages = [page for page in model.pages if page.is_document and covers(page.span.path)]
     sent = {view.response.headers.presuming() for page in pages for view in page.views}
     stated = {feature for headers in sent for feature in header_policy(headers).declarations}
@@ -40,7 +43,7 @@ def register_of(model: Model, project: Project | None, covers: Covers, asked_fea
     return Register(
         provenance=provenance_of(model, project),
         entitlements=entitlements,
-        sensitive_pages=sensitive_pages(model, covers, digests),
+        sensitive_pages=sensitive_pages(reviewer),
         route_groups=route_groups(pages, features),
         tools=tools_of(model, covers),
     )

@@ -9,9 +9,8 @@ from embedlint.browser.window import ScriptLoad, Window
 from embedlint.core.groups import grouped
 from embedlint.core.headers import POLICY_HEADERS
 from embedlint.core.values import shown
-from embedlint.inventory.entitlements import Approval, Entitlement, approval_of, script_grant
-from embedlint.inventory.entries import Covers, address, page_name, script_status
-from embedlint.inventory.script_digests import ScriptDigests
+from embedlint.inventory.entitlements import Approval, Entitlement, Reviewer, script_grant
+from embedlint.inventory.entries import address, page_name, script_status
 from embedlint.pages.grants import SCRIPT
 from embedlint.pages.model import Model, Page
 
@@ -27,10 +26,10 @@ class SensitivePages(NamedTuple):
     headers: tuple[tuple[str, str | None], ...]  # each policy header that is sent; `None` if its value is not known
 
 
-def sensitive_pages(model: Model, covers: Covers, digests: ScriptDigests) -> list[SensitivePages]:
-    pages = (page for page in model.pages if page.sensitive and covers(page.span.path))
+def sensitive_pages(reviewer: Reviewer) -> list[SensitivePages]:
+    pages = (page for page in reviewer.model.pages if page.sensitive and reviewer.covers(page.span.path))
     entries = (
-        SensitivePages(str(page.sensitive), [page_name(page)], list(_scripts(page, model, digests)), _headers(page))
+        SensitivePages(str(page.sensitive), [page_name(page)], list(_scripts(page, reviewer)), _headers(page))
         for page in pages
     )
     groups = []
@@ -52,10 +51,10 @@ def _contents(entry: SensitivePages) -> object:
     return entry.kind, entry.headers, *scripts
 
 
-def _scripts(page: Page, model: Model, digests: ScriptDigests) -> Iterator[Entitlement]:
-    for load in (load for window in own_documents(page, model) for load in window.scripts):
-        means = _source_of(load, model)
-        approval, consent = approval_of(script_grant(load), page, model.settings) if load.url else (None, None)
+def _scripts(page: Page, reviewer: Reviewer) -> Iterator[Entitlement]:
+    for load in (load for window in own_documents(page, reviewer.model) for load in window.scripts):
+        means = _source_of(load, reviewer.model)
+        approval, consent = reviewer.approval(script_grant(load), page) if load.url else (None, None)
         if consent is None and means in (INLINE, OWN):
             approval = Approval.OWN
         origin = load.url.origin if load.url else page.site.origin
@@ -70,7 +69,7 @@ def _scripts(page: Page, model: Model, digests: ScriptDigests) -> Iterator[Entit
             approval=approval or Approval.NOT_REVIEWED,
             consent=consent,
             url=shown(address(load.url)) if load.url else written,
-            digest=digests.of(load, page),
+            digest=reviewer.digests.of(load, page),
         )
 
 

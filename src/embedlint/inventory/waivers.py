@@ -40,7 +40,7 @@ def waiver_changes(old: ProjectState, new: ProjectState, is_description_verified
     top_changes = list(_setting_changes(old.model.settings, new.model.settings))
     yield from top_changes
     for folder in sorted({settings.folder for settings in (*old.nested_settings, *new.nested_settings)}):
-        nested_changes = _setting_changes(old.settings_in(folder), new.settings_in(folder))
+        nested_changes = _setting_changes(old.policies.nearest(folder), new.policies.nearest(folder))
         inherited = {change.message for change in top_changes}
         yield from (change for change in nested_changes if change.message not in inherited)
     if not is_description_verified and _description(old.model.settings) != _description(new.model.settings):

@@ -8,6 +8,7 @@ from dataclasses import replace
 from importlib import import_module
 
 from embedlint.cli.analysis import analyse, without_secrets
+from embedlint.cli.nested import nested_settings
 from embedlint.cli.project_options import add_project_arguments
 from embedlint.cli.selection import select
 from embedlint.cli.verdict import verdict_on
@@ -17,6 +18,7 @@ from embedlint.core.findings import Severity
 from embedlint.core.suggestions import did_you_mean
 from embedlint.data.features import ENFORCED, TOOLS
 from embedlint.inventory.outline import Outline, outline_of
+from embedlint.inventory.policies import Policies
 from embedlint.inventory.register import Register, register_of
 from embedlint.pages.accounting import skipped_candidates
 from embedlint.report.model import unchecked_place
@@ -50,7 +52,8 @@ def run(options: argparse.Namespace) -> int:
     else:
         findings, unchecked, _ = select(verdict_on(model, options, project), model.settings, options, project)
         shown = [finding for finding in findings if finding.severity > Severity.NOTE]
-        data = register_of(model, project, covers, features)._replace(findings=shown, unchecked=unchecked)
+        policies = Policies(model.settings, nested_settings(project) if project else ())
+        data = register_of(model, project, policies, covers, features)._replace(findings=shown, unchecked=unchecked)
     for broken in (item for item in model.unchecked if item.broken):
         message = printable(f"unchecked: {unchecked_place(broken, str)}: {broken.reason}")
         print(without_secrets(message, secrets), file=sys.stderr)
