@@ -101,7 +101,5 @@ def known_string(value: Value | None) -> str | None:
 
 
 def could_be(partial: str, other: str) -> bool:
-    """Return false only when the known ends of `partial` rule out that it is `other`."""
-    if HOLE not in partial or HOLE in other:
-        return True
-    return other.startswith(partial.partition(HOLE)[0]) and other.endswith(partial.rpartition(HOLE)[2])
+    """Return false only when the known parts of `partial` rule out that it is `other`."""
+    return HOLE not in partial or HOLE in other or covers(partial, other)

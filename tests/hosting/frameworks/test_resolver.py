@@ -86,6 +86,7 @@ def grading_cases():
         "a set settles a doubt": (write(None) + under(FIRST, write("b")) + write("a"), ["a"]),
         "a removal settles a doubt": (under(FIRST, write(None)) + remove(), []),
         "both branches agree": (under(FIRST, write("a")) + under(negated(FIRST), write("a")), ["a"]),
+        "empty or absent": (under(FIRST, write("")), ({""}, [])),
         "one branch": (under(FIRST, write("a")), ({"a"}, [])),
         "perhaps removed": (write("a") + under(FIRST, remove()), ({"a"}, [])),
         "perhaps appended": (write("a") + under(FIRST, append("b")), ({"a", "a, b"}, ["a", "b"])),
@@ -120,11 +121,13 @@ def test_grade(name):
 
 
 def test_past_the_limit_of_cases_nothing_is_an_error(monkeypatch):
-    writes = write("a") + under(FIRST, if_missing("b")) + under(SECOND, if_missing("c"))
+    writes = write("a") + under(FIRST, if_missing("b")) + under(SECOND, if_missing("c", 3))
     monkeypatch.setattr(resolver, "MAX_CASES", 4)
     assert grade(writes) == ["a"]
     monkeypatch.setattr(resolver, "MAX_CASES", 3)
     assert grade(writes) == ({"a"}, CAPPED)
+    cause = response_to(writes).headers.doubt(KEY)
+    assert (cause.line, cause.reason) == (3, "this header is set in too many ways to follow")
 
 
 @pytest.mark.parametrize("last", [write("z"), remove()])
@@ -152,6 +155,20 @@ def test_a_path_knows_its_own_condition_and_facts():
         ([write(None, 3)], 3, UNKNOWN_VALUE),
         ([write(None, 3) + under(FIRST, write("a"))], 3, UNKNOWN_VALUE),
         ([write("a") + possible_writes(SOURCE.line_span(4), "a library")], 4, "a library"),
+        ([write("a", 3, name=HOLE)], 3, "the name of this header cannot be evaluated"),
+        ([write("a") + perhaps(remove(3), "why")], 3, "why"),
+        ([write("a") + stray_writes(write("b")[0].header, "why", SOURCE.line_span(6))], 6, "why"),
+        ([write("a") + stray_writes(write("b", 2)[0].header, "why")], 2, "why"),
+        (
+            [one_of([(), write("a")], lambda _: SECOND.span)],
+            21,
+            "the headers depend on `test21`, which cannot be evaluated",
+        ),
+        (
+            [CodePath(write("a"), SECOND, {SECOND: True}, SOURCE.line_span(5)), ()],
+            5,
+            "the headers depend on which response is sent",
+        ),
         ([CodePath(write("a"), SECOND), CodePath(())], 21, "the headers depend on `test21`, which cannot be evaluated"),
         ([CodePath(write("a"), span=SOURCE.line_span(5)), ()], 5, "the headers depend on which response is sent"),
     ],
@@ -206,9 +223,35 @@ def test_code_reads_back_only_what_is_known():
 
 
 def test_only_the_lines_that_would_be_sent_are_dropped():
-    steps = dropped_steps(write("a") + write("b", 2) + write(None, name=CSP), "why", None)
-    assert [(step.effect, step.header.value.value, step.note) for step in steps] == [(Effect.DROPPED, "b", "why")]
+    steps = dropped_steps(write("a") + write("b", 2) + write(None, name=CSP), "why", FIRST.span)
+    assert [(step.effect, step.span.line, step.note, step.by) for step in steps] == [
+        (Effect.DROPPED, 2, "why", FIRST.span)
+    ]
 
 
 def test_other_headers_are_not_recorded():
     assert write("no-store", name="Cache-Control") == ()
+
+
+@pytest.mark.parametrize("value", [None, "a"])
+@pytest.mark.parametrize("is_conditional", [False, True])
+def test_the_remedy_names_the_variable(value, is_conditional):
+    source = Source("app", "strict = getenv('STRICT')\nif  (strict &&\n  other)")
+    environment, condition = Environment({}), source.span(source.text.index("if"))
+    environment.variable("STRICT", source.span().narrow("getenv('STRICT')"))
+    environment.variable("UNRELATED", SOURCE.span())
+    writes = writes_for(Operation.SET, KEY, None, condition) if value is None else write(value)
+    paths = [CodePath(under(Question(condition), writes) if is_conditional or value else writes)]
+    cause = resolve(paths, environment).headers.doubt(KEY)
+    assert cause.remedy == "give `STRICT` a value under `variables` in .embedlint.yaml"
+    assert value is None or "`if (strict && other)`" in cause.reason
+
+
+def test_a_presumed_value_keeps_its_place_and_another_header_keeps_its_doubt():
+    headers = response_to(under(FIRST, write("x", name=CSP)) + under(SECOND, write("a", 7))).headers
+    assert [(doubt.key, doubt.presumed.value.span.line) for doubt in headers.doubts] == [(CSP, 1), (KEY, 7)]
+
+
+def test_a_line_that_is_written_again_stays_last():
+    first, second = append("a", 1), append("b", 2)
+    assert grade(first + second + first) == ["a", "b", "a"]

@@ -57,11 +57,6 @@ class Ledger:
     def doubt(self, key: str, span: Span, reason: str, remedy: str = "", presumed: Header | None = None) -> None:
         self.doubts.append(Doubt(key, Unchecked.at(span, reason, remedy), presumed))
 
-    def perhaps(self, header: Header, span: Span, reason: str, remedy: str = "", replaces: bool = True) -> None:
-        """Record a line that may or may not be sent, on top of those so far."""
-        replaced = tuple(self.get(header.key)) if replaces else ()
-        self.doubts.append(Doubt(header.key, Unchecked.at(span, reason, remedy), header, replaced))
-
     def response(self) -> Response:
         headers = Headers(tuple(self.lines), tuple(self.doubts))
         return Response(headers, self.status, sure_steps(self.steps, headers), self.file, self.location)

@@ -27,6 +27,7 @@ from embedlint.interp.js.objects import ABSENT, Arr, Callee, External, Obj, Val,
 from embedlint.project.files import Project
 from embedlint.project.packages import first_script, npm_package_of, uses
 from embedlint.project.paths import folder_of, join
+from embedlint.project.versions import Ecosystem, dependency_version
 
 _MODULES = (".tsx", ".jsx", ".ts", ".js", ".mdx")
 _STREAM_CALLBACKS = ("onShellReady", "onAllReady")
@@ -56,6 +57,9 @@ class ReactRouter(FileFramework):
         config = FrameworkConfig(runtime, first_script(project, package, "react-router.config"), self.span)
         self.base = (config.string("basename") or "").rstrip("/")
         self.static_by = span_of(config.get("ssr"), self.span) if FrameworkConfig.is_off(config.get("ssr")) else None
+        version = dependency_version(project, package, Ecosystem.NPM, "react-router")
+        flags = (config.flag("future", name) for name in ("v8_middleware", "unstable_middleware"))
+        self.runs_middleware = not (version and version < (8,)) or any(flag is not False for flag in flags)
         self.entry = self._module("entry.server")
         routes = list(self._routes())
         self.pages = FileRoutes(project, filter(self._is_page, routes), join(package, "public"), self.base)
@@ -118,7 +122,7 @@ class ReactRouter(FileFramework):
             return response
 
         def handle_all() -> list[RequestEnding]:
-            middleware = [each for path in files for each in self._middleware_of(path)]
+            middleware = [each for path in files if self.runs_middleware for each in self._middleware_of(path)]
             return runtime.endings(through(middleware), span) if middleware else handle()
 
         return runtime.request(span, handle_all).then(runtime.fault_writes(self.entry) if self.entry else ())

@@ -29,7 +29,6 @@ from embedlint.interp.python.objects import (
     ListValue,
     Value,
     either,
-    items_of,
     truth,
 )
 from embedlint.project.files import Project
@@ -123,8 +122,7 @@ def _django_csp(middleware: MiddlewareCall) -> None:
         excluded = policy.read("EXCLUDE_URL_PREFIXES", None) if isinstance(policy, DictValue) else UNKNOWN
     elif (version < (4,) if version else old) and truth(report_only := old.pop("report-only", False)) is not True:
         excluded, entries = old.pop("exclude-url-prefixes", None), old if truth(report_only) is False else None
-        for name in words_of(old.pop("include-nonce-in", ListValue())):
-            old |= {name: ListValue([*items_of(old[name]), Text(NONCE, middleware.span)])} if name in old else {}
+        _add_old_nonce(old, middleware)
     else:
         return
     prefixes = words_of(excluded) if truth(excluded) is not False else []
@@ -136,6 +134,14 @@ def _django_csp(middleware: MiddlewareCall) -> None:
         entries = _decorated({"default-src": Text("'self'", middleware.span), **entries}, middleware)
     is_open = HOLE in "".join(prefixes) or any(name.startswith("_csp") for name in middleware.response.attributes)
     middleware.write_csp(None if is_open else entries, getattr(policy, "span", middleware.span), keeps_empty=True)
+
+
+def _add_old_nonce(directives: dict[str, Value], middleware: MiddlewareCall) -> None:
+    """Version 3 adds the nonce to `default-src` unless told otherwise, and makes a directive that is missing."""
+    directives.setdefault("default-src", Text("'self'", middleware.span))
+    for name in words_of(directives.pop("include-nonce-in", Text("default-src", middleware.span))):
+        if directives.get(name) is not None or uses_nonce(middleware.project, middleware.response.templates):
+            directives[name] = ListValue([*_sources(directives.get(name)), Text(NONCE, middleware.span)])
 
 
 def _enforced(middleware: MiddlewareCall, decorator: str) -> Arguments | None:
