@@ -33,7 +33,7 @@ def pages_of(symbols: Symbols, model_name: str) -> list[DevisePage]:
     code = "\n".join(
         _without_comments(part.span.text) for kind in (model.lineage if model else ()) for part, _ in kind.parts
     )
-    if re.search(r"\bdevise[ (]", code) and not re.search(r"\bdevise\b[^\n]*\*", code):
+    if re.search(r"\bdevise[ (]", code) and not re.search(r"\bdevise\b[^\n]*\*(?![%\[])", code):
         return [page for page in _PAGES if re.search(page.module, code)]
     paths = [path for path in symbols.paths if symbols.project.mentions(path, b"devise")]
     code = "\n".join(_without_comments(symbols.project.read(path).text) for path in paths)

@@ -82,22 +82,26 @@ class RailsPolicy(LibraryObject):
 
     def spelled(self, with_nonce: list[str]) -> Value:
         def spell(name: str, sources: Value) -> str:
-            strings = {source.value for source in items(sources) if _is_quoted_string(source)}
-            words = [self._source(word, word in strings) for word in words_of(sources)]
+            if isinstance(sources, TableValue):
+                sources = replace(sources, entries={at: self._mapped(source) for at, source in sources.entries.items()})
+            words = words_of(sources)
             return " ".join([name, *words, NONCE] if name in with_nonce and words else [name, *words])
 
         return policy(self.table, spell, "; ", self.table.span)
 
-    def _source(self, word: str, is_string: bool) -> str:
+    def _mapped(self, source: Value) -> Value:
         """Rails maps symbols to keywords and schemes. A string stays as it is, even `"self"`."""
-        if not is_string:
+        if not isinstance(source, Text):
+            return source
+        word = source.value
+        if not _is_quoted_string(source):
             word = f"{word}:" if word in _SCHEMES else keyword(word)
-        return quoted_if_hash(word) if self.policies.quotes_hashes else word
+        return replace(source, value=quoted_if_hash(word) if self.policies.quotes_hashes else word)
 
 
-def _is_quoted_string(source: Value) -> bool:
+def _is_quoted_string(source: Text) -> bool:
     """The evaluator has one type for symbols and strings, so only the source text can set them apart."""
-    if not isinstance(source, Text) or source.span.text != source.value:
+    if source.span.text != source.value:
         return False
     before = source.span.source.text[max(0, source.span.start - 2) : source.span.start]
     return before.endswith(("'", '"')) and not before.startswith(":")
