@@ -8,9 +8,6 @@ from embedlint.hosting.scan.names import SOURCE_ENDINGS
 from embedlint.project.files import Project
 from embedlint.project.paths import join
 
-DEVELOPMENT = "it is for development"
-TEST_DATA = "it is test data"
-
 _DEVELOPMENT_NAME = re.compile(
     r"""(?xi) (?:^|/) (?: dev | development | local | local[-_]?dev ) /
     | (?:^|[/._-]) (?: dev | devel | development | local | localhost | override | test | testing | e2e | ci )
@@ -46,12 +43,12 @@ _VERCEL_FUNCTION = re.compile(r"(?<![^/])api/(?!(?:index|app|server)\.).*\.[cm]?
 def exclusion_of(project: Project, path: str) -> str | None:
     """Return why the headers that a file names are no site's policy, or `None` if they may be."""
     if _TEST_FOLDER.search(path):
-        return TEST_DATA
+        return "it is test data"
     if _PROSE_FOLDER.search(path):
         return "it is documentation"
     is_development_server = _DEVELOPMENT_TOOL.search(path) and not project.mentions(path, *_SHAPES_THE_BUILD)
     if is_development_server or _TOOL_FOLDER.search(path) or is_named_for_development(path):
-        return DEVELOPMENT
+        return "it is for development"
     is_manifest = path.endswith(".json") and project.mentions(path, b'"content_security_policy"')  # of an extension
     if is_manifest or _OTHER_FORMAT.search(path):
         return "it configures no web server"
