@@ -38,6 +38,7 @@ from conformance.record_servers import APACHE_MODULE_DIR, LOOPBACK, CaseError, S
 BOOT = Path(__file__).parent / "boot"
 # Where Debian's packages keep their libraries.
 PHP_LIBRARIES, GO_LIBRARIES = Path("/usr/share/php"), Path("/usr/share/gocode")
+GO_OWNERS = ("go-chi", "gin-gonic", "gorilla", "labstack", "unrolled")
 JARS, WORDPRESS = Path("/usr/share/java"), Path("/usr/share/wordpress")
 
 
@@ -228,7 +229,7 @@ APPLICATIONS = {
     "symfony": Stack(serve_php, ("php", PHP_LIBRARIES / "Symfony/Bundle/TwigBundle")),
     "wordpress": Stack(serve_wordpress, ("php", "mariadbd", WORDPRESS)),
     "rails": Stack(serve_rails, ("puma", "rails")),
-    "go": Stack(serve_go, ("go", GO_LIBRARIES / "src/github.com/go-chi", GO_LIBRARIES / "src/github.com/gin-gonic")),
+    "go": Stack(serve_go, ("go", *(GO_LIBRARIES / "src/github.com" / owner for owner in GO_OWNERS))),
     "aspnet": Stack(serve_aspnet, ("dotnet",)),
     "spring": Stack(serve_spring, ("javac", JARS / "spring3-web.servlet.jar", JARS / "tomcat9-catalina.jar")),
 }

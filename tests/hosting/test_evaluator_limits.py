@@ -89,6 +89,12 @@ def test_a_policy_from_a_list_past_the_limit_is_not_known(tmp_path, monkeypatch)
     assert sent(tmp_path, {"index.php": code % '["tools=()", "camera=()"]'}, "/") == [None]
 
 
+def test_many_long_strings_use_up_the_steps(tmp_path):
+    long = '$s = "a";' + "$s = $s . $s;" * 16
+    many = "for ($i = 0; $i < 40; $i++) { for ($j = 0; $j < 40; $j++) { $all[] = $s . $j; } }"
+    assert sent(tmp_path, php(long + many), "/") == [None]
+
+
 def test_lists_that_share_their_parts_are_not_spelled_out_for_ever(tmp_path):
     nested = 's = ["a"]\n' + "s = [s, s]\n" * 40
     block = f"{nested}Rails.application.config.content_security_policy {{ |policy| policy.script_src s }}\n"
@@ -98,7 +104,7 @@ def test_lists_that_share_their_parts_are_not_spelled_out_for_ever(tmp_path):
 
 CHAINS = {
     "PHP string": php('$html = "a"' + '\n  . "b"' * 500 + ";"),
-    "PHP alternatives": php("$any = $a" + " || $b" * 500 + ";"),
+    "PHP alternatives": php("$any = $a" + " || 0" * 500 + ";"),
     "PHP methods": php("$query" + "->where(1)" * 500 + ";"),
     "PHP else if": php("if ($a) {}" + " else if ($b) {}" * 500),
     "PHP brackets": php("$deep = " + "[" * 500 + "]" * 500 + ";"),

@@ -35,7 +35,8 @@ from embedlint.parsers.shapes import tree
 from embedlint.parsers.shapes.tree import SUPER, THIS, Shape, ShapeEntry
 from embedlint.parsers.shapes.unit import Unit
 
-ENTRIES_PER_STEP = 50
+# A large value costs steps in proportion, which bounds the time and the memory that many of them can take.
+ENTRIES_PER_STEP, CHARACTERS_PER_STEP = 50, 250
 MAX_TURNS = 100  # of a `while`
 _ARITHMETIC = {"-": operator.sub, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
@@ -74,8 +75,10 @@ class GenericEvaluator(TableLayer):
     def evaluate(self, shape: Shape, scope: LexicalScope) -> Value:
         self.step()
         value = narrowed(self._evaluators[type(shape)](shape, scope), self.facts)
-        if isinstance(value, TableValue):  # Whatever is done with a long list takes time in proportion.
+        if isinstance(value, TableValue):
             self.steps_left -= len(value.entries) // ENTRIES_PER_STEP
+        elif isinstance(value, Text):
+            self.steps_left -= len(value.value) // CHARACTERS_PER_STEP
         return None if value is ABSENT else value
 
     def run_file(self, unit: Unit, scope: LexicalScope | None = None) -> Value:

@@ -11,15 +11,15 @@ from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.frameworks.base.application import FrameworkApplication
-from embedlint.hosting.frameworks.base.exchange import OperationName
+from embedlint.hosting.frameworks.base.exchange import FollowedExchange, OperationName
 from embedlint.hosting.frameworks.base.policies import NONCE
-from embedlint.interp.generic.values import Value
+from embedlint.interp.generic.values import UnknownValue, Value
 from embedlint.project.paths import is_within
 
-# A library's name suggests which headers it sets.
+# A library's name suggests which headers it sets. Each pattern must start at a word of the name.
 _SUGGESTIVE_NAMES = {
     r"secur\w*headers?|helmet": POLICY_HEADERS,
-    r"csp|content_?security": (CSP,),
+    r"csp(?![a-z])|content_?security": (CSP,),
     r"(?:permissions?|feature)_?polic": (PERMISSIONS_POLICY, "feature-policy"),
     r"x_?frame|frame_?options": ("x-frame-options",),
     r"referrer_?polic": (REFERRER_POLICY,),
@@ -28,13 +28,22 @@ _SUGGESTIVE_NAMES = {
 
 def headers_suggested_by(name: str) -> list[str]:
     """Return the headers that a library's middleware or method may set, going by its name."""
-    if re.search(r"(?i)report", name):
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
+    if "report" in words:
         return []
-    return [key for pattern, keys in _SUGGESTIVE_NAMES.items() if re.search(pattern, name, re.I) for key in keys]
+    suggested = (keys for pattern, keys in _SUGGESTIVE_NAMES.items() if re.search(f"(?<![a-z])(?:{pattern})", words))
+    return list(dict.fromkeys(key for keys in suggested for key in keys))
 
 
 def not_modelled(name: str) -> str:
     return f"`{name}` is not modelled, and could change the headers"
+
+
+def pass_unmodelled(exchange: FollowedExchange, middleware: Value) -> None:
+    """Record what a library's middleware object may set, going by the name of the call that made it."""
+    if isinstance(middleware, UnknownValue):
+        name = middleware.name.replace("()", "")
+        exchange.may_change(middleware.span, not_modelled(name), headers_suggested_by(name))
 
 
 def csp_name(is_report_only: bool) -> str:

@@ -10,6 +10,7 @@ from embedlint.core.source import Span
 from embedlint.core.values import HOLE
 from embedlint.hosting.common.interface import Mount
 from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication, FrameworkPart
+from embedlint.hosting.frameworks.base.header_libraries import pass_unmodelled
 from embedlint.hosting.frameworks.go.files import GoFolder, GoPages, GoTemplates
 from embedlint.hosting.frameworks.go.router_kinds import ROUTER_KINDS, ROUTER_TYPES, RouterKind
 from embedlint.hosting.frameworks.go.routers import GoMiddleware, GoRouter
@@ -85,6 +86,7 @@ class GoServer(FrameworkPart[GoEvaluator]):
             )
         if isinstance(handler, ObjectValue):
             return self.evaluator.invoke_method(handler, "ServeHTTP", span, *exchange)
+        pass_unmodelled(self.exchange, handler)
         inner = wrapped_in(handler)
         return self.serve(inner, span) if inner else None
 
@@ -132,6 +134,7 @@ class GoServer(FrameworkPart[GoEvaluator]):
             if not kind.middleware_calls_next:
                 handler = self.evaluator.invoke(function, span, onward)
                 return self._serve(handler, span) if handler is not onward else None
+            pass_unmodelled(self.exchange, function)
             self.onward.append(onward)
             try:
                 return self.evaluator.invoke(function, span, UnknownValue(span, "context", exists=True))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
+from embedlint.hosting.frameworks.base.header_libraries import pass_unmodelled
 from embedlint.hosting.frameworks.spring.controllers import SpringRegistration
 from embedlint.interp.generic.languages.java import JavaEvaluator
 from embedlint.interp.generic.values import FunctionValue, Invocation, LibraryFunction, ObjectValue, UnknownValue, Value
@@ -33,6 +34,7 @@ class ServletFilters(FrameworkPart[JavaEvaluator]):
 
     def _call(self, registration: SpringRegistration, onward: LibraryFunction) -> Value:
         evaluator, target, span = self.evaluator, registration.target, registration.span
+        pass_unmodelled(self.exchange, target)
         is_reactive = isinstance(target, FunctionValue) and len(target.function.parameters) == 2
         is_reactive |= isinstance(target, ObjectValue) and target.type.is_a("WebFilter")
         names = ("exchange",) if is_reactive else ("request", "response")

@@ -1,0 +1,2 @@
+<?php
+header('Permissions-Policy: camera=()');

@@ -1,0 +1,2 @@
+<?php header('Permissions-Policy: tools=()', false); ?>
+<!doctype html><title>Sign in</title>
