@@ -107,6 +107,25 @@ REFUSED = {
         CONFIG: POLICY + "sites: [{folder: web, routes: {/help/pay: pay.html}}]\n",
     },
     "a script in a srcdoc": {CHECKOUT: "<iframe srcdoc='" + TRACKER + "'></iframe>"},
+    "a page with an upper-case name": {"web/public/PAY.HTML": PAGE + TRACKER},
+    "a page in a folder for build output": {"web/public/dist/pay.html": TRACKER, "web/public/package.json": "{}"},
+    "an include from among the tests": {
+        CHECKOUT: '{% include "tests/tag.html" %}',
+        "web/public/tests/tag.html": TRACKER,
+    },
+    "a template in another language": {"web/templates/pay.html.unknown": TRACKER},
+    "a module that is imported": {"web/public/app.js": 'import("https://track.example/t.js");'},
+    "a module through a library's folder": {
+        CHECKOUT: '<script type="module">import "./vendor/tag.js";</script>',
+        "web/public/vendor/tag.js": LOADER,
+    },
+    "an import map": {
+        CHECKOUT: '<script type="importmap">{"imports": {"t": "https://track.example/t.js"}}</script>'
+        '<script type="module">import "t";</script>'
+    },
+    "a loader in an event handler": {CHECKOUT: f"<body onload='{LOADER}'>"},
+    "a loader in a UTF-16 script": {"web/public/app.js": LOADER.encode("utf-16")},
+    "a second header file": {"web/netlify.toml": '[build]\npublish = "other"\n', "web/other/index.html": PAGE},
     "a base element": {CHECKOUT: '<base href="https://track.example/"><script src="app.js"></script>'},
 }
 ACCEPTED = {

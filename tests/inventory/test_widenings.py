@@ -67,6 +67,7 @@ WIDER = {
     "a script gains a source map": (WITH_TOOL, {"tools.js": EXPOSED + "//# sourceMappingURL=tools.js.map\n"}),
     "a script becomes UTF-16": (WITH_TOOL, {"tools.js": EXPOSED.encode("utf-16")}),
     "a page becomes too large": page(CAMERA, CAMERA + "a" * 5_000_001),
+    "a page that stays unreadable is edited": page(PAGE.encode("utf-16"), CAMERA.encode("utf-16")),
     "a new page is UTF-16": (SITE, {"new.html": CAMERA.encode("utf-16")}),
     "a page moves to a skipped folder": moved({**SITE, "a/call.html": CAMERA}, "a/", "vendor/"),
     "a served page is new in a skipped folder": (NETLIFY, {"public/vendor/call.html": CAMERA}),
@@ -251,6 +252,22 @@ def test_a_submodule_that_is_not_read_is_wider_when_it_moves(tmp_path):
     commit(top / "shop", {"_headers": OPEN})
     status, [change], _ = diff(top, "HEAD")
     assert (status, "the submodule `shop` is at another commit" in change) == (1, True)
+
+
+def test_an_edit_of_a_file_whose_old_content_the_clone_lacks_is_wider(tmp_path):
+    blob = git(commit(commit(tmp_path, SITE), {"_headers": OPEN}), "rev-parse", "HEAD~:_headers")
+    (tmp_path / ".git" / "objects" / blob[:2] / blob[2:]).unlink()
+    status, changes, _ = diff(tmp_path, "HEAD~")
+    assert (status, "`_headers` has changed, and cannot be read" in changes[0]) == (1, True)
+
+
+def test_a_filtered_clone_does_not_pass(tmp_path):
+    origin = commit(commit(tmp_path / "origin", SITE), {"_headers": OPEN})
+    git(origin, "config", "uploadpack.allowFilter", "true")
+    git(tmp_path, "clone", "--filter=blob:none", origin.as_uri(), "clone")
+    origin.rename(tmp_path / "gone")
+    result = run(tmp_path / "clone", "diff", "HEAD~", "--fail-on", "wider")
+    assert result.status and "fetch without --filter" in result.out + result.err
 
 
 def test_a_renamed_project_folder_is_compared_with_its_former_self(tmp_path):

@@ -148,9 +148,9 @@ class _WrittenLines:
         presumed = [doubt.presumed for headers in responses for doubt in headers.doubts if doubt.presumed]
         written = [line for site in model.sites for line in site.written]
         lines = sorted({line for line in (*written, *presumed) if line.key == key}, key=_position)
-        sent = {line.span for headers in responses for line in headers.presuming().lines}
+        sent = {_position(line) for headers in responses for line in headers.presuming().lines}
         self.lines = {(line.span.path, line.value.value): line for line in lines}
-        self.unsent = {line for line in lines if line.span not in sent}
+        self.unsent = {line for line in lines if _position(line) not in sent}
         self.is_in_doubt = any(headers.doubt(key) for headers in responses)
 
 

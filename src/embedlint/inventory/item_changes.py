@@ -9,7 +9,7 @@ from functools import cache
 from embedlint.browser.comparison import Direction
 from embedlint.core.origin_patterns import covers
 from embedlint.inventory.change import Change, ChangeKind
-from embedlint.inventory.page_items import Capability, ItemLister, PageItem
+from embedlint.inventory.page_items import SENSITIVE_PAGE, Capability, ItemLister, PageItem
 from embedlint.inventory.site_pairs import SitePages
 from embedlint.pages.grants import Grant
 from embedlint.pages.model import Page
@@ -63,21 +63,19 @@ def _place(page: Page) -> str:
 def item_changes(old: SitePages | None, new: SitePages | None, listers: Sequence[ItemLister]) -> Iterator[Change]:
     before, after = _ItemIndex(old, listers[0]), _ItemIndex(new, listers[1])
     for key, page, items in after.entries():
-        former = before.counterparts(key, page, items[0].span.path, after)
-        changes = _edits(former, items) if former else _added_or_removed(items, is_added=True)
-        yield from (replace(change, pages=(page,)) for change in changes if not _repeats_header(change, page, before))
+        if former := before.counterparts(key, page, items[0].span.path, after):
+            yield from (replace(change, pages=(page,)) for change in _edits(former, items))
+        elif not _repeats_header(items[0], page, before):
+            yield from (replace(change, pages=(page,)) for change in _added_or_removed(items, is_added=True))
     for key, page, items in before.entries():
-        if not after.counterparts(key, page, items[0].span.path, before):
-            changes = _added_or_removed(items, is_added=False)
-            yield from (
-                replace(change, pages=(page,)) for change in changes if not _repeats_header(change, page, after)
-            )
+        if not (after.counterparts(key, page, items[0].span.path, before) or _repeats_header(items[0], page, after)):
+            yield from (replace(change, pages=(page,)) for change in _added_or_removed(items, is_added=False))
 
 
-def _repeats_header(change: Change, page: Page, other: _ItemIndex) -> bool:
+def _repeats_header(item: PageItem, page: Page, other: _ItemIndex) -> bool:
     """When a sensitive page's header switches `tools` on or off, the header's own change already says so."""
     counterpart = other.routed.get(page.target or "")
-    return "page with `tools` on" in change.message and bool(counterpart and counterpart.sensitive)
+    return item.identity == SENSITIVE_PAGE and bool(counterpart and counterpart.sensitive)
 
 
 def _edits(old: Sequence[PageItem], new: Sequence[PageItem]) -> Iterator[Change]:

@@ -31,6 +31,7 @@ from embedlint.pages.grants import (
 from embedlint.pages.model import Page
 from embedlint.project.settings import FRAMES, SCRIPTS
 
+SENSITIVE_PAGE = "sensitive page"  # the identity of the item that says that such a page has `tools` on
 _SCHEMA_DEPTH = 6
 _EXPOSURES = frozenset({EXPOSED_TO, FROM_ORIGINS})
 _TOOL_PARTS = {"description": "description", "schema": "inputSchema", "annotations": "annotations"}
@@ -179,7 +180,7 @@ def _tools_left_on(page: Page) -> Iterator[PageItem]:
     verdicts = [view.window.allows(TOOLS).holds for view in page.views]
     if page.sensitive and page.route and page.site.headers_known and not page.doubtful and all(verdicts):
         title = f"{page.sensitive} page with `tools` on"
-        yield PageItem(ChangeKind.HEADER, f"{page.sensitive} page", TOOLS, title, page.sensitive_field or page.span)
+        yield PageItem(ChangeKind.HEADER, SENSITIVE_PAGE, TOOLS, title, page.sensitive_field or page.span)
     if page.arrivals and verdicts[0] is False:
         open_links = (arrival.link for arrival in page.arrivals if arrival.view.window.allows(TOOLS).holds)
         title = "link by a router that keeps `tools` on"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from embedlint.core.errors import UsageError
 from embedlint.project.folder import Folder
-from embedlint.project.git import ObjectReader, ask_git
+from embedlint.project.git import NOT_FETCHED, ObjectReader, ask_git
 from embedlint.project.paths import folder_of, join, lineage
 from embedlint.project.tree import (
     LEAVES_PROJECT,
@@ -119,7 +119,7 @@ def open_revision(root: str, name: str, folder: str | None = None) -> Revision:
     commit = _resolve(root, name)
     entries = _entries_of(root, commit, folder)
     if entries is None:
-        raise UsageError(_why_missing(root, name))
+        raise UsageError(f"the files of `{name}` cannot be listed: {NOT_FETCHED}")
     return Revision(root, commit, entries)
 
 

@@ -21,7 +21,7 @@ from embedlint.cli.network_options import (
 )
 from embedlint.cli.output import add_report_arguments, report
 from embedlint.cli.progress import Progress
-from embedlint.cli.project_options import add_project_arguments, load_settings, open_project
+from embedlint.cli.project_options import add_project_arguments, baseline_under, load_settings, open_project
 from embedlint.cli.verdict import verdict_on
 from embedlint.core.errors import COULD_NOT_RUN, UsageError
 from embedlint.core.escapes import printable
@@ -39,7 +39,6 @@ from embedlint.crawl.secrets import Secrets, redact
 from embedlint.pages.capture import LiveSite, model_of
 from embedlint.pages.model import Model
 from embedlint.project.settings import Settings
-from embedlint.suppress.baseline import read_baseline
 
 INTERRUPTED = 130
 MAX_CONCURRENCY = 64
@@ -83,7 +82,7 @@ def run(options: argparse.Namespace) -> int:
     starts = [_start(written) for written in options.urls]
     check_save_path(options.save)
     if (baseline := options.baseline or settings.baseline) and not options.write_baseline:
-        read_baseline(baseline)  # A damaged one is better known before a long crawl.
+        baseline_under(settings, baseline)  # A damaged one is better known before a long crawl.
     chromium = _chromium(options)
     paths, checkout = configured_paths(settings), None
     if options.compare:
