@@ -255,3 +255,16 @@ def test_a_presumed_value_keeps_its_place_and_another_header_keeps_its_doubt():
 def test_a_line_that_is_written_again_stays_last():
     first, second = append("a", 1), append("b", 2)
     assert grade(first + second + first) == ["a", "b", "a"]
+
+
+@pytest.mark.parametrize(
+    ("writes", "note"),
+    [
+        (lambda: write("a", 1) + remove(2), "removed by code that runs later"),
+        (lambda: write("a", 1) + write("b", 2), "replaced by code that runs later"),
+        (lambda: write("b", 2) + if_missing("a", 1), "only set where it is missing"),
+    ],
+)
+def test_a_lost_line_says_why(writes, note):
+    (step,) = (step for step in response_to(writes()).steps if step.effect is Effect.OVERRIDDEN)
+    assert (step.span.line, step.by.line, step.note) == (1, 2, note)

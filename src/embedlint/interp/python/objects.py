@@ -7,6 +7,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import product
+from posixpath import commonprefix
 from typing import NamedTuple
 
 from embedlint.core.source import Span
@@ -265,9 +266,15 @@ def string_of(value: Value) -> str:
     if isinstance(value, Text):
         return value.value
     if isinstance(value, Either):
-        strings = [string_of(option) for option in value.options]
-        return next((string for string in strings if all(covers(string, other) for other in strings)), HOLE)
+        return _covering([string_of(option) for option in value.options])
     return str(value) if value is None or isinstance(value, int) else HOLE
+
+
+def _covering(strings: list[str]) -> str:
+    """Return a partly known string that stands for all of these: one of them, or else their common end."""
+    widest = (string for string in strings if all(covers(string, other) for other in strings))
+    common_end = commonprefix([string[::-1] for string in strings])[::-1]
+    return next(widest, HOLE + common_end.lstrip(HOLE))
 
 
 def key_of(value: Value | str) -> Key:

@@ -17,6 +17,7 @@ from embedlint.hosting.frameworks.header_writes import (
     unknown_writes,
 )
 from embedlint.hosting.frameworks.python.web_interpreter import WebInterpreter
+from embedlint.hosting.scan.writes import writes_in
 from embedlint.interp.python.modules import PythonModule
 from embedlint.project.files import Project
 from embedlint.project.paths import is_within
@@ -51,18 +52,16 @@ def unreached_writes(python: WebInterpreter, folder: str) -> Iterator[HeaderWrit
                     continue
                 if module not in python.modules and not _is_named_elsewhere(module, paths):
                     project.note(Unchecked.at(module.span(literal), "nothing imports this module", STATE_THE_HEADERS))
-                elif header := _written_at(module.span(literal)):
+                elif header := _written_at(project, module.span(literal)):
                     yield from stray_writes(header, UNREACHED)
                 else:
                     yield from possible_writes(module.span(literal), UNREACHED, [key])
 
 
-def _written_at(name: Span) -> Header | None:
-    from embedlint.hosting.common.nearby_values import value_beside
-
-    inside = name.narrow(name.text.lstrip("b").strip("\"'"))
-    found = value_beside(name.source, name.source.text, inside.start, inside.end)
-    return Header(inside.text, found.value, name) if found and found.value and found.value.prefix.strip() else None
+def _written_at(project: Project, name: Span) -> Header | None:
+    """Return the header that the baseline scan reads at the place of a name."""
+    headers = (header for header in writes_in(project, name.path) if name.start <= header.span.start < name.end)
+    return next((header for header in headers if header.value.prefix.strip()), None)
 
 
 def _unreached_talismans(python: WebInterpreter, module: PythonModule, paths: list[str]) -> Iterator[HeaderWrite]:
