@@ -67,7 +67,8 @@ def skim_served(code: Span, settings: Settings) -> Content:
 def uses_of_script(code: Code, files: Files) -> list[Item]:
     """Return the features and packages that a script uses. Whoever loads a whole file may call any function of it."""
     hints = hints_in(code.text.encode("ascii", "replace"))
-    if not hints or is_library(code):
+    # A served file of this size is a bundle, even where its line ends were kept.
+    if not hints or is_library(code) or (code.is_bulky and "://" in code.source.path):
         return []
     found = uses_in(code, hints, files).found
     return list(used_in_document(code, found)) if code.offset else [use.item for use in found]
