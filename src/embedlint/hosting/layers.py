@@ -59,7 +59,10 @@ def find_deployments(project: Project, packages: Packages) -> tuple[list[Deploym
 
 
 def _without_bystander(deployment: Deployment, targets: ProxyTargets, project: Project) -> Deployment:
-    """A server that has no files and passes no page on is there for something else, and hides no application."""
+    """Drop a server that has no files and passes no page on.
+
+    It is there for something else, and hides no application.
+    """
     server, *behind = deployment.hosts
     if [host.role for host in behind] != [Role.APPLICATION] or traits_of(server.stack).only_proxies:
         return deployment
@@ -80,7 +83,10 @@ def _with_routers(deployment: Deployment, routers: Sequence[Host]) -> Deployment
 
 
 def _with_front_ends(deployments: list[Deployment], project: Project, packages: Packages) -> list[Deployment]:
-    """A front end with a host of its own gets a second one only if that sets a policy."""
+    """Add the front ends that each deployment serves.
+
+    A front end with a host of its own gets a second one only if that sets a policy.
+    """
     front_ends = [package for package in packages.entry_pages if package]
     if not (front_ends and deployments):
         return deployments
@@ -156,7 +162,9 @@ def _servers(
 
 
 def _serves_only_its_files(server: Host, package: str, applications: Sequence[Host], packages: Packages) -> bool:
-    """A server that passes nothing on, such as one for a maintenance page, sends none of its package's other pages."""
+    """Return whether a server passes nothing on, like one for a maintenance page, and so sends none of its package's
+    other pages.
+    """
     roots = [mount.folder for mount in server.mounts if mount.prefix == "/"]
     has_own_root = server.folder != package and roots and all(root.startswith(f"{server.folder}/") for root in roots)
     is_beside_application = package not in packages.entry_pages and any(

@@ -47,7 +47,9 @@ def _is_for_development(server: Host, project: Project) -> bool:
 
 
 def _is_sample(server: Host, packages: Packages) -> bool:
-    """A config among the examples or the documentation is a sample, unless it serves a site that is kept there."""
+    """Return whether a config is a sample: one among the examples or the documentation that serves no site kept
+    there.
+    """
     served = (packages.of(server.folder), *(mount.folder for mount in server.mounts))
     return is_published_apart(server.folder) and not any(map(is_published_apart, served))
 
@@ -84,7 +86,10 @@ def without_idle(deployments: Sequence[Deployment], project: Project, packages: 
 
 
 def _is_unstarted(deployment: Deployment, rivals: Sequence[Deployment], project: Project) -> bool:
-    """A proxy, or a server with a domain of its own, is usually installed by hand, so it is never judged idle."""
+    """Return whether nothing starts a server.
+
+    A proxy, or a server with a domain of its own, is usually installed by hand, so it is never judged idle.
+    """
     server = deployment.hosts[0]
     if server.role is not Role.SERVER or server.span.path.endswith(".htaccess"):
         return False
@@ -110,7 +115,10 @@ def _is_started(deployment: Deployment, package: str, project: Project) -> bool:
 
 
 def _is_named_by_a_script(server: Host, project: Project) -> bool:
-    """Compose files are left out, since they name the usual targets, such as `nginx.conf`, for any source."""
+    """Return whether a script names a server's config.
+
+    Compose files are left out, since they name the usual targets, such as `nginx.conf`, for any source.
+    """
     workflows = (path for path in project.skipped if path.startswith(".github/workflows/"))
     scripts = (path for path in (*project.ending(*_DEPLOY_SCRIPTS), *workflows) if "compose" not in path)
     name = server.span.path.rpartition("/")[2].encode()
@@ -127,7 +135,9 @@ def _note_lost_policy(idle: Deployment, rivals: Sequence[Deployment], project: P
 
 
 def _is_left_over(deployment: Deployment, rivals: Sequence[Deployment]) -> bool:
-    """A framework ships an `.htaccess`. One that sets no header says nothing where another server is configured."""
+    """Return whether a site is only the `.htaccess` that a framework ships, which sets no header, while another
+    server is configured.
+    """
 
     def is_bare(host: Host) -> bool:
         return host.span.path.endswith(".htaccess") and not host.written
@@ -138,7 +148,7 @@ def _is_left_over(deployment: Deployment, rivals: Sequence[Deployment]) -> bool:
 
 
 def _is_scaffold(deployment: Deployment, rivals: Sequence[Deployment], packages: Packages) -> bool:
-    """A front end may come with a server of its own that adds nothing, while another one sends its build."""
+    """Return whether a front end's own server adds nothing, while another one sends its build."""
     is_application = [host.role for host in deployment.hosts] == [Role.APPLICATION]
     has_own_pages = any(route.path != "/" and not route.path.endswith("*") for route in deployment.routes)
     is_served = any(deployment.folder in rival.front_ends or rival.hosts[0].role is Role.SERVER for rival in rivals)

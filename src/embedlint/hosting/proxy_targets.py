@@ -21,7 +21,7 @@ _IN_ITS_CONTAINER, _BY_NAME, _BY_PORT, _AS_A_SERVER = 8, 4, 2, 1
 
 class ProxyTargets:
     def __init__(self, hosts: Sequence[Host], project: Project, packages: Packages) -> None:
-        """`hosts` are the servers and the applications."""
+        """Find what each proxy passes to. `hosts` are the servers and the applications."""
         self._project, self._packages = project, packages
         self._configs = grouped((host.config_group, host) for host in hosts if host.role is Role.SERVER)
         self._applications = [host for host in hosts if host.role is Role.APPLICATION]
@@ -39,7 +39,7 @@ class ProxyTargets:
         return self._evidence(front, host) > 0
 
     def _join(self, fronts: list[Host]) -> None:
-        """Of one config's virtual servers, those that point most strongly at a host get it."""
+        """Give each host behind a config to those of its virtual servers that point at it most strongly."""
         near = [host for host in self._behind if fronts and self._may_stand_behind(host, fronts[0])]
         for host in near:
             best = max(self._evidence(front, host) for front in fronts)
@@ -91,7 +91,9 @@ def _only_proxies(host: Host) -> bool:
 
 
 def _runs_php(server: Host, application: Host) -> bool:
-    """Apache runs the scripts below its document root, and names no target for that."""
+    """Return whether Apache runs an application's scripts, which it does below its document root without naming a
+    target.
+    """
     if server.upstreams or not (traits_of(server.stack).runs_php and traits_of(application.stack).is_php):
         return False
     roots = [mount.folder for mount in server.mounts] or [server.folder]

@@ -20,7 +20,7 @@ from embedlint.project.settings import SiteSettings
 
 
 def stated_deployments(project: Project, hosts: Sequence[Host], detected: Sequence[Deployment]) -> list[Deployment]:
-    """A stated site replaces the detected deployments that it describes."""
+    """Return the deployments, with each stated site in place of the detected ones that it describes."""
     stated: list[Deployment] = []
     replaced: set[Deployment] = set()
     for site in project.settings.sites:
@@ -46,7 +46,7 @@ def stated_deployments(project: Project, hosts: Sequence[Host], detected: Sequen
 
 
 def _completed(stack: tuple[Host, ...], detected: Sequence[Deployment]) -> list[tuple[Host, ...]]:
-    """What the last named layer passes requests to still answers them, although it is not named."""
+    """Add what the last named layer passes requests to, which still answers them although it is not named."""
     rests = (found.hosts[found.hosts.index(stack[-1]) + 1 :] for found in detected if stack[-1] in found.hosts)
     return [(*stack, *rest) for rest in dict.fromkeys(rests)] or [stack]
 
@@ -97,7 +97,10 @@ def _declarations(site: SiteSettings) -> Host:
 
 
 def _headers(site: SiteSettings) -> Host:
-    """The stated headers replace those of the layers behind them, and settle a request that cannot be followed."""
+    """Build a layer of the stated headers.
+
+    They replace those of the layers behind them, and settle a request that cannot be followed.
+    """
 
     def respond(url: Url, upstream: Upstream) -> Response:
         ledger = Ledger(upstream(url))

@@ -103,7 +103,7 @@ class UnplacedSources:
 
     @cached_property
     def _spare_sources(self) -> list[Host]:
-        """The hosts that could serve a package besides their own."""
+        """Return the hosts that could serve a package besides their own."""
         deployed = (host for deployment in self._deployments for host in deployment.hosts)
         return [
             host
@@ -195,7 +195,10 @@ class UnplacedSources:
 
 
 def _is_outranked(host: Host, deployment: Deployment) -> bool:
-    """A script that someone may run, such as one that sets up a server, is weaker evidence than a followed policy."""
+    """Return whether a followed policy outranks a host.
+
+    A script that someone may run, such as one that sets up a server, is weaker evidence than a followed policy.
+    """
     written = {header.key for header in host.written} & {PERMISSIONS_POLICY, CSP}
     is_followed = deployment.is_followed and written <= {header.key for header in deployment.written}
     return is_followed and host.span.path.endswith((".sh", ".ps1"))

@@ -16,7 +16,10 @@ from embedlint.project.files import Project
 
 
 def with_written_policies(deployment: Deployment, project: Project) -> Deployment:
-    """The files are scanned only once a response turns out to be in doubt."""
+    """Let a deployment fall back on the policies that its files write.
+
+    The files are scanned only once a response turns out to be in doubt.
+    """
     return replace(deployment, every_write=cache(partial(_every_write, deployment.hosts, project)))
 
 

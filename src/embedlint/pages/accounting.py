@@ -48,7 +48,10 @@ class Ledger:
         articles: Collection[str],
         is_loaded: Callable[[str], bool],
     ) -> None:
-        """`read` gives what a template holds by itself, and `is_loaded` says whether a page loads a file."""
+        """Decide the outcome of each candidate.
+
+        `read` gives what a template holds by itself, and `is_loaded` says whether a page loads a file.
+        """
         self._project = project
         reached = (path for path in project.skipped if path in project.sources and is_loaded(path))
         paths = filter(is_scanned, (*project.paths, *reached))

@@ -128,7 +128,7 @@ class _Checkout:
         self.deployments = [*deployments, *self.placer.manuals.values()]
 
     def _strays(self) -> Iterator[tuple[str, Content]]:
-        """Templates, components and scripts that no known route reaches."""
+        """Yield the templates, components and scripts that no known route reaches."""
         documents = self.documents
         placed = {file for placement in self.placed for file in placement.files}
         outermost = [path for path in documents.templates.paths if path not in documents.included]
@@ -142,7 +142,7 @@ class _Checkout:
 
     @cached_property
     def _loaded_files(self) -> frozenset[str]:
-        """The files that some template or page takes in, whether or not they add anything to it."""
+        """Return the files that some template or page takes in, whether or not they add anything to it."""
         placed = (file for each in self.placed for file in (each.shell, *each.files))
         return frozenset(self.documents.files_of([*placed, *self.documents.templates.paths]))
 
@@ -173,7 +173,10 @@ class _Pages:
         return (*self._navigated(dict(zip(self._placed(), self.checkout.placed, strict=True))), *strays)
 
     def _navigated(self, placed: Mapping[Page, Placement]) -> Iterator[Page]:
-        """Links are read only where a site's pages differ in their policy."""
+        """Add to each page the ways in which a router can reach it.
+
+        Links are read only where a site's pages differ in their policy.
+        """
         changed: dict[Page, Page] = {}
         for pages in grouped((page.site, page) for page in placed).values():
             lines = {page: page.views[0].response.headers.get(PERMISSIONS_POLICY) for page in pages}

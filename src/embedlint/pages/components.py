@@ -26,7 +26,9 @@ class Components:
 
     @cached_property
     def _by_name(self) -> dict[str, dict[str, str]]:
-        """For each application's folder, from a name in lower case and without dashes to its file."""
+        """Return, for each application's folder, the file of each component by its name in lower case and without
+        dashes.
+        """
         paths = self._project.ending(".vue")
         configs = self._project.named(*(f"nuxt.config.{ending}" for ending in _ENDINGS)) if paths else ()
         return {
@@ -36,7 +38,7 @@ class Components:
 
     @cached_property
     def templates(self) -> dict[str, str]:
-        """For each Angular component, the file that its `templateUrl` names."""
+        """Return the file that each Angular component's `templateUrl` names."""
         project = self._project
         paths = (path for path in project.ending(".ts") if project.mentions(path, b"templateUrl"))
         named = ((path, re.search(_TEMPLATE_URL, with_line_feeds(project.read(path).text))) for path in paths)

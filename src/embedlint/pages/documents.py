@@ -63,9 +63,10 @@ class Documents:
     def __init__(
         self, project: Project, served_file: Callable[[str, str], str | None], routes: Mapping[str, str]
     ) -> None:
-        """`served_file` takes a script's address and the file that names it, and asks the project's servers.
+        """Prepare to assemble documents.
 
-        `routes` are those that have a name, by that name.
+        `served_file` takes a script's address and the file that names it, and asks the project's servers. `routes` are
+        those that have a name, by that name.
         """
         self._project = project
         self._served_file = served_file
@@ -154,7 +155,10 @@ class Documents:
 
     @cached_property
     def _imports_matter(self) -> bool:
-        """Where no module adds anything to a page, none needs to be searched for its imports."""
+        """Return whether any module adds something to a page.
+
+        If none does, none needs to be searched for its imports.
+        """
         has_active = not self.active.isdisjoint((*self._linted, *self._components.templates.values()))
         return has_active or any(self._project.mentions(path, b"modelContext", b"iframe") for path in self._skipped)
 

@@ -32,7 +32,10 @@ class Grant(NamedTuple):
 
 
 def grants_of(model: Model, unasked: Collection[str] = ()) -> dict[Grant, list[Page]]:
-    """Each with the pages that make it. Every frame has some features unasked, and those count only if named."""
+    """Return each grant with the pages that make it.
+
+    Every frame has some features unasked, and those count only if named.
+    """
     found: dict[Grant, list[Page]] = {}
     for site in model.sites:
         sent = (line for _, response in site.samples for line in response.headers.lines)
@@ -80,18 +83,18 @@ def _parties_in(window: Window, page: Page, model: Model) -> Iterator[Grant]:
 
 
 def _is_a_vendors(window: Window, page: Page, model: Model) -> bool:
-    """What a vendor's frame says in its own header, markup and scripts is the vendor's business."""
+    """Return whether a window is a vendor's frame, whose own header, markup and scripts are the vendor's business."""
     return bool(window.origin and window.element and page.captured and model.is_third_party(window.origin))
 
 
 def named_origins(declaration: Declaration) -> dict[str, Span]:
-    """The origins and patterns in an entry that the browser takes as such, each with its place."""
+    """Return the origins and patterns in an entry that the browser takes as such, each with its place."""
     taken = (target for target in declaration.targets if target == ANY or declaration.expression(target))
     return {pattern: declaration.span.narrow(target) for target in taken if (pattern := origin_pattern(target))}
 
 
 def listed_origins(origins: Value | None) -> dict[str, Span]:
-    """Those of `exposedTo` or `fromOrigins` that can match. One bad entry rejects the whole call."""
+    """Return the origins of `exposedTo` or `fromOrigins` that can match. One bad entry rejects the whole call."""
     if not isinstance(origins, Items) or accepts_origins(origins).holds is False:
         return {}
     urls = ((named_url(entry), entry.span) for entry in origins.items)
@@ -138,7 +141,7 @@ def _by_frame(embedder: Window, frame: Window, element: Frame, unasked: Collecti
 
 
 def can_pass(embedder: Window, feature: str, origin: str) -> bool:
-    """False when the embedder lacks the feature, or its header surely keeps it from all of `origin`."""
+    """Return false when the embedder lacks the feature, or its header surely keeps it from all of `origin`."""
     if embedder.allows(feature).holds is False:
         return False
     ceiling = header_policy(embedder.resource.headers).declarations.get(feature) if embedder.resource else None

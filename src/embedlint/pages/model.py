@@ -83,13 +83,13 @@ class Page:
 
     @property
     def target(self) -> str | None:
-        """The route, with the query of a captured page."""
+        """Return the route, with the query of a captured page."""
         path, mark, hash_route = (self.route or "").partition("#")
         return f"{path}?{self.query}{mark}{hash_route}" if self.query else self.route
 
     @property
     def address(self) -> str | None:
-        """How findings name the page."""
+        """Return the name that findings give the page."""
         return f"{self.site.origin}{self.target}" if self.captured else self.route
 
 
@@ -129,12 +129,12 @@ class Model:
     drifts: tuple[Drift, ...] = ()  # of a crawl that was compared with its repository
 
     def windows(self) -> Iterator[tuple[Page, Window]]:
-        """Every document of every page's frame tree, under the page's first view."""
+        """Yield every document of every page's frame tree, under the page's first view."""
         return ((page, window) for page in self.pages for window in page.views[0].window.walk())
 
     @cached_property
     def items(self) -> dict[Item, list[Page]]:
-        """Every item of every document, once, with the pages that hold it."""
+        """Return every item of every document, once, with the pages that hold it."""
         found: dict[Item, list[Page]] = {}
         for page, window in self.windows():
             for item in flatten(window.resource.content if window.resource else ()):

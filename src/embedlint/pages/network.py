@@ -18,7 +18,7 @@ from embedlint.pages.placement import Placement
 
 
 def file_at(deployments: Sequence[Deployment], url: Url) -> str | None:
-    """The project's file behind an absolute URL."""
+    """Return the project's file behind an absolute URL."""
     serving = (each for each in deployments if url.origin in (each.public_origin, *each.origins))
     return next(filter(None, (deployment.get(url.path).file for deployment in serving)), None) if url.known else None
 
@@ -35,7 +35,7 @@ class Network:
         self._with_parameters = {each: content for each, content in placed.items() if ":" in each.route}
 
     def fetch(self, embedder: Deployment, url: Url) -> Resource | None:
-        """`None` for other people's sites, and for anything but a page or a PDF."""
+        """Return a frame's document. Give `None` for other people's sites, and for anything but a page or a PDF."""
         deployment = self._deployment(embedder, url.origin)
         if deployment and url.path.startswith(f"/{HOLE}/"):
             url = _among_static_files(deployment, url)
@@ -61,7 +61,7 @@ class Network:
         return None if content is None else Resource(url, _doubting_corp(response.headers), content)
 
     def _deployment(self, embedder: Deployment, origin: Origin) -> Deployment | None:
-        """Among alternative deployments, a page meets the frames of its own."""
+        """Return the deployment that serves an origin. Among alternatives, a page meets the frames of its own."""
         found = self._at.get(origin, [])
         if embedder in found:
             return embedder
@@ -77,13 +77,13 @@ class Network:
         return self._by_file.get(file or "")
 
     def _answering(self, deployment: Deployment | None, path: str) -> Placement | None:
-        """Among the routes with parameters."""
+        """Find the page that answers a path among the routes with parameters."""
         own = (each for each in self._with_parameters if each.deployment is deployment)
         return next((each for each in own if route_answers(each.route, path)), None)
 
 
 def _among_static_files(deployment: Deployment, url: Url) -> Url:
-    """For what a helper such as `static` or `asset` makes of a file's name."""
+    """Resolve what a helper such as `static` or `asset` makes of a file's name."""
     name = url.path.removeprefix(f"/{HOLE}/")
     paths = (f"{mount.prefix.rstrip('/')}/{name}" for mount in deployment.mounts if HOLE not in name)
     found = (path for path in paths if f"/{deployment.get(path).file}".endswith(f"/{name}"))
@@ -91,7 +91,10 @@ def _among_static_files(deployment: Deployment, url: Url) -> Url:
 
 
 def _doubting_corp(headers: Headers) -> Headers:
-    """Hosts are not modelled for this header, so its absence proves nothing. It matters only beside COEP."""
+    """Doubt `Cross-Origin-Resource-Policy` beside COEP.
+
+    Hosts are not modelled for that header, so its absence proves nothing.
+    """
     if not (lines := headers.get(COEP)) or headers.get(CORP):
         return headers
     return replace(headers, doubts=(*headers.doubts, Doubt(CORP, Unchecked.at(lines[0].span, "it is not modelled"))))

@@ -10,7 +10,10 @@ from embedlint.project.settings import Settings
 
 
 def third_party_test(origins: Iterable[Origin], settings: Settings) -> Callable[[Origin], bool]:
-    """A site's own host and its subdomains are first-party. On loopback, each port is a party of its own."""
+    """Build the test of whether an origin is a third party.
+
+    A site's own host and its subdomains are first-party. On loopback, each port is a party of its own.
+    """
     own = frozenset(origins)
     domains = tuple({"." + origin.host.removeprefix("www.") for origin in own if not origin.is_loopback})
     patterns = [pattern.lower().rstrip("/") for pattern in settings.first_party]

@@ -26,7 +26,7 @@ ANY_OTHER_PATH = "/unlisted"
 def site_of(
     project: Project, deployment: Deployment, placed: Mapping[Placement, Content], number: int, ask: Ask
 ) -> Site:
-    """`number` keeps apart the sites whose origins nobody stated."""
+    """Describe a deployment as a site. `number` keeps apart the sites whose origins nobody stated."""
     canonical = set(_canonical_origins(placed.values()))
     origin = deployment.public_origin or (canonical.pop() if len(canonical) == 1 else None)
     probes = (path for host in deployment.hosts for path in host.probes)
@@ -56,7 +56,7 @@ def _additions_for(
 
 
 def named_routes(deployments: Iterable[Deployment]) -> dict[str, str]:
-    """A path for each name that only one route has."""
+    """Return a path for each name that only one route has."""
     paths: dict[str, set[str]] = {}
     for route in (route for deployment in deployments for route in deployment.routes if route.name):
         paths.setdefault(route.name, set()).add(sample_path(route.path))
@@ -64,7 +64,7 @@ def named_routes(deployments: Iterable[Deployment]) -> dict[str, str]:
 
 
 def distinct_policies(site: Site) -> list[Response]:
-    """One response for each policy that a page of the site can get."""
+    """Return one response for each policy that a page of the site can get."""
     pages = [response for path, response in site.samples if is_page_path(path)]
     # A repository lacks the built files, so a missing one stands in for a page when nothing else does.
     sent = [page for page in pages if page.status in (200, None)] or [page for page in pages if not page.location]

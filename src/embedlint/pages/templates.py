@@ -143,7 +143,7 @@ class Templates:
         return path.endswith(".html") and any(self._project.mentions(config, b"cspNonce") for config in configs)
 
     def _helpers_add_nonces(self, path: str) -> bool:
-        """Since 8.1, Rails can be set to give its nonce to each script that a helper writes."""
+        """Return whether Rails is set to give its nonce to each script that a helper writes, as it can be since 8.1."""
         folder, views, _ = path.rpartition("app/views/")
         configs = (config for config in self._project.ending(".rb") if config.startswith(f"{folder}config/"))
         return bool(views) and any(self._project.matches(config, _AUTOMATIC_NONCES) for config in configs)

@@ -74,7 +74,7 @@ def _is_unseen_with_tools(window: Window) -> bool:
 
 
 def _remedy(value: Value | None) -> str:
-    """Names the variable, where the setting can give it a value."""
+    """Return a remedy that names the variable, where the setting can give it a value."""
     if isinstance(value, Items):
         return _remedy(next(filter(_is_open, value.items), None))
     name = _variable_in(value.span) if value else None

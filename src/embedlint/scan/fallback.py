@@ -64,7 +64,10 @@ class FileFallback:
     def __init__(
         self, project: Project, path: str, is_article: bool, is_loaded: Callable[[str], bool], items: Collection[Item]
     ) -> None:
-        """`is_loaded` says whether a page loads a file, and `items` are all that the readers found."""
+        """Prepare to decide on one file's candidates.
+
+        `is_loaded` says whether a page loads a file, and `items` are all that the readers found.
+        """
         self._items = items
         self._project, self._is_article, self._is_loaded = project, is_article, is_loaded
         self._source = project.read(path)
@@ -188,7 +191,10 @@ class FileFallback:
         return Recovery(use, "a library runs this attribute") if use else self._unchecked(candidate)
 
     def _in_indented_template(self, candidate: Candidate) -> Decision:
-        """In Haml, Slim and Pug, whatever is nested under a comment is a part of it."""
+        """Decide on a candidate in an indented template.
+
+        In Haml, Slim and Pug, whatever is nested under a comment is a part of it.
+        """
         indent = len(self._source.text)
         for number in range(self._span(candidate).line, 0, -1):
             line = self._source.line_span(number).text
@@ -306,7 +312,7 @@ class FileFallback:
 
     @cached_property
     def _hidden(self) -> Ranges:
-        """The template's comments, or the samples of a Markdown file."""
+        """Return the template's comments, or the samples of a Markdown file."""
         return Ranges((token.start, token.end) for token in self._template.tokens if token.role is Role.COMMENT)
 
     @cached_property

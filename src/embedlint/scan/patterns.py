@@ -138,7 +138,10 @@ def _pattern_matches(text: str) -> Iterator[Candidate]:
 
 
 def _is_plausible(pattern: _Pattern, match: re.Match[str], text: str) -> bool:
-    """Server-side MCP and other agents' plug-ins have a `registerTool` too."""
+    """Return whether a match may be about WebMCP.
+
+    Server-side MCP and other agents' plug-ins have a `registerTool` too.
+    """
     return pattern.kind is not CandidateKind.TOOL or "toolname" in match[0] or "odelContext" in text
 
 

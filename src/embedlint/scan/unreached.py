@@ -67,7 +67,10 @@ def _may_get_address(code: Code, creation: Node) -> bool:
 
 
 def _decide_on_import(candidate: Candidate, code: Code, node: Node, project: Project) -> Decision | None:
-    """An export that is imported and handed on counts as used, although no call of it was found."""
+    """Decide on an import of an SDK.
+
+    An export that is imported and handed on counts as used, although no call of it was found.
+    """
     statement = next((each for each in code.around(node.start_byte) if each.type == "import_statement"), None)
     uses = PACKAGES[candidate.subject].uses
     if statement is None:

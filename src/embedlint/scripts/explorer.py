@@ -85,7 +85,10 @@ class Explorer(Hooks):
 
     @property
     def is_muted(self) -> bool:
-        """What another module does as it loads is found when that module is read."""
+        """Return whether findings are held back.
+
+        What another module does as it loads is found when that module is read.
+        """
         return self._muted or bool(self.machine.loading)
 
     @contextmanager

@@ -49,7 +49,7 @@ class Sighting:
 
     @cached_property
     def label(self) -> str | None:
-        """What distinguishes it from the others of its place. `None` when that is not known."""
+        """Return what distinguishes an occurrence from the others of its place, or `None` when that is not known."""
         item = self.item
         if isinstance(item, Tool):
             return item.name
@@ -60,7 +60,7 @@ class Sighting:
 
     @cached_property
     def is_open(self) -> bool:
-        """Whether a caller might say more about it."""
+        """Return whether a caller might say more about the occurrence."""
         item = self.item
         details: Iterable[Value | None] = ()
         if isinstance(item, Tool):
@@ -75,7 +75,7 @@ class Sighting:
 
     @property
     def is_named_guess(self) -> bool:
-        """A function that was run with unknown arguments gave it a label all the same."""
+        """Return whether a function that was run with unknown arguments gave the occurrence a label all the same."""
         return bool(self.trail.guessed) and self.label is not None
 
     @cached_property
@@ -84,7 +84,9 @@ class Sighting:
 
     @cached_property
     def identity(self) -> Hashable:
-        """The same for two ways to one tool, even where one of them knows less of its definition."""
+        """Return a key that is the same for two ways to one tool, even where one of them knows less of its
+        definition.
+        """
         if isinstance(tool := self.item, Tool):
             return (tool.name_span if tool.name else tool.span), tool.name, _comparable(tool.exposed_to)
         if isinstance(frame := self.item, Frame) and frame.src and not frame.src.known:

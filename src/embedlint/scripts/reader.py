@@ -86,7 +86,7 @@ class Reader:
 
     @cached_property
     def _sightings(self) -> list[Sighting] | None:
-        """The sightings in all files, or `None` when no file passes the prefilter."""
+        """Return the sightings in all files, or `None` when no file passes the prefilter."""
         wrappers = self._project.settings.tool_wrappers
         paths = [path for path in self._paths if self._project.learn(path, file_passes_prefilter, wrappers)]
         codes = [code for path in paths if (code := self._code_of(path)) and passes_prefilter(code.text, wrappers)]

@@ -104,7 +104,7 @@ class Reading(Explorer):
 
     @property
     def may_have_missed_code(self) -> bool:
-        """Whether it gave up on a statement, or passed over what another module does."""
+        """Return whether the run gave up on a statement, or passed over what another module does."""
         return bool(
             self.has_skimmed or self.machine.given_up or re.search(r"""(?m)^[ \t]*import\s*["']\.""", self.code.text)
         )

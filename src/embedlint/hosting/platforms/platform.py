@@ -102,7 +102,7 @@ def proxy(ledger: Ledger, rule: Rule) -> Response:
 
 
 def unreadable(project: Project, stack: str, path: str, error: ParseError) -> Host:
-    """A platform whose config cannot be parsed: every header is unknown."""
+    """Return the host of a platform whose config cannot be parsed, for which every header is unknown."""
     project.note(error.unchecked)
     response = unknown_response(error.unchecked)
     return Host(stack, Role.PLATFORM, project.read(path).line_span(1), folder_of(path), lambda url, upstream: response)

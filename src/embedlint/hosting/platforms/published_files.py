@@ -31,7 +31,7 @@ class Rendering(Enum):
 
 
 def package_of(project: Project, folder: str) -> str:
-    """The package that a config in `folder` belongs to."""
+    """Return the package that a config in `folder` belongs to."""
     for above in list(lineage(folder))[:3]:
         is_source = above == folder or folder.rpartition("/")[2] in (*COPIED_FOLDERS, "src", "assets", "dist")
         if is_source and any(join(above, name) in project.files for name in _PACKAGE_FILES):
@@ -41,7 +41,7 @@ def package_of(project: Project, folder: str) -> str:
 
 class Published:
     def __init__(self, project: Project, package: str, folder: str | None) -> None:
-        """`folder` is the one that the config publishes, if it names one."""
+        """Find the published files. `folder` is the one that the config publishes, if it names one."""
         self.project, self.package = project, package
         self.named = folder
         self.built = folder is not None and not self._is_checked_in(folder)
@@ -70,19 +70,19 @@ class Published:
         return None
 
     def page(self, path: str, clean: bool = True) -> str | None:
-        """The path of the file that answers: itself, its index, or with `clean` its `.html`."""
+        """Return the file that answers a path: the file itself, its index, or with `clean` its `.html`."""
         bare = path.rstrip("/")
         others = [f"{bare}/index.html", *([f"{bare}.html"] if clean else [])]
         return next(filter(self.file, [path, *(others if path.endswith("/") else others[::-1])]), None)
 
     @property
     def may_hide_pages(self) -> bool:
-        """A build or a framework makes pages that are no files of the project."""
+        """Return whether a build or a framework makes pages that are no files of the project."""
         return bool(self.rendering) or (self.built and not self.file("/index.html"))
 
     @cached_property
     def rendering(self) -> Rendering | None:
-        """`None` when there is no framework that can render on a server."""
+        """Return how pages are rendered, or `None` when there is no framework that can render on a server."""
         manifest = self.project.data(join(self.package, "package.json"))
         if uses(self.project, self.package, NEXT):
             if re.search(rb"""output\s*:\s*["']export""", self._config("next") or b"") or b"next export" in manifest:
@@ -121,7 +121,7 @@ class Published:
 
 
 def clean_url(page: str, trailing_slash: bool | None) -> str:
-    """The address of a file without `.html`. With `None`, only a folder has the slash."""
+    """Return the address of a file without `.html`. With `None` for `trailing_slash`, only a folder has the slash."""
     if not page.endswith(".html"):
         return page
     is_index = page.endswith("/index.html")
@@ -134,7 +134,7 @@ def same_path(one: str, other: str) -> bool:
 
 
 def withhold(ledger: Ledger, headers: list[Header], rendering: Rendering, path: str, by: Span | None) -> None:
-    """For a page that is no file, on a platform that puts its headers on static files only."""
+    """Withhold the headers from a page that is no file, on a platform that puts them on static files only."""
     for header in headers:
         if rendering is Rendering.EITHER:
             reason = "the platform sends this only if the page is rendered at build time"
@@ -144,7 +144,9 @@ def withhold(ledger: Ledger, headers: list[Header], rendering: Rendering, path: 
 
 
 def doubt_alias(ledger: Ledger, here: list[Header], at_clean_url: list[Header]) -> None:
-    """For `/login.html` where `/login` is the same page, and the one that people are likely to be sent to."""
+    """Doubt the headers of `/login.html` where `/login` is the same page, and the one that people are likely to be
+    sent to.
+    """
     for header in at_clean_url:
         if header not in here:
             ledger.doubt(header.key, header.span, "this covers the page's address without `.html` only")

@@ -21,13 +21,13 @@ def _lines(source: Source) -> Iterator[Span]:
 
 
 def _tail(line: Span, text: str) -> Text:
-    """The end of a line, less its leading space."""
+    """Return the end of a line, less its leading space."""
     value = text.lstrip()
     return Text(value, Span(line.source, line.end - len(value), line.end))
 
 
 def read_headers(source: Source, compile: _Compile) -> list[Rule]:
-    """Like the platforms, this passes over lines that make no sense."""
+    """Read a `_headers` file, passing over lines that make no sense, as the platforms do."""
     blocks: list[tuple[Text, list[Header], list[Text]]] = []
     for line in _lines(source):
         name, colon, value = line.text.partition(":")
@@ -41,7 +41,9 @@ def read_headers(source: Source, compile: _Compile) -> list[Rule]:
 
 
 def read_redirects(source: Source, compile: _Compile, default_status: int) -> list[Rule]:
-    """Leaves out the rules that need a query, a country or a role: a plain request does not meet them."""
+    """Read a `_redirects` file, less the rules that need a query, a country or a role, which a plain request does
+    not meet.
+    """
     rules = []
     for line in _lines(source):
         if found := re.fullmatch(r"(/\S*)\s+(/\S*|https?://\S+)(?:\s+(\d{3})(!)?)?(?:\s+#.*)?", line.text):

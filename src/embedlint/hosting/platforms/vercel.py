@@ -88,7 +88,7 @@ class Vercel(JsonPlatform):
         return ledger.response()
 
     def _is_shadowed(self, rewrite: Rule) -> bool:
-        """A framework's pages come before a fallback to the index."""
+        """Return whether a rewrite is a fallback to the index, which a framework's pages come before."""
         return bool(self.site.rendering) and rewrite.destination in ("/", "/index", "/index.html")
 
     def _address(self, path: str) -> str:
@@ -185,7 +185,7 @@ def _transforms(entry: Value | None) -> Iterator[tuple[str | None, Header]]:
 
 
 def _transform(ledger: Ledger, operation: str | None, header: Header) -> None:
-    """Transforms work on the finished response, so they also change what a function sends."""
+    """Apply a transform. Transforms work on the finished response, so they also change what a function sends."""
     if HOLE in header.name:
         ledger.doubt(ANY_HEADER, header.span, "this transform picks headers by a test that is not modelled")
     elif operation == "set":

@@ -57,12 +57,18 @@ class _RuleMatch:
 
     @property
     def filters(self) -> list[Value]:
-        """The filters of a backend are taken to be those of the rule, which they are where it has one backend."""
+        """Return the rule's filters.
+
+        Those of a backend are taken to be the rule's, which they are where it has one backend.
+        """
         owners = (*items_of(field_of(self.rule, "backendRefs"))[:1], self.rule)
         return [each for owner in owners for each in items_of(field_of(owner, "filters"))]
 
     def takes(self, url: Url, trace: Trace) -> bool:
-        """A rule that asks for a header or a query parameter is not for a browser's plain request."""
+        """Return whether the rule takes a URL.
+
+        A rule that asks for a header or a query parameter is not for a browser's plain request.
+        """
         is_special = field_of(self.match, "headers") or field_of(self.match, "queryParams")
         if is_special or text_at(self.match, "method") not in ("", "GET"):
             return False
@@ -74,7 +80,10 @@ class _RuleMatch:
 
 
 def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
-    """The routes of one folder are applied together. Routes that set no policy pass on what the application sends."""
+    """Yield a host for each group of routes.
+
+    The routes of one folder are applied together. Routes that set no policy pass on what the application sends.
+    """
     if not any(project.mentions(path, b"ResponseHeaderModifier") for path in candidates):
         return
     matches = grouped(
@@ -160,7 +169,10 @@ def _rewritten(url: Url, chosen: _RuleMatch, rewrite: Value | None) -> Url:
 
 
 def _advise(own: Sequence[_RuleMatch], route: str, response: Response, policy: str) -> str:
-    """Only one rule handles a request, so the new one repeats what the present one does."""
+    """Return a rule with this policy.
+
+    Only one rule handles a request, so the new one repeats what the present one does.
+    """
     import json
 
     spans = {step.span for step in response.steps}

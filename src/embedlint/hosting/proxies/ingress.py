@@ -76,7 +76,7 @@ def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
 
 
 def _groups(paths: list[_Path]) -> dict[str, list[_Path]]:
-    """The files of a folder are applied together, unless they claim one path."""
+    """Group the paths that are applied together: those of a folder's files, unless they claim one path."""
     files = {path: path.entry.span.path for path in paths}
     claims = grouped(((folder_of(file), path.host, path.path), file) for path, file in files.items())
     contested = {folder for (folder, _, _), claimants in claims.items() if len(set(claimants)) > 1}
@@ -86,7 +86,9 @@ def _groups(paths: list[_Path]) -> dict[str, list[_Path]]:
 def _hosts(
     project: Project, group: str, paths: list[_Path], maps: Mapping[str, Value], controller: Controller
 ) -> Iterator[Host]:
-    """Three configs are built: with every annotation, with those that may be honoured, and with those that are."""
+    """Yield the hosts from three configs: with every annotation, with those that may be honoured, and with those
+    that are.
+    """
     verdicts = {path: _acceptances(path, maps, controller) for path in paths}
 
     def servers_without(*answers: bool | None) -> list[Server]:

@@ -9,7 +9,7 @@ from embedlint.project.files import Project
 
 
 def resources_in(project: Project, path: str) -> list[Value]:
-    """A Helm template that is not YAML gives none, so that the scan presumes its headers."""
+    """Read a file's resources. A Helm template that is not YAML gives none, so that the scan presumes its headers."""
     masked = Masked(project.read(path), project.settings.variables)
     try:
         return yaml_documents(masked.source, masked.text)

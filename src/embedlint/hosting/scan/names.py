@@ -40,7 +40,10 @@ _NAME_ENDS = Words.of(
 
 
 def files_naming_a_header(project: Project) -> list[str]:
-    """Workflows hold no pages, so they are not linted, but they may configure a CDN."""
+    """List the files that name a policy header.
+
+    Workflows hold no pages, so they are not linted, but they may configure a CDN.
+    """
     workflows = (path for path in project.skipped if path.startswith(".github/workflows/"))
     return [path for path in (*project.paths, *workflows) if names_a_policy_header(project, path)]
 

@@ -22,7 +22,7 @@ def header_outcomes(
     doubts: Collection[Doubt],
     unchecked: Iterable[Unchecked],
 ) -> Iterator[CandidateOutcome]:
-    """`doubts` are those of every response that was worked out."""
+    """Yield the outcome of each header write. `doubts` are those of every response that was worked out."""
     deployed = {host for deployment in deployments for host in deployment.hosts if host.role < Role.UNMODELLED}
     followed = {(line.span.path, line.key) for host in deployed for line in host.written}
     presumed = {

@@ -58,12 +58,12 @@ class Place(NamedTuple):
 
     @property
     def bare(self) -> Place:
-        """Without the parentheses, casts and `await` around it."""
+        """Return the expression without the parentheses, casts and `await` around it."""
         return self.at(unwrapped(self.node)) if self.node.type in WRAPPERS else self
 
     @property
     def function(self) -> Place:
-        """What a call runs: its callee, or the `f` of `f.call(…)`."""
+        """Return what a call runs: its callee, or the `f` of `f.call(…)`."""
         callee = self.callee
         return callee.part("object") if callee.node.type in MEMBERS and callee.key in ("call", "apply") else callee
 

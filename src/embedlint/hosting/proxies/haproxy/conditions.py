@@ -50,7 +50,7 @@ class Section:
         self.targets += tuple(word for line in level.own("server-template") for word in line.words[2:3])
 
     def terms(self, rule: Directive) -> Iterator[tuple[str, list[Acl]]]:
-        """What follows `if` or `unless`: each word, with the ACLs that it stands for."""
+        """Yield each word after `if` or `unless`, with the ACLs that it stands for."""
         words = iter(rule.words[len(arguments_of(rule)) + 1 :])
         for word in words:
             if word.startswith("!"):
@@ -62,7 +62,7 @@ class Section:
 
 
 def arguments_of(rule: Directive) -> list[str]:
-    """Without its condition."""
+    """Return a rule's arguments, without its condition."""
     words = rule.words
     return words[: next((at for at, word in enumerate(words) if word in ("if", "unless")), len(words))]
 
@@ -111,7 +111,7 @@ class Transaction:
         return any(self.trace.search(pattern, sample, acl.span, acl.ignores_case) for pattern in patterns)
 
     def sample(self, expression: str, span: Span) -> str | None:
-        """`None` where there is none, as for the request's path once it has been sent on."""
+        """Return a fetch's value, or `None` where there is none, as for the request's path once it has been sent on."""
         found = _FETCH.fullmatch(expression)
         value = self._fetch(found[1], found[3] or "", span) if found else HOLE
         for converter in re.findall(r"\w+(?:\([^()]*\))?", found[4] or "") if found else ():

@@ -20,7 +20,7 @@ _VARIABLE = re.compile(r"\\(.)|\$\{(\w+)(?:-([^}]*))?\}|\$(\w+)")
 
 
 def sections_in(masked: Masked, variables: Mapping[str, str]) -> list[Level]:
-    """A proxy starts with the rules of its `defaults`. Raises `ConfigError`."""
+    """Parse the sections, or raise `ConfigError`. A proxy starts with the rules of its `defaults`."""
     sections: list[tuple[Directive, list[Directive]]] = []
     for line in _lines(masked, variables):
         if line.name in (*PROXY_SECTIONS, "defaults", *_OTHER_SECTIONS):

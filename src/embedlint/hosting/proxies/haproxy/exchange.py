@@ -140,6 +140,6 @@ class Exchange:
 
 
 def _replaced(pattern: str, template: str, subject: str, span: Span, trace: Trace) -> str:
-    """A match anywhere replaces the whole subject."""
+    """Replace the whole subject if the pattern matches anywhere in it."""
     groups = trace.search(pattern, subject, span)
     return re.sub(r"\\(\d)", lambda reference: groups[int(reference[1])], template) if groups else subject

@@ -26,7 +26,7 @@ _SETS_A_POLICY = re.compile(
 
 
 def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
-    """A Traefik that sets no policy is not worth reading: it passes on what the application sends."""
+    """Yield Traefik's hosts. One that sets no policy is not read, since it passes on what the application sends."""
     if not any(_SETS_A_POLICY.search(project.data(path)) for path in candidates):
         return
     sources = read_sources(project, candidates)

@@ -20,7 +20,7 @@ _Settings = dict[str, str | int | list[str] | dict[str, str]]
 
 
 def advice_for(router: Router, entry: Option, url: Url, policy: str, sources: Sources) -> str:
-    """`url` holds the route."""
+    """Return the lines that give the route in `url` this policy."""
     name, is_label = f"policy-{route_name(url.path).replace('_', '-')}", router.provider.kind == DOCKER
     rule = router.rule.span.text if is_label and "\n" not in router.rule.span.text else router.rule.value
     pattern = route_pattern(url.path) + "$" * (1 + is_label)

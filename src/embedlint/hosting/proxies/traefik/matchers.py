@@ -27,7 +27,7 @@ class Test(NamedTuple):
     parts: tuple[Test, ...] = ()
 
     def leaves(self, *names: str) -> Iterator[Test]:
-        """The matchers of these names that are not negated."""
+        """Yield the matchers of these names that are not negated."""
         yield from [self] if self.name in names else ()
         yield from (leaf for part in self.parts if self.name != "!" for leaf in part.leaves(*names))
 
@@ -63,7 +63,7 @@ def parse(rule: Text) -> Test:
 
 
 def names_in(test: Test) -> list[str]:
-    """A pattern is marked with `~`."""
+    """Return the host names in a rule. A pattern is marked with `~`."""
     leaves = test.leaves("host", "hostheader", "hostregexp")
     return [f"~{word}" if leaf.name == "hostregexp" else word.lower() for leaf in leaves for word in leaf.words]
 
@@ -74,7 +74,7 @@ def paths_in(test: Test) -> Iterator[str]:
 
 
 def needles_of(test: Test) -> list[str]:
-    """A path that the rule takes holds one of these."""
+    """Return words of which every path that the rule takes holds one."""
     if test.name in ("path", "pathprefix"):
         return [needle for word in test.words for needle in glob_needles(word)]
     options = [needles_of(part) for part in test.parts if test.name != "!"] or [[*ANYTHING]]
@@ -84,7 +84,10 @@ def needles_of(test: Test) -> list[str]:
 
 
 def holds(test: Test, name: str, url: Url, span: Span, trace: Trace) -> bool:
-    """`name` is the host that is asked for, which may be a variable or a pattern as a rule writes it."""
+    """Return whether a rule matches.
+
+    `name` is the host that is asked for, which may be a variable or a pattern as a rule writes it.
+    """
     results = (holds(part, name, url, span, trace) for part in test.parts)
     path, words = decoded(url.path), test.words
     match test.name:
@@ -121,5 +124,5 @@ def holds(test: Test, name: str, url: Url, span: Span, trace: Trace) -> bool:
 
 
 def _as_regex(template: str) -> str:
-    """Traefik 2 takes `{name}` and `{name:pattern}`."""
+    """Turn the `{name}` and `{name:pattern}` of Traefik 2 into a regular expression."""
     return _TEMPLATE.sub(lambda part: re.escape(part[2]) if part[2] else f"(?:{part[1] or '[^/]+'})", template)

@@ -54,7 +54,7 @@ def _is_beside(option: Option, value: Text) -> bool:
 
 
 def through(uses: Sequence[Use], url: Url, service: Upstream, sources: Sources, trace: Trace) -> Response:
-    """The first middleware sees the request first and the response last."""
+    """Pass a request through its middlewares. The first middleware sees the request first and the response last."""
     passed: list[Option | Doubt] = []
     for middleware in _resolved(uses, sources, trace, 0):
         passed.append(middleware)

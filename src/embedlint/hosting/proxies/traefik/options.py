@@ -36,7 +36,7 @@ class Option:
 
     @property
     def listed(self) -> list[Text]:
-        """A label separates its items with commas."""
+        """Return an option's items, which a label separates with commas."""
         words = ((word.strip(), text.span) for text in self.values for word in text.value.split(","))
         return [Text(word, span.narrow(word)) for word, span in words if word]
 
@@ -44,7 +44,7 @@ class Option:
         return self.children.setdefault(name.lower(), Option(name, span))
 
     def fill(self, value: Value) -> Option:
-        """The tables of a list are merged."""
+        """Fill the option from a value, merging the tables of a list."""
         if isinstance(value, Fields):
             for name, member in value.fields.items():
                 self.child(name, key_span(value, name)).fill(member)
