@@ -2,7 +2,8 @@
 
 import pytest
 import yaml
-from support import findings, run, sent, write
+from conformance import record_servers
+from support import findings, needs, run, sent, write
 
 PAGE = "<p>Hello</p>\n"
 UNQUOTED, QUOTED = "camera=(self https://a.example)", 'camera=(self "https://a.example")'
@@ -136,3 +137,27 @@ def test_a_language_that_cannot_be_parsed_gets_the_advice_only(tmp_path, name, f
     assert (tmp_path / name).read_text() == text
     assert QUOTED in result.out
     assert "fixable" not in result.out
+
+
+@pytest.mark.parametrize(
+    ("server", "name", "text"),
+    [
+        ("nginx", "nginx.conf", 'server { listen 80; root /srv/site/public; add_header Permissions-Policy "@"; }'),
+        (
+            "nginx",
+            "nginx.conf",
+            'server { listen 80; root /srv/site/public; more_set_headers "Permissions-Policy: @"; }',
+        ),
+        ("apache", "public/.htaccess", 'Header set Permissions-Policy \\\n  "@"\n'),
+        ("caddy", "Caddyfile", ':80\nroot * /srv/site/public\nfile_server\nheader Permissions-Policy "@"\n'),
+        ("caddy", "Caddyfile", ":80\nroot * /srv/site/public\nfile_server\nheader Permissions-Policy `@`\n"),
+    ],
+)
+def test_the_real_server_sends_the_repaired_header(tmp_path, serve, server, name, text):
+    programs = needs(record_servers.find_servers([])[server], server)
+    fixed(tmp_path, {"public/index.html": PAGE, name: text.replace("@", UNQUOTED)}, name)
+    stub = serve({}).url.removeprefix("http://")
+    (answer,) = record_servers.run_case(
+        tmp_path, server, programs[max(programs)], ["http://localhost/index.html"], stub
+    )
+    assert answer["headers"]["permissions-policy"] == [QUOTED]

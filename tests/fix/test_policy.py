@@ -236,3 +236,23 @@ def test_a_site_with_tools_keeps_them_except_on_its_sensitive_pages(tmp_path, st
     assert (result.status, run_json(tmp_path)["findings"]) == (0, []), result.out
     assert "tools=(self)" in run(tmp_path, "headers", "/").out
     assert "nothing to change" in run(tmp_path, "policy").out
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {".embedlint.yaml": "sites:\n  - headers: {/*: {Permissions-Policy: camera=()}}\n"},
+        {"nginx.conf.template": "server { root /srv/public; add_header Permissions-Policy '${POLICY}'; }"},
+        {"app.js": 'require("express")().get("/login", (req, res) => res.set("Permissions-Policy", f()).send("<p>"))'},
+    ],
+)
+def test_a_header_that_is_stated_or_computed_is_not_written_over(tmp_path, files):
+    before = texts(write(tmp_path, {"public/login.html": LOGIN} | files))
+    run(tmp_path, "--fix", "--unsafe-fixes")
+    assert (run(tmp_path, "policy", "--write").status, texts(tmp_path)) == (1, before)
+
+
+def test_an_odd_host_is_never_written_into_code(tmp_path):
+    frame = """<iframe src="https://a'$b.example/" allow="camera https://c.example/'$d"></iframe>"""
+    run(write(tmp_path, SITES["laravel"] | {"resources/views/login.blade.php": frame}), "policy", "--write")
+    assert exceptions(sent(tmp_path, {}, "/login")[0]) == {"camera": None}

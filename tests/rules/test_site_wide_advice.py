@@ -1,5 +1,8 @@
 """On a site with no tools, `sensitive-route` is one finding with one change to make."""
 
+import json
+from pathlib import Path
+
 import pytest
 from fix.sample_sites import HOME, LOGIN, SITES
 from support import findings, run, run_json, write
@@ -30,3 +33,16 @@ def test_a_baseline_hides_the_pages_that_it_recorded_and_no_new_one(tmp_path):
     run(write(tmp_path, SITES["nginx"] | {".embedlint.yaml": "baseline: known.json"}), "--write-baseline")
     (finding,) = findings(tmp_path, {"public/checkout.html": HOME}, "sensitive-route")
     assert finding["routes"] == ["/checkout.html"]
+
+
+def test_a_plugin_of_yourls_does_not_get_the_advice_of_wordpress(tmp_path):
+    plugin = "<?php\n/*\nPlugin Name: Sample\n*/\nyourls_add_action('loaded', 'start');"
+    (finding,) = findings(tmp_path, {"user/plugins/a/plugin.php": plugin, "login.php": LOGIN}, "sensitive-route")
+    assert finding["help"].endswith("\nPermissions-Policy: tools=()")
+
+
+def test_a_released_baseline_of_separate_findings_still_hides_them(tmp_path):
+    files = json.loads(Path(__file__).with_name("sensitive_routes_84c674c.json").read_bytes())
+    assert run_json(write(tmp_path, files), "--baseline", "known.json")["findings"] == []
+    (finding,) = run_json(tmp_path)["findings"]
+    assert len(finding["routes"]) == 4

@@ -10,9 +10,9 @@ from embedlint.browser.allowlists import SELF
 from embedlint.cli.project_options import add_project_arguments, open_project
 from embedlint.core.errors import COULD_NOT_RUN
 from embedlint.core.escapes import printable
+from embedlint.core.findings import joined_by_group
 from embedlint.core.groups import grouped
 from embedlint.core.source import Source
-from embedlint.data.features import TOOLS
 from embedlint.fix.policy.drafts import Draft, draft_of
 from embedlint.fix.policy.grants import ANY_FRAME, Grant
 from embedlint.fix.policy.proposals import Proposal, proposals_for
@@ -23,6 +23,7 @@ from embedlint.pages.model import Model
 from embedlint.report.model import counted
 from embedlint.rules import judge
 from embedlint.rules.policy.sensitive_route import sensitive_route
+from embedlint.suppress.triage import split_ignored
 
 _MAX_PLACES = 3  # that are shown for one grant
 
@@ -52,7 +53,7 @@ def run(options: argparse.Namespace) -> int:
     if options.write:
         deliver(project.root, draft.texts, as_diff=False)
     sections = ["\n".join(_section(proposal, draft, options.write)) for proposal in proposals]
-    open_routes = list(_open_routes(proposals, draft))
+    open_routes = list(_open_routes(draft))
     text = "\n\n".join([*dict.fromkeys(sections), *open_routes, _summary(draft, options.write)])
     print("\n".join(map(printable, text.split("\n"))))
     # A page that nothing in the repository is seen to serve has no place for a header.
@@ -106,12 +107,12 @@ def _grant_lines(heading: str, grants: Sequence[Grant]) -> Iterator[str]:
             yield f"      and {len(lines) - _MAX_PLACES} more"
 
 
-def _open_routes(proposals: Sequence[Proposal], draft: Draft) -> Iterator[str]:
-    """A site that has tools keeps them, so its sensitive pages need a header of their own."""
-    if any(grant.feature == TOOLS for proposal in proposals for grant in proposal.grants):
-        for finding in judge(draft.model, [sensitive_route]).findings:
-            if not finding.group:
-                yield f"With that header, {finding.message}.\n{indent(finding.help, '  ')}"
+def _open_routes(draft: Draft) -> Iterator[str]:
+    """Yield the sensitive pages that need a further step. Site-wide advice would repeat a refused proposal."""
+    reported = split_ignored(judge(draft.model, [sensitive_route]).findings, [], draft.model).findings
+    for finding in joined_by_group(reported):
+        if finding.rule == sensitive_route.name and not (finding.group and draft.refusals):
+            yield f"That is not all: {finding.message}.\n{indent(finding.help, '  ')}"
 
 
 def _summary(draft: Draft, is_written: bool) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from embedlint.browser.allowlists import current_policy
 from embedlint.core.findings import Edit, Finding, Severity
 from embedlint.core.groups import grouped
+from embedlint.core.headers import PERMISSIONS_POLICY
 from embedlint.core.records import record
 from embedlint.core.source import Source
 from embedlint.fix.policy.proposals import Proposal
@@ -34,6 +35,7 @@ def draft_of(
 ) -> Draft:
     edits = {proposal: _edits_of(proposal, project) for proposal in proposals}
     refusals = {proposal: "it has no place that can be edited safely" for proposal in edits if edits[proposal] is None}
+    refusals |= {proposal: cause for proposal in edits if (cause := _unknown_policy(proposal.site))}
     while chosen := {proposal: own for proposal, own in edits.items() if own and proposal not in refusals}:
         texts = edited_texts(edit for own in chosen.values() for edit in own)
         after = model_with(texts)
@@ -58,6 +60,13 @@ def _edits_of(proposal: Proposal, project: Project) -> list[Edit] | None:
     edits = [edit for edit in wanted if edit and edit.span.source.text == project.read(edit.span.path).text]
     is_sound = len(edits) == len(wanted) and all(still_parses(file, text) for file, text in edited_texts(edits).items())
     return edits if is_sound else None
+
+
+def _unknown_policy(site: Site) -> str | None:
+    """A second header could overrule one whose value is not known, and lift its restrictions."""
+    doubts = (doubt for response in page_responses(site).values() for doubt in response.headers.presuming().doubts)
+    cause = next((doubt.cause for doubt in doubts if doubt.key == PERMISSIONS_POLICY), None)
+    return f"its present header is not known ({cause.path}: {cause.reason})" if cause else None
 
 
 def _objections(proposal: Proposal, paths: set[str], after: Model, added: Sequence[Finding]) -> Iterator[str]:

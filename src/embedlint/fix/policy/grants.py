@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from embedlint.browser.allowlists import NONE, SELF, SRC, attribute_policy
+from embedlint.browser.allowlists import NONE, SELF, attribute_policy
 from embedlint.browser.window import Window
 from embedlint.core.content import Query, Tool, flatten
 from embedlint.core.source import Span
 from embedlint.core.urls import Origin
-from embedlint.core.values import HOLE
 from embedlint.data.features import TOOLS
 from embedlint.data.powerful_features import POWERFUL
+from embedlint.pages.grants import named_origins
 from embedlint.pages.model import Page
 from embedlint.rules.needs import needs_of
 
 ANY_FRAME = "*"  # the feature is left out of the header, so that the page has it and can hand it to any frame
+# A host may hold quotes and `$`, and no such text is written into the project's code.
+_PLAIN_ORIGIN = re.compile(r"https?://[\w.*:\[\]-]+", re.ASCII)
 
 
 class Grant(NamedTuple):
@@ -57,7 +60,7 @@ def _of_frame(frame: Window, top: Window) -> Iterator[Grant]:
         if declaration.targets != (NONE,):
             reason = "a frame's `allow`" if own != ANY_FRAME else "the `allow` of a frame whose origin is not known"
             # A frame may be redirected to one of the other origins that its `allow` names.
-            named = (target for target in declaration.targets if target != SRC and declaration.expression(target))
+            named = (origin for origin in named_origins(declaration) if _PLAIN_ORIGIN.fullmatch(origin))
             yield from (Grant(feature, target, span, reason, own != ANY_FRAME) for target in (own, *named))
     if not allow.complete:
         # No page delegates `tools` by chance, so that takes the word somewhere in the file.
@@ -69,7 +72,7 @@ def _target_for(origin: Origin | None, page: Window) -> str:
     """An address on the developer's machine stands for another one in production."""
     if origin is not None and origin == page.origin:
         return SELF
-    if origin is None or origin.is_placeholder or origin.is_loopback or HOLE in str(origin):
+    if origin is None or origin.is_placeholder or origin.is_loopback or not _PLAIN_ORIGIN.fullmatch(str(origin)):
         return ANY_FRAME
     return str(origin)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 
@@ -53,6 +54,7 @@ _STACKS: dict[str, Callable[[Goal], Iterator[Addition]]] = {
 }
 # The config of a platform or an .htaccess often comes with these, and production may not use it.
 _PORTABLE = ("Next.js", "Nuxt", "Laravel", "Symfony")
+_EXAMPLE = re.compile(r"(?:^|[/.])(?:contrib|examples?|samples?|docs?)(?:[/.]|$)")
 
 
 def additions_for(
@@ -90,7 +92,9 @@ def _layers(deployment: Deployment, pages: Mapping[str, Response]) -> list[Host]
         return is_whole_site or (host.stack in _PORTABLE and not has_server)
 
     most = max(counts.values(), default=0)
-    return sorted((host for host in counts if 2 * counts[host] > most), key=lambda host: not is_best(host))
+    layers = [host for host in counts if 2 * counts[host] > most]
+    deployed = [host for host in layers if host.role is Role.APPLICATION or not _EXAMPLE.search(host.span.path)]
+    return sorted(deployed or layers, key=lambda host: not is_best(host))
 
 
 def _sends(host: Host, deployment: Deployment, path: str, response: Response) -> bool:

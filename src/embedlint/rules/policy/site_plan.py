@@ -97,6 +97,9 @@ def _lost_lines(response: Response) -> list[Header]:
 
 
 def _is_spelled_out(line: Header) -> bool:
+    """Editing a header that the configuration states would not change what the server sends."""
+    if line.span.path.endswith(".embedlint.yaml"):
+        return False
     written = f"{line.span.text}{line.value.span.text}"
     return PERMISSIONS_POLICY in written.lower() or (line.value.value[:8] in written and "=" in line.value.span.text)
 

@@ -56,7 +56,9 @@ def _applications(project: Project, paths: Sequence[str]) -> dict[str, str]:
 
 @fact
 def _extends_wordpress(data: bytes) -> bool:
-    return any(word in data[:1000] for word in (b"Plugin Name:", b"Plugin name:", b"Theme Name:"))
+    """The plugins of YOURLS start with the same comment."""
+    has_comment = any(word in data[:1000] for word in (b"Plugin Name:", b"Plugin name:", b"Theme Name:"))
+    return has_comment and b"yourls_" not in data.lower()
 
 
 def _is_inner(folder: str, others: dict[str, str]) -> bool:
