@@ -116,7 +116,7 @@ def is_satisfiable(facts: Facts) -> bool:
 
 
 def question_in(test: Open, facts: Facts) -> Question:
-    """One that an undecided test waits for."""
+    """Return a question that an undecided test waits for."""
     while not isinstance(test, Question):
         test = test.test if isinstance(test, Not) else next(it for it in test.tests if holds(it, facts) is None)
     return test

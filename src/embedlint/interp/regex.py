@@ -77,7 +77,9 @@ class Pattern:
             raise self._error(f"cannot be read ({error})") from error
 
     def _measure(self, tokens: list[str]) -> tuple[float, float]:
-        """How many loops there are (infinite if one repeats a choice), and the log of the other ways to match."""
+        """Return how many loops there are (infinite if one repeats a choice), and the log of the other ways to
+        match.
+        """
         loops, choices = 0.0, 0.0
         groups = [_Group()]
         last = _Group()  # what a quantifier would repeat
@@ -129,7 +131,7 @@ def _respelt(token: str) -> str:
 
 @lru_cache(maxsize=4096)
 def compile_pattern(source: str, ignore_case: bool = False) -> Pattern:
-    """Raises `PatternError` when `source` cannot be read."""
+    """Compile a regular expression, or raise `PatternError` when it cannot be read."""
     if len(source) > MAX_PATTERN_LENGTH:
         raise PatternError(f"a regular expression is longer than {MAX_PATTERN_LENGTH} characters")
     return Pattern(source, ignore_case)

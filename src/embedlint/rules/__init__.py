@@ -52,7 +52,10 @@ def in_file_order(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def _graded(rule: Rule, model: Model) -> list[Finding]:
-    """A finding must hold for every candidate value. If it needs one to be sent, it is at most a warning."""
+    """Run a rule at each grade of knowledge.
+
+    A finding must hold for every candidate value. If it needs one to be sent, it is at most a warning.
+    """
     certain = list(_findings(rule, model))
     if model.presumed is None:
         return certain
@@ -120,7 +123,7 @@ def _findings(rule: Rule, model: Model, is_presumed: bool = False) -> Iterator[F
 
 
 def _routes(pages: Sequence[Page]) -> tuple[str, ...]:
-    """With their origins, where they are on several sites."""
+    """Return the pages' routes, with their origins where they are on several sites."""
     routed = [page for page in pages if page.address]
     origins = {page.site.origin for page in routed}
     is_spread = len(origins) > 1 and not any(origin.is_placeholder for origin in origins)
@@ -128,7 +131,10 @@ def _routes(pages: Sequence[Page]) -> tuple[str, ...]:
 
 
 def _place(span: Span) -> Hashable:
-    """A served site repeats its layout in every response, so there the same text on one origin is one place."""
+    """Identify a place.
+
+    A served site repeats its layout in every response, so there the same text on one origin is one place.
+    """
     if span.path.startswith(("http://", "https://")):
         return span.path.split("/")[2], _PER_RESPONSE.sub("", span.text)
     return span.path, span.start, span.end

@@ -9,14 +9,14 @@ from embedlint.pages.model import Model, Page
 
 
 def windows_by_view(model: Model) -> Iterator[tuple[Page, tuple[Window, ...]]]:
-    """Each document of each page's frame tree, as it is under every view. One that a view lacks is left out."""
+    """Yield each document of each page's frame tree, as it is under every view. One that a view lacks is left out."""
     for page in model.pages:
         for windows in _aligned(tuple(view.window for view in page.views)):
             yield page, windows
 
 
 def own_windows(model: Model) -> Iterator[tuple[Page, tuple[Window, ...]]]:
-    """Less the documents that were not read, and other people's, which a capture also holds."""
+    """Yield the site's own documents, less those that were not read and other people's, which a capture also holds."""
     for page, windows in windows_by_view(model):
         if (resource := windows[0].resource) and not (page.captured and model.is_third_party(resource.url.origin)):
             yield page, windows

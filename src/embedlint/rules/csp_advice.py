@@ -9,7 +9,10 @@ from embedlint.core.values import shown
 
 
 def widened(refusal: Verdict, wanted: str, sources: Iterable[str]) -> str:
-    """`wanted` is the directive to add where a more general one refuses. It starts with the general one's list."""
+    """Return a directive that also allows these sources.
+
+    `wanted` is the directive to add where a more general one refuses. It starts with the general one's list.
+    """
     name, *listed = refusal.entry
     if name in ("default-src", "child-src"):
         name = wanted

@@ -38,7 +38,10 @@ class Embedding(NamedTuple):
 
 
 def identity(page: Page, span: Span) -> Hashable:
-    """A served site repeats its layout in every response, so there the same text is the same element."""
+    """Identify an element.
+
+    A served site repeats its layout in every response, so there the same text is the same element.
+    """
     return span.text if page.captured else span
 
 
@@ -60,13 +63,13 @@ def embeddings(model: Model) -> list[Embedding]:
 
 
 def own_frames(model: Model) -> Iterator[tuple[Frame, list[Page]]]:
-    """Each frame's element once, with its pages."""
+    """Yield each frame's element once, with its pages."""
     foreign = {embedding.element for embedding in embeddings(model) if embedding.foreign}
     return ((item, pages) for item, pages in model.items.items() if isinstance(item, Frame) and item not in foreign)
 
 
 def lacks_allow(embedding: Embedding, feature: str) -> bool:
-    """Whether a frame of another origin goes without the feature, and neither `'none'` nor bad syntax is why."""
+    """Return whether a frame of another origin goes without the feature, and neither `'none'` nor bad syntax is why."""
     element, origin, owner = embedding.element, embedding.window.principal, embedding.embedder.principal
     if same_origin(origin, owner) is not False or feature in DEFAULT_ALL:
         return False
@@ -79,7 +82,9 @@ def lacks_allow(embedding: Embedding, feature: str) -> bool:
 
 
 def may_be_own_origin(model: Model, embedding: Embedding) -> bool:
-    """A site that states no origin may frame itself by an absolute URL, which `self` would cover."""
+    """Return whether a site that states no origin may be framing itself by an absolute URL, which `self` would
+    cover.
+    """
     url = embedding.window.url
     if url is None or url.origin.is_placeholder or not embedding.page.site.origin.is_placeholder:
         return False

@@ -21,7 +21,7 @@ class Need(NamedTuple):
 
     @property
     def frame_origin(self) -> Origin | None:
-        """That of the vendor's frame, to which the page must hand the features."""
+        """Return the origin of the vendor's frame, to which the page must hand the features."""
         return self.code.frame_urls[0].origin if self.code and self.code.use.delegates else None
 
 
@@ -38,7 +38,7 @@ def needs_of(window: Window) -> Iterator[Need]:
 
 
 def refusing_entries(window: Window, features: Iterable[str], frame: Origin | None = None) -> list[Declaration]:
-    """The entries of a document's own headers that keep the features from it, or from its frame."""
+    """Return the entries of a document's own headers that keep the features from it, or from its frame."""
     declared = header_policy(window.resource.headers).declarations if window.resource else {}
     origins = [window.principal, *filter(None, [frame])]
     entries = (declared[feature] for feature in features if feature in declared)
@@ -46,7 +46,7 @@ def refusing_entries(window: Window, features: Iterable[str], frame: Origin | No
 
 
 def opened_targets(entry: Declaration, frame: Origin | None) -> tuple[str, ...]:
-    """What the entry must list for the page, and its frame, to have the feature."""
+    """Return what the entry must list for the page, and its frame, to have the feature."""
     return (SELF, *(target for target in entry.targets if target != NONE), *([str(frame)] if frame else []))
 
 

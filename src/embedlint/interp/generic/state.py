@@ -62,7 +62,7 @@ class ExecutionState:
 
     @property
     def guards(self) -> Guards:
-        """The conditions under which the current code runs. A registration keeps these for `run_guarded`."""
+        """Return the conditions under which the current code runs. A registration keeps these for `run_guarded`."""
         return (*self.branches, *(jump.stays for jump in self.jumps if not isinstance(jump.stays, bool)))
 
     def step(self) -> None:

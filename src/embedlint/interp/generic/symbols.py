@@ -56,7 +56,7 @@ class Type:
 
     @cached_property
     def lineage(self) -> list[Type]:
-        """This class and the project's classes that it inherits from, nearest first."""
+        """Return this class and the project's classes that it inherits from, nearest first."""
         found: dict[Type, None] = {}
         pending = [self]
         while pending:
@@ -73,7 +73,7 @@ class Type:
 
     @cached_property
     def external_bases(self) -> list[str]:
-        """The short names of the libraries' classes that it inherits from."""
+        """Return the short names of the libraries' classes that it inherits from."""
         return [name for ancestor in self.lineage for name, base in ancestor._bases if base is None]
 
     def is_a(self, *names: str) -> bool:

@@ -41,7 +41,7 @@ class Control(Heap):
 
     @property
     def undecided(self) -> bool:
-        """Whether the code now running is under a condition that cannot be decided."""
+        """Return whether the code now running is under a condition that cannot be decided."""
         return self.branch is not (self.isolated or self.trunk)
 
     def object(self, span: Span, props: Mapping[str, Val] | None = None) -> Obj:

@@ -39,7 +39,7 @@ class Module(Obj):
 
     @property
     def required(self) -> Val:
-        """What `require` gives."""
+        """Return what `require` gives."""
         return self if self.start().props or self.passes_on else self.common.props["exports"]
 
     def own(self) -> Mapping[str, Val]:

@@ -150,7 +150,7 @@ class Arr(Box):
 
     @property
     def exact(self) -> bool:
-        """Whether its length, and so the place of each item, is known."""
+        """Return whether the array's length, and so the place of each item, is known."""
         return all(map(is_certain, self.items))
 
 

@@ -42,7 +42,7 @@ class PythonModule:
 
     @cached_property
     def body(self) -> list[ast.stmt]:
-        """The module's statements. A file that cannot be parsed has none, and is listed as unchecked."""
+        """Return the module's statements. A file that cannot be parsed has none, and is listed as unchecked."""
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
@@ -60,7 +60,7 @@ class PythonModule:
 
     @cached_property
     def _text(self) -> str:
-        """The source without the bytes that were not UTF-8, at the same length."""
+        """Return the source without the bytes that were not UTF-8, at the same length."""
         return self.source.text.encode(errors="replace").decode()
 
     @cached_property

@@ -166,7 +166,7 @@ class ExternalObject:
 
     @property
     def wrapped(self) -> Value:
-        """The function or view that it decorates, if it looks like a decorator's result."""
+        """Return the function or view that this value decorates, if it looks like a decorator's result."""
         inner = self.call.positional[0] if self.call and len(self.call.positional) == 1 else None
         is_view = (
             inner.last_name == "as_view()" or inner.wrapped if isinstance(inner, ExternalObject) else callable(inner)

@@ -86,7 +86,7 @@ def _clues(tool: Tool) -> Iterator[Label]:
 
 
 def _private_word(text: str) -> str | None:
-    """Not in `billing_policy`."""
+    """Return the word that suggests private data. One in a general name, such as `billing_policy`, does not count."""
     said = words_of(text)
     is_general = not _GENERAL.isdisjoint(said) and {"me", "my"}.isdisjoint(said)
     return None if is_general else next((word for word in said if word in PRIVATE_THINGS), None)

@@ -74,7 +74,10 @@ def exposure_mismatch(model: Model) -> Iterator[Problem]:
 
 
 def _pairs(page: Page) -> Iterator[tuple[Window, list[Window]]]:
-    """Each document that has the API, with the documents of each other origin. Other rules see to the first gate."""
+    """Yield each document that has the API, with the documents of each other origin.
+
+    Other rules see to the first gate.
+    """
     by_origin: dict[Origin, list[Window]] = {}
     for window in page.views[0].window.walk():
         if window.origin and window.resource and window.api.holds is not False:
@@ -120,7 +123,7 @@ def _not_exposed(page: Page, caller: Window, providers: Sequence[Window]) -> Ite
 
 
 def _nearly_names(origins: Value, caller: Window) -> bool:
-    """The same host but for the port, the scheme or `www.`."""
+    """Return whether a listed origin is the caller's but for the port, the scheme or `www.`."""
     hosts = {url.origin.host.removeprefix("www.") for url in map(named_url, entries_of(origins)) if url}
     return bool(caller.origin and caller.origin.host.removeprefix("www.") in hosts)
 

@@ -11,7 +11,7 @@ from embedlint.pages.model import Model, Page
 
 
 def origin_lists(model: Model) -> Iterator[tuple[str, Value, list[Page]]]:
-    """Each option's name and value, with the pages that make the call."""
+    """Yield each option's name and value, with the pages that make the call."""
     for item, pages in model.items.items():
         if isinstance(item, Tool) and item.exposed_to and not is_absent(item.exposed_to):
             yield "exposedTo", item.exposed_to, pages
@@ -24,7 +24,7 @@ def entries_of(origins: Value | None) -> tuple[Value, ...]:
 
 
 def exposure_of(tool: Tool) -> Value | None:
-    """The written `exposedTo`, unless it is empty or makes the call throw."""
+    """Return the written `exposedTo`, unless it is empty or makes the call throw."""
     origins = tool.options.fields.get("exposedTo") if isinstance(tool.options, Fields) else None
     if is_absent(origins) or accepts_origins(origins).holds is False:
         return None

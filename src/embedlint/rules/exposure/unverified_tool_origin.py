@@ -50,7 +50,7 @@ def unverified_tool_origin(model: Model) -> Iterator[Problem]:
 
 
 def _origins(query: Query) -> list[str]:
-    """An entry that is computed counts as an origin of its own."""
+    """Return the origins that a query asks. An entry that is computed counts as an origin of its own."""
     if accepts_origins(query.from_origins).holds is False:
         return []
     entries = entries_of(query.from_origins)

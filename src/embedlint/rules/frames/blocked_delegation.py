@@ -87,7 +87,10 @@ def _header_entry(embedder: Window, feature: str) -> Declaration | None:
 
 
 def _is_meant_for(embedding: Embedding, asked: Declaration) -> bool:
-    """`camera 'none'` asks for nothing, and neither does `camera 'self'` on another origin's frame."""
+    """Return whether an entry is meant for the frame.
+
+    `camera 'none'` asks for nothing, and neither does `camera 'self'` on another origin's frame.
+    """
     origin = embedding.window.principal
     admitted = asked.admits(origin, embedding.embedder.principal, src=origin)
     return bool(admitted) or (admitted is None and not set(asked.targets) & {SELF, NONE})

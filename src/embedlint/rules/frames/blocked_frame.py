@@ -177,7 +177,7 @@ def _advice(embedding: Embedding) -> str:
 
 
 def _directives(embedding: Embedding) -> str:
-    """An `<embed>` or `<object>` has to pass two."""
+    """Return the CSP directives to add. An `<embed>` or `<object>` has to pass two."""
     element, refusal = embedding.element, embedding.window.loads
     scheme = re.match(r"(?i)\s*(blob:|data:)", element.src.value if element.src else "")
     sources = [scheme[1].lower() if scheme else _source(embedding.window, embedding.embedder)]
@@ -188,7 +188,7 @@ def _directives(embedding: Embedding) -> str:
 
 
 def _source(listed: Window, owner: Window) -> str:
-    """How the CSP of `owner` names another document."""
+    """Return the source by which the CSP of `owner` names another document."""
     origin = listed.url.origin if listed.url else listed.origin
     if owner.url and origin == owner.url.origin:
         return "'self'"

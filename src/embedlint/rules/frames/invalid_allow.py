@@ -104,7 +104,7 @@ def _is_pattern(target: str) -> bool:
 
 
 def _corrected(value: str) -> str | None:
-    """`None` when the meaning cannot be determined."""
+    """Return the attribute as it was meant, or `None` when that cannot be determined."""
     entries: list[list[str]] = []
     for part in re.sub(r"\(\s*\)", f" {NONE}", value).split(";"):
         for index, word in enumerate(re.findall(r"[^\s,=()]+", part)):

@@ -80,7 +80,7 @@ def _meant(word: str) -> str | None:
 
 
 def _can_escape(embedding: Embedding, sandbox: Text) -> bool:
-    """A frame with no address yet may be sent anywhere."""
+    """Return whether a frame can lift its own sandbox. A frame with no address yet may be sent anywhere."""
     element = embedding.element
     has_document = element.srcdoc is not None or (element.src and element.src.value not in ("", "about:blank"))
     has_both = {"allow-scripts", "allow-same-origin"} <= set(sandbox.value.lower().split())

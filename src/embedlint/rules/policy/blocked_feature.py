@@ -66,7 +66,7 @@ def blocked_feature(model: Model) -> Iterator[Problem]:
 
 
 def _refusals(windows: Sequence[Window], need: Need) -> list[Declaration]:
-    """The entries of the first view, for the features that every view refuses."""
+    """Return the entries of the first view, for the features that every view refuses."""
     first, *others = (refusing_entries(window, need.features, need.frame_origin) for window in windows)
     agreed = [each for each in first if all(any(o.feature == each.feature for o in other) for other in others)]
     return [each for each in agreed if not (need.code and need.code.may_be_among(each.targets))]
@@ -81,7 +81,10 @@ def _severity(page: Page, need: Need, is_shared: bool) -> Severity:
 
 
 def _is_part_of(page: Page, span: Span) -> bool:
-    """Code in the page's own file, or a component that it names. A layout or a bundle reaches pages that never call."""
+    """Return whether code is in the page's own file, or in a component that it names.
+
+    A layout or a bundle reaches pages that never call it.
+    """
     file = PurePosixPath(span.path)
     return span.path == page.span.path or (file.suffix in _COMPONENTS and f"<{file.stem}" in page.span.source.text)
 

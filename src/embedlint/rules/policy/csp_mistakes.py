@@ -81,7 +81,7 @@ def _of_sources(directive: str, words: list[re.Match[str]]) -> Iterator[Mistake]
 
 
 def _first_source(words: list[re.Match[str]]) -> str | None:
-    """The first that allows something."""
+    """Return the first source that allows something."""
     other = next((word[0] for word in words if word[0].lower() not in ("'none'", "'report-sample'")), None)
     return other if other and other.lower() not in DIRECTIVES and not re.search(_PLACEHOLDER, other) else None
 

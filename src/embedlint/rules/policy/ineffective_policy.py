@@ -75,7 +75,7 @@ def _entry_problem(declaration: Declaration, message: str, corrected: str | None
 
 
 def _entry_fault(member: Member, declaration: Declaration, model: Model) -> tuple[str, str | None] | None:
-    """What is wrong with an entry, and the entry as it should be."""
+    """Return what is wrong with an entry, and the entry as it should be."""
     feature, corrected = member.key, mend_policy(declaration.written)
     if swallowed := [name for name in re.findall(r";\s*([a-z-]+)", member.parameters) if name in ENFORCED]:
         return f"after a semicolon, `{swallowed[0]}` is only a parameter of `{feature}` and has no effect", corrected

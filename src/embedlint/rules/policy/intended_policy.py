@@ -22,7 +22,7 @@ _ENTRY = r"""(?x)
 
 
 def mend_policy(value: str) -> str | None:
-    """`None` when the meaning cannot be determined."""
+    """Return the policy as it was meant, or `None` when that cannot be determined."""
     rest = re.sub(r"(?i)^\s*(permissions-policy)?\s*:", "", value).strip().lstrip(",;").strip()
     if len(rest) > 1 and rest[0] in QUOTES and rest[-1] in QUOTES:
         rest = rest.strip(QUOTES)
@@ -41,7 +41,7 @@ def mend_policy(value: str) -> str | None:
 
 
 def corrected_target(word: str) -> str | None:
-    """As `Declaration.targets` has it. Empty for `none`, and `None` for a word that names nobody."""
+    """Return a word as `Declaration.targets` has it: empty for `none`, and `None` for a word that names nobody."""
     bare = word.strip(QUOTES)
     if bare.lower() in ("none", "", "?0"):
         return ""
@@ -58,7 +58,7 @@ def corrected_target(word: str) -> str | None:
 
 
 def write_entry(feature: str, targets: Iterable[str]) -> str:
-    """In the syntax of `Permissions-Policy`."""
+    """Write an entry in the syntax of `Permissions-Policy`."""
     items = list(dict.fromkeys(_items(targets)))
     return f"{feature}=*" if "*" in items else f"{feature}=({' '.join(items)})"
 
@@ -72,7 +72,7 @@ def _items(targets: Iterable[str]) -> Iterator[str]:
 
 
 def rewritten_entry(declaration: Declaration, targets: Iterable[str]) -> str:
-    """The same feature with other targets, in the syntax that the declaration is written in."""
+    """Write the same feature with other targets, in the syntax that the declaration is written in."""
     if declaration.structured:
         return write_entry(declaration.feature, targets)
     return " ".join([declaration.feature, *(dict.fromkeys(targets) or ["'none'"])])

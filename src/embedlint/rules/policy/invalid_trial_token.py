@@ -64,7 +64,7 @@ def invalid_trial_token(model: Model) -> Iterator[Problem]:
 
 
 def next_expiry(model: Model) -> float:
-    """When this rule next changes its mind about files that stay as they are."""
+    """Return when this rule's verdict on unchanged files next changes."""
     models = (model, *(model.presumed.sent if model.presumed else ()))
     texts = {text for each in models for page in each.pages for text in _values(page)}
     expiries = (offer.token.expiry for text in texts for offer in _offers(text, ()) if offer.token)
@@ -78,7 +78,7 @@ def _values(page: Page) -> Iterator[Text]:
 
 
 def _origins(model: Model, page: Page) -> list[Origin]:
-    """Where the page may be served. Nowhere that is known, for a development server."""
+    """Return the origins where the page may be served. A development server has none that is known."""
     origin = page.site.origin
     stated = model.own_origins if origin.is_placeholder and len(model.sites) < 2 else [origin]
     return [each for each in stated if not (each.is_placeholder or each.is_loopback)]

@@ -12,7 +12,7 @@ from embedlint.pages.model import Model, Page
 
 @kept_on_owner
 def lines_of(model: Model) -> dict[Header, list[Page]]:
-    """Every line that is written or sent, with the pages that get it."""
+    """Return every line that is written or sent, with the pages that get it."""
     found: dict[Header, list[Page]] = {}
     for site in model.sites:
         for line in (*site.written, *(line for _, response in site.samples for line in response.headers.lines)):
@@ -24,7 +24,7 @@ def lines_of(model: Model) -> dict[Header, list[Page]]:
 
 
 def declarations_of(model: Model) -> Iterator[tuple[Declaration, list[Page]]]:
-    """Every entry of both policy headers."""
+    """Yield every entry of both policy headers."""
     for line, pages in lines_of(model).items():
         if line.key in (PERMISSIONS_POLICY, FEATURE_POLICY):
             yield from ((declaration, pages) for declaration in line_declarations(line))

@@ -72,7 +72,7 @@ def _is_document(path: str, response: Response) -> bool:
 
 
 def _is_readable(headers: Headers) -> bool:
-    """An invalid header loses everything, and has its own rule."""
+    """Return whether the header parses. An invalid one loses everything, and has its own rule."""
     return parse_dictionary(joined(headers.get(PERMISSIONS_POLICY) or ())).error_at is None
 
 
@@ -137,13 +137,13 @@ def _lost_for_some_requests(step: Step, line: Header) -> Problem:
 
 
 def _as_written(line: Header) -> str:
-    """The config's own words, where they are one whole line."""
+    """Return the config's own words, where they are one whole line."""
     written = line.span.text.strip()
     return written if line.key in written.lower() and "\n" not in written else f"{line.name}: {line.value.shown}"
 
 
 def _outvoted(headers: Headers, in_force: set[Declaration]) -> Iterator[Problem]:
-    """Entries that are sent, beside another for the same feature."""
+    """Report the entries that are sent beside another for the same feature, which wins."""
     for declaration in (each for line in headers.lines if line.key in _POLICIES for each in line_declarations(line)):
         winner = header_policy(headers).declarations.get(declaration.feature)
         if winner and declaration not in in_force and _is_loosened(declaration, headers):

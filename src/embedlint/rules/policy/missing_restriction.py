@@ -67,7 +67,10 @@ def _is_covered(page: Page, pattern: str) -> bool:
 
 
 def _shortfall(required: Header, site: Site, responses: Sequence[Response], page: Page | None) -> Iterator[Problem]:
-    """A page whose route is not known has several responses, and the fault must hold for them all."""
+    """Report what a page's header fails to restrict.
+
+    A page whose route is not known has several responses, and the fault must hold for them all.
+    """
     entries = header_policy(Headers((required,))).declarations
     too_wide = [_wider_features(required, response.headers, site) for response in responses]
     missing = [feature for feature in entries if all(feature in features for features in too_wide)]

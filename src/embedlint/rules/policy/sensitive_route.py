@@ -141,7 +141,7 @@ def _place(page: Page) -> Span:
 
 
 def _noun(page: Page) -> str:
-    """A settings page with a password field is no sign-in page."""
+    """Name a sensitive page's kind. A settings page with a password field is no sign-in page."""
     if page.sensitive_field and not kind_of_route(page.route or route_suggested_by(page.span.path) or ""):
         return "page with card fields" if page.sensitive == "payment" else "page with a password field"
     return f"{page.sensitive} page"
@@ -216,7 +216,7 @@ def _closing_plan(model: Model, site: Site) -> Plan:
 
 @kept_on_owner
 def _may_use_tools(model: Model, site: Site | None) -> bool:
-    """Without a site, the answer is for the whole project."""
+    """Return whether a site may use tools. Without a site, the answer is for the whole project."""
     return any(
         site is None or any(may_share_headers(page.site, site) for page in pages)
         for item, pages in model.items.items()

@@ -102,7 +102,7 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
 
     @property
     def span(self) -> Span:
-        """The place where the application is declared."""
+        """Return the place where the application is declared."""
         return self.evaluator.span
 
     def file(self, relative: str) -> str:

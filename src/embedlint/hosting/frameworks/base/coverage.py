@@ -79,7 +79,7 @@ class Coverage:
 
     @cached_property
     def sources(self) -> dict[str, None]:
-        """The files that may set a policy header."""
+        """Return the files that may set a policy header."""
         words = (*_HEADER_WORDS, *self.signs.library_words)
         patterns = list(filter(None, (NAMES_A_HEADER, self.signs.library_calls)))
         paths = (path for path in self.symbols.paths if self.project.mentions(path, *words))

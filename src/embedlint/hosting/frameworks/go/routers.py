@@ -81,7 +81,7 @@ class GoRouter(LibraryObject):
 
     @property
     def inherited(self) -> list[GoMiddleware]:
-        """The middleware of this group, after whatever it shares with the groups around it."""
+        """Return the middleware of this group, after whatever it shares with the groups around it."""
         copies = self.kind.groups_copy_middleware
         if self.parent is None or copies == "always":
             return [*self.layers]

@@ -78,7 +78,7 @@ class SpringControllers(FrameworkPart[JavaEvaluator]):
 
     @cached_property
     def views(self) -> dict[str, str]:
-        """The templates by their name. The application's own win over those of other modules."""
+        """Return the templates by their name. The application's own win over those of other modules."""
         paths = sorted(self.project.ending(*_VIEWS), key=lambda path: path.startswith(self.app.folder))
         return {
             re.sub(r"\.\w+$", "", path[found.end() :]): path for path in paths if (found := _VIEW_FOLDER.match(path))
