@@ -44,12 +44,12 @@ class Declaration(NamedTuple):
 
     @property
     def is_open(self) -> bool:
-        """Whether it lets in any host at all."""
+        """Return whether the entry lets in any host at all."""
         patterns = filter(None, map(self.expression, self.targets))
         return "*" in self.targets or any(each.scheme == "https" and each.host in ("", "*") for each in patterns)
 
     def expression(self, target: str) -> Expression | None:
-        """`None` for a target that the browser does not take as an origin."""
+        """Parse a target, or return `None` if the browser does not take it as an origin."""
         parsed = parse_expression(target)
         return parsed if parsed and parsed.scheme and (self.structured or not parsed.has_wildcard) else None
 
@@ -82,7 +82,7 @@ class Policy(NamedTuple):
 
 
 def locate(text: Text, start: int, end: int) -> Span:
-    """Where part of a value is written. Past escapes and variables, as near as can be determined."""
+    """Return where a part of a value is written. Past escapes and variables, the place is approximate."""
     span = text.span
     if span.text == text.value:
         return Span(span.source, span.start + start, span.start + end)
@@ -98,7 +98,7 @@ def joined(lines: Iterable[Header]) -> str:
 
 
 def line_declarations(line: Header) -> list[Declaration]:
-    """The entries of one line of either header, duplicates included."""
+    """Return the entries of one line of either header, duplicates included."""
     text = line.value
     if line.key == FEATURE_POLICY:
         return _spaced_declarations(text, entry="[^;,]+", default=SELF)
@@ -111,13 +111,13 @@ def attribute_declarations(allow: Text | None) -> list[Declaration]:
 
 
 def _targets(member: Member) -> tuple[str, ...]:
-    """Of the bare words only `self` and `*` count."""
+    """Return the targets of an entry. Of the bare words only `self` and `*` count."""
     counted = (item for item in member.items if item in ("self", "*") or item.startswith('"') or HOLE in item)
     return tuple(SELF if item == "self" else item.strip('"') for item in counted)
 
 
 def _spaced_declarations(text: Text, entry: str, default: str) -> list[Declaration]:
-    """The older syntax: a feature, then its targets. With none, it has the `default`."""
+    """Parse the older syntax: a feature, then its targets. A feature with no target has the `default`."""
     found = []
     for part in re.finditer(entry, text.value):
         if words := list(re.finditer(WORD, part[0])):
@@ -144,7 +144,7 @@ def attribute_policy(allow: Text | None) -> Policy:
 
 @lru_cache(maxsize=512)
 def current_policy(lines: tuple[Header, ...] | None) -> Policy:
-    """What `Permissions-Policy` lines declare together. One syntax error discards them all."""
+    """Return what `Permissions-Policy` lines declare together. One syntax error discards them all."""
     if lines is None or not (whole := parse_dictionary(joined(lines))).readable:
         return Policy({}, complete=False)
     declarations = [each for line in lines for each in line_declarations(line)] if whole.members else []

@@ -67,7 +67,10 @@ class Arrival(NamedTuple):
 
 
 def request(url: Url, context: Context, fetch: Fetch, policy: Callable[[Url, bool], Verdict], element: Span) -> Arrival:
-    """Follows redirects. `policy` is the CSP check, given each URL and whether a redirect led to it."""
+    """Request a URL and follow its redirects.
+
+    `policy` is the CSP check, given each URL and whether a redirect led to it.
+    """
     verdict = YES
     hops: list[tuple[Url, Resource | None]] = []
     while len(hops) <= MAX_REDIRECTS:

@@ -43,7 +43,7 @@ class Directive(NamedTuple):
 
     @property
     def is_open_ended(self) -> bool:
-        """Whether a hole could stand for further sources. One between quotes is a nonce or a hash."""
+        """Return whether a hole could stand for further sources. One between quotes is a nonce or a hash."""
         return any(HOLE in source and not source.startswith("'") for source in self.sources)
 
     @property
@@ -64,7 +64,10 @@ class Directive(NamedTuple):
         return any(source.lower() == keyword for source in self.sources)
 
     def lists(self, url: Url | None, redirected: bool = False) -> bool | None:
-        """Paths stop counting after a redirect. `None` is a URL that is not known."""
+        """Return whether the directive lists a URL.
+
+        Paths stop counting after a redirect. `None` is a URL that is not known.
+        """
         return some(self._matches(source, url, redirected) for source in self.sources)
 
     def _matches(self, source: str, url: Url | None, redirected: bool) -> bool | None:

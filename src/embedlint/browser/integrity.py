@@ -20,7 +20,7 @@ class Hash(NamedTuple):
 
 
 def parse_hash(written: str) -> Hash | None:
-    """`None` for a value that the browser passes over, as if it were not there."""
+    """Parse a hash, or return `None` for a value that the browser passes over as if it were not there."""
     match = re.fullmatch(r"sha-?(256|384|512)-([A-Za-z0-9+/_=-]+)(?:\?.*)?", written)
     return match and Hash(f"sha{match[1]}", match[2].replace("-", "+").replace("_", "/").rstrip("="))
 

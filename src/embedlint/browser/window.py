@@ -84,7 +84,7 @@ def decide(holds: bool | None, cause: Cause, reason: str, span: Span | None) -> 
 
 
 def every(*verdicts: Verdict) -> Verdict:
-    """The first no, or else the first unknown, or else yes."""
+    """Return the first refusal, or else the first unknown verdict, or else a yes."""
     result = YES
     for verdict in verdicts:
         if verdict.holds is False:

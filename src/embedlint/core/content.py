@@ -136,7 +136,7 @@ class Tool:
 
     @property
     def name_span(self) -> Span:
-        """Where a reader would say that the tool is."""
+        """Return where a reader would say that the tool is."""
         return (field_of(self.definition, "name") or self.definition).span
 
     @property
@@ -321,7 +321,7 @@ Content = tuple[Item, ...]  # in document order
 
 
 def flatten(content: Content) -> Iterator[Item]:
-    """Every item of one document, with what its scripts add."""
+    """Yield every item of one document, with what its scripts add."""
     for item in content:
         yield item
         if isinstance(item, Script):

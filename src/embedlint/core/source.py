@@ -33,7 +33,7 @@ class Source:
         return line, offset - self._line_starts[line - 1] + 1
 
     def line_span(self, line: int) -> Span:
-        """A line without its line end. Past the last line, the last."""
+        """Return a line without its line end, or the last line for a number past the end."""
         starts = self._line_starts
         line = min(line, len(starts))
         text = self.text[starts[line - 1] : starts[line] if line < len(starts) else None]
@@ -74,7 +74,7 @@ class Span(NamedTuple):
         return self.source.position(self.start)[1]
 
     def narrow(self, fragment: str) -> Span:
-        """The first place in this span where `fragment` is written, or else the whole span."""
+        """Return the first place in this span where `fragment` is written, or else the whole span."""
         at = self.source.text.find(fragment, self.start, self.end) if fragment else -1
         return self if at < 0 else Span(self.source, at, at + len(fragment))
 
@@ -96,7 +96,7 @@ class Unchecked:
 
     @property
     def is_syntax_error(self) -> bool:
-        """Whether this is a config file that breaks its own syntax."""
+        """Return whether this is a config file that breaks its own syntax."""
         return self.broken and self.reason.startswith("cannot be parsed: ")
 
     @staticmethod

@@ -45,7 +45,9 @@ class BlindSpots:
 
     @cached_property
     def lost_files(self) -> dict[str, tuple[str, str]]:
-        """The files that were read and now are not, by their old path, each with its present path and the reason."""
+        """Return the files that were read and now are not, by their old path, each with its present path and the
+        reason.
+        """
         project = self._new_project
         unread = _unread_files(self._new.model, project)
         added = grouped((_file_name(path), path) for path in sorted(project.files - self._old_project.files))

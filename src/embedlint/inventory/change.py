@@ -51,7 +51,7 @@ class Change:
 
     @property
     def routes(self) -> list[str]:
-        """The affected routes, with sensitive pages first."""
+        """Return the affected routes, with sensitive pages first."""
         routed = sorted((not page.sensitive, page.route) for page in self.pages if page.route)
         return list(dict.fromkeys([route for _, route in routed] or self.paths))
 

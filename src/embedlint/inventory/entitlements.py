@@ -64,7 +64,7 @@ class Entitlement(NamedTuple):
 
     @property
     def terms(self) -> str:
-        """The approval's owner and last day in brackets, if it has either."""
+        """Return the approval's owner and last day in brackets, if it has either."""
         owner, expires = (self.consent.owner, self.consent.expires) if self.consent else ("", "")
         terms = ", ".join(filter(None, [owner and f"owner: {owner}", expires and f"until {expires}"]))
         return f"({terms})" if terms else ""

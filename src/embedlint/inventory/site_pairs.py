@@ -21,7 +21,7 @@ class SitePages:
 
     @cached_property
     def routed(self) -> dict[str, Page]:
-        """The pages by route. In a capture, a query is a part of the route."""
+        """Return the pages by route. In a capture, a query is a part of the route."""
         return {page.target: page for page in self.pages if page.target}
 
     @cached_property

@@ -45,7 +45,7 @@ class Report:
         return sum(hidden.means in means for hidden in self.hidden)
 
     def gaps(self) -> list[str]:
-        """What keeps a run without findings from being a clean bill."""
+        """Return what keeps a run without findings from saying that there are no problems."""
         sites = "a site" if self.unknown_sites == 1 else counted(self.unknown_sites, "site")
         gaps = [
             (any(item.is_failure for item in self.unchecked), "embedlint failed on a part"),
@@ -95,7 +95,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def affected(routes: Sequence[str], noun: str = "route") -> str:
-    """A count with examples."""
+    """Return a count of routes, with examples."""
     if len(routes) < 2:
         return "".join(routes)
     more = f" and {len(routes) - EXAMPLE_ROUTES:,} more" if len(routes) > EXAMPLE_ROUTES else ""
@@ -107,7 +107,7 @@ def unchecked_place(unchecked: Unchecked, locate: Callable[[str], str]) -> str:
 
 
 def describe_hidden(hidden: Hidden, locate: Callable[[str], str]) -> tuple[str, str, str]:
-    """Its place, what it is, and why it is not shown."""
+    """Return a hidden item's place, what it is, and why it is not shown."""
     item, at = hidden.item, hidden.stated_at
     if isinstance(item, Unchecked):
         place, what = unchecked_place(item, locate), f"unchecked: {item.reason}"

@@ -22,7 +22,7 @@ class VendorCode(NamedTuple):
 
     @property
     def frame_urls(self) -> list[Url]:
-        """The usual one, and then those that an option can choose."""
+        """Return the frame's usual URL, and then those that an option can choose."""
         return [url for written in self.use.frame.split() if (url := parse_url(written, self.url))]
 
     def frames(self, window: Window) -> list[Window]:
@@ -31,13 +31,16 @@ class VendorCode(NamedTuple):
         return [window.embed(Frame(span, Text(str(url), span), allow)) for url in self.frame_urls]
 
     def refused_frame(self, window: Window) -> Verdict | None:
-        """What the CSP says, if it takes the frame at none of its URLs."""
+        """Return the CSP's refusal, if it takes the frame at none of its URLs."""
         verdicts = [frame.loads for frame in self.frames(window)]
         refused = verdicts and all(verdict.cause is Cause.CSP for verdict in verdicts)
         return verdicts[0] if refused and not self.may_be_among(verdicts[0].entry) else None
 
     def refused_scripts(self, window: Window) -> list[ScriptLoad]:
-        """Of those that a script loads in its turn. A package's own are among the window's."""
+        """Return the refused scripts among those that a script loads in its turn.
+
+        A package's own are among the window's.
+        """
         span, urls = self.span, self.use.scripts.split() if self.url else ()
         loads = (window.run(Script(span, Text(url, span), Loader.ELEMENT, nonce=Text(HOLE, span))) for url in urls)
         return [load for load in loads if load.runs.cause is Cause.CSP]
@@ -56,7 +59,7 @@ def code_of_script(load: ScriptLoad) -> VendorCode | None:
 
 
 def vendor_code_in(window: Window) -> Iterator[VendorCode]:
-    """Less what cannot run."""
+    """Yield the vendors' code in a document, less what cannot run."""
     yield from filter(None, (code_of_script(load) for load in window.scripts if load.runs.holds is not False))
     for item in window.uses:
         if isinstance(item, PackageUse):

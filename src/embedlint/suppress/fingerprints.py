@@ -19,12 +19,12 @@ _ORIGIN = re.compile(r"https?://[\w.:\[\]-]*[\w\]]")
 
 
 def portable(text: str, own_origins: Container[str]) -> str:
-    """Without a captured site's own origin, which differs from one preview deployment to the next."""
+    """Remove a captured site's own origin, which differs from one preview deployment to the next."""
     return _ORIGIN.sub(lambda match: "" if match[0] in own_origins else match[0], text)
 
 
 def fingerprint(finding: Finding, own_origins: Container[str]) -> str:
-    """Survives moved lines, new indentation, other line ends and other quotes."""
+    """Identify a finding in a way that survives moved lines, new indentation, other line ends and other quotes."""
     span = finding.primary.span
     message = portable(finding.message, own_origins)
     if "js.stripe.com" not in span.text:  # the package chose the URL, and its upgrade makes no new finding
@@ -37,7 +37,7 @@ def fingerprint(finding: Finding, own_origins: Container[str]) -> str:
 
 
 def unchecked_fingerprint(item: Unchecked, own_origins: Container[str]) -> str:
-    """Its place and cause, without the line numbers and counts in them."""
+    """Identify an unchecked item by its place and cause, without the line numbers and counts in them."""
     reason = _UNRELATED_SOURCE.sub("no header source was found for this site", portable(item.reason, own_origins))
     return _digest(portable(item.path, own_origins), re.sub(r"\d+", "", reason))
 

@@ -97,7 +97,7 @@ def embed_at(url: Url) -> tuple[Vendor, Embed] | None:
 
 
 def refusals_of(url: Url) -> Iterator[tuple[Vendor, str]]:
-    """The vendor that will not have this page framed, and its URL for embedding."""
+    """Yield the vendor that will not have this page framed, and its URL for embedding."""
     bare = str(url).partition("://")[2].removeprefix("www.")
     for vendor in VENDORS:
         for pattern, instead in vendor.refusals.items():
@@ -106,7 +106,7 @@ def refusals_of(url: Url) -> Iterator[tuple[Vendor, str]]:
 
 
 def package_named(specifier: str) -> str | None:
-    """The key of `PACKAGES` that covers an import."""
+    """Return the key of `PACKAGES` that covers an import."""
     while specifier and specifier not in PACKAGES:
         specifier = specifier.rpartition("/")[0]
     return specifier or None

@@ -72,7 +72,9 @@ class Unit:
 
     @cached_property
     def declarations(self) -> list[tuple[str, Definition]]:
-        """The declarations of the file and its classes, outer ones first, each with the full name of its holder."""
+        """Return the declarations of the file and its classes, outer ones first, each with the full name of its
+        holder.
+        """
         return list(_declared(self.body.items, self.namespace))
 
     @cached_property

@@ -55,7 +55,7 @@ def unreadable_config(model: Model) -> Iterator[Problem]:
 
 
 def _sets_a_policy(source: Source, model: Model) -> bool:
-    """Whether the file names a policy header, or a file that sets one, as an `include` does."""
+    """Return whether the file names a policy header, or a file that sets one, as an `include` does."""
     lines = (line for site in model.sites for line in site.written if line.key in POLICY_HEADERS)
     header_files = {line.span.path.rpartition("/")[2] for line in lines}
     code = re.sub(r"(?m)^[ \t]*(?:#|//).*", "", source.text)
@@ -63,7 +63,7 @@ def _sets_a_policy(source: Source, model: Model) -> bool:
 
 
 def _is_completed_later(source: Source, line: int) -> bool:
-    """Whether a placeholder may be the cause: one on the faulty line, or one that stands for whole lines."""
+    """Return whether a placeholder may be the cause: one on the faulty line, or one that stands for whole lines."""
     return bool(
         re.search(_PLACEHOLDER, source.line_span(line).text)
         or re.search(rf"(?m){_TEMPLATE_TAG}|^[ \t]*{_PLACEHOLDER},?\s*$", source.text)

@@ -114,7 +114,7 @@ def _csp_advice(load: Load, verdict: Verdict) -> str:
 
 
 def _directives(refusal: Verdict, sources: list[str], code: VendorCode | None, window: Window) -> str:
-    """With all that a vendor's script goes on to load, so that one edit is enough."""
+    """Return the directives to add, with all that a vendor's script goes on to load, so that one edit is enough."""
     further = [str(load.url.origin) for load in code.refused_scripts(window) if load.url] if code else []
     wanted = [widened(refusal, "script-src", sources + further)]
     if code and (frame := code.refused_frame(window)):

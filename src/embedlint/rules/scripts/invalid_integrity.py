@@ -58,7 +58,7 @@ def invalid_integrity(model: Model) -> Iterator[Problem]:
 
 
 def has_impossible_digest(integrity: Text) -> bool:
-    """Whether no file can match, because every hash that counts has the wrong length."""
+    """Return whether no file can match, because every hash that counts has the wrong length."""
     hashes = parse_hashes(integrity.value) if integrity.known else []
     strongest = [each for each in hashes if each.algorithm == max(hashes).algorithm]
     return bool(strongest) and all(len(each.digest) != _DIGEST_LENGTHS[each.algorithm] for each in strongest)
@@ -126,7 +126,7 @@ def _without_cors(load: Load, integrity: Text) -> Problem | None:
 
 
 def _add_crossorigin(load: Load, integrity: Text) -> Repair | None:
-    """Only for an attribute of a tag. Unsafe, because a script that was refused starts to run."""
+    """Add `crossorigin` to a tag. The repair is unsafe, because a script that was refused starts to run."""
     tag, value = load.script.span, integrity.span
     if not tag.text.startswith("<") or value.source is not tag.source or not tag.start < value.start < tag.end:
         return None

@@ -40,7 +40,7 @@ class Load(NamedTuple):
 
     @property
     def related_use(self) -> Span | None:
-        """The element or call, where the URL is written on some other line."""
+        """Return the element or call, where the URL is written on some other line."""
         span, use = self.span, self.script.span
         return None if span.path == use.path and use.start <= span.start <= use.end else use
 
@@ -82,7 +82,7 @@ def working_tools(window: Window) -> list[Registration]:
 
 
 def address(url: Url) -> str:
-    """Without the query, which may hold a key."""
+    """Return a URL without its query, which may hold a key."""
     return shown(f"{url.origin}{url.path}")
 
 

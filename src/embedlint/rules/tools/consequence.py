@@ -51,7 +51,7 @@ def consequence(tool: Tool, settings: Settings) -> Consequence | None:
 
 
 def is_true(hint: Value | None) -> bool | None:
-    """As JavaScript converts it, so the string "false" is true."""
+    """Convert a hint as JavaScript does, so that the string "false" is true."""
     if isinstance(hint, Unknown):
         return None
     return bool(hint.value) if isinstance(hint, Text | Scalar) else hint is not None

@@ -50,7 +50,7 @@ def effect_in_name(name: str) -> Effect | None:
 
 
 def _is_noun(word: str, index: int, rest: Sequence[str]) -> bool:
-    """As in `purchase_history`, `order_cancel` and `favourite_book`."""
+    """Return whether a word is a noun here, as in `purchase_history`, `order_cancel` and `favourite_book`."""
     if rest and (rest[0] in lists.HARMLESS or (rest[0] in lists.ACTING and rest[0] not in lists.NOUNS_TOO)):
         return True
     if rest and (rest[0] in lists.ACTING_ON or not lists.READ_NOUNS.isdisjoint(rest)):

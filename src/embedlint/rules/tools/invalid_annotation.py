@@ -67,7 +67,7 @@ def _is_boolean(hint: Value | None) -> bool:
 
 
 def _unquote(name: str, hint: Text, meant: str, safe: bool) -> Repair | None:
-    """Only a literal in place: a constant elsewhere may be needed as a string."""
+    """Unquote a literal that stands in place. A constant elsewhere may be needed as a string."""
     span = hint.span
     before = span.source.text[max(0, span.start - 60) : span.start]
     if span.text.lower() != meant or not re.search(r"""(?:Hint|debugging)["']?\s*:\s*["'`]$""", before):
