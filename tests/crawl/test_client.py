@@ -6,6 +6,7 @@ import os
 import shutil
 import ssl
 import subprocess
+import sys
 import threading
 from base64 import b64encode
 
@@ -147,6 +148,14 @@ def tls(tmp_path):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(tmp_path / "ca.pem", tmp_path / "key.pem")
     return context
+
+
+def test_the_authorities_of_ssl_cert_file_are_trusted(serve, tmp_path, tls, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    for variable in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
+        monkeypatch.delenv(variable, raising=False)
+    command = [sys.executable, "-m", "embedlint", "crawl", serve({"/": "home"}, tls).url]
+    assert subprocess.run(command, cwd=tmp_path, capture_output=True).returncode == 0
 
 
 def test_tls_is_verified_unless_told_otherwise(serve, tmp_path, tls):

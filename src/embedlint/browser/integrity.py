@@ -8,8 +8,7 @@ from typing import NamedTuple
 from embedlint.browser.allowlists import WORD, joined
 from embedlint.browser.dictionary import parse_dictionary
 from embedlint.browser.window import UNKNOWN, YES, Cause, Verdict
-from embedlint.core.digests import Digests, digests_of
-from embedlint.core.digests import written_hash as written_hash
+from embedlint.core.digests import Digests, digests_of, written_hash
 from embedlint.core.headers import Headers
 from embedlint.core.values import HOLE, Text
 

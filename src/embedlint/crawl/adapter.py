@@ -17,6 +17,7 @@ from functools import cache
 from typing import Any
 
 import certifi
+from requests import Response
 from requests.adapters import HTTPAdapter
 from urllib3.connection import HTTPConnection, HTTPSConnection
 
@@ -57,6 +58,7 @@ class CheckedAdapter(HTTPAdapter):
     def __init__(self, verify: bool | str) -> None:
         super().__init__()
         self._verify = verify
+        self._pools: dict[str, Any] = {}  # only the last one used, since the base class closes old ones
 
     def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
         host, options = super().build_connection_pool_key_attributes(request, verify, cert)
@@ -64,10 +66,19 @@ class CheckedAdapter(HTTPAdapter):
             options["ssl_context"] = tls_context(self._verify)
         return host, options
 
-    def get_connection_with_tls_context(self, *arguments: Any, **options: Any) -> Any:
-        pool: Any = super().get_connection_with_tls_context(*arguments, **options)
-        pool.ConnectionCls = _SecureConnection if pool.scheme == "https" else _PlainConnection
-        return pool
+    def get_connection_with_tls_context(self, request: Any, verify: Any, proxies: Any = None, cert: Any = None) -> Any:
+        origin = "/".join(request.url.split("/", 3)[:3])
+        if origin not in self._pools:  # Looking a pool up is a tenth of the cost of a request.
+            pool: Any = super().get_connection_with_tls_context(request, verify, proxies, cert)
+            pool.ConnectionCls = _SecureConnection if pool.scheme == "https" else _PlainConnection
+            self._pools = {origin: pool}
+        return self._pools[origin]
+
+    def build_response(self, req: Any, resp: Any) -> Response:
+        """Wrap a response, without the base class's work on cookies and encodings, which the client does itself."""
+        response = Response()
+        response.status_code, response.raw = resp.status, resp
+        return response
 
     def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
         """Leave trust to `tls_context`. The base class would add its own authorities to it."""

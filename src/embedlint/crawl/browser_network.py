@@ -15,7 +15,7 @@ from embedlint.core.headers import COEP, CORP
 from embedlint.core.urls import Url, parse_url
 from embedlint.crawl.adapter import connect, tls_context
 from embedlint.crawl.addresses import FetchError
-from embedlint.crawl.capture import ViolationReport, is_script
+from embedlint.crawl.capture import RECORD_TESTS, ViolationReport, is_script
 from embedlint.crawl.client import Reply
 from embedlint.crawl.crawler import Crawler
 from embedlint.crawl.page_activity import PageActivity
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 _NEVER_SENT = ("Ping", "CSPViolationReport", "Manifest", "Prefetch")
 _MEDIA = ("Image", "Media", "Font")  # Only an embedder policy looks at these responses.
 _WIRE_HEADERS = ("content-encoding", "content-length", "transfer-encoding", "connection")
-_RECORD_INSTEAD = "have your tests reach it, under `embedlint record`"
 
 
 class BrowserNetwork:
@@ -98,7 +97,7 @@ class BrowserNetwork:
             if kind not in _MEDIA:
                 self._recording.note(url, refusal)
         elif kind == "EventSource":
-            self._recording.note(address, "a page's event stream was refused, so it may show less", _RECORD_INSTEAD)
+            self._recording.note(address, "a page's event stream was refused, so it may show less", RECORD_TESTS)
         elif method not in ("GET", "HEAD") and not (method == "POST" and self.allows_post(url)):
             self._note_refused(url, method, could_be_allowed=is_own and method == "POST")
         elif not is_own and redact(asked, credentials.readable) != asked:
@@ -114,7 +113,7 @@ class BrowserNetwork:
 
     def _note_refused(self, url: Url, what: str, could_be_allowed: bool) -> None:
         is_own = url.origin == self._client.credentials.origin
-        remedy = "if that is safe, name such paths with --allow-post" if could_be_allowed else _RECORD_INSTEAD
+        remedy = "if that is safe, name such paths with --allow-post" if could_be_allowed else RECORD_TESTS
         place = Url(url.origin, url.path if is_own else "/*")
         self._recording.note(place, f"a page's {what} was refused, so it may show less than a visitor sees", remedy)
 

@@ -16,6 +16,7 @@ from embedlint.core.urls import Url, parse_url
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 MAX_REDIRECTS = 20  # as in browsers
+RECORD_TESTS = "have your tests reach it, under `embedlint record`"
 MAX_POSITION = 10_000_000  # of a line or a column that a page reports
 
 # Wide enough for misspelt policy headers, and never a cookie or a credential.

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from embedlint.core.routes import sample_path
 from embedlint.core.urls import Origin, Url
-from embedlint.crawl.client import Reply
 from embedlint.project.settings import Settings
+
+if TYPE_CHECKING:
+    from embedlint.crawl.client import Reply
 
 USUAL_PATHS = (
     *("/login", "/signin", "/sign-in", "/signup", "/register", "/auth/login", "/account/login", "/accounts/login/"),

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote, urlencode
 
@@ -55,12 +56,19 @@ def links_of(html: str, url: Url, encoding: str = UTF_8, refresh_header: str = "
     def resolve(written: str | None) -> Url | None:
         return parse_url(written if written.isascii() else _with_query_in(encoding, written), base) if written else None
 
-    targets = ((resolve(link.get("href")), link) for link in (*elements["a"], *elements["area"]))
+    def read_link(element: Any) -> PageLink | None:
+        written = element.get("href")
+        if written and written[0] == "/" and written.isascii() and len(element.keys()) == 1 and not len(element):
+            return _plain_link(written, element.text, origin)
+        target = resolve(written)
+        return _link(target, element) if target and not _acts(element) else None
+
+    origin = str(base.origin)
     metas = (meta.get("content", "") for meta in elements["meta"] if meta.get("http-equiv", "").lower() == "refresh")
     refreshes = map(_REFRESH.match, [refresh_header, *metas])
     forms = (form for form in elements["form"] if form.get("method", "").strip().lower() not in ("post", "dialog"))
     return Links(
-        pages=tuple(_link(target, link) for target, link in targets if target and not _acts(link)),
+        pages=tuple(filter(None, map(read_link, (*elements["a"], *elements["area"])))),
         forms=tuple(filter(None, (_get_form(form, resolve(form.get("action")) or url) for form in forms))),
         frames=tuple(filter(None, (resolve(frame.get("src")) for frame in elements["iframe"]))),
         scripts=tuple(filter(None, (resolve(script.get("src")) for script in elements["script"]))),
@@ -78,7 +86,11 @@ def _elements_in(html: str) -> dict[str, list[Any]]:
     elements: dict[str, list[Any]] = {tag: [] for tag in ("a", "area", "base", "form", "iframe", "meta", "script")}
     # lxml stops at the end tag of the document, and a browser does not.
     data = re.sub(rb"</(?:html|HTML)\s*>", b"", html.encode(errors="replace"))
-    root: Any = etree.fromstring(data, etree.HTMLParser(encoding=UTF_8, huge_tree=True)) if data.strip() else None
+    root: Any = (
+        etree.fromstring(data, etree.HTMLParser(encoding=UTF_8, huge_tree=True, collect_ids=False))
+        if data.strip()
+        else None
+    )
     for element in () if root is None else root.iter(*elements):
         elements[element.tag].append(element)
     return elements
@@ -97,10 +109,15 @@ def _acts(link: Any) -> bool:
     return not _ACTING_ATTRIBUTES.isdisjoint(link.keys())
 
 
+@lru_cache(maxsize=4096)
+def _plain_link(path: str, text: str | None, origin: str) -> PageLink | None:
+    """Read a link that is only a path and a text. Most are, and a menu's are on every page."""
+    target = parse_url(path, parse_url(origin))
+    return PageLink(target, " ".join((text or "").split()), hash_route_of(path)) if target else None
+
+
 def _link(target: Url, link: Any) -> PageLink:
     hash_route = hash_route_of(link.get("href"))
-    if len(link.keys()) == 1 and not len(link):  # Most links are only an address and a text.
-        return PageLink(target, " ".join((link.text or "").split()), hash_route)
     labels = (label for element in link.iter("*") for name in _LABELS if (label := element.get(name)))
     wording = "\n".join([" ".join(" ".join(link.itertext()).split()), *labels])
     return PageLink(target, wording, hash_route, "nofollow" in link.get("rel", "").lower().split())

@@ -13,7 +13,7 @@ from embedlint.core.headers import POLICY_HEADERS, Doubt, Header, Headers
 from embedlint.core.source import HeaderListing, Source, Unchecked
 from embedlint.core.urls import Origin, Url, parse_url
 from embedlint.core.values import Text
-from embedlint.crawl.capture import MAX_REDIRECTS, BodySource, Capture, Exchange
+from embedlint.crawl.capture import MAX_REDIRECTS, RECORD_TESTS, BodySource, Capture, Exchange
 from embedlint.crawl.secrets import mask_url
 from embedlint.hosting.common.interface import Response
 from embedlint.pages.client_routes import PageVisit, page_visits, visit_of_frame
@@ -25,8 +25,6 @@ from embedlint.pages.served_documents import ServedReader, is_among
 from embedlint.pages.unchecked import unchecked_item
 from embedlint.pages.violations import violations_in
 from embedlint.project.settings import Settings
-
-RECORD_TESTS = "have your tests reach it, under `embedlint record`"
 
 
 class LiveSite:
@@ -127,7 +125,7 @@ def _unresolved(
             if note.broken and (note.is_failure or note.remedy):
                 yield note
             elif not ((url := parse_url(note.path)) and is_third_party(url.origin)):
-                yield note if note.broken else replace(note, remedy=remedy)
+                yield replace(note, remedy=remedy)
 
 
 def _site(origin: Origin, answers: dict[PageVisit, Response]) -> Site:

@@ -16,7 +16,7 @@ from embedlint.pages.model import Drift, Model, Page, Site
 
 
 def fixed_routes(checkout: Model) -> list[str]:
-    """The pages that a crawl can ask for, whether or not a link leads to them."""
+    """Return the pages that a crawl can ask for, whether or not a link leads to them."""
     return sorted({page.route for page in checkout.pages if page.route and not {":", "#"} & set(page.route)})
 
 
@@ -51,7 +51,9 @@ def _compare(pages: Sequence[Page], site: Site, origin: Origin, checkout: Model)
             yield Unchecked(str(page.address), None, reason, "state the route's `headers` under `sites`")
             continue
         written = intended.headers.presuming()
-        for key, found in grouped((it.key, it) for it in between(written, page.views[0].response.headers)).items():
+        for key, found in grouped(
+            (change.key, change) for change in between(written, page.views[0].response.headers)
+        ).items():
             if sure := tuple(each for each in found if each.old.known and each.new.known):
                 is_sensitive = bool(page.sensitive) or page.route in sensitive
                 line = next(iter((written.get(key) or ())[-1:] or site.written[:1]), None)

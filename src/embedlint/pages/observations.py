@@ -38,7 +38,9 @@ class RuntimeEvidence:
         settled = {(self._identity(item), _details(item)) for item in certain if _is_settled(item)}
         settled |= {((Script, url), None) for url in requested}
         self._new = [item for key, item in seen.items() if key not in settled]
-        self._new_kinds = {type(item) for item in self._new}
+        self._new_kinds = {type(item) for item in self._new} | {
+            type(item) for item in seen.values() if isinstance(item, Tool)
+        }
         self._new_identities = {self._identity(item) for item in self._new}
 
     def apply(self, code: Span, content: Content, is_bundle: bool) -> Content:

@@ -3,9 +3,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from embedlint.browser.integrity import matches_bytes, parse_hashes, written_hash
+from embedlint.browser.integrity import matches_bytes, parse_hashes
 from embedlint.browser.window import Cause, Verdict, Window
 from embedlint.core.content import Loader
+from embedlint.core.digests import written_hash
 from embedlint.core.findings import Label, Severity
 from embedlint.data.vendors import compromised_host
 from embedlint.pages.model import Model
