@@ -15,6 +15,7 @@ from embedlint.hosting.frameworks.base.application import DeclaredRoute, Framewo
 from embedlint.hosting.frameworks.base.coverage import CodeSigns
 from embedlint.hosting.frameworks.base.request_inputs import COOKIE, HEADER, QUERY, reading, testing_for
 from embedlint.hosting.frameworks.base.response_calls import on_response, writing
+from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.interp.generic.languages.csharp import CSharpEvaluator
 from embedlint.interp.generic.library import CallTable
 from embedlint.interp.generic.symbols import Declared, Symbols
@@ -71,7 +72,7 @@ def _build(app: AspNet, call: Invocation) -> Value:
 def _assign_typed(app: AspNet, call: Invocation) -> Value:
     """Handle an assignment such as `Headers.ContentSecurityPolicy = …`."""
     app.exchange.write(
-        "set", app.evaluator.external(f"HeaderNames.{call.name[:-1]}", call.span), call.get(0), call.span
+        Operation.SET, app.evaluator.external(f"HeaderNames.{call.name[:-1]}", call.span), call.get(0), call.span
     )
     return None
 
@@ -124,10 +125,10 @@ class AspNet(FrameworkApplication[CSharpEvaluator]):
         "WebApplicationBuilder": "builder",
     }
     CALLS: ClassVar[CallTable[AspNet]] = {
-        **dict.fromkeys(("*.Append", "*.Add", "*.AppendCommaSeparatedValues"), on_response(writing("add"))),
-        **dict.fromkeys(("*.[]=", "*.SetCommaSeparatedValues"), on_response(writing("set"))),
-        "*.TryAdd": on_response(writing("default")),
-        "*.Remove": on_response(writing("remove")),
+        **dict.fromkeys(("*.Append", "*.Add", "*.AppendCommaSeparatedValues"), on_response(writing(Operation.APPEND))),
+        **dict.fromkeys(("*.[]=", "*.SetCommaSeparatedValues"), on_response(writing(Operation.SET))),
+        "*.TryAdd": on_response(writing(Operation.SET_IF_MISSING)),
+        "*.Remove": on_response(writing(Operation.REMOVE)),
         "*.ContainsKey": lambda app, call: app.exchange.has_header(call.get(0)),
         "*.[]": lambda app, call: app.exchange.header(call.get(0)),
         "request.Headers.[]": reading(HEADER, ""),

@@ -16,6 +16,7 @@ from embedlint.hosting.frameworks.aspnet.routes import Convention, MvcAction, Ra
 from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication, FrameworkPart
 from embedlint.hosting.frameworks.base.container import ServiceContainer
 from embedlint.hosting.frameworks.base.header_libraries import headers_suggested_by, not_modelled
+from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.interp.conditions import Guards, Question
 from embedlint.interp.generic.languages.csharp import CSharpEvaluator
 from embedlint.interp.generic.symbols import Type
@@ -211,7 +212,7 @@ class EndpointRouting(FrameworkPart[CSharpEvaluator]):
         if any(_HAS_TOKEN.search(self.project.data(file)) for file in files):
             # Antiforgery adds this with its token, unless it is told not to.
             frames = self.app.text("X-Frame-Options", span), self.app.text("SAMEORIGIN", span)
-            self.evaluator.branch(Question(span), lambda: self.exchange.write("default", *frames, span))
+            self.evaluator.branch(Question(span), lambda: self.exchange.write(Operation.SET_IF_MISSING, *frames, span))
         return self.exchange.end("page", span, files=files)
 
     def _own_filters(self) -> Iterator[Value]:

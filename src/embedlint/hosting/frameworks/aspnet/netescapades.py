@@ -13,6 +13,7 @@ from embedlint.hosting.frameworks.aspnet.builders import SECURE_FEATURES, Policy
 from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
 from embedlint.hosting.frameworks.base.exchange import header_called
 from embedlint.hosting.frameworks.base.header_libraries import not_modelled
+from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.languages.csharp import CSharpEvaluator
 from embedlint.interp.generic.library import CallTable
@@ -108,7 +109,7 @@ class HeaderPolicyCollection(LibraryObject):
     def write(self) -> None:
         exchange, span = self.package.exchange, self.headers.span
         self.package.evaluator.each(
-            self.headers, lambda name, value: exchange.write("set", name, value, name.span), span
+            self.headers, lambda name, value: exchange.write(Operation.SET, name, value, name.span), span
         )
         for call in self.unknown_calls:
             exchange.may_change(call.span, not_modelled(call.name))

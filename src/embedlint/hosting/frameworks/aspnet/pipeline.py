@@ -12,6 +12,7 @@ from embedlint.hosting.common.interface import Mount
 from embedlint.hosting.frameworks.aspnet.endpoints import EndpointConventions, EndpointRouting
 from embedlint.hosting.frameworks.aspnet.nwebsec import NWEBSEC_METHODS, nwebsec_header
 from embedlint.hosting.frameworks.base.header_libraries import headers_suggested_by, not_modelled
+from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.interp.conditions import Guards
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.values import (
@@ -178,7 +179,7 @@ def _use_endpoints(pipeline: Pipeline, call: Invocation) -> Middleware:
 
 def _nwebsec(pipeline: Pipeline, call: Invocation) -> Middleware:
     name, value = nwebsec_header(pipeline.routing.app, call)
-    return lambda _: pipeline.routing.exchange.write("set", Text(name, call.span), value, call.span)
+    return lambda _: pipeline.routing.exchange.write(Operation.SET, Text(name, call.span), value, call.span)
 
 
 def _security_headers(pipeline: Pipeline, call: Invocation) -> Middleware:

@@ -47,13 +47,6 @@ _DATA_TYPES = ("application/json", "image/", "text/css", "text/javascript", "tex
 _BY_IDENTIFIER = {key.replace("-", ""): key.title() for key in POLICY_HEADERS}
 _HEADER_CONSTANT = re.compile(r"(?:\.Header(?=[A-Z])|HeaderNames\.|HttpHeaders\.)(\w+)$")
 
-OperationName = Literal["set", "add", "default", "remove"]
-_OPERATIONS = {
-    "set": Operation.SET,
-    "add": Operation.APPEND,
-    "default": Operation.SET_IF_MISSING,
-    "remove": Operation.REMOVE,
-}
 # What a request was seen to end in. "endpoint" is a handler that was reached, whatever it then sends.
 # After "head" the headers have been sent. "redirect" stands for an error too.
 Kind = Literal["page", "endpoint", "data", "redirect", "head"]
@@ -152,7 +145,7 @@ class FollowedExchange:
             ]
             return Followed(writes, self.endings, self.evaluator.impossible)
 
-    def write(self, operation: OperationName, name: Value, value: Value, span: Span) -> None:
+    def write(self, operation: Operation, name: Value, value: Value, span: Span) -> None:
         """Record a write, if it is to a policy header. A list gives several lines, and `None` gives none."""
 
         def record(named: Value, given: Value) -> None:
@@ -162,7 +155,7 @@ class FollowedExchange:
                 return
             lines = list(given.entries.values()) if isinstance(given, TableValue) else [given]
             for position, line in enumerate(lines):
-                how = _OPERATIONS["add" if position and operation != "remove" else operation]
+                how = Operation.APPEND if position and operation is not Operation.REMOVE else operation
                 self.evaluator.for_each_option(self.evaluator.as_text(line, span), partial(add, string(named), how))
 
         def add(named: str, how: Operation, line: Value) -> None:

@@ -11,8 +11,9 @@ from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.frameworks.base.application import FrameworkApplication
-from embedlint.hosting.frameworks.base.exchange import FollowedExchange, OperationName
+from embedlint.hosting.frameworks.base.exchange import FollowedExchange
 from embedlint.hosting.frameworks.base.policies import NONCE
+from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.interp.generic.values import UnknownValue, Value
 from embedlint.project.paths import is_within
 
@@ -51,7 +52,7 @@ def csp_name(is_report_only: bool) -> str:
 
 
 def write_csp(
-    app: FrameworkApplication[Any], operation: OperationName, value: Value, report_only: Value, span: Span
+    app: FrameworkApplication[Any], operation: Operation, value: Value, report_only: Value, span: Span
 ) -> None:
     """Write a CSP, as the report-only header where a library's switch says so."""
 

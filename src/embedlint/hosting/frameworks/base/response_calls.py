@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Protocol
 
-from embedlint.hosting.frameworks.base.exchange import FollowedExchange, Kind, OperationName, is_computed_name
+from embedlint.hosting.frameworks.base.exchange import FollowedExchange, Kind, is_computed_name
+from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.interp.generic.library import Handler
 from embedlint.interp.generic.values import ABSENT, Invocation, Value, options
 
@@ -15,13 +16,14 @@ class ExchangeOwner(Protocol):
     exchange: FollowedExchange
 
 
-def writing(operation: OperationName) -> Handler[ExchangeOwner]:
+def writing(operation: Operation) -> Handler[ExchangeOwner]:
     """Make a handler for a call that takes a header's name and its value."""
 
     def handle(owner: ExchangeOwner, call: Invocation) -> Value:
-        if len(call.arguments) > (operation != "remove"):
+        needed = 1 if operation is Operation.REMOVE else 2
+        if len(call.arguments) >= needed:
             owner.exchange.write(operation, call.get(0), call.get(1), call.span)
-        return ABSENT if operation == "remove" else call.receiver
+        return ABSENT if operation is Operation.REMOVE else call.receiver
 
     return handle
 

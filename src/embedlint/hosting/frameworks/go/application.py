@@ -20,6 +20,7 @@ from embedlint.hosting.frameworks.go.start_up import START_UP_WORDS, GoStartUp
 from embedlint.hosting.frameworks.go.survey import RouteEntry, RouterSurvey
 from embedlint.hosting.frameworks.header_writes import (
     UNREACHED,
+    Operation,
     stray_writes,
 )
 from embedlint.interp.conditions import Question
@@ -81,7 +82,7 @@ def _read(app: GoApplication, call: Invocation) -> Value:
 def _gin_header(app: GoApplication, call: Invocation) -> Value:
     """An empty value removes the header."""
     if isinstance(call.get(1), Text) and not call.get(1).value:
-        app.exchange.write("remove", call.get(0), None, call.span)
+        app.exchange.write(Operation.REMOVE, call.get(0), None, call.span)
         return None
     return ABSENT
 
@@ -115,13 +116,13 @@ class GoApplication(FrameworkApplication[GoEvaluator]):
         **dict.fromkeys(("Context", "Ctx", "context.Status()"), "context"),
     }
     CALLS: ClassVar[CallTable[GoApplication]] = {
-        **dict.fromkeys(("*.Set", "*.Header", "*.SetHeader", "*.[]="), on_response(writing("set"))),
-        **dict.fromkeys(("*.Add", "*.Append"), on_response(writing("add"))),
+        **dict.fromkeys(("*.Set", "*.Header", "*.SetHeader", "*.[]="), on_response(writing(Operation.SET))),
+        **dict.fromkeys(("*.Add", "*.Append"), on_response(writing(Operation.APPEND))),
         "context.Header": _gin_header,
         "context.FullPath": lambda app, call: (
             app.text(found.route) if (found := app.find(app.exchange.path)) else ABSENT
         ),
-        "*.Del": on_response(writing("remove")),
+        "*.Del": on_response(writing(Operation.REMOVE)),
         "*.Get": _read,
         **expand_names(
             {

@@ -11,6 +11,7 @@ from embedlint.core.values import HOLE, Text
 from embedlint.hosting.frameworks.base.exchange import header_called
 from embedlint.hosting.frameworks.base.policies import NONCE
 from embedlint.hosting.frameworks.go.handlers import GoServer
+from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.interp.conditions import Question, negated
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.library import CallTable
@@ -90,7 +91,7 @@ class SecureMiddleware(LibraryObject):
                     options.get("CSPReportOnly"), span
                 )
                 value = either(is_report, None, map_options(_with_nonce, value))
-                write = partial(server.exchange.write, "set", Text(name, span), value, span)
+                write = partial(server.exchange.write, Operation.SET, Text(name, span), value, span)
                 server.evaluator.branch(negated(is_empty), write)
 
 
@@ -132,7 +133,7 @@ def _to_middleware(server: GoServer, call: Invocation) -> Value:
 
 def _set_header(server: GoServer, call: Invocation) -> Value:
     def wrap(given: Invocation) -> Value:
-        server.exchange.write("set", call.get(0), call.get(1), call.span)
+        server.exchange.write(Operation.SET, call.get(0), call.get(1), call.span)
         return server.serve(given.get(0), call.span)
 
     return LibraryFunction(lambda given: LibraryFunction(lambda _: wrap(given)))

@@ -10,6 +10,7 @@ from embedlint.core.values import HOLE, Text
 from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
 from embedlint.hosting.frameworks.base.header_libraries import is_mentioned, with_nonce_on_request, write_csp
 from embedlint.hosting.frameworks.base.policies import CSP_KEYWORDS, allowlist, policy, setting, words_of
+from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.hosting.frameworks.php.laravel_config import LaravelConfig, option_or
 from embedlint.interp.generic.languages.php import PhpEvaluator
 from embedlint.interp.generic.values import ABSENT, TableValue, Value
@@ -63,7 +64,7 @@ class BepsvptMiddleware(FrameworkPart[PhpEvaluator]):
 
     def _send(self, name: str, value: Value) -> None:
         span = getattr(value, "span", self.app.span)
-        write = partial(self.exchange.write, "set", Text(name, span), value, span)
+        write = partial(self.exchange.write, Operation.SET, Text(name, span), value, span)
         self.evaluator.branch(self.evaluator.truth(value, span), write)
 
     def _if_enabled(self, section: Value, work: Callable[[], Value]) -> None:
@@ -86,7 +87,7 @@ class BepsvptMiddleware(FrameworkPart[PhpEvaluator]):
         missing = {name: None for name in with_nonce if setting(section, name) is None}
         directives = replace(section, entries=section.entries | missing) if isinstance(section, TableValue) else section
         if value := policy(directives, spell, "; ", span):
-            write_csp(self.app, "set", value, setting(section, "report-only"), span)
+            write_csp(self.app, Operation.SET, value, setting(section, "report-only"), span)
 
 
 def _if_on(options: Value, name: str, word: str) -> list[str]:

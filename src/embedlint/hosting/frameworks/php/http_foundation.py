@@ -16,6 +16,7 @@ from embedlint.hosting.frameworks.base.application import FrameworkApplication, 
 from embedlint.hosting.frameworks.base.exchange import FollowedExchange, Kind
 from embedlint.hosting.frameworks.base.request_inputs import COOKIE, HEADER, QUERY, reading, testing_for
 from embedlint.hosting.frameworks.base.response_calls import ExchangeOwner, writing
+from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.hosting.frameworks.php.runtime import path_test, quoted
 from embedlint.interp.generic.languages.php import PhpEvaluator
 from embedlint.interp.generic.library import CallTable, Handler, expand_names, returning
@@ -49,7 +50,7 @@ _ALIASES = {
 
 
 def _write_all(exchange: FollowedExchange, headers: Value, call: Invocation) -> Value:
-    exchange.evaluator.each(headers, partial(exchange.write, "set", span=call.span), call.span)
+    exchange.evaluator.each(headers, partial(exchange.write, Operation.SET, span=call.span), call.span)
     return call.receiver
 
 
@@ -101,7 +102,7 @@ class HttpFoundation(FrameworkPart[PhpEvaluator]):
         return call.receiver if is_chained else ABSENT
 
     def _set(self, call: Invocation) -> Value:
-        return writing("add" if call.get(2, "$replace") is False else "set")(self, call)
+        return writing(Operation.APPEND if call.get(2, "$replace") is False else Operation.SET)(self, call)
 
     def _get(self, call: Invocation) -> Value:
         if string(call.get(0)).lower() == "content-type":
@@ -133,7 +134,7 @@ class HttpFoundation(FrameworkPart[PhpEvaluator]):
                 "headers.add headers.replace response.withHeaders": lambda http, call: _write_all(
                     http.exchange, call.get(0), call
                 ),
-                "headers.remove response.withoutHeader": writing("remove"),
+                "headers.remove response.withoutHeader": writing(Operation.REMOVE),
                 "headers.has": lambda http, call: http.exchange.has_header(call.get(0)),
                 "headers.get": _get,
                 "request.query request.input request.$query.get": reading(QUERY),

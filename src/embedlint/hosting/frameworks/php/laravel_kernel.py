@@ -9,6 +9,7 @@ from functools import partial
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
 from embedlint.hosting.frameworks.base.header_libraries import headers_suggested_by, not_modelled
+from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.hosting.frameworks.php.bepsvpt import BepsvptMiddleware
 from embedlint.hosting.frameworks.php.laravel_config import LaravelConfig
 from embedlint.hosting.frameworks.php.spatie import SpatieMiddleware
@@ -131,7 +132,9 @@ class LaravelKernel(FrameworkPart[PhpEvaluator]):
         return call.receiver if name == f"Middleware.{call.name}" and name not in self.library.calls else ABSENT
 
     def _frame_guard(self, parameter: str) -> None:
-        self.exchange.write("add", self.app.text("X-Frame-Options"), self.app.text("SAMEORIGIN"), self.app.span)
+        self.exchange.write(
+            Operation.APPEND, self.app.text("X-Frame-Options"), self.app.text("SAMEORIGIN"), self.app.span
+        )
 
     def layers(
         self, named: list[Value], without: list[Value]

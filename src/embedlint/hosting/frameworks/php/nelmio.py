@@ -9,9 +9,9 @@ from embedlint.core.headers import CSP
 from embedlint.core.source import Unchecked
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
-from embedlint.hosting.frameworks.base.exchange import OperationName
 from embedlint.hosting.frameworks.base.header_libraries import csp_name, is_mentioned, with_nonce_on_request
 from embedlint.hosting.frameworks.base.policies import allowlist, keyword, policy, setting, words_of
+from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.interp.conditions import Question, Test
 from embedlint.interp.generic.builtins import searches
 from embedlint.interp.generic.languages.php import PhpEvaluator
@@ -51,14 +51,14 @@ class NelmioBundle(FrameworkPart[PhpEvaluator]):
         self._content_security_policy()
         if referrer := self._section("referrer_policy"):
             words = words_of(setting(referrer, "policies")) or ["no-referrer", "no-referrer-when-downgrade"]
-            self._send("set", "Referrer-Policy", Text(", ".join(words), referrer.span))
+            self._send(Operation.SET, "Referrer-Policy", Text(", ".join(words), referrer.span))
         self._permissions_policy()
         isolation = self._rule_for_path(setting(self._section("cross_origin_isolation"), "paths"))
         if setting(isolation, "report_only") is not True:
-            self._send("set", "Cross-Origin-Embedder-Policy", setting(isolation, "coep"))
-            self._send("set", "Cross-Origin-Opener-Policy", setting(isolation, "coop"))
+            self._send(Operation.SET, "Cross-Origin-Embedder-Policy", setting(isolation, "coep"))
+            self._send(Operation.SET, "Cross-Origin-Opener-Policy", setting(isolation, "coop"))
 
-    def _send(self, operation: OperationName, name: str, value: Value) -> None:
+    def _send(self, operation: Operation, name: str, value: Value) -> None:
         if value is not None:
             self.exchange.write(operation, self.app.text(name), value, getattr(value, "span", self.app.span))
 
@@ -89,7 +89,9 @@ class NelmioBundle(FrameworkPart[PhpEvaluator]):
             value = setting(rule, "header") or deny if isinstance(rule, TableValue) else rule
             if isinstance(value, Text) and value.value.upper() in ("ALLOW", "DENY", "SAMEORIGIN"):
                 value = None if value.value.upper() == "ALLOW" else replace(value, value=value.value.upper())
-            self.evaluator.branch(self._applies(section), partial(self._send, "default", "X-Frame-Options", value))
+            self.evaluator.branch(
+                self._applies(section), partial(self._send, Operation.SET_IF_MISSING, "X-Frame-Options", value)
+            )
 
     def _content_security_policy(self) -> None:
         section = self._section("csp")
@@ -100,7 +102,7 @@ class NelmioBundle(FrameworkPart[PhpEvaluator]):
             return
         for kind, is_report_only in (("enforce", False), ("report", True)):
             if value := self._spelled_csp(setting(section, kind)):
-                send = partial(self._send, "default", csp_name(is_report_only), value)
+                send = partial(self._send, Operation.SET_IF_MISSING, csp_name(is_report_only), value)
                 self.evaluator.branch(self._applies(section), send)
 
     def _spelled_csp(self, directives: Value) -> Value:
@@ -139,9 +141,9 @@ class NelmioBundle(FrameworkPart[PhpEvaluator]):
             )
             remedy = "set Permissions-Policy in a listener of `kernel.response`, and switch `permissions_policy` off"
             self.project.note(Unchecked.at(features.span, reason, remedy, broken=True))
-            self._send("set", "Permissions-Policy", UnknownValue(features.span))
+            self._send(Operation.SET, "Permissions-Policy", UnknownValue(features.span))
         else:
-            self._send("set", "Permissions-Policy", policy(features, _feature, ", ", self.app.span))
+            self._send(Operation.SET, "Permissions-Policy", policy(features, _feature, ", ", self.app.span))
 
     def _asks_for_nonce(self, usage: str) -> bool:
         return is_mentioned(self.app, (".twig",), rf"""csp_nonce\(\s*["']{usage}""".encode())

@@ -10,6 +10,7 @@ from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.samples import has_parameters, route_pattern
 from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
 from embedlint.hosting.frameworks.base.request_inputs import as_table, reading
+from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.interp.conditions import Question
 from embedlint.interp.environment import Environment
 from embedlint.interp.generic.languages.php import PhpEvaluator
@@ -92,14 +93,17 @@ class PhpRuntime(FrameworkPart[PhpEvaluator]):
             if name.lower() == "location" and self.evaluator.guards:
                 raise CodeThrew
             if name == HOLE and not colon:
-                self.exchange.write("set", UnknownValue(call.span), line, call.span)
+                self.exchange.write(Operation.SET, UnknownValue(call.span), line, call.span)
             elif colon:
                 place = (
                     line.span.narrow(value.strip()) if line.span.text.lower().startswith(name.lower()) else line.span
                 )
                 is_added = call.get(1, "$replace") is False or key_of(call.get(1)) == 0
                 self.exchange.write(
-                    "add" if is_added else "set", Text(name.strip(), line.span), Text(value.strip(), place), call.span
+                    Operation.APPEND if is_added else Operation.SET,
+                    Text(name.strip(), line.span),
+                    Text(value.strip(), place),
+                    call.span,
                 )
 
         is_in_time = (
@@ -111,7 +115,7 @@ class PhpRuntime(FrameworkPart[PhpEvaluator]):
 
     def remove_header(self, call: Invocation) -> None:
         for name in call.arguments or [Text(write.key, call.span) for write, _ in self.exchange.writes]:
-            self.exchange.write("remove", name, None, call.span)
+            self.exchange.write(Operation.REMOVE, name, None, call.span)
 
     def exit(self, call: Invocation) -> Value:
         """Handle `exit`. Under an undecided condition, or with a message, it is taken to turn a visitor away."""

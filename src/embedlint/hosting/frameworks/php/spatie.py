@@ -11,6 +11,7 @@ from embedlint.core.values import HOLE, Text
 from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
 from embedlint.hosting.frameworks.base.header_libraries import quoted_if_hash, write_csp
 from embedlint.hosting.frameworks.base.policies import NONCE, keyword, policy, setting, words_of
+from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.hosting.frameworks.php.laravel_config import LaravelConfig, option_or
 from embedlint.interp.conditions import all_of
 from embedlint.interp.generic.languages.php import PhpEvaluator
@@ -76,7 +77,9 @@ class SpatieMiddleware(FrameworkPart[PhpEvaluator]):
         switches = (option_or(options, "enabled", True), self._switches.entries.get("applies", True))
         is_on = all_of(self.evaluator.truth(switch, options.span) for switch in switches)
         report_only = self._switches.entries.get("report only")
-        self.evaluator.branch(is_on, partial(write_csp, self.app, "default", value, report_only, directives.span))
+        self.evaluator.branch(
+            is_on, partial(write_csp, self.app, Operation.SET_IF_MISSING, value, report_only, directives.span)
+        )
 
     def _apply(self, preset: Value, directives: TableValue) -> None:
         kind, span = self.evaluator.class_of(preset), directives.span

@@ -16,6 +16,7 @@ from embedlint.hosting.frameworks.base.application import (
     FrameworkApplication,
 )
 from embedlint.hosting.frameworks.base.coverage import CodeSigns
+from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.hosting.frameworks.php.runtime import PhpRuntime, path_test, quoted
 from embedlint.interp.conditions import Guards, Question
 from embedlint.interp.generic.languages.php import PhpEvaluator
@@ -140,12 +141,14 @@ class WordPress(FrameworkApplication[PhpEvaluator]):
             if hook == "wp_headers":
                 self.evaluator.each(
                     headers,
-                    lambda name, value: self.exchange.write("set", name, value, getattr(value, "span", self.span)),
+                    lambda name, value: self.exchange.write(
+                        Operation.SET, name, value, getattr(value, "span", self.span)
+                    ),
                     self.span,
                 )
 
     def _default(self, name: str, value: str, call: Invocation) -> None:
-        self.exchange.write("set", self.text(name), self.text(value), self.span)
+        self.exchange.write(Operation.SET, self.text(name), self.text(value), self.span)
 
     def fire(self, hook: str, value: Value) -> Value:
         """Run an action or a filter, with whatever it adds to itself on the way."""

@@ -12,10 +12,10 @@ from embedlint.hosting.common.interface import Host, Mount, Response
 from embedlint.hosting.common.samples import has_parameters, route_pattern
 from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication, quoted
 from embedlint.hosting.frameworks.base.coverage import CodeSigns
-from embedlint.hosting.frameworks.base.exchange import OperationName
 from embedlint.hosting.frameworks.base.header_libraries import headers_suggested_by, not_modelled
 from embedlint.hosting.frameworks.base.request_inputs import COOKIE, HEADER, QUERY, reading, testing_for
 from embedlint.hosting.frameworks.base.response_calls import writing
+from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.hosting.frameworks.rails.controllers import POLICY_WORDS, RailsControllers
 from embedlint.hosting.frameworks.rails.policies import RailsPolicies
 from embedlint.hosting.frameworks.rails.routes import RailsAction, RailsRouter
@@ -123,7 +123,7 @@ class Rails(FrameworkApplication[RubyEvaluator]):
 
     def handle(self, endpoint: DeclaredRoute | None) -> Value:
         def route() -> Value:
-            self.write_all("set", self.defaults)
+            self.write_all(Operation.SET, self.defaults)
             if endpoint or (HOLE in self.exchange.path and self.controllers.class_of("application")):
                 self.controllers.dispatch(
                     endpoint.handler if endpoint else RailsAction("application", ""),
@@ -141,7 +141,7 @@ class Rails(FrameworkApplication[RubyEvaluator]):
     def _files(self, onward: LibraryFunction) -> Value:
         if HOLE in self.exchange.path or not self.send_file(self.mounts, self.span):
             return self.evaluator.invoke(onward, self.span)
-        self.write_all("set", self.settings.get("public_file_server.headers"))
+        self.write_all(Operation.SET, self.settings.get("public_file_server.headers"))
         return self._triple()
 
     def _afterwards(self, write: Callable[[], None], onward: LibraryFunction) -> Value:
@@ -150,7 +150,7 @@ class Rails(FrameworkApplication[RubyEvaluator]):
         write()
         return result
 
-    def write_all(self, operation: OperationName, headers: Value) -> None:
+    def write_all(self, operation: Operation, headers: Value) -> None:
         def one(name: Value, value: Value) -> None:
             self.exchange.write(operation, name, value, getattr(name, "span", self.span))
 
@@ -196,7 +196,7 @@ class Rails(FrameworkApplication[RubyEvaluator]):
 
     def _merge(self, call: Invocation) -> Value:
         for headers in (*call.arguments, TableValue(call.span, dict(call.named))):
-            self.write_all("default" if call.name.startswith("reverse") else "set", headers)
+            self.write_all(Operation.SET_IF_MISSING if call.name.startswith("reverse") else Operation.SET, headers)
         return call.receiver
 
     def _read(self, call: Invocation) -> Value:
@@ -238,9 +238,9 @@ class Rails(FrameworkApplication[RubyEvaluator]):
             "config.middleware.insert_before config.middleware.insert_after": _use,
             "config.action_dispatch.default_headers=": _replace_defaults,
             "SecureHeaders.Configuration.default SecureHeaders.Configuration.configure": _secure_headers,
-            "headers.[]= headers.store response.[]= response.set_header": writing("set"),
-            "response.add_header": writing("add"),
-            "headers.delete headers.except! response.delete_header": writing("remove"),
+            "headers.[]= headers.store response.[]= response.set_header": writing(Operation.SET),
+            "response.add_header": writing(Operation.APPEND),
+            "headers.delete headers.except! response.delete_header": writing(Operation.REMOVE),
             "headers.merge! headers.merge headers.update headers.reverse_merge!": _merge,
             "headers.[] response.get_header": _read,
             "headers.key? headers.has_key? headers.include?": lambda app, call: app.exchange.has_header(call.get(0)),

@@ -11,6 +11,7 @@ from embedlint.core.values import Text
 from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
 from embedlint.hosting.frameworks.base.header_libraries import csp_name, quoted_if_hash, write_csp
 from embedlint.hosting.frameworks.base.policies import NONCE, keyword, policy, words_of
+from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.interp.conditions import negated
 from embedlint.interp.generic.languages.ruby import SELF, RubyEvaluator
 from embedlint.interp.generic.library import CallTable
@@ -138,7 +139,9 @@ class RailsPolicies(FrameworkPart[RubyEvaluator]):
             return
 
         def write(with_nonce: list[str]) -> None:
-            write_csp(self.app, "default", _value_of(found, with_nonce), self.get(REPORT_ONLY_SETTING), span)
+            write_csp(
+                self.app, Operation.SET_IF_MISSING, _value_of(found, with_nonce), self.get(REPORT_ONLY_SETTING), span
+            )
 
         span, named = self._span_of(found), self.get(_NONCE_DIRECTIVES)
         nonce_directives = ["script-src", "style-src"] if named is None else [string(name) for name in items(named)]
@@ -152,7 +155,9 @@ class RailsPolicies(FrameworkPart[RubyEvaluator]):
     def _write_features(self, found: Value) -> None:
         """`permissions_policy` really sends the older header."""
         if found is not None:
-            self.exchange.write("default", self.app.text("Feature-Policy"), _value_of(found, []), self._span_of(found))
+            self.exchange.write(
+                Operation.SET_IF_MISSING, self.app.text("Feature-Policy"), _value_of(found, []), self._span_of(found)
+            )
 
     def _span_of(self, found: Value) -> Span:
         return found.table.span if isinstance(found, RailsPolicy) else getattr(found, "span", self.app.span)

@@ -12,6 +12,7 @@ from embedlint.core.values import HOLE, Text
 from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
 from embedlint.hosting.frameworks.base.header_libraries import csp_name, is_mentioned, with_nonce_on_request
 from embedlint.hosting.frameworks.base.policies import policy, words_of
+from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.interp.generic.languages.ruby import SELF, RubyEvaluator
 from embedlint.interp.generic.library import CallTable, expand_names
 from embedlint.interp.generic.values import (
@@ -84,7 +85,7 @@ class SecureHeadersGem(FrameworkPart[RubyEvaluator]):
         def send(option: Value) -> None:
             if option is not None:
                 span = getattr(option, "span", self._settings.span)
-                self.exchange.write("set", Text(header, span), option, span)
+                self.exchange.write(Operation.SET, Text(header, span), option, span)
 
         self.evaluator.for_each_option(value, send)
 

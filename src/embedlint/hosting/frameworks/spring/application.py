@@ -12,6 +12,7 @@ from embedlint.hosting.frameworks.base.application import DeclaredRoute, Framewo
 from embedlint.hosting.frameworks.base.coverage import CodeSigns
 from embedlint.hosting.frameworks.base.request_inputs import HEADER, QUERY, reading
 from embedlint.hosting.frameworks.base.response_calls import on_response, writing
+from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.hosting.frameworks.spring.beans import BUILD_FILES, COMPONENTS, SpringBeans
 from embedlint.hosting.frameworks.spring.controllers import LAST, SpringControllers, SpringRegistration, model_and_view
 from embedlint.hosting.frameworks.spring.filter_chains import FilterChains
@@ -94,10 +95,10 @@ class Spring(FrameworkApplication[JavaEvaluator]):
         "request.getURI().getPath()": "path",
     }
     CALLS: ClassVar[CallTable[Spring]] = {
-        **dict.fromkeys(("*.setHeader", "*.set"), on_response(writing("set"))),
-        **dict.fromkeys(("*.addHeader", "*.add", "*.header"), on_response(writing("add"))),
-        "*.addIfAbsent": on_response(writing("default")),
-        "*.remove": on_response(writing("remove")),
+        **dict.fromkeys(("*.setHeader", "*.set"), on_response(writing(Operation.SET))),
+        **dict.fromkeys(("*.addHeader", "*.add", "*.header"), on_response(writing(Operation.APPEND))),
+        "*.addIfAbsent": on_response(writing(Operation.SET_IF_MISSING)),
+        "*.remove": on_response(writing(Operation.REMOVE)),
         **dict.fromkeys(("*.containsHeader", "*.containsKey"), lambda app, call: app.exchange.has_header(call.get(0))),
         **dict.fromkeys(("*.getHeader", "*.getFirst"), lambda app, call: app.exchange.header(call.get(0))),
         "request.getHeader": reading(HEADER),

@@ -11,6 +11,7 @@ from embedlint.core.values import Text
 from embedlint.hosting.frameworks.base.application import FrameworkPart
 from embedlint.hosting.frameworks.base.exchange import header_called
 from embedlint.hosting.frameworks.base.header_libraries import write_csp
+from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.hosting.frameworks.spring.paths import matches
 from embedlint.interp.conditions import negated
 from embedlint.interp.generic.languages.java import JavaEvaluator
@@ -53,10 +54,13 @@ class HeaderWriters(FrameworkPart[JavaEvaluator]):
 
         def write_one(option: Value) -> None:
             if option is not None and header == CSP:
-                write_csp(self.app, "default", option, report_only, span)
+                write_csp(self.app, Operation.SET_IF_MISSING, option, report_only, span)
             elif option is not None:
                 self.exchange.write(
-                    "set" if header == FRAMES else "default", Text(header, span), _spelled(header, option), span
+                    Operation.SET if header == FRAMES else Operation.SET_IF_MISSING,
+                    Text(header, span),
+                    _spelled(header, option),
+                    span,
                 )
 
         self.evaluator.for_each_option(value, write_one)
@@ -99,9 +103,11 @@ class HeaderWriters(FrameworkPart[JavaEvaluator]):
             lines = values[0] if len(values) == 1 else table_of(header.span, values)
             if isinstance(lines, TableValue):
                 is_missing = negated(self.evaluator.truth(self.exchange.has_header(name), header.span))
-                self.evaluator.branch(is_missing, partial(self.exchange.write, "add", name, lines, header.span))
+                self.evaluator.branch(
+                    is_missing, partial(self.exchange.write, Operation.APPEND, name, lines, header.span)
+                )
             else:
-                self.exchange.write("default", name, lines, header.span)
+                self.exchange.write(Operation.SET_IF_MISSING, name, lines, header.span)
 
     def _set_option(self, call: Invocation) -> Value:
         if not (isinstance(call.receiver, UnknownValue) and _WRITER.fullmatch(call.receiver.name)):
