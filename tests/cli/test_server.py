@@ -121,3 +121,15 @@ def test_an_edit_that_changes_no_answer_is_served_from_the_cache(tmp_path, monke
     monkeypatch.setattr("embedlint.pages.checkout.model_of", None)
     marks = analyse(tmp_path, {"other.js": "let b;"}, default_options()).marks
     assert {mark.finding.rule for mark in marks} == {"blocked-delegation"}
+
+
+def test_the_opened_folder_is_the_project_of_a_file_deep_inside_it(tmp_path):
+    config = "server { root /srv/public; add_header Permissions-Policy camera=(); }"
+
+    async def session():
+        async with editing(write(tmp_path, {"nginx.conf": config, "public/a/index.html": ""})) as editor:
+            editor.open("public/a/index.html", PAGE)
+            (diagnostic,) = await editor.shows("nginx.conf", "blocked-delegation")
+            assert "public/a/index.html:1" in diagnostic.message
+
+    asyncio.run(session())

@@ -256,3 +256,14 @@ def test_an_odd_host_is_never_written_into_code(tmp_path):
     frame = """<iframe src="https://a'$b.example/" allow="camera https://c.example/'$d"></iframe>"""
     run(write(tmp_path, SITES["laravel"] | {"resources/views/login.blade.php": frame}), "policy", "--write")
     assert exceptions(sent(tmp_path, {}, "/login")[0]) == {"camera": None}
+
+
+def test_the_application_is_preferred_to_a_config_that_production_may_not_use(tmp_path):
+    htaccess = "RewriteEngine On\nRewriteCond %{REQUEST_FILENAME} !-f\nRewriteRule ^ index.php [L]\nHeader set A b\n"
+    run(
+        write(tmp_path, SITES["laravel"] | {"public/.htaccess": htaccess, "public/index.php": "<?php"}),
+        "policy",
+        "--write",
+    )
+    assert (tmp_path / "public/.htaccess").read_text() == htaccess
+    assert sent(tmp_path, {}, "/login") == [CLOSED]

@@ -32,7 +32,7 @@ class Session:
 
     def note_change(self, uri: str) -> None:
         if file := _file_of(uri):
-            self.stale.add(find_root(self.options, [file]))
+            self.stale.add(self._root_of(file))
             if self.timer:
                 self.timer.cancel()
             self.timer = asyncio.get_running_loop().call_later(PAUSE_SECONDS, self.refresh)
@@ -48,6 +48,14 @@ class Session:
             own = translator.range_of(mark.label.span)
             if translator.uri_of(mark.label.span.path) == uri and own.start <= place.end and place.start <= own.end:
                 yield translator, mark
+
+    def _root_of(self, file: Path) -> Path:
+        """Without a repository or a configuration above the file, the project is the folder that the editor opened."""
+        root, workspace = find_root(self.options, [file]), self.server.workspace
+        if self.options.root or (root / ".git").exists() or (root / CONFIG_NAME).exists():
+            return root
+        opened = (_file_of(uri) for uri in (*workspace.folders, workspace.root_uri or ""))
+        return next((folder.resolve() for folder in opened if folder and file.is_relative_to(folder.resolve())), root)
 
     def _check(self, root: Path) -> None:
         documents = {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from itertools import islice
 
 from embedlint.core.headers import PERMISSIONS_POLICY
@@ -101,4 +102,6 @@ def _sends(host: Host, deployment: Deployment, path: str, response: Response) ->
     """For a page that it does not send, a layer advises only the bare header."""
     if host.advise is None or host.role is Role.SERVER:
         return host.advise is not None
+    if response.file and response.file.endswith("/index.php"):
+        response = replace(response, file=None)  # a front controller, and not a page that is sent as it is
     return deployment.passes_on(path) and not host.advise(path, response, "").endswith(f"\n{HEADER}: ")
