@@ -7,6 +7,7 @@ from functools import cache
 
 from embedlint import markup
 from embedlint.data.frameworks import FRAMEWORKS
+from embedlint.project.facts import fact
 from embedlint.project.files import Project
 from embedlint.project.packages import npm_package_of, uses
 
@@ -15,7 +16,7 @@ SERVER_EXPORTS = frozenset(
     {"getServerSideProps", "getStaticProps", "getStaticPaths", "loader", "action", "getServerData"}
 )
 
-_DIRECTIVE = rb"""(?m)\A(?:\xef\xbb\xbf)?(?:\s|//[^\r\n]*+|/\*(?s:.*?)\*/)*+["']use %s["']"""
+_DIRECTIVE = rb"""\A(?:\xef\xbb\xbf)?(?:\s|//[^\r\n]*+|/\*(?s:.*?)\*/)*+["']use %s["']"""
 _HOOKS = rb"(?m)^(?![ \t]*(?://|/?\*)).*\buse(?:State|Effect|LayoutEffect|Ref|Reducer|Context|Callback|Query|SWR)[(<]"
 _HAS_SERVER_EXPORT = (
     rb"export\s+(?:async\s+)?(?:function|const)\s+(?:%s)\b|createServerFn" % "|".join(sorted(SERVER_EXPORTS)).encode()
@@ -23,7 +24,15 @@ _HAS_SERVER_EXPORT = (
 _SERVER_PACKAGES = rb"server-only|next/(?:headers|server|og)|\$env/\w+/private|node:\w+|fs|fs/promises"
 _SERVER_ONLY = rb"""(?:from|import)\s*["'](?:%s)["']""" % _SERVER_PACKAGES
 _DOM = rb"\bdocument\.(?:getElement|querySelector|addEventListener|createElement)|\$\(document\)|@hotwired/stimulus"
+_MAX_BYTES = 500_000
+_MAX_MEAN_LINE = 300
 _SERVER_NAMES = (".server.", "+server.")
+
+
+@fact
+def is_bundle(data: bytes) -> bool:
+    """Return whether a script is too large, or its lines too long, for anyone to have written it."""
+    return len(data) > _MAX_BYTES or len(data) > _MAX_MEAN_LINE * (data.count(b"\n") + data.count(b"\r") + 10)
 
 
 class BrowserCode:
@@ -49,6 +58,8 @@ class BrowserCode:
         project = self._project
         if markup.is_markup(path):
             return True
+        if project.learn(path, is_bundle):
+            return False  # nothing is read in it
         if self._is_server_only(path):
             return False
         if is_page and not self.renders_on_server(npm_package_of(project, path)):

@@ -12,7 +12,7 @@ from embedlint.core.content import Content, Item, PackageUse, ResourceUse, Scrip
 from embedlint.core.source import Span
 from embedlint.interp.js.files import files_of
 from embedlint.markup.resources import resources_in_css, resources_in_markup
-from embedlint.pages.browser_code import SERVER_EXPORTS, BrowserCode
+from embedlint.pages.browser_code import SERVER_EXPORTS, BrowserCode, is_bundle
 from embedlint.pages.documents import Documents
 from embedlint.pages.sensitivity import holds_mail
 from embedlint.pages.vendor_resources import vendor_resources
@@ -89,8 +89,11 @@ class Resources:
     def unmet_files(self) -> Iterator[str]:
         """Yield the outermost templates, and then the modules, that no document has taken in so far."""
         templates = (path for path in self._documents.templates.paths if path not in self._documents.included)
-        modules = (path for path in self._project.ending(*_MODULES) if self._project.matches(path, _IN_CODE))
+        modules = (path for path in self._project.ending(*_MODULES) if self._may_ask(path))
         return (path for paths in (templates, modules) for path in paths if path not in self._met)
+
+    def _may_ask(self, module: str) -> bool:
+        return not self._project.learn(module, is_bundle) and self._project.matches(module, _IN_CODE)
 
     def _bundled_with(self, entries: Sequence[str | None]) -> Iterator[str | None]:
         """Yield the module that a build such as Angular's or webpack's adds to an entry page, which names none."""
@@ -152,7 +155,7 @@ class Resources:
         return ()
 
     def _read_module(self, path: str) -> list[CodeResource]:
-        if path.lower().endswith(_MODULES) and self._project.matches(path, _IN_CODE):
+        if path.lower().endswith(_MODULES) and self._may_ask(path):
             from embedlint.scripts.resources import resources_in_code
 
             with self._project.contained(path):
@@ -185,6 +188,8 @@ class Resources:
         """Return what the stylesheets ask for that a file of the same package imports or links by name."""
         found: list[Item] = []
         for stylesheet, uses in self._css.items():
+            if not self._project.mentions(path, stylesheet.rpartition("/")[2].encode()):
+                continue
             name = re.escape(stylesheet.rpartition("/")[2]).encode()
             is_near = self._packages.of(folder_of(stylesheet)) == self._packages.of(folder_of(path))
             if is_near and self._project.matches(path, rb"""(?m)^(?![ \t]*(?://|<!--|/?\*)).*["'/]%s["'?]""" % name):

@@ -25,7 +25,8 @@ def supplied_parts(texts: Iterable[str], version_of: VersionOf = lambda package:
         if "modelContext" in text and re.search(_DEFINES, text):
             return frozenset(OldApi)
         for package, releases in POLYFILLS.items():
-            for in_url in re.findall(rf"{package}(?:@[~^]?(\d{{1,9}}))?", text):
+            # A specifier, a dependency or a URL names it. Prose does not count.
+            for in_url in re.findall(rf"""["'/]{package}(?:@[~^]?(\d{{1,9}}))?""", text):
                 major = int(in_url) if in_url else (version_of(package) or (max(releases),))[0]
                 parts |= next(supplied for first, supplied in releases.items() if major >= first)
     return frozenset(parts)
