@@ -138,6 +138,14 @@ def test_a_push_has_no_base_unless_one_is_named(step, on_event):
     assert step(base="origin/main").status == 1
 
 
+def test_a_capture_is_compared_with_an_earlier_one(step, serve):
+    for name, policy in (("old", "tools=()"), ("new", "tools=(self)")):
+        site = serve({"/": reply("<p>Hi</p>", headers={"Permissions-Policy": policy})})
+        step(url=site.url, args=f"--save {name}.har")
+    result = step(url="", args="", path="new.har", base="old.har", fail_on_change="wider")
+    assert (result.status, result.outputs["wider"]) == (1, "1")
+
+
 def test_the_pinned_wheels_satisfy_the_dependencies():
     lines = re.findall(r"(?m)^([\w-]+)==(\S+)", action_install.REQUIREMENTS.read_text("utf-8"))
     pinned = dict(lines)

@@ -8,6 +8,8 @@ from collections import Counter
 import pytest
 from support import run_json, write
 
+from embedlint.project.settings import POLICY_RULES
+
 GRANT_RULES = {
     *("unapproved-origin", "missing-restriction", "open-policy", "broad-delegation", "sensitive-route"),
     *("unpinned-script", "compromised-host", "exposed-consequential-tool"),
@@ -17,6 +19,12 @@ approved:
   camera: {"https://call.example": calls}
   payment: {}
   tools: {"https://chat.example": support}
+  frames: {"https://call.example": calls, "https://chat.example": support}
+  scripts:
+    https://chat.example: {reason: support, routes: [/help/*]}
+    https://cdn.example/@a/: a library
+required:
+  /checkout*: camera=()
 """
 ORIGINS = ["https://call.example", "https://chat.example", "https://ads.example"]
 FEATURES = ["camera", "payment", "tools"]
@@ -124,5 +132,7 @@ def test_a_new_error_about_a_grant_is_a_widening(tmp_path, batch):
             if new_errors := kinds(grant_errors(new)).keys() - known.keys():
                 changes = run_json(tmp_path, "diff", old, new, "--no-cache")["changes"]
                 assert "wider" in [change["direction"] for change in changes], f"{old} {new} {new_errors} {changes}"
+                if any(rule in POLICY_RULES for rule, _ in new_errors):
+                    assert any(change["approved"] is False for change in changes), f"{old} {new} {changes}"
                 tested += 1
     assert tested
