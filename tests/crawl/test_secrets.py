@@ -49,6 +49,7 @@ def everything_written(folder, *arguments):
         f'<form toolname="a" tooldescription="A."><input name="q" value="{SECRET}"><input type=hidden value={SECRET}>',
         f'<img src="/i/{SECRET}.png"><meta http-equiv="x-session" content="{SECRET}">',
         '<script src="/config.js"></script>',
+        links(f"/widget?k={SECRET}", f"/logout?t={SECRET}", f"/unsubscribe/{SECRET}", f"/invite/{SECRET}"),
     ],
 )
 def test_a_token_in_a_page_is_in_no_output(serve, tmp_path, page):

@@ -81,7 +81,7 @@ class Client:
             if self._stopped.wait(max(0, self._resume_at.get(url.origin, 0) - time.monotonic())):
                 raise FetchError("the crawl was stopped")
             reply = self._attempt(request, wanted)
-            if (delay := _retry_delay(reply)) is None:
+            if request.method != "GET" or (delay := _retry_delay(reply)) is None:
                 break
             if delay > MAX_RETRY_SECONDS:
                 raise FetchError(f"it answers {reply.status}, and asks for a wait of {delay:.0f} s")

@@ -85,8 +85,6 @@ def _record_responses(files: Sequence[Sequence[HarEntry]], recording: Recording)
     top_level = [top_level_entries(file) for file in files]
     pages = grouped((entry.url, entry) for file in top_level for entry in file if best[entry.url].is_html)
     requests = [request for file in zip(files, top_level, strict=True) for request in subrequests(*file)]
-    for url in filter(None, (parse_url(request.url) for _, request in requests)):
-        recording.secrets.add_embedded_url(url)
     for url in (*(url for url in best if url not in pages), *pages):
         with _validating("a file", f"the entry for {url.origin}"):
             recording.keep(_exchange(best[url], recording.secrets), url if url in pages else None)

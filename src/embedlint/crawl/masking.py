@@ -16,11 +16,6 @@ _INLINE_CODE = re.compile(
 )
 
 
-def masked_url(url: Url, secrets: Secrets) -> Url:
-    path, _, query = secrets.mask(f"{url.path}?{url.query}").partition("?")
-    return Url(url.origin, path, query)
-
-
 def masked_exchange(
     secrets: Secrets,
     url: Url,
@@ -32,7 +27,7 @@ def masked_exchange(
 ) -> Exchange:
     """Mask a response. `data` are the bytes behind `text`, if they are known, and `sent` the request's headers."""
     own = secrets.add_headers([*sent, *headers])
-    url = masked_url(url, secrets)
+    url = secrets.mask_url(url)
     lines = tuple(
         (name, secrets.mask(value, own) if name.lower() != "content-type" else value)
         for name, value in kept_headers(headers)

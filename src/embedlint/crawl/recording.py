@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 from embedlint.core.source import Unchecked
 from embedlint.core.urls import Url, parse_url
 from embedlint.crawl.capture import Capture, Exchange, Observation, Subrequest, ViolationReport
-from embedlint.crawl.masking import masked_exchange, masked_url
+from embedlint.crawl.masking import masked_exchange
 from embedlint.crawl.secrets import Secrets
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class Recording:
 
     def name_of(self, url: Url) -> Url:
         """Return the masked URL under which a response is kept."""
-        return self.pages.get(url) or masked_url(url, self.secrets)
+        return self.pages.get(url) or self.secrets.mask_url(url)
 
     def has(self, url: Url) -> bool:
         return self.name_of(url) in self.exchanges
@@ -76,7 +76,6 @@ class Recording:
 
     def add_embedded(self, reply: Reply) -> Exchange | None:
         """Store a frame or a script. One that is refused to us, or fails just now, may well load for a visitor."""
-        self.secrets.add_embedded_url(reply.url)
         if reply.status < 400 or reply.status in GONE:
             return self.add(reply)
         self.note(reply.url, f"it answers {reply.status}", broken=True)
@@ -89,7 +88,7 @@ class Recording:
     def add_observations(self, document: Url, observations: Iterable[Observation]) -> None:
         mask = self.secrets.mask
         masked = (
-            replace(seen, text=mask(seen.text), script=self._name(seen.script), route=mask(seen.route))
+            replace(seen, text=mask(seen.text), script=self._name(seen.script), route=self._route(document, seen.route))
             for seen in observations
         )
         self._extend(self.observed, document, masked)
@@ -97,7 +96,12 @@ class Recording:
     def add_violations(self, document: Url, reports: Iterable[ViolationReport]) -> None:
         mask = self.secrets.mask
         masked = (
-            replace(report, blocked=mask(report.blocked), script=self._name(report.script), route=mask(report.route))
+            replace(
+                report,
+                blocked=mask(report.blocked),
+                script=self._name(report.script),
+                route=self._route(document, report.route),
+            )
             for report in reports
         )
         self._extend(self._violations, document, masked)
@@ -106,10 +110,11 @@ class Recording:
         self._extend(self._subrequests, document, (replace(one, url=self.secrets.mask(one.url)) for one in requests))
 
     def add_client_routes(self, document: Url, routes: Iterable[str]) -> None:
-        self._extend(self._client_routes, document, map(self.secrets.mask, routes))
+        self._extend(self._client_routes, document, (self._route(document, route) for route in routes))
 
     def note(self, url: Url | str, reason: str, remedy: str = "", broken: bool = False) -> None:
-        self.unchecked[Unchecked(self.secrets.mask(str(url)), None, self.secrets.mask(reason), remedy, broken)] = None
+        place = str(self.name_of(url)) if isinstance(url, Url) else self.secrets.mask(url)
+        self.unchecked[Unchecked(place, None, self.secrets.mask(reason), remedy, broken)] = None
 
     def capture(self) -> Capture:
         return Capture(
@@ -128,6 +133,10 @@ class Recording:
     def _name(self, written: str) -> str:
         url = parse_url(written)
         return str(self.name_of(url)) if url else self.secrets.mask(written)
+
+    def _route(self, document: Url, route: str) -> str:
+        self.secrets.mask_url(Url(document.origin, *route.partition("?")[::2]))  # This notes its tokens.
+        return self.secrets.mask(route)
 
     def _extend(self, table: dict[Url, dict[_Record, None]], document: Url, records: Iterable[_Record]) -> None:
         table.setdefault(self.name_of(document), {}).update(dict.fromkeys(records))

@@ -28,7 +28,9 @@ MAX_SHARED_SECRETS = 256
 _SECRET_NAME = re.compile(
     r"(?i)token|secret|srf|passw|(?:api|private)[_-]?key|jwt|bearer|signature|credential|_wpnonce"
 )
-_SUSPECT_NAME = re.compile(r"(?i)sess|auth(?!ors?(?![a-z]))|bypass|sid$|key$|^(?:code|state|sig|ticket|otp|pwd|nonce)$")
+_SUSPECT_NAME = re.compile(
+    r"(?i)sess|auth(?!ors?(?![a-z]))|bypass|preview|sid$|key$|^(?:code|state|sig|ticket|otp|pwd|nonce)$"
+)
 # Words that start a secret's place. One pass over a page finds them all.
 _STARTS = Words.of(
     b"""token secret sess srf passw apikey api_key api-key privatekey private_key authorization jwt bearer
@@ -46,7 +48,9 @@ _BEARER = re.compile(r"(?ai)bearer +([\w.~+/=-]{8,})")
 # Less its first two letters, which are too common to search for quickly.
 _JWT = re.compile(r"J(?<=eyJ)[\w-]{8,1000}+\.[\w-]{8,}\.[\w-]*")
 _USER_INFO = re.compile(r"/(?:/|\\/)([\w%.~+-]*+)(?::([\w%.~!$&+,;=:-]++))?@(?=[\w\[])")
-_TOKEN_IN_PATH = re.compile(r"(?i)(?:preview|share|invite|token|reset|draft)[\w-]*/([^/]+)")
+_TOKEN_IN_PATH = re.compile(
+    r"(?i)(?:preview|share|invite|token|reset|draft|confirm|verify|activate|unsubscribe)[\w-]*/([^/]+)"
+)
 _MAY_HOLD_SECRET = re.compile(r"""[="'` @]|eyJ""")  # A bare path does not.
 _FIELD = re.compile(r"(?i)<(?:input|meta)\s[^<>]{1,5000}>")
 _ATTRIBUTE = re.compile(r"""(?i)\s(name|id|type|value|content)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))""")
@@ -105,15 +109,15 @@ class Secrets:
 
     def add_start_url(self, url: Url) -> None:
         """Note what looks random in a URL that the user gave, since a preview link is often the whole credential."""
-        for value in (*_opaque_parameters(url), *filter(is_opaque, _TOKEN_IN_PATH.findall(url.path))):
+        for value in (*_opaque_parameters(url), *_tokens_in(url)):
             self.add(value)
 
-    def add_embedded_url(self, url: Url) -> None:
-        """Keep what looks random in a frame's or a script's query out of the output.
-
-        It stays in the page, where a baseline's fingerprint may cover it.
-        """
-        self.found.update(value for value in _opaque_parameters(url) if not (value.islower() or value.isupper()))
+    def mask_url(self, url: Url) -> Url:
+        """Mask the URL of a response. Its tokens stay in the pages, where a baseline's fingerprint may cover them."""
+        tokens = list(_tokens_in(url))
+        self.found.update(tokens)
+        path, _, query = redact(self.mask(f"{url.path}?{url.query}"), tokens).partition("?")
+        return Url(url.origin, path, query)
 
     def mask(self, text: str, own: Iterable[str] = ()) -> str:
         """Mask the known secrets, and whatever stands where a secret would. `own` came with this very response."""
@@ -127,8 +131,10 @@ def redact(text: str, secrets: Iterable[str]) -> str:
     return _blank(text, _occurrences(text, secrets))
 
 
-def mask_url(url: str) -> str:
-    return _blank(url, list(_secret_parameters(url)))
+def _tokens_in(url: Url) -> Iterator[str]:
+    """Yield what looks like a token in a URL. A random value in one case is more often an id or a content hash."""
+    yield from filter(is_opaque, _TOKEN_IN_PATH.findall(url.path))
+    yield from (value for value in _opaque_parameters(url) if not (value.islower() or value.isupper()))
 
 
 @lru_cache(maxsize=256)

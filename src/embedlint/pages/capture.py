@@ -14,7 +14,7 @@ from embedlint.core.source import HeaderListing, Source, Unchecked
 from embedlint.core.urls import Origin, Url, parse_url
 from embedlint.core.values import Text
 from embedlint.crawl.capture import MAX_REDIRECTS, RECORD_TESTS, BodySource, Capture, Exchange
-from embedlint.crawl.secrets import mask_url
+from embedlint.crawl.secrets import Secrets
 from embedlint.hosting.common.interface import Response
 from embedlint.pages.client_routes import PageVisit, page_visits, visit_of_frame
 from embedlint.pages.login_redirects import pages_behind_sign_in, pages_that_read_alike
@@ -186,7 +186,7 @@ class _Responses:
         exchanges = self.capture.exchanges
         if url in exchanges:
             return exchanges[url]
-        masked = parse_url(mask_url(str(url))) or url
+        masked = Secrets().mask_url(url)
         exchange = exchanges.get(masked) or self._live.download(url, self._embedder or url.origin)
         if exchange is None:
             self._note(masked, "its response was not captured")

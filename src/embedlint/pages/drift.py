@@ -26,7 +26,8 @@ def compared(live: Model, checkout: Model) -> Model:
         reason = "nothing in the repository sets policy headers, so there was nothing to compare the site with"
         return replace(live, unchecked=(*live.unchecked, Unchecked(".", None, reason, STATE_THE_HEADERS)))
     found: list[Drift | Unchecked] = []
-    for origin, pages in grouped((page.site.origin, page) for page in live.pages if page.route).items():
+    loaded = (page for page in live.pages if page.route and not page.client_side)
+    for origin, pages in grouped((page.site.origin, page) for page in loaded).items():
         # A staging site has a host of its own, so without a match by name it is the site that it resembles most.
         named = [site for site in sites if site.origin.host == origin.host]
         outcomes = [(site, list(_compare(pages, site, origin, checkout))) for site in named or sites]
