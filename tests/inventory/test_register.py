@@ -104,7 +104,7 @@ def test_the_page_opens_with_its_project_and_what_needs_a_decision(tmp_path):
         page.goto(page_of(shop))
         header = page.locator("header").inner_text()
         assert header.startswith("acme/shop") and "hunter2" not in page.content()
-        assert f"commit {git(shop, 'rev-parse', 'HEAD')[:10]}, on {datetime.now(UTC).date()}" in header
+        assert f"commit {git(shop, 'rev-parse', 'HEAD')[:10]}. Written on {datetime.now(UTC).date()}" in header
         decisions = [" ".join(text.split()) for text in page.locator("section").first.locator("tr").all_inner_texts()]
         assert decisions[1:4] == [
             "not approved chat.example script on payment pages",

@@ -21,6 +21,7 @@ class SensitivePages(NamedTuple):
     """Pages of one kind that have the same scripts and headers."""
 
     kind: str
+    stack: str  # what serves them, which distinguishes two deployments of one page
     names: list[str]
     scripts: list[Entitlement]  # in document order
     headers: tuple[tuple[str, str | None], ...]  # each policy header that is sent; `None` if its value is not known
@@ -29,7 +30,9 @@ class SensitivePages(NamedTuple):
 def sensitive_pages(reviewer: Reviewer) -> list[SensitivePages]:
     pages = (page for page in reviewer.model.pages if page.sensitive and reviewer.covers(page.span.path))
     entries = (
-        SensitivePages(str(page.sensitive), [page_name(page)], list(_scripts(page, reviewer)), _headers(page))
+        SensitivePages(
+            str(page.sensitive), page.site.stack, [page_name(page)], list(_scripts(page, reviewer)), _headers(page)
+        )
         for page in pages
     )
     groups = []
@@ -48,7 +51,7 @@ def own_documents(page: Page, model: Model) -> Iterator[Window]:
 
 def _contents(entry: SensitivePages) -> object:
     scripts = ((row.url, row.means, row.digest or row.span, row.approval, row.consent) for row in entry.scripts)
-    return entry.kind, entry.headers, *scripts
+    return entry.kind, entry.stack, entry.headers, *scripts
 
 
 def _scripts(page: Page, reviewer: Reviewer) -> Iterator[Entitlement]:

@@ -67,7 +67,8 @@ def render(register: Register) -> str:
 <body>
 <header>
 <h1>{text(provenance.name)} <span>Who gets what</span></h1>
-<p>From {text(provenance.source)}, on <time>{provenance.day}</time>, by embedlint {__version__}: {_totals(register)}</p>
+<p>From {text(provenance.source)}. Written on <time>{provenance.day}</time> by embedlint {__version__}:
+{_totals(register)}</p>
 <div class="controls"><nav aria-label="Sections">{links}</nav>
 <label>Filter <input type="search" id="filter" placeholder="origin, route or feature"></label></div>
 <output id="matches" for="filter"></output>
@@ -130,11 +131,12 @@ def _listing(anchor: str, title: str, columns: dict[str, str], rows: Sequence[Se
 def _sensitive_pages(group: SensitivePages, lines: SourceLines) -> str:
     columns = {"Script": "", "Digest": "quarter", "Approval": "fifth", "Owner": "tenth", "Expires": "tenth"}
     scripts = table(columns, (_script_row(script, lines) for script in group.scripts))
-    values = (
-        f"<b>{key.title()}</b> " + (prose(f"`{value}`") if value else "is not known") for key, value in group.headers
-    )
-    headers = fold("Policy headers", bullets(values)) if group.headers else small("No policy header is sent.")
-    heading = f'<div class="pages">{tag(group.kind, "powerful")}<div>{names(group.names)}</div></div>'
+    values = [f"<b>{key.title()}</b> {prose(f'`{value}`')}" for key, value in group.headers if value]
+    if unknown := [key.title() for key, value in group.headers if value is None]:
+        values.append(small(f"Not known: {', '.join(unknown)}"))
+    headers = fold("Policy headers", bullets(values)) if values else small("No policy header is sent.")
+    title = f"{tag(group.kind, 'powerful')}<div>{names(group.names)}</div>{small(text(group.stack))}"
+    heading = f'<div class="pages">{title}</div>'
     return f"<article>{heading}{scripts or small('No script was found.')}{headers}</article>\n"
 
 
