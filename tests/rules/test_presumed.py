@@ -205,3 +205,25 @@ def test_a_level_set_in_the_configuration_does_not_lift_the_cap(tmp_path):
     assert severities(
         tmp_path, files | {".embedlint.yaml": "rules: {blocked-delegation: note}"}, "blocked-delegation"
     ) == ["note"]
+
+
+def test_each_finding_is_graded_by_itself(tmp_path):
+    page = FRAME + FRAME.replace("camera", "usb").replace("a.example", "b.example")
+    for refused_by_one in ("camera", "usb"):
+        both, other = "camera=(), usb=()", "usb=()" if refused_by_one == "camera" else "camera=()"
+        files = express_with(f'if (busy()) policy(res, idle() ? "{both}" : "{other}")', page)
+        (found,) = findings(tmp_path, files, "blocked-delegation")
+        assert refused_by_one not in found["message"]
+
+
+def test_a_presumed_policy_is_not_held_against_the_own_scripts_of_a_site(tmp_path):
+    tool = '{name: "get_hours", description: "Read the hours.", annotations: {readOnlyHint: true}, execute() {}}'
+    page = f"<!doctype html><script>document.modelContext?.registerTool({tool})</script>"
+    code = """res.set("Content-Security-Policy", "script-src https://cdn.example")"""
+    assert severities(tmp_path, express_with(code, page), "blocked-script") == ["error"]
+    assert severities(tmp_path, express_with(f"if (busy()) {code}", page), "blocked-script") == []
+
+
+def test_a_finding_that_holds_either_way_points_at_the_presumed_line(tmp_path):
+    (found,) = findings(tmp_path, express_with('if (busy()) policy(res, "camera=()")', LOGIN), "sensitive-route")
+    assert "server.js" in {place["path"] for place in found["related"]}

@@ -118,21 +118,14 @@ def is_satisfiable(facts: Facts) -> bool:
 def question_in(test: Open, facts: Facts) -> Question:
     """Return a question that an undecided test waits for."""
     while not isinstance(test, Question):
-        test = test.test if isinstance(test, Not) else next(it for it in test.tests if holds(it, facts) is None)
+        test = test.test if isinstance(test, Not) else next(part for part in test.tests if holds(part, facts) is None)
     return test
 
 
 def always_holds(test: Test, facts: Facts) -> bool:
     """Return whether a test holds however its questions are answered. Past a limit, it is taken not to."""
-    pending = [facts]
-    for _ in range(MAX_SIZE):
-        case = pending.pop()
-        answer = holds(test, case)
-        if answer is False:
-            return False
-        if answer is None and not isinstance(test, bool):
-            question = question_in(test, case)
-            pending += [{**case, question: True}, {**case, question: False}]
-        if not pending:
-            return True
-    return False
+    if (answer := holds(test, facts)) is not None:
+        return answer
+    denied = dict(facts)
+    assume(test, denied, False)
+    return not is_satisfiable(denied)

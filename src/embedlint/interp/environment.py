@@ -22,8 +22,9 @@ NAVIGATION_HEADERS: Mapping[str, str | None] = {
 }
 # The variables by which a framework chooses its mode. What ships is what is judged.
 _PRODUCTION = {
-    **dict.fromkeys(("NODE_ENV", "RAILS_ENV", "RACK_ENV", "FLASK_ENV"), "production"),
+    **dict.fromkeys(("NODE_ENV", "RAILS_ENV", "RACK_ENV", "FLASK_ENV", "APP_ENV"), "production"),
     **dict.fromkeys(("ASPNETCORE_ENVIRONMENT", "DOTNET_ENVIRONMENT"), "Production"),
+    "APP_DEBUG": "",
 }
 _ASSIGNED_NAME = re.compile(r"""(\w+)["'\]]*\s*(?::=|=>|=(?!=)|:)""")
 

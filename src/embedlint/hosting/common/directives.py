@@ -98,9 +98,11 @@ def words_of(directives: Iterable[Directive], *names: str) -> list[str]:
 
 def respelt(directive: Directive, change: Callable[[str], str], with_block: bool = False) -> Directive:
     """Return the directive with variables or a macro's parameters filled in."""
-    arguments = tuple(Text(bounded(change(it.value)), it.span) for it in directive.arguments)
+    arguments = tuple(Text(bounded(change(word.value)), word.span) for word in directive.arguments)
     if with_block and directive.block:
-        return directive._replace(arguments=arguments, block=tuple(respelt(it, change, True) for it in directive.block))
+        return directive._replace(
+            arguments=arguments, block=tuple(respelt(inner, change, True) for inner in directive.block)
+        )
     return directive._replace(arguments=arguments)
 
 

@@ -40,7 +40,7 @@ def regex_instances(source: str, anything: str = "") -> list[str]:
         elif piece[0] in "*+?{" and parts:
             least = int(piece[1:-1].partition(",")[0][:2] or 0) if piece[0] == "{" else int(piece[0] == "+")
             is_any = anything and parts[-1] == ["x"] and piece[0] in "*+"
-            parts[-1] = [anything] if is_any else list(dict.fromkeys((it * least)[:200] for it in parts[-1]))
+            parts[-1] = [anything] if is_any else list(dict.fromkeys((part * least)[:200] for part in parts[-1]))
         else:
             parts.append([_sample_character(piece)])
     return (groups[0][1] + _joined(groups[0][2]))[:MAX_SAMPLES]

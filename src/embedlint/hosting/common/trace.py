@@ -192,7 +192,9 @@ def agreed(likeliest: Response, others: list[tuple[Response, Unchecked]]) -> Res
 
 def sure_steps(steps: Iterable[Step], headers: Headers) -> tuple[Step, ...]:
     """Drop the steps that say that a header in doubt is lost, since no verdict may depend on such a header."""
-    return tuple(it for it in steps if not it.header or it.effect is Effect.SET or not headers.doubt(it.header.key))
+    return tuple(
+        step for step in steps if not step.header or step.effect is Effect.SET or not headers.doubt(step.header.key)
+    )
 
 
 def _values(response: Response, key: str) -> list[str]:

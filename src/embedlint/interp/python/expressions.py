@@ -204,6 +204,9 @@ class Expressions(ABC):
 
     def _compare(self, node: ast.Compare, scope: PythonScope) -> Value:
         operands = [self.evaluate(operand, scope) for operand in (node.left, *node.comparators)]
+        if getattr(operands[-1], "name", "") == "os.environ" and isinstance(node.ops[-1], ast.In | ast.NotIn):
+            value = self.call_method(operands[-1], "get", Arguments(scope.module.span(node), operands[-2:-1]))
+            operands[-1] = ListValue(operands[-2:-1]) if isinstance(value, Text) else UNKNOWN
         return as_value(all_of(map(_compared, operands, node.ops, operands[1:])))
 
     def _slice(self, node: ast.Slice, scope: PythonScope) -> Value:

@@ -26,6 +26,7 @@ from embedlint.parsers.shapes.tree import (
 from embedlint.parsers.shapes.unit import Unit, children
 
 _ERROR = re.compile(r"err\w*|\w+Err(or)?")
+_AFTER_COOKIE = re.compile(r"\.Cookie\([^()]*\)(?:;\s*|\s+if\s+)$")
 _MAKES_ERROR = re.compile(r"fmt\.Errorf\(|errors\.(New|Errorf)\(|(\w+\.)?Err[A-Z]\w*$")
 _FATAL = re.compile(r"panic|os\.Exit|.*\.(Fatal|Panic)(f|ln)?")
 _NEW_OF_A_VALUE = re.compile(
@@ -77,7 +78,11 @@ class Go(Unit):
         return Opaque(self.span(node))
 
     def operation(self, span: Span, operator: str, *operands: Shape) -> Shape:
-        if operator in ("==", "!=") and operands[1].span.text == "nil" and _ERROR.fullmatch(operands[0].span.text):
+        """Nothing is taken to fail, except for the look-up of a cookie, whose error only says that there is none."""
+        is_error_test = (
+            operator in ("==", "!=") and operands[1].span.text == "nil" and _ERROR.fullmatch(operands[0].span.text)
+        )
+        if is_error_test and not _AFTER_COOKIE.search(self.source.text[max(span.start - 200, 0) : span.start]):
             return Const(span, operator == "==")
         return super().operation(span, operator, *operands)
 

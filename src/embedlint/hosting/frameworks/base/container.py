@@ -54,7 +54,7 @@ class ServiceContainer(FrameworkPart[Any]):
         found = find_setting(tree or self.settings, string(name))
         if found is not ABSENT:
             return found
-        if tree is None and re.fullmatch(r"[A-Z][A-Z0-9_]+", string(name)):
+        if tree in (None, self.settings) and re.fullmatch(r"[A-Z][A-Z0-9_]+", string(name)):
             return self.evaluator.environment_variable(name, span, default)
         is_unset = self.settings.complete and HOLE not in string(name)
         return UnknownValue(span, is_unset=is_unset) if default is ABSENT or not is_unset else default

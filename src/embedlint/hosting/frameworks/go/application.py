@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import ClassVar
 
+from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.interface import Host, Response
 from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication, quoted
@@ -61,6 +62,11 @@ def discover(project: Project, candidates: Sequence[str]) -> Iterator[Host]:
                 evaluator = GoEvaluator(GoSymbols(project, paths, folder), project.read(first).line_span(1))
                 host = GoApplication(evaluator, folder).host()
                 yield from [host] if host.routes or host.mounts or host.written else []
+
+
+def _raw_query(app: GoApplication, name: str, span: Span) -> Value:
+    query = app.evaluator.environment.query_string() if name == "request.URL.RawQuery" else HOLE
+    return ABSENT if query == HOLE else app.text(query, span)
 
 
 def _cookie(app: GoApplication, call: Invocation) -> Value:
@@ -152,6 +158,7 @@ class GoApplication(FrameworkApplication[GoEvaluator]):
     def set_up(self) -> None:
         self.library.values |= {f"http.Method{method}": self.text(method.upper()) for method in _METHODS}
         self.library.values["GET"] = self.text("GET")
+        self.library.resolvers.append(partial(_raw_query, self))
         self.library.values["middleware.DefaultSecureConfig"] = echo_defaults(self.server, self.span)
         self.start_up.run()
         self.stops_at_body = not any(router.kind.buffers_response for router in self.server.routers)

@@ -32,7 +32,6 @@ from embedlint.parsers.shapes.php import OUTPUT
 
 MAX_GUESSES = 8  # files that an include of an unknown name may stand for
 
-_PRODUCTION = {"APP_ENV": "production"}
 _LITERALS = {"true": True, "false": False, "null": None}  # as `env` reads them
 
 
@@ -55,7 +54,9 @@ class PhpRuntime(FrameworkPart[PhpEvaluator]):
         name = string(call.get(0))
         if name in ("PHP_SELF", "SCRIPT_NAME"):
             return self.evaluator.recall("script") or Text(HOLE, call.span)
-        given = {"REQUEST_URI": self.exchange.path or HOLE, "HTTPS": "on", **_PRODUCTION}
+        if name.startswith("APP_") or name in self.project.settings.variables:  # it also holds the environment
+            return self.environment(call)
+        given = {"REQUEST_URI": self.exchange.path or HOLE, "HTTPS": "on"}
         given["DOCUMENT_ROOT"] = "".join(f"/{mount.folder}" for mount in self.app.mounts[:1])
         return Text(given[name], call.span) if name in given else reading(Environment.cgi_variable)(self, call)
 
@@ -125,8 +126,6 @@ class PhpRuntime(FrameworkPart[PhpEvaluator]):
 
     def environment(self, call: Invocation) -> Value:
         """Handle `getenv`, and Laravel's `env`, which takes a default."""
-        if string(call.get(0)) in _PRODUCTION.keys() - self.project.settings.variables.keys():
-            return Text(_PRODUCTION[string(call.get(0))], call.span)
         has_default = call.name == "env" and len(call.arguments) > 1
         value = self.evaluator.environment_variable(call.get(0), call.span, call.get(1) if has_default else ABSENT)
         return _LITERALS.get(value.value.lower(), value) if call.name == "env" and isinstance(value, Text) else value

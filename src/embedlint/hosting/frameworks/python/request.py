@@ -28,7 +28,7 @@ class RequestObject(PythonInstance):
 
     def input(self, name: str) -> Value | None:
         """Return the attribute if it holds something that the visitor sent."""
-        if name in ("args", "GET", "query_params"):
+        if name in ("args", "values", "GET", "query_params"):
             return self._table(self._environment.query())
         if name in ("cookies", "COOKIES"):
             return self._table(self._environment.cookies())

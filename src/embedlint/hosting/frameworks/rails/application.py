@@ -248,6 +248,7 @@ class Rails(FrameworkApplication[RubyEvaluator]):
             f"{SELF}.params.[] request.params.[] request.query_parameters.[] request.GET.[]": _parameter,
             f"{SELF}.params.key? {SELF}.params.has_key? request.params.key?": testing_for(QUERY),
             f"{SELF}.cookies.[] request.cookies.[]": reading(COOKIE),
+            f"{SELF}.cookies.key? request.cookies.key?": testing_for(COOKIE),
             "request.headers.[]": reading(HEADER),
             "request.get? request.ssl? request.format.html? response.successful?": returning(True),
             "request.xhr? request.local? request.format.json? response.redirect?": returning(False),

@@ -159,6 +159,9 @@ _STANDARD_LIBRARY: CallTable[RubyEvaluator] = expand_names(
         f"{SELF}.lambda {SELF}.proc Proc.new": lambda evaluator, call: call.get(-1),
         f"{SELF}.format {SELF}.sprintf": builtins.pure(builtins.formatted),
         "ENV.[] ENV.fetch": _environment_variable,
+        "ENV.key? ENV.has_key? ENV.include?": lambda evaluator, call: (
+            isinstance(_environment_variable(evaluator, call), Text) or ABSENT
+        ),
         ".production?": returning(True),
         ".development? .test? .local? .staging?": returning(False),
     }

@@ -1,0 +1,59 @@
+"""The ways in which each language reads the query, cookies and environment variables."""
+
+import pytest
+from hosting.frameworks.test_one_meaning import LANGUAGES
+from hosts import Site
+
+from embedlint.hosting.common.interface import Effect
+from embedlint.project.settings import Settings
+
+BY_NAME = {language.project.__name__: language for language in LANGUAGES}
+
+
+def site_with(folder, name, code, settings=None):
+    language = BY_NAME[name]
+    return Site(folder, language.project(code.replace("SET", language.write.format('"camera=()"'))), settings)
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [
+        ("express", 'if (req.query.embed === "1") return next(); SET'),
+        ("express", "if (!req.cookies?.embed) SET"),
+        ("express", 'SET if ("embed" in req.query) res.removeHeader("Permissions-Policy");'),
+        ("flask", 'if "embed" in request.values:\n    return res\nSET'),
+        ("flask", 'if request.cookies.get("embed") != "1":\n    SET'),
+        ("go", 'if !r.URL.Query().Has("embed") { SET }'),
+        ("go", 'if _, err := r.Cookie("embed"); err != nil { SET }'),
+        ("go", 'if r.URL.RawQuery == "" { SET }'),
+        ("php", 'if (empty($_COOKIE["embed"])) { SET }'),
+        ("rails", "return if params[:embed].present?\nSET"),
+        ("rails", 'SET unless request.cookies.key?("embed")'),
+        ("aspnet", 'if (!context.Request.Cookies.TryGetValue("embed", out var value)) { SET }'),
+        ("spring", 'if (request.getHeader("Cookie") == null) { SET }'),
+    ],
+)
+def test_a_header_that_some_requests_lose(tmp_path, name, code):
+    site = site_with(tmp_path, name, code)
+    assert site.sent("/") == ["camera=()"]
+    assert Effect.VARIES in [step.effect for step in site.get("/").steps]
+
+
+def test_a_header_for_visitors_with_a_cookie_is_presumed(tmp_path):
+    assert site_with(tmp_path, "express", "if (req.cookies.session) SET").presumed("/") == ["camera=()"]
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [
+        ("express", 'if ("STRICT" in process.env) SET'),
+        ("flask", 'if "STRICT" in os.environ:\n    SET'),
+        ("go", 'if _, ok := os.LookupEnv("STRICT"); ok { SET }'),
+        ("php", 'if (isset($_SERVER["STRICT"])) { SET }'),
+        ("rails", 'SET if ENV.key?("STRICT")'),
+        ("aspnet", 'if (builder.Configuration["STRICT"] != null) { SET }'),
+    ],
+)
+def test_whether_a_variable_is_set(tmp_path, name, code):
+    assert site_with(tmp_path, name, code).presumed("/") == ["camera=()"]
+    assert site_with(tmp_path, name, code, Settings(variables={"STRICT": "1"})).sent("/") == ["camera=()"]
