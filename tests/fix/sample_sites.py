@@ -67,6 +67,11 @@ SITES = {
         "server.js": 'const express = require("express");\nconst site = express();\n'
         'site.use(express.static("public"));\nsite.listen(process.argv[2], "127.0.0.1");\n',
     },
+    "fastify": {
+        "package.json": '{"dependencies": {"fastify": "5"}}',
+        "server.js": 'const app = require("fastify")({\n  logger: true,\n});\n'
+        'app.get("/login", (request, reply) => reply.type("text/html").send("<p>Sign in</p>"));\n',
+    },
     "hono": {
         "package.json": '{"dependencies": {"hono": "4"}}',
         "server.js": 'import { Hono } from "hono";\nconst app = new Hono();\n'

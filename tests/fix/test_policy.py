@@ -226,7 +226,7 @@ def test_the_real_framework_sends_the_written_header(tmp_path, stack):
 WITH_EXCEPTIONS = [
     *("nginx", "nginx-with-other-headers", "nginx-single-page", "caddy", "netlify", "headers-file", "cloudflare"),
     *("vercel", "firebase", "next", "next-with-headers", "nuxt", "sveltekit", "astro", "express", "hono"),
-    *("flask", "fastapi", "django", "laravel", "symfony"),
+    *("fastify", "flask", "fastapi", "django", "laravel", "symfony"),
 ]
 
 

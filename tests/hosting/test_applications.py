@@ -59,7 +59,7 @@ def test_code_that_is_cut_off_hides_nothing_else(tmp_path, files, expectations):
     cut = {name: files[name][: len(files[name]) * 2 // 3] for name in code}
     project_of(tmp_path, {**files, **cut, "plain.html": '<script src="https://cdn.example/a@1.0.0/a.js"></script>'})
     report = run_json(tmp_path, "check")
-    assert "unpinned-script" in [finding["rule"] for finding in report["findings"]]
+    assert {"unpinned-script", "blocked-script"} & {finding["rule"] for finding in report["findings"]}
     assert not [item for item in report["unchecked"] if "internal error" in item["reason"]]
 
 

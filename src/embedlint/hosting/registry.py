@@ -79,6 +79,7 @@ STACKS: tuple[Stack, ...] = (
     Stack("frameworks.javascript.react_router", ("/app/root.tsx", "/app/root.jsx", "/app/root.js")),
     Stack("frameworks.javascript.gatsby", _named("gatsby-config"), (b"gatsby-plugin-csp",)),
     Stack("frameworks.javascript.express", _SCRIPTS, (b"xpress()", b'"express"', b"'express'")),
+    Stack("frameworks.javascript.fastify", _SCRIPTS, (b'"fastify"', b"'fastify'")),
     Stack("frameworks.javascript.hono", _SCRIPTS, (b"new Hono", b"OpenAPIHono")),
     Stack(
         "frameworks.javascript.client_routers",

@@ -31,6 +31,17 @@ app.listen(3000);
     return {"package.json": '{"dependencies": {"express": "5"}}', "views/index.ejs": PAGE, "server.js": server}
 
 
+def fastify(code):
+    server = f"""const fs = require("fs"), app = require("fastify")();
+app.register(require("@fastify/view"), {{ engine: {{ ejs: require("ejs") }}, root: "views" }});
+app.addHook("onRequest", async (req, res) => {{
+{code}
+}});
+app.get("/", (req, res) => res.view("index"));
+"""
+    return {"package.json": '{"dependencies": {"fastify": "5"}}', "views/index.ejs": PAGE, "server.js": server}
+
+
 def flask(code):
     app = f"""import json, os, random
 from flask import Flask, render_template, request
@@ -125,18 +136,20 @@ class Language(NamedTuple):
     either: str = "if ({}) {{ {} }} else {{ {} }}"
 
 
+JAVASCRIPT = Language(
+    express,
+    'res.header("Permissions-Policy", {});',
+    "Math.random() > 0.5",
+    "process.env.STRICT",
+    'req.method === "GET"',
+    "!req.query.embed",
+    "!req.headers.cookie",
+    'process.env.POLICY || "camera=()"',
+    'for (const [k, v] of Object.entries(JSON.parse(fs.readFileSync("/etc/more.json")))) res.header(k, v);',
+)
 LANGUAGES = [
-    Language(
-        express,
-        'res.set("Permissions-Policy", {});',
-        "Math.random() > 0.5",
-        "process.env.STRICT",
-        'req.method === "GET"',
-        "!req.query.embed",
-        "!req.headers.cookie",
-        'process.env.POLICY || "camera=()"',
-        'for (const [k, v] of Object.entries(JSON.parse(fs.readFileSync("/etc/more.json")))) res.set(k, v);',
-    ),
+    JAVASCRIPT,
+    JAVASCRIPT._replace(project=fastify),
     Language(
         flask,
         'res.headers["Permissions-Policy"] = {}',

@@ -47,6 +47,13 @@ def express(goal: Goal) -> Iterator[Addition]:
     yield _first_middleware(goal, f"({request}, res, next) => {{\n  {setting}\n  next();\n}}")
 
 
+def fastify(goal: Goal) -> Iterator[Addition]:
+    request = "request" if goal.policy.closed_sections else "_request"
+    value = _value(goal, 'request.url.split("?")[0]')
+    hook = f'async ({request}, reply) => {{\n  reply.header("{HEADER}", {value});\n}}'
+    yield _first_middleware(goal, f'"onRequest", {hook}', "addHook")
+
+
 def hono(goal: Goal) -> Iterator[Addition]:
     setting = f'c.header("{HEADER}", {_value(goal, "c.req.path")});'
     yield _first_middleware(goal, f"async (c, next) => {{\n  await next();\n  {setting}\n}}")
@@ -91,13 +98,13 @@ def _hook_file(goal: Goal, stem: str) -> Source | None:
     return goal.first_file(*(f"{stem}{index}.{suffix}" for index in ("", "/index") for suffix in _SUFFIXES))
 
 
-def _first_middleware(goal: Goal, middleware: str) -> Addition:
+def _first_middleware(goal: Goal, arguments: str, method: str = "use") -> Addition:
     made_at = goal.host.span
     code = Code(made_at.source, made_at.source.text)
     named = re.search(
         r"([\w$.]+)\s*(?::[^=]*)?=\s*$", made_at.source.line_span(made_at.line).text[: made_at.column - 1]
     )
-    line = f"{named[1] if named else 'app'}.use({middleware});"
+    line = f"{named[1] if named else 'app'}.{method}({arguments});"
     holders = code.around(made_at.start)
     statement = next(
         (node for node in holders if node.parent and node.parent.type in ("program", "statement_block")), None

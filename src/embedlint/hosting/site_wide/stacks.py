@@ -40,6 +40,7 @@ _STACKS: dict[str, Callable[[Goal], Iterator[Addition]]] = {
     "Astro": javascript.astro,
     "React Router": javascript.react_router,
     "Express": javascript.express,
+    "Fastify": javascript.fastify,
     "Hono": javascript.hono,
     "Flask": python.flask,
     "FastAPI": python.fastapi,

@@ -1,4 +1,4 @@
-"""Express and Hono: the model's headers against recorded values, and against the running framework."""
+"""Express, Fastify and Hono: the model's headers against recorded values, and against the running framework."""
 
 import json
 import shutil
@@ -99,10 +99,100 @@ HONO_POLICIES = {
     "/shop/seven": ["tools=(self)"],
 }
 
+FASTIFY = {
+    "server.js": """
+        const path = require("node:path");
+        const fp = require("fastify-plugin");
+        const app = require("fastify")({ logger: false });
+        const page = (request, reply) => reply.type("text/html").send("<p>Page</p>");
+        const policy = (value) => async (request, reply) => { reply.header("Permissions-Policy", value); };
+        app.get("/early", page);
+        app.addHook("onRequest", policy("tools=(self)"));
+        app.register(require("@fastify/middie")).after(() => app.use("/connect", (request, response, next) => {
+          response.setHeader("X-Frame-Options", "DENY");
+          response.setHeader("Permissions-Policy", "usb=()");
+          next();
+        }));
+        app.register(require("@fastify/view"), { engine: { ejs: require("ejs") }, root: "views" });
+        app.register(require("@fastify/static"), {
+          root: path.join(__dirname, "public"),
+          prefix: "/assets",
+          setHeaders(reply, file) { if (file.endsWith("help.html")) reply.header("Permissions-Policy", "camera=()"); },
+        });
+        app.register(async (admin) => {
+          admin.get("/", async (request, reply) => reply.view("admin.ejs"));
+          admin.register(fp(async (same) => same.addHook("preHandler", policy("tools=()"))), { prefix: "/ignored" });
+          admin.register((users, options, done) => {
+            users.addHook("onRequest", policy("usb=()"));
+            users.get("/:id", page);
+            users.route({ method: ["GET"], url: "/new", onSend: [policy("midi=()")], handler: page });
+            done();
+          }, { prefix: "/users" });
+        }, { prefix: "/admin" });
+        app.register(async (hidden) => hidden.addHook("onSend", policy("tools=*")));
+        app.register(async (strict) => {
+          strict.addHook("onRequest", async (request, reply) => {
+            if (request.url.startsWith("/strict/own")) reply.headers({ "X-Frame-Options": "DENY" });
+          });
+          await strict.register(require("@fastify/helmet"), {
+            contentSecurityPolicy: { directives: { frameSrc: ["https://a.example"] } },
+          });
+          strict.get("/*", page);
+          strict.get("/off", { helmet: false }, page);
+          strict.get("/bare", { helmet: { contentSecurityPolicy: false } }, page);
+        }, { prefix: "/strict" });
+        app.register(require("@fastify/autoload"), {
+          dir: path.join(__dirname, "routes"), autoHooks: true, cascadeHooks: true,
+        });
+        app.decorateReply("closed", function () { return this.header("Permissions-Policy", "tools=()"); });
+        app.get("/login", (request, reply) => reply.closed().sendFile("index.html"));
+        app.get("/raw", (request, reply) => { reply.hijack(); reply.raw.end("<p>Raw</p>"); });
+        app.get("/embed/:name", page);
+        app.get("/connect", page);
+        app.addHook("onSend", (request, reply, payload, done) => {
+          if (request.routeOptions.url === "/embed/:name") reply.removeHeader("permissions-policy");
+          done();
+        });
+        module.exports = app;
+    """,
+    "routes/shop/autohooks.js": """
+        module.exports = async (shop) => shop.addHook("onRequest", async (request, reply) => {
+          reply.header("Permissions-Policy", "payment=(self)");
+        });
+    """,
+    "routes/shop/cart/index.js": 'module.exports = async (cart) => { cart.get("/", async () => "Cart"); };',
+    "routes/about.js": 'module.exports = async (top) => { top.get("/about", async () => "About"); };',
+    "routes/configured.js": """
+        module.exports = async (top, options) => {
+          top.get("/configured", async (request, reply) => reply.header("Permissions-Policy", options.policy).send(""));
+        };
+        module.exports.autoConfig = { policy: "hid=()" };
+        module.exports.autoPrefix = "/own";
+    """,
+    "views/admin.ejs": "<p>Admin</p>",
+    "public/help.html": "<p>Help</p>",
+    "public/index.html": "<p>Home</p>",
+}
+FASTIFY_POLICIES = {
+    **{
+        path: ["tools=(self)"] for path in ("/early", "/missing", "/Admin", "/login/", "/about", "/connect", "/assets/")
+    },
+    **{path: ["tools=(self)"] for path in ("/strict/page", "/strict/own", "/strict/off", "/strict/bare")},
+    **{path: ["tools=()"] for path in ("/admin", "/admin/", "/admin/users/7", "/login")},
+    "/admin/missing": ["tools=(self)"],
+    "/admin/users/new": ["midi=()"],
+    "/assets/help.html": ["camera=()"],
+    "/shop/cart": ["payment=(self)"],
+    "/own/configured": ["hid=()"],
+    "/embed/chat": [],
+    "/raw": [],
+}
+
 ASK = """
 const app = require("./server.js"), paths = JSON.parse(process.argv[1]);
 (async () => {
-  const server = app.listen && await new Promise((done) => { const s = app.listen(0, "127.0.0.1", () => done(s)); });
+  const listen = (done) => { const s = app.listen({ port: 0, host: "127.0.0.1" }, () => done(app.server ?? s)); };
+  const server = app.listen && await new Promise(listen);
   const get = (path) => server ? fetch(`http://127.0.0.1:${server.address().port}${path}`) : app.request(path);
   const answers = [];
   for (const path of paths) answers.push(Object.fromEntries((await get(path)).headers));
@@ -110,7 +200,11 @@ const app = require("./server.js"), paths = JSON.parse(process.argv[1]);
   process.exit();
 })();
 """
-CASES = [pytest.param(EXPRESS, EXPRESS_POLICIES, id="express"), pytest.param(HONO, HONO_POLICIES, id="hono")]
+CASES = [
+    pytest.param(EXPRESS, EXPRESS_POLICIES, id="express"),
+    pytest.param(FASTIFY, FASTIFY_POLICIES, id="fastify"),
+    pytest.param(HONO, HONO_POLICIES, id="hono"),
+]
 
 
 def modelled(folder, files, paths):
@@ -128,8 +222,10 @@ def test_policy_of_each_path(tmp_path, files, expected):
 
 @pytest.mark.parametrize(("files", "paths"), CASES)
 def test_agrees_with_the_running_framework(tmp_path, files, paths):
-    probe = ["node", "-e", 'for (const name of ["express", "helmet", "hono"]) require(name)']
-    needs(shutil.which("node") and not subprocess.run(probe, capture_output=True).returncode, "Express with Hono")
+    probe = ["node", "-e", 'for (const name of ["express", "fastify", "helmet", "hono"]) require(name)']
+    needs(
+        shutil.which("node") and not subprocess.run(probe, capture_output=True).returncode, "Express, Fastify and Hono"
+    )
     model = modelled(tmp_path, files, paths)
     asked = subprocess.run(["node", "-e", ASK, json.dumps(list(paths))], cwd=tmp_path, capture_output=True, check=True)
     real = [{key: answer.get(key, "") for key in KEYS} for answer in json.loads(asked.stdout)]
@@ -193,13 +289,14 @@ def test_only_endpoints_that_send_html_are_pages(tmp_path):
     ("start", "page"),
     [
         ('const web = require("express")();', '(req, res) => res.send("<p>In</p>")'),
+        ('const web = require("fastify")();', '(request, reply) => reply.type("text/html").send("<p>In</p>")'),
         ('import { Hono } from "hono"; const web = new Hono();', '(c) => c.html("<p>In</p>")'),
     ],
 )
 def test_advice_can_be_pasted(tmp_path, start, page):
     route = f'web.get("/login", {page});'
     (finding,) = findings(tmp_path, WITH_A_TOOL | {"app.js": f"{start}\n{route}"}, "sensitive-route")
-    advice = [line for line in finding["help"].splitlines() if line.startswith("web.use")]
+    advice = [line for line in finding["help"].splitlines() if line.startswith("web.")]
     assert policies(tmp_path, {"app.js": "\n".join([start, *advice, route])}, "/login", "/") == [["tools=()"], []]
 
 
@@ -244,3 +341,14 @@ def test_code_around_the_application_is_unknown(tmp_path, code):
     imports = 'import express from "express"; import http from "http"; import { Hono } from "hono";\n'
     site = Site(tmp_path, {"server.js": imports + code.replace("POLICY", '"Permissions-Policy"')})
     assert site.reason("/login") == "it is not known which requests run this code"
+
+
+def test_the_layout_of_a_fastify_view_is_part_of_its_page(tmp_path):
+    server = """const app = require("fastify")();
+    app.register(require("@fastify/view"), { root: "views", layout: "around.ejs" });
+    app.get("/help", (request, reply) => reply.header("Permissions-Policy", "camera=()").view("help.ejs"));
+    """
+    layout = '<iframe src="https://call.example" allow="camera"></iframe><%- body %>'
+    files = {"server.js": server, "views/around.ejs": layout, "views/help.ejs": "<p>Help</p>"}
+    (finding,) = findings(tmp_path, files, "blocked-delegation")
+    assert (finding["severity"], finding["routes"]) == ("error", ["/help"])

@@ -1,4 +1,4 @@
-"""Routers that are built by calls, as in Express and Hono: their layers, and which of them a path meets."""
+"""Routers that are built by calls, as in Express, Fastify and Hono: their layers, and which of them a path meets."""
 
 from __future__ import annotations
 
@@ -58,13 +58,17 @@ class CallRouter(StandIn):
         if path is None:
             has_path = is_route or (len(handlers) > 1 and _is_path(handlers[0]))
             path = handlers.pop(0) if has_path and handlers else Text("*", call.span)
-        for written, path_is_certain in _flattened([path]):
+        return self.add(path, handlers, call.span, is_route=is_route, prefix=prefix)
+
+    def add(self, path: Val, handlers: Sequence[Val], span: Span, *, is_route: bool, prefix: bool = False) -> Val:
+        """Add a layer for each path and each handler, either of which may be an array."""
+        for written, path_is_certain in flattened([path]):
             text, pattern = self._pattern(written, prefix)
-            for handler, is_sure in _flattened(handlers):
+            for handler, is_sure in flattened(handlers):
                 if isinstance(handler, CallRouter):
                     handler.is_mounted = True
                 certain = path_is_certain and is_sure and not self.runtime.undecided
-                self.layers.append(RouterLayer(call.span, text, pattern, handler, is_route, certain))
+                self.layers.append(RouterLayer(span, text, pattern, handler, is_route, certain))
         return self
 
     def declaring(self, *, is_route: bool, prefix: bool = False) -> Callable[[Call], Val]:
@@ -125,17 +129,17 @@ def _matched(layer: RouterLayer, path: str) -> str | bool | None:
 
 
 def _is_path(value: Val) -> bool:
-    return all(isinstance(item, (Text, Regex)) for item, _ in _flattened([value])) and not is_nullish(value)
+    return all(isinstance(item, (Text, Regex)) for item, _ in flattened([value])) and not is_nullish(value)
 
 
-def _flattened(values: Sequence[Val], certain: bool = True, depth: int = 0) -> Iterator[tuple[Val, bool]]:
+def flattened(values: Sequence[Val], certain: bool = True, depth: int = 0) -> Iterator[tuple[Val, bool]]:
     """Yield the values inside arrays and choices, each with whether it is surely there."""
     for value in values:
         options = options_of(present(value))
         for option in options:
             is_sure = certain and is_certain(value) and len(options) == 1
             if isinstance(option, Arr) and depth < MAX_MOUNT_DEPTH:
-                yield from _flattened(option.items, is_sure, depth + 1)
+                yield from flattened(option.items, is_sure, depth + 1)
             elif option is not ABSENT:
                 yield option, is_sure
 

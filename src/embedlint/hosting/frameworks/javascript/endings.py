@@ -24,6 +24,7 @@ class RequestEnding:
     is_html: bool | None = None
     file: str | None = None  # the project's file that is sent as it is
     view: str | None = None  # the name of the template that is rendered
+    layout: str | None = None  # the name of the template that the server puts around it
 
     def then(self, writes: HeaderWrites) -> RequestEnding:
         return replace(self, writes=self.writes + writes)

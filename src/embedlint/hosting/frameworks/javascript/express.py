@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from embedlint.core.source import Span
 from embedlint.core.urls import Url
-from embedlint.core.values import HOLE, Scalar, Text, Unknown, shown
+from embedlint.core.values import Scalar, Text, Unknown, shown
 from embedlint.hosting.common.patterns import PathPattern, compile_route
 from embedlint.hosting.frameworks.header_writes import (
     HeaderWrites,
@@ -198,18 +198,11 @@ class ExpressExchange:
 
     def __init__(self, runtime: Runtime, url: Url, application: CallRouter) -> None:
         self.runtime, self.url, span = runtime, url, application.span
-        self.request, self.response = node.incoming(runtime, url, span), ExpressResponse(runtime, span)
+        self.request, self.response = node.parsed_incoming(runtime, url, span), ExpressResponse(runtime, span)
         self.headers, self.endings = self.response.headers, self.response.endings
-        environment = runtime.environment
-        host = Text(HOLE if url.origin.is_placeholder else url.origin.host, span)
-        self.request.define(
-            originalUrl=Text(node.target_of(url), span), query=web.entries(runtime, environment.query, span)
-        )
-        self.request.define(
-            **dict.fromkeys(("cookies", "signedCookies"), web.entries(runtime, environment.cookies, span))
-        )
-        self.request.define(app=application, res=self.response, hostname=host, xhr=Scalar(False, span))
-        self.request.define(**dict.fromkeys(("get", "header"), web.reading(environment.header)))
+        self.request.define(app=application, res=self.response, xhr=Scalar(False, span))
+        self.request.define(signedCookies=self.request.props["cookies"])
+        self.request.define(**dict.fromkeys(("get", "header"), web.reading(runtime.environment.header)))
 
     def visit(self, matched: MatchedLayer) -> bool:
         """Run a layer, and return whether the request may go on. Writes after `next()` come too late to count."""

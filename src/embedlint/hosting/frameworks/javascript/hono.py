@@ -77,11 +77,7 @@ class Hono(ServerFramework):
 
         def base_path(call: Call) -> Val:
             inner = self._router(span, strict)
-            router.declare(
-                Call(call.machine, call.callee, router, [call.arg(0), inner], call.span, "", False),
-                is_route=False,
-                prefix=True,
-            )
+            router.add(call.arg(0), [inner], call.span, is_route=False, prefix=True)
             return inner
 
         router = CallRouter(self.runtime, span, compile_path)

@@ -6,7 +6,7 @@ from functools import partial
 
 from embedlint.core.source import Span
 from embedlint.core.urls import Url
-from embedlint.core.values import Scalar, Text
+from embedlint.core.values import HOLE, Scalar, Text
 from embedlint.hosting.frameworks.header_writes import (
     Operation,
 )
@@ -16,6 +16,7 @@ from embedlint.hosting.frameworks.javascript.web import (
     FetchResponse,
     HeaderList,
     StandIn,
+    entries,
     request_value,
     status_of,
 )
@@ -35,6 +36,18 @@ def incoming(runtime: Runtime, url: Url, span: Span) -> FetchRequest:
     }
     headers["cookie"] = Lazy(span, lambda: request_value(runtime.environment.header("cookie"), span))
     request.define(url=Text(target_of(url), span), headers=StandIn(runtime, span, **headers))
+    return request
+
+
+def parsed_incoming(runtime: Runtime, url: Url, span: Span) -> FetchRequest:
+    """Return a request with what Express and Fastify both add to it, such as the query and the cookies."""
+    request, environment = incoming(runtime, url, span), runtime.environment
+    request.define(
+        originalUrl=Text(target_of(url), span),
+        hostname=Text(HOLE if url.origin.is_placeholder else url.origin.host, span),
+        query=entries(runtime, environment.query, span),
+        cookies=entries(runtime, environment.cookies, span),
+    )
     return request
 
 

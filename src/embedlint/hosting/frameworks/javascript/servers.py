@@ -1,4 +1,4 @@
-"""What Express and Hono applications share: finding them by evaluating their setup code, and listing their pages."""
+"""What servers whose routes are declared by calls share: finding their applications, and listing their pages."""
 
 from __future__ import annotations
 
@@ -88,7 +88,7 @@ class ServerFramework(ABC):
         specifier = rf"""["']{re.escape(cls.factory_package)}["']"""
         imported = rf"""\b(?:import|const|let|var)\s+(\w+)(?:[^;"'=]*from\s*|\s*=\s*require\(){specifier}"""
         names = project.learn(path, found_in, imported.encode()) if cls.factory_package else ()
-        return "|".join([cls.creation, *(rf"\b{name}\(\)" for name in names)])
+        return "|".join([cls.creation, *(rf"\b{name}\(" for name in names)])
 
     def set_up(self, creators: Sequence[str]) -> None:
         """Run the files that make an application, those that add to it, and the factories that nothing called."""
@@ -111,7 +111,9 @@ class ServerFramework(ABC):
         """Run functions that use an application and that nothing was seen to call."""
         runtime = self.runtime
         names = "|".join(re.escape(_variable(each.span)) for each in self.applications)
-        adds = re.compile(rf"(?<![\w$.])(?:{names})\.(?:use|all|route|get)\(|[(,]\s*(?:{names})\s*[,)]").search
+        adds = re.compile(
+            rf"(?<![\w$.])(?:{names})\.(?:use|all|route|get|register|addHook)\(|[(,]\s*(?:{names})\s*[,)]"
+        ).search
         uses = re.compile(rf"(?<![\w$])(?:{names})(?:\.(?:use|fetch|handle))?\(").search
         files = {each.span.path for each in self.applications}
         handlers = {id(unwrapped_function(layer.handler)) for each in self.applications for layer in each.layers}
@@ -142,7 +144,9 @@ class ServerFramework(ABC):
         for path in self.project.ending(*javascript.SUFFIXES):
             if not is_within(path, self.package):
                 continue
-            if _ENTRY_NAMES.search(path) or self.project.mentions(path, b".listen(", b".use(", b"serve("):
+            if _ENTRY_NAMES.search(path) or self.project.mentions(
+                path, b".listen(", b".use(", b".register(", b"serve("
+            ):
                 specifiers = re.findall(r"""(?:from|require\()\s*["']([.@~#][^"'\n]*)""", self.project.read(path).text)
                 if any(resolver.resolve(specifier, path) in creators for specifier in specifiers):
                     yield path
@@ -217,8 +221,8 @@ class _ServerApplication:
             # An earlier `/:id` would answer for one segment in the place of a catch-all.
             path = f"{sample_path(route)}/1" if route.endswith("*") else sample_path(route)
             if layer.is_route and is_page_path(route) and (ending := self._ending(path)).is_html:
-                files, views = (tuple(filter(None, [name])) for name in (ending.file, ending.view))
-                yield Route(route, layer.span, files, views)
+                templates = tuple(filter(None, [ending.layout, ending.view]))
+                yield Route(route, layer.span, (ending.file,) if ending.file else (), templates)
 
 
 def _variable(made_at: Span) -> str:

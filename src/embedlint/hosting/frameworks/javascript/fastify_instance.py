@@ -1,0 +1,194 @@
+"""A Fastify instance: the hooks, decorators and routes that one plugin adds."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from embedlint.core.source import Span
+from embedlint.core.urls import Url
+from embedlint.core.values import HOLE, Text
+from embedlint.hosting.frameworks.javascript.call_routers import CallRouter, flattened
+from embedlint.hosting.frameworks.javascript.fastify_reply import BEFORE_HANDLER, ON_SEND, FastifyHook, FastifyReply
+from embedlint.hosting.frameworks.javascript.runtime import Runtime, unwrapped_function
+from embedlint.hosting.frameworks.javascript.servers import chainable_no_op
+from embedlint.hosting.frameworks.javascript.web import StandIn
+from embedlint.interp.js.choices import is_nullish
+from embedlint.interp.js.coercion import string_of
+from embedlint.interp.js.machine import Call, Native
+from embedlint.interp.js.members import copy_properties
+from embedlint.interp.js.modules import Module
+from embedlint.interp.js.objects import Callee, External, Obj, Val, options_of
+
+OPTIONAL_SLASH = "{/}"
+SKIP_OVERRIDE = "skip-override"  # the mark that fastify-plugin puts on a function
+_CHAINABLE = ("post", "put", "patch", "delete", "options", "head", "withTypeProvider", "setErrorHandler", "addSchema")
+
+# Sets a package's plugin up on an instance, with the options that it is registered with.
+PluginModel = Callable[[Runtime, "FastifyInstance", Val, Span], None]
+
+
+class FastifyRoute(Native):
+    """The handler of a layer. It is called with a `FastifyReply` that has the hooks of `instance` and of `options`."""
+
+    instance: FastifyInstance
+    options: Obj
+    is_fallback = False  # it answers only what no other route does
+
+
+class FastifyInstance(StandIn):
+    """What a plugin is given. It has its ancestors' hooks and decorators, and its own stay hidden from them."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        router: CallRouter,
+        plugins: Mapping[str, PluginModel],
+        parent: FastifyInstance | None = None,
+        prefix: str = "",
+    ) -> None:
+        super().__init__(runtime, router.span, **dict.fromkeys(_CHAINABLE, chainable_no_op))
+        self.router, self.prefix, self._runtime, self._plugins = router, prefix, runtime, plugins
+        self.lineage: tuple[FastifyInstance, ...] = (*parent.lineage, self) if parent else (self,)
+        self.hooks: list[FastifyHook] = parent.hooks if parent else []  # of the whole application, in order
+        self.reply_members: dict[str, Val] = {}
+        # A member that the project did not add comes from a package's plugin, as `csrfProtection` does.
+        self.proto = parent or External(self.span, "fastify", ("()",))
+        self.define(register=self._register, prefix=Text(prefix, self.span), after=self._after)
+        self.define(addHook=self._add_hook, use=self._use, decorate=self._decorate, decorateReply=self._decorate_reply)
+        self.define(get=self._get, all=self._get, route=self._route, setNotFoundHandler=self._set_not_found_handler)
+
+    def child(self, prefix: str) -> FastifyInstance:
+        joined = self.prefix.rstrip("/") + "/" + prefix.lstrip("/") if prefix else self.prefix
+        return FastifyInstance(self._runtime, self.router, self._plugins, self, joined)
+
+    def load(self, plugin: Val, options: Val, span: Span, prefix: str | None) -> Val:
+        """Run a plugin. It gets a child under `prefix`, unless that is `None` or fastify-plugin has marked it."""
+        runtime = self._runtime
+        plugin = runtime.get(plugin, "default", span) if isinstance(plugin, Module) else plugin
+        if isinstance(plugin, External) and plugin.package in self._plugins:
+            self._plugins[plugin.package](runtime, self, options, span)
+        elif isinstance(function := unwrapped_function(plugin), Callee):
+            instance = self if prefix is None or SKIP_OVERRIDE in function.props else self.child(prefix)
+            runtime.call(function, [instance, options, Native(span, chainable_no_op)], span)
+        else:
+            self.add_hook("onRequest", plugin, span)  # for whatever hooks it may add
+        return self
+
+    def add_hook(self, stage: str, function: Val, span: Span) -> None:
+        for one, is_sure in flattened([function]):
+            self.hooks.append(FastifyHook(stage, one, self, span, is_sure and not self._runtime.undecided))
+
+    def add_route(self, route: FastifyRoute, path: str, options: Mapping[str, Val], is_page: bool = True) -> None:
+        if self.prefix and path == "/":
+            whole = self.prefix if self.prefix.endswith("/") else self.prefix + OPTIONAL_SLASH
+        else:
+            whole = self.prefix.rstrip("/") + path if path.startswith("/") else self.prefix + path
+        route.instance, route.options = self, self._runtime.object(route.span, {"config": Obj(route.span), **options})
+        route.options.props["url"] = Text(whole.removesuffix(OPTIONAL_SLASH), route.span)
+        self.router.add(Text(whole, route.span), [route], route.span, is_route=is_page)
+
+    def reply_to(self, url: Url, options: Obj) -> FastifyReply:
+        """Return a reply with this instance's hooks, whether they were added before or after the route."""
+        hooks = [hook for hook in self.hooks if hook.instance in self.lineage]
+        hooks += [
+            FastifyHook(stage, function, self, options.span, is_sure)
+            for stage in (*BEFORE_HANDLER, ON_SEND)
+            for function, is_sure in flattened([options.props[stage]] if stage in options.props else [])
+            if not is_nullish(function)
+        ]
+        if HOLE in options.props:
+            hooks.append(FastifyHook("preHandler", options.props[HOLE], self, options.span, True))
+        reply = FastifyReply(self._runtime, url, options, hooks)
+        reply.define(server=self)
+        reply.request.define(server=self)
+        for instance in self.lineage:
+            reply.define(**instance.reply_members)
+        return reply
+
+    def _register(self, call: Call) -> Val:
+        runtime, span, options = self._runtime, call.span, call.arg(1)
+        options = runtime.call(options, [self], span) if isinstance(options, Callee) else options
+        options = runtime.object(span) if is_nullish(options) else options
+        prefix = prefix_in(runtime, options, span)
+        loads = [partial(self.load, plugin, options, span, prefix) for plugin in options_of(call.arg(0))]
+        return runtime.choose(loads) if loads[1:] else loads[0]()
+
+    def _after(self, call: Call) -> Val:
+        self._runtime.call(call.arg(0), [], call.span)
+        return self
+
+    def _add_hook(self, call: Call) -> Val:
+        self.add_hook(string_of(call.arg(0)), call.arg(1), call.span)
+        return self
+
+    def _use(self, declared: Call) -> Val:
+        """@fastify/middie and @fastify/express run Express's middleware on Node's own request and response."""
+        runtime, base = self._runtime, declared.string(0)
+        is_below = re.compile(re.escape((self.prefix + base if base else "").rstrip("/")) + "(/|$)").match
+
+        def run(middleware: Val, call: Call) -> Val:
+            reply = reply_in(call.arg(1))
+            if not is_below(reply.url.path):
+                return reply
+            return runtime.call(middleware, [reply.request.props["raw"], reply.raw, call.arg(2)], declared.span)
+
+        for middleware in declared.args if base is None else declared.args[1:]:
+            self.add_hook("onRequest", Native(declared.span, partial(run, middleware)), declared.span)
+        return self
+
+    def _decorate(self, call: Call) -> Val:
+        self._runtime.write(self, string_of(call.arg(0)), call.arg(1))
+        return self
+
+    def _decorate_reply(self, call: Call) -> Val:
+        if isinstance(call.arg(1), Callee):
+            self.reply_members[string_of(call.arg(0))] = call.arg(1)
+        return self
+
+    def _get(self, call: Call) -> Val:
+        has_options = len(call.args) > 2 or isinstance(call.arg(1), Obj)
+        options = self._copy(call.arg(1), call.span) if has_options else {}
+        handler = options.get("handler") or call.arg(2 if has_options else 1)
+        self.add_route(self._calling(handler, call.span), string_of(call.arg(0)), options)
+        return self
+
+    def _route(self, call: Call) -> Val:
+        method, url, path, handler = call.options(0, "method", "url", "path", "handler")
+        if any(string_of(name).upper() in ("GET", HOLE) for name, _ in flattened([method])):
+            written = string_of(path if is_nullish(url) else url)
+            self.add_route(self._calling(handler, call.span), written, self._copy(call.arg(0), call.span))
+        return self
+
+    def _set_not_found_handler(self, call: Call) -> Val:
+        has_options = not isinstance(unwrapped_function(call.arg(0)), Callee)
+        route = self._calling(call.arg(1 if has_options else 0), call.span)
+        route.is_fallback = True
+        self.add_route(route, "/*", self._copy(call.arg(0), call.span) if has_options else {})
+        return self
+
+    def _copy(self, options: Val, span: Span) -> dict[str, Val]:
+        copy = self._runtime.object(span)
+        copy_properties(self._runtime, copy, options, span)
+        return copy.props
+
+    def _calling(self, handler: Val, span: Span) -> FastifyRoute:
+        def run(call: Call) -> Val:
+            reply = reply_in(call.arg(0))
+            if reply.run_hooks():
+                reply.run_handler(handler, self)
+            return reply
+
+        return FastifyRoute(span, run)
+
+
+def prefix_in(runtime: Runtime, options: Val, span: Span) -> str:
+    prefix = runtime.get(options, "prefix", span)
+    return "" if is_nullish(prefix) else string_of(prefix)
+
+
+def reply_in(value: Val) -> FastifyReply:
+    """Return a value that only the model can have passed, as the reply that it is."""
+    assert isinstance(value, FastifyReply)
+    return value

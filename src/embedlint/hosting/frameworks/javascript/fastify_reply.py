@@ -1,0 +1,161 @@
+"""Fastify's `request` and `reply`, and the hooks that run around a route's handler."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from embedlint.core.records import record
+from embedlint.core.source import Span
+from embedlint.core.urls import Url
+from embedlint.core.values import Scalar, Text, Unknown, shown
+from embedlint.hosting.frameworks.header_writes import HeaderWrites, Operation
+from embedlint.hosting.frameworks.javascript import node, web
+from embedlint.hosting.frameworks.javascript.endings import RequestEnding
+from embedlint.hosting.frameworks.javascript.runtime import Runtime, unwrapped_function
+from embedlint.hosting.frameworks.javascript.servers import chainable_no_op
+from embedlint.interp.js.choices import is_nullish, span_of
+from embedlint.interp.js.coercion import string_of, truth
+from embedlint.interp.js.machine import Call, Native
+from embedlint.interp.js.members import entries_of
+from embedlint.interp.js.objects import Callee, Obj, Val, options_of
+
+BEFORE_HANDLER = ("onRequest", "preParsing", "preValidation", "preHandler")
+ON_SEND = "onSend"
+
+
+@record
+class FastifyHook:
+    stage: str
+    function: Val
+    instance: Val  # the one that it was added to, which is its `this`
+    span: Span
+    certain: bool
+
+
+class FastifyReply(web.FetchResponse):
+    """`reply`, which records each way in which it is sent. `route` holds the options of the route that answers."""
+
+    def __init__(self, runtime: Runtime, url: Url, route: Obj, hooks: Sequence[FastifyHook]) -> None:
+        span = route.span
+        super().__init__(runtime, span)
+        self.url, self.route, self._runtime, self._hooks = url, route, runtime, hooks
+        self.endings: list[RequestEnding] = []
+        self.request, self.raw = node.parsed_incoming(runtime, url, span), node.outgoing(runtime, span)
+        self.request.define(raw=node.incoming(runtime, url, span), routeOptions=route)
+        self.raw.define(end=self._end_raw)
+        self.define(request=self.request, raw=self.raw, statusCode=Scalar(200, span), sent=Scalar(False, span))
+        self.define(header=self._header, headers=self._header, removeHeader=self._remove_header, type=self._type)
+        self.define(
+            getHeader=lambda call: self._all_headers().get(call), hasHeader=lambda call: self._all_headers().has(call)
+        )
+        self.define(code=self._code, status=self._code, redirect=self._redirect)
+        self.define(send=lambda call: self._send(call.arg(0), call.span))
+        self.define(**dict.fromkeys(("cookie", "setCookie", "clearCookie", "hijack"), chainable_no_op))
+        self.props["typed as html"] = Scalar(None, span)
+
+    @property
+    def writes(self) -> HeaderWrites:
+        """The reply's own headers replace those of Node's response, whichever were set first."""
+        return self.raw.headers.writes + self.headers.writes
+
+    def run_hooks(self) -> bool:
+        """Run the hooks that come before the handler, and return whether the request may go on."""
+        for hook in (hook for stage in BEFORE_HANDLER for hook in self._hooks if hook.stage == stage):
+            self._run_hook(hook)
+            if truth(self.props["sent"]):
+                return False
+        return True
+
+    def run_handler(self, handler: Val, instance: Val) -> None:
+        """Run a route's handler, and send what it returns."""
+        sent_before = len(self.endings)
+        result = self._call(handler, [self.request, self], instance, self.span)
+        payloads = [one for one in options_of(result) if not (is_nullish(one) or isinstance(one, web.FetchResponse))]
+        if len(self.endings) == sent_before or (payloads and not truth(self.props["sent"])):
+            self._send(result, self.span)
+
+    def finish(self, ending: RequestEnding) -> Val:
+        """Run the `onSend` hooks, and record the ending with the headers that they leave."""
+        runtime, span = self._runtime, ending.span
+        status = ending.status if ending.location is not None else web.status_of(self.props["statusCode"], 200)
+        with runtime.apart():
+            runtime.write(self, "statusCode", Scalar(status, span))
+            runtime.write(self, "typed as html", Scalar(ending.is_html, span))
+            hooks, self._hooks = self._hooks, ()  # so that a hook that sends does not run itself again
+            for hook in (hook for hook in hooks if hook.stage == ON_SEND):
+                self._run_hook(hook)
+            self._hooks = hooks
+            self.endings.append(replace(ending, writes=self.writes, status=status))
+        # A visitor who is turned away is not the one whose request is followed.
+        runtime.write(self, "sent", Scalar(status < 300, span))
+        runtime.write(self, "statusCode", Scalar(200, span))
+        return web.FetchResponse(runtime, span, status, ending.is_html)
+
+    def _run_hook(self, hook: FastifyHook) -> None:
+        payload = [Unknown(hook.span)] if hook.stage in ("preParsing", ON_SEND) else []
+        arguments: list[Val] = [self.request, self, *payload, Native(hook.span, chainable_no_op)]
+        run = partial(self._call, hook.function, arguments, hook.instance, hook.span)
+        if hook.certain:
+            run()
+        else:
+            self._runtime.maybe(run)
+
+    def _call(self, function: Val, arguments: Sequence[Val], instance: Val, span: Span) -> Val:
+        if isinstance(function := unwrapped_function(function), Callee):
+            return self._runtime.call(function, arguments, span, instance)
+        self.headers.add(self._runtime.unevaluated(function, span_of(function, span)))
+        return Unknown(span)
+
+    def _all_headers(self) -> web.HeaderList:
+        headers = web.HeaderList(self._runtime, self.span)
+        headers.restore(self.writes)
+        headers.is_of_page = bool(truth(self.props["typed as html"]))
+        return headers
+
+    def _header(self, call: Call) -> Val:
+        first = call.arg(0)
+        given = dict(entries_of(first)) if isinstance(first, Obj) else {string_of(first): call.arg(1)}
+        for name, value in given.items():
+            if name.lower() == "content-type":
+                self._set_type(value, call.span)
+        return node.change(self.headers, Operation.SET, call)
+
+    def _remove_header(self, call: Call) -> Val:
+        self.raw.headers.change(Operation.REMOVE, call)
+        if any(write.key == string_of(call.arg(0)).lower() for write in self.headers.writes):
+            self.headers.change(Operation.REMOVE, call)
+        return self
+
+    def _type(self, call: Call) -> Val:
+        self._set_type(call.arg(0), call.span)
+        return self
+
+    def _set_type(self, content_type: Val, span: Span) -> None:
+        self._runtime.write(self, "typed as html", Scalar("html" in string_of(content_type), span))
+
+    def _code(self, call: Call) -> Val:
+        self._runtime.write(self, "statusCode", Scalar(web.status_of(call.arg(0), 500), call.span))
+        return self
+
+    def _send(self, payload: Val, span: Span) -> Val:
+        """Without a type, Fastify sends a string as plain text and an object as JSON."""
+        typed = self.props["typed as html"]
+        if is_nullish(typed):
+            return self.finish(RequestEnding(span, is_html=False if isinstance(payload, (Text, Obj)) else None))
+        return self.finish(RequestEnding(span, is_html=truth(typed)))
+
+    def _redirect(self, call: Call) -> Val:
+        """Version 5 takes the status after the address, and earlier versions before it."""
+        first, second = call.arg(0), call.arg(1)
+        status, target = (first, second) if isinstance(first, Scalar) else (second, first)
+        return self.finish(RequestEnding(call.span, (), web.status_of(status, 302), shown(string_of(target)), False))
+
+    def _end_raw(self, call: Call) -> Val:
+        """What is sent through Node's response has none of the reply's headers, and runs no hook."""
+        status = web.status_of(self.raw.props["statusCode"], 200)
+        is_html = web.looks_like_html(call.arg(0))
+        self.endings.append(RequestEnding(call.span, self.raw.headers.writes, status, None, is_html))
+        self._runtime.write(self, "sent", Scalar(status < 300, call.span))
+        return web.FetchResponse(self._runtime, call.span, status, is_html)
