@@ -10,7 +10,7 @@ from embedlint.browser.allowlists import SELF
 from embedlint.cli.project_options import add_project_arguments, open_project
 from embedlint.core.errors import COULD_NOT_RUN
 from embedlint.core.escapes import printable
-from embedlint.core.findings import joined_by_group
+from embedlint.core.findings import Severity, joined_by_group
 from embedlint.core.groups import grouped
 from embedlint.core.source import Source
 from embedlint.fix.policy.drafts import Draft, draft_of
@@ -21,10 +21,10 @@ from embedlint.pages.checkout import model_of
 from embedlint.pages.coverage import failures_in
 from embedlint.pages.model import Model
 from embedlint.report.model import counted
-from embedlint.rules import judge
-from embedlint.rules.policy.sensitive_route import sensitive_route
+from embedlint.rules import RULES, judge
 from embedlint.suppress.triage import split_ignored
 
+_LEFT_TO_THE_USER = ("sensitive-route", "blocked-feature", "blocked-delegation")
 _MAX_PLACES = 3  # that are shown for one grant
 
 
@@ -53,12 +53,12 @@ def run(options: argparse.Namespace) -> int:
     if options.write:
         deliver(project.root, draft.texts, as_diff=False)
     sections = ["\n".join(_section(proposal, draft, options.write)) for proposal in proposals]
-    open_routes = list(_open_routes(draft))
-    text = "\n\n".join([*dict.fromkeys(sections), *open_routes, _summary(draft, options.write)])
+    further_steps = list(_further_steps(draft))
+    text = "\n\n".join([*dict.fromkeys(sections), *further_steps, _summary(draft, options.write)])
     print("\n".join(map(printable, text.split("\n"))))
     # A page that nothing in the repository is seen to serve has no place for a header.
     is_left = any(proposal.site.stack for proposal in draft.refusals) or len(draft.refusals) == len(proposals)
-    return int(options.write and (is_left or bool(open_routes)))
+    return int(options.write and (is_left or bool(further_steps)))
 
 
 def _section(proposal: Proposal, draft: Draft, is_written: bool) -> Iterator[str]:
@@ -107,12 +107,14 @@ def _grant_lines(heading: str, grants: Sequence[Grant]) -> Iterator[str]:
             yield f"      and {len(lines) - _MAX_PLACES} more"
 
 
-def _open_routes(draft: Draft) -> Iterator[str]:
-    """Yield the sensitive pages that need a further step. Site-wide advice would repeat a refused proposal."""
-    reported = split_ignored(judge(draft.model, [sensitive_route]).findings, [], draft.model).findings
-    for finding in joined_by_group(reported):
-        if finding.rule == sensitive_route.name and not (finding.group and draft.refusals):
-            yield f"That is not all: {finding.message}.\n{indent(finding.help, '  ')}"
+def _further_steps(draft: Draft) -> Iterator[str]:
+    """Yield the sensitive pages that stay open, and what a present header refuses, since none is ever widened."""
+    found = judge(draft.model, [rule for rule in RULES if rule.name in _LEFT_TO_THE_USER]).findings
+    for finding in joined_by_group(split_ignored(found, [], draft.model).findings):
+        repeats_a_proposal = finding.group and draft.refusals
+        if finding.rule in _LEFT_TO_THE_USER and finding.severity > Severity.NOTE and not repeats_a_proposal:
+            span = finding.primary.span
+            yield f"Left to do at {span.path}:{span.line}: {finding.message}.\n{indent(finding.help, '  ')}"
 
 
 def _summary(draft: Draft, is_written: bool) -> str:
