@@ -25,7 +25,8 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_bad_code_is_unchecked(tmp_path, case):
+def test_bad_code_is_unchecked(tmp_path, monkeypatch, case):
+    monkeypatch.setattr("embedlint.interp.js.control.MAX_STEPS", 10_000)
     write(tmp_path, {"app.js": GOOD + CASES[case], "other.js": "export { back as name } from './app.js'"})
     assert {entry["path"] for entry in run_json(tmp_path, "check")["unchecked"] if entry["line"] == 2} == {"app.js"}
     assert "good" in [found["name"] for found in run_json(tmp_path, "map")["tools"]]

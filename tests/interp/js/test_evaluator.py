@@ -141,7 +141,8 @@ def test_an_import_cycle_is_unknown(tmp_path):
     ],
     ids=["recursion", "nesting", "steps"],
 )
-def test_passing_a_limit_is_named(tmp_path, body, limit):
+def test_passing_a_limit_is_named(tmp_path, monkeypatch, body, limit):
+    monkeypatch.setattr("embedlint.interp.js.control.MAX_STEPS", 10_000)
     value, reasons = result(tmp_path, body)
     assert value == UNKNOWN
     assert len(reasons) == 1
