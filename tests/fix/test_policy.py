@@ -111,7 +111,8 @@ def test_each_site_of_a_repository_gets_its_own_header(tmp_path):
 def test_a_present_header_is_narrowed_in_place_and_never_widened(tmp_path):
     headers = "/*\n  Permissions-Policy: fullscreen=(self), usb=*, camera=()\n"
     camera = script("navigator.mediaDevices.getUserMedia({video: true})")
-    run(write(tmp_path, SITE | camera | {"_headers": headers}), "policy", "--write")
+    result = run(write(tmp_path, SITE | camera | {"_headers": headers}), "policy", "--write")
+    assert (result.status, "Left to do at index.html:1" in result.out) == (1, True)
     (policy,) = sent(tmp_path, {}, "/")
     assert policy.startswith("fullscreen=(self), usb=(), camera=(), tools=()")
     assert (tmp_path / "_headers").read_text().count("Permissions-Policy") == 1
