@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from embedlint.browser.dictionary import Member, parse_dictionary
 from embedlint.browser.origins import Nameless, Principal, is_opaque, same_origin
-from embedlint.browser.sources import Expression, matches_origin, parse_expression
+from embedlint.browser.sources import SourceExpression, matches_origin, parse_expression
 from embedlint.browser.window import some
 from embedlint.core.headers import PERMISSIONS_POLICY, Header, Headers
 from embedlint.core.source import Span
@@ -48,7 +48,7 @@ class Declaration(NamedTuple):
         patterns = filter(None, map(self.expression, self.targets))
         return "*" in self.targets or any(each.scheme == "https" and each.host in ("", "*") for each in patterns)
 
-    def expression(self, target: str) -> Expression | None:
+    def expression(self, target: str) -> SourceExpression | None:
         """Parse a target, or return `None` if the browser does not take it as an origin."""
         parsed = parse_expression(target)
         return parsed if parsed and parsed.scheme and (self.structured or not parsed.has_wildcard) else None

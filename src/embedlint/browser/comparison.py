@@ -8,9 +8,9 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from embedlint.browser.allowlists import FEATURE_POLICY, SELF, Declaration, header_policy, joined
-from embedlint.browser.csp import Csp, Directive, header_csp
+from embedlint.browser.csp import Csp, CspDirective, header_csp
 from embedlint.browser.integrity import unpinned_scripts_run
-from embedlint.browser.sources import Expression, parse_expression
+from embedlint.browser.sources import SourceExpression, parse_expression
 from embedlint.core.headers import COEP, COOP, CSP, ORIGIN_TRIAL, PERMISSIONS_POLICY, REFERRER_POLICY, Headers
 from embedlint.core.source import Span
 from embedlint.core.urls import DEFAULT_PORTS, Origin
@@ -56,7 +56,7 @@ class Direction(StrEnum):
     OTHER = "other"
 
 
-class Effect(NamedTuple):
+class PolicyEffect(NamedTuple):
     """What one side says about one subject."""
 
     grants: frozenset[str] | None  # in one spelling: `'self'`, origins, keywords or ANYTHING; None when unknown
@@ -72,12 +72,12 @@ class Difference(NamedTuple):
     key: str  # the header, in lower case
     subject: str  # a feature, a directive, or else the key
     direction: Direction
-    old: Effect
-    new: Effect
+    old: PolicyEffect
+    new: PolicyEffect
 
 
-_OPEN = Effect(frozenset({ANYTHING}))
-_UNKNOWN = Effect(None)
+_OPEN = PolicyEffect(frozenset({ANYTHING}))
+_UNKNOWN = PolicyEffect(None)
 
 
 def differences(old: Headers, new: Headers, own: Sequence[Origin]) -> list[Difference]:
@@ -93,7 +93,7 @@ def differences(old: Headers, new: Headers, own: Sequence[Origin]) -> list[Diffe
     ]
 
 
-_Pair = tuple[str, str, Effect, Effect]
+_Pair = tuple[str, str, PolicyEffect, PolicyEffect]
 
 
 def _direction(key: str, old: frozenset[str] | None, new: frozenset[str] | None) -> Direction | None:
@@ -120,7 +120,7 @@ def _features(old: Headers, new: Headers, own: Sequence[Origin]) -> Iterator[_Pa
         yield PERMISSIONS_POLICY, PERMISSIONS_POLICY, defaults[0], defaults[1]
 
 
-def _allowlist(declaration: Declaration, own: Sequence[Origin]) -> Effect:
+def _allowlist(declaration: Declaration, own: Sequence[Origin]) -> PolicyEffect:
     grants = {target for target in declaration.targets if HOLE in target}
     for target in declaration.targets:
         if expression := declaration.expression(target):
@@ -129,7 +129,7 @@ def _allowlist(declaration: Declaration, own: Sequence[Origin]) -> Effect:
             grants.add(ANYTHING if target == "*" else SELF)
     # A page that lacks a feature cannot hand it down.
     is_off = all(declaration.admits(origin, origin) is False for origin in own)
-    return Effect(frozenset(() if is_off else grants), shown(declaration.written), declaration.span)
+    return PolicyEffect(frozenset(() if is_off else grants), shown(declaration.written), declaration.span)
 
 
 def _directives(old: Headers, new: Headers, own: Sequence[Origin]) -> Iterator[_Pair]:
@@ -148,7 +148,7 @@ def _directives(old: Headers, new: Headers, own: Sequence[Origin]) -> Iterator[_
         yield FRAME_OPTIONS, FRAME_OPTIONS, before, after
 
 
-def _directive(name: str, csp: Csp, own: Sequence[Origin]) -> Effect:
+def _directive(name: str, csp: Csp, own: Sequence[Origin]) -> PolicyEffect:
     """Return what one directive grants. Several policies grant what each of them does."""
     if not all(policy.complete or name in policy.directives for policy in csp.policies):
         return _UNKNOWN
@@ -159,10 +159,10 @@ def _directive(name: str, csp: Csp, own: Sequence[Origin]) -> Effect:
     lists = [_sources(name, directive, own) for directive in deciding]
     grants = frozenset(grant for listed in lists for grant in listed if all(is_within(grant, each) for each in lists))
     written = ", ".join(" ".join([each.name, *each.sources]) for each in deciding)
-    return Effect(grants, shown(re.sub(r"(?i)'nonce-[^']*'", "'nonce-…'", written)), deciding[0].span)
+    return PolicyEffect(grants, shown(re.sub(r"(?i)'nonce-[^']*'", "'nonce-…'", written)), deciding[0].span)
 
 
-def _sources(name: str, directive: Directive, own: Sequence[Origin]) -> frozenset[str]:
+def _sources(name: str, directive: CspDirective, own: Sequence[Origin]) -> frozenset[str]:
     """Return the sources that the browser heeds. A nonce differs each time, so only its presence counts."""
     is_dynamic = name.startswith("script-") and directive.has(_DYNAMIC)
     grants = set()
@@ -182,7 +182,7 @@ def _sources(name: str, directive: Directive, own: Sequence[Origin]) -> frozense
     return frozenset(grant for grant in grants if not is_location or grant == SELF or not grant.startswith("'"))
 
 
-def _ancestors(headers: Headers, csp: Csp, own: Sequence[Origin]) -> Effect:
+def _ancestors(headers: Headers, csp: Csp, own: Sequence[Origin]) -> PolicyEffect:
     """Return who may frame the page. `frame-ancestors`, where there is one, takes the place of `X-Frame-Options`."""
     stated = _directive("frame-ancestors", csp, own)
     if stated is not _OPEN:
@@ -192,7 +192,7 @@ def _ancestors(headers: Headers, csp: Csp, own: Sequence[Origin]) -> Effect:
     words = {word.strip().lower() for word in value.split(",")}
     if words.isdisjoint(("deny", "sameorigin")):
         return _OPEN
-    return Effect(
+    return PolicyEffect(
         frozenset({SELF} if words == {"sameorigin"} else ()), f"X-Frame-Options: {value}", lines[0].value.span
     )
 
@@ -202,7 +202,7 @@ def _single_values(old: Headers, new: Headers) -> Iterator[_Pair]:
         yield key, key, _single_value(key, old), _single_value(key, new)
 
 
-def _single_value(key: str, headers: Headers) -> Effect:
+def _single_value(key: str, headers: Headers) -> PolicyEffect:
     if (lines := headers.get(key)) is None or HOLE in (value := joined(lines)):
         return _UNKNOWN
     words = [word.strip() for word in value.split(",") if word.strip()]
@@ -216,10 +216,10 @@ def _single_value(key: str, headers: Headers) -> Effect:
         counted = map(str.lower, words) if key == REFERRER_POLICY else [re.sub(r";[^,]*", "", value)]
         chosen = [default, *(word for word in counted if word in ladder)][-1]
         grants = ladder[: ladder.index(chosen) + 1]
-    return Effect(frozenset(grants), value, lines[-1].value.span if lines else None)
+    return PolicyEffect(frozenset(grants), value, lines[-1].value.span if lines else None)
 
 
-def _spelling(expression: Expression, own: Sequence[Origin]) -> str:
+def _spelling(expression: SourceExpression, own: Sequence[Origin]) -> str:
     scheme, host, port, path = expression
     if not host:
         return f"{scheme}:"
@@ -248,7 +248,7 @@ def is_within(grant: str, grants: frozenset[str]) -> bool:
     return any(_covers(wide, narrow) for wide in map(parse_expression, grants) if wide)
 
 
-def _covers(wide: Expression, narrow: Expression) -> bool:
+def _covers(wide: SourceExpression, narrow: SourceExpression) -> bool:
     if wide.scheme != narrow.scheme and (wide.scheme, narrow.scheme) not in (("http", "https"), ("ws", "wss")):
         return False
     if not wide.host:

@@ -9,7 +9,7 @@ from embedlint.browser.csp import SCRIPT_DIRECTIVES, Csp, meta_csp
 from embedlint.browser.isolation import Setting
 from embedlint.browser.origins import Principal
 from embedlint.browser.referrers import ReferrerPolicy
-from embedlint.browser.window import UNKNOWN, YES, Cause, Fetch, Resource, Verdict, decide, every
+from embedlint.browser.window import UNKNOWN, YES, Cause, FeatureVerdict, Fetch, Resource, decide, every
 from embedlint.core.content import Base, ImportMap, Item, Meta
 from embedlint.core.headers import CSP
 from embedlint.core.source import Span
@@ -25,8 +25,8 @@ class Context(NamedTuple):
     url: Url  # for a srcdoc or blank frame, its embedder's
     base: Url | None  # None when `<base>` is not known
     csp: Csp
-    scripting: Verdict  # no in a sandbox without `allow-scripts`
-    unpinned_scripts: Verdict  # no under `Integrity-Policy`
+    scripting: FeatureVerdict  # no in a sandbox without `allow-scripts`
+    unpinned_scripts: FeatureVerdict  # no under `Integrity-Policy`
     refuses_http: bool | None  # whether an `http:` request is mixed content
     inherits_upgrade: bool = False
     has_base: bool = False
@@ -61,12 +61,14 @@ class Context(NamedTuple):
         return verdict.holds is False
 
 
-class Arrival(NamedTuple):
-    verdict: Verdict
+class DocumentArrival(NamedTuple):
+    verdict: FeatureVerdict
     hops: tuple[tuple[Url, Resource | None], ...]  # each URL that was asked for, with its response where known
 
 
-def request(url: Url, context: Context, fetch: Fetch, policy: Callable[[Url, bool], Verdict], element: Span) -> Arrival:
+def request(
+    url: Url, context: Context, fetch: Fetch, policy: Callable[[Url, bool], FeatureVerdict], element: Span
+) -> DocumentArrival:
     """Request a URL and follow its redirects.
 
     `policy` is the CSP check, given each URL and whether a redirect led to it.
@@ -80,11 +82,11 @@ def request(url: Url, context: Context, fetch: Fetch, policy: Callable[[Url, boo
         response = fetch(url) if verdict.holds is not False else None
         hops.append((url, response))
         if response is None or not is_redirect(response):
-            return Arrival(verdict, tuple(hops))
+            return DocumentArrival(verdict, tuple(hops))
         if (target := redirect_target(response)) is None:
-            return Arrival(every(verdict, UNKNOWN), (*hops[:-1], (url, None)))
+            return DocumentArrival(every(verdict, UNKNOWN), (*hops[:-1], (url, None)))
         url = target
-    return Arrival(Verdict(False, Cause.MISSING, "it redirects without end", element), ((url, None),))
+    return DocumentArrival(FeatureVerdict(False, Cause.MISSING, "it redirects without end", element), ((url, None),))
 
 
 def is_redirect(response: Resource) -> bool:
@@ -103,7 +105,7 @@ def _upgraded(url: Url) -> Url:
     return Url(Origin("https", origin.host, 443 if origin.port == 80 else origin.port), url.path, url.query)
 
 
-def _mixed_content(url: Url, context: Context, element: Span) -> Verdict:
+def _mixed_content(url: Url, context: Context, element: Span) -> FeatureVerdict:
     if url.origin.is_secure or context.refuses_http is False:
         return YES
     sure = context.refuses_http and context.csp.complete  # a policy that is not known might upgrade the request

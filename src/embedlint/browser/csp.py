@@ -10,8 +10,8 @@ from typing import NamedTuple
 from embedlint.browser.allowlists import WORD, locate
 from embedlint.browser.integrity import Hash, parse_hash, parse_hashes
 from embedlint.browser.origins import describe
-from embedlint.browser.sources import Expression, matches_origin, matches_path, parse_expression
-from embedlint.browser.window import UNKNOWN, YES, Cause, Verdict, every, some
+from embedlint.browser.sources import SourceExpression, matches_origin, matches_path, parse_expression
+from embedlint.browser.window import UNKNOWN, YES, Cause, FeatureVerdict, every, some
 from embedlint.core.digests import Digests, inline_digests_of
 from embedlint.core.headers import CSP, Headers
 from embedlint.core.source import Span
@@ -29,7 +29,7 @@ PLUGIN_DIRECTIVES = ("object-src", "default-src")
 _SOURCE = rf"'[^'\s]*'(?={HOLE})|{WORD}"
 
 
-class Directive(NamedTuple):
+class CspDirective(NamedTuple):
     name: str
     sources: tuple[str, ...]
     text: Text  # the header line or `<meta>` content that holds it
@@ -90,7 +90,7 @@ class Directive(NamedTuple):
         owner = self.owner
         if origin == owner or origin.is_placeholder or owner.is_placeholder:
             return origin == owner
-        return bool(matches_origin(Expression(owner.scheme, owner.host, str(owner.port)), origin, upgrades=True))
+        return bool(matches_origin(SourceExpression(owner.scheme, owner.host, str(owner.port)), origin, upgrades=True))
 
     def has_nonce(self, nonce: Text | None) -> bool | None:
         if nonce is None:
@@ -120,20 +120,20 @@ class Directive(NamedTuple):
         return is_listed or self.has_nonce(nonce)
 
 
-class Policy(NamedTuple):
-    directives: Mapping[str, Directive]
+class CspPolicy(NamedTuple):
+    directives: Mapping[str, CspDirective]
     complete: bool = True  # false when a hole could be further directives
 
 
 class Csp(NamedTuple):
     """Every policy of a document. Each must agree."""
 
-    policies: tuple[Policy, ...] = ()
+    policies: tuple[CspPolicy, ...] = ()
 
     def plus(self, other: Csp) -> Csp:
         return Csp(self.policies + other.policies)
 
-    def named(self, name: str) -> list[Directive]:
+    def named(self, name: str) -> list[CspDirective]:
         return [policy.directives[name] for policy in self.policies if name in policy.directives]
 
     @property
@@ -141,8 +141,12 @@ class Csp(NamedTuple):
         return all(policy.complete for policy in self.policies)
 
     def check(
-        self, names: tuple[str, ...], test: Callable[[Directive], bool | None], subject: str, cause: Cause = Cause.CSP
-    ) -> Verdict:
+        self,
+        names: tuple[str, ...],
+        test: Callable[[CspDirective], bool | None],
+        subject: str,
+        cause: Cause = Cause.CSP,
+    ) -> FeatureVerdict:
         verdicts = []
         for policy in self.policies:
             directive = next((policy.directives[name] for name in names if name in policy.directives), None)
@@ -152,7 +156,7 @@ class Csp(NamedTuple):
                 reason = f"the CSP's `{directive.name}` does not allow {subject}"
                 sure = passes is False and not directive.is_open_ended
                 entry = (directive.name, *directive.sources)
-                verdicts.append(Verdict(False, cause, reason, directive.span, entry) if sure else UNKNOWN)
+                verdicts.append(FeatureVerdict(False, cause, reason, directive.span, entry) if sure else UNKNOWN)
         return every(*verdicts) if verdicts else YES
 
 
@@ -164,7 +168,7 @@ def subject_of(url: Url | None) -> str:
 def header_csp(headers: Headers, owner: Origin) -> Csp:
     lines = headers.get(CSP)
     if lines is None:
-        return Csp((Policy({}, complete=False),))
+        return Csp((CspPolicy({}, complete=False),))
     return Csp(tuple(policy for line in lines for policy in _policies(line.value, owner, ())))
 
 
@@ -173,10 +177,10 @@ def meta_csp(content: Text, owner: Origin) -> Csp:
     return Csp(tuple(_policies(content, owner, HEADER_ONLY)))
 
 
-def _policies(text: Text, owner: Origin, ignored: tuple[str, ...]) -> Iterator[Policy]:
+def _policies(text: Text, owner: Origin, ignored: tuple[str, ...]) -> Iterator[CspPolicy]:
     """Commas separate policies, and semicolons directives. The first directive of a name wins."""
     for policy in re.finditer("[^,]+", text.value):
-        directives: dict[str, Directive] = {}
+        directives: dict[str, CspDirective] = {}
         complete = True
         for part in re.finditer("[^;]+", policy[0]):
             if not (words := list(re.finditer(_SOURCE, part[0]))):
@@ -187,5 +191,5 @@ def _policies(text: Text, owner: Origin, ignored: tuple[str, ...]) -> Iterator[P
             elif name not in ignored and part[0].replace(HOLE, "").isascii():
                 sources = tuple(word[0] for word in words[1:])
                 start, end = offset + words[0].start(), offset + words[-1].end()
-                directives.setdefault(name, Directive(name, sources, text, start, end, owner))
-        yield Policy(directives, complete)
+                directives.setdefault(name, CspDirective(name, sources, text, start, end, owner))
+        yield CspPolicy(directives, complete)

@@ -10,15 +10,15 @@ from collections.abc import Iterator
 
 from embedlint.browser.origins import describe, same_origin
 from embedlint.browser.registration import accepts_origins, names_origin
-from embedlint.browser.window import UNKNOWN, Cause, Registration, Verdict, Window, decide, every, some
+from embedlint.browser.window import UNKNOWN, Cause, FeatureVerdict, Registration, Window, decide, every, some
 
 
-def can_discover(caller: Window, provider: Window, registration: Registration) -> Verdict:
+def can_discover(caller: Window, provider: Window, registration: Registration) -> FeatureVerdict:
     """Decide whether the caller gets a tool. A refusal names the first gate that is shut."""
     return every(registration.succeeds, caller.api, exposes(provider, registration, caller), requests(caller, provider))
 
 
-def exposes(provider: Window, registration: Registration, caller: Window) -> Verdict:
+def exposes(provider: Window, registration: Registration, caller: Window) -> FeatureVerdict:
     """Decide the provider's gate: whether the tool is exposed to the caller."""
     tool = registration.tool
     listed = some((same_origin(caller.principal, provider.principal), names_origin(tool.exposed_to, caller.principal)))
@@ -26,12 +26,12 @@ def exposes(provider: Window, registration: Registration, caller: Window) -> Ver
     return decide(listed, Cause.NOT_EXPOSED, reason, tool.exposed_to.span if tool.exposed_to else tool.name_span)
 
 
-def requests(caller: Window, provider: Window) -> Verdict:
+def requests(caller: Window, provider: Window) -> FeatureVerdict:
     """Decide the caller's gate. One call of `getTools` that lists the provider is enough."""
     if caller.resource is None:
         return UNKNOWN
     if not caller.queries:
-        return Verdict(False, Cause.NOT_REQUESTED, "the caller never calls `getTools`")
+        return FeatureVerdict(False, Cause.NOT_REQUESTED, "the caller never calls `getTools`")
     related = same_origin(caller.principal, provider.principal)
     reason = f"`fromOrigins` does not list {describe(provider.principal)}"
     verdicts = []
@@ -44,7 +44,7 @@ def requests(caller: Window, provider: Window) -> Verdict:
     return next(verdict for verdict in verdicts if verdict.holds is best)
 
 
-def offers(top: Window, caller: Window) -> Iterator[tuple[Window, Registration, Verdict]]:
+def offers(top: Window, caller: Window) -> Iterator[tuple[Window, Registration, FeatureVerdict]]:
     """Yield every tool of the page's other documents, with whether the caller gets it."""
     for provider in top.walk():
         if provider is not caller:

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from embedlint.browser.allowlists import WORD, joined
-from embedlint.browser.csp import Csp, Directive
+from embedlint.browser.csp import Csp, CspDirective
 from embedlint.browser.origins import Nameless, Principal, describe, is_opaque, same_origin
-from embedlint.browser.window import UNKNOWN, YES, Cause, Resource, Verdict, decide, every
+from embedlint.browser.window import UNKNOWN, YES, Cause, FeatureVerdict, Resource, decide, every
 from embedlint.core.source import Span
 from embedlint.core.urls import Url
 from embedlint.core.values import HOLE
@@ -18,13 +18,13 @@ from embedlint.core.values import HOLE
 class Sandbox(NamedTuple):
     """Restrictions add up, from every element and CSP above."""
 
-    keeps_origin: Verdict = YES
-    scripting: Verdict = YES
+    keeps_origin: FeatureVerdict = YES
+    scripting: FeatureVerdict = YES
 
     def tightened(self, flags: str, span: Span) -> Sandbox:
         words = re.findall(WORD, flags.lower())
 
-        def lifted(flag: str) -> Verdict:
+        def lifted(flag: str) -> FeatureVerdict:
             holds = flag in words or (None if HOLE in flags else False)
             return decide(holds, Cause.SANDBOX, f"its sandbox has no `{flag}`", span)
 
@@ -42,7 +42,7 @@ class Sandbox(NamedTuple):
         return natural if self.keeps_origin.holds else Nameless(opaque=self.keeps_origin.holds is False)
 
 
-def accepts_ancestors(response: Resource, csp: Csp, ancestors: Sequence[Principal]) -> Verdict:
+def accepts_ancestors(response: Resource, csp: Csp, ancestors: Sequence[Principal]) -> FeatureVerdict:
     """Decide whether a response may be framed.
 
     `frame-ancestors`, where there is one, takes the place of `X-Frame-Options`.
@@ -53,8 +53,8 @@ def accepts_ancestors(response: Resource, csp: Csp, ancestors: Sequence[Principa
     return every(*(_frame_ancestors(csp, ancestor) for ancestor in ancestors))
 
 
-def _frame_ancestors(csp: Csp, ancestor: Principal) -> Verdict:
-    def test(directive: Directive) -> bool | None:
+def _frame_ancestors(csp: Csp, ancestor: Principal) -> FeatureVerdict:
+    def test(directive: CspDirective) -> bool | None:
         if is_opaque(ancestor):
             return False
         return directive.lists(None if isinstance(ancestor, Nameless) else Url(ancestor, "/"))
@@ -62,7 +62,7 @@ def _frame_ancestors(csp: Csp, ancestor: Principal) -> Verdict:
     return csp.check(("frame-ancestors",), test, describe(ancestor), Cause.FRAME_ANCESTORS)
 
 
-def _frame_options(response: Resource, ancestors: Sequence[Principal]) -> Verdict:
+def _frame_options(response: Resource, ancestors: Sequence[Principal]) -> FeatureVerdict:
     """Apply `X-Frame-Options` as the HTML standard's section "The X-Frame-Options header" does."""
     lines = response.headers.get("x-frame-options")
     if lines is None or HOLE in (value := joined(lines)):

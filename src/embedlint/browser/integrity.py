@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from embedlint.browser.allowlists import WORD, joined
 from embedlint.browser.dictionary import parse_dictionary
-from embedlint.browser.window import UNKNOWN, YES, Cause, Verdict
+from embedlint.browser.window import UNKNOWN, YES, Cause, FeatureVerdict
 from embedlint.core.digests import Digests, digests_of, written_hash
 from embedlint.core.headers import Headers
 from embedlint.core.values import HOLE, Text
@@ -52,7 +52,7 @@ def matches_digests(integrity: Text, digests: Digests) -> bool | None:
     )
 
 
-def unpinned_scripts_run(headers: Headers) -> Verdict:
+def unpinned_scripts_run(headers: Headers) -> FeatureVerdict:
     lines = headers.get("integrity-policy")
     if lines is None or HOLE in (value := joined(lines)):
         return UNKNOWN
@@ -61,5 +61,5 @@ def unpinned_scripts_run(headers: Headers) -> Verdict:
     lists = {member.key: member.items for member in parse_dictionary(value).members if member.is_list}
     if "script" in lists.get("blocked-destinations", ()) and "inline" in lists.get("sources", ("inline",)):
         reason = "`Integrity-Policy` demands a hash and CORS for every script"
-        return Verdict(False, Cause.INTEGRITY_POLICY, reason, lines[0].value.span)
+        return FeatureVerdict(False, Cause.INTEGRITY_POLICY, reason, lines[0].value.span)
     return YES

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from embedlint.browser.allowlists import joined
 from embedlint.browser.origins import Principal, same_origin
-from embedlint.browser.window import UNKNOWN, YES, Cause, Resource, Verdict, decide
+from embedlint.browser.window import UNKNOWN, YES, Cause, FeatureVerdict, Resource, decide
 from embedlint.core.content import Frame
 from embedlint.core.headers import COEP, COOP, CORP
 from embedlint.core.source import Span
@@ -37,14 +37,14 @@ def setting(response: Resource, key: str) -> Setting:
     return Setting(item[1], lines[0].value.span) if item else Setting()
 
 
-def popups_keep_opener(top: Resource) -> Verdict:
+def popups_keep_opener(top: Resource) -> FeatureVerdict:
     """Decide whether a pop-up of another origin keeps its opener. The top page's policy holds for all its frames."""
     word, span = setting(top, COOP)
     reason = "the page is sent with `Cross-Origin-Opener-Policy: same-origin`"
     return decide(None if word is None else word != "same-origin", Cause.OPENER_POLICY, reason, span)
 
 
-def takes_plain_frame(embedder: Setting, element: Frame) -> Verdict:
+def takes_plain_frame(embedder: Setting, element: Frame) -> FeatureVerdict:
     """Decide whether the frame loads if it has no embedder policy of its own."""
     exempt = element.credentialless and (None if element.credentialless.value == HOLE else True)
     if exempt or embedder.word not in (None, *_ISOLATING):
@@ -52,10 +52,10 @@ def takes_plain_frame(embedder: Setting, element: Frame) -> Verdict:
     if element.credentialless or embedder.word is None:
         return UNKNOWN
     reason = f"the page is sent with `Cross-Origin-Embedder-Policy: {embedder.word}`, and the frame with no such policy"
-    return Verdict(False, Cause.EMBEDDER_POLICY, reason, embedder.span)
+    return FeatureVerdict(False, Cause.EMBEDDER_POLICY, reason, embedder.span)
 
 
-def joins_embedder(plain: Verdict, response: Resource | None, embedder: Principal) -> Verdict:
+def joins_embedder(plain: FeatureVerdict, response: Resource | None, embedder: Principal) -> FeatureVerdict:
     """Decide whether the embedder policy lets a frame load. `plain` is the answer of `takes_plain_frame`."""
     if plain.holds:
         return YES
@@ -67,7 +67,7 @@ def joins_embedder(plain: Verdict, response: Resource | None, embedder: Principa
     return shared if plain.holds is False or shared.holds else UNKNOWN
 
 
-def is_shared_with(response: Resource, asker: Principal, demanded_by: Span | None) -> Verdict:
+def is_shared_with(response: Resource, asker: Principal, demanded_by: Span | None) -> FeatureVerdict:
     """Decide whether a response may be read by another origin.
 
     `demanded_by` is an embedder policy under which no `Cross-Origin-Resource-Policy` means `same-origin`.

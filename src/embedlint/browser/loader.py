@@ -19,11 +19,11 @@ from embedlint.browser.window import (
     UNKNOWN,
     YES,
     Cause,
+    FeatureVerdict,
     Fetch,
     Registration,
     Resource,
     ScriptLoad,
-    Verdict,
     Window,
     decide,
     every,
@@ -46,8 +46,8 @@ class _Embedder(NamedTuple):
     context: Context
     permissions: Permissions
     sandbox: Sandbox
-    secure: Verdict
-    opener: Verdict
+    secure: FeatureVerdict
+    opener: FeatureVerdict
     origins: tuple[Principal, ...]  # its own and its ancestors'
     urls: tuple[Url, ...]
 
@@ -66,7 +66,9 @@ class _Page:
     def __init__(self, fetch: Fetch) -> None:
         self.fetch = fetch
         self.documents = 0
-        self.agent_clusters: dict[Principal, Verdict] = {}  # the first document of an origin decides for the rest
+        self.agent_clusters: dict[
+            Principal, FeatureVerdict
+        ] = {}  # the first document of an origin decides for the rest
 
     def open(self, destination: Destination, element: Frame | None, embedder: _Embedder | None) -> Window:
         resource, loads = destination.resource, destination.loads
@@ -138,13 +140,13 @@ class _Page:
     def embed(self, frame: Frame, embedder: _Embedder) -> Window:
         return self.open(navigate(frame, embedder.context, self.fetch, embedder.urls), frame, embedder)
 
-    def _agent_cluster(self, origin: Principal, headers: Headers | None) -> Verdict:
+    def _agent_cluster(self, origin: Principal, headers: Headers | None) -> FeatureVerdict:
         lines = headers.get("origin-agent-cluster") if headers else None
         if lines is None:
             return self.agent_clusters.get(origin, YES if headers else UNKNOWN)
         opted_out = len(lines) == 1 and lines[0].value.value.partition(";")[0].strip() == "?0" and not is_opaque(origin)
         reason = "it is sent with `Origin-Agent-Cluster: ?0`"
-        verdict = Verdict(False, Cause.AGENT_CLUSTER, reason, lines[0].value.span) if opted_out else YES
+        verdict = FeatureVerdict(False, Cause.AGENT_CLUSTER, reason, lines[0].value.span) if opted_out else YES
         return self.agent_clusters.setdefault(origin, verdict)
 
 
@@ -193,7 +195,7 @@ def _no_response(url: Url) -> None:
     return None
 
 
-def _is_secure(destination: Destination, embedder: _Embedder | None) -> Verdict:
+def _is_secure(destination: Destination, embedder: _Embedder | None) -> FeatureVerdict:
     if destination.url:
         origin = destination.url.origin
         return decide(origin.is_secure, Cause.INSECURE, f"{origin} is not a secure context", None)

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from embedlint.browser.context import Context, request
-from embedlint.browser.csp import FRAME_DIRECTIVES, PLUGIN_DIRECTIVES, Directive, subject_of
+from embedlint.browser.csp import FRAME_DIRECTIVES, PLUGIN_DIRECTIVES, CspDirective, subject_of
 from embedlint.browser.origins import Nameless, Principal
-from embedlint.browser.window import UNKNOWN, YES, Cause, Fetch, Resource, Verdict, every
+from embedlint.browser.window import UNKNOWN, YES, Cause, FeatureVerdict, Fetch, Resource, every
 from embedlint.core.content import Frame
 from embedlint.core.headers import Headers
 from embedlint.core.urls import Url, parse_url
@@ -18,7 +18,7 @@ from embedlint.core.urls import Url, parse_url
 class Destination(NamedTuple):
     """Origins are given as they would be without a sandbox."""
 
-    loads: Verdict
+    loads: FeatureVerdict
     src: Principal  # where the element points
     origin: Principal  # where it ends, after redirects
     url: Url | None = None
@@ -34,7 +34,7 @@ def navigate(frame: Frame, context: Context, fetch: Fetch, above: tuple[Url, ...
         resource = Resource(context.url, Headers(), frame.srcdoc or ())
         return Destination(YES, context.origin, context.origin, resource=resource, local=True)
 
-    def check(test: Callable[[Directive], bool | None], subject: str) -> Verdict:
+    def check(test: Callable[[CspDirective], bool | None], subject: str) -> FeatureVerdict:
         lists = (PLUGIN_DIRECTIVES, FRAME_DIRECTIVES) if frame.plugin else (FRAME_DIRECTIVES,)
         return every(*(context.csp.check(names, test, subject) for names in lists))
 
@@ -43,14 +43,16 @@ def navigate(frame: Frame, context: Context, fetch: Fetch, above: tuple[Url, ...
         origin = Nameless(opaque=True) if scheme == "data" else context.origin
         return Destination(loads, origin, origin, local=True)
 
-    def policy(target: Url | None, redirected: bool) -> Verdict:
+    def policy(target: Url | None, redirected: bool) -> FeatureVerdict:
         return check(lambda each: each.lists(target, redirected), subject_of(target))
 
     if (url := parse_url(written, context.base)) is None:
         origin = Nameless()
         return Destination(UNKNOWN if frame.src and frame.src.known else policy(None, False), origin, origin)
     if url.known and above.count(url) > 1:  # Chromium lets a document embed itself once
-        return Destination(Verdict(False, Cause.RECURSION, "it embeds itself", frame.span), url.origin, url.origin, url)
+        return Destination(
+            FeatureVerdict(False, Cause.RECURSION, "it embeds itself", frame.span), url.origin, url.origin, url
+        )
     arrival = request(url, context, fetch, policy, frame.span)
     final, response = arrival.hops[-1]
     return Destination(
@@ -58,8 +60,8 @@ def navigate(frame: Frame, context: Context, fetch: Fetch, above: tuple[Url, ...
     )
 
 
-def _has_document(response: Resource | None, frame: Frame) -> Verdict:
+def _has_document(response: Resource | None, frame: Frame) -> FeatureVerdict:
     """An error page with a body is a document like any other."""
     if response and (response.status in (204, 205) or response.is_empty):
-        return Verdict(False, Cause.MISSING, f"the server answers {response.status} with no body", frame.span)
+        return FeatureVerdict(False, Cause.MISSING, f"the server answers {response.status} with no body", frame.span)
     return YES

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from embedlint.browser.allowlists import attribute_policy, header_policy
 from embedlint.browser.origins import Principal, describe, same_origin
-from embedlint.browser.window import UNKNOWN, YES, Cause, Verdict, decide, every
+from embedlint.browser.window import UNKNOWN, YES, Cause, FeatureVerdict, decide, every
 from embedlint.core.content import Frame
 from embedlint.core.headers import Headers
 from embedlint.core.values import shown
@@ -27,11 +27,11 @@ class Permissions(NamedTuple):
     headers: Headers | None  # None when the response is not known
     container: Container | None = None
 
-    def allows(self, feature: str) -> Verdict:
+    def allows(self, feature: str) -> FeatureVerdict:
         """Decide whether the document itself may use the feature."""
         return every(self.granted(feature), self._header_lists(feature, self.origin, Cause.HEADER))
 
-    def granted(self, feature: str) -> Verdict:
+    def granted(self, feature: str) -> FeatureVerdict:
         """Decide whether the embedder hands the feature down."""
         if feature not in ENFORCED:
             return UNKNOWN
@@ -40,11 +40,13 @@ class Permissions(NamedTuple):
         embedder = self.container.embedder
         own = embedder.allows(feature)
         if own.holds is False:
-            return Verdict(False, Cause.EMBEDDER_LACKS, f"the embedder does not have `{feature}` itself", own.span)
+            return FeatureVerdict(
+                False, Cause.EMBEDDER_LACKS, f"the embedder does not have `{feature}` itself", own.span
+            )
         listed = embedder._header_lists(feature, self.origin, Cause.EMBEDDER_HEADER)
         return every(own, listed, self._delegated(feature, self.container))
 
-    def _header_lists(self, feature: str, origin: Principal, cause: Cause) -> Verdict:
+    def _header_lists(self, feature: str, origin: Principal, cause: Cause) -> FeatureVerdict:
         if self.headers is None:
             return UNKNOWN
         policy = header_policy(self.headers)
@@ -55,10 +57,10 @@ class Permissions(NamedTuple):
         if listed is not False:
             return YES if listed else UNKNOWN
         if cause is Cause.HEADER:
-            return Verdict(False, cause, f"its header says `{shown(declaration.written)}`", declaration.span)
-        return Verdict(False, cause, f"the embedder's header does not list {describe(origin)}", declaration.span)
+            return FeatureVerdict(False, cause, f"its header says `{shown(declaration.written)}`", declaration.span)
+        return FeatureVerdict(False, cause, f"the embedder's header does not list {describe(origin)}", declaration.span)
 
-    def _delegated(self, feature: str, container: Container) -> Verdict:
+    def _delegated(self, feature: str, container: Container) -> FeatureVerdict:
         element, owner = container.element, container.embedder.origin
         policy = attribute_policy(element.allow)
         if declaration := policy.declarations.get(feature):

@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from embedlint.browser.allowlists import joined
-from embedlint.browser.window import UNKNOWN, Cause, Verdict, decide
+from embedlint.browser.window import UNKNOWN, Cause, FeatureVerdict, decide
 from embedlint.core.headers import REFERRER_POLICY, Headers
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
@@ -36,7 +36,7 @@ class ReferrerPolicy(NamedTuple):
         word = _ONLY_IN_MARKUP.get(value.value.lower(), value.value.lower())
         return ReferrerPolicy(None) if HOLE in word else ReferrerPolicy(word, value.span) if word in _POLICIES else self
 
-    def sends(self, to_own_origin: bool | None) -> Verdict:
+    def sends(self, to_own_origin: bool | None) -> FeatureVerdict:
         if self.word is None:
             return UNKNOWN
         holds = to_own_origin if self.word == "same-origin" else self.word != "no-referrer"

@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 
 from embedlint.browser.origins import Principal, is_named
-from embedlint.browser.window import UNKNOWN, YES, Cause, Registration, Verdict, decide, every, some
+from embedlint.browser.window import UNKNOWN, YES, Cause, FeatureVerdict, Registration, decide, every, some
 from embedlint.core.content import Api, Tool
 from embedlint.core.urls import Url, parse_url
 from embedlint.core.values import HOLE, Fields, Function, Items, Scalar, Text, Unknown, Value, field_of
@@ -26,18 +26,18 @@ def _is_null(value: Value | None) -> bool:
     return isinstance(value, Scalar) and value.span.text == "null"
 
 
-def accepts_call(tool: Tool) -> Verdict:
+def accepts_call(tool: Tool) -> FeatureVerdict:
     """Decide whether the browser takes the arguments, wherever the call is made."""
     if tool.api in (Api.NAVIGATOR, Api.PROVIDE_CONTEXT) and not tool.polyfilled:
-        return Verdict(False, Cause.REMOVED_API, "it uses an API that browsers have removed", tool.span)
+        return FeatureVerdict(False, Cause.REMOVED_API, "it uses an API that browsers have removed", tool.span)
     return every(_name(tool), _description(tool), _callable(tool), accepts_origins(tool.exposed_to))
 
 
-def _invalid(reason: str, value: Value) -> Verdict:
-    return Verdict(False, Cause.INVALID_TOOL, reason, value.span)
+def _invalid(reason: str, value: Value) -> FeatureVerdict:
+    return FeatureVerdict(False, Cause.INVALID_TOOL, reason, value.span)
 
 
-def _name(tool: Tool) -> Verdict:
+def _name(tool: Tool) -> FeatureVerdict:
     name = field_of(tool.definition, "name")
     if name is None:
         return _invalid("it has no name", tool.definition)
@@ -49,7 +49,7 @@ def _name(tool: Tool) -> Verdict:
     return YES if name.known else UNKNOWN
 
 
-def _description(tool: Tool) -> Verdict:
+def _description(tool: Tool) -> FeatureVerdict:
     description = field_of(tool.definition, "description")
     if description is None:
         return _invalid("it has no description", tool.definition)
@@ -58,7 +58,7 @@ def _description(tool: Tool) -> Verdict:
     return YES
 
 
-def _callable(tool: Tool) -> Verdict:
+def _callable(tool: Tool) -> FeatureVerdict:
     if tool.api is Api.FORM or tool.is_from_library:
         return YES  # the browser or the library supplies the function and the schema
     execute = field_of(tool.definition, "execute")
@@ -73,7 +73,7 @@ def _callable(tool: Tool) -> Verdict:
     return YES
 
 
-def accepts_origins(origins: Value | None) -> Verdict:
+def accepts_origins(origins: Value | None) -> FeatureVerdict:
     """Decide whether the browser takes a list of origins.
 
     One bad entry in `exposedTo` or `fromOrigins` rejects the whole call.
@@ -83,13 +83,13 @@ def accepts_origins(origins: Value | None) -> Verdict:
     if isinstance(origins, Unknown):
         return UNKNOWN
     if not isinstance(origins, Items):
-        return Verdict(False, Cause.INVALID_ORIGIN, "the origins are not an array", origins.span)
+        return FeatureVerdict(False, Cause.INVALID_ORIGIN, "the origins are not an array", origins.span)
     return every(*map(accepts_origin, origins.items), YES if origins.complete else UNKNOWN)
 
 
-def accepts_origin(entry: Value) -> Verdict:
+def accepts_origin(entry: Value) -> FeatureVerdict:
     if isinstance(entry, Scalar | Fields | Function):
-        return Verdict(False, Cause.INVALID_ORIGIN, "an entry is not a string", entry.span)
+        return FeatureVerdict(False, Cause.INVALID_ORIGIN, "an entry is not a string", entry.span)
     if not isinstance(entry, Text):
         return UNKNOWN
     if url := named_url(entry):
@@ -98,7 +98,7 @@ def accepts_origin(entry: Value) -> Verdict:
         return YES
     if not entry.known or entry.value.startswith("blob:"):
         return UNKNOWN
-    return Verdict(False, Cause.INVALID_ORIGIN, f"`{entry.shown}` is not an origin", entry.span)
+    return FeatureVerdict(False, Cause.INVALID_ORIGIN, f"`{entry.shown}` is not an origin", entry.span)
 
 
 def named_url(entry: Value) -> Url | None:
@@ -113,12 +113,12 @@ def names_origin(origins: Value | None, principal: Principal) -> bool | None:
     return some([*answers, False if origins.complete else None])
 
 
-def register(attempts: Sequence[Registration], api: Verdict) -> tuple[Registration, ...]:
+def register(attempts: Sequence[Registration], api: FeatureVerdict) -> tuple[Registration, ...]:
     """Register a document's tools.
 
     Each attempt comes with whether its script runs. Of two tools with one name, the first to run stays.
     """
-    verdicts: dict[Registration, Verdict] = {}
+    verdicts: dict[Registration, FeatureVerdict] = {}
     taken: dict[str, Registration] = {}
     for attempt in sorted(attempts, key=_runs_late):
         tool = attempt.tool

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from embedlint.browser.csp import Csp, Directive, header_csp, meta_csp
-from embedlint.browser.window import UNKNOWN, Resource, Verdict, some
+from embedlint.browser.csp import Csp, CspDirective, header_csp, meta_csp
+from embedlint.browser.window import UNKNOWN, FeatureVerdict, Resource, some
 from embedlint.core.content import Meta, ResourceKind, flatten
 from embedlint.core.headers import CSP
 from embedlint.core.memo import kept_on_owner
@@ -51,15 +51,15 @@ def source_for(address: str) -> str | None:
     return str(url.origin).replace("http", "ws", 1) if re.match(_SOCKET, address) else str(url.origin)
 
 
-def allows_resource(csp: Csp, kind: ResourceKind, address: str) -> Verdict:
+def allows_resource(csp: Csp, kind: ResourceKind, address: str) -> FeatureVerdict:
     source = source_for(address)
     if source is None:
         return UNKNOWN
     return csp.check(_directives_for(kind), lambda directive: _admits(directive, kind, address, source), source)
 
 
-def allows_inline_style(csp: Csp) -> Verdict:
-    def admits(directive: Directive) -> bool | None:
+def allows_inline_style(csp: Csp) -> FeatureVerdict:
+    def admits(directive: CspDirective) -> bool | None:
         return directive.allows_inline(HOLE, None)
 
     return csp.check(_directives_for(ResourceKind.STYLESHEET), admits, "inline styles")
@@ -69,7 +69,7 @@ def _directives_for(kind: ResourceKind) -> tuple[str, ...]:
     return _DIRECTIVES.get(kind, (kind.value, "default-src"))
 
 
-def _admits(directive: Directive, kind: ResourceKind, address: str, source: str) -> bool | None:
+def _admits(directive: CspDirective, kind: ResourceKind, address: str, source: str) -> bool | None:
     if kind is ResourceKind.WORKER and directive.has("'strict-dynamic'"):
         return True
     if (url := url_of_address(address)) is None:

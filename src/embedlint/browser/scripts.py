@@ -5,12 +5,23 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from embedlint.browser.context import Arrival, Context, request
-from embedlint.browser.csp import HANDLER_DIRECTIVES, SCRIPT_DIRECTIVES, Directive, subject_of
+from embedlint.browser.context import Context, DocumentArrival, request
+from embedlint.browser.csp import HANDLER_DIRECTIVES, SCRIPT_DIRECTIVES, CspDirective, subject_of
 from embedlint.browser.integrity import is_pinned, matches_digests
 from embedlint.browser.isolation import is_shared_with
 from embedlint.browser.origins import Principal, describe, is_opaque, same_origin
-from embedlint.browser.window import UNKNOWN, YES, Cause, Fetch, Resource, ScriptLoad, Verdict, decide, every, some
+from embedlint.browser.window import (
+    UNKNOWN,
+    YES,
+    Cause,
+    FeatureVerdict,
+    Fetch,
+    Resource,
+    ScriptLoad,
+    decide,
+    every,
+    some,
+)
 from embedlint.core.content import Loader, Script
 from embedlint.core.urls import Origin, Url, parse_url
 from embedlint.core.values import HOLE, Text
@@ -26,7 +37,7 @@ def load_with_imports(script: Script, context: Context, fetch: Fetch, importer: 
         return replace(own, runs=every(own.runs, importer.runs))
     loaded = load_script(script, context, fetch, importer)
     if script.module and script.loader is not Loader.IMPORT and (failed := _failed_import(loaded, context, fetch)):
-        return replace(loaded, runs=Verdict(False, Cause.FAILED_IMPORT, "one of its imports fails", failed.span))
+        return replace(loaded, runs=FeatureVerdict(False, Cause.FAILED_IMPORT, "one of its imports fails", failed.span))
     return loaded
 
 
@@ -48,7 +59,7 @@ def load_script(script: Script, context: Context, fetch: Fetch, importer: Script
     integrity = script.integrity or _mapped_integrity(script, url, context)
     pinned = is_pinned(integrity)
 
-    def policy(target: Url | None, redirected: bool) -> Verdict:
+    def policy(target: Url | None, redirected: bool) -> FeatureVerdict:
         if script.loader is Loader.UNHASHABLE:
             return UNKNOWN if context.csp.policies else YES  # a worker has a policy of its own
         return context.csp.check(
@@ -85,12 +96,12 @@ def _uses_cors(script: Script) -> bool | None:
     return script.crossorigin is not None and (None if script.crossorigin.value == HOLE else True)
 
 
-def _inline(script: Script, context: Context) -> Verdict:
+def _inline(script: Script, context: Context) -> FeatureVerdict:
     if not context.csp.policies:
         return YES
     code = script.code.text if script.code else HOLE
 
-    def test(directive: Directive) -> bool | None:
+    def test(directive: CspDirective) -> bool | None:
         if script.loader is not Loader.TAG:  # a framework may add the nonce, or move the code to a file
             return (
                 directive.allows_inline(code, script.nonce, script.digests) or directive.has("'strict-dynamic'") or None
@@ -101,7 +112,7 @@ def _inline(script: Script, context: Context) -> Verdict:
 
 
 def _allows(
-    directive: Directive,
+    directive: CspDirective,
     script: Script,
     url: Url | None,
     redirected: bool,
@@ -121,7 +132,7 @@ def _allows(
     return some((nonce, directive.has_every_hash(integrity), listed))
 
 
-def _inherited_nonce(directive: Directive, importer: ScriptLoad | None) -> bool | None:
+def _inherited_nonce(directive: CspDirective, importer: ScriptLoad | None) -> bool | None:
     """An import is fetched with the nonce of the element at the head of its chain."""
     if importer is None or importer.script.loader is Loader.IMPORT:
         return None
@@ -157,14 +168,14 @@ def _mapped_integrity(script: Script, url: Url | None, context: Context) -> Text
     return next((integrity for key, integrity in entries if _url_like(key, context.base) == url), None)
 
 
-def _integrity_policy(script: Script, pinned: bool | None, context: Context) -> Verdict:
+def _integrity_policy(script: Script, pinned: bool | None, context: Context) -> FeatureVerdict:
     needs = (pinned, _uses_cors(script))
     if context.unpinned_scripts.holds or all(needs):
         return YES
     return context.unpinned_scripts if False in needs else UNKNOWN
 
 
-def _response(script: Script, integrity: Text | None, arrival: Arrival, context: Context) -> Verdict:
+def _response(script: Script, integrity: Text | None, arrival: DocumentArrival, context: Context) -> FeatureVerdict:
     """What is not known of the response is not held against the script."""
     cors, response, origin = _uses_cors(script), arrival.hops[-1][1], context.origin
     verdicts = []
@@ -181,7 +192,7 @@ def _response(script: Script, integrity: Text | None, arrival: Arrival, context:
         holds = False if pinned and cors is False else None
         verdicts.append(decide(holds, Cause.NO_CROSSORIGIN, reason, integrity.span))
     if response and not 200 <= response.status < 300 and response.status != 304:
-        return Verdict(False, Cause.MISSING, f"the server answers {response.status}", script.span)
+        return FeatureVerdict(False, Cause.MISSING, f"the server answers {response.status}", script.span)
     if response:
         verdicts.append(_media_type(response, script))
     if response and cors is False:
@@ -198,7 +209,7 @@ def _value(response: Resource, name: str) -> str:
     return HOLE if lines is None else ", ".join(line.value.value.strip() for line in lines)
 
 
-def _shared(response: Resource, asker: Principal | None, script: Script) -> Verdict:
+def _shared(response: Resource, asker: Principal | None, script: Script) -> FeatureVerdict:
     """https://fetch.spec.whatwg.org/#cors-check"""
     allowed = _value(response, "access-control-allow-origin")
     credentials = script.crossorigin is not None and script.crossorigin.value.lower() == "use-credentials"
@@ -220,7 +231,7 @@ def _shared(response: Resource, asker: Principal | None, script: Script) -> Verd
     return decide(holds, Cause.NO_CORS, reason, script.span)
 
 
-def _media_type(response: Resource, script: Script) -> Verdict:
+def _media_type(response: Resource, script: Script) -> FeatureVerdict:
     media_type = _value(response, "content-type").partition(";")[0].strip().lower()
     if not media_type or HOLE in media_type or re.fullmatch(_JAVASCRIPT_TYPE, media_type):
         return YES

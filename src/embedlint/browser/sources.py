@@ -21,7 +21,7 @@ _EXPRESSION = r"""(?xai)
 """
 
 
-class Expression(NamedTuple):
+class SourceExpression(NamedTuple):
     """A part that was not written is empty."""
 
     scheme: str
@@ -35,15 +35,15 @@ class Expression(NamedTuple):
 
 
 @lru_cache(maxsize=2048)
-def parse_expression(written: str) -> Expression | None:
+def parse_expression(written: str) -> SourceExpression | None:
     match = re.fullmatch(_EXPRESSION, written)
     if match is None:
         return None
     scheme, host, port, path = match["only"] or match["scheme"], *match.group("host", "port", "path")
-    return Expression((scheme or "").lower(), (host or "").lower(), port or "", path or "")
+    return SourceExpression((scheme or "").lower(), (host or "").lower(), port or "", path or "")
 
 
-def matches_origin(expression: Expression, origin: Origin, *, upgrades: bool) -> bool | None:
+def matches_origin(expression: SourceExpression, origin: Origin, *, upgrades: bool) -> bool | None:
     """Return whether a source expression matches an origin.
 
     With `upgrades`, as in CSP, an `http:` expression also covers its `https:` twin.
@@ -70,7 +70,7 @@ def _matches_port(port: str, origin: Origin, upgraded: bool) -> bool:
     return (int(port), origin.port) == (80, 443) if upgraded else int(port) == origin.port
 
 
-def matches_path(expression: Expression, url: Url) -> bool | None:
+def matches_path(expression: SourceExpression, url: Url) -> bool | None:
     """Return whether a source expression matches a path.
 
     A path that ends in a slash is a prefix. Any other names one file.

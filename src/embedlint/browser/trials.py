@@ -9,7 +9,7 @@ from embedlint.core.urls import Origin, parse_url
 _PAYLOAD_START = 1 + 64 + 4
 
 
-class Token(NamedTuple):
+class TrialToken(NamedTuple):
     origin: Origin
     feature: str
     expiry: int  # in seconds since 1970
@@ -22,7 +22,7 @@ class Token(NamedTuple):
         return (origin.scheme, origin.port) == (own.scheme, own.port) and (below or origin.host == own.host)
 
 
-def parse_token(written: str) -> Token | None:
+def parse_token(written: str) -> TrialToken | None:
     import base64
     import json
 
@@ -33,4 +33,4 @@ def parse_token(written: str) -> Token | None:
     except (ValueError, LookupError, TypeError, OverflowError, RecursionError, AttributeError):
         return None
     subdomains, third_party = payload.get("isSubdomain") is True, payload.get("isThirdParty") is True
-    return Token(url.origin, feature, expiry, subdomains, third_party) if url else None
+    return TrialToken(url.origin, feature, expiry, subdomains, third_party) if url else None

@@ -67,7 +67,7 @@ class Cause(Enum):
 
 
 @record
-class Verdict:
+class FeatureVerdict:
     holds: bool | None  # None when it depends on something unknown
     cause: Cause | None = None
     reason: str = ""  # a clause that can follow "because" or "but"
@@ -75,15 +75,15 @@ class Verdict:
     entry: tuple[str, ...] = ()  # the CSP directive that refuses: its name, and then its sources
 
 
-YES = Verdict(True)
-UNKNOWN = Verdict(None)
+YES = FeatureVerdict(True)
+UNKNOWN = FeatureVerdict(None)
 
 
-def decide(holds: bool | None, cause: Cause, reason: str, span: Span | None) -> Verdict:
-    return YES if holds else UNKNOWN if holds is None else Verdict(False, cause, reason, span)
+def decide(holds: bool | None, cause: Cause, reason: str, span: Span | None) -> FeatureVerdict:
+    return YES if holds else UNKNOWN if holds is None else FeatureVerdict(False, cause, reason, span)
 
 
-def every(*verdicts: Verdict) -> Verdict:
+def every(*verdicts: FeatureVerdict) -> FeatureVerdict:
     """Return the first refusal, or else the first unknown verdict, or else a yes."""
     result = YES
     for verdict in verdicts:
@@ -104,14 +104,14 @@ def some(answers: Iterable[bool | None]) -> bool | None:
 class ScriptLoad:
     script: Script
     url: Url | None  # after <base> and the import map; None for inline code and an unknown origin
-    runs: Verdict
+    runs: FeatureVerdict
     pinned: bool | None  # whether the browser checks a hash, from the element or the import map
 
 
 @record
 class Registration:
     tool: Tool
-    succeeds: Verdict
+    succeeds: FeatureVerdict
     via: tuple[Script, ...] = ()  # the scripts through which the document reaches the call, outermost first
 
 
@@ -124,9 +124,9 @@ class Window:
     opaque: bool
     element: Frame | None  # None at the top
     resource: Resource | None  # None when the response is not known
-    loads: Verdict  # for an unknown response, as far as the embedder decides it
-    granted: Callable[[str], Verdict]  # whether the embedder hands a feature down
-    allows: Callable[[str], Verdict]  # whether the document has it, after its own headers
+    loads: FeatureVerdict  # for an unknown response, as far as the embedder decides it
+    granted: Callable[[str], FeatureVerdict]  # whether the embedder hands a feature down
+    allows: Callable[[str], FeatureVerdict]  # whether the document has it, after its own headers
     embed: Callable[[Frame], Window]  # what would become of a frame that code adds, such as a vendor's
     run: Callable[[Script], ScriptLoad]  # and of a script
     children: tuple[Window, ...] = ()  # in document order
@@ -134,13 +134,13 @@ class Window:
     registrations: tuple[Registration, ...] = ()
     queries: tuple[Query, ...] = ()  # those in scripts that may run
     principal: Principal = field(default_factory=Nameless)  # the origin, also where it is opaque or unknown
-    api: Verdict = UNKNOWN  # whether `document.modelContext` is there and answers
+    api: FeatureVerdict = UNKNOWN  # whether `document.modelContext` is there and answers
     past_limit: bool = False  # the page has too many documents, or too deep, so this one was not read
     handlers: tuple[ScriptLoad, ...] = ()  # event handler attributes
     uses: tuple[FeatureUse | PackageUse, ...] = ()  # those in scripts that may run
-    loads_without_coep: Verdict = YES  # whether the embedder takes it if it sends no embedder policy
-    referrer: Verdict = YES  # whether its request named the embedder
-    opener: Verdict = YES  # whether a pop-up of another origin can answer it
+    loads_without_coep: FeatureVerdict = YES  # whether the embedder takes it if it sends no embedder policy
+    referrer: FeatureVerdict = YES  # whether its request named the embedder
+    opener: FeatureVerdict = YES  # whether a pop-up of another origin can answer it
 
     def walk(self) -> Iterator[Window]:
         yield self

@@ -20,7 +20,7 @@ FILE_FORMATS = ("csv", "html", "markdown", "mermaid")  # these go to a file, so 
 INTERRUPTED = 130
 
 
-class _Parser(argparse.ArgumentParser):
+class _ArgumentParser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message} (see `{self.prog} --help`)")
 
@@ -81,7 +81,7 @@ def _run(arguments: list[str]) -> int:
     name = arguments.pop(0) if first in COMMANDS else "check"
     command = load_command(name)
     # Without abbreviations, a flag that is added later cannot break somebody's script.
-    parser = _Parser(prog=f"embedlint {name}", description=f"{COMMANDS[name]}.", allow_abbrev=False)
+    parser = _ArgumentParser(prog=f"embedlint {name}", description=f"{COMMANDS[name]}.", allow_abbrev=False)
     command.add_arguments(parser)
     options = _parse(parser, arguments)
     if getattr(options, "format", None) in FILE_FORMATS and isinstance(sys.stdout, io.TextIOWrapper):
@@ -90,7 +90,7 @@ def _run(arguments: list[str]) -> int:
     return status
 
 
-def _parse(parser: _Parser, arguments: list[str]) -> argparse.Namespace:
+def _parse(parser: _ArgumentParser, arguments: list[str]) -> argparse.Namespace:
     # The intermixed parser lets paths stand between flags, but it loses the meaning of `--`.
     parse = parser.parse_known_args if "--" in arguments else parser.parse_known_intermixed_args
     options, unknown = parse(arguments)

@@ -24,7 +24,7 @@ from embedlint.project.settings import PolicyRevision, Settings
 from embedlint.project.tree import Tree, Unreadable
 
 if TYPE_CHECKING:
-    from embedlint.suppress.baseline import Entry
+    from embedlint.suppress.baseline import BaselineEntry
 
 CONFIG_NAME = ".embedlint.yaml"
 
@@ -183,7 +183,7 @@ def _settings_from_revision(options: argparse.Namespace, root: str) -> Settings 
     return None
 
 
-def baseline_under(settings: Settings, file: str) -> Counter[Entry]:
+def baseline_under(settings: Settings, file: str) -> Counter[BaselineEntry]:
     """Read a baseline from where the settings came from. One that their revision lacks hides nothing."""
     from embedlint.suppress.baseline import parse_baseline, read_baseline
 

@@ -17,7 +17,7 @@ from embedlint.core.source import Unchecked
 from embedlint.project.paths import is_within
 from embedlint.project.settings import Settings
 from embedlint.report.model import counted
-from embedlint.suppress.baseline import SERVED, Entry, entries_of, read_baseline, write_baseline
+from embedlint.suppress.baseline import SERVED, BaselineEntry, entries_of, read_baseline, write_baseline
 from embedlint.suppress.hidden import UNCHECKED
 
 # The rules, or the starts of their names, that fall silent on a page whose header is not known.
@@ -51,7 +51,7 @@ def record(
 
 
 def _was_looked_for(
-    entry: Entry, settings: Settings, options: argparse.Namespace, project: NamedProject | None
+    entry: BaselineEntry, settings: Settings, options: argparse.Namespace, project: NamedProject | None
 ) -> bool:
     """Return whether this run looked for an entry's fault.
 
@@ -68,7 +68,7 @@ def _was_looked_for(
     return entry.path == "." or (project.covers(entry.path) and not is_left_out and not is_excluded)
 
 
-def _obstacle(entry: Entry, verdict: Verdict) -> str | None:
+def _obstacle(entry: BaselineEntry, verdict: Verdict) -> str | None:
     """Return what may have hidden the entry's fault. A file that cannot be read could decide any page."""
     for finding in verdict.triage.findings:
         if finding.rule == "unreadable-config" != entry.rule:

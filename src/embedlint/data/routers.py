@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 
-class Router(NamedTuple):
+class ClientRouterLibrary(NamedTuple):
     name: str
     packages: tuple[str, ...]  # it runs where a manifest lists one of these
     remedy: str  # its way to load a document, as a clause in the imperative
@@ -23,8 +23,8 @@ _ELSEWHERE = r"""\btarget=(?!["']?_self)|\sdownload\b"""
 _PLAIN = "link to it with a plain `<a href>`"
 
 ROUTERS = (
-    Router("Next.js", ("next",), _PLAIN, _LINK, _ELSEWHERE, ("useRouter",)),
-    Router(
+    ClientRouterLibrary("Next.js", ("next",), _PLAIN, _LINK, _ELSEWHERE, ("useRouter",)),
+    ClientRouterLibrary(
         "Nuxt",
         ("nuxt",),
         "give the link `external`, or `navigateTo` the option `{ external: true }`",
@@ -32,7 +32,7 @@ ROUTERS = (
         rf"\bexternal\b|{_ELSEWHERE}",
         ("navigateTo", "useRouter"),
     ),
-    Router(
+    ClientRouterLibrary(
         "SvelteKit",
         ("@sveltejs/kit",),
         "give the link `data-sveltekit-reload`, or set `location.href` in place of `goto`",
@@ -40,7 +40,7 @@ ROUTERS = (
         rf"""data-sveltekit-reload(?!=["']?(?:false|off))|\brel=["'][^"']*external|{_ELSEWHERE}""",
         ("goto",),
     ),
-    Router(
+    ClientRouterLibrary(
         "Astro",
         (),
         "give the link `data-astro-reload`",
@@ -49,7 +49,7 @@ ROUTERS = (
         ("navigate",),
         mark=r"<(?:ClientRouter|ViewTransitions)\b",
     ),
-    Router(
+    ClientRouterLibrary(
         "React Router",
         ("react-router", "react-router-dom", "@remix-run/react", "@tanstack/react-router"),
         "give the link `reloadDocument`",
@@ -57,9 +57,9 @@ ROUTERS = (
         rf"reloadDocument|{_ELSEWHERE}",
         ("useNavigate", "useHistory"),
     ),
-    Router("wouter", ("wouter",), _PLAIN, _LINK, _ELSEWHERE, ("navigate",)),
-    Router("Vue Router", ("vue-router",), _PLAIN, _VUE_LINK, _ELSEWHERE, ("useRouter",)),
-    Router(
+    ClientRouterLibrary("wouter", ("wouter",), _PLAIN, _LINK, _ELSEWHERE, ("navigate",)),
+    ClientRouterLibrary("Vue Router", ("vue-router",), _PLAIN, _VUE_LINK, _ELSEWHERE, ("useRouter",)),
+    ClientRouterLibrary(
         "Angular",
         ("@angular/router",),
         "write `href` in place of `routerLink`",
@@ -68,8 +68,8 @@ ROUTERS = (
         ("navigateByUrl",),
         attributes=r"routerLink\]?",
     ),
-    Router("Inertia", ("@inertiajs/",), _PLAIN, _LINK, _ELSEWHERE, ("visit",)),
-    Router(
+    ClientRouterLibrary("Inertia", ("@inertiajs/",), _PLAIN, _LINK, _ELSEWHERE, ("visit",)),
+    ClientRouterLibrary(
         "Turbo",
         ("@hotwired/turbo", "@hotwired/turbo-rails", "@symfony/ux-turbo"),
         'put `<meta name="turbo-visit-control" content="reload">` in that page',

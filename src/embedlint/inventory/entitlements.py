@@ -18,7 +18,7 @@ from embedlint.inventory.script_digests import ScriptDigests
 from embedlint.pages.grants import FRAME, SCRIPT, Grant, embedded_parties, grants_of
 from embedlint.pages.model import Model, Page
 from embedlint.project.settings import FRAMES, SCRIPTS, Consent
-from embedlint.rules.approvals import Status, review
+from embedlint.rules.approvals import ApprovalStatus, review
 
 
 class Approval(StrEnum):
@@ -33,9 +33,9 @@ class Approval(StrEnum):
 
 
 _DATED_APPROVALS = {
-    Status.APPROVED: Approval.APPROVED,
-    Status.EXPIRING: Approval.EXPIRING,
-    Status.EXPIRED: Approval.EXPIRED,
+    ApprovalStatus.APPROVED: Approval.APPROVED,
+    ApprovalStatus.EXPIRING: Approval.EXPIRING,
+    ApprovalStatus.EXPIRED: Approval.EXPIRED,
 }
 
 

@@ -12,7 +12,7 @@ from embedlint.browser.comparison import (
     COMPARED_DIRECTIVES,
     Difference,
     Direction,
-    Effect,
+    PolicyEffect,
     differences,
     is_within,
 )
@@ -102,7 +102,7 @@ def _text_differences(old: Headers, new: Headers, own: Origin, is_audited: bool)
     """Compare what the browser's model gives no effect: unknown features, reporting, and the remaining headers."""
     keys = (*_TEXT_HEADERS, *_AUDITED_HEADERS) if is_audited else _TEXT_HEADERS
     before, after = (dict(_unmodelled_entries(headers, own, keys)) for headers in (old, new))
-    unset = Effect(frozenset())
+    unset = PolicyEffect(frozenset())
     for key, subject in sorted({*before, *after}):
         was, now = before.get((key, subject), unset), after.get((key, subject), unset)
         if was.grants != now.grants:
@@ -114,10 +114,12 @@ def _text_differences(old: Headers, new: Headers, own: Origin, is_audited: bool)
             )
 
 
-def _unmodelled_entries(headers: Headers, own: Origin, keys: Sequence[str]) -> Iterator[tuple[tuple[str, str], Effect]]:
-    def effect(written: str, span: Span) -> Effect:
+def _unmodelled_entries(
+    headers: Headers, own: Origin, keys: Sequence[str]
+) -> Iterator[tuple[tuple[str, str], PolicyEffect]]:
+    def effect(written: str, span: Span) -> PolicyEffect:
         steady = shown(_VOLATILE.sub(HOLE, written))
-        return Effect(frozenset(re.findall(r"[^\s;,()]+", steady.lower())), steady, span)
+        return PolicyEffect(frozenset(re.findall(r"[^\s;,()]+", steady.lower())), steady, span)
 
     for line in headers.lines:
         if line.key in keys:
@@ -182,7 +184,7 @@ def _line_to_blame(key: str, response: Response) -> Span | None:
     return next(iter(sent or dropped), None)
 
 
-def _describe_allowlist(effect: Effect) -> str:
+def _describe_allowlist(effect: PolicyEffect) -> str:
     if effect.grants is None:
         return _UNKNOWN
     if ANYTHING in effect.grants:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from embedlint.browser.discovery import can_discover, discovers
 from embedlint.browser.origins import same_origin
-from embedlint.browser.window import Registration, Verdict, Window
+from embedlint.browser.window import FeatureVerdict, Registration, Window
 from embedlint.core.candidates import CandidateOutcome
 from embedlint.core.content import Tool
 from embedlint.core.headers import POLICY_HEADERS, Header
@@ -33,12 +33,12 @@ class Caller(NamedTuple):
 
     number: int  # of the document in its tree; 0 is the page
     name: str
-    gets_it: Verdict
+    gets_it: FeatureVerdict
 
 
 class Offer(NamedTuple):
     tool: ToolEntry
-    registers: Verdict
+    registers: FeatureVerdict
     callers: list[Caller]
 
 
@@ -47,14 +47,14 @@ class Document(NamedTuple):
     name: str
     url: str | None
     element: Span | None
-    loads: Verdict
+    loads: FeatureVerdict
     is_seen: bool  # whether its response is known
     is_only_in_code: bool  # a script could add this frame, and did not while a browser watched
     only_in_code: frozenset[Span]  # the places of such tools and scripts
     headers: list[Header]
     doubt: Unchecked | None
-    granted: Mapping[str, Verdict]  # by its embedder
-    allows: Mapping[str, Verdict]
+    granted: Mapping[str, FeatureVerdict]  # by its embedder
+    allows: Mapping[str, FeatureVerdict]
     offers: list[Offer]
     discovers: list[str] | None
     scripts: list[ScriptEntry]
@@ -73,7 +73,7 @@ class Entrance(NamedTuple):
     start: str
     router: str
     link: Span
-    allows: Mapping[str, Verdict]
+    allows: Mapping[str, FeatureVerdict]
 
 
 class PageEntry(NamedTuple):
@@ -152,7 +152,7 @@ def _numbered(top: Window) -> dict[Window, int]:
     return {window: number for number, window in enumerate(top.walk())}
 
 
-def _verdicts(window: Window, features: Sequence[str]) -> dict[str, Verdict]:
+def _verdicts(window: Window, features: Sequence[str]) -> dict[str, FeatureVerdict]:
     return {feature: window.allows(feature) for feature in features}
 
 

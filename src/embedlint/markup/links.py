@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from embedlint.core.source import Source, Span
-from embedlint.data.routers import Router
+from embedlint.data.routers import ClientRouterLibrary
 
 _STRING = r"""(?:"[^"\r\n]*"|'[^'\r\n]*'|`[^`]*`)"""
 # Strings are matched too, so that the `//` of a URL starts no comment.
@@ -29,7 +29,7 @@ def uncommented(source: Source) -> str:
     return re.sub(_COMMENT, lambda found: found[1] or " " * len(found[0]), source.text)
 
 
-def links_in(source: Source, text: str, router: Router) -> Iterator[Link]:
+def links_in(source: Source, text: str, router: ClientRouterLibrary) -> Iterator[Link]:
     """Yield a file's links. `text` is the source without comments."""
     imported = re.findall(r"""import\s+(\w+)\s+from\s+["']next/link""", text)
     for tag in re.finditer(rf"(?s)<(?:{'|'.join([router.tags, *imported])})\s({_ATTRIBUTES})", text):
@@ -53,7 +53,7 @@ def constant_paths(text: str) -> dict[str, str]:
     return {found[1]: found[2] for found in re.finditer(rf"""\b([\w$]+)\s*[:=]\s+["'`]({_PATH})""", text)}
 
 
-def _callees(text: str, router: Router) -> Iterator[str]:
+def _callees(text: str, router: ClientRouterLibrary) -> Iterator[str]:
     for name in router.calls:
         if name.startswith("use"):
             held = re.findall(rf"(\w+)\s*=\s*{name}\(", text)

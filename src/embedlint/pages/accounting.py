@@ -61,13 +61,13 @@ class Ledger:
             reason = f"it names more than {MAX_MATCHES:,} frames, scripts and calls, and the rest are not accounted for"
             project.note(Unchecked(path, None, reason, "list it under `exclude` if no page shows it"))
         self._decisions: dict[tuple[str, Candidate], Decision] = {}
-        index = _ItemIndex(item for content in documents for item in flatten(content))
+        index = _CandidateItems(item for content in documents for item in flatten(content))
         for path, candidates in self._candidates.items():
             if leftovers := [candidate for candidate in candidates if not index.holds(path, candidate)]:
                 from embedlint.scan.fallback import FileFallback
 
                 with project.contained(path):
-                    replaced = _ItemIndex(read(path))
+                    replaced = _CandidateItems(read(path))
                     fallback = FileFallback(project, path, path in articles, is_loaded, index.items)
                     for candidate in leftovers:
                         is_replaced = replaced.holds(path, candidate)
@@ -79,8 +79,8 @@ class Ledger:
 
     def close(self, pages: Sequence[Page], is_refused: Callable[[str], bool]) -> Accounts:
         """Check every candidate against the finished pages. `is_refused` says whether a page lacks a feature."""
-        placed = _ItemIndex(item for page in pages if page.route for item in flatten(page.content))
-        unplaced = _ItemIndex(item for page in pages if not page.route for item in flatten(page.content))
+        placed = _CandidateItems(item for page in pages if page.route for item in flatten(page.content))
+        unplaced = _CandidateItems(item for page in pages if not page.route for item in flatten(page.content))
         outcomes, unchecked = [], []
         for path, candidates in self._candidates.items():
             for candidate in candidates:
@@ -116,7 +116,7 @@ def _features_of(call: Candidate) -> list[str]:
     return features.split() if isinstance(features, str) else list(features.values())
 
 
-class _ItemIndex:
+class _CandidateItems:
     """Finds the item that stands for a candidate."""
 
     def __init__(self, items: Iterable[Item]) -> None:

@@ -10,7 +10,7 @@ from functools import cache
 from embedlint.core.groups import grouped
 from embedlint.core.routes import route_answers
 from embedlint.core.source import Span
-from embedlint.data.routers import ROUTERS, Router
+from embedlint.data.routers import ROUTERS, ClientRouterLibrary
 from embedlint.markup.links import Link, constant_paths, links_in, listed_paths, uncommented
 from embedlint.pages.model import Arrival, Page
 from embedlint.project.files import Project
@@ -18,7 +18,7 @@ from embedlint.project.packages import npm_package_of, version_of
 
 _LOCALE = r"^/[a-z]{2}(?:-[A-Za-z]{2,4})?(?=/|$)"
 _Files = Callable[[Page], Sequence[str]]
-_Step = tuple[Page, Span, Router]
+_Step = tuple[Page, Span, ClientRouterLibrary]
 
 
 def with_arrivals(
@@ -70,7 +70,7 @@ class _Steps:
         router = self._router_of(page)
         return list(self._followed(page, router)) if router else []
 
-    def _followed(self, page: Page, router: Router) -> Iterator[_Step]:
+    def _followed(self, page: Page, router: ClientRouterLibrary) -> Iterator[_Step]:
         files = self._files_of(page)
         if any(self._holds(path, rf"<(?:body|html)\s[^<>]*(?:{router.opt_out})") for path in files):
             return
@@ -87,7 +87,7 @@ class _Steps:
     def _says(self, page: Page, pattern: str) -> bool:
         return any(self._holds(path, pattern) for path in self._files_of(page))
 
-    def _router(self, page: Page) -> Router | None:
+    def _router(self, page: Page) -> ClientRouterLibrary | None:
         package = npm_package_of(self._project, page.span.path)
         for router in ROUTERS:
             if any(self._installed(package, name) for name in router.packages) or self._says(page, router.mark):

@@ -28,7 +28,7 @@ _MAX_LINKS = 8
 _DEEPEN = "`git fetch --unshallow`, or `fetch-depth: 0` for actions/checkout"
 
 
-class _Entry(NamedTuple):
+class _TreeEntry(NamedTuple):
     mode: str
     name: str  # of the object
     size: int
@@ -36,7 +36,7 @@ class _Entry(NamedTuple):
 
 
 class Revision:
-    def __init__(self, root: str, commit: str, entries: dict[str, _Entry]) -> None:
+    def __init__(self, root: str, commit: str, entries: dict[str, _TreeEntry]) -> None:
         self.root, self.commit, self._entries = root, commit, entries
         self.submodule_commits = {path: entry.name for path, entry in entries.items() if entry.mode == SUBMODULE_MODE}
         self._files = sorted(entries.keys() - self.submodule_commits.keys())
@@ -103,7 +103,7 @@ class Revision:
                 raise Unreadable(LEAVES_PROJECT)
         return path
 
-    def _object(self, entry: _Entry) -> bytes:
+    def _object(self, entry: _TreeEntry) -> bytes:
         return self._reader(entry.repository).read(entry.name)
 
 
@@ -173,7 +173,7 @@ def _resolve(root: str, name: str) -> str:
     return found.decode().strip()
 
 
-def _entries_of(repository: str, commit: str, folder: str | None = None) -> dict[str, _Entry] | None:
+def _entries_of(repository: str, commit: str, folder: str | None = None) -> dict[str, _TreeEntry] | None:
     tree = [commit] if folder is None else ["--full-tree", f"{commit}:{folder}"]
     listed = ask_git(repository, "ls-tree", "-r", "-z", "--long", *tree)
     if listed is None:
@@ -182,7 +182,7 @@ def _entries_of(repository: str, commit: str, folder: str | None = None) -> dict
     for line in filter(None, os.fsdecode(listed).split("\0")):
         facts, _, path = line.partition("\t")
         mode, _, object_name, size = facts.split()
-        entries[path] = _Entry(mode, object_name, int(size) if size.isdigit() else 0, repository)
+        entries[path] = _TreeEntry(mode, object_name, int(size) if size.isdigit() else 0, repository)
     return entries
 
 

@@ -14,7 +14,7 @@ from embedlint.rules.scripts.loads import vendor_entries
 NOTICE_DAYS = 30
 
 
-class Status(IntEnum):
+class ApprovalStatus(IntEnum):
     """The statuses are in order from best to worst, and the first two approve."""
 
     APPROVED = auto()
@@ -25,12 +25,12 @@ class Status(IntEnum):
 
 
 class Review(NamedTuple):
-    status: Status
+    status: ApprovalStatus
     consent: Consent | None  # the entry that comes nearest to approving it
 
     @property
     def approves(self) -> bool:
-        return self.status <= Status.EXPIRING
+        return self.status <= ApprovalStatus.EXPIRING
 
 
 def review(grant: Grant, page: Page | None, settings: Settings) -> Review:
@@ -39,12 +39,16 @@ def review(grant: Grant, page: Page | None, settings: Settings) -> Review:
     if grant.feature == SCRIPTS and (url := parse_url(grant.url)):
         consents += vendor_entries(url, settings)
     reviews = (Review(_status(consent, page), consent) for consent in consents)
-    return min(reviews, key=lambda candidate: candidate.status, default=Review(Status.UNLISTED, None))
+    return min(reviews, key=lambda candidate: candidate.status, default=Review(ApprovalStatus.UNLISTED, None))
 
 
-def _status(consent: Consent, page: Page | None) -> Status:
+def _status(consent: Consent, page: Page | None) -> ApprovalStatus:
     if page and not consent.covers_route(page.route):
-        return Status.OTHER_ROUTES
+        return ApprovalStatus.OTHER_ROUTES
     if consent.has_expired:
-        return Status.EXPIRED
-    return Status.EXPIRING if consent.days_left is not None and consent.days_left <= NOTICE_DAYS else Status.APPROVED
+        return ApprovalStatus.EXPIRED
+    return (
+        ApprovalStatus.EXPIRING
+        if consent.days_left is not None and consent.days_left <= NOTICE_DAYS
+        else ApprovalStatus.APPROVED
+    )

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from embedlint.browser.window import Verdict
+from embedlint.browser.window import FeatureVerdict
 from embedlint.core.values import shown
 
 
-def widened(refusal: Verdict, wanted: str, sources: Iterable[str]) -> str:
+def widened(refusal: FeatureVerdict, wanted: str, sources: Iterable[str]) -> str:
     """Return a directive that also allows these sources.
 
     `wanted` is the directive to add where a more general one refuses. It starts with the general one's list.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from embedlint.browser.window import Cause, ScriptLoad, Verdict, Window
+from embedlint.browser.window import Cause, FeatureVerdict, ScriptLoad, Window
 from embedlint.core.content import Frame, Loader, PackageUse, Script
 from embedlint.core.source import Span
 from embedlint.core.urls import Url, parse_url
@@ -30,7 +30,7 @@ class VendorCode(NamedTuple):
         allow = Text("; ".join(f"{feature} *" for feature in self.use.delegates.split()), span)
         return [window.embed(Frame(span, Text(str(url), span), allow)) for url in self.frame_urls]
 
-    def refused_frame(self, window: Window) -> Verdict | None:
+    def refused_frame(self, window: Window) -> FeatureVerdict | None:
         """Return the CSP's refusal, if it takes the frame at none of its URLs."""
         verdicts = [frame.loads for frame in self.frames(window)]
         refused = verdicts and all(verdict.cause is Cause.CSP for verdict in verdicts)

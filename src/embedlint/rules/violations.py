@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from embedlint.browser.csp import Directive, header_csp, meta_csp
-from embedlint.browser.window import Cause, Verdict, Window
+from embedlint.browser.csp import CspDirective, header_csp, meta_csp
+from embedlint.browser.window import Cause, FeatureVerdict, Window
 from embedlint.core.content import Meta
 from embedlint.core.findings import Label, Severity
 from embedlint.core.groups import grouped
@@ -150,7 +150,7 @@ def _refused_by_csp(violation: Violation) -> tuple[str, str, Label | None]:
         subject = f"{url.origin}{url.path}" if url and _rule_of(violation) == _SCRIPT else subject
         advice = "change the code, or that directive"
     if directive and source:
-        refusal = Verdict(False, Cause.CSP, entry=(directive.name, *directive.sources))
+        refusal = FeatureVerdict(False, Cause.CSP, entry=(directive.name, *directive.sources))
         advice = f"if the page needs it, write in that policy:\n{widened(refusal, _family(name), [source])}"
     message = f"Chromium refused {subject}, because the CSP does not allow it under `{_family(name)}`"
     return message, advice, Label(directive.span, "this stops it") if directive else None
@@ -168,12 +168,12 @@ def _family(directive: str) -> str:
     return directive.removesuffix("-elem").removesuffix("-attr")
 
 
-def _governing_directive(window: Window, name: str) -> Directive | None:
+def _governing_directive(window: Window, name: str) -> CspDirective | None:
     names = (name, _family(name), *_FALLBACKS.get(name, ()), "default-src")
     return next((found for key in names for found in _directives(window) if found.name == key), None)
 
 
-def _directives(window: Window) -> Iterator[Directive]:
+def _directives(window: Window) -> Iterator[CspDirective]:
     assert window.resource
     origin = window.resource.url.origin
     metas = (item for item in window.resource.content if isinstance(item, Meta) and item.name == CSP)

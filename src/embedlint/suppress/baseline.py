@@ -24,19 +24,19 @@ _PER_ROUTE = frozenset({"sensitive-route", "missing-restriction"})
 _Item = TypeVar("_Item", bound=Finding | Unchecked)
 
 
-class Entry(NamedTuple):
+class BaselineEntry(NamedTuple):
     path: str
     rule: str
     fingerprint: str
     route: str = ""
 
 
-def entries_of(finding: Finding | Unchecked, own_origins: Container[str]) -> list[Entry]:
+def entries_of(finding: Finding | Unchecked, own_origins: Container[str]) -> list[BaselineEntry]:
     if isinstance(finding, Unchecked):
         path = SERVED if "://" in finding.path else finding.path
-        return [Entry(path, UNCHECKED, unchecked_fingerprint(finding, own_origins))]
+        return [BaselineEntry(path, UNCHECKED, unchecked_fingerprint(finding, own_origins))]
     path = finding.primary.span.path
-    entry = Entry(SERVED if "://" in path else path, finding.rule, fingerprint(finding, own_origins))
+    entry = BaselineEntry(SERVED if "://" in path else path, finding.rule, fingerprint(finding, own_origins))
     routes = finding.routes if finding.rule in _PER_ROUTE else ()
     # A served page's query is left out, since `/login?next=/cart` is the same page as `/login`.
     paths = dict.fromkeys(re.sub(r"\?[^#]*", "", route) if "://" in route else route for route in routes)
@@ -44,7 +44,7 @@ def entries_of(finding: Finding | Unchecked, own_origins: Container[str]) -> lis
 
 
 def split_recorded(
-    findings: Sequence[_Item], baseline: Counter[Entry], own_origins: Container[str]
+    findings: Sequence[_Item], baseline: Counter[BaselineEntry], own_origins: Container[str]
 ) -> tuple[list[_Item], list[_Item]]:
     """Return the new findings and the recorded ones. An entry excuses only as many as it counts."""
     left, new, recorded = baseline.copy(), [], []
@@ -58,7 +58,7 @@ def split_recorded(
     return new, recorded
 
 
-def read_baseline(path: str) -> Counter[Entry]:
+def read_baseline(path: str) -> Counter[BaselineEntry]:
     try:
         with open(path, "rb") as file:
             return parse_baseline(file.read(), path)
@@ -66,7 +66,7 @@ def read_baseline(path: str) -> Counter[Entry]:
         raise UsageError(f"there is no baseline at {path}; --write-baseline makes one") from error
 
 
-def parse_baseline(data: bytes, path: str) -> Counter[Entry]:
+def parse_baseline(data: bytes, path: str) -> Counter[BaselineEntry]:
     try:
         document = json.loads(data)
     except json.JSONDecodeError as error:
@@ -79,17 +79,21 @@ def parse_baseline(data: bytes, path: str) -> Counter[Entry]:
         raise UsageError(f"the baseline {path} has version {document['version']}, and this embedlint reads {VERSION}")
     if not isinstance(document.get("findings"), list):
         raise _damaged(path, "it has no list of `findings`")
-    baseline: Counter[Entry] = Counter()
+    baseline: Counter[BaselineEntry] = Counter()
     for number, item in enumerate(document["findings"], 1):
         fields = {"route": "", **item} if isinstance(item, dict) else {}
         count = fields.get("count")
-        if not all(isinstance(fields.get(name), str) for name in Entry._fields) or type(count) is not int or count < 1:
+        if (
+            not all(isinstance(fields.get(name), str) for name in BaselineEntry._fields)
+            or type(count) is not int
+            or count < 1
+        ):
             raise _damaged(path, f"entry {number} needs a `path`, a `rule`, a `fingerprint` and a `count`")
-        baseline[Entry(*(fields[name] for name in Entry._fields))] += count
+        baseline[BaselineEntry(*(fields[name] for name in BaselineEntry._fields))] += count
     return baseline
 
 
-def write_baseline(path: str, baseline: Counter[Entry]) -> None:
+def write_baseline(path: str, baseline: Counter[BaselineEntry]) -> None:
     findings = [
         {**{name: value for name, value in entry._asdict().items() if value}, "count": count}
         for entry, count in sorted(baseline.items())

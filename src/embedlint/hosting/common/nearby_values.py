@@ -50,13 +50,13 @@ _GOES_ON = re.compile(r"""\s*(?:\+|\.(?![a-zA-Z_])|<>|\\\r?\n|\.(?:concat|replac
 _JOINT = re.compile(r"\s*(?:\+|\.|<>|\\)?\s*")
 
 
-class Sighting(NamedTuple):
+class HeaderMention(NamedTuple):
     value: Text | None  # `None` when it is not a literal
     is_set: bool  # the line calls something that sets a header, whatever the value looks like
     may_be_set: bool  # it stands where a header is given a value
 
 
-def value_beside(source: Source, text: str, start: int, end: int) -> Sighting | None:
+def value_beside(source: Source, text: str, start: int, end: int) -> HeaderMention | None:
     """Read the value of the name from `start` to `end` of `text`, which is the source without its comments.
 
     Return `None` where the name is only read, compared or spoken of.
@@ -73,11 +73,13 @@ def value_beside(source: Source, text: str, start: int, end: int) -> Sighting | 
     if sighting and sighting.value:
         return sighting
     if sighting is None and text[end : end + 1] not in "\"'":
-        return Sighting(None, False, False)  # an identifier, which may also be an attribute or an option of `fetch`
+        return HeaderMention(
+            None, False, False
+        )  # an identifier, which may also be an attribute or an option of `fetch`
     # The value is the next argument, in whatever the language wraps it, or a constant of the same file.
     wrapped, named = _WRAPPED.match(text, end), _NAMED.match(text, end)
     value = _literal(source, text, wrapped.end()) if wrapped else _constant(source, text, named[1]) if named else None
-    return (sighting or Sighting(None, False, False))._replace(value=value)
+    return (sighting or HeaderMention(None, False, False))._replace(value=value)
 
 
 def _constant(source: Source, text: str, name: str) -> Text | None:
@@ -88,7 +90,7 @@ def _constant(source: Source, text: str, name: str) -> Text | None:
     return _literal(source, text, found[0].end()) if len(found) == 1 and not is_added_to else None
 
 
-def _in_a_known_form(source: Source, text: str, start: int, end: int, before: str, line: str) -> Sighting | None:
+def _in_a_known_form(source: Source, text: str, start: int, end: int, before: str, line: str) -> HeaderMention | None:
     is_option = "-" not in text[start:end]
     is_set, opening = bool(_SETTER.search(before)), _open_quote(line)
     if is_option and line.rstrip().endswith((".", "->")) and "headers." not in line.lower()[-8:]:
@@ -96,30 +98,32 @@ def _in_a_known_form(source: Source, text: str, start: int, end: int, before: st
     if is_option and not re.search(r"(?i)headers|traefik", text[max(start - 10 * _REACH, 0) : start]):
         return None
     if paired := _PAIRED_VALUE.match(text, end):
-        return Sighting(_value(source, text, paired.end()), is_set=False, may_be_set=True)
+        return HeaderMention(_value(source, text, paired.end()), is_set=False, may_be_set=True)
     separator = _SEPARATOR.match(text, end)
     if separator and opening and text[end] in ":=":  # one string holds the name and the value
         value = _literal(source, text, start - len(line) + line.rindex(opening), separator.end())
         is_whole = line.endswith(opening) or "traefik." in line
-        return Sighting(value, is_set, is_set or "traefik." in line) if is_whole else None
+        return HeaderMention(value, is_set, is_set or "traefik." in line) if is_whole else None
     if separator:
         is_key = bool(re.fullmatch(r"""[\s"'{(-]*|.*[\[{,(]\s*["'`]|.*traefik\.\S*""", line))
         is_stored = "]" in separator[0] or (
             "," not in separator[0] and not is_option and _is_under_headers(text, start)
         )
         return (
-            Sighting(_value(source, text, separator.end()), is_set, is_set or is_stored) if is_set or is_key else None
+            HeaderMention(_value(source, text, separator.end()), is_set, is_set or is_stored)
+            if is_set or is_key
+            else None
         )
     if is_set and (gap := re.compile(r"""["']?[ \t]+""").match(text, end)):
-        return Sighting(_value(source, text, gap.end(), word_only=True), is_set=True, may_be_set=True)
+        return HeaderMention(_value(source, text, gap.end(), word_only=True), is_set=True, may_be_set=True)
     return None
 
 
-def _option(source: Source, text: str, end: int) -> Sighting | None:
+def _option(source: Source, text: str, end: int) -> HeaderMention | None:
     """Read a call of a framework's own method, such as Spring's `.permissionsPolicy(…)`."""
     if call := _OPTION_CALL.match(text, end):
-        return Sighting(_literal(source, text, call.end()), False, text[call.end() :][:1] != ")")
-    return Sighting(None, False, True) if _OPTION_BLOCK.match(text, end) else None
+        return HeaderMention(_literal(source, text, call.end()), False, text[call.end() :][:1] != ")")
+    return HeaderMention(None, False, True) if _OPTION_BLOCK.match(text, end) else None
 
 
 def _is_under_headers(text: str, start: int) -> bool:

@@ -14,7 +14,7 @@ from embedlint.hosting.common.shortlist import Shortlist, glob_needles
 from embedlint.hosting.platforms.config_values import headers_in, items_at, lookup, status_at, string_at
 from embedlint.hosting.platforms.platform import JsonPlatform, json_advice, matching, redirect, rewritten
 from embedlint.hosting.platforms.published_files import Published, clean_url, doubt_alias, package_of, same_path
-from embedlint.hosting.platforms.rules import Rule, written_by
+from embedlint.hosting.platforms.rules import PlatformRule, written_by
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, join
 
@@ -44,12 +44,12 @@ class Azure(JsonPlatform):
         self.header_rules = [rule for rule in self.routes if rule.headers]
         self.shortlist = Shortlist(self.routes, lambda rule: glob_needles(rule.source.value.rstrip("/")))
         excluded = items_at(config, "navigationFallback", "exclude")
-        self.no_fallback = [Rule(text, compile_path) for text in excluded if isinstance(text, Text)]
+        self.no_fallback = [PlatformRule(text, compile_path) for text in excluded if isinstance(text, Text)]
 
     def written(self) -> tuple[Header, ...]:
         return tuple(line for line in (*self.everywhere, *written_by(self.routes)) if line.value.value)
 
-    def _matching(self, path: str, ledger: Ledger) -> list[Rule]:
+    def _matching(self, path: str, ledger: Ledger) -> list[PlatformRule]:
         """Return the rules that match a path. A rule for a folder's `index.html` also matches the folder."""
         index = path.rstrip("/") + "/index.html"
         return [
@@ -90,7 +90,7 @@ class Azure(JsonPlatform):
         is_excluded = self.site.may_hide_pages or any(matching(self.no_fallback, path, Ledger()))
         return fallback if isinstance(fallback, Text) and not is_excluded else None
 
-    def _apply(self, rules: list[Rule], fallback: Text | None, ledger: Ledger) -> None:
+    def _apply(self, rules: list[PlatformRule], fallback: Text | None, ledger: Ledger) -> None:
         used = [] if fallback else rules[:1]
         for rule in used:
             ledger.route(rule.source.span, "is the first route that matches")
@@ -128,14 +128,14 @@ class Azure(JsonPlatform):
         return json_advice(f'add this at the start of "routes" in {self.config.span.path}', entry)
 
 
-def _rule(entry: Value) -> Rule | None:
+def _rule(entry: Value) -> PlatformRule | None:
     source, location = field_of(entry, "route"), string_at(entry, "redirect")
     methods = [known_string(method) for method in items_at(entry, "methods")]
     if not isinstance(source, Text) or "GET" not in (methods or ["GET"]):
         return None
     status = status_at(entry, "statusCode") or (302 if location else None)
     headers = headers_in(field_of(entry, "headers"))
-    return Rule(source, compile_path, headers, location or string_at(entry, "rewrite"), status, entry=entry)
+    return PlatformRule(source, compile_path, headers, location or string_at(entry, "rewrite"), status, entry=entry)
 
 
 discover = Azure.discover

@@ -16,7 +16,7 @@ from embedlint.hosting.platforms.cloudflare_code import with_code
 from embedlint.hosting.platforms.config_values import string_at
 from embedlint.hosting.platforms.platform import Platform, matching, redirect, rewritten
 from embedlint.hosting.platforms.published_files import Published, Rendering, clean_url, same_path, withhold
-from embedlint.hosting.platforms.rules import Rule, indexed, written_by
+from embedlint.hosting.platforms.rules import PlatformRule, indexed, written_by
 from embedlint.hosting.platforms.text_files import read_headers, read_redirects, rule_text, splat_pattern
 from embedlint.hosting.servers.outgoing_headers import with_value
 
@@ -82,12 +82,12 @@ class Cloudflare(Platform):
             withhold(ledger, headers, rendering, url.path, self.worker.span if self.worker else None)
         return ledger.response()
 
-    def _matching(self, url: Url, ledger: Ledger) -> list[Rule]:
+    def _matching(self, url: Url, ledger: Ledger) -> list[PlatformRule]:
         """Return the rules that match a URL.
 
         A rule may name a host. One for Cloudflare's preview domains is taken not to be about the site.
         """
-        found: list[Rule] = []
+        found: list[PlatformRule] = []
         for rule in self.shortlist.among(url.path):
             host = rule.source.value.partition("://")[2].partition("/")[0]
             if not host or not url.origin.is_placeholder:
@@ -97,7 +97,7 @@ class Cloudflare(Platform):
                     ledger.doubt(header.key, rule.source.span, "this rule is for one host", "state the site's origin")
         return found
 
-    def _apply(self, rules: list[Rule], ledger: Ledger) -> None:
+    def _apply(self, rules: list[PlatformRule], ledger: Ledger) -> None:
         for rule in rules:
             kept = self.in_force.get(rule.source.value)
             for header in rule.headers if kept is not rule else ():
@@ -131,7 +131,7 @@ class Cloudflare(Platform):
         return f"{where}:\n{rule_text(route, lines)}"
 
 
-def _as_workers_read(rules: list[Rule]) -> list[Rule]:
+def _as_workers_read(rules: list[PlatformRule]) -> list[PlatformRule]:
     """Sort the rules by the bytes of their paths, and merge those for one path, as Workers do."""
     by_path = grouped((rule.source.value, rule) for rule in rules)
     return [
@@ -140,10 +140,10 @@ def _as_workers_read(rules: list[Rule]) -> list[Rule]:
     ]
 
 
-def _with_holes(header: Header, rule: Rule) -> Header:
+def _with_holes(header: Header, rule: PlatformRule) -> Header:
     """Put holes where a header's value uses the placeholders of the rule's path."""
     return with_value(header, fill(header.value.value, dict.fromkeys(rule.pattern.names, HOLE)))
 
 
-def _loops(rule: Rule) -> bool:
+def _loops(rule: PlatformRule) -> bool:
     return rule.source.value.endswith("/*") and (rule.destination or "").endswith(("/index.html", "/index"))

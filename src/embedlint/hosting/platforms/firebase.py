@@ -15,7 +15,7 @@ from embedlint.hosting.platforms.config_values import headers_in, items_at, stat
 from embedlint.hosting.platforms.globs import compile_glob
 from embedlint.hosting.platforms.platform import JsonPlatform, json_advice, matching, redirect, rewritten
 from embedlint.hosting.platforms.published_files import Published, clean_url, same_path
-from embedlint.hosting.platforms.rules import Rule, indexed
+from embedlint.hosting.platforms.rules import PlatformRule, indexed
 from embedlint.interp.regex import PatternError, compile_pattern
 from embedlint.parsers.structured import items_of
 from embedlint.project.files import Project
@@ -78,7 +78,7 @@ class Firebase(JsonPlatform):
         return json_advice(f'add this at the end of "headers", in the site at {span.path}:{span.line}', entry)
 
 
-def _doubt_partial_match(rule: Rule, path: str, ledger: Ledger) -> None:
+def _doubt_partial_match(rule: PlatformRule, path: str, ledger: Ledger) -> None:
     """Add a doubt where a regular expression matches only a part of the path.
 
     Firebase's emulator takes that for a match, and its documentation does not say.
@@ -90,7 +90,7 @@ def _doubt_partial_match(rule: Rule, path: str, ledger: Ledger) -> None:
                 ledger.doubt(header.key, rule.source.span, reason, "anchor it with ^ and $")
 
 
-def _rules(config: Fields, key: str) -> list[Rule]:
+def _rules(config: Fields, key: str) -> list[PlatformRule]:
     rules = []
     for entry in items_at(config, key):
         glob = field_of(entry, "source") or field_of(entry, "glob")
@@ -98,7 +98,7 @@ def _rules(config: Fields, key: str) -> list[Rule]:
             compile = partial(compile_glob, captures=key == "redirects") if glob else partial(compile_regex)
             headers = headers_in(field_of(entry, "headers"))
             destination, status = string_at(entry, "destination"), status_at(entry, "type")
-            rules.append(Rule(source, compile, headers, destination, status, entry=entry))
+            rules.append(PlatformRule(source, compile, headers, destination, status, entry=entry))
     return rules
 
 

@@ -16,7 +16,7 @@ from embedlint.hosting.common.patterns import PathPattern, compile_wildcards
 from embedlint.hosting.platforms.config_values import flag_at, header_of, items_at, status_at, string_at
 from embedlint.hosting.platforms.platform import Platform, matching, proxy, redirect, rewritten
 from embedlint.hosting.platforms.published_files import Published, Rendering, clean_url, doubt_alias, withhold
-from embedlint.hosting.platforms.rules import Rule, indexed, written_by
+from embedlint.hosting.platforms.rules import PlatformRule, indexed, written_by
 from embedlint.hosting.platforms.text_files import read_headers, read_redirects, rule_text, splat_pattern
 from embedlint.interp.regex import compile_pattern
 from embedlint.parsers.structured import items_of, key_span
@@ -70,7 +70,7 @@ class Netlify(Platform):
             doubt_alias(ledger, list(written_by(rules)), list(at_clean_url))
         return ledger.response()
 
-    def _applies(self, rule: Rule, page: str | None) -> bool:
+    def _applies(self, rule: PlatformRule, page: str | None) -> bool:
         """Return whether a redirect rule applies.
 
         A file shadows a rule that is not forced, so a catch-all does not take the pages of a build.
@@ -78,8 +78,8 @@ class Netlify(Platform):
         is_fallback = "*" in rule.source.value and not (rule.destination or "").startswith("/.netlify/")
         return rule.forced or not (page or (is_fallback and self.site.may_hide_pages and not rule.proxies))
 
-    def _apply(self, rules: list[Rule], ledger: Ledger) -> None:
-        closest: dict[str, Rule] = {}
+    def _apply(self, rules: list[PlatformRule], ledger: Ledger) -> None:
+        closest: dict[str, PlatformRule] = {}
         for rule in rules:
             ledger.route(rule.source.span, "matches")
             for key in dict.fromkeys(header.key for header in rule.headers):
@@ -113,17 +113,17 @@ def _line(policy: str) -> str:
     return f"Permissions-Policy: {policy}"
 
 
-def _lines(rule: Rule, key: str) -> list[Header]:
+def _lines(rule: PlatformRule, key: str) -> list[Header]:
     return [header for header in rule.headers if header.key == key]
 
 
-def _specificity(rule: Rule) -> tuple[bool, int]:
+def _specificity(rule: PlatformRule) -> tuple[bool, int]:
     return "*" not in rule.source.value, len(re.sub(r"\*|:\w+", "", rule.source.value).rstrip("/"))
 
 
-def _config_rules(config: Value | None, table: str, path_key: str) -> list[Rule]:
+def _config_rules(config: Value | None, table: str, path_key: str) -> list[PlatformRule]:
     return [
-        Rule(
+        PlatformRule(
             source,
             compile_path,
             _values(field_of(entry, "values")),

@@ -17,7 +17,7 @@ from embedlint.hosting.common.shortlist import Shortlist
 from embedlint.hosting.common.trace import unknown_response
 from embedlint.hosting.platforms.config_values import flag_at
 from embedlint.hosting.platforms.published_files import Published
-from embedlint.hosting.platforms.rules import Rule, probes_of, written_by
+from embedlint.hosting.platforms.rules import PlatformRule, probes_of, written_by
 from embedlint.parsers.structured import ParseError, read_json
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of
@@ -26,7 +26,7 @@ from embedlint.project.paths import folder_of
 class Platform(ABC):
     stack: str
     site: Published
-    header_rules: Sequence[Rule]
+    header_rules: Sequence[PlatformRule]
 
     @abstractmethod
     def respond(self, url: Url, upstream: Upstream) -> Response: ...
@@ -78,7 +78,7 @@ class JsonPlatform(Platform):
                 yield unreadable(project, cls.stack, path, error)
 
 
-def matching(rules: Shortlist[Rule] | list[Rule], path: str, ledger: Ledger) -> Iterator[Rule]:
+def matching(rules: Shortlist[PlatformRule] | list[PlatformRule], path: str, ledger: Ledger) -> Iterator[PlatformRule]:
     """Yield the rules that match, with the parameters put into their destinations."""
     for rule in rules if isinstance(rules, list) else rules.among(path):
         if (parameters := rule.match(path, ledger)) is not None:
@@ -91,12 +91,12 @@ def redirect(ledger: Ledger, span: Span, location: str | None, status: int | Non
     return ledger.response()
 
 
-def rewritten(url: Url, rule: Rule, ledger: Ledger) -> Url:
+def rewritten(url: Url, rule: PlatformRule, ledger: Ledger) -> Url:
     ledger.route(rule.source.span, f"rewrites to {rule.destination}")
     return parse_url(rule.destination or "", replace(url, path="/")) or url
 
 
-def proxy(ledger: Ledger, rule: Rule) -> Response:
+def proxy(ledger: Ledger, rule: PlatformRule) -> Response:
     ledger.doubt(ANY_HEADER, rule.source.span, f"the request is passed on to {rule.destination}")
     return ledger.response()
 

@@ -15,7 +15,7 @@ from embedlint.interp.regex import PatternError
 
 
 @record
-class Rule:
+class PlatformRule:
     source: Text  # the pattern as written
     compile: Callable[[str], PathPattern]  # called late, so that a bad pattern spoils only its own rule
     headers: tuple[Header, ...] = ()
@@ -46,11 +46,11 @@ class Rule:
         return "://" in (self.destination or "")
 
 
-def indexed(rules: Iterable[Rule]) -> Shortlist[Rule]:
+def indexed(rules: Iterable[PlatformRule]) -> Shortlist[PlatformRule]:
     return Shortlist(list(rules), _needles)
 
 
-def _needles(rule: Rule) -> Sequence[str]:
+def _needles(rule: PlatformRule) -> Sequence[str]:
     try:
         source = rule.pattern.regex.source
     except PatternError:
@@ -59,11 +59,11 @@ def _needles(rule: Rule) -> Sequence[str]:
     return ANYTHING if "://" in rule.source.value else regex_needles(rule.source.value if is_wrapped else source)
 
 
-def written_by(rules: Iterable[Rule]) -> tuple[Header, ...]:
+def written_by(rules: Iterable[PlatformRule]) -> tuple[Header, ...]:
     return tuple(header for rule in rules for header in rule.headers)
 
 
-def probes_of(rules: Iterable[Rule]) -> tuple[str, ...]:
+def probes_of(rules: Iterable[PlatformRule]) -> tuple[str, ...]:
     samples = []
     for rule in rules:
         try:

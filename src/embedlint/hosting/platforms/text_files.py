@@ -9,7 +9,7 @@ from embedlint.core.headers import Header
 from embedlint.core.source import Source, Span
 from embedlint.core.values import Text
 from embedlint.hosting.common.patterns import PathPattern
-from embedlint.hosting.platforms.rules import Rule
+from embedlint.hosting.platforms.rules import PlatformRule
 
 _Compile = Callable[[str], PathPattern]
 
@@ -26,7 +26,7 @@ def _tail(line: Span, text: str) -> Text:
     return Text(value, Span(line.source, line.end - len(value), line.end))
 
 
-def read_headers(source: Source, compile: _Compile) -> list[Rule]:
+def read_headers(source: Source, compile: _Compile) -> list[PlatformRule]:
     """Read a `_headers` file, passing over lines that make no sense, as the platforms do."""
     blocks: list[tuple[Text, list[Header], list[Text]]] = []
     for line in _lines(source):
@@ -37,10 +37,10 @@ def read_headers(source: Source, compile: _Compile) -> list[Rule]:
             blocks[-1][2].append(_tail(line, name[1:]))
         elif blocks and name and value:
             blocks[-1][1].append(Header(name.rstrip(), _tail(line, value), line))
-    return [Rule(path, compile, tuple(headers), removes=tuple(removes)) for path, headers, removes in blocks]
+    return [PlatformRule(path, compile, tuple(headers), removes=tuple(removes)) for path, headers, removes in blocks]
 
 
-def read_redirects(source: Source, compile: _Compile, default_status: int) -> list[Rule]:
+def read_redirects(source: Source, compile: _Compile, default_status: int) -> list[PlatformRule]:
     """Read a `_redirects` file, less the rules that need a query, a country or a role, which a plain request does
     not meet.
     """
@@ -48,7 +48,7 @@ def read_redirects(source: Source, compile: _Compile, default_status: int) -> li
     for line in _lines(source):
         if found := re.fullmatch(r"(/\S*)\s+(/\S*|https?://\S+)(?:\s+(\d{3})(!)?)?(?:\s+#.*)?", line.text):
             status = int(found[3] or default_status)
-            rules.append(Rule(Text(found[1], line), compile, (), found[2], status, forced=bool(found[4])))
+            rules.append(PlatformRule(Text(found[1], line), compile, (), found[2], status, forced=bool(found[4])))
     return rules
 
 

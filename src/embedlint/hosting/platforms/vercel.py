@@ -17,7 +17,7 @@ from embedlint.hosting.common.shortlist import Shortlist
 from embedlint.hosting.platforms.config_values import flag_at, headers_in, items_at, lookup, status_at, string_at
 from embedlint.hosting.platforms.platform import JsonPlatform, json_advice, matching, proxy, redirect, rewritten
 from embedlint.hosting.platforms.published_files import Published, clean_url
-from embedlint.hosting.platforms.rules import Rule, indexed, written_by
+from embedlint.hosting.platforms.rules import PlatformRule, indexed, written_by
 from embedlint.parsers.structured import items_of
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, join
@@ -51,13 +51,13 @@ class Vercel(JsonPlatform):
         return self._written
 
     def respond(self, url: Url, upstream: Upstream) -> Response:
-        applied: list[Rule] = []
+        applied: list[PlatformRule] = []
         ledger = Ledger(self._routed(url, upstream, applied))
         for operation, header in (transform for rule in applied for transform in _transforms(rule.entry)):
             _transform(ledger, operation, header)
         return ledger.response()
 
-    def _routed(self, url: Url, upstream: Upstream, applied: list[Rule]) -> Response:
+    def _routed(self, url: Url, upstream: Upstream, applied: list[PlatformRule]) -> Response:
         ledger = Ledger()
         if (address := self._address(url.path)) != url.path:
             setting = field_of(self.config, "cleanUrls") if url.path.endswith(".html") else None
@@ -87,7 +87,7 @@ class Vercel(JsonPlatform):
                 ledger.doubt(header.key, header.span, reason, "set it in one place")
         return ledger.response()
 
-    def _is_shadowed(self, rewrite: Rule) -> bool:
+    def _is_shadowed(self, rewrite: PlatformRule) -> bool:
         """Return whether a rewrite is a fallback to the index, which a framework's pages come before."""
         return bool(self.site.rendering) and rewrite.destination in ("/", "/index", "/index.html")
 
@@ -99,7 +99,9 @@ class Vercel(JsonPlatform):
         bare = path.rstrip("/")
         return f"{bare}/" if self.trailing_slash and "." not in bare.rpartition("/")[2] else bare or "/"
 
-    def _run(self, rules: Shortlist[Rule], url: Url, ledger: Ledger, applied: list[Rule]) -> tuple[Url, Rule | None]:
+    def _run(
+        self, rules: Shortlist[PlatformRule], url: Url, ledger: Ledger, applied: list[PlatformRule]
+    ) -> tuple[Url, PlatformRule | None]:
         """Apply the rules in order, up to one that ends the routing, and add those that match to `applied`."""
         for written in rules.scan(lambda: url.path):  # noqa: B023 - it must see each rewrite
             rule = next(matching([written], url.path, ledger), None)
@@ -140,7 +142,7 @@ class Vercel(JsonPlatform):
         return json_advice(where, {**added, "dest": last.destination} if last.destination else added)
 
 
-def _rules(entries: tuple[Value, ...], redirect_status: int | None = None) -> list[Rule]:
+def _rules(entries: tuple[Value, ...], redirect_status: int | None = None) -> list[PlatformRule]:
     """Read `headers`, `redirects` or `rewrites`, whose sources are path patterns."""
     sources = ((entry, field_of(entry, "source")) for entry in entries)
     return [
@@ -148,7 +150,7 @@ def _rules(entries: tuple[Value, ...], redirect_status: int | None = None) -> li
     ]
 
 
-def _routes(entries: tuple[Value, ...]) -> list[Rule]:
+def _routes(entries: tuple[Value, ...]) -> list[PlatformRule]:
     """Read `routes`, whose sources are regular expressions under either name."""
     rules = []
     for entry in entries:
@@ -161,14 +163,14 @@ def _routes(entries: tuple[Value, ...]) -> list[Rule]:
 
 def _rule(
     entry: Value, source: Text, compile: Callable[[str], PathPattern], redirect_status: int | None = None
-) -> Rule:
+) -> PlatformRule:
     headers = headers_in(field_of(entry, "headers"))
     status = status_at(entry, "status") or status_at(entry, "statusCode")
     status = status or (307 if flag_at(entry, "permanent") is False else redirect_status)
     location = next((header.value.value for header in headers if header.key == "location"), None)
     destination = string_at(entry, "destination") or string_at(entry, "dest") or (location if status else None)
     transformed = (header for operation, header in _transforms(entry) if operation != "delete")
-    return Rule(source, compile, (*headers, *transformed), destination, status, entry=entry)
+    return PlatformRule(source, compile, (*headers, *transformed), destination, status, entry=entry)
 
 
 def _transforms(entry: Value | None) -> Iterator[tuple[str | None, Header]]:

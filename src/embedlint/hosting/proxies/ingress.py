@@ -22,10 +22,10 @@ from embedlint.hosting.proxies.ingress_controller import Acceptance, Controller
 from embedlint.hosting.proxies.kubernetes import field_at, resources_in, text_at
 from embedlint.hosting.proxies.proxy_routes import Forward, ProxyRoute, host_of
 from embedlint.hosting.servers import nginx
-from embedlint.hosting.servers.nginx.config import Config, Server
-from embedlint.hosting.servers.nginx.exchange import Exchange
+from embedlint.hosting.servers.nginx.config import NginxConfig, NginxServer
+from embedlint.hosting.servers.nginx.exchange import NginxExchange
 from embedlint.hosting.servers.nginx.file_groups import Group
-from embedlint.hosting.servers.nginx.loader import File
+from embedlint.hosting.servers.nginx.loader import NginxFile
 from embedlint.hosting.servers.nginx.syntax import parse
 from embedlint.hosting.servers.templates import Masked
 from embedlint.parsers.structured import items_of, key_span
@@ -91,7 +91,7 @@ def _hosts(
     """
     verdicts = {path: _acceptances(path, maps, controller) for path in paths}
 
-    def servers_without(*answers: bool | None) -> list[Server]:
+    def servers_without(*answers: bool | None) -> list[NginxServer]:
         ignored = {
             path: {name for name, each in own.items() if each.holds in answers} for path, own in verdicts.items()
         }
@@ -116,13 +116,13 @@ def _acceptances(path: _Path, maps: Mapping[str, Value], controller: Controller)
     return verdicts
 
 
-def _servers(project: Project, paths: list[_Path], maps: Mapping[str, Value]) -> list[Server]:
+def _servers(project: Project, paths: list[_Path], maps: Mapping[str, Value]) -> list[NginxServer]:
     span, by_host = paths[0].ingress.span, grouped((path.host, path) for path in paths)
     everywhere = [line for each in maps.values() for line in _from_map(field_at(each, "data", "add-headers"), maps)]
     http = _line(span, "http", block=[*everywhere, *(_server(own, maps) for own in by_host.values())])
-    file = File(project, span.path, lambda masked: (http,))
+    file = NginxFile(project, span.path, lambda masked: (http,))
     assert file.http
-    return list(Config(Group(file.deployment, file.http, is_whole=True)).servers)
+    return list(NginxConfig(Group(file.deployment, file.http, is_whole=True)).servers)
 
 
 def _graded(
@@ -142,7 +142,7 @@ def _graded(
 
 
 def _proxy_route(
-    servers: list[Server], verdicts: Mapping[bool | None, Acceptance], whole: Host, paths: list[_Path]
+    servers: list[NginxServer], verdicts: Mapping[bool | None, Acceptance], whole: Host, paths: list[_Path]
 ) -> ProxyRoute:
     own = {path.entry.span for path in paths}
 
@@ -153,7 +153,7 @@ def _proxy_route(
         responses = []
         for server in servers:
             trace.steps = []
-            responses.append(Exchange(server, url, upstream, trace).follow())
+            responses.append(NginxExchange(server, url, upstream, trace).follow())
         wanted, likely, certain = responses
         return _graded(wanted, likely, certain, verdicts)
 

@@ -16,7 +16,7 @@ from embedlint.project.paths import folder_of, join
 _COPIED_BY_BUILDS = ("public", "static")
 
 
-class Entry(NamedTuple):
+class FileLookup(NamedTuple):
     is_file: bool = False
     is_folder: bool = False
     file: str | None = None  # in the project
@@ -26,14 +26,14 @@ class Entry(NamedTuple):
         return self.is_file or self.is_folder
 
 
-class Documents:
+class ServedFiles:
     """`named` holds the config's own words: a file that it names outright is taken to be there."""
 
     def __init__(self, deployment: DeployedPaths, named: Iterable[str]) -> None:
         self.deployment = deployment
         self._named = {"/index.html", *("/" + word.partition("?")[0].lstrip("/") for word in named)}
 
-    def look(self, root: str, path: str, trace: Trace, span: Span, to_send: bool = False) -> Entry:
+    def look(self, root: str, path: str, trace: Trace, span: Span, to_send: bool = False) -> FileLookup:
         """Return what is at `path` below `root`. With `to_send`, nothing else is tried if it is not there."""
         project, path = self.deployment.project, normalised(path)
         folder = self.deployment.folder(root)
@@ -41,11 +41,11 @@ class Documents:
         for source in [folder] if folder is not None and is_complete else self._sources(root, folder):
             found = join(source, path)
             if found in project.files:
-                return Entry() if path.endswith("/") else Entry(is_file=True, file=found)
+                return FileLookup() if path.endswith("/") else FileLookup(is_file=True, file=found)
             if found in project.folders and (is_complete or join(found, "index.html") in project.files):
-                return Entry(is_folder=True)
+                return FileLookup(is_folder=True)
         if is_complete and HOLE not in path:
-            return Entry()
+            return FileLookup()
         return self._assume(root, path, trace, span, to_send)
 
     def committed(self, root: str, path: str) -> str | None:
@@ -63,9 +63,9 @@ class Documents:
             sources = sources if folder.split("/")[-len(above) :] == above else []
         return next((path for it in sources if (path := join(it, relative)) in self.deployment.project.files), None)
 
-    def _assume(self, root: str, path: str, trace: Trace, span: Span, to_send: bool) -> Entry:
+    def _assume(self, root: str, path: str, trace: Trace, span: Span, to_send: bool) -> FileLookup:
         if path == "/":
-            return Entry(is_folder=True)
+            return FileLookup(is_folder=True)
         cause = Unchecked.at(
             span,
             f"the headers depend on which files are in {root.replace(HOLE, '…')}, which is not in the project",
@@ -73,11 +73,11 @@ class Documents:
         )
         if path.endswith(("/", "/index.html")) and path not in self._named:
             is_there = trace.either((root, posixpath.dirname(path)), cause, to_send)
-            return Entry(is_there and not path.endswith("/"), is_there and path.endswith("/"))
+            return FileLookup(is_there and not path.endswith("/"), is_there and path.endswith("/"))
         if extension_of(path):
-            return Entry(is_file=path in self._named or trace.either((root, path), cause))
+            return FileLookup(is_file=path in self._named or trace.either((root, path), cause))
         # Builds write no files without an extension, so such a path is a route that falls back.
-        return Entry(is_file=to_send and trace.either((root, path), cause))
+        return FileLookup(is_file=to_send and trace.either((root, path), cause))
 
     def _is_build_input(self, folder: str) -> bool:
         """Return whether this is a front end's `public` folder, which holds only a part of what is deployed."""

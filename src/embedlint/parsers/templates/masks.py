@@ -20,7 +20,7 @@ BLANK = "\f"
 _MAX_CHOICE_LENGTH = 1000
 
 
-class Block(NamedTuple):
+class TemplateBlock(NamedTuple):
     start: int
     end: int
     certain: bool
@@ -56,7 +56,7 @@ class Template:
     def tokens_in(self, start: int, end: int) -> Sequence[Token]:
         return self.tokens[bisect_left(self._starts, start) : bisect_left(self._starts, end)]
 
-    def blocks_in(self, start: int, end: int) -> Sequence[Block]:
+    def blocks_in(self, start: int, end: int) -> Sequence[TemplateBlock]:
         """Return the blocks that open in this range."""
         return self.blocks[bisect_left(self.blocks, (start,)) : bisect_left(self.blocks, (end,))]
 
@@ -89,14 +89,14 @@ class Template:
         return Source(self.source.path, overlay(masked, choices))
 
 
-def _blocks(tokens: Iterable[Token], length: int) -> Iterator[Block]:
+def _blocks(tokens: Iterable[Token], length: int) -> Iterator[TemplateBlock]:
     opened: list[Token] = []
     for token in tokens:
         opened += [token] * token.depth
         for _ in range(min(-token.depth, len(opened))):
             opener = opened.pop()
-            yield Block(opener.start, token.end, opener.certain)
-    yield from (Block(opener.start, length, opener.certain) for opener in opened)
+            yield TemplateBlock(opener.start, token.end, opener.certain)
+    yield from (TemplateBlock(opener.start, length, opener.certain) for opener in opened)
 
 
 def overlay(text: str, patches: Iterable[tuple[int, str]]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import reduce
 from typing import Any
 
-from embedlint.browser.window import Verdict
+from embedlint.browser.window import FeatureVerdict
 from embedlint.core.escapes import to_json
 from embedlint.core.source import Span
 from embedlint.inventory.entries import address
@@ -69,7 +69,7 @@ def _place(span: Span) -> dict[str, object]:
     return {"path": span.path, "line": span.line}
 
 
-def _by_feature(verdicts: Mapping[str, Verdict]) -> dict[str, bool | None]:
+def _by_feature(verdicts: Mapping[str, FeatureVerdict]) -> dict[str, bool | None]:
     return {feature: verdict.holds for feature, verdict in verdicts.items()}
 
 

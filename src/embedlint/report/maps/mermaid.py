@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from embedlint.browser.window import Cause, Verdict
+from embedlint.browser.window import Cause, FeatureVerdict
 from embedlint.core.escapes import printable
 from embedlint.inventory.outline import Document, Outline, PageEntry
 from embedlint.report.model import affected, counted
@@ -96,7 +96,7 @@ def _tool_groups(provider: Document) -> dict[_ToolOutcome, list[str]]:
     return groups
 
 
-def _arrow(verdict: Verdict) -> str:
+def _arrow(verdict: FeatureVerdict) -> str:
     if verdict.holds is not False:
         return '==>|"can call"|' if verdict.holds else '-.->|"may call"|'
     gate = _GATES.get(verdict.cause, "its tools API is off")

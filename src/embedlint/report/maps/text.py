@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from embedlint.browser.window import Verdict
+from embedlint.browser.window import FeatureVerdict
 from embedlint.core.candidates import CandidateKind, CandidateOutcome, CandidateState
 from embedlint.core.escapes import printable
 from embedlint.core.groups import grouped
@@ -127,11 +127,11 @@ def _script(script: ScriptEntry) -> str:
     return f"script {script.url}: {script.status or 'perhaps pinned'}{because}{_at(script.span)}"
 
 
-def _verdict(verdict: Verdict, yes: str, no: str, unknown: str) -> str:
+def _verdict(verdict: FeatureVerdict, yes: str, no: str, unknown: str) -> str:
     return yes if verdict.holds else unknown if verdict.holds is None else no + _because(verdict)
 
 
-def _because(verdict: Verdict) -> str:
+def _because(verdict: FeatureVerdict) -> str:
     return f": {verdict.reason}{_at(verdict.span)}" if verdict.reason else ""
 
 

@@ -8,7 +8,7 @@ from embedlint.core.origin_patterns import ANY
 from embedlint.pages.grants import Grant, embedded_parties, grants_of
 from embedlint.pages.model import Model, Page
 from embedlint.project.settings import Consent
-from embedlint.rules.approvals import Status, review
+from embedlint.rules.approvals import ApprovalStatus, review
 from embedlint.rules.rule import Problem, rule
 
 _ACTIONS = {
@@ -21,9 +21,9 @@ _ACTIONS = {
 }
 # The quoted key sets the warning's fingerprint apart, so that a baseline of it cannot hide the later error.
 _TERMS = {
-    Status.EXPIRING: ("its approval `expires` on {date}", "renew the approval before then, or take it out"),
-    Status.EXPIRED: ("its approval expired on {date}", "take it out, or have the approval renewed"),
-    Status.OTHER_ROUTES: (
+    ApprovalStatus.EXPIRING: ("its approval `expires` on {date}", "renew the approval before then, or take it out"),
+    ApprovalStatus.EXPIRED: ("its approval expired on {date}", "take it out, or have the approval renewed"),
+    ApprovalStatus.OTHER_ROUTES: (
         "that is approved only on {routes}",
         "keep it to those routes, or have the approval extended; a page with no known route needs `sites: routes`",
     ),
@@ -72,11 +72,11 @@ def unapproved_origin(model: Model) -> Iterator[Problem]:
             continue
         reviews = grouped((review(grant, page, model.settings), page) for page in pages)
         for (status, consent), alike in (reviews or {review(grant, None, model.settings): []}).items():
-            if status is not Status.APPROVED:
+            if status is not ApprovalStatus.APPROVED:
                 yield _problem(grant, status, consent, alike)
 
 
-def _problem(grant: Grant, status: Status, consent: Consent | None, pages: list[Page]) -> Problem:
+def _problem(grant: Grant, status: ApprovalStatus, consent: Consent | None, pages: list[Page]) -> Problem:
     origin = "any origin" if grant.origin == ANY else grant.origin
     action = _ACTIONS[grant.means].format(origin=origin, feature=grant.feature)
     if consent is None:
@@ -93,6 +93,6 @@ def _problem(grant: Grant, status: Status, consent: Consent | None, pages: list[
         advice + (f"; its owner is {consent.owner}" if consent.owner else ""),
         related=(Label(consent.span, "the approval"),),
         pages=pages,
-        severity=Severity.WARNING if status is Status.EXPIRING else None,
-        cause=consent.span if status is Status.EXPIRING else None,
+        severity=Severity.WARNING if status is ApprovalStatus.EXPIRING else None,
+        cause=consent.span if status is ApprovalStatus.EXPIRING else None,
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from embedlint.browser.allowlists import NONE, SELF, SRC, Declaration, attribute_policy, header_policy
 from embedlint.browser.origins import Nameless, describe
-from embedlint.browser.window import Cause, Verdict, Window
+from embedlint.browser.window import Cause, FeatureVerdict, Window
 from embedlint.core.findings import Label, Severity
 from embedlint.core.urls import parse_url
 from embedlint.core.values import shown
@@ -117,7 +117,7 @@ def _problem(embedding: Embedding, refused: Sequence[Declaration]) -> Problem:
     severity = _severity(embedding, {asked.feature for asked in refused})
     if verdicts[0].holds is None:
         entry = _header_entry(embedding.embedder, first.feature)
-        verdicts = [Verdict(None, span=entry.span if entry else None)]
+        verdicts = [FeatureVerdict(None, span=entry.span if entry else None)]
         is_deliberate = any(asked.feature in (TOOLS, *ESSENTIAL) for asked in refused)
         severity = min(severity, Severity.WARNING if is_deliberate else Severity.NOTE)
     return Problem(
@@ -141,7 +141,7 @@ def _severity(embedding: Embedding, refused: set[str]) -> Severity:
     return Severity.ERROR if refused & ESSENTIAL and is_on_a_page and not is_pasted else Severity.WARNING
 
 
-def _explanation(embedding: Embedding, refused: Sequence[Declaration], verdict: Verdict) -> tuple[str, str]:
+def _explanation(embedding: Embedding, refused: Sequence[Declaration], verdict: FeatureVerdict) -> tuple[str, str]:
     window, embedder = embedding.window, embedding.embedder
     origin, pronoun = describe(window.principal), "it" if len(refused) == 1 else "them"
     if verdict.holds is None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from embedlint.browser.window import Cause, Verdict, Window
+from embedlint.browser.window import Cause, FeatureVerdict, Window
 from embedlint.core.findings import Label, Severity
 from embedlint.core.source import Span
 from embedlint.core.values import shown
@@ -112,7 +112,7 @@ def _refused_by_vendor(embedding: Embedding) -> Iterator[Problem]:
         yield _vendor_problem(embedding.page, src.span, *found, advice)
 
 
-def _without_coep(views: Sequence[Window]) -> tuple[Vendor, Verdict] | None:
+def _without_coep(views: Sequence[Window]) -> tuple[Vendor, FeatureVerdict] | None:
     found = embed_at(views[0].url) if views[0].url else None
     refused = all(view.loads_without_coep.holds is False for view in views)
     return (found[0], views[0].loads_without_coep) if found and found[1].lacks_coep and refused else None
@@ -141,7 +141,7 @@ def _added_by_vendors(model: Model) -> Iterator[Problem]:
     return (problem for problem in problems if problem.span not in working)
 
 
-def _vendor_problem(page: Page, span: Span, vendor: Vendor, verdict: Verdict, advice: str) -> Problem:
+def _vendor_problem(page: Page, span: Span, vendor: Vendor, verdict: FeatureVerdict, advice: str) -> Problem:
     assert verdict.span  # both causes are lines of a policy
     return Problem(
         span,

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from embedlint.browser.allowlists import locate
-from embedlint.browser.trials import Token, parse_token
+from embedlint.browser.trials import TrialToken, parse_token
 from embedlint.core.content import Meta, flatten
 from embedlint.core.findings import Severity
 from embedlint.core.groups import grouped
@@ -24,7 +24,7 @@ _LOOKS_LIKE_A_TOKEN = r"A[A-Za-z0-9+/]{90,}={0,2}"  # unlike a placeholder that 
 
 class _Offer(NamedTuple):
     span: Span
-    token: Token | None
+    token: TrialToken | None
     fault: str
 
 
@@ -92,7 +92,7 @@ def _offers(text: Text, origins: Sequence[Origin]) -> Iterator[_Offer]:
             yield _Offer(locate(text, *word.span()), None, "this origin-trial token is cut short or damaged")
 
 
-def _fault(token: Token, origins: Sequence[Origin]) -> str:
+def _fault(token: TrialToken, origins: Sequence[Origin]) -> str:
     subject = f"the origin-trial token for `{token.feature}`"
     if token.expiry < time.time():
         return f"{subject} expired on {time.strftime('%Y-%m-%d', time.gmtime(max(token.expiry, 0)))}"

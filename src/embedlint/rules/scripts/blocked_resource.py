@@ -3,7 +3,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from embedlint.browser.resources import allows_inline_style, allows_resource, document_csp, source_for, url_of_address
-from embedlint.browser.window import Resource, Verdict
+from embedlint.browser.window import FeatureVerdict, Resource
 from embedlint.core.content import ResourceKind, ResourceUse
 from embedlint.core.findings import Label, Severity
 from embedlint.core.source import Span
@@ -56,7 +56,7 @@ def blocked_resource(model: Model) -> Iterator[Problem]:
     <img src="https://photos.example/shop.jpg" alt="Our shop">
     ```
     """
-    refused: list[tuple[Page, ResourceUse, Verdict]] = []
+    refused: list[tuple[Page, ResourceUse, FeatureVerdict]] = []
     working: set[ResourceUse] = set()
     for page in model.pages:
         documents = [view.window.resource for view in page.views if view.window.resource]
@@ -75,7 +75,7 @@ def _is_code(span: Span) -> bool:
     return span.path.lower().endswith((*javascript.SUFFIXES, *javascript.COMPONENT_SUFFIXES))
 
 
-def _refusal(use: ResourceUse, documents: Sequence[Resource], model: Model) -> Verdict | None:
+def _refusal(use: ResourceUse, documents: Sequence[Resource], model: Model) -> FeatureVerdict | None:
     """Return the first refusal, if every address that the use may have is refused under every response."""
     addresses = _shipped_addresses(use)
     verdicts = []
@@ -106,7 +106,7 @@ def _may_be_own_origin(address: str, document: Resource, model: Model) -> bool:
     return url.origin.host.partition(".")[0] not in ("api", "cdn", "static", "assets", "media")
 
 
-def _problem(page: Page, use: ResourceUse, refusal: Verdict) -> Problem:
+def _problem(page: Page, use: ResourceUse, refusal: FeatureVerdict) -> Problem:
     assert refusal.span  # a directive refuses it
     sources = list(filter(None, map(source_for, _shipped_addresses(use))))
     if sources:

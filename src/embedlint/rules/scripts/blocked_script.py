@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from embedlint.browser.integrity import matches_bytes, parse_hashes
-from embedlint.browser.window import Cause, Verdict, Window
+from embedlint.browser.window import Cause, FeatureVerdict, Window
 from embedlint.core.content import Loader
 from embedlint.core.digests import written_hash
 from embedlint.core.findings import Label, Severity
@@ -88,7 +88,7 @@ def blocked_script(model: Model) -> Iterator[Problem]:
     yield from _handlers(model)
 
 
-def _has_other_report(load: Load, verdict: Verdict) -> bool:
+def _has_other_report(load: Load, verdict: FeatureVerdict) -> bool:
     integrity = load.script.integrity
     return bool(
         (load.importer and load.importer.runs.cause not in (None, Cause.FAILED_IMPORT))
@@ -97,14 +97,14 @@ def _has_other_report(load: Load, verdict: Verdict) -> bool:
     )
 
 
-def _gets_nonce_on_the_way(load: Load, verdict: Verdict) -> bool:
+def _gets_nonce_on_the_way(load: Load, verdict: FeatureVerdict) -> bool:
     """Return whether the code that writes a policy with a nonce also rewrites the page to put it on each script."""
     has_nonce = any(source.startswith("'nonce-") for source in verdict.entry)
     is_rewritten = has_nonce and verdict.span and re.search(_ADDS_NONCES, verdict.span.source.text)
     return bool(is_rewritten) and not load.page.captured and load.script.loader is Loader.TAG
 
 
-def _csp_advice(load: Load, verdict: Verdict) -> str:
+def _csp_advice(load: Load, verdict: FeatureVerdict) -> str:
     if "'strict-dynamic'" in verdict.entry:
         return "give the element the policy's `nonce`; beside 'strict-dynamic', listed hosts do not count"
     if load.url is None:
@@ -114,7 +114,7 @@ def _csp_advice(load: Load, verdict: Verdict) -> str:
     return f"remove the script, or write in that policy:\n{directives}"
 
 
-def _directives(refusal: Verdict, sources: list[str], code: VendorCode | None, window: Window) -> str:
+def _directives(refusal: FeatureVerdict, sources: list[str], code: VendorCode | None, window: Window) -> str:
     """Return the directives to add, with all that a vendor's script goes on to load, so that one edit is enough."""
     further = [str(load.url.origin) for load in code.refused_scripts(window) if load.url] if code else []
     wanted = [widened(refusal, "script-src", sources + further)]

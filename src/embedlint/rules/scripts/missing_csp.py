@@ -3,7 +3,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from embedlint.browser.csp import SCRIPT_DIRECTIVES, Directive
+from embedlint.browser.csp import SCRIPT_DIRECTIVES, CspDirective
 from embedlint.browser.resources import document_csp
 from embedlint.browser.sources import parse_expression
 from embedlint.browser.window import Window
@@ -103,7 +103,7 @@ def _gap_in(window: Window) -> _Gap | None:
     return gaps[0] if gaps else _Gap()
 
 
-def _open_source(directive: Directive) -> str | None:
+def _open_source(directive: CspDirective) -> str | None:
     """Return the source that lets through a script of anyone's choice."""
     if directive.has("'strict-dynamic'"):
         return None

@@ -16,7 +16,7 @@ _LEAD_IN = r"(?i)^\s*(?:(?:this|the) (?:tool|action|function)|it|use (?:this|it)
 _ASIDE = r"(?i)\b(?:so|can|to|where|before|after|when|if|until|how|not|never|without|no|nothing|which|that)\b|n't|\("
 
 
-class Effect(NamedTuple):
+class ToolEffect(NamedTuple):
     phrase: str
     pays: bool
 
@@ -32,7 +32,7 @@ def reads(name: str) -> bool:
     return next(verbs, None) in lists.READING
 
 
-def effect_in_name(name: str) -> Effect | None:
+def effect_in_name(name: str) -> ToolEffect | None:
     """The first verb decides. Words before it are a namespace, as in `shop_place_order`."""
     for part in " ".join(words_of(name)).split(" and "):
         words = part.split()
@@ -58,7 +58,7 @@ def _is_noun(word: str, index: int, rest: Sequence[str]) -> bool:
     return not rest and index > 0 and word not in ("checkout", "purchase", "refund")
 
 
-def effect_in_description(description: str) -> Effect | None:
+def effect_in_description(description: str) -> ToolEffect | None:
     """Only a verb that leads a clause counts: "Charges the card" does, and "Lists the charges" does not."""
     for first_sentence, word, rest in _clauses(description):
         verb = word if word in _VERBS else word.removesuffix("s")
@@ -84,15 +84,15 @@ def _clauses(description: str) -> Iterator[tuple[bool, str, list[str]]]:
                 yield number == 0, words[0], words[1:]
 
 
-def _effect(verb: str, rest: Sequence[str]) -> Effect | None:
+def _effect(verb: str, rest: Sequence[str]) -> ToolEffect | None:
     objects = rest[:_OBJECT_REACH]
     if verb in lists.ACTING_ON:
         target = next((word for word in objects if word in lists.ACTING_ON[verb]), None)
         if target is None or not lists.READ_NOUNS.isdisjoint(objects[objects.index(target) + 1 :][:1]):
             return None
-        return Effect(f"{verb} {target}", target in lists.DEALS)
+        return ToolEffect(f"{verb} {target}", target in lists.DEALS)
     if verb not in lists.ACTING or (
         verb not in lists.PAYING and not lists.PASSING_THINGS.isdisjoint(rest[: 2 * _OBJECT_REACH])
     ):
         return None
-    return Effect(verb, verb in lists.PAYING)
+    return ToolEffect(verb, verb in lists.PAYING)

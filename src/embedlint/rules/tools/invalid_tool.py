@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from embedlint.browser.registration import MAX_NAME_LENGTH, accepts_call
-from embedlint.browser.window import Cause, Verdict
+from embedlint.browser.window import Cause, FeatureVerdict
 from embedlint.core.content import Api, MisplacedTool, Tool
 from embedlint.core.findings import Severity
 from embedlint.core.source import Span
@@ -77,7 +77,7 @@ def _call_failure(tool: Tool) -> tuple[Span, str, str] | None:
     return None
 
 
-def _advice(tool: Tool, verdict: Verdict) -> str:
+def _advice(tool: Tool, verdict: FeatureVerdict) -> str:
     name = text_of(tool.definition, "name")
     if name and verdict.span == name.span:
         valid = re.sub(r"[^A-Za-z0-9_.-]+", "_", name.value).strip("_")[:MAX_NAME_LENGTH]

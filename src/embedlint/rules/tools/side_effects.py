@@ -9,7 +9,7 @@ from typing import NamedTuple
 from embedlint.core.content import Request, Tool
 from embedlint.core.values import HOLE, shown
 from embedlint.data import tool_words as lists
-from embedlint.rules.tools.effect_words import Effect, effect_in_name, reads, words_of
+from embedlint.rules.tools.effect_words import ToolEffect, effect_in_name, reads, words_of
 
 _SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 _NAMED_ACTION = r"(?:^|&)(?:action|op|do|cmd|_method)=([\w-]+)"
@@ -64,7 +64,7 @@ def _side_effect(request: Request, tool: Tool) -> SideEffect | None:
     return SideEffect(request) if request.operation or (verb in lists.WRITING and verb == last[0]) else None
 
 
-def _effect_of_post(request: Request, segments: list[str], tool: Tool) -> Effect | None:
+def _effect_of_post(request: Request, segments: list[str], tool: Tool) -> ToolEffect | None:
     """A POST alone proves nothing: searches use it too."""
     last = words_of("".join(segments[-1:]))
     if not last or not lists.READ_NOUNS.isdisjoint(last):
@@ -76,7 +76,7 @@ def _effect_of_post(request: Request, segments: list[str], tool: Tool) -> Effect
             and not request.fields
         )
         is_query = not lists.QUERY_FIELDS.isdisjoint(word for field in request.fields for word in words_of(field)[:1])
-        return None if is_listing or is_query else Effect(last[-1], pays=True)
+        return None if is_listing or is_query else ToolEffect(last[-1], pays=True)
     if last[0] in lists.NOUNS_TOO and last[1:] and last[-1] not in lists.DEALS:
         return None  # `order-tax`, `book-cover`
     # `/place-order`, `/checkout/pay`, `/orders/1/confirm`

@@ -13,9 +13,9 @@ from embedlint.hosting.common.interface import Host, Match, Response
 from embedlint.hosting.common.request import number
 from embedlint.hosting.common.samples import regex_samples, route_name, route_pattern
 from embedlint.hosting.common.trace import Trace
-from embedlint.hosting.proxies.haproxy.conditions import Acl, Section, Transaction
+from embedlint.hosting.proxies.haproxy.conditions import Acl, HaproxySection, Transaction
 from embedlint.hosting.proxies.haproxy.config import sections_in
-from embedlint.hosting.proxies.haproxy.exchange import RESPONSE_RULES, Exchange, written_in
+from embedlint.hosting.proxies.haproxy.exchange import RESPONSE_RULES, HaproxyExchange, written_in
 from embedlint.hosting.proxies.proxy_routes import Forward, ProxyRoute, host_of
 from embedlint.hosting.servers.includes import is_config_name
 from embedlint.hosting.servers.listeners import Listener, reached
@@ -29,7 +29,7 @@ def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
     for path in (path for path in candidates if is_config_name(path) and _HAPROXY.search(project.data(path))):
         masked = Masked(project.read(path), project.settings.variables)
         try:
-            sections = list(map(Section, sections_in(masked, project.settings.variables)))
+            sections = list(map(HaproxySection, sections_in(masked, project.settings.variables)))
         except ConfigError as error:
             project.note(Unchecked.at(error.span, f"cannot be parsed: {error}", broken=not masked.is_template))
             continue
@@ -45,14 +45,14 @@ def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
                 written = []
 
 
-def _takes_pages(section: Section) -> bool:
+def _takes_pages(section: HaproxySection) -> bool:
     level = section.level
     is_http = [rule.first for rule in level.own("mode")][-1:] != ["tcp"]
     passes_on = level.has("default_backend", "use_backend", "server", "server-template", "redirect")
     return level.directive.name != "backend" and is_http and (passes_on or not level.has("stats"))
 
 
-def _listeners(frontend: Section) -> set[Listener]:
+def _listeners(frontend: HaproxySection) -> set[Listener]:
     binds = frontend.level.own("bind")
     found = {
         Listener(number(address.rpartition(":")[2]), "ssl" in bind.words)
@@ -70,7 +70,7 @@ def _names_in(acls: Iterable[Acl]) -> list[str]:
 
 
 def _proxy_routes(
-    frontend: Section, backends: dict[str, Section], listeners: set[Listener], everywhere: set[Listener]
+    frontend: HaproxySection, backends: dict[str, HaproxySection], listeners: set[Listener], everywhere: set[Listener]
 ) -> Iterator[ProxyRoute]:
     tested = {
         rule: [acl for _, acls in frontend.terms(rule) for acl in acls] for rule in frontend.level.directive.children
@@ -99,7 +99,7 @@ def _proxy_routes(
         is_tls = url.origin.scheme == "https" and any(listener.is_tls for listener in listeners) == any(
             listener.is_tls for listener in everywhere
         )
-        return Exchange(frontend, backends, Transaction(url, trace, is_tls, is_logged)).follow(forward)
+        return HaproxyExchange(frontend, backends, Transaction(url, trace, is_tls, is_logged)).follow(forward)
 
     def advise(route: str, response: Response, policy: str) -> str:
         flag = f"txn.is_{route_name(route)}"

@@ -40,7 +40,7 @@ def _acl(words: list[str], span: Span) -> Acl:
     return Acl(fetch, method, rest[::-1] + [HOLE] * ("-f" in flags), "-i" in flags, span)
 
 
-class Section:
+class HaproxySection:
     """A frontend or a backend, with its ACLs."""
 
     def __init__(self, level: Level) -> None:
@@ -77,7 +77,7 @@ class Transaction:
     sent: Outgoing | None = None  # once there is a response
     status: int | None = None
 
-    def applies(self, rule: Directive, section: Section) -> bool:
+    def applies(self, rule: Directive, section: HaproxySection) -> bool:
         is_met, term, is_negated = False, True, False
         for word, acls in section.terms(rule):
             if word == "!":

@@ -14,7 +14,7 @@ from embedlint.hosting.common.directives import Directive
 from embedlint.hosting.common.interface import Response
 from embedlint.hosting.common.request import target_of
 from embedlint.hosting.common.trace import Trace
-from embedlint.hosting.proxies.haproxy.conditions import Section, Transaction, arguments_of
+from embedlint.hosting.proxies.haproxy.conditions import HaproxySection, Transaction, arguments_of
 from embedlint.hosting.proxies.proxy_routes import Forward
 from embedlint.hosting.servers.outgoing_headers import Outgoing, with_value
 
@@ -34,8 +34,10 @@ def written_in(rule: Directive) -> Iterator[Header]:
         yield Header(name, Text(text.strip(), rule.span), rule.span)
 
 
-class Exchange:
-    def __init__(self, frontend: Section, backends: Mapping[str, Section], transaction: Transaction) -> None:
+class HaproxyExchange:
+    def __init__(
+        self, frontend: HaproxySection, backends: Mapping[str, HaproxySection], transaction: Transaction
+    ) -> None:
         self._frontend, self._backends, self._now = frontend, backends, transaction
 
     def follow(self, forward: Forward) -> Response:
@@ -57,7 +59,7 @@ class Exchange:
                 self._response(section, names, now.sent)
         return now.sent.response(response.status, response.file, response.location)
 
-    def _request(self, section: Section) -> Response | None:
+    def _request(self, section: HaproxySection) -> Response | None:
         now = self._now
         for rule in (*section.level.own("http-request"), *section.level.own("redirect")):
             words = ["redirect"] * (rule.name == "redirect") + arguments_of(rule) + ["", ""]
@@ -92,7 +94,7 @@ class Exchange:
         elif value is not None:
             self._now.variables[name.partition(",")[0]] = HOLE if "," in name else value
 
-    def _backend(self) -> Section | None:
+    def _backend(self) -> HaproxySection | None:
         now, level = self._now, self._frontend.level
         for rule in (*level.own("use_backend"), *level.own("default_backend")[-1:]):
             if now.applies(rule, self._frontend):
@@ -105,7 +107,7 @@ class Exchange:
                     now.trace.refuse_gaps([rule.unreadable(f"the backend `{name}` is not in this file")])
         return self._frontend if self._frontend.targets else None
 
-    def _response(self, section: Section, names: tuple[str, ...], sent: Outgoing) -> None:
+    def _response(self, section: HaproxySection, names: tuple[str, ...], sent: Outgoing) -> None:
         for rule in section.level.own(*names):
             action, words = rule.first, [*arguments_of(rule), "", "", ""]
             if action in ("set-log-level", "capture", "cache-store", "set-status") or not self._now.applies(

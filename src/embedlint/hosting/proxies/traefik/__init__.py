@@ -16,7 +16,7 @@ from embedlint.hosting.common.trace import Trace, Undecidable
 from embedlint.hosting.proxies.proxy_routes import ProxyRoute, host_of
 from embedlint.hosting.proxies.traefik import matchers
 from embedlint.hosting.proxies.traefik.middlewares import written_in
-from embedlint.hosting.proxies.traefik.routers import Rivals, Router, routers_in
+from embedlint.hosting.proxies.traefik.routers import Rivals, TraefikRouter, routers_in
 from embedlint.hosting.proxies.traefik.sources import Sources, read_sources
 from embedlint.project.files import Project
 
@@ -46,7 +46,7 @@ def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
                 written = []
 
 
-def _proxy_route(name: str, routers: list[Router], rivals: Rivals, sources: Sources) -> ProxyRoute:
+def _proxy_route(name: str, routers: list[TraefikRouter], rivals: Rivals, sources: Sources) -> ProxyRoute:
     def takes(url: Url) -> Match:
         if name.startswith("~"):
             test = matchers.Test("hostregexp", (name[1:],))

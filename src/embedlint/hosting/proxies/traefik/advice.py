@@ -13,13 +13,13 @@ from embedlint.hosting.common.samples import route_name, route_pattern
 from embedlint.hosting.common.trace import Trace
 from embedlint.hosting.proxies.traefik.middlewares import through
 from embedlint.hosting.proxies.traefik.options import Option
-from embedlint.hosting.proxies.traefik.routers import Router
+from embedlint.hosting.proxies.traefik.routers import TraefikRouter
 from embedlint.hosting.proxies.traefik.sources import DOCKER, Sources
 
 _Settings = dict[str, str | int | list[str] | dict[str, str]]
 
 
-def advice_for(router: Router, entry: Option, url: Url, policy: str, sources: Sources) -> str:
+def advice_for(router: TraefikRouter, entry: Option, url: Url, policy: str, sources: Sources) -> str:
     """Return the lines that give the route in `url` this policy."""
     name, is_label = f"policy-{route_name(url.path).replace('_', '-')}", router.provider.kind == DOCKER
     rule = router.rule.span.text if is_label and "\n" not in router.rule.span.text else router.rule.value

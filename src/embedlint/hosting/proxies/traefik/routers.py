@@ -25,7 +25,7 @@ _SECURE = re.compile(r"(?i)(?<!in)secure|https|tls|ssl")
 
 
 @record
-class Router:
+class TraefikRouter:
     options: Option
     provider: Provider
     rule: Text
@@ -35,7 +35,7 @@ class Router:
     targets: tuple[str, ...]
 
 
-def routers_in(provider: Provider, sources: Sources) -> Iterator[Router]:
+def routers_in(provider: Provider, sources: Sources) -> Iterator[TraefikRouter]:
     for options in provider.options["http.routers"].children.values():
         # Without a rule, a container answers to a name made from its own.
         rule = next(iter(options["rule"].values), Text(f"Host(`{HOLE}{provider.container}`)", options.span))
@@ -43,7 +43,9 @@ def routers_in(provider: Provider, sources: Sources) -> Iterator[Router]:
         priority = int(stated) if re.fullmatch(r"-?[0-9]{1,19}", stated) else 0
         targets = tuple(dict.fromkeys(_targets(options["service"].word, provider, sources, set())))
         entry_points = dict(_entry_points(options, sources.static_for(provider.path) or options["static"]))
-        yield Router(options, provider, rule, matchers.parse(rule), priority or len(rule.value), entry_points, targets)
+        yield TraefikRouter(
+            options, provider, rule, matchers.parse(rule), priority or len(rule.value), entry_points, targets
+        )
 
 
 def _entry_points(router: Option, static: Option) -> Iterator[tuple[Listener, Option]]:
@@ -78,7 +80,7 @@ def _targets(reference: str, user: Provider, sources: Sources, seen: set[Option]
 class Rivals:
     """The routers that may take a request for one name."""
 
-    def __init__(self, name: str, routers: list[Router], sources: Sources) -> None:
+    def __init__(self, name: str, routers: list[TraefikRouter], sources: Sources) -> None:
         self._name, self._sources = name, sources
         self.listeners = {listener for router in routers for listener in router.entry_points}
         ranked = sorted(routers, key=lambda router: -router.priority)
@@ -86,11 +88,11 @@ class Rivals:
         folders = {folder_of(router.provider.path) for router in routers}
         self._broken = [cause for cause in sources.broken if folder_of(cause.path) in folders]
 
-    def choose(self, url: Url, trace: Trace) -> tuple[Router, Option] | None:
+    def choose(self, url: Url, trace: Trace) -> tuple[TraefikRouter, Option] | None:
         """Return the router, and the entry point by which the request reaches it."""
         listeners = reached(self.listeners, url.origin)
         name = self._name or url.origin.host
-        chosen: tuple[Router, Option] | None = None
+        chosen: tuple[TraefikRouter, Option] | None = None
         for router in self._ranked.among(url.path):
             entry = next((entry for listener, entry in router.entry_points.items() if listener in listeners), None)
             if chosen and router.priority < chosen[0].priority:

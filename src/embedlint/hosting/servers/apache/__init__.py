@@ -11,12 +11,12 @@ from embedlint.hosting.common.interface import Host, Mount, Response, Role
 from embedlint.hosting.common.request import SOME_ORIGIN, authority_of
 from embedlint.hosting.common.samples import as_probes, glob_sample, regex_samples
 from embedlint.hosting.common.trace import decide
-from embedlint.hosting.servers.apache.config import Config, Server, absolute
-from embedlint.hosting.servers.apache.exchange import Exchange
+from embedlint.hosting.servers.apache.config import ApacheConfig, ApacheServer, absolute
+from embedlint.hosting.servers.apache.exchange import ApacheExchange
 from embedlint.hosting.servers.apache.file_groups import group_files, shared_hosting
 from embedlint.hosting.servers.apache.headers import written_in
-from embedlint.hosting.servers.apache.loader import File
-from embedlint.hosting.servers.apache.sections import PATH_TEST, Section, flags_of, mapped_path
+from embedlint.hosting.servers.apache.loader import ApacheFile
+from embedlint.hosting.servers.apache.sections import PATH_TEST, ApacheSection, flags_of, mapped_path
 from embedlint.hosting.servers.apache.vocabulary import PROXIES
 from embedlint.hosting.servers.includes import is_config_name, outermost
 from embedlint.hosting.servers.listeners import origins_of
@@ -35,7 +35,7 @@ def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
         it for it in candidates if ".htaccess" not in it and is_config_name(it) and _APACHE.search(project.data(it))
     ]
     paths.sort(key=lambda path: not project.mentions(path, b"ServerRoot", b"Listen "))
-    configs = list(group_files(outermost(paths, lambda path: File(project, path))))
+    configs = list(group_files(outermost(paths, lambda path: ApacheFile(project, path))))
     for config in configs:
         yield from _hosts(config, access_files)
     reached = {path for config in configs for path in config.access_files}
@@ -43,12 +43,12 @@ def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
         yield from _hosts(config, access_files)
 
 
-def _hosts(config: Config, access_files: list[str]) -> Iterator[Host]:
+def _hosts(config: ApacheConfig, access_files: list[str]) -> Iterator[Host]:
     behind_tls = not any(listener.is_tls for server in config.servers for listener in server.listeners)
     return (_host(server, access_files, behind_tls) for server in config.servers)
 
 
-def _host(server: Server, access_files: list[str], behind_tls: bool) -> Host:
+def _host(server: ApacheServer, access_files: list[str], behind_tls: bool) -> Host:
     config, span = server.config, server.section.directive.span
     origins = origins_of(server.names, sorted(server.listeners, key=str), behind_tls)
     directives = list(walk(it for level in server.levels for it in level.directive.children))
@@ -69,7 +69,7 @@ def _host(server: Server, access_files: list[str], behind_tls: bool) -> Host:
         Role.SERVER,
         span,
         folder_of(span.path),
-        lambda url, upstream: decide(lambda trace: Exchange(server, url, upstream, trace).follow()),
+        lambda url, upstream: decide(lambda trace: ApacheExchange(server, url, upstream, trace).follow()),
         advise,
         lambda url: config.match(server, url.origin),
         origins,
@@ -82,7 +82,7 @@ def _host(server: Server, access_files: list[str], behind_tls: bool) -> Host:
     )
 
 
-def _mounts(server: Server, directives: list[Directive]) -> Iterator[Mount]:
+def _mounts(server: ApacheServer, directives: list[Directive]) -> Iterator[Mount]:
     deployment = server.config.deployment
     aliases = [(it.first, absolute(it.words[1])) for it in directives if it.name == "alias" and len(it.words) == 2]
     for prefix, deployed in (("/", server.root), *aliases):
@@ -90,7 +90,7 @@ def _mounts(server: Server, directives: list[Directive]) -> Iterator[Mount]:
             yield Mount(folder, prefix.rstrip("/") + "/")
 
 
-def _access_files(server: Server, mounts: tuple[Mount, ...], paths: list[str]) -> dict[str, str]:
+def _access_files(server: ApacheServer, mounts: tuple[Mount, ...], paths: list[str]) -> dict[str, str]:
     """Return the site's `.htaccess` files, each with the URL path of its folder."""
     above = (f"{folder}/.htaccess" for folder in (server.root.rpartition("/")[0], server.root))
     found = {path: "/" for it in above if (path := server.config.documents.beside(server.root, it))}
@@ -105,7 +105,7 @@ def _probes(directives: list[Directive], prefix: str, root: str) -> Iterator[str
     for directive in directives:
         name, words = directive.name, directive.words
         if name.startswith(("<location", "<files", "<directory")):
-            section = Section(directive)
+            section = ApacheSection(directive)
             samples = regex_samples(section.pattern) if section.is_regex else [glob_sample(section.pattern)]
             if name.startswith("<directory"):
                 samples = [it.removeprefix(root) + "/" for it in samples if section.is_regex or is_within(it, root)]

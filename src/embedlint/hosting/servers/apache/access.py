@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 
 from embedlint.hosting.common.directives import Directive
-from embedlint.hosting.servers.apache.expressions import Expression
-from embedlint.hosting.servers.apache.request import Request, Stop
+from embedlint.hosting.servers.apache.expressions import ApacheExpression
+from embedlint.hosting.servers.apache.request import ApacheRequest, Stop
 from embedlint.hosting.servers.apache.vocabulary import REQUIREMENTS
 
 _OPEN_IN_STOCK_CONFIGS = re.compile(r"/var/www|/usr/share|/usr/local/apache2/htdocs")
 _BY_ADDRESS = ("ip", "host", "local", "forward-dns")
 
 
-def check_access(request: Request) -> Stop | None:
+def check_access(request: ApacheRequest) -> Stop | None:
     requirements = request.nearest(*REQUIREMENTS)
     is_listed = _is_listed(request)
     is_granted = any(_grants(request, it) for it in requirements) if requirements else _is_open_by_default(request)
@@ -23,7 +23,7 @@ def check_access(request: Request) -> Stop | None:
     return Stop(401 if asks_for_user else 403)
 
 
-def _is_open_by_default(request: Request) -> bool:
+def _is_open_by_default(request: ApacheRequest) -> bool:
     """Return whether a request is let in with no `Require`.
 
     A stock main config closes the file system, apart from the folder that it serves itself.
@@ -34,7 +34,7 @@ def _is_open_by_default(request: Request) -> bool:
     return request.trace.depends(request.server.root_span, "whether the server's main config grants access")
 
 
-def _grants(request: Request, requirement: Directive) -> bool | None:
+def _grants(request: ApacheRequest, requirement: Directive) -> bool | None:
     """Return whether a requirement grants access, or `None` for a negation that neither grants nor refuses."""
     if requirement.block is not None:
         results = [_grants(request, it) for it in request.trace.present(requirement.named(*REQUIREMENTS))]
@@ -52,12 +52,12 @@ def _grants(request: Request, requirement: Directive) -> bool | None:
         return "GET" in words
     if kind == "expr":
         text = words[0] if len(words) == 1 else requirement.span.text.partition("expr")[2]
-        return Expression(request, requirement.span).holds(text)
+        return ApacheExpression(request, requirement.span).holds(text)
     on = "the client's address" if kind in _BY_ADDRESS else "whether the visitor is signed in"
     return request.trace.depends(requirement.span, on)
 
 
-def _is_listed(request: Request) -> bool:
+def _is_listed(request: ApacheRequest) -> bool:
     lines = request.nearest("order", "allow", "deny")
 
     def applies(name: str) -> bool:

@@ -11,19 +11,19 @@ from embedlint.hosting.common.directives import place
 from embedlint.hosting.common.interface import Response
 from embedlint.hosting.common.samples import route_pattern
 from embedlint.hosting.common.trace import Trace, Undecidable
-from embedlint.hosting.servers.apache.config import Server
-from embedlint.hosting.servers.apache.exchange import Exchange
+from embedlint.hosting.servers.apache.config import ApacheServer
+from embedlint.hosting.servers.apache.exchange import ApacheExchange
 from embedlint.hosting.servers.apache.headers import header_line
-from embedlint.hosting.servers.apache.sections import Section
+from embedlint.hosting.servers.apache.sections import ApacheSection
 from embedlint.hosting.servers.apache.vocabulary import CONDITIONS
 
 
-def advice_for(server: Server, url: Url, value: str) -> str:
+def advice_for(server: ApacheServer, url: Url, value: str) -> str:
     """Return the lines that give a route this policy.
 
     `<If>` merges after every other kind of section, and `THE_REQUEST` outlives internal redirects.
     """
-    exchange = Exchange(server, Url(url.origin, sample_path(url.path)), lambda passed: Response(), Trace())
+    exchange = ApacheExchange(server, Url(url.origin, sample_path(url.path)), lambda passed: Response(), Trace())
     with suppress(Undecidable):
         exchange.follow()
     request = exchange.request
@@ -40,7 +40,7 @@ def advice_for(server: Server, url: Url, value: str) -> str:
     )
 
 
-def _where(server: Server, sections: list[Section]) -> str:
+def _where(server: ApacheServer, sections: list[ApacheSection]) -> str:
     for section in reversed(sections):
         keys = [header_line(it).header.key for it in section.own("header")]
         if section.directive.name in CONDITIONS and PERMISSIONS_POLICY in keys:

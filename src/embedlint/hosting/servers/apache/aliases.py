@@ -8,13 +8,13 @@ from embedlint.core.values import HOLE
 from embedlint.hosting.common.directives import Directive
 from embedlint.hosting.common.request import extension_of
 from embedlint.hosting.servers.apache.config import absolute
-from embedlint.hosting.servers.apache.expressions import Expression
-from embedlint.hosting.servers.apache.request import Request, Stop, with_groups
-from embedlint.hosting.servers.apache.sections import Section, mapped_path, redirect_status
+from embedlint.hosting.servers.apache.expressions import ApacheExpression
+from embedlint.hosting.servers.apache.request import ApacheRequest, Stop, with_groups
+from embedlint.hosting.servers.apache.sections import ApacheSection, mapped_path, redirect_status
 from embedlint.hosting.servers.apache.vocabulary import ALIASES, PROXIES, REDIRECTS
 
 
-def translate(request: Request) -> Stop | None:
+def translate(request: ApacheRequest) -> Stop | None:
     levels = request.server.levels
     inner = [section for section in request.sections[::-1] if section not in levels]
     if _proxy(request, inner):
@@ -30,7 +30,7 @@ def translate(request: Request) -> Stop | None:
     return None
 
 
-def redirect(request: Request, sections: list[Section]) -> Stop | None:
+def redirect(request: ApacheRequest, sections: list[ApacheSection]) -> Stop | None:
     for section in sections:
         for directive in section.mappings(REDIRECTS).among(request.uri):
             status, words = redirect_status(directive)
@@ -40,7 +40,7 @@ def redirect(request: Request, sections: list[Section]) -> Stop | None:
     return None
 
 
-def _proxy(request: Request, inner: list[Section]) -> bool:
+def _proxy(request: ApacheRequest, inner: list[ApacheSection]) -> bool:
     for section in (*inner, *request.server.levels) if "no-proxy" not in request.environment else ():
         for directive in section.mappings(PROXIES).among(request.uri):
             if (target := _mapped(request, section, directive, directive.words)) is None:
@@ -52,7 +52,7 @@ def _proxy(request: Request, inner: list[Section]) -> bool:
     return False
 
 
-def _use_alias(request: Request, alias: Directive, target: str) -> None:
+def _use_alias(request: ApacheRequest, alias: Directive, target: str) -> None:
     request.trace.routed(alias.span, "maps the path to another folder")
     if alias.name not in ("alias", "aliasmatch"):
         request.passed_by, request.passed_to = alias, f"http://script{request.uri}"
@@ -63,7 +63,7 @@ def _use_alias(request: Request, alias: Directive, target: str) -> None:
     request.filename = absolute(target) + "/" * target.endswith("/")
 
 
-def _mapped(request: Request, section: Section, directive: Directive, words: list[str]) -> str | None:
+def _mapped(request: ApacheRequest, section: ApacheSection, directive: Directive, words: list[str]) -> str | None:
     """Return the target with the rest of the path, when the line applies."""
     source, uri, trace = mapped_path(directive), request.uri, request.trace
     if not trace.holds(directive):
@@ -75,7 +75,7 @@ def _mapped(request: Request, section: Section, directive: Directive, words: lis
         if directive.name in PROXIES:
             return written + uri
         is_whole_path = directive.name in ALIASES and not section.is_regex and "%{" not in written
-        return written if is_whole_path else Expression(request, directive.span).string(written)
+        return written if is_whole_path else ApacheExpression(request, directive.span).string(written)
     written = "".join(words[1:2])
     if directive.name.endswith("match"):
         found = trace.search(source, uri, directive.span)

@@ -13,20 +13,20 @@ from embedlint.core.values import HOLE
 from embedlint.hosting.common.directives import Directive, words_of
 from embedlint.hosting.common.interface import Match
 from embedlint.hosting.common.request import number
-from embedlint.hosting.servers.apache.loader import File
-from embedlint.hosting.servers.apache.sections import Section
+from embedlint.hosting.servers.apache.loader import ApacheFile
+from embedlint.hosting.servers.apache.sections import ApacheSection
 from embedlint.hosting.servers.deployed_paths import DeployedPaths, is_glob
-from embedlint.hosting.servers.documents import Documents
+from embedlint.hosting.servers.documents import ServedFiles
 from embedlint.hosting.servers.listeners import Listener, reached
 
 _STOCK_ROOT = "/var/www/html"
 _NAMING_FILES = ("rewriterule", "fallbackresource", "errordocument")
 
 
-class Config:
+class ApacheConfig:
     """`files` is empty for a folder of .htaccess files, which then is the `shared_root`."""
 
-    def __init__(self, deployment: DeployedPaths, files: list[File], shared_root: str | None = None) -> None:
+    def __init__(self, deployment: DeployedPaths, files: list[ApacheFile], shared_root: str | None = None) -> None:
         self.deployment = deployment
         self.file = next((file for file in files if file.is_whole), files[0] if files else None)
         self.paths = tuple(path for file in files for path in file.paths)
@@ -34,12 +34,12 @@ class Config:
         if shared_root is not None:
             deployment.state(_STOCK_ROOT, shared_root)
         self.access_files: dict[str, tuple[Directive, ...]] = {}  # those that were read
-        self._access_sections: dict[tuple[str, str], Section] = {}
+        self._access_sections: dict[tuple[str, str], ApacheSection] = {}
         body = tuple(directive for file in files for directive in file.body)
         span = deployment.project.read(deployment.config).span(0, 0)
-        self.main = Section(Directive("", (), span, tuple(it for it in body if it.name != "<virtualhost")))
-        self.servers = [Server(self, Section(it)) for it in body if it.name == "<virtualhost"]
-        self.servers = self.servers or [Server(self, self.main)]
+        self.main = ApacheSection(Directive("", (), span, tuple(it for it in body if it.name != "<virtualhost")))
+        self.servers = [ApacheServer(self, ApacheSection(it)) for it in body if it.name == "<virtualhost"]
+        self.servers = self.servers or [ApacheServer(self, self.main)]
         for position, server in enumerate(self.servers):
             server.position = position
         self._listening = grouped((listener, server) for server in self.servers for listener in server.listeners)
@@ -48,24 +48,24 @@ class Config:
     def has_module(self, module: str) -> bool | None:
         return self.file.has_module(module) if self.file else module in ("dir", "headers", "rewrite") or None
 
-    def access_file(self, path: str, folder: str) -> Section:
+    def access_file(self, path: str, folder: str) -> ApacheSection:
         """Return the section for an .htaccess file of the project that is deployed in `folder`."""
         if (path, folder) not in self._access_sections:
             span = self.deployment.project.read(path).span(0, 0)
-            self._access_sections[path, folder] = Section(Directive("", (), span, self.read(path)), folder)
+            self._access_sections[path, folder] = ApacheSection(Directive("", (), span, self.read(path)), folder)
         return self._access_sections[path, folder]
 
     def read(self, path: str) -> tuple[Directive, ...]:
         if path not in self.access_files:
-            self.access_files[path] = File(self.deployment.project, path, self.file).body
+            self.access_files[path] = ApacheFile(self.deployment.project, path, self.file).body
         return self.access_files[path]
 
     @cached_property
-    def documents(self) -> Documents:
+    def documents(self) -> ServedFiles:
         blocks = [*(server.section.directive for server in self.servers), self.main.directive]
-        return Documents(self.deployment, ("index.php", *words_of(blocks, *_NAMING_FILES)))
+        return ServedFiles(self.deployment, ("index.php", *words_of(blocks, *_NAMING_FILES)))
 
-    def match(self, asked: Server, origin: Origin) -> Match:
+    def match(self, asked: ApacheServer, origin: Origin) -> Match:
         """Return whether a server answers an origin.
 
         The first in the file that has the name does, however exact a later one is.
@@ -81,12 +81,12 @@ class Config:
         return Match.NO if chosen is not asked else Match.NAMED if named else Match.DEFAULT
 
 
-class Server:
+class ApacheServer:
     """A virtual host, or the main server of a config that has none."""
 
     position = 0
 
-    def __init__(self, config: Config, section: Section) -> None:
+    def __init__(self, config: ApacheConfig, section: ApacheSection) -> None:
         self.config = config
         self.section = section
         self.levels = [section] if section is config.main else [config.main, section]

@@ -21,23 +21,23 @@ from embedlint.hosting.common.request import (
 from embedlint.hosting.common.trace import Trace
 from embedlint.hosting.servers.apache.access import check_access
 from embedlint.hosting.servers.apache.aliases import redirect, translate
-from embedlint.hosting.servers.apache.config import Server
-from embedlint.hosting.servers.apache.expressions import Expression
+from embedlint.hosting.servers.apache.config import ApacheServer
+from embedlint.hosting.servers.apache.expressions import ApacheExpression
 from embedlint.hosting.servers.apache.header_modules import Tables, set_env, set_env_if
-from embedlint.hosting.servers.apache.request import Request, Stop
+from embedlint.hosting.servers.apache.request import ApacheRequest, Stop
 from embedlint.hosting.servers.apache.rewrites import rewrite_in_folder, rewrite_in_server
 from embedlint.hosting.servers.apache.section_order import merge_matching, walk_files, walk_locations
-from embedlint.hosting.servers.documents import Entry
+from embedlint.hosting.servers.documents import FileLookup
 from embedlint.hosting.servers.outgoing_headers import Outgoing
 
 MAX_INTERNAL_REDIRECTS = 10  # Apache's own limit, after which it answers 500
 _ERROR_PAGE_TYPE = "text/html; charset=iso-8859-1"
 
 
-class Exchange:
-    def __init__(self, server: Server, url: Url, upstream: Upstream, trace: Trace) -> None:
-        self.request = Request(server, url, trace, target_of(url), {})
-        self.left: list[tuple[Request, Span]] = []  # requests that were given up, and the line that sent each on
+class ApacheExchange:
+    def __init__(self, server: ApacheServer, url: Url, upstream: Upstream, trace: Trace) -> None:
+        self.request = ApacheRequest(server, url, trace, target_of(url), {})
+        self.left: list[tuple[ApacheRequest, Span]] = []  # requests that were given up, and the line that sent each on
         self._upstream, self._trace = upstream, trace
         self._tables = Tables(self.request)
 
@@ -50,7 +50,7 @@ class Exchange:
         failed = self.request
         failed.status = outcome.status
         for page in [it for it in failed.all("errordocument") if it.first == str(outcome.status)][-1:]:
-            target = Expression(failed, page.span).string(page.words[1])
+            target = ApacheExpression(failed, page.span).string(page.words[1])
             if re.match(r"\w+://\S+$", target):
                 outcome = Stop(302, target)
             elif re.match(r"/\S*$", target):
@@ -64,7 +64,7 @@ class Exchange:
         failed.status, failed.content_type = outcome.status, _ERROR_PAGE_TYPE
         return self._send(outcome.status, None, outcome.location, is_success=False)
 
-    def _go_on(self, request: Request, by: Span) -> None:
+    def _go_on(self, request: ApacheRequest, by: Span) -> None:
         self.left.append((self.request, by))
         self.request = request
 
@@ -83,7 +83,7 @@ class Exchange:
                 self._go_on(self.request.next(target), by)
         return Stop(500)
 
-    def _find_default(self, request: Request) -> Stop | None:
+    def _find_default(self, request: ApacheRequest) -> Stop | None:
         """Try other files in subrequests, as mod_dir and mod_negotiation do.
 
         The request takes over the one that works.
@@ -109,7 +109,7 @@ class Exchange:
             refusal = stop if stop and stop.status != 404 else refusal
         return refusal
 
-    def _handle(self, request: Request) -> Response | Stop:
+    def _handle(self, request: ApacheRequest) -> Response | Stop:
         entry, passed_by = request.entry, request.passed_by
         handler = request.word("sethandler", "none")
         if passed_by or (handler.startswith("proxy:") and entry.is_file) or (entry.is_file and _is_script(request)):
@@ -123,13 +123,13 @@ class Exchange:
             request.content_type = HTML
         else:
             has_extra_path = request.path_info and request.word("acceptpathinfo") != "on"
-            entry = entry if entry.is_file else request.look(request.filename + request.path_info, True) or Entry()
+            entry = entry if entry.is_file else request.look(request.filename + request.path_info, True) or FileLookup()
             if not entry.is_file or (request.entry.is_file and has_extra_path):
                 return Stop(404)
             request.content_type = _content_type(request)
         return self._send(request.status, entry.file)
 
-    def _pass_on(self, request: Request) -> Response | Stop:
+    def _pass_on(self, request: ApacheRequest) -> Response | Stop:
         url = request.url
         if request.passed_by:
             self._trace.routed(request.passed_by.span, "passes the request on")
@@ -167,7 +167,7 @@ class Exchange:
         return sent.response(status, file, location)
 
 
-def _prepare(request: Request) -> Stop | None:
+def _prepare(request: ApacheRequest) -> Stop | None:
     """Run every phase before the handler."""
     if "%2f" in request.written_path.lower():
         return Stop(404)
@@ -194,7 +194,7 @@ def _prepare(request: Request) -> Stop | None:
     return None
 
 
-def _defaults(request: Request) -> list[tuple[str, Span]]:
+def _defaults(request: ApacheRequest) -> list[tuple[str, Span]]:
     if request.entry.is_folder:
         stated = [(word, it.span) for it in request.nearest("directoryindex") for word in it.words]
         names = stated or [(name, request.server.root_span) for name in ("index.html", "index.php")]
@@ -208,11 +208,11 @@ def _defaults(request: Request) -> list[tuple[str, Span]]:
     return variants + [(it.first, it.span) for it in fallbacks if it.first.lower() != "disabled"]
 
 
-def _is_script(request: Request) -> bool:
+def _is_script(request: ApacheRequest) -> bool:
     return extension_of(request.filename) == "php"
 
 
-def _content_type(request: Request) -> str:
+def _content_type(request: ApacheRequest) -> str:
     extension = extension_of(request.filename)
     added = [it.first for it in request.all("addtype") if extension in (word.lstrip(".") for word in it.words[1:])]
     stock = CONTENT_TYPES.get(extension, HOLE)

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 
 from embedlint.core.groups import grouped
-from embedlint.hosting.servers.apache.config import Config
-from embedlint.hosting.servers.apache.loader import File
+from embedlint.hosting.servers.apache.config import ApacheConfig
+from embedlint.hosting.servers.apache.loader import ApacheFile
 from embedlint.hosting.servers.deployed_paths import DeployedPaths
 from embedlint.hosting.servers.includes import separate
 from embedlint.project.files import Project
@@ -19,34 +19,34 @@ _ROOT_NAMES = ("public", "public_html", "www", "htdocs", "httpdocs", "html", "we
 _SERVES_PAGES = re.compile(rb"(?im)^(?:\xef\xbb\xbf)?[ \t]*(?:Header|RewriteRule|FallbackResource)[ \t]")
 
 
-def group_files(files: list[File]) -> Iterator[Config]:
+def group_files(files: list[ApacheFile]) -> Iterator[ApacheConfig]:
     mains = [file for file in files if file.is_whole]
     sites = [file for file in files if not file.is_whole and _has_site(file)]
     common = [file for file in files if not file.is_whole and not _has_site(file)]
     homes = grouped((site.deployment.home, site) for site in sites)
     for main in mains:
-        yield Config(main.deployment, [main])
+        yield ApacheConfig(main.deployment, [main])
     for home, neighbours in homes.items():
         shared = [file for file in common if file.deployment.home == home and file.is_drop_in]
         for together in separate(neighbours, _claims):
-            yield Config(together[0].deployment, shared + together)
+            yield ApacheConfig(together[0].deployment, shared + together)
     if not mains and not sites:
         # With no server in the project, a snippet is taken to be included by a stock one.
         setting = [file for file in common if any(it.name == "header" for it in file.body)]
-        yield from [Config(setting[0].deployment, setting)] if setting else []
+        yield from [ApacheConfig(setting[0].deployment, setting)] if setting else []
 
 
-def _has_site(file: File) -> bool:
+def _has_site(file: ApacheFile) -> bool:
     is_broken = any(it.gap and "<virtualhost" in it.span.source.text.lower() for it in file.body)
     return is_broken or any(it.name in ("<virtualhost", "documentroot") for it in file.body)
 
 
-def _claims(file: File) -> set[str]:
+def _claims(file: ApacheFile) -> set[str]:
     hosts = [it for it in file.body if it.name == "<virtualhost"]
     return {f"{[name.first for name in it.named('servername')]} {it.first}" for it in hosts} or {""}
 
 
-def shared_hosting(project: Project, access_files: list[str]) -> Iterator[Config]:
+def shared_hosting(project: Project, access_files: list[str]) -> Iterator[ApacheConfig]:
     """Yield a config for the .htaccess files that no server config of the project reaches."""
     roots: list[str] = []
     for path in sorted(access_files, key=lambda path: path.count("/")):
@@ -54,7 +54,7 @@ def shared_hosting(project: Project, access_files: list[str]) -> Iterator[Config
             deployment = DeployedPaths(project, path)
             roots.append(_root_of(project, folder_of(path), deployment.package))
             top = join(roots[-1], ".htaccess")
-            yield Config(DeployedPaths(project, top) if top in project.files else deployment, [], roots[-1])
+            yield ApacheConfig(DeployedPaths(project, top) if top in project.files else deployment, [], roots[-1])
 
 
 def _root_of(project: Project, folder: str, package: str) -> str:

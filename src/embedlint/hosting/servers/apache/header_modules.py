@@ -8,21 +8,21 @@ from embedlint.core.headers import Header
 from embedlint.core.values import HOLE
 from embedlint.hosting.common.directives import bounded
 from embedlint.hosting.common.trace import Captures, substitute
-from embedlint.hosting.servers.apache.expressions import Expression
+from embedlint.hosting.servers.apache.expressions import ApacheExpression
 from embedlint.hosting.servers.apache.headers import HeaderLine, formatted, header_line, written_in
-from embedlint.hosting.servers.apache.request import Request, with_groups
-from embedlint.hosting.servers.apache.sections import Section
+from embedlint.hosting.servers.apache.request import ApacheRequest, with_groups
+from embedlint.hosting.servers.apache.sections import ApacheSection
 from embedlint.hosting.servers.outgoing_headers import Outgoing, with_value
 
 _ATTRIBUTES = ("request_method", "request_protocol", "remote_addr", "remote_host", "server_addr")
 
 
-def set_env_if(request: Request, sections: Iterable[Section], path: str) -> None:
+def set_env_if(request: ApacheRequest, sections: Iterable[ApacheSection], path: str) -> None:
     for directive in request.trace.present(it for section in sections for it in section.set_env_ifs.among(path)):
         words, span = directive.words, directive.span
         found: Captures | None
         if directive.name == "setenvifexpr":
-            is_met = Expression(request, span).holds(words.pop(0))
+            is_met = ApacheExpression(request, span).holds(words.pop(0))
             found = request.captures
         else:
             name = "user-agent" if directive.name.startswith("browser") else words.pop(0).lower()
@@ -39,7 +39,7 @@ def set_env_if(request: Request, sections: Iterable[Section], path: str) -> None
                 request.environment[name.lower()] = bounded(with_groups(value, found)) if has_value else "1"
 
 
-def set_env(request: Request) -> None:
+def set_env(request: ApacheRequest) -> None:
     stated: dict[str, str] = {}
     for directive in request.all("setenv", "unsetenv"):
         if directive.name == "setenv":
@@ -55,15 +55,15 @@ def set_env(request: Request) -> None:
 class Tables:
     """Apache's two tables of response headers. Neither sees the other, and `always` is sent first."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: ApacheRequest) -> None:
         self.always, self.on_success = Outgoing(request.trace), Outgoing(request.trace)
 
-    def apply_early(self, request: Request) -> None:
+    def apply_early(self, request: ApacheRequest) -> None:
         for line in map(header_line, request.header_lines()):
             if line.condition.lower() == "early":
                 self._apply(line, request)
 
-    def apply(self, request: Request, is_success: bool) -> None:
+    def apply(self, request: ApacheRequest, is_success: bool) -> None:
         for line in sorted(map(header_line, request.header_lines()), key=lambda line: not line.always):
             if not self._holds(line, request):
                 continue
@@ -72,11 +72,11 @@ class Tables:
             elif line.writes:
                 request.trace.routed(line.header.span, f"not sent with status {request.status}, as it lacks `always`")
 
-    def meant_for(self, request: Request) -> Iterator[Header]:
+    def meant_for(self, request: ApacheRequest) -> Iterator[Header]:
         """Yield the headers that a request would get if it ended where it is."""
         return written_in(it for it in request.header_lines() if self._holds(header_line(it), request))
 
-    def _holds(self, line: HeaderLine, request: Request) -> bool:
+    def _holds(self, line: HeaderLine, request: ApacheRequest) -> bool:
         kind, _, test = line.condition.partition("=")
         if kind.lower() == "env":
             name = test.removeprefix("!").lower()
@@ -86,10 +86,10 @@ class Tables:
             return self._expression(line, request).holds(test)
         return request.trace.unknown_value(line.header.span, kind) if HOLE in kind else not kind
 
-    def _expression(self, line: HeaderLine, request: Request) -> Expression:
-        return Expression(request, line.header.span, (self.on_success, self.always))
+    def _expression(self, line: HeaderLine, request: ApacheRequest) -> ApacheExpression:
+        return ApacheExpression(request, line.header.span, (self.on_success, self.always))
 
-    def _apply(self, line: HeaderLine, request: Request) -> None:
+    def _apply(self, line: HeaderLine, request: ApacheRequest) -> None:
         table, written, span = self.always if line.always else self.on_success, line.header.value, line.header.span
         if written.value.startswith("expr="):
             value = self._expression(line, request).string(written.value[5:])

@@ -22,8 +22,8 @@ _COMPARISONS: dict[str, Callable[..., bool]] = {"": operator.eq, "=": operator.e
 _COMPARISONS |= {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
-class File(Includer):
-    def __init__(self, project: Project, path: str, main: File | None = None) -> None:
+class ApacheFile(Includer):
+    def __init__(self, project: Project, path: str, main: ApacheFile | None = None) -> None:
         """Read a config. For an .htaccess file, `main` is the server's config."""
         super().__init__(project, path, parse, _DROP_IN_FOLDERS)
         self.modules: set[str] = set(main.modules) if main else set()

@@ -11,9 +11,9 @@ from embedlint.core.values import HOLE
 from embedlint.hosting.common.directives import Directive
 from embedlint.hosting.common.request import decoded, normalised, request_header, target_of
 from embedlint.hosting.common.trace import Captures, Trace
-from embedlint.hosting.servers.apache.config import Server
-from embedlint.hosting.servers.apache.sections import Section
-from embedlint.hosting.servers.documents import Entry
+from embedlint.hosting.servers.apache.config import ApacheServer
+from embedlint.hosting.servers.apache.sections import ApacheSection
+from embedlint.hosting.servers.documents import FileLookup
 from embedlint.project.paths import is_within
 
 
@@ -24,39 +24,39 @@ class Stop(NamedTuple):
     location: str | None = None
 
 
-class Request:
-    """An internal redirect or a subrequest is another `Request`."""
+class ApacheRequest:
+    """An internal redirect or a subrequest is another `ApacheRequest`."""
 
-    def __init__(self, server: Server, url: Url, trace: Trace, target: str, environment: dict[str, str]) -> None:
+    def __init__(self, server: ApacheServer, url: Url, trace: Trace, target: str, environment: dict[str, str]) -> None:
         self.server, self.config, self.url, self.trace = server, server.config, url, trace
         self.written_path, _, self.query = target.partition("?")
         self.uri = normalised(decoded(self.written_path))
         self.environment = environment  # by names in lower case
-        self.sections: list[Section] = list(server.levels)  # in the order in which they merge
+        self.sections: list[ApacheSection] = list(server.levels)  # in the order in which they merge
         self.root = server.root  # the document root or alias that holds the file
         self.root_uri = ""  # the path that leads to it
         self.filename, self.path_info = self.uri, ""
-        self.entry = Entry()
+        self.entry = FileLookup()
         self.passed_by: Directive | None = None  # the line that hands it to an application
         self.passed_to = ""
         self.rewritten: tuple[str, Span] | None = None  # the internal redirect that mod_rewrite asks for
-        self.last_walk: tuple[str, list[Section]] = ("", [])  # a folder and its sections, which Apache caches
+        self.last_walk: tuple[str, list[ApacheSection]] = ("", [])  # a folder and its sections, which Apache caches
         self.is_subrequest = False
         self.has_ended_rewriting = False
         self.status, self.content_type = 200, ""
         self.captures: Captures | None = None  # of the last regular expression in an expression
         self.request_headers: dict[str, str] = {}  # those that the config sets
 
-    def next(self, target: str, is_subrequest: bool = False) -> Request:
+    def next(self, target: str, is_subrequest: bool = False) -> ApacheRequest:
         renamed = {f"redirect_{name}": value for name, value in self.environment.items()}
         environment = dict(self.environment) if is_subrequest else renamed | {"redirect_status": str(self.status)}
-        request = Request(self.server, self.url, self.trace, target, environment)
+        request = ApacheRequest(self.server, self.url, self.trace, target, environment)
         request.is_subrequest, request.has_ended_rewriting = is_subrequest, self.has_ended_rewriting
         request.status, request.request_headers = self.status, self.request_headers
         request.last_walk = self.last_walk
         return request
 
-    def merge(self, section: Section) -> None:
+    def merge(self, section: ApacheSection) -> None:
         self.trace.refuse_gaps(section.gaps)
         self.sections.append(section)
 
@@ -97,7 +97,7 @@ class Request:
         cause = Unchecked.at(self.server.root_span, f"the headers depend on whether mod_{module} is loaded")
         return self.trace.either(module, cause) if loaded is None else loaded
 
-    def look(self, filename: str, to_send: bool = False) -> Entry | None:
+    def look(self, filename: str, to_send: bool = False) -> FileLookup | None:
         """Return what is at a deployed path, or `None` when that is outside the document root and the alias."""
         root = next((root for root in (self.root, self.server.root) if is_within(filename, root)), None)
         if root is None:

@@ -10,9 +10,9 @@ from embedlint.core.values import HOLE, shown
 from embedlint.hosting.common.directives import Directive, bounded
 from embedlint.hosting.common.request import encoded, number
 from embedlint.hosting.common.trace import Captures, Undecidable
-from embedlint.hosting.servers.apache.expressions import Expression
-from embedlint.hosting.servers.apache.request import Request, Stop
-from embedlint.hosting.servers.apache.sections import Section, flags_of
+from embedlint.hosting.servers.apache.expressions import ApacheExpression
+from embedlint.hosting.servers.apache.request import ApacheRequest, Stop
+from embedlint.hosting.servers.apache.sections import ApacheSection, flags_of
 from embedlint.hosting.servers.apache.vocabulary import REWRITING
 from embedlint.project.paths import is_within
 
@@ -22,7 +22,7 @@ _REFERENCE = re.compile(r"(?s)\\(.)|([$%])(\d)|%\{([^{}]*)\}|\$\{(?:[^{}]|\{[^{}
 _ABSOLUTE = re.compile(r"(?i)[a-z][a-z0-9]*://|unix:")
 
 
-def rewrite_in_server(request: Request) -> Stop | bool:
+def rewrite_in_server(request: ApacheRequest) -> Stop | bool:
     """Run the server's rewrite rules.
 
     True means that the request has its file or its proxy, so that no alias is tried.
@@ -39,7 +39,7 @@ def rewrite_in_server(request: Request) -> Stop | bool:
     return True
 
 
-def rewrite_in_folder(request: Request) -> Stop | None:
+def rewrite_in_folder(request: ApacheRequest) -> Stop | None:
     holders = [it for it in request.sections if it not in request.server.levels and it.has(*REWRITING)]
     if not holders or request.filename + "/" == holders[-1].folder:
         return None
@@ -53,7 +53,7 @@ def rewrite_in_folder(request: Request) -> Stop | None:
 
 
 class _Rewriter:
-    def __init__(self, request: Request, holders: list[Section], folder: str) -> None:
+    def __init__(self, request: ApacheRequest, holders: list[ApacheSection], folder: str) -> None:
         self._request, self._trace = request, request.trace
         self._holders = holders  # the last one's rules run, and it may inherit the others'
         self._folder = folder
@@ -87,8 +87,8 @@ class _Rewriter:
             return f"{base[-1].first.rstrip('/')}/{filename[len(self._folder) :]}"
         return request.root_uri + filename[len(request.root) :] if is_within(filename, request.root) else filename
 
-    def _in_force(self, at: int) -> list[Section]:
-        def options(holders: list[Section]) -> set[str]:
+    def _in_force(self, at: int) -> list[ApacheSection]:
+        def options(holders: list[ApacheSection]) -> set[str]:
             return {word.lower() for it in holders for line in it.own("rewriteoptions") for word in line.words}
 
         own, above = options(self._holders[at : at + 1]), options(self._holders[:at])
@@ -102,7 +102,7 @@ class _Rewriter:
         request = self._request
         return (request.filename + request.path_info).removeprefix(self._folder)
 
-    def _round(self, sections: list[Section]) -> Stop | str:
+    def _round(self, sections: list[ApacheSection]) -> Stop | str:
         for section in sections:
             rules, resume = section.rewrite_rules, 0
             for position, rule, conditions in rules.scan(self._subject):
@@ -130,7 +130,7 @@ class _Rewriter:
         span, ignore_case = condition.span, "nc" in flags_of(condition)
         test, is_negated = condition.words[1].removeprefix("!"), condition.words[1].startswith("!")
         if condition.first.lower() == "expr":
-            return Expression(self._request, span).holds(test) != is_negated
+            return ApacheExpression(self._request, span).holds(test) != is_negated
         subject = self._expand(condition.first, span)
         if re.fullmatch("-[a-zA-Z]", test):
             holds = self._request.test_file(test[1], subject, span)

@@ -7,17 +7,17 @@ from collections.abc import Iterable
 
 from embedlint.hosting.common.request import matches_glob
 from embedlint.hosting.servers.apache.config import absolute
-from embedlint.hosting.servers.apache.expressions import Expression
-from embedlint.hosting.servers.apache.request import Request, Stop
-from embedlint.hosting.servers.apache.sections import Section
+from embedlint.hosting.servers.apache.expressions import ApacheExpression
+from embedlint.hosting.servers.apache.request import ApacheRequest, Stop
+from embedlint.hosting.servers.apache.sections import ApacheSection
 from embedlint.hosting.servers.apache.vocabulary import OVERRIDE_CLASS
-from embedlint.hosting.servers.documents import Entry
+from embedlint.hosting.servers.documents import FileLookup
 from embedlint.project.paths import is_within
 
 MAX_FOLDERS = 100  # in one path
 
 
-def walk_locations(request: Request) -> None:
+def walk_locations(request: ApacheRequest) -> None:
     merge_matching(request, request.uri, "<location", request.server.levels)
     holders = list(request.sections)
     while holders:
@@ -27,21 +27,23 @@ def walk_locations(request: Request) -> None:
         holders = request.sections[start:]
 
 
-def _walk_conditions(request: Request, holder: Section) -> None:
+def _walk_conditions(request: ApacheRequest, holder: ApacheSection) -> None:
     for chain in holder.conditions.among(request.paths):
         for section in chain if request.trace.holds(chain[0].directive) else ():
-            if section.directive.name == "<else" or Expression(request, section.directive.span).holds(section.pattern):
+            if section.directive.name == "<else" or ApacheExpression(request, section.directive.span).holds(
+                section.pattern
+            ):
                 request.merge(section)
                 break
 
 
-def merge_matching(request: Request, subject: str, kind: str, holders: Iterable[Section]) -> None:
+def merge_matching(request: ApacheRequest, subject: str, kind: str, holders: Iterable[ApacheSection]) -> None:
     for section in [it for holder in holders for it in holder.sections(kind).among(subject)]:
         if section.matches(subject, request.trace):
             request.merge(section)
 
 
-def walk_files(request: Request) -> Stop | None:
+def walk_files(request: ApacheRequest) -> Stop | None:
     """Walk down as far as there are folders, and cut the file name after the first part that is no folder."""
     trace, whole = request.trace, request.filename
     sections = [it for level in request.server.levels for it in level.sections("<directory").among(whole + "/")]
@@ -50,7 +52,7 @@ def walk_files(request: Request) -> Stop | None:
     for depth in range(1, len(parts) + 1):
         path = "/".join(parts[:depth])
         is_above_root = is_within(request.root, path)
-        entry = Entry(is_folder=True) if is_above_root else _look(request, path, whole)
+        entry = FileLookup(is_folder=True) if is_above_root else _look(request, path, whole)
         request.entry = entry
         # Unless it has to check for links, Apache takes a file that exists for one more folder.
         if entry.is_folder or (entry.is_file and path == whole and request.has_option("followsymlinks") is not False):
@@ -75,18 +77,18 @@ def walk_files(request: Request) -> Stop | None:
     return None
 
 
-def _look(request: Request, path: str, whole: str) -> Entry:
+def _look(request: ApacheRequest, path: str, whole: str) -> FileLookup:
     """Return what is at a path.
 
     In built output that the project lacks, a folder is there if what is asked for below it is.
     """
-    entry = request.look(path) or Entry()
+    entry = request.look(path) or FileLookup()
     if path != whole and not entry.exists and (request.look(whole) or entry).exists:
-        return Entry(is_folder=True)
+        return FileLookup(is_folder=True)
     return entry
 
 
-def _read_access_file(request: Request, folder: str) -> Stop | None:
+def _read_access_file(request: ApacheRequest, folder: str) -> Stop | None:
     names = [word for it in request.nearest("accessfilename") for word in it.words] or [".htaccess"]
     found = (request.config.documents.beside(request.root, f"{folder}/{name}") for name in names)
     path = next(filter(None, found), None)
@@ -109,7 +111,7 @@ def _read_access_file(request: Request, folder: str) -> Stop | None:
     return None
 
 
-def _overrides(request: Request, access_file: Section) -> set[str]:
+def _overrides(request: ApacheRequest, access_file: ApacheSection) -> set[str]:
     """Return the classes and directives that an .htaccess file may use here."""
     stated = [lines[-1] for name in ("allowoverride", "allowoverridelist") if (lines := request.nearest(name))]
     allowed = {word.lower().partition("=")[0] for directive in stated for word in directive.words} - {"none"}
@@ -121,7 +123,7 @@ def _overrides(request: Request, access_file: Section) -> set[str]:
     return allowed
 
 
-def _stock_config_allows(request: Request) -> bool:
+def _stock_config_allows(request: ApacheRequest) -> bool:
     """Return whether the stock config allows overrides: Debian's does not, and that of the PHP image does."""
     file = request.config.file
     is_open = file is not None and not file.is_whole and is_within(request.root, "/var/www")

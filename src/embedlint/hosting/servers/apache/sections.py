@@ -26,7 +26,7 @@ _SHORT_FLAGS |= {"nosubreq": "ns", "ornext": "or", "passthrough": "pt", "proxy":
 _SHORT_FLAGS |= {"qsdiscard": "qsd", "redirect": "r", "discardpath": "dpi"}
 
 
-class Section(Level):
+class ApacheSection(Level):
     """The server, a virtual host, a section or an .htaccess file."""
 
     def __init__(self, directive: Directive, folder: str | None = None) -> None:
@@ -34,7 +34,7 @@ class Section(Level):
         self.is_regex = directive.name.endswith("match") or directive.first == "~"
         self.pattern = "".join(directive.words[-1:])
         self.folder = folder or self.pattern.rstrip("/") + "/"  # what mod_rewrite strips from a file name
-        self._sections: dict[str, Shortlist[Section]] = {}
+        self._sections: dict[str, Shortlist[ApacheSection]] = {}
         self._mappings: dict[tuple[str, ...], Shortlist[Directive]] = {}
 
     def matches(self, subject: str, trace: Trace) -> bool:
@@ -51,12 +51,14 @@ class Section(Level):
             found = subject == pattern or subject.startswith(pattern if pattern.endswith("/") else pattern + "/")
         return found and trace.holds(self.directive)
 
-    def sections(self, name: str) -> Shortlist[Section]:
+    def sections(self, name: str) -> Shortlist[ApacheSection]:
         """Return the inner sections of one kind, such as `<location`, with their twins that take a regular
         expression.
         """
         if name not in self._sections:
-            inner = [Section(it, self.folder if name == "<files" else None) for it in self.own(name, f"{name}match")]
+            inner = [
+                ApacheSection(it, self.folder if name == "<files" else None) for it in self.own(name, f"{name}match")
+            ]
             self._sections[name] = Shortlist(inner, lambda it: _needles(it.pattern, it.is_regex))
         return self._sections[name]
 
@@ -76,13 +78,13 @@ class Section(Level):
         return list(firsts.values())
 
     @cached_property
-    def conditions(self) -> Shortlist[list[Section]]:
+    def conditions(self) -> Shortlist[list[ApacheSection]]:
         """Return each `<If>` with its `<ElseIf>` and `<Else>`."""
-        chains: list[list[Section]] = []
+        chains: list[list[ApacheSection]] = []
         for directive in self.own(*CONDITIONS):
             if directive.name == "<if" or not chains:
                 chains.append([])
-            chains[-1].append(Section(directive, self.folder))
+            chains[-1].append(ApacheSection(directive, self.folder))
         return Shortlist(chains, lambda it: _condition_needles(it[0].pattern) if len(it) == 1 else ANYTHING)
 
     @cached_property

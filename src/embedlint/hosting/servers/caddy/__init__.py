@@ -16,13 +16,13 @@ from embedlint.hosting.common.request import authority_of
 from embedlint.hosting.common.samples import as_probes, glob_sample, regex_samples
 from embedlint.hosting.common.trace import decide
 from embedlint.hosting.servers.caddy.advice import advice_for
-from embedlint.hosting.servers.caddy.config import Config, Site
-from embedlint.hosting.servers.caddy.exchange import PROXIES, Exchange
+from embedlint.hosting.servers.caddy.config import CaddyConfig, CaddySite
+from embedlint.hosting.servers.caddy.exchange import PROXIES, CaddyExchange
 from embedlint.hosting.servers.caddy.files import setting
 from embedlint.hosting.servers.caddy.headers import written_in
-from embedlint.hosting.servers.caddy.loader import File
+from embedlint.hosting.servers.caddy.loader import CaddyFile
 from embedlint.hosting.servers.caddy.request import PLACEHOLDER
-from embedlint.hosting.servers.caddy.rules import Block, Rule
+from embedlint.hosting.servers.caddy.rules import CaddyBlock, CaddyRule
 from embedlint.hosting.servers.includes import is_config_name, outermost
 from embedlint.hosting.servers.listeners import origins_of
 from embedlint.hosting.servers.outgoing_headers import with_value
@@ -35,11 +35,11 @@ _NAME = re.compile(r"(?i)(?:^|/)caddyfile[^/]*$|\.caddy(?:file)?(?:\.\w+)?$")
 def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
     paths = [path for path in candidates if _NAME.search(path) and is_config_name(path)]
     paths.sort(key=lambda path: not path.lower().endswith("caddyfile"))
-    for file in outermost(paths, lambda path: File(project, path)):
-        yield from map(_host, Config(file).sites)
+    for file in outermost(paths, lambda path: CaddyFile(project, path)):
+        yield from map(_host, CaddyConfig(file).sites)
 
 
-def _host(site: Site) -> Host:
+def _host(site: CaddySite) -> Host:
     config, span = site.config, site.block.directive.span
     behind_tls = not any(listener.is_tls for listener in config.listeners)
     origins = [it for address in site.addresses for it in origins_of([address.host], [address.listener], behind_tls)]
@@ -54,7 +54,7 @@ def _host(site: Site) -> Host:
         return next((match for chosen, match in config.matching(url)[:1] if chosen is site), Match.NO)
 
     def respond(url: Url, upstream: Upstream) -> Response:
-        response = decide(lambda trace: Exchange(site, url, upstream, trace).follow())
+        response = decide(lambda trace: CaddyExchange(site, url, upstream, trace).follow())
         return _presumed(response, opening) if opening else response
 
     return Host(
@@ -96,12 +96,12 @@ def _written(directives: list[Directive]) -> Iterator[Header]:
             yield with_value(Header(header.name, value, header.span), PLACEHOLDER.sub(HOLE, value.value))
 
 
-def _folder_prefix(rule: Rule) -> str:
+def _folder_prefix(rule: CaddyRule) -> str:
     """Return the folder that a matcher covers, such as `/docs` for `/docs/*`."""
     return rule.paths[0].removesuffix("*").rstrip("/") if len(rule.paths) == 1 else ""
 
 
-def _mounts(site: Site, block: Block, root: str, prefix: str, stripped: str) -> Iterator[Mount]:
+def _mounts(site: CaddySite, block: CaddyBlock, root: str, prefix: str, stripped: str) -> Iterator[Mount]:
     """Yield the folders that a block serves.
 
     `prefix` is where the block applies, and `stripped` what `handle_path` has cut from the path.
@@ -122,7 +122,7 @@ def _mounts(site: Site, block: Block, root: str, prefix: str, stripped: str) -> 
                 yield from [Mount(folder, below)] if folder in deployment.project.folders else []
 
 
-def _probes(block: Block, stripped: str) -> Iterator[str]:
+def _probes(block: CaddyBlock, stripped: str) -> Iterator[str]:
     for rule in block.rules:
         for test in walk(rule.tests):
             words = [test.name, *test.words][test.name == "not" :]

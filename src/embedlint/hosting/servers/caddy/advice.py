@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from embedlint.hosting.common.directives import place
 from embedlint.hosting.common.samples import has_parameters, route_name, route_pattern
-from embedlint.hosting.servers.caddy.config import Site
+from embedlint.hosting.servers.caddy.config import CaddySite
 
 
-def advice_for(site: Site, route: str, value: str) -> str:
+def advice_for(site: CaddySite, route: str, value: str) -> str:
     """Return the lines that give a route this policy.
 
     The first deferred header wins, and a matcher that is not a single path is never sorted behind another.

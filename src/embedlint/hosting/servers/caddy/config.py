@@ -15,9 +15,9 @@ from embedlint.hosting.common.interface import Match
 from embedlint.hosting.common.request import number
 from embedlint.hosting.common.shortlist import map_entries
 from embedlint.hosting.servers.caddy.directive_order import directive_order
-from embedlint.hosting.servers.caddy.loader import File
-from embedlint.hosting.servers.caddy.rules import NO_HANDLERS, Block
-from embedlint.hosting.servers.documents import Documents
+from embedlint.hosting.servers.caddy.loader import CaddyFile
+from embedlint.hosting.servers.caddy.rules import NO_HANDLERS, CaddyBlock
+from embedlint.hosting.servers.documents import ServedFiles
 from embedlint.hosting.servers.listeners import Listener, reached
 
 _ADDRESS = re.compile(r"(?s)(?:(https?)://)?(\[[^\]]*\]|[^:/]*)(?::([^/]*))?(.*)")
@@ -34,36 +34,36 @@ class Address(NamedTuple):
     path: str
 
 
-class Config:
-    def __init__(self, file: File) -> None:
+class CaddyConfig:
+    def __init__(self, file: CaddyFile) -> None:
         self.file, self.project = file, file.project
         self.options = [option for it in file.body if it.name == "{" for option in it.children]
         self.order = directive_order(self.options)
         self.named_routes = {it.name[2:-1]: self.block(it) for it in file.body if it.name.startswith("&(")}
-        self.sites = [Site(directive, self) for directive in _site_blocks(file, self.order)]
+        self.sites = [CaddySite(directive, self) for directive in _site_blocks(file, self.order)]
         self.listeners = {address.listener for site in self.sites for address in site.addresses}
         self.map_entries = {id(it.block): map_entries(it) for it in walk(file.body) if it.name == "map"}
         addresses = [(address, site) for site in self.sites for address in site.addresses]
         self._by_host = grouped(("" if _is_open(pair[0]) else pair[0].host, pair) for pair in addresses)
 
-    def block(self, directive: Directive, outer: Block | None = None) -> Block:
+    def block(self, directive: Directive, outer: CaddyBlock | None = None) -> CaddyBlock:
         try:
-            return outer.inner(directive) if outer else Block(directive, self.order, {})
+            return outer.inner(directive) if outer else CaddyBlock(directive, self.order, {})
         except ConfigError as error:
-            return Block(directive._replace(block=(self.file.refused(error),)), self.order, {})
+            return CaddyBlock(directive._replace(block=(self.file.refused(error),)), self.order, {})
 
     @cached_property
     def may_be_old(self) -> bool:
         return not any(_NEWER_SYNTAX.search(self.project.read(path).text) for path in self.file.paths)
 
     @cached_property
-    def documents(self) -> Documents:
-        return Documents(self.file.deployment, words_of(self.file.body, "try_files", "rewrite"))
+    def documents(self) -> ServedFiles:
+        return ServedFiles(self.file.deployment, words_of(self.file.body, "try_files", "rewrite"))
 
     def option(self, name: str) -> list[str]:
         return next((it.words for it in self.options if it.name == name), [])
 
-    def matching(self, url: Url) -> list[tuple[Site, Match]]:
+    def matching(self, url: Url) -> list[tuple[CaddySite, Match]]:
         """Return the sites whose addresses cover a URL, starting with the one that answers."""
         host, listeners = url.origin.host, reached(self.listeners, url.origin)
         named = [(address, site) for address, site in self._by_host.get(host, ())]
@@ -78,8 +78,8 @@ class Config:
         return [(site, Match.NAMED if host_matches(it.host, host) else Match.DEFAULT) for it, site in found]
 
 
-class Site:
-    def __init__(self, directive: Directive, config: Config) -> None:
+class CaddySite:
+    def __init__(self, directive: Directive, config: CaddyConfig) -> None:
         self.config = config
         self.block = config.block(directive)
         self.error_blocks = [config.block(it, self.block) for it in directive.named("handle_errors")]
@@ -99,7 +99,7 @@ def host_matches(pattern: str, host: str) -> bool:
     return len(wanted) == len(given) and all(label in ("*", it) for label, it in zip(wanted, given, strict=True))
 
 
-def _site_blocks(file: File, order: dict[str, int]) -> Iterator[Directive]:
+def _site_blocks(file: CaddyFile, order: dict[str, int]) -> Iterator[Directive]:
     # A variable alone on its line is a place for more sites.
     body = [it for it in file.body if it.name != "{" and not it.name.startswith("&(")]
     if any(it.block is not None and not _is_directive(it, order) for it in body[1:2]):
@@ -119,7 +119,7 @@ def _is_directive(line: Directive, order: dict[str, int]) -> bool:
     return line.name in order or line.name in NO_HANDLERS or line.name.startswith("@")
 
 
-def _address(written: str, config: Config) -> Address:
+def _address(written: str, config: CaddyConfig) -> Address:
     found = _ADDRESS.match(written.lower())
     scheme, host, port, path = found.groups("") if found else ("", "", "", "")
     http_port = number("".join(config.option("http_port"))) or 80

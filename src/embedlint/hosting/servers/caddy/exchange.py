@@ -12,13 +12,13 @@ from embedlint.hosting.common.interface import CLOSES_THE_CONNECTION, Response, 
 from embedlint.hosting.common.request import decoded, encoded, normalised, number, proxied_type, target_of
 from embedlint.hosting.common.trace import Trace, Undecidable
 from embedlint.hosting.servers.caddy import headers
-from embedlint.hosting.servers.caddy.config import Site
+from embedlint.hosting.servers.caddy.config import CaddySite
 from embedlint.hosting.servers.caddy.directive_order import Release, go_sorted
-from embedlint.hosting.servers.caddy.files import Reply, find_script, serve_file, setting
+from embedlint.hosting.servers.caddy.files import CaddyReply, find_script, serve_file, setting
 from embedlint.hosting.servers.caddy.matchers import header_fields, matches, path_matches
-from embedlint.hosting.servers.caddy.request import Failure, Request
+from embedlint.hosting.servers.caddy.request import CaddyRequest, Failure
 from embedlint.hosting.servers.caddy.rewrites import CHANGES_REQUEST, rewrite, strip_prefix
-from embedlint.hosting.servers.caddy.rules import Block, Rule, Run, Tests, tests_in
+from embedlint.hosting.servers.caddy.rules import CaddyBlock, CaddyRule, Run, Tests, tests_in
 from embedlint.hosting.servers.outgoing_headers import Outgoing
 
 PROXIES = ("reverse_proxy", "php_fastcgi", "php_server", "php")
@@ -26,13 +26,13 @@ PROXIES = ("reverse_proxy", "php_fastcgi", "php_server", "php")
 _REDIRECT_STATUS = {"": 302, "temporary": 302, "permanent": 301, "html": 200}
 
 
-class Exchange:
-    def __init__(self, site: Site, url: Url, upstream: Upstream, trace: Trace) -> None:
+class CaddyExchange:
+    def __init__(self, site: CaddySite, url: Url, upstream: Upstream, trace: Trace) -> None:
         self._site, self._upstream, self._trace = site, upstream, trace
-        self._request = Request(site, url, trace)
+        self._request = CaddyRequest(site, url, trace)
         self._deferred: list[Directive] = []
-        self._skipped: list[tuple[Rule, str, Span]] = []  # meant for this request and not run: why, and by what
-        self._proxied: tuple[Reply, Outgoing] | None = None  # while `handle_response` runs
+        self._skipped: list[tuple[CaddyRule, str, Span]] = []  # meant for this request and not run: why, and by what
+        self._proxied: tuple[CaddyReply, Outgoing] | None = None  # while `handle_response` runs
         self._invoked = 0
 
     def follow(self) -> Response:
@@ -51,10 +51,10 @@ class Exchange:
         for rule, note, by in self._skipped:
             own = [it.directive for it in rule.block.rules if not it.tests] if rule.block else [rule.directive]
             request.sent.drop(headers.written_in(own), note, by)
-        reply = reply or Reply(200)
+        reply = reply or CaddyReply(200)
         return request.sent.response(reply.status, reply.file, reply.location)
 
-    def _recover(self, status: int) -> Reply:
+    def _recover(self, status: int) -> CaddyReply:
         """Handle an error.
 
         An error leaves the chain with the headers that are set, and without those that are deferred.
@@ -73,14 +73,14 @@ class Exchange:
                         return reply
         except Failure:
             self._lose_deferred(status)
-        return Reply(status)
+        return CaddyReply(status)
 
     def _lose_deferred(self, status: int) -> None:
         for directive in self._deferred:
             self._trace.routed(directive.span, f"not applied with status {status}, as it is deferred")
         self._deferred = []
 
-    def _run(self, block: Block) -> Reply | None:
+    def _run(self, block: CaddyBlock) -> CaddyReply | None:
         request, span = self._request, block.directive.span
         self._trace.refuse_gaps(block.gaps)
         is_agreed = len(set(block.runs.values())) == 1
@@ -108,11 +108,11 @@ class Exchange:
                 self._skipped += [(it, note, by) for it in _meant_for(before, later_runs, run) if it not in missed]
         return None
 
-    def _excludes(self, block: Block) -> bool:
+    def _excludes(self, block: CaddyBlock) -> bool:
         """Return whether a block's directives shut each other out. In Caddy 2.6, those of a `route` do not."""
         return block.directive.name != "route" or self._request.release(block.directive.span) is not Release.UNTIL_2_6
 
-    def _handle(self, rule: Rule, block: Block) -> Reply | None:
+    def _handle(self, rule: CaddyRule, block: CaddyBlock) -> CaddyReply | None:
         request, directive = self._request, rule.directive
         name, span, words = directive.name, directive.span, directive.words
         if rule.block:
@@ -130,7 +130,7 @@ class Exchange:
             if not self._trace.depends(span, "whether the visitor is signed in"):
                 if name != "forward_auth":
                     raise Failure(401)
-                return Reply(401)
+                return CaddyReply(401)
         elif name == "error":
             raise Failure(_status_in(words, request, span) or 500)
         elif name == "invoke":
@@ -144,20 +144,20 @@ class Exchange:
             return reply
         return None
 
-    def _answer(self, directive: Directive, block: Block) -> Reply | None:
+    def _answer(self, directive: Directive, block: CaddyBlock) -> CaddyReply | None:
         request, name, span, words = self._request, directive.name, directive.span, directive.words
         if name == "redir":
             code = "".join(words[1:2])
-            return Reply(_REDIRECT_STATUS.get(code, number(code)), location=request.string(directive.first, span))
+            return CaddyReply(_REDIRECT_STATUS.get(code, number(code)), location=request.string(directive.first, span))
         if name == "respond":
             failed = request.values.get("err.status_code")
             status = _status_in(words, request, span) or (int(failed.value) if failed else 200)
-            return Reply(status, "text/plain; charset=utf-8")
+            return CaddyReply(status, "text/plain; charset=utf-8")
         if name == "copy_response" and self._proxied:
             request.sent.absorb(self._proxied[1])
             return self._proxied[0]._replace(status=number(directive.first) or self._proxied[0].status)
         if name in ("abort", "metrics"):
-            return Reply(CLOSES_THE_CONNECTION if name == "abort" else 200)
+            return CaddyReply(CLOSES_THE_CONNECTION if name == "abort" else 200)
         if name.startswith("php"):
             if redirect := find_script(directive, request) if name != "php" else None:
                 return redirect
@@ -167,7 +167,7 @@ class Exchange:
             return serve_file(directive, request)
         return self._pass_on(directive, block) if name == "reverse_proxy" else None
 
-    def _invoke(self, directive: Directive) -> Reply | None:
+    def _invoke(self, directive: Directive) -> CaddyReply | None:
         self._invoked += 1
         block = self._request.config.named_routes.get(directive.first)
         if block is None or self._invoked > MAX_NESTING // 8:
@@ -178,7 +178,7 @@ class Exchange:
             raise Undecidable(Unchecked.at(block.directive.span, reason, "wrap them in a `handle` block"))
         return self._run(block)
 
-    def _pass_on(self, directive: Directive, block: Block) -> Reply | None:
+    def _pass_on(self, directive: Directive, block: CaddyBlock) -> CaddyReply | None:
         request, url, file = self._request, self._request.url, None
         self._trace.refuse_gaps(directive.children)
         if directive.name == "reverse_proxy":
@@ -193,7 +193,7 @@ class Exchange:
         behind, received = self._upstream(url), Outgoing(self._trace)
         received.receive(behind)
         headers.apply(directive, request, received)
-        reply = Reply(behind.status, proxied_type(request.url.path), behind.file or file, behind.location)
+        reply = CaddyReply(behind.status, proxied_type(request.url.path), behind.file or file, behind.location)
         handlers = directive.named("replace_status") + directive.named("handle_response")
         for handler in sorted(handlers, key=lambda it: not it.first.startswith("@")):
             wanted = tuple(test for it in directive.named(handler.first or "@") for test in tests_in(it))
@@ -213,7 +213,7 @@ class Exchange:
         lines = tuple(it for it in behind.lines if it.key not in excluded and (it.key in included or not included))
         self._request.sent.receive(Response(type(behind)(lines, behind.doubts)))
 
-    def _response_matches(self, tests: Tests, reply: Reply, sent: Outgoing) -> bool:
+    def _response_matches(self, tests: Tests, reply: CaddyReply, sent: Outgoing) -> bool:
         def read(key: str, span: Span) -> str:
             return sent.value(key) or (reply.content_type if key == "content-type" else "")
 
@@ -229,12 +229,12 @@ def _has_status(words: Iterable[str], status: int) -> bool:
     return not {str(status), f"{status // 100}xx"}.isdisjoint(words)
 
 
-def _status_in(words: list[str], request: Request, span: Span) -> int | None:
+def _status_in(words: list[str], request: CaddyRequest, span: Span) -> int | None:
     last = request.string(words[-1], span) if words else ""
     return number(last) if len(last) == 3 and HOLE not in last else None
 
 
-def _meant_for(path: str, runs: list[Run], after: Run) -> list[Rule]:
+def _meant_for(path: str, runs: list[Run], after: Run) -> list[CaddyRule]:
     """Return the rules behind a run that name this path, or any."""
     later = runs[runs.index(after) + 1 :] if after in runs else []
     return [

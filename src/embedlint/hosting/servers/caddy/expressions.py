@@ -12,7 +12,7 @@ from typing import Any
 
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.directives import Directive
-from embedlint.hosting.servers.caddy.request import Request
+from embedlint.hosting.servers.caddy.request import CaddyRequest
 from embedlint.hosting.servers.caddy.rules import Tests
 
 MAX_LENGTH = 2_000
@@ -39,7 +39,7 @@ class _Unknown(Exception):
     pass
 
 
-def evaluate(line: Directive, request: Request, matches: Callable[[Tests], bool]) -> bool:
+def evaluate(line: Directive, request: CaddyRequest, matches: Callable[[Tests], bool]) -> bool:
     # Without quotes around all of it, the quotes of its strings are a part of it.
     source = line.first if len(line.arguments) == 1 else line.span.text.partition("expression")[2]
     try:
@@ -62,7 +62,7 @@ def _parse(source: str) -> ast.expr | None:
 
 
 class _Evaluation:
-    def __init__(self, line: Directive, request: Request, matches: Callable[[Tests], bool]) -> None:
+    def __init__(self, line: Directive, request: CaddyRequest, matches: Callable[[Tests], bool]) -> None:
         self._span, self._request, self._matches = line.span, request, matches
 
     def value(self, node: ast.expr | None) -> Any:

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.directives import Directive
 from embedlint.hosting.common.request import CONTENT_TYPES, HTML, decoded, extension_of, normalised, number
-from embedlint.hosting.servers.caddy.request import Failure, Request
+from embedlint.hosting.servers.caddy.request import CaddyRequest, Failure
 
 
-class Reply(NamedTuple):
+class CaddyReply(NamedTuple):
     status: int | None
     content_type: str = ""
     file: str | None = None
@@ -24,7 +24,7 @@ def setting(directive: Directive, name: str) -> list[str]:
     return [word for line in directive.named(name) for word in line.words]
 
 
-def first_existing(names: Iterable[str], directive: Directive, request: Request) -> str | None:
+def first_existing(names: Iterable[str], directive: Directive, request: CaddyRequest) -> str | None:
     """Return the name that is found, with its query. Its path is left in `{file_match.relative}`."""
     span, names = directive.span, list(names)
     policy = "".join(setting(directive, "policy") + setting(directive, "try_policy"))
@@ -46,7 +46,7 @@ def first_existing(names: Iterable[str], directive: Directive, request: Request)
     return None
 
 
-def serve_file(directive: Directive, request: Request) -> Reply | None:
+def serve_file(directive: Directive, request: CaddyRequest) -> CaddyReply | None:
     span, root, path = directive.span, "".join(setting(directive, "root")), normalised(request.path).rstrip("/")
     entry = request.look(path or "/", span, root, to_send=True)
     is_index = entry.is_folder
@@ -63,24 +63,26 @@ def serve_file(directive: Directive, request: Request) -> Reply | None:
     asked = decoded(request.url.path)
     is_same_name = posixpath.basename(asked.rstrip("/")) == posixpath.basename(request.path.rstrip("/"))
     if is_same_name and is_index != asked.endswith("/") and not directive.named("disable_canonical_uris"):
-        return Reply(308, location=request.url.path + "/" if is_index else request.url.path[:-1])
+        return CaddyReply(308, location=request.url.path + "/" if is_index else request.url.path[:-1])
     failed = request.values.get("err.status_code")
     status = number("".join(setting(directive, "status")) or (failed.value if failed else "")) or 200
     content_type = HTML if is_listing else CONTENT_TYPES.get(extension_of(path), HOLE)
-    return Reply(status, f"{content_type}; charset=utf-8" if content_type.startswith("text/") else HOLE, entry.file)
+    return CaddyReply(
+        status, f"{content_type}; charset=utf-8" if content_type.startswith("text/") else HOLE, entry.file
+    )
 
 
 def _is_hidden(path: str, patterns: list[str]) -> bool:
     return any(fnmatchcase(part, pattern) for pattern in patterns for part in path.split("/"))
 
 
-def find_script(directive: Directive, request: Request) -> Reply | None:
+def find_script(directive: Directive, request: CaddyRequest) -> CaddyReply | None:
     """Rewrite the path to the PHP file that handles it, or redirect to add a folder's last slash."""
     index = "".join(setting(directive, "index")) or "index.php"
     if index == "off":
         return None
     if not request.path.endswith("/") and first_existing([f"{{path}}/{index}"], directive, request):
-        return Reply(308, location=request.url.path + "/")
+        return CaddyReply(308, location=request.url.path + "/")
     if first_existing(setting(directive, "try_files") or ["{path}", f"{{path}}/{index}", index], directive, request):
         request.path = request.values["file_match.relative"].value
     return None

@@ -13,7 +13,7 @@ from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.directives import Directive
 from embedlint.hosting.common.trace import Undecidable, substitute
 from embedlint.hosting.servers.caddy.directive_order import Release
-from embedlint.hosting.servers.caddy.request import Request, with_groups
+from embedlint.hosting.servers.caddy.request import CaddyRequest, with_groups
 from embedlint.hosting.servers.outgoing_headers import Outgoing, with_value
 
 _FIELD_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -21,7 +21,7 @@ _BY_PROTOCOL = "Caddy leaves this header out over HTTP/2, which browsers use, an
 _BROKEN_LINE = "its value holds a line break"
 
 
-class Change(NamedTuple):
+class CaddyHeaderOperation(NamedTuple):
     sign: str  # `+` adds, `-` deletes, `?` sets a default, `>` defers; none sets
     header: Header
     replacement: Text | None  # with one, the header's value is what to search for
@@ -32,7 +32,7 @@ class Change(NamedTuple):
         return self.sign != "-" and self.replacement is None
 
 
-def changes_of(directive: Directive) -> list[Change]:
+def changes_of(directive: Directive) -> list[CaddyHeaderOperation]:
     """Return the changes that a `header` makes, or a proxy's `header_down` lines."""
     if directive.name != "header":
         return [_change(line.first, line.arguments[1:], line) for line in directive.named("header_down")]
@@ -42,11 +42,11 @@ def changes_of(directive: Directive) -> list[Change]:
     return [_change(line.name.removesuffix(":"), line.arguments, line) for line in fields]
 
 
-def _change(field: str, arguments: tuple[Text, ...], line: Directive) -> Change:
+def _change(field: str, arguments: tuple[Text, ...], line: Directive) -> CaddyHeaderOperation:
     sign = field[:1] if field[:1] in "+-?>" else ""
     header = Header(field[len(sign) :], arguments[0] if arguments else Text("", line.span), line.span)
     is_edit = len(arguments) > 1 and sign in ("", ">") and arguments[1].value != ""
-    return Change(sign, header, arguments[1] if is_edit else None, line)
+    return CaddyHeaderOperation(sign, header, arguments[1] if is_edit else None, line)
 
 
 def is_deferred(directive: Directive) -> bool:
@@ -57,7 +57,7 @@ def written_in(directives: Iterable[Directive]) -> Iterator[Header]:
     return (_as_sent(it.header) for directive in directives for it in changes_of(directive) if it.writes)
 
 
-def apply(directive: Directive, request: Request, headers: Outgoing) -> None:
+def apply(directive: Directive, request: CaddyRequest, headers: Outgoing) -> None:
     """Apply a block in Caddy's order, whatever that of the lines: a wipe, then additions, settings, deletions and
     replacements.
     """
@@ -89,13 +89,13 @@ def apply(directive: Directive, request: Request, headers: Outgoing) -> None:
             headers.add(_as_sent(Header(header.name, request.expand(header.value), span)))
 
 
-def _turn(change: Change) -> int:
+def _turn(change: CaddyHeaderOperation) -> int:
     if change.sign == "-":
         return 0 if change.header.name == ANY_HEADER else 3
     return 4 if change.replacement else 1 if change.sign == "+" else 2
 
 
-def _lacks_all(defaults: list[Change], request: Request, headers: Outgoing) -> bool:
+def _lacks_all(defaults: list[CaddyHeaderOperation], request: CaddyRequest, headers: Outgoing) -> bool:
     """Return whether the response lacks every defaulted header. The defaults of one block share this one condition."""
     for default in defaults:
         present = headers.value(default.header.key)
@@ -109,13 +109,13 @@ def _lacks_all(defaults: list[Change], request: Request, headers: Outgoing) -> b
     return True
 
 
-def _is_superseded(change: Change, changes: list[Change], request: Request) -> bool:
+def _is_superseded(change: CaddyHeaderOperation, changes: list[CaddyHeaderOperation], request: CaddyRequest) -> bool:
     """Return whether a later addition replaces this one, as it does within a block in Caddy 2.6."""
     last = next(it for it in reversed(changes) if it.sign == "+" and it.header.key == change.header.key)
     return last is not change and request.release(change.line.span) is Release.UNTIL_2_6
 
 
-def _edited(change: Change, replacement: Text, request: Request, old: str) -> str:
+def _edited(change: CaddyHeaderOperation, replacement: Text, request: CaddyRequest, old: str) -> str:
     fill = partial(with_groups, request.expand(replacement).value)
     return substitute(change.header.value.value, old, fill, change.line.span)
 

@@ -19,7 +19,7 @@ _ARGUMENTS = re.compile(r"\{args\[(\d{0,4}):(\d{0,4})\]\}")
 _MAX_ARGUMENTS = 1_000
 
 
-class File(Includer):
+class CaddyFile(Includer):
     def __init__(self, project: Project, path: str) -> None:
         super().__init__(project, path, partial(parse, environment=project.settings.variables))
         self._snippets: dict[str, Directive] = {}

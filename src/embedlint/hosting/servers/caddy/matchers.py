@@ -13,11 +13,11 @@ from embedlint.hosting.common.request import decoded, matches_glob, normalised
 from embedlint.hosting.servers.caddy.config import host_matches
 from embedlint.hosting.servers.caddy.expressions import evaluate
 from embedlint.hosting.servers.caddy.files import first_existing
-from embedlint.hosting.servers.caddy.request import Request
+from embedlint.hosting.servers.caddy.request import CaddyRequest
 from embedlint.hosting.servers.caddy.rules import Tests, tests_in
 
 
-def matches(tests: Tests, request: Request) -> bool:
+def matches(tests: Tests, request: CaddyRequest) -> bool:
     """Return whether a request matches.
 
     Lines of one kind are alternatives; kinds must all hold. Those that ask no open question go first.
@@ -44,19 +44,21 @@ def ends_match(pattern: str, value: str) -> bool:
     return value.startswith(bare) if pattern.endswith("*") else value == bare
 
 
-def _any_word(lines: Iterable[Directive], request: Request, subject: str, test: Callable[[str, str], bool]) -> bool:
+def _any_word(
+    lines: Iterable[Directive], request: CaddyRequest, subject: str, test: Callable[[str, str], bool]
+) -> bool:
     return any(_holds(test, word, subject, request, line.span) for line in lines for word in line.words)
 
 
-def _holds(test: Callable[[str, str], bool], written: str, subject: str, request: Request, span: Span) -> bool:
+def _holds(test: Callable[[str, str], bool], written: str, subject: str, request: CaddyRequest, span: Span) -> bool:
     pattern = request.string(written, span)
     if pattern != "*" and HOLE in pattern + subject:
         return request.trace.unknown_value(span, pattern, subject)
     return test(pattern, subject)
 
 
-def _regexp(subject_of: Callable[[str, Request, Span], str], has_field: bool) -> _Matcher:
-    def matcher(lines: list[Directive], request: Request) -> bool:
+def _regexp(subject_of: Callable[[str, CaddyRequest, Span], str], has_field: bool) -> _Matcher:
+    def matcher(lines: list[Directive], request: CaddyRequest) -> bool:
         for line in lines:
             *names, pattern = line.words or [""]
             subject = subject_of(names.pop() if has_field and names else "", request, line.span)
@@ -69,7 +71,7 @@ def _regexp(subject_of: Callable[[str, Request, Span], str], has_field: bool) ->
     return matcher
 
 
-def header_fields(lines: Iterable[Directive], read: Callable[[str, Span], str], request: Request) -> bool:
+def header_fields(lines: Iterable[Directive], read: Callable[[str, Span], str], request: CaddyRequest) -> bool:
     verdicts: dict[str, bool] = {}
     for line in lines:
         field, value = line.first.lower(), read(line.first.lstrip("!").lower(), line.span)
@@ -80,7 +82,7 @@ def header_fields(lines: Iterable[Directive], read: Callable[[str, Span], str], 
     return all(verdicts.values())
 
 
-def _query(lines: list[Directive], request: Request) -> bool:
+def _query(lines: list[Directive], request: CaddyRequest) -> bool:
     if HOLE in request.query or request.trace.from_visitor(lines[0].span):
         return request.trace.unknown_value(lines[0].span, request.query)
     given, verdicts = request.parameters(), dict[str, bool]()
@@ -90,11 +92,11 @@ def _query(lines: list[Directive], request: Request) -> bool:
     return all(verdicts.values()) if verdicts else not given
 
 
-def _variable(name: str, request: Request, span: Span) -> str:
+def _variable(name: str, request: CaddyRequest, span: Span) -> str:
     return request.string(name if name.startswith("{") else f"{{vars.{name}}}", span)
 
 
-def _variables(lines: list[Directive], request: Request) -> bool:
+def _variables(lines: list[Directive], request: CaddyRequest) -> bool:
     return any(
         request.trace.equal(_variable(line.first, request, line.span), request.string(word, line.span), line.span)
         for line in lines
@@ -102,25 +104,25 @@ def _variables(lines: list[Directive], request: Request) -> bool:
     )
 
 
-def _protocol(lines: list[Directive], request: Request) -> bool:
+def _protocol(lines: list[Directive], request: CaddyRequest) -> bool:
     wanted = lines[-1].first
     if wanted.startswith("http/"):
         return request.trace.depends(lines[-1].span, "the version of HTTP")
     return wanted == request.url.origin.scheme
 
 
-def _file(lines: list[Directive], request: Request) -> bool:
+def _file(lines: list[Directive], request: CaddyRequest) -> bool:
     line = lines[-1]
     names = [*line.words, *(word for it in line.named("try_files") for word in it.words)]
     return first_existing(names or ["{path}"], line, request) is not None
 
 
-def _not_known(lines: list[Directive], request: Request) -> bool:
+def _not_known(lines: list[Directive], request: CaddyRequest) -> bool:
     on = "the client's address" if lines[0].name.endswith("_ip") else f"the matcher `{lines[0].name}`"
     return request.trace.depends(lines[0].span, on, likely=False)
 
 
-_Matcher = Callable[[list[Directive], Request], bool]
+_Matcher = Callable[[list[Directive], CaddyRequest], bool]
 _MATCHERS: dict[str, _Matcher] = {
     "path": lambda lines, request: _any_word(lines, request, request.path, path_matches),
     "host": lambda lines, request: _any_word(lines, request, request.url.origin.host, host_matches),

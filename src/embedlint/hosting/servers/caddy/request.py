@@ -12,9 +12,9 @@ from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.directives import MAX_NESTING, Directive, bounded
 from embedlint.hosting.common.request import decoded, encoded, request_header
 from embedlint.hosting.common.trace import Captures, Trace
-from embedlint.hosting.servers.caddy.config import Site
+from embedlint.hosting.servers.caddy.config import CaddySite
 from embedlint.hosting.servers.caddy.directive_order import Release
-from embedlint.hosting.servers.documents import Entry
+from embedlint.hosting.servers.documents import FileLookup
 from embedlint.hosting.servers.outgoing_headers import Outgoing
 
 PLACEHOLDER = re.compile(r"(?<!\\)\{([^{}\s]+)\}")
@@ -46,8 +46,8 @@ class Failure(Exception):
         self.status = status
 
 
-class Request:
-    def __init__(self, site: Site, url: Url, trace: Trace) -> None:
+class CaddyRequest:
+    def __init__(self, site: CaddySite, url: Url, trace: Trace) -> None:
         self.config, self.url, self.trace = site.config, url, trace
         self.path, self.query, self.method = decoded(url.path), url.query, "GET"
         self.is_http2 = url.origin.scheme == "https" and any(it.listener.is_tls for it in site.addresses)
@@ -73,7 +73,7 @@ class Request:
     def parameters(self) -> dict[str, list[str]]:
         return parse_qs(self.query, keep_blank_values=True)
 
-    def look(self, path: str, span: Span, root: str | None = None, to_send: bool = False) -> Entry:
+    def look(self, path: str, span: Span, root: str | None = None, to_send: bool = False) -> FileLookup:
         root = self.string(root or "{vars.root}", span) or "."
         return self.config.documents.look(root, path, self.trace, span, to_send)
 

@@ -11,10 +11,10 @@ from embedlint.hosting.common.directives import Directive, bounded
 from embedlint.hosting.common.request import decoded, encoded, normalised
 from embedlint.hosting.common.trace import substitute
 from embedlint.hosting.servers.caddy.files import first_existing
-from embedlint.hosting.servers.caddy.request import Request, with_groups
+from embedlint.hosting.servers.caddy.request import CaddyRequest, with_groups
 
 
-def rewrite(target: str, request: Request, span: Span) -> None:
+def rewrite(target: str, request: CaddyRequest, span: Span) -> None:
     written_path, has_query, written_query = target.partition("#")[0].partition("?")
     path, _, injected = request.string(written_path.replace("{?query}", ""), span).partition("?")
     if has_query:
@@ -23,12 +23,12 @@ def rewrite(target: str, request: Request, span: Span) -> None:
         request.path = decoded(path) if "%" in written_path or "uri}" in written_path else path
 
 
-def strip_prefix(prefix: str, request: Request) -> None:
+def strip_prefix(prefix: str, request: CaddyRequest) -> None:
     path, prefix = normalised(request.path), "/" + prefix.removeprefix("/")
     request.path = path[len(prefix) :] if path.lower().startswith(prefix.lower()) else path
 
 
-def _uri(directive: Directive, request: Request) -> None:
+def _uri(directive: Directive, request: CaddyRequest) -> None:
     span = directive.span
     action, old, new, limit = (*directive.words, "", "", "", "")[:4]
     if action == "strip_prefix":
@@ -49,44 +49,44 @@ def _uri(directive: Directive, request: Request) -> None:
         request.query = HOLE
 
 
-def _as_sent(request: Request) -> str:
+def _as_sent(request: CaddyRequest) -> str:
     return request.url.path if request.path == decoded(request.url.path) else encoded(request.path)
 
 
-def _try_files(directive: Directive, request: Request) -> None:
+def _try_files(directive: Directive, request: CaddyRequest) -> None:
     if found := first_existing(directive.words, directive, request):
         rewrite("{file_match.relative}" + "".join(found.partition("?")[1:]), request, directive.span)
 
 
-def _vars(directive: Directive, request: Request) -> None:
+def _vars(directive: Directive, request: CaddyRequest) -> None:
     inline = directive._replace(name=directive.first, arguments=directive.arguments[1:])
     for line in (inline, *directive.children):
         for value in line.arguments[:1]:
             request.values[f"vars.{line.name}"] = Text(request.string(value.value, line.span), value.span)
 
 
-def _root(directive: Directive, request: Request) -> None:
+def _root(directive: Directive, request: CaddyRequest) -> None:
     request.values["vars.root"] = Text(request.string(directive.first, directive.span), directive.span)
 
 
-def _map(directive: Directive, request: Request) -> None:
+def _map(directive: Directive, request: CaddyRequest) -> None:
     for word in directive.words[1:]:
         if word.startswith("{") and word.endswith("}"):
             request.maps.setdefault(word[1:-1], directive)
 
 
-def _method(directive: Directive, request: Request) -> None:
+def _method(directive: Directive, request: CaddyRequest) -> None:
     request.method = directive.first.upper()
 
 
-def _request_header(directive: Directive, request: Request) -> None:
+def _request_header(directive: Directive, request: CaddyRequest) -> None:
     field, *values = directive.words or [""]
     is_plain = len(values) == 1 and not field.startswith("+")
     value = request.string(values[0], directive.span) if is_plain else "" if field.startswith("-") else HOLE
     request.headers[field.lstrip("+-").lower()] = value
 
 
-CHANGES_REQUEST: dict[str, Callable[[Directive, Request], None]] = {
+CHANGES_REQUEST: dict[str, Callable[[Directive, CaddyRequest], None]] = {
     "rewrite": lambda directive, request: rewrite(directive.first, request, directive.span),
     "uri": _uri,
     "try_files": _try_files,

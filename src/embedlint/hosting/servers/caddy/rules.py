@@ -21,10 +21,10 @@ Tests = tuple[Directive, ...]  # of a matcher; all must hold
 
 
 @record
-class Rule:
+class CaddyRule:
     directive: Directive  # without its matcher
     tests: Tests
-    block: Block | None = None
+    block: CaddyBlock | None = None
 
     @property
     def kind(self) -> str:
@@ -39,18 +39,18 @@ class Rule:
 class Run:
     """Neighbours with the same matcher, which is tested once for all of them."""
 
-    rules: list[Rule]
+    rules: list[CaddyRule]
     group: str  # empty when it shuts out no other
 
 
-class Block:
+class CaddyBlock:
     """Raises `ConfigError` for a matcher that is not defined."""
 
     def __init__(self, directive: Directive, order: Mapping[str, int], outer: Mapping[str, Tests]) -> None:
         self.directive, self._order = directive, order
         own = {it.name: _named_tests(it) for it in directive.children if it.name.startswith("@")}
         self.matchers = {**outer, **own} if own else outer
-        self.rules: list[Rule] = []
+        self.rules: list[CaddyRule] = []
         self.gaps: list[Directive] = []
         self.openings: list[Directive] = []  # a variable alone on its line, where an installation may add directives
         for child in directive.children:
@@ -61,10 +61,10 @@ class Block:
             elif child.name not in own and child.name not in NO_HANDLERS:
                 self.gaps.append(child if child.gap else child.unmodelled())
 
-    def inner(self, directive: Directive) -> Block:
-        return Block(directive, self._order, self.matchers)
+    def inner(self, directive: Directive) -> CaddyBlock:
+        return CaddyBlock(directive, self._order, self.matchers)
 
-    def _rules(self, directive: Directive) -> Iterator[Rule]:
+    def _rules(self, directive: Directive) -> Iterator[CaddyRule]:
         name, first, tests = directive.name, directive.first, Tests()
         is_target = name == "try_files" or (name in ("root", "rewrite") and len(directive.arguments) == 1)
         if not is_target and (first == "*" or first.startswith(("/", "@"))):
@@ -77,11 +77,11 @@ class Block:
             # The defaults of a block become a second directive.
             defaults = tuple(it for it in directive.block if it.name.startswith("?"))
             rest = tuple(it for it in directive.block if not it.name.startswith("?"))
-            yield from (Rule(directive._replace(block=part), tests) for part in (rest, defaults) if part)
+            yield from (CaddyRule(directive._replace(block=part), tests) for part in (rest, defaults) if part)
         elif name == "try_files":
-            yield Rule(directive, (directive._replace(name="file"),))
+            yield CaddyRule(directive, (directive._replace(name="file"),))
         else:
-            yield Rule(directive, tests, self.inner(directive) if name in BLOCKS else None)
+            yield CaddyRule(directive, tests, self.inner(directive) if name in BLOCKS else None)
 
     @cached_property
     def runs(self) -> dict[Release, Shortlist[Run]]:
@@ -90,8 +90,8 @@ class Block:
         lists = {rules: Shortlist(_runs(rules), _needles) for rules in set(orders.values())}
         return {release: lists[rules] for release, rules in orders.items()}
 
-    def _sorted(self, release: Release) -> tuple[Rule, ...]:
-        def less(one: Rule, other: Rule) -> bool:
+    def _sorted(self, release: Release) -> tuple[CaddyRule, ...]:
+        def less(one: CaddyRule, other: CaddyRule) -> bool:
             if one.kind != other.kind:
                 return self._order[one.kind] < self._order[other.kind]
             if one.kind == "vars" and release is Release.UNTIL_2_6:
@@ -100,7 +100,7 @@ class Block:
 
         return tuple(self.rules if self.directive.name == "route" else go_sorted(self.rules, less))
 
-    def descendants(self) -> Iterator[Rule]:
+    def descendants(self) -> Iterator[CaddyRule]:
         for rule in self.rules:
             yield rule
             yield from rule.block.descendants() if rule.block else ()
@@ -117,7 +117,7 @@ def _named_tests(definition: Directive) -> Tests:
     return (definition._replace(name="expression"),) if is_expression else tests_in(definition)
 
 
-def _runs(rules: Sequence[Rule]) -> list[Run]:
+def _runs(rules: Sequence[CaddyRule]) -> list[Run]:
     runs: list[Run] = []
     counts = Counter(rule.kind for rule in rules)
     for rule in rules:
@@ -129,7 +129,7 @@ def _runs(rules: Sequence[Rule]) -> list[Run]:
     return runs
 
 
-def _is_before(one: Rule, other: Rule, release: Release) -> bool:
+def _is_before(one: CaddyRule, other: CaddyRule, release: Release) -> bool:
     if len(one.paths) == len(other.paths) == 1:
         return is_more_specific(one.paths[0], other.paths[0], release)
     return bool(one.tests) and not other.tests

@@ -15,11 +15,11 @@ from embedlint.hosting.common.samples import as_probes, regex_samples
 from embedlint.hosting.common.trace import Trace, decide
 from embedlint.hosting.servers.includes import is_config_name, outermost
 from embedlint.hosting.servers.listeners import origins_of
-from embedlint.hosting.servers.nginx.config import VARIABLE, Config, Server
-from embedlint.hosting.servers.nginx.exchange import Exchange
+from embedlint.hosting.servers.nginx.config import VARIABLE, NginxConfig, NginxServer
+from embedlint.hosting.servers.nginx.exchange import NginxExchange
 from embedlint.hosting.servers.nginx.file_groups import group_files
 from embedlint.hosting.servers.nginx.headers import written_in
-from embedlint.hosting.servers.nginx.loader import File
+from embedlint.hosting.servers.nginx.loader import NginxFile
 from embedlint.hosting.servers.nginx.vocabulary import PASSES
 from embedlint.hosting.servers.outgoing_headers import with_value
 from embedlint.project.files import Project
@@ -37,19 +37,19 @@ _NGINX = re.compile(
 def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
     paths = [path for path in candidates if is_config_name(path) and _NGINX.search(project.data(path))]
     paths.sort(key=lambda path: not project.mentions(path, b"http {"))
-    files = outermost(paths, lambda path: File(project, path))
+    files = outermost(paths, lambda path: NginxFile(project, path))
     groups, snippets = group_files(files)
     read = tuple(path for file in files for path in file.paths)
     # A snippet that nothing includes sends nothing, but its values can still be checked.
     unused = [directive for snippet in snippets for directive in snippet.body]
     for group in groups:
-        config = Config(group)
+        config = NginxConfig(group)
         for server in config.servers:
             yield host_of(server, unused, read)
             unused, read = [], ()
 
 
-def host_of(server: Server, unused: Iterable[Directive] = (), read: tuple[str, ...] = ()) -> Host:
+def host_of(server: NginxServer, unused: Iterable[Directive] = (), read: tuple[str, ...] = ()) -> Host:
     config, block = server.config, server.block
     has_tls = any(listener.is_tls for listener in config.listeners)
     origins = origins_of([name.lstrip(".") for name in server.names], server.listeners, behind_tls=not has_tls)
@@ -65,7 +65,7 @@ def host_of(server: Server, unused: Iterable[Directive] = (), read: tuple[str, .
         Role.SERVER,
         block.directive.span,
         folder_of(block.directive.span.path),
-        lambda url, upstream: decide(lambda trace: Exchange(server, url, upstream, trace).follow()),
+        lambda url, upstream: decide(lambda trace: NginxExchange(server, url, upstream, trace).follow()),
         advise,
         lambda url: config.match(server, url.origin),
         origins,
@@ -78,7 +78,7 @@ def host_of(server: Server, unused: Iterable[Directive] = (), read: tuple[str, .
     )
 
 
-def _written(config: Config, directives: Iterable[Directive]) -> Iterator[Header]:
+def _written(config: NginxConfig, directives: Iterable[Directive]) -> Iterator[Header]:
     for header in written_in(directives):
         reference = VARIABLE.fullmatch(header.value.value)
         table = config.maps.get(reference[0].strip("${}").lower()) if reference else None
@@ -87,7 +87,7 @@ def _written(config: Config, directives: Iterable[Directive]) -> Iterator[Header
             yield with_value(Header(header.name, value, header.span), config.rendered(value.value))
 
 
-def _mounts(server: Server) -> Iterator[Mount]:
+def _mounts(server: NginxServer) -> Iterator[Mount]:
     deployment = server.config.deployment
     for block in (server.block, *server.block.descendants()):
         level, found = block.setting(Trace(), "root", "alias")
@@ -102,7 +102,7 @@ def _mounts(server: Server) -> Iterator[Mount]:
                 yield Mount(folder, prefix)
 
 
-def _probes(server: Server, directives: list[Directive]) -> Iterator[str]:
+def _probes(server: NginxServer, directives: list[Directive]) -> Iterator[str]:
     for location in server.block.descendants():
         yield from (
             regex_samples(location.pattern, location.modifier == "~*") if location.is_regex else [location.pattern]
@@ -117,7 +117,7 @@ def _probes(server: Server, directives: list[Directive]) -> Iterator[str]:
             yield from regex_samples(operand) if "~" in words[1] else [operand]
 
 
-def _upstreams(config: Config, directives: list[Directive]) -> Iterator[str]:
+def _upstreams(config: NginxConfig, directives: list[Directive]) -> Iterator[str]:
     pools = {pool.first: [it.first for it in pool.named("server")] for pool in config.http.own("upstream")}
     for directive in directives:
         if directive.name in PASSES:

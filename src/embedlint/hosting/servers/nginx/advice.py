@@ -11,19 +11,19 @@ from embedlint.hosting.common.interface import Response
 from embedlint.hosting.common.request import decoded
 from embedlint.hosting.common.samples import has_parameters, route_name, route_pattern
 from embedlint.hosting.common.trace import Trace, Undecidable
-from embedlint.hosting.servers.nginx.blocks import Block
-from embedlint.hosting.servers.nginx.config import Server
-from embedlint.hosting.servers.nginx.exchange import Exchange
+from embedlint.hosting.servers.nginx.blocks import NginxBlock
+from embedlint.hosting.servers.nginx.config import NginxServer
+from embedlint.hosting.servers.nginx.exchange import NginxExchange
 from embedlint.hosting.servers.nginx.headers import header_of, in_force
-from embedlint.hosting.servers.nginx.request import Request
+from embedlint.hosting.servers.nginx.request import NginxRequest
 
 # What a location may hold and still be passed over by one that serves its fallback directly.
 _ONLY_FINDS_FILES = frozenset({"try_files", "index", "root", "add_header", "expires"})
 _TIED_TO_ITS_LOCATION = re.compile(r"^(?:alias|if|rewrite)\b|^proxy_pass\s+\S+://[^/]+/|\$\d")
 
 
-def advice_for(server: Server, url: Url, value: str) -> str:
-    exchange = Exchange(server, url, lambda passed: Response(), Trace())
+def advice_for(server: NginxServer, url: Url, value: str) -> str:
+    exchange = NginxExchange(server, url, lambda passed: Response(), Trace())
     request, route = exchange.request, url.path
     try:
         exchange.follow()
@@ -49,7 +49,7 @@ def advice_for(server: Server, url: Url, value: str) -> str:
     return f"# {_inside(server.block)}\nlocation = {_quoted(target)} {{\n{body}}}"
 
 
-def _can_copy(request: Request) -> bool:
+def _can_copy(request: NginxRequest) -> bool:
     """Return whether a new location with the same directives does what the present ones do."""
     server, block = request.server.block, request.block
     if any(directive.name != "set" and "rewrite" in directive.span.text for directive in server.script):
@@ -67,7 +67,7 @@ def _can_copy(request: Request) -> bool:
     )
 
 
-def _in_own_location(request: Request, value: str) -> str:
+def _in_own_location(request: NginxRequest, value: str) -> str:
     block = request.block
     policies = [it for it in block.own("add_header") if _is_policy(it)]
     if policies and policies[-1].span.source is block.directive.span.source:
@@ -75,7 +75,7 @@ def _in_own_location(request: Request, value: str) -> str:
     return "\n".join([f"# {_inside(block)}", *_header_lines(request, value, is_new=False)])
 
 
-def _header_lines(request: Request, value: str, is_new: bool) -> list[str]:
+def _header_lines(request: NginxRequest, value: str, is_new: bool) -> list[str]:
     """Return the lines to paste. One `add_header` at a level drops the inherited ones, so those are written again."""
     block, trace = request.block, request.trace
     own = block.own("add_header") if block is not request.server.block else []
@@ -87,7 +87,7 @@ def _header_lines(request: Request, value: str, is_new: bool) -> list[str]:
     return [*_other_lines(repeated), _policy_line(_quoted(value))]
 
 
-def _by_map(request: Request, route: str, value: str) -> str:
+def _by_map(request: NginxRequest, route: str, value: str) -> str:
     """Advise a `map` that picks the header by route.
 
     `$request_uri` outlives internal redirects, and an empty value sends nothing on other routes.
@@ -107,7 +107,7 @@ def _by_map(request: Request, route: str, value: str) -> str:
     )
 
 
-def _inside(block: Block) -> str:
+def _inside(block: NginxBlock) -> str:
     return f"At the end of the `{block.directive.name}` block at {place(block.directive.span)}:"
 
 

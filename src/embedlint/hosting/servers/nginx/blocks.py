@@ -13,10 +13,10 @@ from embedlint.hosting.common.trace import Trace
 from embedlint.hosting.servers.nginx.vocabulary import MORE_HEADERS, PASSES, SCRIPT
 
 
-class Block(Level):
+class NginxBlock(Level):
     """An `http`, `server`, `location` or `if`."""
 
-    def __init__(self, directive: Directive, parent: Block | None = None) -> None:
+    def __init__(self, directive: Directive, parent: NginxBlock | None = None) -> None:
         super().__init__(directive)
         self.parent = parent
         self.modifier, self.pattern = _split_location(directive.words) if directive.name == "location" else ("", "")
@@ -27,13 +27,13 @@ class Block(Level):
     def numbered_script(self) -> Shortlist[tuple[int, Directive]]:
         return Shortlist(list(enumerate(self.script)), lambda line: _script_needles(line[1]))
 
-    def lineage(self) -> Iterator[Block]:
-        block: Block | None = self
+    def lineage(self) -> Iterator[NginxBlock]:
+        block: NginxBlock | None = self
         while block:
             yield block
             block = block.parent
 
-    def setting(self, trace: Trace, *names: str) -> tuple[Block, list[Directive]]:
+    def setting(self, trace: Trace, *names: str) -> tuple[NginxBlock, list[Directive]]:
         """Return the nearest level that has any of these directives, with its own: nginx inherits all or none."""
         for block in self.lineage():
             if found := trace.present(block.own(*names)):
@@ -53,29 +53,29 @@ class Block(Level):
         return self.own(*PASSES)
 
     @cached_property
-    def locations(self) -> list[Block]:
-        return [Block(directive, self) for directive in self.own("location")]
+    def locations(self) -> list[NginxBlock]:
+        return [NginxBlock(directive, self) for directive in self.own("location")]
 
     @cached_property
-    def regex_locations(self) -> Shortlist[Block]:
+    def regex_locations(self) -> Shortlist[NginxBlock]:
         return Shortlist([it for it in self.locations if it.is_regex], lambda it: regex_needles(it.pattern))
 
     @cached_property
-    def templated_locations(self) -> list[Block]:
+    def templated_locations(self) -> list[NginxBlock]:
         return [it for it in self.locations if HOLE in it.pattern or "${" in it.pattern]
 
     @cached_property
-    def _static(self) -> dict[tuple[bool, str], list[Block]]:
+    def _static(self) -> dict[tuple[bool, str], list[NginxBlock]]:
         return grouped(((it.modifier == "=", it.pattern), it) for it in self.locations if not it.is_regex)
 
-    def location(self, pattern: str, trace: Trace, exact: bool = False) -> Block | None:
+    def location(self, pattern: str, trace: Trace, exact: bool = False) -> NginxBlock | None:
         return next((it for it in self._static.get((exact, pattern), ()) if trace.holds(it.directive)), None)
 
-    def longest_prefix(self, path: str, trace: Trace) -> Block | None:
+    def longest_prefix(self, path: str, trace: Trace) -> NginxBlock | None:
         found = (self.location(path[:length], trace) for length in range(len(path), -1, -1))
         return next(filter(None, found), None) if self._static else None
 
-    def descendants(self) -> Iterator[Block]:
+    def descendants(self) -> Iterator[NginxBlock]:
         for location in self.locations:
             yield location
             yield from location.descendants()

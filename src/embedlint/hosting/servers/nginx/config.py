@@ -11,30 +11,30 @@ from embedlint.hosting.common.directives import Directive, walk, words_of
 from embedlint.hosting.common.interface import Match
 from embedlint.hosting.common.request import number
 from embedlint.hosting.common.shortlist import map_entries
-from embedlint.hosting.servers.documents import Documents
+from embedlint.hosting.servers.documents import ServedFiles
 from embedlint.hosting.servers.listeners import Listener, reached
-from embedlint.hosting.servers.nginx.blocks import Block
+from embedlint.hosting.servers.nginx.blocks import NginxBlock
 from embedlint.hosting.servers.nginx.file_groups import Group
 from embedlint.interp.regex import PatternError, compile_pattern
 
 VARIABLE = re.compile(r"\$(?:([1-9])|\{(\w+)(?::?-[^}]*)?\}|(\w+))", re.ASCII)
 
 
-class Config:
+class NginxConfig:
     def __init__(self, group: Group) -> None:
         self.group = group
         self.deployment = group.deployment
         self.environment = group.deployment.project.settings.variables
-        self.http = Block(group.http)
+        self.http = NginxBlock(group.http)
         self.maps = {_variable_name(it.words[1]): it for it in self.http.own("map")}
         self.map_entries = {name: map_entries(table) for name, table in self.maps.items()}
         blocks = [it for it in self.http.own("server") if it.block is not None]
         if not blocks:  # the file cannot be parsed, and one server stands for whatever it holds
             blocks = [Directive("server", (), group.http.span, ())]
-        self.servers = [Server(Block(directive, self.http), self) for directive in blocks]
+        self.servers = [NginxServer(NginxBlock(directive, self.http), self) for directive in blocks]
         self.http_level = [it for it in group.http.children if it.name != "server"]
         self.listeners = {listener for server in self.servers for listener in server.listeners}
-        self._chosen: dict[Origin, tuple[Server, Match]] = {}
+        self._chosen: dict[Origin, tuple[NginxServer, Match]] = {}
 
     @cached_property
     def assigned(self) -> set[str]:
@@ -45,14 +45,14 @@ class Config:
         return {*captured, *(_variable_name(it.first) for it in directives if it.name == "set" and it.block is None)}
 
     @cached_property
-    def documents(self) -> Documents:
-        return Documents(self.deployment, words_of(self.group.http.children, "try_files", "error_page", "rewrite"))
+    def documents(self) -> ServedFiles:
+        return ServedFiles(self.deployment, words_of(self.group.http.children, "try_files", "error_page", "rewrite"))
 
     def rendered(self, word: str) -> str:
         """Fill in environment variables, in a place where nginx has no variables of its own."""
         return VARIABLE.sub(lambda found: self.environment.get(found[2] or found[3], HOLE), word)
 
-    def match(self, asked: Server, origin: Origin) -> Match:
+    def match(self, asked: NginxServer, origin: Origin) -> Match:
         if origin not in self._chosen:
             listeners = reached(self.listeners, origin)
             servers = [server for server in self.servers if listeners & server.listeners.keys()]
@@ -66,8 +66,8 @@ class Config:
         return match if chosen is asked else Match.NO
 
 
-class Server:
-    def __init__(self, block: Block, config: Config) -> None:
+class NginxServer:
+    def __init__(self, block: NginxBlock, config: NginxConfig) -> None:
         self.block = block
         self.config = config
         words = [word for directive in block.own("server_name") for word in directive.words]

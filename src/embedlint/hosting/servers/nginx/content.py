@@ -17,10 +17,10 @@ from embedlint.hosting.common.request import (
     proxied_type,
     script_url,
 )
-from embedlint.hosting.servers.nginx.request import Jump, Reply, Request
+from embedlint.hosting.servers.nginx.request import InternalRedirect, NginxReply, NginxRequest
 
 
-def check_access(request: Request) -> Reply | None:
+def check_access(request: NginxRequest) -> NginxReply | None:
     block, trace = request.block, request.trace
     verdicts: list[int | None] = []
     rules = block.setting(trace, "allow", "deny")[1]
@@ -36,10 +36,10 @@ def check_access(request: Request) -> Reply | None:
     refusals = [status for status in verdicts if status]
     if block.word(trace, "satisfy") == "any":
         refusals = [] if None in verdicts else sorted(refusals)
-    return Reply(refusals[0]) if refusals else None
+    return NginxReply(refusals[0]) if refusals else None
 
 
-def try_files(request: Request) -> Reply | Jump | None:
+def try_files(request: NginxRequest) -> NginxReply | InternalRedirect | None:
     variables = request.variables
     for directive in request.trace.present(request.block.own("try_files"))[:1]:
         level, root = request.root()
@@ -57,36 +57,36 @@ def try_files(request: Request) -> Reply | Jump | None:
                     variables.uri = prefix + name
                 return None
         if last.startswith("="):
-            return Reply(number(last[1:]) or 500)
+            return NginxReply(number(last[1:]) or 500)
         target = variables.string(last, directive.span)
         target = target.removeprefix(prefix) if "$" in last else target
         request.trace.routed(directive.span, f"no such file, so it falls back to {shown(target)}")
-        return Jump(target, directive.span)
+        return InternalRedirect(target, directive.span)
     return None
 
 
-def produce(request: Request, upstream: Upstream) -> Reply | Jump:
+def produce(request: NginxRequest, upstream: Upstream) -> NginxReply | InternalRedirect:
     block = request.block
     location = block.parent if block.parent and block.directive.name == "if" else block
     for directive in request.trace.present(block.passes or location.passes)[:1]:
         return _pass_on(request, directive, upstream)
     if location.own("stub_status") or location.own("empty_gif"):
-        return Reply(200, HOLE)
+        return NginxReply(200, HOLE)
     if request.config.group.is_snippet and request.root()[1] is None:
         behind = upstream(request.url)
-        return Reply(behind.status or 200, proxied_type(request.url.path), behind.file, behind.location, behind)
+        return NginxReply(behind.status or 200, proxied_type(request.url.path), behind.file, behind.location, behind)
     uri, root = request.variables.uri, request.root()[1]
     if request.has_left_location and root and root.name == "alias":
-        return Reply(500)
+        return NginxReply(500)
     if uri.endswith("/"):
         return _index(request, uri)
     entry = request.entry(request.relative(uri), to_send=True)
     if entry.is_folder:
-        return Reply(301, location=encoded(uri) + "/")
-    return Reply(200, content_type(request), entry.file) if entry.is_file else Reply(404)
+        return NginxReply(301, location=encoded(uri) + "/")
+    return NginxReply(200, content_type(request), entry.file) if entry.is_file else NginxReply(404)
 
 
-def _index(request: Request, uri: str) -> Reply | Jump:
+def _index(request: NginxRequest, uri: str) -> NginxReply | InternalRedirect:
     block, variables = request.block, request.variables
     stated = block.setting(request.trace, "index")[1]
     names = [(word, it.span) for it in stated for word in it.words] or [("index.html", block.directive.span)]
@@ -94,25 +94,25 @@ def _index(request: Request, uri: str) -> Reply | Jump:
     for word, span in names:
         name = variables.string(word, span)
         if not name.startswith("/") and not request.entry(folder, to_send=True).is_folder:
-            return Reply(404)
+            return NginxReply(404)
         if name.startswith("/") or request.entry(folder + name).exists:
             target = name if name.startswith("/") else uri + name
             request.trace.routed(span, f"a folder is served through its index, {shown(target)}")
-            return Jump(f"{target}?{variables.args}", span)
-    return Reply(200, HTML) if block.word(request.trace, "autoindex") == "on" else Reply(403)
+            return InternalRedirect(f"{target}?{variables.args}", span)
+    return NginxReply(200, HTML) if block.word(request.trace, "autoindex") == "on" else NginxReply(403)
 
 
-def _pass_on(request: Request, directive: Directive, upstream: Upstream) -> Reply:
+def _pass_on(request: NginxRequest, directive: Directive, upstream: Upstream) -> NginxReply:
     request.trace.routed(directive.span, "passes the request on")
     is_script = directive.name == "fastcgi_pass"
     behind = upstream(script_url(request.url, request.variables.uri) if is_script else _passed_url(request, directive))
     file = behind.file
     if is_script and not file:
         file = request.config.documents.committed(request.file_name(""), request.relative(request.variables.uri))
-    return Reply(behind.status or 200, proxied_type(request.url.path), file, behind.location, behind, directive)
+    return NginxReply(behind.status or 200, proxied_type(request.url.path), file, behind.location, behind, directive)
 
 
-def _passed_url(request: Request, directive: Directive) -> Url:
+def _passed_url(request: NginxRequest, directive: Directive) -> Url:
     variables, url = request.variables, request.url
     path = encoded(variables.uri) if request.is_internal else url.path
     target = re.sub(r"unix:[^:]*:?", "socket", directive.first)
@@ -126,7 +126,7 @@ def _passed_url(request: Request, directive: Directive) -> Url:
     return Url(url.origin, path, variables.args)
 
 
-def content_type(request: Request) -> str:
+def content_type(request: NginxRequest) -> str:
     """Return the content type that the URI's extension gives."""
     extension = extension_of(request.variables.uri)
     stock = CONTENT_TYPES.get(extension, HOLE if extension else None)

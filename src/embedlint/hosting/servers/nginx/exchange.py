@@ -8,19 +8,19 @@ from embedlint.core.values import HOLE, shown
 from embedlint.hosting.common.interface import CLOSES_THE_CONNECTION, Response, Upstream
 from embedlint.hosting.common.request import HTML, REDIRECTS, decoded, number
 from embedlint.hosting.common.trace import Trace, Undecidable
-from embedlint.hosting.servers.nginx.blocks import Block
-from embedlint.hosting.servers.nginx.config import Server, name_rank
+from embedlint.hosting.servers.nginx.blocks import NginxBlock
+from embedlint.hosting.servers.nginx.config import NginxServer, name_rank
 from embedlint.hosting.servers.nginx.content import check_access, produce, try_files
 from embedlint.hosting.servers.nginx.headers import apply_headers, record_losses
-from embedlint.hosting.servers.nginx.request import Jump, Reply, Request
-from embedlint.hosting.servers.nginx.rewrites import Script
+from embedlint.hosting.servers.nginx.request import InternalRedirect, NginxReply, NginxRequest
+from embedlint.hosting.servers.nginx.rewrites import RewriteScript
 
 MAX_INTERNAL_REDIRECTS = 10  # nginx's own limit, after which it answers 500
 
 
-class Exchange:
-    def __init__(self, server: Server, url: Url, upstream: Upstream, trace: Trace) -> None:
-        self.request = Request(server, url, trace)
+class NginxExchange:
+    def __init__(self, server: NginxServer, url: Url, upstream: Upstream, trace: Trace) -> None:
+        self.request = NginxRequest(server, url, trace)
         self._server = server.block
         self._upstream = upstream
         self._trace = trace
@@ -34,9 +34,9 @@ class Exchange:
         outcome = self._from_server()
         redirects = 0
         while True:
-            if isinstance(outcome, Reply):
+            if isinstance(outcome, NginxReply):
                 replaced = self._error_page(outcome)
-                if isinstance(replaced, Reply):
+                if isinstance(replaced, NginxReply):
                     return self._send(replaced)
                 outcome = replaced
             redirects += 1
@@ -49,11 +49,11 @@ class Exchange:
         if self._server.word(self._trace, "merge_slashes") == "off" and "//" in request.url.path:
             self._variables.uri = decoded(request.url.path)
 
-    def _give_up(self, redirects: int) -> Reply:
+    def _give_up(self, redirects: int) -> NginxReply:
         self._is_error_page |= redirects > MAX_INTERNAL_REDIRECTS + 1
-        return Reply(500)
+        return NginxReply(500)
 
-    def _jump(self, jump: Jump) -> Reply | Jump:
+    def _jump(self, jump: InternalRedirect) -> NginxReply | InternalRedirect:
         request = self.request
         request.left.append((request.block, jump.by))
         request.is_internal, request.adds_uri_to_alias = True, False
@@ -61,17 +61,17 @@ class Exchange:
             return self._from_search()
         if jump.target.startswith("@"):
             named = self._server.location(jump.target, self._trace)
-            return self._in_location(named) if named else Reply(500)
+            return self._in_location(named) if named else NginxReply(500)
         request.has_left_location = False
         self._variables.uri, _, self._variables.args = jump.target.partition("?")
         return self._from_server()
 
-    def _from_server(self) -> Reply | Jump:
+    def _from_server(self) -> NginxReply | InternalRedirect:
         self.request.enter(self._server)
-        outcome = Script(self.request).run()
-        return outcome if isinstance(outcome, Reply) else self._from_search()
+        outcome = RewriteScript(self.request).run()
+        return outcome if isinstance(outcome, NginxReply) else self._from_search()
 
-    def _from_search(self) -> Reply | Jump:
+    def _from_search(self) -> NginxReply | InternalRedirect:
         request = self.request
         if self._variables.uri.startswith(HOLE):
             raise Undecidable(Unchecked.at(request.block.directive.span, "the request goes on to an unknown path"))
@@ -79,13 +79,13 @@ class Exchange:
         location = self._find(self._server)[0]
         request.enter(location)
         if location.setting(self._trace, "internal")[1] and not request.is_internal:
-            return Reply(404)
+            return NginxReply(404)
         if self._adds_slash:
             self._trace.routed(location.directive.span, "redirects to add the last slash")
-            return Reply(301, location=location.pattern)
+            return NginxReply(301, location=location.pattern)
         return self._in_location(location)
 
-    def _find(self, level: Block) -> tuple[Block, bool]:
+    def _find(self, level: NginxBlock) -> tuple[NginxBlock, bool]:
         """Return the location for the URI, and whether the levels above may still try their regular expressions."""
         uri, trace = self._variables.uri, self._trace
         found, is_open, skips_regexes = level, True, False
@@ -108,16 +108,16 @@ class Exchange:
                     return self._find(it)[0], False
         return found, is_open
 
-    def _in_location(self, location: Block) -> Reply | Jump:
+    def _in_location(self, location: NginxBlock) -> NginxReply | InternalRedirect:
         request = self.request
         request.enter(location)
         outcome = None
         if location is not self._server:
             self._trace.routed(location.directive.span, f"handles {shown(self._variables.uri)}")
-            outcome = Script(request).run()
+            outcome = RewriteScript(request).run()
         return outcome or check_access(request) or try_files(request) or produce(request, self._upstream)
 
-    def _error_page(self, reply: Reply) -> Reply | Jump:
+    def _error_page(self, reply: NginxReply) -> NginxReply | InternalRedirect:
         block, trace = self.request.block, self._trace
         is_intercepted = (
             reply.passed_by is not None
@@ -136,12 +136,12 @@ class Exchange:
             target = self._variables.string(written, page.span)
             trace.routed(page.span, f"status {reply.status} leads to {shown(target)}")
             if target.startswith(("/", "@", HOLE)):
-                return Jump(target, page.span)
+                return InternalRedirect(target, page.span)
             self._error_status = self._error_status if self._error_status in REDIRECTS else 302
-            return Reply(302, location=target)
+            return NginxReply(302, location=target)
         return reply
 
-    def _send(self, reply: Reply) -> Response:
+    def _send(self, reply: NginxReply) -> Response:
         variables, block, trace = self._variables, self.request.block, self._trace
         status = self._error_status or reply.status
         if status == CLOSES_THE_CONNECTION:

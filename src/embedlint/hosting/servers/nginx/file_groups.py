@@ -10,7 +10,7 @@ from embedlint.core.groups import grouped
 from embedlint.hosting.common.directives import Directive, walk
 from embedlint.hosting.servers.deployed_paths import DeployedPaths
 from embedlint.hosting.servers.includes import separate
-from embedlint.hosting.servers.nginx.loader import File
+from embedlint.hosting.servers.nginx.loader import NginxFile
 from embedlint.project.paths import is_within
 
 _HTTP_ONLY = ("map", "upstream", "geo", "split_clients")
@@ -26,7 +26,7 @@ class Group(NamedTuple):
     is_snippet: bool = False  # the server block is not in the project either
 
 
-def group_files(files: list[File]) -> tuple[list[Group], list[File]]:
+def group_files(files: list[NginxFile]) -> tuple[list[Group], list[NginxFile]]:
     """Group the files that run together, and also return the snippets that belong to no group."""
     mains = [file for file in files if file.http]
     sites = [file for file in files if not file.http and _has_server(file)]
@@ -48,31 +48,31 @@ def group_files(files: list[File]) -> tuple[list[Group], list[File]]:
     return [_as_server(file) for file in files if any(_HEADER.match(it.name) or it.gap for it in walk(file.body))], []
 
 
-def _has_server(file: File) -> bool:
+def _has_server(file: NginxFile) -> bool:
     """Return whether a file has a server block, which one that cannot be parsed may have too."""
     is_broken = any(it.gap and "server {" in it.span.source.text for it in file.body[:1]) and len(file.body) == 1
     return is_broken or any(it.name == "server" and it.block is not None for it in file.body)
 
 
-def _is_http_level(file: File) -> bool:
+def _is_http_level(file: NginxFile) -> bool:
     names = {directive.name for directive in file.body}
     return "location" not in names and (file.is_drop_in or not names.isdisjoint(_HTTP_ONLY))
 
 
-def _claims(file: File) -> Iterator[str]:
+def _claims(file: NginxFile) -> Iterator[str]:
     for server in file.body:
         if server.name == "server":
             yield from [name for names in server.named("server_name") for name in names.words] or ["_"]
 
 
-def _group(main: File | None, members: list[File]) -> Group:
+def _group(main: NginxFile | None, members: list[NginxFile]) -> Group:
     files = [main, *members] if main else members
     body = tuple(directive for file in files for directive in file.body)
     span = files[0].project.read(files[0].deployment.config).span(0, 0)
     return Group(files[0].deployment, Directive("http", (), span, body), is_whole=main is not None)
 
 
-def _as_server(file: File) -> Group:
+def _as_server(file: NginxFile) -> Group:
     """Read a snippet as the body of a server block, for a project that has none."""
     group = _group(None, [file])
     server = group.http._replace(name="server")

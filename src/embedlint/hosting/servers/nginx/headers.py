@@ -10,14 +10,14 @@ from embedlint.core.values import Text
 from embedlint.hosting.common.directives import Directive
 from embedlint.hosting.common.request import REDIRECTS
 from embedlint.hosting.common.trace import Trace
-from embedlint.hosting.servers.nginx.blocks import Block
+from embedlint.hosting.servers.nginx.blocks import NginxBlock
 from embedlint.hosting.servers.nginx.variables import Variables
 from embedlint.hosting.servers.nginx.vocabulary import MORE_HEADERS
 
 _GET_HEADERS_WITHOUT_ALWAYS = REDIRECTS | {200, 201, 204, 206, 304}
 
 
-def in_force(block: Block, trace: Trace) -> list[Directive]:
+def in_force(block: NginxBlock, trace: Trace) -> list[Directive]:
     """Return the `add_header` lines of a level, with those that it inherits."""
     own = trace.present(block.own("add_header"))
     mode = block.word(trace, "add_header_inherit", "on")
@@ -64,7 +64,7 @@ def written_in(directives: Iterable[Directive]) -> Iterator[Header]:
             yield from (header for header in more_headers(directive)[0] if header.value.value)
 
 
-def apply_headers(block: Block, status: int, variables: Variables, trace: Trace) -> None:
+def apply_headers(block: NginxBlock, status: int, variables: Variables, trace: Trace) -> None:
     # headers-more's filter runs first, so it never sees what add_header adds.
     for level in reversed(list(block.lineage())):
         for directive in trace.present(level.more_headers):
@@ -91,7 +91,7 @@ def _apply_more(directive: Directive, status: int, variables: Variables, trace: 
             (variables.sent.add if "-a" in options else variables.sent.set)(Header(header.name, value, header.span))
 
 
-def record_losses(block: Block, left: list[tuple[Block, Span]], variables: Variables, trace: Trace) -> None:
+def record_losses(block: NginxBlock, left: list[tuple[NginxBlock, Span]], variables: Variables, trace: Trace) -> None:
     """Record the headers that inheritance or a redirect dropped.
 
     `left` holds the levels that the request passed through, each with the line that sent it on.

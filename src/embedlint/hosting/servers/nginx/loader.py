@@ -15,7 +15,7 @@ from embedlint.project.files import Project
 DROP_IN_FOLDERS = ("conf.d", "http.d", "sites-enabled", "sites-available", "servers", "vhosts", "vhosts.d", "templates")
 
 
-class File(Includer):
+class NginxFile(Includer):
     def __init__(self, project: Project, path: str, read: Parse = parse) -> None:
         super().__init__(project, path, read, DROP_IN_FOLDERS)
         self.awaits_drop_ins = False  # it includes such a folder, which the project does not have

@@ -10,13 +10,13 @@ from embedlint.core.values import HOLE
 from embedlint.hosting.common.directives import Directive
 from embedlint.hosting.common.interface import Response
 from embedlint.hosting.common.trace import Trace
-from embedlint.hosting.servers.documents import Entry
-from embedlint.hosting.servers.nginx.blocks import Block
-from embedlint.hosting.servers.nginx.config import Server
+from embedlint.hosting.servers.documents import FileLookup
+from embedlint.hosting.servers.nginx.blocks import NginxBlock
+from embedlint.hosting.servers.nginx.config import NginxServer
 from embedlint.hosting.servers.nginx.variables import Variables
 
 
-class Reply(NamedTuple):
+class NginxReply(NamedTuple):
     status: int
     content_type: str | None = None  # `None` for nginx's own page, which `error_page` may replace
     file: str | None = None
@@ -25,15 +25,15 @@ class Reply(NamedTuple):
     passed_by: Directive | None = None
 
 
-class Jump(NamedTuple):
+class InternalRedirect(NamedTuple):
     """An internal redirect: to a path, to a named location, or with no target to where the new URI belongs."""
 
     target: str | None
     by: Span
 
 
-class Request:
-    def __init__(self, server: Server, url: Url, trace: Trace) -> None:
+class NginxRequest:
+    def __init__(self, server: NginxServer, url: Url, trace: Trace) -> None:
         self.server = server
         self.config = server.config
         self.url = url
@@ -41,17 +41,17 @@ class Request:
         self.variables = Variables(server.config, url, trace)
         self.variables.fixed["server_name"] = server.names[0] if server.names else HOLE if server.patterns else ""
         self.block = server.block
-        self.left: list[tuple[Block, Span]] = []  # levels that it passed through, and the line that sent it on
+        self.left: list[tuple[NginxBlock, Span]] = []  # levels that it passed through, and the line that sent it on
         self.is_internal = False
         self.adds_uri_to_alias = False
         self.has_left_location = False  # after `rewrite … break`, so that no alias can be used
 
-    def enter(self, block: Block) -> None:
+    def enter(self, block: NginxBlock) -> None:
         for level in block.lineage():
             self.trace.refuse_gaps(level.gaps)
         self.block = block
 
-    def root(self) -> tuple[Block, Directive | None]:
+    def root(self) -> tuple[NginxBlock, Directive | None]:
         """Return the `root` or `alias` in force, and the level that sets it."""
         level, found = self.block.setting(self.trace, "root", "alias")
         return level, found[-1] if found else None
@@ -67,7 +67,7 @@ class Request:
         root = self.root()[1]
         return (self.variables.expand(root.arguments[0]).value if root else "html") + relative
 
-    def look(self, name: str, to_send: bool = False) -> Entry | None:
+    def look(self, name: str, to_send: bool = False) -> FileLookup | None:
         """Return what is at a deployed path, or `None` when that is outside the root."""
         root = self.root()[1]
         documents, folder = self.config.documents, root.first if root else "html"
@@ -84,5 +84,5 @@ class Request:
         span = (root or self.block.directive).span
         return documents.look(folder, name[len(folder) :], self.trace, span, to_send)
 
-    def entry(self, relative: str, to_send: bool = False) -> Entry:
-        return self.look(self.file_name(relative), to_send) or Entry()
+    def entry(self, relative: str, to_send: bool = False) -> FileLookup:
+        return self.look(self.file_name(relative), to_send) or FileLookup()

@@ -7,15 +7,15 @@ from embedlint.core.values import HOLE, shown
 from embedlint.hosting.common.directives import Directive
 from embedlint.hosting.common.request import REDIRECTS, number
 from embedlint.hosting.common.trace import Undecidable
-from embedlint.hosting.servers.nginx.blocks import Block
+from embedlint.hosting.servers.nginx.blocks import NginxBlock
 from embedlint.hosting.servers.nginx.content import content_type
-from embedlint.hosting.servers.nginx.request import Jump, Reply, Request
+from embedlint.hosting.servers.nginx.request import InternalRedirect, NginxReply, NginxRequest
 
 
-class Script:
+class RewriteScript:
     """One run of a level's directives."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: NginxRequest) -> None:
         self._request = request
         self._variables = request.variables
         self._trace = request.trace
@@ -23,11 +23,11 @@ class Script:
         self._rewritten_by: Span | None = None
         self._has_stopped = False
 
-    def run(self) -> Reply | Jump | None:
+    def run(self) -> NginxReply | InternalRedirect | None:
         reply = self._run(self._level)
-        return reply or (Jump(None, self._rewritten_by) if self._rewritten_by else None)
+        return reply or (InternalRedirect(None, self._rewritten_by) if self._rewritten_by else None)
 
-    def _run(self, block: Block) -> Reply | None:
+    def _run(self, block: NginxBlock) -> NginxReply | None:
         variables, last = self._variables, -1
         for position, directive in block.numbered_script.scan(
             lambda: f"{variables.uri} {variables.fixed['request_uri']}"
@@ -40,7 +40,7 @@ class Script:
         variables.captures = variables.captures if last + 1 == len(block.script) else None
         return None
 
-    def _step(self, directive: Directive) -> Reply | None:
+    def _step(self, directive: Directive) -> NginxReply | None:
         if directive.name == "set":
             self._variables.assign(directive.first, self._variables.expand(directive.arguments[1]))
         elif directive.name == "break":
@@ -51,7 +51,7 @@ class Script:
             return self._rewrite(directive)
         elif self._is_true(directive):
             self._trace.routed(directive.span, "the condition holds")
-            block = Block(directive, self._level)
+            block = NginxBlock(directive, self._level)
             self._trace.refuse_gaps(block.gaps)
             if self._level.directive.name == "location":
                 if self._request.block is not self._level:
@@ -60,7 +60,7 @@ class Script:
             return self._run(block)
         return None
 
-    def _return(self, directive: Directive) -> Reply:
+    def _return(self, directive: Directive) -> NginxReply:
         self._trace.routed(directive.span, "answers the request")
         words = directive.words
         if number(words[0]) is None and not words[0].startswith(("http", "$scheme")):
@@ -68,10 +68,10 @@ class Script:
         status = number(words[0]) or 302
         text = words[-1] if len(words) > 1 or number(words[0]) is None else ""
         if status in REDIRECTS:
-            return Reply(status, location=self._variables.string(text, directive.span))
-        return Reply(status, content_type(self._request) if text or status < 400 else None)
+            return NginxReply(status, location=self._variables.string(text, directive.span))
+        return NginxReply(status, content_type(self._request) if text or status < 400 else None)
 
-    def _rewrite(self, directive: Directive) -> Reply | None:
+    def _rewrite(self, directive: Directive) -> NginxReply | None:
         variables, span = self._variables, directive.span
         pattern, replacement, flag = (*directive.words, "")[:3]
         if not variables.search(pattern, variables.uri, span):
@@ -83,9 +83,9 @@ class Script:
         args = "&".join(filter(None, [variables.string(query, span) if has_query else "", kept]))
         if flag in ("redirect", "permanent") or replacement.startswith(("http://", "https://", "$scheme")):
             self._trace.routed(span, "redirects")
-            return Reply(301 if flag == "permanent" else 302, location=f"{path}?{args}" if args else path)
+            return NginxReply(301 if flag == "permanent" else 302, location=f"{path}?{args}" if args else path)
         if not path:
-            return Reply(500)
+            return NginxReply(500)
         self._trace.routed(span, f"rewrites the path to {shown(path)}")
         variables.uri, variables.args = path, args
         self._request.is_internal = True

@@ -10,7 +10,7 @@ from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.directives import MAX_NESTING, Directive, bounded
 from embedlint.hosting.common.request import decoded, normalised, request_header, target_of
 from embedlint.hosting.common.trace import Captures, Trace
-from embedlint.hosting.servers.nginx.config import VARIABLE, Config, name_rank
+from embedlint.hosting.servers.nginx.config import VARIABLE, NginxConfig, name_rank
 from embedlint.hosting.servers.outgoing_headers import Outgoing
 
 MAX_MAP_LOOKUPS = 1_000  # for one request
@@ -19,7 +19,7 @@ _WITH_A_QUERY = {"args": HOLE, "query_string": HOLE, "is_args": "?", "request_ur
 
 
 class Variables:
-    def __init__(self, config: Config, url: Url, trace: Trace) -> None:
+    def __init__(self, config: NginxConfig, url: Url, trace: Trace) -> None:
         self.uri = normalised(decoded(url.path))
         self.args = url.query
         self.captures: Captures | None = None
