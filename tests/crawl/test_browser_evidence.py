@@ -53,6 +53,7 @@ def test_each_violation_is_one_finding_at_its_script_and_line(serve, browse, tmp
     ]
     assert run_json(tmp_path, "check", "site.har") == report
     assert "key=private" not in json.dumps(report)
+    assert "a.png" not in (tmp_path / "site.har").read_text()
 
 
 def test_what_an_embedder_or_integrity_policy_refuses_is_a_finding(serve, browse):

@@ -15,7 +15,7 @@ from embedlint.core.errors import UsageError
 from embedlint.core.urls import Origin
 from embedlint.crawl.credentials import Credentials, GivenCookie
 from embedlint.crawl.secrets import Secrets
-from embedlint.crawl.transport import Terms
+from embedlint.crawl.transport import ConnectionOptions
 
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+)[ \t]*:[ \t]*([^\0\r\n]*)", re.ASCII)
 _ORDINARY_HEADER = re.compile(r"Accept(-Language)?|User-Agent|Host|Origin|Referer|X-Forwarded-(Host|Proto)")
@@ -59,11 +59,11 @@ def add_credential_arguments(parser: argparse.ArgumentParser) -> None:
     add("--storage-state", metavar="FILE", help="the cookies and storage that Playwright saved after signing in")
 
 
-def terms_of(options: argparse.Namespace) -> Terms:
+def connection_options_of(options: argparse.Namespace) -> ConnectionOptions:
     bundle = options.ca_bundle or os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
     if bundle and not os.path.exists(bundle):
         raise UsageError(f"there is no CA bundle at `{bundle}`")
-    return Terms(options.timeout, options.max_bytes, False if options.insecure else bundle or True)
+    return ConnectionOptions(options.timeout, options.max_bytes, False if options.insecure else bundle or True)
 
 
 def credentials_of(options: argparse.Namespace, origin: Origin, secrets: Secrets) -> Credentials:

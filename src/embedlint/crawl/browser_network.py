@@ -16,7 +16,7 @@ from embedlint.core.urls import Url, parse_url
 from embedlint.crawl.adapter import connect, tls_context
 from embedlint.crawl.addresses import FetchError
 from embedlint.crawl.capture import RECORD_TESTS, ViolationReport, is_script
-from embedlint.crawl.client import Reply
+from embedlint.crawl.client import FetchedResponse
 from embedlint.crawl.crawler import Crawler
 from embedlint.crawl.page_activity import PageActivity
 from embedlint.crawl.scope import matches_any
@@ -60,7 +60,7 @@ class BrowserNetwork:
             }
             await session.send("Fetch.fulfillRequest", {"requestId": paused["requestId"], **answer})
 
-    async def _reply(self, request: dict[str, Any], kind: str) -> Reply | None:
+    async def _reply(self, request: dict[str, Any], kind: str) -> FetchedResponse | None:
         url, method = parse_url(request["url"]), request["method"]
         if url is None or kind in _NEVER_SENT or (kind in _MEDIA and not self._has_embedder_policy):
             return None
@@ -154,20 +154,20 @@ class BrowserNetwork:
     async def _open_socket(self, url: Url, route: WebSocketRoute) -> Any:
         from websockets.asyncio.client import connect as open_socket
 
-        terms, endpoint = self._client.terms, self._client.endpoint_of(url.origin)
+        connection, endpoint = self._client.connection, self._client.endpoint_of(url.origin)
         headers = self._client.headers_for(url, {"Origin": str(url.origin)})
-        options: dict[str, Any] = {"ssl": tls_context(terms.verify)} if url.origin.scheme == "https" else {}
+        options: dict[str, Any] = {"ssl": tls_context(connection.verify)} if url.origin.scheme == "https" else {}
         if endpoint.proxy:
             options["proxy"] = endpoint.proxy
         else:
-            options["sock"] = await asyncio.to_thread(connect, endpoint, lambda: terms.timeout)
+            options["sock"] = await asyncio.to_thread(connect, endpoint, lambda: connection.timeout)
         opening: Any = open_socket(
             str(url).replace("http", "ws", 1),
             additional_headers=headers,
             user_agent_header=None,
             subprotocols=getattr(route, "protocols", None) or None,
-            open_timeout=terms.timeout,
-            max_size=terms.max_bytes,
+            open_timeout=connection.timeout,
+            max_size=connection.max_bytes,
             **options,
         )
         opening.process_redirect = lambda error: error  # A redirect would take the credentials along.

@@ -50,7 +50,7 @@ class BodySource(Source):
     inline_digests: Mapping[int, Digests]
     _body: Body
 
-    def __init__(self, exchange: Exchange) -> None:
+    def __init__(self, exchange: CapturedResponse) -> None:
         digests = {"digests": exchange.digests, "inline_digests": exchange.inline_digests}
         self.__dict__.update(path=str(exchange.url), _body=exchange.body, **digests)
 
@@ -69,7 +69,7 @@ def _unpack(body: Body) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Exchange:
+class CapturedResponse:
     """One response, with its secrets masked."""
 
     url: Url
@@ -124,7 +124,7 @@ class ViolationReport:
 
     policy: str  # the header's name, in lower case
     subject: str  # the feature, the CSP directive, or the kind of request
-    blocked: str  # a URL without its query, or a keyword such as `inline` or `eval`
+    blocked: str  # an origin, a script's URL, or a keyword such as `inline` or `eval`
     script: str  # the URL of the script or the document that asked
     line: int
     column: int
@@ -153,7 +153,7 @@ class Subrequest:
 @dataclass(frozen=True, eq=False)
 class Capture:
     pages: tuple[Url, ...]  # the top-level documents, after redirects
-    exchanges: Mapping[Url, Exchange]  # each hop of a redirect has its own
+    exchanges: Mapping[Url, CapturedResponse]  # each hop of a redirect has its own
     unchecked: tuple[Unchecked, ...]
     secrets: frozenset[str]  # cookie and token values, to be kept out of all output
     redirected: Mapping[Url, Url]  # a page that was asked for, to where that ended

@@ -11,7 +11,7 @@ from embedlint.core.urls import Origin, Url
 from embedlint.project.settings import Settings
 
 if TYPE_CHECKING:
-    from embedlint.crawl.client import Reply
+    from embedlint.crawl.client import FetchedResponse
 
 USUAL_PATHS = (
     *("/login", "/signin", "/sign-in", "/signup", "/register", "/auth/login", "/account/login", "/accounts/login/"),
@@ -62,7 +62,7 @@ class Decoys:
         self._refusals: set[tuple[Origin, int]] = set()
         self._targets: set[tuple[Origin, str]] = set()
 
-    def add(self, decoy: Url, reply: Reply) -> None:
+    def add(self, decoy: Url, reply: FetchedResponse) -> None:
         """Note one hop of the answer for a decoy."""
         if target := reply.redirect:
             self._targets.add(_destination(target, decoy))
@@ -77,10 +77,10 @@ class Decoys:
     def go_to(self, target: Url, guess: Url) -> bool:
         return _destination(target, guess) in self._targets
 
-    def are_refused_like(self, reply: Reply) -> bool:
+    def are_refused_like(self, reply: FetchedResponse) -> bool:
         return (reply.url.origin, reply.status) in self._refusals
 
-    def look_like(self, reply: Reply, guess: Url) -> bool:
+    def look_like(self, reply: FetchedResponse, guess: Url) -> bool:
         return is_catch_all(reply.text, guess.path, self.pages.get(reply.url.origin, ()))
 
 

@@ -142,7 +142,7 @@ class _BrowserCrawl:
                 return None
             self._visits += 1
             self._crawler.progress(f"Pages loaded in Chromium: {self._visits}")
-            limit = 3 * self._crawler.client.terms.timeout
+            limit = 3 * self._crawler.client.connection.timeout
             limit = min(limit, self._crawler.fetching_deadline - time.monotonic())
             try:
                 async with await self._new_context(browser) as context:
@@ -186,7 +186,7 @@ class _BrowserCrawl:
             )
         await page.goto(f"{address.url}{address.hash_route}", wait_until="commit", timeout=0)
         await page.wait_for_load_state("domcontentloaded", timeout=0)
-        if not await activity.wait_until_quiet(self._crawler.client.terms.timeout):
+        if not await activity.wait_until_quiet(self._crawler.client.connection.timeout):
             reason = "it was still making requests when it was read"
             self._note_slow(address, reason, broken=False)
         try:

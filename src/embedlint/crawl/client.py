@@ -18,7 +18,7 @@ from embedlint.crawl.bodies import encoding_of, text_of, unpacked
 from embedlint.crawl.capture import REDIRECTS, HeaderLines, header_value
 from embedlint.crawl.cookies import Cookies
 from embedlint.crawl.credentials import Credentials
-from embedlint.crawl.transport import HttpRequest, ResponseHead, Terms, Transport
+from embedlint.crawl.transport import ConnectionOptions, HttpRequest, ResponseHead, Transport
 
 USER_AGENT = f"Mozilla/5.0 (compatible; embedlint/{__version__})"
 MAX_ATTEMPTS = 4
@@ -27,7 +27,7 @@ PARTIAL_CONTENT = 206
 
 
 @dataclass(frozen=True, repr=False)
-class Reply:
+class FetchedResponse:
     """A response as it was sent, secrets and all."""
 
     url: Url
@@ -58,8 +58,10 @@ class Reply:
 class Client:
     """Threads may share a client. It follows no redirect: each hop is a request of its own, checked anew."""
 
-    def __init__(self, terms: Terms, scope: AddressScope, credentials: Credentials | None = None) -> None:
-        self.terms = terms
+    def __init__(
+        self, connection: ConnectionOptions, scope: AddressScope, credentials: Credentials | None = None
+    ) -> None:
+        self.connection = connection
         self.credentials = credentials or Credentials()
         self.endpoint_of = cache(partial(endpoint_of, widest=scope))
         self._stopped = threading.Event()
@@ -71,11 +73,13 @@ class Client:
         """End the requests that are under way."""
         self._stopped.set()
 
-    def get(self, url: Url, headers: Mapping[str, str], wanted: Callable[[str], bool] = lambda kind: True) -> Reply:
+    def get(
+        self, url: Url, headers: Mapping[str, str], wanted: Callable[[str], bool] = lambda kind: True
+    ) -> FetchedResponse:
         """Fetch a URL. `wanted` is given the content type, and says whether to read the body."""
         return self.send(HttpRequest(url, headers), wanted)
 
-    def send(self, request: HttpRequest, wanted: Callable[[str], bool] = lambda kind: True) -> Reply:
+    def send(self, request: HttpRequest, wanted: Callable[[str], bool] = lambda kind: True) -> FetchedResponse:
         url = request.url
         for _ in range(MAX_ATTEMPTS):
             if self._stopped.wait(max(0, self._resume_at.get(url.origin, 0) - time.monotonic())):
@@ -88,13 +92,13 @@ class Client:
             self._resume_at[url.origin] = time.monotonic() + delay
         return reply
 
-    def _attempt(self, request: HttpRequest, wanted: Callable[[str], bool]) -> Reply:
+    def _attempt(self, request: HttpRequest, wanted: Callable[[str], bool]) -> FetchedResponse:
         def wants_body(head: ResponseHead) -> bool:
             is_redirect = head.status in REDIRECTS and header_value(head.headers, "location")
             return not is_redirect and wanted(header_value(head.headers, "content-type"))
 
         if not hasattr(self._per_thread, "transport"):
-            self._per_thread.transport = Transport(self.terms, self._stopped)
+            self._per_thread.transport = Transport(self.connection, self._stopped)
         url = request.url
         request = request._replace(headers=self.headers_for(url, request.headers))
         head, data = self._per_thread.transport.send(request, self.endpoint_of(url.origin), wants_body)
@@ -103,8 +107,10 @@ class Client:
         if data is not None:
             if head.status == PARTIAL_CONTENT and not _is_all(header_value(head.headers, "content-range"), len(data)):
                 raise FetchError("it answers 206, with only a part of its body")
-            data = unpacked(data, ",".join(_values(head.headers, "content-encoding")), self.terms.max_bytes)
-        return Reply(url, head.status, tuple((name, _as_text(name, value)) for name, value in head.headers), data)
+            data = unpacked(data, ",".join(_values(head.headers, "content-encoding")), self.connection.max_bytes)
+        return FetchedResponse(
+            url, head.status, tuple((name, _as_text(name, value)) for name, value in head.headers), data
+        )
 
     def headers_for(self, url: Url, asked: Mapping[str, str]) -> dict[str, str]:
         """Return the headers to send, with the credentials if the URL is on their origin."""
@@ -134,7 +140,7 @@ def _as_text(name: str, value: str) -> str:
     return value.encode("latin-1").decode(errors="replace")
 
 
-def _retry_delay(reply: Reply) -> float | None:
+def _retry_delay(reply: FetchedResponse) -> float | None:
     if reply.status not in (429, 503):
         return None
     written = reply.header("retry-after").strip()

@@ -14,9 +14,9 @@ from embedlint.core.groups import grouped
 from embedlint.core.tokens import MASK
 from embedlint.core.urls import Origin, Url, parse_url
 from embedlint.crawl.addresses import FetchError
-from embedlint.crawl.capture import MAX_REDIRECTS, Exchange
+from embedlint.crawl.capture import MAX_REDIRECTS, CapturedResponse
 from embedlint.crawl.catch_all import DECOY_PATHS, USUAL_PATHS, Decoys
-from embedlint.crawl.client import Client, Reply
+from embedlint.crawl.client import Client, FetchedResponse
 from embedlint.crawl.links import Links, links_of
 from embedlint.crawl.recording import GONE, Recording
 from embedlint.crawl.scope import (
@@ -58,8 +58,10 @@ class Crawler:
         self.depths: dict[Url, int] = {}  # of the pages
         self.followed: list[Url] = []  # the links that were tried, and that led to a page or should have
         self.decoys = Decoys()
-        self.fallbacks: list[Reply] = []  # usual paths that answer as the decoys do, with a page that has scripts
-        self._sitemaps = SitemapDiscovery(recording, client.terms.max_bytes)
+        self.fallbacks: list[
+            FetchedResponse
+        ] = []  # usual paths that answer as the decoys do, with a page that has scripts
+        self._sitemaps = SitemapDiscovery(recording, client.connection.max_bytes)
         self._origins = self._sitemaps.origins
         self._embedded: set[tuple[Url, Purpose]] = set()
         self._linked: set[Url] = set()
@@ -169,7 +171,7 @@ class Crawler:
     def note_stop(self, reason: str, remedy: str = "") -> None:
         self.recording.note(self._home, reason, remedy, broken=True)
 
-    def download(self, url: Url, embedder: Origin) -> Exchange | None:
+    def download(self, url: Url, embedder: Origin) -> CapturedResponse | None:
         """Fetch one more frame or script, whose URL only a script's code gave."""
         visit = Visit(url, Purpose.SCRIPT, embedder=embedder)
         # A URL whose token was masked would only be refused.
@@ -194,7 +196,7 @@ class Crawler:
     def _run(self, visits: Iterable[Visit], with_pages: bool = False) -> None:
         self._urgent += visits
         workers = Workers(self.client, self.limits.concurrency)
-        in_flight: deque[tuple[Visit, Future[Reply]]] = deque()
+        in_flight: deque[tuple[Visit, Future[FetchedResponse]]] = deque()
         try:
             while not self.out_of_time:
                 while len(in_flight) < 2 * self.limits.concurrency and (visit := self._next(in_flight, with_pages)):
@@ -209,7 +211,7 @@ class Crawler:
                 future.cancel()
             workers.close()
 
-    def _next(self, in_flight: Iterable[tuple[Visit, Future[Reply]]], with_pages: bool) -> Visit | None:
+    def _next(self, in_flight: Iterable[tuple[Visit, Future[FetchedResponse]]], with_pages: bool) -> Visit | None:
         if self._urgent:
             return self._urgent.popleft()
         promised = len(self.depths) + sum(visit.purpose in _PAGES for visit, _ in in_flight)
@@ -244,7 +246,7 @@ class Crawler:
         self._urgent.append(guess._replace(purpose=Purpose.PAGE, depth=1))
         return True
 
-    def _handle_reply(self, visit: Visit, future: Future[Reply]) -> None:
+    def _handle_reply(self, visit: Visit, future: Future[FetchedResponse]) -> None:
         try:
             reply = future.result(max(0, self.fetching_deadline - time.monotonic()))
             if visit.purpose in _LINKED and not visit.hops and (reply.data is not None or reply.status >= 300):
@@ -269,7 +271,7 @@ class Crawler:
             if visit.purpose is not Purpose.DECOY:
                 self.recording.note(visit.first, str(error), broken=True)
 
-    def _redirect(self, visit: Visit, reply: Reply) -> None:
+    def _redirect(self, visit: Visit, reply: FetchedResponse) -> None:
         target, hops = reply.redirect, (*visit.hops, visit.url)
         if target is None:
             raise FetchError("it redirects to something other than an http(s) URL")
@@ -291,7 +293,7 @@ class Crawler:
         elif is_real:
             self.recording.note(visit.first, f"it redirects to another site, {target.origin}")
 
-    def _page(self, visit: Visit, reply: Reply) -> None:
+    def _page(self, visit: Visit, reply: FetchedResponse) -> None:
         is_guess = visit.purpose is Purpose.GUESS
         if reply.status >= 300:
             if not (is_guess and (reply.status in GONE or self.decoys.are_refused_like(reply))):
@@ -308,7 +310,7 @@ class Crawler:
             self.recording.add(reply, is_page=True)
             self._read(visit, reply)
 
-    def _read(self, visit: Visit, reply: Reply) -> None:
+    def _read(self, visit: Visit, reply: FetchedResponse) -> None:
         links, origin = links_of(reply.text, reply.url, reply.encoding, reply.header("refresh")), reply.url.origin
         nesting = visit.depth + 1 if visit.purpose is Purpose.FRAME else 1
         for purpose, urls in ((Purpose.FRAME, links.frames), (Purpose.SCRIPT, links.scripts)):

@@ -14,7 +14,7 @@ from embedlint.core.urls import Url, parse_url
 from embedlint.crawl.bodies import encoding_of, text_of
 from embedlint.crawl.capture import (
     Capture,
-    Exchange,
+    CapturedResponse,
     Observation,
     Subrequest,
     ViolationReport,
@@ -104,7 +104,7 @@ def _completeness(entry: HarEntry) -> tuple[bool, ...]:
     return entry.status < 300 or entry.status == NOT_MODIFIED, entry.data is not None, entry.status != NOT_MODIFIED
 
 
-def _exchange(entry: HarEntry, secrets: Secrets) -> Exchange:
+def _exchange(entry: HarEntry, secrets: Secrets) -> CapturedResponse:
     content, data = entry.content, entry.data
     # Exporters write text, so a byte-order mark or another encoding leaves only a different size behind.
     is_exact = data is not None and not content.get("_masked") and content.get("size", 0) in (len(data), 0, -1)

@@ -12,7 +12,7 @@ from typing import Any
 from embedlint import __version__
 from embedlint.core.errors import UsageError
 from embedlint.core.urls import Url
-from embedlint.crawl.capture import Capture, Exchange
+from embedlint.crawl.capture import Capture, CapturedResponse
 from embedlint.crawl.har_file import NOT_MODIFIED
 from embedlint.crawl.secrets import redact
 
@@ -59,7 +59,7 @@ def write_har(capture: Capture, path: str) -> None:
         raise UsageError(f"cannot write {path}: {error.strerror}") from None
 
 
-def _entry(exchange: Exchange, clean: Callable[[str], str]) -> dict[str, Any]:
+def _entry(exchange: CapturedResponse, clean: Callable[[str], str]) -> dict[str, Any]:
     request = {"method": "GET", "url": clean(str(exchange.url)), "headers": [], "queryString": []}
     response = {
         "status": NOT_MODIFIED if exchange.partial_headers else exchange.status,
@@ -72,7 +72,7 @@ def _entry(exchange: Exchange, clean: Callable[[str], str]) -> dict[str, Any]:
     return {"request": request | _NOT_RECORDED, "response": response | _NOT_RECORDED, **timing}
 
 
-def _content(exchange: Exchange, clean: Callable[[str], str]) -> dict[str, Any]:
+def _content(exchange: CapturedResponse, clean: Callable[[str], str]) -> dict[str, Any]:
     if exchange.body is None:
         return {}
     data = clean(exchange.body.data.decode(errors="surrogateescape")).encode(errors="surrogateescape")

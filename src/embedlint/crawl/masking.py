@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from embedlint.core.digests import digests_of, inline_digests_of
 from embedlint.core.urls import Url
-from embedlint.crawl.capture import Body, Exchange, header_value, is_html, kept_headers
+from embedlint.crawl.capture import Body, CapturedResponse, header_value, is_html, kept_headers
 from embedlint.crawl.secrets import Secrets
 
 _INLINE_CODE = re.compile(
@@ -24,7 +24,7 @@ def masked_exchange(
     text: str | None,
     data: bytes | None,
     sent: Iterable[tuple[str, str]] = (),
-) -> Exchange:
+) -> CapturedResponse:
     """Mask a response. `data` are the bytes behind `text`, if they are known, and `sent` the request's headers."""
     own = secrets.add_headers([*sent, *headers])
     url = secrets.mask_url(url)
@@ -33,15 +33,15 @@ def masked_exchange(
         for name, value in kept_headers(headers)
     )
     if text is None:
-        return Exchange(url, status, lines)
+        return CapturedResponse(url, status, lines)
     text = text.removeprefix("\ufeff")
     masked = secrets.mask(text, own)
     body = Body(masked.encode(errors="surrogateescape"))
     if not is_html(header_value(lines, "content-type")):
-        return Exchange(url, status, lines, body, () if data is None else digests_of(data))
+        return CapturedResponse(url, status, lines, body, () if data is None else digests_of(data))
     # A CSP that allows an inline script by its hash must still allow it once a token in it is masked.
     codes = (match.span(match.lastindex or 0) for match in _INLINE_CODE.finditer(text)) if masked != text else ()
     digests = {
         start: inline_digests_of(text[start:end]) for start, end in codes if masked[start:end] != text[start:end]
     }
-    return Exchange(url, status, lines, body, (), digests)
+    return CapturedResponse(url, status, lines, body, (), digests)

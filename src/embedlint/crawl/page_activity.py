@@ -21,7 +21,8 @@ class PageActivity:
         self._pending: set[object] = set()
         self._last_change = time.monotonic()
         page.on("request", self.start)
-        page.on("requestfinished", self.end)
+        # An answer is whole once it starts. Chromium never calls it finished if the page leaves its body unread.
+        page.on("response", lambda response: self.end(response.request))
         page.on("requestfailed", self.end)
 
     def start(self, request: object) -> None:

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, TypeVar
 
 from embedlint.core.source import Unchecked
 from embedlint.core.urls import Url, parse_url
-from embedlint.crawl.capture import Capture, Exchange, Observation, Subrequest, ViolationReport
+from embedlint.crawl.capture import Capture, CapturedResponse, Observation, Subrequest, ViolationReport
 from embedlint.crawl.masking import masked_exchange
 from embedlint.crawl.secrets import Secrets
 
 if TYPE_CHECKING:
-    from embedlint.crawl.client import Reply
+    from embedlint.crawl.client import FetchedResponse
 
 GONE = (404, 410)
 MAX_UNPACKED_BYTES = 100_000_000  # of all bodies. Packing the later ones costs a quarter of their time
@@ -28,7 +28,7 @@ class Recording:
     def __init__(self, secrets: Secrets) -> None:
         self.secrets = secrets
         self.pages: dict[Url, Url] = {}  # the real URL to the masked one
-        self.exchanges: dict[Url, Exchange] = {}
+        self.exchanges: dict[Url, CapturedResponse] = {}
         self.redirected: dict[Url, Url] = {}
         self.unchecked: dict[Unchecked, None] = {}
         self.lookalikes: list[Url] = []
@@ -46,7 +46,7 @@ class Recording:
     def has(self, url: Url) -> bool:
         return self.name_of(url) in self.exchanges
 
-    def keep(self, exchange: Exchange, page: Url | None = None) -> Exchange:
+    def keep(self, exchange: CapturedResponse, page: Url | None = None) -> CapturedResponse:
         """Store a masked response. `page` is its real URL, if it is a top-level document."""
         if page:
             if page not in self.pages:
@@ -69,12 +69,12 @@ class Recording:
         numbered = (Url(url.origin, url.path, f"{url.query}&embedlint-page={n}".lstrip("&")) for n in count(2))
         return next(name for name in numbered if name not in self._page_names)
 
-    def add(self, reply: Reply, is_page: bool = False) -> Exchange:
+    def add(self, reply: FetchedResponse, is_page: bool = False) -> CapturedResponse:
         text = None if reply.data is None else reply.text
         exchange = masked_exchange(self.secrets, reply.url, reply.status, reply.headers, text, reply.data)
         return self.keep(exchange, reply.url if is_page else None)
 
-    def add_embedded(self, reply: Reply) -> Exchange | None:
+    def add_embedded(self, reply: FetchedResponse) -> CapturedResponse | None:
         """Store a frame or a script. One that is refused to us, or fails just now, may well load for a visitor."""
         if reply.status < 400 or reply.status in GONE:
             return self.add(reply)
@@ -98,7 +98,7 @@ class Recording:
         masked = (
             replace(
                 report,
-                blocked=mask(report.blocked),
+                blocked=mask(_needed_part(report)),
                 script=self._name(report.script),
                 route=self._route(document, report.route),
             )
@@ -140,6 +140,11 @@ class Recording:
 
     def _extend(self, table: dict[Url, dict[_Record, None]], document: Url, records: Iterable[_Record]) -> None:
         table.setdefault(self.name_of(document), {}).update(dict.fromkeys(records))
+
+
+def _needed_part(report: ViolationReport) -> str:
+    """Return what was refused. Only a script is named by more than its origin, since a path can be personal."""
+    return report.blocked if "script" in report.subject else "/".join(report.blocked.split("/")[:3])
 
 
 def _frozen(table: Mapping[Url, Iterable[_Record]]) -> dict[Url, tuple[_Record, ...]]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from embedlint.core.urls import Origin, Url, parse_url
 from embedlint.crawl.addresses import FetchError
 from embedlint.crawl.capture import is_html
-from embedlint.crawl.client import Reply
+from embedlint.crawl.client import FetchedResponse
 from embedlint.crawl.recording import Recording
 from embedlint.crawl.sitemaps import Robots, read_robots, read_sitemap
 from embedlint.crawl.visits import Purpose, Visit
@@ -37,7 +37,7 @@ class SitemapDiscovery:
     def is_named(self, visit: Visit) -> bool:
         return visit.first in self._named
 
-    def read(self, visit: Visit, reply: Reply) -> tuple[list[Visit], list[Url]]:
+    def read(self, visit: Visit, reply: FetchedResponse) -> tuple[list[Visit], list[Url]]:
         """Return further sitemaps, and pages. A file that need not exist is only missed when the server fails."""
         if reply.status != 200:
             if reply.status >= 429 or self.is_named(visit):

@@ -27,7 +27,7 @@ _HUNG_UP = (ConnectionResetError, ConnectionAbortedError, BrokenPipeError)
 
 
 @dataclass(frozen=True)
-class Terms:
+class ConnectionOptions:
     """The limits and the trust that apply to every request."""
 
     timeout: float
@@ -50,18 +50,18 @@ class ResponseHead(NamedTuple):
 class Transport:
     """A transport keeps its connections open between requests. Only one thread may use it."""
 
-    def __init__(self, terms: Terms, stopped: threading.Event) -> None:
-        self._terms = terms
+    def __init__(self, connection: ConnectionOptions, stopped: threading.Event) -> None:
+        self._options = connection
         self._stopped = stopped
-        self._adapter = CheckedAdapter(terms.verify)
-        if not terms.verify:
+        self._adapter = CheckedAdapter(connection.verify)
+        if not connection.verify:
             warnings.simplefilter("ignore", InsecureRequestWarning)
 
     def send(
         self, request: HttpRequest, endpoint: Endpoint, wants_body: Callable[[ResponseHead], bool]
     ) -> tuple[ResponseHead, bytes | None]:
         """Return the head, and the body as it was sent, which may be compressed."""
-        deadline = time.monotonic() + self._terms.timeout
+        deadline = time.monotonic() + self._options.timeout
         while True:
             attempt = Attempt(endpoint, deadline, self._stopped)
             current_attempt.set(attempt)
@@ -83,7 +83,7 @@ class Transport:
         prepared.headers = CaseInsensitiveDict(request.headers)
         prepared.prepare_body(request.body, None)
         proxies = {"all": attempt.endpoint.proxy} if attempt.endpoint.proxy else {}
-        response = self._adapter.send(prepared, True, attempt.seconds_left(), bool(self._terms.verify), None, proxies)
+        response = self._adapter.send(prepared, True, attempt.seconds_left(), bool(self._options.verify), None, proxies)
         with response:
             head = ResponseHead(response.status_code, attempt.headers)
             if not wants_body(head):
@@ -91,8 +91,8 @@ class Transport:
             body = bytearray()
             for chunk in response.raw.stream(_CHUNK_BYTES, decode_content=False):
                 body += chunk
-                if len(body) > self._terms.max_bytes:
-                    raise FetchError(f"its body has more than {self._terms.max_bytes:,} bytes (--max-bytes)")
+                if len(body) > self._options.max_bytes:
+                    raise FetchError(f"its body has more than {self._options.max_bytes:,} bytes (--max-bytes)")
             return head, bytes(body)
 
     def _describe(self, causes: list[BaseException], attempt: Attempt) -> str:
@@ -100,7 +100,7 @@ class Transport:
         peer = "the proxy" if attempt.endpoint.proxy else "the server"
         innermost = causes[-1]
         if _first(causes, TimeoutError):
-            return f"it did not arrive within {self._terms.timeout:g} s (--timeout)"
+            return f"it did not arrive within {self._options.timeout:g} s (--timeout)"
         if refusal := _first(causes, ssl.SSLCertVerificationError):
             detail = getattr(refusal, "verify_message", refusal)
             return f"its TLS certificate was refused: {detail} (see --ca-bundle and --insecure)"

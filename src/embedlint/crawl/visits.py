@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from embedlint.core.urls import Origin, Url
 from embedlint.crawl.capture import is_html
-from embedlint.crawl.client import Client, Reply
+from embedlint.crawl.client import Client, FetchedResponse
 
 
 class Purpose(Enum):
@@ -37,7 +37,7 @@ class Visit(NamedTuple):
         return self.hops[0] if self.hops else self.url
 
 
-def fetch(client: Client, visit: Visit) -> Reply:
+def fetch(client: Client, visit: Visit) -> FetchedResponse:
     """Ask as a browser would, since servers choose their headers by these."""
     headers = {"Accept": "*/*"}
     if visit.embedder:
@@ -66,12 +66,12 @@ class Workers:
     def __init__(self, client: Client, count: int) -> None:
         self._client = client
         self._count = count
-        self._jobs: SimpleQueue[tuple[Visit, Future[Reply]] | None] = SimpleQueue()
+        self._jobs: SimpleQueue[tuple[Visit, Future[FetchedResponse]] | None] = SimpleQueue()
         for _ in range(count):
             threading.Thread(target=self._work, daemon=True).start()
 
-    def submit(self, visit: Visit) -> Future[Reply]:
-        future: Future[Reply] = Future()
+    def submit(self, visit: Visit) -> Future[FetchedResponse]:
+        future: Future[FetchedResponse] = Future()
         self._jobs.put((visit, future))
         return future
 

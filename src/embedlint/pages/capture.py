@@ -13,7 +13,7 @@ from embedlint.core.headers import POLICY_HEADERS, Doubt, Header, Headers
 from embedlint.core.source import HeaderListing, Source, Unchecked
 from embedlint.core.urls import Origin, Url, parse_url
 from embedlint.core.values import Text
-from embedlint.crawl.capture import MAX_REDIRECTS, RECORD_TESTS, BodySource, Capture, Exchange
+from embedlint.crawl.capture import MAX_REDIRECTS, RECORD_TESTS, BodySource, Capture, CapturedResponse
 from embedlint.crawl.secrets import Secrets
 from embedlint.hosting.common.interface import Response
 from embedlint.pages.client_routes import PageVisit, page_visits, visit_of_frame
@@ -30,7 +30,7 @@ from embedlint.project.settings import Settings
 class LiveSite:
     """What a running crawl offers to the analysis. This base class stands for a HAR file, which offers nothing."""
 
-    def download(self, url: Url, embedder: Origin) -> Exchange | None:
+    def download(self, url: Url, embedder: Origin) -> CapturedResponse | None:
         """Fetch a frame or a script whose URL only a script's code gave."""
         return None
 
@@ -180,7 +180,7 @@ class _Responses:
         )
         return {url for document in documents for url in document.requested}
 
-    def _find_exchange(self, url: Url) -> Exchange | None:
+    def _find_exchange(self, url: Url) -> CapturedResponse | None:
         if not url.known:
             return None
         exchanges = self.capture.exchanges
@@ -200,7 +200,7 @@ class _Responses:
             exchange = self._exchange(exchange.redirect)
         return self._source(exchange) if exchange and exchange.status < 300 and not exchange.is_html else None
 
-    def _source(self, exchange: Exchange) -> BodySource | None:
+    def _source(self, exchange: CapturedResponse) -> BodySource | None:
         if exchange.body is None:
             self._note(exchange.url, "its body was not captured", "export the HAR with content, and the cache disabled")
             return None
@@ -213,7 +213,7 @@ class _Responses:
             self.unchecked[Unchecked(str(url), None, reason, remedy)] = None
 
 
-def _headers(exchange: Exchange) -> Headers:
+def _headers(exchange: CapturedResponse) -> Headers:
     source = HeaderListing(str(exchange.url), "".join(f"{name}: {value}\n" for name, value in exchange.headers))
     lines, start = [], 0
     for name, value in exchange.headers:

@@ -19,7 +19,7 @@ from embedlint.core.errors import Containment
 from embedlint.core.source import Source, Span
 from embedlint.core.tokens import mask_attributes
 from embedlint.core.urls import Url, parse_url
-from embedlint.crawl.capture import Body, BodySource, Capture, Exchange, Observation, kept_headers
+from embedlint.crawl.capture import Body, BodySource, Capture, CapturedResponse, Observation, kept_headers
 from embedlint.data.vendors import loader_at
 from embedlint.pages.login_redirects import pages_that_read_alike
 from embedlint.pages.needed_scripts import NeededScripts
@@ -74,7 +74,9 @@ def _body(text: str) -> Body:
     return Body(text.encode(errors="surrogateescape"))
 
 
-def _reduced_document(exchange: Exchange, source: Source, content: Content, scripts: NeededScripts) -> Exchange:
+def _reduced_document(
+    exchange: CapturedResponse, source: Source, content: Content, scripts: NeededScripts
+) -> CapturedResponse:
     digests = {code.start: inline_digests_of(code.text) for code in _inline_code(content)}
     text = _reduced_markup(source, content, scripts)
     # One space keeps an error page with a body apart from one without.

@@ -16,8 +16,8 @@ from embedlint.cli.network_options import (
     add_connection_arguments,
     add_credential_arguments,
     at_least,
+    connection_options_of,
     credentials_of,
-    terms_of,
 )
 from embedlint.cli.output import add_report_arguments, report
 from embedlint.cli.progress import Progress
@@ -27,7 +27,7 @@ from embedlint.core.errors import COULD_NOT_RUN, UsageError
 from embedlint.core.escapes import printable
 from embedlint.core.urls import Origin, Url, parse_url
 from embedlint.crawl.addresses import widest_scope
-from embedlint.crawl.capture import Exchange
+from embedlint.crawl.capture import CapturedResponse
 from embedlint.crawl.catch_all import configured_paths, is_blank
 from embedlint.crawl.chromium_program import find_chromium
 from embedlint.crawl.client import Client
@@ -138,7 +138,7 @@ def _new_crawler(options: argparse.Namespace, starts: list[Url], progress: Progr
     for url in starts:
         secrets.add_start_url(url)
     credentials = credentials_of(options, starts[0].origin, secrets)
-    client = Client(terms_of(options), widest_scope(url.origin for url in starts), credentials)
+    client = Client(connection_options_of(options), widest_scope(url.origin for url in starts), credentials)
     limits = CrawlLimits(
         max_pages=options.max_pages,
         max_depth=options.max_depth,
@@ -197,7 +197,7 @@ class _CrawledSite(LiveSite):
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
 
-    def download(self, url: Url, embedder: Origin) -> Exchange | None:
+    def download(self, url: Url, embedder: Origin) -> CapturedResponse | None:
         return self._crawler.download(url, embedder)
 
     def is_out_of_time(self) -> bool:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from embedlint.cli.analysis import is_har
-from embedlint.cli.network_options import add_connection_arguments, terms_of
+from embedlint.cli.network_options import add_connection_arguments, connection_options_of
 from embedlint.cli.project_options import add_project_arguments, open_project
 from embedlint.core.errors import UsageError
 from embedlint.core.escapes import printable
@@ -30,9 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     if any(map(is_har, options.paths)):
         raise UsageError("a .har file cannot be pinned; run this on the site's source")
-    terms, project = terms_of(options), open_project(options, options.paths)
+    connection, project = connection_options_of(options), open_project(options, options.paths)
     model = model_of(project)
-    planner = Planner(project, model, terms)
+    planner = Planner(project, model, connection)
     # With --dry-run, stdout is a diff that can be applied.
     stream = sys.stderr if options.dry_run else sys.stdout
     for note in model.unchecked:

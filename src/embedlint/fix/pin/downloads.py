@@ -9,17 +9,17 @@ from contextlib import closing
 from embedlint.core.urls import Origin, Url
 from embedlint.crawl.addresses import AddressScope, FetchError, widest_scope
 from embedlint.crawl.capture import MAX_REDIRECTS, is_html
-from embedlint.crawl.client import Client, Reply
-from embedlint.crawl.transport import Terms
+from embedlint.crawl.client import Client, FetchedResponse
+from embedlint.crawl.transport import ConnectionOptions
 
 LASTING_SECONDS = 86_400  # a file that may be cached for less is expected to change
 
 
-def download(url: Url, page: Origin, terms: Terms, with_credentials: bool) -> list[Reply]:
+def download(url: Url, page: Origin, connection: ConnectionOptions, with_credentials: bool) -> list[FetchedResponse]:
     """Return every hop, with the script last. Raise `FetchError` where the browser would refuse it."""
     # The project names this URL, so it may be a private one. Where it redirects is the host's word.
-    with closing(Client(terms, min(widest_scope([url.origin]), AddressScope.PRIVATE))) as client:
-        hops: list[Reply] = []
+    with closing(Client(connection, min(widest_scope([url.origin]), AddressScope.PRIVATE))) as client:
+        hops: list[FetchedResponse] = []
         asker = str(page)
         while len(hops) <= MAX_REDIRECTS:
             reply = client.get(url, {"Accept": "*/*", "Origin": asker})
@@ -36,7 +36,7 @@ def download(url: Url, page: Origin, terms: Terms, with_credentials: bool) -> li
     raise FetchError("it is a redirect loop")
 
 
-def _require_cors(reply: Reply, asker: str, page: Origin, with_credentials: bool) -> None:
+def _require_cors(reply: FetchedResponse, asker: str, page: Origin, with_credentials: bool) -> None:
     allowed = ", ".join(value.strip() for name, value in reply.headers if name.lower() == "access-control-allow-origin")
     if with_credentials:
         shared = allowed == asker and reply.header("access-control-allow-credentials") == "true"
@@ -53,7 +53,7 @@ def _require_cors(reply: Reply, asker: str, page: Origin, with_credentials: bool
     raise FetchError(f"{reply.url.origin} {cause}, so the browser would refuse the script once it has a hash")
 
 
-def sign_of_change(hops: Sequence[Reply]) -> str | None:
+def sign_of_change(hops: Sequence[FetchedResponse]) -> str | None:
     """Return what in the response says that its bytes will not last, for a URL that names no version."""
     if any(hop.status not in (301, 308) or hop.url.path != hops[-1].url.path for hop in hops[:-1]):
         return f"it redirects to {hops[-1].url.origin}{hops[-1].url.path}"

@@ -15,7 +15,7 @@ from embedlint.core.source import Span
 from embedlint.core.urls import Url
 from embedlint.core.values import known_string
 from embedlint.crawl.addresses import FetchError
-from embedlint.crawl.transport import Terms
+from embedlint.crawl.transport import ConnectionOptions
 from embedlint.data.vendors import compromised_host
 from embedlint.fix.pin.downloads import download, sign_of_change
 from embedlint.fix.pin.edits import repair_for
@@ -70,10 +70,10 @@ def confirmed(outcomes: Iterable[Outcome], draft: Model) -> list[Outcome]:
 
 
 class Planner:
-    def __init__(self, project: Project, model: Model, terms: Terms) -> None:
+    def __init__(self, project: Project, model: Model, connection: ConnectionOptions) -> None:
         self.project = project
         self.model = model
-        self.download = cache(partial(download, terms=terms))
+        self.download = cache(partial(download, connection=connection))
         self.urls: dict[tuple[str, int], set[Url | None]] = {}  # a component's one element can load several
         for load in loads(model):
             self.urls.setdefault((load.script.span.path, load.script.span.start), set()).add(load.url)
