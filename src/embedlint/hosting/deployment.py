@@ -30,6 +30,7 @@ class Deployment:
     unrelated_source: str | None = None  # for one with no header source: a file that sets some other site's policy
     every_write: Callable[[], tuple[Header, ...]] = tuple  # in its hosts' files, whether it was followed or not
     _responses: dict[Url, Response] = field(default_factory=dict, init=False)
+    _passed_on: set[Url] = field(default_factory=set, init=False)  # those that `respond` saw get past the servers
 
     @property
     def folders(self) -> tuple[str, ...]:
@@ -86,7 +87,7 @@ class Deployment:
         if url not in self._responses:
             failures: list[str] = []
             with Containment(failures.append):
-                response = _through(self.hosts, self._behind, url)
+                response = self._follow(url)
             for cause in failures:
                 response = unknown_response(Unchecked.at(self.hosts[0].span, cause))
             if self.around or response.headers.doubts:
@@ -122,14 +123,15 @@ class Deployment:
 
     def reaches_upstream(self, path: str) -> bool | None:
         """Return whether the servers pass a request on, or `None` if that is in doubt."""
-        servers = [host for host in self.hosts if host.role is Role.SERVER]
+        if self.url_of(path) in self._passed_on:
+            return True
         passed: list[Url] = []
 
         def application(url: Url) -> Response:
             passed.append(url)
             return Response()
 
-        doubts = _through(servers, application, self.url_of(path)).headers.doubts
+        doubts = _through(self._servers, application, self.url_of(path)).headers.doubts
         return True if passed else None if doubts else False
 
     def advise(self, route: str, response: Response, policy: str) -> str:
@@ -139,6 +141,22 @@ class Deployment:
         host = next((h for h in advisers if any(line.span == own.span for line in deciding for own in h.written)), None)
         advise = (host or advisers[0]).advise if advisers else None
         return advise(route, response, policy) if advise else f"Permissions-Policy: {policy}"
+
+    @cached_property
+    def _servers(self) -> tuple[Host, ...]:
+        return tuple(host for host in self.hosts if host.role is Role.SERVER)
+
+    def _follow(self, url: Url) -> Response:
+        """Send a request through the hosts, and spare `reaches_upstream` from following it again."""
+        count = len(self._servers)
+        if self.hosts[:count] != self._servers:
+            return _through(self.hosts, self._behind, url)
+
+        def application(passed: Url) -> Response:
+            self._passed_on.add(url)
+            return _through(self.hosts[count:], self._behind, passed)
+
+        return _through(self._servers, application, url)
 
     def _presuming_writes(self, headers: Headers) -> Iterator[Doubt]:
         """Yield the doubts, and for each that presumes no value, the values that the hosts' files write."""

@@ -17,7 +17,8 @@ SERVER_EXPORTS = frozenset(
 )
 
 _DIRECTIVE = rb"""\A(?:\xef\xbb\xbf)?(?:\s|//[^\r\n]*+|/\*(?s:.*?)\*/)*+["']use %s["']"""
-_HOOKS = rb"(?m)^(?![ \t]*(?://|/?\*)).*\buse(?:State|Effect|LayoutEffect|Ref|Reducer|Context|Callback|Query|SWR)[(<]"
+_HOOK_NAMES = b"useState useEffect useLayoutEffect useRef useReducer useContext useCallback useQuery useSWR".split()
+_HOOKS = rb"(?m)^(?![ \t]*(?://|/?\*)).*\b(?:%s)[(<]" % b"|".join(_HOOK_NAMES)
 _HAS_SERVER_EXPORT = (
     rb"export\s+(?:async\s+)?(?:function|const)\s+(?:%s)\b|createServerFn" % "|".join(sorted(SERVER_EXPORTS)).encode()
 )
@@ -48,7 +49,8 @@ class BrowserCode:
         pending = [path for path in files if self.is_entry(path, is_page)]
         found = set(pending)
         for path in pending:
-            if not self._project.matches(path, _HAS_SERVER_EXPORT) and not path.endswith(".astro"):
+            has_server_export = self._project.matches(path, _HAS_SERVER_EXPORT, b"export", b"createServerFn")
+            if not has_server_export and not path.endswith(".astro"):
                 fresh = [each for each in self._imports(path) if each not in found and not self._is_server_only(each)]
                 found.update(fresh)
                 pending += fresh
@@ -64,13 +66,19 @@ class BrowserCode:
             return False
         if is_page and not self.renders_on_server(npm_package_of(project, path)):
             return True
-        is_named = "instrumentation-client." in path or ".client." in path
-        return is_named or any(project.matches(path, sign) for sign in (_DIRECTIVE % b"client", _HOOKS, _DOM))
+        return (
+            "instrumentation-client." in path
+            or ".client." in path
+            or project.matches(path, _DIRECTIVE % b"client")
+            or (project.mentions(path, *_HOOK_NAMES) and project.matches(path, _HOOKS))
+            or project.matches(path, _DOM, b"document.", b"$(document)", b"@hotwired")
+        )
 
     def _stays_on_server(self, path: str) -> bool:
         if any(name in path for name in _SERVER_NAMES):
             return True
-        return self._project.matches(path, _DIRECTIVE % b"server") or self._project.matches(path, _SERVER_ONLY)
+        project = self._project
+        return project.matches(path, _DIRECTIVE % b"server") or project.matches(path, _SERVER_ONLY, b"from", b"import")
 
     def _has_server_framework(self, package: str) -> bool:
         return any(uses(self._project, package, framework) for framework in FRAMEWORKS)

@@ -11,13 +11,14 @@ from embedlint import markup
 from embedlint.core.content import Content, Item, PackageUse, ResourceUse, Script, flatten
 from embedlint.core.source import Span
 from embedlint.interp.js.files import files_of
-from embedlint.markup.resources import resources_in_css, resources_in_markup
+from embedlint.markup.resources import TAGS, resources_in_css, resources_in_markup
 from embedlint.pages.browser_code import SERVER_EXPORTS, BrowserCode, is_bundle
 from embedlint.pages.documents import Documents
 from embedlint.pages.sensitivity import holds_mail
 from embedlint.pages.vendor_resources import vendor_resources
 from embedlint.parsers import javascript
 from embedlint.parsers.components import browser_code_of
+from embedlint.project.facts import matches
 from embedlint.project.files import Project
 from embedlint.project.packages import Packages, npm_package_of
 from embedlint.project.paths import folder_of, join
@@ -38,7 +39,15 @@ _IN_CODE = (
     rb"|\.channel\(|new Image\(|createElement\(.(?:img|link|audio|video)\b"
     rb"|<(?:img|link|form|video|audio|source)\b[^<]{0,600}?\b(?:src|href|action|poster)=%s|<TileLayer"
 ) % (_NO_LOCAL_PATH, _NO_LOCAL_PATH)
+_TAG_WORDS = tuple(f"<{tag}".encode() for tag in (*TAGS, "TileLayer"))
+# Each match of the pattern above starts with one of these.
+_CODE_WORDS = (
+    *(b"fetch", b"Fetch", b"axios", b"ky.", b"ky(", b"ky<", b"WebSocket", b"EventSource", b"sendBeacon", b"Worker"),
+    *(b"Audio", b"io(", b"io<", b"useSWR", b"tileLayer", b"$.", b"jQuery.", b"http", b"Http", b"XMLHttpRequest"),
+    *(b".channel(", b"new Image(", b"createElement(", *_TAG_WORDS),
+)
 _IN_MARKUP = rb"(?i)<style|\b(?:src|href|action|poster)\b[^<>\n]{0,12}(?://|data:)|:(?:src|href)=|(?:src|href)=\{"
+_MARKUP_WORDS = (b"<style", b"src", b"href", b"action", b"poster", b":src=", b":href=")
 _IN_CSS = rb"""(?:@import|url\()[\s"']*(?:https?:)?//|url\(["']?data:(?:font|application)"""
 _INLINED_BY_BUILDS = r"//(?:fonts\.googleapis\.com|use\.typekit\.net)/"
 _NO_PAGE = r"(?i)mail|pdf|print|newsletter|feed|\bamp\b"  # in the path of a template that no route is seen to render
@@ -52,6 +61,7 @@ class Resources:
         self._browser = BrowserCode(project, documents.imports)
         self._in_file = cache(self._read_markup)
         self._in_module = cache(self._read_module)
+        self._has_elements = cache(lambda path: project.mentions(path, *_TAG_WORDS))
         self._in_script = cache(self._read_inline_script)
         self._stylesheets = cache(self._stylesheets_named_in)
         self._mentioning = cache(self._files_mentioning)
@@ -68,7 +78,9 @@ class Resources:
         found: list[Item] = []
         for path in files:
             found += (*self._in_file(path), *self._stylesheets(path))
-            found += (each.use for each in self._in_module(path) if self._is_reached(each, path, files, in_browser))
+            if path in in_browser or self._has_elements(path):  # of a server's code, only the elements count
+                uses = self._in_module(path)
+                found += (each.use for each in uses if self._is_reached(each, path, files, in_browser))
         return self._with_fonts([*found, *self._of_content(content, in_browser)])
 
     def of_stray(self, path: str, content: Content) -> Content:
@@ -93,7 +105,7 @@ class Resources:
         return (path for paths in (templates, modules) for path in paths if path not in self._met)
 
     def _may_ask(self, module: str) -> bool:
-        return not self._project.learn(module, is_bundle) and self._project.matches(module, _IN_CODE)
+        return not self._project.learn(module, is_bundle) and self._project.matches(module, _IN_CODE, *_CODE_WORDS)
 
     def _bundled_with(self, entries: Sequence[str | None]) -> Iterator[str | None]:
         """Yield the module that a build such as Angular's or webpack's adds to an entry page, which names none."""
@@ -144,11 +156,11 @@ class Resources:
         words = [name.encode() for name in sorted(names)]
         project = self._project
         paths = (*project.ending(*_MODULES), *self._documents.templates.paths)
-        return {path for path in paths if project.mentions(path, *words) and project.matches(path, pattern)}
+        return {path for path in paths if project.matches(path, pattern, *words)}
 
     def _read_markup(self, path: str) -> Content:
         project = self._project
-        if markup.is_markup(path) and project.matches(path, _IN_MARKUP):
+        if markup.is_markup(path) and project.matches(path, _IN_MARKUP, *_MARKUP_WORDS):
             with project.contained(path):
                 evaluate = reader_for(project).expression
                 return resources_in_markup(project.read(path), project.settings.variables, evaluate)
@@ -166,7 +178,7 @@ class Resources:
         return []
 
     def _read_inline_script(self, script: Span) -> Content:
-        if re.search(_IN_CODE, script.text.encode("ascii", "replace")):
+        if matches(script.text.encode("ascii", "replace"), _IN_CODE, *_CODE_WORDS):
             from embedlint.scripts.resources import resources_in_code
 
             with self._project.contained(script.path):
@@ -181,7 +193,11 @@ class Resources:
     @cached_property
     def _css(self) -> dict[str, Content]:
         project = self._project
-        paths = (path for path in project.ending(".css", ".scss", ".sass", ".less") if project.matches(path, _IN_CSS))
+        paths = (
+            path
+            for path in project.ending(".css", ".scss", ".sass", ".less")
+            if project.matches(path, _IN_CSS, b"@import", b"url(")
+        )
         return {path: tuple(resources_in_css(project.read(path).span())) for path in paths}
 
     def _stylesheets_named_in(self, path: str) -> Content:

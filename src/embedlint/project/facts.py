@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Hashable
 from typing import TypeVar
 
-from embedlint.project.words import Words
+from embedlint.project.words import Words, words_of
 
 _Fact = TypeVar("_Fact", bound=Callable[..., Hashable])
 FACTS: set[Callable[..., Hashable]] = set()
@@ -20,12 +20,21 @@ def fact(function: _Fact) -> _Fact:
 
 @fact
 def mentions(data: bytes, *words: bytes) -> bool:
-    return any(word in data for word in words)
+    return b"" in words or words_of(words).any_in(data)
 
 
 @fact
-def matches(data: bytes, pattern: bytes) -> bool:
-    return bool(re.search(pattern, data))
+def matches(data: bytes, pattern: bytes, *first_words: bytes) -> bool:
+    """Return whether a pattern matches. If words are given, it is tried only where one of them starts.
+
+    Give them for a pattern that starts with no literal, which `re` would otherwise try at every byte. For a pattern
+    that ignores case, give them in lower case.
+    """
+    regex = re.compile(pattern)
+    if not first_words:
+        return bool(regex.search(data))
+    places = words_of(first_words).places(data.lower() if regex.flags & re.IGNORECASE else data)
+    return any(regex.match(data, at) for _, at in places)
 
 
 @fact

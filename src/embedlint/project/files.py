@@ -67,9 +67,10 @@ class Project:
         """Return the linted files with one of these base names."""
         return [path for path in self.paths if path.endswith(names) and path.rpartition("/")[2] in names]
 
-    def ending(self, *suffixes: str) -> list[str]:
+    @kept_on_owner
+    def ending(self, *suffixes: str) -> tuple[str, ...]:
         """Return the linted files with one of these lower-case endings, in any case."""
-        return [path for path in self.paths if path.lower().endswith(suffixes)]
+        return tuple(path for path in self.paths if path.lower().endswith(suffixes))
 
     def note(self, unchecked: Unchecked) -> None:
         self.unchecked[unchecked] = None
@@ -111,8 +112,8 @@ class Project:
         return self.learn(path, mentions, *words)
 
     @kept_on_owner
-    def matches(self, path: str, pattern: bytes) -> bool:
-        return self.learn(path, matches, pattern)
+    def matches(self, path: str, pattern: bytes, *first_words: bytes) -> bool:
+        return self.learn(path, matches, pattern, *first_words)
 
     def read(self, path: str) -> Source:
         """Return the one `Source` of a path. Its text is empty when the file is missing or cannot be read."""

@@ -106,8 +106,13 @@ def _written_versions(
             for path, patterns in files.get(above, ())
             if (path.rpartition("/")[2] in LOCK_FILES) == in_locks
             for pattern in patterns
-            for written in project.learn(path, found_in, pattern.replace("NAME", escaped).encode())
+            for written in _found_in_file(project, path, pattern.replace("NAME", escaped))
         ]
+
+
+@kept_on_owner
+def _found_in_file(project: Project, path: str, pattern: str) -> tuple[str, ...]:
+    return project.learn(path, found_in, pattern.encode())
 
 
 @kept_on_owner

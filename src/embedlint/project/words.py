@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
@@ -41,6 +41,15 @@ class Words:
 
     def among(self, data: bytes) -> set[bytes]:
         return {word for word, _ in self.places(data)}
+
+    def any_in(self, data: bytes) -> bool:
+        return bool(self._quick.find_matches_as_indexes(data))
+
+
+@lru_cache(maxsize=256)
+def words_of(words: tuple[bytes, ...]) -> Words:
+    """Return one shared `Words` for a list that many files are searched for, so that its matchers are built once."""
+    return Words.of(words)
 
 
 def folded(text: str) -> bytes:

@@ -11,6 +11,7 @@ from embedlint.core.source import Span
 from embedlint.interp.js.files import Files, ProjectFiles
 from embedlint.interp.js.imports import written_imports
 from embedlint.parsers.javascript import SUFFIXES, Code
+from embedlint.project.words import Words, folded
 from embedlint.scripts.prefilter import functions_around, names_of
 from embedlint.scripts.syntax.declarations import declared_by, mentions_of
 from embedlint.scripts.syntax.folding import EQUALITIES, ConstantFolder, guards
@@ -23,8 +24,12 @@ if TYPE_CHECKING:
 
 _MAX_CALLERS = 4  # functions between the code and the test that guards it, and callers of each
 _REACH = 200  # characters from a declared name to a test in its value
+_TEST_LENGTH = 12  # characters, which is more than any match of `_MAY_TEST` has
 
 _MAY_TEST = r"localhost|127\\?\.0|\.local\b|NODE_ENV|env\.(?:DEV|PROD|MODE)|\bdev\b|(?i:is_?(?:dev|local|prod))|__DEV__"
+_TEST_WORDS = Words.of(
+    b"localhost 127. 127\\. .local node_env env.prod env.mode dev islocal is_local isprod is_prod".split()
+)  # each match of that pattern holds one of these, in some case
 _DECLARED = r"\b(?:const|let|var|function)\s+(\w+)"
 _LOCAL_NAME = re.compile(r"localhost|127\\?\.|0\\?\.0\\?\.0\\?\.0|::1|\.(?:local|test)\b|^file:|^$|^192\.168\.")
 _SEARCHES = ("includes", "startsWith", "endsWith", "test", "match", "has")
@@ -110,12 +115,13 @@ def is_development_module(files: ProjectFiles, path: str) -> bool:
     """Return whether other files import a module, and each of them uses it only in development."""
     project, stem = files.project, stem_of(path).encode()
     scripts = (other for other in project.ending(*SUFFIXES) if other != path and project.mentions(other, stem))
-    importers = [other for other in scripts if path in files.graph.imports(other)]
-    if not importers or any(
-        project.mentions(other, stem) for other in project.ending(*markup.SUFFIXES) if other != path
-    ):
-        return False
-    return all(_imports_for_development(files.code(project.read(other)), path, files) for other in importers)
+    is_imported = False
+    for importer in (other for other in scripts if path in files.graph.imports(other)):
+        if not _imports_for_development(files.code(project.read(importer)), path, files):
+            return False
+        is_imported = True
+    templates = (other for other in project.ending(*markup.SUFFIXES) if other != path)
+    return is_imported and not any(project.mentions(other, stem) for other in templates)
 
 
 def _imports_for_development(code: Code, module: str, files: ProjectFiles) -> bool:
@@ -141,7 +147,11 @@ def _excludes_visitors(condition: Place, outcome: bool, files: Files) -> bool:
 @kept_on_owner
 def _tests_in(code: Code) -> re.Pattern[str] | None:
     """Return a quick pattern for the conditions that are worth deciding: the tests, and the names that hold one."""
-    places = [] if code.is_bulky else [match.start() for match in re.finditer(_MAY_TEST, code.text)]
+    if code.is_bulky:
+        return None
+    test, words = re.compile(_MAY_TEST), _TEST_WORDS.places(folded(code.text))
+    nearby = ((at, test.finditer(code.text, max(0, at - _TEST_LENGTH), at + _TEST_LENGTH)) for _, at in words)
+    places = {match.start() for at, matches in nearby for match in matches if match.start() <= at < match.end()}
     names = {name for at in places for name in re.findall(_DECLARED, code.text[max(0, at - _REACH) : at])[-3:]}
     return re.compile("|".join([_MAY_TEST, *(rf"\b{name}\b" for name in sorted(names))])) if places else None
 

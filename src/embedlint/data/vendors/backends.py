@@ -2,7 +2,9 @@
 
 from embedlint.data.vendors.entry import Package, Use, Vendor
 
-_SENTRY = Use(connects="https://*.sentry.io", address_option=r"\bdsn\s*:", unless_anywhere=r"\btunnel(?:Route)?\s*:")
+_SENTRY = Use(
+    connects="https://*.sentry.io", address_option=r"\bdsn\s*:", unless_anywhere=r"tunnel(?<!\wtunnel)(?:Route)?\s*:"
+)
 _SENTRY_PACKAGES = "browser react vue angular svelte sveltekit nextjs nuxt remix react-router solid"
 _SUPABASE = Use(connects="https://*.supabase.co", address_option=r"Client(?:<\w+>)?\(")
 _ALGOLIA = Use(connects="https://*.algolia.net|https://*.algolianet.com", unless=r"\bhosts\s*:")

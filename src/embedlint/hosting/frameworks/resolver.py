@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import field, replace
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -35,6 +36,7 @@ class CodePath:
     facts: Facts = field(default_factory=dict)  # what else is known to hold
     span: Span | None = None  # where it is sent, which each of several paths must give
 
+    @cached_property
     def assumptions(self) -> Facts:
         facts = dict(self.facts)
         assume(self.condition, facts)
@@ -62,7 +64,7 @@ def resolve(paths: Sequence[CodePath], environment: Environment, behind: Respons
     """Return the response of the layer `behind` after the writes of whichever path the request takes."""
     behind = behind or Response()
     # If the model finds no path possible, it has assumed too much, and its assumptions are dropped.
-    possible = [path for path in paths if is_satisfiable(path.assumptions())]
+    possible = [path for path in paths if is_satisfiable(path.assumptions)]
     paths = possible or [CodePath(path.writes, span=path.span) for path in paths]
     every_write = dict.fromkeys(write for path in paths for write in path.writes)
     known: list[HeaderWrite] = []
@@ -104,15 +106,15 @@ def _in_order(writes: Sequence[HeaderWrite], position: dict[HeaderWrite, int]) -
 
 
 def _outcomes(key: str, paths: Sequence[CodePath], behind: Response) -> list[_Outcome]:
-    """Return each distinct result that a header can have."""
+    """Return each distinct result that a header can have on these paths, which must all be possible."""
     distinct: dict[str | None, _Outcome] = {}
     for path in paths:
         own = [write for write in path.writes if write.key == key]
-        cases = _cases(own, path.assumptions(), _cause_of_path(path) if len(paths) > 1 else None)
+        cases = _cases(own, path.assumptions, _cause_of_path(path) if len(paths) > 1 else None)
         for case, cause in islice(cases, MAX_CASES):
             outcome = _outcome(key, [write for write in own if holds(write.condition, case)], behind, cause)
             value = None if outcome.lines == () else outcome.value
-            if value not in distinct and is_satisfiable(case):
+            if value not in distinct and (case is path.assumptions or is_satisfiable(case)):
                 distinct[value] = outcome
         if next(cases, None):
             distinct[HOLE] = _Outcome((), None, _Cause(own[-1].span, "this header is set in too many ways to follow"))

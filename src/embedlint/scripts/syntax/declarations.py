@@ -144,6 +144,7 @@ def _linked(code: Code, clause: Node) -> Iterator[tuple[Node, tuple[str, ...]]]:
 
 
 @kept_on_owner
+@kept_on_owner
 def assignments_to(code: Code, name: str) -> list[Node]:
     """Return the assignments to a variable or a property of that name."""
     found = []

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise, product
+from typing import TYPE_CHECKING
 
+from embedlint.core.memo import kept_on_owner
 from embedlint.core.values import HOLE, Scalar, Text
 from embedlint.interp.js.objects import Obj
-from embedlint.parsers.javascript import FUNCTIONS, unescape
+from embedlint.parsers.javascript import FUNCTIONS, Code, unescape
 from embedlint.scripts.syntax.declarations import MEMBERS
 from embedlint.scripts.syntax.places import CALLS, UNDEFINED, Evaluated, Outside, Place, Thing, is_function
 from embedlint.scripts.syntax.tracing import MAX_THINGS, Tracer
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 MAX_FOLDS = 200  # for one question
 MAX_NESTING = 16
@@ -153,10 +158,16 @@ def guards(place: Place) -> Iterator[tuple[Place, bool]]:
         elif parent.operator in ("&&", "||", "??") and child == parent.part("right"):
             yield parent.part("left"), parent.operator == "&&"
         elif parent.node.type in ("statement_block", "program") and child.node.type not in FUNCTIONS:
-            for earlier in parent.children:
-                is_before = earlier.node.end_byte <= child.node.start_byte
-                if is_before and earlier.node.type == "if_statement" and leaves(earlier.part("consequence")):
+            for earlier in map(place.at, _early_exits(place.code, parent.node)):
+                if earlier.node.end_byte <= child.node.start_byte:
                     yield earlier.part("condition"), False
+
+
+@kept_on_owner
+def _early_exits(code: Code, block: Node) -> list[Node]:
+    """Return the `if` statements of a block that leave it when their condition holds."""
+    tests = (node for node in block.named_children if node.type == "if_statement")
+    return [node for node in tests if leaves(Place(code, node).part("consequence"))]
 
 
 def leaves(statement: Place) -> bool:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from embedlint.core.memo import kept_on_owner
 from embedlint.parsers.javascript import FUNCTIONS, WRAPPERS, Code, part, parts, unwrapped, uses_of
 from embedlint.scripts.prefilter import names_of
 from embedlint.scripts.syntax.declarations import (
@@ -115,7 +116,7 @@ def gateways(code: Code, node: Node) -> set[str] | None:
         if not (holders := _dormant_names(code, path)):
             if path[-2].type != "export_statement" or path[-3].type not in ("export_clause", "identifier"):
                 return None
-        elif any(_is_handler_in_string(name, code) for name in holders):
+        elif any(_is_handler_in_string(code, name) for name in holders):
             return None
         elif not holders <= names:
             names |= holders
@@ -123,7 +124,8 @@ def gateways(code: Code, node: Node) -> set[str] | None:
     return names
 
 
-def _is_handler_in_string(name: str, code: Code) -> bool:
+@kept_on_owner
+def _is_handler_in_string(code: Code, name: str) -> bool:
     """Return whether markup that the code writes calls a function, as in `onclick="name()"`."""
     attribute = r"""\bon\w+=\\?["'][^"'<>]*\Z"""
     return any(re.search(attribute, code.text[max(0, at - 80) : at]) for at in uses_of(name, code.text))
