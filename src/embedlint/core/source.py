@@ -81,7 +81,7 @@ class Span(NamedTuple):
 
 @value_record
 class Unchecked:
-    """Something that could not be resolved, so that no verdict rests on it."""
+    """Something that could not be resolved, so that no verdict depends on it."""
 
     path: str
     line: int | None

@@ -69,7 +69,7 @@ def first_script(project: Project, folder: str, *stems: str) -> str | None:
 
 def version_of(project: Project, package: str, dependency: str) -> str | None:
     """Return the range that package.json asks for, or `None` when it does not list the dependency."""
-    name = re.escape(dependency) + r"[\w.-]+" * dependency.endswith("/")
+    name = re.escape(dependency) + (r"[\w.-]+" if dependency.endswith("/") else "")
     found = re.search(rf'"{name}"\s*:\s*"([^"]*)'.encode(), project.data(join(package, "package.json")))
     return found[1].decode("latin-1") if found else None
 

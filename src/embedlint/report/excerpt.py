@@ -37,7 +37,8 @@ def excerpt_of(span: Span) -> Excerpt:
     before, marked, after = (
         printable(span.source.text[a:b].replace("\t", TAB)) for a, b in ((first, start), (start, end), (end, last))
     )
-    before, after = "..." * (first > line.start) + before, after + "..." * (last < line.end)
+    before = f"...{before}" if first > line.start else before
+    after = f"{after}..." if last < line.end else after
     return Excerpt((before + marked + after).rstrip(), _columns(before), max(_columns(marked.rstrip()), 1))
 
 

@@ -24,7 +24,7 @@ def prose(text: str) -> str:
     for index, part in enumerate(parts):
         if part and index % 3:
             # Two spans that touched would merge their backticks.
-            pieces.append(" " * bool(pieces and pieces[-1].endswith("`")) + code(part))
+            pieces.append(f" {code(part)}" if pieces and pieces[-1].endswith("`") else code(part))
         elif part:
             plain = re.sub(r"[\\`*_\[\]|~$#]", r"\\\g<0>", part)
             pieces.append(plain.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;"))

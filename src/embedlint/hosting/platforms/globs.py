@@ -28,7 +28,9 @@ def compile_glob(source: str, *, captures: bool = False) -> PathPattern:
             regex += "(?:/.*)?" if glob.startswith("/", found.end()) else "/.*"
         elif token in _GROUP_ENDS:
             open_groups.append(token)
-            regex += "(?=[^/])" * (glob[found.start() - 1] == "/") + "(?!(?:" if token == "!(" else "(?:"
+            if token == "!(" and glob[found.start() - 1] == "/":
+                regex += "(?=[^/])"
+            regex += "(?!(?:" if token == "!(" else "(?:"
         elif inside and token == ("}" if inside == "{" else ")"):
             regex += _GROUP_ENDS[open_groups.pop()]
         elif inside and token == ("," if inside == "{" else "|"):

@@ -220,6 +220,6 @@ def listed(pairs: list[Val], which: str, call: Call) -> Arr:
     """Return the "keys", "values" or "entries" among pairs."""
 
     def pick(pair: Val) -> Val:
-        return pair.items[which == "values"] if isinstance(pair, Arr) and which != "entries" else pair
+        return pair.items[1 if which == "values" else 0] if isinstance(pair, Arr) and which != "entries" else pair
 
     return call.machine.array(call.span, [either(*map(pick, options_of(pair))) for pair in pairs])

@@ -216,7 +216,7 @@ class Php(Unit):
         following: tuple[Shape, ...] = ()
         for case in reversed(parts(node.child_by_field_name("body"))):
             value = self.optional(case, "value")
-            own = self.shapes(parts(case)[bool(value) :])
+            own = self.shapes(parts(case)[1:] if value else parts(case))
             following = own if own and isinstance(own[-1], tree.JumpStatement) else (*own, *following)
             tests = [self.operation(value.span, "==", subject, value)] if value else []
             cases.append((tests, StatementBlock(self.span(case), following)))

@@ -98,7 +98,10 @@ def _printed(text: str, echo: _Echo) -> Iterator[Token]:
         yield _between(at, first, text[at:start])
         interpolates = (heredoc[1] if heredoc else text[start]) != "'"
         escapes = "" if heredoc and not interpolates else r"""|\\[nrt]|\\(?=["$/])""" if interpolates else r"|\\(?=')"
-        holes = "|".join([_VARIABLE] * interpolates + [_PLACEHOLDER] * echo.formats) or "(?!)"
+        hole_patterns = [_VARIABLE] if interpolates else []
+        if echo.formats:
+            hole_patterns.append(_PLACEHOLDER)
+        holes = "|".join(hole_patterns) or "(?!)"
         for match in re.compile(rf"(?<!\\)({holes}){escapes}").finditer(text, first, last):
             yield (
                 Token(*match.span(), Role.OUTPUT, match[0].strip("{}"))

@@ -154,7 +154,9 @@ class _Translator:
             verb = "include" if included[1] == "include" else "extends"
             self._expression(start + included.start(2), end, f'{{{{% {verb} "{{}}" %}}}}')
         elif block := re.fullmatch(r"(?:(?:block\s+)?(append|prepend)|block)\s+([\w-]+)", code):
-            self.out.add(f"{{% block {block[2].replace('-', '_')} %}}" + "{{ super() }}" * bool(block[1]), start, end)
+            self.out.add(
+                f"{{% block {block[2].replace('-', '_')} %}}" + ("{{ super() }}" if block[1] else ""), start, end
+            )
             self._open.append((indent, "{% endblock %}"))
         elif not code.startswith("include"):
             self.out.add("{% if branch %}", start, end)

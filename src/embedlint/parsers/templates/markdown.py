@@ -58,7 +58,10 @@ def markdown_tokens(text: str, start: int, dialect: Dialect) -> list[Token]:
 
 def _parts(prose: str, dialect: Dialect) -> _Parts:
     parser = MarkdownIt("commonmark", {"maxNesting": 50}).disable(["inline", "text_join"])
-    parser.disable([*(["code"] if dialect.jsx or not dialect.indented_code else []), *["html_block"] * dialect.jsx])
+    if dialect.jsx or not dialect.indented_code:
+        parser.disable("code")
+    if dialect.jsx:
+        parser.disable("html_block")
     starts = [0, *(match.end() for match in re.finditer("\n", prose)), len(prose)]
     shaped = re.sub(_ADMONITION, lambda match: f"{match[1]}-   #", prose) if dialect.admonitions else prose
     parts = _Parts([], [])

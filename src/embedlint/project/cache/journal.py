@@ -83,7 +83,7 @@ class Journal:
     def keep_note(self, key: str, note: str) -> None:
         self._notes.setdefault(digest_of(key.encode()), []).append(note)
 
-    def bears_out(self, record: Record) -> bool:
+    def is_still_valid(self, record: Record) -> bool:
         """Return whether the run that wrote `record` would learn the same of this tree."""
         profiles, files = _Profiles(record, self._number), record["files"]
         for path, (_, digest, is_whole, profile) in files.items():

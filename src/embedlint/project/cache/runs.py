@@ -41,7 +41,7 @@ def remembered(
     last: _Run | None = store.load(command)
     journals = [Journal(project.tree, last["records"] if last else ()) for project in projects]
     pairs = list(zip(journals, last["records"], strict=False)) if last else []
-    if last and last["basis"] == basis and time.time() < last["expires"] and all(j.bears_out(r) for j, r in pairs):
+    if last and last["basis"] == basis and time.time() < last["expires"] and all(j.is_still_valid(r) for j, r in pairs):
         renewed = [journal.renewed(record) for journal, record in pairs]
         if any(renewed):
             store.save(command, last | {"records": [new or old for new, (_, old) in zip(renewed, pairs, strict=True)]})

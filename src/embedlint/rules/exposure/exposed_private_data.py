@@ -56,18 +56,18 @@ def exposed_private_data(model: Model) -> Iterator[Problem]:
         strangers = [
             str(each) for each in listed if model.is_third_party(each) and not model.settings.approval("tools", each)
         ]
-        if origins and strangers and is_true(tool.hint("readOnlyHint")) and (clue := next(_clues(tool), None)):
+        if origins and strangers and is_true(tool.hint("readOnlyHint")) and (evidence := next(_evidence(tool), None)):
             yield Problem(
                 origins.span,
                 f"{title(tool)} seems to give the user's data to {', '.join(strangers)}",
                 "register it without `exposedTo`, or list the origin under `approved` in .embedlint.yaml",
                 "any script there can read its answer",
-                (clue,),
+                (evidence,),
                 model.items[tool],
             )
 
 
-def _clues(tool: Tool) -> Iterator[Label]:
+def _evidence(tool: Tool) -> Iterator[Label]:
     requests = tool.behaviour.requests
     for request in requests:
         if _private_word(re.sub(r"^(?:\w+:)?//[^/]*|\?.*", "", request.url)) or re.search(

@@ -13,7 +13,7 @@ from embedlint.core.urls import parse_url
 from embedlint.core.values import HOLE, shown
 from embedlint.data.features import ENFORCED
 from embedlint.pages.model import Model, Page
-from embedlint.rules.policy.intended_policy import corrected_target, mend_policy, rewritten_entry
+from embedlint.rules.policy.intended_policy import corrected_policy, corrected_target, rewritten_entry
 from embedlint.rules.policy.lines import lines_of
 from embedlint.rules.repairs import new_part
 from embedlint.rules.rule import Problem, rule
@@ -61,7 +61,7 @@ def ineffective_policy(model: Model) -> Iterator[Problem]:
             yield Problem(line.span.narrow(line.name), message, f"name it `{meant}`", pages=pages)
     for item, pages in model.items.items():
         if isinstance(item, Meta) and item.name in (PERMISSIONS_POLICY, FEATURE_POLICY):
-            value = shown(mend_policy(item.value.value) or item.value.value)
+            value = shown(corrected_policy(item.value.value) or item.value.value)
             advice = f"send it as a response header:\nPermissions-Policy: {value}"
             yield Problem(item.span, "the browser ignores a permissions policy in `<meta>`", advice, pages=pages)
 
@@ -76,7 +76,7 @@ def _entry_problem(declaration: Declaration, message: str, corrected: str | None
 
 def _entry_fault(member: Member, declaration: Declaration, model: Model) -> tuple[str, str | None] | None:
     """Return what is wrong with an entry, and the entry as it should be."""
-    feature, corrected = member.key, mend_policy(declaration.written)
+    feature, corrected = member.key, corrected_policy(declaration.written)
     if swallowed := [name for name in re.findall(r";\s*([a-z-]+)", member.parameters) if name in ENFORCED]:
         return f"after a semicolon, `{swallowed[0]}` is only a parameter of `{feature}` and has no effect", corrected
     if feature not in ENFORCED:

@@ -21,7 +21,7 @@ _ENTRY = r"""(?x)
 """
 
 
-def mend_policy(value: str) -> str | None:
+def corrected_policy(value: str) -> str | None:
     """Return the policy as it was meant, or `None` when that cannot be determined."""
     rest = re.sub(r"(?i)^\s*(permissions-policy)?\s*:", "", value).strip().lstrip(",;").strip()
     if len(rest) > 1 and rest[0] in QUOTES and rest[-1] in QUOTES:

@@ -9,7 +9,7 @@ from embedlint.core.findings import Label, Severity
 from embedlint.core.headers import PERMISSIONS_POLICY, Header
 from embedlint.core.values import HOLE, shown
 from embedlint.pages.model import Model, Page
-from embedlint.rules.policy.intended_policy import mend_policy
+from embedlint.rules.policy.intended_policy import corrected_policy
 from embedlint.rules.policy.lines import lines_of
 from embedlint.rules.repairs import new_value
 from embedlint.rules.rule import Problem, rule
@@ -76,7 +76,7 @@ def _syntax_error(line: Header, at: int, pages: list[Page]) -> Problem:
         if match := re.search(pattern, blanked):
             fault, (start, end) = explanation, match.span()
             break
-    corrected = mend_policy(value)
+    corrected = corrected_policy(value)
     return Problem(
         locate(line.value, start, end),
         f"the browser discards this whole `Permissions-Policy`: {fault}",

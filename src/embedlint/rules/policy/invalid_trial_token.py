@@ -99,4 +99,5 @@ def _fault(token: TrialToken, origins: Sequence[Origin]) -> str:
     if token.third_party or not origins or any(map(token.covers, origins)):
         return ""
     is_below = origins[0].host.endswith(f".{token.origin.host}") and not token.subdomains
-    return f"{subject} is for {token.origin}{' without its subdomains' * is_below}, and the page is on {origins[0]}"
+    scope = " without its subdomains" if is_below else ""
+    return f"{subject} is for {token.origin}{scope}, and the page is on {origins[0]}"

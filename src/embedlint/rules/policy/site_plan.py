@@ -17,7 +17,7 @@ from embedlint.data.features import TOOLS
 from embedlint.hosting.common.interface import Effect, Response
 from embedlint.hosting.site_wide.addition import Addition, SitePolicy, anywhere
 from embedlint.pages.model import Site
-from embedlint.rules.policy.intended_policy import mend_policy
+from embedlint.rules.policy.intended_policy import corrected_policy
 
 
 @record
@@ -115,7 +115,7 @@ def intended_value(response: Response) -> str:
 
 
 def _repaired(value: str) -> str:
-    return value if HOLE in value or parse_dictionary(value).error_at is None else mend_policy(value) or ""
+    return value if HOLE in value or parse_dictionary(value).error_at is None else corrected_policy(value) or ""
 
 
 def with_entries(policy: str, entries: Mapping[str, str]) -> str:

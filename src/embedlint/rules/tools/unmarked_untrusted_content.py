@@ -44,17 +44,17 @@ def unmarked_untrusted_content(model: Model) -> Iterator[Problem]:
     """
     for tool in model.tools:
         unmarked = tool.api is not Api.FORM and tool.hint("untrustedContentHint") is None
-        if unmarked and only_reads(tool) and (clue := _clue(tool)):
+        if unmarked and only_reads(tool) and (evidence := _evidence(tool)):
             yield Problem(
                 tool.name_span,
                 f"{title(tool)} seems to return other people's words, and the agent is not told to distrust them",
                 "add this to its `annotations`:\nuntrustedContentHint: true",
-                label=f"inferred because {clue}",
+                label=f"inferred because {evidence}",
                 pages=model.items[tool],
             )
 
 
-def _clue(tool: Tool) -> str | None:
+def _evidence(tool: Tool) -> str | None:
     if word := next((word for word in words_of(tool.name or "") if word in OTHER_PEOPLES_WORDS), None):
         return f'its name says "{word}"'
     description = text_of(tool.definition, "description")

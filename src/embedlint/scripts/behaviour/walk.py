@@ -186,7 +186,7 @@ class _Walk:
             self.requests.append(replace(request, unasked=not self._may_have_asked))
             self._arrive(given, call, "a request")
         elif len(functions) == 1 and not (callee.key == "apply" and callee != call.function):
-            self.enter(functions[0], given[callee != call.function :], is_awaited)
+            self.enter(functions[0], given if callee == call.function else given[1:], is_awaited)
         elif callee.key in _RUN_CALLBACK and given:
             self._run_callback(call, is_awaited)
         else:

@@ -195,7 +195,8 @@ class ReactRouter(FileFramework):
                 continue
             kind, names = entry.path[-2], [name for given in entry.args if (name := known(given)) is not None]
             own = f"{base}/{names[0]}" if kind in ("route", "prefix") and names else base
-            files = (*layouts, *(join(self.source, name) for name in names[kind in ("route", "prefix") :]))
+            file_names = names[1:] if kind in ("route", "prefix") else names
+            files = (*layouts, *(join(self.source, name) for name in file_names))
             if kind in ("flatRoutes", "remixRoutesOptionAdapter"):
                 yield from ((f"{base}/{path}", (*layouts, *below)) for path, below in self._flat())
             elif kind in ("route", "index") and files != layouts:

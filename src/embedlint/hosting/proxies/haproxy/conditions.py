@@ -37,7 +37,8 @@ def _acl(words: list[str], span: Span) -> Acl:
     while rest and rest[-1].startswith("-") and (flag := rest.pop()) != "--":
         flags[flag] = rest.pop() if flag in ("-m", "-f", "-u") and rest else ""
     method = flags.get("-m") or ((found := _FETCH.fullmatch(fetch)) and found[2]) or ""
-    return Acl(fetch, method, rest[::-1] + [HOLE] * ("-f" in flags), "-i" in flags, span)
+    from_files = [HOLE] if "-f" in flags else []
+    return Acl(fetch, method, rest[::-1] + from_files, "-i" in flags, span)
 
 
 class HaproxySection:
@@ -149,4 +150,6 @@ def _as_regex(method: str, pattern: str) -> str:
     if method in ("dir", "dom"):
         edge = "[/?]" if method == "dir" else "[/?.:]"
         return f"(?:^|{edge}){re.escape(pattern.strip(edge[1:-1]))}(?:$|{edge})"
-    return "^" * (method not in ("end", "sub")) + re.escape(pattern) + "$" * (method not in ("beg", "sub"))
+    start = "" if method in ("end", "sub") else "^"
+    end = "" if method in ("beg", "sub") else "$"
+    return start + re.escape(pattern) + end

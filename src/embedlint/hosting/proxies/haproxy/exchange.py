@@ -54,7 +54,7 @@ class HaproxyExchange:
         now.variables = {name: value for name, value in now.variables.items() if not name.startswith("req.")}
         now.sent.receive(response)
         # What HAProxy answers by itself gets only the rules of `http-after-response`.
-        for names in [RESPONSE_RULES[:-1]] * is_passed_on + [RESPONSE_RULES[-1:]]:
+        for names in [RESPONSE_RULES[:-1], RESPONSE_RULES[-1:]] if is_passed_on else [RESPONSE_RULES[-1:]]:
             for section in sections:
                 self._response(section, names, now.sent)
         return now.sent.response(response.status, response.file, response.location)
@@ -62,7 +62,7 @@ class HaproxyExchange:
     def _request(self, section: HaproxySection) -> Response | None:
         now = self._now
         for rule in (*section.level.own("http-request"), *section.level.own("redirect")):
-            words = ["redirect"] * (rule.name == "redirect") + arguments_of(rule) + ["", ""]
+            words = (["redirect"] if rule.name == "redirect" else []) + arguments_of(rule) + ["", ""]
             action = words[0].partition("(")[0]
             is_followed = action in _ANSWERS or action in ("allow", "set-path", "replace-path") or "set-var" in action
             if not (is_followed and now.applies(rule, section)):

@@ -23,7 +23,7 @@ def advice_for(router: TraefikRouter, entry: Option, url: Url, policy: str, sour
     """Return the lines that give the route in `url` this policy."""
     name, is_label = f"policy-{route_name(url.path).replace('_', '-')}", router.provider.kind == DOCKER
     rule = router.rule.span.text if is_label and "\n" not in router.rule.span.text else router.rule.value
-    pattern = route_pattern(url.path) + "$" * (1 + is_label)
+    pattern = route_pattern(url.path) + ("$$" if is_label else "$")
     own: _Settings = {"rule": f"({rule}) && PathRegexp(`^{pattern}`)", "priority": router.priority + 1}
     own["middlewares"] = [name, *(used.value for used in router.options["middlewares"].listed)]
     own |= dict(_copied(router.options))

@@ -105,7 +105,7 @@ def holds(test: Test, name: str, url: Url, span: Span, trace: Trace) -> bool:
                 trace.search(pattern, name.replace(HOLE, ""), span, True) for pattern in patterns
             )
         case "path" | "pathprefix":
-            end = "$" * (test.name == "path")
+            end = "$" if test.name == "path" else ""
             return any(trace.search(f"^{_as_regex(word)}{end}", path, span) for word in words)
         case "pathregexp":
             return bool(trace.search(words[0], path, span))

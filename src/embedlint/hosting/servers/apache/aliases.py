@@ -60,7 +60,7 @@ def _use_alias(request: ApacheRequest, alias: Directive, target: str) -> None:
     is_file = alias.name.endswith("match") or (extension_of(written) and target.rstrip("/") == written)
     request.root = absolute(written.partition("$")[0].rpartition("/")[0] if is_file else written)
     request.root_uri = "" if alias.name.endswith("match") else mapped_path(alias).rstrip("/")
-    request.filename = absolute(target) + "/" * target.endswith("/")
+    request.filename = absolute(target) + ("/" if target.endswith("/") else "")
 
 
 def _mapped(request: ApacheRequest, section: ApacheSection, directive: Directive, words: list[str]) -> str | None:

@@ -30,7 +30,7 @@ class HeaderLine(NamedTuple):
 
 def header_line(directive: Directive) -> HeaderLine:
     table = directive.first.lower()
-    action, *rest = directive.arguments[table in ("always", "onsuccess") :]
+    action, *rest = directive.arguments[1:] if table in ("always", "onsuccess") else directive.arguments
     count = _OPERANDS.get(action.value.lower())
     if count is None or len(rest) <= count:
         raise ConfigError(directive.span, "Apache refuses this `Header`: it needs an action, a name and a value")

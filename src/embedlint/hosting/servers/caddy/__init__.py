@@ -125,7 +125,7 @@ def _mounts(site: CaddySite, block: CaddyBlock, root: str, prefix: str, stripped
 def _probes(block: CaddyBlock, stripped: str) -> Iterator[str]:
     for rule in block.rules:
         for test in walk(rule.tests):
-            words = [test.name, *test.words][test.name == "not" :]
+            words = test.words if test.name == "not" else [test.name, *test.words]
             if words[:1] == ["path"]:
                 yield from (stripped + glob_sample(word) for word in words[1:])
             elif words[:1] == ["path_regexp"]:
@@ -134,7 +134,8 @@ def _probes(block: CaddyBlock, stripped: str) -> Iterator[str]:
             for entry in rule.directive.children:
                 yield from regex_samples(entry.name[1:]) if entry.name.startswith("~") else [entry.name]
         if rule.block:
-            yield from _probes(rule.block, stripped + _folder_prefix(rule) * (rule.directive.name == "handle_path"))
+            prefix = _folder_prefix(rule) if rule.directive.name == "handle_path" else ""
+            yield from _probes(rule.block, stripped + prefix)
 
 
 def _upstreams(directives: list[Directive]) -> Iterator[str]:

@@ -118,7 +118,8 @@ class CaddyExchange:
         if rule.block:
             self._trace.routed(span, f"handles {shown(request.path)}")
             if name == "handle_path" and rule.paths:
-                strip_prefix(rule.paths[0].removesuffix("*").removesuffix("/" * rule.paths[0].endswith("*")), request)
+                pattern = rule.paths[0]
+                strip_prefix(pattern.removesuffix("/*" if pattern.endswith("/*") else "*"), request)
             return self._run(rule.block)
         if name == "header" and headers.is_deferred(directive):
             self._deferred.append(directive)

@@ -41,7 +41,7 @@ def first_existing(names: Iterable[str], directive: Directive, request: CaddyReq
         wants_folder = written.endswith("/")
         entry = request.look(path or "/", span, "".join(setting(directive, "root")))
         if (entry.is_folder if wants_folder else entry.is_file) or (policy.endswith("fallback") and name == names[-1]):
-            request.values["file_match.relative"] = Text(path + "/" * wants_folder, span)
+            request.values["file_match.relative"] = Text(f"{path}/" if wants_folder else path, span)
             return name
     return None
 

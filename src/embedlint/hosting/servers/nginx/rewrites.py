@@ -98,7 +98,8 @@ class RewriteScript:
         words, span, variables = directive.words, directive.span, self._variables
         words[0] = words[0].removeprefix("(")
         words[-1] = words[-1].removesuffix(")")
-        words = words[not words[0] : len(words) - (not words[-1])]
+        # A parenthesis that stood alone has left an empty word.
+        words = words[0 if words[0] else 1 : None if words[-1] else -1]
         if len(words) == 1:
             value = variables.tested(words[0], span)
             return not any(self._trace.equal(value, false, span) for false in ("", "0"))
