@@ -13,13 +13,14 @@ import random
 import resource
 import shutil
 import socket
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from check import Job, side_by_side
+from check import Job, once, side_by_side
 
 WORDS = ("tea", "leaf", "kettle", "steep", "green", "smoky", "harvest", "garden", "cup", "spring", "malty", "floral")
 NGINX = """
@@ -63,14 +64,24 @@ def wait_for(port: int, server: subprocess.Popen[bytes]) -> None:
     sys.exit("nginx did not start")
 
 
+def children_cpu() -> float:
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def cpu_of(job: Job) -> float:
+    before = children_cpu()
+    once(job)
+    return children_cpu() - before
+
+
 def cpu_seconds(*arguments: str) -> float:
     """Run embedlint, print its summary, and return the CPU time of it and its children, such as Chromium."""
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    before = children_cpu()
     done = subprocess.run(["embedlint", *arguments, "--format=concise"], stdout=subprocess.PIPE, text=True)
     if done.returncode not in (0, 1):
         sys.exit(f"embedlint {arguments[0]} exited with {done.returncode}")
     print(done.stdout.splitlines()[-1])
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    return children_cpu() - before
 
 
 def measure_application(target: str, flags: list[str]) -> None:
@@ -107,12 +118,14 @@ def main() -> None:
         try:
             wait_for(port, server)
             subprocess.run(crawl, cwd=folder, check=True)  # its summary shows that every page was read
-            ours, theirs = side_by_side(options.runs, Job(folder, crawl), Job(folder, bare))
+            jobs = Job(folder, crawl), Job(folder, bare)
+            ours, theirs = side_by_side(options.runs, *jobs)
+            cpu_rate = statistics.median(cpu_of(jobs[1]) / cpu_of(jobs[0]) for _ in range(options.runs))
         finally:
             server.terminate()
             server.wait()
     print(f"{pages} pages of {size / 1000:.0f} kB: crawl {ours} (target 200 MB); bare requests loop {theirs}")
-    print(f"rate {theirs.seconds / ours.seconds:.2f} of the bare loop's (target 0.5 at 10 kB)")
+    print(f"rate {theirs.seconds / ours.seconds:.2f} of the bare loop's (target 0.5 at 10 kB); {cpu_rate:.2f} by CPU")
 
 
 if __name__ == "__main__":

@@ -37,6 +37,7 @@ class BrowserNetwork:
         self._client = crawler.client
         self._recording = crawler.recording
         self._has_embedder_policy = False
+        self._relays: set[asyncio.Task[None]] = set()
         self._unshared: set[Url] = set()  # fetched without CORS, and with no resource policy that lets others have them
         # Documents and scripts have a pool of their own, so that a page's long polls do not hold them up.
         self._judged_pool = ThreadPoolExecutor(crawler.limits.concurrency)
@@ -143,13 +144,16 @@ class BrowserNetwork:
             server = await self._open_socket(url, route)
         except (FetchError, OSError, WebSocketException):
             self._recording.note(Url(url.origin, url.path), "its WebSocket did not open", broken=True)
-            server = None
-        activity.end(route)
-        if server:
+            with suppress(Error):
+                await route.close()
+        else:
             route.on_close(lambda code, reason: asyncio.ensure_future(server.close()))
-            await _pass_messages(route, outgoing, server, activity)
-        with suppress(Error):
-            await route.close()
+            # The page's socket opens only once this handler has returned.
+            task = asyncio.create_task(_pass_messages(route, outgoing, server, activity))
+            self._relays.add(task)
+            task.add_done_callback(self._relays.discard)
+        finally:
+            activity.end(route)
 
     async def _open_socket(self, url: Url, route: WebSocketRoute) -> Any:
         from websockets.asyncio.client import connect as open_socket
@@ -191,6 +195,8 @@ async def _pass_messages(
             async for message in server:
                 activity.note()
                 route.send(message)
+        with suppress(Error):
+            await route.close()
     finally:
         sending.cancel()
         await server.close()
