@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import subprocess
 import weakref
-from functools import cached_property
+from functools import lru_cache
 
 from embedlint.project.tree import MAX_FILE_BYTES, TOO_LARGE, Unreadable
 
@@ -32,17 +32,12 @@ def ask_git(root: str, *arguments: str) -> bytes | None:
 
 
 class ObjectReader:
-    """Reads a repository's blobs through one git process, which starts at the first read and ends with the reader."""
+    """Reads a repository's blobs through one git process, which ends with the reader."""
 
     def __init__(self, repository: str) -> None:
-        self._repository = repository
-
-    @cached_property
-    def _process(self) -> subprocess.Popen[bytes]:
         command, pipe = [*GIT, "cat-file", "--batch"], subprocess.PIPE
-        process = subprocess.Popen(command, cwd=self._repository, env=git_environment(), stdin=pipe, stdout=pipe)
-        weakref.finalize(self, process.communicate)
-        return process
+        self._process = subprocess.Popen(command, cwd=repository, env=git_environment(), stdin=pipe, stdout=pipe)
+        weakref.finalize(self, self._process.communicate)
 
     def read(self, name: str) -> bytes:
         questions, answers = self._process.stdin, self._process.stdout
@@ -56,3 +51,9 @@ class ObjectReader:
         if len(data) > MAX_FILE_BYTES:
             raise Unreadable(TOO_LARGE)
         return data
+
+
+@lru_cache(maxsize=8)
+def object_reader(repository: str) -> ObjectReader:
+    """Return a repository's reader. Only the last few are kept, so that a long-lived process piles up no others."""
+    return ObjectReader(repository)
