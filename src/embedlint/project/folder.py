@@ -12,7 +12,7 @@ from functools import cached_property
 from embedlint.core.errors import UsageError
 from embedlint.core.records import record
 from embedlint.core.source import decode
-from embedlint.project.git import ObjectReader, ask_git
+from embedlint.project.git import ask_git, object_reader
 from embedlint.project.paths import is_pattern, path_matcher
 from embedlint.project.tree import (
     LEAVES_PROJECT,
@@ -48,10 +48,6 @@ class Folder:
         """Return the object of each file that a sparse checkout does not put on disk."""
         entries = re.findall(rb"(?:^|\0)S 100\d+ (\w+) \d\t([^\0]+)", self._git_listing or b"")
         return {os.fsdecode(path): name.decode() for name, path in entries}
-
-    @cached_property
-    def _objects(self) -> ObjectReader:
-        return ObjectReader(self.root)
 
     def listing(self) -> Listing:
         """List the files, less those that `.gitignore` names."""
@@ -91,7 +87,7 @@ class Folder:
             with open(full, "rb", buffering=0) as file:
                 return file.readall()
         except FileNotFoundError:
-            return self._objects.read(self._left_out[path]) if path in self._left_out else b""
+            return object_reader(self.root).read(self._left_out[path]) if path in self._left_out else b""
         except OSError as error:
             raise Unreadable(error.strerror or str(error)) from error
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Collection, Mapping
-from functools import cache, cached_property
+from functools import cached_property
 from typing import NamedTuple
 
 from embedlint.core.errors import UsageError
 from embedlint.project.folder import Folder
-from embedlint.project.git import NOT_FETCHED, ObjectReader, ask_git
+from embedlint.project.git import NOT_FETCHED, ask_git, object_reader
 from embedlint.project.paths import folder_of, join, lineage
 from embedlint.project.tree import (
     LEAVES_PROJECT,
@@ -42,7 +42,6 @@ class Revision:
         self._files = sorted(entries.keys() - self.submodule_commits.keys())
         self._folders = {parent for folder in set(map(folder_of, entries)) for parent in lineage(folder)}
         self._folders.update(self.submodule_commits)
-        self._reader = cache(ObjectReader)
 
     def listing(self) -> Listing:
         return Listing(self._files, dict.fromkeys(self.submodule_commits, SUBMODULE))
@@ -104,7 +103,7 @@ class Revision:
         return path
 
     def _object(self, entry: _TreeEntry) -> bytes:
-        return self._reader(entry.repository).read(entry.name)
+        return object_reader(entry.repository).read(entry.name)
 
 
 def _is_outside(path: str) -> bool:
