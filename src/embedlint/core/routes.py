@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
+ANY_OTHER_PATH = "/unlisted"  # stands for the paths that no config or route names
 PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".shtml", ".php", ".asp", ".aspx", ".jsp")
 # Below these, responses are not pages.
 _NOT_PAGES = frozenset(

@@ -50,6 +50,7 @@ class Generator:
     source_key: str = ""  # the setting that names another folder in place of the first
     drafts: str = r"draft\s*[:=]\s*true"  # in front matter
     ending: str = "/"  # of a page's route
+    lowers_names: bool = False  # it makes a slug of a file's name, so capitals do not reach the route
     in_application: bool = False  # its pages are served with the rest of the package
 
 
@@ -67,7 +68,7 @@ GENERATORS = (
         MDX,
         ending="",
     ),
-    Generator("Zola", "(?:config|zola)", _CONTENT, _TEMPLATED, r"(?m)^base_url\s*="),
+    Generator("Zola", "(?:config|zola)", _CONTENT, _TEMPLATED, r"(?m)^base_url\s*=", lowers_names=True),
     Generator("Hugo", "(?:config/_default/)?hugo", _CONTENT, _TEMPLATED, source_key="contentDir"),
     Generator(
         "Hugo",
@@ -97,7 +98,12 @@ GENERATORS = (
     Generator("Pelican", "pelicanconf", (("content", None),), source_key="PATH"),
     Generator("Gatsby", "gatsby-config", (("src/pages", "/"), ("content", None), ("src/content", None))),
     Generator(
-        "Starlight", r"astro\.config", (("src/content/docs", "/"),), proof="@astrojs/starlight", in_application=True
+        "Starlight",
+        r"astro\.config",
+        (("src/content/docs", "/"),),
+        proof="@astrojs/starlight",
+        lowers_names=True,
+        in_application=True,
     ),
     Generator(
         "Astro", r"astro\.config", (("src/pages", None), ("src/content", None), ("src/data", None)), in_application=True

@@ -16,6 +16,7 @@ from embedlint.data.stacks import traits_of
 from embedlint.hosting.common.interface import Host, Role
 from embedlint.hosting.common.remedies import STATE_THE_HEADERS, state_for_site
 from embedlint.hosting.deployment import NO_PACKAGE, Deployment
+from embedlint.hosting.front_ends import names_the_build
 from embedlint.hosting.scan.names import SCRIPT_ENDINGS, SOURCE_ENDINGS
 from embedlint.hosting.scan.purposes import exclusion_of, is_endpoint, is_published_apart
 from embedlint.hosting.scan.sources import REASON, doubts_in, is_for_pages, sets_a_policy
@@ -119,6 +120,8 @@ class UnplacedSources:
             return not any(each.folder == home and self._has_pages(each) for each in self._deployments)
         if host.role is Role.UNFOLLOWED and self._depends_on(folder, home):
             return True
+        if host.role in _CODE and self._has_front_end(deployment) and self._sends_the_build(host, folder):
+            return True  # even where the front end also has a server of its own
         if any(own.role < Role.APPLICATION for own in deployment.hosts):
             return False
         if not self._has_pages(deployment):
@@ -131,6 +134,12 @@ class UnplacedSources:
             is_function = host.written[0].span.path.endswith(SCRIPT_ENDINGS)  # which may fetch its pages from anywhere
             return (is_function or is_within(folder, home)) and self._is_unattached(host)
         return not traits_of(host.stack).static_build  # a framework with its own pages serves no others
+
+    def _sends_the_build(self, host: Host, package: str) -> bool:
+        """Return whether the program that a host is a part of names a front end's build output."""
+        ending = host.span.path.rpartition(".")[2]
+        code = (path for path in self._code_of(self._packages.of(host.folder)) if path.endswith(f".{ending}"))
+        return bool(package) and any(names_the_build(self._project, path, package) for path in code)
 
     def _depends_on(self, package: str, library: str) -> bool:
         names = self._project.learn(join(library, "package.json"), found_in, rb'"name"\s*:\s*("[^"]+")')[:1]
@@ -168,8 +177,6 @@ class UnplacedSources:
 
     def _likeliest(self, hosts: list[Host], package: str) -> list[Host]:
         """Return the hosts whose code names the package's build, or else the nearest."""
-        from embedlint.hosting.front_ends import names_the_build
-
         homes = {host: self._packages.of(host.folder) for host in hosts}
         if len(set(homes.values())) < 2:
             return hosts

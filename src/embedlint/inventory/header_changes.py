@@ -12,7 +12,7 @@ from embedlint.browser.allowlists import line_declarations
 from embedlint.core.content import Meta
 from embedlint.core.groups import grouped
 from embedlint.core.headers import CSP, PERMISSIONS_POLICY, POLICY_HEADERS, REFERRER_POLICY, Header, Headers
-from embedlint.core.routes import is_page_path, sample_path
+from embedlint.core.routes import ANY_OTHER_PATH, is_page_path, sample_path
 from embedlint.data.csp_words import HEADER_ONLY
 from embedlint.hosting.common.interface import Response
 from embedlint.hosting.common.request import SOME_ORIGIN
@@ -20,7 +20,6 @@ from embedlint.inventory.change import Change
 from embedlint.inventory.header_differences import all_differences, describe_difference
 from embedlint.inventory.site_pairs import SitePages, former_pages
 from embedlint.pages.model import Model, Page
-from embedlint.pages.sites import ANY_OTHER_PATH
 
 _IGNORED_IN_META = re.compile(rf"(?i)(?:^|(?<=;))\s*(?:{'|'.join(HEADER_ONLY)})\b[^;]*")
 

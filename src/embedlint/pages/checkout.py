@@ -39,6 +39,7 @@ from embedlint.pages.unchecked import unchecked_in
 from embedlint.parsers import javascript
 from embedlint.project.files import Project
 from embedlint.project.packages import Packages
+from embedlint.project.paths import is_within
 
 
 def model_of(project: Project) -> Model:
@@ -86,6 +87,15 @@ def model_of(project: Project) -> Model:
 
 def _is_refused_on_any(pages: Sequence[Page], feature: str) -> bool:
     return any(view.window.allows(feature).holds is False for page in pages for view in page.views)
+
+
+def _is_rendered_by(deployment: Deployment, path: str) -> bool:
+    """Return whether a file is a part of an application's own pages, and not one of its static files."""
+    has_routes = any(not route.client_side for route in deployment.routes)
+    is_static = any(
+        is_within(path, folder) for folder in (*(each.folder for each in deployment.mounts), *deployment.front_ends)
+    )
+    return has_routes and not is_static
 
 
 def _presumption(model: Model, checkout: _Checkout, idle: Sequence[Site]) -> Presumption | None:
@@ -166,7 +176,9 @@ class _Pages:
         self.sites = {each: site_of(self.project, each, own[each], number, ask) for number, each in enumerate(own, 1)}
         self._page_counts = {deployment: len(placed) for deployment, placed in own.items()}
         self.network = Network(self.sites, checkout.placed, ask)
-        self._policies = cache(lambda deployment: distinct_policies(self.sites[deployment]))
+        self._policies = cache(
+            lambda deployment, only_rendered: distinct_policies(self.sites[deployment], only_rendered)
+        )
 
     def all(self) -> tuple[Page, ...]:
         strays = (page for path, content in self.checkout.strays.items() for page in self._stray(path, content))
@@ -270,7 +282,11 @@ class _Pages:
         for owner in self.checkout.placer.owners(path):
             alternatives.setdefault((owner.hosts and owner.hosts[0].config_group) or owner, []).append(owner)
         for owners in alternatives.values():
-            policies = [(owner, response) for owner in owners for response in self._policies(owner)]
+            policies = [
+                (owner, response)
+                for owner in owners
+                for response in self._policies(owner, _is_rendered_by(owner, path))
+            ]
             yield Page(
                 site=self.sites[max(owners, key=lambda owner: len(owner.hosts))],
                 route=None,

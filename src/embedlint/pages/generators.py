@@ -106,9 +106,19 @@ class _Site:
             return stated[1]
         name = re.sub(r"(?:(?<=/)|^)_?index$", "", path[len(folder) :].lstrip("/").rpartition(".")[0])
         is_renamed = re.search(r"[\r\n](?:permalink|url|slug|id)\s*[:=]", matter) or re.search(r"(?:^|/)[_\d]|\.", name)
-        if prefix is None or is_renamed or re.search(_OWN_ROUTES, self._config):
+        if self.generator.name == "Hugo":
+            name = self._as_hugo_path(name)
+        # Each generator has its own way of making a slug from any other name.
+        is_plain = re.fullmatch(r"[\w/-]*", name, re.ASCII) and (
+            name == name.lower() or not self.generator.lowers_names
+        )
+        if prefix is None or is_renamed or not is_plain or re.search(_OWN_ROUTES, self._config):
             return None
         return prefix + name + (self.generator.ending if name and not name.endswith("/") else "")
+
+    def _as_hugo_path(self, name: str) -> str:
+        keeps_case = re.search(r"(?i)disablePathToLower\W+true", self._config)
+        return re.sub(r"(?<=\w) (?=\w)", "-", name if keeps_case else name.lower())
 
     def _for_hugo(self) -> Dialect:
         """Return the dialect of a Hugo site.

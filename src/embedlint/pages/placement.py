@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 
 from embedlint import markup
 from embedlint.core.records import record
-from embedlint.core.routes import PAGE_SUFFIXES, is_page_path, sample_path
+from embedlint.core.routes import ANY_OTHER_PATH, PAGE_SUFFIXES, is_page_path, sample_path
 from embedlint.core.source import Span, Unchecked
-from embedlint.hosting.common.interface import Response, Role, Route
+from embedlint.hosting.common.interface import Response, Role, Route, policy_values
 from embedlint.hosting.deployment import Deployment
 from embedlint.hosting.scan.purposes import is_published_apart
 from embedlint.pages import php
@@ -191,6 +191,8 @@ class Placer:
                 if (deployment, path.rstrip("/")) in known or not classify(path, (), self._project.settings)[0]:
                     continue
                 response = deployment.get(path)
+                if _is_like(response, deployment.get(ANY_OTHER_PATH)):
+                    continue  # every path gets this answer, so the mention does not make it a page
                 if response.status == 200 and response.file and markup.is_markup(response.file):
                     known.add((deployment, path.rstrip("/")))
                     yield Placement(deployment, path, (response.file,))
@@ -198,6 +200,10 @@ class Placer:
 
 def _sends(response: Response, file: str, surely: bool) -> bool:
     return response.status not in _NOT_SERVED and response.file == (file if surely else None)
+
+
+def _is_like(response: Response, other: Response) -> bool:
+    return response.file == other.file and policy_values(response) == policy_values(other)
 
 
 def _spellings(address: str) -> list[str]:

@@ -8,10 +8,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from embedlint.core.content import Content, OwnUrl
-from embedlint.core.headers import POLICY_HEADERS
-from embedlint.core.routes import is_page_path, sample_path
+from embedlint.core.routes import ANY_OTHER_PATH, is_page_path, sample_path
 from embedlint.core.urls import PLACEHOLDER_DOMAIN, Origin, parse_url
-from embedlint.hosting.common.interface import Response
+from embedlint.hosting.common.interface import Response, policy_values
 from embedlint.hosting.deployment import Ask, Deployment
 from embedlint.pages.model import Site
 from embedlint.pages.placement import Placement
@@ -19,8 +18,6 @@ from embedlint.project.files import Project
 
 if TYPE_CHECKING:
     from embedlint.hosting.site_wide.addition import Addition, SitePolicy
-
-ANY_OTHER_PATH = "/unlisted"
 
 
 def site_of(
@@ -63,16 +60,19 @@ def named_routes(deployments: Iterable[Deployment]) -> dict[str, str]:
     return {name: found.pop() for name, found in paths.items() if len(found) == 1}
 
 
-def distinct_policies(site: Site) -> list[Response]:
-    """Return one response for each policy that a page of the site can get."""
+def distinct_policies(site: Site, only_rendered: bool = False) -> list[Response]:
+    """Return one response for each policy that a page of the site can get.
+
+    `only_rendered` leaves out the files that are sent as they are, where the site has other pages.
+    """
     pages = [response for path, response in site.samples if is_page_path(path)]
+    if only_rendered and any(page.status == 200 and not page.file for page in pages):
+        pages = [page for page in pages if not page.file]
     # A repository lacks the built files, so a missing one stands in for a page when nothing else does.
     sent = [page for page in pages if page.status in (200, None)] or [page for page in pages if not page.location]
     distinct: dict[object, Response] = {}
     for response in sent or pages:
-        lines = (response.headers.get(key) for key in POLICY_HEADERS)
-        policy = tuple(None if found is None else tuple(line.value.value for line in found) for found in lines)
-        distinct.setdefault(policy, response)
+        distinct.setdefault(policy_values(response), response)
     return list(distinct.values())
 
 

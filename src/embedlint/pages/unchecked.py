@@ -9,7 +9,7 @@ from embedlint import markup
 from embedlint.browser.allowlists import attribute_policy
 from embedlint.browser.loader import MAX_DOCUMENTS, MAX_FRAME_DEPTH
 from embedlint.browser.window import Window
-from embedlint.core.content import Frame, Item, Query, Script, Tool, flatten
+from embedlint.core.content import FeatureUse, Frame, Item, Query, Script, Tool, flatten
 from embedlint.core.headers import CSP, PERMISSIONS_POLICY
 from embedlint.core.remedies import ACCEPT_UNCHECKED
 from embedlint.core.source import Span, Unchecked
@@ -49,7 +49,7 @@ def unchecked_in(pages: Iterable[Page]) -> Iterator[Unchecked]:
         if any(window.past_limit for window in page.views[0].window.walk()):
             reason = f"frames past the first {MAX_DOCUMENTS}, or more than {MAX_FRAME_DEPTH} deep, are not read"
             yield Unchecked(page.span.path, None, reason)
-        if not (page.sensitive or any(map(_depends_on_headers, items))):
+        if not (page.sensitive or any(_depends_on_headers(item, page) for item in items)):
             continue
         if not page.site.headers_known and page.site not in sourceless:
             sourceless.add(page.site)
@@ -92,7 +92,11 @@ def _variable_in(span: Span) -> str | None:
     return found[1] if found and not re.fullmatch(r"(?:else|end\w*)", found[1]) else None
 
 
-def _depends_on_headers(item: Item) -> bool:
+def _depends_on_headers(item: Item, page: Page) -> bool:
+    if isinstance(item, FeatureUse):
+        # A call matters only where the repository writes a policy that may refuse it.
+        answers = {view.window.allows(item.feature).holds for view in page.views}
+        return bool(page.site.unrelated_source) or answers >= {True, False}
     return isinstance(item, Tool | Query) or (isinstance(item, Frame) and item.allow is not None)
 
 

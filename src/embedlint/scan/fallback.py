@@ -33,8 +33,10 @@ from embedlint.scan.unreached import decide_on_code
 from embedlint.scripts.development import is_development_module, runs_only_in_development
 from embedlint.scripts.foreign_code import is_library, runs_on_server
 from embedlint.scripts.inline import uses_of_script
+from embedlint.scripts.syntax.places import is_in_noscript
 
 IN_COMMENT = "it is in a comment"
+IN_NOSCRIPT = "it is in <noscript>"
 IN_SERVER_CODE = "it is in server code"
 SHOWN_AS_TEXT = "it is shown as text"
 DEVELOPMENT_ONLY = "it runs only on a developer's machine"
@@ -112,6 +114,8 @@ class FileFallback:
         files, path = files_of(self._project), self._source.path
         if runs_only_in_development(code, self._span(candidate), files) or is_development_module(files, path):
             return Exclusion(DEVELOPMENT_ONLY)
+        if is_in_noscript(code, node.start_byte):
+            return Exclusion(IN_NOSCRIPT)
         if kind in ("jsx_text", "regex"):
             return Exclusion(SHOWN_AS_TEXT if kind == "jsx_text" else "it is in a regular expression")
         is_key = candidate.kind is CandidateKind.FRAME and holder is not None and code.written(holder)[1:-1].isalpha()
@@ -172,7 +176,7 @@ class FileFallback:
         if part and part["code"] is not None and at >= part.start("code"):
             return self._in_inline_script(candidate, part)
         if part and part["code"] is None:
-            reason = IN_COMMENT if part["comment"] else SHOWN_AS_TEXT if part["text"] else "it is in <noscript>"
+            reason = IN_COMMENT if part["comment"] else SHOWN_AS_TEXT if part["text"] else IN_NOSCRIPT
             return Exclusion(reason)
         if candidate.kind is CandidateKind.FEATURE and (tag := tag_around(self._source.text, at)):
             return self._in_binding(candidate, tag)

@@ -21,6 +21,7 @@ from embedlint.scripts.elements import Attributes, record_element, record_html
 from embedlint.scripts.explorer import Explorer
 from embedlint.scripts.schemas import is_zod, json_schema
 from embedlint.scripts.state import addresses_set_by_setter
+from embedlint.scripts.syntax.places import is_in_noscript
 from embedlint.scripts.webmcp import library_export, register
 
 _SCRIPT_COMPONENTS = ("next/script", "gatsby")
@@ -63,9 +64,18 @@ def jsx_element(explorer: Explorer, element: Element) -> None:
         name, element.props = "iframe", {**_fixed_attributes(tag), **element.props}
         if "url" in element.props:
             element.props.setdefault("src", element.props["url"])
-    record_element(explorer, name, element, explorer.trail())
+    if not (name == "iframe" and _is_without_scripts(explorer, element)):
+        record_element(explorer, name, element, explorer.trail())
     if name != "script" and "dangerouslySetInnerHTML" in element.props:
         record_html(explorer, machine.get(element.props["dangerouslySetInnerHTML"], "__html", element.span))
+
+
+def _is_without_scripts(explorer: Explorer, element: Element) -> bool:
+    source = element.span.source
+    if "<noscript" not in source.text:
+        return False
+    code = explorer.machine.files.code(source)
+    return is_in_noscript(code, element.span.start - code.offset)
 
 
 def _renders_frame(element: Element) -> bool:

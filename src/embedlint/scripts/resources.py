@@ -19,7 +19,7 @@ from embedlint.scripts.surroundings import Surroundings
 from embedlint.scripts.syntax.declarations import MEMBERS, assignments_to
 from embedlint.scripts.syntax.folding import ConstantFolder, guards
 from embedlint.scripts.syntax.invocations import Invocations, callee_of, exported_as, gateways
-from embedlint.scripts.syntax.places import CALLED, CALLS, Activation, Outside, Place, Thing
+from embedlint.scripts.syntax.places import CALLED, CALLS, Activation, Outside, Place, Thing, is_in_noscript
 
 _MAX_ITEMS = 20  # of a list that is rendered
 _CALLED_NAMES = (
@@ -139,7 +139,7 @@ def _element_resources(element: Place, folder: ConstantFolder) -> Iterator[Resou
         name, value = attribute.children[0], attribute.children[-1]
         is_expression = value.node.type == "jsx_expression" and value.children
         values[name.span.text] = value.children[0] if is_expression else value
-    if "nonce" in values or "onSubmit" in values or _is_in_noscript(element):
+    if "nonce" in values or "onSubmit" in values or is_in_noscript(element.code, element.node.start_byte):
         return
 
     def keyword(name: str) -> str:
@@ -165,10 +165,3 @@ def _for_each_item(value: Place, folder: ConstantFolder) -> Iterator[Place]:
                 if isinstance(items, Place) and items.node.type == "array":
                     for item in items.children[:_MAX_ITEMS]:
                         yield Place(value.code, value.node, Activation(function, [item]))
-
-
-def _is_in_noscript(element: Place) -> bool:
-    around = element.code.around(element.node.start_byte)
-    return any(
-        node.type == "jsx_element" and element.code.text.startswith("<noscript", node.start_byte) for node in around
-    )

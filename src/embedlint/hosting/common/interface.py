@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import field
 from enum import Enum, IntEnum, auto
 
-from embedlint.core.headers import Header, Headers
+from embedlint.core.headers import POLICY_HEADERS, Header, Headers
 from embedlint.core.records import record
 from embedlint.core.source import Span
 from embedlint.core.urls import Origin, Url
@@ -53,6 +53,12 @@ class Response:
     steps: tuple[Step, ...] = ()
     file: str | None = None  # the project's file that is sent as the body
     location: str | None = None  # where a redirect leads
+
+
+def policy_values(response: Response) -> tuple[tuple[str, ...] | None, ...]:
+    """Return the values of each policy header, for comparing responses. A header that is not known is `None`."""
+    headers = (response.headers.get(key) for key in POLICY_HEADERS)
+    return tuple(None if lines is None else tuple(line.value.value for line in lines) for lines in headers)
 
 
 # The layer behind a host: what a proxy or a platform's function gets back for the URL that it passes on.

@@ -10,7 +10,7 @@ from embedlint.core.headers import CSP, PERMISSIONS_POLICY, POLICY_HEADERS, Doub
 from embedlint.core.source import Unchecked
 from embedlint.hosting.common.interface import Host, Response, Role
 from embedlint.hosting.common.remedies import STATE_THE_HEADERS
-from embedlint.hosting.scan.names import files_naming_a_header
+from embedlint.hosting.scan.names import SOURCE_ENDINGS, files_naming_a_header
 from embedlint.hosting.scan.purposes import exclusion_of
 from embedlint.project.facts import words_in
 from embedlint.project.files import Project
@@ -26,6 +26,7 @@ _LAYER_NAME = re.compile(
     | (?:render|app|customHttp|amplify|fly|serve|static|serverless|values|(?:docker-)?compose) (?:[.-][\w.-]*)?
       \.(?:ya?ml|toml|json) ) $"""
 )
+_POLICY_FILE_NAME = re.compile(r"(?i)(?:permissions?[._-]?polic(?:y|ies)|headers)\.\w+$")
 _INFRASTRUCTURE_WORDS = Words.of((b"aws-cdk", b"aws_cdk", b"awscdk", b"amazon.cdk", b"pulumi", b"troposphere"))
 _LAYER_WORDS = Words.of(
     (
@@ -37,6 +38,24 @@ _LAYER_WORDS = Words.of(
 
 
 def discover(project: Project, modelled: Sequence[Host]) -> Iterator[Host]:
+    found = list(_writers(project, modelled))
+    yield from found
+    if not any(header.key == PERMISSIONS_POLICY for host in (*modelled, *found) for header in host.written):
+        yield from _library_settings(project)
+
+
+def _library_settings(project: Project) -> Iterator[Host]:
+    """Yield the files that only list a Permissions-Policy's directives, for a dependency that writes the header."""
+    for path in filter(_POLICY_FILE_NAME.search, project.ending(*SOURCE_ENDINGS)):
+        if not exclusion_of(project, path):
+            from embedlint.hosting.scan.writes import unnamed_policy_in
+
+            with project.contained(path):
+                if header := unnamed_policy_in(project, path):
+                    yield _host((header,), Role.UNFOLLOWED)
+
+
+def _writers(project: Project, modelled: Sequence[Host]) -> Iterator[Host]:
     claims = grouped((path, host) for host in modelled for path in host.claimed)
     # A framework's model runs a page's own code only when a request reaches it.
     pages = {path for host in modelled for route in host.routes if not route.client_side for path in route.files}

@@ -118,6 +118,12 @@ def is_function(thing: Thing) -> TypeGuard[Place]:
     return isinstance(thing, Place) and thing.node.type in FUNCTIONS
 
 
+def is_in_noscript(code: Code, position: int) -> bool:
+    """Return whether a position is inside a JSX `<noscript>`, of which a browser that runs scripts makes nothing."""
+    elements = (node for node in code.around(position) if node.type == "jsx_element")
+    return any(code.text.startswith("<noscript", node.start_byte) for node in elements)
+
+
 def entered(function: Place, arguments: Sequence[Place | Outside]) -> Place:
     """Return a function's body, with its parameters bound."""
     return Place(function.code, part(function.node, "body"), Activation(function.node, arguments, function.call))
