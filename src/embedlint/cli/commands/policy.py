@@ -14,7 +14,7 @@ from embedlint.core.findings import Severity, joined_by_group
 from embedlint.core.groups import grouped
 from embedlint.core.source import Source
 from embedlint.fix.policy.drafts import Draft, draft_of
-from embedlint.fix.policy.grants import ANY_FRAME, Grant
+from embedlint.fix.policy.grants import ANY_FRAME, NeededGrant
 from embedlint.fix.policy.proposals import Proposal, proposals_for
 from embedlint.fix.writer import deliver
 from embedlint.pages.checkout import model_of
@@ -91,7 +91,7 @@ def _section(proposal: Proposal, draft: Draft, is_written: bool) -> Iterator[str
         yield "\n" + indent(refusal + plan.description, "  ")
 
 
-def _grant_lines(heading: str, grants: Sequence[Grant]) -> Iterator[str]:
+def _grant_lines(heading: str, grants: Sequence[NeededGrant]) -> Iterator[str]:
     """Features that the same lines need for the same target share an entry."""
     places = grouped(
         ((grant.feature, grant.target), f"{grant.span.path}:{grant.span.line}: {grant.reason}") for grant in grants

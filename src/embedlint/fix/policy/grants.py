@@ -22,7 +22,7 @@ ANY_FRAME = "*"  # the feature is left out of the header, so that the page has i
 _PLAIN_ORIGIN = re.compile(r"https?://[\w.*:\[\]-]+", re.ASCII)
 
 
-class Grant(NamedTuple):
+class NeededGrant(NamedTuple):
     feature: str
     target: str  # `SELF`, an origin, or `ANY_FRAME`
     span: Span
@@ -30,7 +30,7 @@ class Grant(NamedTuple):
     is_certain: bool = True  # false where code that was not placed or not followed may need it
 
 
-def grants_of(page: Page) -> Iterator[Grant]:
+def grants_of(page: Page) -> Iterator[NeededGrant]:
     top = page.views[0].window
     for window in (window for window in top.walk() if window.principal == top.principal):
         for grant in (*_of_own_code(window), *(grant for frame in window.children for grant in _of_frame(frame, top))):
@@ -40,18 +40,18 @@ def grants_of(page: Page) -> Iterator[Grant]:
                 yield grant
 
 
-def _of_own_code(window: Window) -> Iterator[Grant]:
+def _of_own_code(window: Window) -> Iterator[NeededGrant]:
     for item in flatten(window.resource.content if window.resource else ()):
         if isinstance(item, Tool | Query):
-            yield Grant(TOOLS, SELF, item.span, "a tool" if isinstance(item, Tool) else "`getTools`")
+            yield NeededGrant(TOOLS, SELF, item.span, "a tool" if isinstance(item, Tool) else "`getTools`")
     for need in needs_of(window):
         origins = [url.origin for url in need.code.frame_urls] if need.code and need.frame_origin else [None]
         for origin in origins:
             target = _target_for(origin, window) if origin else SELF
-            yield from (Grant(feature, target, need.span, need.subject) for feature in need.features)
+            yield from (NeededGrant(feature, target, need.span, need.subject) for feature in need.features)
 
 
-def _of_frame(frame: Window, top: Window) -> Iterator[Grant]:
+def _of_frame(frame: Window, top: Window) -> Iterator[NeededGrant]:
     if frame.element is None or frame.element.allow is None:
         return
     span, allow = frame.element.span, attribute_policy(frame.element.allow)
@@ -61,11 +61,11 @@ def _of_frame(frame: Window, top: Window) -> Iterator[Grant]:
             reason = "a frame's `allow`" if own != ANY_FRAME else "the `allow` of a frame whose origin is not known"
             # A frame may be redirected to one of the other origins that its `allow` names.
             named = (origin for origin in named_origins(declaration) if _PLAIN_ORIGIN.fullmatch(origin))
-            yield from (Grant(feature, target, span, reason, own != ANY_FRAME) for target in (own, *named))
+            yield from (NeededGrant(feature, target, span, reason, own != ANY_FRAME) for target in (own, *named))
     if not allow.complete:
         # No page delegates `tools` by chance, so that takes the word somewhere in the file.
         possible = (feature for feature in POWERFUL if feature != TOOLS or TOOLS in span.source.text)
-        yield from (Grant(feature, own, span, "a frame whose `allow` is computed", False) for feature in possible)
+        yield from (NeededGrant(feature, own, span, "a frame whose `allow` is computed", False) for feature in possible)
 
 
 def _target_for(origin: Origin | None, page: Window) -> str:
@@ -77,7 +77,7 @@ def _target_for(origin: Origin | None, page: Window) -> str:
     return str(origin)
 
 
-def allowlists(grants: Iterable[Grant]) -> dict[str, tuple[str, ...]]:
+def allowlists(grants: Iterable[NeededGrant]) -> dict[str, tuple[str, ...]]:
     """Return each powerful feature's targets. A page must have a feature itself to hand it to a frame."""
     targets: dict[str, set[str]] = {feature: set() for feature in POWERFUL}
     for grant in grants:

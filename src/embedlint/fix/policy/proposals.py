@@ -11,7 +11,7 @@ from embedlint.core.records import record
 from embedlint.core.source import Source, Span
 from embedlint.core.values import Text
 from embedlint.data.vendors import loader_at
-from embedlint.fix.policy.grants import Grant, allowlists, grants_of
+from embedlint.fix.policy.grants import NeededGrant, allowlists, grants_of
 from embedlint.fix.policy.signs import possible_grants
 from embedlint.pages.model import Model, Page, Site
 from embedlint.project.files import Project
@@ -25,7 +25,7 @@ from embedlint.rules.policy.site_plan import Plan, may_share_headers, page_respo
 class Proposal:
     site: Site
     policy: str
-    grants: Sequence[Grant]
+    grants: Sequence[NeededGrant]
     unknown_scripts: Mapping[str, Span]  # of other origins, whose needs nothing shows; by their origins
     plan: Plan
 

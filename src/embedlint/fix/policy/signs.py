@@ -11,7 +11,7 @@ from embedlint.core.content import Frame, Script
 from embedlint.core.source import Source, Span
 from embedlint.data.features import TOOLS
 from embedlint.data.powerful_features import POWERFUL, SIGNS, Sign
-from embedlint.fix.policy.grants import ANY_FRAME, Grant
+from embedlint.fix.policy.grants import ANY_FRAME, NeededGrant
 from embedlint.pages.model import Model
 from embedlint.parsers import javascript
 from embedlint.parsers.templates.languages import UNREAD
@@ -28,7 +28,7 @@ _COMMENT = re.compile(r"\s*(?://|/?\*|#|<!--)(?!.*(?:\*/|-->)\s*\S)")
 _ALLOW = rf"""\ballow\W{{1,6}}[^"'`<>\n]{{0,300}}?(?<![\w-])(?:{"|".join(POWERFUL)})(?![\w-])[^"`<>\n]*"""
 
 
-def possible_grants(project: Project, model: Model, seen: Collection[Grant]) -> Iterator[Grant]:
+def possible_grants(project: Project, model: Model, seen: Collection[NeededGrant]) -> Iterator[NeededGrant]:
     """A sign counts only where the model has not accounted for it, as `seen` shows."""
     explained = {(grant.span.path, grant.feature) for grant in seen}
     with_frames = {item.span.path for item in model.items if isinstance(item, Frame) and item.allow}
@@ -49,23 +49,23 @@ def possible_grants(project: Project, model: Model, seen: Collection[Grant]) -> 
         if gap.broken and gap.path.endswith(_IN_BROWSER) and not project.data(gap.path):
             span = project.read(gap.path).span()
             yield from (
-                Grant(name, SELF, span, "a file that cannot be read", False) for name in POWERFUL if name != TOOLS
+                NeededGrant(name, SELF, span, "a file that cannot be read", False) for name in POWERFUL if name != TOOLS
             )
 
 
-def _in_code(file: Source, signs: list[Sign]) -> Iterator[Grant]:
+def _in_code(file: Source, signs: list[Sign]) -> Iterator[NeededGrant]:
     for sign in signs:
         if sign.code and (span := next(_outside_comments(file.span(), sign.code), None)):
             yield from _grants(sign, span, f"`{span.text.strip('.({')}` in code that was not followed")
 
 
-def _in_allow_attributes(file: Source) -> Iterator[Grant]:
+def _in_allow_attributes(file: Source) -> Iterator[NeededGrant]:
     for span in _outside_comments(file.span(), _ALLOW) if "iframe" in file.text.lower() else ():
         for feature in (word for word in re.findall(r"[\w-]+", span.text) if word in POWERFUL):
-            yield Grant(feature, ANY_FRAME, span, "an `allow` in code that was not followed", False)
+            yield NeededGrant(feature, ANY_FRAME, span, "an `allow` in code that was not followed", False)
 
 
-def _in_names(place: Span, kind: str) -> Iterator[Grant]:
+def _in_names(place: Span, kind: str) -> Iterator[NeededGrant]:
     for sign in SIGNS:
         pattern = rf"(?<![\w@/.-])(?!@types/)[\w@/.-]*?(?:{sign.packages})[\w/.-]*"
         if sign.packages and (span := next(_outside_comments(place, pattern), None)):
@@ -80,6 +80,8 @@ def _outside_comments(place: Span, pattern: str) -> Iterator[Span]:
             yield span
 
 
-def _grants(sign: Sign, span: Span, reason: str) -> Iterator[Grant]:
+def _grants(sign: Sign, span: Span, reason: str) -> Iterator[NeededGrant]:
     targets = sign.frames.split() or [SELF]
-    return (Grant(feature, target, span, reason, False) for feature in sign.features.split() for target in targets)
+    return (
+        NeededGrant(feature, target, span, reason, False) for feature in sign.features.split() for target in targets
+    )

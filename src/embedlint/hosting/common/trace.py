@@ -27,7 +27,7 @@ class Undecidable(Exception):
         self.cause = cause
 
 
-class _Outcome(NamedTuple):
+class _TracedOutcome(NamedTuple):
     response: Response
     cause: Unchecked | None  # the open question whose other answer leads here
     visitor_input: Span | None
@@ -156,7 +156,7 @@ def _lost_for_some_visitors(follow: Callable[[Trace], Response], plain: Response
             yield Step(Effect.VARIES, line.span, "lost for requests with some query or cookie", line, condition)
 
 
-def _outcomes(follow: Callable[[Trace], Response], is_plain: bool) -> Iterator[_Outcome]:
+def _outcomes(follow: Callable[[Trace], Response], is_plain: bool) -> Iterator[_TracedOutcome]:
     """Follow the request once for each way to answer the open questions, the likeliest first."""
     pending: list[tuple[tuple[bool, ...], Unchecked | None]] = [((), None)]
     while pending:
@@ -166,7 +166,7 @@ def _outcomes(follow: Callable[[Trace], Response], is_plain: bool) -> Iterator[_
             response = follow(trace)
         except Undecidable as stop:
             response = unknown_response(stop.cause, trace.steps)
-        yield _Outcome(response, cause, trace.visitor_input)
+        yield _TracedOutcome(response, cause, trace.visitor_input)
         answers = [answer for answer, _ in trace.asked[: MAX_OUTCOMES + len(script)]]
         pending += [((*answers[:at], not answers[at]), trace.asked[at][1]) for at in range(len(script), len(answers))]
 

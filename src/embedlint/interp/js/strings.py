@@ -99,7 +99,7 @@ def _matches(pattern: Val, value: str, call: Call, every: bool) -> list[re.Match
         while start <= len(value) and (every or not matches) and (match := compiled.search(value, start)):
             call.machine.spend(1)
             matches.append(match)
-            start = match.end() + (not match[0])
+            start = match.end() if match[0] else match.end() + 1
     except PatternError as error:
         raise Exhausted(f"cannot be evaluated: {error}") from error
     return matches

@@ -104,8 +104,8 @@ class Php(Unit):
         pieces, at = list[Shape](), span.start
         for node in (piece for piece in nodes if piece.type not in _PIECES):
             is_braced = self.source.text[node.start_byte - 1] == "{"
-            pieces += (literal(at, node.start_byte - is_braced), self.shape(node))
-            at = node.end_byte + is_braced
+            pieces += (literal(at, node.start_byte - 1 if is_braced else node.start_byte), self.shape(node))
+            at = node.end_byte + 1 if is_braced else node.end_byte
         last = literal(at, span.end)
         return tree.OperatorExpression(span, "concat", (*pieces, last)) if pieces else last
 

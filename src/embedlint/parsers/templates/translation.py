@@ -54,7 +54,7 @@ class Translation:
         return self._masked[masked]
 
     def _offset(self, at: int, is_end: bool) -> int:
-        index = max(0, bisect_right(self._starts, at - is_end) - 1)
+        index = max(0, bisect_right(self._starts, at - 1 if is_end else at) - 1)
         start, end = self._origins[index]
         is_copy = end - start == len(self._pieces[index])
         return start + at - self._starts[index] if is_copy else end if is_end else start

@@ -37,7 +37,7 @@ def mistakes_in(value: str, in_meta: bool) -> Iterator[Mistake]:
         if not words or re.search(_PLACEHOLDER, words[0][0]):
             continue
         directive, sources = words[0][0].lower(), {word[0] for word in words[1:]}
-        whole = words[0].start(), part.end() + value.startswith(";", part.end())
+        whole = words[0].start(), part.end() + 1 if value.startswith(";", part.end()) else part.end()
         if directive not in DIRECTIVES:
             yield from _of_name(words[0], part.start() - len(separator), separator)
         elif in_meta and directive in HEADER_ONLY:

@@ -36,7 +36,7 @@ def directive_order(options: Iterable[Directive]) -> dict[str, int]:
         name, place, other = (*option.words, "", "", "")[:3]
         if option.name == "order" and name in names and other != name:
             names.remove(name)
-            beside = names.index(other) + (place == "after") if other in names else len(names)
+            beside = names.index(other) + (1 if place == "after" else 0) if other in names else len(names)
             names.insert(0 if place == "first" else beside, name)
     return {name: position for position, name in enumerate(names)}
 

@@ -39,7 +39,7 @@ class _Parser:
             if kind == "unclosed":
                 raise self._error(token.start(kind), "a quote is not closed")
             if kind != "sign":
-                start = start if words else token.start(kind) - (kind != "bare")
+                start = start if words else token.start(kind) - (0 if kind == "bare" else 1)
                 words.append(self._word(token, kind))
                 # A placeholder for whole directives has no semicolon of its own.
                 if len(words) > 1 or not _ALONE_ON_ITS_LINE.match(self._masked.text, start):
@@ -64,7 +64,7 @@ class _Parser:
 
     def _directive(self, words: list[Text], start: int, opens: bool, block_start: int, depth: int) -> Directive:
         name, source = words[0].value, self._masked.source
-        span = source.span(start, start + len(source.text[start : self._at - opens].rstrip()))
+        span = source.span(start, start + len(source.text[start : self._at - 1 if opens else self._at].rstrip()))
         block = None
         if opens:
             block = self._skip_lua(start) if name.endswith("_by_lua_block") else self.block(start, depth + 1)

@@ -154,6 +154,7 @@ class Variables:
             return best
         for entry in entries if key else ():
             ignore_case = entry.name.startswith("~*")
-            if entry.name.startswith("~") and self.search(entry.name[1 + ignore_case :], key, entry.span, ignore_case):
+            pattern = entry.name.removeprefix("~*" if ignore_case else "~")
+            if entry.name.startswith("~") and self.search(pattern, key, entry.span, ignore_case):
                 return entry
         return default
