@@ -64,7 +64,7 @@ def test_a_shared_bundle_is_read_once_for_all_pages(crawl, readings):
     modules = ", ".join(LOADER.format(number) for number in range(60))
     routes = {"/": links(*"01234"), "/shared.js": script(f"(globalThis.TURBOPACK ||= []).push([{modules}])")}
     for number in range(5):
-        routes[f"/{number}.js"] = script(f"(globalThis.TURBOPACK ||= []).push([{LOADER.format(number)}])")
+        routes[f"/{number}.js"] = script(f"(self.TURBOPACK || (self.TURBOPACK = [])).push([{LOADER.format(number)}])")
         routes[f"/{number}"] = f'<script src="/{number}.js"></script><script src="/shared.js"></script>'
     site, *_ = crawl(routes)
     assert readings.count(f"{site.url}/shared.js") == 1

@@ -14,7 +14,7 @@ LARGE_SCRIPT = 50_000  # characters, from which a script is evaluated only if th
 _URL_REACH = 1_500  # characters between the making of an element and an address that may be meant for it
 _NAME_REACH = 200  # characters after the making of an element, in which its attributes are set
 # A queue that every chunk pushes to, as in `self.chunks = self.chunks || []`, gives no other script a value.
-_ASSIGNED_GLOBAL = re.compile(r"(?:window|self|globalThis)\.([\w$]{3,})\s*=(?!=|\s*\w+\.\1\s*\|\|\s*\[\])")
+_ASSIGNED_GLOBAL = re.compile(r"(?:window|self|globalThis)\.([\w$]{3,})\s*=(?!=|\s*(?:\w+\.\1\s*\|\|\s*)?\[\])")
 _DECLARATION = re.compile(r"(?:\b(?:var|let|const|class)|(?<![\w(\[,=:])(?<![,=:] )function)\s+([\w$]+)")
 _LEADING_DECLARATION = re.compile(r"""(?:["']use strict["'];)?\s*(?:var|let|const)\s+([\w$]{3,})""")
 _TOOL_WORDS = ("modelContext", "registerTool", "toolname", "inputSchema")
