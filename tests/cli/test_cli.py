@@ -78,7 +78,7 @@ def test_nothing_to_check_is_said(tmp_path):
         ("--unsafe-fixes", "needs --fix or --diff"),
         ("--write-baseline", "needs a file"),
         ("--tracked", "needs a git repository"),
-        ("a.har a.html", "must be the only path"),
+        ("a.har a.html", "cannot be combined with other paths"),
         ("a.har --fix", "cannot be fixed"),
     ],
 )

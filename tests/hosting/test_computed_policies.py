@@ -60,8 +60,13 @@ def test_a_directive_after_a_computed_part_decides(tmp_path, path, program, code
 
 
 def test_a_directive_that_may_be_there_is_not_taken_as_absent(tmp_path):
-    code = f'value = ["{START}", A && "{FRAMES}"].filter(Boolean).join("; ")'
-    assert findings(tmp_path, PAGE | {"app.js": EXPRESS % (code, "Content-Security-Policy")}, "blocked-frame") == []
+    def refusals(directive):
+        code = f'value = ["{START}", A && "{directive}"].filter(Boolean).join("; ")'
+        found = findings(tmp_path, PAGE | {"app.js": EXPRESS % (code, "Content-Security-Policy")}, "blocked-frame")
+        return [finding for finding in found if "maps.example" in finding["message"]]
+
+    assert refusals("frame-src https://maps.example") == []
+    assert len(refusals(FRAMES)) == 1  # the map is refused with this directive and without it
 
 
 @pytest.mark.parametrize(
