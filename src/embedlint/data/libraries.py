@@ -8,7 +8,7 @@ from typing import NamedTuple
 from embedlint.core.content import OldApi
 
 
-class Shape(Enum):
+class ArgumentShape(Enum):
     TOOL = auto()  # f({name, description, …}, options)
     TOOLS = auto()  # f([{name, …}, …])
     CONTEXT = auto()  # f(name, description, read): a read-only tool with no parameters
@@ -19,7 +19,7 @@ class Shape(Enum):
 
 
 class Export(NamedTuple):
-    shape: Shape
+    shape: ArgumentShape
     # Empty when the name says enough, so that forks, CDN copies and Nuxt's auto-imports match too.
     packages: tuple[str, ...] = ()
     option: str = ""
@@ -27,24 +27,24 @@ class Export(NamedTuple):
 
 EXPORTS = {
     # usewebmcp, use-webmcp-tool, @mcp-b/react-webmcp
-    "useWebMCP": Export(Shape.TOOL),
-    "useWebMCPContext": Export(Shape.CONTEXT),
+    "useWebMCP": Export(ArgumentShape.TOOL),
+    "useWebMCPContext": Export(ArgumentShape.CONTEXT),
     # webmcp-react
-    "useMcpTool": Export(Shape.TOOL),
+    "useMcpTool": Export(ArgumentShape.TOOL),
     # react-webmcp, vue-webmcp, nuxt-webmcp, @cr4yfish/react-web-mcp
-    "useWebMCPTool": Export(Shape.TOOL),
-    "useWebMCPTools": Export(Shape.TOOLS),
-    "WebMCPForm": Export(Shape.FORM),
-    "useFormTool": Export(Shape.TOOL, ("react-web-mcp",)),
-    "ToolForm": Export(Shape.COMPONENT, ("react-web-mcp",)),
-    "WebMCPTool": Export(Shape.COMPONENT, ("react-webmcp",)),
-    "WebMCP.Tool": Export(Shape.COMPONENT, ("react-webmcp",)),
+    "useWebMCPTool": Export(ArgumentShape.TOOL),
+    "useWebMCPTools": Export(ArgumentShape.TOOLS),
+    "WebMCPForm": Export(ArgumentShape.FORM),
+    "useFormTool": Export(ArgumentShape.TOOL, ("react-web-mcp",)),
+    "ToolForm": Export(ArgumentShape.COMPONENT, ("react-web-mcp",)),
+    "WebMCPTool": Export(ArgumentShape.COMPONENT, ("react-webmcp",)),
+    "WebMCP.Tool": Export(ArgumentShape.COMPONENT, ("react-webmcp",)),
     # webmcp-kit
-    "defineTool": Export(Shape.DEFINITION, ("webmcp-kit",)),
+    "defineTool": Export(ArgumentShape.DEFINITION, ("webmcp-kit",)),
     # @angular/core
-    "declareExperimentalWebMcpTool": Export(Shape.TOOL),
-    "provideExperimentalWebMcpTools": Export(Shape.TOOLS),
-    "form": Export(Shape.OPTION, ("@angular/forms",), "experimentalWebMcpTool"),
+    "declareExperimentalWebMcpTool": Export(ArgumentShape.TOOL),
+    "provideExperimentalWebMcpTools": Export(ArgumentShape.TOOLS),
+    "form": Export(ArgumentShape.OPTION, ("@angular/forms",), "experimentalWebMcpTool"),
 }
 
 # Any other export of a package with such a name counts when it is given a tool and is named for registering one.

@@ -8,7 +8,7 @@ from functools import partial
 
 from embedlint.core.content import Api
 from embedlint.core.values import Scalar, Text, Unknown
-from embedlint.data.libraries import Shape
+from embedlint.data.libraries import ArgumentShape
 from embedlint.interp.js.choices import either, is_nullish
 from embedlint.interp.js.coercion import known, truth
 from embedlint.interp.js.imports import is_url
@@ -54,11 +54,11 @@ def jsx_element(explorer: Explorer, element: Element) -> None:
         if tag.is_class and isinstance(made, Obj):
             machine.write(made, "props", element)
             machine.call(machine.get(made, "render", element.span), [], element.span, made)
-    elif export and export.shape is Shape.COMPONENT:
+    elif export and export.shape is ArgumentShape.COMPONENT:
         register(explorer, element.span, Api.LIBRARY, open_object(element.span, element.props), ABSENT)
     elif misplaced := misplaced_tool(Attributes(name, element)) if "toolname" in element.props else None:
         explorer.record(misplaced, explorer.trail())
-    elif "toolname" in element.props or (export and export.shape is Shape.FORM) or name.endswith(".form"):
+    elif "toolname" in element.props or (export and export.shape is ArgumentShape.FORM) or name.endswith(".form"):
         name = "form"
     elif _renders_frame(element):
         name, element.props = "iframe", {**_fixed_attributes(tag), **element.props}

@@ -10,7 +10,15 @@ from embedlint.core.content import Api, Query, Tool
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Fields, Scalar, Text, Unknown, Value
-from embedlint.data.libraries import EXPORTS, OPTIONS_IN_TOOL, PACKAGE_NAME, REGISTERING_NAME, SYNONYMS, Export, Shape
+from embedlint.data.libraries import (
+    EXPORTS,
+    OPTIONS_IN_TOOL,
+    PACKAGE_NAME,
+    REGISTERING_NAME,
+    SYNONYMS,
+    ArgumentShape,
+    Export,
+)
 from embedlint.interp.js.choices import either, is_nullish, is_opaque
 from embedlint.interp.js.coercion import known
 from embedlint.interp.js.machine import Call, Native
@@ -97,22 +105,22 @@ def library_export(callee: Val, written: str) -> Export | None:
 def _library_call(explorer: Explorer, export: Export, call: Call) -> Val | None:
     machine, span, first = explorer.machine, call.span, call.arg(0)
     add = partial(register, explorer, span, Api.LIBRARY, package=getattr(call.callee, "package", ""))
-    if export.shape is Shape.TOOL and any(isinstance(one, Obj) or is_opaque(one) for one in options_of(first)):
+    if export.shape is ArgumentShape.TOOL and any(isinstance(one, Obj) or is_opaque(one) for one in options_of(first)):
         add(first, call.arg(1))
-    elif export.shape is Shape.TOOLS:
+    elif export.shape is ArgumentShape.TOOLS:
         for tool in iterate(machine, first, span):
             add(tool, call.arg(1))
-    elif export.shape is Shape.CONTEXT and isinstance(first, Obj):
+    elif export.shape is ArgumentShape.CONTEXT and isinstance(first, Obj):
         for tool in iterate(machine, machine.get(first, "tools", span), span):
             add(tool, ABSENT)
-    elif export.shape is Shape.CONTEXT:
+    elif export.shape is ArgumentShape.CONTEXT:
         hints = Obj(span, {"readOnlyHint": Scalar(True, span)})
         add(Obj(span, {"name": first, "description": call.arg(1), "annotations": hints}), ABSENT)
-    elif export.shape is Shape.OPTION:
+    elif export.shape is ArgumentShape.OPTION:
         for given in call.args:
             if isinstance(given, Obj) and export.option in given.props:
                 add(given.props[export.option], ABSENT)
-    elif export.shape is Shape.DEFINITION:
+    elif export.shape is ArgumentShape.DEFINITION:
         if ".register(" not in span.source.text:  # some other module does
             add(either(first, ABSENT), ABSENT)
 

@@ -48,7 +48,7 @@ class _Cause(NamedTuple):
     reason: str
 
 
-class _Outcome(NamedTuple):
+class _CaseOutcome(NamedTuple):
     """What one case leaves of one header."""
 
     writes: Sequence[HeaderWrite]  # those that happen in this case
@@ -68,7 +68,7 @@ def resolve(paths: Sequence[CodePath], environment: Environment, behind: Respons
     paths = possible or [CodePath(path.writes, span=path.span) for path in paths]
     every_write = dict.fromkeys(write for path in paths for write in path.writes)
     known: list[HeaderWrite] = []
-    uncertain: dict[str, list[_Outcome]] = {}
+    uncertain: dict[str, list[_CaseOutcome]] = {}
     for key in dict.fromkeys(write.key for write in every_write):
         outcomes = _outcomes(key, paths, behind)
         if len(outcomes) > 1:
@@ -105,9 +105,9 @@ def _in_order(writes: Sequence[HeaderWrite], position: dict[HeaderWrite, int]) -
     return [write for _, write in sorted(ranked, key=lambda pair: pair[0])]
 
 
-def _outcomes(key: str, paths: Sequence[CodePath], behind: Response) -> list[_Outcome]:
+def _outcomes(key: str, paths: Sequence[CodePath], behind: Response) -> list[_CaseOutcome]:
     """Return each distinct result that a header can have on these paths, which must all be possible."""
-    distinct: dict[str | None, _Outcome] = {}
+    distinct: dict[str | None, _CaseOutcome] = {}
     for path in paths:
         own = [write for write in path.writes if write.key == key]
         cases = _cases(own, path.assumptions, _cause_of_path(path) if len(paths) > 1 else None)
@@ -117,7 +117,9 @@ def _outcomes(key: str, paths: Sequence[CodePath], behind: Response) -> list[_Ou
             if value not in distinct and (case is path.assumptions or is_satisfiable(case)):
                 distinct[value] = outcome
         if next(cases, None):
-            distinct[HOLE] = _Outcome((), None, _Cause(own[-1].span, "this header is set in too many ways to follow"))
+            distinct[HOLE] = _CaseOutcome(
+                (), None, _Cause(own[-1].span, "this header is set in too many ways to follow")
+            )
     return list(distinct.values())
 
 
@@ -166,13 +168,13 @@ def _depending_on(condition: Span) -> _Cause:
     return _Cause(condition, f"the headers depend on `{quoted}`, which cannot be evaluated")
 
 
-def _outcome(key: str, writes: Sequence[HeaderWrite], behind: Response, cause: _Cause | None) -> _Outcome:
+def _outcome(key: str, writes: Sequence[HeaderWrite], behind: Response, cause: _Cause | None) -> _CaseOutcome:
     ledger = Ledger(behind)
     _replay(writes, ledger, None)
     if not any(doubt.key == key for doubt in ledger.doubts):
-        return _Outcome(writes, tuple(ledger.get(key)), cause)
+        return _CaseOutcome(writes, tuple(ledger.get(key)), cause)
     unknown = [_Cause(write.span, write.reason) for write in writes if write.reason and not write.header]
-    return _Outcome(writes, None, unknown[-1] if unknown else cause)
+    return _CaseOutcome(writes, None, unknown[-1] if unknown else cause)
 
 
 def _replay(writes: Iterable[HeaderWrite], ledger: Ledger, environment: Environment | None) -> None:
@@ -192,7 +194,7 @@ def _replay(writes: Iterable[HeaderWrite], ledger: Ledger, environment: Environm
                 ledger.doubts.append(Doubt(write.key, _unchecked(_Cause(write.span, write.reason), environment)))
 
 
-def _presume(key: str, outcomes: Sequence[_Outcome], ledger: Ledger, environment: Environment) -> None:
+def _presume(key: str, outcomes: Sequence[_CaseOutcome], ledger: Ledger, environment: Environment) -> None:
     """Record a doubt for each value that a header may have.
 
     A value is *vague* if filling its unknown parts gives another of the values, as with a variable that has a
@@ -222,7 +224,7 @@ def _presume(key: str, outcomes: Sequence[_Outcome], ledger: Ledger, environment
         ledger.doubts.append(Doubt(key, _unchecked(main_cause, environment)))
 
 
-def _as_one_line(outcome: _Outcome) -> Header:
+def _as_one_line(outcome: _CaseOutcome) -> Header:
     assert outcome.lines
     first = outcome.lines[0]
     return replace(first, value=Text(outcome.value, first.value.span))

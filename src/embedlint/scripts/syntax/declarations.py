@@ -24,7 +24,7 @@ _NAMED = CLASSES | {"function_declaration", "generator_function_declaration", "e
 _NAMES = ("identifier", "shorthand_property_identifier_pattern")
 
 
-class Declaration(NamedTuple):
+class NameDeclaration(NamedTuple):
     holder: Node  # a declarator, function, class, import, loop or `catch`; for a parameter, its function
     name: Node
     path: tuple[str, ...] = ()  # the properties that destructuring takes, or the export that an import names
@@ -59,7 +59,7 @@ def key_of(code: Code, node: Node) -> str:
 
 
 @kept_on_owner
-def declaration_of(code: Code, node: Node, name: str) -> Declaration | None:
+def declaration_of(code: Code, node: Node, name: str) -> NameDeclaration | None:
     """Return the declaration of a name, or `None` for a global."""
     for scope in code.around(node.start_byte):
         if scope.type in _SCOPES and (found := declared_in(code, scope).get(name)):
@@ -68,18 +68,18 @@ def declaration_of(code: Code, node: Node, name: str) -> Declaration | None:
 
 
 @kept_on_owner
-def declared_in(code: Code, scope: Node) -> dict[str, Declaration]:
-    found: list[Declaration] = []
+def declared_in(code: Code, scope: Node) -> dict[str, NameDeclaration]:
+    found: list[NameDeclaration] = []
     if scope.type in FUNCTIONS:
         if scope.type == "function_expression" and (own := scope.child_by_field_name("name")):
-            found.append(Declaration(scope, own))
+            found.append(NameDeclaration(scope, own))
         for position, parameter in enumerate(parameters_of(scope)):
-            found += _bound(code, parameter, Declaration(scope, parameter, position=position))
+            found += _bound(code, parameter, NameDeclaration(scope, parameter, position=position))
     elif scope.type in _BLOCKS:
         found += (each for statement in parts(scope) for each in declared_by(code, statement))
     elif scope.type == "catch_clause" or scope.child_by_field_name("kind"):
         pattern = scope.child_by_field_name("left") or part(scope, "parameter")
-        found += _bound(code, pattern, Declaration(scope, pattern))
+        found += _bound(code, pattern, NameDeclaration(scope, pattern))
     if (scope.type in FUNCTIONS or scope.type == "program") and "var " in code.written(scope):
         found[:0] = _hoisted(code, scope)
     return {code.written(each.name): each for each in found}
@@ -90,19 +90,19 @@ def parameters_of(function: Node) -> list[Node]:
     return [single] if single else parts(function.child_by_field_name("parameters"))
 
 
-def declared_by(code: Code, statement: Node) -> Iterator[Declaration]:
+def declared_by(code: Code, statement: Node) -> Iterator[NameDeclaration]:
     node = statement.child_by_field_name("declaration") or statement
     if node.type in _VARIABLES:
         for declarator in parts(node):
-            yield from _bound(code, part(declarator, "name"), Declaration(declarator, declarator))
+            yield from _bound(code, part(declarator, "name"), NameDeclaration(declarator, declarator))
     elif node.type in _NAMED:
-        yield Declaration(node, part(node, "name"))
+        yield NameDeclaration(node, part(node, "name"))
     elif node.type == "import_statement" and not has_keyword(node, "type"):
         for clause in parts(node):
-            yield from (Declaration(node, here, there) for here, there in _linked(code, clause))
+            yield from (NameDeclaration(node, here, there) for here, there in _linked(code, clause))
 
 
-def _hoisted(code: Code, scope: Node) -> Iterator[Declaration]:
+def _hoisted(code: Code, scope: Node) -> Iterator[NameDeclaration]:
     pending = parts(scope)
     for node in pending:
         if node.type == "variable_declaration":
@@ -111,7 +111,7 @@ def _hoisted(code: Code, scope: Node) -> Iterator[Declaration]:
             pending += parts(node)
 
 
-def _bound(code: Code, pattern: Node, whole: Declaration) -> Iterator[Declaration]:
+def _bound(code: Code, pattern: Node, whole: NameDeclaration) -> Iterator[NameDeclaration]:
     kind = pattern.type
     if kind in _NAMES:
         yield whole._replace(name=pattern)

@@ -9,7 +9,7 @@ from embedlint.core.records import record
 from embedlint.core.source import Span
 from embedlint.interp.js.objects import Closure, External, Scope, Val, options_of
 from embedlint.parsers.javascript import FUNCTIONS, WRAPPERS, Code, part, parts, unwrapped
-from embedlint.scripts.syntax.declarations import CLASSES, MEMBERS, Declaration, key_of
+from embedlint.scripts.syntax.declarations import CLASSES, MEMBERS, NameDeclaration, key_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -80,7 +80,7 @@ class Instance(NamedTuple):
     of: Place  # a class
 
 
-class Module(NamedTuple):
+class ModuleSyntax(NamedTuple):
     code: Code
 
 
@@ -90,7 +90,7 @@ class Evaluated(NamedTuple):
     value: Val
 
 
-Thing = Place | Outside | Instance | Module | Evaluated
+Thing = Place | Outside | Instance | ModuleSyntax | Evaluated
 UNDEFINED = Outside("", ("undefined",))
 
 
@@ -149,7 +149,7 @@ def returned_by(body: Node) -> list[Node]:
     return found
 
 
-def captured(place: Place, declaration: Declaration) -> list[Thing]:
+def captured(place: Place, declaration: NameDeclaration) -> list[Thing]:
     """Return the value that the evaluator gave a parameter or loop variable that a function captured."""
     name = place.code.written(declaration.name)
     for call in place.call.chain() if place.call else ():
@@ -161,7 +161,7 @@ def captured(place: Place, declaration: Declaration) -> list[Thing]:
     return []
 
 
-def _is_around(scope: Scope, declaration: Declaration, code: Code) -> bool:
+def _is_around(scope: Scope, declaration: NameDeclaration, code: Code) -> bool:
     """Return whether a scope was made inside what holds the declaration, so that its variable is no namesake."""
     if declaration.position is not None:
         return scope.function == declaration.holder
@@ -169,7 +169,7 @@ def _is_around(scope: Scope, declaration: Declaration, code: Code) -> bool:
     return holder.start <= scope.span.start < holder.end
 
 
-def argument_for(place: Place, parameter: Declaration) -> Place | Outside | None:
+def argument_for(place: Place, parameter: NameDeclaration) -> Place | Outside | None:
     """Return what a parameter is given by the call that `place` is in, or by the promise that it waits for."""
     if parameter.position is None:
         return None

@@ -13,7 +13,7 @@ from embedlint.scripts.syntax.declarations import (
     CLASSES,
     MEMBERS,
     REST,
-    Declaration,
+    NameDeclaration,
     assignments_to,
     declaration_of,
     declared_in,
@@ -26,7 +26,7 @@ from embedlint.scripts.syntax.places import (
     UNDEFINED,
     Evaluated,
     Instance,
-    Module,
+    ModuleSyntax,
     Outside,
     Place,
     Thing,
@@ -149,7 +149,7 @@ class Tracer:
         if not homes:
             yield Outside("", (name,))
 
-    def _initial(self, place: Place, declaration: Declaration) -> list[Thing]:
+    def _initial(self, place: Place, declaration: NameDeclaration) -> list[Thing]:
         holder = place.at(declaration.holder)
         if declaration.position is None:
             if holder.node.type == "import_statement":
@@ -167,7 +167,7 @@ class Tracer:
     def _module(self, specifier: Place) -> list[Thing]:
         name = specifier.key if specifier.node.type == "string" else ""
         if source := self._files.resolve(name, specifier.code.source) if name else None:
-            return [] if source.path.endswith(".json") else [Module(self._files.code(source))]
+            return [] if source.path.endswith(".json") else [ModuleSyntax(self._files.code(source))]
         return [Outside(name, ())] if name else []
 
     def _property(self, place: Place) -> Iterator[Thing]:
@@ -203,7 +203,7 @@ class Tracer:
         if isinstance(thing, Evaluated):
             held = thing.value.props.get(name) if isinstance(thing.value, Obj) else None
             return things_of(held) if held else ()
-        if isinstance(thing, Module):
+        if isinstance(thing, ModuleSyntax):
             return self._export(thing.code, name, set())
         if isinstance(thing, Instance):
             found = (self._class_member(made, name) for made in self._lineage(thing.of))
@@ -273,7 +273,7 @@ class Tracer:
             found += whole if name == "default" else self.member(whole, name)
         for node, _ in () if found else exports.get("*", ()):
             for other in self._module(Place(code, part(node, "source"))):
-                if isinstance(other, Module) and other.code not in seen and name in other.code.text:
+                if isinstance(other, ModuleSyntax) and other.code not in seen and name in other.code.text:
                     found += self._export(other.code, name, seen)
         return found
 

@@ -23,7 +23,10 @@ from embedlint.interp.js.objects import Callee, External, Obj, Val, options_of
 
 OPTIONAL_SLASH = "{/}"
 SKIP_OVERRIDE = "skip-override"  # the mark that fastify-plugin puts on a function
-_CHAINABLE = ("post", "put", "patch", "delete", "options", "head", "withTypeProvider", "setErrorHandler", "addSchema")
+_CHAINABLE = (
+    *("post", "put", "patch", "delete", "options", "head", "withTypeProvider", "decorateRequest", "addSchema"),
+    *("setErrorHandler", "setValidatorCompiler", "setSerializerCompiler", "addContentTypeParser"),
+)
 
 # Sets a package's plugin up on an instance, with the options that it is registered with.
 PluginModel = Callable[[Runtime, "FastifyInstance", Val, Span], None]
@@ -165,7 +168,8 @@ class FastifyInstance(StandIn):
         has_options = not isinstance(unwrapped_function(call.arg(0)), Callee)
         route = self._calling(call.arg(1 if has_options else 0), call.span)
         route.is_fallback = True
-        self.add_route(route, "/*", self._copy(call.arg(0), call.span) if has_options else {})
+        for path in ("/*", "") if self.prefix else ("/*",):
+            self.add_route(route, path, self._copy(call.arg(0), call.span) if has_options else {})
         return self
 
     def _copy(self, options: Val, span: Span) -> dict[str, Val]:
