@@ -1,7 +1,7 @@
 """A subfolder's `.embedlint.yaml`, in a run from the top."""
 
 import pytest
-from support import run, run_json, write
+from support import commit, run, run_json, write
 
 FRAME = '<iframe src="https://call.example/" allow="camera"></iframe>'
 SCRIPT = '<script src="https://cdn.example/a-1.0.0.js"></script>'
@@ -81,3 +81,47 @@ def test_a_mistake_in_it_is_named(tmp_path):
     result = run(write(tmp_path, {"web/.embedlint.yaml": "aproved: {}"}), "check")
     assert result.status == 2
     assert "web/.embedlint.yaml:1: unknown key `aproved`" in result.err
+
+
+STATED = "sites: [{origin: 'https://shop.example', headers: {/*: {Permissions-Policy: 'camera=%s'}}}]"
+
+
+def test_headers_answers_for_the_site_that_it_states(tmp_path):
+    write(tmp_path, {**APPS, "apps/shop/.embedlint.yaml": STATED % "()", "apps/shop/index.html": FRAME})
+    [response] = run_json(tmp_path, "headers", "https://shop.example/")["responses"]
+    assert response["headers"]["permissions-policy"] == ["camera=()"]
+
+
+def test_headers_gives_its_variables_to_its_own_site_only(tmp_path):
+    config = 'server { server_name %s.example; add_header Permissions-Policy "${POLICY}"; return 200; }'
+    files = {f"apps/{name}/nginx.conf.template": config % name for name in ("blog", "shop")}
+    write(tmp_path, {**APPS, **files, "apps/shop/.embedlint.yaml": "variables: {POLICY: usb=()}"})
+    responses = run_json(tmp_path, "headers", "http://shop.example/", "http://blog.example/")["responses"]
+    assert [response["headers"]["permissions-policy"] for response in responses] == [["usb=()"], None]
+
+
+def test_diff_sees_a_header_widen_that_it_states(tmp_path):
+    commit(tmp_path, {**APPS, "apps/shop/.embedlint.yaml": STATED % "()", "apps/shop/index.html": "<p>Hello</p>"})
+    assert run_json(tmp_path, "diff", "HEAD")["changes"] == []
+    write(tmp_path, {"apps/shop/.embedlint.yaml": STATED % "*"})
+    assert run(tmp_path, "diff", "HEAD", "--fail-on", "wider").status == 1
+
+
+def test_diff_shows_once_what_both_configurations_see(tmp_path):
+    commit(tmp_path, {**APPS, "apps/shop/.embedlint.yaml": STATED % "*", "apps/shop/index.html": "<p>Hello</p>"})
+    changes = run_json(write(tmp_path, {"apps/shop/index.html": SCRIPT}), "diff", "HEAD")["changes"]
+    assert [change["kind"] for change in changes] == ["script"]
+
+
+@pytest.mark.parametrize("setting", ["accepted-vendors: {cdn.example: it changes}", "exclude: [index.html]"])
+def test_pin_leaves_alone_what_it_accepts_or_excludes(tmp_path, setting):
+    floating = '<script src="https://cdn.example/a@latest/a.js"></script>'  # Nothing is downloaded for this.
+    files = {"apps/blog/.embedlint.yaml": setting, "apps/blog/index.html": floating, "apps/shop/index.html": floating}
+    lines = run(write(tmp_path, APPS | files), "pin").out.splitlines()
+    assert [line.partition(":")[0] for line in lines if ": not pinned" in line] == ["apps/shop/index.html"]
+
+
+def test_its_missing_baseline_says_where_to_write_it(tmp_path):
+    result = run(write(tmp_path, {"web/.embedlint.yaml": "baseline: known.json"}), "check")
+    assert result.status == 2
+    assert "when run in web/" in result.err

@@ -8,10 +8,11 @@ nested file can lift `approved` or `required`.
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import fields, replace
+from functools import partial
 
-from embedlint.cli.project_options import CONFIG_NAME, baseline_under, parse_settings
+from embedlint.cli.project_options import CONFIG_NAME, NamedProject, baseline_under, parse_settings
 from embedlint.core.errors import UsageError
 from embedlint.core.findings import Finding
 from embedlint.core.source import Source, Unchecked, decode
@@ -44,6 +45,40 @@ def nested_settings(project: Project) -> list[Settings]:
     return [settings for folder, settings in by_folder.items() if folder]
 
 
+def with_nested_sites(project: NamedProject) -> NamedProject:
+    """Return the project with what its subfolders' files say of their own sites and files, for a single analysis.
+
+    Other keys, such as `variables`, name no folder, so they would reach the other folders too.
+    """
+    if not (nested := nested_settings(project)):
+        return project
+    every = [project.settings, *nested]
+    return project.with_settings(
+        replace(
+            project.settings,
+            sites=tuple(dict.fromkeys(site for settings in every for site in settings.sites)),
+            exclude=tuple(dict.fromkeys(line for settings in every for line in settings.exclude)),
+            include=tuple(dict.fromkeys(line for settings in every for line in settings.include)),
+        )
+    )
+
+
+def under_each_file(project: NamedProject) -> Iterator[tuple[NamedProject, Callable[[str], bool]]]:
+    """Yield the project under each configuration file, with a test for the paths to which that file is the nearest."""
+    projects = [project, *map(project.with_settings, nested_settings(project))]
+    folders = {each.settings.folder for each in projects}
+
+    def is_nearest(folder: str, path: str) -> bool:
+        return _nearest(folders, path) == folder
+
+    for each in projects:
+        yield each, partial(is_nearest, each.settings.folder)
+
+
+def _nearest(folders: Collection[str], path: str) -> str:
+    return next((folder for folder in lineage(path) if folder in folders), "")
+
+
 def _laid_over(above: Settings, own: Settings) -> Settings:
     """Join lists and maps. Under `approved`, a subject that `own` names has only its entries, so it can be stricter."""
     own, joined = replace(own, revision=above.revision), {}
@@ -60,11 +95,7 @@ def _laid_over(above: Settings, own: Settings) -> Settings:
 
 def combine(runs: Sequence[tuple[Settings, Triage]]) -> Triage:
     """Take from each run what it speaks for. The first run is that of the top file."""
-    folders = {settings.folder for settings, _ in runs}
-
-    def owner_of(path: str) -> str:
-        return next(folder for folder in lineage(path) if folder in folders)
-
+    owner_of = partial(_nearest, {settings.folder for settings, _ in runs})
     findings: dict[object, Finding] = {}
     unchecked: dict[Unchecked, None] = {}
     hidden: dict[object, Hidden] = {}
@@ -114,6 +145,8 @@ def _after_baseline(triage: Triage, path: str, settings: Settings) -> Triage:
     """
     from embedlint.suppress.baseline import split_recorded
 
+    if not (settings.revision or os.path.exists(path)):
+        raise UsageError(f"there is no baseline at {path}; --write-baseline makes one when run in {settings.folder}/")
     baseline = baseline_under(settings, os.path.normpath(path))
     items: list[Finding | Unchecked] = [*triage.findings, *triage.unchecked]
     seen_from_folder = [_seen_from(settings.folder, item) for item in items]

@@ -15,6 +15,7 @@ from embedlint.cli.project_options import CONFIG_NAME, settings_at, settings_in
 from embedlint.core.errors import UsageError
 from embedlint.core.source import Unchecked
 from embedlint.inventory.change import Comparison
+from embedlint.inventory.policies import Policies
 from embedlint.project.files import Project
 from embedlint.project.folder import Folder
 from embedlint.project.git import ask_git
@@ -49,16 +50,18 @@ def compare_sides(
     old = _open_side(options, root, old_name, new)
     projects = [side for side in (old, new) if isinstance(side, Project)]
     reconfigured = _under_old_settings(*projects) if len(projects) == 2 else None
+    nested = _under_nested_descriptions(*projects) if len(projects) == 2 else {}
 
     def compute() -> tuple[Comparison, _Secrets]:
         from embedlint.inventory.difference import compare
 
         (before, old_secrets), (after, new_secrets) = _state(old, options), _state(new, options)
         as_before = _state(reconfigured, options)[0] if reconfigured else None
-        comparison = compare(before, after, as_before)
+        subfolders = {folder: (_bare_state(one), _bare_state(other)) for folder, (one, other) in nested.items()}
+        comparison = compare(before, after, as_before, subfolders)
         return comparison, old_secrets | new_secrets
 
-    if options.no_cache or len(projects) < 2 or reconfigured:
+    if options.no_cache or len(projects) < 2 or reconfigured or nested:
         return compute()
     from embedlint.project.cache.runs import remembered
 
@@ -114,6 +117,21 @@ def _nested_settings(project: Project) -> list[Settings]:
         return []
 
 
+def _under_nested_descriptions(old: Project, new: Project) -> dict[str, tuple[Project, Project]]:
+    """Return both sides as each subfolder sees them whose own file adds `sites`, `variables` or `include`."""
+    before, after = (Policies(side.settings, _nested_settings(side)) for side in (old, new))
+    folders = {
+        settings.folder
+        for top, nested in (before, after)
+        for settings in nested
+        if (settings.sites, settings.variables, settings.include) != (top.sites, top.variables, top.include)
+    }
+    return {
+        folder: (Project(old.tree, before.nearest(folder)), Project(new.tree, after.nearest(folder)))
+        for folder in sorted(folders)
+    }
+
+
 def _under_old_settings(old: Project, new: Project) -> Project | None:
     """Return the new files under the old `sites` and `variables`, if those differ and still name existing files."""
     before, after = old.settings, new.settings
@@ -130,13 +148,19 @@ def _under_old_settings(old: Project, new: Project) -> Project | None:
 
 def _state(side: _Side, options: argparse.Namespace) -> tuple[ProjectState, _Secrets]:
     from embedlint.inventory.state import ProjectState
-    from embedlint.pages.checkout import model_of
 
     if isinstance(side, str):
         model, secrets, _ = analyse(options, [side])
         return ProjectState(model), secrets
     nested = _nested_settings(side)  # first, so that the model lists a file that is faulty
-    return ProjectState(model_of(side), side, submodule_commits(side.tree), nested), frozenset()
+    return replace(_bare_state(side), nested_settings=nested), frozenset()
+
+
+def _bare_state(project: Project) -> ProjectState:
+    from embedlint.inventory.state import ProjectState
+    from embedlint.pages.checkout import model_of
+
+    return ProjectState(model_of(project), project, submodule_commits(project.tree))
 
 
 def _is_folder(root: Path, name: str) -> bool:

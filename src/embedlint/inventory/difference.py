@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from embedlint.browser.comparison import Direction
@@ -20,15 +20,26 @@ from embedlint.inventory.state import ProjectState
 from embedlint.inventory.waivers import waiver_changes
 from embedlint.pages.coverage import failures_in, lack_of_pages
 from embedlint.pages.model import Model
+from embedlint.project.paths import is_within
 
 
-def compare(old: ProjectState, new: ProjectState, new_as_configured_before: ProjectState | None = None) -> Comparison:
+def compare(
+    old: ProjectState,
+    new: ProjectState,
+    new_as_configured_before: ProjectState | None = None,
+    subfolders: Mapping[str, tuple[ProjectState, ProjectState]] | None = None,
+) -> Comparison:
     """Return the changes from `old` to `new`.
 
     A configuration can state headers, routes and variables that hide an edit of the files. So where it changed, the
-    caller also gives the new files under the old configuration, and what widens there counts too.
+    caller also gives the new files under the old configuration, and what widens there counts too. `subfolders` holds
+    both sides under each nested configuration, which can add to the changes in its folder and hide none.
     """
     changes = list(_file_changes(old, new))
+    for folder, sides in (subfolders or {}).items():
+        known = set(map(_identity, changes))
+        own = (change for change in _file_changes(*sides) if change.span and is_within(change.span.path, folder))
+        changes += [change for change in own if _identity(change) not in known]
     if new_as_configured_before:
         seen = {(change.kind, change.subject) for change in changes if change.direction is Direction.WIDER}
         for change in _file_changes(old, new_as_configured_before):
@@ -41,6 +52,10 @@ def compare(old: ProjectState, new: ProjectState, new_as_configured_before: Proj
     # What could not be read before looks new now.
     unchecked += (item for item in (old.project.unchecked if old.project else old.model.unchecked) if item.broken)
     return Comparison(merge_by_cause(changes), list(dict.fromkeys(unchecked)))
+
+
+def _identity(change: Change) -> object:
+    return change.kind, change.direction, change.subject, change.span and (change.span.path, change.span.line)
 
 
 def _file_changes(old: ProjectState, new: ProjectState) -> Iterator[Change]:

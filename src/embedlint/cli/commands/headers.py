@@ -7,9 +7,11 @@ import re
 import sys
 from dataclasses import replace
 
+from embedlint.cli.nested import under_each_file, with_nested_sites
 from embedlint.cli.project_options import add_project_arguments, open_project
 from embedlint.core.errors import UsageError
 from embedlint.core.escapes import printable
+from embedlint.core.source import Unchecked
 from embedlint.core.urls import Url, parse_url
 from embedlint.hosting.common.interface import Role
 from embedlint.hosting.deployment import Deployment
@@ -37,8 +39,14 @@ def run(options: argparse.Namespace) -> int:
         if not written.startswith("/") and parse_url(written) is None:
             raise UsageError(f"`{written}` is neither an http(s) URL nor a path that starts with /")
     project = open_project(options)
-    deployments = find_deployments(project, Packages(project))[0]
-    for item in project.unchecked:
+    described = with_nested_sites(project).settings
+    deployments: list[Deployment] = []
+    unchecked: dict[Unchecked, None] = {}
+    for configured, is_own in under_each_file(project):
+        whole = project.with_settings(replace(described, variables=configured.settings.variables))
+        deployments += (found for found in find_deployments(whole, Packages(whole))[0] if is_own(found.folder))
+        unchecked |= whole.unchecked
+    for item in unchecked:
         if item.broken:
             place = f"{item.path}:{item.line}" if item.line else item.path
             print(printable(f"embedlint: {place}: {item.reason}"), file=sys.stderr)

@@ -5,14 +5,16 @@ from __future__ import annotations
 import argparse
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from embedlint.cli.analysis import is_har
+from embedlint.cli.nested import under_each_file
 from embedlint.cli.network_options import add_connection_arguments, connection_options_of
-from embedlint.cli.project_options import add_project_arguments, open_project
+from embedlint.cli.project_options import NamedProject, add_project_arguments, open_project
 from embedlint.core.errors import UsageError
 from embedlint.core.escapes import printable
 from embedlint.core.source import Source
+from embedlint.crawl.transport import ConnectionOptions
 from embedlint.fix.pin.plan import Outcome, Planner, Status, confirmed, third_party_scripts
 from embedlint.fix.writer import deliver, edited_texts
 from embedlint.pages.checkout import model_of
@@ -31,24 +33,32 @@ def run(options: argparse.Namespace) -> int:
     if any(map(is_har, options.paths)):
         raise UsageError("a .har file cannot be pinned; run this on the site's source")
     connection, project = connection_options_of(options), open_project(options, options.paths)
-    model = model_of(project)
-    planner = Planner(project, model, connection)
     # With --dry-run, stdout is a diff that can be applied.
     stream = sys.stderr if options.dry_run else sys.stdout
-    for note in model.unchecked:
-        if note.broken and project.covers(note.path):
-            print(printable(f"unchecked: {note.path}: {note.reason}"), file=sys.stderr)
-    outcomes = [
-        planner.outcome(uses) for uses in third_party_scripts(model) if project.covers(uses[0].script.span.path)
-    ]
-    if drafts := _texts(outcomes):
-        draft = project.with_drafts({file.path: text for file, text in drafts.items()})
-        outcomes = confirmed(outcomes, model_of(draft))
+    outcomes = [outcome for each, is_own in under_each_file(project) for outcome in _plan(each, is_own, connection)]
     files = deliver(project.root, _texts(outcomes), options.dry_run)
     for outcome in outcomes:
         print(printable(_line(outcome, options.dry_run)), file=stream)
     print(_summary(outcomes, files, options.dry_run), file=stream)
     return int(any(outcome.status is Status.LEFT for outcome in outcomes))
+
+
+def _plan(project: NamedProject, is_own: Callable[[str], bool], connection: ConnectionOptions) -> list[Outcome]:
+    """Decide on the scripts of the files to which the project's configuration is the nearest."""
+
+    def is_wanted(path: str) -> bool:
+        return is_own(path) and project.covers(path)
+
+    model = model_of(project)
+    planner = Planner(project, model, connection)
+    for note in model.unchecked:
+        if note.broken and is_wanted(note.path):
+            print(printable(f"unchecked: {note.path}: {note.reason}"), file=sys.stderr)
+    outcomes = [planner.outcome(uses) for uses in third_party_scripts(model) if is_wanted(uses[0].script.span.path)]
+    if drafts := _texts(outcomes):
+        draft = project.with_drafts({file.path: text for file, text in drafts.items()})
+        return confirmed(outcomes, model_of(draft))
+    return outcomes
 
 
 def _texts(outcomes: Sequence[Outcome]) -> dict[Source, str]:
