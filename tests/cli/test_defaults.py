@@ -77,3 +77,15 @@ def test_csv_is_utf_8_whatever_the_terminal_takes(tmp_path):
     command = [sys.executable, "-m", "embedlint", "map", "--format", "csv"]
     done = subprocess.run(command, cwd=tmp_path, env={**os.environ, "PYTHONIOENCODING": "cp1252"}, capture_output=True)
     assert "Gespräche, 通話" in done.stdout.decode("utf-8")
+
+
+def test_writers_leave_out_what_a_sparse_checkout_does(tmp_path):
+    faulty = '<iframe src="https://call.example/" allow="camera, microphone"></iframe>'
+    commit(tmp_path, {"docs/index.html": faulty, "shop/index.html": faulty, "shop/_headers": "/*\n  A: b\n"})
+    git(tmp_path, "sparse-checkout", "set", "docs")
+    refused = run(tmp_path, "policy", "--write")
+    assert (refused.status, git(tmp_path, "status", "--short")) == (2, "")
+    assert "sparse checkout" in refused.err
+    assert run(tmp_path, "check", "--diff", "--unsafe-fixes").status == 1
+    assert run(tmp_path, "check", "--fix", "--unsafe-fixes").status == 1
+    assert git(tmp_path, "status", "--short") == "M docs/index.html"

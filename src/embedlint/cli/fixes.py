@@ -12,7 +12,7 @@ from embedlint.cli.selection import select
 from embedlint.cli.verdict import Verdict, verdict_on_project
 from embedlint.core.findings import Fix
 from embedlint.fix.passes import converge
-from embedlint.fix.writer import deliver
+from embedlint.fix.writer import deliver, is_left_out
 from embedlint.report.model import counted
 
 
@@ -25,6 +25,9 @@ def repair(options: argparse.Namespace) -> int:
     verdicts: list[Verdict] = []
     unsafe: list[Fix] = []
 
+    def is_editable(path: str) -> bool:
+        return project.covers(path) and not is_left_out(project.root, project.read(path))
+
     def fixes_for(texts: Mapping[str, str]) -> list[Fix]:
         draft = project.with_drafts(dict(texts))
         verdicts[:] = [verdict_on_project(draft, options, cache_name=None)]
@@ -32,7 +35,7 @@ def repair(options: argparse.Namespace) -> int:
             finding.fix for finding in select(verdicts[0], project.settings, options, draft).findings if finding.fix
         ]
         # A finding may be reported for a related place, but only the files that were asked about are changed.
-        fixes = [fix for fix in offered if all(project.covers(edit.span.path) for edit in fix.edits)]
+        fixes = [fix for fix in offered if all(is_editable(edit.span.path) for edit in fix.edits)]
         unsafe[:] = [fix for fix in fixes if not fix.safe and not options.unsafe_fixes]
         return [fix for fix in fixes if fix.safe or options.unsafe_fixes]
 

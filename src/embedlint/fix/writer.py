@@ -40,8 +40,15 @@ def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
+def is_left_out(root: str, source: Source) -> bool:
+    """Return whether a file was read and is not on disk, as in a sparse checkout."""
+    return bool(source.text) and not os.path.lexists(os.path.join(root, source.path))
+
+
 def deliver(root: str, texts: Mapping[Source, str], as_diff: bool) -> int:
     """Write or show the new texts, and return for how many files. A link and its target are one file."""
+    if absent := next((source.path for source in texts if is_left_out(root, source)), None):
+        raise UsageError(f"{absent} is not on disk, so nothing was changed; in a sparse checkout, add its folder first")
     files: dict[str, Source] = {}
     for source in sorted(texts, key=lambda source: os.path.islink(os.path.join(root, source.path))):
         files.setdefault(os.path.realpath(os.path.join(root, source.path)), source)
