@@ -19,6 +19,8 @@ _TOML_TOKEN = (
     r'''(?s)(?:\s+|#[^\n]*)*+("""(?:[^"\\]++|\\.|"(?!""))*+"{3,5}|'{3}.*?'{3,5}|"(?:[^"\\]++|\\.)*+"|'[^']*'|'''
     r"""(?:\d{4}-\d\d-\d\d (?=\d\d:))?[\w:+-]+|.|\Z)"""
 )
+# YAML allows tabs after a key and at the end of a line, where PyYAML's pure parser takes only spaces.
+_YAML_SEPARATOR = r"(?<=:)[ \t]++|(?<=\S)[ \t]++(?=[#\r\n]|\Z)"
 _YAML_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 
 
@@ -235,7 +237,8 @@ def yaml_documents(source: Source, masked: str | None = None) -> list[Value]:
     import yaml
 
     # The pure parser, because its positions count characters. It refuses bytes that were not UTF-8.
-    events = yaml.parse(re.sub("[\udc80-\udcff]", "\ufffd", masked or source.text), yaml.SafeLoader)
+    text = re.sub("[\udc80-\udcff]", "\ufffd", masked or source.text)
+    events = yaml.parse(re.sub(_YAML_SEPARATOR, lambda blanks: " " * len(blanks[0]), text), yaml.SafeLoader)
     try:
         builder = _YamlBuilder(source, events)
         return [builder.value(next(events), 0) for event in events if isinstance(event, yaml.DocumentStartEvent)]

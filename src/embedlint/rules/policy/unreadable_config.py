@@ -11,7 +11,10 @@ from embedlint.rules.rule import Problem, rule
 
 # As a header's name, or as an option such as Traefik's `permissionsPolicy`.
 _HEADER_NAME = "(?i)" + "|".join(key.replace("-", "[-_]?") for key in POLICY_HEADERS)
-_PLACEHOLDER = r"(?:\$\{[^}\n]+\}|\$[A-Z][A-Z_\d]+|__\w+__|[%@#]\{\w+\}|%[A-Z_\d]+%|@\w+@|<[A-Z_\d]+>|\[\[\w+\]\])"
+# In lower case, `[[headers]]` is a table of TOML.
+_PLACEHOLDER = (
+    r"(?:\$\{[^}\n]+\}|\$[A-Z][A-Z_\d]+|__\w+__|[%@#]\{\w+\}|%[A-Z_\d]+%|@\w+@|<[A-Z_\d]+>|\[\[[A-Z_\d]+\]\])"
+)
 _TEMPLATE_TAG = r"\{\{.*\}\}|\{%.*%\}|<%.*%>"
 
 

@@ -1,0 +1,21 @@
+"""`unreadable-config` reports what the real program refuses, and nothing that it accepts."""
+
+import pytest
+from support import findings
+
+NETLIFY = '[[headers]]\nfor = "/*"\n[headers.values]\nPermissions-Policy = "tools=()"\n'
+TRAEFIK = "http:\n  middlewares:\n    closed:\n      headers:\n        permissionsPolicy:%s\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "is_refused"),
+    [
+        ("netlify.toml", NETLIFY, False),
+        ("netlify.toml", NETLIFY + "[build\n", True),
+        ("netlify.toml", NETLIFY + "[[REDIRECTS]]\n__MORE__\n", False),
+        ("traefik/dynamic.yml", TRAEFIK % "\ttools=()\t# closed", False),
+        ("traefik/dynamic.yml", TRAEFIK % " tools=()\n\tstsSeconds: 1", True),
+    ],
+)
+def test_only_a_file_that_is_refused_is_reported(tmp_path, name, text, is_refused):
+    assert bool(findings(tmp_path, {name: text}, "unreadable-config")) is is_refused
