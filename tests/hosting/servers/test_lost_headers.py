@@ -1,5 +1,7 @@
 """Each server says why a header that is written for a page is not sent."""
 
+import json
+
 import pytest
 from hosts import Site
 from support import findings
@@ -47,3 +49,74 @@ def test_caddy_leaves_out_a_value_with_a_line_break_over_http2(tmp_path, address
     config = f'{address} {{\n root * /srv/public\n header Permissions-Policy "usb=(),\n tools=()"\n file_server\n}}\n'
     found = findings(tmp_path, {"Caddyfile": config, "public/login.html": "<html>"})
     assert {finding["rule"] for finding in found} == ({"lost-policy"} if is_lost else set())
+
+
+def express(test):
+    code = f"""
+        const express = require("express");
+        const app = express();
+        app.use((req, res, next) => {{
+          if (!({test})) res.setHeader("Permissions-Policy", "tools=()");
+          next();
+        }});
+        app.use(express.static("public"));
+        app.listen(80);
+    """
+    return {"package.json": '{"dependencies": {"express": "4"}}', "server.js": code}
+
+
+def haproxy(test, start=""):
+    config = f"frontend f\n bind :80\n http-request set-var(txn.bare) bool(true) if {{ {test} }}\n"
+    config += f" http-response set-header {CLOSED} unless {{ var(txn.bare) -m bool }}\n default_backend b\n"
+    return {"haproxy.cfg": f"{start}{config}backend b\n server s app:80\n"}
+
+
+def traefik(test):
+    config = f"""
+        http:
+          routers:
+            all: {{rule: "Host(`a.example`)", service: app, middlewares: [closed]}}
+            bare: {{rule: "Host(`a.example`) && {test}", service: app}}
+          middlewares:
+            closed: {{headers: {{permissionsPolicy: tools=()}}}}
+    """
+    return {"traefik/dynamic.yml": config}
+
+
+def vercel(*conditions):
+    rule = {"source": "/(.*)", "headers": [{"key": "Permissions-Policy", "value": "tools=()"}]}
+    return {"vercel.json": json.dumps({"headers": [rule | each for each in conditions]})}
+
+
+def nginx(pattern):
+    mapped = f'map $request_uri $policy {{\n {pattern} "";\n default "tools=()";\n}}\n'
+    return {"nginx.conf": mapped + "server { root public; add_header Permissions-Policy $policy; }"}
+
+
+EMBED = {"type": "query", "key": "embed"}
+
+
+@pytest.mark.parametrize(
+    ("files", "is_lost"),
+    [
+        (express('req.url.includes("embed=1")'), True),
+        (express('req.originalUrl.indexOf("?embed") >= 0'), True),
+        (express("/[?&]embed=/.test(req.url)"), True),
+        (express('req.url.startsWith("/embed")'), False),
+        (express('req.path.includes("/embed")'), False),
+        (nginx("~embed=1"), True),
+        (nginx("~^/embed"), False),
+        (haproxy("query -m sub embed"), True),
+        (haproxy("url_sub embed"), True),
+        (haproxy("url_sub embed", start="\ufeff"), True),
+        (haproxy("path_beg /embed"), False),
+        (traefik("Query(`embed`, `1`)"), True),
+        (traefik("PathPrefix(`/embed`)"), False),
+        (vercel({"missing": [EMBED]}), True),
+        (vercel({"missing": [EMBED | {"value": "(?<mode>yes|true)"}]}), True),
+        (vercel({"missing": [EMBED]}, {"has": [EMBED]}), False),
+    ],
+)
+def test_a_header_that_some_query_loses(tmp_path, files, is_lost):
+    found = findings(tmp_path, files | PAGES, "lost-policy")
+    assert ["some query" in finding["message"] for finding in found] == ([True] if is_lost else [])

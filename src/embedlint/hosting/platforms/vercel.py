@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from embedlint.core.headers import ANY_HEADER, PERMISSIONS_POLICY, Header
 from embedlint.core.urls import Url, parse_url
 from embedlint.core.values import HOLE, Text, Value, field_of, known_string
 from embedlint.hosting.common.conditions import Condition, all_hold
-from embedlint.hosting.common.interface import Response, Upstream
+from embedlint.hosting.common.interface import Effect, Response, Step, Upstream
 from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.common.patterns import PathPattern, compile_regex, compile_route, escaped_route
 from embedlint.hosting.common.shortlist import Shortlist
@@ -45,12 +46,31 @@ class Vercel(JsonPlatform):
         self.after_files = indexed(rule for rule in late if not self._is_shadowed(rule))
         rules = [*self.before_files.rules, *self.after_files.rules]
         self.header_rules = [rule for rule in rules if rule.headers or field_of(rule.entry, "transforms")]
+        self._skipping_queries = {
+            _sample_query(item): item.span
+            for rule in self.header_rules
+            for item in items_at(rule.entry, "missing")
+            if string_at(item, "type") == "query"
+        }
         self._written = written_by([*headers, *_routes(routes)])
 
     def written(self) -> tuple[Header, ...]:
         return self._written
 
     def respond(self, url: Url, upstream: Upstream) -> Response:
+        response = self._response(url, upstream)
+        steps = [] if url.query else list(self._lost_for_some_query(url, upstream, response))
+        return replace(response, steps=(*response.steps, *steps)) if steps else response
+
+    def _lost_for_some_query(self, url: Url, upstream: Upstream, plain: Response) -> Iterator[Step]:
+        """Ask again with each query that a rule is skipped for."""
+        for query, condition in self._skipping_queries.items():
+            other = self._response(replace(url, query=query), upstream)
+            for line in plain.headers.lines if other.status == plain.status else ():
+                if other.headers.get(line.key) == ():
+                    yield Step(Effect.VARIES, line.span, "lost for requests with some query", line, condition)
+
+    def _response(self, url: Url, upstream: Upstream) -> Response:
         applied: list[PlatformRule] = []
         ledger = Ledger(self._routed(url, upstream, applied))
         for operation, header in (transform for rule in applied for transform in _transforms(rule.entry)):
@@ -198,6 +218,12 @@ def _transform(ledger: Ledger, operation: str | None, header: Header) -> None:
         ledger.remove(header.key, header.span, "deleted by a transform")
     else:
         ledger.doubt(header.key, header.span, "this transform deletes a part of the header's value")
+
+
+def _sample_query(condition: Value) -> str:
+    """Return a query that a condition is likely to match: its key, with the first word of its pattern."""
+    word = re.search(r"(?<![\w<\\])[\w-]+", string_at(condition, "value") or "")
+    return f"{string_at(condition, 'key')}={word[0] if word else 1}"
 
 
 def _conditions(entry: Value | None) -> Iterator[Condition]:

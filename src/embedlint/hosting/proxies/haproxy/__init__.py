@@ -22,7 +22,7 @@ from embedlint.hosting.servers.listeners import Listener, reached
 from embedlint.hosting.servers.templates import Masked
 from embedlint.project.files import Project
 
-_HAPROXY = re.compile(rb"(?:^|[\r\n])[ \t]*(?:frontend|listen)[ \t]+[\w.:{-][^;\r\n]*+(?!;)")
+_HAPROXY = re.compile(rb"(?:^(?:\xef\xbb\xbf)?|[\r\n])[ \t]*(?:frontend|listen)[ \t]+[\w.:{-][^;\r\n]*+(?!;)")
 
 
 def discover(project: Project, candidates: list[str]) -> Iterator[Host]:

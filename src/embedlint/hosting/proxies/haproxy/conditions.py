@@ -131,7 +131,9 @@ class Transaction:
             if value is None and not _NOT_SENT_UNSEEN.search(key):
                 value = HOLE
             return value if name == "res.hdr" or value == HOLE else str(int(value is not None))
-        request = {"path": url.path, "pathq": target_of(url), "url": target_of(url), "query": url.query or None}
+        if name == "query" and not sent:
+            return url.query or self.trace.from_visitor(span) or None
+        request = {"path": url.path, "pathq": target_of(url), "url": target_of(url), "query": None}
         request |= {"base": url.origin.host + url.path, "method": "GET"}
         if name in request or name == "req.hdr":
             return None if sent else request.get(name, request_header(argument, url, self.trace, span) or None)

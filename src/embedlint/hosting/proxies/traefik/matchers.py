@@ -112,7 +112,7 @@ def holds(test: Test, name: str, url: Url, span: Span, trace: Trace) -> bool:
         case "method":
             return "GET" in map(str.upper, words)
         case "query" | "queryregexp" if not url.query:
-            return False
+            return bool(trace.from_visitor(span)) and trace.unknown_value(span, *words)
         case "query" if len(words) == 2 and "=" not in words[0]:
             return words in parse_qsl(url.query)
         case "header" | "headers" | "headerregexp" | "headersregexp" if len(words) == 2:
