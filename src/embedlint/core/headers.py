@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
 
 from embedlint.core.alternatives import covering
 from embedlint.core.records import value_record
@@ -63,6 +64,14 @@ class Doubt:
 class Headers:
     lines: tuple[Header, ...] = ()  # in the order sent
     doubts: tuple[Doubt, ...] = ()
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        """Return the hash, which is kept since every question about a policy looks these headers up in a cache."""
+        return hash((self.lines, self.doubts))
 
     def doubt(self, key: str) -> Unchecked | None:
         return next((doubt.cause for doubt in self.doubts if doubt.key in (key, ANY_HEADER)), None)

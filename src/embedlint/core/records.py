@@ -26,7 +26,7 @@ def _defined(cls: _Class, by_value: bool) -> _Class:
     cls.__doc__ = cls.__doc__ or cls.__name__
     if "__repr__" not in vars(cls):
         cls.__repr__ = _shown  # type: ignore[method-assign, assignment]
-    dataclass(eq=by_value, unsafe_hash=by_value, repr=False)(cls)
+    dataclass(eq=by_value, unsafe_hash=by_value and "__hash__" not in vars(cls), repr=False)(cls)
     return cls
 
 

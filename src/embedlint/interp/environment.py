@@ -40,7 +40,7 @@ class Environment:
 
     def __init__(self, variables: Mapping[str, str]) -> None:
         self._variables = {**_PRODUCTION, **variables}
-        self._unknown_reads: dict[tuple[str, Span], None] = {}
+        self._unknown_reads: dict[tuple[str, Span], set[str]] = {}  # each with the names that hold its value
         self.url: Url | None = None
         self.is_plain = False
         self.inputs_read: set[str] = set()  # which of "query" and "cookies" the code has read for this request
@@ -72,19 +72,16 @@ class Environment:
 
     def variable(self, name: str, read_at: Span) -> str:
         """Return an environment variable. One that `variables` does not give is unknown, never unset."""
-        if name not in self._variables and HOLE not in name:
-            self._unknown_reads[name, read_at] = None
+        if name not in self._variables and HOLE not in name and (name, read_at) not in self._unknown_reads:
+            line_before = read_at.source.text[read_at.source.line_span(read_at.line).start : read_at.start]
+            self._unknown_reads[name, read_at] = {name, *_ASSIGNED_NAME.findall(line_before[-200:])}
         return self._variables.get(name, HOLE)
 
     def variables_behind(self, span: Span) -> list[str]:
         """Return the unknown variables that some code reads, itself or through a name that was assigned from one."""
         words = set(re.findall(r"\w+", span.text))
-        names = []
-        for name, read in self._unknown_reads:
-            line_before = read.source.text[read.source.line_span(read.line).start : read.start]
-            if name in words or not words.isdisjoint(_ASSIGNED_NAME.findall(line_before[-200:])):
-                names.append(name)
-        return list(dict.fromkeys(names))
+        reads = self._unknown_reads.items()
+        return list(dict.fromkeys(name for (name, _), holders in reads if not words.isdisjoint(holders)))
 
     def query(self) -> dict[str, str]:
         """Return the first value of each query parameter. The key `HOLE` means that there may be others."""

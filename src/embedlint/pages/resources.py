@@ -53,6 +53,26 @@ _INLINED_BY_BUILDS = r"//(?:fonts\.googleapis\.com|use\.typekit\.net)/"
 _NO_PAGE = r"(?i)mail|pdf|print|newsletter|feed|\bamp\b"  # in the path of a template that no route is seen to render
 
 
+class _UserSearch:
+    """Looks for a file that mentions one of a module's names. Only the files that are asked about are searched."""
+
+    def __init__(self, project: Project, names: frozenset[str], home: str, sources: frozenset[str]) -> None:
+        self._project, self._sources, self._searched = project, sources, {home}
+        self._words = [name.encode() for name in sorted(names)]
+        self._pattern = rb"(?<![\w$/-])(?:%s)(?![\w$-])" % b"|".join(map(re.escape, self._words))
+        self._users: set[str] = set()
+
+    def finds_user_among(self, paths: set[str]) -> bool:
+        if not self._users.isdisjoint(paths):
+            return True
+        for path in sorted((paths - self._searched) & self._sources):
+            self._searched.add(path)
+            if self._project.matches(path, self._pattern, *self._words):
+                self._users.add(path)
+                return True
+        return False
+
+
 class Resources:
     def __init__(self, project: Project, packages: Packages, documents: Documents) -> None:
         self._project, self._packages, self._documents = project, packages, documents
@@ -64,7 +84,8 @@ class Resources:
         self._has_elements = cache(lambda path: project.mentions(path, *_TAG_WORDS))
         self._in_script = cache(self._read_inline_script)
         self._stylesheets = cache(self._stylesheets_named_in)
-        self._mentioning = cache(self._files_mentioning)
+        sources = frozenset((*project.ending(*_MODULES), *documents.templates.paths))
+        self._search_for = cache(lambda names, home: _UserSearch(project, names, home, sources))
         self._of_vendor = cache(lambda item: tuple(vendor_resources(item, project)))
         self._met: set[str] = set()
         self._met_in_browser: set[str] = set()
@@ -146,17 +167,9 @@ class Resources:
             return False
         if "default" in names or path.lower().endswith(javascript.COMPONENT_SUFFIXES):
             return True
-        users = self._mentioning(names) - {path}
         # A server component can render a client component, but it runs a helper itself.
         is_rendered = found.is_element or self._browser.is_entry(path, False)
-        return not users.isdisjoint(files if is_rendered else in_browser)
-
-    def _files_mentioning(self, names: frozenset[str]) -> set[str]:
-        pattern = rb"(?<![\w$/-])(?:%s)(?![\w$-])" % "|".join(map(re.escape, sorted(names))).encode()
-        words = [name.encode() for name in sorted(names)]
-        project = self._project
-        paths = (*project.ending(*_MODULES), *self._documents.templates.paths)
-        return {path for path in paths if project.matches(path, pattern, *words)}
+        return self._search_for(names, path).finds_user_among(set(files) if is_rendered else in_browser)
 
     def _read_markup(self, path: str) -> Content:
         project = self._project
@@ -172,7 +185,9 @@ class Resources:
 
             with self._project.contained(path):
                 source = self._project.read(path)
-                code = browser_code_of(source) if path.lower().endswith(".astro") else self._files.code(source)
+                code = (
+                    browser_code_of(source) if path.lower().endswith(".astro") else self._files.temporary_code(source)
+                )
                 if not is_library(code):
                     return remembered(self._project, resources_in_code, code, self._surroundings)
         return []

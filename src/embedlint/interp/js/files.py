@@ -31,6 +31,10 @@ class Files:
             self._codes[source] = code_of(source)
         return self._codes[source]
 
+    def temporary_code(self, source: Source) -> Code:
+        """Return a module for a single use. Its tree takes thirty times the memory of its text, so it is not kept."""
+        return self._codes.get(source) or code_of(source)
+
     def matching(self, pattern: str, importer: Source) -> list[str] | None:
         """Return the specifiers that a relative glob stands for."""
         return None

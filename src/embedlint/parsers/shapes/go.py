@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 
 from tree_sitter import Node
 
@@ -269,6 +270,7 @@ def namespace_of(folder: str) -> str:
     return "/" + folder.replace(".", "\0")
 
 
+@cache
 def package_name(path: str) -> str:
     """Return the name by which code calls an imported package, by the usual conventions."""
     return re.sub(r"^go-|[.-](go|v\d+)$", "", re.sub(r"/v\d+$", "", path).rpartition("/")[2])

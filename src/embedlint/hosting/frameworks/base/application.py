@@ -163,12 +163,13 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
         return HandledRequest(paths, 200 if _pages(followed, path) else None, file=file, steps=(*routed, *late))
 
     def _routes(self) -> Iterator[Route]:
+        others: list[tuple[DeclaredRoute, str]] = []  # these send no page, but may run code that writes a header
         for endpoint in self.endpoints:
             route = re.sub(r"(/:\w+\?)+$", "", endpoint.route) or "/"
             path = sample_path(route)
             if not endpoint.is_get or HOLE in route:
                 if endpoint.span.path in self.coverage.sources:
-                    self.exchange.attempt(partial(self.handle, endpoint), path)
+                    others.append((endpoint, path))
             elif pages := _pages(self.follow(path), path):
                 files = dict.fromkeys(file for page in pages for file in (*page.files, page.sent_file) if file)
                 templates = dict.fromkeys(name for page in pages for name in page.templates)
@@ -182,6 +183,9 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
                 )
             elif not self.follow(path).is_whole and is_page_path(path):
                 self.project.note(Unchecked.at(endpoint.span, TOO_MANY_STEPS, STATE_THE_HEADERS))
+        for endpoint, path in others:
+            if not self.coverage.has_seen_every_write():
+                self.exchange.attempt(partial(self.handle, endpoint), path)
 
     def host(self) -> Host:
         self.evaluator.steps_left = self.evaluator.call_steps_left = SET_UP_STEPS

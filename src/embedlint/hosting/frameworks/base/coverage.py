@@ -87,11 +87,20 @@ class Coverage:
             path for path in paths if any(pattern.search(self.project.read(path).text) for pattern in patterns)
         )
 
+    @cached_property
+    def places(self) -> list[tuple[Span, str]]:
+        """Return each place in those files that may set a header, with the header's key."""
+        return [place for path in self.sources for place in _signs(self, self.symbols.unit(path))]
+
+    def has_seen_every_write(self) -> bool:
+        """Return whether each place has written a value that stands right there, so no request can show another."""
+        calls = {header.span for header in self.exchange.written if _holds(header.span, header.value.span)}
+        return all(any(_holds(call, span) for call in calls) for span, _ in self.places)
+
 
 def unreached_writes(coverage: Coverage) -> Iterator[HeaderWrite]:
     """Yield the writes that no request ran. They may still run, in a way that is not modelled."""
-    found = [(span, key) for path in coverage.sources for span, key in _signs(coverage, coverage.symbols.unit(path))]
-    for span, key in [(span, key) for span, key in found if _is_unreached_write(coverage, span, key)]:
+    for span, key in [(span, key) for span, key in coverage.places if _is_unreached_write(coverage, span, key)]:
         headers = [header for header in _written_alone(coverage, span) if key in (header.key, ANY_HEADER)]
         # A name in a file that was seen to write that header, and that writes nothing more, is taken for a label.
         headers = headers or [

@@ -39,6 +39,7 @@ from embedlint.project.paths import folder_of, join
 
 UNDERLYING = "<value>"  # of a named function type with methods
 _ZERO = {"bool": False, "int": 0, "error": None}
+_LOGGING_CALL = re.compile(r"(?:^|\W)log(?:ger|ging)?\.(?:Trace|Debug|Info|Warn|Warning|Error)(?:f|ln|w)?$")
 
 
 class GoSymbols(Symbols):
@@ -98,6 +99,9 @@ class GoPackage(LibraryObject):
         return self.evaluator.in_package(self.namespace, name, self.span)
 
     def receive(self, call: Invocation) -> Value:
+        # A project's own logger sets no header, and following it can take half of a request's steps.
+        if _LOGGING_CALL.search(f"{self.namespace}.{call.name}"):
+            return UnknownValue(call.span)
         return self.evaluator.apply(self.member(call.name), call)
 
 
