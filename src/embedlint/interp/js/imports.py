@@ -18,6 +18,7 @@ _STATEMENT = r"""(?xs)(?=[/"'`ier])(?: //[^\n\r]*+ | /\*.*?(?:\*/|\Z) | "(?:[^"\
     | (?<![\w$.])(?: (?P<verb>import|export)\b
         (?P<clause>(?:[\s,*]|(?!from\b|import\b|export\b)[\w$]++|\{[^{}]{0,20000}+\}){1,40}+) from
         | import | (?:import|require)\s*\((?:\s*/\*[^*]*+\*/)* ) \s*["'`](?P<specifier>[^"'`\n]++)["'`] )"""
+_SPECIFIER_START = re.compile(r"""\s*(?:\(\s*)?(?:["'`]|/\*)""")
 
 _EXPORT = r"export\s+(?:\{[^{}]*+\}|(?:[\w$*]++[ \t]*+){1,4})"
 
@@ -79,9 +80,17 @@ def is_url(specifier: str) -> bool:
 
 
 def written_imports(text: str) -> Iterator[re.Match[str]]:
-    last = max(text.rfind("import"), text.rfind("require"), text.rfind("from "), text.rfind('from"'))
+    last = max(_last_before_specifier(keyword, text) for keyword in ("import", "require", "from"))
     matches = re.finditer(_STATEMENT, text[: last + 2_000]) if last >= 0 else ()
     return (match for match in matches if match["specifier"])
+
+
+def _last_before_specifier(keyword: str, text: str) -> int:
+    """Return the last offset at which a keyword may introduce a specifier, or -1. Most files need no scan past it."""
+    at = len(text)
+    while (at := text.rfind(keyword, 0, at)) >= 0 and not _SPECIFIER_START.match(text, at + len(keyword)):
+        pass
+    return at
 
 
 @fact
