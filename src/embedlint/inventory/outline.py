@@ -100,7 +100,7 @@ class Outline(NamedTuple):
 
 def outline_of(model: Model, covers: Covers, features: Sequence[str] = (TOOLS,)) -> Outline:
     pages = [_page(page, model, features) for page in model.pages if page.is_document and covers(page.span.path)]
-    candidates = [candidate for candidate in model.candidates if covers(candidate.path)]
+    candidates = [candidate for candidate in (*model.candidates, *model.header_candidates()) if covers(candidate.path)]
     return Outline(
         pages, tools_of(model, covers), list(third_party_scripts(model, covers)), model.unchecked, candidates
     )

@@ -75,11 +75,11 @@ def model_of(project: Project) -> Model:
     graded_pages = [page for each in (model, *(presumed.sent if presumed else ())) for page in each.pages]
     accounts = checkout.ledger.close(pages, cache(partial(_is_refused_on_any, graded_pages)))
     doubts = [doubt for site in model.sites for _, response in site.samples for doubt in response.headers.doubts]
-    headers = header_outcomes(project, hosts, every_deployment, doubts, model.unchecked)
     return replace(
         model,
         presumed=presumed,
-        candidates=(*accounts.outcomes, *headers),
+        candidates=accounts.outcomes,
+        header_candidates=partial(header_outcomes, project, hosts, every_deployment, doubts, model.unchecked),
         unchecked=tuple(dict.fromkeys([*model.unchecked, *accounts.unchecked])),
         presumed_elements=tuple(presumed_elements(project, model.items, checkout.ledger.recoveries())),
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -124,6 +124,7 @@ class Model:
     own_origins: tuple[Origin, ...] = ()  # all that the project names as its own
     referred_to: tuple[str, ...] = ()  # files that count as checked, although nothing needed their text
     candidates: tuple[CandidateOutcome, ...] = ()  # of a checkout: all that the baseline scan listed
+    header_candidates: Callable[[], Iterable[CandidateOutcome]] = tuple  # no rule needs these, so they are found late
     presumed_elements: tuple[tuple[Span, str], ...] = ()  # where an element or address is presumed, and what is
     presumed: Presumption | None = None  # None when no header is presumed
     drifts: tuple[Drift, ...] = ()  # of a crawl that was compared with its repository
