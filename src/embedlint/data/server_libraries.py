@@ -26,7 +26,14 @@ class ServerLibrary(NamedTuple):
 
 SERVER_LIBRARIES = (
     ServerLibrary(
-        "FastAPI", _PYTHON, "fastapi", "FastAPI", _SWAGGER, "/docs", "docs_url", r"openapi_url\b|swagger_js_url"
+        "FastAPI",
+        _PYTHON,
+        "fastapi",
+        "FastAPI",
+        _SWAGGER,
+        "/docs",
+        "docs_url",
+        r"""openapi_url\b(?!\s*=\s*f?["']/)|swagger_js_url""",
     ),
     ServerLibrary(
         "Flask-RESTX",

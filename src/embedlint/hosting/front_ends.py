@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 
 from embedlint.hosting.common.interface import Role
 from embedlint.hosting.deployment import Deployment
+from embedlint.hosting.servers.containers import dockerfiles_of
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, is_within, join
 
-_BUILD_FILES = ("dockerfile", "containerfile", ".csproj", "pom.xml")
 _CONFIGS = (*(f"{tool}.config.{end}" for tool in ("vite", "vue") for end in ("js", "ts", "mjs", "mts")), "angular.json")
 _OUTPUT = re.compile(rb"""\b(?:outDir|outputDir|outputPath)["']?\s*:[^"'\n]*["'](\.\./[^"']+)""")
 _COPIES_A_BUILD = re.compile(rb"(?im)^COPY\s+--from\S+.*/(?:dist|build|out)\b")
@@ -43,7 +43,7 @@ def _by_evidence(package: str, deployments: list[Deployment], project: Project) 
     ]
     if any(project.mentions(path, b"//go:embed") for path in project.ending(".go") if folder_of(path) == package):
         yield _applications_around(package, deployments)
-    for path in project.ending(*_BUILD_FILES):
+    for path in (*dockerfiles_of(project), *project.ending(".csproj", "pom.xml")):
         if not is_within(path, package) and _bundles(project, path, package):
             yield _built_by(project, path, deployments)
 
@@ -58,7 +58,7 @@ def _bundles(project: Project, build_file: str, package: str) -> bool:
     return bool(
         re.search(rb"(?:SpaRoot|workingDirectory)>[^<]*\b%b\b" % name, text)
         or (_copies(text, package) and _COPIES_A_BUILD.search(text))
-        or ("docker" in build_file.lower() and names_the_build(project, build_file, package))
+        or (build_file in dockerfiles_of(project) and names_the_build(project, build_file, package))
     )
 
 

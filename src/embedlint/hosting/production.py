@@ -13,7 +13,7 @@ from embedlint.hosting.common.interface import Host, Role
 from embedlint.hosting.deployment import Deployment
 from embedlint.hosting.scan.purposes import is_named_for_development, is_published_apart
 from embedlint.hosting.scan.sources import sets_a_policy
-from embedlint.hosting.servers.containers import copies_of
+from embedlint.hosting.servers.containers import copies_of, dockerfiles_of
 from embedlint.project.files import Project
 from embedlint.project.packages import Packages
 from embedlint.project.paths import folder_of, is_within
@@ -111,7 +111,7 @@ def _is_started(deployment: Deployment, package: str, project: Project) -> bool:
     name = re.escape(first.span.path.rpartition("/")[2].partition(".")[0]).encode()
     command = rb"(?m)^(?:CMD|ENTRYPOINT)\b.*\b%b\b" % name
     serves_files = deployment.mounts or package in deployment.front_ends
-    return bool(serves_files) and any(project.matches(path, command) for path in project.ending("dockerfile"))
+    return bool(serves_files) and any(project.matches(path, command) for path in dockerfiles_of(project))
 
 
 def _is_named_by_a_script(server: Host, project: Project) -> bool:

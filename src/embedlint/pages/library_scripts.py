@@ -13,6 +13,7 @@ from embedlint.data.server_libraries import SERVER_LIBRARIES, ServerLibrary
 from embedlint.project.files import Project
 
 _ARGUMENTS = r"\(((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+)\)"
+_LONG_STRING = r"(?s)(\"{3}|'{3}).*?\1"  # such as a description in Markdown, which may hold any character
 
 
 class LibraryScript(NamedTuple):
@@ -30,12 +31,13 @@ def library_scripts(project: Project) -> Iterator[LibraryScript]:
 
 
 def _scripts_in(source: Source, library: ServerLibrary) -> Iterator[LibraryScript]:
+    text = re.sub(_LONG_STRING, lambda string: " " * len(string[0]), source.text)
     # The start of the line keeps out comments and strings.
-    for call in re.finditer(rf"(?m)^(?:[^#\r\n]*?[=(,])?[ \t]*(?:\w+\.)?({library.call}){_ARGUMENTS}", source.text):
-        if source.text[call.start() : call.start(1)].lstrip().startswith(("//", "*")):
+    for call in re.finditer(rf"(?m)^(?:[^#\r\n]*?[=(,])?[ \t]*(?:\w+\.)?({library.call}){_ARGUMENTS}", text):
+        if text[call.start() : call.start(1)].lstrip().startswith(("//", "*")):
             continue
         route = library.route or None
-        if library.route_option and re.search(rf"\b{library.route_option}\s*=|\*\*", call[2]):
+        if library.route_option and re.search(rf"\b{library.route_option}\s*=|(?:^|,)\s*\*\*", call[2]):
             stated = re.search(rf"""\b{library.route_option}\s*=\s*["'](/[^"']*)["']\s*(?:,|$)""", call[2])
             if stated is None:
                 continue  # it is switched off, at least under some condition

@@ -39,7 +39,8 @@ class Network:
         deployment = self._deployment(embedder, url.origin)
         if deployment and url.path.startswith(f"/{HOLE}/"):
             url = _among_static_files(deployment, url)
-        elif HOLE in url.path and not url.path.startswith(f"/{HOLE}"):  # `/chart/{{ id }}` for `/chart/:id`
+        elif HOLE in url.path and not url.path.startswith(f"/{HOLE}") and is_page_path(url.path):
+            # `/chart/{{ id }}` stands for `/chart/:id`.
             placement = self._answering(deployment, url.path)
             url = Url(url.origin, sample_path(placement.route)) if placement else url
         is_pdf = url.path.lower().endswith(".pdf")

@@ -33,9 +33,12 @@ class Packages:
             if entry := next((page for page in pages if page in project.files), None):
                 self.entry_pages[folder_of(manifest)] = entry
         folders = map(folder_of, [*project.named(*_MANIFESTS), *project.ending(".csproj")])
-        self.folders = frozenset(folder for folder in folders if folder in self.entry_pages or not _is_theme(folder))
+        packages = [folder for folder in folders if folder in self.entry_pages or not _is_theme(folder)]
         manifests = (path for path in project.named("manifest.json") if project.mentions(path, b'"manifest_version"'))
         self._extensions = {re.sub(r"(^|/)(public|src|static)$", "", folder_of(path)) for path in manifests}
+        # GitHub Pages publishes such a folder, so an application around it does not send its pages.
+        manuals = (folder_of(path) for path in project.named("CNAME", ".nojekyll") if folder_of(path) == "docs")
+        self.folders = frozenset((*packages, *filter(None, self._extensions), *manuals))
 
     def is_browser_extension(self, path: str) -> bool:
         """Return whether a file is in a browser extension, whose pages no server sends.

@@ -80,13 +80,15 @@ def _added(options: Thing, name: str, tracer: Tracer) -> list[Thing]:
 
 
 def in_each_call(given: Place) -> Iterator[Place]:
-    """Yield an argument as it is in each call, in the same file, of the function around it."""
+    """Yield an argument as it is in each call, in the same file, of the function or method around it."""
     code = given.code
     functions = (node for node in code.around(given.node.start_byte) if node.type in FUNCTIONS)
     for function in functions:
         if names := list(names_of(code, function)):
             for caller in Invocations(code, names).places[:MAX_CALLERS]:
-                if caller.callee.key in names and declaration_of(code, caller.node, caller.callee.key):
+                callee = caller.callee
+                is_own_method = callee.node.type in MEMBERS and callee.part("object").node.type == "this"
+                if callee.key in names and (is_own_method or declaration_of(code, caller.node, callee.key)):
                     yield Place(code, given.node, Activation(function, caller.arguments))
             return
 

@@ -4,6 +4,7 @@ from embedlint.core.values import HOLE
 from embedlint.data.vendors.entry import Package, Use, Vendor
 
 _GTAG = Use(scripts="https://www.googletagmanager.com/gtag/js", unless="gtagUrl")
+_ANALYTICS = Use(scripts="https://www.google-analytics.com/analytics.js")
 _POSTHOG = Use(connects="https://*.posthog.com", address_option=r"\bapi_host\s*:", unless="api_host")
 _AMPLITUDE = Use(connects="https://api2.amplitude.com|https://api.eu.amplitude.com", unless="serverUrl")
 _GTM = Use(scripts="https://www.googletagmanager.com/gtm.js", unless="gtmScriptUrl")
@@ -112,7 +113,18 @@ VENDORS = (
             "googlesyndication.com/pagead/js/adsbygoogle.js": Use(frame=f"https://googleads.g.doubleclick.net/{HOLE}")
         },
     ),
-    Vendor("Google Analytics", "google-analytics.com googleoptimize.com"),
+    Vendor(
+        "Google Analytics",
+        "google-analytics.com googleoptimize.com",
+        source="github.com/opengovsg/postmangovsg/pull/786",
+        loaders={"google-analytics.com/analytics.js": Use(connects="https://www.google-analytics.com")},
+        packages={
+            "react-ga": Package({"initialize": _ANALYTICS._replace(unless="gaAddress|standardImplementation")}),
+            "vue-analytics": Package(
+                {"default": _ANALYTICS._replace(unless="customResourceURL|disableScriptLoader")}, passed_as_value=True
+            ),
+        },
+    ),
     Vendor("Heap", "heapanalytics.com heap-api.com"),
     Vendor("LinkedIn", "snap.licdn.com platform.linkedin.com"),
     Vendor("Lucky Orange", "luckyorange.com"),

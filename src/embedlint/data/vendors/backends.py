@@ -5,7 +5,7 @@ from embedlint.data.vendors.entry import Package, Use, Vendor
 _SENTRY = Use(
     connects="https://*.sentry.io", address_option=r"\bdsn\s*:", unless_anywhere=r"tunnel(?<!\wtunnel)(?:Route)?\s*:"
 )
-_SENTRY_PACKAGES = "browser react vue angular svelte sveltekit nextjs nuxt remix react-router solid"
+_SENTRY_FRAMEWORKS = "react vue angular svelte sveltekit nextjs nuxt remix react-router solid"
 _SUPABASE = Use(connects="https://*.supabase.co", address_option=r"Client(?:<\w+>)?\(")
 _ALGOLIA = Use(connects="https://*.algolia.net|https://*.algolianet.com", unless=r"\bhosts\s*:")
 
@@ -13,7 +13,10 @@ VENDORS = (
     Vendor(
         "Sentry",
         "js.sentry-cdn.com js-de.sentry-cdn.com",
-        packages={" ".join(f"@sentry/{name}" for name in _SENTRY_PACKAGES.split()): Package({"init": _SENTRY})},
+        packages={
+            "@sentry/browser": Package({"init": _SENTRY}, global_name="Sentry"),
+            " ".join(f"@sentry/{name}" for name in _SENTRY_FRAMEWORKS.split()): Package({"init": _SENTRY}),
+        },
     ),
     Vendor(
         "Rollbar",

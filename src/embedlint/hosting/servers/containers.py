@@ -14,7 +14,8 @@ from embedlint.project.paths import folder_of, join, lineage
 
 _INSTRUCTION = re.compile(r"(?im)^[ \t]*(COPY|ADD|WORKDIR|FROM)[ \t]+(.+)")
 _VOLUME = re.compile(r"""(?m)^[ \t]*-[ \t]*["']?(?:\$\{?PWD\}?|(?=\.))([^:\s]*):(/[^:\s"']*)""")
-_CONTAINER_FILE = re.compile(r"(?i)(?:^|/)(?:[^/]*(?:docker|container)file[^/]*|(?:docker-)?compose[^/]*\.ya?ml)$")
+_COMPOSE_NAME = re.compile(r"(?i)(?:docker-)?compose.*\.ya?ml")
+_STARTS_AN_IMAGE = rb"\A(?:\xef\xbb\xbf)?(?:\s|(?:#|ARG )[^\r\n]*+)*+FROM \S"
 
 
 class Copy(NamedTuple):
@@ -24,12 +25,27 @@ class Copy(NamedTuple):
 
 
 @kept_on_owner
+def dockerfiles_of(project: Project) -> list[str]:
+    """Return the files that build an image. `docker build -f` takes any name, so one with no extension is looked at."""
+    names = {path: path.rpartition("/")[2].lower() for path in project.paths}
+    return [
+        path
+        for path, name in names.items()
+        if "dockerfile" in name
+        or "containerfile" in name
+        or ("." not in name and project.matches(path, _STARTS_AN_IMAGE))
+    ]
+
+
+@kept_on_owner
 def copies_of(project: Project) -> list[Copy]:
     copies: list[Copy] = []
-    for path in project.paths:
-        if ("erfile" in path or "compose" in path) and _CONTAINER_FILE.search(path):
-            read = _volumes if path.endswith((".yml", ".yaml")) else _copied
-            copies += read(project, path, decode(project.data(path)))
+    compose_files = [
+        path for path in project.ending(".yml", ".yaml") if _COMPOSE_NAME.fullmatch(path.rpartition("/")[2])
+    ]
+    for path in sorted({*dockerfiles_of(project), *compose_files}):
+        read = _volumes if path.endswith((".yml", ".yaml")) else _copied
+        copies += read(project, path, decode(project.data(path)))
     return copies
 
 

@@ -12,6 +12,7 @@ from embedlint.core.values import HOLE, Scalar, Text
 from embedlint.hosting.frameworks.header_writes import (
     HeaderWrites,
     Operation,
+    one_of,
     unknown_writes,
 )
 from embedlint.hosting.frameworks.javascript import web
@@ -47,7 +48,8 @@ Setter = Callable[[Runtime, Val, Span], HeaderWrites]
 
 def library(runtime: Runtime) -> dict[str, web.Function]:
     def middleware(setter: Setter, call: Call) -> Val:
-        writes = setter(runtime, call.arg(0) if call.args else Obj(call.span), call.span)
+        choices = options_of(call.arg(0)) if call.args else (Obj(call.span),)
+        writes = one_of(setter(runtime, options, call.span) for options in choices)
 
         def run(request: Call) -> Val:
             if headers := web.headers_of(request.arg(1)):
@@ -92,11 +94,18 @@ def helmet_writes(runtime: Runtime, options: Val, span: Span) -> HeaderWrites:
         given = next((value for name in names if not is_nullish(value := runtime.get(options, name, span))), None)
         if given is None and header == _COEP and not (version and version < (7,)):
             continue  # only versions 5 and 6 send it unasked
-        if given is None or isinstance(given, Obj) or (isinstance(given, Scalar) and given.value):
-            writes += setter(runtime, given if isinstance(given, Obj) else Obj(span), span)
-        elif not isinstance(given, Scalar):
-            writes += unknown_writes(span_of(given, span), _UNKNOWN, [header.lower()])
+        choices = (Obj(span),) if given is None else options_of(given)
+        writes += one_of(_option_writes(runtime, header, setter, option, span) for option in choices)
     return writes
+
+
+def _option_writes(runtime: Runtime, header: str, setter: Setter, option: Val, span: Span) -> HeaderWrites:
+    """Return the writes for one of helmet's options, which is an object, or a switch for the default."""
+    if isinstance(option, Obj):
+        return setter(runtime, option, span)
+    if isinstance(option, Scalar) and option.value is not None:
+        return setter(runtime, Obj(span), span) if option.value else ()
+    return unknown_writes(span_of(option, span), _UNKNOWN, [header.lower()])
 
 
 def _frame_options(runtime: Runtime, options: Val, span: Span) -> HeaderWrites:
