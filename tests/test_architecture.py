@@ -3,6 +3,7 @@
 import ast
 import re
 import tomllib
+from collections import defaultdict
 from functools import cache
 from graphlib import TopologicalSorter
 from importlib.metadata import packages_distributions
@@ -44,9 +45,14 @@ def module_at(path):
 
 
 @cache
+def syntax_trees():
+    return {module_at(path): ast.parse(path.read_text("utf-8")) for path in SOURCE.rglob("*.py")}
+
+
+@cache
 def imports():
     """Each module's imports of the package's own modules, wherever in the file they stand."""
-    trees = {module_at(path): ast.parse(path.read_text("utf-8")) for path in SOURCE.rglob("*.py")}
+    trees = syntax_trees()
     graph = {module: set() for module in trees}
     for module, tree in trees.items():
         for node in ast.walk(tree):
@@ -72,6 +78,15 @@ def test_no_modules_import_each_other():
 
 def test_parsers_and_interpreters_know_nothing_of_headers():
     assert "core.headers" not in imported_by("interp") | imported_by("parsers")
+
+
+def test_no_two_public_classes_have_the_same_name():
+    modules_by_name = defaultdict(list)
+    for module, tree in syntax_trees().items():
+        for node in tree.body:
+            if isinstance(node, ast.ClassDef) and not node.name.startswith("_"):
+                modules_by_name[node.name].append(module)
+    assert {name: modules for name, modules in modules_by_name.items() if len(modules) > 1} == {}
 
 
 def test_nothing_lies_loose():

@@ -10,7 +10,7 @@ from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Items, Scalar, Text, Unknown, Value
 from embedlint.markup.expressions import may_write, thymeleaf_value, written_by
 from embedlint.parsers.templates.masks import BLANK, Template
-from embedlint.parsers.templates.token import Role, Token
+from embedlint.parsers.templates.token import Token, TokenRole
 
 if TYPE_CHECKING:
     import turbohtml
@@ -97,7 +97,7 @@ class MarkupElement:
         The parser drops repeated names, so it cannot list them.
         """
         tokens = self.context.template.tokens_in(self.span.start, self.span.end)
-        outputs = [token for token in tokens if token.role is Role.OUTPUT]
+        outputs = [token for token in tokens if token.role is TokenRole.OUTPUT]
         if not any(HOLE in name for name in self._places):
             return []
         taken = [
@@ -142,7 +142,7 @@ class MarkupElement:
         return "".join((*pieces, _unescaped(text[at : span.end])))
 
     def _output(self, token: Token) -> str:
-        if token.role is not Role.OUTPUT:
+        if token.role is not TokenRole.OUTPUT:
             return ""
         if not self.context.component:
             return written_by(token.code, self.context.variables)

@@ -37,7 +37,7 @@ class Accounts(NamedTuple):
     unchecked: tuple[Unchecked, ...]
 
 
-class Ledger:
+class CandidateLedger:
     """Holds the candidates of a checkout, and a decision on each one that no document holds."""
 
     def __init__(

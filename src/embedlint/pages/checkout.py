@@ -24,7 +24,7 @@ from embedlint.hosting.layers import find_deployments
 from embedlint.hosting.scan.outcomes import header_outcomes
 from embedlint.hosting.url_owners import serves_pages
 from embedlint.pages import php
-from embedlint.pages.accounting import Ledger
+from embedlint.pages.accounting import CandidateLedger
 from embedlint.pages.csp_content import add_csp_content
 from embedlint.pages.documents import Documents
 from embedlint.pages.model import Model, Page, Presumption, Site, View
@@ -123,7 +123,7 @@ class _Checkout:
         self.strays = dict(self._strays())
         contents = [*self.placed.values(), *self.strays.values()]
         templates = self.documents.templates
-        self.ledger = Ledger(project, contents, templates.content, templates.articles, self._is_loaded)
+        self.ledger = CandidateLedger(project, contents, templates.content, templates.articles, self._is_loaded)
         self.recovered = {
             path: self.documents.with_scripts(tuple(recovery.item for recovery in recoveries), path)
             for path, recoveries in self.ledger.recoveries().items()

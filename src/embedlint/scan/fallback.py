@@ -23,7 +23,7 @@ from embedlint.parsers.javascript import Code
 from embedlint.parsers.templates import front_matter, tokens_of
 from embedlint.parsers.templates.languages import INDENTED, MARKDOWN_SUFFIXES, language_of
 from embedlint.parsers.templates.masks import Ranges, Template
-from embedlint.parsers.templates.token import Role
+from embedlint.parsers.templates.token import TokenRole
 from embedlint.project.files import Project
 from embedlint.scan.decisions import Decision, Exclusion, Recovery
 from embedlint.scan.patterns import DATA_SUFFIXES
@@ -317,7 +317,7 @@ class FileFallback:
     @cached_property
     def _hidden(self) -> Ranges:
         """Return the template's comments, or the samples of a Markdown file."""
-        return Ranges((token.start, token.end) for token in self._template.tokens if token.role is Role.COMMENT)
+        return Ranges((token.start, token.end) for token in self._template.tokens if token.role is TokenRole.COMMENT)
 
     @cached_property
     def _documentation(self) -> Ranges:

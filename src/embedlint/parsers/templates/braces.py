@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Generator, Iterator
 
-from embedlint.parsers.templates.token import STRING, Role, Token, closing
+from embedlint.parsers.templates.token import STRING, Token, TokenRole, closing
 
 _MAX_EXPRESSION_LENGTH = 20_000
 _LITERAL = rf"{STRING}|`(?:[^`\\]|\\[\s\S])*+`|/\*[\s\S]*?(?:\*/|\Z)"
@@ -23,10 +23,10 @@ def component_tokens(text: str, at: int, astro: bool) -> Iterator[Token]:
                 last = text.find(f"</{match[1]}", at)
                 at = len(text) if last < 0 else last
         elif match[0] == "}" and astro:
-            yield Token(start, at, Role.SILENT, depth=-1)
+            yield Token(start, at, TokenRole.SILENT, depth=-1)
         elif match[0] == "{" and astro and not re.compile(r"""\s*+(?:["'`]|/\*)""").match(text, at):
             # An Astro expression in text may hold elements, so only its braces are masked.
-            yield Token(start, at, Role.SILENT, depth=1)
+            yield Token(start, at, TokenRole.SILENT, depth=1)
         elif match[0] == "{":
             token = _expression(text, start)
             yield token
@@ -48,7 +48,7 @@ def _tag_tokens(text: str, at: int, astro: bool) -> Generator[Token, None, int]:
             return at
         elif mark == "`":
             at = text.find("`", at) + 1 or len(text)
-            yield Token(match.start(), at, Role.OUTPUT, text[match.start() : at])
+            yield Token(match.start(), at, TokenRole.OUTPUT, text[match.start() : at])
         else:
             quote = mark
     return len(text)
@@ -60,7 +60,7 @@ def _expression(text: str, start: int) -> Token:
     end = start + end if end else text.find("}", start) + 1 or len(text)
     code = text[start + 1 : end - 1].strip()
     if code.startswith("/*") and code.endswith("*/"):
-        return Token(start, end, Role.COMMENT)
+        return Token(start, end, TokenRole.COMMENT)
     if code.startswith(("#", ":", "/", "@const", "@attach")):
-        return Token(start, end, Role.SILENT, code, code.startswith("#") - code.startswith("/"))
-    return Token(start, end, Role.OUTPUT, code)
+        return Token(start, end, TokenRole.SILENT, code, code.startswith("#") - code.startswith("/"))
+    return Token(start, end, TokenRole.OUTPUT, code)

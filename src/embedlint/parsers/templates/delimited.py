@@ -11,7 +11,7 @@ from functools import cached_property
 
 from embedlint.parsers.templates import statements
 from embedlint.parsers.templates.languages import COMMON
-from embedlint.parsers.templates.token import STRING, Role, Token, closing
+from embedlint.parsers.templates.token import STRING, Token, TokenRole, closing
 
 # Beyond this, `{{` and `}}` are taken for braces of a script that happen to pair up.
 MAX_EXPRESSION_LENGTH = 10_000
@@ -89,7 +89,7 @@ class _Scanner:
         if opener.lastgroup:
             return self._braced(start, inside, opener.lastgroup == "smarty")
         if written[0] == "%":
-            return Token(start, inside, Role.OUTPUT, written[1:-1])
+            return Token(start, inside, TokenRole.OUTPUT, written[1:-1])
         if written[0] == "@":
             return self._directive(written[1:], start, inside)
         if written in _CLOSERS:
@@ -100,7 +100,7 @@ class _Scanner:
         line_end = self._next("\n", inside)
         if written == "{#" and line_end and line_end.start() < closer.start() and self._is_django:
             return None  # its comments end with their line
-        return Token(start, closer.end(), Role.COMMENT)
+        return Token(start, closer.end(), TokenRole.COMMENT)
 
     @cached_property
     def _is_django(self) -> bool:
@@ -127,7 +127,7 @@ class _Scanner:
         code = code.strip("-+~").strip()
         hiding = re.match(_HIDING_BLOCK, code)
         if hiding and (last := self._next(rf"\{{%[-+~]?\s*end{hiding[1] or hiding[2]}\s*[-+~]?%\}}", end)):
-            return Token(start, last.end(), Role.COMMENT)
+            return Token(start, last.end(), TokenRole.COMMENT)
         return statements.tag(start, end, code)
 
     def _leaves_its_element(self, start: int, end: int) -> bool:
@@ -156,7 +156,7 @@ class _Scanner:
             return None
         end = inside - 1 + length
         code = self.text[inside : end - 1].strip()
-        return statements.smarty(start, end, code) if is_smarty else Token(start, end, Role.OUTPUT, code)
+        return statements.smarty(start, end, code) if is_smarty else Token(start, end, TokenRole.OUTPUT, code)
 
     def _php(self, start: int, inside: int, echoes: bool) -> Iterable[Token]:
         from embedlint.parsers.templates.echoes import php_tokens

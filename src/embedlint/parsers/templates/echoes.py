@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from embedlint.parsers.templates import statements
-from embedlint.parsers.templates.token import Role, Token
+from embedlint.parsers.templates.token import Token, TokenRole
 
 MAX_STATEMENTS = 40  # over which one element is printed
 
@@ -37,7 +37,7 @@ def php_tokens(text: str, start: int, inside: int, last: int, echoes: bool) -> I
     printing = _printing_markup(text, list(_echoes(text, inside, last, echoes))) if "<" in text[inside:last] else ()
     for echo in printing:
         code = statements.php(at, echo.start, text[max(at, inside) : echo.start], False)
-        yield code._replace(role=Role.SILENT)
+        yield code._replace(role=TokenRole.SILENT)
         yield from (token for token in _printed(text, echo) if token.start < token.end)
         at = echo.end
     if at < end:
@@ -104,11 +104,11 @@ def _printed(text: str, echo: _Echo) -> Iterator[Token]:
         holes = "|".join(hole_patterns) or "(?!)"
         for match in re.compile(rf"(?<!\\)({holes}){escapes}").finditer(text, first, last):
             yield (
-                Token(*match.span(), Role.OUTPUT, match[0].strip("{}"))
+                Token(*match.span(), TokenRole.OUTPUT, match[0].strip("{}"))
                 if match[1]
-                else Token(*match.span(), Role.COMMENT)
+                else Token(*match.span(), TokenRole.COMMENT)
             )
-        yield Token(last, end, Role.COMMENT)
+        yield Token(last, end, TokenRole.COMMENT)
         at = end
     yield _between(at, echo.end, "" if echo.formats else text[at : echo.end])
 
@@ -116,4 +116,6 @@ def _printed(text: str, echo: _Echo) -> Iterator[Token]:
 def _between(start: int, end: int, code: str) -> Token:
     """Return a token for the code that is joined to the strings."""
     code = code.strip().strip(".,").strip()
-    return Token(start, end, Role.OUTPUT, code) if code.strip("() \t\r\n") else Token(start, end, Role.COMMENT)
+    return (
+        Token(start, end, TokenRole.OUTPUT, code) if code.strip("() \t\r\n") else Token(start, end, TokenRole.COMMENT)
+    )

@@ -14,7 +14,7 @@ from embedlint.parsers.templates.braces import component_tokens
 from embedlint.parsers.templates.delimited import delimited_tokens
 from embedlint.parsers.templates.languages import COMMON
 from embedlint.parsers.templates.masks import Ranges, overlay
-from embedlint.parsers.templates.token import Role, Token
+from embedlint.parsers.templates.token import Token, TokenRole
 
 _Range = tuple[int, int]
 
@@ -111,7 +111,7 @@ def _merged(tokens: Iterable[Token], gaps: Ranges) -> Iterator[Token]:
 
     A token that starts in a gap is a part of it, and a gap that starts in a token is cut short.
     """
-    comments = (Token(start, end, Role.COMMENT) for start, end in gaps.pairs())
+    comments = (Token(start, end, TokenRole.COMMENT) for start, end in gaps.pairs())
     at = 0
     for token in sorted([*comments, *(each for each in tokens if each.start not in gaps)], key=lambda each: each.start):
         if token.end > at:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from embedlint.core.source import Source
 from embedlint.core.values import HOLE
 from embedlint.parsers.templates.development import development_ranges
-from embedlint.parsers.templates.token import Role, Token
+from embedlint.parsers.templates.token import Token, TokenRole
 
 # White space to the HTML parser, and absent from real text, so it can be taken out of values again.
 BLANK = "\f"
@@ -112,7 +112,7 @@ def overlay(text: str, patches: Iterable[tuple[int, str]]) -> str:
 
 def _for_html(text: str, token: Token) -> str:
     length = token.end - token.start
-    if token.role is not Role.OUTPUT:
+    if token.role is not TokenRole.OUTPUT:
         return BLANK * length
     # In `<script{{ attributes }}>` the hole is no part of the tag's name.
     after_name = text[max(0, token.start - 7) : token.start].lower().endswith(("<script", "<iframe", "<input", "<form"))
@@ -121,7 +121,7 @@ def _for_html(text: str, token: Token) -> str:
 
 def _for_code(written: str, token: Token) -> str:
     first, *rest = re.split(r"(\r\n?|\n)", written)
-    filler = HOLE if token.role is Role.OUTPUT else " "
+    filler = HOLE if token.role is TokenRole.OUTPUT else " "
     return filler * len(first) + "".join(part if index % 2 == 0 else " " * len(part) for index, part in enumerate(rest))
 
 

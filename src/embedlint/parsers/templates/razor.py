@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from embedlint.parsers.templates.token import Role, Token, closing
+from embedlint.parsers.templates.token import Token, TokenRole, closing
 
 # After a letter or digit, `@` is a part of an address or of `package@1.2.3`.
 _START = re.compile(r"@@|@\*|@(?=[({])|(?<![^\W_])@(?:await\s+)?[A-Za-z_]\w*|\belse(?:\s+if\b|(?=\s*\{))|[{}]")
@@ -26,13 +26,13 @@ def razor_tokens(text: str) -> Iterator[Token]:
             braces.append(False)
         elif written == "}":
             if braces and braces.pop():
-                yield Token(start, at, Role.SILENT, depth=-1)
+                yield Token(start, at, TokenRole.SILENT, depth=-1)
         elif written == "@@":
-            yield Token(start, start + 1, Role.COMMENT)
+            yield Token(start, start + 1, TokenRole.COMMENT)
         elif written == "@*":
             last = text.find("*@", at)
             at = len(text) if last < 0 else last + 2
-            yield Token(start, at, Role.COMMENT)
+            yield Token(start, at, TokenRole.COMMENT)
         elif word in _BRANCHING or word in _BLOCKS or (written == "@" and text[at] == "{"):
             if word == "else" and not text[max(0, start - 200) : start].rstrip().endswith("}"):
                 continue
@@ -41,12 +41,12 @@ def razor_tokens(text: str) -> Iterator[Token]:
             if text.startswith("{", head) and (word != "else" or not braces or braces[-1]):
                 braces.append(True)
                 at = head + 1
-                yield Token(start, at, Role.SILENT, depth=1, certain=word not in _BRANCHING)
+                yield Token(start, at, TokenRole.SILENT, depth=1, certain=word not in _BRANCHING)
         elif (end := _expression_end(text, at)) is None:
             return
         else:
             at = end
-            yield Token(start, at, Role.OUTPUT, text[start + 1 : at])
+            yield Token(start, at, TokenRole.OUTPUT, text[start + 1 : at])
 
 
 def _head_end(text: str, at: int) -> int | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from embedlint.parsers.templates.token import STRING, Role, Token, closing
+from embedlint.parsers.templates.token import STRING, Token, TokenRole, closing
 
 _COMPONENT = re.compile(r"(?ms)^templ\s++(?:\([^()]*+\)\s*+)?(\w++).*?\{[ \t]*+(?=\r?$)(.*?)(?:^\}|\Z)")
 _GO_STRING = rf"{STRING}|`[^`]*+`"
@@ -23,13 +23,13 @@ def templ_tokens(text: str) -> Iterator[Token]:
     for component in _COMPONENT.finditer(text):
         start, end = component.span(2)
         if at < component.start():
-            yield Token(at, component.start(), Role.COMMENT)
-        yield Token(component.start(), start, Role.SILENT, f'define "{component[1]}"', 1, certain=True)
+            yield Token(at, component.start(), TokenRole.COMMENT)
+        yield Token(component.start(), start, TokenRole.SILENT, f'define "{component[1]}"', 1, certain=True)
         yield from _in_component(text[:end], start)
-        yield Token(end, end + 1, Role.SILENT, depth=-1) if end < len(text) else Token(end, end, Role.COMMENT)
+        yield Token(end, end + 1, TokenRole.SILENT, depth=-1) if end < len(text) else Token(end, end, TokenRole.COMMENT)
         at = min(end + 1, len(text))
     if at < len(text):
-        yield Token(at, len(text), Role.COMMENT)
+        yield Token(at, len(text), TokenRole.COMMENT)
 
 
 def _in_component(text: str, at: int) -> Iterator[Token]:
@@ -42,17 +42,17 @@ def _in_component(text: str, at: int) -> Iterator[Token]:
         if kind == "raw":
             raw_from, raw_to = text.find(">", at), text.find(f"</{match['tag']}", at)
         elif kind == "comment":
-            yield Token(start, at, Role.COMMENT)
+            yield Token(start, at, TokenRole.COMMENT)
         elif kind == "statement":
             code = match[kind]
-            yield Token(start, at, Role.SILENT, code, code.endswith("{") - code.startswith("}"))
+            yield Token(start, at, TokenRole.SILENT, code, code.endswith("{") - code.startswith("}"))
         elif kind == "call":
             at = closing(text, at, _GO_STRING) or len(text)
             children = _BLOCK_OPENING.match(text, at)
             at = children.end() if children else at
             yield Token(
-                start, at, Role.OUTPUT, f'template "{match[kind][1:].rpartition(".")[2]}"', bool(children), True
+                start, at, TokenRole.OUTPUT, f'template "{match[kind][1:].rpartition(".")[2]}"', bool(children), True
             )
         elif kind == "expression":
             at = closing(text, start, _GO_STRING) or len(text)
-            yield Token(start, at, Role.OUTPUT, text[start + 1 : at - 1].strip())
+            yield Token(start, at, TokenRole.OUTPUT, text[start + 1 : at - 1].strip())

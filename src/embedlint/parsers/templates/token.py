@@ -11,7 +11,7 @@ STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
-class Role(Enum):
+class TokenRole(Enum):
     OUTPUT = auto()  # writes something
     SILENT = auto()  # a statement that writes nothing
     COMMENT = auto()
@@ -20,7 +20,7 @@ class Role(Enum):
 class Token(NamedTuple):
     start: int
     end: int
-    role: Role
+    role: TokenRole
     code: str = ""  # what stands between the delimiters
     depth: int = 0  # blocks opened, less blocks closed
     certain: bool = False  # the block that it opens is no condition or loop
