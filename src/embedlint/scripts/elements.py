@@ -9,7 +9,8 @@ from typing import Any
 
 from embedlint import markup
 from embedlint.core.content import Field, Frame, Loader, Meta, MisplacedTool, Script, Tool
-from embedlint.core.source import Source, Span
+from embedlint.core.headers import CSP
+from embedlint.core.source import Source, Span, Unchecked
 from embedlint.core.values import HOLE, Scalar, Text
 from embedlint.interp.js.choices import is_nullish, span_of
 from embedlint.interp.js.coercion import string_of
@@ -83,6 +84,9 @@ def record_element(explorer: Explorer, tag: str, element: Obj, trail: Trail, def
         kind = attributes.lower("name") or attributes.lower("httpequiv")
         if kind in ("referrer", "origin-trial") and (content := attributes.written("content")):
             explorer.record(Meta(element.span, kind, content), trail)
+        elif kind == CSP:
+            reason = "it is not known which pages get the CSP that this component renders, so nothing is judged by it"
+            explorer.record(Unchecked.at(element.span, reason, "check the built site with `embedlint crawl`"), trail)
     elif tag == "form":
         controls = [Attributes(one.name.lower(), one) for one in _descendants(element) if one.name.lower() in CONTROLS]
         for name in options_of(attributes.values.get("toolname", ABSENT)):

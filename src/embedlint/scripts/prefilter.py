@@ -43,7 +43,9 @@ _ELEMENT_PATTERNS = {
     rf"|{FRAME_COMPONENT_DEFINITION}",
     **dict.fromkeys(("<embed", "<object"), r"<(?:embed|object)\s"),
     "referrer": r"\bname=[\"']referrer\b",
-    "origin-trial": r"\bhttpEquiv=[\"'](?i:origin-trial)",
+    **dict.fromkeys(
+        ("origin-trial", "content-security"), r"\bhttpEquiv=[\"'](?i:origin-trial|content-security-policy)"
+    ),
     "allow": rf"\.allow\s*=[^=]|\sallow=[{{\"']|\(\s*{_QUOTE}allow{_QUOTE}\s*,",
     "script": rf"<(?:\w*S|s)cript\b(?![^>]*ld\+json)|[(\[:,]\s*{_QUOTE}(?i:script){_QUOTE}\s*[,)]|\bscripts?\s*:\s*\["
     r"|\b(?:importScripts|useScript|getScript)\b|next/script",

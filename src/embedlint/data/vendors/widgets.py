@@ -12,7 +12,9 @@ VENDORS = (
         "intercom.io intercomcdn.com",
         source="the `script-src` and `connect-src` of public sites that use it",
         loaders={
-            "widget.intercom.io/widget/": Use(f"https://js.intercomcdn.com/{HOLE}", connects="https://*.intercom.io")
+            "widget.intercom.io/widget/": Use(
+                f"https://js.intercomcdn.com/{HOLE}", connects="https://*.intercom.io wss://*.intercom.io"
+            )
         },
         packages={
             "@intercom/messenger-js-sdk react-use-intercom": Package(

@@ -7,7 +7,7 @@ from embedlint.browser.window import FeatureVerdict, Resource
 from embedlint.core.content import ResourceKind, ResourceUse
 from embedlint.core.findings import Label, Severity
 from embedlint.core.source import Span
-from embedlint.pages.model import Model, Page
+from embedlint.pages.model import Model, Page, Site
 from embedlint.pages.vendor_resources import VendorResourceUse
 from embedlint.parsers import javascript
 from embedlint.rules.csp_advice import widened
@@ -57,7 +57,7 @@ def blocked_resource(model: Model) -> Iterator[Problem]:
     ```
     """
     refused: list[tuple[Page, ResourceUse, FeatureVerdict]] = []
-    working: set[ResourceUse] = set()
+    working: set[tuple[Site, ResourceUse]] = set()
     for page in model.pages:
         documents = [view.window.resource for view in page.views if view.window.resource]
         for use in page.content:
@@ -65,9 +65,9 @@ def blocked_resource(model: Model) -> Iterator[Problem]:
                 if refusal := _refusal(use, documents, model):
                     refused.append((page, use, refusal))
                 elif page.route and _is_code(use.span):
-                    working.add(use)
+                    working.add((page.site, use))
     for page, use, refusal in refused:
-        if use not in working or use.span.path == page.span.path:
+        if (page.site, use) not in working or use.span.path == page.span.path:
             yield _problem(page, use, refusal)
 
 

@@ -61,15 +61,17 @@ def blocked_script(model: Model) -> Iterator[Problem]:
     ```
     """
     every_load = list(loads(model))
-    # A page can import a loader and never call it, so one that works on some other page is left alone.
-    working = {load.span for load in every_load if not load.blocked and load.script.loader is not Loader.TAG}
+    # A page can import a loader and never call it, so one that works on another page of its site is left alone.
+    working = {
+        (load.page.site, load.span) for load in every_load if not load.blocked and load.script.loader is not Loader.TAG
+    }
     for load in every_load:
         verdict = load.views[0].runs
         if not load.blocked:
             yield from (*_stale_hash(load), *_loaded_by_vendor(load))
         if not load.blocked or (verdict.cause is not Cause.CSP and verdict.cause not in _ADVICE):
             continue
-        if load.script.conditional and load.span in working:
+        if load.script.conditional and (load.page.site, load.span) in working:
             continue
         if not _has_other_report(load, verdict) and not _gets_nonce_on_the_way(load, verdict):
             subject = address(load.url) if load.url else "this inline script"
