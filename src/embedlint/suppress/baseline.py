@@ -12,7 +12,7 @@ from embedlint.core.atomic_file import replace_file
 from embedlint.core.errors import UsageError
 from embedlint.core.findings import Finding
 from embedlint.core.source import Unchecked
-from embedlint.suppress.fingerprints import fingerprint, portable, unchecked_fingerprint
+from embedlint.suppress.fingerprints import fingerprint, portable, released_wordings, unchecked_fingerprint
 from embedlint.suppress.hidden import UNCHECKED
 
 VERSION = 1
@@ -49,8 +49,9 @@ def split_recorded(
     """Return the new findings and the recorded ones. An entry excuses only as many as it counts."""
     left, new, recorded = baseline.copy(), [], []
     for finding in findings:
-        entries = entries_of(finding, own_origins)
-        if all(left[entry] > 0 for entry in entries):
+        wordings = released_wordings(finding) if isinstance(finding, Unchecked) else []
+        options = [entries_of(finding, own_origins), *(entries_of(item, own_origins) for item in wordings)]
+        if entries := next((option for option in options if all(left[entry] > 0 for entry in option)), None):
             left.subtract(entries)
             recorded.append(finding)
         else:

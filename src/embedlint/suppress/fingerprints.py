@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container
+from dataclasses import replace
 from hashlib import sha256
 
 from embedlint.core.findings import Finding
+from embedlint.core.headers import POLICY_HEADERS
 from embedlint.core.source import Unchecked
 
 # A message's quoted names, URLs and paths say what it is about. The words between them may be reworded.
@@ -15,6 +17,13 @@ _LINE_NUMBER = re.compile(r"(?<=[A-Za-z])(:\d+)+$")
 _STRIPE_RELEASE = re.compile(r"js\.stripe\.com/\w+/stripe\.js")
 # A site without a header source is the same item whether or not some other site has one.
 _UNRELATED_SOURCE = re.compile("`[^`]*` was not seen to serve this site in production")
+_CONDITION = re.compile("the headers depend on `.*`, which cannot be evaluated|this header depends on a condition .*")
+_RELEASED_CONDITIONS = (
+    "this header depends on a condition that cannot be evaluated",
+    "the header depends on a condition that cannot be decided here",
+    "the header is removed under a condition that cannot be evaluated",
+    *(f"{key.title()} is set under a condition that cannot be evaluated" for key in POLICY_HEADERS),
+)
 _ORIGIN = re.compile(r"https?://[\w.:\[\]-]*[\w\]]")
 
 
@@ -40,6 +49,12 @@ def unchecked_fingerprint(item: Unchecked, own_origins: Container[str]) -> str:
     """Identify an unchecked item by its place and cause, without the line numbers and counts in them."""
     reason = _UNRELATED_SOURCE.sub("no header source was found for this site", portable(item.reason, own_origins))
     return _digest(portable(item.path, own_origins), re.sub(r"\d+", "", reason))
+
+
+def released_wordings(item: Unchecked) -> list[Unchecked]:
+    """Return the item as the baselines of 0.1.0 may record it, where each language worded an open condition its way."""
+    reasons = _RELEASED_CONDITIONS if _CONDITION.fullmatch(item.reason) else ()
+    return [replace(item, reason=reason) for reason in reasons]
 
 
 def _digest(*parts: str) -> str:
