@@ -125,3 +125,14 @@ def test_its_missing_baseline_says_where_to_write_it(tmp_path):
     result = run(write(tmp_path, {"web/.embedlint.yaml": "baseline: known.json"}), "check")
     assert result.status == 2
     assert "when run in web/" in result.err
+
+
+def test_map_and_policy_see_its_site_and_leave_out_what_it_excludes(tmp_path):
+    shop = {".embedlint.yaml": STATED % "()" + "\nexclude: [old.html]", "index.html": "<p>Hello</p>", "old.html": FRAME}
+    write(write(tmp_path, APPS) / "apps/shop", shop)
+    for command in (["map"], ["map", "--format", "csv"], ["map", "--format", "html"], ["policy"]):
+        result = run(tmp_path, *command)
+        assert (result.status, "call.example" in result.out) == (0, False)
+    assert "https://shop.example" in run(tmp_path, "policy").out
+    write(tmp_path, {".embedlint.yaml": "approved: {frames: {}}"})
+    assert "call.example" in run(tmp_path, "map", "--format", "csv").out

@@ -13,7 +13,7 @@ from embedlint.core.errors import UsageError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "paths", nargs="*", metavar="PATH", help="report on these files and folders only; or one .har file"
+        "paths", nargs="*", metavar="PATH", help="report on these files and folders only; or .har files"
     )
     add_project_arguments(parser)
     add_report_arguments(parser)

@@ -8,10 +8,10 @@ from dataclasses import replace
 from importlib import import_module
 
 from embedlint.cli.analysis import analyse, without_secrets
-from embedlint.cli.nested import nested_settings
+from embedlint.cli.nested import nested_settings, with_nested_sites
 from embedlint.cli.project_options import add_project_arguments
 from embedlint.cli.selection import select
-from embedlint.cli.verdict import verdict_on
+from embedlint.cli.verdict import verdict_on, verdict_on_project
 from embedlint.core.errors import UsageError
 from embedlint.core.escapes import printable
 from embedlint.core.findings import Severity
@@ -42,6 +42,13 @@ def run(options: argparse.Namespace) -> int:
         if feature not in ENFORCED:
             raise UsageError(f"--feature: Chromium enforces no feature `{feature}`{did_you_mean(feature, ENFORCED)}")
     model, secrets, project = analyse(options, options.paths)
+    nested = nested_settings(project) if project else []
+    # A subfolder cannot describe a grant away from the inventory of a top file that has a policy.
+    is_audit = options.format in _INVENTORIES and bool(model.settings.approved or model.settings.required)
+    if project and nested and not is_audit:
+        from embedlint.pages.checkout import model_of
+
+        model = model_of(with_nested_sites(project))
     features = tuple(dict.fromkeys([TOOLS, *options.feature]))
     covers = project.covers if project else lambda path: True
     data: Outline | Register
@@ -50,9 +57,10 @@ def run(options: argparse.Namespace) -> int:
             model = replace(model, candidates=(*model.candidates, *skipped_candidates(project, model.candidates)))
         data = outline_of(model, covers, features)._replace(lists_exclusions=options.verbose)
     else:
-        findings, unchecked, _ = select(verdict_on(model, options, project), model.settings, options, project)
+        verdict = verdict_on_project(project, options) if project and nested else verdict_on(model, options, project)
+        findings, unchecked, _ = select(verdict, model.settings, options, project)
         shown = [finding for finding in findings if finding.severity > Severity.NOTE]
-        policies = Policies(model.settings, nested_settings(project) if project else ())
+        policies = Policies(model.settings, nested)
         data = register_of(model, project, policies, covers, features)._replace(findings=shown, unchecked=unchecked)
     for broken in (item for item in model.unchecked if item.broken):
         message = printable(f"unchecked: {unchecked_place(broken, str)}: {broken.reason}")

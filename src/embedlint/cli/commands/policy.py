@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from textwrap import indent
 
 from embedlint.browser.allowlists import SELF
+from embedlint.cli.nested import with_nested_sites
 from embedlint.cli.project_options import add_project_arguments, open_project
 from embedlint.core.errors import COULD_NOT_RUN
 from embedlint.core.escapes import printable
@@ -36,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    project = open_project(options)
+    project = with_nested_sites(open_project(options))
     model = model_of(project)
     if failures := failures_in(model):
         print(printable(f"No header is proposed, because {failures[0].path} was not checked: {failures[0].reason}"))
