@@ -4,12 +4,16 @@ import pytest
 from support import findings
 
 NETLIFY = '[[headers]]\nfor = "/*"\n[headers.values]\nPermissions-Policy = "tools=()"\n'
+LUA = "server { add_header Permissions-Policy tools=(); content_by_lua_block { ngx.say(%s) } }"
 TRAEFIK = "http:\n  middlewares:\n    closed:\n      headers:\n        permissionsPolicy:%s\n"
 
 
 @pytest.mark.parametrize(
     ("name", "text", "is_refused"),
     [
+        ("nginx.conf", LUA % "[[ } ]]", False),
+        ("nginx.conf", LUA % "[=[ ]] { ]=]", False),
+        ("nginx.conf", LUA % "{", True),
         ("netlify.toml", NETLIFY, False),
         ("netlify.toml", NETLIFY + "[build\n", True),
         ("netlify.toml", NETLIFY + "[[REDIRECTS]]\n__MORE__\n", False),

@@ -13,7 +13,8 @@ _TOKEN = re.compile(
     (?: (?P<sign>[;{}]) | "(?P<double>(?:\\.|[^"\\])*+)" | '(?P<single>(?:\\.|[^'\\])*+)'
       | (?P<bare>(?!["'])(?:\\.|\$\{|[^\s;{])++) | (?P<unclosed>["']) | \Z )"""
 )
-_LUA = re.compile(r"""(?s)--\[\[.*?(?:\]\]|\Z)|--[^\n]*|"(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'|[{}]""")
+# Lua's long strings and comments, its other comments and strings, and the braces outside them.
+_LUA = re.compile(r"""(?s)(?:--)?\[(=*)\[.*?(?:\]\1\]|\Z)|--[^\n]*|"(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'|[{}]""")
 _ESCAPE = re.compile(r"""\\(["'\\trn])""")
 _ESCAPED = {"t": "\t", "r": "\r", "n": "\n"}
 _ALONE_ON_ITS_LINE = re.compile(rf"(?:{HOLE}+|\$\{{?[A-Z_0-9]+\}}?)[ \t]*[\r\n]")
