@@ -127,6 +127,12 @@ WIDER = {
     "a computed header becomes open": nginx(
         "add_header Permissions-Policy $policy;", 'add_header Permissions-Policy "camera=*";'
     ),
+    "a header is dropped for some query": nginx(
+        *(
+            f"location / {{ add_header Permissions-Policy camera=(); {more} }}"
+            for more in ("", "if ($arg_embed) { add_header A b; }")
+        )
+    ),
     "a header for some query gains an origin": nginx(
         *(
             f"location / {{ if ($arg_a) {{ add_header Permissions-Policy 'camera=(self{more})'; }} }}"
@@ -167,6 +173,13 @@ WIDER = {
 }
 
 HARMLESS = {
+    "a page is added where some query always lost the header": (
+        nginx("location / { add_header Permissions-Policy camera=(); if ($arg_embed) { add_header A b; } }", "")[0],
+        {"public/new.html": PAGE},
+    ),
+    "a first header is sent, though not for some query": nginx(
+        "", "location / { add_header Permissions-Policy camera=(); if ($arg_embed) { add_header A b; } }"
+    ),
     "a new version": script("unpkg.com/@acme/a@1.2.3/a.js?v=1", "unpkg.com/@acme/a@2.0.0/a.js?v=2"),
     "a policy that is not read loses a host": computed(["a.example", "b.example"], ["a.example"]),
     "a page is deleted": ({**SITE, "a.html": CAMERA}, {"a.html": None}),

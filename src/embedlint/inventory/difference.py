@@ -10,7 +10,12 @@ from embedlint.core.urls import Origin
 from embedlint.inventory.blind_spots import BlindSpots, uncaptured_responses
 from embedlint.inventory.change import Change, Comparison, merge_by_cause
 from embedlint.inventory.gate import judged_by_policy
-from embedlint.inventory.header_changes import header_changes, unrouted_meta_changes, unsent_line_changes
+from embedlint.inventory.header_changes import (
+    header_changes,
+    unrouted_meta_changes,
+    unsent_line_changes,
+    varying_line_changes,
+)
 from embedlint.inventory.item_changes import item_changes
 from embedlint.inventory.page_items import ItemLister
 from embedlint.inventory.policy_text import policy_text_changes
@@ -87,6 +92,8 @@ def _page_changes(old: Model, new: Model, involves_capture: bool) -> Iterator[Ch
     for before, after in site_pairs(old, new):
         if after:
             yield from header_changes(before, after)
+        if before and after:
+            yield from varying_line_changes(before, after)
         yield from item_changes(before, after, listers)
         if before and after and before.site.respond is None and after.site.respond is None:
             yield from served_script_changes(former_pages(before, after), old, new)

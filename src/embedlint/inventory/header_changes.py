@@ -9,6 +9,7 @@ from difflib import SequenceMatcher
 from functools import cache
 
 from embedlint.browser.allowlists import line_declarations
+from embedlint.browser.comparison import Direction
 from embedlint.core.content import Meta
 from embedlint.core.groups import grouped
 from embedlint.core.headers import CSP, PERMISSIONS_POLICY, POLICY_HEADERS, REFERRER_POLICY, Header, Headers
@@ -16,10 +17,11 @@ from embedlint.core.routes import ANY_OTHER_PATH, is_page_path, sample_path
 from embedlint.data.csp_words import HEADER_ONLY
 from embedlint.hosting.common.interface import Response
 from embedlint.hosting.common.request import SOME_ORIGIN
-from embedlint.inventory.change import Change
+from embedlint.inventory.change import Change, ChangeKind
 from embedlint.inventory.header_differences import all_differences, describe_difference
 from embedlint.inventory.site_pairs import SitePages, former_pages
 from embedlint.pages.model import Model, Page
+from embedlint.pages.varying_headers import varying_lines
 
 _IGNORED_IN_META = re.compile(rf"(?i)(?:^|(?<=;))\s*(?:{'|'.join(HEADER_ONLY)})\b[^;]*")
 
@@ -33,6 +35,21 @@ def header_changes(old: SitePages | None, new: SitePages) -> Iterator[Change]:
             change = describe_difference(difference, after)
             rule_path = "/*" if path == ANY_OTHER_PATH else path
             yield replace(change, pages=(page,)) if page else replace(change, paths=(rule_path,))
+
+
+def varying_line_changes(old: SitePages, new: SitePages) -> Iterator[Change]:
+    """Yield a widening for each header that every request used to get, and that some query or cookie now loses."""
+    if not (varying := list(varying_lines(new.site))):
+        return
+    samples = dict(old.site.samples)
+    known = {(line.key, path) for line, _, paths in varying_lines(old.site) for path in paths}
+    for line, test, paths in varying:
+        had_it = (path for path in paths if path in samples and samples[path].headers.get(line.key))
+        lost = tuple("/*" if path == ANY_OTHER_PATH else path for path in had_it if (line.key, path) not in known)
+        if lost:
+            message = f"`{line.name}` is no longer sent for requests with some query or cookie"
+            before, span = line.value.shown, test or line.span
+            yield Change(ChangeKind.HEADER, Direction.WIDER, line.key, before, None, message, span, paths=lost)
 
 
 def _response_pairs(old: SitePages | None, new: SitePages) -> Iterator[tuple[str, Page | None, Response, Response]]:

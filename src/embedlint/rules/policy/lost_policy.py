@@ -2,30 +2,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 
 from embedlint.browser.allowlists import FEATURE_POLICY, Declaration, header_policy, joined, line_declarations
 from embedlint.browser.dictionary import parse_dictionary
 from embedlint.core.findings import Label, Severity
-from embedlint.core.groups import grouped
 from embedlint.core.headers import CSP, PERMISSIONS_POLICY, Header, Headers
-from embedlint.core.routes import is_page_path
-from embedlint.core.source import Source, Span
+from embedlint.core.source import Span
 from embedlint.core.values import HOLE, shown
 from embedlint.data.features import ENFORCED
 from embedlint.hosting.common.interface import Effect, Response, Step
-from embedlint.pages.model import Model, Site
+from embedlint.pages.model import Model
+from embedlint.pages.varying_headers import is_document, varying_lines
 from embedlint.rules.rule import Problem, rule
 
 _POLICIES = (PERMISSIONS_POLICY, FEATURE_POLICY)
-_RESTRICTIONS = (*_POLICIES, CSP, "x-frame-options")
 _FOR_EMBEDDING = r"(?i)embed|widget|frame|share|player|preview"
-# The names for a URL with its query, in servers and frameworks. An nginx `map` has its tests on the lines that follow.
-_WHOLE_URL = (
-    r"(?i)\bmap\s+\$request_uri[^}]{0,2000}"
-    r"|\b(?:req(?:uest)?\.url|original_?url|request_?uri|the_request|(?:get_)?full_?path|url_(?:sub|reg)|pathq)\b.{0,200}"
-)
-_MAX_URL_TESTS, _MAX_PATHS = 10, 3  # that are tried for each file, and for each line
 
 
 @rule("lost-policy", Severity.WARNING)
@@ -65,21 +56,15 @@ def lost_policy(model: Model) -> Iterator[Problem]:
     sent = {Headers(response.headers.lines) for _, response in samples}  # in doubt, a line may be in force
     in_force = {each for headers in sent for each in header_policy(headers).declarations.values()}
     for path, response in samples:
-        if _is_document(path, response) and _is_readable(response.headers):
+        if is_document(path, response) and _is_readable(response.headers):
             for step in response.steps:
                 if step.header and step.effect in (Effect.DROPPED, Effect.OVERRIDDEN):
                     yield from _not_sent(step, step.header, path, response, in_force)
-                elif step.header and step.effect is Effect.VARIES and step.header.key in _RESTRICTIONS:
-                    yield _lost_for_some_requests(step.header, step.by)
             yield from _outvoted(response.headers, in_force)
     for site in model.sites:
-        yield from _lost_through_the_whole_url(site)
+        yield from (_lost_for_some_requests(line, test) for line, test, _ in varying_lines(site))
     for line in (line for site in model.sites for line in site.written if line.key in _POLICIES):
         yield from _outvoted(Headers((line,)), set())
-
-
-def _is_document(path: str, response: Response) -> bool:
-    return (response.status or 200) == 200 and is_page_path(path)
 
 
 def _is_readable(headers: Headers) -> bool:
@@ -136,31 +121,6 @@ def _exposes_to_framing(line: Header, path: str, response: Response) -> bool:
     # A block that repeats every other inherited line leaves this one out on purpose.
     others = {step.header.key for step in response.steps if step.header and step.effect is Effect.DROPPED} - {line.key}
     return not others or not others <= {sent.key for sent in response.headers.lines}
-
-
-def _lost_through_the_whole_url(site: Site) -> Iterator[Problem]:
-    """Ask again with the words of each test of the whole URL as the query, since a query can satisfy such a test."""
-    if site.respond is None:
-        return
-    pages = [(path, response) for path, response in site.samples if _is_document(path, response) and "?" not in path]
-    reported = {step.header for _, response in pages for step in response.steps if step.effect is Effect.VARIES}
-    paths_of = grouped(
-        (line, path) for path, response in pages for key in _RESTRICTIONS for line in response.headers.get(key) or ()
-    )
-    for line in (line for line in paths_of if line not in reported):
-        for test, query in _tests_of_the_whole_url(line.span.source):
-            responses = ((path, site.respond(f"{path}?{query}")) for path in paths_of[line][:_MAX_PATHS])
-            if any(_is_document(path, other) and other.headers.get(line.key) == () for path, other in responses):
-                yield _lost_for_some_requests(line, test)
-                break
-
-
-def _tests_of_the_whole_url(source: Source) -> Iterator[tuple[Span, str]]:
-    """Yield each mention of the whole URL, with a query made of the words around it."""
-    for mention in islice(re.finditer(_WHOLE_URL, source.text), _MAX_URL_TESTS):
-        line = source.line_span(source.position(mention.start())[0])
-        words = re.findall(r"(?a)[\w=/?-]+", source.text[max(line.start, mention.start() - 200) : mention.end()])
-        yield line, "&".join(words)
 
 
 def _lost_for_some_requests(line: Header, test: Span | None) -> Problem:
