@@ -46,7 +46,9 @@ class Declaration(NamedTuple):
     def is_open(self) -> bool:
         """Return whether the entry lets in any host at all."""
         patterns = filter(None, map(self.expression, self.targets))
-        return "*" in self.targets or any(each.scheme == "https" and each.host in ("", "*") for each in patterns)
+        return "*" in self.targets or any(
+            pattern.scheme == "https" and pattern.host in ("", "*") for pattern in patterns
+        )
 
     def expression(self, target: str) -> SourceExpression | None:
         """Parse a target, or return `None` if the browser does not take it as an origin."""
@@ -103,7 +105,9 @@ def line_declarations(line: Header) -> list[Declaration]:
     if line.key == FEATURE_POLICY:
         return _spaced_declarations(text, entry="[^;,]+", default=SELF)
     members = parse_dictionary(text.value).members
-    return [Declaration(each.key, _targets(each), text, each.start, each.end, structured=True) for each in members]
+    return [
+        Declaration(member.key, _targets(member), text, member.start, member.end, structured=True) for member in members
+    ]
 
 
 def attribute_declarations(allow: Text | None) -> list[Declaration]:
@@ -147,9 +151,9 @@ def current_policy(lines: tuple[Header, ...] | None) -> Policy:
     """Return what `Permissions-Policy` lines declare together. One syntax error discards them all."""
     if lines is None or not (whole := parse_dictionary(joined(lines))).readable:
         return Policy({}, complete=False)
-    declarations = [each for line in lines for each in line_declarations(line)] if whole.members else []
+    declarations = [declaration for line in lines for declaration in line_declarations(line)] if whole.members else []
     # The last entry of a feature counts. A computed entry is taken to be about some other feature.
-    named = [each for each in reversed(declarations) if HOLE not in each.feature]
+    named = [declaration for declaration in reversed(declarations) if HOLE not in declaration.feature]
     return _first_wins(named)._replace(complete=len(named) == len(declarations))
 
 
@@ -160,5 +164,5 @@ def header_policy(headers: Headers) -> Policy:
     lines = headers.get(FEATURE_POLICY)
     if not current.complete or lines is None:
         return Policy(current.declarations, complete=False)
-    legacy = _first_wins(each for line in lines for each in line_declarations(line))
+    legacy = _first_wins(declaration for line in lines for declaration in line_declarations(line))
     return Policy({**legacy.declarations, **current.declarations}, legacy.complete)

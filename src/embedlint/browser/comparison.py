@@ -113,8 +113,15 @@ def _features(old: Headers, new: Headers, own: Sequence[Origin]) -> Iterator[_Pa
     features = sorted(ENFORCED.intersection([*policies[0].declarations, *policies[1].declarations]))
     for feature in features:
         stated = [policy.declarations.get(feature) for policy in policies]
-        before, after = (_allowlist(each, own) if each else rest for each, rest in zip(stated, defaults, strict=True))
-        key = PERMISSIONS_POLICY if any(each and each.structured for each in stated) else FEATURE_POLICY
+        before, after = (
+            _allowlist(declaration, own) if declaration else rest
+            for declaration, rest in zip(stated, defaults, strict=True)
+        )
+        key = (
+            PERMISSIONS_POLICY
+            if any(declaration and declaration.structured for declaration in stated)
+            else FEATURE_POLICY
+        )
         yield key, feature, before, after
     if not features:
         yield PERMISSIONS_POLICY, PERMISSIONS_POLICY, defaults[0], defaults[1]
@@ -157,8 +164,10 @@ def _directive(name: str, csp: Csp, own: Sequence[Origin]) -> PolicyEffect:
     if not (deciding := list(filter(None, firsts))):
         return _OPEN
     lists = [_sources(name, directive, own) for directive in deciding]
-    grants = frozenset(grant for listed in lists for grant in listed if all(is_within(grant, each) for each in lists))
-    written = ", ".join(" ".join([each.name, *each.sources]) for each in deciding)
+    grants = frozenset(
+        grant for listed in lists for grant in listed if all(is_within(grant, sources) for sources in lists)
+    )
+    written = ", ".join(" ".join([csp_directive.name, *csp_directive.sources]) for csp_directive in deciding)
     return PolicyEffect(grants, shown(re.sub(r"(?i)'nonce-[^']*'", "'nonce-…'", written)), deciding[0].span)
 
 

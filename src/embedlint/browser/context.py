@@ -56,7 +56,9 @@ class Context(NamedTuple):
     def _refuses(self, import_map: ImportMap) -> bool:
         code = import_map.code.text if import_map.code else HOLE
         verdict = self.csp.check(
-            SCRIPT_DIRECTIVES, lambda each: each.allows_inline(code, import_map.nonce, import_map.digests), ""
+            SCRIPT_DIRECTIVES,
+            lambda csp_directive: csp_directive.allows_inline(code, import_map.nonce, import_map.digests),
+            "",
         )
         return verdict.holds is False
 

@@ -72,5 +72,5 @@ def _frame_options(response: Resource, ancestors: Sequence[Principal]) -> Featur
     if options <= {"invalid"} or options == {"allowall"}:
         return YES
     reason = f"it is sent with `X-Frame-Options: {value}`"
-    answers = [options == {"sameorigin"} and same_origin(each, response.url.origin) for each in ancestors]
+    answers = [options == {"sameorigin"} and same_origin(ancestor, response.url.origin) for ancestor in ancestors]
     return every(*(decide(answer, Cause.X_FRAME_OPTIONS, reason, lines[0].value.span) for answer in answers))

@@ -177,12 +177,12 @@ class _Body:
                 self.document = outer
             elif isinstance(item, Tool):
                 reached = YES if item.api is Api.FORM and not via else runs
-                self.attempts.append(Registration(item, reached, tuple(each.script for each in via)))
+                self.attempts.append(Registration(item, reached, tuple(script_load.script for script_load in via)))
             elif isinstance(item, Frame):
                 if not (via and runs.holds is False):
                     self.children.append(self.page.embed(item, self.document))
             elif isinstance(item, Handlers):
-                self.handlers += (load_handler(each, context) for each in item.scripts)
+                self.handlers += (load_handler(script, context) for script in item.scripts)
             elif isinstance(item, Query):
                 self.queries += [item] if runs.holds is not False else []
             elif isinstance(item, FeatureUse | PackageUse):

@@ -44,7 +44,7 @@ def navigate(frame: Frame, context: Context, fetch: Fetch, above: tuple[Url, ...
         return Destination(loads, origin, origin, local=True)
 
     def policy(target: Url | None, redirected: bool) -> FeatureVerdict:
-        return check(lambda each: each.lists(target, redirected), subject_of(target))
+        return check(lambda csp_directive: csp_directive.lists(target, redirected), subject_of(target))
 
     if (url := parse_url(written, context.base)) is None:
         origin = Nameless()

@@ -76,10 +76,10 @@ def _admits(directive: CspDirective, kind: ResourceKind, address: str, source: s
         return directive.has(source)
     if source.startswith("ws"):
         # Only `*`, `'self'` and the socket schemes match a socket.
-        sources = (each for each in directive.sources if each in ("*", "'self'") or re.match(_SOCKET, each))
-        directive = directive._replace(sources=tuple(re.sub(_SOCKET, "http", each) for each in sources))
+        sources = (source for source in directive.sources if source in ("*", "'self'") or re.match(_SOCKET, source))
+        directive = directive._replace(sources=tuple(re.sub(_SOCKET, "http", source) for source in sources))
     if url.origin.host.startswith("*."):
-        may_be_listed = any(_may_be_subdomain(each.lower(), url.origin.host[2:]) for each in directive.sources)
+        may_be_listed = any(_may_be_subdomain(source.lower(), url.origin.host[2:]) for source in directive.sources)
         return directive.lists(url) or (None if may_be_listed else False)
     # The browser may upgrade an insecure request before it asks the policy.
     upgraded = parse_url(str(url).replace("http:", "https:", 1)) if url.origin.scheme == "http" else url

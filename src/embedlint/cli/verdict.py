@@ -40,7 +40,7 @@ def verdict_on_project(project: NamedProject, options: argparse.Namespace, cache
     def compute() -> list[Verdict]:
         from embedlint.pages.checkout import model_of
 
-        return [verdict_on(model_of(each), options, each) for each in projects]
+        return [verdict_on(model_of(project), options, project) for project in projects]
 
     if options.no_cache or cache_name is None:
         verdicts = compute()

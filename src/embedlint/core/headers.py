@@ -105,12 +105,14 @@ class Headers:
         # An application's line comes before any that a proxy adds.
         lines = (*(doubt.presumed for doubt in chosen.values() if doubt.presumed), *kept)
         remaining = (doubt for doubt in self.doubts if doubt.key not in chosen)
-        return Headers(lines, tuple(each for each in remaining if each.key != ANY_HEADER or not each.is_superseded))
+        return Headers(lines, tuple(doubt for doubt in remaining if doubt.key != ANY_HEADER or not doubt.is_superseded))
 
     def as_followed(self) -> Headers:
         """Return the headers without the presumed lines that would only come on top of what was followed."""
         candidates = self.candidates
-        return Headers(self.lines, tuple(it for it in self.doubts if it.key not in candidates or it.instead_of is None))
+        return Headers(
+            self.lines, tuple(doubt for doubt in self.doubts if doubt.key not in candidates or doubt.instead_of is None)
+        )
 
 
 def _merged(doubts: list[Doubt]) -> Doubt:

@@ -49,8 +49,12 @@ def _by_evidence(package: str, deployments: list[Deployment], project: Project) 
 
 
 def _applications_around(path: str, deployments: list[Deployment]) -> list[Deployment]:
-    above = [each for each in deployments if each.hosts[-1].role is Role.APPLICATION and is_within(path, each.folder)]
-    return [each for each in above if len(each.folder) == max(len(other.folder) for other in above)]
+    above = [
+        deployment
+        for deployment in deployments
+        if deployment.hosts[-1].role is Role.APPLICATION and is_within(path, deployment.folder)
+    ]
+    return [deployment for deployment in above if len(deployment.folder) == max(len(other.folder) for other in above)]
 
 
 def _bundles(project: Project, build_file: str, package: str) -> bool:
@@ -69,8 +73,10 @@ def _copies(dockerfile: bytes, package: str) -> bool:
 def _built_by(project: Project, build_file: str, deployments: list[Deployment]) -> list[Deployment]:
     text = project.data(build_file)
     role = Role.SERVER if _FILE_SERVER.search(text) else Role.APPLICATION
-    fitting = [each for each in deployments if any(host.role is role for host in each.hosts)]
+    fitting = [deployment for deployment in deployments if any(host.role is role for host in deployment.hosts)]
     near = [
-        each for each in fitting if is_within(each.folder, folder_of(build_file)) or is_within(build_file, each.folder)
+        deployment
+        for deployment in fitting
+        if is_within(deployment.folder, folder_of(build_file)) or is_within(build_file, deployment.folder)
     ]
-    return [each for each in fitting if each.folder and _copies(text, each.folder)] or near
+    return [deployment for deployment in fitting if deployment.folder and _copies(text, deployment.folder)] or near

@@ -41,7 +41,7 @@ def find_deployments(project: Project, packages: Packages) -> tuple[list[Deploym
     served_by_servers = _chained(_servers(servers, targets, applications, packages), targets)
     found = [
         *_platforms([host for host in hosts if host.role is Role.PLATFORM], applications),
-        *(_without_bystander(each, targets, project) for each in served_by_servers),
+        *(_without_bystander(server, targets, project) for server in served_by_servers),
     ]
     fronted = {host for deployment in found for host in (*deployment.hosts, *deployment.routers)}
     found += [Deployment((host,), host.folder) for host in applications if host not in fronted]
@@ -55,7 +55,7 @@ def find_deployments(project: Project, packages: Packages) -> tuple[list[Deploym
     unplaced = [*(host for host in hosts if host.role >= Role.UNMODELLED), *sidecars, *targets.undecided]
     found = UnplacedSources(found, unplaced, project, packages).joined()
     source = next((host.written[0].span.path for host in hosts if sets_a_policy(host)), None)
-    return [with_written_policies(replace(each, unrelated_source=source), project) for each in found], hosts
+    return [with_written_policies(replace(deployment, unrelated_source=source), project) for deployment in found], hosts
 
 
 def _without_bystander(deployment: Deployment, targets: ProxyTargets, project: Project) -> Deployment:
@@ -100,12 +100,14 @@ def _with_front_ends(deployments: list[Deployment], project: Project, packages: 
         if package not in homes
         or (server.is_followed and server.written and not _is_proxied(server, package, deployments))
     )
-    return [replace(each, front_ends=tuple(served.get(each, ()))) for each in deployments]
+    return [replace(deployment, front_ends=tuple(served.get(deployment, ()))) for deployment in deployments]
 
 
 def _is_proxied(server: Deployment, package: str, deployments: Sequence[Deployment]) -> bool:
     """Return whether the package's own deployment already includes one of the server's hosts."""
-    return any(host in server.hosts for each in deployments if each.folder == package for host in each.hosts)
+    return any(
+        host in server.hosts for deployment in deployments if deployment.folder == package for host in deployment.hosts
+    )
 
 
 def _platforms(platforms: Sequence[Host], applications: Sequence[Host]) -> Iterator[Deployment]:

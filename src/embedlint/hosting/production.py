@@ -143,7 +143,7 @@ def _is_left_over(deployment: Deployment, rivals: Sequence[Deployment]) -> bool:
         return host.span.path.endswith(".htaccess") and not host.written
 
     first, *behind = deployment.hosts
-    servers = (each.hosts[0] for each in rivals if each.hosts[1:] == tuple(behind))
+    servers = (rival.hosts[0] for rival in rivals if rival.hosts[1:] == tuple(behind))
     return is_bare(first) and bool(behind) and any(host.role is Role.SERVER and not is_bare(host) for host in servers)
 
 

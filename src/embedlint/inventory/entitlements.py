@@ -97,7 +97,9 @@ class Reviewer:
 
     def approval(self, grant: Grant, page: Page | None) -> tuple[Approval, Consent | None]:
         judges = self.policies.judging(grant.feature, grant.span.path)
-        status, consent = max((review(grant, page, settings) for settings in judges), key=lambda each: each.status)
+        status, consent = max(
+            (review(grant, page, settings) for settings in judges), key=lambda candidate: candidate.status
+        )
         if status in _DATED_APPROVALS:
             return _DATED_APPROVALS[status], consent
         return Approval.REFUSED if grant.feature in judges[0].approved else Approval.NOT_REVIEWED, None

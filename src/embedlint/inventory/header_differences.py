@@ -59,10 +59,14 @@ def all_differences(old: Headers, new: Headers, own: Sequence[Origin], is_audite
             if known is None or (difference.direction is Direction.WIDER and known.direction is not Direction.WIDER):
                 found[difference.subject] = difference
     # One doubt makes every header unknown, and that is worth a line only for those that said something.
-    unstated = [each for each in found.values() if _is_unknown(each) and not (each.old.written or each.new.written)]
-    stated = [each for each in found.values() if each not in unstated]
-    if not any(_is_unknown(each) and each.direction is Direction.WIDER for each in stated):
-        stated += sorted(unstated, key=lambda each: each.direction is not Direction.WIDER)[:1]
+    unstated = [
+        difference
+        for difference in found.values()
+        if _is_unknown(difference) and not (difference.old.written or difference.new.written)
+    ]
+    stated = [difference for difference in found.values() if difference not in unstated]
+    if not any(_is_unknown(difference) and difference.direction is Direction.WIDER for difference in stated):
+        stated += sorted(unstated, key=lambda difference: difference.direction is not Direction.WIDER)[:1]
     return [*stated, *_text_differences(old_written, new_written, own[0], is_audited)]
 
 

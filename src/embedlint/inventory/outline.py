@@ -124,7 +124,7 @@ def _page(page: Page, model: Model, features: Sequence[str]) -> PageEntry:
             doubt=next(filter(None, map(headers.doubt, POLICY_HEADERS)), None) if headers else None,
             granted={feature: window.granted(feature) for feature in features},
             allows=_verdicts(window, features),
-            offers=[_offer(each, window, numbers) for each in window.registrations],
+            offers=[_offer(registration, window, numbers) for registration in window.registrations],
             discovers=discovers(next(iter(numbers)), window) if headers or window.loads.holds is False else None,
             scripts=scripts,
             third_party_scripts=[script for script in scripts if model.is_third_party(script.url.origin)],

@@ -60,7 +60,7 @@ def former_pages(old: SitePages, new: SitePages) -> dict[Page, Page]:
     lines_of = cache(lambda source: {line.strip() for line in source.text.splitlines()} - {""})
 
     def similarity(page: Page, former: Page) -> tuple[float, float]:
-        routes = (set((each.route or "").split("/")) for each in (page, former))
+        routes = (set((side.route or "").split("/")) for side in (page, former))
         return _overlap(lines_of(page.span.source), lines_of(former.span.source)), _overlap(*routes)
 
     for page in added:

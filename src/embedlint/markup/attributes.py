@@ -76,7 +76,7 @@ class MarkupElement:
         options = evaluate(value.span) if value and is_binding and evaluate else None
         if not isinstance(options, Items):
             return []
-        return [each if isinstance(each, Text) else Text(HOLE, options.span) for each in options.items]
+        return [item if isinstance(item, Text) else Text(HOLE, options.span) for item in options.items]
 
     def lower(self, name: str) -> str:
         """Return the keyword that an attribute holds, in lower case, or an empty string."""

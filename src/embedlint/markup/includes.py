@@ -106,7 +106,9 @@ def _include(match: re.Match[str], within: Span, language: str, conditional: boo
         conditional=conditional or "maybe" in groups,
         optional=(may_be_code and not is_blade_layout) or written.startswith("mail::"),  # Laravel's parts of a mail
         fragment=target if "defined" in groups else groups.get("fragment", ""),
-        arguments=tuple((each[1], interpolated(each[2] or each[3] or "")) for each in _NAMED_ARGUMENT.finditer(rest)),
+        arguments=tuple(
+            (match[1], interpolated(match[2] or match[3] or "")) for match in _NAMED_ARGUMENT.finditer(rest)
+        ),
     )
 
 
@@ -124,7 +126,7 @@ def _shortcode_arguments(written: str) -> tuple[tuple[str, str], ...]:
 
 
 def _named_blocks(template: Template) -> Iterator[tuple[int, Item]]:
-    supers = [each.start for each in template.tokens if re.match(r"(?:super|parent)\(\)|block\.super\b", each.code)]
+    supers = [token.start for token in template.tokens if re.match(r"(?:super|parent)\(\)|block\.super\b", token.code)]
     for block in (block for block in template.blocks if block.certain):
         opener = template.tokens_in(block.start, block.start + 1)[0]
         if named := re.match(r"""block\s+(\w+)|define\s+"([^"]+)""", opener.code):

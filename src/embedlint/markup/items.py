@@ -127,7 +127,12 @@ def _controls_of(form: MarkupElement, controls: list[MarkupElement]) -> list[Mar
     html = form.context.template.html
     last = re.compile(r"(?i)</form\b|\Z").search(html, form.span.end)
     assert last
-    first, end = (bisect_left(controls, at, key=lambda each: each.span.start) for at in (form.span.end, last.start()))
+    first, end = (
+        bisect_left(controls, at, key=lambda markup_element: markup_element.span.start)
+        for at in (form.span.end, last.start())
+    )
     inside = [control for control in controls[first:end] if "form" not in control.names]
     own_id = form.lower("id")
-    return inside + [each for each in controls if own_id and "form" in each.names and each.lower("form") == own_id]
+    return inside + [
+        control for control in controls if own_id and "form" in control.names and control.lower("form") == own_id
+    ]

@@ -28,11 +28,11 @@ def _placed(value: _T, translation: Translation) -> _T:
         line = translation.original(translation.result.line_span(value.line or 1)).line
         placed = replace(value, path=translation.source.path, line=line)
     elif isinstance(value, tuple):
-        placed = tuple(_placed(each, translation) for each in value)
+        placed = tuple(_placed(member, translation) for member in value)
     elif isinstance(value, dict):
-        placed = {key: _placed(each, translation) for key, each in value.items()}
+        placed = {key: _placed(member, translation) for key, member in value.items()}
     elif is_dataclass(value) and not isinstance(value, type):
         placed = replace(
-            value, **{each.name: _placed(getattr(value, each.name), translation) for each in fields(value)}
+            value, **{field.name: _placed(getattr(value, field.name), translation) for field in fields(value)}
         )
     return cast(_T, placed)

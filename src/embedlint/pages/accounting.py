@@ -75,7 +75,9 @@ class CandidateLedger:
 
     def recoveries(self) -> dict[str, list[Recovery]]:
         """Return, by file, the items that were read from their spelling alone."""
-        return grouped((path, each) for (path, _), each in self._decisions.items() if isinstance(each, Recovery))
+        return grouped(
+            (path, recovery) for (path, _), recovery in self._decisions.items() if isinstance(recovery, Recovery)
+        )
 
     def close(self, pages: Sequence[Page], is_refused: Callable[[str], bool]) -> Accounts:
         """Check every candidate against the finished pages. `is_refused` says whether a page lacks a feature."""

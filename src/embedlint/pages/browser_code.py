@@ -51,7 +51,11 @@ class BrowserCode:
         for path in pending:
             has_server_export = self._project.matches(path, _HAS_SERVER_EXPORT, b"export", b"createServerFn")
             if not has_server_export and not path.endswith(".astro"):
-                fresh = [each for each in self._imports(path) if each not in found and not self._is_server_only(each)]
+                fresh = [
+                    imported
+                    for imported in self._imports(path)
+                    if imported not in found and not self._is_server_only(imported)
+                ]
                 found.update(fresh)
                 pending += fresh
         return found

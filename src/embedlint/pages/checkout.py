@@ -93,7 +93,7 @@ def _is_rendered_by(deployment: Deployment, path: str) -> bool:
     """Return whether a file is a part of an application's own pages, and not one of its static files."""
     has_routes = any(not route.client_side for route in deployment.routes)
     is_static = any(
-        is_within(path, folder) for folder in (*(each.folder for each in deployment.mounts), *deployment.front_ends)
+        is_within(path, folder) for folder in (*(mount.folder for mount in deployment.mounts), *deployment.front_ends)
     )
     return has_routes and not is_static
 
@@ -119,7 +119,10 @@ class _Checkout:
         self.project, self.packages, self.deployments = project, packages, deployments
         self.documents = Documents(project, cache(self._served_file), named_routes(deployments))
         self.placer = Placer(project, packages, deployments, self.documents)
-        self.placed = {each: self.documents.assemble([each.shell, *each.files]) for each in self.placer.place_all()}
+        self.placed = {
+            placement: self.documents.assemble([placement.shell, *placement.files])
+            for placement in self.placer.place_all()
+        }
         self.strays = dict(self._strays())
         contents = [*self.placed.values(), *self.strays.values()]
         templates = self.documents.templates
@@ -153,7 +156,7 @@ class _Checkout:
     @cached_property
     def _loaded_files(self) -> frozenset[str]:
         """Return the files that some template or page takes in, whether or not they add anything to it."""
-        placed = (file for each in self.placed for file in (each.shell, *each.files))
+        placed = (file for placement in self.placed for file in (placement.shell, *placement.files))
         return frozenset(self.documents.files_of([*placed, *self.documents.templates.paths]))
 
     def _served_file(self, written: str, holder: str) -> str | None:
@@ -173,7 +176,10 @@ class _Pages:
         own: dict[Deployment, dict[Placement, Content]] = {deployment: {} for deployment in checkout.deployments}
         for placement, content in checkout.placed.items():
             own[placement.deployment][placement] = content
-        self.sites = {each: site_of(self.project, each, own[each], number, ask) for number, each in enumerate(own, 1)}
+        self.sites = {
+            deployment: site_of(self.project, deployment, own[deployment], number, ask)
+            for number, deployment in enumerate(own, 1)
+        }
         self._page_counts = {deployment: len(placed) for deployment, placed in own.items()}
         self.network = Network(self.sites, checkout.placed, ask)
         self._policies = cache(
@@ -252,7 +258,7 @@ class _Pages:
         if not is_entry_page and self._page_counts[placement.deployment] > 1:
             return False
         routes = (each for each in self.checkout.placed if each.shell == placement.own_file)
-        return not any(self._classify(placement.own_file, each.route, self._own_fields(each))[0] for each in routes)
+        return not any(self._classify(placement.own_file, route.route, self._own_fields(route))[0] for route in routes)
 
     def _takes_weak_evidence(self, deployment: Deployment) -> bool:
         """Return whether a field alone is evidence. Beside a served site, code with no server may be no site."""

@@ -55,7 +55,7 @@ def _compare(pages: Sequence[Page], site: Site, origin: Origin, checkout: Model)
         for key, found in grouped(
             (change.key, change) for change in between(written, page.views[0].response.headers)
         ).items():
-            if sure := tuple(each for each in found if each.old.known and each.new.known):
+            if sure := tuple(difference for difference in found if difference.old.known and difference.new.known):
                 is_sensitive = bool(page.sensitive) or page.route in sensitive
                 line = next(iter((written.get(key) or ())[-1:] or site.written[:1]), None)
                 yield Drift(page, key, sure, line, is_sensitive, presumed=bool(intended.headers.doubt(key)))
@@ -64,6 +64,8 @@ def _compare(pages: Sequence[Page], site: Site, origin: Origin, checkout: Model)
 
 
 def _unknown(key: str, written: Headers, found: Sequence[Difference], page: Page) -> Unchecked:
-    span = next((each.old.span for each in found if each.old.span and not each.old.known), page.span)
+    span = next(
+        (difference.old.span for difference in found if difference.old.span and not difference.old.known), page.span
+    )
     cause = written.doubt(key) or Unchecked.at(span, "a part of this value is computed", STATE_THE_HEADERS)
     return replace(cause, reason=f"not compared with the running site: {cause.reason}")

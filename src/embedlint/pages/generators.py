@@ -52,7 +52,9 @@ def _calls_in(data: bytes) -> frozenset[str]:
 
 def _is_for_developers(path: str) -> bool:
     *folders, name = path.lower().split("/")
-    return name.partition(".")[0] in known.REPOSITORY_NOTES or any(re.match(r"\.|_drafts", each) for each in folders)
+    return name.partition(".")[0] in known.REPOSITORY_NOTES or any(
+        re.match(r"\.|_drafts", folder) for folder in folders
+    )
 
 
 def _renders_markdown(project: Project, manifest: str) -> bool:
@@ -64,7 +66,7 @@ def _dialect_of(path: str, usual: Dialect) -> Dialect:
 
 
 def _sites(project: Project) -> Iterator[_Site]:
-    any_config = re.compile(rf"(?:^|/)(?:{'|'.join(each.config for each in known.GENERATORS)})\.\w+$")
+    any_config = re.compile(rf"(?:^|/)(?:{'|'.join(generator.config for generator in known.GENERATORS)})\.\w+$")
     for path in filter(any_config.search, project.ending(*known.CONFIG_ENDINGS)):
         for generator in known.GENERATORS:
             named = re.fullmatch(rf"(?:(.*?)/)??(?:{generator.config})\.\w+", path)
@@ -132,7 +134,7 @@ class _Site:
             shows_code = re.search(r"highlight|htmlEscape|<(?:pre|code|textarea)\b", text)
             kind = "code" if shows_code else "prose" if re.search("markdownify|RenderString", text) else "raw"
             kinds[kind].add(path.partition("shortcodes/")[2].partition(".")[0])
-        frames = [each for each in known.HUGO_FRAMES if not re.search(rf"(?i){each[0]}\W+disable\W+true", config)]
+        frames = [frame for frame in known.HUGO_FRAMES if not re.search(rf"(?i){frame[0]}\W+disable\W+true", config)]
         if re.search(r"(?i)privacyEnhanced\W+true", config):
             frames = [(name, url.replace("youtube.com", "youtube-nocookie.com"), allow) for name, url, allow in frames]
         return replace(

@@ -43,7 +43,7 @@ def grants_of(model: Model, unasked: Collection[str] = ()) -> dict[Grant, list[P
             found |= {grant: [] for grant in _by_header(Headers((line,))) if grant.origin != str(site.origin)}
     for page in model.pages:
         made = (
-            grant for view in page.views for each in view.window.walk() for grant in _in(each, page, model, unasked)
+            grant for view in page.views for window in view.window.walk() for grant in _in(window, page, model, unasked)
         )
         for grant in dict.fromkeys(made):
             if grant.origin != str(page.site.origin):

@@ -19,7 +19,9 @@ from embedlint.pages.placement import Placement
 
 def file_at(deployments: Sequence[Deployment], url: Url) -> str | None:
     """Return the project's file behind an absolute URL."""
-    serving = (each for each in deployments if url.origin in (each.public_origin, *each.origins))
+    serving = (
+        deployment for deployment in deployments if url.origin in (deployment.public_origin, *deployment.origins)
+    )
     return next(filter(None, (deployment.get(url.path).file for deployment in serving)), None) if url.known else None
 
 
@@ -31,8 +33,10 @@ class Network:
             for origin in {site.origin, *deployment.origins}:
                 self._at.setdefault(origin, []).append(deployment)
         self._by_file = {placement.files[0]: content for placement, content in placed.items() if _is_file(placement)}
-        self._by_path = {(each.deployment, _bare(each.route)): content for each, content in placed.items()}
-        self._with_parameters = {each: content for each, content in placed.items() if ":" in each.route}
+        self._by_path = {
+            (placement.deployment, _bare(placement.route)): content for placement, content in placed.items()
+        }
+        self._with_parameters = {placement: content for placement, content in placed.items() if ":" in placement.route}
 
     def fetch(self, embedder: Deployment, url: Url) -> Resource | None:
         """Return a frame's document. Give `None` for other people's sites, and for anything but a page or a PDF."""
@@ -67,7 +71,9 @@ class Network:
         if embedder in found:
             return embedder
         groups = {host.config_group for host in embedder.hosts if host.config_group}
-        found = [each for each in found if any(host.config_group in groups for host in each.hosts)] or found
+        found = [
+            deployment for deployment in found if any(host.config_group in groups for host in deployment.hosts)
+        ] or found
         return found[0] if len(found) == 1 else None
 
     def _content(self, deployment: Deployment, path: str, file: str | None) -> Content | None:
@@ -79,8 +85,8 @@ class Network:
 
     def _answering(self, deployment: Deployment | None, path: str) -> Placement | None:
         """Find the page that answers a path among the routes with parameters."""
-        own = (each for each in self._with_parameters if each.deployment is deployment)
-        return next((each for each in own if route_answers(each.route, path)), None)
+        own = (parameter for parameter in self._with_parameters if parameter.deployment is deployment)
+        return next((placement for placement in own if route_answers(placement.route, path)), None)
 
 
 def _among_static_files(deployment: Deployment, url: Url) -> Url:

@@ -57,7 +57,9 @@ class Placer:
             for mount in deployment.mounts:
                 self._mounted.setdefault(mount.folder, []).append((deployment, mount.prefix))
         self.manuals: dict[str, Deployment] = {}  # by the generator's folder
-        self._probes = {each: {path for host in each.hosts for path in host.probes} for each in deployments}
+        self._probes = {
+            deployment: {path for host in deployment.hosts for path in host.probes} for deployment in deployments
+        }
 
     def owners(self, path: str) -> list[Deployment]:
         """Return the deployments that a file belongs to: those whose package or document root is nearest above it."""
@@ -74,11 +76,11 @@ class Placer:
         An application's manual is a site of its own, which does not get the application's headers.
         """
         publishing = [
-            each
-            for each in nearest
-            if not (each.routes or (each.around and not each.hosts and is_published_apart(home)))
-            and not any(host.upstreams or host.role is Role.APPLICATION for host in each.hosts)
-            and (home == each.folder or each.folder not in self._packages.entry_pages)
+            deployment
+            for deployment in nearest
+            if not (deployment.routes or (deployment.around and not deployment.hosts and is_published_apart(home)))
+            and not any(host.upstreams or host.role is Role.APPLICATION for host in deployment.hosts)
+            and (home == deployment.folder or deployment.folder not in self._packages.entry_pages)
         ]
         return publishing or [self.manuals.setdefault(home, Deployment((), home))]
 
@@ -93,16 +95,20 @@ class Placer:
         for path in self._documents.templates.paths:
             if path not in rendered and path not in self._documents.included and path.lower().endswith(PAGE_SUFFIXES):
                 placed += self._static(path)
-        placed += [each for path in self._linked(placed) if path not in rendered for each in self._static(path)]
+        placed += [
+            placement for path in self._linked(placed) if path not in rendered for placement in self._static(path)
+        ]
         articles = self._documents.templates.articles
-        placed += [each for path in articles if path not in rendered for each in self._article(path)]
+        placed += [placement for path in articles if path not in rendered for placement in self._article(path)]
         return [*placed, *self._fallbacks(placed)]
 
     def _linked(self, placed: Sequence[Placement]) -> list[str]:
         """Return pages that were skipped for a folder's name, and that a link or a frame of another page leads to."""
         skipped = {path for path in self._project.skipped if path.lower().endswith((".html", ".htm"))}
         found: set[str] = set()
-        for file in {file for each in placed if not each.declared_at for file in each.files} if skipped else ():
+        for file in (
+            {file for placement in placed if not placement.declared_at for file in placement.files} if skipped else ()
+        ):
             for address in re.findall(_LOCAL_ADDRESS, self._project.read(file).text):
                 roots = lineage(folder_of(file)) if address.startswith("/") else [folder_of(file)]
                 found.update(join(root, address + ending) for root in roots for ending in ("", "/index.html", ".html"))

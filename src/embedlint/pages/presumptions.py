@@ -16,7 +16,7 @@ def presumed_elements(
     project: Project, items: Iterable[Item], recoveries: Mapping[str, Sequence[Recovery]]
 ) -> Iterator[tuple[Span, str]]:
     """Yield each place with what is presumed about it, as a clause."""
-    for recovery in (each for of_file in recoveries.values() for each in of_file):
+    for recovery in (recovery for of_file in recoveries.values() for recovery in of_file):
         yield recovery.item.span, recovery.presumption
     committed = {
         address.removesuffix(f"/{HOLE}"): name

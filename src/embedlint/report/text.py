@@ -29,8 +29,10 @@ def hidden_lines(report: Report) -> Iterator[str]:
 
 def unchecked_lines(report: Report) -> Iterator[str]:
     """Yield each cause once, with its first place, then its other places and its remedy."""
-    new = (each for each in report.unchecked if each not in report.earlier)
-    for first, *others in by_cause(each for each in new if report.verbose or each.broken or each.is_failure):
+    new = (unchecked for unchecked in report.unchecked if unchecked not in report.earlier)
+    for first, *others in by_cause(
+        unchecked for unchecked in new if report.verbose or unchecked.broken or unchecked.is_failure
+    ):
         place = unchecked_place(first, report.local_path)
         yield paint(report.colour, YELLOW, "unchecked") + printable(f": {place}: {first.reason}")
         for other in others:

@@ -60,7 +60,7 @@ def _graded(rule: Rule, model: Model) -> list[Finding]:
     if model.presumed is None:
         return certain
     places = _by_place(certain)
-    first, *others = (list(_findings(rule, each, is_presumed=True)) for each in model.presumed.sent)
+    first, *others = (list(_findings(rule, variant, is_presumed=True)) for variant in model.presumed.sent)
     rivals = list(map(_by_place, others))
     unsent = _by_place(_findings(rule, model.presumed.unsent)) if model.presumed.unsent else {}
     note = _PRESUMED_SEVERAL if others else _PRESUMED
@@ -97,7 +97,7 @@ def _findings(rule: Rule, model: Model, is_presumed: bool = False) -> Iterator[F
         return
     causes: dict[Hashable, list[Problem]] = {}
     checked = with_violations(rule.name, list(rule.check(model)), model)
-    for problem in (each for each in checked if not (is_presumed and each.refutes_policy)):
+    for problem in (problem for problem in checked if not (is_presumed and problem.refutes_policy)):
         causes.setdefault(problem.cause or (problem.message, _place(problem.span)), []).append(problem)
     for problems in causes.values():
         if problems[0].cause:

@@ -17,5 +17,5 @@ def widened(refusal: FeatureVerdict, wanted: str, sources: Iterable[str]) -> str
     if name in ("default-src", "child-src"):
         name = wanted
     is_for_scripts = name.startswith("script-src")
-    kept = [each for each in listed if each.lower() == "'self'" or each[0] != "'" or is_for_scripts]
-    return shown(" ".join(dict.fromkeys([name, *(each for each in kept if each.lower() != "'none'"), *sources])))
+    kept = [source for source in listed if source.lower() == "'self'" or source[0] != "'" or is_for_scripts]
+    return shown(" ".join(dict.fromkeys([name, *(source for source in kept if source.lower() != "'none'"), *sources])))

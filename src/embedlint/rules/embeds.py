@@ -55,10 +55,12 @@ def embeddings(model: Model) -> list[Embedding]:
             for windows in zip(*(embedder.children for embedder in embedders), strict=True):
                 if element := windows[0].element:
                     found.append(Embedding(page, element, embedders, windows, foreign, incidental=False))
-    ordinary = {identity(each.page, each.element.span) for each in found if not each.page.sensitive}
+    ordinary = {identity(embedding.page, embedding.element.span) for embedding in found if not embedding.page.sensitive}
     return [
-        each._replace(incidental=bool(each.page.sensitive) and identity(each.page, each.element.span) in ordinary)
-        for each in found
+        embedding._replace(
+            incidental=bool(embedding.page.sensitive) and identity(embedding.page, embedding.element.span) in ordinary
+        )
+        for embedding in found
     ]
 
 

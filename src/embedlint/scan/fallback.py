@@ -144,7 +144,7 @@ class FileFallback:
 
     def _in_markdown(self, candidate: Candidate) -> Decision:
         *folders, name = self._name.split("/")
-        if name.partition(".")[0] in REPOSITORY_NOTES or any(re.match(r"\.|_drafts", each) for each in folders):
+        if name.partition(".")[0] in REPOSITORY_NOTES or any(re.match(r"\.|_drafts", folder) for folder in folders):
             return Exclusion("it is in the repository's own notes")
         is_tag = self._source.text.startswith("<", candidate.start)
         if self._is_article or candidate.start in self._hidden or not is_tag:
@@ -188,7 +188,9 @@ class FileFallback:
         """Read a feature call in a handler that a library binds, such as `@click="…"`."""
         values = re.compile(r'(?<==")[^"]*').finditer(self._source.text, *tag.span())
         codes = (
-            Code(self._source, each[0], each.start()) for each in values if each.start() <= candidate.start < each.end()
+            Code(self._source, match[0], match.start())
+            for match in values
+            if match.start() <= candidate.start < match.end()
         )
         uses = (use for code in codes for use in uses_of_script(code, files_of(self._project)))
         use = next((use for use in uses if isinstance(use, FeatureUse)), None)

@@ -66,7 +66,9 @@ def element_at(source: Source, position: int) -> WrittenElement | None:
     if tag := tag_around(source.text, position):
         attributes = list(_ATTRIBUTE.finditer(source.text, tag.end(1), tag.end() - 1))
         named = [attribute for attribute in attributes if attribute["name"]]
-        values = {re.sub(r"^(?:v-bind)?:|[\[\]]", "", each["name"]).lower(): _value_of(each, source) for each in named}
+        values = {
+            re.sub(r"^(?:v-bind)?:|[\[\]]", "", match["name"]).lower(): _value_of(match, source) for match in named
+        }
         if chain := _JQUERY_CHAIN.match(source.text, tag.end()) if tag[1] == "iframe" else None:
             values |= _named_arguments(source, chain)
         return WrittenElement(

@@ -71,10 +71,12 @@ def _decide_on_import(candidate: Candidate, code: Code, node: Node, project: Pro
 
     An export that is imported and handed on counts as used, although no call of it was found.
     """
-    statement = next((each for each in code.around(node.start_byte) if each.type == "import_statement"), None)
+    statement = next(
+        (ancestor for ancestor in code.around(node.start_byte) if ancestor.type == "import_statement"), None
+    )
     uses = PACKAGES[candidate.subject].uses
     if statement is None:
-        if any("type" in each.type for each in code.around(node.start_byte)):
+        if any("type" in ancestor.type for ancestor in code.around(node.start_byte)):
             return Exclusion("it imports only a type")
         names = [name for name in uses if is_used(name.removeprefix("."), code.text) and name != "default"]
         return None if names else Exclusion("none of the SDK's exports that load or need something is named")
@@ -87,7 +89,9 @@ def _decide_on_import(candidate: Candidate, code: Code, node: Node, project: Pro
     for declaration in declared_by(code, statement):
         local = code.written(declaration.name)
         references = [mention for mention in mentions_of(code, local) if mention.start_byte >= statement.end_byte]
-        live = [each for each in references if _hands_on(each) and not _is_unused(code, each, project)]
+        live = [
+            reference for reference in references if _hands_on(reference) and not _is_unused(code, reference, project)
+        ]
         if live and declaration.path and declaration.path[0] in uses:
             return Recovery(PackageUse(code.span(live[0]), candidate.subject, declaration.path[0]), "this code runs")
     return Exclusion("none of the SDK's exports that load or need something is used")

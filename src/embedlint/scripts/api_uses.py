@@ -64,7 +64,7 @@ def api_uses(code: Code, files: Files, declaring: Declaring) -> Iterator[ApiPatc
 
 def _api_methods(call: Place, browser: ConstantFolder, *receivers: tuple[str, ...]) -> set[str]:
     callees = browser.outside(call.function)
-    return {each.path[-1] for each in callees if not each.package and each.path[:-1] in receivers}
+    return {callee.path[-1] for callee in callees if not callee.package and callee.path[:-1] in receivers}
 
 
 def _barrier(place: Place, browser: ConstantFolder, depth: int = 0) -> Place | None:
@@ -120,7 +120,7 @@ def _replaces(write: Place, owner: Place, member: str, value: Place, browser: Co
         return False
     # An object that hands calls on to the original wraps it. Any other is a polyfill, unless nothing guards it.
     made = [thing.made_by if isinstance(thing, Outside) else thing for thing in given]
-    if any(isinstance(each, Place) and _mentions_api(each, browser) for each in made):
+    if any(isinstance(evaluated, Place) and _mentions_api(evaluated, browser) for evaluated in made):
         return True
     is_in_function = any(
         any(names_of(write.code, node)) for node in write.code.around(write.node.start_byte) if node.type in FUNCTIONS
@@ -130,7 +130,7 @@ def _replaces(write: Place, owner: Place, member: str, value: Place, browser: Co
 
 def _holds_methods(thing: Outside, browser: ConstantFolder) -> bool:
     if thing.path[1:] == ("getPrototypeOf", CALLED) and thing.made_by:
-        return any(each.path == _CURRENT for given in thing.made_by.arguments for each in browser.outside(given))
+        return any(outside.path == _CURRENT for given in thing.made_by.arguments for outside in browser.outside(given))
     return not thing.package and thing.path in _HOLDERS
 
 

@@ -64,8 +64,8 @@ class Bindings:
         if scope is None:
             return Unknown(expression)
         with self._reading.muted(), machine.apart():
-            options = [each for each in self._options(expression, scope) if not is_nullish(each)]
-            values = tuple(machine.value(each, expression) for each in options or [Scalar(None, expression)])
+            options = [option for option in self._options(expression, scope) if not is_nullish(option)]
+            values = tuple(machine.value(option, expression) for option in options or [Scalar(None, expression)])
         return values[0] if len(values) == 1 else Items(values, expression)
 
     def _options(self, expression: Span, scope: Scope) -> Iterator[Val]:

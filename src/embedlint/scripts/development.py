@@ -131,7 +131,7 @@ def _imports_for_development(code: Code, module: str, files: ProjectFiles) -> bo
     for match in written_imports(code.text):
         if files.resolver.resolve(match["specifier"], code.source.path) == module:
             nodes = list(code.around(match.start()))
-            names = [code.written(each.name) for each in declared_by(code, nodes[-2]) if match["clause"]]
+            names = [code.written(declaration.name) for declaration in declared_by(code, nodes[-2]) if match["clause"]]
             mentions = (mention for name in names for mention in mentions_of(code, name))
             uses += [mention for mention in mentions if mention.start_byte > match.end()] if names else nodes[:1]
     return bool(uses) and all(runs_only_in_development(code, code.span(use), files) for use in uses)

@@ -58,7 +58,7 @@ def _asks_for(option: str, call: Place, tracer: Tracer) -> bool:
     for given in call.arguments[skipped : skipped + 1]:
         for place in (given, *in_each_call(given)):
             options = tracer.things(place)
-            values = [tracer.member([each], option) or _added(each, option, tracer) for each in options]
+            values = [tracer.member([evaluated], option) or _added(evaluated, option, tracer) for evaluated in options]
             if any(value and all(_is_set(one, option) for one in value) for value in values):
                 return True
     return False
@@ -75,8 +75,8 @@ def _added(options: Thing, name: str, tracer: Tracer) -> list[Thing]:
     if not isinstance(options, Place):
         return []
     assignments = map(options.at, assignments_to(options.code, name))
-    own = (each for each in assignments if options in tracer.things(each.part("left").part("object")))
-    return [thing for each in own for thing in tracer.things(each.part("right"))]
+    own = (assignment for assignment in assignments if options in tracer.things(assignment.part("left").part("object")))
+    return [thing for place in own for thing in tracer.things(place.part("right"))]
 
 
 def in_each_call(given: Place) -> Iterator[Place]:
@@ -102,8 +102,8 @@ def has_fallback(call: Place, feature: str) -> bool:
         return False
     around = map(call.at, code.around(call.node.start_byte))
     return any(
-        each.node.type == "try_statement"
-        or each.callee.key == "catch"
-        or (each.callee.key == "then" and len(each.arguments) > 1)
-        for each in around
+        place.node.type == "try_statement"
+        or place.callee.key == "catch"
+        or (place.callee.key == "then" and len(place.arguments) > 1)
+        for place in around
     )

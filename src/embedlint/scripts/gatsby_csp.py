@@ -33,7 +33,7 @@ def plugin_policy(config: Code, files: Files) -> Meta | None:
         return folder.truth(values[0]) if values and isinstance(values[0], Place) else None if values else default
 
     given = folder.member(options, "directives")
-    literals = [each for each in given if isinstance(each, Place) and each.node.type == "object"]
+    literals = [place for place in given if isinstance(place, Place) and place.node.type == "object"]
     pairs = [pair for literal in literals for pair in literal.children]
     is_readable = len(given) == len(literals) <= 1 and all(pair.node.type == "pair" for pair in pairs)
     if not is_readable or is_set("reportOnly", False) is not False:

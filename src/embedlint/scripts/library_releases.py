@@ -15,7 +15,7 @@ def as_passed_on(items: Iterable[Item], version_of: VersionOf) -> Iterator[Item]
     """Undo each translation to the native call that the project's release of a library does not make."""
     for item in items:
         if isinstance(item, Tool) and item.package in LIMITS and (version := version_of(item.package)):
-            limits = next((each for each in LIMITS[item.package] if each.first <= version < each.before), None)
+            limits = next((limits for limits in LIMITS[item.package] if limits.first <= version < limits.before), None)
             yield _limited(item, limits) if limits else item
         else:
             yield item

@@ -32,7 +32,7 @@ def package_uses(
         if callee.node.type in MEMBERS:
             given = "".join(first.key for first in call.arguments[:1] if first.node.type == "string")
             keys = (f".{callee.key}", f".{callee.key}({given})")
-            found += [(each, key) for each in packages for key in keys if key in PACKAGES[each].uses]
+            found += [(package, key) for package in packages for key in keys if key in PACKAGES[package].uses]
         for package, name in dict.fromkeys(found):
             if not name.startswith(".") or _is_present(package, call.code):
                 yield call, PackageUse(call.code.span(callee.node), package, name)

@@ -74,7 +74,7 @@ def _window_listeners(code: Code, folder: ConstantFolder) -> Iterator[RemovedUse
 
 def _is_window_method(call: Place, folder: ConstantFolder) -> bool:
     callees = folder.things(call.callee)
-    return all(isinstance(each, Outside) and each.path[:-1] in ((), ("document",)) for each in callees) and (
+    return all(isinstance(callee, Outside) and callee.path[:-1] in ((), ("document",)) for callee in callees) and (
         call.callee.key.endswith("EventListener")
     )
 

@@ -64,7 +64,7 @@ def _reaches_visitors(place: Place, files: Files) -> bool:
 
 def _addresses(value: Place, folder: ConstantFolder) -> tuple[str, ...]:
     """Return the absolute addresses that a value may be, or none if it may also be a path on the page's own site."""
-    made = (thing for each in (value, *_later_states(value)) for thing in folder.outside(each))
+    made = (thing for place in (value, *_later_states(value)) for thing in folder.outside(place))
     if any(thing.path == ("URL", "createObjectURL", CALLED) for thing in made):
         return ("blob:",)
     written = [text.strip() for text in folder.strings(value) if text and not text.startswith(HOLE)]
@@ -100,7 +100,7 @@ def _call_resources(call: Place, folder: ConstantFolder) -> Iterator[ResourceUse
             if urls := _addresses(value, folder):
                 yield ResourceUse(value.span, kind, urls)
             else:
-                yield from (ResourceUse(value.span, kind, _addresses(each, folder)) for each in in_each_call(value))
+                yield from (ResourceUse(value.span, kind, _addresses(place, folder)) for place in in_each_call(value))
             return
 
 
@@ -152,8 +152,8 @@ def _element_resources(element: Place, folder: ConstantFolder) -> Iterator[Resou
     for attribute_name, kind in attributes.items():
         if attribute_name in values:
             value = values[attribute_name]
-            for each in (value, *_for_each_item(value, folder)):
-                yield ResourceUse(value.span, kind, _addresses(each, folder))
+            for place in (value, *_for_each_item(value, folder)):
+                yield ResourceUse(value.span, kind, _addresses(place, folder))
 
 
 def _for_each_item(value: Place, folder: ConstantFolder) -> Iterator[Place]:

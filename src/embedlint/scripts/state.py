@@ -38,8 +38,12 @@ def addresses_set_by_setter(code: Code, use_state: Span, files: Files) -> list[T
 def addresses_assigned_to(code: Code, name: str, files: Files) -> list[Text | Unknown]:
     """Return what a variable of a Vue or Svelte component is assigned, if any is an address."""
     assignments = (Place(code, node) for key in (name, "value") for node in assignments_to(code, key))
-    own = (each for each in assignments if each.part("left").span.text in (name, f"{name}.value", f"this.{name}"))
-    return _addresses((each.part("right") for each in own), files)
+    own = (
+        assignment
+        for assignment in assignments
+        if assignment.part("left").span.text in (name, f"{name}.value", f"this.{name}")
+    )
+    return _addresses((place.part("right") for place in own), files)
 
 
 def _addresses(expressions: Iterable[Place], files: Files) -> list[Text | Unknown]:

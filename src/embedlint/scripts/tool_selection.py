@@ -27,7 +27,7 @@ def selections_by_name(code: Code, tracer: Tracer) -> Iterator[SelectionByName]:
     ):
         return
     executions = Invocations(code, ["executeTool"]).places
-    executed = {each.node for call in executions for tool in call.arguments[:1] for each in _origins(tool, tracer)}
+    executed = {origin.node for call in executions for tool in call.arguments[:1] for origin in _origins(tool, tracer)}
     for mention in mentions_of(code, "name"):
         if not (found := _choice_by(Place(code, mention))):
             continue
@@ -68,9 +68,9 @@ def _is_key(use: Place, parent: Place) -> bool:
 def _origins(place: Place, tracer: Tracer) -> list[Place]:
     """Return the expressions that a list, or an item of one, was made from."""
     found = [place]
-    for each in found:
-        for thing in tracer.things(each) if len(found) < MAX_STEPS else ():
-            made = (thing.made_by or each.bare) if isinstance(thing, Outside) else thing
+    for current in found:
+        for thing in tracer.things(current) if len(found) < MAX_STEPS else ():
+            made = (thing.made_by or current.bare) if isinstance(thing, Outside) else thing
             if not isinstance(made, Place):
                 continue
             inner = made.children if made.node.type == "array" else []

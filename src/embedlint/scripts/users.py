@@ -93,10 +93,10 @@ class Users:
         """Return whether a file takes a module as one object, which a library can then call any export of."""
         project, stem = self._project, stem_of(home).encode()
         specifiers = (
-            (path, each)
+            (path, specifier)
             for path in self._paths
             if project.mentions(path, stem)
-            for each in project.learn(path, _whole_imports)
+            for specifier in project.learn(path, _whole_imports)
         )
         return any(self._files.resolver.resolve(specifier, path) == home for path, specifier in specifiers)
 

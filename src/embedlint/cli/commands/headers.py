@@ -57,14 +57,16 @@ def run(options: argparse.Namespace) -> int:
 
 def _ask(written: str, deployments: list[Deployment], project: Project, explains: bool) -> report.Answer:
     if url := parse_url(written):
-        urls = {each: _as_received(written, url, each) for each in answering(deployments, url)}
+        urls = {deployment: _as_received(written, url, deployment) for deployment in answering(deployments, url)}
     else:
         urls = {
-            each: each.url_of(written) for each in deployments if (each.hosts or each.around) and serves_pages(each)
+            deployment: deployment.url_of(written)
+            for deployment in deployments
+            if (deployment.hosts or deployment.around) and serves_pages(deployment)
         }
     path, host = (url.path, url.origin.host) if url else (written.partition("?")[0], None)
-    responses = of_likeliest_site({each: each.respond(urls[each]) for each in urls}, path, host, project)
-    layers = {each: layer_visits(each, urls[each]) for each in responses} if explains else None
+    responses = of_likeliest_site({url: url.respond(urls[url]) for url in urls}, path, host, project)
+    layers = {response: layer_visits(response, urls[response]) for response in responses} if explains else None
     return report.Answer(written, responses, layers)
 
 

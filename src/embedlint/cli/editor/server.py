@@ -68,7 +68,9 @@ class Session:
             self.server.workspace.position_codec.client_num_units,
         )
         try:
-            marks, unreadable = analyse(root, {path: each.source for path, each in documents.items()}, self.options)
+            marks, unreadable = analyse(
+                root, {path: document.source for path, document in documents.items()}, self.options
+            )
         except UsageError as error:
             marks, unreadable = [], [Unchecked(CONFIG_NAME, None, str(error))]
         self.marks[root] = [(translator, mark) for mark in marks]
@@ -78,7 +80,7 @@ class Session:
                 *((translator.uri_of(item.path), unchecked_diagnostic(item)) for item in unreadable),
             ]
         )
-        for uri in {*self.published.get(root, ()), *diagnostics, *(each.uri for each in documents.values())}:
+        for uri in {*self.published.get(root, ()), *diagnostics, *(document.uri for document in documents.values())}:
             self.server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, diagnostics.get(uri, [])))
         self.published[root] = set(diagnostics)
 

@@ -114,12 +114,12 @@ class Planner:
 
     def _is_ignored(self, load: Load) -> bool:
         comments = (
-            each
-            for each in ignores_of(self.model)
-            if each.rule == "unpinned-script" and each.counts(self.model.settings)
+            ignore
+            for ignore in ignores_of(self.model)
+            if ignore.rule == "unpinned-script" and ignore.counts(self.model.settings)
         )
         spans = (load.span, load.script.span)
-        return any(each.span.path == span.path and each.reaches(span) for each in comments for span in spans)
+        return any(comment.span.path == span.path and comment.reaches(span) for comment in comments for span in spans)
 
     def _with_download(self, uses: Sequence[Load], url: Url) -> _Decision:
         script = uses[0].script

@@ -93,7 +93,7 @@ def _widened_paths(site: Site, after: Model) -> Iterator[str]:
         responses = page_responses(same)
         for path, response in page_responses(site).items():
             old, new = (
-                current_policy(sent_lines(each)).declarations for each in (response, responses.get(path, response))
+                current_policy(sent_lines(sent)).declarations for sent in (response, responses.get(path, response))
             )
             kept = (
                 feature in new and set(new[feature].targets) <= set(old[feature].targets)

@@ -35,8 +35,10 @@ def partners_in(project: Project, model: Model) -> Partners:
 
 
 def _uses(project: Project, model: Model) -> Iterator[tuple[str, str, Span]]:
-    for each in (model, *(model.presumed.sent if model.presumed else ())):
-        yield from ((grant.feature, grant.origin, grant.span) for grant in grants_of(each) | embedded_parties(each))
+    for variant in (model, *(model.presumed.sent if model.presumed else ())):
+        yield from (
+            (grant.feature, grant.origin, grant.span) for grant in grants_of(variant) | embedded_parties(variant)
+        )
     # The header that `embedlint policy` writes also names the frames that vendors' scripts add.
     for needed in (grant for proposal in proposals_for(project, model) for grant in proposal.grants):
         if needed.target not in (SELF, ANY_FRAME):
@@ -61,7 +63,7 @@ def with_keys(file: Source, lines: str) -> str | None:
     text = file.text.replace("\r\n", "\n")
     draft = f"{text.rstrip()}\n\n{lines}" if text.strip() else f"version: 1\n\n{lines}"
     try:
-        before, added, after = (yaml.safe_load(each) or {} for each in (text, lines, draft))
+        before, added, after = (yaml.safe_load(written) or {} for written in (text, lines, draft))
     except yaml.YAMLError:
         return None
     is_sound = before.keys().isdisjoint(added) and (before | added).items() <= after.items()

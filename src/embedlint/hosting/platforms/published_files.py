@@ -96,8 +96,12 @@ class Published:
             return Rendering.BUILD if b"adapter-static" in config else self._unless_prerendered(Rendering.SERVER)
         if (config := self._config("nuxt")) is not None:
             return Rendering.BUILD if re.search(rb'"build":\s*"nux[it] generate', manifest) else Rendering.EITHER
-        others = (each for each in FRAMEWORKS if each.renders_on_server and each not in (ASTRO, SVELTEKIT, NUXT))
-        return Rendering.EITHER if any(uses(self.project, self.package, each) for each in others) else None
+        others = (
+            framework
+            for framework in FRAMEWORKS
+            if framework.renders_on_server and framework not in (ASTRO, SVELTEKIT, NUXT)
+        )
+        return Rendering.EITHER if any(uses(self.project, self.package, other) for other in others) else None
 
     def rendering_of(self, path: str) -> Rendering | None:
         """Return where one page comes from. In Astro, each page's own file can opt out of the site's default."""

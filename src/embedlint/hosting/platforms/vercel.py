@@ -200,7 +200,7 @@ def _transforms(entry: Value | None) -> Iterator[tuple[str | None, Header]]:
             continue
         key, arguments = lookup(transform, "target", "key"), field_of(transform, "args")
         name = known_string(key) or string_at(key, "eq") or HOLE
-        value = ", ".join(each.value for each in (arguments, *items_of(arguments)) if isinstance(each, Text))
+        value = ", ".join(text.value for text in (arguments, *items_of(arguments)) if isinstance(text, Text))
         if field_of(transform, "env"):
             value = re.sub(r"\$\{?\w+\}?", HOLE, value)
         yield string_at(transform, "op"), Header(name, Text(value, (arguments or transform).span), transform.span)

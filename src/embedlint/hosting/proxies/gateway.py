@@ -62,7 +62,7 @@ class _RuleMatch:
         Those of a backend are taken to be the rule's, which they are where it has one backend.
         """
         owners = (*items_of(field_of(self.rule, "backendRefs"))[:1], self.rule)
-        return [each for owner in owners for each in items_of(field_of(owner, "filters"))]
+        return [value for owner in owners for value in items_of(field_of(owner, "filters"))]
 
     def takes(self, url: Url, trace: Trace) -> bool:
         """Return whether the rule takes a URL.
@@ -124,7 +124,7 @@ def _takes_host(name: str, url: Url) -> Match:
 
 
 def _headers(filters: Sequence[Value], verb: str) -> Iterator[Header]:
-    for entry in (entry for each in filters for entry in items_of(field_at(each, "responseHeaderModifier", verb))):
+    for entry in (entry for value in filters for entry in items_of(field_at(value, "responseHeaderModifier", verb))):
         name, value = field_of(entry, "name"), field_of(entry, "value")
         if isinstance(name, Text) and isinstance(value, Text):
             yield header_of(name, replace(value, value=value.value.strip()))
@@ -139,7 +139,7 @@ def _follow(rivals: Sequence[_RuleMatch], url: Url, forward: Forward, trace: Tra
     chosen = _chosen(rivals, url, trace)
     if chosen is None:
         return Response(status=404)
-    filters = {text_at(each, "type"): each for each in chosen.filters}
+    filters = {text_at(value, "type"): value for value in chosen.filters}
     ledger = Ledger()
     ledger.route((chosen.match or chosen.rule).span, f"handles {url.path}")
     if "RequestRedirect" in filters:
@@ -147,7 +147,7 @@ def _follow(rivals: Sequence[_RuleMatch], url: Url, forward: Forward, trace: Tra
     else:
         ledger = ledger.over(forward(chosen.targets, _rewritten(url, chosen, filters.get("URLRewrite"))))
     for name in (
-        name for each in chosen.filters for name in items_of(field_at(each, "responseHeaderModifier", "remove"))
+        name for value in chosen.filters for name in items_of(field_at(value, "responseHeaderModifier", "remove"))
     ):
         if isinstance(name, Text):
             ledger.remove(name.value.lower(), name.span, "removed by the route's filter")
@@ -176,7 +176,7 @@ def _advise(own: Sequence[_RuleMatch], route: str, response: Response, policy: s
     import json
 
     spans = {step.span for step in response.steps}
-    present = next((each for each in own if (each.match or each.rule).span in spans), own[0])
+    present = next((rule_match for rule_match in own if (rule_match.match or rule_match.rule).span in spans), own[0])
     kept = [line for line in _headers(present.filters, "set") if line.key != PERMISSIONS_POLICY]
     headers = [*((line.name, line.value.value) for line in kept), ("Permissions-Policy", policy)]
     is_exact = sample_path(route) == route

@@ -61,7 +61,11 @@ def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
     if not any(project.mentions(path, b"-snippet", b"custom-headers", b"add-headers") for path in candidates):
         return
     resources = [resource for path in candidates for resource in resources_in(project, path)]
-    maps = {text_at(each, "metadata", "name"): each for each in resources if text_at(each, "kind") == "ConfigMap"}
+    maps = {
+        text_at(resource, "metadata", "name"): resource
+        for resource in resources
+        if text_at(resource, "kind") == "ConfigMap"
+    }
     paths = [
         _Path(ingress, text_at(rule, "host"), entry)
         for ingress in resources
@@ -93,7 +97,8 @@ def _hosts(
 
     def servers_without(*answers: bool | None) -> list[NginxServer]:
         ignored = {
-            path: {name for name, each in own.items() if each.holds in answers} for path, own in verdicts.items()
+            path: {name for name, acceptance in own.items() if acceptance.holds in answers}
+            for path, own in verdicts.items()
         }
         return _servers(project, [replace(path, ignored=frozenset(ignored[path])) for path in paths], maps)
 
@@ -103,7 +108,7 @@ def _hosts(
         return
     by_host = grouped((path.host, path) for path in paths).values()
     for *servers, whole, own in zip(wanted, likely, certain, hosts, by_host, strict=True):
-        unsure = {each.holds: each for path in own for each in verdicts[path].values()}
+        unsure = {acceptance.holds: acceptance for path in own for acceptance in verdicts[path].values()}
         for same in grouped((path.target, path) for path in own).values():
             yield host_of(_proxy_route(servers, unsure, whole, same), "ingress-nginx", group, whole.written, ())
 
@@ -118,7 +123,7 @@ def _acceptances(path: _Path, maps: Mapping[str, Value], controller: Controller)
 
 def _servers(project: Project, paths: list[_Path], maps: Mapping[str, Value]) -> list[NginxServer]:
     span, by_host = paths[0].ingress.span, grouped((path.host, path) for path in paths)
-    everywhere = [line for each in maps.values() for line in _from_map(field_at(each, "data", "add-headers"), maps)]
+    everywhere = [line for value in maps.values() for line in _from_map(field_at(value, "data", "add-headers"), maps)]
     http = _line(span, "http", block=[*everywhere, *(_server(own, maps) for own in by_host.values())])
     file = NginxFile(project, span.path, lambda masked: (http,))
     assert file.http
@@ -135,7 +140,7 @@ def _graded(
     if None in verdicts:
         ledger.lines = list(certain.headers.lines)
         for line in (line for line in likely.headers.lines if line not in certain.headers.lines):
-            replaced = tuple(each for each in ledger.lines if each not in likely.headers.lines)
+            replaced = tuple(line for line in ledger.lines if line not in likely.headers.lines)
             cause = Unchecked.at(line.span, verdicts[None].reason, verdicts[None].remedy)
             ledger.doubts.append(Doubt(line.key, cause, line, replaced))
     return ledger.response()

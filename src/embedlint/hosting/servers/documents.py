@@ -61,7 +61,9 @@ class ServedFiles:
         if folder is not None and relative.startswith(".."):
             above = root.split("/")[-relative.count("../") :]
             sources = sources if folder.split("/")[-len(above) :] == above else []
-        return next((path for it in sources if (path := join(it, relative)) in self.deployment.project.files), None)
+        return next(
+            (path for source in sources if (path := join(source, relative)) in self.deployment.project.files), None
+        )
 
     def _assume(self, root: str, path: str, trace: Trace, span: Span, to_send: bool) -> FileLookup:
         if path == "/":

@@ -114,7 +114,9 @@ class Includer:
             return [include.unreadable(f"the config includes files and snippets more than {MAX_INCLUDES} times")]
         if name in self._open:
             return [include.unreadable(f"the includes form a cycle through {name}")]
-        return [it._replace(guards=include.guards + it.guards) for it in self.within(name, directives)]
+        return [
+            directive._replace(guards=include.guards + directive.guards) for directive in self.within(name, directives)
+        ]
 
     def find(self, written: str) -> list[str] | None:
         if written not in self._found:

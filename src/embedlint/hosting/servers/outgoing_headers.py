@@ -73,7 +73,9 @@ class Outgoing:
         ]
 
     def edit(self, key: str, change: Callable[[str], str], by: Span, written: Span) -> None:
-        self._doubts = [replace(it, presumed=None) if key in (it.key, ANY_HEADER) else it for it in self._doubts]
+        self._doubts = [
+            replace(doubt, presumed=None) if key in (doubt.key, ANY_HEADER) else doubt for doubt in self._doubts
+        ]
         for line in self._lines:
             old = line[-1]
             if key in (old.key, ANY_HEADER) and (value := change(old.value.value)) != old.value.value:

@@ -71,7 +71,7 @@ def vercel(goal: Goal) -> Iterator[Addition]:
 
 def firebase(goal: Goal) -> Iterator[Addition]:
     hosting = field_of(_config(goal), "hosting")
-    site = next((each for each in items_of(hosting) if each.span.end > goal.host.span.start), hosting)
+    site = next((value for value in items_of(hosting) if value.span.end > goal.host.span.start), hosting)
     yield _first_under(site, "headers", _rules(goal, "**", "{}{,/**}"))
 
 

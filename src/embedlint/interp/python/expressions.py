@@ -229,7 +229,7 @@ class Expressions(ABC):
             given = (
                 value.items() if isinstance(value, DictValue) and not keyword.arg else [(keyword.arg or HOLE, value)]
             )
-            call.named |= {str(name): each for name, each in given}
+            call.named |= {str(name): value for name, value in given}
         return self.call_method(callee, getattr(node.func, "attr", ""), call) if is_method else self.call(callee, call)
 
 

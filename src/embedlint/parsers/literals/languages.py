@@ -144,7 +144,7 @@ def _yaml_literal(text: str, start: int, end: int) -> Literal | None:
 
     tokens = yaml.scan(re.sub("[\udc80-\udcff]", "\ufffd", text), yaml.SafeLoader)
     try:
-        token = next(each for each in tokens if isinstance(each, yaml.ScalarToken) and each.end_mark.index > start)
+        token = next(token for token in tokens if isinstance(token, yaml.ScalarToken) and token.end_mark.index > start)
     except (yaml.YAMLError, StopIteration) as error:
         raise UnknownQuoting from error
     quotings = (_YAML_BLOCK,) if token.style in ("|", ">") else _YAML_QUOTINGS

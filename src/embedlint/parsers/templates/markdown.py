@@ -113,7 +113,9 @@ def _merged(tokens: Iterable[Token], gaps: Ranges) -> Iterator[Token]:
     """
     comments = (Token(start, end, TokenRole.COMMENT) for start, end in gaps.pairs())
     at = 0
-    for token in sorted([*comments, *(each for each in tokens if each.start not in gaps)], key=lambda each: each.start):
+    for token in sorted(
+        [*comments, *(token for token in tokens if token.start not in gaps)], key=lambda token: token.start
+    ):
         if token.end > at:
             yield token._replace(start=max(at, token.start))
             at = token.end

@@ -79,7 +79,9 @@ class Template:
         if not self.tokens:
             return self.source
         text = self.source.text
-        masked = overlay(text, ((each.start, _for_code(text[each.start : each.end], each)) for each in self.tokens))
+        masked = overlay(
+            text, ((token.start, _for_code(text[token.start : token.end], token)) for token in self.tokens)
+        )
         # `"{% if a %}x{% else %}y{% endif %}"` must not become one known string.
         choices = (
             (block.start, HOLE * (block.end - block.start))

@@ -21,25 +21,25 @@ def encoded(value: object, name_of: Callable[[Source], Hashable] = lambda source
     """
     numbers: dict[int, int] = {}
 
-    def plain(it: Any) -> object:
-        kind = type(it)
-        if it is None or kind in (str, int, bool, float):
-            return it
-        if id(it) in numbers:
-            return ["same", numbers[id(it)]]
+    def plain(member: Any) -> object:
+        kind = type(member)
+        if member is None or kind in (str, int, bool, float):
+            return member
+        if id(member) in numbers:
+            return ["same", numbers[id(member)]]
         if kind is bytes:
-            return ["bytes", it.decode("latin-1")]
+            return ["bytes", member.decode("latin-1")]
         if kind in _COLLECTIONS.values():
-            return [kind.__name__, *map(plain, it)]
+            return [kind.__name__, *map(plain, member)]
         if kind is dict:
-            return ["dict", *([plain(key), plain(item)] for key, item in it.items())]
-        if isinstance(it, Source) and (name := name_of(it)):
+            return ["dict", *([plain(key), plain(item)] for key, item in member.items())]
+        if isinstance(member, Source) and (name := name_of(member)):
             return ["source", name]
-        if isinstance(it, Enum):
-            return [full_name(kind), it.name]
-        parts = it if isinstance(it, tuple) else [getattr(it, field.name) for field in fields(it)]
+        if isinstance(member, Enum):
+            return [full_name(kind), member.name]
+        parts = member if isinstance(member, tuple) else [getattr(member, field.name) for field in fields(member)]
         written = [full_name(kind), *map(plain, parts)]
-        numbers[id(it)] = len(numbers)
+        numbers[id(member)] = len(numbers)
         return written
 
     return json.dumps(plain(value), separators=(",", ":"))
@@ -48,10 +48,10 @@ def encoded(value: object, name_of: Callable[[Source], Hashable] = lambda source
 def decoded(text: str, source_named: Callable[[Any], Source] | None = None) -> Any:
     made: list[object] = []
 
-    def built(it: Any) -> Any:
-        if type(it) is not list:
-            return it
-        tag, *parts = it
+    def built(member: Any) -> Any:
+        if type(member) is not list:
+            return member
+        tag, *parts = member
         if tag == "same":
             return made[parts[0]]
         if tag == "bytes":
@@ -73,8 +73,8 @@ def decoded(text: str, source_named: Callable[[Any], Source] | None = None) -> A
     return built(json.loads(text))
 
 
-def full_name(it: Any) -> str:
-    return f"{it.__module__.removeprefix('embedlint.')}:{it.__name__}"
+def full_name(member: Any) -> str:
+    return f"{member.__module__.removeprefix('embedlint.')}:{member.__name__}"
 
 
 def own_object(name: str) -> Any:

@@ -69,4 +69,6 @@ def _outset(project: Project) -> object:
 
 def _name_of(source: Source, projects: Sequence[Project]) -> tuple[int, str] | None:
     """Return which project's file a source is, or `None` for a masked copy or a text that no file holds."""
-    return next(((at, source.path) for at, it in enumerate(projects) if it.sources.get(source.path) is source), None)
+    return next(
+        ((at, source.path) for at, project in enumerate(projects) if project.sources.get(source.path) is source), None
+    )

@@ -22,7 +22,8 @@ def render(outline: Outline) -> str:
     scripts = [{"url": str(script.url), **_place(script.span), "status": script.status} for script in outline.scripts]
     pages, unchecked = list(map(_page, outline.pages)), unchecked_entries(outline.unchecked)
     candidates = [
-        {**each._asdict(), "kind": each.kind.name.lower(), "state": each.state.value} for each in outline.candidates
+        {**candidate._asdict(), "kind": candidate.kind.name.lower(), "state": candidate.state.value}
+        for candidate in outline.candidates
     ]
     return to_json(
         {
@@ -41,8 +42,13 @@ def _page(page: PageEntry) -> dict[str, Any]:
     if not page.captured:
         frame["url"] = None if page.route is None else page.name
     arrivals = [
-        {"from": each.start, "router": each.router, **_place(each.link), "allowed": _by_feature(each.allows)}
-        for each in page.entrances
+        {
+            "from": entrance.start,
+            "router": entrance.router,
+            **_place(entrance.link),
+            "allowed": _by_feature(entrance.allows),
+        }
+        for entrance in page.entrances
     ]
     return {**frame, "path": page.path, **({"arrivals": arrivals} if arrivals else {})}
 

@@ -30,17 +30,23 @@ def render(outline: Outline) -> str:
     placed |= {script.span for document in documents for script in document.scripts}
     loose = [_tool(tool) for tool in tools if tool.span not in placed]
     loose += [_script(script) for script in scripts if script.span not in placed]
-    unplaced = (each for each in candidates if each.state is CandidateState.UNPLACED)
+    unplaced = (candidate for candidate in candidates if candidate.state is CandidateState.UNPLACED)
     shown = {document.element.path for document in documents if document.element} | {page.path for page in pages}
-    loose += [_candidate(each) for each in unplaced if each.kind in _ONLY_CANDIDATES and each.path not in shown]
+    loose += [
+        _candidate(candidate_outcome)
+        for candidate_outcome in unplaced
+        if candidate_outcome.kind in _ONLY_CANDIDATES and candidate_outcome.path not in shown
+    ]
     if loose:
         blocks.append(["on no known page", *_indented(*loose)])
 
     totals = [counted(len(pages), "page"), counted(len(tools), "tool"), counted(len(scripts), "third-party script")]
     summary = [", ".join(totals)]
-    excluded = [each for each in candidates if each.state is CandidateState.EXCLUDED]
+    excluded = [candidate for candidate in candidates if candidate.state is CandidateState.EXCLUDED]
     if lists_exclusions:
-        for reason, group in grouped((each.reason, each) for each in excluded).items():
+        for reason, group in grouped(
+            (candidate_outcome.reason, candidate_outcome) for candidate_outcome in excluded
+        ).items():
             blocks.append([f"excluded, because {reason}", *_indented(*dict.fromkeys(map(_candidate, group)))])
     elif excluded:
         summary.append(f"{len(excluded)} excluded (--verbose)")
@@ -68,9 +74,9 @@ def _heading(pages: list[PageEntry]) -> str:
 
 
 def _entrances(page: PageEntry) -> Iterator[str]:
-    for each in page.entrances:
-        yield f"after {each.router} leads here from {each.start}, that page's header holds{_at(each.link)}"
-        for feature, verdict in each.allows.items():
+    for entrance in page.entrances:
+        yield f"after {entrance.router} leads here from {entrance.start}, that page's header holds{_at(entrance.link)}"
+        for feature, verdict in entrance.allows.items():
             yield f"  `{feature}` is {_verdict(verdict, 'on', 'off', 'unknown')}"
 
 

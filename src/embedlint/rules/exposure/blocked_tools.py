@@ -51,7 +51,7 @@ def blocked_tools(model: Model) -> Iterator[Problem]:
     by_file: dict[Hashable, list[tuple[Page, Window, Registration]]] = {}
     for tries in attempts.values():
         # A capture of closed pages alone does not show where else their scripts run.
-        if all(_is_refused(*each) for each in tries) and not all(
+        if all(_is_refused(*attempt) for attempt in tries) and not all(
             page.captured and page.sensitive for page, *_ in tries
         ):
             _, window, registration = tries[0]

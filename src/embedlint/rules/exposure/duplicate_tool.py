@@ -48,10 +48,10 @@ def duplicate_tool(model: Model) -> Iterator[Problem]:
 
 
 def _across_frames(page: Page, caller: Window) -> Iterator[Problem]:
-    own = [each for each in caller.registrations if each.succeeds.holds]
-    others = [each for _, each, verdict in offers(page.views[0].window, caller) if verdict.holds]
+    own = [registration for registration in caller.registrations if registration.succeeds.holds]
+    others = [registration for _, registration, verdict in offers(page.views[0].window, caller) if verdict.holds]
     first: dict[str | None, Tool] = {}
-    for tool in (each.tool for each in (*own, *others) if is_certain(each)):
+    for tool in (registration.tool for registration in (*own, *others) if is_certain(registration)):
         # The same code in two frames is one widget embedded twice.
         if (earlier := first.setdefault(tool.name, tool)).name_span != tool.name_span:
             yield Problem(

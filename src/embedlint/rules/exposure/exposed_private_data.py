@@ -54,7 +54,9 @@ def exposed_private_data(model: Model) -> Iterator[Problem]:
         origins = exposure_of(tool)
         listed = dict.fromkeys(url.origin for entry in entries_of(origins) if (url := named_url(entry)))
         strangers = [
-            str(each) for each in listed if model.is_third_party(each) and not model.settings.approval("tools", each)
+            str(origin)
+            for origin in listed
+            if model.is_third_party(origin) and not model.settings.approval("tools", origin)
         ]
         if origins and strangers and is_true(tool.hint("readOnlyHint")) and (evidence := next(_evidence(tool), None)):
             yield Problem(

@@ -89,12 +89,21 @@ def _pairs(page: Page) -> Iterator[tuple[Window, list[Window]]]:
 
 
 def _offered(providers: Sequence[Window]) -> list[tuple[Window, Registration]]:
-    return [(window, each) for window in providers for each in window.registrations if each.succeeds.holds is not False]
+    return [
+        (window, registration)
+        for window in providers
+        for registration in window.registrations
+        if registration.succeeds.holds is not False
+    ]
 
 
 def _not_exposed(page: Page, caller: Window, providers: Sequence[Window]) -> Iterator[Problem]:
     offered, who = _offered(providers), describe(caller.principal)
-    hidden = [each.tool for provider, each in offered if exposes(provider, each, caller).holds is False]
+    hidden = [
+        registration.tool
+        for provider, registration in offered
+        if exposes(provider, registration, caller).holds is False
+    ]
     gets_nothing = len(hidden) == len(offered)
     lists = (query.from_origins for query in caller.queries)
     asking = next(origins for origins in lists if origins and names_origin(origins, providers[0].principal))
@@ -129,7 +138,7 @@ def _nearly_names(origins: Value, caller: Window) -> bool:
 
 
 def _not_requested(page: Page, caller: Window, providers: Sequence[Window]) -> Iterator[Problem]:
-    lists = (each.tool.exposed_to for _, each in _offered(providers))
+    lists = (registration.tool.exposed_to for _, registration in _offered(providers))
     offers = [origins for origins in lists if origins and names_origin(origins, caller.principal)]
     if not offers or any(accepts_origins(query.from_origins).holds is False for query in caller.queries):
         return

@@ -130,11 +130,11 @@ def _added_by_vendors(model: Model) -> Iterator[Problem]:
         for code in vendor_code_in(window):
             if not code.use.frame or code.vendor.name in reported:
                 continue
-            refusals = [code.refused_frame(each) for each in windows]
+            refusals = [code.refused_frame(window) for window in windows]
             if all(refusals) and (refusal := refusals[0]):
                 advice = f"in that policy, write:\n{widened(refusal, 'frame-src', [str(code.frame_urls[0].origin)])}"
                 problems.append(_vendor_problem(page, code.span, code.vendor, refusal, advice))
-            elif found := _without_coep([code.frames(each)[0] for each in windows]):
+            elif found := _without_coep([code.frames(window)[0] for window in windows]):
                 problems.append(_vendor_problem(page, code.span, *found, _NO_COEP))
             elif page.route and code.span.path != page.span.path:
                 working.add(code.span)

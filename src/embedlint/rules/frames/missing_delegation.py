@@ -69,7 +69,7 @@ def _lacks_tools(embedding: Embedding) -> bool:
     window, embedder = embedding.window, embedding.embedder
     if window.origin is None or window.loads.holds is False or same_origin(window.origin, embedder.principal):
         return False
-    if all(each.allows(TOOLS).holds is False for each in embedding.embedders):
+    if all(embedder.allows(TOOLS).holds is False for embedder in embedding.embedders):
         return False  # the page is closed, and has nothing to give
     # One frame of that origin is enough, and the others may be left out on purpose.
     return window.origin not in _given_tools(embedder) and lacks_allow(embedding, TOOLS)
@@ -89,7 +89,7 @@ def _evidence(embedding: Embedding) -> Iterator[Label]:
     for origins in (registration.tool.exposed_to for registration in window.registrations):
         if origins and names_origin(origins, embedder.principal):
             yield Label(origins.span, "the frame offers a tool to the page")
-    if any(names_origin(each.tool.exposed_to, window.principal) for each in embedder.registrations):
+    if any(names_origin(registration.tool.exposed_to, window.principal) for registration in embedder.registrations):
         for origins in (query.from_origins for query in window.queries):
             if origins and names_origin(origins, embedder.principal):
                 yield Label(origins.span, "the frame asks for tools that the page offers it")
@@ -97,8 +97,12 @@ def _evidence(embedding: Embedding) -> Iterator[Label]:
 
 def _other_features(embedding: Embedding, model: Model) -> Iterator[Problem]:
     window, element = embedding.window, embedding.element
-    needs = [need for need in _needs(window, model) if any(_is_missing(embedding, each) for each in need.features)]
-    features = list(dict.fromkeys(each for need in needs for each in need.features if _is_missing(embedding, each)))
+    needs = [
+        need for need in _needs(window, model) if any(_is_missing(embedding, feature) for feature in need.features)
+    ]
+    features = list(
+        dict.fromkeys(feature for need in needs for feature in need.features if _is_missing(embedding, feature))
+    )
     if not features:
         return
     value, fix = _with_features(element, features)

@@ -49,7 +49,7 @@ def header_drift(model: Model) -> Iterator[Problem]:
 def _problem(drift: Drift) -> Problem:
     page, found, name = drift.page, drift.differences, drift.key.title()
     sent = page.views[0].response.headers.get(drift.key) or ()
-    is_looser = any(each.direction is Direction.WIDER for each in found)
+    is_looser = any(difference.direction is Direction.WIDER for difference in found)
     is_own_line = drift.line and drift.line.key == drift.key
     if not sent and is_own_line:
         message = f"the running site sends no `{name}`, although the repository sets it"
@@ -72,7 +72,11 @@ def _problem(drift: Drift) -> Problem:
         (Label(live, "what the site sends"),) if sent and drift.line else (),
         [page],
         Severity.ERROR if is_looser and drift.sensitive and not drift.presumed else None,
-        cause=(drift.key, drift.line and drift.line.span, tuple((each.subject, each.new.grants) for each in found)),
+        cause=(
+            drift.key,
+            drift.line and drift.line.span,
+            tuple((difference.subject, difference.new.grants) for difference in found),
+        ),
     )
 
 

@@ -66,7 +66,7 @@ def invalid_trial_token(model: Model) -> Iterator[Problem]:
 def next_expiry(model: Model) -> float:
     """Return when this rule's verdict on unchanged files next changes."""
     models = (model, *(model.presumed.sent if model.presumed else ()))
-    texts = {text for each in models for page in each.pages for text in _values(page)}
+    texts = {text for model in models for page in model.pages for text in _values(page)}
     expiries = (offer.token.expiry for text in texts for offer in _offers(text, ()) if offer.token)
     return min((expiry for expiry in expiries if expiry >= time.time()), default=math.inf)
 
@@ -81,7 +81,7 @@ def _origins(model: Model, page: Page) -> list[Origin]:
     """Return the origins where the page may be served. A development server has none that is known."""
     origin = page.site.origin
     stated = model.own_origins if origin.is_placeholder and len(model.sites) < 2 else [origin]
-    return [each for each in stated if not (each.is_placeholder or each.is_loopback)]
+    return [origin for origin in stated if not (origin.is_placeholder or origin.is_loopback)]
 
 
 def _offers(text: Text, origins: Sequence[Origin]) -> Iterator[_Offer]:

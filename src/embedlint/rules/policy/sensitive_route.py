@@ -76,7 +76,7 @@ def sensitive_route(model: Model) -> Iterator[Problem]:
         )
     for page in model.pages:
         if page.sensitive and page.views[0].window.allows(TOOLS).holds is False:
-            yield from (_with_site_wide_advice(each, page.site, model) for each in _reached_from_open_page(page))
+            yield from (_with_site_wide_advice(problem, page.site, model) for problem in _reached_from_open_page(page))
 
 
 def sensitive_sections(pages: Sequence[Page]) -> tuple[str, ...]:
@@ -92,7 +92,7 @@ def sensitive_sections(pages: Sequence[Page]) -> tuple[str, ...]:
 
 
 def _reached_from_open_page(page: Page) -> Iterator[Problem]:
-    for arrival in [each for each in page.arrivals if each.view.window.allows(TOOLS).holds][:1]:
+    for arrival in [arrival for arrival in page.arrivals if arrival.view.window.allows(TOOLS).holds][:1]:
         yield Problem(
             _place(page),
             f"`tools` stays on for {_section(page)} when {arrival.router} leads there, as no new document is loaded",
@@ -177,7 +177,7 @@ def _open_pages(pages: Sequence[Page]) -> Problem:
         subject = f"every route that could serve this {noun}"
     elif len(set(map(_section, pages))) > 1:
         subject = f"{subject}, and for others like it"
-    elif len({each.route for each in pages}) > 1:
+    elif len({page.route for page in pages}) > 1:
         section = _section(page)
         route, subject = f"{section}/:path*", f"the {page.sensitive} pages under {section}"
     message = f"{site.stack or 'the server'} leaves `tools` on for {subject}, so any script there can offer tools"
@@ -190,7 +190,7 @@ def _open_pages(pages: Sequence[Page]) -> Problem:
         related.append(Label(page.sensitive_field, "the field that makes it sensitive"))
     if page.declared_at and page.declared_at != page.span:
         related.append(Label(page.declared_at, "its route"))
-    lacks_evidence = page.client_side or not page.site.is_followed or all(each.doubtful for each in pages)
+    lacks_evidence = page.client_side or not page.site.is_followed or all(page.doubtful for page in pages)
     severity = Severity.WARNING if lacks_evidence else None
     return Problem(_place(page), message, advice, _label(page), (*related, *_others(pages)), pages, severity)
 

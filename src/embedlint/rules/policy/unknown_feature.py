@@ -33,7 +33,11 @@ def unknown_feature(model: Model) -> Iterator[Problem]:
     server { add_header Permissions-Policy "geolocation=()"; }
     ```
     """
-    attributes = ((each, pages) for frame, pages in own_frames(model) for each in attribute_declarations(frame.allow))
+    attributes = (
+        (declaration, pages)
+        for frame, pages in own_frames(model)
+        for declaration in attribute_declarations(frame.allow)
+    )
     for declaration, pages in (*declarations_of(model), *attributes):
         name = declaration.feature
         # Anything that is not shaped like a name is a fault of syntax, which other rules report.

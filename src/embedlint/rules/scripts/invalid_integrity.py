@@ -60,8 +60,10 @@ def invalid_integrity(model: Model) -> Iterator[Problem]:
 def has_impossible_digest(integrity: Text) -> bool:
     """Return whether no file can match, because every hash that counts has the wrong length."""
     hashes = parse_hashes(integrity.value) if integrity.known else []
-    strongest = [each for each in hashes if each.algorithm == max(hashes).algorithm]
-    return bool(strongest) and all(len(each.digest) != _DIGEST_LENGTHS[each.algorithm] for each in strongest)
+    strongest = [candidate for candidate in hashes if candidate.algorithm == max(hashes).algorithm]
+    return bool(strongest) and all(
+        len(candidate.digest) != _DIGEST_LENGTHS[candidate.algorithm] for candidate in strongest
+    )
 
 
 def _contradictions(pinned: list[Load]) -> Iterator[Problem]:

@@ -51,15 +51,17 @@ def loads(model: Model) -> Iterator[Load]:
         window = windows[0]
         if window.element and window.origin and model.is_third_party(window.origin) and not window.registrations:
             continue
-        importers = {item: each for each in window.scripts for item in each.script.content if isinstance(item, Script)}
-        by_script = [{each.script: each for each in other.scripts} for other in windows]
+        importers = {
+            item: script for script in window.scripts for item in script.script.content if isinstance(item, Script)
+        }
+        by_script = [{script.script: script for script in other.scripts} for other in windows]
         foreign: set[ScriptLoad] = set()
-        for each in window.scripts:
-            importer = importers.get(each.script)
+        for script_load in window.scripts:
+            importer = importers.get(script_load.script)
             if importer and (importer in foreign or (_is_foreign(importer.url, window, model) and not importer.pinned)):
-                foreign.add(each)
-            elif all(each.script in view for view in by_script):
-                yield Load(page, window, (each, *(view[each.script] for view in by_script[1:])), importer)
+                foreign.add(script_load)
+            elif all(script_load.script in view for view in by_script):
+                yield Load(page, window, (script_load, *(view[script_load.script] for view in by_script[1:])), importer)
 
 
 def unchecked_third_party(model: Model) -> Iterator[tuple[Load, Url]]:
@@ -78,7 +80,7 @@ def unchecked_third_party(model: Model) -> Iterator[tuple[Load, Url]]:
 
 
 def working_tools(window: Window) -> list[Registration]:
-    return [each for each in window.registrations if each.succeeds.holds is not False]
+    return [registration for registration in window.registrations if registration.succeeds.holds is not False]
 
 
 def address(url: Url) -> str:

@@ -42,10 +42,10 @@ def script_before_tools(model: Model) -> Iterator[Problem]:
             by_window.setdefault(load.window, []).append(load)
     for window, loads in by_window.items():
         turns = _turns(window)
-        tools = [each for each in working_tools(window) if each.tool.api is not Api.FORM]
+        tools = [tool for tool in working_tools(window) if tool.tool.api is not Api.FORM]
         if not tools:
             continue
-        last = max(tools, key=lambda each: _turn_of(each, turns))
+        last = max(tools, key=lambda registration: _turn_of(registration, turns))
         early = [load for load in loads if _is_ordered(load.script) and turns[load.script] <= _turn_of(last, turns)]
         if early:
             yield Problem(

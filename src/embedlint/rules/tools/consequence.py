@@ -43,7 +43,7 @@ def consequence(tool: Tool, settings: Settings) -> Consequence | None:
         if isinstance(text, Text) and (effect := find(text.value)):
             reason = f'its {part} says "{effect.phrase}"'
             return Consequence(Basis.INFERRED, text.span, reason, effect.phrase, effect.pays)
-    if side_effect := next((each for each in side_effects(tool) if each.is_consequential), None):
+    if side_effect := next((effect for effect in side_effects(tool) if effect.is_consequential), None):
         return Consequence(
             Basis.CODE, side_effect.request.span, f"its code {side_effect.description}", pays=side_effect.pays
         )

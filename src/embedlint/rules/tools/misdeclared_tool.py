@@ -40,7 +40,7 @@ def misdeclared_tool(model: Model) -> Iterator[Problem]:
     for tool in model.tools:
         hint = tool.hint("readOnlyHint")
         if hint and is_true(hint) and (found := list(side_effects(tool))):
-            side_effect = max(found, key=lambda each: each.is_consequential)
+            side_effect = max(found, key=lambda side_effect: side_effect.is_consequential)
             hints = "consequentialHint: true" if side_effect.is_consequential else "readOnlyHint: false"
             yield Problem(
                 tool.name_span,

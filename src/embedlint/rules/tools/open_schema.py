@@ -50,8 +50,8 @@ def open_schema(model: Model) -> Iterator[Problem]:
         if not is_form and _accepts_extras(schema):
             faults.append("undeclared fields")
             additions.append("`additionalProperties: false` to the schema")
-        if unbounded := [each for each in parameters(tool) if _is_unbounded_string(each.schema)]:
-            faults.append("any text for " + ", ".join(f"`{each.name}`" for each in unbounded))
+        if unbounded := [parameter for parameter in parameters(tool) if _is_unbounded_string(parameter.schema)]:
+            faults.append("any text for " + ", ".join(f"`{parameter.name}`" for parameter in unbounded))
             additions.append(
                 "`maxlength` to each control" if is_form else "`maxLength`, `enum` or `pattern` to each string"
             )

@@ -39,16 +39,16 @@ def personal_parameter(model: Model) -> Iterator[Problem]:
     ```
     """
     for tool in filter(only_reads, model.tools):
-        asked = [(each, topic) for each in parameters(tool) if (topic := _topic(each.name, tool))]
+        asked = [(parameter, topic) for parameter in parameters(tool) if (topic := _topic(parameter.name, tool))]
         if asked:
             (first, topic), *others = asked
             yield Problem(
                 first.span,
                 f"{title(tool)} only reads, yet asks the agent about its user: "
-                + ", ".join(f"`{each.name}`" for each, _ in asked),
+                + ", ".join(f"`{parameter.name}`" for parameter, _ in asked),
                 "remove what the task does not need, or ask for a property of the thing that is sought",
                 label=f"the person's {topic}",
-                related=tuple(Label(each.span, f"the person's {topic}") for each, topic in others),
+                related=tuple(Label(parameter.span, f"the person's {topic}") for parameter, topic in others),
                 pages=model.items[tool],
             )
 

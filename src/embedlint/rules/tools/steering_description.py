@@ -58,7 +58,7 @@ def steering_description(model: Model) -> Iterator[Problem]:
     """
     for tool in model.tools:
         own = (text_of(tool.definition, "description"), text_of(tool.definition, "title"))
-        schemas = [each.schema for name in _SCHEMAS for each in parameters(tool, name)]
+        schemas = [parameter.schema for name in _SCHEMAS for parameter in parameters(tool, name)]
         schemas += filter(None, (field_of(tool.definition, name) for name in _SCHEMAS))
         for text in filter(None, (*own, *(text_of(schema, "description") for schema in schemas))):
             if hidden := re.search(_INVISIBLE, re.sub(_FLAG_EMOJI, "", text.value)):

@@ -32,8 +32,8 @@ _PURE_METHODS = ("test", "includes", "has", "find", "some", "every", "indexOf", 
 def carried(place: Place, folder: ConstantFolder) -> set[str]:
     """Return the fields of the input that a value holds unchanged."""
     found, pending = set(), [place]
-    for each in pending:
-        for thing in folder.things(each) if len(pending) < MAX_SOURCES else ():
+    for current in pending:
+        for thing in folder.things(current) if len(pending) < MAX_SOURCES else ():
             made = thing.made_by if isinstance(thing, Outside) else thing
             if is_input(thing) and isinstance(thing, Outside) and not made:
                 found.add("".join(thing.path[:1]))
@@ -56,8 +56,8 @@ def _carried_parts(place: Place) -> list[Place]:
 def sources(place: Place, folder: ConstantFolder) -> Iterator[Thing]:
     """Yield what an expression is worked out from, through its operators and the calls that only compute."""
     pending = [place]
-    for each in pending:
-        for thing in folder.things(each) if len(pending) < MAX_SOURCES else ():
+    for current in pending:
+        for thing in folder.things(current) if len(pending) < MAX_SOURCES else ():
             made = thing.made_by if isinstance(thing, Outside) else thing
             inner: list[Place] = []
             if isinstance(made, Place) and made.node.type in CALLS:

@@ -45,7 +45,7 @@ def _sent_by(call: Place, callee: Outside, folder: ConstantFolder) -> Request | 
     if (client, steps) == ("XMLHttpRequest", (CALLED, "open")) and given[1:]:
         return Request(call.span, _methods(folder.strings(given[0])), _common(folder.strings(given[1])))
     if client.endswith("firebase/firestore") and steps and steps[-1] in clients.FIRESTORE:
-        references = (each.made_by for each in folder.outside(given[0]) if each.made_by)
+        references = (outside.made_by for outside in folder.outside(given[0]) if outside.made_by)
         names = [_common(folder.strings(name)) for made in references for name in made.arguments[1:]]
         return _operation(call, clients.FIRESTORE[steps[-1]], "/".join(names) or HOLE)
     if client in clients.GRAPHQL_PACKAGES and call.node.type == "call_expression":
@@ -94,7 +94,7 @@ def _body_in(options: Sequence[Thing], folder: ConstantFolder) -> list[Thing]:
 def _with_body(request: Request, body: Sequence[Thing], folder: ConstantFolder) -> Request:
     values = [value for thing in body for value in _unserialised(thing, folder)]
     literals = [value for value in values if isinstance(value, Place) and value.node.type == "object"]
-    fields = [key for each in literals for entry in each.children if (key := entry.key or entry.part("key").key)]
+    fields = [key for literal in literals for entry in literal.children if (key := entry.key or entry.part("key").key)]
     documents = folder.member(literals, "query") or folder.member(literals, "mutation") or values
     mutations = (re.match(_MUTATION, text) for text in folder.strings_of(documents))
     operation = next((f"mutation {match[2] or match[1]}" for match in mutations if match), "")

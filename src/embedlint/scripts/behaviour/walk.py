@@ -65,7 +65,7 @@ class _Walk:
 
     def enter(self, function: Place, arguments: Sequence[Place | Outside] | None, is_awaited: bool) -> None:
         """Walk the body of a function. With no `arguments`, its parameters are whatever the tracer makes of them."""
-        if len(self._running) >= MAX_CALL_DEPTH or any(each.node == function.node for each, _ in self._running):
+        if len(self._running) >= MAX_CALL_DEPTH or any(place.node == function.node for place, _ in self._running):
             self._lose_track()
             return
         body = function.part("body") if arguments is None else entered(function, arguments)
@@ -216,9 +216,9 @@ class _Walk:
         elif given and self._is_global(things, [("localStorage", "getItem"), ("sessionStorage", "getItem")]):
             self.stored += (Text(key, call.span) for key in self._folder.strings(given[0]))
         elif not all(map(is_pure, things)):
-            has_callback = any(is_function(each.bare) for each in given)
+            has_callback = any(is_function(place.bare) for place in given)
             self._may_have_asked |= is_awaited or has_callback or name in _ASKING
-            self._checked.update(*(carried(each, self._folder) for each in given))  # it may be a validator
+            self._checked.update(*(carried(place, self._folder) for place in given))  # it may be a validator
         elif any(isinstance(thing, Outside) and "zod" in thing.package for thing in things):
             self._checked.add(WHOLE)
 

@@ -76,13 +76,13 @@ def declared_in(code: Code, scope: Node) -> dict[str, NameDeclaration]:
         for position, parameter in enumerate(parameters_of(scope)):
             found += _bound(code, parameter, NameDeclaration(scope, parameter, position=position))
     elif scope.type in _BLOCKS:
-        found += (each for statement in parts(scope) for each in declared_by(code, statement))
+        found += (declaration for statement in parts(scope) for declaration in declared_by(code, statement))
     elif scope.type == "catch_clause" or scope.child_by_field_name("kind"):
         pattern = scope.child_by_field_name("left") or part(scope, "parameter")
         found += _bound(code, pattern, NameDeclaration(scope, pattern))
     if (scope.type in FUNCTIONS or scope.type == "program") and "var " in code.written(scope):
         found[:0] = _hoisted(code, scope)
-    return {code.written(each.name): each for each in found}
+    return {code.written(declaration.name): declaration for declaration in found}
 
 
 def parameters_of(function: Node) -> list[Node]:
@@ -150,7 +150,7 @@ def assignments_to(code: Code, name: str) -> list[Node]:
     found = []
     for at in uses_of(name, code.text):
         if re.match(r"""["'\]\s]*(?:\?\?|\|\||&&)?=[^=>]""", code.text[at + len(name) : at + len(name) + 40]):
-            node = next((each for each in code.around(at) if each.type in (*ASSIGNMENTS, "comment")), None)
+            node = next((node for node in code.around(at) if node.type in (*ASSIGNMENTS, "comment")), None)
             left = unwrapped(part(node, "left")) if node else None
             if node and left and left.start_byte <= at < left.end_byte and key_of(code, left) == name:
                 found.append(node)
@@ -183,7 +183,10 @@ def _exported_by(code: Code, statement: Node) -> Iterator[tuple[str, ExportedNam
     if has_keyword(statement, "default"):
         yield "default", ExportedName(statement.child_by_field_name("declaration") or part(statement, "value"))
     elif statement.child_by_field_name("declaration"):
-        yield from ((code.written(each.name), ExportedName(each.name)) for each in declared_by(code, statement))
+        yield from (
+            (code.written(declaration.name), ExportedName(declaration.name))
+            for declaration in declared_by(code, statement)
+        )
     elif has_keyword(statement, "*"):
         yield "*", ExportedName(statement, ())
     for clause in (child for child in parts(statement) if child.type in ("export_clause", "namespace_export")):

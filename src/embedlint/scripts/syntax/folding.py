@@ -173,4 +173,4 @@ def _early_exits(code: Code, block: Node) -> list[Node]:
 def leaves(statement: Place) -> bool:
     """Return whether it ends in a `return` or the like."""
     last = statement.children[-1:] if statement.node.type == "statement_block" else [statement]
-    return any(each.node.type in _EXITS for each in last)
+    return any(place.node.type in _EXITS for place in last)

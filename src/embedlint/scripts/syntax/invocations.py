@@ -76,13 +76,13 @@ def _destination(code: Code, node: Node) -> tuple[Node | None, list[str]]:
                 return parent, []
             if callee.key == "then":
                 listeners = Place(code, parent).arguments[:1]
-                names = [name for each in listeners for name in declared_in(code, each.node)]
+                names = [name for listener in listeners for name in declared_in(code, listener.node)]
                 return None, [*names, *_destination(code, parent)[1]]
             is_handed_over = callee.key != "bind" and callee.key != "require" and callee.node.type != "import"
         elif parent.type in _HOLDERS:
             return None, list(_names_in(code, part(parent, _HOLDERS[parent.type])))
         elif parent.type == "import_statement":
-            return None, [code.written(each.name) for each in declared_by(code, parent)]
+            return None, [code.written(declaration.name) for declaration in declared_by(code, parent)]
         elif parent.type not in _CARRIERS and not (parent.type == "arrow_function" and "import(" in code.written(node)):
             break
         node = parent
@@ -111,8 +111,8 @@ def gateways(code: Code, node: Node) -> set[str] | None:
     """
     names: set[str] = set()
     pending = [node]
-    for each in pending:
-        path = list(code.around(each.start_byte))
+    for current in pending:
+        path = list(code.around(current.start_byte))
         if not (holders := _dormant_names(code, path)):
             if path[-2].type != "export_statement" or path[-3].type not in ("export_clause", "identifier"):
                 return None

@@ -176,7 +176,7 @@ def argument_for(place: Place, parameter: NameDeclaration) -> Place | Outside | 
     for call in place.call.chain() if place.call else ():
         if call.function == parameter.holder:
             given = call.arguments[: parameter.position + 1]
-            if any(isinstance(each, Place) and each.node.type == "spread_element" for each in given[:-1]):
+            if any(isinstance(outside, Place) and outside.node.type == "spread_element" for outside in given[:-1]):
                 return None
             return given[-1] if parameter.position < len(given) else UNDEFINED
     listed = parameter.holder.parent

@@ -89,7 +89,7 @@ class Tracer:
         """Return what a property may stand for, which is nothing where nothing is known to have it."""
         found = list(things)
         for name in path:
-            found = found if name == REST else [each for thing in found for each in self._member(thing, name)]
+            found = found if name == REST else [evaluated for thing in found for evaluated in self._member(thing, name)]
         return found
 
     def outside(self, place: Place) -> list[Outside]:
@@ -144,7 +144,10 @@ class Tracer:
                 yield from self.things(Place(home, declaration.name))
         for home in (code, *homes):
             for assignment in assignments_to(home, name):
-                if home.written(part(assignment, "left")) in (name, *(f"{each}.{name}" for each in _GLOBAL_OBJECT)):
+                if home.written(part(assignment, "left")) in (
+                    name,
+                    *(f"{global_object}.{name}" for global_object in _GLOBAL_OBJECT),
+                ):
                     yield from self.things(Place(home, part(assignment, "right")))
         if not homes:
             yield Outside("", (name,))
@@ -195,9 +198,9 @@ class Tracer:
         if isinstance(thing, Outside):
             box = thing.path[-2] if thing.path[1:] and thing.path[-1] == CALLED else ""
             if _BOXES.get(box) == name and thing.made_by:
-                return [each for given in thing.made_by.arguments[:1] for each in self.things(given)]
+                return [evaluated for given in thing.made_by.arguments[:1] for evaluated in self.things(given)]
             if box == "useMutation" and name in ("mutate", "mutateAsync") and thing.made_by:
-                options = [each for given in thing.made_by.arguments[:1] for each in self.things(given)]
+                options = [evaluated for given in thing.made_by.arguments[:1] for evaluated in self.things(given)]
                 return self.member(options, "mutationFn") or options
             return [thing._replace(path=(*thing.path, name))]
         if isinstance(thing, Evaluated):
@@ -241,15 +244,17 @@ class Tracer:
             elif entry.part("name").key == "constructor":  # Angular's `constructor(private http: HttpClient)`
                 for parameter in entry.part("parameters").children:
                     if parameter.part("pattern").key == name and len(parameter.children) > 2:
-                        return [each for kind in parameter.part("type").children for each in self._instances(kind)]
+                        return [
+                            instance for kind in parameter.part("type").children for instance in self._instances(kind)
+                        ]
         return []
 
     def _lineage(self, made: Place) -> Iterator[Place]:
         """Yield a class, and those that it extends."""
         classes = [made]
-        for each in classes:
-            yield each
-            for clause in (child.children[0] for child in each.children if child.node.type == "class_heritage"):
+        for class_ in classes:
+            yield class_
+            for clause in (child.children[0] for child in class_.children if child.node.type == "class_heritage"):
                 bases = self.things(clause.part("value") if clause.node.type == "extends_clause" else clause)
                 classes += [base for base in bases if is_class(base) and base not in classes][
                     : MAX_THINGS - len(classes)

@@ -112,7 +112,10 @@ class CallRouter(StandIn):
             if layer.pattern and isinstance(layer.handler, CallRouter):
                 base = layer.path.rstrip("/")
                 inner = reversed(layer.handler.layers) if base.count("/") < MAX_MOUNT_DEPTH else ()
-                pending += [replace(each, path=base + ("" if each.path == "/" else each.path)) for each in inner]
+                pending += [
+                    replace(router_layer, path=base + ("" if router_layer.path == "/" else router_layer.path))
+                    for router_layer in inner
+                ]
             elif layer.pattern:
                 yield layer
 

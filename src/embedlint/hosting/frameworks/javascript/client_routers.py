@@ -34,7 +34,7 @@ def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
     for package, paths in packages.items():
         routes = [*_file_routes(project, paths), *_Tables(project, paths).routes()]
         prefix = "/#" if any(project.matches(path, _USES_HASH) for path in paths) else ""
-        unique = {each.path: Route(prefix + each.path, each.span, each.files, client_side=True) for each in routes}
+        unique = {route.path: Route(prefix + route.path, route.span, route.files, client_side=True) for route in routes}
         if unique:
             passing = lambda url, upstream: upstream(url)  # noqa: E731
             yield Host("router", Role.APPLICATION, routes[0].span, package, passing, routes=tuple(unique.values()))
@@ -132,8 +132,8 @@ class _Tables(Evaluator):
                 yield one.span.path
             elif isinstance(one, Closure) and one.node.type == "arrow_function":
                 inner = [self.call(one, [Unknown(span)], span)]
-            for each in inner:
-                yield from self._files(each, span, depth + 1)
+            for part in inner:
+                yield from self._files(part, span, depth + 1)
 
 
 class _Watch(Hooks):

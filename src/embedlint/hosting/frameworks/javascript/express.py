@@ -116,7 +116,7 @@ class Express(ServerFramework):
             assert isinstance(response, ExpressResponse)
             name = join(folder or "", path.lstrip("/"))
             names = [join(name, first or "/")] if path.endswith("/") else [name, *(name + ending for ending in endings)]
-            file = next((each for each in names if each in files), None) if static.folder is not None else None
+            file = next((name for name in names if name in files), None) if static.folder is not None else None
             if file:
                 runtime.call(set_headers, [response, Text(absolute(file), span), Unknown(span)], span)
                 return response.finish(span, is_html=file.endswith((".html", ".htm")), file=file)
@@ -230,7 +230,9 @@ class ExpressExchange:
             headers.restore(runtime.recorder.one_of(passed))
             runtime.write(self.response, "statusCode", Scalar(200, span))
         # Middleware that is seen neither to answer nor to go on has handed `next` to code that we cannot follow.
-        return bool(passed) or not (matched.layer.is_route or any(each.status < 300 for each in self.endings[sent:]))
+        return bool(passed) or not (
+            matched.layer.is_route or any(ending.status < 300 for ending in self.endings[sent:])
+        )
 
 
 discover = Express.discover

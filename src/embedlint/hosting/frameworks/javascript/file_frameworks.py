@@ -153,7 +153,7 @@ class HookFramework(FileFramework):
         return replace(ending, writes=self.own_csp() + ending.writes).handled()
 
     def advise(self, route: str, response: Response, policy: str) -> str:
-        if self.prerendered(next((each for each in self.pages.routes if each.path == route), None)):
+        if self.prerendered(next((page for page in self.pages.routes if page.path == route), None)):
             return STATIC_ADVICE.format(policy=policy)
         test = path_test(self.path_expression, route)
         line = f'if ({test}) response.headers.set("Permissions-Policy", {quoted(policy)});'

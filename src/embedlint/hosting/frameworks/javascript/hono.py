@@ -52,7 +52,8 @@ class Hono(ServerFramework):
         context.dispatch(list(application.matching_layers(url.path)))
         writes = context.headers.writes
         return [
-            replace(each, writes=writes) for each in context.endings or [RequestEnding(context.span, (), UNANSWERED)]
+            replace(ending, writes=writes)
+            for ending in context.endings or [RequestEnding(context.span, (), UNANSWERED)]
         ]
 
     def middleware_for(self, name: str, route: str, policy: str) -> str:
@@ -96,7 +97,9 @@ class Hono(ServerFramework):
             name = join(
                 folder or "", (unquote(context.url.path) if is_nullish(fixed) else string_of(fixed)).lstrip("/")
             )
-            file = next((each for each in (name, join(name, "index.html")) if each in self.project.files), None)
+            file = next(
+                (candidate for candidate in (name, join(name, "index.html")) if candidate in self.project.files), None
+            )
             if file and folder is not None and is_nullish(rewrite):
                 return context.answer(span, 200, file.endswith(".html"), file=file)
             return runtime.call(call.arg(1), [], span)

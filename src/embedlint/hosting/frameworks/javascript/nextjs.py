@@ -182,12 +182,12 @@ class NextJs(FileFramework):
                 # Private folders are no routes, and slots and intercepting routes are shown inside other pages.
                 if not any(segment.startswith(("_", "(.", "@")) for segment in segments):
                     # Middleware sends the visitors of each domain to the folder that is named after it.
-                    segments = [each for each in segments if not (self.middleware and re.match(_DOMAIN, each))]
+                    segments = [segment for segment in segments if not (self.middleware and re.match(_DOMAIN, segment))]
                     yield self.route(segments, *self.around(path, app, shells), path)
         if pages := self.folder("pages", "src/pages"):
             shells = [f"{pages}/{name}.{extension}" for name in ("_document", "_app") for extension in extensions]
-            for path in paths_below(self.project, pages, tuple(f".{each}" for each in extensions)):
-                extension = next(each for each in extensions if path.endswith(f".{each}"))
+            for path in paths_below(self.project, pages, tuple(f".{extension}" for extension in extensions)):
+                extension = next(extension for extension in extensions if path.endswith(f".{extension}"))
                 segments = page_segments(path.removesuffix(extension), pages)
                 if segments[:1] not in (["api"], ["_app"], ["_document"], ["_error"]):
                     yield self.route(segments, *shells, path)

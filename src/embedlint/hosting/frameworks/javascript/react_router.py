@@ -122,7 +122,7 @@ class ReactRouter(FileFramework):
             return response
 
         def handle_all() -> list[RequestEnding]:
-            middleware = [each for path in files if self.runs_middleware for each in self._middleware_of(path)]
+            middleware = [value for path in files if self.runs_middleware for value in self._middleware_of(path)]
             return runtime.endings(through(middleware), span) if middleware else handle()
 
         return runtime.request(span, handle_all).then(runtime.fault_writes(self.entry) if self.entry else ())

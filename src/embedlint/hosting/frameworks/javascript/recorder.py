@@ -56,7 +56,9 @@ class HeaderRecorder:
         if isinstance(value, Arr) and value.exact:  # several lines
             operations = [operation, *[Operation.APPEND] * len(value.items)]
             lines = zip(value.items, operations, strict=False)
-            return tuple(write for item, each in lines for write in self.writes(Text(name, span), item, span, each))
+            return tuple(
+                write for item, operation in lines for write in self.writes(Text(name, span), item, span, operation)
+            )
         if value is ABSENT and operation is not Operation.REMOVE:
             return ()
         writes = writes_for(operation, name, value if isinstance(value, Text) else None, span)

@@ -78,7 +78,9 @@ class ServerFramework(ABC):
             framework = cls(project, package)
             framework.set_up(paths)
             hosts = [
-                _ServerApplication(framework, each).host() for each in framework.applications if not each.is_mounted
+                _ServerApplication(framework, application).host()
+                for application in framework.applications
+                if not application.is_mounted
             ]
             yield from [host for host in hosts if host.routes or host.mounts or host.written] or hosts[:1]
 
@@ -97,7 +99,7 @@ class ServerFramework(ABC):
             runtime.guarded(project.read(path).span(0, 0), runtime.module(project.read(path)).start)
         for function in sorted(runtime.closures, key=lambda function: function.span.start):
             span = function.span
-            made = (each.span for each in self.applications if each.span.source is span.source)
+            made = (application.span for application in self.applications if application.span.source is span.source)
             has_run = any(span.start <= place.start < span.end for place in made)
             if (
                 span.path in creators
@@ -110,13 +112,15 @@ class ServerFramework(ABC):
     def _finish_later_setup(self) -> None:
         """Run functions that use an application and that nothing was seen to call."""
         runtime = self.runtime
-        names = "|".join(re.escape(_variable(each.span)) for each in self.applications)
+        names = "|".join(re.escape(_variable(application.span)) for application in self.applications)
         adds = re.compile(
             rf"(?<![\w$.])(?:{names})\.(?:use|all|route|get|register|addHook)\(|[(,]\s*(?:{names})\s*[,)]"
         ).search
         uses = re.compile(rf"(?<![\w$])(?:{names})(?:\.(?:use|fetch|handle))?\(").search
-        files = {each.span.path for each in self.applications}
-        handlers = {id(unwrapped_function(layer.handler)) for each in self.applications for layer in each.layers}
+        files = {application.span.path for application in self.applications}
+        handlers = {
+            id(unwrapped_function(layer.handler)) for application in self.applications for layer in application.layers
+        }
         # Running one makes more. The limit is for code that would go on doing so.
         for function in islice(runtime.closures, len(runtime.closures) + MAX_LATER_FUNCTIONS):
             is_uncalled = function not in runtime.called and id(function) not in handlers
@@ -177,7 +181,7 @@ class _ServerApplication:
         probes = dict.fromkeys([*middleware, *self.runtime.recorder.probes()])
         for path in probes:
             self._ending(path)
-        is_alone = sum(not each.is_mounted for each in self.framework.applications) == 1
+        is_alone = sum(not application.is_mounted for application in self.framework.applications) == 1
         return application_host(
             self.framework.project,
             self.runtime.environment,

@@ -127,7 +127,7 @@ class PagesFunctions(EdgeCode):
             self._run(replace(web.ANY_URL, path=f"{folder_of(path)[len(self._root) :]}{web.ANY_URL.path}"), Response())
 
     def handle(self, url: Url, context: web.StandIn) -> Val:
-        return self._chain([each for path in self._files_for(url) for each in self._exports(path)], context)
+        return self._chain([export for path in self._files_for(url) for export in self._exports(path)], context)
 
     def _route(self, path: str, root: str) -> Route:
         segments = (

@@ -86,8 +86,8 @@ def _call_member(
     for decorator in (*own, *outer):
         if isinstance(decorator, ExternalObject) and decorator.last_name == "method_decorator()" and decorator.call:
             given = decorator.call.get(0, "decorator")
-            for each in reversed(given) if isinstance(given, ListValue) else [given]:
-                view = python.decorate(each, view, decorator.call.span)
+            for value in reversed(given) if isinstance(given, ListValue) else [given]:
+                view = python.decorate(value, view, decorator.call.span)
     return python.call(view, call)
 
 

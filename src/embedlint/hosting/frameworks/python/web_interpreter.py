@@ -116,7 +116,7 @@ class WebInterpreter(Interpreter):
                 else source
             )
             owners = [source] if isinstance(source, PythonScope) else self.lineage(class_of(source))
-            for name in (name for each in owners for name in getattr(each, "names", getattr(each, "members", ()))):
+            for name in (name for owner in owners for name in getattr(owner, "names", getattr(owner, "members", ()))):
                 items.put(name, self.attribute(source, name) if name.isupper() else UNKNOWN, self.guards)
             if owners:
                 return None

@@ -52,7 +52,9 @@ class Sources:
 
     def _index(self, table: str) -> dict[tuple[str, str], list[tuple[Provider, Option]]]:
         entries = (
-            (each, name, option) for each in self.providers for name, option in each.options[table].children.items()
+            (provider, name, option)
+            for provider in self.providers
+            for name, option in provider.options[table].children.items()
         )
         return grouped(((provider.kind, name), (provider, option)) for provider, name, option in entries)
 
@@ -91,7 +93,9 @@ def read_sources(project: Project, paths: list[str]) -> Sources:
         static = Option("traefik", project.read(path).span(0, 0))
         for service in services:
             flags_of(service, project.settings.variables, static)
-        is_opt_in = any(each["providers.docker.exposedByDefault"].word == "false" for each in (static, *static_files))
+        is_opt_in = any(
+            option["providers.docker.exposedByDefault"].word == "false" for option in (static, *static_files)
+        )
         for name, parts in grouped((service.name, service) for service in services).items():
             labels = Option("traefik", parts[0].fields.span)
             for part in parts:

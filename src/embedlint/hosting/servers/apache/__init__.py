@@ -32,7 +32,9 @@ _APACHE = re.compile(
 def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
     access_files = [path for path in candidates if f"/{path}".endswith("/.htaccess")]
     paths = [
-        it for it in candidates if ".htaccess" not in it and is_config_name(it) and _APACHE.search(project.data(it))
+        candidate
+        for candidate in candidates
+        if ".htaccess" not in candidate and is_config_name(candidate) and _APACHE.search(project.data(candidate))
     ]
     paths.sort(key=lambda path: not project.mentions(path, b"ServerRoot", b"Listen "))
     configs = list(group_files(outermost(paths, lambda path: ApacheFile(project, path))))
@@ -51,7 +53,7 @@ def _hosts(config: ApacheConfig, access_files: list[str]) -> Iterator[Host]:
 def _host(server: ApacheServer, access_files: list[str], behind_tls: bool) -> Host:
     config, span = server.config, server.section.directive.span
     origins = origins_of(server.names, sorted(server.listeners, key=str), behind_tls)
-    directives = list(walk(it for level in server.levels for it in level.directive.children))
+    directives = list(walk(child for level in server.levels for child in level.directive.children))
     mounts = tuple(dict.fromkeys(_mounts(server, directives)))
     probes = list(_probes(directives, "/", server.root))
     for path, prefix in _access_files(server, mounts, access_files).items():
@@ -84,7 +86,11 @@ def _host(server: ApacheServer, access_files: list[str], behind_tls: bool) -> Ho
 
 def _mounts(server: ApacheServer, directives: list[Directive]) -> Iterator[Mount]:
     deployment = server.config.deployment
-    aliases = [(it.first, absolute(it.words[1])) for it in directives if it.name == "alias" and len(it.words) == 2]
+    aliases = [
+        (directive.first, absolute(directive.words[1]))
+        for directive in directives
+        if directive.name == "alias" and len(directive.words) == 2
+    ]
     for prefix, deployed in (("/", server.root), *aliases):
         if (folder := (deployment.served_folder if prefix == "/" else deployment.folder)(deployed)) is not None:
             yield Mount(folder, prefix.rstrip("/") + "/")
@@ -93,7 +99,7 @@ def _mounts(server: ApacheServer, directives: list[Directive]) -> Iterator[Mount
 def _access_files(server: ApacheServer, mounts: tuple[Mount, ...], paths: list[str]) -> dict[str, str]:
     """Return the site's `.htaccess` files, each with the URL path of its folder."""
     above = (f"{folder}/.htaccess" for folder in (server.root.rpartition("/")[0], server.root))
-    found = {path: "/" for it in above if (path := server.config.documents.beside(server.root, it))}
+    found = {path: "/" for deployed in above if (path := server.config.documents.beside(server.root, deployed))}
     for mount in (*mounts, *(Mount(folder_of(path)) for path in list(found)[-1:] if not mounts)):
         for path in paths:
             if is_within(path, mount.folder):
@@ -108,10 +114,12 @@ def _probes(directives: list[Directive], prefix: str, root: str) -> Iterator[str
             section = ApacheSection(directive)
             samples = regex_samples(section.pattern) if section.is_regex else [glob_sample(section.pattern)]
             if name.startswith("<directory"):
-                samples = [it.removeprefix(root) + "/" for it in samples if section.is_regex or is_within(it, root)]
-            yield from (prefix.rstrip("/") + it.replace("//", "/") for it in samples)
+                samples = [
+                    sample.removeprefix(root) + "/" for sample in samples if section.is_regex or is_within(sample, root)
+                ]
+            yield from (prefix.rstrip("/") + sample.replace("//", "/") for sample in samples)
         elif name == "rewriterule":
-            yield from (prefix.rstrip("/") + it for it in regex_samples(words[0], "nc" in flags_of(directive)))
+            yield from (prefix.rstrip("/") + sample for sample in regex_samples(words[0], "nc" in flags_of(directive)))
         elif name in PROXIES:
             yield mapped_path(directive)
         elif name.startswith("setenvif") and words[0].lower() == "request_uri":

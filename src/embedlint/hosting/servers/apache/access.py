@@ -16,10 +16,14 @@ _BY_ADDRESS = ("ip", "host", "local", "forward-dns")
 def check_access(request: ApacheRequest) -> Stop | None:
     requirements = request.nearest(*REQUIREMENTS)
     is_listed = _is_listed(request)
-    is_granted = any(_grants(request, it) for it in requirements) if requirements else _is_open_by_default(request)
+    is_granted = (
+        any(_grants(request, requirement) for requirement in requirements)
+        if requirements
+        else _is_open_by_default(request)
+    )
     if (is_listed or is_granted) if request.word("satisfy") == "any" else (is_listed and is_granted):
         return None
-    asks_for_user = is_listed and any(re.search("(?i)user|group", it.first) for it in requirements)
+    asks_for_user = is_listed and any(re.search("(?i)user|group", requirement.first) for requirement in requirements)
     return Stop(401 if asks_for_user else 403)
 
 
@@ -37,7 +41,7 @@ def _is_open_by_default(request: ApacheRequest) -> bool:
 def _grants(request: ApacheRequest, requirement: Directive) -> bool | None:
     """Return whether a requirement grants access, or `None` for a negation that neither grants nor refuses."""
     if requirement.block is not None:
-        results = [_grants(request, it) for it in request.trace.present(requirement.named(*REQUIREMENTS))]
+        results = [_grants(request, directive) for directive in request.trace.present(requirement.named(*REQUIREMENTS))]
         if requirement.name == "<requireall":
             return False not in results and (any(results) or None)
         return any(results) if requirement.name == "<requireany" else False if any(results) else None

@@ -42,7 +42,7 @@ def advice_for(server: ApacheServer, url: Url, value: str) -> str:
 
 def _where(server: ApacheServer, sections: list[ApacheSection]) -> str:
     for section in reversed(sections):
-        keys = [header_line(it).header.key for it in section.own("header")]
+        keys = [header_line(directive).header.key for directive in section.own("header")]
         if section.directive.name in CONDITIONS and PERMISSIONS_POLICY in keys:
             return f"At the end of the section at {place(section.directive.span)}:"
     span = server.section.directive.span

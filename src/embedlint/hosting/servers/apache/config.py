@@ -37,13 +37,19 @@ class ApacheConfig:
         self._access_sections: dict[tuple[str, str], ApacheSection] = {}
         body = tuple(directive for file in files for directive in file.body)
         span = deployment.project.read(deployment.config).span(0, 0)
-        self.main = ApacheSection(Directive("", (), span, tuple(it for it in body if it.name != "<virtualhost")))
-        self.servers = [ApacheServer(self, ApacheSection(it)) for it in body if it.name == "<virtualhost"]
+        self.main = ApacheSection(
+            Directive("", (), span, tuple(directive for directive in body if directive.name != "<virtualhost"))
+        )
+        self.servers = [
+            ApacheServer(self, ApacheSection(directive)) for directive in body if directive.name == "<virtualhost"
+        ]
         self.servers = self.servers or [ApacheServer(self, self.main)]
         for position, server in enumerate(self.servers):
             server.position = position
         self._listening = grouped((listener, server) for server in self.servers for listener in server.listeners)
-        self._by_name = grouped(("*" if is_glob(name) else name, it) for it in self.servers for name in it.names)
+        self._by_name = grouped(
+            ("*" if is_glob(name) else name, server) for server in self.servers for name in server.names
+        )
 
     def has_module(self, module: str) -> bool | None:
         return self.file.has_module(module) if self.file else module in ("dir", "headers", "rewrite") or None
@@ -90,12 +96,12 @@ class ApacheServer:
         self.config = config
         self.section = section
         self.levels = [section] if section is config.main else [config.main, section]
-        words = [word for it in section.own("servername", "serveralias") for word in it.words]
+        words = [word for directive in section.own("servername", "serveralias") for word in directive.words]
         self.names = [re.sub(r"^\w+://|:[^:]*$", "", word.lower()) for word in words]
-        addresses = section.directive.words or [it.first for it in section.own("listen")] or ["80"]
+        addresses = section.directive.words or [directive.first for directive in section.own("listen")] or ["80"]
         ports = [number(address.rpartition(":")[2]) for address in addresses]
         self.listeners = {Listener(port, port in (443, 8443)) for port in ports}
-        roots = [it for level in self.levels for it in level.own("documentroot")]
+        roots = [directive for level in self.levels for directive in level.own("documentroot")]
         self.root_span = (roots[-1] if roots else section.directive).span
         self.root = absolute(roots[-1].first) if roots else _STOCK_ROOT
 

@@ -49,7 +49,9 @@ class ApacheExchange:
             return outcome
         failed = self.request
         failed.status = outcome.status
-        for page in [it for it in failed.all("errordocument") if it.first == str(outcome.status)][-1:]:
+        for page in [directive for directive in failed.all("errordocument") if directive.first == str(outcome.status)][
+            -1:
+        ]:
             target = ApacheExpression(failed, page.span).string(page.words[1])
             if re.match(r"\w+://\S+$", target):
                 outcome = Stop(302, target)
@@ -196,7 +198,7 @@ def _prepare(request: ApacheRequest) -> Stop | None:
 
 def _defaults(request: ApacheRequest) -> list[tuple[str, Span]]:
     if request.entry.is_folder:
-        stated = [(word, it.span) for it in request.nearest("directoryindex") for word in it.words]
+        stated = [(word, directive.span) for directive in request.nearest("directoryindex") for word in directive.words]
         names = stated or [(name, request.server.root_span) for name in ("index.html", "index.php")]
         return [(name, span) for name, span in names if name.lower() != "disabled"]
     if request.entry.exists:
@@ -205,7 +207,9 @@ def _defaults(request: ApacheRequest) -> list[tuple[str, Span]]:
     negotiates = request.has_option("multiviews") and request.has_module("negotiation")
     variants = [(name + ending, span) for ending in (".html", ".php") if negotiates]
     fallbacks = request.nearest("fallbackresource")[-1:]
-    return variants + [(it.first, it.span) for it in fallbacks if it.first.lower() != "disabled"]
+    return variants + [
+        (fallback.first, fallback.span) for fallback in fallbacks if fallback.first.lower() != "disabled"
+    ]
 
 
 def _is_script(request: ApacheRequest) -> bool:
@@ -214,6 +218,10 @@ def _is_script(request: ApacheRequest) -> bool:
 
 def _content_type(request: ApacheRequest) -> str:
     extension = extension_of(request.filename)
-    added = [it.first for it in request.all("addtype") if extension in (word.lstrip(".") for word in it.words[1:])]
+    added = [
+        directive.first
+        for directive in request.all("addtype")
+        if extension in (word.lstrip(".") for word in directive.words[1:])
+    ]
     stock = CONTENT_TYPES.get(extension, HOLE)
     return request.word("forcetype", "none").replace("none", "") or (added[-1] if added else stock)

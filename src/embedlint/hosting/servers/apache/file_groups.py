@@ -32,18 +32,18 @@ def group_files(files: list[ApacheFile]) -> Iterator[ApacheConfig]:
             yield ApacheConfig(together[0].deployment, shared + together)
     if not mains and not sites:
         # With no server in the project, a snippet is taken to be included by a stock one.
-        setting = [file for file in common if any(it.name == "header" for it in file.body)]
+        setting = [file for file in common if any(directive.name == "header" for directive in file.body)]
         yield from [ApacheConfig(setting[0].deployment, setting)] if setting else []
 
 
 def _has_site(file: ApacheFile) -> bool:
-    is_broken = any(it.gap and "<virtualhost" in it.span.source.text.lower() for it in file.body)
-    return is_broken or any(it.name in ("<virtualhost", "documentroot") for it in file.body)
+    is_broken = any(directive.gap and "<virtualhost" in directive.span.source.text.lower() for directive in file.body)
+    return is_broken or any(directive.name in ("<virtualhost", "documentroot") for directive in file.body)
 
 
 def _claims(file: ApacheFile) -> set[str]:
-    hosts = [it for it in file.body if it.name == "<virtualhost"]
-    return {f"{[name.first for name in it.named('servername')]} {it.first}" for it in hosts} or {""}
+    hosts = [directive for directive in file.body if directive.name == "<virtualhost"]
+    return {f"{[name.first for name in host.named('servername')]} {host.first}" for host in hosts} or {""}
 
 
 def shared_hosting(project: Project, access_files: list[str]) -> Iterator[ApacheConfig]:
@@ -58,7 +58,9 @@ def shared_hosting(project: Project, access_files: list[str]) -> Iterator[Apache
 
 
 def _root_of(project: Project, folder: str, package: str) -> str:
-    above = [it for it in lineage(folder) if is_within(it, package)]
-    named = [it for it in above if posixpath.basename(it) in _ROOT_NAMES]
-    indexed = [it for it in above if any(join(it, name) in project.files for name in ("index.html", "index.php"))]
+    above = [parent for parent in lineage(folder) if is_within(parent, package)]
+    named = [parent for parent in above if posixpath.basename(parent) in _ROOT_NAMES]
+    indexed = [
+        parent for parent in above if any(join(parent, name) in project.files for name in ("index.html", "index.php"))
+    ]
     return named[0] if named else indexed[-1] if indexed else folder

@@ -18,7 +18,9 @@ _ATTRIBUTES = ("request_method", "request_protocol", "remote_addr", "remote_host
 
 
 def set_env_if(request: ApacheRequest, sections: Iterable[ApacheSection], path: str) -> None:
-    for directive in request.trace.present(it for section in sections for it in section.set_env_ifs.among(path)):
+    for directive in request.trace.present(
+        directive for section in sections for directive in section.set_env_ifs.among(path)
+    ):
         words, span = directive.words, directive.span
         found: Captures | None
         if directive.name == "setenvifexpr":
@@ -74,7 +76,7 @@ class Tables:
 
     def meant_for(self, request: ApacheRequest) -> Iterator[Header]:
         """Yield the headers that a request would get if it ended where it is."""
-        return written_in(it for it in request.header_lines() if self._holds(header_line(it), request))
+        return written_in(line for line in request.header_lines() if self._holds(header_line(line), request))
 
     def _holds(self, line: HeaderLine, request: ApacheRequest) -> bool:
         kind, _, test = line.condition.partition("=")

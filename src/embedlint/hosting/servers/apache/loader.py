@@ -87,7 +87,7 @@ class ApacheFile(Includer):
             guards += (Guard(question or (section.name, subject), not is_negated, cause),)
         elif holds == is_negated:
             return []
-        return self.expanded(it._replace(guards=guards + it.guards) for it in section.children)
+        return self.expanded(child._replace(guards=guards + child.guards) for child in section.children)
 
     def _decide(self, section: Directive) -> bool | None:
         subject = section.first.removeprefix("!")
@@ -117,5 +117,7 @@ class ApacheFile(Includer):
         values = dict(zip(macro.words[1:], use.words[1:], strict=False))
         values |= {f"${{{name[1:]}}}": value for name, value in values.items()}
         names = re.compile("|".join(map(re.escape, sorted(values, key=len, reverse=True))) or "(?!)")
-        body = [respelt(it, lambda word: names.sub(lambda at: values[at[0]], word), True) for it in macro.children]
+        body = [
+            respelt(child, lambda word: names.sub(lambda at: values[at[0]], word), True) for child in macro.children
+        ]
         return self.paste(use, f"the macro {macro.first}", body)

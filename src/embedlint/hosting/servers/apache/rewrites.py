@@ -40,7 +40,9 @@ def rewrite_in_server(request: ApacheRequest) -> Stop | bool:
 
 
 def rewrite_in_folder(request: ApacheRequest) -> Stop | None:
-    holders = [it for it in request.sections if it not in request.server.levels and it.has(*REWRITING)]
+    holders = [
+        section for section in request.sections if section not in request.server.levels and section.has(*REWRITING)
+    ]
     if not holders or request.filename + "/" == holders[-1].folder:
         return None
     folder, before = holders[-1].folder, request.filename
@@ -65,9 +67,13 @@ class _Rewriter:
     def run(self) -> Stop | None:
         request, sections = self._request, self._in_force(len(self._holders) - 1)
         switches = [
-            it for holder in (self._holders if self._folder else sections[::-1]) for it in holder.own("rewriteengine")
+            directive
+            for holder in (self._holders if self._folder else sections[::-1])
+            for directive in holder.own("rewriteengine")
         ]
-        if request.has_ended_rewriting or [it.first.lower() for it in self._trace.present(switches)][-1:] != ["on"]:
+        if request.has_ended_rewriting or [directive.first.lower() for directive in self._trace.present(switches)][
+            -1:
+        ] != ["on"]:
             return None
         if (
             self._folder
@@ -89,11 +95,11 @@ class _Rewriter:
 
     def _in_force(self, at: int) -> list[ApacheSection]:
         def options(holders: list[ApacheSection]) -> set[str]:
-            return {word.lower() for it in holders for line in it.own("rewriteoptions") for word in line.words}
+            return {word.lower() for holder in holders for line in holder.own("rewriteoptions") for word in line.words}
 
         own, above = options(self._holders[at : at + 1]), options(self._holders[:at])
         own = own or (above if self._folder else own)
-        own |= set() if "ignoreinherit" in own else {it.replace("down", "") for it in above if "down" in it}
+        own |= set() if "ignoreinherit" in own else {option.replace("down", "") for option in above if "down" in option}
         if at and "inheritbefore" in own:
             return [*self._in_force(at - 1), self._holders[at]]
         return [self._holders[at], *(self._in_force(at - 1) if at and "inherit" in own else ())]

@@ -38,7 +38,7 @@ def _walk_conditions(request: ApacheRequest, holder: ApacheSection) -> None:
 
 
 def merge_matching(request: ApacheRequest, subject: str, kind: str, holders: Iterable[ApacheSection]) -> None:
-    for section in [it for holder in holders for it in holder.sections(kind).among(subject)]:
+    for section in [apache_section for holder in holders for apache_section in holder.sections(kind).among(subject)]:
         if section.matches(subject, request.trace):
             request.merge(section)
 
@@ -46,8 +46,12 @@ def merge_matching(request: ApacheRequest, subject: str, kind: str, holders: Ite
 def walk_files(request: ApacheRequest) -> Stop | None:
     """Walk down as far as there are folders, and cut the file name after the first part that is no folder."""
     trace, whole = request.trace, request.filename
-    sections = [it for level in request.server.levels for it in level.sections("<directory").among(whole + "/")]
-    plain = [(absolute(it.pattern).rstrip("/"), it) for it in sections if not it.is_regex]
+    sections = [
+        apache_section
+        for level in request.server.levels
+        for apache_section in level.sections("<directory").among(whole + "/")
+    ]
+    plain = [(absolute(section.pattern).rstrip("/"), section) for section in sections if not section.is_regex]
     parts = whole.rstrip("/").split("/")[:MAX_FOLDERS]
     for depth in range(1, len(parts) + 1):
         path = "/".join(parts[:depth])
@@ -65,7 +69,7 @@ def walk_files(request: ApacheRequest) -> Stop | None:
         if refusal := _read_access_file(request, path):
             request.sections = list(request.server.levels)
             return refusal
-    for section in sorted(sections, key=lambda it: it.pattern.count("/")):
+    for section in sorted(sections, key=lambda apache_section: apache_section.pattern.count("/")):
         if section.is_regex and section.matches(request.filename, trace):
             request.merge(section)
     # A later request for a file in the same folder reuses the sections, whether or not their patterns match it.
@@ -89,7 +93,7 @@ def _look(request: ApacheRequest, path: str, whole: str) -> FileLookup:
 
 
 def _read_access_file(request: ApacheRequest, folder: str) -> Stop | None:
-    names = [word for it in request.nearest("accessfilename") for word in it.words] or [".htaccess"]
+    names = [word for directive in request.nearest("accessfilename") for word in directive.words] or [".htaccess"]
     found = (request.config.documents.beside(request.root, f"{folder}/{name}") for name in names)
     path = next(filter(None, found), None)
     if path is None:

@@ -57,16 +57,21 @@ class ApacheSection(Level):
         """
         if name not in self._sections:
             inner = [
-                ApacheSection(it, self.folder if name == "<files" else None) for it in self.own(name, f"{name}match")
+                ApacheSection(directive, self.folder if name == "<files" else None)
+                for directive in self.own(name, f"{name}match")
             ]
-            self._sections[name] = Shortlist(inner, lambda it: _needles(it.pattern, it.is_regex))
+            self._sections[name] = Shortlist(
+                inner, lambda apache_section: _needles(apache_section.pattern, apache_section.is_regex)
+            )
         return self._sections[name]
 
     def mappings(self, names: tuple[str, ...]) -> Shortlist[Directive]:
         """Return the section's redirects, aliases or proxy lines."""
         if names not in self._mappings:
             lines = self.own(*names)
-            self._mappings[names] = Shortlist(lines, lambda it: _needles(mapped_path(it), it.name.endswith("match")))
+            self._mappings[names] = Shortlist(
+                lines, lambda directive: _needles(mapped_path(directive), directive.name.endswith("match"))
+            )
         return self._mappings[names]
 
     @cached_property
@@ -85,12 +90,13 @@ class ApacheSection(Level):
             if directive.name == "<if" or not chains:
                 chains.append([])
             chains[-1].append(ApacheSection(directive, self.folder))
-        return Shortlist(chains, lambda it: _condition_needles(it[0].pattern) if len(it) == 1 else ANYTHING)
+        return Shortlist(chains, lambda chain: _condition_needles(chain[0].pattern) if len(chain) == 1 else ANYTHING)
 
     @cached_property
     def header_lines(self) -> Shortlist[Directive]:
         return Shortlist(
-            self.own("header"), lambda it: _condition_needles(header_line(it).condition.removeprefix("expr="))
+            self.own("header"),
+            lambda directive: _condition_needles(header_line(directive).condition.removeprefix("expr=")),
         )
 
     @cached_property

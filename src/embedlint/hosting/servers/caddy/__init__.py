@@ -42,13 +42,15 @@ def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
 def _host(site: CaddySite) -> Host:
     config, span = site.config, site.block.directive.span
     behind_tls = not any(listener.is_tls for listener in config.listeners)
-    origins = [it for address in site.addresses for it in origins_of([address.host], [address.listener], behind_tls)]
+    origins = [
+        origin for address in site.addresses for origin in origins_of([address.host], [address.listener], behind_tls)
+    ]
     rules = list(site.block.descendants())
-    invoked = [config.named_routes.get(it.directive.first) for it in rules if it.kind == "invoke"]
+    invoked = [config.named_routes.get(rule.directive.first) for rule in rules if rule.kind == "invoke"]
     rules += [rule for block in (*site.error_blocks, *dict.fromkeys(invoked)) if block for rule in block.descendants()]
     directives = [rule.directive for rule in rules]
     blocks = (site.block, *site.error_blocks, *invoked, *(rule.block for rule in rules))
-    opening = next((it.gap for block in blocks if block for it in block.openings), None)
+    opening = next((opening.gap for block in blocks if block for opening in block.openings), None)
 
     def serves(url: Url) -> Match:
         return next((match for chosen, match in config.matching(url)[:1] if chosen is site), Match.NO)
@@ -86,7 +88,12 @@ def _presumed(response: Response, cause: Unchecked) -> Response:
 
 def _written(directives: list[Directive]) -> Iterator[Header]:
     """Yield the headers that these directives write. A value that comes from a map is written in the map's entries."""
-    columns = {word: (it, at) for it in directives if it.name == "map" for at, word in enumerate(it.words[1:])}
+    columns = {
+        word: (directive, at)
+        for directive in directives
+        if directive.name == "map"
+        for at, word in enumerate(directive.words[1:])
+    }
     for header in written_in(directives):
         values = [header.value]
         if header.value.value in columns:
@@ -106,7 +113,7 @@ def _mounts(site: CaddySite, block: CaddyBlock, root: str, prefix: str, stripped
 
     `prefix` is where the block applies, and `stripped` what `handle_path` has cut from the path.
     """
-    root = next((it.directive.first for it in block.rules if it.kind == "root" and not it.tests), root)
+    root = next((rule.directive.first for rule in block.rules if rule.kind == "root" and not rule.tests), root)
     deployment = site.config.file.deployment
     for rule in block.rules:
         if rule.tests and not (len(rule.paths) == 1 and rule.paths[0].endswith("*") and rule.paths[0].count("*") == 1):

@@ -37,12 +37,16 @@ class Address(NamedTuple):
 class CaddyConfig:
     def __init__(self, file: CaddyFile) -> None:
         self.file, self.project = file, file.project
-        self.options = [option for it in file.body if it.name == "{" for option in it.children]
+        self.options = [option for directive in file.body if directive.name == "{" for option in directive.children]
         self.order = directive_order(self.options)
-        self.named_routes = {it.name[2:-1]: self.block(it) for it in file.body if it.name.startswith("&(")}
+        self.named_routes = {
+            directive.name[2:-1]: self.block(directive) for directive in file.body if directive.name.startswith("&(")
+        }
         self.sites = [CaddySite(directive, self) for directive in _site_blocks(file, self.order)]
         self.listeners = {address.listener for site in self.sites for address in site.addresses}
-        self.map_entries = {id(it.block): map_entries(it) for it in walk(file.body) if it.name == "map"}
+        self.map_entries = {
+            id(directive.block): map_entries(directive) for directive in walk(file.body) if directive.name == "map"
+        }
         addresses = [(address, site) for site in self.sites for address in site.addresses]
         self._by_host = grouped(("" if _is_open(pair[0]) else pair[0].host, pair) for pair in addresses)
 
@@ -61,54 +65,56 @@ class CaddyConfig:
         return ServedFiles(self.file.deployment, words_of(self.file.body, "try_files", "rewrite"))
 
     def option(self, name: str) -> list[str]:
-        return next((it.words for it in self.options if it.name == name), [])
+        return next((option.words for option in self.options if option.name == name), [])
 
     def matching(self, url: Url) -> list[tuple[CaddySite, Match]]:
         """Return the sites whose addresses cover a URL, starting with the one that answers."""
         host, listeners = url.origin.host, reached(self.listeners, url.origin)
         named = [(address, site) for address, site in self._by_host.get(host, ())]
-        found = [it for it in named + self._by_host.get("", []) if it[0].listener in listeners]
+        found = [pair for pair in named + self._by_host.get("", []) if pair[0].listener in listeners]
         found = [
             (address, site)
             for address, site in found or named
             if not address.host or HOLE in address.host or host_matches(address.host, host)
             if not address.path or _covers(address.path, url.path)
         ]
-        found.sort(key=lambda it: (_is_open(it[0]), -len(it[0].host.replace("*", "")), -len(it[0].path)))
-        return [(site, Match.NAMED if host_matches(it.host, host) else Match.DEFAULT) for it, site in found]
+        found.sort(key=lambda pair: (_is_open(pair[0]), -len(pair[0].host.replace("*", "")), -len(pair[0].path)))
+        return [(site, Match.NAMED if host_matches(address.host, host) else Match.DEFAULT) for address, site in found]
 
 
 class CaddySite:
     def __init__(self, directive: Directive, config: CaddyConfig) -> None:
         self.config = config
         self.block = config.block(directive)
-        self.error_blocks = [config.block(it, self.block) for it in directive.named("handle_errors")]
+        self.error_blocks = [config.block(handler, self.block) for handler in directive.named("handle_errors")]
         written = " ".join([directive.name, *directive.words]).replace(",", " ").split() or [""]
         self.addresses = [_address(word, config) for word in written]
         if "{$" in directive.span.text:  # a default stands for the name that it gets in production
-            self.addresses += [it._replace(host=HOLE) for it in self.addresses if it.host]
+            self.addresses += [address._replace(host=HOLE) for address in self.addresses if address.host]
 
     def redirects_to_https(self, url: Url) -> bool:
         is_on = {"off", "disable_redirects"}.isdisjoint(self.config.option("auto_https"))
-        return is_on and url.origin.scheme == "http" and all(it.listener.is_tls for it in self.addresses)
+        return is_on and url.origin.scheme == "http" and all(address.listener.is_tls for address in self.addresses)
 
 
 def host_matches(pattern: str, host: str) -> bool:
     """Match a host. A wildcard stands for exactly one label."""
     wanted, given = pattern.lower().split("."), host.split(".")
-    return len(wanted) == len(given) and all(label in ("*", it) for label, it in zip(wanted, given, strict=True))
+    return len(wanted) == len(given) and all(
+        label in ("*", given_label) for label, given_label in zip(wanted, given, strict=True)
+    )
 
 
 def _site_blocks(file: CaddyFile, order: dict[str, int]) -> Iterator[Directive]:
     # A variable alone on its line is a place for more sites.
-    body = [it for it in file.body if it.name != "{" and not it.name.startswith("&(")]
-    if any(it.block is not None and not _is_directive(it, order) for it in body[1:2]):
-        body = [it for it in body if it.block is not None or it.name != HOLE]
+    body = [directive for directive in file.body if directive.name != "{" and not directive.name.startswith("&(")]
+    if any(directive.block is not None and not _is_directive(directive, order) for directive in body[1:2]):
+        body = [directive for directive in body if directive.block is not None or directive.name != HOLE]
     if not body or _is_directive(body[0], order):
         return  # a snippet that nothing imports
     if body[0].block is None and not body[0].gap:
         yield body[0]._replace(block=tuple(body[1:]))  # the only site needs no braces
-    elif sites := [it for it in body if it.block is not None]:
+    elif sites := [directive for directive in body if directive.block is not None]:
         # An import that cannot be read may define a snippet or another site, but changes none of these.
         yield from sites
     else:

@@ -49,7 +49,11 @@ class CaddyExchange:
             if reply and self._response_matches(tuple(wanted), reply, request.sent):
                 headers.apply(directive, request, request.sent)
         for rule, note, by in self._skipped:
-            own = [it.directive for it in rule.block.rules if not it.tests] if rule.block else [rule.directive]
+            own = (
+                [caddy_rule.directive for caddy_rule in rule.block.rules if not caddy_rule.tests]
+                if rule.block
+                else [rule.directive]
+            )
             request.sent.drop(headers.written_in(own), note, by)
         reply = reply or CaddyReply(200)
         return request.sent.response(reply.status, reply.file, reply.location)
@@ -98,14 +102,20 @@ class CaddyExchange:
                 if reply := self._handle(rule, block):
                     later = _meant_for(request.path, runs.among(normalised(request.path)), run)
                     note = "it comes after the line that answers the request"
-                    self._skipped += [(it, note, rule.directive.span) for it in later if it.kind == "header"]
+                    self._skipped += [
+                        (caddy_rule, note, rule.directive.span) for caddy_rule in later if caddy_rule.kind == "header"
+                    ]
                     return reply
             if request.path != before and not rules[-1].block:
                 by = rules[-1].directive.span
                 self._trace.routed(by, f"rewrites the path to {shown(request.path)}")
                 missed = set(_meant_for(request.path, later_runs := runs.among(normalised(before)), run))
                 note = f"its matcher sees {shown(request.path)}, because the path is rewritten first"
-                self._skipped += [(it, note, by) for it in _meant_for(before, later_runs, run) if it not in missed]
+                self._skipped += [
+                    (caddy_rule, note, by)
+                    for caddy_rule in _meant_for(before, later_runs, run)
+                    if caddy_rule not in missed
+                ]
         return None
 
     def _excludes(self, block: CaddyBlock) -> bool:
@@ -196,8 +206,8 @@ class CaddyExchange:
         headers.apply(directive, request, received)
         reply = CaddyReply(behind.status, proxied_type(request.url.path), behind.file or file, behind.location)
         handlers = directive.named("replace_status") + directive.named("handle_response")
-        for handler in sorted(handlers, key=lambda it: not it.first.startswith("@")):
-            wanted = tuple(test for it in directive.named(handler.first or "@") for test in tests_in(it))
+        for handler in sorted(handlers, key=lambda directive: not directive.first.startswith("@")):
+            wanted = tuple(test for matcher in directive.named(handler.first or "@") for test in tests_in(matcher))
             if not self._response_matches(wanted, reply, received):
                 continue
             if handler.name == "replace_status":
@@ -209,9 +219,11 @@ class CaddyExchange:
         return reply
 
     def _copy_headers(self, directive: Directive, received: Outgoing) -> None:
-        included, excluded = ([it.lower() for it in setting(directive, name)] for name in ("include", "exclude"))
+        included, excluded = ([word.lower() for word in setting(directive, name)] for name in ("include", "exclude"))
         behind = received.response(None).headers
-        lines = tuple(it for it in behind.lines if it.key not in excluded and (it.key in included or not included))
+        lines = tuple(
+            line for line in behind.lines if line.key not in excluded and (line.key in included or not included)
+        )
         self._request.sent.receive(Response(type(behind)(lines, behind.doubts)))
 
     def _response_matches(self, tests: Tests, reply: CaddyReply, sent: Outgoing) -> bool:
@@ -221,7 +233,7 @@ class CaddyExchange:
         for test in (test for test in tests if test.name == "status"):
             if reply.status is None:
                 return self._trace.depends(test.span, "the application's status", likely=False)
-            if not _has_status((word for it in tests if it.name == "status" for word in it.words), reply.status):
+            if not _has_status((word for test in tests if test.name == "status" for word in test.words), reply.status):
                 return False
         return header_fields((test for test in tests if test.name == "header"), read, self._request)
 

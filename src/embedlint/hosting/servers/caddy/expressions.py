@@ -52,7 +52,7 @@ def evaluate(line: Directive, request: CaddyRequest, matches: Callable[[Tests], 
 def _parse(source: str) -> ast.expr | None:
     if len(source) > MAX_LENGTH:
         return None
-    python = _RESPELT.sub(lambda it: it[1] or (f"ph({it[2]!r})" if it[2] else _OPERATORS[it[0]]), source)
+    python = _RESPELT.sub(lambda match: match[1] or (f"ph({match[2]!r})" if match[2] else _OPERATORS[match[0]]), source)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -106,4 +106,6 @@ class _Evaluation:
 
     def _matcher(self, name: str, lines: list[tuple[Any, ...]]) -> bool:
         span = self._span
-        return self._matches(tuple(Directive(name, tuple(Text(str(it), span) for it in line), span) for line in lines))
+        return self._matches(
+            tuple(Directive(name, tuple(Text(str(word), span) for word in line), span) for line in lines)
+        )

@@ -50,11 +50,13 @@ def _change(field: str, arguments: tuple[Text, ...], line: Directive) -> CaddyHe
 
 
 def is_deferred(directive: Directive) -> bool:
-    return bool(directive.named("defer", "match")) or any(it.sign in ("-", "?", ">") for it in changes_of(directive))
+    return bool(directive.named("defer", "match")) or any(
+        change.sign in ("-", "?", ">") for change in changes_of(directive)
+    )
 
 
 def written_in(directives: Iterable[Directive]) -> Iterator[Header]:
-    return (_as_sent(it.header) for directive in directives for it in changes_of(directive) if it.writes)
+    return (_as_sent(change.header) for directive in directives for change in changes_of(directive) if change.writes)
 
 
 def apply(directive: Directive, request: CaddyRequest, headers: Outgoing) -> None:
@@ -102,7 +104,7 @@ def _lacks_all(defaults: list[CaddyHeaderOperation], request: CaddyRequest, head
         if present == HOLE and request.trace.depends(default.line.span, "whether the application sends this header"):
             continue
         if present is not None:
-            lost = [_as_sent(it.header) for it in defaults if headers.value(it.header.key) is None]
+            lost = [_as_sent(default.header) for default in defaults if headers.value(default.header.key) is None]
             note = f"the defaults of one block share one condition, and {default.header.name} is already set"
             headers.drop(lost, note, default.line.span)
             return False
@@ -111,7 +113,11 @@ def _lacks_all(defaults: list[CaddyHeaderOperation], request: CaddyRequest, head
 
 def _is_superseded(change: CaddyHeaderOperation, changes: list[CaddyHeaderOperation], request: CaddyRequest) -> bool:
     """Return whether a later addition replaces this one, as it does within a block in Caddy 2.6."""
-    last = next(it for it in reversed(changes) if it.sign == "+" and it.header.key == change.header.key)
+    last = next(
+        caddy_header_operation
+        for caddy_header_operation in reversed(changes)
+        if caddy_header_operation.sign == "+" and caddy_header_operation.header.key == change.header.key
+    )
     return last is not change and request.release(change.line.span) is Release.UNTIL_2_6
 
 

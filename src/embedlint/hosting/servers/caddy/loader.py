@@ -46,7 +46,11 @@ class CaddyFile(Includer):
         if paths is None:
             # Caddy lets a pattern match nothing; one that points outside the project may match anything.
             return [] if is_glob(written) and not written.startswith("/") else [missing(include)]
-        return [it for path in paths for it in self.paste(include, path, self._filled(self.parsed(path), include))]
+        return [
+            directive
+            for path in paths
+            for directive in self.paste(include, path, self._filled(self.parsed(path), include))
+        ]
 
     def _filled(self, directives: Iterable[Directive], include: Directive) -> tuple[Directive, ...]:
         """Put the arguments and the block of an `import` in place of their placeholders."""
@@ -82,7 +86,7 @@ def _words(written: Iterable[Text], include: Directive) -> Iterator[Text]:
         elif whole := _ARGUMENT.fullmatch(word.value):
             yield argument(whole) or word
         else:
-            value = _ARGUMENT.sub(lambda found: it.value if (it := argument(found)) else found[0], word.value)
+            value = _ARGUMENT.sub(lambda found: text.value if (text := argument(found)) else found[0], word.value)
             yield Text(bounded(value), word.span)
 
 

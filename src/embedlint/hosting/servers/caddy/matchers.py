@@ -113,7 +113,7 @@ def _protocol(lines: list[Directive], request: CaddyRequest) -> bool:
 
 def _file(lines: list[Directive], request: CaddyRequest) -> bool:
     line = lines[-1]
-    names = [*line.words, *(word for it in line.named("try_files") for word in it.words)]
+    names = [*line.words, *(word for directive in line.named("try_files") for word in directive.words)]
     return first_existing(names or ["{path}"], line, request) is not None
 
 

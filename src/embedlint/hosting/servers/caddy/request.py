@@ -50,7 +50,7 @@ class CaddyRequest:
     def __init__(self, site: CaddySite, url: Url, trace: Trace) -> None:
         self.config, self.url, self.trace = site.config, url, trace
         self.path, self.query, self.method = decoded(url.path), url.query, "GET"
-        self.is_http2 = url.origin.scheme == "https" and any(it.listener.is_tls for it in site.addresses)
+        self.is_http2 = url.origin.scheme == "https" and any(address.listener.is_tls for address in site.addresses)
         self.sent = Outgoing(trace)
         self.values: dict[str, Text] = {}  # placeholders that directives and matchers have set
         self.captures: dict[str, Captures] = {}  # by the matcher's name
@@ -92,7 +92,7 @@ class CaddyRequest:
         return Text(bounded(re.sub(r"\\([{}])", r"\1", value)), written.span)
 
     def text(self, name: str, span: Span, otherwise: str) -> Text:
-        long = next((it for it in _LONG_NAMES if name.startswith(it)), "")
+        long = next((long_name for long_name in _LONG_NAMES if name.startswith(long_name)), "")
         short = _LONG_NAMES.get(long, "") + name[len(long) :]
         if short in self.values:
             return self.values[short]
@@ -156,7 +156,7 @@ class CaddyRequest:
     def _entry(self, table: Directive, column: int, key: str) -> Text:
         listed = self.config.map_entries[id(table.block)].among(key)
         self.trace.refuse_gaps(listed)
-        entries = [it for it in self.trace.present(listed) if column < len(it.arguments)]
+        entries = [directive for directive in self.trace.present(listed) if column < len(directive.arguments)]
         for entry in sorted(entries, key=lambda entry: entry.name == "default"):
             output = entry.arguments[column]
             if output.value == "-" and entry.name != "default":

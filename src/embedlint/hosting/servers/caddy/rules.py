@@ -48,7 +48,7 @@ class CaddyBlock:
 
     def __init__(self, directive: Directive, order: Mapping[str, int], outer: Mapping[str, Tests]) -> None:
         self.directive, self._order = directive, order
-        own = {it.name: _named_tests(it) for it in directive.children if it.name.startswith("@")}
+        own = {child.name: _named_tests(child) for child in directive.children if child.name.startswith("@")}
         self.matchers = {**outer, **own} if own else outer
         self.rules: list[CaddyRule] = []
         self.gaps: list[Directive] = []
@@ -75,8 +75,8 @@ class CaddyBlock:
             directive = directive._replace(arguments=directive.arguments[1:])
         if name == "header" and directive.block:
             # The defaults of a block become a second directive.
-            defaults = tuple(it for it in directive.block if it.name.startswith("?"))
-            rest = tuple(it for it in directive.block if not it.name.startswith("?"))
+            defaults = tuple(line for line in directive.block if line.name.startswith("?"))
+            rest = tuple(line for line in directive.block if not line.name.startswith("?"))
             yield from (CaddyRule(directive._replace(block=part), tests) for part in (rest, defaults) if part)
         elif name == "try_files":
             yield CaddyRule(directive, (directive._replace(name="file"),))

@@ -85,7 +85,9 @@ def _tokens(masked: Masked, environment: Mapping[str, str]) -> Iterator[_Token]:
             yield _Token(found[kind], Text(found[kind], span), whole)
             continue
         written = masked.value(span.start, span.end)
-        value = _ENVIRONMENT.sub(lambda it: environment.get(it[1], HOLE if it[2] is None else it[2]), written)
+        value = _ENVIRONMENT.sub(
+            lambda match: environment.get(match[1], HOLE if match[2] is None else match[2]), written
+        )
         yield from (_Token("", Text(word, span), whole) for word in _words(kind, value, value != written))
     yield _Token("\n", Text("", end := source.span(len(source.text))), end)
 

@@ -118,7 +118,9 @@ def _probes(server: NginxServer, directives: list[Directive]) -> Iterator[str]:
 
 
 def _upstreams(config: NginxConfig, directives: list[Directive]) -> Iterator[str]:
-    pools = {pool.first: [it.first for it in pool.named("server")] for pool in config.http.own("upstream")}
+    pools = {
+        pool.first: [directive.first for directive in pool.named("server")] for pool in config.http.own("upstream")
+    }
     for directive in directives:
         if directive.name in PASSES:
             target = authority_of(directive.first)

@@ -69,7 +69,7 @@ def _can_copy(request: NginxRequest) -> bool:
 
 def _in_own_location(request: NginxRequest, value: str) -> str:
     block = request.block
-    policies = [it for it in block.own("add_header") if _is_policy(it)]
+    policies = [directive for directive in block.own("add_header") if _is_policy(directive)]
     if policies and policies[-1].span.source is block.directive.span.source:
         return f"# In place of the line at {place(policies[-1].span)}:\n{_policy_line(_quoted(value))}"
     return "\n".join([f"# {_inside(block)}", *_header_lines(request, value, is_new=False)])
@@ -81,7 +81,7 @@ def _header_lines(request: NginxRequest, value: str, is_new: bool) -> list[str]:
     own = block.own("add_header") if block is not request.server.block else []
     if block.word(trace, "add_header_inherit") == "merge":
         # Inherited lines would come last, and the last one wins.
-        repeated = [it for it in in_force(block, trace) if is_new or it not in own]
+        repeated = [directive for directive in in_force(block, trace) if is_new or directive not in own]
         return ["add_header_inherit on;", *_other_lines(repeated), _policy_line(_quoted(value))]
     repeated = in_force(block, trace) if is_new or not own else []
     return [*_other_lines(repeated), _policy_line(_quoted(value))]
@@ -93,7 +93,7 @@ def _by_map(request: NginxRequest, route: str, value: str) -> str:
     `$request_uri` outlives internal redirects, and an empty value sends nothing on other routes.
     """
     server = request.server.block
-    holders = [it for it in request.block.lineage() if it.own("add_header")]
+    holders = [nginx_block for nginx_block in request.block.lineage() if nginx_block.own("add_header")]
     level = holders[0] if holders else server
     if request.block.word(request.trace, "add_header_inherit") == "merge" and holders:
         level = holders[-1]

@@ -58,18 +58,32 @@ class NginxBlock(Level):
 
     @cached_property
     def regex_locations(self) -> Shortlist[NginxBlock]:
-        return Shortlist([it for it in self.locations if it.is_regex], lambda it: regex_needles(it.pattern))
+        return Shortlist(
+            [location for location in self.locations if location.is_regex],
+            lambda nginx_block: regex_needles(nginx_block.pattern),
+        )
 
     @cached_property
     def templated_locations(self) -> list[NginxBlock]:
-        return [it for it in self.locations if HOLE in it.pattern or "${" in it.pattern]
+        return [location for location in self.locations if HOLE in location.pattern or "${" in location.pattern]
 
     @cached_property
     def _static(self) -> dict[tuple[bool, str], list[NginxBlock]]:
-        return grouped(((it.modifier == "=", it.pattern), it) for it in self.locations if not it.is_regex)
+        return grouped(
+            ((location.modifier == "=", location.pattern), location)
+            for location in self.locations
+            if not location.is_regex
+        )
 
     def location(self, pattern: str, trace: Trace, exact: bool = False) -> NginxBlock | None:
-        return next((it for it in self._static.get((exact, pattern), ()) if trace.holds(it.directive)), None)
+        return next(
+            (
+                nginx_block
+                for nginx_block in self._static.get((exact, pattern), ())
+                if trace.holds(nginx_block.directive)
+            ),
+            None,
+        )
 
     def longest_prefix(self, path: str, trace: Trace) -> NginxBlock | None:
         found = (self.location(path[:length], trace) for length in range(len(path), -1, -1))

@@ -26,13 +26,13 @@ class NginxConfig:
         self.deployment = group.deployment
         self.environment = group.deployment.project.settings.variables
         self.http = NginxBlock(group.http)
-        self.maps = {_variable_name(it.words[1]): it for it in self.http.own("map")}
+        self.maps = {_variable_name(directive.words[1]): directive for directive in self.http.own("map")}
         self.map_entries = {name: map_entries(table) for name, table in self.maps.items()}
-        blocks = [it for it in self.http.own("server") if it.block is not None]
+        blocks = [directive for directive in self.http.own("server") if directive.block is not None]
         if not blocks:  # the file cannot be parsed, and one server stands for whatever it holds
             blocks = [Directive("server", (), group.http.span, ())]
         self.servers = [NginxServer(NginxBlock(directive, self.http), self) for directive in blocks]
-        self.http_level = [it for it in group.http.children if it.name != "server"]
+        self.http_level = [child for child in group.http.children if child.name != "server"]
         self.listeners = {listener for server in self.servers for listener in server.listeners}
         self._chosen: dict[Origin, tuple[NginxServer, Match]] = {}
 
@@ -40,9 +40,18 @@ class NginxConfig:
     def assigned(self) -> set[str]:
         """Return the variables that are empty until a `set` or a capture fills them."""
         directives = list(walk(self.group.http.children))
-        texts = " ".join(word for it in directives for word in (it.name, *it.words) if "(?" in word)
+        texts = " ".join(
+            word for directive in directives for word in (directive.name, *directive.words) if "(?" in word
+        )
         captured = re.findall(r"\(\?P?[<'](\w+)", texts.lower())
-        return {*captured, *(_variable_name(it.first) for it in directives if it.name == "set" and it.block is None)}
+        return {
+            *captured,
+            *(
+                _variable_name(directive.first)
+                for directive in directives
+                if directive.name == "set" and directive.block is None
+            ),
+        }
 
     @cached_property
     def documents(self) -> ServedFiles:

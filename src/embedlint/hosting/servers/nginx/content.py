@@ -89,7 +89,9 @@ def produce(request: NginxRequest, upstream: Upstream) -> NginxReply | InternalR
 def _index(request: NginxRequest, uri: str) -> NginxReply | InternalRedirect:
     block, variables = request.block, request.variables
     stated = block.setting(request.trace, "index")[1]
-    names = [(word, it.span) for it in stated for word in it.words] or [("index.html", block.directive.span)]
+    names = [(word, directive.span) for directive in stated for word in directive.words] or [
+        ("index.html", block.directive.span)
+    ]
     folder = request.relative(uri)
     for word, span in names:
         name = variables.string(word, span)
@@ -120,7 +122,10 @@ def _passed_url(request: NginxRequest, directive: Directive) -> Url:
     if stated and re.search(r"\$\{?[a-z\d]", target):
         path, _, query = variables.string(stated[1], directive.span).partition("?")
         return Url(url.origin, path, query)
-    location = next((it for it in request.block.lineage() if it.directive.name == "location"), request.block)
+    location = next(
+        (nginx_block for nginx_block in request.block.lineage() if nginx_block.directive.name == "location"),
+        request.block,
+    )
     if stated and variables.uri.startswith(location.pattern):
         path = stated[1] + encoded(variables.uri[len(location.pattern) :])
     return Url(url.origin, path, variables.args)
@@ -132,7 +137,7 @@ def content_type(request: NginxRequest) -> str:
     stock = CONTENT_TYPES.get(extension, HOLE if extension else None)
     for level in request.block.lineage():
         tables = level.own("types")
-        has_stock = any(it.first.endswith("mime.types") for it in level.own("include"))
+        has_stock = any(directive.first.endswith("mime.types") for directive in level.own("include"))
         if tables or has_stock:
             stated = [entry.name for table in tables for entry in table.children if extension in entry.words]
             found = stated[-1] if stated else stock if has_stock else None

@@ -102,10 +102,12 @@ class NginxExchange:
             skips_regexes = prefix.modifier == "^~"
             found, is_open = self._find(prefix)
         if is_open and not skips_regexes:
-            for it in level.regex_locations.among(uri):
-                matches = self._variables.search(it.pattern, uri, it.directive.span, it.modifier == "~*")
-                if matches and trace.holds(it.directive):
-                    return self._find(it)[0], False
+            for nginx_block in level.regex_locations.among(uri):
+                matches = self._variables.search(
+                    nginx_block.pattern, uri, nginx_block.directive.span, nginx_block.modifier == "~*"
+                )
+                if matches and trace.holds(nginx_block.directive):
+                    return self._find(nginx_block)[0], False
         return found, is_open
 
     def _in_location(self, location: NginxBlock) -> NginxReply | InternalRedirect:
@@ -153,7 +155,7 @@ class NginxExchange:
             variables.fixed["upstream_http_content_type"] = reply.content_type or HOLE
         if reply.passed_by:
             kind = reply.passed_by.name.removesuffix("_pass")
-            passed = {it.first.lower() for it in block.setting(trace, f"{kind}_pass_header")[1]}
+            passed = {directive.first.lower() for directive in block.setting(trace, f"{kind}_pass_header")[1]}
             for hide in block.setting(trace, f"{kind}_hide_header")[1]:
                 if hide.first.lower() not in passed:
                     variables.sent.remove(hide.first.lower(), hide.span, "hidden by the proxy")

@@ -37,21 +37,28 @@ def group_files(files: list[NginxFile]) -> tuple[list[Group], list[NginxFile]]:
     groups = [_group(main, []) for main in mains if _has_server(main)]
     homes = grouped((site.deployment.home, site) for site in sites)
     for home, neighbours in homes.items():
-        above = [it for it in mains if it.awaits_drop_ins and is_within(home, it.deployment.home)]
-        main = max(above, key=lambda it: len(it.deployment.home), default=None)
+        above = [main for main in mains if main.awaits_drop_ins and is_within(home, main.deployment.home)]
+        main = max(above, key=lambda nginx_file: len(nginx_file.deployment.home), default=None)
         common = [file for file in shared if file.deployment.home == home]
         for together in separate(neighbours, lambda file: set(_claims(file))):
             members = sorted(common + together, key=lambda file: file.deployment.config)
             groups.append(_group(main, members)._replace(deployment=together[0].deployment))
     if groups:
         return groups, snippets + [file for file in shared if file.deployment.home not in homes]
-    return [_as_server(file) for file in files if any(_HEADER.match(it.name) or it.gap for it in walk(file.body))], []
+    return [
+        _as_server(file)
+        for file in files
+        if any(_HEADER.match(directive.name) or directive.gap for directive in walk(file.body))
+    ], []
 
 
 def _has_server(file: NginxFile) -> bool:
     """Return whether a file has a server block, which one that cannot be parsed may have too."""
-    is_broken = any(it.gap and "server {" in it.span.source.text for it in file.body[:1]) and len(file.body) == 1
-    return is_broken or any(it.name == "server" and it.block is not None for it in file.body)
+    is_broken = (
+        any(directive.gap and "server {" in directive.span.source.text for directive in file.body[:1])
+        and len(file.body) == 1
+    )
+    return is_broken or any(directive.name == "server" and directive.block is not None for directive in file.body)
 
 
 def _is_http_level(file: NginxFile) -> bool:

@@ -81,7 +81,7 @@ def _apply_more(directive: Directive, status: int, variables: Variables, trace: 
     content_type = variables.fixed["sent_http_content_type"]
     if "-s" in options and str(status) not in options["-s"]:
         return
-    if "-t" in options and not any(trace.equal(content_type, it, directive.span) for it in options["-t"]):
+    if "-t" in options and not any(trace.equal(content_type, wanted, directive.span) for wanted in options["-t"]):
         return
     for header in headers:
         value = variables.expand(header.value)
@@ -100,9 +100,9 @@ def record_losses(block: NginxBlock, left: list[tuple[NginxBlock, Span]], variab
     for level in block.lineage():
         cutting = level.own("add_header") or level.own("add_header_inherit")
         if level.parent and cutting:
-            lost = [it for it in in_force(level.parent, trace) if it not in kept]
+            lost = [directive for directive in in_force(level.parent, trace) if directive not in kept]
             note = "not inherited by a level that has an `add_header` of its own"
             variables.sent.drop(written_in(lost), note, cutting[0].span)
     for level, by in left:
-        lost = [it for it in in_force(level, trace) + level.more_headers if it not in kept]
+        lost = [directive for directive in in_force(level, trace) + level.more_headers if directive not in kept]
         variables.sent.drop(written_in(lost), "the request ends in another block, which sets the headers", by)
