@@ -20,8 +20,9 @@ def unpinned_script(model: Model) -> Iterator[Problem]:
     With `integrity` it refuses any other bytes. A hash needs a URL whose content never changes, so a range or
     `latest` has to become an exact version first. `embedlint pin` writes the hashes.
 
-    It is a warning where the way of loading has no place for a hash, as with `import` and `importScripts`. Your own
-    hosts belong under `first-party` in `.embedlint.yaml`, and vendors that you trust under `accepted-vendors`.
+    It is a warning where the way of loading has no place for a hash, as with `import`, `importScripts` and a tag
+    that a package writes. Your own hosts belong under `first-party` in `.embedlint.yaml`, and vendors that you trust
+    under `accepted-vendors`.
 
     Bad:
 
@@ -41,7 +42,7 @@ def unpinned_script(model: Model) -> Iterator[Problem]:
         # A hash that is written and ignored is `invalid-integrity`.
         if steadiness.kind is Kind.SELF_UPDATING or load.script.integrity:
             continue
-        takes_hash = load.script.loader in (Loader.TAG, Loader.ELEMENT)
+        takes_hash = load.script.loader in (Loader.TAG, Loader.ELEMENT) and not load.script.added_by
         yield Problem(
             load.span,
             f"{address(url)} has no integrity hash, so the browser runs whatever that host sends",
@@ -54,6 +55,8 @@ def unpinned_script(model: Model) -> Iterator[Problem]:
 
 
 def _advice(load: Load, url: Url, steadiness: Stability) -> str:
+    if load.script.added_by:
+        return f"`{load.script.added_by}` writes this tag; point it at a copy on your own site, or switch that off"
     if load.script.loader is Loader.UNHASHABLE:
         return "this way of loading takes no hash; serve a copy from your own site"
     first = f"{steadiness.remedy}; then " if steadiness.kind is Kind.FLOATING else ""
