@@ -19,6 +19,7 @@ CHANGES_HEADING = "## What this change opens"
 _COLOURS = {Direction.WIDER: RED, Direction.NARROWER: CYAN, Direction.OTHER: BLUE}
 _HOW_TO_APPROVE = (
     "An approval counts only if it was there before the change, so merge the entry under `approved` by itself first."
+    " What no entry can cover, such as a lost restriction, needs the policy's owner."
 )
 _MAX_MARKDOWN_BYTES = 80_000  # leaves the findings their room in a job summary
 
