@@ -89,3 +89,25 @@ def test_writers_leave_out_what_a_sparse_checkout_does(tmp_path):
     assert run(tmp_path, "check", "--diff", "--unsafe-fixes").status == 1
     assert run(tmp_path, "check", "--fix", "--unsafe-fixes").status == 1
     assert git(tmp_path, "status", "--short") == "M docs/index.html"
+
+
+def test_a_sparse_checkout_reads_the_policy_files_that_it_leaves_out_and_overwrites_none(tmp_path):
+    script = '<script src="https://cdn.example/a-1.0.0.js"></script>'
+    files = {
+        ".embedlint.yaml": "extends: policy/company.yaml\nbaseline: policy/known.json\n",
+        ".github/workflows/embedlint.yml": "name: ours\n",
+        "policy/company.yaml": "approved: {camera: {}}\n",
+        "docs/index.html": script,
+        "shop/.embedlint.yaml": "baseline: known.json\n",
+        "shop/index.html": script,
+    }
+    write(tmp_path, files)
+    for folder in (tmp_path / "shop", tmp_path):
+        assert run(folder, "check", "--write-baseline").status == 0
+    git(commit(tmp_path, {}), "sparse-checkout", "set", "docs")
+    assert run_json(tmp_path, "check", "--tracked")["summary"]["suppressed"] == 2
+    assert "sparse checkout" in run(tmp_path, "check", "--write-baseline").err
+    assert run(tmp_path, "init", "--yes").status == 0
+    assert git(tmp_path, "diff", "--name-only") == ""
+    git(tmp_path, "sparse-checkout", "set", "--no-cone", "/docs/")
+    assert "leaves out .embedlint.yaml" in run(tmp_path, "init", "--yes").err

@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import fields, replace
 from functools import partial
 
-from embedlint.cli.project_options import CONFIG_NAME, NamedProject, baseline_under, parse_settings
+from embedlint.cli.project_options import CONFIG_NAME, NamedProject, baseline_under, left_out_content, parse_settings
 from embedlint.core.errors import UsageError
 from embedlint.core.findings import Finding
 from embedlint.core.source import Source, Unchecked, decode
@@ -145,7 +145,7 @@ def _after_baseline(triage: Triage, path: str, settings: Settings) -> Triage:
     """
     from embedlint.suppress.baseline import split_recorded
 
-    if not (settings.revision or os.path.exists(path)):
+    if not (settings.revision or os.path.exists(path) or left_out_content(path)):
         raise UsageError(f"there is no baseline at {path}; --write-baseline makes one when run in {settings.folder}/")
     baseline = baseline_under(settings, os.path.normpath(path))
     items: list[Finding | Unchecked] = [*triage.findings, *triage.unchecked]

@@ -94,8 +94,23 @@ def refuse_untracked(options: argparse.Namespace, path: str) -> None:
     it passes.
     """
     file = Path(path).resolve()
-    if options.tracked and repository_of(file.parent) and not _is_tracked(file):
+    if options.tracked and file.exists() and repository_of(file.parent) and not _is_tracked(file):
         raise UsageError(f"git does not track {path}, so --tracked cannot use it; `git add` it")
+
+
+def left_out_content(path: str | Path) -> bytes | None:
+    """Return a file's content from git, if a sparse checkout leaves it out."""
+    file = Path(path).resolve()
+    if file.exists() or not (top := repository_of(file.parent)):
+        return None
+    folder, name = Folder(str(top), tracked_only=True), file.relative_to(top).as_posix()
+    return folder.load(name) if folder.is_file(name) else None
+
+
+def refuse_left_out(path: str | Path) -> None:
+    """Refuse to write a file afresh that git has, and that a sparse checkout leaves out."""
+    if left_out_content(path) is not None:
+        raise UsageError(f"this sparse checkout leaves out {os.path.relpath(path)}; add it with `git sparse-checkout`")
 
 
 def repository_of(folder: Path) -> Path | None:
@@ -188,7 +203,8 @@ def baseline_under(settings: Settings, file: str) -> Counter[BaselineEntry]:
     from embedlint.suppress.baseline import parse_baseline, read_baseline
 
     if settings.revision is None:
-        return read_baseline(file)
+        left_out = left_out_content(file)
+        return read_baseline(file) if left_out is None else parse_baseline(left_out, file)
     from embedlint.project.revision import open_revision
 
     revision = open_revision(*settings.revision)

@@ -9,7 +9,7 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 
-from embedlint.cli.project_options import NamedProject
+from embedlint.cli.project_options import NamedProject, refuse_left_out
 from embedlint.cli.verdict import Verdict
 from embedlint.core.escapes import printable
 from embedlint.core.findings import Finding, joined_by_group
@@ -33,6 +33,7 @@ def record(
     path: str, verdict: Verdict, settings: Settings, options: argparse.Namespace, project: NamedProject | None
 ) -> None:
     """Write the baseline. An entry is dropped only if the run would have found its fault again."""
+    refuse_left_out(path)
     triage, is_strict = verdict.triage, options.strict or settings.strict
     unchecked = [item for item in triage.unchecked if is_strict and not item.is_failure]
     items: Sequence[Finding | Unchecked] = [*triage.findings, *unchecked]

@@ -12,7 +12,7 @@ from pathlib import Path
 from textwrap import indent
 
 from embedlint.cli.commands import check
-from embedlint.cli.project_options import CONFIG_NAME, open_project, repository_of
+from embedlint.cli.project_options import CONFIG_NAME, left_out_content, open_project, refuse_left_out, repository_of
 from embedlint.cli.recording import record
 from embedlint.cli.selection import select
 from embedlint.cli.verdict import verdict_on_project
@@ -42,6 +42,8 @@ def run(options: argparse.Namespace) -> int:
     if not options.yes and not sys.stdin.isatty():
         raise UsageError("there is no terminal to ask on; add --yes to take every step")
     setup = _Setup(options)
+    for file in (setup.root / CONFIG_NAME, setup.top / automation.HOOK_FILE):
+        refuse_left_out(file)
     project = open_project(setup.check_options)
     model = model_of(project)
     partners = configuration.partners_in(project, model)
@@ -94,7 +96,7 @@ class _Setup:
         project = open_project(self.check_options)
         settings, verdict = project.settings, verdict_on_project(project, self.check_options)
         path = settings.baseline or str(self.root / configuration.BASELINE_FILE)
-        if settings.baseline and Path(path).exists():
+        if settings.baseline and (Path(path).exists() or left_out_content(path)):
             return
         found = verdict.triage if settings.baseline else select(verdict, settings, self.check_options, project)
         count = sum(finding.severity > Severity.NOTE for finding in found.findings)
@@ -157,4 +159,4 @@ def _stated_upstream(source: str) -> Upstream:
 
 def _read(folder: Path, path: str) -> Source:
     file = folder / path
-    return Source(path, decode(file.read_bytes()) if file.exists() else "")
+    return Source(path, decode(file.read_bytes() if file.exists() else left_out_content(file) or b""))
