@@ -14,7 +14,7 @@ from embedlint.core.headers import CSP, PERMISSIONS_POLICY
 from embedlint.core.remedies import ACCEPT_UNCHECKED
 from embedlint.core.source import Span, Unchecked
 from embedlint.core.urls import parse_url
-from embedlint.core.values import Items, Text, Unknown, Value
+from embedlint.core.values import HOLE, Items, Text, Unknown, Value
 from embedlint.data.features import TOOLS
 from embedlint.hosting.common.remedies import state_for_site
 from embedlint.pages.model import Page
@@ -24,6 +24,7 @@ _ENVIRONMENT = r"""\b(?:env|environ|getenv)(?:\.get\(["']|\.|[\[(]["'])([A-Z][A-
 _IN_TEMPLATE = (
     r"(?:\{\{-?|<%=|<\?=|<\?php\s+echo|[$#]\{|\{!!|@|\A\{?)\s*+[$.@]*+([A-Za-z_][\w.>-]*+)\s*+(?:[|;}?%!/-]|\Z)"
 )
+_HASH_FOR_SCRIPTS = r"(?i)(?:script|default)-src[^;]*'sha(?:256|384|512)-"
 AS_IF_NO_POLICY = "so it is checked as if it sent no policy"
 _CRAWL_THE_FRAME = f"check the frame with `embedlint crawl`, then {ACCEPT_UNCHECKED}"
 
@@ -38,6 +39,7 @@ def unchecked_in(pages: Iterable[Page]) -> Iterator[Unchecked]:
             if item not in seen:
                 seen.add(item)
                 yield from unchecked_item(item, page.views[0].window)
+                yield from _unknown_hash(item, page)
         for doubt in _of_headers(page):
             yield first_doubts.setdefault((doubt.path, doubt.reason), doubt)
         for window in page.views[0].window.walk():
@@ -65,6 +67,15 @@ def lack_of_header_source(page: Page) -> Unchecked:
         cause = f"`{page.site.unrelated_source}` was not seen to serve this site in production"
     remedy = state_for_site("`headers` or `headers-from`", "".join(page.site.key[:1]))
     return Unchecked(page.span.path, None, f"{cause}, {AS_IF_NO_POLICY}", remedy)
+
+
+def _unknown_hash(item: Item, page: Page) -> Iterator[Unchecked]:
+    """Yield an inline script that a template fills in, on a page whose CSP allows scripts by their hashes."""
+    if isinstance(item, Script) and item.code and not (item.url or item.nonce) and HOLE in item.code.text:
+        policies = page.views[0].response.headers.presuming().get(CSP) or ()
+        if any(re.search(_HASH_FOR_SCRIPTS, line.value.value) for line in policies):
+            reason = "a part of this inline script is computed, so it is not known whether a hash in the CSP matches it"
+            yield Unchecked.at(item.span, reason, "check the built site with `embedlint crawl`")
 
 
 def _is_unseen_with_tools(window: Window) -> bool:
