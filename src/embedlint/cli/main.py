@@ -26,13 +26,14 @@ class _ArgumentParser(argparse.ArgumentParser):
 
 
 def run_as_program() -> int:
-    # A run is short and frees little, so collecting at the usual pace, and once more on exit, costs a tenth of it.
-    gc.set_threshold(200_000)
+    # Collecting less often saves a twentieth of a small run. A far higher threshold only costs memory.
+    gc.set_threshold(20_000)
     # CPython maps and unmaps 16 kB whenever a call crosses the end of a block of frames, as the evaluators do at every
     # turn. A frame that is declared to be huge gets a block with room for all the others, and touches none of it.
+    # That saves a tenth of the run on a Go application.
     main.__code__ = main.__code__.replace(co_stacksize=2**17)
     status = main()
-    gc.freeze()
+    gc.freeze()  # the collection at exit would add a tenth to a small run
     return status
 
 

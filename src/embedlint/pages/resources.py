@@ -185,9 +185,7 @@ class Resources:
 
             with self._project.contained(path):
                 source = self._project.read(path)
-                code = (
-                    browser_code_of(source) if path.lower().endswith(".astro") else self._files.temporary_code(source)
-                )
+                code = browser_code_of(source) if path.lower().endswith(".astro") else self._files.code(source)
                 if not is_library(code):
                     return remembered(self._project, resources_in_code, code, self._surroundings)
         return []

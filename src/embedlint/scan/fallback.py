@@ -301,7 +301,7 @@ class FileFallback:
 
     @cached_property
     def _code(self) -> Code:
-        return files_of(self._project).temporary_code(self._source)
+        return files_of(self._project).code(self._source)
 
     @cached_property
     def _is_library(self) -> bool:

@@ -117,7 +117,7 @@ def is_development_module(files: ProjectFiles, path: str) -> bool:
     scripts = (other for other in project.ending(*SUFFIXES) if other != path and project.mentions(other, stem))
     is_imported = False
     for importer in (other for other in scripts if path in files.graph.imports(other)):
-        if not _imports_for_development(files.temporary_code(project.read(importer)), path, files):
+        if not _imports_for_development(files.code(project.read(importer)), path, files):
             return False
         is_imported = True
     templates = (other for other in project.ending(*markup.SUFFIXES) if other != path)

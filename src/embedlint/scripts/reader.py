@@ -42,7 +42,8 @@ class Reader:
         variables = {**committed_addresses(project), **project.settings.variables}
         self.settings = replace(project.settings, variables=variables)
         self._bindings: dict[Source, Bindings] = {}
-        self._code_of = cache(self._browser_code)
+        self._astro_code = cache(browser_code_of)
+        self._is_foreign = cache(self._is_foreign_script)
         self._code_at = cache(self._script_code)
         self.handlers = cache(self._uses_in_handlers)
         self._polyfilled_parts = cache(self._parts_supplied_in)
@@ -116,13 +117,16 @@ class Reader:
 
         return any(isinstance(item, Script) for item in items) and is_development_module(self._files, path)
 
-    def _browser_code(self, path: str) -> Code | None:
+    def _code_of(self, path: str) -> Code | None:
+        """Return the part of a file that is the site's own browser code."""
         source = self._project.read(path)
         if path.lower().endswith(COMPONENT_SUFFIXES):
-            return browser_code_of(source) if path.lower().endswith(".astro") else self._files.code(source)
+            return self._astro_code(source) if path.lower().endswith(".astro") else self._files.code(source)
+        return None if self._is_foreign(source) else self._files.code(source)
+
+    def _is_foreign_script(self, source: Source) -> bool:
         code = self._files.code(source)
-        is_foreign = is_built(code) or runs_on_server(code)
-        return None if is_foreign and not self._project.includes(path) else code
+        return (is_built(code) or runs_on_server(code)) and not self._project.includes(source.path)
 
     def _script_code(self, span: Span) -> Code:
         source = self._project.read(span.path)

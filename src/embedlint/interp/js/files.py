@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
+from weakref import WeakValueDictionary
 
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Source
@@ -15,25 +17,27 @@ from embedlint.parsers.javascript import Code
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, join, path_matcher
 
+KEPT_MODULES = 32  # a syntax tree takes some thirty times the memory of its text
+
 
 class Files:
-    """Parses each module once."""
+    """Gives all users of a module the same `Code`, and forgets a module that nothing has used for a while."""
 
     def __init__(
         self, resolve: Callable[[str, Source], Source | None], variables: Mapping[str, str], parsed: Iterable[Code] = ()
     ) -> None:
         self.resolve = resolve  # from a specifier and its importer
         self.variables = variables
-        self._codes = {code.source: code for code in parsed if not code.offset}
+        self._given = {code.source: code for code in parsed if not code.offset}
+        self._in_use = WeakValueDictionary(self._given)
+        self._recent = lru_cache(KEPT_MODULES)(self._shared_code)
 
     def code(self, source: Source) -> Code:
-        if source not in self._codes:
-            self._codes[source] = code_of(source)
-        return self._codes[source]
+        return self._recent(source)
 
-    def temporary_code(self, source: Source) -> Code:
-        """Return a module for a single use. Its tree takes thirty times the memory of its text, so it is not kept."""
-        return self._codes.get(source) or code_of(source)
+    def _shared_code(self, source: Source) -> Code:
+        code = self._in_use[source] = self._in_use.get(source) or code_of(source)
+        return code
 
     def matching(self, pattern: str, importer: Source) -> list[str] | None:
         """Return the specifiers that a relative glob stands for."""

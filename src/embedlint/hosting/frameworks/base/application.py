@@ -183,6 +183,8 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
                 )
             elif not self.follow(path).is_whole and is_page_path(path):
                 self.project.note(Unchecked.at(endpoint.span, TOO_MANY_STEPS, STATE_THE_HEADERS))
+        if others:
+            self.follow(HOLE)  # this shows what the middleware writes, which may be all that there is
         for endpoint, path in others:
             if not self.coverage.has_seen_every_write():
                 self.exchange.attempt(partial(self.handle, endpoint), path)
