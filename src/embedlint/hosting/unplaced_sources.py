@@ -76,7 +76,10 @@ class UnplacedSources:
         if host.role is not Role.UNFOLLOWED or not deployment.is_followed:
             return is_within(deployment.folder, home)
         has_code = deployment.hosts[-1].role is not Role.SERVER
-        return has_code and home == deployment.folder and _is_started(self._project, host.span.path)
+        if not has_code or home != deployment.folder:
+            return False
+        entries = frozenset(path for own in deployment.hosts if own.role in _CODE for path in own.claimed)
+        return _is_started(self._project, host.span.path, entries)
 
     def _stands_behind(self, host: Host, deployment: Deployment) -> bool:
         if not deployment.hosts or deployment.hosts[-1].role >= Role.APPLICATION:
@@ -235,8 +238,8 @@ def _configs_in(project: Project, package: str) -> list[str]:
 
 
 @kept_on_owner
-def _is_started(project: Project, path: str, hops: int = MAX_HOPS) -> bool:
-    """Return whether a manifest starts this script, or one that imports it. Frameworks' models follow the rest."""
+def _is_started(project: Project, path: str, entries: frozenset[str], hops: int = MAX_HOPS) -> bool:
+    """Return whether a manifest starts this script, or one that imports it. A framework starts its `entries`."""
     if not path.endswith(SCRIPT_ENDINGS):
         return False
     stem = path.rpartition(".")[0].removesuffix("/index").rpartition("/")[2].encode()
@@ -248,5 +251,6 @@ def _is_started(project: Project, path: str, hops: int = MAX_HOPS) -> bool:
         if user.endswith("package.json") or not (is_endpoint(project, user) or exclusion_of(project, user))
     )
     return any(
-        not user.endswith(SCRIPT_ENDINGS) or _is_started(project, user, hops - 1) for user in islice(users, MAX_USERS)
+        user in entries or not user.endswith(SCRIPT_ENDINGS) or _is_started(project, user, entries, hops - 1)
+        for user in islice(users, MAX_USERS)
     )

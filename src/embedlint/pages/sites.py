@@ -19,6 +19,9 @@ from embedlint.project.files import Project
 if TYPE_CHECKING:
     from embedlint.hosting.site_wide.addition import Addition, SitePolicy
 
+# A server's stock error page holds nothing of the site, and often has no headers.
+_ERROR_PAGE = re.compile(r"/[45][0x][\dx]\.html?$")
+
 
 def site_of(
     project: Project, deployment: Deployment, placed: Mapping[Placement, Content], number: int, ask: Ask
@@ -65,7 +68,7 @@ def distinct_policies(site: Site, only_rendered: bool = False) -> list[Response]
 
     `only_rendered` leaves out the files that are sent as they are, where the site has other pages.
     """
-    pages = [response for path, response in site.samples if is_page_path(path)]
+    pages = [response for path, response in site.samples if is_page_path(path) and not _ERROR_PAGE.search(path)]
     if only_rendered and any(page.status == 200 and not page.file for page in pages):
         pages = [page for page in pages if not page.file]
     # A repository lacks the built files, so a missing one stands in for a page when nothing else does.

@@ -59,10 +59,13 @@ def _writers(project: Project, modelled: Sequence[Host]) -> Iterator[Host]:
     claims = grouped((path, host) for host in modelled for path in host.claimed)
     # A framework's model runs a page's own code only when a request reaches it.
     pages = {path for host in modelled for route in host.routes if not route.client_side for path in route.files}
+    # A model may follow a value into a file of constants that it does not claim.
+    followed = {(header.value.span.path, header.key) for host in modelled for header in host.written}
     for path in files_naming_a_header(project):
         if path not in pages and not exclusion_of(project, path):
             with project.contained(path):
-                if headers := _unclaimed_writes(project, path, claims.get(path, ())):
+                writes = _unclaimed_writes(project, path, claims.get(path, ()))
+                if headers := tuple(header for header in writes if (path, header.key) not in followed):
                     yield _host(headers, Role.UNMODELLED if _is_layer(project, path) else Role.UNFOLLOWED)
 
 

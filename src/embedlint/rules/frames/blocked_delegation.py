@@ -134,9 +134,11 @@ def _problem(embedding: Embedding, refused: Sequence[Declaration]) -> Problem:
 def _severity(embedding: Embedding, refused: set[str]) -> Severity:
     if TOOLS in refused:
         return Severity.ERROR
+    asked = set(attribute_policy(embedding.element.allow).declarations)
     if embedding.window.url and is_stock_embed(embedding.window.url):
-        return Severity.NOTE
-    is_pasted = len(_BOILERPLATE.intersection(attribute_policy(embedding.element.allow).declarations)) > 1
+        # No vendor's snippet asks for essential features alone, so someone wrote that `allow` on purpose.
+        return Severity.WARNING if asked <= ESSENTIAL else Severity.NOTE
+    is_pasted = len(_BOILERPLATE & asked) > 1
     is_on_a_page = embedding.page.route is not None or embedding.page.is_document
     return Severity.ERROR if refused & ESSENTIAL and is_on_a_page and not is_pasted else Severity.WARNING
 

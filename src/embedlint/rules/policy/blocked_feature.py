@@ -50,19 +50,28 @@ def blocked_feature(model: Model) -> Iterator[Problem]:
     ```
     """
     judged = [
-        (page, need, _refusals(windows, need))
+        (page, need, _refusals(windows, need), _is_decided(windows, need))
         for page, windows in own_windows(model)
         if windows[0].element is None or page.captured  # in a checkout, a framed document is also a page
         for need in needs_of(windows[0])
     ]
-    working = {(page.site, identity(page, need.span)) for page, need, entries in judged if page.route and not entries}
-    for page, need, entries in judged:
+    working = {
+        (page.site, identity(page, need.span))
+        for page, need, entries, is_decided in judged
+        if page.route and is_decided and not entries
+    }
+    for page, need, entries, _ in judged:
         if entries:
             is_shared = (page.site, identity(page, need.span)) in working
             yield _problem(page, need, entries, "the page's header", _severity(page, need, is_shared))
         else:
             yield from _after_router(page, need)
     yield from _in_frames(model)
+
+
+def _is_decided(windows: Sequence[Window], need: Need) -> bool:
+    """Return whether the header is known, without which a page is no evidence that the code works."""
+    return all(window.allows(feature).holds is not None for window in windows for feature in need.features)
 
 
 def _refusals(windows: Sequence[Window], need: Need) -> list[Declaration]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from embedlint.core.memo import kept_on_owner
 from embedlint.core.records import value_record
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
@@ -11,13 +12,16 @@ from embedlint.hosting.frameworks.header_writes import (
     HeaderWrite,
     HeaderWrites,
     Operation,
+    possible_writes,
     unknown_writes,
 )
 from embedlint.hosting.frameworks.javascript.configs import FrameworkConfig
+from embedlint.hosting.scan.names import SCRIPT_ENDINGS
 from embedlint.interp.js.choices import is_nullish, span_of
 from embedlint.interp.js.coercion import string_of, truth
 from embedlint.interp.js.members import entries_of, is_complete
 from embedlint.interp.js.objects import ABSENT, Arr, Obj, Val, is_certain
+from embedlint.project.files import Project
 
 
 @value_record
@@ -30,6 +34,7 @@ class _Option:
 
 
 FOR_ANY_RESOURCE = ("referrer-policy", "x-frame-options")  # it sends the other headers with rendered pages only
+_HOOK = "nuxt-security:routeRules"
 _REPORT_ONLY = "contentSecurityPolicyReportOnly"
 _OPTIONS = (
     _Option(
@@ -54,6 +59,19 @@ _OPTIONS = (
     _Option("crossOriginOpenerPolicy", "Cross-Origin-Opener-Policy", "same-origin"),
     _Option("crossOriginEmbedderPolicy", "Cross-Origin-Embedder-Policy", "credentialless"),
 )
+# What `strict: true` puts in place of the defaults, as of version 2.5.
+_STRICT_DEFAULTS = {
+    "permissionsPolicy": "accelerometer=(), autoplay=(), camera=(), display-capture=(), encrypted-media=(), "
+    "fullscreen=(), geolocation=(), gyroscope=(), magnetometer=(), microphone=(), midi=(), payment=(), "
+    "picture-in-picture=(), publickey-credentials-get=(), screen-wake-lock=(), sync-xhr=(self), usb=(), "
+    "web-share=(), xr-spatial-tracking=()",
+    "contentSecurityPolicy": "base-uri 'none'; default-src 'none'; connect-src 'self'; font-src 'self'; "
+    "form-action 'self'; frame-ancestors 'self'; frame-src 'self'; img-src 'self'; manifest-src 'self'; "
+    "media-src 'self'; object-src 'none'; script-src-attr 'none'; style-src 'self' 'nonce-{{nonce}}'; "
+    "script-src 'self' 'strict-dynamic' 'nonce-{{nonce}}'; upgrade-insecure-requests; worker-src 'self'",
+    "xFrameOptions": "DENY",
+    "crossOriginEmbedderPolicy": "require-corp",
+}
 
 
 def security_writes(
@@ -64,22 +82,38 @@ def security_writes(
     enabled = [value for setting in settings if not is_nullish(value := config.at(setting, "enabled"))]
     if enabled and config.is_off(enabled[-1]):
         return ()
-    if any(truth(config.at(given, "strict")) is not False for given in options):
-        return unknown_writes(
-            span, "the strict defaults of nuxt-security are not modelled", [o.header.lower() for o in _OPTIONS]
-        )
+    strictness = [truth(config.at(given, "strict")) for given in options]
+    if None in strictness:
+        return unknown_writes(span, "`strict` cannot be evaluated", [option.header.lower() for option in _OPTIONS])
+    defaults = _STRICT_DEFAULTS if any(strictness) else {}
     writes: HeaderWrites = ()
     for option in _OPTIONS:
         if option.name == "contentSecurityPolicy" and any(
             truth(config.at(setting, _REPORT_ONLY)) for setting in settings
         ):
             continue
-        layers: list[Val] = [Text(option.default, span), *(_setting(config, given, option) for given in options)]
+        default = defaults.get(option.name, option.default)
+        layers: list[Val] = [Text(default, span), *(_setting(config, given, option) for given in options)]
         for pattern, rule in rules:
             # The plain headers of `/**` rank below even the defaults.
             layers.insert(0 if pattern == "/**" else len(layers), _plain(config.at(rule, "headers"), option))
             layers.append(_setting(config, config.at(rule, "security"), option))
         writes += _merged(config, [layer for layer in layers if not is_nullish(layer)], option, span)
+    from_hooks = _hook_writes(config.runtime.project)
+    rewritten = {write.key for write in from_hooks if write.condition is True}
+    return (*(write for write in writes if write.key not in rewritten), *from_hooks)
+
+
+@kept_on_owner
+def _hook_writes(project: Project) -> HeaderWrites:
+    """Return unknown values for the headers whose options a server plugin names, as it changes the rules at start."""
+    writes: HeaderWrites = ()
+    for path in (path for path in project.ending(*SCRIPT_ENDINGS) if project.mentions(path, _HOOK.encode())):
+        source = project.read(path)
+        start = source.text.index(_HOOK)
+        named = [option.header.lower() for option in _OPTIONS if option.name in source.text]
+        span, reason = source.span(start, start + len(_HOOK)), "this hook changes the settings of nuxt-security"
+        writes += unknown_writes(span, reason, named) if named else possible_writes(span, reason)
     return writes
 
 

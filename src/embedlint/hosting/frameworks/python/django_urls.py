@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from embedlint.core.source import Span
-from embedlint.core.values import HOLE, Text
+from embedlint.core.values import HOLE, Text, shown
 from embedlint.hosting.common.directives import MAX_NESTING
 from embedlint.hosting.common.samples import regex_samples
 from embedlint.hosting.frameworks.python.application import PythonEndpoint, translated
@@ -61,7 +61,9 @@ def endpoints_in(
             continue
         call = item.call
         written, target = string_of(call.get(0, "route")), call.get(1, "view")
-        if prefix.route == "/" and (written != HOLE or getattr(target, "last_name", "") == "include()"):
+        if written.startswith(f"{HOLE}/"):
+            written = shown(written)  # a segment that the deployment names, as in f"{ADMIN_URL}/"
+        elif prefix.route == "/" and (written != HOLE or getattr(target, "last_name", "") == "include()"):
             written = written.lstrip(HOLE)  # a base path that the deployment may set, and usually leaves empty
         own = prefix.extended(*(translated if item.last_name == "path()" else _from_regex)(written))
         if isinstance(target, ExternalObject) and target.last_name == "include()" and target.call:
