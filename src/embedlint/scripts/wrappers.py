@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 _NAMED_TOOL = r"""\bname: ?["'][\w.-]+["'],\s*(?:title|description)\b"""
 _THE_API = ("modelContext.", "modelContext?.")  # after which `registerTool` means no wrapper of that name
 _SMALL_CLASS = 20_000  # characters; a larger one is an application, not a wrapper
+_IMPORT_CLAUSE = re.compile(
+    r"(?P<default>\bdefault\s*(?:as\s|:)\s*)?(?<![\w$])(?P<name>[\w$]++)\s*(?:,\s*\{[^}]*\}\s*|(?P<brace>\})\s*)?"
+    r"(?:from|=\s*require\s*\()\s*\Z"
+)
 _EXPORTS_DEFAULT = r"(?:export\s+default|module\.exports\s*=)\s*(?:[\w.]+\s*\(\s*|new\s+)*"
 
 
@@ -98,12 +102,26 @@ def local_names(wrappers: Iterable[str], text: str, stem: str) -> dict[str, str]
     for name in wrappers:
         if name == "default":
             for path in re.finditer(rf"""["'][^"'\n]*{re.escape(stem)}[\w./]*["']""", text):
-                clause = r"(?<![\w$])([\w$]++)\s*(?:,\s*\{[^}]*\}\s*|\}\s*)?(?:from|=\s*require\s*\()\s*\Z"
-                found.update(dict.fromkeys(re.findall(clause, text[max(0, path.start() - 300) : path.start()]), name))
+                found.update(
+                    dict.fromkeys(_default_import(text[max(0, path.start() - 300) : path.start()], stem), name)
+                )
         elif any(not text.endswith(_THE_API, 0, at) for at in uses_of(name, text)):
             found.update(dict.fromkeys([name, *_aliases(name, text)], name))
     found.pop("default", None)
     return found
+
+
+def _default_import(clause: str, stem: str) -> list[str]:
+    """Return the name that an import, given up to its path, has for the default export.
+
+    In braces that is `default as NAME`, or the file's own name, which a barrel usually gives it.
+    """
+    found = _IMPORT_CLAUSE.search(clause)
+    if found is None:
+        return []
+    is_named_export = found["brace"] and not found["default"]
+    is_files_name = found["name"].lower() == re.sub(r"[-_.]", "", stem).lower()
+    return [found["name"]] if is_files_name or not is_named_export else []
 
 
 def outermost_wrapper(sighting: Sighting) -> dict[str, Span]:

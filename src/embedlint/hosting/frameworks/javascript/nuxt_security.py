@@ -86,8 +86,10 @@ def security_writes(
     if None in strictness:
         return unknown_writes(span, "`strict` cannot be evaluated", [option.header.lower() for option in _OPTIONS])
     defaults = _STRICT_DEFAULTS if any(strictness) else {}
+    from_hooks = _hook_writes(config.runtime.project)
+    rewritten = {write.key for write in from_hooks if write.condition is True}
     writes: HeaderWrites = ()
-    for option in _OPTIONS:
+    for option in (option for option in _OPTIONS if option.header.lower() not in rewritten):
         if option.name == "contentSecurityPolicy" and any(
             truth(config.at(setting, _REPORT_ONLY)) for setting in settings
         ):
@@ -99,9 +101,7 @@ def security_writes(
             layers.insert(0 if pattern == "/**" else len(layers), _plain(config.at(rule, "headers"), option))
             layers.append(_setting(config, config.at(rule, "security"), option))
         writes += _merged(config, [layer for layer in layers if not is_nullish(layer)], option, span)
-    from_hooks = _hook_writes(config.runtime.project)
-    rewritten = {write.key for write in from_hooks if write.condition is True}
-    return (*(write for write in writes if write.key not in rewritten), *from_hooks)
+    return writes + from_hooks
 
 
 @kept_on_owner
