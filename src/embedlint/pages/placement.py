@@ -197,7 +197,8 @@ class Placer:
                 if (deployment, path.rstrip("/")) in known or not classify(path, (), self._project.settings)[0]:
                     continue
                 response = deployment.get(path)
-                if _is_like(response, deployment.get(ANY_OTHER_PATH)):
+                other_path = f"{ANY_OTHER_PATH}/" if path.endswith("/") else ANY_OTHER_PATH
+                if _is_like(response, deployment.get(other_path)):
                     continue  # every path gets this answer, so the mention does not make it a page
                 if response.status == 200 and response.file and markup.is_markup(response.file):
                     known.add((deployment, path.rstrip("/")))
