@@ -94,6 +94,10 @@ class Environment:
         """Return the query as it was sent, without the `?`."""
         return self.url.query if self.url and HOLE not in self.query() else HOLE
 
+    def with_query(self, path: str) -> str:
+        """Return a path with the query of the request's URL, as `REQUEST_URI` has it."""
+        return f"{path}?{self.url.query}" if self.url and self.url.query else path
+
     def cookies(self) -> dict[str, str]:
         """Return the cookies. The key `HOLE` means that there may be others."""
         self.inputs_read.add("cookies")

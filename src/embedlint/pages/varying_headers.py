@@ -18,8 +18,9 @@ from embedlint.pages.model import Site
 _RESTRICTIONS = (PERMISSIONS_POLICY, FEATURE_POLICY, CSP, "x-frame-options")
 # The names for a URL with its query, in servers and frameworks. An nginx `map` has its tests on the lines that follow.
 _WHOLE_URL = (
-    r"(?i)\bmap\s+\$request_uri[^}]{0,2000}"
-    r"|\b(?:req(?:uest)?\.url|original_?url|request_?uri|the_request|(?:get_)?full_?path|url_(?:sub|reg)|pathq)\b.{0,200}"
+    r"(?i)\bmap\s+\$request_uri[^}]{0,2000}|\{(?:http\.request\.)?uri\}.{0,200}"
+    r"|\b(?:req(?:uest)?\.url|original_?url|(?:get)?request_?uri|the_request|url_(?:sub|reg)|pathq"
+    r"|(?:get_|original_)?full_?path)\b.{0,200}"
 )
 _MAX_URL_TESTS, _MAX_PATHS = 10, 3  # that are tried for each file, and for each line
 

@@ -93,6 +93,42 @@ def nginx(pattern):
     return {"nginx.conf": mapped + "server { root public; add_header Permissions-Policy $policy; }"}
 
 
+def php(test):
+    return {"index.php": f'<?php if ({test}) header("Permissions-Policy: tools=()"); ?><html><p>Hello</p></html>'}
+
+
+def go(subject):
+    code = f"""
+        package main
+        import ("net/http"; "strings")
+        func main() {{
+            files := http.FileServer(http.Dir("public"))
+            http.ListenAndServe(":80", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {{
+                if !strings.Contains({subject}, "embed=1") {{ w.Header().Set("Permissions-Policy", "tools=()") }}
+                files.ServeHTTP(w, r)
+            }}))
+        }}
+    """
+    return {"go.mod": "module app\n", "main.go": code}
+
+
+def rails(subject):
+    controller = f"""
+        class HomeController < ActionController::Base
+          def index
+            response.headers["Permissions-Policy"] = "tools=()" unless {subject}.include?("embed=1")
+          end
+        end
+    """
+    return {
+        "Gemfile": 'gem "rails"\n',
+        "config/application.rb": "class Application < Rails::Application\nend\n",
+        "config/routes.rb": 'Rails.application.routes.draw do\n  get "/home", to: "home#index"\nend\n',
+        "app/controllers/home_controller.rb": controller,
+        "app/views/home/index.html.erb": "<p>Hello</p>",
+    }
+
+
 EMBED = {"type": "query", "key": "embed"}
 
 
@@ -104,6 +140,14 @@ EMBED = {"type": "query", "key": "embed"}
         (express("/[?&]embed=/.test(req.url)"), True),
         (express('req.url.startsWith("/embed")'), False),
         (express('req.path.includes("/embed")'), False),
+        (php('strpos($_SERVER["REQUEST_URI"], "embed=1") === false'), True),
+        (php('strpos($_SERVER["REQUEST_URI"], "/embed") !== 0'), False),
+        (php('$_SERVER["REQUEST_URI"] === "/"'), True),
+        (go("r.RequestURI"), True),
+        (go("r.URL.Path"), False),
+        (rails("request.fullpath"), True),
+        (rails("request.path"), False),
+        (caddy(f'@plain not expression {{uri}}.contains("embed=1")\nheader @plain {CLOSED}'), True),
         (nginx("~embed=1"), True),
         (nginx("~^/embed"), False),
         (haproxy("query -m sub embed"), True),

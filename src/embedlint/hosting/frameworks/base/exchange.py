@@ -130,6 +130,7 @@ class FollowedExchange:
         """Run some work as one request."""
         self.begin(path)
         self.library.values["path"] = self.evaluator.text(path)
+        self.library.values["request_target"] = self.evaluator.text(self.evaluator.environment.with_query(path))
         self.evaluator.steps_left = self.evaluator.call_steps_left = REQUEST_STEPS
         self.evaluator.call_budget = REQUEST_CALL_BUDGET
         with self.evaluator.rolled_back():

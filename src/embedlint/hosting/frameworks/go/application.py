@@ -115,9 +115,8 @@ class GoApplication(FrameworkApplication[GoEvaluator]):
     ALIASES = {
         **dict.fromkeys(("ResponseWriter", "context.Writer", "context.Response()", "response.Writer"), "response"),
         **dict.fromkeys(("Request", "context.Request", "context.Request()", "request.WithContext()"), "request"),
-        **dict.fromkeys(
-            ("request.URL.Path", "request.RequestURI", "request.URL.EscapedPath()", "context.Path()"), "path"
-        ),
+        **dict.fromkeys(("request.URL.Path", "request.URL.EscapedPath()", "context.Path()"), "path"),
+        "request.RequestURI": "request_target",
         **dict.fromkeys(("request.Method", "context.Method()", "http.MethodGet"), "GET"),
         **dict.fromkeys(("Context", "Ctx", "context.Status()"), "context"),
     }

@@ -144,8 +144,9 @@ class HttpFoundation(FrameworkPart[PhpEvaluator]):
                 "request.header request.$headers.get": reading(HEADER),
                 "request.hasHeader request.$headers.has": testing_for(HEADER),
                 "is_a": _is_a,
-                "request.getPathInfo request.getRequestUri": lambda http, call: Text(
-                    http.exchange.path or HOLE, call.span
+                "request.getPathInfo": lambda http, call: Text(http.exchange.path or HOLE, call.span),
+                "request.getRequestUri": lambda http, call: Text(
+                    http.evaluator.environment.with_query(http.exchange.path or HOLE), call.span
                 ),
                 "request.isSecure request.secure response.isSuccessful response.isOk": returning(True),
                 "response.isRedirection response.isRedirect request.isXmlHttpRequest request.ajax": returning(False),

@@ -56,7 +56,7 @@ class PhpRuntime(FrameworkPart[PhpEvaluator]):
             return self.evaluator.recall("script") or Text(HOLE, call.span)
         if name.startswith("APP_") or name in self.project.settings.variables:  # it also holds the environment
             return self.environment(call)
-        given = {"REQUEST_URI": self.exchange.path or HOLE, "HTTPS": "on"}
+        given = {"REQUEST_URI": self.evaluator.environment.with_query(self.exchange.path or HOLE), "HTTPS": "on"}
         given["DOCUMENT_ROOT"] = "".join(f"/{mount.folder}" for mount in self.app.mounts[:1])
         return Text(given[name], call.span) if name in given else reading(Environment.cgi_variable)(self, call)
 

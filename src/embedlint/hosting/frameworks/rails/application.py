@@ -70,7 +70,8 @@ class Rails(FrameworkApplication[RubyEvaluator]):
         **dict.fromkeys(("Rails.application.config", "Rails.configuration", f"{SELF}.config"), "config"),
         **dict.fromkeys(("response.headers", "response.header", f"{SELF}.headers"), "headers"),
         **dict.fromkeys(("Rack.Request.new", "ActionDispatch.Request.new", f"{SELF}.request"), "request"),
-        **dict.fromkeys(("request.path", "request.fullpath", "request.path_info", "request.original_fullpath"), "path"),
+        **dict.fromkeys(("request.path", "request.path_info"), "path"),
+        **dict.fromkeys(("request.fullpath", "request.original_fullpath"), "request_target"),
         **dict.fromkeys(("Rails.application.middleware", f"{SELF}.middleware"), "config.middleware"),
         "ActionDispatch.Response.default_headers": "config.action_dispatch.default_headers",
         f"{SELF}.response": "response",
@@ -205,7 +206,9 @@ class Rails(FrameworkApplication[RubyEvaluator]):
         return self.exchange.header(call.get(0))
 
     def _environment(self, call: Invocation) -> Value:
-        is_path = string(call.get(0)) in ("PATH_INFO", "REQUEST_PATH", "REQUEST_URI", "ORIGINAL_FULLPATH")
+        if string(call.get(0)) in ("REQUEST_URI", "ORIGINAL_FULLPATH"):
+            return self.library.values["request_target"]
+        is_path = string(call.get(0)) in ("PATH_INFO", "REQUEST_PATH")
         if is_path or getattr(call.get(0), "name", "").endswith("PATH_INFO"):
             return self.library.values["path"]
         return reading(Environment.cgi_variable)(self, call)
