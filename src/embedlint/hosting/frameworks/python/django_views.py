@@ -104,6 +104,8 @@ def _class_decorators(python: WebInterpreter, lineage: Sequence[Value]) -> list[
 def _for_model(template: str, python: WebInterpreter, instance: PythonInstance) -> str:
     if "{}" not in template:
         return template
+    if suffixes := template_names(python.attribute(instance, "template_name_suffix")):
+        template = "{}" + suffixes[0] + ".html"
     name = python.member_source(instance.of, "model").rpartition(".")[2].lower()
     app = instance.of.scope.module.path.removesuffix("/__init__.py").partition("/views")[0] if instance.of else ""
-    return template.format(f"{app.rpartition('/')[2]}/{name}")
+    return template.replace("{}", f"{app.rpartition('/')[2]}/{name}")
