@@ -111,3 +111,9 @@ def test_a_sparse_checkout_reads_the_policy_files_that_it_leaves_out_and_overwri
     assert git(tmp_path, "diff", "--name-only") == ""
     git(tmp_path, "sparse-checkout", "set", "--no-cone", "/docs/")
     assert "leaves out .embedlint.yaml" in run(tmp_path, "init", "--yes").err
+
+
+def test_a_picture_of_a_dockerfile_is_not_listed(tmp_path):
+    config = 'server { root /srv/public; add_header Permissions-Policy "tools=()"; }'
+    files = {"nginx.conf": config, "public/index.html": "<p>Hello</p>", "dockerfile.png": b"\x89PNG" + bytes(200)}
+    assert run_json(write(tmp_path, files), "check")["unchecked"] == []

@@ -118,7 +118,9 @@ def serve_go(copy, port):
     shutil.copytree(copy.site, module)
     settings = ("GO111MODULE=off", f"GOPATH={copy.run}:{GO_LIBRARIES}", "CGO_ENABLED=0", "GOTOOLCHAIN=local")
     package = module / main.parent.relative_to(copy.site)
-    copy.call("env", *settings, "go", "build", "-C", package, "-o", copy.run / "server")
+    # Each test has a cache folder of its own, in which Go would build its standard library again.
+    build_cache = Path(tempfile.gettempdir(), "embedlint-go-build")
+    copy.call("env", *settings, f"GOCACHE={build_cache}", "go", "build", "-C", package, "-o", copy.run / "server")
     copy.start(port, "env", "GODEBUG=httpmuxgo121=0", copy.run / "server")
 
 

@@ -233,6 +233,7 @@ class _Pages:
                 sensitive = None
             if not (sensitive or matches_pattern(placement.route, self.project.settings.exempt_routes)):
                 sensitive = placement.sensitive
+            is_assumed = placement.is_assumed and not placement.files
             is_screen = not sensitive and self._shows_every_screen(placement)
             if is_screen:
                 sensitive, field = self._classify(span.path, placement.route, tuple(flatten(content)))
@@ -244,7 +245,8 @@ class _Pages:
                 views=(self._view(deployment, placement.path, self.ask(deployment, placement.path), content),),
                 declared_at=declared if declared and declared.path != span.path else None,
                 client_side=placement.client_side,
-                doubtful=bool(sensitive and (is_screen or (not declared and self._may_be_part(span.path)))),
+                doubtful=bool(sensitive)
+                and (is_screen or is_assumed or (not declared and self._may_be_part(span.path))),
                 sensitive=sensitive,
                 sensitive_field=field,
             )

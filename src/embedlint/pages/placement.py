@@ -33,6 +33,7 @@ class Placement:
     client_side: bool = False
     shell: str | None = None  # the single-page application's document, for a client-side route
     sensitive: str | None = None  # as in `Route`
+    is_assumed: bool = False  # likewise
 
     @property
     def own_file(self) -> str | None:
@@ -134,7 +135,14 @@ class Placer:
             path = sample_path(spelling)
             if route.client_side or (deployment.get(path).status not in _NOT_SERVED and deployment.passes_on(path)):
                 yield Placement(
-                    deployment, spelling, tuple(files), route.span, route.client_side, shell, route.sensitive
+                    deployment,
+                    spelling,
+                    tuple(files),
+                    route.span,
+                    route.client_side,
+                    shell,
+                    route.sensitive,
+                    route.is_assumed,
                 )
                 return
 

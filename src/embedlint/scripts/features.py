@@ -54,7 +54,7 @@ def _method_name(thing: Thing) -> str:
 
 
 def _asks_for(option: str, call: Place, tracer: Tracer) -> bool:
-    skipped = call.callee.key == "call"
+    skipped = 1 if call.callee.key == "call" else 0  # `f.call` takes the receiver first
     for given in call.arguments[skipped : skipped + 1]:
         for place in (given, *in_each_call(given)):
             options = tracer.things(place)

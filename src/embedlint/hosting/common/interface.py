@@ -84,6 +84,7 @@ class Route:
     client_side: bool = False  # reached without loading a new document
     name: str = ""  # what links call it: `route("login")`, `{% url "login" %}`, and `login_path` without `_path`
     sensitive: str | None = None  # its kind, such as "admin", where a library's page has one whatever its path
+    is_assumed: bool = False  # its handler was not seen to send anything, so it may only redirect
 
 
 class Match(IntEnum):

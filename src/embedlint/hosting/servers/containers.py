@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import decode
+from embedlint.project.facts import matches
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, join, lineage
 
@@ -31,8 +32,7 @@ def dockerfiles_of(project: Project) -> list[str]:
     return [
         path
         for path, name in names.items()
-        if "dockerfile" in name
-        or "containerfile" in name
+        if (("dockerfile" in name or "containerfile" in name) and project.skim(path, matches, rb"\S"))
         or ("." not in name and project.matches(path, _STARTS_AN_IMAGE))
     ]
 

@@ -180,6 +180,7 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
                     tuple(templates),
                     name=endpoint.name,
                     sensitive=endpoint.sensitive,
+                    is_assumed=not endpoint.sensitive and all(page.kind == "endpoint" for page in pages),
                 )
             elif not self.follow(path).is_whole and is_page_path(path):
                 self.project.note(Unchecked.at(endpoint.span, TOO_MANY_STEPS, STATE_THE_HEADERS))
