@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import decode
-from embedlint.project.facts import matches
+from embedlint.project.facts import fact
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, join, lineage
 
@@ -25,6 +25,11 @@ class Copy(NamedTuple):
     declared_in: str
 
 
+@fact
+def _has_text(data: bytes) -> bool:
+    return bool(data)
+
+
 @kept_on_owner
 def dockerfiles_of(project: Project) -> list[str]:
     """Return the files that build an image. `docker build -f` takes any name, so one with no extension is looked at."""
@@ -32,7 +37,7 @@ def dockerfiles_of(project: Project) -> list[str]:
     return [
         path
         for path, name in names.items()
-        if (("dockerfile" in name or "containerfile" in name) and project.skim(path, matches, rb"\S"))
+        if (("dockerfile" in name or "containerfile" in name) and project.skim(path, _has_text))
         or ("." not in name and project.matches(path, _STARTS_AN_IMAGE))
     ]
 
