@@ -98,3 +98,14 @@ def test_a_modelled_config_is_not_counted_twice(tmp_path):
 def test_a_bad_value_is_reported_where_it_is_written(tmp_path):
     files = {"index.php": "<?php\nheader('Permissions-Policy: camera=(); tools=()');"}
     assert [(it["path"], it["line"]) for it in findings(tmp_path, files, "invalid-policy")] == [("index.php", 2)]
+
+
+@pytest.mark.parametrize("apostrophe", ["""'"'"'""", "'\\''"])
+def test_a_policy_that_a_shell_command_prints_is_read_past_its_escaped_apostrophes(tmp_path, apostrophe):
+    policy = "default-src 'self'; frame-src 'self' https://video.example;".replace("'", apostrophe)
+    files = {
+        "Dockerfile": f"""FROM nginx\nRUN printf 'add_header Content-Security-Policy "{policy}";' > /etc/a.conf""",
+        "index.html": '<iframe src="https://video.example/"></iframe><iframe src="https://maps.example/"></iframe>',
+    }
+    (found,) = findings(tmp_path, files, "blocked-frame")
+    assert "`frame-src` does not allow https://maps.example" in found["message"]

@@ -39,6 +39,8 @@ _KEYS = {key.replace("-", ""): key for key in POLICY_HEADERS}
 _COMMENT = re.compile(r"(?ms)<!--.*?(?:-->|\Z)|^[ \t]*(?:/\*.*?(?:\*/|\Z)|=begin.*?(?:^=end|\Z)|(?:#|//|;)[^\n]*)")
 _NEXT_PART = re.compile(r"""["'`]\s*[,\\]?\s*f?["'`][\s,;]*[a-z-]+(?:=\(|-src )""")
 _STARTS_A_STRING = re.compile(r'(?<=[^\\]")')  # inside a string of JSON, a name is part of some prose or sample
+_SHELL_APOSTROPHE = re.compile(r"""'"'"'|'\\''(?=[\w\s;"-])""")  # how a script puts `'` inside single quotes
+_PADDING = "\x01"  # keeps the offsets where such an escape is shortened
 _CONTINUED_STRING = re.compile(r'(?<=[\s;])"\\\s*\n\s*"')
 _ESCAPED_PAIR = re.compile(r'("?)\\"([\w-]+)\\"(\s*:\s*)\\"([^"\\\n]*)\\"("?)')
 _NOT_A_RESPONSE_HEADER = re.compile(r"(?i)report.?only|http-?equiv|extension_pages")
@@ -72,6 +74,8 @@ def writes_in(project: Project, path: str) -> tuple[Header, ...]:
         key, value = _KEYS[re.sub("[-_]", "", found[1].lower())], sighting.value
         if value and path.endswith(".sh") and _CONTINUED_STRING.search(value.span.text):
             value = Text(" ".join(value.value.replace('""', "").split()), value.span)
+        if value and _PADDING in value.value:
+            value = Text(value.value.replace(_PADDING, ""), value.span)
         name = found[1] if "-" in found[1] else key.title()
         span = source.span(found.start(), max(found.end(), value.span.end) if value else found.end())
         if value is None or _is_only_a_part(key, value, text):
@@ -118,6 +122,7 @@ def _position(header: Header) -> int:
 
 def _without_comments(source: Source) -> str:
     text = _COMMENT.sub(lambda comment: re.sub(r"[^\r\n]", " ", comment[0]), with_line_feeds(source.text))
+    text = _SHELL_APOSTROPHE.sub(lambda escape: "'".ljust(len(escape[0]), _PADDING), text)
     return _as_plain_json(text) if source.path.endswith(".sh") else text
 
 
