@@ -55,10 +55,11 @@ class Job:
 @dataclass(frozen=True)
 class Cost:
     seconds: float
+    cpu_seconds: float  # on a busy machine, only these can be compared
     megabytes: float
 
     def __str__(self) -> str:
-        return f"{self.seconds * 1000:.0f} ms, {self.megabytes:.0f} MB"
+        return f"{self.seconds * 1000:.0f} ms ({self.cpu_seconds * 1000:.0f} of CPU), {self.megabytes:.0f} MB"
 
 
 def once(job: Job) -> Cost:
@@ -69,14 +70,19 @@ def once(job: Job) -> Cost:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode not in (0, 1):
         print(f"{' '.join(job.command)} exited with {process.returncode} in {job.folder}", file=sys.stderr)
-    return Cost(time.perf_counter() - started, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, megabytes)
 
 
 def side_by_side(runs: int, *jobs: Job) -> list[Cost]:
     """Return the medians of runs that are taken in turn, so that a busy moment slows every job."""
     rounds = [[once(job) for job in jobs] for _ in range(runs)]
     return [
-        Cost(median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
+        Cost(
+            median(cost.seconds for cost in costs),
+            median(cost.cpu_seconds for cost in costs),
+            max(cost.megabytes for cost in costs),
+        )
         for costs in zip(*rounds, strict=True)
     ]
 
@@ -99,7 +105,7 @@ def against_grep(checkouts: Path, start_up: Cost) -> None:
         if files > MIN_FILES:
             (grep,), cost = side_by_side(3, Job(folder, GREP)), once(Job(folder, COLD))
             ratios.append((cost.seconds - start_up.seconds) / grep.seconds)
-            print(f"{folder.name}, {files} files: {cost}; git grep {grep.seconds * 1000:.0f} ms; {ratios[-1]:.0f}")
+            print(f"{folder.name}, {files} files: {cost}; git grep {grep}; ratio {ratios[-1]:.0f}")
     within = f"{sum(ratio <= 40 for ratio in ratios)} of {len(ratios)} within 40"
     print(f"cold, against git grep: median {median(ratios):.0f} (target 15), highest {max(ratios):.0f}; {within}")
 
@@ -108,12 +114,10 @@ def after_edits(folder: Path, runs: int) -> None:
     (cold,) = side_by_side(runs, Job(folder, COLD))
     print(f"large, cold: {cold} (target 250 MB)")
 
-    def report(work: str, seconds: float, target: float) -> None:
-        print(f"large, {work}: {seconds * 1000:.0f} ms; {seconds / cold.seconds:.2f} of a cold run (target {target})")
-
     def report_run(work: str, prepare: Callable[[], object]) -> None:
         once(Job(folder, WARM))
-        report(work, side_by_side(runs, Job(folder, WARM, prepare))[0].seconds, 0.25)
+        (cost,) = side_by_side(runs, Job(folder, WARM, prepare))
+        print(f"large, {work}: {cost}; {cost.seconds / cold.seconds:.2f} of a cold run (target 0.25)")
 
     report_run("after no edit", lambda: None)
     for kind, name in EDITED.items():
@@ -122,7 +126,10 @@ def after_edits(folder: Path, runs: int) -> None:
     with restored(folder / NEW_FILE) as file:
         report_run("after a file comes or goes", lambda: file.unlink() if file.exists() else file.write_text("<p>"))
     for kind, name in EDITED.items():
-        report(f"in the editor, after an edit of {kind}", median(editor_answers(folder, name, runs)), 0.1)
+        seconds = median(editor_answers(folder, name, runs))
+        print(
+            f"editor, after an edit of {kind}: {seconds:.2f} s; {seconds / cold.seconds:.2f} of a cold run (target 0.1)"
+        )
 
 
 @contextmanager
