@@ -32,7 +32,7 @@ EDITED = {
     "a template": "index.html",
     "a server config": "vercel.json",
     "a script that is evaluated": "src/services/analytics.ts",
-    "a script that is only searched": "src/services/earthquakes.ts",
+    "a script that is only searched": "src/services/account-operation.ts",
 }
 NEW_FILE = "public/new-page.html"
 GROWING = {
