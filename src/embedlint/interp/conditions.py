@@ -100,18 +100,24 @@ def assume(test: Test, facts: Facts, answer: bool = True) -> None:
 def is_satisfiable(facts: Facts) -> bool:
     """Return whether some answers to the open questions agree with all the facts. A long search counts as yes."""
     formulas = [test if answer else negation(test) for test, answer in facts.items() if isinstance(test, All)]
-    pending: list[Facts] = [{test: answer for test, answer in facts.items() if isinstance(test, Question)}]
+    given: Facts = {test: answer for test, answer in facts.items() if isinstance(test, Question)}
+    pending = [(given, formulas)]
     for _ in range(MAX_SEARCH):
         if not pending:
             return False
-        answers = pending.pop()
-        verdicts = [holds(formula, answers) for formula in formulas]
-        if False in verdicts:
-            continue
-        if None not in verdicts:
-            return True
-        question = question_in(formulas[verdicts.index(None)], answers)
-        pending += [{**answers, question: True}, {**answers, question: False}]
+        answers, formulas = pending.pop()
+        undecided = []  # a formula that holds goes on holding, whatever is answered next
+        for formula in formulas:
+            verdict = holds(formula, answers)
+            if verdict is False:
+                break
+            if verdict is None:
+                undecided.append(formula)
+        else:
+            if not undecided:
+                return True
+            question = question_in(undecided[0], answers)
+            pending += [({**answers, question: answer}, undecided) for answer in (True, False)]
     return True
 
 
