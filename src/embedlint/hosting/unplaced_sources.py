@@ -247,10 +247,19 @@ def _is_started(project: Project, path: str, entries: frozenset[str], hops: int 
     users = (
         user
         for user in project.ending(*(SCRIPT_ENDINGS if hops else ()), *_MANIFESTS)
-        if user != path and project.matches(user, mention)
+        if user != path and project.matches(user, mention) and not _names_only_packages(project, user, path, stem)
         if user.endswith("package.json") or not (is_endpoint(project, user) or exclusion_of(project, user))
     )
     return any(
         user in entries or not user.endswith(SCRIPT_ENDINGS) or _is_started(project, user, entries, hops - 1)
         for user in islice(users, MAX_USERS)
+    )
+
+
+def _names_only_packages(project: Project, user: str, path: str, stem: bytes) -> bool:
+    """Return whether a script's imports with this stem are all of packages, as `next/headers` is for `headers.ts`."""
+    pattern = rb"""(?:from|import|require)\s*\(?\s*["']([^"'/]*)/(?:[^"']*/)?%b["'./]""" % re.escape(stem)
+    first_segments = project.learn(user, found_in, pattern)
+    return bool(first_segments) and all(
+        segment[:1].isalpha() and segment not in path.split("/") for segment in first_segments
     )

@@ -53,6 +53,8 @@ _DIRECTIVE_TEXT = re.compile(
 )
 _DIRECTIVE_ROW = re.compile(rf"""(?x) {_ROW} (?: {_LIST} | " (?P<words>[^"\n]*) " ) (?! \s* (?:\+|\.concat|\?) )""")
 _ITEM = re.compile(r"""\s*(?:"([^"\n]*)"|'((?:\\'|[^'\n])*)'|`([^`\n]*)`|([^,]+?))\s*(?:,|\Z)""")
+_BARE_SANDBOX = re.compile(r"""["'`;]\s*sandbox\s*["'`;]""")
+_NEXT_ENTRY = 40  # characters within which the entry before or after the others is written
 _NO_ORIGIN = ("", "none", "()")
 _LINE_COMMENT = re.compile(r"(?<=\s)(?://|#) [^\n]*")
 
@@ -79,7 +81,11 @@ def gathered_policy(key: str, source: Source, text: str) -> Text | None:
     # A directive that is written twice, as for two environments, keeps the values that both have.
     spellings = grouped((entry.name, template.format(entry.name, " ".join(entry.values))) for entry in entries)
     span = source.span(min(entry.start for entry in readable), max(entry.end for entry in readable))
-    return Text(separator.join(map(covering, spellings.values())), span)
+    directives = list(map(covering, spellings.values()))
+    # It has no list of sources, but it is what marks a policy for uploads, which no page gets.
+    if key == CSP and _BARE_SANDBOX.search(text, max(0, span.start - _NEXT_ENTRY), span.end + _NEXT_ENTRY):
+        directives.append("sandbox")
+    return Text(separator.join(directives), span)
 
 
 def _feature_texts(text: str) -> Iterator[_Entry]:

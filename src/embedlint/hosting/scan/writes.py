@@ -34,7 +34,7 @@ _NAME = re.compile(
     + "|".join(key.replace("-", "[-_]?") for key in POLICY_HEADERS)
     + r")(?:_?Header)?(?![\w-])"
 )
-_ANY_POLICY_NAME = rb"(?i)(?:permissions?|feature)-policy"  # also the spellings that browsers ignore
+_ANY_POLICY_NAME = r"(?i)(?:permissions?|feature)-policy"  # also the spellings that browsers ignore
 _KEYS = {key.replace("-", ""): key for key in POLICY_HEADERS}
 _COMMENT = re.compile(r"(?ms)<!--.*?(?:-->|\Z)|^[ \t]*(?:/\*.*?(?:\*/|\Z)|=begin.*?(?:^=end|\Z)|(?:#|//|;)[^\n]*)")
 _NEXT_PART = re.compile(r"""["'`]\s*[,\\]?\s*f?["'`][\s,;]*[a-z-]+(?:=\(|-src )""")
@@ -100,10 +100,11 @@ def writes_in(project: Project, path: str) -> tuple[Header, ...]:
 
 def unnamed_policy_in(project: Project, path: str) -> Header | None:
     """Return the Permissions-Policy that a file's directives add up to, if the file names no header."""
-    if not project.matches(path, SIGNS[PERMISSIONS_POLICY]) or project.matches(path, _ANY_POLICY_NAME):
+    if not project.matches(path, SIGNS[PERMISSIONS_POLICY]):
         return None
     source = project.read(path)
-    value = gathered_policy(PERMISSIONS_POLICY, source, _without_comments(source))
+    text = _without_comments(source)
+    value = None if re.search(_ANY_POLICY_NAME, text) else gathered_policy(PERMISSIONS_POLICY, source, text)
     return Header("Permissions-Policy", value, value.span) if value else None
 
 

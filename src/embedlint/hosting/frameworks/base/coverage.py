@@ -16,6 +16,7 @@ from embedlint.hosting.frameworks.header_writes import (
     possible_writes,
     stray_writes,
 )
+from embedlint.hosting.scan.sources import is_for_pages
 from embedlint.interp.generic.symbols import Declared
 from embedlint.interp.generic.values import FunctionValue, Invocation, LexicalScope, ObjectValue
 from embedlint.parsers.shapes.tree import CONSTRUCTOR, ClassDefinition, FunctionDefinition, Variable
@@ -106,7 +107,7 @@ def unreached_writes(coverage: Coverage) -> Iterator[HeaderWrite]:
         headers = headers or [
             header for header in coverage.exchange.written if header.key == key and header.span.path == span.path
         ]
-        for header in headers:
+        for header in filter(is_for_pages, headers):
             yield from stray_writes(header, UNREACHED, span)
         if not headers:
             yield from possible_writes(span, UNREACHED, POLICY_HEADERS if key == ANY_HEADER else [key])
