@@ -63,9 +63,14 @@ def with_nested_sites(project: NamedProject) -> NamedProject:
     )
 
 
+def configured_projects(project: NamedProject) -> list[NamedProject]:
+    """Return the project under its own configuration, and then under that of each subfolder."""
+    return [project, *map(project.with_settings, nested_settings(project))]
+
+
 def under_each_file(project: NamedProject) -> Iterator[tuple[NamedProject, Callable[[str], bool]]]:
     """Yield the project under each configuration file, with a test for the paths to which that file is the nearest."""
-    projects = [project, *map(project.with_settings, nested_settings(project))]
+    projects = configured_projects(project)
     folders = {each.settings.folder for each in projects}
 
     def is_nearest(folder: str, path: str) -> bool:
@@ -107,7 +112,8 @@ def combine(runs: Sequence[tuple[Settings, Triage]]) -> Triage:
             findings.setdefault(_identity(finding), finding)
         unchecked |= dict.fromkeys(own.unchecked)
         hidden |= {_identity(entry.item): entry for entry in own.hidden}
-    still_hidden = [entry for identity, entry in hidden.items() if identity not in findings | unchecked]
+    shown = {*findings, *unchecked}
+    still_hidden = [entry for identity, entry in hidden.items() if identity not in shown]
     ordered = sorted(findings.values(), key=lambda finding: (finding.primary.span.path, finding.primary.span.start))
     return Triage(ordered, list(unchecked), still_hidden)
 
@@ -150,12 +156,12 @@ def _after_baseline(triage: Triage, path: str, settings: Settings) -> Triage:
     baseline = baseline_under(settings, os.path.normpath(path))
     items: list[Finding | Unchecked] = [*triage.findings, *triage.unchecked]
     seen_from_folder = [_seen_from(settings.folder, item) for item in items]
-    matched = split_recorded(seen_from_folder, baseline, ())[1]
-    recorded = [item for item, seen in zip(items, seen_from_folder, strict=True) if seen in matched]
+    matched = set(split_recorded(seen_from_folder, baseline, ())[1])
+    recorded = {item for item, seen in zip(items, seen_from_folder, strict=True) if seen in matched}
     return Triage(
         [finding for finding in triage.findings if finding not in recorded],
         [item for item in triage.unchecked if item not in recorded],
-        triage.hidden + [Hidden(item, Means.BASELINE) for item in recorded],
+        triage.hidden + [Hidden(item, Means.BASELINE) for item in items if item in recorded],
     )
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from math import inf
 from typing import TYPE_CHECKING
 
-from embedlint.cli.nested import combine, nested_settings
+from embedlint.cli.nested import combine, configured_projects
 from embedlint.core.records import record
 from embedlint.core.source import Source
 from embedlint.suppress.hidden import Hidden, Triage
@@ -35,7 +35,7 @@ class Verdict:
 
 def verdict_on_project(project: NamedProject, options: argparse.Namespace, cache_name: str | None = "check") -> Verdict:
     """Judge a project under its own configuration and under those of its subfolders."""
-    projects = [project, *map(project.with_settings, nested_settings(project))]
+    projects = configured_projects(project)
 
     def compute() -> list[Verdict]:
         from embedlint.pages.checkout import model_of
