@@ -9,8 +9,9 @@ import yaml
 from support import REPOSITORY, run, write
 
 from embedlint.core.errors import UsageError
+from embedlint.core.findings import LEVELS
 from embedlint.core.source import Source
-from embedlint.project.config_file import LEVELS, SITE_KEYS, read_settings, readers
+from embedlint.project.config_file import SITE_KEYS, read_settings, readers
 from embedlint.project.folder import Folder
 from embedlint.rules import RULES
 
@@ -67,15 +68,13 @@ def fits_schema(text):
 @pytest.fixture
 def read(tmp_path):
     write(tmp_path, FILES)
-    return lambda text: read_settings(
-        Source(".embedlint.yaml", text), Folder(str(tmp_path)), lambda: [rule.name for rule in RULES]
-    )
+    return lambda text: read_settings(Source(".embedlint.yaml", text), Folder(str(tmp_path)))
 
 
 def test_the_schema_names_the_keys_rules_and_levels_that_the_parser_knows():
     jsonschema.Draft7Validator.check_schema(SCHEMA)
     keys = SCHEMA["properties"]
-    assert list(keys) == ["version", "extends", *readers(Folder(""), ())]
+    assert list(keys) == ["version", "extends", *readers(Folder(""))]
     assert tuple(SCHEMA["definitions"]["site"]["properties"]) == SITE_KEYS
     assert sorted(keys["rules"]["propertyNames"]["enum"]) == sorted(rule.name for rule in RULES)
     assert tuple(keys["rules"]["additionalProperties"]["enum"]) == LEVELS

@@ -98,3 +98,9 @@ def test_writing_again_keeps_what_could_not_be_checked(tmp_path, edits, is_kept)
     assert "blocked-delegation" in (tmp_path / "known.json").read_text()
     run(write(tmp_path, edits), *command)
     assert ("blocked-delegation" in (tmp_path / "known.json").read_text()) == is_kept
+
+
+def test_a_run_on_one_path_counts_a_recorded_item_that_is_about_the_whole_project(tmp_path):
+    write(tmp_path, {"app.js": "export const answer = 42;", ".embedlint.yaml": "baseline: known.json\nstrict: true"})
+    run(tmp_path, "--write-baseline")
+    assert run_json(tmp_path, "check", "app.js")["summary"]["suppressed"] == 1

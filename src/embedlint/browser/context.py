@@ -13,11 +13,8 @@ from embedlint.browser.window import UNKNOWN, YES, Cause, FeatureVerdict, Fetch,
 from embedlint.core.content import Base, ImportMap, Item, Meta
 from embedlint.core.headers import CSP
 from embedlint.core.source import Span
-from embedlint.core.urls import Origin, Url, parse_url
+from embedlint.core.urls import MAX_REDIRECTS, REDIRECTS, Origin, Url, parse_url
 from embedlint.core.values import HOLE
-
-MAX_REDIRECTS = 20
-_REDIRECT_STATUSES = (301, 302, 303, 307, 308)
 
 
 class Context(NamedTuple):
@@ -92,7 +89,7 @@ def request(
 
 
 def is_redirect(response: Resource) -> bool:
-    return response.status in _REDIRECT_STATUSES and response.headers.get("location") != ()
+    return response.status in REDIRECTS and response.headers.get("location") != ()
 
 
 def redirect_target(response: Resource) -> Url | None:

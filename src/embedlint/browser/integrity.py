@@ -8,7 +8,7 @@ from typing import NamedTuple
 from embedlint.browser.allowlists import WORD, joined
 from embedlint.browser.dictionary import parse_dictionary
 from embedlint.browser.window import UNKNOWN, YES, Cause, FeatureVerdict
-from embedlint.core.digests import Digests, digests_of, written_hash
+from embedlint.core.digests import Digests, digests_of
 from embedlint.core.headers import Headers
 from embedlint.core.values import HOLE, Text
 
@@ -26,10 +26,6 @@ def parse_hash(written: str) -> Hash | None:
 
 def parse_hashes(integrity: str) -> list[Hash]:
     return [parsed for word in re.findall(WORD, integrity) if (parsed := parse_hash(word))]
-
-
-def hash_of(data: bytes, algorithm: str) -> Hash:
-    return Hash(algorithm, written_hash(data, algorithm).partition("-")[2].rstrip("="))
 
 
 def is_pinned(integrity: Text | None) -> bool | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from embedlint.browser.context import MAX_REDIRECTS, Context, is_redirect, redirect_target
+from embedlint.browser.context import Context, is_redirect, redirect_target
 from embedlint.browser.csp import Csp, header_csp
 from embedlint.browser.frame_guards import Sandbox, accepts_ancestors
 from embedlint.browser.integrity import unpinned_scripts_run
@@ -30,7 +30,7 @@ from embedlint.browser.window import (
 )
 from embedlint.core.content import Api, Content, FeatureUse, Frame, Handlers, PackageUse, Query, Script, Tool
 from embedlint.core.headers import COEP, Headers
-from embedlint.core.urls import PLACEHOLDER_DOMAIN, Origin, Url
+from embedlint.core.urls import MAX_REDIRECTS, PLACEHOLDER_DOMAIN, Origin, Url
 from embedlint.data.features import TOOLS
 
 # Past these, a frame's response counts as unknown.

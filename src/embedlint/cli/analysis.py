@@ -49,11 +49,3 @@ def save_har(capture: Capture, settings: Settings, path: str) -> None:
 
 def is_har(path: str) -> bool:
     return path.lower().endswith(".har")
-
-
-def without_secrets(output: str, secrets: frozenset[str]) -> str:
-    if not secrets:
-        return output
-    from embedlint.crawl.secrets import redact
-
-    return redact(output, secrets)

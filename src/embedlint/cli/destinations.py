@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import argparse
 import os
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 from embedlint.cli.project_options import repository_of
 from embedlint.core.errors import UsageError
+from embedlint.core.source import is_url
+from embedlint.report.colours import wants_colour
 
 
 def add_output_argument(parser: argparse._ActionsContainer, formats: Sequence[str]) -> None:
@@ -30,7 +33,22 @@ def _output(formats: Sequence[str], written: str) -> tuple[str, str]:
     return name, file
 
 
-def save(file: str, output: str) -> None:
+def write_report(render: Callable[[str, bool], str], options: argparse.Namespace, secrets: frozenset[str]) -> None:
+    """Write a report to each file and to standard output. `render` takes a format, and whether to use colour."""
+    for name, file in options.output:
+        _save(file, without_secrets(render(name, False), secrets))
+    sys.stdout.write(without_secrets(render(options.format, options.format == "text" and wants_colour()), secrets))
+
+
+def without_secrets(output: str, secrets: frozenset[str]) -> str:
+    if not secrets:
+        return output
+    from embedlint.crawl.secrets import redact
+
+    return redact(output, secrets)
+
+
+def _save(file: str, output: str) -> None:
     try:
         Path(file).parent.mkdir(parents=True, exist_ok=True)
         Path(file).write_bytes(output.encode())
@@ -46,7 +64,7 @@ def path_views(root: Path | None) -> tuple[Callable[[str], str], Callable[[str],
 def _seen_from(folder: Path, root: Path) -> Callable[[str], str]:
     is_near = root.is_relative_to(folder) or folder.is_relative_to(root)
     seen = partial(os.path.relpath, start=folder) if is_near else os.path.abspath
-    return lambda path: path if "://" in path else Path(seen(root / path)).as_posix()
+    return lambda path: path if is_url(path) else Path(seen(root / path)).as_posix()
 
 
 def _checkout_top(root: Path) -> Path:

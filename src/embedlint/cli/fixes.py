@@ -11,9 +11,9 @@ from embedlint.cli.project_options import open_project
 from embedlint.cli.selection import select
 from embedlint.cli.verdict import Verdict, verdict_on_project
 from embedlint.core.findings import Fix
+from embedlint.core.wording import counted
 from embedlint.fix.passes import converge
 from embedlint.fix.writer import deliver, is_left_out
-from embedlint.report.model import counted
 
 
 def repair(options: argparse.Namespace) -> int:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import os
-from collections import Counter
 from collections.abc import Sequence
 
 from embedlint.cli.project_options import NamedProject, settings_in
@@ -14,7 +13,7 @@ from embedlint.core.findings import Finding, joined_by_group
 from embedlint.core.source import Unchecked
 from embedlint.project.revision import open_revision
 from embedlint.project.tree import Unreadable
-from embedlint.suppress.baseline import entries_of, split_recorded
+from embedlint.suppress.baseline import baseline_of, recorded_among
 
 
 def already_there(
@@ -31,7 +30,5 @@ def already_there(
         earlier = verdict_on_project(project, options, cache_name="hook").triage
     except (UsageError, Unreadable):
         return frozenset()  # there is no commit yet, or this one repairs the configuration
-    items: list[Finding | Unchecked] = [*joined_by_group(earlier.findings), *earlier.unchecked]
-    known = Counter(entry for item in items for entry in entries_of(item, ()))
-    accepted = (item for item in split_recorded(unchecked, known, ())[1] if not item.is_failure)
-    return frozenset([*split_recorded(warnings, known, ())[1], *accepted])
+    known = baseline_of([*joined_by_group(earlier.findings), *earlier.unchecked])
+    return frozenset(recorded_among([*warnings, *(item for item in unchecked if not item.is_failure)], known))

@@ -12,12 +12,11 @@ from typing import NoReturn
 
 from embedlint import __version__
 from embedlint.cli.commands import COMMANDS, load_command
-from embedlint.core.errors import COULD_NOT_RUN, UsageError, is_debugging
+from embedlint.core.errors import COULD_NOT_RUN, INTERRUPTED, UsageError, is_debugging
 from embedlint.core.escapes import printable
-from embedlint.core.suggestions import did_you_mean
+from embedlint.core.wording import did_you_mean
 
 FILE_FORMATS = ("csv", "html", "markdown", "mermaid")  # these go to a file, so the terminal's encoding is no guide
-INTERRUPTED = 130
 
 
 class _ArgumentParser(argparse.ArgumentParser):

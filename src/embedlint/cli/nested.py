@@ -12,23 +12,28 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import fields, replace
 from functools import partial
 
-from embedlint.cli.project_options import CONFIG_NAME, NamedProject, baseline_under, left_out_content, parse_settings
+from embedlint.cli.project_options import (
+    CONFIG_NAME,
+    NamedProject,
+    baseline_under,
+    left_out_content,
+    read_settings_file,
+)
 from embedlint.core.errors import UsageError
 from embedlint.core.findings import Finding
-from embedlint.core.source import Source, Unchecked, decode
+from embedlint.core.source import Source, Unchecked
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, is_within, lineage
+from embedlint.project.revision import open_revision
 from embedlint.project.settings import POLICY_RULES, Settings
 from embedlint.project.tree import Unreadable
-from embedlint.suppress.hidden import Hidden, Means, Triage
+from embedlint.suppress.hidden import Hidden, Means, Triage, paths_of
 
 
 def nested_settings(project: Project) -> list[Settings]:
     """Return the settings of each subfolder that has a file, joined with those of the folders above it."""
     top = project.settings
     if top.revision:
-        from embedlint.project.revision import open_revision
-
         project = Project(open_revision(*top.revision), top)
     already_read = {source.path for source in top.sources}
     by_folder = {"": top}
@@ -37,7 +42,7 @@ def nested_settings(project: Project) -> list[Settings]:
         if folder in by_folder or path in already_read:
             continue
         try:
-            own = parse_settings(Source(path, decode(project.tree.load(path))), project.tree, folder)
+            own = read_settings_file(project.tree, path, folder)
         except Unreadable as cause:
             raise UsageError(f"{path} cannot be read: {cause}") from cause
         above = next(by_folder[parent] for parent in lineage(folder) if parent in by_folder)
@@ -71,13 +76,13 @@ def configured_projects(project: NamedProject) -> list[NamedProject]:
 def under_each_file(project: NamedProject) -> Iterator[tuple[NamedProject, Callable[[str], bool]]]:
     """Yield the project under each configuration file, with a test for the paths to which that file is the nearest."""
     projects = configured_projects(project)
-    folders = {each.settings.folder for each in projects}
+    folders = {configured.settings.folder for configured in projects}
 
     def is_nearest(folder: str, path: str) -> bool:
         return _nearest(folders, path) == folder
 
-    for each in projects:
-        yield each, partial(is_nearest, each.settings.folder)
+    for configured in projects:
+        yield configured, partial(is_nearest, configured.settings.folder)
 
 
 def _nearest(folders: Collection[str], path: str) -> str:
@@ -105,7 +110,7 @@ def combine(runs: Sequence[tuple[Settings, Triage]]) -> Triage:
     unchecked: dict[Unchecked, None] = {}
     hidden: dict[object, Hidden] = {}
     for settings, triage in runs:
-        own = _share_of(triage, settings, owner_of)
+        own = triage.where(partial(_speaks_for, settings, owner_of))
         if settings.folder and settings.baseline:
             own = _after_baseline(own, settings.baseline, settings)
         for finding in own.findings:
@@ -124,23 +129,15 @@ def _identity(item: Finding | Unchecked) -> object:
     return item.rule, item.message, item.primary.span.path, item.primary.span.start
 
 
-def _share_of(triage: Triage, settings: Settings, owner_of: Callable[[str], str]) -> Triage:
-    def is_own(item: Finding | Unchecked) -> bool:
-        if isinstance(item, Unchecked):
-            # What cannot be checked against a policy must not be explained away by a file below it.
-            reaches_down = bool(settings.approved or settings.required)
-            paths = [item.path]
-        else:
-            reaches_down = item.rule in POLICY_RULES
-            paths = [label.span.path for label in (item.primary, *(item.related if settings.folder else ()))]
-        if reaches_down:
-            return any(is_within(path, settings.folder) for path in paths)
-        return any(owner_of(path) == settings.folder for path in paths)
-
-    return Triage(
-        list(filter(is_own, triage.findings)),
-        [item for item in triage.unchecked if item.is_failure or is_own(item)],
-        [entry for entry in triage.hidden if is_own(entry.item)],
+def _speaks_for(settings: Settings, owner_of: Callable[[str], str], item: Finding | Unchecked) -> bool:
+    if isinstance(item, Unchecked):
+        # What cannot be checked against a policy must not be explained away by a file below it.
+        reaches_down = bool(settings.approved or settings.required)
+    else:
+        reaches_down = item.rule in POLICY_RULES
+    paths = paths_of(item) if settings.folder else paths_of(item)[:1]
+    return any(
+        is_within(path, settings.folder) if reaches_down else owner_of(path) == settings.folder for path in paths
     )
 
 
@@ -149,20 +146,13 @@ def _after_baseline(triage: Triage, path: str, settings: Settings) -> Triage:
 
     A nested baseline is written by a run in its own folder, so its paths start there.
     """
-    from embedlint.suppress.baseline import split_recorded
+    from embedlint.suppress.baseline import recorded_among
 
     if not (settings.revision or os.path.exists(path) or left_out_content(path)):
         raise UsageError(f"there is no baseline at {path}; --write-baseline makes one when run in {settings.folder}/")
     baseline = baseline_under(settings, os.path.normpath(path))
-    items: list[Finding | Unchecked] = [*triage.findings, *triage.unchecked]
-    seen_from_folder = [_seen_from(settings.folder, item) for item in items]
-    matched = set(split_recorded(seen_from_folder, baseline, ())[1])
-    recorded = {item for item, seen in zip(items, seen_from_folder, strict=True) if seen in matched}
-    return Triage(
-        [finding for finding in triage.findings if finding not in recorded],
-        [item for item in triage.unchecked if item not in recorded],
-        triage.hidden + [Hidden(item, Means.BASELINE) for item in items if item in recorded],
-    )
+    originals = {_seen_from(settings.folder, item): item for item in triage.shown}
+    return triage.hiding([Hidden(originals[item], Means.BASELINE) for item in recorded_among(originals, baseline)])
 
 
 def _seen_from(folder: str, item: Finding | Unchecked) -> Finding | Unchecked:

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import argparse
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
-from embedlint.cli.analysis import without_secrets
-from embedlint.cli.destinations import add_output_argument, path_views, save
+from embedlint.cli.destinations import add_output_argument, path_views, write_report
 from embedlint.cli.project_options import NamedProject
 from embedlint.cli.selection import is_strict, select
 from embedlint.cli.verdict import Verdict
@@ -19,7 +17,6 @@ from embedlint.core.findings import Finding, Label, Severity
 from embedlint.core.source import Source, Span, Unchecked
 from embedlint.project.paths import is_within
 from embedlint.project.settings import Settings
-from embedlint.report.colours import wants_colour
 from embedlint.report.model import Report
 
 FORMATS = ("text", "concise", "json", "github", "gitlab", "sarif", "markdown")
@@ -59,12 +56,14 @@ def report(
         is_within(item.path, folder) for item in unchecked for folder in verdict.strict_folders
     )
     shows_notes = options.pedantic or options.fail_on == Severity.NOTE.word
-    shown = _as_written([f for f in findings if shows_notes or f.severity > Severity.NOTE], verdict.quoted)
+    shown = tuple(
+        _as_written(finding, verdict.quoted) for finding in findings if shows_notes or finding.severity > Severity.NOTE
+    )
     verbose, earlier = options.verbose or strict, frozenset[Finding | Unchecked]()
     if project and getattr(options, "hook", False) and not verbose:
         from embedlint.cli.hook import already_there
 
-        passing = [f for f in shown if f.severity < Severity.ERROR and not _fails(f, options)]
+        passing = [finding for finding in shown if finding.severity < Severity.ERROR and not _fails(finding, options)]
         verbose, earlier = True, already_there(passing, unchecked, project.root, options)
     local_path, repository_path = path_views(Path(project.root) if project else None)
     result = Report(
@@ -89,13 +88,10 @@ def report(
         diagram=verdict.diagram,
     )
 
-    def rendered(name: str, colour: bool = False) -> str:
-        output = import_module(f"embedlint.report.{name}").render(replace(result, colour=colour))
-        return without_secrets(output, secrets)
+    def render(name: str, colour: bool) -> str:
+        return str(import_module(f"embedlint.report.{name}").render(replace(result, colour=colour)))
 
-    for name, file in options.output:
-        save(file, rendered(name))
-    sys.stdout.write(rendered(options.format, options.format == "text" and wants_colour()))
+    write_report(render, options, secrets)
     return result.status
 
 
@@ -113,7 +109,7 @@ def _exit_status(
     return 1 if strict and unchecked else 0
 
 
-def _as_written(findings: Sequence[Finding], originals: Mapping[str, Source]) -> tuple[Finding, ...]:
+def _as_written(finding: Finding, originals: Mapping[str, Source]) -> Finding:
     """Point each span at the user's own file, where it lies in a template's masked copy."""
 
     def restored(label: Label) -> Label:
@@ -122,4 +118,4 @@ def _as_written(findings: Sequence[Finding], originals: Mapping[str, Source]) ->
         is_copy = source is not span.source and len(source.text) == len(span.source.text)
         return Label(Span(source, span.start, span.end), label.text) if is_copy else label
 
-    return tuple(replace(f, primary=restored(f.primary), related=tuple(map(restored, f.related))) for f in findings)
+    return replace(finding, primary=restored(finding.primary), related=tuple(map(restored, finding.related)))

@@ -7,7 +7,7 @@ import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,6 +20,7 @@ from embedlint.project.files import Project
 from embedlint.project.folder import Folder
 from embedlint.project.git import ask_git
 from embedlint.project.paths import folder_of, is_within, lineage
+from embedlint.project.revision import open_revision
 from embedlint.project.settings import PolicyRevision, Settings
 from embedlint.project.tree import Tree, Unreadable
 
@@ -90,9 +91,7 @@ def load_settings(options: argparse.Namespace) -> Settings:
 
 
 def refuse_untracked(options: argparse.Namespace, path: str) -> None:
-    """Refuse an untracked file under --tracked, since a file that is left out of the commit must not decide whether
-    it passes.
-    """
+    """Refuse an untracked file under --tracked, since it must not decide whether a commit without it passes."""
     file = Path(path).resolve()
     if options.tracked and file.exists() and repository_of(file.parent) and not _is_tracked(file):
         raise UsageError(f"git does not track {path}, so --tracked cannot use it; `git add` it")
@@ -114,12 +113,7 @@ def refuse_left_out(path: str | Path) -> None:
 
 
 def repository_of(folder: Path) -> Path | None:
-    return next((above for above in _upwards(folder) if (above / ".git").exists()), None)
-
-
-def _upwards(folder: Path) -> Iterator[Path]:
-    yield folder
-    yield from folder.parents
+    return next((above for above in (folder, *folder.parents) if (above / ".git").exists()), None)
 
 
 def _existing(path: str) -> Path:
@@ -139,7 +133,7 @@ def find_root(options: argparse.Namespace, places: Sequence[Path]) -> Path:
         return Path(options.root).resolve()
     folders = [place if place.is_dir() else place.parent for place in places]
     start = Path(os.path.commonpath(folders)) if folders else Path.cwd()
-    return next((above for above in _upwards(start) if _is_root(options, above)), start)
+    return next((above for above in (start, *start.parents) if _is_root(options, above)), start)
 
 
 def _is_root(options: argparse.Namespace, folder: Path) -> bool:
@@ -175,7 +169,9 @@ def settings_at(options: argparse.Namespace, folder: Folder) -> Settings:
     else:
         return Settings()
     name = file.relative_to(root).as_posix() if file.is_relative_to(root) else options.config
-    settings = parse_settings(Source(name, decode(file.read_bytes())), folder)
+    from embedlint.project.config_file import read_settings
+
+    settings = read_settings(Source(name, decode(file.read_bytes())), folder)
     for extended in settings.sources[:-1]:
         refuse_untracked(options, str(root / extended.path))
     return settings
@@ -183,8 +179,6 @@ def settings_at(options: argparse.Namespace, folder: Folder) -> Settings:
 
 def _settings_from_revision(options: argparse.Namespace, root: str) -> Settings | None:
     """Return `None`, and say so, if the revision of `--policy-from` has no configuration and no baseline."""
-    from embedlint.project.revision import open_revision
-
     if options.write_baseline:
         raise UsageError("--write-baseline cannot be combined with --policy-from, whose baseline is in a revision")
     revision = open_revision(root, options.policy_from)
@@ -205,8 +199,6 @@ def baseline_under(settings: Settings, file: str) -> Counter[BaselineEntry]:
     if settings.revision is None:
         left_out = left_out_content(file)
         return read_baseline(file) if left_out is None else parse_baseline(left_out, file)
-    from embedlint.project.revision import open_revision
-
     revision = open_revision(*settings.revision)
     path = path_in(revision, file)
     try:
@@ -226,16 +218,10 @@ def path_in(tree: Tree, file: str) -> str:
 def settings_in(tree: Tree, options: argparse.Namespace) -> Settings:
     """Read the settings that a revision holds."""
     path = path_in(tree, options.config) if options.config else CONFIG_NAME
-    return parse_settings(Source(path, decode(tree.load(path))), tree) if tree.is_file(path) else Settings()
+    return read_settings_file(tree, path) if tree.is_file(path) else Settings()
 
 
-def parse_settings(source: Source, tree: Tree, folder: str = "") -> Settings:
+def read_settings_file(tree: Tree, path: str, folder: str = "") -> Settings:
     from embedlint.project.config_file import read_settings
 
-    return read_settings(source, tree, _rule_names, folder)
-
-
-def _rule_names() -> list[str]:
-    from embedlint.rules import RULES
-
-    return [rule.name for rule in RULES]
+    return read_settings(Source(path, decode(tree.load(path))), tree, folder)

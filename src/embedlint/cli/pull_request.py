@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from embedlint.core.errors import UsageError
 from embedlint.core.records import record
-from embedlint.project.git import GIT, ask_git, git_environment
+from embedlint.project.git import GIT, git_environment, git_text
 from embedlint.project.revision import is_shallow
 
 _PULL_REQUEST_EVENTS = ("pull_request", "pull_request_target", "pull_request_review", "pull_request_review_comment")
@@ -87,11 +87,11 @@ class _Clone:
     token: str
 
     def commit(self, name: str) -> str:
-        return self._ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+        return git_text(self.root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
 
     def parents(self, name: str) -> list[str]:
         """Read them from the object, since a shallow clone hides them from `HEAD^`."""
-        return re.findall(r"(?m)^parent (\w+)$", self._ask("cat-file", "commit", name).partition("\n\n")[0])
+        return re.findall(r"(?m)^parent (\w+)$", git_text(self.root, "cat-file", "commit", name).partition("\n\n")[0])
 
     def obtain(self, name: str, *remote_names: str) -> str:
         """Return the commit of that name, fetching it under each of `remote_names` in turn if the clone lacks it."""
@@ -108,10 +108,10 @@ class _Clone:
 
     def merge_base(self, tip: str, head: str) -> str:
         for deeper in (*_DEEPER_HISTORIES, None):
-            found = self._ask("merge-base", tip, head)
+            found = git_text(self.root, "merge-base", tip, head)
             # Where either history is cut off above the common ancestor, a nearer one may be hidden.
             is_cut_off = is_shallow(self.root) and (
-                not found or self._ask("rev-list", "--max-parents=0", tip, head, f"^{found}")
+                not found or git_text(self.root, "rev-list", "--max-parents=0", tip, head, f"^{found}")
             )
             if found and not is_cut_off:
                 return found
@@ -125,15 +125,12 @@ class _Clone:
 
         A sparse or filtered checkout has the content only of the files that it wrote.
         """
-        if not self._ask("config", "remote.origin.promisor"):
+        if not git_text(self.root, "config", "remote.origin.promisor"):
             return
-        objects = self._ask("rev-list", "--objects", "--missing=print", "--no-walk", *commits)
+        objects = git_text(self.root, "rev-list", "--objects", "--missing=print", "--no-walk", *commits)
         missing = re.findall(r"(?m)^\?(\w+)$", objects)
         if missing and not self._fetch(["--filter=blob:none", "--refetch"], missing):
             raise UsageError("the checkout lacks the content of some files; use no `filter` or `sparse-checkout`")
-
-    def _ask(self, *arguments: str) -> str:
-        return (ask_git(self.root, *arguments) or b"").decode(errors="replace").strip()
 
     def _fetch(self, flags: Sequence[str], names: Sequence[str]) -> bool:
         command = [*GIT, "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--stdin", *flags, "origin"]

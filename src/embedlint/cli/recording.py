@@ -7,17 +7,15 @@ import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Sequence
 
 from embedlint.cli.project_options import NamedProject, refuse_left_out
 from embedlint.cli.verdict import Verdict
 from embedlint.core.escapes import printable
-from embedlint.core.findings import Finding, joined_by_group
-from embedlint.core.source import Unchecked
+from embedlint.core.findings import joined_by_group
+from embedlint.core.wording import counted
 from embedlint.project.paths import is_within
 from embedlint.project.settings import Settings
-from embedlint.report.model import counted
-from embedlint.suppress.baseline import SERVED, BaselineEntry, entries_of, read_baseline, write_baseline
+from embedlint.suppress.baseline import SERVED, BaselineEntry, baseline_of, read_baseline, write_baseline
 from embedlint.suppress.hidden import UNCHECKED
 
 # The rules, or the starts of their names, that fall silent on a page whose header is not known.
@@ -36,8 +34,7 @@ def record(
     refuse_left_out(path)
     triage, is_strict = verdict.triage, options.strict or settings.strict
     unchecked = [item for item in triage.unchecked if is_strict and not item.is_failure]
-    items: Sequence[Finding | Unchecked] = [*triage.findings, *unchecked]
-    found = Counter(entry for item in items for entry in entries_of(item, verdict.own_origins))
+    found = baseline_of([*triage.findings, *unchecked], verdict.own_origins)
     old = read_baseline(path) if os.path.exists(path) else Counter()
     missing = old - found
     elsewhere = {entry for entry in missing if not _was_looked_for(entry, settings, options, project)}

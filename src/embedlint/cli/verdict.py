@@ -81,7 +81,7 @@ def verdict_on(model: Model, options: argparse.Namespace, project: NamedProject 
     findings, failures = judge(model)
     gaps = [*lack_of_pages(model), *sites_without_header_source(model)]
     unchecked = list(dict.fromkeys([*model.unchecked, *failures_in(model), *failures, *gaps]))
-    quoted = {label.span.path for finding in findings for label in (finding.primary, *finding.related)}
+    quoted = {label.span.path for finding in findings for label in finding.labels}
     read = (source.path for source in model.sources)
     return Verdict(
         triage=split_ignored(findings, unchecked, model),

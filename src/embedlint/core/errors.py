@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
-COULD_NOT_RUN = 2  # an exit status
+COULD_NOT_RUN, INTERRUPTED = 2, 130  # exit statuses
 FAILED = "embedlint failed on it, please report that"
 
 

@@ -21,6 +21,9 @@ class Severity(IntEnum):
         return self.name.lower()
 
 
+LEVELS = (*(severity.word for severity in reversed(Severity)), "off")  # that a configuration can give a rule
+
+
 @value_record
 class Label:
     span: Span
@@ -61,6 +64,10 @@ class Finding:
     routes: tuple[str, ...] = ()  # every route or URL that this one cause affects
     fix: Fix | None = None
     group: str = ""  # findings that one change would end share this, and are reported as one
+
+    @property
+    def labels(self) -> tuple[Label, ...]:
+        return self.primary, *self.related
 
 
 def joined_by_group(findings: Iterable[Finding]) -> list[Finding]:

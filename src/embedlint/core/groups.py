@@ -1,6 +1,7 @@
-"""Grouping by key."""
+"""Groups and compares items by key."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 _Key = TypeVar("_Key")
@@ -12,3 +13,12 @@ def grouped(pairs: Iterable[tuple[_Key, _Item]]) -> dict[_Key, list[_Item]]:
     for key, item in pairs:
         groups.setdefault(key, []).append(item)
     return groups
+
+
+def unmatched(pairs: Iterable[tuple[_Key, _Item]], known: Iterable[_Key]) -> Iterator[_Item]:
+    """Yield the items whose keys are not among the known ones. Each known key matches one item only."""
+    left = Counter(known)
+    for key, item in pairs:
+        left[key] -= 1
+        if left[key] < 0:
+            yield item

@@ -16,6 +16,11 @@ def decode(data: bytes) -> str:
     return data.decode("utf-8-sig", "surrogateescape")
 
 
+def is_url(path: str) -> bool:
+    """Return whether a source's path is the URL of a response, and not a file of the project."""
+    return "://" in path
+
+
 @record
 class Source:
     """A file or a response. Line ends stay as they were saved; offsets count characters."""
@@ -28,7 +33,7 @@ class Source:
         return [0, *(match.end() for match in re.finditer(r"\r\n?|\n", self.text))]
 
     def position(self, offset: int) -> tuple[int, int]:
-        """Line and column, both from 1."""
+        """Return the line and the column, both from 1."""
         line = bisect_right(self._line_starts, offset)
         return line, offset - self._line_starts[line - 1] + 1
 
@@ -51,7 +56,7 @@ class HeaderListing(Source):
 
 
 class Span(NamedTuple):
-    """A tuple, since one is made for every node that the evaluator visits."""
+    """A range of a source. It is a tuple, since one is made for every node that the evaluator visits."""
 
     source: Source
     start: int
@@ -73,6 +78,15 @@ class Span(NamedTuple):
     def column(self) -> int:
         return self.source.position(self.start)[1]
 
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}"
+
+    @property
+    def identity(self) -> Span | str:
+        """Identify an element. A served site repeats its layout in every response, so there its text identifies it."""
+        return self.text if is_url(self.path) else self
+
     def narrow(self, fragment: str) -> Span:
         """Return the first place in this span where `fragment` is written, or else the whole span."""
         at = self.source.text.find(fragment, self.start, self.end) if fragment else -1
@@ -90,8 +104,12 @@ class Unchecked:
     broken: bool = False  # a file that cannot be read or parsed, which is named even without --verbose
 
     @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.line else self.path
+
+    @property
     def is_failure(self) -> bool:
-        """An internal error, which nothing can accept and with which no run passes."""
+        """Return whether this is an internal error, which nothing can accept and with which no run passes."""
         return self.reason.startswith(FAILED)
 
     @property

@@ -9,6 +9,8 @@ from embedlint.core.records import value_record
 from embedlint.core.values import HOLE
 
 DEFAULT_PORTS = {"http": 80, "https": 443}
+REDIRECTS = frozenset({301, 302, 303, 307, 308})
+MAX_REDIRECTS = 20  # as in browsers
 
 # A site whose origin nobody stated gets a made-up one under this reserved name.
 PLACEHOLDER_DOMAIN = ".embedlint.invalid"

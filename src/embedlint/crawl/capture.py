@@ -12,10 +12,8 @@ from typing import Any
 from embedlint.core.digests import Digests
 from embedlint.core.headers import POLICY_HEADERS
 from embedlint.core.source import Source, Span, Unchecked, decode
-from embedlint.core.urls import Url, parse_url
+from embedlint.core.urls import REDIRECTS, Url, parse_url
 
-REDIRECTS = frozenset({301, 302, 303, 307, 308})
-MAX_REDIRECTS = 20  # as in browsers
 RECORD_TESTS = "have your tests reach it, under `embedlint record`"
 MAX_POSITION = 10_000_000  # of a line or a column that a page reports
 
@@ -68,30 +66,40 @@ def _unpack(body: Body) -> str:
     return decode(body.data)
 
 
-@dataclass(frozen=True, eq=False)
-class CapturedResponse:
-    """One response, with its secrets masked."""
-
+@dataclass(frozen=True, eq=False, repr=False)  # the headers may hold secrets
+class ResponseHead:
     url: Url
     status: int
     headers: HeaderLines  # one pair per line
-    body: Body | None = None  # None when it was not kept
-    digests: Digests = ()  # of a script's bytes as they were sent, where those are known
-    inline_digests: Mapping[int, Digests] = field(default_factory=dict)  # of code that was changed, by its offset
-    partial_headers: bool = False  # a 304, which need not repeat the headers that the browser has cached
-    is_reduced: bool = False  # the body holds only what the rules need
 
     def header(self, name: str) -> str:
         return header_value(self.headers, name)
+
+    def lines(self, name: str) -> list[str]:
+        return [value for key, value in self.headers if key.lower() == name]
 
     @property
     def is_html(self) -> bool:
         return self.status not in REDIRECTS and is_html(self.header("content-type"))
 
     @property
+    def location(self) -> str:
+        return self.header("location") if self.status in REDIRECTS else ""
+
+    @property
     def redirect(self) -> Url | None:
-        location = self.header("location")
-        return parse_url(location, self.url) if location and self.status in REDIRECTS else None
+        return parse_url(self.location, self.url) if self.location else None
+
+
+@dataclass(frozen=True, eq=False)
+class CapturedResponse(ResponseHead):
+    """One response, with its secrets masked."""
+
+    body: Body | None = None  # None when it was not kept
+    digests: Digests = ()  # of a script's bytes as they were sent, where those are known
+    inline_digests: Mapping[int, Digests] = field(default_factory=dict)  # of code that was changed, by its offset
+    partial_headers: bool = False  # a 304, which need not repeat the headers that the browser has cached
+    is_reduced: bool = False  # the body holds only what the rules need
 
 
 @dataclass(frozen=True)
@@ -107,7 +115,7 @@ class Observation:
 
     @property
     def is_passing(self) -> bool:
-        """Whether it may be gone after a client-side navigation, as a script and its effects never are."""
+        """Return whether it may be gone after a client-side navigation, as a script and its effects never are."""
         return not (self.replaced or self.text.startswith(("<script", "import(")))
 
     @staticmethod

@@ -12,13 +12,13 @@ from functools import cache, cached_property, partial
 from urllib.parse import quote
 
 from embedlint import __version__
-from embedlint.core.urls import Origin, Url, parse_url
+from embedlint.core.urls import Origin, Url
 from embedlint.crawl.addresses import AddressScope, FetchError, endpoint_of
 from embedlint.crawl.bodies import encoding_of, text_of, unpacked
-from embedlint.crawl.capture import REDIRECTS, HeaderLines, header_value
+from embedlint.crawl.capture import ResponseHead
 from embedlint.crawl.cookies import Cookies
 from embedlint.crawl.credentials import Credentials
-from embedlint.crawl.transport import ConnectionOptions, HttpRequest, ResponseHead, Transport
+from embedlint.crawl.transport import ConnectionOptions, HttpRequest, Transport
 
 USER_AGENT = f"Mozilla/5.0 (compatible; embedlint/{__version__})"
 MAX_ATTEMPTS = 4
@@ -26,25 +26,11 @@ MAX_RETRY_SECONDS = 120
 PARTIAL_CONTENT = 206
 
 
-@dataclass(frozen=True, repr=False)
-class FetchedResponse:
+@dataclass(frozen=True, eq=False, repr=False)
+class FetchedResponse(ResponseHead):
     """A response as it was sent, secrets and all."""
 
-    url: Url
-    status: int
-    headers: HeaderLines
     data: bytes | None  # unpacked; None when the body was not wanted
-
-    def header(self, name: str) -> str:
-        return header_value(self.headers, name)
-
-    @property
-    def location(self) -> str:
-        return self.header("location") if self.status in REDIRECTS else ""
-
-    @property
-    def redirect(self) -> Url | None:
-        return parse_url(self.location, self.url) if self.location else None
 
     @cached_property
     def encoding(self) -> str:
@@ -94,20 +80,19 @@ class Client:
 
     def _attempt(self, request: HttpRequest, wanted: Callable[[str], bool]) -> FetchedResponse:
         def wants_body(head: ResponseHead) -> bool:
-            is_redirect = head.status in REDIRECTS and header_value(head.headers, "location")
-            return not is_redirect and wanted(header_value(head.headers, "content-type"))
+            return not head.location and wanted(head.header("content-type"))
 
         if not hasattr(self._per_thread, "transport"):
             self._per_thread.transport = Transport(self.connection, self._stopped)
         url = request.url
         request = request._replace(headers=self.headers_for(url, request.headers))
         head, data = self._per_thread.transport.send(request, self.endpoint_of(url.origin), wants_body)
-        if url.origin == self.credentials.origin and (set_cookies := _values(head.headers, "set-cookie")):
+        if url.origin == self.credentials.origin and (set_cookies := head.lines("set-cookie")):
             self.cookies.take(url, set_cookies)
         if data is not None:
-            if head.status == PARTIAL_CONTENT and not _is_all(header_value(head.headers, "content-range"), len(data)):
+            if head.status == PARTIAL_CONTENT and not _is_all(head.header("content-range"), len(data)):
                 raise FetchError("it answers 206, with only a part of its body")
-            data = unpacked(data, ",".join(_values(head.headers, "content-encoding")), self.connection.max_bytes)
+            data = unpacked(data, ",".join(head.lines("content-encoding")), self.connection.max_bytes)
         return FetchedResponse(
             url, head.status, tuple((name, _as_text(name, value)) for name, value in head.headers), data
         )
@@ -121,10 +106,6 @@ class Client:
             if cookies := self.cookies.header_for(url):
                 headers["Cookie"] = cookies
         return headers
-
-
-def _values(headers: HeaderLines, key: str) -> list[str]:
-    return [value for name, value in headers if name.lower() == key]
 
 
 def _is_all(content_range: str, length: int) -> bool:

@@ -9,6 +9,8 @@ from types import SimpleNamespace
 from typing import Any, cast
 from urllib.request import Request
 
+from requests.cookies import create_cookie
+
 from embedlint.core.urls import Url
 from embedlint.crawl.credentials import GivenCookie
 
@@ -32,7 +34,9 @@ class Cookies:
         self._jar = CookieJar(_OneOrigin())
         self._has_any = bool(given)  # Asking an empty jar is slow.
         for cookie in given:
-            self._jar.set_cookie(_as_cookie(cookie))
+            flags = {} if cookie.shown_to_scripts else {"HttpOnly": ""}
+            stored = create_cookie(cookie.name, cookie.value, path=cookie.path, rest=flags)  # type: ignore[no-untyped-call]
+            self._jar.set_cookie(stored)
 
     def header_for(self, url: Url) -> str:
         if not self._has_any:
@@ -59,10 +63,3 @@ class Cookies:
 
 def _is_for_host(cookie: Cookie, url: Url) -> bool:
     return not cookie.domain_specified or f".{url.origin.host}".endswith(cookie.domain)
-
-
-def _as_cookie(given: GivenCookie) -> Cookie:
-    unset: dict[str, Any] = dict.fromkeys(["port", "expires", "comment", "comment_url"])
-    unset |= dict.fromkeys(["port_specified", "domain_specified", "domain_initial_dot", "secure", "discard"], False)
-    rest = {} if given.shown_to_scripts else {"HttpOnly": ""}
-    return Cookie(0, given.name, given.value, domain="", path=given.path, path_specified=True, rest=rest, **unset)

@@ -12,9 +12,9 @@ from concurrent.futures import Future
 
 from embedlint.core.groups import grouped
 from embedlint.core.tokens import MASK
-from embedlint.core.urls import Origin, Url, parse_url
+from embedlint.core.urls import MAX_REDIRECTS, Origin, Url, parse_url
 from embedlint.crawl.addresses import FetchError
-from embedlint.crawl.capture import MAX_REDIRECTS, CapturedResponse
+from embedlint.crawl.capture import CapturedResponse
 from embedlint.crawl.catch_all import DECOY_PATHS, USUAL_PATHS, Decoys
 from embedlint.crawl.client import Client, FetchedResponse
 from embedlint.crawl.links import Links, links_of
@@ -58,9 +58,7 @@ class Crawler:
         self.depths: dict[Url, int] = {}  # of the pages
         self.followed: list[Url] = []  # the links that were tried, and that led to a page or should have
         self.decoys = Decoys()
-        self.fallbacks: list[
-            FetchedResponse
-        ] = []  # usual paths that answer as the decoys do, with a page that has scripts
+        self.fallbacks: list[FetchedResponse] = []  # usual paths that answer as the decoys do, and have scripts
         self._sitemaps = SitemapDiscovery(recording, client.connection.max_bytes)
         self._origins = self._sitemaps.origins
         self._embedded: set[tuple[Url, Purpose]] = set()

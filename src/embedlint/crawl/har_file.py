@@ -9,35 +9,23 @@ from dataclasses import dataclass
 from typing import Any
 
 from embedlint.core.errors import UsageError
-from embedlint.core.urls import Url, parse_url
-from embedlint.crawl.capture import REDIRECTS, HeaderLines, header_value, is_html, is_script
+from embedlint.core.urls import REDIRECTS, parse_url
+from embedlint.crawl.capture import HeaderLines, ResponseHead, header_value, is_html, is_script
 
 NOT_MODIFIED = 304
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class HarEntry:
+class HarEntry(ResponseHead):
     """One response as it was recorded, secrets and all."""
 
-    url: Url
-    status: int
     sent: HeaderLines
-    headers: HeaderLines
     content: Any  # the entry's own `content` object
     data: bytes | None  # None when the body is missing, or is neither a page nor a script
     page: tuple[str, str] | None  # the file, and the HAR page in it
     frame: str | None  # Playwright's name for the frame that asked
     destination: str  # as in `Sec-Fetch-Dest`; empty when it is not known, or may be a page or a frame
     is_navigation: bool  # the exporter says that it is a page or a frame
-
-    @property
-    def is_html(self) -> bool:
-        return self.status not in REDIRECTS and is_html(header_value(self.headers, "content-type"))
-
-    @property
-    def redirect(self) -> Url | None:
-        location = header_value(self.headers, "location")
-        return parse_url(location, self.url) if location and self.status in REDIRECTS else None
 
 
 def load_log(path: str) -> dict[str, Any]:
@@ -89,7 +77,7 @@ def read_entry(entry: Any, path: str) -> HarEntry | None:
     page = (path, str(entry["pageref"])) if entry.get("pageref") else None
     frame = str(entry["_frameref"]) if entry.get("_frameref") else None
     kept = {key: value for key, value in content.items() if key != "text"}
-    return HarEntry(url, status, tuple(sent), tuple(headers), kept, data, page, frame, destination, kind == "document")
+    return HarEntry(url, status, tuple(headers), tuple(sent), kept, data, page, frame, destination, kind == "document")
 
 
 def _body(content: Any, folder: str) -> bytes | None:

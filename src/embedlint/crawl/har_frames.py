@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from embedlint.core.source import decode
-from embedlint.core.urls import Url, parse_url
-from embedlint.crawl.capture import MAX_REDIRECTS, Subrequest, header_value
+from embedlint.core.urls import MAX_REDIRECTS, Url, parse_url
+from embedlint.crawl.capture import Subrequest, header_value
 from embedlint.crawl.har_file import HarEntry
 
 

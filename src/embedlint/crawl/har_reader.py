@@ -18,7 +18,6 @@ from embedlint.crawl.capture import (
     Observation,
     Subrequest,
     ViolationReport,
-    header_value,
     policies_of,
 )
 from embedlint.crawl.har_file import NOT_MODIFIED, HarEntry, header_lines, load_log, read_entry
@@ -108,9 +107,9 @@ def _exchange(entry: HarEntry, secrets: Secrets) -> CapturedResponse:
     content, data = entry.content, entry.data
     # Exporters write text, so a byte-order mark or another encoding leaves only a different size behind.
     is_exact = data is not None and not content.get("_masked") and content.get("size", 0) in (len(data), 0, -1)
-    text = None if data is None else _decoded(data, header_value(entry.headers, "content-type"))
+    text = None if data is None else _decoded(data, entry.header("content-type"))
     exact = data if is_exact else None
-    exchange = masked_exchange(secrets, entry.url, entry.status, entry.headers, text, exact, entry.sent)
+    exchange = masked_exchange(secrets, entry, text, exact, entry.sent)
     if entry.status == NOT_MODIFIED:
         exchange = replace(exchange, status=200, partial_headers=True)
     if not content.get("_reduced"):

@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
 
 from embedlint.core.digests import digests_of, inline_digests_of
-from embedlint.core.urls import Url
-from embedlint.crawl.capture import Body, CapturedResponse, header_value, is_html, kept_headers
+from embedlint.crawl.capture import (
+    Body,
+    CapturedResponse,
+    HeaderLines,
+    ResponseHead,
+    header_value,
+    is_html,
+    kept_headers,
+)
 from embedlint.crawl.secrets import Secrets
 
 _INLINE_CODE = re.compile(
@@ -17,20 +23,14 @@ _INLINE_CODE = re.compile(
 
 
 def masked_exchange(
-    secrets: Secrets,
-    url: Url,
-    status: int,
-    headers: Sequence[tuple[str, str]],
-    text: str | None,
-    data: bytes | None,
-    sent: Iterable[tuple[str, str]] = (),
+    secrets: Secrets, head: ResponseHead, text: str | None, data: bytes | None, sent: HeaderLines = ()
 ) -> CapturedResponse:
     """Mask a response. `data` are the bytes behind `text`, if they are known, and `sent` the request's headers."""
-    own = secrets.add_headers([*sent, *headers])
-    url = secrets.mask_url(url)
+    own = secrets.add_headers([*sent, *head.headers])
+    url, status = secrets.mask_url(head.url), head.status
     lines = tuple(
         (name, secrets.mask(value, own) if name.lower() != "content-type" else value)
-        for name, value in kept_headers(headers)
+        for name, value in kept_headers(head.headers)
     )
     if text is None:
         return CapturedResponse(url, status, lines)

@@ -71,7 +71,7 @@ class Recording:
 
     def add(self, reply: FetchedResponse, is_page: bool = False) -> CapturedResponse:
         text = None if reply.data is None else reply.text
-        exchange = masked_exchange(self.secrets, reply.url, reply.status, reply.headers, text, reply.data)
+        exchange = masked_exchange(self.secrets, reply, text, reply.data)
         return self.keep(exchange, reply.url if is_page else None)
 
     def add_embedded(self, reply: FetchedResponse) -> CapturedResponse | None:

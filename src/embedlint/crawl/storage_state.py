@@ -27,7 +27,7 @@ def read_storage_state(path: str, origin: Origin, secrets: Secrets) -> Credentia
         own = [cookie for cookie in cookies if _is_for(cookie, origin)]
         live = [_given(cookie) for cookie in own if not 0 <= cookie.get("expires", -1) < time.time()]
         storage: Any = next(
-            (each for each in stores if (url := parse_url(each["origin"])) and url.origin == origin), {}
+            (entry for entry in stores if (url := parse_url(entry["origin"])) and url.origin == origin), {}
         )
     except (AttributeError, KeyError, TypeError, ValueError, RecursionError):
         raise UsageError(f"--storage-state: {path} has a cookie or an origin that Playwright would not write") from None
@@ -67,11 +67,11 @@ def _stored_values(name: str, value: Any) -> Iterator[tuple[str, str]]:
     if isinstance(value, str):
         yield name, value
     elif isinstance(value, list):
-        yield from (pair for each in value for pair in _stored_values(name, each))
+        yield from (pair for entry in value for pair in _stored_values(name, entry))
     elif isinstance(value, dict) and value.keys() == {"name", "value"}:
         yield from _stored_values(str(value["name"]), value["value"])
     elif isinstance(value, dict):
-        yield from (pair for key, each in value.items() for pair in _stored_values(key, each))
+        yield from (pair for key, entry in value.items() for pair in _stored_values(key, entry))
 
 
 def _is_for(cookie: Any, origin: Origin) -> bool:

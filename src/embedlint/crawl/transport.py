@@ -20,7 +20,7 @@ from urllib3.exceptions import HTTPError, InsecureRequestWarning, NewConnectionE
 from embedlint.core.urls import Url
 from embedlint.crawl.adapter import Attempt, CheckedAdapter, current_attempt
 from embedlint.crawl.addresses import Endpoint, FetchError
-from embedlint.crawl.capture import HeaderLines
+from embedlint.crawl.capture import ResponseHead
 
 _CHUNK_BYTES = 65536
 _HUNG_UP = (ConnectionResetError, ConnectionAbortedError, BrokenPipeError)
@@ -42,11 +42,6 @@ class HttpRequest(NamedTuple):
     body: bytes | None = None
 
 
-class ResponseHead(NamedTuple):
-    status: int
-    headers: HeaderLines  # Each character of a value is one byte.
-
-
 class Transport:
     """A transport keeps its connections open between requests. Only one thread may use it."""
 
@@ -60,7 +55,7 @@ class Transport:
     def send(
         self, request: HttpRequest, endpoint: Endpoint, wants_body: Callable[[ResponseHead], bool]
     ) -> tuple[ResponseHead, bytes | None]:
-        """Return the head, and the body as it was sent, which may be compressed."""
+        """Return the head, with one character for each byte, and the body as it was sent, which may be compressed."""
         deadline = time.monotonic() + self._options.timeout
         while True:
             attempt = Attempt(endpoint, deadline, self._stopped)
@@ -85,7 +80,7 @@ class Transport:
         proxies = {"all": attempt.endpoint.proxy} if attempt.endpoint.proxy else {}
         response = self._adapter.send(prepared, True, attempt.seconds_left(), bool(self._options.verify), None, proxies)
         with response:
-            head = ResponseHead(response.status_code, attempt.headers)
+            head = ResponseHead(request.url, response.status_code, attempt.headers)
             if not wants_body(head):
                 return head, None
             body = bytearray()

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from embedlint.browser.comparison import Direction
 from embedlint.core.candidates import CandidateKind, CandidateState
-from embedlint.core.groups import grouped
+from embedlint.core.groups import grouped, unmatched
 from embedlint.core.source import Span, Unchecked
 from embedlint.inventory.change import Change, ChangeKind
 from embedlint.inventory.state import ProjectState
@@ -45,9 +44,7 @@ class BlindSpots:
 
     @cached_property
     def lost_files(self) -> dict[str, tuple[str, str]]:
-        """Return the files that were read and now are not, by their old path, each with its present path and the
-        reason.
-        """
+        """Return the files that were read and now are not: by old path, the present path and the reason."""
         project = self._new_project
         unread = _unread_files(self._new.model, project)
         added = grouped((_file_name(path), path) for path in sorted(project.files - self._old_project.files))
@@ -79,24 +76,21 @@ class BlindSpots:
     def _new_gaps(self) -> Iterator[Change]:
         """A gap that only moved, to another line or a renamed file, is not new."""
         old, new = _gaps(self._old.model, self._old_project), _gaps(self._new.model, self._new_project)
-        known = Counter(old.values())
         old_paths = {item.path for item in old}
-        for item in sorted(new, key=lambda item: item.path not in old_paths):
-            known[new[item]] -= 1
-            if known[new[item]] < 0:
-                message = f"something in `{item.path}` is now unchecked: {item.reason}"
-                yield _wider(item.path, message, self._span(item.path, item.line))
+        gaps = ((new[item], item) for item in sorted(new, key=lambda item: item.path not in old_paths))
+        for item in unmatched(gaps, old.values()):
+            message = f"something in `{item.path}` is now unchecked: {item.reason}"
+            yield _wider(item.path, message, self._span(item.path, item.line))
 
     def _edited_unread_files(self) -> Iterator[Change]:
         old_unread = _unread_files(self._old.model, self._old_project).keys() - self._old_files
-        known = Counter(_spaced(text) for path in old_unread for text in _embedding_text(self._old_project, path))
+        known = (_spaced(text) for path in old_unread for text in _embedding_text(self._old_project, path))
         unread = _unread_files(self._new.model, self._new_project)
-        for path in sorted(unread.keys() - self._new_files, key=lambda path: (path not in old_unread, path)):
-            for text in _embedding_text(self._new_project, path):
-                known[_spaced(text)] -= 1
-                if known[_spaced(text)] < 0:
-                    message = f"`{path}` gains `{_spaced(text)[:100]}`, and is not read: {unread[path]}"
-                    yield _wider(path, message, self._new_project.read(path).span().narrow(text))
+        paths = sorted(unread.keys() - self._new_files, key=lambda path: (path not in old_unread, path))
+        texts = ((_spaced(text), (path, text)) for path in paths for text in _embedding_text(self._new_project, path))
+        for path, text in unmatched(texts, known):
+            message = f"`{path}` gains `{_spaced(text)[:100]}`, and is not read: {unread[path]}"
+            yield _wider(path, message, self._new_project.read(path).span().narrow(text))
 
     def _edited_unreadable(self) -> Iterator[Change]:
         """Of a file that cannot even be searched, all that can be seen is whether it changed."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from embedlint.browser.comparison import Direction
 from embedlint.core.groups import grouped
 from embedlint.core.records import value_record
-from embedlint.core.source import Span, Unchecked
+from embedlint.core.source import Span, Unchecked, is_url
 
 if TYPE_CHECKING:
     from embedlint.pages.grants import Grant
@@ -61,6 +61,16 @@ class Comparison(NamedTuple):
     unchecked: list[Unchecked]  # where a change could have gone unseen
 
 
+def added_or_removed(
+    kind: ChangeKind, subject: str, description: str, span: Span | None, *, is_added: bool, loosens: bool
+) -> Change:
+    """Return the change for an entry of the configuration. `loosens` says whether having it allows more."""
+    direction = Direction.WIDER if loosens == is_added else Direction.NARROWER
+    if is_added:
+        return Change(kind, direction, subject, None, description, f"added {description}", span)
+    return Change(kind, direction, subject, description, None, f"removed {description}", span, removed=True)
+
+
 def merge_by_cause(changes: Iterable[Change]) -> list[Change]:
     """Return one change for each cause, with the most serious first."""
     merged = [
@@ -80,7 +90,7 @@ def merge_by_cause(changes: Iterable[Change]) -> list[Change]:
 
 def _cause(change: Change) -> object:
     # Every response of a capture repeats the line, so only a place in a file separates two causes.
-    place = (change.span.path, change.span.start) if change.span and "://" not in change.span.path else None
+    place = (change.span.path, change.span.start) if change.span and not is_url(change.span.path) else None
     return change.kind, change.direction, change.subject, change.message, change.approved, place
 
 

@@ -6,17 +6,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum, StrEnum, auto
 from typing import NamedTuple
 
+from embedlint.browser.integrity import parse_hashes
 from embedlint.browser.window import ScriptLoad
+from embedlint.core.digests import digests_of, inline_digests_of
 from embedlint.core.groups import grouped
 from embedlint.core.records import record
 from embedlint.core.source import Span
-from embedlint.core.values import shown
+from embedlint.core.values import HOLE, shown
 from embedlint.data.features import DEFAULT_ALL, ESSENTIAL, PRESENTATIONAL, TOOLS
 from embedlint.inventory.entries import Covers, page_name, script_status
 from embedlint.inventory.policies import Policies
-from embedlint.inventory.script_digests import ScriptDigests
 from embedlint.pages.grants import FRAME, SCRIPT, Grant, embedded_parties, grants_of
 from embedlint.pages.model import Model, Page
+from embedlint.project.files import Project
 from embedlint.project.settings import FRAMES, SCRIPTS, Consent
 from embedlint.rules.approvals import ApprovalStatus, review
 
@@ -87,7 +89,7 @@ class Reviewer:
     model: Model
     policies: Policies
     covers: Covers
-    digests: ScriptDigests
+    project: Project | None  # a capture has none
 
     def entitlements(self) -> list[Entitlement]:
         found = [*self._features_and_frames(), *self._scripts()]
@@ -104,11 +106,24 @@ class Reviewer:
             return _DATED_APPROVALS[status], consent
         return Approval.REFUSED if grant.feature in judges[0].approved else Approval.NOT_REVIEWED, None
 
+    def digest_of(self, load: ScriptLoad, page: Page) -> str:
+        """Return the SHA-384 of the code that was served or is in the repository, or else the hash that pins it."""
+        script = load.script
+        digests = script.digests
+        if self.project and script.url is None and script.code and HOLE not in script.code.text:
+            digests = inline_digests_of(script.code.text)
+        elif self.project and load.url and load.url.origin == page.site.origin and page.site.respond:
+            file = page.site.respond(load.url.path).file
+            if file and file.endswith((".js", ".mjs")) and (data := self.project.data(file)):
+                digests = digests_of(data)
+        pins = [pin for pin in script.integrity.value.split() if parse_hashes(pin)] if script.integrity else []
+        return next((digest for digest in digests if digest.startswith("sha384-")), max(pins, default=""))
+
     def _features_and_frames(self) -> Iterator[Entitlement]:
         frames = {grant: pages for grant, pages in embedded_parties(self.model).items() if grant.feature == FRAMES}
         grants = grants_of(self.model, self.model.settings.approved) | frames
         keyed = (
-            ((grant.feature, grant.origin, grant.means, grant.tool, grant.url, _place(grant.span)), grant)
+            ((grant.feature, grant.origin, grant.means, grant.tool, grant.url, grant.span.identity), grant)
             for grant in grants
         )
         for alike in grouped(keyed).values():
@@ -120,10 +135,12 @@ class Reviewer:
         for page, window in self.model.windows():
             for load in window.scripts:
                 if load.url and self.model.is_third_party(load.url.origin):
-                    loads.setdefault((_place(load.script.span), load.url, script_status(load)), []).append((load, page))
+                    loads.setdefault((load.script.span.identity, load.url, script_status(load)), []).append(
+                        (load, page)
+                    )
         for alike in loads.values():
             load, page = alike[0]
-            means, digest = script_status(load) or "perhaps pinned", self.digests.of(load, page)
+            means, digest = script_status(load) or "perhaps pinned", self.digest_of(load, page)
             for entry in self._by_approval(script_grant(load), [page for _, page in alike]):
                 yield entry._replace(feature=SCRIPT, means=means, digest=digest)
 
@@ -150,11 +167,6 @@ class Reviewer:
 def script_grant(load: ScriptLoad) -> Grant:
     assert load.url
     return Grant(SCRIPTS, str(load.url.origin), SCRIPT, load.script.span, url=str(load.url))
-
-
-def _place(span: Span) -> object:
-    """Every response of a capture repeats a line, so there the same text is one place."""
-    return span.text if "://" in span.path else span
 
 
 def _route_names(pages: Iterable[Page]) -> list[str]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from embedlint.browser.window import ScriptLoad, Window
 from embedlint.core.content import Tool
+from embedlint.core.groups import grouped
 from embedlint.core.source import Span
 from embedlint.core.urls import Url
 from embedlint.core.values import Fields, Items, Scalar, Text, Value, field_of, known_string
@@ -34,16 +35,9 @@ class ToolEntry(NamedTuple):
     exposed_to: object
 
 
-class ScriptEntry(NamedTuple):
-    url: Url
-    span: Span
-    status: str | None
-    blocked_because: str
-
-
 def tool_entry(tool: Tool) -> ToolEntry:
     name, listed = field_of(tool.definition, "name"), tool.exposed_to
-    items = listed.items if isinstance(listed, Items) else [listed] if listed else []
+    items = listed.items if isinstance(listed, Items) else filter(None, [listed])
     more = ["…"] if isinstance(listed, Items) and not listed.complete else []
     return ToolEntry(
         name=tool.name,
@@ -64,29 +58,16 @@ def tools_of(model: Model, covers: Covers) -> list[ToolEntry]:
     return [tool_entry(found[place]) for place in sorted(found)]
 
 
-def scripts_in(window: Window) -> list[ScriptEntry]:
-    return [
-        ScriptEntry(
-            load.url, load.script.span, script_status(load), load.runs.reason if load.runs.holds is False else ""
-        )
+def third_party_scripts(model: Model, covers: Covers) -> list[ScriptLoad]:
+    """Return one load for each place that loads a third-party script."""
+    by_place = grouped(
+        ((load.script.span.path, load.script.span.start, str(load.url)), load)
+        for page, window in model.windows()
         for load in window.scripts
-        if load.url
-    ]
-
-
-def third_party_scripts(model: Model, covers: Covers) -> dict[ScriptEntry, list[Page]]:
-    """Return each place that loads a third-party script, with the pages that hold it."""
-    found: dict[tuple[str, int, str], list[tuple[ScriptEntry, Page]]] = {}
-    for page, window in model.windows():
-        for script in scripts_in(window):
-            if model.is_third_party(script.url.origin) and (covers(script.span.path) or covers(page.span.path)):
-                found.setdefault((script.span.path, script.span.start, str(script.url)), []).append((script, page))
-    by_place = (found[place] for place in sorted(found))
-    return {min((script for script, _ in loads), key=_concern): [page for _, page in loads] for loads in by_place}
-
-
-def _concern(script: ScriptEntry) -> int:
-    return _BY_CONCERN.index(script.status)
+        if load.url and model.is_third_party(load.url.origin)
+        if covers(load.script.span.path) or covers(page.span.path)
+    )
+    return [min(by_place[place], key=lambda load: _BY_CONCERN.index(script_status(load))) for place in sorted(by_place)]
 
 
 def address(url: Url) -> str:
@@ -111,7 +92,7 @@ def frame_name(window: Window) -> str:
 def script_status(load: ScriptLoad) -> str | None:
     if load.runs.holds is False:
         return "blocked"
-    return None if load.pinned is None else "pinned" if load.pinned else "unpinned"
+    return {True: "pinned", False: "unpinned", None: None}[load.pinned]
 
 
 def _plain(value: Value, depth: int = _PLAIN_DEPTH) -> object:

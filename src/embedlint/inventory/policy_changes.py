@@ -11,7 +11,7 @@ from embedlint.core.routes import matches_pattern
 from embedlint.core.source import Span
 from embedlint.hosting.common.interface import Response
 from embedlint.hosting.common.request import SOME_ORIGIN
-from embedlint.inventory.change import Change, ChangeKind
+from embedlint.inventory.change import Change, ChangeKind, added_or_removed
 from embedlint.inventory.header_differences import describe_difference
 from embedlint.project.settings import Consent, Settings
 
@@ -31,11 +31,10 @@ def place_in(settings: Settings, text: str) -> Span | None:
 
 def _approval_changes(old: Settings, new: Settings) -> Iterator[Change]:
     for subject in sorted({*old.approved, *new.approved}):
-        description = f"the need for approval of `{subject}`"
-        if subject not in old.approved:
-            yield _added(subject, description, Direction.NARROWER, place_in(new, subject))
-        elif subject not in new.approved:
-            yield _removed(subject, description, Direction.WIDER, place_in(old, subject))
+        is_added = subject not in old.approved
+        if is_added or subject not in new.approved:
+            description, span = f"the need for approval of `{subject}`", place_in(new if is_added else old, subject)
+            yield added_or_removed(ChangeKind.APPROVAL, subject, description, span, is_added=is_added, loosens=False)
         before, after = old.approved.get(subject, {}), new.approved.get(subject, {})
         for party in sorted({*before, *after}):
             yield from _consent_change(
@@ -49,14 +48,14 @@ def _approval_changes(old: Settings, new: Settings) -> Iterator[Change]:
 def _consent_change(subject: str, name: str, old: Consent | None, new: Consent | None) -> Iterator[Change]:
     if old and new:
         if _terms(old) != _terms(new):
-            is_wider, is_narrower = _reaches_further(new, old), _reaches_further(old, new)
-            direction = Direction.WIDER if is_wider else Direction.NARROWER if is_narrower else Direction.OTHER
+            direction = Direction.NARROWER if _reaches_further(old, new) else Direction.OTHER
+            if _reaches_further(new, old):
+                direction = Direction.WIDER
             message = f"the {name} held {_terms(old)}, and now holds {_terms(new)}"
             yield Change(ChangeKind.APPROVAL, direction, subject, _terms(old), _terms(new), message, new.span)
-    elif new:
-        yield _added(subject, f"an {name}, {_terms(new)}", Direction.WIDER, new.span)
-    elif old:
-        yield _removed(subject, f"an {name}", Direction.NARROWER, old.span)
+    elif consent := new or old:
+        description = f"an {name}, {_terms(new)}" if new else f"an {name}"
+        yield added_or_removed(ChangeKind.APPROVAL, subject, description, consent.span, is_added=not old, loosens=True)
 
 
 def _terms(consent: Consent) -> str:
@@ -69,14 +68,6 @@ def _terms(consent: Consent) -> str:
 def _reaches_further(one: Consent, other: Consent) -> bool:
     has_more_routes = not all(matches_pattern(route, other.routes or ["*"]) for route in one.routes or ["/*"])
     return has_more_routes or (one.expires or _NEVER) > (other.expires or _NEVER)
-
-
-def _added(subject: str, description: str, direction: Direction, span: Span | None) -> Change:
-    return Change(ChangeKind.APPROVAL, direction, subject, None, description, f"added {description}", span)
-
-
-def _removed(subject: str, description: str, direction: Direction, span: Span | None) -> Change:
-    return Change(ChangeKind.APPROVAL, direction, subject, description, None, f"removed {description}", span, True)
 
 
 def _requirement_changes(old: Settings, new: Settings) -> Iterator[Change]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from embedlint.pages.model import Model
 from embedlint.project.cache.store import digest_of
 from embedlint.project.files import Project
-from embedlint.project.git import ask_git
+from embedlint.project.git import git_text
 from embedlint.project.revision import open_revision
 
 
@@ -31,14 +31,14 @@ def provenance_of(model: Model, project: Project | None) -> Provenance:
 
 def _project_name(root: str) -> str:
     """Return `owner/name` and the subfolder. Only the end of the remote's address is used, as it may hold a token."""
-    remote = re.search(r"[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?$", _ask(root, "config", "remote.origin.url"))
+    remote = re.search(r"[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?$", git_text(root, "config", "remote.origin.url"))
     if remote is None or not re.match(r"\w+://[^/]|\w+@", remote.string):
         return os.path.basename(root)
-    return f"{remote[1]}/{_ask(root, 'rev-parse', '--show-prefix')}".rstrip("/")
+    return f"{remote[1]}/{git_text(root, 'rev-parse', '--show-prefix')}".rstrip("/")
 
 
 def _commit_of(project: Project) -> str:
-    commit = _ask(project.root, "rev-parse", "--verify", "--quiet", "HEAD")
+    commit = git_text(project.root, "rev-parse", "--verify", "--quiet", "HEAD")
     if not commit:
         return "files that are not committed"
     # `git status` would run the repository's filters, so the files that were read are compared here.
@@ -47,7 +47,3 @@ def _commit_of(project: Project) -> str:
     is_edited = any(committed.stamp(path) != digest_of(project.data(path)) for path in read if committed.stamp(path))
     has_other_files = not project.files.issuperset(committed.listing().files) or not all(map(committed.is_file, read))
     return f"commit {commit[:10]}" + (" with uncommitted changes" if is_edited or has_other_files else "")
-
-
-def _ask(root: str, *arguments: str) -> str:
-    return (ask_git(root, *arguments) or b"").decode(errors="replace").strip()

@@ -14,7 +14,6 @@ from embedlint.inventory.entries import Covers, ToolEntry, tools_of
 from embedlint.inventory.feature_grid import RouteGroup, route_groups
 from embedlint.inventory.policies import Policies
 from embedlint.inventory.provenance import Provenance, provenance_of
-from embedlint.inventory.script_digests import ScriptDigests
 from embedlint.inventory.sensitive_pages import SensitivePages, sensitive_pages
 from embedlint.pages.model import Model
 from embedlint.project.files import Project
@@ -33,7 +32,7 @@ class Register(NamedTuple):
 def register_of(
     model: Model, project: Project | None, policies: Policies, covers: Covers, asked_features: Sequence[str]
 ) -> Register:
-    reviewer = Reviewer(model, policies, covers, ScriptDigests(project))
+    reviewer = Reviewer(model, policies, covers, project)
     entitlements = reviewer.entitlements()
     pages = [page for page in model.pages if page.is_document and covers(page.span.path)]
     sent = {view.response.headers.presuming() for page in pages for view in page.views}

@@ -61,9 +61,10 @@ def _scripts(page: Page, reviewer: Reviewer) -> Iterator[Entitlement]:
         if consent is None and means in (INLINE, OWN):
             approval = Approval.OWN
         origin = load.url.origin if load.url else page.site.origin
+        named = "self" if origin.is_placeholder else str(origin)
         written = load.script.url.shown if load.script.url else ""
         yield Entitlement(
-            origin="unknown" if means == COMPUTED else "self" if origin.is_placeholder else str(origin),
+            origin="unknown" if means == COMPUTED else named,
             feature=SCRIPT,
             means=means,
             tool="",
@@ -72,7 +73,7 @@ def _scripts(page: Page, reviewer: Reviewer) -> Iterator[Entitlement]:
             approval=approval or Approval.NOT_REVIEWED,
             consent=consent,
             url=shown(address(load.url)) if load.url else written,
-            digest=reviewer.digests.of(load, page),
+            digest=reviewer.digest_of(load, page),
         )
 
 

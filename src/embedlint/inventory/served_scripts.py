@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
 from embedlint.browser.comparison import Direction
 from embedlint.core.content import Script
+from embedlint.core.groups import unmatched
 from embedlint.core.values import shown
 from embedlint.inventory.change import Change, ChangeKind
 from embedlint.inventory.script_identity import script_identity
@@ -73,11 +73,7 @@ def _inline_changes(noun: str, old: Sequence[Script], new: Sequence[Script]) -> 
 
 
 def _unmatched(scripts: Sequence[Script], others: Sequence[Script]) -> Iterator[Script]:
-    available = Counter(map(_digest, others))
-    for script in scripts:
-        available[_digest(script)] -= 1
-        if available[_digest(script)] < 0:
-            yield script
+    return unmatched(((_digest(script), script) for script in scripts), map(_digest, others))
 
 
 def _digest(script: Script | None) -> str | None:

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from posixpath import basename
 from typing import NamedTuple
 
 from embedlint.browser.comparison import Direction
 from embedlint.core.errors import UsageError
+from embedlint.core.findings import LEVELS
+from embedlint.core.groups import unmatched
 from embedlint.core.source import Span, Unchecked
-from embedlint.inventory.change import Change, ChangeKind
+from embedlint.inventory.change import Change, ChangeKind, added_or_removed
 from embedlint.inventory.policy_changes import place_in, policy_changes
 from embedlint.inventory.state import ProjectState
 from embedlint.pages.model import Model
@@ -19,8 +21,6 @@ from embedlint.project.settings import Settings
 from embedlint.rules import RULES
 from embedlint.suppress.baseline import parse_baseline
 from embedlint.suppress.ignores import ignores_of
-
-_LEVELS = ("error", "warning", "note", "off")
 
 
 class _Waiver(NamedTuple):
@@ -51,19 +51,18 @@ def waiver_changes(old: ProjectState, new: ProjectState, is_description_verified
 
 def _setting_changes(old: Settings, new: Settings) -> Iterator[Change]:
     yield from policy_changes(old, new)
-    yield from _added_and_removed(_settings(old), _settings(new))
+    yield from _added_and_removed(list(_settings(old)), list(_settings(new)))
     yield from _level_changes(old, new)
 
 
-def _added_and_removed(old_waivers: Iterable[_Waiver], new_waivers: Iterable[_Waiver]) -> Iterator[Change]:
-    old, new = _numbered(old_waivers), _numbered(new_waivers)
+def _added_and_removed(old: Sequence[_Waiver], new: Sequence[_Waiver]) -> Iterator[Change]:
+    """Yield the waivers of only one side. A second one with the same description counts, wherever it stands."""
     for side, other, is_added in ((new, old, True), (old, new, False)):
-        for waiver in (waiver for key, waiver in side.items() if key not in other):
-            direction = Direction.WIDER if waiver.loosens == is_added else Direction.NARROWER
-            before, after = (None, waiver.description) if is_added else (waiver.description, None)
-            message = f"{'added' if is_added else 'removed'} {waiver.description}"
-            yield Change(
-                ChangeKind.SUPPRESSION, direction, waiver.subject, before, after, message, waiver.span, not is_added
+        keyed = (((waiver.description, waiver.identity), waiver) for waiver in side)
+        known = ((waiver.description, waiver.identity) for waiver in other)
+        for subject, description, span, loosens, _ in unmatched(keyed, known):
+            yield added_or_removed(
+                ChangeKind.SUPPRESSION, subject, description, span, is_added=is_added, loosens=loosens
             )
 
 
@@ -79,17 +78,6 @@ def _description(settings: Settings) -> object:
         for site in settings.sites
     ]
     return sites, dict(settings.variables)
-
-
-def _numbered(waivers: Iterable[_Waiver]) -> dict[object, _Waiver]:
-    """Key each waiver so that a second one with the same description counts as one more, wherever it stands."""
-    seen: Counter[object] = Counter()
-    found: dict[object, _Waiver] = {}
-    for waiver in waivers:
-        key = waiver.description, waiver.identity
-        seen[key] += 1
-        found[key, seen[key]] = waiver
-    return found
 
 
 def _settings(settings: Settings) -> Iterator[_Waiver]:
@@ -137,7 +125,7 @@ def _level_changes(old: Settings, new: Settings) -> Iterator[Change]:
     for rule in RULES if old.rules != new.rules else ():
         before, after = (settings.rules.get(rule.name, rule.severity.word) for settings in (old, new))
         if before != after:
-            direction = Direction.WIDER if _LEVELS.index(after) > _LEVELS.index(before) else Direction.NARROWER
+            direction = Direction.WIDER if LEVELS.index(after) > LEVELS.index(before) else Direction.NARROWER
             message, removed = f"the level of `{rule.name}` was {before}, now {after}", rule.name not in new.rules
             span = place_in(old if removed else new, rule.name)
             yield Change(ChangeKind.SUPPRESSION, direction, rule.name, before, after, message, span, removed)

@@ -11,9 +11,9 @@ from embedlint.browser.window import Resource
 from embedlint.core.content import Frame, Script, Tool, flatten
 from embedlint.core.headers import POLICY_HEADERS, Doubt, Header, Headers
 from embedlint.core.source import HeaderListing, Source, Unchecked
-from embedlint.core.urls import Origin, Url, parse_url
+from embedlint.core.urls import MAX_REDIRECTS, Origin, Url, parse_url
 from embedlint.core.values import Text
-from embedlint.crawl.capture import MAX_REDIRECTS, RECORD_TESTS, BodySource, Capture, CapturedResponse
+from embedlint.crawl.capture import RECORD_TESTS, BodySource, Capture, CapturedResponse
 from embedlint.crawl.secrets import Secrets
 from embedlint.hosting.common.interface import Response
 from embedlint.pages.client_routes import PageVisit, page_visits, visit_of_frame

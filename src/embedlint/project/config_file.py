@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from functools import partial, reduce
 from typing import Any
 
 from embedlint.core.errors import UsageError
-from embedlint.core.findings import Severity
+from embedlint.core.findings import LEVELS
 from embedlint.core.headers import Header
 from embedlint.core.source import Source, Span, decode
 from embedlint.core.urls import parse_url
 from embedlint.core.values import Fields, Items, Scalar, Text, Value
+from embedlint.data.rules import RULE_NAMES
 from embedlint.parsers.structured import ParseError, read_yaml
 from embedlint.project.config_policy import read_approved, read_required, read_vendors
 from embedlint.project.config_values import (
@@ -35,16 +36,13 @@ from embedlint.project.settings import Settings, SiteSettings
 from embedlint.project.tree import Tree, Unreadable
 
 VERSION = 1
-LEVELS = (*(severity.word for severity in reversed(Severity)), "off")
 SITE_KEYS = ("folder", "origin", "root", "headers-from", "headers", "routes")
 MAX_FILES = 50
 
-_Names = Callable[[], Collection[str]]  # asked for late, since a cached run need not import the rules
 
-
-def read_settings(source: Source, tree: Tree, rule_names: _Names, folder: str = "") -> Settings:
+def read_settings(source: Source, tree: Tree, folder: str = "") -> Settings:
     """Read a file with those that it extends. A nested file's paths are taken from its `folder`."""
-    read = readers(tree, rule_names, folder)
+    read = readers(tree, folder)
     files: dict[str, tuple[Source, dict[str, Value]]] = {}
 
     def visit(file: Source, above: tuple[str, ...]) -> None:
@@ -82,7 +80,9 @@ def _entries_in(source: Source, keys: Collection[str]) -> dict[str, Value]:
 
 
 def _one_or_more(value: Value | None) -> tuple[Value, ...]:
-    return value.items if isinstance(value, Items) else () if value is None or is_empty(value) else (value,)
+    if value is None or is_empty(value):
+        return ()
+    return value.items if isinstance(value, Items) else (value,)
 
 
 def _extended_path(tree: Tree, root: str, named: Value) -> str:
@@ -109,7 +109,7 @@ def _joined(base: Any, own: Any) -> Any:
     return base + own if type(base) is type(own) is tuple else own
 
 
-def readers(tree: Tree, rule_names: _Names, folder: str = "") -> dict[str, Reader[Any]]:
+def readers(tree: Tree, folder: str = "") -> dict[str, Reader[Any]]:
     """Return the reader of each top-level key."""
     return {
         "sites": partial(read_list, partial(_site, tree, folder)),
@@ -124,7 +124,7 @@ def readers(tree: Tree, rule_names: _Names, folder: str = "") -> dict[str, Reade
         "variables": partial(read_mapping, read_word, read_string),
         "exclude": partial(read_list, partial(_pattern, folder)),
         "include": partial(read_list, partial(_pattern, folder)),
-        "rules": partial(read_mapping, partial(_rule, rule_names), _level),
+        "rules": partial(read_mapping, _rule, _level),
         "baseline": lambda value: os.path.join(tree.root, folder, read_word(value)),
         "strict": read_switch,
         "require-reasons": read_switch,
@@ -186,8 +186,8 @@ def _pattern(folder: str, value: Value) -> str:
     return pattern_below(folder, read_word(value))
 
 
-def _rule(names: _Names, value: Value) -> str:
-    return one_of(names(), "rule", value, "`embedlint rule` lists them")
+def _rule(value: Value) -> str:
+    return one_of(RULE_NAMES, "rule", value, "`embedlint rule` lists them")
 
 
 def _level(value: Value) -> str:

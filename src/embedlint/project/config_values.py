@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from embedlint.core.errors import UsageError
 from embedlint.core.source import Span
-from embedlint.core.suggestions import did_you_mean
 from embedlint.core.values import Fields, Items, Scalar, Text, Value
+from embedlint.core.wording import did_you_mean
 from embedlint.parsers.structured import key_span
 
 _T = TypeVar("_T")
@@ -78,10 +78,11 @@ def is_empty(value: Value) -> bool:
 
 
 def expected(value: Value, wanted: str) -> UsageError:
-    kinds = "a list" if isinstance(value, Items) else "a mapping" if isinstance(value, Fields) else None
-    found = kinds or (f"`{value.span.text}`" if value.span.text else "nothing")
+    found = f"`{value.span.text}`" if value.span.text else "nothing"
+    if isinstance(value, Items | Fields):
+        found = "a list" if isinstance(value, Items) else "a mapping"
     return error_at(value.span, f"expected {wanted}, found {found}")
 
 
 def error_at(span: Span, message: str) -> UsageError:
-    return UsageError(f"{span.path}:{span.line}: {message}")
+    return UsageError(f"{span.place}: {message}")

@@ -31,6 +31,11 @@ def ask_git(root: str, *arguments: str) -> bytes | None:
     return done.stdout
 
 
+def git_text(root: str, *arguments: str) -> str:
+    """Return git's answer as text, which is empty where it gives none."""
+    return os.fsdecode(ask_git(root, *arguments) or b"").strip()
+
+
 class ObjectReader:
     """Reads a repository's blobs through one git process, which ends with the reader."""
 

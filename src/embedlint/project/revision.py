@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from embedlint.core.errors import UsageError
 from embedlint.project.folder import Folder
-from embedlint.project.git import NOT_FETCHED, ask_git, object_reader
+from embedlint.project.git import NOT_FETCHED, ask_git, git_text, object_reader
 from embedlint.project.paths import folder_of, join, lineage
 from embedlint.project.tree import (
     LEAVES_PROJECT,
@@ -33,6 +33,9 @@ class _TreeEntry(NamedTuple):
     name: str  # of the object
     size: int
     repository: str  # the folder on disk from which git finds the object
+
+    def read(self) -> bytes:
+        return object_reader(self.repository).read(self.name)
 
 
 class Revision:
@@ -64,7 +67,7 @@ class Revision:
             return b""
         if entry.size > MAX_FILE_BYTES:
             raise Unreadable(TOO_LARGE)
-        return self._object(entry)
+        return entry.read()
 
     def stamp(self, path: str) -> str:
         entry = self._entries.get(path)
@@ -96,14 +99,11 @@ class Revision:
             entry = self._entries.get(path)
             if entry is None or entry.mode != LINK_MODE:
                 break
-            target = os.fsdecode(self._object(entry))
+            target = os.fsdecode(entry.read())
             path = join(folder_of(path), target)
             if target.startswith("/") or _is_outside(path):
                 raise Unreadable(LEAVES_PROJECT)
         return path
-
-    def _object(self, entry: _TreeEntry) -> bytes:
-        return object_reader(entry.repository).read(entry.name)
 
 
 def _is_outside(path: str) -> bool:
@@ -123,14 +123,14 @@ def open_revision(root: str, name: str, folder: str | None = None) -> Revision:
 
 
 def merge_base(root: str, first: str, second: str) -> str:
-    if found := ask_git(root, "merge-base", _resolve(root, first), _resolve(root, second)):
-        return found.decode().strip()
+    if found := git_text(root, "merge-base", _resolve(root, first), _resolve(root, second)):
+        return found
     advice = f"; this clone is shallow, so get the history with {_DEEPEN}" if is_shallow(root) else ""
     raise UsageError(f"`{first}` and `{second}` have no common ancestor{advice}")
 
 
 def is_shallow(root: str) -> bool:
-    return ask_git(root, "rev-parse", "--is-shallow-repository") == b"true\n"
+    return git_text(root, "rev-parse", "--is-shallow-repository") == "true"
 
 
 def former_folder(root: str, name: str, files: Collection[str]) -> str | None:
@@ -150,7 +150,7 @@ def submodule_commits(tree: Tree) -> Mapping[str, str]:
     for folder in (folder for folder, cause in tree.listing().gaps.items() if cause == SUBMODULE):
         clone = os.path.join(tree.root, folder)
         where, name = (clone, "HEAD") if os.path.exists(os.path.join(clone, ".git")) else (tree.root, f":./{folder}")
-        commits[folder] = (ask_git(where, "rev-parse", name) or b"").decode().strip()
+        commits[folder] = git_text(where, "rev-parse", name)
     return commits
 
 
@@ -158,18 +158,18 @@ def content_id(tree: Tree, path: str) -> str:
     """Return git's name for a file's content, even if it is too large to read or missing from the clone."""
     if isinstance(tree, Revision):
         return tree.stamp(path)
-    return (ask_git(tree.root, "hash-object", "--no-filters", "--", path) or b"").decode().strip()
+    return git_text(tree.root, "hash-object", "--no-filters", "--", path)
 
 
 def _top_of(root: str) -> str:
-    return os.fsdecode(ask_git(root, "rev-parse", "--show-toplevel") or b"").strip()
+    return git_text(root, "rev-parse", "--show-toplevel")
 
 
 def _resolve(root: str, name: str) -> str:
-    found = None if name.startswith("-") else ask_git(root, "rev-parse", "--verify", "--quiet", name)
+    found = None if name.startswith("-") else git_text(root, "rev-parse", "--verify", "--quiet", name)
     if not found:
         raise UsageError(_why_missing(root, name))
-    return found.decode().strip()
+    return found
 
 
 def _entries_of(repository: str, commit: str, folder: str | None = None) -> dict[str, _TreeEntry] | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from embedlint.core.groups import grouped
 from embedlint.core.remedies import ACCEPT_UNCHECKED
-from embedlint.core.source import Unchecked
+from embedlint.core.source import Unchecked, is_url
 
 _NAME = re.compile("`([^`]*)`")
 
@@ -30,6 +30,6 @@ def remedy_of(item: Unchecked) -> str:
     """Return the item's own remedy, or else the one that works for any item of its kind."""
     if item.remedy or item.is_failure:
         return item.remedy
-    if "://" in item.path:  # A response is no file of the project, and takes no comment.
+    if is_url(item.path):  # A response is no file of the project, and takes no comment.
         return "if that is expected, accept it with --strict --write-baseline"
     return "fix the file, or list it under `exclude` in .embedlint.yaml" if item.broken else ACCEPT_UNCHECKED

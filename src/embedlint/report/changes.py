@@ -8,12 +8,13 @@ from embedlint.browser.comparison import Direction
 from embedlint.core.escapes import printable, to_json
 from embedlint.core.groups import grouped
 from embedlint.core.records import record
-from embedlint.core.source import Unchecked
+from embedlint.core.source import Unchecked, is_url
+from embedlint.core.wording import counted, in_words
 from embedlint.inventory.change import Change, ChangeKind
 from embedlint.report.colours import BLUE, BOLD, CYAN, RED, YELLOW, paint
 from embedlint.report.json import unchecked_entries
 from embedlint.report.markdown_text import code, fitting, prose
-from embedlint.report.model import counted, is_url, unchecked_place
+from embedlint.report.model import unchecked_place
 
 CHANGES_HEADING = "## What this change opens"
 _COLOURS = {Direction.WIDER: RED, Direction.NARROWER: CYAN, Direction.OTHER: BLUE}
@@ -108,8 +109,7 @@ def _sentences(changes: Sequence[Change], locate: Callable[[str], str]) -> Itera
         if rest != change.message:
             subjects.append(f"`{change.subject}`")
     for (routes, rest, place), subjects in alike.items():
-        listed = " and ".join(", ".join(subjects).rsplit(", ", 1))
-        opening = f"{listed} {'were' if len(subjects) > 1 else 'was'} " if subjects else ""
+        opening = f"{in_words(subjects)} {'were' if len(subjects) > 1 else 'was'} " if subjects else ""
         yield routes + opening + rest, place
 
 

@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from embedlint.core.escapes import printable
-from embedlint.core.source import HeaderListing, Source, Span
+from embedlint.core.source import HeaderListing, Source, Span, is_url
 from embedlint.core.tokens import mask_attributes, mask_literals
 
 MAX_WIDTH = 140  # characters of one line
@@ -25,7 +25,7 @@ class Excerpt(NamedTuple):
 
 
 def excerpt_of(span: Span) -> Excerpt:
-    if "://" in span.path and not isinstance(span.source, HeaderListing):
+    if is_url(span.path) and not isinstance(span.source, HeaderListing):
         span = _in_its_element(span)
     line = span.source.line_span(span.line)
     start = min(span.start, line.end)

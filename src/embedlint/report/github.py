@@ -8,8 +8,9 @@ from hashlib import sha256
 
 from embedlint.core.escapes import printable
 from embedlint.core.findings import Finding, Severity
+from embedlint.core.source import is_url
 from embedlint.report import text
-from embedlint.report.model import MAX_RELATED, Report, affected, is_url
+from embedlint.report.model import MAX_RELATED, Report, affected
 
 _COMMANDS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.NOTE: "notice"}
 
@@ -41,7 +42,7 @@ def _annotation(finding: Finding, report: Report) -> str:
     place: dict[str, str | int] = {}
     lines = [finding.message]
     if is_url(span.path):
-        lines.append(f"At {span.path}:{span.line}")
+        lines.append(f"At {span.place}")
     else:
         end_line, end_column = span.source.position(span.end)
         place = {"file": report.repository_path(span.path), "line": span.line, "endLine": end_line}

@@ -6,7 +6,8 @@ from collections import Counter
 
 from embedlint.core.escapes import printable, to_json
 from embedlint.core.findings import Severity
-from embedlint.report.model import Report, is_url
+from embedlint.core.source import is_url
+from embedlint.report.model import Report
 from embedlint.suppress.fingerprints import fingerprint, portable, unchecked_fingerprint
 from embedlint.suppress.hidden import UNCHECKED
 

@@ -98,16 +98,16 @@ def _answer_lines(answer: Answer) -> Iterator[str]:
     if not answer.responses:
         yield "  unknown: no config in this project answers it; state one under `sites` in .embedlint.yaml"
     for deployment, response in answer.responses.items():
-        who = f"{deployment.stack} ({_place(deployment.hosts[0].span)})" if deployment.hosts else "the site"
+        who = f"{deployment.stack} ({deployment.hosts[0].span.place})" if deployment.hosts else "the site"
         yield f"  {who} answers {_status(response)}"
         yield from _header_lines(response.headers, every_cause=answer.layers is not None)
         if answer.layers and answer.layers[deployment]:
             yield from _layer_lines(answer.layers[deployment])
         if chain := _chain(response):
             yield "  decided by"
-            width = max(len(_place(step.span)) for step in chain)
+            width = max(len(step.span.place) for step in chain)
             for step in chain:
-                yield f"    {step.effect.name.lower():<10}  {_place(step.span):<{width}}  {_excerpt(step.span)}"
+                yield f"    {step.effect.name.lower():<10}  {step.span.place:<{width}}  {_excerpt(step.span)}"
                 if note := _note(step):
                     yield f"{'':<{width + 18}}({note})"
 
@@ -134,9 +134,8 @@ def _doubt_lines(headers: Headers, key: str, causes: Sequence[Unchecked]) -> Ite
     presumed = _presumed_lines(headers, key)
     for index, cause in enumerate(causes):
         opening = "  also" if index else f"{key.title()} is {'only presumed' if len(presumed) == 1 else 'unknown'}"
-        place = f"{cause.path}:{cause.line}" if cause.line else cause.path
-        yield f"    {opening}: {cause.reason} ({place})"
-    yield from (f"      may be: {line.value.shown} ({_place(line.span)})" for line in presumed)
+        yield f"    {opening}: {cause.reason} ({cause.place})"
+    yield from (f"      may be: {line.value.shown} ({line.span.place})" for line in presumed)
     yield from (f"      help: {remedy}" for remedy in dict.fromkeys(cause.remedy for cause in causes) if remedy)
 
 
@@ -152,7 +151,7 @@ def _layer_lines(visits: Sequence[LayerVisit]) -> Iterator[str]:
     """Trace the request inwards, and then the response outwards with what each layer changes in it."""
     yield "  layer by layer"
     for visit in visits:
-        yield f"    -> {visit.host.stack} ({_place(visit.host.span)}) receives {target_of(visit.url)}"
+        yield f"    -> {visit.host.stack} ({visit.host.span.place}) receives {target_of(visit.url)}"
     received = Headers()
     for visit in reversed(visits):
         yield f"    <- {visit.host.stack} answers {_status(visit.response)}"
@@ -186,11 +185,7 @@ def _chain(response: Response) -> list[Step]:
 
 
 def _note(step: Step) -> str:
-    return ", ".join(filter(None, (step.note, f"at {_place(step.by)}" if step.by else "")))
-
-
-def _place(span: Span) -> str:
-    return f"{span.path}:{span.line}"
+    return ", ".join(filter(None, (step.note, f"at {step.by.place}" if step.by else "")))
 
 
 def _excerpt(span: Span) -> str:

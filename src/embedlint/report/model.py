@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from embedlint.core.findings import Finding, Severity
 from embedlint.core.records import record
 from embedlint.core.source import Span, Unchecked
+from embedlint.core.wording import counted, in_words
 from embedlint.report.causes import by_cause
 from embedlint.suppress.hidden import Hidden, Means
 
@@ -66,7 +67,7 @@ class Report:
 
     def summary(self) -> str:
         shown = [(severity.word, sum(f.severity is severity for f in self.findings)) for severity in reversed(Severity)]
-        found = " and ".join(", ".join(counted(number, word) for word, number in shown if number).rsplit(", ", 1))
+        found = in_words(counted(number, word) for word, number in shown if number)
         if not found and self.checked and self.gaps():
             verdict = f"No findings in {counted(self.checked, self.noun)}, but {' and '.join(self.gaps())}"
         elif found or self.checked:
@@ -75,7 +76,9 @@ class Report:
         else:
             verdict = "Nothing to check: found no pages, frames, scripts, tools or header configuration"
         fixes = [finding.fix.safe for finding in self.findings if finding.fix]
-        consequence = ", which fails a strict run" if self.strict else "" if self.verbose else " (--verbose)"
+        consequence = "" if self.verbose else " (--verbose)"
+        if self.strict:
+            consequence = ", which fails a strict run"
         causes = len(by_cause(self.unchecked))
         places = f" in {counted(len(self.unchecked), 'place')}" if len(self.unchecked) > causes else ""
         asides = [
@@ -88,10 +91,6 @@ class Report:
             (len(self.earlier), f"{len(self.earlier)} from before this commit not listed (--verbose)"),
         ]
         return "; ".join([verdict, *(aside for number, aside in asides if number)]) + "."
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def affected(routes: Sequence[str], noun: str = "route") -> str:
@@ -117,7 +116,3 @@ def describe_hidden(hidden: Hidden, locate: Callable[[str], str]) -> tuple[str, 
     if at is None:
         return place, what, "in the baseline"
     return place, what, f"{hidden.means.value} at {locate(at.path)}:{at.line}: {hidden.reason or 'no reason given'}"
-
-
-def is_url(path: str) -> bool:
-    return path.startswith(("http://", "https://"))

@@ -9,8 +9,9 @@ from urllib.parse import quote, unquote
 from embedlint import __version__
 from embedlint.core.escapes import printable, to_json
 from embedlint.core.findings import Finding, Label
-from embedlint.core.source import Unchecked
-from embedlint.report.model import Report, affected, is_url
+from embedlint.core.source import Unchecked, is_url
+from embedlint.data.rules import RULE_NAMES
+from embedlint.report.model import Report, affected
 from embedlint.rules import RULES
 from embedlint.rules.rule import Rule
 from embedlint.suppress.fingerprints import fingerprint, portable
@@ -60,7 +61,7 @@ def _result(finding: Finding, identity: str, report: Report) -> dict[str, object
     related = enumerate(finding.related[:MAX_RELATED], 1)
     return {
         "ruleId": finding.rule,
-        "ruleIndex": [rule.name for rule in RULES].index(finding.rule),
+        "ruleIndex": RULE_NAMES.index(finding.rule),
         "level": finding.severity.word,
         "message": _message(*lines),
         "locations": [_location(finding.primary, report)],

@@ -7,10 +7,11 @@ from functools import partial
 
 from embedlint.core.escapes import printable
 from embedlint.core.findings import Finding
+from embedlint.core.wording import counted
 from embedlint.report.causes import by_cause, names_beyond, remedy_of
 from embedlint.report.colours import BLUE, BOLD, OF_SEVERITY, YELLOW, paint
 from embedlint.report.excerpt import excerpt_of
-from embedlint.report.model import MAX_RELATED, Report, affected, counted, describe_hidden, unchecked_place
+from embedlint.report.model import MAX_RELATED, Report, affected, describe_hidden, unchecked_place
 
 
 def render(report: Report) -> str:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from importlib import import_module
+from typing import NamedTuple, cast
 
 from embedlint.core.errors import Containment
 from embedlint.core.findings import Finding, Label, Severity
-from embedlint.core.source import Span, Unchecked
+from embedlint.core.source import Span, Unchecked, is_url
+from embedlint.data.rules import RULE_GROUPS
 from embedlint.pages.model import Model, Page
-from embedlint.rules import exposure, frames, housekeeping, policy, scripts, tools
 from embedlint.rules.repairs import fix_for
 from embedlint.rules.rule import Problem, Rule
 from embedlint.rules.violations import with_violations
@@ -20,14 +21,13 @@ _PER_RESPONSE = re.compile(r"""\?[\w%-]+=[^\s"'<>]*|nonce(?:-|=["']?)[\w+/=-]+""
 _PRESUMED = " (presuming that the page gets the one policy that the program writes)"
 _PRESUMED_SEVERAL = " (presuming that the page gets one of the policies that the program writes)"
 
-GROUPS: dict[str, tuple[Rule, ...]] = {
-    "Policy": policy.RULES,
-    "Frames": frames.RULES,
-    "Scripts": scripts.RULES,
-    "Exposure": exposure.RULES,
-    "Tools": tools.RULES,
-    "Housekeeping": housekeeping.RULES,
-}
+
+def _load_rule(group: str, name: str) -> Rule:
+    identifier = name.replace("-", "_")
+    return cast(Rule, getattr(import_module(f"embedlint.rules.{group.lower()}.{identifier}"), identifier))
+
+
+GROUPS = {group: tuple(_load_rule(group, name) for name in names) for group, names in RULE_GROUPS.items()}
 RULES = tuple(rule for group in GROUPS.values() for rule in group)
 
 
@@ -48,7 +48,10 @@ def judge(model: Model, rules: Iterable[Rule] = RULES) -> Judgement:
 
 
 def in_file_order(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda f: (f.primary.span.path, f.primary.span.start, f.rule, f.message))
+    def position(finding: Finding) -> tuple[str, int, str, str]:
+        return finding.primary.span.path, finding.primary.span.start, finding.rule, finding.message
+
+    return sorted(findings, key=position)
 
 
 def _graded(rule: Rule, model: Model) -> list[Finding]:
@@ -135,6 +138,6 @@ def _place(span: Span) -> Hashable:
 
     A served site repeats its layout in every response, so there the same text on one origin is one place.
     """
-    if span.path.startswith(("http://", "https://")):
+    if is_url(span.path):
         return span.path.split("/")[2], _PER_RESPONSE.sub("", span.text)
     return span.path, span.start, span.end

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from embedlint.core.findings import Fix, Repair
-from embedlint.core.source import Span
+from embedlint.core.source import Span, is_url
 from embedlint.core.values import Text
 from embedlint.pages.model import Model
 
@@ -27,7 +27,7 @@ def new_attribute(element: Span, name: str, value: str) -> Repair | None:
 
 def fix_for(repair: Repair | None, model: Model) -> Fix | None:
     """Return the fix that makes a repair, if the guard lets it through."""
-    if repair is None or "://" in repair.span.path:
+    if repair is None or is_url(repair.span.path):
         return None
     from embedlint.parsers.literals import guarded_edit
     from embedlint.parsers.literals.uses import is_only_used_as

@@ -5,13 +5,13 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter
-from collections.abc import Container, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Container, Iterable, Iterator
+from typing import NamedTuple
 
 from embedlint.core.atomic_file import replace_file
 from embedlint.core.errors import UsageError
 from embedlint.core.findings import Finding
-from embedlint.core.source import Unchecked
+from embedlint.core.source import Unchecked, is_url
 from embedlint.suppress.fingerprints import fingerprint, portable, released_wordings, unchecked_fingerprint
 from embedlint.suppress.hidden import UNCHECKED
 
@@ -20,8 +20,6 @@ SERVED = "(served)"  # the path of a finding from a crawl or a HAR file
 
 # The subject of these is a route, so one more route is one more fault, although the same line is to blame.
 _PER_ROUTE = frozenset({"sensitive-route", "missing-restriction"})
-
-_Item = TypeVar("_Item", bound=Finding | Unchecked)
 
 
 class BaselineEntry(NamedTuple):
@@ -33,30 +31,31 @@ class BaselineEntry(NamedTuple):
 
 def entries_of(finding: Finding | Unchecked, own_origins: Container[str]) -> list[BaselineEntry]:
     if isinstance(finding, Unchecked):
-        path = SERVED if "://" in finding.path else finding.path
+        path = SERVED if is_url(finding.path) else finding.path
         return [BaselineEntry(path, UNCHECKED, unchecked_fingerprint(finding, own_origins))]
     path = finding.primary.span.path
-    entry = BaselineEntry(SERVED if "://" in path else path, finding.rule, fingerprint(finding, own_origins))
+    entry = BaselineEntry(SERVED if is_url(path) else path, finding.rule, fingerprint(finding, own_origins))
     routes = finding.routes if finding.rule in _PER_ROUTE else ()
     # A served page's query is left out, since `/login?next=/cart` is the same page as `/login`.
-    paths = dict.fromkeys(re.sub(r"\?[^#]*", "", route) if "://" in route else route for route in routes)
+    paths = dict.fromkeys(re.sub(r"\?[^#]*", "", route) if is_url(route) else route for route in routes)
     return [entry._replace(route=portable(route, own_origins)) for route in paths] or [entry]
 
 
-def split_recorded(
-    findings: Sequence[_Item], baseline: Counter[BaselineEntry], own_origins: Container[str]
-) -> tuple[list[_Item], list[_Item]]:
-    """Return the new findings and the recorded ones. An entry excuses only as many as it counts."""
-    left, new, recorded = baseline.copy(), [], []
-    for finding in findings:
-        wordings = released_wordings(finding) if isinstance(finding, Unchecked) else []
-        options = [entries_of(finding, own_origins), *(entries_of(item, own_origins) for item in wordings)]
+def baseline_of(items: Iterable[Finding | Unchecked], own_origins: Container[str] = ()) -> Counter[BaselineEntry]:
+    return Counter(entry for item in items for entry in entries_of(item, own_origins))
+
+
+def recorded_among(
+    items: Iterable[Finding | Unchecked], baseline: Counter[BaselineEntry], own_origins: Container[str] = ()
+) -> Iterator[Finding | Unchecked]:
+    """Yield the items that a baseline records. An entry excuses only as many as it counts."""
+    left = baseline.copy()
+    for item in items:
+        wordings = released_wordings(item) if isinstance(item, Unchecked) else []
+        options = (entries_of(wording, own_origins) for wording in (item, *wordings))
         if entries := next((option for option in options if all(left[entry] > 0 for entry in option)), None):
             left.subtract(entries)
-            recorded.append(finding)
-        else:
-            new.append(finding)
-    return new, recorded
+            yield item
 
 
 def read_baseline(path: str) -> Counter[BaselineEntry]:

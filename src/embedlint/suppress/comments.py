@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from embedlint.core.source import Source, Span
+from embedlint.core.source import Source, Span, is_url
 from embedlint.markup import is_markup
 from embedlint.parsers import javascript
 from embedlint.parsers.grammars import parse
@@ -47,7 +47,7 @@ class Comment(NamedTuple):
 
 def comments_in(source: Source) -> list[Comment]:
     name = source.path.lower()
-    is_served = "://" in name
+    is_served = is_url(name)
     if is_markup(name) or name.endswith((".xml", ".config")) or (is_served and source.text.lstrip().startswith("<")):
         found = [*_in_templates(source), *_in_markup(source)]
     elif name.endswith(javascript.SUFFIXES) or is_served:

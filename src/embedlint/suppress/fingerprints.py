@@ -9,7 +9,7 @@ from hashlib import sha256
 
 from embedlint.core.findings import Finding
 from embedlint.core.headers import POLICY_HEADERS
-from embedlint.core.source import Unchecked
+from embedlint.core.source import Unchecked, is_url
 
 # A message's quoted names, URLs and paths say what it is about. The words between them may be reworded.
 _SUBJECT = re.compile(r"`[^`]*`|[^\s`(]*/[^\s`]*[\w/]")
@@ -40,7 +40,7 @@ def fingerprint(finding: Finding, own_origins: Container[str]) -> str:
         message = _STRIPE_RELEASE.sub("js.stripe.com/v3/", message)
     subjects = sorted({_LINE_NUMBER.sub("", word) for word in _SUBJECT.findall(message)})
     # A served site repeats its layout, and which of its pages speaks for them all is chance.
-    path = "" if "://" in span.path else span.path
+    path = "" if is_url(span.path) else span.path
     parts = (re.sub(r"""[\s"']""", "", part) for part in (portable(span.text, own_origins), *subjects))
     return _digest(finding.rule, path, *parts)
 

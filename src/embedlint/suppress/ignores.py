@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from embedlint.core.memo import kept_on_owner
-from embedlint.core.source import Source, Span, Unchecked
+from embedlint.core.source import Source, Span, Unchecked, is_url
 from embedlint.core.urls import parse_url
 from embedlint.pages.model import Model
 from embedlint.project.settings import Settings
@@ -54,7 +54,7 @@ def ignores_of(model: Model) -> tuple[Ignore, ...]:
 
 def _is_foreign(source: Source, model: Model) -> bool:
     """Return whether a response is a vendor's, who has no say in what is reported about it."""
-    url = parse_url(source.path) if "://" in source.path else None
+    url = parse_url(source.path) if is_url(source.path) else None
     return url is not None and model.is_third_party(url.origin)
 
 

@@ -6,11 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from embedlint.core.findings import Finding, Label, Severity
+from embedlint.core.groups import grouped
 from embedlint.core.source import Span, Unchecked
-from embedlint.core.suggestions import did_you_mean
+from embedlint.core.wording import did_you_mean
+from embedlint.data.rules import RULE_NAMES
 from embedlint.pages.model import Model
 from embedlint.project.settings import POLICY_RULES, Consent
-from embedlint.rules import GROUPS, RULES, in_file_order, judge
+from embedlint.rules import GROUPS, in_file_order, judge
 from embedlint.rules.housekeeping.unused_ignore import unused_ignore
 from embedlint.suppress.hidden import UNCHECKED, Hidden, Means, Triage
 from embedlint.suppress.ignores import Ignore, ignores_of
@@ -18,33 +20,30 @@ from embedlint.suppress.ignores import Ignore, ignores_of
 
 def split_ignored(findings: Sequence[Finding], unchecked: Sequence[Unchecked], model: Model) -> Triage:
     """Take out what comments silence. A comment silences a finding at its primary place or a related one."""
-    by_file: dict[tuple[str, str], list[Ignore]] = {}
-    for ignore in ignores_of(model):
-        if ignore.counts(model.settings) and ignore.rule not in POLICY_RULES:
-            by_file.setdefault((ignore.span.path, ignore.rule), []).append(ignore)
+    valid = (
+        ignore for ignore in ignores_of(model) if ignore.counts(model.settings) and ignore.rule not in POLICY_RULES
+    )
+    by_file = grouped(((ignore.span.path, ignore.rule), ignore) for ignore in valid)
 
     def silencers(item: Finding | Unchecked) -> list[Ignore]:
         if isinstance(item, Unchecked):
-            return [i for i in by_file.get((item.path, UNCHECKED), ()) if i.accepts(item)]
-        spans = (label.span for label in (item.primary, *item.related))
-        return [i for span in spans for i in by_file.get((span.path, item.rule), ()) if i.reaches(span)]
+            return [ignore for ignore in by_file.get((item.path, UNCHECKED), ()) if ignore.accepts(item)]
+        spans = (label.span for label in item.labels)
+        return [ignore for span in spans for ignore in by_file.get((span.path, item.rule), ()) if ignore.reaches(span)]
 
-    used: set[Span] = {ignore.span for items in (findings, unchecked) for item in items for ignore in silencers(item)}
+    triage = Triage(list(findings), list(unchecked), [])
+    used = {ignore.span for item in triage.shown for ignore in silencers(item)}
     off = {name for name, level in model.settings.rules.items() if level == "off"}
-    idle = [i for i in ignores_of(model) if i.span not in used and i.rule not in (*off, unused_ignore.name)]
-    found = in_file_order([*findings, *(_unused(ignore, model) for ignore in idle if unused_ignore.name not in off)])
-    hidden = [
-        Hidden(item, Means.COMMENT, comments[0].reason, comments[0].span)
-        for items in (found, unchecked)
-        for item in items
-        if (comments := silencers(item))
-    ]
-    return Triage([f for f in found if not silencers(f)], [u for u in unchecked if not silencers(u)], hidden)
+    judged = (ignore for ignore in ignores_of(model) if ignore.rule not in (*off, unused_ignore.name))
+    unused = [_unused(ignore, model) for ignore in judged if ignore.span not in used and unused_ignore.name not in off]
+    triage = triage._replace(findings=in_file_order([*findings, *unused]))
+    first_comments = ((item, ignore) for item in triage.shown for ignore in silencers(item)[:1])
+    return triage.hiding([Hidden(item, Means.COMMENT, ignore.reason, ignore.span) for item, ignore in first_comments])
 
 
 def _unused(ignore: Ignore, model: Model) -> Finding:
     """Report a comment that silences nothing. One that cannot work is a warning, since its author expects it to."""
-    names = [*(rule.name for rule in RULES), UNCHECKED]
+    names = [*RULE_NAMES, UNCHECKED]
     severity, cause = Severity.NOTE, f"there is no `{ignore.rule}` finding here"
     advice = "remove it, or move it directly above the element or statement that it is meant for"
     if ignore.rule not in names:
@@ -67,7 +66,8 @@ def hidden_by_vendors(model: Model) -> Iterator[Hidden]:
 
     def judged(vendors: Mapping[str, Consent]) -> dict[tuple[str, str, Span], Finding]:
         trial = replace(model, settings=replace(model.settings, accepted_vendors=vendors), presumed=None)
-        return {(f.rule, f.message, f.primary.span): f for f in judge(trial, GROUPS["Scripts"]).findings}
+        findings = judge(trial, GROUPS["Scripts"]).findings
+        return {(finding.rule, finding.message, finding.primary.span): finding for finding in findings}
 
     unhidden = judged({}) if model.settings.accepted_vendors else {}
     for vendor, consent in model.settings.accepted_vendors.items():

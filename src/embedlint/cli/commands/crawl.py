@@ -23,7 +23,7 @@ from embedlint.cli.output import add_report_arguments, report
 from embedlint.cli.progress import Progress
 from embedlint.cli.project_options import add_project_arguments, baseline_under, load_settings, open_project
 from embedlint.cli.verdict import verdict_on
-from embedlint.core.errors import COULD_NOT_RUN, UsageError
+from embedlint.core.errors import COULD_NOT_RUN, INTERRUPTED, UsageError
 from embedlint.core.escapes import printable
 from embedlint.core.urls import Origin, Url, parse_url
 from embedlint.crawl.addresses import widest_scope
@@ -40,7 +40,6 @@ from embedlint.pages.capture import LiveSite, model_of
 from embedlint.pages.model import Model
 from embedlint.project.settings import Settings
 
-INTERRUPTED = 130
 MAX_CONCURRENCY = 64
 
 _PATTERN_FLAGS = {

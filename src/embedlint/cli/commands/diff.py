@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import argparse
 import os
-import sys
 from collections.abc import Callable
 from dataclasses import replace
 
 from embedlint.browser.comparison import Direction
-from embedlint.cli.analysis import without_secrets
-from embedlint.cli.destinations import add_output_argument, path_views, save
+from embedlint.cli.destinations import add_output_argument, path_views, write_report
 from embedlint.cli.project_options import add_project_arguments, find_root
 from embedlint.cli.states import compare_sides, side_names
 from embedlint.core.errors import COULD_NOT_RUN
 from embedlint.inventory.change import Change
 from embedlint.report import changes as report
-from embedlint.report.colours import wants_colour
 
 _FORMATS = {"text": report.as_text, "json": report.as_json, "markdown": report.as_markdown}
 FAIL_ON: dict[str, Callable[[Change], bool]] = {
@@ -45,13 +42,7 @@ def run(options: argparse.Namespace) -> int:
     is_this_project = new is None or not os.path.exists(new)
     views = path_views(root if is_this_project else None)
     result = report.ChangeReport(changes, unchecked, *views, options.verbose, options.fail_on == "unapproved")
-
-    def rendered(name: str, colour: bool = False) -> str:
-        return without_secrets(_FORMATS[name](replace(result, colour=colour)), secrets)
-
-    for name, file in options.output:
-        save(file, rendered(name))
-    sys.stdout.write(rendered(options.format, wants_colour()))
+    write_report(lambda name, colour: _FORMATS[name](replace(result, colour=colour)), options, secrets)
     if any(map(FAIL_ON[options.fail_on], changes)):
         return 1
     return COULD_NOT_RUN if any(item.is_failure for item in unchecked) else 0

@@ -48,8 +48,7 @@ def run(options: argparse.Namespace) -> int:
         unchecked |= whole.unchecked
     for item in unchecked:
         if item.broken:
-            place = f"{item.path}:{item.line}" if item.line else item.path
-            print(printable(f"embedlint: {place}: {item.reason}"), file=sys.stderr)
+            print(printable(f"embedlint: {item.place}: {item.reason}"), file=sys.stderr)
     answers = [_ask(written, deployments, project, options.explain) for written in options.urls]
     sys.stdout.write(report.as_json(answers) if options.format == "json" else report.as_text(answers))
     return 0
@@ -65,8 +64,8 @@ def _ask(written: str, deployments: list[Deployment], project: Project, explains
             if (deployment.hosts or deployment.around) and serves_pages(deployment)
         }
     path, host = (url.path, url.origin.host) if url else (written.partition("?")[0], None)
-    responses = of_likeliest_site({url: url.respond(urls[url]) for url in urls}, path, host, project)
-    layers = {response: layer_visits(response, urls[response]) for response in responses} if explains else None
+    responses = of_likeliest_site({found: found.respond(urls[found]) for found in urls}, path, host, project)
+    layers = {found: layer_visits(found, urls[found]) for found in responses} if explains else None
     return report.Answer(written, responses, layers)
 
 

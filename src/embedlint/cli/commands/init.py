@@ -20,12 +20,12 @@ from embedlint.core.errors import UsageError
 from embedlint.core.escapes import printable
 from embedlint.core.findings import Severity
 from embedlint.core.source import Source, decode
+from embedlint.core.wording import counted
 from embedlint.fix.setup import automation, configuration
 from embedlint.fix.setup.installation import Upstream, own_upstream, upstream_at
 from embedlint.fix.writer import write_atomically
 from embedlint.pages.checkout import model_of
 from embedlint.pages.model import Model
-from embedlint.report.model import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

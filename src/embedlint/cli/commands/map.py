@@ -7,7 +7,8 @@ import sys
 from dataclasses import replace
 from importlib import import_module
 
-from embedlint.cli.analysis import analyse, without_secrets
+from embedlint.cli.analysis import analyse
+from embedlint.cli.destinations import without_secrets
 from embedlint.cli.nested import nested_settings, with_nested_sites
 from embedlint.cli.project_options import add_project_arguments
 from embedlint.cli.selection import select
@@ -15,13 +16,12 @@ from embedlint.cli.verdict import verdict_on, verdict_on_project
 from embedlint.core.errors import UsageError
 from embedlint.core.escapes import printable
 from embedlint.core.findings import Severity
-from embedlint.core.suggestions import did_you_mean
+from embedlint.core.wording import did_you_mean
 from embedlint.data.features import ENFORCED, TOOLS
 from embedlint.inventory.outline import Outline, outline_of
 from embedlint.inventory.policies import Policies
 from embedlint.inventory.register import Register, register_of
 from embedlint.pages.accounting import skipped_candidates
-from embedlint.report.model import unchecked_place
 
 _OUTLINES, _INVENTORIES = ("text", "json", "mermaid"), ("csv", "html")
 
@@ -63,7 +63,7 @@ def run(options: argparse.Namespace) -> int:
         policies = Policies(model.settings, nested)
         data = register_of(model, project, policies, covers, features)._replace(findings=shown, unchecked=unchecked)
     for broken in (item for item in model.unchecked if item.broken):
-        message = printable(f"unchecked: {unchecked_place(broken, str)}: {broken.reason}")
+        message = printable(f"unchecked: {broken.place}: {broken.reason}")
         print(without_secrets(message, secrets), file=sys.stderr)
     output = import_module(f"embedlint.report.maps.{options.format}").render(data)
     sys.stdout.write(without_secrets(output, secrets))

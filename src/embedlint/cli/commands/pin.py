@@ -14,11 +14,11 @@ from embedlint.cli.project_options import NamedProject, add_project_arguments, o
 from embedlint.core.errors import UsageError
 from embedlint.core.escapes import printable
 from embedlint.core.source import Source
+from embedlint.core.wording import counted
 from embedlint.crawl.transport import ConnectionOptions
 from embedlint.fix.pin.plan import Outcome, Planner, Status, confirmed, third_party_scripts
 from embedlint.fix.writer import deliver, edited_texts
 from embedlint.pages.checkout import model_of
-from embedlint.report.model import counted
 from embedlint.rules.scripts.loads import address
 
 
@@ -35,7 +35,8 @@ def run(options: argparse.Namespace) -> int:
     connection, project = connection_options_of(options), open_project(options, options.paths)
     # With --dry-run, stdout is a diff that can be applied.
     stream = sys.stderr if options.dry_run else sys.stdout
-    outcomes = [outcome for each, is_own in under_each_file(project) for outcome in _plan(each, is_own, connection)]
+    plans = (_plan(configured, is_own, connection) for configured, is_own in under_each_file(project))
+    outcomes = [outcome for plan in plans for outcome in plan]
     files = deliver(project.root, _texts(outcomes), options.dry_run)
     for outcome in outcomes:
         print(printable(_line(outcome, options.dry_run)), file=stream)
@@ -68,7 +69,7 @@ def _texts(outcomes: Sequence[Outcome]) -> dict[Source, str]:
 def _line(outcome: Outcome, dry_run: bool) -> str:
     verb = "would pin" if dry_run and outcome.status is Status.PINNED else outcome.status.value
     reason = f": {outcome.reason}" if outcome.reason else ""
-    return f"{outcome.span.path}:{outcome.span.line}: {verb} {address(outcome.url)}{reason}"
+    return f"{outcome.span.place}: {verb} {address(outcome.url)}{reason}"
 
 
 def _summary(outcomes: Sequence[Outcome], files: int, dry_run: bool) -> str:

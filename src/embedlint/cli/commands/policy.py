@@ -14,6 +14,7 @@ from embedlint.core.escapes import printable
 from embedlint.core.findings import Severity, joined_by_group
 from embedlint.core.groups import grouped
 from embedlint.core.source import Source
+from embedlint.core.wording import counted
 from embedlint.fix.policy.drafts import Draft, draft_of
 from embedlint.fix.policy.grants import ANY_FRAME, NeededGrant
 from embedlint.fix.policy.proposals import Proposal, proposals_for
@@ -21,7 +22,6 @@ from embedlint.fix.writer import deliver
 from embedlint.pages.checkout import model_of
 from embedlint.pages.coverage import failures_in
 from embedlint.pages.model import Model
-from embedlint.report.model import counted
 from embedlint.rules import RULES, judge
 from embedlint.suppress.triage import split_ignored
 
@@ -74,14 +74,14 @@ def _section(proposal: Proposal, draft: Draft, is_written: bool) -> Iterator[str
     yield from _grant_lines("Kept, as it may be needed", possible)
     if proposal.unknown_scripts:
         yield "\n  Not read, so add any feature that these scripts need:"
-        yield from (f"    {span.path}:{span.line}: {origin}" for origin, span in proposal.unknown_scripts.items())
+        yield from (f"    {span.place}: {origin}" for origin, span in proposal.unknown_scripts.items())
     if not (plan.amendments or plan.additions):
         yield "\n  The site's own header allows no more than this, so there is nothing to change."
     elif not site.stack and not plan.amendments:
         yield "\n  Send that header with every page, from the server or platform that serves the site."
     elif is_written and proposal not in draft.refusals:
         places = [
-            *(f"at {repair.span.path}:{repair.span.line}" for repair in plan.amendments),
+            *(f"at {repair.span.place}" for repair in plan.amendments),
             *(step.where for step in plan.additions),
         ]
         yield f"\n  Written {' and '.join(places)}."
@@ -94,9 +94,7 @@ def _section(proposal: Proposal, draft: Draft, is_written: bool) -> Iterator[str
 
 def _grant_lines(heading: str, grants: Sequence[NeededGrant]) -> Iterator[str]:
     """Features that the same lines need for the same target share an entry."""
-    places = grouped(
-        ((grant.feature, grant.target), f"{grant.span.path}:{grant.span.line}: {grant.reason}") for grant in grants
-    )
+    places = grouped(((grant.feature, grant.target), f"{grant.span.place}: {grant.reason}") for grant in grants)
     entries = grouped(((target, tuple(dict.fromkeys(lines))), feature) for (feature, target), lines in places.items())
     if entries:
         yield f"\n  {heading}:"
@@ -115,7 +113,7 @@ def _further_steps(draft: Draft) -> Iterator[str]:
         repeats_a_proposal = finding.group and draft.refusals
         if finding.rule in _LEFT_TO_THE_USER and finding.severity > Severity.NOTE and not repeats_a_proposal:
             span = finding.primary.span
-            yield f"Left to do at {span.path}:{span.line}: {finding.message}.\n{indent(finding.help, '  ')}"
+            yield f"Left to do at {span.place}: {finding.message}.\n{indent(finding.help, '  ')}"
 
 
 def _summary(draft: Draft, is_written: bool) -> str:

@@ -14,8 +14,8 @@ from embedlint.cli.analysis import check_save_path, save_har
 from embedlint.cli.project_options import add_project_arguments, load_settings
 from embedlint.core.errors import COULD_NOT_RUN, UsageError
 from embedlint.core.escapes import printable
+from embedlint.core.wording import counted
 from embedlint.crawl.recorder.session import recorded_capture, recording_environment
-from embedlint.report.model import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

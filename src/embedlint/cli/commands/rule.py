@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from embedlint.core.errors import UsageError
-from embedlint.core.suggestions import did_you_mean
+from embedlint.core.wording import did_you_mean
 from embedlint.rules import GROUPS, RULES
 from embedlint.rules.rule import Rule
 

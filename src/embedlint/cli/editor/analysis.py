@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from embedlint.cli.project_options import CONFIG_NAME, NamedProject, parse_settings, settings_at
+from embedlint.cli.project_options import CONFIG_NAME, NamedProject, read_settings_file, settings_at
 from embedlint.cli.selection import select
 from embedlint.cli.verdict import verdict_on_project
 from embedlint.core.findings import Finding, Label, Severity
-from embedlint.core.source import Source, Unchecked
+from embedlint.core.source import Unchecked
 from embedlint.project.drafts import FolderWithDrafts
 
 
@@ -30,10 +30,8 @@ class Analysis(NamedTuple):
 def analyse(root: Path, texts: Mapping[str, str], options: argparse.Namespace) -> Analysis:
     """`texts` are those of the open files. The run shares the cache of `check`, so only what changed is read again."""
     folder = FolderWithDrafts(str(root), options.tracked, texts)
-    if CONFIG_NAME in texts and options.config is None:
-        settings = parse_settings(Source(CONFIG_NAME, texts[CONFIG_NAME]), folder)
-    else:
-        settings = settings_at(options, folder)
+    is_being_edited = CONFIG_NAME in texts and options.config is None
+    settings = read_settings_file(folder, CONFIG_NAME) if is_being_edited else settings_at(options, folder)
     project = NamedProject(folder, settings)
     triage = select(verdict_on_project(project, options), settings, options, project)
     shown = (finding for finding in triage.findings if options.pedantic or finding.severity > Severity.NOTE)
@@ -45,6 +43,6 @@ def analyse(root: Path, texts: Mapping[str, str], options: argparse.Namespace) -
 def _marks(finding: Finding) -> Iterator[Mark]:
     """An edit of a header can break a page that is not open, so a finding shows in each file that it names."""
     first_in_file: dict[str, Label] = {}
-    for label in (finding.primary, *finding.related):
+    for label in finding.labels:
         first_in_file.setdefault(label.span.path, label)
     return (Mark(finding, label) for label in first_in_file.values())

@@ -40,12 +40,12 @@ class Translator:
 
     def diagnostic(self, mark: Mark) -> types.Diagnostic:
         finding, primary = mark.finding, mark.finding.primary
-        elsewhere = "" if mark.label is primary else f" (at {primary.span.path}:{primary.span.line})"
+        elsewhere = "" if mark.label is primary else f" (at {primary.span.place})"
         related = [
             types.DiagnosticRelatedInformation(
                 types.Location(self.uri_of(label.span.path), self.range_of(label.span)), label.text or finding.message
             )
-            for label in (primary, *finding.related)
+            for label in finding.labels
             if label is not mark.label
         ]
         return types.Diagnostic(

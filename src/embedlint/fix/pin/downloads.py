@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 from contextlib import closing
 
-from embedlint.core.urls import Origin, Url
+from embedlint.core.urls import MAX_REDIRECTS, Origin, Url
 from embedlint.crawl.addresses import AddressScope, FetchError, widest_scope
-from embedlint.crawl.capture import MAX_REDIRECTS, is_html
+from embedlint.crawl.capture import is_html
 from embedlint.crawl.client import Client, FetchedResponse
 from embedlint.crawl.transport import ConnectionOptions
 
@@ -37,7 +37,7 @@ def download(url: Url, page: Origin, connection: ConnectionOptions, with_credent
 
 
 def _require_cors(reply: FetchedResponse, asker: str, page: Origin, with_credentials: bool) -> None:
-    allowed = ", ".join(value.strip() for name, value in reply.headers if name.lower() == "access-control-allow-origin")
+    allowed = ", ".join(map(str.strip, reply.lines("access-control-allow-origin")))
     if with_credentials:
         shared = allowed == asker and reply.header("access-control-allow-credentials") == "true"
     else:

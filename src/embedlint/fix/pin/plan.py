@@ -7,8 +7,9 @@ from dataclasses import replace
 from enum import Enum
 from functools import cache, partial
 
-from embedlint.browser.integrity import hash_of, matches_bytes
+from embedlint.browser.integrity import matches_bytes
 from embedlint.core.content import Loader
+from embedlint.core.digests import written_hash
 from embedlint.core.findings import Edit
 from embedlint.core.records import value_record
 from embedlint.core.source import Span
@@ -25,8 +26,6 @@ from embedlint.project.files import Project
 from embedlint.rules.scripts.loads import Load, acceptance, loads
 from embedlint.rules.scripts.stability import Kind, stability
 from embedlint.suppress.ignores import ignores_of
-
-ALGORITHM = "sha384"  # its base64 has no padding, so `Hash.digest` is the whole of it
 
 
 class Status(Enum):
@@ -129,7 +128,7 @@ class Planner:
         data = hops[-1].data or b""
         if any(other[-1].data != data for other in others):
             return Status.LEFT, "its bytes differ from one request to the next", None
-        digest = f"{ALGORITHM}-{hash_of(data, ALGORITHM).digest}"
+        digest = written_hash(data, "sha384")
         if script.integrity and not matches_bytes(script.integrity, data):
             advice = "find out why it changed, and if you trust the new file, remove the hash and run this again"
             return Status.LEFT, f"its hash no longer matches, so the browser refuses it; {advice}", None

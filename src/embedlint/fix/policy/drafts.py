@@ -72,7 +72,7 @@ def _unknown_policy(site: Site) -> str | None:
 def _objections(proposal: Proposal, paths: set[str], after: Model, added: Sequence[Finding]) -> Iterator[str]:
     """Yield the reasons not to write a proposal, the weightiest last."""
     for finding in added:
-        if any(label.span.path in paths for label in (finding.primary, *finding.related)):
+        if any(label.span.path in paths for label in finding.labels):
             yield _would_add(finding)
     responses = [response for site in after.sites for response in page_responses(site).values()]
     read_back = {
@@ -112,4 +112,4 @@ def _added_findings(before: Model, after: Model) -> list[Finding]:
 
 
 def _would_add(finding: Finding) -> str:
-    return f"`check` would then report {finding.rule} at {finding.primary.span.path}:{finding.primary.span.line}"
+    return f"`check` would then report {finding.rule} at {finding.primary.span.place}"

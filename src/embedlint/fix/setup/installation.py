@@ -9,7 +9,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from embedlint.project.git import ask_git
+from embedlint.project.git import git_text
 
 
 class Upstream(NamedTuple):
@@ -35,7 +35,7 @@ def own_upstream() -> Upstream | None:
         return None
     clone = url2pathname(urlsplit(record["url"]).path)
     questions = (("rev-parse", "--show-prefix"), ("remote", "get-url", "origin"), ("rev-parse", "HEAD"))
-    prefix, remote, commit = ((ask_git(clone, *question) or b"").decode().strip() for question in questions)
+    prefix, remote, commit = (git_text(clone, *question) for question in questions)
     # With a prefix, the folder only lies in some other repository.
     return upstream_at(remote or clone, commit) if commit and not prefix else None
 

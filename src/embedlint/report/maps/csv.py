@@ -55,10 +55,9 @@ def _row(entry: Entitlement) -> dict[str, object]:
         "digest": entry.digest,
     }
     if consent := entry.consent:
-        approved_at = f"{consent.span.path}:{consent.span.line}"
         row |= {
             "reason": consent.reason,
-            "approved_at": approved_at,
+            "approved_at": consent.span.place,
             "owner": consent.owner,
             "expires": consent.expires,
         }

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from base64 import b64encode
 from collections.abc import Iterator, Sequence
-from hashlib import sha256
 from importlib.resources import files
 from typing import NamedTuple
 
 from embedlint import __version__
+from embedlint.core.digests import written_hash
 from embedlint.core.groups import grouped
+from embedlint.core.wording import counted
 from embedlint.inventory.entitlements import Entitlement
 from embedlint.inventory.feature_grid import Availability, RouteGroup
 from embedlint.inventory.register import Register
@@ -27,7 +27,6 @@ from embedlint.report.maps.html_parts import (
     tag,
     text,
 )
-from embedlint.report.model import counted, unchecked_place
 
 _LONG_TABLE = 8  # rows; a longer table of secondary matter starts folded
 _SOURCE_ONLY = (
@@ -54,7 +53,8 @@ def render(register: Register) -> str:
     sections = list(_sections(register, SourceLines()))
     links = "".join(f'<a href="#{section.anchor}">{section.title}</a>' for section in sections[1:])
     body = "".join(f'<section id="{anchor}"><h2>{title}</h2>{html}</section>\n' for anchor, title, html in sections)
-    policy = f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}"
+    style_hash, script_hash = (written_hash(code.encode(), "sha256") for code in (style, script))
+    policy = f"default-src 'none'; style-src '{style_hash}'; script-src '{script_hash}'"
     return f"""<!doctype html>
 <html lang="en">
 <head>
@@ -113,9 +113,7 @@ def _sections(register: Register, lines: SourceLines) -> Iterator[_Section]:
     columns = {"Finding": "fifth", "Message": "", "Place": "quarter"}
     yield _listing("findings", "Findings", columns, findings, "There are none.")
 
-    unchecked = [
-        (breakable(unchecked_place(item, str)), prose(item.reason), prose(item.remedy)) for item in register.unchecked
-    ]
+    unchecked = [(breakable(item.place), prose(item.reason), prose(item.remedy)) for item in register.unchecked]
     columns = {"Place": "third", "Why": "", "What would help": "quarter"}
     yield _listing("unchecked", "Unchecked", columns, unchecked, "Nothing went unchecked.")
 
@@ -164,7 +162,3 @@ def _route_row(group: RouteGroup, lines: SourceLines) -> tuple[str, str]:
             entries.append(f"<dt>{title}</dt><dd>{''.join(parts)}</dd>")
     flag = f"<div>{tag('sensitive', 'powerful')}</div>" if group.sensitive else ""
     return flag + names(group.routes), f"<dl>{''.join(entries)}</dl>"
-
-
-def _hash(code: str) -> str:
-    return f"'sha256-{b64encode(sha256(code.encode()).digest()).decode()}'"

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from embedlint.core.findings import Severity
 from embedlint.core.groups import grouped
 from embedlint.core.origin_patterns import ANY
+from embedlint.core.wording import counted
 from embedlint.inventory.entitlements import Approval, Entitlement, Stakes
 from embedlint.inventory.register import Register
 from embedlint.pages.grants import ALLOW, EXPOSED_TO, FRAME, FROM_ORIGINS, HEADER, SCRIPT
 from embedlint.report.maps.html_parts import SourceLines, bullets, fold, names, prose, small, table, tag, text
-from embedlint.report.model import counted
 
 _ACTIONS = {
     HEADER: "the header lets it have {}",

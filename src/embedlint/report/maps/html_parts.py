@@ -24,14 +24,13 @@ class SourceLines:
 
     def link(self, span: Span, html: str = "") -> str:
         number, _ = self._spans.setdefault((span.path, span.line), (len(self._spans), span))
-        place = f"{span.path}:{span.line}"
-        return f'<a href="#line-{number}" title="{text(place)}">{html or breakable(place)}</a>'
+        return f'<a href="#line-{number}" title="{text(span.place)}">{html or breakable(span.place)}</a>'
 
     def table(self) -> str:
         numbered = [self._spans[place] for place in sorted(self._spans)]
         rows = (
             (
-                f'<span id="line-{number}" tabindex="-1">{breakable(f"{span.path}:{span.line}")}</span>',
+                f'<span id="line-{number}" tabindex="-1">{breakable(span.place)}</span>',
                 f"<code>{escape(excerpt_of(span).text.strip())}</code>",
             )
             for number, span in numbered

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
-from embedlint.browser.window import FeatureVerdict
+from embedlint.browser.discovery import discovers
+from embedlint.browser.window import Window
 from embedlint.core.escapes import to_json
 from embedlint.core.source import Span
-from embedlint.inventory.entries import address
-from embedlint.inventory.outline import Document, Outline, PageEntry
+from embedlint.inventory.entries import address, page_name, script_status, tool_entry
+from embedlint.inventory.outline import Outline, is_only_in_code
+from embedlint.pages.model import Page
 from embedlint.report.json import unchecked_entries
 
 
@@ -19,8 +21,9 @@ def render(outline: Outline) -> str:
         {"name": tool.name, **_place(tool.span), "annotations": tool.annotations, "exposed_to": tool.exposed_to}
         for tool in outline.tools
     ]
-    scripts = [{"url": str(script.url), **_place(script.span), "status": script.status} for script in outline.scripts]
-    pages, unchecked = list(map(_page, outline.pages)), unchecked_entries(outline.unchecked)
+    scripts = [
+        {"url": str(load.url), **_place(load.script.span), "status": script_status(load)} for load in outline.scripts
+    ]
     candidates = [
         {**candidate._asdict(), "kind": candidate.kind.name.lower(), "state": candidate.state.value}
         for candidate in outline.candidates
@@ -28,45 +31,49 @@ def render(outline: Outline) -> str:
     return to_json(
         {
             "version": 1,
-            "pages": pages,
+            "pages": [_page(page, outline.features) for page in outline.pages],
             "tools": tools,
             "scripts": scripts,
-            "unchecked": unchecked,
+            "unchecked": unchecked_entries(outline.model.unchecked),
             "candidates": candidates,
         }
     )
 
 
-def _page(page: PageEntry) -> dict[str, Any]:
-    frame = reduce(_agreed, map(_frame, page.views))
+def _page(page: Page, features: Sequence[str]) -> dict[str, Any]:
+    frame = reduce(_agreed, (_frame(view.window, view.window, page, features) for view in page.views))
     if not page.captured:
-        frame["url"] = None if page.route is None else page.name
+        frame["url"] = None if page.route is None else page_name(page)
     arrivals = [
         {
-            "from": entrance.start,
-            "router": entrance.router,
-            **_place(entrance.link),
-            "allowed": _by_feature(entrance.allows),
+            "from": arrival.start,
+            "router": arrival.router,
+            **_place(arrival.link),
+            "allowed": _allowed(arrival.view.window, features),
         }
-        for entrance in page.entrances
+        for arrival in page.arrivals
     ]
-    return {**frame, "path": page.path, **({"arrivals": arrivals} if arrivals else {})}
+    return {**frame, "path": page.span.path, **({"arrivals": arrivals} if arrivals else {})}
 
 
-def _frame(document: Document) -> dict[str, Any]:
-    registers = {offer.tool.name for offer in document.offers if offer.registers.holds}
-    tools = (offer.tool.title for offer in document.offers if offer.tool.span in document.only_in_code)
-    scripts = (address(script.url) for script in document.scripts if script.span in document.only_in_code)
-    unseen = {"unseen": document.is_only_in_code, "unseen_tools": sorted(tools), "unseen_scripts": sorted(scripts)}
-    is_known = document.is_seen or document.loads.holds is False
+def _frame(window: Window, top: Window, page: Page, features: Sequence[str]) -> dict[str, Any]:
+    registers = {registration.tool.name for registration in window.registrations if registration.succeeds.holds}
+    tools = [tool_entry(registration.tool) for registration in window.registrations]
+    scripts = [(address(load.url), load) for load in window.scripts if load.url]
+    unseen = {
+        "unseen": window.element in page.unseen,
+        "unseen_tools": sorted(tool.title for tool in tools if is_only_in_code(tool.span, page)),
+        "unseen_scripts": sorted(name for name, load in scripts if is_only_in_code(load.script.span, page)),
+    }
+    is_known = window.resource or window.loads.holds is False
     return {
-        "url": document.url,
-        "loads": document.loads.holds,
-        "allowed": _by_feature(document.allows),
-        "frames": list(map(_frame, document.frames)),
-        "registers": sorted(name for name in registers if name) if is_known else None,
-        "discovers": document.discovers,
-        "scripts": {address(script.url): script.status for script in document.scripts},
+        "url": address(window.url) if window.url else None,
+        "loads": window.loads.holds,
+        "allowed": _allowed(window, features),
+        "frames": [_frame(child, top, page, features) for child in window.children],
+        "registers": sorted(filter(None, registers)) if is_known else None,
+        "discovers": discovers(top, window) if is_known else None,
+        "scripts": {name: script_status(load) for name, load in scripts},
         **{key: value for key, value in unseen.items() if value},
     }
 
@@ -75,8 +82,8 @@ def _place(span: Span) -> dict[str, object]:
     return {"path": span.path, "line": span.line}
 
 
-def _by_feature(verdicts: Mapping[str, FeatureVerdict]) -> dict[str, bool | None]:
-    return {feature: verdict.holds for feature, verdict in verdicts.items()}
+def _allowed(window: Window, features: Sequence[str]) -> dict[str, bool | None]:
+    return {feature: window.allows(feature).holds for feature in features}
 
 
 def _agreed(one: Any, other: Any) -> Any:

@@ -5,10 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from embedlint.browser.window import Cause, FeatureVerdict
+from embedlint.browser.window import Cause, FeatureVerdict, Registration, Window
 from embedlint.core.escapes import printable
-from embedlint.inventory.outline import Document, Outline, PageEntry
-from embedlint.report.model import affected, counted
+from embedlint.core.groups import grouped
+from embedlint.core.wording import counted
+from embedlint.data.features import TOOLS
+from embedlint.inventory.entries import frame_name, page_name, tool_entry
+from embedlint.inventory.outline import Outline, callers_of
+from embedlint.pages.model import Page
+from embedlint.report.model import affected
 
 # Mermaid refuses more than 500 edges or 50,000 characters, and readers give up sooner.
 MAX_LINES = 250
@@ -32,9 +37,9 @@ def diagram(outline: Outline) -> str:
 
     Pages whose drawings are the same share one.
     """
-    alike: dict[tuple[str, ...], list[PageEntry]] = {}
+    alike: dict[tuple[str, ...], list[Page]] = {}
     for page in outline.pages:
-        for drawing in filter(None, dict.fromkeys(tuple(_drawing(view)) for view in page.views)):
+        for drawing in filter(None, dict.fromkeys(tuple(_drawing(view.window)) for view in page.views)):
             alike.setdefault(drawing, []).append(page)
     lines: list[str] = []
     left_out = 0
@@ -49,51 +54,44 @@ def diagram(outline: Outline) -> str:
     return "flowchart LR\n" + "".join(f"  {line}\n" for line in (*lines, *_STYLES)) if lines else ""
 
 
-def _title(pages: list[PageEntry]) -> list[str]:
+def _title(pages: list[Page]) -> list[str]:
     """Name a group of pages. Where a route has no origin, the file sets one site's `/` apart from another's."""
-    names, first = [page.name for page in pages], pages[0]
-    is_vague = not first.has_origin and not f"/{first.path}".startswith(names[0].rstrip("/") or "//")
-    return [affected(names, "page"), *([first.path] if is_vague and first.route else [])]
+    names, first, file = list(map(page_name, pages)), pages[0], pages[0].span.path
+    is_vague = first.site.origin.is_placeholder and not f"/{file}".startswith(names[0].rstrip("/") or "//")
+    return [affected(names, "page"), *([file] if is_vague and first.route else [])]
 
 
-def _drawing(top: Document) -> Iterator[str]:
-    for document in top.walk():
-        node = _node(document.number)
-        for child in document.frames:
+def _drawing(top: Window) -> Iterator[str]:
+    nodes = {window: f"{_PAGE}w{number}" for number, window in enumerate(top.walk())}
+    for window, node in nodes.items():
+        for child in window.children:
             style = ":::shut" if child.loads.holds is False else ""
-            yield f"{_node(child.number)}[{_label(child.name)}]{style}"
-            yield f"{node} ---|{_label(_embedding(child))}| {_node(child.number)}"
-        for number, ((heading, refused, calls), titles) in enumerate(_tool_groups(document).items()):
+            yield f"{nodes[child]}[{_label(frame_name(child))}]{style}"
+            yield f"{node} ---|{_label(_embedding(child))}| {nodes[child]}"
+        # Tools that have the same outcome share a node.
+        groups = grouped((_outcome(offer, window, top), tool_entry(offer.tool).title) for offer in window.registrations)
+        for number, ((heading, refused, calls), titles) in enumerate(groups.items()):
             names = list(dict.fromkeys(titles))
             if len(names) > MAX_LISTED_TOOLS + 1:
                 names[MAX_LISTED_TOOLS:] = [f"and {len(names) - MAX_LISTED_TOOLS} more"]
             yield f"{node}t{number}({_label(*names)}):::{'shut' if refused else 'tool'}"
             yield f"{node} ---|{_label(heading)}| {node}t{number}"
-            yield from (f"{_node(caller)} {arrow} {node}t{number}" for caller, arrow in calls)
+            yield from (f"{nodes[caller]} {arrow} {node}t{number}" for caller, arrow in calls)
 
 
-def _node(number: int) -> str:
-    return f"{_PAGE}w{number}"
-
-
-def _embedding(child: Document) -> str:
+def _embedding(child: Window) -> str:
     if child.loads.holds is False:
         return "frame is blocked"
-    return {True: "frame with tools", False: "frame without tools", None: "frame"}[child.granted["tools"].holds]
+    return {True: "frame with tools", False: "frame without tools", None: "frame"}[child.granted(TOOLS).holds]
 
 
-_ToolOutcome = tuple[str, bool, tuple[tuple[int, str], ...]]
-
-
-def _tool_groups(provider: Document) -> dict[_ToolOutcome, list[str]]:
-    """Group the tools that have the same outcome, so that they share a node."""
-    groups: dict[_ToolOutcome, list[str]] = {}
-    for tool, registers, callers in provider.offers:
-        refused, origins = registers.holds is False, tool.exposure
-        heading = "cannot register" if refused else f"exposes to {' '.join(origins)}" if origins else "registers"
-        calls = () if refused else tuple((caller.number, _arrow(caller.gets_it)) for caller in callers)
-        groups.setdefault((heading, refused, calls), []).append(tool.title)
-    return groups
+def _outcome(offer: Registration, provider: Window, top: Window) -> tuple[str, bool, tuple[tuple[Window, str], ...]]:
+    """Return the label of a tool's edge, whether the browser refuses the tool, and the arrow from each caller."""
+    if offer.succeeds.holds is False:
+        return "cannot register", True, ()
+    origins = tool_entry(offer.tool).exposure
+    calls = tuple((caller, _arrow(verdict)) for caller, verdict in callers_of(offer, provider, top))
+    return f"exposes to {' '.join(origins)}" if origins else "registers", False, calls
 
 
 def _arrow(verdict: FeatureVerdict) -> str:

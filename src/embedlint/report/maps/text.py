@@ -4,123 +4,138 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from embedlint.browser.window import FeatureVerdict
+from embedlint.browser.window import FeatureVerdict, Registration, ScriptLoad, Window
 from embedlint.core.candidates import CandidateKind, CandidateOutcome, CandidateState
 from embedlint.core.escapes import printable
 from embedlint.core.groups import grouped
-from embedlint.core.source import Span
-from embedlint.inventory.entries import ScriptEntry, ToolEntry
-from embedlint.inventory.outline import Document, Offer, Outline, PageEntry
-from embedlint.report.model import affected, counted
+from embedlint.core.headers import POLICY_HEADERS
+from embedlint.core.source import Span, is_url
+from embedlint.core.wording import counted
+from embedlint.inventory.entries import ToolEntry, frame_name, page_name, script_status, tool_entry
+from embedlint.inventory.outline import Outline, callers_of, is_only_in_code
+from embedlint.pages.model import Page
+from embedlint.report.model import affected
 
 _ONLY_CANDIDATES = (CandidateKind.FRAME, CandidateKind.FEATURE)  # the map has no other entry for these
 
 
 def render(outline: Outline) -> str:
-    pages, tools, scripts, unchecked, candidates, lists_exclusions = outline
+    pages, tools, scripts = outline.pages, outline.tools, outline.scripts
     # Pages that differ only in name, as those of one layout do, are shown once.
-    alike: dict[tuple[str, ...], list[PageEntry]] = {}
-    for page in pages:
-        for tree in dict.fromkeys((*_document(view), *_entrances(page)) for view in page.views):
-            alike.setdefault(tree, []).append(page)
+    alike = grouped((tree, page) for page in pages for tree in dict.fromkeys(_trees(page, outline)))
     blocks = [[_heading(group), *_indented(*tree)] for tree, group in alike.items()]
-
-    documents = [document for page in pages for document in page.views[0].walk()]
-    placed = {offer.tool.span for document in documents for offer in document.offers}
-    placed |= {script.span for document in documents for script in document.scripts}
-    loose = [_tool(tool) for tool in tools if tool.span not in placed]
-    loose += [_script(script) for script in scripts if script.span not in placed]
-    unplaced = (candidate for candidate in candidates if candidate.state is CandidateState.UNPLACED)
-    shown = {document.element.path for document in documents if document.element} | {page.path for page in pages}
-    loose += [
-        _candidate(candidate_outcome)
-        for candidate_outcome in unplaced
-        if candidate_outcome.kind in _ONLY_CANDIDATES and candidate_outcome.path not in shown
-    ]
-    if loose:
-        blocks.append(["on no known page", *_indented(*loose)])
+    if unplaced := list(_on_no_page(outline)):
+        blocks.append(["on no known page", *_indented(*unplaced)])
 
     totals = [counted(len(pages), "page"), counted(len(tools), "tool"), counted(len(scripts), "third-party script")]
     summary = [", ".join(totals)]
-    excluded = [candidate for candidate in candidates if candidate.state is CandidateState.EXCLUDED]
-    if lists_exclusions:
-        for reason, group in grouped(
-            (candidate_outcome.reason, candidate_outcome) for candidate_outcome in excluded
-        ).items():
-            blocks.append([f"excluded, because {reason}", *_indented(*dict.fromkeys(map(_candidate, group)))])
+    excluded = [candidate for candidate in outline.candidates if candidate.state is CandidateState.EXCLUDED]
+    if outline.lists_exclusions:
+        for reason, lines in grouped((candidate.reason, _candidate(candidate)) for candidate in excluded).items():
+            blocks.append([f"excluded, because {reason}", *_indented(*dict.fromkeys(lines))])
     elif excluded:
         summary.append(f"{len(excluded)} excluded (--verbose)")
-    if unchecked:
-        summary.append(f"{len(unchecked)} unchecked (`embedlint check --verbose`)")
+    if outline.model.unchecked:
+        summary.append(f"{len(outline.model.unchecked)} unchecked (`embedlint check --verbose`)")
     blocks.append(["; ".join(summary) + "."])
     return "\n\n".join("\n".join(map(printable, block)) for block in blocks) + "\n"
+
+
+def _on_no_page(outline: Outline) -> Iterator[str]:
+    windows = [window for page in outline.pages for window in page.views[0].window.walk()]
+    placed = {registration.tool.name_span for window in windows for registration in window.registrations}
+    placed |= {load.script.span for window in windows for load in window.scripts if load.url}
+    yield from (_tool(tool) for tool in outline.tools if tool.span not in placed)
+    yield from (_script(load) for load in outline.scripts if load.script.span not in placed)
+    shown = {window.element.span.path for window in windows if window.element}
+    shown |= {page.span.path for page in outline.pages}
+    for candidate in outline.candidates:
+        if (
+            candidate.state is CandidateState.UNPLACED
+            and candidate.kind in _ONLY_CANDIDATES
+            and candidate.path not in shown
+        ):
+            yield _candidate(candidate)
 
 
 def _candidate(candidate: CandidateOutcome) -> str:
     return f"{candidate.kind.value}  ({candidate.path}:{candidate.line})"
 
 
-def _heading(pages: list[PageEntry]) -> str:
+def _heading(pages: list[Page]) -> str:
     page = pages[0]
     if len(pages) > 1:
-        return affected([page.name for page in pages], "page")
+        return affected(list(map(page_name, pages)), "page")
     facts = [
-        "route unknown" if page.route is None else "" if page.captured else page.path,
-        page.stack,
+        "route unknown" if page.route is None else "",
+        "" if page.route is None or page.captured else page.span.path,
+        page.site.stack,
         f"{page.sensitive} page" if page.sensitive else "",
         "client-side route" if page.client_side else "",
     ]
-    return f"page {page.name}" + (f"  ({', '.join(filter(None, facts))})" if any(facts) else "")
+    return f"page {page_name(page)}" + (f"  ({', '.join(filter(None, facts))})" if any(facts) else "")
 
 
-def _entrances(page: PageEntry) -> Iterator[str]:
-    for entrance in page.entrances:
-        yield f"after {entrance.router} leads here from {entrance.start}, that page's header holds{_at(entrance.link)}"
-        for feature, verdict in entrance.allows.items():
-            yield f"  `{feature}` is {_verdict(verdict, 'on', 'off', 'unknown')}"
+def _trees(page: Page, outline: Outline) -> Iterator[tuple[str, ...]]:
+    """Yield the lines that describe a page, once for each policy that it may get."""
+    arrivals = []
+    for arrival in page.arrivals:
+        arrivals.append(
+            f"after {arrival.router} leads here from {arrival.start}, that page's header holds{_at(arrival.link)}"
+        )
+        arrivals += _indented(*(_feature(arrival.view.window, feature) for feature in outline.features))
+    for view in page.views:
+        yield (*_document(view.window, view.window, page, outline), *arrivals)
 
 
-def _document(document: Document) -> Iterator[str]:
-    if document.loads.holds is False:
-        yield f"does not load{_because(document.loads)}"
+def _document(window: Window, top: Window, page: Page, outline: Outline) -> Iterator[str]:
+    if window.loads.holds is False:
+        yield f"does not load{_because(window.loads)}"
         return
-    yield from _policy(document)
-    for feature, allows in document.allows.items():
-        if document.is_seen:
-            yield f"`{feature}` is {_verdict(allows, 'on', 'off', 'unknown')}"
-        else:
-            yield f"`{feature}` is {_verdict(document.granted[feature], 'delegated', 'withheld', 'perhaps delegated')}"
-    for offer in document.offers:
-        yield _tool(offer.tool) + _unseen(offer.tool.span in document.only_in_code)
-        yield from _indented(*_reach(offer))
-    for script in document.third_party_scripts:
-        yield _script(script) + _unseen(script.span in document.only_in_code)
-    for frame in document.frames:
-        yield f"frame {frame.name}{_at(frame.element)}{_unseen(frame.is_only_in_code)}"
-        yield from _indented(*_document(frame))
+    yield from _policy(window)
+    yield from (_feature(window, feature) for feature in outline.features)
+    for registration in window.registrations:
+        yield _tool(tool_entry(registration.tool)) + _unseen(is_only_in_code(registration.tool.name_span, page))
+        yield from _indented(*_reach(registration, window, top))
+    for load in window.scripts:
+        if load.url and outline.model.is_third_party(load.url.origin):
+            yield _script(load) + _unseen(is_only_in_code(load.script.span, page))
+    for frame in window.children:
+        place = _at(frame.element.span if frame.element else None)
+        yield f"frame {frame_name(frame)}{place}{_unseen(frame.element in page.unseen)}"
+        yield from _indented(*_document(frame, top, page, outline))
 
 
-def _unseen(is_only_in_code: bool) -> str:
-    return "  (in the code, not seen at run time)" if is_only_in_code else ""
+def _feature(window: Window, feature: str) -> str:
+    if window.resource:
+        return f"`{feature}` is {_verdict(window.allows(feature), 'on', 'off', 'unknown')}"
+    return f"`{feature}` is {_verdict(window.granted(feature), 'delegated', 'withheld', 'perhaps delegated')}"
 
 
-def _policy(document: Document) -> Iterator[str]:
-    yield from (f"{line.name}: {' '.join(line.value.shown.split())}{_at(line.span)}" for line in document.headers)
-    if not document.is_seen:
+def _unseen(is_unseen: bool) -> str:
+    return "  (in the code, not seen at run time)" if is_unseen else ""
+
+
+def _policy(window: Window) -> Iterator[str]:
+    if window.resource is None:
         yield "its response is not known"
-    elif document.doubt:
-        yield f"headers unknown: {document.doubt.reason}"
-    elif not document.headers and document.url is not None:
+        return
+    headers = window.resource.headers
+    lines = [line for key in POLICY_HEADERS for line in headers.get(key) or ()]
+    yield from (f"{line.name}: {' '.join(line.value.shown.split())}{_at(line.span)}" for line in lines)
+    if doubt := next(filter(None, map(headers.doubt, POLICY_HEADERS)), None):
+        yield f"headers unknown: {doubt.reason}"
+    elif not lines and window.url:
         yield "no policy headers"
 
 
-def _reach(offer: Offer) -> Iterator[str]:
-    if offer.registers.holds is False:
-        yield f"does not register{_because(offer.registers)}"
+def _reach(registration: Registration, provider: Window, top: Window) -> Iterator[str]:
+    if registration.succeeds.holds is False:
+        yield f"does not register{_because(registration.succeeds)}"
         return
-    for caller in offer.callers:
-        name = caller.name if caller.number else "the page"
-        yield f"{name} {_verdict(caller.gets_it, 'can call it', 'cannot call it', 'may be able to call it')}"
+    for caller, verdict in callers_of(registration, provider, top):
+        name = "the page" if caller is top else frame_name(caller)
+        yield f"{name} {_verdict(verdict, 'can call it', 'cannot call it', 'may be able to call it')}"
 
 
 def _tool(tool: ToolEntry) -> str:
@@ -128,13 +143,13 @@ def _tool(tool: ToolEntry) -> str:
     return f"tool {tool.title}" + (f": {', '.join(facts)}" if facts else "") + _at(tool.span)
 
 
-def _script(script: ScriptEntry) -> str:
-    because = f", because {script.blocked_because}" if script.status == "blocked" else ""
-    return f"script {script.url}: {script.status or 'perhaps pinned'}{because}{_at(script.span)}"
+def _script(load: ScriptLoad) -> str:
+    because = f", because {load.runs.reason}" if load.runs.holds is False else ""
+    return f"script {load.url}: {script_status(load) or 'perhaps pinned'}{because}{_at(load.script.span)}"
 
 
 def _verdict(verdict: FeatureVerdict, yes: str, no: str, unknown: str) -> str:
-    return yes if verdict.holds else unknown if verdict.holds is None else no + _because(verdict)
+    return {True: yes, False: no + _because(verdict), None: unknown}[verdict.holds]
 
 
 def _because(verdict: FeatureVerdict) -> str:
@@ -143,7 +158,7 @@ def _because(verdict: FeatureVerdict) -> str:
 
 def _at(span: Span | None) -> str:
     """A line of a response is nothing that a reader could open, and would keep like pages apart."""
-    return f"  ({span.path}:{span.line})" if span and "://" not in span.path else ""
+    return f"  ({span.place})" if span and not is_url(span.path) else ""
 
 
 def _indented(*lines: str) -> list[str]:

@@ -7,6 +7,7 @@ from embedlint.browser.allowlists import WORD, locate
 from embedlint.browser.origins import same_origin
 from embedlint.core.findings import Severity
 from embedlint.core.values import HOLE, Text, shown
+from embedlint.core.wording import closest
 from embedlint.data.features import ENFORCED
 from embedlint.pages.model import Model, Page
 from embedlint.rules.embeds import Embedding, embeddings, own_frames
@@ -74,9 +75,7 @@ def _dropped_flags(sandbox: Text, pages: list[Page]) -> Iterator[Problem]:
 
 
 def _meant(word: str) -> str | None:
-    from difflib import get_close_matches
-
-    return next(iter(get_close_matches(f"allow-{re.sub('^allow-?', '', word)}", _FLAGS, 1, 0.88)), None)
+    return closest(f"allow-{re.sub('^allow-?', '', word)}", _FLAGS, 0.88)
 
 
 def _can_escape(embedding: Embedding, sandbox: Text) -> bool:

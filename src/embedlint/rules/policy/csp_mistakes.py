@@ -9,6 +9,7 @@ from typing import NamedTuple
 from embedlint.browser.allowlists import WORD
 from embedlint.browser.sources import parse_expression
 from embedlint.core.values import HOLE
+from embedlint.core.wording import closest
 from embedlint.data.csp_words import DIRECTIVES, HEADER_ONLY, KEYWORDS, MISTAKEN, RETIRED, SCHEMES, SOURCE_LISTS
 from embedlint.rules.policy.intended_policy import QUOTES
 
@@ -48,12 +49,10 @@ def mistakes_in(value: str, in_meta: bool) -> Iterator[Mistake]:
 
 
 def _of_name(word: re.Match[str], separator_at: int, separator: str) -> Iterator[Mistake]:
-    from difflib import get_close_matches
-
     written, name = word[0], word[0].lower().strip(QUOTES + ":=")
     if name in RETIRED:
         return
-    if meant := MISTAKEN.get(name) or next(iter(get_close_matches(name, DIRECTIVES, 1, 0.8)), None):
+    if meant := MISTAKEN.get(name) or closest(name, DIRECTIVES, 0.8):
         yield Mistake(*word.span(), f"the browser ignores `{written}`: the directive is written `{meant}`", meant)
     elif separator and (written[0] == "'" or re.search(r"[.:*]", written)):
         sign = "comma" if separator == "," else "semicolon"
@@ -87,8 +86,6 @@ def _first_source(words: list[re.Match[str]]) -> str | None:
 
 
 def _of_source(written: str, directive: str) -> tuple[str, str | None] | None:
-    from difflib import get_close_matches
-
     bare = written.strip(QUOTES)
     skipped = f"the browser skips `{written}` in `{directive}`"
     if bare.lower() in KEYWORDS or re.fullmatch(_NONCE_OR_HASH, bare):
@@ -101,7 +98,7 @@ def _of_source(written: str, directive: str) -> tuple[str, str | None] | None:
     if bare != written and parse_expression(bare) and re.search(r"[.:*]", bare):
         return f"{skipped}: only keywords take quotes", bare
     if bare != written and bare:
-        meant = next(iter(get_close_matches(bare.lower(), KEYWORDS, 1, 0.75)), None)
+        meant = closest(bare.lower(), KEYWORDS, 0.75)
         return f"{skipped}: it is no keyword", meant and f"'{meant}'"
     if "*" in bare and not parse_expression(bare):
         return f"{skipped}: a wildcard can only be a host's whole first label, or the port", None

@@ -11,6 +11,7 @@ from embedlint.core.findings import Severity
 from embedlint.core.headers import PERMISSIONS_POLICY, Header
 from embedlint.core.urls import parse_url
 from embedlint.core.values import HOLE, shown
+from embedlint.core.wording import closest
 from embedlint.data.features import ENFORCED
 from embedlint.pages.model import Model, Page
 from embedlint.rules.policy.intended_policy import corrected_policy, corrected_target, rewritten_entry
@@ -141,8 +142,6 @@ def _name_meant_by(key: str) -> str | None:
     """Return the policy header of which this name is a misspelling."""
     if HOLE in key or re.fullmatch(_REAL_HEADERS, key) or not re.search("pol|frame|opt", key):
         return None
-    from difflib import get_close_matches
-
     letters = re.sub(r"^x-|[^a-z]", "", key)
-    closest = get_close_matches(letters, _NAMES, n=1, cutoff=0.81)
-    return _NAMES[closest[0]] if closest else None
+    meant = closest(letters, _NAMES, 0.81)
+    return _NAMES[meant] if meant else None

@@ -11,7 +11,7 @@ from embedlint.core.groups import grouped
 from embedlint.core.headers import PERMISSIONS_POLICY, Header
 from embedlint.core.records import record
 from embedlint.core.routes import is_page_path
-from embedlint.core.source import Span
+from embedlint.core.source import Span, is_url
 from embedlint.core.values import HOLE, shown
 from embedlint.data.features import TOOLS
 from embedlint.hosting.common.interface import Effect, Response
@@ -37,9 +37,9 @@ class Plan:
 
 def _places(spans: Sequence[Span]) -> str:
     """A crawled site shows its header in each response, and not the line that sets it."""
-    if "://" in spans[0].path:
+    if is_url(spans[0].path):
         return f"of {spans[0].path}{' and the pages like it' if spans[1:] else ''}"
-    return " and ".join(f"at {span.path}:{span.line}" for span in spans)
+    return " and ".join(f"at {span.place}" for span in spans)
 
 
 def plan_for(

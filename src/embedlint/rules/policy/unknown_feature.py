@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from embedlint.browser.allowlists import Declaration, attribute_declarations, locate
 from embedlint.core.findings import Severity
+from embedlint.core.wording import closest
 from embedlint.data.features import ELSEWHERE, ENFORCED, MISTAKEN, RETIRED
 from embedlint.pages.model import Model, Page
 from embedlint.rules.embeds import own_frames
@@ -64,6 +65,4 @@ def _problem(declaration: Declaration, pages: list[Page]) -> Problem:
 
 @lru_cache(maxsize=256)
 def _nearest(name: str) -> str | None:
-    from difflib import get_close_matches
-
-    return MISTAKEN.get(name) or next(iter(get_close_matches(name, sorted(ENFORCED), n=1, cutoff=0.8)), None)
+    return MISTAKEN.get(name) or closest(name, ENFORCED, 0.8)
