@@ -44,8 +44,8 @@ def url_of_address(address: str) -> Url | None:
 
 def source_for(address: str) -> str | None:
     """Return the source expression that lets an address through, or `None` if its origin is not known."""
-    if scheme := re.match(r"(?i)(?:blob|data):", address):
-        return scheme[0].lower()
+    if scheme_or_keyword := re.match(r"(?i)(?:blob|data):|'[a-z-]+'$", address):
+        return scheme_or_keyword[0].lower()
     if (url := url_of_address(address)) is None:
         return None
     return str(url.origin).replace("http", "ws", 1) if re.match(_SOCKET, address) else str(url.origin)
@@ -72,6 +72,8 @@ def _directives_for(kind: ResourceKind) -> tuple[str, ...]:
 def _admits(directive: CspDirective, kind: ResourceKind, address: str, source: str) -> bool | None:
     if kind is ResourceKind.WORKER and directive.has("'strict-dynamic'"):
         return True
+    if source == "'unsafe-inline'" and (directive.nonces or directive.hashes):
+        return None  # a library may be given the nonce
     if (url := url_of_address(address)) is None:
         return directive.has(source)
     if source.startswith("ws"):

@@ -240,6 +240,7 @@ class ResourceKind(Enum):
     MEDIA = "media-src"
     WORKER = "worker-src"
     FORM_TARGET = "form-action"
+    COMPILED_CODE = "script-src"  # by `eval` or WebAssembly; its address is the keyword that allows it
 
 
 @record

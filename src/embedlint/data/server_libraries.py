@@ -1,7 +1,7 @@
 """Server-side libraries that put scripts in a page: documentation pages of API frameworks, and captcha fields.
 
 Read in fastapi 0.170, flask-restx 1.3, drf-spectacular 0.30, django-ninja 1.8, @hono/swagger-ui 0.6, @scalar/core 0.3,
-django-recaptcha 4.1, django-hCaptcha 0.2, django-turnstile 0.1 and Flask-WTF 1.3.
+scalar-fastapi, django-recaptcha 4.1, django-hCaptcha 0.2, django-turnstile 0.1 and Flask-WTF 1.3.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 _PYTHON, _JAVASCRIPT = (".py",), (".js", ".mjs", ".ts", ".mts")
 _SWAGGER = "https://cdn.jsdelivr.net/npm/swagger-ui-dist@5/swagger-ui-bundle.js"
+_SCALAR = "https://cdn.jsdelivr.net/npm/@scalar/api-reference"
 _RECAPTCHA = "https://www.google.com/recaptcha/api.js"
 
 
@@ -36,6 +37,17 @@ SERVER_LIBRARIES = (
         r"""openapi_url\b(?!\s*=\s*f?["']/)|swagger_js_url""",
     ),
     ServerLibrary(
+        "FastAPI", _PYTHON, r"fastapi\.openapi\.docs", "get_swagger_ui_html", _SWAGGER, unless_anywhere="swagger_js_url"
+    ),
+    ServerLibrary(
+        "scalar-fastapi",
+        _PYTHON,
+        "scalar_fastapi",
+        "get_scalar_api_reference",
+        _SCALAR,
+        unless_anywhere="scalar_js_url",
+    ),
+    ServerLibrary(
         "Flask-RESTX",
         _PYTHON,
         "flask_restx",
@@ -52,6 +64,14 @@ SERVER_LIBRARIES = (
         "SpectacularSwaggerView.as_view",
         "https://cdn.jsdelivr.net/npm/swagger-ui-dist@latest/swagger-ui-bundle.js",
         unless_anywhere=r"SWAGGER_UI_DIST|csp_(?:exempt|update|replace|override)|EXCLUDE_URL_PREFIXES",
+    ),
+    ServerLibrary(
+        "drf-spectacular",
+        _PYTHON,
+        "drf_spectacular",
+        "SpectacularRedocView.as_view",
+        "https://cdn.jsdelivr.net/npm/redoc@latest/bundles/redoc.standalone.js",
+        unless_anywhere=r"REDOC_DIST|csp_(?:exempt|update|replace|override)|EXCLUDE_URL_PREFIXES",
     ),
     ServerLibrary(
         "Django Ninja",
@@ -74,7 +94,7 @@ SERVER_LIBRARIES = (
         _JAVASCRIPT,
         r"@scalar/(?:express|hono|nestjs|nextjs)-api-reference",
         "(?:apiReference|ApiReference|Scalar)",
-        "https://cdn.jsdelivr.net/npm/@scalar/api-reference",
+        _SCALAR,
         unless_anywhere=r"\bcdn\s*:",
     ),
     ServerLibrary(

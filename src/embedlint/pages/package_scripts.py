@@ -21,12 +21,17 @@ def scripts_of(item: PackageUse, project: Project) -> tuple[Script, ...]:
     if not urls or not is_in_effect(use, span, project):
         return ()
     if use.scripts_since:
-        version = dependency_version(project, folder_of(span.path), Ecosystem.NPM, item.package)
-        urls = next((later for major, later in use.scripts_since.items() if version and version >= (major,)), urls)
+        version = major_version(item, project) or 0
+        urls = next((later for major, later in use.scripts_since.items() if version >= major), urls)
     return tuple(
         Script(span, Text(url, span), Loader.ELEMENT, nonce=Text(HOLE, span), conditional=True, added_by=item.package)
         for url in urls.split()
     )
+
+
+def major_version(item: PackageUse, project: Project) -> int | None:
+    version = dependency_version(project, folder_of(item.span.path), Ecosystem.NPM, item.package)
+    return version[0] if version else None
 
 
 def is_in_effect(use: Use, span: Span, project: Project) -> bool:

@@ -11,7 +11,7 @@ from embedlint.core.source import Span
 from embedlint.core.urls import PLACEHOLDER_DOMAIN, Origin, Url, parse_url
 from embedlint.data.vendors import loader_at, package_use
 from embedlint.data.vendors.entry import Use, Vendor
-from embedlint.pages.package_scripts import is_in_effect
+from embedlint.pages.package_scripts import is_in_effect, major_version
 from embedlint.project.files import Project
 
 _SOME_PAGE = Url(Origin("https", f"page{PLACEHOLDER_DOMAIN}", 443), "/")
@@ -27,7 +27,9 @@ class VendorResourceUse(ResourceUse):
 
 def vendor_resources(item: Item, project: Project) -> Iterator[ResourceUse]:
     if isinstance(item, PackageUse):
-        yield from _resources(*package_use(item.package, item.name), item.span, None, project)
+        vendor, use = package_use(item.package, item.name)
+        if not use.before_version or major_version(item, project) in range(use.before_version):
+            yield from _resources(vendor, use, item.span, None, project)
         return
     if isinstance(item, Script) and item.url:
         address, span = item.url.value, item.url.span
@@ -51,6 +53,7 @@ def _resources(vendor: Vendor, use: Use, span: Span, base: Url | None, project: 
         ResourceKind.FONT: use.fonts,
         ResourceKind.MEDIA: use.media,
         ResourceKind.WORKER: use.workers,
+        ResourceKind.COMPILED_CODE: use.compiles,
     }
     for kind, needed in lists.items():
         for alternatives in needed.split():

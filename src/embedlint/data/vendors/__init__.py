@@ -9,10 +9,10 @@ from typing import Generic, TypeVar
 
 from embedlint.core.groups import grouped
 from embedlint.core.urls import Url
-from embedlint.data.vendors import analytics, backends, content, devices, media, payments, sign_in, widgets
+from embedlint.data.vendors import analytics, backends, content, devices, media, payments, runtimes, sign_in, widgets
 from embedlint.data.vendors.entry import Embed, Use, Vendor
 
-_TABLES = (payments, sign_in, media, widgets, analytics, devices, backends, content)
+_TABLES = (payments, sign_in, media, widgets, analytics, devices, backends, content, runtimes)
 VENDORS = tuple(vendor for table in _TABLES for vendor in table.VENDORS)
 
 # From ZAP's passive rule 10115, "Script Served From Malicious Domain".

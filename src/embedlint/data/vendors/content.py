@@ -1,7 +1,7 @@
 """Editors, fonts, icons and other libraries that fetch a part of themselves from someone else's host."""
 
 from embedlint.core.values import HOLE
-from embedlint.data.vendors.entry import Package, Use, Vendor
+from embedlint.data.vendors.entry import WEBASSEMBLY, Package, Use, Vendor
 
 _MONACO_FILES = f"https://cdn.jsdelivr.net/npm/monaco-editor@{HOLE}/min/vs"
 _MONACO = Use(
@@ -64,6 +64,48 @@ VENDORS = (
         },
     ),
     Vendor(
+        "Sandpack",
+        packages={
+            "@codesandbox/sandpack-react": Package(
+                {"Sandpack SandpackPreview": Use(frame=f"https://*.codesandbox.io/{HOLE}", unless="bundlerURL")}
+            )
+        },
+    ),
+    Vendor(
+        "drei",
+        packages={
+            "@react-three/drei": Package(
+                {
+                    "Environment": Use(
+                        connects=f"https://raw.githack.com/{HOLE}", only_if=r"<Environment\b[^>]*\bpreset="
+                    )
+                }
+            )
+        },
+    ),
+    Vendor(
+        "Spline",
+        packages={
+            "@splinetool/react-spline": Package(
+                {"default": Use(connects="https://prod.spline.design", only_if=r"prod\.spline\.design")}
+            )
+        },
+    ),
+    Vendor(
+        "Emoji Mart",
+        packages={
+            "@emoji-mart/react": Package(
+                {
+                    "default": Use(
+                        connects=f"https://cdn.jsdelivr.net/npm/{HOLE}",
+                        unless_anywhere="@emoji-mart/data",
+                        unless=r"\bdata\b",
+                    )
+                }
+            )
+        },
+    ),
+    Vendor(
         "Cloudinary",
         "upload-widget.cloudinary.com",
         packages={
@@ -79,6 +121,7 @@ VENDORS = (
                 {
                     "DotLottie DotLottieReact DotLottieVue": Use(
                         connects=f"https://cdn.jsdelivr.net/npm/{HOLE}|https://unpkg.com/{HOLE}",
+                        compiles=WEBASSEMBLY,
                         unless_anywhere="setWasmUrl",
                     )
                 }
@@ -92,6 +135,7 @@ VENDORS = (
                 {
                     "default Rive useRive": Use(
                         connects=f"https://unpkg.com/{HOLE}|https://cdn.jsdelivr.net/npm/{HOLE}",
+                        compiles=WEBASSEMBLY,
                         unless_anywhere="setWasm(?:Url|Binary)",
                     )
                 }
@@ -102,7 +146,8 @@ VENDORS = (
         "Tesseract.js",
         packages={
             "tesseract.js": Package(
-                {"createWorker recognize": Use(workers="blob:", unless="workerBlobURL")}, global_name="Tesseract"
+                {"createWorker recognize": Use(workers="blob:", compiles=WEBASSEMBLY, unless="workerBlobURL")},
+                global_name="Tesseract",
             )
         },
     ),
@@ -130,13 +175,39 @@ VENDORS = (
     ),
     Vendor(
         "Google Fonts",
-        source="the `font-src` of public sites that use it",
+        source="spatie/laravel-csp, src/Presets/GoogleFonts.php",
+        packages={
+            "webfontloader": Package(
+                {"load": Use(styles="https://fonts.googleapis.com/css", only_if=r"\bgoogle\s*:")}, global_name="WebFont"
+            )
+        },
         loaders={"fonts.googleapis.com/css fonts.googleapis.com/icon": Use(fonts=f"https://fonts.gstatic.com/{HOLE}")},
     ),
-    Vendor("Bunny Fonts", source="the `font-src` of public sites that use it", loaders={"fonts.bunny.net": _OWN_FONTS}),
+    Vendor(
+        "Bunny Fonts", source="spatie/laravel-csp, src/Presets/BunnyFonts.php", loaders={"fonts.bunny.net": _OWN_FONTS}
+    ),
     Vendor(
         "this stylesheet",
         source="each of these stylesheets names its fonts by a relative URL",
         loaders={_ICON_SETS: _OWN_FONTS._replace(only_if=r"\.css\b")},
+    ),
+    Vendor(
+        "Adobe Fonts",
+        source="spatie/laravel-csp, src/Presets/AdobeFonts.php",
+        loaders={
+            "use.typekit.net": _OWN_FONTS._replace(
+                styles=f"https://p.typekit.net/{HOLE}", only_if=r"typekit\.net/\w+\.css"
+            )
+        },
+    ),
+    Vendor(
+        "Bootstrap",
+        source="its stylesheet draws these components with `data:` images",
+        loaders={
+            "cdn.jsdelivr.net/npm/bootstrap@5": Use(
+                images="data:",
+                only_if=r"\b(?:navbar-toggler-icon|form-select|form-check-input|btn-close|accordion-button)\b",
+            )
+        },
     ),
 )

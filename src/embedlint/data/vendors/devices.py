@@ -25,6 +25,8 @@ VENDORS = (
     Vendor("ZXing", packages={"@zxing/browser @zxing/library": Package({_ZXING: _CAMERA}, global_name="ZXing")}),
     Vendor("react-qr-scanner", packages={"@yudiel/react-qr-scanner": Package({"Scanner": _CAMERA})}),
     Vendor("vue-qrcode-reader", packages={"vue-qrcode-reader": Package({"QrcodeStream": _CAMERA})}),
+    Vendor("react-qr-reader", packages={"react-qr-reader": Package({"default QrReader": _CAMERA})}),
+    Vendor("Uppy", packages={"@uppy/webcam": Package({"default": _CAMERA}, passed_as_value=True)}),
     Vendor("react-webcam", packages={"react-webcam": Package({"default": _CAMERA})}),
     Vendor("react-speech-recognition", packages={"react-speech-recognition": Package({"startListening": _MICROPHONE})}),
     Vendor(

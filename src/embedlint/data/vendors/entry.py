@@ -9,6 +9,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
+# What a CSP must hold for code that makes code or styles while it runs.
+EVAL = "'unsafe-eval'"
+WEBASSEMBLY = f"'wasm-unsafe-eval'|{EVAL}"
+INLINE_STYLES = "'unsafe-inline'"
+
 
 class Use(NamedTuple):
     """What follows from loading a script, or from one use of a package."""
@@ -31,11 +36,13 @@ class Use(NamedTuple):
     fonts: str = ""
     media: str = ""
     workers: str = ""
+    compiles: str = ""  # `EVAL` or `WEBASSEMBLY`
+    before_version: int = 0  # the package's major version from which it no longer asks for these
     address_option: str = ""  # a pattern for the text before a literal URL that takes the place of `connects`
 
 
 class Embed(NamedTuple):
-    """What a vendor's document needs of the page that frames it."""
+    """What a vendor's document needs of the page that frames it, or its images of the page that shows them."""
 
     features: str = ""  # only those without which it fails
     referrer: bool = False
@@ -62,7 +69,7 @@ class Vendor(NamedTuple):
     stock: str = ""  # the places of players whose "copy embed code" hands out an `allow` that the site never chose
     source: str = ""  # where the facts below were read. Those of a package were read in that package
     loaders: Mapping[str, Use] = {}  # by the places of a script or a stylesheet
-    embeds: Mapping[str, Embed] = {}  # by the places of a frame
+    embeds: Mapping[str, Embed] = {}  # by the places of a frame or an image
     # From a pattern for a page that refuses to be framed, matched after `://` and `www.`, to the URL to use instead.
     refusals: Mapping[str, str] = {}
     packages: Mapping[str, Package] = {}  # by import specifiers, each of which covers the paths below it

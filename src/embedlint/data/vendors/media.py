@@ -12,11 +12,12 @@ _WATCHED = r"https://www.youtube.com/embed/\1"
 _MAPS = Use(scripts="https://maps.googleapis.com/maps/api/js")
 _MAP_CONTROLS = {"GeolocateControl": Use(features="geolocation")}
 _MAPBOX = Use(
-    connects=f"https://api.mapbox.com/{HOLE}",
+    connects=f"https://api.mapbox.com/{HOLE} https://events.mapbox.com",
     workers="blob:",
     only_if="mapbox://",
     unless_anywhere=r"worker(?:Url|Class)",
 )
+_MAPLIBRE = Use(workers="blob:", unless_anywhere="setWorkerUrl|maplibre-gl-csp", before_version=6)
 _MUX = Use(connects=f"https://stream.mux.com/{HOLE}", media="blob:", unless="customDomain")
 
 VENDORS = (
@@ -37,6 +38,13 @@ VENDORS = (
         },
         packages={
             "react-youtube youtube-player": Package({"default": Use(scripts="https://www.youtube.com/iframe_api")}),
+            "react-player": Package(
+                {
+                    "default": Use(
+                        "https://www.youtube.com/iframe_api", only_if=r"react-player/youtube|youtube\.com/|youtu\.be/"
+                    )
+                }
+            ),
             "react-lite-youtube-embed": Package({"default": _LITE_PLAYER}),
             "@next/third-parties/google": Package({"YouTubeEmbed": _LITE_PLAYER}),
         },
@@ -48,7 +56,10 @@ VENDORS = (
         source="github.com/vimeo/player.js/issues/968",
         embeds={"player.vimeo.com/video/": Embed(lacks_coep=True)},
         refusals={r"vimeo\.com/(\d+)/?(?:\?|$)": r"https://player.vimeo.com/video/\1"},
-        packages={"@vimeo/player": Package({"default": Use(frame=f"https://player.vimeo.com/video/{HOLE}")})},
+        packages={
+            "@vimeo/player": Package({"default": Use(frame=f"https://player.vimeo.com/video/{HOLE}")}),
+            "@u-wave/react-vimeo": Package({"default": Use(frame=f"https://player.vimeo.com/video/{HOLE}")}),
+        },
     ),
     Vendor(
         "Spotify",
@@ -134,6 +145,11 @@ VENDORS = (
         packages={"twilio-video": Package({"createLocalVideoTrack": _CAMERA, "createLocalAudioTrack": _MICROPHONE})},
     ),
     Vendor(
+        "Twilio Voice",
+        packages={"@twilio/voice-sdk": Package({"Device": Use(features="microphone", connects="wss://*.twilio.com")})},
+    ),
+    Vendor("hls.js", packages={"hls.js": Package({".attachMedia": Use(media="blob:")}, global_name="Hls")}),
+    Vendor(
         "Agora",
         packages={
             "agora-rtc-sdk-ng": Package(
@@ -166,11 +182,15 @@ VENDORS = (
             ),
             "@googlemaps/js-api-loader": Package({"Loader importLibrary": _MAPS}),
             "@react-google-maps/api": Package({"LoadScript LoadScriptNext useLoadScript useJsApiLoader": _MAPS}),
+            "@googlemaps/react-wrapper": Package({"Wrapper": _MAPS}),
+            "google-map-react": Package({"default": _MAPS._replace(unless="googleMapLoader")}),
             "@vis.gl/react-google-maps": Package({"APIProvider": _MAPS}),
         },
     ),
     Vendor("Leaflet", packages={"leaflet": Package({".locate": Use(features="geolocation")}, global_name="L")}),
-    Vendor("MapLibre", packages={"maplibre-gl": Package(_MAP_CONTROLS, global_name="maplibregl")}),
+    Vendor(
+        "MapLibre", packages={"maplibre-gl": Package({**_MAP_CONTROLS, "Map": _MAPLIBRE}, global_name="maplibregl")}
+    ),
     Vendor(
         "Mapbox",
         stock="api.mapbox.com",
@@ -191,7 +211,12 @@ VENDORS = (
         stock="player.mux.com",
         packages={"@mux/mux-player-react @mux/mux-video-react": Package({"default": _MUX})},
     ),
-    Vendor("OpenStreetMap", stock="openstreetmap.org"),
+    Vendor(
+        "OpenStreetMap",
+        stock="openstreetmap.org",
+        source="github.com/openstreetmap/tile-attribution/issues/163",
+        embeds={"tile.openstreetmap.org tile.osm.org": Embed(referrer=True)},
+    ),
     Vendor("Rumble", stock="rumble.com"),
     Vendor("SoundCloud", "w.soundcloud.com", stock="w.soundcloud.com"),
     Vendor("Streamable", stock="streamable.com"),

@@ -12,6 +12,8 @@ _LOAD_STRIPE = Use(
     _STRIPE, scripts_since={major: f"https://js.stripe.com/{train}/stripe.js" for major, train in _TRAINS.items()}
 )
 _PAYPAL_6 = Use("https://www.paypal.com/web-sdk/v6/core", unless=r"environment\W+sandbox")
+_BRAINTREE = Use(connects="https://*.braintree-api.com|https://*.braintreegateway.com")
+_BRAINTREE_FIELDS = _BRAINTREE._replace(frame=f"https://assets.braintreegateway.com/{HOLE}")
 _SMART_WALLET = Use(popup=True, unless="eoaOnly")
 
 VENDORS = (
@@ -45,8 +47,14 @@ VENDORS = (
     Vendor(
         "PayPal",
         "paypal.com paypalobjects.com",
-        source="github.com/paypal/paypal-js/issues/534, github.com/pretix/pretix/pull/4311",
-        loaders={"paypal.com/sdk/js": Use(frame="https://www.paypal.com/smart/ https://www.sandbox.paypal.com/smart/")},
+        source="github.com/paypal/paypal-js/issues/534, github.com/pretix/pretix/pull/4311, "
+        "developer.paypal.com/sdk/js/best-practices",
+        loaders={
+            "paypal.com/sdk/js": Use(
+                frame="https://www.paypal.com/smart/ https://www.sandbox.paypal.com/smart/",
+                connects="https://*.paypal.com",
+            )
+        },
         packages={
             "@paypal/paypal-js": Package({"loadScript": _PAYPAL, "Buttons .Buttons": _POPUP}, global_name="paypal"),
             "@paypal/paypal-js/sdk-v6": Package({"loadCoreSdkScript": _PAYPAL_6}),
@@ -73,7 +81,7 @@ VENDORS = (
     Vendor(
         "Paddle",
         "cdn.paddle.com",
-        source="the `frame-src` of public sites that use it",
+        source="github.com/airqo-platform/AirQo-frontend/pull/3852",
         loaders={"cdn.paddle.com/paddle/": Use(frame=f"https://*.paddle.com/{HOLE}")},
         packages={
             "@paddle/paddle-js": Package(
@@ -84,7 +92,7 @@ VENDORS = (
     Vendor(
         "Plaid",
         "cdn.plaid.com",
-        source="the `frame-src` of public sites that use it",
+        source="plaid.com/docs/link/web, CSP directives",
         loaders={"cdn.plaid.com/link/": Use(frame="https://cdn.plaid.com/link/v2/stable/link.html")},
         packages={
             "react-plaid-link": Package(
@@ -111,6 +119,13 @@ VENDORS = (
     Vendor("Amazon Pay", "payments-amazon.com"),
     Vendor("Apple", "cdn-apple.com apple-mapkit.com", stock="embed.music.apple.com embed.podcasts.apple.com"),
     Vendor("Authorize.Net", "authorize.net"),
+    Vendor(
+        "Braintree",
+        packages={
+            "braintree-web": Package({"client.create": _BRAINTREE, "hostedFields.create": _BRAINTREE_FIELDS}),
+            "braintree-web-drop-in": Package({"create": _BRAINTREE_FIELDS}),
+        },
+    ),
     Vendor("Buy Me a Coffee", "buymeacoffee.com"),
     Vendor(
         "Cashfree",
@@ -121,6 +136,18 @@ VENDORS = (
     ),
     Vendor("Chargebee", "js.chargebee.com"),
     Vendor("Checkout.com", "cdn.checkout.com"),
+    Vendor(
+        "Dodo Payments",
+        packages={
+            "dodopayments-checkout": Package(
+                {
+                    "DodoPayments.Checkout.open": Use(
+                        frame=f"https://checkout.dodopayments.com/{HOLE} https://test.checkout.dodopayments.com/{HOLE}"
+                    )
+                }
+            )
+        },
+    ),
     Vendor("Donorbox", "donorbox.org"),
     Vendor(
         "Flutterwave",

@@ -9,8 +9,12 @@ _GOOGLE_POPUP = Use(popup=True, unless=_NO_WINDOW)
 _GOOGLE_BUTTON = _GOOGLE_POPUP._replace(
     frame="https://accounts.google.com/gsi/button", styles="https://accounts.google.com/gsi/style"
 )
-_FIREBASE = Use(connects="https://identitytoolkit.googleapis.com")
-_FIREBASE_POPUP = _FIREBASE._replace(scripts="https://apis.google.com/js/api.js", popup=True)
+_FIREBASE = Use(connects="https://identitytoolkit.googleapis.com https://securetoken.googleapis.com")
+_FIREBASE_REDIRECT = _FIREBASE._replace(scripts="https://apis.google.com/js/api.js")
+# Sites that redirect often move the frame to their own domain.
+_FIREBASE_POPUP = _FIREBASE_REDIRECT._replace(
+    frame="https://*.firebaseapp.com/__/auth/iframe https://*.web.app/__/auth/iframe", popup=True
+)
 # A page that reads an authorisation code has been to the provider. Some also answer through a shared channel.
 _CALLBACK = Use(
     answers_opener=True,
@@ -33,6 +37,9 @@ VENDORS = (
                 {"id.renderButton": _GOOGLE_BUTTON, "oauth2.initTokenClient oauth2.initCodeClient": _GOOGLE_POPUP},
                 global_name="google.accounts",
             ),
+            "react-google-login": Package(
+                {"default GoogleLogin useGoogleLogin": Use("https://apis.google.com/js/api.js", unless="jsSrc")}
+            ),
             "vue3-google-login": Package(
                 {"default": Use("https://accounts.google.com/gsi/client")}, passed_as_value=True
             ),
@@ -52,7 +59,7 @@ VENDORS = (
             "firebase/auth @firebase/auth @angular/fire/auth": Package(
                 {
                     "signInWithPopup linkWithPopup reauthenticateWithPopup": _FIREBASE_POPUP,
-                    "signInWithRedirect": _FIREBASE_POPUP._replace(popup=False),
+                    "signInWithRedirect": _FIREBASE_REDIRECT,
                     "signInWithEmailAndPassword createUserWithEmailAndPassword": _FIREBASE,
                     "signInAnonymously signInWithCustomToken": _FIREBASE,
                     "RecaptchaVerifier": _RECAPTCHA,
@@ -101,6 +108,9 @@ VENDORS = (
             "react-google-recaptcha": Package({"default": _RECAPTCHA}),
             "react-google-recaptcha-v3": Package({"GoogleReCaptchaProvider": _RECAPTCHA}),
             "next-recaptcha-v3": Package({"ReCaptchaProvider": _RECAPTCHA}),
+            "vue-recaptcha": Package(
+                {"VueRecaptcha": _RECAPTCHA._replace(unless="recaptcha-?[hH]ost|load-?[rR]ecaptcha")}
+            ),
             "recaptcha-v3": Package({"load": _RECAPTCHA}),
             "vue-recaptcha-v3": Package({"VueReCaptcha": _RECAPTCHA}, passed_as_value=True),
             "ng-recaptcha ng-recaptcha-2": Package(
@@ -126,7 +136,7 @@ VENDORS = (
     Vendor(
         "hCaptcha",
         "hcaptcha.com",
-        source="hCaptcha's CSP settings, as public projects quote them",
+        source="spatie/laravel-csp, src/Presets/Hcaptcha.php",
         loaders={"hcaptcha.com/1/api.js": Use(frame=f"https://*.hcaptcha.com/captcha/{HOLE}")},
         packages={
             "@hcaptcha/react-hcaptcha": Package(
@@ -216,7 +226,9 @@ VENDORS = (
             "@clerk/nextjs @clerk/clerk-react @clerk/react @clerk/vue": Package(
                 {
                     "ClerkProvider": Use(
-                        connects="https://*.clerk.accounts.dev", unless_anywhere="proxyUrl|contentSecurityPolicy"
+                        connects="https://*.clerk.accounts.dev",
+                        workers="blob:",
+                        unless_anywhere="proxyUrl|contentSecurityPolicy",
                     ),
                     "UserButton": Use(images=f"https://img.clerk.com/{HOLE}"),
                 }
@@ -224,7 +236,15 @@ VENDORS = (
         },
     ),
     Vendor("Arkose", "arkoselabs.com"),
-    Vendor("Fingerprint", "fpjscdn.net"),
+    Vendor(
+        "Fingerprint",
+        "fpjscdn.net",
+        packages={
+            "@fingerprintjs/fingerprintjs-pro": Package(
+                {"load": Use(f"https://fpnpmcdn.net/{HOLE}", unless="scriptUrlPattern")}
+            )
+        },
+    ),
     Vendor("GeeTest", "geetest.com"),
     Vendor("Memberstack", "memberstack.com"),
     Vendor("Netlify Identity", "identity.netlify.com"),

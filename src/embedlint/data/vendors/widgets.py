@@ -4,13 +4,14 @@ from embedlint.core.values import HOLE
 from embedlint.data.vendors.entry import Embed, Package, Use, Vendor
 
 _TYPEFORM = Use(frame=f"https://form.typeform.com/{HOLE} https://form.typeform.eu/{HOLE}", unless="domain")
+_DISQUS = Use(frame=f"https://disqus.com/embed/{HOLE}")
 _GISCUS = Use(frame=f"https://giscus.app/{HOLE}")
 
 VENDORS = (
     Vendor(
         "Intercom",
         "intercom.io intercomcdn.com",
-        source="the `script-src` and `connect-src` of public sites that use it",
+        source="nuxt/scripts, its registry; spatie/laravel-csp, src/Presets/Intercom.php",
         loaders={
             "widget.intercom.io/widget/": Use(
                 f"https://js.intercomcdn.com/{HOLE}", connects="https://*.intercom.io wss://*.intercom.io"
@@ -25,8 +26,15 @@ VENDORS = (
     Vendor(
         "Crisp",
         "crisp.chat",
-        source="the `style-src` and `connect-src` of public sites that use it",
-        loaders={"client.crisp.chat/l.js": Use(connects="wss://client.relay.crisp.chat", styles=f"/{HOLE}")},
+        source="docs.crisp.chat/guides/others/whitelisting-our-systems/crisp-domain-names",
+        loaders={
+            "client.crisp.chat/l.js": Use(
+                connects="wss://client.relay.crisp.chat",
+                styles=f"/{HOLE}",
+                fonts=f"/{HOLE}",
+                images=f"https://image.crisp.chat/{HOLE}",
+            )
+        },
         packages={
             "crisp-sdk-web": Package({"Crisp.configure": Use("https://client.crisp.chat/l.js", unless="clientUrl")})
         },
@@ -65,8 +73,8 @@ VENDORS = (
         "cal.com",
         loaders={"app.cal.com/embed/embed.js": Use(frame=f"https://app.cal.com/{HOLE} https://cal.com/{HOLE}")},
         packages={
-            "@calcom/embed-react": Package(
-                {"default getCalApi": Use("https://app.cal.com/embed/embed.js", unless="embedJsUrl")}
+            "@calcom/embed-react @calcom/embed-snippet": Package(
+                {"default getCalApi": Use("https://app.cal.com/embed/embed.js", unless=r"embedJsUrl|/embed\.js")}
             )
         },
     ),
@@ -75,15 +83,26 @@ VENDORS = (
     Vendor("Chatwoot", "app.chatwoot.com /packs/js/sdk.js"),
     Vendor("CodePen", "codepen.io"),
     Vendor("Cookie Script", "cookie-script.com"),
-    Vendor("Cookiebot", "cookiebot.com cookiebot.eu"),
+    Vendor(
+        "Cookiebot",
+        "cookiebot.com cookiebot.eu",
+        source="support.cookiebot.com/hc/en-us/articles/360018907220",
+        loaders={
+            f"consent.cookiebot.{domain}/uc.js": Use(
+                frame=f"https://consentcdn.cookiebot.{domain}/{HOLE}", connects=f"https://consentcdn.cookiebot.{domain}"
+            )
+            for domain in ("com", "eu")
+        },
+    ),
     Vendor("CookieYes", "cdn-cookieyes.com"),
     Vendor("Customer.io", "customer.io"),
     Vendor("Didomi", "privacy-center.org"),
     Vendor(
         "Disqus",
         "disqus.com",
-        source="the `frame-src` of public sites that use it",
-        loaders={"disqus.com/embed.js": Use(frame=f"https://disqus.com/embed/{HOLE}")},
+        source="github.com/timlrx/tailwind-nextjs-starter-blog/issues/927",
+        loaders={"disqus.com/embed.js": _DISQUS},
+        packages={"disqus-react": Package({"DiscussionEmbed": _DISQUS})},
     ),
     Vendor("Drift", "driftt.com"),
     Vendor("Dropbox", "dropbox.com/static/api"),
@@ -175,6 +194,8 @@ VENDORS = (
     Vendor(
         "Zendesk",
         "zdassets.com zopim.com zendesk.com",
+        source="developer.zendesk.com/documentation/zendesk-web-widget-sdks/sdks/web/csp",
+        loaders={"static.zdassets.com/ekr/snippet.js": Use(connects="https://*.zdassets.com https://*.zendesk.com")},
         packages={"react-zendesk": Package({"default": Use("https://static.zdassets.com/ekr/snippet.js")})},
     ),
     Vendor("Zoho", "zoho.com zohopublic.com"),

@@ -2,10 +2,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from embedlint.browser.referrers import DEFAULT
+from embedlint.browser.referrers import DEFAULT, header_referrer_policy
+from embedlint.browser.resources import url_of_address
+from embedlint.browser.window import FeatureVerdict, Resource
+from embedlint.core.content import Meta, ResourceKind, ResourceUse, flatten
 from embedlint.core.findings import Label, Severity
 from embedlint.data.vendors import embed_at
-from embedlint.pages.model import Model
+from embedlint.pages.model import Model, Page
 from embedlint.rules.embeds import embeddings, identity
 from embedlint.rules.repairs import new_attribute, new_value
 from embedlint.rules.rule import Problem, rule
@@ -17,7 +20,8 @@ def withheld_referrer(model: Model) -> Iterator[Problem]:
 
     YouTube's player shows error 153 when it is not told which site embeds it. `no-referrer` and `same-origin` both
     keep that from it: helmet and nuxt-security send the first by default, and Django the second. The frame's own
-    `referrerpolicy` overrides the page's, so the rest of the site can keep the strict one.
+    `referrerpolicy` overrides the page's, so the rest of the site can keep the strict one. OpenStreetMap refuses its
+    map tiles for the same reason.
 
     Bad:
 
@@ -56,3 +60,34 @@ def withheld_referrer(model: Model) -> Iterator[Problem]:
                 fix=new_value(own, DEFAULT, safe=False) if own else new_attribute(element.span, name, DEFAULT),
                 cause=(found[0].name, identity(embedding.page, refusal.span)),
             )
+    for page in model.pages:
+        yield from _images(page)
+
+
+def _images(page: Page) -> Iterator[Problem]:
+    for use in page.content:
+        if not isinstance(use, ResourceUse) or use.kind is not ResourceKind.IMAGE or len(use.urls) != 1:
+            continue
+        url = url_of_address(use.urls[0])
+        found = url and embed_at(url)
+        if not found or not found[1].referrer or "referrerpolicy" in use.span.source.text.lower():
+            continue
+        verdicts = [_sends_referrer(view.window.resource) for view in page.views if view.window.resource]
+        if verdicts and all(verdict.holds is False for verdict in verdicts) and (policy := verdicts[0].span):
+            yield Problem(
+                use.span,
+                f"{found[0].name} refuses its images without a referrer, and {verdicts[0].reason}",
+                f'among the options of the tile layer, write:\nreferrerPolicy: "{DEFAULT}"',
+                f"gets no referrer on {page.route or 'every route'}",
+                (Label(policy, "this withholds it"),),
+                [page],
+                cause=(found[0].name, identity(page, policy)),
+            )
+
+
+def _sends_referrer(document: Resource) -> FeatureVerdict:
+    policy = header_referrer_policy(document.headers)
+    for item in flatten(document.content):
+        if isinstance(item, Meta) and item.name == "referrer":
+            policy = policy.overridden(item.value)
+    return policy.sends(to_own_origin=False)

@@ -1,12 +1,13 @@
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from embedlint.browser.resources import allows_inline_style, allows_resource, document_csp, source_for, url_of_address
 from embedlint.browser.window import FeatureVerdict, Resource
 from embedlint.core.content import ResourceKind, ResourceUse
 from embedlint.core.findings import Label, Severity
 from embedlint.core.source import Span
+from embedlint.data.vendors.entry import INLINE_STYLES
 from embedlint.pages.model import Model, Page, Site
 from embedlint.pages.vendor_resources import VendorResourceUse
 from embedlint.parsers import javascript
@@ -21,6 +22,7 @@ _NOUNS = {
     ResourceKind.MEDIA: "video or sound",
     ResourceKind.WORKER: "worker",
     ResourceKind.FORM_TARGET: "form's submission",
+    ResourceKind.COMPILED_CODE: "generated code",
 }
 
 
@@ -56,12 +58,16 @@ def blocked_resource(model: Model) -> Iterator[Problem]:
     <img src="https://photos.example/shop.jpg" alt="Our shop">
     ```
     """
+    return refused_resources(model, set(ResourceKind) - {ResourceKind.COMPILED_CODE})
+
+
+def refused_resources(model: Model, kinds: Collection[ResourceKind]) -> Iterator[Problem]:
     refused: list[tuple[Page, ResourceUse, FeatureVerdict]] = []
     working: set[tuple[Site, ResourceUse]] = set()
     for page in model.pages:
         documents = [view.window.resource for view in page.views if view.window.resource]
         for use in page.content:
-            if isinstance(use, ResourceUse):
+            if isinstance(use, ResourceUse) and use.kind in kinds:
                 if refusal := _refusal(use, documents, model):
                     refused.append((page, use, refusal))
                 elif page.route and _is_code(use.span):
@@ -123,7 +129,9 @@ def _problem(page: Page, use: ResourceUse, refusal: FeatureVerdict) -> Problem:
         f"refused on {page.route or 'every route'}",
         (Label(refusal.span, "this refuses it"),),
         [page],
+        severity=Severity.WARNING,
         # A file among the static assets, such as a library's demo, seldom gets the policy of the application.
-        refutes_policy=not sources or ("/static/" in f"/{page.span.path}" and page.declared_at is None),
+        refutes_policy=sources in ([], [INLINE_STYLES])
+        or ("/static/" in f"/{page.span.path}" and page.declared_at is None),
         cause=(use.kind, tuple(sources[:1]), refusal.span),
     )
