@@ -45,12 +45,12 @@ def negation(test: Open) -> Open:
 
 def all_of(tests: Iterable[Test]) -> Test:
     listed = dict.fromkeys(tests)
-    remaining = tuple(test for test in listed if not isinstance(test, bool))
-    if False in listed or not remaining:
-        return False not in listed
-    if len(remaining) == 1:
-        return remaining[0]
-    size = sum(test.size for test in remaining)
+    if False in listed:
+        return False
+    remaining = tuple([test for test in listed if not isinstance(test, bool)])
+    if len(remaining) < 2:
+        return remaining[0] if remaining else True
+    size = sum([test.size for test in remaining])
     return All(remaining, size) if size <= MAX_SIZE else Question(question_in(remaining[-1], {}).span)
 
 
@@ -116,16 +116,25 @@ def is_satisfiable(facts: Facts) -> bool:
         else:
             if not undecided:
                 return True
-            question = question_in(undecided[0], answers)
-            pending += [({**answers, question: answer}, undecided) for answer in (True, False)]
+            question, wanted = _next_question(undecided[0], answers)
+            pending += [({**answers, question: answer}, undecided) for answer in (not wanted, wanted)]
     return True
 
 
 def question_in(test: Open, facts: Facts) -> Question:
     """Return a question that an undecided test waits for."""
+    return _next_question(test, facts)[0]
+
+
+def _next_question(test: Open, facts: Facts) -> tuple[Question, bool]:
+    """Return a question that an undecided test waits for, and the answer that helps the test to hold."""
+    wanted = True
     while not isinstance(test, Question):
-        test = test.test if isinstance(test, Not) else next(part for part in test.tests if holds(part, facts) is None)
-    return test
+        if isinstance(test, Not):
+            test, wanted = test.test, not wanted
+        else:
+            test = next(part for part in test.tests if holds(part, facts) is None)
+    return test, wanted
 
 
 def always_holds(test: Test, facts: Facts) -> bool:

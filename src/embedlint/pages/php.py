@@ -14,8 +14,8 @@ from embedlint.project.files import Project
 _PART_NAME = r"(?i)(?:[._](?:inc|tpl|tmpl|class)\.php$|(?:^|/)(?:inc|include|themes)/)"
 _REFUSES_VISITORS = r"""(?xi) !\s*defined\s*\([^()]*\) [^;]{0,200} \b(?:die|exit)\b
     | \bdefined\s*\([^()]*\) \s*(?:or|\|\|)\s* (?:die|exit)\b"""
-_DEFINES = r"(?m)^(?:(?:abstract|final|readonly) +)*(?:class|interface|trait|enum) +\w|^return +(?:\[|array\b)"
-_RUNS = r"(?m)^(?:echo\b|print\b|\$\w+->|\(?new |\w+::\w+\(|\w+\(\);)"
+_DEFINES = r"\n(?:(?:(?:abstract|final|readonly) +)*(?:class|interface|trait|enum) +\w|return +(?:\[|array\b))"
+_RUNS = r"\n(?:echo\b|print\b|\$\w+->|\(?new |\w+::\w+\(|\w+\(\);)"
 
 
 _ANSWERS_OTHERWISE = r"""(?ix) header\s*\(\s*["'](?:location|content-type:\s*+(?!text/html))

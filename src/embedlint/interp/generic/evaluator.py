@@ -74,10 +74,12 @@ class GenericEvaluator(TableLayer):
 
     def evaluate(self, shape: Shape, scope: LexicalScope) -> Value:
         self.step()
-        value = narrowed(self._evaluators[type(shape)](shape, scope), self.facts)
-        if isinstance(value, TableValue):
+        value = self._evaluators[type(shape)](shape, scope)
+        if type(value) is ChoiceValue:
+            value = narrowed(value, self.facts)
+        if type(value) is TableValue:
             self.steps_left -= len(value.entries) // ENTRIES_PER_STEP
-        elif isinstance(value, Text):
+        elif type(value) is Text:
             self.steps_left -= len(value.value) // CHARACTERS_PER_STEP
         return None if value is ABSENT else value
 
@@ -143,9 +145,10 @@ class GenericEvaluator(TableLayer):
         return outer
 
     def evaluate_member(self, shape: tree.MemberAccess, scope: LexicalScope) -> Value:
-        return self.for_each_option(
-            self.evaluate(shape.of, scope), lambda option: self.member(option, shape.name, shape.span)
-        )
+        holder = self.evaluate(shape.of, scope)
+        if not isinstance(holder, ChoiceValue):
+            return self.member(holder, shape.name, shape.span)
+        return self.for_each_option(holder, lambda option: self.member(option, shape.name, shape.span))
 
     def evaluate_index(self, shape: tree.Index, scope: LexicalScope) -> Value:
         holder, key = self.evaluate(shape.of, scope), shape.key and self.evaluate(shape.key, scope)
@@ -202,7 +205,7 @@ class GenericEvaluator(TableLayer):
             return self.call_external(f"{SUPER}.{call.name}", replace(call, receiver=receiver))
         if not isinstance(receiver, ChoiceValue):
             return self.send(receiver, call)
-        return self.for_each_option(receiver, lambda option: self.send(option, replace(call)))
+        return self.for_each_option(receiver, lambda option: self.send(option, call.sent_to(option, call.name)))
 
     def evaluate_new(self, shape: tree.New, scope: LexicalScope) -> Value:
         call = self.invocation(shape.span, shape.arguments, scope)
@@ -296,9 +299,8 @@ class GenericEvaluator(TableLayer):
         if shape.breakable:
             return self.catching(("break",), lambda: self.evaluate(replace(shape, breakable=False), inner))
         value = None
-        inner.entries.update(
-            (item.name, FunctionValue(item, inner)) for item in shape.items if isinstance(item, tree.FunctionDefinition)
-        )
+        for function in shape.functions:
+            inner.entries[function.name] = FunctionValue(function, inner)
         for item in shape.items:
             value = self.evaluate(item, inner)
         return value
@@ -307,19 +309,16 @@ class GenericEvaluator(TableLayer):
         return LexicalScope(scope.unit, scope, scope.this, scope.owner, self.guards)
 
     def evaluate_if(self, shape: tree.If, scope: LexicalScope) -> Value:
-        def side(branch: Shape | None) -> Callable[[], Value]:
-            def run() -> Value:
-                if branch:
-                    self.branches_taken[branch.span] = True
-                    return self.evaluate(branch, scope)
+        def run(side: Shape | None) -> Value:
+            if side is None:
                 return None
-
-            if branch:
-                self.branches_taken.setdefault(branch.span, False)
-            return run
+            self.branches_taken[side.span] = True
+            return self.evaluate(side, scope)
 
         test = self.truth(self.evaluate(shape.test, scope), shape.test.span)
-        return self.branch(test, side(shape.then), side(shape.otherwise))
+        for side in filter(None, (shape.then, shape.otherwise)):
+            self.branches_taken.setdefault(side.span, False)
+        return self.branch(test, partial(run, shape.then), partial(run, shape.otherwise))
 
     def evaluate_each(self, shape: tree.Each, scope: LexicalScope) -> Value:
         def turn(key: Value, item: Value) -> Value:

@@ -200,11 +200,9 @@ class ObjectLayer(ExecutionState, ABC):
             if isinstance(option, FunctionValue):
                 return self.run(option, call)
             if isinstance(option, LibraryObject):
-                return self.send(option, replace(call, name=""))
+                return self.send(option, call.sent_to(option, ""))
             if isinstance(option, UnknownValue):
-                return self.call_external(
-                    option.name, replace(call, name=option.name.rpartition(".")[2], receiver=option)
-                )
+                return self.call_external(option.name, call.sent_to(option, option.name.rpartition(".")[2]))
             return UnknownValue(call.span, call=call)
 
         return self.for_each_option(callee, apply_one)
@@ -248,7 +246,7 @@ class ObjectLayer(ExecutionState, ABC):
     def _run_within_budget(self, closure: FunctionValue, call: Invocation) -> Value:
         """Run a function's body. A call that is not relevant gets half of the steps that its caller has left."""
         function, outer, share = closure.function, closure.scope, self.call_steps_left
-        reentries = sum(active is function for active, _ in self.call_stack)
+        reentries = [active for active, _ in self.call_stack].count(function)
         if len(self.call_stack) > MAX_DEPTH or reentries >= MAX_REENTRIES or not function.read_body:
             return UnknownValue(call.span, call=call)
         scope = LexicalScope(outer.unit, outer, outer.this, outer.owner, self.guards)
@@ -295,6 +293,8 @@ class ObjectLayer(ExecutionState, ABC):
 
 def best_overload(found: Sequence[Declared], call: Invocation) -> Declared | None:
     """Return the overload that takes the arguments best."""
+    if len(found) == 1:
+        return found[0] if isinstance(found[0].shape, FunctionDefinition) else None
 
     def misfit(function: FunctionDefinition) -> tuple[int, int]:
         given, parameters = len(call.arguments) + len(call.named), function.parameters
@@ -319,6 +319,7 @@ def _external_name(value: ObjectValue | Type) -> str:
 
 
 def _lose_track(call: Invocation) -> None:
-    for value in (option for argument in call.arguments for option in options(argument)):
-        if isinstance(value, ObjectValue):
-            value.is_open = True
+    for argument in call.arguments:
+        for value in options(argument):
+            if isinstance(value, ObjectValue):
+                value.is_open = True

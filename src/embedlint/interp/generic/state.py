@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from embedlint.core.source import Span
 from embedlint.core.values import Text
-from embedlint.interp.conditions import Facts, Guards, Open, Test, all_of, any_of, assume, holds, negated
+from embedlint.interp.conditions import Facts, Guards, Open, Test, all_of, any_of, assume, holds, negated, negation
 from embedlint.interp.generic.values import (
     ABSENT,
     ChoiceValue,
@@ -63,7 +63,9 @@ class ExecutionState:
     @property
     def guards(self) -> Guards:
         """Return the conditions under which the current code runs. A registration keeps these for `run_guarded`."""
-        return (*self.branches, *(jump.stays for jump in self.jumps if not isinstance(jump.stays, bool)))
+        if not self.jumps:
+            return self.branches
+        return (*self.branches, *[stays for _, stays, _ in self.jumps if stays is not True and stays is not False])
 
     def step(self) -> None:
         self.steps_left -= 1 + len(self.facts) // 12  # Every test and store goes through the facts.
@@ -100,34 +102,25 @@ class ExecutionState:
             except CodeThrew:
                 return no() if test else yes()
         results: list[Value] = []
-        stops: list[Exception] = []
-        count = len(self.jumps)
-        for side, work in ((test, yes), (negated(test), no)):
+        stops: list[type[Exception]] = []
+        count, branches, facts = len(self.jumps), self.branches, self.facts
+        for side, work in ((test, yes), (negation(test), no)):
+            self.branches, self.facts = (*branches, side), facts.copy()
+            assume(side, self.facts)
             try:
-                with self._assuming(side):
-                    results.append(work())
+                results.append(work())
             except (JumpedOut, CodeThrew) as stop:
-                stops.append(stop)
-                if isinstance(stop, CodeThrew) and len(stops) == 1:
+                stops.append(type(stop))
+                if stops == [CodeThrew]:
                     assume(side, self.impossible, False)
-                    assume(side, self.facts, False)
+                    assume(side, facts, False)
+            finally:
+                self.branches, self.facts = branches, facts
         for departure in self.jumps[count:]:
             assume(departure.stays, self.facts)
         if not results:
-            raise next((stop for stop in stops if isinstance(stop, JumpedOut)), stops[0])
+            raise JumpedOut if JumpedOut in stops else CodeThrew
         return either(test, *results) if len(results) == 2 else results[0]
-
-    @contextmanager
-    def _assuming(self, test: Test) -> Iterator[None]:
-        outer = self.branches, self.facts
-        self.facts = dict(self.facts)
-        if not isinstance(test, bool):
-            self.branches = (*self.branches, test)
-            assume(test, self.facts)
-        try:
-            yield
-        finally:
-            self.branches, self.facts = outer
 
     def run_guarded(self, guards: Iterable[Open], work: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
         """Run what was registered under some guards."""
@@ -148,16 +141,19 @@ class ExecutionState:
     def catching(self, kinds: tuple[str, ...], work: Callable[[], Value]) -> Value:
         """Run the body of a function or a loop, where jumps of some kinds end, and return its value."""
         count, facts, branches = len(self.jumps), self.facts, self.branches
-        self.facts, result = dict(facts), ABSENT
+        self.facts, result = facts.copy(), ABSENT
         try:
-            with suppress(JumpedOut):
-                result = work()
+            result = work()
+        except JumpedOut:
+            pass
         except CodeThrew:
             if "return" not in kinds:
                 raise
         finally:
             own, self.facts = self.jumps[count:], facts
             self.jumps[count:] = others = [jump for jump in own if jump.kind not in kinds]
+        if not own:
+            return result
         if result is ABSENT and others and len(others) == len(own):
             raise JumpedOut
         for departure in others:
@@ -174,9 +170,8 @@ class ExecutionState:
         if self._journal is not None:
             self._journal.append((entries, key, entries.get(key, ABSENT)))
         if guards and guards != holder.guards:
-            value = either(
-                all_of(guard for guard in guards if guard not in holder.guards), value, entries.get(key, old)
-            )
+            shared = set(holder.guards)
+            value = either(all_of([guard for guard in guards if guard not in shared]), value, entries.get(key, old))
         entries[key] = value
 
     @contextmanager

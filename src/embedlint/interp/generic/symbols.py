@@ -8,6 +8,7 @@ from functools import cached_property
 from posixpath import commonpath
 from typing import Any, NamedTuple
 
+from embedlint.core.groups import grouped
 from embedlint.core.memo import kept_on_owner
 from embedlint.parsers.shapes.tree import Annotation, ClassDefinition, Definition, FunctionDefinition
 from embedlint.parsers.shapes.unit import Unit
@@ -79,14 +80,19 @@ class Type:
     def is_a(self, *names: str) -> bool:
         return any(name in names for name in (*(ancestor.name for ancestor in self.lineage), *self.external_bases))
 
-    def find(self, name: str) -> list[Declared]:
+    @cached_property
+    def _all_members(self) -> dict[str, list[Declared]]:
+        return grouped(
+            (name, member) for ancestor in self.lineage for name, own in ancestor.members.items() for member in own
+        )
+
+    def find(self, name: str) -> Sequence[Declared]:
         """Return a member and its overloads, nearest first."""
-        return [member for ancestor in self.lineage for member in ancestor.members.get(name, ())]
+        return self._all_members.get(name, ())
 
     def methods(self) -> Iterator[tuple[FunctionDefinition, Declared]]:
         """Yield the methods, including inherited ones that are not overridden."""
-        for name in dict.fromkeys(name for ancestor in self.lineage for name in ancestor.members):
-            found = self.find(name)
+        for found in self._all_members.values():
             yield from (
                 (member.shape, member)
                 for member in found

@@ -132,6 +132,10 @@ class Invocation:
     types: tuple[str, ...] = ()
     scope: LexicalScope | None = None  # of the caller
 
+    def sent_to(self, receiver: Value, name: str) -> Invocation:
+        """Return a call of another method with the same arguments."""
+        return Invocation(self.span, self.arguments, self.named, name, receiver, self.types, self.scope)
+
     def get(self, position: int, name: str = "") -> Value:
         """Return an argument, or `None` if it is not given."""
         is_given = -len(self.arguments) <= position < len(self.arguments)
@@ -164,7 +168,7 @@ def either(test: Test, yes: Value, no: Value) -> Value:
         return yes if test else no
     if yes is no or (isinstance(yes, Text) and isinstance(no, Text) and yes.value == no.value):
         return yes
-    size = sum(side.size if isinstance(side, ChoiceValue) else 1 for side in (yes, no))
+    size = (yes.size if isinstance(yes, ChoiceValue) else 1) + (no.size if isinstance(no, ChoiceValue) else 1)
     return ChoiceValue(test, yes, no, size) if size <= MAX_OPTIONS else UnknownValue(question_in(test, {}).span)
 
 
@@ -174,18 +178,17 @@ def narrowed(value: Value, facts: Facts) -> Value:
     return value
 
 
-def options(value: Value) -> Iterator[Value]:
+def options(value: Value) -> list[Value]:
     if isinstance(value, ChoiceValue):
-        yield from (*options(value.yes), *options(value.no))
-    elif value is not ABSENT:
-        yield value
+        return options(value.yes) + options(value.no)
+    return [] if value is ABSENT else [value]
 
 
 def map_options(work: Callable[..., Value], *values: Value) -> Value:
     """Apply a function without effects to each combination of its arguments' options."""
-    choices = [(at, value) for at, value in enumerate(values) if isinstance(value, ChoiceValue)]
-    if not choices:
+    if ChoiceValue not in map(type, values):
         return work(*values)
+    choices = [(at, value) for at, value in enumerate(values) if isinstance(value, ChoiceValue)]
     at, first = choices[0]
     if math.prod(choice.size for _, choice in choices) > MAX_COMBINATIONS:
         return UnknownValue(question_in(first.test, {}).span)

@@ -36,8 +36,8 @@ class Php(Unit):
     GRAMMAR = "tree_sitter_php.language_php"
     # Methods are left out by their visibility, as each namesake costs a parse.
     DECLARES = (
-        rb"(?mi)(?:^|<\?php|[{};])[ \t]*(?:(?:abstract|final|readonly)\s+)*"
-        rb"(?:class|trait|interface|enum|function|const)\s+&?(\w+)"
+        rb"(?:\n|\{|\}|;|<\?(?i:php))[ \t]*+(?i:(?:abstract|final|readonly)\s+)*"
+        rb"(?i:class|trait|interface|enum|function|const)\s+&?(\w+)"
     )
     NUMBERS = ("integer",)
     WRAPPERS = {

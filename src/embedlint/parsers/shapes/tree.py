@@ -6,16 +6,17 @@ Qualified names are joined with dots, whatever the language writes, and types lo
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from embedlint.core.records import record
 from embedlint.core.source import Span
 
 THIS, SUPER, CONSTRUCTOR = "this", "super", "<init>"
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Shape:
     span: Span
 
@@ -28,38 +29,38 @@ class ShapeEntry(NamedTuple):
     spread: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Const(Shape):
     """The span of a string is what stands between its quotes."""
 
     value: str | int | bool | None
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Name(Shape):
     name: str
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class MemberAccess(Shape):
     of: Shape
     name: str
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Index(Shape):
     of: Shape
     key: Shape | None  # none for PHP's `$list[] = …`
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class CallExpression(Shape):
     callee: Shape
     arguments: tuple[ShapeEntry, ...] = ()
     types: tuple[str, ...] = ()  # type arguments
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class New(Shape):
     type: str
     arguments: tuple[ShapeEntry, ...] = ()
@@ -67,14 +68,14 @@ class New(Shape):
     body: ClassDefinition | None = None  # of an anonymous class
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Collection(Shape):
     """A list, a map or a tuple. As the target of an assignment, it takes the value apart."""
 
     entries: tuple[ShapeEntry, ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class OperatorExpression(Shape):
     """The operator is `concat`, `!`, or one of `+ - == != < <= > >= && || ??`. Any other has an unknown result."""
 
@@ -82,14 +83,14 @@ class OperatorExpression(Shape):
     operands: tuple[Shape, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Assign(Shape):
     target: Shape
     value: Shape
     declares: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class StatementBlock(Shape):
     """A sequence, whose value is that of its last item."""
 
@@ -97,15 +98,19 @@ class StatementBlock(Shape):
     scoped: bool = False  # what it declares ends with it
     breakable: bool = False  # a `switch`
 
+    @cached_property
+    def functions(self) -> list[FunctionDefinition]:
+        return [item for item in self.items if isinstance(item, FunctionDefinition)]
 
-@dataclass(frozen=True, eq=False)
+
+@record
 class If(Shape):
     test: Shape
     then: Shape
     otherwise: Shape | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Each(Shape):
     over: Shape
     key: Shape | None
@@ -113,7 +118,7 @@ class Each(Shape):
     body: Shape
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class While(Shape):
     test: Shape
     body: Shape
@@ -123,7 +128,7 @@ class While(Shape):
 JumpKind = Literal["return", "break", "continue", "throw", "exit"]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class JumpStatement(Shape):
     """A branch that ends in `throw` is taken not to run. `exit` ends the request."""
 
@@ -131,26 +136,27 @@ class JumpStatement(Shape):
     value: Shape | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Opaque(Shape):
     """Any other syntax. Its value is unknown, and its parts may or may not run."""
 
     parts: tuple[Shape, ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Unread(Shape):
     """Code that is nested too deeply to be read, or that a syntax error has broken."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Annotation(Shape):
     name: str  # without its package
     arguments: tuple[ShapeEntry, ...] = ()
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@record
 class Definition(Shape):
+    _: KW_ONLY
     name: str = ""
     annotations: tuple[Annotation, ...] = ()
     modifiers: frozenset[str] = frozenset()
@@ -159,7 +165,7 @@ class Definition(Shape):
         return next((annotation for annotation in self.annotations if annotation.name in names), None)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@record
 class Variable(Definition):
     """A field, a constant or a parameter.
 
@@ -167,17 +173,19 @@ class Variable(Definition):
     `promoted` (it becomes a field).
     """
 
+    _: KW_ONLY
     type: str = ""
     value: Shape | None = None
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@record
 class FunctionDefinition(Definition):
     """A function, a method or a lambda.
 
     The modifiers with a meaning are `static`, `getter` (naming it calls it) and `expression` (it returns its body).
     """
 
+    _: KW_ONLY
     parameters: tuple[Variable, ...] = ()
     read_body: Callable[[], Shape] | None = None  # none when it is abstract
     receiver: str = ""  # Go's name for `this`
@@ -189,9 +197,10 @@ class FunctionDefinition(Definition):
         return self.read_body() if self.read_body else Opaque(self.span)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@record
 class ClassDefinition(Definition):
     """A class, or one part of a class. Parts with the same full name are joined."""
 
+    _: KW_ONLY
     bases: tuple[str, ...] = ()  # in the order in which a member is looked for
     members: tuple[Shape, ...] = ()

@@ -39,7 +39,8 @@ from embedlint.project.paths import folder_of, join
 
 UNDERLYING = "<value>"  # of a named function type with methods
 _ZERO = {"bool": False, "int": 0, "error": None}
-_LOGGING_CALL = re.compile(r"(?:^|\W)log(?:ger|ging)?\.(?:Trace|Debug|Info|Warn|Warning|Error)(?:f|ln|w)?$")
+_LOGGING_PACKAGE = re.compile(r"(?:^|\W)log(?:ger|ging)?$")
+_LOGGING_FUNCTION = re.compile(r"(?:Trace|Debug|Info|Warn|Warning|Error)(?:f|ln|w|WithFields)?|Is[A-Z]\w*|\w+Context")
 
 
 class GoSymbols(Symbols):
@@ -54,6 +55,7 @@ class GoSymbols(Symbols):
     def _namespaces(self) -> dict[str, str]:
         return {path: namespace_of(folder_of(path)) for path in self.paths}
 
+    @kept_on_owner
     def imported(self, path: str) -> str | None:
         """Return the namespace of an import, if it is the project's."""
         is_own = self.module and f"{path}/".startswith(f"{self.module}/")
@@ -100,7 +102,7 @@ class GoPackage(LibraryObject):
 
     def receive(self, call: Invocation) -> Value:
         # A project's own logger sets no header, and following it can take half of a request's steps.
-        if _LOGGING_CALL.search(f"{self.namespace}.{call.name}"):
+        if _LOGGING_FUNCTION.fullmatch(call.name) and _LOGGING_PACKAGE.search(self.namespace):
             return UnknownValue(call.span)
         return self.evaluator.apply(self.member(call.name), call)
 
@@ -148,7 +150,7 @@ class GoEvaluator(GenericEvaluator):
         """Return the object that has a member: this one, one that it embeds, or else an embedded library object."""
         if not isinstance(value, ObjectValue) or name in value.entries or value.type.find(name) or depth > 4:
             return value
-        fields = (found[0] for found in value.type.members.values() if "embedded" in found[0].shape.modifiers)
+        fields = _embedded_fields(value.type)
         inner = [self._embedding(self.value_of(member, value, value.span), name, depth + 1) for member in fields]
         own = [
             embedded
@@ -180,6 +182,11 @@ class GoEvaluator(GenericEvaluator):
             has_methods = isinstance(call.get(0), FunctionValue) and callee.members
             return ObjectValue(callee, call.span, {UNDERLYING: call.get(0)}) if has_methods else call.get(0)
         return super().apply(callee.entries.get(UNDERLYING) if isinstance(callee, ObjectValue) else callee, call)
+
+
+@kept_on_owner
+def _embedded_fields(kind: Type) -> list[Declared]:
+    return [found[0] for found in kind.members.values() if "embedded" in found[0].shape.modifiers]
 
 
 def _append(evaluator: GoEvaluator, call: Invocation) -> Value:
