@@ -101,7 +101,8 @@ def is_satisfiable(facts: Facts) -> bool:
     """Return whether some answers to the open questions agree with all the facts. A long search counts as yes."""
     formulas = [test if answer else negation(test) for test, answer in facts.items() if isinstance(test, All)]
     given: Facts = {test: answer for test, answer in facts.items() if isinstance(test, Question)}
-    pending = [(given, formulas)]
+    # A contradiction is usually between small formulas, and each unrelated question before it doubles the search.
+    pending = [(given, sorted(formulas, key=lambda formula: formula.size))]
     for _ in range(MAX_SEARCH):
         if not pending:
             return False
@@ -116,25 +117,16 @@ def is_satisfiable(facts: Facts) -> bool:
         else:
             if not undecided:
                 return True
-            question, wanted = _next_question(undecided[0], answers)
-            pending += [({**answers, question: answer}, undecided) for answer in (not wanted, wanted)]
+            question = question_in(undecided[0], answers)
+            pending += [({**answers, question: answer}, undecided) for answer in (True, False)]
     return True
 
 
 def question_in(test: Open, facts: Facts) -> Question:
     """Return a question that an undecided test waits for."""
-    return _next_question(test, facts)[0]
-
-
-def _next_question(test: Open, facts: Facts) -> tuple[Question, bool]:
-    """Return a question that an undecided test waits for, and the answer that helps the test to hold."""
-    wanted = True
     while not isinstance(test, Question):
-        if isinstance(test, Not):
-            test, wanted = test.test, not wanted
-        else:
-            test = next(part for part in test.tests if holds(part, facts) is None)
-    return test, wanted
+        test = test.test if isinstance(test, Not) else next(part for part in test.tests if holds(part, facts) is None)
+    return test
 
 
 def always_holds(test: Test, facts: Facts) -> bool:
