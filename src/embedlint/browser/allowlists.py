@@ -13,7 +13,7 @@ from typing import NamedTuple
 from embedlint.browser.dictionary import Member, parse_dictionary
 from embedlint.browser.origins import Nameless, Principal, is_opaque, same_origin
 from embedlint.browser.sources import SourceExpression, matches_origin, parse_expression
-from embedlint.browser.window import some
+from embedlint.browser.window import Window, some
 from embedlint.core.headers import PERMISSIONS_POLICY, Header, Headers
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
@@ -166,3 +166,8 @@ def header_policy(headers: Headers) -> Policy:
         return Policy(current.declarations, complete=False)
     legacy = _first_wins(declaration for line in lines for declaration in line_declarations(line))
     return Policy({**legacy.declarations, **current.declarations}, legacy.complete)
+
+
+def header_entries(window: Window) -> Mapping[str, Declaration]:
+    """Return the entries that are in force in a document's own headers, by feature."""
+    return header_policy(window.resource.headers).declarations if window.resource else {}

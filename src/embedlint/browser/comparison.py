@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from embedlint.browser import referrers
 from embedlint.browser.allowlists import FEATURE_POLICY, SELF, Declaration, header_policy, joined
 from embedlint.browser.csp import Csp, CspDirective, header_csp
 from embedlint.browser.integrity import unpinned_scripts_run
@@ -39,14 +40,10 @@ _FALLBACKS = {
 COMPARED_DIRECTIVES = frozenset(_FALLBACKS)
 # For headers with one value: the browser's default, and the values from the strictest on.
 _LADDERS = {
-    REFERRER_POLICY: (
-        "strict-origin-when-cross-origin",
-        "no-referrer same-origin strict-origin origin strict-origin-when-cross-origin origin-when-cross-origin"
-        " no-referrer-when-downgrade unsafe-url",
-    ),
-    COOP: ("unsafe-none", "same-origin noopener-allow-popups same-origin-allow-popups unsafe-none"),
-    COEP: ("unsafe-none", "require-corp credentialless unsafe-none"),
-    "origin-agent-cluster": ("?1", "?1 ?0"),
+    REFERRER_POLICY: (referrers.DEFAULT, referrers.POLICIES),
+    COOP: ("unsafe-none", ("same-origin", "noopener-allow-popups", "same-origin-allow-popups", "unsafe-none")),
+    COEP: ("unsafe-none", ("require-corp", "credentialless", "unsafe-none")),
+    "origin-agent-cluster": ("?1", ("?1", "?0")),
 }
 
 
@@ -97,8 +94,10 @@ _Pair = tuple[str, str, PolicyEffect, PolicyEffect]
 
 
 def _direction(key: str, old: frozenset[str] | None, new: frozenset[str] | None) -> Direction | None:
+    if old == new:
+        return None
     if old is None or new is None:
-        return None if old is new else Direction.OTHER if old is None or key == ORIGIN_TRIAL else Direction.WIDER
+        return Direction.OTHER if old is None or key == ORIGIN_TRIAL else Direction.WIDER
     gained, lost = ([grant for grant in one if not is_within(grant, other)] for one, other in ((new, old), (old, new)))
     if not (gained or lost):
         return None
@@ -117,12 +116,8 @@ def _features(old: Headers, new: Headers, own: Sequence[Origin]) -> Iterator[_Pa
             _allowlist(declaration, own) if declaration else rest
             for declaration, rest in zip(stated, defaults, strict=True)
         )
-        key = (
-            PERMISSIONS_POLICY
-            if any(declaration and declaration.structured for declaration in stated)
-            else FEATURE_POLICY
-        )
-        yield key, feature, before, after
+        is_structured = any(declaration.structured for declaration in stated if declaration)
+        yield PERMISSIONS_POLICY if is_structured else FEATURE_POLICY, feature, before, after
     if not features:
         yield PERMISSIONS_POLICY, PERMISSIONS_POLICY, defaults[0], defaults[1]
 
@@ -220,11 +215,11 @@ def _single_value(key: str, headers: Headers) -> PolicyEffect:
     elif key == ORIGIN_TRIAL:
         grants = words
     else:
-        default, ladder = _LADDERS[key][0], _LADDERS[key][1].split()
+        default, ladder = _LADDERS[key]
         # Of several referrer policies the last known one counts. The other headers are void as lists.
         counted = map(str.lower, words) if key == REFERRER_POLICY else [re.sub(r";[^,]*", "", value)]
         chosen = [default, *(word for word in counted if word in ladder)][-1]
-        grants = ladder[: ladder.index(chosen) + 1]
+        grants = list(ladder[: ladder.index(chosen) + 1])
     return PolicyEffect(frozenset(grants), value, lines[-1].value.span if lines else None)
 
 

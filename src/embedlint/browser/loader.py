@@ -66,9 +66,7 @@ class _Page:
     def __init__(self, fetch: Fetch) -> None:
         self.fetch = fetch
         self.documents = 0
-        self.agent_clusters: dict[
-            Principal, FeatureVerdict
-        ] = {}  # the first document of an origin decides for the rest
+        self.agent_clusters: dict[Principal, FeatureVerdict] = {}  # an origin's first document decides for the rest
 
     def open(self, destination: Destination, element: Frame | None, embedder: _Embedder | None) -> Window:
         resource, loads = destination.resource, destination.loads
@@ -100,12 +98,13 @@ class _Page:
             origin = src  # whatever it turns out to be, it is what the element points to
 
         container = Container(embedder.permissions, element, src) if embedder and element else None
-        headers = resource.headers if resource else Headers() if destination.local else None
+        unsent = Headers() if destination.local else None
+        headers = resource.headers if resource else unsent
         permissions = Permissions(origin, headers, container)
         secure = every(embedder.secure if embedder else YES, _is_secure(destination, embedder))
         api = every(loads, secure, permissions.allows(TOOLS), self._agent_cluster(origin, headers))
 
-        opener = embedder.opener if embedder else popups_keep_opener(resource) if resource else UNKNOWN
+        opener = embedder.opener if embedder else popups_keep_opener(resource or _UNREAD)
         above = (embedder.origins, embedder.urls) if embedder else ((), ())
         urls = (*above[1], *filter(None, [destination.url]))
         context = _context(resource or _UNREAD, origin, own_csp, sandbox, embedder, destination.local)

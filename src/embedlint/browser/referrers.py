@@ -12,9 +12,9 @@ from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 
 DEFAULT = "strict-origin-when-cross-origin"
-_POLICIES = (
-    *("no-referrer", "no-referrer-when-downgrade", "same-origin", "origin", "strict-origin"),
-    *("origin-when-cross-origin", DEFAULT, "unsafe-url"),
+POLICIES = (  # from the strictest on
+    *("no-referrer", "same-origin", "strict-origin", "origin", DEFAULT, "origin-when-cross-origin"),
+    *("no-referrer-when-downgrade", "unsafe-url"),
 )
 _ONLY_IN_MARKUP = {
     "never": "no-referrer",
@@ -34,7 +34,9 @@ class ReferrerPolicy(NamedTuple):
         if value is None:
             return self
         word = _ONLY_IN_MARKUP.get(value.value.lower(), value.value.lower())
-        return ReferrerPolicy(None) if HOLE in word else ReferrerPolicy(word, value.span) if word in _POLICIES else self
+        if HOLE in word:
+            return ReferrerPolicy(None)
+        return ReferrerPolicy(word, value.span) if word in POLICIES else self
 
     def sends(self, to_own_origin: bool | None) -> FeatureVerdict:
         if self.word is None:
@@ -54,4 +56,4 @@ def header_referrer_policy(headers: Headers) -> ReferrerPolicy:
     words = [(word.strip().lower(), line.value.span) for line in lines for word in line.value.value.split(",")]
     if not all(re.fullmatch("[a-z-]*", word) for word, _ in words):
         return ReferrerPolicy()
-    return next((ReferrerPolicy(word, span) for word, span in reversed(words) if word in _POLICIES), ReferrerPolicy())
+    return next((ReferrerPolicy(word, span) for word, span in reversed(words) if word in POLICIES), ReferrerPolicy())

@@ -80,7 +80,9 @@ UNKNOWN = FeatureVerdict(None)
 
 
 def decide(holds: bool | None, cause: Cause, reason: str, span: Span | None) -> FeatureVerdict:
-    return YES if holds else UNKNOWN if holds is None else FeatureVerdict(False, cause, reason, span)
+    if holds is None:
+        return UNKNOWN
+    return YES if holds else FeatureVerdict(False, cause, reason, span)
 
 
 def every(*verdicts: FeatureVerdict) -> FeatureVerdict:
@@ -95,9 +97,9 @@ def every(*verdicts: FeatureVerdict) -> FeatureVerdict:
 
 
 def some(answers: Iterable[bool | None]) -> bool | None:
-    """`any`, in three values."""
+    """Return what `any` would, or `None` if no answer is true and one is not known."""
     seen = set(answers)
-    return True if True in seen else None if None in seen else False
+    return True in seen or (None if None in seen else False)
 
 
 @record
@@ -141,6 +143,10 @@ class Window:
     loads_without_coep: FeatureVerdict = YES  # whether the embedder takes it if it sends no embedder policy
     referrer: FeatureVerdict = YES  # whether its request named the embedder
     opener: FeatureVerdict = YES  # whether a pop-up of another origin can answer it
+
+    @property
+    def content(self) -> Content:
+        return self.resource.content if self.resource else ()
 
     def walk(self) -> Iterator[Window]:
         yield self

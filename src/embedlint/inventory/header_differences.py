@@ -146,7 +146,7 @@ def describe_difference(difference: Difference, after: Response) -> Change:
     elif key == CSP and subject in COMPARED_DIRECTIVES and old.grants is not None and new.grants is not None:
         message = f"CSP `{subject}` {_describe_sources(old.grants, new.grants)}"
     else:
-        was, now = (text if text == _UNKNOWN else f"`{text}`" if text else "not set" for text in (old_text, new_text))
+        was, now = ({_UNKNOWN: _UNKNOWN, None: "not set"}.get(text, f"`{text}`") for text in (old_text, new_text))
         message = f"`{subject if subject != key else key.title()}` was {was}, now {now}"
     if doubt := after.headers.doubt(key):
         is_presumed = new.grants is not None
@@ -193,8 +193,9 @@ def _describe_allowlist(effect: PolicyEffect) -> str:
         return _UNKNOWN
     if ANYTHING in effect.grants:
         return "on for any origin" if effect.written else "on (not restricted)"
-    others = sorted(map(shown, effect.grants - {SELF}))
-    return f"on for the page and {', '.join(others)}" if others else "on for the page only" if effect.grants else "off"
+    if others := sorted(map(shown, effect.grants - {SELF})):
+        return f"on for the page and {', '.join(others)}"
+    return "on for the page only" if effect.grants else "off"
 
 
 def _describe_sources(old: frozenset[str], new: frozenset[str]) -> str:

@@ -137,7 +137,8 @@ class ItemLister:
 
     def _script(self, load: ScriptLoad, page: Page) -> PageItem:
         script, runs = load.script, load.runs.holds is not False
-        url = shown(str(load.url) if load.url else script.url.value if script.url else "")
+        written = script.url.value if script.url else ""
+        url = shown(str(load.url or written))
         if page.captured:
             url = url.partition("?")[0]
         capabilities = {}
@@ -258,4 +259,6 @@ def _canonical(value: Value | None, depth: int) -> str:
         return "[" + ", ".join(sorted(_canonical(entry, depth - 1) for entry in value.items)) + "]"
     if isinstance(value, Text):
         return " ".join(value.shown.split())
-    return "" if value is None else str(value.value).lower() if isinstance(value, Scalar) else shown(HOLE)
+    if isinstance(value, Scalar):
+        return str(value.value).lower()
+    return "" if value is None else shown(HOLE)

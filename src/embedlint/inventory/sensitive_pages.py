@@ -44,9 +44,7 @@ def sensitive_pages(reviewer: Reviewer) -> list[SensitivePages]:
 
 def own_documents(page: Page, model: Model) -> Iterator[Window]:
     """Yield the page and its frames, but not a vendor's frames, whose scripts cannot reach into the page."""
-    for window in page.views[0].window.walk():
-        if not (window.element and window.origin and model.is_third_party(window.origin)):
-            yield window
+    return (window for window in page.views[0].window.walk() if not model.is_third_party_frame(window))
 
 
 def _contents(entry: SensitivePages) -> object:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from embedlint.browser.allowlists import SELF, SRC, Declaration, attribute_policy, header_policy
+from embedlint.browser.allowlists import SELF, SRC, Declaration, attribute_policy, header_entries, header_policy
 from embedlint.browser.registration import accepts_origins, named_url
 from embedlint.browser.window import Window
 from embedlint.core.content import Frame
@@ -84,7 +84,7 @@ def _parties_in(window: Window, page: Page, model: Model) -> Iterator[Grant]:
 
 def _is_a_vendors(window: Window, page: Page, model: Model) -> bool:
     """Return whether a window is a vendor's frame, whose own header, markup and scripts are the vendor's business."""
-    return bool(window.origin and window.element and page.captured and model.is_third_party(window.origin))
+    return page.captured and model.is_third_party_frame(window)
 
 
 def named_origins(declaration: Declaration) -> dict[str, Span]:
@@ -144,7 +144,7 @@ def can_pass(embedder: Window, feature: str, origin: str) -> bool:
     """Return false when the embedder lacks the feature, or its header surely keeps it from all of `origin`."""
     if embedder.allows(feature).holds is False:
         return False
-    ceiling = header_policy(embedder.resource.headers).declarations.get(feature) if embedder.resource else None
+    ceiling = header_entries(embedder).get(feature)
     if ceiling is None or origin == SELF or any(HOLE in target for target in ceiling.targets):
         return True
     return any(covers(listed, origin) or covers(origin, listed) for listed in named_origins(ceiling))

@@ -77,9 +77,8 @@ class Page:
     arrivals: tuple[Arrival, ...] = ()  # only those that bring another Permissions-Policy than its own
     query: str = ""  # of a captured page
     violations: tuple[Violation, ...] = ()  # that a browser reported, in the page and its frames
-    unseen: frozenset[Frame | Script | Tool] = (
-        frozenset()
-    )  # what its scripts could add, and did not while a browser watched
+    # What its scripts could add, and did not while a browser watched.
+    unseen: frozenset[Frame | Script | Tool] = frozenset()
 
     @property
     def target(self) -> str | None:
@@ -129,6 +128,9 @@ class Model:
     presumed: Presumption | None = None  # None when no header is presumed
     drifts: tuple[Drift, ...] = ()  # of a crawl that was compared with its repository
 
+    def is_third_party_frame(self, window: Window) -> bool:
+        return bool(window.element and window.origin and self.is_third_party(window.origin))
+
     def windows(self) -> Iterator[tuple[Page, Window]]:
         """Yield every document of every page's frame tree, under the page's first view."""
         return ((page, window) for page in self.pages for window in page.views[0].window.walk())
@@ -138,7 +140,7 @@ class Model:
         """Return every item of every document, once, with the pages that hold it."""
         found: dict[Item, list[Page]] = {}
         for page, window in self.windows():
-            for item in flatten(window.resource.content if window.resource else ()):
+            for item in flatten(window.content):
                 found.setdefault(item, []).append(page)
         return found
 

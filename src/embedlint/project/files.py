@@ -57,9 +57,7 @@ class Project:
         return folder in self._skipped_folders or is_skipped_file(name)
 
     def is_reached_by(self, path: str, name: str) -> bool:
-        """Return whether `name`, which is the end of a skipped file's path, holds all for which the file was
-        skipped.
-        """
+        """Return whether `name`, the end of a skipped file's path, holds all for which the file was skipped."""
         depth = sum(part not in ("", ".", "..") for part in name.split("/"))
         return "/".join(path.split("/")[:-depth]) not in self._skipped_folders
 
@@ -122,9 +120,7 @@ class Project:
         return source
 
     def refer_to(self, path: str) -> Source:
-        """Return a source as `read` does, but let a cached result depend on the text only if something goes on to
-        use it.
-        """
+        """Return a source as `read` does. A cached result depends on its text only if something goes on to use it."""
         if path not in self.sources:
             self.mentions(path)  # a file that cannot be read is noted either way
             self.sources[path] = _File(path, self)

@@ -53,9 +53,7 @@ class Packages:
 
 
 def _is_theme(folder: str) -> bool:
-    """Return whether a folder is a theme, whose manifest only builds its assets while the site above it serves its
-    pages.
-    """
+    """Return whether a folder is a theme. Its manifest only builds assets, and the site above serves its pages."""
     return folder_of(folder).rpartition("/")[2] == "themes"
 
 

@@ -58,4 +58,5 @@ def _columns(text: str) -> int:
         return len(text)
     from unicodedata import category, east_asian_width
 
-    return sum(0 if category(c) in ("Mn", "Me") else 2 if east_asian_width(c) in "WF" else 1 for c in text)
+    spacing = (character for character in text if category(character) not in ("Mn", "Me"))
+    return sum(2 if east_asian_width(character) in "WF" else 1 for character in spacing)

@@ -47,8 +47,5 @@ def _status(consent: Consent, page: Page | None) -> ApprovalStatus:
         return ApprovalStatus.OTHER_ROUTES
     if consent.has_expired:
         return ApprovalStatus.EXPIRED
-    return (
-        ApprovalStatus.EXPIRING
-        if consent.days_left is not None and consent.days_left <= NOTICE_DAYS
-        else ApprovalStatus.APPROVED
-    )
+    expires_soon = consent.days_left is not None and consent.days_left <= NOTICE_DAYS
+    return ApprovalStatus.EXPIRING if expires_soon else ApprovalStatus.APPROVED

@@ -55,11 +55,9 @@ def embeddings(model: Model) -> list[Embedding]:
             for windows in zip(*(embedder.children for embedder in embedders), strict=True):
                 if element := windows[0].element:
                     found.append(Embedding(page, element, embedders, windows, foreign, incidental=False))
-    ordinary = {identity(embedding.page, embedding.element.span) for embedding in found if not embedding.page.sensitive}
+    ordinary = {embedding.element.span.identity for embedding in found if not embedding.page.sensitive}
     return [
-        embedding._replace(
-            incidental=bool(embedding.page.sensitive) and identity(embedding.page, embedding.element.span) in ordinary
-        )
+        embedding._replace(incidental=bool(embedding.page.sensitive) and embedding.element.span.identity in ordinary)
         for embedding in found
     ]
 
@@ -84,9 +82,7 @@ def lacks_allow(embedding: Embedding, feature: str) -> bool:
 
 
 def may_be_own_origin(model: Model, embedding: Embedding) -> bool:
-    """Return whether a site that states no origin may be framing itself by an absolute URL, which `self` would
-    cover.
-    """
+    """Return whether a site that states no origin may be framing itself by an absolute URL, which `self` covers."""
     url = embedding.window.url
     if url is None or url.origin.is_placeholder or not embedding.page.site.origin.is_placeholder:
         return False

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from embedlint.browser.allowlists import NONE, SELF, Declaration, header_policy
+from embedlint.browser.allowlists import NONE, SELF, Declaration, header_entries
 from embedlint.browser.window import Window
 from embedlint.core.content import FeatureUse
 from embedlint.core.source import Span
@@ -39,7 +39,7 @@ def needs_of(window: Window) -> Iterator[Need]:
 
 def refusing_entries(window: Window, features: Iterable[str], frame: Origin | None = None) -> list[Declaration]:
     """Return the entries of a document's own headers that keep the features from it, or from its frame."""
-    declared = header_policy(window.resource.headers).declarations if window.resource else {}
+    declared = header_entries(window)
     origins = [window.principal, *filter(None, [frame])]
     entries = (declared[feature] for feature in features if feature in declared)
     return [entry for entry in entries if any(entry.admits(origin, window.principal) is False for origin in origins)]
@@ -48,7 +48,3 @@ def refusing_entries(window: Window, features: Iterable[str], frame: Origin | No
 def opened_targets(entry: Declaration, frame: Origin | None) -> tuple[str, ...]:
     """Return what the entry must list for the page, and its frame, to have the feature."""
     return (SELF, *(target for target in entry.targets if target != NONE), *([str(frame)] if frame else []))
-
-
-def quoted(features: Iterable[str]) -> str:
-    return " and ".join(f"`{feature}`" for feature in features)

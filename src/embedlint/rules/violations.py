@@ -74,7 +74,7 @@ def _rule_of(violation: Violation) -> str:
 def _severity(violation: Violation, model: Model) -> Severity | None:
     """Return `None` for what another party's own policy refuses in its own frame."""
     window, script = violation.window, parse_url(violation.span.path)
-    if window.element and window.origin and model.is_third_party(window.origin):
+    if model.is_third_party_frame(window):
         return Severity.WARNING if violation.policy == PERMISSIONS_POLICY else None
     # Libraries try `eval` to see whether it works, and a handler is reported whether or not it would ever run.
     may_be_harmless = violation.blocked == "eval" or violation.subject == "script-src-attr"

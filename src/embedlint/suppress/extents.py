@@ -12,6 +12,7 @@ STRING = (
 TAG = r"""<[A-Za-z](?:=\s*"[^"]*+"|=\s*'[^']*+'|\{[^{}]*+\}|<[?%][^<]*?[?%]>|[^<>])*+>"""
 
 _TOKEN = rf"(?s){STRING}|(?<!\S)(?:#|//)[^\r\n]*|\\\r?\n|[(\[{{)\]}};\n]"
+_DEPTH_CHANGES = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 _VOID = ("area", "base", "br", "embed", "hr", "img", "input", "link", "meta", "source")
 
 
@@ -44,7 +45,7 @@ def _statement_end(text: str, start: int) -> int:
     indent = _indent(text, text.rfind("\n", 0, start) + 1)
     depth, line = 0, start
     for token in re.compile(_TOKEN).finditer(text, start):
-        depth += (token[0] in "([{") - (token[0] in ")]}")
+        depth += _DEPTH_CHANGES.get(token[0], 0)
         if depth < 0 or (depth == 0 and token[0] == ";" and _ends_line(text, token.end())):
             return token.start()
         if depth == 0 and token[0] == "\n" and token.end() > line:

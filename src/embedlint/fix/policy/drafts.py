@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from embedlint.browser.allowlists import current_policy
@@ -106,9 +105,13 @@ def _widened_paths(site: Site, after: Model) -> Iterator[str]:
 
 def _added_findings(before: Model, after: Model) -> list[Finding]:
     """A page whose `tools` stays on is no reason to refuse: it was open before, too."""
-    counts = Counter(finding.rule for finding in judge(before, _RULES).findings if finding.severity > Severity.NOTE)
-    by_rule = grouped((f.rule, f) for f in judge(after, _RULES).findings if f.severity > Severity.NOTE)
-    return [finding for rule, findings in by_rule.items() if len(findings) > counts[rule] for finding in findings]
+    old, new = (
+        grouped(
+            (finding.rule, finding) for finding in judge(model, _RULES).findings if finding.severity > Severity.NOTE
+        )
+        for model in (before, after)
+    )
+    return [finding for rule in new if len(new[rule]) > len(old.get(rule, ())) for finding in new[rule]]
 
 
 def _would_add(finding: Finding) -> str:

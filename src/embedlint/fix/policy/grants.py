@@ -41,7 +41,7 @@ def grants_of(page: Page) -> Iterator[NeededGrant]:
 
 
 def _of_own_code(window: Window) -> Iterator[NeededGrant]:
-    for item in flatten(window.resource.content if window.resource else ()):
+    for item in flatten(window.content):
         if isinstance(item, Tool | Query):
             yield NeededGrant(TOOLS, SELF, item.span, "a tool" if isinstance(item, Tool) else "`getTools`")
     for need in needs_of(window):

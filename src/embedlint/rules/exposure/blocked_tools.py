@@ -6,7 +6,6 @@ from embedlint.browser.window import Cause, Registration, Window
 from embedlint.core.content import Tool
 from embedlint.core.findings import Label, Severity
 from embedlint.pages.model import Model, Page
-from embedlint.rules.embeds import identity
 from embedlint.rules.rule import Problem, rule
 
 # A frame that is not given `tools` is its embedder's choice, and a script that is blocked has its own rule.
@@ -46,14 +45,13 @@ def blocked_tools(model: Model) -> Iterator[Problem]:
     attempts: dict[Hashable, list[tuple[Page, Window, Registration]]] = {}
     for page in model.pages:
         for window in (window for view in page.views for window in view.window.walk()):
-            for each in window.registrations:
-                attempts.setdefault(identity(page, each.tool.span), []).append((page, window, each))
+            for registration in window.registrations:
+                attempts.setdefault(registration.tool.span.identity, []).append((page, window, registration))
     by_file: dict[Hashable, list[tuple[Page, Window, Registration]]] = {}
     for tries in attempts.values():
         # A capture of closed pages alone does not show where else their scripts run.
-        if all(_is_refused(*attempt) for attempt in tries) and not all(
-            page.captured and page.sensitive for page, *_ in tries
-        ):
+        is_evidence = not all(page.captured and page.sensitive for page, *_ in tries)
+        if is_evidence and all(_is_refused(*attempt) for attempt in tries):
             _, window, registration = tries[0]
             by_file.setdefault((registration.tool.span.path, window.api.cause), []).extend(tries)
     for tries in by_file.values():

@@ -14,6 +14,7 @@ from embedlint.core.values import Value
 from embedlint.pages.model import Model, Page
 from embedlint.rules.exposure.origin_lists import entries_of
 from embedlint.rules.rule import Problem, rule
+from embedlint.rules.scripts.loads import working_tools
 
 
 @rule("exposure-mismatch", Severity.WARNING)
@@ -89,12 +90,7 @@ def _pairs(page: Page) -> Iterator[tuple[Window, list[Window]]]:
 
 
 def _offered(providers: Sequence[Window]) -> list[tuple[Window, Registration]]:
-    return [
-        (window, registration)
-        for window in providers
-        for registration in window.registrations
-        if registration.succeeds.holds is not False
-    ]
+    return [(window, registration) for window in providers for registration in working_tools(window)]
 
 
 def _not_exposed(page: Page, caller: Window, providers: Sequence[Window]) -> Iterator[Problem]:
@@ -156,7 +152,7 @@ def _not_requested(page: Page, caller: Window, providers: Sequence[Window]) -> I
 
 
 def _has_unread_code(window: Window) -> bool:
-    content = flatten(window.resource.content if window.resource else ())
+    content = flatten(window.content)
     foreign = (
         load for load in window.scripts if load.script.url and not (load.url and load.url.origin == window.origin)
     )

@@ -34,7 +34,7 @@ def unverified_tool_origin(model: Model) -> Iterator[Problem]:
     ```
     """
     for page, window in model.windows():
-        for pick in flatten(window.resource.content) if window.resource and window.queries else ():
+        for pick in flatten(window.content) if window.queries else ():
             if not isinstance(pick, SelectionByName):
                 continue
             queries = [query for query in window.queries if query.span == pick.query] or window.queries

@@ -13,7 +13,7 @@ from embedlint.data.vendors.entry import Vendor
 from embedlint.pages.model import Model, Page
 from embedlint.rules.agreement import own_windows
 from embedlint.rules.csp_advice import widened
-from embedlint.rules.embeds import Embedding, embeddings, identity, may_be_own_origin
+from embedlint.rules.embeds import Embedding, embeddings, may_be_own_origin
 from embedlint.rules.repairs import new_value
 from embedlint.rules.rule import Problem, rule
 from embedlint.rules.vendor_code import vendor_code_in
@@ -151,7 +151,7 @@ def _vendor_problem(page: Page, span: Span, vendor: Vendor, verdict: FeatureVerd
         (Label(verdict.span, "this blocks it"),),
         [page],
         Severity.WARNING,
-        cause=(vendor.name, identity(page, verdict.span)),
+        cause=(vendor.name, verdict.span.identity),
     )
 
 

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from embedlint.browser.allowlists import attribute_policy, header_policy
+from embedlint.browser.allowlists import attribute_policy, header_entries
 from embedlint.browser.window import Window
 from embedlint.core.findings import Label, Severity
 from embedlint.data.features import TOOLS
@@ -51,5 +51,5 @@ def broad_delegation(model: Model) -> Iterator[Problem]:
 
 
 def _header_limits(embedder: Window) -> bool:
-    entry = header_policy(embedder.resource.headers).declarations.get(TOOLS) if embedder.resource else None
+    entry = header_entries(embedder).get(TOOLS)
     return entry is not None and not entry.is_open

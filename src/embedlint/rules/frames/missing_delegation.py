@@ -12,11 +12,12 @@ from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Span
 from embedlint.core.urls import Origin
 from embedlint.core.values import Text, shown
+from embedlint.core.wording import quoted
 from embedlint.data.features import TOOLS
 from embedlint.data.vendors import embed_at
 from embedlint.pages.model import Model
 from embedlint.rules.embeds import Embedding, embeddings, lacks_allow
-from embedlint.rules.needs import Need, needs_of, opened_targets, quoted, refusing_entries
+from embedlint.rules.needs import Need, needs_of, opened_targets, refusing_entries
 from embedlint.rules.policy.intended_policy import rewritten_entry
 from embedlint.rules.repairs import new_attribute, new_value
 from embedlint.rules.rule import Problem, rule
@@ -112,7 +113,7 @@ def _other_features(embedding: Embedding, model: Model) -> Iterator[Problem]:
         advice, fix = f"{advice}, and in the page's header:\n{shown(', '.join(corrected))}", None
     yield Problem(
         _place(element),
-        f"this frame is not given {quoted(features)}, which {needs[0].subject} needs",
+        f"this frame is not given {quoted(features, ' and ')}, which {needs[0].subject} needs",
         advice,
         related=tuple(Label(need.span, "refused in the frame") for need in needs if need.span != element.span),
         pages=[embedding.page],

@@ -9,10 +9,11 @@ from embedlint.browser.window import Cause, Window
 from embedlint.core.findings import Label, Repair, Severity
 from embedlint.core.source import Span
 from embedlint.core.values import shown
+from embedlint.core.wording import quoted
 from embedlint.pages.model import Model, Page
 from embedlint.rules.agreement import own_windows
-from embedlint.rules.embeds import embeddings, identity, lacks_allow
-from embedlint.rules.needs import Need, needs_of, opened_targets, quoted, refusing_entries
+from embedlint.rules.embeds import embeddings, lacks_allow
+from embedlint.rules.needs import Need, needs_of, opened_targets, refusing_entries
 from embedlint.rules.policy.intended_policy import rewritten_entry
 from embedlint.rules.repairs import new_value
 from embedlint.rules.rule import Problem, rule
@@ -56,13 +57,13 @@ def blocked_feature(model: Model) -> Iterator[Problem]:
         for need in needs_of(windows[0])
     ]
     working = {
-        (page.site, identity(page, need.span))
+        (page.site, need.span.identity)
         for page, need, entries, is_decided in judged
         if page.route and is_decided and not entries
     }
     for page, need, entries, _ in judged:
         if entries:
-            is_shared = (page.site, identity(page, need.span)) in working
+            is_shared = (page.site, need.span.identity) in working
             yield _problem(page, need, entries, "the page's header", _severity(page, need, is_shared))
         else:
             yield from _after_router(page, need)
@@ -77,8 +78,9 @@ def _is_decided(windows: Sequence[Window], need: Need) -> bool:
 def _refusals(windows: Sequence[Window], need: Need) -> list[Declaration]:
     """Return the entries of the first view, for the features that every view refuses."""
     first, *others = (refusing_entries(window, need.features, need.frame_origin) for window in windows)
-    agreed = [each for each in first if all(any(o.feature == each.feature for o in other) for other in others)]
-    return [each for each in agreed if not (need.code and need.code.may_be_among(each.targets))]
+    refused_by_others = [{entry.feature for entry in entries} for entries in others]
+    agreed = [entry for entry in first if all(entry.feature in features for features in refused_by_others)]
+    return [entry for entry in agreed if not (need.code and need.code.may_be_among(entry.targets))]
 
 
 def _severity(page: Page, need: Need, is_shared: bool) -> Severity:
@@ -129,19 +131,19 @@ def _in_frames(model: Model) -> Iterator[Problem]:
 
 def _problem(page: Page, need: Need, entries: Sequence[Declaration], header: str, severity: Severity) -> Problem:
     features, first, frame = tuple(entry.feature for entry in entries), entries[0], need.frame_origin
-    it = "it" if len(entries) == 1 else "them"
-    obstacle = f"does not list {frame or '`self`'}" if set(first.targets) - {NONE} else f"switches {it} off"
+    pronoun = "it" if len(entries) == 1 else "them"
+    obstacle = f"does not list {frame or '`self`'}" if set(first.targets) - {NONE} else f"switches {pronoun} off"
     corrected = {entry: rewritten_entry(entry, opened_targets(entry, frame)) for entry in entries}
     return Problem(
         need.span,
-        f"{need.subject} needs {quoted(features)}, but {header} {obstacle}",
+        f"{need.subject} needs {quoted(features, ' and ')}, but {header} {obstacle}",
         f"in that header, write:\n{shown((', ' if first.structured else '; ').join(corrected.values()))}",
         f"refused on {page.route or 'every route'}",
         tuple(Label(entry.span, "withheld here") for entry in entries[:1]),
         [page],
         severity,
         _fix(corrected),
-        cause=(features, frame, identity(page, first.span)),
+        cause=(features, frame, first.span.identity),
     )
 
 

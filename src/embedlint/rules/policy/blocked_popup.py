@@ -7,7 +7,6 @@ from embedlint.core.findings import Label, Severity
 from embedlint.core.headers import COOP
 from embedlint.pages.model import Model
 from embedlint.rules.agreement import own_windows
-from embedlint.rules.embeds import identity
 from embedlint.rules.rule import Problem, rule
 from embedlint.rules.vendor_code import vendor_code_in
 
@@ -48,9 +47,9 @@ def blocked_popup(model: Model) -> Iterator[Problem]:
         if code.use.popup
     ]
     # Shared code that works on one page may be meant for that page alone.
-    working = {(page.site, identity(page, code.span)) for page, code, refusal in opened if page.route and not refusal}
+    working = {(page.site, code.span.identity) for page, code, refusal in opened if page.route and not refusal}
     for page, code, refusal in opened:
-        is_meant_here = code.span.path == page.span.path or (page.site, identity(page, code.span)) not in working
+        is_meant_here = code.span.path == page.span.path or (page.site, code.span.identity) not in working
         if refusal and refusal.span and is_meant_here:
             yield Problem(
                 code.span,
@@ -59,7 +58,7 @@ def blocked_popup(model: Model) -> Iterator[Problem]:
                 f"cut off on {page.route or 'every route'}",
                 (Label(refusal.span, "this sets the policy"),),
                 [page],
-                cause=(code.vendor.name, identity(page, refusal.span)),
+                cause=(code.vendor.name, refusal.span.identity),
             )
     yield from _severed_callbacks(model)
 

@@ -16,7 +16,6 @@ from embedlint.core.source import Span
 from embedlint.core.urls import Origin
 from embedlint.core.values import Text
 from embedlint.pages.model import Model, Page
-from embedlint.rules.embeds import identity
 from embedlint.rules.rule import Problem, rule
 
 _LOOKS_LIKE_A_TOKEN = r"A[A-Za-z0-9+/]{90,}={0,2}"  # unlike a placeholder that a build replaces
@@ -56,7 +55,7 @@ def invalid_trial_token(model: Model) -> Iterator[Problem]:
             is_idle = not offer.fault or (offer.token.feature in working if offer.token else bool(working))
             faults.append((page, None if is_idle else offer, offer.span))
     # A file that several sites share needs to be right for one of them.
-    for found in grouped((identity(page, span), (page, offer)) for page, offer, span in faults).values():
+    for found in grouped((span.identity, (page, offer)) for page, offer, span in faults).values():
         if (first := found[0][1]) and all(offer for _, offer in found):
             advice = "get a new token for the origin that serves the page, or remove it if the trial is over"
             pages = [page for page, _ in found]

@@ -7,6 +7,7 @@ from embedlint.browser.comparison import Direction, differences
 from embedlint.core.findings import Label, Severity
 from embedlint.core.headers import PERMISSIONS_POLICY, Header, Headers
 from embedlint.core.routes import matches_pattern, sample_path
+from embedlint.core.wording import quoted
 from embedlint.hosting.common.interface import Response
 from embedlint.pages.model import Model, Page, Site
 from embedlint.project.settings import ANY_ROUTE
@@ -86,7 +87,7 @@ def _shortfall(required: Header, site: Site, responses: Sequence[Response], page
         span, fault = page.span if page else required.span, "no `Permissions-Policy` is sent, which allows more"
     yield Problem(
         span,
-        f"{fault} than is required for {', '.join(f'`{feature}`' for feature in missing)}",
+        f"{fault} than is required for {quoted(missing)}",
         f"write in the header:\n{', '.join(entries[feature].written for feature in missing)}",
         related=tuple(label for label in related if label.span != span),
         pages=[page] if page else [],

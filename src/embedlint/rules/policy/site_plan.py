@@ -131,6 +131,5 @@ def without_tools(policy: str) -> str:
 def may_share_headers(one: Site, other: Site) -> bool:
     """A front end that nothing is seen to serve may be served by any site."""
     is_unserved = not one.stack and not one.headers_known
-    return (
-        one is other or is_unserved or not {line.span for line in one.written}.isdisjoint(h.span for h in other.written)
-    )
+    shares_a_line = not {line.span for line in one.written}.isdisjoint(line.span for line in other.written)
+    return one is other or is_unserved or shares_a_line

@@ -49,7 +49,7 @@ def loads(model: Model) -> Iterator[Load]:
     """What a vendor's own frame or unpinned script goes on to load is left out: the site cannot fix it."""
     for page, windows in windows_by_view(model):
         window = windows[0]
-        if window.element and window.origin and model.is_third_party(window.origin) and not window.registrations:
+        if model.is_third_party_frame(window) and not window.registrations:
             continue
         importers = {
             item: script for script in window.scripts for item in script.script.content if isinstance(item, Script)
@@ -65,17 +65,14 @@ def loads(model: Model) -> Iterator[Load]:
 
 
 def unchecked_third_party(model: Model) -> Iterator[tuple[Load, Url]]:
-    """Other people's code that runs with no hash, less what another rule reports or the configuration accepts."""
+    """Yield other people's code that runs with no hash, unless another rule reports it or it is accepted."""
     for load in loads(model):
         url = load.url
         if not url or load.views[0].pinned is not False or load.blocked or not _is_foreign(url, load.window, model):
             continue
         # In a checkout, localhost is a development server.
-        if (
-            (load.page.captured or not url.origin.is_loopback)
-            and not compromised_host(url)
-            and not acceptance(url, load.page, model.settings)
-        ):
+        is_deployed = load.page.captured or not url.origin.is_loopback
+        if is_deployed and not compromised_host(url) and not acceptance(url, load.page, model.settings):
             yield load, url
 
 

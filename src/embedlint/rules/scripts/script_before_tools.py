@@ -65,7 +65,7 @@ def _is_ordered(script: Script) -> bool:
 
 
 def _turns(window: Window) -> dict[Script, tuple[bool, int]]:
-    """When each script runs. An import runs in the turn of the element that leads to it, and before its code."""
+    """Return when each script runs. An import runs in the turn of the element that leads to it, before its code."""
     turns: dict[Script, tuple[bool, int]] = {}
     for position, load in enumerate(window.scripts):
         script = load.script

@@ -8,6 +8,7 @@ from embedlint.browser.registration import is_absent
 from embedlint.core.content import Api, Tool
 from embedlint.core.findings import Label, Repair, Severity
 from embedlint.core.values import Fields, Scalar, Text, Unknown, Value, field_of
+from embedlint.core.wording import quoted
 from embedlint.data.tool_words import HINTS, SERVER_HINTS
 from embedlint.pages.model import Model
 from embedlint.rules.rule import Problem, rule
@@ -98,7 +99,7 @@ def _dropped(tool: Tool) -> Iterator[Problem]:
     passed_on = (tool.api is Api.LIBRARY or tool.polyfilled) and set(dropped) <= set(SERVER_HINTS)
     yield Problem(
         Parameter(*next(iter(dropped.items()))).span,
-        f"browsers drop {', '.join(f'`{name}`' for name in dropped)}, so no agent in the browser sees it",
+        f"browsers drop {quoted(dropped)}, so no agent in the browser sees it",
         f"use the hint that browsers keep:\n{wanted[0]}: true"
         if wanted
         else "remove it; browsers keep only `readOnlyHint`, `untrustedContentHint` and `consequentialHint`",

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from embedlint.core.content import Api
 from embedlint.core.findings import Label, Severity
 from embedlint.core.values import Fields, Scalar, Value, field_of, known_string
+from embedlint.core.wording import quoted
 from embedlint.pages.model import Model
 from embedlint.rules.rule import Problem, rule
 from embedlint.rules.tools.consequence import is_true
@@ -51,7 +52,7 @@ def open_schema(model: Model) -> Iterator[Problem]:
             faults.append("undeclared fields")
             additions.append("`additionalProperties: false` to the schema")
         if unbounded := [parameter for parameter in parameters(tool) if _is_unbounded_string(parameter.schema)]:
-            faults.append("any text for " + ", ".join(f"`{parameter.name}`" for parameter in unbounded))
+            faults.append("any text for " + quoted(parameter.name for parameter in unbounded))
             additions.append(
                 "`maxlength` to each control" if is_form else "`maxLength`, `enum` or `pattern` to each string"
             )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from embedlint.core.content import Tool
 from embedlint.core.findings import Label, Severity
+from embedlint.core.wording import quoted
 from embedlint.data.tool_words import HAS_OWN_AGE, PERSONAL
 from embedlint.pages.model import Model
 from embedlint.rules.rule import Problem, rule
@@ -45,7 +46,7 @@ def personal_parameter(model: Model) -> Iterator[Problem]:
             yield Problem(
                 first.span,
                 f"{title(tool)} only reads, yet asks the agent about its user: "
-                + ", ".join(f"`{parameter.name}`" for parameter, _ in asked),
+                + quoted(parameter.name for parameter, _ in asked),
                 "remove what the task does not need, or ask for a property of the thing that is sought",
                 label=f"the person's {topic}",
                 related=tuple(Label(parameter.span, f"the person's {topic}") for parameter, topic in others),
