@@ -47,6 +47,10 @@ class Header:
     def key(self) -> str:
         return self.name.lower()
 
+    def with_value(self, value: str) -> Header:
+        """Return the header with another value, which is taken to be written at the same place."""
+        return replace(self, value=replace(self.value, value=value))
+
 
 @value_record
 class Doubt:

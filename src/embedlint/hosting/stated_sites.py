@@ -106,7 +106,7 @@ def _headers(site: SiteSettings) -> Host:
         ledger = Ledger(upstream(url))
         for pattern, lines in site.headers.items():
             for header in lines if matches_pattern(url.path, [pattern]) else ():
-                ledger.remove(ANY_HEADER, header.span)
+                ledger.doubts = [doubt for doubt in ledger.doubts if doubt.key != ANY_HEADER]
                 ledger.set(header, note="")
         return ledger.response()
 

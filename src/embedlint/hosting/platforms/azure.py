@@ -67,7 +67,8 @@ class Azure(JsonPlatform):
             return redirect(ledger, rule.source.span, rule.destination, rule.status)
         target = rewritten(url, rule, ledger) if rule and rule.destination else url
         if target.path.startswith(("/api/", "/.auth/")):
-            return ledger.over(upstream(target)).response()
+            ledger.receive(upstream(target))
+            return ledger.response()
         page, slash = self.site.page(target.path), field_of(self.config, "trailingSlash")
         if page and slash and target is url:
             address = clean_url(page, _TRAILING_SLASH.get(known_string(slash) or ""))
@@ -78,7 +79,7 @@ class Azure(JsonPlatform):
             ledger.route(fallback.span, f"falls back to {fallback.value}")
             page = "/" + fallback.value.removeprefix("/")
         ledger.status = (rule and rule.status) or 200
-        ledger = self.send(page, ledger, upstream, target)
+        self.send(page, ledger, upstream, target)
         self._apply(rules, fallback, ledger)
         if page == url.path:
             at_clean_url = written_by(self._matching(clean_url(page, None), Ledger())[:1])

@@ -18,7 +18,6 @@ from embedlint.hosting.platforms.platform import Platform, matching, redirect, r
 from embedlint.hosting.platforms.published_files import Published, Rendering, clean_url, same_path, withhold
 from embedlint.hosting.platforms.rules import PlatformRule, indexed, written_by
 from embedlint.hosting.platforms.text_files import read_headers, read_redirects, rule_text, splat_pattern
-from embedlint.hosting.servers.outgoing_headers import with_value
 
 MAX_RULES = 100  # Cloudflare's own limits
 MAX_LINE_LENGTH = 2000
@@ -73,7 +72,7 @@ class Cloudflare(Platform):
                 ledger.status, ledger.location = (307 if field_of(self.config, "assets") else 308), address
         if not page and self.single_page and self.site.file("/index.html"):
             page = "/index.html"
-        ledger = self.send(page, ledger, upstream, target)
+        self.send(page, ledger, upstream, target)
         rendering = self.site.rendering_of(url.path) or self.rendering
         if page or rendering is Rendering.BUILD:
             self._apply(self._matching(url, ledger), ledger)
@@ -142,7 +141,7 @@ def _as_workers_read(rules: list[PlatformRule]) -> list[PlatformRule]:
 
 def _with_holes(header: Header, rule: PlatformRule) -> Header:
     """Put holes where a header's value uses the placeholders of the rule's path."""
-    return with_value(header, fill(header.value.value, dict.fromkeys(rule.pattern.names, HOLE)))
+    return header.with_value(fill(header.value.value, dict.fromkeys(rule.pattern.names, HOLE)))
 
 
 def _loops(rule: PlatformRule) -> bool:

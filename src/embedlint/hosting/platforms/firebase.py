@@ -55,7 +55,7 @@ class Firebase(JsonPlatform):
             ledger.status, ledger.location = 301, address
         elif not page and not self.site.rendering and (rule := next(matching(self.rewrites, url.path, ledger), None)):
             page = rule.destination and self.site.page(rewritten(url, rule, ledger).path)
-        ledger = self.send(page, ledger, upstream, url)
+        self.send(page, ledger, upstream, url)
         for rule in self.headers.among(url.path):
             if rule.match(url.path, ledger) is None:
                 _doubt_partial_match(rule, url.path, ledger)

@@ -59,7 +59,7 @@ class Netlify(Platform):
             page, ledger.status = self.site.page(target.path), rule.status
             if target.path.startswith("/.netlify/"):
                 target, rendering = url, Rendering.SERVER
-        ledger = self.send(page, ledger, upstream, target)
+        self.send(page, ledger, upstream, target)
         rules = list(matching(self.rules, url.path, ledger))
         if not page and rendering in (Rendering.SERVER, Rendering.EITHER):
             withhold(ledger, list(written_by(rules)), rendering, url.path, rule.source.span if rule else None)

@@ -34,12 +34,12 @@ class Platform(ABC):
     @abstractmethod
     def advise(self, route: str, response: Response, policy: str) -> str: ...
 
-    def send(self, page: str | None, ledger: Ledger, upstream: Upstream, url: Url) -> Ledger:
+    def send(self, page: str | None, ledger: Ledger, upstream: Upstream, url: Url) -> None:
         """Continue from the file at the path `page`, or without one from the application's answer for `url`."""
         if not page:
-            return ledger.over(upstream(url))
-        ledger.file = None if ledger.location else self.site.file(page)
-        return ledger
+            ledger.receive(upstream(url))
+        elif not ledger.location:
+            ledger.file = self.site.file(page)
 
     def written(self) -> tuple[Header, ...]:
         return written_by(self.header_rules)

@@ -98,7 +98,8 @@ class Vercel(JsonPlatform):
             return ledger.response()
         # A function that a rewrite leads to still sees the path that was asked for.
         is_function = target.path.startswith("/api") or target.path.endswith((".py", ".js", ".ts"))
-        own, ledger = ledger.lines, ledger.over(upstream(url if is_function else target))
+        own, ledger.lines = ledger.lines, []
+        ledger.receive(upstream(url if is_function else target))
         for header in own:
             if not (theirs := ledger.get(header.key)):
                 ledger.lines.append(header)

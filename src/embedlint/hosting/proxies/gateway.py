@@ -145,7 +145,7 @@ def _follow(rivals: Sequence[_RuleMatch], url: Url, forward: Forward, trace: Tra
     if "RequestRedirect" in filters:
         ledger.status, ledger.location = 302, HOLE
     else:
-        ledger = ledger.over(forward(chosen.targets, _rewritten(url, chosen, filters.get("URLRewrite"))))
+        ledger.receive(forward(chosen.targets, _rewritten(url, chosen, filters.get("URLRewrite"))))
     for name in (
         name for value in chosen.filters for name in items_of(field_at(value, "responseHeaderModifier", "remove"))
     ):

@@ -13,9 +13,9 @@ from embedlint.core.source import Span
 from embedlint.core.urls import Url
 from embedlint.core.values import HOLE
 from embedlint.hosting.common.directives import Directive, Level
+from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.common.request import HTML, proxied_type, request_header, target_of
 from embedlint.hosting.common.trace import Trace
-from embedlint.hosting.servers.outgoing_headers import Outgoing
 
 _FETCH = re.compile(r"([\w.]+?)(?:_(beg|end|sub|reg|dir|dom|len))?(?:\(([^()]*)\))?(?:,(.*))?")
 # Policies are followed, and no application answers with a request's headers.
@@ -75,7 +75,7 @@ class Transaction:
     is_tls: bool
     is_logged: bool  # only then is its URI kept
     variables: dict[str, str] = field(default_factory=dict)
-    sent: Outgoing | None = None  # once there is a response
+    sent: Ledger | None = None  # once there is a response
     status: int | None = None
 
     def applies(self, rule: Directive, section: HaproxySection) -> bool:

@@ -12,11 +12,11 @@ from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.directives import Directive
 from embedlint.hosting.common.interface import Response
+from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.common.request import target_of
 from embedlint.hosting.common.trace import Trace
 from embedlint.hosting.proxies.haproxy.conditions import HaproxySection, Transaction, arguments_of
 from embedlint.hosting.proxies.proxy_routes import Forward
-from embedlint.hosting.servers.outgoing_headers import Outgoing, with_value
 
 RESPONSE_RULES = ("rspadd", "rspdel", "rspidel", "rsprep", "rspirep", "http-response", "http-after-response")
 
@@ -50,14 +50,13 @@ class HaproxyExchange:
             is_passed_on, response = not response, response or forward(backend.targets, now.url)
         else:
             is_passed_on, response = False, response or Response(status=503)
-        now.sent, now.status = Outgoing(now.trace), response.status
+        now.sent, now.status = Ledger(response), response.status
         now.variables = {name: value for name, value in now.variables.items() if not name.startswith("req.")}
-        now.sent.receive(response)
         # What HAProxy answers by itself gets only the rules of `http-after-response`.
         for names in [RESPONSE_RULES[:-1], RESPONSE_RULES[-1:]] if is_passed_on else [RESPONSE_RULES[-1:]]:
             for section in sections:
                 self._response(section, names, now.sent)
-        return now.sent.response(response.status, response.file, response.location)
+        return now.sent.traced(now.trace, response.status, response.file, response.location)
 
     def _request(self, section: HaproxySection) -> Response | None:
         now = self._now
@@ -107,7 +106,7 @@ class HaproxyExchange:
                     now.trace.refuse_gaps([rule.unreadable(f"the backend `{name}` is not in this file")])
         return self._frontend if self._frontend.targets else None
 
-    def _response(self, section: HaproxySection, names: tuple[str, ...], sent: Outgoing) -> None:
+    def _response(self, section: HaproxySection, names: tuple[str, ...], sent: Ledger) -> None:
         for rule in section.level.own(*names):
             action, words = rule.first, [*arguments_of(rule), "", "", ""]
             if action in ("set-log-level", "capture", "cache-store", "set-status") or not self._now.applies(
@@ -117,11 +116,11 @@ class HaproxyExchange:
             if action == "allow":
                 return
             for line in written_in(rule):
-                line = with_value(line, self._filled(words[2], rule.span)) if rule.name != "rspadd" else line
-                (sent.set if action == "set-header" else sent.add)(line)
+                line = line.with_value(self._filled(words[2], rule.span)) if rule.name != "rspadd" else line
+                (sent.set if action == "set-header" else sent.append)(line)
             if action == "del-header":
                 ends = {"beg": "{}*", "end": "*{}", "sub": "*{}*"}
-                sent.remove(ends.get(words[3], "{}").format(words[1].lower()), rule.span)
+                sent.remove(ends.get(words[3], "{}").format(words[1].lower()), rule.span, is_glob=True)
             elif action == "replace-header":
                 change = partial(
                     _replaced, words[2], self._filled(words[3], rule.span), span=rule.span, trace=self._now.trace

@@ -7,18 +7,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from embedlint.core.headers import ANY_HEADER, Doubt, Header, Headers
+from embedlint.core.headers import ANY_HEADER, Doubt, Header
 from embedlint.core.source import Span, Unchecked
 from embedlint.core.urls import Url
 from embedlint.core.values import Text, shown
 from embedlint.hosting.common.directives import MAX_NESTING
 from embedlint.hosting.common.interface import Response, Upstream
+from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.common.remedies import STATE_THE_HEADERS
 from embedlint.hosting.common.request import target_of
 from embedlint.hosting.common.trace import Captures, Trace, Undecidable, substitute
 from embedlint.hosting.proxies.traefik.options import Option
 from embedlint.hosting.proxies.traefik.sources import Provider, Sources
-from embedlint.hosting.servers.outgoing_headers import Outgoing
 
 Use = tuple[Text, Provider]  # a middleware's name, and the provider in which it is written
 
@@ -66,17 +66,16 @@ def through(uses: Sequence[Use], url: Url, service: Upstream, sources: Sources, 
             url = replace(url, path=_path(middleware, url.path, trace))
     else:
         response = service(url)
-    sent = Outgoing(trace)
-    sent.receive(response)
+    sent = Ledger(response)
     for middleware in reversed(passed):
         if isinstance(middleware, Doubt):
-            sent.receive(Response(Headers(doubts=(middleware,))))
+            sent.doubts.append(middleware)
             continue
         for line in written_in(middleware):
             sent.remove(line.key, line.span, "replaced by a middleware that stands further out")
             if line.value.value:
-                sent.add(line)
-    return sent.response(response.status, response.file, response.location)
+                sent.append(line)
+    return sent.traced(trace, response.status, response.file, response.location)
 
 
 def _resolved(uses: Sequence[Use], sources: Sources, trace: Trace, depth: int) -> Iterator[Option | Doubt]:

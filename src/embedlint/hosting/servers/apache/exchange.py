@@ -9,6 +9,7 @@ from embedlint.core.source import Span
 from embedlint.core.urls import Url
 from embedlint.core.values import HOLE, shown
 from embedlint.hosting.common.interface import Response, Upstream
+from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.common.request import (
     CONTENT_TYPES,
     HTML,
@@ -28,7 +29,6 @@ from embedlint.hosting.servers.apache.request import ApacheRequest, Stop
 from embedlint.hosting.servers.apache.rewrites import rewrite_in_folder, rewrite_in_server
 from embedlint.hosting.servers.apache.section_order import merge_matching, walk_files, walk_locations
 from embedlint.hosting.servers.documents import FileLookup
-from embedlint.hosting.servers.outgoing_headers import Outgoing
 
 MAX_INTERNAL_REDIRECTS = 10  # Apache's own limit, after which it answers 500
 _ERROR_PAGE_TYPE = "text/html; charset=iso-8859-1"
@@ -39,7 +39,7 @@ class ApacheExchange:
         self.request = ApacheRequest(server, url, trace, target_of(url), {})
         self.left: list[tuple[ApacheRequest, Span]] = []  # requests that were given up, and the line that sent each on
         self._upstream, self._trace = upstream, trace
-        self._tables = Tables(self.request)
+        self._tables = Tables()
 
     def follow(self) -> Response:
         for level in self.request.server.levels:
@@ -62,7 +62,7 @@ class ApacheExchange:
                     return replaced
                 outcome = replaced if replaced.location else outcome
         # For its own error page, Apache swaps the two tables and empties that of `always`.
-        self.request, self._tables.on_success, self._tables.always = failed, self._tables.always, Outgoing(self._trace)
+        self.request, self._tables.on_success, self._tables.always = failed, self._tables.always, Ledger()
         failed.status, failed.content_type = outcome.status, _ERROR_PAGE_TYPE
         return self._send(outcome.status, None, outcome.location, is_success=False)
 
@@ -73,7 +73,7 @@ class ApacheExchange:
     def _serve(self) -> Response | Stop:
         for redirects in range(MAX_INTERNAL_REDIRECTS + 1):
             request = self.request
-            self._tables.on_success = Outgoing(self._trace)
+            self._tables.on_success = Ledger()
             self._tables.apply_early(request)
             set_env_if(request, request.server.levels, request.written_path)
             if stop := _prepare(request) or self._find_default(request):
@@ -143,7 +143,7 @@ class ApacheExchange:
         if (behind.status or 200) >= 400 and request.word("proxyerroroverride") == "on":
             return Stop(behind.status or 500)
         if request.passed_by and "alias" not in request.passed_by.name:
-            self._tables.on_success = Outgoing(self._trace)  # the upstream's headers replace any that were set early
+            self._tables.on_success = Ledger()  # the upstream's headers replace any that were set early
         # What a FastCGI process sends goes into the table of `always`.
         is_fastcgi = "fcgi:" in request.passed_to + request.word("sethandler")
         (self._tables.always if is_fastcgi else self._tables.on_success).receive(behind)
@@ -159,14 +159,13 @@ class ApacheExchange:
             if section.directive.name not in ("", "<virtualhost") and section.has("header"):
                 self._trace.routed(section.directive.span, f"applies to {shown(request.uri)}")
         tables.apply(request, is_success)
-        sent = Outgoing(self._trace)
-        sent.absorb(tables.always)
+        sent = tables.always
         sent.absorb(tables.on_success)
         for earlier, by in self.left if is_success else ():
             earlier.content_type = request.content_type
             note = "the request goes on under another path, which sets the headers"
             sent.drop(tables.meant_for(earlier), note, by)
-        return sent.response(status, file, location)
+        return sent.traced(self._trace, status, file, location)
 
 
 def _prepare(request: ApacheRequest) -> Stop | None:

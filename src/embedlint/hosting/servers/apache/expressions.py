@@ -9,9 +9,9 @@ from fnmatch import fnmatchcase
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE
 from embedlint.hosting.common.directives import MAX_NESTING, bounded
+from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.common.request import decoded, matches_glob
 from embedlint.hosting.servers.apache.request import ApacheRequest
-from embedlint.hosting.servers.outgoing_headers import Outgoing
 
 _TOKEN = re.compile(
     r"""(?xs) [=!]~ \s* (?: m([^\w\s]) (?:(?!\1).)*+ \1 | / (?:\\.|[^/\\])*+ / ) i?
@@ -29,7 +29,7 @@ class _Unreadable(Exception):
 class ApacheExpression:
     """Evaluates as it reads. `sent` holds the response's headers, once there are any."""
 
-    def __init__(self, request: ApacheRequest, span: Span, sent: tuple[Outgoing, ...] = ()) -> None:
+    def __init__(self, request: ApacheRequest, span: Span, sent: tuple[Ledger, ...] = ()) -> None:
         self._request, self._trace, self._span, self._sent = request, request.trace, span, sent
         self._tokens: list[str] = []  # the next one last
 

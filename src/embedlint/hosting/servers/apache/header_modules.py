@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 from embedlint.core.headers import Header
 from embedlint.core.values import HOLE
 from embedlint.hosting.common.directives import bounded
+from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.common.trace import Captures, substitute
 from embedlint.hosting.servers.apache.expressions import ApacheExpression
 from embedlint.hosting.servers.apache.headers import HeaderLine, formatted, header_line, written_in
 from embedlint.hosting.servers.apache.request import ApacheRequest, with_groups
 from embedlint.hosting.servers.apache.sections import ApacheSection
-from embedlint.hosting.servers.outgoing_headers import Outgoing, with_value
 
 _ATTRIBUTES = ("request_method", "request_protocol", "remote_addr", "remote_host", "server_addr")
 
@@ -57,8 +57,8 @@ def set_env(request: ApacheRequest) -> None:
 class Tables:
     """Apache's two tables of response headers. Neither sees the other, and `always` is sent first."""
 
-    def __init__(self, request: ApacheRequest) -> None:
-        self.always, self.on_success = Outgoing(request.trace), Outgoing(request.trace)
+    def __init__(self) -> None:
+        self.always, self.on_success = Ledger(), Ledger()
 
     def apply_early(self, request: ApacheRequest) -> None:
         for line in map(header_line, request.header_lines()):
@@ -97,14 +97,14 @@ class Tables:
             value = self._expression(line, request).string(written.value[5:])
         else:
             value = bounded(formatted(written.value, request.environment))
-        header = with_value(line.header, value)
+        header = line.header.with_value(value)
         present = table.value(header.key)
         if line.action == "set" or (line.action == "setifempty" and present is None):
             table.set(header)
         elif line.action == "add":
-            table.add(header)
-        elif line.action == "append" or (line.action == "merge" and value not in _items(present)):
             table.append(header)
+        elif line.action == "append" or (line.action == "merge" and value not in _items(present)):
+            table.join(header)
         elif line.action == "unset":
             table.remove(header.key, span)
         elif line.action.startswith("edit"):

@@ -25,7 +25,6 @@ from embedlint.hosting.servers.caddy.request import PLACEHOLDER
 from embedlint.hosting.servers.caddy.rules import CaddyBlock, CaddyRule
 from embedlint.hosting.servers.includes import is_config_name, outermost
 from embedlint.hosting.servers.listeners import origins_of
-from embedlint.hosting.servers.outgoing_headers import with_value
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of
 
@@ -100,7 +99,7 @@ def _written(directives: list[Directive]) -> Iterator[Header]:
             table, column = columns[header.value.value]
             values = [value for entry in table.children for value in entry.arguments[column:][:1] if value.value != "-"]
         for value in values:
-            yield with_value(Header(header.name, value, header.span), PLACEHOLDER.sub(HOLE, value.value))
+            yield Header(header.name, value, header.span).with_value(PLACEHOLDER.sub(HOLE, value.value))
 
 
 def _folder_prefix(rule: CaddyRule) -> str:

@@ -9,6 +9,7 @@ from embedlint.core.urls import Url
 from embedlint.core.values import HOLE, Text, shown
 from embedlint.hosting.common.directives import MAX_NESTING, Directive
 from embedlint.hosting.common.interface import CLOSES_THE_CONNECTION, Response, Upstream
+from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.common.request import decoded, encoded, normalised, number, proxied_type, target_of
 from embedlint.hosting.common.trace import Trace, Undecidable
 from embedlint.hosting.servers.caddy import headers
@@ -19,7 +20,6 @@ from embedlint.hosting.servers.caddy.matchers import header_fields, matches, pat
 from embedlint.hosting.servers.caddy.request import CaddyRequest, Failure
 from embedlint.hosting.servers.caddy.rewrites import CHANGES_REQUEST, rewrite, strip_prefix
 from embedlint.hosting.servers.caddy.rules import CaddyBlock, CaddyRule, Run, Tests, tests_in
-from embedlint.hosting.servers.outgoing_headers import Outgoing
 
 PROXIES = ("reverse_proxy", "php_fastcgi", "php_server", "php")
 
@@ -32,7 +32,7 @@ class CaddyExchange:
         self._request = CaddyRequest(site, url, trace)
         self._deferred: list[Directive] = []
         self._skipped: list[tuple[CaddyRule, str, Span]] = []  # meant for this request and not run: why, and by what
-        self._proxied: tuple[CaddyReply, Outgoing] | None = None  # while `handle_response` runs
+        self._proxied: tuple[CaddyReply, Ledger] | None = None  # while `handle_response` runs
         self._invoked = 0
 
     def follow(self) -> Response:
@@ -49,14 +49,10 @@ class CaddyExchange:
             if reply and self._response_matches(tuple(wanted), reply, request.sent):
                 headers.apply(directive, request, request.sent)
         for rule, note, by in self._skipped:
-            own = (
-                [caddy_rule.directive for caddy_rule in rule.block.rules if not caddy_rule.tests]
-                if rule.block
-                else [rule.directive]
-            )
-            request.sent.drop(headers.written_in(own), note, by)
+            own = [inner for inner in rule.block.rules if not inner.tests] if rule.block else [rule]
+            request.sent.drop(headers.written_in(inner.directive for inner in own), note, by)
         reply = reply or CaddyReply(200)
-        return request.sent.response(reply.status, reply.file, reply.location)
+        return request.sent.traced(self._trace, reply.status, reply.file, reply.location)
 
     def _recover(self, status: int) -> CaddyReply:
         """Handle an error.
@@ -102,9 +98,7 @@ class CaddyExchange:
                 if reply := self._handle(rule, block):
                     later = _meant_for(request.path, runs.among(normalised(request.path)), run)
                     note = "it comes after the line that answers the request"
-                    self._skipped += [
-                        (caddy_rule, note, rule.directive.span) for caddy_rule in later if caddy_rule.kind == "header"
-                    ]
+                    self._skipped += [(other, note, rule.directive.span) for other in later if other.kind == "header"]
                     return reply
             if request.path != before and not rules[-1].block:
                 by = rules[-1].directive.span
@@ -112,9 +106,7 @@ class CaddyExchange:
                 missed = set(_meant_for(request.path, later_runs := runs.among(normalised(before)), run))
                 note = f"its matcher sees {shown(request.path)}, because the path is rewritten first"
                 self._skipped += [
-                    (caddy_rule, note, by)
-                    for caddy_rule in _meant_for(before, later_runs, run)
-                    if caddy_rule not in missed
+                    (other, note, by) for other in _meant_for(before, later_runs, run) if other not in missed
                 ]
         return None
 
@@ -201,8 +193,8 @@ class CaddyExchange:
             request.path, request.query = path, query
         else:
             file = request.look(request.path, directive.span, "".join(setting(directive, "root"))).file
-        behind, received = self._upstream(url), Outgoing(self._trace)
-        received.receive(behind)
+        behind = self._upstream(url)
+        received = Ledger(behind)
         headers.apply(directive, request, received)
         reply = CaddyReply(behind.status, proxied_type(request.url.path), behind.file or file, behind.location)
         handlers = directive.named("replace_status") + directive.named("handle_response")
@@ -218,15 +210,14 @@ class CaddyExchange:
         request.sent.absorb(received)
         return reply
 
-    def _copy_headers(self, directive: Directive, received: Outgoing) -> None:
+    def _copy_headers(self, directive: Directive, received: Ledger) -> None:
         included, excluded = ([word.lower() for word in setting(directive, name)] for name in ("include", "exclude"))
-        behind = received.response(None).headers
-        lines = tuple(
-            line for line in behind.lines if line.key not in excluded and (line.key in included or not included)
-        )
-        self._request.sent.receive(Response(type(behind)(lines, behind.doubts)))
+        self._request.sent.doubts += received.doubts
+        for line in received.lines:
+            if line.key not in excluded and (line.key in included or not included):
+                self._request.sent.append(line)
 
-    def _response_matches(self, tests: Tests, reply: CaddyReply, sent: Outgoing) -> bool:
+    def _response_matches(self, tests: Tests, reply: CaddyReply, sent: Ledger) -> bool:
         def read(key: str, span: Span) -> str:
             return sent.value(key) or (reply.content_type if key == "content-type" else "")
 

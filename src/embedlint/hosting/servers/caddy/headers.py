@@ -11,10 +11,10 @@ from embedlint.core.headers import ANY_HEADER, Header
 from embedlint.core.source import Unchecked
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.directives import Directive
+from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.common.trace import Undecidable, substitute
 from embedlint.hosting.servers.caddy.directive_order import Release
 from embedlint.hosting.servers.caddy.request import CaddyRequest, with_groups
-from embedlint.hosting.servers.outgoing_headers import Outgoing, with_value
 
 _FIELD_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _BY_PROTOCOL = "Caddy leaves this header out over HTTP/2, which browsers use, and sends it only over HTTP/1.1"
@@ -59,7 +59,7 @@ def written_in(directives: Iterable[Directive]) -> Iterator[Header]:
     return (_as_sent(change.header) for directive in directives for change in changes_of(directive) if change.writes)
 
 
-def apply(directive: Directive, request: CaddyRequest, headers: Outgoing) -> None:
+def apply(directive: Directive, request: CaddyRequest, headers: Ledger) -> None:
     """Apply a block in Caddy's order, whatever that of the lines: a wipe, then additions, settings, deletions and
     replacements.
     """
@@ -73,7 +73,7 @@ def apply(directive: Directive, request: CaddyRequest, headers: Outgoing) -> Non
     for change in sorted(changes, key=_turn):
         header, span = change.header, change.line.span
         if change.sign == "-":
-            headers.remove(header.key, span)
+            headers.remove(header.key, span, is_glob=True)
         elif change.replacement:
             headers.edit(
                 header.key, partial(_edited, change, change.replacement, request), span, change.replacement.span
@@ -84,11 +84,11 @@ def apply(directive: Directive, request: CaddyRequest, headers: Outgoing) -> Non
             if change.sign != "+":
                 headers.remove(header.key, span, "replaced")
             headers.drop([_as_sent(header)], _BROKEN_LINE, header.value.span)
-            headers.doubt(header.key, Unchecked.at(span, _BY_PROTOCOL, "write the value on one line"))
+            headers.doubt(header.key, span, _BY_PROTOCOL, "write the value on one line")
         elif change.sign != "+":
             headers.set(_as_sent(Header(header.name, request.expand(header.value), span)))
         elif not _is_superseded(change, changes, request):
-            headers.add(_as_sent(Header(header.name, request.expand(header.value), span)))
+            headers.append(_as_sent(Header(header.name, request.expand(header.value), span)))
 
 
 def _turn(change: CaddyHeaderOperation) -> int:
@@ -97,7 +97,7 @@ def _turn(change: CaddyHeaderOperation) -> int:
     return 4 if change.replacement else 1 if change.sign == "+" else 2
 
 
-def _lacks_all(defaults: list[CaddyHeaderOperation], request: CaddyRequest, headers: Outgoing) -> bool:
+def _lacks_all(defaults: list[CaddyHeaderOperation], request: CaddyRequest, headers: Ledger) -> bool:
     """Return whether the response lacks every defaulted header. The defaults of one block share this one condition."""
     for default in defaults:
         present = headers.value(default.header.key)
@@ -113,11 +113,7 @@ def _lacks_all(defaults: list[CaddyHeaderOperation], request: CaddyRequest, head
 
 def _is_superseded(change: CaddyHeaderOperation, changes: list[CaddyHeaderOperation], request: CaddyRequest) -> bool:
     """Return whether a later addition replaces this one, as it does within a block in Caddy 2.6."""
-    last = next(
-        caddy_header_operation
-        for caddy_header_operation in reversed(changes)
-        if caddy_header_operation.sign == "+" and caddy_header_operation.header.key == change.header.key
-    )
+    last = [other for other in changes if other.sign == "+" and other.header.key == change.header.key][-1]
     return last is not change and request.release(change.line.span) is Release.UNTIL_2_6
 
 
@@ -127,4 +123,4 @@ def _edited(change: CaddyHeaderOperation, replacement: Text, request: CaddyReque
 
 
 def _as_sent(header: Header) -> Header:
-    return with_value(header, re.sub(r"[\r\n]", " ", header.value.value).strip(" \t"))
+    return header.with_value(re.sub(r"[\r\n]", " ", header.value.value).strip(" \t"))

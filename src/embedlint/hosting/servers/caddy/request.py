@@ -10,12 +10,12 @@ from embedlint.core.source import Span, Unchecked
 from embedlint.core.urls import Url
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.directives import MAX_NESTING, Directive, bounded
+from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.common.request import decoded, encoded, request_header
 from embedlint.hosting.common.trace import Captures, Trace
 from embedlint.hosting.servers.caddy.config import CaddySite
 from embedlint.hosting.servers.caddy.directive_order import Release
 from embedlint.hosting.servers.documents import FileLookup
-from embedlint.hosting.servers.outgoing_headers import Outgoing
 
 PLACEHOLDER = re.compile(r"(?<!\\)\{([^{}\s]+)\}")
 MAX_MAP_LOOKUPS = 1_000  # for one request
@@ -51,7 +51,7 @@ class CaddyRequest:
         self.config, self.url, self.trace = site.config, url, trace
         self.path, self.query, self.method = decoded(url.path), url.query, "GET"
         self.is_http2 = url.origin.scheme == "https" and any(address.listener.is_tls for address in site.addresses)
-        self.sent = Outgoing(trace)
+        self.sent = Ledger()
         self.values: dict[str, Text] = {}  # placeholders that directives and matchers have set
         self.captures: dict[str, Captures] = {}  # by the matcher's name
         self.maps: dict[str, Directive] = {}  # by placeholder

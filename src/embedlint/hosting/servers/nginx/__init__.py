@@ -21,7 +21,6 @@ from embedlint.hosting.servers.nginx.file_groups import group_files
 from embedlint.hosting.servers.nginx.headers import written_in
 from embedlint.hosting.servers.nginx.loader import NginxFile
 from embedlint.hosting.servers.nginx.vocabulary import PASSES
-from embedlint.hosting.servers.outgoing_headers import with_value
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, join
 
@@ -84,7 +83,7 @@ def _written(config: NginxConfig, directives: Iterable[Directive]) -> Iterator[H
         table = config.maps.get(reference[0].strip("${}").lower()) if reference else None
         values = [entry.arguments[0] for entry in table.children if entry.first] if table else [header.value]
         for value in values:
-            yield with_value(Header(header.name, value, header.span), config.rendered(value.value))
+            yield Header(header.name, value, header.span).with_value(config.rendered(value.value))
 
 
 def _mounts(server: NginxServer) -> Iterator[Mount]:

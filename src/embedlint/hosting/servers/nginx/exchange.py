@@ -102,12 +102,10 @@ class NginxExchange:
             skips_regexes = prefix.modifier == "^~"
             found, is_open = self._find(prefix)
         if is_open and not skips_regexes:
-            for nginx_block in level.regex_locations.among(uri):
-                matches = self._variables.search(
-                    nginx_block.pattern, uri, nginx_block.directive.span, nginx_block.modifier == "~*"
-                )
-                if matches and trace.holds(nginx_block.directive):
-                    return self._find(nginx_block)[0], False
+            for block in level.regex_locations.among(uri):
+                matches = self._variables.search(block.pattern, uri, block.directive.span, block.modifier == "~*")
+                if matches and trace.holds(block.directive):
+                    return self._find(block)[0], False
         return found, is_open
 
     def _in_location(self, location: NginxBlock) -> NginxReply | InternalRedirect:
@@ -147,11 +145,11 @@ class NginxExchange:
         variables, block, trace = self._variables, self.request.block, self._trace
         status = self._error_status or reply.status
         if status == CLOSES_THE_CONNECTION:
-            return variables.sent.response(status)
+            return variables.sent.traced(trace, status)
         variables.fixed.update(status=str(status), sent_http_content_type=reply.content_type or HTML)
         if reply.upstream:
             variables.sent.receive(reply.upstream)
-            variables.received.absorb(variables.sent)
+            variables.received.receive(reply.upstream)
             variables.fixed["upstream_http_content_type"] = reply.content_type or HOLE
         if reply.passed_by:
             kind = reply.passed_by.name.removesuffix("_pass")
@@ -162,4 +160,4 @@ class NginxExchange:
         apply_headers(block, status, variables, trace)
         record_losses(block, self.request.left, variables, trace)
         is_status_unknown = reply.upstream is not None and reply.upstream.status is None
-        return variables.sent.response(None if is_status_unknown else status, reply.file, reply.location)
+        return variables.sent.traced(trace, None if is_status_unknown else status, reply.file, reply.location)

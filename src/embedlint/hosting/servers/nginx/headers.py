@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from embedlint.core.headers import Header
 from embedlint.core.source import Span
@@ -27,8 +28,9 @@ def in_force(block: NginxBlock, trace: Trace) -> list[Directive]:
 
 
 def header_of(directive: Directive, value: Text | None = None) -> Header:
-    """Return the header that a directive sends. nginx sends the name as it is written, so the browser ends it at a
-    colon that it holds.
+    """Return the header that a directive sends.
+
+    nginx sends the name as it is written, so the browser ends it at a colon that it holds.
     """
     value = value or directive.arguments[1]
     name, colon, rest = directive.first.partition(":")
@@ -49,10 +51,8 @@ def more_headers(directive: Directive) -> tuple[list[Header], dict[str, list[str
             name, _, value = argument.value.partition(":")
             span = argument.span
             start = span.end - len(span.text.partition(":")[2].lstrip())
-            text = Text(
-                value.strip() if directive.name == "more_set_headers" else "", Span(span.source, start, span.end)
-            )
-            headers.append(Header(name.strip(), text, directive.span))
+            value = value.strip() if directive.name == "more_set_headers" else ""
+            headers.append(Header(name.strip(), Text(value, span._replace(start=start)), directive.span))
     return headers, options
 
 
@@ -73,7 +73,7 @@ def apply_headers(block: NginxBlock, status: int, variables: Variables, trace: T
         if status not in _GET_HEADERS_WITHOUT_ALWAYS and len(directive.arguments) < 3:
             trace.routed(directive.span, f"not sent with status {status}, as it lacks `always`")
         elif (value := variables.expand(directive.arguments[1])).value:
-            variables.sent.add(header_of(directive, value))
+            variables.sent.append(header_of(directive, value))
 
 
 def _apply_more(directive: Directive, status: int, variables: Variables, trace: Trace) -> None:
@@ -86,9 +86,11 @@ def _apply_more(directive: Directive, status: int, variables: Variables, trace: 
     for header in headers:
         value = variables.expand(header.value)
         if not value.value:
-            variables.sent.remove(header.key, directive.span)
+            variables.sent.remove(header.key, directive.span, is_glob=True)
+        elif "-a" in options:
+            variables.sent.append(replace(header, value=value))
         else:
-            (variables.sent.add if "-a" in options else variables.sent.set)(Header(header.name, value, header.span))
+            variables.sent.set(replace(header, value=value))
 
 
 def record_losses(block: NginxBlock, left: list[tuple[NginxBlock, Span]], variables: Variables, trace: Trace) -> None:

@@ -8,10 +8,10 @@ from embedlint.core.source import Span
 from embedlint.core.urls import Url
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.directives import MAX_NESTING, Directive, bounded
+from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.common.request import decoded, normalised, request_header, target_of
 from embedlint.hosting.common.trace import Captures, Trace
 from embedlint.hosting.servers.nginx.config import VARIABLE, NginxConfig, name_rank
-from embedlint.hosting.servers.outgoing_headers import Outgoing
 
 MAX_MAP_LOOKUPS = 1_000  # for one request
 # What a visitor's query adds to each variable. Tests of `$request_uri` are about the path, so any one query will do.
@@ -23,8 +23,8 @@ class Variables:
         self.uri = normalised(decoded(url.path))
         self.args = url.query
         self.captures: Captures | None = None
-        self.sent = Outgoing(trace)
-        self.received = Outgoing(trace)  # from the upstream, hidden headers too
+        self.sent = Ledger()
+        self.received = Ledger()  # from the upstream, hidden headers too
         self.fixed = {  # built-in variables, which the exchange adds to as it learns them
             "request_uri": target_of(url),
             "request": f"GET {target_of(url)} HTTP/1.1",
