@@ -89,11 +89,14 @@ def covers(partial: str, other: str) -> bool:
     return other[position:].endswith(last)
 
 
-def field_of(value: Value | None, name: str) -> Value | None:
-    """Return a field's value: `None` when it is surely absent, and `Unknown` when that is not known."""
-    if isinstance(value, Fields):
-        return value.fields.get(name, None if value.complete else Unknown(value.span))
-    return value if isinstance(value, Unknown) else None
+def field_of(value: Value | None, *names: str) -> Value | None:
+    """Return the field at a path of names: `None` when it is surely absent, and `Unknown` when that is not known."""
+    for name in names:
+        if isinstance(value, Fields):
+            value = value.fields.get(name, None if value.complete else Unknown(value.span))
+        elif not isinstance(value, Unknown):
+            return None
+    return value
 
 
 def known_string(value: Value | None) -> str | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 import warnings
+from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import cast
 
@@ -26,7 +27,7 @@ class PatternError(Exception):
 
 
 class Pattern:
-    """Both methods raise `PatternError` rather than run on."""
+    """Its methods raise `PatternError` rather than run on."""
 
     def __init__(self, source: str, ignore_case: bool) -> None:
         self.source = source
@@ -40,6 +41,13 @@ class Pattern:
 
     def search(self, subject: str, start: int = 0) -> re.Match[str] | None:
         return self._run("search", subject, start)
+
+    def matches(self, subject: str) -> Iterator[re.Match[str]]:
+        """Yield the matches that do not overlap, from the left."""
+        start = 0
+        while start <= len(subject) and (match := self.search(subject, start)):
+            yield match
+            start = match.end() if match[0] else match.end() + 1
 
     def fullmatch(self, subject: str) -> re.Match[str] | None:
         return self._run("fullmatch", subject, 0)

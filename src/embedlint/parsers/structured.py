@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import field
@@ -9,7 +10,7 @@ from typing import Any
 
 from embedlint.core.records import record
 from embedlint.core.source import Source, Span, Unchecked
-from embedlint.core.values import Fields, Items, Scalar, Text, Value
+from embedlint.core.values import Fields, Items, Scalar, Text, Value, field_of
 
 MAX_DEPTH = 100
 MAX_YAML_VALUES = 200_000  # with every alias counted at its full size
@@ -41,9 +42,17 @@ def key_span(fields: Fields, name: str) -> Span:
     return fields.keys[name] if isinstance(fields, _Table) else fields.fields[name].span
 
 
-def items_of(value: Value | None) -> tuple[Value, ...]:
-    """Return the items of a list. Anything else has none."""
-    return value.items if isinstance(value, Items) else ()
+def items_of(value: Value | None, *names: str) -> tuple[Value, ...]:
+    """Return the items of a list, or of the list at a path of names below `value`. Anything else has none."""
+    found = field_of(value, *names)
+    return found.items if isinstance(found, Items) else ()
+
+
+def strings_in(value: Value | None, *names: str) -> list[str]:
+    """Return every string in a value, or in the one at a path of names below it, at any depth."""
+    found = field_of(value, *names)
+    members = found.fields.values() if isinstance(found, Fields) else items_of(found)
+    return [found.value] if isinstance(found, Text) else [text for member in members for text in strings_in(member)]
 
 
 def _table(entries: list[tuple[Text, Value]], span: Span) -> _Table:
@@ -124,8 +133,6 @@ def _json_value(tokens: _Tokens, depth: int) -> Value:
 
 
 def _json_scalar(tokens: _Tokens, wanted: str) -> Text | Scalar:
-    import json
-
     try:
         value = json.loads(tokens.text, strict=False)
     except ValueError:

@@ -253,3 +253,17 @@ def test_a_disabled_container_has_no_router(tmp_path):
 def test_only_the_most_specific_rule_of_an_http_route_applies(tmp_path, rule, path, expected):
     config = HTTP_ROUTE + f"    - {{{rule}, backendRefs: [{{name: web, port: 5000}}]}}\n"
     assert sent(tmp_path, {"route.yaml": config}, f"https://app.example{path}") == expected
+
+
+def test_exactly_one_branch_of_a_conditional_block_runs(tmp_path):
+    line = "    http-response add-header Permissions-Policy usb=()\n"
+    branches = f".if defined(A)\n{line}.elif defined(B)\n{line}.else\n{line}.endif\n"
+    config = HAPROXY.partition("    http-response")[0] + branches
+    assert Site(tmp_path, APP | {"haproxy.cfg": config}).sent("https://app.example/login") == ["usb=()"]
+
+
+def test_a_rewritten_path_has_the_named_groups_of_its_pattern(tmp_path):
+    rewrite = '[http.middlewares.move.redirectRegex]\nregex = "/old/(?P<page>.*)"\nreplacement = "/new/${page}"\n'
+    config = TOML.replace('["safe"]', '["move", "safe"]') + rewrite
+    response = Site(tmp_path, APP | {"dynamic.toml": config}).get("https://app.example/old/login")
+    assert response.location == "https://app.example/new/login"

@@ -85,7 +85,7 @@ def traefik(test):
 
 def vercel(*conditions):
     rule = {"source": "/(.*)", "headers": [{"key": "Permissions-Policy", "value": "tools=()"}]}
-    return {"vercel.json": json.dumps({"headers": [rule | each for each in conditions]})}
+    return {"vercel.json": json.dumps({"headers": [rule | condition for condition in conditions]})}
 
 
 def nginx(pattern):
@@ -159,6 +159,7 @@ EMBED = {"type": "query", "key": "embed"}
         (vercel({"missing": [EMBED]}), True),
         (vercel({"missing": [EMBED | {"value": "(?<mode>yes|true)"}]}), True),
         (vercel({"missing": [EMBED]}, {"has": [EMBED]}), False),
+        (vercel({}, {"has": [EMBED], "headers": [{"key": "Permissions-Policy", "value": "tools=*"}]}), True),
     ],
 )
 def test_a_header_that_some_query_loses(tmp_path, files, is_lost):

@@ -48,6 +48,6 @@ class Condition:
 
 
 def all_hold(conditions: Iterable[Condition], url: Url, environment: Environment | None = None) -> bool | None:
-    """Return `None` when the request does not settle them."""
+    """Return whether the conditions all hold, or `None` when the request does not settle them."""
     verdicts = [condition.holds(url, environment) for condition in conditions]
-    return False if False in verdicts else None if None in verdicts else True
+    return None if None in verdicts and False not in verdicts else all(verdicts)

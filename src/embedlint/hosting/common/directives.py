@@ -22,6 +22,10 @@ class ConfigError(Exception):
         super().__init__(fault)
         self.span = span
 
+    def unchecked(self, is_template: bool = False) -> Unchecked:
+        """Return the note for it. A template may be valid once it is rendered, so it does not count as broken."""
+        return Unchecked.at(self.span, f"cannot be parsed: {self}", broken=not is_template)
+
 
 class Guard(NamedTuple):
     """A condition that the repository does not settle, under which a directive is part of the config."""
@@ -50,6 +54,11 @@ class Directive(NamedTuple):
     @property
     def children(self) -> tuple[Directive, ...]:
         return self.block or ()
+
+    @property
+    def inline(self) -> Directive:
+        """Return the directive that the arguments make up, as `path /a` does in `not path /a`."""
+        return self._replace(name=self.first, arguments=self.arguments[1:])
 
     def named(self, *names: str) -> list[Directive]:
         return [child for child in self.children if child.name in names]

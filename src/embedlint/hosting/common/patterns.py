@@ -36,7 +36,9 @@ def compile_route(source: str, *, strict: bool = False, sensitive: bool = False,
     `strict` refuses an extra trailing slash and `sensitive` another case. Without `end`, a leading part is enough.
     """
     parser = _RouteParser(source)
-    tail = ("$" if strict else "/?$") if end else ("" if source.endswith("/") else "(?=/|$)")
+    tail = "$" if strict else "/?$"
+    if not end:
+        tail = "" if source.endswith("/") else "(?=/|$)"
     regex = compile_pattern(f"^{parser.regex}{tail}", ignore_case=not sensitive)
     return PathPattern(regex, tuple(parser.names), parser.sample or "/")
 

@@ -11,6 +11,7 @@ from embedlint.interp.regex import PatternError, compile_pattern
 
 MAX_SAMPLES = 8  # for one pattern
 
+_LEAST = {"*": 0, "?": 0, "+": 1}  # repeats
 _PIECE = re.compile(r"(?s)\\.|\[(?:\\.|[^\]\\])+\]|\(\?(?:P?<\w+>|<?[=!]|\w*:)|[*+?]\??|\{[\d,]+\}|.")
 
 
@@ -38,7 +39,7 @@ def regex_instances(source: str, anything: str = "") -> list[str]:
             groups.pop()
             groups[-1][2].append([""] if opener.endswith(("=", "!")) else finished + _joined(parts))
         elif piece[0] in "*+?{" and parts:
-            least = int(piece[1:-1].partition(",")[0][:2] or 0) if piece[0] == "{" else int(piece[0] == "+")
+            least = _LEAST[piece[0]] if piece[0] in _LEAST else int(piece[1:-1].partition(",")[0][:2] or 0)
             is_any = anything and parts[-1] == ["x"] and piece[0] in "*+"
             parts[-1] = [anything] if is_any else list(dict.fromkeys((part * least)[:200] for part in parts[-1]))
         else:
@@ -62,7 +63,7 @@ def _sample_character(piece: str) -> str:
 
 
 def _as_path(sample: str) -> str:
-    return sample if sample.startswith("/") else f"/x{sample}" if sample.startswith(".") else f"/{sample}"
+    return f"/x{sample}" if sample.startswith(".") else "/" + sample.removeprefix("/")
 
 
 def glob_sample(pattern: str) -> str:
@@ -76,16 +77,13 @@ def as_probes(paths: Iterable[str]) -> tuple[str, ...]:
 
 def route_pattern(route: str) -> str:
     """Return a regular expression, without anchors, for a route with or without its last slash."""
-    segments = [
-        "(/[^? ]*)?"
-        if segment.startswith(":") and segment.endswith("*")
-        else "/[^/? ]+"
-        if segment.startswith(":") or HOLE in segment
-        else "/" + re.escape(segment).replace(r"\-", "-")
-        for segment in route.split("/")
-        if segment
-    ]
-    return "".join(segments) + "/?"
+    return "".join(_segment_pattern(segment) for segment in route.split("/") if segment) + "/?"
+
+
+def _segment_pattern(segment: str) -> str:
+    if segment.startswith(":") and segment.endswith("*"):
+        return "(/[^? ]*)?"
+    return "/[^/? ]+" if segment.startswith(":") or HOLE in segment else "/" + re.escape(segment).replace(r"\-", "-")
 
 
 def route_name(route: str) -> str:

@@ -58,7 +58,7 @@ def regex_needles(pattern: str) -> Sequence[str]:
     for piece, repeat in _PIECE.findall(pattern):
         if piece == "|" and not depth:
             return ANYTHING
-        depth += (piece == "(") - (piece == ")")
+        depth += {"(": 1, ")": -1}.get(piece, 0)
         choices = [] if depth or repeat else _literals(piece)
         if 0 < len(choices) * len(runs[-1]) <= _MAX_NEEDLES:
             runs[-1] = [run + choice for run in runs[-1] for choice in choices]

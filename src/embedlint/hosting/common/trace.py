@@ -18,6 +18,8 @@ from embedlint.interp.regex import PatternError, compile_pattern
 
 MAX_OUTCOMES = 64
 
+_GO_REFERENCE = re.compile(r"\$(?:\$|\{(\w+)\}|(\w+))")
+
 
 class Undecidable(Exception):
     """The request cannot be followed any further."""
@@ -41,10 +43,17 @@ class Captures:
         self.named = {name: self[name] for name in names}
 
     def __getitem__(self, group: int | str) -> str:
+        """Return a group by its name or its number, which may be written out."""
+        if self._match is None:
+            return HOLE
         try:
-            return self._match[group] or "" if self._match else HOLE
+            return self._match[int(group[:4]) if isinstance(group, str) and group.isdecimal() else group] or ""
         except IndexError:
             return ""
+
+    def expand(self, template: str) -> str:
+        """Fill the groups into a template as Go's `Regexp.Expand` does, for the servers that are written in Go."""
+        return bounded(_GO_REFERENCE.sub(lambda name: "$" if name[0] == "$$" else self[name[1] or name[2]], template))
 
 
 class Trace:
@@ -115,14 +124,11 @@ def substitute(pattern: str, value: str, fill: Callable[[Captures], str], span: 
     result, position = "", 0
     try:
         compiled = compile_pattern(pattern)
-        while position <= len(value) and (match := compiled.search(value, position)):
+        for match in compiled.matches(value):
             result += value[position : match.start()] + fill(Captures(match, compiled.group_names))
             position = match.end()
             if once or len(result) > MAX_VALUE_LENGTH:
                 break
-            if not match[0]:
-                result += value[position : position + 1]
-                position += 1
     except PatternError as error:
         raise Undecidable(Unchecked.at(span, str(error))) from error
     return bounded(result + value[position:])

@@ -11,10 +11,11 @@ from embedlint.hosting.common.interface import Effect, Response, Upstream
 from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.common.patterns import PathPattern, compile_regex
 from embedlint.hosting.common.shortlist import Shortlist, glob_needles
-from embedlint.hosting.platforms.config_values import headers_in, items_at, lookup, status_at, string_at
+from embedlint.hosting.platforms.config_values import headers_in, status_at, string_at
 from embedlint.hosting.platforms.platform import JsonPlatform, json_advice, matching, redirect, rewritten
 from embedlint.hosting.platforms.published_files import Published, clean_url, doubt_alias, package_of, same_path
 from embedlint.hosting.platforms.rules import PlatformRule, written_by
+from embedlint.parsers.structured import items_of, strings_in
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, join
 
@@ -40,10 +41,10 @@ class Azure(JsonPlatform):
         is_whole_site = folder != package and join(folder, "index.html") in project.files
         self.site = Published(project, package, folder if is_whole_site else None)
         self.everywhere = headers_in(field_of(config, "globalHeaders"))
-        self.routes = [rule for entry in items_at(config, "routes") if (rule := _rule(entry))]
+        self.routes = [rule for entry in items_of(config, "routes") if (rule := _rule(entry))]
         self.header_rules = [rule for rule in self.routes if rule.headers]
         self.shortlist = Shortlist(self.routes, lambda rule: glob_needles(rule.source.value.rstrip("/")))
-        excluded = items_at(config, "navigationFallback", "exclude")
+        excluded = items_of(config, "navigationFallback", "exclude")
         self.no_fallback = [PlatformRule(text, compile_path) for text in excluded if isinstance(text, Text)]
 
     def written(self) -> tuple[Header, ...]:
@@ -87,7 +88,7 @@ class Azure(JsonPlatform):
         return ledger.response()
 
     def _fallback(self, path: str) -> Text | None:
-        fallback = lookup(self.config, "navigationFallback", "rewrite")
+        fallback = field_of(self.config, "navigationFallback", "rewrite")
         is_excluded = self.site.may_hide_pages or any(matching(self.no_fallback, path, Ledger()))
         return fallback if isinstance(fallback, Text) and not is_excluded else None
 
@@ -115,9 +116,8 @@ class Azure(JsonPlatform):
         """
         present = next(iter(self._matching(route, Ledger())), None)
         entry: dict[str, object] = {"route": re.sub(r":\w+.*", "*", route)}
-        roles = items_at(present.entry, "allowedRoles") if present else ()
-        if roles:
-            entry["allowedRoles"] = [known_string(role) for role in roles]
+        if present and (roles := strings_in(present.entry, "allowedRoles")):
+            entry["allowedRoles"] = roles
         if present and present.destination:
             entry["rewrite"] = present.destination
         elif not self.site.page(route) and (fallback := self._fallback(route)):
@@ -131,7 +131,7 @@ class Azure(JsonPlatform):
 
 def _rule(entry: Value) -> PlatformRule | None:
     source, location = field_of(entry, "route"), string_at(entry, "redirect")
-    methods = [known_string(method) for method in items_at(entry, "methods")]
+    methods = strings_in(entry, "methods")
     if not isinstance(source, Text) or "GET" not in (methods or ["GET"]):
         return None
     status = status_at(entry, "statusCode") or (302 if location else None)

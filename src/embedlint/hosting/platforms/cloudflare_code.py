@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 
 from embedlint.core.headers import PERMISSIONS_POLICY, Headers
 from embedlint.core.urls import Url
-from embedlint.core.values import Items, Scalar, Text, Value, field_of
+from embedlint.core.values import Scalar, Value, field_of
 from embedlint.hosting.common.interface import Host, Response, Upstream
 from embedlint.hosting.platforms.config_values import string_at
-from embedlint.parsers.structured import ParseError, read_json
+from embedlint.parsers.structured import ParseError, read_json, strings_in
 from embedlint.project.files import Project
 from embedlint.project.paths import join
 
@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 def with_code(host: Host, project: Project, config: Value | None) -> Host:
     """Add a Worker or Pages Functions to `host`, which answers with the static files and the application alone."""
     is_worker = field_of(config, "main") is not None
-    first = field_of(field_of(config, "assets"), "run_worker_first")
-    patterns = _strings(first) if is_worker else _routes_file(host, project)
+    first = field_of(config, "assets", "run_worker_first")
+    patterns = strings_in(first) if is_worker else _routes_file(host, project)
     if isinstance(first, Scalar) and first.value:
         patterns = ["/*"]
     if not (code := _code_of(host, project, config)):
@@ -76,13 +76,9 @@ def _routes_file(host: Host, project: Project) -> list[str]:
     for path in (join(mount.folder, "_routes.json") for mount in host.mounts):
         with suppress(ParseError):  # the deployment fails
             if path in project.files and (routes := read_json(project.read(path))):
-                excluded = _strings(field_of(routes, "exclude"))
-                return [*_strings(field_of(routes, "include")), *(f"!{pattern}" for pattern in excluded)]
+                excluded = strings_in(routes, "exclude")
+                return [*strings_in(routes, "include"), *(f"!{pattern}" for pattern in excluded)]
     return ["/*"]
-
-
-def _strings(listed: Value | None) -> list[str]:
-    return [item.value for item in listed.items if isinstance(item, Text)] if isinstance(listed, Items) else []
 
 
 def _selects(patterns: Sequence[str], path: str) -> bool:

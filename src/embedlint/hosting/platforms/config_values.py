@@ -23,25 +23,15 @@ def headers_in(value: Value | None) -> tuple[Header, ...]:
     return tuple(header_of(name, text) for name, text in pairs if isinstance(name, Text) and isinstance(text, Text))
 
 
-def lookup(value: Value | None, *names: str) -> Value | None:
-    for name in names:
-        value = field_of(value, name)
-    return value
-
-
 def string_at(value: Value | None, *names: str) -> str | None:
-    return known_string(lookup(value, *names))
+    return known_string(field_of(value, *names))
 
 
 def flag_at(value: Value | None, *names: str) -> bool | None:
-    found = lookup(value, *names)
+    found = field_of(value, *names)
     return found.value if isinstance(found, Scalar) and isinstance(found.value, bool) else None
 
 
 def status_at(value: Value | None, name: str) -> int | None:
     found = field_of(value, name)
     return found.value if isinstance(found, Scalar) and isinstance(found.value, int) else None
-
-
-def items_at(value: Value | None, *names: str) -> tuple[Value, ...]:
-    return items_of(lookup(value, *names))

@@ -11,7 +11,7 @@ from embedlint.core.values import Fields, Text, Value, field_of
 from embedlint.hosting.common.interface import Host, Response, Upstream
 from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.common.patterns import compile_regex
-from embedlint.hosting.platforms.config_values import headers_in, items_at, status_at, string_at
+from embedlint.hosting.platforms.config_values import headers_in, status_at, string_at
 from embedlint.hosting.platforms.globs import compile_glob
 from embedlint.hosting.platforms.platform import JsonPlatform, json_advice, matching, redirect, rewritten
 from embedlint.hosting.platforms.published_files import Published, clean_url, same_path
@@ -92,7 +92,7 @@ def _doubt_partial_match(rule: PlatformRule, path: str, ledger: Ledger) -> None:
 
 def _rules(config: Fields, key: str) -> list[PlatformRule]:
     rules = []
-    for entry in items_at(config, key):
+    for entry in items_of(config, key):
         glob = field_of(entry, "source") or field_of(entry, "glob")
         if isinstance(source := glob or field_of(entry, "regex"), Text):
             compile = partial(compile_glob, captures=key == "redirects") if glob else partial(compile_regex)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from dataclasses import replace
 from functools import lru_cache
@@ -13,7 +14,7 @@ from embedlint.core.values import Fields, Text, Value, field_of
 from embedlint.hosting.common.interface import Response, Upstream
 from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.common.patterns import PathPattern, compile_wildcards
-from embedlint.hosting.platforms.config_values import flag_at, header_of, items_at, status_at, string_at
+from embedlint.hosting.platforms.config_values import flag_at, header_of, status_at, string_at
 from embedlint.hosting.platforms.platform import Platform, matching, proxy, redirect, rewritten
 from embedlint.hosting.platforms.published_files import Published, Rendering, clean_url, doubt_alias, withhold
 from embedlint.hosting.platforms.rules import PlatformRule, indexed, written_by
@@ -98,8 +99,6 @@ class Netlify(Platform):
                 ledger.doubt(header.key, header.span, f"this file is not in the published folder, {self.site.named}")
 
     def advise(self, route: str, response: Response, policy: str) -> str:
-        import json
-
         if not response.file and self.site.rendering in (Rendering.SERVER, Rendering.EITHER):
             return f"Netlify adds headers to static files only, so send this from the application:\n{_line(policy)}"
         if self.headers_file and not self.from_config:
@@ -131,7 +130,7 @@ def _config_rules(config: Value | None, table: str, path_key: str) -> list[Platf
             status_at(entry, "status") or 301,
             bool(flag_at(entry, "force")),
         )
-        for entry in items_at(config, table)
+        for entry in items_of(config, table)
         if isinstance(source := field_of(entry, path_key), Text) and "://" not in source.value
         if not field_of(entry, "conditions") and not field_of(entry, "query")
     ]

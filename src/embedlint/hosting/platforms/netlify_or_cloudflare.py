@@ -102,9 +102,9 @@ def _without_config(project: Project, headers: Source) -> Host:
     only_cloudflare_reads = any(rule.removes or "://" in rule.source.value for rule in cloudflare.header_rules)
     has_code = any(join(folder, name) in project.files for name in ("_routes.json", "_worker.js"))
     has_code |= bool(first_script(project, package, "functions/_middleware"))
-    if only_cloudflare_reads or has_code or on_cloudflare > on_netlify:
+    if only_cloudflare_reads or has_code or (on_cloudflare and not on_netlify):
         return cloudflare.host(headers.line_span(1))
-    if on_netlify > on_cloudflare:
+    if on_netlify and not on_cloudflare:
         return netlify.host(headers.line_span(1))
 
     def respond(url: Url, upstream: Upstream) -> Response:

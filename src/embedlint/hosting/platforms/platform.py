@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -109,6 +110,4 @@ def unreadable(project: Project, stack: str, path: str, error: ParseError) -> Ho
 
 
 def json_advice(where: str, entry: object) -> str:
-    import json
-
     return f"{where}:\n{json.dumps(entry, ensure_ascii=False)}"

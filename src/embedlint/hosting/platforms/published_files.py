@@ -130,7 +130,8 @@ def clean_url(page: str, trailing_slash: bool | None) -> str:
         return page
     is_index = page.endswith("/index.html")
     bare = page.removesuffix("/index.html" if is_index else ".html")
-    return bare + "/" if not bare or (is_index if trailing_slash is None else trailing_slash) else bare
+    has_slash = is_index if trailing_slash is None else trailing_slash
+    return f"{bare}/" if has_slash or not bare else bare
 
 
 def same_path(one: str, other: str) -> bool:

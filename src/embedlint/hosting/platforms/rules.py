@@ -55,8 +55,10 @@ def _needles(rule: PlatformRule) -> Sequence[str]:
         source = rule.pattern.regex.source
     except PatternError:
         return ANYTHING
-    is_wrapped = source == f"^(?:{rule.source.value})$"
-    return ANYTHING if "://" in rule.source.value else regex_needles(rule.source.value if is_wrapped else source)
+    written = rule.source.value
+    if "://" in written:
+        return ANYTHING
+    return regex_needles(written if source == f"^(?:{written})$" else source)
 
 
 def written_by(rules: Iterable[PlatformRule]) -> tuple[Header, ...]:

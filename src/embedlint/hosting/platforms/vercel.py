@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 
 from embedlint.core.headers import ANY_HEADER, PERMISSIONS_POLICY, Header
+from embedlint.core.source import Unchecked
 from embedlint.core.urls import Url, parse_url
 from embedlint.core.values import HOLE, Text, Value, field_of, known_string
 from embedlint.hosting.common.conditions import Condition, all_hold
-from embedlint.hosting.common.interface import Effect, Response, Step, Upstream
+from embedlint.hosting.common.interface import Response, Upstream
 from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.common.patterns import PathPattern, compile_regex, compile_route, escaped_route
 from embedlint.hosting.common.shortlist import Shortlist
-from embedlint.hosting.platforms.config_values import flag_at, headers_in, items_at, lookup, status_at, string_at
+from embedlint.hosting.common.trace import Trace, decide
+from embedlint.hosting.platforms.config_values import flag_at, headers_in, status_at, string_at
 from embedlint.hosting.platforms.platform import JsonPlatform, json_advice, matching, proxy, redirect, rewritten
 from embedlint.hosting.platforms.published_files import Published, clean_url
 from embedlint.hosting.platforms.rules import PlatformRule, indexed, written_by
-from embedlint.parsers.structured import items_of
+from embedlint.parsers.structured import items_of, strings_in
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, join
 
@@ -33,61 +34,44 @@ class Vercel(JsonPlatform):
         super().__init__(project, config)
         package, output = folder_of(config.span.path), string_at(config, "outputDirectory")
         self.site = Published(project, package, None if output is None else join(package, output))
-        headers = _rules(items_at(config, "headers"))
+        headers = _rules(items_of(config, "headers"))
         self.go_on = set(headers)
-        routes = items_at(config, "routes")
+        routes = items_of(config, "routes")
         handles = [index for index, route in enumerate(routes) if field_of(route, "handle")] + [len(routes)] * 2
         # The config becomes one list, with the look for a file in its middle.
         self.routes = _routes(routes[: handles[0]])
-        self.before_files = indexed([*self.routes, *_rules(items_at(config, "redirects"), 308), *headers])
-        late = _rules(items_at(config, "rewrites"))
+        self.before_files = indexed([*self.routes, *_rules(items_of(config, "redirects"), 308), *headers])
+        late = _rules(items_of(config, "rewrites"))
         if string_at(routes[handles[0]] if handles[0] < len(routes) else None, "handle") == "filesystem":
             late[:0] = _routes(routes[handles[0] : handles[1]])
         self.after_files = indexed(rule for rule in late if not self._is_shadowed(rule))
         rules = [*self.before_files.rules, *self.after_files.rules]
         self.header_rules = [rule for rule in rules if rule.headers or field_of(rule.entry, "transforms")]
-        self._skipping_queries = {
-            _sample_query(item): item.span
-            for rule in self.header_rules
-            for item in items_at(rule.entry, "missing")
-            if string_at(item, "type") == "query"
-        }
         self._written = written_by([*headers, *_routes(routes)])
 
     def written(self) -> tuple[Header, ...]:
         return self._written
 
     def respond(self, url: Url, upstream: Upstream) -> Response:
-        response = self._response(url, upstream)
-        steps = [] if url.query else list(self._lost_for_some_query(url, upstream, response))
-        return replace(response, steps=(*response.steps, *steps)) if steps else response
+        return decide(partial(self._follow, url, upstream))
 
-    def _lost_for_some_query(self, url: Url, upstream: Upstream, plain: Response) -> Iterator[Step]:
-        """Ask again with each query that a rule is skipped for."""
-        for query, condition in self._skipping_queries.items():
-            other = self._response(replace(url, query=query), upstream)
-            for line in plain.headers.lines if other.status == plain.status else ():
-                if other.headers.get(line.key) == ():
-                    yield Step(Effect.VARIES, line.span, "lost for requests with some query", line, condition)
-
-    def _response(self, url: Url, upstream: Upstream) -> Response:
+    def _follow(self, url: Url, upstream: Upstream, trace: Trace) -> Response:
         applied: list[PlatformRule] = []
-        ledger = Ledger(self._routed(url, upstream, applied))
+        ledger = Ledger(self._routed(url, upstream, applied, trace))
         for operation, header in (transform for rule in applied for transform in _transforms(rule.entry)):
             _transform(ledger, operation, header)
         return ledger.response()
 
-    def _routed(self, url: Url, upstream: Upstream, applied: list[PlatformRule]) -> Response:
+    def _routed(self, url: Url, upstream: Upstream, applied: list[PlatformRule], trace: Trace) -> Response:
         ledger = Ledger()
         if (address := self._address(url.path)) != url.path:
             setting = field_of(self.config, "cleanUrls") if url.path.endswith(".html") else None
-            return redirect(
-                ledger, (setting or field_of(self.config, "trailingSlash") or self.config).span, address, 308
-            )
-        target, last = self._run(self.before_files, url, ledger, applied)
+            setting = setting or field_of(self.config, "trailingSlash") or self.config
+            return redirect(ledger, setting.span, address, 308)
+        target, last = self._run(self.before_files, url, ledger, applied, trace)
         page = self.site.page(target.path, self.clean_urls)
         if not last and not page:
-            target, last = self._run(self.after_files, target, ledger, applied)
+            target, last = self._run(self.after_files, target, ledger, applied, trace)
             page = self.site.page(target.path, self.clean_urls)
         if last and last.redirects:
             return redirect(ledger, last.source.span, last.destination, last.status)
@@ -121,12 +105,12 @@ class Vercel(JsonPlatform):
         return f"{bare}/" if self.trailing_slash and "." not in bare.rpartition("/")[2] else bare or "/"
 
     def _run(
-        self, rules: Shortlist[PlatformRule], url: Url, ledger: Ledger, applied: list[PlatformRule]
+        self, rules: Shortlist[PlatformRule], url: Url, ledger: Ledger, applied: list[PlatformRule], trace: Trace
     ) -> tuple[Url, PlatformRule | None]:
         """Apply the rules in order, up to one that ends the routing, and add those that match to `applied`."""
         for written in rules.scan(lambda: url.path):  # noqa: B023 - it must see each rewrite
             rule = next(matching([written], url.path, ledger), None)
-            holds = rule and all_hold(_conditions(rule.entry), url)
+            holds = rule and _holds(rule.entry, url, trace)
             if rule and holds is None:
                 for header in rule.headers:
                     ledger.doubt(header.key, rule.source.span, "this rule depends on the request's host or headers")
@@ -150,7 +134,7 @@ class Vercel(JsonPlatform):
             entry = {"source": escaped_route(route), "headers": [{"key": "Permissions-Policy", "value": policy}]}
             return json_advice(f'add this at the end of "headers" in {path}', entry)
         # A route ends the routing, so the new one must stand before it and do its work.
-        last = self._run(indexed(self.routes), url, Ledger(), [])[1]
+        last = self._run(indexed(self.routes), url, Ledger(), [], Trace())[1]
         headers = {
             line.name: line.value.value for line in (last.headers if last else ()) if line.key != PERMISSIONS_POLICY
         }
@@ -176,7 +160,7 @@ def _routes(entries: tuple[Value, ...]) -> list[PlatformRule]:
     rules = []
     for entry in entries:
         source = field_of(entry, "src") or field_of(entry, "source")
-        methods = [method.value.upper() for method in items_at(entry, "methods") if isinstance(method, Text)]
+        methods = [method.upper() for method in strings_in(entry, "methods")]
         if isinstance(source, Text) and "GET" in (methods or ["GET"]):
             rules.append(_rule(entry, source, partial(compile_regex, sensitive=bool(flag_at(entry, "caseSensitive")))))
     return rules
@@ -196,12 +180,12 @@ def _rule(
 
 def _transforms(entry: Value | None) -> Iterator[tuple[str | None, Header]]:
     """Yield the operation and the header of each transform of the response. A key that is no name is a hole."""
-    for transform in items_at(entry, "transforms"):
+    for transform in items_of(entry, "transforms"):
         if string_at(transform, "type") != "response.headers":
             continue
-        key, arguments = lookup(transform, "target", "key"), field_of(transform, "args")
+        key, arguments = field_of(transform, "target", "key"), field_of(transform, "args")
         name = known_string(key) or string_at(key, "eq") or HOLE
-        value = ", ".join(text.value for text in (arguments, *items_of(arguments)) if isinstance(text, Text))
+        value = ", ".join(strings_in(arguments))
         if field_of(transform, "env"):
             value = re.sub(r"\$\{?\w+\}?", HOLE, value)
         yield string_at(transform, "op"), Header(name, Text(value, (arguments or transform).span), transform.span)
@@ -221,17 +205,18 @@ def _transform(ledger: Ledger, operation: str | None, header: Header) -> None:
         ledger.doubt(header.key, header.span, "this transform deletes a part of the header's value")
 
 
-def _sample_query(condition: Value) -> str:
-    """Return a query that a condition is likely to match: its key, with the first word of its pattern."""
-    word = re.search(r"(?<![\w<\\])[\w-]+", string_at(condition, "value") or "")
-    return f"{string_at(condition, 'key')}={word[0] if word else 1}"
-
-
-def _conditions(entry: Value | None) -> Iterator[Condition]:
-    for name in ("has", "missing"):
-        for item in items_at(entry, name):
+def _holds(entry: Value | None, url: Url, trace: Trace) -> bool | None:
+    """Return whether a rule's conditions hold, or `None` when the request does not settle them."""
+    conditions = []
+    for name, wanted in (("has", True), ("missing", False)):
+        for item in items_of(entry, name):
+            kind, key = string_at(item, "type"), string_at(item, "key")
             pattern = (string_at(item, "value") or HOLE) if field_of(item, "value") else None
-            yield Condition(name == "has", string_at(item, "type"), string_at(item, "key"), pattern, takes_empty=True)
+            if kind != "query" or url.query or not trace.from_visitor(item.span):
+                conditions.append(Condition(wanted, kind, key, pattern, takes_empty=True))
+            elif trace.either((key, pattern), Unchecked.at(item.span, "the headers depend on the query")) != wanted:
+                return False
+    return all_hold(conditions, url)
 
 
 discover = Vercel.discover

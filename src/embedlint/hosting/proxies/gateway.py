@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,16 +14,16 @@ from embedlint.core.routes import sample_path
 from embedlint.core.urls import Url
 from embedlint.core.values import HOLE, Text, Value, field_of
 from embedlint.hosting.common.directives import place
-from embedlint.hosting.common.interface import Host, Match, Response
+from embedlint.hosting.common.interface import Host, Response
 from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.common.remedies import STATE_THE_HEADERS
 from embedlint.hosting.common.samples import route_pattern
 from embedlint.hosting.common.trace import Trace
 from embedlint.hosting.platforms.config_values import header_of
-from embedlint.hosting.proxies.kubernetes import field_at, resources_in, text_at
-from embedlint.hosting.proxies.proxy_routes import Forward, ProxyRoute, host_of
+from embedlint.hosting.proxies.kubernetes import resources_in, target_named, text_at
+from embedlint.hosting.proxies.proxy_routes import Forward, ProxyRoute, host_of, match_name
 from embedlint.hosting.servers.listeners import Listener
-from embedlint.parsers.structured import items_of
+from embedlint.parsers.structured import items_of, strings_in
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of
 
@@ -48,12 +49,8 @@ class _RuleMatch:
 
     @property
     def targets(self) -> tuple[str, ...]:
-        backends = items_of(field_of(self.rule, "backendRefs"))
-        ports = (field_of(backend, "port") for backend in backends)
-        return tuple(
-            text_at(backend, "name") + (f":{port.span.text}" if port else "")
-            for backend, port in zip(backends, ports, strict=True)
-        )
+        backends = items_of(self.rule, "backendRefs")
+        return tuple(target_named(text_at(backend, "name"), field_of(backend, "port")) for backend in backends)
 
     @property
     def filters(self) -> list[Value]:
@@ -61,8 +58,8 @@ class _RuleMatch:
 
         Those of a backend are taken to be the rule's, which they are where it has one backend.
         """
-        owners = (*items_of(field_of(self.rule, "backendRefs"))[:1], self.rule)
-        return [value for owner in owners for value in items_of(field_of(owner, "filters"))]
+        owners = (*items_of(self.rule, "backendRefs")[:1], self.rule)
+        return [value for owner in owners for value in items_of(owner, "filters")]
 
     def takes(self, url: Url, trace: Trace) -> bool:
         """Return whether the rule takes a URL.
@@ -91,9 +88,9 @@ def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
         for path in candidates
         for resource in resources_in(project, path)
         if text_at(resource, "kind") == "HTTPRoute"
-        for name in _host_names(resource)
-        for rule in items_of(field_at(resource, "spec", "rules"))
-        for match in items_of(field_of(rule, "matches")) or (None,)
+        for name in strings_in(resource, "spec", "hostnames") or [""]
+        for rule in items_of(resource, "spec", "rules")
+        for match in items_of(rule, "matches") or (None,)
     )
     for (folder, name), rivals in matches.items():
         written = [line for rival in rivals for verb in ("set", "add") for line in _headers(rival.filters, verb)]
@@ -106,37 +103,27 @@ def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
                 targets=targets,
                 listeners=[Listener(443, is_tls=True)],
                 follow=partial(_follow, rivals),
-                takes=partial(_takes_host, name),
+                takes=partial(match_name, name),
                 advise=partial(_advise, own),
                 probes=[rival.path for rival in rivals if rival.kind != "RegularExpression"],
             )
             yield host_of(route, "Gateway API", folder, written, ())
 
 
-def _host_names(resource: Value) -> list[str]:
-    return [name.value for name in items_of(field_at(resource, "spec", "hostnames")) if isinstance(name, Text)] or [""]
-
-
-def _takes_host(name: str, url: Url) -> Match:
-    if name == url.origin.host or (name.startswith("*.") and url.origin.host.endswith(name[1:])):
-        return Match.NAMED
-    return Match.NO if name and HOLE not in name else Match.DEFAULT
+def _entries(filters: Sequence[Value], verb: str) -> list[Value]:
+    return [entry for value in filters for entry in items_of(value, "responseHeaderModifier", verb)]
 
 
 def _headers(filters: Sequence[Value], verb: str) -> Iterator[Header]:
-    for entry in (entry for value in filters for entry in items_of(field_at(value, "responseHeaderModifier", verb))):
+    for entry in _entries(filters, verb):
         name, value = field_of(entry, "name"), field_of(entry, "value")
         if isinstance(name, Text) and isinstance(value, Text):
             yield header_of(name, replace(value, value=value.value.strip()))
 
 
-def _chosen(rivals: Sequence[_RuleMatch], url: Url, trace: Trace) -> _RuleMatch | None:
-    ranked = sorted(rivals, key=lambda rival: rival.precedence, reverse=True)
-    return next((rival for rival in ranked if rival.takes(url, trace)), None)
-
-
 def _follow(rivals: Sequence[_RuleMatch], url: Url, forward: Forward, trace: Trace) -> Response:
-    chosen = _chosen(rivals, url, trace)
+    ranked = sorted(rivals, key=lambda rival: rival.precedence, reverse=True)
+    chosen = next((rival for rival in ranked if rival.takes(url, trace)), None)
     if chosen is None:
         return Response(status=404)
     filters = {text_at(value, "type"): value for value in chosen.filters}
@@ -146,9 +133,7 @@ def _follow(rivals: Sequence[_RuleMatch], url: Url, forward: Forward, trace: Tra
         ledger.status, ledger.location = 302, HOLE
     else:
         ledger.receive(forward(chosen.targets, _rewritten(url, chosen, filters.get("URLRewrite"))))
-    for name in (
-        name for value in chosen.filters for name in items_of(field_at(value, "responseHeaderModifier", "remove"))
-    ):
+    for name in _entries(chosen.filters, "remove"):
         if isinstance(name, Text):
             ledger.remove(name.value.lower(), name.span, "removed by the route's filter")
     for header in _headers(chosen.filters, "set"):
@@ -161,7 +146,7 @@ def _follow(rivals: Sequence[_RuleMatch], url: Url, forward: Forward, trace: Tra
 
 
 def _rewritten(url: Url, chosen: _RuleMatch, rewrite: Value | None) -> Url:
-    change = field_at(rewrite, "urlRewrite", "path")
+    change = field_of(rewrite, "urlRewrite", "path")
     if text_at(change, "type") == "ReplacePrefixMatch":
         rest = url.path.removeprefix(chosen.path.rstrip("/"))
         return replace(url, path=text_at(change, "replacePrefixMatch").rstrip("/") + rest or "/")
@@ -173,8 +158,6 @@ def _advise(own: Sequence[_RuleMatch], route: str, response: Response, policy: s
 
     Only one rule handles a request, so the new one repeats what the present one does.
     """
-    import json
-
     spans = {step.span for step in response.steps}
     present = next((rule_match for rule_match in own if (rule_match.match or rule_match.rule).span in spans), own[0])
     kept = [line for line in _headers(present.filters, "set") if line.key != PERMISSIONS_POLICY]

@@ -11,7 +11,7 @@ from embedlint.core.headers import PERMISSIONS_POLICY, Doubt
 from embedlint.core.records import record
 from embedlint.core.source import Source, Span, Unchecked
 from embedlint.core.urls import Url
-from embedlint.core.values import HOLE, Fields, Text, Value, known_string
+from embedlint.core.values import HOLE, Fields, Text, Value, field_of, known_string
 from embedlint.hosting.common.directives import ConfigError, Directive, gap_at, place
 from embedlint.hosting.common.interface import Effect, Host, Response
 from embedlint.hosting.common.ledger import Ledger
@@ -19,7 +19,7 @@ from embedlint.hosting.common.remedies import STATE_THE_HEADERS
 from embedlint.hosting.common.samples import route_pattern
 from embedlint.hosting.common.trace import Trace
 from embedlint.hosting.proxies.ingress_controller import Acceptance, Controller
-from embedlint.hosting.proxies.kubernetes import field_at, resources_in, text_at
+from embedlint.hosting.proxies.kubernetes import resources_in, target_named, text_at
 from embedlint.hosting.proxies.proxy_routes import Forward, ProxyRoute, host_of
 from embedlint.hosting.servers import nginx
 from embedlint.hosting.servers.nginx.config import NginxConfig, NginxServer
@@ -49,11 +49,10 @@ class _Path:
     @property
     def target(self) -> str:
         name = text_at(self.entry, "backend", "service", "name") or text_at(self.entry, "backend", "serviceName")
-        port = field_at(self.entry, "backend", "service", "port", "number")
-        return f"{name}:{port.span.text}" if port else name
+        return target_named(name, field_of(self.entry, "backend", "service", "port", "number"))
 
     def annotation(self, name: str) -> Text | None:
-        found = field_at(self.ingress, "metadata", "annotations", _PREFIX + name)
+        found = field_of(self.ingress, "metadata", "annotations", _PREFIX + name)
         return found if isinstance(found, Text) and found.value != "false" and name not in self.ignored else None
 
 
@@ -61,18 +60,14 @@ def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
     if not any(project.mentions(path, b"-snippet", b"custom-headers", b"add-headers") for path in candidates):
         return
     resources = [resource for path in candidates for resource in resources_in(project, path)]
-    maps = {
-        text_at(resource, "metadata", "name"): resource
-        for resource in resources
-        if text_at(resource, "kind") == "ConfigMap"
-    }
+    maps = {text_at(value, "metadata", "name"): value for value in resources if text_at(value, "kind") == "ConfigMap"}
     paths = [
         _Path(ingress, text_at(rule, "host"), entry)
         for ingress in resources
         if text_at(ingress, "kind") == "Ingress"
         and re.search(r"nginx\.ingress|[cC]lass\w*:\W*nginx", ingress.span.text)
-        for rule in items_of(field_at(ingress, "spec", "rules"))
-        for entry in items_of(field_at(rule, "http", "paths"))
+        for rule in items_of(ingress, "spec", "rules")
+        for entry in items_of(rule, "http", "paths")
     ]
     controller = Controller(project)
     for group, members in _groups(paths).items():
@@ -90,9 +85,7 @@ def _groups(paths: list[_Path]) -> dict[str, list[_Path]]:
 def _hosts(
     project: Project, group: str, paths: list[_Path], maps: Mapping[str, Value], controller: Controller
 ) -> Iterator[Host]:
-    """Yield the hosts from three configs: with every annotation, with those that may be honoured, and with those
-    that are.
-    """
+    """Yield the hosts of three configs: with every annotation, those that may be honoured, and those that are."""
     verdicts = {path: _acceptances(path, maps, controller) for path in paths}
 
     def servers_without(*answers: bool | None) -> list[NginxServer]:
@@ -123,7 +116,7 @@ def _acceptances(path: _Path, maps: Mapping[str, Value], controller: Controller)
 
 def _servers(project: Project, paths: list[_Path], maps: Mapping[str, Value]) -> list[NginxServer]:
     span, by_host = paths[0].ingress.span, grouped((path.host, path) for path in paths)
-    everywhere = [line for value in maps.values() for line in _from_map(field_at(value, "data", "add-headers"), maps)]
+    everywhere = [line for value in maps.values() for line in _from_map(field_of(value, "data", "add-headers"), maps)]
     http = _line(span, "http", block=[*everywhere, *(_server(own, maps) for own in by_host.values())])
     file = NginxFile(project, span.path, lambda masked: (http,))
     assert file.http
@@ -192,9 +185,8 @@ def _server(paths: list[_Path], maps: Mapping[str, Value]) -> Directive:
     taken: set[tuple[str, ...]] = set()
     for path in sorted(paths, key=lambda own: (-len(own.path), text_at(own.entry, "pathType") != "Exact")):
         for pattern in _patterns(path, uses_regex):
-            body += (
-                [] if pattern in taken else [_line(path.entry.span, "location", *pattern, block=_location(path, maps))]
-            )
+            if pattern not in taken:
+                body.append(_line(path.entry.span, "location", *pattern, block=_location(path, maps)))
             taken.add(pattern)
     if ("/",) not in taken:
         body.append(_line(span, "location", "/", block=[_line(span, "return", "404")]))
@@ -224,7 +216,7 @@ def _location(path: _Path, maps: Mapping[str, Value]) -> list[Directive]:
 def _data_of(reference: Value | None, maps: Mapping[str, Value]) -> Value | None:
     """Return the data of the ConfigMap that `namespace/name` refers to."""
     name = known_string(reference)
-    return field_at(maps.get(name.rpartition("/")[2]), "data") if name else None
+    return field_of(maps.get(name.rpartition("/")[2]), "data") if name else None
 
 
 def _from_map(reference: Value | None, maps: Mapping[str, Value]) -> Iterator[Directive]:

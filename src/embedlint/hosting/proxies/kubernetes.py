@@ -19,9 +19,9 @@ def resources_in(project: Project, path: str) -> list[Value]:
         return []
 
 
-def field_at(value: Value | None, *names: str) -> Value | None:
-    return field_at(field_of(value, names[0]), *names[1:]) if names else value
-
-
 def text_at(value: Value | None, *names: str) -> str:
-    return found.value if isinstance(found := field_at(value, *names), Text) else ""
+    return found.value if isinstance(found := field_of(value, *names), Text) else ""
+
+
+def target_named(service: str, port: Value | None) -> str:
+    return f"{service}:{port.span.text}" if port else service

@@ -8,6 +8,7 @@ from embedlint.core.headers import POLICY_HEADERS, Header
 from embedlint.core.records import record
 from embedlint.core.source import Span
 from embedlint.core.urls import Url
+from embedlint.core.values import HOLE
 from embedlint.hosting.common.interface import Host, Match, Response, Role, Upstream
 from embedlint.hosting.common.samples import as_probes
 from embedlint.hosting.common.trace import Trace, decide
@@ -62,10 +63,17 @@ def host_of(route: ProxyRoute, stack: str, group: str, written: Iterable[Header]
         route.respond,
         route.advise,
         route.serves,
-        origins_of([route.name], listeners, behind_tls=not any(listener.is_tls for listener in listeners)),
+        origins_of([route.name], listeners, listeners),
         written=tuple(dict.fromkeys(line for line in written if line.key in POLICY_HEADERS)),
         probes=as_probes(route.probes),
         upstreams=route.targets,
         config_group=f"{stack}:{group}",
         modelled=read,
     )
+
+
+def match_name(name: str, url: Url) -> Match:
+    """Match a URL's host with a name that may start with a wildcard. An empty or unknown name takes any host."""
+    if name == url.origin.host or (name.startswith("*.") and url.origin.host.endswith(name[1:])):
+        return Match.NAMED
+    return Match.NO if name and HOLE not in name else Match.DEFAULT

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 
 from embedlint.core.groups import grouped
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.records import record
-from embedlint.core.values import HOLE, Fields, Text, Value, field_of, known_string
+from embedlint.core.values import HOLE, Fields, Text, field_of, known_string
 from embedlint.data.stacks import traits_of
 from embedlint.hosting.common.interface import Host, Role
 from embedlint.hosting.servers.containers import copies_of
-from embedlint.parsers.structured import ParseError, items_of, read_yaml
+from embedlint.parsers.structured import ParseError, read_yaml, strings_in
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, is_within, join
 
@@ -79,7 +79,7 @@ def _by_name(project: Project) -> dict[str, list[Service]]:
     return grouped(
         (name, service)
         for service in services
-        for name in {service.name, *_strings(field_of(service.fields, "container_name"))}
+        for name in {service.name, *strings_in(service.fields, "container_name")}
     )
 
 
@@ -91,12 +91,8 @@ def _holds(project: Project, service: Service, host: Host) -> bool:
         is_proxy = re.search("nginx|caddy|haproxy|traefik", image)
         return not is_proxy and (service.context == host.folder or is_its_own)
     home = folder_of(service.fields.span.path)
-    mounted = [join(home, volume.partition(":")[0]) for volume in _strings(field_of(service.fields, "volumes"))]
+    mounted = [join(home, volume.partition(":")[0]) for volume in strings_in(service.fields, "volumes")]
     copied = [copy.source for copy in copies_of(project) if copy.declared_in == service.dockerfile]
     sources = [source for source in (*mounted, *copied) if is_within(host.span.path, source)]
     pattern = traits_of(host.stack).image
     return host.span.path in sources or bool(sources and pattern and re.search(pattern, image))
-
-
-def _strings(value: Value | None) -> Iterator[str]:
-    return (item.value for item in (value, *items_of(value)) if isinstance(item, Text))

@@ -102,14 +102,10 @@ class DeployedPaths:
         return posixpath.basename(folder) != "templates" or bool(self._matching(folder, "*.conf"))
 
     def _matching(self, folder: str, pattern: str) -> dict[str, str]:
-        names = {
-            posixpath.basename(path): path for path in _by_folder(self.project, self.project.files).get(folder, [])
-        }
-        return {
-            name: path
-            for name, path in names.items()
-            if fnmatchcase(name.removesuffix(".template"), pattern) and not name.startswith(".")
-        }
+        paths = _by_folder(self.project, self.project.files).get(folder, [])
+        names = ((posixpath.basename(path), path) for path in paths)
+        visible = ((name, path) for name, path in names if not name.startswith("."))
+        return {name: path for name, path in visible if fnmatchcase(name.removesuffix(".template"), pattern)}
 
     def _find(self, deployed: str, among: frozenset[str]) -> str | None:
         deployed = posixpath.normpath(deployed)

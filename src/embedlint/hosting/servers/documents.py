@@ -57,13 +57,13 @@ class ServedFiles:
         """Return the project's file for a deployed path, in the root or in a folder above it."""
         folder = self.deployment.folder(root)
         relative = posixpath.relpath(f"/{deployed}", f"/{root}")
-        sources = [folder] if folder is not None else [] if relative.startswith("..") else self._sources(root, None)
-        if folder is not None and relative.startswith(".."):
+        if relative.startswith(".."):
             above = root.split("/")[-relative.count("../") :]
-            sources = sources if folder.split("/")[-len(above) :] == above else []
-        return next(
-            (path for source in sources if (path := join(source, relative)) in self.deployment.project.files), None
-        )
+            sources = [folder] if folder is not None and folder.split("/")[-len(above) :] == above else []
+        else:
+            sources = self._sources(root, None) if folder is None else [folder]
+        paths = (join(source, relative) for source in sources)
+        return next((path for path in paths if path in self.deployment.project.files), None)
 
     def _assume(self, root: str, path: str, trace: Trace, span: Span, to_send: bool) -> FileLookup:
         if path == "/":

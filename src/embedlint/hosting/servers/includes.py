@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from embedlint.core.source import Unchecked
+from embedlint.core.memo import kept_on_owner
 from embedlint.core.values import shown
 from embedlint.hosting.common.directives import MAX_DIRECTIVES, MAX_NESTING, ConfigError, Directive, gap_at
 from embedlint.hosting.servers.deployed_paths import DeployedPaths, is_glob
@@ -42,17 +42,14 @@ class Includer:
         """
         folder = folder_of(path)
         self.is_drop_in = folder.rpartition("/")[2] in drop_in_folders
-        self.project, self.deployment = (
-            project,
-            DeployedPaths(project, path, folder_of(folder) if self.is_drop_in else folder),
-        )
+        self.project = project
+        self.deployment = DeployedPaths(project, path, folder_of(folder) if self.is_drop_in else folder)
         self.blocks: list[str] = []  # the names of those around the directive that is being expanded
         self.paths: dict[str, tuple[Directive, ...]] = {}  # every file that was read, parsed
         self._parse = parse
         self._open: list[str] = []
         self._depth = 0
         self._count = self._pastes = 0
-        self._found: dict[str, list[str] | None] = {}
 
     def expand(self, directive: Directive) -> Iterable[Directive]:
         raise NotImplementedError
@@ -78,11 +75,8 @@ class Includer:
         return self.paths[path]
 
     def refused(self, error: ConfigError, is_template: bool = False) -> Directive:
-        """Note a syntax error, and return the gap that stands for it.
-
-        A template may well be valid once it is rendered, so it does not count as broken.
-        """
-        cause = Unchecked.at(error.span, f"cannot be parsed: {error}", broken=not is_template)
+        """Note a syntax error, and return the gap that stands for it."""
+        cause = error.unchecked(is_template)
         self.project.note(cause)
         return gap_at(error.span, cause)
 
@@ -114,18 +108,14 @@ class Includer:
             return [include.unreadable(f"the config includes files and snippets more than {MAX_INCLUDES} times")]
         if name in self._open:
             return [include.unreadable(f"the includes form a cycle through {name}")]
-        return [
-            directive._replace(guards=include.guards + directive.guards) for directive in self.within(name, directives)
-        ]
+        return [line._replace(guards=include.guards + line.guards) for line in self.within(name, directives)]
 
+    @kept_on_owner
     def find(self, written: str) -> list[str] | None:
-        if written not in self._found:
-            if is_glob(written):
-                self._found[written] = self.deployment.glob(written)
-            else:
-                path = self.deployment.file(written)
-                self._found[written] = [path] if path else None
-        return self._found[written]
+        if is_glob(written):
+            return self.deployment.glob(written)
+        path = self.deployment.file(written)
+        return [path] if path else None
 
     def paste_files(self, include: Directive, paths: Iterable[str]) -> list[Directive]:
         return [directive for path in paths for directive in self.paste(include, path, self.parsed(path))]

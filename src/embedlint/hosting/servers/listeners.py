@@ -28,19 +28,16 @@ def reached(listeners: Collection[Listener], origin: Origin) -> set[Listener]:
     )
 
 
-def origins_of(names: Iterable[str], listeners: Iterable[Listener], behind_tls: bool) -> tuple[Origin, ...]:
-    """Return a server's origins.
+def origins_of(
+    names: Iterable[str], listeners: Iterable[Listener], everywhere: Iterable[Listener]
+) -> tuple[Origin, ...]:
+    """Return the origins of a server with these listeners, among those that its process has `everywhere`.
 
-    `behind_tls` is for a server without TLS of its own, which in production has something in front that does.
+    A process without TLS of its own is taken to have something in front of it that does.
     """
     schemes = [("https" if listener.is_tls else "http", listener.port) for listener in listeners]
-    if behind_tls:
+    if not any(listener.is_tls for listener in everywhere):
         schemes.insert(0, ("https", None))
-    origins = [
-        Origin(scheme, name, port or DEFAULT_PORTS[scheme])
-        for name in names
-        if _HOST_NAME.fullmatch(name)
-        for scheme, port in schemes
-    ]
-    public = dict.fromkeys(origin for origin in origins if not re.fullmatch(r"[\d.]+", origin.host))
-    return tuple(sorted(public, key=lambda origin: origin.scheme != "https"))
+    public = [name for name in names if _HOST_NAME.fullmatch(name) and not re.fullmatch(r"[\d.]+", name)]
+    origins = (Origin(scheme, name, port or DEFAULT_PORTS[scheme]) for name in public for scheme, port in schemes)
+    return tuple(sorted(dict.fromkeys(origins), key=lambda origin: origin.scheme != "https"))

@@ -61,7 +61,7 @@ def _headers_file(goal: Goal) -> Source | None:
 def vercel(goal: Goal) -> Iterator[Addition]:
     """Vercel refuses `headers` beside the older `routes`."""
     config = _config(goal)
-    if items_of(field_of(config, "routes")):
+    if items_of(config, "routes"):
         yield _first_under(
             config, "routes", [{"src": "/(.*)", "headers": {HEADER: goal.policy.value}, "continue": True}]
         )

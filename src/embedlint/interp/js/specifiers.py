@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from embedlint.core.values import Fields, Items, Text, Value, field_of, known_string
+from embedlint.core.values import Fields, Value, field_of, known_string
 from embedlint.parsers.javascript import COMPONENT_SUFFIXES, SUFFIXES
+from embedlint.parsers.structured import ParseError, read_json, strings_in
 from embedlint.project.files import Project
 from embedlint.project.packages import npm_package_of
 from embedlint.project.paths import folder_of, join, lineage
@@ -49,8 +50,6 @@ class Resolver:
 
     def json(self, path: str) -> Value | None:
         if path not in self._json:
-            from embedlint.parsers.structured import ParseError, read_json
-
             try:
                 self._json[path] = read_json(self.project.read(path)) if path in self.project.files else None
             except ParseError as error:
@@ -98,11 +97,11 @@ class Resolver:
                 base = join(folder_of(path), written)
             if paths is None and isinstance(found := field_of(options, "paths"), Fields):
                 paths, home = found, folder_of(path)
-            for parent in _strings(field_of(self.json(path), "extends")) if len(chain) < MAX_EXTENDS else ():
+            for parent in strings_in(self.json(path), "extends") if len(chain) < MAX_EXTENDS else ():
                 chain.append(join(folder_of(path), parent.removesuffix(".json") + ".json"))
         patterns = sorted(paths.fields.items(), key=lambda entry: -len(entry[0])) if paths else []
         home = home if base is None else base
-        aliases = [(pattern, join(home, target)) for pattern, targets in patterns for target in _strings(targets)]
+        aliases = [(pattern, join(home, target)) for pattern, targets in patterns for target in strings_in(targets)]
         return aliases if base is None else [*aliases, ("*", _below(base, "*"))]
 
     @cached_property
@@ -118,7 +117,7 @@ class Resolver:
             yield from self._mapped(folder, "exports", inner)
             manifest = self.json(_below(folder, "package.json"))
             for field in ("source", "module", "main") if inner == "." else ():
-                yield from (join(folder, target) for target in _strings(field_of(manifest, field)))
+                yield from (join(folder, target) for target in strings_in(manifest, field))
             yield from (join(_below(folder, "src"), inner), join(folder, inner))
 
     def _mapped(self, folder: str, field: str, specifier: str) -> Iterator[str]:
@@ -127,7 +126,7 @@ class Resolver:
         entries = table.fields if isinstance(table, Fields) else {}
         if table and not any(key.startswith((".", "#")) for key in entries):
             entries = {".": table}
-        aliases = [(key, join(folder, target)) for key, value in entries.items() for target in _strings(value)]
+        aliases = [(key, join(folder, target)) for key, value in entries.items() for target in strings_in(value)]
         return _substituted([alias for alias in aliases if not alias[1].endswith(".d.ts")], specifier)
 
 
@@ -137,13 +136,6 @@ def package_name(specifier: str) -> str:
 
 def _below(folder: str, name: str) -> str:
     return f"{folder}/{name}" if folder and name else folder or name
-
-
-def _strings(value: Value | None) -> list[str]:
-    if isinstance(value, Text):
-        return [value.value]
-    inner = value.items if isinstance(value, Items) else value.fields.values() if isinstance(value, Fields) else ()
-    return [string for item in inner for string in _strings(item)]
 
 
 def _substituted(aliases: _Aliases, specifier: str) -> Iterator[str]:

@@ -4,21 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from itertools import islice
 
 from embedlint.core.values import HOLE, Scalar, Text, Unknown
 from embedlint.interp.js.choices import is_nullish, taint_of
-from embedlint.interp.js.coercion import (
-    MAX_STRING,
-    boolean,
-    concatenate,
-    integer_of,
-    known,
-    string_of,
-    text,
-)
+from embedlint.interp.js.coercion import MAX_STRING, boolean, concatenate, integer_of, known, string_of, text
 from embedlint.interp.js.control import Exhausted
 from embedlint.interp.js.machine import Call
 from embedlint.interp.js.objects import Callee, Null, Regex, Val
+from embedlint.interp.regex import PatternError, compile_pattern
 
 # What these do to the known parts of a string does not depend on the unknown ones.
 _PIECEWISE: dict[str, Callable[[str], str]] = {
@@ -80,26 +74,18 @@ def _test(name: str, value: str, sought: str | None) -> bool | None:
 
 def _matches(pattern: Val, value: str, call: Call, every: bool) -> list[re.Match[str]] | None:
     """Return a pattern's matches, or `None` if the pattern is not known."""
+    most = MAX_STRING if every else 1
     if not isinstance(pattern, Regex):
         sought = known(pattern)
-        found = re.finditer(re.escape(sought), value) if sought is not None else None
-        return (
-            None
-            if found is None
-            else [match for match, _ in zip(found, range(MAX_STRING if every else 1), strict=False)]
-        )
+        return None if sought is None else list(islice(re.finditer(re.escape(sought), value), most))
     if HOLE in pattern.source or "y" in pattern.flags:
         return None
-    from embedlint.interp.regex import PatternError, compile_pattern
-
     flags = "".join(f"(?{flag})" for flag in "ms" if flag in pattern.flags)
     matches: list[re.Match[str]] = []
     try:
-        compiled, start = compile_pattern(flags + pattern.source, "i" in pattern.flags), 0
-        while start <= len(value) and (every or not matches) and (match := compiled.search(value, start)):
+        for match in islice(compile_pattern(flags + pattern.source, "i" in pattern.flags).matches(value), most):
             call.machine.spend(1)
             matches.append(match)
-            start = match.end() if match[0] else match.end() + 1
     except PatternError as error:
         raise Exhausted(f"cannot be evaluated: {error}") from error
     return matches

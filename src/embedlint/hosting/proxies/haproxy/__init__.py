@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 
-from embedlint.core.source import Unchecked
 from embedlint.core.urls import Url
-from embedlint.core.values import HOLE
 from embedlint.hosting.common.directives import ConfigError, place
 from embedlint.hosting.common.interface import Host, Match, Response
 from embedlint.hosting.common.request import number
@@ -16,7 +15,7 @@ from embedlint.hosting.common.trace import Trace
 from embedlint.hosting.proxies.haproxy.conditions import Acl, HaproxySection, Transaction
 from embedlint.hosting.proxies.haproxy.config import sections_in
 from embedlint.hosting.proxies.haproxy.exchange import RESPONSE_RULES, HaproxyExchange, written_in
-from embedlint.hosting.proxies.proxy_routes import Forward, ProxyRoute, host_of
+from embedlint.hosting.proxies.proxy_routes import Forward, ProxyRoute, host_of, match_name
 from embedlint.hosting.servers.includes import is_config_name
 from embedlint.hosting.servers.listeners import Listener, reached
 from embedlint.hosting.servers.templates import Masked
@@ -31,7 +30,7 @@ def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
         try:
             sections = list(map(HaproxySection, sections_in(masked, project.settings.variables)))
         except ConfigError as error:
-            project.note(Unchecked.at(error.span, f"cannot be parsed: {error}", broken=not masked.is_template))
+            project.note(error.unchecked(masked.is_template))
             continue
         written = [
             line for section in sections for rule in section.level.own(*RESPONSE_RULES) for line in written_in(rule)
@@ -81,24 +80,20 @@ def _proxy_routes(
     routes: dict[tuple[str, tuple[str, ...]], list[Acl]] = {}
     for rule in choices:
         for backend in backends.values() if "%" in rule.first else filter(None, [backends.get(rule.first)]):
-            is_for_any = (
-                not all(_names_in([acl]) or "path" in acl.fetch for acl in tested[rule]) or "!" in rule.span.text
-            )
-            names = _names_in(tested[rule])
-            for name in ([*names, ""] if is_for_any else names) if names else ["", *others]:
+            names = _names_in(tested[rule]) or ["", *others]
+            if "!" in rule.span.text or not all(_names_in([acl]) or "path" in acl.fetch for acl in tested[rule]):
+                names.append("")  # the condition may also hold for a name that it does not test for
+            for name in dict.fromkeys(names):
                 routes.setdefault((name, backend.targets), []).extend(tested[rule])
     common = [acl for rule, acls in tested.items() if rule.name != "use_backend" for acl in acls]
 
-    has_format = frontend.level.has("log-format") or any(
-        "log" in option.first for option in frontend.level.own("option") if "http" in option.first
-    )
-    is_logged = has_format and frontend.level.has("log")
+    has_log_option = any("log" in option.first and "http" in option.first for option in frontend.level.own("option"))
+    is_logged = frontend.level.has("log") and (has_log_option or frontend.level.has("log-format"))
+    # With no TLS anywhere, HAProxy is taken to stand behind something that ends it.
+    takes_tls = any(listener.is_tls for listener in listeners) or not any(other.is_tls for other in everywhere)
 
     def follow(url: Url, forward: Forward, trace: Trace) -> Response:
-        # With no TLS anywhere, HAProxy is taken to stand behind something that ends it.
-        is_tls = url.origin.scheme == "https" and any(listener.is_tls for listener in listeners) == any(
-            listener.is_tls for listener in everywhere
-        )
+        is_tls = takes_tls and url.origin.scheme == "https"
         return HaproxyExchange(frontend, backends, Transaction(url, trace, is_tls, is_logged)).follow(forward)
 
     def advise(route: str, response: Response, policy: str) -> str:
@@ -110,17 +105,15 @@ def _proxy_routes(
             f"http-{last}response set-header Permissions-Policy '{policy}' if {{ var({flag}) -m bool }}"
         )
 
+    def takes(name: str, url: Url) -> Match:
+        return Match.NO if listeners.isdisjoint(reached(everywhere, url.origin)) else match_name(name, url)
+
     if frontend.targets or not routes:
         routes |= {(name, frontend.targets): [] for name in ("", *others)}
+    span = frontend.level.directive.span
     for (name, targets), acls in routes.items():
-
-        def takes(url: Url, name: str = name) -> Match:
-            if listeners.isdisjoint(reached(everywhere, url.origin)):
-                return Match.NO
-            return Match.NAMED if name == url.origin.host else Match.NO if name and HOLE not in name else Match.DEFAULT
-
         paths = [path for acl in (*acls, *common) for word in acl.patterns for path in _paths(acl, word)]
-        yield ProxyRoute(frontend.level.directive.span, name, targets, listeners, follow, takes, advise, paths)
+        yield ProxyRoute(span, name, targets, listeners, follow, partial(takes, name), advise, paths)
 
 
 def _paths(acl: Acl, pattern: str) -> list[str]:

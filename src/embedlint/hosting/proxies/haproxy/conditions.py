@@ -138,7 +138,8 @@ class Transaction:
         if name in request or name == "req.hdr":
             return None if sent else request.get(name, request_header(argument, url, self.trace, span) or None)
         if name in ("capture.req.uri", "capture.req.method"):
-            return request["url" if name.endswith("uri") else "method"] if self.is_logged else None
+            captured = target_of(url) if name.endswith("uri") else "GET"
+            return captured if self.is_logged else None
         if name == "var":
             return self.variables.get(argument, HOLE if argument.startswith("proc.") else None)
         always = {"ssl_fc": str(int(self.is_tls))}

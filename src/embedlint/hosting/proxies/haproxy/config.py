@@ -39,29 +39,28 @@ def sections_in(masked: Masked, variables: Mapping[str, str]) -> list[Level]:
 
 
 def _lines(masked: Masked, variables: Mapping[str, str]) -> Iterator[Directive]:
-    branches: list[Guard] = []  # of the open `.if` blocks
+    blocks: list[list[Guard]] = []  # for each open `.if`, the answers that lead to its present branch
     for line in re.finditer(r"[^\r\n]+", masked.text):
         words, at, start = [], line.start(), line.end() - len(line[0].lstrip())
         while (found := _WORD.match(masked.text, at, line.end())) and found[1]:
-            quotes = int(found[1][0] == found[1][-1] and found[1][0] in "\"'")
+            quotes = 1 if found[1][0] == found[1][-1] and found[1][0] in "\"'" else 0
             span, at = masked.source.span(found.start(1) + quotes, found.end(1) - quotes), found.end()
             words.append(Text(_PART.sub(lambda part: _unquoted(part, variables), masked.value(*found.span(1))), span))
         span = masked.source.span(start, max(start, at))
         if found and found["open"]:
             raise ConfigError(span, "a quote is not closed")
         name = words[0].value if words else ""
-        if name in (".if", ".elif", ".else", ".endif"):
-            guard = Guard(span, True, Unchecked.at(span, "the headers depend on this condition", remedy_for(span)))
-            closed = [branches.pop()] if branches and name != ".if" else []
-            branches += (
-                [branch._replace(answer=False) for branch in closed]
-                if name == ".else"
-                else []
-                if name == ".endif"
-                else [guard]
-            )
+        if name == ".if":
+            blocks.append([])
+        if name == ".endif":
+            del blocks[-1:]
+        elif name in (".if", ".elif", ".else") and blocks:
+            blocks[-1] = [guard._replace(answer=False) for guard in blocks[-1]]
+            cause = Unchecked.at(span, "the headers depend on this condition", remedy_for(span))
+            blocks[-1] += [] if name == ".else" else [Guard(span, True, cause)]
         elif words:
-            yield _checked(Directive(name, tuple(words[1:]), span, None, (*branches, *masked.guards(start, 0))))
+            guards = (*(guard for block in blocks for guard in block), *masked.guards(start, 0))
+            yield _checked(Directive(name, tuple(words[1:]), span, None, guards))
 
 
 def _checked(line: Directive) -> Directive:

@@ -21,6 +21,7 @@ from embedlint.hosting.proxies.proxy_routes import Forward
 RESPONSE_RULES = ("rspadd", "rspdel", "rspidel", "rsprep", "rspirep", "http-response", "http-after-response")
 
 _FORMAT = re.compile(r"%%|%(?:\{[^{}]*\})?(?:\[([^\[\]]*)\]|[a-zA-Z]+)")
+_CHANGE_NO_HEADER = ("set-log-level", "capture", "cache-store", "set-status")
 _ANSWERS = {"redirect": 302, "deny": 403, "tarpit": 500, "reject": 403, "return": 200, "use-service": 200}
 
 
@@ -109,33 +110,31 @@ class HaproxyExchange:
     def _response(self, section: HaproxySection, names: tuple[str, ...], sent: Ledger) -> None:
         for rule in section.level.own(*names):
             action, words = rule.first, [*arguments_of(rule), "", "", ""]
-            if action in ("set-log-level", "capture", "cache-store", "set-status") or not self._now.applies(
-                rule, section
-            ):
+            if action in _CHANGE_NO_HEADER or not self._now.applies(rule, section):
                 continue
             if action == "allow":
                 return
-            for line in written_in(rule):
+            lines = list(written_in(rule))
+            for line in lines:
                 line = line.with_value(self._filled(words[2], rule.span)) if rule.name != "rspadd" else line
                 (sent.set if action == "set-header" else sent.append)(line)
             if action == "del-header":
                 ends = {"beg": "{}*", "end": "*{}", "sub": "*{}*"}
                 sent.remove(ends.get(words[3], "{}").format(words[1].lower()), rule.span, is_glob=True)
             elif action == "replace-header":
-                change = partial(
-                    _replaced, words[2], self._filled(words[3], rule.span), span=rule.span, trace=self._now.trace
-                )
+                template = self._filled(words[3], rule.span)
+                change = partial(_replaced, words[2], template, span=rule.span, trace=self._now.trace)
                 sent.edit(words[1].lower(), change, rule.span, rule.span)
             elif "set-var" in action:
                 self._set_variable(rule)
-            elif action.startswith("lua.") or (
-                re.search(r"(?i)policy|frame", rule.span.text) and not [*written_in(rule)]
-            ):
+            elif action.startswith("lua.") or (not lines and re.search(r"(?i)policy|frame", rule.span.text)):
                 self._now.trace.refuse_gaps([rule.unmodelled()])
 
     def _filled(self, template: str, span: Span) -> str:
         def sample(found: re.Match[str]) -> str:
-            return "%" if found[0] == "%%" else self._now.sample(found[1], span) or "" if found[1] else HOLE
+            if found[1]:
+                return self._now.sample(found[1], span) or ""
+            return "%" if found[0] == "%%" else HOLE
 
         return _FORMAT.sub(sample, template)
 

@@ -9,11 +9,10 @@ from contextlib import suppress
 from embedlint.core.groups import grouped
 from embedlint.core.routes import sample_path
 from embedlint.core.urls import Url
-from embedlint.core.values import HOLE
 from embedlint.hosting.common.interface import Host, Match, Response
 from embedlint.hosting.common.request import SOME_ORIGIN
 from embedlint.hosting.common.trace import Trace, Undecidable
-from embedlint.hosting.proxies.proxy_routes import ProxyRoute, host_of
+from embedlint.hosting.proxies.proxy_routes import ProxyRoute, host_of, match_name
 from embedlint.hosting.proxies.traefik import matchers
 from embedlint.hosting.proxies.traefik.middlewares import written_in
 from embedlint.hosting.proxies.traefik.routers import Rivals, TraefikRouter, routers_in
@@ -53,8 +52,8 @@ def _proxy_route(name: str, routers: list[TraefikRouter], rivals: Rivals, source
             with suppress(Undecidable):
                 if not matchers.holds(test, url.origin.host, url, routers[0].rule.span, Trace()):
                     return Match.NO
-        is_open = HOLE in name or "." not in name or name[0] == "~" or name.endswith(".localhost")
-        return Match.NAMED if name == url.origin.host else Match.DEFAULT if is_open else Match.NO
+        is_open = "." not in name or name[0] == "~" or name.endswith(".localhost")
+        return match_name(name, url) or (Match.DEFAULT if is_open else Match.NO)
 
     def advise(route: str, response: Response, policy: str) -> str:
         from embedlint.hosting.proxies.traefik.advice import advice_for

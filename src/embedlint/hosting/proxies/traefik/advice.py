@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
 
 from embedlint.core.headers import PERMISSIONS_POLICY
 from embedlint.core.urls import Url
@@ -26,8 +25,12 @@ def advice_for(router: TraefikRouter, entry: Option, url: Url, policy: str, sour
     pattern = route_pattern(url.path) + ("$$" if is_label else "$")
     own: _Settings = {"rule": f"({rule}) && PathRegexp(`^{pattern}`)", "priority": router.priority + 1}
     own["middlewares"] = [name, *(used.value for used in router.options["middlewares"].listed)]
-    own |= dict(_copied(router.options))
-    own |= {"tls": "true" if is_label else {}} if router.options["tls"] else {}
+    if service := router.options["service"]:
+        own["service"] = service.word
+    if entry_points := router.options["entryPoints"]:
+        own["entryPoints"] = [listed.value for listed in entry_points.listed]
+    if router.options["tls"]:
+        own["tls"] = "true" if is_label else {}
     tables: dict[str, _Settings] = {
         f"routers.{name}": own,
         f"middlewares.{name}.headers": {"permissionsPolicy": policy},
@@ -44,16 +47,6 @@ def advice_for(router: TraefikRouter, entry: Option, url: Url, policy: str, sour
             lines += [f"[http.{table}]", *(f"{key} = {json.dumps(value)}" for key, value in settings.items())]
         else:
             lines += [f"{'  ' * depth}{key}:" for depth, key in enumerate(table.split("."))]
-            lines += ["  " * (table.count(".") + 1) + _yaml_entry(*entry) for entry in settings.items()]
+            margin = "  " * len(table.split("."))
+            lines += [f"{margin}{key}: {json.dumps(value)}" for key, value in settings.items()]
     return "\n".join(lines)
-
-
-def _copied(router: Option) -> Iterator[tuple[str, str | list[str]]]:
-    if router["service"]:
-        yield "service", router["service"].word
-    if router["entryPoints"]:
-        yield "entryPoints", [entry.value for entry in router["entryPoints"].listed]
-
-
-def _yaml_entry(key: str, value: object) -> str:
-    return f"{key}: {json.dumps(value)}"

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 
 from embedlint.core.headers import ANY_HEADER, Doubt, Header
 from embedlint.core.source import Span, Unchecked
@@ -16,7 +15,7 @@ from embedlint.hosting.common.interface import Response, Upstream
 from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.common.remedies import STATE_THE_HEADERS
 from embedlint.hosting.common.request import target_of
-from embedlint.hosting.common.trace import Captures, Trace, Undecidable, substitute
+from embedlint.hosting.common.trace import Trace, Undecidable, substitute
 from embedlint.hosting.proxies.traefik.options import Option
 from embedlint.hosting.proxies.traefik.sources import Provider, Sources
 
@@ -38,19 +37,12 @@ def written_in(middleware: Option) -> Iterator[Header]:
     if deny := headers["frameDeny"]:
         yield Header("X-Frame-Options", Text("DENY", deny.span), deny.span)
     named = [(name, headers[key]) for key, name in _OPTIONS.items() if headers[key].word]
-    for name, option in (
-        *named,
-        *((custom.name, custom) for custom in headers["customResponseHeaders"].children.values()),
-    ):
+    named += [(custom.name, custom) for custom in headers["customResponseHeaders"].children.values()]
+    for name, option in named:
         value = option.values[0] if option.values else Text("", option.span)
-        span = (
-            option.span._replace(end=max(option.span.end, value.span.end)) if _is_beside(option, value) else value.span
-        )
+        is_beside = option.span.source is value.span.source and option.span.start <= value.span.start
+        span = option.span._replace(end=max(option.span.end, value.span.end)) if is_beside else value.span
         yield Header(name, Text(re.sub(r"[\r\n]", " ", value.value).strip(), value.span), span)
-
-
-def _is_beside(option: Option, value: Text) -> bool:
-    return option.span.source is value.span.source and option.span.start <= value.span.start
 
 
 def through(uses: Sequence[Use], url: Url, service: Upstream, sources: Sources, trace: Trace) -> Response:
@@ -127,11 +119,7 @@ def _path(middleware: Option, path: str, trace: Trace) -> str:
 
 
 def _replaced(option: Option, subject: str, trace: Trace) -> str:
-    pattern = option["regex"]
+    pattern, replacement = option["regex"], option["replacement"].word
     if not (pattern.word and trace.search(pattern.word, subject, pattern.span)):
         return subject
-    return substitute(pattern.word, subject, partial(_with_groups, option["replacement"].word), pattern.span)
-
-
-def _with_groups(template: str, groups: Captures) -> str:
-    return re.sub(r"\$\{?(\d+)\}?", lambda reference: groups[int(reference[1])], template)
+    return substitute(pattern.word, subject, lambda groups: groups.expand(replacement), pattern.span)

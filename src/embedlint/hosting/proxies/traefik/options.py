@@ -63,7 +63,7 @@ class Option:
 
 
 def labels_of(service: Service, variables: Mapping[str, str], into: Option) -> None:
-    for labels in (field_of(service.fields, "labels"), field_of(field_of(service.fields, "deploy"), "labels")):
+    for labels in (field_of(service.fields, "labels"), field_of(service.fields, "deploy", "labels")):
         for key, value in _pairs(labels):
             if key.value.lower().startswith("traefik."):
                 path = interpolated(key, variables, keeps_names=True).value.split(".")[1:]

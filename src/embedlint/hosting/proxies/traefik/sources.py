@@ -6,9 +6,9 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache
 
 from embedlint.core.groups import grouped
+from embedlint.core.memo import kept_on_owner
 from embedlint.core.records import record
 from embedlint.core.source import Unchecked
 from embedlint.core.values import field_of
@@ -46,17 +46,13 @@ class Sources:
     unread: set[str] = field(default_factory=set)  # the middlewares of containers that are not enabled
     broken: list[Unchecked] = field(default_factory=list)
 
-    def __post_init__(self) -> None:
-        self._named = cache(self._index)
-        self.static_for = cache(self._static_for)
-
-    def _index(self, table: str) -> dict[tuple[str, str], list[tuple[Provider, Option]]]:
-        entries = (
-            (provider, name, option)
+    @kept_on_owner
+    def _named(self, table: str) -> dict[tuple[str, str], list[tuple[Provider, Option]]]:
+        return grouped(
+            ((provider.kind, name), (provider, option))
             for provider in self.providers
             for name, option in provider.options[table].children.items()
         )
-        return grouped(((provider.kind, name), (provider, option)) for provider, name, option in entries)
 
     def find(self, table: str, reference: str, user: Provider) -> list[tuple[Provider, Option]]:
         """Return the definitions nearest to the provider that refers to one. Several are alternatives."""
@@ -65,7 +61,8 @@ class Sources:
         ranks = [(owner is user, owner.group == user.group, _nearness(owner.path, user.path)) for owner, _ in found]
         return [entry for entry, rank in zip(found, ranks, strict=True) if rank == max(ranks)]
 
-    def _static_for(self, path: str) -> Option | None:
+    @kept_on_owner
+    def static_for(self, path: str) -> Option | None:
         return max(self.statics, key=lambda static: _nearness(static.span.path, path), default=None)
 
 

@@ -11,7 +11,7 @@ from embedlint.hosting.common.interface import Host, Mount, Response, Role
 from embedlint.hosting.common.request import SOME_ORIGIN, authority_of
 from embedlint.hosting.common.samples import as_probes, glob_sample, regex_samples
 from embedlint.hosting.common.trace import decide
-from embedlint.hosting.servers.apache.config import ApacheConfig, ApacheServer, absolute
+from embedlint.hosting.servers.apache.config import ApacheServer, absolute
 from embedlint.hosting.servers.apache.exchange import ApacheExchange
 from embedlint.hosting.servers.apache.file_groups import group_files, shared_hosting
 from embedlint.hosting.servers.apache.headers import written_in
@@ -31,28 +31,20 @@ _APACHE = re.compile(
 
 def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
     access_files = [path for path in candidates if f"/{path}".endswith("/.htaccess")]
-    paths = [
-        candidate
-        for candidate in candidates
-        if ".htaccess" not in candidate and is_config_name(candidate) and _APACHE.search(project.data(candidate))
-    ]
+    named = (path for path in candidates if ".htaccess" not in path and is_config_name(path))
+    paths = [path for path in named if _APACHE.search(project.data(path))]
     paths.sort(key=lambda path: not project.mentions(path, b"ServerRoot", b"Listen "))
     configs = list(group_files(outermost(paths, lambda path: ApacheFile(project, path))))
     for config in configs:
-        yield from _hosts(config, access_files)
+        yield from (_host(server, access_files) for server in config.servers)
     reached = {path for config in configs for path in config.access_files}
     for config in shared_hosting(project, [path for path in access_files if path not in reached]):
-        yield from _hosts(config, access_files)
+        yield from (_host(server, access_files) for server in config.servers)
 
 
-def _hosts(config: ApacheConfig, access_files: list[str]) -> Iterator[Host]:
-    behind_tls = not any(listener.is_tls for server in config.servers for listener in server.listeners)
-    return (_host(server, access_files, behind_tls) for server in config.servers)
-
-
-def _host(server: ApacheServer, access_files: list[str], behind_tls: bool) -> Host:
+def _host(server: ApacheServer, access_files: list[str]) -> Host:
     config, span = server.config, server.section.directive.span
-    origins = origins_of(server.names, sorted(server.listeners, key=str), behind_tls)
+    origins = origins_of(server.names, sorted(server.listeners, key=str), config.listening)
     directives = list(walk(child for level in server.levels for child in level.directive.children))
     mounts = tuple(dict.fromkeys(_mounts(server, directives)))
     probes = list(_probes(directives, "/", server.root))

@@ -16,11 +16,8 @@ _BY_ADDRESS = ("ip", "host", "local", "forward-dns")
 def check_access(request: ApacheRequest) -> Stop | None:
     requirements = request.nearest(*REQUIREMENTS)
     is_listed = _is_listed(request)
-    is_granted = (
-        any(_grants(request, requirement) for requirement in requirements)
-        if requirements
-        else _is_open_by_default(request)
-    )
+    verdicts = (_grants(request, requirement) for requirement in requirements)
+    is_granted = any(verdicts) if requirements else _is_open_by_default(request)
     if (is_listed or is_granted) if request.word("satisfy") == "any" else (is_listed and is_granted):
         return None
     asks_for_user = is_listed and any(re.search("(?i)user|group", requirement.first) for requirement in requirements)
@@ -44,7 +41,9 @@ def _grants(request: ApacheRequest, requirement: Directive) -> bool | None:
         results = [_grants(request, directive) for directive in request.trace.present(requirement.named(*REQUIREMENTS))]
         if requirement.name == "<requireall":
             return False not in results and (any(results) or None)
-        return any(results) if requirement.name == "<requireany" else False if any(results) else None
+        if requirement.name == "<requireany":
+            return any(results)
+        return False if any(results) else None
     if requirement.first.lower() == "not" and requirement.arguments[1:]:
         return False if _grants(request, requirement._replace(arguments=requirement.arguments[1:])) else None
     kind, *words = requirement.words

@@ -10,7 +10,7 @@ from embedlint.hosting.common.request import extension_of
 from embedlint.hosting.servers.apache.config import absolute
 from embedlint.hosting.servers.apache.expressions import ApacheExpression
 from embedlint.hosting.servers.apache.request import ApacheRequest, Stop, with_groups
-from embedlint.hosting.servers.apache.sections import ApacheSection, mapped_path, redirect_status
+from embedlint.hosting.servers.apache.sections import ApacheSection, is_below, mapped_path, redirect_status
 from embedlint.hosting.servers.apache.vocabulary import ALIASES, PROXIES, REDIRECTS
 
 
@@ -23,7 +23,7 @@ def translate(request: ApacheRequest) -> Stop | None:
         return stop
     request.filename = request.server.root + request.uri
     for section in (*inner, *levels[::-1]):
-        for alias in section.mappings(ALIASES).among(request.uri):
+        for alias in section.lines(*ALIASES).among(request.uri):
             if (target := _mapped(request, section, alias, alias.words)) is not None:
                 _use_alias(request, alias, target)
                 return None
@@ -32,7 +32,7 @@ def translate(request: ApacheRequest) -> Stop | None:
 
 def redirect(request: ApacheRequest, sections: list[ApacheSection]) -> Stop | None:
     for section in sections:
-        for directive in section.mappings(REDIRECTS).among(request.uri):
+        for directive in section.lines(*REDIRECTS).among(request.uri):
             status, words = redirect_status(directive)
             if (target := _mapped(request, section, directive, words)) is not None:
                 request.trace.routed(directive.span, "answers the request")
@@ -42,7 +42,7 @@ def redirect(request: ApacheRequest, sections: list[ApacheSection]) -> Stop | No
 
 def _proxy(request: ApacheRequest, inner: list[ApacheSection]) -> bool:
     for section in (*inner, *request.server.levels) if "no-proxy" not in request.environment else ():
-        for directive in section.mappings(PROXIES).among(request.uri):
+        for directive in section.lines(*PROXIES).among(request.uri):
             if (target := _mapped(request, section, directive, directive.words)) is None:
                 continue
             if target.startswith("!"):
@@ -83,5 +83,4 @@ def _mapped(request: ApacheRequest, section: ApacheSection, directive: Directive
         return with_groups(written, found) + rest if found else None
     if HOLE in source:
         return written + HOLE if trace.unknown_value(directive.span, source, uri) else None
-    matches = uri == source or uri.startswith(source if source.endswith("/") else source + "/")
-    return written + uri[len(source) :] if matches else None
+    return written + uri[len(source) :] if is_below(uri, source) else None

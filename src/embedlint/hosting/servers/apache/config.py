@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from embedlint.core.groups import grouped
+from embedlint.core.memo import kept_on_owner
 from embedlint.core.urls import Origin
 from embedlint.core.values import HOLE
 from embedlint.hosting.common.directives import Directive, words_of
@@ -34,19 +35,12 @@ class ApacheConfig:
         if shared_root is not None:
             deployment.state(_STOCK_ROOT, shared_root)
         self.access_files: dict[str, tuple[Directive, ...]] = {}  # those that were read
-        self._access_sections: dict[tuple[str, str], ApacheSection] = {}
         body = tuple(directive for file in files for directive in file.body)
         span = deployment.project.read(deployment.config).span(0, 0)
-        self.main = ApacheSection(
-            Directive("", (), span, tuple(directive for directive in body if directive.name != "<virtualhost"))
-        )
-        self.servers = [
-            ApacheServer(self, ApacheSection(directive)) for directive in body if directive.name == "<virtualhost"
-        ]
-        self.servers = self.servers or [ApacheServer(self, self.main)]
-        for position, server in enumerate(self.servers):
-            server.position = position
-        self._listening = grouped((listener, server) for server in self.servers for listener in server.listeners)
+        self.main = ApacheSection(Directive("", (), span, tuple(line for line in body if line.name != "<virtualhost")))
+        sections = [ApacheSection(line) for line in body if line.name == "<virtualhost"] or [self.main]
+        self.servers = [ApacheServer(self, section, position) for position, section in enumerate(sections)]
+        self.listening = grouped((listener, server) for server in self.servers for listener in server.listeners)
         self._by_name = grouped(
             ("*" if is_glob(name) else name, server) for server in self.servers for name in server.names
         )
@@ -54,12 +48,10 @@ class ApacheConfig:
     def has_module(self, module: str) -> bool | None:
         return self.file.has_module(module) if self.file else module in ("dir", "headers", "rewrite") or None
 
+    @kept_on_owner
     def access_file(self, path: str, folder: str) -> ApacheSection:
         """Return the section for an .htaccess file of the project that is deployed in `folder`."""
-        if (path, folder) not in self._access_sections:
-            span = self.deployment.project.read(path).span(0, 0)
-            self._access_sections[path, folder] = ApacheSection(Directive("", (), span, self.read(path)), folder)
-        return self._access_sections[path, folder]
+        return ApacheSection(Directive("", (), self.deployment.project.read(path).span(0, 0), self.read(path)), folder)
 
     def read(self, path: str) -> tuple[Directive, ...]:
         if path not in self.access_files:
@@ -76,23 +68,23 @@ class ApacheConfig:
 
         The first in the file that has the name does, however exact a later one is.
         """
-        listeners, host = reached(self._listening, origin), origin.host.removesuffix(".")
+        listeners, host = reached(self.listening, origin), origin.host.removesuffix(".")
         named = [
             server
             for server in (*self._by_name.get(host, ()), *self._by_name.get("*", ()))
             if listeners & server.listeners and any(fnmatchcase(host, name) for name in server.names)
         ]
-        servers = named or [self._listening[listener][0] for listener in listeners]
-        chosen = min(servers, key=lambda server: server.position)
-        return Match.NO if chosen is not asked else Match.NAMED if named else Match.DEFAULT
+        servers = named or [self.listening[listener][0] for listener in listeners]
+        if min(servers, key=lambda server: server.position) is not asked:
+            return Match.NO
+        return Match.NAMED if named else Match.DEFAULT
 
 
 class ApacheServer:
     """A virtual host, or the main server of a config that has none."""
 
-    position = 0
-
-    def __init__(self, config: ApacheConfig, section: ApacheSection) -> None:
+    def __init__(self, config: ApacheConfig, section: ApacheSection, position: int) -> None:
+        self.position = position
         self.config = config
         self.section = section
         self.levels = [section] if section is config.main else [config.main, section]

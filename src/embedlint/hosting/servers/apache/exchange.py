@@ -49,9 +49,8 @@ class ApacheExchange:
             return outcome
         failed = self.request
         failed.status = outcome.status
-        for page in [directive for directive in failed.all("errordocument") if directive.first == str(outcome.status)][
-            -1:
-        ]:
+        pages = [page for page in failed.all("errordocument") if page.first == str(outcome.status)]
+        for page in pages[-1:]:
             target = ApacheExpression(failed, page.span).string(page.words[1])
             if re.match(r"\w+://\S+$", target):
                 outcome = Stop(302, target)
@@ -114,7 +113,8 @@ class ApacheExchange:
     def _handle(self, request: ApacheRequest) -> Response | Stop:
         entry, passed_by = request.entry, request.passed_by
         handler = request.word("sethandler", "none")
-        if passed_by or (handler.startswith("proxy:") and entry.is_file) or (entry.is_file and _is_script(request)):
+        is_script = handler.startswith("proxy:") or extension_of(request.filename) == "php"
+        if passed_by or (entry.is_file and is_script):
             return self._pass_on(request)
         if handler not in ("none", "default-handler") and not handler.startswith(("proxy:", "application/")):
             request.content_type = HOLE
@@ -205,22 +205,13 @@ def _defaults(request: ApacheRequest) -> list[tuple[str, Span]]:
     name, span = posixpath.basename(request.filename), request.server.root_span
     negotiates = request.has_option("multiviews") and request.has_module("negotiation")
     variants = [(name + ending, span) for ending in (".html", ".php") if negotiates]
-    fallbacks = request.nearest("fallbackresource")[-1:]
-    return variants + [
-        (fallback.first, fallback.span) for fallback in fallbacks if fallback.first.lower() != "disabled"
-    ]
-
-
-def _is_script(request: ApacheRequest) -> bool:
-    return extension_of(request.filename) == "php"
+    fallbacks = [(line.first, line.span) for line in request.nearest("fallbackresource")[-1:]]
+    return variants + [(name, span) for name, span in fallbacks if name.lower() != "disabled"]
 
 
 def _content_type(request: ApacheRequest) -> str:
     extension = extension_of(request.filename)
-    added = [
-        directive.first
-        for directive in request.all("addtype")
-        if extension in (word.lstrip(".") for word in directive.words[1:])
-    ]
+    lines = request.all("addtype")
+    added = [line.first for line in lines if extension in (word.lstrip(".") for word in line.words[1:])]
     stock = CONTENT_TYPES.get(extension, HOLE)
     return request.word("forcetype", "none").replace("none", "") or (added[-1] if added else stock)

@@ -120,9 +120,8 @@ class ApacheExpression:
             return trace.unknown_value(span, left, sign, right)
         if sign in _ORDERS:
             return bool(getattr(operator, _ORDERS[sign])(left, right))
-        if re.fullmatch("-?(?:eq|ne|lt|le|gt|ge)", sign) and re.fullmatch(
-            r"[0-9]{1,18} [0-9]{1,18}", f"{left} {right}"
-        ):
+        are_numbers = re.fullmatch(r"[0-9]{1,18} [0-9]{1,18}", f"{left} {right}")
+        if are_numbers and re.fullmatch("-?(?:eq|ne|lt|le|gt|ge)", sign):
             return bool(getattr(operator, sign[-2:])(int(left), int(right)))
         matches = {
             "-strmatch": fnmatchcase(left, right),

@@ -63,4 +63,4 @@ def _root_of(project: Project, folder: str, package: str) -> str:
     indexed = [
         parent for parent in above if any(join(parent, name) in project.files for name in ("index.html", "index.php"))
     ]
-    return named[0] if named else indexed[-1] if indexed else folder
+    return [*named, *reversed(indexed), folder][0]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from embedlint.core.headers import Header
 from embedlint.core.values import HOLE
@@ -13,14 +14,14 @@ from embedlint.hosting.servers.apache.expressions import ApacheExpression
 from embedlint.hosting.servers.apache.headers import HeaderLine, formatted, header_line, written_in
 from embedlint.hosting.servers.apache.request import ApacheRequest, with_groups
 from embedlint.hosting.servers.apache.sections import ApacheSection
+from embedlint.hosting.servers.apache.vocabulary import SET_ENV_IF
 
 _ATTRIBUTES = ("request_method", "request_protocol", "remote_addr", "remote_host", "server_addr")
 
 
 def set_env_if(request: ApacheRequest, sections: Iterable[ApacheSection], path: str) -> None:
-    for directive in request.trace.present(
-        directive for section in sections for directive in section.set_env_ifs.among(path)
-    ):
+    lines = (line for section in sections for line in section.lines(*SET_ENV_IF).among(path))
+    for directive in request.trace.present(lines):
         words, span = directive.words, directive.span
         found: Captures | None
         if directive.name == "setenvifexpr":
@@ -108,13 +109,8 @@ class Tables:
         elif line.action == "unset":
             table.remove(header.key, span)
         elif line.action.startswith("edit"):
-
-            def edited(old: str) -> str:
-                return substitute(
-                    line.pattern, old, lambda found: with_groups(value, found), span, "*" not in line.action
-                )
-
-            table.edit(header.key, edited, span, written.span)
+            fill, once = partial(with_groups, value), line.action == "edit"
+            table.edit(header.key, lambda old: substitute(line.pattern, old, fill, span, once), span, written.span)
 
 
 def _items(value: str | None) -> list[str]:

@@ -61,9 +61,7 @@ class ApacheRequest:
         self.sections.append(section)
 
     def all(self, *names: str) -> list[Directive]:
-        return self.trace.present(
-            directive for section in self.sections if section.has(*names) for directive in section.own(*names)
-        )
+        return self.trace.present(line for section in self.sections for line in section.own(*names))
 
     @property
     def paths(self) -> str:
@@ -72,9 +70,8 @@ class ApacheRequest:
 
     def header_lines(self) -> list[Directive]:
         """Return the `Header` lines, less those whose condition names another path."""
-        return self.trace.present(
-            directive for section in self.sections for directive in section.header_lines.among(self.paths)
-        )
+        lines = (line for section in self.sections for line in section.lines("header").among(self.paths))
+        return self.trace.present(lines)
 
     def nearest(self, *names: str) -> list[Directive]:
         """Return these directives from the last section that has any."""

@@ -12,13 +12,14 @@ from embedlint.hosting.common.request import encoded, number
 from embedlint.hosting.common.trace import Captures, Undecidable
 from embedlint.hosting.servers.apache.expressions import ApacheExpression
 from embedlint.hosting.servers.apache.request import ApacheRequest, Stop
-from embedlint.hosting.servers.apache.sections import ApacheSection, flags_of
+from embedlint.hosting.servers.apache.sections import NAMED_STATUSES, ApacheSection, flags_of
 from embedlint.hosting.servers.apache.vocabulary import REWRITING
 from embedlint.project.paths import is_within
 
 MAX_ROUNDS = 32  # of the flag `N`
 
 _REFERENCE = re.compile(r"(?s)\\(.)|([$%])(\d)|%\{([^{}]*)\}|\$\{(?:[^{}]|\{[^{}]*\})*+\}")
+_REFUSALS = {"f": 403, "g": 410}
 _ABSOLUTE = re.compile(r"(?i)[a-z][a-z0-9]*://|unix:")
 
 
@@ -66,20 +67,13 @@ class _Rewriter:
 
     def run(self) -> Stop | None:
         request, sections = self._request, self._in_force(len(self._holders) - 1)
-        switches = [
-            directive
-            for holder in (self._holders if self._folder else sections[::-1])
-            for directive in holder.own("rewriteengine")
-        ]
-        if request.has_ended_rewriting or [directive.first.lower() for directive in self._trace.present(switches)][
-            -1:
-        ] != ["on"]:
+        holders = self._holders if self._folder else sections[::-1]
+        switches = [line for holder in holders for line in holder.own("rewriteengine")]
+        states = [line.first.lower() for line in self._trace.present(switches)]
+        if request.has_ended_rewriting or states[-1:] != ["on"]:
             return None
-        if (
-            self._folder
-            and request.has_option("followsymlinks") is False
-            and not request.has_option("symlinksifownermatch")
-        ):
+        refuses_links = self._folder and request.has_option("followsymlinks") is False
+        if refuses_links and not request.has_option("symlinksifownermatch"):
             return Stop(403)
         for _ in range(MAX_ROUNDS):
             outcome = self._round(sections)
@@ -161,17 +155,19 @@ class _Rewriter:
             request.environment.pop(name.lower().removeprefix("!"), None)
             request.environment.update({} if name.startswith("!") else {name.lower(): value})
         code = flags.get("r", [""])[0].lower()
-        status = 403 if "f" in flags else 410 if "g" in flags else number(code)
+        status = next((status for flag, status in _REFUSALS.items() if flag in flags), number(code))
         if status and status // 100 != 3:
             self._trace.routed(span, "answers the request")
             return Stop(status)
         if rule.words[1] != "-":
             self._substitute(target, flags, rule)
             if "r" in flags:
-                self._redirect = status or {"permanent": 301, "seeother": 303}.get(code, 302)
+                self._redirect = status or NAMED_STATUSES.get(code, 302)
         self.passes_through = "pt" in flags
         request.has_ended_rewriting |= "end" in flags
-        return "l" if flags.keys() & {"l", "end", "pt", "p"} else "n" if "n" in flags else ""
+        if flags.keys() & {"l", "end", "pt", "p"}:
+            return "l"
+        return "n" if "n" in flags else ""
 
     def _substitute(self, target: str, flags: dict[str, list[str]], rule: Directive) -> None:
         request = self._request

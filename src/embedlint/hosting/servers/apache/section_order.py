@@ -10,11 +10,13 @@ from embedlint.hosting.servers.apache.config import absolute
 from embedlint.hosting.servers.apache.expressions import ApacheExpression
 from embedlint.hosting.servers.apache.request import ApacheRequest, Stop
 from embedlint.hosting.servers.apache.sections import ApacheSection
-from embedlint.hosting.servers.apache.vocabulary import OVERRIDE_CLASS
+from embedlint.hosting.servers.apache.vocabulary import OVERRIDE_CLASS, REWRITING
 from embedlint.hosting.servers.documents import FileLookup
 from embedlint.project.paths import is_within
 
 MAX_FOLDERS = 100  # in one path
+
+_MODULES = {"header": "headers", **dict.fromkeys(REWRITING, "rewrite")}  # which a server may lack
 
 
 def walk_locations(request: ApacheRequest) -> None:
@@ -30,15 +32,14 @@ def walk_locations(request: ApacheRequest) -> None:
 def _walk_conditions(request: ApacheRequest, holder: ApacheSection) -> None:
     for chain in holder.conditions.among(request.paths):
         for section in chain if request.trace.holds(chain[0].directive) else ():
-            if section.directive.name == "<else" or ApacheExpression(request, section.directive.span).holds(
-                section.pattern
-            ):
+            expression = ApacheExpression(request, section.directive.span)
+            if section.directive.name == "<else" or expression.holds(section.pattern):
                 request.merge(section)
                 break
 
 
 def merge_matching(request: ApacheRequest, subject: str, kind: str, holders: Iterable[ApacheSection]) -> None:
-    for section in [apache_section for holder in holders for apache_section in holder.sections(kind).among(subject)]:
+    for section in [section for holder in holders for section in holder.sections(kind).among(subject)]:
         if section.matches(subject, request.trace):
             request.merge(section)
 
@@ -46,11 +47,8 @@ def merge_matching(request: ApacheRequest, subject: str, kind: str, holders: Ite
 def walk_files(request: ApacheRequest) -> Stop | None:
     """Walk down as far as there are folders, and cut the file name after the first part that is no folder."""
     trace, whole = request.trace, request.filename
-    sections = [
-        apache_section
-        for level in request.server.levels
-        for apache_section in level.sections("<directory").among(whole + "/")
-    ]
+    levels = request.server.levels
+    sections = [section for level in levels for section in level.sections("<directory").among(whole + "/")]
     plain = [(absolute(section.pattern).rstrip("/"), section) for section in sections if not section.is_regex]
     parts = whole.rstrip("/").split("/")[:MAX_FOLDERS]
     for depth in range(1, len(parts) + 1):
@@ -67,9 +65,9 @@ def walk_files(request: ApacheRequest) -> Stop | None:
             request.filename, request.path_info = path, whole[len(path) :]
             break
         if refusal := _read_access_file(request, path):
-            request.sections = list(request.server.levels)
+            request.sections = list(levels)
             return refusal
-    for section in sorted(sections, key=lambda apache_section: apache_section.pattern.count("/")):
+    for section in sorted(sections, key=lambda section: section.pattern.count("/")):
         if section.is_regex and section.matches(request.filename, trace):
             request.merge(section)
     # A later request for a file in the same folder reuses the sections, whether or not their patterns match it.
@@ -105,7 +103,7 @@ def _read_access_file(request: ApacheRequest, folder: str) -> Stop | None:
     for directive in section.one_of_each:
         kind = OVERRIDE_CLASS.get(directive.name, "all")
         is_allowed = kind == "all" or (kind and not allowed.isdisjoint((kind, "all", directive.name)))
-        module = "headers" if directive.name == "header" else "rewrite" if "rewrite" in directive.name else None
+        module = _MODULES.get(directive.name)
         if not (is_allowed and (module is None or request.has_module(module))) and request.trace.holds(directive):
             if "nonfatal" in allowed:
                 request.trace.refuse_gaps([directive.unreadable("`AllowOverride Nonfatal` is not modelled")])

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 
+from embedlint.core.memo import kept_on_owner
 from embedlint.core.values import HOLE
 from embedlint.hosting.common.directives import Directive, Level, walk
 from embedlint.hosting.common.request import matches_glob
@@ -21,6 +22,7 @@ PATH_TEST = re.compile(
     r"""(?x) %\{(?:REQUEST_URI|THE_REQUEST)\} \s*
     (?: =~ \s* (?:m([^\w\s])|/) (?P<regex>.*?) (?(1)\1|/) i? | (?:==?|-strmatch) \s* '(?P<text>[^']*)' )"""
 )
+NAMED_STATUSES = {"permanent": 301, "temp": 302, "seeother": 303, "gone": 410}
 _SHORT_FLAGS = {"chain": "c", "env": "e", "forbidden": "f", "gone": "g", "last": "l", "next": "n", "nocase": "nc"}
 _SHORT_FLAGS |= {"nosubreq": "ns", "ornext": "or", "passthrough": "pt", "proxy": "p", "qsappend": "qsa", "skip": "s"}
 _SHORT_FLAGS |= {"qsdiscard": "qsd", "redirect": "r", "discardpath": "dpi"}
@@ -34,8 +36,6 @@ class ApacheSection(Level):
         self.is_regex = directive.name.endswith("match") or directive.first == "~"
         self.pattern = "".join(directive.words[-1:])
         self.folder = folder or self.pattern.rstrip("/") + "/"  # what mod_rewrite strips from a file name
-        self._sections: dict[str, Shortlist[ApacheSection]] = {}
-        self._mappings: dict[tuple[str, ...], Shortlist[Directive]] = {}
 
     def matches(self, subject: str, trace: Trace) -> bool:
         pattern, span = self.pattern, self.directive.span
@@ -48,31 +48,20 @@ class ApacheSection(Level):
         elif is_glob(pattern) or self.directive.name == "<files":
             found = matches_glob(pattern, subject)
         else:
-            found = subject == pattern or subject.startswith(pattern if pattern.endswith("/") else pattern + "/")
+            found = is_below(subject, pattern)
         return found and trace.holds(self.directive)
 
+    @kept_on_owner
     def sections(self, name: str) -> Shortlist[ApacheSection]:
-        """Return the inner sections of one kind, such as `<location`, with their twins that take a regular
-        expression.
-        """
-        if name not in self._sections:
-            inner = [
-                ApacheSection(directive, self.folder if name == "<files" else None)
-                for directive in self.own(name, f"{name}match")
-            ]
-            self._sections[name] = Shortlist(
-                inner, lambda apache_section: _needles(apache_section.pattern, apache_section.is_regex)
-            )
-        return self._sections[name]
+        """Return the inner sections of one kind, such as `<location`, with their twins such as `<locationmatch`."""
+        folder = self.folder if name == "<files" else None
+        inner = [ApacheSection(directive, folder) for directive in self.own(name, f"{name}match")]
+        return Shortlist(inner, lambda section: _needles(section.pattern, section.is_regex))
 
-    def mappings(self, names: tuple[str, ...]) -> Shortlist[Directive]:
-        """Return the section's redirects, aliases or proxy lines."""
-        if names not in self._mappings:
-            lines = self.own(*names)
-            self._mappings[names] = Shortlist(
-                lines, lambda directive: _needles(mapped_path(directive), directive.name.endswith("match"))
-            )
-        return self._mappings[names]
+    @kept_on_owner
+    def lines(self, *names: str) -> Shortlist[Directive]:
+        """Return the `Header`, `SetEnvIf`, redirect, alias or proxy lines, by the paths that they apply to."""
+        return Shortlist(self.own(*names), _line_needles)
 
     @cached_property
     def one_of_each(self) -> list[Directive]:
@@ -93,21 +82,6 @@ class ApacheSection(Level):
         return Shortlist(chains, lambda chain: _condition_needles(chain[0].pattern) if len(chain) == 1 else ANYTHING)
 
     @cached_property
-    def header_lines(self) -> Shortlist[Directive]:
-        return Shortlist(
-            self.own("header"),
-            lambda directive: _condition_needles(header_line(directive).condition.removeprefix("expr=")),
-        )
-
-    @cached_property
-    def set_env_ifs(self) -> Shortlist[Directive]:
-        def needles(line: Directive) -> list[str]:
-            is_by_path = line.first.lower() == "request_uri" and len(line.arguments) > 1
-            return [*(regex_needles(line.words[1]) if is_by_path else ANYTHING)]
-
-        return Shortlist(self.own(*SET_ENV_IF), needles)
-
-    @cached_property
     def rewrite_rules(self) -> Shortlist[tuple[int, Directive, list[Directive]]]:
         """Return each rewrite rule with its position and its conditions."""
         rules: list[tuple[int, Directive, list[Directive]]] = []
@@ -118,13 +92,17 @@ class ApacheSection(Level):
             else:
                 rules.append((len(rules), directive, conditions))
                 conditions = []
+        return Shortlist(rules, lambda rule: _line_needles(rule[1]))
 
-        def needles(rule: Directive) -> list[str]:
-            # A rule that is chained to the next has an effect when it fails, too.
-            is_plain = not rule.first.startswith("!") and "c" not in flags_of(rule)
-            return [*(regex_needles(rule.first) if is_plain else ANYTHING)]
 
-        return Shortlist(rules, lambda rule: needles(rule[1]))
+def _line_needles(line: Directive) -> Sequence[str]:
+    if line.name == "header":
+        return _condition_needles(header_line(line).condition.removeprefix("expr="))
+    if line.name in SET_ENV_IF:
+        return regex_needles("".join(line.words[1:2])) if line.first.lower() == "request_uri" else ANYTHING
+    if line.name == "rewriterule":  # one that is negated, or chained to the next, has an effect when it fails
+        return ANYTHING if line.first.startswith("!") or "c" in flags_of(line) else regex_needles(line.first)
+    return _needles(mapped_path(line), line.name.endswith("match"))
 
 
 def _needles(pattern: str, is_regex: bool) -> Sequence[str]:
@@ -150,9 +128,9 @@ def flags_of(directive: Directive) -> dict[str, list[str]]:
 def redirect_status(directive: Directive) -> tuple[int, list[str]]:
     """Return a redirect's status, and the arguments after it."""
     word = directive.first.lower()
-    named = {"permanent": 301, "temp": 302, "seeother": 303, "gone": 410}.get(word)
-    status = int(word) if re.fullmatch("[0-9]{3}", word) else named
-    return (status, directive.words[1:]) if status else (301 if "permanent" in directive.name else 302, directive.words)
+    if status := int(word) if re.fullmatch("[0-9]{3}", word) else NAMED_STATUSES.get(word):
+        return status, directive.words[1:]
+    return 301 if "permanent" in directive.name else 302, directive.words
 
 
 def mapped_path(mapping: Directive) -> str:
@@ -162,4 +140,10 @@ def mapped_path(mapping: Directive) -> str:
     """
     status, words = redirect_status(mapping) if mapping.name in REDIRECTS else (302, mapping.words)
     words = [word for at, word in enumerate(words) if not at or not re.fullmatch(r"\w+=.*|no[a-z]+|interpolate", word)]
-    return words[0] if len(words) > (status // 100 == 3) else ""
+    targets = 1 if status // 100 == 3 else 0
+    return words[0] if len(words) > targets else ""
+
+
+def is_below(path: str, prefix: str) -> bool:
+    """Return whether a path starts with these whole segments."""
+    return path == prefix or path.startswith(prefix.removesuffix("/") + "/")

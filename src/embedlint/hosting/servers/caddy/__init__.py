@@ -40,10 +40,7 @@ def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
 
 def _host(site: CaddySite) -> Host:
     config, span = site.config, site.block.directive.span
-    behind_tls = not any(listener.is_tls for listener in config.listeners)
-    origins = [
-        origin for address in site.addresses for origin in origins_of([address.host], [address.listener], behind_tls)
-    ]
+    origins = [origin for own in site.addresses for origin in origins_of([own.host], [own.listener], config.listeners)]
     rules = list(site.block.descendants())
     invoked = [config.named_routes.get(rule.directive.first) for rule in rules if rule.kind == "invoke"]
     rules += [rule for block in (*site.error_blocks, *dict.fromkeys(invoked)) if block for rule in block.descendants()]

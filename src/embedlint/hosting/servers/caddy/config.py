@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from embedlint.core.groups import grouped
-from embedlint.core.urls import DEFAULT_PORTS, Url
+from embedlint.core.urls import Url
 from embedlint.core.values import HOLE
 from embedlint.hosting.common.directives import ConfigError, Directive, walk, words_of
 from embedlint.hosting.common.interface import Match
@@ -70,7 +70,7 @@ class CaddyConfig:
     def matching(self, url: Url) -> list[tuple[CaddySite, Match]]:
         """Return the sites whose addresses cover a URL, starting with the one that answers."""
         host, listeners = url.origin.host, reached(self.listeners, url.origin)
-        named = [(address, site) for address, site in self._by_host.get(host, ())]
+        named = self._by_host.get(host, [])
         found = [pair for pair in named + self._by_host.get("", []) if pair[0].listener in listeners]
         found = [
             (address, site)
@@ -100,9 +100,7 @@ class CaddySite:
 def host_matches(pattern: str, host: str) -> bool:
     """Match a host. A wildcard stands for exactly one label."""
     wanted, given = pattern.lower().split("."), host.split(".")
-    return len(wanted) == len(given) and all(
-        label in ("*", given_label) for label, given_label in zip(wanted, given, strict=True)
-    )
+    return len(wanted) == len(given) and all(label in ("*", other) for label, other in zip(wanted, given, strict=True))
 
 
 def _site_blocks(file: CaddyFile, order: dict[str, int]) -> Iterator[Directive]:
@@ -132,7 +130,8 @@ def _address(written: str, config: CaddyConfig) -> Address:
     is_tls = scheme == "https" if scheme else port == "443" or (bool(host) and number(port) != http_port)
     if host == HOLE:  # the variable may hold a port or a scheme as well
         is_tls = scheme != "http"
-    return Address(host, Listener(number(port) if port else DEFAULT_PORTS["https" if is_tls else "http"], is_tls), path)
+    usual_port = 443 if is_tls else 80
+    return Address(host, Listener(number(port) if port else usual_port, is_tls), path)
 
 
 def _is_open(address: Address) -> bool:

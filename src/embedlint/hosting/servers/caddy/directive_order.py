@@ -36,8 +36,12 @@ def directive_order(options: Iterable[Directive]) -> dict[str, int]:
         name, place, other = (*option.words, "", "", "")[:3]
         if option.name == "order" and name in names and other != name:
             names.remove(name)
-            beside = names.index(other) + (1 if place == "after" else 0) if other in names else len(names)
-            names.insert(0 if place == "first" else beside, name)
+            if place == "first":
+                names.insert(0, name)
+            elif other in names:
+                names.insert(names.index(other) + (1 if place == "after" else 0), name)
+            else:
+                names.append(name)
     return {name: position for position, name in enumerate(names)}
 
 

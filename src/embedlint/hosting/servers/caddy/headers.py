@@ -14,14 +14,14 @@ from embedlint.hosting.common.directives import Directive
 from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.common.trace import Undecidable, substitute
 from embedlint.hosting.servers.caddy.directive_order import Release
-from embedlint.hosting.servers.caddy.request import CaddyRequest, with_groups
+from embedlint.hosting.servers.caddy.request import CaddyRequest
 
 _FIELD_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _BY_PROTOCOL = "Caddy leaves this header out over HTTP/2, which browsers use, and sends it only over HTTP/1.1"
 _BROKEN_LINE = "its value holds a line break"
 
 
-class CaddyHeaderOperation(NamedTuple):
+class HeaderOperation(NamedTuple):
     sign: str  # `+` adds, `-` deletes, `?` sets a default, `>` defers; none sets
     header: Header
     replacement: Text | None  # with one, the header's value is what to search for
@@ -32,7 +32,7 @@ class CaddyHeaderOperation(NamedTuple):
         return self.sign != "-" and self.replacement is None
 
 
-def changes_of(directive: Directive) -> list[CaddyHeaderOperation]:
+def changes_of(directive: Directive) -> list[HeaderOperation]:
     """Return the changes that a `header` makes, or a proxy's `header_down` lines."""
     if directive.name != "header":
         return [_change(line.first, line.arguments[1:], line) for line in directive.named("header_down")]
@@ -42,11 +42,11 @@ def changes_of(directive: Directive) -> list[CaddyHeaderOperation]:
     return [_change(line.name.removesuffix(":"), line.arguments, line) for line in fields]
 
 
-def _change(field: str, arguments: tuple[Text, ...], line: Directive) -> CaddyHeaderOperation:
+def _change(field: str, arguments: tuple[Text, ...], line: Directive) -> HeaderOperation:
     sign = field[:1] if field[:1] in "+-?>" else ""
     header = Header(field[len(sign) :], arguments[0] if arguments else Text("", line.span), line.span)
     is_edit = len(arguments) > 1 and sign in ("", ">") and arguments[1].value != ""
-    return CaddyHeaderOperation(sign, header, arguments[1] if is_edit else None, line)
+    return HeaderOperation(sign, header, arguments[1] if is_edit else None, line)
 
 
 def is_deferred(directive: Directive) -> bool:
@@ -60,9 +60,7 @@ def written_in(directives: Iterable[Directive]) -> Iterator[Header]:
 
 
 def apply(directive: Directive, request: CaddyRequest, headers: Ledger) -> None:
-    """Apply a block in Caddy's order, whatever that of the lines: a wipe, then additions, settings, deletions and
-    replacements.
-    """
+    """Apply a block's changes in Caddy's order, whatever that of the lines."""
     request.trace.refuse_gaps(directive.children)
     changes = [change for change in changes_of(directive) if request.trace.holds(change.line)]
     for change in changes:
@@ -91,13 +89,13 @@ def apply(directive: Directive, request: CaddyRequest, headers: Ledger) -> None:
             headers.append(_as_sent(Header(header.name, request.expand(header.value), span)))
 
 
-def _turn(change: CaddyHeaderOperation) -> int:
-    if change.sign == "-":
-        return 0 if change.header.name == ANY_HEADER else 3
-    return 4 if change.replacement else 1 if change.sign == "+" else 2
+def _turn(change: HeaderOperation) -> tuple[bool, ...]:
+    """Sort as Caddy applies a block: a wipe, then additions, settings, deletions and replacements."""
+    is_wipe = change.sign == "-" and change.header.name == ANY_HEADER
+    return not is_wipe, change.replacement is not None, change.sign == "-", change.sign != "+"
 
 
-def _lacks_all(defaults: list[CaddyHeaderOperation], request: CaddyRequest, headers: Ledger) -> bool:
+def _lacks_all(defaults: list[HeaderOperation], request: CaddyRequest, headers: Ledger) -> bool:
     """Return whether the response lacks every defaulted header. The defaults of one block share this one condition."""
     for default in defaults:
         present = headers.value(default.header.key)
@@ -111,15 +109,15 @@ def _lacks_all(defaults: list[CaddyHeaderOperation], request: CaddyRequest, head
     return True
 
 
-def _is_superseded(change: CaddyHeaderOperation, changes: list[CaddyHeaderOperation], request: CaddyRequest) -> bool:
+def _is_superseded(change: HeaderOperation, changes: list[HeaderOperation], request: CaddyRequest) -> bool:
     """Return whether a later addition replaces this one, as it does within a block in Caddy 2.6."""
     last = [other for other in changes if other.sign == "+" and other.header.key == change.header.key][-1]
     return last is not change and request.release(change.line.span) is Release.UNTIL_2_6
 
 
-def _edited(change: CaddyHeaderOperation, replacement: Text, request: CaddyRequest, old: str) -> str:
-    fill = partial(with_groups, request.expand(replacement).value)
-    return substitute(change.header.value.value, old, fill, change.line.span)
+def _edited(change: HeaderOperation, replacement: Text, request: CaddyRequest, old: str) -> str:
+    template = request.expand(replacement).value
+    return substitute(change.header.value.value, old, lambda groups: groups.expand(template), change.line.span)
 
 
 def _as_sent(header: Header) -> Header:

@@ -46,11 +46,7 @@ class CaddyFile(Includer):
         if paths is None:
             # Caddy lets a pattern match nothing; one that points outside the project may match anything.
             return [] if is_glob(written) and not written.startswith("/") else [missing(include)]
-        return [
-            directive
-            for path in paths
-            for directive in self.paste(include, path, self._filled(self.parsed(path), include))
-        ]
+        return [line for path in paths for line in self.paste(include, path, self._filled(self.parsed(path), include))]
 
     def _filled(self, directives: Iterable[Directive], include: Directive) -> tuple[Directive, ...]:
         """Put the arguments and the block of an `import` in place of their placeholders."""
@@ -63,8 +59,7 @@ class CaddyFile(Includer):
                 result += include.children
             elif directive.name.startswith("{blocks."):
                 for named in include.named(directive.name[8:-1]):
-                    inline = named._replace(name=named.first, arguments=named.arguments[1:])
-                    result += [inline] if named.arguments else named.children
+                    result += [named.inline] if named.arguments else named.children
             elif words := list(_words((Text(directive.name, directive.span), *directive.arguments), include)):
                 if len(words) > _MAX_ARGUMENTS:
                     raise ConfigError(include.span, f"a line gets more than {_MAX_ARGUMENTS} arguments")

@@ -31,7 +31,7 @@ def matches(tests: Tests, request: CaddyRequest) -> bool:
 def path_matches(pattern: str, path: str) -> bool:
     pattern = decoded(pattern).lower()
     path = path.lower() if "//" in pattern or not path.startswith("/") else normalised(path.lower())
-    if pattern.count("*") == pattern.startswith("*") + pattern.endswith("*") > 0 or pattern == "*":
+    if "*" in pattern and "*" not in pattern[1:-1]:
         return ends_match(pattern, path)
     return matches_glob(pattern.replace("[^", "[!"), path)
 

@@ -132,7 +132,7 @@ class CaddyRequest:
         if family == "re":
             matcher, _, group = key.rpartition(".")
             found = self.captures.get(matcher)
-            return found[int(group[:4]) if group.isdecimal() else group] if found else None
+            return found[group] if found else None
         if family == "env":
             return self.config.project.settings.variables.get(key, HOLE)
         if family == "query":
@@ -164,18 +164,8 @@ class CaddyRequest:
             if entry.name.startswith("~"):
                 if found := self.trace.search(entry.name[1:], key, entry.span):
                     self.trace.routed(entry.span, "the map takes this entry")
-                    return Text(with_groups(output.value, found), output.span)
+                    return Text(found.expand(output.value), output.span)
             elif entry.name == "default" or self.trace.equal(entry.name, key, entry.span):
                 self.trace.routed(entry.span, "the map takes this entry")
                 return Text(self.string(output.value, output.span), output.span)
         return Text("", table.span)
-
-
-def with_groups(template: str, found: Captures) -> str:
-    """Fill in a match's groups as Go's `Regexp.Expand` does."""
-
-    def group(reference: re.Match[str]) -> str:
-        name = reference[1] or reference[2]
-        return found[int(name[:4]) if name.isdecimal() else name] if name else "$"
-
-    return bounded(re.sub(r"\$(?:\$|\{(\w+)\}|(\w+))", group, template))

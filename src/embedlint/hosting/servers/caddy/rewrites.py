@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
@@ -11,7 +10,7 @@ from embedlint.hosting.common.directives import Directive, bounded
 from embedlint.hosting.common.request import decoded, encoded, normalised
 from embedlint.hosting.common.trace import substitute
 from embedlint.hosting.servers.caddy.files import first_existing
-from embedlint.hosting.servers.caddy.request import CaddyRequest, with_groups
+from embedlint.hosting.servers.caddy.request import CaddyRequest
 
 
 def rewrite(target: str, request: CaddyRequest, span: Span) -> None:
@@ -42,9 +41,8 @@ def _uri(directive: Directive, request: CaddyRequest) -> None:
         request.path = decoded(bounded(normalised(_as_sent(request)).replace(old, new, count)))
         request.query = bounded(request.query.replace(old, new, count))
     elif action == "path_regexp":
-        request.path = decoded(
-            substitute(old, _as_sent(request), partial(with_groups, request.string(new, span)), span)
-        )
+        template = request.string(new, span)
+        request.path = decoded(substitute(old, _as_sent(request), lambda groups: groups.expand(template), span))
     elif action == "query":
         request.query = HOLE
 
@@ -59,8 +57,7 @@ def _try_files(directive: Directive, request: CaddyRequest) -> None:
 
 
 def _vars(directive: Directive, request: CaddyRequest) -> None:
-    inline = directive._replace(name=directive.first, arguments=directive.arguments[1:])
-    for line in (inline, *directive.children):
+    for line in (directive.inline, *directive.children):
         for value in line.arguments[:1]:
             request.values[f"vars.{line.name}"] = Text(request.string(value.value, line.span), value.span)
 
@@ -81,9 +78,11 @@ def _method(directive: Directive, request: CaddyRequest) -> None:
 
 def _request_header(directive: Directive, request: CaddyRequest) -> None:
     field, *values = directive.words or [""]
-    is_plain = len(values) == 1 and not field.startswith("+")
-    value = request.string(values[0], directive.span) if is_plain else "" if field.startswith("-") else HOLE
-    request.headers[field.lstrip("+-").lower()] = value
+    name = field.lstrip("+-").lower()
+    if len(values) == 1 and not field.startswith("+"):
+        request.headers[name] = request.string(values[0], directive.span)
+    else:
+        request.headers[name] = "" if field.startswith("-") else HOLE
 
 
 CHANGES_REQUEST: dict[str, Callable[[Directive, CaddyRequest], None]] = {

@@ -108,8 +108,7 @@ class CaddyBlock:
 
 def tests_in(directive: Directive) -> Tests:
     """Return the tests of `not` or a named matcher, which hold one on their own line or several in a block."""
-    inline = directive._replace(name=directive.first, arguments=directive.arguments[1:])
-    return (inline,) if directive.arguments else directive.children
+    return (directive.inline,) if directive.arguments else directive.children
 
 
 def _named_tests(definition: Directive) -> Tests:

@@ -75,10 +75,8 @@ def _tokens(masked: Masked, environment: Mapping[str, str]) -> Iterator[_Token]:
     source, at = masked.source, 0
     while (found := _TOKEN.match(masked.text, at)) and (kind := found.lastgroup):
         at, start = found.end(), found.start("marker") - 2 if found["marker"] else found.start(kind)
-        span, whole = (
-            source.span(*found.span(kind)),
-            source.span(start - 1 if kind in ("double", "backtick") else start, at),
-        )
+        span = source.span(*found.span(kind))
+        whole = source.span(start - 1 if kind in ("double", "backtick") else start, at)
         if kind in ("unclosed", "endless"):
             raise ConfigError(whole, "a quote is not closed" if kind == "unclosed" else "a heredoc is not closed")
         if kind == "end" or found["bare"] in ("{", "}"):

@@ -50,8 +50,7 @@ def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
 
 def host_of(server: NginxServer, unused: Iterable[Directive] = (), read: tuple[str, ...] = ()) -> Host:
     config, block = server.config, server.block
-    has_tls = any(listener.is_tls for listener in config.listeners)
-    origins = origins_of([name.lstrip(".") for name in server.names], server.listeners, behind_tls=not has_tls)
+    origins = origins_of([name.lstrip(".") for name in server.names], server.listeners, config.listeners)
     directives = list(walk([*config.http_level, block.directive]))
 
     def advise(route: str, response: Response, value: str) -> str:
@@ -103,9 +102,8 @@ def _mounts(server: NginxServer) -> Iterator[Mount]:
 
 def _probes(server: NginxServer, directives: list[Directive]) -> Iterator[str]:
     for location in server.block.descendants():
-        yield from (
-            regex_samples(location.pattern, location.modifier == "~*") if location.is_regex else [location.pattern]
-        )
+        ignore_case = location.modifier == "~*"
+        yield from regex_samples(location.pattern, ignore_case) if location.is_regex else [location.pattern]
     for directive in directives:
         words = directive.words
         if directive.name == "map" and "uri" in directive.first:
@@ -117,9 +115,7 @@ def _probes(server: NginxServer, directives: list[Directive]) -> Iterator[str]:
 
 
 def _upstreams(config: NginxConfig, directives: list[Directive]) -> Iterator[str]:
-    pools = {
-        pool.first: [directive.first for directive in pool.named("server")] for pool in config.http.own("upstream")
-    }
+    pools = {pool.first: [member.first for member in pool.named("server")] for pool in config.http.own("upstream")}
     for directive in directives:
         if directive.name in PASSES:
             target = authority_of(directive.first)

@@ -93,7 +93,7 @@ def _by_map(request: NginxRequest, route: str, value: str) -> str:
     `$request_uri` outlives internal redirects, and an empty value sends nothing on other routes.
     """
     server = request.server.block
-    holders = [nginx_block for nginx_block in request.block.lineage() if nginx_block.own("add_header")]
+    holders = [block for block in request.block.lineage() if block.own("add_header")]
     level = holders[0] if holders else server
     if request.block.word(request.trace, "add_header_inherit") == "merge" and holders:
         level = holders[-1]

@@ -58,10 +58,8 @@ class NginxBlock(Level):
 
     @cached_property
     def regex_locations(self) -> Shortlist[NginxBlock]:
-        return Shortlist(
-            [location for location in self.locations if location.is_regex],
-            lambda nginx_block: regex_needles(nginx_block.pattern),
-        )
+        locations = [location for location in self.locations if location.is_regex]
+        return Shortlist(locations, lambda location: regex_needles(location.pattern))
 
     @cached_property
     def templated_locations(self) -> list[NginxBlock]:
@@ -70,20 +68,11 @@ class NginxBlock(Level):
     @cached_property
     def _static(self) -> dict[tuple[bool, str], list[NginxBlock]]:
         return grouped(
-            ((location.modifier == "=", location.pattern), location)
-            for location in self.locations
-            if not location.is_regex
+            ((block.modifier == "=", block.pattern), block) for block in self.locations if not block.is_regex
         )
 
     def location(self, pattern: str, trace: Trace, exact: bool = False) -> NginxBlock | None:
-        return next(
-            (
-                nginx_block
-                for nginx_block in self._static.get((exact, pattern), ())
-                if trace.holds(nginx_block.directive)
-            ),
-            None,
-        )
+        return next((block for block in self._static.get((exact, pattern), ()) if trace.holds(block.directive)), None)
 
     def longest_prefix(self, path: str, trace: Trace) -> NginxBlock | None:
         found = (self.location(path[:length], trace) for length in range(len(path), -1, -1))
@@ -101,12 +90,8 @@ def _script_needles(directive: Directive) -> Sequence[str]:
     Only a line that does nothing unless a regular expression matches the path has any.
     """
     words = directive.words
-    if (
-        directive.name == "if"
-        and len(words) == 3
-        and words[0] in ("($uri", "($request_uri")
-        and words[1] in ("~", "~*")
-    ):
+    tests_the_path = directive.name == "if" and directive.first in ("($uri", "($request_uri")
+    if tests_the_path and len(words) == 3 and words[1] in ("~", "~*"):
         return regex_needles(words[2].removesuffix(")"))
     return regex_needles(words[0]) if directive.name == "rewrite" else ANYTHING
 

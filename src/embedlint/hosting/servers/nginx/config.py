@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from functools import cached_property
 
+from embedlint.core.memo import kept_on_owner
 from embedlint.core.urls import Origin
 from embedlint.core.values import HOLE
 from embedlint.hosting.common.directives import Directive, walk, words_of
@@ -34,24 +35,14 @@ class NginxConfig:
         self.servers = [NginxServer(NginxBlock(directive, self.http), self) for directive in blocks]
         self.http_level = [child for child in group.http.children if child.name != "server"]
         self.listeners = {listener for server in self.servers for listener in server.listeners}
-        self._chosen: dict[Origin, tuple[NginxServer, Match]] = {}
 
     @cached_property
     def assigned(self) -> set[str]:
         """Return the variables that are empty until a `set` or a capture fills them."""
-        directives = list(walk(self.group.http.children))
-        texts = " ".join(
-            word for directive in directives for word in (directive.name, *directive.words) if "(?" in word
-        )
-        captured = re.findall(r"\(\?P?[<'](\w+)", texts.lower())
-        return {
-            *captured,
-            *(
-                _variable_name(directive.first)
-                for directive in directives
-                if directive.name == "set" and directive.block is None
-            ),
-        }
+        lines = list(walk(self.group.http.children))
+        patterns = " ".join(word for line in lines for word in (line.name, *line.words) if "(?" in word)
+        set_names = {_variable_name(line.first) for line in lines if line.name == "set" and line.block is None}
+        return {*set_names, *re.findall(r"\(\?P?[<'](\w+)", patterns.lower())}
 
     @cached_property
     def documents(self) -> ServedFiles:
@@ -62,17 +53,17 @@ class NginxConfig:
         return VARIABLE.sub(lambda found: self.environment.get(found[2] or found[3], HOLE), word)
 
     def match(self, asked: NginxServer, origin: Origin) -> Match:
-        if origin not in self._chosen:
-            listeners = reached(self.listeners, origin)
-            servers = [server for server in self.servers if listeners & server.listeners.keys()]
-            best = max(servers, key=lambda server: server.rank(origin.host))
-            if best.rank(origin.host) > (0, 0):
-                self._chosen[origin] = best, Match.NAMED
-            else:
-                default = max(servers, key=lambda server: any(map(server.listeners.get, listeners)))
-                self._chosen[origin] = default, Match.DEFAULT
-        chosen, match = self._chosen[origin]
+        chosen, match = self._choose(origin)
         return match if chosen is asked else Match.NO
+
+    @kept_on_owner
+    def _choose(self, origin: Origin) -> tuple[NginxServer, Match]:
+        listeners = reached(self.listeners, origin)
+        servers = [server for server in self.servers if listeners & server.listeners.keys()]
+        best = max(servers, key=lambda server: server.rank(origin.host))
+        if best.rank(origin.host) > (0, 0):
+            return best, Match.NAMED
+        return max(servers, key=lambda server: any(map(server.listeners.get, listeners))), Match.DEFAULT
 
 
 class NginxServer:
@@ -87,24 +78,17 @@ class NginxServer:
             address, *flags = map(config.rendered, listen.words)
             port = None if HOLE in address else number(address.rpartition(":")[2]) or 80
             listener = Listener(port, port == 443 or "ssl" in flags or "quic" in flags)
-            self.listeners[listener] = self.listeners.get(listener) or not {"default_server", "default"}.isdisjoint(
-                flags
-            )
+            is_default = "default_server" in flags or "default" in flags
+            self.listeners[listener] = self.listeners.get(listener) or is_default
         self.listeners = self.listeners or {Listener(80, False): False}
 
     def rank(self, host: str) -> tuple[int, int]:
         best = max((name_rank(name, host) for name in self.names), default=(0, 0))
-        return max(best, (1, 0)) if self.captures(host) is not None else best
-
-    def captures(self, host: str) -> dict[str, str] | None:
-        """Return the named groups of the first regular expression that matches."""
-        for pattern in self.patterns:
-            try:
-                if match := compile_pattern(pattern, ignore_case=True).search(host):
-                    return match.groupdict("")
-            except PatternError:
-                return {}  # it may match; following the request then names the fault
-        return None
+        try:
+            has_pattern = any(compile_pattern(pattern, ignore_case=True).search(host) for pattern in self.patterns)
+        except PatternError:
+            has_pattern = True  # it may match; following the request then names the fault
+        return max(best, (1, 0)) if has_pattern else best
 
 
 def name_rank(name: str, host: str) -> tuple[int, int]:

@@ -89,11 +89,9 @@ def produce(request: NginxRequest, upstream: Upstream) -> NginxReply | InternalR
 def _index(request: NginxRequest, uri: str) -> NginxReply | InternalRedirect:
     block, variables = request.block, request.variables
     stated = block.setting(request.trace, "index")[1]
-    names = [(word, directive.span) for directive in stated for word in directive.words] or [
-        ("index.html", block.directive.span)
-    ]
+    names = [(word, directive.span) for directive in stated for word in directive.words]
     folder = request.relative(uri)
-    for word, span in names:
+    for word, span in names or [("index.html", block.directive.span)]:
         name = variables.string(word, span)
         if not name.startswith("/") and not request.entry(folder, to_send=True).is_folder:
             return NginxReply(404)
@@ -122,10 +120,7 @@ def _passed_url(request: NginxRequest, directive: Directive) -> Url:
     if stated and re.search(r"\$\{?[a-z\d]", target):
         path, _, query = variables.string(stated[1], directive.span).partition("?")
         return Url(url.origin, path, query)
-    location = next(
-        (nginx_block for nginx_block in request.block.lineage() if nginx_block.directive.name == "location"),
-        request.block,
-    )
+    location = next((block for block in request.block.lineage() if block.directive.name == "location"), request.block)
     if stated and variables.uri.startswith(location.pattern):
         path = stated[1] + encoded(variables.uri[len(location.pattern) :])
     return Url(url.origin, path, variables.args)
@@ -140,7 +135,8 @@ def content_type(request: NginxRequest) -> str:
         has_stock = any(directive.first.endswith("mime.types") for directive in level.own("include"))
         if tables or has_stock:
             stated = [entry.name for table in tables for entry in table.children if extension in entry.words]
-            found = stated[-1] if stated else stock if has_stock else None
+            found = stock if has_stock else None
+            found = stated[-1] if stated else found
             break
     else:
         found = stock if extension in ("html", "gif", "jpg") or not request.config.group.is_whole else None

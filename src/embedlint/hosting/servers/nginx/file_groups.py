@@ -45,19 +45,13 @@ def group_files(files: list[NginxFile]) -> tuple[list[Group], list[NginxFile]]:
             groups.append(_group(main, members)._replace(deployment=together[0].deployment))
     if groups:
         return groups, snippets + [file for file in shared if file.deployment.home not in homes]
-    return [
-        _as_server(file)
-        for file in files
-        if any(_HEADER.match(directive.name) or directive.gap for directive in walk(file.body))
-    ], []
+    setting = (file for file in files if any(_HEADER.match(line.name) or line.gap for line in walk(file.body)))
+    return list(map(_as_server, setting)), []
 
 
 def _has_server(file: NginxFile) -> bool:
     """Return whether a file has a server block, which one that cannot be parsed may have too."""
-    is_broken = (
-        any(directive.gap and "server {" in directive.span.source.text for directive in file.body[:1])
-        and len(file.body) == 1
-    )
+    is_broken = len(file.body) == 1 and bool(file.body[0].gap) and "server {" in file.body[0].span.source.text
     return is_broken or any(directive.name == "server" and directive.block is not None for directive in file.body)
 
 

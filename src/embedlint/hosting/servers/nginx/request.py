@@ -39,7 +39,7 @@ class NginxRequest:
         self.url = url
         self.trace = trace
         self.variables = Variables(server.config, url, trace)
-        self.variables.fixed["server_name"] = server.names[0] if server.names else HOLE if server.patterns else ""
+        self.variables.fixed["server_name"] = next(iter(server.names), HOLE if server.patterns else "")
         self.block = server.block
         self.left: list[tuple[NginxBlock, Span]] = []  # levels that it passed through, and the line that sent it on
         self.is_internal = False

@@ -29,9 +29,8 @@ class RewriteScript:
 
     def _run(self, block: NginxBlock) -> NginxReply | None:
         variables, last = self._variables, -1
-        for position, directive in block.numbered_script.scan(
-            lambda: f"{variables.uri} {variables.fixed['request_uri']}"
-        ):
+        lines = block.numbered_script.scan(lambda: f"{variables.uri} {variables.fixed['request_uri']}")
+        for position, directive in lines:
             # The lines that were passed over fail to match, and that clears the captures.
             variables.captures, last = variables.captures if position == last + 1 else None, position
             reply = self._step(directive) if self._trace.holds(directive) else None

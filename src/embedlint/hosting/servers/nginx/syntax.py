@@ -40,7 +40,8 @@ class _Parser:
             if kind == "unclosed":
                 raise self._error(token.start(kind), "a quote is not closed")
             if kind != "sign":
-                start = start if words else token.start(kind) - (0 if kind == "bare" else 1)
+                if not words:
+                    start = token.start(kind) if kind == "bare" else token.start(kind) - 1
                 words.append(self._word(token, kind))
                 # A placeholder for whole directives has no semicolon of its own.
                 if len(words) > 1 or not _ALONE_ON_ITS_LINE.match(self._masked.text, start):
@@ -74,7 +75,7 @@ class _Parser:
     def _skip_lua(self, start: int) -> tuple[Directive, ...]:
         depth = 1
         for token in _LUA.finditer(self._masked.text, self._at):
-            depth += (token[0] == "{") - (token[0] == "}")
+            depth += {"{": 1, "}": -1}.get(token[0], 0)
             if not depth:
                 self._at = token.end()
                 return ()

@@ -114,7 +114,7 @@ class Variables:
             value = (self.sent if family == "sent" else self.received).value(rest[5:].replace("_", "-"))
             return value or (HOLE if re.fullmatch("http_(?:etag|date|server|location|content_length)", rest) else "")
         changing = {"uri": self.uri, "document_uri": self.uri, "args": self.args, "query_string": self.args}
-        return ("?" if self.args else "") if name == "is_args" else changing.get(name)
+        return (self.args and "?") if name == "is_args" else changing.get(name)
 
     def _mapped(self, name: str, table: Directive) -> Text:
         self._lookups += 1
