@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 from embedlint.cli.project_options import NamedProject, load_settings, open_project
 from embedlint.core.errors import UsageError
+from embedlint.project.settings import Settings
 
 if TYPE_CHECKING:
     from embedlint.crawl.capture import Capture
     from embedlint.pages.model import Model
-    from embedlint.project.settings import Settings
 
 
 def analyse(options: argparse.Namespace, paths: Sequence[str]) -> tuple[Model, frozenset[str], NamedProject | None]:

@@ -7,9 +7,9 @@ from base64 import b64decode, b64encode
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from playwright.async_api import Error
+from playwright.async_api import CDPSession, Error, WebSocketRoute
 
 from embedlint.core.headers import COEP, CORP
 from embedlint.core.urls import Url, parse_url
@@ -22,9 +22,6 @@ from embedlint.crawl.page_activity import PageActivity
 from embedlint.crawl.scope import matches_any
 from embedlint.crawl.secrets import redact
 from embedlint.crawl.transport import HttpRequest
-
-if TYPE_CHECKING:
-    from playwright.async_api import CDPSession, WebSocketRoute
 
 _NEVER_SENT = ("Ping", "CSPViolationReport", "Manifest", "Prefetch")
 _MEDIA = ("Image", "Media", "Font")  # Only an embedder policy looks at these responses.

@@ -13,7 +13,7 @@ from embedlint.core.source import Span, Unchecked
 from embedlint.inventory.change import Change, ChangeKind
 from embedlint.inventory.state import ProjectState
 from embedlint.pages.model import Model
-from embedlint.parsers.javascript import COMPONENT_SUFFIXES, SUFFIXES
+from embedlint.parsers.javascript import MODULE_SUFFIXES
 from embedlint.project.facts import found_in
 from embedlint.project.files import Project
 from embedlint.project.git import NOT_FETCHED
@@ -30,7 +30,7 @@ _EMBEDDING_TEXT = rb"""(?ix) (
 _SERVED_DOCUMENTS = (".html", ".htm", ".xhtml", ".shtml", ".svg", ".php")
 _EMBEDDING_CANDIDATES = (CandidateKind.FRAME, CandidateKind.SCRIPT, CandidateKind.SDK, CandidateKind.TOOL)
 _LONGEST_WRITTEN_LINE = 1000
-_PAGE_CONTENT = (*_SERVED_DOCUMENTS, *SUFFIXES, *COMPONENT_SUFFIXES)
+_PAGE_CONTENT = (*_SERVED_DOCUMENTS, *MODULE_SUFFIXES)
 
 
 class BlindSpots:

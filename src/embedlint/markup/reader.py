@@ -10,7 +10,9 @@ from embedlint.core.content import BlockEdge, Content, Include, Item
 from embedlint.core.source import Source, Span, Unchecked
 from embedlint.core.values import HOLE, Text, Value
 from embedlint.markup import calls, includes
+from embedlint.markup.attributes import TemplateContext
 from embedlint.markup.elements import HANDLERS
+from embedlint.markup.expressions import assigned_in
 from embedlint.parsers.templates import tokens_of
 from embedlint.parsers.templates.languages import COMPONENTS, INDENTED, language_of
 from embedlint.parsers.templates.masks import Template
@@ -60,8 +62,6 @@ def read_source(
         [*includes.included_items(template, bool(dialect)), *calls.called_items(template)] if has_calls else []
     )
     if not (_WORDS.among(folded(template.html)) if template.tokens else words).isdisjoint(_ELEMENT_WORDS):
-        from embedlint.markup.attributes import TemplateContext
-        from embedlint.markup.expressions import assigned_in
         from embedlint.markup.items import element_items
 
         component = language in COMPONENTS or bool(dialect and dialect.jsx)

@@ -36,10 +36,11 @@ def script_items(element: MarkupElement, conditional: bool) -> Iterator[Item]:
     if url and url.value.startswith("~/"):  # Razor's name for the site's root
         url = Text(url.value[1:], url.span)
     branching = not url and element.context.template.blocks_in(code.start, code.end)
+    loader = Loader.TAG if element.tag == "script" else Loader.ELEMENT
     yield Script(
         element.span,
         url,
-        Loader.UNHASHABLE if is_svg and url else Loader.TAG if element.tag == "script" else Loader.ELEMENT,
+        Loader.UNHASHABLE if is_svg and url else loader,
         module=kind == "module" or _is_bundled(element),
         deferred=bool(element.written("async") or element.written("defer")),
         integrity=element.get("integrity"),

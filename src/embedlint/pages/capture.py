@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 from embedlint.browser.loader import load
 from embedlint.browser.window import Resource
@@ -26,38 +28,24 @@ from embedlint.pages.unchecked import unchecked_item
 from embedlint.pages.violations import violations_in
 from embedlint.project.settings import Settings
 
-
-class LiveSite:
-    """What a running crawl offers to the analysis. This base class stands for a HAR file, which offers nothing."""
-
-    def download(self, url: Url, embedder: Origin) -> CapturedResponse | None:
-        """Fetch a frame or a script whose URL only a script's code gave."""
-        return None
-
-    def is_out_of_time(self) -> bool:
-        return False
-
-    def show_progress(self, text: str) -> None:
-        pass
+if TYPE_CHECKING:
+    from embedlint.crawl.crawler import Crawler
 
 
-def model_of(capture: Capture, settings: Settings, live: LiveSite | None = None) -> Model:
-    live = live or LiveSite()
-    responses = _Responses(capture, settings, live)
+def model_of(capture: Capture, settings: Settings, crawler: Crawler | None = None) -> Model:
+    """Build the model of a captured site. A running `crawler` fetches what only a script's code names."""
+    responses = _Responses(capture, settings, crawler)
     resources: dict[PageVisit, Resource] = {}
     for visit in (visits := page_visits(capture)):
-        live.show_progress(f"Pages analysed: {len(resources)} of {len(visits)}")
+        if crawler:
+            crawler.progress(f"Pages analysed: {len(resources)} of {len(visits)}")
         if resource := responses.resource_for(visit):
             resources[visit] = resource
     answers = {visit: Response(resource.headers, resource.status) for visit, resource in resources.items()}
     origins = dict.fromkeys(visit.document.origin for visit in resources)
     sites = {origin: _site(origin, answers) for origin in origins}
-    pages = {
-        visit: _page(
-            visit, sites[visit.document.origin], View(answers[visit], load(resource, responses.resource)), responses
-        )
-        for visit, resource in resources.items()
-    }
+    views = {visit: View(answers[visit], load(resource, responses.resource)) for visit, resource in resources.items()}
+    pages = {visit: _page(visit, sites[visit.document.origin], view, responses) for visit, view in views.items()}
     stated = [url.origin for site in settings.sites if site.origin and (url := parse_url(site.origin))]
     is_third_party = third_party_test([*origins, *stated], settings)
     behind_sign_in = _behind_sign_in(
@@ -115,11 +103,10 @@ def _unresolved(
         if window.element and window.resource and window.resource.status >= 400:
             reason = f"it is the address of a frame, and answers {window.resource.status}"
             yield Unchecked(str(window.resource.url), None, reason, "correct the frame's `src`", broken=True)
-    items = {item: window for window in windows if window.resource for item in flatten(window.resource.content)}
+    items = {item: window for window in windows for item in flatten(window.content)}
+    seen_running = {*capture.observed, *capture.subrequests}
     for item, window in items.items():
-        has_run = window.resource and (
-            window.resource.url in capture.observed or window.resource.url in capture.subrequests
-        )
+        has_run = window.resource and window.resource.url in seen_running
         remedy = RECORD_TESTS if has_run else "`embedlint crawl --browser` sees what runs"
         for note in unchecked_item(item, window):
             if note.broken and (note.is_failure or note.remedy):
@@ -136,15 +123,15 @@ def _site(origin: Origin, answers: dict[PageVisit, Response]) -> Site:
 
 
 class _Responses:
-    def __init__(self, capture: Capture, settings: Settings, live: LiveSite) -> None:
+    def __init__(self, capture: Capture, settings: Settings, crawler: Crawler | None) -> None:
         self.capture = capture
         self.settings = settings
         self.sources: dict[Url, BodySource] = {}
         self.unseen: dict[Resource, frozenset[Frame | Script | Tool]] = {}
         self.unchecked = dict.fromkeys(capture.unchecked)
         self.resource = cache(lambda url: self.resource_for(visit_of_frame(url, capture)))
-        self._live = live
-        self._reader = ServedReader(settings, self._script_at, live.is_out_of_time)
+        self._crawler = crawler
+        self._reader = ServedReader(settings, self._script_at, crawler.deadline if crawler else math.inf)
         self._explained = {unchecked.path for unchecked in capture.unchecked}
         self._embedder: Origin | None = None
         self._exchange = cache(self._find_exchange)
@@ -163,7 +150,7 @@ class _Responses:
         self._embedder = url.origin
         # A HAR file does not always say which document asked, so what a frame explains is not the page's.
         is_page = visit.subrequests and url in self.capture.pages
-        own = [one for one in visit.subrequests if not (is_page and is_among(one, self._requested_by_frames))]
+        own = [asked for asked in visit.subrequests if not (is_page and is_among(asked, self._requested_by_frames))]
         document = self._reader.document(source, url, visit.observed, own)
         resource = replace(resource, content=document.content)
         self.unseen[resource] = document.unseen
@@ -187,7 +174,9 @@ class _Responses:
         if url in exchanges:
             return exchanges[url]
         masked = Secrets().mask_url(url)
-        exchange = exchanges.get(masked) or self._live.download(url, self._embedder or url.origin)
+        exchange = exchanges.get(masked)
+        if exchange is None and self._crawler:
+            exchange = self._crawler.download(url, self._embedder or url.origin)
         if exchange is None:
             self._note(masked, "its response was not captured")
         return exchange

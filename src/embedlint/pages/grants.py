@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from embedlint.browser.allowlists import SELF, SRC, Declaration, attribute_policy, header_entries, header_policy
 from embedlint.browser.registration import accepts_origins, named_url
 from embedlint.browser.window import Window
 from embedlint.core.content import Frame
+from embedlint.core.groups import grouped
 from embedlint.core.headers import Headers
 from embedlint.core.origin_patterns import ANY, covers, origin_pattern
 from embedlint.core.source import Span
@@ -41,24 +43,21 @@ def grants_of(model: Model, unasked: Collection[str] = ()) -> dict[Grant, list[P
         sent = (line for _, response in site.samples for line in response.headers.lines)
         for line in dict.fromkeys([*site.written, *sent]):
             found |= {grant: [] for grant in _by_header(Headers((line,))) if grant.origin != str(site.origin)}
-    for page in model.pages:
-        made = (
-            grant for view in page.views for window in view.window.walk() for grant in _in(window, page, model, unasked)
-        )
-        for grant in dict.fromkeys(made):
-            if grant.origin != str(page.site.origin):
-                found.setdefault(grant, []).append(page)
-    return found
+    return found | grouped(_on_pages(model, partial(_features_in, unasked=unasked)))
 
 
 def embedded_parties(model: Model) -> dict[Grant, list[Page]]:
     """Return each third-party script and each frame of another origin, with the pages that hold it."""
-    found: dict[Grant, list[Page]] = {}
+    return grouped(_on_pages(model, _parties_in))
+
+
+def _on_pages(
+    model: Model, grants_in: Callable[[Window, Page, Model], Iterable[Grant]]
+) -> Iterator[tuple[Grant, Page]]:
     for page in model.pages:
-        windows = (window for view in page.views for window in view.window.walk())
-        for grant in dict.fromkeys(grant for window in windows for grant in _parties_in(window, page, model)):
-            found.setdefault(grant, []).append(page)
-    return found
+        windows = (window for view in page.views for window in view.window.walk() if window.loads.holds is not False)
+        grants = dict.fromkeys(grant for window in windows for grant in grants_in(window, page, model))
+        yield from ((grant, page) for grant in grants if grant.origin != str(page.site.origin))
 
 
 def _parties_in(window: Window, page: Page, model: Model) -> Iterator[Grant]:
@@ -66,7 +65,7 @@ def _parties_in(window: Window, page: Page, model: Model) -> Iterator[Grant]:
         is_development_server = url.origin.is_loopback and not page.captured
         return url.origin not in (window.origin, page.site.origin) and not is_development_server
 
-    if window.loads.holds is False or _is_a_vendors(window, page, model):
+    if _is_a_vendors(window, page, model):
         return
     for load in window.scripts:
         url = load.url
@@ -101,9 +100,7 @@ def listed_origins(origins: Value | None) -> dict[str, Span]:
     return {str(url.origin): span for url, span in urls if url and ANY not in url.origin.host}
 
 
-def _in(window: Window, page: Page, model: Model, unasked: Collection[str]) -> Iterator[Grant]:
-    if window.loads.holds is False:
-        return
+def _features_in(window: Window, page: Page, model: Model, unasked: Collection[str]) -> Iterator[Grant]:
     for child in window.children:
         if child.element and child.loads.holds is not False:
             own = str(window.origin)

@@ -40,9 +40,7 @@ def _blocks(content: Content) -> Iterator[tuple[BlockEdge, int, int]]:
 
 
 def fragment_of(content: Content, name: str) -> Content | None:
-    """Return what the block of this name holds, or `None` when there is no such block, or nothing of interest outside
-    it.
-    """
+    """Return what the named block holds, or `None` if there is no such block or nothing of interest outside it."""
     inside = next((content[start + 1 : end] for edge, start, end in _blocks(content) if edge.name == name), content)
     return inside if _count(inside) < _count(content) else None
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from itertools import takewhile
-from operator import eq
+from posixpath import commonprefix
 
+from embedlint.core.groups import grouped
 from embedlint.core.values import HOLE
 from embedlint.project.paths import folder_of, is_within, join
 
@@ -21,9 +21,7 @@ class FileIndex:
 
     def __init__(self, paths: Iterable[str]) -> None:
         self._paths = frozenset(paths)
-        self._by_stem: dict[str, list[str]] = {}
-        for path in sorted(self._paths):
-            self._by_stem.setdefault(stem_of(path), []).append(path)
+        self._by_stem = grouped((stem_of(path), path) for path in sorted(self._paths))
 
     def template(self, name: str, origin: str) -> str | None:
         """Return the template that a name stands for.
@@ -96,7 +94,7 @@ def _ends_as(path: str, tail: str) -> bool:
 def _nearest(paths: Sequence[str], origin: str) -> str | None:
     """Return the path that is nearest to `origin`, or `None` when two are equally near."""
     parts = origin.split("/")
-    shared = {path: sum(takewhile(bool, map(eq, parts, path.split("/")))) for path in paths}
+    shared = {path: len(commonprefix([parts, path.split("/")])) for path in paths}
     ranked = sorted((-shared[path], path.count("/"), path) for path in paths)
     if not ranked or (len(ranked) > 1 and ranked[0][:2] == ranked[1][:2]):
         return None

@@ -22,10 +22,7 @@ _Step = tuple[Page, Span, ClientRouterLibrary]
 
 
 def with_arrivals(
-    policies: Mapping[Page, object],
-    files_of: _Files,
-    named: Mapping[str, str],
-    project: Project,
+    policies: Mapping[Page, object], files_of: _Files, named: Mapping[str, str], project: Project
 ) -> dict[Page, Page]:
     """Return one site's pages with the links that reach them under another policy. `named` gives routes by name."""
     steps = _Steps(list(policies), files_of, named, project)
@@ -44,13 +41,7 @@ def with_arrivals(
 
 
 class _Steps:
-    def __init__(
-        self,
-        pages: Sequence[Page],
-        files_of: _Files,
-        named: Mapping[str, str],
-        project: Project,
-    ) -> None:
+    def __init__(self, pages: Sequence[Page], files_of: _Files, named: Mapping[str, str], project: Project) -> None:
         self._project, self._named, self._files_of = project, named, cache(files_of)
         self._fixed = {re.sub(_LOCALE, "", page.route or "").rstrip("/"): page for page in pages}
         self._fixed |= {(page.route or "").rstrip("/"): page for page in pages}

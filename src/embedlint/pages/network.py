@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from embedlint.browser.window import Resource
 from embedlint.core.content import Content
+from embedlint.core.groups import grouped
 from embedlint.core.headers import COEP, CORP, Doubt, Header, Headers
 from embedlint.core.routes import is_page_path, route_answers, sample_path
 from embedlint.core.source import Unchecked
@@ -28,11 +29,12 @@ def file_at(deployments: Sequence[Deployment], url: Url) -> str | None:
 class Network:
     def __init__(self, sites: Mapping[Deployment, Site], placed: Mapping[Placement, Content], ask: Ask) -> None:
         self._ask = ask
-        self._at: dict[Origin, list[Deployment]] = {}
-        for deployment, site in sites.items():
-            for origin in {site.origin, *deployment.origins}:
-                self._at.setdefault(origin, []).append(deployment)
-        self._by_file = {placement.files[0]: content for placement, content in placed.items() if _is_file(placement)}
+        self._at = grouped(
+            (origin, deployment) for deployment, site in sites.items() for origin in {site.origin, *deployment.origins}
+        )
+        self._by_file = {
+            placement.files[0]: content for placement, content in placed.items() if not placement.declared_at
+        }
         self._by_path = {
             (placement.deployment, _bare(placement.route)): content for placement, content in placed.items()
         }
@@ -57,12 +59,10 @@ class Network:
             target = response.location.replace(f"{deployment.url_of('/').origin}/", f"{url.origin}/", 1)
             lines = (*response.headers.lines, Header("Location", Text(target, span), span))
             return Resource(url, replace(response.headers, lines=lines), status=response.status)
-        if is_pdf:  # one that the repository lacks may come from a part of the site that is not known
-            content: Content | None = (
-                () if response.status == 200 and (response.file or "").lower().endswith(".pdf") else None
-            )
-        else:
-            content = self._content(deployment, url.path, response.file)
+        # A PDF that the repository lacks may come from a part of the site that is not known.
+        if is_pdf and not (response.status == 200 and (response.file or "").lower().endswith(".pdf")):
+            return None
+        content = () if is_pdf else self._content(deployment, url.path, response.file)
         return None if content is None else Resource(url, _doubting_corp(response.headers), content)
 
     def _deployment(self, embedder: Deployment, origin: Origin) -> Deployment | None:
@@ -71,9 +71,7 @@ class Network:
         if embedder in found:
             return embedder
         groups = {host.config_group for host in embedder.hosts if host.config_group}
-        found = [
-            deployment for deployment in found if any(host.config_group in groups for host in deployment.hosts)
-        ] or found
+        found = [other for other in found if any(host.config_group in groups for host in other.hosts)] or found
         return found[0] if len(found) == 1 else None
 
     def _content(self, deployment: Deployment, path: str, file: str | None) -> Content | None:
@@ -85,7 +83,7 @@ class Network:
 
     def _answering(self, deployment: Deployment | None, path: str) -> Placement | None:
         """Find the page that answers a path among the routes with parameters."""
-        own = (parameter for parameter in self._with_parameters if parameter.deployment is deployment)
+        own = (placement for placement in self._with_parameters if placement.deployment is deployment)
         return next((placement for placement in own if route_answers(placement.route, path)), None)
 
 
@@ -105,10 +103,6 @@ def _doubting_corp(headers: Headers) -> Headers:
     if not (lines := headers.get(COEP)) or headers.get(CORP):
         return headers
     return replace(headers, doubts=(*headers.doubts, Doubt(CORP, Unchecked.at(lines[0].span, "it is not modelled"))))
-
-
-def _is_file(placement: Placement) -> bool:
-    return placement.declared_at is None
 
 
 def _bare(path: str) -> str:

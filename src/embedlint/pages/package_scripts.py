@@ -8,7 +8,7 @@ from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.data.vendors import applies, package_use
 from embedlint.data.vendors.entry import Use
-from embedlint.parsers.javascript import COMPONENT_SUFFIXES, SUFFIXES
+from embedlint.parsers.javascript import MODULE_SUFFIXES
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of
 from embedlint.project.versions import Ecosystem, dependency_version
@@ -42,4 +42,4 @@ def is_in_effect(use: Use, span: Span, project: Project) -> bool:
 
 @kept_on_owner
 def _any_script_matches(project: Project, pattern: str) -> bool:
-    return any(project.matches(path, pattern.encode()) for path in project.ending(*SUFFIXES, *COMPONENT_SUFFIXES))
+    return any(project.matches(path, pattern.encode()) for path in project.ending(*MODULE_SUFFIXES))

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from urllib.parse import quote
 
 from embedlint import markup
+from embedlint.core.groups import grouped
 from embedlint.core.records import record
 from embedlint.core.routes import ANY_OTHER_PATH, PAGE_SUFFIXES, is_page_path, sample_path
 from embedlint.core.source import Span, Unchecked
+from embedlint.core.urls import REDIRECTS
 from embedlint.hosting.common.interface import Response, Role, Route, policy_values
 from embedlint.hosting.deployment import Deployment
 from embedlint.hosting.scan.purposes import is_published_apart
@@ -20,7 +23,7 @@ from embedlint.project.files import Project
 from embedlint.project.packages import Packages
 from embedlint.project.paths import folder_of, is_within, join, lineage
 
-_NOT_SERVED = (301, 302, 303, 307, 308, 403, 404, 410, 444)
+_NOT_SERVED = (*REDIRECTS, 403, 404, 410, 444)
 _LOCAL_ADDRESS = r"""(?i)<(?:a|iframe)\s[^<>]*?\b(?:href|src)=["']([\w./-]++)["'?#]"""
 
 
@@ -50,13 +53,10 @@ class Placer:
     ) -> None:
         self._project, self._packages, self._documents = project, packages, documents
         self._deployments = deployments
-        self._mounted: dict[str, list[tuple[Deployment, str]]] = {}
-        self._at_home: dict[str, list[Deployment]] = {}
-        for deployment in deployments:
-            for folder in deployment.folders:
-                self._at_home.setdefault(folder, []).append(deployment)
-            for mount in deployment.mounts:
-                self._mounted.setdefault(mount.folder, []).append((deployment, mount.prefix))
+        self._at_home = grouped((folder, deployment) for deployment in deployments for folder in deployment.folders)
+        self._mounted = grouped(
+            (mount.folder, (deployment, mount.prefix)) for deployment in deployments for mount in deployment.mounts
+        )
         self.manuals: dict[str, Deployment] = {}  # by the generator's folder
         self._probes = {
             deployment: {path for host in deployment.hosts for path in host.probes} for deployment in deployments
@@ -107,9 +107,8 @@ class Placer:
         """Return pages that were skipped for a folder's name, and that a link or a frame of another page leads to."""
         skipped = {path for path in self._project.skipped if path.lower().endswith((".html", ".htm"))}
         found: set[str] = set()
-        for file in (
-            {file for placement in placed if not placement.declared_at for file in placement.files} if skipped else ()
-        ):
+        static_files = {file for placement in placed if not placement.declared_at for file in placement.files}
+        for file in static_files if skipped else ():
             for address in re.findall(_LOCAL_ADDRESS, self._project.read(file).text):
                 roots = lineage(folder_of(file)) if address.startswith("/") else [folder_of(file)]
                 found.update(join(root, address + ending) for root in roots for ending in ("", "/index.html", ".html"))
@@ -222,8 +221,6 @@ def _is_like(response: Response, other: Response) -> bool:
 
 
 def _spellings(address: str) -> list[str]:
-    from urllib.parse import quote
-
     address = quote(address, safe="/@!$&'()*+,;=", errors="surrogateescape")
     bare = address.rpartition(".")[0]
     if bare.endswith("/index"):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from embedlint.parsers.javascript import COMPONENT_SUFFIXES, SUFFIXES
+from embedlint.parsers.javascript import MODULE_SUFFIXES
 from embedlint.project.files import Project
 
 _REDIRECT = re.compile(
@@ -16,5 +16,5 @@ _MAY_RENDER = re.compile(r"(?m)/>|</(?!script)|\bcreateElement\b|\bas default\b|
 
 def only_redirects(project: Project, page: str) -> bool:
     """Return whether a page's file redirects and holds no markup that it could show instead."""
-    text = project.read(page).text if page.endswith((*SUFFIXES, *COMPONENT_SUFFIXES)) else ""
+    text = project.read(page).text if page.endswith(MODULE_SUFFIXES) else ""
     return bool(_REDIRECT.search(text)) and not _MAY_RENDER.search(text)

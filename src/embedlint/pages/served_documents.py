@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -33,20 +34,16 @@ _Inline = TypeVar("_Inline", Script, ImportMap)
 class ServedDocument(NamedTuple):
     content: Content
     requested: Collection[Url | None]  # the addresses of its frames and scripts
-    unseen: frozenset[Frame | Script | Tool] = (
-        frozenset()
-    )  # what its scripts could add, and did not while a browser watched
+    unseen: frozenset[Frame | Script | Tool] = frozenset()  # see `Page.unseen`
 
 
 class ServedReader:
     """The reader works through each script once, however many pages load it."""
 
-    def __init__(
-        self, settings: Settings, script_at: Callable[[Url], BodySource | None], is_out_of_time: Callable[[], bool]
-    ) -> None:
+    def __init__(self, settings: Settings, script_at: Callable[[Url], BodySource | None], deadline: float) -> None:
         self.settings = settings
         self.script_at = script_at
-        self._is_out_of_time = is_out_of_time
+        self._deadline = deadline  # on the monotonic clock
         self._readings: dict[Hashable, dict[Hashable, Content]] = {}
         self._summary = cache(lambda code: summary_of(code.text, code.start == 0, settings.tool_wrappers))
         self._mentions = cache(lambda code, name: is_used(name, code.text))
@@ -82,7 +79,7 @@ class ServedReader:
         if key not in readings and len(readings) >= (MAX_BUNDLE_READINGS if self.is_bundle(code) else MAX_READINGS):
             earlier, key = (), ()
         if key not in readings:
-            if self._is_out_of_time():
+            if time.monotonic() >= self._deadline:
                 reason = "the time ran out before this script was read"
                 return (Unchecked(code.path, None, reason, "raise --max-time", broken=True),)
             failures: list[str] = []

@@ -16,6 +16,7 @@ from embedlint.pages.inheritance import fragment_of
 from embedlint.pages.lookup import FileIndex, stem_of
 from embedlint.parsers.templates.languages import language_of
 from embedlint.project.files import Project
+from embedlint.project.packages import first_script
 from embedlint.project.paths import folder_of, join, lineage
 
 # A template's key is its path. After this mark comes what tells a part of it, or a copy with arguments, from the whole.
@@ -86,11 +87,8 @@ class Templates:
         name, origin = include.target.value, include.target.span.path
         definers = self._definers.get(name, ()) if include.fragment == name else ()
         # What several files define is a slot that each page fills for itself.
-        if (
-            len(definers) > 1
-            or origin in definers
-            or not (path := definers[0] if definers else self.find(name, origin))
-        ):
+        is_slot = len(definers) > 1 or origin in definers
+        if is_slot or not (path := definers[0] if definers else self.find(name, origin)):
             return None
         key, whole = path, self.content(path)
         if include.arguments and any(isinstance(item, Frame | Script) and _is_open(item) for item in whole):
@@ -139,8 +137,8 @@ class Templates:
 
     def _gets_nonces(self, path: str) -> bool:
         """Return whether Vite puts a nonce on every script of a document that it builds."""
-        configs = (join(folder_of(path), f"vite.config.{ending}") for ending in ("js", "ts", "mjs", "mts"))
-        return path.endswith(".html") and any(self._project.mentions(config, b"cspNonce") for config in configs)
+        config = first_script(self._project, folder_of(path), "vite.config") if path.endswith(".html") else None
+        return config is not None and self._project.mentions(config, b"cspNonce")
 
     def _helpers_add_nonces(self, path: str) -> bool:
         """Return whether Rails is set to give its nonce to each script that a helper writes, as it can be since 8.1."""

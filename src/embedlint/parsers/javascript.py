@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 COMPONENT_SUFFIXES = (".vue", ".svelte", ".astro")
+MODULE_SUFFIXES = (*SUFFIXES, *COMPONENT_SUFFIXES)
 GRAMMARS = {
     "javascript": "tree_sitter_javascript.language",
     "typescript": "tree_sitter_typescript.language_typescript",

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
+
+from tree_sitter import Node
 
 from embedlint.core.source import Span
 from embedlint.core.values import Items, Scalar, Unknown, Value
@@ -19,9 +20,6 @@ from embedlint.scripts.run import Reading
 from embedlint.scripts.state import addresses_assigned_to
 from embedlint.scripts.surroundings import Surroundings
 
-if TYPE_CHECKING:
-    from tree_sitter import Node
-
 # What the markup binds or assigns, what the script assigns through `.value`, and Svelte's properties.
 _CHANGED = r"""(?x) (?: v-model[\w:.]*=["'] | bind:\w+=\{ | bind: | export\s+let\s+ ) ([\w$]+)
     | (?: ["{(] | => ) \s* ([\w$]+) \s*=[^=>] | (?<![\w$]) ([\w$]++)\.value\s*=[^=]"""
@@ -32,19 +30,14 @@ _LOOPS = (
     rf"\{{\s*(?P<list>[\w$.]+)\.map\(\s*\(?\s*{_ITEM}",
 )
 _LOOP_REACH = 3_000  # characters
+_COSTLY = ("call_expression", "new_expression", "array", "object", "member_expression")
 
 
 class _Glance(Reading):
     """Works out a variable of the component only when an expression asks for it."""
 
     def defers(self, code: Code, node: Node) -> bool:
-        is_costly = unwrapped(node).type in (
-            "call_expression",
-            "new_expression",
-            "array",
-            "object",
-            "member_expression",
-        )
+        is_costly = unwrapped(node).type in _COSTLY
         return (is_costly and not self.machine.running) or super().defers(code, node)
 
     def effort(self, code: Code, node: Node) -> int | None:

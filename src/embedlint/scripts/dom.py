@@ -48,7 +48,7 @@ def call(explorer: Explorer, call: Call) -> Val | None:
     name, callee = call.name, call.callee
     path = callee.path if isinstance(callee, External) and not callee.package else ()
     if name in ("createElement", "createElementNS") and not (isinstance(callee, External) and callee.package):
-        tag = string_of(call.arg(name == "createElementNS")).lower()
+        tag = string_of(call.arg(1 if name == "createElementNS" else 0)).lower()
         return _element(explorer, tag, call.span) if tag in ("script", "iframe", "form") else None
     if name in ("getElementById", "querySelector"):
         return _element(explorer, "", call.span)
@@ -69,7 +69,7 @@ def call(explorer: Explorer, call: Call) -> Val | None:
         run_string(explorer, call.args[-1])
     elif path in (("importScripts",), ("$", "getScript"), ("jQuery", "getScript")):
         trail = explorer.trail()
-        for url in (one for given in call.args for one in options_of(given) if isinstance(one, Text)):
+        for url in (option for given in call.args for option in options_of(given) if isinstance(option, Text)):
             explorer.record(Script(call.span, url, Loader.UNHASHABLE, conditional=trail.conditional), trail)
     return None
 

@@ -7,9 +7,11 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, cast
+
+from tree_sitter import Node
 
 from embedlint.core.content import Item
+from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Span, Unchecked
 from embedlint.core.values import Text, Unknown
 from embedlint.interp.js.machine import Hooks
@@ -20,10 +22,6 @@ from embedlint.scripts.bundles import is_served_library
 from embedlint.scripts.occurrences import Sighting, Trail
 from embedlint.scripts.prefilter import Interest, names_of
 from embedlint.scripts.surroundings import Surroundings
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
-
 
 # For one module.
 MAX_GUESSES = 2_000
@@ -66,7 +64,6 @@ class Explorer(Hooks):
         self._functions: dict[Span, Closure] = {}
         self._explained: set[Closure] = set()
         self._barren: dict[Span, float] = {}  # for each function that was guessed, how often it led to nothing
-        self._interests: dict[Code, Interest] = {}
         self._trail = Trail()
         self._guesses = 0
         is_library = is_served_library(code, surroundings.settings.tool_wrappers)
@@ -129,13 +126,10 @@ class Explorer(Hooks):
     def wants(self, code: Code, node: Node) -> bool:
         return self.interest(code).holds(node)
 
+    @kept_on_owner
     def interest(self, code: Code) -> Interest:
-        if code not in self._interests:
-            leads = frozenset([*self.surroundings.leads(code.source), *self.surroundings.settings.tool_wrappers])
-            if leads not in code.facts:
-                code.facts[leads] = Interest(code, leads)
-            self._interests[code] = cast("Interest", code.facts[leads])
-        return self._interests[code]
+        leads = frozenset([*self.surroundings.leads(code.source), *self.surroundings.settings.tool_wrappers])
+        return _interest_in(code, leads)
 
     def recovers(self, code: Code, handler: Node) -> bool:
         return self.wants(code, handler)
@@ -252,6 +246,11 @@ class Explorer(Hooks):
             for name, method in list(prototype.props.items()) if isinstance(prototype, Obj) else ():
                 if isinstance(method, Closure) and method.span in self._functions and "constructor" not in name:
                     yield method
+
+
+@kept_on_owner
+def _interest_in(code: Code, leads: frozenset[str]) -> Interest:
+    return Interest(code, leads)
 
 
 def _is_wrapper(function: Closure) -> bool:

@@ -8,7 +8,7 @@ from embedlint.core.content import FeatureUse
 from embedlint.data.feature_calls import CALLS, EVENTS
 from embedlint.parsers.javascript import FUNCTIONS, Code
 from embedlint.scripts.prefilter import names_of
-from embedlint.scripts.syntax.declarations import MEMBERS, assignments_to, declaration_of, mentions_of
+from embedlint.scripts.syntax.declarations import MEMBERS, declaration_of, mentions_of
 from embedlint.scripts.syntax.invocations import Invocations
 from embedlint.scripts.syntax.places import UNDEFINED, Activation, Outside, Place, Thing
 from embedlint.scripts.syntax.tracing import Tracer
@@ -34,16 +34,13 @@ def event_uses(code: Code, events: Sequence[str]) -> Iterator[tuple[Place, Featu
         for mention in mentions_of(code, event):
             call = Place(code, list(code.around(mention.start_byte))[:4][-1])
             if mention.type == "string_fragment" and call.callee.key == "addEventListener":
-                yield from ((call, FeatureUse(code.span(call.node), each, event)) for each in EVENTS[event].split())
+                yield from ((call, FeatureUse(call.span, feature, event)) for feature in EVENTS[event].split())
 
 
 def _api_called_by(call: Place, tracer: Tracer) -> str | None:
-    things = tracer.things(call.function)
-    for thing in things:
-        if isinstance(thing, Outside) and not thing.package and (api := ".".join(thing.path)) in CALLS:
-            return api
-    methods = (f".{name}" for name in map(_method_name, things) if name)
-    return next((method for method in methods if method in CALLS), None)
+    functions = map(".".join, tracer.global_paths(call.function))
+    methods = (f".{name}" for name in map(_method_name, tracer.things(call.function)) if name)
+    return next((api for api in (*functions, *methods) if api in CALLS), None)
 
 
 def _method_name(thing: Thing) -> str:
@@ -58,25 +55,22 @@ def _asks_for(option: str, call: Place, tracer: Tracer) -> bool:
     for given in call.arguments[skipped : skipped + 1]:
         for place in (given, *in_each_call(given)):
             options = tracer.things(place)
-            values = [tracer.member([evaluated], option) or _added(evaluated, option, tracer) for evaluated in options]
-            if any(value and all(_is_set(one, option) for one in value) for value in values):
+            values = [tracer.member([thing], option) or _assigned(thing, option, tracer) for thing in options]
+            if any(found and all(_is_set(value, option) for value in found) for found in values):
                 return True
     return False
 
 
+def _assigned(options: Thing, name: str, tracer: Tracer) -> list[Thing]:
+    return list(tracer.assigned(options, [options], name)) if isinstance(options, Place) else []
+
+
 def _is_set(value: Thing, option: str) -> bool:
-    kind = value.node.type if isinstance(value, Place) else "undefined" if value == UNDEFINED else ""
+    kind = value.node.type if isinstance(value, Place) else ""
     # A constraint may be a flag that is always false here. No one names a kind of credential to leave it out.
-    return kind in _TRUE if option in ("video", "audio") else kind not in ("null", "undefined", "false")
-
-
-def _added(options: Thing, name: str, tracer: Tracer) -> list[Thing]:
-    """Return what `options.name = …` gives an object."""
-    if not isinstance(options, Place):
-        return []
-    assignments = map(options.at, assignments_to(options.code, name))
-    own = (assignment for assignment in assignments if options in tracer.things(assignment.part("left").part("object")))
-    return [thing for place in own for thing in tracer.things(place.part("right"))]
+    if option in ("video", "audio"):
+        return kind in _TRUE
+    return value != UNDEFINED and kind not in ("null", "undefined", "false")
 
 
 def in_each_call(given: Place) -> Iterator[Place]:
@@ -100,10 +94,9 @@ def has_fallback(call: Place, feature: str) -> bool:
         return True
     if feature != "clipboard-write" or not mentions_of(code, "execCommand"):
         return False
-    around = map(call.at, code.around(call.node.start_byte))
     return any(
         place.node.type == "try_statement"
         or place.callee.key == "catch"
         or (place.callee.key == "then" and len(place.arguments) > 1)
-        for place in around
+        for place in call.ancestors
     )

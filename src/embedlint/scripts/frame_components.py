@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
+from embedlint.core.source import Span
 from embedlint.parsers.templates.languages import TAG_PROPERTIES
 
 if TYPE_CHECKING:
-    from embedlint.core.source import Span
     from embedlint.parsers.javascript import Code
 
 # As in `Panel = styled.iframe`, `Panel = motion.create("iframe")` and `Tag = "iframe"`.

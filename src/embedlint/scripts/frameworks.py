@@ -186,7 +186,9 @@ def _glob(explorer: Explorer, call: Call) -> Val | None:
         module = machine.load(specifier, span)
         return machine.get(module, picked.value, span) if isinstance(picked, Text) else module
 
-    return Obj(span, {one: load(one, call) if is_eager else Native(span, partial(load, one)) for one in specifiers})
+    return Obj(
+        span, {option: load(option, call) if is_eager else Native(span, partial(load, option)) for option in specifiers}
+    )
 
 
 def _state(explorer: Explorer, call: Call) -> Val:
@@ -226,10 +228,13 @@ def head_scripts(explorer: Explorer, literal: Obj | Arr) -> None:
         entries = [Obj(span, {**(given.props if isinstance(given, Obj) else {}), "children": code})]
     else:
         lists = [
-            one for key in ("script", "scripts") for one in options_of(props.get(key, ABSENT)) if isinstance(one, Arr)
+            option
+            for key in ("script", "scripts")
+            for option in options_of(props.get(key, ABSENT))
+            if isinstance(option, Arr)
         ]
         entries = [entry for listed in lists for entry in iterate(machine, listed, span)]
-    for script in (one for entry in entries for one in options_of(entry)):
+    for script in (option for entry in entries for option in options_of(entry)):
         if isinstance(script, Text) and is_url(script.value) and ".config." in span.path:
             record_element(explorer, "script", Obj(script.span, {"src": script}), explorer.trail())
         elif isinstance(script, Obj):

@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 from typing import TYPE_CHECKING, cast
 
 from embedlint.core.content import Content, Item, Loader, Script
+from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Source, Span
 from embedlint.core.values import Text
 from embedlint.interp.js.files import Files
@@ -51,9 +52,9 @@ def read_served(
         from embedlint.scripts.wrappers import outermost_wrapper
 
         # The scripts that call such a wrapper are read too.
-        found = [one for one in found if not outermost_wrapper(one)]
+        found = [sighting for sighting in found if not outermost_wrapper(sighting)]
     texts = [other.text for other in (own, *before, *imported)]
-    items = with_polyfill([one.item for one in found], lambda: supplied_parts(texts))
+    items = with_polyfill([sighting.item for sighting in found], lambda: supplied_parts(texts))
     return in_running_order([*imports, *items, *uses_of_script(own, files)])
 
 
@@ -132,31 +133,24 @@ def read_script(
     leads = {local: leads[name] for local, name in local_names(leads, code.text, stem).items()}
     if not passes_prefilter(code.text, (*settings.tool_wrappers, *leads)):
         return []
-    found = settle(
-        sightings_in(
-            code, Surroundings(files, settings, declaring, cache(lambda source: leads if source is code.source else {}))
-        )
+    surroundings = Surroundings(
+        files, settings, declaring, cache(lambda source: leads if source is code.source else {})
     )
-    known = {one.details for one in theirs if one.is_named_guess}
-    return [one for one in found if one.details not in known]
+    found = settle(sightings_in(code, surroundings))
+    known = {sighting.details for sighting in theirs if sighting.is_named_guess}
+    return [sighting for sighting in found if sighting.details not in known]
 
 
 def may_call(code: Code, other: Code) -> bool:
     return _passes_prefilter(other) and not _declared(other).isdisjoint(re.findall(r"[\w$]+", code.text))
 
 
+@kept_on_owner
 def _passes_prefilter(code: Code) -> bool:
-    if passes_prefilter not in code.facts:
-        code.facts[passes_prefilter] = passes_prefilter(code.text)
-    return bool(code.facts[passes_prefilter])
+    return passes_prefilter(code.text)
 
 
+@kept_on_owner
 def _declared(code: Code) -> frozenset[str]:
-    """Return the globals that some code declares.
-
-    A minifier's one- and two-letter names are no globals that anyone uses.
-    """
-    if _DECLARATION not in code.facts:
-        names = re.findall(_DECLARATION, code.text)
-        code.facts[_DECLARATION] = frozenset(name for name in names if len(name) > 2 or not code.is_minified)
-    return cast("frozenset[str]", code.facts[_DECLARATION])
+    """Return the globals that some code declares, which a minifier's one- and two-letter names are not."""
+    return frozenset(name for name in re.findall(_DECLARATION, code.text) if len(name) > 2 or not code.is_minified)

@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from embedlint.core.memo import kept_on_owner
 from embedlint.interp.js.files import ProjectFiles
 from embedlint.parsers.javascript import Code
 from embedlint.project.facts import fact
+from embedlint.project.packages import first_script
 from embedlint.project.paths import folder_of, is_within
 
 MAX_NEIGHBOUR_BYTES = 200_000
@@ -33,38 +35,29 @@ class Neighbours:
     def __init__(self, files: ProjectFiles, paths: Sequence[str]) -> None:
         self._files = files
         self._paths = paths
-        self._scopes: dict[Code, tuple[str, bool] | None] = {}
-        self._indexes: dict[tuple[str, bool], dict[str, list[str]]] = {}
 
     def is_auto_imported(self, path: str) -> bool:
         return bool(re.search(_AUTO_IMPORTED, path)) and self._is_nuxt(path)
 
     def declaring(self, name: str, code: Code) -> list[Code]:
         """Return the script that declares a global. If several do, it is not known which a page loads, so none is."""
-        if name in _BUILT_IN:
+        if name in _BUILT_IN or (scope := self._scope_of(code)) is None:
             return []
-        if code not in self._scopes:
-            self._scopes[code] = self._scope_of(code)
-        if (scope := self._scopes[code]) is None:
-            return []
-        if scope not in self._indexes:
-            self._indexes[scope] = self._index(*scope)
-        paths = self._indexes[scope].get(name, [])
+        paths = self._index(*scope).get(name, [])
         is_sole = len(paths) == 1 and paths[0] != code.source.path
         return [self._files.code(self._files.project.read(paths[0]))] if is_sole else []
 
     def _is_nuxt(self, path: str) -> bool:
-        package = self._files.resolver.package_of(path)
-        return any(
-            f"{package}/nuxt.config.{ending}".lstrip("/") in self._files.project.files for ending in ("ts", "js")
-        )
+        return first_script(self._files.project, self._files.resolver.package_of(path), "nuxt.config") is not None
 
+    @kept_on_owner
     def _scope_of(self, code: Code) -> tuple[str, bool] | None:
         path = code.source.path
         if self._is_nuxt(path):
             return self._files.resolver.package_of(path), True
         return (folder_of(path), False) if path.endswith(".js") and is_classic(code.source.text) else None
 
+    @kept_on_owner
     def _index(self, folder: str, is_nuxt: bool) -> dict[str, list[str]]:
         index: dict[str, list[str]] = {}
         for path in self._paths:

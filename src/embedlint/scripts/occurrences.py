@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from functools import cached_property
 
 from embedlint.core.content import Api, Frame, Item, Query, Script, Tool
+from embedlint.core.groups import grouped
 from embedlint.core.records import record, value_record
 from embedlint.core.source import Span
 from embedlint.core.urls import Origin, Url, parse_url
@@ -55,7 +55,9 @@ class Sighting:
             return item.name
         if isinstance(item, Frame | Script):
             url = item.src if isinstance(item, Frame) else item.url
-            return "" if url is None else url.value if url.known or parse_url(url.value, _SOME_PAGE) else None
+            if url is None:
+                return ""
+            return url.value if url.known or parse_url(url.value, _SOME_PAGE) else None
         return None if isinstance(item, Query) and not _is_known(item.from_origins) else ""
 
     @cached_property
@@ -84,9 +86,7 @@ class Sighting:
 
     @cached_property
     def identity(self) -> Hashable:
-        """Return a key that is the same for two ways to one tool, even where one of them knows less of its
-        definition.
-        """
+        """Return a key that is the same for two ways to one tool, even if one of them knows less of its definition."""
         if isinstance(tool := self.item, Tool):
             return (tool.name_span if tool.name else tool.span), tool.name, _comparable(tool.exposed_to)
         if isinstance(frame := self.item, Frame) and frame.src and not frame.src.known:
@@ -96,12 +96,8 @@ class Sighting:
 
 
 def settle(sightings: Sequence[Sighting]) -> list[Sighting]:
-    by_place: dict[Span | None, list[Sighting]] = defaultdict(list)
-    for sighting in sightings:
-        by_place[sighting.place].append(sighting)
-    dropped: set[Sighting] = set()
-    for group in by_place.values():
-        dropped.update(_explained(group))
+    by_place = grouped((sighting.place, sighting) for sighting in sightings)
+    dropped = {sighting for group in by_place.values() for sighting in _explained(group)}
     kept = [sighting for sighting in sightings if sighting not in dropped]
     return _distinct(_without_echoes(_without_fallbacks(kept)))
 
@@ -111,13 +107,13 @@ def left_open(sightings: Sequence[Sighting]) -> dict[Trail, bool]:
 
     That is so for a tool that was never seen with a name, since the caller may fill some list first.
     """
-    kept = [one for one in _without_fallbacks(sightings) if not _is_positional(one.item)]
-    named = {one.place for one in kept if one.label is not None}
+    kept = [sighting for sighting in _without_fallbacks(sightings) if not _is_positional(sighting.item)]
+    named = {sighting.place for sighting in kept if sighting.label is not None}
     trails = {}
-    for one in kept:
-        is_nameless = one.label is None and isinstance(one.item, Tool)
-        if is_nameless or (one.is_open and _is_thinly_wrapped(one)):
-            trails[one.trail] = is_nameless and one.place not in named
+    for sighting in kept:
+        is_nameless = sighting.label is None and isinstance(sighting.item, Tool)
+        if is_nameless or (sighting.is_open and _is_thinly_wrapped(sighting)):
+            trails[sighting.trail] = is_nameless and sighting.place not in named
     return trails
 
 
@@ -136,15 +132,12 @@ def _explained(group: Sequence[Sighting]) -> Iterable[Sighting]:
 
     A guess gives way to the real calls, unless they add nothing to it.
     """
-    callers_of: dict[Span, list[Sighting]] = defaultdict(list)
-    for sighting in group:
-        for function in sighting.trail.called:
-            callers_of[function].append(sighting)
+    callers_of = grouped((function, sighting) for sighting in group for function in sighting.trail.called)
     explanations = {
         guess: [
             caller
             for function in guess.trail.guessed
-            for caller in callers_of[function]
+            for caller in callers_of.get(function, ())
             if guess.is_default
             or guess.label in (None, caller.label)
             or (guess.is_open and not isinstance(guess.item, Tool))
@@ -181,23 +174,29 @@ def _without_fallbacks(sightings: Sequence[Sighting]) -> list[Sighting]:
         if isinstance(tool := sighting.item, Tool):
             key = ranked[sighting] = (sighting.owner, tool.name_span, tool.name)
             best[key] = min(rank(sighting, tool), best.get(key, (True, len(_PREFERRED))))
-    return [one for one in sightings if not isinstance(one.item, Tool) or rank(one, one.item) == best[ranked[one]]]
+    return [
+        sighting
+        for sighting in sightings
+        if not isinstance(sighting.item, Tool) or rank(sighting, sighting.item) == best[ranked[sighting]]
+    ]
 
 
 def _without_echoes(sightings: Sequence[Sighting]) -> list[Sighting]:
     """Drop nameless tools that only repeat the named ones."""
-    named = [(one, one.item) for one in sightings if isinstance(one.item, Tool) and one.label]
-    places, names = {(one.owner, one.place) for one, _ in named}, {tool.name for _, tool in named}
+    named = [(sighting, sighting.item) for sighting in sightings if isinstance(sighting.item, Tool) and sighting.label]
+    places, names = {(sighting.owner, sighting.place) for sighting, _ in named}, {tool.name for _, tool in named}
 
-    def is_echo(one: Sighting) -> bool:
-        if not isinstance(tool := one.item, Tool) or one.label:
+    def is_echo(sighting: Sighting) -> bool:
+        if not isinstance(tool := sighting.item, Tool) or sighting.label:
             return False
         if isinstance(tool.definition, Text):
-            return tool.definition.value in names or (one.trail.conditional and bool(one.trail.guessed or named))
+            return tool.definition.value in names or (
+                sighting.trail.conditional and bool(sighting.trail.guessed or named)
+            )
         is_blank = isinstance(field_of(tool.definition, "name"), Unknown)
-        return is_blank and bool(one.trail.guessed) and (one.owner, one.place) in places
+        return is_blank and bool(sighting.trail.guessed) and (sighting.owner, sighting.place) in places
 
-    return [one for one in sightings if not is_echo(one)]
+    return [sighting for sighting in sightings if not is_echo(sighting)]
 
 
 def _distinct(sightings: Sequence[Sighting]) -> list[Sighting]:
@@ -205,13 +204,13 @@ def _distinct(sightings: Sequence[Sighting]) -> list[Sighting]:
 
     What surely happens twice stays twice. Of several attempts at one tool, the first proper one stays.
     """
-    sure = {(one.owner, one.identity) for one in sightings if not one.trail.conditional}
+    sure = {(sighting.owner, sighting.identity) for sighting in sightings if not sighting.trail.conditional}
     kept: dict[Hashable, Sighting] = {}
-    for one in sightings:
-        if not one.trail.conditional:
-            kept.setdefault((one.owner, one.identity, one.trail.calls), one)
-        elif (key := (one.owner, one.identity)) not in sure:
-            kept[key] = min(kept.get(key, one), one, key=_lacks_execute)
+    for sighting in sightings:
+        if not sighting.trail.conditional:
+            kept.setdefault((sighting.owner, sighting.identity, sighting.trail.calls), sighting)
+        elif (key := (sighting.owner, sighting.identity)) not in sure:
+            kept[key] = min(kept.get(key, sighting), sighting, key=_lacks_execute)
     return list(kept.values())
 
 

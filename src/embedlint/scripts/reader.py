@@ -14,7 +14,7 @@ from embedlint.core.source import Source, Span
 from embedlint.core.values import Value
 from embedlint.interp.js.files import files_of
 from embedlint.parsers.components import browser_code_of
-from embedlint.parsers.javascript import COMPONENT_SUFFIXES, SUFFIXES, Code
+from embedlint.parsers.javascript import COMPONENT_SUFFIXES, MODULE_SUFFIXES, Code
 from embedlint.project.committed_addresses import committed_addresses
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, is_within
@@ -22,13 +22,13 @@ from embedlint.project.versions import Ecosystem, dependency_version
 from embedlint.scripts.foreign_code import is_built, runs_on_server
 from embedlint.scripts.inline import in_running_order, local_imports, may_call, read_script, uses_of_script
 from embedlint.scripts.library_releases import as_passed_on
+from embedlint.scripts.occurrences import Sighting
 from embedlint.scripts.polyfills import VersionOf, supplied_parts, with_polyfill
 from embedlint.scripts.prefilter import file_passes_prefilter, passes_prefilter
 from embedlint.scripts.users import Users
 
 if TYPE_CHECKING:
     from embedlint.scripts.bindings import Bindings
-    from embedlint.scripts.occurrences import Sighting
     from embedlint.scripts.survey import Survey
 
 
@@ -62,7 +62,7 @@ class Reader:
         helpers = [other for other in before if other.offset and may_call(code, other)]
         wrappers = self._survey.inline_wrappers if self._sightings is not None else {}
         found = read_script(code, before, helpers, self._files, self.settings, wrappers)
-        items = [one.item for one in found if one.details not in self._guessed_in_files]
+        items = [sighting.item for sighting in found if sighting.details not in self._guessed_in_files]
         return in_running_order(
             [*local_imports(code), *self._with_libraries(items, script.span.path), *uses_of_script(code, self._files)]
         )
@@ -95,16 +95,18 @@ class Reader:
 
     @cached_property
     def _guessed_in_files(self) -> set[Hashable]:
-        return {one.details for one in self._sightings or () if one.is_named_guess}
+        return {sighting.details for sighting in self._sightings or () if sighting.is_named_guess}
 
     @cached_property
     def _content(self) -> dict[str, Content]:
         items: dict[str, list[Item]] = {}
         shared: dict[Hashable, Item] = {}  # two modules that may register one tool hold the very same item
-        for one in self._sightings or ():
-            path = one.owner.source.path
-            (item,) = self._with_libraries([one.item], path)
-            items.setdefault(path, []).append(shared.setdefault(one.identity, item) if one.trail.conditional else item)
+        for sighting in self._sightings or ():
+            path = sighting.owner.source.path
+            (item,) = self._with_libraries([sighting.item], path)
+            items.setdefault(path, []).append(
+                shared.setdefault(sighting.identity, item) if sighting.trail.conditional else item
+            )
         for path, uses in Users(self._files, self._paths, self._code_of).by_file().items():
             items.setdefault(path, []).extend(uses)
         return {
@@ -154,4 +156,4 @@ class Reader:
 
 @kept_on_owner
 def reader_for(project: Project) -> Reader:
-    return Reader(project, project.ending(*SUFFIXES, *COMPONENT_SUFFIXES))
+    return Reader(project, project.ending(*MODULE_SUFFIXES))

@@ -50,7 +50,11 @@ class Survey:
                 with self._project.contained(code.source.path):
                     callers.update(dict.fromkeys(self._new_callers(code, wrappers[code])))
             codes = list(callers)
-        return [one for one in settle([one for own in found.values() for one in own]) if not self._is_idle(one)]
+        return [
+            sighting
+            for sighting in settle([sighting for own in found.values() for sighting in own])
+            if not self._is_idle(sighting)
+        ]
 
     def _sightings_in(self, code: Code) -> tuple[list[Sighting], dict[str, Span]]:
         """Return the sightings in some code, with the wrappers that they leave open."""
@@ -133,7 +137,7 @@ def _evaluated(code: Code, surroundings: Surroundings) -> _FileSightings:
     from embedlint.scripts.run import sightings_in
 
     sightings = sightings_in(code, surroundings)
-    rows = [(one.item, one.trail, one.vague, one.is_default) for one in sightings]
+    rows = [(sighting.item, sighting.trail, sighting.vague, sighting.is_default) for sighting in sightings]
     return _FileSightings(rows, surroundings.leads(code.source), wrappers_in(code, sightings))
 
 

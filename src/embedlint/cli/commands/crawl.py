@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import os
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -27,7 +26,6 @@ from embedlint.core.errors import COULD_NOT_RUN, INTERRUPTED, UsageError
 from embedlint.core.escapes import printable
 from embedlint.core.urls import Origin, Url, parse_url
 from embedlint.crawl.addresses import widest_scope
-from embedlint.crawl.capture import CapturedResponse
 from embedlint.crawl.catch_all import configured_paths, is_blank
 from embedlint.crawl.chromium_program import find_chromium
 from embedlint.crawl.client import Client
@@ -36,7 +34,7 @@ from embedlint.crawl.links import hash_route_of
 from embedlint.crawl.recording import Recording
 from embedlint.crawl.scope import CrawlLimits
 from embedlint.crawl.secrets import Secrets, redact
-from embedlint.pages.capture import LiveSite, model_of
+from embedlint.pages.capture import model_of
 from embedlint.pages.model import Model
 from embedlint.project.settings import Settings
 
@@ -98,13 +96,13 @@ def run(options: argparse.Namespace) -> int:
         try:
             with closing(crawler.client), closing(progress):
                 _crawl(crawler, starts, paths, chromium)
-                model = _analyse(crawler, settings, options.save, _CrawledSite(crawler))
+                model = _analyse(crawler, settings, options.save, may_fetch=True)
         except KeyboardInterrupt:
             if not crawler.recording.pages:
                 raise
             is_interrupted = True
             crawler.note_stop("the crawl was interrupted, so this is only what it had seen")
-            model = _analyse(crawler, settings, options.save, LiveSite())
+            model = _analyse(crawler, settings, options.save, may_fetch=False)
         problem = access_problem(model, crawler.recording.name_of(starts[0]), crawler)
         verdict = verdict_on(compared(model, checkout) if checkout else model, options, None)
         if problem and problem.is_fatal and options.write_baseline:
@@ -176,12 +174,12 @@ def _note_what_needs_a_browser(crawler: Crawler, origin: Origin) -> None:
             crawler.recording.note(f"{url}{route}", "only the page's scripts show this route", "add --browser")
 
 
-def _analyse(crawler: Crawler, settings: Settings, har_path: str | None, live: LiveSite) -> Model:
+def _analyse(crawler: Crawler, settings: Settings, har_path: str | None, may_fetch: bool) -> Model:
     """Save the capture first, so that a failing analysis loses nothing, and again if the analysis added to it."""
     before = crawler.recording.capture()
     if har_path and before.pages:
         save_har(before, settings, har_path)
-    model = model_of(before, settings, live)
+    model = model_of(before, settings, crawler if may_fetch else None)
     after = crawler.recording.capture()
     late_notes = after.unchecked[len(before.unchecked) :]
     if har_path and (late_notes or len(after.exchanges) > len(before.exchanges)):
@@ -190,20 +188,6 @@ def _analyse(crawler: Crawler, settings: Settings, har_path: str | None, live: L
     noted = {note.path for note in late_notes}
     kept = (note for note in model.unchecked if note.line or note.path not in noted)
     return replace(model, unchecked=(*kept, *late_notes))
-
-
-class _CrawledSite(LiveSite):
-    def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-
-    def download(self, url: Url, embedder: Origin) -> CapturedResponse | None:
-        return self._crawler.download(url, embedder)
-
-    def is_out_of_time(self) -> bool:
-        return time.monotonic() >= self._crawler.deadline
-
-    def show_progress(self, text: str) -> None:
-        self._crawler.progress(text)
 
 
 @contextmanager

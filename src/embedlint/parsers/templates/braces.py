@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Generator, Iterator
 
-from embedlint.parsers.templates.token import STRING, Token, TokenRole, closing
+from embedlint.parsers.templates.token import STRING, Token, TokenRole, closing, depth_of
 
 _MAX_EXPRESSION_LENGTH = 20_000
 _LITERAL = rf"{STRING}|`(?:[^`\\]|\\[\s\S])*+`|/\*[\s\S]*?(?:\*/|\Z)"
@@ -62,5 +62,5 @@ def _expression(text: str, start: int) -> Token:
     if code.startswith("/*") and code.endswith("*/"):
         return Token(start, end, TokenRole.COMMENT)
     if code.startswith(("#", ":", "/", "@const", "@attach")):
-        return Token(start, end, TokenRole.SILENT, code, code.startswith("#") - code.startswith("/"))
+        return Token(start, end, TokenRole.SILENT, code, depth_of(code.startswith("#"), code.startswith("/")))
     return Token(start, end, TokenRole.OUTPUT, code)

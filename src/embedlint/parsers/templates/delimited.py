@@ -131,9 +131,7 @@ class _Scanner:
         return statements.tag(start, end, code)
 
     def _leaves_its_element(self, start: int, end: int) -> bool:
-        """Return whether a pair opens inside a script or a style and closes after it, as that language's own
-        punctuation may.
-        """
+        """Return whether a pair opens in a script or style and closes after it, as their own punctuation may."""
         edge = self._next(r"(?i)<(/?)(?:script|style)[\s>]", start)
         return bool(edge and edge[1] and edge.start() < end)
 

@@ -55,7 +55,7 @@ def _echoes(text: str, inside: int, last: int, echoes: bool) -> Iterator[_Echo]:
         mark = lexeme["mark"]
         if lexeme["verb"]:
             echo = _Echo(lexeme.end(), last, [], lexeme["verb"].lower() == "printf")
-            depth, own_depth = 0, int(text[lexeme.end() : lexeme.end() + 9].lstrip().startswith("("))
+            depth, own_depth = 0, 1 if text[lexeme.end() : lexeme.end() + 9].lstrip().startswith("(") else 0
         elif echo and lexeme["string"] and depth <= own_depth and not (echo.formats and echo.strings):
             echo.strings.append(lexeme.span())
         elif echo and mark == ";":
@@ -97,7 +97,9 @@ def _printed(text: str, echo: _Echo) -> Iterator[Token]:
         first, last = heredoc.span(3) if heredoc else (start + 1, end - 1)
         yield _between(at, first, text[at:start])
         interpolates = (heredoc[1] if heredoc else text[start]) != "'"
-        escapes = "" if heredoc and not interpolates else r"""|\\[nrt]|\\(?=["$/])""" if interpolates else r"|\\(?=')"
+        escapes = "" if heredoc else r"|\\(?=')"
+        if interpolates:
+            escapes = r"""|\\[nrt]|\\(?=["$/])"""
         hole_patterns = [_VARIABLE] if interpolates else []
         if echo.formats:
             hole_patterns.append(_PLACEHOLDER)

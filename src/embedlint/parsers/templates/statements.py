@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from embedlint.parsers.templates.token import STRING, Token, TokenRole
+from embedlint.parsers.templates.token import STRING, Token, TokenRole, depth_of
 
 PHP_STRING = r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'|<<<['"]?(?P<label>\w++).*?(?:\n\s*+(?P=label)\b|\Z)"""
 PHP_COMMENT = r"/\*.*?(?:\*/|\Z)|(?://|\#)(?:[^\n?]++|\?(?!>))*+"
@@ -66,7 +66,7 @@ def embedded(start: int, end: int, code: str) -> Token:
     bare = re.sub(STRING, "", code)
     branches = bool(re.match(r"(?:if|unless|case|while|until|for)\b", bare)) and not re.search(r"\{\s*$|\}$", bare)
     yields = bool(re.search(r"\bdo\s*+(?:\|[^|]*+\|)?$", bare))
-    depth = bare.count("{") - bare.count("}") or (branches or yields) - bool(re.search(r"(?:^|[\s;])end$", bare))
+    depth = bare.count("{") - bare.count("}") or depth_of(branches or yields, re.search(r"(?:^|[\s;])end$", bare))
     silent = depth or not writes or re.match(r"els(?:e|if)\b|when\b", bare)
     certain = yields and not branches and (writes or bare.startswith("content_for"))
     return Token(start, end, TokenRole.SILENT if silent else TokenRole.OUTPUT, code, depth, certain)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from embedlint.parsers.templates.token import STRING, Token, TokenRole, closing
+from embedlint.parsers.templates.token import STRING, Token, TokenRole, closing, depth_of
 
 _COMPONENT = re.compile(r"(?ms)^templ\s++(?:\([^()]*+\)\s*+)?(\w++).*?\{[ \t]*+(?=\r?$)(.*?)(?:^\}|\Z)")
 _GO_STRING = rf"{STRING}|`[^`]*+`"
@@ -45,14 +45,13 @@ def _in_component(text: str, at: int) -> Iterator[Token]:
             yield Token(start, at, TokenRole.COMMENT)
         elif kind == "statement":
             code = match[kind]
-            yield Token(start, at, TokenRole.SILENT, code, code.endswith("{") - code.startswith("}"))
+            yield Token(start, at, TokenRole.SILENT, code, depth_of(code.endswith("{"), code.startswith("}")))
         elif kind == "call":
             at = closing(text, at, _GO_STRING) or len(text)
             children = _BLOCK_OPENING.match(text, at)
             at = children.end() if children else at
-            yield Token(
-                start, at, TokenRole.OUTPUT, f'template "{match[kind][1:].rpartition(".")[2]}"', bool(children), True
-            )
+            code = f'template "{match[kind][1:].rpartition(".")[2]}"'
+            yield Token(start, at, TokenRole.OUTPUT, code, depth=1 if children else 0, certain=True)
         elif kind == "expression":
             at = closing(text, start, _GO_STRING) or len(text)
             yield Token(start, at, TokenRole.OUTPUT, text[start + 1 : at - 1].strip())

@@ -43,3 +43,12 @@ def closing(text: str, at: int, skipping: str = STRING) -> int | None:
 def with_line_feeds(text: str) -> str:
     """Turn each lone CR, which ends a line too, into LF. That keeps every offset."""
     return re.sub(r"\r(?!\n)", "\n", text) if "\r" in text else text
+
+
+def depth_of(opens: object, closes: object) -> int:
+    """Return a token's `depth`. One that closes a block and opens the next, as `else` does, has none."""
+    if opens and closes:
+        return 0
+    if opens:
+        return 1
+    return -1 if closes else 0

@@ -20,6 +20,7 @@ WHOLE = ""  # in the place of a field's name: all of the input
 _CARRY_ARGUMENT = ("stringify", "URLSearchParams", "URL", "Request", "String", "assign", "structuredClone")
 _CARRY_RECEIVER = ("trim", "toString", "toLowerCase", "toUpperCase", "join")
 _CONTAINERS = ("object", "array", "template_string", "template_substitution")
+_CONSTANTS = (*LITERALS, *FUNCTIONS, "undefined", "string_fragment", "regex_pattern", "regex_flags")
 # What neither shows anything to the user nor stands for the state of the page.
 _PURE_GLOBALS = frozenset(
     """JSON Object Array Math Number String Boolean Date RegExp Map Set Error TypeError RangeError URL URLSearchParams
@@ -64,7 +65,7 @@ def sources(place: Place, folder: ConstantFolder) -> Iterator[Thing]:
                 inner = made.arguments if is_pure(thing) else []
             elif isinstance(thing, Place) and thing.node.type not in (*MEMBERS, *FUNCTIONS):
                 inner = thing.children
-            pending += [one for one in inner if one not in pending]
+            pending += [operand for operand in inner if operand not in pending]
             if not inner:
                 yield thing
 
@@ -81,13 +82,7 @@ def is_pure(thing: Thing) -> bool:
         is_answer = client in HTTP_CLIENTS and client.lower() not in ("$", "jquery")
         return is_input(thing) or is_answer or client in _PURE_GLOBALS or client == "zod" or last in _PURE_METHODS
     if isinstance(thing, Place):
-        name = thing.callee.key if thing.node.type in CALLS else thing.key if thing.node.type in MEMBERS else ""
-        return name in _PURE_METHODS or thing.node.type in (
-            *LITERALS,
-            *FUNCTIONS,
-            "undefined",
-            "string_fragment",
-            "regex_pattern",
-            "regex_flags",
-        )
+        named = thing.callee if thing.node.type in CALLS else thing
+        is_pure_method = thing.node.type in (*CALLS, *MEMBERS) and named.key in _PURE_METHODS
+        return is_pure_method or thing.node.type in _CONSTANTS
     return isinstance(thing, Evaluated)

@@ -79,7 +79,8 @@ def _fetched(call: Place, folder: ConstantFolder) -> Request:
     url = _common(folder.strings_of(urls) if urls else folder.strings(given[0]))
     # Options that cannot be seen may hold any method.
     is_plain = all(map(_is_written_out, options)) or (not given[1:] and url != HOLE)
-    methods = _methods(folder.strings_of(stated)) if stated else ("GET",) if is_plain else ()
+    default = ("GET",) if is_plain else ()
+    methods = _methods(folder.strings_of(stated)) if stated else default
     return _with_body(Request(call.span, methods, url), _body_in(options, folder), folder)
 
 

@@ -29,24 +29,25 @@ _ASKING = ("confirm", "prompt", "showModal", "requestUserInteraction", "elicitIn
 _HTML_PROPERTIES = ("innerHTML", "outerHTML", "srcdoc")
 _HTML_CALLS = ("insertAdjacentHTML", "createContextualFragment", "setHTMLUnsafe")
 _RUNS_TEXT = {("document", "write"): "the page's HTML", ("eval",): "`eval`", ("Function",): "`Function`"}
-_NAVIGATES = (("location", "href"), ("location",), ("location", "assign"), ("location", "replace"), ("open",))
+_NAVIGATES = {("location", "href"), ("location",), ("location", "assign"), ("location", "replace"), ("open",)}
+_READS_STORAGE = {("localStorage", "getItem"), ("sessionStorage", "getItem")}
 
 
 def with_behaviour(executes: Mapping[Item, Val], folder: ConstantFolder) -> dict[Item, Tool]:
     """Return each tool, with what its `execute` does. Two tools may share a function and not its variables."""
-    conducts: dict[tuple[object, ...], ToolBehaviour] = {}
+    behaviours: dict[tuple[object, ...], ToolBehaviour] = {}
     found: dict[Item, Tool] = {}
     for tool, execute in executes.items():
         function, *others = things_of(execute)
         if isinstance(tool, Tool) and is_function(function) and not others:
             key = (function.node, tool.name, tool.name_span)
-            if key not in conducts:
-                conducts[key] = _conduct_of(function, folder)
-            found[tool] = replace(tool, behaviour=conducts[key])
+            if key not in behaviours:
+                behaviours[key] = _behaviour_of(function, folder)
+            found[tool] = replace(tool, behaviour=behaviours[key])
     return found
 
 
-def _conduct_of(execute: Place, folder: ConstantFolder) -> ToolBehaviour:
+def _behaviour_of(execute: Place, folder: ConstantFolder) -> ToolBehaviour:
     walk = _Walk(folder)
     walk.enter(execute, [INPUT, _AGENT], is_awaited=False)
     return ToolBehaviour(tuple(walk.requests), tuple(walk.stored), walk.raw_input)
@@ -117,7 +118,7 @@ class _Walk:
             target = place.part("left").bare
             if target.node.type in MEMBERS and target.key in _HTML_PROPERTIES:
                 self._arrive([place.part("right")], place, "the page's HTML")
-            elif target.key in ("href", "location") and self._is_global(self._folder.things(target), _NAVIGATES):
+            elif target.key in ("href", "location") and _NAVIGATES.intersection(self._folder.global_paths(target)):
                 self._navigate(place.part("right"), place)
         elif place.node.type in MEMBERS and place.key == "cookie":
             self.stored.append(Text("cookie", place.span))
@@ -204,16 +205,16 @@ class _Walk:
 
     def _outside_call(self, call: Place, things: Sequence[Thing], is_awaited: bool) -> None:
         name, given = call.callee.key, call.arguments
-        paths = [thing.path for thing in things if isinstance(thing, Outside) and not thing.package]
-        if name in _HTML_CALLS or (name == "html" and self._is_global(things, [("$", CALLED, "html")])):
+        paths = self._folder.global_paths(call.function)
+        if name in _HTML_CALLS or (name == "html" and ("$", CALLED, "html") in paths):
             self._arrive(given[-1:], call, "the page's HTML")
         elif where := next(filter(None, map(_RUNS_TEXT.get, paths)), None):
             self._arrive(given, call, where)
-        elif given and self._is_global(things, _NAVIGATES):
+        elif given and _NAVIGATES.intersection(paths):
             self._navigate(given[0], call)
         elif ("XMLHttpRequest", CALLED, "send") in paths:
             self._arrive(given, call, "a request")
-        elif given and self._is_global(things, [("localStorage", "getItem"), ("sessionStorage", "getItem")]):
+        elif given and _READS_STORAGE.intersection(paths):
             self.stored += (Text(key, call.span) for key in self._folder.strings(given[0]))
         elif not all(map(is_pure, things)):
             has_callback = any(is_function(place.bare) for place in given)
@@ -232,10 +233,6 @@ class _Walk:
             fields = {field for value in values for field in carried(value, self._folder)} - self._checked
             if fields and not (fields == {WHOLE} and self._checked):
                 self.raw_input = Text(where, place.span)
-
-    @staticmethod
-    def _is_global(things: Iterable[Thing], paths: Sequence[tuple[str, ...]]) -> bool:
-        return any(isinstance(thing, Outside) and not thing.package and thing.path in paths for thing in things)
 
 
 def _is_open_parameter(thing: Thing) -> bool:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from embedlint.core.groups import grouped
 from embedlint.core.memo import kept_on_owner
 from embedlint.parsers.javascript import FUNCTIONS, Code, has_keyword, part, parts, unwrapped, uses_of
 
@@ -81,7 +82,9 @@ def declared_in(code: Code, scope: Node) -> dict[str, NameDeclaration]:
         pattern = scope.child_by_field_name("left") or part(scope, "parameter")
         found += _bound(code, pattern, NameDeclaration(scope, pattern))
     if (scope.type in FUNCTIONS or scope.type == "program") and "var " in code.written(scope):
-        found[:0] = _hoisted(code, scope)
+        found[:0] = (
+            hoisted for node in statements_in(scope, "variable_declaration") for hoisted in declared_by(code, node)
+        )
     return {code.written(declaration.name): declaration for declaration in found}
 
 
@@ -102,11 +105,12 @@ def declared_by(code: Code, statement: Node) -> Iterator[NameDeclaration]:
             yield from (NameDeclaration(node, here, there) for here, there in _linked(code, clause))
 
 
-def _hoisted(code: Code, scope: Node) -> Iterator[NameDeclaration]:
+def statements_in(scope: Node, kind: str) -> Iterator[Node]:
+    """Yield the statements of one kind in a function or a block, at any depth but not in its inner functions."""
     pending = parts(scope)
     for node in pending:
-        if node.type == "variable_declaration":
-            yield from declared_by(code, node)
+        if node.type == kind:
+            yield node
         elif node.type.endswith(("_statement", "_block", "_clause")) or node.type.startswith("switch_"):
             pending += parts(node)
 
@@ -144,7 +148,6 @@ def _linked(code: Code, clause: Node) -> Iterator[tuple[Node, tuple[str, ...]]]:
 
 
 @kept_on_owner
-@kept_on_owner
 def assignments_to(code: Code, name: str) -> list[Node]:
     """Return the assignments to a variable or a property of that name."""
     found = []
@@ -165,11 +168,7 @@ class ExportedName(NamedTuple):
 @kept_on_owner
 def exports_of(code: Code) -> dict[str, list[ExportedName]]:
     """Return the exports by name. `export * from` is under `*`, and CommonJS's whole export under the empty name."""
-    found: dict[str, list[ExportedName]] = {}
-    for statement in parts(code.root):
-        for name, export in _exported_by(code, statement):
-            found.setdefault(name, []).append(export)
-    return found
+    return grouped(export for statement in parts(code.root) for export in _exported_by(code, statement))
 
 
 def _exported_by(code: Code, statement: Node) -> Iterator[tuple[str, ExportedName]]:

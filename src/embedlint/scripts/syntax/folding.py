@@ -68,7 +68,8 @@ class ConstantFolder(Tracer):
     def _descend(self) -> bool:
         self._folds = self._folds + 1 if self._nesting else 0
         has_room = self._nesting < MAX_NESTING and self._folds < MAX_FOLDS
-        self._nesting += has_room
+        if has_room:
+            self._nesting += 1
         return has_room
 
     def _alternatives(self, place: Place) -> tuple[str, ...]:
@@ -81,7 +82,7 @@ class ConstantFolder(Tracer):
                 first_wins = False
         else:
             return super()._alternatives(place)
-        return sides if first_wins is None else sides[:1] if first_wins else sides[1:]
+        return {True: sides[:1], False: sides[1:], None: sides}[first_wins]
 
     def _key(self, member: Place) -> str:
         if member.key or member.node.type != "subscript_expression":
@@ -151,8 +152,7 @@ def _agreed(answers: Iterable[bool | None]) -> bool | None:
 
 def guards(place: Place) -> Iterator[tuple[Place, bool]]:
     """Yield the conditions that some code depends on, each with the outcome that lets it run."""
-    path = [place.at(node) for node in place.code.around(place.node.start_byte)]
-    for child, parent in pairwise(path):
+    for child, parent in pairwise(place.ancestors):
         if parent.node.type in ("if_statement", "ternary_expression") and child != parent.part("condition"):
             yield parent.part("condition"), child == parent.part("consequence")
         elif parent.operator in ("&&", "||", "??") and child == parent.part("right"):

@@ -106,9 +106,7 @@ def _names_in(code: Code, target: Node) -> Iterator[str]:
 
 
 def gateways(code: Code, node: Node) -> set[str] | None:
-    """Return the top-level functions and classes through which some code is reached, or `None` if loading the file
-    reaches it.
-    """
+    """Return the top-level functions and classes that lead to some code, or `None` if loading the file does."""
     names: set[str] = set()
     pending = [node]
     for current in pending:
@@ -137,11 +135,11 @@ def _dormant_names(code: Code, path: list[Node]) -> set[str]:
     declaration = statement.child_by_field_name("declaration") or statement
     if any(child.type == "decorator" for holder in (statement, declaration) for child in holder.children):
         return set()
-    for each in declared_by(code, statement):
-        value = unwrapped(each.holder.child_by_field_name("value") or each.holder)
+    for declared in declared_by(code, statement):
+        value = unwrapped(declared.holder.child_by_field_name("value") or declared.holder)
         is_dormant = value.type in FUNCTIONS or value.type in CLASSES or value.type == "object"
-        if is_dormant and each.holder in path and any(node.type in FUNCTIONS for node in path):
-            return {code.written(each.name)}
+        if is_dormant and declared.holder in path and any(node.type in FUNCTIONS for node in path):
+            return {code.written(declared.name)}
     return set()
 
 

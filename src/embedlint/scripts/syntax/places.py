@@ -9,7 +9,7 @@ from embedlint.core.records import record
 from embedlint.core.source import Span
 from embedlint.interp.js.objects import Closure, External, Scope, Val, options_of
 from embedlint.parsers.javascript import FUNCTIONS, WRAPPERS, Code, part, parts, unwrapped
-from embedlint.scripts.syntax.declarations import CLASSES, MEMBERS, NameDeclaration, key_of
+from embedlint.scripts.syntax.declarations import CLASSES, MEMBERS, NameDeclaration, key_of, statements_in
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -51,6 +51,11 @@ class Place(NamedTuple):
     @property
     def children(self) -> list[Place]:
         return [self.at(node) for node in parts(self.node)]
+
+    @property
+    def ancestors(self) -> Iterator[Place]:
+        """Yield the nodes around the start of this piece, innermost first."""
+        return map(self.at, self.code.around(self.node.start_byte))
 
     @property
     def operator(self) -> str:
@@ -130,23 +135,17 @@ def entered(function: Place, arguments: Sequence[Place | Outside]) -> Place:
 
 
 def things_of(value: Val) -> Iterator[Thing]:
-    for one in options_of(value):
-        if isinstance(one, Closure):
-            yield Place(one.scope.code, one.node, Activation(None, captured=one.scope))
+    for option in options_of(value):
+        if isinstance(option, Closure):
+            yield Place(option.scope.code, option.node, Activation(None, captured=option.scope))
         else:
-            yield Outside(one.package, one.path) if isinstance(one, External) else Evaluated(one)
+            yield Outside(option.package, option.path) if isinstance(option, External) else Evaluated(option)
 
 
 def returned_by(body: Node) -> list[Node]:
     if body.type != "statement_block":
         return [body]
-    found, pending = [], [body]
-    for node in pending:
-        if node.type == "return_statement":
-            found += parts(node)
-        elif node.type.endswith(("_statement", "_block", "_clause")) or node.type.startswith("switch_"):
-            pending += parts(node)
-    return found
+    return [value for statement in statements_in(body, "return_statement") for value in parts(statement)]
 
 
 def captured(place: Place, declaration: NameDeclaration) -> list[Thing]:

@@ -95,6 +95,10 @@ class Tracer:
     def outside(self, place: Place) -> list[Outside]:
         return [thing for thing in self.things(place) if isinstance(thing, Outside)]
 
+    def global_paths(self, place: Place) -> list[tuple[str, ...]]:
+        """Return the paths from the global object that an expression may stand for."""
+        return [thing.path for thing in self.outside(place) if not thing.package]
+
     def _follow(self, place: Place) -> Iterable[Thing]:
         kind = place.node.type
         if kind in ("identifier", "shorthand_property_identifier"):
@@ -139,15 +143,13 @@ class Tracer:
             yield Outside("", ())
             return
         homes = self._declaring(name, code)
+        spellings = (name, *(f"{global_object}.{name}" for global_object in _GLOBAL_OBJECT))
         for home in homes:
             if declaration := declared_in(home, home.root).get(name):
                 yield from self.things(Place(home, declaration.name))
         for home in (code, *homes):
             for assignment in assignments_to(home, name):
-                if home.written(part(assignment, "left")) in (
-                    name,
-                    *(f"{global_object}.{name}" for global_object in _GLOBAL_OBJECT),
-                ):
+                if home.written(part(assignment, "left")) in spellings:
                     yield from self.things(Place(home, part(assignment, "right")))
         if not homes:
             yield Outside("", (name,))
