@@ -1,1 +1,1 @@
-"""Application frameworks, in one package for each way of reading them."""
+"""Model application frameworks, with one package for each language or framework."""

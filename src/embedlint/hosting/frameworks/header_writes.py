@@ -1,4 +1,4 @@
-"""What application code does to a response's headers, in the same terms for every language."""
+"""Describe what application code does to a response's headers, in the same terms for every language."""
 
 from __future__ import annotations
 

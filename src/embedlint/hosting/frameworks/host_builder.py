@@ -1,4 +1,4 @@
-"""Makes the `Host` of an application, in any language, from a function that follows one request."""
+"""Make the `Host` of an application, in any language, from a function that follows one request."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ LOST_FOR_SOME = "lost for requests with some query or cookie"
 
 @record
 class HandledRequest:
-    """What a framework's model saw as it followed one request."""
+    """A framework's model reports here what it saw as it followed one request."""
 
     paths: Sequence[CodePath]  # the request takes one of them
     status: int | None = 200

@@ -1,4 +1,4 @@
-"""Grades the headers that a request's writes leave as known, presumed or unknown.
+"""Grade the headers that a request's writes leave as known, presumed or unknown.
 
 The writes of a header are replayed once for each way in which their conditions can fall. If every way leaves the same
 lines, the header is known. Otherwise each value that it may have is presumed, and with no such value it is unknown.
@@ -29,7 +29,7 @@ _MAX_QUOTED = 60  # characters of a condition in a message
 
 @record
 class CodePath:
-    """The writes that come before one way of sending a page."""
+    """A code path holds the writes that come before one way of sending a page."""
 
     writes: Sequence[HeaderWrite]
     condition: Test = True  # holds whenever the page is sent this way
@@ -49,7 +49,7 @@ class _Cause(NamedTuple):
 
 
 class _CaseOutcome(NamedTuple):
-    """What one case leaves of one header."""
+    """An outcome is what one case leaves of one header."""
 
     writes: Sequence[HeaderWrite]  # those that happen in this case
     lines: tuple[Header, ...] | None  # `None` when the value is not known
@@ -117,9 +117,8 @@ def _outcomes(key: str, paths: Sequence[CodePath], behind: Response) -> list[_Ca
             if value not in distinct and (case is path.assumptions or is_satisfiable(case)):
                 distinct[value] = outcome
         if next(cases, None):
-            distinct[HOLE] = _CaseOutcome(
-                (), None, _Cause(own[-1].span, "this header is set in too many ways to follow")
-            )
+            cause = _Cause(own[-1].span, "this header is set in too many ways to follow")
+            distinct[HOLE] = _CaseOutcome((), None, cause)
     return list(distinct.values())
 
 

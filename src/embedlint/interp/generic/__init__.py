@@ -1,4 +1,4 @@
-"""One evaluator for every language that `parsers.shapes` reads. It knows nothing of headers or frameworks.
+"""One evaluator serves every language that `parsers.shapes` reads. It knows nothing of headers or frameworks.
 
 `values` defines what code evaluates to, and `symbols` finds declarations. The evaluator is built in four layers:
 `state` (branches and limits), `objects` (names and calls), `tables` (lists and maps) and `evaluator` (syntax).

@@ -1,14 +1,16 @@
-"""Functions of strings and lists. As methods they go by the names of all the languages, without case or `_`."""
+"""Model functions of strings and lists. As methods they go by the names of all the languages, without case or `_`."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import partial, reduce
 from typing import Any
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text, could_be
 from embedlint.interp.conditions import Question, Test, any_of, negated
+from embedlint.interp.generic.library import expand_names
 from embedlint.interp.generic.values import (
     ABSENT,
     MAX_TEXT,
@@ -23,6 +25,7 @@ from embedlint.interp.generic.values import (
     items,
     key_of,
     map_options,
+    name_of,
     string,
     substituted,
     table_of,
@@ -33,6 +36,8 @@ from embedlint.interp.regex import PatternError, compile_pattern
 Pure = Callable[..., Value]
 _PLACEHOLDER = re.compile(r"%(?:(\d+)\$|\[(\d+)\])?([a-z%])|\{(\d+)\}")
 
+_MODE = re.compile(r"StringComparison|^Locale")  # an argument that only says how to compare or convert
+
 
 def pure(function: Pure, *order: int) -> Callable[[Any, Invocation], Value]:
     """Make a handler of a pure function. `order` gives the positions of the subject and the other arguments."""
@@ -42,6 +47,13 @@ def pure(function: Pure, *order: int) -> Callable[[Any, Invocation], Value]:
         return map_options(lambda *values: function(call.span, *values), *given)
 
     return handle
+
+
+def read_variable(evaluator: Any, call: Invocation) -> Value:
+    """Handle a call that takes the name of an environment variable, and perhaps a default."""
+    if not call.arguments:
+        return ABSENT
+    return evaluator.environment_variable(call.get(0), call.span, call.get_or_absent(1))
 
 
 def as_value(test: Test) -> Value:
@@ -74,8 +86,14 @@ def equal(span: Span, left: Value, right: Value = None, *mode: Value) -> Value:
     return bool(key_of(left) == key_of(right))
 
 
+def is_null(value: Value) -> Value:
+    if isinstance(value, UnknownValue):
+        return equal(value.span, value, None)
+    return value is None or value is ABSENT
+
+
 def _cased(span: Span, mode: tuple[Value, ...], *values: Value) -> list[Value]:
-    ignores_case = any(isinstance(option, UnknownValue) and "IgnoreCase" in option.name for option in mode)
+    ignores_case = any("IgnoreCase" in name_of(option) for option in mode)
     return [lower(span, value) if ignores_case and isinstance(value, Text) else value for value in values]
 
 
@@ -83,14 +101,7 @@ def textual(work: Callable[..., Any]) -> Pure:
     """Adapt a function of known strings and numbers. Any other argument makes its result unknown."""
 
     def handle(span: Span, *values: Value) -> Value:
-        given = [
-            value for value in _cased(span, values, *values) if "StringComparison" not in getattr(value, "name", "")
-        ]
-        plain = [
-            key_of(value)
-            for value in given
-            if not (isinstance(value, UnknownValue) and value.name.startswith("Locale"))
-        ]
+        plain = [key_of(value) for value in _cased(span, values, *values) if not _MODE.search(name_of(value))]
         if not all(argument is None or isinstance(argument, str | int) for argument in plain):
             return UnknownValue(span)
         try:
@@ -144,9 +155,8 @@ in_segments = textual(lambda path, start: f"{path}/".lower().startswith(f"{start
 def contains(span: Span, subject: Value, part: Value = None, *mode: Value) -> Value:
     if not isinstance(subject, TableValue):
         return textual(lambda text, inner: inner in text)(span, subject, part, *mode)
-    tests = [
-        as_test(map_options(lambda option: equal(span, option, part, *mode), item), span) for _, item in subject.pairs()
-    ]
+    verdicts = (map_options(lambda option: equal(span, option, part, *mode), item) for _, item in subject.pairs())
+    tests = [as_test(verdict, span) for verdict in verdicts]
     return as_value(any_of([*tests, not subject.complete and Question(span)]))
 
 
@@ -158,11 +168,11 @@ def has_key(span: Span, table: Value, key: Value = None, *_: Value) -> Value:
 
 
 def length(span: Span, subject: Value, *_: Value) -> Value:
+    def counted(count: Value, item: Value) -> Value:
+        return count + 1 if isinstance(count, int) and item is not ABSENT else count
+
     if isinstance(subject, TableValue) and subject.complete:
-        count: Value = 0
-        for _key, item in subject.pairs():
-            count = map_options(lambda n, option: n + (option is not ABSENT) if isinstance(n, int) else n, count, item)
-        return count
+        return reduce(partial(map_options, counted), subject.entries.values(), 0)
     if subject is None or (isinstance(subject, UnknownValue) and subject.is_unset):
         return 0
     return textual(len)(span, subject)
@@ -206,6 +216,10 @@ def joined_by(span: Span, separator: Value, *values: Value) -> Value:
     return joined(span, values[0] if is_list else table_of(span, values), separator)
 
 
+def concatenation(span: Span, *values: Value) -> Value:
+    return concatenated(span, values)
+
+
 def formatted(span: Span, form: Value, *values: Value) -> Value:
     """Fill in a format string's `%s` or `{0}` placeholders."""
     if not isinstance(form, Text):
@@ -245,11 +259,9 @@ def distinct(span: Span, table: Value, *_: Value) -> Value:
 
 
 def list_of(span: Span, *values: Value) -> Value:
-    return (
-        merged(span, *values)
-        if len(values) == 1 and isinstance(values[0], TableValue)
-        else table_of(span, items(*values))
-    )
+    if len(values) == 1 and isinstance(values[0], TableValue):
+        return merged(span, *values)
+    return table_of(span, items(*values))
 
 
 def map_of(span: Span, *values: Value) -> Value:
@@ -259,9 +271,8 @@ def map_of(span: Span, *values: Value) -> Value:
 
 def merged(span: Span, *tables: Value) -> Value:
     """Merge some tables. Lists follow one another, and a later key replaces an earlier one."""
-    result = TableValue(
-        span, complete=all(table is None or (isinstance(table, TableValue) and table.complete) for table in tables)
-    )
+    is_complete = all(table is None or (isinstance(table, TableValue) and table.complete) for table in tables)
+    result = TableValue(span, complete=is_complete)
     for table in (source for source in tables if isinstance(source, TableValue)):
         result.keys |= table.keys
         for key, value in table.entries.items():
@@ -282,37 +293,38 @@ keys = _rearranged(lambda pairs: [key for key, _ in pairs])
 values_of = _rearranged(lambda pairs: [value for _, value in pairs])
 reversal = _rearranged(lambda pairs: [value for _, value in reversed(pairs)])
 
-_NAMES: dict[Pure, str] = {
-    same: "tostring tos tosym value $value freeze dup tolist toarray toa toh stream asenumerable entryset intern",
-    equal: "equals eql?",
-    equal_ignoring_case: "equalsignorecase casecmp?",
-    lower: "tolower tolowercase tolowerinvariant downcase",
-    upper: "toupper touppercase toupperinvariant upcase",
-    trim: "trim strip chomp",
-    trim_start: "trimstart lstrip stripleading",
-    trim_end: "trimend rstrip striptrailing",
-    without_prefix: "deleteprefix",
-    without_suffix: "deletesuffix",
-    replaced: "replace gsub",
-    squished: "squish",
-    starts_with: "startswith startwith? startswith?",
-    ends_with: "endswith endwith? endswith?",
-    in_segments: "startswithsegments",
-    contains: "contains include?",
-    has_key: "has containskey key? haskey?",
-    length: "length size count",
-    is_empty: "isempty isblank empty? blank?",
-    is_filled: "any any? present? hasvalue",
-    between: "between substring",
-    split: "split",
-    matches: "matches",
-    joined: "join",
-    formatted: "formatted",
-    merged: "merge",
-    keys: "keys keyset",
-    values_of: "values",
-    reversal: "reverse",
-    distinct: "uniq distinct unique",
-    lambda span, *values: concatenated(span, values): "concat",
-}
-METHODS = {name: function for function, names in _NAMES.items() for name in names.split()}
+METHODS: dict[str, Pure] = expand_names(
+    {
+        "tostring tos tosym value $value freeze dup tolist toarray toa toh stream asenumerable entryset intern": same,
+        "equals eql?": equal,
+        "equalsignorecase casecmp?": equal_ignoring_case,
+        "tolower tolowercase tolowerinvariant downcase": lower,
+        "toupper touppercase toupperinvariant upcase": upper,
+        "trim strip chomp": trim,
+        "trimstart lstrip stripleading": trim_start,
+        "trimend rstrip striptrailing": trim_end,
+        "deleteprefix": without_prefix,
+        "deletesuffix": without_suffix,
+        "replace gsub": replaced,
+        "squish": squished,
+        "startswith startwith? startswith?": starts_with,
+        "endswith endwith? endswith?": ends_with,
+        "startswithsegments": in_segments,
+        "contains include?": contains,
+        "has containskey key? haskey?": has_key,
+        "length size count": length,
+        "isempty isblank empty? blank?": is_empty,
+        "any any? present? hasvalue": is_filled,
+        "between substring": between,
+        "split": split,
+        "matches": matches,
+        "join": joined,
+        "formatted": formatted,
+        "merge": merged,
+        "keys keyset": keys,
+        "values": values_of,
+        "reverse": reversal,
+        "uniq distinct unique": distinct,
+        "concat": concatenation,
+    }
+)

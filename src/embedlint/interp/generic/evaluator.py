@@ -1,4 +1,4 @@
-"""Evaluates shapes. A condition that cannot be decided runs both its branches, each under a guard."""
+"""Evaluate shapes. A condition that cannot be decided runs both its branches, each under a guard."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ _ARITHMETIC = {"-": operator.sub, "<": operator.lt, "<=": operator.le, ">": oper
 
 
 class GenericEvaluator(TableLayer):
-    """The top layer, with a method for each shape. A language overrides only what it does differently."""
+    """The top layer has a method for each shape. A language overrides only what it does differently."""
 
     def __init__(self, symbols: Symbols, span: Span) -> None:
         super().__init__(symbols, span)
@@ -111,9 +111,8 @@ class GenericEvaluator(TableLayer):
     def evaluate_opaque(self, shape: tree.Opaque, scope: LexicalScope) -> Value:
         for part in shape.parts:
             if not isinstance(part, tree.Name | tree.Const):
-                self.branch(
-                    Question(shape.span), partial(self.catching, ("break",), partial(self.evaluate, part, scope))
-                )
+                run_part = partial(self.evaluate, part, scope)
+                self.branch(Question(shape.span), partial(self.catching, ("break",), run_part))
         return UnknownValue(shape.span)
 
     def evaluate_unread(self, shape: tree.Unread, scope: LexicalScope) -> Value:
@@ -136,7 +135,7 @@ class GenericEvaluator(TableLayer):
                 return current
             if self.HAS_IMPLICIT_THIS and current.owner and getattr(current.parent, "this", ABSENT) is not current.this:
                 this = current.this or current.owner
-                if name in this.entries or (this.type if isinstance(this, ObjectValue) else current.owner).find(name):
+                if name in this.entries or (this if isinstance(this, ObjectValue) else current.owner).find(name):
                     return this
             current = current.parent
         outer = scope.owner if self.HAS_IMPLICIT_THIS else None
@@ -155,14 +154,11 @@ class GenericEvaluator(TableLayer):
         return map_options(lambda option, at: self.index(option, at, shape.span), holder, key)
 
     def evaluate_collection(self, shape: tree.Collection, scope: LexicalScope) -> Value:
-        return self.table(shape.entries, scope, shape.span)
-
-    def table(self, entries: Iterable[ShapeEntry], scope: LexicalScope, span: Span) -> TableValue:
-        table = TableValue(span, guards=self.guards)
-        for entry in entries:
+        table = TableValue(shape.span, guards=self.guards)
+        for entry in shape.entries:
             key, value = entry.key and self.evaluate(entry.key, scope), self.evaluate(entry.value, scope)
             if entry.spread:
-                table = replace(builtins.merged(span, table, value), guards=table.guards)
+                table = replace(builtins.merged(shape.span, table, value), guards=table.guards)
             else:
                 self.put(table, key if entry.key else table.next_key(), value)
         return table
@@ -183,25 +179,27 @@ class GenericEvaluator(TableLayer):
             self.library.before_call(call)
         return call
 
+    def arguments_of(self, annotation: tree.Annotation, owner: Type | None) -> Invocation:
+        """Evaluate the arguments of an annotation in a class."""
+        scope = LexicalScope(self.symbols.unit(annotation.span.path), owner=owner)
+        return self.invocation(annotation.span, annotation.arguments, scope)
+
     def evaluate_call(self, shape: tree.CallExpression, scope: LexicalScope) -> Value:
         callee, receiver = shape.callee, ABSENT
         if isinstance(callee, tree.MemberAccess):
             receiver = self.evaluate(callee.of, scope)
-        elif isinstance(callee, tree.Name) and isinstance(
-            holder := self.holder_of(callee.name, scope), ObjectValue | Type
-        ):
-            receiver = holder
+        elif isinstance(callee, tree.Name):
+            holder = self.holder_of(callee.name, scope)
+            receiver = holder if isinstance(holder, ObjectValue | Type) else ABSENT
         function = self.evaluate(callee, scope) if receiver is ABSENT else None
         call = self.invocation(shape.span, shape.arguments, scope)
         call.name, call.types = getattr(callee, "name", ""), shape.types
         if receiver is ABSENT:
             return self.apply(function, call)
         if isinstance(callee, tree.MemberAccess) and getattr(callee.of, "name", "") == SUPER and scope.owner:
-            found = best_overload(
-                [member for member in scope.owner.find(call.name) if member.owner is not scope.owner], call
-            )
-            if found:
-                return self.apply(self.value_of(found, receiver, call.span), call)
+            inherited = [member for member in scope.owner.find(call.name) if member.owner is not scope.owner]
+            if found := best_overload(inherited, call):
+                return self.call_declared(found, receiver, call)
             return self.call_external(f"{SUPER}.{call.name}", replace(call, receiver=receiver))
         if not isinstance(receiver, ChoiceValue):
             return self.send(receiver, call)
@@ -209,12 +207,12 @@ class GenericEvaluator(TableLayer):
 
     def evaluate_new(self, shape: tree.New, scope: LexicalScope) -> Value:
         call = self.invocation(shape.span, shape.arguments, scope)
-        kind = self.anonymous(shape.body, scope) if shape.body else self.type_named(shape.type, scope)
-        made = (
-            self.instantiate(kind, call, scope if shape.body else None) if kind else self.new_external(shape.type, call)
-        )
-        fields = (found[0].shape for found in (kind.members.values() if kind else ()))
-        names = (member.name for member in fields if isinstance(member, tree.Variable))
+        kind, around = self.type_named(shape.type, scope), None
+        if shape.body:  # An anonymous class sees the variables around it.
+            holder = scope.owner.full_name if scope.owner else ""
+            kind, around = Type(self.symbols, f"{holder}.", [(shape.body, scope.unit)]), scope
+        made = self.instantiate(kind, call, around) if kind else self.new_external(shape.type, call)
+        names = (field.name for field in (kind.fields() if kind else ()))
         for entry in shape.fields:
             value = self.evaluate(entry.value, scope)
             key = self.evaluate(entry.key, scope) if entry.key else next(names, None)
@@ -222,33 +220,36 @@ class GenericEvaluator(TableLayer):
         return made
 
     def new_external(self, name: str, call: Invocation) -> Value:
-        """Construct a library's object, whose handler is listed as "new Name"."""
+        """Construct a library's object, whose handler is listed as "new:Name"."""
         name = name.rpartition(".")[2]
-        if (handler := self.library.calls.get(f"new {name}")) and (made := handler(call)) is not ABSENT:
+        if (handler := self.library.calls.get(f"new:{name}")) and (made := handler(call)) is not ABSENT:
             return made
         return UnknownValue(call.span, self.library.aliases.get(name, name), call, exists=True, guards=self.guards)
 
     def evaluate_operation(self, shape: tree.OperatorExpression, scope: LexicalScope) -> Value:
-        sign, span, first = shape.operator, shape.span, self.evaluate(shape.operands[0], scope)
-        if sign == "!":
-            return builtins.as_value(negated(self.truth(first, span)))
+        sign, span = shape.operator, shape.span
         if sign in ("&&", "||", "??"):
-            is_null = sign == "??" and map_options(_is_null, first)
-            goes_on = self.truth(is_null if sign == "??" else first, shape.operands[0].span)
-            kept = sign == "||" if isinstance(first, UnknownValue) and sign != "??" and "" not in self.FALSY else first
-            second = partial(self.evaluate, shape.operands[1], scope)
-            return self.branch(negated(goes_on) if sign == "||" else goes_on, second, lambda: kept)
-        values = [first, *(self.evaluate(operand, scope) for operand in shape.operands[1:])]
+            return self._short_circuit(sign, shape.operands[0], shape.operands[1], scope)
+        values = [self.evaluate(operand, scope) for operand in shape.operands]
         if sign == "concat":
             return concatenated(span, (self.as_text(value, span) for value in values))
-        if sign in ("==", "!="):
-            result = map_options(partial(builtins.equal, span), *values)
-            return result if sign == "==" else builtins.as_value(negated(self.truth(result, span)))
-        return (
-            reduce(partial(map_options, partial(_operate, sign, span)), values)
-            if len(values) > 1
-            else UnknownValue(span)
-        )
+        if sign == "==":
+            return map_options(partial(builtins.equal, span), *values)
+        if sign in ("!", "!="):
+            denied = values[0] if sign == "!" else map_options(partial(builtins.equal, span), *values)
+            return builtins.as_value(negated(self.truth(denied, span)))
+        if len(values) == 1:
+            return UnknownValue(span)
+        return reduce(partial(map_options, partial(_operate, sign, span)), values)
+
+    def _short_circuit(self, sign: str, left: Shape, right: Shape, scope: LexicalScope) -> Value:
+        first, second = self.evaluate(left, scope), partial(self.evaluate, right, scope)
+        if sign == "??":
+            return self.when(map_options(builtins.is_null, first), left.span, second, lambda: first)
+        test = self.truth(first, left.span)
+        if isinstance(first, UnknownValue) and "" not in self.FALSY:  # In such a language the operands are booleans.
+            first = sign == "||"
+        return self.branch(negated(test) if sign == "||" else test, second, lambda: first)
 
     def evaluate_assign(self, shape: tree.Assign, scope: LexicalScope) -> Value:
         value = self.evaluate(shape.value, scope)
@@ -267,9 +268,8 @@ class GenericEvaluator(TableLayer):
             else:
                 self.set_member(holder, target.name, value, span)
         elif isinstance(target, tree.MemberAccess):
-            self.for_each_option(
-                self.evaluate(target.of, scope), lambda option: self.set_member(option, target.name, value, span)
-            )
+            holder = self.evaluate(target.of, scope)
+            self.for_each_option(holder, lambda option: self.set_member(option, target.name, value, span))
         elif isinstance(target, tree.Index):
             holder, key = self.evaluate(target.of, scope), target.key and self.evaluate(target.key, scope)
             if holder is None:
@@ -352,12 +352,6 @@ class GenericEvaluator(TableLayer):
         if shape.kind == "throw":
             raise CodeThrew
         return self.jump(shape.kind, value)
-
-
-def _is_null(value: Value) -> Value:
-    if isinstance(value, UnknownValue):
-        return builtins.equal(value.span, value, None)
-    return value is None or value is ABSENT
 
 
 def _operate(sign: str, span: Span, left: Value, right: Value) -> Value:

@@ -1,4 +1,4 @@
-"""What an evaluator is told about the code outside the project."""
+"""Describe to an evaluator the code that lies outside the project."""
 
 from __future__ import annotations
 
@@ -13,19 +13,22 @@ from embedlint.parsers.shapes.tree import FunctionDefinition, Variable
 from embedlint.parsers.shapes.unit import Unit
 
 _Owner = TypeVar("_Owner")
+_Entry = TypeVar("_Entry")
 # A handler models a library's function. It takes the object that owns its table, and the call.
 Handler = Callable[[_Owner, Invocation], Value]
+# Each key of a table lists one or more names, separated by spaces.
 CallTable = dict[str, Callable[[_Owner, Invocation], Value]]
 
 
 class Library:
-    """The tables and hooks through which a language and a framework describe their libraries.
+    """A language and a framework describe their libraries through these tables and hooks.
 
     A handler or a hook returns `ABSENT` to decline, and the next one is then asked.
     """
 
     def __init__(self) -> None:
-        # Calls are listed by name: "http.Handle", "response.send", "new Server", or "*.send" for any receiver.
+        # Calls are listed by name: "http.Handle", "response.send", "new:Server" for a constructor, "response.*" for
+        # each method that has no entry of its own, or "*.send" for any receiver.
         self.calls: dict[str, Callable[[Invocation], Value]] = {}
         # An alias is another name for the same thing, as "context.Response" is for "response".
         self.aliases: dict[str, str] = {}
@@ -47,7 +50,7 @@ class Library:
 
     def add_calls(self, table: Mapping[str, Handler[_Owner]], owner: _Owner) -> None:
         """Bind each handler to its owner. A later table replaces the entries of an earlier one."""
-        self.calls.update((name, partial(handler, owner)) for name, handler in table.items())
+        self.calls.update((name, partial(handler, owner)) for name, handler in expand_names(table).items())
 
 
 def first_answer(hooks: Iterable[Callable[..., Value]], *arguments: object) -> Value:
@@ -63,6 +66,11 @@ def returning(value: Value) -> Handler[object]:
     return lambda _, call: Text(value, call.span) if isinstance(value, str) else value
 
 
-def expand_names(table: CallTable[_Owner], prefix: str = "") -> CallTable[_Owner]:
-    """Expand a table in which each key lists several names, separated by spaces."""
-    return {prefix + name: handler for names, handler in table.items() for name in names.split()}
+def expand_names(table: Mapping[str, _Entry]) -> dict[str, _Entry]:
+    """Return a table with one entry for each of the names that a key lists."""
+    return {name: entry for names, entry in table.items() for name in names.split()}
+
+
+def chaining(_: object, call: Invocation) -> Value:
+    """Handle a method that returns its own receiver."""
+    return call.receiver

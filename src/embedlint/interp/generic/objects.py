@@ -1,4 +1,4 @@
-"""Names, members and calls: of the project's own code, of strings and tables, and of libraries."""
+"""Resolve names, read members and make calls, in the project's own code and in libraries."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.interp.environment import Environment
-from embedlint.interp.generic.library import Library, first_answer
+from embedlint.interp.generic.library import CallTable, Library, first_answer
 from embedlint.interp.generic.state import CallBudgetExceeded, ExecutionState
 from embedlint.interp.generic.symbols import Declared, Symbols, Type
 from embedlint.interp.generic.values import (
@@ -33,7 +33,7 @@ from embedlint.interp.generic.values import (
     string,
     table_of,
 )
-from embedlint.parsers.shapes.tree import CONSTRUCTOR, ClassDefinition, FunctionDefinition, Shape, Variable
+from embedlint.parsers.shapes.tree import CONSTRUCTOR, FunctionDefinition, Shape, Variable
 
 MAX_DEPTH = 80  # of calls
 MAX_REENTRIES = 6  # of one function
@@ -41,22 +41,23 @@ MAX_NAME_LENGTH = 200  # a long chain of external calls is known by its end
 
 
 class ObjectLayer(ExecutionState, ABC):
-    """The layer of the evaluator that resolves names, reads members and makes calls."""
+    """This layer of the evaluator resolves names, reads members and makes calls."""
 
     HAS_IMPLICIT_THIS: ClassVar[bool] = True  # a bare name may be a member of the class
+    CALLS: ClassVar[CallTable[Any]] = {}  # the language's standard library
 
     def __init__(self, symbols: Symbols, span: Span) -> None:
         super().__init__()
         self.symbols, self.project = symbols, symbols.project
         self.span = span  # where the program is declared, which is the place of values that have no other
         self.library = Library()
+        self.library.add_calls(self.CALLS, self)
         self.environment = Environment(self.project.settings.variables)
         self._unknown_variables: dict[str, UnknownVariable] = {}
         self.call_stack: list[tuple[FunctionDefinition, Invocation]] = []  # those in progress
         self.ran: set[Span] = set()  # functions
         self.instances: dict[Type, ObjectValue] = {}  # the first of each class
         self.cut_short: set[Span] = set()
-        self.call_budget = 0  # the steps for a call that is not relevant
         self.statics = SimpleNamespace(entries={}, guards=())  # constants and static fields, by declaration
 
     @abstractmethod
@@ -92,7 +93,7 @@ class ObjectLayer(ExecutionState, ABC):
         library = self.library
         if (result := first_answer(library.interceptors, name, call)) is not ABSENT:
             return result
-        for key in (name, f"*.{call.name}"):
+        for key in (name if name in library.calls else f"{name.partition('.')[0]}.*", f"*.{call.name}"):
             if key in library.calls and (result := library.calls[key](call)) is not ABSENT:
                 return result
         _lose_track(call)
@@ -120,21 +121,14 @@ class ObjectLayer(ExecutionState, ABC):
 
     def value_of(self, found: Declared, this: Value, span: Span) -> Value:
         shape, unit, owner = found
-        scope = LexicalScope(
-            unit, this.entries.get(LexicalScope) if isinstance(this, ObjectValue) else None, this, owner
-        )
+        instance = this if isinstance(this, ObjectValue) else None
+        scope = LexicalScope(unit, instance.entries.get(LexicalScope) if instance else None, this, owner)
         if isinstance(shape, FunctionDefinition):
             closure = FunctionValue(shape, scope)
             return self.run(closure, Invocation(span)) if "getter" in shape.modifiers else closure
         if not isinstance(shape, Variable):
             return self.type_named(shape.name, scope)
-        holder, key = self.home_of(found, this)
-        if key not in holder.entries:
-            holder.entries[key] = UnknownValue(span)  # in case it names itself
-            with self.isolated():
-                instance = this if isinstance(this, ObjectValue) else None
-                holder.entries[key] = self.initial_value(shape, scope, instance)
-        return holder.entries[key]
+        return self.made_once(*self.home_of(found, this), span, lambda: self.initial_value(shape, scope, instance))
 
     def initial_value(self, variable: Variable, scope: LexicalScope, holder: ObjectValue | None) -> Value:
         if (injected := first_answer(self.library.injectors, variable, scope)) is not ABSENT:
@@ -170,16 +164,16 @@ class ObjectLayer(ExecutionState, ABC):
     def own_member(self, value: ObjectValue | Type, name: str, span: Span) -> Value:
         if name in value.entries:
             return value.entries[name]
-        found = (value if isinstance(value, Type) else value.type).find(name)
+        found = value.find(name)
         return self.value_of(found[0], value, span) if found else ABSENT
 
     def send(self, receiver: Value, call: Invocation) -> Value:
         """Call the method `call.name`."""
         call.receiver, result = receiver, ABSENT
         if isinstance(receiver, ObjectValue | Type):
-            found = (receiver if isinstance(receiver, Type) else receiver.type).find(call.name)
+            found = receiver.find(call.name)
             if method := best_overload(found, call):
-                return self.apply(self.value_of(method, receiver, call.span), call)
+                return self.call_declared(method, receiver, call)
             if found or call.name in receiver.entries:
                 return self.apply(self.member(receiver, call.name, call.span), call)
             return self.call_external(f"{_external_name(receiver)}.{call.name}", call)
@@ -207,6 +201,9 @@ class ObjectLayer(ExecutionState, ABC):
 
         return self.for_each_option(callee, apply_one)
 
+    def call_declared(self, found: Declared, this: Value, call: Invocation) -> Value:
+        return self.apply(self.value_of(found, this, call.span), call)
+
     def invoke(self, callee: Value, span: Span, *arguments: Value) -> Value:
         return self.apply(callee, Invocation(span, list(arguments)))
 
@@ -217,25 +214,21 @@ class ObjectLayer(ExecutionState, ABC):
 
     def as_text(self, value: Value, span: Span) -> Value:
         """Convert an object to a string, where its language does that implicitly."""
-        names = [
-            method for method in ("__toString", "to_s") if isinstance(value, ObjectValue) and value.type.find(method)
-        ]
-        return self.invoke_method(value, names[0], span) if names else value
+        for method in ("__toString", "to_s"):
+            if isinstance(value, ObjectValue) and value.find(method):
+                return self.invoke_method(value, method, span)
+        return value
 
     def instantiate(self, kind: Type, call: Invocation, around: LexicalScope | None = None) -> ObjectValue:
         """Construct an object. Missing arguments are supplied by type. `around` is what an anonymous class can see."""
         made = ObjectValue(kind, call.span, {LexicalScope: around} if around else {}, self.guards)
         self.instances.setdefault(kind, made)
         if constructor := best_overload(kind.find(CONSTRUCTOR), call):
-            self.apply(self.value_of(constructor, made, call.span), call)
+            self.call_declared(constructor, made, call)
         else:
-            fields = (found[0].shape for found in kind.members.values())
-            empty = (member.name for member in fields if isinstance(member, Variable) and not member.value)
+            empty = (field.name for field in kind.fields() if not field.value)
             made.entries.update(zip(empty, call.arguments, strict=False))
         return made
-
-    def anonymous(self, shape: ClassDefinition, scope: LexicalScope) -> Type:
-        return Type(self.symbols, f"{scope.owner.full_name if scope.owner else ''}.", [(shape, scope.unit)])
 
     def run(self, closure: FunctionValue, call: Invocation) -> Value:
         """Call one of the project's own functions."""
@@ -275,10 +268,8 @@ class ObjectLayer(ExecutionState, ABC):
         if function.receiver:
             scope.entries[function.receiver] = scope.this
         for position, parameter in enumerate(function.parameters):
-            value = (
-                call.arguments[position] if position < len(call.arguments) else call.named.get(parameter.name, ABSENT)
-            )
             rest = call.arguments[position:]
+            value = rest[0] if rest else call.named.get(parameter.name, ABSENT)
             if "rest" in parameter.modifiers and not (len(rest) == 1 and isinstance(value, TableValue)):
                 value = replace(table_of(call.span, rest), guards=self.guards)
             elif value is ABSENT:
@@ -292,28 +283,23 @@ class ObjectLayer(ExecutionState, ABC):
 
 
 def best_overload(found: Sequence[Declared], call: Invocation) -> Declared | None:
-    """Return the overload that takes the arguments best."""
+    """Return the overload that takes the arguments best, and of equal ones the first."""
     if len(found) == 1:
         return found[0] if isinstance(found[0].shape, FunctionDefinition) else None
 
-    def misfit(function: FunctionDefinition) -> tuple[int, int]:
-        given, parameters = len(call.arguments) + len(call.named), function.parameters
-        needed = sum(not parameter.value and "rest" not in parameter.modifiers for parameter in parameters)
-        is_open = any("rest" in parameter.modifiers for parameter in parameters)
-        pairs = zip(parameters, call.arguments, strict=False)
-        clashes = sum((parameter.type.lower() == "string") != isinstance(value, Text) for parameter, value in pairs)
-        return (not function.read_body) + (given < needed or (given > len(parameters) and not is_open)), clashes
+    def misfit(candidate: Declared) -> tuple[int, int]:
+        function = candidate.shape
+        assert isinstance(function, FunctionDefinition)
+        faults = [not function.read_body, not function.takes(len(call.arguments) + len(call.named))]
+        pairs = zip(function.parameters, call.arguments, strict=False)
+        clashes = [(parameter.type.lower() == "string") != isinstance(value, Text) for parameter, value in pairs]
+        return faults.count(True), clashes.count(True)
 
-    ranked = [
-        (misfit(candidate.shape), at)
-        for at, candidate in enumerate(found)
-        if isinstance(candidate.shape, FunctionDefinition)
-    ]
-    return found[min(ranked)[1]] if ranked else None
+    return min((member for member in found if isinstance(member.shape, FunctionDefinition)), key=misfit, default=None)
 
 
 def _external_name(value: ObjectValue | Type) -> str:
-    """A member that the project does not declare belongs to a library's base class."""
+    """Return the name of the library's base class, to which a member that the project lacks belongs."""
     kind = value if isinstance(value, Type) else value.type
     return next(iter(kind.external_bases), kind.name)
 

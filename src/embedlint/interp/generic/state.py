@@ -1,4 +1,4 @@
-"""Where evaluation stands: the conditions that hold, what was stored, and how much work is left."""
+"""Keep the state of an evaluation: the conditions that hold, what was stored, and how much work is left."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ from embedlint.interp.generic.values import (
 )
 
 MIN_ISOLATED_STEPS = 5_000
+Work = Callable[[], Value]
 
 
 class JumpedOut(Exception):
@@ -40,7 +41,7 @@ class StepLimitExceeded(Exception):
 
 
 class PendingJump(NamedTuple):
-    """A jump. What follows it runs only where `stays` holds."""
+    """The code that follows a jump runs only where `stays` holds."""
 
     kind: str
     stays: Test
@@ -48,7 +49,7 @@ class PendingJump(NamedTuple):
 
 
 class ExecutionState:
-    """The layer of the evaluator that runs branches and jumps, stores values under conditions, and counts steps."""
+    """This layer of the evaluator runs branches and jumps, stores values under conditions, and counts steps."""
 
     FALSY: tuple[object, ...] = (None, False)  # PHP adds "", "0", 0 and (), which stands for an empty table
 
@@ -58,6 +59,7 @@ class ExecutionState:
         self.facts: Facts = {}
         self.impossible: Facts = {}  # the answers that avoid a branch that throws
         self.steps_left = self.call_steps_left = 0
+        self.call_budget = 0  # the steps for a call that is not relevant
         self._journal: list[tuple[dict[Any, Value], Any, Value]] | None = None
 
     @property
@@ -66,6 +68,11 @@ class ExecutionState:
         if not self.jumps:
             return self.branches
         return (*self.branches, *[stays for _, stays, _ in self.jumps if stays is not True and stays is not False])
+
+    def allow(self, steps: int, call_budget: int) -> None:
+        """Start a piece of work, such as a request, with a new budget."""
+        self.steps_left = self.call_steps_left = steps
+        self.call_budget = call_budget
 
     def step(self) -> None:
         self.steps_left -= 1 + len(self.facts) // 12  # Every test and store goes through the facts.
@@ -93,7 +100,7 @@ class ExecutionState:
         answer = holds(test, self.facts)
         return test if answer is None else answer
 
-    def branch(self, test: Test, yes: Callable[[], Value], no: Callable[[], Value] = lambda: None) -> Value:
+    def branch(self, test: Test, yes: Work, no: Work = lambda: None) -> Value:
         """Run the side that a test selects. If the test is undecided, run both, each under its guard."""
         test = self.decided(test)
         if isinstance(test, bool):
@@ -122,7 +129,11 @@ class ExecutionState:
             raise JumpedOut if JumpedOut in stops else CodeThrew
         return either(test, *results) if len(results) == 2 else results[0]
 
-    def run_guarded(self, guards: Iterable[Open], work: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
+    def when(self, condition: Value, span: Span, yes: Work, no: Work = lambda: None) -> Value:
+        """Branch on the truth of a value."""
+        return self.branch(self.truth(condition, span), yes, no)
+
+    def run_guarded(self, guards: Iterable[Open], work: Work, otherwise: Work = lambda: None) -> Value:
         """Run what was registered under some guards."""
         return self.branch(all_of(guard for guard in guards if holds(guard, self.facts) is not True), work, otherwise)
 
@@ -138,7 +149,7 @@ class ExecutionState:
         self.jumps.append(PendingJump(kind, negated(all_of(self.branches)), value))
         raise JumpedOut
 
-    def catching(self, kinds: tuple[str, ...], work: Callable[[], Value]) -> Value:
+    def catching(self, kinds: tuple[str, ...], work: Work) -> Value:
         """Run the body of a function or a loop, where jumps of some kinds end, and return its value."""
         count, facts, branches = len(self.jumps), self.facts, self.branches
         self.facts, result = facts.copy(), ABSENT
@@ -200,10 +211,18 @@ class ExecutionState:
 
     @contextmanager
     def isolated(self) -> Iterator[None]:
-        """Make a constant or a singleton, which is the same for all its users and outlasts the request."""
+        """Run code whose effect is the same for all its users, and outlasts the request."""
         journal, self._journal = self._journal, None
         try:
             with self.without_conditions(max(self.call_steps_left, MIN_ISOLATED_STEPS)):
                 yield
         finally:
             self._journal = journal
+
+    def made_once(self, holder: Any, key: Any, span: Span, make: Work) -> Value:
+        """Return a constant or a singleton, which is made when it is first needed."""
+        if key not in holder.entries:
+            holder.entries[key] = UnknownValue(span)  # in case it needs itself
+            with self.isolated():
+                holder.entries[key] = make()
+        return holder.entries[key]

@@ -1,4 +1,4 @@
-"""Finds the project's classes, functions and constants by name, and parses only the files that hold them."""
+"""Find the project's classes, functions and constants by name, and parse only the files that hold them."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from embedlint.core.groups import grouped
 from embedlint.core.memo import kept_on_owner
-from embedlint.parsers.shapes.tree import Annotation, ClassDefinition, Definition, FunctionDefinition
+from embedlint.parsers.shapes.tree import Annotation, ClassDefinition, Definition, FunctionDefinition, Variable
 from embedlint.parsers.shapes.unit import Unit
 from embedlint.project.facts import fact, found_in
 from embedlint.project.files import Project
@@ -35,7 +35,7 @@ def unit_of(project: Project, language: type[Unit], path: str) -> Unit:
 
 
 class Type:
-    """A class, joined from its parts."""
+    """A type is a class of the project, joined from its parts."""
 
     def __init__(self, symbols: Symbols, full_name: str, parts: Sequence[tuple[ClassDefinition, Unit]]) -> None:
         self.symbols, self.full_name, self.parts = symbols, full_name, parts
@@ -93,11 +93,13 @@ class Type:
     def methods(self) -> Iterator[tuple[FunctionDefinition, Declared]]:
         """Yield the methods, including inherited ones that are not overridden."""
         for found in self._all_members.values():
-            yield from (
-                (member.shape, member)
-                for member in found
-                if isinstance(member.shape, FunctionDefinition) and member.owner is found[0].owner
-            )
+            for member in found:
+                if isinstance(member.shape, FunctionDefinition) and member.owner is found[0].owner:
+                    yield member.shape, member
+
+    def fields(self) -> list[Variable]:
+        """Return the fields that this class declares itself."""
+        return [found[0].shape for found in self.members.values() if isinstance(found[0].shape, Variable)]
 
     def annotations(self) -> list[Annotation]:
         return [
@@ -131,9 +133,11 @@ class Symbols:
     def declared(self, name: str) -> list[tuple[str, Definition, Unit]]:
         """Return the declarations that have a short name, each with the full name of what holds it."""
         units = map(self.unit, self.files_declaring(name)[:MAX_NAMESAKES])
-        return [
-            (holder, shape, unit) for unit in units for holder, shape in unit.declarations if _short(shape.name) == name
-        ]
+        return [(at, shape, unit) for unit in units for at, shape in unit.declarations if _short(shape.name) == name]
+
+    def with_owner(self, holder: str, shape: Definition, unit: Unit) -> Declared:
+        """Join a declaration to the class that holds it, if one does."""
+        return Declared(shape, unit, None if holder == unit.namespace else self.exactly(holder))
 
     @kept_on_owner
     def exactly(self, full_name: str) -> Type | None:
@@ -169,9 +173,8 @@ class Symbols:
         found = [declared for declared in found if not isinstance(declared.shape, ClassDefinition)]
         return next((declared for declared in found if declared.unit is unit), next(iter(found), None))
 
-    def types_mentioning(self, *words: bytes) -> list[Type]:
-        """Return the classes of the files that hold one of some words."""
-        return self.types_in(path for path in self.paths if self.project.mentions(path, *words))
+    def paths_mentioning(self, *words: bytes) -> list[str]:
+        return [path for path in self.paths if self.project.mentions(path, *words)]
 
     def types_in(self, paths: Iterable[str]) -> list[Type]:
         units = map(self.unit, paths)

@@ -1,4 +1,4 @@
-"""Reading, changing and walking tables, and storing into objects."""
+"""Read, change and walk tables, and store into objects."""
 
 from __future__ import annotations
 
@@ -24,6 +24,8 @@ from embedlint.interp.generic.values import (
     key_of,
     map_options,
     narrowed,
+    pairs_of,
+    parameter_count,
 )
 from embedlint.parsers.shapes.tree import Variable
 
@@ -36,7 +38,7 @@ _SEARCHES = ("any", "any?", "anymatch", "exists")
 
 
 class TableLayer(ObjectLayer):
-    """The layer of the evaluator that reads, changes and walks lists and maps."""
+    """This layer of the evaluator reads, changes and walks lists and maps."""
 
     def index(self, holder: Value, key: Value, span: Span) -> Value:
         """Read an entry. On anything but a table, this calls the method `[]`."""
@@ -57,6 +59,10 @@ class TableLayer(ObjectLayer):
             table.complete = False
         self.store(table, plain, value)
 
+    def _add_entry(self, table: TableValue, key: Value, item: Value) -> None:
+        """Copy an entry of another table. A list's item goes to the end."""
+        self.put(table, None if isinstance(key, int) else key, item)
+
     def set_index(self, holder: Value, key: Value, value: Value, span: Span) -> None:
         """Store an entry. A library's object is also sent `[]=`."""
         if isinstance(holder, TableValue):
@@ -71,7 +77,7 @@ class TableLayer(ObjectLayer):
     def set_member(self, holder: Value, name: str, value: Value, span: Span) -> None:
         """Store a member. A library's object is also sent `name=`."""
         if isinstance(holder, ObjectValue | Type):
-            found = (holder if isinstance(holder, Type) else holder.type).find(name)
+            found = holder.find(name)
             if found and isinstance(found[0].shape, Variable):
                 old = self.value_of(found[0], holder, span) if self.guards != holder.guards else ABSENT
                 self.store(*self.home_of(found[0], holder), value, old)
@@ -88,12 +94,10 @@ class TableLayer(ObjectLayer):
             return turn(key, narrowed(item, self.facts))
 
         def walk(table: Value) -> None:
-            for key, item in table.pairs() if isinstance(table, TableValue) else ():
+            for key, item in pairs_of(table):
                 is_present = map_options(lambda option: option is not ABSENT, item)
-                self.branch(self.truth(is_present, span), partial(present, key, item))
-            is_whole = table is None or (
-                table.complete if isinstance(table, TableValue) else getattr(table, "is_unset", False)
-            )
+                self.when(is_present, span, partial(present, key, item))
+            is_whole = table.complete if isinstance(table, TableValue) else getattr(table, "is_unset", table is None)
             if not is_whole:
                 self.branch(Question(span), lambda: turn(UnknownValue(span), UnknownValue(span, of=table)))
 
@@ -120,11 +124,8 @@ class TableLayer(ObjectLayer):
             for value in call.arguments:
                 self.put(table, None, value)
         elif name in _EXTENDS:
-            added = [*call.arguments, TableValue(call.span, dict(call.named))]
-            for more in added:
-                self.each(
-                    more, lambda key, item: self.put(table, None if isinstance(key, int) else key, item), call.span
-                )
+            for more in (*call.arguments, call.named_table()):
+                self.each(more, partial(self._add_entry, table), call.span)
         elif name in ("remove", "delete") and key_of(first) in table.entries:
             self.store(table, key_of(first), ABSENT)
         elif name in ("get", "fetch", "getordefault", "getvalueordefault"):
@@ -146,7 +147,7 @@ class TableLayer(ObjectLayer):
         results = TableValue(span, guards=self.guards)
 
         def turn(key: Value, item: Value) -> None:
-            takes_both = isinstance(function, FunctionValue) and len(function.function.parameters) > 1
+            takes_both = (parameter_count(function) or 0) > 1
             given = [key, item] if takes_both else [self.pair(key, item, span)]
             self.put(results, None, self.invoke(function, span, *given))
 

@@ -1,11 +1,11 @@
-"""What shapes evaluate to: `Text`, an `int`, a `bool`, `None`, or one of the classes here."""
+"""Shapes evaluate to `Text`, an `int`, a `bool`, `None`, or one of the classes here."""
 
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +16,7 @@ from embedlint.interp.conditions import Facts, Guards, Not, Open, Question, Test
 from embedlint.parsers.shapes.tree import FunctionDefinition
 
 if TYPE_CHECKING:
-    from embedlint.interp.generic.symbols import Type
+    from embedlint.interp.generic.symbols import Declared, Type
     from embedlint.parsers.shapes.unit import Unit
 
 MAX_OPTIONS = 32  # of one value, beyond which it is unknown
@@ -30,7 +30,7 @@ ABSENT: Value = object()  # no such variable, member or entry
 
 @dataclass(eq=False)
 class UnknownValue:
-    """A value from outside the project. Its name, such as `gin.Default()` or `request.URL`, is what tables go by."""
+    """This value comes from outside the project. Tables go by its name, such as `gin.Default()` or `request.URL`."""
 
     span: Span
     name: str = ""
@@ -53,7 +53,7 @@ class _VariableQuestion(Question):
 
 
 class UnknownVariable(UnknownValue):
-    """The value of an environment variable that is not given."""
+    """This is the value of an environment variable that is not given."""
 
     def ask(self, about: object, span: Span) -> Question:
         return self.questions.setdefault(about, _VariableQuestion(span, about in (("is", None), ("is", ""))))
@@ -69,7 +69,7 @@ class ChoiceValue:
 
 @dataclass(eq=False)
 class TableValue:
-    """A list or a map. An entry that may be missing is a choice with `ABSENT`."""
+    """A table is a list or a map. An entry that may be missing is a choice with `ABSENT`."""
 
     span: Span
     entries: dict[Any, Value] = field(default_factory=dict)
@@ -104,6 +104,9 @@ class ObjectValue:
     entries: dict[Any, Value] = field(default_factory=dict)
     guards: Guards = ()
     is_open: bool = False  # code that was not followed may have filled its fields
+
+    def find(self, name: str) -> Sequence[Declared]:
+        return self.type.find(name)
 
 
 @dataclass(eq=False)
@@ -141,9 +144,18 @@ class Invocation:
         is_given = -len(self.arguments) <= position < len(self.arguments)
         return self.named.get(name, self.arguments[position] if is_given else None)
 
+    def get_or_absent(self, position: int) -> Value:
+        return self.arguments[position] if position < len(self.arguments) else ABSENT
+
+    def without_first(self) -> Invocation:
+        return replace(self, arguments=self.arguments[1:])
+
+    def named_table(self) -> TableValue:
+        return TableValue(self.span, dict(self.named))
+
 
 class LibraryObject:
-    """A library's object with state of its own, such as a router."""
+    """A subclass models a library's object that has state of its own, such as a router."""
 
     def receive(self, call: Invocation) -> Value:
         """Handle a call of a method, or of the object itself if the name is empty. `ABSENT` declines the call."""
@@ -155,7 +167,7 @@ class LibraryObject:
 
 @record
 class LibraryFunction(LibraryObject):
-    """A function of ours that the project's code can call, by any name: the `next` of a middleware."""
+    """The project's code can call this function of the model, by any method name."""
 
     run: Callable[[Invocation], Value]
 
@@ -214,6 +226,36 @@ def key_of(value: Value) -> Any:
     return value.value if isinstance(value, Text) and value.known else value
 
 
+def name_of(value: Value) -> str:
+    """Return the name of a library's value, or "" for any other."""
+    return value.name if isinstance(value, UnknownValue) else ""
+
+
+def stand_in(name: str, span: Span) -> UnknownValue:
+    """Return a library's object that surely exists, such as the request."""
+    return UnknownValue(span, name, exists=True)
+
+
+def pairs_of(value: Value) -> list[tuple[Value, Value]]:
+    """Return the keys and items of a table. Any other value has none."""
+    return value.pairs() if isinstance(value, TableValue) else []
+
+
+def parameter_count(value: Value) -> int | None:
+    """Return how many parameters a function of the project has, or `None` for any other value."""
+    return len(value.function.parameters) if isinstance(value, FunctionValue) else None
+
+
+def copied(value: Value, guards: Guards) -> Value:
+    """Return a value in which each table is replaced by a shallow copy that is made under some guards."""
+
+    def copy(option: Value) -> Value:
+        is_table = isinstance(option, TableValue)
+        return replace(option, entries=dict(option.entries), guards=guards) if is_table else option
+
+    return map_options(copy, value)
+
+
 def table_of(span: Span, values: Iterable[Value], complete: bool = True) -> TableValue:
     """Make a list of some values."""
     entries = dict(enumerate(islice(values, MAX_ENTRIES + 1)))
@@ -254,6 +296,10 @@ def items(*values: Value) -> list[Value]:
         if len(found) > MAX_ENTRIES and isinstance(value, TableValue):
             return [*found[:MAX_ENTRIES], UnknownValue(value.span)]
     return found
+
+
+def strings(*values: Value) -> list[str]:
+    return [string(item) for item in items(*values)]
 
 
 def concatenated(span: Span, values: Iterable[Value]) -> Value:

@@ -1,1 +1,1 @@
-"""Go, Java, C#, PHP and Ruby, each read into the same few shapes."""
+"""Read Go, Java, C#, PHP and Ruby into the same few shapes, which one evaluator runs."""

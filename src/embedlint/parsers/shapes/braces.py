@@ -1,4 +1,4 @@
-"""What C# and Java share."""
+"""Read the syntax that C# and Java share."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from tree_sitter import Node
 from embedlint.core.source import Span
 from embedlint.parsers.javascript import parts
 from embedlint.parsers.shapes import tree
-from embedlint.parsers.shapes.tree import Assign, CallExpression, Const, Name, Shape, ShapeEntry, StatementBlock
+from embedlint.parsers.shapes.tree import Assign, Const, Name, Shape, StatementBlock, call_of
 from embedlint.parsers.shapes.unit import Unit, children
 
 STATIC_BLOCK = "<static>"
@@ -18,8 +18,6 @@ IS_A = "<is>"  # a call that tests a value for the name of a type
 
 
 class Braces(Unit, ABC):
-    """A `try` is taken to succeed."""
-
     CONSTANTS = {"true": True, "false": False, "null": None}
     JUMPS = {
         "return_statement": "return",
@@ -31,28 +29,46 @@ class Braces(Unit, ABC):
     ASSIGNMENTS = ("assignment_expression",)
     LOOPS_GIVE_PAIRS = True
 
-    def on_try_statement(self, node: Node) -> Shape:
-        last = [block for clause in children(node, "finally_clause") for block in parts(clause)]
-        return StatementBlock(self.span(node), (self.field(node, "body"), *self.shapes(last)))
-
     def declare(self, name: Node | None, value: Shape) -> Shape:
         return Assign(value.span, Name(value.span, self.text(name)), value, declares=True)
 
+    def initial_value(self, declarator: Node) -> Shape | None:
+        return self.shape(parts(declarator)[-1]) if any(child.type == "=" for child in declarator.children) else None
+
+    def on_variable_declaration(self, node: Node) -> Shape:
+        unset, declarators = Const(self.span(node), None), children(node, "variable_declarator")
+        return self.block(node, (self.declare(parts(one)[0], self.initial_value(one) or unset) for one in declarators))
+
+    def on_field_declaration(self, node: Node) -> Shape:
+        declaration = next(iter(children(node, "variable_declaration")), node)  # C# has this level, and Java does not
+        kind, extra = self.type_name(declaration, "type"), ["static"] if node.type == "constant_declaration" else []
+        fields = (
+            self.variable(node, self.text(declarator, "name"), kind, self.initial_value(declarator), *extra)
+            for declarator in children(declaration, "variable_declarator")
+        )
+        return self.block(node, fields)
+
+    def declared_class(self, node: Node, bases: Iterable[Node], members: Iterable[Shape]) -> Shape:
+        annotations, modifiers = self.decorations(node)
+        return tree.ClassDefinition(
+            self.span(node),
+            name=self.text(node, "name"),
+            annotations=annotations,
+            modifiers=modifiers | {node.type.removesuffix("_declaration")},
+            bases=tuple(map(self.type_name, bases)),
+            members=tuple(members),
+        )
+
     def is_a(self, node: Node, value: Shape, kind: Node | None, name: Node | None) -> Shape:
         span = self.span(node)
-        test = CallExpression(
-            span,
-            Name(span, IS_A),
-            (ShapeEntry(value), ShapeEntry(Const(span, self.type_name(kind).rpartition(".")[2]))),
-        )
+        test = call_of(span, IS_A, value, Const(span, self.type_name(kind).rpartition(".")[2]))
         return StatementBlock(span, (self.declare(name, value), test)) if name else test
 
     def function(
         self, node: Node, parameters: Iterable[tree.Variable], body: Node | None, name: str = "", *extra: str
     ) -> tree.FunctionDefinition:
         annotations, modifiers = self.decorations(node)
-        is_expression = body is not None and body.type not in ("block", "constructor_body")
-        if is_expression:
+        if body and body.type not in ("block", "constructor_body"):
             modifiers |= {"expression"}
         return tree.FunctionDefinition(
             self.span(node),
@@ -86,8 +102,6 @@ class Braces(Unit, ABC):
             pending.append(tests)
             if statements:
                 joined = [] if None in pending else [test for group in pending for test in group or ()]
-                cases.append(
-                    (joined, StatementBlock(self.span(statements[0].parent or statements[0]), self.shapes(statements)))
-                )
+                cases.append((joined, self.block(statements[0].parent or statements[0], self.shapes(statements))))
                 pending = []
         return self.choice(span, cases)

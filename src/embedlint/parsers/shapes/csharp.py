@@ -1,4 +1,4 @@
-"""C# as shapes, as a release build sees it."""
+"""Read C# into shapes, as a release build sees it."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from embedlint.parsers.shapes.tree import (
     ShapeEntry,
     StatementBlock,
 )
-from embedlint.parsers.shapes.unit import children
+from embedlint.parsers.shapes.unit import children, field_parts, grandchildren
 
 # The grammar cannot parse every conditional section, so those that a release build leaves out are blanked.
 _LEFT_OUT = re.compile(
@@ -31,6 +31,8 @@ _LEFT_OUT = re.compile(
     r"|\?(?=\.[A-Za-z_])"
 )
 _LISTS = re.compile(r"(?:\w+\.)*\w*(?:List|Dictionary|Set|Enumerable)|.*\[\]")
+
+_LOGICAL_PATTERNS = {"and_pattern": "&&", "or_pattern": "||", "negated_pattern": "!"}
 
 
 class CSharp(Braces):
@@ -52,8 +54,8 @@ class CSharp(Braces):
     INDEXES = {"element_access_expression": ("expression", "subscript")}
     IFS = ("if_statement", "conditional_expression")
 
+    COLLECTIONS = ("initializer_expression", "collection_expression", "tuple_expression", "tuple_pattern")
     on_prefix_unary_expression = on_postfix_unary_expression = Braces.unary
-    on_character_literal = Braces.string
 
     def parsed_text(self) -> str:
         return _LEFT_OUT.sub(lambda found: re.sub(r"[^\r\n]", " ", found[0]), super().parsed_text())
@@ -74,38 +76,25 @@ class CSharp(Braces):
     on_file_scoped_namespace_declaration = on_namespace_declaration
 
     def decorations(self, node: Node) -> tuple[tuple[tree.Annotation, ...], frozenset[str]]:
-        attributes = (child for child in children(node, "attribute_list") for child in children(child, "attribute"))
+        attributes = (child for child in grandchildren(node, "attribute_list") if child.type == "attribute")
         return tuple(map(self._attribute, attributes)), frozenset(map(self.text, children(node, "modifier")))
 
     def _attribute(self, node: Node) -> tree.Annotation:
         name = self.type_name(node, "name").rpartition(".")[2].removesuffix("Attribute")
         types = [ShapeEntry(Name(self.span(node), name)) for name in self._types(node.child_by_field_name("name"))]
-        given = (entry for child in children(node, "attribute_argument_list") for entry in self.entries(child))
+        given = map(self.entry, grandchildren(node, "attribute_argument_list"))
         return tree.Annotation(self.span(node), name, (*types, *given))
 
     def on_class_declaration(self, node: Node) -> Shape:
-        span, (annotations, modifiers) = self.span(node), self.decorations(node)
-        bases = [
-            child for child in children(node, "base_list") for child in parts(child) if child.type != "argument_list"
-        ]
-        members = self.shapes(parts(node.child_by_field_name("body")))
-        members = tuple(
-            shape for member in members for shape in (member.items if isinstance(member, StatementBlock) else [member])
-        )
-        for listed in children(node, "parameter_list"):
+        bases = (child for child in grandchildren(node, "base_list") if child.type != "argument_list")
+        members = self.members(field_parts(node, "body"))
+        for listed in children(node, "parameter_list"):  # a primary constructor
             parameters = tuple(self._parameters(listed, "promoted"))
             constructor = tree.FunctionDefinition(
-                self.span(listed), name=CONSTRUCTOR, parameters=parameters, read_body=lambda: StatementBlock(span)
+                self.span(listed), name=CONSTRUCTOR, parameters=parameters, read_body=lambda: self.block(node)
             )
             members = (constructor, *parameters, *members)
-        return tree.ClassDefinition(
-            span,
-            name=self.text(node, "name"),
-            annotations=annotations,
-            modifiers=modifiers | {node.type.removesuffix("_declaration")},
-            bases=tuple(map(self.type_name, bases)),
-            members=members,
-        )
+        return self.declared_class(node, bases, members)
 
     on_record_declaration = on_struct_declaration = on_class_declaration
     on_interface_declaration = on_enum_declaration = on_class_declaration
@@ -114,31 +103,8 @@ class CSharp(Braces):
         name = parts(node)[0]
         return self.variable(node, self.text(node, "name"), "", self.word(name), "static")
 
-    def on_field_declaration(self, node: Node) -> Shape:
-        declaration = children(node, "variable_declaration")[0]
-        kind, names = self.type_name(declaration, "type"), children(declaration, "variable_declarator")
-        return StatementBlock(
-            self.span(node),
-            tuple(
-                self.variable(node, self.text(declarator, "name"), kind, self._given(declarator))
-                for declarator in names
-            ),
-        )
-
-    def _given(self, declarator: Node) -> Shape | None:
-        return self.shape(parts(declarator)[-1]) if any(child.type == "=" for child in declarator.children) else None
-
-    def on_variable_declaration(self, node: Node) -> Shape:
-        span, names = self.span(node), children(node, "variable_declarator")
-        return StatementBlock(
-            span,
-            tuple(
-                self.declare(parts(declarator)[0], self._given(declarator) or Const(span, None)) for declarator in names
-            ),
-        )
-
     def on_property_declaration(self, node: Node) -> Shape:
-        value, accessors = node.child_by_field_name("value"), parts(node.child_by_field_name("accessors"))
+        value, accessors = node.child_by_field_name("value"), field_parts(node, "accessors")
         getter = value if value and value.type == "arrow_expression_clause" else None
         if getter := getter or (accessors[0].child_by_field_name("body") if accessors else None):
             return self.function(node, (), getter, "", "getter")
@@ -150,7 +116,7 @@ class CSharp(Braces):
         for parameter in children(listed, "parameter"):
             kind = re.sub(r"^IOptions\w*<(.*)>$", r"\1", self.text(parameter, "type"))
             kind = self.type_name(parameter, "type") if "<" in kind else kind.rstrip("?")
-            yield self.variable(parameter, self.text(parameter, "name"), kind, self._given(parameter), *extra)
+            yield self.variable(parameter, self.text(parameter, "name"), kind, self.initial_value(parameter), *extra)
         if listed and (rest := self.text(listed, "name")):
             yield tree.Variable(self.span(listed), name=rest, modifiers=frozenset({"rest"}))
 
@@ -183,7 +149,7 @@ class CSharp(Braces):
 
     def _types(self, name: Node | None) -> tuple[str, ...]:
         name = name and (name.child_by_field_name("name") or name)
-        return tuple(self.type_name(child) for child in children(name, "type_argument_list") for child in parts(child))
+        return tuple(map(self.type_name, grandchildren(name, "type_argument_list")))
 
     def on_invocation_expression(self, node: Node) -> Shape:
         span, callee, arguments = self.span(node), node.child_by_field_name("function"), parts(node)[-1]
@@ -206,37 +172,27 @@ class CSharp(Braces):
             return ShapeEntry(self.shape(inner[-1]), key)
         return super().entry(node)
 
-    def on_initializer_expression(self, node: Node) -> Shape:
-        return Collection(self.span(node), self.entries(node))
-
-    on_collection_expression = on_tuple_expression = on_initializer_expression
-
     def on_anonymous_object_creation_expression(self, node: Node) -> Shape:
-        named = (
-            child for child in node.children if child.type == "=" and child.prev_sibling and child.next_named_sibling
-        )
-        pairs = ((name.prev_sibling or name, name.next_named_sibling or name) for name in named)
-        return Collection(self.span(node), tuple(ShapeEntry(self.shape(value), self.word(key)) for key, value in pairs))
+        pairs = ((sign.prev_sibling, sign.next_named_sibling) for sign in node.children if sign.type == "=")
+        entries = (ShapeEntry(self.shape(value), self.word(key)) for key, value in pairs if key and value)
+        return Collection(self.span(node), tuple(entries))
 
     def on_object_creation_expression(self, node: Node) -> Shape:
-        typed: Node | None = node
-        while (
-            typed
-            and typed.type != "argument"
-            and not (typed.child_by_field_name("type") or self.text(typed, "returns"))
-        ):
-            typed = typed.parent
-        kind = self.type_name(typed, "type") or self.type_name(typed, "returns")
-        arguments = tuple(entry for child in children(node, "argument_list") for entry in self.entries(child))
-        fields = tuple(entry for child in children(node, "initializer_expression") for entry in self.entries(child))
-        if _LISTS.fullmatch(kind):
-            copied = (
-                argument._replace(spread=True)
-                for argument in arguments
-                if not re.match(r"\d|StringComp", argument.value.span.text)
-            )
-            return Collection(self.span(node), (*copied, *fields))
-        return tree.New(self.span(node), kind, arguments, fields)
+        kind = self._type_around(node)
+        arguments = tuple(map(self.entry, grandchildren(node, "argument_list")))
+        fields = tuple(map(self.entry, grandchildren(node, "initializer_expression")))
+        if not _LISTS.fullmatch(kind):
+            return tree.New(self.span(node), kind, arguments, fields)
+        sources = (argument for argument in arguments if not re.match(r"\d|StringComp", argument.value.span.text))
+        return Collection(self.span(node), (*(source._replace(spread=True) for source in sources), *fields))
+
+    def _type_around(self, node: Node | None) -> str:
+        """Return the type of a `new`, which may leave it to the nearest declaration."""
+        while node and node.type != "argument":
+            if node.child_by_field_name("type") or node.child_by_field_name("returns"):
+                return self.type_name(node, "type") or self.type_name(node, "returns")
+            node = node.parent
+        return ""
 
     on_implicit_object_creation_expression = on_object_creation_expression
 
@@ -247,13 +203,9 @@ class CSharp(Braces):
             return self.declare(last, tree.Opaque(self.span(node)))
         return Collection(self.span(node), self.entries(last))
 
-    def on_tuple_pattern(self, node: Node) -> Shape:
-        return Collection(self.span(node), self.entries(node))
-
     def on_foreach_statement(self, node: Node) -> Shape:
-        return tree.Each(
-            self.span(node), self.field(node, "right"), None, self.field(node, "left"), self.field(node, "body")
-        )
+        over, item = self.field(node, "right"), self.field(node, "left")
+        return tree.Each(self.span(node), over, None, item, self.field(node, "body"))
 
     def on_string_literal(self, node: Node) -> Shape:
         return self.string(node)
@@ -272,9 +224,8 @@ class CSharp(Braces):
         pieces: list[Shape] = [Const(self.span(node), "")]
         for piece in parts(node):
             if piece.type == "interpolation":
-                pieces += self.shapes(
-                    [child for child in parts(piece) if not child.type.startswith("interpolation_")][:1]
-                )
+                code = [child for child in parts(piece) if not child.type.startswith("interpolation_")]
+                pieces += self.shapes(code[:1])
             elif piece.type in ("string_content", "escape_sequence"):
                 text = unescape(self.text(piece)) if is_plain else self.text(piece).replace('""', '"')
                 pieces.append(Const(self.span(piece), text.replace("{{", "{").replace("}}", "}")))
@@ -282,9 +233,10 @@ class CSharp(Braces):
 
     def _matches(self, value: Shape, pattern: Node) -> Shape:
         span, kind, inner = self.span(pattern), pattern.type, parts(pattern)
-        if kind in ("and_pattern", "or_pattern", "negated_pattern"):
-            sign = {"a": "&&", "o": "||", "n": "!"}[kind[0]]
-            return tree.OperatorExpression(span, sign, tuple(self._matches(value, part) for part in inner))
+        if kind in _LOGICAL_PATTERNS:
+            return tree.OperatorExpression(
+                span, _LOGICAL_PATTERNS[kind], tuple(self._matches(value, part) for part in inner)
+            )
         if kind == "parenthesized_pattern":
             return self._matches(value, inner[0])
         if kind == "constant_pattern" and not span.text.endswith("Result"):
@@ -298,7 +250,7 @@ class CSharp(Braces):
 
     def on_switch_statement(self, node: Node) -> Shape:
         subject, groups = self.shape(parts(node)[0]), []
-        for case in parts(node.child_by_field_name("body")) or parts(node)[1:]:
+        for case in field_parts(node, "body") or parts(node)[1:]:
             tests = [self._matches(subject, child) for child in parts(case) if child.type.endswith("_pattern")]
             for clause in children(case, "when_clause"):
                 tests = [self.operation(subject.span, "&&", *tests, *self.shapes(parts(clause)))]

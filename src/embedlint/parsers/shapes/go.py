@@ -1,4 +1,4 @@
-"""Go as shapes. Only the path on which no error occurs is kept."""
+"""Read Go into shapes. Only the path on which no error occurs is kept."""
 
 from __future__ import annotations
 
@@ -23,8 +23,9 @@ from embedlint.parsers.shapes.tree import (
     ShapeEntry,
     StatementBlock,
     Variable,
+    method_call,
 )
-from embedlint.parsers.shapes.unit import Unit, children
+from embedlint.parsers.shapes.unit import Unit, children, field_parts, grandchildren
 
 _ERROR = re.compile(r"err\w*|\w+Err(or)?")
 _AFTER_COOKIE = re.compile(r"\.Cookie\([^()]*\)(?:;\s*|\s+if\s+)$")
@@ -80,9 +81,8 @@ class Go(Unit):
 
     def operation(self, span: Span, operator: str, *operands: Shape) -> Shape:
         """Nothing is taken to fail, except for the look-up of a cookie, whose error only says that there is none."""
-        is_error_test = (
-            operator in ("==", "!=") and operands[1].span.text == "nil" and _ERROR.fullmatch(operands[0].span.text)
-        )
+        is_nil_test = operator in ("==", "!=") and operands[1].span.text == "nil"
+        is_error_test = is_nil_test and _ERROR.fullmatch(operands[0].span.text)
         if is_error_test and not _AFTER_COOKIE.search(self.source.text[max(span.start - 200, 0) : span.start]):
             return Const(span, operator == "==")
         return super().operation(span, operator, *operands)
@@ -94,7 +94,7 @@ class Go(Unit):
     def on_short_var_declaration(self, node: Node) -> Shape:
         span, target, value = self.span(node), self.field(node, "left"), self.field(node, "right")
         if isinstance(target, Collection) and isinstance(value, tree.Index):
-            found = CallExpression(span, tree.MemberAccess(span, value.of, "has"), (ShapeEntry(value.key or value),))
+            found = method_call(span, value.of, "has", value.key or value)
             value = Collection(span, (ShapeEntry(value), ShapeEntry(found)))
         elif isinstance(target, Collection) and re.search(r"\.\([^()]+\)$", span.text):  # a type assertion
             value = Collection(span, (ShapeEntry(value), ShapeEntry(Opaque(span))))
@@ -107,47 +107,43 @@ class Go(Unit):
     on_const_declaration = on_var_declaration
 
     def _variables(self, node: Node, *modifiers: str) -> Iterator[Variable]:
-        kind = self.type_name(node, "type")
+        span, kind = self.span(node), self.type_name(node, "type")
         names = [name for name in node.children_by_field_name("name") if name.is_named]
-        values = self.shapes(parts(node.child_by_field_name("value")))
+        values = self.shapes(field_parts(node, "value"))
         if default := _DEFAULT_TAG.search(self.text(node, "tag")):
             text = default[1]
             values = (Const(self.span(node).narrow(text), text == "true" if kind == "bool" else text),)
         if not names:
-            yield Variable(self.span(node), name=kind.rpartition(".")[2], type=kind, modifiers=frozenset({"embedded"}))
+            yield Variable(span, name=kind.rpartition(".")[2], type=kind, modifiers=frozenset({"embedded"}))
         for position, name in enumerate(names):
             value = values[position] if position < len(values) else None
             if len(values) == 1 and len(names) > 1:
                 value = tree.Index(values[0].span, values[0], Const(values[0].span, position))
             elif value is None and node.type == "const_spec":
                 value = Opaque(self.span(name))
-            yield Variable(
-                self.span(node), name=self.text(name), type=kind, value=value, modifiers=frozenset(modifiers)
-            )
+            yield Variable(span, name=self.text(name), type=kind, value=value, modifiers=frozenset(modifiers))
 
     def on_type_declaration(self, node: Node) -> Shape:
         return StatementBlock(self.span(node), self.shapes(children(node, "type_spec")))
 
     def on_type_spec(self, node: Node) -> Shape:
         kind = node.child_by_field_name("type") or node
-        fields = [field for child in children(kind, "field_declaration_list") for field in parts(child)]
-        members = tuple(variable for field in fields for variable in self._variables(field))
-        return tree.ClassDefinition(
-            self.span(node), name=self.text(node, "name"), members=members, modifiers=frozenset({kind.type})
-        )
+        name, modifiers = self.text(node, "name"), frozenset({kind.type})
+        return tree.ClassDefinition(self.span(node), name=name, members=self._fields(kind), modifiers=modifiers)
+
+    def _fields(self, struct: Node) -> tuple[Variable, ...]:
+        fields = grandchildren(struct, "field_declaration_list")
+        return tuple(variable for field in fields for variable in self._variables(field))
 
     def on_function_declaration(self, node: Node) -> tree.FunctionDefinition:
-        parameters = tuple(
-            variable
-            for child in parts(node.child_by_field_name("parameters"))
-            for variable in self._variables(
-                child, "parameter", *(["rest"] if child.type.startswith("variadic") else [])
-            )
-        )
+        parameters: list[Variable] = []
+        for child in field_parts(node, "parameters"):
+            modifiers = ["parameter", "rest"] if child.type.startswith("variadic") else ["parameter"]
+            parameters += self._variables(child, *modifiers)
         return tree.FunctionDefinition(
             self.span(node),
             name=self.text(node, "name"),
-            parameters=parameters,
+            parameters=tuple(parameters),
             read_body=lambda: self._body(node),
             returns=self.text(node, "result"),
         )
@@ -160,11 +156,10 @@ class Go(Unit):
         return StatementBlock(self.span(node), (*results, self.field(node, "body")))
 
     def on_method_declaration(self, node: Node) -> Shape:
-        receiver = next(iter(parts(node.child_by_field_name("receiver"))), None)
+        receiver = next(iter(field_parts(node, "receiver")), None)
         method = replace(self.on_function_declaration(node), receiver=self.text(receiver, "name"))
-        return tree.ClassDefinition(
-            method.span, name=self.type_name(receiver, "type").partition("[")[0], members=(method,)
-        )
+        owner = self.type_name(receiver, "type").partition("[")[0]
+        return tree.ClassDefinition(method.span, name=owner, members=(method,))
 
     def on_return_statement(self, node: Node) -> Shape:
         span, values = self.span(node), parts(next(iter(parts(node)), None))
@@ -173,20 +168,16 @@ class Go(Unit):
             return tree.JumpStatement(span, "throw" if fails else "return", self.shape(parts(node)[0]))
         while node.parent and not node.child_by_field_name("parameters"):
             node = node.parent
-        results = parts(node.child_by_field_name("result"))
-        names = [
-            self.entry(name) for result in results for name in result.children_by_field_name("name") if name.is_named
-        ]
+        written = (name for result in field_parts(node, "result") for name in result.children_by_field_name("name"))
+        names = [self.entry(name) for name in written if name.is_named]
         return tree.JumpStatement(span, "return", names[0].value if len(names) == 1 else Collection(span, tuple(names)))
 
     def entry(self, node: Node) -> ShapeEntry:
         if node.type == "keyed_element":
             return ShapeEntry(self.field(node, "value"), self.field(node, "key"))
-        return (
-            ShapeEntry(self.shape(parts(node)[0]), spread=True)
-            if node.type == "variadic_argument"
-            else super().entry(node)
-        )
+        if node.type == "variadic_argument":
+            return ShapeEntry(self.shape(parts(node)[0]), spread=True)
+        return super().entry(node)
 
     def on_call_expression(self, node: Node) -> Shape:
         span, written, arguments = self.span(node), self.text(node, "function"), node.child_by_field_name("arguments")
@@ -199,8 +190,7 @@ class Go(Unit):
 
     def on_type_conversion_expression(self, node: Node) -> Shape:
         kind, operand = node.child_by_field_name("type"), self.field(node, "operand")
-        is_call = kind and kind.type == "generic_type"
-        if not (kind and is_call):
+        if kind is None or kind.type != "generic_type":
             return operand
         return CallExpression(self.span(node), self._indexed(self.field(kind, "type"), kind), (ShapeEntry(operand),))
 
@@ -211,8 +201,8 @@ class Go(Unit):
 
     def on_slice_expression(self, node: Node) -> Shape:
         span = self.span(node)
-        bounds = (ShapeEntry(self.optional(node, end) or Const(span, None)) for end in ("start", "end"))
-        return CallExpression(span, tree.MemberAccess(span, self.field(node, "operand"), "between"), tuple(bounds))
+        bounds = (self.optional(node, end) or Const(span, None) for end in ("start", "end"))
+        return method_call(span, self.field(node, "operand"), "between", *bounds)
 
     def on_composite_literal(self, node: Node) -> Shape:
         return self._literal(self.span(node), node.child_by_field_name("type"), node.child_by_field_name("body"))
@@ -234,9 +224,7 @@ class Go(Unit):
         if element or kind is None or is_named_list:
             return Collection(span, tuple(entries))
         if kind.type == "struct_type":
-            fields = (field for child in parts(kind) for field in parts(child))
-            members = tuple(variable for field in fields for variable in self._variables(field))
-            return tree.New(span, "", (), tuple(entries), tree.ClassDefinition(span, members=members))
+            return tree.New(span, "", (), tuple(entries), tree.ClassDefinition(span, members=self._fields(kind)))
         return tree.New(span, self.type_name(kind).partition("[")[0], fields=tuple(entries))
 
     def _after_initializer(self, node: Node, shape: Shape) -> Shape:
@@ -250,15 +238,14 @@ class Go(Unit):
     def on_expression_switch_statement(self, node: Node) -> Shape:
         subject, cases = self.optional(node, "value"), []
         for case in children(node, "expression_case", "default_case"):
-            values = self.shapes(parts(case.child_by_field_name("value")))
-            tests = [self.operation(value.span, "==", subject, value) if subject else value for value in values]
+            tests = self.case_tests(subject, field_parts(case, "value"))
             cases.append((tests, StatementBlock(self.span(case), self.shapes(children(case, "statement_list")))))
         return self._after_initializer(node, self.choice(self.span(node), cases))
 
     def on_for_statement(self, node: Node) -> Shape:
         span, body, clause = self.span(node), self.field(node, "body"), parts(node)[0]
         if clause.type == "range_clause":
-            key, item, *_ = (*self.shapes(parts(clause.child_by_field_name("left"))), None, None)
+            key, item, *_ = (*self.shapes(field_parts(clause, "left")), None, None)
             return tree.Each(span, self.field(clause, "right"), key, item, body)
         if clause.type == "for_clause":
             loop = tree.While(span, self.field(clause, "condition"), body, self.optional(clause, "update"))

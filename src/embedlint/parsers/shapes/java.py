@@ -1,4 +1,4 @@
-"""Java as shapes."""
+"""Read Java into shapes."""
 
 from __future__ import annotations
 
@@ -20,8 +20,9 @@ from embedlint.parsers.shapes.tree import (
     Shape,
     ShapeEntry,
     StatementBlock,
+    call_of,
 )
-from embedlint.parsers.shapes.unit import children
+from embedlint.parsers.shapes.unit import children, field_parts, grandchildren
 
 REFERENCE = "<reference>"  # a call that stands for `Type::method`
 
@@ -41,6 +42,8 @@ class Java(Braces):
     INDEXES = {"array_access": ("array", "index")}
     IFS = ("if_statement", "ternary_expression")
 
+    COLLECTIONS = ("array_initializer", "element_value_array_initializer")
+    on_constant_declaration = Braces.on_field_declaration
     on_unary_expression = on_update_expression = Braces.unary
     on_character_literal = Braces.string
     on_try_with_resources_statement = Braces.on_try_statement
@@ -58,70 +61,33 @@ class Java(Braces):
         return StatementBlock(self.span(node))
 
     def decorations(self, node: Node) -> tuple[tuple[tree.Annotation, ...], frozenset[str]]:
-        listed = [child for child in children(node, "modifiers") for child in child.children]
-        annotations = (
-            tree.Annotation(
-                self.span(modifier), self.text(modifier, "name").rpartition(".")[2], self._arguments(modifier)
-            )
-            for modifier in listed
-            if modifier.type.endswith("annotation")
-        )
+        listed = [modifier for child in children(node, "modifiers") for modifier in child.children]
+        annotations = (self._annotation(modifier) for modifier in listed if modifier.type.endswith("annotation"))
         return tuple(annotations), frozenset(modifier.type for modifier in listed)
 
-    def _arguments(self, node: Node) -> tuple[ShapeEntry, ...]:
-        return self.entries(node.child_by_field_name("arguments"))
+    def _annotation(self, node: Node) -> tree.Annotation:
+        return tree.Annotation(self.span(node), self.text(node, "name").rpartition(".")[2], self.arguments(node))
 
     def entry(self, node: Node) -> ShapeEntry:
         is_pair = node.type == "element_value_pair"
         return ShapeEntry(self.field(node, "value"), self.word(parts(node)[0])) if is_pair else super().entry(node)
 
     def _members(self, body: Node | None) -> tuple[Shape, ...]:
-        nodes = (
-            child
-            for child in parts(body)
-            for child in (parts(child) if child.type == "enum_body_declarations" else [child])
-        )
-        return tuple(
-            shape
-            for member in self.shapes(nodes)
-            for shape in (member.items if isinstance(member, StatementBlock) else [member])
-        )
+        own = (child for child in parts(body) if child.type != "enum_body_declarations")
+        return self.members([*own, *grandchildren(body, "enum_body_declarations")])
 
     def on_class_declaration(self, node: Node) -> Shape:
-        annotations, modifiers = self.decorations(node)
-        clauses = [
-            child
-            for child in children(node, "superclass", "super_interfaces", "extends_interfaces")
-            for child in parts(child)
-        ]
+        clauses = grandchildren(node, "superclass", "super_interfaces", "extends_interfaces")
         bases = [child for clause in clauses for child in (parts(clause) if clause.type == "type_list" else [clause])]
-        return tree.ClassDefinition(
-            self.span(node),
-            name=self.text(node, "name"),
-            annotations=annotations,
-            modifiers=modifiers | {node.type.removesuffix("_declaration")},
-            bases=tuple(map(self.type_name, bases)),
-            members=(*self._parameters(node), *self._members(node.child_by_field_name("body"))),
-        )
+        members = (*self._parameters(node), *self._members(node.child_by_field_name("body")))
+        return self.declared_class(node, bases, members)
 
     on_interface_declaration = on_enum_declaration = on_record_declaration = on_class_declaration
 
     def on_enum_constant(self, node: Node) -> Shape:
         kind = self.text(node.parent and node.parent.parent, "name")
-        return self.variable(
-            node, self.text(node, "name"), kind, tree.New(self.span(node), kind, self._arguments(node)), "static"
-        )
-
-    def on_field_declaration(self, node: Node) -> Shape:
-        kind, extra = self.type_name(node, "type"), ["static"] if node.type == "constant_declaration" else []
-        names = node.children_by_field_name("declarator")
-        fields = (
-            self.variable(node, self.text(declarator, "name"), kind, self.optional(declarator, "value"), *extra)
-            for declarator in names
-        )
-        return StatementBlock(self.span(node), tuple(fields))
-
-    on_constant_declaration = on_field_declaration
+        value = tree.New(self.span(node), kind, self.arguments(node))
+        return self.variable(node, self.text(node, "name"), kind, value, "static")
 
     def on_local_variable_declaration(self, node: Node) -> Shape:
         span, names = self.span(node), node.children_by_field_name("declarator")
@@ -139,12 +105,8 @@ class Java(Braces):
             if parameter.type == "spread_parameter":
                 yield self.variable(parameter, self.text(parts(parameter)[-1]), "", None, "rest")
             else:
-                yield self.variable(
-                    parameter,
-                    self.text(parameter, "name") or self.text(parameter),
-                    self.type_name(parameter, "type"),
-                    None,
-                )
+                name = self.text(parameter, "name") or self.text(parameter)
+                yield self.variable(parameter, name, self.type_name(parameter, "type"), None)
 
     def on_method_declaration(self, node: Node) -> Shape:
         name = CONSTRUCTOR if node.type == "constructor_declaration" else ""
@@ -156,42 +118,27 @@ class Java(Braces):
         return self.function(node, (), parts(node)[-1], STATIC_BLOCK, "static")
 
     def on_explicit_constructor_invocation(self, node: Node) -> Shape:
-        span = self.span(node)
-        return CallExpression(
-            span, MemberAccess(span, self.field(node, "constructor"), CONSTRUCTOR), self._arguments(node)
-        )
+        callee = MemberAccess(self.span(node), self.field(node, "constructor"), CONSTRUCTOR)
+        return CallExpression(callee.span, callee, self.arguments(node))
 
     def on_method_invocation(self, node: Node) -> Shape:
         span, name, owner = self.span(node), self.text(node, "name"), self.optional(node, "object")
-        if owner and (written := node.child_by_field_name("name")):
-            span = (
-                span._replace(start=written.start_byte) if "\n" in owner.span.text else span
-            )  # a link of a long chain
-        return CallExpression(
-            span, MemberAccess(span, owner, name) if owner else Name(span, name), self._arguments(node)
-        )
+        if owner and "\n" in owner.span.text and (written := node.child_by_field_name("name")):
+            span = span._replace(start=written.start_byte)  # A link of a long chain is placed on its own line.
+        callee = MemberAccess(span, owner, name) if owner else Name(span, name)
+        return CallExpression(span, callee, self.arguments(node))
 
     def on_method_reference(self, node: Node) -> Shape:
-        span, owner, name = self.span(node), self.shape(parts(node)[0]), self.word(node.children[-1])
-        return CallExpression(span, Name(span, REFERENCE), (ShapeEntry(owner), ShapeEntry(name)))
+        return call_of(self.span(node), REFERENCE, self.shape(parts(node)[0]), self.word(node.children[-1]))
 
     def on_object_creation_expression(self, node: Node) -> Shape:
-        span, kind = self.span(node), self.type_name(node, "type")
-        bodies = (
-            tree.ClassDefinition(span, bases=(kind,), members=self._members(child))
-            for child in children(node, "class_body")
-        )
-        return tree.New(span, kind, self._arguments(node), body=next(bodies, None))
-
-    def on_array_initializer(self, node: Node) -> Shape:
-        return tree.Collection(self.span(node), self.entries(node))
-
-    on_element_value_array_initializer = on_array_initializer
+        span, kind, bodies = self.span(node), self.type_name(node, "type"), children(node, "class_body")
+        body = tree.ClassDefinition(span, bases=(kind,), members=self._members(bodies[0])) if bodies else None
+        return tree.New(span, kind, self.arguments(node), body=body)
 
     def on_enhanced_for_statement(self, node: Node) -> Shape:
-        return tree.Each(
-            self.span(node), self.field(node, "value"), None, self.field(node, "name"), self.field(node, "body")
-        )
+        over, item = self.field(node, "value"), self.field(node, "name")
+        return tree.Each(self.span(node), over, None, item, self.field(node, "body"))
 
     def on_string_literal(self, node: Node) -> Shape:
         if not self.text(node).startswith('"""'):
@@ -205,8 +152,7 @@ class Java(Braces):
 
     def on_switch_expression(self, node: Node) -> Shape:
         subject, groups = self.field(node, "condition"), []
-        for case in parts(node.child_by_field_name("body")):
-            values = [test for label in children(case, "switch_label") for test in self.shapes(parts(label))]
-            tests = [self.operation(value.span, "==", subject, value) for value in values]
+        for case in field_parts(node, "body"):
+            tests = self.case_tests(subject, grandchildren(case, "switch_label"))
             groups.append((tests or None, [child for child in parts(case) if child.type != "switch_label"]))
         return self.cases(self.span(node), groups)

@@ -1,9 +1,10 @@
-"""PHP as shapes. Variables, properties and named arguments keep their `$`, and `Name::class` is the class itself."""
+"""Read PHP into shapes. Variables, properties and named arguments keep their `$`, and `Name::class` is the class."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from tree_sitter import Node
 
@@ -21,8 +22,9 @@ from embedlint.parsers.shapes.tree import (
     Shape,
     ShapeEntry,
     StatementBlock,
+    call_of,
 )
-from embedlint.parsers.shapes.unit import Unit, children
+from embedlint.parsers.shapes.unit import Unit, children, field_parts, grandchildren
 
 OUTPUT = "<output>"  # the function that stands for the markup between pieces of code
 
@@ -42,23 +44,22 @@ class Php(Unit):
     NUMBERS = ("integer",)
     WRAPPERS = {
         **dict.fromkeys(("expression_statement", "parenthesized_expression", "error_suppression_expression"), 0),
-        **dict.fromkeys(("cast_expression", "else_clause", "by_ref", "clone_expression", "finally_clause"), -1),
+        **dict.fromkeys(("cast_expression", "else_clause", "by_ref", "clone_expression"), -1),
     }
     BLOCKS = ("compound_statement", "colon_block", "echo_statement", "sequence_expression", "text_interpolation")
     JUMPS = {"return_statement": "return", "break_statement": "break", "continue_statement": "continue"}
     JUMPS = {**JUMPS, "throw_expression": "throw"}
     OPERATORS = {".": "concat", "===": "==", "!==": "!=", "<>": "!=", "and": "&&", "or": "||"}
+    ASSIGNMENTS = ("assignment_expression", "augmented_assignment_expression", "reference_assignment_expression")
+    COLLECTIONS = ("array_creation_expression",)
     HAS_BLOCK_SCOPE = False
 
     on_unary_op_expression = on_update_expression = Unit.unary
 
     def operation(self, span: Span, operator: str, *operands: Shape) -> Shape:
         if operator.lower() == "instanceof":
-            return self._call(span, "is_a", *operands)
+            return call_of(span, "is_a", *operands)
         return super().operation(span, operator.lower(), *operands)
-
-    def _call(self, span: Span, name: str, *arguments: Shape) -> Shape:
-        return CallExpression(span, Name(span, name), tuple(map(ShapeEntry, arguments)))
 
     def type_name(self, node: Node | None, field: str = "") -> str:
         return self.text(node, field).partition("|")[0].lstrip("?\\").replace("\\", ".")
@@ -78,7 +79,7 @@ class Php(Unit):
     on_null = on_boolean
 
     def on_text(self, node: Node) -> Shape:
-        return self._call(self.span(node), OUTPUT) if self.text(node).strip() else StatementBlock(self.span(node))
+        return call_of(self.span(node), OUTPUT) if self.text(node).strip() else StatementBlock(self.span(node))
 
     def on_string(self, node: Node) -> Shape:
         return Const(self.span(node, 1), re.sub(r"\\([\\'])", r"\1", self.span(node, 1).text))
@@ -97,17 +98,12 @@ class Php(Unit):
     on_nowdoc = on_heredoc
 
     def _interpolated(self, span: Span, nodes: list[Node]) -> Shape:
-        def literal(start: int, end: int) -> Const:
-            piece = Span(self.source, start, max(start, end))
-            return Const(piece, re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[0]), piece.text))
+        def hole(code: Node) -> tuple[int, int, Node]:
+            braces = 1 if self.source.text[code.start_byte - 1] == "{" else 0
+            return code.start_byte - braces, code.end_byte + braces, code
 
-        pieces, at = list[Shape](), span.start
-        for node in (piece for piece in nodes if piece.type not in _PIECES):
-            is_braced = self.source.text[node.start_byte - 1] == "{"
-            pieces += (literal(at, node.start_byte - 1 if is_braced else node.start_byte), self.shape(node))
-            at = node.end_byte + 1 if is_braced else node.end_byte
-        last = literal(at, span.end)
-        return tree.OperatorExpression(span, "concat", (*pieces, last)) if pieces else last
+        decode = partial(re.sub, r"\\(.)", lambda found: _ESCAPES.get(found[1], found[0]))
+        return self.interpolated(span, (hole(node) for node in nodes if node.type not in _PIECES), decode)
 
     def entry(self, node: Node) -> ShapeEntry:
         inner = parts(node) if node.type in ("argument", "array_element_initializer") else [node]
@@ -116,9 +112,6 @@ class Php(Unit):
         if name := node.type == "argument" and self.text(node, "name"):
             return ShapeEntry(self.shape(inner[-1]), Const(self.span(inner[0]), f"${name}"))
         return ShapeEntry(self.shape(inner[-1]), self.shape(inner[0]) if len(inner) > 1 else None)
-
-    def on_array_creation_expression(self, node: Node) -> Shape:
-        return Collection(self.span(node), self.entries(node))
 
     def on_list_literal(self, node: Node) -> Shape:
         if re.search(r"=>|[(\[,]\s*,", self.text(node)):
@@ -129,13 +122,6 @@ class Php(Unit):
         holder, key, *_ = (*self.shapes(parts(node)), None)
         assert holder
         return tree.Index(self.span(node), holder, key)
-
-    def on_assignment_expression(self, node: Node) -> Shape:
-        span, target, value = self.span(node), self.field(node, "left"), self.field(node, "right")
-        operator = self.text(node, "operator")[:-1]
-        return Assign(span, target, self.operation(span, operator, target, value) if operator else value)
-
-    on_augmented_assignment_expression = on_reference_assignment_expression = on_assignment_expression
 
     def on_member_access_expression(self, node: Node) -> Shape:
         owner = self.optional(node, "object") or self.field(node, "scope")
@@ -153,31 +139,25 @@ class Php(Unit):
         if not callee:
             pair = Collection(span, (ShapeEntry(owner), ShapeEntry(self.field(node, "name"))))
             callee = MemberAccess(span, owner, _SPECIAL_NAMES.get(name, name)) if name.isidentifier() else pair
-        arguments = node.child_by_field_name("arguments")
-        return (
-            callee
-            if children(arguments, "variadic_placeholder")
-            else CallExpression(span, callee, self.entries(arguments))
-        )
+        is_reference = children(node.child_by_field_name("arguments"), "variadic_placeholder")  # `name(...)`
+        return callee if is_reference else CallExpression(span, callee, self.arguments(node))
 
     on_member_call_expression = on_nullsafe_member_call_expression = on_function_call_expression
     on_scoped_call_expression = on_function_call_expression
 
     def on_object_creation_expression(self, node: Node) -> Shape:
-        first = parts(node)[0]
+        span, first = self.span(node), parts(node)[0]
         body = self.on_class_declaration(first) if first.type == "anonymous_class" else None
-        arguments = self.entries(next(iter(children(first if body else node, "arguments")), None))
+        arguments = tuple(map(self.entry, grandchildren(first if body else node, "arguments")))
         if body:
-            return tree.New(self.span(node), "", arguments, body=body)
+            return tree.New(span, "", arguments, body=body)
         if first.type in ("name", "qualified_name") and self.text(first) not in ("self", "static", "parent"):
-            return tree.New(self.span(node), self.type_name(first), arguments)
-        return CallExpression(
-            self.span(node), Name(self.span(node), "new"), (ShapeEntry(self.shape(first)), *arguments)
-        )
+            return tree.New(span, self.type_name(first), arguments)
+        return CallExpression(span, Name(span, "new"), (ShapeEntry(self.shape(first)), *arguments))
 
     def on_include_expression(self, node: Node) -> Shape:
         name = node.type.split("_")[0].replace("require", "include") + ("_once" if "once" in node.type else "")
-        return self._call(self.span(node), name.replace("statement", ""), *self.shapes(parts(node)))
+        return call_of(self.span(node), name.replace("statement", ""), *self.shapes(parts(node)))
 
     on_include_once_expression = on_require_expression = on_require_once_expression = on_include_expression
     on_exit_statement = on_unset_statement = on_include_expression
@@ -191,10 +171,7 @@ class Php(Unit):
     def on_function_static_declaration(self, node: Node) -> Shape:
         """Give static variables the values that they have on the first call."""
         first = ((self.field(child, "name"), self.optional(child, "value")) for child in parts(node))
-        return StatementBlock(
-            self.span(node),
-            tuple(Assign(target.span, target, value or Const(target.span, None)) for target, value in first),
-        )
+        return self.block(node, (Assign(name.span, name, value or Const(name.span, None)) for name, value in first))
 
     def on_conditional_expression(self, node: Node) -> Shape:
         span, test, then = self.span(node), self.field(node, "condition"), self.optional(node, "body")
@@ -214,7 +191,7 @@ class Php(Unit):
     def on_switch_statement(self, node: Node) -> Shape:
         subject, cases = self.field(node, "condition"), list[tuple[list[Shape], Shape]]()
         following: tuple[Shape, ...] = ()
-        for case in reversed(parts(node.child_by_field_name("body"))):
+        for case in reversed(field_parts(node, "body")):
             value = self.optional(case, "value")
             own = self.shapes(parts(case)[1:] if value else parts(case))
             following = own if own and isinstance(own[-1], tree.JumpStatement) else (*own, *following)
@@ -224,23 +201,15 @@ class Php(Unit):
 
     def on_match_expression(self, node: Node) -> Shape:
         subject, cases = self.field(node, "condition"), []
-        for arm in parts(node.child_by_field_name("body")):
-            values = self.shapes(parts(arm.child_by_field_name("conditional_expressions")))
-            tests = [self.operation(value.span, "==", subject, value) for value in values]
+        for arm in field_parts(node, "body"):
+            tests = self.case_tests(subject, field_parts(arm, "conditional_expressions"))
             cases.append((tests, self.field(arm, "return_expression")))
         return self.choice(self.span(node), cases)
 
     def on_foreach_statement(self, node: Node) -> Shape:
         over, names, *body = parts(node)
         key, item = self.shapes(parts(names)) if names.type == "pair" else (None, self.shape(names))
-        return tree.Each(
-            self.span(node), self.shape(over), key, item, StatementBlock(self.span(node), self.shapes(body))
-        )
-
-    def on_try_statement(self, node: Node) -> Shape:
-        return StatementBlock(
-            self.span(node), (self.field(node, "body"), *self.shapes(children(node, "finally_clause")))
-        )
+        return tree.Each(self.span(node), self.shape(over), key, item, self.block(node, self.shapes(body)))
 
     def on_namespace_definition(self, node: Node) -> Shape:
         self.namespace = self.namespace or self.type_name(node, "name")
@@ -255,19 +224,16 @@ class Php(Unit):
 
     def _annotations(self, node: Node) -> tuple[tree.Annotation, ...]:
         """Return the attributes, and a comment's `@Route` rewritten as one."""
-        found = [child for group in parts(node.child_by_field_name("attributes")) for child in parts(group)]
-        return tuple(
-            tree.Annotation(
-                self.span(attribute),
-                self.type_name(parts(attribute)[0]).rpartition(".")[2],
-                self.entries(attribute.child_by_field_name("parameters")),
-            )
-            for attribute in found
-        ) + tuple(self._commented(node.prev_named_sibling))
+        attributes = (self._attribute(child) for group in field_parts(node, "attributes") for child in parts(group))
+        comment = node.prev_named_sibling
+        return *attributes, *(self._commented(comment) if comment and comment.is_extra else ())
 
-    def _commented(self, node: Node | None) -> Iterator[tree.Annotation]:
-        for found in re.finditer(r"@(Route|Template)\(([^@]*)", self.text(node)) if node and node.is_extra else ():
-            assert node
+    def _attribute(self, node: Node) -> tree.Annotation:
+        name = self.type_name(parts(node)[0]).rpartition(".")[2]
+        return tree.Annotation(self.span(node), name, self.entries(node.child_by_field_name("parameters")))
+
+    def _commented(self, node: Node) -> Iterator[tree.Annotation]:
+        for found in re.finditer(r"@(Route|Template)\(([^@]*)", self.text(node)):
             span = self.source.span(node.start_byte + found.start(), node.start_byte + found.end(1))
             given = re.findall(r'(?:(\w+)\s*=\s*)?(?:"([^"]*)"|(\{[^{}]*\}))', found[2])
             entries = (
@@ -279,20 +245,14 @@ class Php(Unit):
     def on_class_declaration(self, node: Node) -> tree.ClassDefinition:
         body = node.child_by_field_name("body")
         clauses = (*children(body, "use_declaration"), *children(node, "base_clause", "class_interface_clause"))
-        members = (
-            shape
-            for member in self.shapes(parts(body))
-            for shape in (member.items if isinstance(member, StatementBlock) else [member])
-        )
+        bases = (child for clause in clauses for child in children(clause, "name", "qualified_name"))
         return tree.ClassDefinition(
             self.span(node),
             name=self.text(node, "name"),
             annotations=self._annotations(node),
             modifiers=frozenset({node.type.partition("_")[0], *map(self.text, children(node, "abstract_modifier"))}),
-            bases=tuple(
-                self.type_name(child) for clause in clauses for child in children(clause, "name", "qualified_name")
-            ),
-            members=tuple(members),
+            bases=tuple(map(self.type_name, bases)),
+            members=self.members(parts(body)),
         )
 
     on_trait_declaration = on_interface_declaration = on_enum_declaration = on_class_declaration
@@ -327,7 +287,7 @@ class Php(Unit):
         return tree.FunctionDefinition(
             self.span(node),
             name=_SPECIAL_NAMES.get(name, name),
-            parameters=tuple(map(self._variable, parts(node.child_by_field_name("parameters")))),
+            parameters=tuple(map(self._variable, field_parts(node, "parameters"))),
             read_body=(lambda: self.field(node, "body")) if node.child_by_field_name("body") else None,
             annotations=self._annotations(node),
             modifiers=frozenset({"expression"} if node.type == "arrow_function" else ()),

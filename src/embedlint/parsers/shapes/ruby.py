@@ -1,4 +1,4 @@
-"""Ruby as shapes. A symbol is a string, a block is the last argument, and `@name` is a member of `this`."""
+"""Read Ruby into shapes. A symbol is a string, a block is the last argument, and `@name` is a member of `this`."""
 
 from __future__ import annotations
 
@@ -23,8 +23,9 @@ from embedlint.parsers.shapes.tree import (
     Shape,
     ShapeEntry,
     StatementBlock,
+    method_call,
 )
-from embedlint.parsers.shapes.unit import Unit, children
+from embedlint.parsers.shapes.unit import Unit, children, field_parts, grandchildren
 
 BLOCK = "&"  # the parameter that `yield` calls
 
@@ -41,6 +42,10 @@ class Ruby(Unit):
     IFS = ("if", "elsif", "conditional")
     OPERATORS = {"and": "&&", "or": "||"}
     BINARIES = ("binary",)
+    COLLECTIONS = (
+        *("array", "hash", "string_array", "symbol_array"),
+        *("destructured_parameter", "left_assignment_list", "right_assignment_list"),
+    )
     HAS_BLOCK_SCOPE = False
 
     def shapes(self, nodes: Iterable[Node]) -> tuple[Shape, ...]:
@@ -48,9 +53,7 @@ class Ruby(Unit):
 
     def operation(self, span: Span, operator: str, *operands: Shape) -> Shape:
         if operator in ("<<", "=~", "!~", "%", "|"):
-            call = CallExpression(
-                span, MemberAccess(span, operands[0], operator.replace("!", "=")), (ShapeEntry(operands[1]),)
-            )
+            call = method_call(span, operands[0], operator.replace("!", "="), operands[1])
             return tree.OperatorExpression(span, "!", (call,)) if operator == "!~" else call
         return super().operation(span, operator, *operands)
 
@@ -80,29 +83,24 @@ class Ruby(Unit):
         inner = [child for child in node.named_children if child.type != "heredoc_end"]
         if not inner:
             return Const(self.span(node, 1), "")
-        span, is_raw = self.source.span(inner[0].start_byte, inner[-1].end_byte), node.type == "regex"
-        quoted = self.text(node).startswith(("'", "%q"))
 
-        def literal(start: int, end: int) -> Const:
-            piece = self.source.span(start, end)
-            text = re.sub(r"\\([\\'])", r"\1", piece.text) if quoted else unescape(re.sub(r"\\\r?\n", "", piece.text))
-            return Const(piece, piece.text if is_raw else text)
+        def decode(written: str) -> str:
+            if node.type == "regex":
+                return written
+            if self.text(node).startswith(("'", "%q")):
+                return re.sub(r"\\([\\'])", r"\1", written)
+            return unescape(re.sub(r"\\\r?\n", "", written))
 
-        pieces, at = list[Shape](), span.start
-        for interpolation in children(node, "interpolation"):
-            pieces += (literal(at, interpolation.start_byte), self.shape(interpolation))
-            at = interpolation.end_byte
-        last = literal(at, span.end)
-        return tree.OperatorExpression(span, "concat", (*pieces, last)) if pieces else last
+        holes = ((code.start_byte, code.end_byte, code) for code in children(node, "interpolation"))
+        return self.interpolated(self.source.span(inner[0].start_byte, inner[-1].end_byte), holes, decode)
 
     on_bare_string = on_bare_symbol = on_delimited_symbol = on_string
 
     def on_regex(self, node: Node) -> Shape:
         span = self.span(node)
-        source = self.operation(
-            span, "concat", Const(span, "(?i)" if span.text.endswith("i") else ""), self.on_string(node)
-        )
-        return CallExpression(span, MemberAccess(span, Name(span, "Regexp"), "new"), (ShapeEntry(source),))
+        flags = Const(span, "(?i)" if span.text.endswith("i") else "")
+        source = self.operation(span, "concat", flags, self.on_string(node))
+        return method_call(span, Name(span, "Regexp"), "new", source)
 
     def on_chained_string(self, node: Node) -> Shape:
         return tree.OperatorExpression(self.span(node, 1), "concat", self.shapes(parts(node)))
@@ -127,15 +125,9 @@ class Ruby(Unit):
             return ShapeEntry(self.shape(parts(node)[0]), spread=True)
         return super().entry(node)
 
-    def on_array(self, node: Node) -> Shape:
-        return Collection(self.span(node), self.entries(node))
-
-    on_hash = on_string_array = on_symbol_array = on_destructured_parameter = on_array
-    on_left_assignment_list = on_right_assignment_list = on_array
-
     def on_argument_list(self, node: Node) -> Shape:
         """Read the values after `return`."""
-        return self.shape(parts(node)[0]) if len(parts(node)) == 1 else self.on_array(node)
+        return self.shape(parts(node)[0]) if len(parts(node)) == 1 else Collection(self.span(node), self.entries(node))
 
     def on_element_reference(self, node: Node) -> Shape:
         holder, *keys = self.shapes(parts(node))
@@ -155,7 +147,7 @@ class Ruby(Unit):
 
     def on_call(self, node: Node) -> Shape:
         span, name, block = self.span(node), self.text(node, "method") or "call", self.optional(node, "block")
-        arguments = (*self.entries(node.child_by_field_name("arguments")), *([ShapeEntry(block)] if block else []))
+        arguments = (*self.arguments(node), *([ShapeEntry(block)] if block else []))
         receiver = self.optional(node, "receiver")
         if name in ("raise", "fail") and not receiver:
             return tree.JumpStatement(span, "throw")
@@ -168,13 +160,12 @@ class Ruby(Unit):
         while method.parent and method.type != "method":
             method = method.parent
         own = self.on_method(method)
-        passed = tuple(ShapeEntry(Name(span, parameter.name)) for parameter in own.parameters)
-        return CallExpression(span, MemberAccess(span, Name(span, tree.SUPER), own.name), passed)
+        passed = (Name(span, parameter.name) for parameter in own.parameters)
+        return method_call(span, Name(span, tree.SUPER), own.name, *passed)
 
     def on_yield(self, node: Node) -> Shape:
-        return CallExpression(
-            self.span(node), Name(self.span(node), BLOCK), self.entries(next(iter(parts(node)), None))
-        )
+        arguments = map(self.entry, grandchildren(node, "argument_list"))
+        return CallExpression(self.span(node), Name(self.span(node), BLOCK), tuple(arguments))
 
     def on_if_modifier(self, node: Node) -> Shape:
         span, test = self.span(node), self.field(node, "condition")
@@ -188,12 +179,7 @@ class Ruby(Unit):
         subject, cases = self.optional(node, "value"), []
         for case in children(node, "when", "else"):
             patterns = self.shapes(children(case, "pattern"))
-            tests = [
-                CallExpression(pattern.span, MemberAccess(pattern.span, pattern, "==="), (ShapeEntry(subject),))
-                if subject
-                else pattern
-                for pattern in patterns
-            ]
+            tests = [method_call(pattern.span, pattern, "===", subject) if subject else pattern for pattern in patterns]
             cases.append((tests, self.field(case, "body") if tests else self.shape(case)))
         return self.choice(self.span(node), cases)
 
@@ -206,7 +192,7 @@ class Ruby(Unit):
                 value=self.optional(child, "value"),
                 modifiers=frozenset({"rest" if child.type == "splat_parameter" else child.type}),
             )
-            for child in parts(node.child_by_field_name("parameters"))
+            for child in field_parts(node, "parameters")
         ]
         if name and re.search(r"\byield\b", span.text):
             parameters.append(tree.Variable(span, name=BLOCK))
@@ -240,7 +226,7 @@ class Ruby(Unit):
     on_module = on_class
 
     def _members(self, node: Node) -> Iterator[Shape]:
-        for statement in parts(node.child_by_field_name("body")):
+        for statement in field_parts(node, "body"):
             word, arguments = self.text(statement, "method"), statement.child_by_field_name("arguments")
             if statement.type == "singleton_class" or word == "class_methods":
                 yield from self._members(statement.child_by_field_name("block") or statement)

@@ -1,4 +1,4 @@
-"""The shapes that every language is read into. Statements and expressions are not distinguished.
+"""Every language is read into these shapes. Statements and expressions are not distinguished.
 
 Qualified names are joined with dots, whatever the language writes, and types lose their arguments.
 """
@@ -22,7 +22,7 @@ class Shape:
 
 
 class ShapeEntry(NamedTuple):
-    """An argument, or a member of a collection. A named argument's key is a `Const`."""
+    """An entry is an argument, or a member of a collection. A named argument's key is a `Const`."""
 
     value: Shape
     key: Shape | None = None
@@ -70,7 +70,7 @@ class New(Shape):
 
 @record
 class Collection(Shape):
-    """A list, a map or a tuple. As the target of an assignment, it takes the value apart."""
+    """A collection is a list, a map or a tuple. As the target of an assignment, it takes the value apart."""
 
     entries: tuple[ShapeEntry, ...] = ()
 
@@ -92,7 +92,7 @@ class Assign(Shape):
 
 @record
 class StatementBlock(Shape):
-    """A sequence, whose value is that of its last item."""
+    """A block has the value of its last item."""
 
     items: tuple[Shape, ...] = ()
     scoped: bool = False  # what it declares ends with it
@@ -138,14 +138,14 @@ class JumpStatement(Shape):
 
 @record
 class Opaque(Shape):
-    """Any other syntax. Its value is unknown, and its parts may or may not run."""
+    """This stands for any other syntax. Its value is unknown, and its parts may or may not run."""
 
     parts: tuple[Shape, ...] = ()
 
 
 @record
 class Unread(Shape):
-    """Code that is nested too deeply to be read, or that a syntax error has broken."""
+    """This stands for code that is nested too deeply to be read, or that a syntax error has broken."""
 
 
 @record
@@ -161,13 +161,16 @@ class Definition(Shape):
     annotations: tuple[Annotation, ...] = ()
     modifiers: frozenset[str] = frozenset()
 
+    def marks(self, *names: str) -> list[Annotation]:
+        return [annotation for annotation in self.annotations if annotation.name in names]
+
     def annotated(self, *names: str) -> Annotation | None:
-        return next((annotation for annotation in self.annotations if annotation.name in names), None)
+        return next(iter(self.marks(*names)), None)
 
 
 @record
 class Variable(Definition):
-    """A field, a constant or a parameter.
+    """A variable is a field, a constant or a parameter.
 
     Modifiers with a meaning: `static`; `embedded` (its members are its owner's); for a parameter, `rest` and
     `promoted` (it becomes a field).
@@ -180,7 +183,7 @@ class Variable(Definition):
 
 @record
 class FunctionDefinition(Definition):
-    """A function, a method or a lambda.
+    """This defines a function, a method or a lambda.
 
     The modifiers with a meaning are `static`, `getter` (naming it calls it) and `expression` (it returns its body).
     """
@@ -196,11 +199,26 @@ class FunctionDefinition(Definition):
         """Most functions are never run, so they are read late."""
         return self.read_body() if self.read_body else Opaque(self.span)
 
+    def takes(self, count: int) -> bool:
+        """Return whether the function can be called with a number of arguments."""
+        single = [parameter for parameter in self.parameters if "rest" not in parameter.modifiers]
+        needed = [parameter for parameter in single if not parameter.value]
+        return len(needed) <= count and (count <= len(single) or len(single) < len(self.parameters))
+
 
 @record
 class ClassDefinition(Definition):
-    """A class, or one part of a class. Parts with the same full name are joined."""
+    """This defines a class, or one part of a class. Parts with the same full name are joined."""
 
     _: KW_ONLY
     bases: tuple[str, ...] = ()  # in the order in which a member is looked for
     members: tuple[Shape, ...] = ()
+
+
+def call_of(span: Span, name: str, *arguments: Shape) -> CallExpression:
+    """Make the call of a function that stands for a piece of syntax."""
+    return CallExpression(span, Name(span, name), tuple(map(ShapeEntry, arguments)))
+
+
+def method_call(span: Span, receiver: Shape, name: str, *arguments: Shape) -> CallExpression:
+    return CallExpression(span, MemberAccess(span, receiver, name), tuple(map(ShapeEntry, arguments)))

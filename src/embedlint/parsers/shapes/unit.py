@@ -1,9 +1,9 @@
-"""One file, and what the languages share in reading it into shapes."""
+"""A unit is one file, read into shapes in the ways that the languages share."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar
 
@@ -15,6 +15,7 @@ from embedlint.parsers.javascript import parts, unescape
 from embedlint.parsers.shapes.tree import (
     Assign,
     ClassDefinition,
+    Collection,
     Const,
     Definition,
     If,
@@ -53,6 +54,7 @@ class Unit:
     IFS: ClassVar[tuple[str, ...]] = ()  # with `condition`, `consequence` and `alternative`
     BINARIES: ClassVar[tuple[str, ...]] = ("binary_expression",)  # with `left`, `operator` and `right`
     ASSIGNMENTS: ClassVar[tuple[str, ...]] = ()  # the same
+    COLLECTIONS: ClassVar[tuple[str, ...]] = ()  # whose children are entries
     OPERATORS: ClassVar[Mapping[str, str]] = {}  # those that `OperatorExpression` spells otherwise
     HAS_BLOCK_SCOPE: ClassVar[bool] = True
     LOOPS_GIVE_PAIRS: ClassVar[bool] = False  # a loop over a map gets entries, and not values
@@ -72,9 +74,7 @@ class Unit:
 
     @cached_property
     def declarations(self) -> list[tuple[str, Definition]]:
-        """Return the declarations of the file and its classes, outer ones first, each with the full name of its
-        holder.
-        """
+        """Return every declaration, outer ones first, each with the full name of its holder."""
         return list(_declared(self.body.items, self.namespace))
 
     @cached_property
@@ -88,9 +88,8 @@ class Unit:
         reason = "this file has a syntax error, or syntax that is not known here"
         return Unchecked.at(self.span(node), reason, broken=True) if self.root.has_error else None
 
-    def kind_at(self, offset: int) -> str:
-        """Return the type of the innermost node."""
-        return (self.root.descendant_for_byte_range(offset, offset + 1) or self.root).type
+    def is_in_comment(self, offset: int) -> bool:
+        return "comment" in (self.root.descendant_for_byte_range(offset, offset + 1) or self.root).type
 
     def span(self, node: Node, inset: int = 0) -> Span:
         return Span(self.source, node.start_byte + inset, max(node.start_byte + inset, node.end_byte - inset))
@@ -138,6 +137,8 @@ class Unit:
         if kind in self.ASSIGNMENTS:
             left, operator, right = self.field(node, "left"), self.text(node, "operator"), self.field(node, "right")
             return Assign(span, left, self.operation(span, operator[:-1], left, right) if operator[:-1] else right)
+        if kind in self.COLLECTIONS:
+            return Collection(span, self.entries(node))
         inner = parts(node)
         if kind in self.WRAPPERS and inner:
             return self.shape(inner[self.WRAPPERS[kind]])
@@ -193,6 +194,17 @@ class Unit:
     def entries(self, node: Node | None) -> tuple[ShapeEntry, ...]:
         return tuple(map(self.entry, parts(node)))
 
+    def arguments(self, node: Node) -> tuple[ShapeEntry, ...]:
+        return self.entries(node.child_by_field_name("arguments"))
+
+    def block(self, node: Node, items: Iterable[Shape] = ()) -> StatementBlock:
+        return StatementBlock(self.span(node), tuple(items))
+
+    def members(self, nodes: Iterable[Node]) -> tuple[Shape, ...]:
+        """Read the body of a class, in which one declaration may give several fields."""
+        groups = (shape.items if isinstance(shape, StatementBlock) else [shape] for shape in self.shapes(nodes))
+        return tuple(member for group in groups for member in group)
+
     def entry(self, node: Node) -> ShapeEntry:
         return ShapeEntry(self.shape(node))
 
@@ -204,6 +216,20 @@ class Unit:
         span = self.span(node, quotes)
         return Const(span, unescape(span.text) if escapes else span.text)
 
+    def interpolated(self, span: Span, holes: Iterable[tuple[int, int, Node]], decode: Callable[[str], str]) -> Shape:
+        """Read a string with code in it. Each hole has the offsets of its delimiters, and the code."""
+
+        def literal(start: int, end: int) -> Const:
+            piece = Span(self.source, start, max(start, end))
+            return Const(piece, decode(piece.text))
+
+        pieces, at = list[Shape](), span.start
+        for start, end, code in holes:
+            pieces += (literal(at, start), self.shape(code))
+            at = end
+        last = literal(at, span.end)
+        return OperatorExpression(span, "concat", (*pieces, last)) if pieces else last
+
     def operation(self, span: Span, operator: str, *operands: Shape) -> Shape:
         operator, first = self.OPERATORS.get(operator, operator), operands[0]
         if operator in ("+", "concat") and isinstance(first, OperatorExpression) and first.operator == operator:
@@ -212,6 +238,10 @@ class Unit:
 
     def on_while_statement(self, node: Node) -> Shape:
         return While(self.span(node), self.field(node, "condition"), self.field(node, "body"))
+
+    def on_try_statement(self, node: Node) -> Shape:
+        """A `try` is taken to succeed."""
+        return self.block(node, (self.field(node, "body"), *self.shapes(grandchildren(node, "finally_clause"))))
 
     def on_for_statement(self, node: Node) -> Shape:
         starts = (self.optional(node, name) for name in ("init", "initializer", "initialize"))  # Java, C#, PHP
@@ -230,6 +260,10 @@ class Unit:
             return OperatorExpression(span, "-", (Const(span, 0), operand))
         return OperatorExpression(span, "!", (operand,)) if span.text.startswith(("!", "not")) else operand
 
+    def case_tests(self, subject: Shape | None, values: Iterable[Node]) -> list[Shape]:
+        """Return the tests of a case. In a `switch` without a subject, the values are the tests themselves."""
+        return [self.operation(value.span, "==", subject, value) if subject else value for value in self.shapes(values)]
+
     def choice(self, span: Span, cases: Sequence[tuple[Sequence[Shape], Shape]]) -> Shape:
         """Turn a `switch` into `if`s. Each case has tests, of which one must hold. The default has none."""
         chain = next((body for tests, body in cases if not tests), None)
@@ -243,6 +277,15 @@ class Unit:
 
 def children(node: Node | None, *kinds: str) -> list[Node]:
     return [child for child in parts(node) if child.type in kinds]
+
+
+def grandchildren(node: Node | None, *kinds: str) -> list[Node]:
+    """Return the parts of the children of some types."""
+    return [part for child in children(node, *kinds) for part in parts(child)]
+
+
+def field_parts(node: Node, field: str) -> list[Node]:
+    return parts(node.child_by_field_name(field))
 
 
 def _flattened(shapes: Iterable[Shape]) -> Iterator[Shape]:

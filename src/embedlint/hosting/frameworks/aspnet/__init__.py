@@ -1,1 +1,1 @@
-"""ASP.NET Core: its middleware, MVC, Razor Pages and Blazor, with NetEscapades and NWebsec."""
+"""Model ASP.NET Core: its middleware, MVC, Razor Pages and Blazor, with NetEscapades and NWebsec."""

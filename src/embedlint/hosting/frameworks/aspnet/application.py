@@ -1,28 +1,36 @@
-"""An ASP.NET Core application. Its `Program` or `Startup` is run, and builds the pipeline that a request passes."""
+"""Run an ASP.NET Core application's `Program` or `Startup`, which builds the pipeline that a request passes."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import ClassVar
 
 from embedlint.hosting.common.interface import Host, Response
 from embedlint.hosting.frameworks.aspnet import routes
 from embedlint.hosting.frameworks.aspnet.endpoints import VIEW_ENDINGS, EndpointRouting
 from embedlint.hosting.frameworks.aspnet.pipeline import Pipeline
 from embedlint.hosting.frameworks.aspnet.services import ConfigurationSection, container_of
-from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication, quoted
+from embedlint.hosting.frameworks.base.application import FrameworkApplication, module_of, quoted
 from embedlint.hosting.frameworks.base.coverage import CodeSigns
 from embedlint.hosting.frameworks.base.request_inputs import COOKIE, HEADER, QUERY, reading, testing_for
-from embedlint.hosting.frameworks.base.response_calls import on_response, writing
+from embedlint.hosting.frameworks.base.response_calls import (
+    HTML_TYPE,
+    call_before_sending,
+    has_header,
+    on_response,
+    read_header,
+    writing,
+)
+from embedlint.hosting.frameworks.base.routes import DeclaredRoute
 from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.interp.generic.languages.csharp import CSharpEvaluator
-from embedlint.interp.generic.library import CallTable
+from embedlint.interp.generic.library import returning
 from embedlint.interp.generic.symbols import Declared, Symbols
-from embedlint.interp.generic.values import ABSENT, Invocation, UnknownValue, Value
+from embedlint.interp.generic.values import ABSENT, Invocation, Value, name_of, stand_in
 from embedlint.parsers.shapes.csharp import CSharp
 from embedlint.project.files import Project
-from embedlint.project.paths import folder_of, join, lineage
+from embedlint.project.paths import folder_of, join
+from embedlint.project.versions import Ecosystem
 
 _REFERENCE = re.compile(r'<ProjectReference\s[^>]*Include="([^"]+)"')
 _STARTS = (b"WebApplication.Create", b"UseStartup", b"ConfigureWebHost", b"void Configure(IApplicationBuilder")
@@ -31,10 +39,7 @@ _STARTS = (b"WebApplication.Create", b"UseStartup", b"ConfigureWebHost", b"void 
 def discover(project: Project, candidates: Sequence[str]) -> Iterator[Host]:
     manifests = {folder_of(path): path for path in project.ending(".csproj")}
 
-    def home(path: str) -> str:
-        return next((ancestor for ancestor in lineage(folder_of(path)) if ancestor in manifests), "")
-
-    homes = {path: home(path) for path in project.ending(".cs")}
+    homes = {path: module_of(path, manifests) for path in project.ending(".cs")}
     for folder, first in {homes[path]: path for path in reversed(candidates)}.items():
         if folder in manifests and not project.mentions(manifests[folder], b"Sdk.Web", b"Microsoft.AspNetCore"):
             continue
@@ -51,7 +56,7 @@ def discover(project: Project, candidates: Sequence[str]) -> Iterator[Host]:
 
 
 def _configure_mvc(app: AspNet, call: Invocation) -> Value:
-    app.evaluator.invoke(call.get(0), call.span, UnknownValue(call.span, "options", exists=True))
+    app.evaluator.invoke(call.get(0), call.span, stand_in("options", call.span))
     return ABSENT
 
 
@@ -62,24 +67,17 @@ def _add_identity(app: AspNet, call: Invocation) -> Value:
 
 def _choose_view(app: AspNet, call: Invocation) -> Value:
     app.routing.chosen_views.append((app.evaluator.guards, call))
-    return UnknownValue(call.span, "ViewResult", exists=True)
+    return stand_in("ViewResult", call.span)
 
 
 def _build(app: AspNet, call: Invocation) -> Value:
-    return app.pipeline if re.fullmatch(r"builder(?:\.\w+\(\))*", getattr(call.receiver, "name", "")) else ABSENT
+    return app.pipeline if re.fullmatch(r"builder(?:\.\w+\(\))*", name_of(call.receiver)) else ABSENT
 
 
-def _assign_typed(app: AspNet, call: Invocation) -> Value:
+def _assign_typed(app: AspNet, call: Invocation) -> None:
     """Handle an assignment such as `Headers.ContentSecurityPolicy = …`."""
-    app.exchange.write(
-        Operation.SET, app.evaluator.external(f"HeaderNames.{call.name[:-1]}", call.span), call.get(0), call.span
-    )
-    return None
-
-
-def _on_starting(app: AspNet, call: Invocation) -> Value:
-    app.exchange.before_sending(lambda: app.evaluator.invoke(call.get(0), call.span, *call.arguments[1:]))
-    return None
+    name = app.evaluator.external(f"HeaderNames.{call.name[:-1]}", call.span)
+    app.exchange.write(Operation.SET, name, call.get(0), call.span)
 
 
 class AspNet(FrameworkApplication[CSharpEvaluator]):
@@ -108,55 +106,58 @@ class AspNet(FrameworkApplication[CSharpEvaluator]):
     )
     IGNORES_CASE = True
     stops_at_body = True
+    ECOSYSTEM = Ecosystem.NUGET
     ALIASES = {
-        **dict.fromkeys(("WebApplication.CreateBuilder()", "WebApplication.CreateSlimBuilder()"), "builder"),
-        **dict.fromkeys(("HttpContext", "filter.HttpContext", "filter.Context", "Controller.HttpContext"), "context"),
-        **dict.fromkeys(
-            ("PageModel.HttpContext", "IHttpContextAccessor.HttpContext", "response.HttpContext"), "context"
-        ),
-        **dict.fromkeys(("HttpRequest", "context.Request", "Request"), "request"),
-        **dict.fromkeys(("HttpResponse", "context.Response", "Response"), "response"),
-        **dict.fromkeys(("builder.Configuration", "IConfiguration", "IConfigurationRoot"), "configuration"),
-        **dict.fromkeys(("IApplicationBuilder", "WebApplication", "WebApplication.Create()"), "pipeline"),
-        **dict.fromkeys(("builder.Environment", "IWebHostEnvironment", "IHostEnvironment"), "environment"),
+        "WebApplication.CreateBuilder() WebApplication.CreateSlimBuilder() WebApplicationBuilder": "builder",
+        "HttpContext filter.HttpContext filter.Context Controller.HttpContext PageModel.HttpContext": "context",
+        "IHttpContextAccessor.HttpContext response.HttpContext": "context",
+        "HttpRequest context.Request Request": "request",
+        "HttpResponse context.Response Response": "response",
+        "builder.Configuration IConfiguration IConfigurationRoot": "configuration",
+        "IApplicationBuilder WebApplication WebApplication.Create()": "pipeline",
+        "builder.Environment IWebHostEnvironment IHostEnvironment": "environment",
         "String": "string",
         "request.Path": "path",
         "filter.Result": "result",
-        "WebApplicationBuilder": "builder",
     }
-    CALLS: ClassVar[CallTable[AspNet]] = {
-        **dict.fromkeys(("*.Append", "*.Add", "*.AppendCommaSeparatedValues"), on_response(writing(Operation.APPEND))),
-        **dict.fromkeys(("*.[]=", "*.SetCommaSeparatedValues"), on_response(writing(Operation.SET))),
+    VALUES = {
+        "environment.EnvironmentName": "Production",
+        "string.Empty": "",
+        "request.Method": "GET",
+        "request.IsHttps": True,
+        "response.HasStarted context.WebSockets.IsWebSocketRequest": False,
+        "response.StatusCode": 200,
+        "response.ContentType": HTML_TYPE,
+    }
+    CALLS = {
+        "*.Append *.Add *.AppendCommaSeparatedValues": on_response(writing(Operation.APPEND)),
+        "*.[]= *.SetCommaSeparatedValues": on_response(writing(Operation.SET)),
         "*.TryAdd": on_response(writing(Operation.SET_IF_MISSING)),
         "*.Remove": on_response(writing(Operation.REMOVE)),
-        "*.ContainsKey": lambda app, call: app.exchange.has_header(call.get(0)),
-        "*.[]": lambda app, call: app.exchange.header(call.get(0)),
+        "*.ContainsKey": has_header,
+        "*.[]": read_header,
         "request.Headers.[]": reading(HEADER, ""),
         "request.Headers.ContainsKey": testing_for(HEADER),
         "request.Query.[]": reading(QUERY, ""),
-        **dict.fromkeys(("request.Query.ContainsKey", "request.Query.TryGetValue"), testing_for(QUERY)),
+        "request.Query.ContainsKey request.Query.TryGetValue": testing_for(QUERY),
         "request.Cookies.[]": reading(COOKIE),
-        **dict.fromkeys(("request.Cookies.ContainsKey", "request.Cookies.TryGetValue"), testing_for(COOKIE)),
-        **dict.fromkeys(("*.ContentSecurityPolicy=", "*.XFrameOptions="), _assign_typed),
-        "*.OnStarting": _on_starting,
+        "request.Cookies.ContainsKey request.Cookies.TryGetValue": testing_for(COOKIE),
+        "*.ContentSecurityPolicy= *.XFrameOptions=": _assign_typed,
+        "*.OnStarting": call_before_sending,
         "*.Build": _build,
         "*.View": _choose_view,
-        **dict.fromkeys(
-            ("*.AddControllers", "*.AddControllersWithViews", "*.AddMvc", "*.AddMvcOptions"), _configure_mvc
-        ),
-        **dict.fromkeys(
-            ("options.Filters.Add", "options.Filters.AddService"), lambda app, call: app.routing.add_filter(call)
-        ),
-        **dict.fromkeys(("*.AddDefaultIdentity", "*.AddDefaultUI"), _add_identity),
-        "HttpMethods.IsGet": lambda _, call: True,
-        **dict.fromkeys(("HttpMethods.IsPost", "HttpMethods.IsOptions"), lambda _, call: False),
+        "*.AddControllers *.AddControllersWithViews *.AddMvc *.AddMvcOptions": _configure_mvc,
+        "options.Filters.Add options.Filters.AddService": lambda app, call: app.routing.add_filter(call),
+        "*.AddDefaultIdentity *.AddDefaultUI": _add_identity,
+        "HttpMethods.IsGet": returning(True),
+        "HttpMethods.IsPost HttpMethods.IsOptions": returning(False),
     }
 
     def __init__(self, evaluator: CSharpEvaluator, folders: Sequence[str], entries: list[str]) -> None:
         super().__init__(evaluator, folders[0])
         self.entries = entries  # the files that may start it
         self.container = container_of(self)
-        self.routing: EndpointRouting = EndpointRouting(self, self.container, folders)
+        self.routing: EndpointRouting = EndpointRouting(self.container, folders)
         self.pipeline = Pipeline(self.routing)
 
     def host(self) -> Host:
@@ -164,35 +165,21 @@ class AspNet(FrameworkApplication[CSharpEvaluator]):
         return self.container.claim_settings(super().host())
 
     def set_up(self) -> None:
-        self.library.values |= {
-            "pipeline": self.pipeline,
-            "configuration": ConfigurationSection(self.container, self.container.settings),
-            "environment.EnvironmentName": self.text("Production"),
-            "string.Empty": self.text(""),
-            "request.Method": self.text("GET"),
-            "request.IsHttps": True,
-            "response.HasStarted": False,
-            "context.WebSockets.IsWebSocketRequest": False,
-            "response.StatusCode": 200,
-            "response.ContentType": self.text("text/html; charset=utf-8"),
-        }
+        self.library.values["pipeline"] = self.pipeline
+        self.library.values["configuration"] = ConfigurationSection(self.container, self.container.settings)
         for path in self.entries:
-            self.evaluator.call_steps_left = self.evaluator.steps_left
             self.evaluator.run_file(self.symbols.unit(path))
         for names in (("Main",), ("ConfigureServices", "Configure")):
-            for kind in self.symbols.types_in(self.entries) if not self.pipeline.layers else ():
-                for found in (
-                    method
-                    for name in names
-                    for method in kind.find(name)[:1]
-                    if method.shape.span not in self.evaluator.ran
-                ):
-                    self.evaluator.call_steps_left = self.evaluator.steps_left
-                    self.evaluator.call_handler(
-                        self.evaluator.value_of(found, self.container.singleton(kind), found.shape.span)
-                    )
+            if not self.pipeline.layers:
+                self._call_entry_methods(names)
         if self.routing.conventions is not None:
             self.endpoints += routes.actions(self, self.routing.conventions)
+
+    def _call_entry_methods(self, names: tuple[str, ...]) -> None:
+        for kind in self.symbols.types_in(self.entries):
+            for name in names:
+                if (found := kind.find(name)) and found[0].shape.span not in self.evaluator.ran:
+                    self.container.call(kind, found[0])
 
     def registers_itself(self, declared: Declared) -> bool:
         owner = declared.owner
@@ -204,9 +191,7 @@ class AspNet(FrameworkApplication[CSharpEvaluator]):
 
     def advise(self, route: str, response: Response, policy: str) -> str:
         line = f'Response.Headers["Permissions-Policy"] = {quoted(policy)};'
-        if any(
-            "AddPermissionsPolicy" in header.span.text or "UseSecurityHeaders" in header.span.text
-            for header in self.exchange.written
-        ):
+        calls = (header.span.text for header in self.exchange.written)
+        if any("AddPermissionsPolicy" in text or "UseSecurityHeaders" in text for text in calls):
             line = f"// and leave {route} out of UseSecurityHeaders, which overwrites it\n{line}"
         return f"// first in the action or page handler of {route}\n{line}"

@@ -1,4 +1,4 @@
-"""The fluent builders in which NetEscapades and NWebsec take a policy."""
+"""Model the fluent builders in which NetEscapades and NWebsec take a policy."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from functools import partial
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.frameworks.base.header_libraries import with_nonce_on_request
-from embedlint.hosting.frameworks.base.policies import CSP_KEYWORDS, NONCE, keyword
+from embedlint.hosting.frameworks.base.policies import CSP_KEYWORDS, NONCE, keyword, with_nonce_on_request
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.evaluator import GenericEvaluator
 from embedlint.interp.generic.values import (
+    ABSENT,
     FunctionValue,
     Invocation,
     LibraryFunction,
@@ -78,7 +78,7 @@ def chosen_option(evaluator: GenericEvaluator, configure: Value, span: Span) -> 
 
 @dataclass(eq=False)
 class SourceBuilder(LibraryObject):
-    """The sources of one directive or feature. A method that is not known adds an unknown source."""
+    """This collects the sources of one directive or feature. A method that is not known adds an unknown source."""
 
     evaluator: GenericEvaluator
     sources: TableValue
@@ -115,7 +115,7 @@ def _csp_word(call: Invocation) -> str:
 
 
 class PolicyBuilder(LibraryObject):
-    """The directives of a CSP or a Feature-Policy, or the features of a Permissions-Policy."""
+    """This collects the directives of a CSP or a Feature-Policy, or the features of a Permissions-Policy."""
 
     def __init__(self, evaluator: GenericEvaluator, header: str, configure: Value, span: Span) -> None:
         self._evaluator, self._span = evaluator, span
@@ -147,10 +147,9 @@ class PolicyBuilder(LibraryObject):
 
     def value(self, with_nonce: Sequence[str] = ()) -> Value:
         """Return the header's value. `with_nonce` names the directives to which a view's tag may add a nonce."""
-        evaluator, span = self._evaluator, self._span
+        span = self._span
         if not self.directives.complete:  # A method that is not known may have changed any directive.
             return UnknownValue(span)
-        lines = TableValue(span, guards=evaluator.guards)
 
         def spell(name: str, sources: TableValue, text: Value) -> Value:
             words = string(text).split()
@@ -162,11 +161,10 @@ class PolicyBuilder(LibraryObject):
             is_bare = "whole" in sources.entries or len(words) == 1
             return Text(f"{name}={' '.join(words)}" if is_bare else f"{name}=({' '.join(words)})", span)
 
-        def add_line(name: Value, sources: Value) -> None:
-            text = builtins.joined(span, sources, Text(" ", span))
-            evaluator.put(lines, None, map_options(partial(spell, string(name), sources), text))
+        def line(name: Value, sources: Value) -> Value:
+            if sources is ABSENT:
+                return ABSENT
+            return map_options(partial(spell, string(name), sources), builtins.joined(span, sources, Text(" ", span)))
 
-        evaluator.each(
-            self.directives, lambda name, given: evaluator.for_each_option(given, partial(add_line, name)), span
-        )
+        lines = table_of(span, (map_options(line, *pair) for pair in self.directives.pairs()))
         return builtins.joined(span, lines, Text(", " if self._is_structured else "; ", span))

@@ -1,11 +1,12 @@
-"""How ASP.NET Core's endpoints are mapped and answered: filters, actions and views."""
+"""Map and answer ASP.NET Core's endpoints, with their filters, actions and views."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import product
 
 from embedlint.core.source import Span
 from embedlint.core.values import Text
@@ -13,24 +14,27 @@ from embedlint.hosting.common.interface import Mount
 from embedlint.hosting.frameworks.aspnet import routes
 from embedlint.hosting.frameworks.aspnet.netescapades import NetEscapades
 from embedlint.hosting.frameworks.aspnet.routes import Convention, MvcAction, RazorView
-from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication, FrameworkPart
+from embedlint.hosting.frameworks.base.application import FrameworkPart
 from embedlint.hosting.frameworks.base.container import ServiceContainer
-from embedlint.hosting.frameworks.base.header_libraries import headers_suggested_by, not_modelled
+from embedlint.hosting.frameworks.base.exchange import NextLayer
+from embedlint.hosting.frameworks.base.routes import DeclaredRoute, as_route
 from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.interp.conditions import Guards, Question
 from embedlint.interp.generic.languages.csharp import CSharpEvaluator
-from embedlint.interp.generic.symbols import Type
+from embedlint.interp.generic.state import Work
+from embedlint.interp.generic.symbols import Declared, Type
 from embedlint.interp.generic.values import (
     ABSENT,
     FunctionValue,
     Invocation,
     LexicalScope,
-    LibraryFunction,
     LibraryObject,
     TableValue,
     UnknownValue,
     Value,
     options,
+    pairs_of,
+    stand_in,
     string,
 )
 from embedlint.parsers.shapes.tree import Annotation
@@ -46,7 +50,7 @@ VIEW_ENDINGS = (".cshtml", ".razor")
 
 @dataclass(eq=False)
 class EndpointConventions(LibraryObject):
-    """What a `Map…` call or a group returns, on which the endpoints' metadata is then set."""
+    """A `Map…` call or a group returns this, and the endpoints' metadata is then set on it."""
 
     group: EndpointConventions | None = None
     header_policy: Value = None
@@ -61,19 +65,17 @@ class EndpointConventions(LibraryObject):
 
 
 class EndpointRouting(FrameworkPart[CSharpEvaluator]):
-    """The part that maps endpoints and answers them."""
+    """This part maps endpoints and answers them."""
 
-    def __init__(
-        self, app: FrameworkApplication[CSharpEvaluator], container: ServiceContainer, folders: Sequence[str]
-    ) -> None:
-        super().__init__(app)
+    def __init__(self, container: ServiceContainer, folders: Sequence[str]) -> None:
+        super().__init__(container.app)
         self.container = container
         self.folders = folders  # the application's own, and those of the projects that it refers to
-        self.context = UnknownValue(app.span, "context", exists=True)
+        self.context = stand_in("context", self.app.span)
         self.conventions: list[Convention] | None = None  # none until controllers are mapped
         self.filters: list[tuple[Guards, Value]] = []  # of every action and page
         self.has_identity_pages = False
-        self.netescapades = NetEscapades(app)
+        self.netescapades = NetEscapades(self.app)
         self._conventions_of: dict[DeclaredRoute, EndpointConventions] = {}
         self._controller_conventions = EndpointConventions()
         # These describe the request that is being followed.
@@ -83,13 +85,8 @@ class EndpointRouting(FrameworkPart[CSharpEvaluator]):
 
     @cached_property
     def _views(self) -> dict[str, str]:
-        paths = self.project.ending(*VIEW_ENDINGS)
-        return {
-            path[len(folder) :].lstrip("/").lower(): path
-            for folder in reversed(self.folders)
-            for path in paths
-            if is_within(path, folder)
-        }
+        pairs = product(reversed(self.folders), self.project.ending(*VIEW_ENDINGS))
+        return {path[len(folder) :].lstrip("/").lower(): path for folder, path in pairs if is_within(path, folder)}
 
     def map(self, call: Invocation, prefix: str = "", group: EndpointConventions | None = None) -> EndpointConventions:
         """Declare the endpoints of a `Map…` call."""
@@ -120,14 +117,14 @@ class EndpointRouting(FrameworkPart[CSharpEvaluator]):
         elif name in ("MapRazorComponents", "MapBlazorHub"):
             self.app.endpoints += routes.views(self.app, self.folders, ".razor")
         elif name == "MapStaticAssets":
-            self.app.mounts.append(Mount(join(self.app.folder, "wwwroot")))
+            self.app.mounts.append(Mount(self.app.file("wwwroot")))
         elif name == "MapFallbackToFile":
-            file = join(self.app.folder, f"wwwroot/{string(call.get(-1))}")
-            self.app.endpoints.append(
-                DeclaredRoute("/:path*", span, RazorView(file if file in self.project.files else ""))
-            )
+            file = "".join(self.app.first_file([f"wwwroot/{string(call.get(-1))}"]))
+            self.app.endpoints.append(DeclaredRoute("/:path*", span, RazorView(file)))
         elif isinstance(call.get(-1), FunctionValue):
-            route = "/:path*" if name == "MapFallback" else routes.as_route(f"{prefix}/{string(call.get(0))}")
+            route = (
+                "/:path*" if name == "MapFallback" else as_route(f"{prefix}/{string(call.get(0))}", routes.PARAMETER)
+            )
             is_get = name in ("MapGet", "Map", "MapMethods", "MapFallback")
             self.app.endpoints.append(DeclaredRoute(route, span, call.get(-1), is_get=is_get))
 
@@ -150,46 +147,37 @@ class EndpointRouting(FrameworkPart[CSharpEvaluator]):
         self.exchange.end("page" if "html" in function.function.span.text else "data", span)
 
     def _show(self, path: str, span: Span) -> Value:
-        models = (
-            self.symbols.types_in([f"{path}.cs"])
-            if f"{path}.cs" in self.project.files and self.coverage.sources
-            else []
-        )
-        model = next(
-            (kind for kind in models if kind.find("OnGet") or kind.find("OnGetAsync") or kind.lineage[1:]), None
-        )
         shells = ("components/app.razor", "pages/_host.cshtml") if path.endswith(".razor") else ()
         files = [*(self._views[shell] for shell in shells if shell in self._views), *filter(None, [path])]
         if not path.endswith(".cshtml"):
             return self._render(files, span)
+        has_code = f"{path}.cs" in self.project.files and self.coverage.sources
+        models = self.symbols.types_in([f"{path}.cs"] if has_code else [])
+        model = next((kind for kind in models if _get_handlers(kind) or kind.lineage[1:]), None)
         self.marks = [(annotation, model) for annotation in model.annotations()] if model else []
         page = self._made_if_it_writes(model)
 
         def handler() -> None:
-            for found in [*page.type.find("OnGet"), *page.type.find("OnGetAsync")][:1] if page else ():
-                self.evaluator.call_handler(self.evaluator.value_of(found, page, span))
-            self.library.values["result"] = UnknownValue(span, "PageResult", exists=True)
+            if page and model and (handlers := _get_handlers(model)):
+                self.container.call(model, handlers[0])
+            self.library.values["result"] = stand_in("PageResult", span)
 
         return self._filtered(page, "PageHandler", handler, partial(self._render, files, span))
 
-    def _made_if_it_writes(self, kind: Type | None) -> Value:
-        is_needed = kind and any(
-            unit.path in self.coverage.sources for ancestor in kind.lineage for _, unit in ancestor.parts
-        )
-        return self.container.singleton(kind) if kind and is_needed else None
+    def _made_if_it_writes(self, kind: Value) -> Value:
+        is_needed = isinstance(kind, Type) and self.container.is_header_source(kind)
+        return self.container.singleton(kind) if is_needed else None
 
     def _act(self, action: MvcAction, span: Span) -> Value:
         kind, method = action.controller, action.method.shape
         self.marks = [(annotation, kind) for annotation in (*kind.annotations(), *method.annotations)]
-        controller, self.chosen_views = self.container.singleton(kind), []
+        self.chosen_views = []
 
         def handler() -> None:
-            self.evaluator.call_handler(self.evaluator.value_of(action.method, controller, span))
+            self.container.call(kind, action.method)
             if not self.chosen_views and re.search(r"\bView\(", method.span.text):
                 self.chosen_views.append(((), Invocation(span)))
-            self.library.values["result"] = UnknownValue(
-                span, "ViewResult" if self.chosen_views else "ObjectResult", exists=True
-            )
+            self.library.values["result"] = stand_in("ViewResult" if self.chosen_views else "ObjectResult", span)
 
         def result() -> None:
             if not self.chosen_views:
@@ -197,7 +185,7 @@ class EndpointRouting(FrameworkPart[CSharpEvaluator]):
             for guards, view_call in self.chosen_views:
                 names = [string(option) for option in options(view_call.get(0, "viewName")) if isinstance(option, Text)]
                 files = [path for name in names or [action.values["action"]] for path in self._view(name, action)]
-                self.evaluator.run_guarded(guards, partial(self._render, files, span), lambda: None)
+                self.evaluator.run_guarded(guards, partial(self._render, files, span))
 
         return self._filtered(self._made_if_it_writes(kind), "Action", handler, result)
 
@@ -211,46 +199,37 @@ class EndpointRouting(FrameworkPart[CSharpEvaluator]):
     def _render(self, files: list[str], span: Span) -> Value:
         if any(_HAS_TOKEN.search(self.project.data(file)) for file in files):
             # Antiforgery adds this with its token, unless it is told not to.
-            frames = self.app.text("X-Frame-Options", span), self.app.text("SAMEORIGIN", span)
-            self.evaluator.branch(Question(span), lambda: self.exchange.write(Operation.SET_IF_MISSING, *frames, span))
+            send = partial(self.exchange.send, "X-Frame-Options", Text("SAMEORIGIN", span), Operation.SET_IF_MISSING)
+            self.evaluator.branch(Question(span), send)
         return self.exchange.end("page", span, files=files)
 
     def _own_filters(self) -> Iterator[Value]:
         for mark, owner in self.marks:
-            scope = LexicalScope(self.symbols.unit(mark.span.path), owner=owner)
+            scope, named = LexicalScope(self.symbols.unit(mark.span.path), owner=owner), self.evaluator.type_named
+            kind = named(f"{mark.name}Attribute", scope) or named(mark.name, scope)
             if mark.name in ("ServiceFilter", "TypeFilter"):
-                kind = self.evaluator.argument(mark, owner)
-                yield self._made_if_it_writes(kind if isinstance(kind, Type) else None)
-            elif (
-                self._made_if_it_writes(
-                    kind := self.evaluator.type_named(f"{mark.name}Attribute", scope)
-                    or self.evaluator.type_named(mark.name, scope)
-                )
-                and kind
-            ):
-                call = self.evaluator.invocation(mark.span, mark.arguments, scope)
+                yield self._made_if_it_writes(self.evaluator.argument(mark, owner))
+            elif kind and self.container.is_header_source(kind):
+                call = self.evaluator.arguments_of(mark, owner)
                 made = self.evaluator.instantiate(kind, call)
                 made.entries.update(call.named)
                 yield made
 
-    def _filtered(self, own: Value, stage: str, handler: Callable[[], Value], result: Callable[[], Value]) -> Value:
+    def _filtered(self, own: Value, stage: str, handler: Work, result: Work) -> Value:
         """Run a handler and its result inside their filters. The controller or page is itself the outermost filter."""
         self.library.values["result"] = None
-        filters = [
-            (guards, target)
-            for guards, target in (((), own), *self.filters, *(((), marked) for marked in self._own_filters()))
-            if target
-        ]
-        context = UnknownValue(self.app.span, "filter", exists=True)
+        listed = [((), own), *self.filters, *(((), marked) for marked in self._own_filters())]
+        filters = [(guards, target) for guards, target in listed if target]
+        context = stand_in("filter", self.app.span)
         self._notice_library_filters()
 
-        def run(name: str, target: Value, onward: LibraryFunction) -> None:
+        def run(name: str, target: Value, onward: NextLayer) -> None:
             if self.evaluator.call_hook(target, (f"On{name}ExecutionAsync",), context, onward) is ABSENT:
                 self.evaluator.call_hook(target, (f"On{name}Executing",), context)
-                onward.run(Invocation(self.app.span))
+                onward.proceed()
                 self.evaluator.call_hook(target, (f"On{name}Executed",), context)
 
-        def around(name: str, inner: Callable[[], Value]) -> Value:
+        def around(name: str, inner: Work) -> Value:
             return self.exchange.through([(guards, partial(run, name, target)) for guards, target in filters], inner)
 
         def handler_and_result() -> None:
@@ -261,33 +240,29 @@ class EndpointRouting(FrameworkPart[CSharpEvaluator]):
 
     def _notice_library_filters(self) -> None:
         """A library's filter or attribute, such as NWebsec's `[Csp]`, may change what the middleware has set."""
-        outside = [(target.name, target.span) for _, target in self.filters if isinstance(target, UnknownValue)]
-        outside += [
-            (mark.name, mark.span)
-            for mark, _ in self.marks
-            if mark.name != "SecurityHeadersPolicy"
-            and not any(map(self.symbols.declared, (mark.name, f"{mark.name}Attribute")))
-        ]
-        for name, span in outside:
-            self.exchange.may_change(span, not_modelled(name), headers_suggested_by(name))
+        for _, target in self.filters:
+            if isinstance(target, UnknownValue):
+                self.exchange.pass_unmodelled(target.name, target.span)
+        for mark, _ in self.marks:
+            is_own = self.symbols.declared(mark.name) or self.symbols.declared(f"{mark.name}Attribute")
+            if not is_own and mark.name != "SecurityHeadersPolicy":
+                self.exchange.pass_unmodelled(mark.name, mark.span)
 
-    def add_filter(self, call: Invocation) -> Value:
+    def add_filter(self, call: Invocation) -> None:
         kind = self.evaluator.type_given(call)
         self.filters.append((self.evaluator.guards, self._made_if_it_writes(kind) if kind else call.get(0)))
-        return None
+
+
+def _get_handlers(model: Type) -> list[Declared]:
+    return [*model.find("OnGet"), *model.find("OnGetAsync")]
 
 
 def _conventions(call: Invocation) -> Iterator[Convention]:
     texts = [argument.value for argument in call.arguments if isinstance(argument, Text)]
     pattern = call.named.get("pattern") or call.named.get("template")
-    given = call.named.get("defaults") or next(
-        (argument for argument in call.arguments if isinstance(argument, TableValue)), None
-    )
-    defaults = (
-        {str(key).lower(): string(value) for key, value in given.entries.items()}
-        if isinstance(given, TableValue)
-        else {}
-    )
+    tables = (argument for argument in call.arguments if isinstance(argument, TableValue))
+    given = call.named.get("defaults") or next(tables, None)
+    defaults = {string(key).lower(): string(value) for key, value in pairs_of(given)}
     if "Area" in call.name:
         defaults["area"] = string(call.get(1, "areaName"))
     if "Default" in call.name:

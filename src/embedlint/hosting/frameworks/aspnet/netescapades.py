@@ -1,11 +1,10 @@
-"""NetEscapades.AspNetCore.SecurityHeaders: its collections of headers, its named policies and its middleware."""
+"""Model NetEscapades.AspNetCore.SecurityHeaders: its collections of headers, its named policies and its middleware."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from functools import cached_property, partial
-from typing import ClassVar
+from functools import partial
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
@@ -13,10 +12,9 @@ from embedlint.hosting.frameworks.aspnet.builders import SECURE_FEATURES, Policy
 from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
 from embedlint.hosting.frameworks.base.exchange import header_called
 from embedlint.hosting.frameworks.base.header_libraries import not_modelled
-from embedlint.hosting.frameworks.header_writes import Operation
+from embedlint.hosting.frameworks.base.policies import CSP_HEADER
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.languages.csharp import CSharpEvaluator
-from embedlint.interp.generic.library import CallTable
 from embedlint.interp.generic.values import (
     ABSENT,
     FunctionValue,
@@ -28,10 +26,9 @@ from embedlint.interp.generic.values import (
     Value,
     string,
 )
-from embedlint.project.versions import Ecosystem, dependency_version
 
 _PACKAGE = "NetEscapades.AspNetCore.SecurityHeaders"
-_CSP, _FRAMES, _REFERRER = "Content-Security-Policy", "X-Frame-Options", "Referrer-Policy"
+_FRAMES, _REFERRER = "X-Frame-Options", "Referrer-Policy"
 _OPENER, _EMBEDDER = "Cross-Origin-Opener-Policy", "Cross-Origin-Embedder-Policy"
 _SECURE_FEATURES = {"Permissions-Policy": ", ".join(f"{feature}=()" for feature in SECURE_FEATURES)}
 # Each of these methods sets fixed values.
@@ -39,13 +36,13 @@ _FIXED = {
     "AddDefaultSecurityHeaders": {
         _FRAMES: "DENY",
         _REFERRER: "strict-origin-when-cross-origin",
-        _CSP: "object-src 'none'; form-action 'self'; frame-ancestors 'none'",
+        CSP_HEADER: "object-src 'none'; form-action 'self'; frame-ancestors 'none'",
         _OPENER: "same-origin",
         _EMBEDDER: "credentialless",
     },
     "AddDefaultApiSecurityHeaders": {
         _FRAMES: "DENY",
-        _CSP: "default-src 'none'; frame-ancestors 'none'",
+        CSP_HEADER: "default-src 'none'; frame-ancestors 'none'",
         _REFERRER: "no-referrer",
         **_SECURE_FEATURES,
         _OPENER: "same-origin",
@@ -76,7 +73,7 @@ class HeaderPolicyCollection(LibraryObject):
             return HeaderPolicyCollection(self.package, builtins.merged(span, self.headers), [*self.unknown_calls])
         if name in _FIXED:
             for fixed, value in _FIXED[name].items():
-                if self.package.isolates_by_default or fixed not in (_OPENER, _EMBEDDER):
+                if self.package.app.has_at_least(_PACKAGE, _ISOLATES_SINCE) or fixed not in (_OPENER, _EMBEDDER):
                     self._put(fixed, Text(value, span), span)
         elif name in ("AddCustomHeader", "RemoveCustomHeader"):
             evaluator.put(self.headers, call.get(0, "header"), call.get(1, "value"))
@@ -99,34 +96,24 @@ class HeaderPolicyCollection(LibraryObject):
             value = chosen_option(evaluator, configure, span)
         else:
             value = PolicyBuilder(evaluator, header, configure, span).value()
-        is_report_only = call.name.endswith("ReportOnly") or evaluator.truth(call.get(1, "asReportOnly"), span)
-        evaluator.branch(
-            is_report_only,
-            partial(self._put, f"{header}-Report-Only", value, span),
-            partial(self._put, header, value, span),
-        )
+        report_only = call.name.endswith("ReportOnly") or call.get(1, "asReportOnly")
+        put = partial(self._put, value=value, span=span)
+        evaluator.when(report_only, span, partial(put, f"{header}-Report-Only"), partial(put, header))
 
     def write(self) -> None:
-        exchange, span = self.package.exchange, self.headers.span
-        self.package.evaluator.each(
-            self.headers, lambda name, value: exchange.write(Operation.SET, name, value, name.span), span
-        )
+        exchange = self.package.exchange
+        exchange.write_each(self.headers)
         for call in self.unknown_calls:
             exchange.may_change(call.span, not_modelled(call.name))
 
 
 class NetEscapades(FrameworkPart[CSharpEvaluator]):
-    """The part that keeps the named policies, and chooses one for a request."""
+    """This part keeps the named policies, and chooses one for a request."""
 
     def __init__(self, app: FrameworkApplication[CSharpEvaluator]) -> None:
         super().__init__(app)
         self._named: dict[str, Value] = {}  # the default has the empty name
         self._selector: Value = None
-
-    @cached_property
-    def isolates_by_default(self) -> bool:
-        version = dependency_version(self.project, self.app.folder, Ecosystem.NUGET, _PACKAGE)
-        return version is None or version >= _ISOLATES_SINCE
 
     def policy_of_middleware(self, call: Invocation) -> Value:
         """Return the policy of a call of `UseSecurityHeaders`, which takes one, names one or uses the default."""
@@ -150,14 +137,9 @@ class NetEscapades(FrameworkPart[CSharpEvaluator]):
         named = self._named.get(name) if name else None
         if HOLE in name:
             named = UnknownValue(span)
-        given = {
-            "DefaultPolicy": default,
-            "EndpointPolicy": named,
-            "ConfiguredPolicies": TableValue(span, dict(self._named)),
-        }
-        selected = self._selector and self.evaluator.invoke(
-            self._selector, span, UnknownValue(span, "filter", entries=given)
-        )
+        context = UnknownValue(span, "filter", entries={"DefaultPolicy": default, "EndpointPolicy": named})
+        context.entries["ConfiguredPolicies"] = TableValue(span, dict(self._named))
+        selected = self._selector and self.evaluator.invoke(self._selector, span, context)
         self.evaluator.for_each_option(selected or named or default, write_one)
 
     def _collection(self, given: Value, span: Span) -> Value:
@@ -181,7 +163,7 @@ class NetEscapades(FrameworkPart[CSharpEvaluator]):
         self.evaluator.invoke(registration.get(0), registration.span, builder, UnknownValue(registration.span))
         return builder
 
-    CALLS: ClassVar[CallTable[NetEscapades]] = {
+    CALLS = {
         "*.AddSecurityHeaderPolicies": _add_policies,
-        "new HeaderPolicyCollection": lambda package, call: package._collection(None, call.span),
+        "new:HeaderPolicyCollection": lambda package, call: package._collection(None, call.span),
     }

@@ -1,4 +1,4 @@
-"""The middleware of NWebsec."""
+"""Model the middleware of NWebsec."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ from dataclasses import replace
 from embedlint.core.values import Text
 from embedlint.hosting.frameworks.aspnet.builders import PolicyBuilder, chosen_option
 from embedlint.hosting.frameworks.base.application import FrameworkApplication
-from embedlint.hosting.frameworks.base.header_libraries import is_mentioned
 from embedlint.interp.generic.languages.csharp import CSharpEvaluator
 from embedlint.interp.generic.values import Invocation, TableValue, UnknownValue, Value, map_options
 
@@ -33,10 +32,7 @@ def nwebsec_header(app: FrameworkApplication[CSharpEvaluator], call: Invocation)
 
 def _csp(app: FrameworkApplication[CSharpEvaluator], header: str, call: Invocation) -> Value:
     builder = PolicyBuilder(app.evaluator, header, call.get(0), call.span)
-    tags = ("script", "style")
-    with_nonce = [
-        f"{tag}-src" for tag in tags if is_mentioned(app, (".cshtml",), rf"<{tag}[^<>]*nws-csp-add-nonce".encode())
-    ]
+    with_nonce = app.directives_asked_for((".cshtml",), r"<{}[^<>]*nws-csp-add-nonce")
     for name in with_nonce:
         builder.directives.entries.setdefault(name, TableValue(call.span))
     return builder.value(with_nonce)

@@ -1,20 +1,19 @@
-"""`IApplicationBuilder`: the middleware that a request passes, and the calls that map endpoints."""
+"""Model `IApplicationBuilder`: the middleware that a request passes, and the calls that map endpoints."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.interface import Mount
 from embedlint.hosting.frameworks.aspnet.endpoints import EndpointConventions, EndpointRouting
 from embedlint.hosting.frameworks.aspnet.nwebsec import NWEBSEC_METHODS, nwebsec_header
-from embedlint.hosting.frameworks.base.header_libraries import headers_suggested_by, not_modelled
-from embedlint.hosting.frameworks.header_writes import Operation
-from embedlint.interp.conditions import Guards
+from embedlint.hosting.frameworks.base.exchange import GuardedMiddleware, Middleware, NextLayer
+from embedlint.hosting.frameworks.base.header_libraries import headers_suggested_by
 from embedlint.interp.generic import builtins
+from embedlint.interp.generic.state import Work
 from embedlint.interp.generic.values import (
     FunctionValue,
     Invocation,
@@ -23,20 +22,19 @@ from embedlint.interp.generic.values import (
     ObjectValue,
     UnknownValue,
     Value,
+    parameter_count,
     string,
 )
 from embedlint.parsers.shapes.tree import CONSTRUCTOR
 
-Middleware = Callable[[LibraryFunction], Value]
-
 
 @dataclass(eq=False)
 class Pipeline(LibraryObject):
-    """The application's pipeline, a branch of it, or a group of endpoints."""
+    """This is the application's pipeline, a branch of it, or a group of endpoints."""
 
     routing: EndpointRouting
     prefix: str = ""
-    layers: list[tuple[Guards, Middleware]] = field(default_factory=list)
+    layers: list[GuardedMiddleware] = field(default_factory=list)
     has_default_files: bool = False
     conventions: EndpointConventions = field(default_factory=EndpointConventions)
 
@@ -45,9 +43,8 @@ class Pipeline(LibraryObject):
 
     def receive(self, call: Invocation) -> Value:
         if call.name == "MapGroup":
-            return replace(
-                self, prefix=f"{self.prefix}/{string(call.get(0))}", conventions=EndpointConventions(self.conventions)
-            )
+            prefix = f"{self.prefix}/{string(call.get(0))}"
+            return replace(self, prefix=prefix, conventions=EndpointConventions(self.conventions))
         if call.name.startswith("With"):
             self.conventions.receive(call)
             return self
@@ -61,7 +58,7 @@ class Pipeline(LibraryObject):
                 self.routing.exchange.through(self.layers[-1:], lambda: None)
         return self
 
-    def run(self, otherwise: Callable[[], Value]) -> Value:
+    def run(self, otherwise: Work) -> Value:
         return self.routing.exchange.through(self.layers, otherwise)
 
 
@@ -71,12 +68,10 @@ def _builds(function: FunctionValue) -> bool:
 
 
 def _use(pipeline: Pipeline, call: Invocation) -> Middleware:
-    routing, function = pipeline.routing, call.get(0)
-    if isinstance(function, FunctionValue) and len(function.function.parameters) == 1:
-        return lambda onward: routing.evaluator.invoke(
-            routing.evaluator.invoke(function, call.span, onward), call.span, routing.context
-        )
-    return lambda onward: routing.evaluator.invoke(function, call.span, routing.context, onward)
+    invoke, context, function = pipeline.routing.evaluator.invoke, pipeline.routing.context, call.get(0)
+    if parameter_count(function) == 1:  # `next => context => …`
+        return lambda onward: invoke(invoke(function, call.span, onward), call.span, context)
+    return lambda onward: invoke(function, call.span, context, onward)
 
 
 def _use_class(pipeline: Pipeline, registration: Invocation) -> Middleware | None:
@@ -84,23 +79,22 @@ def _use_class(pipeline: Pipeline, registration: Invocation) -> Middleware | Non
     routing, kind = pipeline.routing, pipeline.routing.evaluator.type_given(registration)
     if kind is None:
         return _other(pipeline, replace(registration, name=f"Use{''.join(registration.types)}"))
-    nexts: list[LibraryFunction] = []
+    nexts: list[NextLayer] = []
     extra = [argument for argument in registration.arguments if argument is not kind]
     named: dict[str, Value] = {}
     for parameter in getattr(next(iter(kind.find(CONSTRUCTOR)), [None])[0], "parameters", ()):
         fits = [argument for argument in extra if _is_of_type(argument, parameter.type)]
         if parameter.type == "RequestDelegate":
-            named[parameter.name] = LibraryFunction(lambda call: nexts[-1].run(call) if nexts else None)
+            named[parameter.name] = LibraryFunction(lambda _: nexts[-1].proceed() if nexts else None)
         elif fits:
             named[parameter.name] = extra.pop(extra.index(fits[0]))
     made = routing.evaluator.instantiate(kind, Invocation(registration.span, named=named))
 
-    def run(onward: LibraryFunction) -> Value:
+    def run(onward: NextLayer) -> Value:
+        arguments = [routing.context, onward] if kind.is_a("IMiddleware") else [routing.context]
         nexts.append(onward)
         try:
-            return routing.evaluator.call_hook(
-                made, ("InvokeAsync", "Invoke"), routing.context, *([onward] if kind.is_a("IMiddleware") else [])
-            )
+            return routing.evaluator.call_hook(made, ("InvokeAsync", "Invoke"), *arguments)
         finally:
             nexts.pop()
 
@@ -118,14 +112,13 @@ def _branch(pipeline: Pipeline, call: Invocation) -> Middleware:
     branch = Pipeline(routing, pipeline.prefix + (string(call.get(0)) if call.name == "Map" else ""))
     routing.evaluator.invoke(call.get(1), call.span, branch)
 
-    def run(onward: LibraryFunction) -> Value:
-        go_on = partial(onward.run, call)
+    def run(onward: NextLayer) -> Value:
         if call.name == "Map":
             taken = builtins.in_segments(call.span, routing.library.values["path"], call.get(0))
         else:
             taken = routing.evaluator.invoke(call.get(0), call.span, routing.context)
-        last = go_on if call.name == "UseWhen" else lambda: routing.exchange.end("endpoint", call.span)
-        return routing.evaluator.branch(routing.evaluator.truth(taken, call.span), lambda: branch.run(last), go_on)
+        last = onward.proceed if call.name == "UseWhen" else lambda: routing.exchange.end("endpoint", call.span)
+        return routing.evaluator.when(taken, call.span, lambda: branch.run(last), onward.proceed)
 
     return run
 
@@ -135,7 +128,7 @@ def _run(pipeline: Pipeline, call: Invocation) -> Middleware | None:
     if not isinstance(call.get(0), FunctionValue):
         return None
 
-    def answer(_: LibraryFunction) -> None:
+    def answer(_: NextLayer) -> None:
         routing.exchange.end("endpoint", call.span)
         routing.evaluator.invoke(call.get(0), call.span, routing.context)
 
@@ -152,14 +145,14 @@ def _files(pipeline: Pipeline, call: Invocation) -> Middleware | None:
     has_index = pipeline.has_default_files
     routing.app.mounts.append(mount)
 
-    def run(onward: LibraryFunction) -> Value:
+    def run(onward: NextLayer) -> Value:
         # A file is only sent here if no endpoint was chosen.
         if routing.endpoint is None or routing.endpoint.route.endswith("*"):
             if HOLE in routing.exchange.path or routing.app.mounted([mount], has_index):
                 routing.evaluator.invoke(options.get("OnPrepareResponse"), call.span, UnknownValue(call.span, "filter"))
             if routing.app.send_file([mount], call.span, has_index):
                 return None
-        return onward.run(call)
+        return onward.proceed()
 
     return run
 
@@ -174,12 +167,12 @@ def _use_endpoints(pipeline: Pipeline, call: Invocation) -> Middleware:
         routing.map(replace(call, name="MapDefaultControllerRoute" if "Default" in call.name else "MapControllers"))
     if call.name != "UseSpa":
         routing.evaluator.invoke(call.get(0), call.span, pipeline)
-    return lambda onward: routing.answer() if routing.endpoint else onward.run(call)
+    return lambda onward: routing.answer() if routing.endpoint else onward.proceed()
 
 
 def _nwebsec(pipeline: Pipeline, call: Invocation) -> Middleware:
     name, value = nwebsec_header(pipeline.routing.app, call)
-    return lambda _: pipeline.routing.exchange.write(Operation.SET, Text(name, call.span), value, call.span)
+    return lambda _: pipeline.routing.exchange.send(name, value, span=call.span)
 
 
 def _security_headers(pipeline: Pipeline, call: Invocation) -> Middleware:
@@ -191,10 +184,10 @@ def _security_headers(pipeline: Pipeline, call: Invocation) -> Middleware:
 
 def _other(pipeline: Pipeline, call: Invocation) -> Middleware | None:
     """Add a library's middleware that has no model, if its name suggests that it sets policy headers."""
-    exchange, keys = pipeline.routing.exchange, headers_suggested_by(call.name)
-    if not (call.name.startswith("Use") and keys):
+    exchange = pipeline.routing.exchange
+    if not (call.name.startswith("Use") and headers_suggested_by(call.name)):
         return None
-    return lambda _: exchange.before_sending(lambda: exchange.may_change(call.span, not_modelled(call.name), keys))
+    return lambda _: exchange.before_sending(lambda: exchange.pass_unmodelled(call.name, call.span))
 
 
 _MIDDLEWARE: dict[str, Callable[[Pipeline, Invocation], Middleware | None]] = {

@@ -1,4 +1,4 @@
-"""ASP.NET Core's configuration, options and registered services."""
+"""Model ASP.NET Core's configuration, options and registered services."""
 
 from __future__ import annotations
 
@@ -8,9 +8,8 @@ from embedlint.core.values import Text
 from embedlint.hosting.frameworks.base.application import FrameworkApplication
 from embedlint.hosting.frameworks.base.container import ServiceContainer, typed
 from embedlint.hosting.frameworks.base.settings import find_setting
-from embedlint.interp.generic.languages.braces import unset
 from embedlint.interp.generic.languages.csharp import CSharpEvaluator
-from embedlint.interp.generic.library import CallTable
+from embedlint.interp.generic.library import CallTable, returning
 from embedlint.interp.generic.values import (
     ABSENT,
     FunctionValue,
@@ -20,6 +19,7 @@ from embedlint.interp.generic.values import (
     TableValue,
     UnknownValue,
     Value,
+    stand_in,
     string,
     table_of,
 )
@@ -28,7 +28,7 @@ from embedlint.project.paths import folder_of
 
 @dataclass(eq=False)
 class ConfigurationSection(LibraryObject):
-    """A section of the configuration."""
+    """This stands for the whole configuration, or for one section of it."""
 
     container: ServiceContainer
     tree: Value
@@ -40,18 +40,17 @@ class ConfigurationSection(LibraryObject):
     def receive(self, call: Invocation) -> Value:
         container, tree = self.container, TableValue(call.span) if self.tree is ABSENT else self.tree
         if call.name in ("[]", "GetValue"):
-            value = container.setting(call.get(0), call.span, tree, call.get(1) if len(call.arguments) > 1 else ABSENT)
+            value = container.setting(call.get(0), call.span, tree, call.get_or_absent(1))
             return typed(value, "".join(call.types))
         if call.name in ("GetSection", "GetRequiredSection"):
             return ConfigurationSection(container, find_setting(tree, string(call.get(0))), call.get(0))
         if call.name == "GetChildren" and isinstance(tree, TableValue):
             return table_of(call.span, (ConfigurationSection(container, value, key) for key, value in tree.pairs()))
         if call.name == "Bind":
-            return container.bind(
-                call.get(-1), find_setting(tree, string(call.get(0))) if len(call.arguments) > 1 else tree
-            )
+            section = string(call.get(0)) if len(call.arguments) > 1 else ""
+            return container.bind(call.get(-1), find_setting(tree, section))
         if call.name == "Get" and self.tree is ABSENT:
-            return unset(container, call)
+            return UnknownValue(call.span, is_unset=True)
         if call.name == "Get":
             kind = container.evaluator.type_given(call)
             return container.bind(container.evaluator.instantiate(kind, Invocation(call.span)), tree) if kind else tree
@@ -75,22 +74,21 @@ def _configure(container: ServiceContainer, call: Invocation) -> Value:
     while not origin.types and isinstance(origin.receiver, UnknownValue) and origin.receiver.call:
         origin = origin.receiver.call
     kind, given = container.evaluator.type_given(origin), call.get(-1)
-    options = container.singleton(kind) if kind else UnknownValue(call.span, "options", exists=True)
+    options = container.singleton(kind) if kind else stand_in("options", call.span)
     if isinstance(given, FunctionValue) and call.types:
         container.evaluator.invoke(given, call.span, options)
     elif isinstance(given, FunctionValue):
         container.evaluator.call_handler(given)
-    elif isinstance(given, ConfigurationSection | Text):
-        container.bind(
-            options,
-            given.tree if isinstance(given, ConfigurationSection) else find_setting(container.settings, given.value),
-        )
+    elif isinstance(given, ConfigurationSection):
+        container.bind(options, given.tree)
+    elif isinstance(given, Text):
+        container.bind(options, find_setting(container.settings, given.value))
     return ABSENT
 
 
 def _register(container: ServiceContainer, call: Invocation) -> Value:
     if isinstance(call.get(0), ObjectValue):
-        container.singletons[call.get(0).type] = call.get(0)
+        container.singletons.entries[call.get(0).type] = call.get(0)
     return ABSENT
 
 
@@ -102,11 +100,11 @@ def _resolve(container: ServiceContainer, call: Invocation) -> Value:
 
 
 _SERVICE_CALLS: CallTable[ServiceContainer] = {
-    **dict.fromkeys(("*.Configure", "*.Bind", "*.BindConfiguration"), _configure),
-    **dict.fromkeys(("*.GetService", "*.GetRequiredService"), _resolve),
+    "*.Configure *.Bind *.BindConfiguration": _configure,
+    "*.GetService *.GetRequiredService": _resolve,
     "*.AddSingleton": _register,
     # The site runs in production.
-    **dict.fromkeys(("*.IsDevelopment", "*.IsStaging"), lambda _, call: False),
-    "*.IsProduction": lambda _, call: True,
+    "*.IsDevelopment *.IsStaging": returning(False),
+    "*.IsProduction": returning(True),
     "*.IsEnvironment": lambda _, call: string(call.get(0)).lower() == "production",
 }

@@ -1,80 +1,67 @@
-"""What a framework fills in, and the `Host` that is made of it."""
+"""Define what a framework's model fills in, and make a `Host` of it."""
 
 from __future__ import annotations
 
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import field, replace
+from collections.abc import Container, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Generic, TypeVar
 
 from embedlint.core.headers import ANY_HEADER, POLICY_HEADERS
-from embedlint.core.records import record
+from embedlint.core.memo import kept_on_owner
 from embedlint.core.routes import is_page_path, sample_path
 from embedlint.core.source import Span, Unchecked
 from embedlint.core.urls import Url
-from embedlint.core.values import HOLE, Text
+from embedlint.core.values import HOLE
 from embedlint.hosting.common.interface import Effect, Host, Mount, Response, Route, Step
 from embedlint.hosting.common.remedies import STATE_THE_HEADERS
 from embedlint.hosting.common.request import SOME_ORIGIN, decoded, encoded, normalised
 from embedlint.hosting.frameworks.base.coverage import NAMES_A_HEADER, CodeSigns, Coverage, unreached_writes
 from embedlint.hosting.frameworks.base.exchange import Ending, Followed, FollowedExchange
-from embedlint.hosting.frameworks.header_writes import (
-    TOO_MANY_STEPS,
-    HeaderWrite,
-    possible_writes,
-    stray_writes,
-)
+from embedlint.hosting.frameworks.base.routes import DeclaredRoute, closest_route
+from embedlint.hosting.frameworks.header_writes import TOO_MANY_STEPS, HeaderWrite, possible_writes, stray_writes
 from embedlint.hosting.frameworks.host_builder import HandledRequest, application_host, paths_named_in
 from embedlint.hosting.frameworks.resolver import dropped_steps
-from embedlint.interp.conditions import Guards, always_holds, any_of
+from embedlint.interp.conditions import always_holds, any_of
 from embedlint.interp.generic.evaluator import GenericEvaluator
-from embedlint.interp.generic.library import CallTable
+from embedlint.interp.generic.library import CallTable, expand_names
 from embedlint.interp.generic.state import CallBudgetExceeded, CodeThrew, JumpedOut, StepLimitExceeded
 from embedlint.interp.generic.symbols import Declared
 from embedlint.interp.generic.values import Value
-from embedlint.project.paths import join
+from embedlint.project.paths import folder_of, is_within, join, lineage
+from embedlint.project.versions import Ecosystem, Version, dependency_version
 
 SET_UP_STEPS, SET_UP_CALL_BUDGET = 400_000, 6_000
-
-
-@record
-class DeclaredRoute:
-    route: str  # spelled as in `Route`. A last segment `:name?` may be left out
-    span: Span
-    handler: Any = None  # whatever the framework needs to answer it
-    name: str = ""  # what links call it
-    is_get: bool = True  # others are only run to see what they write
-    guards: Guards = ()
-    sensitive: str | None = None  # as in `Route`
-    segments: list[str] = field(init=False)
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "segments", [segment for segment in self.route.split("/") if segment])
 
 
 _Evaluator = TypeVar("_Evaluator", bound=GenericEvaluator)
 
 
 class FrameworkApplication(ABC, Generic[_Evaluator]):
-    """An application of some framework. A subclass fills in the tables, starts it up and follows a request."""
+    """A subclass models one framework: it fills in the tables, starts the application and follows a request."""
 
     STACK: ClassVar[str]
     SIGNS: ClassVar[CodeSigns] = CodeSigns()
-    CALLS: ClassVar[CallTable[Any]] = {}  # see `Library` for both tables
+    CALLS: ClassVar[CallTable[Any]] = {}  # see `Library` for these three tables
     ALIASES: ClassVar[Mapping[str, str]] = {}
+    VALUES: ClassVar[Mapping[str, str | int]] = {}
+    ECOSYSTEM: ClassVar[Ecosystem]
     IGNORES_CASE: ClassVar[bool] = False  # in paths
     stops_at_body = False  # a write after the page has begun is lost
 
     def __init__(self, evaluator: _Evaluator, folder: str) -> None:
         self.evaluator, self.folder = evaluator, folder
         self.library, self.symbols, self.project = evaluator.library, evaluator.symbols, evaluator.project
+        self.text = evaluator.text
         self.exchange = FollowedExchange(evaluator)
         self.coverage = Coverage(self.exchange, self.SIGNS, self.registers_itself)
         self.library.is_relevant = self.coverage.is_relevant
-        self.library.aliases.update(self.ALIASES)
+        self.library.aliases |= expand_names(self.ALIASES)
+        for name, value in expand_names(self.VALUES).items():
+            self.library.values[name] = self.text(value) if isinstance(value, str) else value
         self.library.add_calls(self.CALLS, self)
         self.endpoints: list[DeclaredRoute] = []
         self.mounts: list[Mount] = []
@@ -108,8 +95,29 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
     def file(self, relative: str) -> str:
         return join(self.folder, relative)
 
-    def text(self, value: str, span: Span | None = None) -> Text:
-        return Text(value, span or self.span)
+    def first_file(self, relatives: Iterable[str]) -> list[str]:
+        """Return a list of the first of some files that the application has. It is empty if there is none."""
+        return [path for path in map(self.file, relatives) if path in self.project.files][:1]
+
+    def files_ending(self, *endings: str) -> list[str]:
+        return [path for path in self.project.ending(*endings) if is_within(path, self.folder)]
+
+    @kept_on_owner
+    def mentions(self, endings: tuple[str, ...], pattern: bytes) -> bool:
+        """Return whether any of the application's files with some endings matches a pattern."""
+        return any(self.project.matches(path, pattern) for path in self.files_ending(*endings))
+
+    def directives_asked_for(self, endings: tuple[str, ...], pattern: str) -> list[str]:
+        """Return the directives for which a template asks for a nonce or a hash. `{}` stands for the element."""
+        return [f"{tag}-src" for tag in ("script", "style") if self.mentions(endings, pattern.format(tag).encode())]
+
+    def version_of(self, package: str) -> Version | None:
+        return dependency_version(self.project, self.folder, self.ECOSYSTEM, package)
+
+    def has_at_least(self, package: str, first: tuple[int, ...]) -> bool:
+        """Return whether a dependency has reached a version. One whose version is not stated is the newest."""
+        version = self.version_of(package)
+        return version is None or version >= first
 
     def doubt(self, span: Span, reason: str, key: str = ANY_HEADER) -> None:
         """Record that a header is in doubt for every request."""
@@ -117,15 +125,8 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
         recorded = {write.key for write in self.uncertain_writes if (write.span, write.reason) == (span, reason)}
         self.uncertain_writes += [write for write in writes if write.key not in recorded]
 
-    def find(self, path: str, among: Iterable[DeclaredRoute] | None = None) -> DeclaredRoute | None:
-        """Return the most specific route for a path, and of equal ones the first."""
-        given = [segment for segment in (path.lower() if self.IGNORES_CASE else path).split("/") if segment]
-        ranked = (
-            (rank, at, endpoint)
-            for at, endpoint in enumerate(self.endpoints if among is None else among)
-            if endpoint.is_get and (rank := _rank(endpoint.segments, given, self.IGNORES_CASE)) is not None
-        )
-        return None if HOLE in path else min(ranked, default=(0, 0, None))[2]
+    def find(self, path: str) -> DeclaredRoute | None:
+        return closest_route(self.endpoints, path, self.IGNORES_CASE)
 
     def mounted(self, mounts: Iterable[Mount], index: bool = True) -> str | None:
         """Return the file that the request names."""
@@ -191,8 +192,7 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
                 self.exchange.attempt(partial(self.handle, endpoint), path)
 
     def host(self) -> Host:
-        self.evaluator.steps_left = self.evaluator.call_steps_left = SET_UP_STEPS
-        self.evaluator.call_budget = SET_UP_CALL_BUDGET
+        self.evaluator.allow(SET_UP_STEPS, SET_UP_CALL_BUDGET)
         try:
             self.set_up()
         except (StepLimitExceeded, CallBudgetExceeded, RecursionError):
@@ -226,7 +226,7 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
 
 
 class FrameworkPart(Generic[_Evaluator]):
-    """One job of a framework, such as its middleware or its controllers, with the library calls that belong to it."""
+    """A part does one job of a framework, such as its middleware, and handles the library calls of that job."""
 
     CALLS: ClassVar[CallTable[Any]] = {}
 
@@ -234,6 +234,11 @@ class FrameworkPart(Generic[_Evaluator]):
         self.app, self.evaluator, self.exchange, self.coverage = app, app.evaluator, app.exchange, app.coverage
         self.library, self.symbols, self.project = app.library, app.symbols, app.project
         self.library.add_calls(self.CALLS, self)
+
+
+def module_of(path: str, modules: Container[str]) -> str:
+    """Return the nearest folder above a file that holds a build's manifest."""
+    return next((folder for folder in lineage(folder_of(path)) if folder in modules), "")
 
 
 def quoted(value: str) -> str:
@@ -250,17 +255,3 @@ def _pages(followed: Followed, path: str) -> list[Ending]:
     redirects = any_of(ending.test for ending in after if ending.kind == "redirect")
     sends_other = any(ending.kind == "data" for ending in after) or always_holds(redirects, followed.facts)
     return followed.endings_of("page") or (handlers if is_page_path(path) and not sends_other else [])
-
-
-def _rank(wanted: list[str], given: list[str], ignores_case: bool) -> list[int] | None:
-    """Rank a route against a path. A closer match is lower, and no match is `None`."""
-    rank: list[int] = []
-    for at, segment in enumerate(wanted):
-        if segment[0] == ":" and segment[-1] == "*":
-            return [*rank, 2]
-        if at >= len(given):
-            return rank if segment[-1] == "?" else None
-        if ":" not in segment and (segment.lower() if ignores_case else segment) != given[at]:
-            return None
-        rank.append(int(":" in segment))
-    return rank if len(wanted) == len(given) else None

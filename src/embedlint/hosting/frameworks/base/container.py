@@ -1,4 +1,4 @@
-"""What ASP.NET Core and Spring share: injected objects, bound settings, and their languages' collections."""
+"""ASP.NET Core and Spring both inject services, and bind settings to them."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from embedlint.hosting.frameworks.base.application import FrameworkApplication, 
 from embedlint.hosting.frameworks.base.coverage import NAMES_A_HEADER
 from embedlint.hosting.frameworks.base.settings import find_setting, read_settings
 from embedlint.interp.generic import builtins
-from embedlint.interp.generic.symbols import Type
+from embedlint.interp.generic.symbols import Declared, Type
 from embedlint.interp.generic.values import (
     ABSENT,
     Invocation,
@@ -27,24 +27,24 @@ from embedlint.interp.generic.values import (
     Value,
     map_options,
     string,
+    table_of,
 )
 from embedlint.parsers.shapes.braces import IS_A
 from embedlint.parsers.shapes.tree import Variable
-from embedlint.project.paths import is_within
 
 _WRITES_IN_A_VIEW = re.compile(r"(?:Headers(?:\.\w+\(|\[)|(?:set|add)Header\()\s*.$")
 
 
 class ServiceContainer(FrameworkPart[Any]):
-    """The container that makes an application's services and gives them their settings."""
+    """The container makes an application's services and gives them their settings."""
 
     def __init__(self, app: FrameworkApplication[Any], production_settings: list[str], all_settings: list[str]) -> None:
         super().__init__(app)
         self._production_settings, self._all_settings = production_settings, all_settings
-        self.singletons: dict[Type, Value] = {}
-        self.on_create: Callable[[ObjectValue], None] | None = None
+        self.singletons = TableValue(app.span)  # by class
+        self.on_create: Callable[[ObjectValue], None] = lambda service: None
         self.library.providers.append(self._provide)
-        self.library.add_calls({IS_A: _is_a}, self)
+        self.library.calls[IS_A] = _is_a
 
     @cached_property
     def settings(self) -> TableValue:
@@ -61,33 +61,34 @@ class ServiceContainer(FrameworkPart[Any]):
 
     def bind(self, target: Value, tree: Value) -> Value:
         """Fill an object's fields from settings."""
-        if not isinstance(target, ObjectValue) or not isinstance(tree, TableValue):
+        if not isinstance(target, ObjectValue):
             return target
         for kind in target.type.lineage:
-            for shape, unit, _ in (found[0] for found in kind.members.values()):
-                value = find_setting(tree, shape.name)
-                if isinstance(shape, Variable) and value is not ABSENT:
-                    inner = self.symbols.type(shape.type, unit, kind.full_name)
-                    nested = (
-                        inner
-                        and isinstance(value, TableValue)
-                        and self.evaluator.instantiate(inner, Invocation(shape.span))
-                    )
-                    target.entries[shape.name] = self.bind(nested, value) if nested else typed(value, shape.type)
+            for field in kind.fields():
+                value = find_setting(tree, field.name)
+                own_class = self.symbols.type(field.type, kind.unit, kind.full_name)
+                if own_class and isinstance(value, TableValue):
+                    nested = self.evaluator.instantiate(own_class, Invocation(field.span))
+                    target.entries[field.name] = self.bind(nested, value)
+                elif value is not ABSENT:
+                    target.entries[field.name] = typed(value, field.type)
         return target
 
     def singleton(self, kind: Type) -> Value:
-        if kind not in self.singletons:
-            self.singletons[kind] = UnknownValue(kind.span)  # in case it needs itself
-            with self.evaluator.isolated():
-                self.singletons[kind] = self._create(kind)
-        return self.singletons[kind]
-
-    def _create(self, kind: Type) -> Value:
-        service = self.evaluator.instantiate(kind, Invocation(kind.span))
-        if self.on_create:
+        def create() -> Value:
+            service = self.evaluator.instantiate(kind, Invocation(kind.span))
             self.on_create(service)
-        return service
+            return service
+
+        return self.evaluator.made_once(self.singletons, kind, kind.span, create)
+
+    def call(self, kind: Type, method: Declared) -> Value:
+        """Call a service's method as the framework does, supplying each parameter by its type."""
+        return self.evaluator.call_handler(self.evaluator.value_of(method, self.singleton(kind), method.shape.span))
+
+    def is_header_source(self, kind: Type) -> bool:
+        """Return whether a class, or one that it inherits from, stands in a file that may set a policy header."""
+        return any(unit.path in self.coverage.sources for ancestor in kind.lineage for _, unit in ancestor.parts)
 
     def _provide(self, variable: Variable, scope: LexicalScope) -> Value:
         """Supply a service to start-up code or to code that writes headers. No other code can change them."""
@@ -106,10 +107,10 @@ class ServiceContainer(FrameworkPart[Any]):
 
     def doubt_views(self, *endings: str) -> None:
         """Record a doubt for each header that a template writes, since its code is not followed."""
-        for path in (path for path in self.project.ending(*endings) if is_within(path, self.app.folder)):
-            source = self.project.read(path) if self.project.mentions(path, b"Header") else None
-            for found in NAMES_A_HEADER.finditer(source.text) if source else ():
-                if source and _WRITES_IN_A_VIEW.search(source.text[max(0, found.start() - 30) : found.start()]):
+        paths = [path for path in self.app.files_ending(*endings) if self.project.mentions(path, b"Header")]
+        for source in map(self.project.read, paths):
+            for found in NAMES_A_HEADER.finditer(source.text):
+                if _WRITES_IN_A_VIEW.search(source.text[max(0, found.start() - 30) : found.start()]):
                     self.app.doubt(source.span(*found.span()), "code in a template is not followed", found[0].lower())
 
     def claim_settings(self, host: Host) -> Host:
@@ -123,13 +124,11 @@ def typed(value: Value, kind: str) -> Value:
     if isinstance(value, Text) and kind.lower() in ("bool", "boolean"):
         return value.value.strip().lower() == "true"
     if isinstance(value, Text) and kind.endswith(("List", "Set", "[]")):
-        return TableValue(
-            value.span, dict(enumerate(Text(piece.strip(), value.span) for piece in value.value.split(",") if piece))
-        )
+        return table_of(value.span, (Text(piece.strip(), value.span) for piece in value.value.split(",") if piece))
     return value
 
 
-def _is_a(_: object, call: Invocation) -> Value:
+def _is_a(call: Invocation) -> Value:
     def test(value: Value, name: str) -> Value:
         if isinstance(value, ObjectValue):
             return value.type.is_a(name) or name.startswith("{")

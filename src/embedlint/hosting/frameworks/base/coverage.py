@@ -1,4 +1,4 @@
-"""Code that names a policy header and that no request was seen to run."""
+"""Find the code that names a policy header and that no request was seen to run."""
 
 from __future__ import annotations
 
@@ -8,14 +8,9 @@ from functools import cached_property, partial
 
 from embedlint.core.headers import ANY_HEADER, POLICY_HEADERS, Header
 from embedlint.core.records import record
-from embedlint.core.source import Span
+from embedlint.core.source import Source, Span
 from embedlint.hosting.frameworks.base.exchange import FollowedExchange
-from embedlint.hosting.frameworks.header_writes import (
-    UNREACHED,
-    HeaderWrite,
-    possible_writes,
-    stray_writes,
-)
+from embedlint.hosting.frameworks.header_writes import UNREACHED, HeaderWrite, possible_writes, stray_writes
 from embedlint.hosting.scan.sources import is_for_pages
 from embedlint.interp.generic.symbols import Declared
 from embedlint.interp.generic.values import FunctionValue, Invocation, LexicalScope, ObjectValue
@@ -35,7 +30,7 @@ _READS = re.compile(r"(?i)(?:\b(?:get|contains|has|assert|equals|trygetvalue)\w*
 
 @record
 class CodeSigns:
-    """The words by which a framework's relevant code is recognised without running it."""
+    """A framework's relevant code is recognised by these words, without running it."""
 
     # A file with one of these words, or with a header's name, is followed to its end. They mark routes and middleware.
     words: tuple[bytes, ...] = ()
@@ -45,7 +40,7 @@ class CodeSigns:
 
 
 class Coverage:
-    """The record of which of the project's code has to do with policy headers."""
+    """Coverage records which of the project's code has to do with policy headers."""
 
     def __init__(
         self, exchange: FollowedExchange, signs: CodeSigns, registers_itself: Callable[[Declared], bool]
@@ -55,43 +50,37 @@ class Coverage:
         self.registers_itself = registers_itself
         self._relevant_units: dict[Unit, bool] = {}
 
-    def is_write(self, span: Span) -> bool:
-        """Return false where a header's name is plainly only read or compared."""
-        return not _READS.search(span.source.text[max(0, span.start - 40) : span.start])
-
     def is_relevant(self, unit: Unit, function: FunctionDefinition | None = None) -> bool:
-        """Return whether code is followed to its end. In a long file, each function is judged by itself."""
-        if (
-            function
-            and function.name
-            and self.exchange.path
-            and len(unit.source.text) > LONG_FILE
-            and self.is_relevant(unit)
-        ):
-            text = function.span.text
-            return bool(_ABOUT_HEADERS.search(text)) or any(word.decode() in text for word in self.signs.words)
+        """Return whether code is followed to its end. During a request, a long file is judged function by function."""
         if unit not in self._relevant_units:
             self._relevant_units[unit] = unit.path in self.sources or self.project.mentions(
                 unit.path, *self.signs.words
             )
             if unit.fault:
                 self.project.note(unit.fault)
+        is_long = len(unit.source.text) > LONG_FILE
+        if self._relevant_units[unit] and is_long and function and function.name and self.exchange.path:
+            text = function.span.text
+            return bool(_ABOUT_HEADERS.search(text)) or any(word.decode() in text for word in self.signs.words)
         return self._relevant_units[unit]
 
     @cached_property
     def sources(self) -> dict[str, None]:
         """Return the files that may set a policy header."""
-        words = (*_HEADER_WORDS, *self.signs.library_words)
-        patterns = list(filter(None, (NAMES_A_HEADER, self.signs.library_calls)))
-        paths = (path for path in self.symbols.paths if self.project.mentions(path, *words))
-        return dict.fromkeys(
-            path for path in paths if any(pattern.search(self.project.read(path).text) for pattern in patterns)
-        )
+        paths = self.symbols.paths_mentioning(*_HEADER_WORDS, *self.signs.library_words)
+        return dict.fromkeys(path for path in paths if any(self._signs_in(self.project.read(path))))
+
+    def _signs_in(self, source: Source) -> Iterator[tuple[Span, str]]:
+        for found in NAMES_A_HEADER.finditer(source.text):
+            yield source.span(*found.span()), found[0].lower()
+        for found in self.signs.library_calls.finditer(source.text) if self.signs.library_calls else ():
+            yield source.span(*found.span()), ANY_HEADER
 
     @cached_property
     def places(self) -> list[tuple[Span, str]]:
         """Return each place in those files that may set a header, with the header's key."""
-        return [place for path in self.sources for place in _signs(self, self.symbols.unit(path))]
+        signs = (sign for path in self.sources for sign in self._signs_in(self.project.read(path)))
+        return [(span, key) for span, key in signs if not self.symbols.unit(span.path).is_in_comment(span.start)]
 
     def has_seen_every_write(self) -> bool:
         """Return whether each place has written a value that stands right there, so no request can show another."""
@@ -113,24 +102,22 @@ def unreached_writes(coverage: Coverage) -> Iterator[HeaderWrite]:
             yield from possible_writes(span, UNREACHED, POLICY_HEADERS if key == ANY_HEADER else [key])
 
 
-def _signs(coverage: Coverage, unit: Unit) -> Iterator[tuple[Span, str]]:
-    for pattern in filter(None, (NAMES_A_HEADER, coverage.signs.library_calls)):
-        for found in pattern.finditer(unit.source.text):
-            if "comment" not in unit.kind_at(found.start()):
-                yield unit.source.span(*found.span()), found[0].lower() if pattern is NAMES_A_HEADER else ANY_HEADER
-
-
 def _is_unreached_write(coverage: Coverage, span: Span, key: str) -> bool:
     if key != ANY_HEADER and any(_holds(text, span) for text in coverage.evaluator.texts):
         if not any(_holds(name, span) for name in coverage.exchange.used_names):
-            return coverage.is_write(span)
+            return _is_write(span)
         if not isinstance(_declared_at(coverage, span).shape, Variable):
             return False
-    return coverage.is_write(span) and _may_run_unseen(coverage, span, 0)
+    return _is_write(span) and _may_run_unseen(coverage, span, 0)
 
 
 def _holds(outer: Span, inner: Span) -> bool:
     return outer.source is inner.source and outer.start <= inner.start and inner.end <= outer.end
+
+
+def _is_write(span: Span) -> bool:
+    """Return false where a header's name is plainly only read or compared."""
+    return not _READS.search(span.source.text[max(0, span.start - 40) : span.start])
 
 
 def _declared_at(coverage: Coverage, span: Span) -> Declared:
@@ -139,25 +126,17 @@ def _declared_at(coverage: Coverage, span: Span) -> Declared:
     around = [(holder, shape) for holder, shape in unit.declarations if _holds(shape.span, span)]
     if not around:
         return Declared(FunctionDefinition(unit.body.span, read_body=lambda: unit.body), unit)
-    holder, shape = around[-1]
-    return Declared(shape, unit, None if holder == unit.namespace else coverage.symbols.exactly(holder))
+    return coverage.symbols.with_owner(*around[-1], unit)
 
 
 def _has_run(coverage: Coverage, span: Span) -> bool | None:
     """Return whether some code has run, or `None` if it is in a branch that was ruled out."""
-    shape = _declared_at(coverage, span).shape
-    regions: dict[Span, bool | None] = {
-        region: region in coverage.evaluator.ran
-        for region in (shape.span, *coverage.evaluator.closures)
-        if _holds(region, span)
-    }
-    regions |= {
-        branch: None
-        for branch, is_taken in coverage.evaluator.branches_taken.items()
-        if not is_taken and _holds(branch, span)
-    }
+    evaluator = coverage.evaluator
+    functions = (_declared_at(coverage, span).shape.span, *evaluator.closures)
+    regions: dict[Span, bool | None] = {body: body in evaluator.ran for body in functions if _holds(body, span)}
+    regions |= {branch: None for branch, ran in evaluator.branches_taken.items() if not ran and _holds(branch, span)}
     innermost = min(regions, key=lambda region: region.end - region.start)
-    return regions[innermost] and not any(_holds(region, span) for region in coverage.evaluator.cut_short)
+    return regions[innermost] and not any(_holds(region, span) for region in evaluator.cut_short)
 
 
 def _may_run_unseen(coverage: Coverage, span: Span, hops: int) -> bool:
@@ -167,7 +146,7 @@ def _may_run_unseen(coverage: Coverage, span: Span, hops: int) -> bool:
     if not isinstance(declared.shape, Variable):
         return declared.shape.span in coverage.evaluator.ran or _is_used(coverage, declared, hops)
     uses = _mentions(coverage, declared.shape.name, declared.shape.span)
-    return hops < MAX_HOPS and any(coverage.is_write(use) and _may_run_unseen(coverage, use, hops + 1) for use in uses)
+    return hops < MAX_HOPS and any(_is_write(use) and _may_run_unseen(coverage, use, hops + 1) for use in uses)
 
 
 def _is_used(coverage: Coverage, declared: Declared, hops: int) -> bool:
@@ -191,14 +170,12 @@ def _is_used(coverage: Coverage, declared: Declared, hops: int) -> bool:
 
 def _mentions(coverage: Coverage, name: str, own: Span) -> Iterator[Span]:
     pattern = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
-    for path in [path for path in coverage.symbols.paths if coverage.project.mentions(path, name.encode())][
-        :MAX_MENTIONS
-    ]:
+    for path in coverage.symbols.paths_mentioning(name.encode())[:MAX_MENTIONS]:
         unit = coverage.symbols.unit(path)
         for found in pattern.finditer(unit.source.text):
             span = unit.source.span(*found.span())
-            is_code = "comment" not in unit.kind_at(span.start)
-            if is_code and not (_holds(own, span) or _IMPORT.match(unit.source.line_span(span.line).text)):
+            is_import = _IMPORT.match(unit.source.line_span(span.line).text)
+            if not (is_import or unit.is_in_comment(span.start) or _holds(own, span)):
                 yield span
 
 

@@ -1,9 +1,9 @@
-"""One request: its writes to policy headers and the ways in which it ends, each with its condition."""
+"""Record one request: its writes to policy headers and the ways in which it ends, each with its condition."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Literal
@@ -12,8 +12,10 @@ from embedlint.core.headers import POLICY_HEADERS, Header
 from embedlint.core.records import record
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
+from embedlint.hosting.frameworks.base.header_libraries import headers_suggested_by, not_modelled
 from embedlint.hosting.frameworks.header_writes import (
     HeaderWrite,
+    HeaderWrites,
     Operation,
     is_followed,
     possible_writes,
@@ -23,12 +25,12 @@ from embedlint.hosting.frameworks.header_writes import (
 from embedlint.hosting.frameworks.resolver import CodePath
 from embedlint.interp.conditions import Facts, Guards, Test, all_of, any_of, assume, holds
 from embedlint.interp.generic.evaluator import GenericEvaluator
-from embedlint.interp.generic.state import CallBudgetExceeded, StepLimitExceeded
+from embedlint.interp.generic.state import CallBudgetExceeded, StepLimitExceeded, Work
 from embedlint.interp.generic.values import (
     ABSENT,
     FunctionValue,
     Invocation,
-    LibraryFunction,
+    LibraryObject,
     TableValue,
     UnknownValue,
     Value,
@@ -54,12 +56,26 @@ Kind = Literal["page", "endpoint", "data", "redirect", "head"]
 
 @dataclass(eq=False)
 class Continuation:
-    """The rest of a request. It is followed once, however many branches of a middleware lead to it."""
+    """The rest of a request is followed once, however many branches of a middleware lead to it."""
 
     callers: list[tuple[Continuation | None, Test]]  # each with the condition under which it leads here
     result: Value = None
     writes: int | None = None  # how many there were when it was done
     known: Test | None = None
+
+
+@record
+class NextLayer(LibraryObject):
+    """A middleware is given this as its `next`. Calling it by any name passes the request on."""
+
+    proceed: Work
+
+    def receive(self, call: Invocation) -> Value:
+        return self.proceed()
+
+
+Middleware = Callable[[NextLayer], Value]
+GuardedMiddleware = tuple[Guards, Middleware]  # with the conditions under which it was registered
 
 
 @dataclass(eq=False)
@@ -75,7 +91,7 @@ class Ending:
 
     @cached_property
     def condition(self) -> Test:
-        """What must hold for the request to end here. It can only be read once the request is over."""
+        """Return what must hold for the request to end here. This can only be read once the request is over."""
         return all_of((reached(self.continuation, is_over=True), self.test))
 
 
@@ -107,7 +123,7 @@ class Followed:
 
 
 class FollowedExchange:
-    """The request that is being followed. Handlers of library calls record here what happens to its response."""
+    """Handlers of library calls record here what happens to the response of the request that is being followed."""
 
     def __init__(self, evaluator: GenericEvaluator) -> None:
         self.evaluator, self.library = evaluator, evaluator.library
@@ -122,17 +138,21 @@ class FollowedExchange:
         self.path = path
         self.writes: list[tuple[HeaderWrite, Continuation | None]] = []  # each condition holds within its continuation
         self.endings: list[Ending] = []
-        self.before_send_callbacks: list[tuple[Guards, Callable[[], Value]]] = []
+        self.before_send_callbacks: list[tuple[Guards, Work]] = []
         self.continuation: Continuation | None = None
         self._continuations: dict[Any, Continuation] = {}
 
-    def attempt(self, work: Callable[[], Value], path: str = HOLE) -> Followed:
+    @property
+    def target(self) -> str:
+        """Return the request's path with its query. During start-up it is unknown."""
+        return self.evaluator.environment.with_query(self.path or HOLE)
+
+    def attempt(self, work: Work, path: str = HOLE) -> Followed:
         """Run some work as one request."""
         self.begin(path)
         self.library.values["path"] = self.evaluator.text(path)
-        self.library.values["request_target"] = self.evaluator.text(self.evaluator.environment.with_query(path))
-        self.evaluator.steps_left = self.evaluator.call_steps_left = REQUEST_STEPS
-        self.evaluator.call_budget = REQUEST_CALL_BUDGET
+        self.library.values["request_target"] = self.evaluator.text(self.target)
+        self.evaluator.allow(REQUEST_STEPS, REQUEST_CALL_BUDGET)
         with self.evaluator.rolled_back():
             try:
                 self.evaluator.catching(("return", "exit", "break", "continue"), work)
@@ -165,8 +185,7 @@ class FollowedExchange:
                     return
                 how = Operation.REMOVE
             text = line if isinstance(line, Text) else Text(HOLE, span)
-            writes = under(all_of(self.evaluator.guards), writes_for(how, named.strip(), text, span))
-            self.writes += [(write, self.continuation) for write in writes]
+            self._record(writes_for(how, named.strip(), text, span))
             if HOLE in named:
                 return
             if self.on_write:
@@ -174,9 +193,37 @@ class FollowedExchange:
             if how is not Operation.REMOVE:
                 self.written[Header(named, text, span)] = None
 
-        self.evaluator.for_each_option(
-            name, lambda named: self.evaluator.for_each_option(value, partial(record, named))
-        )
+        for_each_option = self.evaluator.for_each_option
+        for_each_option(name, lambda named: for_each_option(value, partial(record, named)))
+
+    def write_each(self, headers: Value, operation: Operation = Operation.SET, span: Span | None = None) -> None:
+        """Write each entry of a table. Without a span, a header is placed at its name."""
+
+        def write_one(name: Value, value: Value) -> None:
+            self.write(operation, name, value, span or getattr(name, "span", self.evaluator.span))
+
+        self.evaluator.each(headers, write_one, span or self.evaluator.span)
+
+    def send(
+        self,
+        header: str,
+        value: Value,
+        operation: Operation = Operation.SET,
+        span: Span | None = None,
+        report_only: Value = False,
+    ) -> None:
+        """Write a header for a library, unless its value is `None`. Without a span, it is placed at its value."""
+
+        def send_one(option: Value) -> None:
+            if option is not None:
+                place = span or getattr(option, "span", self.evaluator.span)
+                names = Text(f"{header}-Report-Only", place), Text(header, place)
+                self.write(operation, either(self.evaluator.truth(report_only, place), *names), option, place)
+
+        self.evaluator.for_each_option(value, send_one)
+
+    def _record(self, writes: HeaderWrites) -> None:
+        self.writes += [(write, self.continuation) for write in under(all_of(self.evaluator.guards), writes)]
 
     def _loop_over_unknown(self, name: str, call: Invocation) -> Value:
         """Run a block that writes headers once, for a library's collection whose entries are not known."""
@@ -188,8 +235,11 @@ class FollowedExchange:
 
     def may_change(self, span: Span, reason: str, keys: Iterable[str] = POLICY_HEADERS) -> None:
         """Record that code which is not modelled may set some headers here. What they held before is then presumed."""
-        writes = under(all_of(self.evaluator.guards), possible_writes(span, reason, keys))
-        self.writes += [(write, self.continuation) for write in writes]
+        self._record(possible_writes(span, reason, keys))
+
+    def pass_unmodelled(self, name: str, span: Span) -> None:
+        """Record the headers that a library's middleware without a model may set, going by its name."""
+        self.may_change(span, not_modelled(name), headers_suggested_by(name))
 
     def _is_policy(self, name: Value) -> bool:
         if isinstance(name, Text) and "-" in name.value and is_followed(name.value):
@@ -211,14 +261,14 @@ class FollowedExchange:
         value = self.header(name)
         return value if value is ABSENT else map_options(lambda option: option is not None, value)
 
-    def before_sending(self, work: Callable[[], Value]) -> None:
+    def before_sending(self, work: Work) -> None:
         """Register a callback that runs as the response starts. The last one runs first."""
         self.before_send_callbacks.append((self.evaluator.guards, work))
 
     def run_before_send_callbacks(self) -> None:
         pending, self.before_send_callbacks = self.before_send_callbacks, []
         for guards, work in reversed(pending):
-            self.evaluator.run_guarded(guards, work, lambda: None)
+            self.evaluator.run_guarded(guards, work)
         self.before_send_callbacks = pending
 
     def end(self, kind: Kind, span: Span, templates: Iterable[Value] = (), files: Iterable[str] = ()) -> Ending:
@@ -227,23 +277,20 @@ class FollowedExchange:
         Templates are names as the code writes them. A page that is sent in pieces is one ending.
         """
         pages = (
-            ending
-            for ending in self.endings
-            if ending.kind == kind == "page" and ending.continuation is self.continuation
+            page for page in self.endings if page.kind == kind == "page" and page.continuation is self.continuation
         )
         ending = next((page for page in pages if holds(page.test, self.evaluator.facts)), None)
         if ending is None:
             if kind == "page":
                 self.run_before_send_callbacks()
-            self.endings.append(
-                ending := Ending(kind, span, all_of(self.evaluator.guards), self.continuation, len(self.writes))
-            )
+            ending = Ending(kind, span, all_of(self.evaluator.guards), self.continuation, len(self.writes))
+            self.endings.append(ending)
         names = (string(option) for template in templates for option in options(template))
         ending.templates += [name for name in names if name and HOLE not in name]
         ending.files += files
         return ending
 
-    def once(self, key: object, work: Callable[[], Value]) -> Value:
+    def once(self, key: object, work: Work) -> Value:
         """Go on to the next layer or handler, which `key` stands for."""
         caller = self.continuation, all_of(self.evaluator.guards)
         continuation = self._continuations.get((key, self.path))
@@ -261,33 +308,26 @@ class FollowedExchange:
         continuation.writes = len(self.writes)
         return continuation.result
 
-    def through(
-        self, layers: Iterable[tuple[Guards, Callable[[LibraryFunction], Value]]], inner: Callable[[], Value]
-    ) -> Value:
-        """Run middleware, outermost first. Each has the guards of its registration, and is given its `next`.
+    def through(self, layers: Sequence[GuardedMiddleware], inner: Work) -> Value:
+        """Run middleware, outermost first, around `inner`.
 
         One that never calls `next` and sends nothing was lost track of, and is taken to pass the request on.
         """
-        listed = list(layers)
+        if not layers:
+            return inner()
+        (guards, middleware), count, has_proceeded = layers[0], len(self.endings), False
 
-        def enter(position: int) -> Value:
-            if position == len(listed):
-                return inner()
-            (guards, work), calls, count = listed[position], [], len(self.endings)
+        def proceed() -> Value:
+            nonlocal has_proceeded
+            has_proceeded = True
+            return self.once(proceed, partial(self.through, layers[1:], inner))
 
-            def onward(call: Invocation | None = None) -> Value:
-                calls.append(call)
-                return self.once(hook, lambda: enter(position + 1))
+        def run() -> Value:
+            result = middleware(NextLayer(proceed))
+            has_answered = any(ending.kind in ("page", "endpoint") for ending in self.endings[count:])
+            return result if has_proceeded or has_answered else proceed()
 
-            def run() -> Value:
-                result = work(hook)
-                has_answered = any(ending.kind in ("page", "endpoint") for ending in self.endings[count:])
-                return result if calls or has_answered else onward()
-
-            hook = LibraryFunction(onward)
-            return self.evaluator.run_guarded(guards, run, onward)
-
-        return enter(0)
+        return self.evaluator.run_guarded(guards, run, proceed)
 
 
 def _header_constant(name: str, span: Span) -> Value:

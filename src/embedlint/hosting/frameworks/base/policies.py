@@ -1,4 +1,4 @@
-"""Header values from the tables of directives in which libraries take a policy."""
+"""Build header values from the tables of directives in which libraries take a policy."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ CSP_KEYWORDS = frozenset(
     | {"report-sample", "script"}
 )
 NONCE = f"'nonce-{HOLE}'"
+CSP_HEADER = "Content-Security-Policy"
 
 
 def words_of(sources: Value) -> list[str]:
@@ -49,10 +50,22 @@ def keyword(word: str) -> str:
     return f"'{dashed}'" if dashed in CSP_KEYWORDS else word
 
 
+def quoted_if_hash(source: str) -> str:
+    return f"'{source}'" if source.startswith(("sha256-", "sha384-", "sha512-")) else source
+
+
+def with_nonce_on_request(sources: list[str]) -> list[str]:
+    """Add the nonce that a library sends only for the pages whose templates ask for one.
+
+    Usually a nonce only allows more, so the other pages can be judged as if they had it. Where it would void
+    `'unsafe-inline'` or be the only source, the directive is left open.
+    """
+    return [*sources, NONCE if sources and "'unsafe-inline'" not in sources else HOLE]
+
+
 def allowlist(feature: str, origins: list[str]) -> str:
-    return "{}=({})".format(
-        feature, " ".join(origin if origin in ("self", "src", "*", HOLE) else f'"{origin}"' for origin in origins)
-    )
+    members = (origin if origin in ("self", "src", "*", HOLE) else f'"{origin}"' for origin in origins)
+    return f"{feature}=({' '.join(members)})"
 
 
 def policy(directives: Value, spell: Callable[[str, Value], str], separator: str, span: Span) -> Value:

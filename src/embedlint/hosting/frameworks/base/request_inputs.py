@@ -1,4 +1,4 @@
-"""Handlers for the library calls that read a request's query, cookies and headers."""
+"""Handle the library calls that read a request's query, cookies and headers."""
 
 from __future__ import annotations
 

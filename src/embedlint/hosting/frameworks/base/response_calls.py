@@ -1,17 +1,20 @@
-"""Handlers that the frameworks' tables share, for calls that write a header or send the response."""
+"""Handle the library calls that write a header or send the response."""
 
 from __future__ import annotations
 
 from typing import Protocol
 
+from embedlint.core.values import Text
 from embedlint.hosting.frameworks.base.exchange import FollowedExchange, Kind, is_computed_name
 from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.interp.generic.library import Handler
-from embedlint.interp.generic.values import ABSENT, Invocation, Value, options
+from embedlint.interp.generic.values import ABSENT, Invocation, Value, options, string
+
+HTML_TYPE = "text/html; charset=utf-8"
 
 
 class ExchangeOwner(Protocol):
-    """An application or one of its parts."""
+    """An application has the exchange, and so has each of its parts."""
 
     exchange: FollowedExchange
 
@@ -28,6 +31,28 @@ def writing(operation: Operation) -> Handler[ExchangeOwner]:
     return handle
 
 
+def read_header(owner: ExchangeOwner, call: Invocation) -> Value:
+    return owner.exchange.header(call.get(0))
+
+
+def read_page_header(owner: ExchangeOwner, call: Invocation) -> Value:
+    """Read a header of a response that is known to be a page. The second argument is the default."""
+    if string(call.get(0)).lower() == "content-type":
+        return Text(HTML_TYPE, call.span)
+    value = read_header(owner, call)
+    return call.get(1) if value is None else value
+
+
+def has_header(owner: ExchangeOwner, call: Invocation) -> Value:
+    return owner.exchange.has_header(call.get(0))
+
+
+def call_before_sending(owner: ExchangeOwner, call: Invocation) -> None:
+    """Handle a call that registers a function, with its arguments, to run as the response starts."""
+    exchange = owner.exchange
+    exchange.before_sending(lambda: exchange.evaluator.apply(call.get(0), call.without_first()))
+
+
 def on_response(handler: Handler[ExchangeOwner]) -> Handler[ExchangeOwner]:
     """Adapt a handler to a common name such as `Set`, whose receiver is a response unless it is plainly a request."""
 
@@ -35,9 +60,8 @@ def on_response(handler: Handler[ExchangeOwner]) -> Handler[ExchangeOwner]:
         receiver = getattr(call.receiver, "name", "")
         # Only a policy header's name shows that a call on anything else has to do with headers.
         is_surely_response = receiver.startswith("response") and "header" in f"{receiver}.{call.name}".lower()
-        if is_surely_response or not (
-            receiver.startswith("request") or any(map(is_computed_name, options(call.get(0))))
-        ):
+        is_named = not any(map(is_computed_name, options(call.get(0))))
+        if is_surely_response or (is_named and not receiver.startswith("request")):
             handler(owner, call)
         return ABSENT
 

@@ -1,4 +1,4 @@
-"""The settings files of ASP.NET Core and Spring, as one tree whose keys are matched loosely."""
+"""Read settings files into tables. Those of ASP.NET Core and Spring form one tree, whose keys are matched loosely."""
 
 from __future__ import annotations
 
@@ -46,7 +46,8 @@ def _key_in(table: TableValue, part: str) -> str | int:
 def _plant(table: TableValue, keys: list[Text], value: Value) -> None:
     for position, written in enumerate(keys, 1):
         key = _key_in(table, written.value)
-        table.keys.update({key: written} if isinstance(key, str) else {})
+        if isinstance(key, str):
+            table.keys[key] = written
         if position == len(keys):
             table.entries[key] = value
         elif not isinstance(table.entries.get(key), TableValue):

@@ -1,1 +1,1 @@
-"""Go programs: net/http, chi, gorilla/mux, gin, echo and Fiber."""
+"""Model Go programs that use net/http, chi, gorilla/mux, gin, echo or Fiber."""

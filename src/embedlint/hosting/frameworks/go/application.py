@@ -1,62 +1,52 @@
-"""A Go program. `main` is run until it listens, and a request then goes to the handler that it listens with."""
+"""Run a Go program's `main` until it listens, and then give a request to the handler that it listens with."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import ClassVar
 
+from embedlint.core.groups import grouped
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.interface import Host, Response
-from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication, quoted
+from embedlint.hosting.frameworks.base.application import FrameworkApplication, module_of, quoted
 from embedlint.hosting.frameworks.base.coverage import CodeSigns
 from embedlint.hosting.frameworks.base.exchange import REQUEST_STEPS
 from embedlint.hosting.frameworks.base.request_inputs import COOKIE, HEADER, QUERY, reading, testing_for
-from embedlint.hosting.frameworks.base.response_calls import ending, on_response, writing
+from embedlint.hosting.frameworks.base.response_calls import ending, on_response, read_header, writing
+from embedlint.hosting.frameworks.base.routes import DeclaredRoute
 from embedlint.hosting.frameworks.go.handlers import GoServer
 from embedlint.hosting.frameworks.go.libraries import HEADER_LIBRARIES, echo_defaults
 from embedlint.hosting.frameworks.go.start_up import START_UP_WORDS, GoStartUp
 from embedlint.hosting.frameworks.go.survey import RouteEntry, RouterSurvey
-from embedlint.hosting.frameworks.header_writes import (
-    UNREACHED,
-    Operation,
-    stray_writes,
-)
+from embedlint.hosting.frameworks.header_writes import UNREACHED, Operation, stray_writes
 from embedlint.interp.conditions import Question
 from embedlint.interp.generic.languages.go import GoEvaluator, GoSymbols
-from embedlint.interp.generic.library import CallTable, expand_names
 from embedlint.interp.generic.values import (
     ABSENT,
     Invocation,
     UnknownValue,
     Value,
+    map_options,
+    name_of,
     string,
     table_of,
 )
 from embedlint.project.files import Project
-from embedlint.project.paths import folder_of, lineage
+from embedlint.project.paths import folder_of
+from embedlint.project.versions import Ecosystem
 
 LONG_REQUEST = 1_500  # steps
 _FAILURE = re.compile(r"http\.Status(?:Bad\w+|Unauthorized|Forbidden|NotFound|MethodNotAllowed|InternalServerError)")
-_METHODS = ("Head", "Post", "Put", "Delete", "Patch", "Options")
 _PRINTS = ("fmt.Fprint", "fmt.Fprintf", "fmt.Fprintln", "io.WriteString", "io.Copy", "http.Redirect", "http.Error")
-_SENDS_A_BODY = (
-    "response.Write",
-    *(f"context.{method}" for method in ("String", "JSON", "Data", "Blob", "File", "NoContent")),
-)
+_SENDS_A_BODY = re.compile(r"response\.Write|context\.(?:String|JSON|Data|Blob|File|NoContent)")
 
 
 def discover(project: Project, candidates: Sequence[str]) -> Iterator[Host]:
     modules = set(map(folder_of, project.named("go.mod")))
-    by_module: dict[str, list[str]] = {}
-    for path in project.ending(".go"):
-        if not path.endswith("_test.go"):
-            by_module.setdefault(
-                next((ancestor for ancestor in lineage(folder_of(path)) if ancestor in modules), ""), []
-            ).append(path)
-    for folder, paths in by_module.items():
+    sources = (path for path in project.ending(".go") if not path.endswith("_test.go"))
+    for folder, paths in grouped((module_of(path, modules), path) for path in sources).items():
         if first := next((path for path in candidates if path in set(paths)), None):
             with project.contained(first):
                 evaluator = GoEvaluator(GoSymbols(project, paths, folder), project.read(first).line_span(1))
@@ -77,12 +67,13 @@ def _cookie(app: GoApplication, call: Invocation) -> Value:
 
 
 def _read(app: GoApplication, call: Invocation) -> Value:
-    value = app.exchange.header(call.get(0))
-    return (
-        value
-        if value is ABSENT
-        else app.evaluator.branch(app.evaluator.truth(value, call.span), lambda: value, lambda: app.text(""))
-    )
+    """A header that is not set reads as an empty string."""
+    return map_options(lambda value: app.text("") if value is None else value, read_header(app, call))
+
+
+def _full_path(app: GoApplication, call: Invocation) -> Value:
+    found = app.find(app.exchange.path)
+    return app.text(found.route) if found else ABSENT
 
 
 def _gin_header(app: GoApplication, call: Invocation) -> Value:
@@ -95,7 +86,7 @@ def _gin_header(app: GoApplication, call: Invocation) -> Value:
 
 def _write_status(app: GoApplication, call: Invocation) -> None:
     status = call.get(0)
-    name = str(status) if isinstance(status, int) else getattr(status, "name", "")
+    name = str(status) if isinstance(status, int) else name_of(status)
     app.exchange.end("head", call.span)
     if re.fullmatch(r"[345]\d\d|http\.Status(?!OK)\w+", name):
         app.exchange.end("redirect", call.span)
@@ -112,58 +103,52 @@ class GoApplication(FrameworkApplication[GoEvaluator]):
         callbacks=("ServeHTTP", "WriteHeader", "Write"),
     )
     stops_at_body = True
+    ECOSYSTEM = Ecosystem.GO
     ALIASES = {
-        **dict.fromkeys(("ResponseWriter", "context.Writer", "context.Response()", "response.Writer"), "response"),
-        **dict.fromkeys(("Request", "context.Request", "context.Request()", "request.WithContext()"), "request"),
-        **dict.fromkeys(("request.URL.Path", "request.URL.EscapedPath()", "context.Path()"), "path"),
+        "ResponseWriter context.Writer context.Response() response.Writer": "response",
+        "Request context.Request context.Request() request.WithContext()": "request",
+        "request.URL.Path request.URL.EscapedPath() context.Path()": "path",
         "request.RequestURI": "request_target",
-        **dict.fromkeys(("request.Method", "context.Method()", "http.MethodGet"), "GET"),
-        **dict.fromkeys(("Context", "Ctx", "context.Status()"), "context"),
+        "Context Ctx context.Status()": "context",
     }
-    CALLS: ClassVar[CallTable[GoApplication]] = {
-        **dict.fromkeys(("*.Set", "*.Header", "*.SetHeader", "*.[]="), on_response(writing(Operation.SET))),
-        **dict.fromkeys(("*.Add", "*.Append"), on_response(writing(Operation.APPEND))),
-        "context.Header": _gin_header,
-        "context.FullPath": lambda app, call: (
-            app.text(found.route) if (found := app.find(app.exchange.path)) else ABSENT
-        ),
+    VALUES = {
+        "request.Method context.Method() http.MethodGet": "GET",
+        **{f"http.Method{name}": name.upper() for name in ("Head", "Post", "Put", "Delete", "Patch", "Options")},
+    }
+    CALLS = {
+        "*.Set *.Header *.SetHeader *.[]=": on_response(writing(Operation.SET)),
+        "*.Add *.Append": on_response(writing(Operation.APPEND)),
         "*.Del": on_response(writing(Operation.REMOVE)),
         "*.Get": _read,
-        **expand_names(
-            {
-                "request.Header.Get context.GetHeader": reading(HEADER, ""),
-                "request.URL.Query().Get request.FormValue": reading(QUERY, ""),
-                "context.Query context.DefaultQuery context.QueryParam": reading(QUERY, ""),
-                "request.URL.Query().Has": testing_for(QUERY),
-                "request.Cookie context.Cookie": _cookie,
-                "context.Cookies": reading(COOKIE, ""),
-            }
-        ),
-        **dict.fromkeys(("*.JSON", "*.IndentedJSON", "*.Encode", "*.XML", "*.NoContent", "*.Upgrade"), ending("data")),
-        **dict.fromkeys(("*.Redirect", "http.NotFound", "http.Error"), ending("redirect")),
-        **dict.fromkeys(("context.HTML", "context.Render", "*.ExecuteTemplate"), ending("page")),
+        "context.Header": _gin_header,
+        "context.FullPath": _full_path,
+        "request.Header.Get context.GetHeader": reading(HEADER, ""),
+        "request.URL.Query().Get request.FormValue": reading(QUERY, ""),
+        "context.Query context.DefaultQuery context.QueryParam": reading(QUERY, ""),
+        "request.URL.Query().Has": testing_for(QUERY),
+        "request.Cookie context.Cookie": _cookie,
+        "context.Cookies": reading(COOKIE, ""),
+        "*.JSON *.IndentedJSON *.Encode *.XML *.NoContent *.Upgrade": ending("data"),
+        "*.Redirect http.NotFound http.Error": ending("redirect"),
+        "context.HTML context.Render *.ExecuteTemplate": ending("page"),
         "response.WriteHeader": _write_status,
     }
 
     def __init__(self, evaluator: GoEvaluator, folder: str) -> None:
         super().__init__(evaluator, folder)
         self.server = GoServer(self)
-        self.start_up = GoStartUp(self, self.server)
+        self.start_up = GoStartUp(self.server)
         self.main: Value = None  # the handler that gets the requests for which no route is known
         self.library.add_calls(HEADER_LIBRARIES, self.server)
         self.library.interceptors.append(self._notice_body)
         self.library.before_call = self._stop_at_failure
 
     def set_up(self) -> None:
-        self.library.values |= {f"http.Method{method}": self.text(method.upper()) for method in _METHODS}
-        self.library.values["GET"] = self.text("GET")
         self.library.resolvers.append(partial(_raw_query, self))
         self.library.values["middleware.DefaultSecureConfig"] = echo_defaults(self.server, self.span)
         self.start_up.run()
         self.stops_at_body = not any(router.kind.buffers_response for router in self.server.routers)
-        self.main, self.endpoints = RouterSurvey(self, self.server).run(
-            self.start_up.listening(), self.start_up.results
-        )
+        self.main, self.endpoints = RouterSurvey(self.server).run(self.start_up.listening(), self.start_up.results)
 
     def handle(self, endpoint: DeclaredRoute | None) -> Value:
         root, is_sure, own = endpoint.handler if endpoint else RouteEntry(self.main, True)
@@ -184,28 +169,23 @@ class GoApplication(FrameworkApplication[GoEvaluator]):
     def _stop_at_failure(self, call: Invocation) -> None:
         """Each check of a handler may lead to the same long way of failing. A long request stops at the status."""
         is_long = self.exchange.continuation and REQUEST_STEPS - self.evaluator.steps_left > LONG_REQUEST
-        if (
-            is_long
-            and self.evaluator.branches
-            and any(_FAILURE.fullmatch(getattr(argument, "name", "")) for argument in call.arguments)
-        ):
+        if is_long and self.evaluator.branches and any(map(_FAILURE.fullmatch, map(name_of, call.arguments))):
             self.exchange.end("redirect", call.span)
             self.evaluator.jump("return")
 
     def _notice_body(self, name: str, call: Invocation) -> Value:
         """The headers are sent as soon as a handler writes any of the body."""
-        is_printed = name in _PRINTS and getattr(call.get(0), "name", "") == "response"
-        if is_printed or name in _SENDS_A_BODY:
+        is_printed = name in _PRINTS and name_of(call.get(0)) == "response"
+        if is_printed or _SENDS_A_BODY.fullmatch(name):
             self.exchange.end("head", call.span)
         return ABSENT
 
     def follow_undeclared_requests(self) -> None:
         self.follow(HOLE)
-        for span, write in [*self.server.unused.items()]:
-            writes = self.exchange.attempt(write).writes if write else ()
-            self.uncertain_writes += [
-                possible for write in writes if write.header for possible in stray_writes(write.header, UNREACHED, span)
-            ]
+        for span, run in [*self.server.unused.items()]:
+            for write in self.exchange.attempt(run).writes if run else ():
+                if write.header:
+                    self.uncertain_writes += stray_writes(write.header, UNREACHED, span)
 
     def advise(self, route: str, response: Response, policy: str) -> str:
         line = f'w.Header().Set("Permissions-Policy", {quoted(policy)})'

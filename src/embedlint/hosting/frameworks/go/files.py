@@ -1,4 +1,4 @@
-"""Go's templates, embedded files and file servers: which of the project's files a handler sends."""
+"""Find which of the project's files a Go handler sends, through templates, embedded files and file servers."""
 
 from __future__ import annotations
 
@@ -7,13 +7,12 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from functools import cached_property, partial
+from functools import partial
 
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
 from embedlint.interp.generic.languages.go import GoEvaluator
-from embedlint.interp.generic.library import CallTable
 from embedlint.interp.generic.values import (
     ABSENT,
     FunctionValue,
@@ -23,12 +22,13 @@ from embedlint.interp.generic.values import (
     LibraryObject,
     Value,
     items,
+    name_of,
     string,
     table_of,
 )
 from embedlint.parsers.shapes.go import namespace_of
 from embedlint.parsers.shapes.tree import Variable
-from embedlint.project.paths import folder_of, is_within, join, lineage
+from embedlint.project.paths import folder_of, join, lineage
 
 _TEMPLATES = (".html", ".htm", ".tmpl", ".gohtml", ".gotmpl", ".tpl", ".jet", ".hbs")
 _RENDERS = re.compile(r"(?i)render|template|view|html|page|show|serve|execute")
@@ -38,14 +38,14 @@ _EMBEDS = re.compile(r"//go:embed +(?:all:)?(\S+)\s*(?:var\s+)?$")
 
 @dataclass(eq=False)
 class GoFolder(LibraryObject):
-    """A file system, or a server of it."""
+    """This stands for a file system, or for a server of it."""
 
     path: str
 
 
 @dataclass(eq=False)
 class GoTemplates(LibraryObject):
-    """Parsed templates, or anything else that is sent as a page."""
+    """This stands for parsed templates, or for anything else that is sent as a page."""
 
     pages: GoPages
     files: list[str] = field(default_factory=list)
@@ -72,39 +72,27 @@ class GoTemplates(LibraryObject):
 
 
 class GoPages(FrameworkPart[GoEvaluator]):
-    """The part that finds which template or file a handler sends."""
+    """This part finds which template or file a handler sends."""
 
     def __init__(self, app: FrameworkApplication[GoEvaluator]) -> None:
         super().__init__(app)
-        self.library.add_calls(_FILE_CALLS, self)
         self.library.providers.append(self._embedded_files)
         self.library.interceptors.append(self._watch_external_call)
         self.library.around_function = self._watch_function
-        self._declare_components()
-
-    @cached_property
-    def _templates(self) -> list[str]:
-        return [path for path in self.project.ending(*_TEMPLATES) if is_within(path, self.app.folder)]
-
-    def _declare_components(self) -> None:
-        """Declare the function that `templ` generates for each component."""
-        for path in self.project.ending(".templ"):
+        self._templates = app.files_ending(*_TEMPLATES)
+        for path in self.project.ending(".templ"):  # `templ` generates a function for each component.
+            component = LibraryFunction(partial(self._component, path))
             for name in re.findall(r"(?m)^templ (\w+)", self.project.read(path).text):
-                self.evaluator.generated[namespace_of(folder_of(path)), name] = LibraryFunction(
-                    partial(self._component, path)
-                )
+                self.evaluator.generated[namespace_of(folder_of(path)), name] = component
 
     def _component(self, path: str, call: Invocation) -> Value:
         return GoTemplates(self, [path, *_files_among(call)])
 
     def _embedded_files(self, variable: Variable, scope: LexicalScope) -> Value:
-        span = variable.span
-        if found := _EMBEDS.search(span.source.text, max(0, span.start - 300), span.start):
-            folder = folder_of(span.path)
-            return (
-                GoFolder(folder) if variable.type == "embed.FS" else GoTemplates(self, self.matching(found[1], folder))
-            )
-        return ABSENT
+        span, folder = variable.span, folder_of(variable.span.path)
+        if not (found := _EMBEDS.search(span.source.text, max(0, span.start - 300), span.start)):
+            return ABSENT
+        return GoFolder(folder) if variable.type == "embed.FS" else GoTemplates(self, self.matching(found[1], folder))
 
     def folder_at(self, value: Value) -> GoFolder | None:
         """Return the folder that a value names.
@@ -147,7 +135,7 @@ class GoPages(FrameworkPart[GoEvaluator]):
     def send_page(self, call: Invocation, files: list[str]) -> None:
         """End the request with a page. A page that is rendered into a buffer leaves the headers open."""
         ending = self.exchange.end("page", call.span, files=files)
-        is_direct = any(getattr(argument, "name", "") == "response" for argument in call.arguments)
+        is_direct = any(name_of(argument) == "response" for argument in call.arguments)
         if not (is_direct and call.name.startswith("Execute")) and ending.span == call.span:
             ending.writes = sys.maxsize
 
@@ -175,60 +163,51 @@ class GoPages(FrameworkPart[GoEvaluator]):
             self._notice_page(call, call.name)
         return ABSENT
 
+    def _subfolder(self, call: Invocation) -> Value:
+        folder = call.get(0)
+        return GoFolder(join(folder.path, string(call.get(1)))) if isinstance(folder, GoFolder) else ABSENT
+
+    def _read(self, call: Invocation) -> Value:
+        root = next((value.path for value in (call.receiver, call.get(0)) if isinstance(value, GoFolder)), None)
+        found = self.matching(string(call.get(-1)), root)
+        return GoTemplates(self, [*found]) if found else ABSENT
+
+    def _fiber_file_server(self, call: Invocation) -> Value:
+        """Handle `static.New(root, Config{FS: …})` of Fiber 3, and `filesystem.New(Config{Root: …})` of Fiber 2."""
+        options = getattr(call.get(-1), "entries", {})
+        root = options.get("FS") or options.get("Root")
+        below = options.get("PathPrefix") or (call.get(0) if isinstance(call.get(0), Text) else None)
+        if isinstance(root, GoFolder):
+            return GoFolder(join(root.path, string(below)))
+        return self.folder_at(below) or ABSENT
+
+    def _open_folder(self, call: Invocation) -> Value:
+        return self.folder_at(call.get(0)) or ABSENT
+
+    def _glob(self, call: Invocation) -> Value:
+        root = call.get(0).path if isinstance(call.get(0), GoFolder) else None
+        paths = self.matching(string(call.get(-1)), root)
+        found = [Text(path.removeprefix(f"{self.app.folder if root is None else root}/"), call.span) for path in paths]
+        return table_of(call.span, (table_of(call.span, found), None)) if found else ABSENT
+
+    def _parse(self, call: Invocation) -> Value:
+        return GoTemplates(self).receive(call)
+
+    CALLS = {
+        "template.New template.ParseFiles template.ParseGlob template.ParseFS": _parse,
+        "template.Must templ.Handler": lambda _, call: next(iter(items(call.get(0))), ABSENT),
+        "http.Dir http.FS os.DirFS http.FileServer http.FileServerFS gin.Dir": _open_folder,
+        "static.New filesystem.New": _fiber_file_server,
+        "fs.Sub echo.MustSubFS": _subfolder,
+        "fs.Glob filepath.Glob": _glob,
+        "*.ReadFile *.Open": _read,
+    }
+
 
 def _fits(path: str, pattern: str) -> bool:
     return path.count("/") == pattern.count("/") and fnmatchcase(path, pattern)
 
 
 def _files_among(call: Invocation) -> list[str]:
-    return [
-        file
-        for argument in call.arguments
-        if isinstance(argument, GoTemplates) and argument.is_one_page
-        for file in argument.files
-    ]
-
-
-def _subfolder(pages: GoPages, call: Invocation) -> Value:
-    folder = call.get(0)
-    return GoFolder(join(folder.path, string(call.get(1)))) if isinstance(folder, GoFolder) else ABSENT
-
-
-def _read(pages: GoPages, call: Invocation) -> Value:
-    root = next((value.path for value in (call.receiver, call.get(0)) if isinstance(value, GoFolder)), None)
-    found = pages.matching(string(call.get(-1)), root)
-    return GoTemplates(pages, [*found]) if found else ABSENT
-
-
-def _fiber_file_server(pages: GoPages, call: Invocation) -> Value:
-    """Handle `static.New(root, Config{FS: …})` of Fiber 3, and `filesystem.New(Config{Root: …})` of Fiber 2."""
-    options = getattr(call.get(-1), "entries", {})
-    root = options.get("FS") or options.get("Root")
-    below = options.get("PathPrefix") or (call.get(0) if isinstance(call.get(0), Text) else None)
-    if isinstance(root, GoFolder):
-        return GoFolder(join(root.path, string(below)))
-    return pages.folder_at(below) or ABSENT
-
-
-def _glob(pages: GoPages, call: Invocation) -> Value:
-    root = call.get(0).path if isinstance(call.get(0), GoFolder) else None
-    paths = pages.matching(string(call.get(-1)), root)
-    found = [Text(path.removeprefix(f"{pages.app.folder if root is None else root}/"), call.span) for path in paths]
-    return table_of(call.span, (table_of(call.span, found), None)) if found else ABSENT
-
-
-_FILE_CALLS: CallTable[GoPages] = {
-    **dict.fromkeys(
-        ("template.New", "template.ParseFiles", "template.ParseGlob", "template.ParseFS"),
-        lambda pages, call: GoTemplates(pages).receive(call),
-    ),
-    **dict.fromkeys(("template.Must", "templ.Handler"), lambda pages, call: next(iter(items(call.get(0))), ABSENT)),
-    **dict.fromkeys(
-        ("http.Dir", "http.FS", "os.DirFS", "http.FileServer", "http.FileServerFS", "gin.Dir"),
-        lambda pages, call: pages.folder_at(call.get(0)) or ABSENT,
-    ),
-    **dict.fromkeys(("static.New", "filesystem.New"), _fiber_file_server),
-    **dict.fromkeys(("fs.Sub", "echo.MustSubFS"), _subfolder),
-    **dict.fromkeys(("fs.Glob", "filepath.Glob"), _glob),
-    **dict.fromkeys(("*.ReadFile", "*.Open"), _read),
-}
+    given = (argument for argument in call.arguments if isinstance(argument, GoTemplates))
+    return [file for templates in given if templates.is_one_page for file in templates.files]

@@ -1,4 +1,4 @@
-"""Go's libraries of security headers: unrolled/secure, gin-contrib/secure, echo's `Secure` and Fiber's `helmet`."""
+"""Model Go's header libraries: unrolled/secure, gin-contrib/secure, echo's `Secure` and Fiber's `helmet`."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from functools import partial
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.frameworks.base.exchange import header_called
-from embedlint.hosting.frameworks.base.policies import NONCE
+from embedlint.hosting.frameworks.base.policies import CSP_HEADER, NONCE
 from embedlint.hosting.frameworks.go.handlers import GoServer
 from embedlint.hosting.frameworks.header_writes import Operation
-from embedlint.interp.conditions import Question, negated
+from embedlint.interp.conditions import Question
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.library import CallTable
 from embedlint.interp.generic.values import (
@@ -25,6 +25,7 @@ from embedlint.interp.generic.values import (
     either,
     key_of,
     map_options,
+    name_of,
     table_of,
 )
 
@@ -43,7 +44,7 @@ _HELMET = {
 
 @dataclass(eq=False)
 class SecureMiddleware(LibraryObject):
-    """A library's middleware, which wraps a handler that it is given, and writes the headers for a request."""
+    """A library's middleware wraps a handler that it is given, and writes the headers for a request."""
 
     server: GoServer
     span: Span
@@ -60,7 +61,7 @@ class SecureMiddleware(LibraryObject):
 
     def receive(self, call: Invocation) -> Value:
         inner = call.get(0)
-        if getattr(inner, "name", "") in ("response", "context"):
+        if name_of(inner) in ("response", "context"):
             # Some methods only hand the headers to code that may copy them to the response.
             is_direct = not call.name.endswith(("ForRequestOnly", "NoModifyRequest"))
             self.server.evaluator.branch(is_direct or Question(call.span), self._write)
@@ -70,15 +71,13 @@ class SecureMiddleware(LibraryObject):
         return LibraryFunction(lambda _: self._write() or self.server.serve(inner, call.span))
 
     def _write(self) -> Value:
-        server, span = self.server, self.span
-        server.unused[span] = None
+        evaluator, span = self.server.evaluator, self.span
+        self.server.unused[span] = None
         skipper = self.options.get("Skipper") or self.options.get("Next") or self.options.get("Filter")
-        skips = (
-            server.evaluator.invoke(skipper, span, UnknownValue(span, "context"))
-            if isinstance(skipper, FunctionValue)
-            else self.is_off
-        )
-        server.evaluator.branch(negated(server.evaluator.truth(skips, span)), self._write_options)
+        skips = self.is_off
+        if isinstance(skipper, FunctionValue):
+            skips = evaluator.invoke(skipper, span, UnknownValue(span, "context"))
+        evaluator.when(skips, span, lambda: None, self._write_options)
 
     def _write_options(self) -> None:
         server, options = self.server, self.options
@@ -86,21 +85,16 @@ class SecureMiddleware(LibraryObject):
         for option, value in {"XFrameOptions": denies, **options}.items():
             if name := _OTHER_NAMES.get(option) or header_called(str(option)):
                 span = value.span if isinstance(value, Text) else self.span
-                is_empty = server.evaluator.truth(map_options(partial(builtins.is_empty, span), value), span)
-                is_report = option == "ContentSecurityPolicy" and server.evaluator.truth(
-                    options.get("CSPReportOnly"), span
-                )
-                value = either(is_report, None, map_options(_with_nonce, value))
-                write = partial(server.exchange.write, Operation.SET, Text(name, span), value, span)
-                server.evaluator.branch(negated(is_empty), write)
+                report_only = name == CSP_HEADER and options.get("CSPReportOnly")
+                text = map_options(_with_nonce, value)
+                send = partial(server.exchange.send, name, text, span=span, report_only=report_only)
+                server.evaluator.when(map_options(partial(builtins.is_filled, span), value), span, send)
 
 
 def _with_nonce(value: Value) -> Value:
-    return (
-        replace(value, value=value.value.replace("$NONCE", NONCE).replace("%[1]s", HOLE))
-        if isinstance(value, Text)
-        else value
-    )
+    if not isinstance(value, Text):
+        return value
+    return replace(value, value=value.value.replace("$NONCE", NONCE).replace("%[1]s", HOLE))
 
 
 def _config(defaults: Mapping[str, str | bool], server: GoServer, call: Invocation) -> UnknownValue:
@@ -113,7 +107,7 @@ def _secure(defaults: Mapping[str, str | bool], server: GoServer, call: Invocati
         given = config.entries if isinstance(config, UnknownValue) else {}
         is_known = config is None or (isinstance(config, UnknownValue) and config.exists)
         # Of the two packages named `secure`, only gin's, which takes a `Config`, is off in development.
-        is_off = getattr(config, "name", "") == "Config" and given.get("IsDevelopment", False)
+        is_off = name_of(config) == "Config" and given.get("IsDevelopment", False)
         options = {**given}
         for name, default in _config(defaults, server, call).entries.items():  # An empty option takes the default too.
             options[name] = map_options(partial(_or_default, default), given.get(name))
@@ -140,7 +134,7 @@ def _set_header(server: GoServer, call: Invocation) -> Value:
 
 
 HEADER_LIBRARIES: CallTable[GoServer] = {
-    **dict.fromkeys(("secure.New", "middleware.SecureWithConfig"), partial(_secure, {})),
+    "secure.New middleware.SecureWithConfig": partial(_secure, {}),
     "secure.DefaultConfig": partial(_config, _GIN),
     "middleware.Secure": partial(_secure, _ECHO),
     "SecureConfig.ToMiddleware": _to_middleware,

@@ -1,4 +1,4 @@
-"""How Go's routers differ from one another, with a row for each library."""
+"""Describe how Go's routers differ from one another, with a row for each library."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A Go router, which collects routes and middleware as its row in `router_kinds` says."""
+"""A Go router collects routes and middleware as its row in `router_kinds` says."""
 
 from __future__ import annotations
 
@@ -8,28 +8,15 @@ from dataclasses import dataclass, field, replace
 from embedlint.core.records import record
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.frameworks.base.application import DeclaredRoute
+from embedlint.hosting.frameworks.base.routes import DeclaredRoute
 from embedlint.hosting.frameworks.go.files import GoFolder, GoPages, GoTemplates
 from embedlint.hosting.frameworks.go.router_kinds import RouterKind
 from embedlint.interp.conditions import Guards
 from embedlint.interp.generic.library import CallTable, expand_names, returning
-from embedlint.interp.generic.values import ABSENT, Invocation, LibraryObject, Value, items, string
-from embedlint.project.versions import Ecosystem, dependency_version
+from embedlint.interp.generic.values import ABSENT, Invocation, LibraryObject, Value, items, string, strings
 
-_MAY_ADD_GET = (
-    "get",
-    "any",
-    "all",
-    "handle",
-    "handlefunc",
-    "handler",
-    "handlerfunc",
-    "method",
-    "methodfunc",
-    "add",
-    "match",
-)
-_ADDS_OTHER_METHOD = ("post", "put", "patch", "delete")
+_MAY_ADD_GET = re.compile(r"(?i)get|any|all|add|match|(?:handler?|method)(?:func)?")
+_ADDS_OTHER_METHOD = re.compile(r"(?i)post|put|patch|delete")
 _PARAMETER = re.compile(r"\{(\w+)(\.\.\.|:\.[*+])?(?::(?:[^{}]|\{[^{}]*\})*)?\}|\*(\w*)")
 
 
@@ -48,7 +35,7 @@ class GoMiddleware:
 
 @record
 class RouteTarget:
-    """What an endpoint leads to."""
+    """A target is what an endpoint leads to."""
 
     kind: RouterKind
     router: GoRouter | None  # its middleware runs first, whenever it was added
@@ -59,7 +46,7 @@ class RouteTarget:
 
 @dataclass(eq=False)
 class GoRouter(LibraryObject):
-    """A router, or a group of one. All the groups of a router share its `table`."""
+    """This is a router, or a group of one. All the groups of a router share its `table`."""
 
     pages: GoPages
     kind: RouterKind
@@ -102,7 +89,8 @@ class GoRouter(LibraryObject):
         """A method that is not listed is taken to set an option and to return the router."""
         if call.name in _METHODS:
             return _METHODS[call.name](self, call)
-        return self._route(call) if call.name.lower() in (*_MAY_ADD_GET, *_ADDS_OTHER_METHOD) else self
+        adds_route = _MAY_ADD_GET.fullmatch(call.name) or _ADDS_OTHER_METHOD.fullmatch(call.name)
+        return self._route(call) if adds_route else self
 
     def _layers_of(self, functions: list[Value]) -> list[GoMiddleware]:
         return [GoMiddleware(self.pages.evaluator.guards, function) for function in functions]
@@ -122,19 +110,16 @@ class GoRouter(LibraryObject):
 
     def _use_below(self, path: str, functions: list[Value]) -> None:
         """Add middleware for every later route below a prefix, whichever group declares that route."""
-        app = self.pages.app
-        version = dependency_version(app.project, app.folder, Ecosystem.GO, "github.com/gofiber/fiber")
         prefix = re.sub(r"/?[:*].*|/$", "", f"{self.prefix.rstrip('/')}/{path.lstrip('/')}")
-        needs_whole_segments = version is None or version >= (3,)
+        needs_whole_segments = self.pages.app.has_at_least("github.com/gofiber/fiber", (3,))
         guards = self.pages.evaluator.guards
         self.root.layers += [GoMiddleware(guards, function, prefix, needs_whole_segments) for function in functions]
 
     def _new_group(self, prefix: str, middleware: list[Value]) -> GoRouter:
         copies = self.kind.groups_copy_middleware == "always" or self._is_self_contained_group
         layers = [*(self.layers if copies else ()), *self._layers_of(middleware)]
-        return replace(
-            self, prefix=self.prefix.rstrip("/") + prefix, parent=self, layers=layers, last=None, is_subtree=False
-        )
+        prefix = self.prefix.rstrip("/") + prefix
+        return replace(self, prefix=prefix, parent=self, layers=layers, last=None, is_subtree=False)
 
     def _group(self, call: Invocation) -> Value:
         return self._group_in_function(call, "") if self.kind.group_takes_function else self._group_below_path(call)
@@ -188,7 +173,7 @@ class GoRouter(LibraryObject):
     def _route(self, call: Invocation) -> Value:
         """Add a route. The arguments are perhaps the methods, then the path, then the handlers."""
         arguments = call.arguments
-        is_get = self.is_get and call.name.lower() in _MAY_ADD_GET
+        is_get = self.is_get and not _ADDS_OTHER_METHOD.fullmatch(call.name)
         if len(arguments) > 2 and isinstance(arguments[1], Text):
             is_get, arguments = is_get and _allows_get(arguments[:1]), arguments[1:]
         pattern, handlers = (string(arguments[0]), arguments[1:]) if len(arguments) > 1 else ("", arguments)
@@ -212,9 +197,8 @@ class GoRouter(LibraryObject):
     ) -> None:
         if not handlers:
             return
-        handler, middleware = (
-            (handlers[0], handlers[1:]) if self.kind.handler_comes_first else (handlers[-1], handlers[:-1])
-        )
+        middleware = list(handlers)
+        handler = middleware.pop(0 if self.kind.handler_comes_first else -1)
         layers = self._layers_of(middleware)
         if self._is_self_contained_group:
             target = RouteTarget(self.kind, self.root, handler, [*self.layers, *layers], strips)
@@ -226,7 +210,7 @@ class GoRouter(LibraryObject):
         route = _PARAMETER.sub(_parameter, re.sub("/+", "/", written))
         if self.kind.trims_index_slash and path == "/":
             route = route.rstrip("/") or "/"
-        self.table.append(DeclaredRoute(route, span, target, is_get=is_get, guards=self.pages.evaluator.guards))
+        self.table.append(DeclaredRoute(route, span, target, is_get=is_get))
 
 
 _METHODS: CallTable[GoRouter] = expand_names(
@@ -253,7 +237,7 @@ def _functions_in(call: Invocation) -> list[Value]:
 
 
 def _allows_get(methods: list[Value]) -> bool:
-    return any(string(method).upper() in ("GET", HOLE) for method in items(*methods))
+    return any(method.upper() in ("GET", HOLE) for method in strings(*methods))
 
 
 def _parameter(found: re.Match[str]) -> str:

@@ -1,18 +1,16 @@
-"""Runs a Go program until it listens."""
+"""Run a Go program until it listens."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import ClassVar
 
-from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
+from embedlint.hosting.frameworks.base.application import FrameworkPart
 from embedlint.hosting.frameworks.go.handlers import GoServer
 from embedlint.hosting.frameworks.go.router_kinds import ROUTER_KINDS
 from embedlint.hosting.frameworks.go.routers import GoRouter
 from embedlint.interp.generic.languages.go import GoEvaluator
-from embedlint.interp.generic.library import CallTable
 from embedlint.interp.generic.symbols import Declared, Type
-from embedlint.interp.generic.values import Invocation, ObjectValue, UnknownValue, Value
+from embedlint.interp.generic.values import Invocation, ObjectValue, UnknownValue, Value, name_of
 from embedlint.parsers.shapes.tree import FunctionDefinition
 
 _MAKES_ROUTER = tuple(f"{call}(" for kind in ROUTER_KINDS.values() for call in kind.constructors)
@@ -22,12 +20,12 @@ START_UP_WORDS = ("func main(", "http.Handler", "Use(", *_MAKES_ROUTER, *_LISTEN
 
 
 class GoStartUp(FrameworkPart[GoEvaluator]):
-    """The part that runs `init` and `main`, and then any other function that builds a server."""
+    """This part runs `init` and `main`, and then any other function that builds a server."""
 
-    def __init__(self, app: FrameworkApplication[GoEvaluator], server: GoServer) -> None:
-        super().__init__(app)
+    def __init__(self, server: GoServer) -> None:
+        super().__init__(server.app)
         self._server = server
-        self.default_router: GoRouter = server.router(ROUTER_KINDS["net/http"], app.span)
+        self.default_router: GoRouter = server.router(ROUTER_KINDS["net/http"], self.app.span)
         self.library.values["http.DefaultServeMux"] = self.default_router
         self._listeners: list[Value] = []  # the handlers and servers that the program listens with
         self.results: list[Value] = []  # of the functions that `main` was not seen to call
@@ -46,37 +44,27 @@ class GoStartUp(FrameworkPart[GoEvaluator]):
 
     def listening(self) -> list[Value]:
         """Return the handlers that the program listens with. A server without one uses the default router."""
-        handlers = [
-            listener
-            for listener in self._listeners
-            if getattr(listener, "name", "") != "Server" or "Handler" in listener.entries
-        ]
+        handlers = [given for given in self._listeners if name_of(given) != "Server" or "Handler" in given.entries]
         if len(handlers) < len(self._listeners):
             handlers.append(self.default_router)
         return [*handlers, *(router for router in self._server.routers if router.is_listening)]
 
     def _functions(self) -> Iterator[Declared]:
-        words = [word.encode() for word in START_UP_WORDS]
-        for unit in (self.symbols.unit(path) for path in self.symbols.paths if self.project.mentions(path, *words)):
+        for unit in map(self.symbols.unit, self.symbols.paths_mentioning(*self.app.SIGNS.words)):
             for holder, shape in unit.declarations:
                 if isinstance(shape, FunctionDefinition):
-                    yield Declared(shape, unit, None if holder == unit.namespace else self.symbols.exactly(holder))
+                    yield self.symbols.with_owner(holder, shape, unit)
 
     def _start(self, found: Declared) -> Value:
         """Run a function, unless it has run. A method is called on what its type's constructor returns."""
         evaluator, span, owner = self.evaluator, found.shape.span, found.owner
-        if (
-            span not in evaluator.ran
-            and owner
-            and owner not in evaluator.instances
-            and (constructor := self._constructor(owner))
-        ):
+        needs_instance = span not in evaluator.ran and owner not in evaluator.instances
+        if owner and needs_instance and (constructor := self._constructor(owner)):
             self._start(constructor)
         if span in evaluator.ran:
             return None
         this = owner and evaluator.instances.get(owner, ObjectValue(owner, span, is_open=True))
-        evaluator.call_steps_left = evaluator.steps_left
-        return evaluator.invoke(evaluator.value_of(found, this, span), span)
+        return evaluator.call_declared(found, this, Invocation(span))
 
     def _constructor(self, kind: Type) -> Declared | None:
         for name in (f"New{kind.name}", "New"):
@@ -92,12 +80,10 @@ class GoStartUp(FrameworkPart[GoEvaluator]):
         self._listeners.append(UnknownValue(call.span, "Server", exists=True, guards=self.evaluator.guards))
         return self._listeners[-1]
 
-    CALLS: ClassVar[CallTable[GoStartUp]] = {
-        **dict.fromkeys(("http.ListenAndServe", "http.ListenAndServeTLS", "http.Serve"), _listen),
-        **dict.fromkeys(
-            ("http.Handle", "http.HandleFunc"), lambda start_up, call: start_up.default_router.receive(call)
-        ),
-        "new Server": _new_server,
+    CALLS = {
+        "http.ListenAndServe http.ListenAndServeTLS http.Serve": _listen,
+        "http.Handle http.HandleFunc": lambda self, call: self.default_router.receive(call),
+        "new:Server": _new_server,
     }
 
 

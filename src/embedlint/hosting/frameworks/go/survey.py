@@ -1,4 +1,4 @@
-"""Finds where each of a Go program's routers is mounted, by sending requests to its handlers."""
+"""Find where each of a Go program's routers is mounted, by sending requests to its handlers."""
 
 from __future__ import annotations
 
@@ -9,15 +9,16 @@ from functools import partial
 from typing import NamedTuple
 
 from embedlint.core.routes import sample_path
-from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication, FrameworkPart
-from embedlint.hosting.frameworks.go.handlers import GoServer, wrapped_in
+from embedlint.hosting.frameworks.base.application import FrameworkPart
+from embedlint.hosting.frameworks.base.routes import DeclaredRoute
+from embedlint.hosting.frameworks.go.handlers import GoServer, is_http_handler, wrapped_in
 from embedlint.hosting.frameworks.go.routers import GoRouter
 from embedlint.interp.generic.languages.go import GoEvaluator
-from embedlint.interp.generic.values import FunctionValue, ObjectValue, Value
+from embedlint.interp.generic.values import FunctionValue, Value
 
 
 class RouteEntry(NamedTuple):
-    """The way in which a request reaches a route."""
+    """An entry says how a request reaches a route."""
 
     root: Value  # the outermost handler
     is_sure: bool  # false if the root may be mounted somewhere behind the main handler
@@ -31,14 +32,17 @@ class _SurveyedRoot(NamedTuple):
 
 
 class RouterSurvey(FrameworkPart[GoEvaluator]):
-    def __init__(self, app: FrameworkApplication[GoEvaluator], server: GoServer) -> None:
-        super().__init__(app)
+    def __init__(self, server: GoServer) -> None:
+        super().__init__(server.app)
         self.server = server
+
+    def _reached(self) -> list[GoRouter]:
+        return [router for router in self.server.routers if router.base is not None]
 
     def run(self, listening: list[Value], results: list[Value]) -> tuple[Value, list[DeclaredRoute]]:
         """Return the main handler and every route. A router that no request reaches is taken to be served by itself."""
         routers = sorted(self.server.routers, key=lambda router: -len(router.table))
-        guesses = [result for result in results if wrapped_in(result) or _is_handler(result)]
+        guesses = [result for result in results if wrapped_in(result) or is_http_handler(result)]
         surveyed: list[_SurveyedRoot] = []
         for root in (*listening, *guesses, *routers):
             is_mounted = isinstance(root, GoRouter) and root.root.base is not None
@@ -56,29 +60,24 @@ class RouterSurvey(FrameworkPart[GoEvaluator]):
 
         A program may build its whole tree of routers once for each way of listening.
         """
-        reached = [router for router in self.server.routers if router.base is not None]
+        reached = self._reached()
         if _made_at(root) not in map(_made_at, (*surveyed, *reached)):
             return False
         known = {router.outline() for router in reached}
         return all(router.outline() in known for router in self.server.routers if router.table)
 
     def _reach(self, root: Value, is_sure: bool) -> Iterator[DeclaredRoute]:
-        done = [router for router in self.server.routers if router.base is not None]
+        done = self._reached()
         self.exchange.attempt(partial(self.server.enter, root), "/")
-        while router := next(
-            (router for router in self.server.routers if router.base is not None and router not in done), None
-        ):
+        while router := next((router for router in self._reached() if router not in done), None):
             done.append(router)
             for own in router.table:
                 route = f"{router.base}{own.route}"
                 folder = re.sub(r":\w+\*$", "", route)
                 if folder != route:
                     self.exchange.attempt(partial(self.server.enter, root), sample_path(folder))
-                yield replace(
-                    own,
-                    route=folder if router.kind.has_subtree_patterns else route,
-                    handler=RouteEntry(root, is_sure, own),
-                )
+                entry = RouteEntry(root, is_sure, own)
+                yield replace(own, route=folder if router.kind.has_subtree_patterns else route, handler=entry)
 
 
 def _made_at(handler: Value) -> object:
@@ -86,8 +85,3 @@ def _made_at(handler: Value) -> object:
     while inner := wrapped_in(handler):
         handler = inner
     return handler.function.span if isinstance(handler, FunctionValue) else getattr(handler, "span", handler)
-
-
-def _is_handler(value: Value) -> bool:
-    has_method = isinstance(value, ObjectValue) and value.type.find("ServeHTTP")
-    return bool(has_method or (hasattr(value, "function") and len(value.function.parameters) == 2))

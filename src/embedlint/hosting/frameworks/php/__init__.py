@@ -1,16 +1,16 @@
-"""PHP: plain pages, Laravel, Symfony and WordPress. Each holds a `runtime`, which models the request."""
+"""Find PHP applications: plain pages, Laravel, Symfony and WordPress."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 
 from embedlint.hosting.common.interface import Host
 from embedlint.project.facts import fact
 from embedlint.project.files import Project
 from embedlint.project.packages import Packages
-from embedlint.project.paths import folder_of, is_within
+from embedlint.project.paths import folder_of, is_within, join
 
 # The module for an application, by a file below its folder.
 _SIGNS = {
@@ -32,25 +32,23 @@ def discover(project: Project, candidates: Sequence[str]) -> Iterator[Host]:
 
 
 def _applications(project: Project, paths: Sequence[str]) -> dict[str, str]:
-    found = {
-        path[: sign.start()]: name
-        for name, pattern in _SIGNS.items()
-        for path in project.paths
-        if (sign := pattern.search(path))
-    }
-    manifests = (path for path in project.named("composer.json") if project.mentions(path, b'"laravel/framework"'))
-    found |= {
-        folder_of(path): "laravel" for path in manifests if path.replace("composer.json", "routes/web.php") in paths
-    }
+    """Return the module for each application, by its folder."""
+    found: dict[str, str] = {}
+
+    def unclaimed(candidates: Iterable[str]) -> list[str]:
+        return [path for path in candidates if not any(is_within(path, folder) for folder in found)]
+
+    for name, pattern in _SIGNS.items():
+        found |= {path[: sign.start()]: name for path in project.paths if (sign := pattern.search(path))}
+    for path in project.named("composer.json"):
+        if project.mentions(path, b'"laravel/framework"') and join(folder_of(path), "routes/web.php") in paths:
+            found[folder_of(path)] = "laravel"
     packages = Packages(project)
-    loose = [
-        path for path in (*paths, *project.named("style.css")) if not any(is_within(path, folder) for folder in found)
-    ]
-    extending = [path for path in loose if project.learn(path, _extends_wordpress)]
-    found |= {packages.of(folder_of(path)): "wordpress" for path in extending}
+    for path in unclaimed([*paths, *project.named("style.css")]):
+        if project.learn(path, _extends_wordpress):
+            found[packages.of(folder_of(path))] = "wordpress"
     found = {folder: name for folder, name in found.items() if not (name == "wordpress" and _is_inner(folder, found))}
-    loose = [path for path in paths if not any(is_within(path, folder) for folder in found)]
-    plain = {packages.of(folder_of(path)): "plain" for path in loose}
+    plain = {packages.of(folder_of(path)): "plain" for path in unclaimed(paths)}
     return {folder: name for folder, name in plain.items() if not _is_inner(folder, plain)} | found
 
 

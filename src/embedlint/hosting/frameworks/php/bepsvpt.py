@@ -1,20 +1,24 @@
-"""The middleware of bepsvpt/secure-headers, from `config/secure-headers.php`."""
+"""Model the middleware of bepsvpt/secure-headers, which reads `config/secure-headers.php`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from embedlint.core.values import HOLE, Text
-from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
-from embedlint.hosting.frameworks.base.header_libraries import is_mentioned, with_nonce_on_request, write_csp
-from embedlint.hosting.frameworks.base.policies import CSP_KEYWORDS, allowlist, policy, setting, words_of
-from embedlint.hosting.frameworks.header_writes import Operation
+from embedlint.core.values import HOLE
+from embedlint.hosting.frameworks.base.application import FrameworkApplication
+from embedlint.hosting.frameworks.base.policies import (
+    CSP_HEADER,
+    CSP_KEYWORDS,
+    allowlist,
+    policy,
+    setting,
+    with_nonce_on_request,
+    words_of,
+)
 from embedlint.hosting.frameworks.php.laravel_config import LaravelConfig, option_or
 from embedlint.interp.generic.languages.php import PhpEvaluator
 from embedlint.interp.generic.values import ABSENT, TableValue, Value
-from embedlint.project.versions import Ecosystem, dependency_version
 
 # The package's own configuration applies to each key that the project's does not have.
 _PLAIN_DEFAULTS = {
@@ -41,53 +45,43 @@ _ASKS_FOR_NONCE = {
 }
 
 
-class BepsvptMiddleware(FrameworkPart[PhpEvaluator]):
-    def __init__(self, app: FrameworkApplication[PhpEvaluator], config: LaravelConfig) -> None:
-        super().__init__(app)
-        self._config = config
+def write_secure_headers(config: LaravelConfig, parameter: str) -> None:
+    app, options = config.app, config.of_package("secure-headers")
+    evaluator, exchange = app.evaluator, app.exchange
+    is_current = app.has_at_least("bepsvpt/secure-headers", _DEFAULTS_SINCE)
+    for name, default in _PLAIN_DEFAULTS.items():
+        has_default = is_current or not name.startswith("Cross")
+        value = option_or(options, name.lower(), app.text(default) if has_default else None)
+        evaluator.when(value, options.span, partial(exchange.send, name, value))
+    send_features = partial(exchange.send, "Permissions-Policy")
+    if (features := option_or(options, "permissions-policy", ABSENT)) is ABSENT:
+        send_features(app.text(_DEFAULT_FEATURES if is_current else HOLE))
+    else:
+        value = policy(features, _feature, ", ", options.span)
+        evaluator.when(setting(features, "enable"), options.span, partial(send_features, value))
+    if csp := setting(options, "csp"):
+        evaluator.when(setting(csp, "enable"), options.span, partial(_send_csp, app, csp))
+    if isinstance(options, TableValue):  # Its keys name headers, and are no writes of their own.
+        exchange.used_names.update(key.span for key in options.keys.values())
 
-    def write(self, parameter: str) -> None:
-        options = self._config.of_package("secure-headers")
-        version = dependency_version(self.project, self.app.folder, Ecosystem.COMPOSER, "bepsvpt/secure-headers")
-        is_current = version is None or version >= _DEFAULTS_SINCE
-        for name, default in _PLAIN_DEFAULTS.items():
-            has_default = is_current or not name.startswith("Cross")
-            self._send(name, option_or(options, name.lower(), self.app.text(default) if has_default else None))
-        if (features := option_or(options, "permissions-policy", ABSENT)) is ABSENT:
-            self._send("Permissions-Policy", self.app.text(_DEFAULT_FEATURES if is_current else HOLE))
-        else:
-            value = policy(features, _feature, ", ", options.span)
-            self._if_enabled(features, partial(self._send, "Permissions-Policy", value))
-        self._if_enabled(setting(options, "csp"), partial(self._send_csp, setting(options, "csp")))
-        if isinstance(options, TableValue):  # Its keys name headers, and are no writes of their own.
-            self.exchange.used_names.update(key.span for key in options.keys.values())
 
-    def _send(self, name: str, value: Value) -> None:
-        span = getattr(value, "span", self.app.span)
-        write = partial(self.exchange.write, Operation.SET, Text(name, span), value, span)
-        self.evaluator.branch(self.evaluator.truth(value, span), write)
+def _send_csp(app: FrameworkApplication[PhpEvaluator], section: Value) -> None:
+    with_nonce = [name for name, pattern in _ASKS_FOR_NONCE.items() if app.mentions((".php",), pattern)]
 
-    def _if_enabled(self, section: Value, work: Callable[[], Value]) -> None:
-        span = getattr(section, "span", self.app.span)
-        self.evaluator.branch(self.evaluator.truth(setting(section, "enable"), span), work)
+    def spell(name: str, options: Value) -> str:
+        if name in _SWITCHES:
+            return name if options is True else ""
+        words = _words(name, options)
+        if name in with_nonce and words != ["'none'"]:
+            words = with_nonce_on_request(words)
+        is_bare = name in ("sandbox", "trusted-types") and setting(options, "enable")
+        return " ".join([name, *words]) if words or is_bare else ""
 
-    def _send_csp(self, section: Value) -> None:
-        with_nonce = [name for name, pattern in _ASKS_FOR_NONCE.items() if is_mentioned(self.app, (".php",), pattern)]
-
-        def spell(name: str, options: Value) -> str:
-            if name in _SWITCHES:
-                return name if options is True else ""
-            words = _words(name, options)
-            if name in with_nonce and words != ["'none'"]:
-                words = with_nonce_on_request(words)
-            is_bare = name in ("sandbox", "trusted-types") and setting(options, "enable")
-            return " ".join([name, *words]) if words or is_bare else ""
-
-        span = getattr(section, "span", self.app.span)
-        missing = {name: None for name in with_nonce if setting(section, name) is None}
-        directives = replace(section, entries=section.entries | missing) if isinstance(section, TableValue) else section
-        if value := policy(directives, spell, "; ", span):
-            write_csp(self.app, Operation.SET, value, setting(section, "report-only"), span)
+    span = getattr(section, "span", app.span)
+    missing = {name: None for name in with_nonce if setting(section, name) is None}
+    directives = replace(section, entries=section.entries | missing) if isinstance(section, TableValue) else section
+    value = policy(directives, spell, "; ", span)
+    app.exchange.send(CSP_HEADER, value, span=span, report_only=setting(section, "report-only"))
 
 
 def _if_on(options: Value, name: str, word: str) -> list[str]:

@@ -1,19 +1,21 @@
-"""Laravel: its start-up, configuration, controllers and views."""
+"""Model Laravel's start-up, controllers and views."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
-from typing import ClassVar
+from functools import partial
+from itertools import product
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.interface import Host, Mount, Response
-from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication
+from embedlint.hosting.frameworks.base.application import FrameworkApplication
 from embedlint.hosting.frameworks.base.coverage import CodeSigns
 from embedlint.hosting.frameworks.base.policies import setting
-from embedlint.hosting.frameworks.php.http_foundation import HttpFoundation, responding
+from embedlint.hosting.frameworks.base.routes import DeclaredRoute
+from embedlint.hosting.frameworks.php.http_foundation import HttpFoundation, made_response, responding
 from embedlint.hosting.frameworks.php.laravel_config import LaravelConfig
 from embedlint.hosting.frameworks.php.laravel_kernel import LaravelKernel
 from embedlint.hosting.frameworks.php.laravel_pages import PackagePages
@@ -23,21 +25,22 @@ from embedlint.interp.generic import builtins
 from embedlint.interp.generic.builtins import pure
 from embedlint.interp.generic.languages.php import PhpEvaluator
 from embedlint.interp.generic.languages.php_functions import filtered
-from embedlint.interp.generic.library import CallTable, expand_names, returning
+from embedlint.interp.generic.library import returning
 from embedlint.interp.generic.symbols import Declared
 from embedlint.interp.generic.values import (
     ABSENT,
     Invocation,
-    LexicalScope,
     ObjectValue,
     TableValue,
     UnknownValue,
     Value,
     items,
     string,
+    strings,
     table_of,
 )
 from embedlint.project.files import Project
+from embedlint.project.versions import Ecosystem
 
 _ROUTE_FILE = re.compile(r"(?i)(?:^|/)routes/web\.php$")
 _ABOUT_ROUTES = (b"routes", b"Route::", b"iddleware")
@@ -51,7 +54,7 @@ def discover(project: Project, paths: list[str], folder: str) -> Iterator[Host]:
 
 def _matches(span: Span, subject: Value, *patterns: Value) -> Value:
     """Match a text against patterns as `Str::is` does."""
-    texts = [string(value) for value in (subject, *items(*patterns))]
+    texts = [string(subject), *strings(*patterns)]
     if any(HOLE in text for text in texts):
         return UnknownValue(span)
     return any(fnmatchcase(texts[0], pattern.replace("[", "[[]").replace("?", "[?]")) for pattern in texts[1:])
@@ -63,9 +66,7 @@ def _for_method(declared: Iterable[Value], method: str) -> list[Value]:
     for chain in declared:
         if not isinstance(chain, RouteChain):
             found.append(chain)
-            continue
-        only, excepted = ([string(name) for name in chain.all(key)] for key in ("only", "except"))
-        if method not in excepted and (method in only or not only):
+        elif chain.selects(method):
             found += chain.all("middleware")
     return found
 
@@ -73,11 +74,10 @@ def _for_method(declared: Iterable[Value], method: str) -> list[Value]:
 class Laravel(FrameworkApplication[PhpEvaluator]):
     STACK = "Laravel"
     SIGNS = CodeSigns(words=(b"Route::", b"iddleware"), callbacks=("handle",))
+    ECOSYSTEM = Ecosystem.COMPOSER
     ALIASES = {
-        **dict.fromkeys(("App", "Application", "app()", "ServiceProvider.$app", "RouteServiceProvider.$app"), "app"),
-        "Router": "Route",
-        "$router": "Route",
-        "Volt": "Route",
+        "App Application app() ServiceProvider.$app RouteServiceProvider.$app": "app",
+        "Router $router Volt": "Route",
         "request.route()": "route",
     }
 
@@ -86,34 +86,26 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
         self.runtime = PhpRuntime(self)
         self.http = HttpFoundation(self, self.render)
         config = LaravelConfig(self)
-        self.kernel = LaravelKernel(self, config)
+        self.kernel = LaravelKernel(config)
         self.router = LaravelRouter(self)
-        self.package_pages = PackagePages(self, self.router, config, self._files_of)
+        self.package_pages = PackagePages(self.router, config, self._files_of)
         self.route_name: Value = None
-        self.library.interceptors.append(self._declare_route)
 
     def set_up(self) -> None:
         self.mounts.append(Mount(self.file("public")))
-        for kernel in self.symbols.types_in(
-            path for path in self.symbols.paths if path == self.file("app/Http/Kernel.php")
-        ):
+        for kernel in self.symbols.types_in(self.first_file(["app/Http/Kernel.php"])):
             self.kernel.read_kernel(ObjectValue(kernel, self.span))
         self.evaluator.load(self.file("bootstrap/app.php"))
-        for path in (path for path in self.symbols.paths if path.endswith("Provider.php")):
-            if self.project.mentions(path, *_ABOUT_ROUTES):
+        for path in self.symbols.paths:
+            if path.endswith("Provider.php") and self.project.mentions(path, *_ABOUT_ROUTES):
                 self._boot(path)
-        for path in (
-            path
-            for path in self.symbols.paths
-            if _ROUTE_FILE.search(path) and not self.evaluator.recall("included", path)
-        ):
-            self._route_file(self.text(f"/{path}"), "web")
+        for path in filter(_ROUTE_FILE.search, self.symbols.paths):
+            if not self.evaluator.recall("included", path):
+                self._route_file(self.text(f"/{path}"), "web")
         self.package_pages.declare_installed()
-        self.endpoints = list(
-            {
-                (endpoint.route, endpoint.is_get): endpoint for endpoint in (*self.endpoints, *self.router.endpoints())
-            }.values()
-        )
+        # A later route replaces one with the same path.
+        declared = [*self.endpoints, *(route for chain in self.router.declared for route in chain.endpoints())]
+        self.endpoints = list({(route.route, route.is_get): route for route in declared}.values())
 
     def _with_routing(self, call: Invocation) -> Value:
         self._route_file(call.get(1, "$web"), "web")
@@ -135,13 +127,13 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
         chain.receive(Invocation(self.span, [files], name="group"))
 
     def _boot(self, path: str) -> None:
-        unit = self.symbols.unit(path)
-        kind = self.symbols.type(path.rpartition("/")[2].removesuffix(".php"), unit)
-        for method in ("register", "boot", "map") if kind else ():
-            if kind and kind.find(method):
-                self.evaluator.invoke_method(ObjectValue(kind, kind.span), method, kind.span)
-        if kind and kind.find("panel"):
-            self.package_pages.declare_filament(kind)
+        provider = self.symbols.type(path.rpartition("/")[2].removesuffix(".php"), self.symbols.unit(path))
+        if provider is None:
+            return
+        for method in filter(provider.find, ("register", "boot", "map")):
+            self.evaluator.invoke_method(ObjectValue(provider, provider.span), method, provider.span)
+        if provider.find("panel"):
+            self.package_pages.declare_filament(provider)
 
     def handle(self, endpoint: DeclaredRoute | None) -> Value:
         if self.http.sends_public_file():
@@ -157,9 +149,8 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
             listed_here = [*listed_here, *self._controller_middleware(controller, method)]
             without = [*without, *_for_method(self._attributes(controller, method, "WithoutMiddleware"), method)]
         layers = self.kernel.layers(listed_here, without)
-        return self.exchange.through(
-            layers, lambda: self.http.answer(endpoint and self._run_action(endpoint, controller))
-        )
+        run_action = partial(self._run_action, endpoint, controller) if endpoint else lambda: None
+        return self.exchange.through(layers, lambda: self.http.answer(run_action()))
 
     def _controller_middleware(self, controller: ObjectValue, method: str) -> list[Value]:
         declared = list(controller.entries.get(RouteChain, ()))
@@ -169,14 +160,11 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
 
     def _attributes(self, controller: ObjectValue, method: str, name: str) -> Iterator[Value]:
         """Yield the middleware that attributes name: those of the parent classes first, and the method's last."""
-        holders = [
-            Declared(part, unit, kind) for kind in reversed(controller.type.lineage) for part, unit in kind.parts
-        ]
-        for shape, unit, owner in (*holders, *controller.type.find(method)[:1]):
+        classes = (Declared(*part, kind) for kind in reversed(controller.type.lineage) for part in kind.parts)
+        for shape, unit, owner in (*classes, *controller.find(method)[:1]):
             for attribute in shape.annotations:
                 if unit.imports.get(attribute.name, attribute.name).rpartition(".")[2] == name:
-                    scope = LexicalScope(unit, owner=owner)
-                    yield self._own_middleware(self.evaluator.invocation(attribute.span, attribute.arguments, scope))
+                    yield self._own_middleware(self.evaluator.arguments_of(attribute, owner))
 
     def _own_middleware(self, call: Invocation) -> Value:
         """Handle `$this->middleware(…)` in a controller, and `new Middleware(…)`."""
@@ -184,7 +172,7 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
         if isinstance(only, TableValue) and 0 not in only.entries:
             only, excepted = setting(only, "only"), setting(only, "except")
         attributes = {"middleware": items(call.get(0, "$middleware")), "only": items(only), "except": items(excepted)}
-        chain = RouteChain(self.router, None, call.span, self.evaluator.guards, attributes)
+        chain = RouteChain(self.router, None, call.span, attributes)
         if isinstance(call.receiver, ObjectValue):
             call.receiver.entries.setdefault(RouteChain, []).append(chain)
         return chain if isinstance(call.receiver, ObjectValue) or not call.name else ABSENT
@@ -199,23 +187,16 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
             return self.http.run_action(controller, method, endpoint.span)
         self.exchange.end("endpoint", endpoint.span)
         if action.view:
-            return responding("page", 0)(self, Invocation(endpoint.span, [action.view]))
+            return made_response(endpoint.span, "page", action.view)
         return self.evaluator.invoke(controller, endpoint.span)
 
     def _files_of(self, view: str) -> list[str]:
         name = view.rpartition(":")[2].replace(".", "/")
         if not view.startswith("inertia:"):
-            files = (self.file(f"resources/views/{name}{ending}") for ending in (".blade.php", ".php"))
-            return [file for file in files if file in self.project.files][:1]
-        spellings = dict.fromkeys((name, name.title().replace("-", "")))
-        names = (
-            f"{folder}/{spelling}.{end}"
-            for folder in ("Pages", "pages")
-            for spelling in spellings
-            for end in _COMPONENT_ENDINGS
-        )
-        pages = [file for relative in names if (file := self.file(f"resources/js/{relative}")) in self.project.files]
-        return [*self._files_of("app"), pages[0]] if pages else []
+            return self.first_file(f"resources/views/{name}{ending}" for ending in (".blade.php", ".php"))
+        places = product(("Pages", "pages"), (name, name.title().replace("-", "")), _COMPONENT_ENDINGS)
+        page = self.first_file(f"resources/js/{folder}/{stem}.{ending}" for folder, stem, ending in places)
+        return [*self._files_of("app"), *page] if page else []
 
     def render(self, template: str, result: UnknownValue) -> None:
         files = self._files_of(template) or (self._files_of("app") if template.startswith("inertia:") else [])
@@ -224,13 +205,8 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
         missing = [] if files else [self.text(template.rpartition(":")[2].replace(".", "/"))]
         self.exchange.end("page", result.span, missing, files)
 
-    def _declare_route(self, name: str, call: Invocation) -> Value:
-        if name.startswith("Route.") and name not in self.library.calls and not self.exchange.path:
-            return self.router.start(call.span).receive(call)
-        return ABSENT
-
-    def _inertia(self, call: Invocation) -> Value:
-        return responding("page", 0)(self, Invocation(call.span, [self.text(f"inertia:{string(call.get(0))}")]))
+    def _declare_route(self, call: Invocation) -> Value:
+        return ABSENT if self.exchange.path else self.router.start(call.span).receive(call)
 
     def _resolve(self, call: Invocation) -> Value:
         if string(call.get(0)) == "router":
@@ -243,18 +219,18 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
     def _segment(self, call: Invocation) -> Value:
         if HOLE in self.exchange.path or not isinstance(call.get(0), int):
             return UnknownValue(call.span)
-        return next(
-            (Text(segment, call.span) for segment in self.exchange.path.split("/")[call.get(0) :][:1] if segment),
-            call.get(1),
-        )
+        segment = "".join(self.exchange.path.split("/")[call.get(0) :][:1])
+        return Text(segment, call.span) if segment else call.get(1)
 
     def registers_itself(self, declared: Declared) -> bool:
         return bool(declared.owner and declared.owner.is_a("ServiceProvider")) or super().registers_itself(declared)
 
     def _is_environment(self, call: Invocation) -> Value:
-        return (
-            _matches(call.span, self.text("production"), *call.arguments) if call.arguments else self.text("production")
-        )
+        environment = self.text("production")
+        return _matches(call.span, environment, *call.arguments) if call.arguments else environment
+
+    def _is_route(self, call: Invocation) -> Value:
+        return _matches(call.span, self.route_name, *call.arguments)
 
     def _collected(self, call: Invocation) -> Value:
         """Handle the methods of a collection that a table does not have."""
@@ -262,54 +238,45 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
             return ABSENT
         if call.name == "implode":
             return builtins.joined(call.span, call.receiver, call.get(0))
-        return (
-            call.receiver
-            if call.name == "all"
-            else filtered(self.evaluator, Invocation(call.span, [call.receiver, *call.arguments]))
-        )
+        if call.name == "all":
+            return call.receiver
+        return filtered(self.evaluator, Invocation(call.span, [call.receiver, *call.arguments]))
 
     def advise(self, route: str, response: Response, policy: str) -> str:
-        return self.http.setter(
-            route, response, policy, "request()", "In a global middleware, after `$response = $next($request);`"
-        )
+        where = "In a global middleware, after `$response = $next($request);`"
+        return self.http.setter(route, response, policy, "request()", where)
 
-    CALLS: ClassVar[CallTable[Laravel]] = {
-        "new Middleware": _own_middleware,
-        **expand_names(
-            {
-                "*.withRouting": _with_routing,
-                "*.withMiddleware": _with_middleware,
-                "*.routes *.booted": lambda app, call: app.evaluator.invoke(call.get(0), call.span),
-                "*.loadRoutesFrom": lambda app, call: app.runtime.include(call),
-                "*.middleware": _own_middleware,
-                "base_path app.basePath": lambda app, call: app.text("/" + app.file(string(call.get(0)))),
-                "app resolve app.make": _resolve,
-                "app.environment": _is_environment,
-                "app.isProduction": returning(True),
-                "app.isLocal app.runningUnitTests app.runningInConsole app.hasDebugModeEnabled": returning(False),
-                "Vite.isRunningHot": returning(False),
-                "view View.make response.view": responding("page", 0, 3),
-                "response response.make": responding("endpoint", 0, 2),
-                "Inertia.render inertia": _inertia,
-                "*.redirect back to_route Redirect.to Redirect.route response.redirectTo": responding("redirect"),
-                "response.json response.download response.file response.stream response.streamDownload": responding(
-                    "data"
-                ),
-                "response.noContent Storage.download": responding("data"),
-                "request.path": _path,
-                "request.segment": _segment,
-                "request.is": lambda app, call: _matches(call.span, app._path(call), *call.arguments),
-                "request.routeIs route.named Route.is Route.currentRouteNamed": lambda app, call: _matches(
-                    call.span, app.route_name, *call.arguments
-                ),
-                "route.getName Route.currentRouteName": lambda app, call: app.route_name,
-                "Str.is": pure(_matches, 1, 0),
-                "Str.startsWith": pure(builtins.starts_with),
-                "Str.contains": pure(builtins.contains),
-                "Str.squish": pure(builtins.squished),
-                "tap": _tap,
-                "collect": lambda app, call: call.get(0) or TableValue(call.span, guards=app.evaluator.guards),
-                ".implode .filter .all": _collected,
-            }
+    CALLS = {
+        "Route.*": _declare_route,
+        "*.withRouting": _with_routing,
+        "*.withMiddleware": _with_middleware,
+        "*.routes *.booted": lambda app, call: app.evaluator.invoke(call.get(0), call.span),
+        "*.loadRoutesFrom": lambda app, call: app.runtime.include(call),
+        "*.middleware new:Middleware": _own_middleware,
+        "base_path app.basePath": lambda app, call: app.text("/" + app.file(string(call.get(0)))),
+        "app resolve app.make": _resolve,
+        "app.environment": _is_environment,
+        "app.isProduction": returning(True),
+        "app.isLocal app.runningUnitTests app.runningInConsole app.hasDebugModeEnabled": returning(False),
+        "Vite.isRunningHot": returning(False),
+        "view View.make response.view": responding("page", 0, 3),
+        "response response.make": responding("endpoint", 0, 2),
+        "Inertia.render inertia": lambda app, call: made_response(
+            call.span, "page", app.text(f"inertia:{string(call.get(0))}")
         ),
+        "*.redirect back to_route Redirect.to Redirect.route response.redirectTo": responding("redirect"),
+        "response.json response.download response.file response.stream": responding("data"),
+        "response.streamDownload response.noContent Storage.download": responding("data"),
+        "request.path": _path,
+        "request.segment": _segment,
+        "request.is": lambda app, call: _matches(call.span, app._path(call), *call.arguments),
+        "request.routeIs route.named Route.is Route.currentRouteNamed": _is_route,
+        "route.getName Route.currentRouteName": lambda app, call: app.route_name,
+        "Str.is": pure(_matches, 1, 0),
+        "Str.startsWith": pure(builtins.starts_with),
+        "Str.contains": pure(builtins.contains),
+        "Str.squish": pure(builtins.squished),
+        "tap": _tap,
+        "collect": lambda app, call: call.get(0) or TableValue(call.span, guards=app.evaluator.guards),
+        ".implode .filter .all": _collected,
     }

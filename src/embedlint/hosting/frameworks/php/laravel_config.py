@@ -1,14 +1,11 @@
-"""Laravel's `config/` folder."""
+"""Read Laravel's `config/` folder."""
 
 from __future__ import annotations
-
-from typing import ClassVar
 
 from embedlint.core.source import Span
 from embedlint.hosting.frameworks.base.application import FrameworkPart
 from embedlint.hosting.frameworks.base.policies import setting
 from embedlint.interp.generic.languages.php import PhpEvaluator
-from embedlint.interp.generic.library import CallTable, expand_names
 from embedlint.interp.generic.values import TableValue, UnknownValue, Value, map_options, string
 
 
@@ -18,13 +15,8 @@ class LaravelConfig(FrameworkPart[PhpEvaluator]):
         path = self.app.file(f"config/{file}.php")
         if path not in self.project.files:
             return {"app.env": self.app.text("production"), "app.debug": False}.get(name, default or UnknownValue(span))
-        if path not in self.evaluator.statics.entries:
-            self.evaluator.statics.entries[path] = UnknownValue(span)
-            with self.evaluator.isolated():
-                self.evaluator.statics.entries[path] = self.evaluator.load(path)
-        return map_options(
-            lambda value: default if value is None else value, setting(self.evaluator.statics.entries[path], *keys)
-        )
+        options = self.evaluator.made_once(self.evaluator.statics, path, span, lambda: self.evaluator.load(path))
+        return map_options(lambda value: default if value is None else value, setting(options, *keys))
 
     def of_package(self, name: str) -> Value:
         """Return a package's published configuration, which is empty if the project has not published it."""
@@ -33,9 +25,7 @@ class LaravelConfig(FrameworkPart[PhpEvaluator]):
         options = self.get(name, self.app.span)
         return options if isinstance(options, TableValue) else UnknownValue(self.app.span)
 
-    CALLS: ClassVar[CallTable[LaravelConfig]] = expand_names(
-        {"config Config.get": lambda config, call: config.get(string(call.get(0)), call.span, call.get(1))}
-    )
+    CALLS = {"config Config.get": lambda self, call: self.get(string(call.get(0)), call.span, call.get(1))}
 
 
 def option_or(options: Value, key: str, default: Value) -> Value:

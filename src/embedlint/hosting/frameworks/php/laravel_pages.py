@@ -1,20 +1,18 @@
-"""The pages that Laravel's packages declare: signing in with laravel/ui or Fortify, and admin panels."""
+"""Declare the pages of Laravel's packages: signing in with laravel/ui or Fortify, and admin panels."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
-from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
-from embedlint.hosting.frameworks.base.header_libraries import is_mentioned
+from embedlint.hosting.frameworks.base.application import FrameworkPart
 from embedlint.hosting.frameworks.base.policies import setting
 from embedlint.hosting.frameworks.php.laravel_config import LaravelConfig, option_or
 from embedlint.hosting.frameworks.php.laravel_routes import LaravelRouter, RouteChain
 from embedlint.interp.generic.languages.php import PhpEvaluator
-from embedlint.interp.generic.library import CallTable
 from embedlint.interp.generic.symbols import Type
-from embedlint.interp.generic.values import Invocation, ObjectValue, TableValue, items, string
+from embedlint.interp.generic.values import Invocation, ObjectValue, TableValue, items, name_of, string
 
 
 class AuthPage(NamedTuple):
@@ -48,14 +46,8 @@ _ADMIN_PACKAGES = {
 
 
 class PackagePages(FrameworkPart[PhpEvaluator]):
-    def __init__(
-        self,
-        app: FrameworkApplication[PhpEvaluator],
-        router: LaravelRouter,
-        config: LaravelConfig,
-        has_view: Callable[[str], object],
-    ) -> None:
-        super().__init__(app)
+    def __init__(self, router: LaravelRouter, config: LaravelConfig, has_view: Callable[[str], object]) -> None:
+        super().__init__(config.app)
         self._router, self._config, self._has_view = router, config, has_view
 
     def declare_installed(self) -> None:
@@ -88,13 +80,12 @@ class PackagePages(FrameworkPart[PhpEvaluator]):
 
     def _declare_fortify(self) -> None:
         options = self._config.of_package("fortify")
-        if setting(options, "views") is False or is_mentioned(
-            self.app, ("Provider.php",), rb"(?m)^\s*[\w\\]*Fortify::ignoreRoutes\("
-        ):
+        is_ignored = self.app.mentions(("Provider.php",), rb"(?m)^\s*[\w\\]*Fortify::ignoreRoutes\(")
+        if is_ignored or setting(options, "views") is False:
             return
         middleware, features = option_or(options, "middleware", self.app.text("web")), setting(options, "features")
         chain = self._router.start(self.app.span, middleware=items(middleware), prefix=[setting(options, "prefix")])
-        enabled = [getattr(feature, "name", "") for feature in items(features)]
+        enabled = [name_of(feature) for feature in items(features)]
         for page in _FORTIFY_PAGES:
             if not (page.switch and isinstance(features, TableValue)) or f"Features.{page.switch}()" in enabled:
                 renamed = setting(options, "paths", *page.name.split("."))
@@ -106,4 +97,4 @@ class PackagePages(FrameworkPart[PhpEvaluator]):
         if view or page.name == "login":
             self.app.endpoints.append(chain.endpoint(page.path, page.name, view=view and self.app.text(view)))
 
-    CALLS: ClassVar[CallTable[PackagePages]] = {"Auth.routes": _declare_ui}
+    CALLS = {"Auth.routes": _declare_ui}

@@ -1,4 +1,4 @@
-"""The headers of NelmioSecurityBundle, from its configuration."""
+"""Work out the headers of NelmioSecurityBundle from its configuration."""
 
 from __future__ import annotations
 
@@ -9,14 +9,20 @@ from embedlint.core.headers import CSP
 from embedlint.core.source import Unchecked
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
-from embedlint.hosting.frameworks.base.header_libraries import csp_name, is_mentioned, with_nonce_on_request
-from embedlint.hosting.frameworks.base.policies import allowlist, keyword, policy, setting, words_of
+from embedlint.hosting.frameworks.base.policies import (
+    CSP_HEADER,
+    allowlist,
+    keyword,
+    policy,
+    setting,
+    with_nonce_on_request,
+    words_of,
+)
 from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.interp.conditions import Question, Test
 from embedlint.interp.generic.builtins import searches
 from embedlint.interp.generic.languages.php import PhpEvaluator
-from embedlint.interp.generic.values import TableValue, UnknownValue, Value, string
-from embedlint.project.versions import Ecosystem, dependency_version
+from embedlint.interp.generic.values import TableValue, UnknownValue, Value, pairs_of, string
 
 _CSP_OPTIONS = ("level1-fallback", "browser-adaptive")
 _OPEN_BY_DEFAULT = (
@@ -40,7 +46,7 @@ _NEWEST_VERSION_READ = (3, 9)
 
 
 class NelmioBundle(FrameworkPart[PhpEvaluator]):
-    """The part that stands for the bundle's listeners of `kernel.response`."""
+    """This part stands for the bundle's listeners of `kernel.response`."""
 
     def __init__(self, app: FrameworkApplication[PhpEvaluator], options: Value) -> None:
         super().__init__(app)
@@ -51,16 +57,12 @@ class NelmioBundle(FrameworkPart[PhpEvaluator]):
         self._content_security_policy()
         if referrer := self._section("referrer_policy"):
             words = words_of(setting(referrer, "policies")) or ["no-referrer", "no-referrer-when-downgrade"]
-            self._send(Operation.SET, "Referrer-Policy", Text(", ".join(words), referrer.span))
+            self.exchange.send("Referrer-Policy", Text(", ".join(words), referrer.span))
         self._permissions_policy()
         isolation = self._rule_for_path(setting(self._section("cross_origin_isolation"), "paths"))
         if setting(isolation, "report_only") is not True:
-            self._send(Operation.SET, "Cross-Origin-Embedder-Policy", setting(isolation, "coep"))
-            self._send(Operation.SET, "Cross-Origin-Opener-Policy", setting(isolation, "coop"))
-
-    def _send(self, operation: Operation, name: str, value: Value) -> None:
-        if value is not None:
-            self.exchange.write(operation, self.app.text(name), value, getattr(value, "span", self.app.span))
+            self.exchange.send("Cross-Origin-Embedder-Policy", setting(isolation, "coep"))
+            self.exchange.send("Cross-Origin-Opener-Policy", setting(isolation, "coop"))
 
     def _section(self, name: str) -> Value:
         """Return a section's options, or `None` if it is off. Naming a section without options switches it on."""
@@ -71,7 +73,7 @@ class NelmioBundle(FrameworkPart[PhpEvaluator]):
         return None if section is False or setting(section, "enabled") is False else section
 
     def _rule_for_path(self, rules: Value) -> Value:
-        for pattern, rule in rules.pairs() if isinstance(rules, TableValue) else ():
+        for pattern, rule in pairs_of(rules):
             path, expression = self.app.text(self.exchange.path), self.app.text(f"(?i){string(pattern)}")
             if found := searches(self.app.span, path, expression):
                 return rule if found is True else UnknownValue(rules.span)
@@ -89,28 +91,26 @@ class NelmioBundle(FrameworkPart[PhpEvaluator]):
             value = setting(rule, "header") or deny if isinstance(rule, TableValue) else rule
             if isinstance(value, Text) and value.value.upper() in ("ALLOW", "DENY", "SAMEORIGIN"):
                 value = None if value.value.upper() == "ALLOW" else replace(value, value=value.value.upper())
-            self.evaluator.branch(
-                self._applies(section), partial(self._send, Operation.SET_IF_MISSING, "X-Frame-Options", value)
-            )
+            send = partial(self.exchange.send, "X-Frame-Options", value, Operation.SET_IF_MISSING)
+            self.evaluator.branch(self._applies(section), send)
 
     def _content_security_policy(self) -> None:
         section = self._section("csp")
         if matcher := setting(section, "request_matcher"):  # A service then picks the requests, often only a few.
-            self.exchange.may_change(
-                getattr(matcher, "span", section.span), "a service decides which requests get the policy", [CSP]
-            )
+            span = getattr(matcher, "span", section.span)
+            self.exchange.may_change(span, "a service decides which requests get the policy", [CSP])
             return
-        for kind, is_report_only in (("enforce", False), ("report", True)):
+        for kind in ("enforce", "report"):
             if value := self._spelled_csp(setting(section, kind)):
-                send = partial(self._send, Operation.SET_IF_MISSING, csp_name(is_report_only), value)
+                send = partial(self.exchange.send, CSP_HEADER, value, Operation.SET_IF_MISSING, None, kind == "report")
                 self.evaluator.branch(self._applies(section), send)
 
     def _spelled_csp(self, directives: Value) -> Value:
         if not isinstance(directives, TableValue):
             return directives
         default = [keyword(word) for word in words_of(setting(directives, "default-src"))]
-        with_nonce = [f"{usage}-src" for usage in ("script", "style") if self._asks_for_nonce(usage)]
-        with_hash = [f"{usage}-src" for usage in ("script", "style") if self._asks_for_hash(usage)]
+        with_nonce = self.app.directives_asked_for((".twig",), r"""csp_nonce\(\s*["']{}""")
+        with_hash = self.app.directives_asked_for((".twig",), r"\bcsp{}\b")
 
         def spell(name: str, sources: Value) -> str:
             words = [keyword(word) for word in words_of(sources)]
@@ -132,24 +132,18 @@ class NelmioBundle(FrameworkPart[PhpEvaluator]):
 
     def _permissions_policy(self) -> None:
         features = setting(self._section("permissions_policy"), "policies")
-        names = [string(name) for name, _ in features.pairs()] if isinstance(features, TableValue) else []
+        names = [string(name) for name, _ in pairs_of(features)]
         refused = [name for name in names if name.replace("_", "-") not in _FEATURES]
-        version = dependency_version(self.project, self.app.folder, Ecosystem.COMPOSER, "nelmio/security-bundle")
+        version = self.app.version_of("nelmio/security-bundle")
         if refused and (version is None or version[:2] <= _NEWEST_VERSION_READ):
             reason = (
                 f"NelmioSecurityBundle has no option for the feature `{refused[0]}`, and refuses this configuration"
             )
             remedy = "set Permissions-Policy in a listener of `kernel.response`, and switch `permissions_policy` off"
             self.project.note(Unchecked.at(features.span, reason, remedy, broken=True))
-            self._send(Operation.SET, "Permissions-Policy", UnknownValue(features.span))
+            self.exchange.send("Permissions-Policy", UnknownValue(features.span))
         else:
-            self._send(Operation.SET, "Permissions-Policy", policy(features, _feature, ", ", self.app.span))
-
-    def _asks_for_nonce(self, usage: str) -> bool:
-        return is_mentioned(self.app, (".twig",), rf"""csp_nonce\(\s*["']{usage}""".encode())
-
-    def _asks_for_hash(self, usage: str) -> bool:
-        return is_mentioned(self.app, (".twig",), rf"\bcsp{usage}\b".encode())
+            self.exchange.send("Permissions-Policy", policy(features, _feature, ", ", self.app.span))
 
 
 def _feature(name: str, origins: Value) -> str:

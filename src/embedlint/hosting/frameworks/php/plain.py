@@ -1,4 +1,4 @@
-"""PHP without a framework: each file below the document root is run for its own address."""
+"""Model PHP without a framework, where each file below the document root is run for its own address."""
 
 from __future__ import annotations
 
@@ -10,9 +10,10 @@ from embedlint.core.source import Span
 from embedlint.core.values import HOLE
 from embedlint.hosting.common.interface import Host, Mount, Response
 from embedlint.hosting.common.request import normalised
-from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication
+from embedlint.hosting.frameworks.base.application import FrameworkApplication
 from embedlint.hosting.frameworks.base.exchange import REQUEST_STEPS
-from embedlint.hosting.frameworks.php.runtime import PhpRuntime, path_test, quoted
+from embedlint.hosting.frameworks.base.routes import DeclaredRoute
+from embedlint.hosting.frameworks.php.runtime import STATIC_FILE_ADVICE, PhpRuntime, path_test, quoted
 from embedlint.interp.generic.languages.php import PhpEvaluator
 from embedlint.interp.generic.state import StepLimitExceeded
 from embedlint.interp.generic.values import Value
@@ -51,9 +52,7 @@ class PlainPhp(FrameworkApplication[PhpEvaluator]):
         self.library.is_relevant = self._is_relevant
 
     def set_up(self) -> None:
-        roots = [
-            self.file(root) for root in _ROOTS if any(is_within(path, self.file(root)) for path in self.symbols.paths)
-        ]
+        roots = [root for root in map(self.file, _ROOTS) if any(is_within(path, root) for path in self.symbols.paths)]
         has_index = [join(folder, "index.php") in self.project.files for folder in (*roots[:1], self.folder)]
         self.root = roots[0] if roots and has_index != [False, True] else self.folder
         self.mounts.append(Mount(self.root))
@@ -63,9 +62,7 @@ class PlainPhp(FrameworkApplication[PhpEvaluator]):
         self._is_affordable: dict[str, bool] = {}  # so that all the addresses of a file get one answer
 
     def _prepended_files(self) -> Iterator[str]:
-        for path in (
-            path for path in self.project.ending("php.ini", ".user.ini", ".htaccess") if is_within(path, self.folder)
-        ):
+        for path in self.files_ending("php.ini", ".user.ini", ".htaccess"):
             for written in re.findall(_PREPENDS, self.project.read(path).text):
                 yield from filter(None, [self.evaluator.locate(written, path)])
 
@@ -79,20 +76,14 @@ class PlainPhp(FrameworkApplication[PhpEvaluator]):
         below = (path for path in self.symbols.paths if is_within(path, self.root))
         pages = [path for path in below if not self.project.learn(path, _is_library)]
         pages = [path for path in pages if is_page_path(self._address(path)) or path in self.coverage.sources]
-        # Those whose header matters most come before the steps run out.
-        pages.sort(
-            key=lambda path: (
-                not self.project.mentions(path, *_AT_STAKE),
-                not path.endswith("index.php"),
-                path.count("/"),
-            )
-        )
-        for path in (
-            join(self.root, "index.php"),
-            *pages[:MAX_TRIED],
-            *(page for page in pages if page in self.coverage.sources),
-        ):
+        pages.sort(key=self._urgency)
+        writers = (page for page in pages if page in self.coverage.sources)
+        for path in (join(self.root, "index.php"), *pages[:MAX_TRIED], *writers):
             self.follow(self._address(path))
+
+    def _urgency(self, page: str) -> tuple[bool, bool, int]:
+        """Sort the pages whose header matters most to the front, before the steps run out."""
+        return not self.project.mentions(page, *_AT_STAKE), not page.endswith("index.php"), page.count("/")
 
     def _address(self, file: str) -> str:
         return "/" + file[len(self.root) :].lstrip("/")
@@ -101,38 +92,37 @@ class PlainPhp(FrameworkApplication[PhpEvaluator]):
         """An address that names no file goes to the nearest `index.php`, as rewrite rules usually have it."""
         named = self.root if HOLE in self.exchange.path else join(self.root, normalised(self.exchange.path))
         own = (named, join(named, "index.php"), join(named, "index.html"))
-        fallbacks = (
-            f"{named}.php",
-            *(join(ancestor, "index.php") for ancestor in lineage(named) if is_within(ancestor, self.root)),
-        )
-        file = next((path for path in (*own, *fallbacks) if path in self.project.files), None)
-        if file:
-            self.exchange.end("page" if file in own else "endpoint", self.span).sent_file = (
-                file if file in own else None
-            )
-        if file and file.endswith(".php"):
-            self.evaluator.working_folder = folder_of(file)
-            self.evaluator.remember("script", value=self.text(self._address(file)))
-            self.evaluator.globals.entries = {}
-            if not self._is_affordable.get(file, self._spent < MAX_STEPS):
-                raise StepLimitExceeded
-            self.evaluator.call_budget = (
-                self.evaluator.call_budget if self._spent < FULL_BUDGET_STEPS else REDUCED_CALL_BUDGET
-            )
-            try:
-                for path in (*self._prepended, file):
-                    self.evaluator.load(path)
-            finally:
-                self._spent += REQUEST_STEPS - self.evaluator.steps_left
-                self._is_affordable[file] = self.evaluator.steps_left >= 0
+        indexes = (join(folder, "index.php") for folder in lineage(named) if is_within(folder, self.root))
+        file = next((path for path in (*own, f"{named}.php", *indexes) if path in self.project.files), "")
+        if file and file in own:
+            self.exchange.end("page", self.span).sent_file = file
+        elif file:
+            self.exchange.end("endpoint", self.span)
+        if file.endswith(".php"):
+            self._run_script(file)
+
+    def _run_script(self, file: str) -> None:
+        self.evaluator.working_folder = folder_of(file)
+        self.evaluator.remember("script", value=self.text(self._address(file)))
+        self.evaluator.globals.entries = {}
+        if not self._is_affordable.get(file, self._spent < MAX_STEPS):
+            raise StepLimitExceeded
+        if self._spent >= FULL_BUDGET_STEPS:
+            self.evaluator.call_budget = REDUCED_CALL_BUDGET
+        try:
+            for path in (*self._prepended, file):
+                self.evaluator.load(path)
+        finally:
+            self._spent += REQUEST_STEPS - self.evaluator.steps_left
+            self._is_affordable[file] = self.evaluator.steps_left >= 0
 
     def advise(self, route: str, response: Response, policy: str) -> str:
         line = f"header({quoted(f'Permissions-Policy: {policy}')});"
         if response.file and response.file.endswith(".php"):
             return f"// In {response.file}, after any line that sets the header and before any output:\n{line}"
         if response.file:
-            return f"# PHP does not run for this file, so the server must send:\nPermissions-Policy: {policy}"
-        test = path_test(route, "parse_url($_SERVER['REQUEST_URI'], PHP_URL_PATH)")
+            return STATIC_FILE_ADVICE + policy
+        test = path_test(route)
         return f"// After any line that sets the header, and before any output:\nif ({test}) {{\n    {line}\n}}"
 
 

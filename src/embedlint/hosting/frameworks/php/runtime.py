@@ -1,4 +1,4 @@
-"""What PHP does for a web request: `$_SERVER`, output, `include`, `exit` and `header()`."""
+"""Model what PHP does for a web request: `$_SERVER`, output, `include`, `exit` and `header()`."""
 
 from __future__ import annotations
 
@@ -10,37 +10,28 @@ from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.samples import has_parameters, route_pattern
 from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
 from embedlint.hosting.frameworks.base.request_inputs import as_table, reading
+from embedlint.hosting.frameworks.base.response_calls import read_header
 from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.interp.conditions import Question
 from embedlint.interp.environment import Environment
 from embedlint.interp.generic.languages.php import PhpEvaluator
-from embedlint.interp.generic.library import CallTable, expand_names, returning
+from embedlint.interp.generic.library import returning
 from embedlint.interp.generic.state import CodeThrew
-from embedlint.interp.generic.values import (
-    ABSENT,
-    Invocation,
-    LexicalScope,
-    ObjectValue,
-    UnknownValue,
-    Value,
-    either,
-    key_of,
-    string,
-)
+from embedlint.interp.generic.values import ABSENT, Invocation, LexicalScope, ObjectValue, UnknownValue, Value, string
 from embedlint.parsers.shapes import tree
 from embedlint.parsers.shapes.php import OUTPUT
 
+STATIC_FILE_ADVICE = "# PHP does not run for this file, so the server must send:\nPermissions-Policy: "
 MAX_GUESSES = 8  # files that an include of an unknown name may stand for
 
 _LITERALS = {"true": True, "false": False, "null": None}  # as `env` reads them
 
 
 class PhpRuntime(FrameworkPart[PhpEvaluator]):
-    """The part that every PHP application has, with or without a framework."""
+    """Every PHP application has this part, with or without a framework."""
 
     def __init__(self, app: FrameworkApplication[PhpEvaluator]) -> None:
         super().__init__(app)
-        self.library.add_calls(_RUNTIME_CALLS, self)
         self.library.resolvers.append(self._request_table)
         self.library.providers.append(self._provide_service)
 
@@ -56,16 +47,15 @@ class PhpRuntime(FrameworkPart[PhpEvaluator]):
             return self.evaluator.recall("script") or Text(HOLE, call.span)
         if name.startswith("APP_") or name in self.project.settings.variables:  # it also holds the environment
             return self.environment(call)
-        given = {"REQUEST_URI": self.evaluator.environment.with_query(self.exchange.path or HOLE), "HTTPS": "on"}
+        given = {"REQUEST_URI": self.exchange.target, "HTTPS": "on"}
         given["DOCUMENT_ROOT"] = "".join(f"/{mount.folder}" for mount in self.app.mounts[:1])
         return Text(given[name], call.span) if name in given else reading(Environment.cgi_variable)(self, call)
 
     def _provide_service(self, variable: tree.Variable, scope: LexicalScope) -> Value:
         """Only services that may have a part in a policy are built."""
         value = self.evaluator.default_value(variable, scope, None)
-        if isinstance(value, ObjectValue) and not self.coverage.sources.keys().isdisjoint(
-            (value.type.span.path, scope.unit.path)
-        ):
+        sources = self.coverage.sources
+        if isinstance(value, ObjectValue) and (value.type.span.path in sources or scope.unit.path in sources):
             return self.evaluator.instantiate(value.type, Invocation(variable.span))
         return value
 
@@ -96,22 +86,13 @@ class PhpRuntime(FrameworkPart[PhpEvaluator]):
             if name == HOLE and not colon:
                 self.exchange.write(Operation.SET, UnknownValue(call.span), line, call.span)
             elif colon:
-                place = (
-                    line.span.narrow(value.strip()) if line.span.text.lower().startswith(name.lower()) else line.span
-                )
-                is_added = call.get(1, "$replace") is False or key_of(call.get(1)) == 0
-                self.exchange.write(
-                    Operation.APPEND if is_added else Operation.SET,
-                    Text(name.strip(), line.span),
-                    Text(value.strip(), place),
-                    call.span,
-                )
+                is_literal = line.span.text.lower().startswith(name.lower())
+                text = Text(value.strip(), line.span.narrow(value.strip()) if is_literal else line.span)
+                operation = Operation.APPEND if call.get(1, "$replace") == 0 else Operation.SET
+                self.exchange.write(operation, Text(name.strip(), line.span), text, call.span)
 
-        is_in_time = (
-            self.evaluator.recall("output") is not True
-            or bool(self.evaluator.recall("buffered"))
-            or Question(call.span)
-        )
+        has_begun = self.evaluator.recall("output") is True and not self.evaluator.recall("buffered")
+        is_in_time = Question(call.span) if has_begun else True
         return self.evaluator.branch(is_in_time, lambda: self.evaluator.for_each_option(call.get(0), one))
 
     def remove_header(self, call: Invocation) -> None:
@@ -126,31 +107,29 @@ class PhpRuntime(FrameworkPart[PhpEvaluator]):
 
     def environment(self, call: Invocation) -> Value:
         """Handle `getenv`, and Laravel's `env`, which takes a default."""
-        has_default = call.name == "env" and len(call.arguments) > 1
-        value = self.evaluator.environment_variable(call.get(0), call.span, call.get(1) if has_default else ABSENT)
+        default = call.get_or_absent(1) if call.name == "env" else ABSENT
+        value = self.evaluator.environment_variable(call.get(0), call.span, default)
         return _LITERALS.get(value.value.lower(), value) if call.name == "env" and isinstance(value, Text) else value
 
+    def _headers_sent(self, call: Invocation) -> Value:
+        return UnknownValue(call.span) if self.evaluator.recall("output") is True else False
 
-_RUNTIME_CALLS: CallTable[PhpRuntime] = expand_names(
-    {
-        "include include_once": PhpRuntime.include,
-        "header": PhpRuntime.send_header,
-        "header_remove": PhpRuntime.remove_header,
-        "unset": lambda runtime, call: runtime.exchange.header(call.get(0)),  # a header's name there is not a write
-        "exit die": PhpRuntime.exit,
-        "$_SERVER.[]": PhpRuntime.server_variable,
-        "getenv env $_ENV.[]": PhpRuntime.environment,
-        OUTPUT: lambda runtime, call: runtime.evaluator.remember("output"),
-        "ob_start": lambda runtime, call: runtime.evaluator.remember("buffered"),
-        "headers_sent": lambda runtime, call: either(
-            runtime.evaluator.recall("output") is True and Question(call.span), True, False
-        ),
-        "session_status": returning(ABSENT),
+    CALLS = {
+        "include include_once": include,
+        "header": send_header,
+        "header_remove": remove_header,
+        "unset": read_header,  # a header's name there is not a write
+        "exit die": exit,
+        "$_SERVER.[]": server_variable,
+        "getenv env $_ENV.[]": environment,
+        OUTPUT: lambda self, _: self.evaluator.remember("output"),
+        "ob_start": lambda self, _: self.evaluator.remember("buffered"),
+        "headers_sent": _headers_sent,
+        "session_status": returning(ABSENT),  # listed so that `function_exists` finds it
     }
-)
 
 
-def path_test(route: str, path: str) -> str:
+def path_test(route: str, path: str = "parse_url($_SERVER['REQUEST_URI'], PHP_URL_PATH)") -> str:
     """Return PHP code that tests whether the expression `path` is on a route."""
     if has_parameters(route):
         return f"preg_match({quoted(f'#^{route_pattern(route)}$#')}, {path})"

@@ -1,21 +1,27 @@
-"""The middleware of spatie/laravel-csp: version 3's presets, and the policy classes of earlier versions."""
+"""Model the middleware of spatie/laravel-csp: version 3's presets, and the policy classes of earlier versions."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
-from typing import ClassVar
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
-from embedlint.hosting.frameworks.base.header_libraries import quoted_if_hash, write_csp
-from embedlint.hosting.frameworks.base.policies import NONCE, keyword, policy, setting, words_of
+from embedlint.hosting.frameworks.base.application import FrameworkPart
+from embedlint.hosting.frameworks.base.policies import (
+    CSP_HEADER,
+    NONCE,
+    keyword,
+    policy,
+    quoted_if_hash,
+    setting,
+    words_of,
+)
 from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.hosting.frameworks.php.laravel_config import LaravelConfig, option_or
 from embedlint.interp.conditions import all_of
 from embedlint.interp.generic.languages.php import PhpEvaluator
-from embedlint.interp.generic.library import CallTable, expand_names, returning
+from embedlint.interp.generic.library import chaining, returning
 from embedlint.interp.generic.symbols import Type
 from embedlint.interp.generic.values import (
     ABSENT,
@@ -25,10 +31,11 @@ from embedlint.interp.generic.values import (
     UnknownValue,
     Value,
     items,
+    name_of,
+    stand_in,
     string,
     table_of,
 )
-from embedlint.project.versions import Ecosystem, dependency_version
 
 # These constants of `Directive` are not simply the directive's name without `-src`.
 _DIRECTIVES = {
@@ -44,26 +51,24 @@ _BASIC_SINCE_VERSION_3 = ("FONT", "FRAME")
 
 
 class SpatieMiddleware(FrameworkPart[PhpEvaluator]):
-    def __init__(self, app: FrameworkApplication[PhpEvaluator], config: LaravelConfig) -> None:
-        super().__init__(app)
+    def __init__(self, config: LaravelConfig) -> None:
+        super().__init__(config.app)
         self._config = config
         # These describe the policy that is being built.
         self._directives: TableValue | None = None
-        self._switches = TableValue(app.span)
+        self._switches = TableValue(self.app.span)
         self._has_presets = True
 
     def write(self, parameter: str) -> None:
         """Write the configured policy, or else the one that the middleware's parameter names."""
         options = self._config.of_package("csp")
-        version = dependency_version(self.project, self.app.folder, Ecosystem.COMPOSER, "spatie/laravel-csp")
-        self._has_presets = (
-            version >= (3,) if version else not isinstance(setting(options, "policy"), Type | Text | UnknownValue)
-        )
+        version = self.app.version_of("spatie/laravel-csp")
+        names_a_policy = isinstance(setting(options, "policy"), Type | Text | UnknownValue)
+        self._has_presets = version >= (3,) if version else not names_a_policy
         self._directives = directives = TableValue(options.span, guards=self.evaluator.guards)
         self._switches = TableValue(options.span, guards=self.evaluator.guards)
-        configured = option_or(
-            options, "presets" if self._has_presets else "policy", UnknownValue(options.span, "Basic")
-        )
+        option = "presets" if self._has_presets else "policy"
+        configured = option_or(options, option, UnknownValue(options.span, "Basic"))
         try:
             for preset in [self.app.text(parameter)] if parameter else items(configured):
                 self._apply(preset, directives)
@@ -77,14 +82,13 @@ class SpatieMiddleware(FrameworkPart[PhpEvaluator]):
         switches = (option_or(options, "enabled", True), self._switches.entries.get("applies", True))
         is_on = all_of(self.evaluator.truth(switch, options.span) for switch in switches)
         report_only = self._switches.entries.get("report only")
-        self.evaluator.branch(
-            is_on, partial(write_csp, self.app, Operation.SET_IF_MISSING, value, report_only, directives.span)
-        )
+        send = partial(self.exchange.send, CSP_HEADER, value, Operation.SET_IF_MISSING, directives.span, report_only)
+        self.evaluator.branch(is_on, send)
 
     def _apply(self, preset: Value, directives: TableValue) -> None:
         kind, span = self.evaluator.class_of(preset), directives.span
         if kind is None:
-            if (getattr(preset, "name", "") or string(preset)).endswith("Basic"):
+            if (name_of(preset) or string(preset)).endswith("Basic"):
                 self._add_basic(span)
             elif string(preset):
                 directives.complete = False
@@ -93,7 +97,7 @@ class SpatieMiddleware(FrameworkPart[PhpEvaluator]):
         directives.complete &= set(kind.external_bases) <= {"Policy", "Preset", "Basic"}
         own = self.evaluator.make(kind, span)
         if kind.find("configure"):
-            self.evaluator.invoke_method(own, "configure", span, UnknownValue(span, "Policy", exists=True))
+            self.evaluator.invoke_method(own, "configure", span, stand_in("Policy", span))
         elif kind.is_a("Basic"):
             self._add_basic(span)
         if kind.find("shouldBeApplied"):
@@ -125,7 +129,7 @@ class SpatieMiddleware(FrameworkPart[PhpEvaluator]):
         return self._add(replace(call, arguments=[call.get(0), Text(NONCE, call.span)]))
 
     def _spelled(self, source: Value) -> list[str]:
-        kind, _, name = getattr(source, "name", "").lower().replace("_", "-").partition(".")
+        kind, _, name = name_of(source).lower().replace("_", "-").partition(".")
         if kind == "keyword":
             return ["'wasm-unsafe-eval'" if "assembly" in name else f"'{name}'"]
         if kind == "scheme":
@@ -141,29 +145,26 @@ class SpatieMiddleware(FrameworkPart[PhpEvaluator]):
         return call.receiver
 
     def _configure_parent(self, call: Invocation) -> Value:
-        if self._directives is None or not (
-            isinstance(call.receiver, ObjectValue) and call.receiver.type.is_a("Basic")
-        ):
+        extends_basic = isinstance(call.receiver, ObjectValue) and call.receiver.type.is_a("Basic")
+        if self._directives is None or not extends_basic:
             return ABSENT
         self._add_basic(call.span)
         return None
 
-    CALLS: ClassVar[CallTable[SpatieMiddleware]] = expand_names(
-        {
-            "Policy.add *.addDirective": _add,
-            "Policy.addNonce *.addNonceForDirective": _add_nonce,
-            "*.reportOnly *.enforce": _switch_report_only,
-            "Policy.reportTo Basic.reportTo Policy.setReportUri Policy.setReportTo": lambda _, call: call.receiver,
-            "super.configure": _configure_parent,
-            "super.shouldBeApplied": returning(True),
-        }
-    )
+    CALLS = {
+        "Policy.add *.addDirective": _add,
+        "Policy.addNonce *.addNonceForDirective": _add_nonce,
+        "*.reportOnly *.enforce": _switch_report_only,
+        "Policy.reportTo Basic.reportTo Policy.setReportUri Policy.setReportTo": chaining,
+        "super.configure": _configure_parent,
+        "super.shouldBeApplied": returning(True),
+    }
 
 
 def _directive_name(directive: Value) -> str:
     if isinstance(directive, Text):
         return directive.value
-    name = getattr(directive, "name", "").rpartition(".")[2].lower().replace("_", "-")
+    name = name_of(directive).rpartition(".")[2].lower().replace("_", "-")
     if not name:
         return HOLE
     return _DIRECTIVES.get(name, name if "-" in name else f"{name}-src")

@@ -1,4 +1,4 @@
-"""Symfony's YAML files, as they apply in production."""
+"""Read Symfony's YAML files as they apply in production."""
 
 from __future__ import annotations
 
@@ -8,19 +8,29 @@ from embedlint.core import values as data
 from embedlint.core.source import Span
 from embedlint.core.values import Text
 from embedlint.hosting.frameworks.base.policies import setting
-from embedlint.interp.generic.values import ABSENT, TableValue, UnknownValue, Value, string, table_of
+from embedlint.interp.generic.values import (
+    ABSENT,
+    TableValue,
+    UnknownValue,
+    Value,
+    pairs_of,
+    string,
+    substituted,
+    table_of,
+)
 from embedlint.parsers.structured import ParseError, read_yaml
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, is_within, join
 
 _FILE = re.compile(r"config/(?:services(?:_prod)?|parameters|routes(?:/.*)?|packages/(?:prod/)?nelmio_sec\w*)\.ya?ml$")
 
+_PLACEHOLDER = re.compile(r"%([^%\s]*)%")
+
 
 class SymfonyConfiguration:
     def __init__(self, project: Project, folder: str) -> None:
-        self.files = [
-            path for path in project.paths if is_within(path, folder) and _FILE.match(path[len(folder) :].lstrip("/"))
-        ]
+        paths = (path for path in project.ending(".yaml", ".yml") if is_within(path, folder))
+        self.files = [path for path in paths if _FILE.match(path[len(folder) :].lstrip("/"))]
         self.routes: dict[str, TableValue] = {}
         self.prefixes: list[tuple[str, str]] = []  # of the controllers in a folder
         self._roots: list[Value] = []
@@ -36,7 +46,7 @@ class SymfonyConfiguration:
                 self._roots += [root, setting(root, "when@prod")]
 
     def _read_routes(self, root: Value, path: str) -> None:
-        for name, route in root.pairs() if isinstance(root, TableValue) else ():
+        for name, route in pairs_of(root):
             resource = setting(route, "resource")
             if isinstance(route, TableValue) and resource is None:
                 self.routes[string(name)] = route
@@ -53,8 +63,7 @@ class SymfonyConfiguration:
     def service(self, class_name: str) -> Value:
         written = class_name.replace(".", "\\")
         for root in reversed(self._roots):
-            services = setting(root, "services")
-            for name, service in services.pairs() if isinstance(services, TableValue) else ():
+            for name, service in pairs_of(setting(root, "services")):
                 if written in (string(name), string(setting(service, "class"))):
                     return service
         return None
@@ -62,11 +71,8 @@ class SymfonyConfiguration:
     def argument(self, class_name: str, name: str, position: int) -> Value:
         """Return a service's configured argument, or `ABSENT` where autowiring supplies it."""
         service = self.service(class_name)
-        for given in (
-            setting(service, "arguments"),
-            setting(service, "bind"),
-            self.section("services", "_defaults", "bind"),
-        ):
+        defaults = self.section("services", "_defaults", "bind")
+        for given in (setting(service, "arguments"), setting(service, "bind"), defaults):
             for key, value in given.entries.items() if isinstance(given, TableValue) else ():
                 if key == position or str(key).split()[-1:] == [name]:
                     return ABSENT if string(value).startswith("@") else self.resolved(value)
@@ -79,18 +85,15 @@ class SymfonyConfiguration:
             return TableValue(value.span, entries, complete=value.complete)
         if not isinstance(value, Text):
             return value
-        if whole := re.fullmatch(r"%([^%\s]+)%", value.value):
-            return self._parameter(whole[1], value.span, depth)
-        return Text(
-            re.sub(
-                r"%([^%\s]*)%",
-                lambda found: string(self._parameter(found[1], value.span, depth)) if found[1] else "%",
-                value.value,
-            ),
-            value.span,
-        )
+        if (whole := _PLACEHOLDER.fullmatch(value.value)) and whole[1]:
+            return self.parameter(whole[1], value.span, depth)
 
-    def _parameter(self, name: str, span: Span, depth: int) -> Value:
+        def fill(found: re.Match[str]) -> str:
+            return string(self.parameter(found[1], value.span, depth)) if found[1] else "%"
+
+        return substituted(_PLACEHOLDER, fill, value)
+
+    def parameter(self, name: str, span: Span, depth: int = 0) -> Value:
         if name in ("kernel.environment", "env(APP_ENV)", "kernel.debug"):
             return name != "kernel.debug" and Text("prod", span)
         given = (setting(root, "parameters", name) for root in reversed(self._roots))
@@ -100,9 +103,8 @@ class SymfonyConfiguration:
 
 def _table(value: data.Value) -> Value:
     if isinstance(value, data.Fields):
-        return TableValue(
-            value.span, {key: _table(inner) for key, inner in value.fields.items()}, complete=value.complete
-        )
+        entries = {key: _table(inner) for key, inner in value.fields.items()}
+        return TableValue(value.span, entries, complete=value.complete)
     if isinstance(value, data.Items):
         return table_of(value.span, map(_table, value.items))
     if isinstance(value, data.Scalar):

@@ -1,1 +1,1 @@
-"""Ruby on Rails: its configuration, Rack middleware, routes and controllers."""
+"""Model Ruby on Rails: its configuration, Rack middleware, routes and controllers."""

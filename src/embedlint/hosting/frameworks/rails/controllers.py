@@ -1,15 +1,16 @@
-"""A request's way through a controller: its filters, its action, and the view with its layout."""
+"""Follow a request through a controller: its filters, its action, and the view with its layout."""
 
 from __future__ import annotations
 
+import re
 from functools import cached_property, partial
-from typing import ClassVar
 
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
+from embedlint.hosting.frameworks.base.application import FrameworkPart
 from embedlint.hosting.frameworks.base.response_calls import ending
+from embedlint.hosting.frameworks.base.routes import is_selected
 from embedlint.hosting.frameworks.rails.policies import (
     CSP_SETTING,
     PERMISSIONS_SETTING,
@@ -18,8 +19,7 @@ from embedlint.hosting.frameworks.rails.policies import (
 )
 from embedlint.hosting.frameworks.rails.routes import RailsAction
 from embedlint.interp.conditions import Test, all_of, negated
-from embedlint.interp.generic.languages.ruby import SELF, RubyEvaluator
-from embedlint.interp.generic.library import CallTable, expand_names
+from embedlint.interp.generic.languages.ruby import RubyEvaluator
 from embedlint.interp.generic.symbols import Type
 from embedlint.interp.generic.values import (
     FunctionValue,
@@ -32,20 +32,9 @@ from embedlint.interp.generic.values import (
     string,
 )
 from embedlint.parsers.shapes import tree
-from embedlint.project.paths import join
 
-_STAGES = ("before", "around", "after")
 _POLICY_MACROS = (CSP_SETTING, PERMISSIONS_SETTING, REPORT_ONLY_SETTING)
-_MACROS = (
-    *(
-        f"{how}{stage}_{word}"
-        for how in ("", "prepend_", "append_", "skip_")
-        for stage in _STAGES
-        for word in ("action", "filter")
-    ),
-    "layout",
-    *_POLICY_MACROS,
-)
+_FILTER_MACRO = re.compile(r"(?:prepend_|append_|skip_)?(?:before|around|after)_(?:action|filter)")
 # A file with one of these may change a policy without naming its header.
 POLICY_WORDS = (b"security_policy", b"permissions_policy", b"secure_headers", b"opt_out_of_", b"x_frame_options")
 _NOT_PAGES = ("json", "plain", "xml", "js", "body", "partial", "turbo_stream", "file")
@@ -53,10 +42,10 @@ _VIEW_ENDINGS = (".html.erb", ".html.haml", ".html.slim", ".erb", ".haml", ".sli
 
 
 class RailsControllers(FrameworkPart[RubyEvaluator]):
-    """The part that runs a controller's filters and action, and finds its view."""
+    """This part runs a controller's filters and action, and finds its view."""
 
-    def __init__(self, app: FrameworkApplication[RubyEvaluator], policies: RailsPolicies) -> None:
-        super().__init__(app)
+    def __init__(self, policies: RailsPolicies) -> None:
+        super().__init__(policies.app)
         self.policies = policies
         # These describe the request that is being followed.
         self.action = RailsAction("", "")
@@ -77,10 +66,9 @@ class RailsControllers(FrameworkPart[RubyEvaluator]):
     def _macros(self, kind: Type) -> list[Invocation]:
         """Return the calls in the bodies of a class, of its parents and of its concerns, in their order."""
         found = []
+        parts = [(ancestor, *part) for ancestor in reversed(kind.lineage) for part in ancestor.parts]
         with self.evaluator.isolated():
-            for owner, part, unit in (
-                (ancestor, *part) for ancestor in reversed(kind.lineage) for part in ancestor.parts
-            ):
+            for owner, part, unit in parts:
                 self.evaluator.ran.add(part.span)
                 for call in _calls_in(part.members):
                     macro = self.evaluator.invocation(call.span, call.arguments, LexicalScope(unit, owner=owner))
@@ -97,9 +85,8 @@ class RailsControllers(FrameworkPart[RubyEvaluator]):
         kinds = [kind for kind in (self.class_of("application") if is_devise or action.inherits else None, own) if kind]
         self.action, self.controller = action, ObjectValue(kinds[-1], span) if kinds else None
         macros = [(ObjectValue(kind, span), macro) for kind in kinds for macro in self._macros(kind)]
-        self._layout = next(
-            (macro.get(0) for _, macro in reversed(macros) if macro.name == "layout" and self._lists(macro)), None
-        )
+        macros = [(this, macro) for this, macro in macros if self._lists(macro)]
+        self._layout = next((macro.get(0) for _, macro in reversed(macros) if macro.name == "layout"), None)
         self._filters(macros, ("before", "around"))
         count = len(self.exchange.endings)
         if own and own.find(action.name):
@@ -112,8 +99,8 @@ class RailsControllers(FrameworkPart[RubyEvaluator]):
         self._filters(macros[::-1], ("after",))
 
     def _filters(self, macros: list[tuple[ObjectValue, Invocation]], stages: tuple[str, ...]) -> None:
-        skips = [macro for _, macro in macros if macro.name.startswith("skip_") and self._lists(macro)]
-        for this, macro in ((this, macro) for this, macro in macros if self._lists(macro)):
+        skips = [macro for _, macro in macros if macro.name.startswith("skip_")]
+        for this, macro in macros:
             if macro.name in _POLICY_MACROS and "before" in stages:
                 self.evaluator.branch(self._holds(this, macro), partial(self._change_policy, this, macro))
             elif not macro.name.startswith("skip_") and any(stage in macro.name for stage in stages):
@@ -124,12 +111,9 @@ class RailsControllers(FrameworkPart[RubyEvaluator]):
 
     def _may_write(self, this: ObjectValue, step: Value) -> bool:
         """Return whether a filter may write a header. The others mostly load records or turn visitors away."""
-        spans = (
-            [step.function.span]
-            if isinstance(step, FunctionValue)
-            else [method.shape.span for method in this.type.find(string(step))]
-        )
-        return any(self._is_about_headers(span) for span in spans)
+        if isinstance(step, FunctionValue):
+            return self._is_about_headers(step.function.span)
+        return any(self._is_about_headers(method.shape.span) for method in this.find(string(step)))
 
     def _is_about_headers(self, span: Span) -> bool:
         is_in_source = span.path in self.coverage.sources or self.project.mentions(span.path, *POLICY_WORDS)
@@ -142,15 +126,12 @@ class RailsControllers(FrameworkPart[RubyEvaluator]):
         return self.evaluator.own_call(this, Invocation(span, [LibraryFunction(lambda _: None)], name=string(step)))
 
     def _lists(self, call: Invocation) -> bool:
-        only, excepted = ([string(name) for name in items(call.named.get(key))] for key in ("only", "except"))
-        return self.action.name not in excepted and (self.action.name in only or not only)
+        return is_selected(self.action.name, call.named.get("only"), call.named.get("except"))
 
     def _holds(self, this: ObjectValue, call: Invocation) -> Test:
         def answers(key: str) -> list[Test]:
-            return [
-                self.evaluator.truth(self._run(this, condition, call.span), call.span)
-                for condition in items(call.named.get(key))
-            ]
+            results = (self._run(this, condition, call.span) for condition in items(call.named.get(key)))
+            return [self.evaluator.truth(result, call.span) for result in results]
 
         return all_of((*answers("if"), *map(negated, answers("unless"))))
 
@@ -178,10 +159,7 @@ class RailsControllers(FrameworkPart[RubyEvaluator]):
         return [*around, *template] if template else []
 
     def _file(self, names: list[str]) -> list[str]:
-        paths = (
-            join(self.app.folder, f"app/views/{name.lstrip('/')}{ending}") for name in names for ending in _VIEW_ENDINGS
-        )
-        return [path for path in paths if path in self.project.files][:1]
+        return self.app.first_file(f"app/views/{name}{ending}" for name in names for ending in _VIEW_ENDINGS)
 
     def _render(self, call: Invocation) -> None:
         name = call.get(0) or call.named.get("template") or call.named.get("action") or self.app.text(self.action.name)
@@ -191,46 +169,35 @@ class RailsControllers(FrameworkPart[RubyEvaluator]):
         elif status not in ("", "ok", "200"):
             self.exchange.end("redirect", call.span)
         else:
-            layout = call.named.get("layout")
-            self.evaluator.for_each_option(
-                name, lambda one: self.exchange.end("page", call.span, files=self._view(string(one), layout))
-            )
+            self.evaluator.for_each_option(name, partial(self._show, call))
+
+    def _show(self, call: Invocation, name: Value) -> None:
+        self.exchange.end("page", call.span, files=self._view(string(name), call.named.get("layout")))
 
     def _respond_to(self, responder: Invocation) -> None:
-        self.evaluator.run_block(
-            responder,
-            LibraryFunction(
-                lambda call: self.evaluator.run_block(call) if call.name in ("html", "any", "all") else None
-            ),
-        )
+        def for_format(call: Invocation) -> Value:
+            return self.evaluator.run_block(call) if call.name in ("html", "any", "all") else None
 
-    CALLS: ClassVar[CallTable[RailsControllers]] = expand_names(
-        {
-            "render": _render,
-            "respond_to": _respond_to,
-            "redirect_to redirect_back redirect_back_or_to": ending("redirect"),
-            "head send_data send_file": ending("data"),
-            "controller_path": lambda controllers, call: controllers.app.text(controllers.action.controller),
-            "controller_name": lambda controllers, call: controllers.app.text(
-                controllers.action.controller.rpartition("/")[2]
-            ),
-            "action_name": lambda controllers, call: controllers.app.text(controllers.action.name),
-            "devise_controller?": lambda controllers, call: controllers.is_devise,
-        },
-        f"{SELF}.",
-    )
+        self.evaluator.run_block(responder, LibraryFunction(for_format))
+
+    CALLS = {
+        "self.render": _render,
+        "self.respond_to": _respond_to,
+        "self.redirect_to self.redirect_back self.redirect_back_or_to": ending("redirect"),
+        "self.head self.send_data self.send_file": ending("data"),
+        "self.controller_path": lambda self, _: self.app.text(self.action.controller),
+        "self.controller_name": lambda self, _: self.app.text(self.action.controller.rpartition("/")[2]),
+        "self.action_name": lambda self, _: self.app.text(self.action.name),
+        "self.devise_controller?": lambda self, _: self.is_devise,
+    }
 
 
 def _calls_in(members: tuple[tree.Shape, ...]) -> list[tree.CallExpression]:
     found = []
     for call in (member for member in members if isinstance(member, tree.CallExpression)):
         name, last = getattr(call.callee, "name", ""), call.arguments[-1].value if call.arguments else None
-        if (
-            name == "included"
-            and isinstance(last, tree.FunctionDefinition)
-            and isinstance(last.body, tree.StatementBlock)
-        ):
-            found += _calls_in(last.body.items)
-        elif name in _MACROS:
+        if name == "included" and isinstance(last, tree.FunctionDefinition):
+            found += _calls_in(getattr(last.body, "items", ()))
+        elif name in ("layout", *_POLICY_MACROS) or _FILTER_MACRO.fullmatch(name):
             found.append(call)
     return found

@@ -1,8 +1,9 @@
-"""The pages that Devise's `devise_for` draws, which depend on the modules of the model."""
+"""List the pages that Devise's `devise_for` draws, which depend on the modules of the model."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from embedlint.interp.generic.symbols import Symbols
@@ -30,18 +31,15 @@ _PAGES = (
 def pages_of(symbols: Symbols, model_name: str) -> list[DevisePage]:
     """Return the pages for a model. If its modules cannot be read from it, any that the project names count."""
     model = symbols.exactly(model_name)
-    code = "\n".join(
-        _without_comments(part.span.text) for kind in (model.lineage if model else ()) for part, _ in kind.parts
-    )
+    lineage = model.lineage if model else []
+    code = _without_comments(part.span.text for kind in lineage for part, _ in kind.parts)
     if re.search(r"\bdevise[ (]", code) and not re.search(r"\bdevise\b[^\n]*\*(?![%\[])", code):
         return [page for page in _PAGES if re.search(page.module, code)]
-    paths = [path for path in symbols.paths if symbols.project.mentions(path, b"devise")]
-    code = "\n".join(_without_comments(symbols.project.read(path).text) for path in paths)
-    has_model = re.search(_SESSION_MODULE, code)
-    return [
-        page for page in _PAGES if re.search(page.module, code) or not (has_model or page.controller == "registrations")
-    ]
+    code = _without_comments(symbols.project.read(path).text for path in symbols.paths_mentioning(b"devise"))
+    if re.search(_SESSION_MODULE, code):
+        return [page for page in _PAGES if re.search(page.module, code)]
+    return [page for page in _PAGES if re.search(page.module, code) or page.controller != "registrations"]
 
 
-def _without_comments(code: str) -> str:
-    return re.sub(r"#(?!\{).*", "", code)
+def _without_comments(texts: Iterable[str]) -> str:
+    return re.sub(r"#(?!\{).*", "", "\n".join(texts))

@@ -1,20 +1,16 @@
-"""Rails's own `content_security_policy` and `permissions_policy`, in the configuration and on a request."""
+"""Model Rails's own `content_security_policy` and `permissions_policy`, in the configuration and on a request."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import ClassVar
 
 from embedlint.core.source import Span
 from embedlint.core.values import Text
 from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
-from embedlint.hosting.frameworks.base.header_libraries import csp_name, quoted_if_hash, write_csp
-from embedlint.hosting.frameworks.base.policies import NONCE, keyword, policy, words_of
+from embedlint.hosting.frameworks.base.policies import CSP_HEADER, NONCE, keyword, policy, quoted_if_hash, words_of
 from embedlint.hosting.frameworks.header_writes import Operation
-from embedlint.interp.conditions import negated
-from embedlint.interp.generic.languages.ruby import SELF, RubyEvaluator
-from embedlint.interp.generic.library import CallTable
+from embedlint.interp.generic.languages.ruby import RubyEvaluator
 from embedlint.interp.generic.values import (
     ABSENT,
     Invocation,
@@ -22,13 +18,13 @@ from embedlint.interp.generic.values import (
     TableValue,
     UnknownValue,
     Value,
+    copied,
     either,
-    items,
     map_options,
     string,
+    strings,
     table_of,
 )
-from embedlint.project.versions import Ecosystem, dependency_version
 
 CSP_SETTING, PERMISSIONS_SETTING = "content_security_policy", "permissions_policy"
 REPORT_ONLY_SETTING = f"{CSP_SETTING}_report_only"
@@ -42,7 +38,7 @@ _QUOTES_HASHES_SINCE = (8, 1)
 
 @dataclass(eq=False)
 class RailsPolicy(LibraryObject):
-    """A policy object, which has a method for each directive."""
+    """A policy object has a method for each directive."""
 
     policies: RailsPolicies
     table: TableValue
@@ -50,7 +46,7 @@ class RailsPolicy(LibraryObject):
     def receive(self, call: Invocation) -> Value:
         evaluator = self.policies.evaluator
         if call.name in ("send", "public_send", "try") and call.arguments:
-            return self.receive(replace(call, name=string(call.get(0)), arguments=call.arguments[1:]))
+            return self.receive(replace(call.without_first(), name=string(call.get(0))))
         if call.name in ("clone", "dup", "deep_dup"):
             return self.copy()
         if call.name == "directives":
@@ -71,14 +67,13 @@ class RailsPolicy(LibraryObject):
         evaluator.put(self.table, Text(name, call.span), either(is_set, sources, ABSENT))
         return earlier
 
+    @property
+    def span(self) -> Span:
+        return self.table.span
+
     def copy(self) -> RailsPolicy:
         guards = self.policies.evaluator.guards
-
-        def copied(value: Value) -> Value:
-            is_table = isinstance(value, TableValue)
-            return replace(value, entries=dict(value.entries), guards=guards) if is_table else value
-
-        entries = {name: map_options(copied, sources) for name, sources in self.table.entries.items()}
+        entries = {name: copied(sources, guards) for name, sources in self.table.entries.items()}
         return RailsPolicy(self.policies, replace(self.table, entries=entries, guards=guards))
 
     def spelled(self, with_nonce: list[str]) -> Value:
@@ -109,13 +104,12 @@ def _is_quoted_string(source: Text) -> bool:
 
 
 class RailsPolicies(FrameworkPart[RubyEvaluator]):
-    """The part that holds the policy settings. A request starts with the configured ones, and may replace them."""
+    """This part holds the policy settings. A request starts with the configured ones, and may replace them."""
 
     def __init__(self, app: FrameworkApplication[RubyEvaluator]) -> None:
         super().__init__(app)
         self._settings = TableValue(app.span)
-        version = dependency_version(self.project, app.folder, Ecosystem.RUBY, "rails")
-        self.quotes_hashes = version is None or version >= _QUOTES_HASHES_SINCE
+        self.quotes_hashes = app.has_at_least("rails", _QUOTES_HASHES_SINCE)
 
     def get(self, name: str) -> Value:
         return self.evaluator.index(self._settings, self.app.text(name), self.app.span)
@@ -131,36 +125,24 @@ class RailsPolicies(FrameworkPart[RubyEvaluator]):
 
     def write(self) -> None:
         """Write the headers as Rails's middleware does, unless the application has set them itself."""
-        self.evaluator.for_each_option(self.get(CSP_SETTING), self._write_csp)
-        self.evaluator.for_each_option(self.get(PERMISSIONS_SETTING), self._write_features)
+        span, named = self.app.span, self.get(_NONCE_DIRECTIVES)
+        nonce_directives = ["script-src", "style-src"] if named is None else strings(named)
 
-    def _write_csp(self, found: Value) -> None:
-        if found is None:
-            return
+        def send_csp(generator: Value) -> None:
+            with_nonce = [] if generator is None else nonce_directives
+            self._send(CSP_HEADER, CSP_SETTING, with_nonce, self.get(REPORT_ONLY_SETTING))
 
-        def write(with_nonce: list[str]) -> None:
-            write_csp(
-                self.app, Operation.SET_IF_MISSING, _value_of(found, with_nonce), self.get(REPORT_ONLY_SETTING), span
-            )
+        has_trial = self.exchange.has_header(self.app.text(f"{CSP_HEADER}-Report-Only"))
+        send = partial(self.evaluator.for_each_option, self.get(_NONCE_GENERATOR), send_csp)
+        self.evaluator.when(has_trial, span, lambda: None, send)
+        self._send("Feature-Policy", PERMISSIONS_SETTING, [], False)  # `permissions_policy` sends the older header.
 
-        span, named = self._span_of(found), self.get(_NONCE_DIRECTIVES)
-        nonce_directives = ["script-src", "style-src"] if named is None else [string(name) for name in items(named)]
-        has_nonce = self.evaluator.truth(map_options(lambda given: given is not None, self.get(_NONCE_GENERATOR)), span)
-        has_trial = self.evaluator.truth(self.exchange.has_header(self.app.text(csp_name(True))), span)
-        self.evaluator.branch(
-            negated(has_trial),
-            lambda: self.evaluator.branch(has_nonce, partial(write, nonce_directives), partial(write, [])),
-        )
+    def _send(self, header: str, setting: str, with_nonce: list[str], report_only: Value) -> None:
+        def send(found: Value) -> None:
+            value = found.spelled(with_nonce) if isinstance(found, RailsPolicy) else found
+            self.exchange.send(header, value, Operation.SET_IF_MISSING, getattr(found, "span", None), report_only)
 
-    def _write_features(self, found: Value) -> None:
-        """`permissions_policy` really sends the older header."""
-        if found is not None:
-            self.exchange.write(
-                Operation.SET_IF_MISSING, self.app.text("Feature-Policy"), _value_of(found, []), self._span_of(found)
-            )
-
-    def _span_of(self, found: Value) -> Span:
-        return found.table.span if isinstance(found, RailsPolicy) else getattr(found, "span", self.app.span)
+        self.evaluator.for_each_option(self.get(setting), send)
 
     def _empty(self, span: Span) -> RailsPolicy:
         return RailsPolicy(self, TableValue(span, guards=self.evaluator.guards))
@@ -179,14 +161,9 @@ class RailsPolicies(FrameworkPart[RubyEvaluator]):
     def _assign(self, call: Invocation) -> None:
         self.set(call.name.removesuffix("="), call.get(0))
 
-    CALLS: ClassVar[CallTable[RailsPolicies]] = {
-        **dict.fromkeys(_ACCESSORS, _read),
-        **dict.fromkeys((f"{accessor}=" for accessor in _ACCESSORS), _assign),
-        "ActionDispatch.ContentSecurityPolicy.new": _new,
-        "ActionDispatch.PermissionsPolicy.new": _new,
-        f"{SELF}.current_content_security_policy": lambda policies, call: policies.copy_of(CSP_SETTING, call.span),
+    CALLS = {
+        " ".join(_ACCESSORS): _read,
+        " ".join(f"{accessor}=" for accessor in _ACCESSORS): _assign,
+        "ActionDispatch.ContentSecurityPolicy.new ActionDispatch.PermissionsPolicy.new": _new,
+        "self.current_content_security_policy": lambda self, call: self.copy_of(CSP_SETTING, call.span),
     }
-
-
-def _value_of(found: Value, with_nonce: list[str]) -> Value:
-    return found.spelled(with_nonce) if isinstance(found, RailsPolicy) else found

@@ -1,4 +1,4 @@
-"""The language of `config/routes.rb`, with the routes that Devise adds."""
+"""Model the language of `config/routes.rb`, with the routes that Devise adds."""
 
 from __future__ import annotations
 
@@ -8,17 +8,20 @@ from typing import NamedTuple
 
 from embedlint.core.records import value_record
 from embedlint.core.values import Text
-from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication
+from embedlint.hosting.frameworks.base.application import FrameworkApplication
 from embedlint.hosting.frameworks.base.policies import setting
+from embedlint.hosting.frameworks.base.routes import DeclaredRoute, as_route
 from embedlint.hosting.frameworks.rails import devise
 from embedlint.interp.generic.languages.ruby import RubyEvaluator
-from embedlint.interp.generic.values import FunctionValue, Invocation, Value, items, string
+from embedlint.interp.generic.values import FunctionValue, Invocation, name_of, string, strings
 
 # For each admin engine: its gem, the option that holds its path, and the default path.
 _ADMIN_ENGINES = {
     "RailsAdmin.Engine": ("rails_admin", "path", "admin"),
     "Avo.Engine": ("avo", "root_path", "avo"),
 }
+
+_GLOB = re.compile(r"(?P<rest>\*)(?P<name>\w+)")
 
 
 class RailsAction(NamedTuple):
@@ -30,7 +33,7 @@ class RailsAction(NamedTuple):
 
 @value_record
 class _Place:
-    """What the blocks around a route add to it."""
+    """A place holds what the blocks around a route add to it."""
 
     path: str = ""
     module: str = ""
@@ -54,8 +57,8 @@ class RailsRouter:
             for name in call.arguments[: -1 if self._app.evaluator.block_of(call) else None]:
                 self._resource(call, string(name))
         elif call.name == "devise_for":
-            for name in items(*call.arguments):
-                self._devise(call, string(name))
+            for name in strings(*call.arguments):
+                self._devise(call, name)
         elif call.name in ("mount", "mount_avo"):
             self._mount(call)
         elif call.name == "namespace":
@@ -88,7 +91,7 @@ class RailsRouter:
             path, target = next(iter(call.named.items()))
         else:
             path = _option(call, "path", first)
-        verbs = {string(verb) for verb in items(call.named.get("via"))} or {"get"}
+        verbs = set(strings(call.named.get("via"))) or {"get"}
         written = string(target) if target else re.sub(r"/(?=\w+$)", "#", first.strip("/"))
         controller, _, action = written.rpartition("#")
         controller = _option(call, "controller", controller)
@@ -96,22 +99,20 @@ class RailsRouter:
             owner = controller if controller.startswith("/") else f"{at.module}/{controller}"
             name = _option(call, "as", "root" if call.name == "root" else path.strip("/").replace("/", "_"))
             base = getattr(at, _option(call, "on"), at.path)
-            self._add(
-                call, f"{base}/{path}", owner if controller else at.controller, _option(call, "action", action), name
-            )
+            action = _option(call, "action", action)
+            self._add(call, f"{base}/{path}", owner if controller else at.controller, action, name)
 
     def _resource(self, call: Invocation, name: str) -> None:
         at, is_plural = self._at, call.name == "resources"
         one = _singular(_option(call, "as", name)) if is_plural else _option(call, "as", name)
-        controller = (
-            f"{at.module}/{_option(call, 'module')}/{_option(call, 'controller', name if is_plural else _plural(name))}"
-        )
+        own = _option(call, "controller", name if is_plural else _plural(name))
+        controller = f"{at.module}/{_option(call, 'module')}/{own}"
         collection = f"{at.path}/{_option(call, 'path', name)}"
         member = f"{collection}/:id" if is_plural else collection
         pages = {"new": (f"{collection}/new", f"new_{{}}_{one}"), "show": (member, f"{{}}_{one}")}
         pages["edit"] = (f"{member}/edit", f"edit_{{}}_{one}")
         pages |= {"index": (collection, f"{{}}_{name}")} if is_plural else {}
-        only, excepted = ({string(action) for action in items(call.named.get(key))} for key in ("only", "except"))
+        only, excepted = strings(call.named.get("only")), strings(call.named.get("except"))
         for action, (path, route_name) in pages.items():
             if action not in excepted and (action in only or "only" not in call.named):
                 self._add(call, path, controller, action, route_name)
@@ -119,7 +120,7 @@ class RailsRouter:
         self._within(_Place(nested, at.module, f"{at.prefix}_{one}", controller, member, collection), call)
 
     def _devise(self, call: Invocation, name: str) -> None:
-        only, skipped = ({_singular(string(part)) for part in items(call.named.get(key))} for key in ("only", "skip"))
+        only, skipped = (set(map(_singular, strings(call.named.get(key)))) for key in ("only", "skip"))
         model = _option(call, "class_name", _singular(name).title().replace("_", "")).replace("::", ".").strip(".")
         base = f"{_option(call, 'path_prefix', self._at.path)}/{_option(call, 'path', name)}"
         for page in devise.pages_of(self._app.symbols, model):
@@ -127,17 +128,18 @@ class RailsRouter:
             if skipped.isdisjoint((part, "all")) and (part in only or "only" not in call.named):
                 segments = (_path_name(call, segment) for segment in page.segments)
                 module = _option(call, "module", self._at.module or "devise")
-                controller = _given(call, "controllers", page.controller) or f"{module}/{page.controller}"
+                given = setting(call.named.get("controllers"), page.controller)
+                controller = string(given) or f"{module}/{page.controller}"
                 route_name = page.name.format(f"{{}}_{_option(call, 'singular', _singular(name))}")
                 action = RailsAction(_tidy(controller, "/"), page.action, gem="devise", inherits=True)
                 self._declare(call, "/".join((base, *segments)), action, route_name)
 
     def _mount(self, call: Invocation) -> None:
         """Declare the page of an admin engine. Other engines and Rack applications are not followed."""
-        engine, path = (
-            (call.get(0), call.named.get("at")) if call.arguments else next(iter(call.named.items()), (None, None))
-        )
-        name = "Avo.Engine" if call.name == "mount_avo" else getattr(engine, "name", "")
+        engine, path = call.get(0), call.named.get("at")
+        if call.named and not call.arguments:  # `mount Engine => "/path"`
+            engine, path = next(iter(call.named.items()))
+        name = "Avo.Engine" if call.name == "mount_avo" else name_of(engine)
         if name in _ADMIN_ENGINES:
             gem, option, default = _ADMIN_ENGINES[name]
             written = path.value if isinstance(path, Text) else self._configured(gem, option) or default
@@ -165,21 +167,13 @@ class RailsRouter:
     ) -> None:
         while (bare := re.sub(r"\([^()]*\)", "", path)) != path:
             path = bare
-        route = re.sub(r"\*(\w+)", r":\1*", "/" + _tidy(path, "/"))
         name = name.replace("{}", self._at.prefix) if "{}" in name else f"{self._at.prefix}_{name}"
-        guards = self._app.evaluator.guards
-        self._app.endpoints.append(
-            DeclaredRoute(route, call.span, action, _tidy(name, "_"), guards=guards, sensitive=sensitive)
-        )
+        route = DeclaredRoute(as_route(path, _GLOB), call.span, action, _tidy(name, "_"), sensitive=sensitive)
+        self._app.endpoints.append(route)
 
 
 def _option(call: Invocation, name: str, default: str = "") -> str:
     return string(call.named[name]) if name in call.named else default
-
-
-def _given(call: Invocation, option: str, key: str) -> str:
-    value: Value = setting(call.named.get(option), key)
-    return string(value)
 
 
 def _path_name(call: Invocation, segment: str) -> str:

@@ -1,20 +1,17 @@
-"""The secure_headers gem: its default configuration, and what a controller changes for one request."""
+"""Model the secure_headers gem: its default configuration, and what a controller changes for one request."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import replace
-from typing import ClassVar
 
 from embedlint.core.headers import CSP
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
-from embedlint.hosting.frameworks.base.header_libraries import csp_name, is_mentioned, with_nonce_on_request
-from embedlint.hosting.frameworks.base.policies import policy, words_of
-from embedlint.hosting.frameworks.header_writes import Operation
-from embedlint.interp.generic.languages.ruby import SELF, RubyEvaluator
-from embedlint.interp.generic.library import CallTable, expand_names
+from embedlint.hosting.frameworks.base.policies import CSP_HEADER, policy, with_nonce_on_request, words_of
+from embedlint.interp.generic import builtins
+from embedlint.interp.generic.languages.ruby import RubyEvaluator
 from embedlint.interp.generic.values import (
     Invocation,
     LibraryFunction,
@@ -22,6 +19,7 @@ from embedlint.interp.generic.values import (
     UnknownValue,
     Value,
     map_options,
+    name_of,
     string,
     table_of,
 )
@@ -37,17 +35,14 @@ _DEFAULT_CSP = {
 _OPTIONS = ("preserve-schemes", "report-only", "disable-nonce-backwards-compatibility")
 _KEPT_BESIDE_A_WILDCARD = ("*", "'unsafe-eval'", "'unsafe-inline'", "data:", "blob:")
 _VIEWS = (".erb", ".haml", ".slim", "_helper.rb")
-_ASKS_FOR_NONCE = {
-    "script-src": rb"nonced_javascript|content_security_policy_script_nonce",
-    "style-src": rb"nonced_style|content_security_policy_style_nonce",
-}
+_ASKS_FOR_NONCE = "nonced_(?:java)?{0}|content_security_policy_{0}_nonce"
 _CHANGES_THE_CSP = (
     rb"_policy_directives|_policy_named_append|use_secure_headers_override|opt_out_of_|hashed_(?:javascript|style)_tag"
 )
 
 
 class SecureHeadersGem(FrameworkPart[RubyEvaluator]):
-    """The part that holds the gem's configuration."""
+    """This part holds the gem's configuration."""
 
     def __init__(self, app: FrameworkApplication[RubyEvaluator]) -> None:
         super().__init__(app)
@@ -57,12 +52,9 @@ class SecureHeadersGem(FrameworkPart[RubyEvaluator]):
 
     def configure(self, call: Invocation) -> None:
         span = call.span
-        csp = {
-            name: table_of(span, (Text(word, span) for word in words.split())) for name, words in _DEFAULT_CSP.items()
-        }
-        self._settings = TableValue(
-            span, {"csp": TableValue(span, csp), "x_frame_options": Text("sameorigin", span)}, self.evaluator.guards
-        )
+        csp = TableValue(span, {name: builtins.split(span, Text(words, span)) for name, words in _DEFAULT_CSP.items()})
+        defaults = {"csp": csp, "x_frame_options": Text("sameorigin", span)}
+        self._settings = TableValue(span, defaults, self.evaluator.guards)
         self.evaluator.run_block(call, self._config)
 
     def _access(self, call: Invocation) -> Value:
@@ -74,30 +66,19 @@ class SecureHeadersGem(FrameworkPart[RubyEvaluator]):
         self.evaluator.store(self._settings, name, map_options(_unless_opted_out, value), None)
 
     def write(self) -> None:
-        for setting_name, header in (("x_frame_options", "X-Frame-Options"), ("referrer_policy", "Referrer-Policy")):
-            self._send(header, map_options(_joined_if_list, self._settings.entries.get(setting_name)))
-        for setting_name, is_report_only in (("csp", False), ("csp_report_only", True)):
-            self._send(csp_name(is_report_only), map_options(self._spelled, self._settings.entries.get(setting_name)))
-        if is_mentioned(self.app, _VIEWS, _CHANGES_THE_CSP):
+        settings, send = self._settings.entries, self.exchange.send
+        send("X-Frame-Options", map_options(_joined_if_list, settings.get("x_frame_options")))
+        send("Referrer-Policy", map_options(_joined_if_list, settings.get("referrer_policy")))
+        send(CSP_HEADER, map_options(self._spelled, settings.get("csp")))
+        send(CSP_HEADER, map_options(self._spelled, settings.get("csp_report_only")), report_only=True)
+        if self.app.mentions(_VIEWS, _CHANGES_THE_CSP):
             self.exchange.may_change(self._settings.span, "a view changes the policy, and is not followed", [CSP])
-
-    def _send(self, header: str, value: Value) -> None:
-        def send(option: Value) -> None:
-            if option is not None:
-                span = getattr(option, "span", self._settings.span)
-                self.exchange.write(Operation.SET, Text(header, span), option, span)
-
-        self.evaluator.for_each_option(value, send)
 
     def _spelled(self, directives: Value) -> Value:
         if not isinstance(directives, TableValue):
             return directives
         keeps_schemes = directives.entries.get("preserve_schemes")
-        with_nonce = [
-            name
-            for name, pattern in _ASKS_FOR_NONCE.items()
-            if is_mentioned(self.app, (*_VIEWS, "_controller.rb"), pattern)
-        ]
+        with_nonce = self.app.directives_asked_for((*_VIEWS, "_controller.rb"), _ASKS_FOR_NONCE)
 
         def spell(name: str, sources: Value) -> str:
             words = words_of(_unless_opted_out(sources))
@@ -135,7 +116,7 @@ class SecureHeadersGem(FrameworkPart[RubyEvaluator]):
             self._set(name, map_options(changed, self._settings.entries.get(name), changes))
 
     def _change(self, call: Invocation) -> None:
-        changes = TableValue(call.span, dict(call.named)) if call.named else _first_after_request(call)
+        changes = call.named_table() if call.named else _first_after_request(call)
         self._change_directives(changes, call.span, call.name.startswith("append"))
 
     def _use_named_block(self, call: Invocation) -> None:
@@ -153,27 +134,23 @@ class SecureHeadersGem(FrameworkPart[RubyEvaluator]):
         self._named_blocks[string(call.get(0))] = self.evaluator.block_of(call)
 
     def _opt_out(self, call: Invocation) -> None:
-        for name in (
-            [string(_first_after_request(call))] if call.name == "opt_out_of_header" else [*self._settings.entries]
-        ):
+        is_one = call.name == "opt_out_of_header"
+        for name in [string(_first_after_request(call))] if is_one else [*self._settings.entries]:
             self._set(name, None)
 
-    _ON_A_REQUEST: ClassVar[CallTable[SecureHeadersGem]] = {
-        "append_content_security_policy_directives override_content_security_policy_directives": _change,
-        "use_secure_headers_override use_content_security_policy_named_append": _use_named_block,
-        "opt_out_of_header opt_out_of_all_protection": _opt_out,
-        "override_x_frame_options": lambda gem, call: gem._set("x_frame_options", _first_after_request(call)),
-    }
-    CALLS: ClassVar[CallTable[SecureHeadersGem]] = {
-        **expand_names(_ON_A_REQUEST, f"{SELF}."),
-        **expand_names(_ON_A_REQUEST, "SecureHeaders."),
-        **expand_names({"override named_append": _name_block}, "SecureHeaders.Configuration."),
+    # These are methods of a controller, and also functions of the module `SecureHeaders`.
+    CALLS = {
+        "*.append_content_security_policy_directives *.override_content_security_policy_directives": _change,
+        "*.use_secure_headers_override *.use_content_security_policy_named_append": _use_named_block,
+        "*.opt_out_of_header *.opt_out_of_all_protection": _opt_out,
+        "*.override_x_frame_options": lambda gem, call: gem._set("x_frame_options", _first_after_request(call)),
+        "SecureHeaders.Configuration.override SecureHeaders.Configuration.named_append": _name_block,
     }
 
 
 def _first_after_request(call: Invocation) -> Value:
     """The module's functions take the request first, and a controller's methods of the same names do not."""
-    return call.get(1 if getattr(call.get(0), "name", "") == "request" else 0)
+    return call.get(1 if name_of(call.get(0)) == "request" else 0)
 
 
 def _unless_opted_out(value: Value) -> Value:

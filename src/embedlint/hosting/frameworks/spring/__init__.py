@@ -1,1 +1,1 @@
-"""Spring: servlet filters, MVC, Boot and Spring Security."""
+"""Model Spring: servlet filters, MVC, Boot and Spring Security."""

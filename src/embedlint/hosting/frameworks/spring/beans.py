@@ -1,9 +1,11 @@
-"""Spring's beans: their settings, their profiles and their start-up methods."""
+"""Model Spring's beans: their settings, their profiles and their start-up methods."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
@@ -23,7 +25,6 @@ from embedlint.interp.generic.values import (
     substituted,
 )
 from embedlint.parsers.shapes.tree import Annotation, Variable
-from embedlint.project.paths import is_within
 
 BUILD_FILES = ("pom.xml", "build.gradle", "build.gradle.kts")
 COMPONENTS = (
@@ -41,23 +42,16 @@ _NOT_PRODUCTION = re.compile(r"dev|test|local|h2|debug|mock|e2e")
 
 
 class SpringBeans(FrameworkPart[JavaEvaluator]):
-    """The part that fills beans from `application.properties`, and decides which of them production has."""
+    """This part fills beans from `application.properties`, and decides which of them production has."""
 
     def __init__(self, app: FrameworkApplication[JavaEvaluator]) -> None:
         super().__init__(app)
-        self.container = ServiceContainer(app, *self._settings_paths())
+        paths = app.files_ending(".properties", ".yml", ".yaml")
+        profiles = {path: found[1] for path in paths if (found := _SETTINGS.search(f"/{path}"))}
+        production = [path for wanted in (None, *_PRODUCTION) for path in profiles if profiles[path] == wanted]
+        self.container = ServiceContainer(app, production, list(profiles))
         self.container.on_create = self._initialise
         self.library.injectors.append(self._inject_value)
-        self.library.add_calls({"Environment.getProperty": _property}, self)
-
-    def _settings_paths(self) -> tuple[list[str], list[str]]:
-        paths = (
-            path for path in self.project.ending(".properties", ".yml", ".yaml") if is_within(path, self.app.folder)
-        )
-        profiles = {path: found[1] for path in paths if (found := _SETTINGS.search(f"/{path}"))}
-        return [path for wanted in (None, *_PRODUCTION) for path, profile in profiles.items() if profile == wanted], [
-            *profiles
-        ]
 
     def filled(self, value: Value, depth: int = 0) -> Value:
         """Return a value with settings in place of `${name:default}`."""
@@ -78,48 +72,43 @@ class SpringBeans(FrameworkPart[JavaEvaluator]):
     def _inject_value(self, variable: Variable, scope: LexicalScope) -> Value:
         if (mark := variable.annotated("Value")) and scope.owner:
             return typed(self.filled(self.evaluator.argument(mark, scope.owner, "value")), variable.type)
-        if variable.annotated("DefaultValue") and scope.owner:
-            return typed(
-                self.evaluator.argument(variable.annotated("DefaultValue"), scope.owner, "value"), variable.type
-            )
+        if (mark := variable.annotated("DefaultValue")) and scope.owner:
+            return typed(self.evaluator.argument(mark, scope.owner, "value"), variable.type)
         return ABSENT
 
     def _initialise(self, bean: ObjectValue) -> None:
         kind = bean.type
         if mark := kind.annotated("ConfigurationProperties"):
-            self.container.bind(
-                bean,
-                find_setting(self.container.settings, "".join(self.evaluator.texts_of(mark, kind, "value", "prefix"))),
-            )
+            prefix = "".join(self.evaluator.texts_of(mark, kind, "value", "prefix"))
+            self.container.bind(bean, find_setting(self.container.settings, prefix))
         for function, found in kind.methods() if kind.unit.path in self.coverage.sources else ():
             if function.annotated("PostConstruct") or function.name in ("afterPropertiesSet", "init"):
                 self.evaluator.call_handler(self.evaluator.value_of(found, bean, function.span))
 
-    def is_active(self, marks: list[Annotation], owner: Type) -> Test:
+    def is_active(self, marks: Iterable[Annotation], owner: Type) -> Test:
         """Return the condition under which a bean is made in production."""
-        return all_of(
-            self._condition(annotation, owner)
-            for annotation in marks
-            if annotation.name.startswith(("Profile", "Conditional"))
-        )
+        return all_of(self._condition(mark, owner) for mark in marks)
 
     def _condition(self, mark: Annotation, owner: Type) -> Test:
+        texts = partial(self.evaluator.texts_of, mark, owner)
         if mark.name == "Profile":
-            answers = {_is_profile(profile) for profile in self.evaluator.texts_of(mark, owner, "value")}
+            answers = set(map(_is_profile, texts("value")))
             return True in answers or (None in answers and Question(mark.span))
+        if mark.name in ("Conditional", "ConditionalOnExpression"):
+            return Question(mark.span)
         if mark.name != "ConditionalOnProperty":
-            return (mark.name != "Conditional" and mark.name != "ConditionalOnExpression") or Question(mark.span)
-        name = ".".join(
-            [
-                *self.evaluator.texts_of(mark, owner, "prefix"),
-                *self.evaluator.texts_of(mark, owner, "value", "name")[:1],
-            ]
-        )
-        value = self.filled(find_setting(self.container.settings, name))
-        wanted = self.evaluator.texts_of(mark, owner, "havingValue")
+            return True
+        name = ".".join([*texts("prefix"), *texts("value", "name")[:1]])
+        value, wanted = self.filled(find_setting(self.container.settings, name)), texts("havingValue")
         if value is ABSENT or HOLE in string(value):
             return self.evaluator.argument(mark, owner, "matchIfMissing") is True or Question(mark.span)
         return string(value) in wanted if wanted else string(value) != "false"
+
+    def _property(self, call: Invocation) -> Value:
+        default = call.get(-1) if len(call.arguments) > 1 and not call.span.text.endswith(".class)") else ABSENT
+        return self.filled(self.container.setting(call.get(0), call.span, default=default))
+
+    CALLS = {"Environment.getProperty": _property}
 
 
 def _is_profile(name: str) -> bool | None:
@@ -128,8 +117,3 @@ def _is_profile(name: str) -> bool | None:
     if re.search(r"[&|]", name) or not (bare in _PRODUCTION or _NOT_PRODUCTION.match(bare)):
         return None
     return (bare in _PRODUCTION) != name.startswith("!")
-
-
-def _property(beans: SpringBeans, call: Invocation) -> Value:
-    default = call.get(-1) if len(call.arguments) > 1 and not call.span.text.endswith(".class)") else ABSENT
-    return beans.filled(beans.container.setting(call.get(0), call.span, default=default))

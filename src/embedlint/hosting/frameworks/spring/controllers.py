@@ -1,4 +1,4 @@
-"""Spring MVC: the routes of controllers, their interceptors, and the views and files that they send."""
+"""Model Spring MVC: the routes of controllers, their interceptors, and the views and files that they send."""
 
 from __future__ import annotations
 
@@ -9,9 +9,11 @@ from functools import cached_property, partial
 
 from embedlint.core.source import Span
 from embedlint.core.values import Text
-from embedlint.hosting.frameworks.base.application import DeclaredRoute, FrameworkApplication, FrameworkPart
+from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
+from embedlint.hosting.frameworks.base.exchange import NextLayer
+from embedlint.hosting.frameworks.base.routes import DeclaredRoute, as_route
 from embedlint.hosting.frameworks.spring.beans import SpringBeans
-from embedlint.hosting.frameworks.spring.paths import as_route, matches
+from embedlint.hosting.frameworks.spring.paths import PARAMETER, matches
 from embedlint.interp.conditions import Guards, Test, all_of, negated
 from embedlint.interp.generic.languages.java import JavaEvaluator
 from embedlint.interp.generic.symbols import Declared, Type
@@ -22,6 +24,8 @@ from embedlint.interp.generic.values import (
     UnknownValue,
     Value,
     items,
+    name_of,
+    stand_in,
     string,
 )
 from embedlint.parsers.shapes.tree import FunctionDefinition
@@ -35,7 +39,7 @@ _VIEW_FOLDER = re.compile(
 
 @dataclass(eq=False)
 class SpringRegistration(LibraryObject):
-    """The registration of a filter, an interceptor or a view controller."""
+    """This registers a filter, an interceptor or a view controller."""
 
     target: Value
     span: Span
@@ -64,46 +68,41 @@ class SpringRegistration(LibraryObject):
 
 
 class SpringControllers(FrameworkPart[JavaEvaluator]):
-    """The part that routes a request to a controller, through its interceptors, and renders the view."""
+    """This part routes a request to a controller, through its interceptors, and renders the view."""
 
-    def __init__(self, app: FrameworkApplication[JavaEvaluator], beans: SpringBeans) -> None:
-        super().__init__(app)
-        self.beans = beans
+    def __init__(self, beans: SpringBeans) -> None:
+        super().__init__(beans.app)
+        self.beans, self.container = beans, beans.container
         self.interceptors: list[SpringRegistration] = []
         self.advice: list[tuple[Type, Declared]] = []  # methods that run before every controller's
-        self.request_and_response = (
-            UnknownValue(app.span, "request", exists=True),
-            UnknownValue(app.span, "response", exists=True),
-        )
+        self.request_and_response = stand_in("request", self.app.span), stand_in("response", self.app.span)
 
     @cached_property
-    def views(self) -> dict[str, str]:
+    def _views(self) -> dict[str, str]:
         """Return the templates by their name. The application's own win over those of other modules."""
         paths = sorted(self.project.ending(*_VIEWS), key=lambda path: path.startswith(self.app.folder))
-        return {
-            re.sub(r"\.\w+$", "", path[found.end() :]): path for path in paths if (found := _VIEW_FOLDER.match(path))
-        }
+        names = {path: path[found.end() :] for path in paths if (found := _VIEW_FOLDER.match(path))}
+        return {name.rpartition(".")[0]: path for path, name in names.items()}
+
+    def files_of(self, view: str) -> list[str]:
+        """Return a list of the template or else the static page that has a name. It is empty if there is none."""
+        static = (f"{mount.folder}/{view or 'index'}.html" for mount in self.app.mounts)
+        return [path for path in (self._views.get(view, ""), *static) if path in self.project.files][:1]
 
     def routes_of(self, kind: Type) -> Iterator[DeclaredRoute]:
         starts = self._paths(kind.annotated("RequestMapping"), kind)
         for function, found in kind.methods():
             declarations = (member.shape for member in kind.find(function.name)) if not function.annotations[1:] else ()
-            marks = (
-                annotation
-                for declaration in (function, *declarations)
-                for annotation in declaration.annotations
-                if annotation.name.endswith("Mapping")
-            )
-            if mark := next(marks, None):
+            marks = (mark for declaration in (function, *declarations) for mark in declaration.annotations)
+            if mark := next((mark for mark in marks if mark.name.endswith("Mapping")), None):
                 methods = re.findall(r"\b(?:GET|POST|PUT|PATCH|DELETE)\b", mark.span.text)
                 is_get = mark.name == "GetMapping" or (mark.name == "RequestMapping" and "GET" in (methods or ["GET"]))
                 for path in (f"{start}/{end}" for start in starts for end in self._paths(mark, kind)):
-                    yield DeclaredRoute(as_route(path), mark.span, (kind, found), is_get=is_get)
+                    yield DeclaredRoute(as_route(path, PARAMETER), mark.span, (kind, found), is_get=is_get)
 
     def _paths(self, mark: Value, kind: Type) -> list[str]:
-        return [
-            string(self.beans.filled(path)) for path in items(self.evaluator.argument(mark, kind, "value", "path"))
-        ] or [""]
+        paths = items(self.evaluator.argument(mark, kind, "value", "path"))
+        return [string(self.beans.filled(path)) for path in paths] or [""]
 
     def registry(self) -> LibraryFunction:
         """Make the object that `addInterceptors` and `addViewControllers` are given."""
@@ -113,7 +112,8 @@ class SpringControllers(FrameworkPart[JavaEvaluator]):
             if call.name == "addInterceptor":
                 self.interceptors.append(registration)
             elif call.name == "addViewController":
-                self.app.endpoints.append(DeclaredRoute(as_route(string(call.get(0))), call.span, registration))
+                route = as_route(string(call.get(0)), PARAMETER)
+                self.app.endpoints.append(DeclaredRoute(route, call.span, registration))
             return registration
 
         return LibraryFunction(add)
@@ -122,22 +122,15 @@ class SpringControllers(FrameworkPart[JavaEvaluator]):
         """Interceptors have run to their `postHandle` before the view is rendered."""
         chosen: list[Value] = []
 
-        def intercept(registration: SpringRegistration, onward: LibraryFunction) -> None:
-            def call(name: str, *more: Value) -> Value:
-                hook = partial(
-                    self.evaluator.call_hook,
-                    registration.target,
-                    (name,),
-                    *self.request_and_response,
-                    UnknownValue(self.app.span),
-                    *more,
-                )
-                return self.evaluator.branch(covers, hook)
-
-            covers = registration.covers(self.exchange.path)
-            call("preHandle")
-            onward.run(Invocation(self.app.span))
-            call("postHandle", UnknownValue(self.app.span))
+        def intercept(registration: SpringRegistration, onward: NextLayer) -> None:
+            covers, call = (
+                registration.covers(self.exchange.path),
+                partial(self.evaluator.call_hook, registration.target),
+            )
+            arguments = (*self.request_and_response, UnknownValue(self.app.span))
+            self.evaluator.branch(covers, partial(call, ("preHandle",), *arguments))
+            onward.proceed()
+            self.evaluator.branch(covers, partial(call, ("postHandle",), *arguments, UnknownValue(self.app.span)))
 
         def act() -> None:
             if self.app.mounted(self.app.mounts, index=False) and (endpoint is None or endpoint.route.endswith("*")):
@@ -156,18 +149,12 @@ class SpringControllers(FrameworkPart[JavaEvaluator]):
         if not isinstance(handler, tuple):
             return handler.target
         kind, found = handler
-        if _sends_data(kind, found) and not any(
-            ancestor.unit.path in self.coverage.sources for ancestor in kind.lineage
-        ):
+        if _sends_data(kind, found) and not self.container.is_header_source(kind):
             return None
-        own = [(kind, declared) for function, declared in kind.methods() if declared.unit.path in self.coverage.sources]
-        for owner, method in (*self.advice, *(pair for pair in own if pair[1].shape.annotated("ModelAttribute"))):
-            self.evaluator.call_handler(
-                self.evaluator.value_of(method, self.beans.container.singleton(owner), self.app.span)
-            )
-        return self.evaluator.call_handler(
-            self.evaluator.value_of(found, self.beans.container.singleton(kind), self.app.span)
-        )
+        for owner, method in (*self.advice, *model_attributes(kind)):
+            if owner is not kind or method.unit.path in self.coverage.sources:
+                self.container.call(owner, method)
+        return self.container.call(kind, found)
 
     def _render(self, endpoint: DeclaredRoute, result: Value) -> None:
         span, function = endpoint.span, endpoint.handler[1].shape if isinstance(endpoint.handler, tuple) else None
@@ -176,7 +163,7 @@ class SpringControllers(FrameworkPart[JavaEvaluator]):
             return
         if isinstance(result, UnknownValue) and result.name == "ModelAndView":
             result = result.entries.get("view")
-        if getattr(result, "name", "") == "RedirectView" or (function and _only_redirects(function)):
+        if name_of(result) == "RedirectView" or (function and _only_redirects(function)):
             self.exchange.end("redirect", span)
             return
         if not isinstance(result, Text):
@@ -189,10 +176,12 @@ class SpringControllers(FrameworkPart[JavaEvaluator]):
             self.exchange.end("data", span)
         else:
             name = result.value.strip().rpartition(":")[2]
-            name = re.sub(r"\.(?:html|jsp)$", "", name).lstrip("/")
-            static = (f"{mount.folder}/{name or 'index'}.html" for mount in self.app.mounts)
-            files = [*filter(None, [self.views.get(name)]), *(path for path in static if path in self.project.files)]
-            self.exchange.end("page", span, [] if files else [result], files[:1])
+            files = self.files_of(re.sub(r"\.(?:html|jsp)$", "", name).lstrip("/"))
+            self.exchange.end("page", span, [] if files else [result], files)
+
+
+def model_attributes(kind: Type) -> list[tuple[Type, Declared]]:
+    return [(kind, method) for function, method in kind.methods() if function.annotated("ModelAttribute")]
 
 
 def _only_redirects(function: FunctionDefinition) -> bool:

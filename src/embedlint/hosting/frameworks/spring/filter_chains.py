@@ -1,15 +1,14 @@
-"""Spring Security's filter chains: how they come to exist, and which of them takes a request."""
+"""Find Spring Security's filter chains, and choose the one that takes a request."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from functools import partial
-from typing import ClassVar
 
 from embedlint.core.source import Span
 from embedlint.core.values import Text
-from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
+from embedlint.hosting.frameworks.base.application import FrameworkPart
+from embedlint.hosting.frameworks.base.exchange import NextLayer
 from embedlint.hosting.frameworks.base.policies import words_of
 from embedlint.hosting.frameworks.base.settings import find_setting
 from embedlint.hosting.frameworks.spring.beans import BUILD_FILES, COMPONENTS, SpringBeans
@@ -20,10 +19,9 @@ from embedlint.hosting.frameworks.spring.paths import for_pages, matches
 from embedlint.hosting.frameworks.spring.security import CUSTOMIZED_SECTIONS, SecurityChain, SecurityConfigurer
 from embedlint.interp.conditions import Guards, all_of
 from embedlint.interp.generic.languages.java import JavaEvaluator
-from embedlint.interp.generic.library import CallTable
+from embedlint.interp.generic.state import Work
 from embedlint.interp.generic.symbols import Declared, Type
 from embedlint.interp.generic.values import ABSENT, Invocation, LibraryFunction, Value
-from embedlint.project.versions import Ecosystem, dependency_version
 
 _APPLIES_CUSTOMIZERS_SINCE = {
     "spring-security-config": (7,),
@@ -33,19 +31,17 @@ _SECURITY_DEFAULTS = re.compile(r"\b(?:Reactive|ServletWeb|ReactiveWeb)?Security
 
 
 class FilterChains(FrameworkPart[JavaEvaluator]):
-    def __init__(self, app: FrameworkApplication[JavaEvaluator], beans: SpringBeans, filters: ServletFilters) -> None:
-        super().__init__(app)
+    def __init__(self, beans: SpringBeans, filters: ServletFilters) -> None:
+        super().__init__(beans.app)
         self.beans, self.container, self.filters = beans, beans.container, filters
-        self.writers = HeaderWriters(app)
+        self.writers = HeaderWriters(self.app)
         self.chains: list[SecurityChain] = []
         self.customizers: list[tuple[Guards, str, Value]] = []  # each with the section that it configures
         self.ignored: list[Value] = []  # patterns that Spring Security leaves alone
         self.library.resolvers.append(self._provide_http_security)
 
     def _provide_http_security(self, name: str, span: Span) -> Value:
-        if name not in ("HttpSecurity", "ServerHttpSecurity"):
-            return ABSENT
-        return self._new_chain(span)
+        return self._new_chain(span) if name in ("HttpSecurity", "ServerHttpSecurity") else ABSENT
 
     def _new_chain(self, span: Span) -> SecurityConfigurer:
         http = SecurityConfigurer(SecurityChain(self.writers, span, LAST, self.evaluator.guards))
@@ -56,15 +52,14 @@ class FilterChains(FrameworkPart[JavaEvaluator]):
                 customize = partial(http.receive, Invocation(span, [customizer], name=section))
             else:
                 customize = partial(self.evaluator.invoke, customizer, span, http)
-            self.evaluator.run_guarded(guards, customize, lambda: None)
+            self.evaluator.run_guarded(guards, customize)
         return http
 
     def find_customizers(self, kind: Type) -> None:
         """Since Spring Security 7, which comes with Boot 4, a `Customizer` bean is applied to every chain."""
 
         def add(section: str, found: Declared) -> None:
-            maker = self.evaluator.value_of(found, self.container.singleton(kind), found.shape.span)
-            self.customizers.append((self.evaluator.guards, section, self.evaluator.call_handler(maker)))
+            self.customizers.append((self.evaluator.guards, section, self.container.call(kind, found)))
 
         for function, found in kind.methods() if kind.annotated(*COMPONENTS) else ():
             is_bean = function.annotated("Bean") and function.returns.endswith("Customizer")
@@ -75,15 +70,14 @@ class FilterChains(FrameworkPart[JavaEvaluator]):
 
     def _applies_customizers(self) -> bool:
         for artifact, first in _APPLIES_CUSTOMIZERS_SINCE.items():
-            if version := dependency_version(self.project, self.app.folder, Ecosystem.MAVEN, artifact):
+            if version := self.app.version_of(artifact):
                 return version >= first
         return True
 
     def _excludes_security(self) -> bool:
         """Return whether Boot is told not to build its default chain, by an annotation or by a setting."""
-        in_code = re.findall(
-            r"@(?:SpringBootApplication|EnableAutoConfiguration)\s*\(([^()]*)", self.app.span.source.text
-        )
+        code = self.app.span.source.text
+        in_code = re.findall(r"@(?:SpringBootApplication|EnableAutoConfiguration)\s*\(([^()]*)", code)
         in_settings = words_of(find_setting(self.container.settings, "spring.autoconfigure.exclude"))
         return any(map(_SECURITY_DEFAULTS.search, (*in_code, *in_settings)))
 
@@ -98,21 +92,15 @@ class FilterChains(FrameworkPart[JavaEvaluator]):
                 chain.login = chain.login or Text("/login", chain.span)
                 return
 
-    def run(self, onward: LibraryFunction) -> Value:
+    def run(self, onward: NextLayer) -> Value:
         """Pass the request through the first chain that takes it, unless its path is ignored."""
-        go_on = partial(onward.run, Invocation(self.app.span))
-        choose = partial(self._choose, sorted(self.chains, key=lambda chain: chain.order), go_on)
-        return self.evaluator.branch(matches(self.ignored, self.exchange.path, self.app.span), go_on, choose)
+        path, choose = self.exchange.path, onward.proceed
+        for chain in sorted(self.chains, key=lambda chain: chain.order)[::-1]:
+            takes = all_of((*chain.guards, chain.takes(path)))
+            choose = partial(self.evaluator.branch, takes, partial(self._pass, chain, onward.proceed), choose)
+        return self.evaluator.branch(matches(self.ignored, path, self.app.span), onward.proceed, choose)
 
-    def _choose(self, chains: list[SecurityChain], go_on: Callable[[], Value]) -> Value:
-        if not chains:
-            return go_on()
-        takes = all_of((*chains[0].guards, chains[0].takes(self.exchange.path)))
-        return self.evaluator.branch(
-            takes, partial(self._pass, chains[0], go_on), partial(self._choose, chains[1:], go_on)
-        )
-
-    def _pass(self, chain: SecurityChain, go_on: Callable[[], Value]) -> Value:
+    def _pass(self, chain: SecurityChain, go_on: Work) -> Value:
         self.exchange.before_sending(chain.write)
         beans = [registration.target for registration in self.filters.registered]  # These run once, outside the chain.
         layers = [
@@ -130,4 +118,4 @@ class FilterChains(FrameworkPart[JavaEvaluator]):
         configurer = LibraryFunction(add)
         return configurer
 
-    CALLS: ClassVar[CallTable[FilterChains]] = {"*.ignoring": _ignoring}
+    CALLS = {"*.ignoring": _ignoring}

@@ -1,4 +1,4 @@
-"""The patterns of Spring's routes and matchers, and of servlet filters."""
+"""Match the patterns of Spring's routes and matchers, and of servlet filters."""
 
 from __future__ import annotations
 
@@ -8,25 +8,22 @@ from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.interp.conditions import Question, Test, any_of
 from embedlint.interp.generic import builtins
-from embedlint.interp.generic.values import UnknownValue, Value, items, string
+from embedlint.interp.generic.values import Value, items, name_of, string
 
-_PARAMETER = re.compile(r"\{(\*?)(\w+)(?::(?:[^{}]|\{[^{}]*\})*)?\}|\*\*?")
+# A parameter is `{name}` or `*`, and `{*name}` or `**` takes the rest of the path.
+PARAMETER = re.compile(r"(?=(?P<rest>\{\*|\*\*))?(?:\{\*?(?P<name>\w+)(?::(?:[^{}]|\{[^{}]*\})*)?\}|\*\*?)")
 _METHOD = re.compile(r"(?:HttpMethod\.)?(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|TRACE)(?:\.\w+\(\))?")
+
+_MATCHER = re.compile(r"(?i)(?:ant|path|or)\w*Matcher")
 _PIECES = {"/**": "(?:/.*)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-
-
-def as_route(pattern: str) -> str:
-    def parameter(found: re.Match[str]) -> str:
-        name = found[2] or "path"
-        return f":{name}*" if found[0] == "**" or found[1] else f":{name}"
-
-    return "/" + "/".join(filter(None, _PARAMETER.sub(parameter, pattern).split("/")))
 
 
 def for_pages(arguments: list[Value]) -> list[Value]:
     """Return the patterns among a matcher's arguments. With a method other than GET, nothing matches."""
-    methods = [found[1] for argument in arguments if (found := _METHOD.fullmatch(_name(argument) or string(argument)))]
-    patterns = [argument for argument in arguments if not _METHOD.fullmatch(_name(argument) or string(argument))]
+    methods = [
+        found[1] for argument in arguments if (found := _METHOD.fullmatch(name_of(argument) or string(argument)))
+    ]
+    patterns = [argument for argument in arguments if not _METHOD.fullmatch(name_of(argument) or string(argument))]
     if not methods:
         return patterns
     return (patterns or [True]) if "GET" in methods else [False]
@@ -38,13 +35,9 @@ def matches(patterns: list[Value], path: str, span: Span, is_servlet: bool = Fal
     for pattern in items(*patterns):
         if isinstance(pattern, bool):
             tests.append(pattern)
-        elif (
-            isinstance(pattern, UnknownValue)
-            and pattern.call
-            and re.search(r"(?i)(?:ant|path|or)\w*Matcher", pattern.name)
-        ):
+        elif _MATCHER.search(name_of(pattern)) and pattern.call:
             tests.append(matches(for_pages(pattern.call.arguments), path, span))
-        elif re.search(r"PathRequest|EndpointRequest", _name(pattern)):
+        elif re.search(r"PathRequest|EndpointRequest", name_of(pattern)):
             tests.append("toH2Console" in pattern.name and path.startswith("/h2-console"))
         elif not isinstance(pattern, Text) or HOLE in pattern.value + path:
             tests.append(Question(span))
@@ -54,7 +47,3 @@ def matches(patterns: list[Value], path: str, span: Span, is_servlet: bool = Fal
             source = "".join(_PIECES.get(piece, "[^/]+" if len(piece) > 1 else re.escape(piece)) for piece in pieces)
             tests.append(builtins.as_test(builtins.matches(span, Text(path, span), Text(source, span)), span))
     return any_of(tests)
-
-
-def _name(value: Value) -> str:
-    return value.name if isinstance(value, UnknownValue) else ""

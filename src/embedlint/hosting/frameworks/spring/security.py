@@ -1,4 +1,4 @@
-"""Spring Security's `HttpSecurity`: which requests a chain takes, its headers and its sign-in page."""
+"""Model Spring Security's `HttpSecurity`: which requests a chain takes, its headers and its sign-in page."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ from functools import partial
 from embedlint.core.source import Span
 from embedlint.core.values import Text
 from embedlint.hosting.frameworks.base.exchange import header_called
-from embedlint.hosting.frameworks.spring.header_writers import CSP, DEFAULT_VALUES, FRAMES, HeaderWriters
+from embedlint.hosting.frameworks.base.policies import CSP_HEADER
+from embedlint.hosting.frameworks.spring.header_writers import DEFAULT_VALUES, FRAMES, HeaderWriters
 from embedlint.hosting.frameworks.spring.paths import for_pages, matches
-from embedlint.interp.conditions import Guards, Test, negated
+from embedlint.interp.conditions import Guards, Test
 from embedlint.interp.generic.values import (
     FunctionValue,
     Invocation,
@@ -19,6 +20,7 @@ from embedlint.interp.generic.values import (
     TableValue,
     UnknownValue,
     Value,
+    name_of,
 )
 
 _MATCHERS = ("securityMatcher", "antMatcher", "mvcMatcher", "requestMatcher", "regexMatcher")
@@ -75,10 +77,9 @@ class SecurityChain:
             for header in self.headers.entries:
                 self._write_configured(header)
             for guards, writer in self.added_writers:
-                self.evaluator.run_guarded(guards, partial(self.writers.run, writer, self.span), lambda: None)
+                self.evaluator.run_guarded(guards, partial(self.writers.run, writer, self.span))
 
-        is_disabled = self.evaluator.truth(self.switches.entries.get("disabled"), self.span)
-        self.evaluator.branch(negated(is_disabled), write_all)
+        self.evaluator.when(self.switches.entries.get("disabled"), self.span, lambda: None, write_all)
 
     def _write_configured(self, header: str) -> None:
         span = self.places.get(header, self.span)
@@ -87,7 +88,7 @@ class SecurityChain:
 
 @dataclass(eq=False)
 class SecurityConfigurer(LibraryObject):
-    """`HttpSecurity`, or one of its configurers. Each is given to a function, or else returned until `and()`."""
+    """This is `HttpSecurity` or one of its configurers. Each is given to a function, or else returned until `and()`."""
 
     chain: SecurityChain
     name: str = ""
@@ -138,11 +139,10 @@ class SecurityConfigurer(LibraryObject):
             chain.configure(header, call.get(0), call.span)
             return SecurityConfigurer(chain, call.name, self)
         # Each call starts the header afresh, except that a frame option which was chosen before stays.
-        if header in DEFAULT_VALUES and not (
-            header == FRAMES and chain.places.get(FRAMES) and chain.headers.entries[FRAMES]
-        ):
+        is_chosen = header == FRAMES and FRAMES in chain.places and chain.headers.entries[FRAMES]
+        if header in DEFAULT_VALUES and not is_chosen:
             chain.configure(header, Text(DEFAULT_VALUES[header], call.span), call.span)
-        if header == CSP:
+        if header == CSP_HEADER:
             chain.switch("report only", False)
         return self._open(call)
 
@@ -183,4 +183,4 @@ def _header_of(section: str) -> str | None:
 
 
 def _is_customizer(value: Value) -> bool:
-    return isinstance(value, FunctionValue | LibraryFunction) or "withDefaults" in getattr(value, "name", "")
+    return isinstance(value, FunctionValue | LibraryFunction) or "withDefaults" in name_of(value)

@@ -1,4 +1,4 @@
-"""What C# and Java share: static blocks, collection classes, annotations and parameters with types."""
+"""C# and Java share static blocks, collection classes, annotations and parameters with types."""
 
 from __future__ import annotations
 
@@ -18,8 +18,7 @@ from embedlint.interp.generic.values import (
     TableValue,
     UnknownValue,
     Value,
-    items,
-    string,
+    strings,
 )
 from embedlint.parsers.shapes.braces import STATIC_BLOCK
 from embedlint.parsers.shapes.tree import Annotation, FunctionDefinition, Variable
@@ -40,9 +39,8 @@ class BracesEvaluator(GenericEvaluator):
     def new_external(self, name: str, call: Invocation) -> Value:
         if not _COLLECTION.fullmatch(name.rpartition(".")[2]):
             return super().new_external(name, call)
-        made = builtins.merged(
-            call.span, *(argument for argument in call.arguments if isinstance(argument, TableValue | UnknownValue))
-        )
+        sources = (argument for argument in call.arguments if isinstance(argument, TableValue | UnknownValue))
+        made = builtins.merged(call.span, *sources)
         if name.endswith("Joiner"):
             made.keys[None] = call.get(0)
         elif name.startswith("String") and call.arguments and not isinstance(call.get(0), int):
@@ -58,18 +56,15 @@ class BracesEvaluator(GenericEvaluator):
         return None
 
     def texts_of(self, annotation: Annotation | None, owner: Type, *names: str) -> list[str]:
-        return [string(value) for value in items(self.argument(annotation, owner, *names))]
+        return strings(self.argument(annotation, owner, *names))
 
     def call_handler(self, function: Value) -> Value:
         """Call a function as a framework does, supplying each parameter by its type."""
         if not isinstance(function, FunctionValue):
             return UnknownValue(self.span)
-        parameters, span = function.function.parameters, function.function.span
-        return self.invoke(
-            function,
-            span,
-            *(self.initial_value(replace(parameter, value=None), function.scope, None) for parameter in parameters),
-        )
+        without_defaults = (replace(parameter, value=None) for parameter in function.function.parameters)
+        arguments = [self.initial_value(parameter, function.scope, None) for parameter in without_defaults]
+        return self.invoke(function, function.function.span, *arguments)
 
     def call_hook(self, target: Value, names: tuple[str, ...], *arguments: Value) -> Value:
         """Call the first of some methods that the project's class has. Return `ABSENT` if it has none."""
@@ -77,7 +72,3 @@ class BracesEvaluator(GenericEvaluator):
             if any(isinstance(member.shape, FunctionDefinition) for member in target.type.find(name)):
                 return self.invoke_method(target, name, target.span, *arguments)
         return ABSENT
-
-
-def unset(_: object, call: Invocation) -> Value:
-    return UnknownValue(call.span, is_unset=True)

@@ -1,4 +1,4 @@
-"""C#'s extension methods, and the part of .NET that builds strings."""
+"""Model C#'s extension methods, and the part of .NET that builds strings."""
 
 from __future__ import annotations
 
@@ -8,10 +8,9 @@ from embedlint.core.source import Span
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.builtins import pure
 from embedlint.interp.generic.languages.braces import BracesEvaluator
-from embedlint.interp.generic.library import CallTable
 from embedlint.interp.generic.objects import best_overload
-from embedlint.interp.generic.symbols import Declared, Symbols, Type
-from embedlint.interp.generic.values import Invocation, ObjectValue, Value, concatenated
+from embedlint.interp.generic.symbols import Declared, Type
+from embedlint.interp.generic.values import Invocation, ObjectValue, Value
 from embedlint.parsers.shapes.tree import FunctionDefinition
 
 # A project's extension of one of these names is for some type of its own.
@@ -19,14 +18,21 @@ _NOT_EXTENDED = ("Add", "Append", "TryAdd", "Remove", "Use", "Map", "Run", "Cont
 
 
 class CSharpEvaluator(BracesEvaluator):
-    def __init__(self, symbols: Symbols, span: Span) -> None:
-        super().__init__(symbols, span)
-        self.library.add_calls(_STANDARD_LIBRARY, self)
+    CALLS = {
+        "string.IsNullOrEmpty string.IsNullOrWhiteSpace": pure(builtins.is_empty),
+        "new:StringValues new:PathString new:Lazy": pure(builtins.same),
+        "string.Join": pure(builtins.joined_by),
+        "string.Format": pure(builtins.formatted),
+        "string.Equals": pure(builtins.equal),
+        "string.Concat": pure(builtins.concatenation),
+        "Array.Empty": pure(builtins.list_of),
+        "Environment.GetEnvironmentVariable": lambda self, call: self.environment_variable(call.get(0), call.span),
+    }
 
     def type_given(self, call: Invocation) -> Type | None:
         """Return the class that a call names as `<T>` or as `typeof(T)`."""
-        if isinstance(call.get(0), Type):
-            return next(argument for argument in call.arguments if isinstance(argument, Type))
+        if isinstance(first := call.get(0), Type):
+            return first
         return self.type_named(call.types[-1], call.scope) if call.types and call.scope else None
 
     def member(self, value: Value, name: str, span: Span) -> Value:
@@ -45,26 +51,10 @@ class CSharpEvaluator(BracesEvaluator):
                 if all(shape is not active for active, _ in self.call_stack)
             ]
             if method := best_overload(found, extended):
-                return self.apply(self.value_of(method, None, call.span), extended)
+                return self.call_declared(method, None, extended)
         return super().send(receiver, call)
 
 
 def _extends(function: FunctionDefinition, call: Invocation) -> bool:
-    first, *others = function.parameters or [None]
-    needed = sum(not parameter.value and "rest" not in parameter.modifiers for parameter in others if parameter)
-    takes_all = len(call.arguments) <= len(function.parameters) or "rest" in function.parameters[-1].modifiers
-    return bool(first and "this" in first.modifiers and takes_all and len(call.arguments) + len(call.named) > needed)
-
-
-_STANDARD_LIBRARY: CallTable[CSharpEvaluator] = {
-    **dict.fromkeys(("string.IsNullOrEmpty", "string.IsNullOrWhiteSpace"), pure(builtins.is_empty)),
-    **dict.fromkeys(("new StringValues", "new PathString", "new Lazy"), pure(builtins.same)),
-    "string.Join": pure(builtins.joined_by),
-    "string.Format": pure(builtins.formatted),
-    "string.Equals": pure(builtins.equal),
-    "string.Concat": lambda _, call: concatenated(call.span, call.arguments),
-    "Array.Empty": pure(builtins.list_of),
-    "Environment.GetEnvironmentVariable": lambda evaluator, call: evaluator.environment_variable(
-        call.get(0), call.span
-    ),
-}
+    is_extension = any("this" in parameter.modifiers for parameter in function.parameters[:1])
+    return is_extension and function.takes(len(call.arguments) + len(call.named))

@@ -1,4 +1,4 @@
-"""Go's packages, zero values and embedded fields, and the part of its standard library that builds values."""
+"""Model Go's packages, zero values and embedded fields, and the part of its standard library that builds values."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from embedlint.core.values import Text
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.builtins import pure
 from embedlint.interp.generic.evaluator import GenericEvaluator
-from embedlint.interp.generic.library import CallTable
 from embedlint.interp.generic.symbols import Declared, Symbols, Type
 from embedlint.interp.generic.values import (
     ABSENT,
@@ -27,7 +26,6 @@ from embedlint.interp.generic.values import (
     UnknownValue,
     Value,
     bounded_text,
-    concatenated,
     string,
     table_of,
 )
@@ -64,21 +62,13 @@ class GoSymbols(Symbols):
     @kept_on_owner
     def within(self, namespace: str, name: str) -> list[Declared]:
         units = (self.unit(path) for path in self.files_declaring(name) if self._namespaces[path] == namespace)
-        return [
-            Declared(shape, unit)
-            for unit in units
-            for at, shape in unit.declarations
-            if (at, shape.name) == (namespace, name)
-        ]
+        found = ((holder, Declared(shape, unit)) for unit in units for holder, shape in unit.declarations)
+        return [declared for holder, declared in found if (holder, declared.shape.name) == (namespace, name)]
 
     @kept_on_owner
     def exactly(self, full_name: str) -> Type | None:
         namespace, _, name = full_name.rpartition(".")
-        parts = [
-            (found.shape, found.unit)
-            for found in self.within(namespace, name)
-            if isinstance(found.shape, ClassDefinition)
-        ]
+        parts = [(shape, unit) for shape, unit, _ in self.within(namespace, name) if isinstance(shape, ClassDefinition)]
         return Type(self, full_name, parts) if parts else None
 
     def type(self, name: str, unit: Unit, within: str = "") -> Type | None:
@@ -107,13 +97,17 @@ class GoPackage(LibraryObject):
         return self.evaluator.apply(self.member(call.name), call)
 
 
+def _joined_path(span: Span, *parts: Value) -> Value:
+    joined = bounded_text((f"{part}/" for part in map(string, parts) if part), span)
+    return Text(posixpath.normpath(joined.value), span)
+
+
 class GoEvaluator(GenericEvaluator):
     HAS_IMPLICIT_THIS = False
     symbols: GoSymbols
 
     def __init__(self, symbols: GoSymbols, span: Span) -> None:
         super().__init__(symbols, span)
-        self.library.add_calls(_STANDARD_LIBRARY, self)
         self.generated: dict[tuple[str, str], Value] = {}  # what a code generator declares, by namespace and name
 
     def in_package(self, namespace: str, name: str, span: Span) -> Value:
@@ -148,18 +142,16 @@ class GoEvaluator(GenericEvaluator):
 
     def _embedding(self, value: Value, name: str, depth: int = 0) -> Value:
         """Return the object that has a member: this one, one that it embeds, or else an embedded library object."""
-        if not isinstance(value, ObjectValue) or name in value.entries or value.type.find(name) or depth > 4:
+
+        def has_member(holder: Value) -> bool:
+            return isinstance(holder, ObjectValue) and bool(name in holder.entries or holder.find(name))
+
+        if not isinstance(value, ObjectValue) or has_member(value) or depth > 4:
             return value
         fields = _embedded_fields(value.type)
         inner = [self._embedding(self.value_of(member, value, value.span), name, depth + 1) for member in fields]
-        own = [
-            embedded
-            for embedded in inner
-            if isinstance(embedded, ObjectValue) and (name in embedded.entries or embedded.type.find(name))
-        ]
-        return next(
-            iter([*own, *(embedded for embedded in inner if isinstance(embedded, LibraryObject)), *inner]), value
-        )
+        modelled = (embedded for embedded in inner if isinstance(embedded, LibraryObject))
+        return [*filter(has_member, inner), *modelled, *inner, value][0]
 
     def member(self, value: Value, name: str, span: Span) -> Value:
         return super().member(self._embedding(value, name), name, span)
@@ -183,86 +175,69 @@ class GoEvaluator(GenericEvaluator):
             return ObjectValue(callee, call.span, {UNDERLYING: call.get(0)}) if has_methods else call.get(0)
         return super().apply(callee.entries.get(UNDERLYING) if isinstance(callee, ObjectValue) else callee, call)
 
+    def _append(self, call: Invocation) -> Value:
+        def extended(first: Value) -> Value:
+            added = table_of(call.span, call.arguments[1:])
+            return replace(builtins.merged(call.span, first, added), guards=self.guards)
+
+        return self.for_each_option(call.get(0), extended)
+
+    def _print_to(self, call: Invocation) -> Value:
+        """Print into a string builder."""
+        if not isinstance(call.get(0), TableValue):
+            return ABSENT
+        printed = pure(builtins.formatted if call.name == "Fprintf" else builtins.concatenation)
+        self.put(call.get(0), None, printed(self, call.without_first()))
+        return None
+
+    def _decode_into(self, call: Invocation) -> Value:
+        """A decoder fills the map or slice that it is given with unknown entries."""
+        if isinstance(target := call.get(-1), TableValue):
+            target.complete = False
+        return ABSENT
+
+    def _look_up_variable(self, call: Invocation) -> Value:
+        value = self.environment_variable(call.get(0), call.span)
+        is_set = isinstance(value, Text) or builtins.is_filled(call.span, value)
+        return table_of(call.span, (value, is_set))
+
+    def _run_function(self, call: Invocation) -> Value:
+        return self.invoke(call.get(0), call.span) if isinstance(call.get(0), FunctionValue) else ABSENT
+
+    CALLS = {
+        "string http.HandlerFunc gin.HandlerFunc echo.HandlerFunc": pure(builtins.same),
+        "echo.MiddlewareFunc mux.MiddlewareFunc slices.Clone maps.Clone": pure(builtins.same),
+        "os.Getenv": builtins.read_variable,
+        "os.LookupEnv": _look_up_variable,
+        "*.Unmarshal *.UnmarshalKey *.Decode": _decode_into,
+        "*.Do *.Go": _run_function,
+        "flag.String flag.Bool": pure(builtins.same, 1),
+        "fmt.Fprint fmt.Fprintf": _print_to,
+        "path.Join filepath.Join path.Clean filepath.Clean": pure(_joined_path),
+        "path.Base filepath.Base": pure(builtins.textual(posixpath.basename)),
+        "path.Ext filepath.Ext": pure(builtins.textual(lambda path: posixpath.splitext(path)[1])),
+        "append": _append,
+        "len": pure(builtins.length),
+        "fmt.Sprintf": pure(builtins.formatted),
+        "fmt.Sprint": pure(builtins.concatenation),
+        "cmp.Or": pure(builtins.first_set),
+        "slices.Contains strings.Contains": pure(builtins.contains),
+        "slices.Concat": pure(builtins.merged),
+        "strings.Join": pure(builtins.joined),
+        "strings.Split strings.Fields": pure(builtins.split),
+        "strings.HasPrefix": pure(builtins.starts_with),
+        "strings.HasSuffix": pure(builtins.ends_with),
+        "strings.EqualFold": pure(builtins.equal_ignoring_case),
+        "strings.ToLower": pure(builtins.lower),
+        "strings.TrimSpace strings.Trim": pure(builtins.trim),
+        "strings.TrimLeft": pure(builtins.trim_start),
+        "strings.TrimRight": pure(builtins.trim_end),
+        "strings.TrimPrefix": pure(builtins.without_prefix),
+        "strings.TrimSuffix": pure(builtins.without_suffix),
+        "strings.Replace strings.ReplaceAll": pure(builtins.replaced),
+    }
+
 
 @kept_on_owner
 def _embedded_fields(kind: Type) -> list[Declared]:
     return [found[0] for found in kind.members.values() if "embedded" in found[0].shape.modifiers]
-
-
-def _append(evaluator: GoEvaluator, call: Invocation) -> Value:
-    return replace(
-        builtins.merged(call.span, call.get(0), table_of(call.span, call.arguments[1:])), guards=evaluator.guards
-    )
-
-
-def _print_to(evaluator: GoEvaluator, call: Invocation) -> Value:
-    """Print into a string builder."""
-    if not isinstance(call.get(0), TableValue):
-        return ABSENT
-    rest = replace(call, arguments=call.arguments[1:])
-    text = (
-        pure(builtins.formatted)(evaluator, rest) if call.name == "Fprintf" else concatenated(call.span, rest.arguments)
-    )
-    evaluator.put(call.get(0), None, text)
-    return None
-
-
-def _joined_path(span: Span, *parts: Value) -> Value:
-    joined = bounded_text((f"{part}/" for part in map(string, parts) if part), span)
-    return Text(posixpath.normpath(joined.value), span)
-
-
-def _decode_into(evaluator: GoEvaluator, call: Invocation) -> Value:
-    """A decoder fills the map or slice that it is given with unknown entries."""
-    if isinstance(target := call.get(-1), TableValue):
-        target.complete = False
-    return ABSENT
-
-
-def _look_up_variable(evaluator: GoEvaluator, call: Invocation) -> Value:
-    value = evaluator.environment_variable(call.get(0), call.span)
-    is_set = isinstance(value, Text) or builtins.is_filled(call.span, value)
-    return table_of(call.span, (value, is_set))
-
-
-_STANDARD_LIBRARY: CallTable[GoEvaluator] = {
-    **dict.fromkeys(("string", "http.HandlerFunc", "gin.HandlerFunc", "echo.HandlerFunc"), pure(builtins.same)),
-    **dict.fromkeys(("echo.MiddlewareFunc", "mux.MiddlewareFunc", "slices.Clone", "maps.Clone"), pure(builtins.same)),
-    "os.Getenv": lambda evaluator, call: evaluator.environment_variable(call.get(0), call.span),
-    **dict.fromkeys(("*.Unmarshal", "*.UnmarshalKey", "*.Decode"), _decode_into),
-    "os.LookupEnv": _look_up_variable,
-    **dict.fromkeys(("flag.String", "flag.Bool"), pure(builtins.same, 1)),
-    **dict.fromkeys(("fmt.Fprint", "fmt.Fprintf"), _print_to),
-    **dict.fromkeys(("path.Join", "filepath.Join", "path.Clean", "filepath.Clean"), pure(_joined_path)),
-    **dict.fromkeys(("path.Base", "filepath.Base"), pure(builtins.textual(posixpath.basename))),
-    **dict.fromkeys(("path.Ext", "filepath.Ext"), pure(builtins.textual(lambda path: posixpath.splitext(path)[1]))),
-    "append": lambda evaluator, call: evaluator.for_each_option(
-        call.get(0), lambda first: _append(evaluator, replace(call, arguments=[first, *call.arguments[1:]]))
-    ),
-    "len": pure(builtins.length),
-    "fmt.Sprintf": pure(builtins.formatted),
-    "fmt.Sprint": lambda _, call: concatenated(call.span, call.arguments),
-    "cmp.Or": pure(builtins.first_set),
-    "slices.Contains": pure(builtins.contains),
-    "slices.Concat": pure(builtins.merged),
-    "strings.Join": pure(builtins.joined),
-    "strings.Split": pure(builtins.split),
-    "strings.Fields": pure(builtins.split),
-    "strings.Contains": pure(builtins.contains),
-    "strings.HasPrefix": pure(builtins.starts_with),
-    "strings.HasSuffix": pure(builtins.ends_with),
-    "strings.EqualFold": pure(builtins.equal_ignoring_case),
-    "strings.ToLower": pure(builtins.lower),
-    "strings.TrimSpace": pure(builtins.trim),
-    "strings.Trim": pure(builtins.trim),
-    "strings.TrimLeft": pure(builtins.trim_start),
-    "strings.TrimRight": pure(builtins.trim_end),
-    "strings.TrimPrefix": pure(builtins.without_prefix),
-    "strings.TrimSuffix": pure(builtins.without_suffix),
-    "strings.Replace": pure(builtins.replaced),
-    "strings.ReplaceAll": pure(builtins.replaced),
-    "*.Do": lambda evaluator, call: (
-        evaluator.invoke(call.get(0), call.span) if isinstance(call.get(0), FunctionValue) else ABSENT
-    ),
-}
-_STANDARD_LIBRARY["*.Go"] = _STANDARD_LIBRARY["*.Do"]

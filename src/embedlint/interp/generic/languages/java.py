@@ -1,4 +1,4 @@
-"""Java's static imports and method references, Lombok's accessors, and the library calls that build values."""
+"""Model Java's static imports and method references, Lombok's accessors, and the calls that build values."""
 
 from __future__ import annotations
 
@@ -9,10 +9,8 @@ from embedlint.core.source import Span
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.builtins import pure
 from embedlint.interp.generic.languages.braces import BracesEvaluator
-from embedlint.interp.generic.library import CallTable
-from embedlint.interp.generic.symbols import Symbols, Type
+from embedlint.interp.generic.symbols import Type
 from embedlint.interp.generic.values import (
-    ABSENT,
     Invocation,
     LexicalScope,
     LibraryFunction,
@@ -28,10 +26,6 @@ from embedlint.parsers.shapes.tree import Variable
 
 
 class JavaEvaluator(BracesEvaluator):
-    def __init__(self, symbols: Symbols, span: Span) -> None:
-        super().__init__(symbols, span)
-        self.library.add_calls(_STANDARD_LIBRARY, self)
-
     def send(self, receiver: Value, call: Invocation) -> Value:
         """Call a method. Records and Lombok give a field its accessors."""
         if isinstance(receiver, ObjectValue):
@@ -51,57 +45,34 @@ class JavaEvaluator(BracesEvaluator):
         for opened in [holder] if holder else scope.unit.opened:
             if (kind := self.symbols.exactly(opened)) and kind.find(name):
                 return self.member(kind, name, span)
-        is_static = holder.rpartition(".")[2][:1].isupper() and not self.type_named(name, scope)
-        return (
-            self.external(f"{holder.rpartition('.')[2]}.{name}", span)
-            if is_static
-            else super().global_name(name, scope, span)
-        )
+        class_name = holder.rpartition(".")[2]
+        if class_name[:1].isupper() and not self.type_named(name, scope):
+            return self.external(f"{class_name}.{name}", span)
+        return super().global_name(name, scope, span)
 
+    def _reference(self, reference: Invocation) -> Value:
+        """Make a method reference. `Type::method` calls the method on its first argument, unless it is static."""
+        owner, name = reference.get(0), string(reference.get(1))
+        is_static = isinstance(owner, Type) and any("static" in member.shape.modifiers for member in owner.find(name))
+        is_type = isinstance(owner, Type) or (isinstance(owner, UnknownValue) and reference.span.text[:1].isupper())
+        if is_static or not is_type:
+            return LibraryFunction(lambda call: self.invoke_method(owner, name, reference.span, *call.arguments))
+        return LibraryFunction(lambda call: self.invoke_method(call.get(0), name, reference.span, *call.arguments[1:]))
 
-def _reference(evaluator: JavaEvaluator, reference: Invocation) -> Value:
-    """Make a method reference. `Type::method` calls the method on its first argument, unless it is static."""
-    owner, name = reference.get(0), string(reference.get(1))
-    is_static = isinstance(owner, Type) and any("static" in member.shape.modifiers for member in owner.find(name))
-    is_type = isinstance(owner, Type) or (isinstance(owner, UnknownValue) and reference.span.text[:1].isupper())
-    if is_static or not is_type:
-        return LibraryFunction(lambda call: evaluator.invoke_method(owner, name, reference.span, *call.arguments))
-    return LibraryFunction(lambda call: evaluator.invoke_method(call.get(0), name, reference.span, *call.arguments[1:]))
-
-
-def _entries(span: Span, *pairs: Value) -> Value:
-    return builtins.map_of(span, *items(*pairs))
-
-
-def _variable_or_default(evaluator: JavaEvaluator, call: Invocation) -> Value:
-    return evaluator.environment_variable(call.get(0), call.span, call.get(1) if call.arguments[1:] else ABSENT)
-
-
-_STANDARD_LIBRARY: CallTable[JavaEvaluator] = {
-    REFERENCE: _reference,
-    **dict.fromkeys(("Optional.of", "Optional.ofNullable"), builtins.pure(builtins.same)),
-    "*.orElse": lambda evaluator, call: map_options(partial(builtins.first_set, call.span), call.receiver, call.get(0)),
-    "Objects.requireNonNullElse": builtins.pure(builtins.first_set),
-    **dict.fromkeys(
-        ("List.of", "Set.of", "Arrays.asList", "Stream.of", "Arrays.stream", "Map.entry"), pure(builtins.list_of)
-    ),
-    **dict.fromkeys(("Collections.singletonList", "Collections.singleton", "List.copyOf"), pure(builtins.list_of)),
-    **dict.fromkeys(
-        ("Collections.unmodifiableMap", "Collections.unmodifiableList", "String.valueOf"), pure(builtins.same)
-    ),
-    **dict.fromkeys(
-        ("StringUtils.hasText", "StringUtils.isNotBlank", "StringUtils.isNotEmpty"), pure(builtins.is_filled)
-    ),
-    **dict.fromkeys(("StringUtils.isBlank", "StringUtils.isEmpty"), pure(builtins.is_empty)),
-    "System.getenv": lambda evaluator, call: (
-        evaluator.environment_variable(call.get(0), call.span) if call.arguments else ABSENT
-    ),
-    **dict.fromkeys(
-        ("System.getProperty", "System.getenv().get", "System.getenv().getOrDefault"), _variable_or_default
-    ),
-    "Map.of": pure(builtins.map_of),
-    "Map.ofEntries": pure(_entries),
-    "String.join": pure(builtins.joined_by),
-    "String.format": pure(builtins.formatted),
-    "Objects.equals": pure(builtins.equal),
-}
+    CALLS = {
+        REFERENCE: _reference,
+        "Optional.of Optional.ofNullable String.valueOf": pure(builtins.same),
+        "Collections.unmodifiableMap Collections.unmodifiableList": pure(builtins.same),
+        "*.orElse": lambda _, call: map_options(partial(builtins.first_set, call.span), call.receiver, call.get(0)),
+        "Objects.requireNonNullElse": pure(builtins.first_set),
+        "List.of Set.of Arrays.asList Stream.of Arrays.stream Map.entry": pure(builtins.list_of),
+        "Collections.singletonList Collections.singleton List.copyOf": pure(builtins.list_of),
+        "StringUtils.hasText StringUtils.isNotBlank StringUtils.isNotEmpty": pure(builtins.is_filled),
+        "StringUtils.isBlank StringUtils.isEmpty": pure(builtins.is_empty),
+        "System.getenv System.getProperty System.getenv().get System.getenv().getOrDefault": builtins.read_variable,
+        "Map.of": pure(builtins.map_of),
+        "Map.ofEntries": pure(lambda span, *pairs: builtins.map_of(span, *items(*pairs))),
+        "String.join": pure(builtins.joined_by),
+        "String.format": pure(builtins.formatted),
+        "Objects.equals": pure(builtins.equal),
+    }

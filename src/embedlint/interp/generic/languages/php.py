@@ -1,18 +1,18 @@
-"""PHP's names, arrays, callables, constants and included files."""
+"""Model PHP's names, arrays, callables, constants and included files."""
 
 from __future__ import annotations
 
 import fnmatch
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from posixpath import commonpath
 
+from embedlint.core.groups import grouped
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.evaluator import GenericEvaluator
 from embedlint.interp.generic.languages.php_functions import FUNCTIONS, mapped
-from embedlint.interp.generic.library import CallTable, expand_names
 from embedlint.interp.generic.state import CallBudgetExceeded
 from embedlint.interp.generic.symbols import Symbols, Type
 from embedlint.interp.generic.values import (
@@ -23,6 +23,7 @@ from embedlint.interp.generic.values import (
     TableValue,
     UnknownValue,
     Value,
+    copied,
     map_options,
     string,
     table_of,
@@ -47,7 +48,6 @@ class PhpEvaluator(GenericEvaluator):
         self.memory = TableValue(self.span)  # constants, the files that were included, and what a framework keeps
         self.working_folder = folder
         self.including: list[str] = []
-        self.library.add_calls(FUNCTIONS | _FUNCTIONS_WITH_STATE, self)
 
     def recall(self, *key: object) -> Value:
         return map_options(lambda option: None if option is ABSENT else option, self.memory.entries.get(key))
@@ -68,27 +68,20 @@ class PhpEvaluator(GenericEvaluator):
         if kind := None if is_function else self.type_named(name, scope):
             return kind
         found = None if short in FUNCTIONS else self.symbols.loose(short, scope.unit)
-        return (
-            self.value_of(found, None, span) if found else self.external(short.lower() if is_function else short, span)
-        )
+        if found:
+            return self.value_of(found, None, span)
+        return self.external(short.lower() if is_function else short, span)
 
     def assign(self, target: tree.Shape, value: Value, scope: LexicalScope, declares: bool, span: Span) -> None:
-        """Assign a value. An array is a value, so it is copied."""
-
-        def copy(option: Value) -> Value:
-            return (
-                replace(option, entries=dict(option.entries), guards=self.guards)
-                if isinstance(option, TableValue)
-                else option
-            )
-
-        if isinstance(target, tree.Index) and target.key and getattr(target.of, "name", "") == "$GLOBALS":
-            self.store(self.globals, f"${string(self.evaluate(target.key, scope))}", map_options(copy, value))
-            return
-        is_new = isinstance(target, tree.Index) and isinstance(target.of, tree.Name) and target.of.name[1] != "_"
-        if is_new and isinstance(target, tree.Index) and not self.holder_of(getattr(target.of, "name", ""), scope):
-            super().assign(target.of, TableValue(span, guards=self.guards), scope, False, span)
-        super().assign(target, map_options(copy, value), scope, declares and isinstance(target, tree.Name), span)
+        """Assign a value. An array is a value, so it is copied, and storing into a new variable makes one."""
+        value = copied(value, self.guards)
+        if isinstance(target, tree.Index) and isinstance(target.of, tree.Name):
+            if target.key and target.of.name == "$GLOBALS":
+                self.store(self.globals, f"${string(self.evaluate(target.key, scope))}", value)
+                return
+            if target.of.name[1:2] != "_" and not self.holder_of(target.of.name, scope):
+                super().assign(target.of, TableValue(span, guards=self.guards), scope, False, span)
+        super().assign(target, value, scope, declares and isinstance(target, tree.Name), span)
 
     def evaluate_call(self, shape: tree.CallExpression, scope: LexicalScope) -> Value:
         if getattr(shape.callee, "name", "") != "unset":
@@ -117,33 +110,27 @@ class PhpEvaluator(GenericEvaluator):
         """Call a callable, which may also be a function's name or a pair of an object and a method's name."""
         if isinstance(callee, TableValue) and list(callee.entries) == [0, 1]:
             owner, method = callee.entries.values()
-            return self.send(
-                self.class_of(owner) if isinstance(owner, Text) else owner, replace(call, name=string(method))
-            )
+            receiver = self.class_of(owner) if isinstance(owner, Text) else owner
+            return self.send(receiver, replace(call, name=string(method)))
         if isinstance(callee, Text):
             owner, _, name = callee.value.rpartition("::")
             if owner:
                 return self.send(self.class_of(Text(owner, call.span)), replace(call, name=name))
             found = self.symbols.loose(name.rpartition("\\")[2])
             callee = self.value_of(found, None, call.span) if found else self.external(name, call.span)
-        return (
-            self.invoke_method(callee, "__invoke", call.span, *call.arguments)
-            if isinstance(callee, ObjectValue)
-            else super().apply(callee, call)
-        )
+        if isinstance(callee, ObjectValue):
+            return self.invoke_method(callee, "__invoke", call.span, *call.arguments)
+        return super().apply(callee, call)
 
     def new(self, call: Invocation) -> Value:
-        named, given = call.get(0), replace(call, arguments=call.arguments[1:])
+        named, given = call.get(0), call.without_first()
         if kind := self.class_of(named):
             return self.instantiate(kind, given)
         return self.new_external(named.name, given) if isinstance(named, UnknownValue) else UnknownValue(call.span)
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for path in self.symbols.paths:
-            found.setdefault(path.rpartition("/")[2], []).append(path)
-        return found
+        return grouped((path.rpartition("/")[2], path) for path in self.symbols.paths)
 
     def locate(self, written: str, holder: str) -> str | None:
         """Find an included file. If the start of its path is unknown or a server's, take the nearest with that end."""
@@ -151,12 +138,8 @@ class PhpEvaluator(GenericEvaluator):
             if (path := join(folder, written)) in self.project.files:
                 return path
         tail = [segment for segment in written.rpartition(HOLE)[2].split("/") if segment not in ("", ".", "..")]
-        namesakes = self._by_name.get("".join(tail[-1:]), [])
-        fitting = [
-            path
-            for path in namesakes
-            if f"/{path}".endswith("/".join(["", *tail])) or f"/{written}".endswith(f"/{path}")
-        ]
+        namesakes, ending = self._by_name.get("".join(tail[-1:]), []), "/".join(["", *tail])
+        fitting = [path for path in namesakes if f"/{path}".endswith(ending) or f"/{written}".endswith(f"/{path}")]
         return max(fitting, key=lambda path: len(commonpath([path, holder])), default=None)
 
     def load(self, path: str, around: LexicalScope | None = None, once: bool = False) -> Value:
@@ -164,15 +147,13 @@ class PhpEvaluator(GenericEvaluator):
 
         def run() -> Value:
             unit, share = self.symbols.unit(path), self.call_steps_left
-            self.call_steps_left = (
-                self.steps_left if self.library.is_relevant(unit, None) or not self.call_stack else self.call_budget
-            )
+            is_followed_whole = self.library.is_relevant(unit, None) or not self.call_stack
+            self.call_steps_left = self.steps_left if is_followed_whole else self.call_budget
+            scope = replace(around, unit=unit) if around else LexicalScope(unit, entries=self.globals.entries)
             self.remember("included", path)
             self.including.append(path)
             try:
-                return self.run_file(
-                    unit, replace(around, unit=unit) if around else LexicalScope(unit, entries=self.globals.entries)
-                )
+                return self.run_file(unit, scope)
             except CallBudgetExceeded:
                 self.cut_short.add(unit.body.span)
                 return UnknownValue(unit.body.span)
@@ -182,31 +163,28 @@ class PhpEvaluator(GenericEvaluator):
 
         if path in self.including or len(self.including) > MAX_INCLUDE_DEPTH or path not in self.project.files:
             return UnknownValue(self.span)
-        result = self.branch(once and self.truth(self.recall("included", path), self.span), lambda: None, run)
+        result = self.when(once and self.recall("included", path), self.span, lambda: None, run)
         return None if result is ABSENT else result
 
     def _define(self, call: Invocation) -> None:
-        key = ("constant", string(call.get(0)))
-        self.branch(
-            self.truth(self._is_defined(call), call.span), lambda: None, lambda: self.remember(*key, value=call.get(1))
-        )
-        self.remember("defined", key[1])
+        name = string(call.get(0))
+        define = partial(self.remember, "constant", name, value=call.get(1))
+        self.when(self._is_defined(call), call.span, lambda: None, define)
+        self.remember("defined", name)
 
     def _is_defined(self, call: Invocation) -> Value:
         return self.recall("defined", string(call.get(0))) or (self.symbols.loose(string(call.get(0))) is not None)
 
     def _exists(self, call: Invocation) -> Value:
         """A file that the repository lacks may still be deployed."""
-        return map_options(
-            lambda name: bool(self.locate(string(name), call.span.path)) or UnknownValue(call.span), call.get(0)
-        )
+        unknown = UnknownValue(call.span)
+        return map_options(lambda name: bool(self.locate(string(name), call.span.path)) or unknown, call.get(0))
 
     def _glob(self, call: Invocation) -> Value:
         pattern = join("", string(call.get(0)))
         found = [path for path in fnmatch.filter(self.symbols.paths, pattern) if path.count("/") == pattern.count("/")]
-        return (
-            table_of(call.span, (Text(f"/{path}", call.span) for path in found)) if found else UnknownValue(call.span)
-        )
+        paths = [Text(f"/{path}", call.span) for path in found]
+        return table_of(call.span, paths) if paths else UnknownValue(call.span)
 
     def _is_folder(self, call: Invocation) -> Value:
         return join("", string(call.get(0))) in self.project.folders or UnknownValue(call.span)
@@ -226,16 +204,14 @@ class PhpEvaluator(GenericEvaluator):
             return mapped(self, Invocation(call.span, [call.get(0), values, keys]))
         return super().call_builtin(call)
 
-
-_FUNCTIONS_WITH_STATE: CallTable[PhpEvaluator] = expand_names(
-    {
-        "new": PhpEvaluator.new,
-        "define": PhpEvaluator._define,
-        "defined": PhpEvaluator._is_defined,
-        "file_exists is_file is_readable": PhpEvaluator._exists,
-        "is_dir": PhpEvaluator._is_folder,
-        "glob": PhpEvaluator._glob,
-        "function_exists class_exists": PhpEvaluator._is_declared,
-        "$GLOBALS.[]": PhpEvaluator._global,
+    CALLS = {
+        **FUNCTIONS,
+        "new": new,
+        "define": _define,
+        "defined": _is_defined,
+        "file_exists is_file is_readable": _exists,
+        "is_dir": _is_folder,
+        "glob": _glob,
+        "function_exists class_exists": _is_declared,
+        "$GLOBALS.[]": _global,
     }
-)

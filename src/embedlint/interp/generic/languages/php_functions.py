@@ -1,10 +1,9 @@
-"""PHP's own functions of strings and arrays."""
+"""Model PHP's own functions of strings and arrays."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from functools import partial
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
@@ -20,6 +19,7 @@ from embedlint.interp.generic.values import (
     Value,
     either,
     map_options,
+    name_of,
     string,
     substituted,
 )
@@ -38,9 +38,8 @@ def _implode(span: Span, first: Value, second: Value = None) -> Value:
 
 def _replace(span: Span, old: Value, new: Value, subject: Value) -> Value:
     for at, searched in enumerate(old.entries.values() if isinstance(old, TableValue) else [old]):
-        subject = builtins.replaced(
-            span, subject, searched, new.entries.get(at) if isinstance(new, TableValue) else new
-        )
+        replacement = new.entries.get(at) if isinstance(new, TableValue) else new
+        subject = builtins.replaced(span, subject, searched, replacement)
     return subject
 
 
@@ -53,60 +52,50 @@ def _replace_spaces(span: Span, pattern: Value, new: Value, subject: Value) -> V
 
 
 def _is_set(span: Span, value: Value = None, *_: Value) -> Value:
-    return (
-        map_options(lambda is_null: not is_null, builtins.equal(span, value, None))
-        if isinstance(value, UnknownValue)
-        else value is not None
-    )
+    return map_options(lambda is_null: not is_null, builtins.equal(span, value, None))
 
 
 def _is(kind: type) -> Handler[object]:
-    return pure(
-        lambda span, value, *_: (
-            UnknownValue(span) if isinstance(value, UnknownValue) and not value.is_unset else isinstance(value, kind)
-        )
-    )
+    def test(span: Span, value: Value, *_: Value) -> Value:
+        return UnknownValue(span) if isinstance(value, UnknownValue) and not value.is_unset else isinstance(value, kind)
+
+    return pure(test)
 
 
-def _walked(evaluator: GenericEvaluator, table: Value, span: Span, work: Callable[[Value, Value], Value]) -> Value:
+def _parse_url(span: Span, url: Value, part: Value) -> Value:
+    return url if name_of(part) == "PHP_URL_PATH" and string(url).startswith("/") else UnknownValue(span)
+
+
+def _walked(evaluator: GenericEvaluator, array: Value, span: Span, work: Callable[[Value, Value], Value]) -> Value:
     """Map an array to one with the same keys. `work` returns `ABSENT` to leave an entry out."""
-    if not isinstance(table, TableValue):
-        return UnknownValue(span)
-    result = TableValue(table.span, guards=evaluator.guards)
-    evaluator.each(table, lambda key, item: evaluator.put(result, key, work(key, item)), span)
-    return result
+
+    def walk(table: Value) -> Value:
+        if not isinstance(table, TableValue):
+            return UnknownValue(span)
+        result = TableValue(table.span, guards=evaluator.guards)
+        evaluator.each(table, lambda key, item: evaluator.put(result, key, work(key, item)), span)
+        return result
+
+    return evaluator.for_each_option(array, walk)
 
 
 def mapped(evaluator: GenericEvaluator, call: Invocation) -> Value:
-    function, first, others = call.get(0), call.get(1), call.arguments[2:]
+    def item_at(table: Value, key: Value) -> Value:
+        has_position = isinstance(table, TableValue) and isinstance(key, int) and 0 <= key < len(table.entries)
+        return list(table.entries.values())[key] if has_position else UnknownValue(call.span)
 
-    def item_of(key: Value, item: Value) -> Value:
-        more = (
-            list(other.entries.values())[key] if _has_position(other, key) else UnknownValue(call.span)
-            for other in others
-        )
-        return evaluator.invoke(function, call.span, item, *more)
+    def result_for(key: Value, item: Value) -> Value:
+        return evaluator.invoke(call.get(0), call.span, item, *(item_at(other, key) for other in call.arguments[2:]))
 
-    return evaluator.for_each_option(first, lambda table: _walked(evaluator, table, call.span, item_of))
-
-
-def _has_position(table: Value, key: Value) -> bool:
-    return isinstance(table, TableValue) and isinstance(key, int) and 0 <= key < len(table.entries)
+    return _walked(evaluator, call.get(1), call.span, result_for)
 
 
 def filtered(evaluator: GenericEvaluator, call: Invocation) -> Value:
     def kept(_: Value, item: Value) -> Value:
-        return either(
-            evaluator.truth(evaluator.invoke(call.get(1), call.span, item) if call.get(1) else item, call.span),
-            item,
-            ABSENT,
-        )
+        verdict = evaluator.invoke(call.get(1), call.span, item) if call.get(1) else item
+        return either(evaluator.truth(verdict, call.span), item, ABSENT)
 
-    return (
-        ABSENT
-        if call.get(2)
-        else evaluator.for_each_option(call.get(0), lambda table: _walked(evaluator, table, call.span, kept))
-    )
+    return ABSENT if call.get(2) else _walked(evaluator, call.get(0), call.span, kept)
 
 
 def _walk(evaluator: GenericEvaluator, call: Invocation) -> None:
@@ -145,13 +134,7 @@ FUNCTIONS: CallTable[GenericEvaluator] = expand_names(
         "strtok": pure(textual(lambda text, ends: re.split(f"[{re.escape(ends)}]", text.lstrip(ends))[0])),
         "basename": pure(textual(lambda path, end="": path.rstrip("/").rpartition("/")[2].removesuffix(end))),
         "dirname": pure(textual(lambda path, levels=1: path.rsplit("/", levels)[0])),
-        "parse_url": pure(
-            lambda span, url, part: (
-                url if getattr(part, "name", "") == "PHP_URL_PATH" and string(url)[:1] == "/" else UnknownValue(span)
-            ),
-            0,
-            1,
-        ),
+        "parse_url": pure(_parse_url, 0, 1),
         "strlen count": pure(builtins.length, 0),
         "in_array": pure(builtins.contains, 1, 0),
         "array_key_exists": pure(builtins.has_key, 1, 0),
@@ -164,7 +147,7 @@ FUNCTIONS: CallTable[GenericEvaluator] = expand_names(
         "array_filter": filtered,
         "array_push": _push,
         "isset": pure(_is_set),
-        "is_null": pure(partial(lambda span, value: builtins.equal(span, value, None)), 0),
+        "is_null": pure(builtins.equal, 0),
         "is_array": _is(TableValue),
         "is_string": _is(Text),
         "empty": lambda evaluator, call: either(evaluator.truth(call.get(0), call.span), False, True),

@@ -1,4 +1,4 @@
-"""What Ruby does in any program: names that are calls, constants, and methods of strings and hashes."""
+"""Model what Ruby does in any program: names that are calls, constants, and methods of strings and hashes."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from embedlint.core.source import Span
 from embedlint.core.values import Text
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.evaluator import GenericEvaluator
-from embedlint.interp.generic.library import CallTable, expand_names, returning
-from embedlint.interp.generic.symbols import Symbols, Type
+from embedlint.interp.generic.library import returning
+from embedlint.interp.generic.symbols import Type
 from embedlint.interp.generic.values import (
     ABSENT,
     FunctionValue,
@@ -22,12 +22,11 @@ from embedlint.interp.generic.values import (
     either,
     items,
     map_options,
+    name_of,
     string,
     table_of,
 )
 from embedlint.parsers.shapes import tree
-
-SELF = "self"  # the name of a receiver that is not written, when the project has no such method
 
 
 def _unless_nil(value: Value) -> Value:
@@ -36,10 +35,6 @@ def _unless_nil(value: Value) -> Value:
 
 class RubyEvaluator(GenericEvaluator):
     HAS_IMPLICIT_THIS = False
-
-    def __init__(self, symbols: Symbols, span: Span) -> None:
-        super().__init__(symbols, span)
-        self.library.add_calls(_STANDARD_LIBRARY, self)
 
     def external(self, name: str, span: Span, call: Invocation | None = None, of: Value = None) -> Value:
         """Reading an attribute is a call too, so names do without `()`."""
@@ -64,12 +59,13 @@ class RubyEvaluator(GenericEvaluator):
         return self.own_call(scope.this or scope.owner, call)
 
     def own_call(self, this: Value, call: Invocation) -> Value:
-        if isinstance(this, ObjectValue | Type) and (this if isinstance(this, Type) else this.type).find(call.name):
+        """Call a method without a receiver. If the project lacks it, the library's tables list it under `self`."""
+        if isinstance(this, ObjectValue | Type) and this.find(call.name):
             return self.send(this, call)
         found = self.symbols.loose(call.name, call.scope.unit if call.scope else None)
         if found and isinstance(found.shape, tree.FunctionDefinition):
-            return self.apply(self.value_of(found, this, call.span), call)
-        return self.call_external(f"{SELF}.{call.name}", replace(call, receiver=this))
+            return self.call_declared(found, this, call)
+        return self.call_external(f"self.{call.name}", replace(call, receiver=this))
 
     def send(self, receiver: Value, call: Invocation) -> Value:
         if isinstance(receiver, Type) and call.name == "new":
@@ -82,22 +78,8 @@ class RubyEvaluator(GenericEvaluator):
 
     def call_builtin(self, call: Invocation) -> Value:
         subject = call.receiver
-        if isinstance(subject, TableValue) and call.name in ("merge", "reverse_merge"):
-            given = [*call.arguments, TableValue(call.span, dict(call.named))]
-            return builtins.merged(call.span, *([subject, *given] if call.name == "merge" else [*given, subject]))
-        if isinstance(subject, TableValue) and call.name == "clear":
-            for key in subject.entries:
-                self.store(subject, key, ABSENT)
-            return subject
-        if isinstance(subject, TableValue) and call.name == "compact":
-            kept = {key: map_options(_unless_nil, value) for key, value in subject.entries.items()}
-            return replace(subject, entries=kept, guards=self.guards)
-        if (
-            isinstance(subject, TableValue)
-            and call.name == "sort"
-            and all(isinstance(item, Text) for item in items(subject))
-        ):
-            return table_of(call.span, sorted(subject.entries.values(), key=string), subject.complete)
+        if isinstance(subject, TableValue) and (result := self._call_collection(subject, call)) is not ABSENT:
+            return result
         if call.name in ("presence", "sort", "stringify_keys", "to_str"):
             return subject
         if call.name == "flatten":
@@ -106,6 +88,22 @@ class RubyEvaluator(GenericEvaluator):
             old, new = call.arguments or (self.text("_"), self.text("-"))
             return builtins.replaced(call.span, subject, old, new)
         return super().call_builtin(call)
+
+    def _call_collection(self, table: TableValue, call: Invocation) -> Value:
+        if call.name == "merge":
+            return builtins.merged(call.span, table, *call.arguments, call.named_table())
+        if call.name == "reverse_merge":
+            return builtins.merged(call.span, *call.arguments, call.named_table(), table)
+        if call.name == "clear":
+            for key in table.entries:
+                self.store(table, key, ABSENT)
+            return table
+        if call.name == "compact":
+            kept = {key: map_options(_unless_nil, value) for key, value in table.entries.items()}
+            return replace(table, entries=kept, guards=self.guards)
+        if call.name == "sort" and all(isinstance(item, Text) for item in items(table)):
+            return table_of(call.span, sorted(table.entries.values(), key=string), table.complete)
+        return ABSENT
 
     def run(self, closure: FunctionValue, call: Invocation) -> Value:
         """A block with several parameters spreads a list over them."""
@@ -126,10 +124,8 @@ class RubyEvaluator(GenericEvaluator):
 
     def _matches(self, call: Invocation) -> Value:
         """Evaluate `=~`, `match?` or `===`, with the pattern on either side."""
-        pattern, subject = sorted(
-            (call.receiver, call.get(0)), key=lambda side: getattr(side, "name", "") != "Regexp.new"
-        )
-        if not (isinstance(pattern, UnknownValue) and pattern.call and pattern.name == "Regexp.new"):
+        pattern, subject = sorted((call.receiver, call.get(0)), key=lambda side: name_of(side) != "Regexp.new")
+        if name_of(pattern) != "Regexp.new" or not pattern.call:
             return map_options(lambda other: builtins.equal(call.span, call.receiver, other), call.get(0))
         source = string(pattern.call.get(0)).replace(r"\A", "^").replace(r"\z", "$").replace(r"\Z", "$")
         found = map_options(lambda text: builtins.searches(call.span, text, self.text(source)), subject)
@@ -145,24 +141,17 @@ class RubyEvaluator(GenericEvaluator):
                 self.evaluate(member, inner)
         return None
 
+    def _read_variable(self, call: Invocation) -> Value:
+        return self.environment_variable(call.get(0), call.span, self.run_block(call) or call.get_or_absent(1))
 
-def _environment_variable(evaluator: RubyEvaluator, call: Invocation) -> Value:
-    default = evaluator.run_block(call) or (call.get(1) if call.arguments[1:] else ABSENT)
-    return evaluator.environment_variable(call.get(0), call.span, default)
-
-
-_STANDARD_LIBRARY: CallTable[RubyEvaluator] = expand_names(
-    {
-        "*.=~ *.match? *.match *.===": RubyEvaluator._matches,
-        "*.in?": lambda evaluator, call: builtins.contains(call.span, call.get(0), call.receiver),
-        "*.tap": RubyEvaluator._tap,
-        f"{SELF}.lambda {SELF}.proc Proc.new": lambda evaluator, call: call.get(-1),
-        f"{SELF}.format {SELF}.sprintf": builtins.pure(builtins.formatted),
-        "ENV.[] ENV.fetch": _environment_variable,
-        "ENV.key? ENV.has_key? ENV.include?": lambda evaluator, call: (
-            isinstance(_environment_variable(evaluator, call), Text) or ABSENT
-        ),
+    CALLS = {
+        "*.=~ *.match? *.match *.===": _matches,
+        "*.in?": lambda _, call: builtins.contains(call.span, call.get(0), call.receiver),
+        "*.tap": _tap,
+        "self.lambda self.proc Proc.new": lambda _, call: call.get(-1),
+        "self.format self.sprintf": builtins.pure(builtins.formatted),
+        "ENV.[] ENV.fetch": _read_variable,
+        "ENV.key? ENV.has_key? ENV.include?": lambda self, call: isinstance(self._read_variable(call), Text) or ABSENT,
         ".production?": returning(True),
         ".development? .test? .local? .staging?": returning(False),
     }
-)
