@@ -103,6 +103,14 @@ def known_string(value: Value | None) -> str | None:
     return value.value if isinstance(value, Text) and value.known else None
 
 
+def is_known(value: Value | None) -> bool:
+    """Return whether no part of a value is unknown, at any depth. An absent value is known."""
+    if isinstance(value, Items | Fields):
+        members = value.items if isinstance(value, Items) else value.fields.values()
+        return value.complete and all(map(is_known, members))
+    return value.known if isinstance(value, Text) else not isinstance(value, Unknown)
+
+
 def could_be(partial: str, other: str) -> bool:
     """Return false only when the known parts of `partial` rule out that it is `other`."""
     return HOLE not in partial or HOLE in other or covers(partial, other)

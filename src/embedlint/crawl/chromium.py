@@ -163,8 +163,8 @@ class _BrowserCrawl:
         host = credentials.origin.host if credentials.origin else ""
         # The browser gets only the cookies that scripts can read. The client sends them all.
         cookies = [
-            {"name": one.name, "value": one.value, "domain": host, "path": one.path, "secure": one.name[:2] == "__"}
-            for one in client.cookies.visible_to_scripts()
+            {"name": name, "value": value, "domain": host, "path": path, "secure": name.startswith("__")}
+            for name, value, path in client.cookies.visible_to_scripts()
         ]
         state: Any = {"cookies": cookies, "origins": [credentials.storage] if credentials.storage else []}
         context = await browser.new_context(service_workers="block", accept_downloads=False, storage_state=state)

@@ -45,9 +45,10 @@ class Cookies:
         self._jar.add_cookie_header(request)
         return request.get_header("Cookie", "")
 
-    def visible_to_scripts(self) -> list[GivenCookie]:
+    def visible_to_scripts(self) -> list[tuple[str, str, str]]:
+        """Return the name, value and path of each cookie that a page's scripts may read."""
         shown = (cookie for cookie in list(self._jar) if not any(map(cookie.has_nonstandard_attr, _HTTP_ONLY)))
-        return [GivenCookie(cookie.name, cookie.value or "", cookie.path, shown_to_scripts=True) for cookie in shown]
+        return [(cookie.name, cookie.value or "", cookie.path) for cookie in shown]
 
     def take(self, url: Url, lines: Sequence[str]) -> None:
         """Store the values of `Set-Cookie`. Deletions are ignored, since a sign-in page may clear the session."""

@@ -107,7 +107,8 @@ class Recording:
         self._extend(self._violations, document, masked)
 
     def add_subrequests(self, document: Url, requests: Iterable[Subrequest]) -> None:
-        self._extend(self._subrequests, document, (replace(one, url=self.secrets.mask(one.url)) for one in requests))
+        masked = (replace(request, url=self.secrets.mask(request.url)) for request in requests)
+        self._extend(self._subrequests, document, masked)
 
     def add_client_routes(self, document: Url, routes: Iterable[str]) -> None:
         self._extend(self._client_routes, document, (self._route(document, route) for route in routes))

@@ -14,7 +14,7 @@ from embedlint.core.records import record
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, shown
 from embedlint.data.features import DEFAULT_ALL, ESSENTIAL, PRESENTATIONAL, TOOLS
-from embedlint.inventory.entries import Covers, page_name, script_status
+from embedlint.inventory.entries import Covers, page_name, script_status, third_party_loads
 from embedlint.inventory.policies import Policies
 from embedlint.pages.grants import FRAME, SCRIPT, Grant, embedded_parties, grants_of
 from embedlint.pages.model import Model, Page
@@ -130,15 +130,9 @@ class Reviewer:
             yield from self._by_approval(alike[0], [page for grant in alike for page in grants[grant]])
 
     def _scripts(self) -> Iterator[Entitlement]:
-        """Unlike the rules, the inventory also lists a script that the page's CSP refuses."""
-        loads: dict[object, list[tuple[ScriptLoad, Page]]] = {}
-        for page, window in self.model.windows():
-            for load in window.scripts:
-                if load.url and self.model.is_third_party(load.url.origin):
-                    loads.setdefault((load.script.span.identity, load.url, script_status(load)), []).append(
-                        (load, page)
-                    )
-        for alike in loads.values():
+        loads = third_party_loads(self.model)
+        keyed = (((load.script.span.identity, load.url, script_status(load)), (load, page)) for load, page in loads)
+        for alike in grouped(keyed).values():
             load, page = alike[0]
             means, digest = script_status(load) or "perhaps pinned", self.digest_of(load, page)
             for entry in self._by_approval(script_grant(load), [page for _, page in alike]):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from embedlint.browser.window import ScriptLoad, Window
@@ -58,15 +58,16 @@ def tools_of(model: Model, covers: Covers) -> list[ToolEntry]:
     return [tool_entry(found[place]) for place in sorted(found)]
 
 
+def third_party_loads(model: Model) -> Iterator[tuple[ScriptLoad, Page]]:
+    """Yield every load of a third party's script with its page, also those that the browser refuses."""
+    for page, window in model.windows():
+        yield from ((load, page) for load in window.scripts if load.url and model.is_third_party(load.url.origin))
+
+
 def third_party_scripts(model: Model, covers: Covers) -> list[ScriptLoad]:
     """Return one load for each place that loads a third-party script."""
-    by_place = grouped(
-        ((load.script.span.path, load.script.span.start, str(load.url)), load)
-        for page, window in model.windows()
-        for load in window.scripts
-        if load.url and model.is_third_party(load.url.origin)
-        if covers(load.script.span.path) or covers(page.span.path)
-    )
+    loads = (load for load, page in third_party_loads(model) if covers(load.script.span.path) or covers(page.span.path))
+    by_place = grouped(((load.script.span.path, load.script.span.start, str(load.url)), load) for load in loads)
     return [min(by_place[place], key=lambda load: _BY_CONCERN.index(script_status(load))) for place in sorted(by_place)]
 
 

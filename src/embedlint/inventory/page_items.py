@@ -13,7 +13,7 @@ from embedlint.core.origin_patterns import ANY
 from embedlint.core.records import record
 from embedlint.core.source import Span
 from embedlint.core.urls import Origin, Url, parse_url
-from embedlint.core.values import HOLE, Fields, Items, Scalar, Text, Unknown, Value, field_of, shown
+from embedlint.core.values import HOLE, Fields, Items, Scalar, Text, Value, field_of, is_known, shown
 from embedlint.data.features import ENFORCED, TOOLS
 from embedlint.inventory.change import ChangeKind
 from embedlint.inventory.script_identity import account_attributes, has_floating_version, script_identity
@@ -244,9 +244,7 @@ def _query(query: Query) -> PageItem:
 
 def _origin_capabilities(name: str, verb: str, origins: Value | None) -> Iterator[Capability]:
     yield from (Capability(name, origin, f"{verb} {origin}") for origin in listed_origins(origins))
-    entries = origins.items if isinstance(origins, Items) else [origins]
-    is_open = isinstance(origins, Items) and not origins.complete
-    if is_open or any(isinstance(entry, Unknown) or (isinstance(entry, Text) and not entry.known) for entry in entries):
+    if not is_known(origins):
         yield Capability(name, HOLE, f"{verb} computed origins")
 
 

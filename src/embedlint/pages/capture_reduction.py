@@ -55,7 +55,7 @@ def reduced(capture: Capture, settings: Settings) -> Capture:
         else:
             exchanges[url] = replace(exchange, body=_body(scripts.kept(files[url])) if url in files else None)
     observed = {
-        url: tuple(_reduced_observation(one, scripts) for one in seen) for url, seen in capture.observed.items()
+        url: tuple(_reduced_observation(seen, scripts) for seen in found) for url, found in capture.observed.items()
     }
     forms = {url: sources[url] for url in capture.pages if any(map(_takes_password, documents.get(url, ())))}
     return replace(capture, exchanges=exchanges, observed=observed, lookalikes=tuple(pages_that_read_alike(forms)))

@@ -49,7 +49,7 @@ def _visit(document: Url, address: str, capture: Capture) -> PageVisit:
     observed = capture.observed.get(document)
     if observed is not None:
         # A script that the document loaded first is still running on every later route.
-        observed = tuple(one for one in observed if one.route == address or not (one.route or one.is_passing))
+        observed = tuple(seen for seen in observed if seen.route == address or not (seen.route or seen.is_passing))
     violations = tuple(report for report in capture.violations.get(document, ()) if report.route == address)
     subrequests = capture.subrequests.get(document, ())
     return PageVisit(document, path + mark + hash_route, query, bool(address), observed, violations, subrequests)

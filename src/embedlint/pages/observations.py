@@ -9,7 +9,7 @@ from embedlint import markup
 from embedlint.core.content import Api, ApiPatch, Content, Field, Frame, Item, Loader, Query, Script, Tool, flatten
 from embedlint.core.source import Source, Span, Unchecked
 from embedlint.core.urls import Url, parse_url
-from embedlint.core.values import HOLE, Fields, Items, Text, Unknown, Value, field_of, known_string
+from embedlint.core.values import HOLE, Items, Text, Value, field_of, is_known, known_string
 from embedlint.crawl.capture import Observation, Subrequest
 from embedlint.project.settings import Settings
 from embedlint.scripts.inline import read_served
@@ -38,9 +38,7 @@ class RuntimeEvidence:
         settled = {(self._identity(item), _details(item)) for item in certain if _is_settled(item)}
         settled |= {((Script, url), None) for url in requested}
         self._new = [item for key, item in seen.items() if key not in settled]
-        self._new_kinds = {type(item) for item in self._new} | {
-            type(item) for item in seen.values() if isinstance(item, Tool)
-        }
+        self._new_kinds = {type(item) for key, item in seen.items() if key not in settled or isinstance(item, Tool)}
         self._new_identities = {self._identity(item) for item in self._new}
 
     def apply(self, code: Span, content: Content, is_bundle: bool) -> Content:
@@ -80,7 +78,7 @@ class RuntimeEvidence:
             written = item.src if isinstance(item, Frame) else item.url
             key = parse_url(written.value, self._base) if written and written.known else None
             key = "srcdoc" if isinstance(item, Frame) and item.srcdoc is not None else key
-        elif isinstance(item, Query) and _is_known(item.options):
+        elif isinstance(item, Query) and is_known(item.options):
             key = _strings(item.from_origins)
         elif isinstance(item, Field):
             key = item.secret
@@ -139,17 +137,9 @@ def _details(item: Item) -> Hashable:
 
 def _is_settled(item: Item) -> bool:
     if isinstance(item, Tool) and item.api is not Api.FORM:
-        return all(map(_is_known, [item.exposed_to, *(field_of(item.definition, name) for name in _JUDGED_FIELDS)]))
-    return not isinstance(item, Frame) or (_is_known(item.allow) and _is_known(item.sandbox))
-
-
-def _is_known(value: Value | None) -> bool:
-    if isinstance(value, Items | Fields):
-        return value.complete and all(
-            map(_is_known, value.items if isinstance(value, Items) else value.fields.values())
-        )
-    return value.known if isinstance(value, Text) else not isinstance(value, Unknown)
+        return all(map(is_known, [item.exposed_to, *(field_of(item.definition, name) for name in _JUDGED_FIELDS)]))
+    return not isinstance(item, Frame) or (is_known(item.allow) and is_known(item.sandbox))
 
 
 def _strings(value: Value | None) -> tuple[str | None, ...]:
-    return tuple(map(known_string, value.items if isinstance(value, Items) else [value] if value else []))
+    return tuple(map(known_string, value.items if isinstance(value, Items) else filter(None, [value])))

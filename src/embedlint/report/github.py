@@ -8,7 +8,7 @@ from hashlib import sha256
 
 from embedlint.core.escapes import printable
 from embedlint.core.findings import Finding, Severity
-from embedlint.core.source import is_url
+from embedlint.core.source import Unchecked, is_url
 from embedlint.report import text
 from embedlint.report.model import MAX_RELATED, Report, affected
 
@@ -21,20 +21,15 @@ def render(report: Report) -> str:
     token = sha256(log.encode()).hexdigest()
     # GitHub keeps the first ten annotations of each level.
     annotations = [_annotation(finding, report) for finding in report.worst_first()]
-    for broken in (unchecked for unchecked in report.unchecked if unchecked.broken or report.strict):
-        place = (
-            {}
-            if is_url(broken.path) or broken.path == "."
-            else {"file": report.repository_path(broken.path), "line": broken.line or 1}
-        )
-        annotations.append(
-            workflow_command(
-                "error" if report.strict else "warning",
-                {**place, "title": "unchecked"},
-                [f"{broken.path}: {broken.reason}"],
-            )
-        )
+    annotations += (_unchecked(item, report) for item in report.unchecked if item.broken or report.strict)
     return "".join([f"::stop-commands::{token}\n", log, f"::{token}::\n", *annotations])
+
+
+def _unchecked(item: Unchecked, report: Report) -> str:
+    is_in_file = not is_url(item.path) and item.path != "."
+    place = {"file": report.repository_path(item.path), "line": item.line or 1} if is_in_file else {}
+    level = "error" if report.strict else "warning"
+    return workflow_command(level, {**place, "title": "unchecked"}, [f"{item.path}: {item.reason}"])
 
 
 def _annotation(finding: Finding, report: Report) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 from embedlint.core.findings import Finding, Severity
@@ -66,7 +67,8 @@ class Report:
         return sorted(self.findings, key=lambda finding: -finding.severity)
 
     def summary(self) -> str:
-        shown = [(severity.word, sum(f.severity is severity for f in self.findings)) for severity in reversed(Severity)]
+        counts = Counter(finding.severity for finding in self.findings)
+        shown = [(severity.word, counts[severity]) for severity in reversed(Severity)]
         found = in_words(counted(number, word) for word, number in shown if number)
         if not found and self.checked and self.gaps():
             verdict = f"No findings in {counted(self.checked, self.noun)}, but {' and '.join(self.gaps())}"
@@ -86,7 +88,7 @@ class Report:
             (fixes.count(True), f"{fixes.count(True)} fixable (--fix)"),
             (fixes.count(False), f"{fixes.count(False)} fixable with --fix --unsafe-fixes"),
             (self.hidden_notes, f"{counted(self.hidden_notes, 'note')} hidden (--pedantic)"),
-            *((n := self.count_hidden(means), f"{n} suppressed by {name}") for means, name in HIDERS.items()),
+            *((count := self.count_hidden(means), f"{count}  suppressed by {name}") for means, name in HIDERS.items()),
             (len(self.unchecked), f"{causes} unchecked{places}{consequence}"),
             (len(self.earlier), f"{len(self.earlier)} from before this commit not listed (--verbose)"),
         ]

@@ -10,11 +10,12 @@ from typing import NamedTuple, cast
 
 from embedlint.core.errors import Containment
 from embedlint.core.findings import Finding, Label, Severity
+from embedlint.core.groups import grouped
 from embedlint.core.source import Span, Unchecked, is_url
 from embedlint.data.rules import RULE_GROUPS
 from embedlint.pages.model import Model, Page
 from embedlint.rules.repairs import fix_for
-from embedlint.rules.rule import Problem, Rule
+from embedlint.rules.rule import Rule
 from embedlint.rules.violations import with_violations
 
 _PER_RESPONSE = re.compile(r"""\?[\w%-]+=[^\s"'<>]*|nonce(?:-|=["']?)[\w+/=-]+""")  # a query or a nonce
@@ -98,10 +99,9 @@ def _findings(rule: Rule, model: Model, is_presumed: bool = False) -> Iterator[F
     configured = model.settings.rules.get(rule.name)
     if configured == "off":
         return
-    causes: dict[Hashable, list[Problem]] = {}
     checked = with_violations(rule.name, list(rule.check(model)), model)
-    for problem in (problem for problem in checked if not (is_presumed and problem.refutes_policy)):
-        causes.setdefault(problem.cause or (problem.message, _place(problem.span)), []).append(problem)
+    counted = (problem for problem in checked if not (is_presumed and problem.refutes_policy))
+    causes = grouped((problem.cause or (problem.message, _place(problem.span)), problem) for problem in counted)
     for problems in causes.values():
         if problems[0].cause:
             problems.sort(key=lambda problem: (problem.span.path, problem.span.start))

@@ -48,7 +48,7 @@ _FALLBACKS = {"worker-src": ("child-src", "script-src"), "frame-src": ("child-sr
 
 def with_violations(rule_name: str, problems: list[Problem], model: Model) -> list[Problem]:
     """Add a problem for each report that the rule did not predict. One that it did keeps its more exact place."""
-    reports = [(page, one) for page in model.pages for one in page.violations if _rule_of(one) == rule_name]
+    reports = [(page, seen) for page in model.pages for seen in page.violations if _rule_of(seen) == rule_name]
     if not reports:
         return problems
     by_page = grouped((page, problem) for problem in problems for page in problem.pages)
@@ -133,11 +133,7 @@ def _refused_feature(violation: Violation) -> tuple[str, str, Label | None]:
     if window.element and verdict.holds is False and verdict.span:
         advice = f"if the frame needs it, name `{feature}` in its `allow`, and in the header of the page around it"
         return f"{message}, because {verdict.reason}", advice, Label(verdict.span, "withheld here")
-    return (
-        message,
-        f"remove the call, or allow it in the Permissions-Policy header:\n{feature}=(self)",
-        None,
-    )
+    return message, f"remove the call, or allow it in the Permissions-Policy header:\n{feature}=(self)", None
 
 
 def _refused_by_csp(violation: Violation) -> tuple[str, str, Label | None]:

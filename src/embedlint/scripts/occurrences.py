@@ -11,7 +11,7 @@ from embedlint.core.groups import grouped
 from embedlint.core.records import record, value_record
 from embedlint.core.source import Span
 from embedlint.core.urls import Origin, Url, parse_url
-from embedlint.core.values import Fields, Items, Text, Unknown, Value, field_of
+from embedlint.core.values import Text, Unknown, Value, field_of, is_known
 from embedlint.parsers.javascript import Code
 
 MAX_WRAPPERS = 3  # between a call and the caller that settles it; a tool's name is followed through any number
@@ -58,7 +58,7 @@ class Sighting:
             if url is None:
                 return ""
             return url.value if url.known or parse_url(url.value, _SOME_PAGE) else None
-        return None if isinstance(item, Query) and not _is_known(item.from_origins) else ""
+        return None if isinstance(item, Query) and not is_known(item.from_origins) else ""
 
     @cached_property
     def is_open(self) -> bool:
@@ -72,7 +72,7 @@ class Sighting:
         elif isinstance(item, Script):
             details = (item.integrity, item.url)
         return bool(self.trail.guessed) and (
-            self.vague or self.is_default or self.label is None or not all(map(_is_known, details))
+            self.vague or self.is_default or self.label is None or not all(map(is_known, details))
         )
 
     @property
@@ -216,13 +216,6 @@ def _distinct(sightings: Sequence[Sighting]) -> list[Sighting]:
 
 def _lacks_execute(sighting: Sighting) -> bool:
     return isinstance(sighting.item, Tool) and field_of(sighting.item.definition, "execute") is None
-
-
-def _is_known(value: Value | None) -> bool:
-    if isinstance(value, Items | Fields):
-        inner = value.items if isinstance(value, Items) else value.fields.values()
-        return value.complete and all(map(_is_known, inner))
-    return value.known if isinstance(value, Text) else not isinstance(value, Unknown)
 
 
 def _comparable(value: object) -> Hashable:

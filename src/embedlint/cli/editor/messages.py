@@ -7,7 +7,8 @@ from collections.abc import Callable
 from lsprotocol import types
 
 from embedlint.cli.editor.analysis import Mark
-from embedlint.core.findings import Severity
+from embedlint.core.findings import Edit, Severity
+from embedlint.core.groups import grouped
 from embedlint.core.records import record
 from embedlint.core.source import Span, Unchecked
 from embedlint.rules import RULES
@@ -34,9 +35,9 @@ class Translator:
         end = span.end if span.end > span.start else span.source.line_span(span.line).end
         return types.Range(position(span.start), position(end))
 
-    def edit_range(self, span: Span) -> types.Range:
-        whole = self.range_of(span)
-        return whole if span.end > span.start else types.Range(whole.start, whole.start)
+    def text_edit(self, edit: Edit) -> types.TextEdit:
+        whole = self.range_of(edit.span)
+        return types.TextEdit(whole if edit.span.text else types.Range(whole.start, whole.start), edit.replacement)
 
     def diagnostic(self, mark: Mark) -> types.Diagnostic:
         finding, primary = mark.finding, mark.finding.primary
@@ -61,10 +62,7 @@ class Translator:
         fix = mark.finding.fix
         if fix is None:
             return None
-        changes: dict[str, list[types.TextEdit]] = {}
-        for edit in fix.edits:
-            text_edit = types.TextEdit(self.edit_range(edit.span), edit.replacement)
-            changes.setdefault(self.uri_of(edit.span.path), []).append(text_edit)
+        changes = grouped((self.uri_of(edit.span.path), self.text_edit(edit)) for edit in fix.edits)
         caution = "" if fix.safe else " (changes what the browser does)"
         return types.CodeAction(
             title=f"Fix {mark.finding.rule} in {fix.edits[0].span.path}{caution}",

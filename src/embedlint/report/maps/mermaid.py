@@ -37,10 +37,8 @@ def diagram(outline: Outline) -> str:
 
     Pages whose drawings are the same share one.
     """
-    alike: dict[tuple[str, ...], list[Page]] = {}
-    for page in outline.pages:
-        for drawing in filter(None, dict.fromkeys(tuple(_drawing(view.window)) for view in page.views)):
-            alike.setdefault(drawing, []).append(page)
+    drawings = {page: dict.fromkeys(tuple(_drawing(view.window)) for view in page.views) for page in outline.pages}
+    alike = grouped((drawing, page) for page in drawings for drawing in drawings[page] if drawing)
     lines: list[str] = []
     left_out = 0
     for number, (drawing, pages) in enumerate(alike.items()):

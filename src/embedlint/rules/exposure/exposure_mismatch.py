@@ -8,8 +8,8 @@ from embedlint.browser.registration import accepts_origins, named_url, names_ori
 from embedlint.browser.window import Registration, Window
 from embedlint.core.content import flatten
 from embedlint.core.findings import Label, Severity
+from embedlint.core.groups import grouped
 from embedlint.core.source import Unchecked
-from embedlint.core.urls import Origin
 from embedlint.core.values import Value
 from embedlint.pages.model import Model, Page
 from embedlint.rules.exposure.origin_lists import entries_of
@@ -79,10 +79,8 @@ def _pairs(page: Page) -> Iterator[tuple[Window, list[Window]]]:
 
     Other rules see to the first gate.
     """
-    by_origin: dict[Origin, list[Window]] = {}
-    for window in page.views[0].window.walk():
-        if window.origin and window.resource and window.api.holds is not False:
-            by_origin.setdefault(window.origin, []).append(window)
+    windows = (window for window in page.views[0].window.walk() if window.resource and window.api.holds is not False)
+    by_origin = grouped((window.origin, window) for window in windows if window.origin)
     for origin, callers in by_origin.items():
         for other, providers in by_origin.items():
             if other != origin and any(provider.registrations for provider in providers):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from embedlint.core.content import ApiPatch
 from embedlint.core.findings import Label, Severity
+from embedlint.core.groups import grouped
 from embedlint.pages.model import Model
 from embedlint.rules.rule import Problem, rule
 
@@ -35,10 +36,7 @@ def wrapped_api(model: Model) -> Iterator[Problem]:
     }
     ```
     """
-    by_file: dict[str, list[ApiPatch]] = {}
-    for item in model.items:
-        if isinstance(item, ApiPatch):
-            by_file.setdefault(item.span.path, []).append(item)
+    by_file = grouped((item.span.path, item) for item in model.items if isinstance(item, ApiPatch))
     for first, *others in by_file.values():
         does = "the browser saw this script replace" if first.observed else "this script replaces"
         yield Problem(

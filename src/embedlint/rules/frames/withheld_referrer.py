@@ -9,7 +9,7 @@ from embedlint.core.content import Meta, ResourceKind, ResourceUse, flatten
 from embedlint.core.findings import Label, Severity
 from embedlint.data.vendors import embed_at
 from embedlint.pages.model import Model, Page
-from embedlint.rules.embeds import embeddings, identity
+from embedlint.rules.embeds import embeddings
 from embedlint.rules.repairs import new_attribute, new_value
 from embedlint.rules.rule import Problem, rule
 
@@ -58,7 +58,7 @@ def withheld_referrer(model: Model) -> Iterator[Problem]:
                 (Label(refusal.span, "this withholds it"),),
                 [embedding.page],
                 fix=new_value(own, DEFAULT, safe=False) if own else new_attribute(element.span, name, DEFAULT),
-                cause=(found[0].name, identity(embedding.page, refusal.span)),
+                cause=(found[0].name, refusal.span.identity),
             )
     for page in model.pages:
         yield from _images(page)
@@ -81,7 +81,7 @@ def _images(page: Page) -> Iterator[Problem]:
                 f"gets no referrer on {page.route or 'every route'}",
                 (Label(policy, "this withholds it"),),
                 [page],
-                cause=(found[0].name, identity(page, policy)),
+                cause=(found[0].name, policy.identity),
             )
 
 

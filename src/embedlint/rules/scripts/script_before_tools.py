@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from embedlint.browser.window import Registration, Window
 from embedlint.core.content import Api, Loader, Script, flatten
 from embedlint.core.findings import Label, Severity
+from embedlint.core.groups import grouped
 from embedlint.pages.model import Model
 from embedlint.rules.rule import Problem, rule
-from embedlint.rules.scripts.loads import Load, unchecked_third_party, working_tools
+from embedlint.rules.scripts.loads import unchecked_third_party, working_tools
 
 
 @rule("script-before-tools", Severity.WARNING)
@@ -36,10 +37,7 @@ def script_before_tools(model: Model) -> Iterator[Problem]:
     <script src="https://js.stripe.com/v3/"></script>
     ```
     """
-    by_window: dict[Window, list[Load]] = {}
-    for load, _ in unchecked_third_party(model):
-        if load.window.registrations:
-            by_window.setdefault(load.window, []).append(load)
+    by_window = grouped((load.window, load) for load, _ in unchecked_third_party(model) if load.window.registrations)
     for window, loads in by_window.items():
         turns = _turns(window)
         tools = [tool for tool in working_tools(window) if tool.tool.api is not Api.FORM]
