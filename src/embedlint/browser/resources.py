@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
-from embedlint.browser.csp import Csp, CspDirective, header_csp, meta_csp
+from embedlint.browser.csp import FRAME_DIRECTIVES, SCRIPT_DIRECTIVES, Csp, CspDirective, header_csp, meta_csp
 from embedlint.browser.window import UNKNOWN, FeatureVerdict, Resource, some
-from embedlint.core.content import Meta, ResourceKind, flatten
+from embedlint.core.content import OWN_SOURCE, Meta, ResourceKind, flatten
 from embedlint.core.headers import CSP
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.urls import Url, parse_url
@@ -15,6 +16,9 @@ from embedlint.core.values import HOLE
 # The first of these that a policy has is the one that counts. The other kinds fall back to `default-src`.
 _DIRECTIVES = {
     ResourceKind.STYLESHEET: ("style-src-elem", "style-src", "default-src"),
+    ResourceKind.STYLE_ATTRIBUTE: ("style-src-attr", "style-src", "default-src"),
+    ResourceKind.SCRIPT: SCRIPT_DIRECTIVES,
+    ResourceKind.FRAME: FRAME_DIRECTIVES,
     ResourceKind.WORKER: ("worker-src", "child-src", "script-src", "default-src"),
     ResourceKind.FORM_TARGET: ("form-action",),
 }
@@ -58,11 +62,29 @@ def allows_resource(csp: Csp, kind: ResourceKind, address: str) -> FeatureVerdic
     return csp.check(_directives_for(kind), lambda directive: _admits(directive, kind, address, source), source)
 
 
-def allows_inline_style(csp: Csp) -> FeatureVerdict:
+def allows_inline(csp: Csp, kind: ResourceKind) -> FeatureVerdict:
     def admits(directive: CspDirective) -> bool | None:
-        return directive.allows_inline(HOLE, None)
+        return directive.allows_inline(HOLE, None, is_handler=kind is ResourceKind.STYLE_ATTRIBUTE)
 
-    return csp.check(_directives_for(ResourceKind.STYLESHEET), admits, "inline styles")
+    return csp.check(_directives_for(kind), admits, "it" if kind is ResourceKind.SCRIPT else "inline styles")
+
+
+def directives_for(csp: Csp, kind: ResourceKind) -> Iterator[CspDirective]:
+    """Yield the directive of each policy that decides on a kind of resource."""
+    for policy in csp.policies:
+        yield from [policy.directives[name] for name in _directives_for(kind) if name in policy.directives][:1]
+
+
+def without_computed_sources(csp: Csp) -> Csp:
+    def closed(directive: CspDirective) -> CspDirective:
+        kept = (source for source in directive.sources if HOLE not in source or source.startswith("'"))
+        return directive._replace(sources=tuple(kept))
+
+    policies = (
+        policy._replace(directives={name: closed(directive) for name, directive in policy.directives.items()})
+        for policy in csp.policies
+    )
+    return Csp(tuple(policies))
 
 
 def _directives_for(kind: ResourceKind) -> tuple[str, ...]:
@@ -70,12 +92,12 @@ def _directives_for(kind: ResourceKind) -> tuple[str, ...]:
 
 
 def _admits(directive: CspDirective, kind: ResourceKind, address: str, source: str) -> bool | None:
-    if kind is ResourceKind.WORKER and directive.has("'strict-dynamic'"):
+    if kind in (ResourceKind.WORKER, ResourceKind.SCRIPT) and directive.has("'strict-dynamic'"):
         return True
     if source == "'unsafe-inline'" and (directive.nonces or directive.hashes):
         return None  # a library may be given the nonce
     if (url := url_of_address(address)) is None:
-        return directive.has(source)
+        return directive.has(source) or (source == OWN_SOURCE and directive.has("*"))
     if source.startswith("ws"):
         # Only `*`, `'self'` and the socket schemes match a socket.
         sources = (source for source in directive.sources if source in ("*", "'self'") or re.match(_SOCKET, source))

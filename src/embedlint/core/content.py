@@ -26,7 +26,7 @@ class Frame:
     conditional: bool = False  # inside a branch or a function that may not run
     referrerpolicy: Text | None = None
     credentialless: Text | None = None
-    plugin: bool = False  # an <embed> or <object> that shows a PDF
+    plugin: bool = False  # an <embed> or <object> that shows a document
 
 
 class Loader(Enum):
@@ -231,16 +231,24 @@ class PackageUse:
 
 
 class ResourceKind(Enum):
-    """What a page asks for, other than a script or a frame. Each value is the CSP directive that governs it."""
+    """What a page asks for. Each value is the CSP directive that governs it."""
 
     CONNECTION = "connect-src"
     IMAGE = "img-src"
     STYLESHEET = "style-src"
+    STYLE_ATTRIBUTE = "style-src-attr"
     FONT = "font-src"
+    MANIFEST = "manifest-src"
     MEDIA = "media-src"
     WORKER = "worker-src"
     FORM_TARGET = "form-action"
     COMPILED_CODE = "script-src"  # by `eval` or WebAssembly; its address is the keyword that allows it
+    # Scripts and frames are items of their own. These two are for what only the CSP is asked about.
+    SCRIPT = "script-src-elem"
+    FRAME = "frame-src"
+
+
+OWN_SOURCE = "'self'"  # stands for any address on the page's own origin
 
 
 @record
@@ -249,7 +257,12 @@ class ResourceUse:
 
     span: Span
     kind: ResourceKind
-    urls: tuple[str, ...]  # each address that it may have; none for a `<style>` element
+    urls: tuple[str, ...]  # each address that it may have, with a `HOLE` for an unknown one; none for inline code
+
+
+@record
+class ConfiguredResourceUse(ResourceUse):
+    variable: str  # of the environment, which holds its address and has no known value
 
 
 @record

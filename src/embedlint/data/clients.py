@@ -22,17 +22,37 @@ HTTP_METHODS = {
     "putform": "PUT",
 }
 ANY_METHOD = ("", "request", "ajax", "raw")  # these take the method as an option
-ADDRESS_OPTIONS = ("url", "baseURL", "prefixUrl")  # where a client's options hold the address
+ADDRESS_OPTIONS = ("url", "uri", "baseURL", "baseUrl", "prefixUrl")  # where a client's options hold the address
+# Clients whose settings or interceptors may put a base in front of the address of a request.
+CLIENTS_WITH_BASE = ("axios", "redaxios", "ky", "ofetch", "openapi-fetch", "@angular/common/http")
 
-# Further calls whose first argument is an address, by their global or package and the steps from there.
+# Further calls whose first argument is or holds an address, by their global or package and the steps from there.
 ADDRESS_CALLS = {
     **dict.fromkeys(("WebSocket", "EventSource", "navigator.sendBeacon"), ResourceKind.CONNECTION),
     **dict.fromkeys(("socket.io-client", "socket.io-client.io", "reconnecting-websocket"), ResourceKind.CONNECTION),
     **dict.fromkeys(("swr", "@microsoft/fetch-event-source.fetchEventSource"), ResourceKind.CONNECTION),
+    **dict.fromkeys(("@apollo/client.ApolloClient", "@apollo/client.HttpLink"), ResourceKind.CONNECTION),
+    **dict.fromkeys(("@apollo/client.createHttpLink", "graphql-request.GraphQLClient"), ResourceKind.CONNECTION),
+    **dict.fromkeys(("urql.createClient", "graphql-ws.createClient", "pocketbase"), ResourceKind.CONNECTION),
+    **dict.fromkeys(("@reduxjs/toolkit/query/react.fetchBaseQuery", "d3.json", "d3.csv"), ResourceKind.CONNECTION),
+    **dict.fromkeys(("viem.http", "wagmi.http", "@solana/web3.js.Connection"), ResourceKind.CONNECTION),
+    **dict.fromkeys(("ethers.JsonRpcProvider", "ethers.ethers.JsonRpcProvider"), ResourceKind.CONNECTION),
     **dict.fromkeys(("Worker", "SharedWorker"), ResourceKind.WORKER),
     **dict.fromkeys(("L.tileLayer", "leaflet.tileLayer"), ResourceKind.IMAGE),
     "Audio": ResourceKind.MEDIA,
 }
+# The packages among those whose functions have names too common to search for.
+ADDRESS_PACKAGES = "@apollo/client|graphql-|urql|pocketbase|@reduxjs/toolkit/query|d3|viem|wagmi|@solana/web3|ethers"
+# Calls that compile code, with the keywords of which a CSP must have one.
+COMPILING_CALLS = {
+    **dict.fromkeys(("eval", "Function"), ("'unsafe-eval'",)),
+    **dict.fromkeys(
+        (f"WebAssembly.{name}" for name in ("compile", "compileStreaming", "instantiate", "instantiateStreaming")),
+        ("'wasm-unsafe-eval'", "'unsafe-eval'"),
+    ),
+}
+# Packages whose `<Image>` is fetched by a server, at build time, or by something other than a browser.
+IMAGE_PROXIES = r"next|astro|gatsby|@unpic/|@react-pdf/|@react-email/|react-native|expo|@shopify/|@sanity/"
 # Methods of a package's client that open a connection of their own.
 CLIENT_CONNECTIONS = {
     ("@supabase/ssr", "channel"): "wss://*.supabase.co",

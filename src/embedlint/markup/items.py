@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from embedlint.core.content import Base, Content, Frame, Handlers, Item, Meta, OwnUrl
-from embedlint.core.values import Text
+from embedlint.core.values import HOLE, Text
 from embedlint.markup.attributes import MarkupElement, TemplateContext
 from embedlint.markup.elements import MarkupDocument
 from embedlint.markup.forms import CONTROLS, AnyElement, field_of_control, form_tool, misplaced_tool
@@ -45,7 +45,7 @@ def _items(
         yield from [replace(frame, src=src, conditional=True) for src in element.alternatives("src")] or [frame]
     elif tag in ("embed", "object"):
         src = element.written("src" if tag == "embed" else "data")
-        if src and shows_pdf(src, element.lower("type")):
+        if src and shows_document(src, element.lower("type")):
             yield Frame(element.span, src, conditional=conditional, plugin=True)
     elif tag == "meta":
         yield from _meta(element)
@@ -92,12 +92,10 @@ def frame_of(element: AnyElement, conditional: bool, srcdoc: Content | None) -> 
     )
 
 
-def shows_pdf(src: Text, media_type: str) -> bool:
-    """Return whether an element shows a PDF.
-
-    Other things in an <embed> or <object>, such as pictures, need not get a frame.
-    """
-    return media_type == "application/pdf" or bool(re.search(r"(?i)\.pdf(?:[?#]|$)", src.value))
+def shows_document(src: Text, media_type: str) -> bool:
+    """Return whether an `<embed>` or `<object>` shows a PDF, a page or an SVG file, each of which gets a frame."""
+    is_named = re.search(rf"(?i)\.(?:pdf|html?|svg)(?:[?#{HOLE}]|$)", src.value)
+    return media_type in ("application/pdf", "text/html", "image/svg+xml") or bool(is_named)
 
 
 def _meta(element: MarkupElement) -> Iterator[Item]:

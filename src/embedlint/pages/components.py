@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from functools import cached_property
 
+from embedlint.parsers.javascript import SUFFIXES
 from embedlint.parsers.templates.token import with_line_feeds
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, is_within, join
@@ -17,6 +18,7 @@ _START_UP = (
     ("vite.config", r"src/hooks\.client"),
 )
 _TEMPLATE_URL = r"""(?m)^(?![ \t]*(?://|/?\*)).*?\btemplateUrl\s*:\s*["'`]([^"'`]+)"""
+_BUNDLERS = rb'"(?:react-scripts|@craco/craco|@vue/cli-service|@angular/core|html-webpack-plugin|@rsbuild/core)"'
 _ENDINGS = ("ts", "js", "mjs")
 
 
@@ -52,6 +54,16 @@ class Components:
                 is_start_up = re.compile(rf"{re.escape(folder and folder + '/')}{pattern}\.[jt]s").fullmatch
                 found.setdefault(folder, []).extend(filter(is_start_up, self._project.paths))
         return found
+
+    def bundled_into(self, page: str) -> list[str]:
+        """Return the module that a build such as Angular's or webpack's adds to its entry page, which names none."""
+        entry = re.fullmatch(r"(|.*/)(?:public|src)/index\.html", page)
+        project = self._project
+        if not entry or f"{entry[1]}package.json" not in project.files or f"{entry[1]}index.html" in project.files:
+            return []
+        mains = (f"{entry[1]}src/{stem}{suffix}" for stem in ("main", "index") for suffix in SUFFIXES)
+        is_built = project.matches(f"{entry[1]}package.json", _BUNDLERS)
+        return [path for path in mains if path in project.files][:1] if is_built else []
 
     def started_before(self, page: str) -> list[str]:
         folder = max((folder for folder in self._start_up if is_within(page, folder)), key=len, default=None)

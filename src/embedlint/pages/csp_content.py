@@ -6,13 +6,20 @@ Finding it takes a second reading of the project's files, so a project with no s
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
-from embedlint.core.content import Content, Meta, flatten
+from embedlint import markup
+from embedlint.browser.csp import meta_csp
+from embedlint.browser.resources import allows_inline, allows_resource
+from embedlint.core.content import OWN_SOURCE, Content, Meta, ResourceKind, flatten
 from embedlint.core.headers import CSP
+from embedlint.core.urls import PLACEHOLDER_DOMAIN, Origin
+from embedlint.core.values import Text
 from embedlint.hosting.deployment import Deployment
 from embedlint.interp.js.files import files_of
 from embedlint.pages.documents import Documents
 from embedlint.pages.placement import Placement, Placer
+from embedlint.parsers import javascript
 from embedlint.project.files import Project
 from embedlint.project.packages import Packages
 from embedlint.project.paths import folder_of, is_within
@@ -31,13 +38,13 @@ def add_csp_content(
     for meta in _plugin_policies(project):
         for path in (path for path in strays if is_within(path, folder_of(meta.span.path))):
             strays[path] = (meta, *strays[path])
-    has_meta = any(_has_meta_policy(content) for content in (*placed.values(), *strays.values()))
-    if not has_meta and not any(_may_send_csp(deployment, placed) for deployment in deployments):
+    policies = {*_meta_policies([*placed.values(), *strays.values()]), *_header_policies(deployments, placed)}
+    if not policies and not _shows_map(project):
         return
     from embedlint.pages.library_scripts import library_scripts
     from embedlint.pages.resources import Resources
 
-    resources = Resources(project, packages, documents)
+    resources = Resources(project, packages, documents, any(map(_is_strict, policies)))
     for placement, content in placed.items():
         placed[placement] = (*content, *resources.of_page([placement.shell, *placement.files], content))
     for path, content in strays.items():
@@ -45,6 +52,8 @@ def add_csp_content(
     for path in resources.unmet_files():
         if path not in strays and (found := resources.of_stray(path, ())):
             strays[path] = found
+    for path, images in resources.of_articles():
+        strays[path] = (*strays.get(path, ()), *images)
     for script, route in library_scripts(project):
         path = script.span.path
         for deployment in placer.owners(path):
@@ -64,14 +73,34 @@ def _plugin_policies(project: Project) -> Iterator[Meta]:
                 yield from filter(None, [plugin_policy(files.code(project.read(path)), files)])
 
 
-def _has_meta_policy(content: Content) -> bool:
-    return any(isinstance(item, Meta) and item.name == CSP for item in flatten(content))
+def _shows_map(project: Project) -> bool:
+    """Return whether a page may show tiles that need a referrer, which matters under any CSP or none."""
+    paths = project.ending(*javascript.SUFFIXES, *javascript.COMPONENT_SUFFIXES, *markup.SUFFIXES)
+    return any(project.mentions(path, b"tile.openstreetmap") for path in paths)
 
 
-def _may_send_csp(deployment: Deployment, placed: Iterable[Placement]) -> bool:
-    paths = ("/", *(placement.path for placement in placed if placement.deployment is deployment))
-    sent = (line for path in paths for line in deployment.presume(path).headers.lines)
-    return any(line.key == CSP for line in deployment.written) or any(line.key == CSP for line in sent)
+def _meta_policies(contents: Iterable[Content]) -> Iterator[Text]:
+    items = (item for content in contents for item in flatten(content))
+    return (item.value for item in items if isinstance(item, Meta) and item.name == CSP)
+
+
+def _header_policies(deployments: Sequence[Deployment], placed: Iterable[Placement]) -> Iterator[Text]:
+    for deployment in deployments:
+        lines = [line for line in deployment.written if line.key == CSP]
+        paths = ("/", *(placement.path for placement in placed if placement.deployment is deployment))
+        sent = (line for path in paths for line in deployment.presume(path).headers.lines if line.key == CSP)
+        yield from (line.value for line in lines or islice(sent, 1))
+
+
+def _is_strict(policy: Text) -> bool:
+    """Return whether a policy may refuse the site's own files or `style` attributes."""
+    csp = meta_csp(policy, Origin("https", f"page{PLACEHOLDER_DOMAIN}", 443))
+    kinds = (ResourceKind.CONNECTION, ResourceKind.IMAGE, ResourceKind.STYLESHEET, ResourceKind.MANIFEST)
+    verdicts = [
+        allows_inline(csp, ResourceKind.STYLE_ATTRIBUTE),
+        *(allows_resource(csp, kind, OWN_SOURCE) for kind in kinds),
+    ]
+    return any(verdict.holds is False for verdict in verdicts)
 
 
 def _is_unclaimed(deployment: Deployment, route: str) -> bool:

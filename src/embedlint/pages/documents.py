@@ -126,7 +126,9 @@ class Documents:
 
     def _entries(self, files: Sequence[str | None]) -> list[str]:
         present = [path for path in files if path]
-        return [*self._components.started_before(present[-1]), *present] if present else []
+        if not present:
+            return []
+        return [*self._components.started_before(present[-1]), *present, *self._components.bundled_into(present[0])]
 
     def _parts(self, key: str) -> Iterator[str]:
         yield from self.imports(key)

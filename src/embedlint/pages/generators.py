@@ -29,7 +29,7 @@ class Article:
     home: str | None  # the generator's folder, unless it is an application that renders the file
 
 
-def articles_in(project: Project, templates: set[str]) -> dict[str, Article]:
+def articles_in(project: Project, templates: set[str], element: bytes = _ELEMENT) -> dict[str, Article]:
     """Return the articles that may hold an element of interest, or that call one of `templates`."""
     paths = [path for path in project.ending(*MARKDOWN_SUFFIXES) if not _is_for_developers(path)]
     sites = sorted(_sites(project), key=lambda site: -len(site.home)) if paths else []
@@ -39,7 +39,7 @@ def articles_in(project: Project, templates: set[str]) -> dict[str, Article]:
         site = next((site for site in sites if site.place_of(path)), None)
         if site is None and (path.endswith((".md", ".markdown")) or renderers.isdisjoint(lineage(folder_of(path)))):
             continue
-        if project.matches(path, _ELEMENT) or not templates.isdisjoint(project.learn(path, _calls_in)):
+        if project.matches(path, element) or not templates.isdisjoint(project.learn(path, _calls_in)):
             article = site.article(path) if site else Article(_dialect_of(path, known.PLAIN), None, None)
             found |= {path: article} if article else {}
     return found

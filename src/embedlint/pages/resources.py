@@ -3,52 +3,78 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from embedlint import markup
-from embedlint.core.content import Content, Item, PackageUse, ResourceUse, Script, flatten
+from embedlint.core.content import Content, Item, PackageUse, ResourceKind, ResourceUse, Script, flatten
+from embedlint.core.groups import grouped
 from embedlint.core.source import Span
+from embedlint.data import clients
+from embedlint.data.frameworks import NEXT, REACT_ROUTER, REMIX, SVELTEKIT
 from embedlint.interp.js.files import files_of
-from embedlint.markup.resources import TAGS, resources_in_css, resources_in_markup
+from embedlint.markup.resources import TAGS, images_in_markdown, resources_in_markup
 from embedlint.pages.browser_code import SERVER_EXPORTS, BrowserCode, is_bundle
 from embedlint.pages.documents import Documents
+from embedlint.pages.generators import articles_in
 from embedlint.pages.sensitivity import holds_mail
-from embedlint.pages.vendor_resources import vendor_resources
+from embedlint.pages.stylesheets import Stylesheets
+from embedlint.pages.vendor_resources import VendorResourceUse, vendor_resources
 from embedlint.parsers import javascript
 from embedlint.parsers.components import browser_code_of
 from embedlint.project.facts import matches
 from embedlint.project.files import Project
-from embedlint.project.packages import Packages, npm_package_of
+from embedlint.project.packages import Packages, npm_package_of, uses
 from embedlint.project.paths import folder_of, join
 from embedlint.project.versions import Ecosystem, dependency_version
 from embedlint.scripts.foreign_code import is_library
+from embedlint.scripts.neighbours import Neighbours
 from embedlint.scripts.reader import reader_for
 from embedlint.scripts.remembered import remembered
 from embedlint.scripts.surroundings import Surroundings
 
 if TYPE_CHECKING:
-    from embedlint.scripts.resources import CodeResource
+    from embedlint.scripts.resources import CodeResource, Reach
+
+MAX_USERS = 30  # of one function, whose calls are read
 
 _MODULES = (*javascript.SUFFIXES, *javascript.COMPONENT_SUFFIXES)
-_NO_LOCAL_PATH = rb"""(?!\s*["'`]\.?/[^/])"""
+# Patterns for the files that are worth parsing. The `%s` is for a test of the address.
 _IN_CODE = (
     rb"(?:[fF]etch|axios(?:\.\w+)?|\bky(?:\.\w+)?|WebSocket|EventSource|sendBeacon|Worker|Audio|\bio|useSWR|tileLayer"
     rb"|(?:\$|jQuery|[hH]ttp\w*)\.(?:ajax|get|getJSON|post|put|patch|delete))(?:<[^()\n]*>)?\(%s|XMLHttpRequest"
-    rb"|\.channel\(|new Image\(|createElement\(.(?:img|link|audio|video)\b"
-    rb"|<(?:img|link|form|video|audio|source)\b[^<]{0,600}?\b(?:src|href|action|poster)=%s|<TileLayer"
-) % (_NO_LOCAL_PATH, _NO_LOCAL_PATH)
-_TAG_WORDS = tuple(f"<{tag}".encode() for tag in (*TAGS, "TileLayer"))
-# Each match of the pattern above starts with one of these.
+    rb"|\.channel\(|new Image\(|createElement\(.(?:img|link|audio|video)\b|axios\.defaults|\beval\(|new Function\("
+    rb"|(?:<(?:img|link|form|video|audio|source)|Avatar|Image|Img)\b[^<]{0,600}?\b(?:src|href|action|poster)=%s"
+    rb"|TileLayer\b|WebAssembly\.|<script\b[^<]{0,200}dangerously|\brel: ?.(?:stylesheet|icon|manifest)"
+    rb"""|url\(\\?["']?(?:https:|data:)|from ["'](?:""" + clients.ADDRESS_PACKAGES.encode() + rb")"
+)
+_NO_LOCAL_PATH = rb"""(?!\s*["'`]\.?/[^/])"""
+_TAG_WORDS = (
+    *(f"<{tag}".encode() for tag in (*TAGS, "script")),
+    *(b"Avatar", b"Image", b"Img", b"TileLayer", b"url(", b"rel:"),
+)
+# Each match of the pattern for code starts with one of these.
 _CODE_WORDS = (
     *(b"fetch", b"Fetch", b"axios", b"ky.", b"ky(", b"ky<", b"WebSocket", b"EventSource", b"sendBeacon", b"Worker"),
     *(b"Audio", b"io(", b"io<", b"useSWR", b"tileLayer", b"$.", b"jQuery.", b"http", b"Http", b"XMLHttpRequest"),
-    *(b".channel(", b"new Image(", b"createElement(", *_TAG_WORDS),
+    *(b".channel(", b"new Image(", b"new Function(", b"createElement(", b"eval(", b"WebAssembly.", b"from "),
+    *_TAG_WORDS,
 )
-_IN_MARKUP = rb"(?i)<style|\b(?:src|href|action|poster)\b[^<>\n]{0,12}(?://|data:)|:(?:src|href)=|(?:src|href)=\{"
-_MARKUP_WORDS = (b"<style", b"src", b"href", b"action", b"poster", b":src=", b":href=")
-_IN_CSS = rb"""(?:@import|url\()[\s"']*(?:https?:)?//|url\(["']?data:(?:font|application)"""
+_IN_MARKUP = (
+    rb"(?i)<style|url\(|\b(?:src|href|action|poster)\b[^<>\n]{0,12}(?://|data:)|:(?:src|href)=|href=\{|src\]="
+    rb"""|\bsrc(?:=["']?[{<@$]|: ?[^"'\s])"""
+)
+_ANY_IN_MARKUP = rb"(?i)style|src|href|action"
+_MARKUP_WORDS = (b"<style", b"style", b"url(", b"src", b"href", b"action", b"poster", b":src=", b":href=")
+_REMOTE_IN_MARKDOWN = rb"""!\[[^\]\n]*\]\(\s*https?:|<img\s[^<>]*?src=["']https?:"""
+_BUILD_CONFIGS = ("angular.json", "nuxt.config.ts", "nuxt.config.js")  # which list stylesheets for every page
+_STARTED_INLINE = (
+    (NEXT, r"(?:^|/)app/(?:[(\[][^/]*/)*layout\.\w+$"),
+    (SVELTEKIT, r"(?:^|/)src/app\.html$"),
+    (REMIX, r"(?:^|/)app/root\.\w+$"),
+    (REACT_ROUTER, r"(?:^|/)app/root\.\w+$"),
+)
 _INLINED_BY_BUILDS = r"//(?:fonts\.googleapis\.com|use\.typekit\.net)/"
 _NO_PAGE = r"(?i)mail|pdf|print|newsletter|feed|\bamp\b"  # in the path of a template that no route is seen to render
 
@@ -62,7 +88,7 @@ class _UserSearch:
         self._pattern = rb"(?<![\w$/-])(?:%s)(?![\w$-])" % b"|".join(map(re.escape, self._words))
         self._users: set[str] = set()
 
-    def finds_user_among(self, paths: set[str]) -> bool:
+    def finds_user_among(self, paths: Set[str]) -> bool:
         if not self._users.isdisjoint(paths):
             return True
         for path in sorted((paths - self._searched) & self._sources):
@@ -74,34 +100,41 @@ class _UserSearch:
 
 
 class Resources:
-    def __init__(self, project: Project, packages: Packages, documents: Documents) -> None:
+    def __init__(self, project: Project, packages: Packages, documents: Documents, is_strict: bool) -> None:
+        """A policy `is_strict` if it may refuse the site's own files or a `style` attribute, which most files hold."""
         self._project, self._packages, self._documents = project, packages, documents
-        self._files = files_of(project)
-        self._surroundings = Surroundings(self._files, project.settings, lambda name, code: (), lambda source: {})
+        self._in_code = _IN_CODE % ((b"" if is_strict else _NO_LOCAL_PATH,) * 2)
+        self._in_markup = _ANY_IN_MARKUP if is_strict else _IN_MARKUP
+        self._files, modules = files_of(project), project.ending(*_MODULES)
+        declaring = Neighbours(self._files, modules).declaring
+        self._surroundings = Surroundings(
+            self._files, reader_for(project).settings, declaring, lambda _: {}, self._users
+        )
         self._browser = BrowserCode(project, documents.imports)
         self._in_file = cache(self._read_markup)
         self._in_module = cache(self._read_module)
         self._has_elements = cache(lambda path: project.mentions(path, *_TAG_WORDS))
+        self._start_up = cache(self._start_up_script)
         self._in_script = cache(self._read_inline_script)
-        self._stylesheets = cache(self._stylesheets_named_in)
-        sources = frozenset((*project.ending(*_MODULES), *documents.templates.paths))
+        self._stylesheets = Stylesheets(project, packages, (*documents.templates.paths, *modules))
+        sources = frozenset((*modules, *documents.templates.paths))
         self._search_for = cache(lambda names, home: _UserSearch(project, names, home, sources))
         self._of_vendor = cache(lambda item: tuple(vendor_resources(item, project)))
         self._met: set[str] = set()
-        self._met_in_browser: set[str] = set()
 
     def of_page(self, entries: Sequence[str | None], content: Content, is_page: bool = True) -> Content:
         """Return what a document asks for, given its outermost files and the content that they make."""
-        files = self._documents.files_of([*self._bundled_with(entries), *entries])
+        files = [*self._documents.files_of(entries), *self._build_configs(entries)]
         in_browser = self._browser.among(files, is_page)
         self._met.update(files)
-        self._met_in_browser |= in_browser
-        found: list[Item] = []
+        found: list[Item] = [use for entry in entries if entry and (use := self._start_up(entry))]
+        members = frozenset(files)
         for path in files:
-            found += (*self._in_file(path), *self._stylesheets(path))
+            found += (*self._in_file(path), *self._stylesheets.named_in(path))
             if path in in_browser or self._has_elements(path):  # of a server's code, only the elements count
-                uses = self._in_module(path)
-                found += (each.use for each in uses if self._is_reached(each, path, files, in_browser))
+                for use, reaches in self._in_module(path):
+                    if all(self._is_reached(reach, members, in_browser) for reach in reaches):
+                        found.append(use)
         return self._with_fonts([*found, *self._of_content(content, in_browser)])
 
     def of_stray(self, path: str, content: Content) -> Content:
@@ -113,8 +146,6 @@ class Resources:
         # In these packages every module in use is reached from a page, or from code that runs before each page.
         if self._browser.renders_on_server(package) or package in self._packages.entry_pages:
             is_start_up = re.search(r"(?:\.client(?:\.config)?|-client)\.[jt]sx?$", path)
-            if path in self._met_in_browser:  # a bundler's entry leads to it, but its vendors are in no page's content
-                return self._with_fonts(self._of_content(content, self._met_in_browser))
             if path in self._met or not is_start_up:
                 return ()
         return self.of_page([path], content, is_page=False)
@@ -125,17 +156,26 @@ class Resources:
         modules = (path for path in self._project.ending(*_MODULES) if self._may_ask(path))
         return (path for paths in (templates, modules) for path in paths if path not in self._met)
 
-    def _may_ask(self, module: str) -> bool:
-        return not self._project.learn(module, is_bundle) and self._project.matches(module, _IN_CODE, *_CODE_WORDS)
+    def of_articles(self) -> Iterator[tuple[str, Content]]:
+        """Yield the remote images of each Markdown file that a site generator publishes."""
+        for path, article in articles_in(self._project, set(), _REMOTE_IN_MARKDOWN).items():
+            if article.home is not None:
+                yield path, tuple(images_in_markdown(self._project.read(path)))
 
-    def _bundled_with(self, entries: Sequence[str | None]) -> Iterator[str | None]:
-        """Yield the module that a build such as Angular's or webpack's adds to an entry page, which names none."""
-        for package, page in self._packages.entry_pages.items():
-            if page in entries and page != join(package, "index.html"):
-                mains = (
-                    join(package, f"src/{stem}{suffix}") for stem in ("main", "index") for suffix in javascript.SUFFIXES
-                )
-                yield next((path for path in mains if path in self._project.files), None)
+    def _may_ask(self, module: str) -> bool:
+        return not self._project.learn(module, is_bundle) and self._project.matches(module, self._in_code, *_CODE_WORDS)
+
+    def _start_up_script(self, path: str) -> ResourceUse | None:
+        """Return the inline script with which a framework starts its page, given the page's outermost file."""
+        for framework, outermost in _STARTED_INLINE:
+            if re.search(outermost, path) and uses(self._project, npm_package_of(self._project, path), framework):
+                start = self._project.refer_to(path).span(0, 0)
+                return VendorResourceUse(start, ResourceKind.SCRIPT, ("'unsafe-inline'",), framework.name)
+        return None
+
+    def _build_configs(self, entries: Sequence[str | None]) -> Iterator[str]:
+        for package in dict.fromkeys(npm_package_of(self._project, entry) for entry in entries if entry):
+            yield from (path for name in _BUILD_CONFIGS if (path := join(package, name)) in self._project.files)
 
     def _of_content(self, content: Content, in_browser: set[str]) -> Iterator[Item]:
         """Yield what inline scripts and vendors' code ask for."""
@@ -147,8 +187,8 @@ class Resources:
 
     def _with_fonts(self, found: Iterable[Item]) -> Content:
         """Return each use once, with the fonts of known stylesheets, and without what the build inlines."""
-        uses = (each for use in found for each in (use, *self._of_vendor(use)))
-        return tuple(use for use in dict.fromkeys(uses) if not self._is_inlined(use))
+        every_use = (asked for use in found for asked in (use, *self._of_vendor(use)))
+        return tuple(use for use in dict.fromkeys(every_use) if not self._is_inlined(use))
 
     def _is_used(self, item: PackageUse, in_browser: set[str]) -> bool:
         """Return whether an item reaches the browser.
@@ -157,10 +197,10 @@ class Resources:
         """
         return item.span.path in in_browser or item.span.source.text.endswith("<", 0, item.span.start)
 
-    def _is_reached(self, found: CodeResource, path: str, files: Sequence[str], in_browser: set[str]) -> bool:
-        if not found.is_element and path not in in_browser:
+    def _is_reached(self, reach: Reach, files: frozenset[str], in_browser: set[str]) -> bool:
+        path, names = reach.path, reach.names
+        if path not in (files if reach.is_element else in_browser):
             return False
-        names = found.reached_through
         if names is None:
             return True
         if not names.isdisjoint(SERVER_EXPORTS):
@@ -168,15 +208,15 @@ class Resources:
         if "default" in names or path.lower().endswith(javascript.COMPONENT_SUFFIXES):
             return True
         # A server component can render a client component, but it runs a helper itself.
-        is_rendered = found.is_element or self._browser.is_entry(path, False)
-        return self._search_for(names, path).finds_user_among(set(files) if is_rendered else in_browser)
+        is_rendered = reach.is_element or self._browser.is_entry(path, False)
+        return self._search_for(names, path).finds_user_among(files if is_rendered else in_browser)
 
     def _read_markup(self, path: str) -> Content:
         project = self._project
-        if markup.is_markup(path) and project.matches(path, _IN_MARKUP, *_MARKUP_WORDS):
+        if markup.is_markup(path) and project.matches(path, self._in_markup, *_MARKUP_WORDS):
             with project.contained(path):
                 evaluate = reader_for(project).expression
-                return resources_in_markup(project.read(path), project.settings.variables, evaluate)
+                return resources_in_markup(project.read(path), reader_for(project).settings.variables, evaluate)
         return ()
 
     def _read_module(self, path: str) -> list[CodeResource]:
@@ -191,7 +231,7 @@ class Resources:
         return []
 
     def _read_inline_script(self, script: Span) -> Content:
-        if matches(script.text.encode("ascii", "replace"), _IN_CODE, *_CODE_WORDS):
+        if matches(script.text.encode("ascii", "replace"), self._in_code, *_CODE_WORDS):
             from embedlint.scripts.resources import resources_in_code
 
             with self._project.contained(script.path):
@@ -200,30 +240,21 @@ class Resources:
                 code = javascript.Code(
                     source if is_masked_copy else script.source, script.text, script.start, "javascript"
                 )
-                return tuple(each.use for each in resources_in_code(code, self._surroundings))
+                return tuple(found.use for found in resources_in_code(code, self._surroundings))
         return ()
 
     @cached_property
-    def _css(self) -> dict[str, Content]:
-        project = self._project
-        paths = (
-            path
-            for path in project.ending(".css", ".scss", ".sass", ".less")
-            if project.matches(path, _IN_CSS, b"@import", b"url(")
-        )
-        return {path: tuple(resources_in_css(project.read(path).span())) for path in paths}
+    def _importers(self) -> dict[str, list[str]]:
+        modules = self._project.ending(*_MODULES)
+        return grouped((imported, path) for path in modules for imported in self._files.graph.imports(path))
 
-    def _stylesheets_named_in(self, path: str) -> Content:
-        """Return what the stylesheets ask for that a file of the same package imports or links by name."""
-        found: list[Item] = []
-        for stylesheet, uses in self._css.items():
-            if not self._project.mentions(path, stylesheet.rpartition("/")[2].encode()):
-                continue
-            name = re.escape(stylesheet.rpartition("/")[2]).encode()
-            is_near = self._packages.of(folder_of(stylesheet)) == self._packages.of(folder_of(path))
-            if is_near and self._project.matches(path, rb"""(?m)^(?![ \t]*(?://|<!--|/?\*)).*["'/]%s["'?]""" % name):
-                found += uses
-        return tuple(found)
+    def _users(self, name: str, code: javascript.Code) -> list[javascript.Code]:
+        """Return the modules that may call a function. Of very many, those that spell out an address come first."""
+        project = self._project
+        importers = self._importers.get(code.source.path, ())
+        users = [path for path in importers if name == "default" or project.mentions(path, name.encode())]
+        users.sort(key=lambda path: not project.mentions(path, b"://", b"createObjectURL"))
+        return [self._files.code(project.read(path)) for path in users[:MAX_USERS]]
 
     def _is_inlined(self, use: Item) -> bool:
         """Return whether the build inlines a stylesheet.

@@ -39,10 +39,10 @@ _AFTER_NO_MATCH = dict.fromkeys(("!==-1", "!=-1", ">-1", ">=0", "===0", "==0"), 
 )
 _LOCATION_PARTS = ("hostname", "host", "origin", "href", "protocol")
 _PRODUCTION_FLAGS = {"DEV": False, "PROD": True, "dev": False, "__DEV__": False}
-_PRODUCTION_MODES = ("NODE_ENV", "MODE")
+PRODUCTION_MODES = ("NODE_ENV", "MODE")
 
 
-class _VisitorsBrowser(ConstantFolder):
+class VisitorsBrowser(ConstantFolder):
     """Decides conditions as they turn out in the production build, on a page whose host is not a local one."""
 
     def presence(self, thing: Outside) -> bool | None:
@@ -50,10 +50,10 @@ class _VisitorsBrowser(ConstantFolder):
         return super().presence(thing) if flag is None else flag
 
     def _strings_of(self, thing: Thing) -> list[str]:
-        return ["production"] if _environment_variable(thing) in _PRODUCTION_MODES else super()._strings_of(thing)
+        return ["production"] if environment_variable(thing) in PRODUCTION_MODES else super()._strings_of(thing)
 
     def _truth_of(self, thing: Thing) -> bool | None:
-        if (flag := _PRODUCTION_FLAGS.get(_environment_variable(thing))) is not None:
+        if (flag := _PRODUCTION_FLAGS.get(environment_variable(thing))) is not None:
             return flag
         test = thing.made_by if isinstance(thing, Outside) and thing.path[-1:] == (CALLED,) else thing
         if isinstance(test, Place):
@@ -89,7 +89,7 @@ class _VisitorsBrowser(ConstantFolder):
         return any(names) and all(map(_LOCAL_NAME.search, names))
 
 
-def _environment_variable(thing: Thing) -> str:
+def environment_variable(thing: Thing) -> str:
     if isinstance(thing, Outside):
         return thing.path[-1] if thing.path[-2:-1] == ("env",) else ""
     written = thing.code.written(thing.node) if isinstance(thing, Place) else ""
@@ -141,7 +141,7 @@ def _excludes_visitors(condition: Place, outcome: bool, files: Files) -> bool:
     tests = _tests_in(condition.code)
     if not tests or not tests.search(condition.code.written(condition.node)):
         return False
-    return _VisitorsBrowser(files).truth(condition) is (not outcome) and ConstantFolder(files).truth(condition) is None
+    return VisitorsBrowser(files).truth(condition) is (not outcome) and ConstantFolder(files).truth(condition) is None
 
 
 @kept_on_owner

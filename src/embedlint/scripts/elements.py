@@ -17,7 +17,7 @@ from embedlint.interp.js.coercion import string_of
 from embedlint.interp.js.members import is_complete
 from embedlint.interp.js.objects import ABSENT, Arr, Element, Obj, Val, options_of
 from embedlint.markup.forms import CONTROLS, field_of_control, form_tool
-from embedlint.markup.items import shows_pdf
+from embedlint.markup.items import shows_document
 from embedlint.parsers.javascript import Code, place_in_string
 from embedlint.scripts.explorer import Explorer
 from embedlint.scripts.occurrences import Trail
@@ -78,12 +78,14 @@ def record_element(explorer: Explorer, tag: str, element: Obj, trail: Trail, def
         _record_frame(explorer, attributes, trail)
     elif tag in ("embed", "object"):
         src = attributes.written("src" if tag == "embed" else "data")
-        if src and shows_pdf(src, attributes.lower("type")):
+        if src and shows_document(src, attributes.lower("type")):
             explorer.record(Frame(element.span, src, conditional=trail.conditional, plugin=True), trail)
     elif tag == "meta":
         kind = attributes.lower("name") or attributes.lower("httpequiv")
         if kind in ("referrer", "origin-trial") and (content := attributes.written("content")):
             explorer.record(Meta(element.span, kind, content), trail)
+        elif kind == CSP and (policy := _policy_of_document(attributes)):
+            explorer.record(Meta(element.span, kind, policy), trail)
         elif kind == CSP:
             reason = "it is not known which pages get the CSP that this component renders, so nothing is judged by it"
             explorer.record(Unchecked.at(element.span, reason, "check the built site with `embedlint crawl`"), trail)
@@ -95,6 +97,12 @@ def record_element(explorer: Explorer, tag: str, element: Obj, trail: Trail, def
                 explorer.record(form_tool(attributes, text, controls, trail.conditional), trail)
     elif tag not in ("label", "div", "span") and (field := field_of_control(attributes)).secret:
         explorer.record(field, trail)
+
+
+def _policy_of_document(meta: Attributes) -> Text | None:
+    """Return the CSP of a `<meta>` in the component that renders a whole document, and so applies to all of it."""
+    policy = meta.written("content")
+    return policy if policy and policy.prefix.strip() and re.search(r"<[hH]tml\b", meta.span.source.text) else None
 
 
 def _record_frame(explorer: Explorer, frame: Attributes, trail: Trail) -> None:

@@ -35,7 +35,7 @@ def remembered(
         if all(watch.answer(question) == answer for question, answer in decoded(asked).items()):
             journal.keep_note(key, note)
             return cast(_Result, decoded(found, project.read))
-    result = work(code, Surroundings(watch, surroundings.settings, watch.declaring, watch.leads), *terms)
+    result = work(code, Surroundings(watch, surroundings.settings, watch.declaring, watch.leads, watch.users), *terms)
     found = encoded(result, lambda source: project.sources.get(source.path) is source and source.path)
     journal.keep_note(key, f"{encoded(dict(watch.answers()))}\n{found}")
     return result
@@ -68,6 +68,7 @@ class _RecordedSurroundings(Files):
             "resolve": lambda: (target := real.files.resolve(word, source)) and target.path,
             "matching": lambda: real.files.matching(word, source),
             "declaring": lambda: [home.source for home in real.declaring(word, real.files.code(source))],
+            "users": lambda: [user.source for user in real.users(word, real.files.code(source))],
             "json": lambda: real.files.json(source) is None,  # asking reports a broken file
             "leads": lambda: real.leads(source),
         }
@@ -91,6 +92,10 @@ class _RecordedSurroundings(Files):
     def declaring(self, name: str, code: Code) -> Sequence[Code]:
         self._note("declaring", name, code.source)
         return self._real.declaring(name, code)
+
+    def users(self, name: str, code: Code) -> Sequence[Code]:
+        self._note("users", name, code.source)
+        return self._real.users(name, code)
 
     def leads(self, source: Source) -> dict[str, Span]:
         self._note("leads", "", source)

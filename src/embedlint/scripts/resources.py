@@ -1,4 +1,4 @@
-"""The addresses that some code asks for: requests, sockets, workers, map tiles and the attributes of JSX elements."""
+"""What some code asks for: requests, sockets, workers, map tiles, the attributes of elements, and compiled code."""
 
 from __future__ import annotations
 
@@ -6,52 +6,84 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from embedlint.core.content import ResourceKind, ResourceUse
+from embedlint.core.content import ConfiguredResourceUse, ResourceKind, ResourceUse
 from embedlint.core.values import HOLE
 from embedlint.data import clients
 from embedlint.interp.js.files import Files
-from embedlint.markup.resources import TAGS, address_attributes, is_absolute
-from embedlint.parsers.javascript import FUNCTIONS, Code
+from embedlint.markup.resources import TAGS, address_attributes, is_absolute, resources_in_css, uses_of_addresses
+from embedlint.parsers.javascript import Code
+from embedlint.scripts.addresses import AddressFolder, attributes_of
 from embedlint.scripts.behaviour.requests import client_of
+from embedlint.scripts.callers import CallerSearch
 from embedlint.scripts.development import runs_only_in_development
-from embedlint.scripts.features import in_each_call
 from embedlint.scripts.surroundings import Surroundings
-from embedlint.scripts.syntax.declarations import MEMBERS, assignments_to
-from embedlint.scripts.syntax.folding import ConstantFolder, guards
+from embedlint.scripts.syntax.declarations import MEMBERS, assignments_to, mentions_of
+from embedlint.scripts.syntax.folding import guards
 from embedlint.scripts.syntax.invocations import Invocations, callee_of, exported_as, gateways
-from embedlint.scripts.syntax.places import CALLED, CALLS, Activation, Outside, Place, Thing, is_in_noscript
+from embedlint.scripts.syntax.places import CALLED, CALLS, Outside, Place, Thing, is_in_noscript
 
-_MAX_ITEMS = 20  # of a list that is rendered
 _CALLED_NAMES = (
     *("fetch", "axios", "ky", "ofetch", "$fetch", "ajax", "get", "getJSON", "post", "put", "patch", "delete", "open"),
-    *(name.rpartition(".")[2] for name in clients.ADDRESS_CALLS),
-    *("io", "useSWR", "create", "tileLayer", "TileLayer", "channel"),
+    *(name.rpartition(".")[2] for name in (*clients.ADDRESS_CALLS, *clients.COMPILING_CALLS)),
+    *("io", "useSWR", "create", "channel"),
 )
 _ON_SERVER = r"""typeof (?:window|document)\s*===?\s*["']undefined|(?<!!)\b(?:meta\.server|env\.SSR|isServer)\b"""
 _IN_BROWSER = r"""\W*(?:typeof (?:window|document)\s*!==?\s*["']undefined|browser|import\.meta\.client)\W*"""
+_IMAGE_COMPONENT = r"<((?:\w+\.)?(?:\w*(?:Avatar|Image|Img|TileLayer)|img))\s"
+_ELEMENT_IN_STRING = r"""<(img|video|audio|source)\s(?:[^<>]*?\s)?src=\\?["']"""
+_CSS_IN_STRING = r"""(?:@import\s*(?:url\()?|url\()\\?["']?(?:(?:https?:)?//|data:)"""
+
+
+class Reach(NamedTuple):
+    """What it takes for a page to get to a piece of code."""
+
+    path: str
+    is_element: bool  # the browser loads it wherever the code that renders it runs
+    names: frozenset[str] | None  # the top-level functions that lead to it; `None` if loading the file does
 
 
 class CodeResource(NamedTuple):
     use: ResourceUse
-    is_element: bool  # the browser loads it wherever the code that renders it runs
-    reached_through: frozenset[str] | None  # the top-level functions that lead to it; `None` if loading the file does
+    reaches: tuple[Reach, ...]  # of the use itself, and of each call that hands it its address
+
+
+class _Request(NamedTuple):
+    place: Place
+    kind: ResourceKind
+    address: Place | tuple[str, ...]  # an expression, or the alternatives themselves
+    is_element: bool = False
+    has_base: bool = False  # a client may put its own base in front, so only a whole address says anything
 
 
 def resources_in_code(code: Code, surroundings: Surroundings) -> list[CodeResource]:
-    folder = ConstantFolder(surroundings.files)
-    found = []
-    assignments = (Place(code, node) for name in ("src", "href") for node in assignments_to(code, name))
-    for place in (*Invocations(code, (*_CALLED_NAMES, *TAGS)).places, *assignments):
-        is_element = place.node.type.startswith("jsx")
-        read = (
-            _element_resources if is_element else _call_resources if place.node.type in CALLS else _assigned_resources
-        )
-        for use in read(place, folder):
-            if use.urls and _reaches_visitors(place, surroundings.files):
-                names = gateways(code, place.node)
-                exported = None if names is None else frozenset(names | exported_as(code, names))
-                found.append(CodeResource(use, is_element, exported))
+    search, found = CallerSearch(surroundings), []
+    for request in _requests_in(code, search.folder()):
+        for use, callers in _uses_of(request, search):
+            if all(_reaches_visitors(place, surroundings.files) for place in (request.place, *callers)):
+                # A tag renders its component wherever the tag is rendered.
+                outer = (_reach(call, request.is_element or call.node.type not in CALLS) for call in callers)
+                found.append(CodeResource(use, (_reach(request.place, request.is_element), *outer)))
     return found
+
+
+def _uses_of(request: _Request, search: CallerSearch) -> Iterator[tuple[ResourceUse, list[Place]]]:
+    if not isinstance(request.address, Place):
+        span = callee_of(request.place).span if request.place.node.type in CALLS else request.place.span
+        yield ResourceUse(span, request.kind, request.address), []
+        return
+    for addresses, callers, variable in search.trace(request.address):
+        span = callee_of(callers[-1]).span if callers else request.address.span
+        for use in uses_of_addresses(span, request.kind, addresses):
+            if not request.has_base or is_absolute(use.urls[0]):
+                is_configured = variable and use.urls == (HOLE,)
+                yield ConfiguredResourceUse(span, use.kind, use.urls, variable) if is_configured else use, callers
+
+
+def _reach(place: Place, is_element: bool) -> Reach:
+    # A framework itself calls the function that lists a page's links.
+    names = None if place.node.type == "object" else gateways(place.code, place.node)
+    exported = None if names is None else frozenset(names | exported_as(place.code, names))
+    return Reach(place.code.source.path, is_element, exported)
 
 
 def _reaches_visitors(place: Place, files: Files) -> bool:
@@ -62,68 +94,77 @@ def _reaches_visitors(place: Place, files: Files) -> bool:
     return not runs_only_in_development(place.code, place.span, files)
 
 
-def _addresses(value: Place, folder: ConstantFolder) -> tuple[str, ...]:
-    """Return the absolute addresses that a value may be, or none if it may also be a path on the page's own site."""
-    made = (thing for place in (value, *_later_states(value)) for thing in folder.outside(place))
-    if any(thing.path == ("URL", "createObjectURL", CALLED) for thing in made):
-        return ("blob:",)
-    written = [text.strip() for text in folder.strings(value) if text and not text.startswith(HOLE)]
-    return tuple(written) if all(map(is_absolute, written)) else ()
+def _requests_in(code: Code, folder: AddressFolder) -> Iterator[_Request]:
+    components = (name.rpartition(".")[2] for name in re.findall(_IMAGE_COMPONENT, code.text))
+    for place in Invocations(code, (*_CALLED_NAMES, *TAGS, "script", *components)).places:
+        yield from _of_call(place, folder) if place.node.type in CALLS else _of_element(place, folder)
+    for name in ("src", "href", "baseURL"):
+        for node in assignments_to(code, name):
+            yield from _of_assignment(Place(code, node), folder)
+    for mention in mentions_of(code, "rel"):
+        if mention.parent and mention.parent.type == "pair" and mention.parent.parent:
+            yield from _of_link_object(Place(code, mention.parent.parent))
+    yield from _in_strings(code, folder)
 
 
-def _later_states(value: Place) -> Iterator[Place]:
-    """Yield what the setter is given, where a value is React state: `const [preview, setPreview] = useState()`."""
-    name = value.bare.key
-    setter = re.search(rf"\[\s*{re.escape(name)}\s*,\s*([\w$]+)\s*\]\s*=", value.code.text) if name else None
-    for call in Invocations(value.code, [setter[1]]).places if setter and value.bare.node.type == "identifier" else ():
-        yield from call.arguments[:1]
-
-
-def _assigned_resources(assignment: Place, folder: ConstantFolder) -> Iterator[ResourceUse]:
-    """Yield the address that code gives to an element of its own making."""
+def _of_assignment(assignment: Place, folder: AddressFolder) -> Iterator[_Request]:
+    """Yield the address that code gives to an element of its own making, or to a client as its base."""
     target, value = assignment.part("left").bare, assignment.part("right")
-    for element in folder.outside(target.part("object")) if target.node.type in MEMBERS else ():
-        tag = "img" if element.path == ("Image", CALLED) else ""
-        if element.path == ("document", "createElement", CALLED) and element.made_by:
-            tag = "".join(given.key for given in element.made_by.arguments[:1])
-        relation = " ".join(folder.strings_of(folder.assigned(target, [element], "rel")))
+    for owner in folder.outside(target.part("object")) if target.node.type in MEMBERS else ():
+        tag = {f"Image.{CALLED}": "img", f"Audio.{CALLED}": "audio"}.get(".".join(owner.path), "")
+        if owner.path == ("document", "createElement", CALLED) and owner.made_by:
+            tag = "".join(given.key for given in owner.made_by.arguments[:1])
+        relation = " ".join(folder.strings_of(folder.assigned(target, [owner], "rel")))
         if kind := address_attributes(tag, relation).get(target.key):
-            yield ResourceUse(value.span, kind, _addresses(value, folder))
+            yield _Request(assignment, kind, value)
+        elif target.key == "baseURL" and owner.package in clients.HTTP_CLIENTS:
+            yield _Request(assignment, ResourceKind.CONNECTION, value)
 
 
-def _call_resources(call: Place, folder: ConstantFolder) -> Iterator[ResourceUse]:
+def _of_link_object(link: Place) -> Iterator[_Request]:
+    """Yield the address of `{ rel: "stylesheet", href }`, as frameworks describe the elements of a page's head."""
+    relation = "".join(value.key for value in _written_property([link], "rel"))
+    if kind := address_attributes("link", relation).get("href"):
+        yield from (_Request(link, kind, value, is_element=True) for value in _written_property([link], "href"))
+
+
+def _of_call(call: Place, folder: AddressFolder) -> Iterator[_Request]:
     for callee in folder.outside(call.function):
+        name = ".".join(filter(None, (callee.package, *(step for step in callee.path if step != "default"))))
         if address := clients.CLIENT_CONNECTIONS.get((callee.package, "".join(callee.path[-1:]))):
-            yield ResourceUse(call.callee.span, ResourceKind.CONNECTION, (address,))
-        if found := _address_argument(call, callee, folder):
-            kind, value = found
-            if urls := _addresses(value, folder):
-                yield ResourceUse(value.span, kind, urls)
-            else:
-                yield from (ResourceUse(value.span, kind, _addresses(place, folder)) for place in in_each_call(value))
+            yield _Request(call, ResourceKind.CONNECTION, (address,))
+        if name in clients.COMPILING_CALLS and not _is_probe(call):
+            yield _Request(call, ResourceKind.COMPILED_CODE, clients.COMPILING_CALLS[name])
+        if request := _sent_by(call, callee, name, folder):
+            yield request
             return
 
 
-def _address_argument(call: Place, callee: Outside, folder: ConstantFolder) -> tuple[ResourceKind, Place] | None:
+def _is_probe(call: Place) -> bool:
+    """Return whether code compiles only a literal, as it does to test for a feature or to get the global object."""
+    return all(given.node.type == "string" for given in call.arguments)
+
+
+def _sent_by(call: Place, callee: Outside, name: str, folder: AddressFolder) -> _Request | None:
     (client, steps), given = client_of(callee), call.arguments
-    name = ".".join(step for step in (client, *steps) if step != "default")
     if not given:
         return None
-    if name in clients.ADDRESS_CALLS:
-        return clients.ADDRESS_CALLS[name], given[0]
     if name == f"XMLHttpRequest.{CALLED}.open" and given[1:]:
-        return ResourceKind.CONNECTION, given[1]
-    if client not in clients.HTTP_CLIENTS:
-        return None
+        return _Request(call, ResourceKind.CONNECTION, given[1])
     method = re.sub(f"^{clients.CLIENT_STEPS}", "", " ".join(steps)).lower()
-    is_selector = not method and client.lower() in ("$", "jquery")
-    if is_selector or method not in (*clients.HTTP_METHODS, *clients.ANY_METHOD, "create"):
-        return None
-    if "jsonp" in call.span.text or "callback=?" in call.span.text:  # jQuery then loads a script
-        return None
+    if name not in clients.ADDRESS_CALLS:
+        is_selector = not method and client.lower() in ("$", "jquery")
+        is_request = method in (*clients.HTTP_METHODS, *clients.ANY_METHOD, "create") and not is_selector
+        is_script = "jsonp" in call.span.text or "callback=?" in call.span.text  # jQuery loads it as one
+        if client not in clients.HTTP_CLIENTS or not is_request or is_script:
+            return None
     options = folder.things(given[0])
-    named = (value for key in clients.ADDRESS_OPTIONS for value in _written_property(options, key))
-    return ResourceKind.CONNECTION, next(named, given[0])
+    named = next((value for key in clients.ADDRESS_OPTIONS for value in _written_property(options, key)), None)
+    if named is None and any(isinstance(thing, Place) and thing.node.type == "object" for thing in options):
+        return None
+    kind = clients.ADDRESS_CALLS.get(name, ResourceKind.CONNECTION)
+    has_base = name == "swr" or (client in clients.CLIENTS_WITH_BASE and method != "create")
+    return _Request(call, kind, named or given[0], has_base=has_base)
 
 
 def _written_property(objects: Sequence[Thing], key: str) -> Iterator[Place]:
@@ -133,35 +174,44 @@ def _written_property(objects: Sequence[Thing], key: str) -> Iterator[Place]:
                 yield entry.part("value") if entry.node.type == "pair" else entry
 
 
-def _element_resources(element: Place, folder: ConstantFolder) -> Iterator[ResourceUse]:
-    values = {}
-    for attribute in (child for child in element.children if child.node.type == "jsx_attribute"):
-        name, value = attribute.children[0], attribute.children[-1]
-        is_expression = value.node.type == "jsx_expression" and value.children
-        values[name.span.text] = value.children[0] if is_expression else value
+def _of_element(element: Place, folder: AddressFolder) -> Iterator[_Request]:
+    values = attributes_of(element)
     if "nonce" in values or "onSubmit" in values or is_in_noscript(element.code, element.node.start_byte):
         return
 
     def keyword(name: str) -> str:
         return folder.strings(values[name])[0].lower() if name in values else ""
 
-    tag = callee_of(element).span.text
-    attributes = (
-        {"url": ResourceKind.IMAGE} if tag == "TileLayer" else address_attributes(tag, keyword("rel"), keyword("as"))
-    )
-    for attribute_name, kind in attributes.items():
-        if attribute_name in values:
-            value = values[attribute_name]
-            for place in (value, *_for_each_item(value, folder)):
-                yield ResourceUse(value.span, kind, _addresses(place, folder))
+    name = callee_of(element)
+    tag = name.span.text
+    if tag == "script" and "dangerouslySetInnerHTML" in values and keyword("type") in ("", "module", "text/javascript"):
+        if not any(child.node.type == "jsx_expression" for child in element.children):  # a spread may hold a nonce
+            yield _Request(name, ResourceKind.SCRIPT, (), is_element=True)
+    elif re.match(_IMAGE_COMPONENT, f"<{tag} ") and tag != "img":
+        packages = {thing.package for thing in folder.outside(name)}  # the project's own is reached from its `<img>`
+        is_direct = "unoptimized" in values or not any(re.match(clients.IMAGE_PROXIES, one) for one in packages)
+        if any(packages) and is_direct and (value := values.get("src") or values.get("url")):
+            yield _Request(element, ResourceKind.IMAGE, value, is_element=True)
+    else:
+        for attribute, kind in address_attributes(tag, keyword("rel"), keyword("as")).items():
+            if attribute in values:
+                # React takes a function as a form's action.
+                yield _Request(element, kind, values[attribute], is_element=True, has_base=tag == "form")
 
 
-def _for_each_item(value: Place, folder: ConstantFolder) -> Iterator[Place]:
-    """Yield a value as it is for each item of the literal list that a `map` around it goes through."""
-    for function in (node for node in value.code.around(value.node.start_byte) if node.type in FUNCTIONS):
-        call = function.parent.parent if function.parent and function.parent.type == "arguments" else None
-        if call and (callee := value.at(call).callee).key == "map":
-            for items in folder.things(callee.part("object")):
-                if isinstance(items, Place) and items.node.type == "array":
-                    for item in items.children[:_MAX_ITEMS]:
-                        yield Place(value.code, value.node, Activation(function, [item]))
+def _in_strings(code: Code, folder: AddressFolder) -> Iterator[_Request]:
+    """Yield the remote addresses in strings of HTML and CSS."""
+    for string in _strings_matching(code, _ELEMENT_IN_STRING):
+        for tag, address in re.findall(rf"""{_ELEMENT_IN_STRING}([^"'\s]+)""", folder.strings(string)[0]):
+            if is_absolute(address):
+                yield _Request(string, address_attributes(tag, "")["src"], (address,))
+    for string in _strings_matching(code, _CSS_IN_STRING):
+        for use, _ in resources_in_css(string.span):
+            urls = tuple(re.sub(r"\$\{.*", HOLE, url) for url in use.urls)
+            yield _Request(string, use.kind, urls, is_element="/>" in code.text)
+
+
+def _strings_matching(code: Code, pattern: str) -> list[Place]:
+    nodes = (next(code.around(match.start())) for match in re.finditer(pattern, code.text))
+    strings = (node.parent for node in nodes if node.type == "string_fragment" and node.parent)
+    return [Place(code, node) for node in dict.fromkeys(strings)]

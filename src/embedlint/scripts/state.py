@@ -8,31 +8,19 @@ from collections.abc import Iterable
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text, Unknown
 from embedlint.interp.js.files import Files
-from embedlint.parsers.javascript import Code, part, parts
-from embedlint.scripts.syntax.declarations import assignments_to, mentions_of
-from embedlint.scripts.syntax.folding import ConstantFolder
-from embedlint.scripts.syntax.places import CALLS, Outside, Place, Thing
+from embedlint.parsers.javascript import Code
+from embedlint.scripts.addresses import AddressFolder, given_to_setter
+from embedlint.scripts.syntax.declarations import assignments_to
+from embedlint.scripts.syntax.places import Place
 
 _ADDRESS = re.compile(rf"(?:https?:)?//[^{HOLE}/]+(?:/|\Z)|blob:|data:|/[\w-]")
-_EMPTY = ("null", "undefined", "''", '""')
-
-
-class _Addresses(ConstantFolder):
-    def _strings_of(self, thing: Thing) -> list[str]:
-        is_object_url = isinstance(thing, Outside) and thing.path[-2:-1] == ("createObjectURL",)
-        return [f"blob:{HOLE}"] if is_object_url else super()._strings_of(thing)
 
 
 def addresses_set_by_setter(code: Code, use_state: Span, files: Files) -> list[Text | Unknown]:
     """Return what the setter of React's `const [value, setValue] = useState()` is given, if any is an address."""
     holders = code.around(use_state.start - code.offset) if code.holds(use_state) else ()
     declarator = next((node for node in holders if node.type == "variable_declarator"), None)
-    names = parts(part(declarator, "name")) if declarator else []
-    if len(names) != 2:
-        return []
-    uses = (Place(code, node.parent or node) for node in mentions_of(code, code.written(names[1])) if node != names[1])
-    # A setter that is handed on stands for itself, which is an unknown value.
-    return _addresses((use.arguments[0] if use.node.type in CALLS and use.arguments else use for use in uses), files)
+    return _addresses((Place(code, node) for node in given_to_setter(code, declarator)), files) if declarator else []
 
 
 def addresses_assigned_to(code: Code, name: str, files: Files) -> list[Text | Unknown]:
@@ -47,11 +35,10 @@ def addresses_assigned_to(code: Code, name: str, files: Files) -> list[Text | Un
 
 
 def _addresses(expressions: Iterable[Place], files: Files) -> list[Text | Unknown]:
-    folder = _Addresses(files)
+    folder = AddressFolder(files, files.variables)
     found = [
         Text(value, expression.span) if _ADDRESS.match(value) else Unknown(expression.span)
         for expression in expressions
-        if expression.span.text not in _EMPTY
-        for value in folder.strings(expression)
+        for value in folder.addresses(expression)
     ]
     return found if any(isinstance(value, Text) for value in found) else []

@@ -20,3 +20,4 @@ class Surroundings:
     declaring: Declaring
     # For each file, the wrappers that it uses: the name that it calls each by, and the function. Readers add to it.
     leads: Callable[[Source], dict[str, Span]]
+    users: Declaring = lambda name, code: ()  # the other scripts that may use one of a script's functions

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from embedlint.browser.window import Cause, FeatureVerdict, Window
+from embedlint.core.content import ResourceKind
 from embedlint.core.findings import Label, Severity
 from embedlint.core.source import Span
 from embedlint.core.values import shown
@@ -15,6 +16,7 @@ from embedlint.rules.agreement import own_windows
 from embedlint.rules.csp_advice import widened
 from embedlint.rules.embeds import Embedding, embeddings, may_be_own_origin
 from embedlint.rules.repairs import new_value
+from embedlint.rules.resource_refusals import refused_resources
 from embedlint.rules.rule import Problem, rule
 from embedlint.rules.vendor_code import vendor_code_in
 from embedlint.rules.widgets import widget_embeddings
@@ -32,7 +34,7 @@ def blocked_frame(model: Model) -> Iterator[Problem]:
 
     The page's CSP must allow the frame's URL, through `frame-src`, or else `child-src`, or else `default-src`. The
     frame's own `frame-ancestors` or `X-Frame-Options` must allow every document above it, and an https page cannot
-    embed an http one. A PDF in `<embed>` or `<object>` must also pass `object-src`. Under
+    embed an http one. A document in `<embed>` or `<object>` must also pass `object-src`. Under
     `Cross-Origin-Embedder-Policy`, the frame has to send such a policy too.
 
     It is a warning where it depends on what is known of a vendor: the frame that its script adds, that it sends no
@@ -76,6 +78,7 @@ def blocked_frame(model: Model) -> Iterator[Problem]:
                 [embedding.page],
             )
     yield from _added_by_vendors(model)
+    yield from refused_resources(model, [ResourceKind.FRAME])
     yield from filter(None, map(_refused_widget, widget_embeddings(model)))
 
 

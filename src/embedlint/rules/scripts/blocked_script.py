@@ -14,8 +14,8 @@ from embedlint.rules.agreement import own_windows
 from embedlint.rules.csp_advice import widened
 from embedlint.rules.embeds import identity
 from embedlint.rules.repairs import new_value
+from embedlint.rules.resource_refusals import refused_resources
 from embedlint.rules.rule import Problem, rule
-from embedlint.rules.scripts.blocked_resource import refused_resources
 from embedlint.rules.scripts.invalid_integrity import has_impossible_digest
 from embedlint.rules.scripts.loads import Load, address, loads
 from embedlint.rules.vendor_code import VendorCode, code_of_script
@@ -40,7 +40,7 @@ def blocked_script(model: Model) -> Iterator[Problem]:
     registering tools included, fails with only a line in the console.
 
     It is a warning for a script under a template condition, which may be meant for development only. So it is for a
-    script that a package or a vendor's loader adds, for a handler such as `onclick`, for a library that needs `eval`
+    script that a package or a vendor's loader adds, for a handler such as `onclick`, for code that needs `eval`
     or WebAssembly, and for a hash that no longer matches a file in the repository.
 
     Bad:
@@ -89,7 +89,7 @@ def blocked_script(model: Model) -> Iterator[Problem]:
                 cause=(load.url, verdict.span) if load.script.added_by else None,
             )
     yield from _handlers(model)
-    yield from refused_resources(model, [ResourceKind.COMPILED_CODE])
+    yield from refused_resources(model, [ResourceKind.COMPILED_CODE, ResourceKind.SCRIPT])
 
 
 def _has_other_report(load: Load, verdict: FeatureVerdict) -> bool:

@@ -129,10 +129,10 @@ def _content_security_policy(runtime: Runtime, options: Val, span: Span) -> Head
         runtime.get(options, key, span) for key in ("directives", "useDefaults", "reportOnly")
     )
     table = Obj(span) if is_nullish(table) else table
-    if (given := _directives(runtime, table, span)) is None or None in (truth(use_defaults), truth(report_only)):
+    if (given := directives_of(runtime, table, span)) is None or None in (truth(use_defaults), truth(report_only)):
         return unknown_writes(span, _UNKNOWN, [_CSP.lower()])
     defaults = _DEFAULT_DIRECTIVES if is_nullish(use_defaults) or truth(use_defaults) else {}
-    policy = _csp({**{name: words.split() for name, words in defaults.items()}, **given}, ";")
+    policy = joined_directives({**{name: words.split() for name, words in defaults.items()}, **given}, ";")
     return runtime.recorder.line(
         f"{_CSP}-Report-Only" if truth(report_only) else _CSP, policy, span, span_of(table, span)
     )
@@ -140,7 +140,7 @@ def _content_security_policy(runtime: Runtime, options: Val, span: Span) -> Head
 
 def _permissions_policy(runtime: Runtime, options: Val, span: Span) -> HeaderWrites:
     table = runtime.get(options, "features", span)
-    if (features := _directives(runtime, table, span)) is None:
+    if (features := directives_of(runtime, table, span)) is None:
         return unknown_writes(span, _UNKNOWN, ["permissions-policy"])
     policy = ", ".join(f"{name}=({' '.join(origins or ())})" for name, origins in features.items())
     return runtime.recorder.line("Permissions-Policy", policy, span, span_of(table, span))
@@ -165,9 +165,9 @@ def _secure_headers(runtime: Runtime, declared: Call) -> Val:
         if (is_nullish(given) and name != _COEP) or truth(given) is not False:
             value = Text(default, span) if isinstance(given, Scalar) else given
             writes += runtime.recorder.writes(Text(name, span), value, span)
-    for name, serialise in ((_CSP, partial(_csp, between="; ")), ("Permissions-Policy", _hono_features)):
+    for name, serialise in ((_CSP, partial(joined_directives, between="; ")), ("Permissions-Policy", _hono_features)):
         (table,) = declared.options(0, _option_name(name))
-        if directives := _directives(runtime, table, span):
+        if directives := directives_of(runtime, table, span):
             writes += runtime.recorder.line(name, serialise(directives), span, span_of(table, span))
         elif directives is None and truth(table) is not False:
             writes += unknown_writes(span_of(table, span), _UNKNOWN, [name.lower()])
@@ -184,7 +184,7 @@ def _secure_headers(runtime: Runtime, declared: Call) -> Val:
     return Native(span, run)
 
 
-def _directives(runtime: Runtime, table: Val, span: Span) -> dict[str, list[str] | None] | None:
+def directives_of(runtime: Runtime, table: Val, span: Span) -> dict[str, list[str] | None] | None:
     """Return the sources of each directive, which are `None` if it is switched off, or `None` if not all is known."""
     if not (isinstance(table, Obj) and is_exact(table)):
         return None
@@ -200,7 +200,7 @@ def _sources(runtime: Runtime, value: Val, span: Span) -> list[str] | None:
     return [string_of(item) if is_certain(item) and not isinstance(item, Closure) else HOLE for item in items]
 
 
-def _csp(directives: Mapping[str, list[str] | None], between: str) -> str:
+def joined_directives(directives: Mapping[str, list[str] | None], between: str) -> str:
     return between.join(" ".join([name, *words]).strip() for name, words in directives.items() if words is not None)
 
 

@@ -9,18 +9,17 @@ from functools import partial
 from embedlint.core.headers import CSP
 from embedlint.core.source import Span
 from embedlint.core.urls import Url
-from embedlint.core.values import Scalar, Text
+from embedlint.core.values import HOLE, Scalar, Text
+from embedlint.data.csp_words import KEYWORDS
 from embedlint.data.frameworks import SVELTEKIT
 from embedlint.hosting.common.interface import Host, Route
-from embedlint.hosting.frameworks.header_writes import (
-    HeaderWrites,
-    unknown_writes,
-)
+from embedlint.hosting.frameworks.header_writes import HeaderWrites, perhaps, unknown_writes
 from embedlint.hosting.frameworks.javascript import web
 from embedlint.hosting.frameworks.javascript.configs import FrameworkConfig
 from embedlint.hosting.frameworks.javascript.file_frameworks import HookFramework
 from embedlint.hosting.frameworks.javascript.file_routes import FileRoutes, paths_below
 from embedlint.hosting.frameworks.javascript.runtime import unwrapped_function
+from embedlint.hosting.frameworks.javascript.security_headers import directives_of, joined_directives
 from embedlint.interp.js.choices import is_nullish, span_of
 from embedlint.interp.js.machine import Call
 from embedlint.interp.js.objects import External, Val
@@ -29,6 +28,7 @@ from embedlint.project.packages import first_script
 from embedlint.project.paths import folder_of, join, lineage
 
 _PAGE = re.compile(r"/\+page(@[^/]*)?\.(svelte|svx|md)$")
+_QUOTED_SOURCE = "|".join((*KEYWORDS, r"(?:nonce|sha\d+)-.*"))
 _LOADERS = (".server.js", ".server.ts", ".js", ".ts")
 
 
@@ -76,8 +76,23 @@ class SvelteKit(HookFramework):
         )
 
     def own_csp(self) -> HeaderWrites:
-        csp, reason = self.config.get("csp", "directives"), "SvelteKit adds hashes or nonces to this policy"
-        return () if is_nullish(csp) else unknown_writes(span_of(csp, self.span), reason, [CSP])
+        """Return the policy of `kit.csp`, with its keywords quoted and the nonce or hash that SvelteKit adds."""
+        table = self.config.get("csp", "directives")
+        if is_nullish(table):
+            return ()
+        span, reason = span_of(table, self.span), "SvelteKit adds hashes or nonces to this policy"
+        if (written := directives_of(self.runtime, table, span)) is None:
+            return unknown_writes(span, reason, [CSP])
+        directives = {
+            name: [f"'{word}'" if re.fullmatch(_QUOTED_SOURCE, word) else word for word in words if word != "true"]
+            for name, words in written.items()
+            if words is not None and words != ["false"]
+        }
+        scripts = directives.get("script-src", directives.get("default-src"))
+        if scripts is not None and ("'unsafe-inline'" not in scripts or "'strict-dynamic'" in scripts):
+            directives["script-src"] = [*scripts, f"'nonce-{HOLE}'"]
+        policy = joined_directives(directives, "; ")
+        return perhaps(self.runtime.recorder.line("Content-Security-Policy", policy, span), reason)
 
     def arguments(self, url: Url, route: Route | None, span: Span) -> list[Val]:
         runtime, early = self.runtime, web.HeaderList(self.runtime, span)

@@ -152,9 +152,10 @@ class _Django(PythonApplication):
         self._doubt_pasted_settings()
         for name in [name for name in scope.names if _POLICY_SETTING.fullmatch(name) or name == "LANGUAGE_CODE"]:
             self._settings[name] = UNKNOWN if isinstance(scope.names[name], Maybe) else python.attribute(scope, name)
-        if "MIDDLEWARE" not in scope.names and python.project.mentions(self.span.path, b"MIDDLEWARE"):
+        listed = next((name for name in ("MIDDLEWARE", "MIDDLEWARE_CLASSES") if name in scope.names), None)
+        if not listed and python.project.mentions(self.span.path, b"MIDDLEWARE"):
             self.doubt(self.span, f"{scope.module.path} was not seen to take in these settings")
-        for item in items_of(python.attribute(scope, "MIDDLEWARE")) if "MIDDLEWARE" in scope.names else ():
+        for item in items_of(python.attribute(scope, listed)) if listed else ():
             if isinstance(entry := certain_part(item), Text) and entry.known:
                 guards = (Question(entry.span),) if isinstance(item, Maybe) else ()
                 self._layers.append((python.dotted(entry.value, scope.module), entry, guards))

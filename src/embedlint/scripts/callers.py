@@ -1,0 +1,97 @@
+"""Follows an address that a function is given back to the calls and JSX tags that give it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from embedlint.core.values import HOLE
+from embedlint.parsers.javascript import Code
+from embedlint.scripts.addresses import AddressFolder
+from embedlint.scripts.prefilter import functions_around, names_of
+from embedlint.scripts.surroundings import Surroundings
+from embedlint.scripts.syntax.declarations import exports_of
+from embedlint.scripts.syntax.invocations import TAGS, Invocations, callee_of
+from embedlint.scripts.syntax.places import Activation, Place, is_function
+from embedlint.scripts.wrappers import local_names, stem_of
+
+MAX_DEPTH = 3  # functions between an address and its use
+MAX_CALLS = 150  # that are tried for one use
+
+_OPEN_ORIGIN = rf"(?:\w+:)?(?://)?{HOLE}"
+_FOR_EACH_ITEM = ("map", "flatMap", "forEach")
+
+
+class FunctionCall(NamedTuple):
+    function: Place
+    arguments: Sequence[Place]
+    site: Place | None  # the call or the tag; `None` for an item of a list
+
+
+class TracedAddresses(NamedTuple):
+    addresses: list[str]
+    callers: list[Place]  # the calls and tags that lead to the use, innermost first
+    variable: str  # the first of the environment that was needed, and has no known value
+
+
+class CallerSearch:
+    def __init__(self, surroundings: Surroundings) -> None:
+        self._surroundings = surroundings
+        self._calls: dict[Place, list[FunctionCall]] = {}
+
+    def folder(self) -> AddressFolder:
+        surroundings = self._surroundings
+        return AddressFolder(surroundings.files, surroundings.settings.variables, surroundings.declaring)
+
+    def trace(self, value: Place) -> Iterator[TracedAddresses]:
+        """Yield the addresses of a value, separately for each chain of calls that decides their origin."""
+        chains: list[list[FunctionCall]] = [[]]
+        for chain in chains:
+            folder = self.folder()
+            addresses = folder.addresses(_bound(value, chain))
+            is_open = any(re.match(_OPEN_ORIGIN, address) for address in addresses)
+            functions = folder.open_functions if is_open and not folder.open_variable else ()
+            calls = next(filter(None, map(self._calls_of, functions)), []) if len(chain) < MAX_DEPTH else []
+            followed = calls[: max(0, MAX_CALLS - len(chains))]
+            chains += ([*chain, call] for call in followed)
+            if not calls or len(followed) < len(calls):
+                yield TracedAddresses(addresses, [call.site for call in chain if call.site], folder.open_variable)
+
+    def _calls_of(self, function: Place) -> list[FunctionCall]:
+        function = Place(function.code, function.node)
+        if function not in self._calls:
+            self._calls[function] = [*self._items_given_to(function), *self._calls_by_name(function)]
+        return self._calls[function]
+
+    def _items_given_to(self, function: Place) -> Iterator[FunctionCall]:
+        listed = function.node.parent
+        call = function.at(listed.parent) if listed and listed.type == "arguments" and listed.parent else None
+        if call and call.callee.key in _FOR_EACH_ITEM:
+            for item in self.folder().items_of(call.callee.part("object")):
+                if isinstance(item, Place):
+                    yield FunctionCall(function, [item], None)
+
+    def _calls_by_name(self, function: Place) -> Iterator[FunctionCall]:
+        home, folder = function.code, self.folder()
+        names = list(names_of(home, function.node))
+        is_outermost = len(functions_around(home, function.node.start_byte)) == 1
+        exported = [*names, "default"] if is_outermost and "default" in exports_of(home) else names
+        users = dict.fromkeys(code for name in exported for code in self._surroundings.users(name, home))
+        for code in (home, *users):
+            for site in Invocations(code, names if code is home else _known_as(exported, code, home)).places:
+                if any(is_function(thing) and thing.node == function.node for thing in folder.things(callee_of(site))):
+                    yield FunctionCall(function, [site] if site.node.type in TAGS else site.arguments, site)
+
+
+def _known_as(exported: Sequence[str], user: Code, home: Code) -> list[str]:
+    return list(local_names(exported, user.text, stem_of(home.source.path)))
+
+
+def _bound(value: Place, chain: Sequence[FunctionCall]) -> Place:
+    """Return a value with the parameters of each function in a chain bound to that call's arguments."""
+    outer = None
+    for call in reversed(chain):
+        arguments = [Place(given.code, given.node, given.call or outer) for given in call.arguments]
+        outer = Activation(call.function.node, arguments, outer)
+    return Place(value.code, value.node, outer)
