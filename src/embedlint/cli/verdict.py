@@ -71,7 +71,6 @@ def verdict_on(model: Model, options: argparse.Namespace, project: NamedProject 
         has_pages,
         lack_of_pages,
         sites_with_unknown_header,
-        sites_without_header_source,
     )
     from embedlint.rules import judge
     from embedlint.rules.policy.invalid_trial_token import next_expiry
@@ -79,8 +78,7 @@ def verdict_on(model: Model, options: argparse.Namespace, project: NamedProject 
 
     expires = min(next_expiry(model), model.settings.valid_until()) if project else inf
     findings, failures = judge(model)
-    gaps = [*lack_of_pages(model), *sites_without_header_source(model)]
-    unchecked = list(dict.fromkeys([*model.unchecked, *failures_in(model), *failures, *gaps]))
+    unchecked = list(dict.fromkeys([*model.unchecked, *failures_in(model), *failures, *lack_of_pages(model)]))
     quoted = {label.span.path for finding in findings for label in finding.labels}
     read = (source.path for source in model.sources)
     return Verdict(

@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from embedlint.core.content import flatten
-from embedlint.core.groups import grouped
 from embedlint.core.headers import PERMISSIONS_POLICY
 from embedlint.core.source import Unchecked
 from embedlint.pages.model import Model
-from embedlint.pages.unchecked import AS_IF_NO_POLICY, lack_of_header_source
 
 
 def has_pages(model: Model) -> bool:
@@ -20,15 +18,6 @@ def lack_of_pages(model: Model) -> Iterator[Unchecked]:
     if not has_pages(model):
         reason = "no page was found, so no header was checked against a page"
         yield Unchecked(".", None, reason, "state `root` or `routes` under `sites` in .embedlint.yaml")
-
-
-def sites_without_header_source(model: Model) -> Iterator[Unchecked]:
-    """Name each such site that no page has named yet, so that a strict run never passes beside an unknown header."""
-    named = {item.path for item in model.unchecked if item.reason.endswith(AS_IF_NO_POLICY)}
-    for site, pages in grouped((page.site, page) for page in model.pages).items():
-        documents = [page for page in pages if page.is_document]
-        if documents and not site.headers_known and named.isdisjoint(page.span.path for page in pages):
-            yield lack_of_header_source(documents[0])
 
 
 def sites_with_unknown_header(model: Model) -> int:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 from embedlint import markup
 from embedlint.browser.allowlists import attribute_policy
 from embedlint.browser.loader import MAX_DOCUMENTS, MAX_FRAME_DEPTH
 from embedlint.browser.window import Window
 from embedlint.core.content import FeatureUse, Frame, Item, Query, Script, Tool, flatten
+from embedlint.core.groups import grouped
 from embedlint.core.headers import CSP, PERMISSIONS_POLICY
 from embedlint.core.remedies import ACCEPT_UNCHECKED
 from embedlint.core.source import Span, Unchecked
@@ -25,17 +26,14 @@ _IN_TEMPLATE = (
     r"(?:\{\{-?|<%=|<\?=|<\?php\s+echo|[$#]\{|\{!!|@|\A\{?)\s*+[$.@]*+([A-Za-z_][\w.>-]*+)\s*+(?:[|;}?%!/-]|\Z)"
 )
 _HASH_FOR_SCRIPTS = r"(?i)(?:script|default)-src[^;]*'sha(?:256|384|512)-"
-AS_IF_NO_POLICY = "so it is checked as if it sent no policy"
 _CRAWL_THE_FRAME = f"check the frame with `embedlint crawl`, then {ACCEPT_UNCHECKED}"
 
 
-def unchecked_in(pages: Iterable[Page]) -> Iterator[Unchecked]:
+def unchecked_in(pages: Sequence[Page]) -> Iterator[Unchecked]:
     seen: set[Item] = set()
-    sourceless = set()
     first_doubts: dict[tuple[str, str], Unchecked] = {}  # one line stands for all of a file's with the same cause
     for page in pages:
-        items = list(flatten(page.content))
-        for item in items:
+        for item in flatten(page.content):
             if item not in seen:
                 seen.add(item)
                 yield from unchecked_item(item, page.views[0].window)
@@ -48,25 +46,30 @@ def unchecked_in(pages: Iterable[Page]) -> Iterator[Unchecked]:
                     "this frame is given `tools`, and its code is not in the repository, so its tools are not known"
                 )
                 yield Unchecked.at(window.element.span, reason, _CRAWL_THE_FRAME)
+        yield from _computed_frame_sources(page)
         if any(window.past_limit for window in page.views[0].window.walk()):
             reason = f"frames past the first {MAX_DOCUMENTS}, or more than {MAX_FRAME_DEPTH} deep, are not read"
             yield Unchecked(page.span.path, None, reason)
-        if not (page.sensitive or any(_depends_on_headers(item, page) for item in items)):
-            continue
-        if not page.site.headers_known and page.site not in sourceless:
-            sourceless.add(page.site)
-            yield lack_of_header_source(page)
-        if len(page.views) > 1:
+        if len(page.views) > 1 and _is_judged_by_headers(page):
             reason = "its route is unknown, so only faults that hold under every policy of its site are reported"
             yield Unchecked(page.span.path, None, reason, "give its route under `sites: routes`")
+    yield from _sites_without_header_source(pages)
 
 
-def lack_of_header_source(page: Page) -> Unchecked:
-    cause = "no header source was found for this site"
-    if page.site.unrelated_source:
-        cause = f"`{page.site.unrelated_source}` was not seen to serve this site in production"
-    remedy = state_for_site("`headers` or `headers-from`", "".join(page.site.key[:1]))
-    return Unchecked(page.span.path, None, f"{cause}, {AS_IF_NO_POLICY}", remedy)
+def _sites_without_header_source(pages: Sequence[Page]) -> Iterator[Unchecked]:
+    """Name each such site once, by a page whose verdict depends on the header, or else by its first document."""
+    for site, own in grouped((page.site, page) for page in pages if not page.site.headers_known).items():
+        named = next(filter(_is_judged_by_headers, own), None) or next((page for page in own if page.is_document), None)
+        if named:
+            cause = "no header source was found for this site"
+            if site.unrelated_source:
+                cause = f"`{site.unrelated_source}` was not seen to serve this site in production"
+            remedy = state_for_site("`headers` or `headers-from`", "".join(site.key[:1]))
+            yield Unchecked(named.span.path, None, f"{cause}, so it is checked as if it sent no policy", remedy)
+
+
+def _is_judged_by_headers(page: Page) -> bool:
+    return bool(page.sensitive) or any(_depends_on_headers(item, page) for item in flatten(page.content))
 
 
 def _unknown_hash(item: Item, page: Page) -> Iterator[Unchecked]:
@@ -76,6 +79,16 @@ def _unknown_hash(item: Item, page: Page) -> Iterator[Unchecked]:
         if any(re.search(_HASH_FOR_SCRIPTS, line.value.value) for line in policies):
             reason = "a part of this inline script is computed, so it is not known whether a hash in the CSP matches it"
             yield Unchecked.at(item.span, reason, "check the built site with `embedlint crawl`")
+
+
+def _computed_frame_sources(page: Page) -> Iterator[Unchecked]:
+    """Yield a CSP whose computed part decides whether a frame of a known origin loads."""
+    view = page.views[0]
+    if any(frame.url and not frame.resource and frame.loads.holds is None for frame in view.window.children):
+        for line in view.response.headers.get(CSP) or ():
+            if not line.value.known:
+                reason = "a part of this policy is computed, so it is not known whether it allows the page's frames"
+                yield Unchecked.at(line.span, reason, _remedy(line.value))
 
 
 def _is_unseen_with_tools(window: Window) -> bool:
