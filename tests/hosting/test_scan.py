@@ -53,6 +53,27 @@ WIDGET = 'tools=(self "https://w.example")'
         ("App.pm", 'my $p = "tools=()"; $p .= $more; $res->header("Permissions-Policy" => $p);', "tools=()"),
         ("raw.rs", 'head.push_str("Permissions-Policy: tools=()\\r\\nPragma: no-cache\\r\\n");', "tools=()"),
         ("worker.js", 'response.headers.set("permissions-policy", "tools=()");', "tools=()"),
+        ("main.go", 'c.Set(fiber.HeaderPermissionsPolicy, "tools=()")', "tools=()"),
+        ("layouts/index.headers", "/*\n  Permissions-Policy: tools=()\n", "tools=()"),
+        ("App.kt", 'header("Permissions-Policy", listOf("usb", "hid").joinToString { "$it=()" })', "usb=(), hid=()"),
+        ("app.rb", 'headers "Permissions-Policy" => %w[usb hid].map { |f| "#{f}=()" }.join(",")', "usb=(), hid=()"),
+        (
+            "main.go",
+            'var rows = []Row{{FeatureUsb, AllowNone}, {FeatureHid, AllowSelf}}\nh.Set("Permissions-Policy", text(rows))',
+            "usb=(), hid=(self)",
+        ),
+        (
+            "main.go",
+            'var rows = map[string][]string{"usb": nil, "hid": {"self"}}\nh.Set("Permissions-Policy", text(rows))',
+            "usb=(), hid=(self)",
+        ),
+        ("app.py", 'policy = secure.PermissionsPolicy().usb().hid("self")\nuse(payment())', "usb=(), hid=(self)"),
+        (
+            "Config.pm",
+            "%h = ('permissions-policy' => ['usb' => ['none' => true, 'self' => false, 'origins' => []],\n"
+            "'hid' => ['none' => false, 'self' => true, 'origins' => ['https://w.example']]]);",
+            'usb=(), hid=(self "https://w.example")',
+        ),
         ("serve.py", 'self.send_header("Permissions-Policy", "tools=()")', "tools=()"),
     ],
 )

@@ -32,20 +32,29 @@ def _in_any_spelling(names: Iterable[str]) -> str:
 
 _NAMES = {name.replace("-", ""): name for name in (*SOURCE_LISTS, *ENFORCED)}
 _STARTS_AN_ENTRY = r"""(?: ["'`,;:=] | ^ ) [ \t]* (?:-[ ])?"""
-_LIST = r"""(?:(?:vec!|&|%w|\w+\.of|listOf|new[ ]?(?:string)?\[\])\s*)? [\[({] (?P<items>[^][(){}]{0,4000}) [\])}]"""
+_LIST = r"""(?:(?:vec!|&|%w|\w+\.of|listOf|new[ ]?(?:string)?\[\])\s*)? [\[({]
+    (?P<items>(?:=>\s*\[[^][]{0,400}\]|[^][(){}]){0,4000}+) [\])}]"""
 _ROW = r"""["']? \]? \s* (?: => | [:=,] ) \s*"""
 _PLACEHOLDER = rf"(?:{INTERPOLATION.pattern}|\{{\w*\}})"
 _SOURCE = rf"""(?: \\?'{{1,2}} (?:[\w+/=-]|{_PLACEHOLDER})+ \\?'{{1,2}} | (?:{_PLACEHOLDER}|[\w*:/.@%-])+ )"""
+
+_ALLOWLIST_CONSTANTS = {"self": "self", "all": "*", **dict.fromkeys(("none", "nil", "false", "deny", "empty"), "")}
 
 _FEATURE_TEXT = re.compile(
     rf"""(?xm) {_STARTS_AN_ENTRY} (?P<name>{"|".join(sorted(ENFORCED))}) =
     (?: \( (?P<origins>[^()\n]{{0,500}}) \) | (?P<word>\*|self\b) )"""
 )
+# A feature's name may end an identifier, as in `DirectiveCamera`, and its allowlist may be a constant or arguments.
 _FEATURE_ROW = re.compile(
-    rf"""(?xi) (?<![\w.-]) (?P<name>{_in_any_spelling(ENFORCED)}) {_ROW}
-    (?: {_LIST} | ["'] (?P<word>'?(?:none|self)'?|\*|\(\)) ["'] )"""
+    rf"""(?xi) (?: (?<![a-z-]) | (?-i:(?<=[a-z])(?=[A-Z])) ) (?P<is_method>(?<=\.))?
+    (?P<name>{_in_any_spelling(ENFORCED)})
+    (?: (?(is_method) (?:{_ROW})? | {_ROW}) {_LIST} | {_ROW} (?: ["'] (?P<word>'?(?:none|self)'?|\*|\(\)|\(self\)) ["']
+    | [\w.:]*? (?P<constant>{"|".join(_ALLOWLIST_CONSTANTS)}) (?=[ \t]*[,;)}}\r\n]) ) )"""
 )
-_FEATURE_NAME = re.compile(rf"""["'](?P<name>{"|".join(sorted(ENFORCED))})["'](?=\s*[,\])}}])""")
+_FEATURE_WORD = re.compile(rf"(?<![\w-])(?:{'|'.join(sorted(ENFORCED))})(?![\w-])")
+_NAMES_IN_A_LIST = re.compile(r"""["'][a-z-]+["'](?=\s*[,\])}])|[%~][wi][\[(][\sa-z-]+""")
+# As in `['none' => true, 'self' => false, 'origins' => []]`: the flags that are off, and the syntax around the rest.
+_FLAG_SYNTAX = re.compile(r"""["'][\w*]+["']\s*=>\s*(?:false|\[)|=>\s*true|\]""")
 _EMPTIES_A_NAME = re.compile(r"""(?:[}"']|%s|\$\w+)=\(\)""")
 _DIRECTIVE = re.compile(rf"(?i)(?<![a-z-])(?P<name>{_in_any_spelling(SOURCE_LISTS)})(?![\w-])")
 _DIRECTIVE_TEXT = re.compile(
@@ -55,7 +64,7 @@ _DIRECTIVE_ROW = re.compile(rf"""(?x) {_ROW} (?: {_LIST} | " (?P<words>[^"\n]*) 
 _ITEM = re.compile(r"""\s*(?:"([^"\n]*)"|'((?:\\'|[^'\n])*)'|`([^`\n]*)`|([^,]+?))\s*(?:,|\Z)""")
 _BARE_SANDBOX = re.compile(r"""["'`;]\s*sandbox\s*["'`;]""")
 _NEXT_ENTRY = 40  # characters within which the entry before or after the others is written
-_NO_ORIGIN = ("", "none", "()")
+_NO_ORIGIN = ("", "none")
 _LINE_COMMENT = re.compile(r"(?<=\s)(?://|#) [^\n]*")
 
 
@@ -97,13 +106,17 @@ def _feature_texts(text: str) -> Iterator[_Entry]:
 
 def _feature_names(text: str) -> Iterator[_Entry]:
     """Yield the features of a list of names, where code gives each name an empty allowlist."""
-    for found in _FEATURE_NAME.finditer(text) if _EMPTIES_A_NAME.search(text) else ():
-        yield _Entry(found["name"], [], *found.span())
+    for names in _NAMES_IN_A_LIST.finditer(text) if _EMPTIES_A_NAME.search(text) else ():
+        yield from (_Entry(found[0], [], *found.span()) for found in _FEATURE_WORD.finditer(text, *names.span()))
 
 
 def _feature_rows(text: str) -> Iterator[_Entry]:
     for found in _FEATURE_ROW.finditer(text):
-        words = [word.strip("'\"") for word in _items(found["items"] or "") or [found["word"] or ""]]
+        if found["items"] is not None:
+            items = _items(_FLAG_SYNTAX.sub("", found["items"]))
+        else:
+            items = [found["word"] or _ALLOWLIST_CONSTANTS[found["constant"].lower()]]
+        words = [item.strip("'\"() ") for item in items]
         origins = [word if word in ("self", "*", HOLE) else f'"{word}"' for word in words if word not in _NO_ORIGIN]
         if all(origin.startswith(("self", "*", HOLE, '"http')) for origin in origins):
             yield _Entry(_standard_name(found), origins, *found.span())
@@ -130,7 +143,7 @@ def _items(written: str) -> list[str]:
     items = []
     for *quoted, code in _ITEM.findall(_LINE_COMMENT.sub("", written).strip()):
         keyword = re.split(r"[.:]", code)[-1].lower().replace("_", "-")
-        if code:
+        if code.strip():
             items.append(keyword if keyword in KEYWORDS else HOLE)
         else:
             items.append(re.sub(_PLACEHOLDER, HOLE, "".join(quoted)).replace("\\", ""))

@@ -34,7 +34,7 @@ _OTHER_FORMAT = re.compile(
 )
 _RECORDED_RESPONSE = rb"""(?ix) HTTP/[12][.\d]*[ ]\d{3} | \b(?:error|warning)\[[a-z-]+\]
     | "(?:severity|findings|vulnerabilities|ruleId|startedDateTime|lighthouseVersion)"\s*:"""
-_API_FOLDER = re.compile(r"(?=.*\.[cm]?[jt]s$)(.*/api)/")
+_API_FOLDER = re.compile(r"(?=.*\.[cm]?[jt]s$)(.*/api)/(?!(?:app|server|main)\.|.*middleware)")
 # It answers its own URL, and no page's.
 _ENDPOINT = re.compile(r"(?:^|/)(?:route|\+server|server/routes/[^/]*\.(?:get|post)|pages/.*\.\w+)\.[cm]?[jt]s$")
 _VERCEL_FUNCTION = re.compile(r"(?<![^/])api/(?!(?:index|app|server)\.).*\.[cm]?[jt]s$")  # those three may answer all

@@ -26,6 +26,7 @@ _LAYER_NAME = re.compile(
     | (?:render|app|customHttp|amplify|fly|serve|static|serverless|values|(?:docker-)?compose) (?:[.-][\w.-]*)?
       \.(?:ya?ml|toml|json) ) $"""
 )
+_NEARBY = 1_000  # characters around a write, in which the other headers of its response are set
 _POLICY_FILE_NAME = re.compile(r"(?i)(?:permissions?[._-]?polic(?:y|ies)|headers)\.\w+$")
 _INFRASTRUCTURE_WORDS = Words.of((b"aws-cdk", b"aws_cdk", b"awscdk", b"amazon.cdk", b"pulumi", b"troposphere"))
 _LAYER_WORDS = Words.of(
@@ -94,7 +95,10 @@ def is_for_pages(header: Header) -> bool:
     """Return false for a CSP under which no page would work, such as one for an API, for uploads or for images."""
     value = header.value.value.lower()
     allows_nothing = "default-src 'none'" in value and not re.search(r"(?:script|style|img)-src", value)
-    return header.key != CSP or not (allows_nothing or re.search(r"(?:^|;)\s*sandbox\b", value))
+    stops_scripts = re.search(r"script-src 'none'" if "script-src" in value else r"default-src 'none'", value)
+    nearby = header.span.source.text[max(0, header.span.start - _NEARBY) : header.span.end + _NEARBY]
+    is_for_files = stops_scripts and (";" not in value or "content-disposition" in nearby.lower())
+    return header.key != CSP or not (allows_nothing or is_for_files or re.search(r"(?:^|;)\s*sandbox\b", value))
 
 
 def sets_a_policy(host: Host) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from embedlint.core.headers import (
     COEP,
@@ -18,6 +18,7 @@ from embedlint.core.headers import (
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Source, Span
 from embedlint.core.values import HOLE, Text
+from embedlint.data.features import ENFORCED
 from embedlint.hosting.common.nearby_values import value_beside
 from embedlint.hosting.scan.directives import SIGNS, gathered_policy
 from embedlint.hosting.scan.names import NAME_STEMS, SOURCE_ENDINGS
@@ -30,13 +31,15 @@ _NAME_REACH = 100  # characters, well past the longest name
 _STATEMENT_REACH = 160  # characters after a name in which the value's identifiers are looked for
 # As a header's name, or as libraries, Traefik and CloudFront spell their options.
 _NAME = re.compile(
-    "(?i)(?<![a-z0-9-])(?:add|with_?)?("
+    "(?i)(?<![a-z0-9-])(?:add|with_?|header_?)?("
     + "|".join(key.replace("-", "[-_]?") for key in POLICY_HEADERS)
     + r")(?:_?Header)?(?![\w-])"
 )
+_SETTINGS_FILE = re.compile(r"(?i)secur|header|polic")  # by its path
 _ANY_POLICY_NAME = r"(?i)(?:permissions?|feature)-policy"  # also the spellings that browsers ignore
 _KEYS = {key.replace("-", ""): key for key in POLICY_HEADERS}
-_COMMENT = re.compile(r"(?ms)<!--.*?(?:-->|\Z)|^[ \t]*(?:/\*.*?(?:\*/|\Z)|=begin.*?(?:^=end|\Z)|(?:#|//|;)[^\n]*)")
+_BLOCK_COMMENT = r"/\*(?!\s*\n\s*\w+-[\w-]+:).*?(?:\*/|\Z)"  # `/*` above a header is a path, as in `_headers`
+_COMMENT = re.compile(rf"(?ms)<!--.*?(?:-->|\Z)|^[ \t]*(?:{_BLOCK_COMMENT}|=begin.*?(?:^=end|\Z)|(?:#|//|;)[^\n]*)")
 _NEXT_PART = re.compile(r"""["'`]\s*[,\\]?\s*f?["'`][\s,;]*[a-z-]+(?:=\(|-src )""")
 _STARTS_A_STRING = re.compile(r'(?<=[^\\]")')  # inside a string of JSON, a name is part of some prose or sample
 _SHELL_APOSTROPHE = re.compile(r"""'"'"'|'\\''(?=[\w\s;"-])""")  # how a script puts `'` inside single quotes
@@ -110,7 +113,7 @@ def unnamed_policy_in(project: Project, path: str) -> Header | None:
 
 def _is_only_a_part(key: str, value: Text, text: str) -> bool:
     goes_on = value.value.endswith(HOLE) or _NEXT_PART.match(text, value.span.end)
-    return not re.search(r"\w", value.prefix) or bool(goes_on and key in SIGNS)
+    return not re.search(r"\w", value.prefix) or value.value in ENFORCED or bool(goes_on and key in SIGNS)
 
 
 def _is_inside(inner: Span, outer: Span) -> bool:
@@ -137,23 +140,31 @@ def _as_plain_json(script: str) -> str:
 
 def _names_in(text: str) -> Iterator[re.Match[str]]:
     starts = (offset for _, offset in NAME_STEMS.places(folded(text)))
-    nearby = (_NAME.search(text, max(0, start - len("with_")), start + _NAME_REACH) for start in starts)
+    nearby = (_NAME.search(text, max(0, start - len("header_")), start + _NAME_REACH) for start in starts)
     return iter({found.start(): found for found in nearby if found}.values())
 
 
 def _from_another_file(project: Project, header: Header) -> Text | None:
-    """Return the policy of the one file that spells out directives and shares an identifier with the write."""
+    """Return the policy of the one file that spells out directives and shares an identifier with the write.
+
+    A Permissions-Policy is distinctive enough to be taken without that, if no other file spells one out.
+    """
     span = header.span
     if header.key not in SIGNS:
         return None
     statement = span.source.text[span.start + len(header.name) : span.end + _STATEMENT_REACH]
     identifiers = re.findall(r"\w*(?:csp|polic|permission)\w*", statement, re.IGNORECASE)[:2]
-    holders = [
-        path
-        for path in (project.ending(*SOURCE_ENDINGS) if identifiers else ())
-        if path != span.path and project.mentions(path, *map(str.encode, identifiers))
-        if project.matches(path, SIGNS[header.key]) and not exclusion_of(project, path)
-    ]
-    policies = [gathered_policy(header.key, source, _without_comments(source)) for source in map(project.read, holders)]
-    found = [policy for policy in policies if policy]
-    return found[0] if len(found) == 1 else None
+    others = [path for path in project.ending(*SOURCE_ENDINGS) if path != span.path]
+    related = [path for path in others if identifiers and project.mentions(path, *map(str.encode, identifiers))]
+    if header.key == PERMISSIONS_POLICY:
+        # Rows such as `camera: false` are common, so they count only in a related file or one for such settings.
+        likely = (path for path in others if _SETTINGS_FILE.search(path) or project.matches(path, SIGNS[header.key]))
+        found = _policies_in(project, related, header.key) or _policies_in(project, likely, header.key)
+    else:
+        found = _policies_in(project, (path for path in related if project.matches(path, SIGNS[CSP])), CSP)
+    return found[0] if len({policy.value for policy in found}) == 1 else None
+
+
+def _policies_in(project: Project, paths: Iterable[str], key: str) -> list[Text]:
+    holders = (project.read(path) for path in paths if not exclusion_of(project, path))
+    return [policy for source in holders if (policy := gathered_policy(key, source, _without_comments(source)))]
