@@ -59,7 +59,7 @@ WIDGET = 'tools=(self "https://w.example")'
         ("app.rb", 'headers "Permissions-Policy" => %w[usb hid].map { |f| "#{f}=()" }.join(",")', "usb=(), hid=()"),
         (
             "main.go",
-            'var rows = []Row{{FeatureUsb, AllowNone}, {FeatureHid, AllowSelf}}\nh.Set("Permissions-Policy", text(rows))',
+            'var rows = []Row{{FeatureUsb, AllowNone}, {FeatureHid, AllowSelf}}\nh.Set("Permissions-Policy", f(rows))',
             "usb=(), hid=(self)",
         ),
         (

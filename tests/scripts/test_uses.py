@@ -144,3 +144,8 @@ STRIPE, TURNSTILE = "'@stripe/stripe-js'", "'@marsidev/react-turnstile'"
 )
 def test_packages(tmp_path, code, expected):
     assert [use.name for use in items(tmp_path, code, PackageUse)] == expected
+
+
+def test_a_script_after_a_long_template_is_no_bundle(tmp_path):
+    component = f"<template>{'<p>Some text</p>' * 1000}</template><script>{LOCATE}</script>"
+    assert features(tmp_path, {"Late.vue": component}) == "geolocation"

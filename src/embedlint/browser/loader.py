@@ -167,6 +167,8 @@ class _Body:
         `via` are the scripts that lead to the content. What one of them settles ends with it.
         """
         runs = via[-1].runs if via else self.document.sandbox.scripting
+        # What a script asks for counts also where the CSP stops it, or that one fault would hide the others.
+        is_meant_to_run = runs.holds is not False or runs.cause is Cause.CSP
         for item in content:
             context = self.document.context
             if isinstance(item, Script):
@@ -178,14 +180,14 @@ class _Body:
                 reached = YES if item.api is Api.FORM and not via else runs
                 self.attempts.append(Registration(item, reached, tuple(script_load.script for script_load in via)))
             elif isinstance(item, Frame):
-                if not (via and runs.holds is False):
+                if is_meant_to_run or not via:
                     self.children.append(self.page.embed(item, self.document))
             elif isinstance(item, Handlers):
                 self.handlers += (load_handler(script, context) for script in item.scripts)
             elif isinstance(item, Query):
                 self.queries += [item] if runs.holds is not False else []
             elif isinstance(item, FeatureUse | PackageUse):
-                self.uses += [item] if runs.holds is not False else []
+                self.uses += [item] if is_meant_to_run else []
             elif (settled := context.after(item)) is not context:
                 self.document = self.document._replace(context=settled)
 

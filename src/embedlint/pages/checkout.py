@@ -11,7 +11,7 @@ from embedlint import markup
 from embedlint.browser.allowlists import joined
 from embedlint.browser.loader import load
 from embedlint.browser.window import Resource
-from embedlint.core.content import Content, flatten
+from embedlint.core.content import Content, FeatureUse, Frame, flatten
 from embedlint.core.groups import grouped
 from embedlint.core.headers import PERMISSIONS_POLICY
 from embedlint.core.routes import matches_pattern
@@ -99,17 +99,28 @@ def _is_rendered_by(deployment: Deployment, path: str) -> bool:
 
 
 def _presumption(model: Model, checkout: _Checkout, idle: Sequence[Site]) -> Presumption | None:
-    def under(ask: Ask) -> Model:
-        pages = (graded := _Pages(checkout, ask)).all()
+    def under(ask: Ask, presumes_usual_policy: bool = False) -> Model:
+        pages = (graded := _Pages(checkout, ask, presumes_usual_policy)).all()
         return replace(model, sites=(*graded.sites_in_use(pages), *idle), pages=pages)
 
     responses = (response for site in model.sites for _, response in site.samples)
     candidates = [doubts for response in responses for doubts in response.headers.candidates.values()]
-    if not candidates:
+    if not (candidates or any(map(_may_lack_policy, model.pages))):
         return None
-    sent = tuple(under(partial(Deployment.presume, choice=choice)) for choice in range(max(map(len, candidates))))
+    choices = range(max(map(len, candidates), default=1))
+    sent = tuple(under(partial(Deployment.presume, choice=choice), presumes_usual_policy=True) for choice in choices)
     has_followed = any(doubt.instead_of is not None for doubts in candidates for doubt in doubts)
     return Presumption(sent, under(Deployment.as_followed) if has_followed else None)
+
+
+def _may_lack_policy(page: Page) -> bool:
+    """Return whether a file with no route asks for a feature, and only some of its site's responses have a policy."""
+    is_mixed = len({_has_policy(view.response) for view in page.views}) > 1
+    return is_mixed and any(isinstance(item, Frame | FeatureUse) for item in flatten(page.content))
+
+
+def _has_policy(response: Response) -> bool:
+    return bool(response.headers.get(PERMISSIONS_POLICY))
 
 
 class _Checkout:
@@ -170,8 +181,13 @@ class _Checkout:
 class _Pages:
     """The documents under their responses, at one grade of knowledge."""
 
-    def __init__(self, checkout: _Checkout, ask: Ask) -> None:
-        self.checkout, self.ask = checkout, ask
+    def __init__(self, checkout: _Checkout, ask: Ask, presumes_usual_policy: bool = False) -> None:
+        """Prepare the pages.
+
+        With `presumes_usual_policy`, a file with no route is presumed to get a Permissions-Policy if the home page
+        does, although some path of its site gets none.
+        """
+        self.checkout, self.ask, self._presumes_usual_policy = checkout, ask, presumes_usual_policy
         self.project, self.documents = checkout.project, checkout.documents
         own: dict[Deployment, dict[Placement, Content]] = {deployment: {} for deployment in checkout.deployments}
         for placement, content in checkout.placed.items():
@@ -295,6 +311,8 @@ class _Pages:
                 for owner in owners
                 for response in self._policies(owner, _is_rendered_by(owner, path))
             ]
+            if self._presumes_usual_policy and any(_has_policy(self.ask(owner, "/")) for owner in owners):
+                policies = [(owner, response) for owner, response in policies if _has_policy(response)] or policies
             yield Page(
                 site=self.sites[max(owners, key=lambda owner: len(owner.hosts))],
                 route=None,
@@ -303,12 +321,15 @@ class _Pages:
                 views=tuple(self._view(owner, f"/{HOLE}/", response, content) for owner, response in policies),
                 is_document=path in self.documents.templates.articles
                 or (markup.is_markup(path) and markup.is_document(source)),
-                doubtful=is_plain_php
-                or not is_template
-                or any(not route.client_side for owner in owners for route in owner.routes),
+                doubtful=is_plain_php or not is_template or any(map(self._has_other_pages, owners)),
                 sensitive=sensitive,
                 sensitive_field=field,
             )
+
+    def _has_other_pages(self, deployment: Deployment) -> bool:
+        """Return whether a site has routes or an entry page, beside which a file with no route may be unused."""
+        has_entry_page = any(folder in self.checkout.packages.entry_pages for folder in deployment.folders)
+        return has_entry_page or any(not route.client_side for route in deployment.routes)
 
     def _view(self, deployment: Deployment, path: str, response: Response, content: Content) -> View:
         resource = Resource(Url(self.sites[deployment].origin, path), response.headers, content)

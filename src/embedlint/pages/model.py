@@ -72,13 +72,18 @@ class Page:
     is_document: bool = True  # false for a component, partial or script on its own
     sensitive: str | None = None  # "sign-in", "payment", "admin" or "sensitive"
     sensitive_field: Span | None = None  # the password or card field that makes it so
-    doubtful: bool = False  # it may be unused, or only a part of a page; worked out only for a sensitive one
+    doubtful: bool = False  # it may be unused, or only a part of a page; with a route, only set for a sensitive one
     captured: bool = False
     arrivals: tuple[Arrival, ...] = ()  # only those that bring another Permissions-Policy than its own
     query: str = ""  # of a captured page
     violations: tuple[Violation, ...] = ()  # that a browser reported, in the page and its frames
     # What its scripts could add, and did not while a browser watched.
     unseen: frozenset[Frame | Script | Tool] = frozenset()
+
+    @property
+    def may_be_unused(self) -> bool:
+        """Return whether there is no evidence that any server sends this file, without which no header is an error."""
+        return self.route is None and self.doubtful
 
     @property
     def target(self) -> str | None:

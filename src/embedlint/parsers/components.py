@@ -47,5 +47,6 @@ def _scripts(source: Source, start: int) -> list[re.Match[str]]:
 def _masked(source: Source, ranges: list[tuple[int, int]], grammar: str) -> Code:
     text = ""
     for start, end in ranges:
-        text = (text + "\n;" if text else "").ljust(start) + source.text[start:end]
+        # One long line of spaces would pass for minified code.
+        text = (text + "\n;" if text else "").ljust(start, "\n") + source.text[start:end]
     return Code(source, text, grammar=grammar)

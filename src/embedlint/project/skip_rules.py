@@ -13,7 +13,8 @@ _FOLDERS = re.compile(
     | (unit|integration|e2e|smoke|functional|acceptance)[_-]?tests?
     | (__)?(fixtures|mocks|snapshots)(__)? | mockups | coverage | htmlcov | storybook-static | .+_files
     | \.(storybook|next|nuxt|output|svelte-kit|astro|angular|sanity|vercel|netlify|wrangler|cache|yarn|tox|github)
-    | \.(devcontainer|ddev|lando)"""
+    | \.(devcontainer|ddev|lando)
+    | \.(idea|vscode|agents?|claude|codex|cursor|gemini|kiro|opencode|windsurf|playwright-mcp)"""
 )
 _FILES = re.compile(
     r"""(?x) [.-](test|test-d|spec|e2e|cy|stories|mock|min|bundle|chunk)\.[cm]?[jt]sx?$ | \.d\.[cm]?ts$
@@ -26,6 +27,7 @@ LOCK_FILES = (
     *("Pipfile.lock", "Gemfile.lock", "composer.lock", "packages.lock.json", "gradle.lockfile"),
 )
 _BUILT = frozenset({"dist", "build", "out", "_site", "target"})
+_STATIC = frozenset({"static", "public", "assets", "wwwroot"})
 _BUILDERS = ("package.json", "pyproject.toml", "Gemfile", "_config.yml", "pom.xml", "Cargo.toml", "Makefile")
 # Below these, a folder's name is a part of a route: `app/vendor/login` is a page.
 _ROUTED = frozenset({"app", "pages", "routes", "views", "templates"})
@@ -62,7 +64,7 @@ def _is_skipped(folder: str, files: Container[str]) -> bool:
     """Judge the last name of `folder` only."""
     *parents, name = folder.split("/")
     if name not in _BUILT and not _FOLDERS.fullmatch(name):
-        return False
+        return not _STATIC.isdisjoint(parents) and _is_copied_package(folder, files)
     # Without something beside it that builds it, `dist` is the site itself.
     is_built = any(join(folder_of(folder), builder) in files for builder in _BUILDERS)
     if name in _BUILT:
@@ -74,6 +76,11 @@ def _is_skipped(folder: str, files: Container[str]) -> bool:
     if name.startswith("vendor"):
         return _ROUTED.isdisjoint(parents)
     return not (name.isalnum() and _holds_pages(folder, files))
+
+
+def _is_copied_package(folder: str, files: Container[str]) -> bool:
+    licences = ("LICENSE", "LICENSE.md", "LICENSE.txt")
+    return f"{folder}/package.json" in files and any(f"{folder}/{name}" in files for name in licences)
 
 
 def _holds_pages(folder: str, files: Container[str]) -> bool:

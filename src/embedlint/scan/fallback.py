@@ -23,10 +23,10 @@ from embedlint.parsers.javascript import Code
 from embedlint.parsers.templates import front_matter, tokens_of
 from embedlint.parsers.templates.languages import INDENTED, MARKDOWN_SUFFIXES, language_of
 from embedlint.parsers.templates.masks import Ranges, Template
-from embedlint.parsers.templates.token import TokenRole
+from embedlint.parsers.templates.token import TokenRole, closing
 from embedlint.project.files import Project
 from embedlint.scan.decisions import Decision, Exclusion, Recovery
-from embedlint.scan.patterns import DATA_SUFFIXES
+from embedlint.scan.patterns import DATA_SUFFIXES, FIELD_AS_DATA
 from embedlint.scan.strings import is_sample, is_sample_key, is_whole_document, sends_pages
 from embedlint.scan.tags import WrittenElement, element_at, tag_around
 from embedlint.scan.unreached import decide_on_code
@@ -50,11 +50,12 @@ _ESCAPES = re.compile(r"""(?i)(?:htmlspecialchars|htmlentities|\besc\w*|\bescape
 _DOWNLOADS = re.compile(r"(?i)\b(?:requests\.get|http\.get|urlopen|urlretrieve|curl|wget|download\w*)\b")
 _IN_SCRIPT_SRC = re.compile(r"(?i)script[-_]?src(?:[-_]?elem)?\b[^;)\]<>]*\Z")
 _POLICY_REACH = 1_000  # characters from a directive's name to one of its sources
+_MAX_RECEIVER, _MAX_ARGUMENTS = 100, 5_000  # characters of a call, before and after its name
 _IN_INDENTED_COMMENT = re.compile(r"\s*(?:-\s?#|/)")
 _DRAFT = re.compile(r"[\r\n](?:draft\s*[:=]\s*true|published\s*:\s*false)")
 # The parts of a page in which the browser makes no element, and the body of each inline script.
 _NO_ELEMENTS = re.compile(
-    r"(?is)(?P<comment><!--.*?(?:-->|\Z))|<script\b(?P<attributes>[^<>]*+)>(?P<code>.*?)</script"
+    r"(?is)(?P<comment><!--.*?(?:-->|\Z))|<script\b(?P<attributes>[^<>]*+)(?<!/)>(?P<code>.*?)</script"
     r"|(?P<text><(textarea|xmp|pre|code)\b.*?</\5)|(?P<noscript><noscript\b.*?</noscript)"
 )
 _TEXT_NODES = ("string", "template_string", "jsx_text", "regex")
@@ -76,6 +77,8 @@ class FileFallback:
         self._name = path.lower()
 
     def decide(self, candidate: Candidate) -> Decision:
+        if candidate.subject == FIELD_AS_DATA and not self._is_loaded_component:
+            return Exclusion("it is data from which no page is seen to draw a form")
         if self._name.endswith(javascript.SUFFIXES):
             return self._in_script_file(candidate)
         if self._name.endswith(MARKDOWN_SUFFIXES):
@@ -149,11 +152,11 @@ class FileFallback:
         is_tag = self._source.text.startswith("<", candidate.start)
         if self._is_article or candidate.start in self._hidden or not is_tag:
             return Exclusion(_NOT_PUBLISHED)
-        # Front matter is the sign that some program renders the file.
+        # Front matter, or MDX, is the sign that some program renders the file.
         matter = self._source.text[: front_matter(self._source.text)]
         if _DRAFT.search(matter):
             return Exclusion("it is in a draft")
-        if not matter:
+        if not (matter or name.endswith(".mdx")):
             reason = "this Markdown file holds markup, and it is not known whether a page shows it"
             is_foreign = self._names_another_party(candidate)
             return (
@@ -178,23 +181,18 @@ class FileFallback:
         if part and part["code"] is None:
             reason = IN_COMMENT if part["comment"] else SHOWN_AS_TEXT if part["text"] else IN_NOSCRIPT
             return Exclusion(reason)
-        if candidate.kind is CandidateKind.FEATURE and (tag := tag_around(self._source.text, at)):
-            return self._in_binding(candidate, tag)
-        if not self._source.text.startswith("<", at):
+        if candidate.kind is CandidateKind.FEATURE and self._may_be_code(candidate):
+            return self._from_spelling(candidate, "this code runs")
+        if not (self._source.text.startswith("<", at) or 'lang="pug"' in self._source.text):
             return Exclusion(SHOWN_AS_TEXT)
         return self._from_spelling(candidate, "this element is put into a page")
 
-    def _in_binding(self, candidate: Candidate, tag: re.Match[str]) -> Decision:
-        """Read a feature call in a handler that a library binds, such as `@click="…"`."""
-        values = re.compile(r'(?<==")[^"]*').finditer(self._source.text, *tag.span())
-        codes = (
-            Code(self._source, match[0], match.start())
-            for match in values
-            if match.start() <= candidate.start < match.end()
-        )
-        uses = (use for code in codes for use in uses_of_script(code, files_of(self._project)))
-        use = next((use for use in uses if isinstance(use, FeatureUse)), None)
-        return Recovery(use, "a library runs this attribute") if use else self._unchecked(candidate)
+    def _may_be_code(self, call: Candidate) -> bool:
+        """Return whether a call outside any script is in an attribute that a library binds, such as `@click="…"`, or
+        has its line to itself in a partial, which a layout may put into a script.
+        """
+        is_bare = "<" not in self._source.line_span(self._span(call).line).text
+        return bool(tag_around(self._source.text, call.start)) or (is_bare and not markup.is_document(self._source))
 
     def _in_indented_template(self, candidate: Candidate) -> Decision:
         """Decide on a candidate in an indented template.
@@ -230,7 +228,9 @@ class FileFallback:
         return self._unchecked(candidate)
 
     def _from_spelling(self, candidate: Candidate, presumption: str) -> Decision:
-        """Read an element from its start tag alone. Whatever is found about it is at most a warning."""
+        """Read an element from its start tag alone, or a call by itself. Whatever is found is at most a warning."""
+        if candidate.kind is CandidateKind.FEATURE and (use := self._use_at(candidate)):
+            return Recovery(use, presumption)
         tag = self._element(candidate)
         if tag is None and candidate.kind is CandidateKind.FIELD and "password" in self._span(candidate).text:
             return Recovery(Field(self._span(candidate), "", "password"), presumption)
@@ -271,6 +271,17 @@ class FileFallback:
         )
         return Recovery(script, presumption)
 
+    def _use_at(self, call: Candidate) -> FeatureUse | None:
+        """Return what a call needs if it is read with nothing around it."""
+        text = self._source.text
+        start = call.start - len(re.split(r"[^\w$.?!]", self._line_before(call)[-_MAX_RECEIVER:])[-1])
+        length = closing(text[call.end - 1 : call.end + _MAX_ARGUMENTS], 0)
+        if length is None:
+            return None
+        code = Code(self._source, text[start : call.end - 1 + length], start, "typescript")
+        uses = uses_of_script(code, files_of(self._project))
+        return next((use for use in uses if isinstance(use, FeatureUse) and use.span.start <= call.start), None)
+
     def _unchecked(self, candidate: Candidate) -> Unchecked | Exclusion:
         if candidate.kind is CandidateKind.SCRIPT and candidate.subject:
             if _IN_SCRIPT_SRC.search(self._source.text, max(0, candidate.start - _POLICY_REACH), candidate.start):
@@ -306,6 +317,11 @@ class FileFallback:
     @cached_property
     def _is_library(self) -> bool:
         return is_library(self._code) and not self._project.includes(self._source.path)
+
+    @cached_property
+    def _is_loaded_component(self) -> bool:
+        is_component = self._name.endswith((".jsx", ".tsx", ".component.ts", *javascript.COMPONENT_SUFFIXES))
+        return is_component and self._is_loaded(self._source.path)
 
     @cached_property
     def _is_server_code(self) -> bool:

@@ -33,6 +33,7 @@ _TEMPLATE_FOLDER = r"(?:^|/)(?:templates?|tpl|tmpl|views|partials|_?includes|_?l
 _NOT_TEXT = r"\.(?:png|jpe?g|gif|webp|avif|ico|woff2?|[ot]tf|eot|pdf|zip|gz|mp[34]|docx?|xlsx?|od[ts]|s?css|map|[mp]o)$"
 _LOCK_FILE = r"(?:[-.]lock|shrinkwrap)\.(?:json|ya?ml)$"
 
+FIELD_AS_DATA = "data"  # the subject of a field that is a row of a table, from which a component draws a form
 MAX_MATCHES = 1_000  # in one file
 _REACH = 200  # characters on each side of a word, within which its pattern must match
 _QUOTE = r"""\\?["'`]"""
@@ -84,6 +85,7 @@ _ELEMENT_PATTERNS = (
         CandidateKind.FIELD,
         rf"(?<![\w\[-])(?:(?i:type)=|Type\(|type_ )(?:{_QUOTE})*(?i:password)\b",
     ),
+    _Pattern("\"password|'password", CandidateKind.FIELD, r"""\btype: *["']password["'](?=\s*[,}])""", FIELD_AS_DATA),
     _Pattern("cc-", CandidateKind.FIELD, rf"(?<![\w\[-])(?i:autocomplete)={_QUOTE}+[\w ]*cc-(?:number|csc|exp)"),
 )
 

@@ -79,7 +79,17 @@ def element_at(source: Source, position: int) -> WrittenElement | None:
         return WrittenElement(
             "iframe", source.span(*call.span()), values, not re.search(r"\*\*|\.\.\w|\.\.\.", call[0])
         )
-    return None
+    return _properties_at(source, position)
+
+
+def _properties_at(source: Source, position: int) -> WrittenElement | None:
+    """Return the frame of an object with `src` and `allow`, as in `createElement(Panel, {src: …, allow: …})`."""
+    start = source.text.rfind("{", max(0, position - _MAX_TAG_LENGTH), position)
+    properties = re.compile(_BRACES).match(source.text, start, start + _MAX_TAG_LENGTH) if start >= 0 else None
+    if not (properties and position < properties.end() and source.text.startswith("allow", position)):
+        return None
+    values = _named_arguments(source, properties)
+    return WrittenElement("iframe", source.span(*properties.span()), values, True) if "src" in values else None
 
 
 def _named_arguments(source: Source, call: re.Match[str]) -> dict[str, Text]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from embedlint.parsers.javascript import Code
+from embedlint.parsers.javascript import COMPONENT_SUFFIXES, Code
 
 _HASHED_NAME = (
     r"(?:^|/)(?:assets|static|chunks|js|_next|_nuxt)/(?:.*/)?[^/]+[.-](?=[\w-]*\d)(?=[\w-]*[a-zA-Z])[\w-]{8,20}\.m?js$"
@@ -23,6 +23,8 @@ _FUNCTION_FOLDERS = r"(?:^|/)(?:supabase/functions|edge-functions)/"
 def is_built(code: Code) -> bool:
     """Return whether some code is a bundle, or a copy of someone's library."""
     text = code.text
+    if _is_source(code):
+        return False
     if code.is_minified or any(mark in text for mark in _BUNDLED):
         return True
     if re.search(_HASHED_NAME, code.source.path) and any(len(line) > 500 for line in text.splitlines()):
@@ -32,7 +34,13 @@ def is_built(code: Code) -> bool:
 
 def is_library(code: Code) -> bool:
     """Return whether some code is someone else's, of which a page uses only a part, so that not every call counts."""
-    return is_built(code) or bool(re.match(_BANNER, code.text) and "modelContext" not in code.text) or _UMD in code.text
+    has_banner = re.match(_BANNER, code.text) and "modelContext" not in code.text
+    return is_built(code) or (bool(has_banner or _UMD in code.text) and not _is_source(code))
+
+
+def _is_source(code: Code) -> bool:
+    """Return whether code has yet to be compiled. No bundle is, whatever its banner or the length of its lines."""
+    return code.source.path.endswith((".ts", ".tsx", ".jsx", *COMPONENT_SUFFIXES)) and "://" not in code.source.path
 
 
 def runs_on_server(code: Code) -> bool:

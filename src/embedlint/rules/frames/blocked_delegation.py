@@ -49,7 +49,7 @@ def blocked_delegation(model: Model) -> Iterator[Problem]:
     ```
     """
     for embedding in embeddings(model):
-        if embedding.incidental or embedding.window.loads.holds is False:
+        if embedding.incidental:
             continue
         groups: dict[tuple[bool, Cause | None], list[Declaration]] = {}
         for feature, asked in attribute_policy(embedding.element.allow).declarations.items():
@@ -139,7 +139,7 @@ def _severity(embedding: Embedding, refused: set[str]) -> Severity:
         # No vendor's snippet asks for essential features alone, so someone wrote that `allow` on purpose.
         return Severity.WARNING if asked <= ESSENTIAL else Severity.NOTE
     is_pasted = len(_BOILERPLATE & asked) > 1
-    is_on_a_page = embedding.page.route is not None or embedding.page.is_document
+    is_on_a_page = embedding.page.is_document and not embedding.page.may_be_unused
     return Severity.ERROR if refused & ESSENTIAL and is_on_a_page and not is_pasted else Severity.WARNING
 
 
