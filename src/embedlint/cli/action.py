@@ -17,7 +17,8 @@ from typing import NamedTuple
 from embedlint.cli import main as cli
 from embedlint.cli.analysis import is_har
 from embedlint.cli.commands.diff import FAIL_ON
-from embedlint.cli.project_options import add_project_arguments, find_root, repository_of
+from embedlint.cli.configuration import repository_of
+from embedlint.cli.project_options import add_project_arguments, find_root
 from embedlint.cli.pull_request import ProposedChange, obtain_commit, proposed_change
 from embedlint.core.errors import COULD_NOT_RUN, UsageError
 from embedlint.report.changes import CHANGES_HEADING

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from embedlint.cli.project_options import repository_of
+from embedlint.cli.configuration import repository_of
 from embedlint.core.errors import UsageError
 from embedlint.core.source import is_url
 from embedlint.report.colours import wants_colour

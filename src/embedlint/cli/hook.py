@@ -6,7 +6,8 @@ import argparse
 import os
 from collections.abc import Sequence
 
-from embedlint.cli.project_options import NamedProject, settings_in
+from embedlint.cli.configuration import settings_in
+from embedlint.cli.project_options import NamedProject
 from embedlint.cli.verdict import verdict_on_project
 from embedlint.core.errors import UsageError
 from embedlint.core.findings import Finding, joined_by_group

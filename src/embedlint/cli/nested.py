@@ -12,13 +12,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import fields, replace
 from functools import partial
 
-from embedlint.cli.project_options import (
-    CONFIG_NAME,
-    NamedProject,
-    baseline_under,
-    left_out_content,
-    read_settings_file,
-)
+from embedlint.cli.configuration import CONFIG_NAME, baseline_under, left_out_content, read_settings_file
+from embedlint.cli.project_options import NamedProject
 from embedlint.core.errors import UsageError
 from embedlint.core.findings import Finding
 from embedlint.core.source import Source, Unchecked

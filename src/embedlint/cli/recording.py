@@ -8,7 +8,8 @@ import re
 import sys
 from collections import Counter
 
-from embedlint.cli.project_options import NamedProject, refuse_left_out
+from embedlint.cli.configuration import refuse_left_out
+from embedlint.cli.project_options import NamedProject
 from embedlint.cli.verdict import Verdict
 from embedlint.core.escapes import printable
 from embedlint.core.findings import joined_by_group

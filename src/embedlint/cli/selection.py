@@ -6,7 +6,8 @@ import argparse
 import os
 from dataclasses import replace
 
-from embedlint.cli.project_options import NamedProject, baseline_under, refuse_untracked
+from embedlint.cli.configuration import baseline_under, refuse_untracked
+from embedlint.cli.project_options import NamedProject
 from embedlint.cli.verdict import Verdict
 from embedlint.core.errors import UsageError
 from embedlint.core.findings import Finding, joined_by_group

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from embedlint.cli.analysis import analyse, is_har
+from embedlint.cli.configuration import CONFIG_NAME, settings_at, settings_in
 from embedlint.cli.nested import nested_settings
-from embedlint.cli.project_options import CONFIG_NAME, settings_at, settings_in
 from embedlint.core.errors import UsageError
 from embedlint.core.source import Unchecked
 from embedlint.inventory.change import Comparison

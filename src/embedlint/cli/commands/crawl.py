@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from embedlint.cli.access_check import access_problem
 from embedlint.cli.analysis import check_save_path, save_har
+from embedlint.cli.configuration import baseline_under
 from embedlint.cli.network_options import (
     add_connection_arguments,
     add_credential_arguments,
@@ -20,7 +21,7 @@ from embedlint.cli.network_options import (
 )
 from embedlint.cli.output import add_report_arguments, report
 from embedlint.cli.progress import Progress
-from embedlint.cli.project_options import add_project_arguments, baseline_under, load_settings, open_project
+from embedlint.cli.project_options import add_project_arguments, load_settings, open_project
 from embedlint.cli.verdict import verdict_on
 from embedlint.core.errors import COULD_NOT_RUN, INTERRUPTED, UsageError
 from embedlint.core.escapes import printable

@@ -12,7 +12,8 @@ from pathlib import Path
 from textwrap import indent
 
 from embedlint.cli.commands import check
-from embedlint.cli.project_options import CONFIG_NAME, left_out_content, open_project, refuse_left_out, repository_of
+from embedlint.cli.configuration import CONFIG_NAME, left_out_content, refuse_left_out, repository_of
+from embedlint.cli.project_options import open_project
 from embedlint.cli.recording import record
 from embedlint.cli.selection import select
 from embedlint.cli.verdict import verdict_on_project

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from embedlint.cli.project_options import CONFIG_NAME, NamedProject, read_settings_file, settings_at
+from embedlint.cli.configuration import CONFIG_NAME, read_settings_file, settings_at
+from embedlint.cli.project_options import NamedProject
 from embedlint.cli.selection import select
 from embedlint.cli.verdict import verdict_on_project
 from embedlint.core.findings import Finding, Label, Severity

@@ -12,9 +12,10 @@ from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
 from embedlint import __version__
+from embedlint.cli.configuration import CONFIG_NAME
 from embedlint.cli.editor.analysis import Mark, analyse
 from embedlint.cli.editor.messages import SOURCE, Translator, explanation, unchecked_diagnostic
-from embedlint.cli.project_options import CONFIG_NAME, find_root
+from embedlint.cli.project_options import find_root
 from embedlint.core.errors import UsageError
 from embedlint.core.groups import grouped
 from embedlint.core.source import Unchecked
