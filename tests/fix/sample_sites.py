@@ -46,6 +46,11 @@ SITES = {
     | {
         "next.config.ts": "const config: NextConfig = {\n  poweredByHeader: false,\n};\nexport default withA(config);\n"
     },
+    "next-by-phase": JSX_PAGES
+    | {
+        "next.config.js": "module.exports = (phase) => {\n"
+        '  return phase !== "phase-development-server" ? {\n    compress: true,\n  } : {};\n};\n'
+    },
     "next-with-headers": JSX_PAGES
     | {
         "next.config.js": "module.exports = {\n  async headers() {\n    return [\n"

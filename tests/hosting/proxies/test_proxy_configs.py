@@ -6,6 +6,9 @@ import pytest
 from hosts import Site
 from support import WITH_A_TOOL, findings, run, run_json, write
 
+from embedlint.core.urls import parse_url
+from embedlint.hosting.url_owners import answering
+
 APP = {
     "app.py": """
         from flask import Flask, render_template
@@ -267,3 +270,13 @@ def test_a_rewritten_path_has_the_named_groups_of_its_pattern(tmp_path):
     config = TOML.replace('["safe"]', '["move", "safe"]') + rewrite
     response = Site(tmp_path, APP | {"dynamic.toml": config}).get("https://app.example/old/login")
     assert response.location == "https://app.example/new/login"
+
+
+@pytest.mark.parametrize("rule", ["HostRegexp(`^app[.].+$`)", "Host(`app.localhost`)"])
+def test_a_router_for_a_pattern_or_a_local_name_answers_for_the_public_name(tmp_path, rule):
+    config = TOML.replace("Host(`app.example`)", rule)
+    site = Site(tmp_path, APP | {"dynamic.toml": config})
+    assert site.sent("https://app.example/login") == ["camera=(), usb=()"]
+    assert [found.stack for found in answering(site.deployments, parse_url("https://app.example/"))] == [
+        "Traefik + Flask"
+    ]

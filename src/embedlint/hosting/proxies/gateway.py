@@ -13,7 +13,6 @@ from embedlint.core.records import record
 from embedlint.core.routes import sample_path
 from embedlint.core.urls import Url
 from embedlint.core.values import HOLE, Text, Value, field_of
-from embedlint.hosting.common.directives import place
 from embedlint.hosting.common.interface import Host, Response
 from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.common.remedies import STATE_THE_HEADERS
@@ -167,7 +166,7 @@ def _advise(own: Sequence[_RuleMatch], route: str, response: Response, policy: s
     backends = ", ".join(f"{{name: {target.replace(':', ', port: ')}}}" for target in present.targets)
     return "\n".join(
         [
-            f"# Beside the rule at {place(present.rule.span)}:",
+            f"# Beside the rule at {present.rule.span.place}:",
             f"- matches: [path: {json.dumps(path)}]",
             f"  backendRefs: [{backends}]",
             "  filters:",

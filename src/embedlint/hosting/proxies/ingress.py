@@ -12,7 +12,7 @@ from embedlint.core.records import record
 from embedlint.core.source import Source, Span, Unchecked
 from embedlint.core.urls import Url
 from embedlint.core.values import HOLE, Fields, Text, Value, field_of, known_string
-from embedlint.hosting.common.directives import ConfigError, Directive, gap_at, place
+from embedlint.hosting.common.directives import ConfigError, Directive, gap_at
 from embedlint.hosting.common.interface import Effect, Host, Response
 from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.common.remedies import STATE_THE_HEADERS
@@ -162,7 +162,7 @@ def _proxy_route(
         if sent.pop(PERMISSIONS_POLICY, "").startswith("add_header"):  # only another can displace it, and all its kind
             lines = [f"add_header Permissions-Policy '{policy}' always;"]
             lines += [line for line in sent.values() if line.startswith("add_header")]
-        where = f"# At the end of the annotation {_PREFIX}configuration-snippet at {place(path.ingress.span)}:"
+        where = f"# At the end of the annotation {_PREFIX}configuration-snippet at {path.ingress.span.place}:"
         test = f'if ($request_uri ~ "^{route_pattern(route)}(\\?|$)") {{'
         return "\n".join([where, test, *(f"    {line}" for line in lines), "}"])
 

@@ -50,7 +50,7 @@ class ProxyRoute:
 
     def serves(self, url: Url) -> Match:
         match = self.takes(url)
-        return Match.NO if match and self.respond(url, lambda passed: Response()).status == 404 else match
+        return match if match is Match.NO or self.respond(url, lambda passed: Response()).status != 404 else Match.NO
 
 
 def host_of(route: ProxyRoute, stack: str, group: str, written: Iterable[Header], read: tuple[str, ...]) -> Host:

@@ -5,25 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from textwrap import indent
-from typing import TYPE_CHECKING
 
-from embedlint.core.source import Source
-from embedlint.hosting.site_wide.addition import (
-    HEADER,
-    Addition,
-    Goal,
-    after,
-    inside,
-    new_file,
-    quoted,
-)
-from embedlint.parsers.javascript import FUNCTIONS, Code, part, parts, unwrapped, uses_of
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
-
-_SUFFIXES = ("js", "mjs", "ts", "cjs", "mts")
-_MAX_STEPS = 20  # from an export to the literal that it stands for
+from embedlint.hosting.site_wide.addition import HEADER, Addition, Goal, after, inside, new_file, quoted
+from embedlint.parsers.javascript import Code
+from embedlint.project.packages import first_script
 
 
 def nextjs(goal: Goal) -> Iterator[Addition]:
@@ -60,20 +45,20 @@ def hono(goal: Goal) -> Iterator[Addition]:
 
 
 def sveltekit(goal: Goal) -> Iterator[Addition]:
-    """A response that was fetched has immutable headers, and `setHeaders` is safe from that."""
+    """Add a call of `setHeaders`, which also works on a fetched response, whose headers are immutable."""
     line = f'event.setHeaders({{ "{HEADER}": {_value(goal, "event.url.pathname")} }});'
-    if file := _hook_file(goal, "src/hooks.server"):
-        yield Addition(f"first in `handle` in {file.path}", line)
+    if path := first_script(goal.project, goal.host.folder, "src/hooks.server", "src/hooks.server/index"):
+        yield Addition(f"first in `handle` in {path}", line)
     else:
         hook = f"export async function handle({{ event, resolve }}) {{\n  {line}\n  return resolve(event);\n}}"
         yield new_file(goal, "src/hooks.server.js", hook)
 
 
 def astro(goal: Goal) -> Iterator[Addition]:
-    """A response that was fetched has immutable headers, so the hook copies it."""
+    """Add a hook that copies the response, since one that was fetched has immutable headers."""
     line = f'response.headers.set("{HEADER}", {_value(goal, "context.url.pathname")});'
-    if file := _hook_file(goal, "src/middleware"):
-        yield Addition(f"to `onRequest` in {file.path}, just before it returns the response", line)
+    if path := first_script(goal.project, goal.host.folder, "src/middleware", "src/middleware/index"):
+        yield Addition(f"to `onRequest` in {path}, just before it returns the response", line)
     else:
         body = f"const rendered = await next();\nconst response = new Response(rendered.body, rendered);\n{line}"
         hook = f"export async function onRequest(context, next) {{\n{indent(body, '  ')}\n  return response;\n}}"
@@ -94,21 +79,14 @@ def _value(goal: Goal, path: str) -> str:
     return f"/{pattern}/i.test({path}) ? {quoted(policy.closed_value)} : {quoted(policy.value)}"
 
 
-def _hook_file(goal: Goal, stem: str) -> Source | None:
-    return goal.first_file(*(f"{stem}{index}.{suffix}" for index in ("", "/index") for suffix in _SUFFIXES))
-
-
 def _first_middleware(goal: Goal, arguments: str, method: str = "use") -> Addition:
     made_at = goal.host.span
     code = Code(made_at.source, made_at.source.text)
-    named = re.search(
-        r"([\w$.]+)\s*(?::[^=]*)?=\s*$", made_at.source.line_span(made_at.line).text[: made_at.column - 1]
-    )
+    before = made_at.source.line_span(made_at.line).text[: made_at.column - 1]
+    named = re.search(r"([\w$.]+)\s*(?::[^=]*)?=\s*$", before)
     line = f"{named[1] if named else 'app'}.{method}({arguments});"
-    holders = code.around(made_at.start)
-    statement = next(
-        (node for node in holders if node.parent and node.parent.type in ("program", "statement_block")), None
-    )
+    blocks = ("program", "statement_block")
+    statement = next((node for node in code.around(made_at.start) if node.parent and node.parent.type in blocks), None)
     if named is None or statement is None:
         return Addition(f"to {made_at.path}, before the routes and static files", line)
     return after(code.span(statement), line)
@@ -116,62 +94,17 @@ def _first_middleware(goal: Goal, arguments: str, method: str = "use") -> Additi
 
 def _in_config(goal: Goal, stem: str, key: str, entry: str, whole_option: str) -> Addition:
     """Put `entry` first in the option `key` of a config file's export, or else add the whole option."""
-    file = goal.first_file(*(f"{stem}.{suffix}" for suffix in _SUFFIXES))
-    if file is None:
+    from embedlint.hosting.frameworks.javascript.configs import FrameworkConfig
+
+    path = first_script(goal.project, goal.host.folder, stem)
+    if path is None:
         body = indent(whole_option, "  ")
         return new_file(goal, f"{stem}.mjs", f"const config = {{\n{body}\n}};\n\nexport default config;")
-    code = Code(file, file.text)
-    config = _literal_of(code, _exported(code))
-    option = next((member for member in parts(config) if _key_of(code, member) == key), None)
-    if option is None and config is not None and not re.search(rf"\b{key}\s*[(:=]", file.text):
-        return _first_in(file, config, whole_option)
-    if holder := _literal_of(code, (option.child_by_field_name("value") or option) if option else None):
-        return _first_in(file, holder, entry)
-    if key in file.text:
-        return Addition(f"as the first entry of `{key}` in {file.path}", entry)
-    return Addition(f"to the config in {file.path}", whole_option)
-
-
-def _first_in(file: Source, literal: Node, lines: str) -> Addition:
-    return inside(file.span(literal.start_byte, literal.start_byte + 1), lines)
-
-
-def _key_of(code: Code, member: Node) -> str:
-    return code.written(member.child_by_field_name("key") or member.child_by_field_name("name") or member).strip("\"'")
-
-
-def _exported(code: Code) -> Node | None:
-    for statement in reversed(parts(code.root)):
-        if re.match(r"export\s+default\b", code.written(statement)):
-            return parts(statement)[-1]
-        if re.match(r"module\.exports\s*=", code.written(statement)):
-            return part(parts(statement)[0], "right")
-    return None
-
-
-def _literal_of(code: Code, node: Node | None) -> Node | None:
-    """Follow names, wrapping calls and a function's only `return` to the object or array that they stand for."""
-    for _ in range(_MAX_STEPS):
-        if node is None or (node := unwrapped(node)).type in ("object", "array"):
-            return node
-        if node.type in ("identifier", "shorthand_property_identifier"):
-            node = _definition(code, code.written(node))
-        elif node.type == "call_expression":
-            node = next(iter(parts(part(node, "arguments"))), None)
-        elif node.type == "ternary_expression":
-            node = part(node, "alternative")
-        elif node.type in FUNCTIONS:
-            node = part(node, "body")
-        else:
-            returns = [statement for statement in parts(node) if statement.type == "return_statement"]
-            node = next(iter(parts(returns[0])), None) if len(returns) == 1 else None
-    return None
-
-
-def _definition(code: Code, name: str) -> Node | None:
-    for position in uses_of(name, code.text):
-        holder = next(code.around(position)).parent or code.root
-        is_declaration = holder.type in ("variable_declarator", "function_declaration")
-        if is_declaration and part(holder, "name").start_byte == position:
-            return holder.child_by_field_name("value") or holder
-    return None
+    config = FrameworkConfig.of(goal.project, path)
+    if opening := config.opening_of(key):
+        return inside(opening, entry)
+    if config.has(key):
+        return Addition(f"as the first entry of `{key}` in {path}", entry)
+    if opening := config.opening_of():
+        return inside(opening, whole_option)
+    return Addition(f"to the config in {path}", whole_option)

@@ -38,17 +38,10 @@ def with_callback(items: list[Val], call: Call) -> Val:
                 kept = [one for one in options_of(item) if truth(one) is not False or not isinstance(item, Choice)]
                 append(machine, made, item if holds else either(*kept, ABSENT))
         elif name != "forEach":
-            found = Jump(
-                "return", item if name == "find" else index if name == "findIndex" else Scalar(name == "some", span)
-            )
-            holds = truth(result)
-            return (
-                machine.fork([lambda: found, lambda: None])
-                if holds is None
-                else found
-                if holds != (name == "every")
-                else None
-            )
+            found = Jump("return", {"find": item, "findIndex": index}.get(name, Scalar(name == "some", span)))
+            if (holds := truth(result)) is None:
+                return machine.fork([lambda: found, lambda: None])
+            return found if holds != (name == "every") else None
         return None
 
     jump = None
@@ -58,7 +51,7 @@ def with_callback(items: list[Val], call: Call) -> Val:
             break
     otherwise = {"some": False, "every": True, "findIndex": -1}.get(name)
     result = machine.returned(jump or Jump("return", Scalar(otherwise, span)), outer, span)
-    return total.props[""] if name == "reduce" else made if name in ("map", "flatMap", "filter") else result
+    return {"reduce": total.props[""], "map": made, "flatMap": made, "filter": made}.get(name, result)
 
 
 def _flattened(call: Call, values: list[Val]) -> list[Val]:
@@ -102,9 +95,8 @@ def array_method(array: Arr, call: Call) -> Val | None:
         if name != "indexOf" or found is None:
             return boolean(found, span)
         before = next((at for at, item in enumerate(items) if equal(item, call.arg(0)) is not False), -1)
-        return (
-            Scalar(before, span) if not found or (array.exact and equal(items[before], call.arg(0))) else Unknown(span)
-        )
+        is_known = not found or (array.exact and equal(items[before], call.arg(0)))
+        return Scalar(before, span) if is_known else Unknown(span)
     if name == "join":
         return _join(items, Text(",", span) if is_nullish(call.arg(0)) else call.arg(0), call)
     if name in ("concat", "flat"):
@@ -117,16 +109,10 @@ def array_method(array: Arr, call: Call) -> Val | None:
         return machine.array(span, [machine.array(span, [Scalar(at, span), item]) for at, item in enumerate(items)])
     if name in ("slice", "at"):
         bounds = [integer_of(given) for given in call.args]
-        if not array.exact or None in bounds or not bounds:
-            return machine.array(span, _shuffled(items, call)) if name == "slice" else None
-        part = items[slice(*[*bounds, None][:2])]
-        return (
-            machine.array(span, part)
-            if name == "slice"
-            else part[0]
-            if part and abs(bounds[0] or 0) <= len(items)
-            else None
-        )
+        is_known = array.exact and bool(bounds) and None not in bounds
+        if name == "slice":
+            return machine.array(span, items[slice(*[*bounds, None][:2])] if is_known else _shuffled(items, call))
+        return items[bounds[0] or 0] if is_known and -len(items) <= (bounds[0] or 0) < len(items) else None
     return _change(array, items, call)
 
 
@@ -147,7 +133,8 @@ def _change(array: Arr, items: list[Val], call: Call) -> Val | None:
                 machine.write(array, key, ABSENT if same else either(item, ABSENT))
         return Unknown(span)
     elif name in ("pop", "shift") and array.exact:
-        taken = items.pop(0 if name == "shift" else -1) if items else Scalar(None, span)
+        position = 0 if name == "shift" else -1
+        taken = items.pop(position) if items else Scalar(None, span)
         replace_items(machine, array, items)
         return taken
     elif name == "reverse":
@@ -191,11 +178,8 @@ def table_method(table: Table, call: Call) -> Val | None:
         found = ABSENT if key is None else table.props.get(key, ABSENT)
         if ABSENT in options_of(found) and (key is None or not is_complete(table)):
             return or_else(found, Unknown(span)) if name == "get" else Unknown(span)
-        return (
-            or_undefined(found, span)
-            if name == "get"
-            else boolean(agreed(one is not ABSENT for one in options_of(found)), span)
-        )
+        is_there = agreed(option is not ABSENT for option in options_of(found))
+        return or_undefined(found, span) if name == "get" else boolean(is_there, span)
     if name in ("set", "delete"):
         value = call.arg(1) if name == "set" else ABSENT
         machine.write(table, *((HOLE, Unknown(span)) if key is None else (key, value)))
@@ -220,6 +204,6 @@ def listed(pairs: list[Val], which: str, call: Call) -> Arr:
     """Return the "keys", "values" or "entries" among pairs."""
 
     def pick(pair: Val) -> Val:
-        return pair.items[1 if which == "values" else 0] if isinstance(pair, Arr) and which != "entries" else pair
+        return pair.items[("keys", "values").index(which)] if isinstance(pair, Arr) and which != "entries" else pair
 
     return call.machine.array(call.span, [either(*map(pick, options_of(pair))) for pair in pairs])

@@ -43,7 +43,7 @@ def either(*values: Val) -> Val:
         kind = More if any(isinstance(option, More) for option in options) else Unknown
         unknown = kind(last.span, taint_of(*options))
         return Choice((unknown, ABSENT)) if ABSENT in distinct else unknown
-    return Choice(options) if len(options) > 1 else options[0] if options else ABSENT
+    return Choice(options) if len(options) > 1 else next(iter(options), ABSENT)
 
 
 def forced(value: Val) -> Val:

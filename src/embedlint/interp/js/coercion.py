@@ -25,7 +25,7 @@ def truth(value: Val) -> bool | None:
     if isinstance(value, Scalar):
         return bool(value.value) and value.value == value.value
     if isinstance(value, Text):
-        return bool(value.value) if value.known else True if value.value.strip(HOLE) else None
+        return bool(value.value) if value.known or value.value.strip(HOLE) else None
     if isinstance(value, Choice):
         return agreed(map(truth, value.options))
     if isinstance(value, External):
@@ -72,11 +72,9 @@ def text(string: str, span: Span, tainted_by: Span | None = None) -> Text:
 
 
 def concatenate(pieces: list[Val], span: Span) -> Val:
-    """A few alternatives stay apart, so that `(a ? "x" : "y") + "z"` is "xz" or "yz"."""
+    """Join strings. A few alternatives stay apart, so that `(a ? "x" : "y") + "z"` is "xz" or "yz"."""
     alternatives = [
-        [HOLE if is_nullish(option) else string_of(option) for option in piece.options]
-        if isinstance(piece, Choice)
-        else [string_of(piece)]
+        [HOLE if isinstance(piece, Choice) and is_nullish(one) else string_of(one) for one in options_of(piece)]
         for piece in pieces
     ]
     if math.prod(map(len, alternatives)) > MAX_OPTIONS:
@@ -86,8 +84,10 @@ def concatenate(pieces: list[Val], span: Span) -> Val:
 
 
 def number_of(value: Val) -> float | None:
+    if isinstance(value, Null):
+        return 0.0
     if isinstance(value, Scalar):
-        return float(value.value) if value.value is not None else 0.0 if isinstance(value, Null) else math.nan
+        return math.nan if value.value is None else float(value.value)
     if isinstance(value, Text) and re.fullmatch(r"\s*(-?[0-9]+(\.[0-9]+)?)?\s*", value.value):
         return float(value.value.strip() or 0)
     return None
@@ -105,7 +105,9 @@ def type_of(value: Val) -> str:
         return "boolean" if isinstance(value.value, bool) else "number"
     if isinstance(value, Text):
         return "string"
-    return HOLE if is_opaque(value) else "function" if isinstance(value, Callee) else "object"
+    if isinstance(value, Callee):
+        return "function"
+    return HOLE if is_opaque(value) else "object"
 
 
 def equal(left: Val, right: Val, strict: bool = True) -> bool | None:
@@ -117,13 +119,15 @@ def equal(left: Val, right: Val, strict: bool = True) -> bool | None:
         return is_nullish(left) and is_nullish(right) and (not strict or type_of(left) == type_of(right))
     if isinstance(left, Text) and isinstance(right, Text):
         return _same_string(left.value, right.value)
-    if type_of(left) != type_of(right):
-        one, other = number_of(left), number_of(right)
-        return False if strict else None if one is None or other is None else one == other
-    return left is right if isinstance(left, Box) else number_of(left) == number_of(right)
+    if type_of(left) == type_of(right):
+        return left is right if isinstance(left, Box) else number_of(left) == number_of(right)
+    if strict:
+        return False
+    one, other = number_of(left), number_of(right)
+    return None if one is None or other is None else one == other
 
 
-def each(value: Val, compute: Callable[[Val], Val]) -> Val:
+def map_options(value: Val, compute: Callable[[Val], Val]) -> Val:
     """Apply something without side effects to every option."""
     return either(*map(compute, value.options)) if isinstance(value, Choice) else compute(value)
 

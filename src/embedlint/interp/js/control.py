@@ -122,7 +122,8 @@ class Control(Heap):
             if self._overruns < MAX_OVERRUNS:
                 reason = str(limit) if isinstance(limit, Exhausted) else "is nested too deeply"
                 self.unchecked[Unchecked.at(span, f"this code {reason}")] = None
-            self._overruns += self._steps > MAX_STEPS
+            if self._steps > MAX_STEPS:
+                self._overruns += 1
             self._unwind(*state)
             return Unknown(span)
         finally:
@@ -217,7 +218,9 @@ class Control(Heap):
             jump = self.resume(
                 [(end if end and end.kind in ("return", "throw") else nothing, changes) for end, changes in ends]
             )
-        return Scalar(None, span) if jump is None else jump.value if jump.kind == "return" else Unknown(span)
+        if jump is None:
+            return Scalar(None, span)
+        return jump.value if jump.kind == "return" else Unknown(span)
 
     def repeat(self, round_: Callable[[], Jump | None]) -> Jump | None:
         """Run once the body of a loop that may run any number of times."""

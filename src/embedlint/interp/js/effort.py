@@ -21,9 +21,7 @@ _ADDING = ("push", "unshift", "splice", "add", "set")
 
 
 def can_wait(machine: Machine, node: Node, scope: Scope) -> bool:
-    """Return whether working out a value can be put off: it is of no interest, and would load a module or walk a
-    bundle.
-    """
+    """Return whether a value can be put off: it is of no interest, and would load a module or walk a bundle."""
     head = node
     while head.type in (*CALLS, "member_expression", "await_expression") and head.named_child_count:
         head = head.named_children[0]
@@ -86,7 +84,7 @@ def attempt(machine: Machine, node: Node, scope: Scope) -> Val | None:
 
 
 def sparingly(machine: Machine, node: Node, scope: Scope) -> Val:
-    """If the attempt fails, what it would have changed becomes unknown."""
+    """Evaluate a node. If that takes too much effort, what it would have changed becomes unknown."""
     if value := attempt(machine, node, scope):
         return value
     machine.briefly(_FORGETTING_STEPS, partial(_forget, machine, node, scope))

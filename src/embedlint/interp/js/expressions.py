@@ -9,7 +9,7 @@ from tree_sitter import Node
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Scalar, Text, Unknown
 from embedlint.interp.js.choices import either, is_nullish, span_of
-from embedlint.interp.js.coercion import concatenate, each, string_of, text
+from embedlint.interp.js.coercion import concatenate, map_options, string_of, text
 from embedlint.interp.js.functions import SUPER, initialise, make_class, make_function
 from embedlint.interp.js.machine import Call, Machine
 from embedlint.interp.js.members import copy_properties, iterate
@@ -64,8 +64,8 @@ def _regex(machine: Machine, node: Node, scope: Scope) -> Val:
 
 
 def _inner(machine: Machine, node: Node, scope: Scope) -> Val:
-    inner = parts(node)
-    return machine.evaluate(inner[-(node.type == "type_assertion")], scope) if inner else Unknown(scope.code.span(node))
+    inner, position = parts(node), -1 if node.type == "type_assertion" else 0
+    return machine.evaluate(inner[position], scope) if inner else Unknown(scope.code.span(node))
 
 
 def _sequence(machine: Machine, node: Node, scope: Scope) -> Val:
@@ -110,7 +110,7 @@ def _object(machine: Machine, node: Node, scope: Scope) -> Val:
                 made.props[HOLE] = Unknown(code.span(entry))
             else:
                 made.props[name] = value if len(names) == 1 else either(value, made.props.get(name, ABSENT))
-                key_spans[name] = code.span(key, key.type == "string")
+                key_spans[name] = code.span(key, 1 if key.type == "string" else 0)
     machine.hooks.built(made, code, node)
     return made
 
@@ -129,12 +129,10 @@ def _member(machine: Machine, node: Node, scope: Scope) -> Val:
     if node.type == "subscript_expression":
         index = machine.evaluate(part(node, "index"), scope)
         machine.taint.check(index)  # a look-up in a table of what is allowed
-        return each(index, lambda option: machine.get(target, string_of(option), span))
+        return map_options(index, lambda option: machine.get(target, string_of(option), span))
     name = scope.code.written(part(node, "property"))
     value = machine.get(target, name, span)
-    return (
-        as_of_later(machine, target, name, value, scope.code) if machine.isolated and isinstance(target, Obj) else value
-    )
+    return as_of_later(machine, target, name, value, scope.code) if isinstance(target, Obj) else value
 
 
 def _variable(name: str, scope: Scope) -> Val:

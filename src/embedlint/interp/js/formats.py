@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 
 from embedlint.core.source import Source, Span
@@ -24,6 +25,7 @@ from embedlint.interp.js.objects import (
     open_object,
     options_of,
 )
+from embedlint.parsers.structured import ParseError, read_json
 
 MAX_VALUE_DEPTH = 24  # deeper parts of a value, and so cycles, are unknown
 MAX_VALUE_PARTS = 20_000
@@ -39,10 +41,8 @@ def to_value(machine: Machine, value: Val, span: Span) -> Value:
     def convert(value: Val, holders: tuple[Box, ...]) -> Value:
         nonlocal remaining
         remaining -= 1
-        place, taint = (
-            span_of(value, span),
-            next(filter(None, (machine.taint.live(taint_of(one)) for one in options_of(value))), None),
-        )
+        place = span_of(value, span)
+        taint = next(filter(None, (machine.taint.live(taint_of(option)) for option in options_of(value))), None)
         if isinstance(value, Scalar):
             number = value.value
             return Scalar(int(number), place) if isinstance(number, float) and number.is_integer() else value
@@ -76,8 +76,6 @@ def from_value(value: Value, span: Span | None = None) -> Val:
 
 
 def parse_json(call: Call) -> Val:
-    from embedlint.parsers.structured import ParseError, read_json
-
     if (written := call.string(0)) is not None:
         call.machine.spend(len(written) // 10)
         try:
@@ -88,8 +86,6 @@ def parse_json(call: Call) -> Val:
 
 
 def stringify(call: Call) -> Val:
-    import json
-
     def write(value: Val) -> str:
         call.machine.spend(1)
         if isinstance(value, Text):

@@ -142,14 +142,11 @@ def _bind_parameters(parameters: Sequence[Node], call: Call, scope: Scope) -> No
         pattern, value = parameter.child_by_field_name("pattern") or parameter, call.arg(index)
         if pattern.type == "rest_pattern" and parts(pattern):
             spread = any(isinstance(given, More) for given in call.args[:index])
-            pattern, value = (
-                parts(pattern)[0],
-                machine.array(call.span, [More(call.span)] if spread else call.args[index:]),
-            )
+            pattern = parts(pattern)[0]
+            value = machine.array(call.span, [More(call.span)] if spread else call.args[index:])
         elif default := parameter.child_by_field_name("value"):
             value = defaulted(machine, value, default, scope)
         bind(machine, pattern, value, scope, scope)
-        if pattern != parameter and any(
-            child.type in ("accessibility_modifier", "readonly") for child in parameter.children
-        ):
+        is_field = any(child.type in ("accessibility_modifier", "readonly") for child in parameter.children)
+        if is_field and pattern != parameter:
             set_member(machine, scope.props.get("this", ABSENT), scope.code.written(pattern), value, call.span)

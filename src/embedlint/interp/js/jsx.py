@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import html
+import re
+
 from tree_sitter import Node
 
 from embedlint.core.values import Scalar, Unknown
@@ -47,19 +50,10 @@ def _set_attribute(machine: Machine, element: Element, attribute: Node, scope: S
     elif len(pieces) == 1:
         element.props[code.written(pieces[0])] = Scalar(True, code.span(attribute))
     elif pieces[1].type == "string":
-        written = code.written(pieces[1])[1:-1]
-        element.props[code.written(pieces[0])] = text(_without_entities(written), code.span(pieces[1], 1))
+        written = re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), code.written(pieces[1])[1:-1])
+        element.props[code.written(pieces[0])] = text(written, code.span(pieces[1], 1))
     else:
         element.props[code.written(pieces[0])] = machine.evaluate(pieces[1], scope)
-
-
-def _without_entities(written: str) -> str:
-    if "&" not in written:
-        return written
-    import html
-    import re
-
-    return re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), written)
 
 
 HANDLERS = dict.fromkeys(("jsx_element", "jsx_self_closing_element"), _element)

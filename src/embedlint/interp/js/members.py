@@ -17,7 +17,7 @@ from embedlint.interp.js.choices import (
     present,
     taint_of,
 )
-from embedlint.interp.js.coercion import each
+from embedlint.interp.js.coercion import map_options
 from embedlint.interp.js.control import MAX_ITEMS
 from embedlint.interp.js.machine import Machine
 from embedlint.interp.js.objects import (
@@ -40,10 +40,10 @@ MAX_PATH = 40  # members and calls in the path of an `External`; longer ones are
 
 
 def get_member(machine: Machine, target: Val, name: str, span: Span) -> Val:
-    """A built-in method is unknown here, and is looked up by its name when it is called."""
+    """Return a property. A built-in method is unknown here, and is looked up by its name when it is called."""
     if isinstance(target, Choice):
         # Reading from nothing throws, or with `?.` gives nothing.
-        return each(target, lambda option: option if is_nullish(option) else machine.get(option, name, span))
+        return map_options(target, lambda option: option if is_nullish(option) else machine.get(option, name, span))
     if isinstance(target, Unknown):
         return machine.hooks.member(target, name, span) or machine.taint.part(target.tainted_by, name, span)
     if isinstance(target, (Arr, Text)):
@@ -62,7 +62,7 @@ def get_member(machine: Machine, target: Val, name: str, span: Span) -> Val:
         if isinstance(holder, External) and ABSENT in options_of(own):
             own = or_else(own, _external_member(machine, holder, name, span))
         found = own if found is ABSENT else or_else(found, own)
-        inherited = holder.proto if isinstance(holder, Obj) else holder.parent if isinstance(holder, Closure) else None
+        inherited = holder.parent if isinstance(holder, Closure) else holder.proto
         holder = inherited if isinstance(inherited, Box) else None
     found = forced(found)
     if isinstance(found, Closure) and found.is_getter:

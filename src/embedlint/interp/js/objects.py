@@ -49,6 +49,8 @@ class Choice:
 class Box:
     """Anything with state. Change `props` only through `Machine.write`, so that a branch can be undone."""
 
+    proto: Box | None = None
+
     def __init__(self, span: Span, props: Mapping[str, Val] | None = None, born: Branch | None = None) -> None:
         self.span = span
         self.props: dict[str, Val] = dict(props) if props else {}
@@ -120,7 +122,6 @@ class Lazy(Box):
 class Obj(Box):
     """An object. With the key `HOLE` it may have more properties than are known."""
 
-    proto: Box | None = None
     key_spans: Mapping[str, Span] = {}
 
 

@@ -12,7 +12,17 @@ from tree_sitter import Node
 from embedlint.core.source import Span
 from embedlint.core.values import Scalar, Text, Unknown
 from embedlint.interp.js.choices import either, is_nullish, is_opaque, taint_of
-from embedlint.interp.js.coercion import agreed, boolean, concatenate, each, equal, known, number_of, truth, type_of
+from embedlint.interp.js.coercion import (
+    agreed,
+    boolean,
+    concatenate,
+    equal,
+    known,
+    map_options,
+    number_of,
+    truth,
+    type_of,
+)
 from embedlint.interp.js.machine import Machine
 from embedlint.interp.js.objects import ABSENT, Arr, Box, External, Obj, Scope, Val, options_of
 from embedlint.interp.js.variables import bind
@@ -117,11 +127,12 @@ def _unary(machine: Machine, node: Node, scope: Scope) -> Val:
         holds = truth(value)
         return boolean(holds if holds is None else not holds, span)
     if sign == "typeof":
-        return each(value, lambda option: Text(type_of(option), span))
+        return map_options(value, lambda option: Text(type_of(option), span))
     if sign == "void":
         return Scalar(None, span)
-    number = number_of(value)
-    return Unknown(span) if number is None or sign == "~" else Scalar(-number if sign == "-" else number, span)
+    if sign == "~" or (number := number_of(value)) is None:
+        return Unknown(span)
+    return Scalar(-number if sign == "-" else number, span)
 
 
 def _update(machine: Machine, node: Node, scope: Scope) -> Val:

@@ -124,7 +124,8 @@ class Evaluator(Machine):
             return Scalar(False, span)
         if not target.package and target.path in ((), ("import.meta",), ("process",)):
             return Scalar(False, span) if name == "dev" and target.path else None
-        is_sveltekit = target.package.startswith("$env/") and len(target.path) == ("dynamic" in target.package)
+        depth = 1 if "dynamic" in target.package else 0  # SvelteKit's dynamic variables are members of `env`
+        is_sveltekit = target.package.startswith("$env/") and len(target.path) == depth
         if not (is_sveltekit or target.path in _ENVIRONMENTS or (target.package, target.path) == ("process", ("env",))):
             return None
         value: str | bool = self.environment.variable(name, span)

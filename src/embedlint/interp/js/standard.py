@@ -7,7 +7,7 @@ from collections.abc import Callable
 from embedlint.core.values import HOLE, Scalar, Text, Unknown
 from embedlint.interp.js.arrays import WITH_CALLBACK, add_unique, array_method, listed, table_method, with_callback
 from embedlint.interp.js.choices import either, is_nullish, is_opaque, present, taint_of
-from embedlint.interp.js.coercion import agreed, boolean, concatenate, each, known, number_of, string_of, truth
+from embedlint.interp.js.coercion import agreed, boolean, concatenate, known, map_options, number_of, string_of, truth
 from embedlint.interp.js.formats import parse_json, stringify, url
 from embedlint.interp.js.machine import Call, Native
 from embedlint.interp.js.members import copy_properties, is_complete, iterate, keyed, set_member
@@ -103,7 +103,7 @@ def _first(call: Call) -> Val:
 
 def _listing(which: str) -> Callable[[Call], Val]:
     def run(call: Call) -> Val:
-        return each(call.arg(0), lambda one: listed(keyed(call.machine, one, call.span), which, call))
+        return map_options(call.arg(0), lambda one: listed(keyed(call.machine, one, call.span), which, call))
 
     return run
 

@@ -102,12 +102,13 @@ def _if(machine: Machine, node: Node, scope: Scope) -> Jump | None:
 
 
 def _assuming(machine: Machine, test: Node, scope: Scope, holds: bool, way: Callable[[], Jump | None]) -> Jump | None:
-    """After `if (!x) return`, `x` is none of its falsy options."""
+    """Run one way of an `if`, knowing how its test fell: after `if (!x) return`, `x` is none of its falsy options."""
     test = unwrapped(test)
     if part(test, "operator").type == "!":
         test, holds = unwrapped(part(test, "argument")), not holds
     if test.type == "identifier" and (holder := holder_of(name := scope.code.written(test), scope)):
-        options = options_of(value.forced or value if isinstance(value := holder.props[name], Lazy) else value)
+        value = holder.props[name]
+        options = options_of((value.forced or value) if isinstance(value, Lazy) else value)
         kept = [option for option in options if truth(option) in (None, holds)]
         if kept and len(kept) < len(options):
             machine.write(holder, name, either(*kept))
@@ -132,7 +133,7 @@ def _switch(machine: Machine, node: Node, scope: Scope) -> Jump | None:
 
 
 def _try(machine: Machine, node: Node, scope: Scope) -> Jump | None:
-    """Only `throw` is taken to throw. A wanted handler still runs, for what it may load, and is then undone."""
+    """Run a `try`, where only `throw` throws. A wanted handler still runs, for what it may load, and is then undone."""
     jump, handler = machine.execute(part(node, "body"), scope), node.child_by_field_name("handler")
     if handler is not None:
         inner = inner_scope(machine, handler, scope)

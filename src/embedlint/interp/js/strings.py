@@ -64,12 +64,11 @@ def string_method(subject: Text, call: Call) -> Val | None:
 def _test(name: str, value: str, sought: str | None) -> bool | None:
     if sought is None:
         return None
-    if name == "includes":
-        return True if sought in value else None if HOLE in value else False
     if name == "endsWith":
         value, sought = value[::-1], sought[::-1]
-    start = value.partition(HOLE)[0]
-    return True if start.startswith(sought) else None if HOLE in value and sought.startswith(start) else False
+    holds = sought in value if name == "includes" else value.startswith(sought)
+    may_hold = HOLE in value and (name == "includes" or sought.startswith(value.partition(HOLE)[0]))
+    return None if may_hold and not holds else holds
 
 
 def _matches(pattern: Val, value: str, call: Call, every: bool) -> list[re.Match[str]] | None:

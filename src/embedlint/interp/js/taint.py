@@ -20,7 +20,7 @@ class Taint:
         self._own_urls: set[Span] = set()
 
     def source(self, name: str, span: Span, own_url: bool = False) -> Unknown:
-        """Of the page's own URL, only the query and the fragment are the caller's choice."""
+        """Return a marked value. Of the page's own URL, only the query and the fragment are the caller's choice."""
         mark = self._marks.setdefault((span.source, name), span)
         if own_url:
             self._own_urls.add(mark)

@@ -2,50 +2,55 @@
 
 from __future__ import annotations
 
+import re
 from functools import partial
 
 from embedlint.core.source import Span
 from embedlint.core.values import Scalar, Text, Unknown
-from embedlint.hosting.frameworks.header_writes import (
-    HeaderWrites,
-)
+from embedlint.hosting.frameworks.header_writes import HeaderWrites
 from embedlint.hosting.frameworks.javascript.runtime import Runtime
-from embedlint.interp.js.choices import either, is_nullish
+from embedlint.interp.js.choices import either, is_nullish, span_of
 from embedlint.interp.js.coercion import known, truth
 from embedlint.interp.js.members import iterate
-from embedlint.interp.js.objects import Closure, External, Obj, Val, options_of
+from embedlint.interp.js.objects import Arr, Box, Closure, External, Obj, Val, options_of
+from embedlint.project.files import Project
+from embedlint.project.paths import folder_of
 
 MAX_WRAPPERS = 40  # plugins and functions around one config
+_LITERAL = r"(?s)[{\[].*[}\]]$"
+_BUILD_PHASE = "phase-production-build"  # Next.js passes it to a config that is a function, when it fixes the rules
 
 
 class FrameworkConfig:
-    def __init__(self, runtime: Runtime, path: str | None, span: Span, phase: str = "") -> None:
-        """A project may have no config file. One that exports a function gets `phase` as its argument."""
+    def __init__(self, runtime: Runtime, path: str | None, span: Span) -> None:
+        """Evaluate the config file, if the project has one."""
         self.runtime, self.path, self.span = runtime, path, span
-        self._phase = phase
         self.fault_writes: HeaderWrites = ()  # what keeps its headers from being known
         self.value: Val = Obj(span)
         if path:
             self.value = self._unwrapped(runtime.export(runtime.project.read(path)), MAX_WRAPPERS)
             self.fault_writes += runtime.fault_writes(path)
 
+    @classmethod
+    def of(cls, project: Project, path: str) -> FrameworkConfig:
+        """Evaluate a config file apart from any application."""
+        return cls(Runtime(project, folder_of(path)), path, project.read(path).line_span(1))
+
     def _unwrapped(self, value: Val, depth: int) -> Val:
-        """A plugin, as in `withPlugin(config)`, is taken to keep the config that it is given."""
+        """Return the config itself. A plugin, as in `withPlugin(config)`, is taken to keep what it is given."""
         found: list[Val] = []
         for option in options_of(value):
             inner: Val | None = None
             if isinstance(option, Closure):
-                arguments: list[Val] = [
-                    Text(self._phase, self.span),
-                    self.runtime.object(self.span, {"defaultConfig": Obj(self.span)}),
-                ]
-                inner = self.runtime.run(option, arguments, option.span)
+                defaults = self.runtime.object(self.span, {"defaultConfig": Obj(self.span)})
+                inner = self.runtime.run(option, [Text(_BUILD_PHASE, self.span), defaults], option.span)
             elif isinstance(option, External) and "headers" not in option.props:
                 self.fault_writes += self.runtime.unevaluated(option, option.span)
                 inner = self._given_to(option)
-            found.append(
-                option if inner is None else self._unwrapped(inner, depth - 1) if depth else Unknown(self.span)
-            )
+            if inner is None:
+                found.append(option)
+            else:
+                found.append(self._unwrapped(inner, depth - 1) if depth else Unknown(self.span))
         return either(*found)
 
     def _given_to(self, call: External) -> Val | None:
@@ -65,6 +70,23 @@ class FrameworkConfig:
             if not is_nullish(value):
                 value = self.runtime.guarded(self.span, partial(self.runtime.get, value, name, self.span))
         return value
+
+    def result(self, name: str) -> Val:
+        """Return what an option that is a function, such as `headers()`, returns."""
+        function = self.get(name)
+        return self.runtime.run(function, [], span_of(function, self.span), self.value)
+
+    def has(self, name: str) -> bool:
+        """Return whether the config file writes this option."""
+        return any(isinstance(option, Box) and name in option.props for option in options_of(self.value))
+
+    def opening_of(self, name: str = "") -> Span | None:
+        """Return the bracket that opens an option's literal, or else the whole config's, if this file writes it."""
+        value = self.get(name) if name else self.value
+        value = self.result(name) if isinstance(value, Closure) else value
+        if isinstance(value, (Obj, Arr)) and value.span.path == self.path and re.match(_LITERAL, value.span.text):
+            return value.span._replace(end=value.span.start + 1)
+        return None
 
     def string(self, *names: str) -> str | None:
         return None if is_nullish(value := self.get(*names)) else known(value)

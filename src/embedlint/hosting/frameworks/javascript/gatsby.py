@@ -10,7 +10,6 @@ from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.interface import Host, Response, Role
 from embedlint.hosting.common.remedies import STATE_THE_HEADERS
 from embedlint.hosting.frameworks.javascript.configs import FrameworkConfig
-from embedlint.hosting.frameworks.javascript.runtime import Runtime
 from embedlint.hosting.scan.sources import REASON, doubts_in
 from embedlint.interp.js.choices import is_nullish, present, span_of
 from embedlint.interp.js.coercion import string_of, truth
@@ -30,9 +29,9 @@ _IGNORED_IN_META = ("frame-ancestors", "report-uri", "sandbox")
 
 
 def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
-    """The policy is only presumed: the build adds hashes to it, and a server may send another beside it."""
+    """Yield the plugin's policy, which is only presumed: the build adds hashes, and a server may send another."""
     for path in candidates:
-        config = FrameworkConfig(Runtime(project, folder_of(path)), path, project.read(path).line_span(1))
+        config = FrameworkConfig.of(project, path)
         for plugin in map(present, config.items(config.get("plugins"))):
             name = config.at(plugin, "resolve") if isinstance(plugin, Obj) else plugin
             options = config.at(plugin, "options") if isinstance(plugin, Obj) else ABSENT

@@ -12,10 +12,7 @@ from embedlint.core.urls import Url
 from embedlint.core.values import HOLE
 from embedlint.hosting.common.conditions import Condition, all_hold
 from embedlint.hosting.common.patterns import compile_route
-from embedlint.hosting.frameworks.header_writes import (
-    HeaderWrites,
-    perhaps,
-)
+from embedlint.hosting.frameworks.header_writes import HeaderWrites, perhaps
 from embedlint.hosting.frameworks.javascript.configs import FrameworkConfig
 from embedlint.hosting.frameworks.javascript.file_routes import without_base
 from embedlint.hosting.frameworks.javascript.runtime import Runtime
@@ -67,14 +64,14 @@ class NextRule:
 
 class NextConfig(FrameworkConfig):
     def __init__(self, runtime: Runtime, path: str | None, span: Span) -> None:
-        super().__init__(runtime, path, span, "phase-production-build")  # the rules are fixed by the build
+        super().__init__(runtime, path, span)
         self.base = self.string("basePath") or ""
         self.locales = self.strings("i18n", "locales")
         self.sensitive = bool(self.flag("experimental", "caseSensitiveRoutes"))
         self.trailing_slash = self.flag("trailingSlash")
-        self.headers = [rule for rule in self._rules(self._result("headers")) if rule.writes]
-        self.redirects = list(self._rules(self._result("redirects")))
-        rewrites = self._result("rewrites")
+        self.headers = [rule for rule in self._rules(self.result("headers")) if rule.writes]
+        self.redirects = list(self._rules(self.result("redirects")))
+        rewrites = self.result("rewrites")
         phases = ("beforeFiles", "afterFiles", "fallback")
         lists = [self.at(rewrites, phase) for phase in phases] if isinstance(rewrites, Obj) else [rewrites]
         self.proxies = [rule for rules in lists for rule in self._rules(rules) if not rule.destination.startswith("/")]
@@ -110,10 +107,6 @@ class NextConfig(FrameworkConfig):
         value = self.at(item, "value")
         kind = known(self.at(item, "type")) if is_certain(item) else None
         return Condition(wanted, kind, known(self.at(item, "key")), None if is_nullish(value) else string_of(value))
-
-    def _result(self, name: str) -> Val:
-        function = self.get(name)
-        return self.runtime.run(function, [], span_of(function, self.span), self.value)
 
     def _rules(self, entries: Val) -> Iterator[NextRule]:
         for item in self.items(entries):

@@ -8,18 +8,14 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 
+from embedlint.core.groups import grouped
 from embedlint.core.headers import PERMISSIONS_POLICY, POLICY_HEADERS, Header
 from embedlint.core.routes import is_page_path, sample_path
 from embedlint.core.source import Span
 from embedlint.core.urls import Url
 from embedlint.core.values import Scalar, Unknown
 from embedlint.hosting.common.interface import Host, Mount, Response, Route
-from embedlint.hosting.frameworks.header_writes import (
-    UNREACHED,
-    HeaderWrites,
-    perhaps,
-    possible_writes,
-)
+from embedlint.hosting.frameworks.header_writes import UNREACHED, HeaderWrites, perhaps, possible_writes
 from embedlint.hosting.frameworks.host_builder import HandledRequest, application_host
 from embedlint.hosting.frameworks.javascript import security_headers
 from embedlint.hosting.frameworks.javascript.call_routers import CallRouter, route_of
@@ -37,6 +33,7 @@ from embedlint.project.paths import is_within, join
 
 UNANSWERED = 404  # the status of a request that no layer answers
 MAX_LATER_FUNCTIONS = 10_000
+_ADDING_WORDS = (b".listen(", b".use(", b".register(", b"serve(")
 _ENTRY_NAMES = re.compile(r"(^|/)(index|main|server|app|www|start|worker|routes?)\.\w+$")
 
 
@@ -61,6 +58,10 @@ class ServerFramework(ABC):
         self.applications: list[CallRouter] = []
         self.unreached: HeaderWrites = ()
 
+    @property
+    def outermost(self) -> list[CallRouter]:
+        return [application for application in self.applications if not application.is_mounted]
+
     @abstractmethod
     def handle(self, application: CallRouter, url: Url) -> Sequence[RequestEnding]: ...
 
@@ -70,18 +71,11 @@ class ServerFramework(ABC):
 
     @classmethod
     def discover(cls, project: Project, candidates: Sequence[str]) -> Iterator[Host]:
-        packages: dict[str, list[str]] = {}
-        for path in candidates:
-            if project.matches(path, cls._creation_pattern(project, path).encode()):
-                packages.setdefault(npm_package_of(project, path), []).append(path)
-        for package, paths in packages.items():
+        creators = (path for path in candidates if project.matches(path, cls._creation_pattern(project, path).encode()))
+        for package, paths in grouped((npm_package_of(project, path), path) for path in creators).items():
             framework = cls(project, package)
             framework.set_up(paths)
-            hosts = [
-                _ServerApplication(framework, application).host()
-                for application in framework.applications
-                if not application.is_mounted
-            ]
+            hosts = [_ServerApplication(framework, router).host() for router in framework.outermost]
             yield from [host for host in hosts if host.routes or host.mounts or host.written] or hosts[:1]
 
     @classmethod
@@ -100,12 +94,8 @@ class ServerFramework(ABC):
         for function in sorted(runtime.closures, key=lambda function: function.span.start):
             span = function.span
             made = (application.span for application in self.applications if application.span.source is span.source)
-            has_run = any(span.start <= place.start < span.end for place in made)
-            if (
-                span.path in creators
-                and not has_run
-                and re.search(self._creation_pattern(project, span.path), span.text)
-            ):
+            is_unrun = span.path in creators and not any(span.start <= place.start < span.end for place in made)
+            if is_unrun and re.search(self._creation_pattern(project, span.path), span.text):
                 runtime.run(function, [Unknown(span)] * 4, span)
         self._finish_later_setup()
 
@@ -133,7 +123,7 @@ class ServerFramework(ABC):
                 self.unreached += possible_writes(function.span, UNREACHED, keys)
 
     def _run_later(self, function: Closure) -> None:
-        """A callback, as for a database that is ready, does run, with no error. Any other function only may."""
+        """Run a function. A callback, as for a database that is ready, does run, with no error; any other only may."""
         runtime, span = self.runtime, function.span
         arguments: list[Val] = [Unknown(span)] * 4
         if function in runtime.passed_as_callbacks:
@@ -144,16 +134,12 @@ class ServerFramework(ABC):
             runtime.guarded(span, partial(runtime.maybe, partial(runtime.call, function, arguments, span)))
 
     def _importers(self, creators: Sequence[str]) -> Iterator[str]:
-        resolver = files_of(self.project).resolver
-        for path in self.project.ending(*javascript.SUFFIXES):
-            if not is_within(path, self.package):
-                continue
-            if _ENTRY_NAMES.search(path) or self.project.mentions(
-                path, b".listen(", b".use(", b".register(", b"serve("
-            ):
-                specifiers = re.findall(r"""(?:from|require\()\s*["']([.@~#][^"'\n]*)""", self.project.read(path).text)
-                if any(resolver.resolve(specifier, path) in creators for specifier in specifiers):
-                    yield path
+        """Yield the package's files that may add to an application that they import."""
+        project, graph = self.project, files_of(self.project).graph
+        for path in (path for path in project.ending(*javascript.SUFFIXES) if is_within(path, self.package)):
+            may_add = _ENTRY_NAMES.search(path) or project.mentions(path, *_ADDING_WORDS)
+            if may_add and any(imported in creators for imported in graph.imports(path)):
+                yield path
 
 
 class _ServerApplication:
@@ -181,7 +167,6 @@ class _ServerApplication:
         probes = dict.fromkeys([*middleware, *self.runtime.recorder.probes()])
         for path in probes:
             self._ending(path)
-        is_alone = sum(not application.is_mounted for application in self.framework.applications) == 1
         return application_host(
             self.framework.project,
             self.runtime.environment,
@@ -192,7 +177,7 @@ class _ServerApplication:
             advise=self.advise,
             routes=self.routes,
             mounts=self.mounts,
-            written=self.runtime.written if is_alone else self._headers_written,
+            written=self.runtime.written if len(self.framework.outermost) == 1 else self._headers_written,
             probes=[path for path in probes if self._ending(path).writes],
         )
 
@@ -208,7 +193,7 @@ class _ServerApplication:
         span = self.router.span
         line = self.framework.middleware_for(_variable(span), route, policy)
         for header in (response.headers.get(PERMISSIONS_POLICY) or ())[-1:]:
-            return f"add this before the routes, next to the code at {header.span.path}:{header.span.line}:\n{line}"
+            return f"add this before the routes, next to the code at {header.span.place}:\n{line}"
         return f"add this to {span.path}, before the routes and static files:\n{line}"
 
     def _handle(self, url: Url) -> RequestEnding:

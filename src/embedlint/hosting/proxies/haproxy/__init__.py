@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from embedlint.core.urls import Url
-from embedlint.hosting.common.directives import ConfigError, place
+from embedlint.hosting.common.directives import ConfigError
 from embedlint.hosting.common.interface import Host, Match, Response
 from embedlint.hosting.common.request import number
 from embedlint.hosting.common.samples import regex_samples, route_name, route_pattern
@@ -100,7 +100,7 @@ def _proxy_routes(
         flag = f"txn.is_{route_name(route)}"
         last = "after-" if frontend.level.has("http-after-response") else ""
         return (
-            f"# At the end of the frontend at {place(frontend.level.directive.span)}:\n"
+            f"# At the end of the frontend at {frontend.level.directive.span.place}:\n"
             f"http-request set-var({flag}) bool(true) if {{ path_reg '^{route_pattern(route)}$' }}\n"
             f"http-{last}response set-header Permissions-Policy '{policy}' if {{ var({flag}) -m bool }}"
         )

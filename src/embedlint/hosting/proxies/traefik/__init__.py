@@ -53,7 +53,7 @@ def _proxy_route(name: str, routers: list[TraefikRouter], rivals: Rivals, source
                 if not matchers.holds(test, url.origin.host, url, routers[0].rule.span, Trace()):
                     return Match.NO
         is_open = "." not in name or name[0] == "~" or name.endswith(".localhost")
-        return match_name(name, url) or (Match.DEFAULT if is_open else Match.NO)
+        return max(match_name(name, url), Match.DEFAULT if is_open else Match.NO)
 
     def advise(route: str, response: Response, policy: str) -> str:
         from embedlint.hosting.proxies.traefik.advice import advice_for

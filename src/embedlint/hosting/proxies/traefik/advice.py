@@ -6,7 +6,6 @@ import json
 
 from embedlint.core.headers import PERMISSIONS_POLICY
 from embedlint.core.urls import Url
-from embedlint.hosting.common.directives import place
 from embedlint.hosting.common.interface import Response
 from embedlint.hosting.common.samples import route_name, route_pattern
 from embedlint.hosting.common.trace import Trace
@@ -35,10 +34,10 @@ def advice_for(router: TraefikRouter, entry: Option, url: Url, policy: str, sour
         f"routers.{name}": own,
         f"middlewares.{name}.headers": {"permissionsPolicy": policy},
     }
-    lines = [f"# Beside the router at {place(router.options.span)}:"]
+    lines = [f"# Beside the router at {router.options.span.place}:"]
     uses = [(used, router.provider) for used in entry["http.middlewares"].listed]
     if through(uses, url, lambda passed: Response(), sources, Trace()).headers.get(PERMISSIONS_POLICY):
-        lines.insert(0, f"# First move the middlewares at {place(uses[0][0].span)} to the routers: they would win.")
+        lines.insert(0, f"# First move the middlewares at {uses[0][0].span.place} to the routers: they would win.")
     for table, settings in tables.items():
         if is_label:
             pairs = ((key, ",".join(value) if isinstance(value, list) else value) for key, value in settings.items())

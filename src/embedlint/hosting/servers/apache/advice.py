@@ -7,7 +7,6 @@ from contextlib import suppress
 from embedlint.core.headers import PERMISSIONS_POLICY
 from embedlint.core.routes import sample_path
 from embedlint.core.urls import Url
-from embedlint.hosting.common.directives import place
 from embedlint.hosting.common.interface import Response
 from embedlint.hosting.common.samples import route_pattern
 from embedlint.hosting.common.trace import Trace, Undecidable
@@ -44,6 +43,6 @@ def _where(server: ApacheServer, sections: list[ApacheSection]) -> str:
     for section in reversed(sections):
         keys = [header_line(directive).header.key for directive in section.own("header")]
         if section.directive.name in CONDITIONS and PERMISSIONS_POLICY in keys:
-            return f"At the end of the section at {place(section.directive.span)}:"
+            return f"At the end of the section at {section.directive.span.place}:"
     span = server.section.directive.span
-    return f"At the end of the section at {place(span)}:" if span.text else f"At the end of {span.path}:"
+    return f"At the end of the section at {span.place}:" if span.text else f"At the end of {span.path}:"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from embedlint.hosting.common.directives import place
 from embedlint.hosting.common.samples import has_parameters, route_name, route_pattern
 from embedlint.hosting.servers.caddy.config import CaddySite
 
@@ -20,7 +19,7 @@ def advice_for(site: CaddySite, route: str, value: str) -> str:
         matcher = f"vars_regexp {{http.request.orig_uri.path}} `^{route_pattern(route)}$`"
     quote = "`" if '"' in value else '"'
     return (
-        f"# At the top of the site at {place(site.block.directive.span)}:\n"
+        f"# At the top of the site at {site.block.directive.span.place}:\n"
         f"{name} {matcher}\n"
         f"header {name} {{\n    Permissions-Policy {quote}{value}{quote}\n    defer\n}}"
     )

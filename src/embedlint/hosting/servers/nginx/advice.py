@@ -6,7 +6,7 @@ import re
 
 from embedlint.core.headers import PERMISSIONS_POLICY
 from embedlint.core.urls import Url
-from embedlint.hosting.common.directives import Directive, place
+from embedlint.hosting.common.directives import Directive
 from embedlint.hosting.common.interface import Response
 from embedlint.hosting.common.request import decoded
 from embedlint.hosting.common.samples import has_parameters, route_name, route_pattern
@@ -71,7 +71,7 @@ def _in_own_location(request: NginxRequest, value: str) -> str:
     block = request.block
     policies = [directive for directive in block.own("add_header") if _is_policy(directive)]
     if policies and policies[-1].span.source is block.directive.span.source:
-        return f"# In place of the line at {place(policies[-1].span)}:\n{_policy_line(_quoted(value))}"
+        return f"# In place of the line at {policies[-1].span.place}:\n{_policy_line(_quoted(value))}"
     return "\n".join([f"# {_inside(block)}", *_header_lines(request, value, is_new=False)])
 
 
@@ -99,16 +99,16 @@ def _by_map(request: NginxRequest, route: str, value: str) -> str:
         level = holders[-1]
     variable = f"$policy_of_{route_name(route)}"
     pattern = _quoted(f"~^{route_pattern(route)}(\\?|$)")
-    where = f"After the line at {place(level.own('add_header')[-1].span)}:" if holders else _inside(level)
+    where = f"After the line at {level.own('add_header')[-1].span.place}:" if holders else _inside(level)
     return (
-        f"# Above the `server` block at {place(server.directive.span)}:\n"
+        f"# Above the `server` block at {server.directive.span.place}:\n"
         f"map $request_uri {variable} {{\n    {pattern} {_quoted(value)};\n}}\n"
         f"# {where}\n{_policy_line(variable)}"
     )
 
 
 def _inside(block: NginxBlock) -> str:
-    return f"At the end of the `{block.directive.name}` block at {place(block.directive.span)}:"
+    return f"At the end of the `{block.directive.name}` block at {block.directive.span.place}:"
 
 
 def _is_policy(directive: Directive) -> bool:
