@@ -1,1 +1,1 @@
-"""What a browser does with a response. Pure functions, no I/O."""
+"""This package models what a browser does with a response. Its functions are pure."""

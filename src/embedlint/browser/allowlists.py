@@ -1,4 +1,4 @@
-"""Which origins a policy gives a feature to: the two headers and the `allow` attribute, read into one form.
+"""This module reads the two policy headers and the `allow` attribute into one form.
 
 https://www.w3.org/TR/permissions-policy/#allowlists
 """
@@ -25,7 +25,7 @@ WORD = r"[^ \t\n\f\r]+"
 
 
 class Declaration(NamedTuple):
-    """One feature's entry in a header or an attribute."""
+    """A declaration is one feature's entry in a header or an attribute."""
 
     feature: str
     targets: tuple[str, ...]  # `*`, keywords in single quotes, and origins; one with a hole may be anything

@@ -1,4 +1,4 @@
-"""Compares two sets of policy headers by their effect, for each feature, CSP directive and other header."""
+"""This module compares two sets of policy headers by their effect, for each feature, CSP directive and other header."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ class Direction(StrEnum):
 
 
 class PolicyEffect(NamedTuple):
-    """What one side says about one subject."""
+    """An effect is what one side says about one subject."""
 
     grants: frozenset[str] | None  # in one spelling: `'self'`, origins, keywords or ANYTHING; None when unknown
     written: str = ""  # as people read it; empty when nothing is stated

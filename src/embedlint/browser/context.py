@@ -1,4 +1,4 @@
-"""What a document has settled by the time its parser meets an element, and the checks that every request passes."""
+"""This module models what a document has settled when its parser meets an element, and the checks on a request."""
 
 from __future__ import annotations
 

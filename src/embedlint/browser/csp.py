@@ -1,4 +1,4 @@
-"""Content Security Policy, as far as it decides whether a frame or a script loads. https://www.w3.org/TR/CSP3/"""
+"""This module models Content Security Policy, as far as it decides what loads. https://www.w3.org/TR/CSP3/"""
 
 from __future__ import annotations
 
@@ -126,7 +126,7 @@ class CspPolicy(NamedTuple):
 
 
 class Csp(NamedTuple):
-    """Every policy of a document. Each must agree."""
+    """This holds every policy of a document, and each of them must agree."""
 
     policies: tuple[CspPolicy, ...] = ()
 

@@ -1,4 +1,4 @@
-"""Structured-field dictionaries (RFC 8941), the syntax of `Permissions-Policy` and `Integrity-Policy`.
+"""This module parses structured-field dictionaries (RFC 8941), the syntax of `Permissions-Policy`.
 
 `http_sf` says whether a value is valid. It keeps neither positions nor duplicates, so the members are cut out here.
 """

@@ -1,4 +1,4 @@
-"""Which tools a document gets from `getTools`.
+"""This module determines which tools a document gets from `getTools`.
 
 Across origins three gates must be open: both documents have the `tools` feature, the provider lists the caller in
 `exposedTo`, and the caller lists the provider in `fromOrigins`. Within one origin only the first counts.

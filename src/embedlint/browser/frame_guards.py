@@ -1,4 +1,4 @@
-"""What stands between a frame's element and its document: the sandbox, and the response's own say on who embeds it."""
+"""This module models a frame's sandbox, and the response's own say on who embeds it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Subresource Integrity and `Integrity-Policy`. https://www.w3.org/TR/sri-2/"""
+"""This module models Subresource Integrity and `Integrity-Policy`. https://www.w3.org/TR/sri-2/"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The embedder, resource and opener policies. https://html.spec.whatwg.org/multipage/browsers.html#coep"""
+"""This module models the embedder, resource and opener policies. https://html.spec.whatwg.org/#coep"""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _ISOLATING = ("require-corp", "credentialless")
 
 
 class Setting(NamedTuple):
-    """A header that holds one word."""
+    """A setting is a header that holds one word."""
 
     word: str | None = ""  # empty when it is absent or malformed, `None` when it is not known
     span: Span | None = None

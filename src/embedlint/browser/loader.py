@@ -1,4 +1,4 @@
-"""Loads a page as the browser would: its scripts, its tools, and its frames with theirs."""
+"""This module loads a page as the browser would: its scripts, its tools, and its frames with theirs."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ _UNREAD = Resource(Url(Origin("https", f"unread{PLACEHOLDER_DOMAIN}", 443), "/")
 
 
 class _Embedder(NamedTuple):
-    """What a document passes down to a frame."""
+    """This holds what a document passes down to a frame."""
 
     context: Context
     permissions: Permissions
@@ -150,7 +150,7 @@ class _Page:
 
 
 class _Body:
-    """What a document does, in order."""
+    """A body records what a document does, in order."""
 
     def __init__(self, page: _Page, document: _Embedder) -> None:
         self.page, self.document = page, document

@@ -1,4 +1,4 @@
-"""Where a frame's element leads, and whether the browser goes there."""
+"""This module determines where a frame's element leads, and whether the browser goes there."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The origin of a document, also where it has none that could be written down."""
+"""This module models the origin of a document, also where it has none that could be written down."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from embedlint.core.urls import Origin
 
 
 class Nameless:
-    """An opaque origin, or one that is not known. Each is the same origin as itself."""
+    """This stands for an opaque origin, or one that is not known. Each is the same origin as itself."""
 
     def __init__(self, opaque: bool = False) -> None:
         self.opaque = opaque

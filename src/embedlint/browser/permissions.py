@@ -1,4 +1,4 @@
-"""Whether a document has a feature, from its headers, its frame's element and every document above it.
+"""This module decides whether a document has a feature, from its headers, its element and the documents above it.
 
 https://www.w3.org/TR/permissions-policy/#define-inherited-policy-in-container
 """

@@ -1,4 +1,4 @@
-"""Whether a frame's request says which site it comes from. https://www.w3.org/TR/referrer-policy/"""
+"""This module decides whether a frame's request names its site. https://www.w3.org/TR/referrer-policy/"""
 
 from __future__ import annotations
 

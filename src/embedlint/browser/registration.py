@@ -1,4 +1,4 @@
-"""Which calls of `registerTool` succeed, and what `exposedTo` and `fromOrigins` name.
+"""This module determines which calls of `registerTool` succeed, and what `exposedTo` and `fromOrigins` name.
 
 A field that is there but computed, such as a translated description, is taken to be of the right kind.
 """

@@ -1,4 +1,4 @@
-"""Whether a document's Content Security Policy lets it have an image, a stylesheet, a connection and the like."""
+"""This module determines whether a document's CSP lets it have an image, a stylesheet, a connection and the like."""
 
 from __future__ import annotations
 

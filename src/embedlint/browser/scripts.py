@@ -1,4 +1,4 @@
-"""Whether a script runs, and whether the browser checks its bytes."""
+"""This module determines whether a script runs, and whether the browser checks its bytes."""
 
 from __future__ import annotations
 

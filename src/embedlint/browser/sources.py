@@ -1,4 +1,4 @@
-"""Source expressions such as `https://*.example:8443/js/`, which CSP defines and Permissions Policy borrows.
+"""This module matches source expressions such as `https://*.example:8443/js/`, in CSP and Permissions Policy.
 
 https://www.w3.org/TR/CSP3/#match-url-to-source-expression
 """

@@ -1,4 +1,4 @@
-"""Origin-trial tokens: a version byte, a signature, a length, and JSON. The signature is not checked."""
+"""This module parses origin-trial tokens: a version byte, a signature, a length and JSON. It checks no signature."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What the model is given, and what it answers. `loader.load` goes from one to the other."""
+"""This module defines what the model is given, and what it answers. `loader.load` goes from one to the other."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from embedlint.core.urls import Origin, Url
 
 @record
 class Resource:
-    """A response. A redirect has a 3xx status and a `Location` header."""
+    """A resource is a response. A redirect has a 3xx status and a `Location` header."""
 
     url: Url
     headers: Headers
@@ -32,7 +32,7 @@ Fetch = Callable[[Url], Resource | None]
 
 
 class Cause(Enum):
-    """Why the browser says no."""
+    """A cause says why the browser says no."""
 
     HEADER = auto()  # the document's own policy header withholds the feature
     EMBEDDER_HEADER = auto()  # the embedder's header leaves out the frame's origin
@@ -119,7 +119,7 @@ class Registration:
 
 @record
 class Window:
-    """A document in a frame tree."""
+    """A window is a document in a frame tree."""
 
     url: Url | None  # after redirects; None when unknown, and for srcdoc and blank frames
     origin: Origin | None  # None when unknown or opaque

@@ -1,1 +1,1 @@
-"""The command line: flags, commands, output and exit status."""
+"""This package is the command line: flags, commands, output and exit status."""

@@ -1,4 +1,4 @@
-"""Detects a crawl that only saw sign-in pages, or whose credentials did not open the site."""
+"""This module detects a crawl that only saw sign-in pages, or whose credentials did not open the site."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What `action.yml` runs: one analysis that feeds the log, the annotations, the job summary, SARIF and the outputs."""
+"""This module is what `action.yml` runs. One analysis feeds the log, annotations, summary, SARIF and outputs."""
 
 from __future__ import annotations
 

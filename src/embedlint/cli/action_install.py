@@ -1,4 +1,4 @@
-"""Installs embedlint for the Action into a private environment, and prints the path of its Python.
+"""This module installs embedlint for the Action into a private environment, and prints the path of its Python.
 
 This runs as a script before anything is installed, so it uses only the standard library.
 

@@ -1,4 +1,4 @@
-"""From a command's paths to a model, of a checkout or of HAR files."""
+"""This module turns a command's paths into a model, of a checkout or of HAR files."""
 
 from __future__ import annotations
 

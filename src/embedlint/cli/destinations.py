@@ -1,4 +1,4 @@
-"""Where a report goes: the files that `--output` names, and how its readers see the project's paths."""
+"""This module writes a report to its destinations, and determines how its readers see the project's paths."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`check --fix` and `check --diff`."""
+"""This module implements `check --fix` and `check --diff`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`check --hook`: finds the warnings and unchecked items that were there before the commit."""
+"""This module implements `check --hook`: it finds the warnings and unchecked items that predate the commit."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The command line: picks a command, runs it, and turns every way of failing into an exit status."""
+"""This module picks a command, runs it, and turns every way of failing into an exit status."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Applies the `.embedlint.yaml` files of subfolders.
+"""This module applies the `.embedlint.yaml` files of subfolders.
 
 The whole project is judged once under the top file, and once under each nested file laid over those above it. A run
 speaks for the files in its own folder. It also keeps its policy findings in the folders below, which is why no key of a

@@ -1,4 +1,4 @@
-"""The flags of the commands that use the network."""
+"""This module defines the flags of the commands that use the network."""
 
 from __future__ import annotations
 

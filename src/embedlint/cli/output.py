@@ -1,4 +1,4 @@
-"""From a model to output and an exit status, the same for a checkout and a crawl."""
+"""This module turns a model into output and an exit status, the same for a checkout and a crawl."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Shows that a long run is getting on, on a terminal and in a log."""
+"""This module shows that a long run is getting on, on a terminal and in a log."""
 
 from __future__ import annotations
 

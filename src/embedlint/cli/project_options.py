@@ -1,4 +1,4 @@
-"""From the command line's paths and flags to a project and its settings."""
+"""This module turns the command line's paths and flags into a project and its settings."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from embedlint.project.tree import Tree
 
 
 class NamedProject(Project):
-    """A project as the user pointed at it. What they name is read, even if it is ignored, skipped or excluded."""
+    """This is a project as the user pointed at it. What they name is read, even if ignored, skipped or excluded."""
 
     def __init__(self, tree: Tree, settings: Settings, named: Sequence[str] = ()) -> None:
         super().__init__(tree, settings)

@@ -1,4 +1,4 @@
-"""The two commits that a GitHub event is about. The Action fetches whatever the checkout lacks of them."""
+"""This module finds the two commits that a GitHub event is about, and fetches whatever the checkout lacks of them."""
 
 from __future__ import annotations
 

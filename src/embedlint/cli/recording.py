@@ -1,4 +1,4 @@
-"""`--write-baseline`: records what a run found, and keeps the entries that the run could not check."""
+"""This module implements `--write-baseline`: it records what a run found, and keeps what it could not check."""
 
 from __future__ import annotations
 

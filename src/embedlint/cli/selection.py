@@ -1,4 +1,4 @@
-"""Which findings and unchecked items count: not those out of scope, silenced by a comment or in the baseline."""
+"""This module leaves out the findings and unchecked items that are out of scope or in the baseline."""
 
 from __future__ import annotations
 

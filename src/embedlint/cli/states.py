@@ -1,4 +1,4 @@
-"""Opens the two sides of `diff`, each a git revision, a folder or a HAR file, and compares them."""
+"""This module opens the two sides of `diff`, each a git revision, a folder or a HAR file, and compares them."""
 
 from __future__ import annotations
 

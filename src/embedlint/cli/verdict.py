@@ -1,4 +1,4 @@
-"""All that a report needs of a model, as data that the cache can keep."""
+"""This module holds all that a report needs of a model, as data that the cache can keep."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""Spans, values, URLs, header lines and findings: the types that every layer uses."""
+"""This package defines spans, values, URLs, header lines and findings, which every layer uses."""

@@ -1,4 +1,4 @@
-"""Merges the alternative values of a string into one partly known string."""
+"""This module merges the alternative values of a string into one partly known string."""
 
 from __future__ import annotations
 

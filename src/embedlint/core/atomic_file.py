@@ -1,4 +1,4 @@
-"""Replaces a file in one step."""
+"""This module replaces a file in one step."""
 
 from __future__ import annotations
 

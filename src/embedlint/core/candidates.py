@@ -1,4 +1,4 @@
-"""The places at which a file may put something of interest into a page, and what became of each."""
+"""This module defines the places at which a file may put something into a page, and what became of each."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The hashes of a script, as `integrity` and a Content Security Policy write them."""
+"""This module computes the hashes of a script, as `integrity` and a Content Security Policy write them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Errors that end a run, and those that must not."""
+"""This module defines errors that end a run, and those that must not."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def is_debugging() -> bool:
 
 
 class Containment:
-    """Reports a fault of our own, met on one file or route, so that it hides no finding elsewhere."""
+    """This reports a fault of our own, met on one file or route, so that it hides no finding elsewhere."""
 
     def __init__(self, report: Callable[[str], None]) -> None:
         self._report = report

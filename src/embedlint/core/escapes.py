@@ -1,4 +1,4 @@
-"""Keeps other people's text as text, wherever it is written."""
+"""This module keeps other people's text as text, wherever it is written."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What the rules report."""
+"""This module defines what the rules report."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class Label:
 
 @value_record
 class Repair:
-    """A change that a writer asks for. The guard in `parsers.literals` works out how to write it, if it can."""
+    """A rule asks for this change. The guard in `parsers.literals` works out how to write it, if it can."""
 
     span: Span
     new: str  # as the browser or server is to get it, without the escapes of any string that holds it

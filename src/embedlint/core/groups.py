@@ -1,4 +1,4 @@
-"""Groups and compares items by key."""
+"""This module groups and compares items by key."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator

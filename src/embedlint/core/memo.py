@@ -1,4 +1,4 @@
-"""A memo that lives on the object it is about, so that no project's data outlives the project."""
+"""This module keeps a result on the object that it is about, so that no project's data outlives the project."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Origins with wildcards, such as `https://*.example.com`, and which of two is the wider."""
+"""This module compares origins with wildcards, such as `https://*.example.com`."""
 
 from __future__ import annotations
 

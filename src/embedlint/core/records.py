@@ -1,4 +1,4 @@
-"""Dataclasses that are quick to define. Type checking keeps them frozen."""
+"""This module makes dataclasses that are quick to define. Type checking keeps them frozen."""
 
 from __future__ import annotations
 

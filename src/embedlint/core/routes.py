@@ -1,4 +1,4 @@
-"""Routes as patterns and as paths."""
+"""This module treats routes as patterns and as paths."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Files and places in them."""
+"""This module defines files and places in them."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def is_url(path: str) -> bool:
 
 @record
 class Source:
-    """A file or a response. Line ends stay as they were saved; offsets count characters."""
+    """A source is a file or a response. Line ends stay as they were saved; offsets count characters."""
 
     path: str  # relative to the project root, with `/`; the URL of a response
     text: str
@@ -52,11 +52,11 @@ class Source:
 
 
 class HeaderListing(Source):
-    """The policy headers of a response, one on each line."""
+    """This source lists the policy headers of a response, one on each line."""
 
 
 class Span(NamedTuple):
-    """A range of a source. It is a tuple, since one is made for every node that the evaluator visits."""
+    """A span is a range of a source. It is a tuple, since one is made for every node that the evaluator visits."""
 
     source: Source
     start: int
@@ -95,7 +95,7 @@ class Span(NamedTuple):
 
 @value_record
 class Unchecked:
-    """Something that could not be resolved, so that no verdict depends on it."""
+    """Something could not be resolved, so no verdict depends on it."""
 
     path: str
     line: int | None

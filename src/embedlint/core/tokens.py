@@ -1,4 +1,4 @@
-"""Recognises tokens by their shape, for the places where no name gives one away. Masks keep the length of the text."""
+"""This module recognises tokens by their shape, where no name gives one away. Masks keep the length of the text."""
 
 from __future__ import annotations
 

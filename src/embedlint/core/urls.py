@@ -1,4 +1,4 @@
-"""URLs and origins, parsed as browsers parse them."""
+"""This module parses URLs and origins as browsers do."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ class Origin:
 
 @value_record
 class Url:
-    """An http or https URL, without its credentials and fragment. The path and query may have holes."""
+    """This is an http or https URL, without its credentials and fragment. The path and query may have holes."""
 
     origin: Origin
     path: str  # percent-encoded, as it is sent

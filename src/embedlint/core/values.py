@@ -1,4 +1,4 @@
-"""Known, partly known and unknown values that remember where they were written."""
+"""This module defines known, partly known and unknown values that remember where they were written."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ HOLE = "\ufdd0"
 
 @value_record
 class Text:
-    """A string as the browser or server gets it, after escapes, with a `HOLE` for each unknown part."""
+    """A text is a string as the browser or server gets it, after escapes, with a `HOLE` for each unknown part."""
 
     value: str
     span: Span  # for a literal, what stands between its quotes
@@ -35,7 +35,7 @@ class Text:
 
 @record
 class Scalar:
-    """A boolean, a number, or nothing (`null` and `undefined`)."""
+    """A scalar is a boolean, a number, or nothing (`null` and `undefined`)."""
 
     value: bool | float | None
     span: Span

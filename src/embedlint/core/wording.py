@@ -1,4 +1,4 @@
-"""Counts, lists and hints, as every message words them."""
+"""This module words the counts, lists and hints of every message."""
 
 from __future__ import annotations
 

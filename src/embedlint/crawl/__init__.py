@@ -1,1 +1,1 @@
-"""From a URL or a HAR file to responses."""
+"""This package turns a URL or a HAR file into responses."""

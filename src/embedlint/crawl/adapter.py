@@ -1,4 +1,4 @@
-"""The adapter that makes requests connect only to checked addresses, and read a response as a browser does."""
+"""This module makes requests connect only to checked addresses, and read a response as a browser does."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ _FRAMING_HEADERS = ("content-length", "transfer-encoding", "connection")
 
 @dataclass
 class Attempt:
-    """One request in progress. Requests has no argument that reaches a connection, so a context variable holds it."""
+    """An attempt is one request in progress. A context variable holds it, as no argument reaches a connection."""
 
     endpoint: Endpoint
     deadline: float  # for the whole response, on the monotonic clock

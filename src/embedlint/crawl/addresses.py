@@ -1,4 +1,4 @@
-"""Which addresses may be connected to, so that a public site cannot steer a request into a private network."""
+"""This module checks addresses, so that a public site cannot steer a request into a private network."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class AddressScope(IntEnum):
 
 @dataclass(frozen=True, repr=False)
 class Endpoint:
-    """Where to connect for an origin: the very addresses that were checked, so a name that changes gains nothing."""
+    """An endpoint holds the very addresses that were checked for an origin, so a name that changes gains nothing."""
 
     port: int
     addresses: tuple[str, ...] = ()

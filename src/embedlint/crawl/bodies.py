@@ -1,4 +1,4 @@
-"""From the bytes that were sent to the text that a browser reads: compression, then the character encoding."""
+"""This module turns the bytes that were sent into the text that a browser reads: it unpacks and then decodes them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Chromium has no network of its own. The crawler's client answers each request, under the crawl's own rules."""
+"""This module answers each of Chromium's requests through the crawler's client, under the crawl's own rules."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Takes what `observer.js` noted in a browser into a recording."""
+"""This module takes what `observer.js` noted in a browser into a recording."""
 
 from __future__ import annotations
 

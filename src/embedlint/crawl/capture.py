@@ -1,4 +1,4 @@
-"""Responses as they were received, from a crawl or a HAR file."""
+"""This module defines responses as they were received, from a crawl or a HAR file."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ HeaderLines = tuple[tuple[str, str], ...]
 
 
 class Body:
-    """Bytes that can be held compressed, since a crawl keeps every page until it has reported."""
+    """A body can be held compressed, since a crawl keeps every page until it has reported."""
 
     def __init__(self, data: bytes) -> None:
         self._held, self._is_packed = data, False
@@ -42,7 +42,7 @@ class Body:
 
 
 class BodySource(Source):
-    """A response's text, unpacked only while something reads it."""
+    """This source is a response's text, unpacked only while something reads it."""
 
     digests: Digests
     inline_digests: Mapping[int, Digests]
@@ -93,7 +93,7 @@ class ResponseHead:
 
 @dataclass(frozen=True, eq=False)
 class CapturedResponse(ResponseHead):
-    """One response, with its secrets masked."""
+    """This is one response, with its secrets masked."""
 
     body: Body | None = None  # None when it was not kept
     digests: Digests = ()  # of a script's bytes as they were sent, where those are known
@@ -104,7 +104,7 @@ class CapturedResponse(ResponseHead):
 
 @dataclass(frozen=True)
 class Observation:
-    """Something that a real browser saw a script do."""
+    """An observation is something that a real browser saw a script do."""
 
     is_markup: bool  # an element that it inserted, or else a call that it made
     text: str  # written out as HTML or JavaScript, with the values that it had
@@ -128,7 +128,7 @@ class Observation:
 
 @dataclass(frozen=True)
 class ViolationReport:
-    """The browser's own report that a policy refused something."""
+    """This is the browser's own report that a policy refused something."""
 
     policy: str  # the header's name, in lower case
     subject: str  # the feature, the CSP directive, or the kind of request
@@ -147,7 +147,7 @@ class ViolationReport:
 
 @dataclass(frozen=True)
 class Subrequest:
-    """A frame or a script that a HAR file shows a document to have loaded."""
+    """A subrequest is a frame or a script that a HAR file shows a document to have loaded."""
 
     url: str
     is_frame: bool

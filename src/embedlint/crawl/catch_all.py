@@ -1,4 +1,4 @@
-"""Sensitive pages that nothing links to, and how they differ from a page that answers every path."""
+"""This module finds sensitive pages that nothing links to, and sets them apart from a page that answers every path."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ def is_blank(html: str) -> bool:
 
 
 class Decoys:
-    """How each origin answers for paths that cannot exist. A usual path that answers alike does not exist either."""
+    """Decoys show how an origin answers for paths that cannot exist. A usual path that answers alike is absent too."""
 
     def __init__(self) -> None:
         self.pages: dict[Origin, list[frozenset[str]]] = {}

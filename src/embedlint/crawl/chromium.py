@@ -1,4 +1,4 @@
-"""Loads the crawled pages in real Chromium, to see what exists only at run time."""
+"""This module loads the crawled pages in real Chromium, to see what exists only at run time."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Finds Chromium, before a crawl that needs it has started."""
+"""This module finds Chromium, before a crawl that needs it has started."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The HTTP client, which holds each request to the limits and gives credentials to one origin only."""
+"""This module is the HTTP client, which holds each request to the limits and gives credentials to one origin only."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ PARTIAL_CONTENT = 206
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FetchedResponse(ResponseHead):
-    """A response as it was sent, secrets and all."""
+    """This is a response as it was sent, secrets and all."""
 
     data: bytes | None  # unpacked; None when the body was not wanted
 

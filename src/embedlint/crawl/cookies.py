@@ -1,4 +1,4 @@
-"""The cookies of the one origin that gets credentials: those that the user gave, and those that it sets."""
+"""This module keeps the cookies of the one origin that gets credentials: those given, and those that it sets."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Walks a site: its links, its sitemap, its likely sensitive paths, and what each page embeds.
+"""This module walks a site: its links, its sitemap, its likely sensitive paths, and what each page embeds.
 
 Threads only fetch. Replies are handled in the order of the requests, so two crawls of one site agree.
 """

@@ -1,4 +1,4 @@
-"""What opens a site: headers, cookies and the browser's storage, all for one origin."""
+"""This module defines what opens a site: headers, cookies and the browser's storage, all for one origin."""
 
 from __future__ import annotations
 

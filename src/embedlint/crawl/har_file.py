@@ -1,4 +1,4 @@
-"""The syntax of a HAR file, as browsers' developer tools and Playwright export it."""
+"""This module reads the syntax of a HAR file, as browsers' developer tools and Playwright export it."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ NOT_MODIFIED = 304
 
 @dataclass(frozen=True, eq=False, repr=False)
 class HarEntry(ResponseHead):
-    """One response as it was recorded, secrets and all."""
+    """An entry is one response as it was recorded, secrets and all."""
 
     sent: HeaderLines
     content: Any  # the entry's own `content` object

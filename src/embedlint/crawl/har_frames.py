@@ -1,4 +1,4 @@
-"""Works out which entries of a HAR file are pages, and which document asked for each frame and script."""
+"""This module works out which entries of a HAR file are pages, and which document asked for each frame and script."""
 
 from __future__ import annotations
 

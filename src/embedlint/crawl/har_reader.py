@@ -1,4 +1,4 @@
-"""Reads one or more HAR files as one capture."""
+"""This module reads one or more HAR files as one capture."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Writes a capture as a HAR file that `check` and `map` read back."""
+"""This module writes a capture as a HAR file that `check` and `map` read back."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Where a served page leads. lxml reads the links of every page, and Beautiful Soup works out what a form submits."""
+"""This module finds where a served page leads. lxml reads its links, and Beautiful Soup what its forms submit."""
 
 from __future__ import annotations
 

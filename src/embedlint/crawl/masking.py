@@ -1,4 +1,4 @@
-"""From a response as it was sent to one that is safe to show, without changing any verdict."""
+"""This module turns a response as it was sent into one that is safe to show, without changing any verdict."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Decides when a page in Chromium has settled."""
+"""This module decides when a page in Chromium has settled."""
 
 from __future__ import annotations
 

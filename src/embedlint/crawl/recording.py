@@ -1,4 +1,4 @@
-"""What a crawl, or the reading of HAR files, has seen so far."""
+"""This module collects what a crawl, or the reading of HAR files, has seen so far."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Which URLs a crawl leaves alone."""
+"""This module determines which URLs a crawl leaves alone."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Keeps cookies and tokens out of everything that is printed or saved.
+"""This module keeps cookies and tokens out of everything that is printed or saved.
 
 Responses are masked as they arrive, at equal length, so that positions stay true and no later clipping or
 escaping can let a part through. `redact` is a second net, over the finished output.
@@ -63,7 +63,7 @@ _COMMONPLACE = re.compile(
 
 
 class Secrets:
-    """The secrets met so far."""
+    """This collects the secrets met so far."""
 
     def __init__(self) -> None:
         self.found: set[str] = set()

@@ -1,4 +1,4 @@
-"""What a site says of where its pages are: `robots.txt` and sitemaps, as the crawl meets them."""
+"""This module follows `robots.txt` and sitemaps to a site's pages, as the crawl meets them."""
 
 from __future__ import annotations
 

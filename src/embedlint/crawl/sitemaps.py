@@ -1,4 +1,4 @@
-"""`robots.txt` (RFC 9309) and sitemaps."""
+"""This module parses `robots.txt` (RFC 9309) and sitemaps."""
 
 from __future__ import annotations
 

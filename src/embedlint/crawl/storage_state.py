@@ -1,4 +1,4 @@
-"""Reads the cookies and storage of one origin from the file that Playwright saves as its storage state."""
+"""This module reads the cookies and storage of one origin from the file that Playwright saves as its storage state."""
 
 from __future__ import annotations
 

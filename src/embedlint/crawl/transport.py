@@ -1,4 +1,4 @@
-"""One HTTP exchange through requests, with each failure put into words."""
+"""This module makes one HTTP exchange through requests, with each failure put into words."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _HUNG_UP = (ConnectionResetError, ConnectionAbortedError, BrokenPipeError)
 
 @dataclass(frozen=True)
 class ConnectionOptions:
-    """The limits and the trust that apply to every request."""
+    """These are the limits and the trust that apply to every request."""
 
     timeout: float
     max_bytes: int

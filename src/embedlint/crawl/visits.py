@@ -1,4 +1,4 @@
-"""The requests that a crawl has yet to make, and the threads that make them."""
+"""This module defines the requests that a crawl has yet to make, and the threads that make them."""
 
 from __future__ import annotations
 

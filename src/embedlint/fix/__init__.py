@@ -1,1 +1,1 @@
-"""Rewriting files: new values for literals, edits, and safe writes."""
+"""This package rewrites files: it applies edits and writes them safely."""

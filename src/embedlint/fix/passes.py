@@ -1,4 +1,4 @@
-"""Applies fixes pass by pass, until the rules offer no more."""
+"""This module applies fixes pass by pass, until the rules offer no more."""
 
 from __future__ import annotations
 

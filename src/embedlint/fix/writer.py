@@ -1,4 +1,4 @@
-"""Applies edits and writes files, changing no byte that an edit does not cover."""
+"""This module applies edits and writes files, changing no byte that an edit does not cover."""
 
 from __future__ import annotations
 

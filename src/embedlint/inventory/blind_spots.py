@@ -1,4 +1,4 @@
-"""Changes in what is not read. A grant there would go unseen, so each counts as wider."""
+"""This module finds changes in what is not read. A grant there would go unseen, so each counts as wider."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ _PAGE_CONTENT = (*_SERVED_DOCUMENTS, *MODULE_SUFFIXES)
 
 
 class BlindSpots:
-    """Compares what two checkouts leave unread."""
+    """This compares what two checkouts leave unread."""
 
     def __init__(self, old: ProjectState, new: ProjectState) -> None:
         assert old.project and new.project

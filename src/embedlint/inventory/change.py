@@ -1,4 +1,4 @@
-"""One change in what pages allow, and the merging of changes that have one cause."""
+"""This module defines a change in what pages allow, and merges the changes that have one cause."""
 
 from __future__ import annotations
 

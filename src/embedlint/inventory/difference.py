@@ -1,4 +1,4 @@
-"""All that differs between two states of a project, in what its pages allow."""
+"""This module finds all that differs between two states of a project, in what its pages allow."""
 
 from __future__ import annotations
 

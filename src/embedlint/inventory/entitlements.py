@@ -1,4 +1,4 @@
-"""What each origin gets, on which routes, from which line, and on whose approval."""
+"""This module determines what each origin gets, on which routes, from which line, and on whose approval."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ _DATED_APPROVALS = {
 
 
 class Stakes(IntEnum):
-    """How much a grant puts at risk, from the most to the least."""
+    """The stakes say how much a grant puts at risk, from the most to the least."""
 
     PAYMENT = auto()
     POWERFUL = auto()  # a camera, a location, tools, or a script on a sensitive page
@@ -84,7 +84,7 @@ class Entitlement(NamedTuple):
 
 @record
 class Reviewer:
-    """Lists what a project grants, each entry with its approval."""
+    """A reviewer lists what a project grants, each entry with its approval."""
 
     model: Model
     policies: Policies

@@ -1,4 +1,4 @@
-"""The tools and third-party scripts of a project, and the names of its pages and frames."""
+"""This module describes the tools and third-party scripts of a project, and the names of its pages and frames."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The state of each feature on each route."""
+"""This module describes the state of each feature on each route."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class FeatureState(NamedTuple):
 
 
 class RouteGroup(NamedTuple):
-    """Routes on which every feature is in the same state."""
+    """A group holds routes on which every feature is in the same state."""
 
     routes: list[str]
     sensitive: bool

@@ -1,4 +1,4 @@
-"""Holds a change to the old side's policy: which widenings its approvals cover, and what newly breaks it."""
+"""This module holds a change to the old side's policy: it finds what approvals cover, and what newly breaks them."""
 
 from __future__ import annotations
 

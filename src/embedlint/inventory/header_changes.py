@@ -1,4 +1,4 @@
-"""How the policy headers of a site's routes differ between two states of it."""
+"""This module determines how the policy headers of a site's routes differ between two states of it."""
 
 from __future__ import annotations
 
@@ -157,7 +157,7 @@ def unsent_line_changes(old: Model, new: Model) -> Iterator[Change]:
 
 
 class _WrittenLines:
-    """Every line that sets one header anywhere in a project."""
+    """This holds every line that sets one header anywhere in a project."""
 
     def __init__(self, model: Model, key: str) -> None:
         responses = {response.headers for site in model.sites for _, response in site.samples}

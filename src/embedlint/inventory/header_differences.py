@@ -1,4 +1,4 @@
-"""Compares two responses' headers at every grade of knowledge, and puts a difference into words."""
+"""This module compares two responses' headers at every grade of knowledge, and puts a difference into words."""
 
 from __future__ import annotations
 

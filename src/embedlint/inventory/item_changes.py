@@ -1,4 +1,4 @@
-"""How the frames, scripts and tools of a site's pages differ between two states of it."""
+"""This module determines how the frames, scripts and tools of a site's pages differ between two states of it."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _REWORDED = {"no longer has no sandbox": "is now sandboxed", "now is ": "is now 
 
 
 class _ItemIndex:
-    """The items of one side's pages."""
+    """The index holds the items of one side's pages."""
 
     def __init__(self, site: SitePages | None, lister: ItemLister) -> None:
         self.routed = site.routed if site else {}

@@ -1,4 +1,4 @@
-"""What the map of a project shows: its pages, its tools and scripts, and who can call which tool."""
+"""This module gathers what the map of a project shows: its pages, tools and scripts, and who can call which tool."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The frames, third-party scripts and tools of a page, each with what it lets someone do."""
+"""This module describes the frames, third-party scripts and tools of a page, each with what it lets someone do."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ _TOOL_PARTS = {"description": "description", "schema": "inputSchema", "annotatio
 
 
 class Capability(NamedTuple):
-    """Something that an item may do. It covers another of its name if its `scope` covers the other's."""
+    """A capability is what an item may do. It covers another of its name if its `scope` covers the other's."""
 
     name: str
     scope: str  # an origin pattern, or a word
@@ -79,7 +79,7 @@ class PageItem:
 
 @record
 class ItemLister:
-    """Lists a page's items in a way that is comparable with the other side's."""
+    """A lister lists a page's items in a way that is comparable with the other side's."""
 
     is_third_party: Callable[[Origin], bool]
     involves_capture: bool

@@ -1,4 +1,4 @@
-"""The configurations that have a say over a file."""
+"""This module finds the configurations that have a say over a file."""
 
 from __future__ import annotations
 

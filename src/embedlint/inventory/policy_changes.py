@@ -1,4 +1,4 @@
-"""How `approved`, `accepted-vendors` and `required` differ between two configurations."""
+"""This module determines how `approved`, `accepted-vendors` and `required` differ between two configurations."""
 
 from __future__ import annotations
 

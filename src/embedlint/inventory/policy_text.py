@@ -1,4 +1,4 @@
-"""Edits of a policy header whose value is not read. Only the words of the file that writes it can be compared."""
+"""This module compares the words of a file that writes a policy header whose value is not read."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What an inventory describes: the project, its commit and the day."""
+"""This module names the project, the commit and the day that an inventory describes."""
 
 from __future__ import annotations
 

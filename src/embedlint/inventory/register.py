@@ -1,4 +1,4 @@
-"""The inventory as plain data."""
+"""This module gathers the inventory as plain data."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Decides when two URLs load the same script: a new version does, and another package or account does not."""
+"""This module decides when two URLs load the same script: a new version does, another package or account does not."""
 
 from __future__ import annotations
 

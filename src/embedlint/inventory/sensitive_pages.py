@@ -1,4 +1,4 @@
-"""Every script of each payment, sign-in and admin page, own and inline ones too."""
+"""This module describes every script of each payment, sign-in and admin page, own and inline ones too."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ INLINE, OWN, COMPUTED = "inline", "own", "computed"
 
 
 class SensitivePages(NamedTuple):
-    """Pages of one kind that have the same scripts and headers."""
+    """These are pages of one kind that have the same scripts and headers."""
 
     kind: str
     stack: str  # what serves them, which distinguishes two deployments of one page

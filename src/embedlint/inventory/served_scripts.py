@@ -1,4 +1,4 @@
-"""Changes in the code that a sensitive page runs, between two captures. Any of them could let someone do more."""
+"""This module finds changes between two captures in a sensitive page's code. Any could let someone do more."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Matches the sites and pages of one state of a project with those of another."""
+"""This module matches the sites and pages of one state of a project with those of another."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""One side of a comparison."""
+"""This module defines one side of a comparison."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Changes in what a project chooses not to see: ignore comments, the baseline and settings."""
+"""This module finds changes in what a project chooses not to see: ignore comments, the baseline and settings."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""HTML and templates to frames, scripts, forms and includes."""
+"""This package turns HTML and templates into frames, scripts, forms and includes."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""An element's attributes as the browser will get them, whatever template syntax wrote them."""
+"""This module reads an element's attributes as the browser will get them, whatever template syntax wrote them."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _BEFORE_VALUE = re.compile(r"""[^=]*+(?:=[\t\n\f\r ]*+(["']?))?""")
 
 
 class TemplateContext(NamedTuple):
-    """What is needed to fill in a template's expressions."""
+    """The context holds what is needed to fill in a template's expressions."""
 
     template: Template
     variables: Mapping[str, str]

@@ -1,4 +1,4 @@
-"""What the helpers that template code calls add to a page: scripts and password fields."""
+"""This module determines what the helpers that template code calls add to a page: scripts and password fields."""
 
 from __future__ import annotations
 

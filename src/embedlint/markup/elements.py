@@ -1,4 +1,4 @@
-"""A masked template to the elements that the browser will act on."""
+"""This module turns a masked template into the elements that the browser will act on."""
 
 from __future__ import annotations
 

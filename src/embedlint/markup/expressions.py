@@ -1,4 +1,4 @@
-"""What a template expression writes, as far as that can be determined without running it."""
+"""This module determines what a template expression writes, as far as that can be determined without running it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Form controls, and forms that declare a tool."""
+"""This module reads form controls, and forms that declare a tool."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ _CARD_NAME = r"(?:^|[\W_])(?:(?:credit[_-]?)?card[_-]?(?:number|num|no|cv[vc])|c
 
 
 class AnyElement(Protocol):
-    """An element of a template, of JSX or of a string."""
+    """This is an element of a template, of JSX or of a string."""
 
     @property
     def tag(self) -> str: ...

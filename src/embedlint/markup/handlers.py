@@ -1,4 +1,4 @@
-"""Event handler attributes, which a Content Security Policy judges as inline code."""
+"""This module reads event handler attributes, which a Content Security Policy judges as inline code."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The other templates that a template pulls in, and the named parts that it offers to them."""
+"""This module reads the other templates that a template pulls in, and the named parts that it offers to them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Elements to the items of a document."""
+"""This module turns elements into the items of a document."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The links and calls in a template or script that a client-side router follows."""
+"""This module reads the links and calls in a template or script that a client-side router follows."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`config/importmap.rb`, from which Rails writes a page's import map."""
+"""This module reads `config/importmap.rb`, from which Rails writes a page's import map."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""One file from start to end: find its syntax, mask it, and gather what its code and its elements add."""
+"""This module reads one file: it finds its syntax, masks it, and gathers what its code and its elements add."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The images, stylesheets, fonts, media and form targets that markup and CSS ask for."""
+"""This module reads the images, stylesheets, fonts, media and form targets that markup and CSS ask for."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""<script> elements: external, inline and import maps."""
+"""This module reads <script> elements: external, inline and import maps."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Haml, Slim and Pug: read as the HTML that they stand for, with each item placed where it was written."""
+"""This module reads Haml, Slim and Pug as the HTML that they stand for, and places each item where it was written."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""Joins files, hosts and responses into sites and pages. Knows no file syntax."""
+"""This package joins files, hosts and responses into sites and pages. It knows no file syntax."""

@@ -1,4 +1,4 @@
-"""Gives every candidate of the baseline scan exactly one outcome, so that nothing is missed in silence."""
+"""This module gives every candidate of the baseline scan exactly one outcome, so that nothing is missed in silence."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class Accounts(NamedTuple):
 
 
 class CandidateLedger:
-    """Holds the candidates of a checkout, and a decision on each one that no document holds."""
+    """The ledger holds the candidates of a checkout, and a decision on each one that no document holds."""
 
     def __init__(
         self,
@@ -119,7 +119,7 @@ def _features_of(call: Candidate) -> list[str]:
 
 
 class _CandidateItems:
-    """Finds the item that stands for a candidate."""
+    """This index finds the item that stands for a candidate."""
 
     def __init__(self, items: Iterable[Item]) -> None:
         self.items = dict.fromkeys(items)

@@ -1,4 +1,4 @@
-"""Which of a page's modules run in the browser. A framework that renders on a server keeps the others there."""
+"""This module determines which of a page's modules run in the browser, and which a framework keeps on its server."""
 
 from __future__ import annotations
 

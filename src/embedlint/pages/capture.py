@@ -1,4 +1,4 @@
-"""From the responses of a crawl or a HAR file to sites and pages."""
+"""This module turns the responses of a crawl or a HAR file into sites and pages."""
 
 from __future__ import annotations
 

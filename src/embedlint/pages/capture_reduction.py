@@ -1,4 +1,4 @@
-"""Cuts a capture down to what the rules need, before it is saved. What is not kept cannot leak.
+"""This module cuts a capture down to what the rules need, before it is saved. What is not kept cannot leak.
 
 Text is blanked and never moved, so a finding has the same line and column in the saved file as on the site.
 """

@@ -1,4 +1,4 @@
-"""The model of a checkout."""
+"""This module builds the model of a checkout."""
 
 from __future__ import annotations
 
@@ -124,7 +124,7 @@ def _has_policy(response: Response) -> bool:
 
 
 class _Checkout:
-    """What each document holds, and where it is served."""
+    """This works out what each document holds, and where it is served."""
 
     def __init__(self, project: Project, packages: Packages, deployments: list[Deployment]) -> None:
         self.project, self.packages, self.deployments = project, packages, deployments
@@ -179,7 +179,7 @@ class _Checkout:
 
 
 class _Pages:
-    """The documents under their responses, at one grade of knowledge."""
+    """This puts the documents under their responses, at one grade of knowledge."""
 
     def __init__(self, checkout: _Checkout, ask: Ask, presumes_usual_policy: bool = False) -> None:
         """Prepare the pages.

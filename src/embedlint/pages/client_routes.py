@@ -1,4 +1,4 @@
-"""The pages of a capture: each loaded document, and each route that a router then showed in one."""
+"""This module lists the pages of a capture: each loaded document, and each route that a router showed in one."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from embedlint.crawl.capture import Capture, Observation, Subrequest, ViolationR
 
 @record
 class PageVisit:
-    """One address, with the document whose headers were in force there and all that a browser saw there."""
+    """A visit is one address, with the document whose headers were in force and all that a browser saw there."""
 
     document: Url
     route: str  # the path, and after it a hash route

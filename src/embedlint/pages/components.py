@@ -1,4 +1,4 @@
-"""What a framework adds to a page without an import: Nuxt's components, Angular's templates, and start-up code."""
+"""This module finds what a framework adds without an import: Nuxt's components, Angular's templates, start-up code."""
 
 from __future__ import annotations
 

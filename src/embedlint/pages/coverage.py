@@ -1,4 +1,4 @@
-"""What a run as a whole did not reach: pages, a site's header, or work that embedlint failed at."""
+"""This module finds what a run did not reach: pages, a site's header, or work that embedlint failed at."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Where a running site's policies differ from those that its repository gives the same routes."""
+"""This module finds where a running site's policies differ from those that its repository gives the same routes."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The frames that a project hands out for other sites to paste: in a loader, or as a string of markup."""
+"""This module finds the frames that a project hands out for other sites to paste, in a loader or as markup."""
 
 from __future__ import annotations
 

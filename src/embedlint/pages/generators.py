@@ -1,4 +1,4 @@
-"""The Markdown files that a site generator publishes, with their routes."""
+"""This module finds the Markdown files that a site generator publishes, with their routes."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Which other origins a page gives a feature to, and by which line."""
+"""This module determines which other origins a page gives a feature to, and by which line."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Template inheritance: a child's blocks take the place of its layout's."""
+"""This module models template inheritance, in which a child's blocks take the place of its layout's."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The scripts that server-side libraries put in pages of which the repository holds no template."""
+"""This module finds the scripts that server-side libraries put in pages of which the repository holds no template."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Finds the captured pages that were not seen, because the site gave its sign-in page for them."""
+"""This module finds the captured pages that were not seen, because the site gave its sign-in page for them."""
 
 from __future__ import annotations
 

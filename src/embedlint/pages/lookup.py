@@ -1,4 +1,4 @@
-"""From a name in a template, or a script's URL, to the project's file."""
+"""This module turns a name in a template, or a script's URL, into the project's file."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ PUBLIC_FOLDERS = frozenset({"public", "public_html", "static", "assets", "www", 
 
 
 class FileIndex:
-    """Finds a file by the end of its path. Search paths are rarely written down, so the nearest match is taken."""
+    """The index finds a file by the end of its path. Search paths are rarely written down, so the nearest one wins."""
 
     def __init__(self, paths: Iterable[str]) -> None:
         self._paths = frozenset(paths)

@@ -1,4 +1,4 @@
-"""Sites and pages as the rules see them, the same for a checkout and a capture."""
+"""This module defines sites and pages as the rules see them, the same for a checkout and a capture."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 @record
 class Site:
-    """One deployment of one site."""
+    """A site is one deployment of one site."""
 
     origin: Origin  # a placeholder when nothing states it
     stack: str = ""  # such as "nginx + Flask"; empty when no header source was found, and for a capture
@@ -43,7 +43,7 @@ class Site:
 
 @record
 class View:
-    """A page under one response."""
+    """A view is a page under one response."""
 
     response: Response
     window: Window
@@ -99,7 +99,7 @@ class Page:
 
 @record
 class Drift:
-    """How one header of a running site's page differs from the repository's."""
+    """A drift says how one header of a running site's page differs from the repository's."""
 
     page: Page
     key: str
@@ -111,7 +111,7 @@ class Drift:
 
 @record
 class Presumption:
-    """The same project in each way that its presumed headers could turn out."""
+    """This holds the same project in each way that its presumed headers could turn out."""
 
     sent: tuple[Model, ...]  # one for each candidate value
     unsent: Model | None  # with only the lines that were followed, where there are any

@@ -1,4 +1,4 @@
-"""The import graph, cut down to the modules that add something to a page."""
+"""This module cuts the import graph down to the modules that add something to a page."""
 
 from __future__ import annotations
 

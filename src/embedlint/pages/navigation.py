@@ -1,4 +1,4 @@
-"""Pages that a router shows under the policy of another page, because no new document is loaded."""
+"""This module finds pages that a router shows under the policy of another page, because no new document is loaded."""
 
 from __future__ import annotations
 

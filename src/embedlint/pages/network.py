@@ -1,4 +1,4 @@
-"""What a frame gets when it asks one of the project's own sites for a page."""
+"""This module determines what a frame gets when it asks one of the project's own sites for a page."""
 
 from __future__ import annotations
 

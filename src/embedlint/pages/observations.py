@@ -1,4 +1,4 @@
-"""Joins what a browser saw at run time with what reading the scripts found, so that nothing counts twice."""
+"""This module joins what a browser saw at run time with what reading the scripts found, so nothing counts twice."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The addresses on which a page's CSP gives no verdict, as one unchecked item for each file that writes a policy."""
+"""This module lists the addresses on which a CSP gives no verdict, in one item for each file that writes a policy."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The scripts that a package adds to the page that uses it."""
+"""This module finds the scripts that a package adds to the page that uses it."""
 
 from __future__ import annotations
 

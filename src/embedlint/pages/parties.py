@@ -1,4 +1,4 @@
-"""Whose code a script is."""
+"""This module determines whose code a script is."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Older PHP projects keep all their source under the document root. Only some of it is meant to be asked for."""
+"""This module decides which PHP files are pages, since older projects keep all their source under the document root."""
 
 from __future__ import annotations
 

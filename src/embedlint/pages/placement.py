@@ -1,4 +1,4 @@
-"""Which deployment serves each page, and at which route."""
+"""This module determines which deployment serves each page, and at which route."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Elements and addresses that are presumed, so that a finding about one is at most a warning."""
+"""This module finds elements and addresses that are presumed, so that a finding about one is at most a warning."""
 
 from __future__ import annotations
 

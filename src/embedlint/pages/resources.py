@@ -1,4 +1,4 @@
-"""The addresses that a document asks for, other than scripts and frames. They are read only where a CSP may apply."""
+"""This module finds the addresses that a document asks for besides scripts and frames, where a CSP may apply."""
 
 from __future__ import annotations
 
@@ -80,7 +80,7 @@ _NO_PAGE = r"(?i)mail|pdf|print|newsletter|feed|\bamp\b"  # in the path of a tem
 
 
 class _UserSearch:
-    """Looks for a file that mentions one of a module's names. Only the files that are asked about are searched."""
+    """This looks for a file that mentions one of a module's names, among only the files that it is asked about."""
 
     def __init__(self, project: Project, names: frozenset[str], home: str, sources: frozenset[str]) -> None:
         self._project, self._sources, self._searched = project, sources, {home}

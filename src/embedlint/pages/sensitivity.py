@@ -1,4 +1,4 @@
-"""Whether a page is one on which no script should be able to offer tools."""
+"""This module determines whether a page is one on which no script should be able to offer tools."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What a served document holds once its scripts are read."""
+"""This module determines what a served document holds once its scripts are read."""
 
 from __future__ import annotations
 

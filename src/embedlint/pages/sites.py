@@ -1,4 +1,4 @@
-"""A deployment as the rules see it: its origin, and the responses that it can send."""
+"""This module describes a deployment as the rules see it: its origin, and the responses that it can send."""
 
 from __future__ import annotations
 

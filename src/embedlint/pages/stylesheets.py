@@ -1,4 +1,4 @@
-"""What a project's stylesheets ask for, and which files bring them into a page."""
+"""This module determines what a project's stylesheets ask for, and which files bring them into a page."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A project's templates and articles: what each holds, and which other one each include stands for."""
+"""This module reads a project's templates and articles, and finds the one that each include stands for."""
 
 from __future__ import annotations
 

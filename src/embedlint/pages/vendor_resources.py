@@ -1,4 +1,4 @@
-"""What a vendor's script, stylesheet or package goes on to ask for."""
+"""This module determines what a vendor's script, stylesheet or package goes on to ask for."""
 
 from __future__ import annotations
 

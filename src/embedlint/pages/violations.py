@@ -1,4 +1,4 @@
-"""The browser's own reports of what a policy refused, placed in a page's frame tree."""
+"""This module places the browser's own reports of what a policy refused in a page's frame tree."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Violation:
 
 
 class _ReportedPlace(Source):
-    """A line of description that stands for a place in a script. The script itself may not have been kept."""
+    """This line of description stands for a place in a script, which may itself not have been kept."""
 
     _position: tuple[int, int]
 

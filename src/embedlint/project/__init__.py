@@ -1,1 +1,1 @@
-"""A project's files, its packages and its configuration."""
+"""This package reads a project's files, its packages and its configuration."""

@@ -1,4 +1,4 @@
-"""The web addresses in committed `.env` files. No other value of those files ever leaves this module."""
+"""This module reads the web addresses in committed `.env` files. No other value of theirs ever leaves it."""
 
 from __future__ import annotations
 

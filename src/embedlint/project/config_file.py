@@ -1,4 +1,4 @@
-"""Reads `.embedlint.yaml`. `docs/embedlint.schema.json` says the same to editors."""
+"""This module reads `.embedlint.yaml`. `docs/embedlint.schema.json` says the same to editors."""
 
 from __future__ import annotations
 

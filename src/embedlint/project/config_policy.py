@@ -1,4 +1,4 @@
-"""Reads the keys of `.embedlint.yaml` that state a policy: `approved`, `accepted-vendors` and `required`."""
+"""This module reads the keys of `.embedlint.yaml` that state a policy: `approved`, `accepted-vendors`, `required`."""
 
 from __future__ import annotations
 

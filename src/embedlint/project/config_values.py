@@ -1,4 +1,4 @@
-"""Reads the plain values of `.embedlint.yaml`, and says where and why one is wrong."""
+"""This module reads the plain values of `.embedlint.yaml`, and says where and why one is wrong."""
 
 from __future__ import annotations
 

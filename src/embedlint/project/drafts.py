@@ -1,4 +1,4 @@
-"""A folder as it would be with some files rewritten or added."""
+"""This module presents a folder as it would be with some files rewritten or added."""
 
 from __future__ import annotations
 

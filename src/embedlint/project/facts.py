@@ -1,4 +1,4 @@
-"""Facts: small answers about one file, which the cache keeps, and asks for again when the file changes."""
+"""This module defines facts: small answers about one file, which the cache keeps until the file changes."""
 
 from __future__ import annotations
 

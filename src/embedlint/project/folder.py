@@ -1,4 +1,4 @@
-"""A project's files as they are on disk."""
+"""This module reads a project's files as they are on disk."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Folders that a listing does not enter: submodules, nested repositories and links that leave the project."""
+"""This module handles what a listing does not enter: submodules, nested repositories and links that lead out."""
 
 from __future__ import annotations
 

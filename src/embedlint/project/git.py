@@ -1,4 +1,4 @@
-"""Runs git for an answer. Nothing here writes to a repository."""
+"""This module runs git for an answer. Nothing here writes to a repository."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def git_text(root: str, *arguments: str) -> str:
 
 
 class ObjectReader:
-    """Reads a repository's blobs through one git process, which ends with the reader."""
+    """A reader reads a repository's blobs through one git process, which ends with the reader."""
 
     def __init__(self, repository: str) -> None:
         command, pipe = [*GIT, "cat-file", "--batch"], subprocess.PIPE

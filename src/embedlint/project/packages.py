@@ -1,4 +1,4 @@
-"""The packages of a repository, which keep the sites of a monorepo apart."""
+"""This module finds the packages of a repository, which keep the sites of a monorepo apart."""
 
 from __future__ import annotations
 

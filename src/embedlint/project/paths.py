@@ -1,4 +1,4 @@
-"""Paths within a project: relative to its root, with `/`. A folder has no trailing slash, and the root is ""."""
+"""This module handles paths from a project's root, with `/`. A folder has no trailing slash, and the root is ""."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A project's files as a git revision has them. They come from git's objects, so the working tree stays as it is."""
+"""This module reads a revision's files from git's objects, so that the working tree stays as it is."""
 
 from __future__ import annotations
 

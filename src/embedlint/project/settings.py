@@ -1,4 +1,4 @@
-"""What `.embedlint.yaml` can state."""
+"""This module defines what `.embedlint.yaml` can state."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _DAY = 86_400
 
 
 class Consent(NamedTuple):
-    """An entry under `approved` or `accepted-vendors`."""
+    """A consent is an entry under `approved` or `accepted-vendors`."""
 
     reason: str
     span: Span
@@ -50,7 +50,7 @@ class Consent(NamedTuple):
 
 
 class PolicyRevision(NamedTuple):
-    """The commit that `--policy-from` takes every configuration and baseline from."""
+    """This is the commit that `--policy-from` takes every configuration and baseline from."""
 
     root: str  # of the project
     commit: str

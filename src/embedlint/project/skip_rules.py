@@ -1,4 +1,4 @@
-"""Files that look like a site's own and are not: tests, other people's code and build output."""
+"""This module recognises files that look like a site's own and are not: tests, other people's code and build output."""
 
 from __future__ import annotations
 

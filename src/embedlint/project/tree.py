@@ -1,4 +1,4 @@
-"""Where a project's files come from: the interface that a folder and a git revision share."""
+"""This module defines the interface that a folder and a git revision share as sources of files."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class Unreadable(Exception):
 
 
 class NotText(Unreadable):
-    """Such as a video in a `.ts` file."""
+    """The file is binary, as a video in a `.ts` file is."""
 
 
 class Tree(Protocol):

@@ -1,4 +1,4 @@
-"""The version of a dependency, read from the project's lock files and manifests."""
+"""This module reads the version of a dependency from the project's lock files and manifests."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""One module per output format, each with `render(report)`."""
+"""This package has one module per output format, each with `render(report)`."""

@@ -1,4 +1,4 @@
-"""Groups unchecked items by their cause, so that a long list is short to read."""
+"""This module groups unchecked items by their cause, so that a long list is short to read."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The answer to `embedlint diff`, as text, JSON and Markdown."""
+"""This module renders the answer to `embedlint diff`, as text, JSON and Markdown."""
 
 from __future__ import annotations
 

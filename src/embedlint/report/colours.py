@@ -1,4 +1,4 @@
-"""Colour, where a terminal takes it."""
+"""This module adds colour where a terminal takes it."""
 
 from __future__ import annotations
 

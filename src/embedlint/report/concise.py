@@ -1,4 +1,4 @@
-"""One line per finding, as editors parse them."""
+"""This module renders one line per finding, as editors parse them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A line of source as a terminal shows it, and the columns in which a span falls."""
+"""This module shows a line of source as a terminal does, and finds the columns in which a span falls."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Workflow commands that GitHub shows as annotations, after the full text for the job's log."""
+"""This module renders workflow commands that GitHub shows as annotations, after the full text for the job's log."""
 
 from __future__ import annotations
 

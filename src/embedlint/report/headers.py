@@ -1,4 +1,4 @@
-"""The answer to `embedlint headers`: the headers, and the chain of lines that decided them."""
+"""This module renders the answer to `embedlint headers`: the headers, and the chain of lines that decided them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Findings for programs. Keys may be added; none is renamed or removed within a version."""
+"""This module renders findings for programs. Keys may be added; none is renamed or removed within a version."""
 
 from __future__ import annotations
 

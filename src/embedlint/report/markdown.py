@@ -1,4 +1,4 @@
-"""A job summary or a pull request comment: findings, what went unchecked, and who can call what."""
+"""This module renders a job summary or a pull request comment: findings, unchecked items, and who can call what."""
 
 from __future__ import annotations
 

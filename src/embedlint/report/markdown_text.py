@@ -1,4 +1,4 @@
-"""Other people's text as Markdown that shows it as it is."""
+"""This module renders other people's text as Markdown that shows it as it is."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What every format is given, and the wording that they share."""
+"""This module defines what every format is given, and the wording that they share."""
 
 from __future__ import annotations
 

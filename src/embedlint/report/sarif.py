@@ -1,4 +1,4 @@
-"""SARIF 2.1.0, as GitHub's code scanning reads it."""
+"""This module renders SARIF 2.1.0, as GitHub's code scanning reads it."""
 
 from __future__ import annotations
 

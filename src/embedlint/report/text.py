@@ -1,4 +1,4 @@
-"""Findings with code frames, for people."""
+"""This module renders findings with code frames, for people."""
 
 from __future__ import annotations
 

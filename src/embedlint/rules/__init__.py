@@ -1,4 +1,4 @@
-"""Every rule, and the running of them."""
+"""This package loads every rule, and runs them."""
 
 from __future__ import annotations
 

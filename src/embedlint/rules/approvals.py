@@ -1,4 +1,4 @@
-"""Decides whether the configuration approves a grant on a page today."""
+"""This module decides whether the configuration approves a grant on a page today."""
 
 from __future__ import annotations
 

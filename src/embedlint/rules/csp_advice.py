@@ -1,4 +1,4 @@
-"""The directive that lets through what a Content Security Policy refuses."""
+"""This module writes the directive that lets through what a Content Security Policy refuses."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Frames as the rules meet them: on a page, inside an embedder, under every view."""
+"""This module presents frames as the rules meet them: on a page, inside an embedder, under every view."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The policy features that a document needs, and the header that would give them."""
+"""This module finds the policy features that a document needs, and the header that would give them."""
 
 from __future__ import annotations
 

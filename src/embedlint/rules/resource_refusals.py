@@ -1,4 +1,4 @@
-"""What a page asks for and its CSP refuses. Three rules report this, each for its own kinds of resource."""
+"""This module finds what a page asks for and its CSP refuses. Three rules report this, each for its own kinds."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What a rule is: a generator with a docstring.
+"""This module defines a rule as a generator with a docstring.
 
 The docstring is the rule's documentation, in Markdown: a one-line summary, why it matters, then `Bad:` and
 `Good:`, each followed by fenced files (```html public/index.html). The tests run both as projects.

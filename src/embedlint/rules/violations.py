@@ -1,4 +1,4 @@
-"""Turns the browser's own reports of what a policy refused into problems of the rules that predict the same."""
+"""This module turns the browser's reports of what a policy refused into problems of the rules that predict them."""
 
 from __future__ import annotations
 

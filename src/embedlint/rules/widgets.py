@@ -1,4 +1,4 @@
-"""A project's own widget: a loader or an embed code that customers paste, and that frames its pages on their sites."""
+"""This module finds a project's own widget: a loader or embed code that frames its pages on customers' sites."""
 
 from __future__ import annotations
 

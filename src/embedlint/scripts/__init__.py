@@ -1,1 +1,1 @@
-"""What JavaScript and TypeScript put in a page: tools, frames, scripts and forms."""
+"""This package determines what JavaScript and TypeScript put in a page: tools, frames, scripts and forms."""

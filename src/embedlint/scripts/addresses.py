@@ -1,4 +1,4 @@
-"""The addresses that an expression may hold in a visitor's browser, as far as the code spells them out."""
+"""This module finds the addresses that an expression may hold in a browser, as far as the code spells them out."""
 
 from __future__ import annotations
 

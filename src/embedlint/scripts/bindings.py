@@ -1,4 +1,4 @@
-"""The expressions in the markup of a Vue, Svelte or Astro component, which see the variables of its script."""
+"""This module evaluates the expressions in a Vue, Svelte or Astro component's markup, with its script's variables."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ _COSTLY = ("call_expression", "new_expression", "array", "object", "member_expre
 
 
 class _Glance(Reading):
-    """Works out a variable of the component only when an expression asks for it."""
+    """This reading works out a variable of the component only when an expression asks for it."""
 
     def defers(self, code: Code, node: Node) -> bool:
         is_costly = unwrapped(node).type in _COSTLY

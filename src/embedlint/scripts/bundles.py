@@ -1,4 +1,4 @@
-"""Quick tests of a served script's text, which spare the evaluation of megabytes of library code."""
+"""This module makes quick tests of a served script's text, which spare the evaluation of megabytes of library code."""
 
 from __future__ import annotations
 

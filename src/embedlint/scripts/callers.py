@@ -1,4 +1,4 @@
-"""Follows an address that a function is given back to the calls and JSX tags that give it."""
+"""This module follows an address that a function is given back to the calls that give it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Code that runs only on a developer's machine, and so reaches no visitor."""
+"""This module finds code that runs only on a developer's machine, and so reaches no visitor."""
 
 from __future__ import annotations
 

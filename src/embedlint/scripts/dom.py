@@ -1,4 +1,4 @@
-"""Stand-ins for the parts of the browser that make elements, load code, or hand over what a caller chose."""
+"""This module stands in for the parts of the browser that make elements, load code, or hand over a caller's input."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Frames, scripts, forms and fields from elements that code makes: in JSX, through the DOM, or as a string of HTML."""
+"""This module records the frames, scripts, forms and fields that code makes in JSX, the DOM or a string of HTML."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _RUNS = ("", "module", "text/javascript", "application/javascript")
 
 
 class Attributes:
-    """The properties of an element, read as the attributes that they become."""
+    """These are the properties of an element, read as the attributes that they become."""
 
     def __init__(self, tag: str, element: Obj) -> None:
         self.tag = tag

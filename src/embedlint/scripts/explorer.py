@@ -1,4 +1,4 @@
-"""Runs a module's top level, and then guesses: runs the functions that lead to something, with unknown arguments."""
+"""This module runs a module's top level, and then the functions that lead to something, with unknown arguments."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ HOLDS_TOOL = r"(?=[ei])\b(?:execute|inputSchema)\b"
 
 
 class _PageEvaluator(Evaluator):
-    """Finds a variable of the environment on any object from outside, since many projects wrap `process.env`."""
+    """This finds a variable of the environment on any object from outside, since many projects wrap `process.env`."""
 
     def __init__(self, surroundings: Surroundings, hooks: Hooks) -> None:
         super().__init__(surroundings.files, hooks)

@@ -1,4 +1,4 @@
-"""The policy features that some code uses."""
+"""This module finds the policy features that some code uses."""
 
 from __future__ import annotations
 

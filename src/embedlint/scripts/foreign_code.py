@@ -1,4 +1,4 @@
-"""Scripts in a checkout that are not the site's own browser code, whatever their names say."""
+"""This module finds scripts in a checkout that are not the site's own browser code, whatever their names say."""
 
 from __future__ import annotations
 

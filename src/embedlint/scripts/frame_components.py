@@ -1,4 +1,4 @@
-"""Components that a library makes of an `iframe`: styled, animated and polymorphic ones."""
+"""This module finds components that a library makes of an `iframe`: styled, animated and polymorphic ones."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Stand-ins for React, Vue, Nuxt, Svelte and Angular, as far as values and elements pass through them."""
+"""This module stands in for React, Vue, Nuxt, Svelte and Angular, as far as values and elements pass through them."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ _COMPILED_TAGS = {
 
 
 class Ref(Obj):
-    """A Vue ref, which a template reads without `.value`."""
+    """This is a Vue ref, which a template reads without `.value`."""
 
 
 def jsx_element(explorer: Explorer, element: Element) -> None:

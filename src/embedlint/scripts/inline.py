@@ -1,4 +1,4 @@
-"""A script of a page, inline or served, which sees the globals of the scripts before it."""
+"""This module reads a script of a page, inline or served, which sees the globals of the scripts before it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What the installed release of a WebMCP library really passes on to the browser."""
+"""This module determines what the installed release of a WebMCP library really passes on to the browser."""
 
 from __future__ import annotations
 

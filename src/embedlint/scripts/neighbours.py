@@ -1,4 +1,4 @@
-"""Globals that another file of the checkout provides: a classic script beside this one, or Nuxt's auto-imports."""
+"""This module finds the globals that another file provides: a classic script beside this one, or an auto-import."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""One call is met many times: on its own with unknown arguments, and through each caller. This picks what counts."""
+"""This module picks which sightings of a call count, since it is met on its own and again through each caller."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _PREFERRED = (Api.CURRENT, Api.LIBRARY, Api.FORM, Api.NAVIGATOR, Api.PROVIDE_CON
 
 @value_record
 class Trail:
-    """How the code came to run."""
+    """A trail records how the code came to run."""
 
     guessed: frozenset[Span] = frozenset()  # functions that were run with unknown arguments
     called: frozenset[Span] = frozenset()  # functions that the code itself called

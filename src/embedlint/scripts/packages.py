@@ -1,4 +1,4 @@
-"""What some code uses of the packages that `data.vendors` knows."""
+"""This module determines what some code uses of the packages that `data.vendors` knows."""
 
 from __future__ import annotations
 

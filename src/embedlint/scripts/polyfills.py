@@ -1,4 +1,4 @@
-"""Polyfills, which supply parts of the WebMCP API that browsers have removed."""
+"""This module finds polyfills, which supply parts of the WebMCP API that browsers have removed."""
 
 from __future__ import annotations
 

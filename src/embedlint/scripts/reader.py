@@ -1,4 +1,4 @@
-"""The scripts of a checkout."""
+"""This module reads the scripts of a checkout."""
 
 from __future__ import annotations
 

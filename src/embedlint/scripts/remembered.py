@@ -1,4 +1,4 @@
-"""The work on one script, taken from the cache while everything that it asked of its surroundings is as it was."""
+"""This module takes the work on one script from the cache while all that it asked of its surroundings is unchanged."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ def remembered(
 
 
 class _RecordedSurroundings(Files):
-    """Stands between some work and all that it can see, and keeps each first answer."""
+    """This stands between some work and all that it can see, and keeps each first answer."""
 
     def __init__(self, real: Surroundings, project: Project, journal: Journal) -> None:
         super().__init__(self._resolve, real.files.variables)

@@ -1,4 +1,4 @@
-"""What some code asks for: requests, sockets, workers, map tiles, the attributes of elements, and compiled code."""
+"""This module finds what code asks for: requests, sockets, workers, map tiles, elements' addresses and `eval`."""
 
 from __future__ import annotations
 

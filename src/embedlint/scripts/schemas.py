@@ -1,4 +1,4 @@
-"""Zod schemas as the JSON Schema that a library hands to the browser."""
+"""This module converts Zod schemas to the JSON Schema that a library hands to the browser."""
 
 from __future__ import annotations
 

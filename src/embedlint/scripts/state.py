@@ -1,4 +1,4 @@
-"""The addresses that code stores in a component's state, which a later render gives to an element."""
+"""This module finds the addresses that code stores in a component's state, which a later render gives to an element."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What a piece of code can see beyond itself."""
+"""This module defines what a piece of code can see beyond itself."""
 
 from __future__ import annotations
 

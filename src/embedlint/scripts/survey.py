@@ -1,4 +1,4 @@
-"""Reads the files that pass the prefilter, and then the files that call their open wrappers."""
+"""This module reads the files that pass the prefilter, and then the files that call their open wrappers."""
 
 from __future__ import annotations
 

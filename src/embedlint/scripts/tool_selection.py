@@ -1,4 +1,4 @@
-"""Code that chooses among the results of `getTools` by name, with no look at their origins."""
+"""This module finds code that chooses among the results of `getTools` by name, with no look at their origins."""
 
 from __future__ import annotations
 

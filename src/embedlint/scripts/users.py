@@ -1,4 +1,4 @@
-"""Gives each use of a feature or package to the files whose loading can lead to it."""
+"""This module gives each use of a feature or package to the files whose loading can lead to it."""
 
 from __future__ import annotations
 

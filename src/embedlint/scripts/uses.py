@@ -1,4 +1,4 @@
-"""The uses of features and packages in some code: which words betray them, and which files they count for."""
+"""This module finds the uses of features and packages: which words betray them, and which files they count for."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _SVELTE_HANDLER = r"""(?sx) <!--.*?--> | <script\b.*?</script\s*>
 
 
 class Hints(NamedTuple):
-    """What the words in a file say that it may use."""
+    """Hints are what the words in a file say that it may use."""
 
     calls: tuple[str, ...] = ()
     events: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""Wrappers: functions whose callers may settle what the function alone leaves open."""
+"""This module finds wrappers, which are functions whose callers may settle what the function alone leaves open."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""Findings that a project has chosen to live with: comments and the baseline."""
+"""This package hides the findings that a project has chosen to live with, by comments and the baseline."""

@@ -1,4 +1,4 @@
-"""A record of the findings that a project already has, so that only new ones fail."""
+"""This module keeps a record of the findings that a project already has, so that only new ones fail."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The real comments of a file, as opposed to look-alikes in strings, attributes and text."""
+"""This module finds the real comments of a file, as opposed to look-alikes in strings, attributes and text."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Where an element or a statement ends, by the shapes that all markup and config languages share."""
+"""This module finds where an element or statement ends, by the shapes that markup and config languages share."""
 
 from __future__ import annotations
 

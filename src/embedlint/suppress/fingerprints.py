@@ -1,4 +1,4 @@
-"""What makes a finding the same finding in a later run, for baselines and SARIF."""
+"""This module determines what makes a finding the same finding in a later run, for baselines and SARIF."""
 
 from __future__ import annotations
 

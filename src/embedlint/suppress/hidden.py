@@ -1,4 +1,4 @@
-"""A finding or unchecked item that a project has chosen not to see, with its reason."""
+"""This module defines a finding or unchecked item that a project has chosen not to see, with its reason."""
 
 from __future__ import annotations
 

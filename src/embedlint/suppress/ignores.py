@@ -1,4 +1,4 @@
-"""Comments that say `embedlint: ignore[rule, …] reason`, and what each reaches."""
+"""This module reads comments that say `embedlint: ignore[rule, …] reason`, and what each reaches."""
 
 from __future__ import annotations
 

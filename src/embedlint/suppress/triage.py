@@ -1,4 +1,4 @@
-"""Takes out the findings and unchecked items that comments silence, and reports the comments that silence nothing."""
+"""This module takes out the items that comments silence, and reports the comments that silence nothing."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""One module per command, each with `add_arguments(parser)` and `run(options)`."""
+"""This package has one module per command, each with `add_arguments(parser)` and `run(options)`."""
 
 from importlib import import_module
 from types import ModuleType

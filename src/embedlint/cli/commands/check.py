@@ -1,4 +1,4 @@
-"""`embedlint check`."""
+"""This module implements `embedlint check`."""
 
 from __future__ import annotations
 

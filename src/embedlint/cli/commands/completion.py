@@ -1,4 +1,4 @@
-"""`embedlint completion`."""
+"""This module implements `embedlint completion`."""
 
 from __future__ import annotations
 

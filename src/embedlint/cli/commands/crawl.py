@@ -1,4 +1,4 @@
-"""`embedlint crawl`: fetches a running site and lints it."""
+"""This module implements `embedlint crawl`, which fetches a running site and lints it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`embedlint diff`."""
+"""This module implements `embedlint diff`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`embedlint headers`."""
+"""This module implements `embedlint headers`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`embedlint init`: sets a repository up. It only adds: to a file that exists, or a file that does not."""
+"""This module implements `embedlint init`, which sets a repository up. It only ever adds text."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`embedlint map`."""
+"""This module implements `embedlint map`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`embedlint pin`: downloads third-party scripts and writes their hashes."""
+"""This module implements `embedlint pin`, which downloads third-party scripts and writes their hashes."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`embedlint policy`: gives each site the narrowest Permissions-Policy that keeps it working."""
+"""This module implements `embedlint policy`, which gives each site the narrowest Permissions-Policy that works."""
 
 from __future__ import annotations
 

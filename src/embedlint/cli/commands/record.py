@@ -1,4 +1,4 @@
-"""`embedlint record`: runs a project's Playwright tests, and saves what they reach as a HAR file."""
+"""This module implements `embedlint record`, which saves what a project's Playwright tests reach as a HAR file."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`embedlint rule`."""
+"""This module implements `embedlint rule`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`embedlint server`: a language server on standard input and output."""
+"""This module implements `embedlint server`, a language server on standard input and output."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Checks a project as it stands in the editor."""
+"""This module checks a project as it stands in the editor."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from embedlint.project.drafts import FolderWithDrafts
 
 
 class Mark(NamedTuple):
-    """A place at which the editor shows a finding."""
+    """A mark is a place at which the editor shows a finding."""
 
     finding: Finding
     label: Label

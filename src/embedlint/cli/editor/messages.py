@@ -1,4 +1,4 @@
-"""Findings in the terms of the Language Server Protocol."""
+"""This module expresses findings in the terms of the Language Server Protocol."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Keeps an editor's diagnostics current, and answers for code actions and hovers."""
+"""This module keeps an editor's diagnostics current, and answers for code actions and hovers."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""Records what a project's own Playwright tests reach, by hooks that its test runner loads from the environment."""
+"""This package records what a project's Playwright tests reach, by hooks that the test runner loads."""

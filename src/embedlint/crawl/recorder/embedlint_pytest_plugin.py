@@ -1,4 +1,4 @@
-"""The pytest plugin that `embedlint record` loads. It does for Python what `playwright_hook.cjs` does for Node.js.
+"""This module is the pytest plugin of `embedlint record`. It does for Python what `playwright_hook.cjs` does.
 
 It imports nothing of embedlint, which the tests' own environment need not have.
 """
@@ -35,7 +35,7 @@ def _hook(api: Any, opening: Callable[[Any], Any], closing: Callable[[Any], Any]
 
 
 class _ContextFiles:
-    """The files in which one browser context is recorded."""
+    """These are the files in which one browser context is recorded."""
 
     def __init__(self, options: dict[str, Any]) -> None:
         folder = Path(os.environ["EMBEDLINT_RECORD_FOLDER"])

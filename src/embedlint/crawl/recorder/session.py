@@ -1,4 +1,4 @@
-"""Prepares the private folder that a test run records into, and reads it afterwards."""
+"""This module prepares the private folder that a test run records into, and reads it afterwards."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""Writes integrity hashes for third-party scripts."""
+"""This package writes integrity hashes for third-party scripts."""

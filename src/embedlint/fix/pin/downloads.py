@@ -1,4 +1,4 @@
-"""Gets a script's bytes as a browser would for an element with `integrity`."""
+"""This module gets a script's bytes as a browser would for an element with `integrity`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Adds `integrity` and `crossorigin` beside a script's `src`, in the style that it is written in."""
+"""This module adds `integrity` and `crossorigin` beside a script's `src`, in the style that it is written in."""
 
 from __future__ import annotations
 

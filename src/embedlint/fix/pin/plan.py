@@ -1,4 +1,4 @@
-"""Decides, for each third-party script of a project, whether to pin it and how."""
+"""This module decides, for each third-party script of a project, whether to pin it and how."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""Works out the narrowest Permissions-Policy for each site, and writes it."""
+"""This package works out the narrowest Permissions-Policy for each site, and writes it."""

@@ -1,4 +1,4 @@
-"""Turns proposals into new texts, and keeps only those from which the model reads the header back."""
+"""This module turns proposals into new texts, and keeps only those from which the model reads the header back."""
 
 from __future__ import annotations
 

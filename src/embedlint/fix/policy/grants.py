@@ -1,4 +1,4 @@
-"""The powerful features that a site's pages, frames and vendors are seen to need."""
+"""This module lists the powerful features that a site's pages, frames and vendors are seen to need."""
 
 from __future__ import annotations
 

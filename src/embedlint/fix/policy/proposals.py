@@ -1,4 +1,4 @@
-"""For each site: the narrowest header that keeps it working, and the changes that would send it."""
+"""This module proposes for each site the narrowest header that keeps it working, and the changes that send it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The powerful features that may be needed by code that was not followed, such as bundles and dependencies."""
+"""This module finds the powerful features that unfollowed code, such as bundles and dependencies, may need."""
 
 from __future__ import annotations
 

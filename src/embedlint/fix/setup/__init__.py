@@ -1,1 +1,1 @@
-"""The files that `embedlint init` adds to a repository."""
+"""This package writes the files that `embedlint init` adds to a repository."""

@@ -1,4 +1,4 @@
-"""The pre-commit hook and the GitHub workflow."""
+"""This module writes the pre-commit hook and the GitHub workflow."""
 
 from __future__ import annotations
 

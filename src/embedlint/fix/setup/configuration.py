@@ -1,4 +1,4 @@
-"""A first `.embedlint.yaml`, which approves today's partners so that a new one stands out."""
+"""This module writes a first `.embedlint.yaml`, which approves today's partners so that a new one stands out."""
 
 from __future__ import annotations
 

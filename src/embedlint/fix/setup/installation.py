@@ -1,4 +1,4 @@
-"""Where this embedlint was installed from, so that a hook and a workflow can install the same."""
+"""This module finds where embedlint was installed from, so that a hook and a workflow can install the same."""
 
 from __future__ import annotations
 

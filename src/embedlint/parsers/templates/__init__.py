@@ -1,4 +1,4 @@
-"""Finds the template syntax in a file. Each module here knows one family of languages."""
+"""This package finds the template syntax in a file. Each module here knows one family of languages."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Svelte and Astro, where a pair of braces holds JavaScript."""
+"""This module reads Svelte and Astro, where a pair of braces holds JavaScript."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Languages whose syntax stands between delimiters: the Jinja family, Handlebars, Go, ERB, PHP, JSP and their kin.
+"""This module reads the languages whose syntax stands between delimiters: Jinja, Handlebars, Go, ERB, PHP and JSP.
 
 A `.html` file does not say which of them it is written in, and the common ones do not clash, so those are read at once.
 """

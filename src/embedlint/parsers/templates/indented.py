@@ -1,4 +1,4 @@
-"""Haml, Slim and Pug, rewritten as HTML with template tags: Haml and Slim as ERB, and Pug as Nunjucks."""
+"""This module rewrites Haml and Slim as ERB, and Pug as Nunjucks."""
 
 from __future__ import annotations
 

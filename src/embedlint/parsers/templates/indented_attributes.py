@@ -1,4 +1,4 @@
-"""The attribute lists of Haml, Slim and Pug."""
+"""This module reads the attribute lists of Haml, Slim and Pug."""
 
 from __future__ import annotations
 

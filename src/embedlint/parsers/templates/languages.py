@@ -1,4 +1,4 @@
-"""Which template language a file is written in, by the end of its name."""
+"""This module determines which template language a file is written in, by the end of its name."""
 
 from __future__ import annotations
 

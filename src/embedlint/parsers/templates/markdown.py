@@ -1,4 +1,4 @@
-"""Markdown and MDX: hides samples and escaped prose, and leaves the markup that a generator passes on."""
+"""This module reads Markdown and MDX. It hides samples and escaped prose, and leaves the markup that is passed on."""
 
 from __future__ import annotations
 

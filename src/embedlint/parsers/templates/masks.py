@@ -1,4 +1,4 @@
-"""Copies of a template with its syntax blanked out at equal length, so that offsets hold in all of them."""
+"""This module makes copies of a template with its syntax blanked out at equal length, so that offsets hold."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class TemplateBlock(NamedTuple):
 
 
 class Ranges:
-    """Answers whether any of some ranges holds an offset."""
+    """This answers whether any of some ranges holds an offset."""
 
     def __init__(self, ranges: Iterable[tuple[int, int]]) -> None:
         self._edges: list[int] = []

@@ -1,4 +1,4 @@
-"""Razor, where an expression ends at the first character that cannot continue it."""
+"""This module reads Razor, where an expression ends at the first character that cannot continue it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What the code between two delimiters does: whether it writes, and whether it opens or closes a block."""
+"""This module determines whether the code between two delimiters writes, and whether it opens or closes a block."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Go's templ, where components are blocks of markup among Go declarations."""
+"""This module reads Go's templ, where components are blocks of markup among Go declarations."""
 
 from __future__ import annotations
 

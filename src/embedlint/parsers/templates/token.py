@@ -1,4 +1,4 @@
-"""One piece of template syntax, in terms that every language shares."""
+"""This module defines one piece of template syntax, in terms that every language shares."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A template rewritten in another language, with the way back to where each part was written."""
+"""This module holds a template rewritten in another language, with the way back to where each part was written."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""What earlier runs learned of a project, kept so that it need not be worked out again."""
+"""This package keeps what earlier runs learned of a project, so that it need not be worked out again."""

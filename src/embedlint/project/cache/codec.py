@@ -1,4 +1,4 @@
-"""Records to JSON and back. Only embedlint's own records and enumerations are ever built from it."""
+"""This module turns records into JSON and back. It builds only embedlint's own records and enumerations."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A whole run's result, given again while nothing that the run looked at has changed."""
+"""This module gives a whole run's result again while nothing that the run looked at has changed."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The cache's files, in the user's cache folder. Whatever goes wrong with them costs only time."""
+"""This module keeps the cache's files in the user's cache folder. A fault in them costs only time."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _USUAL_HOMES = {"darwin": "~/Library/Caches", "win32": "~/AppData/Local"}
 
 
 class Store:
-    """One project's entries."""
+    """A store holds one project's entries."""
 
     def __init__(self, folder: str, root: str) -> None:
         self._folder, self._root, self._build = folder, root, _build()

@@ -1,1 +1,1 @@
-"""The formats of `embedlint map`, each with `render(surface)`."""
+"""This package has the formats of `embedlint map`, each with a `render` function."""

@@ -1,4 +1,4 @@
-"""The inventory for a spreadsheet: one row for each thing that an origin gets."""
+"""This module renders the inventory for a spreadsheet: one row for each thing that an origin gets."""
 
 from __future__ import annotations
 

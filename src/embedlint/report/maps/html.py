@@ -1,4 +1,4 @@
-"""The inventory as one page that needs no network."""
+"""This module renders the inventory as one page that needs no network."""
 
 from __future__ import annotations
 

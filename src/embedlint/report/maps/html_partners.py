@@ -1,4 +1,4 @@
-"""The parts of the inventory page about other origins: what needs a decision, and one row for each partner."""
+"""This module renders what the inventory page says of other origins: what needs a decision, and each partner."""
 
 from __future__ import annotations
 

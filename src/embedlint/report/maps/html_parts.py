@@ -1,4 +1,4 @@
-"""The building blocks of the inventory page. Each takes a project's text and returns HTML in which it stays text."""
+"""This module builds the parts of the inventory page. Each returns HTML in which a project's text stays text."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _SHOWN_NAMES = 2  # the others are folded
 
 
 class SourceLines:
-    """The lines of source that the page links to, each shown once at its end."""
+    """This collects the lines of source that the page links to, each shown once at its end."""
 
     def __init__(self) -> None:
         self._spans: dict[tuple[str, int], tuple[int, Span]] = {}

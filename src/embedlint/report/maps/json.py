@@ -1,4 +1,4 @@
-"""The map for programs. `null` means unknown."""
+"""This module renders the map for programs. `null` means unknown."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Who embeds whom and who can call what, as a Mermaid flowchart."""
+"""This module draws who embeds whom and who can call what, as a Mermaid flowchart."""
 
 from __future__ import annotations
 

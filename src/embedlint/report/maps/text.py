@@ -1,4 +1,4 @@
-"""The map for people: one tree per page."""
+"""This module renders the map for people: one tree per page."""
 
 from __future__ import annotations
 

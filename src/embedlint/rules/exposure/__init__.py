@@ -1,1 +1,1 @@
-"""Rules about who can call a tool."""
+"""This package holds the rules about who can call a tool."""

@@ -1,4 +1,4 @@
-"""`exposedTo` and `fromOrigins`, which the browser reads alike."""
+"""This module finds `exposedTo` and `fromOrigins`, which the browser reads alike."""
 
 from __future__ import annotations
 

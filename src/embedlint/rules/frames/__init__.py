@@ -1,1 +1,1 @@
-"""Rules about frames and what is handed to them."""
+"""This package holds the rules about frames and what is handed to them."""

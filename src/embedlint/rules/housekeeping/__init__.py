@@ -1,1 +1,1 @@
-"""Rules about the use of embedlint itself."""
+"""This package holds the rules about the use of embedlint itself."""

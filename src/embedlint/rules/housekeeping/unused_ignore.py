@@ -1,4 +1,4 @@
-"""Suppressions that have outlived their finding."""
+"""This module documents the rule for suppressions that have outlived their finding."""
 
 from __future__ import annotations
 

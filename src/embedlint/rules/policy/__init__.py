@@ -1,1 +1,1 @@
-"""Rules about `Permissions-Policy` and the other policy headers."""
+"""This package holds the rules about `Permissions-Policy` and the other policy headers."""

@@ -1,4 +1,4 @@
-"""The places where a Content Security Policy does not mean what it says, each with what was meant."""
+"""This module finds the places where a Content Security Policy does not mean what it says, each with what was meant."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What the author of a faulty `Permissions-Policy` meant, written so that the browser reads it that way."""
+"""This module works out what the author of a faulty `Permissions-Policy` meant, and writes it correctly."""
 
 from __future__ import annotations
 

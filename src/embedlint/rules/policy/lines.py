@@ -1,4 +1,4 @@
-"""The header lines that the policy rules read."""
+"""This module provides the header lines that the policy rules read."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The changes that give a whole site another Permissions-Policy."""
+"""This module plans the changes that give a whole site another Permissions-Policy."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""Rules about the code that a page takes from other people."""
+"""This package holds the rules about the code that a page takes from other people."""

@@ -1,4 +1,4 @@
-"""The script loads that are the site's own business, for the rules to judge."""
+"""This module provides the script loads that are the site's own business, for the rules to judge."""
 
 from __future__ import annotations
 

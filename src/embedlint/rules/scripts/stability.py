@@ -1,4 +1,4 @@
-"""Whether the bytes behind a script's URL stay the same, which decides whether a hash can pin it."""
+"""This module determines whether the bytes behind a script's URL stay the same, so that a hash can pin them."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""Rules about how a tool is defined."""
+"""This package holds the rules about how a tool is defined."""

@@ -1,4 +1,4 @@
-"""Whether a tool has an effect that its user would want to confirm, and how that is known."""
+"""This module determines whether a tool has an effect that its user would want to confirm, and how that is known."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What a tool's name and description say that it does, by whole words."""
+"""This module determines what a tool's name and description say that it does, by whole words."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The parts of a tool's definition, as far as they are known."""
+"""This module reads the parts of a tool's definition, as far as they are known."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Which of a tool's requests change something, judged by their methods and the words of their URLs."""
+"""This module judges which of a tool's requests change something, by their methods and the words of their URLs."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""What a tool's `execute` is seen to do."""
+"""This package determines what a tool's `execute` is seen to do."""

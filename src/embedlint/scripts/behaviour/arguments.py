@@ -1,4 +1,4 @@
-"""Where a tool's arguments go, and what else a condition in its code may depend on."""
+"""This module determines where a tool's arguments go, and what else a condition in its code may depend on."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The request that a call sends."""
+"""This module finds the request that a call sends."""
 
 from __future__ import annotations
 

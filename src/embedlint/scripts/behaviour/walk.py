@@ -1,4 +1,4 @@
-"""Walks through `execute` and the project's functions that it calls, in the order in which they run."""
+"""This module walks through `execute` and the project's functions that it calls, in the order in which they run."""
 
 from __future__ import annotations
 

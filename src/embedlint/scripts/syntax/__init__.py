@@ -1,1 +1,1 @@
-"""Questions about code that its syntax tree answers, with no evaluation."""
+"""This package answers questions about code from its syntax tree, with no evaluation."""

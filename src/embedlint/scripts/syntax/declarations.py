@@ -1,4 +1,4 @@
-"""Where a name is declared, assigned and exported, read from the syntax tree alone."""
+"""This module determines where a name is declared, assigned and exported, read from the syntax tree alone."""
 
 from __future__ import annotations
 

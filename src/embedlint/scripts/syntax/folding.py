@@ -1,4 +1,4 @@
-"""The strings and truth values of expressions, and the conditions under which a piece of code runs."""
+"""This module works out the strings and truth values of expressions, and the conditions under which code runs."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _EXITS = ("return_statement", "throw_statement", "continue_statement", "break_st
 
 
 class ConstantFolder(Tracer):
-    """A tracer that leaves out the side of a `?:`, `||` or `&&` which a known condition rules out."""
+    """This tracer leaves out the side of a `?:`, `||` or `&&` which a known condition rules out."""
 
     _folds = _nesting = 0
 

@@ -1,4 +1,4 @@
-"""Finds the calls of something from its name, through the variables that hold it, and determines who can reach them."""
+"""This module finds the calls of something by its name and the variables that hold it, and who can reach them."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ _HOLDERS = {
 
 
 class Invocations:
-    """The calls, `new` expressions and JSX tags whose callee is spelled with one of some names, or may hold one."""
+    """These are the calls, `new` expressions and JSX tags whose callee has one of some names, or may hold one."""
 
     def __init__(self, code: Code, names: Iterable[str]) -> None:
         self.names = list(dict.fromkeys(names))  # with the aliases that were found

@@ -1,4 +1,4 @@
-"""Pieces of code, and the things that they may stand for."""
+"""This module defines pieces of code, and the things that they may stand for."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ CALLED = "()"  # as a step of a path: the result of a call or of `new`
 
 
 class Place(NamedTuple):
-    """A piece of code, in one call of the function around it."""
+    """A place is a piece of code, in one call of the function around it."""
 
     code: Code
     node: Node
@@ -74,7 +74,7 @@ class Place(NamedTuple):
 
 
 class Outside(NamedTuple):
-    """A global or an export of a package, or something reached from one: `navigator`, `usb`, `getDevices`, `()`."""
+    """This is a global or a package's export, or what is reached from one: `navigator`, `usb`, `getDevices`, `()`."""
 
     package: str  # empty for a global
     path: tuple[str, ...]
@@ -90,7 +90,7 @@ class ModuleSyntax(NamedTuple):
 
 
 class Evaluated(NamedTuple):
-    """A value that the evaluator worked out."""
+    """This is a value that the evaluator worked out."""
 
     value: Val
 
@@ -101,7 +101,7 @@ UNDEFINED = Outside("", ("undefined",))
 
 @record
 class Activation:
-    """One call of a function, or the variables that the evaluator saw a function capture."""
+    """An activation is one call of a function, or the variables that the evaluator saw a function capture."""
 
     function: Node | None
     arguments: Sequence[Place | Outside] = ()

@@ -1,4 +1,4 @@
-"""What an expression may stand for, found by walking back through declarations. Much cheaper than evaluating it."""
+"""This module finds what an expression may stand for by walking back through declarations, without evaluating it."""
 
 from __future__ import annotations
 
