@@ -95,3 +95,53 @@ REMOVED = {
 @pytest.mark.parametrize("code", REMOVED)
 def test_removed(tmp_path, code):
     assert severities(tmp_path, code, "removed-api") == [REMOVED[code]] * bool(REMOVED[code])
+
+
+OLD_CALLS = {
+    "export const offer = (context) => navigator.modelContext?.provideContext(context);": True,
+    "export function useTool(tool) { useEffect(() => { navigator.modelContext?.registerTool(tool) }) }": True,
+    "export const tools = await navigator.modelContext.getTools();": True,
+    "export const tools = await document.modelContext.listTools();": True,
+    f"document.modelContext?.registerTools([{TOOL}]);": True,
+    f"{REGISTER} window.addEventListener('toolcancel', stop);": True,
+    "export async function execute(input, { requestUserInteraction }) { await requestUserInteraction(ask) }": True,
+    "export const offer = (tool) => (document.modelContext ?? navigator.modelContext)?.registerTool(tool);": False,
+    f"{MC} export const tools = await (mc.getTools ? mc.getTools() : mc.listTools());": False,
+    "import '@mcp-b/global'; export const tools = await document.modelContext.listTools();": False,
+    f"{REGISTER} document.modelContext.addEventListener('toolcancel', stop);": False,
+    "import { ask, requestUserInteraction } from './dialogs.js'; requestUserInteraction(ask);": False,
+}
+
+
+@pytest.mark.parametrize("code", OLD_CALLS)
+def test_call_that_reaches_nothing(tmp_path, code):
+    assert severities(tmp_path, code, "removed-api") == (["warning"] if OLD_CALLS[code] else [])
+
+
+@pytest.mark.parametrize(("field", "expected"), [("parameters", ["warning"]), ("inputSchema", [])])
+def test_schema_under_another_name(tmp_path, field, expected):
+    code = REGISTER.replace("execute", f"{field}: {{ type: 'object' }}, execute")
+    assert severities(tmp_path, code, "invalid-tool") == expected
+
+
+HOOK = f"import {{ useMcpTool }} from 'webmcp-react'; useMcpTool({TOOL.replace('execute', 'handler')});"
+KIT = f"import {{ defineTool }} from 'webmcp-kit'; defineTool({TOOL}).register();"
+
+
+@pytest.mark.parametrize(
+    ("code", "package", "version", "is_reported"),
+    [(HOOK, "webmcp-react", "0.1.0", True), (HOOK, "webmcp-react", "1.1.0", False), (KIT, "webmcp-kit", "0.1.1", True)],
+)
+def test_library_that_knows_only_the_old_api(tmp_path, code, package, version, is_reported):
+    files = {"app.js": code, "package.json": f'{{"dependencies": {{"{package}": "{version}"}}}}'}
+    assert bool(findings(tmp_path, files, "removed-api")) == is_reported
+
+
+def test_vue_tools_with_getters_and_shared_hints(tmp_path):
+    code = """import { defineWebMCPTool, useWebMCPTools } from 'vue-webmcp';
+    const tidy = defineWebMCPTool({
+      name: 'tidy', description: () => 'Look over notes.', execute: () => fetch('/api/notes', { method: 'DELETE' }),
+    });
+    useWebMCPTools([tidy], { annotations: { readOnlyHint: true } });"""
+    assert severities(tmp_path, code, "misdeclared-tool") == ["warning"]
+    assert severities(tmp_path, code, "invalid-tool") == []

@@ -84,7 +84,4 @@ def test_google_analytics_needs_its_european_collector(tmp_path):
 )
 def test_map_tiles_need_a_referrer(tmp_path, policy, host, options, rules):
     code = f'import L from "leaflet"; L.tileLayer("https://{host}/{{z}}/{{x}}/{{y}}.png", {{{options}}})'
-    assert [
-        finding["rule"]
-        for finding in blocked(tmp_path, code, f"Referrer-Policy: {policy}\n  Content-Security-Policy: img-src *")
-    ] == rules
+    assert [finding["rule"] for finding in blocked(tmp_path, code, f"Referrer-Policy: {policy}")] == rules

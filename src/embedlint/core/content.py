@@ -199,6 +199,7 @@ class OldApi(Enum):
     TOOL_BY_NAME = "a name as the tool of executeTool"
     STRING_SCHEMA = "a string as a listed tool's inputSchema"
     WINDOW_EVENT = "a tool event at the window"
+    MISSING_METHOD = "a method that modelContext no longer has"
 
 
 @record

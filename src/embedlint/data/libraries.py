@@ -13,6 +13,7 @@ class ArgumentShape(Enum):
     TOOLS = auto()  # f([{name, …}, …])
     CONTEXT = auto()  # f(name, description, read): a read-only tool with no parameters
     DEFINITION = auto()  # f({name, …}).register()
+    IDENTITY = auto()  # f(tool) returns the tool, for its types
     OPTION = auto()  # f(…, {[option]: {name, description}})
     FORM = auto()  # <F toolName toolDescription toolAutoSubmit>
     COMPONENT = auto()  # <F name description>
@@ -34,6 +35,7 @@ EXPORTS = {
     # react-webmcp, vue-webmcp, nuxt-webmcp, @cr4yfish/react-web-mcp
     "useWebMCPTool": Export(ArgumentShape.TOOL),
     "useWebMCPTools": Export(ArgumentShape.TOOLS),
+    "defineWebMCPTool": Export(ArgumentShape.IDENTITY, ("vue-webmcp",)),
     "WebMCPForm": Export(ArgumentShape.FORM),
     "useFormTool": Export(ArgumentShape.TOOL, ("react-web-mcp",)),
     "ToolForm": Export(ArgumentShape.COMPONENT, ("react-web-mcp",)),
@@ -68,7 +70,8 @@ class Limits(NamedTuple):
 
 
 # Read in the packages: usewebmcp 5.1.0; @mcp-b/react-webmcp 2.0.11, 4.0.0 and 5.1.0; use-webmcp-tool 0.2.0;
-# react-webmcp 0.3.0; @angular/core 22.3.4.
+# react-webmcp 0.3.0; @angular/core 22.3.4. Read in their repositories: webmcp-react 0.1.0 and 1.1.0; webmcp-kit 0.1.1;
+# and vue-webmcp and @cr4yfish/react-web-mcp 0.3.5, which pass everything on.
 LIMITS: dict[str, tuple[Limits, ...]] = {
     "usewebmcp": (Limits((5, 1), (5, 2), drops_exposed_to=True, ignores_handler=True),),
     "@mcp-b/react-webmcp": (
@@ -78,11 +81,15 @@ LIMITS: dict[str, tuple[Limits, ...]] = {
     ),
     "use-webmcp-tool": (Limits((0,), (0, 3), drops_exposed_to=True, ignores_handler=True),),
     "react-webmcp": (Limits((0,), (0, 4), drops_exposed_to=True, needs_navigator=True),),
+    "webmcp-react": (Limits((0,), (0, 2), drops_exposed_to=True, needs_navigator=True),),
+    "webmcp-kit": (Limits((0,), (0, 1, 2), drops_exposed_to=True, needs_navigator=True),),
     "@angular/core": (Limits((0,), (22, 4), drops_exposed_to=True),),
 }
 
 _EVERY_PART = frozenset(OldApi)
-_GLOBAL_5 = frozenset({OldApi.NAVIGATOR, OldApi.TESTING, OldApi.STRING_INPUT, OldApi.STRING_SCHEMA})
+_GLOBAL_5 = frozenset(
+    {OldApi.NAVIGATOR, OldApi.MISSING_METHOD, OldApi.TESTING, OldApi.STRING_INPUT, OldApi.STRING_SCHEMA}
+)
 # For each polyfill, newest first: a major version, and the old parts that it supplies from then on in a browser that
 # has the current API. Read in @mcp-b/global 3.0.0, 4.0.0 and 5.1.0, and @mcp-b/webmcp-polyfill 2.0.8 to 5.1.0.
 POLYFILLS: dict[str, dict[int, frozenset[OldApi]]] = {

@@ -33,7 +33,7 @@ _TOOL_PATTERNS = {
 _API_PATTERNS = {
     "modelcontext": r"\bModelContext\??\.prototype\b|\.modelContextTesting\b",
     "toolactivated": rf"{_QUOTE}toolactivated{_QUOTE}",
-    "requestuserinteraction": r"\.requestUserInteraction\b",
+    "requestuserinteraction": r"[.{,]\s*requestUserInteraction\b",
     "registertool": r"\.unregisterTool\b",
     "executetool": r"(?<!this)\.executeTool\b",
 }

@@ -14,13 +14,19 @@ from embedlint.scripts.syntax.places import CALLED, Outside, Place, Thing
 
 _CONTEXT = ("document", "modelContext")
 _TESTING = ("navigator", "modelContextTesting")
-_EVENTS = ("toolactivated", "toolchange")
+_OLD_CONTEXT = ("navigator", "modelContext")
+_METHODS = ("registerTool", "getTools", "executeTool")
+# Earlier drafts and polyfills had these.
+_OLD_METHODS = ("provideContext", "registerTools", "addTool", "listTools", "callTool")
+_EVENTS = ("toolactivated", "toolchange", "toolcancel")
+_FROM_CLIENT = r",\s*\{[^{}]*\brequestUserInteraction\b[^{}]*\}[^(){}]*\)"  # `execute(input, { … })`
 
 
 def removed_calls(code: Code, folder: ConstantFolder) -> Iterator[RemovedUse]:
     yield from _user_interactions(code)
     yield from _unregistrations(code, folder)
     yield from _window_listeners(code, folder)
+    yield from _missing_methods(code, folder)
     executions = _calls_of(code, folder, _CONTEXT, "executeTool")
     queries = _calls_of(code, folder, _CONTEXT, "getTools")
     yield from _old_arguments(executions, folder)
@@ -30,6 +36,14 @@ def removed_calls(code: Code, folder: ConstantFolder) -> Iterator[RemovedUse]:
     if not executions and not queries:
         for call in _calls_of(code, folder, _TESTING, "listTools", "getTools", "executeTool")[:1]:
             yield RemovedUse(call.span, OldApi.TESTING, _is_optional(call, _TESTING[-1]))
+
+
+def _missing_methods(code: Code, folder: ConstantFolder) -> Iterator[RemovedUse]:
+    """Yield the first call that reaches nothing, in code that never calls the current API."""
+    if not _calls_of(code, folder, _CONTEXT, *_METHODS):
+        calls = _calls_of(code, folder, _OLD_CONTEXT, *_METHODS, *_OLD_METHODS)
+        calls += _calls_of(code, folder, _CONTEXT, *_OLD_METHODS)
+        yield from (RemovedUse(call.callee.span, OldApi.MISSING_METHOD) for call in calls[:1])
 
 
 def _calls_of(code: Code, folder: ConstantFolder, receiver: tuple[str, ...], *methods: str) -> list[Place]:
@@ -51,7 +65,9 @@ def _is_optional(call: Place, name: str) -> bool:
 def _user_interactions(code: Code) -> Iterator[RemovedUse]:
     name = OldApi.USER_INTERACTION.value
     for call in Invocations(code, [name]).places:
-        if call.callee.node.type in MEMBERS and call.callee.key == name and call.callee.part("object").key != "this":
+        is_method = call.callee.node.type in MEMBERS and call.callee.part("object").key != "this"
+        is_from_client = call.callee.node.type == "identifier" and re.search(_FROM_CLIENT, code.text)
+        if call.callee.key == name and (is_method or is_from_client):
             yield RemovedUse(call.callee.span, OldApi.USER_INTERACTION, _is_optional(call, name))
 
 

@@ -104,7 +104,10 @@ def library_export(callee: Val, written: str) -> Export | None:
 
 def _library_call(explorer: Explorer, export: Export, call: Call) -> Val | None:
     machine, span, first = explorer.machine, call.span, call.arg(0)
-    add = partial(register, explorer, span, Api.LIBRARY, package=getattr(call.callee, "package", ""))
+    package = getattr(call.callee, "package", "")
+    add = partial(register, explorer, span, Api.LIBRARY, package=package)
+    if export.shape is ArgumentShape.IDENTITY:
+        return first
     if export.shape is ArgumentShape.TOOL and any(isinstance(one, Obj) or is_opaque(one) for one in options_of(first)):
         add(first, call.arg(1))
     elif export.shape is ArgumentShape.TOOLS:
@@ -125,7 +128,7 @@ def _library_call(explorer: Explorer, export: Export, call: Call) -> Val | None:
             add(either(first, ABSENT), ABSENT)
 
         def registered(later: Call) -> Val:
-            register(explorer, later.span, Api.LIBRARY, first, later.arg(0))
+            register(explorer, later.span, Api.LIBRARY, first, later.arg(0), package=package)
             return Unknown(later.span)
 
         return open_object(
@@ -220,5 +223,7 @@ def _as_native(tool: Val, options: Val, explorer: Explorer) -> tuple[Val, Val]:
         props["inputSchema"] = json_schema(explorer.machine, props["inputSchema"], tool.span)
     # A hook's second argument may be its dependencies.
     second = dict(options.props) if isinstance(options, Obj) else {}
+    if "annotations" in second:  # shared by a group of tools
+        props.setdefault("annotations", second.pop("annotations"))
     second |= {name: props.pop(name) for name in OPTIONS_IN_TOOL if name in props}
     return Obj(tool.span, props), Obj(tool.span, second) if second else ABSENT

@@ -21,7 +21,8 @@ def invalid_tool(model: Model) -> Iterator[Problem]:
 
     A tool needs a name of 1 to 128 letters, digits, `_`, `.` and `-`, a description, and an `execute` function. A
     form needs both `toolname` and `tooldescription`. Otherwise the agent never sees it, and the page carries on as
-    if nothing were wrong. `toolname` on any other element is ignored, which is a warning.
+    if nothing were wrong. `toolname` on any other element is ignored, and so is a schema under another
+    name than `inputSchema`; these are warnings.
 
     It is also a warning when a tool registers and every call of it fails: a form with neither a submit button nor
     `toolautosubmit`, a form with a required field that has no `name`, or a `handler` given to a release of a library
@@ -54,6 +55,11 @@ def invalid_tool(model: Model) -> Iterator[Problem]:
             span, reason, advice = failure
             message = f"every call of {title(tool)} fails, because {reason}"
             yield Problem(span, message, advice, pages=model.items[tool], severity=Severity.WARNING)
+        elif misnamed := _misnamed_schema(tool):
+            name, span = misnamed
+            message = f"the browser ignores `{name}`, so an agent sees no parameters of {title(tool)}"
+            advice = f"rename `{name}` to `inputSchema`"
+            yield Problem(span, message, advice, pages=model.items[tool], severity=Severity.WARNING)
     for item, pages in model.items.items():
         if isinstance(item, MisplacedTool):
             yield Problem(
@@ -74,6 +80,15 @@ def _call_failure(tool: Tool) -> tuple[Span, str, str] | None:
     handler = field_of(tool.definition, "handler")
     if tool.package and handler and field_of(tool.definition, "execute") is None:
         return handler.span, f"this release of {tool.package} calls only `execute`", "rename `handler` to `execute`"
+    return None
+
+
+def _misnamed_schema(tool: Tool) -> tuple[str, Span] | None:
+    """Return the field that holds a native tool's schema under the name that another API gives it."""
+    if tool.api is Api.CURRENT and field_of(tool.definition, "inputSchema") is None:
+        for name in ("parameters", "input_schema", "schema"):
+            if schema := field_of(tool.definition, name):
+                return name, schema.span
     return None
 
 

@@ -27,6 +27,10 @@ _CHANGES = {
         "this tests for a part of the API that browsers have removed, so the code that it guards never runs",
         "test for `document.modelContext`, and not for `navigator.modelContext` or a removed method",
     ),
+    OldApi.MISSING_METHOD: (
+        "browsers have no such method, so this call reaches no agent and no tool",
+        "call `registerTool`, `getTools` or `executeTool` on `document.modelContext`",
+    ),
     OldApi.USER_INTERACTION: (
         "browsers have removed `requestUserInteraction`, so it never asks the visitor",
         "call your own dialog directly from `execute`, and wait for its answer",
@@ -108,6 +112,8 @@ def removed_api(model: Model) -> Iterator[Problem]:
 
 def _removed_use(use: RemovedUse, pages: list[Page], model: Model) -> Iterator[Problem]:
     severity = Severity.NOTE if use.guarded else None
+    if use.part is OldApi.MISSING_METHOD and any(tool.api is Api.CURRENT for tool in model.tools):
+        return  # a fallback in a file of its own
     if use.part in _CHANGES:
         yield Problem(use.span, *_CHANGES[use.part], pages=pages, severity=severity)
         return
