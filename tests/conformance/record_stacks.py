@@ -158,6 +158,9 @@ def serve_haproxy(copy, port, upstream):
 
 def serve_traefik(copy, port, upstream):
     """The static configuration gives its entry points. Every file with a table `http` at the top is a dynamic one."""
+    if (copy.site / "compose.yml").exists():
+        serve_traefik_with_labels(copy, port, upstream)
+        return
     entry_points, dynamic = {"web": {}}, copy.run / "dynamic"
     dynamic.mkdir()
     files = sorted(path for path in copy.site.rglob("*") if path.suffix in (".yml", ".yaml", ".toml"))
@@ -178,7 +181,58 @@ def serve_traefik(copy, port, upstream):
     }
     (copy.run / "traefik.yml").write_text(json.dumps(static))
     copy.start(port, program("traefik"), "--configFile", copy.run / "traefik.yml")
-    # It listens before it has read its routers.
+    wait_for_routers(copy, port)
+
+
+def serve_traefik_with_labels(copy, port, upstream):
+    """The service `traefik` gives the flags, and a stub of Docker's API shows every service as a container."""
+    services = yaml.safe_load((copy.site / "compose.yml").read_text())["services"]
+    services["ready"] = {"labels": ["traefik.enable=true", "traefik.http.routers.ready.rule=Host(`ready.example`)"]}
+    docker = copy.processes.enter_context(http.server.ThreadingHTTPServer((LOOPBACK, 0), DockerStub))
+    docker.containers = {name: container(name, service, upstream) for name, service in services.items()}
+    threading.Thread(target=docker.serve_forever, args=[0.05], daemon=True).start()
+    copy.processes.callback(docker.shutdown)
+    flags = substitute(
+        r"address=:80\b", f"address={LOOPBACK}:{port}", "\n".join(services["traefik"]["command"]), "port"
+    )
+    flags = re.sub(r"address=:\d+", lambda _: f"address={LOOPBACK}:{free_port()}", flags).split("\n")
+    flags += [f"--providers.docker.endpoint=tcp://{LOOPBACK}:{docker.server_port}", "--providers.docker.watch=false"]
+    copy.start(port, program("traefik"), *flags, "--global.checkNewVersion=false", "--global.sendAnonymousUsage=false")
+    wait_for_routers(copy, port)
+
+
+def container(name, service, upstream):
+    """Return what Docker reports of a service. It exposes only the upstream's port, so labels must name no other."""
+    written = service.get("labels", {})
+    pairs = written.items() if isinstance(written, dict) else (label.split("=", 1) for label in written)
+    labels = {key: str(value).replace("$$", "$") for key, value in pairs}
+    if any(".loadbalancer." in key.lower() for key in labels):
+        raise CaseError("a label names a target")
+    ports = {f"{upstream.partition(':')[2]}/tcp": None}
+    return {
+        "Id": name,
+        "Name": f"/{name}",
+        "State": {"Running": True, "Status": "running"},
+        "Config": {"Labels": labels},
+        "HostConfig": {"NetworkMode": "bridge"},
+        "NetworkSettings": {"Ports": ports, "Networks": {"bridge": {"IPAddress": LOOPBACK}}},
+    }
+
+
+class DockerStub(StubHandler):
+    def do_GET(self):
+        containers, answer = self.server.containers, {"Version": "28.0.0", "ApiVersion": "1.48"}
+        if asked := re.search(r"/containers/(?:([\w-]+)/)?json", self.path):
+            answer = containers[asked[1]] if asked[1] else [{"Id": name} for name in containers]
+        self.send_response(200)
+        self.send_header("Api-Version", "1.48")
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(answer).encode())
+
+
+def wait_for_routers(copy, port):
+    """Traefik listens before it has read its routers."""
     for _ in range(600):
         if ask("http://ready.example/", port)["status"] != 404:
             return

@@ -16,6 +16,7 @@ TRAEFIK = "http:\n  middlewares:\n    closed:\n      headers:\n        permissio
         ("nginx.conf", LUA % "{", True),
         ("netlify.toml", NETLIFY, False),
         ("netlify.toml", NETLIFY + "[build\n", True),
+        ("netlify.toml", NETLIFY + '[build]\nenvironment = {\n  NODE_VERSION = "24", # TOML 1.1\n}\n', False),
         ("netlify.toml", NETLIFY + "[[REDIRECTS]]\n__MORE__\n", False),
         ("traefik/dynamic.yml", TRAEFIK % "\ttools=()\t# closed", False),
         ("traefik/dynamic.yml", TRAEFIK % " tools=()\n\tstsSeconds: 1", True),

@@ -141,11 +141,11 @@ def _json_scalar(tokens: _Tokens, wanted: str) -> Text | Scalar:
 
 
 def read_toml(source: Source) -> Value:
-    """Read TOML. `tomllib` gives the values but no positions, so a second pass over the valid text finds those."""
-    import tomllib
+    """Read TOML 1.1. `tomli` gives the values but no positions, so a second pass over the valid text finds those."""
+    import tomli
 
     try:
-        data = tomllib.loads(source.text)
+        data = tomli.loads(source.text)
     except RecursionError:
         raise ParseError(source, 1, f"it is nested more than {MAX_DEPTH} deep") from None
     except ValueError as error:
@@ -195,13 +195,13 @@ class _TomlPlaces:
         return path
 
     def _key(self, path: _Path) -> _Path:
-        import tomllib
+        import tomli
 
         while True:
             span = self.tokens.take()
             _check_depth(len(path), span)
             quoted = span.text.startswith(("'", '"'))
-            path = (*path, tomllib.loads(f"key={span.text}")["key"] if quoted else span.text)
+            path = (*path, tomli.loads(f"key={span.text}")["key"] if quoted else span.text)
             self.keys.setdefault(path, _inside(span, quoted))
             if self.tokens.text != ".":
                 return path

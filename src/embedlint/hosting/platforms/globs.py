@@ -39,6 +39,9 @@ def compile_glob(source: str, *, captures: bool = False) -> PathPattern:
             regex += "[^/]+" if glob[found.start() - 1] == "/" and found.end() == len(glob) else _IN_SEGMENT
         elif captures and token.startswith(":") and len(token) > 1:
             names.append(token.strip(":*"))
+            # `/old/:path*` also matches `/old`.
+            if token.endswith("*") and regex.endswith("/"):
+                regex = regex.removesuffix("/") + "(?:/|$)"
             regex += "(.*)" if token.endswith("*") else "([^/]+)"
         elif token.startswith("[") and len(token) > 1:
             regex += token.replace("[!", "[^", 1)

@@ -158,9 +158,9 @@ def _json_value(token: str) -> object:
 
 
 def _toml_value(token: str) -> object:
-    import tomllib
+    import tomli
 
-    return tomllib.loads(f"key = {token}")["key"]
+    return tomli.loads(f"key = {token}")["key"]
 
 
 def _python_value(token: str) -> object:

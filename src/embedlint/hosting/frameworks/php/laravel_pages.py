@@ -37,12 +37,24 @@ _FORTIFY_PAGES = (
     AuthPage("user/confirm-password", "password.confirm", "auth.confirm-password"),
     AuthPage("two-factor-challenge", "two-factor.login", "auth.two-factor-challenge", "twoFactorAuthentication"),
 )
-# For each admin package: its configuration file, the option that holds its path, and the default path.
-_ADMIN_PACKAGES = {
-    "laravel/nova": ("nova", "path", "nova"),
-    "orchid/platform": ("platform", "prefix", "admin"),
-    "backpack/crud": ("backpack/base", "route_prefix", "admin"),
-}
+
+
+class AdminPackage(NamedTuple):
+    name: str
+    config_files: tuple[str, ...]  # newest first
+    path_option: str
+    default_path: str
+    middleware_option: str
+    home: str = ""  # below its path
+
+
+_ADMIN_PACKAGES = (
+    AdminPackage("laravel/nova", ("nova",), "path", "nova", "middleware"),
+    AdminPackage("orchid/platform", ("orchid", "platform"), "prefix", "admin", "middleware.private"),
+    AdminPackage("backpack/crud", ("backpack/base",), "route_prefix", "admin", "web_middleware", "dashboard"),
+)
+# For each method of a Filament panel, the page that it adds.
+_FILAMENT_PAGES = {"login": "login", "registration": "register", "passwordReset": "password-reset/request"}
 
 
 class PackagePages(FrameworkPart[PhpEvaluator]):
@@ -54,24 +66,31 @@ class PackagePages(FrameworkPart[PhpEvaluator]):
         """Declare the pages of the packages that need no line in a route file."""
         if self._is_installed("laravel/fortify") or self._is_installed("laravel/jetstream"):
             self._declare_fortify()
-        for package, (file, option, default) in _ADMIN_PACKAGES.items():
-            if self._is_installed(package):
-                path = option_or(self._config.of_package(file), option, self.app.text(default))
-                self._declare_admin(self._router.start(self.app.span, middleware=[self.app.text("web")], prefix=[path]))
+        for package in _ADMIN_PACKAGES:
+            if self._is_installed(package.name):
+                self._declare_package(package)
 
     def declare_filament(self, provider: Type) -> None:
         """A panel passes only the middleware that it lists."""
         panel = self._router.start(provider.span)
         self.evaluator.invoke_method(ObjectValue(provider, provider.span), "panel", provider.span, panel)
         self._declare_admin(panel)
-        if panel.all("login"):
-            self.app.endpoints.append(panel.endpoint("login"))
+        self.app.endpoints += [panel.endpoint(path) for method, path in _FILAMENT_PAGES.items() if panel.all(method)]
 
     def _is_installed(self, package: str) -> bool:
         return self.project.mentions(self.app.file("composer.json"), f'"{package}"'.encode())
 
-    def _declare_admin(self, chain: RouteChain) -> None:
-        self.app.endpoints.append(replace(chain.endpoint(""), sensitive="admin"))
+    def _declare_package(self, package: AdminPackage) -> None:
+        published = (name for name in package.config_files if self.app.file(f"config/{name}.php") in self.project.files)
+        options = self._config.of_package(next(published, package.config_files[0]))
+        path = option_or(options, package.path_option, self.app.text(package.default_path))
+        middleware = setting(options, *package.middleware_option.split(".")) or self.app.text("web")
+        self._declare_admin(
+            self._router.start(self.app.span, middleware=items(middleware), prefix=[path]), package.home
+        )
+
+    def _declare_admin(self, chain: RouteChain, home: str = "") -> None:
+        self.app.endpoints.append(replace(chain.endpoint(home), sensitive="admin"))
 
     def _declare_ui(self, call: Invocation) -> None:
         for page in _UI_PAGES:

@@ -41,10 +41,12 @@ class FilterChains(FrameworkPart[JavaEvaluator]):
         self.library.resolvers.append(self._provide_http_security)
 
     def _provide_http_security(self, name: str, span: Span) -> Value:
-        return self._new_chain(span) if name in ("HttpSecurity", "ServerHttpSecurity") else ABSENT
+        if name not in ("HttpSecurity", "ServerHttpSecurity"):
+            return ABSENT
+        return self._new_chain(span, is_reactive=name == "ServerHttpSecurity")
 
-    def _new_chain(self, span: Span) -> SecurityConfigurer:
-        http = SecurityConfigurer(SecurityChain(self.writers, span, LAST, self.evaluator.guards))
+    def _new_chain(self, span: Span, is_reactive: bool) -> SecurityConfigurer:
+        http = SecurityConfigurer(SecurityChain(self.writers, span, LAST, self.evaluator.guards, is_reactive))
         if not self.exchange.path:
             self.chains.append(http.chain)
         for guards, section, customizer in sorted(self.customizers, key=lambda entry: bool(entry[1])):
@@ -88,7 +90,8 @@ class FilterChains(FrameworkPart[JavaEvaluator]):
         for source in (self.project.read(self.app.file(name)) for name in BUILD_FILES):
             code = re.sub(r"(?s)<!--.*?-->|//[^\n]*", lambda comment: " " * len(comment[0]), source.text)
             if found := re.search(r"spring-boot-starter-security(?!-)", code):
-                chain = self._new_chain(source.span(*found.span())).chain
+                is_reactive = "starter-webflux" in code and not re.search(r"starter-web(?:mvc)?\b", code)
+                chain = self._new_chain(source.span(*found.span()), is_reactive).chain
                 chain.login = chain.login or Text("/login", chain.span)
                 return
 

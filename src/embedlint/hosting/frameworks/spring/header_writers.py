@@ -28,9 +28,9 @@ from embedlint.interp.generic.values import (
     table_of,
 )
 
-FRAMES = "X-Frame-Options"
+FRAMES, REFERRER = "X-Frame-Options", "Referrer-Policy"
 # A writer, or a configurer, sends these values unless it is given another.
-DEFAULT_VALUES = {FRAMES: "DENY", "Referrer-Policy": "no-referrer", CSP_HEADER: "default-src 'self'"}
+DEFAULT_VALUES = {FRAMES: "DENY", REFERRER: "no-referrer", CSP_HEADER: "default-src 'self'"}
 _WRITER = re.compile(r"(\w+?)(?:ServerHttp)?Headers?Writer")
 _SETS_NO_POLICY = (
     "Hsts",
@@ -48,9 +48,9 @@ _SETS_NO_POLICY = (
 class HeaderWriters(FrameworkPart[JavaEvaluator]):
     """This part runs a header writer, which may be the project's own or one of the library's."""
 
-    def write(self, header: str, value: Value, report_only: Value, span: Span) -> None:
-        """Only the writer of X-Frame-Options replaces what the application has set."""
-        operation = Operation.SET if header == FRAMES else Operation.SET_IF_MISSING
+    def write(self, header: str, value: Value, report_only: Value, span: Span, is_reactive: bool = False) -> None:
+        """Only the servlet writer of X-Frame-Options replaces what the application has set."""
+        operation = Operation.SET if header == FRAMES and not is_reactive else Operation.SET_IF_MISSING
         spelled = map_options(partial(_spelled, header), value)
         self.exchange.send(header, spelled, operation, span, header == CSP_HEADER and report_only)
 

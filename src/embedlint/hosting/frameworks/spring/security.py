@@ -9,7 +9,7 @@ from embedlint.core.source import Span
 from embedlint.core.values import Text
 from embedlint.hosting.frameworks.base.exchange import header_called
 from embedlint.hosting.frameworks.base.policies import CSP_HEADER
-from embedlint.hosting.frameworks.spring.header_writers import DEFAULT_VALUES, FRAMES, HeaderWriters
+from embedlint.hosting.frameworks.spring.header_writers import DEFAULT_VALUES, FRAMES, REFERRER, HeaderWriters
 from embedlint.hosting.frameworks.spring.paths import for_pages, matches
 from embedlint.interp.conditions import Guards, Test
 from embedlint.interp.generic.values import (
@@ -42,6 +42,7 @@ class SecurityChain:
     span: Span
     order: int = 0
     guards: Guards = ()
+    is_reactive: bool = False
     patterns: list[Value] = field(default_factory=list)
     added_writers: list[tuple[Guards, Value]] = field(default_factory=list)
     filters: list[tuple[Guards, Value]] = field(default_factory=list)
@@ -50,7 +51,9 @@ class SecurityChain:
 
     def __post_init__(self) -> None:
         self.evaluator = self.writers.evaluator
-        self.headers = TableValue(self.span, {FRAMES: Text(DEFAULT_VALUES[FRAMES], self.span)}, self.guards)
+        defaults = (FRAMES, REFERRER) if self.is_reactive else (FRAMES,)
+        values = {header: Text(DEFAULT_VALUES[header], self.span) for header in defaults}
+        self.headers = TableValue(self.span, {**values}, self.guards)
         self.switches = TableValue(self.span, guards=self.guards)  # "disabled", and the CSP's "report only"
 
     def takes(self, path: str) -> Test:
@@ -83,7 +86,8 @@ class SecurityChain:
 
     def _write_configured(self, header: str) -> None:
         span = self.places.get(header, self.span)
-        self.writers.write(header, self.headers.entries[header], self.switches.entries.get("report only"), span)
+        report_only = self.switches.entries.get("report only")
+        self.writers.write(header, self.headers.entries[header], report_only, span, self.is_reactive)
 
 
 @dataclass(eq=False)
@@ -154,8 +158,7 @@ class SecurityConfigurer(LibraryObject):
         if call.name == "headers" and not _is_customizer(call.get(0)):
             self.chain.add_writer(UnknownValue(call.span))
         self.chain.evaluator.invoke(call.get(0), call.span, inner)
-        is_reactive = "Server" in self.chain.span.text
-        return inner if call.name == "permissionsPolicy" and not is_reactive else self
+        return inner if call.name == "permissionsPolicy" and not self.chain.is_reactive else self
 
     def _configure_header(self, header: str, call: Invocation) -> Value:
         if call.name in ("deny", "sameOrigin"):
