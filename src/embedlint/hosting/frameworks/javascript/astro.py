@@ -11,11 +11,7 @@ from embedlint.core.source import Span
 from embedlint.core.urls import Url
 from embedlint.data.frameworks import ASTRO
 from embedlint.hosting.common.interface import Host, Route
-from embedlint.hosting.frameworks.header_writes import (
-    HeaderWrites,
-    perhaps,
-    unknown_writes,
-)
+from embedlint.hosting.frameworks.header_writes import HeaderWrites, perhaps, unknown_writes
 from embedlint.hosting.frameworks.javascript import web
 from embedlint.hosting.frameworks.javascript.configs import FrameworkConfig
 from embedlint.hosting.frameworks.javascript.file_frameworks import HookFramework
@@ -62,9 +58,8 @@ class Astro(HookFramework):
     def own_csp(self) -> HeaderWrites:
         settings = (self.config.get(place, "csp") for place in ("security", "experimental"))
         spans = (span_of(csp, self.span) for csp in settings if not is_nullish(csp) and not FrameworkConfig.is_off(csp))
-        return tuple(
-            doubt for span in spans for doubt in unknown_writes(span, "Astro adds hashes to this policy", [CSP])
-        )
+        reason = "Astro adds hashes to this policy"
+        return tuple(write for span in spans for write in unknown_writes(span, reason, [CSP]))
 
     def prerendered(self, route: Route | None) -> bool | None:
         page = self.project.data(route.files[-1]) if route else b""
@@ -78,9 +73,7 @@ class Astro(HookFramework):
         return None if prerendered and at_edge else prerendered
 
     def setters(self, route: Route | None) -> list[str]:
-        """Return the files that may set headers, in the order in which they run: the page, then each layout around
-        it.
-        """
+        """Return the files that may set headers, in the order in which they run: the page, then its layouts."""
         files = list(route.files if route else ())
         for path in files:
             layout = self._layout_of(path) if self._has_setters and path.endswith(".astro") else None
@@ -132,12 +125,8 @@ class Astro(HookFramework):
         return [context, Native(span, render)]
 
     def chain(self, hooks: Sequence[Val], call: Call) -> Val:
-        if not hooks:
-            return self.runtime.call(call.arg(1), [], call.span)
-        call_next = partial(self.chain, hooks[1:], call)
-        return self.runtime.through(
-            hooks[0], [call.arg(0), Native(call.span, lambda _: call_next())], call_next, call.span
-        )
+        render = partial(self.runtime.call, call.arg(1), [], call.span)
+        return self.runtime.chain(hooks, lambda call_next: [call.arg(0), call_next], render, call.span)
 
     def _routes(self, endings: tuple[str, ...]) -> Iterator[Route]:
         root = join(self.source, "pages")

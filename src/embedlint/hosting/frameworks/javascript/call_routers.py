@@ -112,10 +112,7 @@ class CallRouter(StandIn):
             if layer.pattern and isinstance(layer.handler, CallRouter):
                 base = layer.path.rstrip("/")
                 inner = reversed(layer.handler.layers) if base.count("/") < MAX_MOUNT_DEPTH else ()
-                pending += [
-                    replace(router_layer, path=base + ("" if router_layer.path == "/" else router_layer.path))
-                    for router_layer in inner
-                ]
+                pending += [replace(own, path=base + ("" if own.path == "/" else own.path)) for own in inner]
             elif layer.pattern:
                 yield layer
 

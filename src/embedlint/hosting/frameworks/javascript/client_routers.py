@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Container, Iterator, Sequence
 
+from embedlint.core.groups import grouped
 from embedlint.core.source import Span
 from embedlint.core.values import Unknown
 from embedlint.hosting.common.interface import Host, Role, Route
@@ -28,10 +29,7 @@ _FILE = "file:"  # marks the stand-in for a component's module, which need not b
 
 
 def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
-    packages: dict[str, list[str]] = {}
-    for path in candidates:
-        packages.setdefault(npm_package_of(project, path), []).append(path)
-    for package, paths in packages.items():
+    for package, paths in grouped((npm_package_of(project, path), path) for path in candidates).items():
         routes = [*_file_routes(project, paths), *_Tables(project, paths).routes()]
         prefix = "/#" if any(project.matches(path, _USES_HASH) for path in paths) else ""
         unique = {route.path: Route(prefix + route.path, route.span, route.files, client_side=True) for route in routes}
@@ -101,9 +99,8 @@ class _Tables(Evaluator):
         has_routes = not isinstance(entry, Element) or any(self._elements(children, "Route"))
         shown = [props[key] for key in _COMPONENT_KEYS if key in props] + ([] if has_routes else [children])
         files = (*layouts, *(file for value in shown for file in self._files(value, entry.span, 0)))
-        redirects = {"redirect", "redirectTo"} & props.keys() or any(
-            self._elements(props.get("element", children), "Navigate")
-        )
+        navigates = any(self._elements(props.get("element", children), "Navigate"))
+        redirects = navigates or "redirect" in props or "redirectTo" in props
         if shown and not redirects and (not is_nullish(written) or truth(props.get("index", ABSENT))):
             yield Route(path, span_of(written, entry.span), tuple(dict.fromkeys(files)))
         if isinstance(lazy := props.get("loadChildren"), Closure):

@@ -10,7 +10,8 @@ from embedlint.core.source import Span
 from embedlint.hosting.common.interface import Effect, Step
 from embedlint.hosting.frameworks.header_writes import HeaderWrites
 from embedlint.hosting.frameworks.host_builder import HandledRequest
-from embedlint.hosting.frameworks.resolver import CodePath, dropped_steps
+from embedlint.hosting.frameworks.resolver import CodePath
+from embedlint.project.files import Project
 
 
 @value_record
@@ -35,9 +36,10 @@ class RequestEnding:
             steps = (*steps, Step(Effect.ROUTED, self.span, f"redirects to {self.location}"))
         return HandledRequest([CodePath(self.writes)], self.status, self.location, self.file, tuple(steps))
 
-    def prerendered(self, why: str, by: Span | None) -> HandledRequest:
-        """Return the answer for a page that is built to a file, so that its writes never happen for a visitor."""
-        return HandledRequest([], file=self.file, steps=dropped_steps(self.writes, why, by))
+
+def file_ending(project: Project, span: Span, name: str, path: str | None) -> RequestEnding:
+    """Return the ending that sends the file of this name, which the project may have at `path`."""
+    return RequestEnding(span, is_html=name.endswith((".html", ".htm")), file=path if path in project.files else None)
 
 
 def page_ending(

@@ -9,15 +9,12 @@ from urllib.parse import unquote
 
 from embedlint.core.source import Span
 from embedlint.core.urls import Url
-from embedlint.core.values import Scalar, Text, Unknown, shown
+from embedlint.core.values import Scalar, Text, Unknown
 from embedlint.hosting.common.patterns import PathPattern, compile_route
-from embedlint.hosting.frameworks.header_writes import (
-    HeaderWrites,
-    Operation,
-)
+from embedlint.hosting.frameworks.header_writes import HeaderWrites
 from embedlint.hosting.frameworks.javascript import node, web
 from embedlint.hosting.frameworks.javascript.call_routers import CallRouter, MatchedLayer
-from embedlint.hosting.frameworks.javascript.endings import RequestEnding
+from embedlint.hosting.frameworks.javascript.endings import RequestEnding, file_ending
 from embedlint.hosting.frameworks.javascript.paths import absolute, in_project
 from embedlint.hosting.frameworks.javascript.recorder import quoted
 from embedlint.hosting.frameworks.javascript.runtime import Runtime, unwrapped_function
@@ -35,6 +32,9 @@ from embedlint.interp.js.members import iterate
 from embedlint.interp.js.objects import Callee, Closure, Val
 from embedlint.project.files import Project
 from embedlint.project.paths import join
+
+_CHAINABLE = ("cookie", "clearCookie", "vary", "links", "location", "on", "once")
+_SENDING_DATA = ("json", "jsonp", "download", "sendStatus")
 
 
 class Express(ServerFramework):
@@ -59,9 +59,8 @@ class Express(ServerFramework):
 
     def middleware_for(self, name: str, route: str, policy: str) -> str:
         path = quoted(re.sub(r"/:\w+\*.*", "", route) or "/")
-        return (
-            f'{name}.use({path}, (req, res, next) => {{ res.set("Permissions-Policy", {quoted(policy)}); next(); }});'
-        )
+        setting = f'res.set("Permissions-Policy", {quoted(policy)});'
+        return f"{name}.use({path}, (req, res, next) => {{ {setting} next(); }});"
 
     def _router(self, call: Call) -> CallRouter:
         runtime, span = self.runtime, call.span
@@ -119,11 +118,11 @@ class Express(ServerFramework):
             file = next((name for name in names if name in files), None) if static.folder is not None else None
             if file:
                 runtime.call(set_headers, [response, Text(absolute(file), span), Unknown(span)], span)
-                return response.finish(span, is_html=file.endswith((".html", ".htm")), file=file)
+                return response.finish(file_ending(self.project, span, file, file))
             if static.folder is None and path == "/" and first:
                 # The folder is built, and most likely has an index.
                 runtime.call(set_headers, [response, Text(absolute(names[0]), span), Unknown(span)], span)
-                response.finish(span, is_html=True)
+                response.finish(RequestEnding(span, is_html=True))
             return runtime.call(call.arg(2), [], span)
 
         static = StaticMiddleware(span, serve)
@@ -138,59 +137,34 @@ def _index_file(option: Val) -> str | None:
     return "" if truth(option) is False and not is_nullish(option) else "index.html"
 
 
-class ExpressResponse(web.FetchResponse):
-    """`res`, which records each way in which it is sent."""
+class ExpressResponse(node.ServerResponse):
+    """It stands for `res`."""
 
     def __init__(self, runtime: Runtime, span: Span) -> None:
         super().__init__(runtime, span)
-        self.endings: list[RequestEnding] = []
         node.add_node_methods(self)
-        self.define(
-            **dict.fromkeys(("cookie", "clearCookie", "vary", "links", "location", "on", "once"), chainable_no_op)
-        )
-        self.define(**dict.fromkeys(("set", "header"), partial(node.change, self.headers, Operation.SET)))
-        self.define(**dict.fromkeys(("json", "jsonp", "download", "sendStatus"), lambda call: self.finish(call.span)))
-        self.define(
-            append=partial(node.change, self.headers, Operation.APPEND), get=self.headers.get, status=self._status
-        )
-        self.define(type=self._type, contentType=self._type, send=self._send, end=self._send, redirect=self._redirect)
-        self.define(sendFile=self._send_file, render=self._render, locals=web.StandIn(runtime, span))
-        self.props["typed as html"] = Scalar(None, span)
-
-    def finish(self, span: Span, is_html: bool = False, file: str | None = None, view: str | None = None) -> Val:
-        status = web.status_of(self.props["statusCode"], 200)
-        self.endings.append(RequestEnding(span, self.headers.writes, status, None, is_html, file, view))
-        # Error pages and data are not what a visitor who is let in gets.
-        return web.FetchResponse(self.runtime, span, status, is_html)
-
-    def _status(self, call: Call) -> Val:
-        self.runtime.write(self, "statusCode", Scalar(web.status_of(call.arg(0), 500), call.span))
-        return self
-
-    def _type(self, call: Call) -> Val:
-        self.runtime.write(self, "typed as html", Scalar("html" in string_of(call.arg(0)), call.span))
-        return self
+        self.define(**dict.fromkeys(_CHAINABLE, chainable_no_op), **dict.fromkeys(_SENDING_DATA, self._send_data))
+        self.define(set=self._header, setHeader=self._header, contentType=self.props["type"], get=self.headers.get)
+        self.define(append=self.props["appendHeader"], send=self._send, end=self._send, sendFile=self._send_file)
+        self.define(render=self._render, locals=web.StandIn(runtime, span))
 
     def _send(self, call: Call) -> Val:
-        typed = self.props["typed as html"]
-        return self.finish(call.span, bool(web.looks_like_html(call.arg(0)) if is_nullish(typed) else truth(typed)))
+        is_html = self.is_typed_as_html(web.looks_like_html(call.arg(0)))
+        return self.finish(RequestEnding(call.span, is_html=bool(is_html)))
+
+    def _send_data(self, call: Call) -> Val:
+        return self.finish(RequestEnding(call.span, is_html=False))
 
     def _render(self, call: Call) -> Val:
-        return self.finish(call.span, True, view=call.string(0))
-
-    def _redirect(self, call: Call) -> Val:
-        status, target = web.status_of(call.arg(0), 302), shown(string_of(call.args[-1])) if call.args else ""
-        self.endings.append(RequestEnding(call.span, self.headers.writes, status, target, False))
-        return web.FetchResponse(self.runtime, call.span, status)
+        return self.finish(RequestEnding(call.span, is_html=True, view=call.string(0)))
 
     def _send_file(self, call: Call) -> Val:
         runtime, span, name = self.runtime, call.span, string_of(call.arg(0))
-        if call.args[1:] and not isinstance(call.arg(1), Closure):
-            self.headers.fill(runtime.get(call.arg(1), "headers", span), span)
-            if not is_nullish(root := runtime.get(call.arg(1), "root", span)):
-                name = f"{string_of(root)}/{name}"
-        file = in_project(Text(name, span), runtime.folder)
-        return self.finish(span, name.endswith((".html", ".htm")), file if file in runtime.project.files else None)
+        if not isinstance(call.arg(1), Closure):
+            headers, root = call.options(1, "headers", "root")
+            self.headers.fill(headers, span)
+            name = name if is_nullish(root) else f"{string_of(root)}/{name}"
+        return self.finish(file_ending(runtime.project, span, name, in_project(Text(name, span), runtime.folder)))
 
 
 class ExpressExchange:
@@ -228,11 +202,10 @@ class ExpressExchange:
             del self.endings[sent:]  # most likely the page of some other path
         if passed:
             headers.restore(runtime.recorder.one_of(passed))
-            runtime.write(self.response, "statusCode", Scalar(200, span))
+            self.response.set_status(200, span)
         # Middleware that is seen neither to answer nor to go on has handed `next` to code that we cannot follow.
-        return bool(passed) or not (
-            matched.layer.is_route or any(ending.status < 300 for ending in self.endings[sent:])
-        )
+        has_answered = matched.layer.is_route or any(ending.status < 300 for ending in self.endings[sent:])
+        return bool(passed) or not has_answered
 
 
 discover = Express.discover

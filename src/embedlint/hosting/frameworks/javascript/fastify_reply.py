@@ -9,7 +9,7 @@ from functools import partial
 from embedlint.core.records import record
 from embedlint.core.source import Span
 from embedlint.core.urls import Url
-from embedlint.core.values import Scalar, Text, Unknown, shown
+from embedlint.core.values import Scalar, Text, Unknown
 from embedlint.hosting.frameworks.header_writes import HeaderWrites, Operation
 from embedlint.hosting.frameworks.javascript import node, web
 from embedlint.hosting.frameworks.javascript.endings import RequestEnding
@@ -18,7 +18,6 @@ from embedlint.hosting.frameworks.javascript.servers import chainable_no_op
 from embedlint.interp.js.choices import is_nullish, span_of
 from embedlint.interp.js.coercion import string_of, truth
 from embedlint.interp.js.machine import Call, Native
-from embedlint.interp.js.members import entries_of
 from embedlint.interp.js.objects import Callee, Obj, Val, options_of
 
 BEFORE_HANDLER = ("onRequest", "preParsing", "preValidation", "preHandler")
@@ -34,26 +33,23 @@ class FastifyHook:
     certain: bool
 
 
-class FastifyReply(web.FetchResponse):
+class FastifyReply(node.ServerResponse):
     """`reply`, which records each way in which it is sent. `route` holds the options of the route that answers."""
 
     def __init__(self, runtime: Runtime, url: Url, route: Obj, hooks: Sequence[FastifyHook]) -> None:
         span = route.span
         super().__init__(runtime, span)
         self.url, self.route, self._runtime, self._hooks = url, route, runtime, hooks
-        self.endings: list[RequestEnding] = []
         self.request, self.raw = node.parsed_incoming(runtime, url, span), node.outgoing(runtime, span)
         self.request.define(raw=node.incoming(runtime, url, span), routeOptions=route)
         self.raw.define(end=self._end_raw)
-        self.define(request=self.request, raw=self.raw, statusCode=Scalar(200, span), sent=Scalar(False, span))
-        self.define(header=self._header, headers=self._header, removeHeader=self._remove_header, type=self._type)
+        self.define(request=self.request, raw=self.raw, sent=Scalar(False, span))
+        self.define(headers=self._header, removeHeader=self._remove_header, code=self._status)
         self.define(
             getHeader=lambda call: self._all_headers().get(call), hasHeader=lambda call: self._all_headers().has(call)
         )
-        self.define(code=self._code, status=self._code, redirect=self._redirect)
         self.define(send=lambda call: self._send(call.arg(0), call.span))
         self.define(**dict.fromkeys(("cookie", "setCookie", "clearCookie", "hijack"), chainable_no_op))
-        self.props["typed as html"] = Scalar(None, span)
 
     @property
     def writes(self) -> HeaderWrites:
@@ -76,22 +72,19 @@ class FastifyReply(web.FetchResponse):
         if len(self.endings) == sent_before or (payloads and not truth(self.props["sent"])):
             self._send(result, self.span)
 
-    def finish(self, ending: RequestEnding) -> Val:
+    def record(self, ending: RequestEnding) -> None:
         """Run the `onSend` hooks, and record the ending with the headers that they leave."""
-        runtime, span = self._runtime, ending.span
-        status = ending.status if ending.location is not None else web.status_of(self.props["statusCode"], 200)
-        with runtime.apart():
-            runtime.write(self, "statusCode", Scalar(status, span))
-            runtime.write(self, "typed as html", Scalar(ending.is_html, span))
+        with self._runtime.apart():
+            self.set_status(ending.status, ending.span)
+            self.set_html(ending.is_html, ending.span)
             hooks, self._hooks = self._hooks, ()  # so that a hook that sends does not run itself again
             for hook in (hook for hook in hooks if hook.stage == ON_SEND):
                 self._run_hook(hook)
             self._hooks = hooks
-            self.endings.append(replace(ending, writes=self.writes, status=status))
+            self.endings.append(replace(ending, writes=self.writes))
         # A visitor who is turned away is not the one whose request is followed.
-        runtime.write(self, "sent", Scalar(status < 300, span))
-        runtime.write(self, "statusCode", Scalar(200, span))
-        return web.FetchResponse(runtime, span, status, ending.is_html)
+        self._runtime.write(self, "sent", Scalar(ending.status < 300, ending.span))
+        self.set_status(200, ending.span)
 
     def _run_hook(self, hook: FastifyHook) -> None:
         payload = [Unknown(hook.span)] if hook.stage in ("preParsing", ON_SEND) else []
@@ -111,16 +104,8 @@ class FastifyReply(web.FetchResponse):
     def _all_headers(self) -> web.HeaderList:
         headers = web.HeaderList(self._runtime, self.span)
         headers.restore(self.writes)
-        headers.is_of_page = bool(truth(self.props["typed as html"]))
+        headers.is_of_page = bool(self.is_typed_as_html())
         return headers
-
-    def _header(self, call: Call) -> Val:
-        first = call.arg(0)
-        given = dict(entries_of(first)) if isinstance(first, Obj) else {string_of(first): call.arg(1)}
-        for name, value in given.items():
-            if name.lower() == "content-type":
-                self._set_type(value, call.span)
-        return node.change(self.headers, Operation.SET, call)
 
     def _remove_header(self, call: Call) -> Val:
         self.raw.headers.change(Operation.REMOVE, call)
@@ -128,29 +113,10 @@ class FastifyReply(web.FetchResponse):
             self.headers.change(Operation.REMOVE, call)
         return self
 
-    def _type(self, call: Call) -> Val:
-        self._set_type(call.arg(0), call.span)
-        return self
-
-    def _set_type(self, content_type: Val, span: Span) -> None:
-        self._runtime.write(self, "typed as html", Scalar("html" in string_of(content_type), span))
-
-    def _code(self, call: Call) -> Val:
-        self._runtime.write(self, "statusCode", Scalar(web.status_of(call.arg(0), 500), call.span))
-        return self
-
     def _send(self, payload: Val, span: Span) -> Val:
-        """Without a type, Fastify sends a string as plain text and an object as JSON."""
-        typed = self.props["typed as html"]
-        if is_nullish(typed):
-            return self.finish(RequestEnding(span, is_html=False if isinstance(payload, (Text, Obj)) else None))
-        return self.finish(RequestEnding(span, is_html=truth(typed)))
-
-    def _redirect(self, call: Call) -> Val:
-        """Version 5 takes the status after the address, and earlier versions before it."""
-        first, second = call.arg(0), call.arg(1)
-        status, target = (first, second) if isinstance(first, Scalar) else (second, first)
-        return self.finish(RequestEnding(call.span, (), web.status_of(status, 302), shown(string_of(target)), False))
+        """Send a payload. Without a type, Fastify sends a string as plain text and an object as JSON."""
+        is_html = self.is_typed_as_html(False if isinstance(payload, (Text, Obj)) else None)
+        return self.finish(RequestEnding(span, is_html=is_html))
 
     def _end_raw(self, call: Call) -> Val:
         """What is sent through Node's response has none of the reply's headers, and runs no hook."""

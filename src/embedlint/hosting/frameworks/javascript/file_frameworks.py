@@ -10,17 +10,15 @@ from functools import partial
 from embedlint.core.source import Span
 from embedlint.core.urls import Url
 from embedlint.data.frameworks import Framework
-from embedlint.hosting.common.interface import Host, Response, Route
-from embedlint.hosting.frameworks.header_writes import (
-    HeaderWrites,
-    perhaps,
-)
+from embedlint.hosting.common.interface import Host, Response, Route, Step
+from embedlint.hosting.frameworks.header_writes import HeaderWrites, perhaps
 from embedlint.hosting.frameworks.host_builder import HandledRequest, application_host
 from embedlint.hosting.frameworks.javascript import web
 from embedlint.hosting.frameworks.javascript.endings import RequestEnding
 from embedlint.hosting.frameworks.javascript.file_routes import FileRoutes, route_path
-from embedlint.hosting.frameworks.javascript.recorder import STATIC_ADVICE, names_header, path_test, quoted
-from embedlint.hosting.frameworks.javascript.runtime import Runtime, unwrapped_function
+from embedlint.hosting.frameworks.javascript.recorder import names_header, route_write
+from embedlint.hosting.frameworks.javascript.runtime import Runtime
+from embedlint.hosting.frameworks.resolver import dropped_steps
 from embedlint.interp.js.choices import span_of
 from embedlint.interp.js.machine import Call, Native
 from embedlint.interp.js.objects import Val
@@ -34,6 +32,8 @@ class FileFramework(ABC):
     endpoints: FileRoutes  # files that answer their own URL, and are no pages
     base = ""  # the path that every route starts with
     locale = "en"  # a real value for a `[locale]` folder
+    static_by: Span | bool = False  # the setting that builds every page to a file
+    skipped: str  # why a page that is built to a file gets no header
 
     def __init__(self, project: Project, package: str, declared_in: str) -> None:
         self.project, self.package = project, package
@@ -49,7 +49,19 @@ class FileFramework(ABC):
     def follow(self, url: Url) -> HandledRequest: ...
 
     @abstractmethod
-    def advise(self, route: str, response: Response, policy: str) -> str: ...
+    def advise(self, route: str, response: Response, policy: str) -> str:
+        """Return the lines that give this policy to a page that is rendered on demand."""
+
+    def prerendered(self, route: Route | None) -> Span | bool | None:
+        """Return the line that has the page built to a file, or else whether it is."""
+        return self.static_by
+
+    def handled(self, ending: RequestEnding, route: Route | None, steps: Iterable[Step] = ()) -> HandledRequest:
+        """Return what a visitor gets of an ending. The writes of a page that is built to a file never happen."""
+        if built_by := self.prerendered(route):
+            dropped = dropped_steps(ending.writes, self.skipped, built_by if isinstance(built_by, Span) else None)
+            return HandledRequest([], file=ending.file, steps=dropped)
+        return ending.handled(steps)
 
     def folder(self, *names: str) -> str | None:
         """Return the first of these folders that the package has."""
@@ -73,7 +85,7 @@ class FileFramework(ABC):
         return [file for file in files if self.project.mentions(file, *words) and names_header(self.project, file)]
 
     def endpoint_at(self, url: Url) -> Route | None:
-        """Of a page and an endpoint that both match, the one with fewer parameters answers."""
+        """Return the endpoint for a URL. Of it and a page that both match, the one with fewer parameters answers."""
         page, endpoint = self.pages.route_at(url), self.endpoints.route_at(url)
         return endpoint if endpoint and (not page or endpoint.path.count(":") < page.path.count(":")) else None
 
@@ -82,8 +94,7 @@ class FileFramework(ABC):
         endpoint = self.endpoint_at(url)
         if not (endpoint and names_header(self.project, endpoint.files[-1])):
             return None
-        function = unwrapped_function(self.runtime.export(self.project.read(endpoint.files[-1]), export))
-        return self.runtime.call(function, arguments, endpoint.span)
+        return self.runtime.call(self.runtime.function_in(endpoint.files[-1], export), arguments, endpoint.span)
 
     def host(self) -> Host:
         probes = list(self.explore())
@@ -94,12 +105,17 @@ class FileFramework(ABC):
             stack=self.framework.name,
             span=self.span,
             folder=self.package,
-            advise=self.advise,
+            advise=self._advise,
             routes=self.pages.routes,
             mounts=self.pages.mounts,
             written=self.runtime.written,
             probes=probes,
         )
+
+    def _advise(self, route: str, response: Response, policy: str) -> str:
+        if self.prerendered(next((page for page in self.pages.routes if page.path == route), None)):
+            return f"this page is built to a file, so the server or platform must send:\nPermissions-Policy: {policy}"
+        return self.advise(route, response, policy)
 
 
 class HookFramework(FileFramework):
@@ -109,16 +125,11 @@ class HookFramework(FileFramework):
     hook_opening: str  # for advice: the start of a hook, up to where it has `response`
     hook_home: str  # for advice: the file that has the hook, or should have it
     path_expression: str  # for advice
-    skipped: str  # why a prerendered page gets nothing from the hook
     hooks: Sequence[Val] = ()
 
     @abstractmethod
     def setters(self, route: Route | None) -> list[str]:
         """Return the files of a page that may set headers."""
-
-    @abstractmethod
-    def prerendered(self, route: Route | None) -> Span | bool | None:
-        """Return the line that has the page built to a file, or else whether it is."""
 
     @abstractmethod
     def own_csp(self) -> HeaderWrites: ...
@@ -145,18 +156,14 @@ class HookFramework(FileFramework):
         route = self.endpoint_at(url) or self.pages.route_at(url)
         ending, prerendered = self._run(url, route), self.prerendered(route)
         if prerendered:
-            return ending.prerendered(self.skipped, prerendered if isinstance(prerendered, Span) else None)
+            return self.handled(ending, route)
         if prerendered is None:
-            ending = RequestEnding(
-                ending.span, perhaps(ending.writes, "it is not known whether this runs for each request")
-            )
+            reason = "it is not known whether this runs for each request"
+            ending = RequestEnding(ending.span, perhaps(ending.writes, reason))
         return replace(ending, writes=self.own_csp() + ending.writes).handled()
 
     def advise(self, route: str, response: Response, policy: str) -> str:
-        if self.prerendered(next((page for page in self.pages.routes if page.path == route), None)):
-            return STATIC_ADVICE.format(policy=policy)
-        test = path_test(self.path_expression, route)
-        line = f'if ({test}) response.headers.set("Permissions-Policy", {quoted(policy)});'
+        line = route_write(self.path_expression, route, policy)
         if self.hooks:
             return f"add this to `{self.hook_name}` in {self.hook_home}, just before it returns the response:\n{line}"
         opening = f"export async function {self.hook_name}{self.hook_opening}"
@@ -165,7 +172,5 @@ class HookFramework(FileFramework):
     def _run(self, url: Url, route: Route | None) -> RequestEnding:
         runtime, span = self.runtime, span_of(self.hooks[0], self.span) if self.hooks else self.span
         whole = Native(span, partial(self.chain, self.hooks))
-        ending = runtime.request(
-            span, lambda: runtime.endings(runtime.call(whole, self.arguments(url, route, span), span), span)
-        )
+        ending = runtime.fetch(span, lambda: runtime.call(whole, self.arguments(url, route, span), span))
         return ending.then(runtime.fault_writes(self.hook_home) if self.hook_home in self.project.files else ())

@@ -12,10 +12,7 @@ from embedlint.core.source import Span
 from embedlint.core.urls import Url
 from embedlint.core.values import Scalar, Text, shown
 from embedlint.hosting.common.patterns import PathPattern, compile_route
-from embedlint.hosting.frameworks.header_writes import (
-    Operation,
-    perhaps,
-)
+from embedlint.hosting.frameworks.header_writes import Operation, perhaps
 from embedlint.hosting.frameworks.javascript import web
 from embedlint.hosting.frameworks.javascript.call_routers import CallRouter, MatchedLayer
 from embedlint.hosting.frameworks.javascript.endings import RequestEnding
@@ -30,6 +27,7 @@ from embedlint.interp.js.objects import Callee, Val, options_of
 from embedlint.project.files import Project
 from embedlint.project.paths import join
 
+_CLASSES = ("hono:Hono", "hono/tiny:Hono", "hono/quick:Hono", "@hono/zod-openapi:OpenAPIHono")
 _STATIC_PACKAGES = ("@hono/node-server/serve-static", "hono/bun", "hono/deno")
 
 
@@ -40,9 +38,7 @@ class Hono(ServerFramework):
     def __init__(self, project: Project, package: str) -> None:
         super().__init__(project, package)
         self.runtime.library |= {
-            **dict.fromkeys(
-                ("hono:Hono", "hono/tiny:Hono", "hono/quick:Hono", "@hono/zod-openapi:OpenAPIHono"), self._new
-            ),
+            **dict.fromkeys(_CLASSES, self._new),
             **{f"{package}:serveStatic": self._static for package in _STATIC_PACKAGES},
             "hono/cookie:getCookie": web.reading(self.runtime.environment.cookie, 1),
         }
@@ -50,11 +46,8 @@ class Hono(ServerFramework):
     def handle(self, application: CallRouter, url: Url) -> Sequence[RequestEnding]:
         context = HonoContext(self.runtime, url, application.span)
         context.dispatch(list(application.matching_layers(url.path)))
-        writes = context.headers.writes
-        return [
-            replace(ending, writes=writes)
-            for ending in context.endings or [RequestEnding(context.span, (), UNANSWERED)]
-        ]
+        endings = context.endings or [RequestEnding(context.span, status=UNANSWERED)]
+        return [replace(ending, writes=context.headers.writes) for ending in endings]
 
     def middleware_for(self, name: str, route: str, policy: str) -> str:
         setting = f'c.header("Permissions-Policy", {quoted(policy)});'
@@ -69,12 +62,10 @@ class Hono(ServerFramework):
     def _router(self, span: Span, strict: bool) -> CallRouter:
         def compile_path(path: str, prefix: bool) -> PathPattern:
             source = re.sub(r"\{(.*?)\}(?=/|$)", r"(\1)", path)
-            source = re.sub(r"(?<![.)\]])\*", "([^/]*)", re.sub(r"(?:^|/)\*$", "{/(.@)}?", source)).replace(
-                "(.@)", "(.*)"
-            )
-            return compile_route(
-                source.rstrip("/") if prefix else source, strict=strict, sensitive=True, end=not prefix
-            )
+            source, ends_open = re.subn(r"(?:^|/)\*$", "", source)
+            source = re.sub(r"(?<![.)\]])\*", "([^/]*)", source) + ("{/(.*)}?" if ends_open else "")
+            source = source.rstrip("/") if prefix else source
+            return compile_route(source, strict=strict, sensitive=True, end=not prefix)
 
         def base_path(call: Call) -> Val:
             inner = self._router(span, strict)
@@ -94,12 +85,9 @@ class Hono(ServerFramework):
         def serve(call: Call) -> Val:
             context = call.arg(0)
             assert isinstance(context, HonoContext)
-            name = join(
-                folder or "", (unquote(context.url.path) if is_nullish(fixed) else string_of(fixed)).lstrip("/")
-            )
-            file = next(
-                (candidate for candidate in (name, join(name, "index.html")) if candidate in self.project.files), None
-            )
+            path = unquote(context.url.path) if is_nullish(fixed) else string_of(fixed)
+            name = join(folder or "", path.lstrip("/"))
+            file = next((file for file in (name, join(name, "index.html")) if file in self.project.files), None)
             if file and folder is not None and is_nullish(rewrite):
                 return context.answer(span, 200, file.endswith(".html"), file=file)
             return runtime.call(call.arg(1), [], span)
@@ -157,17 +145,14 @@ class HonoContext(web.FetchResponse):
         for result in options_of(self.runtime.call(handler, [self, Native(span, lambda _: call_next())], span)):
             if isinstance(result, web.FetchResponse) and result not in self._own and result.status < 300:
                 # What `c.header` prepared is lost, unless some middleware has touched `c.res`.
-                self.headers.restore(
-                    result.headers.writes + perhaps(self.headers.writes, "the handler makes its own response")
-                )
+                prepared = perhaps(self.headers.writes, "the handler makes its own response")
+                self.headers.restore(result.headers.writes + prepared)
                 self.endings.append(result.ending())
         return Scalar(None, span)
 
     def _header(self, call: Call) -> Val:
-        appends = call.args[2:] and truth(self.runtime.get(call.arg(2), "append", call.span))
-        return self.headers.change(
-            Operation.REMOVE if is_nullish(call.arg(1)) else Operation.APPEND if appends else Operation.SET, call
-        )
+        operation = Operation.APPEND if truth(call.options(2, "append")[0]) else Operation.SET
+        return self.headers.change(Operation.REMOVE if is_nullish(call.arg(1)) else operation, call)
 
     def _body(self, is_html: bool, call: Call) -> Val:
         given = web.response_from(self.runtime, call.arg(1), call.span)

@@ -36,7 +36,13 @@ class NextRule:
     status: int = 307
 
     def matches(self, url: Url, environment: Environment | None = None) -> bool | None:
-        """Return whether the rule takes a request, or `None` if that is not known. This may raise `PatternError`."""
+        """Return whether the rule takes a request, or `None` if that is not known."""
+        try:
+            return self._matches(url, environment)
+        except PatternError:
+            return None
+
+    def _matches(self, url: Url, environment: Environment | None) -> bool | None:
         if HOLE in self.source:
             start = re.split(rf"/?[:({{\\{HOLE}]", self.source)[0]
             return None if url.path.lower().startswith(start.lower()) else False
@@ -47,19 +53,13 @@ class NextRule:
 
     def writes_for(self, url: Url, environment: Environment) -> HeaderWrites:
         try:
-            matches = self.matches(url, environment)
+            matches = self._matches(url, environment)
         except PatternError as error:
             return perhaps(self.writes, str(error))
         if matches is None:
             reason = "this rule depends on the request's host, headers or cookies" if self.conditions else ""
             return perhaps(self.writes, reason)
         return self.writes if matches else ()
-
-    def surely_matches(self, url: Url) -> bool:
-        try:
-            return bool(self.matches(url))
-        except PatternError:
-            return False
 
 
 class NextConfig(FrameworkConfig):
@@ -77,7 +77,7 @@ class NextConfig(FrameworkConfig):
         self.proxies = [rule for rules in lists for rule in self._rules(rules) if not rule.destination.startswith("/")]
 
     def localised(self, path: str) -> str:
-        """Rules see the default locale in a path that has none."""
+        """Return a path as the rules see it, with the default locale if it has none."""
         inner = without_base(path, self.base)
         if not self.locales or inner is None or self.locale_in(inner):
             return path

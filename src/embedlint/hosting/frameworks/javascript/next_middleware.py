@@ -7,9 +7,7 @@ from functools import partial
 
 from embedlint.core.urls import Url
 from embedlint.core.values import Text, Unknown
-from embedlint.hosting.frameworks.header_writes import (
-    perhaps,
-)
+from embedlint.hosting.frameworks.header_writes import perhaps
 from embedlint.hosting.frameworks.javascript import web
 from embedlint.hosting.frameworks.javascript.endings import RequestEnding
 from embedlint.hosting.frameworks.javascript.file_routes import without_base
@@ -17,7 +15,6 @@ from embedlint.hosting.frameworks.javascript.next_config import NextConfig, Next
 from embedlint.hosting.frameworks.javascript.runtime import Runtime, unwrapped_function
 from embedlint.interp.js.choices import present, span_of
 from embedlint.interp.js.objects import ABSENT, External, Obj, Val, is_certain
-from embedlint.interp.regex import PatternError
 from embedlint.project.files import Project
 from embedlint.project.packages import first_script
 from embedlint.project.versions import Ecosystem, dependency_version
@@ -45,11 +42,9 @@ class NextMiddleware:
     def __init__(self, runtime: Runtime, config: NextConfig, path: str) -> None:
         self.runtime, self.config, self.path = runtime, config, path
         source = runtime.project.read(path)
-        exports = runtime.module(source).start().props
-        name = next((name for name in ("proxy", "middleware") if name in exports), "default")
-        self.function = runtime.export(source, name)
+        self.function = runtime.exported(path, "proxy", "middleware") or runtime.export(source)
         self.span = span_of(unwrapped_function(self.function), source.line_span(1))
-        matcher = config.at(runtime.export(source, "config"), "matcher") if "config" in exports else ABSENT
+        matcher = config.at(runtime.exported(path, "config") or ABSENT, "matcher")
         entries = [matcher] if isinstance(matcher, Text) else config.items(matcher)
         self.matchers = [self._matcher(entry) for entry in entries]
         self.fault_writes = runtime.fault_writes(path)
@@ -59,19 +54,15 @@ class NextMiddleware:
 
     def ending(self, url: Url, localised: Url) -> RequestEnding | None:
         """Return the middleware's answer, or `None` if it does not run."""
-        try:
-            verdicts = [matcher.matches(localised, self.runtime.environment) for matcher in self.matchers] or [True]
-        except PatternError:
-            verdicts = [None]
+        verdicts = [matcher.matches(localised, self.runtime.environment) for matcher in self.matchers] or [True]
         if not self.matters or not any(verdict is not False for verdict in verdicts):
             return None
         ending = self._run(url)
         writes = ending.writes + self.fault_writes
         if True in verdicts:
             return replace(ending, writes=writes)
-        return RequestEnding(
-            ending.span, perhaps(writes, "it is not known whether the middleware's matcher takes this request")
-        )
+        reason = "it is not known whether the middleware's matcher takes this request"
+        return RequestEnding(ending.span, perhaps(writes, reason))
 
     def _matcher(self, item: Val) -> NextRule:
         entry = present(item)

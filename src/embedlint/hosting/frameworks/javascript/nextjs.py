@@ -13,12 +13,7 @@ from embedlint.core.values import HOLE, shown
 from embedlint.data.frameworks import NEXT
 from embedlint.hosting.common.interface import Effect, Host, Response, Route, Step
 from embedlint.hosting.common.patterns import compile_route, escaped_route
-from embedlint.hosting.frameworks.header_writes import (
-    HeaderWrite,
-    HeaderWrites,
-    Operation,
-    possible_writes,
-)
+from embedlint.hosting.frameworks.header_writes import HeaderWrite, HeaderWrites, Operation, possible_writes
 from embedlint.hosting.frameworks.host_builder import HandledRequest
 from embedlint.hosting.frameworks.javascript import node, web
 from embedlint.hosting.frameworks.javascript.endings import RequestEnding
@@ -26,12 +21,12 @@ from embedlint.hosting.frameworks.javascript.file_frameworks import FileFramewor
 from embedlint.hosting.frameworks.javascript.file_routes import FileRoutes, page_segments, paths_below, without_base
 from embedlint.hosting.frameworks.javascript.next_config import NextConfig
 from embedlint.hosting.frameworks.javascript.next_middleware import NextMiddleware, middleware_file, next_responses
-from embedlint.hosting.frameworks.javascript.recorder import STATIC_ADVICE, path_test, quoted
-from embedlint.hosting.frameworks.javascript.runtime import unwrapped_function
+from embedlint.hosting.frameworks.javascript.recorder import quoted, route_write
 from embedlint.hosting.frameworks.resolver import current_lines
 from embedlint.interp.js.choices import is_nullish, span_of
-from embedlint.interp.js.objects import ABSENT
+from embedlint.interp.js.objects import Val
 from embedlint.interp.regex import PatternError
+from embedlint.project.facts import found_in
 from embedlint.project.files import Project
 from embedlint.project.packages import first_script, uses
 from embedlint.project.paths import folder_of, join
@@ -59,13 +54,14 @@ def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
 
 class NextJs(FileFramework):
     framework = NEXT
+    skipped = "a static export has no server to send it"
 
     def __init__(self, project: Project, package: str, declared_in: str) -> None:
         super().__init__(project, package, declared_in)
         runtime = self.runtime
         runtime.library |= next_responses(runtime)
         self.config = config = NextConfig(runtime, first_script(project, package, "next.config"), self.span)
-        self.is_exported = config.string("output") == "export"
+        self.static_by = config.string("output") == "export" and span_of(config.get("output"), self.span)
         path = middleware_file(project, package)
         self.middleware = NextMiddleware(runtime, config, path) if path else None
         self.base, self.locale = config.base, self._default_locale()
@@ -75,11 +71,11 @@ class NextJs(FileFramework):
     def explore(self) -> list[str]:
         for route in self.pages.routes:
             self._page_writes(route, web.ANY_URL)
-        middleware = self.middleware if self.middleware and self.middleware.matters else None
-        probes = (
-            [self.config.base + path for path in self.runtime.recorder.probes(middleware.path)] if middleware else []
-        )
-        for rule in (*self.config.headers, *(middleware.matchers if middleware else ())):
+        probes, rules = [], list(self.config.headers)
+        if self.middleware and self.middleware.matters:
+            probes = [self.base + path for path in self.runtime.recorder.probes(self.middleware.path)]
+            rules += self.middleware.matchers
+        for rule in rules:
             with suppress(PatternError):  # every response carries the doubt
                 probes += [] if HOLE in rule.source else [compile_route(rule.source).sample]
         return probes
@@ -87,7 +83,7 @@ class NextJs(FileFramework):
     def follow(self, url: Url) -> HandledRequest:
         config, environment = self.config, self.runtime.environment
         localised = replace(url, path=config.localised(url.path))
-        if not self.is_exported and (redirect := self._redirect(url, localised)):
+        if not self.static_by and (redirect := self._redirect(url, localised)):
             return redirect.handled()
         writes = self._handler_writes(url)  # everything else overrides a route handler
         steps = []
@@ -98,10 +94,9 @@ class NextJs(FileFramework):
         ending = (self.middleware and self.middleware.ending(url, localised)) or RequestEnding(self.span)
         writes += config.fault_writes + _replacing(ending.writes)
         ending = replace(ending, writes=writes, file=self.pages.file_at(url))
-        if self.is_exported:
-            by = span_of(config.get("output"), self.span)
-            return ending.prerendered("a static export has no server to send it", by)
-        proxies = (rule for rule in config.proxies if rule.surely_matches(localised))
+        if self.static_by:
+            return self.handled(ending, None)
+        proxies = (rule for rule in config.proxies if rule.matches(localised))
         if route := self.pages.route_at(url):
             ending = ending.then(self._page_writes(route, url))
         elif not ending.file and (proxy := next(proxies, None)):
@@ -109,16 +104,11 @@ class NextJs(FileFramework):
         return ending.handled(steps)
 
     def advise(self, route: str, response: Response, policy: str) -> str:
-        if self.is_exported:
-            return STATIC_ADVICE.format(policy=policy)
         route = (without_base(route, self.config.base) or route).rstrip("/") or "/"
         from_config = {write.header for rule in self.config.headers for write in rule.writes}
         if self.middleware and not from_config.issuperset(response.headers.get(PERMISSIONS_POLICY) or ()):
-            return (
-                f"add this to {self.middleware.path}, after the line that sets the header:\n"
-                f"if ({path_test('request.nextUrl.pathname', route)}) "
-                f'response.headers.set("Permissions-Policy", {quoted(policy)});'
-            )
+            line = route_write("request.nextUrl.pathname", route, policy)
+            return f"add this to {self.middleware.path}, after the line that sets the header:\n{line}"
         source = escaped_route(route)
         if source.startswith(f"/{self.locale}/"):
             source = "/:locale?" + source.removeprefix(f"/{self.locale}")
@@ -134,7 +124,7 @@ class NextJs(FileFramework):
             address = f"{bare}/" if config.trailing_slash and "." not in bare.rpartition("/")[2] else bare
             if address != url.path:
                 return RequestEnding(self.span, status=308, location=address)
-        rule = next((rule for rule in config.redirects if rule.surely_matches(localised)), None)
+        rule = next((rule for rule in config.redirects if rule.matches(localised)), None)
         return RequestEnding(rule.span, status=rule.status, location=shown(rule.destination)) if rule else None
 
     def _page_writes(self, route: Route, url: Url) -> HeaderWrites:
@@ -142,7 +132,7 @@ class NextJs(FileFramework):
         runtime, span = self.runtime, route.span
         if not self.setting_headers(route.files[-1:], b"getServerSideProps"):
             return ()
-        function = unwrapped_function(runtime.export(span.source, "getServerSideProps"))
+        function = runtime.function_in(span.path, "getServerSideProps")
 
         def handle() -> list[RequestEnding]:
             response = node.outgoing(runtime, span)
@@ -153,14 +143,10 @@ class NextJs(FileFramework):
         return runtime.request(span, handle).writes
 
     def _handler_writes(self, url: Url) -> HeaderWrites:
-        runtime, span = self.runtime, self.span
+        def respond() -> Val | None:
+            return self.endpoint_response(url, "GET", [web.FetchRequest(self.runtime, url, self.span)])
 
-        def handle() -> list[RequestEnding]:
-            return runtime.endings(
-                self.endpoint_response(url, "GET", [web.FetchRequest(runtime, url, span)]) or ABSENT, span
-            )
-
-        return runtime.request(span, handle).writes if self.endpoint_at(url) else ()
+        return self.runtime.fetch(self.span, respond).writes if self.endpoint_at(url) else ()
 
     def _handlers(self) -> Iterator[Route]:
         app = self.folder("app", "src/app") or ""
@@ -169,8 +155,8 @@ class NextJs(FileFramework):
 
     def _default_locale(self) -> str:
         files = (first_script(self.project, self.package, stem, f"src/{stem}") for stem in _LOCALE_FILES)
-        found = (re.search(rb"""defaultLocale\s*[:=]\s*["']([\w-]+)""", self.project.data(f)) for f in files if f)
-        return next((match[1].decode() for match in found if match), "en")
+        pattern = rb"""defaultLocale\s*[:=]\s*["']([\w-]+)"""
+        return next((locale for path in files if path for locale in self.project.learn(path, found_in, pattern)), "en")
 
     def _routes(self) -> Iterator[Route]:
         extensions = self.config.strings("pageExtensions") or _EXTENSIONS
@@ -194,7 +180,7 @@ class NextJs(FileFramework):
 
 
 def _replacing(writes: HeaderWrites) -> HeaderWrites:
-    """Middleware starts from an empty response, and the headers that it ends up with replace the config's."""
+    """Return middleware's writes so that the headers that it ends up with replace the config's."""
     lines = {key: current_lines(writes, key) for key in dict.fromkeys(write.key for write in writes)}
     removals = [HeaderWrite(Operation.REMOVE, key, own[0].span) for key, own in lines.items() if own]
     return (*removals, *(write for write in writes if lines[write.key] != ()))

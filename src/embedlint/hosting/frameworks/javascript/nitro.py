@@ -9,14 +9,11 @@ from functools import partial
 from embedlint.core.source import Span
 from embedlint.core.urls import Url
 from embedlint.core.values import Scalar, Text
-from embedlint.hosting.frameworks.header_writes import (
-    HeaderWrites,
-    Operation,
-)
+from embedlint.hosting.frameworks.header_writes import HeaderWrites, Operation
 from embedlint.hosting.frameworks.javascript import node, web
 from embedlint.hosting.frameworks.javascript.endings import RequestEnding
 from embedlint.hosting.frameworks.javascript.file_routes import paths_below
-from embedlint.hosting.frameworks.javascript.runtime import Runtime, unwrapped_function
+from embedlint.hosting.frameworks.javascript.runtime import Runtime
 from embedlint.interp.js.choices import span_of
 from embedlint.interp.js.coercion import known
 from embedlint.interp.js.machine import Call
@@ -36,8 +33,10 @@ def matching(patterns: Iterable[str], path: str) -> list[str]:
         is_open = [segment == "*" or segment.startswith(":") for segment in wanted]
         fits = all(free or one == other for free, one, other in zip(is_open, wanted, given, strict=False))
         if fits and (len(given) >= len(wanted) if wildcard else len(given) == len(wanted)):
-            kind = 1 if any(is_open) else 0 if wildcard else 2
-            ranked.append(((kind, is_open.index(True) if any(is_open) else 0, not wildcard, len(fixed)), pattern))
+            # A catch-all comes first, then a rule with a parameter, and last one that spells out the whole path.
+            first_parameter = is_open.index(True) if any(is_open) else -1
+            is_exact = not wildcard and not any(is_open)
+            ranked.append(((is_exact, first_parameter, not wildcard, len(fixed)), pattern))
     return [pattern for _, pattern in sorted(ranked, key=lambda entry: entry[0])]
 
 
@@ -51,12 +50,12 @@ class NitroServer:
             runtime.library |= dict.fromkeys((f":{name}", f"h3:{name}", f"#imports:{name}"), function)
         runtime.provided = self._utility
         self.files = [*self._scripts("middleware"), *self._scripts("plugins")]
-        self.middleware = [self._default(path) for path in self._scripts("middleware")]
+        self.middleware = [runtime.function_in(path) for path in self._scripts("middleware")]
         self.hooks: dict[str | None, list[Val]] = {}
         for path in self._scripts("plugins"):
             if runtime.project.mentions(path, b"render:response", b"beforeResponse", b"request"):
                 application = web.StandIn(runtime, span, hooks=web.StandIn(runtime, span, hook=self._hook))
-                runtime.run(self._default(path), [application], span)
+                runtime.run(runtime.function_in(path), [application], span)
 
     def run(
         self, url: Url, from_rules: HeaderWrites, at_render: HeaderWrites, endpoint: str | None = None
@@ -80,15 +79,14 @@ class NitroServer:
             response.headers.add(at_render)
             rendered = web.StandIn(runtime, span, headers=runtime.object(span))
             if endpoint:
-                self._call([self._default(endpoint)], event)
+                self._call([runtime.function_in(endpoint)], event)
             else:
                 self._call(self.hooks.get("render:response", ()), rendered, web.StandIn(runtime, span, event=event))
             response.headers.fill(rendered.props["headers"], span)
             self._call(self.hooks.get("beforeResponse", ()), event, rendered)
             return [response.ending()]
 
-        writes = runtime.request(span, handle).writes
-        return writes + tuple(fault for path in self.files for fault in runtime.fault_writes(path))
+        return runtime.request(span, handle).writes + runtime.fault_writes(*self.files)
 
     def _call(self, functions: Iterable[Val], *arguments: Val) -> None:
         for function in functions:
@@ -128,9 +126,6 @@ class NitroServer:
 
     def _scripts(self, name: str) -> list[str]:
         return paths_below(self.runtime.project, f"{self.folder}/{name}", SUFFIXES)
-
-    def _default(self, path: str) -> Val:
-        return unwrapped_function(self.runtime.export(self.runtime.project.read(path)))
 
     def _utility(self, name: str) -> Val | None:
         """Return an export of `server/utils`, which needs no import."""

@@ -11,12 +11,7 @@ from embedlint.core.values import Text, shown
 from embedlint.data.frameworks import NUXT
 from embedlint.hosting.common.interface import Host, Response, Route
 from embedlint.hosting.common.patterns import SAMPLE_SEGMENT
-from embedlint.hosting.frameworks.header_writes import (
-    HeaderWrites,
-    perhaps,
-    possible_writes,
-    unknown_writes,
-)
+from embedlint.hosting.frameworks.header_writes import HeaderWrites, perhaps, possible_writes, unknown_writes
 from embedlint.hosting.frameworks.host_builder import HandledRequest
 from embedlint.hosting.frameworks.javascript import nitro, web
 from embedlint.hosting.frameworks.javascript.configs import FrameworkConfig
@@ -24,7 +19,7 @@ from embedlint.hosting.frameworks.javascript.endings import RequestEnding
 from embedlint.hosting.frameworks.javascript.file_frameworks import FileFramework
 from embedlint.hosting.frameworks.javascript.file_routes import FileRoutes, page_segments, paths_below, without_base
 from embedlint.hosting.frameworks.javascript.nuxt_security import FOR_ANY_RESOURCE, security_writes
-from embedlint.hosting.frameworks.javascript.recorder import STATIC_ADVICE, names_header, path_test, quoted
+from embedlint.hosting.frameworks.javascript.recorder import names_header, quoted, route_write
 from embedlint.interp.js.choices import is_nullish, present, span_of
 from embedlint.interp.js.coercion import string_of, truth
 from embedlint.interp.js.members import entries_of, is_complete
@@ -34,6 +29,7 @@ from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, is_within, join, lineage
 
 _PAGES = (".vue", ".tsx", ".jsx")
+_STATIC_PRESETS = ("static", "github-pages", "gitlab-pages")
 _RULES = (
     ("routeRules",),
     ("nitro", "routeRules"),
@@ -50,6 +46,7 @@ def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
 
 class Nuxt(FileFramework):
     framework = NUXT
+    skipped = "a static build has no server to send it"
 
     def __init__(self, project: Project, package: str, path: str) -> None:
         super().__init__(project, package, path)
@@ -73,7 +70,7 @@ class Nuxt(FileFramework):
         self.server = nitro.NitroServer(runtime, server, self.span)
         self.endpoints = FileRoutes(project, self._server_routes(join(server, "routes")), "")
         preset = (config.string("nitro", "preset") or "").replace("_", "-")
-        self.is_static = preset in ("static", "github-pages", "gitlab-pages")
+        self.static_by = preset in _STATIC_PRESETS and span_of(config.get("nitro", "preset"), self.span)
         builds = re.search(rb'"build"\s*:\s*"[^"]*nux[it] generate', project.data(join(package, "package.json")))
         self.is_generated = bool(builds or config.flag("nitro", "static"))
 
@@ -104,25 +101,15 @@ class Nuxt(FileFramework):
             is_built = self.is_generated or any(truth(config.at(rule, "prerender")) for rule, _ in rules[-1:])
             later = tuple(write for write in rendered if write not in writes)
             writes = writes + perhaps(later, "this page is prerendered, so this may not run") if is_built else rendered
-        if self.is_static:
-            by = span_of(config.get("nitro", "preset"), self.span)
-            return RequestEnding(self.span, writes, file=file).prerendered(
-                "a static build has no server to send it", by
-            )
-        if self.is_generated:
+        if self.is_generated and not self.static_by:
             writes = perhaps(writes, "after `nuxt generate`, only some platforms send the headers of route rules")
-        return RequestEnding(self.span, writes, file=file).handled()
+        return self.handled(RequestEnding(self.span, writes, file=file), None)
 
     def advise(self, route: str, response: Response, policy: str) -> str:
-        if self.is_static:
-            return STATIC_ADVICE.format(policy=policy)
         for line in (response.headers.get(PERMISSIONS_POLICY) or ())[-1:]:
             if is_within(line.span.path, self.server.folder):
-                return (
-                    f"add this to {line.span.path}, after line {line.span.line}:\n"
-                    f"if ({path_test('getRequestURL(event).pathname', route)}) "
-                    f'setResponseHeader(event, "Permissions-Policy", {quoted(policy)});'
-                )
+                write = route_write("getRequestURL(event).pathname", route, policy, "setResponseHeader(event, ")
+                return f"add this to {line.span.path}, after line {line.span.line}:\n{write}"
         pattern = re.sub(r":\w+\*", "**", without_base(route, self.base) or route)
         entry = f'{quoted(pattern)}: {{ headers: {{ "Permissions-Policy": {quoted(policy)} }} }},'
         if pattern in self.rules:
@@ -136,9 +123,8 @@ class Nuxt(FileFramework):
         if is_nullish(rules):
             return
         if not (isinstance(rules, Obj) and is_complete(rules)):
-            self.unknown_rules += self.runtime.recorder.unevaluated(
-                span_of(rules, self.span), "not all route rules can be evaluated"
-            )
+            reason = "not all route rules can be evaluated"
+            self.unknown_rules += self.runtime.recorder.unevaluated(span_of(rules, self.span), reason)
         for option in options_of(rules):
             for pattern, rule in entries_of(option) if isinstance(option, Obj) else ():
                 writes = self.runtime.recorder.table(self.config.at(present(rule), "headers"), self.span)
@@ -156,10 +142,8 @@ class Nuxt(FileFramework):
         route = self.pages.route_at(url)
         files = self.setting_headers(route.files if route else (), b"ResponseHeader", b"RouteRules", b"setHeader")
         reason = "headers that a page or layout sets are not evaluated"
-        project = self.project
-        return tuple(
-            d for f in files for d in possible_writes(project.read(f).span(0, 0), reason, names_header(project, f))
-        )
+        places = ((self.project.read(path).span(0, 0), names_header(self.project, path)) for path in files)
+        return tuple(write for span, keys in places for write in possible_writes(span, reason, keys))
 
     def _server_routes(self, root: str) -> Iterator[Route]:
         """Yield the handlers of GET requests. `badge.get.ts` and `badge.ts` both answer `/badge`."""

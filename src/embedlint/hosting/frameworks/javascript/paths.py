@@ -20,13 +20,11 @@ def library(folder: str) -> dict[str, Callable[[Call], Val | None]]:
     """Return stand-ins for Node's functions of paths. `folder` is the working directory."""
 
     def on_strings(compute: Callable[..., str]) -> Callable[[Call], Val]:
-        return lambda call: Text(compute(*map(string_of, call.args or [call.arg(0)])), call.span)
+        return lambda call: Text(compute(*map(string_of, call.args or [Text("", call.span)])), call.span)
 
     return {
         "path:join": on_strings(lambda *parts: posixpath.normpath("/".join(filter(None, parts)))),
-        "path:resolve": lambda call: Text(
-            posixpath.normpath(posixpath.join(absolute(folder), *map(string_of, call.args))), call.span
-        ),
+        "path:resolve": on_strings(lambda *parts: posixpath.normpath(posixpath.join(absolute(folder), *parts))),
         "path:dirname": on_strings(lambda path, *_: posixpath.dirname(path)),
         "url:fileURLToPath": on_strings(lambda url, *_: url.removeprefix(FILE_SCHEME)),
         ":process.cwd": lambda call: Text(absolute(folder), call.span),

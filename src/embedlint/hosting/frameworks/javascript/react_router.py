@@ -4,26 +4,26 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from functools import partial
 
-from embedlint.core.source import Span
 from embedlint.core.urls import Url
 from embedlint.core.values import Scalar, Unknown
 from embedlint.data.frameworks import REACT_ROUTER, REMIX
 from embedlint.hosting.common.interface import Host, Response, Route
+from embedlint.hosting.frameworks.header_writes import HeaderWrites
 from embedlint.hosting.frameworks.host_builder import HandledRequest
 from embedlint.hosting.frameworks.javascript import web
 from embedlint.hosting.frameworks.javascript.configs import FrameworkConfig
 from embedlint.hosting.frameworks.javascript.endings import RequestEnding, page_ending
 from embedlint.hosting.frameworks.javascript.file_frameworks import FileFramework
 from embedlint.hosting.frameworks.javascript.file_routes import FileRoutes, paths_below
-from embedlint.hosting.frameworks.javascript.recorder import STATIC_ADVICE, names_header, path_test, quoted
-from embedlint.hosting.frameworks.javascript.runtime import unwrapped_function
-from embedlint.interp.js.choices import either, is_nullish, present, span_of
+from embedlint.hosting.frameworks.javascript.recorder import names_header, route_write
+from embedlint.hosting.frameworks.javascript.runtime import handlers_in, unwrapped_function
+from embedlint.interp.js.choices import is_nullish, present, span_of
 from embedlint.interp.js.coercion import known
-from embedlint.interp.js.machine import Call, Native
+from embedlint.interp.js.machine import Call
 from embedlint.interp.js.members import entries_of
-from embedlint.interp.js.objects import ABSENT, Arr, Callee, External, Obj, Val, options_of
+from embedlint.interp.js.objects import ABSENT, Callee, External, Obj, Val, options_of
 from embedlint.project.files import Project
 from embedlint.project.packages import first_script, npm_package_of, uses
 from embedlint.project.paths import folder_of, join
@@ -43,20 +43,19 @@ def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
 
 
 class ReactRouter(FileFramework):
+    skipped = "with `ssr: false` there is no server to send it"
+
     def __init__(self, project: Project, package: str, root: str) -> None:
         super().__init__(project, package, root)
         self.framework = REACT_ROUTER if uses(project, package, REACT_ROUTER) else REMIX
         runtime, self.root, self.source = self.runtime, root, folder_of(root)
-        for name in (
-            "react-router:data",
-            *(f"@remix-run/{adapter}:json" for adapter in ("node", "cloudflare", "react")),
-        ):
+        for name in ("react-router:data", *(f"@remix-run/{name}:json" for name in ("node", "cloudflare", "react"))):
             runtime.library[name] = lambda call: web.response_from(runtime, call.arg(1), call.span)
         for name in ("react-dom/server", "react-dom/server.node"):
             runtime.library[f"{name}:renderToPipeableStream"] = self._render
         config = FrameworkConfig(runtime, first_script(project, package, "react-router.config"), self.span)
         self.base = (config.string("basename") or "").rstrip("/")
-        self.static_by = span_of(config.get("ssr"), self.span) if FrameworkConfig.is_off(config.get("ssr")) else None
+        self.static_by = config.is_off(config.get("ssr")) and span_of(config.get("ssr"), self.span)
         version = dependency_version(project, package, Ecosystem.NPM, "react-router")
         flags = (config.flag("future", name) for name in ("v8_middleware", "unstable_middleware"))
         self.runs_middleware = not (version and version < (8,)) or any(flag is not False for flag in flags)
@@ -74,75 +73,53 @@ class ReactRouter(FileFramework):
         if file := self.pages.file_at(url):
             return HandledRequest([], file=file)
         if self.endpoint_at(url):
-            return self.runtime.request(self.span, partial(self._resource, url)).handled()
-        ending = self._document(url, self.pages.route_at(url))
-        if self.static_by:
-            return ending.prerendered("with `ssr: false` there is no server to send it", self.static_by)
-        return ending.handled()
+            load = partial(self.endpoint_response, url, "loader", [self._loader_argument(url)])
+            return self.runtime.fetch(self.span, load).handled()
+        return self.handled(self._document(url, self.pages.route_at(url)), None)
 
     def advise(self, route: str, response: Response, policy: str) -> str:
-        if self.static_by:
-            return STATIC_ADVICE.format(policy=policy)
-        test = path_test("new URL(request.url).pathname", route)
         home = self.entry or f"{self.source}/entry.server.tsx, which `react-router reveal` writes"
-        line = f'if ({test}) responseHeaders.set("Permissions-Policy", {quoted(policy)});'
+        line = route_write("new URL(request.url).pathname", route, policy, "responseHeaders.set(")
         return f"add this to {home}, just before it makes the response:\n{line}"
-
-    def _resource(self, url: Url) -> list[RequestEnding]:
-        response = self.endpoint_response(url, "loader", [self._loader_argument(url)])
-        return self.runtime.endings(response or ABSENT, self.span)
 
     def _document(self, url: Url, route: Route | None) -> RequestEnding:
         runtime, span, files = self.runtime, self.span, route.files if route else (self.root,)
 
-        def handle() -> list[RequestEnding]:
+        def render() -> Val:
             headers = web.HeaderList(runtime, span)
             for path in files:
                 headers = self._headers_of(path, url, headers)
-            if not self.entry:
-                return [RequestEnding(span, headers.writes)]
-            arguments: list[Val] = [web.FetchRequest(runtime, url, span), Scalar(200, span), headers, Unknown(span)]
-            result = runtime.call(unwrapped_function(runtime.export(self.project.read(self.entry))), arguments, span)
-            responses = [
-                option.ending()
-                for option in options_of(result)
-                if isinstance(option, web.FetchResponse) and option.status < 300
-            ]
-            return responses or [RequestEnding(span, headers.writes)]
-
-        def through(middleware: Sequence[Val]) -> Val:
-            if middleware:
-                call_next = cache(partial(through, middleware[1:]))
-                arguments = [self._loader_argument(url), Native(span, lambda _: call_next())]
-                results = options_of(runtime.through(middleware[0], arguments, call_next, span))
-                # For one that returns nothing, the router calls `next`, or takes what that gave.
-                return either(*(call_next() if is_nullish(result) else result for result in results))
             response = web.rendered_page(runtime, span)
-            response.headers.add(page_ending(handle(), runtime.recorder.one_of).writes)
+            response.headers.add(self._sent_by_entry(url, headers))
             return response
 
-        def handle_all() -> list[RequestEnding]:
+        def respond() -> Val:
             middleware = [value for path in files if self.runs_middleware for value in self._middleware_of(path)]
-            return runtime.endings(through(middleware), span) if middleware else handle()
+            return runtime.chain(middleware, lambda call_next: [self._loader_argument(url), call_next], render, span)
 
-        return runtime.request(span, handle_all).then(runtime.fault_writes(self.entry) if self.entry else ())
+        return runtime.fetch(span, respond).then(runtime.fault_writes(self.entry) if self.entry else ())
+
+    def _sent_by_entry(self, url: Url, headers: web.HeaderList) -> HeaderWrites:
+        """Return the writes of the page that `entry.server` makes from the routes' headers."""
+        runtime, span = self.runtime, self.span
+        arguments: list[Val] = [web.FetchRequest(runtime, url, span), Scalar(200, span), headers, Unknown(span)]
+        results = options_of(runtime.call(runtime.function_in(self.entry), arguments, span)) if self.entry else ()
+        pages = [page.ending() for page in results if isinstance(page, web.FetchResponse) and page.status < 300]
+        return page_ending(pages, runtime.recorder.one_of).writes if pages else headers.writes
 
     def _middleware_of(self, path: str) -> list[Val]:
         source = self.project.read(path)
         found = re.search(r"export\s+(?:\w+\s+|\{[^}]*?\b)((?:unstable_)?middleware)\b", source.text)
-        listed = self.runtime.export(source, found[1]) if found else ABSENT
-        return list(listed.items) if isinstance(listed, Arr) else [] if is_nullish(listed) else [listed]
+        return handlers_in(self.runtime.export(source, found[1])) if found else []
 
     def _headers_of(self, path: str, url: Url, parent: web.HeaderList) -> web.HeaderList:
-        """A route that exports `headers` decides alone, and one that does not inherits."""
+        """Return a route's headers. One that exports `headers` decides alone, and one that does not inherits."""
         runtime, source = self.runtime, self.project.read(path)
         if not re.search(r"export\s+(?:\w+\s+|\{[^}]*)headers\b", source.text):
             return parent
         span, own, loaded = source.span(0, 0), web.HeaderList(runtime, self.span), web.HeaderList(runtime, self.span)
-        if "loaderHeaders" in source.text and "loader" in runtime.module(source).start().props:
-            result = runtime.call(
-                unwrapped_function(runtime.export(source, "loader")), [self._loader_argument(url)], span
-            )
+        if "loaderHeaders" in source.text and (loader := runtime.exported(path, "loader")):
+            result = runtime.call(unwrapped_function(loader), [self._loader_argument(url)], span)
             sent = [ending for ending in runtime.endings(result, span) if ending.status < 300]
             loaded.add(sent[-1].writes if sent else ())
         given = runtime.export(source, "headers")
@@ -179,10 +156,7 @@ class ReactRouter(FileFramework):
         for written, files in dict(self._flat() if declared is None else declared).items():
             if files[-1] in self.project.files:
                 address = re.sub(r"/[^/]*\?", "", re.sub(r"/+", "/", f"{self.base}/{written}")).replace("*", ":rest*")
-                yield Route(address.rstrip("/") or "/", self._start(files[-1]), (self.root, *files))
-
-    def _start(self, path: str) -> Span:
-        return self.project.read(path).span(0, 0)
+                yield Route(address.rstrip("/") or "/", self.project.read(files[-1]).span(0, 0), (self.root, *files))
 
     def _configured(
         self, config: FrameworkConfig, entries: Val, base: str, layouts: tuple[str, ...]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterable
 from itertools import product
@@ -10,13 +11,8 @@ from embedlint.core.headers import POLICY_HEADERS, Header
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Span
 from embedlint.core.values import Text
-from embedlint.hosting.frameworks.header_writes import (
-    HeaderWrites,
-    Operation,
-    one_of,
-    possible_writes,
-    writes_for,
-)
+from embedlint.hosting.common.samples import route_pattern
+from embedlint.hosting.frameworks.header_writes import HeaderWrites, Operation, one_of, possible_writes, writes_for
 from embedlint.hosting.frameworks.host_builder import paths_named_in
 from embedlint.interp.js.choices import is_nullish, span_of
 from embedlint.interp.js.coercion import string_of
@@ -31,7 +27,6 @@ from embedlint.project.files import Project
 from embedlint.project.words import Words
 
 _HEADER_NAMES = Words.of(map(str.encode, POLICY_HEADERS))
-STATIC_ADVICE = "this page is built to a file, so the server or platform must send:\nPermissions-Policy: {policy}"
 
 
 class HeaderRecorder:
@@ -117,18 +112,16 @@ def _named_in(project: Project) -> tuple[str, ...]:
 
 def quoted(text: str) -> str:
     """Return a string literal for advice."""
-    import json
-
     literal = json.dumps(text, ensure_ascii=False)
     return "'" + literal[1:-1].replace('\\"', '"') + "'" if '"' in text and "'" not in text else literal
 
 
 def path_test(subject: str, route: str) -> str:
     """Return a condition for advice, which holds when the expression `subject` is a path of the route."""
-    if ":" not in route:
-        return f"{subject} === {quoted(route)}"
-    segments = (
-        "(/.*)?" if segment.endswith("*") else "/[^/]+" if ":" in segment else "/" + re.escape(segment)
-        for segment in route.strip("/").split("/")
-    )
-    return "/^" + "".join(segments).replace("/", r"\/") + rf"\/?$/.test({subject})"
+    pattern = route_pattern(route).replace("/", r"\/")
+    return f"/^{pattern}$/.test({subject})" if ":" in route else f"{subject} === {quoted(route)}"
+
+
+def route_write(subject: str, route: str, policy: str, setter: str = "response.headers.set(") -> str:
+    """Return a line for advice, which sets the policy when the expression `subject` is a path of the route."""
+    return f'if ({path_test(subject, route)}) {setter}"Permissions-Policy", {quoted(policy)});'

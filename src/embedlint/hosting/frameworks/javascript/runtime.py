@@ -9,18 +9,16 @@ from functools import partial
 from embedlint.core.headers import CSP, PERMISSIONS_POLICY, POLICY_HEADERS, Header
 from embedlint.core.source import Span
 from embedlint.core.values import Text, Unknown
-from embedlint.hosting.frameworks.header_writes import (
-    HeaderWrites,
-    possible_writes,
-    unknown_writes,
-)
+from embedlint.hosting.frameworks.header_writes import HeaderWrites, possible_writes, unknown_writes
 from embedlint.hosting.frameworks.javascript import paths, web
 from embedlint.hosting.frameworks.javascript.endings import RequestEnding, page_ending
 from embedlint.hosting.frameworks.javascript.recorder import RecordingEvaluator
-from embedlint.interp.js.choices import is_nullish, span_of
+from embedlint.interp.js.choices import either, is_nullish, span_of
+from embedlint.interp.js.coercion import map_options
 from embedlint.interp.js.machine import Call, Hooks, Native
 from embedlint.interp.js.objects import (
     ABSENT,
+    Arr,
     Box,
     Callee,
     Choice,
@@ -51,24 +49,33 @@ class Runtime(RecordingEvaluator):
         self.behind: HeaderWrites = ()  # what a package's handler of the request answers with, where that is known
         self.closures: list[Closure] = []  # those made outside any request
         self.called: set[Closure] = set()
-        self.passed_as_callbacks: set[Closure] = (
-            set()
-        )  # as callbacks, to code that cannot be followed, outside any request
+        self.passed_as_callbacks: set[Closure] = set()  # to code that cannot be followed, outside any request
         super().__init__(project, folder, _RuntimeHooks(self))
 
     @property
     def written(self) -> tuple[Header, ...]:
         return tuple(self.recorder.written)
 
-    def fault_writes(self, path: str) -> HeaderWrites:
-        """Return the writes that put headers in doubt if a file was not evaluated to its end."""
-        code = self.files.code(self.project.read(path))
-        if error := code.first_error():
-            return unknown_writes(code.span(error), "this file has a syntax error, or syntax that cannot be read")
+    def function_in(self, path: str, name: str = "default") -> Val:
+        """Return a function that a file exports, without any package's wrapper around it."""
+        return unwrapped_function(self.export(self.project.read(path), name))
+
+    def exported(self, path: str, *names: str) -> Val | None:
+        """Return the first of these names that a file exports, if it exports any."""
+        source = self.project.read(path)
+        return next((self.export(source, name) for name in names if name in self.module(source).start().props), None)
+
+    def fault_writes(self, *paths: str) -> HeaderWrites:
+        """Return the writes that put headers in doubt if one of these files was not evaluated to its end."""
+        for code in (self.files.code(self.project.read(path)) for path in paths):
+            if error := code.first_error():
+                return unknown_writes(code.span(error), "this file has a syntax error, or syntax that cannot be read")
+        if not (paths and self.unchecked):
+            return ()
         for limit in self.unchecked:
             self.project.note(limit)
-        source = next((self.project.read(limit.path) for limit in self.unchecked), None)
-        return self.recorder.unevaluated(source.span(0, 0), "this file is too complex to evaluate") if source else ()
+        start = self.project.read(next(iter(self.unchecked)).path).span(0, 0)
+        return self.recorder.unevaluated(start, "this file is too complex to evaluate")
 
     def unevaluated(self, code: Val, span: Span) -> HeaderWrites:
         """Return what code that cannot be evaluated may do to the headers."""
@@ -87,6 +94,10 @@ class Runtime(RecordingEvaluator):
         if isinstance(endings, Unknown) or not endings:
             return RequestEnding(span, self.recorder.unevaluated(span, "this code is too complex to evaluate"))
         return page_ending(endings, self.recorder.one_of)
+
+    def fetch(self, span: Span, respond: Callable[[], Val | None]) -> RequestEnding:
+        """Run one request whose handler returns a `Response`."""
+        return self.request(span, lambda: self.endings(respond() or ABSENT, span))
 
     def endings(self, result: Val, span: Span) -> list[RequestEnding]:
         """Return the endings for the `Response` that a function returned. With none, the request goes on untouched."""
@@ -113,6 +124,27 @@ class Runtime(RecordingEvaluator):
 
         options = options_of(middleware)
         return self.choose(partial(run, one) for one in options) if options[1:] else run(middleware)
+
+    def chain(
+        self, middleware: Sequence[Val], arguments: Callable[[Val], Sequence[Val]], last: Callable[[], Val], span: Span
+    ) -> Val:
+        """Run middleware of which each wraps the rest, around `last`. `arguments` is given the function `next`.
+
+        Middleware that returns nothing passes on what `next` gave, and the request goes on if it has not called that.
+        """
+        if not middleware:
+            return last()
+        responses: list[Val] = []
+
+        def call_next() -> Val:
+            responses.append(self.chain(middleware[1:], arguments, last, span))
+            return responses[-1]
+
+        result = self.through(middleware[0], arguments(Native(span, lambda _: call_next())), call_next, span)
+        if not any(map(is_nullish, options_of(result))):
+            return result
+        passed_on = either(*responses) if responses else call_next()
+        return map_options(result, lambda option: passed_on if is_nullish(option) else option)
 
     def resume(self, ends: Sequence[tuple[Jump | None, Writes]]) -> Jump | None:
         """Follow only the visitor who is let in, after code such as `if (!user) return redirect(…)`."""
@@ -156,6 +188,13 @@ def _turns_away(jump: Jump) -> bool:
         isinstance(option, web.FetchResponse) and (option.status >= 300 or option.is_html is False)
         for option in options_of(jump.value)
     )
+
+
+def handlers_in(value: Val | None) -> list[Val]:
+    """Return the handlers of an export that may be one, a list of them, or missing."""
+    if value is None or is_nullish(value):
+        return []
+    return value.items if isinstance(value, Arr) else [value]
 
 
 def unwrapped_function(value: Val) -> Val:

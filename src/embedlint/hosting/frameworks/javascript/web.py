@@ -8,13 +8,10 @@ from functools import partial
 from urllib.parse import parse_qsl, urljoin
 
 from embedlint.core.source import Span
-from embedlint.core.urls import PLACEHOLDER_DOMAIN, Origin, Url, parse_url
+from embedlint.core.urls import Url, parse_url
 from embedlint.core.values import HOLE, Scalar, Text, Unknown, shown
-from embedlint.hosting.frameworks.header_writes import (
-    HeaderWrites,
-    Operation,
-    is_followed,
-)
+from embedlint.hosting.common.request import SOME_ORIGIN
+from embedlint.hosting.frameworks.header_writes import HeaderWrites, Operation, is_followed
 from embedlint.hosting.frameworks.javascript.endings import RequestEnding
 from embedlint.hosting.frameworks.javascript.paths import FILE_SCHEME
 from embedlint.hosting.frameworks.javascript.recorder import RecordingEvaluator
@@ -29,7 +26,8 @@ from embedlint.interp.js.objects import Arr, Box, Lazy, Null, Obj, Val, is_certa
 Function = Callable[[Call], "Val | None"]
 
 # A request for this takes every branch that depends on the path.
-ANY_URL = Url(Origin("https", f"site{PLACEHOLDER_DOMAIN}", 443), f"/{HOLE}", HOLE)
+ANY_URL = Url(SOME_ORIGIN, f"/{HOLE}", HOLE)
+_OPERATIONS = {"set": Operation.SET, "append": Operation.APPEND, "delete": Operation.REMOVE}
 
 
 class StandIn(Obj):
@@ -77,11 +75,8 @@ class HeaderList(StandIn):
     """`Headers`. With `among`, it stands for whichever of those lists the code has in hand."""
 
     def __init__(self, runtime: RecordingEvaluator, span: Span, among: Sequence[HeaderList] = ()) -> None:
-        operations = {"set": Operation.SET, "append": Operation.APPEND, "delete": Operation.REMOVE}
-        super().__init__(
-            runtime, span, **{name: partial(self.change, operation) for name, operation in operations.items()}
-        )
-        self.define(get=self.get, has=self.has)
+        super().__init__(runtime, span, get=self.get, has=self.has)
+        self.define(**{name: partial(self.change, operation) for name, operation in _OPERATIONS.items()})
         self.is_of_page: bool = bool(among) and all(one.is_of_page for one in among)
         self._stores: list[HeaderStore] = [store for one in among for store in one._stores]
         self._stores = self._stores or [HeaderStore(runtime, span)]
@@ -138,10 +133,9 @@ class FetchResponse(StandIn):
         super().__init__(runtime, span, headers=self.headers)
         self.status, self.is_html = status, is_html
         self.location: str | None = None
-        self.file: str | None = None
 
     def ending(self) -> RequestEnding:
-        return RequestEnding(self.span, self.headers.writes, self.status, self.location, self.is_html, self.file)
+        return RequestEnding(self.span, self.headers.writes, self.status, self.location, self.is_html)
 
 
 def rendered_page(runtime: RecordingEvaluator, span: Span) -> FetchResponse:
@@ -191,7 +185,8 @@ def is_exchange(value: Val) -> bool:
 
 def headers_of(value: Val) -> HeaderList | None:
     """Return the headers that a function could change if it were given this."""
-    return value.headers if isinstance(value, FetchResponse) else value if isinstance(value, HeaderList) else None
+    held = value.headers if isinstance(value, FetchResponse) else value
+    return held if isinstance(held, HeaderList) else None
 
 
 def status_of(value: Val, default: int) -> int:
@@ -220,10 +215,8 @@ def response_from(
 
 def redirect(runtime: RecordingEvaluator, status: int, call: Call) -> FetchResponse:
     response = response_from(runtime, call.arg(1), call.span, status)
-    target = call.arg(0)
-    response.location = shown(
-        string_of(runtime.get(target, "pathname", call.span) if isinstance(target, Obj) else target)
-    )
+    target = runtime.get(call.arg(0), "pathname", call.span) if isinstance(call.arg(0), Obj) else call.arg(0)
+    response.location = shown(string_of(target))
     return response
 
 

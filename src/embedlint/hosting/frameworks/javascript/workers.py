@@ -2,31 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 from embedlint.core.headers import ANY_HEADER, POLICY_HEADERS
 from embedlint.core.source import Span
 from embedlint.core.urls import Url
 from embedlint.hosting.common.interface import Response, Route
-from embedlint.hosting.frameworks.header_writes import (
-    HeaderWrites,
-    Operation,
-    perhaps,
-    unknown_writes,
-    write_of,
-)
+from embedlint.hosting.frameworks.header_writes import HeaderWrites, Operation, perhaps, unknown_writes, write_of
 from embedlint.hosting.frameworks.host_builder import HandledRequest, respond
 from embedlint.hosting.frameworks.javascript import web
 from embedlint.hosting.frameworks.javascript.endings import RequestEnding
 from embedlint.hosting.frameworks.javascript.file_routes import FileRoutes, page_segments, paths_below, route_path
-from embedlint.hosting.frameworks.javascript.recorder import path_test, quoted
-from embedlint.hosting.frameworks.javascript.runtime import Runtime, unwrapped_function
-from embedlint.interp.js.choices import is_nullish
-from embedlint.interp.js.machine import Call
-from embedlint.interp.js.objects import ABSENT, Arr, Callee, Closure, Obj, Val
+from embedlint.hosting.frameworks.javascript.recorder import route_write
+from embedlint.hosting.frameworks.javascript.runtime import Runtime, handlers_in
+from embedlint.interp.js.machine import Call, Native
+from embedlint.interp.js.objects import Callee, Closure, Obj, Val
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, join, lineage
 
@@ -39,8 +33,8 @@ class EdgeCode(ABC):
         self.span = project.read(files[0]).line_span(1)
 
     @abstractmethod
-    def handle(self, url: Url, context: web.StandIn) -> Val:
-        """Return the response. `context` has the request, the bindings, and `next`, which gives the static file."""
+    def handle(self, url: Url, request: Val, bindings: Val, fetch_asset: Val) -> Val:
+        """Return the response. `fetch_asset` is a function that gives the static file."""
 
     def takes(self, url: Url) -> bool:
         return True
@@ -66,8 +60,7 @@ class EdgeCode(ABC):
 
     def advise(self, route: str, policy: str) -> str:
         home = next((header.span.path for header in self.runtime.written), self.span.path)
-        test = path_test("new URL(request.url).pathname", route)
-        line = f'if ({test}) response.headers.set("Permissions-Policy", {quoted(policy)});'
+        line = route_write("new URL(request.url).pathname", route, policy)
         return f"add this to {home}, just before it returns the response:\n{line}"
 
     def _run(self, url: Url, behind: Response) -> RequestEnding:
@@ -80,30 +73,26 @@ class EdgeCode(ABC):
             response.headers.add(runtime.behind)
             return response
 
-        def handle() -> list[RequestEnding]:
+        def handle() -> Val:
             bindings = web.StandIn(runtime, span, ASSETS=web.StandIn(runtime, span, fetch=asset))
-            context = web.StandIn(runtime, span, request=web.FetchRequest(runtime, url, span), env=bindings, next=asset)
-            return runtime.endings(self.handle(url, context), span)
+            return self.handle(url, web.FetchRequest(runtime, url, span), bindings, Native(span, asset))
 
-        return runtime.request(span, handle).then(
-            tuple(write for path in self.files for write in runtime.fault_writes(path))
-        )
+        return runtime.fetch(span, handle).then(runtime.fault_writes(*self.files))
 
 
 class Worker(EdgeCode):
     def __init__(self, project: Project, package: str, path: str) -> None:
         super().__init__(project, package, [path])
-        self._module = unwrapped_function(self.runtime.export(project.read(path)))
-        if isinstance(self._module, Closure) and self._module.node.type.startswith("class"):  # a `WorkerEntrypoint`
-            self._module = self.runtime.guarded(
-                self.span, partial(self.runtime.call, self._module, [], self.span, new=True)
-            )
-        self.fetch = self.runtime.guarded(self.span, partial(self.runtime.get, self._module, "fetch", self.span))
+        runtime, span = self.runtime, self.span
+        self._module = runtime.function_in(path)
+        if isinstance(self._module, Closure) and self._module.is_class:  # a `WorkerEntrypoint`
+            self._module = runtime.guarded(span, partial(runtime.call, self._module, [], span, new=True))
+        self.fetch = runtime.guarded(span, partial(runtime.get, self._module, "fetch", span))
 
-    def handle(self, url: Url, context: web.StandIn) -> Val:
+    def handle(self, url: Url, request: Val, bindings: Val, fetch_asset: Val) -> Val:
         if isinstance(self._module, Obj) and self._module.proto:
-            self.runtime.write(self._module, "env", context.props["env"])
-        arguments = [context.props["request"], context.props["env"], web.StandIn(self.runtime, self.span)]
+            self.runtime.write(self._module, "env", bindings)
+        arguments = [request, bindings, web.StandIn(self.runtime, self.span)]
         return self.runtime.call(self.fetch, arguments, self.span, self._module)
 
 
@@ -112,12 +101,10 @@ class PagesFunctions(EdgeCode):
 
     def __init__(self, project: Project, package: str, files: Sequence[str]) -> None:
         super().__init__(project, package, files)
-        root = join(package, "functions")
-        self._exports = cache(self._handlers_in)
+        self._root = join(package, "functions")
         self._middleware = {folder_of(path): path for path in files if "/_middleware." in path}
-        self._root = root
         own = (path for path in files if path not in self._middleware.values())
-        self._routes = FileRoutes(project, (self._route(path, root) for path in own), root)
+        self._routes = FileRoutes(project, map(self._route, own), self._root)
 
     def takes(self, url: Url) -> bool:
         return bool(self._files_for(url))
@@ -126,44 +113,30 @@ class PagesFunctions(EdgeCode):
         for path in self._middleware.values():
             self._run(replace(web.ANY_URL, path=f"{folder_of(path)[len(self._root) :]}{web.ANY_URL.path}"), Response())
 
-    def handle(self, url: Url, context: web.StandIn) -> Val:
-        return self._chain([export for path in self._files_for(url) for export in self._exports(path)], context)
-
-    def _route(self, path: str, root: str) -> Route:
-        segments = (
-            f"[...{segment.strip('[]')}]" if segment.startswith("[[") else segment
-            for segment in page_segments(path, root)
+    def handle(self, url: Url, request: Val, bindings: Val, fetch_asset: Val) -> Val:
+        runtime, span = self.runtime, self.span
+        exports = (runtime.exported(path, "onRequestGet", "onRequest") for path in self._files_for(url))
+        return runtime.chain(
+            [handler for export in exports for handler in handlers_in(export)],
+            lambda call_next: [web.StandIn(runtime, span, request=request, env=bindings, next=call_next)],
+            partial(runtime.call, fetch_asset, [], span),
+            span,
         )
+
+    def _route(self, path: str) -> Route:
+        segments = (re.sub(r"^\[\[(.*)]]$", r"[...\1]", segment) for segment in page_segments(path, self._root))
         return Route(route_path(segments), self.project.read(path).span(0, 0), (path,))
 
     def _files_for(self, url: Url) -> list[str]:
         folders = reversed(list(lineage(f"{self._root}{url.path}".rstrip("/"))))
+        middleware = [self._middleware[folder] for folder in folders if folder in self._middleware]
         route = self._routes.route_at(url)
-        return [
-            *(self._middleware[folder] for folder in folders if folder in self._middleware),
-            *(route.files if route else ()),
-        ]
-
-    def _handlers_in(self, path: str) -> list[Val]:
-        source = self.project.read(path)
-        names = self.runtime.module(source).start().props
-        given = next(
-            (self.runtime.export(source, name) for name in ("onRequestGet", "onRequest") if name in names), ABSENT
-        )
-        return list(given.items) if isinstance(given, Arr) else [] if is_nullish(given) else [given]
-
-    def _chain(self, handlers: Sequence[Val], context: web.StandIn) -> Val:
-        runtime, given = self.runtime, context.props
-        if not handlers:
-            return runtime.call(given["next"], [], self.span)
-        call_next = partial(self._chain, handlers[1:], context)
-        own = web.StandIn(runtime, self.span, request=given["request"], env=given["env"], next=lambda _: call_next())
-        return runtime.through(handlers[0], [own], call_next, self.span)
+        return [*middleware, *route.files] if route else middleware
 
 
 def worker_at(project: Project, package: str, path: str) -> EdgeCode | None:
     """Return the Worker in a file, or `None` if it is built or is all a framework's."""
-    worker = Worker(project, package, path) if path in project.files and path.endswith(_SCRIPTS) else None
+    worker = Worker(project, package, path) if path.endswith(_SCRIPTS) else None
     return worker if worker and isinstance(worker.fetch, Callee) else None
 
 
@@ -180,7 +153,6 @@ def _writes_of(response: Response, span: Span) -> HeaderWrites:
         if doubt.presumed:
             writes += perhaps([write_of(doubt.presumed)], doubt.cause.reason)
         else:
-            writes += unknown_writes(
-                span, doubt.cause.reason, POLICY_HEADERS if doubt.key == ANY_HEADER else [doubt.key]
-            )
+            keys = POLICY_HEADERS if doubt.key == ANY_HEADER else [doubt.key]
+            writes += unknown_writes(span, doubt.cause.reason, keys)
     return writes
