@@ -84,7 +84,7 @@ class Headers:
         """Return the lines of one header, or `None` when they are not known. A line's value may still have holes."""
         return None if self.doubt(key) else tuple(line for line in self.lines if line.key == key)
 
-    @property
+    @cached_property
     def candidates(self) -> dict[str, list[Doubt]]:
         """Return one doubt for each distinct value, for each header whose doubts all presume a line."""
         found = {}

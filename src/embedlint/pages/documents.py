@@ -20,6 +20,7 @@ from embedlint.core.content import (
     Script,
     Tool,
 )
+from embedlint.core.memo import kept_on_owner
 from embedlint.core.remedies import ACCEPT_UNCHECKED
 from embedlint.core.source import Span, Unchecked
 from embedlint.core.values import HOLE
@@ -121,6 +122,7 @@ class Documents:
             fields += [item for part in (*parts, *imported) if part for item in self.own_fields(part, reach - 1)]
         return tuple(fields)
 
+    @kept_on_owner
     def imports(self, path: str) -> tuple[str, ...]:
         return (*self._reader.imports(path), *self._components.used_by(path)) if _is_module(path) else ()
 
@@ -130,13 +132,15 @@ class Documents:
             return []
         return [*self._components.started_before(present[-1]), *present, *self._components.bundled_into(present[0])]
 
-    def _parts(self, key: str) -> Iterator[str]:
-        yield from self.imports(key)
+    @kept_on_owner
+    def _parts(self, key: str) -> list[str]:
+        parts: list[str | None] = [*self.imports(key)]
         for item in self.templates.content(key):
             if isinstance(item, Include):
-                yield from filter(None, [self.templates.target(item)])
+                parts.append(self.templates.target(item))
             elif isinstance(item, Script) and item.url:
-                yield from filter(None, [self._script_file(item.url.value, file_of(key))])
+                parts.append(self._script_file(item.url.value, file_of(key)))
+        return list(filter(None, parts))
 
     def _code_in(self, path: str) -> Content:
         """Return what a script adds to a page. A skipped script is read once a page turns out to load it."""

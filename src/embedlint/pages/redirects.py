@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from embedlint.core.memo import kept_on_owner
 from embedlint.parsers.javascript import MODULE_SUFFIXES
 from embedlint.project.files import Project
 
@@ -14,6 +15,7 @@ _REDIRECT = re.compile(
 _MAY_RENDER = re.compile(r"(?m)/>|</(?!script)|\bcreateElement\b|\bas default\b|export default \w+(?:\(\w+\))?;?\s*$")
 
 
+@kept_on_owner
 def only_redirects(project: Project, page: str) -> bool:
     """Return whether a page's file redirects and holds no markup that it could show instead."""
     text = project.read(page).text if page.endswith(MODULE_SUFFIXES) else ""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from embedlint.browser.allowlists import FEATURE_POLICY
 from embedlint.core.groups import grouped
 from embedlint.core.headers import CSP, PERMISSIONS_POLICY, Header
+from embedlint.core.memo import kept_on_owner
 from embedlint.core.routes import is_page_path
 from embedlint.core.source import Source, Span
 from embedlint.hosting.common.interface import Effect, Response
@@ -63,9 +64,12 @@ def _test_that_loses(line: Header, paths: list[str], site: Site) -> Span | None:
     return None
 
 
-def _tests_of_the_whole_url(source: Source) -> Iterator[tuple[Span, str]]:
-    """Yield each mention of the whole URL, with a query made of the words around it."""
+@kept_on_owner
+def _tests_of_the_whole_url(source: Source) -> list[tuple[Span, str]]:
+    """Return each mention of the whole URL, with a query made of the words around it."""
+    tests = []
     for mention in islice(re.finditer(_WHOLE_URL, source.text), _MAX_URL_TESTS):
         line = source.line_span(source.position(mention.start())[0])
         words = re.findall(r"(?a)[\w=/?-]+", source.text[max(line.start, mention.start() - 200) : mention.end()])
-        yield line, "&".join(words)
+        tests.append((line, "&".join(words)))
+    return tests

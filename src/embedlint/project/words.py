@@ -18,6 +18,14 @@ class Words:
     def of(words: Iterable[bytes]) -> Words:
         return Words(tuple(dict.fromkeys(words)))
 
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        """Return the hash, which is kept since the cache looks up a question about these words for every file."""
+        return hash(self.listed)
+
     @cached_property
     def _exact(self) -> BytesAhoCorasick:
         return BytesAhoCorasick(self.listed)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from embedlint.core.findings import Fix, Repair
-from embedlint.core.source import Span, is_url
+from embedlint.core.memo import kept_on_owner
+from embedlint.core.source import Source, Span, is_url
 from embedlint.core.values import Text
 from embedlint.pages.model import Model
 
@@ -29,11 +30,18 @@ def fix_for(repair: Repair | None, model: Model) -> Fix | None:
     """Return the fix that makes a repair, if the guard lets it through."""
     if repair is None or is_url(repair.span.path):
         return None
-    from embedlint.parsers.literals import guarded_edit
     from embedlint.parsers.literals.uses import is_only_used_as
 
     file = next((source for source in model.sources if source.path == repair.span.path), repair.span.source)
     if (repair.safe or repair.option) and not is_only_used_as(repair.span, repair.option, model.sources):
         return None
+    return _guarded_fix(file, repair)
+
+
+@kept_on_owner
+def _guarded_fix(file: Source, repair: Repair) -> Fix | None:
+    """The guard parses the whole file, and a rule asks for the same repair under each presumed policy."""
+    from embedlint.parsers.literals import guarded_edit
+
     edit = guarded_edit(repair, file)
     return Fix((edit,), repair.safe) if edit else None

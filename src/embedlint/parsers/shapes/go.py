@@ -40,7 +40,7 @@ _DEFAULT_TAG = re.compile(r'(?:envDefault|env-default|default):"([^"]*)"')
 class Go(Unit):
     GRAMMAR = "tree_sitter_go.language"
     DECLARES = (
-        rb"(?m)^(?:func[ \t]*(?:\((?:\w+[ \t]+)?\*?)?|(?:type|var|const)[ \t]+"
+        rb"(?m)\n(?:func[ \t]*(?:\((?:\w+[ \t]+)?\*?)?|(?:type|var|const)[ \t]+"
         rb"|[ \t]+(?=\w+(?:[ \t]+[\w.*\[\]]+)?[ \t]*(?:=|\r?$)|\w+[ \t]+struct))(\w+)"
     )
     CONSTANTS = {"true": True, "false": False, "nil": None}

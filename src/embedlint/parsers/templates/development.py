@@ -20,7 +20,7 @@ _OPENS = re.compile(
 )
 _ALTERNATIVE = re.compile(r"[:@}\s]*el(?:se|s?e?if)\b")
 _IN_MARKUP = re.compile(
-    r"""(?is)<environment\s+(?:include|names)=["']Development["']\s*>.*?</environment"""
+    r"""<(?is:environment\s+(?:include|names)=["']Development["']\s*>.*?</environment)"""
     r"""|\{\s*import\.meta\.env\.DEV\s*&&[^{}]*\}"""
 )
 

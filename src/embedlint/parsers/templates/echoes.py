@@ -11,7 +11,7 @@ from embedlint.parsers.templates.token import Token, TokenRole
 
 MAX_STATEMENTS = 40  # over which one element is printed
 
-_OF_INTEREST = re.compile(r"(?i)<(script|iframe|input|form|meta|base)\b")
+_OF_INTEREST = re.compile(r"<(?i:script|iframe|input|form|meta|base)\b")
 _LEXEME = re.compile(
     rf"(?s)(?P<string>{statements.PHP_STRING})|{statements.PHP_COMMENT}"
     r"|(?<![\w$>:])(?P<verb>(?i:echo|printf?))\b|(?P<mark>[;()\[\]?])"
@@ -34,7 +34,8 @@ def php_tokens(text: str, start: int, inside: int, last: int, echoes: bool) -> I
     Strings of markup that it prints are left unmasked.
     """
     at, end = start, min(last + 2, len(text))
-    printing = _printing_markup(text, list(_echoes(text, inside, last, echoes))) if "<" in text[inside:last] else ()
+    may_print = _OF_INTEREST.search(text, inside, last)
+    printing = _printing_markup(text, list(_echoes(text, inside, last, echoes))) if may_print else ()
     for echo in printing:
         code = statements.php(at, echo.start, text[max(at, inside) : echo.start], False)
         yield code._replace(role=TokenRole.SILENT)
