@@ -188,13 +188,12 @@ class Placer:
         Of the spellings that serve a file, the one that the config has a rule for is the one in use.
         """
         spellings = [spelling for address in addresses for spelling in _spellings(address)]
-        responses = {spelling: deployment.get(spelling) for spelling in spellings}
-        serving = [spelling for spelling, response in responses.items() if _sends(response, path, surely=True)]
-        if not serving:
-            serving = [spelling for spelling, response in responses.items() if _sends(response, path, surely=False)][:1]
-        return next(
-            (spelling for spelling in serving if spelling in self._probes[deployment]), next(iter(serving), None)
-        )
+        named_first = sorted(spellings, key=lambda spelling: spelling not in self._probes[deployment])
+        for candidates, surely in ((named_first, True), (spellings, False)):
+            for spelling in candidates:
+                if _sends(deployment.get(spelling), path, surely):
+                    return spelling
+        return None
 
     def _fallbacks(self, placed: Sequence[Placement]) -> Iterator[Placement]:
         """Yield the routes that only a config names, such as `/login` rewritten to a file or to an application."""

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from embedlint.browser.window import Cause, FeatureVerdict, ScriptLoad, Window
 from embedlint.core.content import Frame, Loader, PackageUse, Script
-from embedlint.core.memo import kept_on_owner
-from embedlint.core.source import Source, Span
+from embedlint.core.source import Span
 from embedlint.core.urls import Url, parse_url
 from embedlint.core.values import HOLE, Text
 from embedlint.data.vendors import applies, loader_at, package_use
@@ -52,14 +51,9 @@ class VendorCode(NamedTuple):
         return any(domain in source for domain in domains for source in listed)
 
 
-@kept_on_owner
-def _applies_in(source: Source, use: Use) -> bool:
-    return applies(use, source.text)
-
-
 def code_of_script(load: ScriptLoad) -> VendorCode | None:
     written, found = load.script.url, load.url and loader_at(load.url)
-    if written and found and _applies_in(written.span.source, found[1]):
+    if written and found and applies(found[1], written.span.source.text):
         return VendorCode(*found, written.span, load.url)
     return None
 
@@ -70,5 +64,5 @@ def vendor_code_in(window: Window) -> Iterator[VendorCode]:
     for item in window.uses:
         if isinstance(item, PackageUse):
             vendor, use = package_use(item.package, item.name)
-            if _applies_in(item.span.source, use):
+            if applies(use, item.span.source.text):
                 yield VendorCode(vendor, use, item.span)

@@ -67,7 +67,7 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
         self.mounts: list[Mount] = []
         self.uncertain_writes: list[HeaderWrite] = []  # writes that may happen for any request
         self.settings_files: list[str] = []  # those whose headers are accounted for
-        self.follow_url = evaluator.environment.memoized(self.attempt)
+        self._follow_url = evaluator.environment.memoized(self._attempt)
 
     @abstractmethod
     def set_up(self) -> None:
@@ -144,16 +144,15 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
         return bool(file)
 
     def follow(self, path: str) -> Followed:
-        return self.follow_url(Url(SOME_ORIGIN, encoded(path)))
+        return self._follow_url(Url(SOME_ORIGIN, encoded(path)))
 
-    def attempt(self, url: Url) -> Followed:
-        """Follow a request that `follow_url` has not seen before."""
+    def _attempt(self, url: Url) -> Followed:
         path = decoded(url.path)
         return self.exchange.attempt(lambda: self.handle(self.find(path)), path)
 
     def _handled(self, url: Url) -> HandledRequest:
         path = decoded(url.path)
-        followed = self.follow_url(replace(url, origin=SOME_ORIGIN))
+        followed = self._follow_url(replace(url, origin=SOME_ORIGIN))
         uncertain = list(self.uncertain_writes)
         if not followed.is_whole:  # It may get whatever another request got.
             uncertain += [write for header in self.exchange.written for write in stray_writes(header, TOO_MANY_STEPS)]

@@ -7,12 +7,11 @@ from collections.abc import Iterator
 
 from embedlint.core.routes import is_page_path
 from embedlint.core.source import Span
-from embedlint.core.urls import Url
 from embedlint.core.values import HOLE
 from embedlint.hosting.common.interface import Host, Mount, Response
-from embedlint.hosting.common.request import decoded, normalised
+from embedlint.hosting.common.request import normalised
 from embedlint.hosting.frameworks.base.application import FrameworkApplication
-from embedlint.hosting.frameworks.base.exchange import REQUEST_STEPS, Followed
+from embedlint.hosting.frameworks.base.exchange import REQUEST_STEPS
 from embedlint.hosting.frameworks.base.routes import DeclaredRoute
 from embedlint.hosting.frameworks.php.runtime import STATIC_FILE_ADVICE, PhpRuntime, path_test, quoted
 from embedlint.interp.generic.languages.php import PhpEvaluator
@@ -51,7 +50,6 @@ class PlainPhp(FrameworkApplication[PhpEvaluator]):
         self.runtime = PhpRuntime(self)
         self.exchange.on_write = self._note_leading_calls
         self.library.is_relevant = self._is_relevant
-        self._first_urls: dict[tuple[str, bool, str], Url] = {}
 
     def set_up(self) -> None:
         roots = [root for root in map(self.file, _ROOTS) if any(is_within(path, root) for path in self.symbols.paths)]
@@ -90,31 +88,13 @@ class PlainPhp(FrameworkApplication[PhpEvaluator]):
     def _address(self, file: str) -> str:
         return "/" + file[len(self.root) :].lstrip("/")
 
-    def _file_for(self, path: str) -> tuple[str, bool]:
-        """Return the file that answers a path, and whether the path names it.
-
-        A path that names no file goes to the nearest `index.php`, as rewrite rules usually have it.
-        """
-        named = self.root if HOLE in path else join(self.root, normalised(path))
+    def handle(self, endpoint: DeclaredRoute | None) -> Value:
+        """An address that names no file goes to the nearest `index.php`, as rewrite rules usually have it."""
+        named = self.root if HOLE in self.exchange.path else join(self.root, normalised(self.exchange.path))
         own = (named, join(named, "index.php"), join(named, "index.html"))
         indexes = (join(folder, "index.php") for folder in lineage(named) if is_within(folder, self.root))
-        file = next((file for file in (*own, f"{named}.php", *indexes) if file in self.project.files), "")
-        return file, bool(file) and file in own
-
-    def attempt(self, url: Url) -> Followed:
-        """Run a script once for all the paths that lead to it, unless it looks at the path."""
-        file, is_named = self._file_for(decoded(url.path))
-        first = self._first_urls.setdefault((file, is_named, url.query), url)
-        readers = self.runtime.scripts_reading_url
-        if first != url and self._address(file) not in readers:
-            followed = self.follow_url(first)
-            if self._address(file) not in readers:
-                return followed
-        return super().attempt(url)
-
-    def handle(self, endpoint: DeclaredRoute | None) -> Value:
-        file, is_named = self._file_for(self.exchange.path)
-        if is_named:
+        file = next((path for path in (*own, f"{named}.php", *indexes) if path in self.project.files), "")
+        if file and file in own:
             self.exchange.end("page", self.span).sent_file = file
         elif file:
             self.exchange.end("endpoint", self.span)

@@ -34,7 +34,6 @@ class PhpRuntime(FrameworkPart[PhpEvaluator]):
         super().__init__(app)
         self.library.resolvers.append(self._request_table)
         self.library.providers.append(self._provide_service)
-        self.scripts_reading_url: set[str] = set()  # by their addresses
 
     def _request_table(self, name: str, span: Span) -> Value:
         if name in ("$_GET", "$_REQUEST"):
@@ -48,8 +47,6 @@ class PhpRuntime(FrameworkPart[PhpEvaluator]):
             return self.evaluator.recall("script") or Text(HOLE, call.span)
         if name.startswith("APP_") or name in self.project.settings.variables:  # it also holds the environment
             return self.environment(call)
-        if name == "REQUEST_URI":
-            self.scripts_reading_url.add(string(self.evaluator.recall("script")))
         given = {"REQUEST_URI": self.exchange.target, "HTTPS": "on"}
         given["DOCUMENT_ROOT"] = "".join(f"/{mount.folder}" for mount in self.app.mounts[:1])
         return Text(given[name], call.span) if name in given else reading(Environment.cgi_variable)(self, call)
