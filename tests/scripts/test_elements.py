@@ -178,3 +178,10 @@ def test_a_form_tool_has_its_controls(tmp_path):
     (form,) = items(tmp_path, code, Tool)
     assert [(field.name, field.secret) for field in form.fields] == [("user", None), ("pin", "password")]
     assert form.autosubmit.text == "toolautosubmit"
+
+
+def test_what_is_unchecked_in_a_string_of_html_is_placed_in_the_script(tmp_path):
+    code = 'export function show(note) {\n  document.body.innerHTML = `<iframe srcdoc="<p>${note}</p>"></iframe>`\n}'
+    [frame] = items(tmp_path, code, Frame)
+    [unchecked] = frame.srcdoc
+    assert (unchecked.path, unchecked.line) == (frame.span.path, 2)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from embedlint.browser import referrers
 from embedlint.browser.allowlists import FEATURE_POLICY, SELF, Declaration, header_policy, joined
-from embedlint.browser.csp import Csp, CspDirective, header_csp
+from embedlint.browser.csp import FALLBACKS, Csp, CspDirective, header_csp
 from embedlint.browser.integrity import unpinned_scripts_run
 from embedlint.browser.sources import SourceExpression, parse_expression
 from embedlint.core.headers import COEP, COOP, CSP, ORIGIN_TRIAL, PERMISSIONS_POLICY, REFERRER_POLICY, Headers
@@ -22,22 +22,12 @@ ANYTHING = "anything"  # what is granted where no restriction is stated
 FRAME_OPTIONS, INTEGRITY_POLICY = "x-frame-options", "integrity-policy"
 
 _NONCE, _INLINE, _DYNAMIC = "'nonce'", "'unsafe-inline'", "'strict-dynamic'"
-# The directives that restrict, each with those that count in its place when it is absent.
-_FALLBACKS = {
-    **{
-        f"{kind}-src-{part}": (f"{kind}-src", "default-src")
-        for kind in ("script", "style")
-        for part in ("elem", "attr")
-    },
-    **{f"{kind}-src": ("default-src",) for kind in ("script", "style", "child", "connect", "font", "img")},
-    **{f"{kind}-src": ("default-src",) for kind in ("manifest", "media", "object")},
-    "frame-src": ("child-src", "default-src"),
-    "fenced-frame-src": ("frame-src", "child-src", "default-src"),
-    "worker-src": ("child-src", "script-src", "default-src"),
-    **dict.fromkeys(("default-src", "base-uri", "form-action", "frame-ancestors", "sandbox"), ()),
-    **dict.fromkeys(("upgrade-insecure-requests", "require-trusted-types-for", "trusted-types"), ()),
+# These are the directives that restrict.
+COMPARED_DIRECTIVES = {
+    *FALLBACKS,
+    *("default-src", "base-uri", "form-action", "frame-ancestors", "sandbox"),
+    *("upgrade-insecure-requests", "require-trusted-types-for", "trusted-types"),
 }
-COMPARED_DIRECTIVES = frozenset(_FALLBACKS)
 # For headers with one value: the browser's default, and the values from the strictest on.
 _LADDERS = {
     REFERRER_POLICY: (referrers.DEFAULT, referrers.POLICIES),
@@ -136,7 +126,7 @@ def _allowlist(declaration: Declaration, own: Sequence[Origin]) -> PolicyEffect:
 
 def _directives(old: Headers, new: Headers, own: Sequence[Origin]) -> Iterator[_Pair]:
     sides = [(headers, header_csp(headers, own[0])) for headers in (old, new)]
-    stated = {name for _, csp in sides for policy in csp.policies for name in policy.directives if name in _FALLBACKS}
+    stated = {name for _, csp in sides for policy in csp.policies for name in policy.directives} & COMPARED_DIRECTIVES
     if not stated:
         before, after = (_OPEN if csp.complete else _UNKNOWN for _, csp in sides)
         yield CSP, CSP, before, after
@@ -154,9 +144,7 @@ def _directive(name: str, csp: Csp, own: Sequence[Origin]) -> PolicyEffect:
     """Return what one directive grants. Several policies grant what each of them does."""
     if not all(policy.complete or name in policy.directives for policy in csp.policies):
         return _UNKNOWN
-    chain = (name, *_FALLBACKS[name])
-    firsts = (next(filter(None, map(policy.directives.get, chain)), None) for policy in csp.policies)
-    if not (deciding := list(filter(None, firsts))):
+    if not (deciding := csp.deciding(name)):
         return _OPEN
     lists = [_sources(name, directive, own) for directive in deciding]
     grants = frozenset(

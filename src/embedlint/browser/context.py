@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from embedlint.browser.csp import SCRIPT_DIRECTIVES, Csp, meta_csp
+from embedlint.browser.csp import Csp, meta_csp
 from embedlint.browser.isolation import Setting
 from embedlint.browser.origins import Principal
 from embedlint.browser.referrers import ReferrerPolicy
@@ -45,7 +45,7 @@ class Context(NamedTuple):
             return self._replace(import_maps=(*self.import_maps, item))
         if isinstance(item, Base) and not self.has_base:
             base = parse_url(item.href.value, self.base)
-            permitted = self.csp.check(("base-uri",), lambda directive: directive.lists(base), "").holds
+            permitted = self.csp.check("base-uri", lambda directive: directive.lists(base), "").holds
             refused = permitted is False or (base is None and item.href.known)
             return self._replace(base=self.base if refused else base, has_base=True)
         return self
@@ -53,9 +53,7 @@ class Context(NamedTuple):
     def _refuses(self, import_map: ImportMap) -> bool:
         code = import_map.code.text if import_map.code else HOLE
         verdict = self.csp.check(
-            SCRIPT_DIRECTIVES,
-            lambda csp_directive: csp_directive.allows_inline(code, import_map.nonce, import_map.digests),
-            "",
+            "script-src-elem", lambda directive: directive.allows_inline(code, import_map.nonce, import_map.digests), ""
         )
         return verdict.holds is False
 

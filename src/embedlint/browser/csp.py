@@ -19,11 +19,16 @@ from embedlint.core.urls import DEFAULT_PORTS, Origin, Url
 from embedlint.core.values import HOLE, Text
 from embedlint.data.csp_words import HEADER_ONLY
 
-# The first of these that a policy has is the one that counts.
-FRAME_DIRECTIVES = ("frame-src", "child-src", "default-src")
-SCRIPT_DIRECTIVES = ("script-src-elem", "script-src", "default-src")
-HANDLER_DIRECTIVES = ("script-src-attr", "script-src", "default-src")
-PLUGIN_DIRECTIVES = ("object-src", "default-src")
+# Where a policy lacks a directive, the first of these that it has counts in its place.
+FALLBACKS = {
+    **dict.fromkeys(("script-src-elem", "script-src-attr"), ("script-src", "default-src")),
+    **dict.fromkeys(("style-src-elem", "style-src-attr"), ("style-src", "default-src")),
+    **dict.fromkeys(("script-src", "style-src", "child-src", "connect-src", "font-src"), ("default-src",)),
+    **dict.fromkeys(("img-src", "manifest-src", "media-src", "object-src"), ("default-src",)),
+    "frame-src": ("child-src", "default-src"),
+    "fenced-frame-src": ("frame-src", "child-src", "default-src"),
+    "worker-src": ("child-src", "script-src", "default-src"),
+}
 
 # A hole that follows a closing quote stands for further sources.
 _SOURCE = rf"'[^'\s]*'(?={HOLE})|{WORD}"
@@ -124,6 +129,11 @@ class CspPolicy(NamedTuple):
     directives: Mapping[str, CspDirective]
     complete: bool = True  # false when a hole could be further directives
 
+    def deciding(self, name: str) -> CspDirective | None:
+        """Return the directive of a name, or else the one that counts in its place."""
+        names = (name, *FALLBACKS.get(name, ()))
+        return next((self.directives[key] for key in names if key in self.directives), None)
+
 
 class Csp(NamedTuple):
     """This holds every policy of a document, and each of them must agree."""
@@ -136,21 +146,20 @@ class Csp(NamedTuple):
     def named(self, name: str) -> list[CspDirective]:
         return [policy.directives[name] for policy in self.policies if name in policy.directives]
 
+    def deciding(self, name: str) -> list[CspDirective]:
+        return [directive for policy in self.policies if (directive := policy.deciding(name))]
+
     @property
     def complete(self) -> bool:
         return all(policy.complete for policy in self.policies)
 
     def check(
-        self,
-        names: tuple[str, ...],
-        test: Callable[[CspDirective], bool | None],
-        subject: str,
-        cause: Cause = Cause.CSP,
+        self, name: str, test: Callable[[CspDirective], bool | None], subject: str, cause: Cause = Cause.CSP
     ) -> FeatureVerdict:
         verdicts = []
         for policy in self.policies:
-            directive = next((policy.directives[name] for name in names if name in policy.directives), None)
-            if not policy.complete and (directive is None or directive.name != names[0]):
+            directive = policy.deciding(name)
+            if not policy.complete and name not in policy.directives:
                 verdicts.append(UNKNOWN)
             elif directive and not (passes := test(directive)):
                 reason = f"the CSP's `{directive.name}` does not allow {subject}"

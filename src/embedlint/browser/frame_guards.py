@@ -59,7 +59,7 @@ def _frame_ancestors(csp: Csp, ancestor: Principal) -> FeatureVerdict:
             return False
         return directive.lists(None if isinstance(ancestor, Nameless) else Url(ancestor, "/"))
 
-    return csp.check(("frame-ancestors",), test, describe(ancestor), Cause.FRAME_ANCESTORS)
+    return csp.check("frame-ancestors", test, describe(ancestor), Cause.FRAME_ANCESTORS)
 
 
 def _frame_options(response: Resource, ancestors: Sequence[Principal]) -> FeatureVerdict:

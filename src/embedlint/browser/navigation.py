@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from embedlint.browser.context import Context, request
-from embedlint.browser.csp import FRAME_DIRECTIVES, PLUGIN_DIRECTIVES, CspDirective, subject_of
+from embedlint.browser.csp import CspDirective, subject_of
 from embedlint.browser.origins import Nameless, Principal
 from embedlint.browser.window import UNKNOWN, YES, Cause, FeatureVerdict, Fetch, Resource, every
 from embedlint.core.content import Frame
@@ -35,8 +35,8 @@ def navigate(frame: Frame, context: Context, fetch: Fetch, above: tuple[Url, ...
         return Destination(YES, context.origin, context.origin, resource=resource, local=True)
 
     def check(test: Callable[[CspDirective], bool | None], subject: str) -> FeatureVerdict:
-        lists = (PLUGIN_DIRECTIVES, FRAME_DIRECTIVES) if frame.plugin else (FRAME_DIRECTIVES,)
-        return every(*(context.csp.check(names, test, subject) for names in lists))
+        names = ("object-src", "frame-src") if frame.plugin else ("frame-src",)
+        return every(*(context.csp.check(name, test, subject) for name in names))
 
     if scheme in ("data", "blob"):
         loads = check(lambda directive: directive.has(f"{scheme}:"), f"`{scheme}:`")

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 
-from embedlint.browser.csp import FRAME_DIRECTIVES, SCRIPT_DIRECTIVES, Csp, CspDirective, header_csp, meta_csp
+from embedlint.browser.csp import Csp, CspDirective, header_csp, meta_csp
 from embedlint.browser.window import UNKNOWN, FeatureVerdict, Resource, some
 from embedlint.core.content import OWN_SOURCE, Meta, ResourceKind, flatten
 from embedlint.core.headers import CSP
@@ -13,15 +12,6 @@ from embedlint.core.memo import kept_on_owner
 from embedlint.core.urls import Url, parse_url
 from embedlint.core.values import HOLE
 
-# The first of these that a policy has is the one that counts. The other kinds fall back to `default-src`.
-_DIRECTIVES = {
-    ResourceKind.STYLESHEET: ("style-src-elem", "style-src", "default-src"),
-    ResourceKind.STYLE_ATTRIBUTE: ("style-src-attr", "style-src", "default-src"),
-    ResourceKind.SCRIPT: SCRIPT_DIRECTIVES,
-    ResourceKind.FRAME: FRAME_DIRECTIVES,
-    ResourceKind.WORKER: ("worker-src", "child-src", "script-src", "default-src"),
-    ResourceKind.FORM_TARGET: ("form-action",),
-}
 # An unknown first part of a host, as in `https://${region}.api.example` or a map's `https://{s}.tiles.example`.
 _OPEN_SUBDOMAIN = rf"(?<=//)[^/]*(?:{HOLE}|\{{[\w-]+\}})[\w-]*(?=(?:\.[\w-]+){{2,}}(?:[/:?]|$))"
 # What code appends to a whole host name, as in `BASE + path`, is a path.
@@ -59,20 +49,14 @@ def allows_resource(csp: Csp, kind: ResourceKind, address: str) -> FeatureVerdic
     source = source_for(address)
     if source is None:
         return UNKNOWN
-    return csp.check(_directives_for(kind), lambda directive: _admits(directive, kind, address, source), source)
+    return csp.check(kind.value, lambda directive: _admits(directive, kind, address, source), source)
 
 
 def allows_inline(csp: Csp, kind: ResourceKind) -> FeatureVerdict:
     def admits(directive: CspDirective) -> bool | None:
         return directive.allows_inline(HOLE, None, is_handler=kind is ResourceKind.STYLE_ATTRIBUTE)
 
-    return csp.check(_directives_for(kind), admits, "it" if kind is ResourceKind.SCRIPT else "inline styles")
-
-
-def directives_for(csp: Csp, kind: ResourceKind) -> Iterator[CspDirective]:
-    """Yield the directive of each policy that decides on a kind of resource."""
-    for policy in csp.policies:
-        yield from [policy.directives[name] for name in _directives_for(kind) if name in policy.directives][:1]
+    return csp.check(kind.value, admits, "it" if kind is ResourceKind.SCRIPT else "inline styles")
 
 
 def without_computed_sources(csp: Csp) -> Csp:
@@ -85,10 +69,6 @@ def without_computed_sources(csp: Csp) -> Csp:
         for policy in csp.policies
     )
     return Csp(tuple(policies))
-
-
-def _directives_for(kind: ResourceKind) -> tuple[str, ...]:
-    return _DIRECTIVES.get(kind, (kind.value, "default-src"))
 
 
 def _admits(directive: CspDirective, kind: ResourceKind, address: str, source: str) -> bool | None:

@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 
 from embedlint.browser.context import Context, DocumentArrival, request
-from embedlint.browser.csp import HANDLER_DIRECTIVES, SCRIPT_DIRECTIVES, CspDirective, subject_of
+from embedlint.browser.csp import CspDirective, subject_of
 from embedlint.browser.integrity import is_pinned, matches_digests
 from embedlint.browser.isolation import is_shared_with
 from embedlint.browser.origins import Principal, describe, is_opaque, same_origin
@@ -63,7 +63,7 @@ def load_script(script: Script, context: Context, fetch: Fetch, importer: Script
         if script.loader is Loader.UNHASHABLE:
             return UNKNOWN if context.csp.policies else YES  # a worker has a policy of its own
         return context.csp.check(
-            SCRIPT_DIRECTIVES,
+            "script-src-elem",
             lambda directive: _allows(directive, script, target, redirected, integrity, importer),
             subject_of(target),
         )
@@ -79,7 +79,7 @@ def load_script(script: Script, context: Context, fetch: Fetch, importer: Script
 def load_handler(handler: Script, context: Context) -> ScriptLoad:
     code = handler.code.text if handler.code else HOLE
     allowed = context.csp.check(
-        HANDLER_DIRECTIVES,
+        "script-src-attr",
         lambda directive: directive.allows_inline(code, None, handler.digests, is_handler=True),
         "inline handlers",
     )
@@ -108,7 +108,7 @@ def _inline(script: Script, context: Context) -> FeatureVerdict:
             )
         return directive.allows_inline(code, script.nonce, script.digests)
 
-    return context.csp.check(SCRIPT_DIRECTIVES, test, "this inline script")
+    return context.csp.check("script-src-elem", test, "this inline script")
 
 
 def _allows(

@@ -236,7 +236,7 @@ class ResourceKind(Enum):
 
     CONNECTION = "connect-src"
     IMAGE = "img-src"
-    STYLESHEET = "style-src"
+    STYLESHEET = "style-src-elem"
     STYLE_ATTRIBUTE = "style-src-attr"
     FONT = "font-src"
     MANIFEST = "manifest-src"

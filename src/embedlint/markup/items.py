@@ -44,9 +44,8 @@ def _items(
         frame = frame_of(element, conditional, read_srcdoc(srcdoc) if srcdoc else None)
         yield from [replace(frame, src=src, conditional=True) for src in element.alternatives("src")] or [frame]
     elif tag in ("embed", "object"):
-        src = element.written("src" if tag == "embed" else "data")
-        if src and shows_document(src, element.lower("type")):
-            yield Frame(element.span, src, conditional=conditional, plugin=True)
+        if plugin := plugin_frame(element, tag, conditional):
+            yield plugin
     elif tag == "meta":
         yield from _meta(element)
     elif tag == "base":
@@ -77,8 +76,11 @@ def _rendered_tag(element: MarkupElement) -> str:
 def frame_of(element: AnyElement, conditional: bool, srcdoc: Content | None) -> Frame:
     src = element.get("src")
     if srcdoc is None and not (src and src.value) and (lazy := element.written("data-src")):
-        src = lazy  # a lazy loader or consent manager moves it to `src`
-        conditional = True
+        return frame_at(element, lazy, True, srcdoc)  # a lazy loader or consent manager moves it to `src`
+    return frame_at(element, src, conditional, srcdoc)
+
+
+def frame_at(element: AnyElement, src: Text | None, conditional: bool, srcdoc: Content | None) -> Frame:
     return Frame(
         element.span,
         src,
@@ -92,10 +94,13 @@ def frame_of(element: AnyElement, conditional: bool, srcdoc: Content | None) -> 
     )
 
 
-def shows_document(src: Text, media_type: str) -> bool:
-    """Return whether an `<embed>` or `<object>` shows a PDF, a page or an SVG file, each of which gets a frame."""
+def plugin_frame(element: AnyElement, tag: str, conditional: bool) -> Frame | None:
+    """Return the frame that an `<embed>` or `<object>` gets if it shows a PDF, a page or an SVG file."""
+    if (src := element.written("src" if tag == "embed" else "data")) is None:
+        return None
     is_named = re.search(rf"(?i)\.(?:pdf|html?|svg)(?:[?#{HOLE}]|$)", src.value)
-    return media_type in ("application/pdf", "text/html", "image/svg+xml") or bool(is_named)
+    is_typed = element.lower("type") in ("application/pdf", "text/html", "image/svg+xml")
+    return Frame(element.span, src, conditional=conditional, plugin=True) if is_named or is_typed else None
 
 
 def _meta(element: MarkupElement) -> Iterator[Item]:

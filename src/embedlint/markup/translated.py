@@ -2,37 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass, replace
-from typing import TypeVar, cast
+from typing import Any
 
 from embedlint.core.content import Content
 from embedlint.core.source import Source, Span, Unchecked
 from embedlint.parsers.templates.indented import translated
-from embedlint.parsers.templates.translation import Translation
-
-_T = TypeVar("_T")
 
 
 def read_translated(source: Source, language: str, read: Callable[[Source], Content]) -> Content:
     translation = translated(source, language)
-    return _placed(read(translation.result), translation)
+    return relocated(read(translation.result), translation.result, translation.original)
 
 
-def _placed(value: _T, translation: Translation) -> _T:
-    """Return a copy in which every span, at any depth, points into the original."""
-    placed: object = value
-    if isinstance(value, Span):
-        placed = translation.original(value)
-    elif isinstance(value, Unchecked):
-        line = translation.original(translation.result.line_span(value.line or 1)).line
-        placed = replace(value, path=translation.source.path, line=line)
-    elif isinstance(value, tuple):
-        placed = tuple(_placed(member, translation) for member in value)
-    elif isinstance(value, dict):
-        placed = {key: _placed(member, translation) for key, member in value.items()}
-    elif is_dataclass(value) and not isinstance(value, type):
-        placed = replace(
-            value, **{field.name: _placed(getattr(value, field.name), translation) for field in fields(value)}
-        )
-    return cast(_T, placed)
+def relocated(content: Content, read_from: Source, original: Callable[[Span], Span]) -> Content:
+    """Return a copy of what was read from a made-up source, with every span, at any depth, in the original."""
+
+    def moved(value: Any) -> Any:
+        if isinstance(value, Span):
+            return original(value)
+        if isinstance(value, Unchecked):
+            span = original(read_from.line_span(value.line or 1))
+            return replace(value, path=span.path, line=span.line)
+        if isinstance(value, tuple):
+            return tuple(map(moved, value))
+        if isinstance(value, Mapping):
+            return {key: moved(member) for key, member in value.items()}
+        if is_dataclass(value) and not isinstance(value, type):
+            return replace(value, **{field.name: moved(getattr(value, field.name)) for field in fields(value)})
+        return value
+
+    return tuple(map(moved, content))

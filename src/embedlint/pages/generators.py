@@ -62,7 +62,7 @@ def _renders_markdown(project: Project, manifest: str) -> bool:
 
 
 def _dialect_of(path: str, usual: Dialect) -> Dialect:
-    return known.MDX if path.endswith(".mdx") else known.COMPONENT if path.endswith(".svx") else usual
+    return {"mdx": known.MDX, "svx": known.COMPONENT}.get(path.rpartition(".")[2], usual)
 
 
 def _sites(project: Project) -> Iterator[_Site]:
@@ -131,8 +131,10 @@ class _Site:
         kinds: dict[str, set[str]] = {"raw": set(), "code": set(), "prose": set()}
         for path in (path for path in project.ending(".html") if "shortcodes/" in path and is_within(path, self.home)):
             text = project.read(path).text
-            shows_code = re.search(r"highlight|htmlEscape|<(?:pre|code|textarea)\b", text)
-            kind = "code" if shows_code else "prose" if re.search("markdownify|RenderString", text) else "raw"
+            if re.search(r"highlight|htmlEscape|<(?:pre|code|textarea)\b", text):
+                kind = "code"
+            else:
+                kind = "prose" if re.search("markdownify|RenderString", text) else "raw"
             kinds[kind].add(path.partition("shortcodes/")[2].partition(".")[0])
         frames = [frame for frame in known.HUGO_FRAMES if not re.search(rf"(?i){frame[0]}\W+disable\W+true", config)]
         if re.search(r"(?i)privacyEnhanced\W+true", config):

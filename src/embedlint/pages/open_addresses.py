@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from embedlint.browser.csp import Csp, CspDirective
-from embedlint.browser.resources import allows_resource, directives_for, document_csp, source_for, url_of_address
+from embedlint.browser.resources import allows_resource, document_csp, source_for, url_of_address
 from embedlint.core.content import ConfiguredResourceUse, ResourceKind, ResourceUse, Script, flatten
 from embedlint.core.headers import Headers
 from embedlint.core.remedies import ACCEPT_UNCHECKED
@@ -44,12 +44,12 @@ def _directive_that_may_refuse(item: ResourceUse | Script, csp: Csp) -> CspDirec
     if item.urls and not any(map(source_for, item.urls)):
         return _limiting_directive(csp, item.kind)
     is_open = any(allows_resource(csp, item.kind, address).holds is None for address in item.urls[:1])
-    return next((found for found in directives_for(csp, item.kind) if is_open and found.is_open_ended), None)
+    return next((found for found in csp.deciding(item.kind.value) if is_open and found.is_open_ended), None)
 
 
 def _limiting_directive(csp: Csp, kind: ResourceKind) -> CspDirective | None:
     """Return a directive that does not let through every secure address."""
-    return next((found for found in directives_for(csp, kind) if not (found.has("*") or found.has("https:"))), None)
+    return next((found for found in csp.deciding(kind.value) if not (found.has("*") or found.has("https:"))), None)
 
 
 def _may_load_more(script: Script) -> bool:

@@ -23,6 +23,7 @@ from embedlint.pages.stylesheets import Stylesheets
 from embedlint.pages.vendor_resources import VendorResourceUse, vendor_resources
 from embedlint.parsers import javascript
 from embedlint.parsers.components import browser_code_of
+from embedlint.parsers.javascript import MODULE_SUFFIXES
 from embedlint.project.facts import matches
 from embedlint.project.files import Project
 from embedlint.project.packages import Packages, npm_package_of, uses
@@ -39,7 +40,6 @@ if TYPE_CHECKING:
 
 MAX_USERS = 30  # of one function, whose calls are read
 
-_MODULES = (*javascript.SUFFIXES, *javascript.COMPONENT_SUFFIXES)
 # Patterns for the files that are worth parsing. The `%s` is for a test of the address.
 _IN_CODE = (
     rb"(?:[fF]etch|axios(?:\.\w+)?|\bky(?:\.\w+)?|WebSocket|EventSource|sendBeacon|Worker|Audio|\bio|useSWR|tileLayer"
@@ -105,7 +105,7 @@ class Resources:
         self._project, self._packages, self._documents = project, packages, documents
         self._in_code = _IN_CODE % ((b"" if is_strict else _NO_LOCAL_PATH,) * 2)
         self._in_markup = _ANY_IN_MARKUP if is_strict else _IN_MARKUP
-        self._files, modules = files_of(project), project.ending(*_MODULES)
+        self._files, modules = files_of(project), project.ending(*MODULE_SUFFIXES)
         declaring = Neighbours(self._files, modules).declaring
         self._surroundings = Surroundings(
             self._files, reader_for(project).settings, declaring, lambda _: {}, self._users
@@ -139,7 +139,7 @@ class Resources:
 
     def of_stray(self, path: str, content: Content) -> Content:
         """Return what a template or a module that no known route reaches asks for, unless it is likely to be unused."""
-        if not path.lower().endswith(_MODULES):
+        if not path.lower().endswith(MODULE_SUFFIXES):
             is_sent_elsewhere = re.search(_NO_PAGE, path) or any(map(holds_mail, path.split("/")[:-1]))
             return () if is_sent_elsewhere else self.of_page([path], content)
         package = npm_package_of(self._project, path)
@@ -153,7 +153,7 @@ class Resources:
     def unmet_files(self) -> Iterator[str]:
         """Yield the outermost templates, and then the modules, that no document has taken in so far."""
         templates = (path for path in self._documents.templates.paths if path not in self._documents.included)
-        modules = (path for path in self._project.ending(*_MODULES) if self._may_ask(path))
+        modules = (path for path in self._project.ending(*MODULE_SUFFIXES) if self._may_ask(path))
         return (path for paths in (templates, modules) for path in paths if path not in self._met)
 
     def of_articles(self) -> Iterator[tuple[str, Content]]:
@@ -220,7 +220,7 @@ class Resources:
         return ()
 
     def _read_module(self, path: str) -> list[CodeResource]:
-        if path.lower().endswith(_MODULES) and self._may_ask(path):
+        if path.lower().endswith(MODULE_SUFFIXES) and self._may_ask(path):
             from embedlint.scripts.resources import resources_in_code
 
             with self._project.contained(path):
@@ -235,17 +235,13 @@ class Resources:
             from embedlint.scripts.resources import resources_in_code
 
             with self._project.contained(script.path):
-                source = self._project.read(script.path)
-                is_masked_copy = len(source.text) == len(script.source.text)
-                code = javascript.Code(
-                    source if is_masked_copy else script.source, script.text, script.start, "javascript"
-                )
+                code = reader_for(self._project).script_code(script)
                 return tuple(found.use for found in resources_in_code(code, self._surroundings))
         return ()
 
     @cached_property
     def _importers(self) -> dict[str, list[str]]:
-        modules = self._project.ending(*_MODULES)
+        modules = self._project.ending(*MODULE_SUFFIXES)
         return grouped((imported, path) for path in modules for imported in self._files.graph.imports(path))
 
     def _users(self, name: str, code: javascript.Code) -> list[javascript.Code]:

@@ -68,7 +68,7 @@ class Stylesheets:
     def _read(self, path: str) -> list[ResourceUse]:
         """Return one use for each kind and origin. A rule counts if the project mentions its selector's classes."""
         found = resources_in_css(self._project.read(path).span())
-        by_origin = grouped(((one.use.kind, re.sub(r"(?<=\w)/.*", "", one.use.urls[0])), one) for one in found)
+        by_origin = grouped(((rule.use.kind, re.sub(r"(?<=\w)/.*", "", rule.use.urls[0])), rule) for rule in found)
         used = (
             next((use for use, classes in rules[:MAX_RULES] if all(map(self._is_class_used, classes))), None)
             for rules in by_origin.values()

@@ -10,7 +10,6 @@ from embedlint.browser.csp import Csp
 from embedlint.browser.resources import (
     allows_inline,
     allows_resource,
-    directives_for,
     document_csp,
     source_for,
     url_of_address,
@@ -25,7 +24,7 @@ from embedlint.core.values import HOLE, Text
 from embedlint.data.vendors.entry import INLINE_STYLES
 from embedlint.pages.model import Model, Page, Site
 from embedlint.pages.vendor_resources import VendorResourceUse
-from embedlint.parsers import javascript
+from embedlint.parsers.javascript import MODULE_SUFFIXES
 from embedlint.rules.csp_advice import widened
 from embedlint.rules.rule import Problem
 
@@ -74,7 +73,7 @@ def _uses_on(page: Page, documents: Sequence[Resource]) -> Iterator[ResourceUse]
     """Yield a page's resources, and the scripts and frames on which a partly computed directive gave no verdict."""
     yield from (item for item in page.content if isinstance(item, ResourceUse))
     policies = list(map(document_csp, documents))
-    directives = [found for csp in policies for kind in _ELEMENTS for found in directives_for(csp, kind)]
+    directives = [found for csp in policies for kind in _ELEMENTS for found in csp.deciding(kind.value)]
     if not any(directive.is_open_ended for directive in directives):
         return
     has_nonce = any(directive.nonces for directive in directives)
@@ -90,7 +89,7 @@ def _uses_on(page: Page, documents: Sequence[Resource]) -> Iterator[ResourceUse]
 
 
 def _is_code(span: Span) -> bool:
-    return span.path.lower().endswith((*javascript.SUFFIXES, *javascript.COMPONENT_SUFFIXES))
+    return span.path.lower().endswith(MODULE_SUFFIXES)
 
 
 def _refusal(use: ResourceUse, documents: Sequence[Resource], model: Model) -> FeatureVerdict | None:
@@ -122,7 +121,7 @@ def _presumed_verdict(csp: Csp, kind: ResourceKind, address: str, model: Model) 
     The computed part of a directive is nearly always the address of the project's own storage or API.
     """
     unknown, url = FeatureVerdict(None), url_of_address(address)
-    directives = [found for found in directives_for(csp, kind) if found.is_open_ended]
+    directives = [found for found in csp.deciding(kind.value) if found.is_open_ended]
     if not (directives and url and model.is_third_party(url.origin) and "*" not in url.origin.host):
         return unknown
     name = re.sub(_PUBLIC_SUFFIX, "", url.origin.host).rpartition(".")[2]

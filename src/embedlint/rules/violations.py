@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import replace
 
-from embedlint.browser.csp import CspDirective, header_csp, meta_csp
-from embedlint.browser.window import Cause, FeatureVerdict, Window
-from embedlint.core.content import Meta
+from embedlint.browser.resources import document_csp
+from embedlint.browser.window import Cause, FeatureVerdict
 from embedlint.core.findings import Label, Severity
 from embedlint.core.groups import grouped
 from embedlint.core.headers import COEP, CSP, PERMISSIONS_POLICY
@@ -43,7 +41,6 @@ _INLINE = {
     "style-src-attr": ("a `style` attribute", "use a class, or set it through `element.style`"),
 }
 _SHARED = "Cross-Origin-Resource-Policy: cross-origin"
-_FALLBACKS = {"worker-src": ("child-src", "script-src"), "frame-src": ("child-src",)}
 
 
 def with_violations(rule_name: str, problems: list[Problem], model: Model) -> list[Problem]:
@@ -138,7 +135,8 @@ def _refused_feature(violation: Violation) -> tuple[str, str, Label | None]:
 
 def _refused_by_csp(violation: Violation) -> tuple[str, str, Label | None]:
     name, url = violation.subject, parse_url(violation.blocked)
-    directive = _governing_directive(violation.window, name)
+    assert violation.window.resource
+    directive = next(iter(document_csp(violation.window.resource).deciding(name)), None)
     if violation.blocked == "inline" and name in _INLINE:
         (subject, advice), source = _INLINE[name], ""
     else:
@@ -162,19 +160,6 @@ def _address(violation: Violation) -> tuple[str, str]:
 
 def _family(directive: str) -> str:
     return directive.removesuffix("-elem").removesuffix("-attr")
-
-
-def _governing_directive(window: Window, name: str) -> CspDirective | None:
-    names = (name, _family(name), *_FALLBACKS.get(name, ()), "default-src")
-    return next((found for key in names for found in _directives(window) if found.name == key), None)
-
-
-def _directives(window: Window) -> Iterator[CspDirective]:
-    assert window.resource
-    origin = window.resource.url.origin
-    metas = (item for item in window.resource.content if isinstance(item, Meta) and item.name == CSP)
-    for csp in (header_csp(window.resource.headers, origin), *(meta_csp(meta.value, origin) for meta in metas)):
-        yield from (directive for policy in csp.policies for directive in policy.directives.values())
 
 
 def _refused_response(violation: Violation) -> tuple[str, str, Label | None]:

@@ -103,9 +103,9 @@ class AddressFolder(VisitorsBrowser):
 
     def _member(self, thing: Thing, name: str) -> Iterable[Thing]:
         if isinstance(thing, Place) and thing.node.type in TAGS:  # the properties that a component is given
-            value = attributes_of(thing).get(name)
-            has_spread = any(child.node.type == "jsx_expression" for child in thing.children)
-            return self.things(value) if value else () if has_spread else [UNDEFINED]
+            if value := attributes_of(thing).get(name):
+                return self.things(value)
+            return () if has_spread(thing) else [UNDEFINED]
         if isinstance(thing, Place) and thing.code.source.path.endswith(".json") and name == "default":
             return [thing]
         return super()._member(thing, name)
@@ -155,6 +155,10 @@ def attributes_of(element: Place) -> dict[str, Place]:
         is_expression = value.node.type == "jsx_expression" and value.children
         values[name.span.text] = value.children[0] if is_expression else value
     return values
+
+
+def has_spread(element: Place) -> bool:
+    return any(child.node.type == "jsx_expression" for child in element.children)
 
 
 def given_to_setter(code: Code, declarator: Node) -> Iterator[Node]:

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import fields, is_dataclass, replace
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from embedlint import markup
-from embedlint.core.content import Field, Frame, Loader, Meta, MisplacedTool, Script, Tool
+from embedlint.core.content import Content, Field, Frame, Loader, Meta, MisplacedTool, Script, Tool
 from embedlint.core.headers import CSP
-from embedlint.core.source import Source, Span, Unchecked
+from embedlint.core.source import Source, Unchecked
 from embedlint.core.values import HOLE, Scalar, Text
 from embedlint.interp.js.choices import is_nullish, span_of
 from embedlint.interp.js.coercion import string_of
 from embedlint.interp.js.members import is_complete
 from embedlint.interp.js.objects import ABSENT, Arr, Element, Obj, Val, options_of
 from embedlint.markup.forms import CONTROLS, field_of_control, form_tool
-from embedlint.markup.items import shows_document
+from embedlint.markup.items import frame_at, plugin_frame
+from embedlint.markup.translated import relocated
 from embedlint.parsers.javascript import Code, place_in_string
 from embedlint.scripts.explorer import Explorer
 from embedlint.scripts.occurrences import Trail
@@ -56,8 +56,8 @@ class Attributes:
 
     def urls(self) -> list[Text]:
         """Return each `src` that it may have."""
-        given = [one for one in options_of(self.values.get("src", ABSENT)) if not _is_left_out(one)]
-        urls = [Text(string_of(one), span_of(one, self.span)) for one in given if string_of(one)]
+        given = [option for option in options_of(self.values.get("src", ABSENT)) if not _is_left_out(option)]
+        urls = [Text(string_of(option), span_of(option, self.span)) for option in given if string_of(option)]
         urls = [url for url in urls if not re.match(_LOCAL, url.value)] or urls  # we judge what ships
         # `id ?? ""` in a URL does not make two URLs.
         starts = tuple(url.prefix for url in urls if not url.known and url.prefix.count("/") > 2)
@@ -77,9 +77,8 @@ def record_element(explorer: Explorer, tag: str, element: Obj, trail: Trail, def
     elif tag == "iframe":
         _record_frame(explorer, attributes, trail)
     elif tag in ("embed", "object"):
-        src = attributes.written("src" if tag == "embed" else "data")
-        if src and shows_document(src, attributes.lower("type")):
-            explorer.record(Frame(element.span, src, conditional=trail.conditional, plugin=True), trail)
+        if plugin := plugin_frame(attributes, tag, trail.conditional):
+            explorer.record(plugin, trail)
     elif tag == "meta":
         kind = attributes.lower("name") or attributes.lower("httpequiv")
         if kind in ("referrer", "origin-trial") and (content := attributes.written("content")):
@@ -90,7 +89,8 @@ def record_element(explorer: Explorer, tag: str, element: Obj, trail: Trail, def
             reason = "it is not known which pages get the CSP that this component renders, so nothing is judged by it"
             explorer.record(Unchecked.at(element.span, reason, "check the built site with `embedlint crawl`"), trail)
     elif tag == "form":
-        controls = [Attributes(one.name.lower(), one) for one in _descendants(element) if one.name.lower() in CONTROLS]
+        inner = (Attributes(child.name.lower(), child) for child in _descendants(element))
+        controls = [control for control in inner if control.tag in CONTROLS]
         for name in options_of(attributes.values.get("toolname", ABSENT)):
             if not _is_left_out(name):
                 text = Text(string_of(name), span_of(name, element.span))
@@ -106,21 +106,11 @@ def _policy_of_document(meta: Attributes) -> Text | None:
 
 
 def _record_frame(explorer: Explorer, frame: Attributes, trail: Trail) -> None:
-    srcdoc = frame.written("srcdoc")
+    html = frame.written("srcdoc")
+    srcdoc = _read_html(html) if html else None
     sources: Sequence[Text | None] = frame.urls()
     for src in sources or [frame.get("src")]:
-        found = Frame(
-            frame.span,
-            src,
-            frame.get("allow"),
-            frame.get("sandbox"),
-            frame.written("allowfullscreen") is not None,
-            _read_html(srcdoc) if srcdoc else None,
-            trail.conditional,
-            frame.get("referrerpolicy"),
-            frame.get("credentialless"),
-        )
-        explorer.record(found, trail)
+        explorer.record(frame_at(frame, src, trail.conditional, srcdoc), trail)
 
 
 def _record_script(explorer: Explorer, script: Attributes, trail: Trail, deferred: bool) -> None:
@@ -147,43 +137,34 @@ def _record_script(explorer: Explorer, script: Attributes, trail: Trail, deferre
 
 def run_string(explorer: Explorer, code: Val) -> None:
     """Evaluate code that is held in a string and that the page runs, as vendors' snippets are."""
-    for one in options_of(code):
-        if isinstance(one, Text) and passes_prefilter(one.value):
-            explorer.machine.script(Code(one.span.source, one.value, grammar="javascript", held_by=one.span))
+    for option in options_of(code):
+        if isinstance(option, Text) and passes_prefilter(option.value):
+            explorer.machine.script(Code(option.span.source, option.value, grammar="javascript", held_by=option.span))
 
 
 def record_html(explorer: Explorer, html: Val, runs_scripts: bool = False) -> None:
     """Record the items of HTML that code inserts. The browser runs no script that `innerHTML` inserts."""
     trail = replace(explorer.trail(), conditional=True)
-    for one in options_of(html):
-        for item in _read_html(one) if isinstance(one, Text) and "<" in one.value else ():
+    for option in options_of(html):
+        for item in _read_html(option) if isinstance(option, Text) and "<" in option.value else ():
             if isinstance(item, Field | MisplacedTool):
                 explorer.record(item, trail)
             elif isinstance(item, Frame | Tool) or (isinstance(item, Script) and item.url and runs_scripts):
                 explorer.record(replace(item, conditional=True), trail)
 
 
-def _read_html(html: Text) -> Any:
-    def moved(value: Any) -> Any:
-        if isinstance(value, Span):
-            return place_in_string(html.span, html.value, value.start, value.end)
-        if isinstance(value, tuple):
-            return tuple(map(moved, value))
-        if isinstance(value, Mapping):
-            return {key: moved(held) for key, held in value.items()}
-        if is_dataclass(value) and not isinstance(value, type):
-            return replace(value, **{field.name: moved(getattr(value, field.name)) for field in fields(value)})
-        return value
-
-    return moved(markup.read(Source("string.html", html.value), templated="{{" in html.value))
+def _read_html(html: Text) -> Content:
+    source = Source("string.html", html.value)
+    content = markup.read(source, templated="{{" in html.value)
+    return relocated(content, source, lambda span: place_in_string(html.span, html.value, span.start, span.end))
 
 
 def _descendants(element: Obj) -> Iterator[Element]:
     pending, seen = [element.props.get("children", ABSENT)], set()
     while pending:
-        for one in options_of(pending.pop()):
-            if isinstance(one, Arr | Element) and one not in seen:
-                seen.add(one)
-                pending += reversed(one.items) if isinstance(one, Arr) else [one.props.get("children", ABSENT)]
-                if isinstance(one, Element):
-                    yield one
+        for option in options_of(pending.pop()):
+            if isinstance(option, Arr | Element) and option not in seen:
+                seen.add(option)
+                pending += reversed(option.items) if isinstance(option, Arr) else [option.props.get("children", ABSENT)]
+                if isinstance(option, Element):
+                    yield option

@@ -44,7 +44,7 @@ class Reader:
         self._bindings: dict[Source, Bindings] = {}
         self._astro_code = cache(browser_code_of)
         self._is_foreign = cache(self._is_foreign_script)
-        self._code_at = cache(self._script_code)
+        self._code_at = cache(self.script_code)
         self.handlers = cache(self._uses_in_handlers)
         self._polyfilled_parts = cache(self._parts_supplied_in)
 
@@ -68,7 +68,7 @@ class Reader:
         )
 
     def _uses_in_handlers(self, handlers: Handlers) -> Content:
-        codes = (self._script_code(script.code) for script in handlers.scripts if script.code)
+        codes = (self.script_code(script.code) for script in handlers.scripts if script.code)
         return tuple(item for code in codes for item in uses_of_script(code, self._files))
 
     def expression(self, span: Span) -> Value:
@@ -130,7 +130,7 @@ class Reader:
         code = self._files.code(source)
         return (is_built(code) or runs_on_server(code)) and not self._project.includes(source.path)
 
-    def _script_code(self, span: Span) -> Code:
+    def script_code(self, span: Span) -> Code:
         source = self._project.read(span.path)
         if span.source is source and span.start == 0:
             return self._files.code(source)

@@ -12,7 +12,7 @@ from embedlint.data import clients
 from embedlint.interp.js.files import Files
 from embedlint.markup.resources import TAGS, address_attributes, is_absolute, resources_in_css, uses_of_addresses
 from embedlint.parsers.javascript import Code
-from embedlint.scripts.addresses import AddressFolder, attributes_of
+from embedlint.scripts.addresses import AddressFolder, attributes_of, has_spread
 from embedlint.scripts.behaviour.requests import client_of
 from embedlint.scripts.callers import CallerSearch
 from embedlint.scripts.development import runs_only_in_development
@@ -185,11 +185,11 @@ def _of_element(element: Place, folder: AddressFolder) -> Iterator[_Request]:
     name = callee_of(element)
     tag = name.span.text
     if tag == "script" and "dangerouslySetInnerHTML" in values and keyword("type") in ("", "module", "text/javascript"):
-        if not any(child.node.type == "jsx_expression" for child in element.children):  # a spread may hold a nonce
+        if not has_spread(element):  # a spread may hold a nonce
             yield _Request(name, ResourceKind.SCRIPT, (), is_element=True)
     elif re.match(_IMAGE_COMPONENT, f"<{tag} ") and tag != "img":
         packages = {thing.package for thing in folder.outside(name)}  # the project's own is reached from its `<img>`
-        is_direct = "unoptimized" in values or not any(re.match(clients.IMAGE_PROXIES, one) for one in packages)
+        is_direct = "unoptimized" in values or not any(re.match(clients.IMAGE_PROXIES, package) for package in packages)
         if any(packages) and is_direct and (value := values.get("src") or values.get("url")):
             yield _Request(element, ResourceKind.IMAGE, value, is_element=True)
     else:

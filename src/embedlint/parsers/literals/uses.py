@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from embedlint.core.source import Source, Span
 from embedlint.parsers.components import code_of
-from embedlint.parsers.javascript import COMPONENT_SUFFIXES, SUFFIXES, WRAPPERS, Code, part, uses_of
+from embedlint.parsers.javascript import MODULE_SUFFIXES, WRAPPERS, Code, part, uses_of
 
 _PASSES_ON = ("string_fragment", "string", "template_string", "array", "spread_element", "identifier", *WRAPPERS)
 
@@ -23,7 +23,7 @@ def is_only_used_as(literal: Span, option: str, sources: Iterable[Source]) -> bo
 
 def _code_around(literal: Span) -> Code:
     source = literal.source
-    if source.path.lower().endswith((*SUFFIXES, *COMPONENT_SUFFIXES)):
+    if source.path.lower().endswith(MODULE_SUFFIXES):
         return code_of(source)
     scripts = re.finditer(r"(?is)<script\b[^>]*>(.*?)(?:</script|\Z)", source.text)
     script = next((script for script in scripts if script.end() > literal.start), None)

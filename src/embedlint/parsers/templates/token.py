@@ -34,7 +34,7 @@ def closing(text: str, at: int, skipping: str = STRING) -> int | None:
     opener, closer = text[at], _CLOSERS[text[at]]
     depth = 0
     for match in re.compile(rf"\{opener}|\{closer}|{skipping}").finditer(text, at):
-        depth += (match[0] == opener) - (match[0] == closer)
+        depth += depth_of(match[0] == opener, match[0] == closer)
         if not depth:
             return match.end()
     return None

@@ -56,5 +56,6 @@ class Translation:
     def _offset(self, at: int, is_end: bool) -> int:
         index = max(0, bisect_right(self._starts, at - 1 if is_end else at) - 1)
         start, end = self._origins[index]
-        is_copy = end - start == len(self._pieces[index])
-        return start + at - self._starts[index] if is_copy else end if is_end else start
+        if end - start == len(self._pieces[index]):  # the piece is a copy
+            return start + at - self._starts[index]
+        return end if is_end else start

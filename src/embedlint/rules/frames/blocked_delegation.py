@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from embedlint.browser.allowlists import NONE, SELF, SRC, Declaration, attribute_policy, header_policy
+from embedlint.browser.allowlists import NONE, SELF, SRC, Declaration, attribute_policy, header_entries, header_policy
 from embedlint.browser.origins import Nameless, describe
 from embedlint.browser.window import Cause, FeatureVerdict, Window
 from embedlint.core.findings import Label, Severity
@@ -77,13 +77,9 @@ def _is_for_no_other_origin(embedding: Embedding, feature: str) -> bool:
 
     A frame of the page's own origin has the feature without asking, so `allow` is meant for another origin.
     """
-    entries = (_header_entry(embedder, feature) for embedder in embedding.embedders)
+    entries = (header_entries(embedder).get(feature) for embedder in embedding.embedders)
     is_nameless = isinstance(embedding.window.principal, Nameless)
     return is_nameless and all(entry and entry.targets == (SELF,) for entry in entries)
-
-
-def _header_entry(embedder: Window, feature: str) -> Declaration | None:
-    return header_policy(embedder.resource.headers).declarations.get(feature) if embedder.resource else None
 
 
 def _is_meant_for(embedding: Embedding, asked: Declaration) -> bool:
@@ -116,7 +112,7 @@ def _problem(embedding: Embedding, refused: Sequence[Declaration]) -> Problem:
     cause = f"the policy that {embedding.where} gets" if from_header else "withheld here"
     severity = _severity(embedding, {asked.feature for asked in refused})
     if verdicts[0].holds is None:
-        entry = _header_entry(embedding.embedder, first.feature)
+        entry = header_entries(embedding.embedder).get(first.feature)
         verdicts = [FeatureVerdict(None, span=entry.span if entry else None)]
         is_deliberate = any(asked.feature in (TOOLS, *ESSENTIAL) for asked in refused)
         severity = min(severity, Severity.WARNING if is_deliberate else Severity.NOTE)
@@ -168,7 +164,7 @@ def _explanation(embedding: Embedding, refused: Sequence[Declaration], verdict: 
     added = window.origin if window.origin != embedder.origin else None
     listed = header_policy(embedder.resource.headers).declarations
     entries = [listed[asked.feature] for asked in refused if asked.feature in listed]
-    fixed_entries = (rewritten_entry(each, opened_targets(each, added)) for each in entries)
+    fixed_entries = (rewritten_entry(entry, opened_targets(entry, added)) for entry in entries)
     advice = f"drop {pronoun} from the frame, or write in the header:\n{shown(', '.join(fixed_entries))}"
     if verdict.cause is Cause.EMBEDDER_HEADER:
         return f"the page's header does not list {origin}", advice

@@ -54,7 +54,7 @@ def lost_policy(model: Model) -> Iterator[Problem]:
     """
     samples = [sample for site in model.sites for sample in site.samples]
     sent = {Headers(response.headers.lines) for _, response in samples}  # in doubt, a line may be in force
-    in_force = {each for headers in sent for each in header_policy(headers).declarations.values()}
+    in_force = {entry for headers in sent for entry in header_policy(headers).declarations.values()}
     for path, response in samples:
         if is_document(path, response) and _is_readable(response.headers):
             for step in response.steps:
@@ -86,7 +86,7 @@ def _not_sent(step: Step, line: Header, path: str, response: Response, in_force:
     headers = response.headers
     unreplaced = step.effect is Effect.DROPPED and headers.get(line.key) == ()
     declarations = line_declarations(line) if line.key in _POLICIES else []
-    lost = [each for each in declarations if _is_loosened(each, headers)]
+    lost = [entry for entry in declarations if _is_loosened(entry, headers)]
     declared = header_policy(headers).declarations
     related = (Label(step.by, step.note),) if step.by else ()
     label = f"not sent for {path}" + ("" if step.by or not step.note else f": {step.note}")
@@ -98,15 +98,15 @@ def _not_sent(step: Step, line: Header, path: str, response: Response, in_force:
     ):
         message = f"this `{line.name}` is dropped, so some pages are sent without one"
         yield Problem(line.span, message, f"repeat it where the request ends:\n{_as_written(line)}", label, related)
-    elif nowhere := [each for each in lost if each not in in_force]:
+    elif nowhere := [entry for entry in lost if entry not in in_force]:
         message = f"`{shown(nowhere[0].written)}` is never in force: a looser policy takes its place"
         dropped = step.effect is Effect.DROPPED
         advice = (
             "set it where the request ends" if dropped else "put it after the rule that replaces it, or narrow that"
         )
         yield Problem(nowhere[0].span, message, advice, label, related)
-    elif headers.get(line.key) and (omitted := [each for each in lost if each.feature not in declared]):
-        advice = f"add to the route's policy:\n{', '.join(shown(each.written) for each in omitted)}"
+    elif headers.get(line.key) and (omitted := [entry for entry in lost if entry.feature not in declared]):
+        advice = f"add to the route's policy:\n{', '.join(shown(entry.written) for entry in omitted)}"
         message = "a route's own policy replaces this one, and leaves out some of its restrictions"
         yield Problem(line.span, message, advice, label, related, severity=Severity.NOTE)
 
@@ -140,7 +140,7 @@ def _as_written(line: Header) -> str:
 
 def _outvoted(headers: Headers, in_force: set[Declaration]) -> Iterator[Problem]:
     """Report the entries that are sent beside another for the same feature, which wins."""
-    for declaration in (each for line in headers.lines if line.key in _POLICIES for each in line_declarations(line)):
+    for declaration in (entry for line in headers.lines if line.key in _POLICIES for entry in line_declarations(line)):
         winner = header_policy(headers).declarations.get(declaration.feature)
         if winner and declaration not in in_force and _is_loosened(declaration, headers):
             yield Problem(

@@ -3,7 +3,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from embedlint.browser.csp import SCRIPT_DIRECTIVES, CspDirective
+from embedlint.browser.csp import CspDirective
 from embedlint.browser.resources import document_csp
 from embedlint.browser.sources import parse_expression
 from embedlint.browser.window import Window
@@ -95,7 +95,7 @@ def _gap_in(window: Window) -> _Gap | None:
         return None
     gaps = []
     for policy in document_csp(window.resource).policies:
-        directive = next((policy.directives[name] for name in SCRIPT_DIRECTIVES if name in policy.directives), None)
+        directive = policy.deciding("script-src-elem")
         source = _open_source(directive) if directive else None
         if not policy.complete or (directive and not source):
             return None
