@@ -15,6 +15,28 @@ def test_a_bare_path_means_the_site_that_has_it():
     assert answer["headers"]["permissions-policy"] == ["camera=(), tools=(self)"]
 
 
+def test_a_library_inside_a_site_does_not_answer_for_its_missing_pages(tmp_path):
+    files = {
+        ".htaccess": "Header always set X-Frame-Options DENY\n",
+        "index.php": "<html><?php echo 1;",
+        "lib/feeds/composer.json": "{}",
+        "deploy.tf": 'header { name = "Permissions-Policy" value = "camera=()" }',
+    }
+    (answer,) = run_json(write(tmp_path, files), "headers", "/missing.html")["responses"]
+    assert answer["headers"]["x-frame-options"] == ["DENY"]
+
+
+def test_the_home_page_is_not_that_of_an_example(tmp_path):
+    files = {
+        "package.json": '{"devDependencies": {"vite": "6"}}',
+        "vercel.json": '{"headers": [{"source": "/(.*)", "headers": [{"key": "Referrer-Policy", "value": "origin"}]}]}',
+        "examples/next/package.json": '{"dependencies": {"next": "15.0.0"}}',
+        "examples/next/app/page.jsx": "export default function Page() { return <p>Hello</p>; }",
+    }
+    (answer,) = run_json(write(tmp_path, files), "headers", "/")["responses"]
+    assert answer["headers"]["referrer-policy"] == ["origin"]
+
+
 def test_deployments_that_disagree_give_no_single_answer(tmp_path):
     files = {
         "nginx.conf": 'server { add_header Permissions-Policy "tools=()"; location / { proxy_pass http://a; } }',

@@ -31,6 +31,7 @@ SITES = {
     "apache": STATIC
     | {"sites-enabled/site.conf": "<VirtualHost *:80>\n    DocumentRoot /srv/public\n</VirtualHost>\n"},
     "htaccess": STATIC | {"public/.htaccess": "Header set X-Frame-Options DENY\n"},
+    "htaccess-in-a-subfolder": STATIC | {"public/api/.htaccess": "RewriteEngine On\nRewriteRule ^ index.php\n"},
     "caddy": STATIC | {"Caddyfile": "shop.example {\n\troot * /srv/public\n\tfile_server\n}\n"},
     "caddy-without-braces": STATIC | {"Caddyfile": ":80\nroot * /srv/public\nfile_server\n"},
     "netlify": STATIC | {"netlify.toml": '[build]\n  publish = "public"'},

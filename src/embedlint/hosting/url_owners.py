@@ -11,7 +11,7 @@ from embedlint.hosting.common.interface import CLOSES_THE_CONNECTION, Match, Res
 from embedlint.hosting.deployment import Deployment
 from embedlint.hosting.scan.purposes import is_published_apart
 from embedlint.project.files import Project
-from embedlint.project.paths import join
+from embedlint.project.paths import is_within, join
 
 _ADDRESS_FILES = ("package.json", "CNAME", "public/CNAME", ".env", ".env.production")
 # A setting that gives a site's own address, or a line that holds nothing else.
@@ -31,6 +31,11 @@ def of_likeliest_site(
 ) -> dict[Deployment, Response]:
     """Keep the responses of the package with the best claim to an address, or of all whose claims are equal."""
 
+    def is_only_a_folder(deployment: Deployment) -> bool:
+        """Return whether a package with no server and no routes lies inside a site. It would answer any path."""
+        is_inside = any(site.hosts and is_within(deployment.folder, site.folder) for site in responses)
+        return is_inside and not (deployment.hosts or deployment.routes)
+
     def claim(deployment: Deployment) -> tuple[bool, ...]:
         response = responses[deployment]
         routes = [route.path for route in deployment.routes if route_answers(route.path, path)]
@@ -38,6 +43,7 @@ def of_likeliest_site(
             host is not None and _calls_itself(deployment, host, project),
             response.status != 404,
             host is not None and host.partition(".")[0] == deployment.folder.rpartition("/")[2],
+            path == "/" and not is_published_apart(deployment.folder),  # every site has a home page
             any(not route.endswith("*") for route in routes) or response.file is not None,
             bool(routes),
             not is_published_apart(deployment.folder),
@@ -45,7 +51,7 @@ def of_likeliest_site(
             bool(deployment.routes or deployment.mounts),
         )
 
-    claims = {deployment: claim(deployment) for deployment in responses}
+    claims = {deployment: claim(deployment) for deployment in responses if not is_only_a_folder(deployment)}
     folders = {deployment.folder for deployment in claims if claims[deployment] == max(claims.values())}
     own = {deployment: response for deployment, response in responses.items() if deployment.folder in folders}
     found = {deployment: response for deployment, response in own.items() if host or response.status != 404}

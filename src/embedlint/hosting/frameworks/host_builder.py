@@ -51,10 +51,14 @@ def application_host(
     probes: Iterable[str],
     modelled: Iterable[str] = (),
 ) -> Host:
-    """The keyword arguments are the fields of `Host`. Of several routes with one path, the first counts."""
-    by_path: dict[str, Route] = {}
+    """Return the host of an application. The keyword arguments are the fields of `Host`.
+
+    Of several routes with one path the first counts, unless they have files of their own: a middleware may choose
+    between those by the host name.
+    """
+    distinct: dict[tuple[str, tuple[str, ...]], Route] = {}
     for route in routes:
-        by_path.setdefault(route.path, route)
+        distinct.setdefault((route.path, route.files), route)
     return Host(
         stack,
         Role.APPLICATION,
@@ -63,7 +67,7 @@ def application_host(
         lambda url, upstream: respond(project, environment, follow, url),
         advise,
         mounts=tuple({(mount.folder, mount.prefix): mount for mount in mounts}.values()),
-        routes=tuple(by_path.values()),
+        routes=tuple(distinct.values()),
         written=tuple(written),
         probes=as_probes(probes),
         modelled=tuple(modelled),

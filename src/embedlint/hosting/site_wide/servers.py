@@ -16,9 +16,11 @@ from embedlint.hosting.site_wide.addition import (
     double_quoted,
     found_in,
     inside,
+    new_file,
     quoted,
     starts_line,
 )
+from embedlint.project.paths import folder_of, is_within
 
 
 def nginx(goal: Goal) -> Iterator[Addition]:
@@ -45,7 +47,13 @@ def apache(goal: Goal) -> Iterator[Addition]:
     """Without mod_headers, a bare `Header` would stop the server or fail every request."""
     lines = f"<IfModule mod_headers.c>\n    Header always set {HEADER} {double_quoted(goal.policy.value)}\n</IfModule>"
     section = goal.host.span
-    yield inside(section, lines) if section.text.startswith("<") else at_start(section.source, lines)
+    root = next((mount.folder for mount in goal.host.mounts if mount.prefix == "/"), None)
+    if section.path.endswith(".htaccess") and root is not None and not is_within(root, folder_of(section.path)):
+        yield new_file(goal, ".htaccess", lines, root)  # the present file covers only its own subfolder
+    elif section.text.startswith("<"):
+        yield inside(section, lines)
+    else:
+        yield at_start(section.source, lines)
 
 
 def caddy(goal: Goal) -> Iterator[Addition]:
