@@ -280,3 +280,13 @@ def test_a_router_for_a_pattern_or_a_local_name_answers_for_the_public_name(tmp_
     assert [found.stack for found in answering(site.deployments, parse_url("https://app.example/"))] == [
         "Traefik + Flask"
     ]
+
+
+def test_the_rank_of_a_regular_expression_in_an_http_route_is_not_known(tmp_path):
+    rule = """\
+    - matches: [path: {type: RegularExpression, value: "/log.*"}]
+      backendRefs: [{name: web, port: 5000}]
+"""
+    files = APP | {"k8s/route.yaml": HTTP_ROUTE + rule}
+    assert sent(tmp_path, files) is None
+    assert sent(tmp_path, files, "https://app.example/help") == ["camera=(), usb=()"]

@@ -150,6 +150,26 @@ VENDORS = (
             ),
         },
     ),
+    Vendor(
+        "UploadThing",
+        packages={
+            "@uploadthing/react": Package(
+                {
+                    "generateUploadButton generateUploadDropzone generateReactHelpers": Use(
+                        connects="https://*.ingest.uploadthing.com"
+                    )
+                }
+            )
+        },
+    ),
+    Vendor(
+        "Vercel Blob",
+        packages={
+            "@vercel/blob/client": Package(
+                {"upload put": Use(connects=f"https://vercel.com/api/blob/{HOLE}|https://blob.vercel-storage.com")}
+            )
+        },
+    ),
     Vendor("Convex", packages={"convex/react": Package({"ConvexReactClient": Use(connects="wss://*.convex.cloud")})}),
     Vendor("Pusher", packages={"pusher-js": Package({"default": Use(connects="wss://*.pusher.com", unless="wsHost")})}),
     Vendor(

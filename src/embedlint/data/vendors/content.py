@@ -106,6 +106,42 @@ VENDORS = (
         },
     ),
     Vendor(
+        "tldraw",
+        packages={
+            "tldraw": Package(
+                {
+                    "Tldraw": Use(
+                        connects="https://cdn.tldraw.com",
+                        images="https://cdn.tldraw.com",
+                        fonts="https://cdn.tldraw.com",
+                        unless_anywhere="[aA]ssetUrls|setDefaultCdnBaseUrl",
+                    )
+                }
+            )
+        },
+    ),
+    Vendor(
+        "Twemoji",
+        packages={
+            "@twemoji/api": Package(
+                {"parse": Use(images=f"https://cdn.jsdelivr.net/gh/{HOLE}", unless=r"\b(?:base|callback)\b")}
+            )
+        },
+    ),
+    Vendor(
+        "react-country-flag",
+        packages={
+            "react-country-flag": Package(
+                {
+                    "default ReactCountryFlag": Use(
+                        images=f"https://cdn.jsdelivr.net/gh/{HOLE}", only_if=r"<\w*Flag\b[^>]*\ssvg\b", unless="cdnUrl"
+                    )
+                }
+            )
+        },
+    ),
+    Vendor("qrcode", packages={"qrcode": Package({"toDataURL": Use(images="data:", only_if=r"<(?:img|Image)\b")})}),
+    Vendor(
         "Cloudinary",
         "upload-widget.cloudinary.com",
         packages={
@@ -162,9 +198,9 @@ VENDORS = (
     Vendor(
         "Iconify",
         packages={
-            "@iconify/react @iconify/vue": Package(
+            "@iconify/react @iconify/vue @iconify/svelte": Package(
                 {
-                    "Icon": Use(
+                    "default Icon": Use(
                         connects="https://api.iconify.design",
                         only_if=r"""\sicon=["'][\w-]+:""",
                         unless_anywhere=r"\badd(?:Collection|Icon|APIProvider)\(|virtual:|@iconify/\w+/offline",

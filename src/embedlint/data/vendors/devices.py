@@ -26,6 +26,21 @@ VENDORS = (
     Vendor("react-qr-scanner", packages={"@yudiel/react-qr-scanner": Package({"Scanner": _CAMERA})}),
     Vendor("vue-qrcode-reader", packages={"vue-qrcode-reader": Package({"QrcodeStream": _CAMERA})}),
     Vendor("react-qr-reader", packages={"react-qr-reader": Package({"default QrReader": _CAMERA})}),
+    Vendor("react-zxing", packages={"react-zxing": Package({"useZxing": _CAMERA})}),
+    Vendor(
+        "Quagga",
+        packages={
+            "@ericblade/quagga2": Package({"init": _CAMERA._replace(only_if="LiveStream")}, global_name="Quagga")
+        },
+    ),
+    Vendor(
+        "react-audio-voice-recorder",
+        packages={"react-audio-voice-recorder": Package({"AudioRecorder useAudioRecorder": _MICROPHONE})},
+    ),
+    Vendor(
+        "react-geolocated",
+        packages={"react-geolocated": Package({"useGeolocated geolocated": Use(features="geolocation")})},
+    ),
     Vendor("Uppy", packages={"@uppy/webcam": Package({"default": _CAMERA}, passed_as_value=True)}),
     Vendor("react-webcam", packages={"react-webcam": Package({"default": _CAMERA})}),
     Vendor("react-speech-recognition", packages={"react-speech-recognition": Package({"startListening": _MICROPHONE})}),

@@ -115,6 +115,26 @@ VENDORS = (
             "@elevenlabs/client @elevenlabs/react": Package({".startSession": _MICROPHONE._replace(unless="textOnly")})
         },
     ),
+    Vendor(
+        "Retell",
+        packages={
+            "retell-client-js-sdk": Package(
+                {".startCall": Use(features="microphone", connects="wss://*.livekit.cloud")}
+            )
+        },
+    ),
+    Vendor(
+        "Stream Video",
+        packages={
+            "@stream-io/video-client @stream-io/video-react-sdk": Package(
+                {
+                    "StreamVideoClient": Use(
+                        connects="https://video.stream-io-api.com wss://video.stream-io-api.com", unless="baseURL"
+                    )
+                }
+            )
+        },
+    ),
     Vendor("Whereby", source="its guide to embedding in an iframe", embeds={"whereby.com": Embed(features=_CALL)}),
     Vendor(
         "LiveKit",
@@ -183,11 +203,20 @@ VENDORS = (
             "@googlemaps/js-api-loader": Package({"Loader importLibrary": _MAPS}),
             "@react-google-maps/api": Package({"LoadScript LoadScriptNext useLoadScript useJsApiLoader": _MAPS}),
             "@googlemaps/react-wrapper": Package({"Wrapper": _MAPS}),
+            "react-google-autocomplete": Package(
+                {"default usePlacesWidget": _MAPS._replace(only_if="apiKey", unless="googleMapsScriptBaseUrl")}
+            ),
             "google-map-react": Package({"default": _MAPS._replace(unless="googleMapLoader")}),
             "@vis.gl/react-google-maps": Package({"APIProvider": _MAPS}),
         },
     ),
-    Vendor("Leaflet", packages={"leaflet": Package({".locate": Use(features="geolocation")}, global_name="L")}),
+    Vendor(
+        "Leaflet",
+        packages={
+            "leaflet": Package({".locate": Use(features="geolocation")}, global_name="L"),
+            "leaflet.locatecontrol": Package({"LocateControl locate": Use(features="geolocation")}),
+        },
+    ),
     Vendor(
         "MapLibre", packages={"maplibre-gl": Package({**_MAP_CONTROLS, "Map": _MAPLIBRE}, global_name="maplibregl")}
     ),

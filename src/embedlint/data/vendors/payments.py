@@ -20,8 +20,12 @@ VENDORS = (
     Vendor(
         "Stripe",
         "js.stripe.com checkout.stripe.com connect-js.stripe.com",
-        source="github.com/stripe/stripe-js/issues/167 (no hash), 634 (COEP) and 105 (payment)",
-        loaders={"js.stripe.com/v3 js.stripe.com/stripe.js": Use(frame=_STRIPE)}
+        source="github.com/stripe/stripe-js/issues/167 (no hash), 634 (COEP) and 105 (payment); "
+        "the history of codesy/codesy's CSP (older scripts)",
+        loaders={
+            "js.stripe.com/v3 js.stripe.com/stripe.js": Use(frame=_STRIPE),
+            "js.stripe.com/v2 checkout.stripe.com/checkout.js": Use(frame=f"/{HOLE}"),
+        }
         | {f"js.stripe.com/{train}/": Use(frame=_STRIPE) for train in _TRAINS.values()},
         embeds={"js.stripe.com": Embed(lacks_coep=True)},
         packages={

@@ -115,7 +115,11 @@ VENDORS = (
     Vendor("Gorgias", "gorgias.chat"),
     Vendor("Headway", "headwayapp.co"),
     Vendor("Help Scout", "helpscout.net"),
-    Vendor("HubSpot", "hs-scripts.com hsforms.net hs-analytics.net hsappstatic.net hs-banner.com hscta.net"),
+    Vendor(
+        "HubSpot",
+        "hs-scripts.com hsforms.net hs-analytics.net hsappstatic.net hs-banner.com hscta.net",
+        packages={"react-hubspot-form": Package({"default": Use("https://js.hsforms.net/forms/v2.js")})},
+    ),
     Vendor("iubenda", "iubenda.com"),
     Vendor("JivoChat", "jivosite.com jivo.ru"),
     Vendor("Jotform", "jotform.com jotfor.ms"),
@@ -148,6 +152,18 @@ VENDORS = (
     Vendor("OneTrust", "cookielaw.org onetrust.com cookiepro.com"),
     Vendor("Osano", "cmp.osano.com"),
     Vendor("Rewardful", "r.wdfl.co"),
+    Vendor(
+        "react-social-media-embed",
+        packages={
+            "react-social-media-embed": Package(
+                {
+                    "TikTokEmbed": Use("https://www.tiktok.com/embed.js"),
+                    "InstagramEmbed": Use("https://www.instagram.com/embed.js"),
+                    "FacebookEmbed": Use("https://connect.facebook.net/en_US/sdk.js"),
+                }
+            )
+        },
+    ),
     Vendor("Salesforce", "pardot.com service.force.com"),
     Vendor("ShareThis", "sharethis.com"),
     Vendor("Smartsupp", "smartsuppchat.com"),

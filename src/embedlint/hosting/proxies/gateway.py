@@ -122,9 +122,15 @@ def _headers(filters: Sequence[Value], verb: str) -> Iterator[Header]:
 
 def _follow(rivals: Sequence[_RuleMatch], url: Url, forward: Forward, trace: Trace) -> Response:
     ranked = sorted(rivals, key=lambda rival: rival.precedence, reverse=True)
-    chosen = next((rival for rival in ranked if rival.takes(url, trace)), None)
+    taking = (rival for rival in ranked if rival.takes(url, trace))
+    chosen = next(taking, None)
     if chosen is None:
         return Response(status=404)
+    # The specification leaves the rank of a regular expression to each implementation.
+    if chosen.kind != "Exact" and any(rival.kind == "RegularExpression" for rival in rivals):
+        other = next((rival for rival in taking if "RegularExpression" in (chosen.kind, rival.kind)), None)
+        if other and not trace.depends(chosen.rule.span, "how the gateway ranks a regular expression"):
+            chosen = other
     filters = {text_at(value, "type"): value for value in chosen.filters}
     ledger = Ledger()
     ledger.route((chosen.match or chosen.rule).span, f"handles {url.path}")

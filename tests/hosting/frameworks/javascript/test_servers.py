@@ -141,6 +141,19 @@ FASTIFY = {
           strict.get("/off", { helmet: false }, page);
           strict.get("/bare", { helmet: { contentSecurityPolicy: false } }, page);
         }, { prefix: "/strict" });
+        app.register(async (late) => {
+          let value = "usb=()";
+          const closing = (prefix) => async (inner) => {
+            const atLoad = value;
+            inner.addHook("onSend", async (request, reply) => { reply.header("Permissions-Policy", atLoad); });
+            inner.get(prefix, page);
+          };
+          await late.register(closing("/awaited"));
+          late.register(closing("/queued"));
+          late.register(require("@fastify/helmet"));
+          late.get("/unseen", { helmet: false }, page);
+          value = "serial=()";
+        }, { prefix: "/late" });
         app.register(require("@fastify/autoload"), {
           dir: path.join(__dirname, "routes"), autoHooks: true, cascadeHooks: true,
         });
@@ -174,6 +187,9 @@ FASTIFY = {
     "public/index.html": "<p>Home</p>",
 }
 FASTIFY_POLICIES = {
+    "/late/awaited": ["usb=()"],
+    "/late/queued": ["serial=()"],
+    "/late/unseen": ["tools=(self)"],
     **{
         path: ["tools=(self)"] for path in ("/early", "/missing", "/Admin", "/login/", "/about", "/connect", "/assets/")
     },

@@ -43,6 +43,10 @@ class Fastify(ServerFramework):
             ],
         }
 
+    def finish_loading(self) -> None:
+        for root in self._roots.values():
+            self.runtime.guarded(root.span, root.run_queue)
+
     def handle(self, application: CallRouter, url: Url) -> Sequence[RequestEnding]:
         endings: list[RequestEnding] = []
         unanswered: list[HeaderWrites] = []

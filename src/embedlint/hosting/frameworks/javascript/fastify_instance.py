@@ -55,10 +55,12 @@ class FastifyInstance(StandIn):
         self.router, self.prefix, self._runtime, self._plugins = router, prefix, runtime, plugins
         self.lineage: tuple[FastifyInstance, ...] = (*parent.lineage, self) if parent else (self,)
         self.hooks: list[FastifyHook] = parent.hooks if parent else []  # of the whole application, in order
+        # Plugins and hooks wait here until the code that adds them has ended, or awaits one of them.
+        self._queue: list[Callable[[], Val]] = parent._queue if parent else []
         self.reply_members: dict[str, Val] = {}
         # A member that the project did not add comes from a package's plugin, as `csrfProtection` does.
         self.proto = parent or External(self.span, "fastify", ("()",))
-        self.define(register=self._register, prefix=Text(prefix, self.span), after=self._after)
+        self.define(register=self._register, prefix=Text(prefix, self.span), after=self._after, ready=self._after)
         self.define(addHook=self._add_hook, use=self._use, decorate=self._decorate, decorateReply=self._decorate_reply)
         self.define(get=self._get, all=self._get, route=self._route, setNotFoundHandler=self._set_not_found_handler)
 
@@ -75,13 +77,30 @@ class FastifyInstance(StandIn):
         elif isinstance(function := unwrapped_function(plugin), Callee):
             instance = self if prefix is None or SKIP_OVERRIDE in function.props else self.child(prefix)
             runtime.call(function, [instance, options, Native(span, chainable_no_op)], span)
+            self.run_queue()
         else:
             self.add_hook("onRequest", plugin, span)  # for whatever hooks it may add
         return self
 
-    def add_hook(self, stage: str, function: Val, span: Span) -> None:
+    def run_queue(self) -> None:
+        """Run what is waiting, in order. What one step adds runs before the next."""
+        steps = [*self._queue]
+        self._queue.clear()
+        for step in steps:
+            step()
+            self.run_queue()
+
+    def _enqueue(self, call: Call, step: Callable[[], Val]) -> Val:
+        self._queue.append(partial(self._runtime.maybe, step) if self._runtime.undecided else step)
+        is_awaited = call.span.source.text[: call.span.start].rstrip().endswith("await")
+        if is_awaited and not self._runtime.undecided:
+            self.run_queue()
+        return self
+
+    def add_hook(self, stage: str, function: Val, span: Span) -> Val:
         for one, is_sure in flattened([function]):
             self.hooks.append(FastifyHook(stage, one, self, span, is_sure and not self._runtime.undecided))
+        return self
 
     def add_route(self, route: FastifyRoute, path: str, options: Mapping[str, Val], is_page: bool = True) -> None:
         if self.prefix and path == "/":
@@ -116,15 +135,13 @@ class FastifyInstance(StandIn):
         options = runtime.object(span) if is_nullish(options) else options
         prefix = prefix_in(runtime, options, span)
         loads = [partial(self.load, plugin, options, span, prefix) for plugin in options_of(call.arg(0))]
-        return runtime.choose(loads) if loads[1:] else loads[0]()
+        return self._enqueue(call, partial(runtime.choose, loads) if loads[1:] else loads[0])
 
     def _after(self, call: Call) -> Val:
-        self._runtime.call(call.arg(0), [], call.span)
-        return self
+        return self._enqueue(call, partial(self._runtime.call, call.arg(0), [], call.span))
 
     def _add_hook(self, call: Call) -> Val:
-        self.add_hook(string_of(call.arg(0)), call.arg(1), call.span)
-        return self
+        return self._enqueue(call, partial(self.add_hook, string_of(call.arg(0)), call.arg(1), call.span))
 
     def _use(self, declared: Call) -> Val:
         """@fastify/middie and @fastify/express run Express's middleware on Node's own request and response."""
@@ -138,7 +155,8 @@ class FastifyInstance(StandIn):
             return runtime.call(middleware, [reply.request.props["raw"], reply.raw, call.arg(2)], declared.span)
 
         for middleware in declared.args if base is None else declared.args[1:]:
-            self.add_hook("onRequest", Native(declared.span, partial(run, middleware)), declared.span)
+            hook = Native(declared.span, partial(run, middleware))
+            self._enqueue(declared, partial(self.add_hook, "onRequest", hook, declared.span))
         return self
 
     def _decorate(self, call: Call) -> Val:

@@ -64,14 +64,14 @@ def _helmet(runtime: Runtime, instance: FastifyInstance, options: Val, span: Spa
 
     def on_request(call: Call) -> Val:
         reply = reply_in(call.arg(1))
-        configured = partial(apply_for_route, reply, runtime.get(reply.route.props["config"], "helmet", span))
-        if "helmet" not in reply.route.props:
-            return configured()
-        overridden = partial(apply_for_route, reply, reply.route.props["helmet"])
-        # The plugin does not see the option of a route that is declared before it has loaded.
-        is_loaded = reply.props["server"] is not instance or span.source.text[: span.start].rstrip().endswith("await")
-        return overridden() if is_loaded else runtime.choose([overridden, configured])
+        if "helmet" in reply.route.props and not any(reply.route is options for options in declared_earlier):
+            return apply_for_route(reply, reply.route.props["helmet"])
+        return apply_for_route(reply, runtime.get(reply.route.props["config"], "helmet", span))
 
+    # The plugin does not see the option of a route that is declared before it has loaded.
+    declared_earlier = [
+        layer.handler.options for layer in instance.router.layers if isinstance(layer.handler, FastifyRoute)
+    ]
     instance.add_hook("onRequest", Native(span, on_request), span)
     instance.reply_members["helmet"] = _reply_method(span, lambda reply, call: apply(reply, call.arg(0)))
 

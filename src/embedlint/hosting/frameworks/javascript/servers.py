@@ -97,7 +97,12 @@ class ServerFramework(ABC):
             is_unrun = span.path in creators and not any(span.start <= place.start < span.end for place in made)
             if is_unrun and re.search(self._creation_pattern(project, span.path), span.text):
                 runtime.run(function, [Unknown(span)] * 4, span)
+        self.finish_loading()
         self._finish_later_setup()
+        self.finish_loading()
+
+    def finish_loading(self) -> None:  # noqa: B027
+        """Run the set-up that the framework has put off until the application starts."""
 
     def _finish_later_setup(self) -> None:
         """Run functions that use an application and that nothing was seen to call."""

@@ -28,7 +28,12 @@ class Option:
         return child[rest] if rest else child
 
     def __bool__(self) -> bool:
-        return bool(self.name) and self.word != "false"
+        return bool(self.name) and not self.is_false
+
+    @property
+    def is_false(self) -> bool:
+        """Return whether the value is one of Go's spellings of false."""
+        return self.word.lower() in ("false", "f", "0")
 
     @property
     def word(self) -> str:

@@ -90,14 +90,12 @@ def read_sources(project: Project, paths: list[str]) -> Sources:
         static = Option("traefik", project.read(path).span(0, 0))
         for service in services:
             flags_of(service, project.settings.variables, static)
-        is_opt_in = any(
-            option["providers.docker.exposedByDefault"].word == "false" for option in (static, *static_files)
-        )
+        is_opt_in = any(option["providers.docker.exposedByDefault"].is_false for option in (static, *static_files))
         for name, parts in grouped((service.name, service) for service in services).items():
             labels = Option("traefik", parts[0].fields.span)
             for part in parts:
                 labels_of(part, project.settings.variables, labels)
-            if labels["enable"].word != "false" and (labels["enable"].word or not is_opt_in):
+            if not labels["enable"].is_false and (labels["enable"].word or not is_opt_in):
                 sources.providers.append(Provider(DOCKER, path, labels, path, name))
             else:
                 sources.unread.update(labels["http.middlewares"].children)
