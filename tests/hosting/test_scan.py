@@ -74,6 +74,7 @@ WIDGET = 'tools=(self "https://w.example")'
             "'hid' => ['none' => false, 'self' => true, 'origins' => ['https://w.example']]]);",
             'usb=(), hid=(self "https://w.example")',
         ),
+        ("main.go", 'w.Header().Set("Permissions-Policy", viper.GetString("http.policy"))', "…"),
         ("serve.py", 'self.send_header("Permissions-Policy", "tools=()")', "tools=()"),
     ],
 )

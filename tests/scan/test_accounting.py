@@ -199,6 +199,7 @@ def test_code_that_visitors_may_get_is_reported(tmp_path, case):
 EXCLUDED = {
     "it is in a comment": {"a.py": f"# <iframe {ASKS}>", "a.js": f"// {CAMERA}", "a.html": f"<!-- <iframe {ASKS}> -->"},
     "it is a sample that is shown or copied": render("<pre>{tag}</pre>", f"const tag = `<iframe {ASKS}>`;"),
+    "it is a call in another language than JavaScript": {"a.dart": "await Geolocator.getCurrentPosition();"},
     "it is in code that nothing uses": {"a.js": f"export function scan() {{ {CAMERA} }}"},
     "it is a source in a Content Security Policy": {"conf.py": f"SCRIPT_SRC = [\n'self',\n'{CHART}']"},
     "it is given no address": {"a.js": "const f = document.createElement('iframe'); document.body.append(f)"},
@@ -220,7 +221,6 @@ UNCHECKED = {
     "Markdown that may be included": {"parts/call.md": f"<iframe {ASKS}></iframe>"},
     "a file past the limit": {"a.py": "# <iframe src=a>\n" * 1_001},
     "unknown constraints": {"a.js": "navigator.mediaDevices.getUserMedia(window.wanted)"},
-    "a call in a server's string": {"a.go": f"const page = `<script>{CAMERA}</script>`"},
     "a script that looks built": {
         "a.js": f"{LOAD}\n//# sourceMappingURL=a.js.map",
         "a.html": "<script src=a.js></script>",
@@ -241,6 +241,7 @@ USES = {
         "src/hooks/camera.ts": f"export function useCamera() {{ {CAMERA} }}",
         **render("useCamera()", "import { useCamera } from 'Hooks/camera';"),
     },
+    "a call in a server's string": {"a.go": f"const page = `<script>{CAMERA}</script>`"},
     "a bound handler": {"a.html": f'<button x-on:click="{CAMERA}">Scan</button>'},
     "a handler in a string": {"a.js": f"function scan() {{ {CAMERA} }}\nbox.innerHTML = '<a onclick=\"scan()\">'"},
     "a module that a library gets whole": {

@@ -139,10 +139,17 @@ class UnplacedSources:
         return not traits_of(host.stack).static_build  # a framework with its own pages serves no others
 
     def _sends_the_build(self, host: Host, package: str) -> bool:
-        """Return whether the program that a host is a part of names a front end's build output."""
+        """Return whether the program that a host is a part of names a front end's build output, or the `index.html`
+        that only this front end has.
+        """
         ending = host.span.path.rpartition(".")[2]
-        code = (path for path in self._code_of(self._packages.of(host.folder)) if path.endswith(f".{ending}"))
-        return bool(package) and any(names_the_build(self._project, path, package) for path in code)
+        code = [path for path in self._code_of(self._packages.of(host.folder)) if path.endswith(f".{ending}")]
+        is_the_only_one = all(is_within(path, package) for path in self._project.named("index.html"))
+        return bool(package) and any(
+            names_the_build(self._project, path, package)
+            or (is_the_only_one and self._project.mentions(path, b"index.html"))
+            for path in code
+        )
 
     def _depends_on(self, package: str, library: str) -> bool:
         names = self._project.learn(join(library, "package.json"), found_in, rb'"name"\s*:\s*("[^"]+")')[:1]

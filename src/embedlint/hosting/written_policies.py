@@ -24,21 +24,26 @@ def with_written_policies(deployment: Deployment, project: Project) -> Deploymen
 
 
 def _every_write(hosts: tuple[Host, ...], project: Project) -> tuple[Header, ...]:
-    headers = (header for host in hosts for header in (*host.written, *_unfollowed_writes(host, project)))
-    return tuple(filter(is_for_pages, headers))
+    return tuple(header for host in hosts for header in _writes_of(host, project) if is_for_pages(header))
 
 
-def _unfollowed_writes(host: Host, project: Project) -> Iterator[Header]:
+def _writes_of(host: Host, project: Project) -> list[Header]:
+    """Return each write once: as the model followed it, unless only the scan can read its value."""
+    valued = [header for header in host.written if header.value.prefix.strip()]
+    scanned = [write for write in _scanned_writes(host, project) if not any(_is_same(write, own) for own in valued)]
+    read = {(write.span.path, write.key) for write in scanned}
+    return [*(own for own in host.written if own in valued or (own.span.path, own.key) not in read), *scanned]
+
+
+def _scanned_writes(host: Host, project: Project) -> Iterator[Header]:
     from embedlint.hosting.scan.writes import writes_in
 
     for path in sorted(host.claimed) if host.role is Role.APPLICATION else ():
         if names_a_policy_header(project, path) and not (exclusion_of(project, path) or is_endpoint(project, path)):
-            for header in writes_in(project, path):
-                if not any(_is_same_write(header, followed) for followed in host.written):
-                    yield header
+            yield from writes_in(project, path)
 
 
-def _is_same_write(scanned: Header, followed: Header) -> bool:
+def _is_same(scanned: Header, followed: Header) -> bool:
     spans = (followed.span, followed.value.span)
     return scanned.key == followed.key and any(
         span.path == own.path and span.start <= own.end and own.start <= span.end

@@ -2,22 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from embedlint.core.content import Frame, Item, Query, Script, Tool
+from embedlint.core.headers import CSP
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Items, Text, Value
+from embedlint.pages.model import Page
 from embedlint.project.committed_addresses import committed_addresses
 from embedlint.project.files import Project
+from embedlint.project.packages import npm_package_of
+from embedlint.project.paths import join
 from embedlint.scan.decisions import Recovery
+
+_MINIFY_HTML = (b'"html-webpack-plugin"', b'"react-scripts"', b'"@vue/cli-service"', b'"parcel"', b'"vite-plugin-html"')
 
 
 def presumed_elements(
-    project: Project, items: Iterable[Item], recoveries: Mapping[str, Sequence[Recovery]]
+    project: Project, items: Mapping[Item, Sequence[Page]], recoveries: Mapping[str, Sequence[Recovery]]
 ) -> Iterator[tuple[Span, str]]:
     """Yield each place with what is presumed about it, as a clause."""
     for recovery in (recovery for of_file in recoveries.values() for recovery in of_file):
         yield recovery.item.span, recovery.presumption
+    for item, pages in items.items():
+        if isinstance(item, Script) and item.code and _is_minified_by_build(project, item.span.path):
+            policies = (line for page in pages for line in page.views[0].response.headers.get(CSP) or ())
+            if any("'sha" in line.value.value for line in policies):
+                yield item.span, "no hash in the policy is that of the script as the build minifies it"
     committed = {
         address.removesuffix(f"/{HOLE}"): name
         for name, address in committed_addresses(project).items()
@@ -30,6 +41,11 @@ def presumed_elements(
                     yield from (
                         (span, f"`{name}` has the value of its `.env` file") for span in (address.span, *places)
                     )
+
+
+def _is_minified_by_build(project: Project, path: str) -> bool:
+    is_entry_page = path.endswith("index.html")
+    return is_entry_page and project.mentions(join(npm_package_of(project, path), "package.json"), *_MINIFY_HTML)
 
 
 def _addresses_of(item: Item) -> Iterator[tuple[Value | None, list[Span]]]:

@@ -18,7 +18,7 @@ from embedlint.core.urls import parse_url
 from embedlint.core.values import HOLE, Items, Text, Unknown, Value
 from embedlint.data.features import TOOLS
 from embedlint.hosting.common.remedies import state_for_site
-from embedlint.pages.model import Page
+from embedlint.pages.model import Page, Site
 
 # The two kinds of name that `variables` can fill in: the environment's, and a template's own.
 _ENVIRONMENT = r"""\b(?:env|environ|getenv)(?:\.get\(["']|\.|[\[(]["'])([A-Z][A-Z\d_]+)"""
@@ -50,26 +50,43 @@ def unchecked_in(pages: Sequence[Page]) -> Iterator[Unchecked]:
         if any(window.past_limit for window in page.views[0].window.walk()):
             reason = f"frames past the first {MAX_DOCUMENTS}, or more than {MAX_FRAME_DEPTH} deep, are not read"
             yield Unchecked(page.span.path, None, reason)
-        if len(page.views) > 1 and _is_judged_by_headers(page):
+        if len(page.views) > 1 and _may_differ_by_route(page):
             reason = "its route is unknown, so only faults that hold under every policy of its site are reported"
             yield Unchecked(page.span.path, None, reason, "give its route under `sites: routes`")
-    yield from _sites_without_header_source(pages)
+    for site, own in grouped((page.site, page) for page in pages).items():
+        yield from _policy_of_no_page(site, own) if site.headers_known else _lack_of_header_source(site, own)
 
 
-def _sites_without_header_source(pages: Sequence[Page]) -> Iterator[Unchecked]:
-    """Name each such site once, by a page whose verdict depends on the header, or else by its first document."""
-    for site, own in grouped((page.site, page) for page in pages if not page.site.headers_known).items():
-        named = next(filter(_is_judged_by_headers, own), None) or next((page for page in own if page.is_document), None)
-        if named:
-            cause = "no header source was found for this site"
-            if site.unrelated_source:
-                cause = f"`{site.unrelated_source}` was not seen to serve this site in production"
-            remedy = state_for_site("`headers` or `headers-from`", "".join(site.key[:1]))
-            yield Unchecked(named.span.path, None, f"{cause}, so it is checked as if it sent no policy", remedy)
+def _lack_of_header_source(site: Site, pages: Sequence[Page]) -> Iterator[Unchecked]:
+    """Name the site once, by a page whose verdict depends on the header, or else by its first document."""
+    judged = (page for page in pages if page.sensitive or _has_item_for_headers(page))
+    if named := next(judged, None) or next((page for page in pages if page.is_document), None):
+        cause = "no header source was found for this site"
+        if site.unrelated_source:
+            cause = f"`{site.unrelated_source}` was not seen to serve this site in production"
+        remedy = state_for_site("`headers` or `headers-from`", "".join(site.key[:1]))
+        yield Unchecked(named.span.path, None, f"{cause}, so it is checked as if it sent no policy", remedy)
 
 
-def _is_judged_by_headers(page: Page) -> bool:
-    return bool(page.sensitive) or any(_depends_on_headers(item, page) for item in flatten(page.content))
+def _policy_of_no_page(site: Site, pages: Sequence[Page]) -> Iterator[Unchecked]:
+    """Yield a Permissions-Policy that the site writes and that none of its pages gets, if they use any feature."""
+    line = next((line for line in site.written if line.key == PERMISSIONS_POLICY), None)
+    is_unsent = all(view.response.headers.get(PERMISSIONS_POLICY) == () for page in pages for view in page.views)
+    if line and is_unsent and any(map(_has_item_for_headers, pages)):
+        remedy = f"send it with the pages, or {state_for_site('`headers`', ''.join(site.key[:1]))}"
+        yield Unchecked.at(line.span, "no page was found that gets this header", remedy)
+
+
+def _may_differ_by_route(page: Page) -> bool:
+    return _has_item_for_headers(page) or (bool(page.sensitive) and _has_on_some_routes(page, TOOLS))
+
+
+def _has_item_for_headers(page: Page) -> bool:
+    return any(_depends_on_headers(item, page) for item in flatten(page.content))
+
+
+def _has_on_some_routes(page: Page, feature: str) -> bool:
+    return {view.window.allows(feature).holds for view in page.views} >= {True, False}
 
 
 def _unknown_hash(item: Item, page: Page) -> Iterator[Unchecked]:
@@ -119,8 +136,7 @@ def _variable_in(span: Span) -> str | None:
 def _depends_on_headers(item: Item, page: Page) -> bool:
     if isinstance(item, FeatureUse):
         # A call matters only where the repository writes a policy that may refuse it.
-        answers = {view.window.allows(item.feature).holds for view in page.views}
-        return bool(page.site.unrelated_source) or answers >= {True, False}
+        return bool(page.site.unrelated_source) or _has_on_some_routes(page, item.feature)
     return isinstance(item, Tool | Query) or (isinstance(item, Frame) and item.allow is not None)
 
 

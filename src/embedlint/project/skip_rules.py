@@ -13,7 +13,7 @@ _FOLDERS = re.compile(
     | (unit|integration|e2e|smoke|functional|acceptance)[_-]?tests?
     | (__)?(fixtures|mocks|snapshots)(__)? | mockups | coverage | htmlcov | storybook-static | .+_files
     | \.(storybook|next|nuxt|output|svelte-kit|astro|angular|sanity|vercel|netlify|wrangler|cache|yarn|tox|github)
-    | \.(devcontainer|ddev|lando)
+    | \.(devcontainer|ddev|lando) | .+\.inlang
     | \.(idea|vscode|agents?|claude|codex|cursor|gemini|kiro|opencode|windsurf|playwright-mcp)"""
 )
 _FILES = re.compile(

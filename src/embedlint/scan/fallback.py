@@ -91,6 +91,8 @@ class FileFallback:
             return Exclusion(IN_COMMENT)
         if self._name.endswith(DATA_SUFFIXES):
             return self._in_data(candidate)
+        if candidate.kind is CandidateKind.FEATURE and not re.search("navigator|<script", self._source.text):
+            return Exclusion("it is a call in another language than JavaScript")
         return self._from_spelling(candidate, "this markup is sent in a page")
 
     def _in_script_file(self, candidate: Candidate) -> Decision:

@@ -18,7 +18,6 @@ from embedlint.core.headers import (
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Source, Span
 from embedlint.core.values import HOLE, Text
-from embedlint.data.features import ENFORCED
 from embedlint.hosting.common.nearby_values import value_beside
 from embedlint.hosting.scan.directives import SIGNS, gathered_policy
 from embedlint.hosting.scan.names import NAME_STEMS, SOURCE_ENDINGS
@@ -79,6 +78,8 @@ def writes_in(project: Project, path: str) -> tuple[Header, ...]:
             value = Text(" ".join(value.value.replace('""', "").split()), value.span)
         if value and _PADDING in value.value:
             value = Text(value.value.replace(_PADDING, ""), value.span)
+        if value and key in SIGNS and _is_one_word_of_a_call(value, text):
+            value = None
         name = found[1] if "-" in found[1] else key.title()
         span = source.span(found.start(), max(found.end(), value.span.end) if value else found.end())
         if value is None or _is_only_a_part(key, value, text):
@@ -113,7 +114,12 @@ def unnamed_policy_in(project: Project, path: str) -> Header | None:
 
 def _is_only_a_part(key: str, value: Text, text: str) -> bool:
     goes_on = value.value.endswith(HOLE) or _NEXT_PART.match(text, value.span.end)
-    return not re.search(r"\w", value.prefix) or value.value in ENFORCED or bool(goes_on and key in SIGNS)
+    return not re.search(r"\w", value.prefix) or bool(goes_on and key in SIGNS)
+
+
+def _is_one_word_of_a_call(value: Text, text: str) -> bool:
+    """Return whether a string only helps to compute a policy, as in `config("security.policy")`."""
+    return text[value.span.start - 2] == "(" and bool(re.fullmatch(r"[\w.:-]+", value.value))
 
 
 def _is_inside(inner: Span, outer: Span) -> bool:

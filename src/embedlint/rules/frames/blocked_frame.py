@@ -76,6 +76,7 @@ def blocked_frame(model: Model) -> Iterator[Problem]:
                 f"blocked on {embedding.where}",
                 (Label(verdict.span, "this blocks it"),) if verdict.span and verdict.span != element.span else (),
                 [embedding.page],
+                Severity.WARNING if embedding.page.may_be_unused else None,
             )
     yield from _added_by_vendors(model)
     yield from refused_resources(model, [ResourceKind.FRAME])

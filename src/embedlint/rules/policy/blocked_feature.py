@@ -7,6 +7,8 @@ from pathlib import PurePosixPath
 from embedlint.browser.allowlists import NONE, Declaration, attribute_policy
 from embedlint.browser.window import Cause, Window
 from embedlint.core.findings import Label, Repair, Severity
+from embedlint.core.groups import grouped
+from embedlint.core.headers import PERMISSIONS_POLICY
 from embedlint.core.source import Span
 from embedlint.core.values import shown
 from embedlint.core.wording import quoted
@@ -56,10 +58,11 @@ def blocked_feature(model: Model) -> Iterator[Problem]:
         if windows[0].element is None or page.captured  # in a checkout, a framed document is also a page
         for need in needs_of(windows[0])
     ]
+    accidental = _pages_that_lose_the_header(model)
     working = {
         (page.site, need.span.identity)
         for page, need, entries, is_decided in judged
-        if page.route and is_decided and not entries
+        if page.route and is_decided and not entries and page not in accidental
     }
     for page, need, entries, _ in judged:
         if entries:
@@ -68,6 +71,15 @@ def blocked_feature(model: Model) -> Iterator[Problem]:
         else:
             yield from _after_router(page, need)
     yield from _in_frames(model)
+
+
+def _pages_that_lose_the_header(model: Model) -> set[Page]:
+    """Return the pages with no policy where most of their site has one. Nobody chose to give those the feature."""
+    lost: set[Page] = set()
+    for pages in grouped((page.site, page) for page in model.pages if page.route).values():
+        lacking = [page for page in pages if page.views[0].response.headers.get(PERMISSIONS_POLICY) == ()]
+        lost.update(lacking if 2 * len(lacking) < len(pages) else ())
+    return lost
 
 
 def _is_decided(windows: Sequence[Window], need: Need) -> bool:

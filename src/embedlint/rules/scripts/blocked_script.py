@@ -77,6 +77,7 @@ def blocked_script(model: Model) -> Iterator[Problem]:
         if not _has_other_report(load, verdict) and not _gets_nonce_on_the_way(load, verdict):
             subject = address(load.url) if load.url else "this inline script"
             elsewhere = verdict.span and verdict.span not in (load.span, load.script.span)
+            may_not_run = load.page.may_be_unused or (load.script.conditional and not load.page.captured)
             yield Problem(
                 load.span,
                 f"the browser will not run {subject}, because {verdict.reason.replace(subject, 'it')}",
@@ -84,7 +85,7 @@ def blocked_script(model: Model) -> Iterator[Problem]:
                 f"loaded by {load.script.added_by}" if load.script.added_by else "",
                 related=(Label(verdict.span, "this stops it"),) if verdict.span and elsewhere else (),
                 pages=(load.page,),
-                severity=Severity.WARNING if load.script.conditional and not load.page.captured else None,
+                severity=Severity.WARNING if may_not_run else None,
                 refutes_policy=load.url is None or load.url.origin == load.window.origin,
                 cause=(load.url, verdict.span) if load.script.added_by else None,
             )
