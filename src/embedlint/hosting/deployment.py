@@ -132,14 +132,14 @@ class Deployment:
             return Response()
 
         doubts = _through(self._servers, application, self.url_of(path)).headers.doubts
-        return True if passed else None if doubts else False
+        return None if doubts and not passed else bool(passed)
 
     def advise(self, route: str, response: Response, policy: str) -> str:
         """Return advice in the syntax of the layer that has the last word on the header, or else of the outermost."""
         advisers = [host for host in self.hosts if host.advise]
         deciding = (response.headers.get(PERMISSIONS_POLICY) or ())[-1:]
-        host = next((h for h in advisers if any(line.span == own.span for line in deciding for own in h.written)), None)
-        advise = (host or advisers[0]).advise if advisers else None
+        writers = [host for host in advisers for own in host.written for line in deciding if own.span == line.span]
+        advise = next((host.advise for host in (*writers, *advisers)), None)
         return advise(route, response, policy) if advise else f"Permissions-Policy: {policy}"
 
     @cached_property

@@ -77,7 +77,6 @@ STACKS: tuple[Stack, ...] = (
     Stack("frameworks.javascript.sveltekit", ("/+page.svelte", *_named("hooks.server"))),
     Stack("frameworks.javascript.astro", (*_named("astro.config"), ".astro")),
     Stack("frameworks.javascript.react_router", ("/app/root.tsx", "/app/root.jsx", "/app/root.js")),
-    Stack("frameworks.javascript.gatsby", _named("gatsby-config"), (b"gatsby-plugin-csp",)),
     Stack("frameworks.javascript.express", _SCRIPTS, (b"xpress()", b'"express"', b"'express'")),
     Stack("frameworks.javascript.fastify", _SCRIPTS, (b'"fastify"', b"'fastify'")),
     Stack("frameworks.javascript.hono", _SCRIPTS, (b"new Hono", b"OpenAPIHono")),
@@ -133,7 +132,8 @@ def _plausible(project: Project) -> Iterator[tuple[str, str, frozenset[bytes]]]:
     by_words = tuple({ending for stack in STACKS if stack.words for ending in stack.endings})
     in_folder = re.compile("|".join(re.escape(folder) for stack in STACKS for folder in stack.folders)).search
     # In code, which is most files, words such as `server` would be found at every turn.
-    in_code = Words.of(word for stack in STACKS if not set(_CODE).isdisjoint(stack.endings) for word in stack.words)
+    of_code = (stack for stack in STACKS if any(ending.endswith(_CODE) for ending in stack.endings))
+    in_code = Words.of(word for stack in of_code for word in stack.words)
     anywhere = Words.of(word for stack in STACKS for word in stack.words)
     for path in project.paths:
         lowered = f"/{path.lower()}"

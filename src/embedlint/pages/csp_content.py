@@ -35,10 +35,9 @@ def add_csp_content(
     strays: dict[str, Content],
 ) -> None:
     """Extend `placed` and `strays`, which hold the documents with a known route and those without one."""
-    for meta in _plugin_policies(project):
-        for path in (path for path in strays if is_within(path, folder_of(meta.span.path))):
-            strays[path] = (meta, *strays[path])
-    policies = {*_meta_policies([*placed.values(), *strays.values()]), *_header_policies(deployments, placed)}
+    from_plugins = list(_plugin_policies(project))
+    contents = [*placed.values(), *strays.values(), tuple(from_plugins)]
+    policies = {*_meta_policies(contents), *_header_policies(deployments, placed)}
     if not policies and not _shows_map(project):
         return
     from embedlint.pages.library_scripts import library_scripts
@@ -54,6 +53,8 @@ def add_csp_content(
             strays[path] = found
     for path, images in resources.of_articles():
         strays[path] = (*strays.get(path, ()), *images)
+    for meta in from_plugins:
+        strays |= {path: (meta, *strays[path]) for path in strays if is_within(path, folder_of(meta.span.path))}
     for script, route in library_scripts(project):
         path = script.span.path
         for deployment in placer.owners(path):

@@ -202,7 +202,7 @@ class _TomlPlaces:
             _check_depth(len(path), span)
             quoted = span.text.startswith(("'", '"'))
             path = (*path, tomli.loads(f"key={span.text}")["key"] if quoted else span.text)
-            self.keys.setdefault(path, _inside(span, quoted))
+            self.keys.setdefault(path, _inside(span) if quoted else span)
             if self.tokens.text != ".":
                 return path
             self.tokens.take()
@@ -219,7 +219,10 @@ class _TomlPlaces:
         _check_depth(len(path), first)
         if closer := {"[": "]", "{": "}"}.get(first.text):
             for index, _ in enumerate(tokens.until(closer)):
-                self._place((*path, index)) if closer == "]" else self._pair(path)
+                if closer == "]":
+                    self._place((*path, index))
+                else:
+                    self._pair(path)
             last = tokens.take()
         elif tokens.text == ".":  # a fraction
             tokens.take()

@@ -117,7 +117,3 @@ def respelt(directive: Directive, change: Callable[[str], str], with_block: bool
 
 def bounded(value: str) -> str:
     return value if len(value) <= MAX_VALUE_LENGTH else HOLE
-
-
-def place(span: Span) -> str:
-    return f"{span.path}:{span.line}"

@@ -102,7 +102,7 @@ class _RouteParser:
         depth, written = len(self._accept("(")), ""
         if not name and not depth:
             return ""
-        self.names.append(name[1:] or str(sum(map(str.isdigit, self.names))))
+        self.names.append(name[1:] or str(len([known for known in self.names if known.isdigit()])))
         while depth:
             if not self.tokens:
                 raise self._error("a `(` is not closed")
@@ -126,7 +126,7 @@ def compile_regex(source: str, *, sensitive: bool = True) -> PathPattern:
     return PathPattern(regex, tuple("123456789"), sample if sample.startswith("/") else f"/{sample}")
 
 
-def compile_wildcards(source: str, *, sensitive: bool = True) -> PathPattern:
+def compile_wildcards(source: str) -> PathPattern:
     """Compile a wildcard pattern. `*` matches anything and is named `splat`; `:name` matches a part of one segment."""
     parts = re.split(r"(\*+|:[A-Za-z]\w*)", source)
     wildcards = parts[1::2]
@@ -134,7 +134,7 @@ def compile_wildcards(source: str, *, sensitive: bool = True) -> PathPattern:
     regex[1::2] = ["(.*)" if wildcard[0] == "*" else "([^/]+)" for wildcard in wildcards]
     sample[1::2] = [SAMPLE_SEGMENT for _ in wildcards]
     names = tuple("splat" if wildcard[0] == "*" else wildcard[1:] for wildcard in wildcards)
-    return PathPattern(compile_pattern(f"^{''.join(regex)}$", ignore_case=not sensitive), names, "".join(sample))
+    return PathPattern(compile_pattern(f"^{''.join(regex)}$"), names, "".join(sample))
 
 
 def fill(destination: str, parameters: Mapping[str, str]) -> str:

@@ -95,12 +95,13 @@ def _first_middleware(goal: Goal, arguments: str, method: str = "use") -> Additi
 def _in_config(goal: Goal, stem: str, key: str, entry: str, whole_option: str) -> Addition:
     """Put `entry` first in the option `key` of a config file's export, or else add the whole option."""
     from embedlint.hosting.frameworks.javascript.configs import FrameworkConfig
+    from embedlint.hosting.frameworks.javascript.runtime import Runtime
 
     path = first_script(goal.project, goal.host.folder, stem)
     if path is None:
         body = indent(whole_option, "  ")
         return new_file(goal, f"{stem}.mjs", f"const config = {{\n{body}\n}};\n\nexport default config;")
-    config = FrameworkConfig.of(goal.project, path)
+    config = FrameworkConfig(Runtime(goal.project, goal.host.folder), path, goal.host.span)
     if opening := config.opening_of(key):
         return inside(opening, entry)
     if config.has(key):

@@ -13,8 +13,6 @@ from embedlint.interp.js.choices import either, is_nullish, span_of
 from embedlint.interp.js.coercion import known, truth
 from embedlint.interp.js.members import iterate
 from embedlint.interp.js.objects import Arr, Box, Closure, External, Obj, Val, options_of
-from embedlint.project.files import Project
-from embedlint.project.paths import folder_of
 
 MAX_WRAPPERS = 40  # plugins and functions around one config
 _LITERAL = r"(?s)[{\[].*[}\]]$"
@@ -30,11 +28,6 @@ class FrameworkConfig:
         if path:
             self.value = self._unwrapped(runtime.export(runtime.project.read(path)), MAX_WRAPPERS)
             self.fault_writes += runtime.fault_writes(path)
-
-    @classmethod
-    def of(cls, project: Project, path: str) -> FrameworkConfig:
-        """Evaluate a config file apart from any application."""
-        return cls(Runtime(project, folder_of(path)), path, project.read(path).line_span(1))
 
     def _unwrapped(self, value: Val, depth: int) -> Val:
         """Return the config itself. A plugin, as in `withPlugin(config)`, is taken to keep what it is given."""

@@ -7,6 +7,7 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from urllib.parse import quote, unquote
 
+from embedlint.core.groups import grouped
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.routes import LOCALE_FOLDER, route_answers
 from embedlint.core.urls import Url
@@ -59,10 +60,8 @@ class FileRoutes:
         self.routes = tuple(routes)
         self.mounts = (Mount(public, base or "/"),) if public in project.folders else ()
         self._fixed = {route.path.rstrip("/"): route for route in self.routes if ":" not in route.path}
-        self._by_start: dict[str, list[Route]] = {}
-        for route in sorted(self.routes, key=_generality):
-            if ":" in route.path:
-                self._by_start.setdefault(route.path.partition("/:")[0], []).append(route)
+        dynamic = sorted((route for route in self.routes if ":" in route.path), key=_generality)
+        self._by_start = grouped((route.path.partition("/:")[0], route) for route in dynamic)
 
     def route_at(self, url: Url) -> Route | None:
         path = url.path.rstrip("/")

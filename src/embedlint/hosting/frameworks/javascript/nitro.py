@@ -48,6 +48,7 @@ class NitroServer:
         self._url, self._headers = web.ANY_URL, web.HeaderList(runtime, span)  # of the request under way
         for name, function in self._h3().items():
             runtime.library |= dict.fromkeys((f":{name}", f"h3:{name}", f"#imports:{name}"), function)
+        self._utilities = self._scripts("utils")
         runtime.provided = self._utility
         self.files = [*self._scripts("middleware"), *self._scripts("plugins")]
         self.middleware = [runtime.function_in(path) for path in self._scripts("middleware")]
@@ -129,7 +130,7 @@ class NitroServer:
 
     def _utility(self, name: str) -> Val | None:
         """Return an export of `server/utils`, which needs no import."""
-        for path in self._scripts("utils"):
+        for path in self._utilities:
             source = self.runtime.project.read(path)
             if name in source.text and re.search(rf"export\s+(async\s+)?\w+\s+{re.escape(name)}\b", source.text):
                 return self.runtime.get(self.runtime.module(source), name, source.span(0, 0))

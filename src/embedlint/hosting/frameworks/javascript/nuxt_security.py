@@ -9,11 +9,11 @@ from embedlint.core.records import value_record
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.frameworks.header_writes import (
-    HeaderWrite,
     HeaderWrites,
     Operation,
     possible_writes,
     unknown_writes,
+    writes_for,
 )
 from embedlint.hosting.frameworks.javascript.configs import FrameworkConfig
 from embedlint.hosting.scan.names import SCRIPT_ENDINGS
@@ -88,11 +88,10 @@ def security_writes(
     defaults = _STRICT_DEFAULTS if any(strictness) else {}
     from_hooks = _hook_writes(config.runtime.project)
     rewritten = {write.key for write in from_hooks if write.condition is True}
+    only_reports = any(truth(config.at(setting, _REPORT_ONLY)) for setting in settings)
     writes: HeaderWrites = ()
     for option in (option for option in _OPTIONS if option.header.lower() not in rewritten):
-        if option.name == "contentSecurityPolicy" and any(
-            truth(config.at(setting, _REPORT_ONLY)) for setting in settings
-        ):
+        if option.name == "contentSecurityPolicy" and only_reports:
             continue
         default = defaults.get(option.name, option.default)
         layers: list[Val] = [Text(default, span), *(_setting(config, given, option) for given in options)]
@@ -138,11 +137,8 @@ def _merged(config: FrameworkConfig, layers: Sequence[Val], option: _Option, spa
         else:
             directives |= own
     if not directives:
-        return (
-            ()
-            if config.is_off(config.get("security", "headers"))
-            else (HeaderWrite(Operation.REMOVE, option.header.lower(), span),)
-        )
+        is_off = config.is_off(config.get("security", "headers"))
+        return () if is_off else writes_for(Operation.REMOVE, option.header, None, span)
     parts = (f"{name}{option.after_name}{value}".strip() for name, value in directives.items() if value is not None)
     value = f"{option.between} ".join(parts).replace("{{nonce}}", HOLE) + (";" if option.between == ";" else "")
     return config.runtime.recorder.line(option.header, value, span)

@@ -111,26 +111,12 @@ class Runtime(RecordingEvaluator):
                 endings.append(RequestEnding(span, () if is_nullish(option) else self.unevaluated(option, span)))
         return endings
 
-    def through(self, middleware: Val, arguments: Sequence[Val], call_next: Callable[[], Val], span: Span) -> Val:
-        """Call middleware that returns the response. If it cannot be evaluated, it is taken to call the next layer."""
-
-        def run(one: Val) -> Val:
-            if isinstance(function := unwrapped_function(one), Callee):
-                return self.call(function, arguments, span)
-            response = call_next()
-            if isinstance(headers := self.get(response, "headers", span), web.HeaderList) and not is_nullish(one):
-                headers.add(self.unevaluated(one, span_of(one, span)))
-            return response
-
-        options = options_of(middleware)
-        return self.choose(partial(run, one) for one in options) if options[1:] else run(middleware)
-
     def chain(
         self, middleware: Sequence[Val], arguments: Callable[[Val], Sequence[Val]], last: Callable[[], Val], span: Span
     ) -> Val:
         """Run middleware of which each wraps the rest, around `last`. `arguments` is given the function `next`.
 
-        Middleware that returns nothing passes on what `next` gave, and the request goes on if it has not called that.
+        Middleware that cannot be evaluated, or that returns nothing, is taken to pass on what `next` gives.
         """
         if not middleware:
             return last()
@@ -140,7 +126,16 @@ class Runtime(RecordingEvaluator):
             responses.append(self.chain(middleware[1:], arguments, last, span))
             return responses[-1]
 
-        result = self.through(middleware[0], arguments(Native(span, lambda _: call_next())), call_next, span)
+        def run(layer: Val) -> Val:
+            if isinstance(function := unwrapped_function(layer), Callee):
+                return self.call(function, arguments(Native(span, lambda _: call_next())), span)
+            response = call_next()
+            if isinstance(headers := self.get(response, "headers", span), web.HeaderList) and not is_nullish(layer):
+                headers.add(self.unevaluated(layer, span_of(layer, span)))
+            return response
+
+        first = middleware[0]
+        result = self.choose(partial(run, one) for one in first.options) if isinstance(first, Choice) else run(first)
         if not any(map(is_nullish, options_of(result))):
             return result
         passed_on = either(*responses) if responses else call_next()

@@ -18,7 +18,7 @@ from embedlint.hosting.frameworks.javascript import web
 from embedlint.hosting.frameworks.javascript.configs import FrameworkConfig
 from embedlint.hosting.frameworks.javascript.file_frameworks import HookFramework
 from embedlint.hosting.frameworks.javascript.file_routes import FileRoutes, paths_below
-from embedlint.hosting.frameworks.javascript.runtime import unwrapped_function
+from embedlint.hosting.frameworks.javascript.runtime import handlers_in
 from embedlint.hosting.frameworks.javascript.security_headers import directives_of, joined_directives
 from embedlint.interp.js.choices import is_nullish, span_of
 from embedlint.interp.js.machine import Call
@@ -52,28 +52,25 @@ class SvelteKit(HookFramework):
         self.config = FrameworkConfig(runtime, first_script(project, package, "svelte.config"), self.span)
         self.config.value = self._plugin_argument() or self.config.get("kit")
         adapter = self.config.get("adapter")
-        self.static_by: Span | bool = (
-            adapter.span if isinstance(adapter, External) and "adapter-static" in adapter.package else False
-        )
+        self.static_by = isinstance(adapter, External) and "adapter-static" in adapter.package and adapter.span
         self.root, self.base = join(package, "src/routes"), self.config.string("paths", "base") or ""
         self.pages = FileRoutes(project, self._routes(), join(package, "static"), self.base)
         endpoints = paths_below(project, self.root, ("/+server.js", "/+server.ts"))
         self.endpoints = FileRoutes(project, (self.route(self._segments(path), path) for path in endpoints), "")
         path = first_script(project, package, "src/hooks.server", "src/hooks.server/index")
         self.hook_home = path or join(package, "src/hooks.server.js")
-        if path and project.mentions(path, b"handle") and "handle" in runtime.module(project.read(path)).start().props:
-            self.hooks = [runtime.export(project.read(path), "handle")]
+        if path and project.mentions(path, b"handle"):
+            self.hooks = handlers_in(runtime.exported(path, "handle"))
 
     def _plugin_argument(self) -> Val | None:
-        """From version 3, the config is what `vite.config` gives to `sveltekit()`."""
+        """Return what `vite.config` gives to `sveltekit()`, which from version 3 is the config."""
         path = first_script(self.project, self.package, "vite.config")
         if not (path and re.search(rb"sveltekit\(\s*[^\s)]", self.project.data(path))):
             return None
         vite = FrameworkConfig(self.runtime, path, self.span)
         plugins = (plugin for plugin in vite.items(vite.get("plugins")) if isinstance(plugin, External))
-        return next(
-            (plugin.args[0] for plugin in plugins if plugin.package == "@sveltejs/kit/vite" and plugin.args), None
-        )
+        given = (argument for plugin in plugins if plugin.package == "@sveltejs/kit/vite" for argument in plugin.args)
+        return next(given, None)
 
     def own_csp(self) -> HeaderWrites:
         """Return the policy of `kit.csp`, with its keywords quoted and the nonce or hash that SvelteKit adds."""
@@ -105,7 +102,7 @@ class SvelteKit(HookFramework):
             if own := self.endpoint_response(url, "GET", [event]):
                 return own
             for path in self.setters(route):
-                runtime.call(unwrapped_function(runtime.export(self.project.read(path), "load")), [event], span)
+                runtime.call(runtime.function_in(path, "load"), [event], span)
             response = web.rendered_page(runtime, call.span)
             response.headers.add(early.writes)
             return response
@@ -122,10 +119,8 @@ class SvelteKit(HookFramework):
     def chain(self, hooks: Sequence[Val], call: Call) -> Val:
         runtime, span = self.runtime, call.span
         event, resolve = call.options(0, "event", "resolve")
-        if not hooks:
-            return runtime.call(resolve, [event], span)
-        rest = web.StandIn(runtime, span, event=event, resolve=lambda _: self.chain(hooks[1:], call))
-        return runtime.through(hooks[0], [rest], partial(self.chain, hooks[1:], call), span)
+        render = partial(runtime.call, resolve, [event], span)
+        return runtime.chain(hooks, lambda rest: [web.StandIn(runtime, span, event=event, resolve=rest)], render, span)
 
     def _beside(self, route: Route | None) -> list[str]:
         """Return the modules of a page and of its layouts, outermost first."""
@@ -150,9 +145,8 @@ class SvelteKit(HookFramework):
         for path in paths_below(self.project, self.root, (".svelte", ".svx", ".md")):
             if page := _PAGE.search(path):
                 # `+page@group.svelte` keeps only the layouts down to that folder.
-                named = (
-                    above for above in lineage(folder_of(path)) if not page[1] or above.endswith(f"/{page[1][1:]}")
-                )
+                ending = page[1].replace("@", "/") if page[1] else ""
+                named = (above for above in lineage(folder_of(path)) if above.endswith(ending))
                 layouts = self.around(f"{next(named, self.root)}/", self.root, ["+layout.svelte"])
                 yield self.route(self._segments(path), join(self.package, "src/app.html"), *layouts, path)
 

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from embedlint.core.headers import PERMISSIONS_POLICY
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.common.directives import place
 from embedlint.hosting.common.interface import Response
 from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
 from embedlint.hosting.frameworks.base.exchange import Kind
@@ -117,7 +116,7 @@ class HttpFoundation(FrameworkPart[PhpEvaluator]):
             return STATIC_FILE_ADVICE + policy
         earlier = (response.headers.get(PERMISSIONS_POLICY) or ())[-1:]
         if earlier and earlier[0].span.path.endswith(".php"):
-            where = f"After {place(earlier[0].span)}"
+            where = f"After {earlier[0].span.place}"
         line = f"$response->headers->set('Permissions-Policy', {quoted(policy)});"
         return f"// {where}:\nif ({path_test(route, f'{request}->getPathInfo()')}) {{\n    {line}\n}}"
 

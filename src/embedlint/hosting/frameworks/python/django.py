@@ -9,12 +9,9 @@ from functools import partial
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.common.directives import place
 from embedlint.hosting.common.interface import Host, Response
 from embedlint.hosting.common.samples import route_name
-from embedlint.hosting.frameworks.header_writes import (
-    Operation,
-)
+from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.hosting.frameworks.python import response_makers
 from embedlint.hosting.frameworks.python.application import (
     PythonApplication,
@@ -247,4 +244,4 @@ class _Django(PythonApplication):
             "    return middleware",
         ]
         listed = self._layers[0][1].span if self._layers else self.span
-        return snippet(f"In a module of yours, listed first in MIDDLEWARE at {place(listed)}:", lines)
+        return snippet(f"In a module of yours, listed first in MIDDLEWARE at {listed.place}:", lines)

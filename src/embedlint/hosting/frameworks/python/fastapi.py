@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from embedlint.core.values import HOLE
-from embedlint.hosting.common.directives import MAX_NESTING, place
+from embedlint.hosting.common.directives import MAX_NESTING
 from embedlint.hosting.common.interface import Host, Mount, Response
 from embedlint.hosting.common.samples import route_name
 from embedlint.hosting.frameworks.python import response_makers
@@ -207,4 +207,4 @@ class _FastAPI(PythonApplication):
             f'        response.headers["Permissions-Policy"] = {quoted(value)}',
             "    return response",
         ]
-        return snippet(f"After all other middleware of the application at {place(self.span)}:", lines)
+        return snippet(f"After all other middleware of the application at {self.span.place}:", lines)

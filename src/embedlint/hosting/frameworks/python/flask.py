@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from embedlint.core.values import HOLE
-from embedlint.hosting.common.directives import MAX_NESTING, place
+from embedlint.hosting.common.directives import MAX_NESTING
 from embedlint.hosting.common.interface import Host, Mount, Response
 from embedlint.hosting.common.samples import route_name
 from embedlint.hosting.frameworks.python import response_makers, talisman
@@ -193,7 +193,7 @@ class _Flask(PythonApplication):
             f'        response.headers["Permissions-Policy"] = {quoted(value)}',
             "    return response",
         ]
-        where = f"Right after the application is made at {place(self.span)}, because the first hook runs last:"
+        where = f"Right after the application is made at {self.span.place}, because the first hook runs last:"
         return snippet(where, lines, ["from flask import request"])
 
 
