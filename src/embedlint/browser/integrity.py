@@ -38,14 +38,17 @@ def matches_bytes(integrity: Text, body: bytes) -> bool | None:
     return matches_digests(integrity, digests_of(body))
 
 
+def strongest_hashes(integrity: str) -> list[Hash]:
+    """Return the hashes that count, which are those of the strongest algorithm."""
+    hashes = parse_hashes(integrity)
+    return [candidate for candidate in hashes if candidate.algorithm == max(hashes).algorithm]
+
+
 def matches_digests(integrity: Text, digests: Digests) -> bool | None:
-    """Only the hashes of the strongest algorithm count, and one of them must match."""
     if not integrity.known:
         return None
-    hashes = parse_hashes(integrity.value)
-    return not hashes or any(
-        own in hashes for own in map(parse_hash, digests) if own and own.algorithm == max(hashes).algorithm
-    )
+    hashes = strongest_hashes(integrity.value)
+    return not hashes or any(parse_hash(digest) in hashes for digest in digests)
 
 
 def unpinned_scripts_run(headers: Headers) -> FeatureVerdict:

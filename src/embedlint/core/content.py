@@ -1,4 +1,4 @@
-"""What a template or a script puts into a document, free of the syntax that it was written in.
+"""This module defines what a template or a script puts into a document, free of the syntax that it was written in.
 
 An attribute is `None` when it is surely absent. One that may or may not be there (behind a template
 condition, or in a spread of unknown properties) is a `Text` that is all `HOLE`.
@@ -56,7 +56,7 @@ class Script:
 
 @record
 class Handlers:
-    """A file's event handler attributes, such as `onclick`. Each one's span is the attribute."""
+    """This holds a file's event handler attributes, such as `onclick`. Each one's span is the attribute."""
 
     scripts: tuple[Script, ...]
 
@@ -81,7 +81,7 @@ class Api(Enum):
 
 @record
 class Field:
-    """A form control. Outside a tool's form, only those that take a password or card details are kept."""
+    """A field is a form control. Outside a tool's form, only those that take a password or card details are kept."""
 
     span: Span
     name: str
@@ -90,7 +90,7 @@ class Field:
 
 @record
 class Request:
-    """Something that a tool's code sends to a server."""
+    """A request is something that a tool's code sends to a server."""
 
     span: Span
     methods: tuple[str, ...] = ()  # each that it may have, in upper case; none when that is not known
@@ -102,7 +102,7 @@ class Request:
 
 @record
 class ToolBehaviour:
-    """What a tool's `execute` is seen to do. It may do more."""
+    """This records what a tool's `execute` is seen to do. It may do more."""
 
     requests: tuple[Request, ...] = ()
     stored: tuple[Text, ...] = ()  # what it reads of the browser's storage: "cookie", or a key
@@ -111,7 +111,7 @@ class ToolBehaviour:
 
 @record
 class Tool:
-    """One attempt to register a tool. Libraries and forms are translated to the native call's two arguments."""
+    """A tool is one attempt to register. Libraries and forms are translated to the native call's two arguments."""
 
     span: Span  # the registering call, or the form's start tag
     api: Api
@@ -149,7 +149,7 @@ class Tool:
 
 @record
 class Query:
-    """A call of `getTools`."""
+    """A query is a call of `getTools`."""
 
     span: Span
     options: Value | None
@@ -169,7 +169,7 @@ class SelectionByName:
 
 @record
 class MisplacedTool:
-    """`toolname` on an HTML element that is no form."""
+    """An HTML element that is no form has a `toolname`."""
 
     span: Span
     tag: str
@@ -186,7 +186,7 @@ class ApiPatch:
 
 
 class OldApi(Enum):
-    """The parts of earlier WebMCP drafts that Chromium no longer has."""
+    """These are the parts of earlier WebMCP drafts that Chromium no longer has."""
 
     NAVIGATOR = "navigator.modelContext"
     PROVIDE_CONTEXT = "provideContext"
@@ -204,7 +204,7 @@ class OldApi(Enum):
 
 @record
 class RemovedUse:
-    """Code that relies on a part of the WebMCP API that browsers have removed or changed."""
+    """Code relies on a part of the WebMCP API that browsers have removed or changed."""
 
     span: Span
     part: OldApi
@@ -214,7 +214,7 @@ class RemovedUse:
 
 @record
 class FeatureUse:
-    """A call that the browser refuses where a policy feature is off."""
+    """Code makes a call that the browser refuses where a policy feature is off."""
 
     span: Span
     feature: str
@@ -232,7 +232,7 @@ class PackageUse:
 
 
 class ResourceKind(Enum):
-    """What a page asks for. Each value is the CSP directive that governs it."""
+    """A page asks for these besides scripts and frames. Each value is the CSP directive that governs it."""
 
     CONNECTION = "connect-src"
     IMAGE = "img-src"
@@ -268,7 +268,7 @@ class ConfiguredResourceUse(ResourceUse):
 
 @record
 class Meta:
-    """`<meta http-equiv>`, or `<meta name="referrer">` under that name."""
+    """This is `<meta http-equiv>`, or `<meta name="referrer">` under that name."""
 
     span: Span
     name: str  # in lower case
@@ -283,14 +283,14 @@ class Base:
 
 @record
 class OwnUrl:
-    """A canonical link or `og:url`: the page's word on where it is published."""
+    """A canonical link or `og:url` states where the page is published."""
 
     url: Text
 
 
 @record
 class Include:
-    """Another template that this one pulls in, or a layout that wraps it."""
+    """An include names another template that this one pulls in, or a layout that wraps it."""
 
     target: Text  # with `/` between folders; the extension and a partial's `_` may be missing
     layout: bool = False
@@ -302,7 +302,7 @@ class Include:
 
 @record
 class BlockEdge:
-    """The start or end of a template's named block, which a child template can replace."""
+    """An edge is the start or end of a template's named block, which a child template can replace."""
 
     name: str
     opens: bool

@@ -1,4 +1,4 @@
-"""Response headers that remember the lines they came from."""
+"""This module defines response headers that remember the lines they came from."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ class Header:
 
 @value_record
 class Doubt:
-    """Why a header cannot be told."""
+    """A doubt says why a header is not known."""
 
     key: str  # a name in lower case, or ANY_HEADER
     cause: Unchecked

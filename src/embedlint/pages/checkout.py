@@ -72,7 +72,7 @@ def model_of(project: Project) -> Model:
         referred_to=tuple(path for path, source in project.sources.items() if not project.has_read(source)),
     )
     presumed = _presumption(model, checkout, idle)
-    graded_pages = [page for each in (model, *(presumed.sent if presumed else ())) for page in each.pages]
+    graded_pages = [page for graded in (model, *(presumed.sent if presumed else ())) for page in graded.pages]
     accounts = checkout.ledger.close(pages, cache(partial(_is_refused_on_any, graded_pages)))
     doubts = [doubt for site in model.sites for _, response in site.samples for doubt in response.headers.doubts]
     return replace(
@@ -275,7 +275,7 @@ class _Pages:
         is_entry_page = placement.own_file == packages.entry_pages.get(packages.of(placement.own_file))
         if not is_entry_page and self._page_counts[placement.deployment] > 1:
             return False
-        routes = (each for each in self.checkout.placed if each.shell == placement.own_file)
+        routes = (other for other in self.checkout.placed if other.shell == placement.own_file)
         return not any(self._classify(placement.own_file, route.route, self._own_fields(route))[0] for route in routes)
 
     def _takes_weak_evidence(self, deployment: Deployment) -> bool:

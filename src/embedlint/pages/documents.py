@@ -1,4 +1,4 @@
-"""A document's whole content: its files, with layouts, includes, scripts and imports in place."""
+"""This module assembles a document's whole content: its files, with layouts, includes, scripts and imports in place."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ from embedlint.pages.lookup import FileIndex
 from embedlint.pages.modules import ModuleGraph
 from embedlint.pages.package_scripts import scripts_of
 from embedlint.pages.templates import Templates, file_of, is_whole
-from embedlint.parsers import javascript
+from embedlint.parsers.javascript import MODULE_SUFFIXES
 from embedlint.project.files import Project
 from embedlint.scripts.reader import Reader, reader_for
 
@@ -40,7 +40,6 @@ MAX_EARLIER_SCRIPTS = 40  # whose variables an inline script can see
 # A password field counts for a page through this many includes or imports. Deeper ones are shared dialogs.
 FIELD_REACH = 2
 _FIND_IT = f"if a package supplies it, {ACCEPT_UNCHECKED}"
-_MODULES = (*javascript.SUFFIXES, *javascript.COMPONENT_SUFFIXES)
 
 
 def missing_template(name: str) -> str:
@@ -57,7 +56,7 @@ def _may_be_markup(name: str, includer: str) -> bool:
 
 
 def _is_module(path: str) -> bool:
-    return path.lower().endswith(_MODULES)
+    return path.lower().endswith(MODULE_SUFFIXES)
 
 
 class Documents:
@@ -79,7 +78,7 @@ class Documents:
         self._inline: dict[Script, Content] = {}
         variables = {**{ROUTE + name: path for name, path in routes.items()}, **self._reader.settings.variables}
         self.templates = Templates(project, variables, self._reader.expression)
-        scripts = project.ending(*_MODULES)
+        scripts = project.ending(*MODULE_SUFFIXES)
         self._script_index = FileIndex(scripts)
         self._linted = frozenset(scripts)
         self._code = cache(self._code_in)

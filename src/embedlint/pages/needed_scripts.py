@@ -1,4 +1,4 @@
-"""Decides, without running them, which of a capture's scripts a saved HAR file must hold, and how much of each."""
+"""This module decides, without running them, how much of each script a saved HAR file must hold."""
 
 from __future__ import annotations
 

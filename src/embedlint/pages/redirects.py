@@ -1,4 +1,4 @@
-"""Pages of a file router that only send the visitor elsewhere, and so never become a document."""
+"""This module finds pages of a file router that only send the visitor elsewhere, and so never become a document."""
 
 from __future__ import annotations
 

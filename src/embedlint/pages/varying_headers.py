@@ -1,4 +1,4 @@
-"""Finds the restrictions that a plain request gets, and that a request with some query or cookie does not."""
+"""This module finds the restrictions that a plain request gets, and that one with some query or cookie does not."""
 
 from __future__ import annotations
 

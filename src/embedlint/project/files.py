@@ -1,4 +1,4 @@
-"""A project: its files, read once each, and what could not be read."""
+"""This module defines a project: its files, read once each, and what could not be read."""
 
 from __future__ import annotations
 

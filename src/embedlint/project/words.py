@@ -1,4 +1,4 @@
-"""Looks for many words in one pass over a file, which is the test that decides whether it is parsed."""
+"""This module looks for many words in one pass over a file, which is the test that decides whether it is parsed."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The repairs that rules ask for, and the check that turns one into a fix."""
+"""This module builds the repairs that rules ask for, and turns one into a fix."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What vendors' scripts and packages go on to do in a document, and what the browser makes of that."""
+"""This module determines what vendors' code goes on to do in a document, and what the browser makes of that."""
 
 from __future__ import annotations
 

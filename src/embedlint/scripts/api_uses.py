@@ -1,4 +1,4 @@
-"""Code that replaces a part of the WebMCP API, or relies on a part that browsers have removed."""
+"""This module finds code that replaces a part of the WebMCP API, or relies on a part that browsers have removed."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from embedlint.core.content import ApiPatch, OldApi, RemovedUse
 from embedlint.interp.js.files import Files
 from embedlint.parsers.javascript import FUNCTIONS, Code
 from embedlint.scripts.prefilter import names_of
-from embedlint.scripts.removed_calls import removed_calls
+from embedlint.scripts.removed_calls import calls_of, removed_calls
 from embedlint.scripts.surroundings import Declaring
 from embedlint.scripts.syntax.declarations import MEMBERS, assignments_to, mentions_of
 from embedlint.scripts.syntax.folding import ConstantFolder, guards
@@ -27,7 +27,7 @@ _DOCUMENTS = (("document",), ("Document", "prototype"))
 
 
 class _Browser(ConstantFolder):
-    """Decides tests for the API as today's browser would."""
+    """This folder decides tests for the API as today's browser would."""
 
     has_removed_parts = False
 
@@ -55,7 +55,7 @@ def api_uses(code: Code, files: Files, declaring: Declaring) -> Iterator[ApiPatc
             is_optional |= "?." in code.written(call.callee.node) and not _api_methods(call, browser, _CURRENT)
             is_guarded = is_optional or "try_statement" in around or bool(_barrier(call, browser))
             yield RemovedUse(call.span, OldApi(method), is_guarded)
-    calls = [call for call in Invocations(code, METHODS[:2]).places if _api_methods(call, browser, _CURRENT)]
+    calls = calls_of(code, browser, _CURRENT, "registerTool", "getTools")
     barriers = [_barrier(call, browser) for call in calls]
     if calls and barriers[0] and all(barriers) and not _barrier(calls[0], old):
         yield RemovedUse(barriers[0].bare.span, OldApi.NAVIGATOR)
@@ -63,8 +63,7 @@ def api_uses(code: Code, files: Files, declaring: Declaring) -> Iterator[ApiPatc
 
 
 def _api_methods(call: Place, browser: ConstantFolder, *receivers: tuple[str, ...]) -> set[str]:
-    callees = browser.outside(call.function)
-    return {callee.path[-1] for callee in callees if not callee.package and callee.path[:-1] in receivers}
+    return {path[-1] for path in browser.global_paths(call.function) if path[:-1] in receivers}
 
 
 def _barrier(place: Place, browser: ConstantFolder, depth: int = 0) -> Place | None:
@@ -84,9 +83,7 @@ def _barrier(place: Place, browser: ConstantFolder, depth: int = 0) -> Place | N
 
 
 def _writes(code: Code) -> Iterator[tuple[Place, Place, str, Place]]:
-    """Yield each write of a property that is named like a part of the API: the write, its object, the name and the
-    value.
-    """
+    """Yield each write of a property that is named like a part of the API, with its object, name and value."""
     named = [name for name in (*METHODS, "modelContext") if mentions_of(code, name)]
     for name in named:
         for write in (Place(code, node) for node in assignments_to(code, name) if node.type == "assignment_expression"):

@@ -43,7 +43,7 @@ PRODUCTION_MODES = ("NODE_ENV", "MODE")
 
 
 class VisitorsBrowser(ConstantFolder):
-    """Decides conditions as they turn out in the production build, on a page whose host is not a local one."""
+    """This decides conditions as they turn out in the production build, on a page whose host is not a local one."""
 
     def presence(self, thing: Outside) -> bool | None:
         flag = _PRODUCTION_FLAGS.get(thing.path[-1]) if thing.path else None

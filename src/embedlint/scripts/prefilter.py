@@ -1,4 +1,4 @@
-"""Which files are worth parsing, and which parts of them are worth running."""
+"""This module determines which files are worth parsing, and which parts of them are worth running."""
 
 from __future__ import annotations
 
@@ -131,7 +131,7 @@ def functions_around(code: Code, position: int) -> list[Node]:
 
 
 class Interest:
-    """The places in some code that lead to a match of the prefilter: the matches, and uses of their functions."""
+    """This holds the places in some code that lead to a match of the prefilter: the matches and their callers."""
 
     def __init__(self, code: Code, leads: Iterable[str]) -> None:
         text = code.text

@@ -1,4 +1,4 @@
-"""Code that calls or observes tools in a way that only earlier drafts of WebMCP allowed."""
+"""This module finds code that calls or observes tools in a way that only earlier drafts of WebMCP allowed."""
 
 from __future__ import annotations
 
@@ -27,31 +27,29 @@ def removed_calls(code: Code, folder: ConstantFolder) -> Iterator[RemovedUse]:
     yield from _unregistrations(code, folder)
     yield from _window_listeners(code, folder)
     yield from _missing_methods(code, folder)
-    executions = _calls_of(code, folder, _CONTEXT, "executeTool")
-    queries = _calls_of(code, folder, _CONTEXT, "getTools")
+    executions = calls_of(code, folder, _CONTEXT, "executeTool")
+    queries = calls_of(code, folder, _CONTEXT, "getTools")
     yield from _old_arguments(executions, folder)
     if queries:
         yield from _parsed_schemas(code)
     # Beside the current API, the testing interface is a fallback.
     if not executions and not queries:
-        for call in _calls_of(code, folder, _TESTING, "listTools", "getTools", "executeTool")[:1]:
+        for call in calls_of(code, folder, _TESTING, "listTools", "getTools", "executeTool")[:1]:
             yield RemovedUse(call.span, OldApi.TESTING, _is_optional(call, _TESTING[-1]))
 
 
 def _missing_methods(code: Code, folder: ConstantFolder) -> Iterator[RemovedUse]:
     """Yield the first call that reaches nothing, in code that never calls the current API."""
-    if not _calls_of(code, folder, _CONTEXT, *_METHODS):
-        calls = _calls_of(code, folder, _OLD_CONTEXT, *_METHODS, *_OLD_METHODS)
-        calls += _calls_of(code, folder, _CONTEXT, *_OLD_METHODS)
+    if not calls_of(code, folder, _CONTEXT, *_METHODS):
+        calls = calls_of(code, folder, _OLD_CONTEXT, *_METHODS, *_OLD_METHODS)
+        calls += calls_of(code, folder, _CONTEXT, *_OLD_METHODS)
         yield from (RemovedUse(call.callee.span, OldApi.MISSING_METHOD) for call in calls[:1])
 
 
-def _calls_of(code: Code, folder: ConstantFolder, receiver: tuple[str, ...], *methods: str) -> list[Place]:
+def calls_of(code: Code, folder: ConstantFolder, receiver: tuple[str, ...], *methods: str) -> list[Place]:
     paths = {(*receiver, method) for method in methods}
     return [
-        call
-        for call in Invocations(code, methods).places
-        if any(not callee.package and callee.path in paths for callee in folder.outside(call.function))
+        call for call in Invocations(code, methods).places if paths.intersection(folder.global_paths(call.function))
     ]
 
 
@@ -72,7 +70,7 @@ def _user_interactions(code: Code) -> Iterator[RemovedUse]:
 
 
 def _unregistrations(code: Code, folder: ConstantFolder) -> Iterator[RemovedUse]:
-    for call in _calls_of(code, folder, (*_CONTEXT, "registerTool", CALLED), "unregister"):
+    for call in calls_of(code, folder, (*_CONTEXT, "registerTool", CALLED), "unregister"):
         yield RemovedUse(call.span, OldApi.UNREGISTER, _is_optional(call, "unregister"))
 
 
@@ -117,5 +115,5 @@ def _parsed_schemas(code: Code) -> Iterator[RemovedUse]:
         schema = given.part("left").bare if given.operator in ("||", "??") else given
         tests_type = any("typeof" in condition.span.text for condition, _ in guards(call))
         if schema.node.type in MEMBERS and schema.key == "inputSchema" and not tests_type:
-            is_caught = any(node.type == "try_statement" for node in code.around(call.node.start_byte))
+            is_caught = any(outer.node.type == "try_statement" for outer in call.ancestors)
             yield RemovedUse(call.span, OldApi.STRING_SCHEMA, is_caught)

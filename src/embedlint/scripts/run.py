@@ -1,4 +1,4 @@
-"""One piece of code, run against the stand-ins for the browser, frameworks and WebMCP."""
+"""This module runs one piece of code against the stand-ins for the browser, frameworks and WebMCP."""
 
 from __future__ import annotations
 
@@ -37,7 +37,9 @@ _DISTINCT_NAME = 8  # characters, from which a method's name is taken to mean th
 def sightings_in(code: Code, surroundings: Surroundings) -> list[Sighting]:
     """Return all that evaluating one file or inline script finds."""
     reading = _best_reading(code, surroundings)
-    reading.sightings = [one for one in reading.sightings if not _is_for_developers(one, surroundings.files)]
+    reading.sightings = [
+        sighting for sighting in reading.sightings if not _is_for_developers(sighting, surroundings.files)
+    ]
     if not re.search(_API_WORDS, code.text) and not reading.executes:
         return reading.sightings
     from embedlint.scripts.api_uses import api_uses
@@ -48,15 +50,17 @@ def sightings_in(code: Code, surroundings: Surroundings) -> list[Sighting]:
     files, declaring = surroundings.files, surroundings.declaring
     folder = ConstantFolder(files, declaring)
     tools = with_behaviour(reading.executes, folder)
-    found = [replace(one, item=tools.get(one.item, one.item)) for one in reading.sightings]
+    found = [replace(sighting, item=tools.get(sighting.item, sighting.item)) for sighting in reading.sightings]
     uses: tuple[Item, ...] = (*api_uses(code, files, declaring), *selections_by_name(code, folder))
     return found + [Sighting(item, Trail(), code) for item in uses]
 
 
 def _is_for_developers(sighting: Sighting, files: Files) -> bool:
-    item = sighting.item
-    address = item.url if isinstance(item, Script) else item.src if isinstance(item, Frame) else None
-    places = (sighting.place, address.span if address else None, *sighting.trail.calls)
+    item, places = sighting.item, [sighting.place, *sighting.trail.calls]
+    if isinstance(item, Script) and item.url:
+        places.append(item.url.span)
+    elif isinstance(item, Frame) and item.src:
+        places.append(item.src.span)
     return any(runs_only_in_development(sighting.owner, span, files) for span in places if span)
 
 
@@ -84,10 +88,10 @@ def _is_worth_full_effort(reading: Reading, has_leads: bool) -> bool:
     Statements that seemed beside the point may add to a list of tools, or settle an address that is unknown.
     """
     sightings = reading.sightings
-    if any(isinstance(one.item, Tool) for one in sightings) or (has_leads and not sightings):
+    if any(isinstance(sighting.item, Tool) for sighting in sightings) or (has_leads and not sightings):
         return True
-    settled = {one.place for one in sightings if one.label is not None}
-    return len(reading.code.text) < MAX_REREAD_SIZE and any(one.place not in settled for one in sightings)
+    settled = {sighting.place for sighting in sightings if sighting.label is not None}
+    return len(reading.code.text) < MAX_REREAD_SIZE and any(sighting.place not in settled for sighting in sightings)
 
 
 class Reading(Explorer):
@@ -116,7 +120,7 @@ class Reading(Explorer):
     def _note_unreached_calls(self) -> None:
         """Record the registrations that were never reached, as in a loop over a list that was not followed."""
         code = self.code
-        if "modelContext" not in code.text or any(isinstance(one.item, Tool) for one in self.sightings):
+        if "modelContext" not in code.text or any(isinstance(sighting.item, Tool) for sighting in self.sightings):
             return
         for match in re.finditer(r"\.registerTool\s*(?:\?\.|\.bind|\.call)?\((?!\s*\{)", code.text):
             node = next(code.around(match.start() + 1))

@@ -1,4 +1,4 @@
-"""Stand-ins for the WebMCP API and its libraries, which record the tools that they are given."""
+"""This module stands in for the WebMCP API and its libraries, and records the tools that they are given."""
 
 from __future__ import annotations
 
@@ -108,7 +108,8 @@ def _library_call(explorer: Explorer, export: Export, call: Call) -> Val | None:
     add = partial(register, explorer, span, Api.LIBRARY, package=package)
     if export.shape is ArgumentShape.IDENTITY:
         return first
-    if export.shape is ArgumentShape.TOOL and any(isinstance(one, Obj) or is_opaque(one) for one in options_of(first)):
+    may_be_object = any(isinstance(option, Obj) or is_opaque(option) for option in options_of(first))
+    if export.shape is ArgumentShape.TOOL and may_be_object:
         add(first, call.arg(1))
     elif export.shape is ArgumentShape.TOOLS:
         for tool in iterate(machine, first, span):
@@ -139,8 +140,10 @@ def _library_call(explorer: Explorer, export: Export, call: Call) -> Val | None:
 
 def is_tool(value: Val) -> bool:
     return any(
-        isinstance(one, Obj) and "name" in one.props and not one.props.keys().isdisjoint(("execute", "description"))
-        for one in options_of(value)
+        isinstance(option, Obj)
+        and "name" in option.props
+        and not option.props.keys().isdisjoint(("execute", "description"))
+        for option in options_of(value)
     )
 
 
@@ -158,11 +161,13 @@ def register(
         return
     machine, trail = explorer.machine, explorer.trail()
     machine.spare_nothing()
-    given = [one for one in options_of(tool) if not is_nullish(one)]
-    variants = [variant for one in given for variant in _variants(one, explorer)]
+    given = [option for option in options_of(tool) if not is_nullish(option)]
+    variants = [variant for option in given for variant in _variants(option, explorer)]
     if len(variants) > 1 or not is_certain(tool):
         trail = replace(trail, conditional=True)
-    names = [name for one in given if isinstance(one, Obj) for name in options_of(one.props.get("name", ABSENT))]
+    names = [
+        name for option in given if isinstance(option, Obj) for name in options_of(option.props.get("name", ABSENT))
+    ]
     is_default = any(known(name) is None for name in names) and any(map(_is_literal, names))
     trail = replace(trail, conditional=trail.conditional or is_default)
     for variant in variants:

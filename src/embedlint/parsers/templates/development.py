@@ -1,4 +1,4 @@
-"""The branches of a template that are rendered only on a developer's machine."""
+"""This module finds the branches of a template that are rendered only on a developer's machine."""
 
 from __future__ import annotations
 

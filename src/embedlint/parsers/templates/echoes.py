@@ -1,4 +1,4 @@
-"""The markup that PHP prints from strings, told apart from the code around it."""
+"""This module separates the markup that PHP prints from strings from the code around it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What one run learns of a tree's files. A result holds for as long as the files give the same answers."""
+"""This module records what one run learns of files. A result holds while the files give the same answers."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _UNREADABLE = "!"  # before the cause, in the place of a digest
 
 
 class Record(TypedDict):
-    """A journal as it is stored. Most files give the same answers, so these are listed once and counted."""
+    """A record is a stored journal. Most files give the same answers, so these are listed once and counted."""
 
     files: dict[str, tuple[str, str, bool, int]]  # stamp, digest, whether all of it was used, and its profile
     profiles: list[list[int]]  # of answers
@@ -132,7 +132,7 @@ class Journal:
 
 
 class _Profiles:
-    """A record's answers, decoded when they are needed."""
+    """This decodes a record's answers when they are needed."""
 
     def __init__(self, record: Record, number: Callable[[Question], int]) -> None:
         self._record = record

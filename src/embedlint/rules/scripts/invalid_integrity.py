@@ -3,7 +3,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from embedlint.browser.integrity import Hash, parse_hashes
+from embedlint.browser.integrity import Hash, parse_hashes, strongest_hashes
 from embedlint.browser.window import Cause
 from embedlint.core.content import Loader
 from embedlint.core.findings import Label, Repair, Severity
@@ -59,11 +59,8 @@ def invalid_integrity(model: Model) -> Iterator[Problem]:
 
 def has_impossible_digest(integrity: Text) -> bool:
     """Return whether no file can match, because every hash that counts has the wrong length."""
-    hashes = parse_hashes(integrity.value) if integrity.known else []
-    strongest = [candidate for candidate in hashes if candidate.algorithm == max(hashes).algorithm]
-    return bool(strongest) and all(
-        len(candidate.digest) != _DIGEST_LENGTHS[candidate.algorithm] for candidate in strongest
-    )
+    hashes = strongest_hashes(integrity.value) if integrity.known else []
+    return bool(hashes) and all(len(digest) != _DIGEST_LENGTHS[algorithm] for algorithm, digest in hashes)
 
 
 def _contradictions(pinned: list[Load]) -> Iterator[Problem]:
