@@ -113,6 +113,7 @@ class Resources:
         self._browser = BrowserCode(project, documents.imports)
         self._in_file = cache(self._read_markup)
         self._in_module = cache(self._read_module)
+        self._may_add = cache(self._may_add_anything)
         self._has_elements = cache(lambda path: project.mentions(path, *_TAG_WORDS))
         self._start_up = cache(self._start_up_script)
         self._in_script = cache(self._read_inline_script)
@@ -129,7 +130,7 @@ class Resources:
         self._met.update(files)
         found: list[Item] = [use for entry in entries if entry and (use := self._start_up(entry))]
         members = frozenset(files)
-        for path in files:
+        for path in filter(self._may_add, files):
             found += (*self._in_file(path), *self._stylesheets.named_in(path))
             if path in in_browser or self._has_elements(path):  # of a server's code, only the elements count
                 for use, reaches in self._in_module(path):
@@ -161,6 +162,12 @@ class Resources:
         for path, article in articles_in(self._project, set(), _REMOTE_IN_MARKDOWN).items():
             if article.home is not None:
                 yield path, tuple(images_in_markdown(self._project.read(path)))
+
+    def _may_add_anything(self, path: str) -> bool:
+        """Return false for a file that no page need look at again, as is true of most modules."""
+        return not path.lower().endswith(MODULE_SUFFIXES) or bool(
+            self._in_file(path) or self._stylesheets.named_in(path) or self._may_ask(path)
+        )
 
     def _may_ask(self, module: str) -> bool:
         return not self._project.learn(module, is_bundle) and self._project.matches(module, self._in_code, *_CODE_WORDS)

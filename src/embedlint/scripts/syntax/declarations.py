@@ -160,6 +160,13 @@ def assignments_to(code: Code, name: str) -> list[Node]:
     return found
 
 
+@kept_on_owner
+def values_assigned_to(code: Code, name: str) -> dict[NameDeclaration | None, list[Node]]:
+    """Return what is assigned to each variable of a name. A minifier gives one name to thousands of them."""
+    sides = ((part(assignment, "left"), part(assignment, "right")) for assignment in assignments_to(code, name))
+    return grouped((declaration_of(code, left, name), right) for left, right in sides if left.type == "identifier")
+
+
 class ExportedName(NamedTuple):
     node: Node  # an expression or a declaration; for one that is passed on, the statement
     path: tuple[str, ...] | None = None  # for one that is passed on, its name in the other module

@@ -18,6 +18,7 @@ from embedlint.scripts.syntax.declarations import (
     declaration_of,
     declared_in,
     exports_of,
+    values_assigned_to,
 )
 from embedlint.scripts.syntax.places import (
     CALLED,
@@ -132,10 +133,8 @@ class Tracer:
         found = self._initial(place, declaration)
         if declaration.default and (not found or any(map(_may_be_missing, found))):
             found = [thing for thing in found if thing != UNDEFINED] + self.things(place.at(declaration.default))
-        for assignment in assignments_to(place.code, name):
-            left = part(assignment, "left")
-            if left.type == "identifier" and declaration_of(place.code, left, name) == declaration:
-                found += self.things(place.at(part(assignment, "right")))
+        for value in values_assigned_to(place.code, name).get(declaration, ()):
+            found += self.things(place.at(value))
         yield from found or [Place(place.code, declaration.name)]
 
     def _global(self, code: Code, name: str) -> Iterator[Thing]:
