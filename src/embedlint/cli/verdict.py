@@ -72,13 +72,15 @@ def verdict_on(model: Model, options: argparse.Namespace, project: NamedProject 
         lack_of_pages,
         sites_with_unknown_header,
     )
+    from embedlint.pages.open_addresses import open_addresses
     from embedlint.rules import judge
     from embedlint.rules.policy.invalid_trial_token import next_expiry
     from embedlint.suppress.triage import hidden_by_vendors, split_ignored
 
     expires = min(next_expiry(model), model.settings.valid_until()) if project else inf
     findings, failures = judge(model)
-    unchecked = list(dict.fromkeys([*model.unchecked, *failures_in(model), *failures, *lack_of_pages(model)]))
+    gaps = [*lack_of_pages(model), *open_addresses(model.pages)]
+    unchecked = list(dict.fromkeys([*model.unchecked, *failures_in(model), *failures, *gaps]))
     quoted = {label.span.path for finding in findings for label in finding.labels}
     read = (source.path for source in model.sources)
     return Verdict(

@@ -11,7 +11,7 @@ from embedlint.core.source import Source, Span
 from embedlint.core.values import HOLE, Value
 from embedlint.markup.attributes import MarkupElement, TemplateContext
 from embedlint.markup.elements import MarkupDocument
-from embedlint.markup.expressions import assigned_in
+from embedlint.markup.expressions import assigned_in, interpolated
 from embedlint.markup.translated import read_translated
 from embedlint.parsers.templates import tokens_of
 from embedlint.parsers.templates.languages import COMPONENTS, INDENTED, language_of
@@ -34,7 +34,13 @@ _SELECTOR_LENGTH = 300
 _FONT_FILE = r"(?i)\.(?:woff2?|[ot]tf|eot)\b|^data:(?:font|application)"
 _MARKDOWN_CODE = r"(?s)```.*?```|`[^`\n]*`|<!--.*?-->"
 _MARKDOWN_IMAGE = r"""(?:!\[[^\]\n]*\]\(\s*|<img\s[^<>]*?\bsrc=["'])(https?://[^\s"')]+)"""
-_LOCAL_SERVER = r"\w+://(?:localhost|127\.0\.0\.1)\b"
+_LOCAL_SERVER = r"\w+://(?:127\.0\.0\.1|[\w-]+)(?:[:/]|$)"  # also `localhost`, or a name in a container's network
+_HELPERS = {
+    "stylesheet_link_tag": ResourceKind.STYLESHEET,
+    **dict.fromkeys(("image_tag", "favicon_link_tag"), ResourceKind.IMAGE),
+    **dict.fromkeys(("video_tag", "audio_tag"), ResourceKind.MEDIA),
+}
+_HELPER_CALL = rf"""\b({"|".join(_HELPERS)})[\s(]+["']((?:https?:)?//[^"'\s]+)"""
 # A template's expression that spells out a file's name is an asset helper, whatever it is called.
 _NAMES_A_FILE = r"\.(?:png|jpe?g|gif|svg|webp|ico|s?css|mp[34]|json|webmanifest)\b"
 
@@ -71,6 +77,10 @@ def resources_in_markup(source: Source, variables: Mapping[str, str], evaluate: 
     elements = MarkupDocument(context, ", ".join((*TAGS, "style", "template", "[style]"))).elements
     shipped = (element for element in elements if element.span.start not in template.development_only)
     found = [use for element in shipped for use in _resources_of(element)]
+    for token in (token for token in template.tokens if token.start not in template.development_only):
+        for helper, address in re.findall(_HELPER_CALL, token.code) if "nonce" not in token.code else ():
+            span = source.span(token.start, token.end).narrow(address)
+            found.append(ResourceUse(span, _HELPERS[helper], (interpolated(address),)))
     attributes = [use for use in found if use.kind is ResourceKind.STYLE_ATTRIBUTE]
     return (*(use for use in found if use.kind is not ResourceKind.STYLE_ATTRIBUTE), *attributes[:1])
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable
 from functools import cache
 
@@ -24,7 +25,14 @@ _HAS_SERVER_EXPORT = (
 )
 _SERVER_PACKAGES = rb"server-only|next/(?:headers|server|og)|\$env/\w+/private|node:\w+|fs|fs/promises"
 _SERVER_ONLY = rb"""(?:from|import)\s*["'](?:%s)["']""" % _SERVER_PACKAGES
-_DOM = rb"\bdocument\.(?:getElement|querySelector|addEventListener|createElement)|\$\(document\)|@hotwired/stimulus"
+_DOM = (
+    rb"\bdocument\.(?:getElement|querySelector|addEventListener|createElement)|\$\((?:document\)|function|\(\) =>)"
+    rb"|\$\.(?:ajax|get|post)\w*\(|@hotwired/stimulus"
+)
+# Where Rails, Laravel, Django, ASP.NET and Phoenix keep the scripts that they send.
+_BROWSER_FOLDER = (
+    r"(?:^|/)(?:app/(?:javascript|webpacker|frontend)|(?:assets|resources|static|wwwroot)/j(?:s|avascripts?))/"
+)
 _MAX_BYTES = 500_000
 _MAX_MEAN_LINE = 300
 _SERVER_NAMES = (".server.", "+server.")
@@ -73,9 +81,10 @@ class BrowserCode:
         return (
             "instrumentation-client." in path
             or ".client." in path
+            or (bool(re.search(_BROWSER_FOLDER, path)) and "ssr" not in path)
             or project.matches(path, _DIRECTIVE % b"client")
             or (project.mentions(path, *_HOOK_NAMES) and project.matches(path, _HOOKS))
-            or project.matches(path, _DOM, b"document.", b"$(document)", b"@hotwired")
+            or project.matches(path, _DOM, b"document.", b"$(", b"$.", b"@hotwired")
         )
 
     def _stays_on_server(self, path: str) -> bool:

@@ -30,7 +30,7 @@ class FunctionCall(NamedTuple):
 
 
 class TracedAddresses(NamedTuple):
-    addresses: list[str]
+    addresses: dict[str, Place]  # each with the value or the call at which it first shows
     callers: list[Place]  # the calls and tags that lead to the use, innermost first
     variable: str  # the first of the environment that was needed, and has no known value
 
@@ -46,17 +46,18 @@ class CallerSearch:
 
     def trace(self, value: Place) -> Iterator[TracedAddresses]:
         """Yield the addresses of a value, separately for each chain of calls that decides their origin."""
-        chains: list[list[FunctionCall]] = [[]]
-        for chain in chains:
-            folder = self.folder()
-            addresses = folder.addresses(_bound(value, chain))
-            is_open = any(re.match(_OPEN_ORIGIN, address) for address in addresses)
-            functions = folder.open_functions if is_open and not folder.open_variable else ()
-            calls = next(filter(None, map(self._calls_of, functions)), []) if len(chain) < MAX_DEPTH else []
-            followed = calls[: max(0, MAX_CALLS - len(chains))]
-            chains += ([*chain, call] for call in followed)
+        pending: list[tuple[list[FunctionCall], dict[str, Place]]] = [([], {})]
+        for chain, earlier in pending:
+            folder, callers = self.folder(), [call.site for call in chain if call.site]
+            here = callee_of(callers[-1]) if callers else value
+            addresses = {address: earlier.get(address, here) for address in folder.addresses(_bound(value, chain))}
+            is_open = not folder.open_variable and any(re.match(_OPEN_ORIGIN, address) for address in addresses)
+            functions = folder.open_functions if is_open and len(chain) < MAX_DEPTH else ()
+            calls = next(filter(None, map(self._calls_of, functions)), [])
+            followed = calls[: max(0, MAX_CALLS - len(pending))]
+            pending += (([*chain, call], addresses) for call in followed)
             if not calls or len(followed) < len(calls):
-                yield TracedAddresses(addresses, [call.site for call in chain if call.site], folder.open_variable)
+                yield TracedAddresses(addresses, callers, folder.open_variable)
 
     def _calls_of(self, function: Place) -> list[FunctionCall]:
         function = Place(function.code, function.node)

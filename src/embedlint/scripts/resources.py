@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from embedlint.core.content import ConfiguredResourceUse, ResourceKind, ResourceUse
@@ -31,6 +32,9 @@ _ON_SERVER = r"""typeof (?:window|document)\s*===?\s*["']undefined|(?<!!)\b(?:me
 _IN_BROWSER = r"""\W*(?:typeof (?:window|document)\s*!==?\s*["']undefined|browser|import\.meta\.client)\W*"""
 _IMAGE_COMPONENT = r"<((?:\w+\.)?(?:\w*(?:Avatar|Image|Img|TileLayer)|img))\s"
 _ELEMENT_IN_STRING = r"""<(img|video|audio|source)\s(?:[^<>]*?\s)?src=\\?["']"""
+_INSERTS_HTML = r"innerHTML|insertAdjacentHTML|\.(?:html|append|prepend|bindPopup)\("
+_FOR_ELSEWHERE = r"(?i)clipboard|copy|embed|snippet|mail|markdown"  # before HTML that the page does not show
+_CONTEXT = 80  # characters
 _CSS_IN_STRING = r"""(?:@import\s*(?:url\()?|url\()\\?["']?(?:(?:https?:)?//|data:)"""
 
 
@@ -72,11 +76,12 @@ def _uses_of(request: _Request, search: CallerSearch) -> Iterator[tuple[Resource
         yield ResourceUse(span, request.kind, request.address), []
         return
     for addresses, callers, variable in search.trace(request.address):
-        span = callee_of(callers[-1]).span if callers else request.address.span
-        for use in uses_of_addresses(span, request.kind, addresses):
-            if not request.has_base or is_absolute(use.urls[0]):
+        for use in uses_of_addresses(request.address.span, request.kind, list(addresses)):
+            if is_absolute(use.urls[0]):
+                yield replace(use, span=addresses[use.urls[0]].span), callers
+            elif not request.has_base:
                 is_configured = variable and use.urls == (HOLE,)
-                yield ConfiguredResourceUse(span, use.kind, use.urls, variable) if is_configured else use, callers
+                yield ConfiguredResourceUse(use.span, use.kind, use.urls, variable) if is_configured else use, callers
 
 
 def _reach(place: Place, is_element: bool) -> Reach:
@@ -201,7 +206,9 @@ def _of_element(element: Place, folder: AddressFolder) -> Iterator[_Request]:
 
 def _in_strings(code: Code, folder: AddressFolder) -> Iterator[_Request]:
     """Yield the remote addresses in strings of HTML and CSS."""
-    for string in _strings_matching(code, _ELEMENT_IN_STRING):
+    for string in _strings_matching(code, _ELEMENT_IN_STRING) if re.search(_INSERTS_HTML, code.text) else ():
+        if re.search(_FOR_ELSEWHERE, code.text[max(0, string.node.start_byte - _CONTEXT) : string.node.start_byte]):
+            continue
         for tag, address in re.findall(rf"""{_ELEMENT_IN_STRING}([^"'\s]+)""", folder.strings(string)[0]):
             if is_absolute(address):
                 yield _Request(string, address_attributes(tag, "")["src"], (address,))

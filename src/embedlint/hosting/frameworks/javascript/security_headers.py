@@ -13,6 +13,7 @@ from embedlint.hosting.frameworks.header_writes import (
     HeaderWrites,
     Operation,
     one_of,
+    perhaps,
     unknown_writes,
 )
 from embedlint.hosting.frameworks.javascript import web
@@ -129,13 +130,13 @@ def _content_security_policy(runtime: Runtime, options: Val, span: Span) -> Head
         runtime.get(options, key, span) for key in ("directives", "useDefaults", "reportOnly")
     )
     table = Obj(span) if is_nullish(table) else table
-    if (given := directives_of(runtime, table, span)) is None or None in (truth(use_defaults), truth(report_only)):
+    if (given := directives_of(runtime, table, span)) is None or truth(use_defaults) is None:
         return unknown_writes(span, _UNKNOWN, [_CSP.lower()])
     defaults = _DEFAULT_DIRECTIVES if is_nullish(use_defaults) or truth(use_defaults) else {}
     policy = joined_directives({**{name: words.split() for name, words in defaults.items()}, **given}, ";")
-    return runtime.recorder.line(
-        f"{_CSP}-Report-Only" if truth(report_only) else _CSP, policy, span, span_of(table, span)
-    )
+    name = f"{_CSP}-Report-Only" if truth(report_only) else _CSP
+    writes = runtime.recorder.line(name, policy, span, span_of(table, span))
+    return perhaps(writes, "`reportOnly` cannot be evaluated") if truth(report_only) is None else writes
 
 
 def _permissions_policy(runtime: Runtime, options: Val, span: Span) -> HeaderWrites:

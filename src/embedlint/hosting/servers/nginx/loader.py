@@ -8,7 +8,7 @@ from embedlint.hosting.common.directives import ConfigError, Directive
 from embedlint.hosting.servers.deployed_paths import is_glob
 from embedlint.hosting.servers.includes import Includer, Parse, missing
 from embedlint.hosting.servers.nginx.syntax import parse
-from embedlint.hosting.servers.nginx.vocabulary import ARGUMENTS, STOCK_INCLUDE, TABLES, is_known
+from embedlint.hosting.servers.nginx.vocabulary import ARGUMENTS, IN_A_SERVER, STOCK_INCLUDE, TABLES, is_known
 from embedlint.project.files import Project
 
 # Folders whose files a stock nginx.conf includes at the http level.
@@ -30,6 +30,13 @@ class NginxFile(Includer):
             if not is_known(directive.name):
                 return [directive.unmodelled()]
             _check_arguments(directive)
+            # An included file is left alone, since it may be a snippet that a pattern was wrongly taken to match.
+            if (
+                directive.name in IN_A_SERVER
+                and self.blocks == ["http"]
+                and directive.span.path == self.deployment.config
+            ):
+                raise ConfigError(directive.span, f"nginx refuses `{directive.name}` outside a `server` block")
         return self._include(directive) if directive.name == "include" else self.with_block_expanded(directive)
 
     def _include(self, include: Directive) -> Iterable[Directive]:

@@ -7,6 +7,7 @@ import re
 PASSES = ("proxy_pass", "fastcgi_pass", "uwsgi_pass", "scgi_pass", "grpc_pass", "memcached_pass")
 MORE_HEADERS = ("more_set_headers", "more_clear_headers")
 SCRIPT = ("set", "if", "rewrite", "return", "break")
+IN_A_SERVER = (*SCRIPT, "location", "try_files")
 # Their blocks hold data, or directives that have nothing to do with HTTP responses.
 TABLES = frozenset({"map", "types", "geo", "split_clients", "upstream", "events", "stream", "mail", "limit_except"})
 
