@@ -1,1 +1,1 @@
-"""For this URL: which headers, from which lines, and which file or template."""
+"""This package determines which headers a URL gets, from which lines, and which file or template it sends."""

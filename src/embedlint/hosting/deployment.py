@@ -1,4 +1,4 @@
-"""Hosts stacked as they are deployed, answering as one."""
+"""This module stacks hosts as they are deployed, so that they answer as one."""
 
 from __future__ import annotations
 

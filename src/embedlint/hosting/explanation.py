@@ -1,4 +1,4 @@
-"""Follows a request through each layer of a deployment, for `headers --explain`."""
+"""This module follows a request through each layer of a deployment, for `headers --explain`."""
 
 from __future__ import annotations
 

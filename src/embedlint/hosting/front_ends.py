@@ -1,4 +1,4 @@
-"""Finds the deployment that serves the build of a separate front-end package."""
+"""This module finds the deployment that serves the build of a separate front-end package."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Works out which hosts stand in front of which, and which package each stack serves."""
+"""This module works out which hosts stand in front of which, and which package each stack serves."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Tells the configs that run in production from those for development and those that nothing starts."""
+"""This module separates the configs that run in production from those for development or never started."""
 
 from __future__ import annotations
 

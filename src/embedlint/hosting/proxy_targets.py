@@ -1,4 +1,4 @@
-"""Finds the application, or the other server, that a server passes requests to."""
+"""This module finds the application, or the other server, that a server passes requests to."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Every stack, with the cheap test that decides whether its module is imported at all."""
+"""This module lists every stack, with the cheap test that decides whether its module is imported at all."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Lays what `sites` in the configuration states over what was detected."""
+"""This module lays what `sites` in the configuration states over what was detected."""
 
 from __future__ import annotations
 

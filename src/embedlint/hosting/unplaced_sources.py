@@ -1,4 +1,4 @@
-"""Joins header sources to the deployments that they may touch, when their place among the layers is not known."""
+"""This module joins header sources to the deployments that they may touch, when their place is not known."""
 
 from __future__ import annotations
 

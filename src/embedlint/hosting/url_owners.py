@@ -1,4 +1,4 @@
-"""Finds the deployments that answer a URL."""
+"""This module finds the deployments that answer a URL."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Where a request cannot be followed through a modelled stack, presumes the policy that the stack's files write."""
+"""This module presumes the policy that a stack's files write, where a request cannot be followed through it."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""Text to trees with spans. Nothing here knows of headers or tools."""
+"""This package turns text into trees with spans. Nothing here knows of headers or tools."""

@@ -1,4 +1,4 @@
-"""The script parts of Vue, Svelte and Astro files."""
+"""This module finds the script parts of Vue, Svelte and Astro files."""
 
 from __future__ import annotations
 

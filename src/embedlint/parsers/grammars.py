@@ -1,4 +1,4 @@
-"""Parses text with a tree-sitter grammar."""
+"""This module parses text with a tree-sitter grammar."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A piece of JavaScript or TypeScript, its syntax tree, and the way back from a node to its place in a file."""
+"""This module parses a piece of JavaScript or TypeScript, and maps each node back to its place in a file."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f", "v": "\v", "0
 
 
 class Code:
-    """`text` is what is parsed. It stands at `offset` in `source`, or else in the string that `held_by` wrote."""
+    """This is parsed code. Its `text` stands at `offset` in `source`, or else in the string that `held_by` wrote."""
 
     def __init__(self, source: Source, text: str, offset: int = 0, grammar: str = "", held_by: Span | None = None):
         self.source = source

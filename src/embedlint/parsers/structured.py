@@ -1,4 +1,4 @@
-"""JSON, YAML and TOML as values that remember where they were written."""
+"""This module reads JSON, YAML and TOML as values that remember where they were written."""
 
 from __future__ import annotations
 
@@ -74,7 +74,7 @@ def _check_depth(depth: int, span: Span) -> None:
 
 
 class _Tokens:
-    """The brackets, commas and scalars that JSON and TOML have in common."""
+    """This class reads the brackets, commas and scalars that JSON and TOML have in common."""
 
     def __init__(self, source: Source, pattern: str) -> None:
         self.source = source

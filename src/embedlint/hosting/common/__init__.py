@@ -1,1 +1,1 @@
-"""The interface of a host, and the parts from which servers, platforms and frameworks are modelled."""
+"""This package defines a host, and the parts from which servers, platforms and frameworks are modelled."""

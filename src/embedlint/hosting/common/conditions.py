@@ -1,4 +1,4 @@
-"""The `has` and `missing` conditions on a rule, which Next.js and Vercel share."""
+"""This module defines the `has` and `missing` conditions on a rule, which Next.js and Vercel share."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from embedlint.interp.regex import PatternError, compile_pattern
 
 @value_record
 class Condition:
-    """An entry of `has` or `missing`."""
+    """This is an entry of `has` or `missing`."""
 
     wanted: bool
     kind: str | None

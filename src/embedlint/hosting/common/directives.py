@@ -1,4 +1,4 @@
-"""The tree that each server's config is parsed into."""
+"""This module defines the tree that each server's config is parsed into."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class ConfigError(Exception):
 
 
 class Guard(NamedTuple):
-    """A condition that the repository does not settle, under which a directive is part of the config."""
+    """A guard is a condition that the repository does not settle, under which a directive is part of the config."""
 
     question: object  # guards with equal questions get the same answer
     answer: bool
@@ -77,7 +77,7 @@ def gap_at(span: Span, cause: Unchecked) -> Directive:
 
 
 class Level:
-    """A block's directives, by name."""
+    """A level indexes a block's directives by name."""
 
     def __init__(self, directive: Directive) -> None:
         self.directive = directive

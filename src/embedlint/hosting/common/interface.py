@@ -1,4 +1,4 @@
-"""The one interface behind which every server, platform and framework sits.
+"""This module defines the one interface behind which every server, platform and framework sits.
 
 A stack's module has `discover(project, candidates) -> Iterable[Host]` and a line in `registry`.
 """
@@ -18,7 +18,7 @@ CLOSES_THE_CONNECTION = 444  # nginx's status for sending nothing
 
 
 class Role(IntEnum):
-    """Where a host stands, outermost first."""
+    """A role says where a host stands. The outermost comes first."""
 
     SERVER = auto()  # nginx, Apache, Caddy, and proxies such as Traefik
     PLATFORM = auto()  # Netlify, Vercel and the like
@@ -37,7 +37,7 @@ class Effect(Enum):
 
 @record
 class Step:
-    """One link in the chain of config lines that decided a response."""
+    """A step is one link in the chain of config lines that decided a response."""
 
     effect: Effect
     span: Span
@@ -67,7 +67,7 @@ Upstream = Callable[[Url], Response]
 
 @record
 class Mount:
-    """A folder of the project whose files are served as they are."""
+    """A mount is a folder of the project whose files are served as they are."""
 
     folder: str
     prefix: str = "/"
@@ -75,7 +75,7 @@ class Mount:
 
 @record
 class Route:
-    """A page that an application or a router declares. Endpoints that send no HTML are not routes."""
+    """A route is a page that an application or a router declares. Endpoints that send no HTML are not routes."""
 
     path: str  # a parameter is a segment `:name`, a catch-all `:name*`
     span: Span  # the declaration; for a file router, the start of the page's file
@@ -95,7 +95,7 @@ class Match(IntEnum):
 
 @record
 class Host:
-    """One virtual server, platform project or application."""
+    """A host is one virtual server, platform project or application."""
 
     stack: str  # as people name it: "nginx", "Next.js"
     role: Role
@@ -117,5 +117,5 @@ class Host:
 
     @property
     def claimed(self) -> set[str]:
-        """The files that declare it or write one of its headers need no entry in `modelled`."""
+        """Return the files that it accounts for. One that declares it or writes a header need not be in `modelled`."""
         return {self.span.path, *(header.span.path for header in self.written), *self.modelled}

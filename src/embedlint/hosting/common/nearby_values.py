@@ -1,4 +1,4 @@
-"""Reads the value that is written beside a header's name, in a language that has no parser here."""
+"""This module reads the value that is written beside a header's name, in a language that has no parser here."""
 
 from __future__ import annotations
 

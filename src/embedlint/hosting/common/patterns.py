@@ -1,4 +1,4 @@
-"""Path patterns that several stacks share. Compiling and matching raise `PatternError` on bad input."""
+"""This module compiles the path patterns that several stacks share. Bad input raises `PatternError`."""
 
 from __future__ import annotations
 

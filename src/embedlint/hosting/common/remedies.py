@@ -1,4 +1,4 @@
-"""What to put in .embedlint.yaml so that an unknown header becomes known."""
+"""This module words what to put in .embedlint.yaml so that an unknown header becomes known."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The request that a server is taken to get: a first GET, without cookies."""
+"""This module defines the request that a server is taken to get: a first GET, without cookies."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Sample paths for patterns, and patterns for routes."""
+"""This module makes sample paths for patterns, and patterns for routes."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Finds the few rules that could match a path, so that a request does not cost a pass over all of them."""
+"""This module finds the few rules that could match a path, which spares each request a pass over all of them."""
 
 from __future__ import annotations
 

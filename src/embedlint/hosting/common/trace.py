@@ -1,4 +1,4 @@
-"""Follows a request through a config, once for every way that its open questions could be answered."""
+"""This module follows a request through a config, once for every way to answer its open questions."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class _TracedOutcome(NamedTuple):
 
 
 class Captures:
-    """The groups of a regular expression's match. Without a match to go by, each is unknown."""
+    """This holds the groups of a regular expression's match. Without a match to go by, each is unknown."""
 
     def __init__(self, match: re.Match[str] | None, names: Iterable[str] = ()) -> None:
         self._match = match
@@ -57,7 +57,7 @@ class Captures:
 
 
 class Trace:
-    """One way for the request to go. `script` answers the first questions; the rest get their likely answer."""
+    """A trace is one way for a request to go. `script` answers the first questions; the rest get the likely answer."""
 
     def __init__(self, script: tuple[bool, ...] = (), is_plain: bool = True) -> None:
         self.is_plain = is_plain  # the request has no cookies, and no query beyond that of its URL

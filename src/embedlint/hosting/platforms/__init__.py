@@ -1,1 +1,1 @@
-"""Hosting platforms: a config file beside the static files that it serves."""
+"""This package models hosting platforms, each of which has a config file beside the files that it serves."""

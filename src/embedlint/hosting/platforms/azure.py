@@ -1,4 +1,4 @@
-"""Azure Static Web Apps: `staticwebapp.config.json`."""
+"""This module models Azure Static Web Apps: `staticwebapp.config.json`."""
 
 from __future__ import annotations
 

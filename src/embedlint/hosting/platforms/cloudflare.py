@@ -1,4 +1,4 @@
-"""Cloudflare Pages and the static assets of Workers: `_headers`, `_redirects` and the Wrangler config."""
+"""This module models Cloudflare Pages and Workers' static assets: `_headers`, `_redirects` and Wrangler's config."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Which requests to a Cloudflare site reach its Worker or its Pages Functions."""
+"""This module determines which requests to a Cloudflare site reach its Worker or its Pages Functions."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Reads strings, flags, lists and headers out of a platform's parsed config."""
+"""This module reads strings, flags, lists and headers out of a platform's parsed config."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Firebase Hosting: each site of `firebase.json`."""
+"""This module models Firebase Hosting: each site of `firebase.json`."""
 
 from __future__ import annotations
 

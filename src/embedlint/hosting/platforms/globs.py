@@ -1,4 +1,4 @@
-"""Globs with braces and extended groups, as Firebase reads them."""
+"""This module compiles globs with braces and extended groups, as Firebase reads them."""
 
 from __future__ import annotations
 

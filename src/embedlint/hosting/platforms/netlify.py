@@ -1,4 +1,4 @@
-"""Netlify: `_headers`, `_redirects` and `netlify.toml`."""
+"""This module models Netlify: `_headers`, `_redirects` and `netlify.toml`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Finds Netlify and Cloudflare sites. Both read `_headers`, and read it differently."""
+"""This module finds Netlify and Cloudflare sites. Both read `_headers`, and read it differently."""
 
 from __future__ import annotations
 

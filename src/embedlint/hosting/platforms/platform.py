@@ -1,4 +1,4 @@
-"""What every platform does: it reads a config, and leads a request past its rules to a file or an application."""
+"""Every platform reads a config, and leads a request past its rules to a file or an application."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ class Platform(ABC):
 
 
 class JsonPlatform(Platform):
-    """A platform that one JSON file configures."""
+    """This is a platform that one JSON file configures."""
 
     def __init__(self, project: Project, config: Value) -> None:
         self.config = config

@@ -1,4 +1,4 @@
-"""Which of a project's files a platform serves, when the folder that it publishes is often built and absent."""
+"""This module finds the files that a platform serves, though the folder it publishes is often built and absent."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _PACKAGE_FILES = ("package.json", "netlify.toml", "wrangler.toml", "wrangler.jso
 
 
 class Rendering(Enum):
-    """Where a framework's pages come from."""
+    """This says where a framework's pages come from."""
 
     BUILD = auto()
     SERVER = auto()

@@ -1,4 +1,4 @@
-"""What the platforms' configs have in common: a path pattern with headers or a destination."""
+"""This module defines a platform's rule: a path pattern with headers or a destination."""
 
 from __future__ import annotations
 

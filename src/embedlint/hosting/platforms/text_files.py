@@ -1,4 +1,4 @@
-"""`_headers` and `_redirects`, whose syntax Netlify and Cloudflare share."""
+"""This module parses `_headers` and `_redirects`, whose syntax Netlify and Cloudflare share."""
 
 from __future__ import annotations
 

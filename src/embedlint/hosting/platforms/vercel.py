@@ -1,4 +1,4 @@
-"""Vercel: `vercel.json`."""
+"""This module models Vercel: `vercel.json`."""
 
 from __future__ import annotations
 

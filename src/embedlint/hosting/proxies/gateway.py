@@ -1,4 +1,4 @@
-"""Kubernetes' Gateway API: `HTTPRoute` resources. https://gateway-api.sigs.k8s.io/reference/spec/"""
+"""This module models the `HTTPRoute` of Kubernetes' Gateway API: https://gateway-api.sigs.k8s.io/reference/spec/"""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ from embedlint.project.paths import folder_of
 
 @record
 class _RuleMatch:
-    """One of the ways in which a request can match a rule."""
+    """This is one of the ways in which a request can match a rule."""
 
     rule: Value
     match: Value | None  # a rule without matches takes every path

@@ -1,4 +1,4 @@
-"""ingress-nginx: Ingress resources, put into the nginx config that its controller would write for them."""
+"""This module puts Ingress resources into the nginx config that the ingress-nginx controller would write."""
 
 from __future__ import annotations
 

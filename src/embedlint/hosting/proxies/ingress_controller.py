@@ -1,4 +1,4 @@
-"""Decides whether the ingress-nginx controller honours the annotations that set headers."""
+"""This module decides whether the ingress-nginx controller honours the annotations that set headers."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Acceptance(NamedTuple):
 
 
 class Controller:
-    """The controller's settings, from its ConfigMap or its Helm values, wherever the repository keeps them."""
+    """This class finds the controller's settings in its ConfigMap or its Helm values, wherever they are kept."""
 
     def __init__(self, project: Project) -> None:
         paths = project.ending(".yml", ".yaml")

@@ -1,4 +1,4 @@
-"""Reads Kubernetes manifests."""
+"""This module reads Kubernetes manifests."""
 
 from __future__ import annotations
 

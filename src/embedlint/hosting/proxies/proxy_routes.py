@@ -1,4 +1,4 @@
-"""A proxy as hosts: one for each name that it answers and each target that it passes requests to."""
+"""This module makes a proxy's hosts: one for each name that it answers and each target that it passes on to."""
 
 from __future__ import annotations
 

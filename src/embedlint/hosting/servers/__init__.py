@@ -1,1 +1,1 @@
-"""What the models of nginx, Apache and Caddy share."""
+"""This package models nginx, Apache and Caddy. What they share is at its top."""

@@ -1,4 +1,4 @@
-"""The services of Compose files, and which of the project's hosts runs in each."""
+"""This module reads the services of Compose files, and finds which of the project's hosts runs in each."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Where Dockerfiles and Compose files put the project's files."""
+"""This module determines where Dockerfiles and Compose files put the project's files."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What a server finds below a document root, which may be build output that the repository lacks."""
+"""This module looks below a document root, which may be build output that the repository lacks."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class FileLookup(NamedTuple):
 
 
 class ServedFiles:
-    """`named` holds the config's own words: a file that it names outright is taken to be there."""
+    """This class looks below document roots. A file that the config's words `named` name is taken to be there."""
 
     def __init__(self, deployment: DeployedPaths, named: Iterable[str]) -> None:
         self.deployment = deployment

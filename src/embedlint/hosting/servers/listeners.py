@@ -1,4 +1,4 @@
-"""The ports and names of virtual servers."""
+"""This module models the ports and names of virtual servers."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Configs that are Jinja, ERB or Go templates."""
+"""This module masks the tags of configs that are Jinja, ERB or Go templates."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _MASKED = re.compile(f"(?s){CONTROL}(?:.*{CONTROL})?|{HOLE}+")
 
 
 class Masked:
-    """A file's text with template tags masked at equal length."""
+    """This is a file's text with template tags masked at equal length."""
 
     def __init__(self, source: Source, variables: Mapping[str, str]) -> None:
         self.source = source

@@ -1,1 +1,1 @@
-"""Where a Permissions-Policy for a whole site goes, on each stack."""
+"""This package determines where a Permissions-Policy for a whole site goes, on each stack."""

@@ -1,4 +1,4 @@
-"""Lines that are added to a project, and the ways of placing them in a file."""
+"""This module defines the lines that are added to a project, and the ways of placing them in a file."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class SitePolicy:
 
 @record
 class Goal:
-    """A policy that one layer of a site is to send with every page."""
+    """This is a policy that one layer of a site is to send with every page."""
 
     project: Project
     host: Host
@@ -69,7 +69,7 @@ def anywhere(policy: str) -> Addition:
 
 
 def new_file(goal: Goal, name: str, lines: str, folder: str | None = None) -> Addition:
-    """The name is taken from `folder`, or else from the host's."""
+    """Add a file, whose name is taken from `folder`, or else from the host's."""
     path = join(goal.host.folder if folder is None else folder, name)
     edit = None if goal.project.tree.is_file(path) else Edit(Source(path, "").span(), f"{lines}\n")
     return Addition(f"as the file {path}", lines, edit)
@@ -85,7 +85,7 @@ def at_end(file: Source, lines: str) -> Addition:
 
 
 def before(statement: Span, lines: str) -> Addition:
-    """The statement must start its line."""
+    """Place the lines before a statement that starts its line."""
     start = statement.source.line_span(statement.line).start
     edit = _insertion(statement.source, start, f"{indent(lines, _indentation(statement))}\n\n")
     return Addition(f"before {statement.path}:{statement.line}", lines, edit)

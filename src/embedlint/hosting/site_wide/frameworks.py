@@ -1,4 +1,4 @@
-"""Where a framework in Ruby, PHP, C#, Java or Go gets a header for every page."""
+"""This module determines where a framework in Ruby, PHP, C#, Java or Go gets a header for every page."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from embedlint.project.paths import folder_of, is_within
 
 
 def rails(goal: Goal) -> Iterator[Addition]:
-    """The `permissions_policy` block of Rails sends only the older `Feature-Policy`."""
+    """Add a default header, since the `permissions_policy` block of Rails sends only the older `Feature-Policy`."""
     line = f'Rails.application.config.action_dispatch.default_headers["{HEADER}"] = {quoted(goal.policy.value)}'
     yield new_file(goal, "config/initializers/permissions_policy_header.rb", line)
 
@@ -98,7 +98,7 @@ def _php_value(goal: Goal, request: str) -> str:
 
 
 def wordpress(goal: Goal) -> Iterator[Addition]:
-    """`send_headers` misses the sign-in and admin pages, and `init` runs for them all."""
+    """Add a hook on `init`, since `send_headers` misses the sign-in and admin pages."""
     line = f"add_action('init', function () {{ header('{HEADER}: {goal.policy.value}'); }});"
     yield Addition("to a plugin, or the theme's functions.php", line)
 
@@ -122,7 +122,7 @@ def aspnet(goal: Goal) -> Iterator[Addition]:
 
 
 def spring(goal: Goal) -> Iterator[Addition]:
-    """Spring Boot scans the package of the application's class."""
+    """Add a filter to the package of the application's class, which Spring Boot scans."""
     project = goal.project
     sources = [path for path in project.ending(".java") if is_within(path, goal.host.folder)]
     main = next((project.read(path) for path in sources if project.mentions(path, b"@SpringBootApplication")), None)

@@ -1,4 +1,4 @@
-"""Where a JavaScript framework gets a header for every page."""
+"""This module determines where a JavaScript framework gets a header for every page."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Where a hosting platform gets a header for every page. It goes first, so that a route's own rule still wins."""
+"""This module gives a platform a header for every page. It goes first, so that a route's own rule still wins."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def netlify(goal: Goal) -> Iterator[Addition]:
 
 
 def headers_file(goal: Goal) -> Iterator[Addition]:
-    """On Cloudflare, `/admin/*` misses `/admin`, and a second rule for `/*` would replace the first."""
+    """Add to `_headers`. On Cloudflare, `/admin/*` misses `/admin`, and a second `/*` would replace the first."""
     file = _headers_file(goal)
     rules = [f"{pattern}\n  {HEADER}: {value}" for pattern, value in goal.policy.by_route("/*", "{}", "{}/*")]
     if general_rule := found_in(file, r"^/\*(?=[ \t\r]*$)"):
@@ -59,7 +59,7 @@ def _headers_file(goal: Goal) -> Source | None:
 
 
 def vercel(goal: Goal) -> Iterator[Addition]:
-    """Vercel refuses `headers` beside the older `routes`."""
+    """Add to `headers`, or to the older `routes`, beside which Vercel refuses `headers`."""
     config = _config(goal)
     if items_of(config, "routes"):
         yield _first_under(

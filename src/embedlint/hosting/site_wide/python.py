@@ -1,4 +1,4 @@
-"""Where a Python framework gets a header for every page. A view's own header is left as it is."""
+"""This module gives a Python framework a header for every page. A view's own header is left as it is."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ def _target(assignment: ast.Assign | ast.AnnAssign) -> ast.expr:
 
 
 def django(goal: Goal) -> Iterator[Addition]:
-    """Django has no setting for this header, so it takes a middleware, in the package that holds the URLs."""
+    """Add a middleware to the package that holds the URLs, since Django has no setting for this header."""
     lines = (
         "def middleware(get_response):\n"
         "    def set_policy(request):\n"

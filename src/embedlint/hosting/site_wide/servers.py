@@ -1,4 +1,4 @@
-"""Where a server or a proxy gets a header for every page."""
+"""This module determines where a server or a proxy gets a header for every page."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from embedlint.project.paths import folder_of, is_within
 
 
 def nginx(goal: Goal) -> Iterator[Addition]:
-    """One `add_header` at a level drops the inherited ones, so the line goes to each level that has any."""
+    """Add the line to each level that has any `add_header`, since one at a level drops the inherited ones."""
     server, policy = goal.host.span, goal.policy
     value = quoted(policy.value)
     if policy.closed_sections and server.text.startswith("server") and starts_line(server):
@@ -44,7 +44,7 @@ def nginx(goal: Goal) -> Iterator[Addition]:
 
 
 def apache(goal: Goal) -> Iterator[Addition]:
-    """Without mod_headers, a bare `Header` would stop the server or fail every request."""
+    """Add the line inside `<IfModule>`: without mod_headers, a bare one would stop the server or fail requests."""
     lines = f"<IfModule mod_headers.c>\n    Header always set {HEADER} {double_quoted(goal.policy.value)}\n</IfModule>"
     section = goal.host.span
     root = next((mount.folder for mount in goal.host.mounts if mount.prefix == "/"), None)
@@ -57,7 +57,7 @@ def apache(goal: Goal) -> Iterator[Addition]:
 
 
 def caddy(goal: Goal) -> Iterator[Addition]:
-    """A general `header` would overwrite a route's own, and one with `?` does not."""
+    """Add a `header`, with `?` if a route has its own, which a general one would overwrite."""
     has_others = any(header.key == HEADER.lower() for header in goal.host.written)
     lines = f"header {'?' if has_others else ''}{HEADER} {double_quoted(goal.policy.value)}"
     if sections := goal.policy.closed_sections:

@@ -1,4 +1,4 @@
-"""Chooses the layer of a site that is to send a header with every page."""
+"""This module chooses the layer of a site that is to send a header with every page."""
 
 from __future__ import annotations
 
@@ -100,7 +100,7 @@ def _layers(deployment: Deployment, pages: Mapping[str, Response]) -> list[Host]
 
 
 def _sends(host: Host, deployment: Deployment, path: str, response: Response) -> bool:
-    """For a page that it does not send, a layer advises only the bare header."""
+    """Return whether a layer sends a page. For one that it does not, it advises only the bare header."""
     if host.advise is None or host.role is Role.SERVER:
         return host.advise is not None
     if response.file and response.file.endswith("/index.php"):

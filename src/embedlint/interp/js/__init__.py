@@ -1,4 +1,4 @@
-"""A small, bounded evaluator for JavaScript and TypeScript. It runs nothing: it works out what it can, and no more.
+"""This package is a small, bounded evaluator for JavaScript and TypeScript. It runs nothing of the program.
 
     machine = Evaluator(files_of(project), hooks)
     config = machine.export(project.read("next.config.ts"))            # or any named export; CommonJS too

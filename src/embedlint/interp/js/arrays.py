@@ -1,4 +1,4 @@
-"""Methods of arrays, sets and maps."""
+"""This module evaluates methods of arrays, sets and maps."""
 
 from __future__ import annotations
 

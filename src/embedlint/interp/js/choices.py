@@ -1,4 +1,4 @@
-"""Makes, tests and takes apart values that may be one of several, or absent."""
+"""This module makes, tests and takes apart values that may be one of several, or absent."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""JavaScript's conversions and comparisons. `None` means that it cannot be told."""
+"""This module has JavaScript's conversions and comparisons. `None` means that the answer is not known."""
 
 from __future__ import annotations
 

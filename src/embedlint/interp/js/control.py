@@ -1,4 +1,4 @@
-"""The limits on evaluation, and the running of code under conditions that cannot be decided."""
+"""This module limits evaluation, and runs code under conditions that cannot be decided."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Saving work: putting off a value until it is read, and giving up on a statement that seems beside the point."""
+"""This module saves work: it puts off a value until it is read, and gives up on what seems beside the point."""
 
 from __future__ import annotations
 

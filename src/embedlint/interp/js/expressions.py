@@ -1,4 +1,4 @@
-"""Literals, members and calls."""
+"""This module evaluates literals, members and calls."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Where the evaluator gets its modules: a checkout, or a site's responses."""
+"""This module gives the evaluator its modules, from a checkout or from a site's responses."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ KEPT_MODULES = 32  # a syntax tree takes some thirty times the memory of its tex
 
 
 class Files:
-    """Gives all users of a module the same `Code`, and forgets a module that nothing has used for a while."""
+    """This class gives all users of a module the same `Code`, and forgets one that has not been used for a while."""
 
     def __init__(
         self, resolve: Callable[[str, Source], Source | None], variables: Mapping[str, str], parsed: Iterable[Code] = ()

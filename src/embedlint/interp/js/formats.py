@@ -1,4 +1,4 @@
-"""JSON and URLs, and the way between a program's values and those of `core.values`."""
+"""This module evaluates JSON and URLs, and converts between a program's values and those of `core.values`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Functions and classes: making, calling and constructing them."""
+"""This module makes, calls and constructs functions and classes."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""State under conditions that cannot be decided.
+"""This module keeps a program's state under conditions that cannot be decided.
 
 Each way out of such a condition runs in a `Branch`, which remembers what it overwrote. Closing the branch puts
 the old values back and hands over the new ones, and the changes of all the ways are then merged into choices.

@@ -1,4 +1,4 @@
-"""Which files a module imports, found without parsing it."""
+"""This module finds the files that a module imports, without parsing it."""
 
 from __future__ import annotations
 

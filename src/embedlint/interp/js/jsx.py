@@ -1,4 +1,4 @@
-"""JSX elements as values. A component is not called; whoever wants that does it in `Hooks.created`."""
+"""This module makes values of JSX elements. A component is not called; `Hooks.created` can do that."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Loops. One whose rounds cannot be counted runs once, and leaves unknown whatever it changed."""
+"""This module evaluates loops. One whose rounds cannot be counted runs once, and leaves unknown whatever it changed."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The core of the evaluator, with what its users see of a run and can answer: calls, natives and hooks."""
+"""This module is the core of the evaluator, with the calls, natives and hooks by which its users take part."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ class Call:
 
 
 class Native(Callee):
-    """A function written in Python."""
+    """This is a function written in Python."""
 
     def __init__(self, span: Span, run: Callable[[Call], Val], props: Mapping[str, Val] | None = None) -> None:
         super().__init__(span, props)
@@ -64,7 +64,7 @@ class Native(Callee):
 
 
 class Hooks:
-    """What a user of the evaluator can watch and answer. `None` leaves the answer to the evaluator."""
+    """Hooks let a user of the evaluator watch a run and answer in it. `None` leaves the answer to the evaluator."""
 
     def call(self, call: Call) -> Val | None:
         """Answer a call, or `new`, of an `External` or of something unknown."""

@@ -1,4 +1,4 @@
-"""Properties: reading, setting, copying and listing them."""
+"""This module reads, sets, copies and lists properties."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""ES and CommonJS modules. An import is loaded when it is first read."""
+"""This module evaluates ES and CommonJS modules. An import is loaded when it is first read."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from embedlint.parsers.javascript import Code, has_keyword, part, parts
 
 
 class Module(Obj):
-    """What `import * as` and `import()` give. `span.path` is its file, which does not run until `start`."""
+    """`import * as` and `import()` give this. `span.path` is its file, which does not run until `start`."""
 
     def __init__(self, span: Span, run: Callable[[Module], None]) -> None:
         super().__init__(span)

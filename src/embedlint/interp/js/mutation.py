@@ -1,4 +1,4 @@
-"""State that other functions change, and so cannot be trusted by code that runs at some later time."""
+"""This module finds state that other functions change, which code that runs at some later time cannot trust."""
 
 from __future__ import annotations
 

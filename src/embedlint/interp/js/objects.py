@@ -1,4 +1,4 @@
-"""The values of a running program. Strings, scalars and unknowns are those of `core.values`."""
+"""This module defines a running program's values. Strings, scalars and unknowns are those of `core.values`."""
 
 from __future__ import annotations
 
@@ -23,22 +23,22 @@ class GivenUp(Exception):
 
 
 class Absent:
-    """No value at all: a property that is not set, or an item that is not in its array."""
+    """This stands for no value at all: a property that is not set, or an item that is not in its array."""
 
 
 ABSENT = Absent()
 
 
 class Null(Scalar):
-    """`null`. A plain `Scalar` of `None` is `undefined`."""
+    """This is `null`. A plain `Scalar` of `None` is `undefined`."""
 
 
 class More(Unknown):
-    """In an array, any number of unknown items."""
+    """In an array, this stands for any number of unknown items."""
 
 
 class Choice:
-    """One of several values, by a condition that cannot be decided. Make one with `either`."""
+    """This is one of several values, by a condition that cannot be decided. Make one with `either`."""
 
     __slots__ = ("options",)
 
@@ -47,7 +47,7 @@ class Choice:
 
 
 class Box:
-    """Anything with state. Change `props` only through `Machine.write`, so that a branch can be undone."""
+    """A box is anything with state. Change `props` only through `Machine.write`, so that a branch can be undone."""
 
     proto: Box | None = None
 
@@ -71,7 +71,7 @@ class Jump(NamedTuple):
 
 
 class Branch:
-    """One way out of a condition that cannot be decided. `heap` opens and merges them."""
+    """This is one way out of a condition that cannot be decided. `heap` opens and merges them."""
 
     __slots__ = ("closed", "condition", "left", "overwritten", "parent")
 
@@ -101,7 +101,7 @@ class Scope(Box):
 
 
 class Lazy(Box):
-    """A variable whose value is worked out when it is first read."""
+    """This is a variable whose value is worked out when it is first read."""
 
     def __init__(self, span: Span, compute: Callable[[], Val]) -> None:
         super().__init__(span)
@@ -120,24 +120,24 @@ class Lazy(Box):
 
 
 class Obj(Box):
-    """An object. With the key `HOLE` it may have more properties than are known."""
+    """This is an object. With the key `HOLE` it may have more properties than are known."""
 
     key_spans: Mapping[str, Span] = {}
 
 
 class Table(Obj):
-    """A `Map`, whose `props` are its entries."""
+    """This is a `Map`, whose `props` are its entries."""
 
 
 class Element(Obj):
-    """A JSX element. Its props include `children`, and its span is the opening tag."""
+    """This is a JSX element. Its props include `children`, and its span is the opening tag."""
 
     name = ""  # as written
     tag: Val = ABSENT  # the component; ABSENT for an HTML element
 
 
 class Arr(Box):
-    """An array or a set. Each item has a key of its own, so an item added in a branch merges as `Choice` of absent."""
+    """This is an array or a set. Each item has its own key, so one added in a branch merges as a `Choice` of absent."""
 
     unique = False
 
@@ -163,11 +163,11 @@ class Regex(Box):
 
 
 class Callee(Box):
-    """A function that the evaluator can run: a `Closure` or a `Native`."""
+    """This is a function that the evaluator can run: a `Closure` or a `Native`."""
 
 
 class Closure(Callee):
-    """A function or class of the project. `span.path` is its file."""
+    """This is a function or class of the project. `span.path` is its file."""
 
     home: Box | None = None  # the object or class whose method it is
     parent: Val | None = None  # the class that it extends
@@ -184,7 +184,7 @@ class Closure(Callee):
 
 
 class External(Box):
-    """Something from outside the project, known only by how it was reached.
+    """This is something from outside the project, known only by how it was reached.
 
     `express().use` has the package "express" and the path `("()", "use")`. A default import has an empty path,
     like the module itself. Globals have the package "".

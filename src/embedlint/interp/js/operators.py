@@ -1,4 +1,4 @@
-"""Operators and assignments."""
+"""This module evaluates operators and assignments."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The evaluator, put together from its parts."""
+"""This module puts the evaluator together from its parts."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _ENVIRONMENTS = (("process", "env"), ("import.meta", "env"), ("Bun", "env"))
 
 
 class Evaluator(Machine):
-    """One run of a program. Modules are shared within it, and nothing is shared with another."""
+    """This is one run of a program. Modules are shared within it, and nothing is shared with another."""
 
     expressions: ClassVar = {**expressions.HANDLERS, **operators.HANDLERS, **jsx.HANDLERS}
     statements: ClassVar = {**statements.HANDLERS, **loops.HANDLERS, **modules.HANDLERS}

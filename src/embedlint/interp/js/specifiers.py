@@ -1,4 +1,4 @@
-"""From an import's specifier to a file of the project."""
+"""This module resolves an import's specifier to a file of the project."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The standard library, as far as configuration and registration code uses it."""
+"""This module evaluates the standard library, as far as configuration and registration code uses it."""
 
 from __future__ import annotations
 
@@ -78,7 +78,7 @@ def _define_property(call: Call) -> Val:
 
 
 def _promise(call: Call) -> Val:
-    """A promise is its value, as `await` does nothing."""
+    """Return a promise's value, which stands for the promise, as `await` does nothing."""
     results: list[Val] = []
 
     def resolve(resolving: Call) -> Val:

@@ -1,4 +1,4 @@
-"""Declarations, blocks and branches."""
+"""This module evaluates declarations, blocks and branches."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Methods of strings and regular expressions."""
+"""This module evaluates methods of strings and regular expressions."""
 
 from __future__ import annotations
 

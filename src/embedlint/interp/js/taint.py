@@ -1,4 +1,4 @@
-"""Which values an embedder or a link can choose, and which of those the code has checked."""
+"""This module tracks the values that an embedder or a link can choose, and which of those the code has checked."""
 
 from __future__ import annotations
 

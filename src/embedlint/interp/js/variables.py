@@ -1,4 +1,4 @@
-"""Variables: reading, declaring, assigning and destructuring."""
+"""This module reads, declares, assigns and destructures variables."""
 
 from __future__ import annotations
 

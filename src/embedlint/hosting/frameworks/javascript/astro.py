@@ -1,4 +1,4 @@
-"""Astro: middleware, `Astro.response` in a page, and `src/pages`."""
+"""This module models Astro: middleware, `Astro.response` in a page, and `src/pages`."""
 
 from __future__ import annotations
 

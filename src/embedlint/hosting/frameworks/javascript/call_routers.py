@@ -1,4 +1,4 @@
-"""Routers that are built by calls, as in Express, Fastify and Hono: their layers, and which of them a path meets."""
+"""This module models routers that are built by calls, as in Express, and finds the layers that a path meets."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class RouterLayer:
 
 @record
 class MatchedLayer:
-    """A layer that a request meets."""
+    """This is a layer that a request meets."""
 
     layer: RouterLayer
     base: str  # the part of the path that the routers above it have used up
@@ -44,7 +44,7 @@ class MatchedLayer:
 
 
 class CallRouter(StandIn):
-    """`compile` takes a path and whether a leading part is enough, and raises `PatternError`."""
+    """This is a router. `compile` takes a path and whether a leading part is enough, and raises `PatternError`."""
 
     def __init__(self, runtime: Runtime, span: Span, compile: Callable[[str, bool], PathPattern]) -> None:
         super().__init__(runtime, span, **dict.fromkeys(_UNUSED_METHODS, lambda call: self))

@@ -1,4 +1,4 @@
-"""The route tables of React Router, wouter, Vue Router and Angular, and the files of TanStack Router."""
+"""This module reads the routes of React Router, wouter, Vue Router, Angular and TanStack Router."""
 
 from __future__ import annotations
 

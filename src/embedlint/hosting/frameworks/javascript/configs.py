@@ -1,4 +1,4 @@
-"""A framework's config file, evaluated as it is for production."""
+"""This module evaluates a framework's config file as it is for production."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The ways in which a JavaScript application can answer a request."""
+"""This module defines the ways in which a JavaScript application can answer a request."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from embedlint.project.files import Project
 
 @value_record
 class RequestEnding:
-    """One way in which a request can be answered."""
+    """This is one way in which a request can be answered."""
 
     span: Span
     writes: HeaderWrites = ()

@@ -1,4 +1,4 @@
-"""Express: middleware and routes in the order in which they were added."""
+"""This module models Express: middleware and routes in the order in which they were added."""
 
 from __future__ import annotations
 
@@ -138,7 +138,7 @@ def _index_file(option: Val) -> str | None:
 
 
 class ExpressResponse(node.ServerResponse):
-    """It stands for `res`."""
+    """This is the stand-in for `res`."""
 
     def __init__(self, runtime: Runtime, span: Span) -> None:
         super().__init__(runtime, span)
@@ -168,7 +168,7 @@ class ExpressResponse(node.ServerResponse):
 
 
 class ExpressExchange:
-    """One request on its way through the layers."""
+    """This is one request on its way through the layers."""
 
     def __init__(self, runtime: Runtime, url: Url, application: CallRouter) -> None:
         self.runtime, self.url, span = runtime, url, application.span

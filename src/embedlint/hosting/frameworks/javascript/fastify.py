@@ -1,4 +1,4 @@
-"""Fastify: a tree of plugins, and one route for a request, which has the hooks of its plugin and of those above it."""
+"""This module models Fastify: a tree of plugins, whose routes have the hooks of their own and of those above."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A Fastify instance: the hooks, decorators and routes that one plugin adds."""
+"""This module models a Fastify instance: the hooks, decorators and routes that one plugin adds."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ PluginModel = Callable[[Runtime, "FastifyInstance", Val, Span], None]
 
 
 class FastifyRoute(Native):
-    """The handler of a layer. It is called with a `FastifyReply` that has the hooks of `instance` and of `options`."""
+    """This is a layer's handler. It gets a `FastifyReply` that has the hooks of `instance` and of `options`."""
 
     instance: FastifyInstance
     options: Obj
@@ -41,7 +41,7 @@ class FastifyRoute(Native):
 
 
 class FastifyInstance(StandIn):
-    """What a plugin is given. It has its ancestors' hooks and decorators, and its own stay hidden from them."""
+    """A plugin is given this. It has its ancestors' hooks and decorators, and its own stay hidden from them."""
 
     def __init__(
         self,
@@ -144,7 +144,7 @@ class FastifyInstance(StandIn):
         return self._enqueue(call, partial(self.add_hook, string_of(call.arg(0)), call.arg(1), call.span))
 
     def _use(self, declared: Call) -> Val:
-        """@fastify/middie and @fastify/express run Express's middleware on Node's own request and response."""
+        """Add Express's middleware, which @fastify/middie and @fastify/express run on Node's own objects."""
         runtime, base = self._runtime, declared.string(0)
         is_below = re.compile(re.escape((self.prefix + base if base else "").rstrip("/")) + "(/|$)").match
 

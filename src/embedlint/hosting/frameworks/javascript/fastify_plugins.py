@@ -1,4 +1,4 @@
-"""The plugins that packages supply for Fastify: helmet, static files, templates and autoload."""
+"""This module models the plugins that packages supply for Fastify: helmet, static files, templates and autoload."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ _AUTOLOAD_FILTERS = ("ignorePattern", "ignoreFilter", "matchFilter", "scriptPatt
 
 
 class _StaticRoute(FastifyRoute, StaticMiddleware):
-    """A route that sends the files of a folder."""
+    """This is a route that sends the files of a folder."""
 
 
 def _helmet(runtime: Runtime, instance: FastifyInstance, options: Val, span: Span) -> None:
@@ -125,7 +125,7 @@ def _view(runtime: Runtime, instance: FastifyInstance, options: Val, span: Span)
     folder = in_project(templates if is_nullish(root) else root, runtime.folder) or ""
 
     def template(name: Val) -> str | None:
-        """A folder that the project lacks is a built copy, so the name alone is looked up."""
+        """Return a template. A folder that the project lacks is a built copy, so the name alone is looked up."""
         written = _text(name)
         return join(folder, written.lstrip("/")) if written and folder in runtime.project.folders else written
 

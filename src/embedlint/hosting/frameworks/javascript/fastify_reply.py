@@ -1,4 +1,4 @@
-"""Fastify's `request` and `reply`, and the hooks that run around a route's handler."""
+"""This module models Fastify's `request` and `reply`, and the hooks that run around a route's handler."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class FastifyHook:
 
 
 class FastifyReply(node.ServerResponse):
-    """`reply`, which records each way in which it is sent. `route` holds the options of the route that answers."""
+    """This is the stand-in for `reply`. `route` holds the options of the route that answers."""
 
     def __init__(self, runtime: Runtime, url: Url, route: Obj, hooks: Sequence[FastifyHook]) -> None:
         span = route.span
@@ -53,7 +53,7 @@ class FastifyReply(node.ServerResponse):
 
     @property
     def writes(self) -> HeaderWrites:
-        """The reply's own headers replace those of Node's response, whichever were set first."""
+        """Return the writes. The reply's own headers replace those of Node's response, whichever were set first."""
         return self.raw.headers.writes + self.headers.writes
 
     def run_hooks(self) -> bool:
@@ -119,7 +119,7 @@ class FastifyReply(node.ServerResponse):
         return self.finish(RequestEnding(span, is_html=is_html))
 
     def _end_raw(self, call: Call) -> Val:
-        """What is sent through Node's response has none of the reply's headers, and runs no hook."""
+        """Send through Node's response, which has none of the reply's headers and runs no hook."""
         status = web.status_of(self.raw.props["statusCode"], 200)
         is_html = web.looks_like_html(call.arg(0))
         self.endings.append(RequestEnding(call.span, self.raw.headers.writes, status, None, is_html))

@@ -1,4 +1,4 @@
-"""What the frameworks with a file router share, and those among them whose pages pass through one hook."""
+"""This module holds what frameworks with a file router share, and those whose pages pass through one hook."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Routers that take their routes from file names. No page is parsed for it."""
+"""This module models routers that take their routes from file names. No page is parsed for it."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ def without_base(path: str, base: str) -> str | None:
 
 
 class FileRoutes:
-    """An application's routes and its folder of public files."""
+    """This holds an application's routes and its folder of public files."""
 
     def __init__(self, project: Project, routes: Iterable[Route], public: str, base: str = "") -> None:
         self.project, self.public, self.base = project, public, base

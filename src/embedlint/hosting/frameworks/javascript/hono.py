@@ -1,4 +1,4 @@
-"""Hono: each middleware wraps the layers that were added after it."""
+"""This module models Hono: each middleware wraps the layers that were added after it."""
 
 from __future__ import annotations
 
@@ -99,7 +99,7 @@ class Hono(ServerFramework):
 
 
 class HonoContext(web.FetchResponse):
-    """`c`. Its headers are those of whichever response ends up being sent."""
+    """This is the stand-in for `c`. Its headers are those of whichever response ends up being sent."""
 
     def __init__(self, runtime: Runtime, url: Url, span: Span) -> None:
         super().__init__(runtime, span)

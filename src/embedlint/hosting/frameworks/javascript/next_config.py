@@ -1,4 +1,4 @@
-"""`next.config.js`: its settings, and its rules for headers, redirects and rewrites."""
+"""This module models `next.config.js`: its settings, and its rules for headers, redirects and rewrites."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Next.js's `middleware.ts`, which version 16 calls `proxy.ts`."""
+"""This module models Next.js's `middleware.ts`, which version 16 calls `proxy.ts`."""
 
 from __future__ import annotations
 

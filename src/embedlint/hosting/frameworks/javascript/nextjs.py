@@ -1,4 +1,4 @@
-"""Next.js: the config's rules, then middleware, then the page."""
+"""This module models Next.js: the config's rules, then middleware, then the page."""
 
 from __future__ import annotations
 

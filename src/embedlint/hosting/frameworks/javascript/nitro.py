@@ -1,4 +1,4 @@
-"""Nitro, the server of Nuxt: how its route rules match, and its middleware and plugins."""
+"""This module models Nitro, the server of Nuxt: how its route rules match, and its middleware and plugins."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def matching(patterns: Iterable[str], path: str) -> list[str]:
 
 
 class NitroServer:
-    """The code in `server/` that runs around every page."""
+    """This is the code in `server/` that runs around every page."""
 
     def __init__(self, runtime: Runtime, folder: str, span: Span) -> None:
         self.runtime, self.folder, self.span = runtime, folder, span

@@ -1,4 +1,4 @@
-"""Stand-ins for the request and response of Node's `http`."""
+"""This module has stand-ins for the request and response of Node's `http`, and of the frameworks on it."""
 
 from __future__ import annotations
 

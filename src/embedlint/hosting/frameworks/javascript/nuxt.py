@@ -1,4 +1,4 @@
-"""Nuxt: route rules, server middleware, and `pages` with their layouts."""
+"""This module models Nuxt: route rules, server middleware, and `pages` with their layouts."""
 
 from __future__ import annotations
 

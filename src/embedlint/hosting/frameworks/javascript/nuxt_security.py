@@ -1,4 +1,4 @@
-"""The nuxt-security module, which merges its settings directive by directive."""
+"""This module models the nuxt-security module, which merges its settings directive by directive."""
 
 from __future__ import annotations
 

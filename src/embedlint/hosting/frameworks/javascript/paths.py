@@ -1,4 +1,4 @@
-"""File paths as a Node.js program works them out, and the project's files that they mean."""
+"""This module models file paths as a Node.js program works them out, and the project's files that they mean."""
 
 from __future__ import annotations
 

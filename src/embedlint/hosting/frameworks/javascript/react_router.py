@@ -1,4 +1,4 @@
-"""React Router's framework mode, and Remix: the routes' `headers` exports, and then `entry.server`."""
+"""This module models React Router's framework mode and Remix: the `headers` exports, and then `entry.server`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Turns a JavaScript program's values into header writes, and keeps a record of every header that is written."""
+"""This module turns a JavaScript program's values into header writes, and records every header that is written."""
 
 from __future__ import annotations
 
@@ -85,7 +85,7 @@ class HeaderRecorder:
 
 
 class RecordingEvaluator(Evaluator):
-    """The code of one package, with the recorder that the stand-ins for its headers write in."""
+    """This is the code of one package, with the recorder that the stand-ins for its headers write in."""
 
     def __init__(self, project: Project, folder: str, hooks: Hooks) -> None:
         self.project, self.folder, self.recorder = project, folder, HeaderRecorder(project)

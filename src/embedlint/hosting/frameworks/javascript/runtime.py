@@ -1,4 +1,4 @@
-"""The evaluator, set up to run one application's configuration and middleware."""
+"""This module sets the evaluator up to run one application's configuration and middleware."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What servers whose routes are declared by calls share: finding their applications, and listing their pages."""
+"""This module finds the applications of servers whose routes are declared by calls, and lists their pages."""
 
 from __future__ import annotations
 
@@ -38,14 +38,14 @@ _ENTRY_NAMES = re.compile(r"(^|/)(index|main|server|app|www|start|worker|routes?
 
 
 class StaticMiddleware(Native):
-    """Middleware that sends the files of a folder."""
+    """This is middleware that sends the files of a folder."""
 
     folder: str | None = None  # `None` when the project lacks it
     keeps_prefix = False  # whether the path that it is mounted at is also a part of each file's path
 
 
 class ServerFramework(ABC):
-    """The applications of one package."""
+    """This class finds and runs the applications of one package."""
 
     stack: str
     creation: str  # a regular expression for the code that makes an application

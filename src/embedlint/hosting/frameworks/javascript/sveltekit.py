@@ -1,4 +1,4 @@
-"""SvelteKit: the `handle` hook, `setHeaders` in load functions, and `src/routes`."""
+"""This module models SvelteKit: the `handle` hook, `setHeaders` in load functions, and `src/routes`."""
 
 from __future__ import annotations
 

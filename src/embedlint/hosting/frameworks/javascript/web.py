@@ -1,4 +1,4 @@
-"""Stand-ins for the Fetch API's `Headers`, `Response`, `Request` and `URL`."""
+"""This module has stand-ins for the Fetch API's `Headers`, `Response`, `Request` and `URL`."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ _OPERATIONS = {"set": Operation.SET, "append": Operation.APPEND, "delete": Opera
 
 
 class StandIn(Obj):
-    """An object of a framework. Whatever it is not given is unknown."""
+    """A stand-in takes the place of a framework's object. Whatever it is not given is unknown."""
 
     def __init__(self, runtime: RecordingEvaluator, span: Span, **members: Val | Callable[[Call], Val]) -> None:
         super().__init__(span, {HOLE: Unknown(span)}, runtime.branch)
@@ -44,7 +44,7 @@ class StandIn(Obj):
 
 
 class _Log(Box):
-    """A list of header writes, as a value that the evaluator can store."""
+    """This is a list of header writes, as a value that the evaluator can store."""
 
     def __init__(self, span: Span, writes: HeaderWrites) -> None:
         super().__init__(span)
@@ -52,7 +52,7 @@ class _Log(Box):
 
 
 class HeaderStore(Box):
-    """The writes to one `Headers` object. They are kept in the evaluator's heap, so that each branch has its own."""
+    """This holds the writes to one `Headers` object in the evaluator's heap, so that each branch has its own."""
 
     def __init__(self, runtime: RecordingEvaluator, span: Span) -> None:
         super().__init__(span, {"log": _Log(span, ())}, runtime.branch)
@@ -60,7 +60,7 @@ class HeaderStore(Box):
 
     @property
     def writes(self) -> HeaderWrites:
-        """After branches have joined, each write has the condition of the branch that made it."""
+        """Return the writes. After branches have joined, each has the condition of the branch that made it."""
         recorder, options = self.runtime.recorder, options_of(self.props["log"])
         writes = recorder.one_of([log.writes for log in options if isinstance(log, _Log)] or [()])
         if not all(isinstance(log, _Log) for log in options):
@@ -72,7 +72,7 @@ class HeaderStore(Box):
 
 
 class HeaderList(StandIn):
-    """`Headers`. With `among`, it stands for whichever of those lists the code has in hand."""
+    """This is the stand-in for `Headers`. With `among`, it is whichever of those lists the code has in hand."""
 
     def __init__(self, runtime: RecordingEvaluator, span: Span, among: Sequence[HeaderList] = ()) -> None:
         super().__init__(runtime, span, get=self.get, has=self.has)
@@ -126,7 +126,7 @@ class HeaderList(StandIn):
 
 
 class FetchResponse(StandIn):
-    """A response."""
+    """This is the stand-in for `Response`."""
 
     def __init__(self, runtime: RecordingEvaluator, span: Span, status: int = 200, is_html: bool | None = None) -> None:
         self.headers = HeaderList(runtime, span)
@@ -227,7 +227,7 @@ def library(runtime: RecordingEvaluator) -> dict[str, Function]:
         return made
 
     def rewriter(call: Call) -> Val:
-        """Cloudflare's `HTMLRewriter` changes a response's body and keeps its headers."""
+        """Make Cloudflare's `HTMLRewriter`, which changes a response's body and keeps its headers."""
         made = StandIn(runtime, call.span, transform=lambda later: response_from(runtime, later.arg(0), later.span))
         made.define(on=lambda later: made, onDocument=lambda later: made)
         return made

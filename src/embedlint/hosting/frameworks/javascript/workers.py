@@ -1,4 +1,4 @@
-"""Code that Cloudflare runs at the edge: a Worker's `fetch`, and Pages Functions with their middleware."""
+"""This module runs Cloudflare's code at the edge: a Worker's `fetch`, and Pages Functions with their middleware."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""HAProxy: its frontends, and the backends that each chooses among."""
+"""This package models HAProxy: its frontends, and the backends that each chooses among."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""HAProxy's conditions: ACLs, and the samples that they test."""
+"""This module models HAProxy's conditions: ACLs, and the samples that they test."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ def _acl(words: list[str], span: Span) -> Acl:
 
 
 class HaproxySection:
-    """A frontend or a backend, with its ACLs."""
+    """This is a frontend or a backend, with its ACLs."""
 
     def __init__(self, level: Level) -> None:
         self.level, self.name = level, level.directive.first

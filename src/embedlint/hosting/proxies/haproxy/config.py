@@ -1,4 +1,4 @@
-"""HAProxy's config, as sections of directives."""
+"""This module parses HAProxy's config into sections of directives."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Follows one request through an HAProxy frontend and the backend that it chooses."""
+"""This module follows one request through an HAProxy frontend and the backend that it chooses."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Traefik: the file provider and Compose labels."""
+"""This package models Traefik: the file provider and Compose labels."""
 
 from __future__ import annotations
 

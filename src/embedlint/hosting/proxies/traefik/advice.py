@@ -1,4 +1,4 @@
-"""The router and middleware that give one route its own policy."""
+"""This module writes the router and middleware that give one route its own policy."""
 
 from __future__ import annotations
 

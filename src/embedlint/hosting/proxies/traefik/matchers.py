@@ -1,4 +1,4 @@
-"""A router's rule, in the syntax of Traefik 2 or 3."""
+"""This module parses and evaluates a router's rule, in the syntax of Traefik 2 or 3."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A request's way through a list of Traefik's middlewares."""
+"""This module models a request's way through a list of Traefik's middlewares."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Traefik's options as one tree, from files, Compose labels, flags and environment variables."""
+"""This module reads Traefik's options into one tree, from files, Compose labels, flags and variables."""
 
 from __future__ import annotations
 

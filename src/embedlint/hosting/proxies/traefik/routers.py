@@ -1,4 +1,4 @@
-"""Traefik's routers, with their entry points and targets, and the choice among them."""
+"""This module models Traefik's routers, with their entry points and targets, and the choice among them."""
 
 from __future__ import annotations
 
@@ -78,7 +78,7 @@ def _targets(reference: str, user: Provider, sources: Sources, seen: set[Option]
 
 
 class Rivals:
-    """The routers that may take a request for one name."""
+    """These are the routers that may take a request for one name."""
 
     def __init__(self, name: str, routers: list[TraefikRouter], sources: Sources) -> None:
         self._name, self._sources = name, sources

@@ -1,4 +1,4 @@
-"""Finds Traefik's configuration in a project, and the definition that a name in it refers to."""
+"""This module finds Traefik's configuration in a project, and the definition that a name in it refers to."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _BASE = re.compile(r"(?:^|/)(?:docker-)?compose\.ya?ml$")
 
 @record
 class Provider:
-    """A dynamic file, or the labels of one container."""
+    """A provider is a dynamic file, or the labels of one container."""
 
     kind: str
     path: str

@@ -1,4 +1,4 @@
-"""Apache: one host for each virtual host, and one for each document root that has only .htaccess files."""
+"""This package models Apache: a host for each virtual host, and for each root that has only .htaccess files."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Who is let in: `Require`, and the older `Order`, `Allow` and `Deny`."""
+"""This module determines who is let in, by `Require` or the older `Order`, `Allow` and `Deny`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Maps a path to a redirect, a proxied URL or a file: mod_alias and mod_proxy."""
+"""This module maps a path to a redirect, a proxied URL or a file, as mod_alias and mod_proxy do."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""One Apache process: its virtual hosts, and which of them gets a request."""
+"""This module models one Apache process: its virtual hosts, and which of them gets a request."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _NAMING_FILES = ("rewriterule", "fallbackresource", "errordocument")
 
 
 class ApacheConfig:
-    """`files` is empty for a folder of .htaccess files, which then is the `shared_root`."""
+    """This is one process. `files` is empty for a folder of .htaccess files, which then is the `shared_root`."""
 
     def __init__(self, deployment: DeployedPaths, files: list[ApacheFile], shared_root: str | None = None) -> None:
         self.deployment = deployment
@@ -81,7 +81,7 @@ class ApacheConfig:
 
 
 class ApacheServer:
-    """A virtual host, or the main server of a config that has none."""
+    """This is a virtual host, or the main server of a config that has none."""
 
     def __init__(self, config: ApacheConfig, section: ApacheSection, position: int) -> None:
         self.position = position

@@ -1,4 +1,4 @@
-"""Follows one request through Apache's phases, in the order of ap_process_request_internal."""
+"""This module follows one request through Apache's phases, in the order of ap_process_request_internal."""
 
 from __future__ import annotations
 

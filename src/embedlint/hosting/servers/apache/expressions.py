@@ -1,4 +1,4 @@
-"""The expressions of `<If>`, `expr=` and `Require expr`."""
+"""This module evaluates the expressions of `<If>`, `expr=` and `Require expr`."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class _Unreadable(Exception):
 
 
 class ApacheExpression:
-    """Evaluates as it reads. `sent` holds the response's headers, once there are any."""
+    """This class evaluates as it reads. `sent` holds the response's headers, once there are any."""
 
     def __init__(self, request: ApacheRequest, span: Span, sent: tuple[Ledger, ...] = ()) -> None:
         self._request, self._trace, self._span, self._sent = request, request.trace, span, sent

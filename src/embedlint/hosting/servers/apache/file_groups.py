@@ -1,4 +1,4 @@
-"""Works out which of a project's Apache files run together, and where .htaccess files have their document root."""
+"""This module works out which Apache files run together, and where .htaccess files have their document root."""
 
 from __future__ import annotations
 

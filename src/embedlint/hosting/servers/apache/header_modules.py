@@ -1,4 +1,4 @@
-"""Runs mod_setenvif, mod_env and mod_headers."""
+"""This module runs mod_setenvif, mod_env and mod_headers."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ def set_env(request: ApacheRequest) -> None:
 
 
 class Tables:
-    """Apache's two tables of response headers. Neither sees the other, and `always` is sent first."""
+    """Apache has two tables of response headers. Neither sees the other, and `always` is sent first."""
 
     def __init__(self) -> None:
         self.always, self.on_success = Ledger(), Ledger()

@@ -1,4 +1,4 @@
-"""How a `Header` line is written."""
+"""This module parses `Header` lines."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Reads an Apache config as the server does at start-up: includes, variables, macros and `<IfModule>`."""
+"""This module reads an Apache config as the server does at start-up: includes, variables, macros and `<IfModule>`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A request's state as it moves through Apache, and the variables that directives read."""
+"""This module models a request's state as it moves through Apache, and the variables that directives read."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from embedlint.project.paths import is_within
 
 
 class Stop(NamedTuple):
-    """Apache's own answer: a redirect or an error."""
+    """This is Apache's own answer: a redirect or an error."""
 
     status: int
     location: str | None = None

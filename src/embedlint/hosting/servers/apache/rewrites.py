@@ -1,4 +1,4 @@
-"""mod_rewrite, in a virtual host and in a folder."""
+"""This module models mod_rewrite, in a virtual host and in a folder."""
 
 from __future__ import annotations
 

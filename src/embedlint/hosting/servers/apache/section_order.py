@@ -1,4 +1,4 @@
-"""Collects the sections that apply to a request, in the order in which Apache merges them."""
+"""This module collects the sections that apply to a request, in the order in which Apache merges them."""
 
 from __future__ import annotations
 

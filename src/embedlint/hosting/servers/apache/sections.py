@@ -1,4 +1,4 @@
-"""The sections of an Apache config, and which of them a path or a file gets."""
+"""This module models the sections of an Apache config, and which of them a path or a file gets."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _SHORT_FLAGS |= {"qsdiscard": "qsd", "redirect": "r", "discardpath": "dpi"}
 
 
 class ApacheSection(Level):
-    """The server, a virtual host, a section or an .htaccess file."""
+    """This is the server, a virtual host, a section or an .htaccess file."""
 
     def __init__(self, directive: Directive, folder: str | None = None) -> None:
         super().__init__(directive)

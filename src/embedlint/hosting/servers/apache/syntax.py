@@ -1,4 +1,4 @@
-"""Apache's config syntax."""
+"""This module parses Apache's config syntax."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Apache's directives and modules, by what they mean to the model. Source: the directive index of httpd 2.4."""
+"""This module lists Apache's directives and modules by their meaning to the model, from httpd 2.4's index."""
 
 from __future__ import annotations
 

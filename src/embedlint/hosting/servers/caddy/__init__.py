@@ -1,4 +1,4 @@
-"""Caddy: one host for each site block of a Caddyfile."""
+"""This package models Caddy: one host for each site block of a Caddyfile."""
 
 from __future__ import annotations
 

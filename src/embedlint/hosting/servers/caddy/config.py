@@ -1,4 +1,4 @@
-"""One Caddy process: its sites, and which of them gets a request."""
+"""This module models one Caddy process: its sites, and which of them gets a request."""
 
 from __future__ import annotations
 

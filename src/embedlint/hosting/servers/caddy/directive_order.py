@@ -1,4 +1,4 @@
-"""The order in which Caddy runs directives. Source: caddyconfig/httpcaddyfile/directives.go."""
+"""This module sorts directives as Caddy runs them. Its source is caddyconfig/httpcaddyfile/directives.go."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _INSERTION_RUN = 20
 
 
 class Release(IntEnum):
-    """The releases between which the order changed."""
+    """The order of directives changed between these releases."""
 
     UNTIL_2_6 = 0
     UNTIL_2_10 = 1

@@ -1,4 +1,4 @@
-"""Follows one request through Caddy's chain of handlers."""
+"""This module follows one request through Caddy's chain of handlers."""
 
 from __future__ import annotations
 

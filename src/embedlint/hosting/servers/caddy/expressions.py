@@ -1,4 +1,4 @@
-"""The common part of CEL, which Python's parser can read once the operators are respelt."""
+"""This module evaluates the common part of CEL, which Python's parser can read once the operators are respelt."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What looks at the document root: the `file` matcher, `file_server` and the PHP shortcuts."""
+"""This module models what looks at the document root: the `file` matcher, `file_server` and the PHP shortcuts."""
 
 from __future__ import annotations
 

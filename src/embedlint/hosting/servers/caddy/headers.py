@@ -1,4 +1,4 @@
-"""`header` and `header_down`. Source: modules/caddyhttp/headers."""
+"""This module models `header` and `header_down`. Its source is modules/caddyhttp/headers."""
 
 from __future__ import annotations
 

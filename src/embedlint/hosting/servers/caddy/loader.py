@@ -1,4 +1,4 @@
-"""Reads a Caddyfile, with its snippets and imported files pasted in."""
+"""This module reads a Caddyfile, with its snippets and imported files pasted in."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Caddy's request matchers. Source: modules/caddyhttp/matchers.go."""
+"""This module models Caddy's request matchers. Its source is modules/caddyhttp/matchers.go."""
 
 from __future__ import annotations
 

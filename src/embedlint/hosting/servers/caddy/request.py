@@ -1,4 +1,4 @@
-"""A request's state as it moves through Caddy, and the placeholders that read it."""
+"""This module models a request's state as it moves through Caddy, and the placeholders that read it."""
 
 from __future__ import annotations
 

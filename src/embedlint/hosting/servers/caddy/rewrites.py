@@ -1,4 +1,4 @@
-"""The directives that change the request or its placeholders, and send nothing."""
+"""This module models the directives that change the request or its placeholders, and send nothing."""
 
 from __future__ import annotations
 

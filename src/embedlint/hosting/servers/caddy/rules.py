@@ -1,4 +1,4 @@
-"""A block's directives as the list of routes that Caddy makes of them."""
+"""This module turns a block's directives into the list of routes that Caddy makes of them."""
 
 from __future__ import annotations
 
@@ -37,14 +37,14 @@ class CaddyRule:
 
 @record
 class Run:
-    """Neighbours with the same matcher, which is tested once for all of them."""
+    """A run holds neighbours with the same matcher, which is tested once for all of them."""
 
     rules: list[CaddyRule]
     group: str  # empty when it shuts out no other
 
 
 class CaddyBlock:
-    """Raises `ConfigError` for a matcher that is not defined."""
+    """This is a block's rules. Making one raises `ConfigError` for a matcher that is not defined."""
 
     def __init__(self, directive: Directive, order: Mapping[str, int], outer: Mapping[str, Tests]) -> None:
         self.directive, self._order = directive, order

@@ -1,4 +1,4 @@
-"""The Caddyfile's syntax: one directive a line, with a block if the line ends in `{`."""
+"""This module parses the Caddyfile's syntax: one directive a line, with a block if the line ends in `{`."""
 
 from __future__ import annotations
 
