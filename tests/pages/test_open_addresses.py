@@ -23,7 +23,7 @@ def test_the_item_stands_at_the_policy_and_names_the_first_address(tmp_path):
     (item,) = unchecked(project(tmp_path, "fetch(next.href);\nnew WebSocket(device.address);"))
     assert (item["path"], item["line"]) == ("nginx.conf", 3)
     assert "2 of the addresses" in item["reason"]
-    assert "public/app.js:1" in item["help"]
+    assert "public/app.js:1" in item["remedy"]
     assert run(tmp_path, "check", "--strict").status == 1
 
 
@@ -59,7 +59,7 @@ def test_giving_the_named_variable_a_value_brings_a_verdict(tmp_path, address, f
     code = 'import { API } from "./config.js";\nfetch(`${API}/me`);'
     config = {"public/config.js": "export const API = import.meta.env.VITE_API;"}
     (item,) = unchecked(project(tmp_path, code, f"{POLICY} https://api.example", **config))
-    assert item["help"].endswith("give `VITE_API` a value under `variables`")
+    assert item["remedy"].endswith("give `VITE_API` a value under `variables`")
     report = run_json(
         write(tmp_path, {".embedlint.yaml": f"version: 1\nvariables: {{VITE_API: '{address}'}}"}), "check"
     )
@@ -75,6 +75,6 @@ def test_a_comment_at_the_policy_accepts_the_item(tmp_path):
 
 
 def test_a_baseline_goes_on_accepting_the_item_when_the_addresses_change(tmp_path):
-    run(project(tmp_path, "fetch(next.href);"), "check", "--strict", "--write-baseline")
+    run(project(tmp_path, "fetch(next.href);"), "check", "--strict", "--baseline=known.json", "--write-baseline")
     write(tmp_path, {"public/app.js": "\nfetch(first.href);\nfetch(next.href);"})
-    assert run(tmp_path, "check", "--strict").status == 0
+    assert run(tmp_path, "check", "--strict", "--baseline=known.json").status == 0

@@ -63,10 +63,10 @@ _CODE_WORDS = (
 )
 _IN_MARKUP = (
     rb"(?i)<style|url\(|\b(?:src|href|action|poster)\b[^<>\n]{0,12}(?://|data:)|:(?:src|href)=|href=\{|src\]="
-    rb"""|\bsrc(?:=["']?[{<@$]|: ?[^"'\s])"""
+    rb"""|_tag[ (]+["'][htps:]*//|\bsrc(?:=["']?[{<@$]|: ?[^"'\s])"""
 )
-_ANY_IN_MARKUP = rb"(?i)style|src|href|action"
-_MARKUP_WORDS = (b"<style", b"style", b"url(", b"src", b"href", b"action", b"poster", b":src=", b":href=")
+_ANY_IN_MARKUP = rb"(?i)style|src|href|action|_tag"
+_MARKUP_WORDS = (b"<style", b"style", b"_tag", b"url(", b"src", b"href", b"action", b"poster", b":src=", b":href=")
 _REMOTE_IN_MARKDOWN = rb"""!\[[^\]\n]*\]\(\s*https?:|<img\s[^<>]*?src=["']https?:"""
 _BUILD_CONFIGS = ("angular.json", "nuxt.config.ts", "nuxt.config.js")  # which list stylesheets for every page
 _STARTED_INLINE = (
@@ -76,7 +76,8 @@ _STARTED_INLINE = (
     (REACT_ROUTER, r"(?:^|/)app/root\.\w+$"),
 )
 _INLINED_BY_BUILDS = r"//(?:fonts\.googleapis\.com|use\.typekit\.net)/"
-_NO_PAGE = r"(?i)mail|pdf|print|newsletter|feed|\bamp\b"  # in the path of a template that no route is seen to render
+# In the path of a template that no route is seen to render.
+_NO_PAGE = r"(?i)mail|pdf|newsletter|(?<![a-z])(?:print(?:able)?|feeds?|amp|error.pages)(?![a-z])"
 
 
 class _UserSearch:

@@ -21,7 +21,10 @@ _REMOTE = rb"""(?:@import|url\()[\s"']*(?:(?:https?:)?//|data:)"""
 _NOT_COMMENTED = rb"(?m)^(?![ \t]*(?://|<!--|/?\*))"
 # The stem of each stylesheet that a file names. A build turns `main.scss` into `main.css`.
 _NAMED = _NOT_COMMENTED + rb""".*?(?:["'/](?=[\w.-]+\.(?:s?css|sass|less)["'?])|stylesheet_\w*tag\W+)([\w.-]+)"""
-_IMPORTED = rb"""(?m)^[ \t]*(?:@import|@use|@forward|\*= require)\s+(?:url\()?["']?(?:[\w.~@-]*/)*_?([\w.-]+)"""
+_IMPORTED = (
+    rb"(?m)^(?:\xef\xbb\xbf)?[ \t]*(?:@import|@use|@forward|\*= require)\s+"
+    rb"""(?:url\()?["']?(?:[\w.~@-]*/)*_?([\w.-]+)"""
+)
 
 
 def _stem(name: str) -> str:

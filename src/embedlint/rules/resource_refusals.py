@@ -50,6 +50,11 @@ _ADVICE_FOR_INLINE = {
 }
 _PUBLIC_SUFFIX = r"(?:\.(?:com?|org|gov|gouv|ac|net)(?=\.\w\w$))?\.\w+$"
 _SHARED_SERVICES = r"google|gstatic|gravatar|jsdelivr|unpkg|cloudflare|bootstrapcdn|fontawesome|sentry|stripe|youtube"
+# The subdomains of a project that are not where its pages are.
+_SERVICE_SUBDOMAIN = (
+    r"(?:[\w-]+-)?(?:api|backend|cdn|static|assets|media|files|uploads|images?|img|storage|s3|releases|downloads?"
+    r"|wss?|socket|rpc|graphql|telemetry|analytics|stats|sentry|tiles)\d*[.-]"
+)
 _PRESUMED = " (presuming that its computed part does not)"
 _MAY_LIST_SOURCES = r"(?i)csp|secur|polic|header|config|setting|constant|\benv\b"  # in the path of a file
 
@@ -154,7 +159,7 @@ def _may_be_own_origin(address: str, refusal: FeatureVerdict, document: Resource
     url = url_of_address(address)
     if url is None or not document.url.origin.is_placeholder or model.is_third_party(url.origin):
         return False
-    return url.origin.host.partition(".")[0] not in ("api", "cdn", "static", "assets", "media")
+    return not re.match(_SERVICE_SUBDOMAIN, url.origin.host)
 
 
 def _problem(page: Page, use: ResourceUse, refusal: FeatureVerdict) -> Problem:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from embedlint.core.memo import kept_on_owner
+from embedlint.core.source import decode
 from embedlint.interp.js.files import ProjectFiles
 from embedlint.parsers.javascript import Code
 from embedlint.project.facts import fact
@@ -72,7 +73,7 @@ class Neighbours:
 
 @fact
 def _globals_in(data: bytes, is_nuxt: bool) -> frozenset[str]:
-    text = data.decode("latin-1")
+    text = decode(data)
     if len(text) >= MAX_NEIGHBOUR_BYTES or not (is_nuxt or is_classic(text)):
         return frozenset()
     return frozenset("".join(groups) for groups in re.findall(_EXPORTED if is_nuxt else _GLOBAL, text))
