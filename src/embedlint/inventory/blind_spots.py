@@ -141,7 +141,7 @@ def _files_with_content(model: Model) -> set[str]:
         paths.update(child.element.span.path for child in window.children if child.element)
         paths.update(registration.tool.name_span.path for registration in window.registrations)
         paths.update(query.span.path for query in window.queries)
-    return paths | {line.span.path for site in model.sites for line in site.written}
+    return paths | {line.span.path for line in model.written_lines}
 
 
 def _gaps(model: Model, project: Project) -> dict[Unchecked, str]:
@@ -164,7 +164,7 @@ def _gaps(model: Model, project: Project) -> dict[Unchecked, str]:
 
 def _unread_files(model: Model, project: Project) -> Mapping[str, str]:
     """Return the files that may hold more than was read, each with the reason."""
-    doubts = {doubt.cause for site in model.sites for _, sent in site.samples for doubt in sent.headers.doubts}
+    doubts = {doubt.cause for doubt in model.doubts}
     listed = (item for item in reversed(model.unchecked) if item.broken or item not in doubts)
     # A remark about a page's site or route has no line, and does not mean that the page was not read.
     pages = {page.span.path for page in model.pages}

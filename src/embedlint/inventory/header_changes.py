@@ -160,14 +160,12 @@ class _WrittenLines:
     """This holds every line that sets one header anywhere in a project."""
 
     def __init__(self, model: Model, key: str) -> None:
-        responses = {response.headers for site in model.sites for _, response in site.samples}
-        presumed = [doubt.presumed for headers in responses for doubt in headers.doubts if doubt.presumed]
-        written = [line for site in model.sites for line in site.written]
-        lines = sorted({line for line in (*written, *presumed) if line.key == key}, key=_position)
-        sent = {_position(line) for headers in responses for line in headers.presuming().lines}
+        presumed = [doubt.presumed for doubt in model.doubts if doubt.presumed]
+        lines = sorted({line for line in (*model.written_lines, *presumed) if line.key == key}, key=_position)
+        sent = {_position(line) for headers in model.sent_headers for line in headers.presuming().lines}
         self.lines = {(line.span.path, line.value.value): line for line in lines}
         self.unsent = {line for line in lines if _position(line) not in sent}
-        self.is_in_doubt = any(headers.doubt(key) for headers in responses)
+        self.is_in_doubt = any(headers.doubt(key) for headers in model.sent_headers)
 
 
 def _position(line: Header) -> tuple[str, int, str]:

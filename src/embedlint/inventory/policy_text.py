@@ -31,7 +31,7 @@ def policy_text_changes(old: ProjectState, new: ProjectState, explained: Sequenc
     assert old.project and new.project
     spans = [change.span for change in explained if change.kind is ChangeKind.HEADER and change.span]
     uncertain = _uncertain_files(old.model) | _uncertain_files(new.model)
-    read = {span.path for site in new.model.sites for line in site.written for span in (line.span, line.value.span)}
+    read = {span.path for line in new.model.written_lines for span in (line.span, line.value.span)}
     read.update(page.span.path for page in new.model.pages)
     for path in new.project.paths:
         if path in uncertain:
@@ -45,11 +45,10 @@ def policy_text_changes(old: ProjectState, new: ProjectState, explained: Sequenc
 
 def _uncertain_files(model: Model) -> set[str]:
     """Return the files that set a header to something unknown. A nonce is not that."""
-    doubts = {doubt for site in model.sites for _, response in site.samples for doubt in response.headers.doubts}
-    lines = [*(line for site in model.sites for line in site.written), *(d.presumed for d in doubts if d.presumed)]
+    lines = [*model.written_lines, *(doubt.presumed for doubt in model.doubts if doubt.presumed)]
     computed = (line for line in lines if HOLE in line.value.value.replace(f"'nonce-{HOLE}'", ""))
     paths = {span.path for line in computed for span in (line.span, line.value.span)}
-    return paths | {doubt.cause.path for doubt in doubts if doubt.presumed is None}
+    return paths | {doubt.cause.path for doubt in model.doubts if doubt.presumed is None}
 
 
 def _text_change(old: Source, new: Source, is_in_use: bool) -> Iterator[Change]:

@@ -74,12 +74,11 @@ def model_of(project: Project) -> Model:
     presumed = _presumption(model, checkout, idle)
     graded_pages = [page for graded in (model, *(presumed.sent if presumed else ())) for page in graded.pages]
     accounts = checkout.ledger.close(pages, cache(partial(_is_refused_on_any, graded_pages)))
-    doubts = [doubt for site in model.sites for _, response in site.samples for doubt in response.headers.doubts]
     return replace(
         model,
         presumed=presumed,
         candidates=accounts.outcomes,
-        header_candidates=partial(header_outcomes, project, hosts, every_deployment, doubts, model.unchecked),
+        header_candidates=partial(header_outcomes, project, hosts, every_deployment, model.doubts, model.unchecked),
         unchecked=tuple(dict.fromkeys([*model.unchecked, *accounts.unchecked])),
         presumed_elements=tuple(presumed_elements(project, model.items, checkout.ledger.recoveries())),
     )
@@ -103,8 +102,7 @@ def _presumption(model: Model, checkout: _Checkout, idle: Sequence[Site]) -> Pre
         pages = (graded := _Pages(checkout, ask, presumes_usual_policy)).all()
         return replace(model, sites=(*graded.sites_in_use(pages), *idle), pages=pages)
 
-    responses = (response for site in model.sites for _, response in site.samples)
-    candidates = [doubts for response in responses for doubts in response.headers.candidates.values()]
+    candidates = [doubts for headers in model.sent_headers for doubts in headers.candidates.values()]
     if not (candidates or any(map(_may_lack_policy, model.pages))):
         return None
     choices = range(max(map(len, candidates), default=1))

@@ -42,5 +42,5 @@ def files_under_unknown_header(model: Model) -> Iterator[str]:
 
 def failures_in(model: Model) -> list[Unchecked]:
     """Return the internal errors, also those met on a path that is no page."""
-    doubts = (doubt.cause for site in model.sites for _, sent in site.samples for doubt in sent.headers.doubts)
+    doubts = (doubt.cause for doubt in model.doubts)
     return [item for item in dict.fromkeys([*model.unchecked, *doubts]) if item.is_failure]

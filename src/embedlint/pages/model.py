@@ -10,7 +10,7 @@ from embedlint.browser.comparison import Difference
 from embedlint.browser.window import Window
 from embedlint.core.candidates import CandidateOutcome
 from embedlint.core.content import Content, Frame, Item, Script, Tool, flatten
-from embedlint.core.headers import Header
+from embedlint.core.headers import Doubt, Header, Headers
 from embedlint.core.records import record
 from embedlint.core.source import Source, Span, Unchecked
 from embedlint.core.urls import Origin
@@ -139,6 +139,20 @@ class Model:
     def windows(self) -> Iterator[tuple[Page, Window]]:
         """Yield every document of every page's frame tree, under the page's first view."""
         return ((page, window) for page in self.pages for window in page.views[0].window.walk())
+
+    @property
+    def written_lines(self) -> list[Header]:
+        """Return the header lines of every site, also those that no request gets."""
+        return [line for site in self.sites for line in site.written]
+
+    @cached_property
+    def sent_headers(self) -> list[Headers]:
+        """Return each distinct set of headers with which a site answers its sample paths."""
+        return list(dict.fromkeys(response.headers for site in self.sites for _, response in site.samples))
+
+    @property
+    def doubts(self) -> list[Doubt]:
+        return [doubt for headers in self.sent_headers for doubt in headers.doubts]
 
     @cached_property
     def items(self) -> dict[Item, list[Page]]:

@@ -54,7 +54,8 @@ class ChangeReport:
         return f"{summary}."
 
     def advice(self) -> list[str]:
-        return [_HOW_TO_APPROVE] if self.separates_approved and any(c.is_unapproved for c in self.changes) else []
+        is_needed = self.separates_approved and any(change.is_unapproved for change in self.changes)
+        return [_HOW_TO_APPROVE] if is_needed else []
 
 
 def as_json(report: ChangeReport) -> str:

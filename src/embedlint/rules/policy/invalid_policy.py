@@ -55,7 +55,7 @@ def invalid_policy(model: Model) -> Iterator[Problem]:
     for line, pages in pages_of.items():
         if line.key == PERMISSIONS_POLICY and (at := parse_dictionary(line.value.value).error_at) is not None:
             yield _syntax_error(line, at, pages)
-    sent = (response.headers.get(PERMISSIONS_POLICY) for site in model.sites for _, response in site.samples)
+    sent = (headers.get(PERMISSIONS_POLICY) for headers in model.sent_headers)
     for lines in dict.fromkeys(lines for lines in sent if lines):
         filled = [line for line in lines if line.value.value.strip()]
         for empty in (line for line in lines if filled and line not in filled):

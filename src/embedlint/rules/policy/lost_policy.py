@@ -63,7 +63,7 @@ def lost_policy(model: Model) -> Iterator[Problem]:
             yield from _outvoted(response.headers, in_force)
     for site in model.sites:
         yield from (_lost_for_some_requests(line, test) for line, test, _ in varying_lines(site))
-    for line in (line for site in model.sites for line in site.written if line.key in _POLICIES):
+    for line in (line for line in model.written_lines if line.key in _POLICIES):
         yield from _outvoted(Headers((line,)), set())
 
 

@@ -59,7 +59,7 @@ def unreadable_config(model: Model) -> Iterator[Problem]:
 
 def _sets_a_policy(source: Source, model: Model) -> bool:
     """Return whether the file names a policy header, or a file that sets one, as an `include` does."""
-    lines = (line for site in model.sites for line in site.written if line.key in POLICY_HEADERS)
+    lines = (line for line in model.written_lines if line.key in POLICY_HEADERS)
     header_files = {line.span.path.rpartition("/")[2] for line in lines}
     code = re.sub(r"(?m)^[ \t]*(?:#|//).*", "", source.text)
     return bool(re.search(_HEADER_NAME, code)) or any(name in code for name in header_files)
