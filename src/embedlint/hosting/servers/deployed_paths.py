@@ -1,4 +1,4 @@
-"""Finds the deployed paths that a config names among the project's files."""
+"""This module finds the deployed paths that a config names among the project's files."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _FILLED_FROM = {"sites-enabled": "sites-available", "conf-enabled": "conf-availa
 
 
 class DeployedPaths:
-    """The project as the server sees it that is configured by the file `config`."""
+    """This class shows the project as the server that the file `config` configures sees it."""
 
     def __init__(self, project: Project, config: str, home: str | None = None) -> None:
         self.project = project

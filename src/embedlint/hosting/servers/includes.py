@@ -1,4 +1,4 @@
-"""Pasting one config file into another."""
+"""This module pastes one config file into another."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def is_config_name(path: str) -> bool:
 
 
 class Includer:
-    """Reads one config. A subclass says in `expand` what each directive stands for."""
+    """This class reads one config. A subclass says in `expand` what each directive stands for."""
 
     def __init__(self, project: Project, path: str, parse: Parse, drop_in_folders: tuple[str, ...] = ()) -> None:
         """Prepare to read the config at `path`.

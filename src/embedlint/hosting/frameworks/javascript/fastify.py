@@ -18,13 +18,15 @@ from embedlint.hosting.frameworks.javascript.fastify_instance import (
     FastifyRoute,
 )
 from embedlint.hosting.frameworks.javascript.fastify_plugins import PLUGINS
-from embedlint.hosting.frameworks.javascript.recorder import path_test, quoted
+from embedlint.hosting.frameworks.javascript.recorder import route_write
 from embedlint.hosting.frameworks.javascript.servers import UNANSWERED, ServerFramework
 from embedlint.interp.js.choices import is_nullish
 from embedlint.interp.js.coercion import truth
 from embedlint.interp.js.machine import Call
 from embedlint.interp.js.objects import Callee, Obj, Val
 from embedlint.project.files import Project
+
+_DEFAULT_DIRECTIVES = "helmet:contentSecurityPolicy.getDefaultDirectives"
 
 
 class Fastify(ServerFramework):
@@ -38,9 +40,7 @@ class Fastify(ServerFramework):
         self.runtime.library |= {
             **dict.fromkeys(("fastify:", "fastify:fastify"), self._application),
             **dict.fromkeys(("fastify-plugin:", "fastify-plugin:fastifyPlugin"), _fastify_plugin),
-            "@fastify/helmet:contentSecurityPolicy.getDefaultDirectives": self.runtime.library[
-                "helmet:contentSecurityPolicy.getDefaultDirectives"
-            ],
+            f"@fastify/{_DEFAULT_DIRECTIVES}": self.runtime.library[_DEFAULT_DIRECTIVES],
         }
 
     def finish_loading(self) -> None:
@@ -69,8 +69,7 @@ class Fastify(ServerFramework):
         return [*endings, RequestEnding(application.span, writes, UNANSWERED)]
 
     def middleware_for(self, name: str, route: str, policy: str) -> str:
-        test = path_test('request.url.split("?")[0]', route)
-        setting = f'if ({test}) reply.header("Permissions-Policy", {quoted(policy)});'
+        setting = route_write('request.url.split("?")[0]', route, policy, "reply.header(")
         return f'// below all other hooks\n{name}.addHook("onSend", async (request, reply) => {{ {setting} }});'
 
     def _application(self, call: Call) -> Val:
@@ -100,11 +99,11 @@ def _fastify_plugin(call: Call) -> Val:
     return plugin
 
 
-def _precedence(matched: MatchedLayer) -> tuple[bool, bool, list[int]]:
+def _precedence(matched: MatchedLayer) -> tuple[bool, bool, list[tuple[bool, bool]]]:
     """Sort as Fastify's router does: segment by segment, a fixed one before a parameter, and that before a wildcard."""
     route, segments = matched.layer.handler, matched.layer.path.split("/")
     is_fallback = isinstance(route, FastifyRoute) and route.is_fallback
-    kinds = [2 if "*" in segment else 1 if ":" in segment else 0 for segment in segments]
+    kinds = [("*" in segment, ":" in segment) for segment in segments]
     return matched.layer.pattern is not None, is_fallback, kinds
 
 

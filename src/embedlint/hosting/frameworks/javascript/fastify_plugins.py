@@ -12,7 +12,7 @@ from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Scalar, Text, Unknown
 from embedlint.hosting.frameworks.header_writes import HeaderWrites, unknown_writes
 from embedlint.hosting.frameworks.javascript.call_routers import flattened
-from embedlint.hosting.frameworks.javascript.endings import RequestEnding
+from embedlint.hosting.frameworks.javascript.endings import RequestEnding, file_ending
 from embedlint.hosting.frameworks.javascript.fastify_instance import (
     FastifyInstance,
     FastifyRoute,
@@ -34,7 +34,6 @@ from embedlint.interp.js.objects import Callee, Obj, Val
 from embedlint.parsers import javascript
 from embedlint.project.paths import folder_of, is_within, join
 
-_HTML_SUFFIXES = (".html", ".htm")
 # With one of these options, @fastify/autoload may leave any file out.
 _AUTOLOAD_FILTERS = ("ignorePattern", "ignoreFilter", "matchFilter", "scriptPattern", "indexPattern", "maxDepth")
 
@@ -82,17 +81,15 @@ def _static(runtime: Runtime, instance: FastifyInstance, options: Val, span: Spa
         runtime.get(options, name, span) for name in ("root", "index", "setHeaders", "serve", "decorateReply")
     )
     base = prefix_in(runtime, options, span).rstrip("/")
-    index_names = (
-        ["index.html"] if is_nullish(index) else [name for one, _ in flattened([index]) if (name := _text(one))]
-    )
+    stated = [name for value, _ in flattened([index]) if (name := _text(value))]
+    index_names = ["index.html"] if is_nullish(index) else stated
 
     def send(reply: FastifyReply, folder: str | None, name: str) -> Val:
         file = join(folder or "", name.lstrip("/"))
         # Older versions give `setHeaders` Node's response, and newer ones the reply.
         reply.define(setHeader=reply.raw.props["setHeader"])
         runtime.call(set_headers, [reply, Text(absolute(file), span), Unknown(span)], span)
-        is_found = folder is not None and file in project.files
-        return reply.finish(RequestEnding(span, is_html=name.endswith(_HTML_SUFFIXES), file=file if is_found else None))
+        return reply.finish(file_ending(project, span, name, None if folder is None else file))
 
     def answer(folder: str | None, call: Call) -> Val:
         reply = reply_in(call.arg(0))
@@ -184,11 +181,8 @@ def _export(runtime: Runtime, module: Module, name: str) -> Val:
     if name not in span.source.text:
         return Scalar(None, span)
     default = runtime.get(module, "default", span)
-    return (
-        default.props[name]
-        if isinstance(default, Callee) and name in default.props
-        else runtime.get(module, name, span)
-    )
+    is_on_default = isinstance(default, Callee) and name in default.props
+    return runtime.get(default if is_on_default else module, name, span)
 
 
 def _reply_method(span: Span, run: Callable[[FastifyReply, Call], Val]) -> Native:

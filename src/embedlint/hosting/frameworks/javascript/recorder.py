@@ -116,12 +116,8 @@ def quoted(text: str) -> str:
     return "'" + literal[1:-1].replace('\\"', '"') + "'" if '"' in text and "'" not in text else literal
 
 
-def path_test(subject: str, route: str) -> str:
-    """Return a condition for advice, which holds when the expression `subject` is a path of the route."""
-    pattern = route_pattern(route).replace("/", r"\/")
-    return f"/^{pattern}$/.test({subject})" if ":" in route else f"{subject} === {quoted(route)}"
-
-
 def route_write(subject: str, route: str, policy: str, setter: str = "response.headers.set(") -> str:
     """Return a line for advice, which sets the policy when the expression `subject` is a path of the route."""
-    return f'if ({path_test(subject, route)}) {setter}"Permissions-Policy", {quoted(policy)});'
+    pattern = route_pattern(route).replace("/", r"\/")
+    test = f"/^{pattern}$/.test({subject})" if ":" in route else f"{subject} === {quoted(route)}"
+    return f'if ({test}) {setter}"Permissions-Policy", {quoted(policy)});'

@@ -1,4 +1,4 @@
-"""The middleware that packages supply for policy headers: helmet, permissions-policy and Hono's `secureHeaders`."""
+"""This module models the packages that set policy headers: helmet, permissions-policy and Hono's `secureHeaders`."""
 
 from __future__ import annotations
 
@@ -9,13 +9,7 @@ from functools import partial
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Scalar, Text
-from embedlint.hosting.frameworks.header_writes import (
-    HeaderWrites,
-    Operation,
-    one_of,
-    perhaps,
-    unknown_writes,
-)
+from embedlint.hosting.frameworks.header_writes import HeaderWrites, Operation, one_of, perhaps, unknown_writes
 from embedlint.hosting.frameworks.javascript import web
 from embedlint.hosting.frameworks.javascript.runtime import Runtime
 from embedlint.interp.js.choices import is_nullish, span_of
@@ -41,6 +35,7 @@ _DEFAULT_DIRECTIVES = {
 }
 _COEP, _COOP = "Cross-Origin-Embedder-Policy", "Cross-Origin-Opener-Policy"
 _ONE_WORD = {"Referrer-Policy": "no-referrer", _COOP: "same-origin", _COEP: "require-corp"}  # with their defaults
+_SET_NO_POLICY = "hsts noSniff hidePoweredBy xssFilter crossOriginResourcePolicy ieNoOpen dnsPrefetchControl"
 _UNKNOWN = "these options cannot be evaluated"
 
 # Each turns one option, or its absence, into a header.
@@ -70,16 +65,7 @@ def library(runtime: Runtime) -> dict[str, web.Function]:
         **{f"helmet:{_option_name(header)}": partial(_one_word, header) for header in _ONE_WORD},
         "permissions-policy:": _permissions_policy,
     }
-    harmless = (
-        "hsts",
-        "noSniff",
-        "hidePoweredBy",
-        "xssFilter",
-        "crossOriginResourcePolicy",
-        "ieNoOpen",
-        "dnsPrefetchControl",
-    )
-    setters |= {f"helmet:{name}": lambda *_: () for name in harmless}
+    setters |= {f"helmet:{name}": lambda *_: () for name in _SET_NO_POLICY.split()}
     made: dict[str, web.Function] = {name: partial(middleware, setter) for name, setter in setters.items()}
     made["hono/secure-headers:secureHeaders"] = partial(_secure_headers, runtime)
     return {**made, "helmet:contentSecurityPolicy.getDefaultDirectives": defaults}

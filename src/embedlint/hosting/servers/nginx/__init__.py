@@ -1,4 +1,4 @@
-"""nginx: one host for each `server` block."""
+"""This package models nginx: one host for each `server` block."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The lines that give one route another Permissions-Policy and leave its other headers as they are."""
+"""This module writes the lines that give one route another Permissions-Policy and keep its other headers."""
 
 from __future__ import annotations
 

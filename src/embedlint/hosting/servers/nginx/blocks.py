@@ -1,4 +1,4 @@
-"""The levels of an nginx config: what each inherits, and which location gets a path."""
+"""This module models the levels of an nginx config: what each inherits, and which location gets a path."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from embedlint.hosting.servers.nginx.vocabulary import MORE_HEADERS, PASSES, SCR
 
 
 class NginxBlock(Level):
-    """An `http`, `server`, `location` or `if`."""
+    """This is an `http`, `server`, `location` or `if`."""
 
     def __init__(self, directive: Directive, parent: NginxBlock | None = None) -> None:
         super().__init__(directive)

@@ -1,4 +1,4 @@
-"""One nginx process: its servers, and which of them gets a request."""
+"""This module models one nginx process: its servers, and which of them gets a request."""
 
 from __future__ import annotations
 

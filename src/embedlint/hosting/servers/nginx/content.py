@@ -1,4 +1,4 @@
-"""The phases that produce a response: access, `try_files`, proxying, `index` and static files."""
+"""This module models the phases that produce a response: access, `try_files`, proxying, `index` and static files."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Follows one request through nginx's phases, in the order of ngx_http_core_module."""
+"""This module follows one request through nginx's phases, in the order of ngx_http_core_module."""
 
 from __future__ import annotations
 

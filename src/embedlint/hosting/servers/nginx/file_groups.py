@@ -1,4 +1,4 @@
-"""Works out which of a project's nginx files run together."""
+"""This module works out which of a project's nginx files run together."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _HEADER = re.compile(r"add_header|more_set_headers")
 
 
 class Group(NamedTuple):
-    """The `http` block of one nginx process."""
+    """This is the `http` block of one nginx process."""
 
     deployment: DeployedPaths
     http: Directive

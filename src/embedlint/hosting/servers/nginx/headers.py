@@ -1,4 +1,4 @@
-"""`add_header` and headers-more."""
+"""This module models `add_header` and headers-more."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Reads an nginx config with its includes, and marks what the model cannot follow."""
+"""This module reads an nginx config with its includes, and marks what the model cannot follow."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A request's state as it moves through nginx, and the outcomes of a phase."""
+"""This module models a request's state as it moves through nginx, and the outcomes of a phase."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class NginxReply(NamedTuple):
 
 
 class InternalRedirect(NamedTuple):
-    """An internal redirect: to a path, to a named location, or with no target to where the new URI belongs."""
+    """An internal redirect leads to a path, to a named location, or with no target to where the new URI belongs."""
 
     target: str | None
     by: Span

@@ -1,4 +1,4 @@
-"""The rewrite module: `set`, `if`, `rewrite`, `return` and `break`."""
+"""This module models the rewrite module: `set`, `if`, `rewrite`, `return` and `break`."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from embedlint.hosting.servers.nginx.request import InternalRedirect, NginxReply
 
 
 class RewriteScript:
-    """One run of a level's directives."""
+    """This is one run of a level's directives."""
 
     def __init__(self, request: NginxRequest) -> None:
         self._request = request

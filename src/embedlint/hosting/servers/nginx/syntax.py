@@ -1,4 +1,4 @@
-"""nginx's config syntax."""
+"""This module parses nginx's config syntax."""
 
 from __future__ import annotations
 

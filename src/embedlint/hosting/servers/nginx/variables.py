@@ -1,4 +1,4 @@
-"""A request's variables: built in, set, captured and mapped."""
+"""This module models a request's variables: built in, set, captured and mapped."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""nginx's directives, by what they mean to the model. Source: the directive index at nginx.org."""
+"""This module lists nginx's directives by their meaning to the model, from the directive index at nginx.org."""
 
 from __future__ import annotations
 
