@@ -94,6 +94,23 @@ ADDRESSES = {
         f"{STATE} function Player() {{ const [a, put] = useState(''); "
         f"return <p onClick={{() => put(`{OTHER}/${{id}}`)}}>{{a ? <iframe src={{a}} /> : null}}</p> }}",
     ),
+    "an object in state": render(
+        "<Player />",
+        f"{STATE} function Player() {{ const [tour, setTour] = useState(); "
+        f"return <p onClick={{() => setTour({{ url: '{OTHER}' }})}}><iframe src={{tour?.url}} /></p> }}",
+    ),
+    "a class's state": {
+        "A.jsx": "export default class A extends Component { state = { url: '' }; "
+        f"open() {{ this.setState({{ url: '{OTHER}' }}) }} render() {{ return <iframe src={{this.state.url}} /> }} }}"
+    },
+    "a reactive object": {
+        "A.vue": f"<script setup>const a = reactive({{ url: '' }}); function go() {{ a.url = '{OTHER}' }}</script>"
+        '<template><iframe :src="a.url" /></template>'
+    },
+    "a loop in Jinja": {
+        "a.html": f"{{% set all = ['{CALL}', '{OTHER}'] %}}"
+        '{% for url in all %}<iframe src="{{ url }}"></iframe>{% endfor %}'
+    },
     "a Vue ref": {
         "A.vue": "<script setup>const a = ref(''); function show(b) { a.value = URL.createObjectURL(b) }</script>"
         '<template><iframe :src="a" /></template>'

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Items, Scalar, Text, Unknown, Value
-from embedlint.markup.expressions import may_write, thymeleaf_value, written_by
+from embedlint.markup.expressions import items_looped_over, may_write, thymeleaf_value, written_by
 from embedlint.parsers.templates.masks import BLANK, Template
 from embedlint.parsers.templates.token import Token, TokenRole
 
@@ -72,6 +72,8 @@ class MarkupElement:
     def alternatives(self, name: str) -> list[Text]:
         """Return the several values of a bound attribute, as in a loop over a list. Most attributes have none."""
         value, evaluate = self.written(name), self.context.evaluate
+        if value and not self.context.component:
+            return [Text(item, value.span) for item in items_looped_over(value.span)]
         is_binding = value and value.value == HOLE and value.span.start > self.span.start and self.context.component
         options = evaluate(value.span) if value and is_binding and evaluate else None
         if not isinstance(options, Items):

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
+from embedlint.core.source import Span
 from embedlint.core.values import HOLE
 from embedlint.parsers.templates.masks import Template
 
@@ -53,6 +54,18 @@ def assigned_in(template: Template) -> dict[str, str]:
         and token.start not in template.branches
         and (value := _literal(match[2].strip(" \t;"))) is not None
     }
+
+
+def items_looped_over(value: Span) -> list[str]:
+    """Return the strings that a value such as `{{ url }}` takes in a loop over a list that its template spells out."""
+    name = re.fullmatch(r"\{\{-?\s*(\w+)\s*(?:\|\s*\w+\s*)?-?\}\}", value.text)
+    before = value.source.text[: value.start] if name else ""
+    lists = re.findall(rf"\bfor\s+{name[1]}\s+in\s+(\w+|\[[^\]]*\])\s*-?%\}}", before) if name else []
+    if lists and lists[-1].isidentifier():
+        lists = re.findall(rf"\bset\s+{lists[-1]}\s*=\s*(.*?)\s*-?%\}}", value.source.text, re.DOTALL)
+        lists = lists if len(lists) == 1 else []
+    is_literal = lists and re.fullmatch(rf"\[(?:\s*{LITERAL}\s*,?)*\s*\]", lists[-1])
+    return _literals(lists[-1]) if is_literal else []
 
 
 def written_by(code: str, variables: Mapping[str, str]) -> str:

@@ -70,6 +70,8 @@ class Bindings:
             is_state = expression.text.isidentifier() and expression.text not in scope.props
             later = addresses_assigned_to(self._reading.code, expression.text, machine.files) if is_state else []
             yield from later or options_of(self._evaluate(expression, scope))
+            if re.fullmatch(r"[\w$]+(?:\.[\w$]+)+", expression.text):
+                yield from addresses_assigned_to(self._reading.code, expression.text, machine.files)
             return
         pattern, listed = (expression.source.span(*loop.span(name)) for name in ("item", "list"))
         # The closure is written so that the expression keeps its place in the file.

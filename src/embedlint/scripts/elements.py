@@ -22,6 +22,7 @@ from embedlint.parsers.javascript import Code, place_in_string
 from embedlint.scripts.explorer import Explorer
 from embedlint.scripts.occurrences import Trail
 from embedlint.scripts.prefilter import passes_prefilter
+from embedlint.scripts.state import addresses_assigned_to
 
 _CODE = ("children", "innerhtml", "textcontent", "text", "innertext")
 _LOCAL = r"https?://(?:localhost|127\.0\.0\.1)\b"
@@ -111,6 +112,10 @@ def _record_frame(explorer: Explorer, frame: Attributes, trail: Trail) -> None:
     sources: Sequence[Text | None] = frame.urls()
     for src in sources or [frame.get("src")]:
         explorer.record(frame_at(frame, src, trail.conditional, srcdoc), trail)
+    if member := re.search(r"\ssrc=\{([\w$]+(?:\??\.[\w$]+)+)\}", frame.span.text):
+        files = explorer.surroundings.files
+        for later in addresses_assigned_to(files.code(frame.span.source), member[1].replace("?", ""), files):
+            explorer.record(frame_at(frame, Text(string_of(later), later.span), True, srcdoc), trail)
 
 
 def _record_script(explorer: Explorer, script: Attributes, trail: Trail, deferred: bool) -> None:

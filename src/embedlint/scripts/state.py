@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text, Unknown
 from embedlint.interp.js.files import Files
 from embedlint.parsers.javascript import Code
 from embedlint.scripts.addresses import AddressFolder, given_to_setter
-from embedlint.scripts.syntax.declarations import assignments_to
-from embedlint.scripts.syntax.places import Place
+from embedlint.scripts.syntax.declarations import assignments_to, mentions_of
+from embedlint.scripts.syntax.places import CALLS, Place
 
 _ADDRESS = re.compile(rf"(?:https?:)?//[^{HOLE}/]+(?:/|\Z)|blob:|data:|/[\w-]")
 
@@ -24,14 +24,25 @@ def addresses_set_by_setter(code: Code, use_state: Span, files: Files) -> list[T
 
 
 def addresses_assigned_to(code: Code, name: str, files: Files) -> list[Text | Unknown]:
-    """Return what a variable of a Vue or Svelte component is assigned, if any is an address."""
-    assignments = (Place(code, node) for key in (name, "value") for node in assignments_to(code, key))
-    own = (
-        assignment
+    """Return what a component's variable, or a member such as `state.url`, is given, if any is an address."""
+    owner, _, key = name.removeprefix("this.").rpartition(".")
+    assignments = (Place(code, node) for last in (key, "value") for node in assignments_to(code, last))
+    given = [
+        assignment.part("right")
         for assignment in assignments
         if assignment.part("left").span.text in (name, f"{name}.value", f"this.{name}")
-    )
-    return _addresses((place.part("right") for place in own), files)
+    ]
+    return _addresses([*given, *(_given_to_setter_of(code, owner, key) if owner else ())], files)
+
+
+def _given_to_setter_of(code: Code, owner: str, key: str) -> Iterator[Place]:
+    """Yield the value of a key in each call such as `setState({ url: … })`, for an owner named `state`."""
+    for mention in mentions_of(code, key):
+        pair = Place(code, mention.parent or mention)
+        if pair.node.type == "pair" and pair.part("key").node == mention:
+            call = next((ancestor for ancestor in pair.ancestors if ancestor.node.type in CALLS), None)
+            if call and call.callee.key.lower() == f"set{owner.lower()}":
+                yield pair.part("value")
 
 
 def _addresses(expressions: Iterable[Place], files: Files) -> list[Text | Unknown]:
