@@ -30,14 +30,14 @@ from embedlint.browser.window import (
 )
 from embedlint.core.content import Api, Content, FeatureUse, Frame, Handlers, PackageUse, Query, Script, Tool
 from embedlint.core.headers import COEP, Headers
-from embedlint.core.urls import MAX_REDIRECTS, PLACEHOLDER_DOMAIN, Origin, Url
+from embedlint.core.urls import MAX_REDIRECTS, Origin, Url, placeholder_origin
 from embedlint.data.features import TOOLS
 
 # Past these, a frame's response counts as unknown.
 MAX_FRAME_DEPTH = 12
 MAX_DOCUMENTS = 200  # in one page
 
-_UNREAD = Resource(Url(Origin("https", f"unread{PLACEHOLDER_DOMAIN}", 443), "/"), Headers())
+_UNREAD = Resource(Url(placeholder_origin("unread"), "/"), Headers())
 
 
 class _Embedder(NamedTuple):

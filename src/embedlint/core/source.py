@@ -21,6 +21,11 @@ def is_url(path: str) -> bool:
     return "://" in path
 
 
+def blanked(pattern: str | re.Pattern[str], text: str) -> str:
+    """Return a text with spaces in place of each match, so that all else keeps its offset."""
+    return re.sub(pattern, lambda match: " " * len(match[0]), text)
+
+
 @record
 class Source:
     """A source is a file or a response. Line ends stay as they were saved; offsets count characters."""

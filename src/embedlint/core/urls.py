@@ -45,6 +45,16 @@ class Origin:
         return f"{self.scheme}://{self.host}" + ("" if self.port == DEFAULT_PORTS[self.scheme] else f":{self.port}")
 
 
+def placeholder_origin(name: str) -> Origin:
+    """Return an origin that stands for a site whose own is not known."""
+    return Origin("https", f"{name}{PLACEHOLDER_DOMAIN}", 443)
+
+
+def is_remote(written: str) -> bool:
+    """Return whether an address names a host on the web, with or without its scheme."""
+    return bool(re.match(r"(?i)(?:https?:)?//", written))
+
+
 @value_record
 class Url:
     """This is an http or https URL, without its credentials and fragment. The path and query may have holes."""

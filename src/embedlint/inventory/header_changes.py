@@ -14,6 +14,7 @@ from embedlint.core.content import Meta
 from embedlint.core.groups import grouped
 from embedlint.core.headers import CSP, PERMISSIONS_POLICY, POLICY_HEADERS, REFERRER_POLICY, Header, Headers
 from embedlint.core.routes import ANY_OTHER_PATH, is_page_path, sample_path
+from embedlint.core.source import blanked
 from embedlint.data.csp_words import HEADER_ONLY
 from embedlint.hosting.common.interface import Response
 from embedlint.hosting.common.request import SOME_ORIGIN
@@ -119,7 +120,7 @@ def _meta_lines(page: Page) -> Iterator[Header]:
     """Yield the page's `<meta>` policies as the headers that would have the same effect."""
     for item in page.content:
         if isinstance(item, Meta) and item.name == CSP and item.in_head:
-            enforced = _IGNORED_IN_META.sub(lambda ignored: " " * len(ignored[0]), item.value.value)
+            enforced = blanked(_IGNORED_IN_META, item.value.value)
             yield Header(CSP, replace(item.value, value=enforced), item.span)
         elif isinstance(item, Meta) and item.name == "referrer":
             yield Header(REFERRER_POLICY, item.value, item.span)

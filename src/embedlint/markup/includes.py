@@ -138,12 +138,13 @@ def _named_blocks(template: Template) -> Iterator[tuple[int, Item]]:
 def _fragments(template: Template) -> Iterator[tuple[int, Item]]:
     """Yield the edges of Thymeleaf's fragments, each of which ends with the end tag that balances its start tag."""
     html = template.html
-    for found in (
-        re.finditer(r"""<([\w:]++)[^<>]*?\sth:fragment=["']([\w-]++)""", html) if "th:fragment" in html else ()
-    ):
+    if "th:fragment" not in html:
+        return
+    for found in re.finditer(r"""<([\w:]++)[^<>]*?\sth:fragment=["']([\w-]++)""", html):
         depth, end = 0, len(html)
         for tag in re.compile(rf"<(/?){found[1]}[\s>]").finditer(html, found.start()):
-            if not (depth := depth + (-1 if tag[1] else 1)):
+            depth += -1 if tag[1] else 1
+            if depth == 0:
                 end = tag.end()
                 break
         yield found.start(), BlockEdge(found[2], True, is_fragment=True)

@@ -6,6 +6,7 @@ import re
 
 from embedlint.core.content import Content, ImportMap, Loader, Script
 from embedlint.core.source import Source
+from embedlint.core.urls import is_remote
 from embedlint.core.values import HOLE, Text
 from embedlint.markup.expressions import interpolated
 
@@ -20,7 +21,7 @@ def read_import_map(source: Source) -> Content:
     for pin in _PIN.finditer(source.text):
         call = source.span(pin.start(1), pin.start(1) + len(pin[1].rstrip()))
         url = _option("to", source, pin)
-        if url and re.match(r"(?:https?:)?//", url.value):
+        if url and is_remote(url.value):
             imports[pin[2]] = url
             if hashed := _option("integrity", source, pin):
                 integrity[url.value] = hashed

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from embedlint.core.content import OWN_SOURCE, Content, ResourceKind, ResourceUse
-from embedlint.core.source import Source, Span
+from embedlint.core.source import Source, Span, blanked
 from embedlint.core.values import HOLE, Value
 from embedlint.markup.attributes import MarkupElement, TemplateContext
 from embedlint.markup.elements import MarkupDocument
@@ -128,7 +128,7 @@ def uses_of_addresses(span: Span, kind: ResourceKind, addresses: Sequence[str]) 
 
 def resources_in_css(css: Span) -> Iterator[CssResource]:
     """Yield the imports, fonts and images of other origins, and those in `data:` URLs."""
-    text = _blanked(_CSS_COMMENT, css.text)
+    text = blanked(_CSS_COMMENT, css.text)
 
     def place(match: re.Match[str]) -> Span:
         return css.source.span(css.start + match.start(1), css.start + match.end(1))
@@ -139,7 +139,7 @@ def resources_in_css(css: Span) -> Iterator[CssResource]:
         sources = list(re.compile(_CSS_URL).finditer(text, face.start(), face.end()))
         if sources and all(is_absolute(source[1]) for source in sources):
             yield CssResource(ResourceUse(place(sources[0]), ResourceKind.FONT, tuple(source[1] for source in sources)))
-    text = _blanked(f"{_CSS_IMPORT}|{_FONT_FACE}", text)
+    text = blanked(f"{_CSS_IMPORT}|{_FONT_FACE}", text)
     for image in re.finditer(_CSS_URL, text):
         if is_absolute(image[1]) and not re.search(_FONT_FILE, image[1]):
             opening = text.rfind("{", 0, image.start())
@@ -149,9 +149,5 @@ def resources_in_css(css: Span) -> Iterator[CssResource]:
 
 
 def images_in_markdown(source: Source) -> Iterator[ResourceUse]:
-    for image in re.finditer(_MARKDOWN_IMAGE, _blanked(_MARKDOWN_CODE, source.text)):
+    for image in re.finditer(_MARKDOWN_IMAGE, blanked(_MARKDOWN_CODE, source.text)):
         yield ResourceUse(source.span(*image.span(1)), ResourceKind.IMAGE, (image[1],))
-
-
-def _blanked(pattern: str, text: str) -> str:
-    return re.sub(pattern, lambda match: " " * len(match[0]), text)

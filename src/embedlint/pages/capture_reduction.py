@@ -16,7 +16,7 @@ from embedlint import markup
 from embedlint.core.content import Base, Content, Field, Frame, Handlers, ImportMap, Item, Meta, Script, Tool
 from embedlint.core.digests import inline_digests_of
 from embedlint.core.errors import Containment
-from embedlint.core.source import Source, Span
+from embedlint.core.source import Source, Span, blanked
 from embedlint.core.tokens import mask_attributes
 from embedlint.core.urls import Url, parse_url
 from embedlint.crawl.capture import Body, BodySource, Capture, CapturedResponse, Observation, kept_headers
@@ -183,7 +183,7 @@ def _vendor_switches(content: Content, text: str) -> Iterator[Piece]:
 
 
 def _blank(text: str) -> str:
-    return re.sub(r"[^\r\n]+", lambda line: " " * len(line[0]), text)
+    return blanked(r"[^\r\n]+", text)
 
 
 def _assembled(text: str, pieces: Sequence[Piece]) -> str:

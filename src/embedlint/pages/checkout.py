@@ -16,7 +16,7 @@ from embedlint.core.groups import grouped
 from embedlint.core.headers import PERMISSIONS_POLICY
 from embedlint.core.routes import matches_pattern
 from embedlint.core.source import Span
-from embedlint.core.urls import PLACEHOLDER_DOMAIN, Origin, Url, parse_url
+from embedlint.core.urls import Url, parse_url, placeholder_origin
 from embedlint.core.values import HOLE
 from embedlint.hosting.common.interface import Response
 from embedlint.hosting.deployment import Ask, Deployment
@@ -51,7 +51,7 @@ def model_of(project: Project) -> Model:
 
     # A header's text is checked wherever it is written, even if no page is known to get it.
     deployed = {host for deployment in checkout.deployments for host in deployment.hosts}
-    nowhere = Origin("https", f"nowhere{PLACEHOLDER_DOMAIN}", 443)
+    nowhere = placeholder_origin("nowhere")
     idle = [Site(nowhere, host.stack, written=host.written) for host in hosts if host not in deployed]
 
     unchecked = [*project.unchecked, *unchecked_in(pages)]

@@ -28,9 +28,7 @@ class Components:
 
     @cached_property
     def _by_name(self) -> dict[str, dict[str, str]]:
-        """Return, for each application's folder, the file of each component by its name in lower case and without
-        dashes.
-        """
+        """Return, by application, the file of each component under its name in lower case and without dashes."""
         paths = self._project.ending(".vue")
         configs = self._project.named(*(f"nuxt.config.{ending}" for ending in _ENDINGS)) if paths else ()
         return {

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from embedlint.core.content import flatten
 from embedlint.core.headers import PERMISSIONS_POLICY
 from embedlint.core.source import Unchecked
-from embedlint.pages.model import Model
+from embedlint.pages.model import Model, Page
 
 
 def has_pages(model: Model) -> bool:
@@ -22,14 +22,11 @@ def lack_of_pages(model: Model) -> Iterator[Unchecked]:
 
 def sites_with_unknown_header(model: Model) -> int:
     """Count the sites with a page whose `Permissions-Policy` is not known, be it presumed or without any source."""
-    return len(
-        {
-            page.site
-            for page in model.pages
-            if page.is_document
-            and (not page.site.headers_known or any(v.response.headers.doubt(PERMISSIONS_POLICY) for v in page.views))
-        }
-    )
+    return len({page.site for page in model.pages if page.is_document and _has_unknown_policy(page)})
+
+
+def _has_unknown_policy(page: Page) -> bool:
+    return not page.site.headers_known or any(view.response.headers.doubt(PERMISSIONS_POLICY) for view in page.views)
 
 
 def files_under_unknown_header(model: Model) -> Iterator[str]:

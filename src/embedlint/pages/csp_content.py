@@ -1,4 +1,4 @@
-"""Adds to a checkout's documents the content that only a Content Security Policy can refuse.
+"""This module adds to a checkout's documents the content that only a Content Security Policy can refuse.
 
 Finding it takes a second reading of the project's files, so a project with no such policy is spared that.
 """
@@ -13,13 +13,13 @@ from embedlint.browser.csp import meta_csp
 from embedlint.browser.resources import allows_inline, allows_resource
 from embedlint.core.content import OWN_SOURCE, Content, Meta, ResourceKind, flatten
 from embedlint.core.headers import CSP
-from embedlint.core.urls import PLACEHOLDER_DOMAIN, Origin
+from embedlint.core.urls import placeholder_origin
 from embedlint.core.values import Text
 from embedlint.hosting.deployment import Deployment
 from embedlint.interp.js.files import files_of
 from embedlint.pages.documents import Documents
 from embedlint.pages.placement import Placement, Placer
-from embedlint.parsers import javascript
+from embedlint.parsers.javascript import MODULE_SUFFIXES
 from embedlint.project.files import Project
 from embedlint.project.packages import Packages
 from embedlint.project.paths import folder_of, is_within
@@ -76,7 +76,7 @@ def _plugin_policies(project: Project) -> Iterator[Meta]:
 
 def _shows_map(project: Project) -> bool:
     """Return whether a page may show tiles that need a referrer, which matters under any CSP or none."""
-    paths = project.ending(*javascript.SUFFIXES, *javascript.COMPONENT_SUFFIXES, *markup.SUFFIXES)
+    paths = project.ending(*MODULE_SUFFIXES, *markup.SUFFIXES)
     return any(project.mentions(path, b"tile.openstreetmap") for path in paths)
 
 
@@ -95,7 +95,7 @@ def _header_policies(deployments: Sequence[Deployment], placed: Iterable[Placeme
 
 def _is_strict(policy: Text) -> bool:
     """Return whether a policy may refuse the site's own files or `style` attributes."""
-    csp = meta_csp(policy, Origin("https", f"page{PLACEHOLDER_DOMAIN}", 443))
+    csp = meta_csp(policy, placeholder_origin("page"))
     kinds = (ResourceKind.CONNECTION, ResourceKind.IMAGE, ResourceKind.STYLESHEET, ResourceKind.MANIFEST)
     verdicts = [
         allows_inline(csp, ResourceKind.STYLE_ATTRIBUTE),

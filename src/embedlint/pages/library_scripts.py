@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from embedlint.core.content import Loader, Script
-from embedlint.core.source import Source
+from embedlint.core.source import Source, blanked
 from embedlint.core.values import HOLE, Text
 from embedlint.data.server_libraries import SERVER_LIBRARIES, ServerLibrary
 from embedlint.project.files import Project
@@ -31,7 +31,7 @@ def library_scripts(project: Project) -> Iterator[LibraryScript]:
 
 
 def _scripts_in(source: Source, library: ServerLibrary) -> Iterator[LibraryScript]:
-    text = re.sub(_LONG_STRING, lambda string: " " * len(string[0]), source.text)
+    text = blanked(_LONG_STRING, source.text)
     # The start of the line keeps out comments and strings.
     for call in re.finditer(rf"(?m)^(?:[^#\r\n]*?[=(,])?[ \t]*(?:\w+\.)?({library.call}){_ARGUMENTS}", text):
         if text[call.start() : call.start(1)].lstrip().startswith(("//", "*")):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from embedlint.core.content import Content, OwnUrl
 from embedlint.core.routes import ANY_OTHER_PATH, is_page_path, sample_path
-from embedlint.core.urls import PLACEHOLDER_DOMAIN, Origin, parse_url
+from embedlint.core.urls import Origin, parse_url, placeholder_origin
 from embedlint.hosting.common.interface import Response, policy_values
 from embedlint.hosting.deployment import Ask, Deployment
 from embedlint.pages.model import Site
@@ -32,7 +32,7 @@ def site_of(
     probes = (path for host in deployment.hosts for path in host.probes)
     paths = dict.fromkeys([*(placement.path for placement in placed), "/", *probes, ANY_OTHER_PATH])
     return Site(
-        origin=origin or Origin("https", f"site-{number}{PLACEHOLDER_DOMAIN}", 443),
+        origin=origin or placeholder_origin(f"site-{number}"),
         stack=deployment.stack,
         headers_known=deployment.has_header_source,
         is_followed=deployment.is_followed,

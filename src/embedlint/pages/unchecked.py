@@ -1,4 +1,4 @@
-"""What in a page could not be resolved, so that clean and unchecked look different."""
+"""This module determines what in a page could not be resolved, so that clean and unchecked look different."""
 
 from __future__ import annotations
 

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from embedlint.core.content import Item, PackageUse, ResourceKind, ResourceUse, Script
 from embedlint.core.records import record
 from embedlint.core.source import Span
-from embedlint.core.urls import PLACEHOLDER_DOMAIN, Origin, Url, parse_url
+from embedlint.core.urls import Url, parse_url, placeholder_origin
 from embedlint.data.vendors import loader_at, package_use
 from embedlint.data.vendors.entry import Use, Vendor
 from embedlint.pages.package_scripts import is_in_effect, major_version
 from embedlint.project.files import Project
 
-_SOME_PAGE = Url(Origin("https", f"page{PLACEHOLDER_DOMAIN}", 443), "/")
+_SOME_PAGE = Url(placeholder_origin("page"), "/")
 _LITERAL_URL = r"""\s*(?:[\w.]+\s*(?:\|\||\?\?)\s*)?["'`](https://[^"'`$\s]+)["'`]"""  # perhaps a variable's default
 
 

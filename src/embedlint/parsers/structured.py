@@ -9,7 +9,7 @@ from dataclasses import field
 from typing import Any
 
 from embedlint.core.records import record
-from embedlint.core.source import Source, Span, Unchecked
+from embedlint.core.source import Source, Span, Unchecked, blanked
 from embedlint.core.values import Fields, Items, Scalar, Text, Value, field_of
 
 MAX_DEPTH = 100
@@ -248,7 +248,7 @@ def yaml_documents(source: Source, masked: str | None = None) -> list[Value]:
 
     # The pure parser, because its positions count characters. It refuses bytes that were not UTF-8.
     text = re.sub("[\udc80-\udcff]", "\ufffd", masked or source.text)
-    events = yaml.parse(re.sub(_YAML_SEPARATOR, lambda blanks: " " * len(blanks[0]), text), yaml.SafeLoader)
+    events = yaml.parse(blanked(_YAML_SEPARATOR, text), yaml.SafeLoader)
     try:
         builder = _YamlBuilder(source, events)
         return [builder.value(next(events), 0) for event in events if isinstance(event, yaml.DocumentStartEvent)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from embedlint.browser.allowlists import NONE, attribute_policy
@@ -10,7 +10,6 @@ from embedlint.browser.origins import same_origin
 from embedlint.browser.window import Window
 from embedlint.core.content import Frame
 from embedlint.core.memo import kept_on_owner
-from embedlint.core.source import Span
 from embedlint.data.features import DEFAULT_ALL
 from embedlint.pages.model import Model, Page
 from embedlint.rules.agreement import windows_by_view
@@ -35,14 +34,6 @@ class Embedding(NamedTuple):
     @property
     def where(self) -> str:
         return self.page.route or "every route"
-
-
-def identity(page: Page, span: Span) -> Hashable:
-    """Identify an element.
-
-    A served site repeats its layout in every response, so there the same text is the same element.
-    """
-    return span.text if page.captured else span
 
 
 @kept_on_owner

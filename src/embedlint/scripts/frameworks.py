@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from embedlint.core.content import Api
+from embedlint.core.urls import is_remote
 from embedlint.core.values import Scalar, Text, Unknown
 from embedlint.data.libraries import ArgumentShape
 from embedlint.interp.js.choices import either, is_nullish
 from embedlint.interp.js.coercion import known, truth
-from embedlint.interp.js.imports import is_url
 from embedlint.interp.js.machine import Call, Native
 from embedlint.interp.js.members import iterate
 from embedlint.interp.js.objects import ABSENT, Arr, Closure, Element, External, More, Obj, Val, open_object, options_of
@@ -235,7 +235,7 @@ def head_scripts(explorer: Explorer, literal: Obj | Arr) -> None:
         ]
         entries = [entry for listed in lists for entry in iterate(machine, listed, span)]
     for script in (option for entry in entries for option in options_of(entry)):
-        if isinstance(script, Text) and is_url(script.value) and ".config." in span.path:
+        if isinstance(script, Text) and is_remote(script.value) and ".config." in span.path:
             record_element(explorer, "script", Obj(script.span, {"src": script}), explorer.trail())
         elif isinstance(script, Obj):
             record_element(explorer, "script", script, explorer.trail())

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, cast
 from embedlint.core.content import Content, Item, Loader, Script
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Source, Span
+from embedlint.core.urls import is_remote
 from embedlint.core.values import Text
 from embedlint.interp.js.files import Files
-from embedlint.interp.js.imports import is_url, written_imports
+from embedlint.interp.js.imports import written_imports
 from embedlint.parsers.javascript import Code, is_used
 from embedlint.project.settings import Settings
 from embedlint.scripts.foreign_code import is_library
@@ -84,7 +85,7 @@ def local_imports(code: Code) -> Iterator[Script]:
     """Yield the imports of local files. Those of URLs are found by running the code, since they are often computed."""
     for match in written_imports(code.text):
         specifier, is_dynamic = match["specifier"], "(" in match[0]
-        if not is_url(specifier) and "${" not in specifier and not match[0].startswith("require"):
+        if not is_remote(specifier) and "${" not in specifier and not match[0].startswith("require"):
             start, end = (code.offset + at for at in match.span("specifier"))
             span, url = Span(code.source, code.offset + match.start(), end + 1), Span(code.source, start, end)
             yield Script(span, Text(specifier, url), Loader.IMPORT, True, deferred=is_dynamic, conditional=is_dynamic)

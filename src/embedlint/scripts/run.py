@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from embedlint.core.content import Api, Frame, Item, Loader, Script, Tool
 from embedlint.core.source import Span, Unchecked
+from embedlint.core.urls import is_remote
 from embedlint.core.values import HOLE, Text, Unknown
 from embedlint.interp.js.choices import is_opaque
 from embedlint.interp.js.files import Files
-from embedlint.interp.js.imports import is_url
 from embedlint.interp.js.machine import Call
 from embedlint.interp.js.members import iterate
 from embedlint.interp.js.modules import Module
@@ -194,7 +194,7 @@ class Reading(Explorer):
             dom.assigned(self, target, name, value, span)
 
     def imported(self, specifier: Text, span: Span) -> None:
-        if is_url(specifier.value):
+        if is_remote(specifier.value):
             trail, is_dynamic = self.trail(), bool(re.match(r"import\s*\(", span.text))
             found = Script(span, specifier, Loader.IMPORT, True, deferred=is_dynamic, conditional=trail.conditional)
             self.record(found, trail)

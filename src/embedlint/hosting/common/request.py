@@ -8,11 +8,11 @@ from fnmatch import fnmatchcase
 from urllib.parse import quote, unquote
 
 from embedlint.core.source import Span, Unchecked
-from embedlint.core.urls import PLACEHOLDER_DOMAIN, Origin, Url
+from embedlint.core.urls import Url, placeholder_origin
 from embedlint.core.values import HOLE
 from embedlint.hosting.common.trace import Trace
 
-SOME_ORIGIN = Origin("https", f"site{PLACEHOLDER_DOMAIN}", 443)  # for a site whose config names none
+SOME_ORIGIN = placeholder_origin("site")  # for a site whose config names none
 HTML = "text/html"
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 

@@ -16,7 +16,7 @@ from embedlint.core.headers import (
     Header,
 )
 from embedlint.core.memo import kept_on_owner
-from embedlint.core.source import Source, Span
+from embedlint.core.source import Source, Span, blanked
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.nearby_values import value_beside
 from embedlint.hosting.scan.directives import SIGNS, gathered_policy
@@ -138,7 +138,7 @@ def _without_comments(source: Source) -> str:
 
 def _as_plain_json(script: str) -> str:
     """Return a shell script, at the same length, with continued strings joined and the JSON in them unescaped."""
-    joined = _CONTINUED_STRING.sub(lambda joint: " " * len(joint[0]), script)
+    joined = blanked(_CONTINUED_STRING, script)
     return _ESCAPED_PAIR.sub(
         lambda pair: f'{{"{pair[2]}" {pair[3]} "{pair[4]}"}}{" " * len(pair[5])}'.rjust(len(pair[0])), joined
     )

@@ -75,10 +75,6 @@ class ImportGraph:
         return self._homes[path]
 
 
-def is_url(specifier: str) -> bool:
-    return bool(re.match(r"(?i)(?:https?:)?//", specifier))
-
-
 def written_imports(text: str) -> Iterator[re.Match[str]]:
     last = max(_last_before_specifier(keyword, text) for keyword in ("import", "require", "from"))
     matches = re.finditer(_STATEMENT, text[: last + 2_000]) if last >= 0 else ()

@@ -12,7 +12,6 @@ from embedlint.data.vendors import compromised_host
 from embedlint.pages.model import Model
 from embedlint.rules.agreement import own_windows
 from embedlint.rules.csp_advice import widened
-from embedlint.rules.embeds import identity
 from embedlint.rules.repairs import new_value
 from embedlint.rules.resource_refusals import refused_resources
 from embedlint.rules.rule import Problem, rule
@@ -140,7 +139,7 @@ def _loaded_by_vendor(load: Load) -> Iterator[Problem]:
                 related=(Label(further.runs.span, "this stops it"),),
                 pages=(load.page,),
                 severity=Severity.WARNING,
-                cause=(code.vendor.name, identity(load.page, further.runs.span)),
+                cause=(code.vendor.name, further.runs.span.identity),
             )
 
 
@@ -157,7 +156,7 @@ def _handlers(model: Model) -> Iterator[Problem]:
                     pages=(page,),
                     severity=Severity.WARNING,
                     refutes_policy=True,
-                    cause=identity(page, verdict.span),
+                    cause=verdict.span.identity,
                 )
 
 

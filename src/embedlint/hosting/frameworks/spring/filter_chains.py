@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import partial
 
-from embedlint.core.source import Span
+from embedlint.core.source import Span, blanked
 from embedlint.core.values import Text
 from embedlint.hosting.frameworks.base.application import FrameworkPart
 from embedlint.hosting.frameworks.base.exchange import NextLayer
@@ -88,7 +88,7 @@ class FilterChains(FrameworkPart[JavaEvaluator]):
         if self.chains or self._excludes_security():
             return
         for source in (self.project.read(self.app.file(name)) for name in BUILD_FILES):
-            code = re.sub(r"(?s)<!--.*?-->|//[^\n]*", lambda comment: " " * len(comment[0]), source.text)
+            code = blanked(r"(?s)<!--.*?-->|//[^\n]*", source.text)
             if found := re.search(r"spring-boot-starter-security(?!-)", code):
                 is_reactive = "starter-webflux" in code and not re.search(r"starter-web(?:mvc)?\b", code)
                 chain = self._new_chain(source.span(*found.span()), is_reactive).chain
