@@ -1,8 +1,7 @@
 """Server-side libraries that put scripts in a page: documentation pages of API frameworks, and captcha fields.
 
 Read in fastapi 0.170, flask-restx 1.3, drf-spectacular 0.30, django-ninja 1.8, @hono/swagger-ui 0.6, @scalar/core 0.3,
-scalar-fastapi, @elysiajs/swagger 1.3, django-recaptcha 4.1, django-hCaptcha 0.2, django-turnstile 0.1 and
-Flask-WTF 1.3.
+scalar-fastapi, django-recaptcha 4.1, django-hCaptcha 0.2, django-turnstile 0.1 and Flask-WTF 1.3.
 """
 
 from __future__ import annotations
@@ -97,14 +96,6 @@ SERVER_LIBRARIES = (
         "(?:apiReference|ApiReference|Scalar)",
         _SCALAR,
         unless_anywhere=r"\bcdn\s*:",
-    ),
-    ServerLibrary(
-        "@elysiajs/swagger",
-        _JAVASCRIPT,
-        "@elysiajs/swagger",
-        "swagger",
-        _SCALAR,
-        unless_anywhere="scalarCDN|swagger-ui",
     ),
     ServerLibrary(
         "django-recaptcha",

@@ -15,6 +15,8 @@ _DEFINES = (
     r"""navigator\b[^;\n=]{0,40}\.modelContext\s*(?:\?\?|\|\|)?=[^=]"""
     r"""|defineProperty\(\s*[\w.]*[nN]av[\w.]*\s*,\s*["'`]modelContext"""
 )
+# A project's own stand-in must hand its tools to the current API, or to an extension or a server.
+_REACHES_AN_AGENT = r"\bdoc(?:ument)?\b[^;\n]{0,60}modelContext|postMessage|WebSocket|Transport"
 _NEEDED_BY_API = {Api.NAVIGATOR: OldApi.NAVIGATOR, Api.PROVIDE_CONTEXT: OldApi.PROVIDE_CONTEXT}
 
 
@@ -22,7 +24,7 @@ def supplied_parts(texts: Iterable[str], version_of: VersionOf = lambda package:
     """Return the old parts of the API that these files supply. Without versions, a polyfill may supply them all."""
     parts: set[OldApi] = set()
     for text in texts:
-        if "modelContext" in text and re.search(_DEFINES, text):
+        if "modelContext" in text and re.search(_DEFINES, text) and re.search(_REACHES_AN_AGENT, text):
             return frozenset(OldApi)
         for package, releases in POLYFILLS.items():
             # A specifier, a dependency or a URL names it. Prose does not count.

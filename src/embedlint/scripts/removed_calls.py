@@ -72,6 +72,11 @@ def _user_interactions(code: Code) -> Iterator[RemovedUse]:
 def _unregistrations(code: Code, folder: ConstantFolder) -> Iterator[RemovedUse]:
     for call in calls_of(code, folder, (*_CONTEXT, "registerTool", CALLED), "unregister"):
         yield RemovedUse(call.span, OldApi.UNREGISTER, _is_optional(call, "unregister"))
+    # Some drafts returned the function itself.
+    for name in dict.fromkeys(re.findall(r"([\w$]+)\s*=\s*(?:await\s+)?[\w$.?!]*\.registerTool\(", code.text)):
+        for call in Invocations(code, [name]).places:
+            if any(callee.path == (*_CONTEXT, "registerTool", CALLED) for callee in folder.outside(call.function)):
+                yield RemovedUse(call.span, OldApi.UNREGISTER, _is_optional(call, name))
 
 
 def _window_listeners(code: Code, folder: ConstantFolder) -> Iterator[RemovedUse]:

@@ -87,6 +87,7 @@ def toml_rule(path, value):
         (azure(("/*", "c"), ("/login", "b")), "/login", ["c"]),
         (azure(("/login", ""), globalHeaders={"Permissions-Policy": "a"}), "/login", []),
         (azure(("/admin/index.html", "b")), "/admin", ["b"]),
+        (azure(("/admin/*", "b")), "/admin", ["b"]),
         (azure(("/*.{html,js}", "b")), "/login.html", ["b"]),
         (azure(("/pay", "b"), navigationFallback={"rewrite": "/index.html"}), "/pay", []),
     ],

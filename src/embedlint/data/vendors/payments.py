@@ -189,7 +189,7 @@ VENDORS = (
         packages={
             "@polar-sh/checkout/embed": Package(
                 {
-                    "PolarEmbedCheckout": Use(
+                    "PolarEmbedCheckout.create PolarEmbedCheckout.init": Use(
                         frame=f"https://polar.sh/{HOLE} https://buy.polar.sh/{HOLE} https://sandbox.polar.sh/{HOLE}"
                     )
                 }

@@ -51,13 +51,12 @@ class Azure(JsonPlatform):
         return tuple(line for line in (*self.everywhere, *written_by(self.routes)) if line.value.value)
 
     def _matching(self, path: str, ledger: Ledger) -> list[PlatformRule]:
-        """Return the rules that match a path. A rule for a folder's `index.html` also matches the folder."""
+        """Return the rules that match a path. A rule that matches a folder's `index.html` also matches the folder."""
         index = path.rstrip("/") + "/index.html"
         return [
             rule
             for rule in self.shortlist.among(index)
-            if rule.match(path, ledger) is not None
-            or (rule.source.value.endswith("html") and self.site.file(index) and rule.match(index, ledger) is not None)
+            if rule.match(path, ledger) is not None or (self.site.file(index) and rule.match(index, ledger) is not None)
         ]
 
     def respond(self, url: Url, upstream: Upstream) -> Response:

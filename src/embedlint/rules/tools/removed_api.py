@@ -68,6 +68,7 @@ def removed_api(model: Model) -> Iterator[Problem]:
     only at `document.modelContext`. Behind a feature test the old code does nothing, and without one it throws.
 
     A fallback beside the current API is fine, and so is a polyfill whose installed release supplies the old part.
+    A stand-in of the project's own is not, unless it passes its tools on.
     Tools are reported once for a file, also where their library knows only the old API. So is a test for the old name
     that stands before the current API, since it keeps that from running.
 
