@@ -85,3 +85,25 @@ def test_google_analytics_needs_its_european_collector(tmp_path):
 def test_map_tiles_need_a_referrer(tmp_path, policy, host, options, rules):
     code = f'import L from "leaflet"; L.tileLayer("https://{host}/{{z}}/{{x}}/{{y}}.png", {{{options}}})'
     assert [finding["rule"] for finding in blocked(tmp_path, code, f"Referrer-Policy: {policy}")] == rules
+
+
+@pytest.mark.parametrize(
+    ("markup", "policy", "missing"),
+    [
+        ('<script src="https://www.clarity.ms/tag/a"></script>', "script-src www.clarity.ms", "scripts.clarity.ms"),
+        ('<script src="https://consent.cookiebot.eu/uc.js"></script>', "frame-src 'self'", "consentcdn.cookiebot.eu"),
+        ('<script src="https://cloud.umami.is/script.js"></script>', "connect-src cloud.umami.is", "gateway.umami.is"),
+        ('<script src="https://cdn.tailwindcss.com"></script>', "style-src 'self'", "'unsafe-inline'"),
+        ('<script src="https://unpkg.com/alpinejs@3"></script>', "script-src unpkg.com", "'unsafe-eval'"),
+        ('<script src="https://js.stripe.com/v2/"></script>', "frame-src 'self'", "js.stripe.com"),
+        ('<link rel="stylesheet" href="https://use.typekit.net/a.css">', "style-src use.typekit.net", "p.typekit.net"),
+    ],
+)
+def test_what_a_tag_goes_on_to_need(tmp_path, markup, policy, missing):
+    def messages(sources):
+        files = {"index.html": markup, "_headers": f"/*\n  Content-Security-Policy: {sources}\n"}
+        return [finding["message"] for finding in findings(tmp_path, files) if finding["rule"].startswith("blocked-")]
+
+    (message,) = messages(policy)
+    assert missing in message
+    assert messages(f"{policy} {missing}") == []
