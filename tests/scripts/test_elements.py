@@ -185,3 +185,8 @@ def test_what_is_unchecked_in_a_string_of_html_is_placed_in_the_script(tmp_path)
     [frame] = items(tmp_path, code, Frame)
     [unchecked] = frame.srcdoc
     assert (unchecked.path, unchecked.line) == (frame.span.path, 2)
+
+
+def test_a_script_element_runs_under_every_javascript_type(tmp_path):
+    code = f"const s = document.createElement('script'); s.type = 'application/x-javascript'; s.src = '{URL}'"
+    assert [script.url.value for script in items(tmp_path, code, Script)] == [URL]

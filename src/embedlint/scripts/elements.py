@@ -17,6 +17,7 @@ from embedlint.interp.js.members import is_complete
 from embedlint.interp.js.objects import ABSENT, Arr, Element, Obj, Val, options_of
 from embedlint.markup.forms import CONTROLS, field_of_control, form_tool
 from embedlint.markup.items import frame_at, plugin_frame
+from embedlint.markup.scripts import runs_as_script
 from embedlint.markup.translated import relocated
 from embedlint.parsers.javascript import Code, place_in_string
 from embedlint.scripts.explorer import Explorer
@@ -26,7 +27,6 @@ from embedlint.scripts.state import addresses_assigned_to
 
 _CODE = ("children", "innerhtml", "textcontent", "text", "innertext")
 _LOCAL = r"https?://(?:localhost|127\.0\.0\.1)\b"
-_RUNS = ("", "module", "text/javascript", "application/javascript")
 
 
 class Attributes:
@@ -120,7 +120,7 @@ def _record_frame(explorer: Explorer, frame: Attributes, trail: Trail) -> None:
 
 def _record_script(explorer: Explorer, script: Attributes, trail: Trail, deferred: bool) -> None:
     kind = script.lower("type")
-    if kind not in _RUNS and HOLE not in kind:
+    if not runs_as_script(kind) and HOLE not in kind:
         return
     for url in script.urls():
         found = Script(

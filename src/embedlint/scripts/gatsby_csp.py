@@ -1,4 +1,4 @@
-"""The `<meta>` policy that gatsby-plugin-csp (read in 1.1.4) writes into every page of a Gatsby site."""
+"""This module finds the `<meta>` policy that gatsby-plugin-csp (read in 1.1.4) writes into every page."""
 
 from __future__ import annotations
 
@@ -30,8 +30,9 @@ def plugin_policy(config: Code, files: Files) -> Meta | None:
     options = folder.member([entry], "options") if holder.node.type == "pair" else []
 
     def is_set(option: str, default: bool) -> bool | None:
-        values = folder.member(options, option)
-        return folder.truth(values[0]) if values and isinstance(values[0], Place) else None if values else default
+        if not (values := folder.member(options, option)):
+            return default
+        return folder.truth(values[0]) if isinstance(values[0], Place) else None
 
     given = folder.member(options, "directives")
     literals = [place for place in given if isinstance(place, Place) and place.node.type == "object"]
