@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from embedlint.core.alternatives import covering
+from embedlint.core.memo import kept_on_owner
 from embedlint.core.records import value_record
 from embedlint.core.source import Span, Unchecked
 from embedlint.core.values import Text
@@ -96,6 +97,7 @@ class Headers:
                 found[key] = distinct if len(distinct) <= MAX_CANDIDATES else [_merged(distinct)]
         return found
 
+    @kept_on_owner
     def presuming(self, choice: int = 0) -> Headers:
         """Return the headers as if each presumed line were sent.
 
@@ -111,6 +113,7 @@ class Headers:
         remaining = (doubt for doubt in self.doubts if doubt.key not in chosen)
         return Headers(lines, tuple(doubt for doubt in remaining if doubt.key != ANY_HEADER or not doubt.is_superseded))
 
+    @kept_on_owner
     def as_followed(self) -> Headers:
         """Return the headers without the presumed lines that would only come on top of what was followed."""
         candidates = self.candidates

@@ -30,6 +30,7 @@ class Deployment:
     unrelated_source: str | None = None  # for one with no header source: a file that sets some other site's policy
     every_write: Callable[[], tuple[Header, ...]] = tuple  # in its hosts' files, whether it was followed or not
     _responses: dict[Url, Response] = field(default_factory=dict, init=False)
+    _distinct_headers: dict[Headers, Headers] = field(default_factory=dict, init=False)
     _passed_on: set[Url] = field(default_factory=set, init=False)  # those that `respond` saw get past the servers
 
     @property
@@ -93,7 +94,9 @@ class Deployment:
             if self.around or response.headers.doubts:
                 doubts = (*self._presuming_writes(response.headers), *self._over(response.headers.lines, self.around))
                 response = replace(response, headers=replace(response.headers, doubts=doubts))
-            self._responses[url] = response
+            # Most paths get equal headers. As one object, they are graded once and are quick to look up.
+            headers = self._distinct_headers.setdefault(response.headers, response.headers)
+            self._responses[url] = replace(response, headers=headers)
         return self._responses[url]
 
     def url_of(self, path: str) -> Url:

@@ -49,24 +49,24 @@ class BrowserCode:
         self._project, self._imports = project, imports
         self.renders_on_server = cache(self._has_server_framework)
         self.is_entry = cache(self._starts_browser_code)
+        self._sent_with = cache(self._browser_imports)
         self._is_server_only = cache(self._stays_on_server)
 
     def among(self, files: Iterable[str], is_page: bool) -> set[str]:
         """Return those of a document's files that run in the browser. A lone module has to show that it does."""
-        files = list(files)
         pending = [path for path in files if self.is_entry(path, is_page)]
         found = set(pending)
         for path in pending:
-            has_server_export = self._project.matches(path, _HAS_SERVER_EXPORT, b"export", b"createServerFn")
-            if not has_server_export and not path.endswith(".astro"):
-                fresh = [
-                    imported
-                    for imported in self._imports(path)
-                    if imported not in found and not self._is_server_only(imported)
-                ]
-                found.update(fresh)
-                pending += fresh
+            if fresh := self._sent_with(path) - found:
+                found |= fresh
+                pending += sorted(fresh)
         return found
+
+    def _browser_imports(self, path: str) -> frozenset[str]:
+        """Return the imports that go to the browser whenever a module does."""
+        if self._project.matches(path, _HAS_SERVER_EXPORT, b"export", b"createServerFn") or path.endswith(".astro"):
+            return frozenset()
+        return frozenset(imported for imported in self._imports(path) if not self._is_server_only(imported))
 
     def _starts_browser_code(self, path: str, is_page: bool) -> bool:
         project = self._project

@@ -9,6 +9,7 @@ from functools import cached_property
 from embedlint import markup
 from embedlint.core.candidates import Candidate, CandidateKind
 from embedlint.core.content import FeatureUse, Field, Item, Script
+from embedlint.core.memo import kept_on_owner
 from embedlint.core.remedies import ACCEPT_UNCHECKED
 from embedlint.core.source import Span, Unchecked
 from embedlint.core.urls import parse_url
@@ -216,9 +217,12 @@ class FileFallback:
             if not re.search(r"\b(?:id|class)=", script["attributes"]):
                 return Exclusion("it is in a data block that has no name for a script to find")
             return self._from_spelling(candidate, "a script puts this template into the page")
-        start, end = script.span("code")
+        return self._in_code(candidate, self._inline_code(*script.span("code")))
+
+    @kept_on_owner
+    def _inline_code(self, start: int, end: int) -> Code:
         grammar = "typescript" if self._name.endswith(javascript.COMPONENT_SUFFIXES) else "javascript"
-        return self._in_code(candidate, Code(self._source, self._template.code.text[start:end], start, grammar))
+        return Code(self._source, self._template.code.text[start:end], start, grammar)
 
     def _in_data(self, candidate: Candidate) -> Decision:
         is_translation = re.search(r"(?:^|/)(?:locales?|i18n|lang|translations?|messages)/", self._name)

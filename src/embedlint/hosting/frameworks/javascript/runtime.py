@@ -38,6 +38,7 @@ _SETS_ONLY = {
     "lusca|csp|frameguard": (CSP, "x-frame-options"),
     "nosecone": tuple(key for key in POLICY_HEADERS if key not in (PERMISSIONS_POLICY, "feature-policy")),
 }
+_LOGS = re.compile(r"(?:[\w.]*(?:\blog|Log)(?:ger)?\.(?:trace|debug|info|warn|error)|log(?!In|Out)[A-Z]\w*)\([^)]")
 _PROJECT_IMPORT = re.compile(r"(?!.*/paraglide/)(?:[./~#]|@/|\$lib)")  # Paraglide writes its code into the project
 
 
@@ -167,6 +168,8 @@ class Runtime(RecordingEvaluator):
     ) -> Val:
         if isinstance(callee, Closure) and not self.isolated:
             self.called.add(callee)
+        elif isinstance(callee, Closure) and _LOGS.match(span.text) and not any(map(_may_lead_to_response, args)):
+            return Unknown(span)  # following the project's logger can take three quarters of each request
         result = super().call(callee, args, span, this, name, new)
         if isinstance(result, External) and result.parent is callee and any(map(web.is_exchange, args)):
             # A package's own middleware, such as `intl(request)`, gives a response that the project may add to.
@@ -176,6 +179,10 @@ class Runtime(RecordingEvaluator):
                 headers.add(given.headers.writes if isinstance(given, web.FetchResponse) else ())
             headers.add(self.unevaluated(callee, span))
         return result
+
+
+def _may_lead_to_response(argument: Val) -> bool:
+    return any(isinstance(option, (Callee, web.StandIn)) for option in options_of(argument))
 
 
 def _turns_away(jump: Jump) -> bool:
