@@ -25,6 +25,10 @@ from embedlint.scripts.wrappers import stem_of
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+# Gatsby, React Router and Next.js call these exports in the browser, and no file of the project names them.
+_CALLED_BY_FRAMEWORKS = re.compile(
+    r"onClientEntry|onInitialClientRender|onRouteUpdate|wrap(?:Root|Page)Element|client(?:Loader|Action)|reportWebVitals"
+)
 _UNUSED = Exclusion("it is in code that nothing uses")
 
 
@@ -108,7 +112,7 @@ def _hands_on(mention: Node) -> bool:
 def _is_unused(code: Code, node: Node, project: Project) -> bool:
     """Return whether only functions that no other code names lead to a node."""
     names = gateways(code, node)
-    if names is None or "default" in exports_of(code):
+    if names is None or "default" in exports_of(code) or any(map(_CALLED_BY_FRAMEWORKS.fullmatch, names)):
         return False
     whole = code.source.text
     is_named_in_markup = any(len(list(uses_of(name, whole))) > len(list(uses_of(name, code.text))) for name in names)

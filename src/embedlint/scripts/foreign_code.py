@@ -34,7 +34,8 @@ def is_built(code: Code) -> bool:
 
 def is_library(code: Code) -> bool:
     """Return whether some code is someone else's, of which a page uses only a part, so that not every call counts."""
-    has_banner = re.match(_BANNER, code.text) and "modelContext" not in code.text
+    # A project may put `@license` atop each of its own files, while `/*!` is there to outlast a minifier.
+    has_banner = code.text.lstrip().startswith("/*!") and "modelContext" not in code.text
     return is_built(code) or (bool(has_banner or _UMD in code.text) and not _is_source(code))
 
 

@@ -201,7 +201,7 @@ class EndpointRouting(FrameworkPart[CSharpEvaluator]):
             # Antiforgery adds this with its token, unless it is told not to.
             send = partial(self.exchange.send, "X-Frame-Options", Text("SAMEORIGIN", span), Operation.SET_IF_MISSING)
             self.evaluator.branch(Question(span), send)
-        return self.exchange.end("page", span, files=files)
+        return self.exchange.end("page" if files else "endpoint", span, files=files)
 
     def _own_filters(self) -> Iterator[Value]:
         for mark, owner in self.marks:

@@ -94,7 +94,7 @@ class RailsControllers(FrameworkPart[RubyEvaluator]):
         if not any(ending.test is True for ending in self.exchange.endings[count:]):
             if files := self._view(action.name):
                 self.exchange.end("page", span, files=files)
-            elif is_devise or action.gem:
+            elif action.gem or (is_devise and action.name in ("new", "edit", "show")):
                 self.exchange.end("page", span)
         self._filters(macros[::-1], ("after",))
 
