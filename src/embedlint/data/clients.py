@@ -22,7 +22,14 @@ HTTP_METHODS = {
     "putform": "PUT",
 }
 ANY_METHOD = ("", "request", "ajax", "raw")  # these take the method as an option
-ADDRESS_OPTIONS = ("url", "uri", "baseURL", "baseUrl", "prefixUrl")  # where a client's options hold the address
+ADDRESS_OPTIONS = (
+    "url",
+    "uri",
+    "baseURL",
+    "baseUrl",
+    "prefixUrl",
+    "style",
+)  # where a client's options hold the address
 # Clients whose settings or interceptors may put a base in front of the address of a request.
 CLIENTS_WITH_BASE = ("axios", "redaxios", "ky", "ofetch", "openapi-fetch", "@angular/common/http")
 
@@ -37,12 +44,31 @@ ADDRESS_CALLS = {
     **dict.fromkeys(("@reduxjs/toolkit/query/react.fetchBaseQuery", "d3.json", "d3.csv"), ResourceKind.CONNECTION),
     **dict.fromkeys(("viem.http", "wagmi.http", "@solana/web3.js.Connection"), ResourceKind.CONNECTION),
     **dict.fromkeys(("ethers.JsonRpcProvider", "ethers.ethers.JsonRpcProvider"), ResourceKind.CONNECTION),
+    **dict.fromkeys(("@vueuse/core.useFetch", "maplibre-gl.Map", "maplibregl.Map"), ResourceKind.CONNECTION),
     **dict.fromkeys(("Worker", "SharedWorker"), ResourceKind.WORKER),
     **dict.fromkeys(("L.tileLayer", "leaflet.tileLayer"), ResourceKind.IMAGE),
     "Audio": ResourceKind.MEDIA,
 }
 # The packages among those whose functions have names too common to search for.
-ADDRESS_PACKAGES = "@apollo/client|graphql-|urql|pocketbase|@reduxjs/toolkit/query|d3|viem|wagmi|@solana/web3|ethers"
+ADDRESS_PACKAGES = (
+    "maplibre|@apollo/client|graphql-|urql|pocketbase|@reduxjs/toolkit/query|d3|viem|wagmi|@solana/web3|ethers"
+)
+# Properties that hold an address whatever object has them: those of Leaflet's icons, and the worker of PDF.js.
+ADDRESS_PROPERTIES = {
+    **dict.fromkeys(("iconRetinaUrl", "shadowUrl"), ResourceKind.IMAGE),
+    "workerSrc": ResourceKind.SCRIPT,
+}
+# What the name of an element says of its kind, where code gives it a `src` and its tag is not known.
+ELEMENT_NAMES = {
+    r"(?i)video|audio|\.(?:mp[34]|webm|ogg|wav|m4a)\b": ResourceKind.MEDIA,
+    r"(?i)img|image|avatar|photo|thumb|logo|\.(?:png|jpe?g|gif|webp|avif)\b": ResourceKind.IMAGE,
+}
+# Addresses that can only be images: services for avatars and thumbnails, and the tiles of a map.
+IMAGE_ADDRESS = (
+    r"https://(?:(?:www\.|secure\.)?gravatar\.com/avatar/|ui-avatars\.com/api|api\.dicebear\.com/|i\.ytimg\.com/vi"
+    r"|img\.youtube\.com/vi|cdn\.discordapp\.com/avatars/|flagcdn\.com/|www\.google\.com/s2/favicons"
+    r"|[\w{}./-]+/\{z\}/\{[xy]\}/\{[xy]\})"
+)
 # Calls that compile code, with the keywords of which a CSP must have one.
 COMPILING_CALLS = {
     **dict.fromkeys(("eval", "Function"), ("'unsafe-eval'",)),

@@ -26,7 +26,7 @@ from embedlint.parsers.components import browser_code_of
 from embedlint.parsers.javascript import MODULE_SUFFIXES
 from embedlint.project.facts import matches
 from embedlint.project.files import Project
-from embedlint.project.packages import Packages, npm_package_of, uses
+from embedlint.project.packages import Packages, first_script, npm_package_of, uses
 from embedlint.project.paths import folder_of, join
 from embedlint.project.versions import Ecosystem, dependency_version
 from embedlint.scripts.foreign_code import is_library
@@ -45,9 +45,10 @@ _IN_CODE = (
     rb"(?:[fF]etch|axios(?:\.\w+)?|\bky(?:\.\w+)?|WebSocket|EventSource|sendBeacon|Worker|Audio|\bio|useSWR|tileLayer"
     rb"|(?:\$|jQuery|[hH]ttp\w*)\.(?:ajax|get|getJSON|post|put|patch|delete))(?:<[^()\n]*>)?\(%s|XMLHttpRequest"
     rb"|\.channel\(|new Image\(|createElement\(.(?:img|link|audio|video)\b|axios\.defaults|\beval\(|new Function\("
-    rb"|(?:<(?:img|link|form|video|audio|source)|Avatar|Image|Img)\b[^<]{0,600}?\b(?:src|href|action|poster)=%s"
+    rb"|(?:<(?:img|link|form|video|audio|source)|Avatar|Image|Img)\b[^<]{0,600}?\b(?:src|href|action|poster|srcSet)=%s"
     rb"|TileLayer\b|WebAssembly\.|<script\b[^<]{0,200}dangerously|\brel: ?.(?:stylesheet|icon|manifest)"
-    rb"""|url\(\\?["']?(?:https:|data:)|from ["'](?:""" + clients.ADDRESS_PACKAGES.encode() + rb")"
+    rb"""|url\(\\?["']?(?:https:|data:|\$\{)|\.src ?=[^=]|["']src["'],|styled\.img|shadowUrl|workerSrc|"""
+    + rf"""{clients.IMAGE_ADDRESS}|from ["'](?:{clients.ADDRESS_PACKAGES})""".encode()
 )
 _NO_LOCAL_PATH = rb"""(?!\s*["'`]\.?/[^/])"""
 _TAG_WORDS = (
@@ -59,7 +60,7 @@ _CODE_WORDS = (
     *(b"fetch", b"Fetch", b"axios", b"ky.", b"ky(", b"ky<", b"WebSocket", b"EventSource", b"sendBeacon", b"Worker"),
     *(b"Audio", b"io(", b"io<", b"useSWR", b"tileLayer", b"$.", b"jQuery.", b"http", b"Http", b"XMLHttpRequest"),
     *(b".channel(", b"new Image(", b"new Function(", b"createElement(", b"eval(", b"WebAssembly.", b"from "),
-    *_TAG_WORDS,
+    *(b".src", b'"src"', b"'src'", b"shadowUrl", b"workerSrc", b"styled.img", *_TAG_WORDS),
 )
 _IN_MARKUP = (
     rb"(?i)<style|url\(|\b(?:src|href|action|poster)\b[^<>\n]{0,12}(?://|data:)|:(?:src|href)=|href=\{|src\]="
@@ -196,7 +197,7 @@ class Resources:
     def _with_fonts(self, found: Iterable[Item]) -> Content:
         """Return each use once, with the fonts of known stylesheets, and without what the build inlines."""
         every_use = (asked for use in found for asked in (use, *self._of_vendor(use)))
-        return tuple(use for use in dict.fromkeys(every_use) if not self._is_inlined(use))
+        return tuple(use for use in dict.fromkeys(every_use) if not (self._is_inlined(use) or self._is_optimised(use)))
 
     def _is_used(self, item: PackageUse, in_browser: set[str]) -> bool:
         """Return whether an item reaches the browser.
@@ -271,3 +272,10 @@ class Resources:
         next_version = dependency_version(self._project, folder, Ecosystem.NPM, "next")
         is_angular = dependency_version(self._project, folder, Ecosystem.NPM, "@angular/core") is not None
         return is_angular or bool(next_version and next_version < (15,) and "/_document." in use.span.path)
+
+    def _is_optimised(self, use: Item) -> bool:
+        """Return whether an image is one that no `<img>` was seen to show, from a host that Next.js fetches itself."""
+        if not isinstance(use, ResourceUse) or not (written := re.match(f".({clients.IMAGE_ADDRESS})", use.span.text)):
+            return False
+        config = first_script(self._project, npm_package_of(self._project, use.span.path), NEXT.config)
+        return bool(config and self._project.mentions(config, written[1].split("/")[2].encode()))

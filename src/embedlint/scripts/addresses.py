@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from embedlint.core.urls import PLACEHOLDER_DOMAIN
@@ -14,7 +14,17 @@ from embedlint.scripts.development import PRODUCTION_MODES, VisitorsBrowser, env
 from embedlint.scripts.surroundings import Declaring
 from embedlint.scripts.syntax.declarations import MEMBERS, NameDeclaration, mentions_of
 from embedlint.scripts.syntax.invocations import TAGS
-from embedlint.scripts.syntax.places import CALLED, CALLS, UNDEFINED, Outside, Place, Thing, argument_for
+from embedlint.scripts.syntax.places import (
+    CALLED,
+    CALLS,
+    UNDEFINED,
+    Activation,
+    ModuleSyntax,
+    Outside,
+    Place,
+    Thing,
+    argument_for,
+)
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -40,6 +50,7 @@ class AddressFolder(VisitorsBrowser):
     def __init__(self, files: Files, variables: Mapping[str, str], declaring: Declaring = lambda *_: ()) -> None:
         super().__init__(files, declaring)
         self._variables = variables
+        self.given: Mapping[Node, Sequence[Place]] = {}  # the arguments to take for some functions
         self.open_functions: list[Place] = []  # whose parameters were needed, and were not given
         self.open_variable = ""  # the first of the environment that was needed, and is not known
 
@@ -68,12 +79,34 @@ class AddressFolder(VisitorsBrowser):
             written = self.strings(call.arguments[0])
             has_base = thing.path[0] == "URL" and call.arguments[1:] and not any("//" in text for text in written)
             return [f"{base}/{HOLE}" for base in self.strings(call.arguments[1])] if has_base else written
-        return super()._strings_of(thing)
+        call = call or (thing if isinstance(thing, Place) and thing.node.type in CALLS else None)
+        return (self._start_of_result(call) if call else []) or super()._strings_of(thing)
+
+    def _start_of_result(self, call: Place) -> list[str]:
+        """Return how the result of a call that builds a string starts, which is all that decides an origin."""
+        callee = call.callee
+        if callee.key == "encodeURI" and call.arguments:
+            return self.strings(call.arguments[0])
+        receiver = callee.part("object")
+        starts = {"concat": [receiver], "join": receiver.children[:1] if receiver.node.type == "array" else []}
+        return [text + HOLE for start in starts.get(callee.key, ()) for text in self.strings(start)]
+
+    def _class_member(self, made: Place, name: str) -> list[Thing]:
+        """Add TypeScript's `constructor(private base: string)` to the members of a class."""
+        constructors = (entry for entry in made.part("body").children if entry.part("name").key == "constructor")
+        patterns = (given.part("pattern") for entry in constructors for given in entry.part("parameters").children)
+        found = super()._class_member(made, name)
+        return found or [thing for pattern in patterns if pattern.key == name for thing in self.things(pattern)]
 
     def _initial(self, place: Place, declaration: NameDeclaration) -> list[Thing]:
         holder = place.at(declaration.holder)
         if holder.node.type in FUNCTIONS and declaration.position is not None and not argument_for(holder, declaration):
-            self.open_functions.append(holder)
+            if holder.node in self.given:
+                place = Place(place.code, place.node, Activation(holder.node, self.given[holder.node], place.call))
+            else:
+                self.open_functions.append(holder)
+        elif holder.node.type == "enum_declaration":
+            return [holder]
         elif holder.node.type == "for_in_statement" and holder.operator == "of":
             return self.member(self.items_of(holder.part("right")), *declaration.path) or [place]
         elif declaration.path == ("0",) and holder.part("value").bare.callee.key == "useState":
@@ -106,6 +139,10 @@ class AddressFolder(VisitorsBrowser):
             if value := attributes_of(thing).get(name):
                 return self.things(value)
             return () if has_spread(thing) else [UNDEFINED]
+        if isinstance(thing, Place) and thing.node.type == "enum_declaration":
+            return [entry.part("value") for entry in thing.part("body").children if entry.part("name").key == name]
+        if isinstance(thing, Outside) and thing.made_by and (*thing.path[-2:], name) == ("computed", CALLED, "value"):
+            return self._results(self.things(thing.made_by.arguments[0]), ()) if thing.made_by.arguments else ()
         if isinstance(thing, Place) and thing.code.source.path.endswith(".json") and name == "default":
             return [thing]
         return super()._member(thing, name)
@@ -113,6 +150,10 @@ class AddressFolder(VisitorsBrowser):
     def _module(self, specifier: Place) -> list[Thing]:
         if re.search(_ASSET, specifier.key):
             return [Outside(specifier.key, ())]
+        # Angular's production build puts this file in the place of the one that is imported.
+        for ending in (".prod", ".production") if specifier.key.endswith("/environment") else ():
+            if source := self._files.resolve(specifier.key + ending, specifier.code.source):
+                return [ModuleSyntax(self._files.code(source))]
         is_json = specifier.key.endswith(".json")
         if source := self._files.resolve(specifier.key, specifier.code.source) if is_json else None:
             code = self._files.code(source)

@@ -13,7 +13,7 @@ from embedlint.scripts.prefilter import functions_around, names_of
 from embedlint.scripts.surroundings import Surroundings
 from embedlint.scripts.syntax.declarations import exports_of
 from embedlint.scripts.syntax.invocations import TAGS, Invocations, callee_of
-from embedlint.scripts.syntax.places import Activation, Place, is_function
+from embedlint.scripts.syntax.places import Place
 from embedlint.scripts.wrappers import local_names, stem_of
 
 MAX_DEPTH = 3  # functions between an address and its use
@@ -49,8 +49,9 @@ class CallerSearch:
         pending: list[tuple[list[FunctionCall], dict[str, Place]]] = [([], {})]
         for chain, earlier in pending:
             folder, callers = self.folder(), [call.site for call in chain if call.site]
+            folder.given = {call.function.node: call.arguments for call in reversed(chain)}
             here = callee_of(callers[-1]) if callers else value
-            addresses = {address: earlier.get(address, here) for address in folder.addresses(_bound(value, chain))}
+            addresses = {address: earlier.get(address, here) for address in folder.addresses(value)}
             is_open = not folder.open_variable and any(re.match(_OPEN_ORIGIN, address) for address in addresses)
             functions = folder.open_functions if is_open and len(chain) < MAX_DEPTH else ()
             calls = next(filter(None, map(self._calls_of, functions)), [])
@@ -75,24 +76,18 @@ class CallerSearch:
 
     def _calls_by_name(self, function: Place) -> Iterator[FunctionCall]:
         home, folder = function.code, self.folder()
-        names = list(names_of(home, function.node))
-        is_outermost = len(functions_around(home, function.node.start_byte)) == 1
+        around = functions_around(home, function.node.start_byte)
+        if function.part("name").key == "constructor":  # it is called by the name of its class
+            around = around[1:]
+        called = around[0] if around else function.node
+        names, is_outermost = list(names_of(home, called)), len(around) == 1
         exported = [*names, "default"] if is_outermost and "default" in exports_of(home) else names
         users = dict.fromkeys(code for name in exported for code in self._surroundings.users(name, home))
         for code in (home, *users):
             for site in Invocations(code, names if code is home else _known_as(exported, code, home)).places:
-                if any(is_function(thing) and thing.node == function.node for thing in folder.things(callee_of(site))):
+                if any(isinstance(thing, Place) and thing.node == called for thing in folder.things(callee_of(site))):
                     yield FunctionCall(function, [site] if site.node.type in TAGS else site.arguments, site)
 
 
 def _known_as(exported: Sequence[str], user: Code, home: Code) -> list[str]:
     return list(local_names(exported, user.text, stem_of(home.source.path)))
-
-
-def _bound(value: Place, chain: Sequence[FunctionCall]) -> Place:
-    """Return a value with the parameters of each function in a chain bound to that call's arguments."""
-    outer = None
-    for call in reversed(chain):
-        arguments = [Place(given.code, given.node, given.call or outer) for given in call.arguments]
-        outer = Activation(call.function.node, arguments, outer)
-    return Place(value.code, value.node, outer)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from embedlint.core.content import ConfiguredResourceUse, ResourceKind, ResourceUse
+from embedlint.core.source import Source
 from embedlint.core.values import HOLE
 from embedlint.data import clients
 from embedlint.interp.js.files import Files
@@ -26,16 +27,19 @@ from embedlint.scripts.syntax.places import CALLED, CALLS, Outside, Place, Thing
 _CALLED_NAMES = (
     *("fetch", "axios", "ky", "ofetch", "$fetch", "ajax", "get", "getJSON", "post", "put", "patch", "delete", "open"),
     *(name.rpartition(".")[2] for name in (*clients.ADDRESS_CALLS, *clients.COMPILING_CALLS)),
-    *("io", "useSWR", "create", "channel"),
+    *("io", "useSWR", "attr", "setAttribute", "create", "channel"),
 )
 _ON_SERVER = r"""typeof (?:window|document)\s*===?\s*["']undefined|(?<!!)\b(?:meta\.server|env\.SSR|isServer)\b"""
 _IN_BROWSER = r"""\W*(?:typeof (?:window|document)\s*!==?\s*["']undefined|browser|import\.meta\.client)\W*"""
 _IMAGE_COMPONENT = r"<((?:\w+\.)?(?:\w*(?:Avatar|Image|Img|TileLayer)|img))\s"
+_STYLED_IMAGE = r"const (\w+) = styled\.img\b"
 _ELEMENT_IN_STRING = r"""<(img|video|audio|source)\s(?:[^<>]*?\s)?src=\\?["']"""
-_INSERTS_HTML = r"innerHTML|insertAdjacentHTML|\.(?:html|append|prepend|bindPopup)\("
+_INSERTS_HTML = r"innerHTML|@Component\(|insertAdjacentHTML|\.(?:html|append|prepend|bindPopup)\("
 _FOR_ELSEWHERE = r"(?i)clipboard|copy|embed|snippet|mail|markdown"  # before HTML that the page does not show
 _CONTEXT = 80  # characters
-_CSS_IN_STRING = r"""(?:@import\s*(?:url\()?|url\()\\?["']?(?:(?:https?:)?//|data:)"""
+_CSS_IN_STRING = r"""(?:@import\s*(?:url\()?|\burl\()\\?["']?(?:(?:https?:)?//|data:|\$\{)"""
+# Signs that an image's address goes to an optimiser, to a page's metadata, or to a map that fetches it for WebGL.
+_NOT_AS_IMAGE = r"(?i)next/|nuxt|og:image|schema\.org|maplibre|mapbox|\btiles: ?\[|cesium|deck\.gl"
 
 
 class Reach(NamedTuple):
@@ -100,15 +104,19 @@ def _reaches_visitors(place: Place, files: Files) -> bool:
 
 
 def _requests_in(code: Code, folder: AddressFolder) -> Iterator[_Request]:
-    components = (name.rpartition(".")[2] for name in re.findall(_IMAGE_COMPONENT, code.text))
+    components = [name.rpartition(".")[2] for name in re.findall(_IMAGE_COMPONENT, code.text)]
+    components += re.findall(_STYLED_IMAGE, code.text) if "styled.img" in code.text else ()
     for place in Invocations(code, (*_CALLED_NAMES, *TAGS, "script", *components)).places:
         yield from _of_call(place, folder) if place.node.type in CALLS else _of_element(place, folder)
-    for name in ("src", "href", "baseURL"):
+    for name in ("src", "href", "baseURL", *clients.ADDRESS_PROPERTIES):
         for node in assignments_to(code, name):
             yield from _of_assignment(Place(code, node), folder)
-    for mention in mentions_of(code, "rel"):
-        if mention.parent and mention.parent.type == "pair" and mention.parent.parent:
-            yield from _of_link_object(Place(code, mention.parent.parent))
+    for name in ("rel", *clients.ADDRESS_PROPERTIES):
+        for pair in (Place(code, mention.parent) for mention in mentions_of(code, name) if mention.parent):
+            if pair.node.type == "pair" and pair.node.parent and name == "rel":
+                yield from _of_link_object(pair.at(pair.node.parent))
+            elif pair.node.type == "pair":
+                yield _Request(pair, clients.ADDRESS_PROPERTIES[name], pair.part("value"), has_base=True)
     yield from _in_strings(code, folder)
 
 
@@ -124,6 +132,20 @@ def _of_assignment(assignment: Place, folder: AddressFolder) -> Iterator[_Reques
             yield _Request(assignment, kind, value)
         elif target.key == "baseURL" and owner.package in clients.HTTP_CLIENTS:
             yield _Request(assignment, ResourceKind.CONNECTION, value)
+        if tag:
+            return
+    if kind := clients.ADDRESS_PROPERTIES.get(target.key):
+        yield _Request(assignment, kind, value, has_base=True)
+    elif target.key == "src" and target.node.type in MEMBERS:
+        yield from _of_unknown_element(assignment, target.part("object"), value)
+
+
+def _of_unknown_element(place: Place, element: Place, address: Place) -> Iterator[_Request]:
+    """Yield the `src` that code gives to an element, if the element's name or the file's ending says what it is."""
+    clues = " ".join((element.span.text, *re.findall(r"""\.\w+(?=["'`?])""", address.span.text)))
+    kinds = [kind for pattern, kind in clients.ELEMENT_NAMES.items() if re.search(pattern, clues)]
+    if kinds and not re.search("(?i)frame|script|embed", clues):
+        yield _Request(place, kinds[0], address)
 
 
 def _of_link_object(link: Place) -> Iterator[_Request]:
@@ -134,6 +156,8 @@ def _of_link_object(link: Place) -> Iterator[_Request]:
 
 
 def _of_call(call: Place, folder: AddressFolder) -> Iterator[_Request]:
+    if call.callee.key in ("attr", "setAttribute") and [given.key for given in call.arguments[:-1]] == ["src"]:
+        yield from _of_unknown_element(call, call.callee.part("object"), call.arguments[1])
     for callee in folder.outside(call.function):
         name = ".".join(filter(None, (callee.package, *(step for step in callee.path if step != "default"))))
         if address := clients.CLIENT_CONNECTIONS.get((callee.package, "".join(callee.path[-1:]))):
@@ -192,12 +216,15 @@ def _of_element(element: Place, folder: AddressFolder) -> Iterator[_Request]:
     if tag == "script" and "dangerouslySetInnerHTML" in values and keyword("type") in ("", "module", "text/javascript"):
         if not has_spread(element):  # a spread may hold a nonce
             yield _Request(name, ResourceKind.SCRIPT, (), is_element=True)
-    elif re.match(_IMAGE_COMPONENT, f"<{tag} ") and tag != "img":
+    elif tag not in (*TAGS, "script"):
         packages = {thing.package for thing in folder.outside(name)}  # the project's own is reached from its `<img>`
         is_direct = "unoptimized" in values or not any(re.match(clients.IMAGE_PROXIES, package) for package in packages)
-        if any(packages) and is_direct and (value := values.get("src") or values.get("url")):
+        is_image = re.match(_IMAGE_COMPONENT, f"<{tag} ") or any("img" in one.path for one in folder.outside(name))
+        if is_image and any(packages) and is_direct and (value := values.get("src") or values.get("url")):
             yield _Request(element, ResourceKind.IMAGE, value, is_element=True)
     else:
+        if "srcSet" in values:
+            yield _Request(element, ResourceKind.IMAGE, values["srcSet"], is_element=True, has_base=True)
         for attribute, kind in address_attributes(tag, keyword("rel"), keyword("as")).items():
             if attribute in values:
                 # React takes a function as a form's action.
@@ -213,9 +240,12 @@ def _in_strings(code: Code, folder: AddressFolder) -> Iterator[_Request]:
             if is_absolute(address):
                 yield _Request(string, address_attributes(tag, "")["src"], (address,))
     for string in _strings_matching(code, _CSS_IN_STRING):
-        for use, _ in resources_in_css(string.span):
-            urls = tuple(re.sub(r"\$\{.*", HOLE, url) for url in use.urls)
-            yield _Request(string, use.kind, urls, is_element="/>" in code.text)
+        css = Source("", "\n".join(folder.strings(string)))
+        for use, _ in resources_in_css(css.span()):
+            yield _Request(string, use.kind, use.urls, is_element="/>" in code.text)
+    for string in _strings_matching(code, f"(?<=[\"'`]){clients.IMAGE_ADDRESS}"):
+        if not re.search(_NOT_AS_IMAGE, code.text):
+            yield _Request(string, ResourceKind.IMAGE, tuple(folder.strings(string)[:1]))
 
 
 def _strings_matching(code: Code, pattern: str) -> list[Place]:
