@@ -8,7 +8,7 @@ HEADERS = "/*\n  Content-Security-Policy: default-src 'self' 'unsafe-inline'\n"
 
 IN_CODE = [
     'enum Hosts { Geo = "ADDRESS" }\nfetch(Hosts.Geo);',
-    'class Api { constructor(base) { this.base = base; } me() { fetch(this.base + "/me"); } }\nnew Api("ADDRESS").me();',
+    'class Api { constructor(base) { this.base = base; } me() { fetch(this.base); } }\nnew Api("ADDRESS").me();',
     'class Api { constructor(private base = "ADDRESS") {} me() { fetch(this.base); } }\nnew Api().me();',
     'fetch(["ADDRESS", id].join("/"));',
     'fetch("ADDRESS/".concat(id));',
@@ -31,6 +31,14 @@ NOT_IN_CODE = [
     'player.src = "ADDRESS/watch";',
     'fetch(import.meta.env.DEV ? "ADDRESS" : "/api");',
 ]
+IN_MARKUP = [
+    '<img srcset="ADDRESS/a.png 2x">',
+    '<img data-src="ADDRESS/a.png">',
+    """<img src="{{ photo|default:'ADDRESS/a' }}">""",
+    '<img src="{% if photo %}{{ photo }}{% else %}ADDRESS/a{% endif %}">',
+    '<p style="background: url(ADDRESS/a.png)">',
+]
+NOT_IN_MARKUP = ["""<img src="{{ through_proxy('ADDRESS/a') }}">""", '<link rel="preconnect" href="ADDRESS">']
 
 
 def is_refused(folder, code="", page=""):
@@ -47,3 +55,8 @@ def is_refused(folder, code="", page=""):
 @pytest.mark.parametrize("code", [*IN_CODE, *NOT_IN_CODE])
 def test_code(tmp_path, code):
     assert is_refused(tmp_path, code) == (code in IN_CODE)
+
+
+@pytest.mark.parametrize("page", [*IN_MARKUP, *NOT_IN_MARKUP])
+def test_markup(tmp_path, page):
+    assert is_refused(tmp_path, page=page) == (page in IN_MARKUP)

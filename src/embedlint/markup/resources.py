@@ -17,10 +17,12 @@ from embedlint.parsers.templates import tokens_of
 from embedlint.parsers.templates.languages import COMPONENTS, INDENTED, language_of
 from embedlint.parsers.templates.masks import Template
 
+_IMAGE = dict.fromkeys(("src", "srcset", "data-src"), ResourceKind.IMAGE)  # the last is for a lazy loader
 _ATTRIBUTES: Mapping[str, Mapping[str, ResourceKind]] = {
-    "img": {"src": ResourceKind.IMAGE},
+    **dict.fromkeys(("img", "v-img", "q-img", "el-image", "el-avatar"), _IMAGE),
     "video": {"src": ResourceKind.MEDIA, "poster": ResourceKind.IMAGE},
-    **{tag: {"src": ResourceKind.MEDIA} for tag in ("audio", "source", "track")},
+    "source": {"src": ResourceKind.MEDIA, "srcset": ResourceKind.IMAGE},
+    **{tag: {"src": ResourceKind.MEDIA} for tag in ("audio", "track")},
     "form": {"action": ResourceKind.FORM_TARGET},
 }
 TAGS = (*_ATTRIBUTES, "link")
@@ -35,6 +37,7 @@ _FONT_FILE = r"(?i)\.(?:woff2?|[ot]tf|eot)\b|^data:(?:font|application)"
 _MARKDOWN_CODE = r"(?s)```.*?```|`[^`\n]*`|<!--.*?-->"
 _MARKDOWN_IMAGE = r"""(?:!\[[^\]\n]*\]\(\s*|<img\s[^<>]*?\bsrc=["'])(https?://[^\s"')]+)"""
 _LOCAL_SERVER = r"\w+://(?:127\.0\.0\.1|[\w-]+)(?:[:/]|$)"  # also `localhost`, or a name in a container's network
+_SPELLED_OUT = r"""(?:(?:default|\bor|else|[?:|])[\s:(]*["']|[%}]\}|[%?]>)(https://[\w.-]+/[^\s"'<{]*)"""
 _HELPERS = {
     "stylesheet_link_tag": ResourceKind.STYLESHEET,
     **dict.fromkeys(("image_tag", "favicon_link_tag"), ResourceKind.IMAGE),
@@ -102,6 +105,8 @@ def _resources_of(element: MarkupElement) -> Iterator[ResourceUse]:
         if not is_exempt and (address := element.written(name)):
             span = address.span if address.span.source is element.span.source else element.span
             values = [text.value.strip() for text in element.alternatives(name) or [address]]
+            # Where a template chooses the address, those that it spells out are among the choices.
+            values += map(interpolated, re.findall(_SPELLED_OUT, span.text)) if values == [HOLE] else ()
             is_own = kind is ResourceKind.FORM_TARGET or re.search(_NAMES_A_FILE, span.text)
             yield from uses_of_addresses(span, kind, [text for text in values if not (is_own and text[:1] == HOLE)])
 

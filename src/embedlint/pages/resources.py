@@ -63,7 +63,7 @@ _CODE_WORDS = (
     *(b".src", b'"src"', b"'src'", b"shadowUrl", b"workerSrc", b"styled.img", *_TAG_WORDS),
 )
 _IN_MARKUP = (
-    rb"(?i)<style|url\(|\b(?:src|href|action|poster)\b[^<>\n]{0,12}(?://|data:)|:(?:src|href)=|href=\{|src\]="
+    rb"(?i)<style|url\(|\b(?:src|srcset|href|action|poster)\b[^<>\n]{0,12}(?://|data:)|:(?:src|href)=|href=\{|src\]="
     rb"""|_tag[ (]+["'][htps:]*//|\bsrc(?:=["']?[{<@$]|: ?[^"'\s])"""
 )
 _ANY_IN_MARKUP = rb"(?i)style|src|href|action|_tag"
