@@ -73,7 +73,7 @@ NO_LOADS = {
     "type": f"import type {{ X }} from '{URL}'",
     "Deno": f"import x from '{URL}'; Deno.serve(x)",
     "another Script": f"import {{ Script }} from './play'; export default () => <Script src='{URL}' />",
-    "vendored library": "/*! lib v1 */\n" + "var x = 1;\n" * 3000 + LOADS["property"],
+    "vendored library": {"lib.js": "/*! lib v1 */\n" + "var x = 1;\n" * 3000 + LOADS["property"]},
 }
 
 
