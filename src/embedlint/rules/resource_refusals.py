@@ -55,6 +55,7 @@ _SERVICE_SUBDOMAIN = (
     r"(?:[\w-]+-)?(?:api|backend|cdn|static|assets|media|files|uploads|images?|img|storage|s3|releases|downloads?"
     r"|wss?|socket|rpc|graphql|telemetry|analytics|stats|sentry|tiles)\d*[.-]"
 )
+_BUNDLED_PAGE = r"""\bsrc=["'][./]*src/(?:main|index)\.|%PUBLIC_URL%|<app-root\b"""
 _PRESUMED = " (presuming that its computed part does not)"
 _MAY_LIST_SOURCES = r"(?i)csp|secur|polic|header|config|setting|constant|\benv\b"  # in the path of a file
 
@@ -91,6 +92,11 @@ def _uses_on(page: Page, documents: Sequence[Resource]) -> Iterator[ResourceUse]
             continue
         if any(allows_resource(csp, use.kind, use.urls[0]).holds is None for csp in policies):
             yield use
+
+
+def is_in_bundled_page(span: Span) -> bool:
+    """Return whether inline code is in the entry page of a bundled application, which works without that code."""
+    return span.path.endswith("index.html") and bool(re.search(_BUNDLED_PAGE, span.source.text))
 
 
 def _is_code(span: Span) -> bool:
@@ -180,7 +186,7 @@ def _problem(page: Page, use: ResourceUse, refusal: FeatureVerdict) -> Problem:
         [page],
         severity=Severity.WARNING,
         # A file among the static assets, such as a library's demo, seldom gets the policy of the application.
-        refutes_policy=sources in ([], [INLINE_STYLES], [OWN_SOURCE])
+        refutes_policy=(sources in ([], [INLINE_STYLES], [OWN_SOURCE]) and not is_in_bundled_page(use.span))
         or ("/static/" in f"/{page.span.path}" and page.declared_at is None),
         cause=(use.kind, tuple(sources[:1]), refusal.span),
     )

@@ -13,7 +13,7 @@ from embedlint.pages.model import Model
 from embedlint.rules.agreement import own_windows
 from embedlint.rules.csp_advice import widened
 from embedlint.rules.repairs import new_value
-from embedlint.rules.resource_refusals import refused_resources
+from embedlint.rules.resource_refusals import is_in_bundled_page, refused_resources
 from embedlint.rules.rule import Problem, rule
 from embedlint.rules.scripts.invalid_integrity import has_impossible_digest
 from embedlint.rules.scripts.loads import Load, address, loads
@@ -85,7 +85,7 @@ def blocked_script(model: Model) -> Iterator[Problem]:
                 related=(Label(verdict.span, "this stops it"),) if verdict.span and elsewhere else (),
                 pages=(load.page,),
                 severity=Severity.WARNING if may_not_run else None,
-                refutes_policy=load.url is None or load.url.origin == load.window.origin,
+                refutes_policy=load.url.origin == load.window.origin if load.url else not is_in_bundled_page(load.span),
                 cause=(load.url, verdict.span) if load.script.added_by else None,
             )
     yield from _handlers(model)
