@@ -120,7 +120,7 @@ class UnplacedSources:
         if host in deployment.hosts or (host in self._sources and is_within(folder, home)):
             return False
         if host.role is Role.UNMODELLED:  # such as a CDN, which an infrastructure package sets up for the others
-            return not any(each.folder == home and self._has_pages(each) for each in self._deployments)
+            return not any(other.folder == home and self._has_pages(other) for other in self._deployments)
         if host.role is Role.UNFOLLOWED and self._depends_on(folder, home):
             return True
         if host.role in _CODE and self._has_front_end(deployment) and self._sends_the_build(host, folder):
@@ -158,14 +158,14 @@ class UnplacedSources:
     @kept_on_owner
     def _is_unattached(self, host: Host) -> bool:
         """Return whether it is not known which pages a server or a platform serves."""
-        own = (each for each in self._deployments if host in each.hosts)
+        own = (other for other in self._deployments if host in other.hosts)
         roots = [mount.folder for mount in host.mounts if mount.prefix == "/" and is_within(mount.folder, host.folder)]
         has_own_files = any(
             is_within(path, root) and self._packages.of(folder_of(path)) == self._packages.of(root)
             for root in roots
             for path in self._project.ending(".html")
         )
-        return not has_own_files and not any(each.routes or self._has_front_end(each) for each in own)
+        return not has_own_files and not any(other.routes or self._has_front_end(other) for other in own)
 
     def _has_pages(self, deployment: Deployment) -> bool:
         return self._has_front_end(deployment) or bool(deployment.routes or deployment.mounts)

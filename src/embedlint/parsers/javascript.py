@@ -150,8 +150,15 @@ def unwrapped(node: Node) -> Node:
     return node
 
 
+def parameters_of(function: Node) -> list[Node]:
+    """Return a function's parameters, without TypeScript's `this`."""
+    single = function.child_by_field_name("parameter")
+    declared = [single] if single else parts(function.child_by_field_name("parameters"))
+    return [parameter for parameter in declared if part(parameter, "pattern").type != "this"]
+
+
 def takes_arguments(function: Node) -> bool:
-    return bool(function.child_by_field_name("parameter") or parts(function.child_by_field_name("parameters")))
+    return bool(parameters_of(function))
 
 
 def has_keyword(node: Node, word: str) -> bool:

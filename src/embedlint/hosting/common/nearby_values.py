@@ -77,8 +77,11 @@ def value_beside(source: Source, text: str, start: int, end: int) -> HeaderMenti
             None, False, False
         )  # an identifier, which may also be an attribute or an option of `fetch`
     # The value is the next argument, in whatever the language wraps it, or a constant of the same file.
-    wrapped, named = _WRAPPED.match(text, end), _NAMED.match(text, end)
-    value = _literal(source, text, wrapped.end()) if wrapped else _constant(source, text, named[1]) if named else None
+    value = None
+    if wrapped := _WRAPPED.match(text, end):
+        value = _literal(source, text, wrapped.end())
+    elif named := _NAMED.match(text, end):
+        value = _constant(source, text, named[1])
     return (sighting or HeaderMention(None, False, False))._replace(value=value)
 
 

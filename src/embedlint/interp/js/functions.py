@@ -13,7 +13,7 @@ from embedlint.interp.js.machine import Call, Machine
 from embedlint.interp.js.members import set_member
 from embedlint.interp.js.objects import ABSENT, Box, Closure, More, Obj, Scope, Val
 from embedlint.interp.js.variables import bind, defaulted, key_of
-from embedlint.parsers.javascript import has_keyword, part, parts
+from embedlint.parsers.javascript import has_keyword, parameters_of, part, parts
 
 _FIELDS = ("field_definition", "public_field_definition")
 SUPER = "super class"  # a variable that no code can name
@@ -128,12 +128,6 @@ def invoke(function: Closure, this: Val, call: Call) -> Val:
         result = machine.evaluate(body, scope)
     machine.running.pop()
     return Unknown(call.span) if node.type.startswith("generator") else result
-
-
-def parameters_of(node: Node) -> list[Node]:
-    single = node.child_by_field_name("parameter")
-    declared = [single] if single else parts(node.child_by_field_name("parameters"))
-    return [parameter for parameter in declared if part(parameter, "pattern").type != "this"]
 
 
 def _bind_parameters(parameters: Sequence[Node], call: Call, scope: Scope) -> None:

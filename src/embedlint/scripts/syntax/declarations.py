@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from embedlint.core.groups import grouped
 from embedlint.core.memo import kept_on_owner
-from embedlint.parsers.javascript import FUNCTIONS, Code, has_keyword, part, parts, unwrapped, uses_of
+from embedlint.parsers.javascript import FUNCTIONS, Code, has_keyword, parameters_of, part, parts, unwrapped, uses_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -86,11 +86,6 @@ def declared_in(code: Code, scope: Node) -> dict[str, NameDeclaration]:
             hoisted for node in statements_in(scope, "variable_declaration") for hoisted in declared_by(code, node)
         )
     return {code.written(declaration.name): declaration for declaration in found}
-
-
-def parameters_of(function: Node) -> list[Node]:
-    single = function.child_by_field_name("parameter")
-    return [single] if single else parts(function.child_by_field_name("parameters"))
 
 
 def declared_by(code: Code, statement: Node) -> Iterator[NameDeclaration]:

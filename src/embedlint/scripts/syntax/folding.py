@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.values import HOLE, Scalar, Text
+from embedlint.interp.js.coercion import agreed
 from embedlint.interp.js.objects import Obj
 from embedlint.parsers.javascript import FUNCTIONS, Code, unescape
 from embedlint.scripts.syntax.declarations import MEMBERS
@@ -40,7 +41,7 @@ class ConstantFolder(Tracer):
         if not self._descend():
             return None
         try:
-            return _agreed(map(self._truth_of, self.things(place)))
+            return agreed(map(self._truth_of, self.things(place)))
         finally:
             self._nesting -= 1
 
@@ -60,10 +61,10 @@ class ConstantFolder(Tracer):
         for one, other in ((left.bare, right.bare), (right.bare, left.bare)):
             is_typeof = one.operator == "typeof"
             if is_typeof or other.node.type in ("null", "undefined"):
-                is_there = _agreed(map(self._exists, self.things(one.part("argument") if is_typeof else one)))
+                is_there = agreed(map(self._exists, self.things(one.part("argument") if is_typeof else one)))
                 return None if is_there is None else is_there == (is_typeof and other.key != "undefined")
         lefts, rights = self.strings(left), self.strings(right)
-        return None if HOLE in "".join(lefts + rights) else _agreed(a == b for a, b in product(lefts, rights))
+        return None if HOLE in "".join(lefts + rights) else agreed(a == b for a, b in product(lefts, rights))
 
     def _descend(self) -> bool:
         self._folds = self._folds + 1 if self._nesting else 0
@@ -112,7 +113,7 @@ class ConstantFolder(Tracer):
             return None if is_equal is None else is_equal == EQUALITIES[thing.operator]
         if thing.operator == "in":
             held = self.member(self.things(thing.part("right")), thing.part("left").key)
-            return _agreed(map(self._exists, held))
+            return agreed(map(self._exists, held))
         return bool(thing.key) if thing.node.type == "string" else _TRUTHS.get(thing.node.type)
 
     def _strings_of(self, thing: Thing) -> list[str]:
@@ -143,11 +144,6 @@ class ConstantFolder(Tracer):
 
 def _joined(pieces: Iterable[list[str]]) -> list[str]:
     return ["".join(choice) for choice in islice(product(*pieces), MAX_THINGS)]
-
-
-def _agreed(answers: Iterable[bool | None]) -> bool | None:
-    distinct = set(answers)
-    return distinct.pop() if len(distinct) == 1 else None
 
 
 def guards(place: Place) -> Iterator[tuple[Place, bool]]:

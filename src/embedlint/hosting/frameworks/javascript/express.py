@@ -26,10 +26,10 @@ from embedlint.hosting.frameworks.javascript.servers import (
 )
 from embedlint.interp.js.choices import is_nullish, span_of
 from embedlint.interp.js.coercion import known, string_of, truth
-from embedlint.interp.js.functions import parameters_of
 from embedlint.interp.js.machine import Call, Native
 from embedlint.interp.js.members import iterate
 from embedlint.interp.js.objects import Callee, Closure, Val
+from embedlint.parsers.javascript import parameters_of
 from embedlint.project.files import Project
 from embedlint.project.paths import join
 
