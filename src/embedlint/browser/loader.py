@@ -28,7 +28,18 @@ from embedlint.browser.window import (
     decide,
     every,
 )
-from embedlint.core.content import Api, Content, FeatureUse, Frame, Handlers, PackageUse, Query, Script, Tool
+from embedlint.core.content import (
+    Api,
+    Content,
+    FeatureUse,
+    Frame,
+    Handlers,
+    PackageUse,
+    Query,
+    ResourceUse,
+    Script,
+    Tool,
+)
 from embedlint.core.headers import COEP, Headers
 from embedlint.core.urls import MAX_REDIRECTS, Origin, Url, placeholder_origin
 from embedlint.data.features import TOOLS
@@ -170,6 +181,8 @@ class _Body:
         # What a script asks for counts also where the CSP stops it, or that one fault would hide the others.
         is_meant_to_run = runs.holds is not False or runs.cause is Cause.CSP
         for item in content:
+            if isinstance(item, ResourceUse):  # a page may have thousands, which the rules judge
+                continue
             context = self.document.context
             if isinstance(item, Script):
                 self.scripts.append(load_with_imports(item, context, self.page.fetch, via[-1] if via else None))

@@ -37,7 +37,7 @@ def major_version(item: PackageUse, project: Project) -> int | None:
 def is_in_effect(use: Use, span: Span, project: Project) -> bool:
     """Return false where an option, in the same file or in any other, makes the vendor's code work in another way."""
     is_reconfigured = use.unless_anywhere and _any_script_matches(project, use.unless_anywhere)
-    return applies(use, span.source.text) and not is_reconfigured
+    return applies(use, span.source) and not is_reconfigured
 
 
 @kept_on_owner

@@ -53,7 +53,7 @@ class VendorCode(NamedTuple):
 
 def code_of_script(load: ScriptLoad) -> VendorCode | None:
     written, found = load.script.url, load.url and loader_at(load.url)
-    if written and found and applies(found[1], written.span.source.text):
+    if written and found and applies(found[1], written.span.source):
         return VendorCode(*found, written.span, load.url)
     return None
 
@@ -64,5 +64,5 @@ def vendor_code_in(window: Window) -> Iterator[VendorCode]:
     for item in window.uses:
         if isinstance(item, PackageUse):
             vendor, use = package_use(item.package, item.name)
-            if applies(use, item.span.source.text):
+            if applies(use, item.span.source):
                 yield VendorCode(vendor, use, item.span)

@@ -8,6 +8,8 @@ from itertools import product
 from typing import Generic, TypeVar
 
 from embedlint.core.groups import grouped
+from embedlint.core.memo import kept_on_owner
+from embedlint.core.source import Source
 from embedlint.core.urls import Url
 from embedlint.data.vendors import analytics, backends, content, devices, media, payments, runtimes, sign_in, widgets
 from embedlint.data.vendors.entry import Embed, Use, Vendor
@@ -116,6 +118,12 @@ def package_use(package: str, name: str) -> tuple[Vendor, Use]:
     return _USES[package, name]
 
 
-def applies(use: Use, file: str) -> bool:
-    """`file` is the text in which the script is loaded or the package is used."""
-    return bool(re.search(use.only_if, file)) and not (use.unless and re.search(use.unless, file))
+def applies(use: Use, file: Source) -> bool:
+    """Return whether an entry holds for the file in which the script is loaded or the package is used."""
+    return _is_found_in(file, use.only_if) and not (use.unless and _is_found_in(file, use.unless))
+
+
+@kept_on_owner
+def _is_found_in(file: Source, pattern: str) -> bool:
+    """Several rules ask this for each page that loads the file."""
+    return bool(re.search(pattern, file.text))

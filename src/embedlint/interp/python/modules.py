@@ -8,6 +8,7 @@ import sys
 import warnings
 from functools import cached_property
 
+from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Source, Span, Unchecked
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, join, lineage
@@ -67,6 +68,7 @@ class PythonModule:
     def _line_starts(self) -> list[int]:
         return [0, *(found.end() for found in re.finditer(r"\r\n?|\n", self._text))]
 
+    @kept_on_owner
     def span(self, node: ast.expr | ast.stmt) -> Span:
         end = self._offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
         return Span(self.source, self._offset(node.lineno, node.col_offset), end)
@@ -78,6 +80,7 @@ class PythonModule:
             return start + column
         return start + len(self._text[start : start + column].encode()[:column].decode(errors="ignore"))
 
+    @kept_on_owner
     def literal_span(self, node: ast.expr) -> Span:
         """Return what stands between a string's quotes."""
         span = self.span(node)
