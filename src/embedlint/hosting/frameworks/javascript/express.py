@@ -144,12 +144,12 @@ class ExpressResponse(node.ServerResponse):
         super().__init__(runtime, span)
         node.add_node_methods(self)
         self.define(**dict.fromkeys(_CHAINABLE, chainable_no_op), **dict.fromkeys(_SENDING_DATA, self._send_data))
-        self.define(set=self._header, setHeader=self._header, contentType=self.props["type"], get=self.headers.get)
+        self.define(set=self.props["header"], contentType=self._type, get=self.headers.get)
         self.define(append=self.props["appendHeader"], send=self._send, end=self._send, sendFile=self._send_file)
         self.define(render=self._render, locals=web.StandIn(runtime, span))
 
     def _send(self, call: Call) -> Val:
-        is_html = self.is_typed_as_html(web.looks_like_html(call.arg(0)))
+        is_html = web.looks_like_html(call.arg(0)) if self.headers.is_html is None else self.headers.is_html
         return self.finish(RequestEnding(call.span, is_html=bool(is_html)))
 
     def _send_data(self, call: Call) -> Val:

@@ -44,7 +44,7 @@ class FastifyReply(node.ServerResponse):
         self.request.define(raw=node.incoming(runtime, url, span), routeOptions=route)
         self.raw.define(end=self._end_raw)
         self.define(request=self.request, raw=self.raw, sent=Scalar(False, span))
-        self.define(headers=self._header, removeHeader=self._remove_header, code=self._status)
+        self.define(headers=self.props["header"], removeHeader=self._remove_header, code=self._status)
         self.define(
             getHeader=lambda call: self._all_headers().get(call), hasHeader=lambda call: self._all_headers().has(call)
         )
@@ -76,7 +76,7 @@ class FastifyReply(node.ServerResponse):
         """Run the `onSend` hooks, and record the ending with the headers that they leave."""
         with self._runtime.apart():
             self.set_status(ending.status, ending.span)
-            self.set_html(ending.is_html, ending.span)
+            self.headers.set_html(ending.is_html)
             hooks, self._hooks = self._hooks, ()  # so that a hook that sends does not run itself again
             for hook in (hook for hook in hooks if hook.stage == ON_SEND):
                 self._run_hook(hook)
@@ -104,7 +104,7 @@ class FastifyReply(node.ServerResponse):
     def _all_headers(self) -> web.HeaderList:
         headers = web.HeaderList(self._runtime, self.span)
         headers.restore(self.writes)
-        headers.is_of_page = bool(self.is_typed_as_html())
+        headers.set_html(self.headers.is_html)
         return headers
 
     def _remove_header(self, call: Call) -> Val:
@@ -115,13 +115,13 @@ class FastifyReply(node.ServerResponse):
 
     def _send(self, payload: Val, span: Span) -> Val:
         """Send a payload. Without a type, Fastify sends a string as plain text and an object as JSON."""
-        is_html = self.is_typed_as_html(False if isinstance(payload, (Text, Obj)) else None)
-        return self.finish(RequestEnding(span, is_html=is_html))
+        is_html = self.headers.is_html
+        return self.finish(RequestEnding(span, is_html=bool(is_html) if isinstance(payload, (Text, Obj)) else is_html))
 
     def _end_raw(self, call: Call) -> Val:
         """Send through Node's response, which has none of the reply's headers and runs no hook."""
         status = web.status_of(self.raw.props["statusCode"], 200)
-        is_html = web.looks_like_html(call.arg(0))
+        is_html = self.raw.headers.is_html or web.looks_like_html(call.arg(0))
         self.endings.append(RequestEnding(call.span, self.raw.headers.writes, status, None, is_html))
         self._runtime.write(self, "sent", Scalar(status < 300, call.span))
         return web.FetchResponse(self._runtime, call.span, status, is_html)

@@ -115,7 +115,8 @@ class HonoContext(web.FetchResponse):
         )
         self.define(req=request, res=web.StandIn(runtime, span, headers=self.headers), header=self._header)
         self.define(**dict.fromkeys(("html", "render"), partial(self._body, True)), redirect=self._redirect)
-        self.define(**dict.fromkeys(("json", "text", "body", "newResponse"), partial(self._body, False)))
+        self.define(**dict.fromkeys(("json", "text"), partial(self._body, False)))
+        self.define(**dict.fromkeys(("body", "newResponse"), partial(self._body, None)))
         self.define(notFound=lambda call: self.answer(call.span, UNANSWERED, False))
 
     def answer(
@@ -154,11 +155,12 @@ class HonoContext(web.FetchResponse):
         operation = Operation.APPEND if truth(call.options(2, "append")[0]) else Operation.SET
         return self.headers.change(Operation.REMOVE if is_nullish(call.arg(1)) else operation, call)
 
-    def _body(self, is_html: bool, call: Call) -> Val:
+    def _body(self, is_html: bool | None, call: Call) -> Val:
+        """Send a body. Without `is_html`, the content type that the code sets decides."""
         given = web.response_from(self.runtime, call.arg(1), call.span)
-        self.headers.add(given.headers.writes)
+        self.headers.fill(given.headers, call.span)
         self.headers.fill(call.arg(2), call.span)
-        return self.answer(call.span, given.status, is_html)
+        return self.answer(call.span, given.status, bool(self.headers.is_html) if is_html is None else is_html)
 
     def _redirect(self, call: Call) -> Val:
         return self.answer(call.span, web.status_of(call.arg(1), 302), False, location=shown(string_of(call.arg(0))))

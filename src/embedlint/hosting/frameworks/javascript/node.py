@@ -21,13 +21,9 @@ from embedlint.hosting.frameworks.javascript.web import (
     status_of,
 )
 from embedlint.interp.environment import NAVIGATION_HEADERS
-from embedlint.interp.js.choices import is_nullish
-from embedlint.interp.js.coercion import string_of, truth
+from embedlint.interp.js.coercion import string_of
 from embedlint.interp.js.machine import Call
-from embedlint.interp.js.members import entries_of
 from embedlint.interp.js.objects import Lazy, Obj, Val
-
-_IS_HTML = "typed as html"  # a property that no code can name, kept in the heap so that each branch has its own
 
 
 def target_of(url: Url) -> str:
@@ -99,21 +95,12 @@ class ServerResponse(FetchResponse):
     def __init__(self, runtime: Runtime, span: Span) -> None:
         super().__init__(runtime, span)
         self.endings: list[RequestEnding] = []
-        self.props[_IS_HTML] = Scalar(None, span)
-        self.define(statusCode=Scalar(200, span), status=self._status, header=self._header, redirect=self._redirect)
-        self.define(type=lambda call: self.set_html("html" in string_of(call.arg(0)), call.span))
+        self.define(statusCode=Scalar(200, span), status=self._status, type=self._type, redirect=self._redirect)
+        self.define(header=partial(change, self.headers, Operation.SET))
 
     def set_status(self, status: int, span: Span) -> Val:
         self.runtime.write(self, "statusCode", Scalar(status, span))
         return self
-
-    def set_html(self, is_html: bool | None, span: Span) -> Val:
-        self.runtime.write(self, _IS_HTML, Scalar(is_html, span))
-        return self
-
-    def is_typed_as_html(self, default: bool | None = None) -> bool | None:
-        """Return whether the content type is HTML, or `default` when none is set."""
-        return default if is_nullish(self.props[_IS_HTML]) else truth(self.props[_IS_HTML])
 
     def finish(self, ending: RequestEnding) -> Val:
         """Send the response. The result has its status, by which the evaluator leaves out a visitor turned away."""
@@ -127,12 +114,9 @@ class ServerResponse(FetchResponse):
     def _status(self, call: Call) -> Val:
         return self.set_status(status_of(call.arg(0), 500), call.span)
 
-    def _header(self, call: Call) -> Val:
-        first = call.arg(0)
-        for name, value in entries_of(first) if isinstance(first, Obj) else [(string_of(first), call.arg(1))]:
-            if name.lower() == "content-type":
-                self.set_html("html" in string_of(value), call.span)
-        return change(self.headers, Operation.SET, call)
+    def _type(self, call: Call) -> Val:
+        self.headers.note_type("content-type", call.arg(0))
+        return self
 
     def _redirect(self, call: Call) -> Val:
         """Redirect. The status comes before the address or after it, depending on the framework and its version."""

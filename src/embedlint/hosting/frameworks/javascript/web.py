@@ -17,7 +17,7 @@ from embedlint.hosting.frameworks.javascript.paths import FILE_SCHEME
 from embedlint.hosting.frameworks.javascript.recorder import RecordingEvaluator
 from embedlint.hosting.frameworks.resolver import current_lines
 from embedlint.interp.js.choices import is_nullish
-from embedlint.interp.js.coercion import boolean, string_of
+from embedlint.interp.js.coercion import agreed, boolean, string_of, truth
 from embedlint.interp.js.formats import url_object
 from embedlint.interp.js.machine import Call, Native
 from embedlint.interp.js.members import entries_of
@@ -27,6 +27,7 @@ Function = Callable[[Call], "Val | None"]
 
 # A request for this takes every branch that depends on the path.
 ANY_URL = Url(SOME_ORIGIN, f"/{HOLE}", HOLE)
+_IS_HTML = f"{HOLE}is html"  # a property that no code can name, so that each branch has its own answer
 _OPERATIONS = {"set": Operation.SET, "append": Operation.APPEND, "delete": Operation.REMOVE}
 
 
@@ -77,13 +78,21 @@ class HeaderList(StandIn):
     def __init__(self, runtime: RecordingEvaluator, span: Span, among: Sequence[HeaderList] = ()) -> None:
         super().__init__(runtime, span, get=self.get, has=self.has)
         self.define(**{name: partial(self.change, operation) for name, operation in _OPERATIONS.items()})
-        self.is_of_page: bool = bool(among) and all(one.is_of_page for one in among)
+        self.props[_IS_HTML] = Scalar(agreed(one.is_html for one in among), span)
         self._stores: list[HeaderStore] = [store for one in among for store in one._stores]
         self._stores = self._stores or [HeaderStore(runtime, span)]
 
     @property
     def writes(self) -> HeaderWrites:
         return self.runtime.recorder.one_of(store.writes for store in self._stores)
+
+    @property
+    def is_html(self) -> bool | None:
+        """Return whether the content type is HTML, or `None` if none is known to be set."""
+        return None if is_nullish(self.props[_IS_HTML]) else truth(self.props[_IS_HTML])
+
+    def set_html(self, is_html: bool | None) -> None:
+        self.runtime.write(self, _IS_HTML, Scalar(is_html, self.span))
 
     def add(self, writes: HeaderWrites) -> None:
         if condition := self.runtime.branch.condition:
@@ -100,20 +109,28 @@ class HeaderList(StandIn):
         runtime = self.runtime
         if isinstance(given, HeaderList):
             self.add(given.writes)
-            self.is_of_page = given.is_of_page
+            self.set_html(self.is_html if given.is_html is None else given.is_html)
         elif isinstance(given, Arr) and all(map(is_certain, given.items)):
             for pair in given.items:
                 self.add(runtime.recorder.writes(runtime.get(pair, "0", span), runtime.get(pair, "1", span), span))
         else:
             self.add(runtime.recorder.table(given, span, operation))
+            for name, value in entries_of(given) if isinstance(given, Obj) else ():
+                self.note_type(name, value)
+
+    def note_type(self, name: str, value: Val) -> None:
+        """Take note of a header if it is the content type, which decides whether the response is a page."""
+        if name.lower() == "content-type" and string_of(value) != HOLE:
+            self.set_html("html" in string_of(value))
 
     def change(self, operation: Operation, call: Call) -> Val:
         self.add(self.runtime.recorder.writes(call.arg(0), call.arg(1), call.span, operation))
+        self.note_type(string_of(call.arg(0)), call.arg(1))
         return Scalar(None, call.span)
 
     def get(self, call: Call) -> Val:
         name = call.string(0) or ""
-        if self.is_of_page and name.lower() == "content-type":
+        if self.is_html and name.lower() == "content-type":
             return Text("text/html", call.span)
         lines = current_lines(self.writes, name.lower()) if is_followed(name) else None
         if lines is None:
@@ -141,7 +158,7 @@ class FetchResponse(StandIn):
 def rendered_page(runtime: RecordingEvaluator, span: Span) -> FetchResponse:
     """Return the response that a framework gives to its middleware."""
     response = FetchResponse(runtime, span)
-    response.headers.is_of_page = True
+    response.headers.set_html(True)
     return response
 
 
@@ -205,11 +222,10 @@ def response_from(
         return FetchResponse(runtime, span, status_of(init, status), is_html)
     status = init.status if isinstance(init, FetchResponse) else status_of(runtime.get(init, "status", span), status)
     headers = runtime.get(init, "headers", span)
-    for name, value in entries_of(headers) if isinstance(headers, Obj) else ():
-        if name.lower() == "content-type" and string_of(value).startswith("text/html"):
-            is_html = True
     response = FetchResponse(runtime, span, status, init.is_html if isinstance(init, FetchResponse) else is_html)
     response.headers.fill(headers, span)
+    if response.headers.is_html and not isinstance(headers, HeaderList):  # copied headers only pass a page on
+        response.is_html = True
     return response
 
 

@@ -69,7 +69,7 @@ class EdgeCode(ABC):
 
         def asset(call: Call) -> Val:
             response = web.FetchResponse(runtime, call.span)
-            response.headers.is_of_page = (behind.file or "").endswith(".html")
+            response.headers.set_html((behind.file or "").endswith(".html"))
             response.headers.add(runtime.behind)
             return response
 
