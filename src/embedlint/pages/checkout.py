@@ -14,7 +14,7 @@ from embedlint.browser.window import Resource
 from embedlint.core.content import Content, FeatureUse, Frame, flatten
 from embedlint.core.groups import grouped
 from embedlint.core.headers import PERMISSIONS_POLICY
-from embedlint.core.routes import matches_pattern
+from embedlint.core.routes import is_page_path, matches_pattern
 from embedlint.core.source import Span
 from embedlint.core.urls import Url, parse_url, placeholder_origin
 from embedlint.core.values import HOLE
@@ -117,6 +117,14 @@ def _may_lack_policy(page: Page) -> bool:
     return is_mixed and any(isinstance(item, Frame | FeatureUse) for item in flatten(page.content))
 
 
+def _usually_has_policy(site: Site) -> bool:
+    """Return whether the home page has a Permissions-Policy, or most of the pages that are no plain HTML files do."""
+    sent = [(path, response) for path, response in site.samples if response.status == 200 and is_page_path(path)]
+    rendered = [response for _, response in sent if not (response.file or "").endswith(".html")]
+    is_on_home_page = any(path == "/" and _has_policy(response) for path, response in site.samples)
+    return is_on_home_page or 2 * sum(map(_has_policy, rendered)) > len(rendered)
+
+
 def _has_policy(response: Response) -> bool:
     return bool(response.headers.get(PERMISSIONS_POLICY))
 
@@ -182,8 +190,8 @@ class _Pages:
     def __init__(self, checkout: _Checkout, ask: Ask, presumes_usual_policy: bool = False) -> None:
         """Prepare the pages.
 
-        With `presumes_usual_policy`, a file with no route is presumed to get a Permissions-Policy if the home page
-        does, although some path of its site gets none.
+        With `presumes_usual_policy`, a file with no route is presumed to get a Permissions-Policy if its site usually
+        sends one, although some path gets none.
         """
         self.checkout, self.ask, self._presumes_usual_policy = checkout, ask, presumes_usual_policy
         self.project, self.documents = checkout.project, checkout.documents
@@ -309,7 +317,7 @@ class _Pages:
                 for owner in owners
                 for response in self._policies(owner, _is_rendered_by(owner, path))
             ]
-            if self._presumes_usual_policy and any(_has_policy(self.ask(owner, "/")) for owner in owners):
+            if self._presumes_usual_policy and any(_usually_has_policy(self.sites[owner]) for owner in owners):
                 policies = [(owner, response) for owner, response in policies if _has_policy(response)] or policies
             yield Page(
                 site=self.sites[max(owners, key=lambda owner: len(owner.hosts))],
