@@ -340,3 +340,9 @@ def test_a_route_that_only_redirects_is_no_page(tmp_path, case):
 def test_a_page_that_may_redirect_is_still_a_page(tmp_path):
     page = f"{REDIRECT} export default function Go() {{ if (user()) redirect('/'); return <Form /> }}"
     assert len(found(check(tmp_path, {**NEXT, "app/login/page.tsx": page}), "sensitive-route")) == 1
+
+
+def test_the_key_of_a_translation_is_no_missing_template(tmp_path):
+    page = '{{ include "page.login.title" nil }}{{ include "parts.head.html" nil }}'
+    (missing,) = check(tmp_path, {"templates/a.html": page})["unchecked"]
+    assert "parts.head.html" in missing["reason"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from posixpath import commonprefix
 
@@ -20,6 +20,7 @@ from embedlint.hosting.front_ends import names_the_build
 from embedlint.hosting.scan.names import SCRIPT_ENDINGS, SOURCE_ENDINGS
 from embedlint.hosting.scan.purposes import exclusion_of, is_endpoint, is_published_apart
 from embedlint.hosting.scan.sources import REASON, doubts_in, is_for_pages, sets_a_policy
+from embedlint.hosting.written_policies import writes_of
 from embedlint.project.facts import found_in
 from embedlint.project.files import Project
 from embedlint.project.packages import Packages
@@ -66,7 +67,8 @@ class UnplacedSources:
         around = [host for host in self._sources if not site and self._stands_around(host, deployment)]
         behind = [host for host in self._sources if host not in around and self._stands_behind(host, deployment)]
         self._used.update(around, behind)
-        joined = replace(deployment, around=_doubts_of(around, deployment), behind=_doubts_of(behind, deployment))
+        doubts_of = partial(_doubts_of, deployment=deployment, project=self._project)
+        joined = replace(deployment, around=doubts_of(around), behind=doubts_of(behind))
         return joined if site else replace(joined, around=(*joined.around, *self._from_elsewhere(joined)))
 
     def _stands_around(self, host: Host, deployment: Deployment) -> bool:
@@ -89,13 +91,12 @@ class UnplacedSources:
 
     def _from_elsewhere(self, deployment: Deployment) -> Iterator[Doubt]:
         """Yield the repository's production policy for each header that the deployment has no source of."""
-        if self._is_separate(deployment.folder):
-            return
         candidates = [host for host in self._spare_sources if self._may_serve(host, deployment)]
         own = {doubt.key for doubt in deployment.around} | {header.key for header in deployment.written}
         for key in (key for key in (PERMISSIONS_POLICY, CSP) if key not in own or self._is_built(deployment)):
             doubts = {
-                host: [doubt for doubt in _doubts_of([host], deployment) if doubt.key == key] for host in candidates
+                host: [doubt for doubt in _doubts_of([host], deployment, self._project) if doubt.key == key]
+                for host in candidates
             }
             for host in self._likeliest([host for host in candidates if doubts[host]], deployment.folder):
                 self._used.add(host)
@@ -119,6 +120,8 @@ class UnplacedSources:
         folder, home = deployment.folder, self._packages.of(host.folder)
         if host in deployment.hosts or (host in self._sources and is_within(folder, home)):
             return False
+        if self._is_separate(folder):  # a desktop application may be a web application too
+            return host.role in _CODE and not is_published_apart(folder) and self._sends_the_build(host, folder)
         if host.role is Role.UNMODELLED:  # such as a CDN, which an infrastructure package sets up for the others
             return not any(other.folder == home and self._has_pages(other) for other in self._deployments)
         if host.role is Role.UNFOLLOWED and self._depends_on(folder, home):
@@ -221,10 +224,11 @@ def _is_outranked(host: Host, deployment: Deployment) -> bool:
     return is_followed and host.span.path.endswith((".sh", ".ps1"))
 
 
-def _doubts_of(hosts: Sequence[Host], deployment: Deployment) -> tuple[Doubt, ...]:
+def _doubts_of(hosts: Sequence[Host], deployment: Deployment, project: Project) -> tuple[Doubt, ...]:
     doubts: list[Doubt] = []
     for host in hosts:
-        headers = [header for header in host.written if is_for_pages(header)]
+        lacks_a_value = any(not header.value.prefix.strip() for header in host.written)
+        headers = filter(is_for_pages, writes_of(host, project) if lacks_a_value else host.written)
         reason, setting = REASON, "`headers`"
         if host.role < Role.UNMODELLED:
             reason = f"it is not known which pages pass through {host.stack} here"

@@ -24,10 +24,10 @@ def with_written_policies(deployment: Deployment, project: Project) -> Deploymen
 
 
 def _every_write(hosts: tuple[Host, ...], project: Project) -> tuple[Header, ...]:
-    return tuple(header for host in hosts for header in _writes_of(host, project) if is_for_pages(header))
+    return tuple(header for host in hosts for header in writes_of(host, project) if is_for_pages(header))
 
 
-def _writes_of(host: Host, project: Project) -> list[Header]:
+def writes_of(host: Host, project: Project) -> list[Header]:
     """Return each write once: as the model followed it, unless only the scan can read its value."""
     valued = [header for header in host.written if header.value.prefix.strip()]
     scanned = [write for write in _scanned_writes(host, project) if not any(_is_same(write, own) for own in valued)]

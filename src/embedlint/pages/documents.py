@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 
+from embedlint import markup
 from embedlint.core.content import (
     BlockEdge,
     Content,
@@ -48,8 +49,9 @@ def missing_template(name: str) -> str:
 
 def _may_be_markup(name: str, includer: str) -> bool:
     includes_code = includer.endswith(".php") and not includer.endswith(".blade.php")
+    is_translation_key = re.fullmatch(r"[\w-]+(?:\.(?!html)[\w-]+){2,}", name) and not markup.is_markup(name)
     return (
-        not includes_code
+        not (includes_code or is_translation_key)
         and not name.endswith((".svg", ".css", ".json", ".txt"))
         and not name.startswith("django/forms/")
     )
