@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence, Set
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from embedlint import markup
@@ -115,6 +115,7 @@ class Resources:
         self._browser = BrowserCode(project, documents.imports)
         self._in_file = cache(self._read_markup)
         self._in_module = cache(self._read_module)
+        self._asked_by = lru_cache(1)(self._uses_by_file)  # a single-page application's routes share their files
         self._may_add = cache(self._may_add_anything)
         self._has_elements = cache(lambda path: project.mentions(path, *_TAG_WORDS))
         self._start_up = cache(self._start_up_script)
@@ -128,16 +129,10 @@ class Resources:
     def of_page(self, entries: Sequence[str | None], content: Content, is_page: bool = True) -> Content:
         """Return what a document asks for, given its outermost files and the content that they make."""
         files = [*self._documents.files_of(entries), *self._build_configs(entries)]
-        in_browser = self._browser.among(files, is_page)
+        in_browser, by_file = self._asked_by(frozenset(files), is_page)
         self._met.update(files)
         found: list[Item] = [use for entry in entries if entry and (use := self._start_up(entry))]
-        members = frozenset(files)
-        for path in filter(self._may_add, files):
-            found += (*self._in_file(path), *self._stylesheets.named_in(path))
-            if path in in_browser or self._has_elements(path):  # of a server's code, only the elements count
-                for use, reaches in self._in_module(path):
-                    if all(self._is_reached(reach, members, in_browser) for reach in reaches):
-                        found.append(use)
+        found += (use for path in files if path in by_file for use in by_file[path])
         return self._with_fonts([*found, *self._of_content(content, in_browser)])
 
     def of_stray(self, path: str, content: Content) -> Content:
@@ -164,6 +159,19 @@ class Resources:
         for path, article in articles_in(self._project, set(), _REMOTE_IN_MARKDOWN).items():
             if article.home is not None:
                 yield path, tuple(images_in_markdown(self._project.read(path)))
+
+    def _uses_by_file(self, files: frozenset[str], is_page: bool) -> tuple[set[str], dict[str, list[Item]]]:
+        """Return those of a document's files that run in the browser, and what each file asks for there."""
+        in_order = sorted(files)
+        in_browser = self._browser.among(in_order, is_page)
+        by_file: dict[str, list[Item]] = {}
+        for path in filter(self._may_add, in_order):
+            by_file[path] = [*self._in_file(path), *self._stylesheets.named_in(path)]
+            if path in in_browser or self._has_elements(path):  # of a server's code, only the elements count
+                for use, reaches in self._in_module(path):
+                    if all(self._is_reached(reach, files, in_browser) for reach in reaches):
+                        by_file[path].append(use)
+        return in_browser, by_file
 
     def _may_add_anything(self, path: str) -> bool:
         """Return false for a file that no page need look at again, as is true of most modules."""
