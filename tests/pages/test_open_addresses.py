@@ -78,3 +78,19 @@ def test_a_baseline_goes_on_accepting_the_item_when_the_addresses_change(tmp_pat
     run(project(tmp_path, "fetch(next.href);"), "check", "--strict", "--baseline=known.json", "--write-baseline")
     write(tmp_path, {"public/app.js": "\nfetch(first.href);\nfetch(next.href);"})
     assert run(tmp_path, "check", "--strict", "--baseline=known.json").status == 0
+
+
+def test_a_presumed_policy_gets_the_item_in_the_file_that_writes_it(tmp_path):
+    server = """
+        const app = require("express")();
+        if (process.env.CSP) app.use((request, response, next) => { response.set(require("./policy")); next(); });
+        app.use(require("express").static("public"));
+    """
+    files = {
+        "package.json": '{"dependencies": {"express": "5"}}',
+        "server.js": server,
+        "policy.js": f'module.exports = {{ "Content-Security-Policy": "{POLICY}" }};',
+        "public/index.html": '<script src="app.js"></script>',
+        "public/app.js": "fetch(next.href);",
+    }
+    assert {item["path"] for item in unchecked(write(tmp_path, files))} == {"server.js", "policy.js"}

@@ -79,7 +79,7 @@ def verdict_on(model: Model, options: argparse.Namespace, project: NamedProject 
 
     expires = min(next_expiry(model), model.settings.valid_until()) if project else inf
     findings, failures = judge(model)
-    gaps = [*lack_of_pages(model), *open_addresses(model.pages)]
+    gaps = [*lack_of_pages(model), *open_addresses(model)]
     unchecked = list(dict.fromkeys([*model.unchecked, *failures_in(model), *failures, *gaps]))
     quoted = {label.span.path for finding in findings for label in finding.labels}
     read = (source.path for source in model.sources)

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from embedlint.browser.csp import Csp, CspDirective
 from embedlint.browser.resources import allows_resource, document_csp, source_for, url_of_address
 from embedlint.core.content import ConfiguredResourceUse, ResourceKind, ResourceUse, Script, flatten
-from embedlint.core.headers import Headers
+from embedlint.core.headers import CSP, Headers
 from embedlint.core.remedies import ACCEPT_UNCHECKED
 from embedlint.core.source import Span, Unchecked
 from embedlint.data.vendors import loader_at
-from embedlint.pages.model import Page
+from embedlint.pages.model import Model
 
 _ONE_RELEASE = r"\d+\.\d+"  # in the path of a library's file, which as a rule loads nothing more
 _CRAWL = f"check the running site with `embedlint crawl --browser`, then {ACCEPT_UNCHECKED}"
 
 
-def open_addresses(pages: Iterable[Page]) -> Iterator[Unchecked]:
-    """Yield the items. A policy that is only presumed is left out, since it is listed as such."""
+def open_addresses(model: Model) -> Iterator[Unchecked]:
+    """Yield the items. A presumed policy gets none where its file is already listed for that reason."""
+    pages = (model.presumed.sent[0] if model.presumed else model).pages
+    doubts = (view.response.headers.doubt(CSP) for page in model.pages for view in page.views)
+    listed = {doubt.path for doubt in doubts if doubt}
     policies: dict[str, Span] = {}
     places: dict[str, dict[Span, ResourceUse | Script]] = {}
     seen: set[tuple[Headers, ResourceUse | Script]] = set()
@@ -32,7 +35,7 @@ def open_addresses(pages: Iterable[Page]) -> Iterator[Unchecked]:
                     if directive := _directive_that_may_refuse(item, csp):
                         policies.setdefault(directive.text.span.path, directive.text.span)
                         places.setdefault(directive.text.span.path, {}).setdefault(item.span, item)
-    for path, items in places.items():
+    for path, items in ((path, items) for path, items in places.items() if path not in listed):
         first = items[min(items, key=lambda span: (isinstance(items[span], Script), span.path, span.start))]
         reason = f"it is not known whether this CSP allows {len(items)} of the addresses that its pages ask for"
         yield Unchecked.at(policies[path], reason, _remedy(first))

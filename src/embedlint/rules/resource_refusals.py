@@ -86,7 +86,7 @@ def _uses_on(page: Page, documents: Sequence[Resource]) -> Iterator[ResourceUse]
     for item in flatten(page.content):
         if isinstance(item, Frame) and item.src:
             use = ResourceUse(item.src.span, ResourceKind.FRAME, (item.src.value,))
-        elif isinstance(item, Script) and item.url and not (item.nonce and has_nonce):
+        elif isinstance(item, Script) and item.url and not ((item.nonce and has_nonce) or _is_in_worker(item)):
             use = ResourceUse(item.span, ResourceKind.SCRIPT, (item.url.value,))
         else:
             continue
@@ -97,6 +97,10 @@ def _uses_on(page: Page, documents: Sequence[Resource]) -> Iterator[ResourceUse]
 def is_in_bundled_page(span: Span) -> bool:
     """Return whether inline code is in the entry page of a bundled application, which works without that code."""
     return span.path.endswith("index.html") and bool(re.search(_BUNDLED_PAGE, span.source.text))
+
+
+def _is_in_worker(script: Script) -> bool:
+    return script.span.text.startswith(("importScripts", "self.importScripts"))
 
 
 def _is_code(span: Span) -> bool:
@@ -138,7 +142,11 @@ def _presumed_verdict(csp: Csp, kind: ResourceKind, address: str, model: Model) 
     name = re.sub(_PUBLIC_SUFFIX, "", url.origin.host).rpartition(".")[2]
     for directive in directives:
         is_spelled_out = len(directive.sources) > sum(HOLE in source for source in directive.sources)
-        if not is_spelled_out or _mentions_near(model, directive.text, name) > directive.text.value.lower().count(name):
+        if any(name in source for source in directive.sources):  # the party's hosts are listed one by one
+            may_be_computed = name.upper() in directive.text.span.source.text
+        else:
+            may_be_computed = _mentions_near(model, directive.text, name) > directive.text.value.lower().count(name)
+        if may_be_computed or not is_spelled_out:
             return unknown
     verdict = allows_resource(without_computed_sources(csp), kind, address)
     return replace(verdict, reason=verdict.reason + _PRESUMED)
