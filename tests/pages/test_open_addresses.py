@@ -83,13 +83,14 @@ def test_a_baseline_goes_on_accepting_the_item_when_the_addresses_change(tmp_pat
 def test_a_presumed_policy_gets_the_item_in_the_file_that_writes_it(tmp_path):
     server = """
         const app = require("express")();
-        if (process.env.CSP) app.use((request, response, next) => { response.set(require("./policy")); next(); });
+        const directives = require("./policy");
+        app.use(require("helmet")({ contentSecurityPolicy: { directives, reportOnly: process.env.REPORT === "1" } }));
         app.use(require("express").static("public"));
     """
     files = {
-        "package.json": '{"dependencies": {"express": "5"}}',
+        "package.json": '{"dependencies": {"express": "5", "helmet": "8"}}',
         "server.js": server,
-        "policy.js": f'module.exports = {{ "Content-Security-Policy": "{POLICY}" }};',
+        "policy.js": """module.exports = { defaultSrc: ["'self'"] };""",
         "public/index.html": '<script src="app.js"></script>',
         "public/app.js": "fetch(next.href);",
     }
