@@ -56,7 +56,7 @@ class Bindings:
         machine, scope = self._reading.machine, self._scope
         if scope is None:
             return Unknown(expression)
-        with self._reading.muted(), machine.apart():
+        with self._reading.muted(), machine.isolation():
             options = [option for option in self._options(expression, scope) if not is_nullish(option)]
             values = tuple(machine.value(option, expression) for option in options or [Scalar(None, expression)])
         return values[0] if len(values) == 1 else Items(values, expression)

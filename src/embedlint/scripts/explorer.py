@@ -120,7 +120,7 @@ class Explorer(Hooks):
             self._unfinished.append(finish)
 
     def _note_effect(self) -> None:
-        self.machine.spare_nothing()
+        self.machine.lift_effort_limit()
         self._explained.update(function for function, _ in self.machine.running)
 
     def wants(self, code: Code, node: Node) -> bool:
@@ -160,8 +160,8 @@ class Explorer(Hooks):
         return None if self.is_thorough else SPARE_STEPS + len(written) // 4
 
     def entered(self, function: Closure) -> None:
-        if self.machine.is_sparing and function.span in self._functions:
-            self.machine.spare_nothing()
+        if self.machine.has_effort_limit and function.span in self._functions:
+            self.machine.lift_effort_limit()
 
     def created(self, made: Closure | Element) -> None:
         if isinstance(made, Closure) and self.wants(made.scope.code, made.node):
@@ -175,7 +175,7 @@ class Explorer(Hooks):
 
     def function_at(self, span: Span) -> Closure | None:
         """Return a wrapper that is reached in an untraceable way: injected, from a context, or as a global."""
-        self.machine.spare_nothing()
+        self.machine.lift_effort_limit()
         if span not in self._functions and span.source is not self.code.source:
             self.machine.module(span.source).start()
         tried: set[Span] = set()
@@ -227,10 +227,10 @@ class Explorer(Hooks):
         found = len(self.sightings)
         self._trail = Trail(trail.guessed | {span}, trail.called, trail.calls)
         self._unfinished, self._pending = [], []
-        with self.machine.apart():
+        with self.machine.isolation():
             this = self.machine.guarded(span, partial(self._receiver, function, span))
             # Apart again, so that what other methods change on the instance is not taken to be as it began.
-            with self.machine.apart():
+            with self.machine.isolation():
                 made = self.machine.run(function, self.arguments.get(function, [More(span)]), span, this)
                 for method in self._inherited(function):
                     self.machine.run(method, [More(span)], span, made)

@@ -160,7 +160,7 @@ def register(
     if explorer.is_muted:
         return
     machine, trail = explorer.machine, explorer.trail()
-    machine.spare_nothing()
+    machine.lift_effort_limit()
     given = [option for option in options_of(tool) if not is_nullish(option)]
     variants = [variant for option in given for variant in _variants(option, explorer)]
     if len(variants) > 1 or not is_certain(tool):

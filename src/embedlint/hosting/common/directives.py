@@ -105,12 +105,12 @@ def words_of(directives: Iterable[Directive], *names: str) -> list[str]:
     return [word for directive in walk(directives) if directive.name in names for word in directive.words]
 
 
-def respelt(directive: Directive, change: Callable[[str], str], with_block: bool = False) -> Directive:
+def with_words_changed(directive: Directive, change: Callable[[str], str], with_block: bool = False) -> Directive:
     """Return the directive with variables or a macro's parameters filled in."""
     arguments = tuple(Text(bounded(change(word.value)), word.span) for word in directive.arguments)
     if with_block and directive.block:
         return directive._replace(
-            arguments=arguments, block=tuple(respelt(inner, change, True) for inner in directive.block)
+            arguments=arguments, block=tuple(with_words_changed(inner, change, True) for inner in directive.block)
         )
     return directive._replace(arguments=arguments)
 

@@ -9,10 +9,11 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import TYPE_CHECKING
 
-from embedlint.core.headers import PERMISSIONS_POLICY, Headers
+from embedlint.core.headers import PERMISSIONS_POLICY
 from embedlint.core.urls import Url
 from embedlint.core.values import Scalar, Value, field_of
 from embedlint.hosting.common.interface import Host, Response, Upstream
+from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.platforms.config_values import string_at
 from embedlint.parsers.structured import ParseError, read_json, strings_in
 from embedlint.project.files import Project
@@ -54,11 +55,11 @@ def _through_application(host: Host, patterns: Sequence[str], url: Url, upstream
     asset = host.respond(url, upstream)
     if not (asset.file and _selects(patterns, url.path)):
         return asset
-    own = upstream(url)
-    written = {line.key for line in own.headers.lines}
-    lines = (*(line for line in asset.headers.lines if line.key not in written), *own.headers.lines)
-    headers = Headers(lines, (*asset.headers.doubts, *own.headers.doubts))
-    return replace(asset, headers=headers, steps=(*asset.steps, *own.steps))
+    ledger, own = Ledger(asset), Ledger(upstream(url))
+    for line in own.lines:
+        ledger.remove(line.key, line.span, "replaced by the Worker")
+    ledger.absorb(own)
+    return ledger.response()
 
 
 def _code_of(host: Host, project: Project, config: Value | None) -> EdgeCode | None:
@@ -67,9 +68,9 @@ def _code_of(host: Host, project: Project, config: Value | None) -> EdgeCode | N
     path = next((path for path in paths if path in project.files), None)
     if not path and (main or join(host.folder, "functions") not in project.folders):
         return None
-    from embedlint.hosting.frameworks.javascript.workers import functions_of, worker_at
+    from embedlint.hosting.frameworks.javascript.workers import edge_code
 
-    return worker_at(project, host.folder, path) if path else functions_of(project, host.folder)
+    return edge_code(project, host.folder, path)
 
 
 def _routes_file(host: Host, project: Project) -> list[str]:

@@ -97,8 +97,8 @@ def _without_config(project: Project, headers: Source) -> Host:
     redirects = _redirects(site, headers)
     netlify, cloudflare = Netlify(site, None, headers, redirects), Cloudflare(site, None, headers, redirects)
     workflows = [path for path in project.files if path.startswith(".github/workflows/")]
-    telling = [join(package, "package.json"), *workflows]
-    on_netlify, on_cloudflare = (any(project.mentions(path, *words) for path in telling) for words in _SIGNS.values())
+    evidence = [join(package, "package.json"), *workflows]
+    on_netlify, on_cloudflare = (any(project.mentions(path, *words) for path in evidence) for words in _SIGNS.values())
     only_cloudflare_reads = any(rule.removes or "://" in rule.source.value for rule in cloudflare.header_rules)
     has_code = any(join(folder, name) in project.files for name in ("_routes.json", "_worker.js"))
     has_code |= bool(first_script(project, package, "functions/_middleware"))

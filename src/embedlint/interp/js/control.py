@@ -11,7 +11,7 @@ from embedlint.core.values import Scalar, Unknown
 from embedlint.interp.js.choices import either
 from embedlint.interp.js.coercion import truth
 from embedlint.interp.js.heap import Heap
-from embedlint.interp.js.objects import ABSENT, Arr, Branch, Closure, GivenUp, Jump, More, Obj, Val, Writes
+from embedlint.interp.js.objects import ABSENT, Arr, Branch, Closure, EffortExceeded, Jump, More, Obj, Val, Writes
 
 MAX_STEPS = 150_000  # for one top-level statement, or one call from Python
 MAX_OVERRUNS = 3  # after so many, nothing more is evaluated
@@ -21,7 +21,7 @@ MAX_ITEMS = 5_000  # in an array, and rounds of a loop
 _Result = TypeVar("_Result")
 
 
-class Exhausted(Exception):
+class LimitExceeded(Exception):
     """A limit was passed. The message is a phrase for an `Unchecked`."""
 
 
@@ -31,7 +31,7 @@ class Control(Heap):
         self.unchecked: dict[Unchecked, None] = {}  # an ordered set of the limits that were passed
         self.stack: list[Span] = []  # the calls under way
         self.running: list[tuple[Closure, Branch]] = []
-        self.isolated: Branch | None = None  # see `apart`
+        self.isolated: Branch | None = None  # see `isolation`
         self.earlier_steps = 0  # of all that ran before the present statement or call from Python
         self._steps = 0
         self._allowed = MAX_STEPS
@@ -57,33 +57,33 @@ class Control(Heap):
     def spend(self, steps: int) -> None:
         self._steps += steps
         if self._steps > MAX_STEPS:
-            raise Exhausted(f"takes more than {MAX_STEPS:,} steps to evaluate")
+            raise LimitExceeded(f"takes more than {MAX_STEPS:,} steps to evaluate")
         if self._steps > self._allowed:
-            raise GivenUp
+            raise EffortExceeded
 
     @property
     def total_steps(self) -> int:
         return self.earlier_steps + self._steps
 
     @property
-    def is_sparing(self) -> bool:
+    def has_effort_limit(self) -> bool:
         return self._allowed < MAX_STEPS
 
-    def spare_nothing(self) -> None:
-        """Lift the limit of `briefly`, because what it is running has turned out to matter."""
+    def lift_effort_limit(self) -> None:
+        """Lift the limit of `with_effort_limit`, because what it is running has turned out to matter."""
         self._allowed = MAX_STEPS
 
-    def briefly(self, steps: int, action: Callable[[], Val]) -> Val | None:
+    def with_effort_limit(self, steps: int, action: Callable[[], Val]) -> Val | None:
         """Run an action. Return `None` if it takes more steps than these, or needs a module that is not loaded."""
         state = self._state()
         self._allowed = min(self._steps + steps, MAX_STEPS)
         try:
             return action()
-        except GivenUp:
+        except EffortExceeded:
             self._unwind(*state)
             return None
         finally:
-            self.spare_nothing()
+            self.lift_effort_limit()
 
     def halt(self, why: Unchecked) -> None:
         """Evaluate nothing more."""
@@ -103,7 +103,7 @@ class Control(Heap):
         self._nesting += 1
         self._steps += 1
         if self._nesting > MAX_NESTING:
-            raise Exhausted(f"is nested, or recurses, more than {MAX_NESTING} deep")
+            raise LimitExceeded(f"is nested, or recurses, more than {MAX_NESTING} deep")
         if self._steps > self._allowed:
             self.spend(0)
 
@@ -116,11 +116,11 @@ class Control(Heap):
         self._guards += 1
         try:
             return action()
-        except (Exhausted, RecursionError) as limit:
+        except (LimitExceeded, RecursionError) as limit:
             if self._steps > MAX_STEPS and self._guards > 1:
                 raise
             if self._overruns < MAX_OVERRUNS:
-                reason = str(limit) if isinstance(limit, Exhausted) else "is nested too deeply"
+                reason = str(limit) if isinstance(limit, LimitExceeded) else "is nested too deeply"
                 self.unchecked[Unchecked.at(span, f"this code {reason}")] = None
             if self._steps > MAX_STEPS:
                 self._overruns += 1
@@ -130,7 +130,7 @@ class Control(Heap):
             self._guards -= 1
 
     @contextmanager
-    def apart(self) -> Iterator[None]:
+    def isolation(self) -> Iterator[None]:
         """Run code as an event or a request would: at some later time, and with its changes undone afterwards."""
         outer = self.isolated
         branch = self.isolated = self.open()

@@ -1,4 +1,4 @@
-"""This module saves work: it puts off a value until it is read, and gives up on what seems beside the point."""
+"""This module saves work: it puts off a value until it is read, and gives up on what seems not to matter."""
 
 from __future__ import annotations
 
@@ -73,21 +73,23 @@ def _picked(machine: Machine, whole: Lazy, name: str) -> Val:
 
 def attempt(machine: Machine, node: Node, scope: Scope) -> Val | None:
     """Evaluate with the effort that the hooks allow, and return `None` if that is too little."""
-    steps = None if machine.is_sparing else machine.hooks.effort(scope.code, node)
+    steps = None if machine.has_effort_limit else machine.hooks.effort(scope.code, node)
     if steps is None:
         return machine.evaluate(node, scope)
     key = (scope.code, node.id)
-    if key not in machine.given_up and (value := machine.briefly(steps, partial(machine.evaluate, node, scope))):
+    if key not in machine.given_up and (
+        value := machine.with_effort_limit(steps, partial(machine.evaluate, node, scope))
+    ):
         return value
     machine.given_up.add(key)
     return None
 
 
-def sparingly(machine: Machine, node: Node, scope: Scope) -> Val:
+def evaluate_or_forget(machine: Machine, node: Node, scope: Scope) -> Val:
     """Evaluate a node. If that takes too much effort, what it would have changed becomes unknown."""
     if value := attempt(machine, node, scope):
         return value
-    machine.briefly(_FORGETTING_STEPS, partial(_forget, machine, node, scope))
+    machine.with_effort_limit(_FORGETTING_STEPS, partial(_forget, machine, node, scope))
     return Unknown(scope.code.span(node))
 
 

@@ -13,7 +13,7 @@ from embedlint.interp.js.coercion import concatenate, map_options, string_of, te
 from embedlint.interp.js.functions import SUPER, initialise, make_class, make_function
 from embedlint.interp.js.machine import Call, Machine
 from embedlint.interp.js.members import copy_properties, iterate
-from embedlint.interp.js.mutation import as_of_later
+from embedlint.interp.js.mutation import with_later_writes
 from embedlint.interp.js.objects import (
     ABSENT,
     Choice,
@@ -132,7 +132,7 @@ def _member(machine: Machine, node: Node, scope: Scope) -> Val:
         return map_options(index, lambda option: machine.get(target, string_of(option), span))
     name = scope.code.written(part(node, "property"))
     value = machine.get(target, name, span)
-    return as_of_later(machine, target, name, value, scope.code) if isinstance(target, Obj) else value
+    return with_later_writes(machine, target, name, value, scope.code) if isinstance(target, Obj) else value
 
 
 def _variable(name: str, scope: Scope) -> Val:

@@ -20,7 +20,7 @@ from embedlint.interp.js.variables import bind
 from embedlint.parsers.javascript import part
 
 MAX_UNDECIDED_ROUNDS = 30
-MAX_SPARING_ROUNDS = 4
+MAX_LOW_EFFORT_ROUNDS = 4
 
 
 def visit(machine: Machine, item: Val, span: Span, action: Callable[[Val], Jump | None]) -> Jump | None:
@@ -37,8 +37,8 @@ def _labels(node: Node, scope: Scope) -> tuple[str, ...]:
     return ("", scope.code.written(parent)) if parent and parent.type == "statement_identifier" else ("",)
 
 
-def _is_beside_the_point(machine: Machine, loop: Node, scope: Scope) -> bool:
-    return not machine.is_sparing and machine.hooks.effort(scope.code, loop) is not None
+def _deserves_little_effort(machine: Machine, loop: Node, scope: Scope) -> bool:
+    return not machine.has_effort_limit and machine.hooks.effort(scope.code, loop) is not None
 
 
 def _round(machine: Machine, loop: Node, scope: Scope, labels: tuple[str, ...]) -> Jump | None:
@@ -57,7 +57,7 @@ def _for_each(machine: Machine, node: Node, scope: Scope) -> Jump | None:
         return _round(machine, node, inner, labels)
 
     items = (keyed if by_key else iterate)(machine, subject, span)
-    if len(items) > MAX_SPARING_ROUNDS and _is_beside_the_point(machine, node, scope):
+    if len(items) > MAX_LOW_EFFORT_ROUNDS and _deserves_little_effort(machine, node, scope):
         items = [More(span, taint_of(*items))]
     jump = next(filter(None, (visit(machine, item, span, run) for item in items)), None)
     return machine.land(jump, outer, "break", labels)
@@ -81,7 +81,7 @@ def _while(machine: Machine, node: Node, scope: Scope) -> Jump | None:
 
     machine.execute(part(node, "initializer"), inner)
     jump = run() if node.type == "do_statement" else None
-    most = MAX_SPARING_ROUNDS if _is_beside_the_point(machine, node, scope) else MAX_ITEMS
+    most = MAX_LOW_EFFORT_ROUNDS if _deserves_little_effort(machine, node, scope) else MAX_ITEMS
     for rounds in range(most + 1):
         if jump:
             break

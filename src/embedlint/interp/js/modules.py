@@ -11,7 +11,7 @@ from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Scalar, Text, Unknown
 from embedlint.interp.js.functions import decorate
 from embedlint.interp.js.machine import Call, Machine, Native
-from embedlint.interp.js.objects import ABSENT, Box, External, GivenUp, Jump, Lazy, Obj, Scope, Val
+from embedlint.interp.js.objects import ABSENT, Box, EffortExceeded, External, Jump, Lazy, Obj, Scope, Val
 from embedlint.interp.js.statements import hoist
 from embedlint.interp.js.variables import declared_by, key_of, read
 from embedlint.parsers.javascript import Code, has_keyword, part, parts
@@ -32,7 +32,7 @@ class Module(Obj):
         try:
             if run:
                 run(self)
-        except GivenUp:
+        except EffortExceeded:
             self._run = run
             raise
         return self

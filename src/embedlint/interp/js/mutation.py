@@ -16,8 +16,8 @@ _WRITE = re.compile(r"""(?x)(?<!const\ )(?<!let\ )(?<!var\ )([\w$]++)
 MAX_WRITES = 40  # of one name; with more it is taken to be changed somewhere
 
 
-def as_of_later(machine: Machine, holder: Box, name: str, value: Val, code: Code) -> Val:
-    """Return a variable or property as code inside `Machine.apart` finds it."""
+def with_later_writes(machine: Machine, holder: Box, name: str, value: Val, code: Code) -> Val:
+    """Return a variable or property as code inside `Machine.isolation` finds it."""
     isolated = machine.isolated
     if isolated is None or not _is_changed(code, holder, name, isinstance(value, Box)):
         return value

@@ -18,8 +18,8 @@ Val: TypeAlias = "Text | Scalar | Unknown | Box | Choice | Absent"
 _serial = count()
 
 
-class GivenUp(Exception):
-    """The effort that `Machine.briefly` allows is used up."""
+class EffortExceeded(Exception):
+    """The effort that `Machine.with_effort_limit` allows is used up."""
 
 
 class Absent:
@@ -113,7 +113,7 @@ class Lazy(Box):
             self.forced = Unknown(self.span)  # what a cycle sees
             try:
                 self.forced = self._compute()
-            except GivenUp:
+            except EffortExceeded:
                 self.forced = None
                 raise
         return self.forced

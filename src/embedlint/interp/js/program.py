@@ -19,7 +19,7 @@ from embedlint.interp.js.functions import construct, invoke
 from embedlint.interp.js.machine import Call, Hooks, Machine, Native
 from embedlint.interp.js.members import MAX_PATH, get_member
 from embedlint.interp.js.modules import Module, run_module
-from embedlint.interp.js.objects import ABSENT, Box, Callee, Choice, Closure, External, GivenUp, Scope, Val
+from embedlint.interp.js.objects import ABSENT, Box, Callee, Choice, Closure, EffortExceeded, External, Scope, Val
 from embedlint.interp.js.standard import call_builtin, call_on_function, call_unknown
 from embedlint.parsers.javascript import Code
 
@@ -90,8 +90,8 @@ class Evaluator(Machine):
         self._load(module, self.files.code(source))
 
     def _load(self, module: Module, code: Code) -> None:
-        if self.is_sparing:
-            raise GivenUp
+        if self.has_effort_limit:
+            raise EffortExceeded
         # A module runs once, whatever the branch that happens to need it first.
         before = self.branch, self.isolated, self.stack, self.running
         self.branch, self.isolated, self.stack, self.running = self.trunk, None, [], []

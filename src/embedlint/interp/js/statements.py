@@ -10,7 +10,7 @@ from tree_sitter import Node
 from embedlint.core.values import HOLE, Scalar, Unknown
 from embedlint.interp.js.choices import either
 from embedlint.interp.js.coercion import truth
-from embedlint.interp.js.effort import CALLS, attempt, can_wait, declare_later, sparingly
+from embedlint.interp.js.effort import CALLS, attempt, can_wait, declare_later, evaluate_or_forget
 from embedlint.interp.js.functions import make_class, make_function
 from embedlint.interp.js.machine import Machine
 from embedlint.interp.js.objects import Jump, Lazy, Scope, options_of
@@ -54,7 +54,7 @@ def _expression(machine: Machine, node: Node, scope: Scope) -> None:
             )
             is_idle = is_idle and step.type in CALLS and can_wait(machine, step, scope)
             if not (is_idle and machine.hooks.skips(scope.code, step)):
-                sparingly(machine, step, scope)
+                evaluate_or_forget(machine, step, scope)
 
 
 def _declaration(machine: Machine, node: Node, scope: Scope) -> None:
@@ -91,7 +91,7 @@ def _enum(machine: Machine, node: Node, scope: Scope) -> None:
 
 
 def _if(machine: Machine, node: Node, scope: Scope) -> Jump | None:
-    holds = truth(sparingly(machine, part(node, "condition"), scope))
+    holds = truth(evaluate_or_forget(machine, part(node, "condition"), scope))
     then = partial(machine.execute, part(node, "consequence"), scope)
     otherwise = partial(run_all, machine, parts(node.child_by_field_name("alternative")), scope)
     if holds is None or machine.hooks.doubts(scope.code, node):
@@ -141,7 +141,7 @@ def _try(machine: Machine, node: Node, scope: Scope) -> Jump | None:
         if jump and jump.kind == "throw":
             jump = machine.execute(part(handler, "body"), inner)
         elif machine.hooks.recovers(scope.code, handler):
-            with machine.apart():
+            with machine.isolation():
                 machine.execute(part(handler, "body"), inner)
     finalizer = node.child_by_field_name("finalizer")
     return (machine.execute(part(finalizer, "body"), scope) if finalizer else None) or jump

@@ -9,7 +9,7 @@ from itertools import islice
 from embedlint.core.values import HOLE, Scalar, Text, Unknown
 from embedlint.interp.js.choices import is_nullish, taint_of
 from embedlint.interp.js.coercion import MAX_STRING, boolean, concatenate, integer_of, known, string_of, text
-from embedlint.interp.js.control import Exhausted
+from embedlint.interp.js.control import LimitExceeded
 from embedlint.interp.js.machine import Call
 from embedlint.interp.js.objects import Callee, Null, Regex, Val
 from embedlint.interp.regex import PatternError, compile_pattern
@@ -86,7 +86,7 @@ def _matches(pattern: Val, value: str, call: Call, every: bool) -> list[re.Match
             call.machine.spend(1)
             matches.append(match)
     except PatternError as error:
-        raise Exhausted(f"cannot be evaluated: {error}") from error
+        raise LimitExceeded(f"cannot be evaluated: {error}") from error
     return matches
 
 

@@ -11,7 +11,7 @@ from embedlint.interp.js.choices import either, forced, is_nullish, is_opaque, o
 from embedlint.interp.js.coercion import string_of
 from embedlint.interp.js.machine import Machine
 from embedlint.interp.js.members import copy_properties, iterate, set_member
-from embedlint.interp.js.mutation import as_of_later
+from embedlint.interp.js.mutation import with_later_writes
 from embedlint.interp.js.objects import ABSENT, Choice, Lazy, Null, Scope, Val, options_of
 from embedlint.parsers.javascript import part, parts
 
@@ -35,7 +35,7 @@ def read(machine: Machine, node: Node, scope: Scope) -> Val:
         value = value.force()
     elif isinstance(value, Choice):
         value = or_undefined(forced(value), holder.span)
-    return as_of_later(machine, holder, name, value, holder.code) if machine.isolated else value
+    return with_later_writes(machine, holder, name, value, holder.code) if machine.isolated else value
 
 
 def key_of(machine: Machine, node: Node, scope: Scope) -> str:

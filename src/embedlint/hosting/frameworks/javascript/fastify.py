@@ -53,7 +53,7 @@ class Fastify(ServerFramework):
         for matched in sorted(application.matching_layers(url.path), key=_precedence):
             route = matched.layer.handler
             assert isinstance(route, FastifyRoute)
-            with self.runtime.apart():
+            with self.runtime.isolation():
                 reply = route.instance.reply_to(url, route.options)
                 self.runtime.call(route, [reply], route.span)
             if matched.layer.pattern is None:  # most likely the page of some other path

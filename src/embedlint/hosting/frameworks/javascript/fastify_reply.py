@@ -74,7 +74,7 @@ class FastifyReply(node.ServerResponse):
 
     def record(self, ending: RequestEnding) -> None:
         """Run the `onSend` hooks, and record the ending with the headers that they leave."""
-        with self._runtime.apart():
+        with self._runtime.isolation():
             self.set_status(ending.status, ending.span)
             self.headers.set_html(ending.is_html)
             hooks, self._hooks = self._hooks, ()  # so that a hook that sends does not run itself again

@@ -90,7 +90,7 @@ class Runtime(RecordingEvaluator):
 
     def request(self, span: Span, handle: Callable[[], Sequence[RequestEnding]]) -> RequestEnding:
         """Run one request within the limits, and leave the application as it was."""
-        with self.apart():
+        with self.isolation():
             endings = self.guarded(span, handle)
         if isinstance(endings, Unknown) or not endings:
             return RequestEnding(span, self.recorder.unevaluated(span, "this code is too complex to evaluate"))

@@ -134,13 +134,11 @@ class PagesFunctions(EdgeCode):
         return [*middleware, *route.files] if route else middleware
 
 
-def worker_at(project: Project, package: str, path: str) -> EdgeCode | None:
-    """Return the Worker in a file, or `None` if it is built or is all a framework's."""
-    worker = Worker(project, package, path) if path.endswith(_SCRIPTS) else None
-    return worker if worker and isinstance(worker.fetch, Callee) else None
-
-
-def functions_of(project: Project, package: str) -> EdgeCode | None:
+def edge_code(project: Project, package: str, worker_file: str | None) -> EdgeCode | None:
+    """Return the Worker in a file, or else the Pages Functions. Code that is built or a framework's gives `None`."""
+    if worker_file:
+        worker = Worker(project, package, worker_file) if worker_file.endswith(_SCRIPTS) else None
+        return worker if worker and isinstance(worker.fetch, Callee) else None
     below = paths_below(project, join(package, "functions"), _SCRIPTS)
     files = [path for path in below if project.mentions(path, b"onRequest")]
     return PagesFunctions(project, package, files) if files else None

@@ -15,7 +15,7 @@ from embedlint.hosting.common.trace import Trace, Undecidable
 from embedlint.hosting.proxies.proxy_routes import ProxyRoute, host_of, match_name
 from embedlint.hosting.proxies.traefik import matchers
 from embedlint.hosting.proxies.traefik.middlewares import written_in
-from embedlint.hosting.proxies.traefik.routers import Rivals, TraefikRouter, routers_in
+from embedlint.hosting.proxies.traefik.routers import RouterTable, TraefikRouter, routers_in
 from embedlint.hosting.proxies.traefik.sources import Sources, read_sources
 from embedlint.project.files import Project
 
@@ -39,13 +39,13 @@ def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
             others = (
                 router for router in (*own, *unnamed) if router.provider.group == group or router.provider.kind != kind
             )
-            rivals = Rivals(name, list(dict.fromkeys(others)), sources)
+            table = RouterTable(name, list(dict.fromkeys(others)), sources)
             for same in grouped((router.targets, router) for router in members).values():
-                yield host_of(_proxy_route(name, same, rivals, sources), "Traefik", group, written, ())
+                yield host_of(_proxy_route(name, same, table, sources), "Traefik", group, written, ())
                 written = []
 
 
-def _proxy_route(name: str, routers: list[TraefikRouter], rivals: Rivals, sources: Sources) -> ProxyRoute:
+def _proxy_route(name: str, routers: list[TraefikRouter], table: RouterTable, sources: Sources) -> ProxyRoute:
     def takes(url: Url) -> Match:
         if name.startswith("~"):
             test = matchers.Test("hostregexp", (name[1:],))
@@ -59,7 +59,7 @@ def _proxy_route(name: str, routers: list[TraefikRouter], rivals: Rivals, source
         from embedlint.hosting.proxies.traefik.advice import advice_for
 
         try:
-            chosen = rivals.choose(Url(SOME_ORIGIN, sample_path(route)), Trace())
+            chosen = table.choose(Url(SOME_ORIGIN, sample_path(route)), Trace())
         except Undecidable:
             chosen = None
         router, entry = chosen or (routers[0], routers[0].options["none"])
@@ -69,8 +69,8 @@ def _proxy_route(name: str, routers: list[TraefikRouter], rivals: Rivals, source
         routers[0].options.span,
         name,
         routers[0].targets,
-        rivals.listeners,
-        rivals.follow,
+        table.listeners,
+        table.follow,
         takes,
         advise,
         [path for router in routers for path in matchers.paths_in(router.test)],

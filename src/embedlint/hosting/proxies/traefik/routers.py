@@ -77,8 +77,8 @@ def _targets(reference: str, user: Provider, sources: Sources, seen: set[Option]
         yield reference.partition("@")[0]
 
 
-class Rivals:
-    """These are the routers that may take a request for one name."""
+class RouterTable:
+    """This holds the routers that may take a request for one name."""
 
     def __init__(self, name: str, routers: list[TraefikRouter], sources: Sources) -> None:
         self._name, self._sources = name, sources

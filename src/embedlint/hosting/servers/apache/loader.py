@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 
 from embedlint.core.source import Unchecked
 from embedlint.core.values import HOLE
-from embedlint.hosting.common.directives import ConfigError, Directive, Guard, respelt
+from embedlint.hosting.common.directives import ConfigError, Directive, Guard, with_words_changed
 from embedlint.hosting.servers.apache import vocabulary
 from embedlint.hosting.servers.apache.headers import header_line
 from embedlint.hosting.servers.apache.syntax import parse
@@ -48,7 +48,7 @@ class ApacheFile(Includer):
             self._macros[directive.first.lower()] = directive
             return []
         if any("${" in word for word in directive.words):
-            directive = respelt(directive, lambda word: _VARIABLE.sub(self._value_of, word))
+            directive = with_words_changed(directive, lambda word: _VARIABLE.sub(self._value_of, word))
         name = directive.name
         if len(directive.arguments) < vocabulary.LEAST_ARGUMENTS.get(name, 0):
             raise ConfigError(directive.span, "Apache refuses this line: an argument is missing")
@@ -118,6 +118,7 @@ class ApacheFile(Includer):
         values |= {f"${{{name[1:]}}}": value for name, value in values.items()}
         names = re.compile("|".join(map(re.escape, sorted(values, key=len, reverse=True))) or "(?!)")
         body = [
-            respelt(child, lambda word: names.sub(lambda at: values[at[0]], word), True) for child in macro.children
+            with_words_changed(child, lambda word: names.sub(lambda at: values[at[0]], word), True)
+            for child in macro.children
         ]
         return self.paste(use, f"the macro {macro.first}", body)

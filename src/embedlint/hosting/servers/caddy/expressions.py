@@ -1,4 +1,4 @@
-"""This module evaluates the common part of CEL, which Python's parser can read once the operators are respelt."""
+"""This module evaluates the common part of CEL, which Python's parser can read once the operators are translated."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from embedlint.hosting.servers.caddy.rules import Tests
 
 MAX_LENGTH = 2_000
 
-_RESPELT = re.compile(r"""("(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+')|\{([a-zA-Z][\w.-]+)\}|&&|\|\||!(?!=)|\n""")
+_TRANSLATED = re.compile(r"""("(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+')|\{([a-zA-Z][\w.-]+)\}|&&|\|\||!(?!=)|\n""")
 _OPERATORS = {"&&": " and ", "||": " or ", "!": "~", "\n": " "}
 _COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Eq: operator.eq,
@@ -52,7 +52,9 @@ def evaluate(line: Directive, request: CaddyRequest, matches: Callable[[Tests], 
 def _parse(source: str) -> ast.expr | None:
     if len(source) > MAX_LENGTH:
         return None
-    python = _RESPELT.sub(lambda match: match[1] or (f"ph({match[2]!r})" if match[2] else _OPERATORS[match[0]]), source)
+    python = _TRANSLATED.sub(
+        lambda match: match[1] or (f"ph({match[2]!r})" if match[2] else _OPERATORS[match[0]]), source
+    )
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
