@@ -4,29 +4,48 @@ from __future__ import annotations
 
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
 
 from embedlint.core.errors import UsageError
 
 
 def replace_file(path: str, data: bytes) -> None:
-    """Replace a file's content atomically.
+    with replacing(path) as file:
+        file.write(data)
+
+
+@contextmanager
+def replacing(path: str) -> Iterator[BinaryIO]:
+    """Open a file whose content takes the place of `path` when the block ends without an error.
 
     A reader sees the old file or the new, never a part. The mode and the owner stay, and a link stays a link.
     """
+    try:
+        with open(path, "wb") if is_stream(path) else _draft_of(os.path.realpath(path)) as file:
+            yield file
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from error
+
+
+def is_stream(path: str) -> bool:
+    """Return whether a path names a pipe or a device, which can be written to and not replaced."""
+    return path.startswith(("/dev/fd/", "/dev/std")) or (os.path.exists(path) and not os.path.isfile(path))
+
+
+@contextmanager
+def _draft_of(target: str) -> Iterator[BinaryIO]:
     import shutil
 
-    target = os.path.realpath(path)
     draft = f"{target}.{os.getpid()}.tmp"
     try:
         with open(draft, "xb") as file:
             if os.path.exists(target):
                 _copy_owner(target, draft)
                 shutil.copymode(target, draft)
-            file.write(data)
+            yield file
         os.replace(draft, target)
-    except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}") from error
     finally:
         if os.path.exists(draft):
             os.remove(draft)

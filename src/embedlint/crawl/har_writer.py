@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from embedlint import __version__
-from embedlint.core.errors import UsageError
+from embedlint.core.atomic_file import replacing
 from embedlint.core.urls import Url
 from embedlint.crawl.capture import Capture, CapturedResponse
 from embedlint.crawl.har_file import NOT_MODIFIED
@@ -47,16 +47,13 @@ def write_har(capture: Capture, path: str) -> None:
         "_subrequests": by_document(capture.subrequests),
         "_clientRoutes": by_document(capture.client_routes),
     }
-    try:
-        with open(path, "w", encoding="utf-8") as file:
-            file.write(f'{{"log": {json.dumps(log)[:-1]}, "entries": [')
-            for index, url in enumerate(dict.fromkeys([*capture.pages, *capture.exchanges])):
-                entry = _entry(capture.exchanges[url], clean) | {"startedDateTime": now}
-                entry |= {"pageref": ids[url]} if url in ids else {"_resourceType": "other"}
-                file.write(f"{',' if index else ''}\n{json.dumps(entry)}")
-            file.write("\n]}}\n")
-    except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}") from None
+    with replacing(path) as file:
+        file.write(f'{{"log": {json.dumps(log)[:-1]}, "entries": ['.encode())
+        for index, url in enumerate(dict.fromkeys([*capture.pages, *capture.exchanges])):
+            entry = _entry(capture.exchanges[url], clean) | {"startedDateTime": now}
+            entry |= {"pageref": ids[url]} if url in ids else {"_resourceType": "other"}
+            file.write(f"{',' if index else ''}\n{json.dumps(entry)}".encode())
+        file.write(b"\n]}}\n")
 
 
 def _entry(exchange: CapturedResponse, clean: Callable[[str], str]) -> dict[str, Any]:

@@ -23,6 +23,7 @@ from embedlint.cli.output import add_report_arguments, report
 from embedlint.cli.progress import Progress
 from embedlint.cli.project_options import add_project_arguments, load_settings, open_project
 from embedlint.cli.verdict import verdict_on
+from embedlint.core.atomic_file import is_stream
 from embedlint.core.errors import COULD_NOT_RUN, INTERRUPTED, UsageError
 from embedlint.core.escapes import printable
 from embedlint.core.urls import Origin, Url, parse_url
@@ -178,12 +179,15 @@ def _note_what_needs_a_browser(crawler: Crawler, origin: Origin) -> None:
 def _analyse(crawler: Crawler, settings: Settings, har_path: str | None, may_fetch: bool) -> Model:
     """Save the capture first, so that a failing analysis loses nothing, and again if the analysis added to it."""
     before = crawler.recording.capture()
-    if har_path and before.pages:
+    is_saved = False
+    if har_path and before.pages and not is_stream(har_path):  # a pipe would get both versions
         save_har(before, settings, har_path)
+        is_saved = True
     model = model_of(before, settings, crawler if may_fetch else None)
     after = crawler.recording.capture()
     late_notes = after.unchecked[len(before.unchecked) :]
-    if har_path and (late_notes or len(after.exchanges) > len(before.exchanges)):
+    has_grown = late_notes or len(after.exchanges) > len(before.exchanges)
+    if har_path and (has_grown or (after.pages and not is_saved)):
         save_har(after, settings, har_path)
     # What the crawl noted of a late request says more than the model's "not captured".
     noted = {note.path for note in late_notes}
