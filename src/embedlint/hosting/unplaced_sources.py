@@ -32,7 +32,6 @@ _CODE = (Role.APPLICATION, Role.UNFOLLOWED)
 _MANIFESTS = ("package.json", ".toml", ".jsonc", "dockerfile", "procfile")
 # A path or a file name with this stem. Starting with the stem makes the search many times faster.
 _MENTION = rb"""%b(?:(?<=/%b)(?:/index)?(?:\.\w+)?["'`]|(?<=[\s"']%b)(?:/index)?\.[cm]?[jt]s\b)"""
-_NATIVE_APPLICATION = rb'"(?:electron|react-native|expo|@tauri-apps/cli|@types/vscode)"\s*:'
 # Signs that a program sends a front end's files.
 _SENDS_FILES = (
     *(b"index.html", b"express.static", b"erveStatic", b"serve-static", b"koa-static", b"@fastify/static", b"ServeDir"),
@@ -184,9 +183,8 @@ class UnplacedSources:
         )
 
     def _is_separate(self, folder: str) -> bool:
-        package = self._packages.of(folder)
-        is_native = package and self._project.matches(join(package, "package.json"), _NATIVE_APPLICATION)
-        return bool(is_native or is_published_apart(folder)) or self._packages.is_browser_extension(f"{folder}/")
+        is_installed = self._packages.is_native_application(folder) or self._packages.is_browser_extension(f"{folder}/")
+        return is_installed or is_published_apart(folder)
 
     def _likeliest(self, hosts: list[Host], package: str) -> list[Host]:
         """Return the hosts whose code names the package's build, or else the nearest."""

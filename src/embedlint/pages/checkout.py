@@ -39,7 +39,7 @@ from embedlint.pages.unchecked import unchecked_in
 from embedlint.parsers import javascript
 from embedlint.project.files import Project
 from embedlint.project.packages import Packages
-from embedlint.project.paths import is_within
+from embedlint.project.paths import folder_of, is_within
 
 
 def model_of(project: Project) -> Model:
@@ -235,12 +235,18 @@ class _Pages:
         return [site for deployment, site in self.sites.items() if deployment.hosts or site in in_use]
 
     def _classify(self, path: str, route: str | None, fields: Content) -> tuple[str | None, Span | None]:
-        if self.checkout.packages.is_browser_extension(path):
+        if self._has_no_server(path):
             return None, None
         kind, field = classify(route, fields, self.project.settings)
         # An article at /admin/ or /login/ is about its subject.
         is_named = route and matches_pattern(route, self.project.settings.sensitive_routes)
         return (kind, field) if field or is_named or path not in self.documents.templates.articles else (None, None)
+
+    def _has_no_server(self, path: str) -> bool:
+        packages = self.checkout.packages
+        if packages.is_native_application(folder_of(path)):
+            return not any(owner.has_header_source for owner in self.checkout.placer.owners(path))
+        return packages.is_browser_extension(path)
 
     def _placed(self) -> Iterator[Page]:
         for placement, content in self.checkout.placed.items():

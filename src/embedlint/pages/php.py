@@ -16,8 +16,7 @@ _REFUSES_VISITORS = r"""(?xi) !\s*defined\s*\([^()]*\) [^;]{0,200} \b(?:die|exit
     | \bdefined\s*\([^()]*\) \s*(?:or|\|\|)\s* (?:die|exit)\b"""
 _DEFINES = r"\n(?:(?:(?:abstract|final|readonly) +)*(?:class|interface|trait|enum) +\w|return +(?:\[|array\b))"
 _RUNS = r"\n(?:echo\b|print\b|\$\w+->|\(?new |\w+::\w+\(|\w+\(\);)"
-
-
+_PRINTS_OR_LOADS = r"""(?i)(?<!["'$\w])(?:echo|v?print[f_r]*|readfile|die|exit|(?:include|require)(?:_once)?)\b|<\?="""
 _ANSWERS_OTHERWISE = r"""(?ix) header\s*\(\s*["'](?:location|content-type:\s*+(?!text/html))
     | \becho\s+json_encode"""
 _MAY_SHOW_A_PAGE = r"""(?ix) <[a-z!] [^<>;]* > | \b(?:echo|print)\b (?!\s*json_encode)
@@ -48,7 +47,12 @@ def _has_documents(project: Project) -> bool:
 
 
 def _sends_no_page(text: str) -> bool:
-    """Return whether a script only redirects or sends data. What it includes after that may be a template."""
+    """Return whether a script sends nothing, or only redirects or sends data.
+
+    What it includes after such an answer may be a template.
+    """
+    if not re.search(_PRINTS_OR_LOADS, text):
+        return True
     answer = re.search(_ANSWERS_OTHERWISE, text)
     if not answer or re.search(_MAY_SHOW_A_PAGE, text):
         return False

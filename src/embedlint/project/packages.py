@@ -23,10 +23,12 @@ _MANIFESTS = (
 # Where Vite, Create React App and Angular keep the page that the build publishes at `/`.
 _ENTRY_PAGES = ("index.html", "public/index.html", "src/index.html")
 _SCRIPT_ENDINGS = (".js", ".mjs", ".ts", ".mts", ".cjs", ".cts")
+_NATIVE_APPLICATION = rb'"(?:electron|react-native|expo|@tauri-apps/cli|@types/vscode)"\s*:'
 
 
 class Packages:
     def __init__(self, project: Project) -> None:
+        self._project = project
         self.entry_pages: dict[str, str] = {}  # by package
         for manifest in project.named("package.json"):
             pages = (manifest.removesuffix("package.json") + page for page in _ENTRY_PAGES)
@@ -46,6 +48,11 @@ class Packages:
         One at the root may share the repository with a site, so it does not count.
         """
         return any(folder in self._extensions for folder in lineage(folder_of(path)) if folder)
+
+    def is_native_application(self, folder: str) -> bool:
+        """Return whether a folder is in a desktop or mobile application. One at the root may be a site too."""
+        package = self.of(folder)
+        return bool(package) and self._project.matches(join(package, "package.json"), _NATIVE_APPLICATION)
 
     def of(self, folder: str) -> str:
         """Return the package that a folder is in, or else the root."""

@@ -32,7 +32,7 @@ def blocked_feature(model: Model) -> Iterator[Problem]:
 
     It is a warning where a library or a vendor's script needs the feature, where the code's route is not known, and
     where the header is that of a page around it or of one that a router started from. It is a note for shared code
-    that has the feature on some other page.
+    that has the feature on some other page, unless that is one of a few pages that lack the header altogether.
 
     Bad:
 
@@ -58,23 +58,23 @@ def blocked_feature(model: Model) -> Iterator[Problem]:
         if windows[0].element is None or page.captured  # in a checkout, a framed document is also a page
         for need in needs_of(windows[0])
     ]
-    accidental = _pages_that_lose_the_header(model)
-    working = {
-        (page.site, need.span.identity)
+    working = grouped(
+        ((page.site, need.span.identity), page)
         for page, need, entries, is_decided in judged
-        if page.route and is_decided and not entries and page not in accidental
-    }
+        if page.route and is_decided and not entries
+    )
+    accidental = _pages_that_lose_the_header(model) if working else set()
     for page, need, entries, _ in judged:
         if entries:
-            is_shared = (page.site, need.span.identity) in working
-            yield _problem(page, need, entries, "the page's header", _severity(page, need, is_shared))
+            severity = _severity(page, need, working.get((page.site, need.span.identity), ()), accidental)
+            yield _problem(page, need, entries, "the page's header", severity)
         else:
             yield from _after_router(page, need)
     yield from _in_frames(model)
 
 
 def _pages_that_lose_the_header(model: Model) -> set[Page]:
-    """Return the pages with no policy where most of their site has one. Nobody chose to give those the feature."""
+    """Return the pages with no policy where most of their site has one. That is seldom on purpose."""
     lost: set[Page] = set()
     for pages in grouped((page.site, page) for page in model.pages if page.route).values():
         lacking = [page for page in pages if page.views[0].response.headers.get(PERMISSIONS_POLICY) == ()]
@@ -95,9 +95,10 @@ def _refusals(windows: Sequence[Window], need: Need) -> list[Declaration]:
     return [entry for entry in agreed if not (need.code and need.code.may_be_among(entry.targets))]
 
 
-def _severity(page: Page, need: Need, is_shared: bool) -> Severity:
-    if is_shared:
-        return Severity.WARNING if _is_part_of(page, need.span) else Severity.NOTE
+def _severity(page: Page, need: Need, working_on: Sequence[Page], accidental: set[Page]) -> Severity:
+    if working_on:
+        is_likely_a_fault = _is_part_of(page, need.span) or accidental.issuperset(working_on)
+        return Severity.WARNING if is_likely_a_fault else Severity.NOTE
     # A served script may be a bundle, with libraries in it that never make the call.
     is_own = need.code is None and (not page.captured or need.span.path == page.span.path)
     return Severity.ERROR if is_own and page.route else Severity.WARNING
