@@ -10,7 +10,7 @@ from embedlint.data.vendors import PACKAGES, package_named
 from embedlint.parsers.javascript import Code
 from embedlint.scripts.syntax.declarations import MEMBERS, declaration_of, declared_in, mentions_of
 from embedlint.scripts.syntax.invocations import Invocations, callee_of
-from embedlint.scripts.syntax.places import Outside, Place
+from embedlint.scripts.syntax.places import CALLED, Outside, Place
 from embedlint.scripts.syntax.tracing import Tracer
 
 _TAG = r"(?s)<!--.*?-->|<script\b.*?</script\s*>|<([A-Za-z][\w.-]*)"
@@ -29,7 +29,8 @@ def package_uses(
     for call in calls.places:
         callee = callee_of(call)
         found = [use for thing in tracer.outside(callee) for use in _exports(thing, packages)]
-        if callee.node.type in MEMBERS:
+        # A method may also be taken out of what a hook returns: `const { login } = useAuth()`.
+        if callee.node.type in MEMBERS or any(CALLED in thing.path[:-1] for thing in tracer.outside(callee)):
             given = "".join(first.key for first in call.arguments[:1] if first.node.type == "string")
             keys = (f".{callee.key}", f".{callee.key}({given})")
             found += [(package, key) for package in packages for key in keys if key in PACKAGES[package].uses]

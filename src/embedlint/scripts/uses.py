@@ -46,7 +46,7 @@ def _prefilter() -> tuple[Words, dict[bytes, list[tuple[str, str, tuple[str, ...
     for name, package in PACKAGES.items():
         signs += [("packages", name, (quote + name,)) for quote in "'\""]
         for key in package.uses if package.global_name else ():
-            words = re.findall(r"[\w$-]+", f"{package.global_name} {key.removeprefix('default')}")
+            words = re.findall(r"[\w$-]+", f"{package.global_name} {key.removeprefix('default')} {package.also_named}")
             signs.append(("packages", name, tuple(words)))
     by_word: dict[bytes, list[tuple[str, str, tuple[str, ...]]]] = {}
     for sign in signs:

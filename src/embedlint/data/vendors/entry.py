@@ -59,6 +59,7 @@ class Package(NamedTuple):
 
     uses: Mapping[str, Use]
     global_name: str = ""  # what a script tag defines; calling it is a use of `default`
+    also_named: str = ""  # a rarer word that a file must have too, where the global is a common one
     passed_as_value: bool = False  # its exports are plug-ins, which code hands to another package without a call
 
 

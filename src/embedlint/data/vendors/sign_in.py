@@ -21,6 +21,12 @@ _CALLBACK = Use(
     only_if=r"""(?i)oauth|\bget\(["'](?:code|state)["']|\bquery\.code\b|access_token|integration""",
     unless="BroadcastChannel|localStorage",
 )
+# Code that waits for its sign-in window to close sees it as closed from the start.
+_WATCHED_POPUP = Use(
+    popup=True,
+    only_if=r"(?i)\.open\([^;]{0,200}(?:oauth|authoriz|auth_?ur[li]|login|sign.?in)",
+    unless="BroadcastChannel|localStorage|noopener|COOP|Cross-Origin-Opener",
+)
 _SUMSUB = Use(frame=f"https://in.sumsub.com/{HOLE} https://api.sumsub.com/{HOLE}", delegates="camera")
 _RECAPTCHA = Use(scripts="https://www.google.com/recaptcha/api.js", unless=r"useRecaptchaNet|[eE]nterprise")
 _RECAPTCHA_CODE = f"https://www.gstatic.com/recaptcha/releases/{HOLE}"
@@ -219,6 +225,11 @@ VENDORS = (
         "the sign-in window",
         source="html.spec.whatwg.org/multipage/browsers.html#cross-origin-opener-policies",
         packages={"window.opener": Package({"postMessage": _CALLBACK}, global_name="opener")},
+    ),
+    Vendor(
+        "the identity provider",
+        source="html.spec.whatwg.org/multipage/browsers.html#cross-origin-opener-policies",
+        packages={"window.open": Package({"default": _WATCHED_POPUP}, global_name="open", also_named="closed")},
     ),
     Vendor(
         "Clerk",
