@@ -41,7 +41,7 @@ IN_MARKUP = [
 NOT_IN_MARKUP = ["""<img src="{{ through_proxy('ADDRESS/a') }}">""", '<link rel="preconnect" href="ADDRESS">']
 
 
-def is_refused(folder, code="", page=""):
+def is_refused(folder, code="", page="", source=ADDRESS):
     files = {
         "package.json": '{"dependencies": {"vite": "7"}}',
         "public/_headers": HEADERS,
@@ -49,7 +49,7 @@ def is_refused(folder, code="", page=""):
         "main.tsx": code,
     }
     report = run_json(write(folder, {path: text.replace("ADDRESS", ADDRESS) for path, text in files.items()}), "check")
-    return any(f"does not allow {ADDRESS}" in finding["message"] for finding in report["findings"])
+    return any(f"does not allow {source}" in finding["message"] for finding in report["findings"])
 
 
 @pytest.mark.parametrize("code", [*IN_CODE, *NOT_IN_CODE])
@@ -60,3 +60,16 @@ def test_code(tmp_path, code):
 @pytest.mark.parametrize("page", [*IN_MARKUP, *NOT_IN_MARKUP])
 def test_markup(tmp_path, page):
     assert is_refused(tmp_path, page=page) == (page in IN_MARKUP)
+
+
+@pytest.mark.parametrize(
+    ("code", "is_shown"),
+    [
+        ('store.add({ type: "image/png", preview: URL.createObjectURL(file) });', True),
+        ("store.setAudioUrl(URL.createObjectURL(recording));", True),
+        ('store.add({ type: "application/pdf", preview: URL.createObjectURL(file) });', False),
+        ("const imageUrl = URL.createObjectURL(chart);\nlink.href = imageUrl;", False),
+    ],
+)
+def test_object_url_that_is_known_by_its_name(tmp_path, code, is_shown):
+    assert is_refused(tmp_path, code, source="blob:") == is_shown

@@ -40,28 +40,28 @@ if TYPE_CHECKING:
 
 MAX_USERS = 30  # of one function, whose calls are read
 
-# Patterns for the files that are worth parsing. The `%s` is for a test of the address.
-_IN_CODE = (
-    rb"(?:[fF]etch|axios(?:\.\w+)?|\bky(?:\.\w+)?|WebSocket|EventSource|sendBeacon|Worker|Audio|\bio|useSWR|tileLayer"
-    rb"|(?:\$|jQuery|[hH]ttp\w*)\.(?:ajax|get|getJSON|post|put|patch|delete))(?:<[^()\n]*>)?\(%s|XMLHttpRequest"
-    rb"|\.channel\(|new Image\(|createElement\(.(?:img|link|audio|video)\b|axios\.defaults|\beval\(|new Function\("
-    rb"|(?:<(?:img|link|form|video|audio|source)|Avatar|Image|Img)\b[^<]{0,600}?\b(?:src|href|action|poster|srcSet)=%s"
-    rb"|TileLayer\b|WebAssembly\.|<script\b[^<]{0,200}dangerously|\brel: ?.(?:stylesheet|icon|manifest)"
-    rb"""|url\(\\?["']?(?:https:|data:|\$\{)|\.src ?=[^=]|["']src["'],|styled\.img|shadowUrl|workerSrc|"""
-    + rf"""{clients.IMAGE_ADDRESS}|from ["'](?:{clients.ADDRESS_PACKAGES})""".encode()
-)
+# What makes a script worth parsing: the words that a match may start with, and its pattern. `%s` tests the address.
+_SIGNS_OF_CALLS = {
+    "fetch Fetch axios ky. ky( ky<": r"(?:[fF]etch|axios(?:\.\w+)?|\bky(?:\.\w+)?)(?:<[^()\n]*>)?\(%s|axios\.defaults",
+    "$. jQuery. http Http": r"(?:\$|jQuery|[hH]ttp\w*)\.(?:ajax|get\w*|post|put|patch|delete)(?:<[^()\n]*>)?\(%s",
+    "WebSocket EventSource sendBeacon io( io<": r"(?:WebSocket|EventSource|sendBeacon|\bio)(?:<[^()\n]*>)?\(%s",
+    "Worker Audio useSWR tileLayer": r"(?:Worker|Audio|useSWR|tileLayer)(?:<[^()\n]*>)?\(%s",
+    "XMLHttpRequest .channel( createObjectURL": r"XMLHttpRequest|\.channel\(|createObjectURL",
+    "eval( Function( WebAssembly.": r"\beval\(|(?<=new )Function\(|WebAssembly\.",
+    "Image( createElement(": r"(?<=new )Image\(|createElement\(.(?:img|link|audio|video)\b",
+    ".src \"src\" 'src' shadowUrl workerSrc": r"""\.src ?=[^=]|["']src["'],|shadowUrl|workerSrc""",
+    "from https://": rf"""from ["'](?:{clients.ADDRESS_PACKAGES})|{clients.IMAGE_ADDRESS}""",
+}
+_SIGNS_OF_ELEMENTS = {
+    " ".join(f"<{tag}" for tag in TAGS): r"<[a-z-]+\b[^<]{0,600}?\b(?:src|href|action|poster|srcSet)=%s",
+    "Avatar Image Img TileLayer styled.img": r"(?:Avatar|Image|Img)\b[^<]{0,600}?\bsrc=%s|TileLayer\b|styled\.img",
+    "<script rel:": r"<script\b[^<]{0,200}dangerously|\brel: ?.(?:stylesheet|icon|manifest)",
+    "url(": r"""url\(\\?["']?(?:https:|data:|\$\{)""",
+}
+_IN_CODE = "|".join((*_SIGNS_OF_CALLS.values(), *_SIGNS_OF_ELEMENTS.values())).encode()
+_TAG_WORDS = " ".join(_SIGNS_OF_ELEMENTS).encode().split()
+_CODE_WORDS = (*" ".join(_SIGNS_OF_CALLS).encode().split(), *_TAG_WORDS)
 _NO_LOCAL_PATH = rb"""(?!\s*["'`]\.?/[^/])"""
-_TAG_WORDS = (
-    *(f"<{tag}".encode() for tag in (*TAGS, "script")),
-    *(b"Avatar", b"Image", b"Img", b"TileLayer", b"url(", b"rel:"),
-)
-# Each match of the pattern for code starts with one of these.
-_CODE_WORDS = (
-    *(b"fetch", b"Fetch", b"axios", b"ky.", b"ky(", b"ky<", b"WebSocket", b"EventSource", b"sendBeacon", b"Worker"),
-    *(b"Audio", b"io(", b"io<", b"useSWR", b"tileLayer", b"$.", b"jQuery.", b"http", b"Http", b"XMLHttpRequest"),
-    *(b".channel(", b"new Image(", b"new Function(", b"createElement(", b"eval(", b"WebAssembly.", b"from "),
-    *(b".src", b'"src"', b"'src'", b"shadowUrl", b"workerSrc", b"styled.img", *_TAG_WORDS),
-)
 _IN_MARKUP = (
     rb"(?i)<style|url\(|\b(?:src|srcset|href|action|poster)\b[^<>\n]{0,12}(?://|data:)|:(?:src|href)=|href=\{|src\]="
     rb"""|_tag[ (]+["'][htps:]*//|\bsrc(?:=["']?[{<@$]|: ?[^"'\s])"""
@@ -105,7 +105,7 @@ class Resources:
     def __init__(self, project: Project, packages: Packages, documents: Documents, is_strict: bool) -> None:
         """A policy `is_strict` if it may refuse the site's own files or a `style` attribute, which most files hold."""
         self._project, self._packages, self._documents = project, packages, documents
-        self._in_code = _IN_CODE % ((b"" if is_strict else _NO_LOCAL_PATH,) * 2)
+        self._in_code = _IN_CODE.replace(b"%s", b"" if is_strict else _NO_LOCAL_PATH)
         self._in_markup = _ANY_IN_MARKUP if is_strict else _IN_MARKUP
         self._files, modules = files_of(project), project.ending(*MODULE_SUFFIXES)
         declaring = Neighbours(self._files, modules).declaring

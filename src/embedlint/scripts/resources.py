@@ -27,7 +27,7 @@ from embedlint.scripts.syntax.places import CALLED, CALLS, Outside, Place, Thing
 _CALLED_NAMES = (
     *("fetch", "axios", "ky", "ofetch", "$fetch", "ajax", "get", "getJSON", "post", "put", "patch", "delete", "open"),
     *(name.rpartition(".")[2] for name in (*clients.ADDRESS_CALLS, *clients.COMPILING_CALLS)),
-    *("io", "useSWR", "attr", "setAttribute", "create", "channel"),
+    *("io", "useSWR", "attr", "setAttribute", "createObjectURL", "create", "channel"),
 )
 _ON_SERVER = r"""typeof (?:window|document)\s*===?\s*["']undefined|(?<!!)\b(?:meta\.server|env\.SSR|isServer)\b"""
 _IN_BROWSER = r"""\W*(?:typeof (?:window|document)\s*!==?\s*["']undefined|browser|import\.meta\.client)\W*"""
@@ -36,6 +36,8 @@ _STYLED_IMAGE = r"const (\w+) = styled\.img\b"
 _ELEMENT_IN_STRING = r"""<(img|video|audio|source)\s(?:[^<>]*?\s)?src=\\?["']"""
 _INSERTS_HTML = r"innerHTML|@Component\(|insertAdjacentHTML|\.(?:html|append|prepend|bindPopup)\("
 _FOR_ELSEWHERE = r"(?i)clipboard|copy|embed|snippet|mail|markdown"  # before HTML that the page does not show
+_SAVES_A_FILE = r"(?i)download|\.href\b|window\.open|Worklet|addModule|Worker"
+_SAVING_REACH = 300  # characters
 _CONTEXT = 80  # characters
 _CSS_IN_STRING = r"""(?:@import\s*(?:url\()?|\burl\()\\?["']?(?:(?:https?:)?//|data:|\$\{)"""
 # Signs that an image's address goes to an optimiser, to a page's metadata, or to a map that fetches it for WebGL.
@@ -162,11 +164,24 @@ def _of_call(call: Place, folder: AddressFolder) -> Iterator[_Request]:
         name = ".".join(filter(None, (callee.package, *(step for step in callee.path if step != "default"))))
         if address := clients.CLIENT_CONNECTIONS.get((callee.package, "".join(callee.path[-1:]))):
             yield _Request(call, ResourceKind.CONNECTION, (address,))
+        if name == "URL.createObjectURL" and (kind := _shown_as(call)):
+            yield _Request(call, kind, ("blob:",))
         if name in clients.COMPILING_CALLS and not _is_probe(call):
             yield _Request(call, ResourceKind.COMPILED_CODE, clients.COMPILING_CALLS[name])
         if request := _sent_by(call, callee, name, folder):
             yield request
             return
+
+
+def _shown_as(call: Place) -> ResourceKind | None:
+    """Return what an object URL is for, by the name that it is stored under, since state often hides where it goes."""
+    text = call.code.text
+    name = re.search(r"(\w+) ?[:=(] ?\Z", text[max(0, call.node.start_byte - _CONTEXT) : call.node.start_byte])
+    if not name or re.search(_SAVES_A_FILE, text[call.node.end_byte : call.node.end_byte + _SAVING_REACH]):
+        return None
+    kinds = [kind for pattern, kind in clients.ELEMENT_NAMES.items() if re.search(pattern, name[1])]
+    is_picture = "preview" in name[1].lower() and "image/" in text and not re.search("(?i)pdf|video|audio", text)
+    return kinds[0] if kinds else ResourceKind.IMAGE if is_picture else None
 
 
 def _is_probe(call: Place) -> bool:
