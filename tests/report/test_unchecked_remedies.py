@@ -46,6 +46,16 @@ def configured(text):
             {"run/more.conf": "gzip on;"},
         ),
         (
+            {"public/index.html": FRAME, "nginx.conf": NGINX % "location / { add_header Vary Cookie; }"},
+            "send it with the pages, or state `headers`",
+            configured(f"sites: [{{{STATED}}}]"),
+        ),
+        (
+            {"public/index.html": FRAME, "nginx.conf": NGINX % 'add_header Content-Security-Policy "frame-src $to";'},
+            "write it as a literal",
+            {"nginx.conf": NGINX % 'add_header Content-Security-Policy "frame-src https://call.example";'},
+        ),
+        (
             HEADERS | {"index.html": COMPUTED},
             "give `chat` a value under `variables`",
             configured("variables: {chat: 'https://chat.example'}"),

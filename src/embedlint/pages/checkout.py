@@ -14,7 +14,7 @@ from embedlint.browser.window import Resource
 from embedlint.core.content import Content, FeatureUse, Frame, flatten
 from embedlint.core.groups import grouped
 from embedlint.core.headers import PERMISSIONS_POLICY
-from embedlint.core.routes import is_page_path, matches_pattern
+from embedlint.core.routes import matches_pattern
 from embedlint.core.source import Span
 from embedlint.core.urls import Url, parse_url, placeholder_origin
 from embedlint.core.values import HOLE
@@ -34,7 +34,7 @@ from embedlint.pages.placement import Placement, Placer
 from embedlint.pages.presumptions import presumed_elements
 from embedlint.pages.redirects import only_redirects
 from embedlint.pages.sensitivity import classify, route_suggested_by
-from embedlint.pages.sites import distinct_policies, named_routes, own_origins, site_of
+from embedlint.pages.sites import distinct_policies, has_policy, named_routes, own_origins, site_of, usually_has_policy
 from embedlint.pages.unchecked import unchecked_in
 from embedlint.parsers import javascript
 from embedlint.project.files import Project
@@ -113,20 +113,8 @@ def _presumption(model: Model, checkout: _Checkout, idle: Sequence[Site]) -> Pre
 
 def _may_lack_policy(page: Page) -> bool:
     """Return whether a file with no route asks for a feature, and only some of its site's responses have a policy."""
-    is_mixed = len({_has_policy(view.response) for view in page.views}) > 1
+    is_mixed = len({has_policy(view.response) for view in page.views}) > 1
     return is_mixed and any(isinstance(item, Frame | FeatureUse) for item in flatten(page.content))
-
-
-def _usually_has_policy(site: Site) -> bool:
-    """Return whether the home page has a Permissions-Policy, or most of the pages that are no plain HTML files do."""
-    sent = [(path, response) for path, response in site.samples if response.status == 200 and is_page_path(path)]
-    rendered = [response for _, response in sent if not (response.file or "").endswith(".html")]
-    is_on_home_page = any(path == "/" and _has_policy(response) for path, response in site.samples)
-    return is_on_home_page or 2 * sum(map(_has_policy, rendered)) > len(rendered)
-
-
-def _has_policy(response: Response) -> bool:
-    return bool(response.headers.get(PERMISSIONS_POLICY))
 
 
 class _Checkout:
@@ -323,8 +311,8 @@ class _Pages:
                 for owner in owners
                 for response in self._policies(owner, _is_rendered_by(owner, path))
             ]
-            if self._presumes_usual_policy and any(_usually_has_policy(self.sites[owner]) for owner in owners):
-                policies = [(owner, response) for owner, response in policies if _has_policy(response)] or policies
+            if self._presumes_usual_policy and any(usually_has_policy(self.sites[owner]) for owner in owners):
+                policies = [(owner, response) for owner, response in policies if has_policy(response)] or policies
             yield Page(
                 site=self.sites[max(owners, key=lambda owner: len(owner.hosts))],
                 route=None,

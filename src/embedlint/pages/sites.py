@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from embedlint.core.content import Content, OwnUrl
+from embedlint.core.headers import PERMISSIONS_POLICY
 from embedlint.core.routes import ANY_OTHER_PATH, is_page_path, sample_path
 from embedlint.core.urls import Origin, parse_url, placeholder_origin
 from embedlint.hosting.common.interface import Response, policy_values
@@ -77,6 +78,18 @@ def distinct_policies(site: Site, only_rendered: bool = False) -> list[Response]
     for response in sent or pages:
         distinct.setdefault(policy_values(response), response)
     return list(distinct.values())
+
+
+def usually_has_policy(site: Site) -> bool:
+    """Return whether the home page has a Permissions-Policy, or most of the pages that are no plain HTML files do."""
+    sent = [(path, response) for path, response in site.samples if response.status == 200 and is_page_path(path)]
+    rendered = [response for _, response in sent if not (response.file or "").endswith(".html")]
+    is_on_home_page = any(path == "/" and has_policy(response) for path, response in site.samples)
+    return is_on_home_page or 2 * sum(map(has_policy, rendered)) > len(rendered)
+
+
+def has_policy(response: Response) -> bool:
+    return bool(response.headers.get(PERMISSIONS_POLICY))
 
 
 def own_origins(project: Project, deployments: Iterable[Deployment], contents: Iterable[Content]) -> Iterator[Origin]:

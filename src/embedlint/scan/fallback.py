@@ -130,6 +130,8 @@ class FileFallback:
         if is_server:
             return Exclusion(IN_SERVER_CODE)
         decision = decide_on_code(candidate, code, self._project, self._items)
+        if decision is None and candidate.kind is CandidateKind.FEATURE and not code.root.has_error:
+            return self._from_call(candidate, code, "this code runs")  # its scope may define the names that it uses
         return decision or self._from_spelling(candidate, "this code runs")
 
     def _in_string(self, candidate: Candidate, string: Span, is_server: bool) -> Decision:
@@ -235,8 +237,8 @@ class FileFallback:
 
     def _from_spelling(self, candidate: Candidate, presumption: str) -> Decision:
         """Read an element from its start tag alone, or a call by itself. Whatever is found is at most a warning."""
-        if candidate.kind is CandidateKind.FEATURE and (use := self._use_at(candidate)):
-            return Recovery(use, presumption)
+        if candidate.kind is CandidateKind.FEATURE:
+            return self._from_call(candidate, self._call_alone(candidate), presumption)
         tag = self._element(candidate)
         if tag is None and candidate.kind is CandidateKind.FIELD and "password" in self._span(candidate).text:
             return Recovery(Field(self._span(candidate), "", "password"), presumption)
@@ -277,16 +279,17 @@ class FileFallback:
         )
         return Recovery(script, presumption)
 
-    def _use_at(self, call: Candidate) -> FeatureUse | None:
-        """Return what a call needs if it is read with nothing around it."""
+    def _from_call(self, call: Candidate, code: Code, presumption: str) -> Decision:
+        uses = (use for use in uses_of_script(code, files_of(self._project)) if isinstance(use, FeatureUse))
+        own = next((use for use in uses if use.span.start <= call.start < use.span.end), None)
+        return Recovery(own, presumption) if own else self._unchecked(call)
+
+    def _call_alone(self, call: Candidate) -> Code:
+        """Return a call as code of its own, from its receiver to the end of its arguments."""
         text = self._source.text
         start = call.start - len(re.split(r"[^\w$.?!]", self._line_before(call)[-_MAX_RECEIVER:])[-1])
-        length = closing(text[call.end - 1 : call.end + _MAX_ARGUMENTS], 0)
-        if length is None:
-            return None
-        code = Code(self._source, text[start : call.end - 1 + length], start, "typescript")
-        uses = uses_of_script(code, files_of(self._project))
-        return next((use for use in uses if isinstance(use, FeatureUse) and use.span.start <= call.start), None)
+        length = closing(text[call.end - 1 : call.end + _MAX_ARGUMENTS], 0) or 0
+        return Code(self._source, text[start : call.end - 1 + length], start, "typescript")
 
     def _unchecked(self, candidate: Candidate) -> Unchecked | Exclusion:
         if candidate.kind is CandidateKind.SCRIPT and candidate.subject:
