@@ -1,1 +1,1 @@
-"""Bounded evaluation of JavaScript, Python and regular expressions. No code of the project is run."""
+"""Evaluate programs and regular expressions within limits. No code of the project is run."""

@@ -1,4 +1,4 @@
-"""Conditions that cannot be decided, as formulas over open questions."""
+"""Represent conditions that cannot be decided as formulas over open questions."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What evaluated code learns from outside the project: environment variables and the request."""
+"""Answer what evaluated code asks of the world outside the project: environment variables and the request."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Regular expressions from users' configs (PCRE, RE2 or JavaScript), matched in bounded time."""
+"""Match regular expressions from users' configs (PCRE, RE2 or JavaScript) in bounded time."""
 
 from __future__ import annotations
 
@@ -85,9 +85,7 @@ class Pattern:
             raise self._error(f"cannot be read ({error})") from error
 
     def _measure(self, tokens: list[str]) -> tuple[float, float]:
-        """Return how many loops there are (infinite if one repeats a choice), and the log of the other ways to
-        match.
-        """
+        """Return the number of loops (infinite if one repeats a choice), and the log of the other ways to match."""
         loops, choices = 0.0, 0.0
         groups = [_Group()]
         last = _Group()  # what a quantifier would repeat

@@ -81,6 +81,8 @@ def equal(span: Span, left: Value, right: Value = None, *mode: Value) -> Value:
         if left.is_unset and key_of(right) in (None, ""):
             return True
         return not (left.exists and right is None) and as_value(left.ask(("is", key_of(right)), span))
+    if isinstance(left, TableValue) and isinstance(right, TableValue):
+        return is_empty(span, left) if right.complete and not right.entries else UnknownValue(span)
     if isinstance(left, Text) and isinstance(right, Text) and not (left.known and right.known):
         return could_be(left.value, right.value) and could_be(right.value, left.value) and UnknownValue(span)
     return bool(key_of(left) == key_of(right))

@@ -240,7 +240,7 @@ class GenericEvaluator(TableLayer):
             return builtins.as_value(negated(self.truth(denied, span)))
         if len(values) == 1:
             return UnknownValue(span)
-        return reduce(partial(map_options, partial(_operate, sign, span)), values)
+        return reduce(partial(map_options, partial(operate, sign, span)), values)
 
     def _short_circuit(self, sign: str, left: Shape, right: Shape, scope: LexicalScope) -> Value:
         first, second = self.evaluate(left, scope), partial(self.evaluate, right, scope)
@@ -354,10 +354,10 @@ class GenericEvaluator(TableLayer):
         return self.jump(shape.kind, value)
 
 
-def _operate(sign: str, span: Span, left: Value, right: Value) -> Value:
+def operate(sign: str, span: Span, left: Value, right: Value) -> Value:
     if isinstance(left, int) and isinstance(right, int) and (sign == "+" or sign in _ARITHMETIC):
         return _ARITHMETIC.get(sign, operator.add)(left, right)
-    if sign == "+" and isinstance(left, TableValue):
+    if sign == "+" and (isinstance(left, TableValue) or isinstance(right, TableValue)):
         return builtins.merged(span, left, right)
     if sign == "+" and (isinstance(left, Text) or isinstance(right, Text)):
         return concatenated(span, (left, right))

@@ -219,7 +219,7 @@ class ObjectLayer(ExecutionState, ABC):
                 return self.invoke_method(value, method, span)
         return value
 
-    def instantiate(self, kind: Type, call: Invocation, around: LexicalScope | None = None) -> ObjectValue:
+    def instantiate(self, kind: Type, call: Invocation, around: LexicalScope | None = None) -> Value:
         """Construct an object. Missing arguments are supplied by type. `around` is what an anonymous class can see."""
         made = ObjectValue(kind, call.span, {LexicalScope: around} if around else {}, self.guards)
         self.instances.setdefault(kind, made)

@@ -63,11 +63,11 @@ class Type:
         while pending:
             if (current := pending.pop()) not in found:
                 found[current] = None
-                pending += reversed([base for _, base in current._bases if base])
+                pending += reversed([base for _, base in current.bases if base])
         return list(found)
 
     @cached_property
-    def _bases(self) -> list[tuple[str, Type | None]]:
+    def bases(self) -> list[tuple[str, Type | None]]:
         holder = self.full_name.rpartition(".")[0]
         found = [(name, self.symbols.type(name, unit, holder)) for part, unit in self.parts for name in part.bases]
         return [(name.rpartition(".")[2], None if base is self else base) for name, base in found]
@@ -75,7 +75,7 @@ class Type:
     @cached_property
     def external_bases(self) -> list[str]:
         """Return the short names of the libraries' classes that it inherits from."""
-        return [name for ancestor in self.lineage for name, base in ancestor._bases if base is None]
+        return [name for ancestor in self.lineage for name, base in ancestor.bases if base is None]
 
     def is_a(self, *names: str) -> bool:
         return any(name in names for name in (*(ancestor.name for ancestor in self.lineage), *self.external_bases))

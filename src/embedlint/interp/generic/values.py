@@ -303,7 +303,10 @@ def strings(*values: Value) -> list[str]:
 
 
 def concatenated(span: Span, values: Iterable[Value]) -> Value:
-    """Join values into one string. A single piece of text keeps its own place."""
+    """Join values into one string. A single piece of text keeps its own place.
+
+    A piece is left open if it would give the string too many options.
+    """
 
     def pair(left: Value, right: Value) -> Text:
         text = (string(left) + string(right)).replace(HOLE + HOLE, HOLE)
@@ -314,7 +317,8 @@ def concatenated(span: Span, values: Iterable[Value]) -> Value:
 
     result: Value = Text("", span)
     for value in values:
-        result = map_options(pair, result, value)
+        is_too_open = isinstance(value, ChoiceValue) and value.size * getattr(result, "size", 1) > MAX_OPTIONS
+        result = map_options(pair, result, Text(HOLE, span) if is_too_open else value)
     return result
 
 

@@ -1,1 +1,1 @@
-"""Read Go, Java, C#, PHP and Ruby into the same few shapes, which one evaluator runs."""
+"""Read Python, Go, Java, C#, PHP and Ruby into the same few shapes, which one evaluator runs."""

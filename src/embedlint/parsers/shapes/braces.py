@@ -10,14 +10,14 @@ from tree_sitter import Node
 from embedlint.core.source import Span
 from embedlint.parsers.javascript import parts
 from embedlint.parsers.shapes import tree
+from embedlint.parsers.shapes.reader import GrammarUnit, children
 from embedlint.parsers.shapes.tree import Assign, Const, Name, Shape, StatementBlock, call_of
-from embedlint.parsers.shapes.unit import Unit, children
 
 STATIC_BLOCK = "<static>"
 IS_A = "<is>"  # a call that tests a value for the name of a type
 
 
-class Braces(Unit, ABC):
+class Braces(GrammarUnit, ABC):
     CONSTANTS = {"true": True, "false": False, "null": None}
     JUMPS = {
         "return_statement": "return",

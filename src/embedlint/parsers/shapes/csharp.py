@@ -11,6 +11,7 @@ from tree_sitter import Node
 from embedlint.parsers.javascript import parts, unescape
 from embedlint.parsers.shapes import tree
 from embedlint.parsers.shapes.braces import STATIC_BLOCK, Braces
+from embedlint.parsers.shapes.reader import children, field_parts, grandchildren
 from embedlint.parsers.shapes.tree import (
     CONSTRUCTOR,
     SUPER,
@@ -22,7 +23,6 @@ from embedlint.parsers.shapes.tree import (
     ShapeEntry,
     StatementBlock,
 )
-from embedlint.parsers.shapes.unit import children, field_parts, grandchildren
 
 # The grammar cannot parse every conditional section, so those that a release build leaves out are blanked.
 _LEFT_OUT = re.compile(

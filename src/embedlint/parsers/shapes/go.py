@@ -12,6 +12,7 @@ from tree_sitter import Node
 from embedlint.core.source import Span
 from embedlint.parsers.javascript import parts
 from embedlint.parsers.shapes import tree
+from embedlint.parsers.shapes.reader import GrammarUnit, children, field_parts, grandchildren
 from embedlint.parsers.shapes.tree import (
     Assign,
     CallExpression,
@@ -25,7 +26,7 @@ from embedlint.parsers.shapes.tree import (
     Variable,
     method_call,
 )
-from embedlint.parsers.shapes.unit import Unit, children, field_parts, grandchildren
+from embedlint.parsers.shapes.unit import namespace_of
 
 _ERROR = re.compile(r"err\w*|\w+Err(or)?")
 _AFTER_COOKIE = re.compile(r"\.Cookie\([^()]*\)(?:;\s*|\s+if\s+)$")
@@ -37,7 +38,7 @@ _NEW_OF_A_VALUE = re.compile(
 _DEFAULT_TAG = re.compile(r'(?:envDefault|env-default|default):"([^"]*)"')
 
 
-class Go(Unit):
+class Go(GrammarUnit):
     GRAMMAR = "tree_sitter_go.language"
     DECLARES = (
         rb"(?m)\n(?:func[ \t]*(?:\((?:\w+[ \t]+)?\*?)?|(?:type|var|const)[ \t]+"
@@ -57,8 +58,8 @@ class Go(Unit):
     INDEXES = {"index_expression": ("operand", "index")}
     ASSIGNMENTS = ("assignment_statement",)
 
-    on_unary_expression = on_inc_statement = on_dec_statement = Unit.unary
-    on_interpreted_string_literal = on_rune_literal = Unit.string
+    on_unary_expression = on_inc_statement = on_dec_statement = GrammarUnit.unary
+    on_interpreted_string_literal = on_rune_literal = GrammarUnit.string
 
     def parsed_text(self) -> str:
         """Since Go 1.26 `new` also takes a value, which the grammar allows only in a call of another name."""
@@ -251,10 +252,6 @@ class Go(Unit):
             loop = tree.While(span, self.field(clause, "condition"), body, self.optional(clause, "update"))
             return self._after_initializer(clause, loop)
         return tree.While(span, Name(span, "true") if clause.type == "block" else self.shape(clause), body)
-
-
-def namespace_of(folder: str) -> str:
-    return "/" + folder.replace(".", "\0")
 
 
 @cache

@@ -11,6 +11,7 @@ from tree_sitter import Node
 from embedlint.core.source import Span
 from embedlint.parsers.javascript import parts
 from embedlint.parsers.shapes import tree
+from embedlint.parsers.shapes.reader import GrammarUnit, children, field_parts, grandchildren
 from embedlint.parsers.shapes.tree import (
     Assign,
     CallExpression,
@@ -24,7 +25,6 @@ from embedlint.parsers.shapes.tree import (
     StatementBlock,
     call_of,
 )
-from embedlint.parsers.shapes.unit import Unit, children, field_parts, grandchildren
 
 OUTPUT = "<output>"  # the function that stands for the markup between pieces of code
 
@@ -34,7 +34,7 @@ _PIECES = ("string_content", "escape_sequence", "nowdoc_string")
 _ONLY_ONCE = re.compile(r"\(\s*!\s*\\?(function|class)_exists\s*\([^()]*\)\s*\)")
 
 
-class Php(Unit):
+class Php(GrammarUnit):
     GRAMMAR = "tree_sitter_php.language_php"
     # Methods are left out by their visibility, as each namesake costs a parse.
     DECLARES = (
@@ -54,7 +54,7 @@ class Php(Unit):
     COLLECTIONS = ("array_creation_expression",)
     HAS_BLOCK_SCOPE = False
 
-    on_unary_op_expression = on_update_expression = Unit.unary
+    on_unary_op_expression = on_update_expression = GrammarUnit.unary
 
     def operation(self, span: Span, operator: str, *operands: Shape) -> Shape:
         if operator.lower() == "instanceof":

@@ -12,6 +12,7 @@ from tree_sitter import Node
 from embedlint.core.source import Span
 from embedlint.parsers.javascript import parts, unescape
 from embedlint.parsers.shapes import tree
+from embedlint.parsers.shapes.reader import GrammarUnit, children, field_parts, grandchildren
 from embedlint.parsers.shapes.tree import (
     Assign,
     CallExpression,
@@ -25,12 +26,11 @@ from embedlint.parsers.shapes.tree import (
     StatementBlock,
     method_call,
 )
-from embedlint.parsers.shapes.unit import Unit, children, field_parts, grandchildren
 
 BLOCK = "&"  # the parameter that `yield` calls
 
 
-class Ruby(Unit):
+class Ruby(GrammarUnit):
     GRAMMAR = "tree_sitter_ruby.language"
     DECLARES = rb"(?m)^(?:[ \t]*(?:class|module)[ \t]+(?:\w*::)*|def |(?=[A-Z]\w*[ \t]*\|*=))(\w+)"
     NAMES = ("identifier", "constant", "global_variable")

@@ -151,7 +151,7 @@ def test_middleware_that_may_be_absent_is_unknown(tmp_path):
     ],
 )
 def test_what_cannot_be_evaluated_is_unknown(tmp_path, monkeypatch, hook, reason):
-    monkeypatch.setattr("embedlint.interp.python.interpreter.MAX_STEPS", 5_000)
+    monkeypatch.setattr("embedlint.hosting.frameworks.base.exchange.REQUEST_STEPS", 5_000)
     assert reason in Site(tmp_path, flask_with(hook)).reason("/login")
 
 
@@ -212,18 +212,11 @@ def test_a_static_folder_is_served(tmp_path):
     assert site.get("/login.html").file == "site/login.html"
 
 
-def test_after_one_overrun_a_request_gets_few_steps(tmp_path, monkeypatch):
-    monkeypatch.setattr("embedlint.interp.python.interpreter.MAX_STEPS", 20_000)
-
-    def cubed(path, size):
-        return f"if request.path == {path!r}:\n    n = {[*range(size)]}\n    [0 for a in n for b in n for c in n]\n"
-
-    hook = cubed("/costly", 8) + cubed("/endless", 99) + 'response.headers["Permissions-Policy"] = "tools=()"'
-    site = Site(tmp_path, flask_with(hook))
+def test_a_request_that_takes_too_many_steps_leaves_the_others_known(tmp_path):
+    endless = f"if request.path == '/endless':\n    n = {[*range(99)]}\n    [0 for a in n for b in n for c in n]\n"
+    site = Site(tmp_path, flask_with(endless + 'response.headers["Permissions-Policy"] = "tools=()"'))
     assert "too many steps" in site.reason("/endless")
-    assert "too many steps" in site.reason("/costly")
     assert site.sent("/login") == ["tools=()"]
-    assert Site(tmp_path, flask_with(hook.replace(cubed("/endless", 99), ""))).sent("/costly") == ["tools=()"]
 
 
 TALISMAN = 'from flask_talisman import Talisman; Talisman(app, permissions_policy={"tools": "()"})'

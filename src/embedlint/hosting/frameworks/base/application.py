@@ -19,7 +19,13 @@ from embedlint.core.values import HOLE
 from embedlint.hosting.common.interface import Effect, Host, Mount, Response, Route, Step
 from embedlint.hosting.common.remedies import STATE_THE_HEADERS
 from embedlint.hosting.common.request import SOME_ORIGIN, decoded, encoded, normalised
-from embedlint.hosting.frameworks.base.coverage import NAMES_A_HEADER, CodeSigns, Coverage, unreached_writes
+from embedlint.hosting.frameworks.base.coverage import (
+    NAMES_A_HEADER,
+    CodeSigns,
+    Coverage,
+    unreached_places,
+    writes_when_run_alone,
+)
 from embedlint.hosting.frameworks.base.exchange import Ending, Followed, FollowedExchange
 from embedlint.hosting.frameworks.base.routes import DeclaredRoute, closest_route
 from embedlint.hosting.frameworks.header_writes import TOO_MANY_STEPS, HeaderWrite, possible_writes, stray_writes
@@ -28,7 +34,7 @@ from embedlint.hosting.frameworks.resolver import dropped_steps
 from embedlint.interp.conditions import always_holds, any_of
 from embedlint.interp.generic.evaluator import GenericEvaluator
 from embedlint.interp.generic.library import CallTable, expand_names
-from embedlint.interp.generic.state import CallBudgetExceeded, CodeThrew, JumpedOut, StepLimitExceeded
+from embedlint.interp.generic.state import CallBudgetExceeded, CodeThrew, JumpedOut, StepLimitExceeded, Work
 from embedlint.interp.generic.symbols import Declared
 from embedlint.interp.generic.values import Value
 from embedlint.project.paths import folder_of, is_within, join, lineage
@@ -86,6 +92,18 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
     def registers_itself(self, declared: Declared) -> bool:
         """Return whether code may run although no other code names it."""
         return bool(declared.shape.annotations or (declared.owner and declared.owner.annotations()))
+
+    def unreached_writes(self, span: Span, key: str) -> Iterable[HeaderWrite]:
+        """Return what a place that no request ran may write."""
+        return writes_when_run_alone(self.coverage, span, key)
+
+    def unfinished_writes(self) -> Iterable[HeaderWrite]:
+        """Return what a request that took too many steps may write, which is whatever another request got."""
+        return [write for header in self.exchange.written for write in stray_writes(header, TOO_MANY_STEPS)]
+
+    def follow_route(self, endpoint: DeclaredRoute, path: str) -> Followed:
+        """Follow a request for a route's sample path, as far as is needed to see which page it sends."""
+        return self.follow(path)
 
     @property
     def span(self) -> Span:
@@ -154,14 +172,17 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
         path = decoded(url.path)
         followed = self._follow_url(replace(url, origin=SOME_ORIGIN))
         uncertain = list(self.uncertain_writes)
-        if not followed.is_whole:  # It may get whatever another request got.
-            uncertain += [write for header in self.exchange.written for write in stray_writes(header, TOO_MANY_STEPS)]
+        if not followed.is_whole:
+            uncertain += self.unfinished_writes()
         ways = list(followed.code_paths(self.stops_at_body))
         paths = [replace(way, writes=[*way.writes, *uncertain]) for way, _ in ways]
         found, file = self.find(path), next((ending.sent_file for ending in followed.endings if ending.sent_file), None)
         routed = [Step(Effect.ROUTED, found.span, f"handles {found.route}")] if found and not file else []
+        dropped = (step for ending in followed.endings[:1] for step in ending.dropped)
         late = dropped_steps(ways[0][1], "written after the response has begun", None)
-        return HandledRequest(paths, 200 if _pages(followed, path) else None, file=file, steps=(*routed, *late))
+        return HandledRequest(
+            paths, 200 if _pages(followed, path) else None, file=file, steps=(*routed, *late, *dropped)
+        )
 
     def _routes(self) -> Iterator[Route]:
         others: list[tuple[DeclaredRoute, str]] = []  # these send no page, but may run code that writes a header
@@ -171,7 +192,7 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
             if not endpoint.is_get or HOLE in route:
                 if endpoint.span.path in self.coverage.sources:
                     others.append((endpoint, path))
-            elif pages := _pages(self.follow(path), path):
+            elif pages := _pages(followed := self.follow_route(endpoint, path), path):
                 files = dict.fromkeys(file for page in pages for file in (*page.files, page.sent_file) if file)
                 templates = dict.fromkeys(name for page in pages for name in page.templates)
                 yield Route(
@@ -183,7 +204,7 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
                     sensitive=endpoint.sensitive,
                     is_assumed=not endpoint.sensitive and all(page.kind == "endpoint" for page in pages),
                 )
-            elif not self.follow(path).is_whole and is_page_path(path):
+            elif not followed.is_whole and is_page_path(path):
                 self.project.note(Unchecked.at(endpoint.span, TOO_MANY_STEPS, STATE_THE_HEADERS))
         if others:
             self.follow(HOLE)  # this shows what the middleware writes, which may be all that there is
@@ -191,19 +212,24 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
             if not self.coverage.has_seen_every_write():
                 self.exchange.attempt(partial(self.handle, endpoint), path)
 
-    def host(self) -> Host:
+    def run_start_up(self, work: Work) -> None:
+        """Run start-up code within its limits."""
         self.evaluator.allow(SET_UP_STEPS, SET_UP_CALL_BUDGET)
         try:
-            self.set_up()
+            work()
         except (StepLimitExceeded, CallBudgetExceeded, RecursionError):
             self.doubt(self.span, "setting up the application takes too many steps to follow")
         except (JumpedOut, CodeThrew):
             pass
         self.evaluator.branches, self.evaluator.jumps = (), []
+
+    def host(self) -> Host:
+        self.run_start_up(self.set_up)
         routes = list(self._routes())
         self.follow_undeclared_requests()
         self.follow(HOLE)  # every branch of the middleware runs, and so shows what it could write
-        self.uncertain_writes += list(unreached_writes(self.coverage))
+        for span, key in unreached_places(self.coverage):
+            self.uncertain_writes += self.unreached_writes(span, key)
         for unit in map(self.symbols.unit, self.coverage.sources):
             if unit.fault:
                 self.project.note(unit.fault)

@@ -84,34 +84,36 @@ class Coverage:
 
     def has_seen_every_write(self) -> bool:
         """Return whether each place has written a value that stands right there, so no request can show another."""
-        calls = {header.span for header in self.exchange.written if _holds(header.span, header.value.span)}
-        return all(any(_holds(call, span) for call in calls) for span, _ in self.places)
+        calls = {header.span for header in self.exchange.written if is_inside(header.value.span, header.span)}
+        return all(any(is_inside(span, call) for call in calls) for span, _ in self.places)
 
 
-def unreached_writes(coverage: Coverage) -> Iterator[HeaderWrite]:
-    """Yield the writes that no request ran. They may still run, in a way that is not modelled."""
-    for span, key in [(span, key) for span, key in coverage.places if _is_unreached_write(coverage, span, key)]:
-        headers = [header for header in _written_alone(coverage, span) if key in (header.key, ANY_HEADER)]
-        # A name in a file that was seen to write that header, and that writes nothing more, is taken for a label.
-        headers = headers or [
-            header for header in coverage.exchange.written if header.key == key and header.span.path == span.path
-        ]
-        for header in filter(is_for_pages, headers):
-            yield from stray_writes(header, UNREACHED, span)
-        if not headers:
-            yield from possible_writes(span, UNREACHED, POLICY_HEADERS if key == ANY_HEADER else [key])
+def unreached_places(coverage: Coverage) -> list[tuple[Span, str]]:
+    """Return the places whose writes no request ran. They may still run, in a way that is not modelled."""
+    return [(span, key) for span, key in coverage.places if _is_unreached_write(coverage, span, key)]
+
+
+def writes_when_run_alone(coverage: Coverage, span: Span, key: str) -> Iterator[HeaderWrite]:
+    headers = [header for header in _written_alone(coverage, span) if key in (header.key, ANY_HEADER)]
+    # A name in a file that was seen to write that header, and that writes nothing more, is taken for a label.
+    written = coverage.exchange.written
+    headers = headers or [header for header in written if header.key == key and header.span.path == span.path]
+    for header in filter(is_for_pages, headers):
+        yield from stray_writes(header, UNREACHED, span)
+    if not headers:
+        yield from possible_writes(span, UNREACHED, POLICY_HEADERS if key == ANY_HEADER else [key])
 
 
 def _is_unreached_write(coverage: Coverage, span: Span, key: str) -> bool:
-    if key != ANY_HEADER and any(_holds(text, span) for text in coverage.evaluator.texts):
-        if not any(_holds(name, span) for name in coverage.exchange.used_names):
+    if key != ANY_HEADER and any(is_inside(span, text) for text in coverage.evaluator.texts):
+        if not any(is_inside(span, name) for name in coverage.exchange.used_names):
             return _is_write(span)
-        if not isinstance(_declared_at(coverage, span).shape, Variable):
+        if not isinstance(declared_at(coverage, span).shape, Variable):
             return False
     return _is_write(span) and _may_run_unseen(coverage, span, 0)
 
 
-def _holds(outer: Span, inner: Span) -> bool:
+def is_inside(inner: Span, outer: Span) -> bool:
     return outer.source is inner.source and outer.start <= inner.start and inner.end <= outer.end
 
 
@@ -120,29 +122,29 @@ def _is_write(span: Span) -> bool:
     return not _READS.search(span.source.text[max(0, span.start - 40) : span.start])
 
 
-def _declared_at(coverage: Coverage, span: Span) -> Declared:
+def declared_at(coverage: Coverage, span: Span) -> Declared:
     """Return the innermost declaration. Outside any, a nameless function stands for the file."""
     unit = coverage.symbols.unit(span.path)
-    around = [(holder, shape) for holder, shape in unit.declarations if _holds(shape.span, span)]
+    around = [(holder, shape) for holder, shape in unit.declarations if is_inside(span, shape.span)]
     if not around:
         return Declared(FunctionDefinition(unit.body.span, read_body=lambda: unit.body), unit)
     return coverage.symbols.with_owner(*around[-1], unit)
 
 
-def _has_run(coverage: Coverage, span: Span) -> bool | None:
+def has_run(coverage: Coverage, span: Span) -> bool | None:
     """Return whether some code has run, or `None` if it is in a branch that was ruled out."""
     evaluator = coverage.evaluator
-    functions = (_declared_at(coverage, span).shape.span, *evaluator.closures)
-    regions: dict[Span, bool | None] = {body: body in evaluator.ran for body in functions if _holds(body, span)}
-    regions |= {branch: None for branch, ran in evaluator.branches_taken.items() if not ran and _holds(branch, span)}
+    functions = (declared_at(coverage, span).shape.span, *evaluator.closures)
+    regions: dict[Span, bool | None] = {body: body in evaluator.ran for body in functions if is_inside(span, body)}
+    regions |= {branch: None for branch, ran in evaluator.branches_taken.items() if not ran and is_inside(span, branch)}
     innermost = min(regions, key=lambda region: region.end - region.start)
-    return regions[innermost] and not any(_holds(region, span) for region in evaluator.cut_short)
+    return regions[innermost] and not any(is_inside(span, region) for region in evaluator.cut_short)
 
 
 def _may_run_unseen(coverage: Coverage, span: Span, hops: int) -> bool:
-    if _has_run(coverage, span) is not False:
+    if has_run(coverage, span) is not False:
         return False
-    declared = _declared_at(coverage, span)
+    declared = declared_at(coverage, span)
     if not isinstance(declared.shape, Variable):
         return declared.shape.span in coverage.evaluator.ran or _is_used(coverage, declared, hops)
     uses = _mentions(coverage, declared.shape.name, declared.shape.span)
@@ -160,10 +162,10 @@ def _is_used(coverage: Coverage, declared: Declared, hops: int) -> bool:
         if is_overriding or shape.annotations or name in (*coverage.signs.callbacks, CONSTRUCTOR):
             name, own = owner.name, owner.span
     for use in _mentions(coverage, name.rpartition(".")[2], own):
-        has_run, user = _has_run(coverage, use), _declared_at(coverage, use)
+        was_run, user = has_run(coverage, use), declared_at(coverage, use)
         is_own = name != shape.name and user.owner is owner
         is_definition = user.shape.name == name and user.shape.span.line == use.line
-        if has_run is not None and not (is_own or is_definition) and (has_run or _is_used(coverage, user, hops + 1)):
+        if was_run is not None and not (is_own or is_definition) and (was_run or _is_used(coverage, user, hops + 1)):
             return True
     return False
 
@@ -175,13 +177,13 @@ def _mentions(coverage: Coverage, name: str, own: Span) -> Iterator[Span]:
         for found in pattern.finditer(unit.source.text):
             span = unit.source.span(*found.span())
             is_import = _IMPORT.match(unit.source.line_span(span.line).text)
-            if not (is_import or unit.is_in_comment(span.start) or _holds(own, span)):
+            if not (is_import or unit.is_in_comment(span.start) or is_inside(span, own)):
                 yield span
 
 
 def _written_alone(coverage: Coverage, span: Span) -> list[Header]:
     """Return what some code writes when it, and each function that it makes, is called with nothing known."""
-    declared = _declared_at(coverage, span)
+    declared = declared_at(coverage, span)
     uses = [span] if not isinstance(declared.shape, Variable) else _mentions(coverage, declared.shape.name, span)
     earlier, coverage.exchange.written = coverage.exchange.written, {}
 
@@ -197,7 +199,7 @@ def _written_alone(coverage: Coverage, span: Span) -> list[Header]:
             if len(made) < 100:
                 coverage.evaluator.run(closure, Invocation(span))
 
-    for found in [_declared_at(coverage, use) for use in uses]:
+    for found in [declared_at(coverage, use) for use in uses]:
         coverage.exchange.attempt(partial(run, found))
     headers = list(coverage.exchange.written)
     coverage.exchange.written = earlier | coverage.exchange.written

@@ -8,60 +8,29 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Literal
 
-from embedlint.core.headers import POLICY_HEADERS, Header
+from embedlint.core.headers import POLICY_HEADERS
 from embedlint.core.records import record
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.frameworks.base.header_libraries import headers_suggested_by, not_modelled
-from embedlint.hosting.frameworks.header_writes import (
-    HeaderWrite,
-    HeaderWrites,
-    Operation,
-    is_followed,
-    possible_writes,
-    under,
-    writes_for,
-)
+from embedlint.hosting.common.interface import Step
+from embedlint.hosting.frameworks.base.headers import Continuation, ResponseHeaders, reached
+from embedlint.hosting.frameworks.header_writes import HeaderWrite
 from embedlint.hosting.frameworks.resolver import CodePath
-from embedlint.interp.conditions import Facts, Guards, Test, all_of, any_of, assume, holds
+from embedlint.interp.conditions import Facts, Guards, Test, all_of, assume, holds
 from embedlint.interp.generic.evaluator import GenericEvaluator
 from embedlint.interp.generic.state import CallBudgetExceeded, StepLimitExceeded, Work
-from embedlint.interp.generic.values import (
-    ABSENT,
-    FunctionValue,
-    Invocation,
-    LibraryObject,
-    TableValue,
-    UnknownValue,
-    Value,
-    concatenated,
-    either,
-    map_options,
-    options,
-    string,
-)
+from embedlint.interp.generic.values import ABSENT, FunctionValue, Invocation, LibraryObject, Value, options, string
 
 REQUEST_STEPS, REQUEST_CALL_BUDGET = 40_000, 1_500
 
 MAX_ENDINGS = 12  # of one request
 
-_DATA_TYPES = ("application/json", "image/", "text/css", "text/javascript", "text/csv")
 _BY_IDENTIFIER = {key.replace("-", ""): key.title() for key in POLICY_HEADERS}
 _HEADER_CONSTANT = re.compile(r"(?:\.Header(?=[A-Z])|HeaderNames\.|HttpHeaders\.)(\w+)$")
 
 # What a request was seen to end in. "endpoint" is a handler that was reached, whatever it then sends.
 # After "head" the headers have been sent. "redirect" stands for an error too.
 Kind = Literal["page", "endpoint", "data", "redirect", "head"]
-
-
-@dataclass(eq=False)
-class Continuation:
-    """The rest of a request is followed once, however many branches of a middleware lead to it."""
-
-    callers: list[tuple[Continuation | None, Test]]  # each with the condition under which it leads here
-    result: Value = None
-    writes: int | None = None  # how many there were when it was done
-    known: Test | None = None
 
 
 @record
@@ -88,6 +57,7 @@ class Ending:
     templates: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     sent_file: str | None = None
+    dropped: tuple[Step, ...] = ()  # lines that were written for this request, but not to this response
 
     @cached_property
     def condition(self) -> Test:
@@ -122,24 +92,23 @@ class Followed:
         return [ending for ending in self.endings if ending.kind == kind]
 
 
-class FollowedExchange:
+class FollowedExchange(ResponseHeaders):
     """Handlers of library calls record here what happens to the response of the request that is being followed."""
 
     def __init__(self, evaluator: GenericEvaluator) -> None:
-        self.evaluator, self.library = evaluator, evaluator.library
+        super().__init__(evaluator, {}, set())
+        self.library = evaluator.library
         self.library.resolvers.append(_header_constant)
         self.library.interceptors.append(self._loop_over_unknown)
-        self.on_write: Callable[[], None] | None = None
-        self.written: dict[Header, None] = {}  # by any request
-        self.used_names: set[Span] = set()  # the texts that named a header to be written or read
         self.begin("")
 
+    def notice_data(self, span: Span) -> None:
+        self.end("data", span)
+
     def begin(self, path: str) -> None:
-        self.path = path
-        self.writes: list[tuple[HeaderWrite, Continuation | None]] = []  # each condition holds within its continuation
+        self.path, self.writes, self.continuation = path, [], None
         self.endings: list[Ending] = []
         self.before_send_callbacks: list[tuple[Guards, Work]] = []
-        self.continuation: Continuation | None = None
         self._continuations: dict[Any, Continuation] = {}
 
     @property
@@ -166,65 +135,6 @@ class FollowedExchange:
             ]
             return Followed(writes, self.endings, self.evaluator.impossible)
 
-    def write(self, operation: Operation, name: Value, value: Value, span: Span) -> None:
-        """Record a write, if it is to a policy header. A list gives several lines, and `None` gives none."""
-
-        def record(named: Value, given: Value) -> None:
-            if string(named).lower() == "content-type" and string(given).startswith(_DATA_TYPES):
-                self.end("data", span)
-            if not (self._is_policy(named) or is_computed_name(named)):
-                return
-            lines = list(given.entries.values()) if isinstance(given, TableValue) else [given]
-            for position, line in enumerate(lines):
-                how = Operation.APPEND if position and operation is not Operation.REMOVE else operation
-                self.evaluator.for_each_option(self.evaluator.as_text(line, span), partial(add, string(named), how))
-
-        def add(named: str, how: Operation, line: Value) -> None:
-            if line is None or line is ABSENT:
-                if how not in (Operation.SET, Operation.REMOVE):
-                    return
-                how = Operation.REMOVE
-            text = line if isinstance(line, Text) else Text(HOLE, span)
-            self._record(writes_for(how, named.strip(), text, span))
-            if HOLE in named:
-                return
-            if self.on_write:
-                self.on_write()
-            if how is not Operation.REMOVE:
-                self.written[Header(named, text, span)] = None
-
-        for_each_option = self.evaluator.for_each_option
-        for_each_option(name, lambda named: for_each_option(value, partial(record, named)))
-
-    def write_each(self, headers: Value, operation: Operation = Operation.SET, span: Span | None = None) -> None:
-        """Write each entry of a table. Without a span, a header is placed at its name."""
-
-        def write_one(name: Value, value: Value) -> None:
-            self.write(operation, name, value, span or getattr(name, "span", self.evaluator.span))
-
-        self.evaluator.each(headers, write_one, span or self.evaluator.span)
-
-    def send(
-        self,
-        header: str,
-        value: Value,
-        operation: Operation = Operation.SET,
-        span: Span | None = None,
-        report_only: Value = False,
-    ) -> None:
-        """Write a header for a library, unless its value is `None`. Without a span, it is placed at its value."""
-
-        def send_one(option: Value) -> None:
-            if option is not None:
-                place = span or getattr(option, "span", self.evaluator.span)
-                names = Text(f"{header}-Report-Only", place), Text(header, place)
-                self.write(operation, either(self.evaluator.truth(report_only, place), *names), option, place)
-
-        self.evaluator.for_each_option(value, send_one)
-
-    def _record(self, writes: HeaderWrites) -> None:
-        self.writes += [(write, self.continuation) for write in under(all_of(self.evaluator.guards), writes)]
-
     def _loop_over_unknown(self, name: str, call: Invocation) -> Value:
         """Run a block that writes headers once, for a library's collection whose entries are not known."""
         block = call.get(-1)
@@ -232,34 +142,6 @@ class FollowedExchange:
         if is_loop and "header" in block.function.span.text.lower():
             self.evaluator.each(call.receiver, partial(self.evaluator.invoke, block, call.span), call.span)
         return ABSENT
-
-    def may_change(self, span: Span, reason: str, keys: Iterable[str] = POLICY_HEADERS) -> None:
-        """Record that code which is not modelled may set some headers here. What they held before is then presumed."""
-        self._record(possible_writes(span, reason, keys))
-
-    def pass_unmodelled(self, name: str, span: Span) -> None:
-        """Record the headers that a library's middleware without a model may set, going by its name."""
-        self.may_change(span, not_modelled(name), headers_suggested_by(name))
-
-    def _is_policy(self, name: Value) -> bool:
-        if isinstance(name, Text) and "-" in name.value and is_followed(name.value):
-            self.used_names.add(name.span)
-            return True
-        return False
-
-    def header(self, name: Value) -> Value:
-        """Return a policy header's current text, or `None`. Any other name gives `ABSENT`."""
-        if not all(map(self._is_policy, options(name))) or not isinstance(name, Text):
-            return ABSENT
-        value: Value = None
-        for write, continuation in (entry for entry in self.writes if entry[0].key == name.value.lower()):
-            test = self.evaluator.decided(all_of((write.condition, reached(continuation))))
-            value = either(test, map_options(partial(_after, write), value), value)
-        return value
-
-    def has_header(self, name: Value) -> Value:
-        value = self.header(name)
-        return value if value is ABSENT else map_options(lambda option: option is not None, value)
 
     def before_sending(self, work: Work) -> None:
         """Register a callback that runs as the response starts. The last one runs first."""
@@ -337,36 +219,6 @@ def _header_constant(name: str, span: Span) -> Value:
     return ABSENT
 
 
-def is_computed_name(name: Value) -> bool:
-    return isinstance(name, UnknownValue) or (isinstance(name, Text) and not name.known)
-
-
 def header_called(identifier: str) -> str | None:
     """Return the policy header that a name such as `PermissionsPolicy` or `X_FRAME_OPTIONS` stands for."""
     return _BY_IDENTIFIER.get(identifier.replace("_", "").lower())
-
-
-def reached(continuation: Continuation | None, is_over: bool = False) -> Test:
-    """Return the condition under which a request comes this way. While it is being followed, it has."""
-    if continuation is None or continuation.writes is None:
-        return True
-    if continuation.known is not None:
-        return continuation.known
-    ways: dict[Continuation | None, list[Test]] = {}
-    for outer, test in continuation.callers:
-        ways.setdefault(outer, []).append(test)
-    test = any_of(all_of((reached(outer, is_over), any_of(tests))) for outer, tests in ways.items())
-    continuation.known = test if is_over else None
-    return test
-
-
-def _after(write: HeaderWrite, old: Value) -> Value:
-    """Return a header's text after a write, for code that reads it back."""
-    if write.operation is Operation.REMOVE:
-        return None
-    new = write.header.value if write.header else Text(HOLE, write.span)
-    if old is None or write.operation is Operation.SET:
-        return new
-    if write.operation is Operation.SET_IF_MISSING:
-        return old
-    return concatenated(new.span, (old, Text(", ", new.span), new))

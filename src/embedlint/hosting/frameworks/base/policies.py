@@ -68,11 +68,16 @@ def allowlist(feature: str, origins: list[str]) -> str:
     return f"{feature}=({' '.join(members)})"
 
 
-def policy(directives: Value, spell: Callable[[str, Value], str], separator: str, span: Span) -> Value:
-    """Build a header's value. `spell` writes a directive from its dashed name and its setting, or "" to omit it."""
+def policy(
+    directives: Value, spell: Callable[[str, Value], str], separator: str, span: Span, joiner: str = "-"
+) -> Value:
+    """Build a header's value. `spell` writes a directive from its name and its setting, or "" to omit it.
+
+    Each `_` in a name becomes `joiner`.
+    """
 
     def line(name: Value, setting: Value) -> Value:
-        spelled = "" if setting is ABSENT else spell(string(name).replace("_", "-"), setting)
+        spelled = "" if setting is ABSENT else spell(string(name).replace("_", joiner), setting)
         return Text(spelled, place) if spelled else ABSENT
 
     if not isinstance(directives, TableValue):

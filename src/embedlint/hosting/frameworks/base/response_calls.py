@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Protocol
 
 from embedlint.core.values import Text
-from embedlint.hosting.frameworks.base.exchange import FollowedExchange, Kind, is_computed_name
+from embedlint.hosting.frameworks.base.exchange import FollowedExchange, Kind
+from embedlint.hosting.frameworks.base.headers import is_computed_name
 from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.interp.generic.library import Handler
 from embedlint.interp.generic.values import ABSENT, Invocation, Value, options, string

@@ -26,8 +26,8 @@ from embedlint.interp.generic.values import (
     string,
     table_of,
 )
-from embedlint.parsers.shapes.go import namespace_of
 from embedlint.parsers.shapes.tree import Variable
+from embedlint.parsers.shapes.unit import namespace_of
 from embedlint.project.paths import folder_of, join, lineage
 
 _TEMPLATES = (".html", ".htm", ".tmpl", ".gohtml", ".gotmpl", ".tpl", ".jet", ".hbs")

@@ -1,1 +1,1 @@
-"""Python applications, read by a small, bounded evaluator over `ast`. Their code is never run."""
+"""Model Django, Flask and FastAPI."""

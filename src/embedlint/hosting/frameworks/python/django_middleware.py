@@ -1,170 +1,208 @@
-"""The middleware of Django and its packages that sets a policy header."""
+"""Model the middleware of Django and its packages that sets a policy header."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
-from embedlint.core.headers import CSP
 from embedlint.core.records import record
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.data.csp_words import DIRECTIVES, RETIRED
-from embedlint.hosting.frameworks.header_writes import (
-    Operation,
-)
+from embedlint.hosting.frameworks.base.policies import CSP_HEADER, NONCE, allowlist, policy, setting, words_of
+from embedlint.hosting.frameworks.header_writes import Operation
+from embedlint.hosting.frameworks.python.application import PythonApplication
 from embedlint.hosting.frameworks.python.django_nonce import uses_nonce
-from embedlint.hosting.frameworks.python.policies import (
-    NONCE,
-    content_security_policy,
-    entries_of,
-    permissions_policy,
-    words_of,
-)
-from embedlint.hosting.frameworks.python.response_object import ResponseObject
-from embedlint.interp.python.objects import (
-    UNKNOWN,
-    Arguments,
-    DictValue,
-    Guards,
-    ListValue,
+from embedlint.hosting.frameworks.python.responses import ResponseObject
+from embedlint.interp.conditions import Question
+from embedlint.interp.generic import builtins
+from embedlint.interp.generic.languages.python_functions import text_of
+from embedlint.interp.generic.languages.python_modules import PythonModule
+from embedlint.interp.generic.values import (
+    ABSENT,
+    ChoiceValue,
+    Invocation,
+    TableValue,
+    UnknownValue,
     Value,
     either,
-    truth,
+    key_of,
+    map_options,
+    options,
+    pairs_of,
+    table_of,
 )
-from embedlint.project.files import Project
-from embedlint.project.paths import folder_of
-from embedlint.project.versions import Ecosystem, dependency_version
 
-
-@record
-class MiddlewareCall:
-    """A response on its way through one middleware."""
-
-    project: Project
-    response: ResponseObject
-    settings: dict[str, Value]
-    path: str
-    span: Span  # where the middleware is listed
-    guards: Guards
-
-    def decorator(self, *names: str) -> Arguments | None:
-        """Return the arguments of the view's outermost decorator with one of these names."""
-        found = [decorator for decorator in self.response.decorators if decorator.last_name.removesuffix("()") in names]
-        return found[-1].call or Arguments(self.span) if found else None
-
-    def write(self, name: str, value: Value, operation: Operation = Operation.SET) -> None:
-        span = value.span if isinstance(value, Text) else self.span
-        if truth(value) is not False:
-            self.response.write(Text(name, span), value, span, self.guards, operation)
-
-    def write_csp(self, entries: dict[str, Value] | None, span: Span, keeps_empty: bool) -> None:
-        """A nonce switches `'unsafe-inline'` off, so there it matters whether this page asks for one."""
-        words = [words_of(sources) for sources in (entries or {}).values()]
-        has_nonce = uses_nonce(self.project, self.response.templates) if any(NONCE in own for own in words) else False
-        if has_nonce is None and not any(NONCE in own and "'unsafe-inline'" in own for own in words):
-            has_nonce = True
-        cases = (True, False) if has_nonce is None else (has_nonce,)
-        value = either(content_security_policy(entries, span, keeps_empty, case) for case in cases)
-        self.write(CSP.title(), value, Operation.SET_IF_MISSING)
-
-
-def _permissions_policy(middleware: MiddlewareCall) -> None:
-    override = middleware.decorator("permissions_policy_override")
-    policy = override.get(0, "config") if override else middleware.settings.get("PERMISSIONS_POLICY")
-    if policy is not None:
-        middleware.write("Permissions-Policy", permissions_policy(policy))
-
-
-def _frame_options(middleware: MiddlewareCall) -> None:
-    is_exempt = (
-        True
-        if middleware.decorator("xframe_options_exempt")
-        else middleware.response.attributes.get("xframe_options_exempt")
-    )
-    value = middleware.settings.get("X_FRAME_OPTIONS", Text("DENY", middleware.span))
-    if not truth(is_exempt):
-        upper = Text(value.value.upper(), value.span) if isinstance(value, Text) else UNKNOWN
-        middleware.write("X-Frame-Options", upper if truth(is_exempt) is False else UNKNOWN, Operation.SET_IF_MISSING)
-
-
-def _security(middleware: MiddlewareCall) -> None:
-    for header, name in (
-        ("Referrer-Policy", "SECURE_REFERRER_POLICY"),
-        ("Cross-Origin-Opener-Policy", "SECURE_CROSS_ORIGIN_OPENER_POLICY"),
-    ):
-        value = middleware.settings.get(name, Text("same-origin", middleware.span))
-        is_list = isinstance(value, ListValue) and value
-        middleware.write(
-            header, Text(",".join(words_of(value)), middleware.span) if is_list else value, Operation.SET_IF_MISSING
-        )
-
-
-def _built_in_csp(middleware: MiddlewareCall) -> None:
-    override = middleware.decorator("csp_override")
-    policy = override.get(0, "config") if override else middleware.settings.get("SECURE_CSP")
-    if truth(policy) is not False:
-        middleware.write_csp(entries_of(policy), getattr(policy, "span", middleware.span), keeps_empty=False)
-
+_KEYWORD_MODULES = ("csp.constants.", "django.utils.csp.CSP.")
 
 _OLD_CSP_SETTINGS = (*DIRECTIVES, *RETIRED, "report-only", "exclude-url-prefixes", "include-nonce-in")
 
 
+def csp_keyword(name: str, span: Span) -> Value:
+    """Resolve a constant for a source of a CSP."""
+    if not name.startswith(_KEYWORD_MODULES):
+        return ABSENT
+    word = name.rpartition(".")[2].lower().replace("_", "-")
+    return Text(NONCE if word == "nonce" else f"'{word}'", span)
+
+
+def decorator_name(result: UnknownValue) -> str:
+    return result.name.replace("()", "").rpartition(".")[2]
+
+
+@record
+class MiddlewareCall:
+    """This holds a response on its way through one middleware."""
+
+    app: PythonApplication
+    settings: PythonModule
+    response: ResponseObject
+    span: Span  # where the middleware is listed
+
+    def setting(self, name: str, default: Value = None) -> Value:
+        return self.settings.get(name, default)
+
+    def decorator(self, name: str) -> Invocation | None:
+        """Return the arguments of the view's outermost decorator with a name, unless it is for a report-only policy."""
+        found = [result for result in self.response.decorators if decorator_name(result) == name]
+        call = (getattr(found[-1].of, "call", None) or Invocation(self.span)) if found else None
+        return call if call and call.named.get("REPORT_ONLY") is not True else None
+
+    def configured(self, name: str, decorator: str) -> Value:
+        override = self.decorator(decorator)
+        return override.get(0, "config") if override else self.setting(name)
+
+    def send(self, header: str, value: Value, operation: Operation = Operation.SET_IF_MISSING) -> None:
+        """An empty value sends nothing."""
+        filled = map_options(lambda option: None if key_of(option) in ("", False) else option, value)
+        self.response.headers.send(header, filled, operation, value.span if isinstance(value, Text) else self.span)
+
+    def send_csp(self, directives: Value, keeps_empty: bool) -> None:
+        """A nonce switches `'unsafe-inline'` off, so there it matters whether this page asks for one."""
+
+        def spell(has_nonce: bool, name: str, sources: Value) -> str:
+            words = [word for word in dict.fromkeys(words_of(sources)) if has_nonce or word != NONCE]
+            is_sent = words or sources is True or (keeps_empty and sources not in (None, False))
+            return " ".join([name, *words]) if is_sent else ""
+
+        if isinstance(directives, TableValue):
+            directives = replace(
+                directives, entries={name: _covering(value, self.span) for name, value in directives.entries.items()}
+            )
+        with_nonce = [words for _, sources in pairs_of(directives) if NONCE in (words := words_of(sources))]
+        is_asked_for = uses_nonce(self.app.project, self.response.templates) if with_nonce else False
+        matters = any("'unsafe-inline'" in words for words in with_nonce)
+        has_nonce = Question(self.span) if is_asked_for is None and matters else is_asked_for is not False
+        values = (policy(directives, partial(spell, case), "; ", self.span, "_") for case in (True, False))
+        self.send(CSP_HEADER, either(has_nonce, *values))
+
+
+def _permissions_policy(middleware: MiddlewareCall) -> None:
+    def spelled(features: Value) -> Value:
+        if isinstance(features, TableValue):
+            features = replace(features, entries=dict(sorted(features.entries.items(), key=lambda pair: str(pair[0]))))
+        return policy(features, spell, ", ", middleware.span, "_")
+
+    def spell(name: str, origins: Value) -> str:
+        return allowlist(name, [word for word in words_of(origins) if word != "none"])
+
+    features = middleware.configured("PERMISSIONS_POLICY", "permissions_policy_override")
+    middleware.send("Permissions-Policy", map_options(spelled, features), Operation.SET)
+
+
+def _frame_options(middleware: MiddlewareCall) -> None:
+    is_exempt = bool(middleware.decorator("xframe_options_exempt")) or middleware.response.entries.get(
+        "xframe_options_exempt"
+    )
+    value = map_options(
+        partial(builtins.upper, middleware.span), middleware.setting("X_FRAME_OPTIONS", Text("DENY", middleware.span))
+    )
+    middleware.app.evaluator.when(
+        is_exempt, middleware.span, lambda: None, partial(middleware.send, "X-Frame-Options", value)
+    )
+
+
+def _security(middleware: MiddlewareCall) -> None:
+    def joined(value: Value) -> Value:
+        return Text(",".join(words_of(value)), middleware.span) if isinstance(value, TableValue) else value
+
+    for header in ("Referrer-Policy", "Cross-Origin-Opener-Policy"):
+        value = middleware.setting(f"SECURE_{header.upper().replace('-', '_')}", Text("same-origin", middleware.span))
+        middleware.send(header, map_options(joined, value))
+
+
+def _built_in_csp(middleware: MiddlewareCall) -> None:
+    directives = middleware.configured("SECURE_CSP", "csp_override")
+    middleware.app.evaluator.for_each_option(directives, partial(middleware.send_csp, keeps_empty=False))
+
+
 def _django_csp(middleware: MiddlewareCall) -> None:
-    """Version 4 has one setting, and the versions before it have one for each directive, with a default."""
-    version = dependency_version(middleware.project, folder_of(middleware.span.path), Ecosystem.PYTHON, "django-csp")
-    settings, policy = middleware.settings, middleware.settings.get("CONTENT_SECURITY_POLICY")
-    old = {name[4:].lower().replace("_", "-"): value for name, value in settings.items() if name.startswith("CSP_")}
-    old = {name: value for name, value in old.items() if name in _OLD_CSP_SETTINGS}
-    if policy is not None:
-        entries = (
-            entries_of(policy.read("DIRECTIVES", DictValue(policy.span))) if isinstance(policy, DictValue) else None
-        )
-        excluded = policy.read("EXCLUDE_URL_PREFIXES", None) if isinstance(policy, DictValue) else UNKNOWN
-    elif (version < (4,) if version else old) and truth(report_only := old.pop("report-only", False)) is not True:
-        excluded, entries = old.pop("exclude-url-prefixes", None), old if truth(report_only) is False else None
-        _add_old_nonce(old, middleware)
-    else:
-        return
-    prefixes = words_of(excluded) if truth(excluded) is not False else []
-    if _enforced(middleware, "csp_exempt") or (
-        HOLE not in middleware.path and middleware.path.startswith(tuple(prefixes))
-    ):
-        return
-    if entries is not None:
-        entries = _decorated({"default-src": Text("'self'", middleware.span), **entries}, middleware)
-    is_open = HOLE in "".join(prefixes) or any(name.startswith("_csp") for name in middleware.response.attributes)
-    middleware.write_csp(None if is_open else entries, getattr(policy, "span", middleware.span), keeps_empty=True)
+    """Version 4 has one setting, and the versions before it have one for each directive."""
+    evaluator, version = middleware.app.evaluator, middleware.app.version_of("django-csp")
+    old = _old_settings(middleware)
+
+    def send(given: Value) -> None:
+        if given is not None:
+            directives = setting(given, "DIRECTIVES") or TableValue(middleware.span)
+            send_new = partial(
+                _send_directives,
+                middleware,
+                setting(given, "EXCLUDE_URL_PREFIXES"),
+                getattr(given, "span", middleware.span),
+            )
+            evaluator.for_each_option(directives, send_new)
+        elif version < (4,) if version else old:
+            evaluator.when(
+                old.pop("report-only", False), middleware.span, lambda: None, partial(_send_old, middleware, old)
+            )
+
+    evaluator.for_each_option(middleware.setting("CONTENT_SECURITY_POLICY"), send)
 
 
-def _add_old_nonce(directives: dict[str, Value], middleware: MiddlewareCall) -> None:
+def _old_settings(middleware: MiddlewareCall) -> dict[str, Value]:
+    names = {
+        name[4:].lower().replace("_", "-"): name
+        for name in middleware.settings.scope.entries
+        if name.startswith("CSP_")
+    }
+    return {option: middleware.setting(name) for option, name in names.items() if option in _OLD_CSP_SETTINGS}
+
+
+def _send_old(middleware: MiddlewareCall, directives: dict[str, Value]) -> None:
     """Version 3 adds the nonce to `default-src` unless told otherwise, and makes a directive that is missing."""
-    directives.setdefault("default-src", Text("'self'", middleware.span))
-    for name in words_of(directives.pop("include-nonce-in", Text("default-src", middleware.span))):
-        if directives.get(name) is not None or uses_nonce(middleware.project, middleware.response.templates):
-            directives[name] = ListValue([*_sources(directives.get(name)), Text(NONCE, middleware.span)])
+    span, excluded = middleware.span, directives.pop("exclude-url-prefixes", None)
+    directives.setdefault("default-src", Text("'self'", span))
+    for name in words_of(directives.pop("include-nonce-in", Text("default-src", span))):
+        if directives.get(name) is not None or uses_nonce(middleware.app.project, middleware.response.templates):
+            directives[name] = table_of(span, (directives.get(name), Text(NONCE, span)))
+    _send_directives(middleware, excluded, span, TableValue(span, directives))
 
 
-def _enforced(middleware: MiddlewareCall, decorator: str) -> Arguments | None:
-    call = middleware.decorator(decorator)
-    return call if call and not truth(call.named.get("REPORT_ONLY")) else None
-
-
-def _decorated(entries: dict[str, Value], middleware: MiddlewareCall) -> dict[str, Value] | None:
+def _send_directives(middleware: MiddlewareCall, excluded: Value, span: Span, given: Value) -> None:
+    prefixes, path = words_of(excluded), middleware.app.exchange.path
+    if middleware.decorator("csp_exempt") or (HOLE not in path and path.startswith(tuple(prefixes))):
+        return
+    directives = builtins.merged(span, TableValue(span, {"default-src": Text("'self'", span)}), given)
     for decorator in ("csp", "csp_replace", "csp_update"):
-        if not (call := _enforced(middleware, decorator)):
-            continue
-        named = {name.lower().replace("_", "-"): value for name, value in call.named.items() if name != "REPORT_ONLY"}
-        given = entries_of(call.get(0, "config")) if call.get(0, "config") is not None else named
-        if given is None or HOLE in given:
-            return None
-        if decorator == "csp_update":
-            given = {name: ListValue([*_sources(entries.get(name)), *_sources(value)]) for name, value in given.items()}
-        entries = given if decorator == "csp" else entries | given
-    return entries
+        if call := middleware.decorator(decorator):
+            named = {
+                name.lower().replace("_", "-"): value for name, value in call.named.items() if name != "REPORT_ONLY"
+            }
+            changes = builtins.merged(
+                span, call.get(0, "config") or TableValue(span, named, complete=HOLE not in named)
+            )
+            for name, sources in changes.entries.items() if decorator == "csp_update" else ():
+                changes.entries[name] = table_of(span, (directives.entries.get(name), sources))
+            directives = changes if decorator == "csp" else builtins.merged(span, directives, changes)
+    is_open = HOLE in "".join(prefixes) or any(name.startswith("_csp") for name in middleware.response.entries)
+    middleware.send_csp(UnknownValue(span) if is_open or not directives.complete else directives, keeps_empty=True)
 
 
-def _sources(value: Value) -> list[Value]:
-    return [] if value is None else list(value) if isinstance(value, ListValue) else [value]
+def _covering(sources: Value, span: Span) -> Value:
+    """Leave the sources of one directive open where they depend on a condition, so that the others stay known."""
+    given = [option for option in options(sources) if option is not None]
+    return Text(text_of(sources), span) if isinstance(sources, ChoiceValue) and len(given) == sources.size else sources
 
 
 MIDDLEWARE: dict[str, Callable[[MiddlewareCall], None]] = {

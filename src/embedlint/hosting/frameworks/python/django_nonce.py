@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from embedlint.core.groups import grouped
 from embedlint.core.memo import kept_on_owner
 from embedlint.project.facts import found_in
 from embedlint.project.files import Project
@@ -19,7 +20,7 @@ def uses_nonce(project: Project, templates: Sequence[str]) -> bool | None:
         return False
     names = list(templates)
     for name in names:
-        for path in _templates_by_name(project).get(name, ()):
+        for path in templates_by_name(project).get(name, ()):
             if path in _files_asking(project):
                 return True
             names += [included for included in project.learn(path, found_in, _INCLUDED) if included not in names]
@@ -32,8 +33,5 @@ def _files_asking(project: Project) -> set[str]:
 
 
 @kept_on_owner
-def _templates_by_name(project: Project) -> dict[str, list[str]]:
-    by_name: dict[str, list[str]] = {}
-    for path in project.ending(*_TEMPLATE_ENDINGS):
-        by_name.setdefault(path.partition("templates/")[2], []).append(path)
-    return by_name
+def templates_by_name(project: Project) -> dict[str, list[str]]:
+    return grouped((path.partition("templates/")[2], path) for path in project.ending(*_TEMPLATE_ENDINGS))

@@ -1,4 +1,4 @@
-"""Which of a Django project's settings modules production uses, and the files that django-split-settings adds."""
+"""Find the settings module that production uses, and the files that django-split-settings adds to it."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ import re
 from fnmatch import fnmatchcase
 
 from embedlint.core.values import HOLE
-from embedlint.hosting.frameworks.python.web_interpreter import WebInterpreter
-from embedlint.interp.python.modules import locate
-from embedlint.interp.python.objects import Arguments, ExternalObject, ListValue, Value, possible_items, string_of
+from embedlint.interp.generic.languages.python_functions import text_of
+from embedlint.interp.generic.languages.python_modules import PythonModules, locate
+from embedlint.interp.generic.values import Invocation, name_of
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, is_within, join, lineage
 
@@ -37,21 +37,16 @@ def deployed_settings(project: Project, base: str) -> str:
     return base
 
 
-def include_settings(python: WebInterpreter, call: Arguments) -> bool:
+def include_settings(modules: PythonModules, call: Invocation) -> bool:
     """Run the files of `split_settings.tools.include`. Return whether it is known which files those are."""
-    scope, is_known = python.load(call.span.path), True
-    for argument in possible_items(ListValue(call.positional)):
-        pattern = join(folder_of(call.span.path), _file_name(argument))
-        paths = [path for path in python.project.ending(".py") if fnmatchcase(path, pattern.replace(HOLE, "*"))]
+    scope, is_known = modules.load(call.span.path), True
+    for given in call.arguments:
+        name = given.call.get(0) if name_of(given).endswith(".optional()") else given
+        pattern = join(folder_of(call.span.path), text_of(name))
+        paths = [path for path in modules.project.ending(".py") if fnmatchcase(path, pattern.replace(HOLE, "*"))]
         if HOLE in pattern:  # as in `environments/{name}.py`
             paths = [path for path in paths if path.removesuffix(".py").endswith(_PRODUCTION)][:1]
             is_known &= bool(paths)
         for path in sorted(paths):
-            python.run_inside(path, scope)
+            modules.load(path, names=scope.entries)
     return is_known
-
-
-def _file_name(argument: Value) -> str:
-    if isinstance(argument, ExternalObject) and argument.last_name == "optional()" and argument.call:
-        return string_of(argument.call.get(0))
-    return string_of(argument)

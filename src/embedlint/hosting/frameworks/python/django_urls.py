@@ -1,4 +1,4 @@
-"""Django's URL patterns, and the views that come with it."""
+"""Read Django's URL patterns, with the pages of the packages that come with it."""
 
 from __future__ import annotations
 
@@ -12,17 +12,20 @@ from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text, shown
 from embedlint.hosting.common.directives import MAX_NESTING
 from embedlint.hosting.common.samples import regex_samples
-from embedlint.hosting.frameworks.python.application import PythonEndpoint, translated
+from embedlint.hosting.frameworks.base.routes import DeclaredRoute
+from embedlint.hosting.frameworks.python.application import PythonApplication, PythonEndpoint, translated
 from embedlint.hosting.frameworks.python.django_views import stock_page
-from embedlint.hosting.frameworks.python.web_interpreter import WebInterpreter
-from embedlint.interp.python.objects import (
-    ExternalObject,
-    ListValue,
-    PythonScope,
+from embedlint.interp.generic.languages.python_functions import text_of
+from embedlint.interp.generic.languages.python_modules import ImportedName, PythonModule
+from embedlint.interp.generic.values import (
+    Invocation,
+    LibraryFunction,
+    TableValue,
+    UnknownValue,
     Value,
-    options_of,
-    possible_items,
-    string_of,
+    items,
+    name_of,
+    options,
 )
 
 _GROUP = re.compile(r"\((?:\?P<(\w+)>)?(?!\?)(?:\\.|\[[^\]]*\]|\([^()]*\)|[^()\\])*+\)(?![?*])")
@@ -51,69 +54,75 @@ class _Prefix(NamedTuple):
         return self._replace(route=self.route + route, pattern=self.pattern + pattern)
 
 
-def endpoints_in(
-    python: WebInterpreter, patterns: Value, prefix: _Prefix | None = None, depth: int = 0
-) -> Iterator[PythonEndpoint]:
+def _call_named(value: Value, *names: str) -> Invocation | None:
+    """Return the call that made a value, if it is of a function with one of some names."""
+    call = value.call if isinstance(value, UnknownValue) else None
+    return call if call and call.name in names else None
+
+
+def routes_in(
+    app: PythonApplication, patterns: Value, prefix: _Prefix | None = None, depth: int = 0
+) -> Iterator[DeclaredRoute]:
     prefix = prefix or _Prefix()
-    for item in possible_items(patterns) if depth < MAX_NESTING else ():
-        python.step()
-        if not (isinstance(item, ExternalObject) and item.call and item.last_name in ("path()", "re_path()", "url()")):
+    for item in dict.fromkeys(items(patterns)) if depth < MAX_NESTING else ():
+        app.evaluator.step()
+        if not (call := _call_named(item, "path", "re_path", "url")):
             continue
-        call = item.call
-        written, target = string_of(call.get(0, "route")), call.get(1, "view")
+        written, target = text_of(call.get(0, "route")), call.get(1, "view")
+        include = _call_named(target, "include")
         if written.startswith(f"{HOLE}/"):
             written = shown(written)  # a segment that the deployment names, as in f"{ADMIN_URL}/"
-        elif prefix.route == "/" and (written != HOLE or getattr(target, "last_name", "") == "include()"):
+        elif prefix.route == "/" and (written != HOLE or include):
             written = written.lstrip(HOLE)  # a base path that the deployment may set, and usually leaves empty
-        own = prefix.extended(*(translated if item.last_name == "path()" else _from_regex)(written))
-        if isinstance(target, ExternalObject) and target.last_name == "include()" and target.call:
-            yield from _included(python, target, own, call.span, depth)
-        elif isinstance(target, ExternalObject) and target.last_name == "urls" and "admin" in target.name.lower():
-            yield from _stock(python, "admin", own._replace(namespace="admin", app_name="admin"), call.span)
+        own = prefix.extended(*(translated if call.name == "path" else _from_regex)(written))
+        if include:
+            yield from _included(app, include, own, call.span, depth)
+        elif name_of(target).endswith(".urls") and "admin" in target.name.lower():
+            yield from _stock(app, "admin", own._replace(namespace="admin", app_name="admin"), call.span)
         else:
-            is_open_ended = item.last_name != "path()" and not written.endswith(("$", r"\Z"))
-            own = own.extended("", ".*" if is_open_ended else "")
-            yield _endpoint(own, target, call.span, string_of(call.get(3, "name", Text("", call.span))))
+            is_open_ended = call.name != "path" and not written.endswith(("$", r"\Z"))
+            yield _route(
+                own.extended("", ".*" if is_open_ended else ""), target, call.span, text_of(call.get(3, "name"))
+            )
 
 
 def _included(
-    python: WebInterpreter, include: ExternalObject, prefix: _Prefix, span: Span, depth: int
-) -> Iterator[PythonEndpoint]:
-    assert include.call
-    for target in options_of(include.call.get(0, "arg")):
+    app: PythonApplication, include: Invocation, prefix: _Prefix, span: Span, depth: int
+) -> Iterator[DeclaredRoute]:
+    for target in options(include.get(0, "arg")):
         app_name = None
-        if isinstance(target, ListValue) and len(target) == 2 and isinstance(target[1], Text):
-            target, app_name = target
-        package = target.name if isinstance(target, ExternalObject) else string_of(target)
+        if isinstance(target, TableValue) and len(target.entries) == 2 and isinstance(target.entries.get(1), Text):
+            target, app_name = target.entries.values()
+        package = name_of(target) or text_of(target)
         if package in _PACKAGES:
-            yield from _stock(python, package, prefix, span)
+            yield from _stock(app, package, prefix, span)
             continue
         if isinstance(target, Text):
-            target = python.module_named(target.value, span.path)
-        if isinstance(target, PythonScope):
-            app_name = python.attribute(target, "app_name") if "app_name" in target.names else app_name
-            target = python.attribute(target, "urlpatterns")
+            target = app.modules.resolved(ImportedName(span, target.value))
+        if isinstance(target, PythonModule):
+            app_name = target.member("app_name") if "app_name" in target.scope.entries else app_name
+            target = target.member("urlpatterns")
         inner = prefix
         if app_name is not None:
-            namespace = string_of(include.call.get(1, "namespace") or app_name)
+            namespace = text_of(include.get(1, "namespace") or app_name)
             inner = prefix._replace(
                 namespace=f"{prefix.namespace}:{namespace}".lstrip(":"),
-                app_name=f"{prefix.app_name}:{string_of(app_name)}".lstrip(":"),
+                app_name=f"{prefix.app_name}:{text_of(app_name)}".lstrip(":"),
             )
-        yield from endpoints_in(python, target, inner, depth + 1)
+        yield from routes_in(app, target, inner, depth + 1)
 
 
-def _stock(python: WebInterpreter, package: str, prefix: _Prefix, span: Span) -> Iterator[PythonEndpoint]:
+def _stock(app: PythonApplication, package: str, prefix: _Prefix, span: Span) -> Iterator[DeclaredRoute]:
     for written, template in _PACKAGES[package].items():
-        own = prefix.extended(*translated(written))
-        endpoint = _endpoint(own, partial(stock_page, python, template), span, "login" if written == "login/" else HOLE)
-        yield replace(endpoint, sensitive="admin") if package in _ADMIN_PACKAGES else endpoint
+        view = LibraryFunction(partial(stock_page, app, template))
+        route = _route(prefix.extended(*translated(written)), view, span, "login" if written == "login/" else HOLE)
+        yield replace(route, sensitive="admin") if package in _ADMIN_PACKAGES else route
 
 
-def _endpoint(at: _Prefix, view: Value, span: Span, name: str) -> PythonEndpoint:
+def _route(at: _Prefix, view: Value, span: Span, name: str) -> DeclaredRoute:
     view_name = f"{at.namespace}:{name}".lstrip(":") or HOLE
     names = {"url_name": name, "namespace": at.namespace, "app_name": at.app_name, "view_name": view_name}
-    return PythonEndpoint(at.route, at.pattern, view, span, names)
+    return DeclaredRoute(at.route, span, PythonEndpoint(at.pattern, view, names), view_name)
 
 
 def _from_regex(written: str) -> tuple[str, str]:

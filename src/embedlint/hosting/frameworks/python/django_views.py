@@ -1,24 +1,15 @@
-"""Django's class-based views."""
+"""Run Django's class-based views."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import re
 
-from embedlint.hosting.frameworks.python.response_makers import template_names
-from embedlint.hosting.frameworks.python.response_object import ResponseObject, responses_in
-from embedlint.hosting.frameworks.python.web_interpreter import WebInterpreter
-from embedlint.interp.python.interpreter import definer
-from embedlint.interp.python.objects import (
-    Arguments,
-    ExternalObject,
-    ListValue,
-    PythonClass,
-    PythonFunction,
-    PythonInstance,
-    Value,
-    certain_part,
-    unwrap,
-)
+from embedlint.hosting.frameworks.python.application import PythonApplication
+from embedlint.hosting.frameworks.python.django_nonce import templates_by_name
+from embedlint.hosting.frameworks.python.responses import ResponseObject, responses_in, template_names
+from embedlint.interp.generic.languages.python import BASE
+from embedlint.interp.generic.symbols import Type
+from embedlint.interp.generic.values import Invocation, LexicalScope, LibraryFunction, ObjectValue, Value
 
 # Generic views that render a page, with the template that each uses unless it is told another.
 _RENDERING = {
@@ -36,76 +27,54 @@ _RENDERING = {
 }
 
 
-def stock_page(python: WebInterpreter, template: str, call: Arguments) -> ResponseObject:
+def stock_page(app: PythonApplication, template: str, call: Invocation) -> ResponseObject:
     """Return a page whose template may be the library's own."""
-    response = python.new_response(call.span, True)
-    response.templates = [template] if template in python.template_names else []
+    response = ResponseObject(app.exchange, call.span, True)
+    response.templates = [template] if template in templates_by_name(app.project) else []
     return response
 
 
-def run_class_view(python: WebInterpreter, view: ExternalObject, call: Arguments) -> Value:
-    """Run a class-based view. `view` is what `as_view()` returned."""
-    options = dict(view.call.named) if view.call else {}
-    of = named if isinstance(named := options.pop("", None), PythonClass) else None
-    lineage = python.lineage(of) if of else [view.parent.parent] if view.parent else []
-    instance = PythonInstance(of, python.guards, **{"request": call.get(0), **options})
-    instance.outside = outside = ExternalObject("django.views.View()")
+class ClassViewRun:
+    """This runs a view for one request. The methods that its class inherits from Django lead to `_render`."""
 
-    def render(inner: Arguments) -> ResponseObject:
-        stated = template_names(python.attribute(instance, "template_name") if of else options.get("template_name"))
-        kinds = [base.last_name for base in lineage if isinstance(base, ExternalObject)]
+    def __init__(self, app: PythonApplication, view: Invocation, call: Invocation) -> None:
+        self.app, self.evaluator, self.kind, self.call = app, app.evaluator, view.receiver, call
+        render = LibraryFunction(self._render)
+        get = LibraryFunction(lambda _: self.evaluator.invoke_method(self.instance, "get", call.span, *call.arguments))
+        base = app.holding(get=render, render_to_response=render, dispatch=get)
+        entries = {"request": call.get(0), **view.named}
+        self.instance: Value = base
+        if isinstance(self.kind, Type):
+            self.instance = ObjectValue(self.kind, call.span, {BASE: base}, self.evaluator.guards)
+        self.instance.entries |= entries
+
+    def result(self) -> Value:
+        view = self.evaluator.member(self.instance, "dispatch", self.call.span)
+        for ancestor in reversed(self.kind.lineage) if isinstance(self.kind, Type) else ():
+            shape, unit = ancestor.parts[0]
+            view = self.evaluator.decorated(view, shape.marks("method_decorator"), LexicalScope(unit))
+        result = self.evaluator.apply(view, self.call)
+        return result if responses_in(result) else self._render(self.call)
+
+    def _attribute(self, name: str) -> list[str]:
+        return template_names(self.evaluator.member(self.instance, name, self.call.span))
+
+    def _render(self, call: Invocation) -> ResponseObject:
+        kinds = [base.name.rpartition(".")[2] for base in self.evaluator.library_bases(self.kind)]
         default = next((_RENDERING[kind] for kind in kinds if kind in _RENDERING), None)
-        response = stock_page(python, _for_model(default or "", python, instance), call)
-        response.templates = stated[:1] or response.templates
-        response.is_page = (
-            stated[0].endswith((".html", ".htm", ".jinja", ".j2")) if stated else default is not None
-        ) or None
+        response = stock_page(self.app, self._for_model(default or ""), self.call)
+        if stated := self._attribute("template_name")[:1]:
+            response.templates = stated
+        is_page = stated[0].endswith((".html", ".htm", ".jinja", ".j2")) if stated else default is not None
+        response.is_page = is_page or None
         return response
 
-    def get(inner: Arguments) -> Value:
-        return _call_member(python, instance, "get", call, render)
-
-    outside.attributes |= {"get": render, "render_to_response": render, "dispatch": get}
-    result = _call_member(python, instance, "dispatch", call, get, _class_decorators(python, lineage))
-    return result if responses_in(result) else render(call)
-
-
-def _call_member(
-    python: WebInterpreter,
-    instance: PythonInstance,
-    name: str,
-    call: Arguments,
-    inherited: Value,
-    outer: Iterable[Value] = (),
-) -> Value:
-    """Call a view's method, inside the decorators that `method_decorator` puts on it."""
-    holder = definer(python.lineage(instance.of), name)
-    method = python.attribute(instance, name) if holder else None
-    own = unwrap(certain_part((holder.members or {})[name]))[1] if holder else []
-    view = method if isinstance(method, PythonFunction) else inherited
-    for decorator in (*own, *outer):
-        if isinstance(decorator, ExternalObject) and decorator.last_name == "method_decorator()" and decorator.call:
-            given = decorator.call.get(0, "decorator")
-            for value in reversed(given) if isinstance(given, ListValue) else [given]:
-                view = python.decorate(value, view, decorator.call.span)
-    return python.call(view, call)
-
-
-def _class_decorators(python: WebInterpreter, lineage: Sequence[Value]) -> list[Value]:
-    return [
-        python.evaluate(node, base.scope)
-        for base in reversed(lineage)
-        if isinstance(base, PythonClass)
-        for node in reversed(base.node.decorator_list)
-        if "method_decorator" in base.scope.module.span(node).text
-    ]
-
-
-def _for_model(template: str, python: WebInterpreter, instance: PythonInstance) -> str:
-    if "{}" not in template:
-        return template
-    if suffixes := template_names(python.attribute(instance, "template_name_suffix")):
-        template = "{}" + suffixes[0] + ".html"
-    name = python.member_source(instance.of, "model").rpartition(".")[2].lower()
-    app = instance.of.scope.module.path.removesuffix("/__init__.py").partition("/views")[0] if instance.of else ""
-    return template.replace("{}", f"{app.rpartition('/')[2]}/{name}")
+    def _for_model(self, template: str) -> str:
+        """Fill in a default template's name. The model is taken as it is written, since its module is not run."""
+        if "{}" not in template or not isinstance(self.kind, Type):
+            return template
+        if suffixes := self._attribute("template_name_suffix"):
+            template = "{}" + suffixes[0] + ".html"
+        written = "".join(found.shape.span.text for found in self.kind.find("model")[:1])
+        folder = self.kind.unit.path.removesuffix("/__init__.py").partition("/views")[0]
+        return template.replace("{}", f"{folder.rpartition('/')[2]}/{re.split(r'[ .=]', written)[-1].lower()}")

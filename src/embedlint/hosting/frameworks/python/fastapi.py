@@ -1,210 +1,205 @@
-"""FastAPI and Starlette: routers, dependencies, both kinds of middleware, and static folders."""
+"""Model FastAPI and Starlette: routers, dependencies, both kinds of middleware, and static folders."""
 
 from __future__ import annotations
 
-import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
+from embedlint.core.source import Span
 from embedlint.core.values import HOLE
 from embedlint.hosting.common.directives import MAX_NESTING
-from embedlint.hosting.common.interface import Host, Mount, Response
+from embedlint.hosting.common.interface import Mount, Response
 from embedlint.hosting.common.samples import route_name
-from embedlint.hosting.frameworks.python import response_makers
-from embedlint.hosting.frameworks.python.application import (
-    PythonApplication,
-    PythonEndpoint,
-    name_of,
-    path_test,
-    quoted,
-    snippet,
+from embedlint.hosting.frameworks.base.exchange import NextLayer
+from embedlint.hosting.frameworks.base.policies import setting
+from embedlint.hosting.frameworks.python.advice import application_name, path_test, quoted, snippet
+from embedlint.hosting.frameworks.python.application import PythonEndpoint
+from embedlint.hosting.frameworks.python.responses import (
+    ResponseObject,
+    in_modules,
+    rendering,
+    responses_in,
+    send_file,
+    send_no_page,
+    wrap_body,
 )
-from embedlint.hosting.frameworks.python.instances import application_name, find_applications, library_part
-from embedlint.hosting.frameworks.python.request import RequestObject
-from embedlint.hosting.frameworks.python.response_object import ResponseObject, responses_in
-from embedlint.hosting.frameworks.python.web_interpreter import WebInterpreter
+from embedlint.hosting.frameworks.python.routers import PythonRouter, RoutedApplication, RouterCall, router_in
 from embedlint.hosting.frameworks.resolver import dropped_steps
-from embedlint.interp.python.objects import (
-    Arguments,
-    DictValue,
-    ExternalObject,
-    Guards,
-    ListValue,
-    PythonClass,
-    PythonFunction,
-    PythonInstance,
+from embedlint.interp.generic.languages.python import function_name, library_part, unwrap
+from embedlint.interp.generic.languages.python_functions import text_of
+from embedlint.interp.generic.state import Work
+from embedlint.interp.generic.symbols import Type
+from embedlint.interp.generic.values import (
+    ABSENT,
+    FunctionValue,
+    Invocation,
+    LibraryFunction,
+    TableValue,
+    UnknownValue,
     Value,
-    either,
-    possible_items,
-    string_of,
-    unwrap,
+    items,
+    map_options,
+    name_of,
 )
-from embedlint.project.files import Project
+from embedlint.parsers.shapes.tree import CallExpression
 from embedlint.project.paths import folder_of, join, lineage
 
-_CLASSES = ("fastapi.FastAPI()", "starlette.applications.Starlette()")
-_REGISTERS = (b"@app.", b"add_middleware")
+_RESPONSES = "fastapi fastapi.responses starlette.responses"
+_TEMPLATES = "fastapi.templating.Jinja2Templates() starlette.templating.Jinja2Templates()"
+_OTHER_RESPONSES = "JSONResponse ORJSONResponse RedirectResponse PlainTextResponse StreamingResponse"
 _MAX_DEPENDENCY_DEPTH = 4
 
 
-def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
-    for python, app in find_applications(project, candidates, _CLASSES, _REGISTERS, _model):
-        yield _FastAPI(python, app).host()
+def _listed(call: Invocation, name: str) -> list[Invocation]:
+    """Return the calls that made the items of a list such as `routes=[Route(…)]`."""
+    return [item.call for item in items(call.named.get(name)) if isinstance(item, UnknownValue) and item.call]
 
 
-def _model(python: WebInterpreter) -> None:
-    modules = "fastapi fastapi.responses starlette.responses"
-    others = "JSONResponse ORJSONResponse RedirectResponse PlainTextResponse StreamingResponse"
-    templates = "fastapi.templating.Jinja2Templates() starlette.templating.Jinja2Templates()"
-    python.known |= {
-        **response_makers.named(modules, others, response_makers.sends_no_page(python)),
-        **response_makers.named(modules, "HTMLResponse", response_makers.wraps_body(python, is_html=True)),
-        **response_makers.named(modules, "Response", response_makers.wraps_body(python)),
-        **response_makers.named(modules, "FileResponse", response_makers.sends_file(python)),
-        **response_makers.named(templates, "TemplateResponse get_template", response_makers.renders(python, 0, 1)),
-        "starlette.datastructures.MutableHeaders": lambda call: call.get(0, "scope") or call.get(None, "raw"),
-    }
+class FastAPI(RoutedApplication):
+    STACK = "FastAPI"
+    CLASSES = ("fastapi.FastAPI", "starlette.applications.Starlette")
+    REGISTERS = (b"@app.", b"add_middleware")
 
+    def set_up(self) -> None:
+        self._layers: dict[Invocation, list[RouterCall]] = {}  # by application, innermost first
+        self._raw_headers: dict[Value, ResponseObject] = {}  # the response behind each list that a message has held
+        self._register(self.router, "", ())
 
-class _FastAPI(PythonApplication):
-    stack = "FastAPI"
-
-    def __init__(self, python: WebInterpreter, app: ExternalObject) -> None:
-        assert app.call
-        super().__init__(python, app.call.span)
-        self._layers: dict[Arguments, list[tuple[Arguments, Guards]]] = {}  # by application, innermost first
-        self._outermost = app.call
-        self.prepare(lambda: self._register(app, "", ()))
-
-    def _register(self, owner: ExternalObject, prefix: str, within: tuple[Arguments, ...]) -> None:
+    def _register(self, router: PythonRouter, prefix: str, within: tuple[Invocation, ...]) -> None:
         """Add a router's routes. `within` holds the calls that made or included the routers around it."""
-        made = owner.call
-        if made is None or made in within or len(within) > MAX_NESTING:
+        made = router.made_by
+        if made in within or len(within) > MAX_NESTING:
             return
-        prefix, within = prefix + self._prefix_of(made), (*within, made)
-        listed = [
-            entry.call
-            for entry in possible_items(made.get(None, "middleware", ListValue()))
-            if isinstance(entry, ExternalObject)
-        ]
-        layers = self._layers[made] = [(call, ()) for call in reversed(listed) if call]
-        for method, call, rule, guards in self.uses(owner, *possible_items(made.get(None, "routes", ListValue()))):
-            if method in ("get()()", "api_route()()", "route()()") and rule:
-                self._add(rule, call.get(0), prefix, within)
-            elif method in ("add_api_route()", "add_route()", "Route()"):
-                self._add(call, call.get(1, "endpoint"), prefix, within)
-            elif method == "include_router()" and (router := library_part(call.get(0, "router"))):
-                self._register(router, prefix + self._prefix_of(call), (*within, call))
-            elif method in ("mount()", "Mount()"):
-                self._mount(call, prefix + string_of(call.get(0, "path")).rstrip("/"), within)
-            elif method in ("add_middleware()", "middleware()()"):
-                layers.append((call, guards))
+        prefix, within = prefix + text_of(made.named.get("prefix")), (*within, made)
+        layers = self._layers[made] = [RouterCall(call) for call in reversed(_listed(made, "middleware"))]
+        for use in (*map(RouterCall, _listed(made, "routes")), *router.calls):
+            call = use.call
+            if call.name in ("get", "api_route", "route", "add_api_route", "add_route", "Route"):
+                view = use.function or call.get(1, "endpoint")
+                name = text_of(call.named["name"]) if "name" in call.named else function_name(view)
+                self.add_rule(prefix + text_of(call.get(0, "path")), view, (*within, call), endpoint=name)
+            elif call.name == "include_router" and (included := router_in(call.get(0, "router"))):
+                self._register(included, prefix + text_of(call.named.get("prefix")), (*within, call))
+            elif call.name in ("mount", "Mount"):
+                self._mount(call, prefix + text_of(call.get(0, "path")).rstrip("/"), within)
+            elif call.name in ("add_middleware", "middleware"):
+                layers.append(use)
 
-    def _add(self, rule: Arguments, view: Value, prefix: str, within: tuple[Arguments, ...]) -> None:
-        name = string_of(rule.named["name"]) if "name" in rule.named else name_of(view)
-        self.add_rule(prefix + string_of(rule.get(0, "path")), view, rule, within, endpoint=name)
-
-    def _prefix_of(self, call: Arguments) -> str:
-        return string_of(call.named.get("prefix", self.text("")))
-
-    def _mount(self, call: Arguments, prefix: str, within: tuple[Arguments, ...]) -> None:
-        app = library_part(call.get(1, "app")) or ExternalObject("Router()", None, call)
-        if app.last_name != "StaticFiles()" or app.call is None:
-            self._register(app, prefix, within)
+    def _mount(self, call: Invocation, prefix: str, within: tuple[Invocation, ...]) -> None:
+        app = library_part(call.get(1, "app"))
+        if not name_of(app).endswith(".StaticFiles()"):
+            self._register(router_in(app) or PythonRouter(self.evaluator, call), prefix, within)
             return
-        written = string_of(app.call.get(None, "directory")).rpartition(HOLE)[2]
-        folders = (join(above, written) for above in lineage(folder_of(call.span.path)))
-        folder = (
-            next((candidate for candidate in folders if candidate in self.python.project.folders), None)
-            if written
-            else None
-        )
-        if folder is not None and HOLE not in prefix:
-            self.mounts.append(Mount(folder, f"{prefix}/"))
+        written = text_of(app.call.named.get("directory")).rpartition(HOLE)[2]
+        folders = [join(above, written) for above in lineage(folder_of(call.span.path))]
+        if written and HOLE not in prefix:
+            self.mounts += [Mount(folder, f"{prefix}/") for folder in folders if folder in self.project.folders][:1]
 
-    def request(self, path: str, found: PythonEndpoint | None) -> PythonInstance:
-        scope = DictValue(self.span)
-        for key, value in (("type", "http"), ("path", path), ("method", "GET"), (HOLE, HOLE)):
-            scope.put(self.text(key), self.text(value))
-        return RequestObject(
-            self.python.environment,
-            self.span,
-            url=PythonInstance(path=self.text(path)),
-            method=self.text("GET"),
-            scope=scope,
-            state=PythonInstance(),
-        )
+    def describe_request(self, endpoint: PythonEndpoint | None) -> dict[str, Value]:
+        given = self.holding(type="http", path=self.exchange.path, method="GET").entries
+        scope = TableValue(self.span, given, complete=False)
+        return {"url": self.holding(path=self.exchange.path), "scope": scope, "state": self.holding()}
 
-    def view(self, found: PythonEndpoint, request: PythonInstance) -> Value:
-        if found.rule is None:
-            return None
-        calls = (*found.within, found.rule)
-        classes = (
-            call.named.get(name) for call in calls[::-1] for name in ("response_class", "default_response_class")
-        )
-        stated = next((given for given in classes if given is not None), None)
-        made = self.call(stated, self.text(HOLE))
-        injected = self.python.new_response(found.span, isinstance(made, ResponseObject) and bool(made.is_page))
-        for call in calls:
-            for dependency in possible_items(call.named.get("dependencies", ListValue())):
-                self._inject(unwrap(dependency)[0], request, injected, 1)
-        responses = responses_in(self._inject(found.view, request, injected, 0))
-        for response in (returned for returned in responses if returned is not injected):
-            why = "FastAPI ignores the `response` parameter when the view returns its own"
-            response.dropped += dropped_steps(injected.writes, why, response.span)
-        return either(responses or [injected])
+    def run_view(self, endpoint: PythonEndpoint, span: Span) -> Value:
+        names = ("response_class", "default_response_class")
+        classes = [call.named[name] for call in reversed(endpoint.calls) for name in names if name in call.named]
+        made = self.call(classes[0], self.text(HOLE)) if classes else None
+        injected = ResponseObject(self.exchange, span, any(response.is_page for response in responses_in(made)))
+        for call in endpoint.calls:
+            for dependency in _listed(call, "dependencies"):
+                self._inject(dependency.get(0), injected, 1)
+        result = self._inject(endpoint.view, injected, 0)
+        for response in responses_in(result):
+            if response is not injected:
+                why = "FastAPI ignores the `response` parameter when the view returns its own"
+                response.dropped += dropped_steps(injected.writes, why, response.span)
+        return result if responses_in(result) else injected
 
-    def _inject(self, view: Value, request: PythonInstance, response: ResponseObject, depth: int) -> Value:
+    def _inject(self, view: Value, response: ResponseObject, depth: int) -> Value:
+        """Call a view or a dependency, after the dependencies that its parameters name."""
         function = unwrap(view)[0]
-        if not isinstance(function, PythonFunction) or depth > _MAX_DEPENDENCY_DEPTH:
+        if not isinstance(function, FunctionValue) or depth > _MAX_DEPENDENCY_DEPTH:
             return None
-        signature, named = function.node.args, dict[str, Value]()
-        by_kind: dict[str, Value] = {"Request": request, "Response": response}
-        for parameter in (*signature.args, *signature.kwonlyargs):
-            kind = (
-                ast.unparse(parameter.annotation).rpartition(".")[2] if parameter.annotation else parameter.arg.title()
-            )
+        by_kind = {"Request": self.request, "Response": response}
+        named: dict[str, Value] = {HOLE: None}
+        for parameter in function.function.parameters:
+            kind = parameter.type.rpartition(".")[2] or parameter.name.title()
             if kind in by_kind:
-                named[parameter.arg] = by_kind[kind]
-        for node in ast.walk(signature):
-            if isinstance(node, ast.Call) and node.args and ast.unparse(node.func).endswith("Depends"):
-                self._inject(self.python.evaluate(node.args[0], function.scope), request, response, depth + 1)
-        return self.python.call(view, Arguments(function.span, [], {**named, HOLE: None}))
+                named[parameter.name] = by_kind[kind]
+            for shape in (parameter.value, *(mark.arguments[0].value for mark in parameter.annotations)):
+                if isinstance(shape, CallExpression) and shape.arguments and shape.callee.span.text.endswith("Depends"):
+                    self._inject(self.evaluator.evaluate(shape.arguments[0].value, function.scope), response, depth + 1)
+        return self.evaluator.apply(view, Invocation(function.function.span, named=named))
 
-    def handle(self, request: PythonInstance, found: PythonEndpoint | None, inner: Callable[[], Value]) -> Value:
-        for app in reversed(found.within if found else [self._outermost]):
-            for call, guards in self._layers.get(app, ()):
-                inner = partial(self.layer, inner, guards, partial(self._through, call, request))
+    def run_middleware(self, endpoint: PythonEndpoint | None, inner: Work) -> Value:
+        for app in reversed(endpoint.calls[:-1] if endpoint else [self.router.made_by]):
+            for added in self._layers.get(app, ()):
+                inner = partial(self.layer, inner, added.guards, partial(self._through, added))
         return inner()
 
-    def _through(self, added: Arguments, request: PythonInstance, inner: Callable[[], Value]) -> Value:
-        middleware = added.named.get("dispatch") or added.get(0, "middleware_class")
-        if isinstance(unwrap(middleware)[0], PythonFunction):
-            return self.call(middleware, request, lambda call: inner())
-        if not isinstance(middleware, PythonClass):
-            if isinstance(middleware, ExternalObject):
-                self.note_unmodelled_library(middleware.name, added.span)
-            else:
-                self.doubt(added.span, "this middleware could not be worked out")
-            return inner()
-        sent: list[Value] = []
+    def _through(self, added: RouterCall, onward: NextLayer) -> Value:
+        call = added.call
+        middleware = added.function or call.named.get("dispatch") or call.get(0, "middleware_class")
+        if isinstance(unwrap(middleware)[0], FunctionValue):
+            return self.call(middleware, self.request, onward)
+        if isinstance(middleware, Type) and middleware.find("dispatch"):
+            instance = self.evaluator.apply(middleware, replace(call, arguments=[onward, *call.arguments[1:]]))
+            return self.evaluator.invoke_method(instance, "dispatch", call.span, self.request, onward)
+        if isinstance(middleware, Type):
+            return self._through_asgi(middleware, call, onward)
+        if name_of(middleware)[:1].isidentifier():
+            self.doubt_library(middleware.name, call.span)
+        else:
+            self.doubt(call.span, "this middleware could not be worked out")
+        return onward.proceed()
 
-        def app(call: Arguments) -> None:
-            self.call(call.get(2, "send"), inner())
+    def _through_asgi(self, middleware: Type, added: Invocation, onward: NextLayer) -> None:
+        """Run a middleware that changes the message which starts the response. Its headers are a list of pairs."""
+        receivers: list[Callable[[Value], None]] = []  # the last takes the headers of the message that is on its way
 
-        instance = self.call(middleware, app, *added.positional[1:], **added.named)
-        if isinstance(dispatch := self.python.attribute(instance, "dispatch"), PythonFunction):
-            return self.call(dispatch, request, lambda call: inner())
-        self.call(instance, request.attributes["scope"], PythonInstance(), lambda call: sent.append(call.get(0)))
-        return either(sent)
+        def start(send: Value, response: Value) -> None:
+            pairs = response.raw_headers()
+            self._raw_headers[pairs] = response
+            receivers.append(partial(response.take_raw_headers, items(pairs)))
+            entries = {"type": self.text("http.response.start"), "headers": pairs}
+            self.call(send, TableValue(self.span, entries, self.evaluator.guards, complete=False))
+            receivers.pop()
 
-    def advise(self, route: str, response: Response, value: str) -> str:
+        def app(call: Invocation) -> None:
+            self.evaluator.for_each_option(onward.proceed(), partial(start, call.get(2, "send")))
+
+        def send(call: Invocation) -> None:
+            if receivers:
+                headers = map_options(lambda message: setting(message, "headers"), call.get(0))
+                self.evaluator.for_each_option(headers, receivers[-1])
+
+        arguments = [LibraryFunction(app), *added.arguments[1:]]
+        instance = self.evaluator.apply(middleware, replace(added, arguments=arguments))
+        self.call(instance, self.request.entries["scope"], self.holding(), LibraryFunction(send))
+
+    def _mutable_headers(self, call: Invocation) -> Value:
+        message = call.get(0, "scope")
+        return self._raw_headers.get(setting(message, "headers") if message else call.named.get("raw"), ABSENT)
+
+    def advise(self, route: str, response: Response, policy: str) -> str:
         lines = [
             f'@{application_name(self.span)}.middleware("http")',
             f"async def policy_of_{route_name(route)}(request, call_next):",
             "    response = await call_next(request)",
             f"    if {path_test(route, 'request.url.path')}:",
-            f'        response.headers["Permissions-Policy"] = {quoted(value)}',
+            f'        response.headers["Permissions-Policy"] = {quoted(policy)}',
             "    return response",
         ]
         return snippet(f"After all other middleware of the application at {self.span.place}:", lines)
+
+    CALLS = {
+        in_modules(_RESPONSES, _OTHER_RESPONSES): send_no_page,
+        in_modules(_RESPONSES, "HTMLResponse Response"): wrap_body,
+        in_modules(_RESPONSES, "FileResponse"): send_file,
+        in_modules(_TEMPLATES, "TemplateResponse get_template"): rendering(0, 1),
+        "starlette.datastructures.MutableHeaders": _mutable_headers,
+    }
+
+
+discover = FastAPI.discover

@@ -1,105 +1,67 @@
-"""Flask-Talisman 1.1."""
+"""Model Flask-Talisman 1.1."""
 
 from __future__ import annotations
 
+from functools import partial
+
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.frameworks.python.instances import library_part
-from embedlint.hosting.frameworks.python.policies import entries_of, words_of
-from embedlint.hosting.frameworks.python.response_object import ResponseObject
-from embedlint.hosting.frameworks.python.web_interpreter import WebInterpreter
-from embedlint.interp.conditions import Question
-from embedlint.interp.python.objects import (
-    UNKNOWN,
-    Arguments,
-    DictValue,
-    ExternalObject,
-    Guards,
-    Value,
-    options_of,
-    string_of,
-    truth,
-)
+from embedlint.hosting.frameworks.base.policies import CSP_HEADER, NONCE, policy, words_of
+from embedlint.hosting.frameworks.python.responses import ResponseObject
+from embedlint.interp.generic.languages.python_functions import argument
+from embedlint.interp.generic.values import Invocation, TableValue, UnknownValue, Value, map_options, string
 
 INSTALLED = "talisman"
-
-_DEFAULTS = {
-    "permissions_policy": "browsing-topics=()",
-    "content_security_policy": "default-src 'self'; object-src 'none'",
-    "frame_options": "SAMEORIGIN",
-    "referrer_policy": "strict-origin-when-cross-origin",
+# For each option: its header, and its default.
+_OPTIONS = {
+    "feature_policy": ("Feature-Policy", ""),
+    "permissions_policy": ("Permissions-Policy", "browsing-topics=()"),
+    "frame_options": ("X-Frame-Options", "SAMEORIGIN"),
+    "content_security_policy": (CSP_HEADER, "default-src 'self'; object-src 'none'"),
+    "referrer_policy": ("Referrer-Policy", "strict-origin-when-cross-origin"),
 }
 
 
-def model(python: WebInterpreter) -> dict[str, Value]:
-    def install(call: Arguments) -> ExternalObject:
-        if app := library_part(call.get(0, "app")):
-            app.uses.append(ExternalObject(INSTALLED, None, call, python.guards))
-        return ExternalObject("flask_talisman.Talisman()", None, call, python.guards)
+def apply(installed: Invocation, response: ResponseObject, decorators: list[UnknownValue]) -> None:
+    """Write the headers. The options of a view's decorator replace those of the application."""
+    on_view = [decorator.of.call for decorator in decorators if decorator.name == "flask_talisman.Talisman()()()"]
+    evaluator, calls = response.evaluator, [*on_view[-1:], installed]
 
-    known: dict[str, Value] = dict.fromkeys(("Talisman", "Talisman().init_app"), install)
-    known |= {name: Text(name, Span(python.project.read(""), 0, 0)) for name in ("DENY", "SAMEORIGIN")}
-    return {f"flask_talisman.{name}": value for name, value in known.items()}
+    def option(name: str, default: str = "") -> tuple[Value, Span]:
+        call = next((given for given in calls if name in given.named or HOLE in given.named), installed)
+        return argument(call, None, name, Text(default, call.span) if default else None), call.span
 
+    nonce_in = words_of(option("content_security_policy_nonce_in")[0])
+    report_uri = option("content_security_policy_report_uri")[0]
 
-def apply(
-    installed: ExternalObject, response: ResponseObject, decorators: list[ExternalObject], guards: Guards
-) -> None:
-    assert installed.call
-    on_view = [
-        decorator.call for decorator in decorators if decorator.name == "flask_talisman.Talisman()()" and decorator.call
-    ]
-    calls = [*on_view[-1:], installed.call]
+    def send(header: str, span: Span, given: Value) -> None:
+        value = _spelled(header, given, nonce_in, span)
+        if header == CSP_HEADER and report_uri is not None and "report-uri" not in string(value):
+            value = map_options(lambda text: Text(f"{string(text)}; report-uri {string(report_uri)}", span), value)
+        report_only = header == CSP_HEADER and option("content_security_policy_report_only")[0]
+        evaluator.when(given, span, partial(response.headers.send, header, value, span=span, report_only=report_only))
 
-    def option(name: str) -> tuple[Value, Span]:
-        call = next((given for given in calls if name in given.named or HOLE in given.named), calls[-1])
-        default = Text(_DEFAULTS[name], call.span) if name in _DEFAULTS else None
-        return call.get(None, name, default), call.span
-
-    nonce_in = words_of(option("content_security_policy_nonce_in")[0] or Text("", installed.call.span))
-    for header, name in (
-        ("Feature-Policy", "feature_policy"),
-        ("Permissions-Policy", "permissions_policy"),
-        ("X-Frame-Options", "frame_options"),
-        ("Content-Security-Policy", "content_security_policy"),
-        ("Referrer-Policy", "referrer_policy"),
-    ):
-        policy, span = option(name)
-        is_csp = name == "content_security_policy"
-        report_only = truth(option("content_security_policy_report_only")[0]) if is_csp else False
-        if truth(policy) is False or report_only:
-            continue
-        value = _value(name, policy, nonce_in, span) if len(options_of(policy)) == 1 else UNKNOWN
-        report_uri = option("content_security_policy_report_uri")[0]
-        if is_csp and truth(report_uri) is not False and isinstance(value, Text) and "report-uri" not in value.value:
-            value = Text(f"{value.value}; report-uri {string_of(report_uri)}", value.span)
-        response.write(Text(header, span), value, span, (*guards, Question(span)) if report_only is None else guards)
+    for name, (header, default) in _OPTIONS.items():
+        given, span = option(name, default)
+        evaluator.for_each_option(given, partial(send, header, span))
 
 
-def _value(name: str, policy: Value, nonce_in: list[str], span: Span) -> Value:
-    is_plain = name in ("permissions_policy", "frame_options", "referrer_policy")
-    if isinstance(policy, Text) and is_plain:
-        return policy if policy.span.text else Text(policy.value, span)
-    if isinstance(policy, Text):
-        parts = [part.strip().partition(" ") for part in policy.value.split(";")]
-        entries: dict[str, Value] | None = {directive: Text(sources, span) for directive, _, sources in parts}
-    else:
-        entries = entries_of(policy)
-    if entries is None or not isinstance(policy, Text | DictValue):
-        return UNKNOWN
-    if is_plain:
-        return Text(", ".join(f"{feature}={_printed(value)}" for feature, value in entries.items()), policy.span)
-    nonce = dict.fromkeys(nonce_in, f" 'nonce-{HOLE}'")
-    return Text(
-        "; ".join(
-            f"{directive} {' '.join(words_of(value))}{nonce.get(directive, '')}" for directive, value in entries.items()
-        ),
-        policy.span,
-    )
+def _spelled(header: str, given: Value, nonce_in: list[str], span: Span) -> Value:
+    def directive(name: str, sources: Value) -> str:
+        return " ".join([name, *words_of(sources), *([NONCE] if name in nonce_in else [])])
+
+    if header == "Permissions-Policy" and isinstance(given, TableValue):
+        return policy(given, lambda name, origins: f"{name}={_printed(origins)}", ", ", span, "_")
+    if header not in (CSP_HEADER, "Feature-Policy"):
+        return given
+    if isinstance(given, Text):
+        parts = [part.strip().partition(" ") for part in given.value.split(";")]
+        given = TableValue(given.span, {name: Text(sources, span) for name, _, sources in parts})
+    return policy(given, directive, "; ", span, "_")
 
 
 def _printed(value: Value) -> str:
     """Talisman prints a list as Python does, which no browser can read."""
-    if isinstance(value, list) and HOLE not in "".join(words := words_of(value)):
-        return str(tuple(words) if getattr(value, "is_tuple", False) else words)
-    return string_of(value)
+    if not isinstance(value, TableValue) or HOLE in "".join(words := words_of(value)):
+        return string(value)
+    return str(tuple(words) if value.span.text.startswith("(") else words)

@@ -1,118 +1,57 @@
-"""Code that names a policy header and that no request was seen to run."""
+"""Decide what Python code may write when it names a policy header and no request was seen to run it."""
 
 from __future__ import annotations
 
-import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from embedlint.core.headers import POLICY_HEADERS, Header
+from embedlint.core.headers import ANY_HEADER
 from embedlint.core.source import Span, Unchecked
 from embedlint.hosting.common.remedies import STATE_THE_HEADERS
-from embedlint.hosting.frameworks.header_writes import (
-    UNREACHED,
-    HeaderWrite,
-    possible_writes,
-    stray_writes,
-    unknown_writes,
-)
-from embedlint.hosting.frameworks.python.web_interpreter import WebInterpreter
+from embedlint.hosting.frameworks.base.coverage import Coverage, declared_at, has_run
+from embedlint.hosting.frameworks.header_writes import UNREACHED, HeaderWrite, possible_writes, stray_writes
 from embedlint.hosting.scan.writes import writes_in
-from embedlint.interp.python.modules import PythonModule
-from embedlint.project.files import Project
-from embedlint.project.paths import is_within
+from embedlint.interp.generic.languages.python_modules import PythonModules
+from embedlint.parsers.shapes.tree import FunctionDefinition
 
-_NAMES_ONE = re.compile(rf"""(?i)["'](?:{"|".join(POLICY_HEADERS)})["']""".encode())
-_MAKES_A_RESPONSE = re.compile(r"\b(?:\w*Response|make_response|jsonify|send_file|send_from_directory|render\w*)\(")
+_MAKES_A_RESPONSE = re.compile(
+    r"\b(?:\w*Response|make_response|jsonify|send_(?:file|from_directory|header)|render\w*)\("
+)
 _GETS_A_RESPONSE = re.compile(r"get_response|call_next|\bsend\b|super\(|\*args|^[^:]*\bres(?:p|ponse)?\b")
 _FOUND_BY_NAME = ("wsgi", "asgi", "main", "app", "apps", "run", "server")
 _STARTERS = ("procfile", "dockerfile", ".sh", ".ini", ".toml", ".service", ".yml", ".yaml")
-_WORDS = (b"-Policy", b"-policy", b"-POLICY", b"-Options", b"-options", b"-OPTIONS", b"-Cluster", b"-cluster")
 
 
-def unreached_writes(python: WebInterpreter, folder: str) -> Iterator[HeaderWrite]:
-    """Yield the writes that no request ran. They may still run, in a way that is not modelled."""
-    project = python.project
-    paths = [path for path in project.ending(".py") if is_within(path, folder)]
-    written = {(header.span.path, header.key) for header in python.written}
-    for module in python.modules:
-        if module.fault and project.mentions(module.path, b"olicy", b"OLICY", b"MIDDLEWARE", b"Talisman"):
-            yield from unknown_writes(module.source.line_span(module.fault.line or 1), module.fault.reason)
-    for path in paths:
-        if project.mentions(path, b"Talisman("):
-            yield from _unreached_talismans(python, python.module_at(path), paths)
-        if not (project.mentions(path, *_WORDS) and _NAMES_ONE.search(project.data(path))):
-            continue
-        module = python.module_at(path)
-        for statement in module.body:
-            for literal, function in _literals(statement):
-                key = str(literal.value).lower()
-                is_seen = function in python.called if function else (path, key) in written
-                if is_seen or not (_may_reach_pages(function, module) and _may_be_used(statement, module, paths)):
-                    continue
-                if module not in python.modules and not _is_named_elsewhere(module, paths):
-                    project.note(Unchecked.at(module.span(literal), "nothing imports this module", STATE_THE_HEADERS))
-                elif header := _written_at(project, module.span(literal)):
-                    yield from stray_writes(header, UNREACHED)
-                else:
-                    yield from possible_writes(module.span(literal), UNREACHED, [key])
+def writes_as_scanned(coverage: Coverage, modules: PythonModules, span: Span, key: str) -> Iterable[HeaderWrite]:
+    """Take a place as the header scan reads it, unless it cannot reach a page."""
+    project = coverage.project
+    if key == ANY_HEADER:
+        return possible_writes(span, UNREACHED)
+    if not _may_reach_pages(coverage, span, key):
+        return ()
+    if span.path not in modules.loaded and not _is_named_elsewhere(modules, span.path):
+        project.note(Unchecked.at(span, "nothing imports this module", STATE_THE_HEADERS))
+        return ()
+    for header in writes_in(project, span.path):
+        is_here = header.span.start in (span.start, span.start - 1)  # with or without its quote
+        if is_here and header.value.prefix.strip():
+            return stray_writes(header, UNREACHED)
+    return possible_writes(span, UNREACHED, [key])
 
 
-def _written_at(project: Project, name: Span) -> Header | None:
-    """Return the header that the baseline scan reads at the place of a name."""
-    headers = (header for header in writes_in(project, name.path) if name.start <= header.span.start < name.end)
-    return next((header for header in headers if header.value.prefix.strip()), None)
+def _may_reach_pages(coverage: Coverage, span: Span, key: str) -> bool:
+    """Return false for a name that code has only passed over, and for a handler that makes its own response."""
+    function = declared_at(coverage, span).shape
+    if not (isinstance(function, FunctionDefinition) and function.name):
+        return not any((header.span.path, header.key) == (span.path, key) for header in coverage.exchange.written)
+    code = function.span.text
+    is_handler = _MAKES_A_RESPONSE.search(code) and not _GETS_A_RESPONSE.search(code)
+    return not is_handler and has_run(coverage, span) is False
 
 
-def _unreached_talismans(python: WebInterpreter, module: PythonModule, paths: list[str]) -> Iterator[HeaderWrite]:
-    """Talisman sets the headers without naming them."""
-    for statement in module.body:
-        for node, function in _nodes(statement):
-            if isinstance(node, ast.Call) and node.args and module.span(node.func).text.endswith("Talisman"):
-                is_seen = function in python.called if function else module in python.modules
-                if not is_seen and _may_be_used(statement, module, paths):
-                    yield from possible_writes(module.span(node), UNREACHED)
-
-
-def _literals(statement: ast.stmt) -> Iterator[tuple[ast.Constant, ast.AST | None]]:
-    for node, function in _nodes(statement):
-        if isinstance(node, ast.Constant) and isinstance(node.value, str | bytes):
-            name = node.value if isinstance(node.value, str) else node.value.decode("latin-1")
-            if name.lower() in POLICY_HEADERS:
-                yield ast.copy_location(ast.Constant(name), node), function
-
-
-def _nodes(statement: ast.stmt) -> Iterator[tuple[ast.AST, ast.AST | None]]:
-    """Yield each node with the innermost function around it."""
-    pending: list[tuple[ast.AST, ast.AST | None]] = [(statement, None)]
-    while pending:
-        node, function = pending.pop()
-        yield node, function
-        inner = node if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) else function
-        pending += [(child, inner) for child in ast.iter_child_nodes(node)]
-
-
-def _may_reach_pages(function: ast.AST | None, module: PythonModule) -> bool:
-    """Return false for a handler, whose headers go on a response of its own making."""
-    text = module.span(function).text if isinstance(function, ast.stmt) else ""
-    is_handler = _MAKES_A_RESPONSE.search(text) or "send_header(" in text
-    return not is_handler or bool(_GETS_A_RESPONSE.search(text))
-
-
-def _may_be_used(statement: ast.stmt, module: PythonModule, paths: list[str]) -> bool:
-    """Return false for a definition that nothing names, such as a middleware that is not installed."""
-    if not isinstance(statement, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef) or statement.decorator_list:
-        return True
-    return _mentions(module.project, statement.name, paths) > 1
-
-
-def _is_named_elsewhere(module: PythonModule, paths: list[str]) -> bool:
+def _is_named_elsewhere(modules: PythonModules, path: str) -> bool:
     """Return whether an import, or what starts the server, names a module."""
-    stem = module.path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
-    others = (path for path in (*paths, *module.project.ending(*_STARTERS)) if path != module.path)
-    return stem in _FOUND_BY_NAME or _mentions(module.project, stem, others) > 0
-
-
-def _mentions(project: Project, name: str, paths: Iterable[str]) -> int:
-    mention = re.compile(rb"(?m)^[^#\n]*?\b" + re.escape(name.encode()) + rb"\b")
-    return sum(len(mention.findall(project.data(path))) for path in paths if project.mentions(path, name.encode()))
+    project, stem = modules.project, path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
+    outside_comments = rb"(?m)^[^#\n]*?\b%s\b" % re.escape(stem.encode())
+    others = (*modules.paths_mentioning(stem.encode()), *project.ending(*_STARTERS))
+    return stem in _FOUND_BY_NAME or any(project.matches(other, outside_comments) for other in others if other != path)

@@ -29,9 +29,9 @@ from embedlint.interp.generic.values import (
     string,
     table_of,
 )
-from embedlint.parsers.shapes.go import Go, namespace_of, package_name
+from embedlint.parsers.shapes.go import Go, package_name
 from embedlint.parsers.shapes.tree import ClassDefinition, Variable
-from embedlint.parsers.shapes.unit import Unit
+from embedlint.parsers.shapes.unit import Unit, namespace_of
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, join
 

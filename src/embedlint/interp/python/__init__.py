@@ -1,1 +1,0 @@
-"""A small, bounded evaluator over `ast`."""
