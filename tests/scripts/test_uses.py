@@ -41,6 +41,8 @@ def features(folder, code):
         ("new PaymentRequest(methods, details)", "payment"),
         ("navigator.credentials.create({ publicKey: options })", "publickey-credentials-create"),
         ("navigator.credentials.get({ password: true })", ""),
+        ("onclick = async () => navigator.credentials.get(await load())", ""),
+        ("onclick = (options) => navigator.credentials.get({ ...options, publicKey })", "publickey-credentials-get"),
         ("export default () => <a onClick={() => box.current?.requestFullscreen()} />", "fullscreen"),
         ("const go = el.requestFullscreen || el.webkitRequestFullscreen; go.call(el)", "fullscreen"),
         ("import { useRef } from 'react'; const r = useRef(null); r.current.requestFullscreen()", "fullscreen"),

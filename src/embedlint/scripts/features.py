@@ -15,6 +15,7 @@ from embedlint.scripts.syntax.tracing import Tracer
 
 MAX_CALLERS = 10  # of a function that is given its constraints
 
+_CONSTRAINTS = ("video", "audio")
 _TRUE = ("true", "object")
 
 
@@ -54,11 +55,16 @@ def _asks_for(option: str, call: Place, tracer: Tracer) -> bool:
     skipped = 1 if call.callee.key == "call" else 0  # `f.call` takes the receiver first
     for given in call.arguments[skipped : skipped + 1]:
         for place in (given, *in_each_call(given)):
-            options = tracer.things(place)
+            options = [thing for thing in tracer.things(place) if _may_name(thing, option)]
             values = [tracer.member([thing], option) or _assigned(thing, option, tracer) for thing in options]
             if any(found and all(_is_set(value, option) for value in found) for found in values):
                 return True
     return False
+
+
+def _may_name(options: Thing, option: str) -> bool:
+    """Return false for a kind of credential that the code never names, although unknown options have every member."""
+    return option in _CONSTRAINTS or (isinstance(options, Place) and bool(mentions_of(options.code, option)))
 
 
 def _assigned(options: Thing, name: str, tracer: Tracer) -> list[Thing]:
@@ -68,7 +74,7 @@ def _assigned(options: Thing, name: str, tracer: Tracer) -> list[Thing]:
 def _is_set(value: Thing, option: str) -> bool:
     kind = value.node.type if isinstance(value, Place) else ""
     # A constraint may be a flag that is always false here. No one names a kind of credential to leave it out.
-    if option in ("video", "audio"):
+    if option in _CONSTRAINTS:
         return kind in _TRUE
     return value != UNDEFINED and kind not in ("null", "undefined", "false")
 
