@@ -66,6 +66,21 @@ def test_option_or_release_that_needs_nothing(tmp_path, code):
     assert blocked(tmp_path, code, "Content-Security-Policy: default-src 'self'", version="6") == []
 
 
+@pytest.mark.parametrize(
+    ("code", "feature"),
+    [
+        ('import {Geolocation} from "@capacitor/geolocation"; Geolocation.getCurrentPosition()', "geolocation"),
+        ('import {MicVAD} from "@ricky0123/vad-web"; MicVAD.new({})', "microphone"),
+        ('import {RealtimeSession} from "@openai/agents/realtime"; new RealtimeSession(agent)', "microphone"),
+        ('import {LiveKitRoom} from "@livekit/components-react"; render(<LiveKitRoom audio />)', "microphone"),
+    ],
+)
+def test_feature_that_a_package_uses(tmp_path, code, feature):
+    (finding,) = blocked(tmp_path, code, f"Permissions-Policy: {feature}=()")
+    assert feature in finding["message"]
+    assert blocked(tmp_path, code, f"Permissions-Policy: {feature}=(self)") == []
+
+
 def test_google_analytics_needs_its_european_collector(tmp_path):
     code = 'import GA from "react-ga4"; GA.initialize("G-1")'
     (finding,) = blocked(tmp_path, code, "Content-Security-Policy: connect-src https://www.google-analytics.com")

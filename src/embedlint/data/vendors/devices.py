@@ -41,6 +41,18 @@ VENDORS = (
         "react-geolocated",
         packages={"react-geolocated": Package({"useGeolocated geolocated": Use(features="geolocation")})},
     ),
+    Vendor(
+        "Capacitor",
+        packages={
+            "@capacitor/geolocation": Package({".getCurrentPosition .watchPosition": Use(features="geolocation")})
+        },
+    ),
+    Vendor(
+        "vad-web",
+        packages={
+            "@ricky0123/vad-web": Package({".new": _MICROPHONE._replace(only_if="MicVAD", unless=r"[sS]tream\b")})
+        },
+    ),
     Vendor("Uppy", packages={"@uppy/webcam": Package({"default": _CAMERA}, passed_as_value=True)}),
     Vendor("react-webcam", packages={"react-webcam": Package({"default": _CAMERA})}),
     Vendor("react-speech-recognition", packages={"react-speech-recognition": Package({"startListening": _MICROPHONE})}),

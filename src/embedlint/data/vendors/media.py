@@ -116,6 +116,14 @@ VENDORS = (
         },
     ),
     Vendor(
+        "OpenAI Realtime",
+        packages={
+            "@openai/agents/realtime @openai/agents-realtime": Package(
+                {"RealtimeSession": _MICROPHONE._replace(unless=r"mediaStream|transport\b")}
+            )
+        },
+    ),
+    Vendor(
         "Retell",
         packages={
             "retell-client-js-sdk": Package(
@@ -149,7 +157,11 @@ VENDORS = (
                 global_name="LivekitClient",
             ),
             "@livekit/components-react": Package(
-                {"VideoConference PreJoin": Use(features=_CALL), "AudioConference": _MICROPHONE}
+                {
+                    "VideoConference PreJoin": Use(features=_CALL),
+                    "AudioConference": _MICROPHONE,
+                    "LiveKitRoom": _MICROPHONE._replace(only_if=r"\saudio(?:=\{true\}|\s+[\w/>]|/?>)"),
+                }
             ),
         },
     ),
