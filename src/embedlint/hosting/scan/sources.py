@@ -94,7 +94,7 @@ def _mentions(project: Project, path: str, words: Words) -> bool:
 def is_for_pages(header: Header) -> bool:
     """Return false for a CSP under which no page would work, such as one for an API, for uploads or for images."""
     value = header.value.value.lower()
-    allows_nothing = "default-src 'none'" in value and not re.search(r"(?:script|style|img)-src", value)
+    allows_nothing = "default-src 'none'" in value and not re.search(r"(?:script|style)-src", value)
     stops_scripts = re.search(r"script-src 'none'" if "script-src" in value else r"default-src 'none'", value)
     nearby = header.span.source.text[max(0, header.span.start - _NEARBY) : header.span.end + _NEARBY]
     is_for_files = stops_scripts and (";" not in value or "content-disposition" in nearby.lower())
