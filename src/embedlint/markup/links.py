@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Source, Span
 from embedlint.data.routers import ClientRouterLibrary
 
@@ -25,38 +26,43 @@ class Link(NamedTuple):
     variable: str = ""  # the variable or property that holds a computed one
 
 
+@kept_on_owner
 def uncommented(source: Source) -> str:
     return re.sub(_COMMENT, lambda found: found[1] or " " * len(found[0]), source.text)
 
 
-def links_in(source: Source, text: str, router: ClientRouterLibrary) -> Iterator[Link]:
-    """Yield a file's links. `text` is the source without comments."""
+@kept_on_owner
+def links_in(source: Source, router: ClientRouterLibrary) -> list[Link]:
+    text, links = uncommented(source), []
     imported = re.findall(r"""import\s+(\w+)\s+from\s+["']next/link""", text)
     for tag in re.finditer(rf"(?s)<(?:{'|'.join([router.tags, *imported])})\s({_ATTRIBUTES})", text):
         target = re.search(rf"(?s)(?<![\w-])(?:{router.attributes})=(\"\s*(?:\{{[{{%]|<%).*|{_STRING}|\{{.*)", tag[1])
         if target and not re.search(router.opt_out, tag[1]):
-            yield _link(source.span(tag.start(), tag.start(1) + target.end()), target[1])
+            links.append(_link(source.span(tag.start(), tag.start(1) + target.end()), target[1]))
     helpers = [r"link_to\b"] if router.tags == "a" else []
     for call in re.finditer(rf"(?:{'|'.join([*helpers, *_callees(text, router)])})([^\r\n;]*)", text):
         if not re.search(router.opt_out, call[1]):
-            yield _link(source.span(*call.span()), call[1])
+            links.append(_link(source.span(*call.span()), call[1]))
+    return links
 
 
-def listed_paths(source: Source, text: str) -> Iterator[Link]:
-    """Yield the entries of a menu, such as `{ href: "/login" }`, which a link with a computed address may follow."""
-    for entry in re.finditer(rf"""\b(?:href|to|url|link)["']?\s*:\s*["'`]({_PATH})""", text):
-        yield Link(source.span(*entry.span()), entry[1])
+@kept_on_owner
+def listed_paths(source: Source) -> list[Link]:
+    """Return the entries of a menu, such as `{ href: "/login" }`, which a link with a computed address may follow."""
+    entries = re.finditer(rf"""\b(?:href|to|url|link)["']?\s*:\s*["'`]({_PATH})""", uncommented(source))
+    return [Link(source.span(*entry.span()), entry[1]) for entry in entries]
 
 
-def constant_paths(text: str) -> dict[str, str]:
+@kept_on_owner
+def constant_paths(source: Source) -> dict[str, str]:
     """Return the paths held in constants, as in `const PAY = "/checkout"` or a table of routes."""
-    return {found[1]: found[2] for found in re.finditer(rf"""\b([\w$]+)\s*[:=]\s+["'`]({_PATH})""", text)}
+    return dict(re.findall(rf"""\b([\w$]+)\s*[:=]\s+["'`]({_PATH})""", uncommented(source)))
 
 
 def _callees(text: str, router: ClientRouterLibrary) -> Iterator[str]:
     for name in router.calls:
         if name.startswith("use"):
-            held = re.findall(rf"(\w+)\s*=\s*{name}\(", text)
+            held = re.findall(rf"\b(\w+)\s*=\s*{name}\(", text) if name in text else []
             yield from (rf"\b{variable}(?:\.push|\.replace)?\(" for variable in (*held, rf"{name}\(\)", r"router"))
         else:
             yield rf"\b{name}\("

@@ -46,16 +46,14 @@ class _Steps:
         self._fixed = {re.sub(_LOCALE, "", page.route or "").rstrip("/"): page for page in pages}
         self._fixed |= {(page.route or "").rstrip("/"): page for page in pages}
         self._patterned = [page for page in pages if ":" in (page.route or "")]
-        self._text = cache(lambda path: uncommented(project.read(path)))
-        self._links = cache(lambda path, router: list(links_in(project.read(path), self._text(path), router)))
-        self._listed = cache(lambda path: list(listed_paths(project.read(path), self._text(path))))
-        self._constants = cache(lambda path: constant_paths(self._text(path)))
-        self._holds = cache(self._has_match)
+        self._holds, self._says = cache(self._has_match), cache(self._has_file_with)
+        self._read = cache(project.read)
         self._page_at, self._router_of, self.leaving = cache(self._answering), cache(self._router), cache(self._leaving)
         self._installed = cache(lambda package, name: version_of(project, package, name) is not None)
 
     def _has_match(self, path: str, pattern: str) -> bool:
-        return bool(pattern and self._project.matches(path, pattern.encode()) and re.search(pattern, self._text(path)))
+        may_match = pattern and self._project.matches(path, pattern.encode())
+        return bool(may_match and re.search(pattern, uncommented(self._read(path))))
 
     def _leaving(self, page: Page) -> list[_Step]:
         router = self._router_of(page)
@@ -65,17 +63,18 @@ class _Steps:
         files = self._files_of(page)
         if any(self._holds(path, rf"<(?:body|html)\s[^<>]*(?:{router.opt_out})") for path in files):
             return
-        links: list[Link] = [link for path in files for link in self._links(path, router)]
+        links: list[Link] = [link for path in files for link in links_in(self._read(path), router)]
         if any(not (link.path or link.name) for link in links):
-            links += (link for path in files for link in self._listed(path))
+            links += (link for path in files for link in listed_paths(self._read(path)))
         for link in links:
-            held = (self._constants(path).get(link.variable) for path in (link.span.path, *files) if link.variable)
+            homes = (link.span.path, *files) if link.variable else ()
+            held = (constant_paths(self._read(path)).get(link.variable) for path in homes)
             target = self._page_at(link.path or next(filter(None, held), None) or self._named.get(link.name, "#"))
             # Astro's router needs to be on both pages.
             if target and self._router_of(target) and not self._says(target, router.refusal):
                 yield target, link.span, router
 
-    def _says(self, page: Page, pattern: str) -> bool:
+    def _has_file_with(self, page: Page, pattern: str) -> bool:
         return any(self._holds(path, pattern) for path in self._files_of(page))
 
     def _router(self, page: Page) -> ClientRouterLibrary | None:
