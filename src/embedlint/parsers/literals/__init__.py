@@ -1,4 +1,4 @@
-"""The guard on every edit of a literal.
+"""Guard every edit of a literal.
 
 Text is written only where the quoting is known at every level, as for an attribute in markup in a PHP string. The draft
 is then parsed, and the value read back from it.
@@ -182,8 +182,7 @@ def _as_new_value(value: str, place: _Splice, old: str) -> _Splice:
         start = place.start + len(written) - len(written.lstrip())
         end, new = start + len(written.strip()), place.text.strip()
     line_end = re.search(r"\r\n?|\n", written)
-    if "\n" in new and (
-        line_end is None or written.replace(line_end[0], "\n").strip() != old.replace("\r", "").strip()
-    ):
+    has_plain_lines = line_end and written.replace(line_end[0], "\n").strip() == old.replace("\r", "").strip()
+    if "\n" in new and not has_plain_lines:
         raise UnknownQuoting  # the lines were indented or escaped, and the new ones would not be
     return _Splice(start, end, re.sub(r"\r\n?|\n", line_end[0], new) if line_end else new)

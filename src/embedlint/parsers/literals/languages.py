@@ -1,4 +1,4 @@
-"""For each language that embedlint edits: how to find the literal at a place, and how to check a draft's syntax."""
+"""Find the literal at a place, and check a draft's syntax, in each language that embedlint edits."""
 
 from __future__ import annotations
 
@@ -117,8 +117,9 @@ def _by_grammar(grammar: str, kinds: str, quotings: Sequence[Quoting], markup: L
             if markup and node.type == "text":
                 return markup.literal_at(text, start, end)
             if node.is_named and node.type in kinds.split():
-                is_attribute = node.parent is not None and node.parent.type == "jsx_attribute"
-                own = (VERBATIM,) if node.type.endswith("doc_body") else ATTRIBUTE if is_attribute else quotings
+                own = (VERBATIM,) if node.type.endswith("doc_body") else quotings
+                if node.parent and node.parent.type == "jsx_attribute":
+                    own = ATTRIBUTE
                 return around(delimited(text, node.start_byte, node.end_byte, own), start, end)
             node = node.parent
         return None

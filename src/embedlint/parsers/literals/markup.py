@@ -1,4 +1,4 @@
-"""Finds the attribute value, script or template code around a place in HTML."""
+"""Find the attribute value, script or template code around a place in HTML."""
 
 from __future__ import annotations
 
@@ -59,9 +59,7 @@ def _literal_at(code: Language, text: str, start: int, end: int) -> Literal | No
 
 
 def _is_in_open_string(before: str) -> bool:
-    """Return whether a tag stands in a string, as it may in Razor, JSX and others that have code outside any
-    delimiter.
-    """
+    """Return whether a tag stands in a string, as it may where code needs no delimiter, as in Razor and JSX."""
     return bool(_OPEN_STRING.search(_CLOSED_STRING.sub("", _PART.sub("", before))))
 
 

@@ -1,4 +1,4 @@
-"""The ways in which languages write a string, as a table of delimiters and escapes."""
+"""Describe the ways in which languages write a string, as a table of delimiters and escapes."""
 
 from __future__ import annotations
 

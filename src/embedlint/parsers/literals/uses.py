@@ -1,4 +1,4 @@
-"""Determines whether a JavaScript literal has any use besides one option."""
+"""Determine whether a JavaScript literal has any use besides one option."""
 
 from __future__ import annotations
 

@@ -112,11 +112,8 @@ class Python(Unit):
     def shapes(self, nodes: Iterable[ast.expr | ast.stmt]) -> tuple[Shape, ...]:
         return tuple(map(self.shape, nodes))
 
-    def block(self, nodes: Sequence[ast.stmt], empty: Span) -> Shape:
-        items = self.shapes(nodes)
-        return StatementBlock(
-            Span(self.source, items[0].span.start, self.span(nodes[-1]).end) if items else empty, items
-        )
+    def block(self, nodes: Sequence[ast.stmt]) -> Shape:
+        return StatementBlock(self.span(nodes[0])._replace(end=self.span(nodes[-1]).end), self.shapes(nodes))
 
     def entry(self, node: ast.expr) -> ShapeEntry:
         if isinstance(node, ast.Starred):
@@ -243,23 +240,23 @@ class Python(Unit):
         return JumpStatement(span, "return", self.optional(node.value))
 
     def on_If(self, node: ast.If, span: Span) -> Shape:
-        otherwise = self.block(node.orelse, span) if node.orelse else None
-        return If(span, self.shape(node.test), self.block(node.body, span), otherwise)
+        otherwise = self.block(node.orelse) if node.orelse else None
+        return If(span, self.shape(node.test), self.block(node.body), otherwise)
 
     def on_Match(self, node: ast.Match, span: Span) -> Shape:
         """Patterns are not evaluated, so any one case may be taken."""
         chain: Shape = Opaque(span)
         for case in reversed(node.cases):
-            chain = If(span, Opaque(self.span(node.subject)), self.block(case.body, span), chain)
+            chain = If(span, Opaque(self.span(node.subject)), self.block(case.body), chain)
         return chain
 
     def on_For(self, node: ast.For, span: Span) -> Shape:
         """The `else` of a loop may or may not run."""
-        loop = Each(span, self.shape(node.iter), None, self.shape(node.target), self.block(node.body, span))
-        return StatementBlock(span, (loop, Opaque(span, (self.block(node.orelse, span),)))) if node.orelse else loop
+        loop = Each(span, self.shape(node.iter), None, self.shape(node.target), self.block(node.body))
+        return StatementBlock(span, (loop, Opaque(span, (self.block(node.orelse),)))) if node.orelse else loop
 
     def on_While(self, node: ast.While, span: Span) -> Shape:
-        return While(span, self.shape(node.test), self.block(node.body, span))
+        return While(span, self.shape(node.test), self.block(node.body))
 
     def on_With(self, node: ast.With, span: Span) -> Shape:
         names = self.shapes(item.optional_vars for item in node.items if item.optional_vars)
@@ -294,7 +291,7 @@ class Python(Unit):
             modifiers=frozenset(modifiers if isinstance(body, list) else {"expression"}),
             receiver=parameters.pop(0).name if has_receiver else "",
             parameters=tuple(parameters),
-            read_body=lambda: self.block(body, span) if isinstance(body, list) else self.shape(body),
+            read_body=lambda: self.block(body) if isinstance(body, list) else self.shape(body),
         )
 
     on_Lambda = on_FunctionDef

@@ -66,8 +66,10 @@ class MiddlewareCall:
     def decorator(self, name: str) -> Invocation | None:
         """Return the arguments of the view's outermost decorator with a name, unless it is for a report-only policy."""
         found = [result for result in self.response.decorators if decorator_name(result) == name]
-        call = (getattr(found[-1].of, "call", None) or Invocation(self.span)) if found else None
-        return call if call and call.named.get("REPORT_ONLY") is not True else None
+        if not found:
+            return None
+        call: Invocation = getattr(found[-1].of, "call", None) or Invocation(self.span)
+        return None if call.named.get("REPORT_ONLY") is True else call
 
     def configured(self, name: str, decorator: str) -> Value:
         override = self.decorator(decorator)
@@ -87,9 +89,8 @@ class MiddlewareCall:
             return " ".join([name, *words]) if is_sent else ""
 
         if isinstance(directives, TableValue):
-            directives = replace(
-                directives, entries={name: _covering(value, self.span) for name, value in directives.entries.items()}
-            )
+            entries = {name: _covering(value, self.span) for name, value in directives.entries.items()}
+            directives = replace(directives, entries=entries)
         with_nonce = [words for _, sources in pairs_of(directives) if NONCE in (words := words_of(sources))]
         is_asked_for = uses_nonce(self.app.project, self.response.templates) if with_nonce else False
         matters = any("'unsafe-inline'" in words for words in with_nonce)
@@ -112,15 +113,10 @@ def _permissions_policy(middleware: MiddlewareCall) -> None:
 
 
 def _frame_options(middleware: MiddlewareCall) -> None:
-    is_exempt = bool(middleware.decorator("xframe_options_exempt")) or middleware.response.entries.get(
-        "xframe_options_exempt"
-    )
-    value = map_options(
-        partial(builtins.upper, middleware.span), middleware.setting("X_FRAME_OPTIONS", Text("DENY", middleware.span))
-    )
-    middleware.app.evaluator.when(
-        is_exempt, middleware.span, lambda: None, partial(middleware.send, "X-Frame-Options", value)
-    )
+    span, flag = middleware.span, "xframe_options_exempt"
+    is_exempt = bool(middleware.decorator(flag)) or middleware.response.entries.get(flag)
+    value = map_options(partial(builtins.upper, span), middleware.setting("X_FRAME_OPTIONS", Text("DENY", span)))
+    middleware.app.evaluator.when(is_exempt, span, lambda: None, partial(middleware.send, "X-Frame-Options", value))
 
 
 def _security(middleware: MiddlewareCall) -> None:
@@ -140,33 +136,24 @@ def _built_in_csp(middleware: MiddlewareCall) -> None:
 def _django_csp(middleware: MiddlewareCall) -> None:
     """Version 4 has one setting, and the versions before it have one for each directive."""
     evaluator, version = middleware.app.evaluator, middleware.app.version_of("django-csp")
-    old = _old_settings(middleware)
+    names = [name for name in middleware.settings.scope.entries if name.startswith("CSP_")]
+    prefixed = _dashed({name.removeprefix("CSP_"): middleware.setting(name) for name in names})
+    old = {name: value for name, value in prefixed.items() if name in _OLD_CSP_SETTINGS}
+    is_old_version = version < (4,) if version else bool(old)
 
     def send(given: Value) -> None:
+        span = getattr(given, "span", middleware.span)
         if given is not None:
-            directives = setting(given, "DIRECTIVES") or TableValue(middleware.span)
-            send_new = partial(
-                _send_directives,
-                middleware,
-                setting(given, "EXCLUDE_URL_PREFIXES"),
-                getattr(given, "span", middleware.span),
-            )
-            evaluator.for_each_option(directives, send_new)
-        elif version < (4,) if version else old:
-            evaluator.when(
-                old.pop("report-only", False), middleware.span, lambda: None, partial(_send_old, middleware, old)
-            )
+            directives, excluded = setting(given, "DIRECTIVES"), setting(given, "EXCLUDE_URL_PREFIXES")
+            evaluator.for_each_option(directives, partial(_send_directives, middleware, excluded, span))
+        elif is_old_version:
+            evaluator.when(old.pop("report-only", False), span, lambda: None, partial(_send_old, middleware, old))
 
     evaluator.for_each_option(middleware.setting("CONTENT_SECURITY_POLICY"), send)
 
 
-def _old_settings(middleware: MiddlewareCall) -> dict[str, Value]:
-    names = {
-        name[4:].lower().replace("_", "-"): name
-        for name in middleware.settings.scope.entries
-        if name.startswith("CSP_")
-    }
-    return {option: middleware.setting(name) for option, name in names.items() if option in _OLD_CSP_SETTINGS}
+def _dashed(settings: dict[str, Value]) -> dict[str, Value]:
+    return {name.lower().replace("_", "-"): value for name, value in settings.items()}
 
 
 def _send_old(middleware: MiddlewareCall, directives: dict[str, Value]) -> None:
@@ -186,12 +173,9 @@ def _send_directives(middleware: MiddlewareCall, excluded: Value, span: Span, gi
     directives = builtins.merged(span, TableValue(span, {"default-src": Text("'self'", span)}), given)
     for decorator in ("csp", "csp_replace", "csp_update"):
         if call := middleware.decorator(decorator):
-            named = {
-                name.lower().replace("_", "-"): value for name, value in call.named.items() if name != "REPORT_ONLY"
-            }
-            changes = builtins.merged(
-                span, call.get(0, "config") or TableValue(span, named, complete=HOLE not in named)
-            )
+            named = TableValue(span, _dashed(call.named), complete=HOLE not in call.named)
+            named.entries.pop("report-only", None)
+            changes = builtins.merged(span, call.get(0, "config") or named)
             for name, sources in changes.entries.items() if decorator == "csp_update" else ():
                 changes.entries[name] = table_of(span, (directives.entries.get(name), sources))
             directives = changes if decorator == "csp" else builtins.merged(span, directives, changes)

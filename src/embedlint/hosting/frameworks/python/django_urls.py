@@ -81,9 +81,8 @@ def routes_in(
             yield from _stock(app, "admin", own._replace(namespace="admin", app_name="admin"), call.span)
         else:
             is_open_ended = call.name != "path" and not written.endswith(("$", r"\Z"))
-            yield _route(
-                own.extended("", ".*" if is_open_ended else ""), target, call.span, text_of(call.get(3, "name"))
-            )
+            own = own.extended("", ".*" if is_open_ended else "")
+            yield _route(own, target, call.span, text_of(call.get(3, "name")))
 
 
 def _included(

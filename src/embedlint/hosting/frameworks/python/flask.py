@@ -14,14 +14,7 @@ from embedlint.hosting.common.samples import route_name
 from embedlint.hosting.frameworks.python import talisman
 from embedlint.hosting.frameworks.python.advice import application_name, path_test, quoted, snippet
 from embedlint.hosting.frameworks.python.application import ClassView, PythonEndpoint
-from embedlint.hosting.frameworks.python.responses import (
-    ResponseObject,
-    in_modules,
-    rendering,
-    send_file,
-    send_no_page,
-    wrap_body,
-)
+from embedlint.hosting.frameworks.python.responses import in_modules, rendering, send_file, send_no_page, wrap_body
 from embedlint.hosting.frameworks.python.routers import PythonRouter, RoutedApplication, RouterCall, router_in
 from embedlint.interp.conditions import Guards
 from embedlint.interp.generic.languages.python import function_name, unwrap
@@ -117,10 +110,8 @@ class Flask(RoutedApplication):
         """A view may return a response, a body, or a tuple of a body with a status or headers."""
 
         def convert(body: Value, *rest: Value) -> Value:
-            is_data = body is None or isinstance(body, TableValue)
-            response = (
-                ResponseObject(self.exchange, span, False) if is_data else wrap_body(self, Invocation(span, [body]))
-            )
+            make = send_no_page if isinstance(body, TableValue) else wrap_body
+            response = make(self, Invocation(span, [body]))
             headers = rest[-1] if len(rest) == 2 or (rest and isinstance(rest[0], TableValue)) else None
             return response.finish(rest[0] if rest else None, headers, span)
 
@@ -152,14 +143,15 @@ class Flask(RoutedApplication):
                 return response
             return self.pages(self.call(hook.call.get(0), response), lambda: response)
 
-        return self.evaluator.run_guarded(
-            hook.guards, partial(self.evaluator.for_each_option, result, run), lambda: result
-        )
+        run_for_each = partial(self.evaluator.for_each_option, result, run)
+        return self.evaluator.run_guarded(hook.guards, run_for_each, lambda: result)
 
     def _make_response(self, call: Invocation) -> Value:
-        return self._as_response(
-            call.get(0) if len(call.arguments) == 1 else table_of(call.span, call.arguments), call.span
-        )
+        given = call.get(0) if len(call.arguments) == 1 else table_of(call.span, call.arguments)
+        return self._as_response(given, call.span)
+
+    def _after_this_request(self, call: Invocation) -> None:
+        self._this_request.append(RouterCall(call, self.evaluator.guards))
 
     def _install_talisman(self, call: Invocation) -> Value:
         if router := router_in(call.get(0, "app")):
@@ -201,9 +193,7 @@ class Flask(RoutedApplication):
         in_modules("flask Flask()", "send_file send_from_directory send_static_file"): send_file,
         in_modules("flask flask.helpers Flask()", "make_response"): _make_response,
         "flask.render_template_string flask.Response": wrap_body,
-        "flask.after_this_request": lambda self, call: self._this_request.append(
-            RouterCall(call, self.evaluator.guards)
-        ),
+        "flask.after_this_request": _after_this_request,
         "flask_talisman.Talisman flask_talisman.Talisman().init_app": _install_talisman,
         ".from_object .from_mapping .from_pyfile .from_envvar .from_file .from_prefixed_env": _load_config,
     }

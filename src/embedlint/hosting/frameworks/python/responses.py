@@ -147,9 +147,8 @@ class ResponseObject(FinalObject):
         kinds = [call.named.get(name) for name in ("content_type", "mimetype", "media_type")]
         if any(isinstance(kind, Text) and "html" not in kind.value for kind in kinds):
             self.is_page = False
-        return self.finish(
-            call.named.get("status", call.named.get("status_code")), call.named.get("headers"), call.span
-        )
+        status = call.named.get("status", call.named.get("status_code"))
+        return self.finish(status, call.named.get("headers"), call.span)
 
 
 def _name_and_value(pair: Value) -> tuple[Value, ...]:

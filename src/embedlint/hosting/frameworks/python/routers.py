@@ -48,9 +48,8 @@ class PythonRouter(LibraryObject):
         self.evaluator, self.made_by, self.guards = evaluator, made_by, evaluator.guards
         self.calls: list[RouterCall] = []
         config = TableValue(made_by.span, guards=self.guards, complete=False)  # Other keys may be set elsewhere.
-        self._attributes = UnknownValue(
-            made_by.span, f"{made_by.name}()", entries={"router": self, "config": config}, guards=self.guards
-        )
+        self._attributes = UnknownValue(made_by.span, f"{made_by.name}()", guards=self.guards)
+        self._attributes.entries |= {"router": self, "config": config}
 
     def member(self, name: str) -> Value:
         return ABSENT if _HOOKS.fullmatch(name) else self.evaluator.member(self._attributes, name, self.made_by.span)

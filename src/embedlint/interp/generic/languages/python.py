@@ -269,10 +269,10 @@ def _as_one_list(choice: ChoiceValue) -> Value:
         else:
             listed += [either(choice.test, ABSENT, item) for item in old[old_start:old_end]]
             listed += [either(choice.test, item, ABSENT) for item in new[start:end]]
-    merged = replace(
-        table_of(choice.no.span, listed, choice.yes.complete and choice.no.complete), guards=choice.no.guards
-    )
-    return merged if any(change[0] == "equal" for change in changes) else choice
+    if not any(change == "equal" for change, *_ in changes):
+        return choice
+    is_complete = choice.yes.complete and choice.no.complete
+    return TableValue(choice.no.span, dict(enumerate(listed)), choice.no.guards, is_complete)
 
 
 def unwrap(value: Value) -> tuple[Value, list[UnknownValue]]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -107,28 +108,45 @@ class PythonModules(Symbols):
 
     def load(self, path: str, guards: Guards = (), names: dict[Any, Value] | None = None) -> LexicalScope:
         """Run a module, unless it has run. With `names` it runs as a part of another, whose names it shares."""
-        if path in self.loaded:
-            return self.loaded[path]
-        evaluator, unit = self.evaluator, self.unit(path)
-        # The module that is run first may or may not be the main one.
-        name = Text(path, unit.body.span) if self.loaded else UnknownValue(unit.body.span)
-        entries = {"__name__": name} if names is None else names
-        scope = self.loaded[path] = LexicalScope(unit, guards=guards, entries=entries)
-        if unit.fault:
-            self.project.note(unit.fault)
-        # A request is not charged for the modules that it happens to use first.
-        own_steps, impossible, is_outermost = evaluator.steps_left, evaluator.impossible, not self._is_loading
+        if path not in self.loaded:
+            unit = self.unit(path)
+            if unit.fault:
+                self.project.note(unit.fault)
+            # The module that is run first may or may not be the main one.
+            name = Text(path, unit.body.span) if self.loaded else UnknownValue(unit.body.span)
+            self.loaded[path] = LexicalScope(
+                unit, guards=guards, entries={"__name__": name} if names is None else names
+            )
+            with self._own_budget():
+                self._run(self.loaded[path])
+        return self.loaded[path]
+
+    def _run(self, scope: LexicalScope) -> None:
+        """What a module must assume so as not to raise an error says nothing about a request, and is forgotten."""
+        evaluator, impossible = self.evaluator, self.evaluator.impossible
         with evaluator.isolated():
-            # What a module must assume so as not to raise an error says nothing about a request.
-            evaluator.branches, evaluator.facts, evaluator.impossible, self._is_loading = guards, {}, {}, True
-            evaluator.steps_left = evaluator.call_steps_left = self._steps_left if is_outermost else own_steps
+            evaluator.branches, evaluator.facts, evaluator.impossible = scope.guards, {}, {}
+            evaluator.call_steps_left = evaluator.steps_left
             try:
-                evaluator.run_file(unit, scope)
+                evaluator.run_file(scope.unit, scope)
             finally:
                 evaluator.impossible = impossible
-                if is_outermost:
-                    self._steps_left, evaluator.steps_left, self._is_loading = evaluator.steps_left, own_steps, False
-        return scope
+
+    @contextmanager
+    def _own_budget(self) -> Iterator[None]:
+        """A request is not charged for the modules that it happens to use first."""
+        if self._is_loading:
+            yield
+            return
+        outer_steps, self.evaluator.steps_left, self._is_loading = self.evaluator.steps_left, self._steps_left, True
+        try:
+            yield
+        finally:
+            self._steps_left, self.evaluator.steps_left, self._is_loading = (
+                self.evaluator.steps_left,
+                outer_steps,
+                False,
+            )
 
     def import_name(self, call: Invocation) -> None:
         """Handle `<import>`."""
