@@ -259,6 +259,7 @@ USES = {
         **render("useCamera()", "import { useCamera } from 'Hooks/camera';"),
     },
     "a call in a server's string": {"a.go": f"const page = `<script>{CAMERA}</script>`"},
+    "a tag with a placeholder for its nonce": {"a.html": f"<!doctype html><script__NONCE__>{CAMERA}</script>"},
     "a bound handler": {"a.html": f'<button x-on:click="{CAMERA}">Scan</button>'},
     "a handler in a string": {"a.js": f"function scan() {{ {CAMERA} }}\nbox.innerHTML = '<a onclick=\"scan()\">'"},
     "a module that a library gets whole": {
@@ -346,3 +347,13 @@ def test_the_key_of_a_translation_is_no_missing_template(tmp_path):
     page = '{{ include "page.login.title" nil }}{{ include "parts.head.html" nil }}'
     (missing,) = check(tmp_path, {"templates/a.html": page})["unchecked"]
     assert "parts.head.html" in missing["reason"]
+
+
+def test_the_build_of_a_front_end_is_no_missing_template(tmp_path):
+    files = {
+        "web/package.json": "{}",
+        "web/index.html": "<!doctype html>",
+        "app.py": "from flask import Flask, render_template\napp = Flask(__name__)\n"
+        "@app.route('/')\ndef home(): return render_template('../web/dist/index.html')",
+    }
+    assert not any("was not found" in item["reason"] for item in check(tmp_path, files)["unchecked"])

@@ -24,6 +24,7 @@ from embedlint.project.packages import Packages
 from embedlint.project.paths import folder_of, is_within, join, lineage
 
 _NOT_SERVED = (*REDIRECTS, 403, 404, 410, 444)
+_BUILT_ENTRY_PAGES = ("dist/index.html", "build/index.html")  # the source of such a page is checked in its place
 _LOCAL_ADDRESS = r"""(?i)<(?:a|iframe)\s[^<>]*?\b(?:href|src)=["']([\w./-]++)["'?#]"""
 
 
@@ -126,7 +127,7 @@ class Placer:
         for name in route.templates:
             if found := self._documents.templates.find(name, route.span.path):
                 files.append(found)
-            else:
+            elif not (self._packages.entry_pages and name.endswith(_BUILT_ENTRY_PAGES)):
                 remedy = "name the file under `sites: routes`"
                 self._project.note(Unchecked.at(route.span, missing_template(name), remedy))
         shell = self._packages.entry_pages.get(self._packages.of(route.span.path)) if route.client_side else None

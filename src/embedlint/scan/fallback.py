@@ -56,7 +56,7 @@ _IN_INDENTED_COMMENT = re.compile(r"\s*(?:-\s?#|/)")
 _DRAFT = re.compile(r"[\r\n](?:draft\s*[:=]\s*true|published\s*:\s*false)")
 # The parts of a page in which the browser makes no element, and the body of each inline script.
 _NO_ELEMENTS = re.compile(
-    r"(?is)(?P<comment><!--.*?(?:-->|\Z))|<script\b(?P<attributes>[^<>]*+)(?<!/)>(?P<code>.*?)</script"
+    r"(?is)(?P<comment><!--.*?(?:-->|\Z))|<script(?![a-z-])(?P<attributes>[^<>]*+)(?<!/)>(?P<code>.*?)</script"
     r"|(?P<text><(textarea|xmp|pre|code)\b.*?</\5)|(?P<noscript><noscript\b.*?</noscript)"
 )
 _TEXT_NODES = ("string", "template_string", "jsx_text", "regex")

@@ -96,7 +96,8 @@ def is_for_pages(header: Header) -> bool:
     value = header.value.value.lower()
     allows_nothing = "default-src 'none'" in value and not re.search(r"(?:script|style)-src", value)
     stops_scripts = re.search(r"script-src 'none'" if "script-src" in value else r"default-src 'none'", value)
-    nearby = header.span.source.text[max(0, header.span.start - _NEARBY) : header.span.end + _NEARBY]
+    written = header.value.span
+    nearby = written.source.text[max(0, written.start - _NEARBY) : written.end + _NEARBY]
     is_for_files = stops_scripts and (";" not in value or "content-disposition" in nearby.lower())
     return header.key != CSP or not (allows_nothing or is_for_files or re.search(r"(?:^|;)\s*sandbox\b", value))
 
