@@ -67,7 +67,7 @@ ELEMENT_NAMES = {
 IMAGE_ADDRESS = (
     r"https://(?:(?:www\.|secure\.)?gravatar\.com/avatar/|ui-avatars\.com/api|api\.dicebear\.com/|i\.ytimg\.com/vi"
     r"|img\.youtube\.com/vi|cdn\.discordapp\.com/avatars/|flagcdn\.com/|www\.google\.com/s2/favicons"
-    r"|[\w{}./-]+/\{z\}/\{[xy]\}/\{[xy]\})"
+    r"|[\w{}./-]+/\{z\}/\{[xy]\}/\{[xy]\}(?!\.(?:pbf|mvt|vector|\w*json)))"
 )
 # Calls that compile code, with the keywords of which a CSP must have one.
 COMPILING_CALLS = {

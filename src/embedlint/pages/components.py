@@ -18,7 +18,8 @@ _START_UP = (
     ("vite.config", r"src/hooks\.client"),
 )
 _TEMPLATE_URL = r"""(?m)^(?![ \t]*(?://|/?\*)).*?\btemplateUrl\s*:\s*["'`]([^"'`]+)"""
-_BUNDLERS = rb'"(?:react-scripts|@craco/craco|@vue/cli-service|@angular/core|html-webpack-plugin|@rsbuild/core)"'
+# Projects fork react-scripts under names of their own.
+_BUNDLERS = rb'"(?:[\w@/-]+-scripts|react|vue|svelte|@angular/core|webpack|parcel|rollup|@rsbuild/core)"\s*:'
 _ENDINGS = ("ts", "js", "mjs")
 
 
