@@ -88,7 +88,7 @@ class Report:
             (fixes.count(True), f"{fixes.count(True)} fixable (--fix)"),
             (fixes.count(False), f"{fixes.count(False)} fixable with --fix --unsafe-fixes"),
             (self.hidden_notes, f"{counted(self.hidden_notes, 'note')} hidden (--pedantic)"),
-            *((count := self.count_hidden(means), f"{count}  suppressed by {name}") for means, name in HIDERS.items()),
+            *((count := self.count_hidden(means), f"{count} suppressed by {name}") for means, name in HIDERS.items()),
             (len(self.unchecked), f"{causes} unchecked{places}{consequence}"),
             (len(self.earlier), f"{len(self.earlier)} from before this commit not listed (--verbose)"),
         ]
