@@ -1,13 +1,14 @@
 """Cases cut down from real applications: bundles, wikis, routers and forms."""
 
 import json
+import math
+from types import SimpleNamespace
 
 import pytest
 from loopback import CLOSED, SIGN_IN, links, reply, script
 from support import run, run_json
 
 from embedlint.cli import progress
-from embedlint.cli.commands import crawl as crawl_command
 from embedlint.pages import served_documents
 from embedlint.scripts import bundles
 
@@ -55,7 +56,7 @@ def test_a_failure_costs_one_script_and_the_file_is_saved_first(serve, tmp_path,
 
 
 def test_the_limit_on_time_covers_the_analysis(crawl, monkeypatch):
-    monkeypatch.setattr(crawl_command._CrawledSite, "is_out_of_time", lambda site: True)
+    monkeypatch.setattr(served_documents, "time", SimpleNamespace(monotonic=lambda: math.inf))
     _, found, unchecked = crawl({"/": f'<script src="/a.js"></script>{SIGN_IN}', "/a.js": script("a()")})
     assert (found, unchecked) == ([("sensitive-route", "/")], {"/a.js": "the time ran out before this script was read"})
 

@@ -19,7 +19,7 @@ REQUESTS = (
 
 @pytest.mark.parametrize("code", REQUESTS)
 def test_every_request_starts_with_a_listed_word(code):
-    assert matches(f"run(); {code}".encode(), resources._IN_CODE, *resources._CODE_WORDS)
+    assert matches(f"run(); {code}".encode(), resources._IN_CODE.replace(b"%s", b""), *resources._CODE_WORDS)
 
 
 @pytest.mark.parametrize("markup", [b"<STYLE>", b'<img Src="//a.example/b">', b'<img :src="url">', b"<a href={url}>"])

@@ -18,9 +18,9 @@ MAX_RULES = 20  # with an image of one origin, among which one that some element
 
 _SUFFIXES = (".css", ".scss", ".sass", ".less")
 _REMOTE = rb"""(?:@import|url\()[\s"']*(?:(?:https?:)?//|data:)"""
-_NOT_COMMENTED = rb"(?m)^(?![ \t]*(?://|<!--|/?\*))"
+_NOT_COMMENTED = rb"(?<![^\r\n])(?![ \t]*(?://|<!--|/?\*))[^\r\n]*?"  # a line, up to what follows
 # The stem of each stylesheet that a file names. A build turns `main.scss` into `main.css`.
-_NAMED = _NOT_COMMENTED + rb""".*?(?:["'/](?=[\w.-]+\.(?:s?css|sass|less)["'?])|stylesheet_\w*tag\W+)([\w.-]+)"""
+_NAMED = _NOT_COMMENTED + rb"""(?:["'/](?=[\w.-]+\.(?:s?css|sass|less)["'?])|stylesheet_\w*tag\W+)([\w.-]+)"""
 _IMPORTED = (
     rb"(?m)^(?:\xef\xbb\xbf)?[ \t]*(?:@import|@use|@forward|\*= require)\s+"
     rb"""(?:url\()?["']?(?:[\w.~@-]*/)*_?([\w.-]+)"""

@@ -17,8 +17,9 @@ MAX_NEIGHBOUR_BYTES = 200_000
 
 _BUILT_IN = ("document", "navigator", "window", "console", "Object", "Array", "JSON", "Promise", "Math")
 _AUTO_IMPORTED = r"(?:^|/)(?:composables|utils)/[^/]+\.[jt]s$"
-_EXPORTED = r"(?m)^export (?:async )?(?:const|function|class) ([\w$]+)"
-_GLOBAL = r"(?m)^(?:(?:async )?(?:var|let|const|function|class) ([\w$]+)|[ \t]*window\.([\w$]+) ?=[^=])"
+_LINE_START = r"(?<![^\r\n])"
+_EXPORTED = _LINE_START + r"export (?:async )?(?:const|function|class) ([\w$]+)"
+_GLOBAL = _LINE_START + r"(?:(?:async )?(?:var|let|const|function|class) ([\w$]+)|[ \t]*window\.([\w$]+) ?=[^=])"
 
 
 def is_classic(text: str) -> bool:
@@ -29,7 +30,8 @@ def is_classic(text: str) -> bool:
         r"module\.exports\b",
         r"require\((?<!\wrequire\()",
     )
-    return not any(re.search(sign, "\n" + text) for sign in signs)
+    lines = "\n" + text.replace("\r", "\n")
+    return not any(re.search(sign, lines) for sign in signs)
 
 
 class Neighbours:
