@@ -156,7 +156,10 @@ class ExpressResponse(node.ServerResponse):
         return self.finish(RequestEnding(call.span, is_html=False))
 
     def _render(self, call: Call) -> Val:
-        return self.finish(RequestEnding(call.span, is_html=True, view=call.string(0)))
+        view = call.string(0)
+        if view and view.startswith("/"):  # made from `__dirname` or `__filename`
+            view = in_project(call.arg(0), self.runtime.folder) or view
+        return self.finish(RequestEnding(call.span, is_html=True, view=view))
 
     def _send_file(self, call: Call) -> Val:
         runtime, span, name = self.runtime, call.span, string_of(call.arg(0))
