@@ -64,7 +64,7 @@ def address_attributes(tag: str, relation: str, preloaded_as: str = "") -> Mappi
     relations = relation.split()
     if "stylesheet" in relations:
         return {"href": ResourceKind.STYLESHEET}
-    if "icon" in relations:
+    if "icon" in relations or "apple-touch-icon" in relations:
         return {"href": ResourceKind.IMAGE}
     if "manifest" in relations:
         return {"href": ResourceKind.MANIFEST}

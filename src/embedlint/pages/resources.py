@@ -45,7 +45,8 @@ _SIGNS_OF_CALLS = {
     "fetch Fetch axios ky. ky( ky<": r"(?:[fF]etch|axios(?:\.\w+)?|\bky(?:\.\w+)?)(?:<[^()\n]*>)?\(%s|axios\.defaults",
     "$. jQuery. http Http": r"(?:\$|jQuery|[hH]ttp\w*)\.(?:ajax|get\w*|post|put|patch|delete)(?:<[^()\n]*>)?\(%s",
     "WebSocket EventSource sendBeacon io( io<": r"(?:WebSocket|EventSource|sendBeacon|\bio)(?:<[^()\n]*>)?\(%s",
-    "Worker Audio useSWR tileLayer": r"(?:Worker|Audio|useSWR|tileLayer)(?:<[^()\n]*>)?\(%s",
+    "Audio useSWR tileLayer": r"(?:Audio|useSWR|tileLayer)(?:<[^()\n]*>)?\(%s",
+    "Worker": r"Worker\(",  # a `child-src` that was written for frames refuses the site's own workers too
     "XMLHttpRequest .channel( createObjectURL": r"XMLHttpRequest|\.channel\(|createObjectURL",
     "eval( Function( WebAssembly.": r"\beval\(|(?<=new )Function\(|WebAssembly\.",
     "Image( createElement(": r"(?<=new )Image\(|createElement\(.(?:img|link|audio|video)\b",

@@ -49,7 +49,10 @@ _ADVICE_FOR_INLINE = {
     ResourceKind.SCRIPT: "move the code to a file, or give the element a `nonce` that the policy lists",
 }
 _PUBLIC_SUFFIX = r"(?:\.(?:com?|org|gov|gouv|ac|net)(?=\.\w\w$))?\.\w+$"
-_SHARED_SERVICES = r"google|gstatic|gravatar|jsdelivr|unpkg|cloudflare|bootstrapcdn|fontawesome|sentry|stripe|youtube"
+_SHARED_SERVICES = (
+    r"google|gstatic|gravatar|jsdelivr|unpkg|cloudflare|bootstrapcdn|fontawesome|sentry|stripe|youtube"
+    r"|\b(?:ytimg|twimg|twitter|facebook|vimeo|vimeocdn|githubusercontent)\.com"
+)
 # The subdomains of a project that are not where its pages are.
 _SERVICE_SUBDOMAIN = (
     r"(?:[\w-]+-)?(?:api|backend|cdn|static|assets|media|files|uploads|images?|img|storage|s3|releases|downloads?"

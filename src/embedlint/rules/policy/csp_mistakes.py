@@ -64,6 +64,11 @@ def _of_name(word: re.Match[str], separator_at: int, separator: str) -> Iterator
 
 def _of_sources(directive: str, words: list[re.Match[str]]) -> Iterator[Mistake]:
     for index, word in enumerate(words):
+        if word[0].strip(HOLE) == "'" and word.string.count("'") % 2:
+            yield Mistake(
+                *word.span(), "this quote has no partner, so the browser skips any word that it touches", None
+            )
+            return
         if HOLE in word[0] and word[0][0] != "'":
             return  # it may end the directive
         if word[0].lower() in DIRECTIVES and directive not in ("report-to", "trusted-types"):
@@ -100,6 +105,8 @@ def _of_source(written: str, directive: str) -> tuple[str, str | None] | None:
     if bare != written and bare:
         meant = closest(bare.lower(), KEYWORDS, 0.75)
         return f"{skipped}: it is no keyword", meant and f"'{meant}'"
+    if scheme := re.match(r"(?i)(?:data|blob):(?=[a-z])", bare):
+        return f"{skipped}: nothing may follow `{scheme[0]}`", scheme[0]
     if "*" in bare and not parse_expression(bare):
         return f"{skipped}: a wildcard can only be a host's whole first label, or the port", None
     if re.fullmatch(r"//[\w.-]+\S*|https?:/?[\w*][\w.*-]+", bare) and not parse_expression(bare):
