@@ -60,6 +60,7 @@ class Python(Unit):
 
     HAS_BLOCK_SCOPE = False
     LOOPS_GIVE_PAIRS = True
+    _clean_ups: tuple[Shape, ...] = ()  # the `finally` statements around the node that is being read
 
     def read(self) -> Iterable[Shape]:
         self.namespace = namespace_of(self.path)
@@ -155,20 +156,33 @@ class Python(Unit):
     def on_Subscript(self, node: ast.Subscript, span: Span) -> Shape:
         if not isinstance(node.slice, ast.Slice):
             return Index(span, self.shape(node.value), self.shape(node.slice))
-        bounds = (self.shape(bound) if bound else Const(span, None) for bound in (node.slice.lower, node.slice.upper))
-        return Opaque(span) if node.slice.step else method_call(span, self.shape(node.value), "between", *bounds)
+        return method_call(span, self.shape(node.value), "between", *self._bounds(node.slice, span))
+
+    def _bounds(self, node: ast.Slice, span: Span) -> list[Shape]:
+        """The bounds of a slice with a step are unknown."""
+        bounds = (node.lower, node.upper)
+        return [Opaque(span) if node.step else self.optional(bound) or Const(span, None) for bound in bounds]
 
     def on_Expr(self, node: ast.Expr | ast.Await, span: Span) -> Shape:
         return self.shape(node.value)
 
     def on_List(self, node: ast.List | ast.Tuple | ast.Set, span: Span) -> Shape:
-        return Collection(span, tuple(map(self.entry, node.elts)))
+        entries = list(map(self.entry, node.elts))
+        for position, entry in enumerate(entries):
+            if entry.spread and not isinstance(getattr(node, "ctx", None), ast.Store):
+                entries[position] = ShapeEntry(call_of(span, "<list>", entry.value), spread=True)
+        collection = Collection(span, tuple(entries))
+        return call_of(span, "<set>", collection) if isinstance(node, ast.Set) else collection
 
     on_Await, on_Tuple, on_Set = on_Expr, on_List, on_List
 
     def on_Dict(self, node: ast.Dict, span: Span) -> Shape:
-        pairs = zip(node.keys, self.shapes(node.values), strict=True)
-        return Collection(span, tuple(ShapeEntry(value, self.optional(key), not key) for key, value in pairs))
+        """Unless all its keys are literal strings, a dict is made from pairs and the mappings that it spreads."""
+        pairs = list(zip(map(self.optional, node.keys), self.shapes(node.values), strict=True))
+        if all(isinstance(key, Const) and isinstance(key.value, str) for key, _ in pairs):
+            return Collection(span, tuple(ShapeEntry(value, key) for key, value in pairs))
+        parts = (_list_of(span, _list_of(span, key, value)) if key else value for key, value in pairs)
+        return call_of(span, "<dict>", *parts)
 
     def on_ListComp(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp, span: Span) -> Shape:
         """Read a comprehension as loops that fill a new table."""
@@ -179,7 +193,8 @@ class Python(Unit):
             for test in reversed(loop.ifs):
                 body = If(span, self.shape(test), body)
             body = Each(span, self.shape(loop.iter), None, self.shape(loop.target), body)
-        return StatementBlock(span, (Assign(span, result, Collection(span)), body, result), scoped=True)
+        value_of_block = call_of(span, "<set>", result) if isinstance(node, ast.SetComp) else result
+        return StatementBlock(span, (Assign(span, result, Collection(span)), body, value_of_block), scoped=True)
 
     on_SetComp = on_GeneratorExp = on_DictComp = on_ListComp
 
@@ -219,7 +234,7 @@ class Python(Unit):
         value = self.shape(node.value)
         for target in node.targets:
             if isinstance(target, ast.Subscript) and isinstance(target.slice, ast.Slice):
-                return method_call(span, self.shape(target.value), "<splice>", value)
+                return method_call(span, self.shape(target.value), "<splice>", value, *self._bounds(target.slice, span))
             value = Assign(span, self.shape(target), value)
         return value
 
@@ -229,15 +244,36 @@ class Python(Unit):
     on_NamedExpr = on_AnnAssign
 
     def on_AugAssign(self, node: ast.AugAssign, span: Span) -> Shape:
-        target = self.shape(node.target)
-        return Assign(span, target, self.operation(span, node.op, target, self.shape(node.value)))
+        """Only a list can be extended by a list. With any other operand, `+=` is taken to make a new value."""
+        target, value = self.shape(node.target), self.shape(node.value)
+        if isinstance(node.op, ast.BitOr):
+            return Assign(span, target, call_of(span, "<|=>", target, value))
+        if isinstance(node.op, ast.Add) and isinstance(node.value, ast.List | ast.ListComp):
+            return Assign(span, target, call_of(span, "<+=>", target, value))
+        return Assign(span, target, self.operation(span, node.op, target, value))
+
+    def on_Global(self, node: ast.Global | ast.Nonlocal, span: Span) -> Shape:
+        return call_of(span, f"<{type(node).__name__.lower()}>", *(Const(span, name) for name in node.names))
+
+    on_Nonlocal = on_Global
 
     def on_Delete(self, node: ast.Delete, span: Span) -> Shape:
-        entries = [target for target in self.shapes(node.targets) if isinstance(target, Index)]
-        return StatementBlock(span, tuple(method_call(span, entry.of, "pop", entry.key or entry) for entry in entries))
+        def removal(target: ast.Subscript) -> Shape:
+            table = self.shape(target.value)
+            if isinstance(target.slice, ast.Slice):
+                return method_call(span, table, "<splice>", Collection(span), *self._bounds(target.slice, span))
+            return method_call(span, table, "pop", self.shape(target.slice))
+
+        entries = (target for target in node.targets if isinstance(target, ast.Subscript))
+        return StatementBlock(span, tuple(map(removal, entries)))
 
     def on_Return(self, node: ast.Return, span: Span) -> Shape:
-        return JumpStatement(span, "return", self.optional(node.value))
+        """Each `finally` around a `return` runs between the evaluation of its value and the jump."""
+        if not self._clean_ups:
+            return JumpStatement(span, "return", self.optional(node.value))
+        result = Name(span, "<returned>")
+        kept = Assign(span, result, self.optional(node.value) or Const(span, None))
+        return StatementBlock(span, (kept, *self._clean_ups, JumpStatement(span, "return", result)))
 
     def on_If(self, node: ast.If, span: Span) -> Shape:
         otherwise = self.block(node.orelse) if node.orelse else None
@@ -248,22 +284,31 @@ class Python(Unit):
         chain: Shape = Opaque(span)
         for case in reversed(node.cases):
             chain = If(span, Opaque(self.span(node.subject)), self.block(case.body), chain)
-        return chain
+        patterns = (part for case in node.cases for part in ast.walk(case.pattern))
+        captures = (Name(span, part.name) for part in patterns if isinstance(part, ast.MatchAs) and part.name)
+        return StatementBlock(span, (*(Assign(span, name, Opaque(span)) for name in captures), chain))
 
-    def on_For(self, node: ast.For, span: Span) -> Shape:
+    def on_For(self, node: ast.For | ast.While, span: Span) -> Shape:
         """The `else` of a loop may or may not run."""
-        loop = Each(span, self.shape(node.iter), None, self.shape(node.target), self.block(node.body))
+        if isinstance(node, ast.While):
+            loop: Shape = While(span, self.shape(node.test), self.block(node.body))
+        else:
+            loop = Each(span, self.shape(node.iter), None, self.shape(node.target), self.block(node.body))
         return StatementBlock(span, (loop, Opaque(span, (self.block(node.orelse),)))) if node.orelse else loop
 
-    def on_While(self, node: ast.While, span: Span) -> Shape:
-        return While(span, self.shape(node.test), self.block(node.body))
+    on_While = on_For
 
     def on_With(self, node: ast.With, span: Span) -> Shape:
         names = self.shapes(item.optional_vars for item in node.items if item.optional_vars)
         return StatementBlock(span, (*(Assign(span, name, Opaque(span)) for name in names), *self.shapes(node.body)))
 
     def on_Try(self, node: ast.Try, span: Span) -> Shape:
-        return StatementBlock(span, self.shapes([*node.body, *node.orelse, *node.finalbody]))
+        outer, final = self._clean_ups, self.shapes(node.finalbody)
+        self._clean_ups = (*final, *outer)
+        try:
+            return StatementBlock(span, (*self.shapes([*node.body, *node.orelse]), *final))
+        finally:
+            self._clean_ups = outer
 
     def on_Import(self, node: ast.Import | ast.ImportFrom, span: Span) -> Shape:
         """Each call of `<import>` takes the module after `from`, the name after `import`, and the one after `as`."""
@@ -291,8 +336,16 @@ class Python(Unit):
             modifiers=frozenset(modifiers if isinstance(body, list) else {"expression"}),
             receiver=parameters.pop(0).name if has_receiver else "",
             parameters=tuple(parameters),
-            read_body=lambda: self.block(body) if isinstance(body, list) else self.shape(body),
+            read_body=lambda: self._function_body(body) if isinstance(body, list) else self.shape(body),
         )
+
+    def _function_body(self, nodes: Sequence[ast.stmt]) -> Shape:
+        """What a generator gives is unknown."""
+        block = self.block(nodes)
+        parts = (part for node in nodes for part in ast.walk(node))
+        if "yield" not in block.span.text or not any(isinstance(part, ast.Yield | ast.YieldFrom) for part in parts):
+            return block
+        return StatementBlock(block.span, (block, JumpStatement(block.span, "return", Opaque(block.span))))
 
     on_Lambda = on_FunctionDef
 
@@ -322,9 +375,27 @@ class Python(Unit):
             elif isinstance(shape := self.shape(statement), Assign) and isinstance(shape.target, Name):
                 members.append(Variable(shape.span, name=shape.target.name, value=shape.value))
             else:
-                members.append(shape)
+                members += [shape, *_changed_in_class(statement, shape)]
         bases, decorators = tuple(map(_dotted, node.bases)), self._decorators(node.decorator_list)
         return ClassDefinition(span, name=node.name, annotations=decorators, bases=bases, members=tuple(members))
+
+
+def _list_of(span: Span, *items: Shape) -> Shape:
+    return Collection(span, tuple(map(ShapeEntry, items)))
+
+
+def _changed_in_class(statement: ast.stmt, shape: Shape) -> Iterator[Variable]:
+    """Define anew each variable that a statement in a class changes, as an `if` or `names.append(…)` does."""
+    changed = {}
+    for node in () if isinstance(statement, ast.ClassDef) else ast.walk(statement):
+        if isinstance(node, ast.Name | ast.Subscript) and isinstance(node.ctx, ast.Store):
+            changed[_dotted(node)] = None
+        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) and "." in _dotted(node.value):
+            changed[_dotted(node.value)] = None
+    for name in dict.fromkeys(dotted.partition(".")[0] for dotted in changed):
+        variable = Name(shape.span, name)
+        steps = (Assign(shape.span, variable, variable), shape, variable)
+        yield Variable(shape.span, name=name, value=StatementBlock(shape.span, steps))
 
 
 def _member_name(written: str) -> str:

@@ -18,8 +18,9 @@ from embedlint.hosting.frameworks.python.responses import in_modules, rendering,
 from embedlint.hosting.frameworks.python.routers import PythonRouter, RoutedApplication, RouterCall, router_in
 from embedlint.interp.conditions import Guards
 from embedlint.interp.generic.languages.python import function_name, unwrap
-from embedlint.interp.generic.languages.python_functions import argument, is_dict, text_of
+from embedlint.interp.generic.languages.python_functions import argument, text_of
 from embedlint.interp.generic.languages.python_modules import PythonModule
+from embedlint.interp.generic.languages.python_tables import is_dict
 from embedlint.interp.generic.state import Work
 from embedlint.interp.generic.symbols import Type
 from embedlint.interp.generic.values import (

@@ -2,17 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
+from functools import partial
+from itertools import groupby
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.interp.conditions import Question, Test, any_of
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.evaluator import GenericEvaluator
-from embedlint.interp.generic.languages.python_functions import FUNCTIONS, argument, call_method, entry_of, is_dict
+from embedlint.interp.generic.languages.python_functions import FUNCTIONS, argument, call_method, printed
 from embedlint.interp.generic.languages.python_modules import PythonClass, PythonModule, PythonModules
+from embedlint.interp.generic.languages.python_tables import (
+    TABLE_FUNCTIONS,
+    as_list,
+    entry_of,
+    is_dict,
+    may_be_absent,
+    set_item,
+)
 from embedlint.interp.generic.symbols import Declared, Type
 from embedlint.interp.generic.values import (
     ABSENT,
@@ -26,6 +37,9 @@ from embedlint.interp.generic.values import (
     TableValue,
     UnknownValue,
     Value,
+    bounded_text,
+    concatenated,
+    copied,
     either,
     map_options,
     name_of,
@@ -36,6 +50,8 @@ from embedlint.interp.generic.values import (
 from embedlint.parsers.shapes import tree
 
 MAX_MERGED_ITEMS = 200  # of two versions of a list, since comparing them takes quadratic time
+_HOLES = re.compile(f"{HOLE}{{2,}}")
+OUTER = "<outer>"  # with a name, the key of the scope in which a function binds that name
 BASE = "<base>"  # the entry of an object that holds the part which a library's base class makes
 
 
@@ -55,6 +71,8 @@ class PythonEvaluator(GenericEvaluator):
         self.decorate: Callable[[Value, Span, Value], Value] = self.invoke
 
     def truth(self, value: Value, span: Span) -> Test:
+        if isinstance(value, ObjectValue) and (value.find("__bool__") or value.find("__len__")):
+            return Question(span)
         if not isinstance(value, TableValue):
             return super().truth(value, span)
         presence = (map_options(lambda item: item is not ABSENT, entry) for entry in value.entries.values())
@@ -63,9 +81,23 @@ class PythonEvaluator(GenericEvaluator):
 
     def pair(self, key: Value, item: Value, span: Span) -> Value:
         """A loop over a dict gets its keys."""
-        return key if isinstance(key, Text) else item
+        return item if isinstance(key, int) else key
+
+    def as_text(self, value: Value, span: Span) -> Value:
+        return printed(span, value)
+
+    def evaluate_block(self, shape: tree.StatementBlock, scope: LexicalScope) -> Value:
+        """A function does not exist before its `def` has run."""
+        inner, value = self.inside(scope) if shape.scoped else scope, None
+        for item in shape.items:
+            value = self.evaluate(item, inner)
+        return value
 
     def evaluate_name(self, shape: tree.Name, scope: LexicalScope) -> Value:
+        if scope.owner and not scope.parent and shape.name not in scope.entries:  # in the body of a class
+            for earlier in scope.owner.members.get(shape.name, ()):
+                if earlier.shape.span.end <= shape.span.start:
+                    return self.value_of(earlier, scope.owner, shape.span)
         # A method sees the names around its class.
         holder = self.holder_of(shape.name, scope) or self.holder_of(shape.name, self._around(scope))
         if holder:
@@ -79,28 +111,73 @@ class PythonEvaluator(GenericEvaluator):
         return around or self.symbols.load(scope.unit.path)
 
     def assign(self, target: tree.Shape, value: Value, scope: LexicalScope, declares: bool, span: Span) -> None:
-        """A name is always bound in the innermost scope."""
-        if not isinstance(target, tree.Name):
+        """A name is bound in the innermost scope, unless it is declared `global` or `nonlocal`."""
+        if isinstance(target, tree.Name):
+            holder = scope.entries.get((OUTER, target.name), scope)
+            self.store(holder, target.name, value)
+            if isinstance(stored := holder.entries[target.name], ChoiceValue):
+                holder.entries[target.name] = _as_one_list(stored)
+        elif isinstance(target, tree.Collection):
+            for position, entry in enumerate(target.entries):
+                part = map_options(partial(_unpacked, target, position), value)
+                self.assign(entry.value, copied(part, self.guards) if entry.spread else part, scope, declares, span)
+        else:
             super().assign(target, value, scope, declares, span)
-            return
-        self.store(scope, target.name, value)
-        if isinstance(stored := scope.entries[target.name], ChoiceValue):
-            scope.entries[target.name] = _as_one_list(stored)
 
-    def _part(self, key: Value, span: Span, whole: Value) -> Value:
-        return self.index(whole, key, span) if isinstance(whole, TableValue) else UnknownValue(span)
+    def _declare_outer(self, call: Invocation) -> None:
+        scope = call.scope
+        if scope and scope.parent:
+            for name in map(string, call.arguments):
+                module = self.symbols.load(scope.unit.path)
+                holder = module if call.name == "<global>" else self.holder_of(name, scope.parent)
+                scope.entries[OUTER, name] = holder or scope
+
+    def _set_globals(self, call: Invocation) -> None:
+        module = self.symbols.load(call.span.path)
+
+        def bind(name: Value, value: Value) -> None:
+            if isinstance(name, Text) and name.known:
+                self.store(module, name.value, value)
+
+        if call.name == "[]=":
+            bind(call.get(0), call.get(1))
+        else:
+            self.each(self.call_external("dict", call), bind, call.span)
+
+    def set_index(self, holder: Value, key: Value, value: Value, span: Span) -> None:
+        if isinstance(holder, TableValue) and key is not None:
+            self.for_each_option(key, lambda option: set_item(self, holder, option, value, span))
+        else:
+            super().set_index(holder, key, value, span)
+
+    def set_member(self, holder: Value, name: str, value: Value, span: Span) -> None:
+        if isinstance(holder, PythonModule):
+            self.store(holder.scope, name, value)
+        elif isinstance(holder, ObjectValue):
+            is_sure = self.guards == holder.guards or name in holder.entries
+            self.store(holder, name, value, ABSENT if is_sure else self.member(holder, name, span))
+        else:
+            super().set_member(holder, name, value, span)
+
+    def home_of(self, found: Declared, this: Value) -> tuple[Value, Value]:
+        """The instances of a class share its variables."""
+        return self.statics, found.shape
 
     def evaluate_operation(self, shape: tree.OperatorExpression, scope: LexicalScope) -> Value:
         """A string is placed at the expression that builds it, since its pieces may be written far apart."""
-        value = super().evaluate_operation(shape, scope)
-        if shape.operator not in ("+", "concat"):
-            return value
+        if shape.operator == "concat":
+            pieces = [self.as_text(self.evaluate(operand, scope), shape.span) for operand in shape.operands]
+            value = concatenated(shape.span, _runs_joined(pieces, shape.span))
+        elif shape.operator == "+":
+            value = copied(super().evaluate_operation(shape, scope), self.guards)
+        else:
+            return super().evaluate_operation(shape, scope)
         return map_options(lambda text: Text(text.value, shape.span) if isinstance(text, Text) else text, value)
 
     def evaluate_function(self, shape: tree.FunctionDefinition, scope: LexicalScope) -> Value:
         function = self.decorated(super().evaluate_function(shape, scope), shape.annotations, scope)
         if shape.name:
-            scope.entries[shape.name] = function
+            self.store(scope, shape.name, function)
         return function
 
     def decorated(self, function: Value, decorators: Sequence[tree.Annotation], scope: LexicalScope) -> Value:
@@ -180,6 +257,8 @@ class PythonEvaluator(GenericEvaluator):
         if constructor := kind.find(tree.CONSTRUCTOR):
             self.call_declared(constructor[0], made, call)
         else:  # a dataclass or the like
+            if call.arguments and (not bases or name_of(bases[-1]) == "typing.NamedTuple"):
+                made.entries |= {field.name: UnknownValue(call.span) for field in kind.fields()}
             made.entries |= call.named
         return made
 
@@ -242,6 +321,9 @@ class PythonEvaluator(GenericEvaluator):
 
     CALLS = {
         **FUNCTIONS,
+        **TABLE_FUNCTIONS,
+        "<global> <nonlocal>": _declare_outer,
+        "globals().update globals().[]=": _set_globals,
         "<import>": lambda self, call: self.symbols.import_name(call),
         "getattr hasattr": _get_attribute,
         "setattr": lambda self, call: self.set_member(call.get(0), string(call.get(1)), call.get(2), call.span),
@@ -252,6 +334,26 @@ class PythonEvaluator(GenericEvaluator):
 def library_part(value: Value) -> Value:
     """Return the part of an object that a library's base class makes. Any other value is returned as it is."""
     return value.entries.get(BASE) if isinstance(value, ObjectValue) else value
+
+
+def _runs_joined(pieces: list[Value], span: Span) -> Iterator[Value]:
+    """Join the pieces between choices first, or each would be appended to every option of the string so far."""
+    for is_choice, run in groupby(pieces, lambda piece: isinstance(piece, ChoiceValue)):
+        joined = list(run)
+        if not is_choice:
+            joined = [Text(_HOLES.sub(HOLE, bounded_text(map(string, joined), span).value), span)]
+        yield from joined
+
+
+def _unpacked(target: tree.Collection, position: int, whole: Value) -> Value:
+    """Return what one of the names in `a, *b, c = whole` gets."""
+    listed, from_end = as_list(whole, target.span), position - len(target.entries)
+    if not target.entries[position].spread:
+        is_after_star = any(entry.spread for entry in target.entries[:position])
+        return entry_of(listed, from_end if is_after_star else position, UnknownValue(target.span))
+    if not listed.complete or any(map(may_be_absent, listed.entries.values())):
+        return UnknownValue(target.span)
+    return builtins.between(target.span, listed, position, from_end + 1 or None)
 
 
 def _as_one_list(choice: ChoiceValue) -> Value:

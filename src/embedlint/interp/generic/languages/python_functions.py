@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
-from collections.abc import Callable
-from dataclasses import replace
+import textwrap
 from functools import partial
 from itertools import count
-from posixpath import commonprefix
 
 from embedlint.core.alternatives import covering_policy
 from embedlint.core.source import Span
@@ -15,30 +14,27 @@ from embedlint.core.values import HOLE, Text, covers
 from embedlint.interp.conditions import Question, all_of, any_of, negated
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.builtins import pure, textual
-from embedlint.interp.generic.evaluator import GenericEvaluator, operate
-from embedlint.interp.generic.library import CallTable, expand_names
+from embedlint.interp.generic.evaluator import GenericEvaluator
+from embedlint.interp.generic.languages.python_tables import CHANGES, READERS, as_list, entry_of, is_dict, may_be_absent
+from embedlint.interp.generic.library import CallTable
 from embedlint.interp.generic.values import (
     ABSENT,
-    ChoiceValue,
     Invocation,
     TableValue,
     UnknownValue,
     Value,
     bounded_text,
     copied,
-    key_of,
     map_options,
     name_of,
     options,
     stand_in,
     string,
-    strings,
     substituted,
-    table_of,
 )
 
 _FIELD = re.compile(r"\{\{|\}\}|\{([^{}]*)\}")  # of `str.format`
-_CONVERSION = re.compile(r"%(?:\((\w+)\))?(.)")  # of the `%` operator
+_CONVERSION = re.compile(r"%(?:\((\w+)\))?([-+ #.\d]*.)")  # of the `%` operator
 
 
 def argument(call: Invocation, position: int | None, name: str, default: Value = None) -> Value:
@@ -49,48 +45,28 @@ def argument(call: Invocation, position: int | None, name: str, default: Value =
     return map_options(lambda option: default if option is ABSENT else option, given)
 
 
-def is_dict(value: Value) -> bool:
-    return isinstance(value, TableValue) and not all(isinstance(key, int) for key in value.entries)
-
-
-def _listed(value: Value, span: Span) -> TableValue:
-    """Return what a loop over a value gets, as a list."""
-    if not isinstance(value, TableValue):
-        return TableValue(span, complete=False)
-    pairs = value.pairs()
-    listed = (_if_present(item, key) for key, item in pairs) if is_dict(value) else (item for _, item in pairs)
-    return table_of(value.span, listed, value.complete)
-
-
-def _if_present(entry: Value, value: Value) -> Value:
-    return map_options(lambda option: ABSENT if option is ABSENT else value, entry)
-
-
-def entry_of(table: TableValue, key: Value, default: Value) -> Value:
-    """Return an entry of a dict, or an item of a list by its position."""
-    if isinstance(key, int) and not is_dict(table):
-        listed = [item for _, item in table.pairs()]
-        passed = listed[: key + 1] if key >= 0 else listed[key:]
-        is_sure = table.complete and not any(map(_may_be_absent, passed))
-        return listed[key] if is_sure and -len(listed) <= key < len(listed) else UnknownValue(table.span)
-    missing = default if table.complete and isinstance(key_of(key), str | int) else UnknownValue(table.span)
-    return map_options(lambda entry: missing if entry is ABSENT else entry, table.entries.get(key_of(key), ABSENT))
-
-
-def _may_be_absent(entry: Value) -> bool:
-    return len(options(entry)) < (entry.size if isinstance(entry, ChoiceValue) else 1)
-
-
 def call_method(evaluator: GenericEvaluator, call: Invocation) -> Value:
     """Call a method of a string, a list or a dict."""
     subject = call.receiver
-    if isinstance(subject, TableValue) and call.name in _CHANGES:
-        return _CHANGES[call.name](evaluator, subject, call)
+    if isinstance(subject, TableValue) and call.name in CHANGES:
+        return CHANGES[call.name](evaluator, subject, call)
     if isinstance(subject, Text) and call.name == "format":
         return _format(subject, call)
-    if method := (_TEXT_METHODS if isinstance(subject, Text) else _TABLE_METHODS).get(call.name):
-        return map_options(partial(method, call.span, subject), *call.arguments)
-    return ABSENT
+    if isinstance(subject, TableValue) and call.name in READERS:
+        return map_options(partial(READERS[call.name], call.span, subject), *call.arguments)
+    if not isinstance(subject, Text) or call.name not in _TEXT_METHODS:
+        return ABSENT
+    arguments = call.arguments
+    if call.name in ("split", "rsplit"):
+        arguments = [argument(call, 0, "sep"), argument(call, 1, "maxsplit", -1)]
+    elif call.named and call.name not in ("encode", "decode"):
+        return ABSENT
+    return copied(map_options(partial(_TEXT_METHODS[call.name], call.span, subject), *arguments), evaluator.guards)
+
+
+def printed(span: Span, value: Value) -> Value:
+    """Spell `True`, `False` and `None` as `str` does."""
+    return map_options(lambda option: Text(str(option), span) if isinstance(option, bool | None) else option, value)
 
 
 def _format(template: Text, call: Invocation) -> Text:
@@ -101,19 +77,25 @@ def _format(template: Text, call: Invocation) -> Text:
         if name is None:
             return field[0][0]
         position = int(name[:9]) if name.isdecimal() else None
-        return string(argument(call, position if name else next(positions), name, UnknownValue(call.span)))
+        if not name or name[0] in "!:.[":
+            position = next(positions)
+        value = argument(call, position, name, UnknownValue(call.span))
+        return string(printed(call.span, value)) if not name or name.isidentifier() or name.isdecimal() else HOLE
 
     return substituted(_FIELD, fill, template)
 
 
 def _interpolate(span: Span, template: Value, values: Value) -> Value:
     unknown = UnknownValue(span)
-    following = iter(values.entries.values() if isinstance(values, TableValue) else [values])
+    following = iter(as_list(values, span).entries.values() if isinstance(values, TableValue) else [values])
 
     def fill(field: re.Match[str]) -> str:
-        if field[2] not in ("s", "d"):
-            return "%" if field[2] == "%" else HOLE
-        return string(entry_of(values, field[1], unknown) if field[1] and is_dict(values) else next(following, unknown))
+        if field[2] == "%":
+            return "%"
+        value = entry_of(values, field[1], unknown) if field[1] and is_dict(values) else next(following, unknown)
+        if field[2] == "d" and type(value) is int:
+            return str(value)
+        return string(printed(span, value)) if field[2] == "s" else HOLE
 
     return substituted(_CONVERSION, fill, template) if isinstance(template, Text) else unknown
 
@@ -121,7 +103,9 @@ def _interpolate(span: Span, template: Value, values: Value) -> Value:
 def _has_end(method: builtins.Pure) -> builtins.Pure:
     """Adapt `startswith` or `endswith`, which also take a tuple."""
 
-    def test(span: Span, text: Value, ends: Value = None, *_: Value) -> Value:
+    def test(span: Span, text: Value, ends: Value = None, *bounds: Value) -> Value:
+        if bounds:
+            return UnknownValue(span)
         if not isinstance(ends, TableValue):
             return method(span, text, ends)
         verdicts = [builtins.as_test(method(span, text, end), span) for _, end in ends.pairs()]
@@ -134,7 +118,7 @@ def text_of(value: Value) -> str:
     """Return a string that stands for all the options of a value: one of them, or else their common end."""
     texts = [string(option) for option in options(value)] or [""]
     widest = (text for text in texts if all(text is other or covers(text, other) for other in texts))
-    return next(widest, HOLE + commonprefix([text[::-1] for text in texts])[::-1].lstrip(HOLE))
+    return next(widest, HOLE + posixpath.commonprefix([text[::-1] for text in texts])[::-1].lstrip(HOLE))
 
 
 def _join(span: Span, separator: Text, pieces: Value = None, *_: Value) -> Value:
@@ -144,68 +128,12 @@ def _join(span: Span, separator: Text, pieces: Value = None, *_: Value) -> Value
         text = bounded_text((separator.value + text_of(entry) for entry in entries), span)
         return text.value.removeprefix(separator.value)
 
-    listed = _listed(pieces, span)
+    listed = as_list(pieces, span)
     entries = list(listed.entries.values())
     longest = joined(entries if listed.complete else [*entries, UnknownValue(span)])
-    shortest = joined([entry for entry in entries if not _may_be_absent(entry)])
+    shortest = joined([entry for entry in entries if not may_be_absent(entry)])
     text = longest if longest == shortest else covering_policy([longest, shortest]) or HOLE
     return Text(text, pieces.span if is_dict(pieces) else span)
-
-
-def _items(span: Span, table: TableValue) -> Value:
-    def pair(key: Value, item: Value) -> Value:
-        present = options(item)
-        return _if_present(item, table_of(span, (key, present[0] if len(present) == 1 else item)))
-
-    return table_of(table.span, (pair(key, item) for key, item in table.pairs()), table.complete)
-
-
-def _position(span: Span, table: TableValue, wanted: Value = None, *_: Value) -> Value:
-    found = (at for at, (_, item) in enumerate(table.pairs()) if key_of(wanted) in map(key_of, options(item)))
-    return next(found, UnknownValue(span))
-
-
-def _extend(evaluator: GenericEvaluator, table: TableValue, call: Invocation) -> Value:
-    """Handle `extend` and `update`, of which the second also takes pairs."""
-
-    def add(key: Value, item: Value) -> None:
-        is_pair = call.name in ("update", "dict") and isinstance(item, TableValue) and list(item.entries) == [0, 1]
-        if isinstance(key, int):
-            key, item = item.entries.values() if is_pair else (None, item)
-        evaluator.put(table, key, item)
-
-    named = replace(call.named_table(), keys={name: Text(name, call.span.narrow(name)) for name in call.named})
-    for more in (*call.arguments, named):
-        evaluator.each(more, add, call.span)
-    return table
-
-
-def _insert(evaluator: GenericEvaluator, table: TableValue, call: Invocation) -> None:
-    evaluator.put(table, None, call.get(1))
-    listed = [item for _, item in table.pairs()]
-    if isinstance(call.get(0), int) and listed:
-        listed.insert(call.get(0), listed.pop())
-        table.entries = dict(enumerate(listed))
-
-
-def _remove(evaluator: GenericEvaluator, table: TableValue, call: Invocation) -> Value:
-    """Handle `remove` with an item, or `pop` with a key. After any other change no entry is sure to be in its place."""
-    wanted, found = key_of(call.get(0)), entry_of(table, call.get(0), call.get(1))
-    is_known = isinstance(wanted, str)
-    for key, item in list(table.entries.items()):
-        is_wanted = wanted in ([key] if call.name == "pop" else map(key_of, options(item)))
-        evaluator.branch(is_wanted if is_known else Question(call.span), partial(evaluator.store, table, key, ABSENT))
-    return found if is_known else UnknownValue(call.span)
-
-
-def _splice(evaluator: GenericEvaluator, table: TableValue, call: Invocation) -> None:
-    """Handle an assignment to a slice, which is not located, so that any item may be gone."""
-    _remove(evaluator, _extend(evaluator, table, call), call)
-
-
-def _set_default(evaluator: GenericEvaluator, table: TableValue, call: Invocation) -> Value:
-    evaluator.put(table, call.get(0), value := entry_of(table, call.get(0), call.get(1)))
-    return value
 
 
 def _contains(evaluator: GenericEvaluator, call: Invocation) -> Value:
@@ -220,33 +148,8 @@ def _contains(evaluator: GenericEvaluator, call: Invocation) -> Value:
     return builtins.as_value(verdict if call.name == "<in>" else negated(verdict))
 
 
-def _copy(evaluator: GenericEvaluator, call: Invocation) -> Value:
-    """Copy a table and the tables in it."""
-    table = copied(call.get(0), evaluator.guards)
-    if isinstance(table, TableValue):
-        table.entries = {key: copied(item, evaluator.guards) for key, item in table.entries.items()}
-    return table
-
-
-def _make_list(evaluator: GenericEvaluator, call: Invocation) -> Value:
-    given = call.get(0) if call.arguments else TableValue(call.span)
-    return copied(map_options(lambda option: _listed(option, call.span), given), evaluator.guards)
-
-
-def _make_dict(evaluator: GenericEvaluator, call: Invocation) -> Value:
-    return _extend(evaluator, TableValue(call.span, guards=evaluator.guards), replace(call, name="dict"))
-
-
-def _sorted(evaluator: GenericEvaluator, call: Invocation) -> Value:
-    def name(item: Value) -> str:
-        return "".join(strings(options(item)[0])[:1])
-
-    listed = _listed(call.get(0), call.span)
-    return ABSENT if call.named else table_of(listed.span, sorted(listed.entries.values(), key=name), listed.complete)
-
-
 def _any_or_all(evaluator: GenericEvaluator, call: Invocation) -> Value:
-    listed, is_all = _listed(call.get(0), call.span), call.name == "all"
+    listed, is_all = as_list(call.get(0), call.span), call.name == "all"
     present = (map_options(lambda item: is_all if item is ABSENT else item, entry) for entry in listed.entries.values())
     tests = [evaluator.truth(item, call.span) for item in present]
     if not listed.complete:
@@ -271,7 +174,17 @@ def _variable(evaluator: GenericEvaluator, call: Invocation) -> Value:
 
 
 def _path(span: Span, *parts: Value) -> Value:
-    return bounded_text((f"/{text_of(part)}" if at else text_of(part) for at, part in enumerate(parts)), span)
+    if any(isinstance(part, int) for part in parts):  # a division
+        return UnknownValue(span)
+    return bounded_text([posixpath.join("", *map(text_of, parts))], span)
+
+
+def _replace(span: Span, text: Text, *arguments: Value) -> Value:
+    return builtins.replaced(span, text, *arguments) if len(arguments) == 2 else UnknownValue(span)
+
+
+def _dedent(span: Span, text: Value) -> Value:
+    return Text(textwrap.dedent(text.value), text.span) if isinstance(text, Text) else text
 
 
 def _match(_: object, call: Invocation) -> Value:
@@ -290,7 +203,8 @@ _TEXT_METHODS: dict[str, builtins.Pure] = {
     **{name: textual(getattr(str, name)) for name in ("title", "split", "rsplit", "splitlines")},
     "partition": textual(lambda text, separator: list(text.partition(separator))),
     "rpartition": textual(lambda text, separator: list(text.rpartition(separator))),
-    **{name: builtins.METHODS[name] for name in ("strip", "lstrip", "rstrip", "replace", "between")},
+    **{name: builtins.METHODS[name] for name in ("strip", "lstrip", "rstrip", "between")},
+    "replace": _replace,
     "[]": textual(lambda text, position: text[position:][:1]),
     "encode": builtins.same,
     "decode": builtins.same,
@@ -302,43 +216,20 @@ _TEXT_METHODS: dict[str, builtins.Pure] = {
     "endswith": _has_end(builtins.ends_with),
     "join": _join,
 }
-_TABLE_METHODS: dict[str, builtins.Pure] = {
-    "items": _items,
-    "keys": lambda span, table: _listed(table, span),
-    "values": builtins.values_of,
-    "index": _position,
-    "between": builtins.between,
-    "get": lambda span, table, key=None, default=None: entry_of(table, key, default),
-}
-_CHANGES: dict[str, Callable[[GenericEvaluator, TableValue, Invocation], Value]] = expand_names(
-    {
-        "append add": lambda evaluator, table, call: evaluator.put(table, None, call.get(0)),
-        "extend update": _extend,
-        "insert": _insert,
-        "remove discard pop clear sort reverse": _remove,
-        "<splice>": _splice,
-        "setdefault": _set_default,
-        "copy": lambda evaluator, table, _: copied(table, evaluator.guards),
-    }
-)
 FUNCTIONS: CallTable[GenericEvaluator] = {
     "<%>": pure(_interpolate),
     "</> os.path.join pathlib.Path": pure(_path),
-    "<|>": pure(partial(operate, "+")),
     "<in> <not-in>": _contains,
     "os.getenv os.environ.get os.environ.[] decouple.config": _variable,
     "environ.Env() environ.Env().str environ.Env().bool": _variable,
     "os.environ.__contains__": lambda evaluator, call: isinstance(_variable(evaluator, call), Text) or ABSENT,
-    "list tuple set frozenset": _make_list,
-    "dict collections.OrderedDict types.MappingProxyType": _make_dict,
-    "copy.copy copy.deepcopy": _copy,
-    "textwrap.dedent django.utils.translation.gettext_lazy": pure(builtins.same),
+    "textwrap.dedent": pure(_dedent, 0),
+    "django.utils.translation.gettext_lazy": pure(builtins.same),
     "typing.cast": pure(builtins.same, 1),
     "re.match re.fullmatch re.search re.compile().match re.compile().fullmatch re.compile().search": _match,
-    "str": pure(builtins.concatenation, 0),
+    "str": lambda _, call: builtins.concatenation(call.span, printed(call.span, call.get_or_absent(0))),
     "bool": lambda evaluator, call: builtins.as_value(evaluator.truth(call.get(0), call.span)),
     "any all": _any_or_all,
     "len": pure(builtins.length),
-    "sorted": _sorted,
     "isinstance": pure(_is_string, 0, 1),
 }

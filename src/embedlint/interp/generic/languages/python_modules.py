@@ -11,7 +11,7 @@ from typing import Any
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.records import record
 from embedlint.core.source import Span
-from embedlint.core.values import Text
+from embedlint.core.values import HOLE, Text
 from embedlint.interp.conditions import Guards
 from embedlint.interp.generic.evaluator import GenericEvaluator
 from embedlint.interp.generic.symbols import Symbols, Type
@@ -26,6 +26,7 @@ from embedlint.interp.generic.values import (
     either,
     map_options,
     string,
+    strings,
 )
 from embedlint.parsers.shapes.python import Python
 from embedlint.parsers.shapes.tree import ClassDefinition
@@ -155,7 +156,8 @@ class PythonModules(Symbols):
         if name == "*":
             module = self.resolved(ImportedName(call.span, origin))
             names = module.scope.entries if isinstance(module, PythonModule) else {}
-            for public in [key for key in names if not key.startswith("_")]:
+            listed = strings(names["__all__"]) if getattr(names.get("__all__"), "complete", False) else [HOLE]
+            for public in [key for key in names if key in listed or (HOLE in listed and not key.startswith("_"))]:
                 self.evaluator.store(call.scope, public, names[public])
             return
         first = name if alias else name.partition(".")[0]
