@@ -386,7 +386,7 @@ def _list_of(span: Span, *items: Shape) -> Shape:
 
 def _changed_in_class(statement: ast.stmt, shape: Shape) -> Iterator[Variable]:
     """Define anew each variable that a statement in a class changes, as an `if` or `names.append(…)` does."""
-    changed = {}
+    changed: dict[str, None] = {}
     for node in () if isinstance(statement, ast.ClassDef) else ast.walk(statement):
         if isinstance(node, ast.Name | ast.Subscript) and isinstance(node.ctx, ast.Store):
             changed[_dotted(node)] = None

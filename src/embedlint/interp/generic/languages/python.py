@@ -114,6 +114,10 @@ class PythonEvaluator(GenericEvaluator):
         """A name is bound in the innermost scope, unless it is declared `global` or `nonlocal`."""
         if isinstance(target, tree.Name):
             holder = scope.entries.get((OUTER, target.name), scope)
+            if holder is not scope and self.guards != holder.guards:
+                # It is usually a cache, whose conditions would grow with each call, so it is unknown elsewhere.
+                self.store(replace(holder, guards=self.guards), target.name, UnknownValue(span))
+                holder = scope
             self.store(holder, target.name, value)
             if isinstance(stored := holder.entries[target.name], ChoiceValue):
                 holder.entries[target.name] = _as_one_list(stored)

@@ -61,12 +61,16 @@ def may_be_absent(entry: Value) -> bool:
     return len(options(entry)) < (entry.size if isinstance(entry, ChoiceValue) else 1)
 
 
-def _items(span: Span, table: TableValue) -> Value:
+def _items(span: Span, table: TableValue, *_: Value) -> Value:
     def pair(key: Value, item: Value) -> Value:
         present = options(item)
         return _if_present(item, table_of(span, (key, present[0] if len(present) == 1 else item)))
 
     return table_of(table.span, (pair(key, item) for key, item in table.pairs()), table.complete)
+
+
+def _get(span: Span, table: TableValue, key: Value = None, default: Value = None, *_: Value) -> Value:
+    return entry_of(table, key, default)
 
 
 def _position(span: Span, table: TableValue, wanted: Value = None, *_: Value) -> Value:
@@ -303,10 +307,10 @@ def _slice(evaluator: GenericEvaluator, table: TableValue, call: Invocation) -> 
 
 READERS: dict[str, builtins.Pure] = {
     "items": _items,
-    "keys": lambda span, table: as_list(table, span),
+    "keys": lambda span, table, *_: as_list(table, span),
     "values": builtins.values_of,
     "index": _position,
-    "get": lambda span, table, key=None, default=None: entry_of(table, key, default),
+    "get": _get,
 }
 # These methods change a table, or make one that may be changed later.
 CHANGES: dict[str, Callable[[GenericEvaluator, TableValue, Invocation], Value]] = expand_names(
