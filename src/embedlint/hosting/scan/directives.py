@@ -60,6 +60,8 @@ _DIRECTIVE = re.compile(rf"(?i)(?<![a-z-])(?P<name>{_in_any_spelling(SOURCE_LIST
 _DIRECTIVE_TEXT = re.compile(
     rf"""(?x) (?P<sources>(?:(?:\s|\\\r?\n)+{_SOURCE})+) \s* (?P<end> ; | \\?["'`]+ \s* (?:[,;\])}}]|$) )?""", re.M
 )
+# As in `policy += " data:"`, where the space shows that the string goes on with the last directive.
+_APPENDED_SOURCES = re.compile(rf"""(?x) (?:[+.]=|<<|\.[aA]ppend\() \s* f?["`] (?P<sources>(?:[ ]+{_SOURCE})+)""")
 _DIRECTIVE_ROW = re.compile(rf"""(?x) {_ROW} (?: {_LIST} | " (?P<words>[^"\n]*) " ) (?! \s* (?:\+|\.concat|\?) )""")
 _ITEM = re.compile(r"""\s*(?:"([^"\n]*)"|'((?:\\'|[^'\n])*)'|`([^`\n]*)`|([^,]+?))\s*(?:,|\Z)""")
 _BARE_SANDBOX = re.compile(r"""["'`;]\s*sandbox\s*["'`;]""")
@@ -130,12 +132,22 @@ def _directives(text: str) -> Iterator[_Entry]:
             items = _items(row["items"]) if row["words"] is None else [re.sub(_PLACEHOLDER, HOLE, row["words"])]
             sources, end = [_quoted(word) for item in items for word in item.split()] or [HOLE], row.end()
         elif found[0] == name and (written := _DIRECTIVE_TEXT.match(text, found.end())):
-            words = re.sub(_PLACEHOLDER, HOLE, written["sources"]).replace("\\", "").replace("''", "'").split()
+            spelled = (
+                written["sources"] if written["end"] == ";" else written["sources"] + _appended(text, written.end())
+            )
+            words = re.sub(_PLACEHOLDER, HOLE, spelled).replace("\\", "").replace("''", "'").split()
             sources = [word if re.search(r"[':.*]", word) else HOLE for word in words]
             sources, end = sources if written["end"] else [*sources, HOLE], written.end("sources")
         elif "-" not in found[0] and name in ("base-uri", "form-action"):
             continue  # an ordinary identifier
         yield _Entry(name, list(dict.fromkeys(sources)), found.start(), end)
+
+
+def _appended(text: str, start: int) -> str:
+    """Return the sources that later statements add to a directive, under whatever condition, before the next one."""
+    following = _DIRECTIVE.search(text, start)
+    appended = _APPENDED_SOURCES.finditer(text, start, following.start() if following else len(text))
+    return "".join(found["sources"] for found in appended)
 
 
 def _items(written: str) -> list[str]:
