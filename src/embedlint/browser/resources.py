@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from embedlint.browser.csp import Csp, CspDirective, header_csp, meta_csp
 from embedlint.browser.window import UNKNOWN, FeatureVerdict, Resource, some
@@ -29,6 +30,7 @@ def document_csp(document: Resource) -> Csp:
     return csp
 
 
+@lru_cache(maxsize=4096)  # every page that shares a stylesheet asks about the same addresses
 def url_of_address(address: str) -> Url | None:
     """Return the URL of an absolute address, with `http` for `ws`, and `*` for a subdomain that is not known."""
     written = re.sub(_OPEN_SUBDOMAIN, "*", re.sub(_SOCKET, "http", address), count=1)

@@ -6,7 +6,7 @@ Finding it takes a second reading of the project's files, so a project with no s
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from typing import TYPE_CHECKING
 
 from embedlint import markup
 from embedlint.browser.csp import meta_csp
@@ -24,6 +24,9 @@ from embedlint.project.files import Project
 from embedlint.project.packages import Packages
 from embedlint.project.paths import folder_of, is_within
 
+if TYPE_CHECKING:
+    from embedlint.pages.resources import Resources
+
 
 def add_csp_content(
     project: Project,
@@ -38,21 +41,15 @@ def add_csp_content(
     from_plugins = list(_plugin_policies(project))
     contents = [*placed.values(), *strays.values(), tuple(from_plugins)]
     policies = {*_meta_policies(contents), *_header_policies(deployments, placed)}
-    if not policies and not _shows_map(project):
+    has_resources_to_check = any(map(_may_refuse_requests, policies)) or _shows_map(project)
+    if not (policies or has_resources_to_check):
         return
     from embedlint.pages.library_scripts import library_scripts
-    from embedlint.pages.resources import Resources
 
-    resources = Resources(project, packages, documents, any(map(_is_strict, policies)))
-    for placement, content in placed.items():
-        placed[placement] = (*content, *resources.of_page([placement.shell, *placement.files], content))
-    for path, content in strays.items():
-        strays[path] = (*content, *resources.of_stray(path, content))
-    for path in resources.unmet_files():
-        if path not in strays and (found := resources.of_stray(path, ())):
-            strays[path] = found
-    for path, images in resources.of_articles():
-        strays[path] = (*strays.get(path, ()), *images)
+    if has_resources_to_check:
+        from embedlint.pages.resources import Resources
+
+        _add_resources(Resources(project, packages, documents, any(map(_is_strict, policies))), placed, strays)
     for meta in from_plugins:
         strays |= {path: (meta, *strays[path]) for path in strays if is_within(path, folder_of(meta.span.path))}
     for script, route in library_scripts(project):
@@ -62,6 +59,18 @@ def add_csp_content(
                 strays[path] = tuple(dict.fromkeys((*strays.get(path, ()), script)))
             elif _is_unclaimed(deployment, route):
                 placed[Placement(deployment, route, (), script.span)] = (script,)
+
+
+def _add_resources(resources: Resources, placed: dict[Placement, Content], strays: dict[str, Content]) -> None:
+    for placement, content in placed.items():
+        placed[placement] = (*content, *resources.of_page([placement.shell, *placement.files], content))
+    for path, content in strays.items():
+        strays[path] = (*content, *resources.of_stray(path, content))
+    for path in resources.unmet_files():
+        if path not in strays and (found := resources.of_stray(path, ())):
+            strays[path] = found
+    for path, images in resources.of_articles():
+        strays[path] = (*strays.get(path, ()), *images)
 
 
 def _plugin_policies(project: Project) -> Iterator[Meta]:
@@ -87,10 +96,18 @@ def _meta_policies(contents: Iterable[Content]) -> Iterator[Text]:
 
 def _header_policies(deployments: Sequence[Deployment], placed: Iterable[Placement]) -> Iterator[Text]:
     for deployment in deployments:
-        lines = [line for line in deployment.written if line.key == CSP]
+        written = [line.value for line in deployment.written if line.key == CSP]
+        yield from written
+        if any(map(_may_refuse_requests, written)):
+            continue
         paths = ("/", *(placement.path for placement in placed if placement.deployment is deployment))
-        sent = (line for path in paths for line in deployment.presume(path).headers.lines if line.key == CSP)
-        yield from (line.value for line in lines or islice(sent, 1))
+        sent = (line for path in paths for line in deployment.presume(path).headers.lines)
+        yield from (line.value for line in sent if line.key == CSP)
+
+
+def _may_refuse_requests(policy: Text) -> bool:
+    """Return false for a policy such as `frame-ancestors 'none'`, which says nothing about what a page loads."""
+    return not policy.known or any(word in policy.value.lower() for word in ("-src", "form-action"))
 
 
 def _is_strict(policy: Text) -> bool:

@@ -18,6 +18,7 @@ from embedlint.core.values import HOLE, Text
 from embedlint.data.csp_words import KEYWORDS, SOURCE_LISTS
 from embedlint.data.features import ENFORCED
 from embedlint.hosting.common.nearby_values import INTERPOLATION
+from embedlint.project.words import Words
 
 # A file that holds such directives matches the pattern for their header.
 SIGNS = {
@@ -51,6 +52,7 @@ _FEATURE_ROW = re.compile(
     (?: (?(is_method) (?:{_ROW})? | {_ROW}) {_LIST} | {_ROW} (?: ["'] (?P<word>'?(?:none|self)'?|\*|\(\)|\(self\)) ["']
     | [\w.:]*? (?P<constant>{"|".join(_ALLOWLIST_CONSTANTS)}) (?=[ \t]*[,;)}}\r\n]) ) )"""
 )
+_FIRST_WORDS = Words.of(name.partition("-")[0].encode() for name in sorted(ENFORCED))
 _FEATURE_WORD = re.compile(rf"(?<![\w-])(?:{'|'.join(sorted(ENFORCED))})(?![\w-])")
 _NAMES_IN_A_LIST = re.compile(r"""["'][a-z-]+["'](?=\s*[,\])}])|[%~][wi][\[(][\sa-z-]+""")
 # As in `['none' => true, 'self' => false, 'origins' => []]`: the flags that are off, and the syntax around the rest.
@@ -113,7 +115,12 @@ def _feature_names(text: str) -> Iterator[_Entry]:
 
 
 def _feature_rows(text: str) -> Iterator[_Entry]:
-    for found in _FEATURE_ROW.finditer(text):
+    end = 0
+    # Trying the pattern at every place of a long file is slow.
+    for start in sorted({start for _, start in _FIRST_WORDS.places(text.encode("ascii", "replace").lower())}):
+        if start < end or not (found := _FEATURE_ROW.match(text, start)):
+            continue
+        end = found.end()
         if found["items"] is not None:
             items = _items(_FLAG_SYNTAX.sub("", found["items"]))
         else:
