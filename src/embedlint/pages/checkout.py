@@ -33,7 +33,7 @@ from embedlint.pages.parties import third_party_test
 from embedlint.pages.placement import Placement, Placer
 from embedlint.pages.presumptions import presumed_elements
 from embedlint.pages.redirects import only_redirects
-from embedlint.pages.sensitivity import classify, route_suggested_by
+from embedlint.pages.sensitivity import classify, is_listing_guard, route_suggested_by
 from embedlint.pages.sites import distinct_policies, has_policy, named_routes, own_origins, site_of, usually_has_policy
 from embedlint.pages.unchecked import unchecked_in
 from embedlint.parsers import javascript
@@ -223,7 +223,7 @@ class _Pages:
         return [site for deployment, site in self.sites.items() if deployment.hosts or site in in_use]
 
     def _classify(self, path: str, route: str | None, fields: Content) -> tuple[str | None, Span | None]:
-        if self._has_no_server(path):
+        if self._has_no_server(path) or is_listing_guard(self.project, path):
             return None, None
         kind, field = classify(route, fields, self.project.settings)
         # An article at /admin/ or /login/ is about its subject.

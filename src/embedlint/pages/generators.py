@@ -45,6 +45,15 @@ def articles_in(project: Project, templates: set[str], element: bytes = _ELEMENT
     return found
 
 
+def is_in_theme(project: Project, path: str) -> bool:
+    """Return whether a file is among the templates that an MkDocs config names as its `custom_dir`."""
+    return any(
+        is_within(path, join(folder_of(config), folder.decode("latin-1")))
+        for config in project.named("mkdocs.yml", "mkdocs.yaml")
+        for folder in re.findall(rb"""(?m)^\s+custom_dir:\s*["']?([\w./-]+)""", project.data(config))
+    )
+
+
 @fact
 def _calls_in(data: bytes) -> frozenset[str]:
     return frozenset(map(bytes.decode, _CALL.findall(data)))

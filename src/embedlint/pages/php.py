@@ -14,6 +14,7 @@ from embedlint.project.files import Project
 _PART_NAME = r"(?i)(?:[._](?:inc|tpl|tmpl|class)\.php$|(?:^|/)(?:inc|include|themes)/)"
 _REFUSES_VISITORS = r"""(?xi) !\s*defined\s*\([^()]*\) [^;]{0,200} \b(?:die|exit)\b
     | \bdefined\s*\([^()]*\) \s*(?:or|\|\|)\s* (?:die|exit)\b"""
+_LOADS_THEN_WRITES_A_DOCUMENT = rb"(?is)\A\W{0,4}<\?php(?>.*?\b(?:include|require)(?:_once)?\b)(?>.*?<html\b).*</html>"
 _DEFINES = r"\n(?:(?:(?:abstract|final|readonly) +)*(?:class|interface|trait|enum) +\w|return +(?:\[|array\b))"
 _RUNS = r"\n(?:echo\b|print\b|\$\w+->|\(?new |\w+::\w+\(|\w+\(\);)"
 _PRINTS_OR_LOADS = r"""(?i)(?<!["'$\w])(?:echo|v?print[f_r]*|readfile|die|exit|(?:include|require)(?:_once)?)\b|<\?="""
@@ -26,6 +27,13 @@ _MAY_SHOW_A_PAGE = r"""(?ix) <[a-z!] [^<>;]* > | \b(?:echo|print)\b (?!\s*json_e
 
 def is_page(project: Project, path: str) -> bool:
     return not re.search(_PART_NAME, path) and project.learn(path, _runs_as_a_page)
+
+
+def stands_alone(project: Project, path: str) -> bool:
+    """Return whether a file loads what it needs and then writes a whole document, so that it works at its own address
+    although a front controller includes it too.
+    """
+    return path.lower().endswith(".php") and project.matches(path, _LOADS_THEN_WRITES_A_DOCUMENT)
 
 
 @fact

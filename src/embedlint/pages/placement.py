@@ -17,6 +17,7 @@ from embedlint.hosting.deployment import Deployment
 from embedlint.hosting.scan.purposes import is_published_apart
 from embedlint.pages import php
 from embedlint.pages.documents import Documents, missing_template
+from embedlint.pages.generators import is_in_theme
 from embedlint.pages.lookup import PUBLIC_FOLDERS, TEMPLATE_FOLDERS
 from embedlint.pages.sensitivity import classify, holds_mail
 from embedlint.project.files import Project
@@ -95,7 +96,8 @@ class Placer:
         ]
         rendered = {file for placement in placed if not placement.client_side for file in placement.files}
         for path in self._documents.templates.paths:
-            if path not in rendered and path not in self._documents.included and path.lower().endswith(PAGE_SUFFIXES):
+            is_part = path in self._documents.included and not php.stands_alone(self._project, path)
+            if path not in rendered and not is_part and path.lower().endswith(PAGE_SUFFIXES):
                 placed += self._static(path)
         placed += [
             placement for path in self._linked(placed) if path not in rendered for placement in self._static(path)
@@ -147,7 +149,7 @@ class Placer:
                 return
 
     def _static(self, path: str) -> Iterator[Placement]:
-        if "WEB-INF/" in path:  # a servlet container never sends these
+        if "WEB-INF/" in path or is_in_theme(self._project, path):  # neither is ever sent as it is
             return
         if path.lower().endswith(".php") and not php.is_page(self._project, path):
             return

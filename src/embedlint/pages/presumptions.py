@@ -25,6 +25,9 @@ def presumed_elements(
     for recovery in (recovery for of_file in recoveries.values() for recovery in of_file):
         yield recovery.item.span, recovery.presumption
     for item, pages in items.items():
+        is_unplaced = not any(page.route for page in pages)
+        if isinstance(item, Script) and item.url and is_unplaced and _is_plugin_of_a_library(project, item.span.path):
+            yield from ((part.span, "a page turns on this plugin of a copied library") for part in (item, item.url))
         if isinstance(item, Script) and item.code and _is_minified_by_build(project, item.span.path):
             policies = (line for page in pages for line in page.views[0].response.headers.get(CSP) or ())
             if any("'sha" in line.value.value for line in policies):
@@ -41,6 +44,13 @@ def presumed_elements(
                     yield from (
                         (span, f"`{name}` has the value of its `.env` file") for span in (address.span, *places)
                     )
+
+
+def _is_plugin_of_a_library(project: Project, path: str) -> bool:
+    """Return whether a file is in `NAME/plugins/`, beside the `NAME.js` that loads only the plugins it is asked for."""
+    library, is_plugin, _ = path.partition("/plugins/")
+    main = join(library, library.rpartition("/")[2])
+    return bool(is_plugin) and any(main + ending in project.files for ending in (".js", ".min.js"))
 
 
 def _is_minified_by_build(project: Project, path: str) -> bool:

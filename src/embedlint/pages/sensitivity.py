@@ -9,11 +9,27 @@ from embedlint.core.content import Content, Field, Tool
 from embedlint.core.routes import is_page_path, matches_pattern
 from embedlint.core.source import Span
 from embedlint.data import route_words
+from embedlint.project.facts import fact
+from embedlint.project.files import Project
 from embedlint.project.settings import Settings
 
 _KIND_OF_SECRET = {"password": "sign-in", "card": "payment"}
 _WORD = re.compile(r"2fa|[A-Za-z]+\d+[a-z](?![a-z])|[A-Z]?[a-z]+|[A-Z]+(?![a-z])")  # `pa11y` is one
 _LOCALE_OR_PARAMETER = re.compile(r"[a-z]{2}([-_][a-z]{2,4})?|:.*")
+
+# An index with nothing in it, or only a refusal, which keeps a server from listing its folder.
+_LISTING_GUARD = rb"""(?xi) (?: \s | \xef\xbb\xbf | <!--[^<>]*+>
+    | </?(?:!doctype|html|head|meta|title|body|h1|p)\b[^<>]*+>
+    | 403 | forbidden\.? | (?:directory\ )?access\ (?:is|denied\.?) )*+"""
+
+
+def is_listing_guard(project: Project, path: str) -> bool:
+    return path.lower().endswith(("/index.html", "/index.htm")) and project.learn(path, _shows_nothing)
+
+
+@fact
+def _shows_nothing(data: bytes) -> bool:
+    return bool(re.fullmatch(_LISTING_GUARD, data))
 
 
 def classify(route: str | None, content: Content, settings: Settings) -> tuple[str | None, Span | None]:

@@ -43,7 +43,7 @@ def judge(model: Model, rules: Iterable[Rule] = RULES) -> Judgement:
     for rule in rules:
         causes: list[str] = []
         with Containment(causes.append):
-            findings += (_with_presumed_element(finding, model) for finding in _graded(rule, model))
+            findings += _merged(_with_presumed_element(finding, model) for finding in _graded(rule, model))
         failures += (Unchecked(".", None, f"{cause}, in `{rule.name}`", broken=True) for cause in causes)
     return Judgement(in_file_order(findings), failures)
 
@@ -53,6 +53,15 @@ def in_file_order(findings: Iterable[Finding]) -> list[Finding]:
         return finding.primary.span.path, finding.primary.span.start, finding.rule, finding.message
 
     return sorted(findings, key=position)
+
+
+def _merged(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Merge one rule's findings that read the same at the same place, as they do when several policies are at fault."""
+    for alike in grouped(((finding.message, _place(finding.primary.span)), finding) for finding in findings).values():
+        related = {_place(label.span): label for finding in alike for label in finding.related}
+        routes = sorted({route for finding in alike for route in finding.routes})
+        worst = max(alike, key=lambda finding: finding.severity)
+        yield replace(worst, related=tuple(related.values()), routes=tuple(routes)) if len(alike) > 1 else worst
 
 
 def _graded(rule: Rule, model: Model) -> list[Finding]:

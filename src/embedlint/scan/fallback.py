@@ -32,7 +32,7 @@ from embedlint.scan.strings import is_sample, is_sample_key, is_whole_document, 
 from embedlint.scan.tags import WrittenElement, element_at, tag_around
 from embedlint.scan.unreached import decide_on_code
 from embedlint.scripts.development import is_development_module, runs_only_in_development
-from embedlint.scripts.foreign_code import is_library, runs_on_server
+from embedlint.scripts.foreign_code import is_library, may_be_own, runs_on_server
 from embedlint.scripts.inline import uses_of_script
 from embedlint.scripts.syntax.places import is_in_noscript
 
@@ -103,6 +103,11 @@ class FileFallback:
                 return Exclusion(IN_COMMENT)
             if candidate.kind is CandidateKind.TOOL or (self._names_another_party(candidate) and self._is_loaded(path)):
                 return Unchecked(path, None, "this looks like a bundle, so it was not read", "list it under `include`")
+            if candidate.kind is CandidateKind.FEATURE and may_be_own(self._code) and self._is_loaded(path):
+                decision = self._in_code(candidate, self._code)
+                reason = "this looks like a library, so it is not known whether the page makes this call"
+                unchecked = Unchecked.at(self._span(candidate), reason, "list the file under `include`")
+                return decision if isinstance(decision, Exclusion) else unchecked
             return Exclusion("it is in a bundle or a copy of a library")
         return self._in_code(candidate, self._code, self._is_server_code)
 

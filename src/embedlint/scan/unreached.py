@@ -13,7 +13,9 @@ from embedlint.data.feature_calls import CALLS
 from embedlint.data.vendors import PACKAGES
 from embedlint.parsers import javascript
 from embedlint.parsers.javascript import Code, is_used, parts, uses_of
+from embedlint.project.facts import found_in
 from embedlint.project.files import Project
+from embedlint.project.paths import folder_of, is_within, join
 from embedlint.scan.decisions import Decision, Exclusion, Recovery
 from embedlint.scripts.features import has_fallback
 from embedlint.scripts.frame_components import frame_components_in
@@ -28,6 +30,9 @@ if TYPE_CHECKING:
 # Gatsby, React Router and Next.js call these exports in the browser, and no file of the project names them.
 _CALLED_BY_FRAMEWORKS = re.compile(
     r"onClientEntry|onInitialClientRender|onRouteUpdate|wrap(?:Root|Page)Element|client(?:Loader|Action)|reportWebVitals"
+)
+_GLOBBED_FOLDER = (
+    rb"""(?:import\.meta\.glob\w*(?:<[^()]*>)?|require\.context)\([\s\[]*["'`]([^"'`*{]+)(?:(?<=/)|["'`])"""
 )
 _UNUSED = Exclusion("it is in code that nothing uses")
 
@@ -116,7 +121,20 @@ def _is_unused(code: Code, node: Node, project: Project) -> bool:
         return False
     whole = code.source.text
     is_named_in_markup = any(len(list(uses_of(name, whole))) > len(list(uses_of(name, code.text))) for name in names)
-    return not is_named_in_markup and not _is_named_elsewhere(names, code, project)
+    return not (is_named_in_markup or _is_named_elsewhere(names, code, project) or _is_globbed(code, project))
+
+
+def _is_globbed(code: Code, project: Project) -> bool:
+    """Return whether a bundler imports a module by a pattern, after which its exports may be called without a name."""
+    path = code.source.path
+    for importer in project.ending(*javascript.SUFFIXES, *javascript.COMPONENT_SUFFIXES) if exports_of(code) else ():
+        if importer != path and project.mentions(importer, b"import.meta.glob", b"require.context"):
+            for folder in project.learn(importer, found_in, _GLOBBED_FOLDER):
+                is_relative = folder.startswith(".")
+                below = folder.partition("/")[2]  # what follows the root or an alias
+                if is_within(path, join(folder_of(importer), folder)) if is_relative else f"/{below}" in f"/{path}":
+                    return True
+    return False
 
 
 def _is_named_elsewhere(names: Iterable[str], code: Code, project: Project) -> bool:

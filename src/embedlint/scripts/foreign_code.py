@@ -39,6 +39,11 @@ def is_library(code: Code) -> bool:
     return is_built(code) or (bool(has_banner or _UMD in code.text) and not _is_source(code))
 
 
+def may_be_own(code: Code) -> bool:
+    """Return whether code that passes for a library is short and readable enough to be the site's own."""
+    return len(code.text) <= _LIBRARY_SIZE and not is_built(code)
+
+
 def _is_source(code: Code) -> bool:
     """Return whether code has yet to be compiled. No bundle is, whatever its banner or the length of its lines."""
     return code.source.path.endswith((".ts", ".tsx", ".jsx", *COMPONENT_SUFFIXES)) and "://" not in code.source.path

@@ -9,7 +9,7 @@ from embedlint.project.files import Project
 from embedlint.project.paths import join
 
 _DEVELOPMENT_NAME = re.compile(
-    r"""(?xi) (?:^|/) (?: dev | development | local | local[-_]?dev ) /
+    r"""(?xi) (?:^|/) (?: dev | development | local | local[-_]?dev | (?:for|docker)[-_](?:dev|local) ) /
     | (?:^|[/._-]) (?: dev | devel | development | local | localhost | override | test | testing | e2e | ci )
       (?: [._-] [^/]* )? $"""
 )

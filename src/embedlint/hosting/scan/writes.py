@@ -159,7 +159,8 @@ def _from_another_file(project: Project, header: Header) -> Text | None:
     if header.key not in SIGNS:
         return None
     statement = span.source.text[span.start + len(header.name) : span.end + _STATEMENT_REACH]
-    identifiers = re.findall(r"\w*(?:csp|polic|permission)\w*", statement, re.IGNORECASE)[:2]
+    code = re.sub(r"\w+(?:-\w+)+", "", statement)  # the name of the next header is no identifier
+    identifiers = re.findall(r"\w*(?:csp|polic|permission)\w*", code, re.IGNORECASE)[:2]
     others = [path for path in project.ending(*SOURCE_ENDINGS) if path != span.path]
     related = [path for path in others if identifiers and project.mentions(path, *map(str.encode, identifiers))]
     if header.key == PERMISSIONS_POLICY:

@@ -55,6 +55,7 @@ class CSharp(Braces):
     IFS = ("if_statement", "conditional_expression")
 
     COLLECTIONS = ("initializer_expression", "collection_expression", "tuple_expression", "tuple_pattern")
+    on_character_literal = Braces.string
     on_prefix_unary_expression = on_postfix_unary_expression = Braces.unary
 
     def parsed_text(self) -> str:

@@ -17,11 +17,17 @@ from embedlint.parsers.shapes.tree import FunctionDefinition
 _NOT_EXTENDED = ("Add", "Append", "TryAdd", "Remove", "Use", "Map", "Run", "Contains", "Get", "Configure", "ToString")
 
 
+def _join(evaluator: CSharpEvaluator, call: Invocation) -> Value:
+    """Handle `string.Join`, whose arguments may be given by name."""
+    named = [call.named[name] for name in ("separator", "value", "values") if name in call.named]
+    return pure(builtins.joined_by)(evaluator, replace(call, arguments=[*call.arguments, *named]))
+
+
 class CSharpEvaluator(BracesEvaluator):
     CALLS = {
         "string.IsNullOrEmpty string.IsNullOrWhiteSpace": pure(builtins.is_empty),
         "new:StringValues new:PathString new:Lazy": pure(builtins.same),
-        "string.Join": pure(builtins.joined_by),
+        "string.Join": _join,
         "string.Format": pure(builtins.formatted),
         "string.Equals": pure(builtins.equal),
         "string.Concat": pure(builtins.concatenation),

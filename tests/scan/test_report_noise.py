@@ -1,0 +1,25 @@
+"""What a report says only once, or not at all."""
+
+from support import run_json, write
+
+LOCATION = 'location = /{0}.html {{ add_header Permissions-Policy "geolocation=(), {1}=()"; }}\n'
+
+
+def test_a_call_that_two_policies_refuse_is_one_finding(tmp_path):
+    page = b'<!doctype html><script src="/nearby.js"></script>'
+    locations = LOCATION.format("a", "camera") + LOCATION.format("b", "usb")
+    files = {
+        "nginx.conf": f"server {{\nroot /srv/public;\n{locations}}}\n".encode(),
+        "public/a.html": page,
+        "public/b.html": page,
+        "public/nearby.js": b"navigator.geolocation.getCurrentPosition(console.log);",
+    }
+    [finding] = run_json(write(tmp_path, files), "check")["findings"]
+    assert finding["routes"] == ["/a.html", "/b.html"]
+    assert [place["line"] for place in finding["related"]] == [3, 4]
+
+
+def test_a_binary_file_is_listed_only_if_its_name_promises_text(tmp_path):
+    binary = b"8BPS\0\1" + bytes(200)
+    report = run_json(write(tmp_path, {"award.psd": binary, "model.blend": binary, "page.html": binary}), "check")
+    assert [item["path"] for item in report["unchecked"] if "UTF-8" in item["reason"]] == ["page.html"]
