@@ -6,6 +6,7 @@ import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from importlib import import_module
+from operator import attrgetter
 from typing import NamedTuple, cast
 
 from embedlint.core.errors import Containment
@@ -60,7 +61,7 @@ def _merged(findings: Iterable[Finding]) -> Iterator[Finding]:
     for alike in grouped(((finding.message, _place(finding.primary.span)), finding) for finding in findings).values():
         related = {_place(label.span): label for finding in alike for label in finding.related}
         routes = sorted({route for finding in alike for route in finding.routes})
-        worst = max(alike, key=lambda finding: finding.severity)
+        worst = max(alike, key=attrgetter("severity"))
         yield replace(worst, related=tuple(related.values()), routes=tuple(routes)) if len(alike) > 1 else worst
 
 
@@ -101,7 +102,8 @@ def _with_presumed_element(finding: Finding, model: Model) -> Finding:
 
 
 def _by_place(findings: Iterable[Finding]) -> dict[Hashable, Finding]:
-    return {_place(finding.primary.span): finding for finding in findings}
+    """Return the most severe finding at each place."""
+    return {_place(finding.primary.span): finding for finding in sorted(findings, key=attrgetter("severity"))}
 
 
 def _findings(rule: Rule, model: Model, is_presumed: bool = False) -> Iterator[Finding]:

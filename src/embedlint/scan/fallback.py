@@ -32,7 +32,7 @@ from embedlint.scan.strings import is_sample, is_sample_key, is_whole_document, 
 from embedlint.scan.tags import WrittenElement, element_at, tag_around
 from embedlint.scan.unreached import decide_on_code
 from embedlint.scripts.development import is_development_module, runs_only_in_development
-from embedlint.scripts.foreign_code import is_library, may_be_own, runs_on_server
+from embedlint.scripts.foreign_code import has_own_banner, is_library, may_be_own, runs_on_server
 from embedlint.scripts.inline import uses_of_script
 from embedlint.scripts.syntax.places import is_in_noscript
 
@@ -103,13 +103,20 @@ class FileFallback:
                 return Exclusion(IN_COMMENT)
             if candidate.kind is CandidateKind.TOOL or (self._names_another_party(candidate) and self._is_loaded(path)):
                 return Unchecked(path, None, "this looks like a bundle, so it was not read", "list it under `include`")
-            if candidate.kind is CandidateKind.FEATURE and may_be_own(self._code) and self._is_loaded(path):
-                decision = self._in_code(candidate, self._code)
-                reason = "this looks like a library, so it is not known whether the page makes this call"
-                unchecked = Unchecked.at(self._span(candidate), reason, "list the file under `include`")
-                return decision if isinstance(decision, Exclusion) else unchecked
+            is_call = candidate.kind is CandidateKind.FEATURE
+            if is_call and (self._has_own_banner or (may_be_own(self._code) and self._is_loaded(path))):
+                return self._in_doubtful_library(candidate)
             return Exclusion("it is in a bundle or a copy of a library")
         return self._in_code(candidate, self._code, self._is_server_code)
+
+    def _in_doubtful_library(self, call: Candidate) -> Decision:
+        """Decide on a call in a script that looks like a library, and that may be the site's own."""
+        if isinstance(decision := self._in_code(call, self._code), Exclusion):
+            return decision
+        if self._has_own_banner:
+            return self._from_spelling(call, "this code runs")
+        reason = "this looks like a library, so it is not known whether the page makes this call"
+        return Unchecked.at(self._span(call), reason, "list the file under `include`")
 
     def _is_in_banner(self, candidate: Candidate) -> bool:
         text = self._source.text
@@ -331,6 +338,10 @@ class FileFallback:
     @cached_property
     def _is_library(self) -> bool:
         return is_library(self._code) and not self._project.includes(self._source.path)
+
+    @cached_property
+    def _has_own_banner(self) -> bool:
+        return has_own_banner(self._code, self._project)
 
     @cached_property
     def _is_loaded_component(self) -> bool:

@@ -5,12 +5,15 @@ from __future__ import annotations
 import re
 
 from embedlint.parsers.javascript import COMPONENT_SUFFIXES, Code
+from embedlint.project.files import Project
 
 _HASHED_NAME = (
     r"(?:^|/)(?:assets|static|chunks|js|_next|_nuxt)/(?:.*/)?[^/]+[.-](?=[\w-]*\d)(?=[\w-]*[a-zA-Z])[\w-]{8,20}\.m?js$"
 )
 _BUNDLED = ("__webpack_require__", "\n//# sourceMappingURL=", "var __defProp = Object.defineProperty")
 _BANNER = r"\s*/\*(?:!|[^/]{0,600}@license)"
+_KEPT_BANNER = r"(?s)(?:\s|//[^\n]*|/\*(?!!).*?\*/)*+/\*!"
+_BANNER_TITLE = r"[\s/*!]*+([^\r\n]{20,})"
 _UMD = "define.amd"
 _LIBRARY_SIZE = 20_000  # characters; below this a licence banner is as likely the site's own
 _SERVER_PACKAGES = r"node:\w+|fs|child_process|k6|(?:puppeteer|playwright)(?:-core)?|server-only"
@@ -35,13 +38,22 @@ def is_built(code: Code) -> bool:
 def is_library(code: Code) -> bool:
     """Return whether some code is someone else's, of which a page uses only a part, so that not every call counts."""
     # A project may put `@license` atop each of its own files, while `/*!` is there to outlast a minifier.
-    has_banner = code.text.lstrip().startswith("/*!") and "modelContext" not in code.text
+    has_banner = re.match(_KEPT_BANNER, code.text) and "modelContext" not in code.text
     return is_built(code) or (bool(has_banner or _UMD in code.text) and not _is_source(code))
 
 
 def may_be_own(code: Code) -> bool:
     """Return whether code that passes for a library is short and readable enough to be the site's own."""
     return len(code.text) <= _LIBRARY_SIZE and not is_built(code)
+
+
+def has_own_banner(code: Code, project: Project) -> bool:
+    """Return whether a readable script opens with the same title as the project's server code."""
+    title = re.match(_BANNER_TITLE, code.text) if re.match(_BANNER, code.text) else None
+    if not title or code.is_minified or any(mark in code.text for mark in _BUNDLED):
+        return False
+    line = title[1].encode(errors="surrogateescape")
+    return any(project.mentions(path, line) for path in project.ending(".php", ".py", ".rb", ".java", ".cs", ".go"))
 
 
 def _is_source(code: Code) -> bool:

@@ -1,4 +1,4 @@
-"""What a report says only once, or not at all."""
+"""What a report lists, lists only once, or leaves out."""
 
 from support import run_json, write
 
@@ -23,3 +23,20 @@ def test_a_binary_file_is_listed_only_if_its_name_promises_text(tmp_path):
     binary = b"8BPS\0\1" + bytes(200)
     report = run_json(write(tmp_path, {"award.psd": binary, "model.blend": binary, "page.html": binary}), "check")
     assert [item["path"] for item in report["unchecked"] if "UTF-8" in item["reason"]] == ["page.html"]
+
+
+def test_a_long_script_under_the_banner_of_the_server_code_is_no_library(tmp_path):
+    def script(title):
+        body = "".join(f"var setting{number} = {number};\n" for number in range(1500))
+        return (
+            f"/**\n * {title}\n * @license MIT\n */\n{body}navigator.geolocation.getCurrentPosition(show);\n".encode()
+        )
+
+    files = {
+        "index.php": b"<?php\n/** Acme Content Management System */\nheader('Permissions-Policy: geolocation=()');\n"
+        b'?><!doctype html><script src="/main.js"></script><script src="/maps.js"></script>',
+        "main.js": script("Acme Content Management System"),
+        "maps.js": script("A library for interactive maps"),
+    }
+    [finding] = run_json(write(tmp_path, files), "check")["findings"]
+    assert (finding["path"], finding["related"][-1]["path"]) == ("main.js", "index.php")
