@@ -142,8 +142,12 @@ def _presumed_verdict(csp: Csp, kind: ResourceKind, address: str, model: Model) 
     directives = [found for found in csp.deciding(kind.value) if found.is_open_ended]
     if not (directives and url and model.is_third_party(url.origin) and "*" not in url.origin.host):
         return unknown
-    name = re.sub(_PUBLIC_SUFFIX, "", url.origin.host).rpartition(".")[2]
+    host = url.origin.host
+    name = re.sub(_PUBLIC_SUFFIX, "", host).rpartition(".")[2]
     for directive in directives:
+        whole_sources = (word for word in directive.text.value.lower().split() if HOLE not in word)
+        if _mentions_near(model, directive.text, host) > sum(word.count(host) for word in whole_sources):
+            return unknown  # the computed part may well be where this very host goes
         is_spelled_out = len(directive.sources) > sum(HOLE in source for source in directive.sources)
         if any(name in source for source in directive.sources):  # the party's hosts are listed one by one
             may_be_computed = name.upper() in directive.text.span.source.text

@@ -99,7 +99,7 @@ class FileFallback:
     def _in_script_file(self, candidate: Candidate) -> Decision:
         path = self._source.path
         if self._is_library:
-            if self._is_in_banner(candidate):
+            if self._is_in_banner(candidate) or (may_be_own(self._code) and self._is_on_comment_line(candidate)):
                 return Exclusion(IN_COMMENT)
             if candidate.kind is CandidateKind.TOOL or (self._names_another_party(candidate) and self._is_loaded(path)):
                 return Unchecked(path, None, "this looks like a bundle, so it was not read", "list it under `include`")

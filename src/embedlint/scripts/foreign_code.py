@@ -14,6 +14,7 @@ _BUNDLED = ("__webpack_require__", "\n//# sourceMappingURL=", "var __defProp = O
 _BANNER = r"\s*/\*(?:!|[^/]{0,600}@license)"
 _KEPT_BANNER = r"(?s)(?:\s|//[^\n]*|/\*(?!!).*?\*/)*+/\*!"
 _BANNER_TITLE = r"[\s/*!]*+([^\r\n]{20,})"
+_USES_TOOLS = r"(?m)^(?![ \t]*//).*modelContext"
 _UMD = "define.amd"
 _LIBRARY_SIZE = 20_000  # characters; below this a licence banner is as likely the site's own
 _SERVER_PACKAGES = r"node:\w+|fs|child_process|k6|(?:puppeteer|playwright)(?:-core)?|server-only"
@@ -38,7 +39,7 @@ def is_built(code: Code) -> bool:
 def is_library(code: Code) -> bool:
     """Return whether some code is someone else's, of which a page uses only a part, so that not every call counts."""
     # A project may put `@license` atop each of its own files, while `/*!` is there to outlast a minifier.
-    has_banner = re.match(_KEPT_BANNER, code.text) and "modelContext" not in code.text
+    has_banner = re.match(_KEPT_BANNER, code.text) and not re.search(_USES_TOOLS, code.text)
     return is_built(code) or (bool(has_banner or _UMD in code.text) and not _is_source(code))
 
 
