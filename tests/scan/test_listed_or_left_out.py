@@ -19,10 +19,10 @@ def test_a_call_that_two_policies_refuse_is_one_finding(tmp_path):
     assert [place["line"] for place in finding["related"]] == [3, 4]
 
 
-def test_a_binary_file_is_listed_only_if_its_name_promises_text(tmp_path):
-    binary = b"8BPS\0\1" + bytes(200)
-    report = run_json(write(tmp_path, {"award.psd": binary, "model.blend": binary, "page.html": binary}), "check")
-    assert [item["path"] for item in report["unchecked"] if "UTF-8" in item["reason"]] == ["page.html"]
+def test_a_binary_file_is_listed_unless_its_name_says_what_it_is(tmp_path):
+    names = ("templates/award.psd", "model.blend", "page.html", "templates/page.twig", "public/_headers")
+    report = run_json(write(tmp_path, dict.fromkeys(names, b"8BPS\0\1" + bytes(200))), "check")
+    assert sorted(item["path"] for item in report["unchecked"] if "UTF-8" in item["reason"]) == sorted(names[2:])
 
 
 def test_a_long_script_under_the_banner_of_the_server_code_is_no_library(tmp_path):

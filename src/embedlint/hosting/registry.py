@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from importlib import import_module
 
 from embedlint.core.records import record
+from embedlint.data.file_types import BINARY_SUFFIXES
 from embedlint.hosting.common.interface import Host
 from embedlint.hosting.scan import sources
 from embedlint.project.facts import words_in
@@ -35,7 +36,6 @@ _APACHE_WORDS = (
 _SITE_FOLDERS = ("/sites-available/", "/sites-enabled/")
 _SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".jsx", ".tsx")
 _YAML = (".yml", ".yaml")
-_MEDIA = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".ico", ".woff", ".woff2", ".ttf", ".pdf", ".gz", ".zip")
 _CODE = (*_SCRIPTS, ".py")
 
 
@@ -137,7 +137,7 @@ def _plausible(project: Project) -> Iterator[tuple[str, str, frozenset[bytes]]]:
     anywhere = Words.of(word for stack in STACKS for word in stack.words)
     for path in project.paths:
         lowered = f"/{path.lower()}"
-        is_named = lowered.endswith(by_name) or (in_folder(lowered) and not lowered.endswith(_MEDIA))
+        is_named = lowered.endswith(by_name) or (in_folder(lowered) and not lowered.endswith(BINARY_SUFFIXES))
         if is_named or lowered.endswith(by_words):
             words = project.learn(path, words_in, in_code if lowered.endswith(_CODE) else anywhere)
             if words or is_named:

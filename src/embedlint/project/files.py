@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar, cast
@@ -21,8 +20,6 @@ if TYPE_CHECKING:
     from embedlint.project.cache.journal import Journal
 
 _Answer = TypeVar("_Answer", bound=Hashable)
-# A binary file is worth a mention only if its name promises a page, a script or a config.
-_TEXT_NAME = r"(?i)(?:html?|\.(?:[cm]?[jt]sx?|vue|svelte|astro|php|py|rb|cs|mdx?|json|ya?ml|toml|conf|config))$"
 
 
 class _File(Source):
@@ -141,8 +138,7 @@ class Project:
         try:
             return self._load_or_raise(path)
         except NotText as cause:
-            if re.search(_TEXT_NAME, path):
-                self.note(Unchecked(path, None, str(cause)))
+            self.note(Unchecked(path, None, str(cause)))
         except Unreadable as cause:
             if path.rpartition("/")[2] not in LOCK_FILES:
                 self.note(Unchecked(path, None, f"cannot be read: {cause}", broken=True))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from embedlint.core.source import Unchecked
+from embedlint.data.file_types import MEDIA_SUFFIXES
 from embedlint.project.paths import lineage, path_matcher
 from embedlint.project.settings import Settings
 from embedlint.project.skip_rules import skipped_folders
@@ -12,8 +13,8 @@ from embedlint.project.tree import LEAVES_PROJECT, UNLISTED, Tree
 
 # A folder that holds only such files can put no frame or script in a page, and sets no header.
 _INERT = (
-    *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".ico", ".woff", ".woff2", ".ttf", ".otf", ".mp3", ".mp4"),
-    *(".pdf", ".css", ".scss", ".txt", ".csv", ".po", ".mo", ".proto", ".sql", ".c", ".h", ".cc", ".cpp", ".sh"),
+    *MEDIA_SUFFIXES,
+    *(".css", ".scss", ".txt", ".csv", ".po", ".proto", ".sql", ".c", ".h", ".cc", ".cpp", ".sh"),
     *("license", "readme", "readme.md", "makefile", ".gitignore", ".gitattributes", ".gitkeep"),
 )
 

@@ -14,6 +14,7 @@ from embedlint.core.groups import grouped
 from embedlint.core.source import decode
 from embedlint.data.feature_calls import CALLS
 from embedlint.data.features import ENFORCED
+from embedlint.data.file_types import BINARY_SUFFIXES
 from embedlint.data.vendors import PACKAGES, package_named
 from embedlint.parsers import javascript
 from embedlint.parsers.templates.languages import MARKDOWN_SUFFIXES, UNREAD
@@ -30,7 +31,7 @@ PROGRAM_SUFFIXES = (
 DATA_SUFFIXES = (".json", ".yml", ".yaml", ".toml")
 _TEXT_SUFFIXES = (*javascript.SUFFIXES, *markup.SUFFIXES, *MARKDOWN_SUFFIXES, *UNREAD, *PROGRAM_SUFFIXES)
 _TEMPLATE_FOLDER = r"(?:^|/)(?:templates?|tpl|tmpl|views|partials|_?includes|_?layouts)/(?:[^/]+/)?[^/]+\.\w+$"
-_NOT_TEXT = r"\.(?:png|jpe?g|gif|webp|avif|ico|woff2?|[ot]tf|eot|pdf|zip|gz|mp[34]|docx?|xlsx?|od[ts]|s?css|map|[mp]o)$"
+_NO_TEMPLATES = (*BINARY_SUFFIXES, ".css", ".scss", ".map", ".po")
 _LOCK_FILE = r"(?:[-.]lock|shrinkwrap)\.(?:json|ya?ml)$"
 
 FIELD_AS_DATA = "data"  # the subject of a field that is a row of a table, from which a component draws a form
@@ -96,7 +97,7 @@ def is_scanned(path: str) -> bool:
     if name.endswith(DATA_SUFFIXES):
         return not re.search(_LOCK_FILE, name)
     is_placed_like_a_template = ".html." in name or bool(re.search(_TEMPLATE_FOLDER, name))
-    return name.endswith(_TEXT_SUFFIXES) or (is_placed_like_a_template and not re.search(_NOT_TEXT, name))
+    return name.endswith(_TEXT_SUFFIXES) or (is_placed_like_a_template and not name.endswith(_NO_TEMPLATES))
 
 
 @fact

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from embedlint.core.headers import POLICY_HEADERS
+from embedlint.data.file_types import BINARY_SUFFIXES
 from embedlint.project.facts import fact
 from embedlint.project.files import Project
 from embedlint.project.words import Words
@@ -20,12 +21,11 @@ SOURCE_ENDINGS = (
 )
 # Prose, markup, styles, tables and media set no header.
 _OTHER_ENDINGS = (
-    *(".md", ".mdx", ".mdc", ".markdown", ".rst", ".txt", ".adoc", ".tex", ".po", ".pot", ".mo", ".xlf", ".xliff"),
+    *(".md", ".mdx", ".mdc", ".markdown", ".rst", ".txt", ".adoc", ".tex", ".po", ".pot", ".xlf", ".xliff"),
     *(".html", ".htm", ".svg", ".css", ".scss", ".sass", ".less", ".map", ".lock", ".log", ".snap", ".patch", ".diff"),
     *(".csv", ".tsv", ".sql", ".jsonl", ".ndjson", ".ipynb", ".har", ".sarif", ".http", ".feature", ".bak", ".old"),
-    *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".ico", ".woff", ".woff2", ".ttf", ".otf", ".eot", ".pdf"),
-    *(".mp3", ".mp4", ".webm", ".mov", ".wav", ".ogg", ".gz", ".zip", ".jar", ".wasm", ".dll", ".so", ".bin", ".orig"),
-    *("readme", "changelog", "changes", "news"),
+    *BINARY_SUFFIXES,
+    *(".orig", "readme", "changelog", "changes", "news"),
     ".htaccess",  # Apache's model knows when one has no effect
 )
 NAME_STEMS = Words.of(
