@@ -85,6 +85,10 @@ class Control(Heap):
         finally:
             self.lift_effort_limit()
 
+    @property
+    def is_halted(self) -> bool:
+        return self._overruns >= MAX_OVERRUNS
+
     def halt(self, why: Unchecked) -> None:
         """Evaluate nothing more."""
         self.unchecked[why] = None

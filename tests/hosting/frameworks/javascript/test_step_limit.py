@@ -17,3 +17,5 @@ def test_pages_past_the_limit_are_listed_and_still_judged(tmp_path, monkeypatch)
     report = run_json(write(tmp_path, FILES), "check")
     assert [(found["rule"], found["severity"]) for found in report["findings"]] == [("blocked-delegation", "warning")]
     assert any("later routes were not found" in item["reason"] for item in report["unchecked"])
+    (answer,) = run_json(tmp_path, "headers", "/page39")["responses"]
+    assert answer["headers"]["permissions-policy"] is None

@@ -17,12 +17,10 @@ from embedlint.core.values import Scalar, Unknown
 from embedlint.hosting.common.interface import Host, Mount, Response, Route
 from embedlint.hosting.common.remedies import STATE_THE_HEADERS
 from embedlint.hosting.frameworks.header_writes import (
-    TOO_MANY_STEPS,
     UNREACHED,
     HeaderWrites,
     perhaps,
     possible_writes,
-    stray_writes,
 )
 from embedlint.hosting.frameworks.host_builder import HandledRequest, application_host
 from embedlint.hosting.frameworks.javascript import security_headers
@@ -41,7 +39,7 @@ from embedlint.project.paths import is_within, join
 
 UNANSWERED = 404  # the status of a request that no layer answers
 MAX_LATER_FUNCTIONS = 10_000
-MAX_APPLICATION_STEPS = 1_000_000  # for its set-up and all its requests; later ones are presumed to be like the earlier
+MAX_APPLICATION_STEPS = 1_000_000  # for its set-up and all its requests
 _TOO_MANY_ROUTES = "this application takes too many steps to follow, so its later routes were not found"
 _ADDING_WORDS = (b".listen(", b".use(", b".register(", b"serve(")
 _ENTRY_NAMES = re.compile(r"(^|/)(index|main|server|app|www|start|worker|routes?)\.\w+$")
@@ -212,10 +210,10 @@ class _ServerApplication:
         return f"add this to {span.path}, before the routes and static files:\n{line}"
 
     def _handle(self, url: Url) -> RequestEnding:
-        if self.runtime.total_steps > MAX_APPLICATION_STEPS:
-            self.framework.project.note(Unchecked.at(self.router.span, _TOO_MANY_ROUTES, STATE_THE_HEADERS))
-            strays = (write for header in self._headers_written for write in stray_writes(header, TOO_MANY_STEPS))
-            return RequestEnding(self.router.span, tuple(strays))
+        if self.runtime.total_steps > MAX_APPLICATION_STEPS and not self.runtime.is_halted:
+            limit = Unchecked.at(self.router.span, _TOO_MANY_ROUTES, STATE_THE_HEADERS)
+            self.framework.project.note(limit)
+            self.runtime.halt(limit)
         ending = self.runtime.request(self.router.span, partial(self.framework.handle, self.router, url))
         self._headers_written.update((write.header, None) for write in ending.writes if write.header)
         return ending.then(self._fault_writes)
