@@ -14,7 +14,10 @@ from embedlint.project.files import Project
 _PART_NAME = r"(?i)(?:[._](?:inc|tpl|tmpl|class)\.php$|(?:^|/)(?:inc|include|themes)/)"
 _REFUSES_VISITORS = r"""(?xi) !\s*defined\s*\([^()]*\) [^;]{0,200} \b(?:die|exit)\b
     | \bdefined\s*\([^()]*\) \s*(?:or|\|\|)\s* (?:die|exit)\b"""
-_LOADS_THEN_WRITES_A_DOCUMENT = rb"(?is)\A\W{0,4}<\?php(?>.*?\b(?:include|require)(?:_once)?\b)(?>.*?<html\b).*</html>"
+# The document ends the file. One in the middle is an error page, which a function prints.
+_LOADS_THEN_WRITES_A_DOCUMENT = (
+    rb"(?is)\A\W{0,4}<\?php(?>.*?\b(?:include|require)(?:_once)?\b)(?>.*?<html\b).*</html>\s*(?:<\?php[^{}]*)?\Z"
+)
 _DEFINES = r"\n(?:(?:(?:abstract|final|readonly) +)*(?:class|interface|trait|enum) +\w|return +(?:\[|array\b))"
 _RUNS = r"\n(?:echo\b|print\b|\$\w+->|\(?new |\w+::\w+\(|\w+\(\);)"
 _PRINTS_OR_LOADS = r"""(?i)(?<!["'$\w])(?:echo|v?print[f_r]*|readfile|die|exit|(?:include|require)(?:_once)?)\b|<\?="""
