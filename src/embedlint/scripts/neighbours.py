@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from embedlint.core.memo import kept_on_owner
+from embedlint.core.source import Source
 from embedlint.core.source import decode
 from embedlint.interp.js.files import ProjectFiles
 from embedlint.parsers.javascript import Code
@@ -44,7 +45,7 @@ class Neighbours:
 
     def declaring(self, name: str, code: Code) -> list[Code]:
         """Return the script that declares a global. If several do, it is not known which a page loads, so none is."""
-        if name in _BUILT_IN or (scope := self._scope_of(code)) is None:
+        if name in _BUILT_IN or (scope := self._scope_of(code.source)) is None:
             return []
         paths = self._index(*scope).get(name, [])
         is_sole = len(paths) == 1 and paths[0] != code.source.path
@@ -54,11 +55,11 @@ class Neighbours:
         return first_script(self._files.project, self._files.resolver.package_of(path), "nuxt.config") is not None
 
     @kept_on_owner
-    def _scope_of(self, code: Code) -> tuple[str, bool] | None:
-        path = code.source.path
+    def _scope_of(self, source: Source) -> tuple[str, bool] | None:
+        path = source.path
         if self._is_nuxt(path):
             return self._files.resolver.package_of(path), True
-        return (folder_of(path), False) if path.endswith(".js") and is_classic(code.source.text) else None
+        return (folder_of(path), False) if path.endswith(".js") and is_classic(source.text) else None
 
     @kept_on_owner
     def _index(self, folder: str, is_nuxt: bool) -> dict[str, list[str]]:
