@@ -6,8 +6,7 @@ import re
 from collections.abc import Sequence
 
 from embedlint.core.memo import kept_on_owner
-from embedlint.core.source import Source
-from embedlint.core.source import decode
+from embedlint.core.source import Source, decode
 from embedlint.interp.js.files import ProjectFiles
 from embedlint.parsers.javascript import Code
 from embedlint.project.facts import fact
