@@ -115,7 +115,7 @@ class Control(Heap):
         """Run something within the limits. Past one, its value is unknown and `unchecked` says why."""
         if not self._guards:
             self.earlier_steps += self._steps
-            self._steps = 0 if self._overruns < MAX_OVERRUNS else MAX_STEPS
+            self._steps = MAX_STEPS if self.is_halted else 0
         state = self._state()
         self._guards += 1
         try:
@@ -123,7 +123,7 @@ class Control(Heap):
         except (LimitExceeded, RecursionError) as limit:
             if self._steps > MAX_STEPS and self._guards > 1:
                 raise
-            if self._overruns < MAX_OVERRUNS:
+            if not self.is_halted:
                 reason = str(limit) if isinstance(limit, LimitExceeded) else "is nested too deeply"
                 self.unchecked[Unchecked.at(span, f"this code {reason}")] = None
             if self._steps > MAX_STEPS:
