@@ -41,6 +41,13 @@ _SENT_BY_BROWSERS = {
 }
 
 
+class Stop(Exception):
+    """A server skips its remaining phases, and answers with an error or a redirect of its own."""
+
+    def __init__(self, status: int, location: str | None = None) -> None:
+        self.status, self.location = status, location
+
+
 def request_header(name: str, url: Url, trace: Trace, span: Span) -> str:
     """Return a request header, which is empty when it is not sent.
 

@@ -5,23 +5,24 @@ from __future__ import annotations
 import re
 
 from embedlint.hosting.common.directives import Directive
+from embedlint.hosting.common.request import Stop
 from embedlint.hosting.servers.apache.expressions import ApacheExpression
-from embedlint.hosting.servers.apache.request import ApacheRequest, Stop
+from embedlint.hosting.servers.apache.request import ApacheRequest
 from embedlint.hosting.servers.apache.vocabulary import REQUIREMENTS
 
 _OPEN_IN_STOCK_CONFIGS = re.compile(r"/var/www|/usr/share|/usr/local/apache2/htdocs")
 _BY_ADDRESS = ("ip", "host", "local", "forward-dns")
 
 
-def check_access(request: ApacheRequest) -> Stop | None:
+def check_access(request: ApacheRequest) -> None:
     requirements = request.nearest(*REQUIREMENTS)
     is_listed = _is_listed(request)
     verdicts = (_grants(request, requirement) for requirement in requirements)
     is_granted = any(verdicts) if requirements else _is_open_by_default(request)
     if (is_listed or is_granted) if request.word("satisfy") == "any" else (is_listed and is_granted):
-        return None
+        return
     asks_for_user = is_listed and any(re.search("(?i)user|group", requirement.first) for requirement in requirements)
-    return Stop(401 if asks_for_user else 403)
+    raise Stop(401 if asks_for_user else 403)
 
 
 def _is_open_by_default(request: ApacheRequest) -> bool:

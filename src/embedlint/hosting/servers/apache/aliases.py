@@ -6,38 +6,35 @@ import re
 
 from embedlint.core.values import HOLE
 from embedlint.hosting.common.directives import Directive
-from embedlint.hosting.common.request import extension_of
+from embedlint.hosting.common.request import Stop, extension_of
 from embedlint.hosting.servers.apache.config import absolute
 from embedlint.hosting.servers.apache.expressions import ApacheExpression
-from embedlint.hosting.servers.apache.request import ApacheRequest, Stop, with_groups
+from embedlint.hosting.servers.apache.request import ApacheRequest, with_groups
 from embedlint.hosting.servers.apache.sections import ApacheSection, is_below, mapped_path, redirect_status
 from embedlint.hosting.servers.apache.vocabulary import ALIASES, PROXIES, REDIRECTS
 
 
-def translate(request: ApacheRequest) -> Stop | None:
+def translate(request: ApacheRequest) -> None:
     levels = request.server.levels
     inner = [section for section in request.sections[::-1] if section not in levels]
     if _proxy(request, inner):
-        return None
-    if stop := redirect(request, [*inner, *levels[::-1]]):
-        return stop
+        return
+    redirect(request, [*inner, *levels[::-1]])
     request.filename = request.server.root + request.uri
     for section in (*inner, *levels[::-1]):
         for alias in section.lines(*ALIASES).among(request.uri):
             if (target := _mapped(request, section, alias, alias.words)) is not None:
                 _use_alias(request, alias, target)
-                return None
-    return None
+                return
 
 
-def redirect(request: ApacheRequest, sections: list[ApacheSection]) -> Stop | None:
+def redirect(request: ApacheRequest, sections: list[ApacheSection]) -> None:
     for section in sections:
         for directive in section.lines(*REDIRECTS).among(request.uri):
             status, words = redirect_status(directive)
             if (target := _mapped(request, section, directive, words)) is not None:
                 request.trace.routed(directive.span, "answers the request")
-                return Stop(status, target if status // 100 == 3 else None)
-    return None
+                raise Stop(status, target if status // 100 == 3 else None)
 
 
 def _proxy(request: ApacheRequest, inner: list[ApacheSection]) -> bool:

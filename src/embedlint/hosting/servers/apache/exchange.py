@@ -13,6 +13,7 @@ from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.common.request import (
     CONTENT_TYPES,
     HTML,
+    Stop,
     encoded,
     extension_of,
     proxied_type,
@@ -25,7 +26,7 @@ from embedlint.hosting.servers.apache.aliases import redirect, translate
 from embedlint.hosting.servers.apache.config import ApacheServer
 from embedlint.hosting.servers.apache.expressions import ApacheExpression
 from embedlint.hosting.servers.apache.header_modules import Tables, set_env, set_env_if
-from embedlint.hosting.servers.apache.request import ApacheRequest, Stop
+from embedlint.hosting.servers.apache.request import ApacheRequest
 from embedlint.hosting.servers.apache.rewrites import rewrite_in_folder, rewrite_in_server
 from embedlint.hosting.servers.apache.section_order import merge_matching, walk_files, walk_locations
 from embedlint.hosting.servers.documents import FileLookup
@@ -44,73 +45,82 @@ class ApacheExchange:
     def follow(self) -> Response:
         for level in self.request.server.levels:
             self._trace.refuse_gaps(level.gaps)
-        outcome = self._serve()
-        if isinstance(outcome, Response):
-            return outcome
+        try:
+            return self._serve()
+        except Stop as stop:
+            return self._error_page(stop)
+
+    def _error_page(self, stop: Stop) -> Response:
         failed = self.request
-        failed.status = outcome.status
-        pages = [page for page in failed.all("errordocument") if page.first == str(outcome.status)]
+        failed.status = stop.status
+        pages = [page for page in failed.all("errordocument") if page.first == str(stop.status)]
         for page in pages[-1:]:
             target = ApacheExpression(failed, page.span).string(page.words[1])
             if re.match(r"\w+://\S+$", target):
-                outcome = Stop(302, target)
+                stop = Stop(302, target)
             elif re.match(r"/\S*$", target):
-                self._trace.routed(page.span, f"status {outcome.status} leads to {shown(target)}")
+                self._trace.routed(page.span, f"status {stop.status} leads to {shown(target)}")
                 self._go_on(failed.next(target), page.span)
-                if isinstance(replaced := self._serve(), Response):
-                    return replaced
-                outcome = replaced if replaced.location else outcome
+                try:
+                    return self._serve()
+                except Stop as again:
+                    stop = again if again.location else stop
         # For its own error page, Apache swaps the two tables and empties that of `always`.
         self.request, self._tables.on_success, self._tables.always = failed, self._tables.always, Ledger()
-        failed.status, failed.content_type = outcome.status, _ERROR_PAGE_TYPE
-        return self._send(outcome.status, None, outcome.location, is_success=False)
+        failed.status, failed.content_type = stop.status, _ERROR_PAGE_TYPE
+        return self._send(stop.status, None, stop.location, is_success=False)
 
     def _go_on(self, request: ApacheRequest, by: Span) -> None:
         self.left.append((self.request, by))
         self.request = request
 
-    def _serve(self) -> Response | Stop:
+    def _serve(self) -> Response:
         for redirects in range(MAX_INTERNAL_REDIRECTS + 1):
             request = self.request
             self._tables.on_success = Ledger()
             self._tables.apply_early(request)
             set_env_if(request, request.server.levels, request.written_path)
-            if stop := _prepare(request) or self._find_default(request):
-                return stop
+            _prepare(request)
+            self._find_default(request)
             if self.request.rewritten is None:
                 return self._handle(self.request)
             target, by = self.request.rewritten
             if redirects < MAX_INTERNAL_REDIRECTS:
                 self._go_on(self.request.next(target), by)
-        return Stop(500)
+        raise Stop(500)
 
-    def _find_default(self, request: ApacheRequest) -> Stop | None:
+    def _find_default(self, request: ApacheRequest) -> None:
         """Try other files in subrequests, as mod_dir and mod_negotiation do.
 
         The request takes over the one that works.
         """
         if request.passed_by or not request.has_module("dir"):
-            return None
+            return
         if request.entry.is_folder and not request.uri.endswith("/"):
-            return Stop(301, encoded(request.uri) + "/") if request.word("directoryslash", "on") == "on" else None
+            if request.word("directoryslash", "on") == "on":
+                raise Stop(301, encoded(request.uri) + "/")
+            return
         refusal = None
         for name, span in [] if request.rewritten else _defaults(request):
             path = posixpath.join(posixpath.dirname(encoded(request.uri)), name)
             known_steps = len(self._trace.steps)
             other = request.next(f"{path}?{request.query}", is_subrequest=True)
-            stop = _prepare(other)
-            if not stop and (other.entry.is_file or other.passed_by):
-                self._trace.routed(span, f"{shown(request.uri)} is served as {shown(path)}")
-                other.environment, other.is_subrequest = request.environment | other.environment, False
-                self._go_on(other, span)
-                return None
+            try:
+                _prepare(other)
+                if other.entry.is_file or other.passed_by:
+                    self._trace.routed(span, f"{shown(request.uri)} is served as {shown(path)}")
+                    other.environment, other.is_subrequest = request.environment | other.environment, False
+                    self._go_on(other, span)
+                    return
+            except Stop as stop:
+                refusal = stop if stop.status != 404 else refusal
             del self._trace.steps[known_steps:]
-            if stop and stop.location:
-                return stop
-            refusal = stop if stop and stop.status != 404 else refusal
-        return refusal
+            if refusal and refusal.location:
+                break
+        if refusal:
+            raise refusal
 
-    def _handle(self, request: ApacheRequest) -> Response | Stop:
+    def _handle(self, request: ApacheRequest) -> Response:
         entry, passed_by = request.entry, request.passed_by
         handler = request.word("sethandler", "none")
         is_script = handler.startswith("proxy:") or extension_of(request.filename) == "php"
@@ -121,17 +131,17 @@ class ApacheExchange:
         elif entry.is_folder:
             is_listing = request.uri.endswith("/") and request.has_module("autoindex")
             if not (is_listing and request.has_option("indexes")):
-                return Stop(403 if is_listing else 404)
+                raise Stop(403 if is_listing else 404)
             request.content_type = HTML
         else:
             has_extra_path = request.path_info and request.word("acceptpathinfo") != "on"
             entry = entry if entry.is_file else request.look(request.filename + request.path_info, True) or FileLookup()
             if not entry.is_file or (request.entry.is_file and has_extra_path):
-                return Stop(404)
+                raise Stop(404)
             request.content_type = _content_type(request)
         return self._send(request.status, entry.file)
 
-    def _pass_on(self, request: ApacheRequest) -> Response | Stop:
+    def _pass_on(self, request: ApacheRequest) -> Response:
         url = request.url
         if request.passed_by:
             self._trace.routed(request.passed_by.span, "passes the request on")
@@ -141,7 +151,7 @@ class ApacheExchange:
             url = script_url(url, request.uri)
         behind = self._upstream(url)
         if (behind.status or 200) >= 400 and request.word("proxyerroroverride") == "on":
-            return Stop(behind.status or 500)
+            raise Stop(behind.status or 500)
         if request.passed_by and "alias" not in request.passed_by.name:
             self._tables.on_success = Ledger()  # the upstream's headers replace any that were set early
         # What a FastCGI process sends goes into the table of `always`.
@@ -168,31 +178,29 @@ class ApacheExchange:
         return sent.traced(self._trace, status, file, location)
 
 
-def _prepare(request: ApacheRequest) -> Stop | None:
+def _prepare(request: ApacheRequest) -> None:
     """Run every phase before the handler."""
     if "%2f" in request.written_path.lower():
-        return Stop(404)
+        raise Stop(404)
     walk_locations(request)
-    outcome = rewrite_in_server(request) or translate(request)
-    if isinstance(outcome, Stop):
-        return outcome
+    if not rewrite_in_server(request):
+        translate(request)
     levels = request.server.levels
     request.sections = list(levels)
     if request.passed_by and "alias" not in request.passed_by.name:
         merge_matching(request, request.passed_to, "<proxy", levels)
         request.filename = f"proxy:{request.passed_to}"
-    elif stop := walk_files(request):
-        return stop
+    else:
+        walk_files(request)
     walk_locations(request)
     inner = request.sections[len(levels) :]
     if not request.is_subrequest:
         set_env_if(request, inner, request.uri)
-    if stop := check_access(request) or (None if request.passed_by else rewrite_in_folder(request)):
-        return stop
-    if stop := redirect(request, inner[::-1]):
-        return stop
+    check_access(request)
+    if not request.passed_by:
+        rewrite_in_folder(request)
+    redirect(request, inner[::-1])
     set_env(request)
-    return None
 
 
 def _defaults(request: ApacheRequest) -> list[tuple[str, Span]]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
 
 from embedlint.core.source import Span, Unchecked
 from embedlint.core.urls import Url
@@ -15,13 +14,6 @@ from embedlint.hosting.servers.apache.config import ApacheServer
 from embedlint.hosting.servers.apache.sections import ApacheSection
 from embedlint.hosting.servers.documents import FileLookup
 from embedlint.project.paths import is_within
-
-
-class Stop(NamedTuple):
-    """This is Apache's own answer: a redirect or an error."""
-
-    status: int
-    location: str | None = None
 
 
 class ApacheRequest:

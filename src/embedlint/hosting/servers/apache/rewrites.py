@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from embedlint.core.source import Span, Unchecked
 from embedlint.core.values import HOLE, shown
 from embedlint.hosting.common.directives import Directive, bounded
-from embedlint.hosting.common.request import encoded, number
+from embedlint.hosting.common.request import Stop, encoded, number
 from embedlint.hosting.common.trace import Captures, Undecidable
 from embedlint.hosting.servers.apache.expressions import ApacheExpression
-from embedlint.hosting.servers.apache.request import ApacheRequest, Stop
+from embedlint.hosting.servers.apache.request import ApacheRequest
 from embedlint.hosting.servers.apache.sections import NAMED_STATUSES, ApacheSection, flags_of
 from embedlint.hosting.servers.apache.vocabulary import REWRITING
 from embedlint.project.paths import is_within
@@ -23,14 +23,15 @@ _REFUSALS = {"f": 403, "g": 410}
 _ABSOLUTE = re.compile(r"(?i)[a-z][a-z0-9]*://|unix:")
 
 
-def rewrite_in_server(request: ApacheRequest) -> Stop | bool:
+def rewrite_in_server(request: ApacheRequest) -> bool:
     """Run the server's rewrite rules.
 
     True means that the request has its file or its proxy, so that no alias is tried.
     """
     rewriter = _Rewriter(request, request.server.levels, "")
-    if (stop := rewriter.run()) or not rewriter.changed_by or request.passed_by:
-        return stop or request.passed_by is not None
+    rewriter.run()
+    if not rewriter.changed_by or request.passed_by:
+        return request.passed_by is not None
     if rewriter.passes_through:
         request.uri = request.filename
         return False
@@ -40,19 +41,18 @@ def rewrite_in_server(request: ApacheRequest) -> Stop | bool:
     return True
 
 
-def rewrite_in_folder(request: ApacheRequest) -> Stop | None:
+def rewrite_in_folder(request: ApacheRequest) -> None:
     holders = [
         section for section in request.sections if section not in request.server.levels and section.has(*REWRITING)
     ]
     if not holders or request.filename + "/" == holders[-1].folder:
-        return None
+        return
     folder, before = holders[-1].folder, request.filename
     rewriter = _Rewriter(request, holders, folder)
-    stop = rewriter.run()
-    if rewriter.changed_by and not (stop or request.passed_by or request.filename == before):
+    rewriter.run()
+    if rewriter.changed_by and not (request.passed_by or request.filename == before):
         path = rewriter.as_path(request.filename)
         request.rewritten = (f"{encoded(path)}?{request.query}", rewriter.changed_by)
-    return stop
 
 
 class _Rewriter:
@@ -65,20 +65,21 @@ class _Rewriter:
         self.changed_by: Span | None = None
         self.passes_through = False
 
-    def run(self) -> Stop | None:
+    def run(self) -> None:
         request, sections = self._request, self._in_force(len(self._holders) - 1)
         holders = self._holders if self._folder else sections[::-1]
         switches = [line for holder in holders for line in holder.own("rewriteengine")]
         states = [line.first.lower() for line in self._trace.present(switches)]
         if request.has_ended_rewriting or states[-1:] != ["on"]:
-            return None
+            return
         refuses_links = self._folder and request.has_option("followsymlinks") is False
         if refuses_links and not request.has_option("symlinksifownermatch"):
-            return Stop(403)
+            raise Stop(403)
         for _ in range(MAX_ROUNDS):
-            outcome = self._round(sections)
-            if outcome != "n":
-                return outcome if isinstance(outcome, Stop) else self._redirection()
+            if not self._round(sections):
+                if not request.passed_by and _ABSOLUTE.match(request.filename):
+                    raise Stop(self._redirect or 302, request.filename + (request.query and f"?{request.query}"))
+                return
         raise Undecidable(Unchecked.at(self.changed_by or switches[-1].span, "the rewrite rules go round in a loop"))
 
     def as_path(self, filename: str) -> str:
@@ -102,7 +103,8 @@ class _Rewriter:
         request = self._request
         return (request.filename + request.path_info).removeprefix(self._folder)
 
-    def _round(self, sections: list[ApacheSection]) -> Stop | str:
+    def _round(self, sections: list[ApacheSection]) -> bool:
+        """Run the rules once, and return whether one of them asks for another round."""
         for section in sections:
             rules, resume = section.rewrite_rules, 0
             for position, rule, conditions in rules.scan(self._subject):
@@ -113,11 +115,14 @@ class _Rewriter:
                 if not self._matches(rule, conditions):
                     ends = (at for at in range(position, len(rules.rules)) if "c" not in flags_of(rules.rules[at][1]))
                     resume = next(ends, len(rules.rules)) + 1
-                elif outcome := self._apply(rule, flags):
-                    return outcome
-                else:
-                    resume = position + 1 + (number(flags.get("s", [""])[0]) or 0)
-        return ""
+                    continue
+                self._apply(rule, flags)
+                if flags.keys() & {"l", "end", "pt", "p"}:
+                    return False
+                if "n" in flags:
+                    return True
+                resume = position + 1 + (number(flags.get("s", [""])[0]) or 0)
+        return False
 
     def _matches(self, rule: Directive, conditions: list[Directive]) -> bool:
         found = self._trace.search(rule.first.removeprefix("!"), self._subject(), rule.span, "nc" in flags_of(rule))
@@ -147,7 +152,7 @@ class _Rewriter:
                 self._groups["%"] = found
         return holds != is_negated
 
-    def _apply(self, rule: Directive, flags: dict[str, list[str]]) -> Stop | str:
+    def _apply(self, rule: Directive, flags: dict[str, list[str]]) -> None:
         request, span = self._request, rule.span
         target = self._expand(rule.words[1], span)
         for assignment in flags.get("e", ()):
@@ -158,16 +163,13 @@ class _Rewriter:
         status = next((status for flag, status in _REFUSALS.items() if flag in flags), number(code))
         if status and status // 100 != 3:
             self._trace.routed(span, "answers the request")
-            return Stop(status)
+            raise Stop(status)
         if rule.words[1] != "-":
             self._substitute(target, flags, rule)
             if "r" in flags:
                 self._redirect = status or NAMED_STATUSES.get(code, 302)
         self.passes_through = "pt" in flags
         request.has_ended_rewriting |= "end" in flags
-        if flags.keys() & {"l", "end", "pt", "p"}:
-            return "l"
-        return "n" if "n" in flags else ""
 
     def _substitute(self, target: str, flags: dict[str, list[str]], rule: Directive) -> None:
         request = self._request
@@ -186,12 +188,6 @@ class _Rewriter:
             request.filename = f"{request.url.origin}{self.as_path(request.filename)}"
         elif "r" not in flags and path.startswith(f"{request.url.origin}/"):
             request.filename = path.removeprefix(str(request.url.origin))
-
-    def _redirection(self) -> Stop | None:
-        request = self._request
-        if request.passed_by or not _ABSOLUTE.match(request.filename):
-            return None
-        return Stop(self._redirect or 302, request.filename + (f"?{request.query}" if request.query else ""))
 
     def _expand(self, text: str, span: Span) -> str:
         def fill(found: re.Match[str]) -> str:

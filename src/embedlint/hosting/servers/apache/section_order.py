@@ -5,10 +5,10 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterable
 
-from embedlint.hosting.common.request import matches_glob
+from embedlint.hosting.common.request import Stop, matches_glob
 from embedlint.hosting.servers.apache.config import absolute
 from embedlint.hosting.servers.apache.expressions import ApacheExpression
-from embedlint.hosting.servers.apache.request import ApacheRequest, Stop
+from embedlint.hosting.servers.apache.request import ApacheRequest
 from embedlint.hosting.servers.apache.sections import ApacheSection
 from embedlint.hosting.servers.apache.vocabulary import OVERRIDE_CLASS, REWRITING
 from embedlint.hosting.servers.documents import FileLookup
@@ -44,7 +44,7 @@ def merge_matching(request: ApacheRequest, subject: str, kind: str, holders: Ite
             request.merge(section)
 
 
-def walk_files(request: ApacheRequest) -> Stop | None:
+def walk_files(request: ApacheRequest) -> None:
     """Walk down as far as there are folders, and cut the file name after the first part that is no folder."""
     trace, whole = request.trace, request.filename
     levels = request.server.levels
@@ -64,9 +64,7 @@ def walk_files(request: ApacheRequest) -> Stop | None:
         if not entry.is_folder:
             request.filename, request.path_info = path, whole[len(path) :]
             break
-        if refusal := _read_access_file(request, path):
-            request.sections = list(levels)
-            return refusal
+        _read_access_file(request, path)
     for section in sorted(sections, key=lambda section: section.pattern.count("/")):
         if section.is_regex and section.matches(request.filename, trace):
             request.merge(section)
@@ -76,7 +74,6 @@ def walk_files(request: ApacheRequest) -> Stop | None:
         request.sections = list(request.last_walk[1])
     request.last_walk = (folder, list(request.sections))
     merge_matching(request, posixpath.basename(request.filename), "<files", request.sections)
-    return None
 
 
 def _look(request: ApacheRequest, path: str, whole: str) -> FileLookup:
@@ -90,16 +87,16 @@ def _look(request: ApacheRequest, path: str, whole: str) -> FileLookup:
     return entry
 
 
-def _read_access_file(request: ApacheRequest, folder: str) -> Stop | None:
+def _read_access_file(request: ApacheRequest, folder: str) -> None:
     names = [word for directive in request.nearest("accessfilename") for word in directive.words] or [".htaccess"]
     found = (request.config.documents.beside(request.root, f"{folder}/{name}") for name in names)
     path = next(filter(None, found), None)
     if path is None:
-        return None
+        return
     section = request.config.access_file(path, folder + "/")
     allowed = _overrides(request, section)
     if not allowed:
-        return None
+        return
     for directive in section.one_of_each:
         kind = OVERRIDE_CLASS.get(directive.name, "all")
         is_allowed = kind == "all" or (kind and not allowed.isdisjoint((kind, "all", directive.name)))
@@ -108,9 +105,9 @@ def _read_access_file(request: ApacheRequest, folder: str) -> Stop | None:
             if "nonfatal" in allowed:
                 request.trace.refuse_gaps([directive.unreadable("`AllowOverride Nonfatal` is not modelled")])
             request.trace.routed(directive.span, "not allowed in this .htaccess file, so the answer is an error")
-            return Stop(500)
+            request.sections = list(request.server.levels)
+            raise Stop(500)
     request.merge(section)
-    return None
 
 
 def _overrides(request: ApacheRequest, access_file: ApacheSection) -> set[str]:

@@ -10,14 +10,14 @@ from embedlint.core.values import HOLE, Text, shown
 from embedlint.hosting.common.directives import MAX_NESTING, Directive
 from embedlint.hosting.common.interface import CLOSES_THE_CONNECTION, Response, Upstream
 from embedlint.hosting.common.ledger import Ledger
-from embedlint.hosting.common.request import decoded, encoded, normalised, number, proxied_type, target_of
+from embedlint.hosting.common.request import Stop, decoded, encoded, normalised, number, proxied_type, target_of
 from embedlint.hosting.common.trace import Trace, Undecidable
 from embedlint.hosting.servers.caddy import headers
 from embedlint.hosting.servers.caddy.config import CaddySite
 from embedlint.hosting.servers.caddy.directive_order import Release, go_sorted
 from embedlint.hosting.servers.caddy.files import CaddyReply, find_script, serve_file, setting
 from embedlint.hosting.servers.caddy.matchers import header_fields, matches, path_matches
-from embedlint.hosting.servers.caddy.request import CaddyRequest, Failure
+from embedlint.hosting.servers.caddy.request import CaddyRequest
 from embedlint.hosting.servers.caddy.rewrites import CHANGES_REQUEST, rewrite, strip_prefix
 from embedlint.hosting.servers.caddy.rules import CaddyBlock, CaddyRule, Run, Tests, tests_in
 
@@ -41,7 +41,7 @@ class CaddyExchange:
             return Response(status=308, location=f"https://{request.url.origin.host}{target_of(request.url)}")
         try:
             reply = self._run(self._site.block)
-        except Failure as failure:
+        except Stop as failure:
             reply = self._recover(failure.status)
         # Deferred changes are made when a handler writes the status, which an empty response never does.
         for directive in reversed(self._deferred) if reply else ():
@@ -71,7 +71,7 @@ class CaddyExchange:
                     self._trace.routed(block.directive.span, f"handles status {status}")
                     if reply := self._run(block):
                         return reply
-        except Failure:
+        except Stop:
             self._lose_deferred(status)
         return CaddyReply(status)
 
@@ -132,10 +132,10 @@ class CaddyExchange:
         elif name in ("basicauth", "basic_auth", "forward_auth"):
             if not self._trace.depends(span, "whether the visitor is signed in"):
                 if name != "forward_auth":
-                    raise Failure(401)
+                    raise Stop(401)
                 return CaddyReply(401)
         elif name == "error":
-            raise Failure(_status_in(words, request, span) or 500)
+            raise Stop(_status_in(words, request, span) or 500)
         elif name == "invoke":
             return self._invoke(directive)
         elif name == "intercept" or (name.startswith("copy_response") and not self._proxied):

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.directives import Directive
-from embedlint.hosting.common.request import CONTENT_TYPES, HTML, decoded, extension_of, normalised, number
-from embedlint.hosting.servers.caddy.request import CaddyRequest, Failure
+from embedlint.hosting.common.request import CONTENT_TYPES, HTML, Stop, decoded, extension_of, normalised, number
+from embedlint.hosting.servers.caddy.request import CaddyRequest
 
 
 class CaddyReply(NamedTuple):
@@ -32,7 +32,7 @@ def first_existing(names: Iterable[str], directive: Directive, request: CaddyReq
         names = names if request.trace.depends(span, "the sizes or dates of files") else names[::-1]
     for name in names:
         if name.startswith("=") and (status := number(name[1:])):
-            raise Failure(status)
+            raise Stop(status)
         written = name.partition("?")[0]
         path = normalised(request.string(written, span)).rstrip("/")
         if directive.name.startswith("php") or directive.named("split_path"):
@@ -59,7 +59,7 @@ def serve_file(directive: Directive, request: CaddyRequest) -> CaddyReply | None
     if not (entry.is_file or is_listing) or _is_hidden(path, setting(directive, "hide")):
         if directive.named("pass_thru"):
             return None
-        raise Failure(404)
+        raise Stop(404)
     asked = decoded(request.url.path)
     is_same_name = posixpath.basename(asked.rstrip("/")) == posixpath.basename(request.path.rstrip("/"))
     if is_same_name and is_index != asked.endswith("/") and not directive.named("disable_canonical_uris"):

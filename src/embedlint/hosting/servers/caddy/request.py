@@ -39,13 +39,6 @@ _NOT_KNOWN_HERE = re.compile(
 )
 
 
-class Failure(Exception):
-    """A handler gave up, which leads to `handle_errors`."""
-
-    def __init__(self, status: int) -> None:
-        self.status = status
-
-
 class CaddyRequest:
     def __init__(self, site: CaddySite, url: Url, trace: Trace) -> None:
         self.config, self.url, self.trace = site.config, url, trace
