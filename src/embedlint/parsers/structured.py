@@ -42,6 +42,13 @@ def key_span(fields: Fields, name: str) -> Span:
     return fields.keys[name] if isinstance(fields, _Table) else fields.fields[name].span
 
 
+def entries_in(value: Value | None) -> list[tuple[Text, Value]]:
+    """Return the keys of a mapping, with their places, and their values. Anything else has none."""
+    if not isinstance(value, Fields):
+        return []
+    return [(Text(name, key_span(value, name)), member) for name, member in value.fields.items()]
+
+
 def items_of(value: Value | None, *names: str) -> tuple[Value, ...]:
     """Return the items of a list, or of the list at a path of names below `value`. Anything else has none."""
     found = field_of(value, *names)
@@ -316,9 +323,7 @@ def _mapping(members: list[Value], span: Span) -> _Table:
     for written, value in zip(members[::2], members[1::2], strict=True):
         key = written if isinstance(written, Text) else Text(written.span.text, written.span)
         if key.value == "<<":
-            for base in reversed(items_of(value) or (value,)):
-                if isinstance(base, Fields):
-                    merged += [(Text(name, key_span(base, name)), item) for name, item in base.fields.items()]
+            merged += (entry for base in reversed(items_of(value) or (value,)) for entry in entries_in(base))
         elif key.value in own:
             raise _error(key.span, f"the key {key.value!r} is written twice")
         else:

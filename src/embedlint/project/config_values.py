@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from typing import TypeVar
 
 from embedlint.core.errors import UsageError
 from embedlint.core.source import Span
 from embedlint.core.values import Fields, Items, Scalar, Text, Value
 from embedlint.core.wording import did_you_mean
-from embedlint.parsers.structured import key_span
+from embedlint.parsers.structured import entries_in
 
 _T = TypeVar("_T")
 Reader = Callable[[Value], _T]
@@ -43,11 +43,10 @@ def read_mapping(read_key: Reader[str], read_value: Reader[_T], value: Value) ->
     return {read_key(key): read_value(item) for key, item in entries_of(value, "a mapping")}
 
 
-def entries_of(value: Value, wanted: str) -> Iterator[tuple[Text, Value]]:
-    if isinstance(value, Fields):
-        yield from ((Text(key, key_span(value, key)), item) for key, item in value.fields.items())
-    elif not is_empty(value):
+def entries_of(value: Value, wanted: str) -> list[tuple[Text, Value]]:
+    if not (isinstance(value, Fields) or is_empty(value)):
         raise expected(value, wanted)
+    return entries_in(value)
 
 
 def read_list(read: Reader[_T], value: Value) -> tuple[_T, ...]:

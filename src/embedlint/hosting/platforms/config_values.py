@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from embedlint.core.headers import Header
-from embedlint.core.values import Fields, Scalar, Text, Value, field_of, known_string
-from embedlint.parsers.structured import items_of, key_span
+from embedlint.core.values import Scalar, Text, Value, field_of, known_string
+from embedlint.parsers.structured import entries_in, items_of
 
 
 def header_of(name: Text, value: Text) -> Header:
@@ -15,11 +15,8 @@ def header_of(name: Text, value: Text) -> Header:
 
 def headers_in(value: Value | None) -> tuple[Header, ...]:
     """Read headers from `{name: value}` or from `[{key, value}]`."""
-    pairs: list[tuple[Value | None, Value | None]]
-    if isinstance(value, Fields):
-        pairs = [(Text(name, key_span(value, name)), text) for name, text in value.fields.items()]
-    else:
-        pairs = [(field_of(item, "key"), field_of(item, "value")) for item in items_of(value)]
+    listed = ((field_of(item, "key"), field_of(item, "value")) for item in items_of(value))
+    pairs = [*entries_in(value), *listed]
     return tuple(header_of(name, text) for name, text in pairs if isinstance(name, Text) and isinstance(text, Text))
 
 

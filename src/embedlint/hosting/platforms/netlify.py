@@ -10,7 +10,7 @@ from functools import lru_cache
 from embedlint.core.headers import Header
 from embedlint.core.source import Source
 from embedlint.core.urls import Url
-from embedlint.core.values import Fields, Text, Value, field_of
+from embedlint.core.values import Text, Value, field_of
 from embedlint.hosting.common.interface import Response, Upstream
 from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.common.patterns import PathPattern, compile_wildcards
@@ -20,7 +20,7 @@ from embedlint.hosting.platforms.published_files import Published, Rendering, cl
 from embedlint.hosting.platforms.rules import PlatformRule, indexed, written_by
 from embedlint.hosting.platforms.text_files import read_headers, read_redirects, rule_text, splat_pattern
 from embedlint.interp.regex import compile_pattern
-from embedlint.parsers.structured import items_of, key_span
+from embedlint.parsers.structured import entries_in, items_of
 from embedlint.project.paths import is_within
 
 
@@ -138,11 +138,9 @@ def _config_rules(config: Value | None, table: str, path_key: str) -> list[Platf
 
 def _values(values: Value | None) -> tuple[Header, ...]:
     """Read a rule's headers. A value may be a list, or run over several lines."""
-    if not isinstance(values, Fields):
-        return ()
     return tuple(
-        header_of(Text(name.strip(), key_span(values, name)), replace(text, value=_one_line(text.value)))
-        for name, value in values.fields.items()
+        header_of(replace(name, value=name.value.strip()), replace(text, value=_one_line(text.value)))
+        for name, value in entries_in(values)
         for text in items_of(value) or (value,)
         if isinstance(text, Text)
     )

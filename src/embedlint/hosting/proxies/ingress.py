@@ -24,11 +24,10 @@ from embedlint.hosting.proxies.proxy_routes import Forward, ProxyRoute, host_of
 from embedlint.hosting.servers import nginx
 from embedlint.hosting.servers.nginx.config import NginxConfig, NginxServer
 from embedlint.hosting.servers.nginx.exchange import NginxExchange
-from embedlint.hosting.servers.nginx.file_groups import Group
 from embedlint.hosting.servers.nginx.loader import NginxFile
 from embedlint.hosting.servers.nginx.syntax import parse
 from embedlint.hosting.servers.templates import Masked
-from embedlint.parsers.structured import items_of, key_span
+from embedlint.parsers.structured import entries_in, items_of
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of
 
@@ -120,7 +119,7 @@ def _servers(project: Project, paths: list[_Path], maps: Mapping[str, Value]) ->
     http = _line(span, "http", block=[*everywhere, *(_server(own, maps) for own in by_host.values())])
     file = NginxFile(project, span.path, lambda masked: (http,))
     assert file.http
-    return list(NginxConfig(Group(file.deployment, file.http, is_whole=True)).servers)
+    return NginxConfig(file.deployment, file.http, is_whole=True).servers
 
 
 def _graded(
@@ -226,10 +225,10 @@ def _from_map(reference: Value | None, maps: Mapping[str, Value]) -> Iterator[Di
     if not isinstance(data, Fields):
         yield gap_at(reference.span, Unchecked.at(reference.span, "this ConfigMap was not found", STATE_THE_HEADERS))
         return
-    for name, value in data.fields.items():
+    for name, value in entries_in(data):
         if isinstance(value, Text):
-            line = Text(f"{name}: {value.value.strip()}", value.span)
-            yield Directive("more_set_headers", (line,), key_span(data, name)._replace(end=value.span.end))
+            line = Text(f"{name.value}: {value.value.strip()}", value.span)
+            yield Directive("more_set_headers", (line,), name.span._replace(end=value.span.end))
 
 
 def _snippet(text: Text | None) -> list[Directive]:

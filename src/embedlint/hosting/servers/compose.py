@@ -8,15 +8,15 @@ from collections.abc import Iterable, Mapping
 from embedlint.core.groups import grouped
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.records import record
+from embedlint.core.source import decode
 from embedlint.core.values import HOLE, Fields, Text, field_of, known_string
 from embedlint.data.stacks import traits_of
 from embedlint.hosting.common.interface import Host, Role
 from embedlint.hosting.servers.containers import copies_of
-from embedlint.parsers.structured import ParseError, read_yaml, strings_in
+from embedlint.parsers.structured import ParseError, entries_in, read_yaml, strings_in
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, is_within, join
 
-_COMPOSE_FILE = re.compile(r"(?im)^(?:\ufeff)?services:")
 _VARIABLE = re.compile(r"\$(?:\$|\{(\w+)(?:(:?[-?+])((?:[^{}]|\{[^{}]*\})*))?\}|(\w+))")
 
 
@@ -32,13 +32,16 @@ class Service:
         return known_string(field_of(self.fields, "image")) or ""
 
 
+def is_compose_file(project: Project, path: str) -> bool:
+    return bool(re.search(r"(?:^|[\r\n])services:", decode(project.data(path))))
+
+
 @kept_on_owner
 def services_in(project: Project, path: str) -> list[Service]:
     """Return the services of a Compose file, or raise `ParseError`."""
-    source = project.read(path)
-    listed = field_of(read_yaml(source), "services") if _COMPOSE_FILE.search(source.text.replace("\r", "\n")) else None
-    entries = listed.fields.items() if isinstance(listed, Fields) else ()
-    return [_service(name, fields, folder_of(path)) for name, fields in entries if isinstance(fields, Fields)]
+    document = read_yaml(project.read(path)) if is_compose_file(project, path) else None
+    entries = entries_in(field_of(document, "services"))
+    return [_service(name.value, fields, folder_of(path)) for name, fields in entries if isinstance(fields, Fields)]
 
 
 def _service(name: str, fields: Fields, home: str) -> Service:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 
+from embedlint.core.source import decode
 from embedlint.core.urls import Url
 from embedlint.hosting.common.directives import ConfigError
 from embedlint.hosting.common.interface import Host, Match, Response
@@ -21,21 +22,19 @@ from embedlint.hosting.servers.listeners import Listener, reached
 from embedlint.hosting.servers.templates import Masked
 from embedlint.project.files import Project
 
-_HAPROXY = re.compile(rb"(?:^(?:\xef\xbb\xbf)?|[\r\n])[ \t]*(?:frontend|listen)[ \t]+[\w.:{-][^;\r\n]*+(?!;)")
+_HAPROXY = re.compile(r"(?:^|[\r\n])[ \t]*(?:frontend|listen)[ \t]+[\w.:{-][^;\r\n]*+(?!;)")
 
 
 def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
-    for path in (path for path in candidates if is_config_name(path) and _HAPROXY.search(project.data(path))):
+    for path in (path for path in candidates if is_config_name(path) and _HAPROXY.search(decode(project.data(path)))):
         masked = Masked(project.read(path), project.settings.variables)
         try:
             sections = list(map(HaproxySection, sections_in(masked, project.settings.variables)))
         except ConfigError as error:
             project.note(error.unchecked(masked.is_template))
             continue
-        written = [
-            line for section in sections for rule in section.level.own(*RESPONSE_RULES) for line in written_in(rule)
-        ]
-        backends = {section.name: section for section in sections if section.level.directive.name != "frontend"}
+        written = [line for section in sections for rule in section.own(*RESPONSE_RULES) for line in written_in(rule)]
+        backends = {section.name: section for section in sections if section.directive.name != "frontend"}
         frontends = {section: _listeners(section) for section in sections if _takes_pages(section)}
         everywhere = {listener for listeners in frontends.values() for listener in listeners}
         for frontend, listeners in frontends.items():
@@ -45,14 +44,13 @@ def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
 
 
 def _takes_pages(section: HaproxySection) -> bool:
-    level = section.level
-    is_http = [rule.first for rule in level.own("mode")][-1:] != ["tcp"]
-    passes_on = level.has("default_backend", "use_backend", "server", "server-template", "redirect")
-    return level.directive.name != "backend" and is_http and (passes_on or not level.has("stats"))
+    is_http = [rule.first for rule in section.own("mode")][-1:] != ["tcp"]
+    passes_on = section.has("default_backend", "use_backend", "server", "server-template", "redirect")
+    return section.directive.name != "backend" and is_http and (passes_on or not section.has("stats"))
 
 
 def _listeners(frontend: HaproxySection) -> set[Listener]:
-    binds = frontend.level.own("bind")
+    binds = frontend.own("bind")
     found = {
         Listener(number(address.rpartition(":")[2]), "ssl" in bind.words)
         for bind in binds
@@ -71,10 +69,8 @@ def _names_in(acls: Iterable[Acl]) -> list[str]:
 def _proxy_routes(
     frontend: HaproxySection, backends: dict[str, HaproxySection], listeners: set[Listener], everywhere: set[Listener]
 ) -> Iterator[ProxyRoute]:
-    tested = {
-        rule: [acl for _, acls in frontend.terms(rule) for acl in acls] for rule in frontend.level.directive.children
-    }
-    choices = frontend.level.own("use_backend", "default_backend")
+    tested = {rule: [acl for _, acls in frontend.terms(rule) for acl in acls] for rule in frontend.directive.children}
+    choices = frontend.own("use_backend", "default_backend")
     named = {name for rule in choices for name in _names_in(tested[rule])}
     others = [name for acls in tested.values() for name in _names_in(acls) if name not in named]
     routes: dict[tuple[str, tuple[str, ...]], list[Acl]] = {}
@@ -87,8 +83,8 @@ def _proxy_routes(
                 routes.setdefault((name, backend.targets), []).extend(tested[rule])
     common = [acl for rule, acls in tested.items() if rule.name != "use_backend" for acl in acls]
 
-    has_log_option = any("log" in option.first and "http" in option.first for option in frontend.level.own("option"))
-    is_logged = frontend.level.has("log") and (has_log_option or frontend.level.has("log-format"))
+    has_log_option = any("log" in option.first and "http" in option.first for option in frontend.own("option"))
+    is_logged = frontend.has("log") and (has_log_option or frontend.has("log-format"))
     # With no TLS anywhere, HAProxy is taken to stand behind something that ends it.
     takes_tls = any(listener.is_tls for listener in listeners) or not any(other.is_tls for other in everywhere)
 
@@ -98,9 +94,9 @@ def _proxy_routes(
 
     def advise(route: str, response: Response, policy: str) -> str:
         flag = f"txn.is_{route_name(route)}"
-        last = "after-" if frontend.level.has("http-after-response") else ""
+        last = "after-" if frontend.has("http-after-response") else ""
         return (
-            f"# At the end of the frontend at {frontend.level.directive.span.place}:\n"
+            f"# At the end of the frontend at {frontend.directive.span.place}:\n"
             f"http-request set-var({flag}) bool(true) if {{ path_reg '^{route_pattern(route)}$' }}\n"
             f"http-{last}response set-header Permissions-Policy '{policy}' if {{ var({flag}) -m bool }}"
         )
@@ -110,7 +106,7 @@ def _proxy_routes(
 
     if frontend.targets or not routes:
         routes |= {(name, frontend.targets): [] for name in ("", *others)}
-    span = frontend.level.directive.span
+    span = frontend.directive.span
     for (name, targets), acls in routes.items():
         paths = [path for acl in (*acls, *common) for word in acl.patterns for path in _paths(acl, word)]
         yield ProxyRoute(span, name, targets, listeners, follow, partial(takes, name), advise, paths)

@@ -41,14 +41,15 @@ def _acl(words: list[str], span: Span) -> Acl:
     return Acl(fetch, method, rest[::-1] + from_files, "-i" in flags, span)
 
 
-class HaproxySection:
+class HaproxySection(Level):
     """This is a frontend or a backend, with its ACLs."""
 
-    def __init__(self, level: Level) -> None:
-        self.level, self.name = level, level.directive.first
-        self.acls = grouped((line.first, _acl(line.words[1:], line.span)) for line in level.own("acl"))
-        self.targets = tuple(dict.fromkeys(word for line in level.own("server") for word in line.words[1:2]))
-        self.targets += tuple(word for line in level.own("server-template") for word in line.words[2:3])
+    def __init__(self, directive: Directive) -> None:
+        super().__init__(directive)
+        self.name = directive.first
+        self.acls = grouped((line.first, _acl(line.words[1:], line.span)) for line in self.own("acl"))
+        self.targets = tuple(dict.fromkeys(word for line in self.own("server") for word in line.words[1:2]))
+        self.targets += tuple(word for line in self.own("server-template") for word in line.words[2:3])
 
     def terms(self, rule: Directive) -> Iterator[tuple[str, list[Acl]]]:
         """Yield each word after `if` or `unless`, with the ACLs that it stands for."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 
 from embedlint.core.source import Unchecked
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.common.directives import ConfigError, Directive, Guard, Level
+from embedlint.hosting.common.directives import ConfigError, Directive, Guard
 from embedlint.hosting.common.remedies import remedy_for
 from embedlint.hosting.servers.templates import Masked
 
@@ -19,7 +19,7 @@ _WORD = re.compile(rf"\s*+(?:((?:{_PART.pattern})++)|(?P<open>[\"'\\]))?")
 _VARIABLE = re.compile(r"\\(.)|\$\{(\w+)(?:-([^}]*))?\}|\$(\w+)")
 
 
-def sections_in(masked: Masked, variables: Mapping[str, str]) -> list[Level]:
+def sections_in(masked: Masked, variables: Mapping[str, str]) -> list[Directive]:
     """Parse the sections, or raise `ConfigError`. A proxy starts with the rules of its `defaults`."""
     sections: list[tuple[Directive, list[Directive]]] = []
     for line in _lines(masked, variables):
@@ -34,7 +34,7 @@ def sections_in(masked: Masked, variables: Mapping[str, str]) -> list[Level]:
         if heading.name == "defaults":
             defaults[heading.first] = defaults[""] = [*(defaults.get(parent, ()) if parent else ()), *body]
         elif heading.name in PROXY_SECTIONS:
-            found.append(Level(heading._replace(block=(*defaults.get(parent, ()), *body))))
+            found.append(heading._replace(block=(*defaults.get(parent, ()), *body)))
     return found
 
 

@@ -61,7 +61,7 @@ class HaproxyExchange:
 
     def _request(self, section: HaproxySection) -> Response | None:
         now = self._now
-        for rule in (*section.level.own("http-request"), *section.level.own("redirect")):
+        for rule in (*section.own("http-request"), *section.own("redirect")):
             words = (["redirect"] if rule.name == "redirect" else []) + arguments_of(rule) + ["", ""]
             action = words[0].partition("(")[0]
             is_followed = action in _ANSWERS or action in ("allow", "set-path", "replace-path") or "set-var" in action
@@ -95,8 +95,8 @@ class HaproxyExchange:
             self._now.variables[name.partition(",")[0]] = HOLE if "," in name else value
 
     def _backend(self) -> HaproxySection | None:
-        now, level = self._now, self._frontend.level
-        for rule in (*level.own("use_backend"), *level.own("default_backend")[-1:]):
+        now, frontend = self._now, self._frontend
+        for rule in (*frontend.own("use_backend"), *frontend.own("default_backend")[-1:]):
             if now.applies(rule, self._frontend):
                 name = self._filled(rule.first, rule.span)
                 computed = (backend for backend in self._backends if now.trace.equal(name, backend, rule.span))
@@ -108,7 +108,7 @@ class HaproxyExchange:
         return self._frontend if self._frontend.targets else None
 
     def _response(self, section: HaproxySection, names: tuple[str, ...], sent: Ledger) -> None:
-        for rule in section.level.own(*names):
+        for rule in section.own(*names):
             action, words = rule.first, [*arguments_of(rule), "", "", ""]
             if action in _CHANGE_NO_HEADER or not self._now.applies(rule, section):
                 continue

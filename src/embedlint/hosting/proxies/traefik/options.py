@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from embedlint.core.source import Span
-from embedlint.core.values import Fields, Items, Scalar, Text, Value, field_of
+from embedlint.core.values import Items, Scalar, Text, Value, field_of
 from embedlint.hosting.servers.compose import Service, interpolated
-from embedlint.parsers.structured import items_of, key_span
+from embedlint.parsers.structured import entries_in, items_of
 
 
 @dataclass(eq=False)
@@ -50,13 +50,11 @@ class Option:
 
     def fill(self, value: Value) -> Option:
         """Fill the option from a value, merging the tables of a list."""
-        if isinstance(value, Fields):
-            for name, member in value.fields.items():
-                self.child(name, key_span(value, name)).fill(member)
-        elif isinstance(value, Items):
-            for item in value.items:
-                self.fill(item)
-        elif isinstance(value, Text | Scalar) and value.value is not None:
+        for name, member in entries_in(value):
+            self.child(name.value, name.span).fill(member)
+        for item in items_of(value):
+            self.fill(item)
+        if isinstance(value, Text | Scalar) and value.value is not None:
             self.values.append(_as_text(value))
         return self
 
@@ -88,9 +86,7 @@ def flags_of(service: Service, variables: Mapping[str, str], into: Option) -> No
 
 def _pairs(written: Value | None) -> Iterator[tuple[Text, Text]]:
     """Yield the entries of a mapping, or of a list of `key=value`."""
-    for name, value in written.fields.items() if isinstance(written, Fields) else ():
-        if isinstance(written, Fields) and isinstance(value, Text | Scalar):
-            yield Text(name, key_span(written, name)), _as_text(value)
+    yield from ((name, _as_text(value)) for name, value in entries_in(written) if isinstance(value, Text | Scalar))
     for item in (item for item in items_of(written) if isinstance(item, Text)):
         (key, sign, rest), span = item.value.partition("="), item.span
         after = span._replace(start=span.start + span.text.find("=") + 1)

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from embedlint.core.groups import grouped
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.records import record
-from embedlint.core.source import Unchecked
+from embedlint.core.source import Unchecked, decode
 from embedlint.core.values import field_of
 from embedlint.hosting.proxies.traefik.options import Option, flags_of, labels_of
 from embedlint.hosting.scan.purposes import is_named_for_development
-from embedlint.hosting.servers.compose import Service, services_in
+from embedlint.hosting.servers.compose import Service, is_compose_file, services_in
 from embedlint.hosting.servers.templates import Masked
 from embedlint.parsers.structured import ParseError, read_toml, read_yaml
 from embedlint.project.files import Project
@@ -22,8 +22,7 @@ from embedlint.project.paths import folder_of
 
 FILE, DOCKER = "file", "docker"
 
-_IS_COMPOSE = re.compile(rb"(?:^|[\r\n])(?:\xef\xbb\xbf)?services:")
-_IS_TRAEFIKS = re.compile(rb"""(?i)(?:^|[\r\n])(?:\xef\xbb\xbf)?[ \t]*\[*["']?(?:http|entrypoints)["']?[ \t]*[:.\]]""")
+_IS_TRAEFIKS = re.compile(r"""(?i)(?:^|[\r\n])[ \t]*\[*["']?(?:http|entrypoints)["']?[ \t]*[:.\]]""")
 _BASE = re.compile(r"(?:^|/)(?:docker-)?compose\.ya?ml$")
 
 
@@ -74,12 +73,12 @@ def read_sources(project: Project, paths: list[str]) -> Sources:
     sources, composed = Sources(), {}
     for path in paths:
         try:
-            if _IS_COMPOSE.search(project.data(path)):
+            if is_compose_file(project, path):
                 composed[path] = services_in(project, path)
                 for service in composed[path]:
                     labels_of(service, project.settings.variables, labels := Option("traefik", service.fields.span))
                     sources.written += labels["http.middlewares"].children.values()
-            elif _IS_TRAEFIKS.search(project.data(path)):
+            elif _IS_TRAEFIKS.search(decode(project.data(path))):
                 _read_file(project, path, sources)
         except ParseError as error:
             if not project.mentions(path, b"{{"):  # a template is presumed, as a file of any other kind is

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from embedlint.core.source import decode
 from embedlint.core.urls import Url
 from embedlint.hosting.common.directives import Directive, walk
 from embedlint.hosting.common.interface import Host, Mount, Response, Role
@@ -24,7 +25,7 @@ from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, is_within
 
 _APACHE = re.compile(
-    rb"""(?imx) ^ (?:\xef\xbb\xbf)? [ \t]* (?: <VirtualHost | <(?:Directory|Location|Files)(?:Match)? | DocumentRoot
+    r"""(?imx) ^ [ \t]* (?: <VirtualHost | <(?:Directory|Location|Files)(?:Match)? | DocumentRoot
     | LoadModule | ServerRoot | Header [ \t]+ (?:always|set|add|append|merge|onsuccess) ) [ \t]"""
 )
 
@@ -32,7 +33,7 @@ _APACHE = re.compile(
 def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
     access_files = [path for path in candidates if f"/{path}".endswith("/.htaccess")]
     named = (path for path in candidates if ".htaccess" not in path and is_config_name(path))
-    paths = [path for path in named if _APACHE.search(project.data(path))]
+    paths = [path for path in named if _APACHE.search(decode(project.data(path)))]
     paths.sort(key=lambda path: not project.mentions(path, b"ServerRoot", b"Listen "))
     configs = list(group_files(outermost(paths, lambda path: ApacheFile(project, path))))
     for config in configs:
@@ -44,7 +45,7 @@ def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
 
 def _host(server: ApacheServer, access_files: list[str]) -> Host:
     config, span = server.config, server.section.directive.span
-    origins = origins_of(server.names, sorted(server.listeners, key=str), config.listening)
+    origins = origins_of(server.names, sorted(server.listeners, key=str), config.listeners)
     directives = list(walk(child for level in server.levels for child in level.directive.children))
     mounts = tuple(dict.fromkeys(_mounts(server, directives)))
     probes = list(_probes(directives, "/", server.root))

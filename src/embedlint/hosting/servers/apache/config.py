@@ -6,17 +6,18 @@ import posixpath
 import re
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import chain
 
-from embedlint.core.groups import grouped
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.urls import Origin
 from embedlint.core.values import HOLE
 from embedlint.hosting.common.directives import Directive, words_of
 from embedlint.hosting.common.interface import Match
 from embedlint.hosting.common.request import number
+from embedlint.hosting.common.shortlist import Shortlist, glob_needles
 from embedlint.hosting.servers.apache.loader import ApacheFile
 from embedlint.hosting.servers.apache.sections import ApacheSection
-from embedlint.hosting.servers.deployed_paths import DeployedPaths, is_glob
+from embedlint.hosting.servers.deployed_paths import DeployedPaths
 from embedlint.hosting.servers.documents import ServedFiles
 from embedlint.hosting.servers.listeners import Listener, reached
 
@@ -39,11 +40,9 @@ class ApacheConfig:
         span = deployment.project.read(deployment.config).span(0, 0)
         self.main = ApacheSection(Directive("", (), span, tuple(line for line in body if line.name != "<virtualhost")))
         sections = [ApacheSection(line) for line in body if line.name == "<virtualhost"] or [self.main]
-        self.servers = [ApacheServer(self, section, position) for position, section in enumerate(sections)]
-        self.listening = grouped((listener, server) for server in self.servers for listener in server.listeners)
-        self._by_name = grouped(
-            ("*" if is_glob(name) else name, server) for server in self.servers for name in server.names
-        )
+        self.servers = [ApacheServer(self, section) for section in sections]
+        self.listeners = {listener for server in self.servers for listener in server.listeners}
+        self._by_name = Shortlist(self.servers, lambda server: chain.from_iterable(map(glob_needles, server.names)))
 
     def has_module(self, module: str) -> bool | None:
         return self.file.has_module(module) if self.file else module in ("dir", "headers", "rewrite") or None
@@ -68,23 +67,19 @@ class ApacheConfig:
 
         The first in the file that has the name does, however exact a later one is.
         """
-        listeners, host = reached(self.listening, origin), origin.host.removesuffix(".")
+        listeners, host = reached(self.listeners, origin), origin.host.removesuffix(".")
         named = [
-            server
-            for server in (*self._by_name.get(host, ()), *self._by_name.get("*", ()))
-            if listeners & server.listeners and any(fnmatchcase(host, name) for name in server.names)
+            server for server in self._by_name.among(host) if any(fnmatchcase(host, name) for name in server.names)
         ]
-        servers = named or [self.listening[listener][0] for listener in listeners]
-        if min(servers, key=lambda server: server.position) is not asked:
+        if next(server for server in chain(named, self.servers) if listeners & server.listeners) is not asked:
             return Match.NO
-        return Match.NAMED if named else Match.DEFAULT
+        return Match.NAMED if asked in named else Match.DEFAULT
 
 
 class ApacheServer:
     """This is a virtual host, or the main server of a config that has none."""
 
-    def __init__(self, config: ApacheConfig, section: ApacheSection, position: int) -> None:
-        self.position = position
+    def __init__(self, config: ApacheConfig, section: ApacheSection) -> None:
         self.config = config
         self.section = section
         self.levels = [section] if section is config.main else [config.main, section]

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from embedlint.core.groups import grouped
+from embedlint.core.source import decode
 from embedlint.hosting.servers.apache.config import ApacheConfig
 from embedlint.hosting.servers.apache.loader import ApacheFile
 from embedlint.hosting.servers.deployed_paths import DeployedPaths
@@ -16,7 +17,7 @@ from embedlint.project.paths import folder_of, is_within, join, lineage
 
 _ROOT_NAMES = ("public", "public_html", "www", "htdocs", "httpdocs", "html", "web", "webroot", "docroot", "static")
 # An .htaccess file that only shuts visitors out says nothing about how a site is served.
-_SERVES_PAGES = re.compile(rb"(?im)^(?:\xef\xbb\xbf)?[ \t]*(?:Header|RewriteRule|FallbackResource)[ \t]")
+_SERVES_PAGES = re.compile(r"(?im)^[ \t]*(?:Header|RewriteRule|FallbackResource)[ \t]")
 
 
 def group_files(files: list[ApacheFile]) -> Iterator[ApacheConfig]:
@@ -50,7 +51,7 @@ def shared_hosting(project: Project, access_files: list[str]) -> Iterator[Apache
     """Yield a config for the .htaccess files that no server config of the project reaches."""
     roots: list[str] = []
     for path in sorted(access_files, key=lambda path: path.count("/")):
-        if not any(is_within(path, root) for root in roots) and _SERVES_PAGES.search(project.data(path)):
+        if not any(is_within(path, root) for root in roots) and _SERVES_PAGES.search(decode(project.data(path))):
             deployment = DeployedPaths(project, path)
             roots.append(_root_of(project, folder_of(path), deployment.package))
             top = join(roots[-1], ".htaccess")

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from embedlint.core.headers import Header
+from embedlint.core.source import decode
 from embedlint.core.urls import Url
 from embedlint.core.values import HOLE
 from embedlint.hosting.common.directives import Directive, walk
@@ -25,7 +26,7 @@ from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, join
 
 _NGINX = re.compile(
-    rb"""(?imx) (?:^|;|(?<!\{)\{(?!\{)) (?:\xef\xbb\xbf)? [ \t]* (?:
+    r"""(?imx) (?:^|;|(?<!\{)\{(?!\{)) [ \t]* (?:
       (?:add_header|more_set_headers|server_name|proxy_pass|try_files|worker_connections) [ \t]+
       [^\s=:] [^\n;'"]{0,500}+ \s*+ [;'"]
     | (?:listen|root|include) [ \t]+ [^\s=:;"] [^\n;]{0,500}+ ;
@@ -34,15 +35,14 @@ _NGINX = re.compile(
 
 
 def discover(project: Project, candidates: list[str]) -> Iterator[Host]:
-    paths = [path for path in candidates if is_config_name(path) and _NGINX.search(project.data(path))]
+    paths = [path for path in candidates if is_config_name(path) and _NGINX.search(decode(project.data(path)))]
     paths.sort(key=lambda path: not project.mentions(path, b"http {"))
     files = outermost(paths, lambda path: NginxFile(project, path))
-    groups, snippets = group_files(files)
+    configs, snippets = group_files(files)
     read = tuple(path for file in files for path in file.paths)
     # A snippet that nothing includes sends nothing, but its values can still be checked.
     unused = [directive for snippet in snippets for directive in snippet.body]
-    for group in groups:
-        config = NginxConfig(group)
+    for config in configs:
         for server in config.servers:
             yield host_of(server, unused, read)
             unused, read = [], ()

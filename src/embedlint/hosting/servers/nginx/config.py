@@ -12,41 +12,44 @@ from embedlint.hosting.common.directives import Directive, walk, words_of
 from embedlint.hosting.common.interface import Match
 from embedlint.hosting.common.request import number
 from embedlint.hosting.common.shortlist import map_entries
+from embedlint.hosting.servers.deployed_paths import DeployedPaths
 from embedlint.hosting.servers.documents import ServedFiles
 from embedlint.hosting.servers.listeners import Listener, reached
 from embedlint.hosting.servers.nginx.blocks import NginxBlock
-from embedlint.hosting.servers.nginx.file_groups import Group
 from embedlint.interp.regex import PatternError, compile_pattern
 
 VARIABLE = re.compile(r"\$(?:([1-9])|\{(\w+)(?::?-[^}]*)?\}|(\w+))", re.ASCII)
 
 
 class NginxConfig:
-    def __init__(self, group: Group) -> None:
-        self.group = group
-        self.deployment = group.deployment
-        self.environment = group.deployment.project.settings.variables
-        self.http = NginxBlock(group.http)
+    def __init__(self, deployment: DeployedPaths, http: Directive, is_whole: bool, is_snippet: bool = False) -> None:
+        self.deployment = deployment
+        self.is_whole = is_whole  # false when the main file is not in the project
+        self.is_snippet = is_snippet  # the server block is not in the project either
+        self.environment = deployment.project.settings.variables
+        self.http = NginxBlock(http)
         self.maps = {_variable_name(directive.words[1]): directive for directive in self.http.own("map")}
         self.map_entries = {name: map_entries(table) for name, table in self.maps.items()}
         blocks = [directive for directive in self.http.own("server") if directive.block is not None]
         if not blocks:  # the file cannot be parsed, and one server stands for whatever it holds
-            blocks = [Directive("server", (), group.http.span, ())]
+            blocks = [Directive("server", (), http.span, ())]
         self.servers = [NginxServer(NginxBlock(directive, self.http), self) for directive in blocks]
-        self.http_level = [child for child in group.http.children if child.name != "server"]
+        self.http_level = [child for child in http.children if child.name != "server"]
         self.listeners = {listener for server in self.servers for listener in server.listeners}
 
     @cached_property
     def assigned(self) -> set[str]:
         """Return the variables that are empty until a `set` or a capture fills them."""
-        lines = list(walk(self.group.http.children))
+        lines = list(walk(self.http.directive.children))
         patterns = " ".join(word for line in lines for word in (line.name, *line.words) if "(?" in word)
         set_names = {_variable_name(line.first) for line in lines if line.name == "set" and line.block is None}
         return {*set_names, *re.findall(r"\(\?P?[<'](\w+)", patterns.lower())}
 
     @cached_property
     def documents(self) -> ServedFiles:
-        return ServedFiles(self.deployment, words_of(self.group.http.children, "try_files", "error_page", "rewrite"))
+        return ServedFiles(
+            self.deployment, words_of(self.http.directive.children, "try_files", "error_page", "rewrite")
+        )
 
     def rendered(self, word: str) -> str:
         """Fill in environment variables, in a place where nginx has no variables of its own."""

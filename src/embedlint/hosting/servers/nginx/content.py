@@ -72,7 +72,7 @@ def produce(request: NginxRequest, upstream: Upstream) -> NginxReply | InternalR
         return _pass_on(request, directive, upstream)
     if location.own("stub_status") or location.own("empty_gif"):
         return NginxReply(200, HOLE)
-    if request.config.group.is_snippet and request.root()[1] is None:
+    if request.config.is_snippet and request.root()[1] is None:
         behind = upstream(request.url)
         return NginxReply(behind.status or 200, proxied_type(request.url.path), behind.file, behind.location, behind)
     uri, root = request.variables.uri, request.root()[1]
@@ -139,5 +139,5 @@ def content_type(request: NginxRequest) -> str:
             found = stated[-1] if stated else found
             break
     else:
-        found = stock if extension in ("html", "gif", "jpg") or not request.config.group.is_whole else None
+        found = stock if extension in ("html", "gif", "jpg") or not request.config.is_whole else None
     return found or request.block.word(request.trace, "default_type", "text/plain")

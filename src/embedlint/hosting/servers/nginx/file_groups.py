@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from embedlint.core.groups import grouped
 from embedlint.hosting.common.directives import Directive, walk
-from embedlint.hosting.servers.deployed_paths import DeployedPaths
 from embedlint.hosting.servers.includes import separate
+from embedlint.hosting.servers.nginx.config import NginxConfig
 from embedlint.hosting.servers.nginx.loader import NginxFile
 from embedlint.project.paths import is_within
 
@@ -17,16 +16,7 @@ _HTTP_ONLY = ("map", "upstream", "geo", "split_clients")
 _HEADER = re.compile(r"add_header|more_set_headers")
 
 
-class Group(NamedTuple):
-    """This is the `http` block of one nginx process."""
-
-    deployment: DeployedPaths
-    http: Directive
-    is_whole: bool  # false when the main file is not in the project
-    is_snippet: bool = False  # the server block is not in the project either
-
-
-def group_files(files: list[NginxFile]) -> tuple[list[Group], list[NginxFile]]:
+def group_files(files: list[NginxFile]) -> tuple[list[NginxConfig], list[NginxFile]]:
     """Group the files that run together, and also return the snippets that belong to no group."""
     mains = [file for file in files if file.http]
     sites = [file for file in files if not file.http and _has_server(file)]
@@ -34,7 +24,7 @@ def group_files(files: list[NginxFile]) -> tuple[list[Group], list[NginxFile]]:
     shared = [file for file in rest if _is_http_level(file)]
     snippets = [file for file in rest if file not in shared]
 
-    groups = [_group(main, []) for main in mains if _has_server(main)]
+    configs = [NginxConfig(main.deployment, _http_block([main]), is_whole=True) for main in mains if _has_server(main)]
     homes = grouped((site.deployment.home, site) for site in sites)
     for home, neighbours in homes.items():
         above = [main for main in mains if main.awaits_drop_ins and is_within(home, main.deployment.home)]
@@ -42,9 +32,10 @@ def group_files(files: list[NginxFile]) -> tuple[list[Group], list[NginxFile]]:
         common = [file for file in shared if file.deployment.home == home]
         for together in separate(neighbours, lambda file: set(_claims(file))):
             members = sorted(common + together, key=lambda file: file.deployment.config)
-            groups.append(_group(main, members)._replace(deployment=together[0].deployment))
-    if groups:
-        return groups, snippets + [file for file in shared if file.deployment.home not in homes]
+            http = _http_block([main, *members] if main else members)
+            configs.append(NginxConfig(together[0].deployment, http, is_whole=main is not None))
+    if configs:
+        return configs, snippets + [file for file in shared if file.deployment.home not in homes]
     setting = (file for file in files if any(_HEADER.match(line.name) or line.gap for line in walk(file.body)))
     return list(map(_as_server, setting)), []
 
@@ -66,16 +57,13 @@ def _claims(file: NginxFile) -> Iterator[str]:
             yield from [name for names in server.named("server_name") for name in names.words] or ["_"]
 
 
-def _group(main: NginxFile | None, members: list[NginxFile]) -> Group:
-    files = [main, *members] if main else members
-    body = tuple(directive for file in files for directive in file.body)
+def _http_block(files: list[NginxFile]) -> Directive:
     span = files[0].project.read(files[0].deployment.config).span(0, 0)
-    return Group(files[0].deployment, Directive("http", (), span, body), is_whole=main is not None)
+    return Directive("http", (), span, tuple(directive for file in files for directive in file.body))
 
 
-def _as_server(file: NginxFile) -> Group:
+def _as_server(file: NginxFile) -> NginxConfig:
     """Read a snippet as the body of a server block, for a project that has none."""
-    group = _group(None, [file])
-    server = group.http._replace(name="server")
-    tables = tuple(server.named(*_HTTP_ONLY))
-    return group._replace(http=group.http._replace(block=(*tables, server)), is_snippet=True)
+    http = _http_block([file])
+    body = (*http.named(*_HTTP_ONLY), http._replace(name="server"))
+    return NginxConfig(file.deployment, http._replace(block=body), is_whole=False, is_snippet=True)
