@@ -57,3 +57,56 @@ def test_a_header_for_visitors_with_a_cookie_is_presumed(tmp_path):
 def test_whether_a_variable_is_set(tmp_path, name, code):
     assert site_with(tmp_path, name, code).presumed("/") == ["camera=()"]
     assert site_with(tmp_path, name, code, Settings(variables={"STRICT": "1"})).sent("/") == ["camera=()"]
+
+
+def next_site(folder, early_return, handler="Response.json({})"):
+    middleware = f"""import {{ NextResponse }} from "next/server";
+export function middleware(request) {{
+  const url = request.nextUrl.clone();
+  if (request.nextUrl.searchParams.get("mode") === "agent") {{ {early_return} }}
+  const response = NextResponse.next();
+  if (process.env.REPORT) response.headers.set("Content-Security-Policy-Report-Only", "default-src 'self'");
+  else response.headers.set("Content-Security-Policy", "default-src 'self'");
+  response.headers.set("Permissions-Policy", "camera=()");
+  return response;
+}}"""
+    page = "export default function Page() { return <p />; }"
+    files = {"package.json": '{"dependencies": {"next": "15"}}', "middleware.js": middleware}
+    files |= {
+        "app/page.jsx": page,
+        "app/plain/page.jsx": page,
+        "app/agent/route.js": f"export const GET = () => {handler};",
+    }
+    return Site(folder, files)
+
+
+def lines_of_losing_tests(site):
+    assert site.sent("/") == ["camera=()"]
+    return [step.by.line for step in site.get("/").steps if step.effect is Effect.VARIES]
+
+
+@pytest.mark.parametrize(
+    ("early_return", "lines"),
+    [
+        ("return NextResponse.next();", [4]),
+        ('url.pathname = "/plain"; return NextResponse.rewrite(url);', [4]),
+        ('url.pathname = "/agent"; return NextResponse.rewrite(url);', []),
+        ('return NextResponse.rewrite(new URL("/agent", request.url));', []),
+        ('return NextResponse.rewrite(new URL("/llms.txt", request.url));', []),
+        ('return NextResponse.rewrite(new URL("/api/summary", request.url));', []),
+    ],
+)
+def test_only_a_page_can_lose_a_header(tmp_path, early_return, lines):
+    assert lines_of_losing_tests(next_site(tmp_path, early_return)) == lines
+
+
+def test_a_route_handler_that_sends_html_can_lose_a_header(tmp_path):
+    handler = 'new Response("<p>", {headers: {"Content-Type": "text/html"}})'
+    site = next_site(tmp_path, 'return NextResponse.rewrite(new URL("/agent", request.url));', handler)
+    assert lines_of_losing_tests(site) == [4]
+
+
+@pytest.mark.parametrize("outer", ["if (!req.query.embed) {", "if (req.query.embed) return next(); {"])
+def test_the_losing_test_is_not_that_of_a_neighbouring_header(tmp_path, outer):
+    inner = """if (process.env.STRICT) res.set("Content-Security-Policy", "default-src 'self'");"""
+    assert lines_of_losing_tests(site_with(tmp_path, "express", f"{outer}\n{inner}\nSET }}")) == [5]

@@ -92,11 +92,11 @@ def stray_writes(header: Header, reason: str, span: Span | None = None) -> Heade
 
 
 def one_of(
-    alternatives: Iterable[HeaderWrites], condition_of: Callable[[HeaderWrite], Span] | None = None
+    alternatives: Iterable[HeaderWrites], condition_of: Callable[[HeaderWrites], Span] | None = None
 ) -> HeaderWrites:
     """Return the writes of code that takes exactly one of several branches.
 
-    `condition_of` gives the place of the test that a write depends on.
+    `condition_of` gives the place of the test that decides whether a branch's writes happen.
     """
     branches = list(dict.fromkeys(alternatives))
     shared = 0
@@ -106,7 +106,7 @@ def one_of(
     *optional, last = sorted((branch[shared:] for branch in branches), key=len, reverse=True)
     none_so_far: Test = True
     for branch in optional:
-        question = Question(condition_of(branch[0]) if condition_of else branch[0].span)
+        question = Question(condition_of(branch) if condition_of else branch[0].span)
         merged += under(all_of((none_so_far, question)), branch)
         none_so_far = all_of((none_so_far, negated(question)))
     return merged + under(none_so_far, last)

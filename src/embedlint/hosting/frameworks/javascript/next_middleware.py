@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from embedlint.core.urls import Url
-from embedlint.core.values import Text, Unknown
+from embedlint.core.urls import Url, parse_url
+from embedlint.core.values import HOLE, Text, Unknown
 from embedlint.hosting.frameworks.header_writes import perhaps
 from embedlint.hosting.frameworks.javascript import web
 from embedlint.hosting.frameworks.javascript.endings import RequestEnding
@@ -14,6 +15,8 @@ from embedlint.hosting.frameworks.javascript.file_routes import without_base
 from embedlint.hosting.frameworks.javascript.next_config import NextConfig, NextRule
 from embedlint.hosting.frameworks.javascript.runtime import Runtime, unwrapped_function
 from embedlint.interp.js.choices import present, span_of
+from embedlint.interp.js.coercion import string_of
+from embedlint.interp.js.machine import Call
 from embedlint.interp.js.objects import ABSENT, External, Obj, Val, is_certain
 from embedlint.project.files import Project
 from embedlint.project.packages import first_script
@@ -27,14 +30,22 @@ def middleware_file(project: Project, package: str) -> str | None:
     return first_script(project, package, *names)
 
 
-def next_responses(runtime: Runtime) -> dict[str, web.Function]:
+def next_responses(runtime: Runtime, sends_data: Callable[[Url], bool]) -> dict[str, web.Function]:
+    """Return the stand-ins for `NextResponse`. `sends_data` says whether the target of a rewrite is no page."""
+
+    def rewrite(call: Call) -> Val:
+        target = runtime.get(call.arg(0), "pathname", call.span) if isinstance(call.arg(0), Obj) else call.arg(0)
+        url = parse_url(string_of(target), web.ANY_URL)
+        is_data = url and HOLE not in url.path and url.path != (runtime.environment.url or url).path and sends_data(url)
+        return web.response_from(runtime, call.arg(1), call.span, is_html=False if is_data else None)
+
     response = "next/server:NextResponse"
     return {
         response: runtime.library[":Response"],
         f"{response}.json": runtime.library[":Response.json"],
         f"{response}.redirect": partial(web.redirect, runtime, 307),
         f"{response}.next": lambda call: web.response_from(runtime, call.arg(0), call.span),
-        f"{response}.rewrite": lambda call: web.response_from(runtime, call.arg(1), call.span),
+        f"{response}.rewrite": rewrite,
     }
 
 

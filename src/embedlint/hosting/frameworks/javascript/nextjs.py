@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from embedlint.core.headers import PERMISSIONS_POLICY
+from embedlint.core.routes import is_page_path
 from embedlint.core.urls import Url
 from embedlint.core.values import HOLE, shown
 from embedlint.data.frameworks import NEXT
@@ -59,14 +60,15 @@ class NextJs(FileFramework):
     def __init__(self, project: Project, package: str, declared_in: str) -> None:
         super().__init__(project, package, declared_in)
         runtime = self.runtime
-        runtime.library |= next_responses(runtime)
+        runtime.library |= next_responses(runtime, self._sends_data)
         self.config = config = NextConfig(runtime, first_script(project, package, "next.config"), self.span)
         self.static_by = config.string("output") == "export" and span_of(config.get("output"), self.span)
         path = middleware_file(project, package)
-        self.middleware = NextMiddleware(runtime, config, path) if path else None
+        self.has_middleware = path is not None
         self.base, self.locale = config.base, self._default_locale()
         self.pages = FileRoutes(project, self._routes(), join(package, "public"), config.base)
         self.endpoints = FileRoutes(project, self._handlers(), "")
+        self.middleware = NextMiddleware(runtime, config, path) if path else None
 
     def explore(self) -> list[str]:
         for route in self.pages.routes:
@@ -118,6 +120,12 @@ class NextJs(FileFramework):
         path = self.config.path or join(self.package, "next.config.mjs")
         return f"add this to the config in {path}:\nasync headers() {{\n  return [{entry}];\n}},"
 
+    def _sends_data(self, url: Url) -> bool:
+        """Return whether a URL leads to an asset, or to a route handler that is not seen to send HTML."""
+        if endpoint := self.endpoint_at(url):
+            return not self.project.mentions(endpoint.files[-1], b"text/html")
+        return not (self.pages.route_at(url) or is_page_path(url.path))
+
     def _redirect(self, url: Url, localised: Url) -> RequestEnding | None:
         config, bare = self.config, url.path.rstrip("/")
         if bare and config.trailing_slash is not None and not config.flag("skipTrailingSlashRedirect"):
@@ -168,7 +176,9 @@ class NextJs(FileFramework):
                 # Private folders are no routes, and slots and intercepting routes are shown inside other pages.
                 if not any(segment.startswith(("_", "(.", "@")) for segment in segments):
                     # Middleware sends the visitors of each domain to the folder that is named after it.
-                    segments = [segment for segment in segments if not (self.middleware and re.match(_DOMAIN, segment))]
+                    segments = [
+                        segment for segment in segments if not (self.has_middleware and re.match(_DOMAIN, segment))
+                    ]
                     yield self.route(segments, *self.around(path, app, shells), path)
         if pages := self.folder("pages", "src/pages"):
             shells = [f"{pages}/{name}.{extension}" for name in ("_document", "_app") for extension in extensions]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import product
 
 from embedlint.core.headers import POLICY_HEADERS, Header
@@ -19,7 +19,7 @@ from embedlint.interp.js.coercion import string_of
 from embedlint.interp.js.files import files_of
 from embedlint.interp.js.machine import Hooks
 from embedlint.interp.js.members import entries_of, is_complete
-from embedlint.interp.js.objects import ABSENT, Arr, Choice, Obj, Val, options_of
+from embedlint.interp.js.objects import ABSENT, Arr, Branch, Choice, Obj, Val, options_of
 from embedlint.interp.js.program import Evaluator
 from embedlint.parsers import javascript
 from embedlint.project.facts import words_in
@@ -33,14 +33,20 @@ class HeaderRecorder:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.written: dict[Header, None] = {}  # an ordered set
-        self.conditions: dict[Span, Span] = {}  # for a write, the test that could not be decided when it was made
+        self.branches: dict[Span, Branch] = {}  # for a write under an undecided test, the branch that made it
 
     def unevaluated(self, span: Span, reason: str) -> HeaderWrites:
         """Return the writes of project code that cannot be evaluated. It cannot set a header that is never named."""
         return possible_writes(span, reason, _named_in(self.project))
 
     def one_of(self, alternatives: Iterable[HeaderWrites]) -> HeaderWrites:
-        return one_of(alternatives, lambda write: self.conditions.get(write.span, write.span))
+        return one_of(alternatives, self._shared_condition)
+
+    def _shared_condition(self, writes: HeaderWrites) -> Span:
+        """Return the nearest test that all these writes depend on, since one of them may have a test of its own too."""
+        first, *others = (list(_enclosing(self.branches.get(write.span))) for write in writes)
+        shared = (branch for branch in first if all(branch in other for other in others if other))
+        return next((branch.condition for branch in (*shared, *first) if branch.condition), writes[0].span)
 
     def writes(self, name: Val, value: Val, span: Span, operation: Operation = Operation.SET) -> HeaderWrites:
         """Return the writes of one call or entry, whose name and value may each be one of several."""
@@ -90,6 +96,12 @@ class RecordingEvaluator(Evaluator):
     def __init__(self, project: Project, folder: str, hooks: Hooks) -> None:
         self.project, self.folder, self.recorder = project, folder, HeaderRecorder(project)
         super().__init__(files_of(project), hooks)
+
+
+def _enclosing(branch: Branch | None) -> Iterator[Branch]:
+    while branch:
+        yield branch
+        branch = branch.parent
 
 
 def _entry_span(key: Span, value: Span) -> Span:

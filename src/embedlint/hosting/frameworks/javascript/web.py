@@ -95,8 +95,8 @@ class HeaderList(StandIn):
         self.runtime.write(self, _IS_HTML, Scalar(is_html, self.span))
 
     def add(self, writes: HeaderWrites) -> None:
-        if condition := self.runtime.branch.condition:
-            self.runtime.recorder.conditions.update((write.span, condition) for write in writes)
+        if self.runtime.branch.condition:
+            self.runtime.recorder.branches.update((write.span, self.runtime.branch) for write in writes)
         for store in self._stores if writes else ():
             store.replace(store.writes + writes)
 
