@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-import codecs
 import re
 import zlib
 from contextlib import suppress
 
+from turbohtml import parse
+from turbohtml.detect import detect
+
+from embedlint.core.source import decode
 from embedlint.crawl.addresses import FetchError
 from embedlint.crawl.capture import is_html
 
@@ -15,7 +18,6 @@ GZIP_MARK = b"\x1f\x8b"
 
 _UNREADABLE = ("br", "zstd", "dcb", "dcz")  # a bucket sends a file as it was uploaded; other names browsers ignore
 _ZLIB_OR_GZIP, _RAW_DEFLATE = zlib.MAX_WBITS | 32, -zlib.MAX_WBITS
-_MARKS = {codecs.BOM_UTF8: UTF_8, codecs.BOM_UTF16_LE: "utf-16le", codecs.BOM_UTF16_BE: "utf-16be"}
 _CHARSET = re.compile(r"""(?i);\s*charset\s*=\s*["']?([\w.:-]+)""")
 
 
@@ -45,24 +47,15 @@ def _inflated(data: bytes, kind: int, max_bytes: int) -> bytes:
 
 
 def encoding_of(data: bytes, content_type: str) -> str:
-    """Return an encoding's label, from the byte-order mark, the header, or a page's `<meta>` or bytes."""
-    if marked := next((label for mark, label in _MARKS.items() if data.startswith(mark)), None):
-        return marked
-    stated = match[1].lower() if (match := _CHARSET.search(content_type)) else ""
-    if stated == UTF_8 or (not stated and (data.isascii() or not is_html(content_type))):
-        return UTF_8
-    from turbohtml.detect import detect  # it also registers the browsers' encodings, as `whatwg-LABEL`
-
-    with suppress(LookupError):
-        codecs.lookup(f"whatwg-{stated}")
-        return stated
-    return (detect(data).encoding or UTF_8).lower() if is_html(content_type) else UTF_8
+    """Return the label of the encoding that a browser reads a body in."""
+    stated = _CHARSET.search(content_type)
+    if stated or not is_html(content_type):
+        with suppress(LookupError):  # browsers ignore a label that they do not know
+            # Only a byte-order mark outranks the label, so the parser needs no more than that.
+            return str(parse(data[:3], encoding=stated[1] if stated else UTF_8).encoding).lower()
+    return (detect(data).encoding or UTF_8).lower().removesuffix("-sig")
 
 
 def text_of(data: bytes, encoding: str) -> str:
-    """Decode a body. In UTF-8, invalid bytes become lone surrogates, so that the text gives the same bytes back."""
-    if encoding == UTF_8:
-        return data.decode(errors="surrogateescape")
-    import turbohtml.detect  # noqa: F401
-
-    return data.decode(f"whatwg-{encoding}")
+    """Decode a body, less its byte-order mark. Importing `detect` registers the browsers' encodings."""
+    return decode(data) if encoding == UTF_8 else data.decode(f"whatwg-{encoding}").removeprefix("\ufeff")

@@ -123,7 +123,7 @@ def _decoded(data: bytes, content_type: str) -> str:
     """Exporters mostly turn a body into UTF-8, whatever its header says. Otherwise the header counts."""
     try:
         if b"\0" not in data[:2]:
-            return data.decode()
+            return data.decode("utf-8-sig")
     except UnicodeDecodeError:
         pass
     return text_of(data, encoding_of(data, content_type))

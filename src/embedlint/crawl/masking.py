@@ -34,7 +34,6 @@ def masked_exchange(
     )
     if text is None:
         return CapturedResponse(url, status, lines)
-    text = text.removeprefix("\ufeff")
     masked = secrets.mask(text, own)
     body = Body(masked.encode(errors="surrogateescape"))
     if not is_html(header_value(lines, "content-type")):

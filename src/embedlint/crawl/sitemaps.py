@@ -52,7 +52,7 @@ def read_robots(text: str) -> Robots:
     sitemaps: list[str] = []
     agents: list[str] = []
     in_rules = False
-    for line in text.lstrip("\ufeff").splitlines():
+    for line in text.splitlines():
         key, _, value = (part.strip() for part in line.partition("#")[0].partition(":"))
         key = key.lower()
         if key == "sitemap":
@@ -71,7 +71,7 @@ def read_sitemap(data: bytes, max_bytes: int) -> Sitemap | None:
     """Read the XML form, an RSS or Atom feed, or a plain list. Return `None` for anything else."""
     if data.startswith(GZIP_MARK):
         data = unpacked(data, "gzip", max_bytes)
-    text = text_of(data, encoding_of(data, "")).lstrip("\ufeff \t\r\n")
+    text = text_of(data, encoding_of(data, "")).lstrip()
     if text.startswith("<"):
         return _read_xml(text)
     urls = [line.strip() for line in text.splitlines() if line.lstrip().startswith("http")]

@@ -55,7 +55,7 @@ def fetch(client: Client, visit: Visit) -> FetchedResponse:
     reply = client.get(visit.url, headers, lambda kind: is_html(kind) or not kind)
     if reply.header("content-type"):
         return reply
-    if reply.text.lstrip("\ufeff \t\r\n").startswith("<"):  # with no type, a browser guesses
+    if reply.text.lstrip(" \t\r\n").startswith("<"):  # with no type, a browser guesses
         return replace(reply, headers=(("Content-Type", "text/html"), *reply.headers))
     return replace(reply, data=None)
 
