@@ -64,7 +64,28 @@ def pytest_runner(folder, url, launch):
     return [sys.executable, "-m", "pytest", "-q", f"--base-url={url}"]
 
 
-@pytest.mark.parametrize("runner", [node_runner, pytest_runner])
+def async_pytest_runner(folder, url, launch):
+    test = f"""
+        import asyncio
+        from playwright.async_api import async_playwright, expect
+
+        async def shop():
+            async with async_playwright() as playwright:
+                browser = await playwright.chromium.launch(**{launch!r})
+                page = await (await browser.new_context()).new_page()
+                await page.goto("{url}/")
+                await page.click("button")
+                await expect(page).to_have_title("Paid")
+                await (await browser.new_page(record_har_path="own.har")).goto("{url}/help")
+                await browser.close()
+
+        def test_shop():
+            asyncio.run(shop())"""
+    write(folder, {"test_shop.py": test})
+    return [sys.executable, "-m", "pytest", "-q"]
+
+
+@pytest.mark.parametrize("runner", [node_runner, pytest_runner, async_pytest_runner])
 def test_what_the_tests_reach_is_judged(serve, tmp_path, runner):
     launch = {"executable_path": needs_chromium(), "args": FLAGS}
     chat = serve({"/": "Chat"})

@@ -8,10 +8,11 @@ from __future__ import annotations
 import os
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from functools import wraps
 from importlib.util import find_spec
+from inspect import isawaitable, iscoroutinefunction
 from pathlib import Path
 from typing import Any
 
@@ -22,87 +23,62 @@ def pytest_configure() -> None:
     if os.environ.get("EMBEDLINT_RECORD_FOLDER") and find_spec("playwright"):
         from playwright import async_api, sync_api
 
-        _hook(sync_api, _opening, _closing)
-        _hook(async_api, _opening_async, _closing_async)
+        for api in (sync_api, async_api):
+            _hook(api.Browser, "new_context", _open)
+            _hook(api.Browser, "new_page", _open)
+            _hook(api.BrowserType, "launch_persistent_context", _open)
+            _hook(api.Browser, "close", _close)
+            _hook(api.BrowserContext, "close", _close)
 
 
-def _hook(api: Any, opening: Callable[[Any], Any], closing: Callable[[Any], Any]) -> None:
-    api.Browser.new_context = opening(api.Browser.new_context)
-    api.Browser.new_page = opening(api.Browser.new_page)
-    api.BrowserType.launch_persistent_context = opening(api.BrowserType.launch_persistent_context)
-    api.Browser.close = closing(api.Browser.close)
-    api.BrowserContext.close = closing(api.BrowserContext.close)
+def _hook(owner: type, name: str, replacement: Callable[..., Coroutine[Any, Any, Any]]) -> None:
+    """Replace a method of either API with a coroutine function, whose first argument is the method as it was."""
+    original = getattr(owner, name)
+
+    @wraps(original)
+    def call(*arguments: Any, **options: Any) -> Any:
+        coroutine = replacement(original, *arguments, **options)
+        if iscoroutinefunction(original):
+            return coroutine
+        try:
+            coroutine.send(None)  # The synchronous API never suspends it, so one step runs it to its end.
+        except StopIteration as end:
+            return end.value
+
+    setattr(owner, name, call)
 
 
-class _ContextFiles:
-    """These are the files in which one browser context is recorded."""
+async def _result(returned: Any) -> Any:
+    return await returned if isawaitable(returned) else returned
 
-    def __init__(self, options: dict[str, Any]) -> None:
-        folder = Path(os.environ["EMBEDLINT_RECORD_FOLDER"])
-        self.observer = folder / "observer.js"
-        self._stem = folder / f"{time.time_ns() // 1_000_000}-{uuid.uuid4()}"
-        self.options = {**options, "record_har_path": f"{self._stem}.har", "record_har_content": "attach"}
-        # A context can write only one HAR file. One that a test asks for is read in its place.
-        if own_har := options.get("record_har_path"):
-            self.options = options
-            Path(f"{self._stem}.path").write_text(os.path.abspath(own_har), "utf-8")
 
-    def write(self, line: str) -> None:
-        with open(f"{self._stem}.jsonl", "a", encoding="utf-8") as file:
+async def _open(original: Any, *arguments: Any, **options: Any) -> Any:
+    """Open a browser context that records into files of its own."""
+    folder = Path(os.environ["EMBEDLINT_RECORD_FOLDER"])
+    stem = folder / f"{time.time_ns() // 1_000_000}-{uuid.uuid4()}"
+    # A context can write only one HAR file. One that a test asks for is read in its place.
+    if own_har := options.get("record_har_path"):
+        Path(f"{stem}.path").write_text(os.path.abspath(own_har), "utf-8")
+    else:
+        options |= {"record_har_path": f"{stem}.har", "record_har_content": "attach"}
+
+    def write(source: object, line: str) -> None:
+        with open(f"{stem}.jsonl", "a", encoding="utf-8") as file:
             file.write(f"{line}\n")
 
-
-def _opening(original: Any) -> Any:
-    @wraps(original)
-    def open_recorded(*arguments: Any, **options: Any) -> Any:
-        files = _ContextFiles(options)
-        opened = original(*arguments, **files.options)
-        context = getattr(opened, "context", opened)
-        context.expose_binding("embedlintSend", lambda source, line: files.write(line))
-        context.add_init_script(path=files.observer)
-        return opened
-
-    return open_recorded
+    opened = await _result(original(*arguments, **options))
+    context = getattr(opened, "context", opened)
+    await _result(context.expose_binding("embedlintSend", write))
+    await _result(context.add_init_script(path=folder / "observer.js"))
+    return opened
 
 
-def _opening_async(original: Any) -> Any:
-    @wraps(original)
-    async def open_recorded(*arguments: Any, **options: Any) -> Any:
-        files = _ContextFiles(options)
-        opened = await original(*arguments, **files.options)
-        context = getattr(opened, "context", opened)
-        await context.expose_binding("embedlintSend", lambda source, line: files.write(line))
-        await context.add_init_script(path=files.observer)
-        return opened
-
-    return open_recorded
-
-
-def _closing(original: Any) -> Any:
+async def _close(original: Any, owner: Any, **options: Any) -> None:
     """Collect what the pages have yet to send, and close a browser's contexts, which only then write their files."""
-
-    @wraps(original)
-    def close(owner: Any, **options: Any) -> None:
-        for page in getattr(owner, "pages", ()):
-            with suppress(Exception):
-                page.wait_for_function(_FLUSH, timeout=1000)
-        for context in getattr(owner, "contexts", ()):
-            with suppress(Exception):
-                context.close()
-        original(owner, **options)
-
-    return close
-
-
-def _closing_async(original: Any) -> Any:
-    @wraps(original)
-    async def close(owner: Any, **options: Any) -> None:
-        for page in getattr(owner, "pages", ()):
-            with suppress(Exception):
-                await page.wait_for_function(_FLUSH, timeout=1000)
-        for context in getattr(owner, "contexts", ()):
-            with suppress(Exception):
-                await context.close()
-        await original(owner, **options)
-
-    return close
+    for page in getattr(owner, "pages", ()):
+        with suppress(Exception):
+            await _result(page.wait_for_function(_FLUSH, timeout=1000))
+    for context in getattr(owner, "contexts", ()):
+        with suppress(Exception):
+            await _result(context.close())
+    await _result(original(owner, **options))
