@@ -7,8 +7,9 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from embedlint.cli.project_options import NamedProject, load_settings, open_project
+from embedlint.cli.project_options import load_settings, open_project
 from embedlint.core.errors import UsageError
+from embedlint.project.files import Project
 from embedlint.project.settings import Settings
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from embedlint.pages.model import Model
 
 
-def analyse(options: argparse.Namespace, paths: Sequence[str]) -> tuple[Model, frozenset[str], NamedProject | None]:
+def analyse(options: argparse.Namespace, paths: Sequence[str]) -> tuple[Model, frozenset[str], Project | None]:
     """Return the model, the secrets that no output may hold, and the project if it is a checkout."""
     if not any(map(is_har, paths)):
         from embedlint.pages import checkout

@@ -29,7 +29,7 @@ def repair(options: argparse.Namespace) -> int:
         return project.covers(path) and not is_left_out(project.root, project.read(path))
 
     def fixes_for(texts: Mapping[str, str]) -> list[Fix]:
-        draft = project.with_drafts(dict(texts))
+        draft = project.with_drafts({project.read(path): text for path, text in texts.items()})
         verdicts[:] = [verdict_on_project(draft, options, cache_name=None)]
         offered = [
             finding.fix for finding in select(verdicts[0], project.settings, options, draft).findings if finding.fix

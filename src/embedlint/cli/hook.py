@@ -7,11 +7,11 @@ import os
 from collections.abc import Sequence
 
 from embedlint.cli.configuration import settings_in
-from embedlint.cli.project_options import NamedProject
 from embedlint.cli.verdict import verdict_on_project
 from embedlint.core.errors import UsageError
 from embedlint.core.findings import Finding, joined_by_group
 from embedlint.core.source import Unchecked
+from embedlint.project.files import Project
 from embedlint.project.revision import open_revision
 from embedlint.project.tree import Unreadable
 from embedlint.suppress.baseline import baseline_of, recorded_among
@@ -27,7 +27,7 @@ def already_there(
     name = os.environ.get("PRE_COMMIT_FROM_REF") or "HEAD"
     try:
         revision = open_revision(root, name)
-        project = NamedProject(revision, settings_in(revision, options))
+        project = Project(revision, settings_in(revision, options))
         earlier = verdict_on_project(project, options, cache_name="hook").triage
     except (UsageError, Unreadable):
         return frozenset()  # there is no commit yet, or this one repairs the configuration

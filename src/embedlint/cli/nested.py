@@ -13,7 +13,6 @@ from dataclasses import fields, replace
 from functools import partial
 
 from embedlint.cli.configuration import CONFIG_NAME, baseline_under, left_out_content, read_settings_file
-from embedlint.cli.project_options import NamedProject
 from embedlint.core.errors import UsageError
 from embedlint.core.findings import Finding
 from embedlint.core.source import Source, Unchecked
@@ -45,7 +44,7 @@ def nested_settings(project: Project) -> list[Settings]:
     return [settings for folder, settings in by_folder.items() if folder]
 
 
-def with_nested_sites(project: NamedProject) -> NamedProject:
+def with_nested_sites(project: Project) -> Project:
     """Return the project with what its subfolders' files say of their own sites and files, for a single analysis.
 
     Other keys, such as `variables`, name no folder, so they would reach the other folders too.
@@ -63,12 +62,12 @@ def with_nested_sites(project: NamedProject) -> NamedProject:
     )
 
 
-def configured_projects(project: NamedProject) -> list[NamedProject]:
+def configured_projects(project: Project) -> list[Project]:
     """Return the project under its own configuration, and then under that of each subfolder."""
     return [project, *map(project.with_settings, nested_settings(project))]
 
 
-def under_each_file(project: NamedProject) -> Iterator[tuple[NamedProject, Callable[[str], bool]]]:
+def under_each_file(project: Project) -> Iterator[tuple[Project, Callable[[str], bool]]]:
     """Yield the project under each configuration file, with a test for the paths to which that file is the nearest."""
     projects = configured_projects(project)
     folders = {configured.settings.folder for configured in projects}

@@ -9,12 +9,12 @@ from importlib import import_module
 from pathlib import Path
 
 from embedlint.cli.destinations import add_output_argument, path_views, write_report
-from embedlint.cli.project_options import NamedProject
 from embedlint.cli.selection import is_strict, select
 from embedlint.cli.verdict import Verdict
 from embedlint.core.errors import COULD_NOT_RUN
 from embedlint.core.findings import Finding, Label, Severity
 from embedlint.core.source import Source, Span, Unchecked
+from embedlint.project.files import Project
 from embedlint.project.paths import is_within
 from embedlint.project.settings import Settings
 from embedlint.report.model import Report
@@ -47,7 +47,7 @@ def report(
     settings: Settings,
     options: argparse.Namespace,
     secrets: frozenset[str] = frozenset(),
-    project: NamedProject | None = None,
+    project: Project | None = None,
     fixed: int = 0,
 ) -> int:
     """Print the findings and return the exit status. There is no `project` for a captured site."""

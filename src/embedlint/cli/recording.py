@@ -9,11 +9,11 @@ import sys
 from collections import Counter
 
 from embedlint.cli.configuration import refuse_left_out
-from embedlint.cli.project_options import NamedProject
 from embedlint.cli.verdict import Verdict
 from embedlint.core.escapes import printable
 from embedlint.core.findings import joined_by_group
 from embedlint.core.wording import counted
+from embedlint.project.files import Project
 from embedlint.project.paths import is_within
 from embedlint.project.settings import Settings
 from embedlint.suppress.baseline import SERVED, BaselineEntry, baseline_of, read_baseline, write_baseline
@@ -29,7 +29,7 @@ _HIDES_NOTHING = re.compile("not in the repository|no header source")
 
 
 def record(
-    path: str, verdict: Verdict, settings: Settings, options: argparse.Namespace, project: NamedProject | None
+    path: str, verdict: Verdict, settings: Settings, options: argparse.Namespace, project: Project | None
 ) -> None:
     """Write the baseline. An entry is dropped only if the run would have found its fault again."""
     refuse_left_out(path)
@@ -50,7 +50,7 @@ def record(
 
 
 def _was_looked_for(
-    entry: BaselineEntry, settings: Settings, options: argparse.Namespace, project: NamedProject | None
+    entry: BaselineEntry, settings: Settings, options: argparse.Namespace, project: Project | None
 ) -> bool:
     """Return whether this run looked for an entry's fault.
 

@@ -7,16 +7,16 @@ import os
 from dataclasses import replace
 
 from embedlint.cli.configuration import baseline_under, refuse_untracked
-from embedlint.cli.project_options import NamedProject
 from embedlint.cli.verdict import Verdict
 from embedlint.core.errors import UsageError
 from embedlint.core.findings import Finding, joined_by_group
 from embedlint.core.source import Unchecked
+from embedlint.project.files import Project
 from embedlint.project.settings import Settings
 from embedlint.suppress.hidden import Hidden, Means, Triage, paths_of
 
 
-def select(verdict: Verdict, settings: Settings, options: argparse.Namespace, project: NamedProject | None) -> Triage:
+def select(verdict: Verdict, settings: Settings, options: argparse.Namespace, project: Project | None) -> Triage:
     def is_asked_about(item: Finding | Unchecked) -> bool:
         return project is None or any(path == "." or project.covers(path) for path in paths_of(item))
 

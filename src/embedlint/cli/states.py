@@ -127,7 +127,7 @@ def _under_nested_descriptions(old: Project, new: Project) -> dict[str, tuple[Pr
         if (settings.sites, settings.variables, settings.include) != (top.sites, top.variables, top.include)
     }
     return {
-        folder: (Project(old.tree, before.nearest(folder)), Project(new.tree, after.nearest(folder)))
+        folder: (old.with_settings(before.nearest(folder)), new.with_settings(after.nearest(folder)))
         for folder in sorted(folders)
     }
 
@@ -143,7 +143,7 @@ def _under_old_settings(old: Project, new: Project) -> Project | None:
     named = [path for site in sites for path in (site.folder, site.root, *site.headers_from, *site.routes.values())]
     if not all(path in new.files or path in new.folders for path in named if path):
         return None
-    return Project(new.tree, replace(after, sites=sites, variables=before.variables))
+    return new.with_settings(replace(after, sites=sites, variables=before.variables))
 
 
 def _state(side: _Side, options: argparse.Namespace) -> tuple[ProjectState, _Secrets]:

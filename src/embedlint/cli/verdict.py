@@ -14,8 +14,8 @@ from embedlint.core.source import Source
 from embedlint.suppress.hidden import Hidden, Triage
 
 if TYPE_CHECKING:
-    from embedlint.cli.project_options import NamedProject
     from embedlint.pages.model import Model
+    from embedlint.project.files import Project
 
 
 @record
@@ -33,7 +33,7 @@ class Verdict:
     strict_folders: tuple[str, ...] = ()  # those whose own configuration sets `strict`
 
 
-def verdict_on_project(project: NamedProject, options: argparse.Namespace, cache_name: str | None = "check") -> Verdict:
+def verdict_on_project(project: Project, options: argparse.Namespace, cache_name: str | None = "check") -> Verdict:
     """Judge a project under its own configuration and under those of its subfolders."""
     projects = configured_projects(project)
 
@@ -52,7 +52,7 @@ def verdict_on_project(project: NamedProject, options: argparse.Namespace, cache
     return _combined(projects, verdicts) if len(verdicts) > 1 else verdicts[0]
 
 
-def _combined(projects: Sequence[NamedProject], verdicts: Sequence[Verdict]) -> Verdict:
+def _combined(projects: Sequence[Project], verdicts: Sequence[Verdict]) -> Verdict:
     return replace(
         verdicts[0],
         triage=combine([(project.settings, run.triage) for project, run in zip(projects, verdicts, strict=True)]),
@@ -64,7 +64,7 @@ def _combined(projects: Sequence[NamedProject], verdicts: Sequence[Verdict]) -> 
     )
 
 
-def verdict_on(model: Model, options: argparse.Namespace, project: NamedProject | None) -> Verdict:
+def verdict_on(model: Model, options: argparse.Namespace, project: Project | None) -> Verdict:
     from embedlint.pages.coverage import (
         failures_in,
         files_under_unknown_header,
@@ -101,7 +101,7 @@ def _shows_diagram(options: argparse.Namespace) -> bool:
     return "markdown" in (options.format, *(name for name, _ in options.output))
 
 
-def _diagram(model: Model, project: NamedProject | None) -> str:
+def _diagram(model: Model, project: Project | None) -> str:
     from embedlint.inventory.outline import outline_of
     from embedlint.report.maps.mermaid import diagram
 

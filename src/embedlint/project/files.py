@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+import os
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from embedlint.core.errors import Containment
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Source, Unchecked, decode
+from embedlint.project.drafts import FolderWithDrafts
 from embedlint.project.facts import matches, mentions
+from embedlint.project.folder import Folder
 from embedlint.project.gaps import list_files
-from embedlint.project.paths import folder_of, lineage, path_matcher
+from embedlint.project.paths import folder_of, is_within, lineage, path_matcher
 from embedlint.project.settings import Settings
 from embedlint.project.skip_rules import LOCK_FILES, is_skipped_file, skipped_folders
 from embedlint.project.tree import NotText, Tree, Unreadable, load_text
@@ -34,8 +37,10 @@ class _File(Source):
 
 
 class Project:
-    def __init__(self, tree: Tree, settings: Settings | None = None) -> None:
-        self.tree, self.root = tree, tree.root
+    def __init__(self, tree: Tree, settings: Settings | None = None, named_paths: Sequence[str] = ()) -> None:
+        """List a project. The paths that the user named are read, even if ignored, skipped or excluded."""
+        self.tree, self.root, self.named_paths = tree, tree.root, named_paths
+        self._tracked_only = isinstance(tree, Folder) and tree.tracked_only
         self.settings = settings or Settings()
         self.unchecked: dict[Unchecked, None] = {}  # an ordered set
         self.sources: dict[str, Source] = {}  # every file that was read as text, or referred to
@@ -51,6 +56,33 @@ class Project:
         }
         self.paths = tuple(path for path in is_linted if is_linted[path])
         self.skipped = tuple(path for path in is_linted if not is_linted[path])  # unless a page reaches them
+        for path in named_paths:
+            if path and not any(is_within(linted, path) for linted in self.paths):
+                self._admit(path)
+
+    def _admit(self, path: str) -> None:
+        full = os.path.join(self.root, path)
+        if os.path.isdir(full):
+            inner = Project(Folder(full, self._tracked_only))
+            files, linted = ([f"{path}/{name}" for name in names] for names in (inner.files, inner.paths))
+        else:
+            files = linted = [path] if path in self.files or not self._tracked_only else []
+        self.files = self.files.union(files)
+        self.folders = self.folders.union(*map(lineage, set(map(folder_of, files))))
+        self.paths = tuple(sorted({*self.paths, *linted}))
+        self.unchecked = {item: None for item in self.unchecked if not (linted and item.path == path)}
+
+    def covers(self, path: str) -> bool:
+        """Return whether the user asked about this file."""
+        return not self.named_paths or any(is_within(path, named) for named in self.named_paths)
+
+    def with_drafts(self, drafts: Mapping[Source, str]) -> Project:
+        """Return the project as it would be if these files were rewritten."""
+        texts = {file.path: text for file, text in drafts.items()}
+        return Project(FolderWithDrafts(self.root, self._tracked_only, texts), self.settings, self.named_paths)
+
+    def with_settings(self, settings: Settings) -> Project:
+        return Project(self.tree, settings, self.named_paths)
 
     def _has_skipped_name(self, path: str) -> bool:
         folder, _, name = path.rpartition("/")

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from embedlint.cli.analysis import is_har
 from embedlint.cli.nested import under_each_file
 from embedlint.cli.network_options import add_connection_arguments, connection_options_of
-from embedlint.cli.project_options import NamedProject, add_project_arguments, open_project
+from embedlint.cli.project_options import add_project_arguments, open_project
 from embedlint.core.errors import UsageError
 from embedlint.core.escapes import printable
 from embedlint.core.source import Source
@@ -19,6 +19,7 @@ from embedlint.crawl.transport import ConnectionOptions
 from embedlint.fix.pin.plan import Outcome, Planner, Status, confirmed, third_party_scripts
 from embedlint.fix.writer import deliver, edited_texts
 from embedlint.pages.checkout import model_of
+from embedlint.project.files import Project
 from embedlint.rules.scripts.loads import address
 
 
@@ -44,7 +45,7 @@ def run(options: argparse.Namespace) -> int:
     return int(any(outcome.status is Status.LEFT for outcome in outcomes))
 
 
-def _plan(project: NamedProject, is_own: Callable[[str], bool], connection: ConnectionOptions) -> list[Outcome]:
+def _plan(project: Project, is_own: Callable[[str], bool], connection: ConnectionOptions) -> list[Outcome]:
     """Decide on the scripts of the files to which the project's configuration is the nearest."""
 
     def is_wanted(path: str) -> bool:
@@ -57,8 +58,7 @@ def _plan(project: NamedProject, is_own: Callable[[str], bool], connection: Conn
             print(printable(f"unchecked: {note.path}: {note.reason}"), file=sys.stderr)
     outcomes = [planner.outcome(uses) for uses in third_party_scripts(model) if is_wanted(uses[0].script.span.path)]
     if drafts := _texts(outcomes):
-        draft = project.with_drafts({file.path: text for file, text in drafts.items()})
-        return confirmed(outcomes, model_of(draft))
+        return confirmed(outcomes, model_of(project.with_drafts(drafts)))
     return outcomes
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from textwrap import indent
 
 from embedlint.browser.allowlists import SELF
@@ -13,7 +13,6 @@ from embedlint.core.errors import COULD_NOT_RUN
 from embedlint.core.escapes import printable
 from embedlint.core.findings import Severity, joined_by_group
 from embedlint.core.groups import grouped
-from embedlint.core.source import Source
 from embedlint.core.wording import counted
 from embedlint.fix.policy.drafts import Draft, draft_of
 from embedlint.fix.policy.grants import ANY_FRAME, NeededGrant
@@ -21,7 +20,6 @@ from embedlint.fix.policy.proposals import Proposal, proposals_for
 from embedlint.fix.writer import deliver
 from embedlint.pages.checkout import model_of
 from embedlint.pages.coverage import failures_in
-from embedlint.pages.model import Model
 from embedlint.rules import RULES, judge
 from embedlint.suppress.triage import split_ignored
 
@@ -47,10 +45,7 @@ def run(options: argparse.Namespace) -> int:
         print("No page was found, so there is no header to propose. State `root` or `routes` under `sites`.")
         return int(options.write)
 
-    def model_with(texts: Mapping[Source, str]) -> Model:
-        return model_of(project.with_drafts({file.path: text for file, text in texts.items()}))
-
-    draft = draft_of(proposals, project, model, model_with)
+    draft = draft_of(proposals, project, model)
     if options.write:
         deliver(project.root, draft.texts, as_diff=False)
     sections = ["\n".join(_section(proposal, draft, options.write)) for proposal in proposals]

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from embedlint.cli.configuration import CONFIG_NAME, read_settings_file, settings_at
-from embedlint.cli.project_options import NamedProject
 from embedlint.cli.selection import select
 from embedlint.cli.verdict import verdict_on_project
 from embedlint.core.findings import Finding, Label, Severity
 from embedlint.core.source import Unchecked
 from embedlint.project.drafts import FolderWithDrafts
+from embedlint.project.files import Project
 
 
 class Mark(NamedTuple):
@@ -33,7 +33,7 @@ def analyse(root: Path, texts: Mapping[str, str], options: argparse.Namespace) -
     folder = FolderWithDrafts(str(root), options.tracked, texts)
     is_being_edited = CONFIG_NAME in texts and options.config is None
     settings = read_settings_file(folder, CONFIG_NAME) if is_being_edited else settings_at(options, folder)
-    project = NamedProject(folder, settings)
+    project = Project(folder, settings)
     triage = select(verdict_on_project(project, options), settings, options, project)
     shown = (finding for finding in triage.findings if options.pedantic or finding.severity > Severity.NOTE)
     return Analysis(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from embedlint.browser.allowlists import current_policy
 from embedlint.core.findings import Edit, Finding, Severity
@@ -12,6 +12,7 @@ from embedlint.core.records import record
 from embedlint.core.source import Source
 from embedlint.fix.policy.proposals import Proposal
 from embedlint.fix.writer import edited_texts
+from embedlint.pages.checkout import model_of
 from embedlint.pages.model import Model, Site
 from embedlint.parsers.literals import guarded_edit, still_parses
 from embedlint.project.files import Project
@@ -29,15 +30,13 @@ class Draft:
     model: Model  # of the project with these texts
 
 
-def draft_of(
-    proposals: Sequence[Proposal], project: Project, model: Model, model_with: Callable[[Mapping[Source, str]], Model]
-) -> Draft:
+def draft_of(proposals: Sequence[Proposal], project: Project, model: Model) -> Draft:
     edits = {proposal: _edits_of(proposal, project) for proposal in proposals}
     refusals = {proposal: "it has no place that can be edited safely" for proposal in edits if edits[proposal] is None}
     refusals |= {proposal: cause for proposal in edits if (cause := _unknown_policy(proposal.site))}
     while chosen := {proposal: own for proposal, own in edits.items() if own and proposal not in refusals}:
         texts = edited_texts(edit for own in chosen.values() for edit in own)
-        after = model_with(texts)
+        after = model_of(project.with_drafts(texts))
         added = _added_findings(model, after)
         objections = {
             proposal: objection

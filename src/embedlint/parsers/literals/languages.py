@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import json
 import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -152,12 +153,6 @@ def _yaml_literal(text: str, start: int, end: int) -> Literal | None:
     return around(delimited(text, token.start_mark.index, token.end_mark.index, quotings, token.value), start, end)
 
 
-def _json_value(token: str) -> object:
-    import json
-
-    return json.loads(token)
-
-
 def _toml_value(token: str) -> object:
     import tomli
 
@@ -227,7 +222,7 @@ PYTHON = Language(
     _by_parser(ast.parse),
 )
 JSON = Language(
-    _by_pattern(rf"(?s)//[^\r\n]*|/\*.*?\*/|({_DOUBLE})", (with_backslashes('"'),), _json_value),
+    _by_pattern(rf"(?s)//[^\r\n]*|/\*.*?\*/|({_DOUBLE})", (with_backslashes('"'),), json.loads),
     _by_parser(lambda text: read_json(Source("", text))),
 )
 TOML = Language(
