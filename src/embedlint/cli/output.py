@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 from embedlint.cli.destinations import add_output_argument, path_views, write_report
-from embedlint.cli.selection import is_strict, select
+from embedlint.cli.selection import select
 from embedlint.cli.verdict import Verdict
 from embedlint.core.errors import COULD_NOT_RUN
 from embedlint.core.findings import Finding, Label, Severity
@@ -52,9 +52,8 @@ def report(
 ) -> int:
     """Print the findings and return the exit status. There is no `project` for a captured site."""
     findings, unchecked, hidden = select(verdict, settings, options, project)
-    strict = is_strict(settings, options) or any(
-        is_within(item.path, folder) for item in unchecked for folder in verdict.strict_folders
-    )
+    in_strict_folder = any(is_within(item.path, folder) for item in unchecked for folder in verdict.strict_folders)
+    strict = options.strict or settings.strict or in_strict_folder
     shows_notes = options.pedantic or options.fail_on == Severity.NOTE.word
     shown = tuple(
         _as_written(finding, verdict.quoted) for finding in findings if shows_notes or finding.severity > Severity.NOTE

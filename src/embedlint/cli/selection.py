@@ -36,7 +36,3 @@ def select(verdict: Verdict, settings: Settings, options: argparse.Namespace, pr
         raise UsageError("--write-baseline needs a file: add --baseline FILE, or `baseline` to .embedlint.yaml")
     joined = Triage(joined_by_group(triage.findings), triage.unchecked, triage.hidden + verdict.by_vendors)
     return joined.where(is_asked_about)
-
-
-def is_strict(settings: Settings, options: argparse.Namespace) -> bool:
-    return bool(options.strict or settings.strict)

@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 from embedlint.core.headers import ANY_HEADER, POLICY_HEADERS, Doubt, Headers
 from embedlint.core.source import Span, Unchecked
-from embedlint.core.values import HOLE, could_be
-from embedlint.hosting.common.directives import MAX_VALUE_LENGTH, Directive, bounded
+from embedlint.core.values import HOLE, Text, could_be
+from embedlint.hosting.common.directives import MAX_NESTING, MAX_VALUE_LENGTH, Directive, bounded
 from embedlint.hosting.common.interface import Effect, Response, Step
 from embedlint.hosting.common.remedies import remedy_for
 from embedlint.interp.regex import PatternError, compile_pattern
 
 MAX_OUTCOMES = 64
+MAX_MAP_LOOKUPS = 1_000  # for one request
 
 _GO_REFERENCE = re.compile(r"\$(?:\$|\{(\w+)\}|(\w+))")
 
@@ -66,6 +67,7 @@ class Trace:
         self.asked: list[tuple[bool, Unchecked]] = []
         self._script = script
         self._answers: dict[object, bool] = {}
+        self._map_depth = self._map_lookups = 0
 
     def either(self, question: object, cause: Unchecked, likely: bool = True) -> bool:
         if question not in self._answers:
@@ -93,6 +95,16 @@ class Trace:
         for directive in directives:
             if directive.gap and self.holds(directive):
                 raise Undecidable(directive.gap)
+
+    def mapped(self, table: Directive, look_up: Callable[[], Text]) -> Text:
+        """Look a value up in a map. Maps can refer to each other without end, so past a limit it is unknown."""
+        self._map_lookups += 1
+        if self._map_depth > MAX_NESTING or self._map_lookups > MAX_MAP_LOOKUPS:
+            return Text(HOLE, table.span)
+        self._map_depth += 1
+        value = look_up()
+        self._map_depth -= 1
+        return value
 
     def routed(self, span: Span, note: str) -> None:
         self.steps.append(Step(Effect.ROUTED, span, note))

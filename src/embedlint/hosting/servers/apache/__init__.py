@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from embedlint.core.source import decode
 from embedlint.core.urls import Url
 from embedlint.hosting.common.directives import Directive, walk
-from embedlint.hosting.common.interface import Host, Mount, Response, Role
+from embedlint.hosting.common.interface import Host, Mount, Role
 from embedlint.hosting.common.request import SOME_ORIGIN, authority_of
 from embedlint.hosting.common.samples import as_probes, glob_sample, regex_samples
 from embedlint.hosting.common.trace import decide
+from embedlint.hosting.servers.apache.advice import advice_for
 from embedlint.hosting.servers.apache.config import ApacheServer, absolute
 from embedlint.hosting.servers.apache.exchange import ApacheExchange
 from embedlint.hosting.servers.apache.file_groups import group_files, shared_hosting
@@ -54,18 +55,13 @@ def _host(server: ApacheServer, access_files: list[str]) -> Host:
         directives += own
         probes += [prefix, *_probes(own, prefix, server.root)]
 
-    def advise(route: str, response: Response, value: str) -> str:
-        from embedlint.hosting.servers.apache.advice import advice_for
-
-        return advice_for(server, Url(next(iter(origins), SOME_ORIGIN), route), value)
-
     return Host(
         "Apache",
         Role.SERVER,
         span,
         folder_of(span.path),
         lambda url, upstream: decide(lambda trace: ApacheExchange(server, url, upstream, trace).follow()),
-        advise,
+        lambda route, response, value: advice_for(server, Url(next(iter(origins), SOME_ORIGIN), route), value),
         lambda url: config.match(server, url.origin),
         origins,
         mounts,

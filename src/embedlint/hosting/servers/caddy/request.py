@@ -9,7 +9,7 @@ from urllib.parse import parse_qs
 from embedlint.core.source import Span, Unchecked
 from embedlint.core.urls import Url
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.common.directives import MAX_NESTING, Directive, bounded
+from embedlint.hosting.common.directives import Directive, bounded
 from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.common.request import decoded, encoded, request_header
 from embedlint.hosting.common.trace import Captures, Trace
@@ -18,7 +18,6 @@ from embedlint.hosting.servers.caddy.directive_order import Release
 from embedlint.hosting.servers.documents import FileLookup
 
 PLACEHOLDER = re.compile(r"(?<!\\)\{([^{}\s]+)\}")
-MAX_MAP_LOOKUPS = 1_000  # for one request
 
 _LONG_NAMES = {
     "http.request.orig_uri.path": "orig_path",
@@ -49,7 +48,6 @@ class CaddyRequest:
         self.captures: dict[str, Captures] = {}  # by the matcher's name
         self.maps: dict[str, Directive] = {}  # by placeholder
         self.headers: dict[str, str] = {}  # what `request_header` has changed
-        self._depth = self._lookups = 0
 
     def release(self, span: Span) -> Release:
         remedy = "put the lines in a `route` block, which every release runs as written"
@@ -89,8 +87,8 @@ class CaddyRequest:
         short = _LONG_NAMES.get(long, "") + name[len(long) :]
         if short in self.values:
             return self.values[short]
-        if name in self.maps:
-            return self._mapped(name, self.maps[name])
+        if table := self.maps.get(name):
+            return self.trace.mapped(table, lambda: self._mapped(name, table))
         value = self._built_in(short, span)
         if value is None and (_NOT_KNOWN_HERE.match(name) or name.startswith("remote_") or HOLE in name):
             value = HOLE
@@ -138,15 +136,7 @@ class CaddyRequest:
 
     def _mapped(self, name: str, table: Directive) -> Text:
         """Look up a map. That happens when its placeholder is used, so it sees the path of that moment."""
-        self._lookups += 1
-        if self._depth > MAX_NESTING or self._lookups > MAX_MAP_LOOKUPS:
-            return Text(HOLE, table.span)
-        self._depth += 1
-        value = self._entry(table, table.words[1:].index(f"{{{name}}}"), self.string(table.first, table.span))
-        self._depth -= 1
-        return value
-
-    def _entry(self, table: Directive, column: int, key: str) -> Text:
+        column, key = table.words[1:].index(f"{{{name}}}"), self.string(table.first, table.span)
         listed = self.config.map_entries[id(table.block)].among(key)
         self.trace.refuse_gaps(listed)
         entries = [directive for directive in self.trace.present(listed) if column < len(directive.arguments)]

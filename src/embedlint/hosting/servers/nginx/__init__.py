@@ -10,12 +10,13 @@ from embedlint.core.source import decode
 from embedlint.core.urls import Url
 from embedlint.core.values import HOLE
 from embedlint.hosting.common.directives import Directive, walk
-from embedlint.hosting.common.interface import Host, Mount, Response, Role
+from embedlint.hosting.common.interface import Host, Mount, Role
 from embedlint.hosting.common.request import SOME_ORIGIN, authority_of
 from embedlint.hosting.common.samples import as_probes, regex_samples
 from embedlint.hosting.common.trace import Trace, decide
 from embedlint.hosting.servers.includes import is_config_name, outermost
 from embedlint.hosting.servers.listeners import origins_of
+from embedlint.hosting.servers.nginx.advice import advice_for
 from embedlint.hosting.servers.nginx.config import VARIABLE, NginxConfig, NginxServer
 from embedlint.hosting.servers.nginx.exchange import NginxExchange
 from embedlint.hosting.servers.nginx.file_groups import group_files
@@ -53,18 +54,13 @@ def host_of(server: NginxServer, unused: Iterable[Directive] = (), read: tuple[s
     origins = origins_of([name.lstrip(".") for name in server.names], server.listeners, config.listeners)
     directives = list(walk([*config.http_level, block.directive]))
 
-    def advise(route: str, response: Response, value: str) -> str:
-        from embedlint.hosting.servers.nginx.advice import advice_for
-
-        return advice_for(server, Url(next(iter(origins), SOME_ORIGIN), route), value)
-
     return Host(
         "nginx",
         Role.SERVER,
         block.directive.span,
         folder_of(block.directive.span.path),
         lambda url, upstream: decide(lambda trace: NginxExchange(server, url, upstream, trace).follow()),
-        advise,
+        lambda route, response, value: advice_for(server, Url(next(iter(origins), SOME_ORIGIN), route), value),
         lambda url: config.match(server, url.origin),
         origins,
         mounts=tuple(dict.fromkeys(_mounts(server))),

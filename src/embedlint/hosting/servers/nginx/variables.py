@@ -7,13 +7,12 @@ import re
 from embedlint.core.source import Span
 from embedlint.core.urls import Url
 from embedlint.core.values import HOLE, Text
-from embedlint.hosting.common.directives import MAX_NESTING, Directive, bounded
+from embedlint.hosting.common.directives import Directive, bounded
 from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.common.request import decoded, normalised, request_header, target_of
 from embedlint.hosting.common.trace import Captures, Trace
 from embedlint.hosting.servers.nginx.config import VARIABLE, NginxConfig, name_rank
 
-MAX_MAP_LOOKUPS = 1_000  # for one request
 # What a visitor's query adds to each variable. Tests of `$request_uri` are about the path, so any one query will do.
 _WITH_A_QUERY = {"args": HOLE, "query_string": HOLE, "is_args": "?", "request_uri": "?page=2"}
 
@@ -41,8 +40,6 @@ class Variables:
         self._url = url
         self._trace = trace
         self._values: dict[str, Text] = {}
-        self._depth = 0
-        self._lookups = 0
         self._is_testing = False
 
     def expand(self, text: Text) -> Text:
@@ -88,8 +85,8 @@ class Variables:
         name = written.lower()
         if name in self._values:
             return self._values[name]
-        if name in self._config.maps:
-            return self._mapped(name, self._config.maps[name])
+        if table := self._config.maps.get(name):
+            return self._trace.mapped(table, lambda: self._mapped(name, table))
         if name in self._config.assigned:
             return Text("", span)
         # envsubst fills a template's upper-case names before nginx reads it.
@@ -117,15 +114,10 @@ class Variables:
         return (self.args and "?") if name == "is_args" else changing.get(name)
 
     def _mapped(self, name: str, table: Directive) -> Text:
-        self._lookups += 1
-        if self._depth > MAX_NESTING or self._lookups > MAX_MAP_LOOKUPS:
-            return Text(HOLE, table.span)
-        self._depth += 1
         key = self.tested(table.first, table.arguments[0].span)
         table = table._replace(block=tuple(self._config.map_entries[name].among(key)))
         entry = self._entry(table, key)
         value = self.expand(entry.arguments[0]) if entry else Text("", table.span)
-        self._depth -= 1
         if entry and entry.span != table.span:
             self._trace.routed(entry.span, f"the map gives ${name} this value")
         if not table.named("volatile"):
