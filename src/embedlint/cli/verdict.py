@@ -102,7 +102,7 @@ def _shows_diagram(options: argparse.Namespace) -> bool:
 
 
 def _diagram(model: Model, project: Project | None) -> str:
-    from embedlint.inventory.outline import outline_of
+    from embedlint.inventory.outline import Outline
     from embedlint.report.maps.mermaid import diagram
 
-    return diagram(outline_of(model, project.covers if project else lambda path: True))
+    return diagram(Outline(model, project.covers if project else lambda path: True))

@@ -2,26 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from embedlint.browser.window import ScriptLoad, Window
 from embedlint.core.content import Tool
-from embedlint.core.groups import grouped
 from embedlint.core.source import Span
 from embedlint.core.urls import Url
 from embedlint.core.values import Fields, Items, Scalar, Text, Value, field_of, known_string
 from embedlint.pages.model import Model, Page
-
-Covers = Callable[[str], bool]  # whether the user asked about a file
 
 _HINTS = {
     "readOnlyHint": "read-only",
     "consequentialHint": "consequential",
     "untrustedContentHint": "untrusted content",
 }
-# Where pages differ about one script, the status that matters most is shown.
-_BY_CONCERN = ("unpinned", None, "pinned", "blocked")
 _PLAIN_DEPTH = 2  # annotations and origins are flat
 
 
@@ -50,25 +45,10 @@ def tool_entry(tool: Tool) -> ToolEntry:
     )
 
 
-def tools_of(model: Model, covers: Covers) -> list[ToolEntry]:
-    found: dict[tuple[str, int, str], Tool] = {}
-    for tool in model.tools:
-        if covers(tool.name_span.path) or any(covers(page.span.path) for page in model.items[tool]):
-            found.setdefault((tool.name_span.path, tool.name_span.start, tool.name or ""), tool)
-    return [tool_entry(found[place]) for place in sorted(found)]
-
-
 def third_party_loads(model: Model) -> Iterator[tuple[ScriptLoad, Page]]:
     """Yield every load of a third party's script with its page, also those that the browser refuses."""
     for page, window in model.windows():
         yield from ((load, page) for load in window.scripts if load.url and model.is_third_party(load.url.origin))
-
-
-def third_party_scripts(model: Model, covers: Covers) -> list[ScriptLoad]:
-    """Return one load for each place that loads a third-party script."""
-    loads = (load for load, page in third_party_loads(model) if covers(load.script.span.path) or covers(page.span.path))
-    by_place = grouped(((load.script.span.path, load.script.span.start, str(load.url)), load) for load in loads)
-    return [min(by_place[place], key=lambda load: _BY_CONCERN.index(script_status(load))) for place in sorted(by_place)]
 
 
 def address(url: Url) -> str:

@@ -10,7 +10,9 @@ from embedlint.browser.allowlists import SELF, header_policy
 from embedlint.core.headers import PERMISSIONS_POLICY
 from embedlint.core.source import Span
 from embedlint.core.values import shown
+from embedlint.data.features import ENFORCED
 from embedlint.inventory.entries import page_name
+from embedlint.inventory.register import Register
 from embedlint.pages.grants import named_origins
 from embedlint.pages.model import Page, View
 
@@ -36,7 +38,13 @@ class RouteGroup(NamedTuple):
     states: dict[str, FeatureState]  # by feature
 
 
-def route_groups(pages: Sequence[Page], features: Sequence[str]) -> list[RouteGroup]:
+def route_groups(register: Register) -> list[RouteGroup]:
+    """Group the pages by the features that the user asked for, and those that the project states or grants."""
+    pages = register.outline.pages
+    sent = {view.response.headers.presuming() for page in pages for view in page.views}
+    stated = {feature for headers in sent for feature in header_policy(headers).declarations}
+    granted = {entitlement.feature for entitlement in register.entitlements}
+    features = [*register.outline.features, *sorted(ENFORCED & (stated | granted))]
     alike: dict[object, RouteGroup] = {}
     for page in pages:
         states = {feature: _agreed([_state(view, feature, page) for view in page.views]) for feature in features}

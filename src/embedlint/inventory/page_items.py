@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import field, replace
 from typing import NamedTuple
 
-from embedlint.browser.allowlists import SRC, Declaration, attribute_declarations
+from embedlint.browser.allowlists import SRC
 from embedlint.browser.window import Registration, ScriptLoad, Window
 from embedlint.core.content import Frame, Query, Tool
 from embedlint.core.origin_patterns import ANY
@@ -17,17 +17,7 @@ from embedlint.core.values import HOLE, Fields, Items, Scalar, Text, Value, fiel
 from embedlint.data.features import ENFORCED, TOOLS
 from embedlint.inventory.change import ChangeKind
 from embedlint.inventory.script_identity import account_attributes, has_floating_version, script_identity
-from embedlint.pages.grants import (
-    ALLOW,
-    EXPOSED_TO,
-    FRAME,
-    FROM_ORIGINS,
-    SCRIPT,
-    Grant,
-    can_pass,
-    listed_origins,
-    named_origins,
-)
+from embedlint.pages.grants import ALLOW, EXPOSED_TO, FROM_ORIGINS, Grant, delegations, listed_origins, party_grant
 from embedlint.pages.model import Page
 from embedlint.project.settings import FRAMES, SCRIPTS
 
@@ -132,7 +122,7 @@ class ItemLister:
             span=element.span,
             capabilities=capabilities,
             matters=loads and not is_own,
-            party=None if is_in_project else _party(FRAMES, FRAME, frame.url, element.span),
+            party=None if is_in_project else party_grant(FRAMES, frame.url, element.span),
         )
 
     def _script(self, load: ScriptLoad, page: Page) -> PageItem:
@@ -150,7 +140,7 @@ class ItemLister:
         title = f"script {url}" if load.url else f"script from a computed origin ({url})"
         if accounts := account_attributes(script):
             title += f" ({', '.join(accounts)})"
-        party = _party(SCRIPTS, SCRIPT, load.url, script.span)
+        party = party_grant(SCRIPTS, load.url, script.span)
         identity = script_identity(script, load.url, self.involves_capture)
         return PageItem(ChangeKind.SCRIPT, identity, url, title, script.span, capabilities, details, runs, party)
 
@@ -158,10 +148,6 @@ class ItemLister:
 def _refused(load: ScriptLoad, name: str) -> PageItem:
     """The site's own code is no grant, but that the browser refuses it is a part of what the page allows."""
     return PageItem(ChangeKind.SCRIPT, f"refused {name}", name, f"refused {name}", load.script.span, matters=False)
-
-
-def _party(subject: str, means: str, url: Url | None, span: Span) -> Grant:
-    return Grant(subject, str(url.origin), means, span, url=str(url)) if url else Grant(subject, HOLE, means, span)
 
 
 def _numbered_if_computed(items: Iterator[PageItem]) -> Iterator[PageItem]:
@@ -197,22 +183,11 @@ def _sandbox_capabilities(sandbox: Text | None) -> list[Capability]:
 def _delegated(embedder: Window, frame: Window, element: Frame, name: str) -> Iterator[tuple[Capability, bool]]:
     if element.allow and not element.allow.known:
         yield Capability("allow", ANY, "has a computed `allow`"), True
-    # The browser's model stops at a computed part, which could overrule the rest. It need not, so all entries count.
-    entries: dict[str, Declaration | None] = {}
-    for declaration in attribute_declarations(element.allow):
-        entries.setdefault(declaration.feature.strip(HOLE), declaration)
-        if HOLE in declaration.feature and declaration.targets[0] in ENFORCED:  # the computed part may end in `;`
-            entries.setdefault(declaration.targets[0], None)
-    if element.allowfullscreen:
-        entries.setdefault("fullscreen", None)
-    for feature in sorted(ENFORCED.intersection(entries)):
-        entry = entries[feature]
-        for origin in named_origins(entry) if entry else ():
-            whom = "" if origin == name else f" for {'any origin' if origin == ANY else origin}"
-            yield Capability(feature, origin, f"gets `{feature}`{whom}"), can_pass(embedder, feature, origin)
-        granted = frame.granted(feature).holds
-        if entry is None or SRC in map(str.lower, entry.targets) or granted or HOLE in "".join(entry.targets):
-            yield Capability(feature, name, f"gets `{feature}`"), granted is not False
+    for grant, takes_effect in delegations(embedder, frame, element):
+        feature, scope = grant.feature, name if grant.origin in (SRC, HOLE) else grant.origin
+        if feature in ENFORCED:
+            whom = "" if scope == name else f" for {'any origin' if scope == ANY else scope}"
+            yield Capability(feature, scope, f"gets `{feature}`{whom}"), takes_effect
 
 
 def _tool(registration: Registration) -> PageItem:

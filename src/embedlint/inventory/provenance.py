@@ -18,15 +18,14 @@ class Provenance(NamedTuple):
     name: str
     source: str  # as a phrase, such as "commit 1a2b3c4d5e"
     day: date
-    is_capture: bool
 
 
 def provenance_of(model: Model, project: Project | None) -> Provenance:
     today = datetime.now(UTC).date()
     if project is None:
         name = ", ".join(site.origin.host for site in model.sites) or "A captured site"
-        return Provenance(name, "a capture of the running site", today, is_capture=True)
-    return Provenance(_project_name(project.root), _commit_of(project), today, is_capture=False)
+        return Provenance(name, "a capture of the running site", today)
+    return Provenance(_project_name(project.root), _commit_of(project), today)
 
 
 def _project_name(root: str) -> str:

@@ -6,7 +6,14 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from embedlint.browser.allowlists import SELF, SRC, Declaration, attribute_policy, header_entries, header_policy
+from embedlint.browser.allowlists import (
+    SELF,
+    SRC,
+    Declaration,
+    attribute_declarations,
+    header_entries,
+    header_policy,
+)
 from embedlint.browser.registration import accepts_origins, named_url
 from embedlint.browser.window import Window
 from embedlint.core.content import Frame
@@ -46,6 +53,12 @@ def grants_of(model: Model, unasked: Collection[str] = ()) -> dict[Grant, list[P
     return found | grouped(_on_pages(model, partial(_features_in, unasked=unasked)))
 
 
+def party_grant(subject: str, url: Url | None, span: Span) -> Grant:
+    """Return the grant that lets a script or a frame into a page. An origin that is computed is `HOLE`."""
+    means = SCRIPT if subject == SCRIPTS else FRAME
+    return Grant(subject, str(url.origin), means, span, url=str(url)) if url else Grant(subject, HOLE, means, span)
+
+
 def embedded_parties(model: Model) -> dict[Grant, list[Page]]:
     """Return each third-party script and each frame of another origin, with the pages that hold it."""
     return grouped(_on_pages(model, _parties_in))
@@ -70,7 +83,7 @@ def _parties_in(window: Window, page: Page, model: Model) -> Iterator[Grant]:
     for load in window.scripts:
         url = load.url
         if url and load.runs.holds is not False and is_another_party(url) and model.is_third_party(url.origin):
-            yield Grant(SCRIPTS, str(url.origin), SCRIPT, load.script.span, url=str(url))
+            yield party_grant(SCRIPTS, url, load.script.span)
     for frame in window.children:
         url = frame.url
         if not (url and frame.element and frame.loads.holds is not False and is_another_party(url)):
@@ -78,7 +91,7 @@ def _parties_in(window: Window, page: Page, model: Model) -> Iterator[Grant]:
         # A site that states no origin may frame itself by an absolute URL.
         may_be_itself = page.site.origin.is_placeholder and url.origin in model.own_origins
         if not (url.origin.is_placeholder or may_be_itself):
-            yield Grant(FRAMES, str(url.origin), FRAME, frame.element.span, url=str(url))
+            yield party_grant(FRAMES, url, frame.element.span)
 
 
 def _is_a_vendors(window: Window, page: Page, model: Model) -> bool:
@@ -123,21 +136,43 @@ def _by_header(headers: Headers) -> Iterator[Grant]:
 
 
 def _by_frame(embedder: Window, frame: Window, element: Frame, unasked: Collection[str]) -> Iterator[Grant]:
-    entries = attribute_policy(element.allow).declarations
-    implied = [*DEFAULT_ALL.intersection(unasked), *(["fullscreen"] if element.allowfullscreen else [])]
-    for feature in dict.fromkeys([*entries, *sorted(implied)]):
-        entry = entries.get(feature)
-        named = named_origins(entry) if entry else {}
-        yield from (Grant(feature, to, ALLOW, span) for to, span in named.items() if can_pass(embedder, feature, to))
-        if frame.url is None or frame.url.origin.is_placeholder or not (feature in ENFORCED or feature in unasked):
+    for grant, takes_effect in delegations(embedder, frame, element, DEFAULT_ALL.intersection(unasked)):
+        if not takes_effect or grant.origin == HOLE:
             continue
-        origin = str(frame.url.origin)
-        follows_src = entry is None or SRC in map(str.lower, entry.targets)
-        if follows_src and origin not in named and frame.granted(feature).holds is not False:
-            yield Grant(feature, origin, ALLOW, entry.span if entry else element.span)
+        if grant.origin != SRC:
+            yield grant
+        elif frame.url and not frame.url.origin.is_placeholder and grant.feature in (*ENFORCED, *unasked):
+            yield grant._replace(origin=str(frame.url.origin))
 
 
-def can_pass(embedder: Window, feature: str, origin: str) -> bool:
+def delegations(
+    embedder: Window, frame: Window, element: Frame, implied: Iterable[str] = ()
+) -> Iterator[tuple[Grant, bool]]:
+    """Yield what a frame's attributes hand on, each with whether the browser may grant it.
+
+    The origin is `SRC` for the frame's own, and `HOLE` for a computed one. The browser's model stops at a computed
+    part, which could overrule the rest. It need not, so here all entries count.
+    """
+    entries: dict[str, Declaration | None] = {}
+    for declaration in attribute_declarations(element.allow):
+        if (name := declaration.feature.strip(HOLE)) and HOLE not in name:
+            entries.setdefault(name, declaration)
+        if HOLE in declaration.feature and declaration.targets[0] in ENFORCED:  # the computed part may end in `;`
+            entries.setdefault(declaration.targets[0], None)
+    for feature in sorted({*entries, *implied, *(["fullscreen"] if element.allowfullscreen else [])}):
+        entry, granted = entries.get(feature), frame.granted(feature).holds
+        named = named_origins(entry) if entry else {}
+        for origin, span in named.items():
+            yield Grant(feature, origin, ALLOW, span), _can_pass(embedder, feature, origin)
+        targets, span = (entry.targets, entry.span) if entry else ((SRC,), element.span)
+        is_meant = SRC in map(str.lower, targets) or (granted and ANY not in named)
+        if is_meant and not (frame.url and str(frame.url.origin) in named):
+            yield Grant(feature, SRC, ALLOW, span), granted is not False
+        elif not is_meant and HOLE in "".join(targets):
+            yield Grant(feature, HOLE, ALLOW, span), granted is not False
+
+
+def _can_pass(embedder: Window, feature: str, origin: str) -> bool:
     """Return false when the embedder lacks the feature, or its header surely keeps it from all of `origin`."""
     if embedder.allows(feature).holds is False:
         return False

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from enum import IntEnum, auto
+from enum import StrEnum
 from typing import NamedTuple
 
 from embedlint.core.urls import parse_url
@@ -14,23 +14,28 @@ from embedlint.rules.scripts.loads import vendor_entries
 NOTICE_DAYS = 30
 
 
-class ApprovalStatus(IntEnum):
-    """The statuses are in order from best to worst, and the first two approve."""
+class Approval(StrEnum):
+    """The members are in order of urgency."""
 
-    APPROVED = auto()
-    EXPIRING = auto()
-    EXPIRED = auto()
-    OTHER_ROUTES = auto()
-    UNLISTED = auto()
+    REFUSED = "not approved"
+    EXPIRED = "expired"
+    EXPIRING = "expires soon"
+    NOT_REVIEWED = "not reviewed"  # the configuration asks for no approval of this
+    APPROVED = "approved"
+    OWN = "own code"
+
+    @property
+    def rank(self) -> int:
+        return list(Approval).index(self)
 
 
 class Review(NamedTuple):
-    status: ApprovalStatus
-    consent: Consent | None  # the entry that comes nearest to approving it
+    status: Approval
+    consent: Consent | None  # the entry that comes nearest to approving it; beside REFUSED, it is for other routes
 
     @property
     def approves(self) -> bool:
-        return self.status <= ApprovalStatus.EXPIRING
+        return self.status in (Approval.APPROVED, Approval.EXPIRING)
 
 
 def review(grant: Grant, page: Page | None, settings: Settings) -> Review:
@@ -39,13 +44,13 @@ def review(grant: Grant, page: Page | None, settings: Settings) -> Review:
     if grant.feature == SCRIPTS and (url := parse_url(grant.url)):
         consents += vendor_entries(url, settings)
     reviews = (Review(_status(consent, page), consent) for consent in consents)
-    return min(reviews, key=lambda candidate: candidate.status, default=Review(ApprovalStatus.UNLISTED, None))
+    return max(reviews, key=lambda candidate: candidate.status.rank, default=Review(Approval.REFUSED, None))
 
 
-def _status(consent: Consent, page: Page | None) -> ApprovalStatus:
+def _status(consent: Consent, page: Page | None) -> Approval:
     if page and not consent.covers_route(page.route):
-        return ApprovalStatus.OTHER_ROUTES
+        return Approval.REFUSED
     if consent.has_expired:
-        return ApprovalStatus.EXPIRED
+        return Approval.EXPIRED
     expires_soon = consent.days_left is not None and consent.days_left <= NOTICE_DAYS
-    return ApprovalStatus.EXPIRING if expires_soon else ApprovalStatus.APPROVED
+    return Approval.EXPIRING if expires_soon else Approval.APPROVED

@@ -18,9 +18,9 @@ from embedlint.core.escapes import printable
 from embedlint.core.findings import Severity
 from embedlint.core.wording import did_you_mean
 from embedlint.data.features import ENFORCED, TOOLS
-from embedlint.inventory.outline import Outline, outline_of
+from embedlint.inventory.outline import Outline
 from embedlint.inventory.policies import Policies
-from embedlint.inventory.register import Register, register_of
+from embedlint.inventory.register import Register
 from embedlint.pages.accounting import skipped_candidates
 
 _OUTLINES, _INVENTORIES = ("text", "json", "mermaid"), ("csv", "html")
@@ -51,17 +51,15 @@ def run(options: argparse.Namespace) -> int:
         model = model_of(with_nested_sites(project))
     features = tuple(dict.fromkeys([TOOLS, *options.feature]))
     covers = project.covers if project else lambda path: True
-    data: Outline | Register
-    if options.format in _OUTLINES:
-        if options.verbose and project:
-            model = replace(model, candidates=(*model.candidates, *skipped_candidates(project, model.candidates)))
-        data = outline_of(model, covers, features)._replace(lists_exclusions=options.verbose)
-    else:
+    if options.verbose and project and options.format in _OUTLINES:
+        model = replace(model, candidates=(*model.candidates, *skipped_candidates(project, model.candidates)))
+    outline = Outline(model, covers, features, lists_exclusions=options.verbose)
+    data: Outline | Register = outline
+    if options.format in _INVENTORIES:
         verdict = verdict_on_project(project, options) if project and nested else verdict_on(model, options, project)
         findings, unchecked, _ = select(verdict, model.settings, options, project)
         shown = [finding for finding in findings if finding.severity > Severity.NOTE]
-        policies = Policies(model.settings, nested)
-        data = register_of(model, project, policies, covers, features)._replace(findings=shown, unchecked=unchecked)
+        data = Register(outline, Policies(model.settings, nested), project, shown, unchecked)
     for broken in (item for item in model.unchecked if item.broken):
         message = printable(f"unchecked: {broken.place}: {broken.reason}")
         print(without_secrets(message, secrets), file=sys.stderr)

@@ -7,10 +7,10 @@ import io
 from collections.abc import Iterator
 
 from embedlint.core.escapes import printable
-from embedlint.inventory.entitlements import Approval, Entitlement
-from embedlint.inventory.register import Register
-from embedlint.inventory.sensitive_pages import COMPUTED, INLINE, OWN
+from embedlint.inventory.register import COMPUTED, INLINE, OWN, Entitlement, Register
+from embedlint.inventory.sensitive_pages import sensitive_pages
 from embedlint.pages.grants import ALLOW, FRAME
+from embedlint.rules.approvals import Approval
 
 COLUMNS = (
     *("origin", "feature", "means", "tool", "routes", "path", "line", "approval", "reason", "approved_at"),
@@ -37,7 +37,7 @@ def _listed(register: Register) -> Iterator[Entitlement]:
         is_unreviewed_frame = entry.feature == FRAME and entry.approval is Approval.NOT_REVIEWED
         if not (is_unreviewed_frame and (entry.origin, entry.span.path) in delegating):
             yield entry
-    for pages in register.sensitive_pages:
+    for pages in sensitive_pages(register):
         yield from (script for script in pages.scripts if script.means in (OWN, INLINE, COMPUTED))
 
 

@@ -10,10 +10,10 @@ from embedlint import __version__
 from embedlint.core.digests import written_hash
 from embedlint.core.groups import grouped
 from embedlint.core.wording import counted
-from embedlint.inventory.entitlements import Entitlement
-from embedlint.inventory.feature_grid import Availability, RouteGroup
-from embedlint.inventory.register import Register
-from embedlint.inventory.sensitive_pages import INLINE, SensitivePages
+from embedlint.inventory.feature_grid import Availability, RouteGroup, route_groups
+from embedlint.inventory.provenance import provenance_of
+from embedlint.inventory.register import INLINE, Entitlement, Register
+from embedlint.inventory.sensitive_pages import SensitivePages, sensitive_pages
 from embedlint.report.maps.html_partners import decisions, partner_table
 from embedlint.report.maps.html_parts import (
     SourceLines,
@@ -48,9 +48,10 @@ class _Section(NamedTuple):
 
 
 def render(register: Register) -> str:
-    assets, provenance = files(__package__), register.provenance
+    assets, provenance = files(__package__), provenance_of(register.outline.model, register.project)
+    groups = route_groups(register)
     style, script = ((assets / name).read_text("utf-8") for name in ("inventory.css", "inventory.js"))
-    sections = list(_sections(register, SourceLines()))
+    sections = list(_sections(register, groups, SourceLines()))
     links = "".join(f'<a href="#{section.anchor}">{section.title}</a>' for section in sections[1:])
     body = "".join(f'<section id="{anchor}"><h2>{title}</h2>{html}</section>\n' for anchor, title, html in sections)
     style_hash, script_hash = (written_hash(code.encode(), "sha256") for code in (style, script))
@@ -68,7 +69,7 @@ def render(register: Register) -> str:
 <header>
 <h1>{text(provenance.name)} <span>Who gets what</span></h1>
 <p>From {text(provenance.source)}. Written on <time>{provenance.day}</time> by embedlint {__version__}:
-{_totals(register)}</p>
+{_totals(register, groups)}</p>
 <div class="controls"><nav aria-label="Sections">{links}</nav>
 <label>Filter <input type="search" id="filter" placeholder="origin, route or feature"></label></div>
 <output id="matches" for="filter"></output>
@@ -81,27 +82,27 @@ def render(register: Register) -> str:
 """.encode("ascii", "xmlcharrefreplace").decode()
 
 
-def _totals(register: Register) -> str:
+def _totals(register: Register, groups: Sequence[RouteGroup]) -> str:
     partners = counted(len({entry.origin for entry in register.entitlements}), "partner")
-    pages = counted(sum(len(group.routes) for group in register.route_groups), "page")
-    return f"{partners}, {pages} and {counted(len(register.tools), 'tool')}."
+    pages = counted(sum(len(group.routes) for group in groups), "page")
+    return f"{partners}, {pages} and {counted(len(register.outline.tools), 'tool')}."
 
 
-def _sections(register: Register, lines: SourceLines) -> Iterator[_Section]:
+def _sections(register: Register, groups: Sequence[RouteGroup], lines: SourceLines) -> Iterator[_Section]:
     yield _Section("decisions", "Needs a decision", decisions(register))
     yield _Section("partners", "Partners", partner_table(register, lines))
 
-    groups = "".join(_sensitive_pages(group, lines) for group in register.sensitive_pages)
-    caveat = "" if register.provenance.is_capture else f"<p>{_SOURCE_ONLY}</p>"
+    articles = "".join(_sensitive_pages(group, lines) for group in sensitive_pages(register))
+    caveat = f"<p>{_SOURCE_ONLY}</p>" if register.project else ""
     empty = "<p>No payment, sign-in or admin page was found.</p>"
-    yield _Section("sensitive", "Scripts on sensitive pages", caveat + groups if groups else empty)
+    yield _Section("sensitive", "Scripts on sensitive pages", caveat + articles if articles else empty)
 
-    routes = [_route_row(group, lines) for group in register.route_groups]
+    routes = [_route_row(group, lines) for group in groups]
     yield _listing("routes", "Features by route", {"Routes": "third", "Features": ""}, routes, "No page was found.")
 
     tools = [
         (prose(f"`{tool.title}`"), text(", ".join(tool.hints)), text(" ".join(tool.exposure)), lines.link(tool.span))
-        for tool in sorted(register.tools, key=lambda tool: not tool.exposure)
+        for tool in sorted(register.outline.tools, key=lambda tool: not tool.exposure)
     ]
     columns = {"Name": "quarter", "Marked as": "fifth", "Exposed to": "fifth", "Place": ""}
     yield _listing("tools", "Tools", columns, tools, "No page offers a tool.")

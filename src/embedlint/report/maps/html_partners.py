@@ -9,10 +9,10 @@ from embedlint.core.findings import Severity
 from embedlint.core.groups import grouped
 from embedlint.core.origin_patterns import ANY
 from embedlint.core.wording import counted
-from embedlint.inventory.entitlements import Approval, Entitlement, Stakes
-from embedlint.inventory.register import Register
+from embedlint.inventory.register import Entitlement, Register, Stakes
 from embedlint.pages.grants import ALLOW, EXPOSED_TO, FRAME, FROM_ORIGINS, HEADER, SCRIPT
 from embedlint.report.maps.html_parts import SourceLines, bullets, fold, names, prose, small, table, tag, text
+from embedlint.rules.approvals import Approval
 
 _ACTIONS = {
     HEADER: "the header lets it have {}",
@@ -71,7 +71,7 @@ def partner_table(register: Register, lines: SourceLines) -> str:
 
 def _partners(entitlements: Sequence[Entitlement]) -> list[list[Entitlement]]:
     """Group by origin, with the most at stake first."""
-    by_stakes = sorted(entitlements, key=lambda entry: (entry.stakes, list(Approval).index(entry.approval)))
+    by_stakes = sorted(entitlements, key=lambda entry: (entry.stakes, entry.approval.rank))
     return list(grouped((entry.origin, entry) for entry in by_stakes).values())
 
 

@@ -11,7 +11,7 @@ from embedlint.browser.window import Window
 from embedlint.core.escapes import to_json
 from embedlint.core.source import Span
 from embedlint.inventory.entries import address, page_name, script_status, tool_entry
-from embedlint.inventory.outline import Outline, is_only_in_code
+from embedlint.inventory.outline import Outline
 from embedlint.pages.model import Page
 from embedlint.report.json import unchecked_entries
 
@@ -58,12 +58,12 @@ def _page(page: Page, features: Sequence[str]) -> dict[str, Any]:
 
 def _frame(window: Window, top: Window, page: Page, features: Sequence[str]) -> dict[str, Any]:
     registers = {registration.tool.name for registration in window.registrations if registration.succeeds.holds}
-    tools = [tool_entry(registration.tool) for registration in window.registrations]
+    tools = (registration.tool for registration in window.registrations)
     scripts = [(address(load.url), load) for load in window.scripts if load.url]
     unseen = {
         "unseen": window.element in page.unseen,
-        "unseen_tools": sorted(tool.title for tool in tools if is_only_in_code(tool.span, page)),
-        "unseen_scripts": sorted(name for name, load in scripts if is_only_in_code(load.script.span, page)),
+        "unseen_tools": sorted(tool_entry(tool).title for tool in tools if tool in page.unseen),
+        "unseen_scripts": sorted(name for name, load in scripts if load.script in page.unseen),
     }
     is_known = window.resource or window.loads.holds is False
     return {

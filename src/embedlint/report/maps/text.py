@@ -12,7 +12,7 @@ from embedlint.core.headers import POLICY_HEADERS
 from embedlint.core.source import Span, is_url
 from embedlint.core.wording import counted
 from embedlint.inventory.entries import ToolEntry, frame_name, page_name, script_status, tool_entry
-from embedlint.inventory.outline import Outline, callers_of, is_only_in_code
+from embedlint.inventory.outline import Outline, callers_of
 from embedlint.pages.model import Page
 from embedlint.report.model import affected
 
@@ -95,11 +95,11 @@ def _document(window: Window, top: Window, page: Page, outline: Outline) -> Iter
     yield from _policy(window)
     yield from (_feature(window, feature) for feature in outline.features)
     for registration in window.registrations:
-        yield _tool(tool_entry(registration.tool)) + _unseen(is_only_in_code(registration.tool.name_span, page))
+        yield _tool(tool_entry(registration.tool)) + _unseen(registration.tool in page.unseen)
         yield from _indented(*_reach(registration, window, top))
     for load in window.scripts:
         if load.url and outline.model.is_third_party(load.url.origin):
-            yield _script(load) + _unseen(is_only_in_code(load.script.span, page))
+            yield _script(load) + _unseen(load.script in page.unseen)
     for frame in window.children:
         place = _at(frame.element.span if frame.element else None)
         yield f"frame {frame_name(frame)}{place}{_unseen(frame.element in page.unseen)}"

@@ -3,12 +3,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from embedlint.core.findings import Label, Severity
-from embedlint.core.groups import grouped
 from embedlint.core.origin_patterns import ANY
 from embedlint.pages.grants import Grant, embedded_parties, grants_of
 from embedlint.pages.model import Model, Page
 from embedlint.project.settings import Consent
-from embedlint.rules.approvals import ApprovalStatus, review
+from embedlint.rules.approvals import Approval, review
 from embedlint.rules.rule import Problem, rule
 
 _ACTIONS = {
@@ -21,9 +20,9 @@ _ACTIONS = {
 }
 # The quoted key sets the warning's fingerprint apart, so that a baseline of it cannot hide the later error.
 _TERMS = {
-    ApprovalStatus.EXPIRING: ("its approval `expires` on {date}", "renew the approval before then, or take it out"),
-    ApprovalStatus.EXPIRED: ("its approval expired on {date}", "take it out, or have the approval renewed"),
-    ApprovalStatus.OTHER_ROUTES: (
+    Approval.EXPIRING: ("its approval `expires` on {date}", "renew the approval before then, or take it out"),
+    Approval.EXPIRED: ("its approval expired on {date}", "take it out, or have the approval renewed"),
+    Approval.REFUSED: (
         "that is approved only on {routes}",
         "keep it to those routes, or have the approval extended; a page with no known route needs `sites: routes`",
     ),
@@ -68,15 +67,14 @@ def unapproved_origin(model: Model) -> Iterator[Problem]:
     if not model.settings.approved:
         return
     for grant, pages in (grants_of(model, model.settings.approved) | embedded_parties(model)).items():
-        if grant.feature not in model.settings.approved:
-            continue
-        reviews = grouped((review(grant, page, model.settings), page) for page in pages)
-        for (status, consent), alike in (reviews or {review(grant, None, model.settings): []}).items():
-            if status is not ApprovalStatus.APPROVED:
-                yield _problem(grant, status, consent, alike)
+        if grant.feature in model.settings.approved:
+            for page in pages or (None,):
+                status, consent = review(grant, page, model.settings)
+                if status is not Approval.APPROVED:
+                    yield _problem(grant, status, consent, [page] if page else [])
 
 
-def _problem(grant: Grant, status: ApprovalStatus, consent: Consent | None, pages: list[Page]) -> Problem:
+def _problem(grant: Grant, status: Approval, consent: Consent | None, pages: list[Page]) -> Problem:
     origin = "any origin" if grant.origin == ANY else grant.origin
     action = _ACTIONS[grant.means].format(origin=origin, feature=grant.feature)
     if consent is None:
@@ -93,6 +91,6 @@ def _problem(grant: Grant, status: ApprovalStatus, consent: Consent | None, page
         advice + (f"; its owner is {consent.owner}" if consent.owner else ""),
         related=(Label(consent.span, "the approval"),),
         pages=pages,
-        severity=Severity.WARNING if status is ApprovalStatus.EXPIRING else None,
-        cause=consent.span if status is ApprovalStatus.EXPIRING else None,
+        severity=Severity.WARNING if status is Approval.EXPIRING else None,
+        cause=consent.span if status is Approval.EXPIRING else None,
     )
