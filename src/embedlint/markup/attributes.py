@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Items, Scalar, Text, Unknown, Value
 from embedlint.markup.expressions import items_looped_over, may_write, thymeleaf_value, written_by
+from embedlint.markup.forms import AnyElement
 from embedlint.parsers.templates.masks import BLANK, Template
 from embedlint.parsers.templates.token import Token, TokenRole
 
@@ -31,7 +32,7 @@ class TemplateContext(NamedTuple):
     component: bool  # Vue, Svelte or Astro
 
 
-class MarkupElement:
+class MarkupElement(AnyElement):
     def __init__(self, node: turbohtml.Element, location: turbohtml.SourceLocation, context: TemplateContext) -> None:
         self.node = node
         self.context = context
@@ -51,13 +52,7 @@ class MarkupElement:
     def extent(self) -> tuple[int, int]:
         return self.span.start, self.end_tag.end_offset if self.end_tag else self.span.end
 
-    def get(self, name: str) -> Text | None:
-        """Return an attribute, or `None` when it is surely absent."""
-        written = self.written(name)
-        return Text(HOLE, self.span) if written is None and self.may_add(name) else written
-
     def written(self, name: str) -> Text | None:
-        """Return an attribute as `get` does, but without supposing that a spread supplies it."""
         if f"th:{name}" in self._places:
             span = self._value_span(f"th:{name}")
             return Text(thymeleaf_value(span.text, self.context.variables), span)
@@ -80,13 +75,7 @@ class MarkupElement:
             return []
         return [item if isinstance(item, Text) else Text(HOLE, options.span) for item in options.items]
 
-    def lower(self, name: str) -> str:
-        """Return the keyword that an attribute holds, in lower case, or an empty string."""
-        value = self.written(name)
-        return value.value.strip().lower() if value else ""
-
     def may_add(self, name: str) -> bool:
-        """Return whether a spread, or an expression that stands among the attributes, could write this one."""
         if "v-bind" in self._places or "x-bind" in self._places:
             return True
         if self.context.component:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Protocol
 
 from embedlint.core.content import Api, Field, MisplacedTool, Tool
 from embedlint.core.source import Span
-from embedlint.core.values import Fields, Items, Text, Unknown, Value
+from embedlint.core.values import HOLE, Fields, Items, Text, Unknown, Value
 
 CONTROLS = frozenset({"input", "select", "textarea"})
 # The password fields of component libraries, such as Mantine, Ant Design, PrimeVue and Carbon.
@@ -37,16 +37,28 @@ _MAY_SUBMIT = r"""(?x) (?i: <button\b(?![^<>]*\btype\s*=\s*["']?(?:button|reset)
 _CARD_NAME = r"(?:^|[\W_])(?:(?:credit[_-]?)?card[_-]?(?:number|num|no|cv[vc])|cc[_-]?num(?:ber)?|cv[vc]2?)\]?$"
 
 
-class AnyElement(Protocol):
+class AnyElement(ABC):
     """This is an element of a template, of JSX or of a string."""
 
-    @property
-    def tag(self) -> str: ...
-    @property
-    def span(self) -> Span: ...
-    def get(self, name: str) -> Text | None: ...
-    def written(self, name: str) -> Text | None: ...
-    def lower(self, name: str) -> str: ...
+    tag: str
+    span: Span
+
+    @abstractmethod
+    def written(self, name: str) -> Text | None:
+        """Return an attribute that is written out, with a `HOLE` for each part that a program fills in."""
+
+    @abstractmethod
+    def may_add(self, name: str) -> bool:
+        """Return whether a spread, or an expression that stands among the attributes, could write this one."""
+
+    def get(self, name: str) -> Text | None:
+        """Return an attribute, or `None` when it is surely absent."""
+        return self.written(name) or (Text(HOLE, self.span) if self.may_add(name) else None)
+
+    def lower(self, name: str) -> str:
+        """Return the keyword that an attribute holds, in lower case, or an empty string."""
+        value = self.written(name)
+        return value.value.strip().lower() if value else ""
 
 
 def secret_of(kind: str, autocomplete: str, name: str) -> str | None:

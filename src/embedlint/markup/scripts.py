@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from embedlint.core.content import ImportMap, Item, Loader, Script
 from embedlint.core.source import Span, Unchecked
 from embedlint.core.values import HOLE, Text
 from embedlint.markup.attributes import MarkupElement
+from embedlint.markup.forms import AnyElement
 
 # The JavaScript MIME types of the HTML standard.
 _CLASSIC = r"|(?:text|application)/(?:x-)?(?:java|ecma)script|text/(?:javascript1\.[0-5]|jscript|livescript)"
@@ -16,6 +18,19 @@ _CLASSIC = r"|(?:text|application)/(?:x-)?(?:java|ecma)script|text/(?:javascript
 
 def runs_as_script(media_type: str) -> bool:
     return media_type == "module" or bool(re.fullmatch(_CLASSIC, media_type))
+
+
+def script_of(element: AnyElement, url: Text | None, conditional: bool) -> Script:
+    return Script(
+        element.span,
+        url,
+        module=element.lower("type") == "module",
+        deferred=bool(element.written("async") or element.written("defer")),
+        integrity=element.get("integrity"),
+        crossorigin=element.get("crossorigin"),
+        nonce=element.get("nonce"),
+        conditional=conditional,
+    )
 
 
 def script_items(element: MarkupElement, conditional: bool) -> Iterator[Item]:
@@ -37,17 +52,13 @@ def script_items(element: MarkupElement, conditional: bool) -> Iterator[Item]:
         url = Text(url.value[1:], url.span)
     branching = not url and element.context.template.blocks_in(code.start, code.end)
     loader = Loader.TAG if element.tag == "script" else Loader.ELEMENT
-    yield Script(
-        element.span,
-        url,
-        Loader.UNHASHABLE if is_svg and url else loader,
+    conditional = conditional or bool(branching) or HOLE in kind or "nomodule" in element.names
+    yield replace(
+        script_of(element, url, conditional),
+        loader=Loader.UNHASHABLE if is_svg and url else loader,
         module=kind == "module" or _is_bundled(element),
-        deferred=bool(element.written("async") or element.written("defer")),
-        integrity=element.get("integrity"),
-        crossorigin=element.get("crossorigin"),
         nonce=_nonce_of(element),
         code=None if url else code,
-        conditional=conditional or bool(branching) or HOLE in kind or "nomodule" in element.names,
     )
 
 

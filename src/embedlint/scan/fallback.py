@@ -8,7 +8,7 @@ from functools import cached_property
 
 from embedlint import markup
 from embedlint.core.candidates import Candidate, CandidateKind
-from embedlint.core.content import FeatureUse, Field, Item, Script
+from embedlint.core.content import FeatureUse, Field, Item
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.remedies import ACCEPT_UNCHECKED
 from embedlint.core.source import Span, Unchecked
@@ -18,7 +18,7 @@ from embedlint.data.site_generators import PLAIN, REPOSITORY_NOTES
 from embedlint.interp.js.files import files_of
 from embedlint.markup.forms import field_of_control
 from embedlint.markup.items import frame_of
-from embedlint.markup.scripts import runs_as_script
+from embedlint.markup.scripts import runs_as_script, script_of
 from embedlint.parsers import javascript
 from embedlint.parsers.javascript import Code
 from embedlint.parsers.templates import front_matter, tokens_of
@@ -279,17 +279,7 @@ class FileFallback:
             return Exclusion(SHOWN_AS_TEXT)
         if not url.value.startswith(HOLE) and not re.match(r"\s*(?:https?:)?//", url.value):
             return Exclusion("it is a script of the site itself")
-        script = Script(
-            tag.span,
-            url,
-            module=tag.lower("type") == "module",
-            deferred=bool(tag.written("async") or tag.written("defer")),
-            integrity=tag.get("integrity"),
-            crossorigin=tag.get("crossorigin"),
-            nonce=tag.get("nonce"),
-            conditional=True,
-        )
-        return Recovery(script, presumption)
+        return Recovery(script_of(tag, url, conditional=True), presumption)
 
     def _from_call(self, call: Candidate, code: Code, presumption: str) -> Decision:
         uses = (use for use in uses_of_script(code, files_of(self._project)) if isinstance(use, FeatureUse))

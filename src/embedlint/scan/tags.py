@@ -9,6 +9,7 @@ from functools import lru_cache
 from embedlint.core.records import record
 from embedlint.core.source import Source, Span
 from embedlint.core.values import HOLE, Text
+from embedlint.markup.forms import AnyElement
 
 _MAX_TAG_LENGTH = 3_000
 _MAX_OPENERS = 4  # the `<` signs before a position that are tried as the start of its tag
@@ -98,24 +99,19 @@ def _named_arguments(source: Source, call: re.Match[str]) -> dict[str, Text]:
 
 
 @record
-class WrittenElement:
-    """An element's attributes, with a `HOLE` for each part that a program fills in."""
+class WrittenElement(AnyElement):
+    """This element was read from its start tag or its call alone."""
 
     tag: str
     span: Span
     values: Mapping[str, Text]
     is_complete: bool  # false when a computed part may add attributes
 
-    def get(self, name: str) -> Text | None:
-        """Return `None` only when the attribute is surely absent."""
-        return self.written(name) or (None if self.is_complete else Text(HOLE, self.span))
+    def may_add(self, name: str) -> bool:
+        return not self.is_complete
 
     def written(self, name: str) -> Text | None:
         return self.values.get(name)
-
-    def lower(self, name: str) -> str:
-        value = self.written(name)
-        return value.value.strip().lower() if value else ""
 
 
 def _value_of(attribute: re.Match[str], source: Source) -> Text:

@@ -11,6 +11,7 @@ from embedlint.core.candidates import Candidate, CandidateKind
 from embedlint.core.content import Frame, Item, PackageUse, Tool
 from embedlint.data.feature_calls import CALLS
 from embedlint.data.vendors import PACKAGES
+from embedlint.interp.js.declarations import declared_by, exports_of, mentions_of
 from embedlint.parsers import javascript
 from embedlint.parsers.javascript import Code, is_used, parts, uses_of
 from embedlint.project.facts import found_in
@@ -19,9 +20,8 @@ from embedlint.project.paths import folder_of, is_within, join
 from embedlint.scan.decisions import Decision, Exclusion, Recovery
 from embedlint.scripts.features import has_fallback
 from embedlint.scripts.frame_components import frame_components_in
-from embedlint.scripts.syntax.declarations import declared_by, exports_of, mentions_of
-from embedlint.scripts.syntax.invocations import gateways, is_reference
 from embedlint.scripts.syntax.places import Place
+from embedlint.scripts.syntax.reach import gateways, is_reference
 from embedlint.scripts.wrappers import stem_of
 
 if TYPE_CHECKING:

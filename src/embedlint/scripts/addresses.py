@@ -8,15 +8,14 @@ from typing import TYPE_CHECKING
 
 from embedlint.core.urls import PLACEHOLDER_DOMAIN
 from embedlint.core.values import HOLE
+from embedlint.interp.js.declarations import CALLS, MEMBERS, NameDeclaration, mentions_of
 from embedlint.interp.js.files import Files
 from embedlint.parsers.javascript import FUNCTIONS, Code, part, parts
 from embedlint.scripts.development import PRODUCTION_MODES, VisitorsBrowser, environment_variable
 from embedlint.scripts.surroundings import Declaring
-from embedlint.scripts.syntax.declarations import MEMBERS, NameDeclaration, mentions_of
-from embedlint.scripts.syntax.invocations import TAGS
 from embedlint.scripts.syntax.places import (
     CALLED,
-    CALLS,
+    TAGS,
     UNDEFINED,
     Activation,
     ModuleSyntax,
@@ -209,6 +208,6 @@ def given_to_setter(code: Code, declarator: Node) -> Iterator[Node]:
     """
     for setter in parts(part(declarator, "name"))[1:2]:
         for mention in mentions_of(code, code.written(setter)):
-            use = Place(code, mention.parent or mention)
+            use = Place(code, mention).parent
             if mention != setter and use.node.type != "array":  # a hook's list of dependencies calls nothing
                 yield use.arguments[0].node if use.node.type in CALLS and use.arguments else use.node

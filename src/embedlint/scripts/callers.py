@@ -7,13 +7,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from embedlint.core.values import HOLE
-from embedlint.parsers.javascript import Code
+from embedlint.interp.js.declarations import exports_of, functions_around, names_of
 from embedlint.scripts.addresses import AddressFolder
-from embedlint.scripts.prefilter import functions_around, names_of
 from embedlint.scripts.surroundings import Surroundings
-from embedlint.scripts.syntax.declarations import exports_of
-from embedlint.scripts.syntax.invocations import TAGS, Invocations, callee_of
-from embedlint.scripts.syntax.places import Place
+from embedlint.scripts.syntax.invocations import Invocations, callee_of
+from embedlint.scripts.syntax.places import TAGS, Place
 from embedlint.scripts.wrappers import local_names, stem_of
 
 MAX_DEPTH = 3  # functions between an address and its use
@@ -67,8 +65,7 @@ class CallerSearch:
         return self._calls[function]
 
     def _items_given_to(self, function: Place) -> Iterator[FunctionCall]:
-        listed = function.node.parent
-        call = function.at(listed.parent) if listed and listed.type == "arguments" and listed.parent else None
+        call = function.receiving_call
         if call and call.callee.key in _FOR_EACH_ITEM:
             for item in self.folder().items_of(call.callee.part("object")):
                 if isinstance(item, Place):
@@ -84,10 +81,7 @@ class CallerSearch:
         exported = [*names, "default"] if is_outermost and "default" in exports_of(home) else names
         users = dict.fromkeys(code for name in exported for code in self._surroundings.users(name, home))
         for code in (home, *users):
-            for site in Invocations(code, names if code is home else _known_as(exported, code, home)).places:
+            spelled = names if code is home else local_names(exported, code.text, stem_of(home.source.path))
+            for site in Invocations(code, spelled).places:
                 if any(isinstance(thing, Place) and thing.node == called for thing in folder.things(callee_of(site))):
                     yield FunctionCall(function, [site] if site.node.type in TAGS else site.arguments, site)
-
-
-def _known_as(exported: Sequence[str], user: Code, home: Code) -> list[str]:
-    return list(local_names(exported, user.text, stem_of(home.source.path)))

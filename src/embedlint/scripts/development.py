@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 from typing import TYPE_CHECKING
 
 from embedlint import markup
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Span
+from embedlint.interp.js.declarations import CALLS, declared_by, mentions_of
 from embedlint.interp.js.files import Files, ProjectFiles
 from embedlint.interp.js.imports import written_imports
-from embedlint.parsers.javascript import SUFFIXES, Code
+from embedlint.parsers.javascript import Code
 from embedlint.project.words import Words, folded
-from embedlint.scripts.prefilter import functions_around, names_of
-from embedlint.scripts.syntax.declarations import declared_by, mentions_of
-from embedlint.scripts.syntax.folding import EQUALITIES, ConstantFolder, guards
-from embedlint.scripts.syntax.invocations import is_reference
-from embedlint.scripts.syntax.places import CALLED, CALLS, Outside, Place, Thing
+from embedlint.scripts.syntax.folding import EQUALITIES, ConstantFolder
+from embedlint.scripts.syntax.places import CALLED, Outside, Place, Thing, place_at
+from embedlint.scripts.syntax.reach import barrier
 from embedlint.scripts.wrappers import stem_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_MAX_CALLERS = 4  # functions between the code and the test that guards it, and callers of each
 _REACH = 200  # characters from a declared name to a test in its value
 _TEST_LENGTH = 12  # characters, which is more than any match of `_MAY_TEST` has
 
@@ -100,28 +99,19 @@ def runs_only_in_development(code: Code, span: Span, files: Files) -> bool:
     """Return whether a test for a local host or a development build guards every way to a place in some code."""
     if not code.holds(span) or not _tests_in(code):
         return False
-
-    def is_guarded(node: Node, depth: int) -> bool:
-        if any(_excludes_visitors(condition, outcome, files) for condition, outcome in guards(Place(code, node))):
-            return True
-        callers = _private_callers(code, node) if depth < _MAX_CALLERS else []
-        return 0 < len(callers) <= _MAX_CALLERS and all(is_guarded(caller, depth + 1) for caller in callers)
-
-    return is_guarded(next(code.around(span.start - code.offset)), 0)
+    return bool(barrier(place_at(code, span.start - code.offset), partial(_excludes_visitors, files)))
 
 
 @kept_on_owner
 def is_development_module(files: ProjectFiles, path: str) -> bool:
     """Return whether other files import a module, and each of them uses it only in development."""
-    project, stem = files.project, stem_of(path).encode()
-    scripts = (other for other in project.ending(*SUFFIXES) if other != path and project.mentions(other, stem))
-    is_imported = False
-    for importer in (other for other in scripts if path in files.graph.imports(other)):
-        if not _imports_for_development(files.code(project.read(importer)), path, files):
-            return False
-        is_imported = True
+    project, importers = files.project, files.graph.importers(path)
+    if not importers or not all(
+        _imports_for_development(files.code(project.read(user)), path, files) for user in importers
+    ):
+        return False
     templates = (other for other in project.ending(*markup.SUFFIXES) if other != path)
-    return is_imported and not any(project.mentions(other, stem) for other in templates)
+    return not any(project.mentions(other, stem_of(path).encode()) for other in templates)
 
 
 def _imports_for_development(code: Code, module: str, files: ProjectFiles) -> bool:
@@ -137,7 +127,7 @@ def _imports_for_development(code: Code, module: str, files: ProjectFiles) -> bo
     return bool(uses) and all(runs_only_in_development(code, code.span(use), files) for use in uses)
 
 
-def _excludes_visitors(condition: Place, outcome: bool, files: Files) -> bool:
+def _excludes_visitors(files: Files, condition: Place, outcome: bool) -> bool:
     tests = _tests_in(condition.code)
     if not tests or not tests.search(condition.code.written(condition.node)):
         return False
@@ -154,15 +144,3 @@ def _tests_in(code: Code) -> re.Pattern[str] | None:
     places = {match.start() for at, matches in nearby for match in matches if match.start() <= at < match.end()}
     names = {name for at in places for name in re.findall(_DECLARED, code.text[max(0, at - _REACH) : at])[-3:]}
     return re.compile("|".join([_MAY_TEST, *(rf"\b{name}\b" for name in sorted(names))])) if places else None
-
-
-def _private_callers(code: Code, node: Node) -> list[Node]:
-    """Return the references to the nearest named function around a node, unless other code can call it too."""
-    for function in functions_around(code, node.start_byte):
-        if names := list(names_of(code, function)):
-            statement = list(code.around(function.start_byte))[-2]
-            if statement.type == "export_statement" and len(functions_around(code, function.start_byte)) == 1:
-                return []
-            mentions = (mention for name in names for mention in mentions_of(code, name))
-            return [mention for mention in mentions if is_reference(mention) or mention.type != "identifier"]
-    return []

@@ -15,9 +15,9 @@ from embedlint.interp.js.choices import is_nullish, span_of
 from embedlint.interp.js.coercion import string_of
 from embedlint.interp.js.members import is_complete
 from embedlint.interp.js.objects import ABSENT, Arr, Element, Obj, Val, options_of
-from embedlint.markup.forms import CONTROLS, field_of_control, form_tool
+from embedlint.markup.forms import CONTROLS, AnyElement, field_of_control, form_tool
 from embedlint.markup.items import frame_at, plugin_frame
-from embedlint.markup.scripts import runs_as_script
+from embedlint.markup.scripts import runs_as_script, script_of
 from embedlint.markup.translated import relocated
 from embedlint.parsers.javascript import Code, place_in_string
 from embedlint.scripts.explorer import Explorer
@@ -29,7 +29,7 @@ _CODE = ("children", "innerhtml", "textcontent", "text", "innertext")
 _LOCAL = r"https?://(?:localhost|127\.0\.0\.1)\b"
 
 
-class Attributes:
+class Attributes(AnyElement):
     """These are the properties of an element, read as the attributes that they become."""
 
     def __init__(self, tag: str, element: Obj) -> None:
@@ -38,8 +38,8 @@ class Attributes:
         self.values = {name.lower(): value for name, value in element.props.items() if value is not ABSENT}
         self._is_complete = is_complete(element)
 
-    def get(self, name: str) -> Text | None:
-        return self.written(name) if name in self.values or self._is_complete else Text(HOLE, self.span)
+    def may_add(self, name: str) -> bool:
+        return not (self._is_complete or name in self.values)
 
     def written(self, name: str) -> Text | None:
         value = self.values.get(name, ABSENT)
@@ -50,10 +50,6 @@ class Attributes:
         if isinstance(value, Scalar) and value.value is True:
             return Text("", value.span)
         return value if isinstance(value, Text) else Text(string_of(value), span_of(value, self.span))
-
-    def lower(self, name: str) -> str:
-        value = self.written(name)
-        return value.value.strip().lower() if value else ""
 
     def urls(self) -> list[Text]:
         """Return each `src` that it may have."""
@@ -123,18 +119,8 @@ def _record_script(explorer: Explorer, script: Attributes, trail: Trail, deferre
     if not runs_as_script(kind) and HOLE not in kind:
         return
     for url in script.urls():
-        found = Script(
-            script.span,
-            url,
-            Loader.ELEMENT,
-            module=kind == "module",
-            deferred=deferred or bool(script.written("async") or script.written("defer")),
-            integrity=script.get("integrity"),
-            crossorigin=script.get("crossorigin"),
-            nonce=script.get("nonce"),
-            conditional=trail.conditional,
-        )
-        explorer.record(found, trail)
+        found = script_of(script, url, trail.conditional)
+        explorer.record(replace(found, loader=Loader.ELEMENT, deferred=deferred or found.deferred), trail)
     inner = explorer.machine.get(script.values.get("dangerouslysetinnerhtml", ABSENT), "__html", script.span)
     for code in (inner, *(script.values.get(name, ABSENT) for name in _CODE)):
         run_string(explorer, code)

@@ -14,13 +14,14 @@ from embedlint.core.content import Item
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Span, Unchecked
 from embedlint.core.values import Text, Unknown
+from embedlint.interp.js.declarations import names_of
 from embedlint.interp.js.machine import Hooks
 from embedlint.interp.js.objects import ABSENT, Closure, Element, External, More, Obj, Val, open_object
 from embedlint.interp.js.program import Evaluator
 from embedlint.parsers.javascript import Code, has_keyword, part, takes_arguments, unwrapped
 from embedlint.scripts.bundles import is_served_library
 from embedlint.scripts.occurrences import Sighting, Trail
-from embedlint.scripts.prefilter import Interest, names_of
+from embedlint.scripts.prefilter import Interest
 from embedlint.scripts.surroundings import Surroundings
 
 # For one module.

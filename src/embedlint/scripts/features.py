@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from embedlint.core.content import FeatureUse
 from embedlint.data.feature_calls import CALLS, EVENTS
+from embedlint.interp.js.declarations import MEMBERS, declaration_of, mentions_of, names_of
 from embedlint.parsers.javascript import FUNCTIONS, Code
-from embedlint.scripts.prefilter import names_of
-from embedlint.scripts.syntax.declarations import MEMBERS, declaration_of, mentions_of
 from embedlint.scripts.syntax.invocations import Invocations
-from embedlint.scripts.syntax.places import UNDEFINED, Activation, Outside, Place, Thing
+from embedlint.scripts.syntax.places import UNDEFINED, Activation, Outside, Place, Thing, strings_spelling
 from embedlint.scripts.syntax.tracing import Tracer
 
 MAX_CALLERS = 10  # of a function that is given its constraints
@@ -32,9 +31,8 @@ def feature_uses(calls: Invocations, tracer: Tracer) -> Iterator[tuple[Place, Fe
 
 def event_uses(code: Code, events: Sequence[str]) -> Iterator[tuple[Place, FeatureUse]]:
     for event in events:
-        for mention in mentions_of(code, event):
-            call = Place(code, list(code.around(mention.start_byte))[:4][-1])
-            if mention.type == "string_fragment" and call.callee.key == "addEventListener":
+        for string in strings_spelling(code, event):
+            if (call := string.receiving_call) and call.callee.key == "addEventListener":
                 yield from ((call, FeatureUse(call.span, feature, event)) for feature in EVENTS[event].split())
 
 
@@ -54,7 +52,7 @@ def _method_name(thing: Thing) -> str:
 def _asks_for(option: str, call: Place, tracer: Tracer) -> bool:
     skipped = 1 if call.callee.key == "call" else 0  # `f.call` takes the receiver first
     for given in call.arguments[skipped : skipped + 1]:
-        for place in (given, *in_each_call(given)):
+        for place in (given, *_in_each_call(given)):
             options = [thing for thing in tracer.things(place) if _may_name(thing, option)]
             values = [tracer.member([thing], option) or _assigned(thing, option, tracer) for thing in options]
             if any(found and all(_is_set(value, option) for value in found) for found in values):
@@ -79,7 +77,7 @@ def _is_set(value: Thing, option: str) -> bool:
     return value != UNDEFINED and kind not in ("null", "undefined", "false")
 
 
-def in_each_call(given: Place) -> Iterator[Place]:
+def _in_each_call(given: Place) -> Iterator[Place]:
     """Yield an argument as it is in each call, in the same file, of the function or method around it."""
     code = given.code
     functions = (node for node in code.around(given.node.start_byte) if node.type in FUNCTIONS)

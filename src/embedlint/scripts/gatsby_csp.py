@@ -7,9 +7,8 @@ from embedlint.core.headers import CSP
 from embedlint.core.values import HOLE, Text
 from embedlint.interp.js.files import Files
 from embedlint.parsers.javascript import Code
-from embedlint.scripts.syntax.declarations import mentions_of
 from embedlint.scripts.syntax.folding import ConstantFolder
-from embedlint.scripts.syntax.places import Place
+from embedlint.scripts.syntax.places import Place, strings_spelling
 
 PLUGIN = "gatsby-plugin-csp"
 _DEFAULTS = {
@@ -23,11 +22,9 @@ _HASHED_UNLESS = {"script-src": "mergeScriptHashes", "style-src": "mergeStyleHas
 def plugin_policy(config: Code, files: Files) -> Meta | None:
     """Return the policy for a `gatsby-config` file, or `None` if it is not enforced or its options cannot be read."""
     folder = ConstantFolder(files)
-    mention = next((node for node in mentions_of(config, PLUGIN) if node.type == "string_fragment"), None)
-    if mention is None:
+    if (name := next(iter(strings_spelling(config, PLUGIN)), None)) is None:
         return None
-    name, holder, entry = (Place(config, node) for node in list(config.around(mention.start_byte))[1:4])
-    options = folder.member([entry], "options") if holder.node.type == "pair" else []
+    options = folder.member([name.parent.parent], "options") if name.parent.node.type == "pair" else []
 
     def is_set(option: str, default: bool) -> bool | None:
         if not (values := folder.member(options, option)):

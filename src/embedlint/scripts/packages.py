@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 
 from embedlint.core.content import PackageUse
 from embedlint.data.vendors import PACKAGES, package_named
+from embedlint.interp.js.declarations import MEMBERS, declaration_of, declared_in, mentions_of
 from embedlint.parsers.javascript import Code
-from embedlint.scripts.syntax.declarations import MEMBERS, declaration_of, declared_in, mentions_of
 from embedlint.scripts.syntax.invocations import Invocations, callee_of
-from embedlint.scripts.syntax.places import CALLED, Outside, Place
+from embedlint.scripts.syntax.places import CALLED, Outside, Place, strings_spelling
 from embedlint.scripts.syntax.tracing import Tracer
 
 _TAG = r"(?s)<!--.*?-->|<script\b.*?</script\s*>|<([A-Za-z][\w.-]*)"
@@ -79,7 +79,7 @@ def _exports(thing: Outside, packages: Sequence[str]) -> Iterator[tuple[str, str
 def _is_present(package: str, code: Code) -> bool:
     """Return whether the file imports the package, or names its global."""
     specifiers = [name for name in names_for(package, code) if package_named(name) == package]
-    if any(node.type == "string_fragment" for name in specifiers for node in mentions_of(code, name)):
+    if any(strings_spelling(code, name) for name in specifiers):
         return True
     root = PACKAGES[package].global_name.partition(".")[0]
     return any(declaration_of(code, node, root) is None for node in mentions_of(code, root))

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from embedlint.data.libraries import EXPORTS, PACKAGE_NAME
+from embedlint.interp.js.declarations import functions_around, names_of
 from embedlint.markup.forms import PASSWORD_COMPONENT
-from embedlint.parsers.javascript import FUNCTIONS, Code, is_used, uses_of
+from embedlint.parsers.javascript import Code, is_used, uses_of
 from embedlint.project.facts import fact
 from embedlint.project.words import Words, folded
 from embedlint.scripts.frame_components import FRAME_COMPONENT_DEFINITION, FRAME_COMPONENT_USE, frame_components_in
@@ -68,14 +69,6 @@ _JSX_REACH = 2_000  # characters from an attribute to the end of its tag
 _LONG_LINE = 200
 _REACH = 90  # characters on each side of a word
 _CONTROLS = r"<(?:\w*[fF]orm|\w*[iI]nput|\w*[sS]elect|\w*[tT]extarea)\b"
-_NAMED_BY = {
-    "variable_declarator": "name",
-    "pair": "key",
-    "assignment_expression": "left",
-    "field_definition": "property",
-    "public_field_definition": "name",
-}
-_NAMED = FUNCTIONS | {"class", "class_declaration", "abstract_class_declaration"}
 
 
 def _places(text: str, *tables: dict[str, str]) -> Iterator[int]:
@@ -111,23 +104,6 @@ def file_passes_prefilter(data: bytes, names: tuple[str, ...]) -> bool:
 def speaks_of_webmcp(text: str) -> bool:
     """Return whether a text names WebMCP. Server-side MCP and other agents' plug-ins have a `registerTool` too."""
     return bool(re.search(r"odelContext\b|[wW][eE][bB][-_]?[mM][cC][pP]", text))
-
-
-def names_of(code: Code, node: Node) -> Iterator[str]:
-    """Yield what the code calls a function, a class or the result of a call by."""
-    if name := node.child_by_field_name("name"):
-        yield code.written(name)
-    holder = node.parent
-    # `const f = useCallback(() => …)`, `memo(forwardRef(…))`
-    while holder and holder.type in ("arguments", "call_expression", "parenthesized_expression", "as_expression"):
-        holder = holder.parent
-    if holder and (name := holder.child_by_field_name(_NAMED_BY.get(holder.type, "none"))):
-        yield code.written(name).rpartition(".")[2].strip("\"'")
-
-
-def functions_around(code: Code, position: int) -> list[Node]:
-    """Return the functions and classes around a position, innermost first."""
-    return [node for node in code.around(position) if node.is_named and node.type in _NAMED]
 
 
 class Interest:

@@ -11,18 +11,18 @@ from embedlint.core.content import ConfiguredResourceUse, ResourceKind, Resource
 from embedlint.core.source import Source
 from embedlint.core.values import HOLE
 from embedlint.data import clients
+from embedlint.interp.js.declarations import CALLS, MEMBERS, assignments_to, mentions_of
 from embedlint.interp.js.files import Files
 from embedlint.markup.resources import TAGS, address_attributes, is_absolute, resources_in_css, uses_of_addresses
 from embedlint.parsers.javascript import Code
 from embedlint.scripts.addresses import AddressFolder, attributes_of, has_spread
-from embedlint.scripts.behaviour.requests import client_of
+from embedlint.scripts.behaviour.requests import client_method, client_of
 from embedlint.scripts.callers import CallerSearch
 from embedlint.scripts.development import runs_only_in_development
 from embedlint.scripts.surroundings import Surroundings
-from embedlint.scripts.syntax.declarations import MEMBERS, assignments_to, mentions_of
-from embedlint.scripts.syntax.folding import guards
-from embedlint.scripts.syntax.invocations import Invocations, callee_of, exported_as, gateways
-from embedlint.scripts.syntax.places import CALLED, CALLS, Outside, Place, Thing, is_in_noscript
+from embedlint.scripts.syntax.invocations import Invocations, callee_of
+from embedlint.scripts.syntax.places import CALLED, Outside, Place, Thing, is_in_noscript, place_at
+from embedlint.scripts.syntax.reach import exported_as, gateways, guards
 
 _CALLED_NAMES = (
     *("fetch", "axios", "ky", "ofetch", "$fetch", "ajax", "get", "getJSON", "post", "put", "patch", "delete", "open"),
@@ -114,9 +114,9 @@ def _requests_in(code: Code, folder: AddressFolder) -> Iterator[_Request]:
         for node in assignments_to(code, name):
             yield from _of_assignment(Place(code, node), folder)
     for name in ("rel", *clients.ADDRESS_PROPERTIES):
-        for pair in (Place(code, mention.parent) for mention in mentions_of(code, name) if mention.parent):
-            if pair.node.type == "pair" and pair.node.parent and name == "rel":
-                yield from _of_link_object(pair.at(pair.node.parent))
+        for pair in (Place(code, mention).parent for mention in mentions_of(code, name)):
+            if pair.node.type == "pair" and name == "rel":
+                yield from _of_link_object(pair.parent)
             elif pair.node.type == "pair":
                 yield _Request(pair, clients.ADDRESS_PROPERTIES[name], pair.part("value"), has_base=True)
     yield from _in_strings(code, folder)
@@ -190,17 +190,14 @@ def _is_probe(call: Place) -> bool:
 
 
 def _sent_by(call: Place, callee: Outside, name: str, folder: AddressFolder) -> _Request | None:
-    (client, steps), given = client_of(callee), call.arguments
+    (client, _), method, given = client_of(callee), client_method(callee), call.arguments
     if not given:
         return None
     if name == f"XMLHttpRequest.{CALLED}.open" and given[1:]:
         return _Request(call, ResourceKind.CONNECTION, given[1])
-    method = re.sub(f"^{clients.CLIENT_STEPS}", "", " ".join(steps)).lower()
     if name not in clients.ADDRESS_CALLS:
-        is_selector = not method and client.lower() in ("$", "jquery")
-        is_request = method in (*clients.HTTP_METHODS, *clients.ANY_METHOD, "create") and not is_selector
         is_script = "jsonp" in call.span.text or "callback=?" in call.span.text  # jQuery loads it as one
-        if client not in clients.HTTP_CLIENTS or not is_request or is_script:
+        if is_script or method not in (*clients.HTTP_METHODS, *clients.ANY_METHOD, "create"):
             return None
     options = folder.things(given[0])
     named = next((value for key in clients.ADDRESS_OPTIONS for value in _written_property(options, key)), None)
@@ -212,10 +209,9 @@ def _sent_by(call: Place, callee: Outside, name: str, folder: AddressFolder) -> 
 
 
 def _written_property(objects: Sequence[Thing], key: str) -> Iterator[Place]:
-    for literal in objects:
-        for entry in literal.children if isinstance(literal, Place) and literal.node.type == "object" else ():
-            if key in (entry.key, entry.part("key").key):
-                yield entry.part("value") if entry.node.type == "pair" else entry
+    return (
+        value for literal in objects if isinstance(literal, Place) for name, value in literal.entries if name == key
+    )
 
 
 def _of_element(element: Place, folder: AddressFolder) -> Iterator[_Request]:
@@ -264,6 +260,5 @@ def _in_strings(code: Code, folder: AddressFolder) -> Iterator[_Request]:
 
 
 def _strings_matching(code: Code, pattern: str) -> list[Place]:
-    nodes = (next(code.around(match.start())) for match in re.finditer(pattern, code.text))
-    strings = (node.parent for node in nodes if node.type == "string_fragment" and node.parent)
-    return [Place(code, node) for node in dict.fromkeys(strings)]
+    places = (place_at(code, match.start()) for match in re.finditer(pattern, code.text))
+    return list(dict.fromkeys(place.parent for place in places if place.node.type == "string_fragment"))

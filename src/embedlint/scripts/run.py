@@ -11,18 +11,19 @@ from embedlint.core.source import Span, Unchecked
 from embedlint.core.urls import is_remote
 from embedlint.core.values import HOLE, Text, Unknown
 from embedlint.interp.js.choices import is_opaque
+from embedlint.interp.js.declarations import functions_around, mentions_of
 from embedlint.interp.js.files import Files
 from embedlint.interp.js.machine import Call
 from embedlint.interp.js.members import iterate
 from embedlint.interp.js.modules import Module
 from embedlint.interp.js.objects import ABSENT, Arr, Box, Closure, Element, External, Obj, Val
-from embedlint.parsers.javascript import Code, part, uses_of
+from embedlint.parsers.javascript import Code, part
 from embedlint.scripts import dom, frameworks, webmcp
 from embedlint.scripts.development import runs_only_in_development
 from embedlint.scripts.explorer import HOLDS_TOOL, Explorer
 from embedlint.scripts.occurrences import Sighting, Trail
-from embedlint.scripts.prefilter import functions_around
 from embedlint.scripts.surroundings import Surroundings
+from embedlint.scripts.syntax.reach import is_declared_here
 from embedlint.scripts.wrappers import wrappers_in
 
 if TYPE_CHECKING:
@@ -42,16 +43,21 @@ def sightings_in(code: Code, surroundings: Surroundings) -> list[Sighting]:
     ]
     if not re.search(_API_WORDS, code.text) and not reading.executes:
         return reading.sightings
-    from embedlint.scripts.api_uses import api_uses
+    from embedlint.scripts.api_patches import api_patches
     from embedlint.scripts.behaviour.walk import with_behaviour
+    from embedlint.scripts.removed_calls import ApiBrowser, OldApiBrowser, removed_calls
     from embedlint.scripts.syntax.folding import ConstantFolder
     from embedlint.scripts.tool_selection import selections_by_name
 
     files, declaring = surroundings.files, surroundings.declaring
-    folder = ConstantFolder(files, declaring)
+    folder, browser = ConstantFolder(files, declaring), ApiBrowser(files, declaring)
     tools = with_behaviour(reading.executes, folder)
     found = [replace(sighting, item=tools.get(sighting.item, sighting.item)) for sighting in reading.sightings]
-    uses: tuple[Item, ...] = (*api_uses(code, files, declaring), *selections_by_name(code, folder))
+    uses: tuple[Item, ...] = (
+        *api_patches(code, browser),
+        *removed_calls(code, browser, OldApiBrowser(files, declaring)),
+        *selections_by_name(code, folder),
+    )
     return found + [Sighting(item, Trail(), code) for item in uses]
 
 
@@ -114,8 +120,12 @@ class Reading(Explorer):
         )
 
     def overlooks(self, name: str) -> bool:
-        nodes = (next(self.code.around(at)) for at in uses_of(name, self.code.text))
-        return any(_is_use(node) and not self.interest(self.code).holds_directly(node) for node in nodes)
+        """Return whether the code uses a name at a place that this reading had no reason to run."""
+        names = (node for node in mentions_of(self.code, name) if node.type.endswith("identifier"))
+        uses = (
+            node for node in names if node.parent and "export" not in node.parent.type and not is_declared_here(node)
+        )
+        return not all(map(self.interest(self.code).holds_directly, uses))
 
     def _note_unreached_calls(self) -> None:
         """Record the registrations that were never reached, as in a loop over a list that was not followed."""
@@ -221,10 +231,3 @@ class Reading(Explorer):
         if not re.search(r"(?i)modelContext|mcp", code.written(part(statement, "condition"))):
             return False
         return bool(re.search(r"""\bimport\s*\(|["']script["']|(?i:load\w*script)""", code.written(statement)))
-
-
-def _is_use(node: Node) -> bool:
-    parent = node.parent
-    if parent is None or not node.type.endswith("identifier") or node.type == "type_identifier":
-        return False
-    return parent.type.startswith("jsx") or (parent.child_by_field_name("name") != node and "export" not in parent.type)

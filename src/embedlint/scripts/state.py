@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text, Unknown
+from embedlint.interp.js.declarations import CALLS, assignments_to, mentions_of
 from embedlint.interp.js.files import Files
 from embedlint.parsers.javascript import Code
 from embedlint.scripts.addresses import AddressFolder, given_to_setter
-from embedlint.scripts.syntax.declarations import assignments_to, mentions_of
-from embedlint.scripts.syntax.places import CALLS, Place
+from embedlint.scripts.syntax.places import Place
 
 _ADDRESS = re.compile(rf"(?:https?:)?//[^{HOLE}/]+(?:/|\Z)|blob:|data:|/[\w-]")
 
@@ -38,7 +38,7 @@ def addresses_assigned_to(code: Code, name: str, files: Files) -> list[Text | Un
 def _given_to_setter_of(code: Code, owner: str, key: str) -> Iterator[Place]:
     """Yield the value of a key in each call such as `setState({ url: … })`, for an owner named `state`."""
     for mention in mentions_of(code, key):
-        pair = Place(code, mention.parent or mention)
+        pair = Place(code, mention).parent
         if pair.node.type == "pair" and pair.part("key").node == mention:
             call = next((ancestor for ancestor in pair.ancestors if ancestor.node.type in CALLS), None)
             if call and call.callee.key.lower() == f"set{owner.lower()}":

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator
 
 from embedlint.core.content import SelectionByName
+from embedlint.interp.js.declarations import CALLS, MEMBERS, declaration_of, mentions_of
 from embedlint.parsers.javascript import Code
-from embedlint.scripts.syntax.declarations import MEMBERS, declaration_of, mentions_of
 from embedlint.scripts.syntax.folding import EQUALITIES
 from embedlint.scripts.syntax.invocations import Invocations
-from embedlint.scripts.syntax.places import CALLS, Outside, Place, is_function
+from embedlint.scripts.syntax.places import Place, Thing, expression_of, is_function
 from embedlint.scripts.syntax.tracing import Tracer
 
 MAX_STEPS = 30  # from a list back to the call that gave it
@@ -42,9 +42,8 @@ def selections_by_name(code: Code, tracer: Tracer) -> Iterator[SelectionByName]:
 
 def _choice_by(name: Place) -> tuple[Place, Place] | None:
     """Return the loop or search in which an item's name is compared or made a key, with its list."""
-    around = [name.at(node) for node in name.code.around(name.node.start_byte)]
-    use, *outer = around[1:] if name.node.type == "property_identifier" else around
-    if not outer or not _is_key(use, outer[0]):
+    use = name.parent if name.node.type == "property_identifier" else name
+    if not _is_key(use):
         return None
     item = use.part("object").bare if use.node.type in MEMBERS else use
     declaration = declaration_of(name.code, item.node, item.key)
@@ -53,33 +52,30 @@ def _choice_by(name: Place) -> tuple[Place, Place] | None:
     holder = name.at(declaration.holder)
     if holder.node.type == "for_in_statement":
         return holder, holder.part("right")
-    listed = holder.node.parent
-    call = name.at(listed.parent) if listed and listed.type == "arguments" and listed.parent else None
+    call = holder.receiving_call
     return (call, call.callee.part("object")) if call and call.callee.key in _ITERATIONS else None
 
 
-def _is_key(use: Place, parent: Place) -> bool:
-    if parent.node.type == "arguments" and parent.node.parent:
-        return parent.at(parent.node.parent).callee.key == "set" and use == parent.children[0]
+def _is_key(use: Place) -> bool:
+    parent = use.parent
+    if call := use.receiving_call:
+        return call.callee.key == "set" and use == call.arguments[0]
     is_pair = parent.node.type == "array" and len(parent.children) == 2 and use == parent.children[0]
     return is_pair or parent.operator in ("===", "==") or use == parent.part("index")
 
 
 def _origins(place: Place, tracer: Tracer) -> list[Place]:
     """Return the expressions that a list, or an item of one, was made from."""
-    found = [place]
-    for current in found:
-        for thing in tracer.things(current) if len(found) < MAX_STEPS else ():
-            made = (thing.made_by or current.bare) if isinstance(thing, Outside) else thing
-            if not isinstance(made, Place):
-                continue
-            inner = made.children if made.node.type == "array" else []
-            if made.node.type in CALLS and made.callee.key in _SAME_LIST:
-                inner = [made.callee.part("object")]
-            elif made.node.type == "subscript_expression":
-                inner = [made.part("object")]
-            found += [one for one in (made, *inner) if one not in found]
-    return found
+    things = tracer.ingredients(place, _lists_in, MAX_STEPS)
+    return [place, *filter(None, map(expression_of, things))]
+
+
+def _lists_in(thing: Thing) -> list[Place]:
+    if (made := expression_of(thing)) is None:
+        return []
+    if made.node.type in CALLS and made.callee.key in _SAME_LIST:
+        return [made.callee.part("object")]
+    return {"array": made.children, "subscript_expression": [made.part("object")]}.get(made.node.type, [])
 
 
 def _is_vetted(steps: list[Place], tracer: Tracer) -> bool:
@@ -99,9 +95,9 @@ def _reads_origin(scope: Place, tracer: Tracer) -> bool:
     for node in (node for name in _PROVENANCE for node in mentions_of(scope.code, name)):
         if node.type == "identifier" or not scope.node.start_byte <= node.start_byte < scope.node.end_byte:
             continue
-        member = scope.at(node.parent or node)
+        member = scope.at(node).parent
         # Many things have a `source`. A tool's is a window, which is of use only in a comparison.
-        if member.key == "source" and member.at(member.node.parent or node).operator not in EQUALITIES:
+        if member.key == "source" and member.parent.operator not in EQUALITIES:
             continue
         owners = tracer.outside(member.part("object"))
         if not any("location" in owner.path or owner.path[:1] == ("URL",) for owner in owners):

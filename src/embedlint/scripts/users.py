@@ -10,7 +10,7 @@ from embedlint import markup
 from embedlint.core.content import Item
 from embedlint.core.source import decode
 from embedlint.interp.js.files import ProjectFiles
-from embedlint.interp.js.imports import written_imports
+from embedlint.interp.js.imports import WrittenImport, written_imports
 from embedlint.parsers.javascript import COMPONENT_SUFFIXES, Code, is_used
 from embedlint.project.facts import fact
 from embedlint.project.words import Words
@@ -19,7 +19,6 @@ from embedlint.scripts.neighbours import Neighbours, is_classic
 from embedlint.scripts.remembered import remembered
 from embedlint.scripts.surroundings import Surroundings
 from embedlint.scripts.uses import Hints, hints_in, used_in_document, uses_in
-from embedlint.scripts.wrappers import stem_of
 
 
 class _Found(NamedTuple):
@@ -32,7 +31,7 @@ class Users:
     """A module of helpers is loaded by many pages, and each helper is used by few of them, or by none."""
 
     def __init__(self, files: ProjectFiles, paths: Sequence[str], code_of: Callable[[str], Code | None]) -> None:
-        self._files, self._project = files, files.project
+        self._files, self._project, self._graph = files, files.project, files.graph
         self._paths, self._code_of = paths, code_of
         self._neighbours = Neighbours(files, paths)
         self._surroundings = Surroundings(files, self._project.settings, lambda name, code: (), lambda source: {})
@@ -91,14 +90,11 @@ class Users:
 
     def _is_imported_whole(self, home: str) -> bool:
         """Return whether a file takes a module as one object, which a library can then call any export of."""
-        project, stem = self._project, stem_of(home).encode()
-        specifiers = (
-            (path, specifier)
-            for path in self._paths
-            if project.mentions(path, stem)
-            for specifier in project.learn(path, _whole_imports)
+        return any(
+            self._files.resolver.resolve(specifier, path) == home
+            for path in self._graph.importers(home)
+            for specifier in self._project.learn(path, _whole_imports)
         )
-        return any(self._files.resolver.resolve(specifier, path) == home for path, specifier in specifiers)
 
     def _unresolved_importers(self, names: frozenset[str], candidates: Sequence[str]) -> list[str]:
         """Return the files that import one of the names from a module that was not found, as through an alias."""
@@ -106,12 +102,19 @@ class Users:
         return [
             path
             for path in candidates
-            if any(resolve(specifier, path) is None for specifier in self._project.learn(path, _sources_of, names))
+            if any(
+                _lists(written, names) and not resolve(written.specifier, path) for written in self._graph.written(path)
+            )
         ]
 
     def _importers(self, home: str, names: frozenset[str], candidates: Sequence[str]) -> list[str]:
-        importing = (path for path in candidates if home in self._files.graph.imports(path))
-        return [path for path in importing if self._project.learn(path, _takes, names)]
+        """Return the files that import a module, and that list one of the names or take a whole module."""
+        return [
+            path
+            for path in candidates
+            if home in self._graph.imports(path)
+            and any("*" in written.clause or _lists(written, names) for written in self._graph.written(path))
+        ]
 
     def _mentioning(self, names: set[str]) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {name: [] for name in names}
@@ -126,7 +129,7 @@ class Users:
 
 
 def _found_in(code: Code, surroundings: Surroundings, hints: Hints, aliases: Sequence[str]) -> _Found:
-    from embedlint.scripts.syntax.invocations import exported_as
+    from embedlint.scripts.syntax.reach import exported_as
 
     uses = uses_in(code, hints, surroundings.files, aliases)
     found = _Found([], [], frozenset(exported_as(code, set(uses.aliases))))
@@ -146,11 +149,8 @@ def _names_used(data: bytes, names: Words) -> frozenset[str]:
     return frozenset(name for name in map(bytes.decode, names.among(data)) if is_used(name, decode(data)))
 
 
-@fact
-def _sources_of(data: bytes, names: frozenset[str]) -> tuple[str, ...]:
-    """Return the specifiers of the imports that list one of the names."""
-    imports = written_imports(decode(data))
-    return tuple(match["specifier"] for match in imports if any(is_used(name, match["clause"] or "") for name in names))
+def _lists(written: WrittenImport, names: frozenset[str]) -> bool:
+    return any(is_used(name, written.clause) for name in names)
 
 
 @fact
@@ -164,10 +164,3 @@ def _whole_imports(data: bytes) -> tuple[str, ...]:
         if is_dynamic or (namespace and f"{namespace[1]}." not in text):
             found.append(match["specifier"])
     return tuple(found)
-
-
-@fact
-def _takes(data: bytes, names: frozenset[str]) -> bool:
-    """Return whether an import lists one of the names, or takes a whole module."""
-    clauses = [match["clause"] or ("*" if "(" in match[0] else "") for match in written_imports(decode(data))]
-    return any("*" in clause or is_used(name, clause) for clause in clauses for name in names)

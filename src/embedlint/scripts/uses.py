@@ -85,8 +85,9 @@ def uses_in(code: Code, hints: Hints, files: Files, aliases: Sequence[str] = ())
     """
     from embedlint.scripts import features, packages
     from embedlint.scripts.development import runs_only_in_development
-    from embedlint.scripts.syntax.invocations import Invocations, gateways
+    from embedlint.scripts.syntax.invocations import Invocations
     from embedlint.scripts.syntax.places import Place
+    from embedlint.scripts.syntax.reach import gateways
     from embedlint.scripts.syntax.tracing import Tracer
 
     tracer = Tracer(files)

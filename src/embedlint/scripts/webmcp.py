@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import partial
 
 from embedlint.core.content import Api, Query, Tool
-from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Fields, Scalar, Text, Unknown, Value
 from embedlint.data.libraries import (
@@ -21,6 +20,7 @@ from embedlint.data.libraries import (
 )
 from embedlint.interp.js.choices import either, is_nullish, is_opaque
 from embedlint.interp.js.coercion import known
+from embedlint.interp.js.declarations import mentions_of
 from embedlint.interp.js.machine import Call, Native
 from embedlint.interp.js.members import iterate
 from embedlint.interp.js.objects import ABSENT, Arr, Box, External, Obj, Val, is_certain, open_object, options_of
@@ -184,10 +184,8 @@ def _may_be_undone(code: Code, options: Value | None) -> bool:
     return _calls(code, "unregisterTool") or (has_signal and _calls(code, "abort"))
 
 
-@kept_on_owner
 def _calls(code: Code, method: str) -> bool:
-    places = (next(code.around(found.start())) for found in re.finditer(rf"\b{method}\b", code.text))
-    return any(node.type.endswith("identifier") or node.type.endswith("identifier_pattern") for node in places)
+    return any("identifier" in mention.type for mention in mentions_of(code, method))
 
 
 def _variants(tool: Val, explorer: Explorer) -> list[Val]:

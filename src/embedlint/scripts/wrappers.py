@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from embedlint.core.source import Span
+from embedlint.interp.js.declarations import functions_around, names_of
 from embedlint.parsers.javascript import Code, takes_arguments, uses_of
 from embedlint.scripts.frame_components import frame_components_in
 from embedlint.scripts.occurrences import Sighting, left_open
-from embedlint.scripts.prefilter import functions_around, names_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -9,13 +9,13 @@ from tree_sitter import Node
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Unknown
+from embedlint.interp.js.declarations import CALLS, bound_by
 from embedlint.interp.js.machine import Machine
 from embedlint.interp.js.members import get_member
 from embedlint.interp.js.objects import ABSENT, Arr, Lazy, More, Scope, Table, Val
-from embedlint.interp.js.variables import bind, declared_by, holder_of
+from embedlint.interp.js.variables import bind, holder_of
 from embedlint.parsers.javascript import part
 
-CALLS = ("call_expression", "new_expression")
 _FORGETTING_STEPS = 50
 _ADDING = ("push", "unshift", "splice", "add", "set")
 
@@ -63,7 +63,7 @@ def declare_later(machine: Machine, pattern: Node, initial: Node, scope: Scope, 
         return names
 
     whole = later(machine, span, destructure)
-    for name in map(scope.code.written, declared_by(pattern)):
+    for name in (scope.code.written(declared.name) for declared in bound_by(scope.code, pattern, pattern)):
         machine.write(into, name, Lazy(span, partial(_picked, machine, whole, name)))
 
 

@@ -10,6 +10,7 @@ from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Scalar, Text, Unknown
 from embedlint.interp.js.choices import either, is_nullish, span_of
 from embedlint.interp.js.coercion import concatenate, map_options, string_of, text
+from embedlint.interp.js.declarations import MEMBERS
 from embedlint.interp.js.functions import SUPER, initialise, make_class, make_function
 from embedlint.interp.js.machine import Call, Machine
 from embedlint.interp.js.members import copy_properties, iterate
@@ -29,8 +30,6 @@ from embedlint.interp.js.objects import (
 )
 from embedlint.interp.js.variables import holder_of, member_name, possible_keys, read
 from embedlint.parsers.javascript import FUNCTIONS, WRAPPERS, has_keyword, part, parts, unescape, unwrapped
-
-_MEMBERS = ("member_expression", "subscript_expression")
 
 
 def _string(machine: Machine, node: Node, scope: Scope) -> Val:
@@ -156,7 +155,7 @@ def _call(machine: Machine, node: Node, scope: Scope) -> Val:
         call = Call(machine, ABSENT, ABSENT, _arguments(machine, node, scope), span, "", True)
         initialise(_variable(SUPER, scope), _variable("this", scope), call)
         return Scalar(None, span)
-    if function.type not in _MEMBERS:
+    if function.type not in MEMBERS:
         callee = machine.evaluate(function, scope)
         name = code.written(function) if function.type == "identifier" else ""
         return machine.call(callee, _arguments(machine, node, scope), span, name=name)
@@ -206,7 +205,7 @@ def _meta(machine: Machine, node: Node, scope: Scope) -> Val:
 HANDLERS = {
     **dict.fromkeys(("identifier", "this"), read),
     **dict.fromkeys((*WRAPPERS, "type_assertion", "jsx_expression", "instantiation_expression"), _inner),
-    **dict.fromkeys(_MEMBERS, _member),
+    **dict.fromkeys(MEMBERS, _member),
     **dict.fromkeys(FUNCTIONS, make_function),
     "class": make_class,
     "string": _string,

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
+from embedlint.core.groups import grouped
+from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import decode
 from embedlint.interp.js.specifiers import Resolver
+from embedlint.parsers.javascript import MODULE_SUFFIXES
 from embedlint.project.facts import fact
 
 MAX_BARREL_DEPTH = 20
@@ -23,38 +27,53 @@ _SPECIFIER_START = re.compile(r"""\s*(?:\(\s*)?(?:["'`]|/\*)""")
 _EXPORT = r"export\s+(?:\{[^{}]*+\}|(?:[\w$*]++[ \t]*+){1,4})"
 
 
+class WrittenImport(NamedTuple):
+    specifier: str
+    clause: str  # what stands before `from`; `*` for a call, which takes the whole module
+    passed_on: bool  # `export … from`
+
+
 class _Import(NamedTuple):
     path: str
     names: dict[str, str] | None  # its name here to its name there; None for the whole module
-    passed_on: bool  # `export … from`
+    passed_on: bool
 
 
 class ImportGraph:
     def __init__(self, resolver: Resolver) -> None:
         self._resolver = resolver
         self._project = resolver.project
-        self._written: dict[str, list[_Import]] = {}
-        self._imports: dict[str, tuple[str, ...]] = {}
         self._homes: dict[str, dict[str, str]] = {}
 
-    def imports(self, path: str) -> tuple[str, ...]:
-        if path not in self._imports:
-            found = []
-            for target, names, _ in self._statements(path):
-                homes = [self._home(target, name) for name in (names or {}).values()]
-                found += [home or target for home in homes] or [target]
-            self._imports[path] = tuple(dict.fromkeys(target for target in found if target != path))
-        return self._imports[path]
+    @kept_on_owner
+    def written(self, path: str) -> tuple[WrittenImport, ...]:
+        return self._project.learn(path, _imports_in)
 
+    @kept_on_owner
+    def imports(self, path: str) -> tuple[str, ...]:
+        found = []
+        for target, names, _ in self._statements(path):
+            homes = [self._home(target, name) for name in (names or {}).values()]
+            found += [home or target for home in homes] or [target]
+        return tuple(dict.fromkeys(target for target in found if target != path))
+
+    def importers(self, path: str) -> Sequence[str]:
+        return self._importers.get(path, ())
+
+    @cached_property
+    def _importers(self) -> dict[str, list[str]]:
+        modules = self._project.ending(*MODULE_SUFFIXES)
+        return grouped((imported, path) for path in modules for imported in self.imports(path))
+
+    @kept_on_owner
     def _statements(self, path: str) -> list[_Import]:
-        if path not in self._written:
-            self._written[path] = found = []
-            for verb, clause, specifier in self._project.learn(path, _imports_in):
-                if (names := _names(clause or "")) != {}:
-                    target = self._resolver.resolve(specifier, path)
-                    if target and not target.endswith((".json", ".d.ts")):
-                        found.append(_Import(target, names, verb == "export"))
-        return self._written[path]
+        found = []
+        for specifier, clause, passed_on in self.written(path):
+            if (names := _names(clause)) != {}:
+                target = self._resolver.resolve(specifier, path)
+                if target and not target.endswith((".json", ".d.ts")):
+                    found.append(_Import(target, names, passed_on))
+        return found
 
     def _home(self, path: str, name: str) -> str | None:
         """Return the file that declares what `path` exports as `name`."""
@@ -90,8 +109,13 @@ def _last_before_specifier(keyword: str, text: str) -> int:
 
 
 @fact
-def _imports_in(data: bytes) -> tuple[tuple[str, ...], ...]:
-    return tuple(match.group("verb", "clause", "specifier") for match in written_imports(decode(data)))
+def _imports_in(data: bytes) -> tuple[WrittenImport, ...]:
+    return tuple(
+        WrittenImport(
+            match["specifier"], match["clause"] or ("*" if "(" in match[0] else ""), match["verb"] == "export"
+        )
+        for match in written_imports(decode(data))
+    )
 
 
 @fact

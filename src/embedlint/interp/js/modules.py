@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from tree_sitter import Node
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Scalar, Text, Unknown
+from embedlint.interp.js.declarations import declared_by, exported_by
 from embedlint.interp.js.functions import decorate
 from embedlint.interp.js.machine import Call, Machine, Native
 from embedlint.interp.js.objects import ABSENT, Box, EffortExceeded, External, Jump, Lazy, Obj, Scope, Val
 from embedlint.interp.js.statements import hoist
-from embedlint.interp.js.variables import declared_by, key_of, read
-from embedlint.parsers.javascript import Code, has_keyword, part, parts
+from embedlint.interp.js.variables import read
+from embedlint.parsers.javascript import Code, has_keyword, parts
 
 
 class Module(Obj):
@@ -114,50 +115,29 @@ def _link(machine: Machine, statement: Node, scope: Scope, module: Module) -> No
     code, span = scope.code, scope.code.span(statement)
     if has_keyword(statement, "type"):
         return
-    clause = next((child for child in parts(statement) if child.type.endswith(("_clause", "namespace_export"))), None)
-    source = statement.child_by_field_name("source") or (clause and clause.child_by_field_name("source"))
+    # TypeScript's `import name = require("…")` has its source in the clause.
+    source = next(filter(None, (node.child_by_field_name("source") for node in (statement, *parts(statement)))), None)
     specifier = machine.guarded(span, partial(machine.evaluate, source, scope)) if source else None
     if not isinstance(specifier, Text):
-        if has_keyword(statement, "default"):
-            module.props["default"] = Unknown(span)  # until its statement has run
-        for local, exported in _local_exports(machine, statement, scope):
-            module.props[exported] = Lazy(span, partial(read, machine, local, scope))
+        for name, exported in exported_by(code, statement):
+            local = exported.node.child_by_field_name("name") or exported.node
+            # An expression is unknown until its statement has run.
+            is_variable = "identifier" in local.type
+            module.props[name] = Lazy(span, partial(read, machine, local, scope)) if is_variable else Unknown(span)
         return
     other = machine.load(specifier.value, span)
-    into = scope if statement.type == "import_statement" else module
-    if clause is None and into is module:
-        module.passes_on.append(other)
-    for here, there, node in _linked_names(machine, clause, scope):
-        place = code.span(node)
-        into.props[here] = Lazy(place, partial(machine.get, other, there, place)) if there else other
-    machine.hooks.imported(specifier, span)
 
+    def linked(path: Sequence[str] | None, place: Span) -> Val:
+        return Lazy(place, partial(machine.get, other, path[0], place)) if path else other
 
-def _linked_names(machine: Machine, node: Node | None, scope: Scope) -> Iterator[tuple[str, str, Node]]:
-    """Yield each name with the export that it stands for, which is empty for the whole module."""
-    for child in parts(node):
-        if child.type.endswith("_specifier"):
-            name = part(child, "name")
-            yield (
-                key_of(machine, child.child_by_field_name("alias") or name, scope),
-                key_of(machine, name, scope),
-                child,
-            )
-        elif child.type == "identifier" and node:
-            yield scope.code.written(child), "" if node.type.startswith("namespace") else "default", child
+    for imported in declared_by(code, statement):
+        scope.props[code.written(imported.name)] = linked(imported.path, code.span(imported.name))
+    for name, exported in exported_by(code, statement):
+        if name == "*":
+            module.passes_on.append(other)
         else:
-            yield from _linked_names(machine, child, scope)
-
-
-def _local_exports(machine: Machine, statement: Node, scope: Scope) -> Iterator[tuple[Node, str]]:
-    declaration = statement.child_by_field_name("declaration")
-    if declaration is None:
-        for clause in (child for child in parts(statement) if child.type == "export_clause"):
-            yield from ((part(node, "name"), here) for here, _, node in _linked_names(machine, clause, scope))
-    elif "type_alias" not in declaration.type:
-        declarators = (one for one in parts(declaration) if one.type == "variable_declarator")
-        for node in declared_by(*(part(one, "name") for one in (declaration, *declarators))):
-            yield node, "default" if has_keyword(statement, "default") else scope.code.written(node)
+            module.props[name] = linked(exported.path, span)
+    machine.hooks.imported(specifier, span)
 
 
 def _export(machine: Machine, node: Node, scope: Scope) -> Jump | None:

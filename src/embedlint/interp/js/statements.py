@@ -10,7 +10,8 @@ from tree_sitter import Node
 from embedlint.core.values import HOLE, Scalar, Unknown
 from embedlint.interp.js.choices import either
 from embedlint.interp.js.coercion import truth
-from embedlint.interp.js.effort import CALLS, attempt, can_wait, declare_later, evaluate_or_forget
+from embedlint.interp.js.declarations import CALLS
+from embedlint.interp.js.effort import attempt, can_wait, declare_later, evaluate_or_forget
 from embedlint.interp.js.functions import make_class, make_function
 from embedlint.interp.js.machine import Machine
 from embedlint.interp.js.objects import Jump, Lazy, Scope, options_of

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from tree_sitter import Node
 
 from embedlint.core.values import HOLE, Scalar, Unknown
 from embedlint.interp.js.choices import either, forced, is_nullish, is_opaque, or_undefined
 from embedlint.interp.js.coercion import string_of
+from embedlint.interp.js.declarations import MEMBERS
 from embedlint.interp.js.machine import Machine
 from embedlint.interp.js.members import copy_properties, iterate, set_member
 from embedlint.interp.js.mutation import with_later_writes
@@ -61,7 +60,7 @@ def bind(machine: Machine, pattern: Node, value: Val, scope: Scope, into: Scope 
             machine.write(holder, name, value)
         else:
             set_member(machine, machine.globals, name, value, scope.code.span(pattern))
-    elif kind in ("member_expression", "subscript_expression"):
+    elif kind in MEMBERS:
         target = machine.evaluate(part(pattern, "object"), scope)
         set_member(machine, target, member_name(machine, pattern, scope), value, scope.code.span(pattern))
     elif kind in ("assignment_pattern", "object_assignment_pattern"):
@@ -72,16 +71,6 @@ def bind(machine: Machine, pattern: Node, value: Val, scope: Scope, into: Scope 
         _bind_array(machine, pattern, value, scope, into)
     elif kind in ("parenthesized_expression", "as_expression", "non_null_expression") and parts(pattern):
         bind(machine, parts(pattern)[0], value, scope, into)
-
-
-def declared_by(*patterns: Node) -> Iterator[Node]:
-    pending = list(patterns)
-    for node in pending:
-        if node.type.endswith(("identifier", "identifier_pattern")):
-            yield node
-        else:
-            inner = node.child_by_field_name("value") or node.child_by_field_name("left")
-            pending += [inner] if inner else parts(node)
 
 
 def member_name(machine: Machine, node: Node, scope: Scope) -> str:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from typing import TypeGuard
 
 from embedlint.data.clients import HTTP_CLIENTS
+from embedlint.interp.js.declarations import CALLS, MEMBERS
 from embedlint.parsers.javascript import FUNCTIONS
 from embedlint.scripts.behaviour.requests import client_of
-from embedlint.scripts.syntax.declarations import MEMBERS
 from embedlint.scripts.syntax.folding import ConstantFolder
-from embedlint.scripts.syntax.places import CALLED, CALLS, LITERALS, Evaluated, Outside, Place, Thing
+from embedlint.scripts.syntax.places import CALLED, LITERALS, Evaluated, Outside, Place, Thing, expression_of
 
 MAX_SOURCES = 150  # expressions that are looked at for one value
 
@@ -32,18 +32,13 @@ _PURE_METHODS = ("test", "includes", "has", "find", "some", "every", "indexOf", 
 
 def carried(place: Place, folder: ConstantFolder) -> set[str]:
     """Return the fields of the input that a value holds unchanged."""
-    found, pending = set(), [place]
-    for current in pending:
-        for thing in folder.things(current) if len(pending) < MAX_SOURCES else ():
-            made = thing.made_by if isinstance(thing, Outside) else thing
-            if is_input(thing) and isinstance(thing, Outside) and not made:
-                found.add("".join(thing.path[:1]))
-            elif isinstance(made, Place):
-                pending += [inner for inner in _carried_parts(made) if inner not in pending]
-    return found
+    things = folder.ingredients(place, _carried_parts, MAX_SOURCES)
+    return {"".join(thing.path[:1]) for thing in things if is_input(thing) and not thing.made_by}
 
 
-def _carried_parts(place: Place) -> list[Place]:
+def _carried_parts(thing: Thing) -> list[Place]:
+    if (place := expression_of(thing)) is None:
+        return []
     if place.node.type in CALLS:
         callee = place.callee
         if callee.node.type in MEMBERS and callee.key in _CARRY_RECEIVER:
@@ -54,23 +49,18 @@ def _carried_parts(place: Place) -> list[Place]:
     return place.children if place.node.type in _CONTAINERS or place.operator == "+" else []
 
 
-def sources(place: Place, folder: ConstantFolder) -> Iterator[Thing]:
-    """Yield what an expression is worked out from, through its operators and the calls that only compute."""
-    pending = [place]
-    for current in pending:
-        for thing in folder.things(current) if len(pending) < MAX_SOURCES else ():
-            made = thing.made_by if isinstance(thing, Outside) else thing
-            inner: list[Place] = []
-            if isinstance(made, Place) and made.node.type in CALLS:
-                inner = made.arguments if is_pure(thing) else []
-            elif isinstance(thing, Place) and thing.node.type not in (*MEMBERS, *FUNCTIONS):
-                inner = thing.children
-            pending += [operand for operand in inner if operand not in pending]
-            if not inner:
-                yield thing
+def sources(place: Place, folder: ConstantFolder) -> list[Thing]:
+    """Return what an expression is worked out from, through its operators and the calls that only compute."""
+    return [thing for thing in folder.ingredients(place, _operands, MAX_SOURCES) if not _operands(thing)]
 
 
-def is_input(thing: Thing) -> bool:
+def _operands(thing: Thing) -> list[Place]:
+    if (made := expression_of(thing)) and made.node.type in CALLS:
+        return made.arguments if is_pure(thing) else []
+    return thing.children if isinstance(thing, Place) and thing.node.type not in (*MEMBERS, *FUNCTIONS) else []
+
+
+def is_input(thing: Thing) -> TypeGuard[Outside]:
     return isinstance(thing, Outside) and thing.package == INPUT.package
 
 

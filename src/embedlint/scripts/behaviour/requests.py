@@ -10,8 +10,9 @@ from itertools import zip_longest
 from embedlint.core.content import Request
 from embedlint.core.values import HOLE
 from embedlint.data import clients
+from embedlint.interp.js.declarations import CALLS
 from embedlint.scripts.syntax.folding import ConstantFolder
-from embedlint.scripts.syntax.places import CALLED, CALLS, UNDEFINED, Outside, Place, Thing
+from embedlint.scripts.syntax.places import CALLED, UNDEFINED, Outside, Place, Thing
 
 _FROM_CDN = r"^https?://[^/]+/(?:npm/)?((?:@[\w.-]+/)?[\w.-]+).*"
 _MUTATION = r"\s*mutation\b\s*(\w*)[^{]*\{\s*(\w*)"
@@ -34,6 +35,15 @@ def client_of(thing: Outside) -> tuple[str, tuple[str, ...]]:
     return "".join(thing.path[:1]), thing.path[1:]
 
 
+def client_method(callee: Outside) -> str | None:
+    """Return the method of an HTTP client that is called, in lower case. It is empty for the client itself."""
+    client, steps = client_of(callee)
+    path = " ".join(steps).removeprefix("default ()" if client in clients.FACTORY_PACKAGES else "").strip()
+    method = re.sub(f"^{clients.CLIENT_STEPS}", "", path).lower()
+    is_selector = not method and client.lower() in ("$", "jquery")
+    return method if client in clients.HTTP_CLIENTS and not is_selector else None
+
+
 def _operation(call: Place, method: str, table: str) -> Request:
     return Request(call.span, (method,), table, "" if method == "GET" else call.callee.key)
 
@@ -53,16 +63,11 @@ def _sent_by(call: Place, callee: Outside, folder: ConstantFolder) -> Request | 
             Request(call.span, ("POST",)), [thing for one in given[:2] for thing in folder.things(one)], folder
         )
         return sent if sent.operation else None
-    if client not in clients.HTTP_CLIENTS:
-        return None
-    path = " ".join(steps).removeprefix("default ()" if client in clients.FACTORY_PACKAGES else "").strip()
-    name = re.sub(f"^{clients.CLIENT_STEPS}", "", path).lower()
-    if name in clients.HTTP_METHODS:
+    if (name := client_method(callee)) in clients.HTTP_METHODS:
         second = folder.things(given[1]) if given[1:] else []
         sent = Request(call.span, (clients.HTTP_METHODS[name],), _common(folder.strings(given[0])))
         return _with_body(sent, _body_in(second, folder) or second, folder)
-    is_selector = not name and client.lower() in ("$", "jquery")
-    return _fetched(call, folder) if name in clients.ANY_METHOD and not is_selector else None
+    return _fetched(call, folder) if name in clients.ANY_METHOD else None
 
 
 def _fetched(call: Place, folder: ConstantFolder) -> Request:
@@ -95,7 +100,7 @@ def _body_in(options: Sequence[Thing], folder: ConstantFolder) -> list[Thing]:
 def _with_body(request: Request, body: Sequence[Thing], folder: ConstantFolder) -> Request:
     values = [value for thing in body for value in _unserialised(thing, folder)]
     literals = [value for value in values if isinstance(value, Place) and value.node.type == "object"]
-    fields = [key for literal in literals for entry in literal.children if (key := entry.key or entry.part("key").key)]
+    fields = [key for literal in literals for key, _ in literal.entries if key]
     documents = folder.member(literals, "query") or folder.member(literals, "mutation") or values
     mutations = (re.match(_MUTATION, text) for text in folder.strings_of(documents))
     operation = next((f"mutation {match[2] or match[1]}" for match in mutations if match), "")

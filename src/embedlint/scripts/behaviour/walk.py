@@ -7,13 +7,14 @@ from dataclasses import replace
 
 from embedlint.core.content import Item, Request, Tool, ToolBehaviour
 from embedlint.core.values import Text
+from embedlint.interp.js.declarations import ASSIGNMENTS, CALLS, CLASSES, MEMBERS, declaration_of
 from embedlint.interp.js.objects import Val
 from embedlint.parsers.javascript import FUNCTIONS
 from embedlint.scripts.behaviour.arguments import INPUT, WHOLE, carried, is_input, is_pure, sources
 from embedlint.scripts.behaviour.requests import request_by
-from embedlint.scripts.syntax.declarations import ASSIGNMENTS, CLASSES, MEMBERS, declaration_of
-from embedlint.scripts.syntax.folding import EQUALITIES, ConstantFolder, leaves
-from embedlint.scripts.syntax.places import CALLED, CALLS, Outside, Place, Thing, entered, is_function, things_of
+from embedlint.scripts.syntax.folding import EQUALITIES, ConstantFolder
+from embedlint.scripts.syntax.places import CALLED, Outside, Place, Thing, entered, is_function, things_of
+from embedlint.scripts.syntax.reach import leaves
 
 MAX_CALL_DEPTH = 8
 MAX_NODES = 4_000  # for one tool
@@ -154,8 +155,8 @@ class _Walk:
 
         A gate is a condition that may keep the code after it from running.
         """
-        things = list(sources(condition, self._folder))
-        fields = {"".join(thing.path[:1]) for thing in things if isinstance(thing, Outside) and is_input(thing)}
+        things = sources(condition, self._folder)
+        fields = {"".join(thing.path[:1]) for thing in things if is_input(thing)}
         compared = condition.bare.children if condition.bare.operator in EQUALITIES else []
         if not fields and any(map(_is_open_parameter, [*things, *compared])):
             # Shared code picks by an argument that could not be followed, so any of its ways may be another tool's.

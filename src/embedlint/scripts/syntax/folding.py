@@ -1,22 +1,21 @@
-"""This module works out the strings and truth values of expressions, and the conditions under which code runs."""
+"""This module works out the strings and truth values of expressions."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from itertools import islice, pairwise, product
+from collections.abc import Iterable
+from itertools import islice, product
 from typing import TYPE_CHECKING
 
-from embedlint.core.memo import kept_on_owner
 from embedlint.core.values import HOLE, Scalar, Text
 from embedlint.interp.js.coercion import agreed
+from embedlint.interp.js.declarations import CALLS, MEMBERS
 from embedlint.interp.js.objects import Obj
-from embedlint.parsers.javascript import FUNCTIONS, Code, unescape
-from embedlint.scripts.syntax.declarations import MEMBERS
-from embedlint.scripts.syntax.places import CALLS, UNDEFINED, Evaluated, Outside, Place, Thing, is_function
+from embedlint.parsers.javascript import unescape
+from embedlint.scripts.syntax.places import UNDEFINED, Evaluated, Outside, Place, Thing, expression_of, is_function
 from embedlint.scripts.syntax.tracing import MAX_THINGS, Tracer
 
 if TYPE_CHECKING:
-    from tree_sitter import Node
+    pass
 
 MAX_FOLDS = 200  # for one question
 MAX_NESTING = 16
@@ -25,7 +24,6 @@ EQUALITIES = {"===": True, "==": True, "!==": False, "!=": False}
 _TRUTHS = {"true": True, "object": True, "array": True, "false": False, "null": False, "undefined": False}
 _SAME_TEXT = ("toString", "trim", "toUpperCase", "toLowerCase", "replace")  # close enough for a method or a URL
 _TEXT_OF_FIRST = ("URL", "String", "gql", "graphql")
-_EXITS = ("return_statement", "throw_statement", "continue_statement", "break_statement")
 
 
 class ConstantFolder(Tracer):
@@ -119,8 +117,7 @@ class ConstantFolder(Tracer):
     def _strings_of(self, thing: Thing) -> list[str]:
         if isinstance(thing, Evaluated) and isinstance(thing.value, Text):
             return [thing.value.value]
-        place = thing.made_by if isinstance(thing, Outside) else thing
-        if not isinstance(place, Place):
+        if (place := expression_of(thing)) is None:
             return [HOLE]
         if place.node.type == "string":
             return [unescape(place.key)]
@@ -144,29 +141,3 @@ class ConstantFolder(Tracer):
 
 def _joined(pieces: Iterable[list[str]]) -> list[str]:
     return ["".join(choice) for choice in islice(product(*pieces), MAX_THINGS)]
-
-
-def guards(place: Place) -> Iterator[tuple[Place, bool]]:
-    """Yield the conditions that some code depends on, each with the outcome that lets it run."""
-    for child, parent in pairwise(place.ancestors):
-        if parent.node.type in ("if_statement", "ternary_expression") and child != parent.part("condition"):
-            yield parent.part("condition"), child == parent.part("consequence")
-        elif parent.operator in ("&&", "||", "??") and child == parent.part("right"):
-            yield parent.part("left"), parent.operator == "&&"
-        elif parent.node.type in ("statement_block", "program") and child.node.type not in FUNCTIONS:
-            for earlier in map(place.at, _early_exits(place.code, parent.node)):
-                if earlier.node.end_byte <= child.node.start_byte:
-                    yield earlier.part("condition"), False
-
-
-@kept_on_owner
-def _early_exits(code: Code, block: Node) -> list[Node]:
-    """Return the `if` statements of a block that leave it when their condition holds."""
-    tests = (node for node in block.named_children if node.type == "if_statement")
-    return [node for node in tests if leaves(Place(code, node).part("consequence"))]
-
-
-def leaves(statement: Place) -> bool:
-    """Return whether it ends in a `return` or the like."""
-    last = statement.children[-1:] if statement.node.type == "statement_block" else [statement]
-    return any(place.node.type in _EXITS for place in last)

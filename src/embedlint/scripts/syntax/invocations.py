@@ -1,42 +1,31 @@
-"""This module finds the calls of something by its name and the variables that hold it, and who can reach them."""
+"""This module finds the calls of something by its name, and by the variables that hold it."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from embedlint.core.memo import kept_on_owner
-from embedlint.parsers.javascript import FUNCTIONS, WRAPPERS, Code, part, parts, unwrapped, uses_of
-from embedlint.scripts.prefilter import names_of
-from embedlint.scripts.syntax.declarations import (
+from embedlint.interp.js.declarations import (
     ASSIGNMENTS,
-    CLASSES,
+    CALLS,
     MEMBERS,
+    NAME_FIELDS,
     declared_by,
     declared_in,
-    exports_of,
     key_of,
     mentions_of,
+    names_of,
 )
-from embedlint.scripts.syntax.places import CALLS, Place
+from embedlint.parsers.javascript import WRAPPERS, Code, part, parts, unwrapped
+from embedlint.scripts.syntax.places import TAGS, Place
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 MAX_ALIASES = 60  # for one search
 
-TAGS = ("jsx_opening_element", "jsx_self_closing_element")
 _CARRIERS = frozenset({*MEMBERS, *WRAPPERS, "string", "binary_expression", "ternary_expression", "arguments"})
-_HOLDERS = {
-    "variable_declarator": "name",
-    "import_specifier": "alias",
-    "pair_pattern": "value",
-    "pair": "key",
-    "field_definition": "property",
-    "public_field_definition": "name",
-    **dict.fromkeys(ASSIGNMENTS, "left"),
-}
+_HOLDERS = {**NAME_FIELDS, **dict.fromkeys(ASSIGNMENTS, "left"), "import_specifier": "alias", "pair_pattern": "value"}
 
 
 class Invocations:
@@ -103,58 +92,3 @@ def _names_in(code: Code, target: Node) -> Iterator[str]:
         yield name
     elif target.type.endswith("pattern"):
         yield from (name for inner in parts(target) for name in _names_in(code, inner))
-
-
-def gateways(code: Code, node: Node) -> set[str] | None:
-    """Return the top-level functions and classes that lead to some code, or `None` if loading the file does."""
-    names: set[str] = set()
-    pending = [node]
-    for current in pending:
-        path = list(code.around(current.start_byte))
-        if not (holders := _dormant_names(code, path)):
-            if path[-2].type != "export_statement" or path[-3].type not in ("export_clause", "identifier"):
-                return None
-        elif any(_is_handler_in_string(code, name) for name in holders):
-            return None
-        elif not holders <= names:
-            names |= holders
-            pending += [mention for name in holders for mention in mentions_of(code, name) if is_reference(mention)]
-    return names
-
-
-@kept_on_owner
-def _is_handler_in_string(code: Code, name: str) -> bool:
-    """Return whether markup that the code writes calls a function, as in `onclick="name()"`."""
-    attribute = r"""\bon\w+=\\?["'][^"'<>]*\Z"""
-    return any(re.search(attribute, code.text[max(0, at - 80) : at]) for at in uses_of(name, code.text))
-
-
-def _dormant_names(code: Code, path: list[Node]) -> set[str]:
-    """Return the name of the top-level function, class or object of functions that holds the first node of a path."""
-    statement = path[-2]
-    declaration = statement.child_by_field_name("declaration") or statement
-    if any(child.type == "decorator" for holder in (statement, declaration) for child in holder.children):
-        return set()
-    for declared in declared_by(code, statement):
-        value = unwrapped(declared.holder.child_by_field_name("value") or declared.holder)
-        is_dormant = value.type in FUNCTIONS or value.type in CLASSES or value.type == "object"
-        if is_dormant and declared.holder in path and any(node.type in FUNCTIONS for node in path):
-            return {code.written(declared.name)}
-    return set()
-
-
-def is_reference(node: Node) -> bool:
-    """Return whether a name is used here, as opposed to declared. A JSX tag uses the component that it names."""
-    parent = node.parent
-    if parent is None or node.type == "property_identifier":
-        return False
-    return parent.type in TAGS or parent.child_by_field_name("name") != node
-
-
-def exported_as(code: Code, names: set[str]) -> set[str]:
-    return {
-        exported
-        for exported, exports in exports_of(code).items()
-        for node, path in exports
-        if path is None and key_of(code, node.child_by_field_name("name") or node) in names
-    }

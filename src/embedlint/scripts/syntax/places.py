@@ -7,15 +7,22 @@ from typing import TYPE_CHECKING, NamedTuple, TypeGuard
 
 from embedlint.core.records import record
 from embedlint.core.source import Span
+from embedlint.interp.js.declarations import (
+    CLASSES,
+    MEMBERS,
+    NameDeclaration,
+    key_of,
+    mentions_of,
+    statements_in,
+)
 from embedlint.interp.js.objects import Closure, External, Scope, Val, options_of
 from embedlint.parsers.javascript import FUNCTIONS, WRAPPERS, Code, part, parts, unwrapped
-from embedlint.scripts.syntax.declarations import CLASSES, MEMBERS, NameDeclaration, key_of, statements_in
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-CALLS = ("call_expression", "new_expression")
 LITERALS = ("string", "template_string", "number", "object", "array", "regex", "true", "false", "null")
+TAGS = ("jsx_opening_element", "jsx_self_closing_element")
 CALLED = "()"  # as a step of a path: the result of a call or of `new`
 
 
@@ -51,6 +58,24 @@ class Place(NamedTuple):
     @property
     def children(self) -> list[Place]:
         return [self.at(node) for node in parts(self.node)]
+
+    @property
+    def parent(self) -> Place:
+        return self.at(self.node.parent or self.node)
+
+    @property
+    def receiving_call(self) -> Place | None:
+        """Return the call of which this piece is an argument."""
+        return self.parent.parent if self.parent.node.type == "arguments" else None
+
+    @property
+    def entries(self) -> Iterator[tuple[str, Place]]:
+        """Yield each key of an object literal with its value. A spread or a computed key has an empty name."""
+        for entry in self.children if self.node.type == "object" else ():
+            if entry.node.type == "pair":
+                yield entry.part("key").key, entry.part("value")
+            else:
+                yield entry.key or entry.part("name").key, entry
 
     @property
     def ancestors(self) -> Iterator[Place]:
@@ -123,6 +148,23 @@ def is_function(thing: Thing) -> TypeGuard[Place]:
     return isinstance(thing, Place) and thing.node.type in FUNCTIONS
 
 
+def place_at(code: Code, position: int) -> Place:
+    """Return the innermost piece of code that holds a position."""
+    return Place(code, code.root.descendant_for_byte_range(position, position + 1) or code.root)
+
+
+def expression_of(thing: Thing) -> Place | None:
+    """Return the code that a thing is, or for something from outside the call that made it."""
+    if isinstance(thing, Outside):
+        return thing.made_by
+    return thing if isinstance(thing, Place) else None
+
+
+def strings_spelling(code: Code, text: str) -> list[Place]:
+    """Return the string literals whose whole value is a text."""
+    return [Place(code, node).parent for node in mentions_of(code, text) if node.type == "string_fragment"]
+
+
 def is_in_noscript(code: Code, position: int) -> bool:
     """Return whether a position is inside a JSX `<noscript>`, of which a browser that runs scripts makes nothing."""
     elements = (node for node in code.around(position) if node.type == "jsx_element")
@@ -178,11 +220,8 @@ def argument_for(place: Place, parameter: NameDeclaration) -> Place | Outside | 
             if any(isinstance(outside, Place) and outside.node.type == "spread_element" for outside in given[:-1]):
                 return None
             return given[-1] if parameter.position < len(given) else UNDEFINED
-    listed = parameter.holder.parent
-    if listed and listed.type == "arguments" and listed.parent and parameter.position == 0:
-        callee = place.at(listed.parent).callee
-        return callee.part("object") if callee.key == "then" else None
-    return None
+    receiving = place.at(parameter.holder).receiving_call if parameter.position == 0 else None
+    return receiving.callee.part("object") if receiving and receiving.callee.key == "then" else None
 
 
 def this_at(place: Place) -> list[Thing]:

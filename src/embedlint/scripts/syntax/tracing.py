@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from embedlint.interp.js.files import Files
-from embedlint.interp.js.objects import Obj
-from embedlint.parsers.javascript import FUNCTIONS, Code, part, parts, unwrapped
-from embedlint.scripts.surroundings import Declaring
-from embedlint.scripts.syntax.declarations import (
+from embedlint.interp.js.declarations import (
+    CALLS,
     CLASSES,
     MEMBERS,
     REST,
@@ -20,9 +17,12 @@ from embedlint.scripts.syntax.declarations import (
     exports_of,
     values_assigned_to,
 )
+from embedlint.interp.js.files import Files
+from embedlint.interp.js.objects import Obj
+from embedlint.parsers.javascript import FUNCTIONS, Code, part, parts, unwrapped
+from embedlint.scripts.surroundings import Declaring
 from embedlint.scripts.syntax.places import (
     CALLED,
-    CALLS,
     LITERALS,
     UNDEFINED,
     Evaluated,
@@ -99,6 +99,17 @@ class Tracer:
     def global_paths(self, place: Place) -> list[tuple[str, ...]]:
         """Return the paths from the global object that an expression may stand for."""
         return [thing.path for thing in self.outside(place) if not thing.package]
+
+    def ingredients(self, place: Place, operands_of: Callable[[Thing], Sequence[Place]], limit: int) -> Iterator[Thing]:
+        """Yield what an expression stands for, and then what the operands of those things stand for, to any depth.
+
+        `limit` is the number of expressions that are looked at.
+        """
+        pending = [place]
+        for current in pending:
+            for thing in self.things(current) if len(pending) < limit else ():
+                pending += [operand for operand in operands_of(thing) if operand not in pending]
+                yield thing
 
     def _follow(self, place: Place) -> Iterable[Thing]:
         kind = place.node.type

@@ -15,8 +15,18 @@ if TYPE_CHECKING:
 
 CLASSES = frozenset({"class", "class_declaration", "abstract_class_declaration"})
 MEMBERS = ("member_expression", "subscript_expression")
+CALLS = ("call_expression", "new_expression")
 ASSIGNMENTS = ("assignment_expression", "augmented_assignment_expression")
 REST = "..."  # as a step of a destructuring path: the properties that are left
+# The nodes that give a value a name, each with the field that holds the name.
+NAME_FIELDS = {
+    "variable_declarator": "name",
+    "pair": "key",
+    "assignment_expression": "left",
+    "field_definition": "property",
+    "public_field_definition": "name",
+}
+_DEFINITIONS = FUNCTIONS | CLASSES
 
 _VARIABLES = ("lexical_declaration", "variable_declaration")
 _BLOCKS = frozenset({"program", "statement_block", "for_statement", "switch_case", "switch_default"})
@@ -59,6 +69,23 @@ def key_of(code: Code, node: Node) -> str:
     return code.written(node) if "identifier" in node.type else ""
 
 
+def names_of(code: Code, node: Node) -> Iterator[str]:
+    """Yield the names that the code gives to a function, a class or the result of a call."""
+    if name := node.child_by_field_name("name"):
+        yield code.written(name)
+    holder = node.parent
+    # `const f = useCallback(() => …)`, `memo(forwardRef(…))`
+    while holder and holder.type in ("arguments", "call_expression", "parenthesized_expression", "as_expression"):
+        holder = holder.parent
+    if holder and (name := holder.child_by_field_name(NAME_FIELDS.get(holder.type, "none"))):
+        yield code.written(name).rpartition(".")[2].strip("\"'")
+
+
+def functions_around(code: Code, position: int) -> list[Node]:
+    """Return the functions and classes around a position, innermost first."""
+    return [node for node in code.around(position) if node.is_named and node.type in _DEFINITIONS]
+
+
 @kept_on_owner
 def declaration_of(code: Code, node: Node, name: str) -> NameDeclaration | None:
     """Return the declaration of a name, or `None` for a global."""
@@ -75,12 +102,12 @@ def declared_in(code: Code, scope: Node) -> dict[str, NameDeclaration]:
         if scope.type == "function_expression" and (own := scope.child_by_field_name("name")):
             found.append(NameDeclaration(scope, own))
         for position, parameter in enumerate(parameters_of(scope)):
-            found += _bound(code, parameter, NameDeclaration(scope, parameter, position=position))
+            found += bound_by(code, parameter, scope, position)
     elif scope.type in _BLOCKS:
         found += (declaration for statement in parts(scope) for declaration in declared_by(code, statement))
     elif scope.type == "catch_clause" or scope.child_by_field_name("kind"):
         pattern = scope.child_by_field_name("left") or part(scope, "parameter")
-        found += _bound(code, pattern, NameDeclaration(scope, pattern))
+        found += bound_by(code, pattern, scope)
     if (scope.type in FUNCTIONS or scope.type == "program") and "var " in code.written(scope):
         found[:0] = (
             hoisted for node in statements_in(scope, "variable_declaration") for hoisted in declared_by(code, node)
@@ -92,7 +119,7 @@ def declared_by(code: Code, statement: Node) -> Iterator[NameDeclaration]:
     node = statement.child_by_field_name("declaration") or statement
     if node.type in _VARIABLES:
         for declarator in parts(node):
-            yield from _bound(code, part(declarator, "name"), NameDeclaration(declarator, declarator))
+            yield from bound_by(code, part(declarator, "name"), declarator)
     elif node.type in _NAMED:
         yield NameDeclaration(node, part(node, "name"))
     elif node.type == "import_statement" and not has_keyword(node, "type"):
@@ -108,6 +135,11 @@ def statements_in(scope: Node, kind: str) -> Iterator[Node]:
             yield node
         elif node.type.endswith(("_statement", "_block", "_clause")) or node.type.startswith("switch_"):
             pending += parts(node)
+
+
+def bound_by(code: Code, pattern: Node, holder: Node, position: int | None = None) -> Iterator[NameDeclaration]:
+    """Yield the names that a pattern declares. `position` is that of a parameter."""
+    return _bound(code, pattern, NameDeclaration(holder, pattern, position=position))
 
 
 def _bound(code: Code, pattern: Node, whole: NameDeclaration) -> Iterator[NameDeclaration]:
@@ -137,7 +169,7 @@ def _linked(code: Code, clause: Node) -> Iterator[tuple[Node, tuple[str, ...]]]:
             if not has_keyword(child, "type"):
                 yield child.child_by_field_name("alias") or part(child, "name"), (key_of(code, part(child, "name")),)
         elif child.type == "identifier":
-            yield child, ("default",) if clause.type == "import_clause" else ()
+            yield child, () if clause.type.startswith("namespace") else ("default",)
         else:
             yield from _linked(code, child)
 
@@ -170,10 +202,10 @@ class ExportedName(NamedTuple):
 @kept_on_owner
 def exports_of(code: Code) -> dict[str, list[ExportedName]]:
     """Return the exports by name. `export * from` is under `*`, and CommonJS's whole export under the empty name."""
-    return grouped(export for statement in parts(code.root) for export in _exported_by(code, statement))
+    return grouped(export for statement in parts(code.root) for export in exported_by(code, statement))
 
 
-def _exported_by(code: Code, statement: Node) -> Iterator[tuple[str, ExportedName]]:
+def exported_by(code: Code, statement: Node) -> Iterator[tuple[str, ExportedName]]:
     if statement.type == "expression_statement" and code.text.startswith(("module.", "exports."), statement.start_byte):
         assignment = parts(statement)[0]
         if match := re.fullmatch(r"(?:module\.)?exports(?:\.([\w$]+))?", code.written(part(assignment, "left"))):
