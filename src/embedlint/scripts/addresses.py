@@ -103,7 +103,7 @@ class AddressFolder(VisitorsBrowser):
             if holder.node in self.given:
                 place = Place(place.code, place.node, Activation(holder.node, self.given[holder.node], place.call))
             else:
-                self.open_functions.append(holder)
+                self.open_functions.append(Place(holder.code, holder.node))
         elif holder.node.type == "enum_declaration":
             return [holder]
         elif holder.node.type == "for_in_statement" and holder.operator == "of":

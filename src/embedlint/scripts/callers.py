@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from embedlint.core.memo import kept_on_owner
 from embedlint.core.values import HOLE
 from embedlint.interp.js.declarations import exports_of, functions_around, names_of
 from embedlint.scripts.addresses import AddressFolder
@@ -36,7 +37,6 @@ class TracedAddresses(NamedTuple):
 class CallerSearch:
     def __init__(self, surroundings: Surroundings) -> None:
         self._surroundings = surroundings
-        self._calls: dict[Place, list[FunctionCall]] = {}
 
     def folder(self) -> AddressFolder:
         surroundings = self._surroundings
@@ -58,11 +58,9 @@ class CallerSearch:
             if not calls or len(followed) < len(calls):
                 yield TracedAddresses(addresses, callers, folder.open_variable)
 
+    @kept_on_owner
     def _calls_of(self, function: Place) -> list[FunctionCall]:
-        function = Place(function.code, function.node)
-        if function not in self._calls:
-            self._calls[function] = [*self._items_given_to(function), *self._calls_by_name(function)]
-        return self._calls[function]
+        return [*self._items_given_to(function), *self._calls_by_name(function)]
 
     def _items_given_to(self, function: Place) -> Iterator[FunctionCall]:
         call = function.receiving_call

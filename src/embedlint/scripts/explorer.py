@@ -79,7 +79,7 @@ class Explorer(Hooks):
             self.machine.run(listener, [More(listener.span)], listener.span)
         self._follow()
         for limit in self.machine.unchecked:
-            self.sightings.append(Sighting(limit, Trail(), self.code))
+            self.sightings.append(Sighting(limit, Trail(), self.code.source))
 
     @property
     def is_muted(self) -> bool:
@@ -107,7 +107,7 @@ class Explorer(Hooks):
             self._halt(f"makes more than {MAX_SIGHTINGS:,} tools and elements")
         elif not self.is_muted:
             self._note_effect()
-            self.sightings.append(Sighting(item, trail, self.code, vague, is_default))
+            self.sightings.append(Sighting(item, trail, self.code.source, vague, is_default))
 
     def _halt(self, excess: str) -> None:
         if not self.has_halted:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from embedlint.core.memo import kept_on_owner
 from embedlint.parsers.javascript import COMPONENT_SUFFIXES, Code
 from embedlint.project.files import Project
 
@@ -24,6 +25,7 @@ _DENO = r"Deno\.(?:serve|env|read|args)"
 _FUNCTION_FOLDERS = r"(?:^|/)(?:supabase/functions|edge-functions)/"
 
 
+@kept_on_owner
 def is_built(code: Code) -> bool:
     """Return whether some code is a bundle, or a copy of someone's library."""
     text = code.text
@@ -36,6 +38,7 @@ def is_built(code: Code) -> bool:
     return len(text) > _LIBRARY_SIZE and bool(re.match(_BANNER, text)) and "modelContext" not in text
 
 
+@kept_on_owner
 def is_library(code: Code) -> bool:
     """Return whether some code is someone else's, of which a page uses only a part, so that not every call counts."""
     # A project may put `@license` atop each of its own files, while `/*!` is there to outlast a minifier.
@@ -48,6 +51,7 @@ def may_be_own(code: Code) -> bool:
     return len(code.text) <= _LIBRARY_SIZE and not is_built(code)
 
 
+@kept_on_owner
 def has_own_banner(code: Code, project: Project) -> bool:
     """Return whether a readable script opens with the same title as the project's server code."""
     title = re.match(_BANNER_TITLE, code.text) if re.match(_BANNER, code.text) else None
@@ -62,6 +66,7 @@ def _is_source(code: Code) -> bool:
     return code.source.path.endswith((".ts", ".tsx", ".jsx", *COMPONENT_SUFFIXES)) and "://" not in code.source.path
 
 
+@kept_on_owner
 def runs_on_server(code: Code) -> bool:
     path, text = code.source.path, code.text
     if "modelContext" in text or ".config." in path:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import TYPE_CHECKING, cast
 
 from embedlint.core.content import Content, Item, Loader, Script
@@ -53,7 +53,7 @@ def read_served(
         from embedlint.scripts.wrappers import outermost_wrapper
 
         # The scripts that call such a wrapper are read too.
-        found = [sighting for sighting in found if not outermost_wrapper(sighting)]
+        found = [sighting for sighting in found if not outermost_wrapper(own, sighting)]
     texts = [other.text for other in (own, *before, *imported)]
     items = with_polyfill([sighting.item for sighting in found], lambda: supplied_parts(texts))
     return in_running_order([*imports, *items, *uses_of_script(own, files)])
@@ -125,18 +125,15 @@ def read_script(
     theirs, leads = [], dict(wrappers)
     for other in helpers:
         if sightings_in not in other.facts:
-            other.facts[sightings_in] = sightings_in(
-                other, Surroundings(files, settings, declaring, cache(lambda _: {}))
-            )
+            other.facts[sightings_in] = sightings_in(other, Surroundings(files, settings, declaring))
         theirs += (found := cast("list[Sighting]", other.facts[sightings_in]))
         leads |= wrappers_in(other, found)
     stem = stem_of(leads["default"].path) if "default" in leads else ""
     leads = {local: leads[name] for local, name in local_names(leads, code.text, stem).items()}
     if not passes_prefilter(code.text, (*settings.tool_wrappers, *leads)):
         return []
-    surroundings = Surroundings(
-        files, settings, declaring, cache(lambda source: leads if source is code.source else {})
-    )
+    surroundings = Surroundings(files, settings, declaring)
+    surroundings.leads(code.source).update(leads)
     found = settle(sightings_in(code, surroundings))
     known = {sighting.details for sighting in theirs if sighting.is_named_guess}
     return [sighting for sighting in found if sighting.details not in known]

@@ -9,10 +9,9 @@ from functools import cached_property
 from embedlint.core.content import Api, Frame, Item, Query, Script, Tool
 from embedlint.core.groups import grouped
 from embedlint.core.records import record, value_record
-from embedlint.core.source import Span
+from embedlint.core.source import Source, Span
 from embedlint.core.urls import Origin, Url, parse_url
 from embedlint.core.values import Text, Unknown, Value, field_of, is_known
-from embedlint.parsers.javascript import Code
 
 MAX_WRAPPERS = 3  # between a call and the caller that settles it; a tool's name is followed through any number
 MAX_WRAPPER_SIZE = 8_000  # characters; a larger function that makes an element is no mere wrapper
@@ -39,7 +38,7 @@ class Trail:
 class Sighting:
     item: Item
     trail: Trail
-    owner: Code  # the code whose reading met it
+    owner: Source  # the file whose reading met it
     vague: bool = False  # the receiver of the call is not known
     is_default: bool = False  # its name is what is written, and something unknown may replace it
 

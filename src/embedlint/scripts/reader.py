@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -13,15 +12,13 @@ from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Source, Span
 from embedlint.core.values import Value
 from embedlint.interp.js.files import files_of
-from embedlint.parsers.components import browser_code_of
-from embedlint.parsers.javascript import COMPONENT_SUFFIXES, MODULE_SUFFIXES, Code
-from embedlint.project.committed_addresses import committed_addresses
+from embedlint.parsers.javascript import MODULE_SUFFIXES, Code
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, is_within
 from embedlint.project.versions import Ecosystem, dependency_version
-from embedlint.scripts.foreign_code import is_built, runs_on_server
 from embedlint.scripts.inline import in_running_order, local_imports, may_call, read_script, uses_of_script
 from embedlint.scripts.library_releases import as_passed_on
+from embedlint.scripts.neighbours import Neighbours
 from embedlint.scripts.occurrences import Sighting
 from embedlint.scripts.polyfills import VersionOf, supplied_parts, with_polyfill
 from embedlint.scripts.prefilter import file_passes_prefilter, passes_prefilter
@@ -39,14 +36,9 @@ class Reader:
         self._project = project
         self._files = files_of(project)
         self._paths = paths
-        variables = {**committed_addresses(project), **project.settings.variables}
-        self.settings = replace(project.settings, variables=variables)
-        self._bindings: dict[Source, Bindings] = {}
-        self._astro_code = cache(browser_code_of)
-        self._is_foreign = cache(self._is_foreign_script)
+        self.neighbours = Neighbours(self._files, paths)
+        self.settings = self.neighbours.surroundings.settings
         self._code_at = cache(self.script_code)
-        self.handlers = cache(self._uses_in_handlers)
-        self._polyfilled_parts = cache(self._parts_supplied_in)
 
     def file(self, path: str) -> Content:
         """Return what loading a module adds to a page, less what its imports add."""
@@ -67,30 +59,35 @@ class Reader:
             [*local_imports(code), *self._with_libraries(items, script.span.path), *uses_of_script(code, self._files)]
         )
 
-    def _uses_in_handlers(self, handlers: Handlers) -> Content:
+    @kept_on_owner
+    def handlers(self, handlers: Handlers) -> Content:
         codes = (self.script_code(script.code) for script in handlers.scripts if script.code)
         return tuple(item for code in codes for item in uses_of_script(code, self._files))
 
     def expression(self, span: Span) -> Value:
         """Return the value of an expression in the markup of a Vue, Svelte or Astro file."""
+        return self._bindings(span.source).value(span)
+
+    @kept_on_owner
+    def _bindings(self, source: Source) -> Bindings:
         from embedlint.scripts.bindings import Bindings
 
-        if span.source not in self._bindings:
-            self._bindings[span.source] = Bindings(self._files.code(span.source), self._survey.surroundings)
-        return self._bindings[span.source].value(span)
+        return Bindings(self._files.code(source), self.neighbours.surroundings)
 
     @cached_property
     def _survey(self) -> Survey:
         from embedlint.scripts.survey import Survey
 
-        return Survey(self._files, self._paths, self._code_of, self.settings)
+        return Survey(self.neighbours)
 
     @cached_property
     def _sightings(self) -> list[Sighting] | None:
         """Return the sightings in all files, or `None` when no file passes the prefilter."""
         wrappers = self._project.settings.tool_wrappers
         paths = [path for path in self._paths if self._project.learn(path, file_passes_prefilter, wrappers)]
-        codes = [code for path in paths if (code := self._code_of(path)) and passes_prefilter(code.text, wrappers)]
+        codes = [
+            code for code in map(self.neighbours.own_code, paths) if code and passes_prefilter(code.text, wrappers)
+        ]
         return self._survey.sightings(codes) if codes else None
 
     @cached_property
@@ -102,12 +99,12 @@ class Reader:
         items: dict[str, list[Item]] = {}
         shared: dict[Hashable, Item] = {}  # two modules that may register one tool hold the very same item
         for sighting in self._sightings or ():
-            path = sighting.owner.source.path
+            path = sighting.owner.path
             (item,) = self._with_libraries([sighting.item], path)
             items.setdefault(path, []).append(
                 shared.setdefault(sighting.identity, item) if sighting.trail.conditional else item
             )
-        for path, uses in Users(self._files, self._paths, self._code_of).by_file().items():
+        for path, uses in Users(self.neighbours).by_file().items():
             items.setdefault(path, []).extend(uses)
         return {
             path: in_running_order(found) for path, found in items.items() if not self._is_for_developers(path, found)
@@ -119,17 +116,6 @@ class Reader:
 
         return any(isinstance(item, Script) for item in items) and is_development_module(self._files, path)
 
-    def _code_of(self, path: str) -> Code | None:
-        """Return the part of a file that is the site's own browser code."""
-        source = self._project.read(path)
-        if path.lower().endswith(COMPONENT_SUFFIXES):
-            return self._astro_code(source) if path.lower().endswith(".astro") else self._files.code(source)
-        return None if self._is_foreign(source) else self._files.code(source)
-
-    def _is_foreign_script(self, source: Source) -> bool:
-        code = self._files.code(source)
-        return (is_built(code) or runs_on_server(code)) and not self._project.includes(source.path)
-
     def script_code(self, span: Span) -> Code:
         source = self._project.read(span.path)
         if span.source is source and span.start == 0:
@@ -140,11 +126,12 @@ class Reader:
     def _with_libraries(self, items: list[Item], path: str) -> list[Item]:
         """Return the items as the project's WebMCP libraries and polyfills leave them."""
         passed_on = as_passed_on(items, self._versions_in(folder_of(path)))
-        return list(with_polyfill(passed_on, lambda: self._polyfilled_parts(self._files.resolver.package_of(path))))
+        return list(with_polyfill(passed_on, lambda: self._parts_supplied_in(self._files.resolver.package_of(path))))
 
     def _versions_in(self, folder: str) -> VersionOf:
         return partial(dependency_version, self._project, folder, Ecosystem.NPM)
 
+    @kept_on_owner
     def _parts_supplied_in(self, package: str) -> frozenset[OldApi]:
         project = self._project
         paths = (*self._paths, *filter(markup.is_markup, project.paths), *project.named("package.json"))

@@ -39,7 +39,7 @@ def sightings_in(code: Code, surroundings: Surroundings) -> list[Sighting]:
     """Return all that evaluating one file or inline script finds."""
     reading = _best_reading(code, surroundings)
     reading.sightings = [
-        sighting for sighting in reading.sightings if not _is_for_developers(sighting, surroundings.files)
+        sighting for sighting in reading.sightings if not _is_for_developers(code, sighting, surroundings.files)
     ]
     if not re.search(_API_WORDS, code.text) and not reading.executes:
         return reading.sightings
@@ -58,16 +58,16 @@ def sightings_in(code: Code, surroundings: Surroundings) -> list[Sighting]:
         *removed_calls(code, browser, OldApiBrowser(files, declaring)),
         *selections_by_name(code, folder),
     )
-    return found + [Sighting(item, Trail(), code) for item in uses]
+    return found + [Sighting(item, Trail(), code.source) for item in uses]
 
 
-def _is_for_developers(sighting: Sighting, files: Files) -> bool:
+def _is_for_developers(code: Code, sighting: Sighting, files: Files) -> bool:
     item, places = sighting.item, [sighting.place, *sighting.trail.calls]
     if isinstance(item, Script) and item.url:
         places.append(item.url.span)
     elif isinstance(item, Frame) and item.src:
         places.append(item.src.span)
-    return any(runs_only_in_development(sighting.owner, span, files) for span in places if span)
+    return any(runs_only_in_development(code, span, files) for span in places if span)
 
 
 def _best_reading(code: Code, surroundings: Surroundings) -> Reading:
@@ -103,7 +103,6 @@ def _is_worth_full_effort(reading: Reading, has_leads: bool) -> bool:
 class Reading(Explorer):
     def __init__(self, code: Code, surroundings: Surroundings, is_thorough: bool = False) -> None:
         super().__init__(code, surroundings, is_thorough)
-        self._neighbours: dict[Code, Module] = {}
         self._registering: list[Span] = []  # the calls that were made of anything with a name like the API's
 
     def finished(self) -> Reading:
@@ -189,9 +188,7 @@ class Reading(Explorer):
     def _global(self, name: str, span: Span) -> Val | None:
         found = None
         for code in self.surroundings.declaring(name, self.code):
-            if code not in self._neighbours:
-                self._neighbours[code] = self.machine.neighbour(code)
-            if (scope := self._neighbours[code].start().scope) and name in scope.props:
+            if (scope := self.machine.neighbour(code).start().scope) and name in scope.props:
                 found = self.machine.get(scope, name, span)
         assigned = self.machine.globals.props.get(name, ABSENT)
         return found or (None if assigned is ABSENT else assigned)

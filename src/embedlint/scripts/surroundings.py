@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import field
+from functools import cache
 
 from embedlint.core.records import record
 from embedlint.core.source import Source, Span
@@ -19,5 +21,5 @@ class Surroundings:
     settings: Settings
     declaring: Declaring
     # For each file, the wrappers that it uses: the name that it calls each by, and the function. Readers add to it.
-    leads: Callable[[Source], dict[str, Span]]
+    leads: Callable[[Source], dict[str, Span]] = field(default_factory=lambda: cache(lambda source: {}))
     users: Declaring = lambda name, code: ()  # the other scripts that may use one of a script's functions

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache, partial
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 from embedlint import markup
-from embedlint.core.content import Frame, Item, Tool
+from embedlint.core.content import Frame, Tool
 from embedlint.core.source import Span, decode
-from embedlint.interp.js.files import ProjectFiles
 from embedlint.parsers.javascript import COMPONENT_SUFFIXES, Code, uses_of
 from embedlint.project.facts import fact
 from embedlint.project.paths import folder_of, is_within
-from embedlint.project.settings import Settings
 from embedlint.scripts.foreign_code import reads_own_address
 from embedlint.scripts.neighbours import Neighbours, is_classic
-from embedlint.scripts.occurrences import Sighting, Trail, settle
+from embedlint.scripts.occurrences import Sighting, settle
 from embedlint.scripts.remembered import remembered
 from embedlint.scripts.surroundings import Surroundings
 from embedlint.scripts.wrappers import is_exported, local_names, outermost_wrapper, stem_of, wrappers_in
@@ -25,17 +22,13 @@ MAX_ROUNDS = 8  # files between a call and the caller that settles it
 
 
 class Survey:
-    def __init__(
-        self, files: ProjectFiles, paths: Sequence[str], code_of: Callable[[str], Code | None], settings: Settings
-    ) -> None:
-        self._project = files.project
-        self._files = files
-        self._paths = paths
-        self._code_of = code_of
-        self._neighbours = Neighbours(files, paths)
-        self._pages = [p for p in self._project.paths if markup.is_markup(p) and not p.endswith(COMPONENT_SUFFIXES)]
+    def __init__(self, neighbours: Neighbours) -> None:
+        self._neighbours, self._surroundings = neighbours, neighbours.surroundings
+        self._files, self._project = neighbours.files, neighbours.files.project
+        self._pages = [
+            path for path in self._project.paths if markup.is_markup(path) and not path.endswith(COMPONENT_SUFFIXES)
+        ]
         self._mentioned: set[Span] = set()  # wrappers that another file names
-        self.surroundings = Surroundings(files, settings, self._neighbours.declaring, cache(lambda _: {}))
         self.inline_wrappers: dict[str, Span] = {}  # those that an inline script calls
 
     def sightings(self, codes: Sequence[Code]) -> list[Sighting]:
@@ -45,43 +38,35 @@ class Survey:
             callers: dict[Code, None] = {}
             for code in codes:
                 with self._project.contained(code.source.path):
-                    found[code], wrappers[code] = self._sightings_in(code)
+                    found[code], leads, wrappers[code] = remembered(self._project, _evaluated, code, self._surroundings)
+                    self._surroundings.leads(code.source).update(leads)
             for code in wrappers:
                 with self._project.contained(code.source.path):
                     callers.update(dict.fromkeys(self._new_callers(code, wrappers[code])))
             codes = list(callers)
-        return [
-            sighting
-            for sighting in settle([sighting for own in found.values() for sighting in own])
-            if not self._is_idle(sighting)
-        ]
-
-    def _sightings_in(self, code: Code) -> tuple[list[Sighting], dict[str, Span]]:
-        """Return the sightings in some code, with the wrappers that they leave open."""
-        rows, leads, wrappers = remembered(self._project, _evaluated, code, self.surroundings)
-        self.surroundings.leads(code.source).update(leads)
-        return [Sighting(item, trail, code, *flags) for item, trail, *flags in rows], wrappers
+        owners = {code.source: code for code in found}
+        settled = settle([sighting for own in found.values() for sighting in own])
+        return [sighting for sighting in settled if not self._is_idle(owners[sighting.owner], sighting)]
 
     def _new_callers(self, code: Code, wrappers: Mapping[str, Span]) -> Iterator[Code]:
         for caller, names in self._callers(code, wrappers):
-            leads = self.surroundings.leads(caller.source)
+            leads = self._surroundings.leads(caller.source)
             if not names.keys() <= leads.keys():
                 leads.update(names)
                 yield caller
 
-    def _is_idle(self, sighting: Sighting) -> bool:
+    def _is_idle(self, code: Code, sighting: Sighting) -> bool:
         """Return whether a sighting only shows a wrapper that nobody calls, or whose inline callers stand for it."""
         if sighting.label is not None:
             return False
-        if isinstance(sighting.item, Frame) and reads_own_address(sighting.owner.text):
+        if isinstance(sighting.item, Frame) and reads_own_address(code.text):
             return False  # other sites call it too
         if not sighting.trail.guessed.isdisjoint(self.inline_wrappers.values()):
             return True
-        if not isinstance(sighting.item, Tool) or not (names := outermost_wrapper(sighting)):
+        if not isinstance(sighting.item, Tool) or not (names := outermost_wrapper(code, sighting)):
             return False
-        text = sighting.owner.text
-        is_named_again = any(len(list(uses_of(name, text))) > 1 for name in names)
-        return not is_named_again and self._mentioned.isdisjoint(names.values()) and "export default" not in text
+        is_named_again = any(len(list(uses_of(name, code.text))) > 1 for name in names)
+        return not is_named_again and self._mentioned.isdisjoint(names.values()) and "export default" not in code.text
 
     def _callers(self, code: Code, wrappers: Mapping[str, Span]) -> Iterator[tuple[Code, dict[str, Span]]]:
         pending, seen = [(code, wrappers)] if wrappers else [], {code}
@@ -100,13 +85,13 @@ class Survey:
         home, project = code.source.path, self._project
         stem, package = stem_of(home), self._files.resolver.package_of(home)
         is_global = is_classic(code.text) or self._neighbours.is_auto_imported(home)
-        for path in self._mentioning(self._paths, wrappers, stem):
+        for path in self._mentioning(self._neighbours.paths, wrappers, stem):
             given = project.learn(path, _names_for, tuple(wrappers), stem) if path != home else ()
             names = {local: wrappers[name] for local, name in given}
             self._mentioned.update(names.values())
             # An import of a type counts: the instance is then injected.
             sees_it = (is_global and is_within(path, package)) or project.mentions(path, f"/{stem}".encode())
-            if names and (sees_it or self._reaches(path, home)) and (caller := self._code_of(path)):
+            if names and (sees_it or self._reaches(path, home)) and (caller := self._neighbours.own_code(path)):
                 yield caller, names
 
     def _note_inline_callers(self, code: Code, wrappers: Mapping[str, Span]) -> None:
@@ -127,18 +112,12 @@ class Survey:
         return any(other == home or folder_of(other) == folder_of(home) for other in self._files.graph.imports(path))
 
 
-class _FileSightings(NamedTuple):
-    rows: list[tuple[Item, Trail, bool, bool]]  # the sightings, less their owner
-    leads: dict[str, Span]
-    wrappers: dict[str, Span]
-
-
-def _evaluated(code: Code, surroundings: Surroundings) -> _FileSightings:
+def _evaluated(code: Code, surroundings: Surroundings) -> tuple[list[Sighting], dict[str, Span], dict[str, Span]]:
+    """Return the sightings in some code, the leads that it followed, and the wrappers that it leaves open."""
     from embedlint.scripts.run import sightings_in
 
     sightings = sightings_in(code, surroundings)
-    rows = [(sighting.item, sighting.trail, sighting.vague, sighting.is_default) for sighting in sightings]
-    return _FileSightings(rows, surroundings.leads(code.source), wrappers_in(code, sightings))
+    return sightings, surroundings.leads(code.source), wrappers_in(code, sightings)
 
 
 @fact

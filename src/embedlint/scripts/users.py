@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from embedlint import markup
 from embedlint.core.content import Item
 from embedlint.core.source import decode
-from embedlint.interp.js.files import ProjectFiles
 from embedlint.interp.js.imports import WrittenImport, written_imports
 from embedlint.parsers.javascript import COMPONENT_SUFFIXES, Code, is_used
 from embedlint.project.facts import fact
@@ -30,11 +29,9 @@ class _Found(NamedTuple):
 class Users:
     """A module of helpers is loaded by many pages, and each helper is used by few of them, or by none."""
 
-    def __init__(self, files: ProjectFiles, paths: Sequence[str], code_of: Callable[[str], Code | None]) -> None:
-        self._files, self._project, self._graph = files, files.project, files.graph
-        self._paths, self._code_of = paths, code_of
-        self._neighbours = Neighbours(files, paths)
-        self._surroundings = Surroundings(files, self._project.settings, lambda name, code: (), lambda source: {})
+    def __init__(self, neighbours: Neighbours) -> None:
+        self._neighbours, self._paths = neighbours, neighbours.paths
+        self._files, self._project, self._graph = neighbours.files, neighbours.files.project, neighbours.files.graph
 
     def by_file(self) -> dict[str, list[Item]]:
         hints = {path: found for path in self._paths if (found := self._project.learn(path, hints_in))}
@@ -48,9 +45,9 @@ class Users:
     def _read(self, hints: dict[str, Hints], aliases: dict[str, list[str]]) -> Iterator[tuple[str, _Found]]:
         for path in hints:
             with self._project.contained(path):
-                if (code := self._code_of(path)) and not is_library(code):
+                if (code := self._neighbours.own_code(path)) and not is_library(code):
                     terms = hints[path], aliases.get(path, [])
-                    yield path, remembered(self._project, _found_in, code, self._surroundings, *terms)
+                    yield path, remembered(self._project, _found_in, code, self._neighbours.surroundings, *terms)
 
     def _imported_aliases(self, read: dict[str, _Found]) -> dict[str, list[str]]:
         """Return the aliases that each file imports, such as `export const Engine = window.SpeechRecognition`."""
@@ -136,7 +133,7 @@ def _found_in(code: Code, surroundings: Surroundings, hints: Hints, aliases: Seq
     is_global = is_classic(code.text) and not code.source.path.lower().endswith(COMPONENT_SUFFIXES)
     sure = set(used_in_document(code, uses.found))
     for item, names in uses.found:
-        shared = set(names or ()) if is_global else exported_as(code, set(names or ()))
+        shared = (names or set()) if is_global else exported_as(code, names or set())
         if item in sure or "default" in shared:
             found.own.append(item)
         else:

@@ -124,12 +124,11 @@ def _default_import(clause: str, stem: str) -> list[str]:
     return [found["name"]] if is_files_name or not is_named_export else []
 
 
-def outermost_wrapper(sighting: Sighting) -> dict[str, Span]:
+def outermost_wrapper(code: Code, sighting: Sighting) -> dict[str, Span]:
     """Return the names of the top-level function whose argument a sighting lacks, if its own file never calls it."""
     if sighting.label is not None:
         return {}
-    code, guessed = sighting.owner, sighting.trail.guessed
-    own = [span for span in guessed if code.holds(span)]
+    own = [span for span in sighting.trail.guessed if code.holds(span)]
     functions = functions_around(code, min(span.start for span in own) - code.offset) if own else []
     if len(functions) != 1 or not takes_arguments(functions[0]):
         return {}

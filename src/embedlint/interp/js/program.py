@@ -8,6 +8,7 @@ from typing import ClassVar
 
 from tree_sitter import Node
 
+from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Source, Span
 from embedlint.core.values import HOLE, Scalar, Text, Unknown, Value
 from embedlint.interp.environment import Environment
@@ -66,6 +67,7 @@ class Evaluator(Machine):
             self._modules.setdefault(code.source, module)
         return module.start()
 
+    @kept_on_owner
     def neighbour(self, code: Code) -> Module:
         """Return another script of the same page. Like a module, it runs on `start`."""
         if not code.offset and code is self.files.code(code.source):

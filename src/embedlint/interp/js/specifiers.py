@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from embedlint.core.memo import kept_on_owner
 from embedlint.core.values import Fields, Value, field_of, known_string
 from embedlint.parsers.javascript import COMPONENT_SUFFIXES, SUFFIXES
 from embedlint.parsers.structured import ParseError, read_json, strings_in
@@ -34,28 +35,24 @@ _Aliases = list[tuple[str, str]]  # a pattern with at most one `*`, and the path
 class Resolver:
     def __init__(self, project: Project) -> None:
         self.project = project
-        self._resolved: dict[tuple[str, str], str | None] = {}
-        self._aliases: dict[str, _Aliases] = {}
-        self._json: dict[str, Value | None] = {}
 
     def resolve(self, specifier: str, importer: str) -> str | None:
-        key = (specifier, folder_of(importer))
-        if key not in self._resolved:
-            candidates = self._candidates(specifier.partition("?")[0], key[1])
-            self._resolved[key] = next(filter(None, map(self._file, candidates)), None)
-        return self._resolved[key]
+        return self._resolve_in(folder_of(importer), specifier)
+
+    @kept_on_owner
+    def _resolve_in(self, folder: str, specifier: str) -> str | None:
+        return next(filter(None, map(self._file, self._candidates(specifier.partition("?")[0], folder))), None)
 
     def package_of(self, path: str) -> str:
         return npm_package_of(self.project, path)
 
+    @kept_on_owner
     def json(self, path: str) -> Value | None:
-        if path not in self._json:
-            try:
-                self._json[path] = read_json(self.project.read(path)) if path in self.project.files else None
-            except ParseError as error:
-                self.project.note(error.unchecked)
-                self._json[path] = None
-        return self._json[path]
+        try:
+            return read_json(self.project.read(path)) if path in self.project.files else None
+        except ParseError as error:
+            self.project.note(error.unchecked)
+            return None
 
     def _candidates(self, specifier: str, folder: str) -> Iterator[str]:
         if specifier.startswith("//") or ":" in specifier or not specifier:
@@ -82,11 +79,10 @@ class Resolver:
         stems = (compiled, _below(path, "index")) if path in self.project.folders else (compiled,)
         return next((stem + ending for stem in stems for ending in _ENDINGS if stem + ending in files), None)
 
+    @kept_on_owner
     def _aliases_in(self, folder: str) -> _Aliases:
-        if folder not in self._aliases:
-            own = [alias for name in _CONFIGS for alias in self._configured(_below(folder, name))]
-            self._aliases[folder] = own or (self._aliases_in(folder_of(folder)) if folder else [])
-        return self._aliases[folder]
+        own = [alias for name in _CONFIGS for alias in self._configured(_below(folder, name))]
+        return own or (self._aliases_in(folder_of(folder)) if folder else [])
 
     def _configured(self, config: str) -> _Aliases:
         base, paths, home = None, None, ""

@@ -6,6 +6,7 @@ import re
 from bisect import bisect_right
 from functools import cached_property
 
+from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Source, Span
 from embedlint.core.values import HOLE
 from embedlint.parsers.templates.masks import overlay
@@ -14,7 +15,6 @@ from embedlint.parsers.templates.masks import overlay
 class Translation:
     def __init__(self, source: Source, suffix: str) -> None:
         self.source, self._suffix = source, suffix
-        self._masked: dict[Source, Source] = {}
         self._pieces: list[str] = []
         self._starts: list[int] = []
         self._origins: list[tuple[int, int]] = []
@@ -40,18 +40,15 @@ class Translation:
         source = self.source if span.source is self.result else self._masked_like(span.source)
         return source.span(start, max(start, self._offset(span.end, is_end=True)))
 
+    @kept_on_owner
     def _masked_like(self, masked: Source) -> Source:
-        """Return the original with only what was copied from it, and with the same holes as a masked copy of the
-        result.
-        """
-        if masked not in self._masked:
-            copies = sorted(
-                (start, masked.text[at : at + len(piece)].ljust(len(piece), HOLE))
-                for piece, at, (start, end) in zip(self._pieces, self._starts, self._origins, strict=True)
-                if end - start == len(piece)
-            )
-            self._masked[masked] = Source(self.source.path, overlay(re.sub(r"[^\r\n]", " ", self.source.text), copies))
-        return self._masked[masked]
+        """Return the original with only what was copied from it, and with the holes of a masked copy of the result."""
+        copies = sorted(
+            (start, masked.text[at : at + len(piece)].ljust(len(piece), HOLE))
+            for piece, at, (start, end) in zip(self._pieces, self._starts, self._origins, strict=True)
+            if end - start == len(piece)
+        )
+        return Source(self.source.path, overlay(re.sub(r"[^\r\n]", " ", self.source.text), copies))
 
     def _offset(self, at: int, is_end: bool) -> int:
         index = max(0, bisect_right(self._starts, at - 1 if is_end else at) - 1)
