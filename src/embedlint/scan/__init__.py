@@ -1,1 +1,1 @@
-"""The baseline scan, which lists what files may put into pages and decides on whatever no reader accounts for."""
+"""This package lists what files may put into pages, and decides on whatever no reader accounts for."""

@@ -1,4 +1,4 @@
-"""What the scan can decide about a candidate that no reader accounted for."""
+"""This module defines what the scan can decide about a candidate that no reader accounted for."""
 
 from __future__ import annotations
 
@@ -21,3 +21,7 @@ class Recovery:
 
 
 Decision = Exclusion | Recovery | Unchecked
+IN_COMMENT = Exclusion("it is in a comment")
+IN_NOSCRIPT = Exclusion("it is in <noscript>")
+SHOWN_AS_TEXT = Exclusion("it is shown as text")
+DEVELOPMENT_ONLY = Exclusion("it runs only on a developer's machine")

@@ -1,4 +1,4 @@
-"""Lists the candidates in a file by their spelling. It knows no framework and parses nothing."""
+"""This module lists the candidates in a file by their spelling. It knows no framework and parses nothing."""
 
 from __future__ import annotations
 

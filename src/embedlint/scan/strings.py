@@ -1,4 +1,4 @@
-"""Signs of what a JavaScript string of markup is for: a response, or a sample for people to read."""
+"""This module determines what a JavaScript string of markup is for: a response, or a sample for people to read."""
 
 from __future__ import annotations
 

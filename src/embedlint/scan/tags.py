@@ -1,4 +1,4 @@
-"""Reads a start tag wherever it is written, such as in a string of any language, without parsing the file."""
+"""This module reads a start tag wherever it is written, as in a string of any language, without parsing the file."""
 
 from __future__ import annotations
 

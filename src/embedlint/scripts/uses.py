@@ -30,7 +30,7 @@ class Hints(NamedTuple):
 
 class ReachableUse(NamedTuple):
     item: Item
-    names: frozenset[str] | None  # the top-level functions that lead to it; `None` if loading the file does
+    names: set[str] | None  # the top-level functions that lead to it; `None` if loading the file does
 
 
 class Uses(NamedTuple):
@@ -99,12 +99,8 @@ def uses_in(code: Code, hints: Hints, files: Files, aliases: Sequence[str] = ())
         *features.event_uses(code, hints.events),
         *packages.package_uses(code, of_packages, hints.packages, tracer),
     )
-    uses = []
-    for call, item in found:
-        if runs_only_in_development(code, call.span, files):
-            continue
-        names = gateways(code, call.node)
-        uses.append(ReachableUse(item, None if names is None else frozenset(names)))
+    shipped = ((call, item) for call, item in found if not runs_only_in_development(code, call.span, files))
+    uses = [ReachableUse(item, gateways(code, call.node)) for call, item in shipped]
     if hints.packages and not code.offset and code.source.path.lower().endswith(COMPONENT_SUFFIXES):
         uses += [
             ReachableUse(item, None)
@@ -123,11 +119,8 @@ def _svelte_handlers(code: Code, apis: Sequence[str]) -> Iterator[Code]:
 
 def used_in_document(code: Code, uses: Iterable[ReachableUse]) -> Iterator[Item]:
     """Yield the uses of an inline script or a component, less those in a function that its markup never names."""
-    whole = code.source.text
-    for item, names in uses:
-        if names is None or any(_count(name, whole) > _count(name, code.text) for name in names):
-            yield item
+    return (item for item, names in uses if names is None or is_named_in_markup(code, names))
 
 
-def _count(name: str, text: str) -> int:
-    return sum(1 for _ in uses_of(name, text))
+def is_named_in_markup(code: Code, names: Iterable[str]) -> bool:
+    return any(len(list(uses_of(name, code.source.text))) > len(list(uses_of(name, code.text))) for name in names)

@@ -56,8 +56,7 @@ def _tag_tokens(text: str, at: int, astro: bool) -> Generator[Token, None, int]:
 
 def _expression(text: str, start: int) -> Token:
     # A quote in a regular expression can hide the closing brace.
-    end = closing(text[start : start + _MAX_EXPRESSION_LENGTH], 0, _LITERAL)
-    end = start + end if end else text.find("}", start) + 1 or len(text)
+    end = closing(text, start, _LITERAL, _MAX_EXPRESSION_LENGTH) or text.find("}", start) + 1 or len(text)
     code = text[start + 1 : end - 1].strip()
     if code.startswith("/*") and code.endswith("*/"):
         return Token(start, end, TokenRole.COMMENT)

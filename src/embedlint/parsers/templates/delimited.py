@@ -148,11 +148,10 @@ class _Scanner:
         return end - start > MAX_EXPRESSION_LENGTH or bool(re.search(_ELEMENT, _without_strings(self.text[start:end])))
 
     def _braced(self, start: int, inside: int, is_smarty: bool) -> Token | None:
-        length = closing(self.text[inside - 1 : inside + MAX_EXPRESSION_LENGTH], 0) if self._balanced else None
-        self._balanced = length is not None
-        if length is None:
+        end = closing(self.text, inside - 1, limit=MAX_EXPRESSION_LENGTH) if self._balanced else None
+        self._balanced = end is not None
+        if end is None:
             return None
-        end = inside - 1 + length
         code = self.text[inside : end - 1].strip()
         return statements.smarty(start, end, code) if is_smarty else Token(start, end, TokenRole.OUTPUT, code)
 

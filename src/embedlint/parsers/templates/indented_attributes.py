@@ -29,7 +29,7 @@ def attributes_at(text: str, at: int, language: str) -> tuple[list[Attribute], i
     opening = re.compile(
         {"haml": r"[({\[]", "slim": r" ?[({\[]", "pug": r"(?:[.#][\w-]++)*+(&attributes)?\("}[language]
     )
-    while (bracket := opening.match(text, at)) and (end := _past(text, bracket.end() - 1)):
+    while (bracket := opening.match(text, at)) and (end := closing(text, bracket.end() - 1, _STRING, _MAX_LIST_LENGTH)):
         inside, at = (bracket.end(), end - 1), end
         if bracket.lastindex:
             found.append(Attribute("", *inside))
@@ -41,11 +41,6 @@ def attributes_at(text: str, at: int, language: str) -> tuple[list[Attribute], i
         at = _end_of_value(text, name.end(), len(text), r"\s")
         found.append(Attribute(name[1] or "", name.end(), at))
     return found, at
-
-
-def _past(text: str, at: int) -> int | None:
-    length = closing(text[at : at + _MAX_LIST_LENGTH], 0, _STRING)
-    return length and at + length
 
 
 def _assigned(text: str, at: int, end: int) -> Iterator[Attribute]:
@@ -71,5 +66,5 @@ def _end_of_value(text: str, at: int, end: int, separator: str) -> int:
         joins = piece[0].isspace() and "\n" not in piece[0] and any(mark in _OPERATOR for mark in around)
         if re.match(separator, piece[0]) and not joins:
             break
-        at = (_past(text, at) or end) if piece[0] in "([{" else piece.end()
+        at = (closing(text, at, _STRING, _MAX_LIST_LENGTH) or end) if piece[0] in "([{" else piece.end()
     return min(at, end)

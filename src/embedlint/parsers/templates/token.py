@@ -26,14 +26,14 @@ class Token(NamedTuple):
     certain: bool = False  # the block that it opens is no condition or loop
 
 
-def closing(text: str, at: int, skipping: str = STRING) -> int | None:
-    """Return the offset just past the bracket that closes the one at `at`.
+def closing(text: str, at: int, skipping: str = STRING, limit: int | None = None) -> int | None:
+    """Return the offset just past the bracket that closes the one at `at`, if that is within `limit` characters.
 
     Brackets inside what `skipping` matches do not count.
     """
     opener, closer = text[at], _CLOSERS[text[at]]
     depth = 0
-    for match in re.compile(rf"\{opener}|\{closer}|{skipping}").finditer(text, at):
+    for match in re.compile(rf"\{opener}|\{closer}|{skipping}").finditer(text, at, at + (limit or len(text))):
         depth += depth_of(match[0] == opener, match[0] == closer)
         if not depth:
             return match.end()
