@@ -6,8 +6,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from embedlint.browser.csp import Csp, meta_csp
+from embedlint.browser.frame_guards import Sandbox
 from embedlint.browser.isolation import Setting
 from embedlint.browser.origins import Principal
+from embedlint.browser.permissions import Permissions
 from embedlint.browser.referrers import ReferrerPolicy
 from embedlint.browser.window import UNKNOWN, YES, Cause, FeatureVerdict, Fetch, Resource, decide, every
 from embedlint.core.content import Base, ImportMap, Item, Meta
@@ -18,18 +20,28 @@ from embedlint.core.values import HOLE
 
 
 class Context(NamedTuple):
-    origin: Principal
+    """A context holds what binds a document's next element, and so what the document passes down to a frame."""
+
+    permissions: Permissions
     url: Url  # for a srcdoc or blank frame, its embedder's
     base: Url | None  # None when `<base>` is not known
-    csp: Csp
-    scripting: FeatureVerdict  # no in a sandbox without `allow-scripts`
-    unpinned_scripts: FeatureVerdict  # no under `Integrity-Policy`
-    refuses_http: bool | None  # whether an `http:` request is mixed content
+    csp: Csp = Csp()
+    sandbox: Sandbox = Sandbox()
+    secure: FeatureVerdict = YES
+    opener: FeatureVerdict = YES
+    origins: tuple[Principal, ...] = ()  # its ancestors' and its own
+    urls: tuple[Url, ...] = ()  # likewise
+    unpinned_scripts: FeatureVerdict = YES  # no under `Integrity-Policy`
+    refuses_http: bool | None = False  # whether an `http:` request is mixed content
     inherits_upgrade: bool = False
     has_base: bool = False
     import_maps: tuple[ImportMap, ...] = ()
     coep: Setting = Setting()
     referrer_policy: ReferrerPolicy = ReferrerPolicy()
+
+    @property
+    def origin(self) -> Principal:
+        return self.permissions.origin
 
     @property
     def upgrades(self) -> bool:
@@ -56,6 +68,11 @@ class Context(NamedTuple):
             "script-src-elem", lambda directive: directive.allows_inline(code, import_map.nonce, import_map.digests), ""
         )
         return verdict.holds is False
+
+
+def blank_context(url: Url) -> Context:
+    """Return the context of a new tab, in which no policy holds yet."""
+    return Context(Permissions(url.origin, None), url, url)
 
 
 class DocumentArrival(NamedTuple):

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
-from embedlint.browser.context import Context, is_redirect, redirect_target
+from embedlint.browser.context import Context, blank_context, is_redirect, redirect_target
 from embedlint.browser.csp import Csp, header_csp
 from embedlint.browser.frame_guards import Sandbox, accepts_ancestors
 from embedlint.browser.integrity import unpinned_scripts_run
@@ -51,18 +49,6 @@ MAX_DOCUMENTS = 200  # in one page
 _UNREAD = Resource(Url(placeholder_origin("unread"), "/"), Headers())
 
 
-class _Embedder(NamedTuple):
-    """This holds what a document passes down to a frame."""
-
-    context: Context
-    permissions: Permissions
-    sandbox: Sandbox
-    secure: FeatureVerdict
-    opener: FeatureVerdict
-    origins: tuple[Principal, ...]  # its own and its ancestors'
-    urls: tuple[Url, ...]
-
-
 def load(resource: Resource, fetch: Fetch) -> Window:
     for _ in range(MAX_REDIRECTS):
         target = redirect_target(resource) if is_redirect(resource) else None
@@ -70,7 +56,9 @@ def load(resource: Resource, fetch: Fetch) -> Window:
             break
         resource = response
     origin = resource.url.origin
-    return _Page(fetch).open(Destination(YES, origin, origin, resource.url, resource), None, None)
+    return _Page(fetch).open(
+        Destination(YES, origin, origin, resource.url, resource), None, blank_context(resource.url)
+    )
 
 
 class _Page:
@@ -79,26 +67,24 @@ class _Page:
         self.documents = 0
         self.agent_clusters: dict[Principal, FeatureVerdict] = {}  # an origin's first document decides for the rest
 
-    def open(self, destination: Destination, element: Frame | None, embedder: _Embedder | None) -> Window:
+    def open(self, destination: Destination, element: Frame | None, embedder: Context) -> Window:
         resource, loads = destination.resource, destination.loads
         self.documents += 1
-        is_deep = embedder is not None and len(embedder.origins) > MAX_FRAME_DEPTH
+        is_deep = len(embedder.origins) > MAX_FRAME_DEPTH
         if past_limit := resource is not None and (is_deep or self.documents > MAX_DOCUMENTS):
             resource = None
         own_csp = header_csp(resource.headers, resource.url.origin) if resource else Csp()
         plain = referrer = YES
-        if embedder and element and not destination.local:
-            outer = embedder.context
-            plain = takes_plain_frame(outer.coep, element)
+        if element and not destination.local:
+            plain = takes_plain_frame(embedder.coep, element)
             accepts = accepts_ancestors(resource, own_csp, embedder.origins) if resource else YES
-            loads = every(loads, accepts, joins_embedder(plain, resource, outer.origin))
-            policy = outer.referrer_policy.overridden(element.referrerpolicy)
-            referrer = policy.sends(same_origin(outer.origin, destination.origin))
+            loads = every(loads, accepts, joins_embedder(plain, resource, embedder.origin))
+            policy = embedder.referrer_policy.overridden(element.referrerpolicy)
+            referrer = policy.sends(same_origin(embedder.origin, destination.origin))
         if loads.holds is False:
             resource = None
 
-        sandbox = embedder.sandbox if embedder else Sandbox()
-        src = destination.src
+        sandbox, src = embedder.sandbox, destination.src
         if element and element.sandbox:
             sandbox = sandbox.tightened(element.sandbox.value, element.sandbox.span)
             # An inherited sandbox does not change what `'src'` stands for, and so no longer matches it.
@@ -108,21 +94,26 @@ class _Page:
         if not is_opaque(origin) and isinstance(src, Nameless) and destination.src == destination.origin:
             origin = src  # whatever it turns out to be, it is what the element points to
 
-        container = Container(embedder.permissions, element, src) if embedder and element else None
+        container = Container(embedder.permissions, element, src) if element else None
         unsent = Headers() if destination.local else None
         headers = resource.headers if resource else unsent
         permissions = Permissions(origin, headers, container)
-        secure = every(embedder.secure if embedder else YES, _is_secure(destination, embedder))
+        secure = every(embedder.secure, _is_secure(destination, embedder))
         api = every(loads, secure, permissions.allows(TOOLS), self._agent_cluster(origin, headers))
 
-        opener = embedder.opener if embedder else popups_keep_opener(resource or _UNREAD)
-        above = (embedder.origins, embedder.urls) if embedder else ((), ())
-        urls = (*above[1], *filter(None, [destination.url]))
-        context = _context(resource or _UNREAD, origin, own_csp, sandbox, embedder, destination.local)
-        this = _Embedder(context, permissions, sandbox, secure, opener, (*above[0], origin), urls)
-        body = _Body(self, this)
-        body.read(resource.content if resource else ())
-        return Window(
+        context = embedder._replace(
+            permissions=permissions,
+            sandbox=sandbox,
+            secure=secure,
+            opener=embedder.opener if element else popups_keep_opener(resource or _UNREAD),
+            origins=(*embedder.origins, origin),
+            urls=(*embedder.urls, *filter(None, [destination.url])),
+            has_base=False,
+            import_maps=(),
+        )
+        if not destination.local:
+            context = _under_headers(context, resource or _UNREAD, own_csp)
+        window = Window(
             url=destination.url,
             origin=origin if isinstance(origin, Origin) else None,
             opaque=is_opaque(origin),
@@ -131,24 +122,50 @@ class _Page:
             loads=loads,
             granted=permissions.granted,
             allows=permissions.allows,
-            embed=lambda frame: _Page(_no_response).embed(frame, body.document),
-            run=lambda script: load_script(script, body.document.context, _no_response, None),
-            children=tuple(body.children),
-            scripts=tuple(body.scripts),
-            registrations=register(body.attempts, api),
-            queries=tuple(body.queries),
+            embed=lambda frame: _Page(_no_response).embed(frame, settled),
+            run=lambda script: load_script(script, settled, _no_response, None),
             principal=origin,
             api=api,
             past_limit=past_limit,
-            handlers=tuple(body.handlers),
-            uses=tuple(body.uses),
             loads_without_coep=plain,
             referrer=referrer,
-            opener=opener,
+            opener=context.opener,
         )
+        settled = self._read(window, window.content, context)
+        window.registrations[:] = register(window.registrations, api)
+        return window
 
-    def embed(self, frame: Frame, embedder: _Embedder) -> Window:
-        return self.open(navigate(frame, embedder.context, self.fetch, embedder.urls), frame, embedder)
+    def embed(self, frame: Frame, embedder: Context) -> Window:
+        return self.open(navigate(frame, embedder, self.fetch), frame, embedder)
+
+    def _read(self, window: Window, content: Content, context: Context, via: tuple[ScriptLoad, ...] = ()) -> Context:
+        """Load a document's items into its window, and return what they have settled.
+
+        `via` are the scripts that lead to the content. What one of them settles ends with it.
+        """
+        runs = via[-1].runs if via else context.sandbox.scripting
+        # What a script asks for counts also where the CSP stops it, or that one fault would hide the others.
+        is_meant_to_run = runs.holds is not False or runs.cause is Cause.CSP
+        for item in content:
+            if isinstance(item, ResourceUse):  # a page may have thousands, which the rules judge
+                continue
+            if isinstance(item, Script):
+                window.scripts.append(load_with_imports(item, context, self.fetch, via[-1] if via else None))
+                self._read(window, item.content, context, (*via, window.scripts[-1]))
+            elif isinstance(item, Tool):
+                reached = YES if item.api is Api.FORM and not via else runs
+                window.registrations.append(Registration(item, reached, tuple(outer.script for outer in via)))
+            elif isinstance(item, Frame) and (is_meant_to_run or not via):
+                window.children.append(self.embed(item, context))
+            elif isinstance(item, Handlers):
+                window.handlers.extend(load_handler(script, context) for script in item.scripts)
+            elif isinstance(item, Query) and runs.holds is not False:
+                window.queries.append(item)
+            elif isinstance(item, FeatureUse | PackageUse) and is_meant_to_run:
+                window.uses.append(item)
+            else:
+                context = context.after(item)
+        return context
 
     def _agent_cluster(self, origin: Principal, headers: Headers | None) -> FeatureVerdict:
         lines = headers.get("origin-agent-cluster") if headers else None
@@ -160,80 +177,29 @@ class _Page:
         return self.agent_clusters.setdefault(origin, verdict)
 
 
-class _Body:
-    """A body records what a document does, in order."""
-
-    def __init__(self, page: _Page, document: _Embedder) -> None:
-        self.page, self.document = page, document
-        self.children: list[Window] = []
-        self.scripts: list[ScriptLoad] = []
-        self.handlers: list[ScriptLoad] = []
-        self.attempts: list[Registration] = []
-        self.queries: list[Query] = []
-        self.uses: list[FeatureUse | PackageUse] = []
-
-    def read(self, content: Content, via: tuple[ScriptLoad, ...] = ()) -> None:
-        """Load a document's items.
-
-        `via` are the scripts that lead to the content. What one of them settles ends with it.
-        """
-        runs = via[-1].runs if via else self.document.sandbox.scripting
-        # What a script asks for counts also where the CSP stops it, or that one fault would hide the others.
-        is_meant_to_run = runs.holds is not False or runs.cause is Cause.CSP
-        for item in content:
-            if isinstance(item, ResourceUse):  # a page may have thousands, which the rules judge
-                continue
-            context = self.document.context
-            if isinstance(item, Script):
-                self.scripts.append(load_with_imports(item, context, self.page.fetch, via[-1] if via else None))
-                outer = self.document
-                self.read(item.content, (*via, self.scripts[-1]))
-                self.document = outer
-            elif isinstance(item, Tool):
-                reached = YES if item.api is Api.FORM and not via else runs
-                self.attempts.append(Registration(item, reached, tuple(script_load.script for script_load in via)))
-            elif isinstance(item, Frame):
-                if is_meant_to_run or not via:
-                    self.children.append(self.page.embed(item, self.document))
-            elif isinstance(item, Handlers):
-                self.handlers += (load_handler(script, context) for script in item.scripts)
-            elif isinstance(item, Query):
-                self.queries += [item] if runs.holds is not False else []
-            elif isinstance(item, FeatureUse | PackageUse):
-                self.uses += [item] if is_meant_to_run else []
-            elif (settled := context.after(item)) is not context:
-                self.document = self.document._replace(context=settled)
-
-
 def _no_response(url: Url) -> None:
     return None
 
 
-def _is_secure(destination: Destination, embedder: _Embedder | None) -> FeatureVerdict:
+def _is_secure(destination: Destination, embedder: Context) -> FeatureVerdict:
     if destination.url:
         origin = destination.url.origin
         return decide(origin.is_secure, Cause.INSECURE, f"{origin} is not a secure context", None)
-    if embedder and destination.origin == embedder.context.origin:
+    if destination.origin == embedder.origin:
         return YES
     return decide(False if destination.local else None, Cause.INSECURE, "a `data:` frame is not a secure context", None)
 
 
-def _context(
-    resource: Resource, origin: Principal, csp: Csp, sandbox: Sandbox, embedder: _Embedder | None, local: bool
-) -> Context:
-    if embedder and local:
-        return embedder.context._replace(origin=origin, scripting=sandbox.scripting, has_base=False, import_maps=())
+def _under_headers(inherited: Context, resource: Resource, csp: Csp) -> Context:
     url = resource.url
     refuses_http = None if url.origin.is_placeholder else url.origin.scheme == "https"
-    return Context(
-        origin=origin,
+    return inherited._replace(
         url=url,
         base=url,
         csp=csp,
-        scripting=sandbox.scripting,
         unpinned_scripts=unpinned_scripts_run(resource.headers),
-        refuses_http=(embedder and embedder.context.refuses_http) or refuses_http,
-        inherits_upgrade=bool(embedder and embedder.context.upgrades),
+        refuses_http=inherited.refuses_http or refuses_http,
+        inherits_upgrade=inherited.upgrades,
         coep=setting(resource, COEP),
         referrer_policy=header_referrer_policy(resource.headers),
     )

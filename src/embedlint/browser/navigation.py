@@ -26,8 +26,7 @@ class Destination(NamedTuple):
     local: bool = False  # a srcdoc, blank or `data:` document has no headers, and inherits the embedder's CSP
 
 
-def navigate(frame: Frame, context: Context, fetch: Fetch, above: tuple[Url, ...]) -> Destination:
-    """`above` holds the URLs of the documents that enclose the frame."""
+def navigate(frame: Frame, context: Context, fetch: Fetch) -> Destination:
     written = frame.src.value.strip() if frame.src else ""
     scheme = match[1].lower() if (match := re.match(r"([A-Za-z][A-Za-z0-9+.-]*):", written)) else ""
     if frame.srcdoc is not None or not written or scheme in ("about", "javascript"):
@@ -49,7 +48,7 @@ def navigate(frame: Frame, context: Context, fetch: Fetch, above: tuple[Url, ...
     if (url := parse_url(written, context.base)) is None:
         origin = Nameless()
         return Destination(UNKNOWN if frame.src and frame.src.known else policy(None, False), origin, origin)
-    if url.known and above.count(url) > 1:  # Chromium lets a document embed itself once
+    if url.known and context.urls.count(url) > 1:  # Chromium lets a document embed itself once
         return Destination(
             FeatureVerdict(False, Cause.RECURSION, "it embeds itself", frame.span), url.origin, url.origin, url
         )

@@ -52,7 +52,7 @@ def _failed_import(module: ScriptLoad, context: Context, fetch: Fetch) -> Script
 
 def load_script(script: Script, context: Context, fetch: Fetch, importer: ScriptLoad | None) -> ScriptLoad:
     """`importer` is the script whose code asks for this one."""
-    reached = importer.runs if importer else context.scripting
+    reached = importer.runs if importer else context.sandbox.scripting
     if script.url is None:
         return ScriptLoad(script, None, every(reached, _inline(script, context)), False)
     url = _resolve(script, script.url, context, importer)
@@ -83,7 +83,7 @@ def load_handler(handler: Script, context: Context) -> ScriptLoad:
         lambda directive: directive.allows_inline(code, None, handler.digests, is_handler=True),
         "inline handlers",
     )
-    return ScriptLoad(handler, None, every(context.scripting, allowed), False)
+    return ScriptLoad(handler, None, every(context.sandbox.scripting, allowed), False)
 
 
 def _is_module(script: Script) -> bool:

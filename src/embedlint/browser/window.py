@@ -119,7 +119,7 @@ class Registration:
 
 @record
 class Window:
-    """A window is a document in a frame tree."""
+    """A window is a document in a frame tree. The loader fills in its lists, and nothing else changes them."""
 
     url: Url | None  # after redirects; None when unknown, and for srcdoc and blank frames
     origin: Origin | None  # None when unknown or opaque
@@ -131,15 +131,15 @@ class Window:
     allows: Callable[[str], FeatureVerdict]  # whether the document has it, after its own headers
     embed: Callable[[Frame], Window]  # what would become of a frame that code adds, such as a vendor's
     run: Callable[[Script], ScriptLoad]  # and of a script
-    children: tuple[Window, ...] = ()  # in document order
-    scripts: tuple[ScriptLoad, ...] = ()  # in document order, each followed by those that it loads
-    registrations: tuple[Registration, ...] = ()
-    queries: tuple[Query, ...] = ()  # those in scripts that may run
+    children: list[Window] = field(default_factory=list)  # in document order
+    scripts: list[ScriptLoad] = field(default_factory=list)  # in document order, each followed by those that it loads
+    registrations: list[Registration] = field(default_factory=list)
+    queries: list[Query] = field(default_factory=list)  # those in scripts that may run
     principal: Principal = field(default_factory=Nameless)  # the origin, also where it is opaque or unknown
     api: FeatureVerdict = UNKNOWN  # whether `document.modelContext` is there and answers
     past_limit: bool = False  # the page has too many documents, or too deep, so this one was not read
-    handlers: tuple[ScriptLoad, ...] = ()  # event handler attributes
-    uses: tuple[FeatureUse | PackageUse, ...] = ()  # those in scripts that may run
+    handlers: list[ScriptLoad] = field(default_factory=list)  # event handler attributes
+    uses: list[FeatureUse | PackageUse] = field(default_factory=list)  # those in scripts that may run
     loads_without_coep: FeatureVerdict = YES  # whether the embedder takes it if it sends no embedder policy
     referrer: FeatureVerdict = YES  # whether its request named the embedder
     opener: FeatureVerdict = YES  # whether a pop-up of another origin can answer it

@@ -9,10 +9,9 @@ from functools import cache
 from typing import NamedTuple, TypeVar
 
 from embedlint import markup
-from embedlint.browser.context import Context
-from embedlint.browser.csp import Csp
+from embedlint.browser.context import blank_context
 from embedlint.browser.scripts import load_script
-from embedlint.browser.window import YES, ScriptLoad
+from embedlint.browser.window import ScriptLoad
 from embedlint.core.content import Content, Frame, Handlers, ImportMap, Item, Script, Tool
 from embedlint.core.digests import Digests, inline_digests_of
 from embedlint.core.errors import Containment
@@ -139,7 +138,7 @@ class _ScriptRunner:
         self._source = source
         self._amend = amend  # It is given a script's code, what reading found in it, and whether it is a bundle.
         # The context has no policy, so that a script which the page blocks is read too.
-        self._context = Context(url.origin, url, url, Csp(), YES, YES, refuses_http=False)
+        self._context = blank_context(url)
         self._classic_scripts: list[Span] = []
         self._started: set[Source] = set()
 

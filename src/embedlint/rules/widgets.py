@@ -63,4 +63,4 @@ def _on_customer_page(frame: Frame, path: str, target: Page | None, holder: Page
     framed = Resource(url, response.headers, target.content if target else ())
     element = replace(frame, src=Text(str(url), frame.span))
     customer = load(Resource(_CUSTOMER, Headers(), (element,)), lambda asked: framed if asked == url else None)
-    yield Embedding(target or holder, frame, (customer,), customer.children, foreign=False, incidental=False)
+    yield Embedding(target or holder, frame, (customer,), (*customer.children,), foreign=False, incidental=False)
