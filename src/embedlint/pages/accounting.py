@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from embedlint.core.candidates import Candidate, CandidateKind, CandidateOutcome, CandidateState
 from embedlint.core.content import (
@@ -30,11 +29,6 @@ from embedlint.scan.decisions import Decision, Exclusion, Recovery
 from embedlint.scan.patterns import MAX_MATCHES, candidates_in, is_scanned
 
 _ON_NO_PAGE = Exclusion("every page that uses its template replaces this part")
-
-
-class Accounts(NamedTuple):
-    outcomes: tuple[CandidateOutcome, ...]
-    unchecked: tuple[Unchecked, ...]
 
 
 class CandidateLedger:
@@ -79,7 +73,9 @@ class CandidateLedger:
             (path, recovery) for (path, _), recovery in self._decisions.items() if isinstance(recovery, Recovery)
         )
 
-    def close(self, pages: Sequence[Page], is_refused: Callable[[str], bool]) -> Accounts:
+    def close(
+        self, pages: Sequence[Page], is_refused: Callable[[str], bool]
+    ) -> tuple[tuple[CandidateOutcome, ...], list[Unchecked]]:
         """Check every candidate against the finished pages. `is_refused` says whether a page lacks a feature."""
         placed = _CandidateItems(item for page in pages if page.route for item in flatten(page.content))
         unplaced = _CandidateItems(item for page in pages if not page.route for item in flatten(page.content))
@@ -101,7 +97,7 @@ class CandidateLedger:
                     unchecked.append(decision if isinstance(decision, Unchecked) else lost)
                     state, reason = CandidateState.UNCHECKED, unchecked[-1].reason
                 outcomes.append(CandidateOutcome(candidate.kind, path, span.line, state, reason))
-        return Accounts(tuple(outcomes), tuple(unchecked))
+        return tuple(outcomes), unchecked
 
 
 def skipped_candidates(project: Project, known: Iterable[CandidateOutcome]) -> Iterator[CandidateOutcome]:

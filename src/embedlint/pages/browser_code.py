@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 
 from embedlint import markup
+from embedlint.core.groups import reachable
 from embedlint.data.frameworks import FRAMEWORKS
 from embedlint.project.facts import fact
 from embedlint.project.files import Project
@@ -54,19 +55,13 @@ class BrowserCode:
 
     def among(self, files: Iterable[str], is_page: bool) -> set[str]:
         """Return those of a document's files that run in the browser. A lone module has to show that it does."""
-        pending = [path for path in files if self.is_entry(path, is_page)]
-        found = set(pending)
-        for path in pending:
-            if fresh := self._sent_with(path) - found:
-                found |= fresh
-                pending += sorted(fresh)
-        return found
+        return set(reachable((path for path in files if self.is_entry(path, is_page)), self._sent_with))
 
-    def _browser_imports(self, path: str) -> frozenset[str]:
+    def _browser_imports(self, path: str) -> list[str]:
         """Return the imports that go to the browser whenever a module does."""
         if self._project.matches(path, _HAS_SERVER_EXPORT, b"export", b"createServerFn") or path.endswith(".astro"):
-            return frozenset()
-        return frozenset(imported for imported in self._imports(path) if not self._is_server_only(imported))
+            return []
+        return [imported for imported in self._imports(path) if not self._is_server_only(imported)]
 
     def _starts_browser_code(self, path: str, is_page: bool) -> bool:
         project = self._project

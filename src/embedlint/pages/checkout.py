@@ -73,13 +73,13 @@ def model_of(project: Project) -> Model:
     )
     presumed = _presumption(model, checkout, idle)
     graded_pages = [page for graded in (model, *(presumed.sent if presumed else ())) for page in graded.pages]
-    accounts = checkout.ledger.close(pages, cache(partial(_is_refused_on_any, graded_pages)))
+    candidates, lost = checkout.ledger.close(pages, cache(partial(_is_refused_on_any, graded_pages)))
     return replace(
         model,
         presumed=presumed,
-        candidates=accounts.outcomes,
+        candidates=candidates,
         header_candidates=partial(header_outcomes, project, hosts, every_deployment, model.doubts, model.unchecked),
-        unchecked=tuple(dict.fromkeys([*model.unchecked, *accounts.unchecked])),
+        unchecked=tuple(dict.fromkeys([*model.unchecked, *lost])),
         presumed_elements=tuple(presumed_elements(project, model.items, checkout.ledger.recoveries())),
     )
 
@@ -124,10 +124,7 @@ class _Checkout:
         self.project, self.packages, self.deployments = project, packages, deployments
         self.documents = Documents(project, cache(self._served_file), named_routes(deployments))
         self.placer = Placer(project, packages, deployments, self.documents)
-        self.placed = {
-            placement: self.documents.assemble([placement.shell, *placement.files])
-            for placement in self.placer.place_all()
-        }
+        self.placed = {placement: self.documents.assemble(placement.entries) for placement in self.placer.place_all()}
         self.strays = dict(self._strays())
         contents = [*self.placed.values(), *self.strays.values()]
         templates = self.documents.templates
@@ -137,7 +134,7 @@ class _Checkout:
             for path, recoveries in self.ledger.recoveries().items()
         }
         for path, content in self.recovered.items():
-            placements = [placement for placement in self.placed if path in (placement.shell, *placement.files)]
+            placements = [placement for placement in self.placed if path in placement.entries]
             for placement in placements:
                 self.placed[placement] += content
             if not placements:
@@ -161,7 +158,7 @@ class _Checkout:
     @cached_property
     def _loaded_files(self) -> frozenset[str]:
         """Return the files that some template or page takes in, whether or not they add anything to it."""
-        placed = (file for placement in self.placed for file in (placement.shell, *placement.files))
+        placed = (file for placement in self.placed for file in placement.entries)
         return frozenset(self.documents.files_of([*placed, *self.documents.templates.paths]))
 
     def _served_file(self, written: str, holder: str) -> str | None:
@@ -213,7 +210,7 @@ class _Pages:
                 from embedlint.pages.navigation import with_arrivals
 
                 def files_of(page: Page) -> list[str]:
-                    return self.documents.files_of([placed[page].shell, *placed[page].files])
+                    return self.documents.files_of(placed[page].entries)
 
                 changed |= with_arrivals(policies, files_of, named_routes(self.checkout.deployments), self.project)
         return (changed.get(page, page) for page in placed)
@@ -241,7 +238,7 @@ class _Pages:
             deployment, declared = placement.deployment, placement.declared_at
             span = self.project.refer_to(placement.own_file).span(0, 0) if placement.own_file else declared
             assert span  # a placement has a file or a declaration
-            fields = self._own_fields(placement)
+            fields = self._own_fields(placement.own_file)
             # A route that sends a partial updates some other page, and its headers count for nothing.
             is_partial = declared and "/partials/" in span.path
             sensitive, field = (None, None) if is_partial else self._classify(span.path, placement.route, fields)
@@ -276,14 +273,15 @@ class _Pages:
         if not is_entry_page and self._page_counts[placement.deployment] > 1:
             return False
         routes = (other for other in self.checkout.placed if other.shell == placement.own_file)
-        return not any(self._classify(placement.own_file, route.route, self._own_fields(route))[0] for route in routes)
+        return not any(
+            self._classify(placement.own_file, route.route, self._own_fields(route.own_file))[0] for route in routes
+        )
 
     def _takes_weak_evidence(self, deployment: Deployment) -> bool:
         """Return whether a field alone is evidence. Beside a served site, code with no server may be no site."""
         return self.sites[deployment].headers_known or not any(site.headers_known for site in self.sites.values())
 
-    def _own_fields(self, placement: Placement) -> Content:
-        file = placement.own_file
+    def _own_fields(self, file: str | None) -> Content:
         return (*self.documents.own_fields(file), *self.checkout.recovered.get(file, ())) if file else ()
 
     def _may_be_part(self, path: str) -> bool:
@@ -294,7 +292,7 @@ class _Pages:
         is_template = markup.is_markup(path) and not self.project.learn(path, markup.is_only_code)
         suggested = route_suggested_by(path) if is_template else None
         if is_template:
-            fields = (*self.documents.own_fields(path), *self.checkout.recovered.get(path, ()))
+            fields = self._own_fields(path)
         else:
             fields = content if any(map(self._takes_weak_evidence, self.checkout.placer.owners(path))) else ()
         sensitive, field = self._classify(path, suggested, fields)

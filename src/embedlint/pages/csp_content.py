@@ -5,6 +5,7 @@ Finding it takes a second reading of the project's files, so a project with no s
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -27,6 +28,8 @@ from embedlint.project.paths import folder_of, is_within
 if TYPE_CHECKING:
     from embedlint.pages.resources import Resources
 
+_NO_REFERRER = r"(?i)no-referrer(?!-)|same-origin|never|none"
+
 
 def add_csp_content(
     project: Project,
@@ -40,8 +43,10 @@ def add_csp_content(
     """Extend `placed` and `strays`, which hold the documents with a known route and those without one."""
     from_plugins = list(_plugin_policies(project))
     contents = [*placed.values(), *strays.values(), tuple(from_plugins)]
-    policies = {*_meta_policies(contents), *_header_policies(deployments, placed)}
-    has_resources_to_check = any(map(_may_refuse_requests, policies)) or _shows_map(project)
+    stated = {*_meta_policies(contents), *_header_policies(deployments, placed)}
+    policies = [value for name, value in stated if name == CSP]
+    withholds_referrer = any(re.search(_NO_REFERRER, value.value) for name, value in stated if "referrer" in name)
+    has_resources_to_check = any(map(_may_refuse_requests, policies)) or (withholds_referrer and _shows_map(project))
     if not (policies or has_resources_to_check):
         return
     from embedlint.pages.library_scripts import library_scripts
@@ -63,7 +68,7 @@ def add_csp_content(
 
 def _add_resources(resources: Resources, placed: dict[Placement, Content], strays: dict[str, Content]) -> None:
     for placement, content in placed.items():
-        placed[placement] = (*content, *resources.of_page([placement.shell, *placement.files], content))
+        placed[placement] = (*content, *resources.of_page(placement.entries, content))
     for path, content in strays.items():
         strays[path] = (*content, *resources.of_stray(path, content))
     for path in resources.unmet_files():
@@ -89,20 +94,16 @@ def _shows_map(project: Project) -> bool:
     return any(project.mentions(path, b"tile.openstreetmap") for path in paths)
 
 
-def _meta_policies(contents: Iterable[Content]) -> Iterator[Text]:
-    items = (item for content in contents for item in flatten(content))
-    return (item.value for item in items if isinstance(item, Meta) and item.name == CSP)
+def _meta_policies(contents: Iterable[Content]) -> Iterator[tuple[str, Text]]:
+    return ((item.name, item.value) for content in contents for item in flatten(content) if isinstance(item, Meta))
 
 
-def _header_policies(deployments: Sequence[Deployment], placed: Iterable[Placement]) -> Iterator[Text]:
-    for deployment in deployments:
-        written = [line.value for line in deployment.written if line.key == CSP]
-        yield from written
-        if any(map(_may_refuse_requests, written)):
-            continue
-        paths = ("/", *(placement.path for placement in placed if placement.deployment is deployment))
-        sent = (line for path in paths for line in deployment.presume(path).headers.lines)
-        yield from (line.value for line in sent if line.key == CSP)
+def _header_policies(deployments: Sequence[Deployment], placed: Iterable[Placement]) -> Iterator[tuple[str, Text]]:
+    """Yield each header that is written or sent. The responses are kept, so asking for them now costs nothing."""
+    sent = {placement.deployment.presume(placement.path).headers for placement in placed}
+    sent |= {deployment.presume("/").headers for deployment in deployments}
+    for lines in (*(deployment.written for deployment in deployments), *(headers.lines for headers in sent)):
+        yield from ((line.key, line.value) for line in lines)
 
 
 def _may_refuse_requests(policy: Text) -> bool:

@@ -21,6 +21,7 @@ from embedlint.core.content import (
     Script,
     Tool,
 )
+from embedlint.core.groups import reachable
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.remedies import ACCEPT_UNCHECKED
 from embedlint.core.source import Span, Unchecked
@@ -89,7 +90,7 @@ class Documents:
         self._graph = ModuleGraph(self.imports, self._is_active)
         self.reached: set[str] = set()  # files that some document has taken in
 
-    def assemble(self, files: Sequence[str | None]) -> Content:
+    def assemble(self, files: Sequence[str]) -> Content:
         """Return the content of a document.
 
         Each file counts once, as a module runs once however often it is imported.
@@ -103,15 +104,9 @@ class Documents:
         """Return items that were found in a file, with the scripts that they lead to."""
         return tuple(self._link(content, path, set(), 0))
 
-    def files_of(self, files: Sequence[str | None]) -> list[str]:
+    def files_of(self, files: Sequence[str]) -> list[str]:
         """Return every template and module of a document, also those that add nothing to it."""
-        found = dict.fromkeys(self._entries(files))
-        pending = list(found)
-        while pending:
-            fresh = [key for key in self._parts(pending.pop()) if key not in found]
-            found.update(dict.fromkeys(fresh))
-            pending += fresh
-        return list(dict.fromkeys(map(file_of, found)))
+        return list(dict.fromkeys(map(file_of, reachable(self._entries(files), self._parts))))
 
     def own_fields(self, key: str, reach: int = FIELD_REACH) -> Content:
         """Return the form fields that are a page's own business, as opposed to its layout's."""
@@ -127,11 +122,10 @@ class Documents:
     def imports(self, path: str) -> tuple[str, ...]:
         return (*self._reader.imports(path), *self._components.used_by(path)) if _is_module(path) else ()
 
-    def _entries(self, files: Sequence[str | None]) -> list[str]:
-        present = [path for path in files if path]
-        if not present:
+    def _entries(self, files: Sequence[str]) -> list[str]:
+        if not files:
             return []
-        return [*self._components.started_before(present[-1]), *present, *self._components.bundled_into(present[0])]
+        return [*self._components.started_before(files[-1]), *files, *self._components.bundled_into(files[0])]
 
     @kept_on_owner
     def _parts(self, key: str) -> list[str]:

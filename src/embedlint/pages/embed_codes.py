@@ -8,12 +8,11 @@ from collections.abc import Iterator
 from embedlint import markup
 from embedlint.core.candidates import CandidateKind, CandidateState
 from embedlint.core.content import Frame
-from embedlint.core.source import Source
 from embedlint.core.values import HOLE, Text
 from embedlint.pages.model import Model, Page
+from embedlint.scan.tags import WrittenElement, element_at
 from embedlint.scripts.foreign_code import reads_own_address
 
-_TAG = re.compile(r"<iframe\b(?:\$\{[^{}]*\}|[^<>`])*>")
 _EXPRESSION = r"\$\{[^{}]*\}"
 _OWN_ORIGIN = r"(?i)\$\{[^{}]*(?:origin|base|host|domain|(?:app|site|public)_?url)[^{}]*\}(?=/)"
 
@@ -34,29 +33,16 @@ def embed_codes(model: Model) -> Iterator[Frame]:
         is_text = candidate.kind is CandidateKind.FRAME and candidate.state is CandidateState.EXCLUDED
         if is_text and (source := sources.get(candidate.path)):
             line = source.line_span(candidate.line)
-            tag = _TAG.search(source.text, line.start)
-            if tag and tag.start() < line.end and not line.text.lstrip().startswith(("//", "*", "/*")):
-                yield from _own_frame(source, tag)
+            tag = element_at(source, line.narrow("<iframe").start) if "<iframe" in line.text else None
+            if tag and not line.text.lstrip().startswith(("//", "*", "/*")):
+                yield from _own_frame(tag)
 
 
-def _own_frame(source: Source, tag: re.Match[str]) -> Iterator[Frame]:
-    span = source.span(*tag.span())
-    address = _attribute(tag[0], "src") or ""
+def _own_frame(tag: WrittenElement) -> Iterator[Frame]:
+    address = src.span.text if (src := tag.written("src")) else ""
     if variable := re.fullmatch(r"\$\{(\w+)\}", address):
-        declared = re.search(rf"\b(?:const|let|var)\s+{variable[1]}\s*=\s*`([^`]*)`", source.text)
+        declared = re.search(rf"\b(?:const|let|var)\s+{variable[1]}\s*=\s*`([^`]*)`", tag.span.source.text)
         address = declared[1] if declared else ""
     if re.match(_OWN_ORIGIN, address):
-        allow = _attribute(tag[0], "allow")
-        if allow is None and re.search(rf"\s{_EXPRESSION}", tag[0]):
-            allow = HOLE  # an expression among the attributes may write it
-        yield Frame(
-            span,
-            Text(re.sub(_EXPRESSION, HOLE, address), span),
-            None if allow is None else Text(re.sub(_EXPRESSION, HOLE, allow), span),
-            allowfullscreen="allowfullscreen" in tag[0].lower(),
-        )
-
-
-def _attribute(tag: str, name: str) -> str | None:
-    found = re.search(rf"""\s{name}=(["'])((?:{_EXPRESSION}|(?!\1).)*)\1""", tag)
-    return found[2] if found else None
+        src = Text(re.sub(_EXPRESSION, HOLE, address), tag.span)
+        yield Frame(tag.span, src, tag.get("allow"), allowfullscreen="allowfullscreen" in tag.values)

@@ -11,11 +11,12 @@ from embedlint.data import site_generators as known
 from embedlint.data.site_generators import Dialect, Generator
 from embedlint.parsers.templates import front_matter
 from embedlint.parsers.templates.languages import MARKDOWN_SUFFIXES
-from embedlint.project.facts import fact
+from embedlint.project.facts import fact, found_in
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, is_within, join, lineage, path_matcher
 
 _ELEMENT = rb"(?i)<(?:iframe|script|form|input|embed|object)\b"
+_THEME = rb"""(?m)^\s+custom_dir:\s*["']?([\w./-]+)"""
 _CALL = re.compile(rb"""(?:\{\{[<%]|\{%-?\s*+(?:include\w*+|render))\s*+["']?(?:[\w-]++/)*+([\w-]++)""")
 # With one of these in its config, a generator does not take routes from paths alone.
 _OWN_ROUTES = r"""(?xi) routeBasePath | permalinks?\b | rewrites | \blanguages\b | pathPrefix | \blocales\b
@@ -45,13 +46,10 @@ def articles_in(project: Project, templates: set[str], element: bytes = _ELEMENT
     return found
 
 
-def is_in_theme(project: Project, path: str) -> bool:
-    """Return whether a file is among the templates that an MkDocs config names as its `custom_dir`."""
-    return any(
-        is_within(path, join(folder_of(config), folder.decode("latin-1")))
-        for config in project.named("mkdocs.yml", "mkdocs.yaml")
-        for folder in re.findall(rb"""(?m)^\s+custom_dir:\s*["']?([\w./-]+)""", project.data(config))
-    )
+def theme_folders(project: Project) -> list[str]:
+    """Return the folders of templates that MkDocs configs name as their `custom_dir`."""
+    configs = project.named("mkdocs.yml", "mkdocs.yaml")
+    return [join(folder_of(path), folder) for path in configs for folder in project.learn(path, found_in, _THEME)]
 
 
 @fact

@@ -1,11 +1,13 @@
-"""This module turns a name in a template, or a script's URL, into the project's file."""
+"""This module finds the file that a template's name or a script's URL stands for, and the page at a path."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from posixpath import commonprefix
+from typing import Generic, TypeVar
 
 from embedlint.core.groups import grouped
+from embedlint.core.routes import route_answers
 from embedlint.core.values import HOLE
 from embedlint.project.paths import folder_of, is_within, join
 
@@ -14,6 +16,24 @@ TEMPLATE_FOLDERS = frozenset(
     | {"includes", "_includes", "layouts", "_layouts"}
 )
 PUBLIC_FOLDERS = frozenset({"public", "public_html", "static", "assets", "www", "wwwroot", "htdocs"})
+_Page = TypeVar("_Page")
+
+
+class RouteIndex(Generic[_Page]):
+    """The index finds the page whose route is the most specific for a path."""
+
+    def __init__(self, routes: Iterable[tuple[str, _Page]]) -> None:
+        self._pages = {_bare(route): page for route, page in routes}
+        with_parameters = (route for route in self._pages if ":" in route)
+        self._patterns = sorted(with_parameters, key=lambda route: (route.endswith("*"), route.count(":")))
+
+    def page_at(self, path: str) -> _Page | None:
+        matching = (self._pages[route] for route in self._patterns if route_answers(route, path))
+        return self._pages.get(_bare(path)) or next(matching, None)
+
+
+def _bare(path: str) -> str:
+    return path.removesuffix("index.html").rstrip("/")
 
 
 class FileIndex:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
+from embedlint.core.groups import grouped, reachable
+
 
 class ModuleGraph:
     def __init__(self, imports: Callable[[str], tuple[str, ...]], is_active: Callable[[str], bool]) -> None:
@@ -32,17 +34,9 @@ class ModuleGraph:
 
         Each module is read once for all pages, and later walks skip the parts that lead nowhere.
         """
-        importers: dict[str, list[str]] = {}
-        pending = [entry]
-        while pending:
-            module = pending.pop()
-            if module not in self._explored:
-                self._explored.add(module)
-                for imported in self._imports(module):
-                    importers.setdefault(imported, []).append(module)
-                    pending.append(imported)
-        pending = [module for module in (entry, *importers) if self._is_active(module) or module in self._leading]
-        while pending:
-            module = pending.pop()
-            self._leading.add(module)
-            pending += importers.pop(module, ())
+        met = reachable([entry], lambda module: () if module in self._explored else self._imports(module))
+        fresh = (module for module in met if module not in self._explored)
+        importers = grouped((imported, module) for module in fresh for imported in self._imports(module))
+        self._explored.update(met)
+        ends = (module for module in met if self._is_active(module) or module in self._leading)
+        self._leading.update(reachable(ends, lambda module: importers.get(module, ())))

@@ -8,10 +8,10 @@ from dataclasses import replace
 from functools import cache
 
 from embedlint.core.groups import grouped
-from embedlint.core.routes import route_answers
 from embedlint.core.source import Span
 from embedlint.data.routers import ROUTERS, ClientRouterLibrary
 from embedlint.markup.links import Link, constant_paths, links_in, listed_paths, uncommented
+from embedlint.pages.lookup import RouteIndex
 from embedlint.pages.model import Arrival, Page
 from embedlint.project.files import Project
 from embedlint.project.packages import npm_package_of, version_of
@@ -43,12 +43,12 @@ def with_arrivals(
 class _Steps:
     def __init__(self, pages: Sequence[Page], files_of: _Files, named: Mapping[str, str], project: Project) -> None:
         self._project, self._named, self._files_of = project, named, cache(files_of)
-        self._fixed = {re.sub(_LOCALE, "", page.route or "").rstrip("/"): page for page in pages}
-        self._fixed |= {(page.route or "").rstrip("/"): page for page in pages}
-        self._patterned = [page for page in pages if ":" in (page.route or "")]
+        routes = [(page.route or "", page) for page in pages]
+        without_locale = [(re.sub(_LOCALE, "", route), page) for route, page in routes if ":" not in route]
+        self._page_at = cache(RouteIndex(without_locale + routes).page_at)
         self._holds, self._says = cache(self._has_match), cache(self._has_file_with)
         self._read = cache(project.read)
-        self._page_at, self._router_of, self.leaving = cache(self._answering), cache(self._router), cache(self._leaving)
+        self._router_of, self.leaving = cache(self._router), cache(self._leaving)
         self._installed = cache(lambda package, name: version_of(project, package, name) is not None)
 
     def _has_match(self, path: str, pattern: str) -> bool:
@@ -69,7 +69,8 @@ class _Steps:
         for link in links:
             homes = (link.span.path, *files) if link.variable else ()
             held = (constant_paths(self._read(path)).get(link.variable) for path in homes)
-            target = self._page_at(link.path or next(filter(None, held), None) or self._named.get(link.name, "#"))
+            path = link.path or next(filter(None, held), None) or self._named.get(link.name, "")
+            target = self._page_at(path) if path.startswith("/") else None
             # Astro's router needs to be on both pages.
             if target and self._router_of(target) and not self._says(target, router.refusal):
                 yield target, link.span, router
@@ -83,9 +84,3 @@ class _Steps:
             if any(self._installed(package, name) for name in router.packages) or self._says(page, router.mark):
                 return router
         return None
-
-    def _answering(self, path: str) -> Page | None:
-        if not path.startswith("/"):
-            return None
-        matching = (page for page in self._patterned if route_answers(page.route or "", path))
-        return self._fixed.get(path.rstrip("/")) or next(matching, None)

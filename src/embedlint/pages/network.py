@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 from embedlint.browser.window import Resource
 from embedlint.core.content import Content
 from embedlint.core.groups import grouped
 from embedlint.core.headers import COEP, CORP, Doubt, Header, Headers
-from embedlint.core.routes import is_page_path, route_answers, sample_path
+from embedlint.core.routes import is_page_path, sample_path
 from embedlint.core.source import Unchecked
 from embedlint.core.urls import Origin, Url
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.deployment import Ask, Deployment
+from embedlint.pages.lookup import RouteIndex
 from embedlint.pages.model import Site
 from embedlint.pages.placement import Placement
 
@@ -28,17 +30,14 @@ def file_at(deployments: Sequence[Deployment], url: Url) -> str | None:
 
 class Network:
     def __init__(self, sites: Mapping[Deployment, Site], placed: Mapping[Placement, Content], ask: Ask) -> None:
-        self._ask = ask
+        self._ask, self._placed = ask, placed
         self._at = grouped(
             (origin, deployment) for deployment, site in sites.items() for origin in {site.origin, *deployment.origins}
         )
         self._by_file = {
             placement.files[0]: content for placement, content in placed.items() if not placement.declared_at
         }
-        self._by_path = {
-            (placement.deployment, _bare(placement.route)): content for placement, content in placed.items()
-        }
-        self._with_parameters = {placement: content for placement, content in placed.items() if ":" in placement.route}
+        self._routes = cache(lambda site: RouteIndex((page.route, page) for page in placed if page.deployment is site))
 
     def fetch(self, embedder: Deployment, url: Url) -> Resource | None:
         """Return a frame's document. Give `None` for other people's sites, and for anything but a page or a PDF."""
@@ -47,7 +46,7 @@ class Network:
             url = _among_static_files(deployment, url)
         elif HOLE in url.path and not url.path.startswith(f"/{HOLE}") and is_page_path(url.path):
             # `/chart/{{ id }}` stands for `/chart/:id`.
-            placement = self._answering(deployment, url.path)
+            placement = self._routes(deployment).page_at(url.path)
             url = Url(url.origin, sample_path(placement.route)) if placement else url
         is_pdf = url.path.lower().endswith(".pdf")
         if deployment is None or not (is_pdf or is_page_path(url.path)) or not Url(url.origin, url.path).known:
@@ -75,16 +74,8 @@ class Network:
         return found[0] if len(found) == 1 else None
 
     def _content(self, deployment: Deployment, path: str, file: str | None) -> Content | None:
-        if (deployment, _bare(path)) in self._by_path:
-            return self._by_path[deployment, _bare(path)]
-        if placement := self._answering(deployment, path):
-            return self._with_parameters[placement]
-        return self._by_file.get(file or "")
-
-    def _answering(self, deployment: Deployment | None, path: str) -> Placement | None:
-        """Find the page that answers a path among the routes with parameters."""
-        own = (placement for placement in self._with_parameters if placement.deployment is deployment)
-        return next((placement for placement in own if route_answers(placement.route, path)), None)
+        placement = self._routes(deployment).page_at(path)
+        return self._placed[placement] if placement else self._by_file.get(file or "")
 
 
 def _among_static_files(deployment: Deployment, url: Url) -> Url:
@@ -103,7 +94,3 @@ def _doubting_corp(headers: Headers) -> Headers:
     if not (lines := headers.get(COEP)) or headers.get(CORP):
         return headers
     return replace(headers, doubts=(*headers.doubts, Doubt(CORP, Unchecked.at(lines[0].span, "it is not modelled"))))
-
-
-def _bare(path: str) -> str:
-    return path.removesuffix("index.html").rstrip("/")

@@ -17,7 +17,7 @@ from embedlint.hosting.deployment import Deployment
 from embedlint.hosting.scan.purposes import is_published_apart
 from embedlint.pages import php
 from embedlint.pages.documents import Documents, missing_template
-from embedlint.pages.generators import is_in_theme
+from embedlint.pages.generators import theme_folders
 from embedlint.pages.lookup import PUBLIC_FOLDERS, TEMPLATE_FOLDERS
 from embedlint.pages.sensitivity import classify, holds_mail
 from embedlint.project.files import Project
@@ -41,6 +41,11 @@ class Placement:
     is_assumed: bool = False  # likewise
 
     @property
+    def entries(self) -> tuple[str, ...]:
+        """Return the outermost files of its document."""
+        return (self.shell, *self.files) if self.shell else self.files
+
+    @property
     def own_file(self) -> str | None:
         return self.files[-1] if self.files else None
 
@@ -59,6 +64,7 @@ class Placer:
         self._mounted = grouped(
             (mount.folder, (deployment, mount.prefix)) for deployment in deployments for mount in deployment.mounts
         )
+        self._themes = theme_folders(project)
         self.manuals: dict[str, Deployment] = {}  # by the generator's folder
         self._probes = {
             deployment: {path for host in deployment.hosts for path in host.probes} for deployment in deployments
@@ -149,7 +155,8 @@ class Placer:
                 return
 
     def _static(self, path: str) -> Iterator[Placement]:
-        if "WEB-INF/" in path or is_in_theme(self._project, path):  # neither is ever sent as it is
+        # Neither of these is ever sent as it is.
+        if "WEB-INF/" in path or any(is_within(path, theme) for theme in self._themes):
             return
         if path.lower().endswith(".php") and not php.is_page(self._project, path):
             return

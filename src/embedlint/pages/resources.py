@@ -127,12 +127,12 @@ class Resources:
         self._of_vendor = cache(lambda item: tuple(vendor_resources(item, project)))
         self._met: set[str] = set()
 
-    def of_page(self, entries: Sequence[str | None], content: Content, is_page: bool = True) -> Content:
+    def of_page(self, entries: Sequence[str], content: Content, is_page: bool = True) -> Content:
         """Return what a document asks for, given its outermost files and the content that they make."""
         files = [*self._documents.files_of(entries), *self._build_configs(entries)]
         in_browser, by_file = self._asked_by(frozenset(files), is_page)
         self._met.update(files)
-        found: list[Item] = [use for entry in entries if entry and (use := self._start_up(entry))]
+        found: list[Item] = [use for entry in entries if (use := self._start_up(entry))]
         found += (use for path in files if path in by_file for use in by_file[path])
         return self._with_fonts([*found, *self._of_content(content, in_browser)])
 
@@ -191,8 +191,8 @@ class Resources:
                 return VendorResourceUse(start, ResourceKind.SCRIPT, ("'unsafe-inline'",), framework.name)
         return None
 
-    def _build_configs(self, entries: Sequence[str | None]) -> Iterator[str]:
-        for package in dict.fromkeys(npm_package_of(self._project, entry) for entry in entries if entry):
+    def _build_configs(self, entries: Sequence[str]) -> Iterator[str]:
+        for package in dict.fromkeys(npm_package_of(self._project, entry) for entry in entries):
             yield from (path for name in _BUILD_CONFIGS if (path := join(package, name)) in self._project.files)
 
     def _of_content(self, content: Content, in_browser: set[str]) -> Iterator[Item]:

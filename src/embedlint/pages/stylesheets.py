@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 
 from embedlint.core.content import Content, ResourceUse
-from embedlint.core.groups import grouped
+from embedlint.core.groups import grouped, reachable
 from embedlint.markup.resources import resources_in_css
 from embedlint.project.facts import found_in
 from embedlint.project.files import Project
@@ -51,9 +51,7 @@ class Stylesheets:
         """Return what the stylesheets ask for that a file of the same package names, and those that they import."""
         if not self._asking or not self._project.mentions(path, b"css", b".sass", b".less", b"stylesheet_"):
             return ()
-        reached = list(self._named(path, _NAMED))
-        for stylesheet in reached:
-            reached += [found for found in dict.fromkeys(self._named(stylesheet, _IMPORTED)) if found not in reached]
+        reached = reachable(self._named(path, _NAMED), lambda stylesheet: self._named(stylesheet, _IMPORTED))
         return tuple(use for stylesheet in reached if stylesheet in self._asking for use in self._uses_in(stylesheet))
 
     def _named(self, path: str, pattern: bytes) -> Iterator[str]:

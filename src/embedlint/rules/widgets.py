@@ -11,10 +11,10 @@ from embedlint.browser.window import Resource
 from embedlint.core.content import Frame
 from embedlint.core.headers import Headers
 from embedlint.core.memo import kept_on_owner
-from embedlint.core.routes import route_answers
 from embedlint.core.urls import Origin, Url
 from embedlint.core.values import HOLE, Text
 from embedlint.pages.embed_codes import embed_codes, is_in_loader
+from embedlint.pages.lookup import RouteIndex
 from embedlint.pages.model import Model, Page, Site
 from embedlint.rules.embeds import Embedding
 
@@ -46,8 +46,8 @@ def _framed_path(frame: Frame) -> str | None:
 def _page_at(path: str, site: Site, model: Model) -> Page | None:
     """Return the page whose route is the most specific for a path, or else the one whose file the server sends."""
     own_pages = [page for page in model.pages if page.site is site and page.route]
-    if routed := [page for page in own_pages if route_answers(page.route or "", path)]:
-        return min(routed, key=lambda page: (page.route or "").count(":"))
+    if routed := RouteIndex((page.route or "", page) for page in own_pages).page_at(path):
+        return routed
     file = site.respond(path).file if site.respond else None
     return next((page for page in own_pages if page.span.path == file), None)
 
