@@ -78,7 +78,7 @@ def _parties_in(window: Window, page: Page, model: Model) -> Iterator[Grant]:
         is_development_server = url.origin.is_loopback and not page.captured
         return url.origin not in (window.origin, page.site.origin) and not is_development_server
 
-    if _is_a_vendors(window, page, model):
+    if model.is_vendors(window, page):
         return
     for load in window.scripts:
         url = load.url
@@ -92,11 +92,6 @@ def _parties_in(window: Window, page: Page, model: Model) -> Iterator[Grant]:
         may_be_itself = page.site.origin.is_placeholder and url.origin in model.own_origins
         if not (url.origin.is_placeholder or may_be_itself):
             yield party_grant(FRAMES, url, frame.element.span)
-
-
-def _is_a_vendors(window: Window, page: Page, model: Model) -> bool:
-    """Return whether a window is a vendor's frame, whose own header, markup and scripts are the vendor's business."""
-    return page.captured and model.is_third_party_frame(window)
 
 
 def named_origins(declaration: Declaration) -> dict[str, Span]:
@@ -118,7 +113,7 @@ def _features_in(window: Window, page: Page, model: Model, unasked: Collection[s
         if child.element and child.loads.holds is not False:
             own = str(window.origin)
             yield from (grant for grant in _by_frame(window, child, child.element, unasked) if grant.origin != own)
-    if _is_a_vendors(window, page, model):
+    if model.is_vendors(window, page):
         return
     if page.route and window.element is None and window.resource:
         yield from _by_header(window.resource.headers)

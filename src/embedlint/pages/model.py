@@ -136,6 +136,10 @@ class Model:
     def is_third_party_frame(self, window: Window) -> bool:
         return bool(window.element and window.origin and self.is_third_party(window.origin))
 
+    def is_vendors(self, window: Window, page: Page) -> bool:
+        """Return whether a window is a vendor's captured frame, whose headers and code are the vendor's business."""
+        return bool(page.captured and window.resource and self.is_third_party(window.resource.url.origin))
+
     def windows(self) -> Iterator[tuple[Page, Window]]:
         """Yield every document of every page's frame tree, under the page's first view."""
         return ((page, window) for page in self.pages for window in page.views[0].window.walk())

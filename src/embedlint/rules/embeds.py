@@ -40,8 +40,7 @@ class Embedding(NamedTuple):
 def embeddings(model: Model) -> list[Embedding]:
     found = []
     for page, embedders in windows_by_view(model):
-        url = embedders[0].resource.url if embedders[0].resource else None
-        foreign = bool(page.captured and url and model.is_third_party(url.origin))
+        foreign = model.is_vendors(embedders[0], page)
         if len({len(embedder.children) for embedder in embedders}) == 1:
             for windows in zip(*(embedder.children for embedder in embedders), strict=True):
                 if element := windows[0].element:
