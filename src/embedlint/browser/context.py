@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import reduce
 from typing import NamedTuple
 
-from embedlint.browser.csp import Csp, meta_csp
+from embedlint.browser.csp import Csp, header_csp, meta_csp
 from embedlint.browser.frame_guards import Sandbox
-from embedlint.browser.isolation import Setting
+from embedlint.browser.integrity import unpinned_scripts_run
+from embedlint.browser.isolation import Setting, setting
 from embedlint.browser.origins import Principal
 from embedlint.browser.permissions import Permissions
-from embedlint.browser.referrers import ReferrerPolicy
+from embedlint.browser.referrers import ReferrerPolicy, header_referrer_policy
 from embedlint.browser.window import UNKNOWN, YES, Cause, FeatureVerdict, Fetch, Resource, decide, every
-from embedlint.core.content import Base, ImportMap, Item, Meta
-from embedlint.core.headers import CSP
+from embedlint.core.content import Base, ImportMap, Item, Meta, flatten
+from embedlint.core.headers import COEP, CSP
+from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Span
 from embedlint.core.urls import MAX_REDIRECTS, REDIRECTS, Origin, Url, parse_url
 from embedlint.core.values import HOLE
@@ -47,6 +50,21 @@ class Context(NamedTuple):
     def upgrades(self) -> bool:
         return self.inherits_upgrade or bool(self.csp.named("upgrade-insecure-requests"))
 
+    def under(self, response: Resource) -> Context:
+        """Return the context of a document that comes with headers of its own."""
+        url = response.url
+        refuses_http = None if url.origin.is_placeholder else url.origin.scheme == "https"
+        return self._replace(
+            url=url,
+            base=url,
+            csp=header_csp(response.headers, url.origin),
+            unpinned_scripts=unpinned_scripts_run(response.headers),
+            refuses_http=self.refuses_http or refuses_http,
+            inherits_upgrade=self.upgrades,
+            coep=setting(response, COEP),
+            referrer_policy=header_referrer_policy(response.headers),
+        )
+
     def after(self, item: Item) -> Context:
         """These elements count only for what follows them."""
         if isinstance(item, Meta) and item.name == CSP and item.in_head:
@@ -73,6 +91,13 @@ class Context(NamedTuple):
 def blank_context(url: Url) -> Context:
     """Return the context of a new tab, in which no policy holds yet."""
     return Context(Permissions(url.origin, None), url, url)
+
+
+@kept_on_owner
+def document_context(document: Resource) -> Context:
+    """Return the policies of a document's headers and of all its `<meta>` elements, also those that scripts add."""
+    elements = (item for item in flatten(document.content) if isinstance(item, Meta))
+    return reduce(Context.after, elements, blank_context(document.url).under(document))
 
 
 class DocumentArrival(NamedTuple):

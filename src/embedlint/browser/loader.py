@@ -5,12 +5,10 @@ from __future__ import annotations
 from embedlint.browser.context import Context, blank_context, is_redirect, redirect_target
 from embedlint.browser.csp import Csp, header_csp
 from embedlint.browser.frame_guards import Sandbox, accepts_ancestors
-from embedlint.browser.integrity import unpinned_scripts_run
-from embedlint.browser.isolation import joins_embedder, popups_keep_opener, setting, takes_plain_frame
+from embedlint.browser.isolation import joins_embedder, popups_keep_opener, takes_plain_frame
 from embedlint.browser.navigation import Destination, navigate
 from embedlint.browser.origins import Nameless, Principal, is_opaque, same_origin
 from embedlint.browser.permissions import Container, Permissions
-from embedlint.browser.referrers import header_referrer_policy
 from embedlint.browser.registration import register
 from embedlint.browser.scripts import load_handler, load_script, load_with_imports
 from embedlint.browser.window import (
@@ -38,7 +36,7 @@ from embedlint.core.content import (
     Script,
     Tool,
 )
-from embedlint.core.headers import COEP, Headers
+from embedlint.core.headers import Headers
 from embedlint.core.urls import MAX_REDIRECTS, Origin, Url, placeholder_origin
 from embedlint.data.features import TOOLS
 
@@ -112,7 +110,7 @@ class _Page:
             import_maps=(),
         )
         if not destination.local:
-            context = _under_headers(context, resource or _UNREAD, own_csp)
+            context = context.under(resource or _UNREAD)
         window = Window(
             url=destination.url,
             origin=origin if isinstance(origin, Origin) else None,
@@ -188,18 +186,3 @@ def _is_secure(destination: Destination, embedder: Context) -> FeatureVerdict:
     if destination.origin == embedder.origin:
         return YES
     return decide(False if destination.local else None, Cause.INSECURE, "a `data:` frame is not a secure context", None)
-
-
-def _under_headers(inherited: Context, resource: Resource, csp: Csp) -> Context:
-    url = resource.url
-    refuses_http = None if url.origin.is_placeholder else url.origin.scheme == "https"
-    return inherited._replace(
-        url=url,
-        base=url,
-        csp=csp,
-        unpinned_scripts=unpinned_scripts_run(resource.headers),
-        refuses_http=inherited.refuses_http or refuses_http,
-        inherits_upgrade=inherited.upgrades,
-        coep=setting(resource, COEP),
-        referrer_policy=header_referrer_policy(resource.headers),
-    )

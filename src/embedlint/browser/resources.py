@@ -5,11 +5,9 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from embedlint.browser.csp import Csp, CspDirective, header_csp, meta_csp
-from embedlint.browser.window import UNKNOWN, FeatureVerdict, Resource, some
-from embedlint.core.content import OWN_SOURCE, Meta, ResourceKind, flatten
-from embedlint.core.headers import CSP
-from embedlint.core.memo import kept_on_owner
+from embedlint.browser.csp import Csp, CspDirective
+from embedlint.browser.window import UNKNOWN, FeatureVerdict, some
+from embedlint.core.content import OWN_SOURCE, ResourceKind
 from embedlint.core.urls import Url, parse_url
 from embedlint.core.values import HOLE
 
@@ -18,16 +16,6 @@ _OPEN_SUBDOMAIN = rf"(?<=//)[^/]*(?:{HOLE}|\{{[\w-]+\}})[\w-]*(?=(?:\.[\w-]+){{2
 # What code appends to a whole host name, as in `BASE + path`, is a path.
 _BASE_AND_PATH = rf"^((?:https?:)?//[\w*.-]+\.[A-Za-z]{{2,}})(?={HOLE})"
 _SOCKET = r"(?i)^ws(?=s?:)"
-
-
-@kept_on_owner
-def document_csp(document: Resource) -> Csp:
-    """Return the policies of a document's headers and of the `<meta>` elements in its head."""
-    csp = header_csp(document.headers, document.url.origin)
-    for item in flatten(document.content):
-        if isinstance(item, Meta) and item.name == CSP and item.in_head:
-            csp = csp.plus(meta_csp(item.value, document.url.origin))
-    return csp
 
 
 @lru_cache(maxsize=4096)  # every page that shares a stylesheet asks about the same addresses

@@ -12,8 +12,9 @@ from embedlint.core.urls import Url
 from embedlint.core.values import Fields, Items, Scalar, Text, Value, field_of, known_string
 from embedlint.pages.model import Model, Page
 
+READ_ONLY = "read-only"
 _HINTS = {
-    "readOnlyHint": "read-only",
+    "readOnlyHint": READ_ONLY,
     "consequentialHint": "consequential",
     "untrustedContentHint": "untrusted content",
 }

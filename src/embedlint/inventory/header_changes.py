@@ -111,7 +111,7 @@ def _granting_nothing(response: Response) -> Response:
         if line.key != PERMISSIONS_POLICY or not line.value.known:
             return line
         entries = (f"{entry.feature}=({'self' if entry.targets else ''})" for entry in line_declarations(line))
-        return replace(line, value=replace(line.value, value=", ".join(entries)))
+        return line.with_value(", ".join(entries))
 
     return replace(response, headers=Headers(tuple(map(closed, response.headers.presuming().lines))))
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from embedlint.browser.allowlists import FEATURE_POLICY, SELF, line_declarations
 from embedlint.browser.comparison import (
@@ -83,7 +82,7 @@ def _as_written(headers: Headers) -> Headers:
         separator = _ENTRY_SEPARATORS[line.key]
         entries = (entry.strip().lstrip(HOLE + " ") for entry in line.value.value.split(separator))
         named = (entry for entry in entries if entry and HOLE not in re.split(r"[=\s]", entry)[0])
-        return replace(line, value=replace(line.value, value=f"{separator} ".join(named)))
+        return line.with_value(f"{separator} ".join(named))
 
     return Headers(tuple(line for line in map(known_entries, headers.presuming().lines) if line.value.value))
 

@@ -80,17 +80,18 @@ def _repeats_header(item: PageItem, page: Page, other: _ItemIndex) -> bool:
 
 def _edits(old: Sequence[PageItem], new: Sequence[PageItem]) -> Iterator[Change]:
     """Items of one identity count together, so that it is no change when a capability moves between them."""
+
+    def edit(item: PageItem, direction: Direction, clause: str, grants: tuple[Grant, ...] | None) -> Change:
+        before, after, message = _summary(old), _summary(new), f"the {item.title} {clause}"
+        return Change(item.kind, direction, item.subject, before, after, message, item.span, grants=grants)
+
     had, has = _capabilities(old), _capabilities(new)
     gained, lost = _not_covered(has, had), _not_covered(had, has)
     changed_details = [name for name in new[0].details if _details(old, name) != _details(new, name)]
     loaded, loads = (any(item.matters for item in items) for items in (old, new))
     if loaded != loads:
-        item, direction = new[0], Direction.WIDER if loads else Direction.NARROWER
-        message = f"the {item.title} is {'no longer' if loads else 'now'} refused by the browser"
-        grants = _grants(new, has, is_new=True)
-        yield Change(
-            item.kind, direction, item.subject, _summary(old), _summary(new), message, item.span, grants=grants
-        )
+        direction, state = (Direction.WIDER, "no longer") if loads else (Direction.NARROWER, "now")
+        yield edit(new[0], direction, f"is {state} refused by the browser", _grants(new, has, is_new=True))
     if gained or lost:
         item = next((item for item in new if gained.keys() & item.capabilities), new[0])
         clauses = [f"now {_phrases(gained)}"] if gained else []
@@ -99,11 +100,7 @@ def _edits(old: Sequence[PageItem], new: Sequence[PageItem]) -> Iterator[Change]
         for stilted, natural in _REWORDED.items():
             clause = clause.replace(stilted, natural)
         direction = _if_effective(gained, Direction.WIDER) if gained else _if_effective(lost, Direction.NARROWER)
-        message = f"the {item.title} {clause}{_note_if_refused(gained)}"
-        grants = _grants(new, gained, is_new=False)
-        yield Change(
-            item.kind, direction, item.subject, _summary(old), _summary(new), message, item.span, grants=grants
-        )
+        yield edit(item, direction, clause + _note_if_refused(gained), _grants(new, gained, is_new=False))
         changed_details = [name for name in changed_details if name == "description"]
     for name in changed_details[:1]:
         item = next((item for item in new if item.details[name] not in _details(old, name)), new[0])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from embedlint.browser.allowlists import SRC
 from embedlint.browser.window import Registration, ScriptLoad, Window
-from embedlint.core.content import Frame, Query, Tool
+from embedlint.core.content import Frame, Query
 from embedlint.core.origin_patterns import ANY
 from embedlint.core.records import record
 from embedlint.core.source import Span
@@ -16,6 +16,7 @@ from embedlint.core.urls import Origin, Url, parse_url
 from embedlint.core.values import HOLE, Fields, Items, Scalar, Text, Value, field_of, is_known, shown
 from embedlint.data.features import ENFORCED, TOOLS
 from embedlint.inventory.change import ChangeKind
+from embedlint.inventory.entries import READ_ONLY, tool_entry
 from embedlint.inventory.script_identity import account_attributes, has_floating_version, script_identity
 from embedlint.pages.grants import ALLOW, EXPOSED_TO, FROM_ORIGINS, Grant, delegations, listed_origins, party_grant
 from embedlint.pages.model import Page
@@ -192,23 +193,16 @@ def _delegated(embedder: Window, frame: Window, element: Frame, name: str) -> It
 
 def _tool(registration: Registration) -> PageItem:
     tool, registers = registration.tool, registration.succeeds.holds is not False
-    name = field_of(tool.definition, "name")
-    subject = name.shown if isinstance(name, Text) else shown(HOLE)
-    capabilities = [*_origin_capabilities(EXPOSED_TO, "is exposed to", tool.exposed_to), *_effects(tool)]
+    entry = tool_entry(tool)
+    capabilities = dict.fromkeys(_origin_capabilities(EXPOSED_TO, "is exposed to", tool.exposed_to), registers)
+    if READ_ONLY not in entry.hints:
+        capabilities[Capability("writes", "", "may change things")] = registers
+    if tool.autosubmit:
+        capabilities[Capability("autosubmit", "", "submits by itself")] = registers
     details = {part: _canonical(field_of(tool.definition, key), _SCHEMA_DEPTH) for part, key in _TOOL_PARTS.items()}
     details["way of registering"] = tool.api.name.lower()
-    title = f"tool `{subject}`"
-    return PageItem(
-        ChangeKind.TOOL, subject, subject, title, tool.name_span, dict.fromkeys(capabilities, registers), details
-    )
-
-
-def _effects(tool: Tool) -> Iterator[Capability]:
-    read_only = tool.hint("readOnlyHint")
-    if not (isinstance(read_only, Scalar) and read_only.value):
-        yield Capability("writes", "", "may change things")
-    if tool.autosubmit:
-        yield Capability("autosubmit", "", "submits by itself")
+    name = entry.title
+    return PageItem(ChangeKind.TOOL, name, name, f"tool `{name}`", entry.span, capabilities, details)
 
 
 def _query(query: Query) -> PageItem:

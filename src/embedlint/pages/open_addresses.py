@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from embedlint.browser.context import document_context
 from embedlint.browser.csp import Csp, CspDirective
-from embedlint.browser.resources import allows_resource, document_csp, source_for, url_of_address
+from embedlint.browser.resources import allows_resource, source_for, url_of_address
 from embedlint.core.content import ConfiguredResourceUse, ResourceKind, ResourceUse, Script, flatten
 from embedlint.core.headers import CSP, Headers
 from embedlint.core.remedies import ACCEPT_UNCHECKED
@@ -28,7 +29,7 @@ def open_addresses(model: Model) -> Iterator[Unchecked]:
     seen: set[tuple[Headers, ResourceUse | Script]] = set()
     for page in pages:
         for document in filter(None, (view.window.resource for view in page.views)):
-            csp = document_csp(document)
+            csp = document_context(document).csp
             for item in flatten(page.content) if csp.policies and csp.complete and not page.captured else ():
                 if isinstance(item, ResourceUse | Script) and (document.headers, item) not in seen:
                     seen.add((document.headers, item))

@@ -10,6 +10,7 @@ from embedlint.browser.window import Window
 from embedlint.core.content import FeatureUse
 from embedlint.core.source import Span
 from embedlint.core.urls import Origin
+from embedlint.rules.policy.intended_policy import rewritten_entry
 from embedlint.rules.vendor_code import VendorCode, vendor_code_in
 
 
@@ -45,6 +46,7 @@ def refusing_entries(window: Window, features: Iterable[str], frame: Origin | No
     return [entry for entry in entries if any(entry.admits(origin, window.principal) is False for origin in origins)]
 
 
-def opened_targets(entry: Declaration, frame: Origin | None) -> tuple[str, ...]:
-    """Return what the entry must list for the page, and its frame, to have the feature."""
-    return (SELF, *(target for target in entry.targets if target != NONE), *([str(frame)] if frame else []))
+def opened_entry(entry: Declaration, frame: Origin | None) -> str:
+    """Return an entry as it must be written for the page, and its frame, to have the feature."""
+    kept = (target for target in entry.targets if target != NONE)
+    return rewritten_entry(entry, (SELF, *kept, *([str(frame)] if frame else [])))

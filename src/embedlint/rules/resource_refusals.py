@@ -6,11 +6,11 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
+from embedlint.browser.context import document_context
 from embedlint.browser.csp import Csp
 from embedlint.browser.resources import (
     allows_inline,
     allows_resource,
-    document_csp,
     source_for,
     url_of_address,
     without_computed_sources,
@@ -81,7 +81,7 @@ def refused_resources(model: Model, kinds: Collection[ResourceKind]) -> Iterator
 def _uses_on(page: Page, documents: Sequence[Resource]) -> Iterator[ResourceUse]:
     """Yield a page's resources, and the scripts and frames on which a partly computed directive gave no verdict."""
     yield from (item for item in page.content if isinstance(item, ResourceUse))
-    policies = list(map(document_csp, documents))
+    policies = [document_context(document).csp for document in documents]
     directives = [found for csp in policies for kind in _ELEMENTS for found in csp.deciding(kind.value)]
     if not any(directive.is_open_ended for directive in directives):
         return
@@ -114,7 +114,7 @@ def _refusal(use: ResourceUse, documents: Sequence[Resource], model: Model) -> F
     """Return the first refusal, if every address that the use may have is refused under every response."""
     verdicts: list[FeatureVerdict] = []
     for document in documents:
-        csp = document_csp(document)
+        csp = document_context(document).csp
         if not csp.policies:
             return None
         verdicts += [] if use.urls else [allows_inline(csp, use.kind)]

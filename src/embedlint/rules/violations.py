@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from embedlint.browser.resources import document_csp
+from embedlint.browser.context import document_context
 from embedlint.browser.window import Cause, FeatureVerdict
 from embedlint.core.findings import Label, Severity
 from embedlint.core.groups import grouped
@@ -13,8 +13,7 @@ from embedlint.core.urls import parse_url
 from embedlint.pages.model import Model, Page
 from embedlint.pages.violations import Violation
 from embedlint.rules.csp_advice import widened
-from embedlint.rules.needs import opened_targets, refusing_entries
-from embedlint.rules.policy.intended_policy import rewritten_entry
+from embedlint.rules.needs import opened_entry, refusing_entries
 from embedlint.rules.rule import Problem
 
 _SCRIPT, _FRAME = "blocked-script", "blocked-frame"
@@ -124,7 +123,7 @@ def _refused_feature(violation: Violation) -> tuple[str, str, Label | None]:
     feature, window = violation.subject, violation.window
     message = f"Chromium refused `{feature}` to this code"
     for entry in refusing_entries(window, [feature]):
-        advice = f"in that header, write:\n{rewritten_entry(entry, opened_targets(entry, None))}"
+        advice = f"in that header, write:\n{opened_entry(entry, None)}"
         return f"{message}, because the page's header withholds it", advice, Label(entry.span, "withheld here")
     verdict = window.allows(feature)
     if window.element and verdict.holds is False and verdict.span:
@@ -136,7 +135,7 @@ def _refused_feature(violation: Violation) -> tuple[str, str, Label | None]:
 def _refused_by_csp(violation: Violation) -> tuple[str, str, Label | None]:
     name, url = violation.subject, parse_url(violation.blocked)
     assert violation.window.resource
-    directive = next(iter(document_csp(violation.window.resource).deciding(name)), None)
+    directive = next(iter(document_context(violation.window.resource).csp.deciding(name)), None)
     if violation.blocked == "inline" and name in _INLINE:
         (subject, advice), source = _INLINE[name], ""
     else:

@@ -7,7 +7,7 @@ from embedlint.core.findings import Label, Severity
 from embedlint.core.values import Items
 from embedlint.data.tool_words import READ_NOUNS
 from embedlint.pages.model import Model
-from embedlint.rules.exposure.origin_lists import callers, exposure_of
+from embedlint.rules.exposure.origin_lists import exposure_of, origins_in
 from embedlint.rules.rule import Problem, rule
 from embedlint.rules.tools.consequence import Basis, Consequence, consequence, is_true
 from embedlint.rules.tools.effect_words import words_of
@@ -44,7 +44,8 @@ def exposed_consequential_tool(model: Model) -> Iterator[Problem]:
         if not (origins := exposure_of(tool)):
             continue
         name, pages = f"`{tool.name}`" if tool.name else "this tool", model.items[tool]
-        lets, label = f"the browser lets {callers(origins)} call {name}", "any script there can call it as the user"
+        callers = ", ".join(map(str, origins_in(origins))) or "other origins"
+        lets, label = f"the browser lets {callers} call {name}", "any script there can call it as the user"
         claim = is_true(tool.hint("readOnlyHint"))
         if effect := consequence(tool, model.settings):
             related = [Label(effect.span, effect.reason)]

@@ -3,13 +3,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from embedlint.browser.registration import named_url
 from embedlint.core.content import Tool
 from embedlint.core.findings import Label, Severity
 from embedlint.core.values import shown
 from embedlint.data.tool_words import PRIVATE_PHRASE, PRIVATE_THINGS, words
 from embedlint.pages.model import Model
-from embedlint.rules.exposure.origin_lists import entries_of, exposure_of
+from embedlint.rules.exposure.origin_lists import exposure_of, origins_in
 from embedlint.rules.rule import Problem, rule
 from embedlint.rules.tools.consequence import is_true
 from embedlint.rules.tools.effect_words import words_of
@@ -52,12 +51,8 @@ def exposed_private_data(model: Model) -> Iterator[Problem]:
     """
     for tool in model.tools:
         origins = exposure_of(tool)
-        listed = dict.fromkeys(url.origin for entry in entries_of(origins) if (url := named_url(entry)))
-        strangers = [
-            str(origin)
-            for origin in listed
-            if model.is_third_party(origin) and not model.settings.approval("tools", origin)
-        ]
+        others = filter(model.is_third_party, origins_in(origins))
+        strangers = [str(origin) for origin in others if not model.settings.approval("tools", origin)]
         if origins and strangers and is_true(tool.hint("readOnlyHint")) and (evidence := next(_evidence(tool), None)):
             yield Problem(
                 origins.span,

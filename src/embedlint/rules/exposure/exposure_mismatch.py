@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from embedlint.browser.discovery import exposes, requests
 from embedlint.browser.origins import describe
-from embedlint.browser.registration import accepts_origins, named_url, names_origin
+from embedlint.browser.registration import accepts_origins, names_origin
 from embedlint.browser.window import Registration, Window
 from embedlint.core.content import flatten
 from embedlint.core.findings import Label, Severity
@@ -12,7 +12,7 @@ from embedlint.core.groups import grouped
 from embedlint.core.source import Unchecked
 from embedlint.core.values import Value
 from embedlint.pages.model import Model, Page
-from embedlint.rules.exposure.origin_lists import entries_of
+from embedlint.rules.exposure.origin_lists import entries_of, origins_in
 from embedlint.rules.rule import Problem, rule
 from embedlint.rules.scripts.loads import working_tools
 
@@ -127,7 +127,7 @@ def _not_exposed(page: Page, caller: Window, providers: Sequence[Window]) -> Ite
 
 def _nearly_names(origins: Value, caller: Window) -> bool:
     """Return whether a listed origin is the caller's but for the port, the scheme or `www.`."""
-    hosts = {url.origin.host.removeprefix("www.") for url in map(named_url, entries_of(origins)) if url}
+    hosts = {origin.host.removeprefix("www.") for origin in origins_in(origins)}
     return bool(caller.origin and caller.origin.host.removeprefix("www.") in hosts)
 
 

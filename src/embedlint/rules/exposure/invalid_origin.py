@@ -8,7 +8,7 @@ from embedlint.core.findings import Severity
 from embedlint.core.urls import parse_url
 from embedlint.core.values import HOLE, Fields, Items, Text, Value
 from embedlint.pages.model import Model, Page
-from embedlint.rules.exposure.origin_lists import entries_of, origin_lists
+from embedlint.rules.exposure.origin_lists import entries_of, origin_lists, origins_in
 from embedlint.rules.policy.intended_policy import corrected_target
 from embedlint.rules.repairs import new_value
 from embedlint.rules.rule import Problem, rule
@@ -70,8 +70,7 @@ def _entry(option: str, entry: Value, origins: Value, pages: list[Page]) -> Iter
         yield Problem(entry.span, message, f'write `"{url.origin}"`', pages=pages, severity=Severity.WARNING, fix=fix)
     elif url.origin.is_loopback and not all(page.site.origin.is_loopback for page in pages):
         # With no other sign of a public deployment, this may be a demonstration that only ever runs locally.
-        public = [other.origin for other in map(named_url, entries_of(origins)) if other]
-        public += [page.site.origin for page in pages if not page.site.origin.is_placeholder]
+        public = origins_in(origins) + [page.site.origin for page in pages if not page.site.origin.is_placeholder]
         yield Problem(
             entry.span,
             f"`{option}` trusts {url.origin}, which is whatever runs on the visitor's machine",

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from embedlint.browser.registration import accepts_origins, is_absent, named_url
 from embedlint.core.content import Query, Tool
+from embedlint.core.urls import Origin
 from embedlint.core.values import Fields, Items, Value
 from embedlint.pages.model import Model, Page
 
@@ -31,6 +32,5 @@ def exposure_of(tool: Tool) -> Value | None:
     return None if isinstance(origins, Items) and origins.complete and not origins.items else origins
 
 
-def callers(origins: Value) -> str:
-    urls = [named_url(entry) for entry in origins.items] if isinstance(origins, Items) else []
-    return ", ".join(dict.fromkeys(str(url.origin) for url in urls if url)) or "other origins"
+def origins_in(origins: Value | None) -> list[Origin]:
+    return list(dict.fromkeys(url.origin for url in map(named_url, entries_of(origins)) if url))

@@ -12,8 +12,7 @@ from embedlint.data.features import ESSENTIAL, TOOLS
 from embedlint.data.vendors import is_stock_embed
 from embedlint.pages.model import Model
 from embedlint.rules.embeds import Embedding, embeddings, may_be_own_origin
-from embedlint.rules.needs import opened_targets
-from embedlint.rules.policy.intended_policy import rewritten_entry
+from embedlint.rules.needs import opened_entry
 from embedlint.rules.rule import Problem, rule
 
 _WITHHELD = (Cause.EMBEDDER_HEADER, Cause.EMBEDDER_LACKS)
@@ -164,7 +163,7 @@ def _explanation(embedding: Embedding, refused: Sequence[Declaration], verdict: 
     added = window.origin if window.origin != embedder.origin else None
     listed = header_policy(embedder.resource.headers).declarations
     entries = [listed[asked.feature] for asked in refused if asked.feature in listed]
-    fixed_entries = (rewritten_entry(entry, opened_targets(entry, added)) for entry in entries)
+    fixed_entries = (opened_entry(entry, added) for entry in entries)
     advice = f"drop {pronoun} from the frame, or write in the header:\n{shown(', '.join(fixed_entries))}"
     if verdict.cause is Cause.EMBEDDER_HEADER:
         return f"the page's header does not list {origin}", advice

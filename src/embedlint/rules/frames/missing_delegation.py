@@ -17,8 +17,7 @@ from embedlint.data.features import TOOLS
 from embedlint.data.vendors import embed_at
 from embedlint.pages.model import Model
 from embedlint.rules.embeds import Embedding, embeddings, lacks_allow
-from embedlint.rules.needs import Need, needs_of, opened_targets, refusing_entries
-from embedlint.rules.policy.intended_policy import rewritten_entry
+from embedlint.rules.needs import Need, needs_of, opened_entry, refusing_entries
 from embedlint.rules.repairs import new_attribute, new_value
 from embedlint.rules.rule import Problem, rule
 from embedlint.rules.widgets import widget_embeddings
@@ -109,7 +108,7 @@ def _other_features(embedding: Embedding, model: Model) -> Iterator[Problem]:
     value, fix = _with_features(element, features)
     advice = f'write `allow="{shown(value)}"` on the frame'
     if entries := refusing_entries(embedding.embedder, features, window.origin):
-        corrected = (rewritten_entry(entry, opened_targets(entry, window.origin)) for entry in entries)
+        corrected = (opened_entry(entry, window.origin) for entry in entries)
         advice, fix = f"{advice}, and in the page's header:\n{shown(', '.join(corrected))}", None
     yield Problem(
         _place(element),

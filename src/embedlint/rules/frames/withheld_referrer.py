@@ -2,10 +2,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from embedlint.browser.referrers import DEFAULT, header_referrer_policy
+from embedlint.browser.context import document_context
+from embedlint.browser.referrers import DEFAULT
 from embedlint.browser.resources import url_of_address
-from embedlint.browser.window import FeatureVerdict, Resource
-from embedlint.core.content import Meta, ResourceKind, ResourceUse, flatten
+from embedlint.core.content import ResourceKind, ResourceUse
 from embedlint.core.findings import Label, Severity
 from embedlint.data.vendors import embed_at
 from embedlint.pages.model import Model, Page
@@ -72,7 +72,8 @@ def _images(page: Page) -> Iterator[Problem]:
         found = url and embed_at(url)
         if not found or not found[1].referrer or "referrerpolicy" in use.span.source.text.lower():
             continue
-        verdicts = [_sends_referrer(view.window.resource) for view in page.views if view.window.resource]
+        documents = filter(None, (view.window.resource for view in page.views))
+        verdicts = [document_context(document).referrer_policy.sends(to_own_origin=False) for document in documents]
         if verdicts and all(verdict.holds is False for verdict in verdicts) and (policy := verdicts[0].span):
             yield Problem(
                 use.span,
@@ -83,11 +84,3 @@ def _images(page: Page) -> Iterator[Problem]:
                 [page],
                 cause=(found[0].name, policy.identity),
             )
-
-
-def _sends_referrer(document: Resource) -> FeatureVerdict:
-    policy = header_referrer_policy(document.headers)
-    for item in flatten(document.content):
-        if isinstance(item, Meta) and item.name == "referrer":
-            policy = policy.overridden(item.value)
-    return policy.sends(to_own_origin=False)

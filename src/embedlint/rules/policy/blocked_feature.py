@@ -15,8 +15,7 @@ from embedlint.core.wording import quoted
 from embedlint.pages.model import Model, Page
 from embedlint.rules.agreement import own_windows
 from embedlint.rules.embeds import embeddings, lacks_allow
-from embedlint.rules.needs import Need, needs_of, opened_targets, refusing_entries
-from embedlint.rules.policy.intended_policy import rewritten_entry
+from embedlint.rules.needs import Need, needs_of, opened_entry, refusing_entries
 from embedlint.rules.repairs import new_value
 from embedlint.rules.rule import Problem, rule
 
@@ -146,7 +145,7 @@ def _problem(page: Page, need: Need, entries: Sequence[Declaration], header: str
     features, first, frame = tuple(entry.feature for entry in entries), entries[0], need.frame_origin
     pronoun = "it" if len(entries) == 1 else "them"
     obstacle = f"does not list {frame or '`self`'}" if set(first.targets) - {NONE} else f"switches {pronoun} off"
-    corrected = {entry: rewritten_entry(entry, opened_targets(entry, frame)) for entry in entries}
+    corrected = {entry: opened_entry(entry, frame) for entry in entries}
     return Problem(
         need.span,
         f"{need.subject} needs {quoted(features, ' and ')}, but {header} {obstacle}",

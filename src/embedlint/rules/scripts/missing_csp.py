@@ -3,8 +3,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from embedlint.browser.context import document_context
 from embedlint.browser.csp import CspDirective
-from embedlint.browser.resources import document_csp
 from embedlint.browser.sources import parse_expression
 from embedlint.browser.window import Window
 from embedlint.core.content import Base, Handlers, ImportMap, Script, flatten
@@ -94,7 +94,7 @@ def _gap_in(window: Window) -> _Gap | None:
     if window.resource is None:
         return None
     gaps = []
-    for policy in document_csp(window.resource).policies:
+    for policy in document_context(window.resource).csp.policies:
         directive = policy.deciding("script-src-elem")
         source = _open_source(directive) if directive else None
         if not policy.complete or (directive and not source):
