@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
 
@@ -20,13 +21,19 @@ from embedlint.interp.generic.values import (
     UnknownValue,
     UnknownVariable,
     Value,
+    as_list,
     concatenated,
     either,
+    if_present,
+    is_dict,
     items,
     key_of,
     map_options,
+    may_be_absent,
     name_of,
+    options,
     string,
+    strings,
     substituted,
     table_of,
 )
@@ -34,7 +41,7 @@ from embedlint.interp.regex import PatternError, compile_pattern
 
 # Takes the place of the call, the subject and the other arguments.
 Pure = Callable[..., Value]
-_PLACEHOLDER = re.compile(r"%(?:(\d+)\$|\[(\d+)\])?([a-z%])|\{(\d+)\}")
+_PLACEHOLDER = re.compile(r"%(?:(\d+)\$|\[(\d+)\])?((?:<\w+>|[-+#.\d]*)[a-z%])|\{(\d+)\}")
 
 _MODE = re.compile(r"StringComparison|^Locale")  # an argument that only says how to compare or convert
 
@@ -131,7 +138,7 @@ def _keeping_holes(work: Callable[..., str]) -> Pure:
     return handle
 
 
-def _replace(text: str, old: str = HOLE, new: str = HOLE) -> str:
+def replace_within_limit(text: str, old: str = HOLE, new: str = HOLE) -> str:
     is_too_long = text.count(old) * (len(new) - len(old)) > MAX_TEXT
     return HOLE if HOLE in old or is_too_long else text.replace(old, new)
 
@@ -143,11 +150,19 @@ trim_start = _keeping_holes(lambda text, *cut: text.lstrip("".join(cut) or None)
 trim_end = _keeping_holes(lambda text, *cut: text.rstrip("".join(cut) or None))
 without_prefix = _keeping_holes(lambda text, cut="", *_: text.removeprefix(cut))
 without_suffix = _keeping_holes(lambda text, cut="", *_: text.removesuffix(cut))
-replaced = _keeping_holes(_replace)
+replaced = _keeping_holes(replace_within_limit)
 squished = _keeping_holes(lambda text, *_: " ".join(text.split()))
+
+
+def replaced_at_most(span: Span, text: Value, old: Value = None, new: Value = None, count: Value = -1) -> Value:
+    """Replace some occurrences, or all of them if the count is negative."""
+    is_all = isinstance(count, int) and not 0 <= count < string(text).count(string(old))
+    return replaced(span, text, old, new) if is_all else UnknownValue(span)
+
+
 starts_with = textual(lambda text, *starts: text.startswith(starts))
 ends_with = textual(lambda text, *ends: text.endswith(ends))
-split = textual(lambda text, separator=None: text.split(separator))
+split = textual(lambda text, separator=None, limit=0: text.split(separator, limit - 1))
 matches = textual(lambda text, pattern: bool(compile_pattern(pattern).fullmatch(text)))
 searches = textual(lambda text, pattern: bool(compile_pattern(pattern).search(text)))
 equal_ignoring_case = textual(lambda text, other: text.lower() == other.lower())
@@ -194,7 +209,9 @@ def is_filled(span: Span, subject: Value, *_: Value) -> Value:
 
 def between(span: Span, subject: Value, start: Value = None, end: Value = None, *_: Value) -> Value:
     if isinstance(subject, TableValue) and all(bound is None or isinstance(bound, int) for bound in (start, end)):
-        return table_of(span, list(subject.entries.values())[start:end], subject.complete)
+        listed = [item for _, item in subject.pairs()]
+        is_sure = (subject.complete and not any(map(may_be_absent, listed))) or (not start and end is None)
+        return table_of(span, listed[start:end], subject.complete) if is_sure else UnknownValue(span)
     return textual(lambda text, first, last: text[first:last])(span, subject, start, end)
 
 
@@ -237,7 +254,8 @@ def formatted(span: Span, form: Value, *values: Value) -> Value:
             at = int(found[4])
         else:
             at = next(following)
-        text = string(values[at]) if at < len(values) else HOLE
+        is_plain = found[3] in (None, "s", "d", "v", "q")
+        text = string(values[at]) if is_plain and at < len(values) else HOLE
         return f'"{text}"' if found[3] == "q" else text
 
     return substituted(_PLACEHOLDER, fill, form)
@@ -273,16 +291,56 @@ def map_of(span: Span, *values: Value) -> Value:
 
 def merged(span: Span, *tables: Value) -> Value:
     """Merge some tables. Lists follow one another, and a later key replaces an earlier one."""
-    is_complete = all(table is None or (isinstance(table, TableValue) and table.complete) for table in tables)
-    result = TableValue(span, complete=is_complete)
-    for table in (source for source in tables if isinstance(source, TableValue)):
+    result = TableValue(span)
+    for table in tables:
+        if isinstance(table, TableValue):
+            result.keys |= table.keys
+            for key, value in table.entries.items():
+                placed = result.next_key() if isinstance(key, int) else key
+                if not result.has_room_for(placed):
+                    return result
+                result.entries[placed] = value
+        if table is not None and not (isinstance(table, TableValue) and table.complete):
+            result.complete = False
+            if is_dict(result):  # `entry_of` sees from this that the entries so far may have been replaced.
+                result.entries[UnknownValue(span)] = ABSENT
+    return result
+
+
+def overlaid(span: Span, *tables: Value) -> Value:
+    """Merge some tables by their keys, whether those are strings or numbers. The last one wins."""
+    if not all(isinstance(table, TableValue) and table.complete for table in tables):
+        return merged(span, *tables) if any(map(is_dict, tables)) else UnknownValue(span)
+    result = TableValue(span)
+    for table in tables:
         result.keys |= table.keys
         for key, value in table.entries.items():
-            placed = result.next_key() if isinstance(key, int) else key
-            if not result.has_room_for(placed):
-                return result
-            result.entries[placed] = value
+            earlier = result.entries.get(key, ABSENT)
+            result.entries[key] = map_options(lambda new, old: old if new is ABSENT else new, value, earlier)
     return result
+
+
+def difference(span: Span, table: Value, *others: Value) -> Value:
+    """Return a list without the strings of some others."""
+    removed = items(*others)
+    is_known = all(isinstance(other, TableValue) and other.complete for other in others)
+    if not (isinstance(table, TableValue) and is_known and all(isinstance(key_of(item), str) for item in removed)):
+        return UnknownValue(span)
+
+    def unless_removed(item: Value) -> Value:
+        verdicts = (as_test(contains(span, other, item), span) for other in others)
+        return either(any_of(verdicts), ABSENT, item)
+
+    return replace(table, entries={key: map_options(unless_removed, item) for key, item in table.entries.items()})
+
+
+def in_order(span: Span, table: Value, *comparison: Value) -> Value:
+    """Sort strings, and tuples by the string that each starts with."""
+    listed = as_list(table, span)
+    entries = list(listed.entries.values())
+    if comparison or any(isinstance(option, int) for entry in entries for option in options(entry)):
+        return UnknownValue(span)
+    return table_of(listed.span, sorted(entries, key=lambda item: "".join(strings(item)[:1])), listed.complete)
 
 
 def _rearranged(work: Callable[[list[tuple[Value, Value]]], list[Value]]) -> Pure:
@@ -291,18 +349,19 @@ def _rearranged(work: Callable[[list[tuple[Value, Value]]], list[Value]]) -> Pur
     )
 
 
-keys = _rearranged(lambda pairs: [key for key, _ in pairs])
+keys = _rearranged(lambda pairs: [if_present(item, key) for key, item in pairs])
 values_of = _rearranged(lambda pairs: [value for _, value in pairs])
 reversal = _rearranged(lambda pairs: [value for _, value in reversed(pairs)])
 
 METHODS: dict[str, Pure] = expand_names(
     {
-        "tostring tos tosym value $value freeze dup tolist toarray toa toh stream asenumerable entryset intern": same,
+        "tostring tos tosym value $value freeze dup toa toh stream asenumerable entryset intern": same,
         "equals eql?": equal,
         "equalsignorecase casecmp?": equal_ignoring_case,
         "tolower tolowercase tolowerinvariant downcase": lower,
         "toupper touppercase toupperinvariant upcase": upper,
-        "trim strip chomp": trim,
+        "trim strip": trim,
+        "chomp": _keeping_holes(lambda text, cut="\n", *_: text.removesuffix(cut)),
         "trimstart lstrip stripleading": trim_start,
         "trimend rstrip striptrailing": trim_end,
         "deleteprefix": without_prefix,
@@ -314,7 +373,7 @@ METHODS: dict[str, Pure] = expand_names(
         "startswithsegments": in_segments,
         "contains include?": contains,
         "has containskey key? haskey?": has_key,
-        "length size count": length,
+        "length size count": lambda span, subject, *test: UnknownValue(span) if test else length(span, subject),
         "isempty isblank empty? blank?": is_empty,
         "any any? present? hasvalue": is_filled,
         "between substring": between,
@@ -327,6 +386,7 @@ METHODS: dict[str, Pure] = expand_names(
         "values": values_of,
         "reverse": reversal,
         "uniq distinct unique": distinct,
-        "concat": concatenation,
+        "concat <<": concatenation,
+        "difference": difference,
     }
 )

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial, reduce
-from typing import Any
+from typing import Any, ClassVar
 
 from embedlint.core.source import Span
 from embedlint.core.values import Text
 from embedlint.interp.conditions import Question, negated
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.objects import best_overload
-from embedlint.interp.generic.state import CodeThrew
+from embedlint.interp.generic.state import CHARACTERS_PER_STEP, ENTRIES_PER_STEP, CodeThrew
 from embedlint.interp.generic.symbols import Symbols, Type
-from embedlint.interp.generic.tables import TableLayer
+from embedlint.interp.generic.table_changes import CHANGES
+from embedlint.interp.generic.table_queries import QUERIES
+from embedlint.interp.generic.tables import TableLayer, TableMethod
 from embedlint.interp.generic.values import (
     ABSENT,
     ChoiceValue,
@@ -27,6 +29,7 @@ from embedlint.interp.generic.values import (
     UnknownValue,
     Value,
     concatenated,
+    copied,
     key_of,
     map_options,
     narrowed,
@@ -35,14 +38,14 @@ from embedlint.parsers.shapes import tree
 from embedlint.parsers.shapes.tree import SUPER, THIS, Shape, ShapeEntry
 from embedlint.parsers.shapes.unit import Unit
 
-# A large value costs steps in proportion, which bounds the time and the memory that many of them can take.
-ENTRIES_PER_STEP, CHARACTERS_PER_STEP = 50, 250
 MAX_TURNS = 100  # of a `while`
 _ARITHMETIC = {"-": operator.sub, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 class GenericEvaluator(TableLayer):
     """The top layer has a method for each shape. A language overrides only what it does differently."""
+
+    TABLE_METHODS: ClassVar[Mapping[str, TableMethod]] = {**QUERIES, **CHANGES}
 
     def __init__(self, symbols: Symbols, span: Span) -> None:
         super().__init__(symbols, span)
@@ -163,8 +166,8 @@ class GenericEvaluator(TableLayer):
                 self.put(table, key if entry.key else table.next_key(), value)
         return table
 
-    def invocation(self, span: Span, entries: Iterable[ShapeEntry], scope: LexicalScope) -> Invocation:
-        call = Invocation(span, scope=scope)
+    def invocation(self, span: Span, entries: Sequence[ShapeEntry], scope: LexicalScope) -> Invocation:
+        call = Invocation(span, scope=scope, written=entries)
         for entry in entries:
             value = self.evaluate(entry.value, scope)
             if entry.key:
@@ -240,7 +243,18 @@ class GenericEvaluator(TableLayer):
             return builtins.as_value(negated(self.truth(denied, span)))
         if len(values) == 1:
             return UnknownValue(span)
-        return reduce(partial(map_options, partial(operate, sign, span)), values)
+        return reduce(partial(map_options, partial(self.operate, sign, span)), values)
+
+    def operate(self, sign: str, span: Span, left: Value, right: Value) -> Value:
+        if isinstance(left, int) and isinstance(right, int) and (sign == "+" or sign in _ARITHMETIC):
+            return _ARITHMETIC.get(sign, operator.add)(left, right)
+        if sign == "-" and isinstance(left, TableValue):
+            return copied(builtins.difference(span, left, right), self.guards)
+        if sign == "+" and (isinstance(left, TableValue) or isinstance(right, TableValue)):
+            return replace(builtins.merged(span, left, right), guards=self.guards)
+        if sign == "+" and (isinstance(left, Text) or isinstance(right, Text)):
+            return concatenated(span, (self.as_text(left, span), self.as_text(right, span)))
+        return UnknownValue(span)
 
     def _short_circuit(self, sign: str, left: Shape, right: Shape, scope: LexicalScope) -> Value:
         first, second = self.evaluate(left, scope), partial(self.evaluate, right, scope)
@@ -352,13 +366,3 @@ class GenericEvaluator(TableLayer):
         if shape.kind == "throw":
             raise CodeThrew
         return self.jump(shape.kind, value)
-
-
-def operate(sign: str, span: Span, left: Value, right: Value) -> Value:
-    if isinstance(left, int) and isinstance(right, int) and (sign == "+" or sign in _ARITHMETIC):
-        return _ARITHMETIC.get(sign, operator.add)(left, right)
-    if sign == "+" and (isinstance(left, TableValue) or isinstance(right, TableValue)):
-        return builtins.merged(span, left, right)
-    if sign == "+" and (isinstance(left, Text) or isinstance(right, Text)):
-        return concatenated(span, (left, right))
-    return UnknownValue(span)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from embedlint.core.source import Span
 from embedlint.core.values import Text
@@ -74,3 +74,8 @@ def expand_names(table: Mapping[str, _Entry]) -> dict[str, _Entry]:
 def chaining(_: object, call: Invocation) -> Value:
     """Handle a method that returns its own receiver."""
     return call.receiver
+
+
+def as_method(name: str) -> Handler[Any]:
+    """Make a handler for a function that does what a method of its first argument does."""
+    return lambda evaluator, call: evaluator.invoke_method(call.get(0), name, call.span, *call.arguments[1:])

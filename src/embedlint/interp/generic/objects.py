@@ -27,13 +27,22 @@ from embedlint.interp.generic.values import (
     UnknownValue,
     UnknownVariable,
     Value,
-    either,
     narrowed,
     options,
+    overridable,
     string,
     table_of,
 )
-from embedlint.parsers.shapes.tree import CONSTRUCTOR, FunctionDefinition, Shape, Variable
+from embedlint.parsers.shapes.tree import (
+    CONSTRUCTOR,
+    Assign,
+    FunctionDefinition,
+    Index,
+    MemberAccess,
+    Name,
+    Shape,
+    Variable,
+)
 
 MAX_DEPTH = 80  # of calls
 MAX_REENTRIES = 6  # of one function
@@ -64,6 +73,9 @@ class ObjectLayer(ExecutionState, ABC):
     def evaluate(self, shape: Shape, scope: LexicalScope) -> Value: ...
 
     @abstractmethod
+    def assign(self, target: Shape, value: Value, scope: LexicalScope, declares: bool, span: Span) -> None: ...
+
+    @abstractmethod
     def call_builtin(self, call: Invocation) -> Value:
         """Call a method of a text or a table."""
 
@@ -76,7 +88,7 @@ class ObjectLayer(ExecutionState, ABC):
         if value != HOLE:
             return Text(value, span)
         unknown = self._unknown_variables.setdefault(string(name), UnknownVariable(span))
-        return unknown if default is ABSENT else either(unknown.ask(("is", None), span), default, unknown)
+        return unknown if default is ABSENT else overridable(default, unknown)
 
     def external(self, name: str, span: Span, call: Invocation | None = None, of: Value = None) -> Value:
         """Return the value of a name that the project does not declare."""
@@ -96,8 +108,24 @@ class ObjectLayer(ExecutionState, ABC):
         for key in (name if name in library.calls else f"{name.partition('.')[0]}.*", f"*.{call.name}"):
             if key in library.calls and (result := library.calls[key](call)) is not ABSENT:
                 return result
-        _lose_track(call)
+        self.lose_track(call)
         return self.external(f"{name}()", call.span, call, call.receiver)
+
+    def lose_track(self, call: Invocation) -> None:
+        """Take note that code which is not followed was given some objects, and may have filled them."""
+        for value in (option for argument in call.arguments for option in options(argument)):
+            if isinstance(value, ObjectValue):
+                value.is_open = True
+            elif isinstance(value, LibraryObject):
+                value.lose_track(call.span)
+
+    def assign_argument(self, call: Invocation, position: int, value: Value) -> None:
+        """Assign to a variable that a call passes by reference."""
+        is_as_written = position < len(call.written) == len(call.arguments)
+        target = call.written[position].value if is_as_written else None
+        target = target.target if isinstance(target, Assign) else target  # as in C#'s `out var name`
+        if call.scope and isinstance(target, Name | MemberAccess | Index) and value is not call.get(position):
+            self.assign(target, value, call.scope, False, call.span)
 
     def global_name(self, name: str, scope: LexicalScope, span: Span) -> Value:
         """Resolve a name that no function or class around it declares."""
@@ -255,9 +283,11 @@ class ObjectLayer(ExecutionState, ABC):
 
         try:
             result = self.catching(("return",), body)
+            for position, name in function.references:
+                self.assign_argument(call, position, scope.entries[name])
         except CallBudgetExceeded:
             self.cut_short.add(function.span)
-            _lose_track(call)
+            self.lose_track(call)
             result = ABSENT
         finally:
             self.call_stack.pop()
@@ -302,10 +332,3 @@ def _external_name(value: ObjectValue | Type) -> str:
     """Return the name of the library's base class, to which a member that the project lacks belongs."""
     kind = value if isinstance(value, Type) else value.type
     return next(iter(kind.external_bases), kind.name)
-
-
-def _lose_track(call: Invocation) -> None:
-    for argument in call.arguments:
-        for value in options(argument):
-            if isinstance(value, ObjectValue):
-                value.is_open = True

@@ -21,6 +21,8 @@ from embedlint.interp.generic.values import (
 )
 
 MIN_ISOLATED_STEPS = 5_000
+# A large value costs steps in proportion, which bounds the time and the memory that many of them can take.
+ENTRIES_PER_STEP, CHARACTERS_PER_STEP = 50, 250
 Work = Callable[[], Value]
 
 

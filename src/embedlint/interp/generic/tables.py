@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from functools import partial
+from typing import ClassVar
 
 from embedlint.core.source import Span
 from embedlint.core.values import Text
-from embedlint.interp.conditions import Question, any_of
+from embedlint.interp.conditions import Question
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.objects import ObjectLayer
 from embedlint.interp.generic.symbols import Type
@@ -15,12 +17,13 @@ from embedlint.interp.generic.values import (
     ABSENT,
     FunctionValue,
     Invocation,
-    LibraryFunction,
     LibraryObject,
     ObjectValue,
     TableValue,
     UnknownValue,
     Value,
+    entry_of,
+    item_of,
     key_of,
     map_options,
     narrowed,
@@ -29,25 +32,24 @@ from embedlint.interp.generic.values import (
 )
 from embedlint.parsers.shapes.tree import Variable
 
-# Names of a table's methods, spelled as in `builtins.METHODS`.
-_ADDS = ("add", "append", "push", "<<", "writestring", "writebyte", "writerune")
-_PUTS = ("put", "set", "store", "tryadd", "putifabsent")
-_EXTENDS = ("addall", "addrange", "putall", "merge!", "update", "concat")
-_WALKS = ("foreach", "each", "eachpair", "map", "select", "collect")
-_SEARCHES = ("any", "any?", "anymatch", "exists")
+TableMethod = Callable[["TableLayer", TableValue, Invocation], Value]
+# A method that is not modelled is taken to change its table if it has such a name.
+_CHANGES_A_TABLE = re.compile(
+    r"(?i)add|insert|put|set|remove|delete|pop|poll|offer|retain|keep|replace|compute|merge|sort|shuffle|fill"
+    r"|\w+(?:!|_update|With)$"
+)
 
 
 class TableLayer(ObjectLayer):
     """This layer of the evaluator reads, changes and walks lists and maps."""
 
+    TABLE_METHODS: ClassVar[Mapping[str, TableMethod]]  # by name, spelled as in `builtins.METHODS`
+
     def index(self, holder: Value, key: Value, span: Span) -> Value:
         """Read an entry. On anything but a table, this calls the method `[]`."""
         if not isinstance(holder, TableValue):
             return self.send(holder, Invocation(span, [key], name="[]"))
-        plain = key_of(key)
-        if plain in holder.entries:
-            return map_options(lambda entry: None if entry is ABSENT else entry, holder.entries[plain])
-        return None if holder.complete and isinstance(plain, str | int) else UnknownValue(span, of=holder)
+        return item_of(holder, key, None) if isinstance(key, int) and key < 0 else entry_of(holder, key, None)
 
     def put(self, table: TableValue, key: Value, value: Value) -> None:
         plain = table.next_key() if key is None else key_of(key)
@@ -58,10 +60,6 @@ class TableLayer(ObjectLayer):
         if isinstance(key, UnknownValue) or (isinstance(key, Text) and not key.known):
             table.complete = False
         self.store(table, plain, value)
-
-    def _add_entry(self, table: TableValue, key: Value, item: Value) -> None:
-        """Copy an entry of another table. A list's item goes to the end."""
-        self.put(table, None if isinstance(key, int) else key, item)
 
     def set_index(self, holder: Value, key: Value, value: Value, span: Span) -> None:
         """Store an entry. A library's object is also sent `[]=`."""
@@ -103,56 +101,35 @@ class TableLayer(ObjectLayer):
 
         self.for_each_option(over, walk)
 
+    def visit(self, function: Value, key: Value, item: Value, span: Span) -> Value:
+        """Give one entry to the callback of a method such as `forEach`."""
+        if (parameter_count(function) or 0) < 2:
+            return self.invoke(function, span, self.pair(key, item, span))
+        return (
+            self.invoke(function, span, item, key) if isinstance(key, int) else self.invoke(function, span, key, item)
+        )
+
     def call_builtin(self, call: Invocation) -> Value:
         name, subject = call.name.lower().replace("_", ""), call.receiver
-        if isinstance(subject, TableValue) and (result := self._call_table(name, subject, call)) is not ABSENT:
-            return result
+        if isinstance(subject, TableValue) and name in self.TABLE_METHODS:
+            return self.TABLE_METHODS[name](self, subject, call)
         if name in builtins.METHODS and isinstance(subject, Text | TableValue):
             return map_options(partial(builtins.METHODS[name], call.span, subject), *call.arguments)
         return ABSENT
 
-    def _call_table(self, name: str, table: TableValue, call: Invocation) -> Value:
-        first, last = call.get(0), call.get(-1)
-        if isinstance(last, FunctionValue | LibraryFunction) and name in (*_WALKS, *_SEARCHES):
-            results = self._mapped(table, last, call.span)
-            tests = [self.truth(result, call.span) for result in results.entries.values()]
-            return builtins.as_value(any_of(tests)) if name in _SEARCHES else results
-        if len(call.arguments) == 2 and name in (*_PUTS, "add") and not isinstance(first, int):
-            if name not in ("tryadd", "putifabsent") or key_of(first) not in table.entries:
-                self.put(table, first, last)
-        elif name in _ADDS:
-            for value in call.arguments:
-                self.put(table, None, value)
-        elif name in _EXTENDS:
-            for more in (*call.arguments, call.named_table()):
-                self.each(more, partial(self._add_entry, table), call.span)
-        elif name in ("remove", "delete") and key_of(first) in table.entries:
-            self.store(table, key_of(first), ABSENT)
-        elif name in ("get", "fetch", "getordefault", "getvalueordefault"):
-            found = self.index(table, first, call.span)
-            return call.get(1) if found is None else found
-        elif name in ("getkey", "getvalue"):
-            return table.entries.get(name[3:].title(), ABSENT)
-        elif name in ("tostring", "string"):  # a string builder
-            return builtins.joined(call.span, table, table.keys.get(None))
-        elif name == "collect" and isinstance(first, UnknownValue) and first.call and "joining" in first.name:
-            return builtins.joined(call.span, table, first.call.get(0))
-        else:
-            if name in ("remove", "delete", "clear", "insert", "removeall", "removeif", "unshift", "sort"):
-                self.put(table, None, UnknownValue(call.span))
-            return ABSENT
-        return table
+    def lose_track(self, call: Invocation) -> None:
+        """A method of a table or a number may also run its callback, and change the table."""
+        super().lose_track(call)
+        if isinstance(call.receiver, TableValue) and _CHANGES_A_TABLE.match(call.name):
+            self.forget(call.receiver)
+        if isinstance(call.receiver, TableValue | int) and isinstance(callback := call.get(-1), FunctionValue):
+            self.branch(Question(call.span), partial(self.invoke, callback, call.span))
 
-    def _mapped(self, table: TableValue, function: FunctionValue | LibraryFunction, span: Span) -> TableValue:
-        results = TableValue(span, guards=self.guards)
-
-        def turn(key: Value, item: Value) -> None:
-            takes_both = (parameter_count(function) or 0) > 1
-            given = [key, item] if takes_both else [self.pair(key, item, span)]
-            self.put(results, None, self.invoke(function, span, *given))
-
-        self.each(table, turn, span)
-        return results
+    def forget(self, table: TableValue) -> None:
+        """Take note of a change that is not followed, after which a table may hold anything."""
+        for key in table.entries:
+            self.store(table, key, ABSENT)
+        table.complete = False
 
     def pair(self, key: Value, item: Value, span: Span) -> Value:
         """Return what a loop with one variable gets: a list's item, or a map's entry with `Key` and `getKey()`."""

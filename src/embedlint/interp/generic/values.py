@@ -6,14 +6,14 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import dropwhile, islice
 from typing import TYPE_CHECKING, Any
 
 from embedlint.core.records import record
 from embedlint.core.source import Span
-from embedlint.core.values import HOLE, Text
+from embedlint.core.values import HOLE, Text, covers
 from embedlint.interp.conditions import Facts, Guards, Not, Open, Question, Test, holds, question_in
-from embedlint.parsers.shapes.tree import FunctionDefinition
+from embedlint.parsers.shapes.tree import FunctionDefinition, ShapeEntry
 
 if TYPE_CHECKING:
     from embedlint.interp.generic.symbols import Declared, Type
@@ -53,7 +53,7 @@ class _VariableQuestion(Question):
 
 
 class UnknownVariable(UnknownValue):
-    """This is the value of an environment variable that is not given."""
+    """This is the value of an environment variable, or of another setting, that is not given."""
 
     def ask(self, about: object, span: Span) -> Question:
         return self.questions.setdefault(about, _VariableQuestion(span, about in (("is", None), ("is", ""))))
@@ -134,10 +134,11 @@ class Invocation:
     receiver: Value = None
     types: tuple[str, ...] = ()
     scope: LexicalScope | None = None  # of the caller
+    written: Sequence[ShapeEntry] = ()  # the arguments as the code has them, for a callee that assigns to one
 
     def sent_to(self, receiver: Value, name: str) -> Invocation:
         """Return a call of another method with the same arguments."""
-        return Invocation(self.span, self.arguments, self.named, name, receiver, self.types, self.scope)
+        return Invocation(self.span, self.arguments, self.named, name, receiver, self.types, self.scope, self.written)
 
     def get(self, position: int, name: str = "") -> Value:
         """Return an argument, or `None` if it is not given."""
@@ -164,6 +165,9 @@ class LibraryObject:
     def member(self, name: str) -> Value:
         return ABSENT
 
+    def lose_track(self, span: Span) -> None:
+        """Take note that code which is not followed was given this object."""
+
 
 @record
 class LibraryFunction(LibraryObject):
@@ -184,6 +188,11 @@ def either(test: Test, yes: Value, no: Value) -> Value:
     return ChoiceValue(test, yes, no, size) if size <= MAX_OPTIONS else UnknownValue(question_in(test, {}).span)
 
 
+def overridable(default: Value, override: UnknownVariable) -> Value:
+    """Return a setting that has a default, which stands in wherever one value is needed."""
+    return either(override.ask(("is", None), override.span), default, override)
+
+
 def narrowed(value: Value, facts: Facts) -> Value:
     while isinstance(value, ChoiceValue) and (answer := holds(value.test, facts)) is not None:
         value = value.yes if answer else value.no
@@ -196,6 +205,10 @@ def options(value: Value) -> list[Value]:
     return [] if value is ABSENT else [value]
 
 
+def may_be_absent(entry: Value) -> bool:
+    return len(options(entry)) < (entry.size if isinstance(entry, ChoiceValue) else 1)
+
+
 def map_options(work: Callable[..., Value], *values: Value) -> Value:
     """Apply a function without effects to each combination of its arguments' options."""
     if ChoiceValue not in map(type, values):
@@ -206,6 +219,10 @@ def map_options(work: Callable[..., Value], *values: Value) -> Value:
         return UnknownValue(question_in(first.test, {}).span)
     sides = (map_options(work, *values[:at], side, *values[at + 1 :]) for side in (first.yes, first.no))
     return either(first.test, *sides)
+
+
+def if_present(entry: Value, value: Value) -> Value:
+    return map_options(lambda option: ABSENT if option is ABSENT else value, entry)
 
 
 def string(value: Value) -> str:
@@ -236,6 +253,43 @@ def stand_in(name: str, span: Span) -> UnknownValue:
     return UnknownValue(span, name, exists=True)
 
 
+def is_dict(value: Value) -> bool:
+    return isinstance(value, TableValue) and not all(isinstance(key, int) for key in value.entries)
+
+
+def as_list(value: Value, span: Span) -> TableValue:
+    """Return what a loop over a value gets, as a list."""
+    if not isinstance(value, TableValue):
+        return TableValue(span, complete=False)
+    pairs = value.pairs()
+    listed = (if_present(item, key) for key, item in pairs) if is_dict(value) else (item for _, item in pairs)
+    return table_of(value.span, listed, value.complete)
+
+
+def entry_of(table: TableValue, key: Value, default: Value) -> Value:
+    """Return an entry by its key. What was stored later under an unknown key may have replaced it."""
+    plain = key_of(key)
+    entry = table.entries.get(plain, ABSENT)
+    if entry is ABSENT or table.complete:
+        missing = default if table.complete and isinstance(plain, str | int) else UnknownValue(table.span, of=table)
+        return map_options(lambda option: missing if option is ABSENT else option, entry)
+    entry = map_options(lambda option: UnknownValue(table.span, of=table) if option is ABSENT else option, entry)
+    for later in dropwhile(lambda other: other != plain, table.entries) if isinstance(plain, str) else ():
+        if isinstance(later, UnknownValue) or (isinstance(later, Text) and covers(later.value, plain)):
+            return overridable(entry, UnknownVariable(later.span))
+    return entry
+
+
+def item_of(table: TableValue, key: Value, default: Value) -> Value:
+    """Return an item of a list by its position, or else an entry by its key."""
+    if not isinstance(key, int) or is_dict(table):
+        return entry_of(table, key, default)
+    listed = [item for _, item in table.pairs()]
+    passed = listed[: key + 1] if key >= 0 else listed[key:]
+    is_sure = table.complete and not any(map(may_be_absent, passed))
+    return listed[key] if is_sure and -len(listed) <= key < len(listed) else UnknownValue(table.span)
+
+
 def pairs_of(value: Value) -> list[tuple[Value, Value]]:
     """Return the keys and items of a table. Any other value has none."""
     return value.pairs() if isinstance(value, TableValue) else []
@@ -252,6 +306,21 @@ def copied(value: Value, guards: Guards) -> Value:
     def copy(option: Value) -> Value:
         is_table = isinstance(option, TableValue)
         return replace(option, entries=dict(option.entries), guards=guards) if is_table else option
+
+    return map_options(copy, value)
+
+
+def deep_copied(value: Value, guards: Guards) -> Value:
+    """Return a value in which the tables at every depth are copies."""
+    copies: dict[TableValue, TableValue] = {}
+
+    def copy(option: Value) -> Value:
+        if not isinstance(option, TableValue):
+            return option
+        if option not in copies:
+            copies[option] = replace(option, guards=guards)
+            copies[option].entries = {key: map_options(copy, item) for key, item in option.entries.items()}
+        return copies[option]
 
     return map_options(copy, value)
 

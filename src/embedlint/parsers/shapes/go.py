@@ -140,6 +140,8 @@ class Go(GrammarUnit):
         parameters: list[Variable] = []
         for child in field_parts(node, "parameters"):
             modifiers = ["parameter", "rest"] if child.type.startswith("variadic") else ["parameter"]
+            if self.text(child, "type") in ("*string", "*[]string"):
+                modifiers.append("ref")
             parameters += self._variables(child, *modifiers)
         return tree.FunctionDefinition(
             self.span(node),

@@ -44,7 +44,7 @@ class Php(GrammarUnit):
     NUMBERS = ("integer",)
     WRAPPERS = {
         **dict.fromkeys(("expression_statement", "parenthesized_expression", "error_suppression_expression"), 0),
-        **dict.fromkeys(("cast_expression", "else_clause", "by_ref", "clone_expression"), -1),
+        **dict.fromkeys(("else_clause", "by_ref"), -1),
     }
     BLOCKS = ("compound_statement", "colon_block", "echo_statement", "sequence_expression", "text_interpolation")
     JUMPS = {"return_statement": "return", "break_statement": "break", "continue_statement": "continue"}
@@ -160,7 +160,7 @@ class Php(GrammarUnit):
         return call_of(self.span(node), name.replace("statement", ""), *self.shapes(parts(node)))
 
     on_include_once_expression = on_require_expression = on_require_once_expression = on_include_expression
-    on_exit_statement = on_unset_statement = on_include_expression
+    on_exit_statement = on_unset_statement = on_clone_expression = on_include_expression
 
     def on_global_declaration(self, node: Node) -> Shape:
         span = self.span(node)
@@ -207,9 +207,21 @@ class Php(GrammarUnit):
         return self.choice(self.span(node), cases)
 
     def on_foreach_statement(self, node: Node) -> Shape:
-        over, names, *body = parts(node)
+        """An item that is taken by reference is stored back at the end of each turn."""
+        span, (listed, names, *statements) = self.span(node), parts(node)
+        over, body = self.shape(listed), self.shapes(statements)
         key, item = self.shapes(parts(names)) if names.type == "pair" else (None, self.shape(names))
-        return tree.Each(self.span(node), self.shape(over), key, item, self.block(node, self.shapes(body)))
+        if "&" in self.text(names):
+            key = key or Name(span, "<key>")
+            body = (*body, Assign(span, tree.Index(span, over, key), item))
+        return tree.Each(span, over, key, item, self.block(node, body))
+
+    def on_cast_expression(self, node: Node) -> Shape:
+        """A cast to a number has an unknown result. One to a string or an array is taken to change nothing."""
+        span, kind, value = self.span(node), self.text(node, "type").lower(), self.field(node, "value")
+        if kind.startswith("bool"):
+            return self.operation(span, "!", self.operation(span, "!", value))
+        return value if kind in ("string", "array", "object") else Opaque(span, (value,))
 
     def on_namespace_definition(self, node: Node) -> Shape:
         self.namespace = self.namespace or self.type_name(node, "name")
@@ -260,6 +272,7 @@ class Php(GrammarUnit):
     def _variable(self, node: Node, declaration: Node | None = None) -> tree.Variable:
         declaration = declaration or node
         modifiers = {"variadic_parameter": "rest", "property_promotion_parameter": "promoted"}
+        passing = "ref" if children(node, "reference_modifier") else ""
         is_constant = node.type in ("const_element", "enum_case")
         is_static = is_constant or children(declaration, "static_modifier")
         value = self.shape(parts(node)[-1]) if is_constant and len(parts(node)) > 1 else None
@@ -271,7 +284,7 @@ class Php(GrammarUnit):
             type=self.type_name(declaration, "type"),
             value=self.optional(node, "default_value") or value,
             annotations=self._annotations(declaration),
-            modifiers=frozenset({"static" if is_static else modifiers.get(node.type, "")}),
+            modifiers=frozenset({"static" if is_static else modifiers.get(node.type, ""), passing}),
         )
 
     on_enum_case = _variable

@@ -1,7 +1,7 @@
 """Read Python into shapes, from the tree of the standard library's `ast`.
 
 Syntax that no shape stands for becomes the call of a function whose name is in angle brackets, such as `<import>`. A
-decorator is an annotation whose one argument is its expression. A `try` is taken to succeed.
+decorator is an annotation whose one argument is its expression.
 """
 
 from __future__ import annotations
@@ -303,10 +303,14 @@ class Python(Unit):
         return StatementBlock(span, (*(Assign(span, name, Opaque(span)) for name in names), *self.shapes(node.body)))
 
     def on_Try(self, node: ast.Try, span: Span) -> Shape:
+        """The body is taken to succeed. A handler that expects an error may run after it too."""
         outer, final = self._clean_ups, self.shapes(node.finalbody)
+        only_imports = all(isinstance(statement, ast.Import | ast.ImportFrom) for statement in node.body)
+        expected = [] if only_imports else filter(_expects_its_error, node.handlers)
         self._clean_ups = (*final, *outer)
         try:
-            return StatementBlock(span, (*self.shapes([*node.body, *node.orelse]), *final))
+            recoveries = (Opaque(self.span(handler.type), (self.block(handler.body),)) for handler in expected)
+            return StatementBlock(span, (*self.shapes([*node.body, *node.orelse]), *recoveries, *final))
         finally:
             self._clean_ups = outer
 
@@ -382,6 +386,13 @@ class Python(Unit):
 
 def _list_of(span: Span, *items: Shape) -> Shape:
     return Collection(span, tuple(map(ShapeEntry, items)))
+
+
+def _expects_its_error(handler: ast.ExceptHandler) -> bool:
+    """Return whether a handler names a particular error, and goes on with other values."""
+    is_particular = handler.type is not None and _dotted(handler.type) not in ("Exception", "BaseException")
+    leaves = any(isinstance(part, ast.Return | ast.Raise | ast.Break | ast.Continue) for part in ast.walk(handler))
+    return is_particular and not leaves
 
 
 def _changed_in_class(statement: ast.stmt, shape: Shape) -> Iterator[Variable]:

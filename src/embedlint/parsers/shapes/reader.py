@@ -236,12 +236,14 @@ class GrammarUnit(Unit):
         return StatementBlock(span, (first, loop), self.HAS_BLOCK_SCOPE) if first else loop
 
     def unary(self, node: Node) -> Shape:
-        """Read `!`, `-`, `++` or `--`. Any other operator, such as that of a pointer, leaves its operand as it is."""
+        """Read an operator with one operand. That of a pointer leaves its operand as it is."""
         span, inner = self.span(node), parts(node)
         operand = self.shape(inner[0]) if inner else Opaque(span)
         operator = next((child.type for child in node.children if not child.is_named), "")
         if operator in ("++", "--"):
             return Assign(span, operand, OperatorExpression(span, operator[0], (operand, Const(span, 1))))
+        if operator in ("^", "~"):
+            return Opaque(span, (operand,))
         if operator == "-":
             return OperatorExpression(span, "-", (Const(span, 0), operand))
         return OperatorExpression(span, "!", (operand,)) if span.text.startswith(("!", "not")) else operand

@@ -172,8 +172,8 @@ class Definition(Shape):
 class Variable(Definition):
     """A variable is a field, a constant or a parameter.
 
-    Modifiers with a meaning: `static`; `embedded` (its members are its owner's); for a parameter, `rest` and
-    `promoted` (it becomes a field).
+    Modifiers with a meaning: `static`; `embedded` (its members are its owner's); for a parameter, `rest`,
+    `ref` or `out` (it is passed by reference) and `promoted` (it becomes a field).
     """
 
     _: KW_ONLY
@@ -198,6 +198,12 @@ class FunctionDefinition(Definition):
     def body(self) -> Shape:
         """Most functions are never run, so they are read late."""
         return self.read_body() if self.read_body else Opaque(self.span)
+
+    @cached_property
+    def references(self) -> list[tuple[int, str]]:
+        """Return the position and the name of each parameter through which it can assign to its caller's variable."""
+        by_position = enumerate(self.parameters)
+        return [(at, parameter.name) for at, parameter in by_position if parameter.modifiers & {"ref", "out"}]
 
     def takes(self, count: int) -> bool:
         """Return whether the function can be called with a number of arguments."""

@@ -24,7 +24,6 @@ from embedlint.hosting.frameworks.php.runtime import PhpRuntime
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.builtins import pure
 from embedlint.interp.generic.languages.php import PhpEvaluator
-from embedlint.interp.generic.languages.php_functions import filtered
 from embedlint.interp.generic.library import returning
 from embedlint.interp.generic.symbols import Declared
 from embedlint.interp.generic.values import (
@@ -232,16 +231,6 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
     def _is_route(self, call: Invocation) -> Value:
         return _matches(call.span, self.route_name, *call.arguments)
 
-    def _collected(self, call: Invocation) -> Value:
-        """Handle the methods of a collection that a table does not have."""
-        if not isinstance(call.receiver, TableValue):
-            return ABSENT
-        if call.name == "implode":
-            return builtins.joined(call.span, call.receiver, call.get(0))
-        if call.name == "all":
-            return call.receiver
-        return filtered(self.evaluator, Invocation(call.span, [call.receiver, *call.arguments]))
-
     def advise(self, route: str, response: Response, policy: str) -> str:
         where = "In a global middleware, after `$response = $next($request);`"
         return self.http.setter(route, response, policy, "request()", where)
@@ -278,5 +267,5 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
         "Str.squish": pure(builtins.squished),
         "tap": _tap,
         "collect": lambda app, call: call.get(0) or TableValue(call.span, guards=app.evaluator.guards),
-        ".implode .filter .all": _collected,
+        ".implode": lambda _, call: builtins.joined(call.span, call.receiver, call.get(0)),
     }

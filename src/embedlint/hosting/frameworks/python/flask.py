@@ -20,7 +20,6 @@ from embedlint.interp.conditions import Guards
 from embedlint.interp.generic.languages.python import function_name, unwrap
 from embedlint.interp.generic.languages.python_functions import argument, text_of
 from embedlint.interp.generic.languages.python_modules import PythonModule
-from embedlint.interp.generic.languages.python_tables import is_dict
 from embedlint.interp.generic.state import Work
 from embedlint.interp.generic.symbols import Type
 from embedlint.interp.generic.values import (
@@ -31,6 +30,7 @@ from embedlint.interp.generic.values import (
     TableValue,
     UnknownValue,
     Value,
+    is_dict,
     table_of,
 )
 from embedlint.project.paths import folder_of, join

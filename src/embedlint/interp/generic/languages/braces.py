@@ -9,6 +9,7 @@ from embedlint.core.source import Span
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.evaluator import GenericEvaluator
 from embedlint.interp.generic.symbols import Declared, Type
+from embedlint.interp.generic.text_builder import TextBuilder
 from embedlint.interp.generic.values import (
     ABSENT,
     FunctionValue,
@@ -23,7 +24,7 @@ from embedlint.interp.generic.values import (
 from embedlint.parsers.shapes.braces import STATIC_BLOCK
 from embedlint.parsers.shapes.tree import Annotation, FunctionDefinition, Variable
 
-_COLLECTION = re.compile(r"(?:Array|Linked|Hash|LinkedHash|Tree|Enum)(?:List|Map|Set)|String(?:Builder|Buffer|Joiner)")
+_COLLECTION = re.compile(r"(?:Array|Linked|Hash|LinkedHash|Tree|Enum)(?:List|Map|Set)")
 
 
 class BracesEvaluator(GenericEvaluator):
@@ -37,15 +38,15 @@ class BracesEvaluator(GenericEvaluator):
         return super().value_of(found, this, span)
 
     def new_external(self, name: str, call: Invocation) -> Value:
+        if name.endswith(("StringBuilder", "StringBuffer")):
+            return TextBuilder(self, None if isinstance(call.get(0), int) else call.get(0), call.span)
         if not _COLLECTION.fullmatch(name.rpartition(".")[2]):
             return super().new_external(name, call)
         sources = (argument for argument in call.arguments if isinstance(argument, TableValue | UnknownValue))
-        made = builtins.merged(call.span, *sources)
-        if name.endswith("Joiner"):
-            made.keys[None] = call.get(0)
-        elif name.startswith("String") and call.arguments and not isinstance(call.get(0), int):
-            made = TableValue(call.span, {0: call.get(0)})
-        return replace(made, guards=self.guards)
+        return replace(builtins.merged(call.span, *sources), guards=self.guards)
+
+    def as_text(self, value: Value, span: Span) -> Value:
+        return self.invoke_method(value, "toString", span) if isinstance(value, TextBuilder) else value
 
     def argument(self, annotation: Annotation | None, owner: Type, *names: str) -> Value:
         """Return an annotation's first argument without a name, or else the one with any of these names."""

@@ -5,12 +5,16 @@ from __future__ import annotations
 from dataclasses import replace
 
 from embedlint.core.source import Span
+from embedlint.core.values import Text
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.builtins import pure
 from embedlint.interp.generic.languages.braces import BracesEvaluator
 from embedlint.interp.generic.objects import best_overload
 from embedlint.interp.generic.symbols import Declared, Type
-from embedlint.interp.generic.values import Invocation, ObjectValue, Value
+from embedlint.interp.generic.table_changes import in_place, set_default
+from embedlint.interp.generic.table_queries import making, rejected
+from embedlint.interp.generic.tables import TableLayer
+from embedlint.interp.generic.values import Invocation, ObjectValue, TableValue, Value, either, table_of
 from embedlint.parsers.shapes.tree import FunctionDefinition
 
 # A project's extension of one of these names is for some type of its own.
@@ -23,7 +27,28 @@ def _join(evaluator: CSharpEvaluator, call: Invocation) -> Value:
     return pure(builtins.joined_by)(evaluator, replace(call, arguments=[*call.arguments, *named]))
 
 
+def _try_get(evaluator: TableLayer, table: TableValue, call: Invocation) -> Value:
+    evaluator.assign_argument(call, 1, evaluator.invoke_method(table, "get", call.span, call.get(0)))
+    return evaluator.invoke_method(table, "ContainsKey", call.span, call.get(0))
+
+
+def _try_add(evaluator: TableLayer, table: TableValue, call: Invocation) -> Value:
+    had_key = evaluator.invoke_method(table, "ContainsKey", call.span, call.get(0))
+    set_default(evaluator, table, call)
+    return either(evaluator.truth(had_key, call.span), False, True)
+
+
 class CSharpEvaluator(BracesEvaluator):
+    TABLE_METHODS = {
+        **BracesEvaluator.TABLE_METHODS,
+        "append": making(lambda span, table, *added: builtins.merged(span, table, table_of(span, added))),
+        "prepend": making(lambda span, table, *added: builtins.merged(span, table_of(span, added), table)),
+        "concat": making(builtins.merged),
+        "reverse": in_place(making(builtins.reversal)),
+        "removeall": in_place(rejected),
+        "trygetvalue": _try_get,
+        "tryadd": _try_add,
+    }
     CALLS = {
         "string.IsNullOrEmpty string.IsNullOrWhiteSpace": pure(builtins.is_empty),
         "new:StringValues new:PathString new:Lazy": pure(builtins.same),
@@ -47,6 +72,8 @@ class CSharpEvaluator(BracesEvaluator):
         return value if is_options else super().member(value, name, span)
 
     def send(self, receiver: Value, call: Invocation) -> Value:
+        if isinstance(receiver, Text) and call.name == "Substring" and len(call.arguments) == 2:  # It takes a length.
+            call.arguments = [call.get(0), self.operate("+", call.span, *call.arguments)]
         is_own = isinstance(receiver, Type) or (isinstance(receiver, ObjectValue) and receiver.type.find(call.name))
         if not is_own and call.name not in _NOT_EXTENDED and self.symbols.files_declaring(call.name):
             extended = replace(call, arguments=[receiver, *call.arguments])

@@ -14,7 +14,9 @@ from embedlint.core.values import Text
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.builtins import pure
 from embedlint.interp.generic.evaluator import GenericEvaluator
+from embedlint.interp.generic.library import as_method
 from embedlint.interp.generic.symbols import Declared, Symbols, Type
+from embedlint.interp.generic.text_builder import TextBuilder
 from embedlint.interp.generic.values import (
     ABSENT,
     FunctionValue,
@@ -24,8 +26,10 @@ from embedlint.interp.generic.values import (
     ObjectValue,
     TableValue,
     UnknownValue,
+    UnknownVariable,
     Value,
     bounded_text,
+    overridable,
     string,
     table_of,
 )
@@ -37,6 +41,7 @@ from embedlint.project.paths import folder_of, join
 
 UNDERLYING = "<value>"  # of a named function type with methods
 _ZERO = {"bool": False, "int": 0, "error": None}
+_BUILDERS = ("strings.Builder", "bytes.Buffer")
 _LOGGING_PACKAGE = re.compile(r"(?:^|\W)log(?:ger|ging)?$")
 _LOGGING_FUNCTION = re.compile(r"(?:Trace|Debug|Info|Warn|Warning|Error)(?:f|ln|w|WithFields)?|Is[A-Z]\w*|\w+Context")
 
@@ -126,7 +131,9 @@ class GoEvaluator(GenericEvaluator):
         """Return the type's zero value, unless this is a parameter or unfollowed code may have filled it."""
         is_zero = not holder.is_open if holder else scope.parent and "parameter" not in variable.modifiers
         kind, span = variable.type, variable.span
-        if kind.startswith(("[]", "map[")) or kind in ("strings.Builder", "bytes.Buffer"):
+        if kind in _BUILDERS:
+            return TextBuilder(self, None if is_zero else UnknownValue(span), span)
+        if kind.startswith(("[]", "map[")):
             return TableValue(span, guards=self.guards, complete=bool(is_zero))
         if is_zero and (kind in _ZERO or kind == "string"):
             return _ZERO.get(kind, Text("", span))
@@ -137,8 +144,7 @@ class GoEvaluator(GenericEvaluator):
         return value
 
     def new_external(self, name: str, call: Invocation) -> Value:
-        is_builder = name in ("strings.Builder", "bytes.Buffer")
-        return TableValue(call.span, guards=self.guards) if is_builder else super().new_external(name, call)
+        return TextBuilder(self, None, call.span) if name in _BUILDERS else super().new_external(name, call)
 
     def _embedding(self, value: Value, name: str, depth: int = 0) -> Value:
         """Return the object that has a member: this one, one that it embeds, or else an embedded library object."""
@@ -183,17 +189,16 @@ class GoEvaluator(GenericEvaluator):
         return self.for_each_option(call.get(0), extended)
 
     def _print_to(self, call: Invocation) -> Value:
-        """Print into a string builder."""
-        if not isinstance(call.get(0), TableValue):
-            return ABSENT
-        printed = pure(builtins.formatted if call.name == "Fprintf" else builtins.concatenation)
-        self.put(call.get(0), None, printed(self, call.without_first()))
-        return None
+        return call.get(0).receive(call.without_first()) if isinstance(call.get(0), TextBuilder) else ABSENT
 
     def _decode_into(self, call: Invocation) -> Value:
-        """A decoder fills the map or slice that it is given with unknown entries."""
-        if isinstance(target := call.get(-1), TableValue):
-            target.complete = False
+        """A decoder adds unknown entries to a map or a slice, and may replace the strings that a struct has."""
+        target = call.get(-1)
+        if isinstance(target, TableValue):
+            self.invoke_method(target, "update", call.span, UnknownValue(call.span))
+        for name, default in list(target.entries.items()) if isinstance(target, ObjectValue) else ():
+            if isinstance(default, Text):
+                self.store(target, name, overridable(default, UnknownVariable(call.span)))
         return ABSENT
 
     def _look_up_variable(self, call: Invocation) -> Value:
@@ -206,13 +211,20 @@ class GoEvaluator(GenericEvaluator):
 
     CALLS = {
         "string http.HandlerFunc gin.HandlerFunc echo.HandlerFunc": pure(builtins.same),
-        "echo.MiddlewareFunc mux.MiddlewareFunc slices.Clone maps.Clone": pure(builtins.same),
+        "echo.MiddlewareFunc mux.MiddlewareFunc": pure(builtins.same),
+        "slices.Clone maps.Clone": as_method("clone"),
+        "maps.Copy": as_method("update"),
+        "delete": as_method("delete"),
+        "clear": as_method("clear"),
+        "sort.Strings slices.Sort": as_method("sort"),
+        "copy slices.Reverse": as_method("shuffle"),
+        "flag.StringVar flag.BoolVar": lambda self, call: self.assign_argument(call, 0, call.get(2)),
         "os.Getenv": builtins.read_variable,
         "os.LookupEnv": _look_up_variable,
         "*.Unmarshal *.UnmarshalKey *.Decode": _decode_into,
         "*.Do *.Go": _run_function,
         "flag.String flag.Bool": pure(builtins.same, 1),
-        "fmt.Fprint fmt.Fprintf": _print_to,
+        "fmt.Fprint fmt.Fprintf fmt.Fprintln": _print_to,
         "path.Join filepath.Join path.Clean filepath.Clean": pure(_joined_path),
         "path.Base filepath.Base": pure(builtins.textual(posixpath.basename)),
         "path.Ext filepath.Ext": pure(builtins.textual(lambda path: posixpath.splitext(path)[1])),
@@ -234,7 +246,8 @@ class GoEvaluator(GenericEvaluator):
         "strings.TrimRight": pure(builtins.trim_end),
         "strings.TrimPrefix": pure(builtins.without_prefix),
         "strings.TrimSuffix": pure(builtins.without_suffix),
-        "strings.Replace strings.ReplaceAll": pure(builtins.replaced),
+        "strings.ReplaceAll": pure(builtins.replaced),
+        "strings.Replace": pure(builtins.replaced_at_most),
     }
 
 

@@ -6,26 +6,64 @@ import re
 from functools import partial
 
 from embedlint.core.source import Span
+from embedlint.core.values import Text
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.builtins import pure
 from embedlint.interp.generic.languages.braces import BracesEvaluator
+from embedlint.interp.generic.library import as_method
 from embedlint.interp.generic.symbols import Type
+from embedlint.interp.generic.tables import TableLayer
 from embedlint.interp.generic.values import (
+    ABSENT,
     Invocation,
     LexicalScope,
     LibraryFunction,
     ObjectValue,
+    TableValue,
     UnknownValue,
     Value,
+    concatenated,
     items,
     map_options,
+    name_of,
     string,
 )
 from embedlint.parsers.shapes.java import REFERENCE
 from embedlint.parsers.shapes.tree import Variable
 
 
+def _joined(span: Span, pieces: Value, separator: Value = None, prefix: Value = None, suffix: Value = None) -> Value:
+    return concatenated(span, (prefix, builtins.joined(span, pieces, separator), suffix))
+
+
+def _collect(evaluator: TableLayer, stream: TableValue, call: Invocation) -> Value:
+    collector = call.get(0)
+    if "joining" in name_of(collector) and collector.call:
+        return _joined(call.span, stream, *collector.call.arguments[:3])
+    return stream if name_of(collector).endswith("toList()") else UnknownValue(call.span)
+
+
+def _decline(*_: object) -> Value:
+    """A map's method changes it in a way that is not followed, unlike that of the same name in other languages."""
+    return ABSENT
+
+
+def _string_joiner(evaluator: JavaEvaluator, made: Invocation) -> Value:
+    pieces = TableValue(made.span, guards=evaluator.guards)
+
+    def receive(call: Invocation) -> Value:
+        if call.name == "toString":
+            return _joined(call.span, pieces, *made.arguments[:3])
+        result = evaluator.send(pieces, call)
+        return joiner if result is pieces else result
+
+    joiner = LibraryFunction(receive)
+    return joiner
+
+
 class JavaEvaluator(BracesEvaluator):
+    TABLE_METHODS = {**BracesEvaluator.TABLE_METHODS, "collect": _collect, "merge": _decline, "replace": _decline}
+
     def send(self, receiver: Value, call: Invocation) -> Value:
         """Call a method. Records and Lombok give a field its accessors."""
         if isinstance(receiver, ObjectValue):
@@ -37,6 +75,8 @@ class JavaEvaluator(BracesEvaluator):
                     return self.member(receiver, name, call.span)
                 self.set_member(receiver, name, call.get(0), call.span)
                 return None
+        if isinstance(receiver, Text) and call.name == "split" and re.search(r"[\\\[|]", string(call.get(0))):
+            return UnknownValue(call.span)  # The separator is a regular expression.
         return super().send(receiver, call)
 
     def global_name(self, name: str, scope: LexicalScope, span: Span) -> Value:
@@ -61,6 +101,9 @@ class JavaEvaluator(BracesEvaluator):
 
     CALLS = {
         REFERENCE: _reference,
+        "new:StringJoiner": _string_joiner,
+        "Collections.sort Arrays.sort": as_method("sort"),
+        "Collections.addAll": as_method("append"),
         "Optional.of Optional.ofNullable String.valueOf": pure(builtins.same),
         "Collections.unmodifiableMap Collections.unmodifiableList": pure(builtins.same),
         "*.orElse": lambda _, call: map_options(partial(builtins.first_set, call.span), call.receiver, call.get(0)),

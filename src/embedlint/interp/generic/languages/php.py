@@ -12,9 +12,10 @@ from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.evaluator import GenericEvaluator
-from embedlint.interp.generic.languages.php_functions import FUNCTIONS, mapped
+from embedlint.interp.generic.languages.php_functions import FUNCTIONS
 from embedlint.interp.generic.state import CallBudgetExceeded
 from embedlint.interp.generic.symbols import Symbols, Type
+from embedlint.interp.generic.table_queries import making, mapped
 from embedlint.interp.generic.values import (
     ABSENT,
     Invocation,
@@ -23,7 +24,7 @@ from embedlint.interp.generic.values import (
     TableValue,
     UnknownValue,
     Value,
-    copied,
+    deep_copied,
     map_options,
     string,
     table_of,
@@ -41,6 +42,8 @@ _CONSTANTS = {"DIRECTORY_SEPARATOR": "/", "PHP_EOL": "\n", "PHP_SAPI": "fpm-fcgi
 class PhpEvaluator(GenericEvaluator):
     FALSY = (None, False, "", "0", 0, ())
     HAS_IMPLICIT_THIS = False
+    # An array has no methods, so a table that is sent one is a collection, or the argument of a function.
+    TABLE_METHODS = {**GenericEvaluator.TABLE_METHODS, "map": mapped, "all": making(builtins.same)}
 
     def __init__(self, project: Project, paths: list[str], folder: str, declared_in: str = "") -> None:
         super().__init__(Symbols(project, Php, paths), project.refer_to(declared_in or paths[0]).span(0, 0))
@@ -74,7 +77,7 @@ class PhpEvaluator(GenericEvaluator):
 
     def assign(self, target: tree.Shape, value: Value, scope: LexicalScope, declares: bool, span: Span) -> None:
         """Assign a value. An array is a value, so it is copied, and storing into a new variable makes one."""
-        value = copied(value, self.guards)
+        value = deep_copied(value, self.guards)
         if isinstance(target, tree.Index) and isinstance(target.of, tree.Name):
             if target.key and target.of.name == "$GLOBALS":
                 self.store(self.globals, f"${string(self.evaluate(target.key, scope))}", value)
@@ -83,13 +86,23 @@ class PhpEvaluator(GenericEvaluator):
                 super().assign(target.of, TableValue(span, guards=self.guards), scope, False, span)
         super().assign(target, value, scope, declares and isinstance(target, tree.Name), span)
 
+    def _bind(self, function: tree.FunctionDefinition, call: Invocation, scope: LexicalScope) -> None:
+        """An array is copied unless it is passed by reference."""
+        super()._bind(function, call, scope)
+        for parameter in function.parameters:
+            if "ref" not in parameter.modifiers:
+                scope.entries[parameter.name] = deep_copied(scope.entries[parameter.name], self.guards)
+
     def evaluate_call(self, shape: tree.CallExpression, scope: LexicalScope) -> Value:
         if getattr(shape.callee, "name", "") != "unset":
             return super().evaluate_call(shape, scope)
-        for target in (argument.value for argument in shape.arguments if isinstance(argument.value, tree.Index)):
-            key = self.evaluate(target.key, scope) if target.key else None
+        for target in (argument.value for argument in shape.arguments):
+            key = self.evaluate(target.key, scope) if isinstance(target, tree.Index) and target.key else None
             self.call_external("unset", Invocation(shape.span, [key], name="unset"))
-            super().assign(target, ABSENT, scope, False, shape.span)
+            if isinstance(target, tree.Index) and isinstance(key, UnknownValue):
+                self.invoke_method(self.evaluate(target.of, scope), "pop", shape.span, key)
+            elif isinstance(target, tree.Index | tree.Name):
+                super().assign(target, ABSENT, scope, False, shape.span)
         return None
 
     def class_of(self, value: Value) -> Type | None:
@@ -194,19 +207,38 @@ class PhpEvaluator(GenericEvaluator):
         is_own = isinstance(call.get(0), Type) or self.symbols.declared(name)
         return True if is_own or name in self.library.calls else UnknownValue(call.span)
 
+    def _clone(self, call: Invocation) -> Value:
+        """A library's object is shared with its clone."""
+        original = call.get(0)
+        if not isinstance(original, ObjectValue):
+            return original
+        entries = {name: deep_copied(value, self.guards) for name, value in original.entries.items()}
+        return replace(original, entries=entries, guards=self.guards)
+
     def _global(self, call: Invocation) -> Value:
         return self.index(self.globals, Text(f"${string(call.get(0))}", call.span), call.span)
 
-    def call_builtin(self, call: Invocation) -> Value:
-        """An array has no methods, so a table that is sent one is a collection, which passes the item first."""
-        if call.name in ("map", "each") and isinstance(call.receiver, TableValue):
-            values, keys = builtins.values_of(call.span, call.receiver), builtins.keys(call.span, call.receiver)
-            return mapped(self, Invocation(call.span, [call.get(0), values, keys]))
-        return super().call_builtin(call)
+    def visit(self, function: Value, key: Value, item: Value, span: Span) -> Value:
+        """A callback gets the item first. A built-in function such as `trim` gets nothing else."""
+        is_built_in = isinstance(function, Text | UnknownValue)
+        return self.invoke(function, span, item) if is_built_in else self.invoke(function, span, item, key)
+
+    def operate(self, sign: str, span: Span, left: Value, right: Value) -> Value:
+        """The union of two arrays keeps the entries of the first."""
+        if sign == "+" and TableValue in (type(left), type(right)):
+            return builtins.overlaid(span, left, right, left)
+        return super().operate(sign, span, left, right)
+
+    def as_text(self, value: Value, span: Span) -> Value:
+        def spelled(option: Value) -> Value:
+            return Text("1" if option else "", span) if isinstance(option, bool) else option
+
+        return super().as_text(map_options(spelled, value), span)
 
     CALLS = {
         **FUNCTIONS,
         "new": new,
+        "clone": _clone,
         "define": _define,
         "defined": _is_defined,
         "file_exists is_file is_readable": _exists,

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.builtins import pure, textual
 from embedlint.interp.generic.evaluator import GenericEvaluator
-from embedlint.interp.generic.library import CallTable, Handler, expand_names, returning
+from embedlint.interp.generic.library import CallTable, Handler, as_method, expand_names, returning
 from embedlint.interp.generic.values import (
     ABSENT,
+    FunctionValue,
     Invocation,
+    LibraryFunction,
     TableValue,
     UnknownValue,
     Value,
     either,
+    item_of,
     map_options,
     name_of,
     string,
@@ -66,44 +68,34 @@ def _parse_url(span: Span, url: Value, part: Value) -> Value:
     return url if name_of(part) == "PHP_URL_PATH" and string(url).startswith("/") else UnknownValue(span)
 
 
-def _walked(evaluator: GenericEvaluator, array: Value, span: Span, work: Callable[[Value, Value], Value]) -> Value:
-    """Map an array to one with the same keys. `work` returns `ABSENT` to leave an entry out."""
+def _map(evaluator: GenericEvaluator, call: Invocation) -> Value:
+    """Handle `array_map`. Its callback gets the items that several arrays have at one position."""
 
-    def walk(table: Value) -> Value:
-        if not isinstance(table, TableValue):
-            return UnknownValue(span)
-        result = TableValue(table.span, guards=evaluator.guards)
-        evaluator.each(table, lambda key, item: evaluator.put(result, key, work(key, item)), span)
-        return result
-
-    return evaluator.for_each_option(array, walk)
-
-
-def mapped(evaluator: GenericEvaluator, call: Invocation) -> Value:
     def item_at(table: Value, key: Value) -> Value:
-        has_position = isinstance(table, TableValue) and isinstance(key, int) and 0 <= key < len(table.entries)
-        return list(table.entries.values())[key] if has_position else UnknownValue(call.span)
+        is_listed = isinstance(table, TableValue) and isinstance(key, int)
+        return item_of(builtins.values_of(call.span, table), key, None) if is_listed else UnknownValue(call.span)
 
-    def result_for(key: Value, item: Value) -> Value:
-        return evaluator.invoke(call.get(0), call.span, item, *(item_at(other, key) for other in call.arguments[2:]))
+    def result_for(entry: Invocation) -> Value:
+        others = (item_at(other, entry.get(1)) for other in call.arguments[2:])
+        return evaluator.invoke(call.get(0), call.span, entry.get(0), *others)
 
-    return _walked(evaluator, call.get(1), call.span, result_for)
-
-
-def filtered(evaluator: GenericEvaluator, call: Invocation) -> Value:
-    def kept(_: Value, item: Value) -> Value:
-        verdict = evaluator.invoke(call.get(1), call.span, item) if call.get(1) else item
-        return either(evaluator.truth(verdict, call.span), item, ABSENT)
-
-    return ABSENT if call.get(2) else _walked(evaluator, call.get(0), call.span, kept)
+    return evaluator.invoke_method(call.get(1), "map", call.span, LibraryFunction(result_for))
 
 
-def _walk(evaluator: GenericEvaluator, call: Invocation) -> None:
-    evaluator.each(call.get(0), lambda key, item: evaluator.invoke(call.get(1), call.span, item, key), call.span)
+def _filter(evaluator: GenericEvaluator, call: Invocation) -> Value:
+    """A third argument has the callback test the keys, which is not followed."""
+    return ABSENT if call.get(2) else as_method("filter")(evaluator, call)
 
 
-def _push(evaluator: GenericEvaluator, call: Invocation) -> Value:
-    return evaluator.invoke_method(call.get(0), "push", call.span, *call.arguments[1:])
+def _walk(evaluator: GenericEvaluator, call: Invocation) -> Value:
+    """A callback that takes the item by reference may replace it."""
+    changes_items = isinstance(call.get(1), FunctionValue) and call.get(1).function.references
+    return evaluator.invoke_method(call.get(0), "fill" if changes_items else "each", call.span, call.get(1))
+
+
+def _match(evaluator: GenericEvaluator, call: Invocation) -> Value:
+    evaluator.assign_argument(call, 2, UnknownValue(call.span))
+    return pure(textual(lambda pattern, text: int(bool(_pattern(pattern).search(text)))), 0, 1)(evaluator, call)
 
 
 def _position(text: str, part: str) -> int | bool:
@@ -113,7 +105,7 @@ def _position(text: str, part: str) -> int | bool:
 FUNCTIONS: CallTable[GenericEvaluator] = expand_names(
     {
         "implode join": pure(_implode, 0, 1),
-        "explode": pure(builtins.split, 1, 0),
+        "explode": pure(lambda span, separator, text=None, *limit: builtins.split(span, text, separator, *limit)),
         "sprintf": pure(builtins.formatted),
         "trim": pure(builtins.trim),
         "ltrim": pure(builtins.trim_start),
@@ -124,7 +116,7 @@ FUNCTIONS: CallTable[GenericEvaluator] = expand_names(
         "strval realpath urldecode rawurldecode wp_unslash sanitize_text_field": pure(builtins.same),
         "str_replace": pure(_replace, 0, 1, 2),
         "preg_replace": pure(_replace_spaces, 0, 1, 2),
-        "preg_match": pure(textual(lambda pattern, text: int(bool(_pattern(pattern).search(text)))), 0, 1),
+        "preg_match": _match,
         "str_starts_with": pure(builtins.starts_with),
         "str_ends_with": pure(builtins.ends_with),
         "str_contains": pure(builtins.contains),
@@ -140,12 +132,16 @@ FUNCTIONS: CallTable[GenericEvaluator] = expand_names(
         "array_key_exists": pure(builtins.has_key, 1, 0),
         "array_keys": pure(builtins.keys),
         "array_values": pure(builtins.values_of),
-        "array_merge array_replace": pure(builtins.merged),
+        "array_merge": pure(builtins.merged),
+        "array_replace": pure(builtins.overlaid),
+        "array_diff": pure(builtins.difference),
         "array_unique": pure(builtins.distinct),
-        "array_map": mapped,
+        "array_map": _map,
         "array_walk": _walk,
-        "array_filter": filtered,
-        "array_push": _push,
+        "array_filter": _filter,
+        **{f"array_{name}": as_method(name) for name in ("push", "pop", "shift", "unshift")},
+        "sort": as_method("sort"),
+        "array_splice rsort usort shuffle": as_method("shuffle"),
         "isset": pure(_is_set),
         "is_null": pure(builtins.equal, 0),
         "is_array": _is(TableValue),

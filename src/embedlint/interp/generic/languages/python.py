@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import partial
@@ -14,17 +14,11 @@ from embedlint.core.values import HOLE, Text
 from embedlint.interp.conditions import Question, Test, any_of
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.evaluator import GenericEvaluator
-from embedlint.interp.generic.languages.python_functions import FUNCTIONS, argument, call_method, printed
+from embedlint.interp.generic.languages.python_functions import FUNCTIONS, argument, call_text_method, printed
 from embedlint.interp.generic.languages.python_modules import PythonClass, PythonModule, PythonModules
-from embedlint.interp.generic.languages.python_tables import (
-    TABLE_FUNCTIONS,
-    as_list,
-    entry_of,
-    is_dict,
-    may_be_absent,
-    set_item,
-)
+from embedlint.interp.generic.languages.python_tables import PYTHON_METHODS, TABLE_FUNCTIONS, as_key
 from embedlint.interp.generic.symbols import Declared, Type
+from embedlint.interp.generic.table_changes import set_item
 from embedlint.interp.generic.values import (
     ABSENT,
     ChoiceValue,
@@ -37,11 +31,15 @@ from embedlint.interp.generic.values import (
     TableValue,
     UnknownValue,
     Value,
+    as_list,
     bounded_text,
     concatenated,
     copied,
     either,
+    is_dict,
+    item_of,
     map_options,
+    may_be_absent,
     name_of,
     pairs_of,
     string,
@@ -62,6 +60,7 @@ class FinalObject(LibraryObject):
 class PythonEvaluator(GenericEvaluator):
     FALSY = (None, False, "", 0)
     HAS_IMPLICIT_THIS = False
+    TABLE_METHODS = {**GenericEvaluator.TABLE_METHODS, **PYTHON_METHODS}
     symbols: PythonModules
 
     def __init__(self, symbols: PythonModules, span: Span) -> None:
@@ -150,14 +149,15 @@ class PythonEvaluator(GenericEvaluator):
 
     def set_index(self, holder: Value, key: Value, value: Value, span: Span) -> None:
         if isinstance(holder, TableValue) and key is not None:
-            self.for_each_option(key, lambda option: set_item(self, holder, option, value, span))
+            keys = as_key(holder, key, span)
+            self.for_each_option(keys, lambda option: set_item(self, holder, Invocation(span, [option, value])))
         else:
             super().set_index(holder, key, value, span)
 
     def set_member(self, holder: Value, name: str, value: Value, span: Span) -> None:
         if isinstance(holder, PythonModule):
             self.store(holder.scope, name, value)
-        elif isinstance(holder, ObjectValue):
+        elif isinstance(holder, ObjectValue) or (isinstance(holder, Type) and name not in holder.members):
             is_sure = self.guards == holder.guards or name in holder.entries
             self.store(holder, name, value, ABSENT if is_sure else self.member(holder, name, span))
         else:
@@ -173,7 +173,7 @@ class PythonEvaluator(GenericEvaluator):
             pieces = [self.as_text(self.evaluate(operand, scope), shape.span) for operand in shape.operands]
             value = concatenated(shape.span, _runs_joined(pieces, shape.span))
         elif shape.operator == "+":
-            value = copied(super().evaluate_operation(shape, scope), self.guards)
+            value = super().evaluate_operation(shape, scope)
         else:
             return super().evaluate_operation(shape, scope)
         return map_options(lambda text: Text(text.value, shape.span) if isinstance(text, Text) else text, value)
@@ -221,6 +221,8 @@ class PythonEvaluator(GenericEvaluator):
     def member(self, value: Value, name: str, span: Span) -> Value:
         if isinstance(value, ObjectValue) and not (name in value.entries or value.find(name)):
             return self.member(value.entries[BASE], name, span) if BASE in value.entries else UnknownValue(span)
+        if isinstance(value, Text) and name == "value":  # An enum's member is taken for its value.
+            return value
         return UnknownValue(span) if isinstance(value, Text | TableValue) else super().member(value, name, span)
 
     def send(self, receiver: Value, call: Invocation) -> Value:
@@ -266,7 +268,7 @@ class PythonEvaluator(GenericEvaluator):
             made.entries |= call.named
         return made
 
-    def invocation(self, span: Span, entries: Iterable[tree.ShapeEntry], scope: LexicalScope) -> Invocation:
+    def invocation(self, span: Span, entries: Sequence[tree.ShapeEntry], scope: LexicalScope) -> Invocation:
         """The named argument `HOLE` stands for any number of others."""
         call = super().invocation(span, entries, scope)
         for mapping in [call.named.pop(key) for key in list(call.named) if key.startswith("**")]:
@@ -292,10 +294,14 @@ class PythonEvaluator(GenericEvaluator):
         """An entry that is missing would raise an error, so it must have come from code that was not followed."""
         if not isinstance(holder, TableValue):
             return super().index(holder, key, span)
-        return entry_of(holder, key, UnknownValue(span))
+        return item_of(holder, key, UnknownValue(span))
 
     def call_builtin(self, call: Invocation) -> Value:
-        return call_method(self, call)
+        """A method that changes a table returns `None`."""
+        if isinstance(call.receiver, Text):
+            return call_text_method(self, call.receiver, call)
+        result = super().call_builtin(call)
+        return None if result is call.receiver else result
 
     def _get_attribute(self, call: Invocation) -> Value:
         """Handle `getattr` and `hasattr`. Only a module and a modelled object are known to lack a name."""
@@ -354,7 +360,7 @@ def _unpacked(target: tree.Collection, position: int, whole: Value) -> Value:
     listed, from_end = as_list(whole, target.span), position - len(target.entries)
     if not target.entries[position].spread:
         is_after_star = any(entry.spread for entry in target.entries[:position])
-        return entry_of(listed, from_end if is_after_star else position, UnknownValue(target.span))
+        return item_of(listed, from_end if is_after_star else position, UnknownValue(target.span))
     if not listed.complete or any(map(may_be_absent, listed.entries.values())):
         return UnknownValue(target.span)
     return builtins.between(target.span, listed, position, from_end + 1 or None)

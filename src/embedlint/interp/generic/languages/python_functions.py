@@ -11,11 +11,10 @@ from itertools import count
 from embedlint.core.alternatives import covering_policy
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text, covers
-from embedlint.interp.conditions import Question, all_of, any_of, negated
+from embedlint.interp.conditions import Question, any_of, negated
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.builtins import pure, textual
 from embedlint.interp.generic.evaluator import GenericEvaluator
-from embedlint.interp.generic.languages.python_tables import CHANGES, READERS, as_list, entry_of, is_dict, may_be_absent
 from embedlint.interp.generic.library import CallTable
 from embedlint.interp.generic.values import (
     ABSENT,
@@ -23,9 +22,13 @@ from embedlint.interp.generic.values import (
     TableValue,
     UnknownValue,
     Value,
+    as_list,
     bounded_text,
     copied,
+    is_dict,
+    item_of,
     map_options,
+    may_be_absent,
     name_of,
     options,
     stand_in,
@@ -45,16 +48,10 @@ def argument(call: Invocation, position: int | None, name: str, default: Value =
     return map_options(lambda option: default if option is ABSENT else option, given)
 
 
-def call_method(evaluator: GenericEvaluator, call: Invocation) -> Value:
-    """Call a method of a string, a list or a dict."""
-    subject = call.receiver
-    if isinstance(subject, TableValue) and call.name in CHANGES:
-        return CHANGES[call.name](evaluator, subject, call)
-    if isinstance(subject, Text) and call.name == "format":
+def call_text_method(evaluator: GenericEvaluator, subject: Text, call: Invocation) -> Value:
+    if call.name == "format":
         return _format(subject, call)
-    if isinstance(subject, TableValue) and call.name in READERS:
-        return map_options(partial(READERS[call.name], call.span, subject), *call.arguments)
-    if not isinstance(subject, Text) or call.name not in _TEXT_METHODS:
+    if call.name not in _TEXT_METHODS:
         return ABSENT
     arguments = call.arguments
     if call.name in ("split", "rsplit"):
@@ -92,7 +89,7 @@ def _interpolate(span: Span, template: Value, values: Value) -> Value:
     def fill(field: re.Match[str]) -> str:
         if field[2] == "%":
             return "%"
-        value = entry_of(values, field[1], unknown) if field[1] and is_dict(values) else next(following, unknown)
+        value = item_of(values, field[1], unknown) if field[1] and is_dict(values) else next(following, unknown)
         if field[2] == "d" and type(value) is int:
             return str(value)
         return string(printed(span, value)) if field[2] == "s" else HOLE
@@ -148,15 +145,6 @@ def _contains(evaluator: GenericEvaluator, call: Invocation) -> Value:
     return builtins.as_value(verdict if call.name == "<in>" else negated(verdict))
 
 
-def _any_or_all(evaluator: GenericEvaluator, call: Invocation) -> Value:
-    listed, is_all = as_list(call.get(0), call.span), call.name == "all"
-    present = (map_options(lambda item: is_all if item is ABSENT else item, entry) for entry in listed.entries.values())
-    tests = [evaluator.truth(item, call.span) for item in present]
-    if not listed.complete:
-        tests.append(Question(call.span))
-    return builtins.as_value(all_of(tests) if is_all else any_of(tests))
-
-
 def _is_string(span: Span, value: Value, kind: Value = None) -> Value:
     """Answer only whether something is a string, which is how a policy's builder separates one source from a list."""
     is_known = isinstance(value, Text | TableValue) and name_of(kind) == "str"
@@ -177,10 +165,6 @@ def _path(span: Span, *parts: Value) -> Value:
     if any(isinstance(part, int) for part in parts):  # a division
         return UnknownValue(span)
     return bounded_text([posixpath.join("", *map(text_of, parts))], span)
-
-
-def _replace(span: Span, text: Text, *arguments: Value) -> Value:
-    return builtins.replaced(span, text, *arguments) if len(arguments) == 2 else UnknownValue(span)
 
 
 def _dedent(span: Span, text: Value) -> Value:
@@ -204,7 +188,7 @@ _TEXT_METHODS: dict[str, builtins.Pure] = {
     "partition": textual(lambda text, separator: list(text.partition(separator))),
     "rpartition": textual(lambda text, separator: list(text.rpartition(separator))),
     **{name: builtins.METHODS[name] for name in ("strip", "lstrip", "rstrip", "between")},
-    "replace": _replace,
+    "replace": builtins.replaced_at_most,
     "[]": textual(lambda text, position: text[position:][:1]),
     "encode": builtins.same,
     "decode": builtins.same,
@@ -229,7 +213,6 @@ FUNCTIONS: CallTable[GenericEvaluator] = {
     "re.match re.fullmatch re.search re.compile().match re.compile().fullmatch re.compile().search": _match,
     "str": lambda _, call: builtins.concatenation(call.span, printed(call.span, call.get_or_absent(0))),
     "bool": lambda evaluator, call: builtins.as_value(evaluator.truth(call.get(0), call.span)),
-    "any all": _any_or_all,
     "len": pure(builtins.length),
     "isinstance": pure(_is_string, 0, 1),
 }

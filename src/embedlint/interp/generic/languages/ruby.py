@@ -5,11 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 
 from embedlint.core.source import Span
-from embedlint.core.values import Text
+from embedlint.core.values import HOLE, Text
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.evaluator import GenericEvaluator
 from embedlint.interp.generic.library import returning
 from embedlint.interp.generic.symbols import Type
+from embedlint.interp.generic.table_changes import in_place
+from embedlint.interp.generic.table_queries import filtered, making
+from embedlint.interp.generic.tables import TableLayer
 from embedlint.interp.generic.values import (
     ABSENT,
     FunctionValue,
@@ -19,22 +22,73 @@ from embedlint.interp.generic.values import (
     TableValue,
     UnknownValue,
     Value,
+    concatenated,
     either,
     items,
     map_options,
     name_of,
+    options,
     string,
     table_of,
 )
 from embedlint.parsers.shapes import tree
+
+_CHANGES_A_STRING = ("<<", "concat", "prepend", "insert")
 
 
 def _unless_nil(value: Value) -> Value:
     return ABSENT if value is None else value
 
 
+def _changed_by(call: tree.Shape) -> tree.Shape | None:
+    """Return the variable or entry that a chain such as `text << first << second` changes."""
+    changed = call
+    while isinstance(changed, tree.CallExpression) and isinstance(callee := changed.callee, tree.MemberAccess):
+        if not (callee.name in _CHANGES_A_STRING or callee.name.endswith("!")):
+            return None
+        changed = callee.of
+    return changed if isinstance(changed, tree.Name | tree.MemberAccess | tree.Index) else None
+
+
+def _merge(evaluator: TableLayer, table: TableValue, call: Invocation) -> Value:
+    """A block decides on the keys that both sides have, which leaves the result unknown."""
+    if isinstance(call.get(-1), FunctionValue):
+        return UnknownValue(call.span)
+    others = (*call.arguments, call.named_table())
+    merged = builtins.merged(call.span, *((table, *others) if call.name == "merge" else (*others, table)))
+    return replace(merged, guards=evaluator.guards)
+
+
+def _compact(span: Span, table: TableValue, *_: Value) -> Value:
+    return replace(table, entries={key: map_options(_unless_nil, value) for key, value in table.entries.items()})
+
+
+def _each_with(evaluator: TableLayer, table: TableValue, call: Invocation) -> Value:
+    """Handle `each_with_index` and `each_with_object`."""
+    has_object = call.name == "each_with_object"
+
+    def turn(key: Value, item: Value) -> Value:
+        index = key if isinstance(key, int) else UnknownValue(call.span)
+        entry = evaluator.pair(key, item, call.span)
+        return evaluator.invoke(call.get(-1), call.span, entry, call.get(0) if has_object else index)
+
+    evaluator.each(table, turn, call.span)
+    return call.get(0) if has_object else table
+
+
 class RubyEvaluator(GenericEvaluator):
     HAS_IMPLICIT_THIS = False
+    TABLE_METHODS = {
+        **GenericEvaluator.TABLE_METHODS,
+        "select": filtered,
+        "sort": making(builtins.in_order),
+        "compact": making(_compact),
+        "flatten": making(lambda span, table, *_: table_of(span, items(table), table.complete)),
+        "merge": _merge,
+        "reversemerge": _merge,
+        "eachwithindex": _each_with,
+        "eachwithobject": _each_with,
+    }
 
     def external(self, name: str, span: Span, call: Invocation | None = None, of: Value = None) -> Value:
         """Reading an attribute is a call too, so names do without `()`."""
@@ -53,10 +107,14 @@ class RubyEvaluator(GenericEvaluator):
 
     def evaluate_call(self, shape: tree.CallExpression, scope: LexicalScope) -> Value:
         callee = shape.callee
-        if not (isinstance(callee, tree.MemberAccess) and getattr(callee.of, "name", "") == tree.THIS):
-            return super().evaluate_call(shape, scope)
-        call = replace(self.invocation(shape.span, shape.arguments, scope), name=callee.name)
-        return self.own_call(scope.this or scope.owner, call)
+        if isinstance(callee, tree.MemberAccess) and getattr(callee.of, "name", "") == tree.THIS:
+            call = replace(self.invocation(shape.span, shape.arguments, scope), name=callee.name)
+            return self.own_call(scope.this or scope.owner, call)
+        result = super().evaluate_call(shape, scope)
+        # A string is a value here, so one that a method changes is stored again where it came from.
+        if (holder := _changed_by(shape)) and all(isinstance(option, Text) for option in options(result)):
+            self.assign(holder, result, scope, False, shape.span)
+        return result
 
     def own_call(self, this: Value, call: Invocation) -> Value:
         """Call a method without a receiver. If the project lacks it, the library's tables list it under `self`."""
@@ -77,33 +135,30 @@ class RubyEvaluator(GenericEvaluator):
         return super().send(receiver, call)
 
     def call_builtin(self, call: Invocation) -> Value:
-        subject = call.receiver
-        if isinstance(subject, TableValue) and (result := self._call_collection(subject, call)) is not ABSENT:
-            return result
-        if call.name in ("presence", "sort", "stringify_keys", "to_str"):
+        subject, span = call.receiver, call.span
+        if call.name.endswith("!"):  # It does what the method without the sign does, in place.
+            plain = replace(call, name=call.name[:-1])
+            if isinstance(subject, TableValue):
+                return in_place(lambda *_: self.call_builtin(plain))(self, subject, call)
+            return concatenated(span, [self.send(subject, plain)])
+        if call.name in ("presence", "stringify_keys", "to_str"):
             return subject
-        if call.name == "flatten":
-            return table_of(call.span, items(subject), getattr(subject, "complete", False))
-        if isinstance(subject, Text) and call.name in ("dasherize", "tr"):
+        if not isinstance(subject, Text):
+            return super().call_builtin(call)
+        if call.name in ("prepend", "insert"):
+            return concatenated(span, (*call.arguments, subject)) if call.name == "prepend" else Text(HOLE, span)
+        if call.name in ("dasherize", "tr"):
             old, new = call.arguments or (self.text("_"), self.text("-"))
-            return builtins.replaced(call.span, subject, old, new)
+            return builtins.replaced(span, subject, old, new) if len(string(old)) == 1 else UnknownValue(span)
+        if call.name == "split" and string(call.get(0)) == " ":
+            return builtins.split(span, subject, None, *call.arguments[1:])
         return super().call_builtin(call)
 
-    def _call_collection(self, table: TableValue, call: Invocation) -> Value:
-        if call.name == "merge":
-            return builtins.merged(call.span, table, *call.arguments, call.named_table())
-        if call.name == "reverse_merge":
-            return builtins.merged(call.span, *call.arguments, call.named_table(), table)
-        if call.name == "clear":
-            for key in table.entries:
-                self.store(table, key, ABSENT)
-            return table
-        if call.name == "compact":
-            kept = {key: map_options(_unless_nil, value) for key, value in table.entries.items()}
-            return replace(table, entries=kept, guards=self.guards)
-        if call.name == "sort" and all(isinstance(item, Text) for item in items(table)):
-            return table_of(call.span, sorted(table.entries.values(), key=string), table.complete)
-        return ABSENT
+    def visit(self, function: Value, key: Value, item: Value, span: Span) -> Value:
+        """A symbol stands for a block that calls the method of that name."""
+        if isinstance(function, Text):
+            return self.invoke_method(item, function.value, span)
+        return self.invoke(function, span, self.pair(key, item, span))
 
     def run(self, closure: FunctionValue, call: Invocation) -> Value:
         """A block with several parameters spreads a list over them."""

@@ -1,0 +1,103 @@
+"""Model the methods that read a list or a map, or make a new one from it, under the names of all the languages."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from embedlint.core.source import Span
+from embedlint.interp.conditions import negated
+from embedlint.interp.generic import builtins
+from embedlint.interp.generic.library import expand_names
+from embedlint.interp.generic.tables import TableLayer, TableMethod
+from embedlint.interp.generic.values import (
+    ABSENT,
+    Invocation,
+    TableValue,
+    Value,
+    copied,
+    either,
+    is_dict,
+    item_of,
+    map_options,
+)
+
+
+def making(function: builtins.Pure) -> TableMethod:
+    """Make a method of a pure function whose result is a new table, which may be changed later."""
+
+    def method(evaluator: TableLayer, table: TableValue, call: Invocation) -> Value:
+        return copied(map_options(partial(function, call.span, table), *call.arguments), evaluator.guards)
+
+    return method
+
+
+def get(evaluator: TableLayer, table: TableValue, call: Invocation) -> Value:
+    return map_options(lambda key: item_of(table, key, call.get(1)), call.get(0))
+
+
+def _rebuilt(evaluator: TableLayer, table: TableValue, span: Span, work: Callable[[Value, Value], Value]) -> Value:
+    """Map a table to one with the same keys. `work` returns `ABSENT` to leave an entry out."""
+    result = TableValue(table.span, guards=evaluator.guards)
+    is_list = not is_dict(table)
+    evaluator.each(table, lambda key, item: evaluator.put(result, None if is_list else key, work(key, item)), span)
+    result.complete &= table.complete
+    return result
+
+
+def with_new_values(evaluator: TableLayer, table: TableValue, call: Invocation) -> Value:
+    return _rebuilt(evaluator, table, call.span, lambda _, item: evaluator.visit(call.get(-1), 0, item, call.span))
+
+
+def mapped(evaluator: TableLayer, table: TableValue, call: Invocation) -> Value:
+    """Return a table of what the callback gives for each entry."""
+    return _rebuilt(evaluator, table, call.span, partial(evaluator.visit, call.get(-1), span=call.span))
+
+
+def _results(evaluator: TableLayer, table: TableValue, call: Invocation) -> Value:
+    return copied(builtins.values_of(call.span, mapped(evaluator, table, call)), evaluator.guards)
+
+
+def _for_each(evaluator: TableLayer, table: TableValue, call: Invocation) -> Value:
+    evaluator.each(table, partial(evaluator.visit, call.get(-1), span=call.span), call.span)
+    return table
+
+
+def filtered(evaluator: TableLayer, table: TableValue, call: Invocation, keeps: bool = True) -> Value:
+    """Keep the entries that pass the callback, or else those that fail it. Without one, an item is its own test."""
+
+    def kept(key: Value, item: Value) -> Value:
+        verdict = evaluator.visit(call.get(-1), key, item, call.span) if call.arguments else item
+        passes = evaluator.truth(verdict, call.span)
+        return either(passes if keeps else negated(passes), item, ABSENT)
+
+    return _rebuilt(evaluator, table, call.span, kept)
+
+
+rejected = partial(filtered, keeps=False)
+
+
+def has_any(evaluator: TableLayer, table: TableValue, call: Invocation) -> Value:
+    return builtins.is_filled(call.span, filtered(evaluator, table, call))
+
+
+def has_all(evaluator: TableLayer, table: TableValue, call: Invocation) -> Value:
+    return builtins.is_empty(call.span, rejected(evaluator, table, call))
+
+
+QUERIES: dict[str, TableMethod] = expand_names(
+    {
+        "get fetch getordefault getvalueordefault": get,
+        "getkey getvalue": lambda _, pair, call: pair.entries.get(call.name[3:], ABSENT),
+        "foreach each eachpair": _for_each,
+        "map collect select": _results,
+        "transformvalues": with_new_values,
+        "filter where findall": filtered,
+        "reject": rejected,
+        "any any? anymatch exists": has_any,
+        "all all? allmatch": has_all,
+        "copy clone dup tolist toarray": making(builtins.same),
+        "between": making(builtins.between),
+        "sorted order": making(builtins.in_order),
+    }
+)
