@@ -40,6 +40,7 @@ def in_place(query: TableMethod) -> TableMethod:
             return table
         for key in dict.fromkeys((*table.entries, *result.entries)):
             evaluator.store(table, key, result.entries.get(key, ABSENT))
+        table.keys |= result.keys
         table.complete &= result.complete
         return table
 

@@ -33,6 +33,7 @@ from embedlint.interp.generic.values import (
     TableValue,
     UnknownValue,
     Value,
+    concatenated,
     items,
     string,
     strings,
@@ -251,7 +252,7 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
         "view View.make response.view": responding("page", 0, 3),
         "response response.make": responding("endpoint", 0, 2),
         "Inertia.render inertia": lambda app, call: made_response(
-            call.span, "page", app.text(f"inertia:{string(call.get(0))}")
+            call.span, "page", concatenated(call.span, (app.text("inertia:"), call.get(0)))
         ),
         "*.redirect back to_route Redirect.to Redirect.route response.redirectTo": responding("redirect"),
         "response.json response.download response.file response.stream": responding("data"),
