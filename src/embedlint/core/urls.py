@@ -67,8 +67,13 @@ class Url:
     def known(self) -> bool:
         return HOLE not in self.path and HOLE not in self.query
 
+    @property
+    def target(self) -> str:
+        """Return the path and the query, as a request sends them."""
+        return f"{self.path}?{self.query}" if self.query else self.path
+
     def __str__(self) -> str:
-        return f"{self.origin}{self.path}" + (f"?{self.query}" if self.query else "")
+        return f"{self.origin}{self.target}"
 
 
 def parse_url(written: str, base: Url | None = None) -> Url | None:

@@ -101,7 +101,7 @@ class _BrowserCrawl:
     def _record(self, address: _Address, page: _RenderedPage, depth: int) -> None:
         # Whatever the page's scripts then did to the URL, all that was seen belongs to the address that was opened.
         is_route = address.hash_route and page.loaded == address.url
-        route = str(address.url).removeprefix(str(address.url.origin)) + address.hash_route if is_route else ""
+        route = address.url.target + address.hash_route if is_route else ""
         record_notes(page.notes, self._recording, route)
         record_notes(page.frame_notes, self._recording, "")
         if page.now.url != address.url and not address.hash_route:

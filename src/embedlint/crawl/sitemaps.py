@@ -37,7 +37,7 @@ class Robots:
 
     def allows(self, url: Url) -> bool:
         """The longest matching pattern decides, and `Allow` wins a tie."""
-        target = unquote(url.path + (f"?{url.query}" if url.query else ""))
+        target = unquote(url.target)
         matching = [(len(pattern), allowed) for pattern, allowed in self.rules if fnmatchcase(target, _glob(pattern))]
         return max(matching, default=(0, True))[1]
 

@@ -10,7 +10,6 @@ from embedlint.core.headers import ANY_HEADER, CSP, PERMISSIONS_POLICY, POLICY_H
 from embedlint.core.records import record
 from embedlint.core.source import Span, Unchecked
 from embedlint.hosting.common.interface import Response, Step
-from embedlint.hosting.common.request import target_of
 from embedlint.hosting.deployment import Deployment
 from embedlint.hosting.explanation import LayerVisit
 
@@ -72,7 +71,7 @@ def _layer_json(visit: LayerVisit) -> dict[str, object]:
         "stack": visit.host.stack,
         "path": visit.host.span.path,
         "line": visit.host.span.line,
-        "request": target_of(visit.url),
+        "request": visit.url.target,
         "status": visit.response.status,
         "headers": {key: _values(visit.response, key) for key in POLICY_HEADERS},
     }
@@ -151,7 +150,7 @@ def _layer_lines(visits: Sequence[LayerVisit]) -> Iterator[str]:
     """Trace the request inwards, and then the response outwards with what each layer changes in it."""
     yield "  layer by layer"
     for visit in visits:
-        yield f"    -> {visit.host.stack} ({visit.host.span.place}) receives {target_of(visit.url)}"
+        yield f"    -> {visit.host.stack} ({visit.host.span.place}) receives {visit.url.target}"
     received = Headers()
     for visit in reversed(visits):
         yield f"    <- {visit.host.stack} answers {_status(visit.response)}"

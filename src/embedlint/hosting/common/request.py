@@ -14,7 +14,6 @@ from embedlint.hosting.common.trace import Trace
 
 SOME_ORIGIN = placeholder_origin("site")  # for a site whose config names none
 HTML = "text/html"
-REDIRECTS = frozenset({301, 302, 303, 307, 308})
 
 CONTENT_TYPES = {
     "html": HTML,
@@ -63,10 +62,6 @@ def request_header(name: str, url: Url, trace: Trace, span: Span) -> str:
         return ""
     cause = Unchecked.at(span, f"the headers depend on the request's `{name}`")
     return value if trace.either(("sent", name), cause) else ""
-
-
-def target_of(url: Url) -> str:
-    return f"{url.path}?{url.query}" if url.query else url.path
 
 
 def script_url(asked: Url, script: str) -> Url:

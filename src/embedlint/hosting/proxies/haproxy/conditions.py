@@ -14,7 +14,7 @@ from embedlint.core.urls import Url
 from embedlint.core.values import HOLE
 from embedlint.hosting.common.directives import Directive, Level
 from embedlint.hosting.common.ledger import Ledger
-from embedlint.hosting.common.request import HTML, proxied_type, request_header, target_of
+from embedlint.hosting.common.request import HTML, proxied_type, request_header
 from embedlint.hosting.common.trace import Trace
 
 _FETCH = re.compile(r"([\w.]+?)(?:_(beg|end|sub|reg|dir|dom|len))?(?:\(([^()]*)\))?(?:,(.*))?")
@@ -134,12 +134,12 @@ class Transaction:
             return value if name == "res.hdr" or value == HOLE else str(int(value is not None))
         if name == "query" and not sent:
             return url.query or self.trace.from_visitor(span) or None
-        request = {"path": url.path, "pathq": target_of(url), "url": target_of(url), "query": None}
+        request = {"path": url.path, "pathq": url.target, "url": url.target, "query": None}
         request |= {"base": url.origin.host + url.path, "method": "GET"}
         if name in request or name == "req.hdr":
             return None if sent else request.get(name, request_header(argument, url, self.trace, span) or None)
         if name in ("capture.req.uri", "capture.req.method"):
-            captured = target_of(url) if name.endswith("uri") else "GET"
+            captured = url.target if name.endswith("uri") else "GET"
             return captured if self.is_logged else None
         if name == "var":
             return self.variables.get(argument, HOLE if argument.startswith("proc.") else None)

@@ -13,7 +13,6 @@ from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.directives import Directive
 from embedlint.hosting.common.interface import Response
 from embedlint.hosting.common.ledger import Ledger
-from embedlint.hosting.common.request import target_of
 from embedlint.hosting.common.trace import Trace
 from embedlint.hosting.proxies.haproxy.conditions import HaproxySection, Transaction, arguments_of
 from embedlint.hosting.proxies.proxy_routes import Forward
@@ -82,7 +81,7 @@ class HaproxyExchange:
 
     def _location(self, words: list[str], span: Span) -> str | None:
         url, target = self._now.url, self._filled(words[2], span)
-        targets = {"scheme": f"{target}://{url.origin.host}{target_of(url)}", "prefix": target + target_of(url)}
+        targets = {"scheme": f"{target}://{url.origin.host}{url.target}", "prefix": target + url.target}
         return targets.get(words[1], target) if words[0] == "redirect" else None
 
     def _set_variable(self, rule: Directive) -> None:

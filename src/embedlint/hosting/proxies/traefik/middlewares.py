@@ -14,7 +14,6 @@ from embedlint.hosting.common.directives import MAX_NESTING
 from embedlint.hosting.common.interface import Response, Upstream
 from embedlint.hosting.common.ledger import Ledger
 from embedlint.hosting.common.remedies import STATE_THE_HEADERS
-from embedlint.hosting.common.request import target_of
 from embedlint.hosting.common.trace import Trace, Undecidable, substitute
 from embedlint.hosting.proxies.traefik.options import Option
 from embedlint.hosting.proxies.traefik.sources import Provider, Sources
@@ -101,8 +100,8 @@ def _doubt(span: Span, reason: str) -> Doubt:
 
 def _redirect(middleware: Option, url: Url, trace: Trace) -> str | None:
     if middleware["redirectScheme.scheme"].word not in ("", url.origin.scheme):
-        return f"{middleware['redirectScheme.scheme'].word}://{url.origin.host}{target_of(url)}"
-    asked = f"{url.origin}{target_of(url)}"
+        return f"{middleware['redirectScheme.scheme'].word}://{url.origin.host}{url.target}"
+    asked = str(url)
     target = _replaced(middleware["redirectRegex"], asked, trace)
     return target if target != asked else None
 

@@ -10,7 +10,7 @@ from embedlint.core.urls import Url
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.directives import MAX_NESTING
 from embedlint.hosting.common.interface import Response
-from embedlint.hosting.common.request import authority_of, number, target_of
+from embedlint.hosting.common.request import authority_of, number
 from embedlint.hosting.common.shortlist import Shortlist
 from embedlint.hosting.common.trace import Trace, Undecidable
 from embedlint.hosting.proxies.proxy_routes import Forward
@@ -109,7 +109,7 @@ class RouterTable:
             return Response(status=404)
         router, entry = chosen
         if entry["http.redirections.entryPoint"] and url.origin.scheme == "http":
-            return Response(status=301, location=f"https://{url.origin.host}{target_of(url)}")
+            return Response(status=301, location=f"https://{url.origin.host}{url.target}")
         trace.routed(router.rule.span, f"handles {url.path}")
         uses = [
             (name, router.provider)

@@ -10,16 +10,7 @@ from embedlint.core.urls import Url
 from embedlint.core.values import HOLE, shown
 from embedlint.hosting.common.interface import Response, Upstream
 from embedlint.hosting.common.ledger import Ledger
-from embedlint.hosting.common.request import (
-    CONTENT_TYPES,
-    HTML,
-    Stop,
-    encoded,
-    extension_of,
-    proxied_type,
-    script_url,
-    target_of,
-)
+from embedlint.hosting.common.request import CONTENT_TYPES, HTML, Stop, encoded, extension_of, proxied_type, script_url
 from embedlint.hosting.common.trace import Trace
 from embedlint.hosting.servers.apache.access import check_access
 from embedlint.hosting.servers.apache.aliases import redirect, translate
@@ -37,7 +28,7 @@ _ERROR_PAGE_TYPE = "text/html; charset=iso-8859-1"
 
 class ApacheExchange:
     def __init__(self, server: ApacheServer, url: Url, upstream: Upstream, trace: Trace) -> None:
-        self.request = ApacheRequest(server, url, trace, target_of(url), {})
+        self.request = ApacheRequest(server, url, trace, url.target, {})
         self.left: list[tuple[ApacheRequest, Span]] = []  # requests that were given up, and the line that sent each on
         self._upstream, self._trace = upstream, trace
         self._tables = Tables()

@@ -8,7 +8,7 @@ from embedlint.core.source import Span, Unchecked
 from embedlint.core.urls import Url
 from embedlint.core.values import HOLE
 from embedlint.hosting.common.directives import Directive
-from embedlint.hosting.common.request import decoded, normalised, request_header, target_of
+from embedlint.hosting.common.request import decoded, normalised, request_header
 from embedlint.hosting.common.trace import Captures, Trace
 from embedlint.hosting.servers.apache.config import ApacheServer
 from embedlint.hosting.servers.apache.sections import ApacheSection
@@ -58,7 +58,7 @@ class ApacheRequest:
     @property
     def paths(self) -> str:
         """Return all that a condition on the path can look at."""
-        return f"{self.uri} GET {target_of(self.url)} HTTP/1.1"
+        return f"{self.uri} GET {self.url.target} HTTP/1.1"
 
     def header_lines(self) -> list[Directive]:
         """Return the `Header` lines, less those whose condition names another path."""
@@ -126,7 +126,7 @@ class ApacheRequest:
         return {
             "request_uri": self.uri,
             "document_uri": self.uri,
-            "the_request": f"GET {target_of(self.url)} HTTP/1.1",
+            "the_request": f"GET {self.url.target} HTTP/1.1",
             "request_method": "GET",
             "request_scheme": origin.scheme,
             "https": "on" if origin.scheme == "https" else "off",

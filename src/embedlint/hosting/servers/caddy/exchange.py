@@ -10,7 +10,7 @@ from embedlint.core.values import HOLE, Text, shown
 from embedlint.hosting.common.directives import MAX_NESTING, Directive
 from embedlint.hosting.common.interface import CLOSES_THE_CONNECTION, Response, Upstream
 from embedlint.hosting.common.ledger import Ledger
-from embedlint.hosting.common.request import Stop, decoded, encoded, normalised, number, proxied_type, target_of
+from embedlint.hosting.common.request import Stop, decoded, encoded, normalised, number, proxied_type
 from embedlint.hosting.common.trace import Trace, Undecidable
 from embedlint.hosting.servers.caddy import headers
 from embedlint.hosting.servers.caddy.config import CaddySite
@@ -38,7 +38,7 @@ class CaddyExchange:
     def follow(self) -> Response:
         request = self._request
         if self._site.redirects_to_https(request.url):
-            return Response(status=308, location=f"https://{request.url.origin.host}{target_of(request.url)}")
+            return Response(status=308, location=f"https://{request.url.origin.host}{request.url.target}")
         try:
             reply = self._run(self._site.block)
         except Stop as failure:

@@ -110,7 +110,7 @@ class CaddyRequest:
                 "orig_path": decoded(self.url.path),
                 "orig_query": self.url.query,
                 "orig_?query": self.url.query and f"?{self.url.query}",
-                "orig_uri": self.url.path + (self.url.query and f"?{self.url.query}"),
+                "orig_uri": self.url.target,
                 "host": origin.host,
                 "hostport": (authority := self.header("host", span)),
                 "port": authority.partition(":")[2] or str(origin.port),

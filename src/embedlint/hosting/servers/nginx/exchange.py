@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from embedlint.core.source import Unchecked
-from embedlint.core.urls import Url
+from embedlint.core.urls import REDIRECTS, Url
 from embedlint.core.values import HOLE, shown
 from embedlint.hosting.common.interface import CLOSES_THE_CONNECTION, Response, Upstream
-from embedlint.hosting.common.request import HTML, REDIRECTS, decoded, number
+from embedlint.hosting.common.request import HTML, decoded, number
 from embedlint.hosting.common.trace import Trace, Undecidable
 from embedlint.hosting.servers.nginx.blocks import NginxBlock
 from embedlint.hosting.servers.nginx.config import NginxServer, name_rank

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from embedlint.core.headers import Header
 from embedlint.core.source import Span
+from embedlint.core.urls import REDIRECTS
 from embedlint.core.values import Text
 from embedlint.hosting.common.directives import Directive
-from embedlint.hosting.common.request import REDIRECTS
 from embedlint.hosting.common.trace import Trace
 from embedlint.hosting.servers.nginx.blocks import NginxBlock
 from embedlint.hosting.servers.nginx.variables import Variables

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from embedlint.core.source import Span, Unchecked
+from embedlint.core.urls import REDIRECTS
 from embedlint.core.values import HOLE, shown
 from embedlint.hosting.common.directives import Directive
-from embedlint.hosting.common.request import REDIRECTS, number
+from embedlint.hosting.common.request import number
 from embedlint.hosting.common.trace import Undecidable
 from embedlint.hosting.servers.nginx.blocks import NginxBlock
 from embedlint.hosting.servers.nginx.content import content_type

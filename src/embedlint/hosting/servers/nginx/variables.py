@@ -9,7 +9,7 @@ from embedlint.core.urls import Url
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.directives import Directive, bounded
 from embedlint.hosting.common.ledger import Ledger
-from embedlint.hosting.common.request import decoded, normalised, request_header, target_of
+from embedlint.hosting.common.request import decoded, normalised, request_header
 from embedlint.hosting.common.trace import Captures, Trace
 from embedlint.hosting.servers.nginx.config import VARIABLE, NginxConfig, name_rank
 
@@ -25,8 +25,8 @@ class Variables:
         self.sent = Ledger()
         self.received = Ledger()  # from the upstream, hidden headers too
         self.fixed = {  # built-in variables, which the exchange adds to as it learns them
-            "request_uri": target_of(url),
-            "request": f"GET {target_of(url)} HTTP/1.1",
+            "request_uri": url.target,
+            "request": f"GET {url.target} HTTP/1.1",
             "request_method": "GET",
             "host": url.origin.host.removesuffix("."),
             "scheme": url.origin.scheme,
