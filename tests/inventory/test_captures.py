@@ -71,3 +71,12 @@ def test_the_inventory_lists_every_script_with_its_digest(tmp_path, capture):
         means: written_hash(code, "sha384")
         for means, code in (("own", b"shop()"), ("unpinned", b"pay()"), ("inline", b"start()"))
     }
+
+
+@pytest.mark.parametrize("sandbox", ["", 'sandbox="allow-scripts"'])
+def test_what_a_vendors_frame_loads_is_not_the_sites_business(tmp_path, serve, sandbox):
+    vendor = serve({"/": '<p>Chat</p><script src="/chat.js"></script>', "/chat.js": script("chat()")})
+    site = serve({"/": f'<iframe src="{vendor.url}" {sandbox}></iframe>'})
+    (tmp_path / ".embedlint.yaml").write_text("approved: {scripts: {}}")
+    report = run_json(tmp_path, "crawl", site.url)
+    assert (report["findings"], report["summary"]["checked"]) == ([], 3)

@@ -189,3 +189,15 @@ def test_a_requirement_that_would_require_nothing_is_refused(tmp_path, policy):
     result = run(write(tmp_path, {".embedlint.yaml": f"required:\n  /*: {policy}\n"}), "check")
     assert result.status == 2
     assert ".embedlint.yaml:2:" in result.err
+
+
+@pytest.mark.parametrize(
+    ("allow", "is_reported"),
+    [("{{ extra }}; camera", True), ("camera; {{ extra }}", True), ("{{ extra }}", False), ("camera {{ who }}", False)],
+)
+def test_a_computed_part_of_allow_hides_no_other_entry(tmp_path, allow, is_reported):
+    files = {
+        ".embedlint.yaml": "approved: {camera: {}}",
+        "templates/index.html": f'<iframe src="https://ads.example/" allow="{allow}"></iframe>',
+    }
+    assert bool(findings(tmp_path, files, RULE)) == is_reported

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from embedlint.browser.comparison import Direction
-from embedlint.core.urls import Origin
 from embedlint.inventory.blind_spots import BlindSpots, uncaptured_responses
 from embedlint.inventory.change import Change, Comparison, merge_by_cause
 from embedlint.inventory.gate import judged_by_policy
@@ -81,14 +80,7 @@ def _file_changes(old: ProjectState, new: ProjectState) -> Iterator[Change]:
 
 
 def _page_changes(old: Model, new: Model, involves_capture: bool) -> Iterator[Change]:
-    def is_foreign_to_either(origin: Origin) -> bool:
-        return old.is_third_party(origin) or new.is_third_party(origin)
-
-    # Between checkouts, a host that becomes `first-party` is a change of that setting, and its scripts stay.
-    listers = [
-        ItemLister(model.is_third_party if involves_capture else is_foreign_to_either, involves_capture)
-        for model in (old, new)
-    ]
+    listers = ItemLister(old, new, involves_capture), ItemLister(new, old, involves_capture)
     for before, after in site_pairs(old, new):
         if after:
             yield from header_changes(before, after)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import field, replace
 from typing import NamedTuple
 
@@ -12,14 +12,14 @@ from embedlint.core.content import Frame, Query
 from embedlint.core.origin_patterns import ANY
 from embedlint.core.records import record
 from embedlint.core.source import Span
-from embedlint.core.urls import Origin, Url, parse_url
+from embedlint.core.urls import Url, parse_url
 from embedlint.core.values import HOLE, Fields, Items, Scalar, Text, Value, field_of, is_known, shown
 from embedlint.data.features import ENFORCED, TOOLS
 from embedlint.inventory.change import ChangeKind
 from embedlint.inventory.entries import READ_ONLY, tool_entry
 from embedlint.inventory.script_identity import account_attributes, has_floating_version, script_identity
 from embedlint.pages.grants import ALLOW, EXPOSED_TO, FROM_ORIGINS, Grant, delegations, listed_origins, party_grant
-from embedlint.pages.model import Page
+from embedlint.pages.model import Model, Page
 from embedlint.project.settings import FRAMES, SCRIPTS
 
 SENSITIVE_PAGE = "sensitive page"  # the identity of the item that says that such a page has `tools` on
@@ -72,7 +72,8 @@ class PageItem:
 class ItemLister:
     """A lister lists a page's items in a way that is comparable with the other side's."""
 
-    is_third_party: Callable[[Origin], bool]
+    model: Model
+    other: Model
     involves_capture: bool
 
     def items_of(self, page: Page) -> Iterator[PageItem]:
@@ -83,7 +84,7 @@ class ItemLister:
         for window in (window for view in page.views for window in view.window.walk()):
             yield from (self._frame(window, child, child.element, page) for child in window.children if child.element)
             # What a vendor's frame loads and registers is the vendor's business, and differs from hour to hour.
-            if page.captured and window.element and window.origin and self.is_third_party(window.origin):
+            if self.model.is_third_party_frame(window):
                 continue
             for load in window.scripts:
                 written = load.script.url
@@ -98,7 +99,9 @@ class ItemLister:
     def _is_foreign(self, written: Text | None, url: Url, window: Window) -> bool:
         """A relative address is the site's own, even if the other side knows the site by another origin."""
         is_relative = written is not None and parse_url(written.value) is None and url.origin == window.origin
-        return not is_relative and self.is_third_party(url.origin)
+        # Between checkouts, a host that becomes `first-party` is a change of that setting, and its scripts stay.
+        judges = [self.model] if self.involves_capture else [self.model, self.other]
+        return not is_relative and any(model.is_third_party(url.origin) for model in judges)
 
     def _frame(self, embedder: Window, frame: Window, element: Frame, page: Page) -> PageItem:
         if frame.url is None:

@@ -78,7 +78,7 @@ def _parties_in(window: Window, page: Page, model: Model) -> Iterator[Grant]:
         is_development_server = url.origin.is_loopback and not page.captured
         return url.origin not in (window.origin, page.site.origin) and not is_development_server
 
-    if model.is_vendors(window, page):
+    if model.is_third_party_frame(window):
         return
     for load in window.scripts:
         url = load.url
@@ -113,7 +113,7 @@ def _features_in(window: Window, page: Page, model: Model, unasked: Collection[s
         if child.element and child.loads.holds is not False:
             own = str(window.origin)
             yield from (grant for grant in _by_frame(window, child, child.element, unasked) if grant.origin != own)
-    if model.is_vendors(window, page):
+    if model.is_third_party_frame(window):
         return
     if page.route and window.element is None and window.resource:
         yield from _by_header(window.resource.headers)

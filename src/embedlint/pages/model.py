@@ -134,11 +134,11 @@ class Model:
     drifts: tuple[Drift, ...] = ()  # of a crawl that was compared with its repository
 
     def is_third_party_frame(self, window: Window) -> bool:
-        return bool(window.element and window.origin and self.is_third_party(window.origin))
+        """Return whether a captured frame is a vendor's, whose headers and code are the vendor's business.
 
-    def is_vendors(self, window: Window, page: Page) -> bool:
-        """Return whether a window is a vendor's captured frame, whose headers and code are the vendor's business."""
-        return bool(page.captured and window.resource and self.is_third_party(window.resource.url.origin))
+        Its URL decides, since a sandbox takes away its origin.
+        """
+        return bool(window.element and window.resource and self.is_third_party(window.resource.url.origin))
 
     def windows(self) -> Iterator[tuple[Page, Window]]:
         """Yield every document of every page's frame tree, under the page's first view."""

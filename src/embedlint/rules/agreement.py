@@ -18,7 +18,7 @@ def windows_by_view(model: Model) -> Iterator[tuple[Page, tuple[Window, ...]]]:
 def own_windows(model: Model) -> Iterator[tuple[Page, tuple[Window, ...]]]:
     """Yield the site's own documents, less those that were not read and other people's, which a capture also holds."""
     for page, windows in windows_by_view(model):
-        if windows[0].resource and not model.is_vendors(windows[0], page):
+        if windows[0].resource and not model.is_third_party_frame(windows[0]):
             yield page, windows
 
 

@@ -40,7 +40,7 @@ class Embedding(NamedTuple):
 def embeddings(model: Model) -> list[Embedding]:
     found = []
     for page, embedders in windows_by_view(model):
-        foreign = model.is_vendors(embedders[0], page)
+        foreign = model.is_third_party_frame(embedders[0])
         if len({len(embedder.children) for embedder in embedders}) == 1:
             for windows in zip(*(embedder.children for embedder in embedders), strict=True):
                 if element := windows[0].element:

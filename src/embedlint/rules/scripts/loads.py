@@ -86,7 +86,8 @@ def address(url: Url) -> str:
 
 
 def _is_foreign(url: Url | None, window: Window, model: Model) -> bool:
-    return url is not None and url.origin != window.origin and model.is_third_party(url.origin)
+    own = window.resource.url.origin if window.resource else None
+    return bool(url and url.origin != own and model.is_third_party(url.origin))
 
 
 def acceptance(url: Url, page: Page, settings: Settings) -> Consent | None:
