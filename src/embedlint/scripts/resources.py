@@ -17,6 +17,7 @@ from embedlint.markup.resources import TAGS, address_attributes, is_absolute, re
 from embedlint.parsers.javascript import Code
 from embedlint.scripts.addresses import AddressFolder, attributes_of, has_spread
 from embedlint.scripts.behaviour.requests import client_method, client_of
+from embedlint.scripts.bundles import LARGE_SCRIPT
 from embedlint.scripts.callers import CallerSearch
 from embedlint.scripts.development import runs_only_in_development
 from embedlint.scripts.surroundings import Surroundings
@@ -39,7 +40,7 @@ _FOR_ELSEWHERE = r"(?i)clipboard|copy|embed|snippet|mail|markdown"  # before HTM
 _SAVES_A_FILE = r"(?i)download|\.href\b|window\.open|Worklet|addModule|Worker"
 _SAVING_REACH = 300  # characters
 _CONTEXT = 80  # characters
-_CSS_IN_STRING = r"""(?:@import\s*(?:url\()?|\burl\()\\?["']?(?:(?:https?:)?//|data:|\$\{)"""
+_CSS_IN_STRING = r"""(?:@import\s*(?:url\()?|url\((?<!\wurl\())\\?["']?(?:(?:https?:)?//|data:|\$\{)"""
 # Signs that an image's address goes to an optimiser, to a page's metadata, or to a map that fetches it for WebGL.
 _NOT_AS_IMAGE = r"(?i)next/|nuxt|og:image|schema\.org|maplibre|mapbox|\btiles: ?\[|cesium|deck\.gl"
 
@@ -66,6 +67,8 @@ class _Request(NamedTuple):
 
 
 def resources_in_code(code: Code, surroundings: Surroundings) -> list[CodeResource]:
+    if code.is_minified and len(code.text) >= LARGE_SCRIPT:  # a bundle that a build has put inline
+        return []
     search, found = CallerSearch(surroundings), []
     for request in _requests_in(code, search.folder()):
         for use, callers in _uses_of(request, search):
@@ -254,8 +257,9 @@ def _in_strings(code: Code, folder: AddressFolder) -> Iterator[_Request]:
         css = Source("", "\n".join(folder.strings(string)))
         for use, _ in resources_in_css(css.span()):
             yield _Request(string, use.kind, use.urls, is_element="/>" in code.text)
-    for string in _strings_matching(code, f"(?<=[\"'`]){clients.IMAGE_ADDRESS}"):
-        if not re.search(_NOT_AS_IMAGE, code.text):
+    images = _strings_matching(code, clients.IMAGE_ADDRESS)
+    for string in images if images and not re.search(_NOT_AS_IMAGE, code.text) else ():
+        if re.match(f".{clients.IMAGE_ADDRESS}", code.written(string.node)):
             yield _Request(string, ResourceKind.IMAGE, tuple(folder.strings(string)[:1]))
 
 
