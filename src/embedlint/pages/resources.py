@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence, Set
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from embedlint import markup
 from embedlint.core.content import Content, Item, PackageUse, ResourceKind, ResourceUse, Script, flatten
-from embedlint.core.groups import grouped
 from embedlint.core.source import Span
 from embedlint.data import clients
 from embedlint.data.frameworks import NEXT, REACT_ROUTER, REMIX, SVELTEKIT
@@ -30,15 +29,12 @@ from embedlint.project.packages import Packages, first_script, npm_package_of, u
 from embedlint.project.paths import folder_of, join
 from embedlint.project.versions import Ecosystem, dependency_version
 from embedlint.scripts.foreign_code import is_library
-from embedlint.scripts.neighbours import Neighbours
 from embedlint.scripts.reader import reader_for
 from embedlint.scripts.remembered import remembered
-from embedlint.scripts.surroundings import Surroundings
 
 if TYPE_CHECKING:
     from embedlint.scripts.resources import CodeResource, Reach
 
-MAX_USERS = 30  # of one function, whose calls are read
 
 # What makes a script worth parsing: the words that a match may start with, and its pattern. `%s` tests the address.
 _SIGNS_OF_CALLS = {
@@ -109,10 +105,7 @@ class Resources:
         self._in_code = _IN_CODE.replace(b"%s", b"" if is_strict else _NO_LOCAL_PATH)
         self._in_markup = _ANY_IN_MARKUP if is_strict else _IN_MARKUP
         self._files, modules = files_of(project), project.ending(*MODULE_SUFFIXES)
-        declaring = Neighbours(self._files, modules).declaring
-        self._surroundings = Surroundings(
-            self._files, reader_for(project).settings, declaring, lambda _: {}, self._users
-        )
+        self._surroundings = reader_for(project).neighbours.surroundings
         self._browser = BrowserCode(project, documents.imports)
         self._in_file = cache(self._read_markup)
         self._in_module = cache(self._read_module)
@@ -256,19 +249,6 @@ class Resources:
                 code = reader_for(self._project).script_code(script)
                 return tuple(found.use for found in resources_in_code(code, self._surroundings))
         return ()
-
-    @cached_property
-    def _importers(self) -> dict[str, list[str]]:
-        modules = self._project.ending(*MODULE_SUFFIXES)
-        return grouped((imported, path) for path in modules for imported in self._files.graph.imports(path))
-
-    def _users(self, name: str, code: javascript.Code) -> list[javascript.Code]:
-        """Return the modules that may call a function. Of very many, those that spell out an address come first."""
-        project = self._project
-        importers = self._importers.get(code.source.path, ())
-        users = [path for path in importers if name == "default" or project.mentions(path, name.encode())]
-        users.sort(key=lambda path: not project.mentions(path, b"://", b"createObjectURL"))
-        return [self._files.code(project.read(path)) for path in users[:MAX_USERS]]
 
     def _is_inlined(self, use: Item) -> bool:
         """Return whether the build inlines a stylesheet.

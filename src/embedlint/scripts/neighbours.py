@@ -49,7 +49,7 @@ class Neighbours:
         self.paths = paths
         settings = files.project.settings
         settings = replace(settings, variables={**committed_addresses(files.project), **settings.variables})
-        self.surroundings = Surroundings(files, settings, self.declaring, users=self._users)
+        self.surroundings = Surroundings(files, settings, self._declaring, users=self._users)
 
     def own_code(self, path: str) -> Code | None:
         """Return the part of a file that is the site's own browser code."""
@@ -63,7 +63,7 @@ class Neighbours:
     def is_auto_imported(self, path: str) -> bool:
         return bool(re.search(_AUTO_IMPORTED, path)) and self._is_nuxt(path)
 
-    def declaring(self, name: str, code: Code) -> list[Code]:
+    def _declaring(self, name: str, code: Code) -> list[Code]:
         """Return the classic script beside this one, or the auto-import, that declares a global.
 
         If several do, it is not known which a page loads, so none is returned.
