@@ -55,7 +55,8 @@ _SIGNS_OF_ELEMENTS = {
     "<script rel:": r"<script\b[^<]{0,200}dangerously|\brel: ?.(?:stylesheet|icon|manifest)",
     "url(": r"""url\(\\?["']?(?:https:|data:|\$\{)""",
 }
-_IN_CODE = "|".join((*_SIGNS_OF_CALLS.values(), *_SIGNS_OF_ELEMENTS.values())).encode()
+_IN_ELEMENTS = "|".join(_SIGNS_OF_ELEMENTS.values()).encode()
+_IN_CODE = b"|".join((*map(str.encode, _SIGNS_OF_CALLS.values()), _IN_ELEMENTS))
 _TAG_WORDS = " ".join(_SIGNS_OF_ELEMENTS).encode().split()
 _CODE_WORDS = (*" ".join(_SIGNS_OF_CALLS).encode().split(), *_TAG_WORDS)
 _NO_LOCAL_PATH = rb"""(?!\s*["'`]\.?/[^/])"""
@@ -102,7 +103,8 @@ class Resources:
     def __init__(self, project: Project, packages: Packages, documents: Documents, is_strict: bool) -> None:
         """A policy `is_strict` if it may refuse the site's own files or a `style` attribute, which most files hold."""
         self._project, self._packages, self._documents = project, packages, documents
-        self._in_code = _IN_CODE.replace(b"%s", b"" if is_strict else _NO_LOCAL_PATH)
+        address = b"" if is_strict else _NO_LOCAL_PATH
+        self._in_code, in_elements = _IN_CODE.replace(b"%s", address), _IN_ELEMENTS.replace(b"%s", address)
         self._in_markup = _ANY_IN_MARKUP if is_strict else _IN_MARKUP
         self._files, modules = files_of(project), project.ending(*MODULE_SUFFIXES)
         self._surroundings = reader_for(project).neighbours.surroundings
@@ -111,7 +113,7 @@ class Resources:
         self._in_module = cache(self._read_module)
         self._asked_by = lru_cache(1)(self._uses_by_file)  # a single-page application's routes share their files
         self._may_add = cache(self._may_add_anything)
-        self._has_elements = cache(lambda path: project.mentions(path, *_TAG_WORDS))
+        self._has_elements = cache(lambda path: project.matches(path, in_elements, *_TAG_WORDS))
         self._start_up = cache(self._start_up_script)
         self._in_script = cache(self._read_inline_script)
         self._stylesheets = Stylesheets(project, packages, (*documents.templates.paths, *modules))
