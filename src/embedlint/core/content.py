@@ -219,7 +219,7 @@ class FeatureUse:
     span: Span
     feature: str
     api: str  # as people name it: "getUserMedia"
-    package: str | None = None  # the library that makes the call, when the page's own code does not
+    elements: tuple[str, ...] = ()  # ids and classes, of which a page must have one for the call to be made
 
 
 @record

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from embedlint.core.content import Frame, Item, Query, Script, Tool
+from embedlint.core.content import FeatureUse, Frame, Item, Query, Script, Tool
 from embedlint.core.headers import CSP
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Items, Text, Value
 from embedlint.pages.model import Page
+from embedlint.parsers.templates.languages import INDENTED, language_of
 from embedlint.project.committed_addresses import committed_addresses
 from embedlint.project.files import Project
 from embedlint.project.packages import npm_package_of
 from embedlint.project.paths import join
 from embedlint.scan.decisions import Recovery
+from embedlint.scan.patterns import is_scanned
 
 _MINIFY_HTML = (b'"html-webpack-plugin"', b'"react-scripts"', b'"@vue/cli-service"', b'"parcel"', b'"vite-plugin-html"')
 
@@ -28,6 +30,8 @@ def presumed_elements(
         is_unplaced = not any(page.route for page in pages)
         if isinstance(item, Script) and item.url and is_unplaced and _is_plugin_of_a_library(project, item.span.path):
             yield from ((part.span, "a page turns on this plugin of a copied library") for part in (item, item.url))
+        if isinstance(item, FeatureUse) and item.elements and not _has_any_element(project, item.elements):
+            yield item.span, f"a page has the element `{item.elements[0]}`, which no file is seen to write"
         if isinstance(item, Script) and item.code and _is_minified_by_build(project, item.span.path):
             policies = (line for page in pages for line in page.views[0].response.headers.get(CSP) or ())
             if any("'sha" in line.value.value for line in policies):
@@ -44,6 +48,17 @@ def presumed_elements(
                     yield from (
                         (span, f"`{name}` has the value of its `.env` file") for span in (address.span, *places)
                     )
+
+
+def _has_any_element(project: Project, names: Sequence[str]) -> bool:
+    """Return whether a file writes one of these ids or classes, other than to look its element up."""
+    words = [name.encode() for name in names]
+    written = rb"""(?<![\w.#\[-])(?<!ById\(["'`])(?<!ByClassName\(["'`])(?:%s)(?![\w-])""" % b"|".join(words)
+    return any(
+        # Haml, Slim and Pug write an element as its selector.
+        project.mentions(path, *words) if language_of(path) in INDENTED else project.matches(path, written, *words)
+        for path in filter(is_scanned, project.paths)
+    )
 
 
 def _is_plugin_of_a_library(project: Project, path: str) -> bool:

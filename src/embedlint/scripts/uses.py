@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -85,6 +86,7 @@ def uses_in(code: Code, hints: Hints, files: Files, aliases: Sequence[str] = ())
     """
     from embedlint.scripts import features, packages
     from embedlint.scripts.development import runs_only_in_development
+    from embedlint.scripts.lookups import needed_elements
     from embedlint.scripts.syntax.invocations import Invocations
     from embedlint.scripts.syntax.places import Place
     from embedlint.scripts.syntax.reach import gateways
@@ -94,9 +96,9 @@ def uses_in(code: Code, hints: Hints, files: Files, aliases: Sequence[str] = ())
     apis = [call.rpartition(".")[2] for call in hints.calls]
     exports = [name for package in hints.packages for name in packages.names_for(package, code)]
     of_features, of_packages = Invocations(code, [*apis, *aliases]), Invocations(code, [*exports, *aliases])
+    calls = (*features.feature_uses(of_features, tracer), *features.event_uses(code, hints.events))
     found: tuple[tuple[Place, Item], ...] = (
-        *features.feature_uses(of_features, tracer),
-        *features.event_uses(code, hints.events),
+        *((call, replace(use, elements=needed_elements(call, files))) for call, use in calls),
         *packages.package_uses(code, of_packages, hints.packages, tracer),
     )
     shipped = ((call, item) for call, item in found if not runs_only_in_development(code, call.span, files))

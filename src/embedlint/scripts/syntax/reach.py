@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 
 from tree_sitter import Node
@@ -52,19 +52,26 @@ def leaves(statement: Place) -> bool:
 
 
 def barrier(
-    place: Place, rules_out: Callable[[Place, bool], bool], through_methods: bool = False, depth: int = 0
+    place: Place,
+    rules_out: Callable[[Place, bool], bool],
+    conditions: Callable[[Place], Iterable[tuple[Place, bool]]] = guards,
+    through_methods: bool = False,
 ) -> Place | None:
     """Return a condition that keeps some code from running, where it stands or wherever its function is called.
 
-    `rules_out` is asked about each guard and the outcome that the code needs of it. Other files may call a method, so
-    its callers in this one count only `through_methods`.
+    `rules_out` is asked about each condition and the outcome that the code needs of it. Other files may call a
+    method, so its callers in this one count only `through_methods`.
     """
-    for condition, needed in guards(place):
-        if rules_out(condition, needed):
-            return condition
-    callers = _private_callers(place, through_methods) if depth < MAX_CALLERS else []
-    barriers = [barrier(caller, rules_out, through_methods, depth + 1) for caller in callers]
-    return barriers[0] if barriers and all(barriers) else None
+
+    def at(place: Place, depth: int) -> Place | None:
+        for condition, needed in conditions(place):
+            if rules_out(condition, needed):
+                return condition
+        callers = _private_callers(place, through_methods) if depth < MAX_CALLERS else []
+        barriers = [at(caller, depth + 1) for caller in callers]
+        return barriers[0] if barriers and all(barriers) else None
+
+    return at(place, 0)
 
 
 def _private_callers(place: Place, through_methods: bool) -> list[Place]:
