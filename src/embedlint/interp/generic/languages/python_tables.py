@@ -89,8 +89,7 @@ def _update(evaluator: TableLayer, table: TableValue, call: Invocation) -> None:
         else:
             _add(evaluator, table, item, call.span)
 
-    named = replace(call.named_table(), keys={name: Text(name, call.span.narrow(name)) for name in call.named})
-    for more in (*call.arguments, named):
+    for more in (*call.arguments, call.named_table()):
         evaluator.each(more, add, call.span)
 
 
