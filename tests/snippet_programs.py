@@ -30,7 +30,8 @@ LANGUAGES = {
         "go run",
         "func %s(flag bool) string {\n%s\n}\n",
         'fmt.Print(%s, "\\x00");',
-        'package main\nimport ("bytes"; "encoding/json"; "fmt"; "maps"; "os"; "slices"; "sort"; "strings")\n'
+        'package main\nimport ("bytes"; "encoding/json"; "fmt"; "maps"; "net/http"; "os"; "regexp")\n'
+        'import ("slices"; "sort"; "strconv"; "strings")\n'
         "%sfunc main() { %s }",
     ),
     "java": Language(
@@ -45,7 +46,7 @@ LANGUAGES = {
         "dotnet run --verbosity quiet --property WarningLevel=0 --property PublishAot=false --file",
         "static string %s(bool flag) {\n%s\n}\n",
         'Console.Write(%s + "\\0");',
-        "using System.Text;\nclass Program {\n%sstatic void Main() { %s } }",
+        "using System.Text; using System.Text.RegularExpressions;\nclass Program {\n%sstatic void Main() { %s } }",
     ),
 }
 

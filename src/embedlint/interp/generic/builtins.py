@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import posixpath
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,6 +13,7 @@ from typing import Any
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text, could_be
 from embedlint.interp.conditions import Question, Test, any_of, negated
+from embedlint.interp.generic.formats import percent_formatted, percent_formatted_list
 from embedlint.interp.generic.library import expand_names
 from embedlint.interp.generic.values import (
     ABSENT,
@@ -32,16 +35,16 @@ from embedlint.interp.generic.values import (
     may_be_absent,
     name_of,
     options,
+    pairs_of,
     string,
     strings,
     substituted,
     table_of,
 )
-from embedlint.interp.regex import PatternError, compile_pattern
+from embedlint.interp.regex import PatternError
 
 # Takes the place of the call, the subject and the other arguments.
 Pure = Callable[..., Value]
-_PLACEHOLDER = re.compile(r"%(?:(\d+)\$|\[(\d+)\])?((?:<\w+>|[-+#.\d]*)[a-z%])|\{(\d+)\}")
 
 _MODE = re.compile(r"StringComparison|^Locale")  # an argument that only says how to compare or convert
 
@@ -92,7 +95,7 @@ def equal(span: Span, left: Value, right: Value = None, *mode: Value) -> Value:
         return is_empty(span, left) if right.complete and not right.entries else UnknownValue(span)
     if isinstance(left, Text) and isinstance(right, Text) and not (left.known and right.known):
         return could_be(left.value, right.value) and could_be(right.value, left.value) and UnknownValue(span)
-    return bool(key_of(left) == key_of(right))
+    return type(left) is type(right) and bool(key_of(left) == key_of(right))
 
 
 def is_null(value: Value) -> Value:
@@ -160,13 +163,39 @@ def replaced_at_most(span: Span, text: Value, old: Value = None, new: Value = No
     return replaced(span, text, old, new) if is_all else UnknownValue(span)
 
 
+def translated(span: Span, text: Value, replacements: Value = None, *_: Value) -> Value:
+    """Replace all the keys of a map in one pass, the longest first."""
+    new = {string(key): string(value) for key, value in pairs_of(replacements)}
+    if not (isinstance(text, Text) and new and replacements.complete and all(old and HOLE not in old for old in new)):
+        return UnknownValue(span)
+    keys = re.compile("|".join(map(re.escape, sorted(new, key=len, reverse=True))))
+    return substituted(keys, lambda found: new[found[0]], text)
+
+
 starts_with = textual(lambda text, *starts: text.startswith(starts))
 ends_with = textual(lambda text, *ends: text.endswith(ends))
 split = textual(lambda text, separator=None, limit=0: text.split(separator, limit - 1))
-matches = textual(lambda text, pattern: bool(compile_pattern(pattern).fullmatch(text)))
-searches = textual(lambda text, pattern: bool(compile_pattern(pattern).search(text)))
+to_number = textual(int)
+extension = textual(lambda path: posixpath.splitext(path)[1])
+quoted = textual(json.dumps)
 equal_ignoring_case = textual(lambda text, other: text.lower() == other.lower())
 in_segments = textual(lambda path, start: f"{path}/".lower().startswith(f"{start.rstrip('/')}/".lower()))
+
+
+def position_or(missing: Value) -> Pure:
+    """Make a search for a part of a text. Languages differ in what they return if it is not there."""
+    return textual(lambda text, part: text.find(part) if part in text else missing)
+
+
+def boolean_parser(*true_words: str) -> Pure:
+    """Make a function that reads a setting as a boolean. Besides "true", languages accept different words."""
+
+    def parse(span: Span, value: Value, *_: Value) -> Value:
+        if isinstance(value, UnknownValue):
+            return equal(span, value, Text("true", span))
+        return UnknownValue(span) if HOLE in string(value) else string(value).strip().lower() in ("true", *true_words)
+
+    return parse
 
 
 def contains(span: Span, subject: Value, part: Value = None, *mode: Value) -> Value:
@@ -207,6 +236,14 @@ def is_filled(span: Span, subject: Value, *_: Value) -> Value:
     return as_value(negated(as_test(is_empty(span, subject), span)))
 
 
+def is_blank(span: Span, subject: Value, *_: Value) -> Value:
+    return is_empty(span, trim(span, subject) if isinstance(subject, Text) else subject)
+
+
+def is_not_blank(span: Span, subject: Value, *_: Value) -> Value:
+    return is_filled(span, trim(span, subject) if isinstance(subject, Text) else subject)
+
+
 def between(span: Span, subject: Value, start: Value = None, end: Value = None, *_: Value) -> Value:
     if isinstance(subject, TableValue) and all(bound is None or isinstance(bound, int) for bound in (start, end)):
         listed = [item for _, item in subject.pairs()]
@@ -237,28 +274,6 @@ def joined_by(span: Span, separator: Value, *values: Value) -> Value:
 
 def concatenation(span: Span, *values: Value) -> Value:
     return concatenated(span, values)
-
-
-def formatted(span: Span, form: Value, *values: Value) -> Value:
-    """Fill in a format string's `%s` or `{0}` placeholders."""
-    if not isinstance(form, Text):
-        return UnknownValue(span)
-    following = iter(range(len(form.value)))
-
-    def fill(found: re.Match[str]) -> str:
-        if found[3] == "%":
-            return "%"
-        if numbered := found[1] or found[2]:  # `%1$s` and `%[1]s` count from one, and `{0}` from zero.
-            at = int(numbered) - 1
-        elif found[4]:
-            at = int(found[4])
-        else:
-            at = next(following)
-        is_plain = found[3] in (None, "s", "d", "v", "q")
-        text = string(values[at]) if is_plain and at < len(values) else HOLE
-        return f'"{text}"' if found[3] == "q" else text
-
-    return substituted(_PLACEHOLDER, fill, form)
 
 
 def first_set(span: Span, *values: Value) -> Value:
@@ -355,7 +370,7 @@ reversal = _rearranged(lambda pairs: [value for _, value in reversed(pairs)])
 
 METHODS: dict[str, Pure] = expand_names(
     {
-        "tostring tos tosym value $value freeze dup toa toh stream asenumerable entryset intern": same,
+        "tostring tos tosym value $value freeze dup toa toh stream asenumerable intern": same,
         "equals eql?": equal,
         "equalsignorecase casecmp?": equal_ignoring_case,
         "tolower tolowercase tolowerinvariant downcase": lower,
@@ -367,6 +382,7 @@ METHODS: dict[str, Pure] = expand_names(
         "deleteprefix": without_prefix,
         "deletesuffix": without_suffix,
         "replace gsub": replaced,
+        "replacelineendings": _keeping_holes(lambda text, new="\n", *_: new.join(re.split(r"\r\n?|\n", text))),
         "squish": squished,
         "startswith startwith? startswith?": starts_with,
         "endswith endwith? endswith?": ends_with,
@@ -374,13 +390,19 @@ METHODS: dict[str, Pure] = expand_names(
         "contains include?": contains,
         "has containskey key? haskey?": has_key,
         "length size count": lambda span, subject, *test: UnknownValue(span) if test else length(span, subject),
-        "isempty isblank empty? blank?": is_empty,
-        "any any? present? hasvalue": is_filled,
+        "isempty empty?": is_empty,
+        "isblank blank?": is_blank,
+        "any any? hasvalue": is_filled,
+        "present?": is_not_blank,
+        "indexof": position_or(-1),
+        "index": position_or(None),
+        "toi": to_number,
+        "inspect": quoted,
         "between substring": between,
         "split": split,
-        "matches": matches,
         "join": joined,
-        "formatted": formatted,
+        "formatted": percent_formatted,
+        "%": percent_formatted_list,
         "merge": merged,
         "keys keyset": keys,
         "values": values_of,

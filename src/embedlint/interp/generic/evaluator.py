@@ -236,16 +236,16 @@ class GenericEvaluator(TableLayer):
         values = [self.evaluate(operand, scope) for operand in shape.operands]
         if sign == "concat":
             return concatenated(span, (self.as_text(value, span) for value in values))
-        if sign == "==":
-            return map_options(partial(builtins.equal, span), *values)
         if sign in ("!", "!="):
-            denied = values[0] if sign == "!" else map_options(partial(builtins.equal, span), *values)
+            denied = values[0] if sign == "!" else map_options(partial(self.operate, "==", span), *values)
             return builtins.as_value(negated(self.truth(denied, span)))
         if len(values) == 1:
             return UnknownValue(span)
         return reduce(partial(map_options, partial(self.operate, sign, span)), values)
 
     def operate(self, sign: str, span: Span, left: Value, right: Value) -> Value:
+        if sign == "==":
+            return builtins.equal(span, left, right)
         if isinstance(left, int) and isinstance(right, int) and (sign == "+" or sign in _ARITHMETIC):
             return _ARITHMETIC.get(sign, operator.add)(left, right)
         if sign == "-" and isinstance(left, TableValue):

@@ -207,12 +207,12 @@ class ObjectLayer(ExecutionState, ABC):
             return self.call_external(f"{_external_name(receiver)}.{call.name}", call)
         if isinstance(receiver, FunctionValue):
             return self.run(receiver, call)
-        if isinstance(receiver, UnknownValue):
-            return self.call_external(f"{receiver.name}.{call.name}", call)
         if isinstance(receiver, LibraryObject):
             result = receiver.receive(call)
-        elif isinstance(receiver, Text | TableValue):
+        elif isinstance(receiver, Text | TableValue | UnknownVariable):
             result = self.call_builtin(call)
+        elif isinstance(receiver, UnknownValue):
+            return self.call_external(f"{receiver.name}.{call.name}", call)
         return self.call_external(f".{call.name}", call) if result is ABSENT else result
 
     def apply(self, callee: Value, call: Invocation) -> Value:
@@ -242,7 +242,7 @@ class ObjectLayer(ExecutionState, ABC):
 
     def as_text(self, value: Value, span: Span) -> Value:
         """Convert an object to a string, where its language does that implicitly."""
-        for method in ("__toString", "to_s"):
+        for method in ("__toString", "to_s", "__str__", "toString", "ToString"):
             if isinstance(value, ObjectValue) and value.find(method):
                 return self.invoke_method(value, method, span)
         return value

@@ -12,14 +12,18 @@ from embedlint.interp.generic.library import expand_names
 from embedlint.interp.generic.tables import TableLayer, TableMethod
 from embedlint.interp.generic.values import (
     ABSENT,
+    FunctionValue,
     Invocation,
+    LibraryFunction,
     TableValue,
     Value,
     copied,
     either,
+    if_present,
     is_dict,
     item_of,
     map_options,
+    table_of,
 )
 
 
@@ -85,12 +89,43 @@ def has_all(evaluator: TableLayer, table: TableValue, call: Invocation) -> Value
     return builtins.is_empty(call.span, rejected(evaluator, table, call))
 
 
+def _entries(evaluator: TableLayer, table: TableValue, call: Invocation) -> Value:
+    """Return a list of a list's items, or of a map's pairs."""
+    listed = (if_present(item, evaluator.pair(key, item, call.span)) for key, item in table.pairs())
+    return copied(table_of(table.span, listed, table.complete), evaluator.guards)
+
+
+def _first(evaluator: TableLayer, table: TableValue, call: Invocation, from_end: bool = False) -> Value:
+    """Return the first entry, of those that pass the callback if there is one. `first(2)` is not followed."""
+    if not table.complete or (call.arguments and not isinstance(call.get(0), FunctionValue | LibraryFunction)):
+        return ABSENT
+    passed = filtered(evaluator, table, call) if call.arguments else table
+    listed = list((passed if 0 in passed.entries else _entries(evaluator, passed, call)).entries.values())
+    result = None
+    for entry in listed if from_end else reversed(listed):
+        result = map_options(lambda option, later: later if option is ABSENT else option, entry, result)
+    return result
+
+
+def _flat_results(evaluator: TableLayer, table: TableValue, call: Invocation) -> Value:
+    results = _results(evaluator, table, call)
+    flat = map_options(partial(builtins.merged, call.span), *results.entries.values())
+    return copied(flat, evaluator.guards) if results.complete else ABSENT
+
+
 QUERIES: dict[str, TableMethod] = expand_names(
     {
         "get fetch getordefault getvalueordefault": get,
         "getkey getvalue": lambda _, pair, call: pair.entries.get(call.name[3:], ABSENT),
         "foreach each eachpair": _for_each,
         "map collect select": _results,
+        "flatmap selectmany": _flat_results,
+        "filtermap": lambda evaluator, table, call: filtered(
+            evaluator, _results(evaluator, table, call), Invocation(call.span)
+        ),
+        "entryset": _entries,
+        "first firstordefault find findfirst detect": _first,
+        "last lastordefault": partial(_first, from_end=True),
         "transformvalues": with_new_values,
         "filter where findall": filtered,
         "reject": rejected,

@@ -21,6 +21,7 @@ from embedlint.interp.generic.values import (
     ObjectValue,
     TableValue,
     UnknownValue,
+    UnknownVariable,
     Value,
     entry_of,
     item_of,
@@ -103,17 +104,17 @@ class TableLayer(ObjectLayer):
 
     def visit(self, function: Value, key: Value, item: Value, span: Span) -> Value:
         """Give one entry to the callback of a method such as `forEach`."""
-        if (parameter_count(function) or 0) < 2:
-            return self.invoke(function, span, self.pair(key, item, span))
-        return (
-            self.invoke(function, span, item, key) if isinstance(key, int) else self.invoke(function, span, key, item)
-        )
+        count = parameter_count(function)
+        takes_key = isinstance(key, Text) if count is None else count > 1
+        if takes_key:
+            return self.invoke(function, span, *((item, key) if isinstance(key, int) else (key, item)))
+        return self.invoke(function, span, self.pair(key, item, span))
 
     def call_builtin(self, call: Invocation) -> Value:
         name, subject = call.name.lower().replace("_", ""), call.receiver
         if isinstance(subject, TableValue) and name in self.TABLE_METHODS:
             return self.TABLE_METHODS[name](self, subject, call)
-        if name in builtins.METHODS and isinstance(subject, Text | TableValue):
+        if name in builtins.METHODS and isinstance(subject, Text | TableValue | UnknownVariable):
             return map_options(partial(builtins.METHODS[name], call.span, subject), *call.arguments)
         return ABSENT
 

@@ -8,6 +8,7 @@ from functools import partial
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.interp.generic import builtins
+from embedlint.interp.generic.formats import brace_formatted, percent_formatted
 from embedlint.interp.generic.library import expand_names
 from embedlint.interp.generic.tables import TableLayer
 from embedlint.interp.generic.values import (
@@ -41,7 +42,8 @@ _ADDITIONS: dict[str, builtins.Pure] = expand_names(
     {
         "append write writestring writebyte writerune fprint": builtins.concatenation,
         "appendline fprintln": lambda span, *pieces: concatenated(span, (*pieces, Text("\n", span))),
-        "appendformat fprintf": builtins.formatted,
+        "appendformat": brace_formatted,
+        "fprintf": percent_formatted,
         "appendjoin": builtins.joined_by,
     }
 )

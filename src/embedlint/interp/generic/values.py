@@ -347,11 +347,15 @@ def bounded_text(pieces: Iterable[str], span: Span) -> Text:
 
 
 def substituted(pattern: re.Pattern[str], fill: Callable[[re.Match[str]], str], text: Text) -> Text:
-    """Replace each match of a pattern, within the limit on length."""
+    return with_matches_replaced(text, pattern.finditer(text.value), fill)
+
+
+def with_matches_replaced(text: Text, matches: Iterable[re.Match[str]], fill: Callable[[re.Match[str]], str]) -> Text:
+    """Replace each of some matches, within the limit on length."""
 
     def pieces() -> Iterator[str]:
         position = 0
-        for found in pattern.finditer(text.value):
+        for found in matches:
             yield from (text.value[position : found.start()], fill(found))
             position = found.end()
         yield text.value[position:]

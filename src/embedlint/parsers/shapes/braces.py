@@ -7,7 +7,6 @@ from collections.abc import Iterable
 
 from tree_sitter import Node
 
-from embedlint.core.source import Span
 from embedlint.parsers.javascript import parts
 from embedlint.parsers.shapes import tree
 from embedlint.parsers.shapes.reader import GrammarUnit, children
@@ -93,15 +92,3 @@ class Braces(GrammarUnit, ABC):
         return tree.Variable(
             self.span(node), name=name, type=kind, value=value, annotations=annotations, modifiers=modifiers
         )
-
-    def cases(self, span: Span, groups: Iterable[tuple[list[Shape] | None, list[Node]]]) -> Shape:
-        """Read a `switch`. Labels without statements share those of the next. The default has no tests."""
-        cases: list[tuple[list[Shape], Shape]] = []
-        pending: list[list[Shape] | None] = []
-        for tests, statements in groups:
-            pending.append(tests)
-            if statements:
-                joined = [] if None in pending else [test for group in pending for test in group or ()]
-                cases.append((joined, self.block(statements[0].parent or statements[0], self.shapes(statements))))
-                pending = []
-        return self.choice(span, cases)

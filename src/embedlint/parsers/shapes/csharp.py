@@ -256,7 +256,7 @@ class CSharp(Braces):
             for clause in children(case, "when_clause"):
                 tests = [self.operation(subject.span, "&&", *tests, *self.shapes(parts(clause)))]
             body = [child for child in parts(case) if not child.type.endswith(("_pattern", "when_clause", "discard"))]
-            groups.append((tests or None, body))
-        return self.cases(self.span(node), groups)
+            groups.append((case, tests, body))
+        return self.cases(self.span(node), groups, falls_through=False)
 
     on_switch_expression = on_switch_statement

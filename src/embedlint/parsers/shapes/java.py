@@ -154,5 +154,6 @@ class Java(Braces):
         subject, groups = self.field(node, "condition"), []
         for case in field_parts(node, "body"):
             tests = self.case_tests(subject, grandchildren(case, "switch_label"))
-            groups.append((tests or None, [child for child in parts(case) if child.type != "switch_label"]))
-        return self.cases(self.span(node), groups)
+            groups.append((case, tests, [child for child in parts(case) if child.type != "switch_label"]))
+        has_arrows = any(case.type == "switch_rule" for case, *_ in groups)
+        return self.cases(self.span(node), groups, falls_through=not has_arrows)

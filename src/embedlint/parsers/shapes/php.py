@@ -28,6 +28,7 @@ from embedlint.parsers.shapes.tree import (
 
 OUTPUT = "<output>"  # the function that stands for the markup between pieces of code
 
+LOOSELY_EQUAL = "~"  # the operator `==`, since that sign stands for `===`
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", '"': '"', "$": "$"}
 _SPECIAL_NAMES = {"$this": tree.THIS, "parent": tree.SUPER, "__construct": tree.CONSTRUCTOR}
 _PIECES = ("string_content", "escape_sequence", "nowdoc_string")
@@ -49,7 +50,7 @@ class Php(GrammarUnit):
     BLOCKS = ("compound_statement", "colon_block", "echo_statement", "sequence_expression", "text_interpolation")
     JUMPS = {"return_statement": "return", "break_statement": "break", "continue_statement": "continue"}
     JUMPS = {**JUMPS, "throw_expression": "throw"}
-    OPERATORS = {".": "concat", "===": "==", "!==": "!=", "<>": "!=", "and": "&&", "or": "||"}
+    OPERATORS = {".": "concat", "===": "==", "!==": "!=", "==": LOOSELY_EQUAL, "and": "&&", "or": "||"}
     ASSIGNMENTS = ("assignment_expression", "augmented_assignment_expression", "reference_assignment_expression")
     COLLECTIONS = ("array_creation_expression",)
     HAS_BLOCK_SCOPE = False
@@ -59,6 +60,8 @@ class Php(GrammarUnit):
     def operation(self, span: Span, operator: str, *operands: Shape) -> Shape:
         if operator.lower() == "instanceof":
             return call_of(span, "is_a", *operands)
+        if operator in ("!=", "<>"):
+            return self.operation(span, "!", self.operation(span, "==", *operands))
         return super().operation(span, operator.lower(), *operands)
 
     def type_name(self, node: Node | None, field: str = "") -> str:
@@ -189,20 +192,17 @@ class Php(GrammarUnit):
         return chain
 
     def on_switch_statement(self, node: Node) -> Shape:
-        subject, cases = self.field(node, "condition"), list[tuple[list[Shape], Shape]]()
-        following: tuple[Shape, ...] = ()
-        for case in reversed(field_parts(node, "body")):
-            value = self.optional(case, "value")
-            own = self.shapes(parts(case)[1:] if value else parts(case))
-            following = own if own and isinstance(own[-1], tree.JumpStatement) else (*own, *following)
-            tests = [self.operation(value.span, "==", subject, value)] if value else []
-            cases.append((tests, StatementBlock(self.span(case), following)))
-        return self.choice(self.span(node), cases[::-1])
+        subject, groups = self.field(node, "condition"), []
+        for case in field_parts(node, "body"):
+            labels = case.children_by_field_name("value")
+            groups.append((case, self.case_tests(subject, labels), parts(case)[len(labels) :]))
+        return self.cases(self.span(node), groups, falls_through=True)
 
     def on_match_expression(self, node: Node) -> Shape:
         subject, cases = self.field(node, "condition"), []
         for arm in field_parts(node, "body"):
-            tests = self.case_tests(subject, field_parts(arm, "conditional_expressions"))
+            values = self.shapes(field_parts(arm, "conditional_expressions"))
+            tests = [self.operation(value.span, "===", subject, value) for value in values]
             cases.append((tests, self.field(arm, "return_expression")))
         return self.choice(self.span(node), cases)
 
@@ -217,11 +217,11 @@ class Php(GrammarUnit):
         return tree.Each(span, over, key, item, self.block(node, body))
 
     def on_cast_expression(self, node: Node) -> Shape:
-        """A cast to a number has an unknown result. One to a string or an array is taken to change nothing."""
+        """A cast to a string or an array is taken to change nothing."""
         span, kind, value = self.span(node), self.text(node, "type").lower(), self.field(node, "value")
         if kind.startswith("bool"):
             return self.operation(span, "!", self.operation(span, "!", value))
-        return value if kind in ("string", "array", "object") else Opaque(span, (value,))
+        return value if kind in ("string", "array", "object") else call_of(span, f"{kind}val", value)
 
     def on_namespace_definition(self, node: Node) -> Shape:
         self.namespace = self.namespace or self.type_name(node, "name")

@@ -281,13 +281,26 @@ class Python(Unit):
         return If(span, self.shape(node.test), self.block(node.body), otherwise)
 
     def on_Match(self, node: ast.Match, span: Span) -> Shape:
-        """Patterns are not evaluated, so any one case may be taken."""
+        subject = Name(self.span(node.subject), "<subject>")
         chain: Shape = Opaque(span)
         for case in reversed(node.cases):
-            chain = If(span, Opaque(self.span(node.subject)), self.block(case.body), chain)
+            test = self._matches(subject, case.pattern)
+            test = OperatorExpression(test.span, "&&", (test, self.shape(case.guard))) if case.guard else test
+            chain = If(span, test, self.block(case.body), chain)
         patterns = (part for case in node.cases for part in ast.walk(case.pattern))
         captures = (Name(span, part.name) for part in patterns if isinstance(part, ast.MatchAs) and part.name)
-        return StatementBlock(span, (*(Assign(span, name, Opaque(span)) for name in captures), chain))
+        unknown = (Assign(span, name, Opaque(span)) for name in captures)
+        return StatementBlock(span, (Assign(span, subject, self.shape(node.subject)), *unknown, chain))
+
+    def _matches(self, subject: Shape, pattern: ast.pattern) -> Shape:
+        """Only values, alternatives and the wildcard are evaluated."""
+        if isinstance(pattern, ast.MatchValue):
+            return OperatorExpression(subject.span, "==", (subject, self.shape(pattern.value)))
+        if isinstance(pattern, ast.MatchOr):
+            tests = (self._matches(subject, alternative) for alternative in pattern.patterns)
+            return reduce(partial(self.operation, subject.span, ast.Or()), tests)
+        is_wildcard = isinstance(pattern, ast.MatchAs) and pattern.pattern is None
+        return Const(subject.span, True) if is_wildcard else Opaque(subject.span)
 
     def on_For(self, node: ast.For | ast.While, span: Span) -> Shape:
         """The `else` of a loop may or may not run."""

@@ -252,6 +252,20 @@ class GrammarUnit(Unit):
         """Return the tests of a case. In a `switch` without a subject, the values are the tests themselves."""
         return [self.operation(value.span, "==", subject, value) if subject else value for value in self.shapes(values)]
 
+    def cases(self, span: Span, groups: Iterable[tuple[Node, list[Shape], list[Node]]], falls_through: bool) -> Shape:
+        """Read a `switch` from each case's node, tests and statements. A case without statements shares the next's."""
+        cases: list[tuple[list[Shape], StatementBlock]] = []
+        for node, tests, statements in reversed(list(groups)):
+            items = self.shapes(statements)
+            if cases and not items:
+                later_tests, body = cases.pop()
+                cases.append(([*tests, *later_tests] if tests and later_tests else [], body))
+                continue
+            if cases and falls_through and not isinstance(items[-1], JumpStatement):
+                items = (*items, *cases[-1][1].items)
+            cases.append((tests, self.block(node, items)))
+        return self.choice(span, cases[::-1])
+
     def choice(self, span: Span, cases: Sequence[tuple[Sequence[Shape], Shape]]) -> Shape:
         """Turn a `switch` into `if`s. Each case has tests, of which one must hold. The default has none."""
         chain = next((body for tests, body in cases if not tests), None)

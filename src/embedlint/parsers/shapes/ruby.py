@@ -98,7 +98,9 @@ class Ruby(GrammarUnit):
 
     def on_regex(self, node: Node) -> Shape:
         span = self.span(node)
-        flags = Const(span, "(?i)" if span.text.endswith("i") else "")
+        # Ruby's `^` and `$` always match at each line, and its `m` lets a dot match a line break.
+        written = re.sub(r"(?s).*\W", "", span.text)
+        flags = Const(span, f"(?m{written.replace('m', 's').replace('o', '')})")
         source = self.operation(span, "concat", flags, self.on_string(node))
         return method_call(span, Name(span, "Regexp"), "new", source)
 

@@ -16,10 +16,8 @@ from embedlint.hosting.frameworks.base.request_inputs import COOKIE, HEADER, QUE
 from embedlint.hosting.frameworks.base.response_calls import (
     HTML_TYPE,
     call_before_sending,
-    has_header,
+    header_method,
     on_response,
-    read_header,
-    writing,
 )
 from embedlint.hosting.frameworks.base.routes import DeclaredRoute
 from embedlint.hosting.frameworks.header_writes import Operation
@@ -117,12 +115,14 @@ class AspNet(FrameworkApplication[CSharpEvaluator]):
         "IApplicationBuilder WebApplication WebApplication.Create()": "pipeline",
         "builder.Environment IWebHostEnvironment IHostEnvironment": "environment",
         "String": "string",
+        "response.Headers": "headers",
         "request.Path": "path",
         "filter.Result": "result",
     }
     VALUES = {
         "environment.EnvironmentName": "Production",
         "string.Empty": "",
+        "StringValues.Empty": None,
         "request.Method": "GET",
         "request.IsHttps": True,
         "response.HasStarted context.WebSockets.IsWebSocketRequest": False,
@@ -130,12 +130,9 @@ class AspNet(FrameworkApplication[CSharpEvaluator]):
         "response.ContentType": HTML_TYPE,
     }
     CALLS = {
-        "*.Append *.Add *.AppendCommaSeparatedValues": on_response(writing(Operation.APPEND)),
-        "*.[]= *.SetCommaSeparatedValues": on_response(writing(Operation.SET)),
-        "*.TryAdd": on_response(writing(Operation.SET_IF_MISSING)),
-        "*.Remove": on_response(writing(Operation.REMOVE)),
-        "*.ContainsKey": has_header,
-        "*.[]": read_header,
+        "headers.* response.Clear *.ContainsKey *.[]": header_method,
+        "*.[]= *.Add *.TryAdd *.Append *.Remove": on_response(header_method),
+        "*.SetCommaSeparatedValues *.AppendCommaSeparatedValues": on_response(header_method),
         "request.Headers.[]": reading(HEADER, ""),
         "request.Headers.ContainsKey": testing_for(HEADER),
         "request.Query.[]": reading(QUERY, ""),

@@ -53,7 +53,7 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
     SIGNS: ClassVar[CodeSigns] = CodeSigns()
     CALLS: ClassVar[CallTable[Any]] = {}  # see `Library` for these three tables
     ALIASES: ClassVar[Mapping[str, str]] = {}
-    VALUES: ClassVar[Mapping[str, str | int]] = {}
+    VALUES: ClassVar[Mapping[str, str | int | None]] = {}
     ECOSYSTEM: ClassVar[Ecosystem]
     IGNORES_CASE: ClassVar[bool] = False  # in paths
     stops_at_body = False  # a write after the page has begun is lost

@@ -94,9 +94,11 @@ class ResponseHeaders:
         for_each_option(name, lambda named: for_each_option(value, partial(write_lines, named)))
 
     def write_each(self, headers: Value, operation: Operation = Operation.SET, span: Span | None = None) -> None:
-        """Write each entry of a table. Without a span, a header is placed at its name."""
+        """Write each entry of a map, or each pair of a list. Without a span, a header is placed at its name."""
 
         def write_one(name: Value, value: Value) -> None:
+            if isinstance(name, int):
+                name, value = (self.evaluator.index(value, position, self.evaluator.span) for position in (0, 1))
             self.write(operation, name, value, span or getattr(name, "span", self.evaluator.span))
 
         self.evaluator.each(headers, write_one, span or self.evaluator.span)

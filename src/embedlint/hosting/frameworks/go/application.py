@@ -14,7 +14,12 @@ from embedlint.hosting.frameworks.base.application import FrameworkApplication, 
 from embedlint.hosting.frameworks.base.coverage import CodeSigns
 from embedlint.hosting.frameworks.base.exchange import REQUEST_STEPS
 from embedlint.hosting.frameworks.base.request_inputs import COOKIE, HEADER, QUERY, reading, testing_for
-from embedlint.hosting.frameworks.base.response_calls import ending, on_response, read_header, writing
+from embedlint.hosting.frameworks.base.response_calls import (
+    as_header_method,
+    ending,
+    header_method,
+    on_response,
+)
 from embedlint.hosting.frameworks.base.routes import DeclaredRoute
 from embedlint.hosting.frameworks.go.handlers import GoServer
 from embedlint.hosting.frameworks.go.libraries import HEADER_LIBRARIES, echo_defaults
@@ -68,7 +73,7 @@ def _cookie(app: GoApplication, call: Invocation) -> Value:
 
 def _read(app: GoApplication, call: Invocation) -> Value:
     """A header that is not set reads as an empty string."""
-    return map_options(lambda value: app.text("") if value is None else value, read_header(app, call))
+    return map_options(lambda value: app.text("") if value is None else value, app.exchange.header(call.get(0)))
 
 
 def _full_path(app: GoApplication, call: Invocation) -> Value:
@@ -108,6 +113,7 @@ class GoApplication(FrameworkApplication[GoEvaluator]):
         "ResponseWriter context.Writer context.Response() response.Writer": "response",
         "Request context.Request context.Request() request.WithContext()": "request",
         "request.URL.Path request.URL.EscapedPath() context.Path()": "path",
+        "response.Header()": "headers",
         "request.RequestURI": "request_target",
         "Context Ctx context.Status()": "context",
     }
@@ -116,10 +122,10 @@ class GoApplication(FrameworkApplication[GoEvaluator]):
         **{f"http.Method{name}": name.upper() for name in ("Head", "Post", "Put", "Delete", "Patch", "Options")},
     }
     CALLS = {
-        "*.Set *.Header *.SetHeader *.[]=": on_response(writing(Operation.SET)),
-        "*.Add *.Append": on_response(writing(Operation.APPEND)),
-        "*.Del": on_response(writing(Operation.REMOVE)),
-        "*.Get": _read,
+        "headers.*": header_method,
+        "*.Set *.SetHeader *.[]= *.Add *.Append *.Del": on_response(header_method),
+        "*.Header": on_response(as_header_method("set")),
+        "headers.Get *.Get": _read,
         "context.Header": _gin_header,
         "context.FullPath": _full_path,
         "request.Header.Get context.GetHeader": reading(HEADER, ""),

@@ -12,7 +12,12 @@ from embedlint.hosting.common.interface import Response
 from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
 from embedlint.hosting.frameworks.base.exchange import Kind
 from embedlint.hosting.frameworks.base.request_inputs import COOKIE, HEADER, QUERY, reading, testing_for
-from embedlint.hosting.frameworks.base.response_calls import ExchangeOwner, has_header, read_page_header, writing
+from embedlint.hosting.frameworks.base.response_calls import (
+    ExchangeOwner,
+    as_header_method,
+    header_method,
+    read_page_header,
+)
 from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.hosting.frameworks.php.runtime import STATIC_FILE_ADVICE, path_test, quoted
 from embedlint.interp.generic.languages.php import PhpEvaluator
@@ -96,12 +101,12 @@ class HttpFoundation(FrameworkPart[PhpEvaluator]):
         """A method of a response that reads nothing gives that response."""
         return ABSENT if call.name.startswith(("get", "is", "has")) else call.receiver
 
-    def _set_all(self, call: Invocation) -> Value:
-        self.exchange.write_each(call.get(0), span=call.span)
-        return call.receiver
-
     def _set(self, call: Invocation) -> Value:
-        return writing(Operation.APPEND if call.get(2, "$replace") is False else Operation.SET)(self, call)
+        return as_header_method("add" if call.get(2, "$replace") is False else "set")(self, call)
+
+    def _without_header(self, call: Invocation) -> Value:
+        self.exchange.write(Operation.REMOVE, call.get(0), None, call.span)
+        return call.receiver
 
     def _is_a(self, call: Invocation) -> Value:
         """A page is a plain response."""
@@ -122,9 +127,9 @@ class HttpFoundation(FrameworkPart[PhpEvaluator]):
 
     CALLS = {
         "headers.set response.header": _set,
-        "headers.add headers.replace response.withHeaders": _set_all,
-        "headers.remove response.withoutHeader": writing(Operation.REMOVE),
-        "headers.has": has_header,
+        "headers.add response.withHeaders": as_header_method("update"),
+        "headers.replace headers.remove headers.has": header_method,
+        "response.withoutHeader": _without_header,
         "headers.get": read_page_header,
         "request.query request.input request.$query.get": reading(QUERY),
         "request.has request.filled request.boolean request.$query.has": testing_for(QUERY),

@@ -20,8 +20,8 @@ from embedlint.hosting.frameworks.base.policies import (
 )
 from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.interp.conditions import Question, Test
-from embedlint.interp.generic.builtins import searches
 from embedlint.interp.generic.languages.php import PhpEvaluator
+from embedlint.interp.generic.patterns import is_found
 from embedlint.interp.generic.values import TableValue, UnknownValue, Value, pairs_of, string
 
 _CSP_OPTIONS = ("level1-fallback", "browser-adaptive")
@@ -75,7 +75,7 @@ class NelmioBundle(FrameworkPart[PhpEvaluator]):
     def _rule_for_path(self, rules: Value) -> Value:
         for pattern, rule in pairs_of(rules):
             path, expression = self.app.text(self.exchange.path), self.app.text(f"(?i){string(pattern)}")
-            if found := searches(self.app.span, path, expression):
+            if found := is_found(self.app.span, path, expression):
                 return rule if found is True else UnknownValue(rules.span)
         return rules if isinstance(rules, UnknownValue) else None
 

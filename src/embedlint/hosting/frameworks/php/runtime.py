@@ -10,7 +10,7 @@ from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.samples import has_parameters, route_pattern
 from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
 from embedlint.hosting.frameworks.base.request_inputs import as_table, reading
-from embedlint.hosting.frameworks.base.response_calls import read_header
+from embedlint.hosting.frameworks.base.response_calls import as_header_method
 from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.interp.conditions import Question
 from embedlint.interp.environment import Environment
@@ -95,10 +95,6 @@ class PhpRuntime(FrameworkPart[PhpEvaluator]):
         is_in_time = Question(call.span) if has_begun else True
         return self.evaluator.branch(is_in_time, lambda: self.evaluator.for_each_option(call.get(0), one))
 
-    def remove_header(self, call: Invocation) -> None:
-        for name in call.arguments or [Text(write.key, call.span) for write, _ in self.exchange.writes]:
-            self.exchange.write(Operation.REMOVE, name, None, call.span)
-
     def exit(self, call: Invocation) -> Value:
         """Handle `exit`. Under an undecided condition, or with a message, it is taken to turn a visitor away."""
         if self.evaluator.branches or isinstance(call.get(0), Text):
@@ -117,8 +113,8 @@ class PhpRuntime(FrameworkPart[PhpEvaluator]):
     CALLS = {
         "include include_once": include,
         "header": send_header,
-        "header_remove": remove_header,
-        "unset": read_header,  # a header's name there is not a write
+        "header_remove": lambda self, call: as_header_method("remove" if call.arguments else "clear")(self, call),
+        "unset": as_header_method("get"),  # a header's name there is not a write
         "exit die": exit,
         "$_SERVER.[]": server_variable,
         "getenv env $_ENV.[]": environment,

@@ -12,11 +12,12 @@ from embedlint.core.values import HOLE, Text
 from embedlint.hosting.common.interface import Step
 from embedlint.hosting.frameworks.base.coverage import is_inside
 from embedlint.hosting.frameworks.base.exchange import FollowedExchange
+from embedlint.hosting.frameworks.base.header_methods import call_header_method
 from embedlint.hosting.frameworks.base.headers import ResponseHeaders
 from embedlint.hosting.frameworks.base.response_calls import HTML_TYPE, ExchangeOwner
 from embedlint.hosting.frameworks.header_writes import HeaderWrites, Operation, unknown_writes
 from embedlint.interp.generic.languages.python import FinalObject
-from embedlint.interp.generic.library import Handler, expand_names
+from embedlint.interp.generic.library import Handler
 from embedlint.interp.generic.values import (
     ABSENT,
     Invocation,
@@ -31,14 +32,6 @@ from embedlint.interp.generic.values import (
     table_of,
 )
 
-_OPERATIONS = expand_names(
-    {
-        "set []=": Operation.SET,
-        "add add_header append": Operation.APPEND,
-        "setdefault": Operation.SET_IF_MISSING,
-        "pop remove": Operation.REMOVE,
-    }
-)
 _OWN_ATTRIBUTES = re.compile(
     r"""(?x) (?:status|content|template|context)\w* | \w*type | streaming | body | data | cookies
     | charset | render | is_(?:rendered|json|streamed|async)"""
@@ -47,12 +40,20 @@ _OF_A_PAGE = {"status_code": 200, "streaming": False, "mimetype": "text/html", "
 _NOT_HTML = (".txt", ".xml", ".json", ".js", ".css", ".csv", ".svg")
 
 
+class _PythonHeaders(ResponseHeaders):
+    def write(self, operation: Operation, name: Value, value: Value, span: Span) -> None:
+        """`None` is sent as text, and does not remove a header."""
+        if isinstance(name, Text) and not is_inside(name.span, span):
+            span = name.span  # an entry of a table that a loop sends
+        super().write(operation, name, UnknownValue(span) if value is None else value, span)
+
+
 class ResponseObject(FinalObject):
     """A response keeps its own writes until it is sent. It also stands for its `.headers`."""
 
     def __init__(self, exchange: FollowedExchange, span: Span, is_page: bool | None = None) -> None:
         self.evaluator, self.span, self.guards = exchange.evaluator, span, exchange.evaluator.guards
-        self.headers = ResponseHeaders(self.evaluator, exchange.written, exchange.used_names, self.guards)
+        self.headers = _PythonHeaders(self.evaluator, exchange.written, exchange.used_names, self.guards)
         self.is_page = is_page  # HTML, as against a redirect or data; `None` when that is not known
         self.templates: list[str] = []
         self.entries: dict[str, Value] = {}  # the attributes that the project's code has set
@@ -81,41 +82,12 @@ class ResponseObject(FinalObject):
         return self.entries.get(name, UnknownValue(self.span) if _OWN_ATTRIBUTES.fullmatch(name) else ABSENT)
 
     def receive(self, call: Invocation) -> Value:
-        first = call.get(0)
-        if call.name in ("update", "extend") or (call.name == "append" and len(call.arguments) == 1):
-            pairs = table_of(call.span, [first]) if call.name == "append" else first
-            self.write_all(pairs, call.span, Operation.SET if call.name == "update" else Operation.APPEND)
-        elif call.name in _OPERATIONS:
-            self._write(_OPERATIONS[call.name], call.span, first, call.get(1))
-        elif call.name.endswith("="):
-            self.evaluator.store(self, call.name[:-1], first)
-        elif call.name in ("get", "[]", "has_header", "has_key", "__contains__"):
-            return self._read(call)
-        return self if call.name == "render" else UnknownValue(call.span)
-
-    def _read(self, call: Invocation) -> Value:
-        is_type = string(call.get(0)).lower() == "content-type"
-        value = self.member("content_type") if is_type else self.headers.header(call.get(0))
-        if value is ABSENT:
-            return UnknownValue(call.span)
-        if call.name in ("get", "[]"):
-            return map_options(lambda option: call.get(1) if option is None else option, value)
-        return map_options(lambda option: option is not None, value)
-
-    def _write(self, operation: Operation, span: Span, name: Value, value: Value) -> None:
-        if isinstance(name, Text) and not is_inside(name.span, span):
-            span = name.span  # an entry of a table that a loop sends
-        self.headers.write(operation, name, UnknownValue(span) if value is None else value, span)
-
-    def write_all(self, headers: Value, span: Span, operation: Operation = Operation.SET) -> None:
-        """Write the entries of a dict, or a list of pairs."""
-
-        def write(key: Value, item: Value) -> None:
-            if isinstance(key, int):
-                key, item = (self.evaluator.index(item, position, span) for position in (0, 1))
-            self._write(operation, span, key, item)
-
-        self.evaluator.each(headers, write, span)
+        if call.name in ("get", "[]") and string(call.get(0)).lower() == "content-type":
+            return self.member("content_type")
+        if call.name.endswith("=") and call.name != "[]=":
+            self.evaluator.store(self, call.name[:-1], call.get(0))
+        result = self if call.name == "render" else call_header_method(self.headers, call)
+        return UnknownValue(call.span) if result is ABSENT else result
 
     def raw_headers(self) -> TableValue:
         """Return the policy headers as the pairs of an ASGI message."""
@@ -135,12 +107,12 @@ class ResponseObject(FinalObject):
                 self.headers.write(Operation.REMOVE, name, None, pairs.span)
             unless_old = partial(map_options, lambda pair: ABSENT if _name_and_value(pair) in old else pair)
             pairs = table_of(pairs.span, map(unless_old, pairs.entries.values()), pairs.complete)
-        self.write_all(pairs, getattr(pairs, "span", self.span), Operation.APPEND)
+        self.headers.write_each(pairs, Operation.APPEND, getattr(pairs, "span", self.span))
 
     def finish(self, status: Value, headers: Value, span: Span) -> ResponseObject:
         if isinstance(status, int) and status >= 300:
             self.is_page = False
-        self.write_all(headers, span)
+        self.headers.write_each(headers, span=span)
         return self
 
     def with_options(self, call: Invocation) -> ResponseObject:

@@ -14,7 +14,7 @@ from embedlint.hosting.frameworks.base.coverage import CodeSigns
 from embedlint.hosting.frameworks.base.exchange import GuardedMiddleware, NextLayer
 from embedlint.hosting.frameworks.base.header_libraries import headers_suggested_by
 from embedlint.hosting.frameworks.base.request_inputs import COOKIE, HEADER, QUERY, reading, testing_for
-from embedlint.hosting.frameworks.base.response_calls import has_header, read_page_header, writing
+from embedlint.hosting.frameworks.base.response_calls import header_method, read_page_header
 from embedlint.hosting.frameworks.base.routes import DeclaredRoute
 from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.hosting.frameworks.rails.controllers import POLICY_WORDS, RailsControllers
@@ -227,12 +227,10 @@ class Rails(FrameworkApplication[RubyEvaluator]):
         "config.action_dispatch.default_headers=": _replace_defaults,
         "config.public_file_server.headers=": _set_static_file_headers,
         "SecureHeaders.Configuration.default SecureHeaders.Configuration.configure": _secure_headers,
-        "headers.[]= headers.store response.[]= response.set_header": writing(Operation.SET),
-        "response.add_header": writing(Operation.APPEND),
-        "headers.delete headers.except! response.delete_header": writing(Operation.REMOVE),
+        "headers.* response.[]= response.set_header response.add_header": header_method,
+        "response.delete_header response.has_header?": header_method,
         "headers.merge! headers.merge headers.update headers.reverse_merge!": _merge,
         "headers.[] response.get_header": read_page_header,
-        "headers.key? headers.has_key? headers.include?": has_header,
         "env.[] request.env.[] request.get_header": _environment,
         "self.params.[] request.params.[] request.query_parameters.[] request.GET.[]": _parameter,
         "self.params.key? self.params.has_key? request.params.key?": testing_for(QUERY),

@@ -12,14 +12,12 @@ from embedlint.hosting.frameworks.base.coverage import CodeSigns
 from embedlint.hosting.frameworks.base.exchange import Middleware
 from embedlint.hosting.frameworks.base.request_inputs import HEADER, QUERY, reading
 from embedlint.hosting.frameworks.base.response_calls import (
+    as_header_method,
     call_before_sending,
-    has_header,
+    header_method,
     on_response,
-    read_header,
-    writing,
 )
 from embedlint.hosting.frameworks.base.routes import DeclaredRoute
-from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.hosting.frameworks.spring.beans import BUILD_FILES, COMPONENTS, SpringBeans
 from embedlint.hosting.frameworks.spring.controllers import (
     LAST,
@@ -88,6 +86,7 @@ class Spring(FrameworkApplication[JavaEvaluator]):
     ALIASES = {
         "HttpServletRequest ServletRequest exchange.getRequest()": "request",
         "HttpServletResponse ServletResponse exchange.getResponse()": "response",
+        "response.getHeaders()": "headers",
         "request.getRequestURI() request.getServletPath() request.getPath() request.getURI().getPath()": "path",
     }
     VALUES = {
@@ -99,12 +98,10 @@ class Spring(FrameworkApplication[JavaEvaluator]):
         "Ordered.LOWEST_PRECEDENCE": LAST,
     }
     CALLS = {
-        "*.setHeader *.set": on_response(writing(Operation.SET)),
-        "*.addHeader *.add *.header": on_response(writing(Operation.APPEND)),
-        "*.addIfAbsent": on_response(writing(Operation.SET_IF_MISSING)),
-        "*.remove": on_response(writing(Operation.REMOVE)),
-        "*.containsHeader *.containsKey": has_header,
-        "*.getHeader *.getFirst": read_header,
+        "headers.* response.reset response.getHeaders": header_method,
+        "*.containsHeader *.containsKey *.getHeader *.getFirst": header_method,
+        "*.set *.setHeader *.add *.addHeader *.addIfAbsent *.remove": on_response(header_method),
+        "*.header": on_response(as_header_method("add")),
         "request.getHeader": reading(HEADER),
         "request.getParameter": reading(QUERY),
         "request.getQueryString": reading(lambda environment, _: environment.query_string() or None),

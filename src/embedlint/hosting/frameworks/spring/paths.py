@@ -8,6 +8,7 @@ from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.interp.conditions import Question, Test, any_of
 from embedlint.interp.generic import builtins
+from embedlint.interp.generic.patterns import is_whole_match
 from embedlint.interp.generic.values import Value, items, name_of, string
 
 # A parameter is `{name}` or `*`, and `{*name}` or `**` takes the rest of the path.
@@ -45,5 +46,5 @@ def matches(patterns: list[Value], path: str, span: Span, is_servlet: bool = Fal
             text = re.sub(r"^\*\.", "/**/*.", re.sub(r"/\*$", "/**", pattern.value)) if is_servlet else pattern.value
             pieces = re.findall(r"/\*\*|\*\*?|\{[^}]*\}|.", text if text.startswith("/") else f"/{text}")
             source = "".join(_PIECES.get(piece, "[^/]+" if len(piece) > 1 else re.escape(piece)) for piece in pieces)
-            tests.append(builtins.as_test(builtins.matches(span, Text(path, span), Text(source, span)), span))
+            tests.append(builtins.as_test(is_whole_match(span, Text(path, span), Text(source, span)), span))
     return any_of(tests)

@@ -46,7 +46,11 @@ class BracesEvaluator(GenericEvaluator):
         return replace(builtins.merged(call.span, *sources), guards=self.guards)
 
     def as_text(self, value: Value, span: Span) -> Value:
-        return self.invoke_method(value, "toString", span) if isinstance(value, TextBuilder) else value
+        return (
+            self.invoke_method(value, "toString", span)
+            if isinstance(value, TextBuilder)
+            else super().as_text(value, span)
+        )
 
     def argument(self, annotation: Annotation | None, owner: Type, *names: str) -> Value:
         """Return an annotation's first argument without a name, or else the one with any of these names."""

@@ -8,13 +8,26 @@ from embedlint.core.source import Span
 from embedlint.core.values import Text
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.builtins import pure
+from embedlint.interp.generic.formats import brace_formatted
 from embedlint.interp.generic.languages.braces import BracesEvaluator
+from embedlint.interp.generic.library import Handler
 from embedlint.interp.generic.objects import best_overload
+from embedlint.interp.generic.patterns import compiled, with_pattern_at
 from embedlint.interp.generic.symbols import Declared, Type
 from embedlint.interp.generic.table_changes import in_place, set_default
 from embedlint.interp.generic.table_queries import making, rejected
 from embedlint.interp.generic.tables import TableLayer
-from embedlint.interp.generic.values import Invocation, ObjectValue, TableValue, Value, either, table_of
+from embedlint.interp.generic.values import (
+    ABSENT,
+    Invocation,
+    ObjectValue,
+    TableValue,
+    UnknownValue,
+    Value,
+    either,
+    pairs_of,
+    table_of,
+)
 from embedlint.parsers.shapes.tree import FunctionDefinition
 
 # A project's extension of one of these names is for some type of its own.
@@ -38,6 +51,36 @@ def _try_add(evaluator: TableLayer, table: TableValue, call: Invocation) -> Valu
     return either(evaluator.truth(had_key, call.span), False, True)
 
 
+def _differ_only_in_case(left: Value, right: Value) -> bool:
+    """Such strings are equal to a `PathString` and to a collection with a comparer, neither of which is followed."""
+    are_texts = isinstance(left, Text) and isinstance(right, Text)
+    return are_texts and left.value != right.value and left.value.lower() == right.value.lower()
+
+
+def _has_in_other_case(table: Value, wanted: Value) -> bool:
+    return any(_differ_only_in_case(wanted, part) for entry in pairs_of(table) for part in entry)
+
+
+def _split(text: Text, call: Invocation) -> Value:
+    """Handle `Split` with `StringSplitOptions`, which are flags and so are read as they are written."""
+    flags = call.written[-1].value.span.text if call.written else ""
+
+    def pieces(whole: str, separator: str) -> list[str]:
+        found = [piece.strip() if "TrimEntries" in flags else piece for piece in whole.split(separator)]
+        return [piece for piece in found if piece or "RemoveEmptyEntries" not in flags]
+
+    return builtins.textual(pieces)(call.span, text, call.get(0)) if "StringSplitOptions" in flags else ABSENT
+
+
+def _try_parse(parse: builtins.Pure) -> Handler[CSharpEvaluator]:
+    def handle(evaluator: CSharpEvaluator, call: Invocation) -> Value:
+        value = pure(parse, 0)(evaluator, call)
+        evaluator.assign_argument(call, 1, value)
+        return True if isinstance(value, int) else UnknownValue(call.span)
+
+    return handle
+
+
 class CSharpEvaluator(BracesEvaluator):
     TABLE_METHODS = {
         **BracesEvaluator.TABLE_METHODS,
@@ -50,10 +93,20 @@ class CSharpEvaluator(BracesEvaluator):
         "tryadd": _try_add,
     }
     CALLS = {
-        "string.IsNullOrEmpty string.IsNullOrWhiteSpace": pure(builtins.is_empty),
-        "new:StringValues new:PathString new:Lazy": pure(builtins.same),
+        "string.IsNullOrEmpty StringValues.IsNullOrEmpty": pure(builtins.is_empty),
+        "string.IsNullOrWhiteSpace": pure(builtins.is_blank),
+        "new:StringValues new:PathString": pure(builtins.same),
+        "new:Lazy": lambda self, call: self.invoke(call.get(0), call.span),
+        "new:KeyValuePair KeyValuePair.Create": lambda self, call: self.pair(call.get(0), call.get(1), call.span),
+        "bool.Parse Boolean.Parse Convert.ToBoolean": pure(builtins.boolean_parser()),
+        "bool.TryParse Boolean.TryParse": _try_parse(builtins.boolean_parser()),
+        "int.Parse Convert.ToInt32": pure(builtins.to_number),
+        "int.TryParse": _try_parse(builtins.to_number),
+        "Path.GetExtension": pure(builtins.extension),
+        "new:Regex": pure(compiled),
+        "Regex.IsMatch Regex.Replace": with_pattern_at(1),
         "string.Join": _join,
-        "string.Format": pure(builtins.formatted),
+        "string.Format": pure(brace_formatted),
         "string.Equals": pure(builtins.equal),
         "string.Concat": pure(builtins.concatenation),
         "Array.Empty": pure(builtins.list_of),
@@ -71,9 +124,26 @@ class CSharpEvaluator(BracesEvaluator):
         is_options = name in ("Value", "CurrentValue") and isinstance(value, ObjectValue) and not value.type.find(name)
         return value if is_options else super().member(value, name, span)
 
+    def operate(self, sign: str, span: Span, left: Value, right: Value) -> Value:
+        if sign == "==" and _differ_only_in_case(left, right):
+            return UnknownValue(span)
+        return super().operate(sign, span, left, right)
+
+    def index(self, holder: Value, key: Value, span: Span) -> Value:
+        return UnknownValue(span) if _has_in_other_case(holder, key) else super().index(holder, key, span)
+
+    def call_builtin(self, call: Invocation) -> Value:
+        subject, given = call.receiver, call.arguments
+        is_look_up = call.name.lower().startswith("get") or (call.name.startswith("Contains") and len(given) == 1)
+        if is_look_up and _has_in_other_case(subject, call.get(0)):
+            return UnknownValue(call.span)
+        if isinstance(subject, Text) and call.name == "Substring" and len(given) == 2:  # It takes a length.
+            call.arguments = [given[0], self.operate("+", call.span, *given)]
+        if isinstance(subject, Text) and call.name == "Split" and len(given) == 2:
+            return _split(subject, call)
+        return super().call_builtin(call)
+
     def send(self, receiver: Value, call: Invocation) -> Value:
-        if isinstance(receiver, Text) and call.name == "Substring" and len(call.arguments) == 2:  # It takes a length.
-            call.arguments = [call.get(0), self.operate("+", call.span, *call.arguments)]
         is_own = isinstance(receiver, Type) or (isinstance(receiver, ObjectValue) and receiver.type.find(call.name))
         if not is_own and call.name not in _NOT_EXTENDED and self.symbols.files_declaring(call.name):
             extended = replace(call, arguments=[receiver, *call.arguments])

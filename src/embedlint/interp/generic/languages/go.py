@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Span
@@ -14,14 +14,19 @@ from embedlint.core.values import Text
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.builtins import pure
 from embedlint.interp.generic.evaluator import GenericEvaluator
+from embedlint.interp.generic.formats import percent_formatted
 from embedlint.interp.generic.library import as_method
+from embedlint.interp.generic.patterns import compiled, with_pattern_at
 from embedlint.interp.generic.symbols import Declared, Symbols, Type
+from embedlint.interp.generic.table_changes import remove
+from embedlint.interp.generic.tables import TableLayer
 from embedlint.interp.generic.text_builder import TextBuilder
 from embedlint.interp.generic.values import (
     ABSENT,
     FunctionValue,
     Invocation,
     LexicalScope,
+    LibraryFunction,
     LibraryObject,
     ObjectValue,
     TableValue,
@@ -29,6 +34,8 @@ from embedlint.interp.generic.values import (
     UnknownVariable,
     Value,
     bounded_text,
+    entry_of,
+    map_options,
     overridable,
     string,
     table_of,
@@ -107,8 +114,36 @@ def _joined_path(span: Span, *parts: Value) -> Value:
     return Text(posixpath.normpath(joined.value), span)
 
 
+def _cut_prefix(span: Span, text: Value, prefix: Value = None) -> Value:
+    return table_of(span, (builtins.without_prefix(span, text, prefix), builtins.starts_with(span, text, prefix)))
+
+
+def _replacer(_: object, made: Invocation) -> Value:
+    replacements = builtins.map_of(made.span, *made.arguments)
+    return LibraryFunction(lambda call: map_options(partial(builtins.translated, call.span), call.get(0), replacements))
+
+
+def _add_line(evaluator: TableLayer, header: TableValue, call: Invocation) -> None:
+    """Handle `Set` and `Add` of an `http.Header`, which maps each name to a list of lines."""
+    earlier = entry_of(header, call.get(0), None) if call.name == "Add" else None
+    added = table_of(call.span, [call.get(1)])
+    evaluator.put(header, call.get(0), map_options(partial(builtins.merged, call.span), earlier, added))
+
+
+def _first_line(evaluator: TableLayer, header: TableValue, call: Invocation) -> Value:
+    lines = entry_of(header, call.get(0), table_of(call.span, [Text("", call.span)]))
+    return evaluator.invoke_method(lines, "first", call.span)
+
+
 class GoEvaluator(GenericEvaluator):
     HAS_IMPLICIT_THIS = False
+    TABLE_METHODS = {
+        **GenericEvaluator.TABLE_METHODS,
+        "set": _add_line,
+        "add": _add_line,
+        "get": _first_line,
+        "del": remove,
+    }
     symbols: GoSymbols
 
     def __init__(self, symbols: GoSymbols, span: Span) -> None:
@@ -144,6 +179,8 @@ class GoEvaluator(GenericEvaluator):
         return value
 
     def new_external(self, name: str, call: Invocation) -> Value:
+        if name == "http.Header":
+            return TableValue(call.span, guards=self.guards)
         return TextBuilder(self, None, call.span) if name in _BUILDERS else super().new_external(name, call)
 
     def _embedding(self, value: Value, name: str, depth: int = 0) -> Value:
@@ -165,6 +202,13 @@ class GoEvaluator(GenericEvaluator):
     def index(self, holder: Value, key: Value, span: Span) -> Value:
         """Read an entry. After a function, the brackets hold a type argument instead."""
         return holder if isinstance(holder, FunctionValue) else super().index(holder, key, span)
+
+    def operate(self, sign: str, span: Span, left: Value, right: Value) -> Value:
+        """An entry that a map lacks is read as `None`, and is the zero value of the other side's type."""
+        zero_values = {Text: Text("", span), bool: False, int: 0}
+        left = zero_values.get(type(right)) if left is None else left
+        right = zero_values.get(type(left)) if right is None else right
+        return super().operate(sign, span, left, right)
 
     def set_member(self, holder: Value, name: str, value: Value, span: Span) -> None:
         if not isinstance(holder, GoPackage):
@@ -212,7 +256,7 @@ class GoEvaluator(GenericEvaluator):
     CALLS = {
         "string http.HandlerFunc gin.HandlerFunc echo.HandlerFunc": pure(builtins.same),
         "echo.MiddlewareFunc mux.MiddlewareFunc": pure(builtins.same),
-        "slices.Clone maps.Clone": as_method("clone"),
+        "slices.Clone slices.Collect maps.Clone": as_method("clone"),
         "maps.Copy": as_method("update"),
         "delete": as_method("delete"),
         "clear": as_method("clear"),
@@ -227,10 +271,21 @@ class GoEvaluator(GenericEvaluator):
         "fmt.Fprint fmt.Fprintf fmt.Fprintln": _print_to,
         "path.Join filepath.Join path.Clean filepath.Clean": pure(_joined_path),
         "path.Base filepath.Base": pure(builtins.textual(posixpath.basename)),
-        "path.Ext filepath.Ext": pure(builtins.textual(lambda path: posixpath.splitext(path)[1])),
+        "path.Ext filepath.Ext": pure(builtins.extension),
+        "regexp.MustCompile regexp.Compile": pure(compiled),
+        "regexp.MatchString": with_pattern_at(0),
+        "strconv.ParseBool": pure(builtins.boolean_parser("1", "t")),
+        "strconv.Atoi": pure(builtins.to_number),
+        "strconv.Quote": pure(builtins.quoted),
+        "strings.NewReplacer": _replacer,
+        "strings.Index": pure(builtins.position_or(-1)),
+        "strings.CutPrefix": pure(_cut_prefix),
+        "slices.ContainsFunc": as_method("any"),
+        "slices.Sorted": as_method("sorted"),
+        "maps.Keys": as_method("keys"),
         "append": _append,
         "len": pure(builtins.length),
-        "fmt.Sprintf": pure(builtins.formatted),
+        "fmt.Sprintf": pure(percent_formatted),
         "fmt.Sprint": pure(builtins.concatenation),
         "cmp.Or": pure(builtins.first_set),
         "slices.Contains strings.Contains": pure(builtins.contains),

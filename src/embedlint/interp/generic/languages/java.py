@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from functools import partial
 
 from embedlint.core.source import Span
 from embedlint.core.values import Text
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.builtins import pure
+from embedlint.interp.generic.formats import percent_formatted
 from embedlint.interp.generic.languages.braces import BracesEvaluator
 from embedlint.interp.generic.library import as_method
+from embedlint.interp.generic.patterns import compiled, with_pattern_at
 from embedlint.interp.generic.symbols import Type
 from embedlint.interp.generic.tables import TableLayer
 from embedlint.interp.generic.values import (
@@ -75,6 +78,8 @@ class JavaEvaluator(BracesEvaluator):
                     return self.member(receiver, name, call.span)
                 self.set_member(receiver, name, call.get(0), call.span)
                 return None
+        if isinstance(receiver, Text) and call.name in ("matches", "replaceAll", "replaceFirst"):
+            return with_pattern_at(1)(self, replace(call, arguments=[receiver, *call.arguments]))
         if isinstance(receiver, Text) and call.name == "split" and re.search(r"[\\\[|]", string(call.get(0))):
             return UnknownValue(call.span)  # The separator is a regular expression.
         return super().send(receiver, call)
@@ -110,12 +115,18 @@ class JavaEvaluator(BracesEvaluator):
         "Objects.requireNonNullElse": pure(builtins.first_set),
         "List.of Set.of Arrays.asList Stream.of Arrays.stream Map.entry": pure(builtins.list_of),
         "Collections.singletonList Collections.singleton List.copyOf": pure(builtins.list_of),
-        "StringUtils.hasText StringUtils.isNotBlank StringUtils.isNotEmpty": pure(builtins.is_filled),
-        "StringUtils.isBlank StringUtils.isEmpty": pure(builtins.is_empty),
+        "StringUtils.hasText StringUtils.isNotBlank": pure(builtins.is_not_blank),
+        "StringUtils.hasLength StringUtils.isNotEmpty": pure(builtins.is_filled),
+        "StringUtils.isBlank": pure(builtins.is_blank),
+        "StringUtils.isEmpty": pure(builtins.is_empty),
+        "Boolean.parseBoolean Boolean.valueOf": pure(builtins.boolean_parser()),
+        "Integer.parseInt Integer.valueOf": pure(builtins.to_number),
+        "Pattern.compile": pure(compiled),
+        "Pattern.matches": with_pattern_at(0),
         "System.getenv System.getProperty System.getenv().get System.getenv().getOrDefault": builtins.read_variable,
         "Map.of": pure(builtins.map_of),
         "Map.ofEntries": pure(lambda span, *pairs: builtins.map_of(span, *items(*pairs))),
         "String.join": pure(builtins.joined_by),
-        "String.format": pure(builtins.formatted),
+        "String.format": pure(percent_formatted),
         "Objects.equals": pure(builtins.equal),
     }

@@ -10,6 +10,7 @@ from posixpath import commonpath
 from embedlint.core.groups import grouped
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
+from embedlint.interp.conditions import negated
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.evaluator import GenericEvaluator
 from embedlint.interp.generic.languages.php_functions import FUNCTIONS
@@ -20,17 +21,19 @@ from embedlint.interp.generic.values import (
     ABSENT,
     Invocation,
     LexicalScope,
+    LibraryFunction,
     ObjectValue,
     TableValue,
     UnknownValue,
     Value,
     deep_copied,
+    either,
     map_options,
     string,
     table_of,
 )
 from embedlint.parsers.shapes import tree
-from embedlint.parsers.shapes.php import Php
+from embedlint.parsers.shapes.php import LOOSELY_EQUAL, Php
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, join
 
@@ -225,9 +228,26 @@ class PhpEvaluator(GenericEvaluator):
 
     def operate(self, sign: str, span: Span, left: Value, right: Value) -> Value:
         """The union of two arrays keeps the entries of the first."""
+        if sign == LOOSELY_EQUAL:
+            return self._loosely_equal(span, left, right)
         if sign == "+" and TableValue in (type(left), type(right)):
             return builtins.overlaid(span, left, right, left)
         return super().operate(sign, span, left, right)
+
+    def _loosely_equal(self, span: Span, left: Value, right: Value) -> Value:
+        """A boolean is compared with the truth of the other side, and a string with its text."""
+        kinds = {type(left), type(right)}
+        if bool in kinds or kinds == {int, type(None)}:
+            is_true = self.truth(right, span)
+            return either(self.truth(left, span), builtins.as_value(is_true), builtins.as_value(negated(is_true)))
+        if Text in kinds and kinds <= {Text, int, type(None)}:
+            left, right = Text(string(left), span), Text(string(right), span)
+        return builtins.equal(span, left, right)
+
+    def _in_array(self, call: Invocation) -> Value:
+        is_equal = partial(self.operate, "==" if call.get(2, "$strict") else LOOSELY_EQUAL, call.span)
+        test = LibraryFunction(lambda entry: map_options(is_equal, call.get(0), entry.get(0)))
+        return self.invoke_method(call.get(1), "any", call.span, test)
 
     def as_text(self, value: Value, span: Span) -> Value:
         def spelled(option: Value) -> Value:
@@ -239,6 +259,7 @@ class PhpEvaluator(GenericEvaluator):
         **FUNCTIONS,
         "new": new,
         "clone": _clone,
+        "in_array": _in_array,
         "define": _define,
         "defined": _is_defined,
         "file_exists is_file is_readable": _exists,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fnmatch
 import re
 
 from embedlint.core.source import Span
@@ -9,7 +10,9 @@ from embedlint.core.values import HOLE, Text
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.builtins import pure, textual
 from embedlint.interp.generic.evaluator import GenericEvaluator
+from embedlint.interp.generic.formats import percent_formatted, percent_formatted_list
 from embedlint.interp.generic.library import CallTable, Handler, as_method, expand_names, returning
+from embedlint.interp.generic.patterns import compiled
 from embedlint.interp.generic.values import (
     ABSENT,
     FunctionValue,
@@ -23,14 +26,13 @@ from embedlint.interp.generic.values import (
     map_options,
     name_of,
     string,
-    substituted,
 )
-from embedlint.interp.regex import Pattern, compile_pattern
 
 
-def _pattern(written: str) -> Pattern:
-    end = written.rindex({"{": "}", "(": ")"}.get(written[:1], written[:1]))
-    return compile_pattern(written[1:end], "i" in written[end:])
+def _pattern(span: Span, written: Value) -> Value:
+    """Read a regular expression between its delimiters. Its flags follow them."""
+    found = re.fullmatch(r"(?s)([^\w\s\\])(.*)[^\w\s\\]([imsx]*)u?", string(written))
+    return compiled(span, found and Text(f"(?{found[3]}){found[2]}" if found[3] else found[2], span))
 
 
 def _implode(span: Span, first: Value, second: Value = None) -> Value:
@@ -43,14 +45,6 @@ def _replace(span: Span, old: Value, new: Value, subject: Value) -> Value:
         replacement = new.entries.get(at) if isinstance(new, TableValue) else new
         subject = builtins.replaced(span, subject, searched, replacement)
     return subject
-
-
-def _replace_spaces(span: Span, pattern: Value, new: Value, subject: Value) -> Value:
-    """Collapse white space, which is the one use that policies make of `preg_replace`."""
-    if not (isinstance(subject, Text) and re.fullmatch(r"(.)\\s(\+|\{2,\}|\\s\+)\1\w*", string(pattern))):
-        return UnknownValue(span)
-    spaces = pattern.value[1:].rpartition(pattern.value[0])[0]
-    return substituted(re.compile(spaces), lambda _: string(new), subject)
 
 
 def _is_set(span: Span, value: Value = None, *_: Value) -> Value:
@@ -95,18 +89,41 @@ def _walk(evaluator: GenericEvaluator, call: Invocation) -> Value:
 
 def _match(evaluator: GenericEvaluator, call: Invocation) -> Value:
     evaluator.assign_argument(call, 2, UnknownValue(call.span))
-    return pure(textual(lambda pattern, text: int(bool(_pattern(pattern).search(text)))), 0, 1)(evaluator, call)
+    is_found = evaluator.invoke_method(pure(_pattern, 0)(evaluator, call), "IsMatch", call.span, call.get(1))
+    return either(evaluator.truth(is_found, call.span), 1, 0)
 
 
-def _position(text: str, part: str) -> int | bool:
-    return text.find(part) if part in text else False
+def _replace_matches(evaluator: GenericEvaluator, call: Invocation) -> Value:
+    return evaluator.invoke_method(pure(_pattern, 0)(evaluator, call), "sub", call.span, *call.arguments[1:])
+
+
+def _compare(first: str, second: str, length: int | None = None) -> int:
+    first, second = first[:length], second[:length]
+    return 0 if first == second else -1 if first < second else 1
+
+
+def _filter_variable(span: Span, value: Value, kind: Value) -> Value:
+    is_flag = name_of(kind) in ("FILTER_VALIDATE_BOOLEAN", "FILTER_VALIDATE_BOOL")
+    return builtins.boolean_parser("1", "on", "yes")(span, value) if is_flag else UnknownValue(span)
+
+
+def _path_part(span: Span, path: Value, part: Value) -> Value:
+    is_extension = name_of(part) == "PATHINFO_EXTENSION"
+    return (
+        builtins.trim_start(span, builtins.extension(span, path), Text(".", span))
+        if is_extension
+        else UnknownValue(span)
+    )
+
+
+_position = builtins.position_or(False)
 
 
 FUNCTIONS: CallTable[GenericEvaluator] = expand_names(
     {
         "implode join": pure(_implode, 0, 1),
         "explode": pure(lambda span, separator, text=None, *limit: builtins.split(span, text, separator, *limit)),
-        "sprintf": pure(builtins.formatted),
+        "sprintf": pure(percent_formatted),
         "trim": pure(builtins.trim),
         "ltrim": pure(builtins.trim_start),
         "rtrim": pure(builtins.trim_end),
@@ -115,20 +132,30 @@ FUNCTIONS: CallTable[GenericEvaluator] = expand_names(
         "strtoupper": pure(builtins.upper),
         "strval realpath urldecode rawurldecode wp_unslash sanitize_text_field": pure(builtins.same),
         "str_replace": pure(_replace, 0, 1, 2),
-        "preg_replace": pure(_replace_spaces, 0, 1, 2),
+        "preg_replace": _replace_matches,
+        "strtr": pure(builtins.translated),
         "preg_match": _match,
         "str_starts_with": pure(builtins.starts_with),
         "str_ends_with": pure(builtins.ends_with),
         "str_contains": pure(builtins.contains),
-        "strpos": pure(textual(_position)),
-        "stripos": pure(textual(lambda text, part: _position(text.lower(), part.lower()))),
+        "strpos": pure(_position),
+        "stripos": pure(lambda span, *texts: _position(span, *(builtins.lower(span, text) for text in texts))),
+        "strstr": pure(textual(lambda text, part: part in text and text[text.find(part) :])),
+        "strcmp strncmp": pure(textual(_compare)),
+        "strcasecmp strncasecmp": pure(
+            textual(lambda first, second, *length: _compare(first.lower(), second.lower(), *length))
+        ),
+        "fnmatch": pure(textual(lambda pattern, text: fnmatch.fnmatchcase(text, pattern))),
+        "pathinfo": pure(_path_part, 0, 1),
+        "filter_var": pure(_filter_variable, 0, 1),
+        "intval": pure(builtins.to_number),
+        "vsprintf": pure(percent_formatted_list),
         "substr": pure(textual(lambda text, start, count=None: text[start:][:count])),
         "strtok": pure(textual(lambda text, ends: re.split(f"[{re.escape(ends)}]", text.lstrip(ends))[0])),
         "basename": pure(textual(lambda path, end="": path.rstrip("/").rpartition("/")[2].removesuffix(end))),
         "dirname": pure(textual(lambda path, levels=1: path.rsplit("/", levels)[0])),
         "parse_url": pure(_parse_url, 0, 1),
         "strlen count": pure(builtins.length, 0),
-        "in_array": pure(builtins.contains, 1, 0),
         "array_key_exists": pure(builtins.has_key, 1, 0),
         "array_keys": pure(builtins.keys),
         "array_values": pure(builtins.values_of),
@@ -139,7 +166,7 @@ FUNCTIONS: CallTable[GenericEvaluator] = expand_names(
         "array_map": _map,
         "array_walk": _walk,
         "array_filter": _filter,
-        **{f"array_{name}": as_method(name) for name in ("push", "pop", "shift", "unshift")},
+        **{f"array_{name}": as_method(name) for name in ("push", "pop", "shift", "unshift", "find", "any")},
         "sort": as_method("sort"),
         "array_splice rsort usort shuffle": as_method("shuffle"),
         "isset": pure(_is_set),

@@ -17,6 +17,7 @@ from embedlint.interp.generic.evaluator import GenericEvaluator
 from embedlint.interp.generic.languages.python_functions import FUNCTIONS, argument, call_text_method, printed
 from embedlint.interp.generic.languages.python_modules import PythonClass, PythonModule, PythonModules
 from embedlint.interp.generic.languages.python_tables import PYTHON_METHODS, TABLE_FUNCTIONS, as_key
+from embedlint.interp.generic.patterns import Regex
 from embedlint.interp.generic.symbols import Declared, Type
 from embedlint.interp.generic.table_changes import set_item
 from embedlint.interp.generic.values import (
@@ -83,7 +84,13 @@ class PythonEvaluator(GenericEvaluator):
         return item if isinstance(key, int) else key
 
     def as_text(self, value: Value, span: Span) -> Value:
-        return printed(span, value)
+        return printed(span, super().as_text(value, span))
+
+    def operate(self, sign: str, span: Span, left: Value, right: Value) -> Value:
+        """A boolean is a number."""
+        if sign == "==" and isinstance(left, int) and isinstance(right, int):
+            return left == right
+        return super().operate(sign, span, left, right)
 
     def evaluate_block(self, shape: tree.StatementBlock, scope: LexicalScope) -> Value:
         """A function does not exist before its `def` has run."""
@@ -230,6 +237,8 @@ class PythonEvaluator(GenericEvaluator):
             return self.apply(self.member(receiver, call.name, call.span), call)
         if isinstance(receiver, ObjectValue):
             return self.send(receiver.entries.get(BASE), call)
+        if isinstance(receiver, Regex) and call.name == "match":  # It looks only at the start.
+            call.name = "lookingAt"
         if isinstance(receiver, UnknownValue) and isinstance(receiver.entries.get(call.name), LibraryFunction):
             return self.apply(receiver.entries[call.name], call)
         return super().send(None if isinstance(receiver, FunctionValue) else receiver, call)

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import posixpath
-import re
 import textwrap
+from dataclasses import replace
 from functools import partial
-from itertools import count
 
 from embedlint.core.alternatives import covering_policy
 from embedlint.core.source import Span
@@ -15,7 +14,9 @@ from embedlint.interp.conditions import Question, any_of, negated
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.builtins import pure, textual
 from embedlint.interp.generic.evaluator import GenericEvaluator
+from embedlint.interp.generic.formats import brace_formatted, percent_formatted_list
 from embedlint.interp.generic.library import CallTable
+from embedlint.interp.generic.patterns import compiled, with_pattern_at
 from embedlint.interp.generic.values import (
     ABSENT,
     Invocation,
@@ -26,18 +27,12 @@ from embedlint.interp.generic.values import (
     bounded_text,
     copied,
     is_dict,
-    item_of,
     map_options,
     may_be_absent,
     name_of,
     options,
-    stand_in,
     string,
-    substituted,
 )
-
-_FIELD = re.compile(r"\{\{|\}\}|\{([^{}]*)\}")  # of `str.format`
-_CONVERSION = re.compile(r"%(?:\((\w+)\))?([-+ #.\d]*.)")  # of the `%` operator
 
 
 def argument(call: Invocation, position: int | None, name: str, default: Value = None) -> Value:
@@ -50,7 +45,8 @@ def argument(call: Invocation, position: int | None, name: str, default: Value =
 
 def call_text_method(evaluator: GenericEvaluator, subject: Text, call: Invocation) -> Value:
     if call.name == "format":
-        return _format(subject, call)
+        values = (_all_printed(call.span, value) for value in (*call.arguments, call.named_table()))
+        return brace_formatted(call.span, subject, *values)
     if call.name not in _TEXT_METHODS:
         return ABSENT
     arguments = call.arguments
@@ -66,35 +62,11 @@ def printed(span: Span, value: Value) -> Value:
     return map_options(lambda option: Text(str(option), span) if isinstance(option, bool | None) else option, value)
 
 
-def _format(template: Text, call: Invocation) -> Text:
-    positions = count()
-
-    def fill(field: re.Match[str]) -> str:
-        name = field[1]
-        if name is None:
-            return field[0][0]
-        position = int(name[:9]) if name.isdecimal() else None
-        if not name or name[0] in "!:.[":
-            position = next(positions)
-        value = argument(call, position, name, UnknownValue(call.span))
-        return string(printed(call.span, value)) if not name or name.isidentifier() or name.isdecimal() else HOLE
-
-    return substituted(_FIELD, fill, template)
-
-
-def _interpolate(span: Span, template: Value, values: Value) -> Value:
-    unknown = UnknownValue(span)
-    following = iter(as_list(values, span).entries.values() if isinstance(values, TableValue) else [values])
-
-    def fill(field: re.Match[str]) -> str:
-        if field[2] == "%":
-            return "%"
-        value = item_of(values, field[1], unknown) if field[1] and is_dict(values) else next(following, unknown)
-        if field[2] == "d" and type(value) is int:
-            return str(value)
-        return string(printed(span, value)) if field[2] == "s" else HOLE
-
-    return substituted(_CONVERSION, fill, template) if isinstance(template, Text) else unknown
+def _all_printed(span: Span, value: Value) -> Value:
+    """Spell a value, or each entry of a table, as `str` does."""
+    if not isinstance(value, TableValue):
+        return printed(span, value)
+    return replace(value, entries={key: printed(span, entry) for key, entry in value.entries.items()})
 
 
 def _has_end(method: builtins.Pure) -> builtins.Pure:
@@ -157,7 +129,7 @@ def _variable(evaluator: GenericEvaluator, call: Invocation) -> Value:
     if call.name == "bool" or conversion is not None:
         value = evaluator.environment_variable(call.get(0), call.span)
         is_flag = isinstance(value, Text) and "bool" in (call.name, name_of(conversion))
-        return value.value.lower() in ("true", "on", "yes", "y", "1") if is_flag else UnknownValue(call.span)
+        return builtins.boolean_parser("on", "yes", "y", "1")(call.span, value) if is_flag else UnknownValue(call.span)
     return evaluator.environment_variable(call.get(0), call.span, default if isinstance(default, Text) else ABSENT)
 
 
@@ -171,20 +143,8 @@ def _dedent(span: Span, text: Value) -> Value:
     return Text(textwrap.dedent(text.value), text.span) if isinstance(text, Text) else text
 
 
-def _match(_: object, call: Invocation) -> Value:
-    """Handle `match`, `fullmatch` and `search`, of the module `re` or of a compiled pattern."""
-    compiled = call.receiver.call if name_of(call.receiver) == "re.compile()" else None
-    pattern, flags = (compiled.get(0), compiled.get(1, "flags")) if compiled else (call.get(0), call.get(2, "flags"))
-    subject = call.get(0 if compiled else 1)
-    if flags and name_of(flags) not in ("re.I", "re.IGNORECASE"):
-        return UnknownValue(call.span)
-    source = {"match": r"\A(?:{})", "fullmatch": r"\A(?:{})\z", "search": "{}"}[call.name].format(string(pattern))
-    found = builtins.searches(call.span, subject, Text(f"(?i){source}" if flags else source, call.span))
-    return {True: stand_in("", call.span), False: None}.get(found, found)
-
-
 _TEXT_METHODS: dict[str, builtins.Pure] = {
-    **{name: textual(getattr(str, name)) for name in ("title", "split", "rsplit", "splitlines")},
+    **{name: textual(getattr(str, name)) for name in ("title", "split", "rsplit", "splitlines", "find")},
     "partition": textual(lambda text, separator: list(text.partition(separator))),
     "rpartition": textual(lambda text, separator: list(text.rpartition(separator))),
     **{name: builtins.METHODS[name] for name in ("strip", "lstrip", "rstrip", "between")},
@@ -201,7 +161,7 @@ _TEXT_METHODS: dict[str, builtins.Pure] = {
     "join": _join,
 }
 FUNCTIONS: CallTable[GenericEvaluator] = {
-    "<%>": pure(_interpolate),
+    "<%>": pure(lambda span, form, values: percent_formatted_list(span, form, _all_printed(span, values))),
     "</> os.path.join pathlib.Path": pure(_path),
     "<in> <not-in>": _contains,
     "os.getenv os.environ.get os.environ.[] decouple.config": _variable,
@@ -210,8 +170,14 @@ FUNCTIONS: CallTable[GenericEvaluator] = {
     "textwrap.dedent": pure(_dedent, 0),
     "django.utils.translation.gettext_lazy": pure(builtins.same),
     "typing.cast": pure(builtins.same, 1),
-    "re.match re.fullmatch re.search re.compile().match re.compile().fullmatch re.compile().search": _match,
-    "str": lambda _, call: builtins.concatenation(call.span, printed(call.span, call.get_or_absent(0))),
+    "re.compile": lambda _, call: map_options(partial(compiled, call.span), call.get(0), call.get(1, "flags")),
+    "re.match re.fullmatch re.search re.sub": with_pattern_at(0),
+    "os.path.splitext": pure(textual(lambda path: list(posixpath.splitext(path)))),
+    "json.dumps": pure(builtins.quoted),
+    "int": pure(builtins.to_number),
+    "str": lambda evaluator, call: builtins.concatenation(
+        call.span, evaluator.as_text(call.get_or_absent(0), call.span)
+    ),
     "bool": lambda evaluator, call: builtins.as_value(evaluator.truth(call.get(0), call.span)),
     "len": pure(builtins.length),
     "isinstance": pure(_is_string, 0, 1),

@@ -19,6 +19,7 @@ from embedlint.interp.generic.tables import TableLayer, TableMethod
 from embedlint.interp.generic.values import (
     ABSENT,
     Invocation,
+    LibraryFunction,
     TableValue,
     UnknownValue,
     Value,
@@ -29,9 +30,11 @@ from embedlint.interp.generic.values import (
     is_dict,
     key_of,
     map_options,
+    may_be_absent,
     options,
     table_of,
 )
+from embedlint.parsers.shapes.tree import StatementBlock
 
 
 def _items(span: Span, table: TableValue, *_: Value) -> Value:
@@ -146,6 +149,42 @@ def _range(span: Span, *bounds: Value) -> Value:
     return table_of(span, range(*bounds)) if is_known else UnknownValue(span)
 
 
+def _with_callback(evaluator: TableLayer, call: Invocation) -> Value:
+    """Handle `map` and `filter` over one collection."""
+    callbacks = (
+        []
+        if call.get(0) is None
+        else [LibraryFunction(lambda item: evaluator.invoke(call.get(0), call.span, item.get(0)))]
+    )
+    listed = _make_list(evaluator, call.without_first())
+    return evaluator.invoke_method(listed, call.name, call.span, *callbacks) if len(call.arguments) == 2 else ABSENT
+
+
+def _zip(span: Span, *collections: Value) -> Value:
+    lists = [as_list(collection, span) for collection in collections]
+    if not all(listed.complete and not any(map(may_be_absent, listed.entries.values())) for listed in lists):
+        return UnknownValue(span)
+    rows = zip(*(listed.entries.values() for listed in lists), strict=False)
+    return table_of(span, (table_of(span, row) for row in rows))
+
+
+def _next(evaluator: TableLayer, call: Invocation) -> Value:
+    """A generator that is written in the call is a list here. Any other has a position, which is not followed."""
+    is_new = call.written and isinstance(call.written[0].value, StatementBlock)
+    first = evaluator.invoke_method(call.get(0), "first", call.span) if is_new else UnknownValue(call.span)
+    return map_options(lambda option: call.get(1) if option is None else option, first)
+
+
+def _from_keys(evaluator: TableLayer, call: Invocation) -> Value:
+    table = TableValue(call.span, guards=evaluator.guards)
+    evaluator.each(
+        _make_list(evaluator, call),
+        lambda _, key: evaluator.put(table, as_key(table, key, call.span), call.get(1)),
+        call.span,
+    )
+    return table
+
+
 PYTHON_METHODS: dict[str, TableMethod] = {
     "items": making(_items),
     "keys": making(lambda span, table, *_: as_list(table, span)),
@@ -168,6 +207,10 @@ TABLE_FUNCTIONS: CallTable[GenericEvaluator] = {
     "sorted": lambda evaluator, call: _sorted(evaluator, call.get(0), call),
     "enumerate": _enumerate,
     "range": pure(_range),
+    "map filter": _with_callback,
+    "zip": pure(_zip),
+    "next": _next,
+    "dict.fromkeys": _from_keys,
     "any": lambda evaluator, call: evaluator.invoke_method(_make_list(evaluator, call), "any", call.span),
     "all": lambda evaluator, call: evaluator.invoke_method(_make_list(evaluator, call), "all", call.span),
 }

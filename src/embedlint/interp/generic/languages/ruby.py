@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.evaluator import GenericEvaluator
+from embedlint.interp.generic.formats import percent_formatted
 from embedlint.interp.generic.library import returning
+from embedlint.interp.generic.patterns import Regex, compiled
 from embedlint.interp.generic.symbols import Type
 from embedlint.interp.generic.table_changes import in_place
-from embedlint.interp.generic.table_queries import filtered, making
+from embedlint.interp.generic.table_queries import filtered, get, making
 from embedlint.interp.generic.tables import TableLayer
 from embedlint.interp.generic.values import (
     ABSENT,
@@ -26,7 +29,6 @@ from embedlint.interp.generic.values import (
     either,
     items,
     map_options,
-    name_of,
     options,
     string,
     table_of,
@@ -76,6 +78,29 @@ def _each_with(evaluator: TableLayer, table: TableValue, call: Invocation) -> Va
     return call.get(0) if has_object else table
 
 
+def _fetch(evaluator: TableLayer, table: TableValue, call: Invocation) -> Value:
+    """A block gives the default."""
+    if isinstance(block := call.get(1), FunctionValue):
+        call = replace(call, arguments=[call.get(0), evaluator.invoke(block, call.span, call.get(0))])
+    return get(evaluator, table, call)
+
+
+def _compact_blank(evaluator: TableLayer, table: TableValue, call: Invocation) -> Value:
+    return evaluator.invoke_method(table, "select", call.span, Text("present?", call.span))
+
+
+def _presence(_: object, call: Invocation) -> Value:
+    return either(builtins.as_test(builtins.is_blank(call.span, call.receiver), call.span), None, call.receiver)
+
+
+def _format(_: object, call: Invocation) -> Value:
+    return map_options(partial(percent_formatted, call.span), *call.arguments, call.named_table())
+
+
+def _cast_to_boolean(text: str) -> bool | None:
+    return text not in ("0", "f", "F", "false", "FALSE", "off", "OFF") if text else None
+
+
 class RubyEvaluator(GenericEvaluator):
     HAS_IMPLICIT_THIS = False
     TABLE_METHODS = {
@@ -84,6 +109,8 @@ class RubyEvaluator(GenericEvaluator):
         "sort": making(builtins.in_order),
         "compact": making(_compact),
         "flatten": making(lambda span, table, *_: table_of(span, items(table), table.complete)),
+        "compactblank": _compact_blank,
+        "fetch": _fetch,
         "merge": _merge,
         "reversemerge": _merge,
         "eachwithindex": _each_with,
@@ -141,10 +168,13 @@ class RubyEvaluator(GenericEvaluator):
             if isinstance(subject, TableValue):
                 return in_place(lambda *_: self.call_builtin(plain))(self, subject, call)
             return concatenated(span, [self.send(subject, plain)])
-        if call.name in ("presence", "stringify_keys", "to_str"):
+        if call.name in ("stringify_keys", "to_str"):
             return subject
         if not isinstance(subject, Text):
             return super().call_builtin(call)
+        if isinstance(call.get(0), Regex):
+            name = {"sub": "replaceFirst", "[]": "search"}.get(call.name, call.name)
+            return self.invoke_method(call.get(0), name, span, subject, *call.arguments[1:])
         if call.name in ("prepend", "insert"):
             return concatenated(span, (*call.arguments, subject)) if call.name == "prepend" else Text(HOLE, span)
         if call.name in ("dasherize", "tr"):
@@ -177,15 +207,6 @@ class RubyEvaluator(GenericEvaluator):
         self.run_block(call, call.receiver)
         return call.receiver
 
-    def _matches(self, call: Invocation) -> Value:
-        """Evaluate `=~`, `match?` or `===`, with the pattern on either side."""
-        pattern, subject = sorted((call.receiver, call.get(0)), key=lambda side: name_of(side) != "Regexp.new")
-        if name_of(pattern) != "Regexp.new" or not pattern.call:
-            return map_options(lambda other: builtins.equal(call.span, call.receiver, other), call.get(0))
-        source = string(pattern.call.get(0)).replace(r"\A", "^").replace(r"\z", "$").replace(r"\Z", "$")
-        found = map_options(lambda text: builtins.searches(call.span, text, self.text(source)), subject)
-        return either(self.truth(found, call.span), True, None)
-
     def evaluate_class(self, shape: tree.ClassDefinition, scope: LexicalScope) -> Value:
         """Run the statements in the body of a class."""
         name = f"{scope.owner.full_name}.{shape.name}" if scope.owner else shape.name
@@ -200,11 +221,15 @@ class RubyEvaluator(GenericEvaluator):
         return self.environment_variable(call.get(0), call.span, self.run_block(call) or call.get_or_absent(1))
 
     CALLS = {
-        "*.=~ *.match? *.match *.===": _matches,
+        "Regexp.new": builtins.pure(compiled),
+        "*.===": lambda self, call: map_options(partial(self.operate, "==", call.span, call.receiver), call.get(0)),
+        "*.presence": _presence,
+        "File.extname": builtins.pure(builtins.extension),
+        "ActiveModel.Type.Boolean.new.cast": builtins.pure(builtins.textual(_cast_to_boolean)),
         "*.in?": lambda _, call: builtins.contains(call.span, call.get(0), call.receiver),
         "*.tap": _tap,
         "self.lambda self.proc Proc.new": lambda _, call: call.get(-1),
-        "self.format self.sprintf": builtins.pure(builtins.formatted),
+        "self.format self.sprintf": _format,
         "ENV.[] ENV.fetch": _read_variable,
         "ENV.key? ENV.has_key? ENV.include?": lambda self, call: isinstance(self._read_variable(call), Text) or ABSENT,
         ".production?": returning(True),
