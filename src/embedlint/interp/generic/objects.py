@@ -40,6 +40,7 @@ from embedlint.parsers.shapes.tree import (
     Index,
     MemberAccess,
     Name,
+    OperatorExpression,
     Shape,
     Variable,
 )
@@ -124,6 +125,7 @@ class ObjectLayer(ExecutionState, ABC):
         is_as_written = position < len(call.written) == len(call.arguments)
         target = call.written[position].value if is_as_written else None
         target = target.target if isinstance(target, Assign) else target  # as in C#'s `out var name`
+        target = target.operands[0] if isinstance(target, OperatorExpression) and target.operator == "&" else target
         if call.scope and isinstance(target, Name | MemberAccess | Index) and value is not call.get(position):
             self.assign(target, value, call.scope, False, call.span)
 
@@ -282,7 +284,7 @@ class ObjectLayer(ExecutionState, ABC):
             return value if "expression" in function.modifiers else None
 
         try:
-            result = self.catching(("return",), body)
+            result = self.catching(("continue",) if "loop" in function.modifiers else ("return", "continue"), body)
             for position, name in function.references:
                 self.assign_argument(call, position, scope.entries[name])
         except CallBudgetExceeded:

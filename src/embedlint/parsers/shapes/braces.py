@@ -80,7 +80,14 @@ class Braces(GrammarUnit, ABC):
         )
 
     def before_body(self, node: Node) -> list[Shape]:
-        return []
+        """A constructor starts with the call of another: the one that it names, or else that of its base class."""
+        is_in_body = children(node.child_by_field_name("body"), "explicit_constructor_invocation")  # as in Java
+        if node.type != "constructor_declaration" or is_in_body or "static" in self.decorations(node)[1]:
+            return []
+        span, named = self.span(node), children(node, "constructor_initializer")
+        owner = tree.THIS if named and "this" in self.text(named[0]).partition("(")[0] else tree.SUPER
+        arguments = self.entries(parts(named[0])[-1]) if named else ()
+        return [tree.CallExpression(span, tree.MemberAccess(span, Name(span, owner), tree.CONSTRUCTOR), arguments)]
 
     @abstractmethod
     def decorations(self, node: Node) -> tuple[tuple[tree.Annotation, ...], frozenset[str]]:

@@ -15,7 +15,6 @@ from embedlint.parsers.shapes.reader import children, field_parts, grandchildren
 from embedlint.parsers.shapes.tree import (
     CONSTRUCTOR,
     SUPER,
-    THIS,
     Collection,
     Const,
     Name,
@@ -130,14 +129,6 @@ class CSharp(Braces):
 
     on_constructor_declaration = on_local_function_statement = on_method_declaration
     on_lambda_expression = on_anonymous_method_expression = on_method_declaration
-
-    def before_body(self, node: Node) -> list[Shape]:
-        calls: list[Shape] = []
-        for initializer in children(node, "constructor_initializer"):
-            span = self.span(initializer)
-            callee = tree.MemberAccess(span, Name(span, SUPER if "base" in span.text[:10] else THIS), CONSTRUCTOR)
-            calls.append(tree.CallExpression(span, callee, self.entries(parts(initializer)[-1])))
-        return calls
 
     def on_base(self, node: Node) -> Shape:
         return Name(self.span(node), SUPER)

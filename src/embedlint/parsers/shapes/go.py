@@ -58,12 +58,16 @@ class Go(GrammarUnit):
     INDEXES = {"index_expression": ("operand", "index")}
     ASSIGNMENTS = ("assignment_statement",)
 
-    on_unary_expression = on_inc_statement = on_dec_statement = GrammarUnit.unary
+    on_inc_statement = on_dec_statement = GrammarUnit.unary
     on_interpreted_string_literal = on_rune_literal = GrammarUnit.string
 
     def parsed_text(self) -> str:
         """Since Go 1.26 `new` also takes a value, which the grammar allows only in a call of another name."""
         return _NEW_OF_A_VALUE.sub("NEW(", super().parsed_text())
+
+    def on_unary_expression(self, node: Node) -> Shape:
+        operand, operator = self.unary(node), self.text(node, "operator")
+        return tree.OperatorExpression(self.span(node), operator, (operand,)) if operator in ("&", "*") else operand
 
     def on_raw_string_literal(self, node: Node) -> Shape:
         return Const(self.span(node, 1), self.span(node, 1).text.replace("\r", ""))
@@ -161,6 +165,8 @@ class Go(GrammarUnit):
     def on_method_declaration(self, node: Node) -> Shape:
         receiver = next(iter(field_parts(node, "receiver")), None)
         method = replace(self.on_function_declaration(node), receiver=self.text(receiver, "name"))
+        if self.text(receiver, "type").startswith("*"):
+            method = replace(method, modifiers=frozenset({"pointer"}))
         owner = self.type_name(receiver, "type").partition("[")[0]
         return tree.ClassDefinition(method.span, name=owner, members=(method,))
 
@@ -185,9 +191,9 @@ class Go(GrammarUnit):
     def on_call_expression(self, node: Node) -> Shape:
         span, written, arguments = self.span(node), self.text(node, "function"), node.child_by_field_name("arguments")
         if _NEW_OF_A_VALUE.match(span.text) and written == "new" and parts(arguments):
-            return self.shape(parts(arguments)[0])
+            return tree.OperatorExpression(span, "&", (self.shape(parts(arguments)[0]),))
         if written in ("make", "new") and parts(arguments):
-            return self._literal(span, parts(arguments)[0], None)
+            return tree.OperatorExpression(span, "&", (self._literal(span, parts(arguments)[0], None),))
         call = CallExpression(span, self._indexed(self.field(node, "function"), node), self.entries(arguments))
         return tree.JumpStatement(span, "throw", call) if _FATAL.fullmatch(written) else call
 
@@ -212,8 +218,8 @@ class Go(GrammarUnit):
 
     def _literal(self, span: Span, kind: Node | None, body: Node | None) -> Shape:
         """The elements of a collection may leave out their type."""
-        while kind and kind.type == "pointer_type":
-            kind = parts(kind)[0]
+        if kind and kind.type == "pointer_type":
+            return tree.OperatorExpression(span, "&", (self._literal(span, parts(kind)[0], body),))
         element = kind and (kind.child_by_field_name("element") or kind.child_by_field_name("value"))
         entries = []
         for keyed in parts(body):

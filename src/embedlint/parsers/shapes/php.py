@@ -28,6 +28,7 @@ from embedlint.parsers.shapes.tree import (
 
 OUTPUT = "<output>"  # the function that stands for the markup between pieces of code
 
+CAPTURE = "<capture>"  # the function that takes a closure and the variables that it uses
 LOOSELY_EQUAL = "~"  # the operator `==`, since that sign stands for `===`
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", '"': '"', "$": "$"}
 _SPECIAL_NAMES = {"$this": tree.THIS, "parent": tree.SUPER, "__construct": tree.CONSTRUCTOR}
@@ -307,4 +308,10 @@ class Php(GrammarUnit):
             returns="" if "|" in self.text(node, "return_type") else self.type_name(node, "return_type"),
         )
 
-    on_method_declaration = on_anonymous_function = on_arrow_function = on_function_definition
+    on_method_declaration = on_arrow_function = on_function_definition
+
+    def on_anonymous_function(self, node: Node) -> Shape:
+        """A closure that uses any variable by reference is taken to share all those around it."""
+        closure, used = self.on_function_definition(node), grandchildren(node, "anonymous_function_use_clause")
+        is_sharing = any(variable.type == "by_ref" for variable in used)
+        return closure if is_sharing else call_of(self.span(node), CAPTURE, closure, *self.shapes(used))

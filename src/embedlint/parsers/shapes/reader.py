@@ -236,12 +236,14 @@ class GrammarUnit(Unit):
         return StatementBlock(span, (first, loop), self.HAS_BLOCK_SCOPE) if first else loop
 
     def unary(self, node: Node) -> Shape:
-        """Read an operator with one operand. That of a pointer leaves its operand as it is."""
+        """Read an operator with one operand. One that is not listed here leaves its operand as it is."""
         span, inner = self.span(node), parts(node)
         operand = self.shape(inner[0]) if inner else Opaque(span)
         operator = next((child.type for child in node.children if not child.is_named), "")
         if operator in ("++", "--"):
-            return Assign(span, operand, OperatorExpression(span, operator[0], (operand, Const(span, 1))))
+            one, undoing = Const(span, 1), "-" if operator == "++" else "+"
+            change = Assign(span, operand, OperatorExpression(span, operator[0], (operand, one)))
+            return change if span.text.startswith(operator) else OperatorExpression(span, undoing, (change, one))
         if operator in ("^", "~"):
             return Opaque(span, (operand,))
         if operator == "-":

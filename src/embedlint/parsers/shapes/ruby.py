@@ -28,6 +28,7 @@ from embedlint.parsers.shapes.tree import (
 )
 
 BLOCK = "&"  # the parameter that `yield` calls
+_BREAK = re.compile(r"\bbreak\b")
 
 
 class Ruby(GrammarUnit):
@@ -38,7 +39,7 @@ class Ruby(GrammarUnit):
     NUMBERS = ("integer",)
     WRAPPERS = dict.fromkeys(("interpolation", "pattern", "in", "rescue_modifier", "block_argument"), 0)
     BLOCKS = ("body_statement", "block_body", "then", "else", "begin", "ensure", "parenthesized_statements", "do")
-    JUMPS = {"return": "return", "next": "return"}
+    JUMPS = {"return": "return", "next": "continue", "break": "break"}
     IFS = ("if", "elsif", "conditional")
     OPERATORS = {"and": "&&", "or": "||"}
     BINARIES = ("binary",)
@@ -149,13 +150,16 @@ class Ruby(GrammarUnit):
 
     def on_call(self, node: Node) -> Shape:
         span, name, block = self.span(node), self.text(node, "method") or "call", self.optional(node, "block")
+        if isinstance(block, tree.FunctionDefinition) and "each" in name:
+            block = replace(block, modifiers=block.modifiers | {"loop"})
         arguments = (*self.arguments(node), *([ShapeEntry(block)] if block else []))
         receiver = self.optional(node, "receiver")
         if name in ("raise", "fail") and not receiver:
             return tree.JumpStatement(span, "throw")
         if name == "super":
             return replace(self.on_super(node), arguments=arguments)
-        return CallExpression(span, MemberAccess(span, receiver or self.on_self(node), name), arguments)
+        call = CallExpression(span, MemberAccess(span, receiver or self.on_self(node), name), arguments)
+        return StatementBlock(span, (call,), breakable=True) if block and _BREAK.search(block.span.text) else call
 
     def on_super(self, node: Node) -> CallExpression:
         span, method = self.span(node), node
@@ -207,7 +211,7 @@ class Ruby(GrammarUnit):
             name=tree.CONSTRUCTOR if name == "initialize" else name,
             parameters=tuple(parameters),
             read_body=lambda: (body and self.optional(body, "body")) or StatementBlock(span),
-            modifiers=frozenset({"expression"}),
+            modifiers=frozenset({"expression", "static"} if node.type == "singleton_method" else {"expression"}),
         )
 
     on_singleton_method = on_block = on_do_block = on_lambda = on_method

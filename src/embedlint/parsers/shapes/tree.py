@@ -77,7 +77,10 @@ class Collection(Shape):
 
 @record
 class OperatorExpression(Shape):
-    """The operator is `concat`, `!`, or one of `+ - == != < <= > >= && || ??`. Any other has an unknown result."""
+    """The operator is `concat`, `!`, or one of `+ - == != < <= > >= && || ??`.
+
+    Any other has an unknown result, unless the language's evaluator knows it, as Go's does `&` and `*`.
+    """
 
     operator: str
     operands: tuple[Shape, ...]
@@ -185,7 +188,8 @@ class Variable(Definition):
 class FunctionDefinition(Definition):
     """This defines a function, a method or a lambda.
 
-    The modifiers with a meaning are `static`, `getter` (naming it calls it) and `expression` (it returns its body).
+    The modifiers with a meaning are `static`, `getter` (naming it calls it), `expression` (it returns its body) and
+    `loop` (it is the body of a loop, so `return` leaves the function around it).
     """
 
     _: KW_ONLY

@@ -84,7 +84,7 @@ class Rails(FrameworkApplication[RubyEvaluator]):
         "ActionDispatch.Response.default_headers": "config.action_dispatch.default_headers",
         "self.response Base.response": "response",
     }
-    VALUES = {"Rails.env": "production"}
+    VALUES = {"Rails.env": "production", "request.method request.request_method": "GET"}
 
     def __init__(self, evaluator: RubyEvaluator, folder: str) -> None:
         super().__init__(evaluator, folder)
@@ -238,6 +238,7 @@ class Rails(FrameworkApplication[RubyEvaluator]):
         "self.cookies.key? request.cookies.key?": testing_for(COOKIE),
         "request.headers.[]": reading(HEADER),
         "request.get? request.ssl? request.format.html? response.successful?": returning(True),
-        "request.xhr? request.local? request.format.json? response.redirect?": returning(False),
+        "request.post? request.head? request.xhr? request.local?": returning(False),
+        "request.format.json? response.redirect?": returning(False),
         "response.content_type response.media_type": returning("text/html"),
     }

@@ -36,10 +36,12 @@ from embedlint.interp.generic.values import (
     bounded_text,
     entry_of,
     map_options,
+    options,
     overridable,
     string,
     table_of,
 )
+from embedlint.parsers.shapes import tree
 from embedlint.parsers.shapes.go import Go, package_name
 from embedlint.parsers.shapes.tree import ClassDefinition, Variable
 from embedlint.parsers.shapes.unit import Unit, namespace_of
@@ -149,6 +151,7 @@ class GoEvaluator(GenericEvaluator):
     def __init__(self, symbols: GoSymbols, span: Span) -> None:
         super().__init__(symbols, span)
         self.generated: dict[tuple[str, str], Value] = {}  # what a code generator declares, by namespace and name
+        self._pointed_to: set[ObjectValue] = set()
 
     def in_package(self, namespace: str, name: str, span: Span) -> Value:
         if (namespace, name) in self.generated:
@@ -182,6 +185,41 @@ class GoEvaluator(GenericEvaluator):
         if name == "http.Header":
             return TableValue(call.span, guards=self.guards)
         return TextBuilder(self, None, call.span) if name in _BUILDERS else super().new_external(name, call)
+
+    def _copied(self, value: Value) -> Value:
+        """Copy a struct. One that a pointer was taken to stands for that pointer from then on, and is shared."""
+        is_struct = isinstance(value, ObjectValue) and not value.is_open and value not in self._pointed_to
+        return self._copy_of(value) if is_struct else value
+
+    def _copy_of(self, struct: ObjectValue) -> ObjectValue:
+        self.step()
+        fields = {name: self._copied(value) for name, value in struct.entries.items()}
+        return replace(struct, entries=fields, guards=self.guards)
+
+    def evaluate_operation(self, shape: tree.OperatorExpression, scope: LexicalScope) -> Value:
+        if shape.operator not in ("&", "*") or len(shape.operands) > 1:
+            return super().evaluate_operation(shape, scope)
+        value = self.evaluate(shape.operands[0], scope)
+        if shape.operator == "*":
+            return self._copy_of(value) if isinstance(value, ObjectValue) else value
+        self._pointed_to.update(option for option in options(value) if isinstance(option, ObjectValue))
+        return value
+
+    def assign(self, target: tree.Shape, value: Value, scope: LexicalScope, declares: bool, span: Span) -> None:
+        if not isinstance(target, tree.OperatorExpression):
+            super().assign(target, self._copied(value), scope, declares, span)
+        elif isinstance(struct := self.evaluate(target.operands[0], scope), ObjectValue):
+            for field in struct.type.fields():
+                self.set_member(struct, field.name, self.member(value, field.name, span), span)
+        else:
+            self.assign(target.operands[0], value, scope, declares, span)
+
+    def _bind(self, function: tree.FunctionDefinition, call: Invocation, scope: LexicalScope) -> None:
+        if "pointer" in function.modifiers and isinstance(scope.this, ObjectValue):
+            self._pointed_to.add(scope.this)
+        elif function.receiver and isinstance(scope.this, ObjectValue) and not scope.this.is_open:
+            scope.this = self._copy_of(scope.this)
+        super()._bind(function, replace(call, arguments=list(map(self._copied, call.arguments))), scope)
 
     def _embedding(self, value: Value, name: str, depth: int = 0) -> Value:
         """Return the object that has a member: this one, one that it embeds, or else an embedded library object."""
@@ -254,7 +292,8 @@ class GoEvaluator(GenericEvaluator):
         return self.invoke(call.get(0), call.span) if isinstance(call.get(0), FunctionValue) else ABSENT
 
     CALLS = {
-        "string http.HandlerFunc gin.HandlerFunc echo.HandlerFunc": pure(builtins.same),
+        "string": pure(lambda span, value: builtins.joined(span, value) if isinstance(value, TableValue) else value, 0),
+        "http.HandlerFunc gin.HandlerFunc echo.HandlerFunc": pure(builtins.same),
         "echo.MiddlewareFunc mux.MiddlewareFunc": pure(builtins.same),
         "slices.Clone slices.Collect maps.Clone": as_method("clone"),
         "maps.Copy": as_method("update"),

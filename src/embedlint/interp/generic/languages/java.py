@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from functools import partial
 
 from embedlint.core.source import Span
 from embedlint.core.values import Text
@@ -24,10 +23,11 @@ from embedlint.interp.generic.values import (
     ObjectValue,
     TableValue,
     UnknownValue,
+    UnknownVariable,
     Value,
     concatenated,
+    either,
     items,
-    map_options,
     name_of,
     string,
 )
@@ -49,6 +49,26 @@ def _collect(evaluator: TableLayer, stream: TableValue, call: Invocation) -> Val
 def _decline(*_: object) -> Value:
     """A map's method changes it in a way that is not followed, unlike that of the same name in other languages."""
     return ABSENT
+
+
+def _optional(evaluator: JavaEvaluator, call: Invocation) -> Value:
+    """Handle a method of `Optional`, which is taken for the value that it holds, or `None` if it is empty."""
+    held, span, argument = call.receiver, call.span, call.get(0)
+    if call.name in ("map", "filter") and not isinstance(held, Text | UnknownVariable | None):
+        return ABSENT  # It may be a stream.
+
+    def if_empty() -> Value:
+        if call.name == "orElseGet":
+            return evaluator.invoke(argument, span)
+        return argument if call.name == "orElse" else None
+
+    def if_held() -> Value:
+        if call.name.startswith("orElse"):
+            return held
+        result = evaluator.invoke(argument, span, held)
+        return either(evaluator.truth(result, span), held, None) if call.name == "filter" else result
+
+    return evaluator.when(builtins.is_null(held), span, if_empty, if_held)
 
 
 def _string_joiner(evaluator: JavaEvaluator, made: Invocation) -> Value:
@@ -111,7 +131,7 @@ class JavaEvaluator(BracesEvaluator):
         "Collections.addAll": as_method("append"),
         "Optional.of Optional.ofNullable String.valueOf": pure(builtins.same),
         "Collections.unmodifiableMap Collections.unmodifiableList": pure(builtins.same),
-        "*.orElse": lambda _, call: map_options(partial(builtins.first_set, call.span), call.receiver, call.get(0)),
+        "*.orElse *.orElseGet *.ifPresent *.map *.filter": _optional,
         "Objects.requireNonNullElse": pure(builtins.first_set),
         "List.of Set.of Arrays.asList Stream.of Arrays.stream Map.entry": pure(builtins.list_of),
         "Collections.singletonList Collections.singleton List.copyOf": pure(builtins.list_of),

@@ -33,7 +33,7 @@ from embedlint.interp.generic.values import (
     table_of,
 )
 from embedlint.parsers.shapes import tree
-from embedlint.parsers.shapes.php import LOOSELY_EQUAL, Php
+from embedlint.parsers.shapes.php import CAPTURE, LOOSELY_EQUAL, Php
 from embedlint.project.files import Project
 from embedlint.project.paths import folder_of, join
 
@@ -218,6 +218,12 @@ class PhpEvaluator(GenericEvaluator):
         entries = {name: deep_copied(value, self.guards) for name, value in original.entries.items()}
         return replace(original, entries=entries, guards=self.guards)
 
+    def _capture(self, call: Invocation) -> Value:
+        closure, *values = call.arguments
+        names = (entry.value.span.text for entry in call.written[1:])
+        used = {name: deep_copied(value, self.guards) for name, value in zip(names, values, strict=True)}
+        return replace(closure, scope=replace(closure.scope, parent=None, guards=self.guards, entries=used))
+
     def _global(self, call: Invocation) -> Value:
         return self.index(self.globals, Text(f"${string(call.get(0))}", call.span), call.span)
 
@@ -257,6 +263,7 @@ class PhpEvaluator(GenericEvaluator):
 
     CALLS = {
         **FUNCTIONS,
+        CAPTURE: _capture,
         "new": new,
         "clone": _clone,
         "in_array": _in_array,

@@ -7,6 +7,7 @@ import re
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
+from embedlint.interp.conditions import all_of, negated
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.builtins import pure, textual
 from embedlint.interp.generic.evaluator import GenericEvaluator
@@ -23,7 +24,6 @@ from embedlint.interp.generic.values import (
     Value,
     either,
     item_of,
-    map_options,
     name_of,
     string,
 )
@@ -47,8 +47,10 @@ def _replace(span: Span, old: Value, new: Value, subject: Value) -> Value:
     return subject
 
 
-def _is_set(span: Span, value: Value = None, *_: Value) -> Value:
-    return map_options(lambda is_null: not is_null, builtins.equal(span, value, None))
+def _is_set(span: Span, *values: Value) -> Value:
+    return builtins.as_value(
+        all_of(negated(builtins.as_test(builtins.equal(span, value, None), span)) for value in values)
+    )
 
 
 def _is(kind: type) -> Handler[object]:

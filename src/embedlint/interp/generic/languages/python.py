@@ -275,6 +275,8 @@ class PythonEvaluator(GenericEvaluator):
             if call.arguments and (not bases or name_of(bases[-1]) == "typing.NamedTuple"):
                 made.entries |= {field.name: UnknownValue(call.span) for field in kind.fields()}
             made.entries |= call.named
+            if hook := kind.find("__post_init__"):
+                self.call_declared(hook[0], made, Invocation(call.span))
         return made
 
     def invocation(self, span: Span, entries: Sequence[tree.ShapeEntry], scope: LexicalScope) -> Invocation:

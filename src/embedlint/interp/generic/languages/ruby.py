@@ -11,6 +11,7 @@ from embedlint.interp.generic import builtins
 from embedlint.interp.generic.evaluator import GenericEvaluator
 from embedlint.interp.generic.formats import percent_formatted
 from embedlint.interp.generic.library import returning
+from embedlint.interp.generic.objects import best_overload
 from embedlint.interp.generic.patterns import Regex, compiled
 from embedlint.interp.generic.symbols import Type
 from embedlint.interp.generic.table_changes import in_place
@@ -155,11 +156,27 @@ class RubyEvaluator(GenericEvaluator):
     def send(self, receiver: Value, call: Invocation) -> Value:
         if isinstance(receiver, Type) and call.name == "new":
             return self.instantiate(receiver, call)
+        if isinstance(receiver, ObjectValue | Type) and len(namesakes := receiver.find(call.name)) > 1:
+            # A class often has a method with the name of its instances', as in `def self.call = new.call`.
+            fitting = (
+                found for found in namesakes if ("static" in found.shape.modifiers) == isinstance(receiver, Type)
+            )
+            if method := best_overload(list(fitting), call):
+                return self.call_declared(method, receiver, call.sent_to(receiver, call.name))
         if call.name == "nil?" and not isinstance(receiver, UnknownValue):
             return receiver is None
         if receiver is None and call.name in ("present?", "blank?"):
             return call.name == "blank?"
         return super().send(receiver, call)
+
+    def set_member(self, holder: Value, name: str, value: Value, span: Span) -> None:
+        """An assignment to an attribute calls its writer. That of `attr_accessor` sets the instance variable."""
+        if isinstance(holder, ObjectValue | Type) and holder.find(f"{name}="):
+            self.invoke_method(holder, f"{name}=", span, value)
+        elif isinstance(holder, ObjectValue | Type) and holder.find(name) and name[:1].islower():
+            super().set_member(holder, f"@{name}", value, span)
+        else:
+            super().set_member(holder, name, value, span)
 
     def call_builtin(self, call: Invocation) -> Value:
         subject, span = call.receiver, call.span
@@ -191,10 +208,14 @@ class RubyEvaluator(GenericEvaluator):
         return self.invoke(function, span, self.pair(key, item, span))
 
     def run(self, closure: FunctionValue, call: Invocation) -> Value:
-        """A block with several parameters spreads a list over them."""
+        """A block with several parameters spreads a list over them. Keywords that no parameter names are one hash."""
         function, given = closure.function, call.get(0)
         if not function.name and len(function.parameters) > len(call.arguments) == 1 and isinstance(given, TableValue):
             call = replace(call, arguments=[value for _, value in given.pairs()])
+        if call.named and not any("keyword_parameter" in parameter.modifiers for parameter in function.parameters):
+            position = len(call.arguments) - 1 if self.block_of(call) else len(call.arguments)
+            keywords = replace(call.named_table(), guards=self.guards)
+            call = replace(call, arguments=[*call.arguments[:position], keywords, *call.arguments[position:]], named={})
         return super().run(closure, call)
 
     def block_of(self, call: Invocation) -> FunctionValue | None:
