@@ -135,13 +135,13 @@ def _keeping_holes(work: Callable[..., str]) -> Pure:
         if not isinstance(subject, Text):
             is_setting = isinstance(subject, UnknownVariable) or getattr(subject, "is_unset", False)
             return subject if is_setting else UnknownValue(span)
-        text = work(subject.value, *(string(other) for other in others[:2]))
+        text = work(subject.value, *(string(other) for other in others))
         return Text(text if len(text) < MAX_TEXT else HOLE, subject.span)
 
     return handle
 
 
-def replace_within_limit(text: str, old: str = HOLE, new: str = HOLE) -> str:
+def replace_within_limit(text: str, old: str = HOLE, new: str = HOLE, *_: str) -> str:
     is_too_long = text.count(old) * (len(new) - len(old)) > MAX_TEXT
     return HOLE if HOLE in old or is_too_long else text.replace(old, new)
 
@@ -299,6 +299,13 @@ def list_of(span: Span, *values: Value) -> Value:
     return table_of(span, items(*values))
 
 
+def wrapped_in_list(span: Span, value: Value = None, *_: Value) -> Value:
+    """Make a list of a single value, and an empty one of `None`. A table stays as it is."""
+    if isinstance(value, Text | int | None):
+        return table_of(span, [] if value is None else [value])
+    return value
+
+
 def map_of(span: Span, *values: Value) -> Value:
     keys = {key_of(key): key for key in values[::2]}
     return TableValue(span, dict(zip(map(key_of, values[::2]), values[1::2], strict=False)), keys=keys)
@@ -307,7 +314,7 @@ def map_of(span: Span, *values: Value) -> Value:
 def merged(span: Span, *tables: Value) -> Value:
     """Merge some tables. Lists follow one another, and a later key replaces an earlier one."""
     result = TableValue(span)
-    for table in tables:
+    for table in map(partial(wrapped_in_list, span), tables):
         if isinstance(table, TableValue):
             result.keys |= table.keys
             for key, value in table.entries.items():
@@ -315,7 +322,7 @@ def merged(span: Span, *tables: Value) -> Value:
                 if not result.has_room_for(placed):
                     return result
                 result.entries[placed] = value
-        if table is not None and not (isinstance(table, TableValue) and table.complete):
+        if not (isinstance(table, TableValue) and table.complete):
             result.complete = False
             if is_dict(result):  # `entry_of` sees from this that the entries so far may have been replaced.
                 result.entries[UnknownValue(span)] = ABSENT
@@ -370,7 +377,7 @@ reversal = _rearranged(lambda pairs: [value for _, value in reversed(pairs)])
 
 METHODS: dict[str, Pure] = expand_names(
     {
-        "tostring tos tosym value $value freeze dup toa toh stream asenumerable intern": same,
+        "tostring tos tosym value $value freeze dup toa stream asenumerable intern": same,
         "equals eql?": equal,
         "equalsignorecase casecmp?": equal_ignoring_case,
         "tolower tolowercase tolowerinvariant downcase": lower,

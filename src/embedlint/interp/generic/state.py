@@ -8,7 +8,19 @@ from typing import Any, NamedTuple
 
 from embedlint.core.source import Span
 from embedlint.core.values import Text
-from embedlint.interp.conditions import Facts, Guards, Open, Test, all_of, any_of, assume, holds, negated, negation
+from embedlint.interp.conditions import (
+    Facts,
+    Guards,
+    Open,
+    Question,
+    Test,
+    all_of,
+    any_of,
+    assume,
+    holds,
+    negated,
+    negation,
+)
 from embedlint.interp.generic.values import (
     ABSENT,
     ChoiceValue,
@@ -17,6 +29,7 @@ from embedlint.interp.generic.values import (
     Value,
     either,
     key_of,
+    map_options,
     narrowed,
 )
 
@@ -95,7 +108,12 @@ class ExecutionState:
             return value.exists or (not value.is_unset and value.ask("true", span))
         if isinstance(value, Text) and not value.known and "" in self.FALSY:
             return len(value.value) > 2 or UnknownValue(span).ask("true", span)
-        plain = () if isinstance(value, TableValue) and value.complete and not value.pairs() else key_of(value)
+        if isinstance(value, TableValue) and () in self.FALSY:
+            presence = (map_options(lambda item: item is not ABSENT, entry) for entry in value.entries.values())
+            return any_of(
+                [*(self.truth(is_there, span) for is_there in presence), not value.complete and Question(span)]
+            )
+        plain = key_of(value)
         return value is not ABSENT and not any(type(plain) is type(falsy) and plain == falsy for falsy in self.FALSY)
 
     def decided(self, test: Test) -> Test:

@@ -34,7 +34,7 @@ _EDITS: dict[str, Callable[..., str]] = expand_names(
         "delete": lambda text, start, end: text[:start] + text[end:],
         "remove": lambda text, start, count: text[:start] + text[start + count :],
         "insert": lambda text, position, new: text[:position] + new + text[position:],
-        "replace": builtins.replace_within_limit,
+        "replace": lambda text, old, new: builtins.replace_within_limit(text, old, new),
     }
 )
 # Each takes the arguments of the call, and gives the text to append.

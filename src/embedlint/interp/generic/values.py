@@ -13,7 +13,7 @@ from embedlint.core.records import record
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text, covers
 from embedlint.interp.conditions import Facts, Guards, Not, Open, Question, Test, holds, question_in
-from embedlint.parsers.shapes.tree import Const, FunctionDefinition, ShapeEntry
+from embedlint.parsers.shapes.tree import FunctionDefinition, ShapeEntry
 
 if TYPE_CHECKING:
     from embedlint.interp.generic.symbols import Declared, Type
@@ -152,10 +152,8 @@ class Invocation:
         return replace(self, arguments=self.arguments[1:])
 
     def named_table(self) -> TableValue:
-        """Return the named arguments as a map, whose keys keep their places."""
-        written = (entry.key for entry in self.written if isinstance(entry.key, Const))
-        keys = {key.value: Text(key.value, key.span) for key in written if isinstance(key.value, str)}
-        return TableValue(self.span, dict(self.named), keys=keys)
+        """Return the named arguments as a map, whose keys are placed at the call."""
+        return TableValue(self.span, dict(self.named), keys={name: Text(name, self.span) for name in self.named})
 
 
 class LibraryObject:

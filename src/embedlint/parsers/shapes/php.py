@@ -9,7 +9,7 @@ from functools import partial
 from tree_sitter import Node
 
 from embedlint.core.source import Span
-from embedlint.parsers.javascript import parts
+from embedlint.parsers.javascript import parts, unescape
 from embedlint.parsers.shapes import tree
 from embedlint.parsers.shapes.reader import GrammarUnit, children, field_parts, grandchildren
 from embedlint.parsers.shapes.tree import (
@@ -19,7 +19,6 @@ from embedlint.parsers.shapes.tree import (
     Const,
     MemberAccess,
     Name,
-    Opaque,
     Shape,
     ShapeEntry,
     StatementBlock,
@@ -30,7 +29,7 @@ OUTPUT = "<output>"  # the function that stands for the markup between pieces of
 
 CAPTURE = "<capture>"  # the function that takes a closure and the variables that it uses
 LOOSELY_EQUAL = "~"  # the operator `==`, since that sign stands for `===`
-_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", '"': '"', "$": "$"}
+_ESCAPE = re.compile(r'\\(?:[ntr\\"$]|x[\dA-Fa-f]{2}|u\{[\dA-Fa-f]+\})')  # any other backslash stays
 _SPECIAL_NAMES = {"$this": tree.THIS, "parent": tree.SUPER, "__construct": tree.CONSTRUCTOR}
 _PIECES = ("string_content", "escape_sequence", "nowdoc_string")
 _ONLY_ONCE = re.compile(r"\(\s*!\s*\\?(function|class)_exists\s*\([^()]*\)\s*\)")
@@ -106,7 +105,7 @@ class Php(GrammarUnit):
             braces = 1 if self.source.text[code.start_byte - 1] == "{" else 0
             return code.start_byte - braces, code.end_byte + braces, code
 
-        decode = partial(re.sub, r"\\(.)", lambda found: _ESCAPES.get(found[1], found[0]))
+        decode = partial(_ESCAPE.sub, lambda found: unescape(found[0]))
         return self.interpolated(span, (hole(node) for node in nodes if node.type not in _PIECES), decode)
 
     def entry(self, node: Node) -> ShapeEntry:
@@ -118,9 +117,16 @@ class Php(GrammarUnit):
         return ShapeEntry(self.shape(inner[-1]), self.shape(inner[0]) if len(inner) > 1 else None)
 
     def on_list_literal(self, node: Node) -> Shape:
-        if re.search(r"=>|[(\[,]\s*,", self.text(node)):
-            return Opaque(self.span(node))
-        return Collection(self.span(node), self.entries(node))
+        """Read a target that takes an array apart, by keys or by positions of which some may be left out."""
+        entries = []
+        for target in parts(node):
+            before, after = target.prev_sibling, target.next_sibling
+            position = [child.type for child in node.children if child.end_byte <= target.start_byte].count(",")
+            if before and before.type == "=>" and before.prev_named_sibling:
+                entries.append(ShapeEntry(self.shape(target), self.shape(before.prev_named_sibling)))
+            elif not (after and after.type == "=>"):
+                entries.append(ShapeEntry(self.shape(target), Const(self.span(target), position)))
+        return Collection(self.span(node), tuple(entries))
 
     def on_subscript_expression(self, node: Node) -> Shape:
         holder, key, *_ = (*self.shapes(parts(node)), None)
@@ -218,11 +224,11 @@ class Php(GrammarUnit):
         return tree.Each(span, over, key, item, self.block(node, body))
 
     def on_cast_expression(self, node: Node) -> Shape:
-        """A cast to a string or an array is taken to change nothing."""
+        """A cast to a string or an object is taken to change nothing. Any other is a call such as `intval`."""
         span, kind, value = self.span(node), self.text(node, "type").lower(), self.field(node, "value")
         if kind.startswith("bool"):
             return self.operation(span, "!", self.operation(span, "!", value))
-        return value if kind in ("string", "array", "object") else call_of(span, f"{kind}val", value)
+        return value if kind in ("string", "object") else call_of(span, f"{kind}val", value)
 
     def on_namespace_definition(self, node: Node) -> Shape:
         self.namespace = self.namespace or self.type_name(node, "name")

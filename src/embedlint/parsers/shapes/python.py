@@ -202,8 +202,7 @@ class Python(Unit):
         """A mapping that is spread has a key that starts with `**`."""
         arguments = list(map(self.entry, node.args))
         for position, keyword in enumerate(node.keywords):
-            name = keyword.arg or f"**{position}"
-            key = Const(self.span(keyword).narrow(name), name)
+            key = Const(self.span(keyword), keyword.arg or f"**{position}")
             arguments.append(ShapeEntry(self.shape(keyword.value), key))
         return CallExpression(span, self.shape(node.func), tuple(arguments))
 

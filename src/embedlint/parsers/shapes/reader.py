@@ -225,6 +225,12 @@ class GrammarUnit(Unit):
     def on_while_statement(self, node: Node) -> Shape:
         return While(self.span(node), self.field(node, "condition"), self.field(node, "body"))
 
+    def on_do_statement(self, node: Node) -> Shape:
+        span, is_first = self.span(node), Name(self.span(node), "<first turn>")
+        test = OperatorExpression(span, "||", (is_first, self.field(node, "condition")))
+        loop = While(span, test, self.field(node, "body"), Assign(span, is_first, Const(span, False)))
+        return self.block(node, (Assign(span, is_first, Const(span, True), declares=True), loop))
+
     def on_try_statement(self, node: Node) -> Shape:
         """A `try` is taken to succeed."""
         return self.block(node, (self.field(node, "body"), *self.shapes(grandchildren(node, "finally_clause"))))

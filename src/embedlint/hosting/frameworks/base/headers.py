@@ -31,6 +31,7 @@ from embedlint.interp.generic.values import (
     map_options,
     options,
     string,
+    strings,
 )
 
 _DATA_TYPES = ("application/json", "image/", "text/css", "text/javascript", "text/csv")
@@ -67,7 +68,7 @@ class ResponseHeaders:
         """Record a write, if it is to a policy header. A list gives several lines, and `None` gives none."""
 
         def write_lines(named: Value, given: Value) -> None:
-            if string(named).lower() == "content-type" and string(given).startswith(_DATA_TYPES):
+            if string(named).lower() == "content-type" and "".join(strings(given)).startswith(_DATA_TYPES):
                 self.notice_data(span)
             if not (self._is_policy(named) or is_computed_name(named)):
                 return

@@ -123,6 +123,7 @@ class GoApplication(FrameworkApplication[GoEvaluator]):
     }
     CALLS = {
         "headers.*": header_method,
+        "headers.update": lambda app, call: app.exchange.write_each(call.get(0)),
         "*.Set *.SetHeader *.[]= *.Add *.Append *.Del": on_response(header_method),
         "*.Header": on_response(as_header_method("set")),
         "headers.Get *.Get": _read,

@@ -127,9 +127,10 @@ def _replacer(_: object, made: Invocation) -> Value:
 
 def _add_line(evaluator: TableLayer, header: TableValue, call: Invocation) -> None:
     """Handle `Set` and `Add` of an `http.Header`, which maps each name to a list of lines."""
-    earlier = entry_of(header, call.get(0), None) if call.name == "Add" else None
+    name = Text(string(call.get(0)), call.span)
+    earlier = entry_of(header, name, None) if call.name == "Add" else None
     added = table_of(call.span, [call.get(1)])
-    evaluator.put(header, call.get(0), map_options(partial(builtins.merged, call.span), earlier, added))
+    evaluator.put(header, name, map_options(partial(builtins.merged, call.span), earlier, added))
 
 
 def _first_line(evaluator: TableLayer, header: TableValue, call: Invocation) -> Value:
@@ -243,6 +244,8 @@ class GoEvaluator(GenericEvaluator):
 
     def operate(self, sign: str, span: Span, left: Value, right: Value) -> Value:
         """An entry that a map lacks is read as `None`, and is the zero value of the other side's type."""
+        if sign == "==" and right is None and isinstance(left, TableValue) and left.complete:
+            return builtins.is_empty(span, left)  # An empty slice or map is taken for a nil one.
         zero_values = {Text: Text("", span), bool: False, int: 0}
         left = zero_values.get(type(right)) if left is None else left
         right = zero_values.get(type(left)) if right is None else right

@@ -61,7 +61,8 @@ def _is(kind: type) -> Handler[object]:
 
 
 def _parse_url(span: Span, url: Value, part: Value) -> Value:
-    return url if name_of(part) == "PHP_URL_PATH" and string(url).startswith("/") else UnknownValue(span)
+    is_path = name_of(part) == "PHP_URL_PATH" and string(url).startswith("/")
+    return Text(string(url).partition("?")[0], span) if is_path else UnknownValue(span)
 
 
 def _map(evaluator: GenericEvaluator, call: Invocation) -> Value:
@@ -150,12 +151,13 @@ FUNCTIONS: CallTable[GenericEvaluator] = expand_names(
         "fnmatch": pure(textual(lambda pattern, text: fnmatch.fnmatchcase(text, pattern))),
         "pathinfo": pure(_path_part, 0, 1),
         "filter_var": pure(_filter_variable, 0, 1),
+        "arrayval": pure(builtins.wrapped_in_list),
         "intval": pure(builtins.to_number),
         "vsprintf": pure(percent_formatted_list),
         "substr": pure(textual(lambda text, start, count=None: text[start:][:count])),
         "strtok": pure(textual(lambda text, ends: re.split(f"[{re.escape(ends)}]", text.lstrip(ends))[0])),
         "basename": pure(textual(lambda path, end="": path.rstrip("/").rpartition("/")[2].removesuffix(end))),
-        "dirname": pure(textual(lambda path, levels=1: path.rsplit("/", levels)[0])),
+        "dirname": pure(textual(lambda path, levels=1: path.removesuffix("/").rsplit("/", levels)[0])),
         "parse_url": pure(_parse_url, 0, 1),
         "strlen count": pure(builtins.length, 0),
         "array_key_exists": pure(builtins.has_key, 1, 0),

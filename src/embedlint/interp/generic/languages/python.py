@@ -11,7 +11,7 @@ from itertools import groupby
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.interp.conditions import Question, Test, any_of
+from embedlint.interp.conditions import Question, Test
 from embedlint.interp.generic import builtins
 from embedlint.interp.generic.evaluator import GenericEvaluator
 from embedlint.interp.generic.languages.python_functions import FUNCTIONS, argument, call_text_method, printed
@@ -59,7 +59,7 @@ class FinalObject(LibraryObject):
 
 
 class PythonEvaluator(GenericEvaluator):
-    FALSY = (None, False, "", 0)
+    FALSY = (None, False, "", 0, ())
     HAS_IMPLICIT_THIS = False
     TABLE_METHODS = {**GenericEvaluator.TABLE_METHODS, **PYTHON_METHODS}
     symbols: PythonModules
@@ -73,11 +73,7 @@ class PythonEvaluator(GenericEvaluator):
     def truth(self, value: Value, span: Span) -> Test:
         if isinstance(value, ObjectValue) and (value.find("__bool__") or value.find("__len__")):
             return Question(span)
-        if not isinstance(value, TableValue):
-            return super().truth(value, span)
-        presence = (map_options(lambda item: item is not ABSENT, entry) for entry in value.entries.values())
-        tests = [builtins.as_test(is_present, span) for is_present in presence]
-        return any_of([*tests, not value.complete and Question(span)])
+        return super().truth(value, span)
 
     def pair(self, key: Value, item: Value, span: Span) -> Value:
         """A loop over a dict gets its keys."""

@@ -36,6 +36,8 @@ from embedlint.interp.generic.values import (
 )
 from embedlint.parsers.shapes.tree import StatementBlock
 
+MAX_RANGE = 20  # numbers; a loop over more would use up a request's steps
+
 
 def _items(span: Span, table: TableValue, *_: Value) -> Value:
     def pair(key: Value, item: Value) -> Value:
@@ -92,7 +94,8 @@ def _update(evaluator: TableLayer, table: TableValue, call: Invocation) -> None:
         else:
             _add(evaluator, table, item, call.span)
 
-    for more in (*call.arguments, call.named_table()):
+    named = replace(call.named_table(), keys={name: Text(name, call.span.narrow(name)) for name in call.named})
+    for more in (*call.arguments, named):
         evaluator.each(more, add, call.span)
 
 
@@ -146,7 +149,8 @@ def _enumerate(evaluator: TableLayer, call: Invocation) -> Value:
 
 def _range(span: Span, *bounds: Value) -> Value:
     is_known = 0 < len(bounds) < 3 and all(isinstance(bound, int) for bound in bounds)
-    return table_of(span, range(*bounds)) if is_known else UnknownValue(span)
+    is_short = is_known and len(range(*bounds)[: MAX_RANGE + 1]) <= MAX_RANGE
+    return table_of(span, range(*bounds)) if is_short else UnknownValue(span)
 
 
 def _with_callback(evaluator: TableLayer, call: Invocation) -> Value:

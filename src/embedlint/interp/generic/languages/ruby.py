@@ -15,7 +15,7 @@ from embedlint.interp.generic.objects import best_overload
 from embedlint.interp.generic.patterns import Regex, compiled
 from embedlint.interp.generic.symbols import Type
 from embedlint.interp.generic.table_changes import in_place
-from embedlint.interp.generic.table_queries import filtered, get, making
+from embedlint.interp.generic.table_queries import filtered, get, making, mapped
 from embedlint.interp.generic.tables import TableLayer
 from embedlint.interp.generic.values import (
     ABSENT,
@@ -28,6 +28,7 @@ from embedlint.interp.generic.values import (
     Value,
     concatenated,
     either,
+    is_dict,
     items,
     map_options,
     options,
@@ -79,6 +80,20 @@ def _each_with(evaluator: TableLayer, table: TableValue, call: Invocation) -> Va
     return call.get(0) if has_object else table
 
 
+def _to_hash(evaluator: TableLayer, table: TableValue, call: Invocation) -> Value:
+    """Make a hash of a list of pairs, or of those that a block gives."""
+    if is_dict(table) and not call.arguments:
+        return table
+    result = TableValue(table.span, guards=evaluator.guards)
+
+    def put(_: Value, pair: Value) -> None:
+        key, value = (evaluator.index(pair, position, call.span) for position in (0, 1))
+        evaluator.put(result, key if isinstance(key, Text) else UnknownValue(call.span), value)
+
+    evaluator.each(mapped(evaluator, table, call) if call.arguments else table, put, call.span)
+    return result
+
+
 def _fetch(evaluator: TableLayer, table: TableValue, call: Invocation) -> Value:
     """A block gives the default."""
     if isinstance(block := call.get(1), FunctionValue):
@@ -112,6 +127,7 @@ class RubyEvaluator(GenericEvaluator):
         "flatten": making(lambda span, table, *_: table_of(span, items(table), table.complete)),
         "compactblank": _compact_blank,
         "fetch": _fetch,
+        "toh": _to_hash,
         "merge": _merge,
         "reversemerge": _merge,
         "eachwithindex": _each_with,
@@ -245,6 +261,7 @@ class RubyEvaluator(GenericEvaluator):
         "Regexp.new": builtins.pure(compiled),
         "*.===": lambda self, call: map_options(partial(self.operate, "==", call.span, call.receiver), call.get(0)),
         "*.presence": _presence,
+        "self.Array Array.wrap": builtins.pure(builtins.wrapped_in_list),
         "File.extname": builtins.pure(builtins.extension),
         "ActiveModel.Type.Boolean.new.cast": builtins.pure(builtins.textual(_cast_to_boolean)),
         "*.in?": lambda _, call: builtins.contains(call.span, call.get(0), call.receiver),
