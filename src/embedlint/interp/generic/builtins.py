@@ -1,10 +1,10 @@
-"""Model functions of strings and lists. As methods they go by the names of all the languages, without case or `_`."""
+"""Model functions of lists, and those that take a list or a string alike.
+
+As methods they go by the names of all the languages, without case or `_`.
+"""
 
 from __future__ import annotations
 
-import json
-import posixpath
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
@@ -13,16 +13,15 @@ from typing import Any
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text, could_be
 from embedlint.interp.conditions import Question, Test, any_of, negated
-from embedlint.interp.generic.formats import percent_formatted, percent_formatted_list
+from embedlint.interp.generic import text_functions
 from embedlint.interp.generic.library import expand_names
+from embedlint.interp.generic.text_functions import Pure
 from embedlint.interp.generic.values import (
     ABSENT,
-    MAX_TEXT,
     ChoiceValue,
     Invocation,
     TableValue,
     UnknownValue,
-    UnknownVariable,
     Value,
     as_list,
     concatenated,
@@ -33,20 +32,11 @@ from embedlint.interp.generic.values import (
     key_of,
     map_options,
     may_be_absent,
-    name_of,
     options,
-    pairs_of,
     string,
     strings,
-    substituted,
     table_of,
 )
-from embedlint.interp.regex import PatternError
-
-# Takes the place of the call, the subject and the other arguments.
-Pure = Callable[..., Value]
-
-_MODE = re.compile(r"StringComparison|^Locale")  # an argument that only says how to compare or convert
 
 
 def pure(function: Pure, *order: int) -> Callable[[Any, Invocation], Value]:
@@ -82,7 +72,7 @@ def same(span: Span, subject: Value, *_: Value) -> Value:
 
 
 def equal(span: Span, left: Value, right: Value = None, *mode: Value) -> Value:
-    left, right = (None if side is ABSENT else side for side in _cased(span, mode, left, right))
+    left, right = (None if side is ABSENT else side for side in text_functions.in_one_case(span, mode, left, right))
     if isinstance(right, UnknownValue):
         left, right = right, left
     if left is right:
@@ -104,89 +94,6 @@ def is_null(value: Value) -> Value:
     return value is None or value is ABSENT
 
 
-def _cased(span: Span, mode: tuple[Value, ...], *values: Value) -> list[Value]:
-    ignores_case = any("IgnoreCase" in name_of(option) for option in mode)
-    return [lower(span, value) if ignores_case and isinstance(value, Text) else value for value in values]
-
-
-def textual(work: Callable[..., Any]) -> Pure:
-    """Adapt a function of known strings and numbers. Any other argument makes its result unknown."""
-
-    def handle(span: Span, *values: Value) -> Value:
-        plain = [key_of(value) for value in _cased(span, values, *values) if not _MODE.search(name_of(value))]
-        if not all(argument is None or isinstance(argument, str | int) for argument in plain):
-            return UnknownValue(span)
-        try:
-            result = work(*plain)
-        except (TypeError, ValueError, AttributeError, PatternError):
-            return UnknownValue(span)
-        place = values[0].span if isinstance(values[0], Text) else span
-        if isinstance(result, list):
-            return table_of(span, (Text(piece, place) for piece in result))
-        return Text(result if len(result) < MAX_TEXT else HOLE, place) if isinstance(result, str) else result
-
-    return handle
-
-
-def _keeping_holes(work: Callable[..., str]) -> Pure:
-    """Adapt a change that can be made to the known parts of a text."""
-
-    def handle(span: Span, subject: Value, *others: Value) -> Value:
-        if not isinstance(subject, Text):
-            is_setting = isinstance(subject, UnknownVariable) or getattr(subject, "is_unset", False)
-            return subject if is_setting else UnknownValue(span)
-        text = work(subject.value, *(string(other) for other in others))
-        return Text(text if len(text) < MAX_TEXT else HOLE, subject.span)
-
-    return handle
-
-
-def replace_within_limit(text: str, old: str = HOLE, new: str = HOLE, *_: str) -> str:
-    is_too_long = text.count(old) * (len(new) - len(old)) > MAX_TEXT
-    return HOLE if HOLE in old or is_too_long else text.replace(old, new)
-
-
-lower = _keeping_holes(lambda text, *_: text.lower())
-upper = _keeping_holes(lambda text, *_: text.upper())
-trim = _keeping_holes(lambda text, *cut: text.strip("".join(cut) or None))
-trim_start = _keeping_holes(lambda text, *cut: text.lstrip("".join(cut) or None))
-trim_end = _keeping_holes(lambda text, *cut: text.rstrip("".join(cut) or None))
-without_prefix = _keeping_holes(lambda text, cut="", *_: text.removeprefix(cut))
-without_suffix = _keeping_holes(lambda text, cut="", *_: text.removesuffix(cut))
-replaced = _keeping_holes(replace_within_limit)
-squished = _keeping_holes(lambda text, *_: " ".join(text.split()))
-
-
-def replaced_at_most(span: Span, text: Value, old: Value = None, new: Value = None, count: Value = -1) -> Value:
-    """Replace some occurrences, or all of them if the count is negative."""
-    is_all = isinstance(count, int) and not 0 <= count < string(text).count(string(old))
-    return replaced(span, text, old, new) if is_all else UnknownValue(span)
-
-
-def translated(span: Span, text: Value, replacements: Value = None, *_: Value) -> Value:
-    """Replace all the keys of a map in one pass, the longest first."""
-    new = {string(key): string(value) for key, value in pairs_of(replacements)}
-    if not (isinstance(text, Text) and new and replacements.complete and all(old and HOLE not in old for old in new)):
-        return UnknownValue(span)
-    keys = re.compile("|".join(map(re.escape, sorted(new, key=len, reverse=True))))
-    return substituted(keys, lambda found: new[found[0]], text)
-
-
-starts_with = textual(lambda text, *starts: text.startswith(starts))
-ends_with = textual(lambda text, *ends: text.endswith(ends))
-split = textual(lambda text, separator=None, limit=0: text.split(separator, limit - 1))
-to_number = textual(int)
-extension = textual(lambda path: posixpath.splitext(path)[1])
-quoted = textual(json.dumps)
-equal_ignoring_case = textual(lambda text, other: text.lower() == other.lower())
-in_segments = textual(lambda path, start: f"{path}/".lower().startswith(f"{start.rstrip('/')}/".lower()))
-
-
-def position_or(missing: Value) -> Pure:
-    """Make a search for a part of a text. Languages differ in what they return if it is not there."""
-    return textual(lambda text, part: text.find(part) if part in text else missing)
-
-
 def boolean_parser(*true_words: str) -> Pure:
     """Make a function that reads a setting as a boolean. Besides "true", languages accept different words."""
 
@@ -200,7 +107,7 @@ def boolean_parser(*true_words: str) -> Pure:
 
 def contains(span: Span, subject: Value, part: Value = None, *mode: Value) -> Value:
     if not isinstance(subject, TableValue):
-        return textual(lambda text, inner: inner in text)(span, subject, part, *mode)
+        return text_functions.textual(lambda text, inner: inner in text)(span, subject, part, *mode)
     verdicts = (map_options(lambda option: equal(span, option, part, *mode), item) for _, item in subject.pairs())
     tests = [as_test(verdict, span) for verdict in verdicts]
     return as_value(any_of([*tests, not subject.complete and Question(span)]))
@@ -221,7 +128,7 @@ def length(span: Span, subject: Value, *_: Value) -> Value:
         return reduce(partial(map_options, counted), subject.entries.values(), 0)
     if subject is None or (isinstance(subject, UnknownValue) and subject.is_unset):
         return 0
-    return textual(len)(span, subject)
+    return text_functions.textual(len)(span, subject)
 
 
 def is_empty(span: Span, subject: Value, *_: Value) -> Value:
@@ -237,11 +144,11 @@ def is_filled(span: Span, subject: Value, *_: Value) -> Value:
 
 
 def is_blank(span: Span, subject: Value, *_: Value) -> Value:
-    return is_empty(span, trim(span, subject) if isinstance(subject, Text) else subject)
+    return is_empty(span, text_functions.trim(span, subject) if isinstance(subject, Text) else subject)
 
 
 def is_not_blank(span: Span, subject: Value, *_: Value) -> Value:
-    return is_filled(span, trim(span, subject) if isinstance(subject, Text) else subject)
+    return is_filled(span, text_functions.trim(span, subject) if isinstance(subject, Text) else subject)
 
 
 def between(span: Span, subject: Value, start: Value = None, end: Value = None, *_: Value) -> Value:
@@ -249,7 +156,7 @@ def between(span: Span, subject: Value, start: Value = None, end: Value = None, 
         listed = [item for _, item in subject.pairs()]
         is_sure = (subject.complete and not any(map(may_be_absent, listed))) or (not start and end is None)
         return table_of(span, listed[start:end], subject.complete) if is_sure else UnknownValue(span)
-    return textual(lambda text, first, last: text[first:last])(span, subject, start, end)
+    return text_functions.textual(lambda text, first, last: text[first:last])(span, subject, start, end)
 
 
 def joined(span: Span, subject: Value, separator: Value = None, *_: Value) -> Value:
@@ -375,25 +282,10 @@ keys = _rearranged(lambda pairs: [if_present(item, key) for key, item in pairs])
 values_of = _rearranged(lambda pairs: [value for _, value in pairs])
 reversal = _rearranged(lambda pairs: [value for _, value in reversed(pairs)])
 
-METHODS: dict[str, Pure] = expand_names(
+METHODS: dict[str, Pure] = text_functions.METHODS | expand_names(
     {
         "tostring tos tosym value $value freeze dup toa stream asenumerable intern": same,
         "equals eql?": equal,
-        "equalsignorecase casecmp?": equal_ignoring_case,
-        "tolower tolowercase tolowerinvariant downcase": lower,
-        "toupper touppercase toupperinvariant upcase": upper,
-        "trim strip": trim,
-        "chomp": _keeping_holes(lambda text, cut="\n", *_: text.removesuffix(cut)),
-        "trimstart lstrip stripleading": trim_start,
-        "trimend rstrip striptrailing": trim_end,
-        "deleteprefix": without_prefix,
-        "deletesuffix": without_suffix,
-        "replace gsub": replaced,
-        "replacelineendings": _keeping_holes(lambda text, new="\n", *_: new.join(re.split(r"\r\n?|\n", text))),
-        "squish": squished,
-        "startswith startwith? startswith?": starts_with,
-        "endswith endwith? endswith?": ends_with,
-        "startswithsegments": in_segments,
         "contains include?": contains,
         "has containskey key? haskey?": has_key,
         "length size count": lambda span, subject, *test: UnknownValue(span) if test else length(span, subject),
@@ -401,15 +293,8 @@ METHODS: dict[str, Pure] = expand_names(
         "isblank blank?": is_blank,
         "any any? hasvalue": is_filled,
         "present?": is_not_blank,
-        "indexof": position_or(-1),
-        "index": position_or(None),
-        "toi": to_number,
-        "inspect": quoted,
         "between substring": between,
-        "split": split,
         "join": joined,
-        "formatted": percent_formatted,
-        "%": percent_formatted_list,
         "merge": merged,
         "keys keyset": keys,
         "values": values_of,

@@ -10,12 +10,11 @@ from itertools import islice
 from embedlint.core.records import record
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.interp.generic.builtins import Pure, textual
 from embedlint.interp.generic.library import Handler, expand_names
 from embedlint.interp.generic.objects import ObjectLayer
+from embedlint.interp.generic.text_functions import Pure, textual
 from embedlint.interp.generic.values import (
     ABSENT,
-    MAX_TEXT,
     Invocation,
     LibraryFunction,
     LibraryObject,
@@ -28,6 +27,7 @@ from embedlint.interp.generic.values import (
 )
 from embedlint.interp.regex import PatternError, compile_pattern
 
+MAX_MATCHES = 500  # that are replaced in one text
 _IGNORES_CASE = re.compile(r"(?i).*\.(?:I|IGNORECASE|CASE_INSENSITIVE)")
 _FLAGS = re.compile(r"(?:re|Pattern|RegexOptions)\.")
 
@@ -84,19 +84,18 @@ def _as_match(test: Pure) -> Pure:
     return method
 
 
-def _replaced(span: Span, text: Value, pattern: Text, new: Value = None, *more: Value, limit: int = MAX_TEXT) -> Value:
+def _replaced(
+    span: Span, text: Value, pattern: Text, new: Value = None, *more: Value, only_first: bool = False
+) -> Value:
     """Replace matches by a text that names no group. Holes are kept, unless a match has one."""
-    if (
-        more
-        or not (isinstance(text, Text) and isinstance(new, Text) and pattern.known)
-        or re.search(r"[$\\]", new.value)
-    ):
+    is_plain = isinstance(new, Text) and not re.search(r"[$\\]", new.value)
+    if more or not (is_plain and isinstance(text, Text) and pattern.known):
         return UnknownValue(span)
     try:
-        found = list(islice(compile_pattern(pattern.value).matches(text.value), limit))
+        found = list(islice(compile_pattern(pattern.value).matches(text.value), 1 if only_first else MAX_MATCHES))
     except PatternError:
         return UnknownValue(span)
-    if any(HOLE in match[0] for match in found):
+    if len(found) == MAX_MATCHES or any(HOLE in match[0] for match in found):
         return UnknownValue(span)
     return with_matches_replaced(text, found, lambda _: new.value)
 
@@ -113,7 +112,7 @@ _METHODS: dict[str, Pure] = expand_names(
         "fullmatch": _as_match(is_whole_match),
         "=~ index": textual(_position),
         "replace replaceall replaceallstring gsub": _replaced,
-        "replacefirst": partial(_replaced, limit=1),
+        "replacefirst": partial(_replaced, only_first=True),
         "sub": lambda span, new, pattern, text=None, *more: _replaced(span, text, pattern, new, *more),
     }
 )

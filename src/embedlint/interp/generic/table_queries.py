@@ -7,7 +7,7 @@ from functools import partial
 
 from embedlint.core.source import Span
 from embedlint.interp.conditions import negated
-from embedlint.interp.generic import builtins
+from embedlint.interp.generic import builtins, text_functions
 from embedlint.interp.generic.library import expand_names
 from embedlint.interp.generic.tables import TableLayer, TableMethod
 from embedlint.interp.generic.values import (
@@ -27,7 +27,7 @@ from embedlint.interp.generic.values import (
 )
 
 
-def making(function: builtins.Pure) -> TableMethod:
+def making(function: text_functions.Pure) -> TableMethod:
     """Make a method of a pure function whose result is a new table, which may be changed later."""
 
     def method(evaluator: TableLayer, table: TableValue, call: Invocation) -> Value:

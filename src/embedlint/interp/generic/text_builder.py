@@ -7,7 +7,7 @@ from functools import partial
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.interp.generic import builtins
+from embedlint.interp.generic import builtins, text_functions
 from embedlint.interp.generic.formats import brace_formatted, percent_formatted
 from embedlint.interp.generic.library import expand_names
 from embedlint.interp.generic.tables import TableLayer
@@ -34,11 +34,11 @@ _EDITS: dict[str, Callable[..., str]] = expand_names(
         "delete": lambda text, start, end: text[:start] + text[end:],
         "remove": lambda text, start, count: text[:start] + text[start + count :],
         "insert": lambda text, position, new: text[:position] + new + text[position:],
-        "replace": lambda text, old, new: builtins.replace_within_limit(text, old, new),
+        "replace": lambda text, old, new: text_functions.replace_within_limit(text, old, new),
     }
 )
 # Each takes the arguments of the call, and gives the text to append.
-_ADDITIONS: dict[str, builtins.Pure] = expand_names(
+_ADDITIONS: dict[str, text_functions.Pure] = expand_names(
     {
         "append write writestring writebyte writerune fprint": builtins.concatenation,
         "appendline fprintln": lambda span, *pieces: concatenated(span, (*pieces, Text("\n", span))),

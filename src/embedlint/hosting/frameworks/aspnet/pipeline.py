@@ -12,7 +12,7 @@ from embedlint.hosting.frameworks.aspnet.endpoints import EndpointConventions, E
 from embedlint.hosting.frameworks.aspnet.nwebsec import NWEBSEC_METHODS, nwebsec_header
 from embedlint.hosting.frameworks.base.exchange import GuardedMiddleware, Middleware, NextLayer
 from embedlint.hosting.frameworks.base.header_libraries import headers_suggested_by
-from embedlint.interp.generic import builtins
+from embedlint.interp.generic import text_functions
 from embedlint.interp.generic.state import Work
 from embedlint.interp.generic.values import (
     FunctionValue,
@@ -114,7 +114,7 @@ def _branch(pipeline: Pipeline, call: Invocation) -> Middleware:
 
     def run(onward: NextLayer) -> Value:
         if call.name == "Map":
-            taken = builtins.in_segments(call.span, routing.library.values["path"], call.get(0))
+            taken = text_functions.in_segments(call.span, routing.library.values["path"], call.get(0))
         else:
             taken = routing.evaluator.invoke(call.get(0), call.span, routing.context)
         last = onward.proceed if call.name == "UseWhen" else lambda: routing.exchange.end("endpoint", call.span)

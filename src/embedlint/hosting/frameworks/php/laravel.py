@@ -21,7 +21,7 @@ from embedlint.hosting.frameworks.php.laravel_kernel import LaravelKernel
 from embedlint.hosting.frameworks.php.laravel_pages import PackagePages
 from embedlint.hosting.frameworks.php.laravel_routes import LaravelAction, LaravelRouter, RouteChain
 from embedlint.hosting.frameworks.php.runtime import PhpRuntime
-from embedlint.interp.generic import builtins
+from embedlint.interp.generic import builtins, text_functions
 from embedlint.interp.generic.builtins import pure
 from embedlint.interp.generic.languages.php import PhpEvaluator
 from embedlint.interp.generic.library import returning
@@ -263,9 +263,9 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
         "request.routeIs route.named Route.is Route.currentRouteNamed": _is_route,
         "route.getName Route.currentRouteName": lambda app, call: app.route_name,
         "Str.is": pure(_matches, 1, 0),
-        "Str.startsWith": pure(builtins.starts_with),
+        "Str.startsWith": pure(text_functions.starts_with),
         "Str.contains": pure(builtins.contains),
-        "Str.squish": pure(builtins.squished),
+        "Str.squish": pure(text_functions.squished),
         "tap": _tap,
         "collect": lambda app, call: call.get(0) or TableValue(call.span, guards=app.evaluator.guards),
         ".implode": lambda _, call: builtins.joined(call.span, call.receiver, call.get(0)),

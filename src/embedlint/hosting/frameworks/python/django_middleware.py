@@ -16,7 +16,7 @@ from embedlint.hosting.frameworks.python.application import PythonApplication
 from embedlint.hosting.frameworks.python.django_nonce import uses_nonce
 from embedlint.hosting.frameworks.python.responses import ResponseObject
 from embedlint.interp.conditions import Question
-from embedlint.interp.generic import builtins
+from embedlint.interp.generic import builtins, text_functions
 from embedlint.interp.generic.languages.python_functions import text_of
 from embedlint.interp.generic.languages.python_modules import PythonModule
 from embedlint.interp.generic.values import (
@@ -115,7 +115,7 @@ def _permissions_policy(middleware: MiddlewareCall) -> None:
 def _frame_options(middleware: MiddlewareCall) -> None:
     span, flag = middleware.span, "xframe_options_exempt"
     is_exempt = bool(middleware.decorator(flag)) or middleware.response.entries.get(flag)
-    value = map_options(partial(builtins.upper, span), middleware.setting("X_FRAME_OPTIONS", Text("DENY", span)))
+    value = map_options(partial(text_functions.upper, span), middleware.setting("X_FRAME_OPTIONS", Text("DENY", span)))
     middleware.app.evaluator.when(is_exempt, span, lambda: None, partial(middleware.send, "X-Frame-Options", value))
 
 

@@ -10,7 +10,7 @@ from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.hosting.frameworks.base.application import FrameworkApplication, FrameworkPart
 from embedlint.hosting.frameworks.base.policies import CSP_HEADER, policy, with_nonce_on_request, words_of
-from embedlint.interp.generic import builtins
+from embedlint.interp.generic import text_functions
 from embedlint.interp.generic.languages.ruby import RubyEvaluator
 from embedlint.interp.generic.values import (
     Invocation,
@@ -52,7 +52,9 @@ class SecureHeadersGem(FrameworkPart[RubyEvaluator]):
 
     def configure(self, call: Invocation) -> None:
         span = call.span
-        csp = TableValue(span, {name: builtins.split(span, Text(words, span)) for name, words in _DEFAULT_CSP.items()})
+        csp = TableValue(
+            span, {name: text_functions.split(span, Text(words, span)) for name, words in _DEFAULT_CSP.items()}
+        )
         defaults = {"csp": csp, "x_frame_options": Text("sameorigin", span)}
         self._settings = TableValue(span, defaults, self.evaluator.guards)
         self.evaluator.run_block(call, self._config)

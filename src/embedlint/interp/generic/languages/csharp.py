@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from embedlint.core.source import Span
 from embedlint.core.values import Text
-from embedlint.interp.generic import builtins
+from embedlint.interp.generic import builtins, text_functions
 from embedlint.interp.generic.builtins import pure
 from embedlint.interp.generic.formats import brace_formatted
 from embedlint.interp.generic.languages.braces import BracesEvaluator
@@ -69,10 +69,10 @@ def _split(text: Text, call: Invocation) -> Value:
         found = [piece.strip() if "TrimEntries" in flags else piece for piece in whole.split(separator)]
         return [piece for piece in found if piece or "RemoveEmptyEntries" not in flags]
 
-    return builtins.textual(pieces)(call.span, text, call.get(0)) if "StringSplitOptions" in flags else ABSENT
+    return text_functions.textual(pieces)(call.span, text, call.get(0)) if "StringSplitOptions" in flags else ABSENT
 
 
-def _try_parse(parse: builtins.Pure) -> Handler[CSharpEvaluator]:
+def _try_parse(parse: text_functions.Pure) -> Handler[CSharpEvaluator]:
     def handle(evaluator: CSharpEvaluator, call: Invocation) -> Value:
         value = pure(parse, 0)(evaluator, call)
         evaluator.assign_argument(call, 1, value)
@@ -100,9 +100,9 @@ class CSharpEvaluator(BracesEvaluator):
         "new:KeyValuePair KeyValuePair.Create": lambda self, call: self.pair(call.get(0), call.get(1), call.span),
         "bool.Parse Boolean.Parse Convert.ToBoolean": pure(builtins.boolean_parser()),
         "bool.TryParse Boolean.TryParse": _try_parse(builtins.boolean_parser()),
-        "int.Parse Convert.ToInt32": pure(builtins.to_number),
-        "int.TryParse": _try_parse(builtins.to_number),
-        "Path.GetExtension": pure(builtins.extension),
+        "int.Parse Convert.ToInt32": pure(text_functions.to_number),
+        "int.TryParse": _try_parse(text_functions.to_number),
+        "Path.GetExtension": pure(text_functions.extension),
         "new:Regex": pure(compiled),
         "Regex.IsMatch Regex.Replace": with_pattern_at(1),
         "string.Join": _join,

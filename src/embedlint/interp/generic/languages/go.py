@@ -1,45 +1,30 @@
-"""Model Go's packages, zero values and embedded fields, and the part of its standard library that builds values."""
+"""Model Go's packages, zero values, structs and embedded fields."""
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import Span
 from embedlint.core.values import Text
 from embedlint.interp.generic import builtins
-from embedlint.interp.generic.builtins import pure
 from embedlint.interp.generic.evaluator import GenericEvaluator
-from embedlint.interp.generic.formats import percent_formatted
-from embedlint.interp.generic.library import as_method
-from embedlint.interp.generic.patterns import compiled, with_pattern_at
+from embedlint.interp.generic.languages.go_functions import FUNCTIONS, HEADER_METHODS
 from embedlint.interp.generic.symbols import Declared, Symbols, Type
-from embedlint.interp.generic.table_changes import remove
-from embedlint.interp.generic.tables import TableLayer
 from embedlint.interp.generic.text_builder import TextBuilder
 from embedlint.interp.generic.values import (
-    ABSENT,
     FunctionValue,
     Invocation,
     LexicalScope,
-    LibraryFunction,
     LibraryObject,
     ObjectValue,
     TableValue,
     UnknownValue,
-    UnknownVariable,
     Value,
-    bounded_text,
-    entry_of,
-    map_options,
     options,
-    overridable,
-    string,
-    table_of,
 )
 from embedlint.parsers.shapes import tree
 from embedlint.parsers.shapes.go import Go, package_name
@@ -111,42 +96,10 @@ class GoPackage(LibraryObject):
         return self.evaluator.apply(self.member(call.name), call)
 
 
-def _joined_path(span: Span, *parts: Value) -> Value:
-    joined = bounded_text((f"{part}/" for part in map(string, parts) if part), span)
-    return Text(posixpath.normpath(joined.value), span)
-
-
-def _cut_prefix(span: Span, text: Value, prefix: Value = None) -> Value:
-    return table_of(span, (builtins.without_prefix(span, text, prefix), builtins.starts_with(span, text, prefix)))
-
-
-def _replacer(_: object, made: Invocation) -> Value:
-    replacements = builtins.map_of(made.span, *made.arguments)
-    return LibraryFunction(lambda call: map_options(partial(builtins.translated, call.span), call.get(0), replacements))
-
-
-def _add_line(evaluator: TableLayer, header: TableValue, call: Invocation) -> None:
-    """Handle `Set` and `Add` of an `http.Header`, which maps each name to a list of lines."""
-    name = Text(string(call.get(0)), call.span)
-    earlier = entry_of(header, name, None) if call.name == "Add" else None
-    added = table_of(call.span, [call.get(1)])
-    evaluator.put(header, name, map_options(partial(builtins.merged, call.span), earlier, added))
-
-
-def _first_line(evaluator: TableLayer, header: TableValue, call: Invocation) -> Value:
-    lines = entry_of(header, call.get(0), table_of(call.span, [Text("", call.span)]))
-    return evaluator.invoke_method(lines, "first", call.span)
-
-
 class GoEvaluator(GenericEvaluator):
     HAS_IMPLICIT_THIS = False
-    TABLE_METHODS = {
-        **GenericEvaluator.TABLE_METHODS,
-        "set": _add_line,
-        "add": _add_line,
-        "get": _first_line,
-        "del": remove,
-    }
+    TABLE_METHODS = {**GenericEvaluator.TABLE_METHODS, **HEADER_METHODS}
+    CALLS = FUNCTIONS
     symbols: GoSymbols
 
     def __init__(self, symbols: GoSymbols, span: Span) -> None:
@@ -265,87 +218,6 @@ class GoEvaluator(GenericEvaluator):
             has_methods = isinstance(call.get(0), FunctionValue) and callee.members
             return ObjectValue(callee, call.span, {UNDERLYING: call.get(0)}) if has_methods else call.get(0)
         return super().apply(callee.entries.get(UNDERLYING) if isinstance(callee, ObjectValue) else callee, call)
-
-    def _append(self, call: Invocation) -> Value:
-        def extended(first: Value) -> Value:
-            added = table_of(call.span, call.arguments[1:])
-            return replace(builtins.merged(call.span, first, added), guards=self.guards)
-
-        return self.for_each_option(call.get(0), extended)
-
-    def _print_to(self, call: Invocation) -> Value:
-        return call.get(0).receive(call.without_first()) if isinstance(call.get(0), TextBuilder) else ABSENT
-
-    def _decode_into(self, call: Invocation) -> Value:
-        """A decoder adds unknown entries to a map or a slice, and may replace the strings that a struct has."""
-        target = call.get(-1)
-        if isinstance(target, TableValue):
-            self.invoke_method(target, "update", call.span, UnknownValue(call.span))
-        for name, default in list(target.entries.items()) if isinstance(target, ObjectValue) else ():
-            if isinstance(default, Text):
-                self.store(target, name, overridable(default, UnknownVariable(call.span)))
-        return ABSENT
-
-    def _look_up_variable(self, call: Invocation) -> Value:
-        value = self.environment_variable(call.get(0), call.span)
-        is_set = isinstance(value, Text) or builtins.is_filled(call.span, value)
-        return table_of(call.span, (value, is_set))
-
-    def _run_function(self, call: Invocation) -> Value:
-        return self.invoke(call.get(0), call.span) if isinstance(call.get(0), FunctionValue) else ABSENT
-
-    CALLS = {
-        "string": pure(lambda span, value: builtins.joined(span, value) if isinstance(value, TableValue) else value, 0),
-        "http.HandlerFunc gin.HandlerFunc echo.HandlerFunc": pure(builtins.same),
-        "echo.MiddlewareFunc mux.MiddlewareFunc": pure(builtins.same),
-        "slices.Clone slices.Collect maps.Clone": as_method("clone"),
-        "maps.Copy": as_method("update"),
-        "delete": as_method("delete"),
-        "clear": as_method("clear"),
-        "sort.Strings slices.Sort": as_method("sort"),
-        "copy slices.Reverse": as_method("shuffle"),
-        "flag.StringVar flag.BoolVar": lambda self, call: self.assign_argument(call, 0, call.get(2)),
-        "os.Getenv": builtins.read_variable,
-        "os.LookupEnv": _look_up_variable,
-        "*.Unmarshal *.UnmarshalKey *.Decode": _decode_into,
-        "*.Do *.Go": _run_function,
-        "flag.String flag.Bool": pure(builtins.same, 1),
-        "fmt.Fprint fmt.Fprintf fmt.Fprintln": _print_to,
-        "path.Join filepath.Join path.Clean filepath.Clean": pure(_joined_path),
-        "path.Base filepath.Base": pure(builtins.textual(posixpath.basename)),
-        "path.Ext filepath.Ext": pure(builtins.extension),
-        "regexp.MustCompile regexp.Compile": pure(compiled),
-        "regexp.MatchString": with_pattern_at(0),
-        "strconv.ParseBool": pure(builtins.boolean_parser("1", "t")),
-        "strconv.Atoi": pure(builtins.to_number),
-        "strconv.Quote": pure(builtins.quoted),
-        "strings.NewReplacer": _replacer,
-        "strings.Index": pure(builtins.position_or(-1)),
-        "strings.CutPrefix": pure(_cut_prefix),
-        "slices.ContainsFunc": as_method("any"),
-        "slices.Sorted": as_method("sorted"),
-        "maps.Keys": as_method("keys"),
-        "append": _append,
-        "len": pure(builtins.length),
-        "fmt.Sprintf": pure(percent_formatted),
-        "fmt.Sprint": pure(builtins.concatenation),
-        "cmp.Or": pure(builtins.first_set),
-        "slices.Contains strings.Contains": pure(builtins.contains),
-        "slices.Concat": pure(builtins.merged),
-        "strings.Join": pure(builtins.joined),
-        "strings.Split strings.Fields": pure(builtins.split),
-        "strings.HasPrefix": pure(builtins.starts_with),
-        "strings.HasSuffix": pure(builtins.ends_with),
-        "strings.EqualFold": pure(builtins.equal_ignoring_case),
-        "strings.ToLower": pure(builtins.lower),
-        "strings.TrimSpace strings.Trim": pure(builtins.trim),
-        "strings.TrimLeft": pure(builtins.trim_start),
-        "strings.TrimRight": pure(builtins.trim_end),
-        "strings.TrimPrefix": pure(builtins.without_prefix),
-        "strings.TrimSuffix": pure(builtins.without_suffix),
-        "strings.ReplaceAll": pure(builtins.replaced),
-        "strings.Replace": pure(builtins.replaced_at_most),
-    }
 
 
 @kept_on_owner

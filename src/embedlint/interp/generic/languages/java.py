@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from embedlint.core.source import Span
 from embedlint.core.values import Text
-from embedlint.interp.generic import builtins
+from embedlint.interp.generic import builtins, text_functions
 from embedlint.interp.generic.builtins import pure
 from embedlint.interp.generic.formats import percent_formatted
 from embedlint.interp.generic.languages.braces import BracesEvaluator
@@ -140,7 +140,7 @@ class JavaEvaluator(BracesEvaluator):
         "StringUtils.isBlank": pure(builtins.is_blank),
         "StringUtils.isEmpty": pure(builtins.is_empty),
         "Boolean.parseBoolean Boolean.valueOf": pure(builtins.boolean_parser()),
-        "Integer.parseInt Integer.valueOf": pure(builtins.to_number),
+        "Integer.parseInt Integer.valueOf": pure(text_functions.to_number),
         "Pattern.compile": pure(compiled),
         "Pattern.matches": with_pattern_at(0),
         "System.getenv System.getProperty System.getenv().get System.getenv().getOrDefault": builtins.read_variable,

@@ -8,12 +8,13 @@ import re
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
 from embedlint.interp.conditions import all_of, negated
-from embedlint.interp.generic import builtins
-from embedlint.interp.generic.builtins import pure, textual
+from embedlint.interp.generic import builtins, text_functions
+from embedlint.interp.generic.builtins import pure
 from embedlint.interp.generic.evaluator import GenericEvaluator
 from embedlint.interp.generic.formats import percent_formatted, percent_formatted_list
 from embedlint.interp.generic.library import CallTable, Handler, as_method, expand_names, returning
 from embedlint.interp.generic.patterns import compiled
+from embedlint.interp.generic.text_functions import textual
 from embedlint.interp.generic.values import (
     ABSENT,
     FunctionValue,
@@ -30,9 +31,12 @@ from embedlint.interp.generic.values import (
 
 
 def _pattern(span: Span, written: Value) -> Value:
-    """Read a regular expression between its delimiters. Its flags follow them."""
-    found = re.fullmatch(r"(?s)([^\w\s\\])(.*)[^\w\s\\]([imsx]*)u?", string(written))
-    return compiled(span, found and Text(f"(?{found[3]}){found[2]}" if found[3] else found[2], span))
+    """Read a regular expression between its delimiters. Of the flags after them, `u` and `D` change little."""
+    found = re.fullmatch(r"(?s)\W(.*)\W([imsxuD]*)", string(written))
+    if not found or HOLE in found[0]:
+        return UnknownValue(span)
+    flags = re.sub("[uD]", "", found[2])
+    return compiled(span, Text(f"(?{flags}){found[1]}" if flags else found[1], span))
 
 
 def _implode(span: Span, first: Value, second: Value = None) -> Value:
@@ -43,7 +47,7 @@ def _implode(span: Span, first: Value, second: Value = None) -> Value:
 def _replace(span: Span, old: Value, new: Value, subject: Value) -> Value:
     for at, searched in enumerate(old.entries.values() if isinstance(old, TableValue) else [old]):
         replacement = new.entries.get(at) if isinstance(new, TableValue) else new
-        subject = builtins.replaced(span, subject, searched, replacement)
+        subject = text_functions.replaced(span, subject, searched, replacement)
     return subject
 
 
@@ -113,36 +117,36 @@ def _filter_variable(span: Span, value: Value, kind: Value) -> Value:
 def _path_part(span: Span, path: Value, part: Value) -> Value:
     is_extension = name_of(part) == "PATHINFO_EXTENSION"
     return (
-        builtins.trim_start(span, builtins.extension(span, path), Text(".", span))
+        text_functions.trim_start(span, text_functions.extension(span, path), Text(".", span))
         if is_extension
         else UnknownValue(span)
     )
 
 
-_position = builtins.position_or(False)
+_position = text_functions.position_or(False)
 
 
 FUNCTIONS: CallTable[GenericEvaluator] = expand_names(
     {
         "implode join": pure(_implode, 0, 1),
-        "explode": pure(lambda span, separator, text=None, *limit: builtins.split(span, text, separator, *limit)),
+        "explode": pure(lambda span, separator, text=None, *limit: text_functions.split(span, text, separator, *limit)),
         "sprintf": pure(percent_formatted),
-        "trim": pure(builtins.trim),
-        "ltrim": pure(builtins.trim_start),
-        "rtrim": pure(builtins.trim_end),
+        "trim": pure(text_functions.trim),
+        "ltrim": pure(text_functions.trim_start),
+        "rtrim": pure(text_functions.trim_end),
         "trailingslashit": pure(textual(lambda path: path.rstrip("/") + "/")),
-        "strtolower mb_strtolower": pure(builtins.lower),
-        "strtoupper": pure(builtins.upper),
+        "strtolower mb_strtolower": pure(text_functions.lower),
+        "strtoupper": pure(text_functions.upper),
         "strval realpath urldecode rawurldecode wp_unslash sanitize_text_field": pure(builtins.same),
         "str_replace": pure(_replace, 0, 1, 2),
         "preg_replace": _replace_matches,
-        "strtr": pure(builtins.translated),
+        "strtr": pure(text_functions.translated),
         "preg_match": _match,
-        "str_starts_with": pure(builtins.starts_with),
-        "str_ends_with": pure(builtins.ends_with),
+        "str_starts_with": pure(text_functions.starts_with),
+        "str_ends_with": pure(text_functions.ends_with),
         "str_contains": pure(builtins.contains),
         "strpos": pure(_position),
-        "stripos": pure(lambda span, *texts: _position(span, *(builtins.lower(span, text) for text in texts))),
+        "stripos": pure(lambda span, *texts: _position(span, *(text_functions.lower(span, text) for text in texts))),
         "strstr": pure(textual(lambda text, part: part in text and text[text.find(part) :])),
         "strcmp strncmp": pure(textual(_compare)),
         "strcasecmp strncasecmp": pure(
@@ -152,7 +156,7 @@ FUNCTIONS: CallTable[GenericEvaluator] = expand_names(
         "pathinfo": pure(_path_part, 0, 1),
         "filter_var": pure(_filter_variable, 0, 1),
         "arrayval": pure(builtins.wrapped_in_list),
-        "intval": pure(builtins.to_number),
+        "intval": pure(text_functions.to_number),
         "vsprintf": pure(percent_formatted_list),
         "substr": pure(textual(lambda text, start, count=None: text[start:][:count])),
         "strtok": pure(textual(lambda text, ends: re.split(f"[{re.escape(ends)}]", text.lstrip(ends))[0])),

@@ -11,12 +11,13 @@ from embedlint.core.alternatives import covering_policy
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text, covers
 from embedlint.interp.conditions import Question, any_of, negated
-from embedlint.interp.generic import builtins
-from embedlint.interp.generic.builtins import pure, textual
+from embedlint.interp.generic import builtins, text_functions
+from embedlint.interp.generic.builtins import pure
 from embedlint.interp.generic.evaluator import GenericEvaluator
 from embedlint.interp.generic.formats import brace_formatted, percent_formatted_list
 from embedlint.interp.generic.library import CallTable
 from embedlint.interp.generic.patterns import compiled, with_pattern_at
+from embedlint.interp.generic.text_functions import textual
 from embedlint.interp.generic.values import (
     ABSENT,
     Invocation,
@@ -69,7 +70,7 @@ def _all_printed(span: Span, value: Value) -> Value:
     return replace(value, entries={key: printed(span, entry) for key, entry in value.entries.items()})
 
 
-def _has_end(method: builtins.Pure) -> builtins.Pure:
+def _has_end(method: text_functions.Pure) -> text_functions.Pure:
     """Adapt `startswith` or `endswith`, which also take a tuple."""
 
     def test(span: Span, text: Value, ends: Value = None, *bounds: Value) -> Value:
@@ -143,21 +144,21 @@ def _dedent(span: Span, text: Value) -> Value:
     return Text(textwrap.dedent(text.value), text.span) if isinstance(text, Text) else text
 
 
-_TEXT_METHODS: dict[str, builtins.Pure] = {
+_TEXT_METHODS: dict[str, text_functions.Pure] = {
     **{name: textual(getattr(str, name)) for name in ("title", "split", "rsplit", "splitlines", "find")},
     "partition": textual(lambda text, separator: list(text.partition(separator))),
     "rpartition": textual(lambda text, separator: list(text.rpartition(separator))),
     **{name: builtins.METHODS[name] for name in ("strip", "lstrip", "rstrip", "between")},
-    "replace": builtins.replaced_at_most,
+    "replace": text_functions.replaced_at_most,
     "[]": textual(lambda text, position: text[position:][:1]),
     "encode": builtins.same,
     "decode": builtins.same,
-    "lower": builtins.lower,
-    "upper": builtins.upper,
-    "removeprefix": builtins.without_prefix,
-    "removesuffix": builtins.without_suffix,
-    "startswith": _has_end(builtins.starts_with),
-    "endswith": _has_end(builtins.ends_with),
+    "lower": text_functions.lower,
+    "upper": text_functions.upper,
+    "removeprefix": text_functions.without_prefix,
+    "removesuffix": text_functions.without_suffix,
+    "startswith": _has_end(text_functions.starts_with),
+    "endswith": _has_end(text_functions.ends_with),
     "join": _join,
 }
 FUNCTIONS: CallTable[GenericEvaluator] = {
@@ -173,8 +174,8 @@ FUNCTIONS: CallTable[GenericEvaluator] = {
     "re.compile": lambda _, call: map_options(partial(compiled, call.span), call.get(0), call.get(1, "flags")),
     "re.match re.fullmatch re.search re.sub": with_pattern_at(0),
     "os.path.splitext": pure(textual(lambda path: list(posixpath.splitext(path)))),
-    "json.dumps": pure(builtins.quoted),
-    "int": pure(builtins.to_number),
+    "json.dumps": pure(text_functions.quoted),
+    "int": pure(text_functions.to_number),
     "str": lambda evaluator, call: builtins.concatenation(
         call.span, evaluator.as_text(call.get_or_absent(0), call.span)
     ),

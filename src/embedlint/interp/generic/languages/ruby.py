@@ -7,7 +7,7 @@ from functools import partial
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
-from embedlint.interp.generic import builtins
+from embedlint.interp.generic import builtins, text_functions
 from embedlint.interp.generic.evaluator import GenericEvaluator
 from embedlint.interp.generic.formats import percent_formatted
 from embedlint.interp.generic.library import returning
@@ -212,9 +212,9 @@ class RubyEvaluator(GenericEvaluator):
             return concatenated(span, (*call.arguments, subject)) if call.name == "prepend" else Text(HOLE, span)
         if call.name in ("dasherize", "tr"):
             old, new = call.arguments or (self.text("_"), self.text("-"))
-            return builtins.replaced(span, subject, old, new) if len(string(old)) == 1 else UnknownValue(span)
+            return text_functions.replaced(span, subject, old, new) if len(string(old)) == 1 else UnknownValue(span)
         if call.name == "split" and string(call.get(0)) == " ":
-            return builtins.split(span, subject, None, *call.arguments[1:])
+            return text_functions.split(span, subject, None, *call.arguments[1:])
         return super().call_builtin(call)
 
     def visit(self, function: Value, key: Value, item: Value, span: Span) -> Value:
@@ -262,8 +262,8 @@ class RubyEvaluator(GenericEvaluator):
         "*.===": lambda self, call: map_options(partial(self.operate, "==", call.span, call.receiver), call.get(0)),
         "*.presence": _presence,
         "self.Array Array.wrap": builtins.pure(builtins.wrapped_in_list),
-        "File.extname": builtins.pure(builtins.extension),
-        "ActiveModel.Type.Boolean.new.cast": builtins.pure(builtins.textual(_cast_to_boolean)),
+        "File.extname": builtins.pure(text_functions.extension),
+        "ActiveModel.Type.Boolean.new.cast": builtins.pure(text_functions.textual(_cast_to_boolean)),
         "*.in?": lambda _, call: builtins.contains(call.span, call.get(0), call.receiver),
         "*.tap": _tap,
         "self.lambda self.proc Proc.new": lambda _, call: call.get(-1),
