@@ -40,7 +40,7 @@ percent_formatted = partial(_formatted, _PERCENT_FIELD, 1)
 brace_formatted = partial(_formatted, _BRACE_FIELD, 0)
 
 
-def percent_formatted_list(span: Span, form: Value, values: Value = None) -> Value:
+def percent_formatted_list(span: Span, form: Value, values: Value = None, *_: Value) -> Value:
     """Handle the operator `%`, whose right side is a list of values or else a single one."""
     if isinstance(values, TableValue) and not is_dict(values):
         return percent_formatted(span, form, *values.entries.values())

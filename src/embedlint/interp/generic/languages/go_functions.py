@@ -41,7 +41,7 @@ def _joined_path(span: Span, *parts: Value) -> Value:
     return Text(posixpath.normpath(joined.value), span)
 
 
-def _cut_prefix(span: Span, text: Value, prefix: Value = None) -> Value:
+def _cut_prefix(span: Span, text: Value, prefix: Value = None, *_: Value) -> Value:
     return table_of(
         span, (text_functions.without_prefix(span, text, prefix), text_functions.starts_with(span, text, prefix))
     )

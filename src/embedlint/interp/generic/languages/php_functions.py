@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fnmatch
 import re
+from itertools import takewhile
 
 from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Text
@@ -159,7 +160,9 @@ FUNCTIONS: CallTable[GenericEvaluator] = expand_names(
         "intval": pure(text_functions.to_number),
         "vsprintf": pure(percent_formatted_list),
         "substr": pure(textual(lambda text, start, count=None: text[start:][:count])),
-        "strtok": pure(textual(lambda text, ends: re.split(f"[{re.escape(ends)}]", text.lstrip(ends))[0])),
+        "strtok": pure(
+            textual(lambda text, ends: "".join(takewhile(lambda sign: sign not in ends, text.lstrip(ends))))
+        ),
         "basename": pure(textual(lambda path, end="": path.rstrip("/").rpartition("/")[2].removesuffix(end))),
         "dirname": pure(textual(lambda path, levels=1: path.removesuffix("/").rsplit("/", levels)[0])),
         "parse_url": pure(_parse_url, 0, 1),
