@@ -32,6 +32,8 @@ LOOSELY_EQUAL = "~"  # the operator `==`, since that sign stands for `===`
 _ESCAPE = re.compile(r'\\(?:[ntr\\"$]|x[\dA-Fa-f]{2}|u\{[\dA-Fa-f]+\})')  # any other backslash stays
 _SPECIAL_NAMES = {"$this": tree.THIS, "parent": tree.SUPER, "__construct": tree.CONSTRUCTOR}
 _PIECES = ("string_content", "escape_sequence", "nowdoc_string")
+_ECHOED_LIST = re.compile(r"<\?=\s((?:(?!\s?\?>|<\?|//)[^;#])*+)\s\?>")
+_BARE_KEY = re.compile(r"(?<=\w\[)(?!true|false|null)[a-z]+(?=\])")
 _ONLY_ONCE = re.compile(r"\(\s*!\s*\\?(function|class)_exists\s*\([^()]*\)\s*\)")
 
 
@@ -56,6 +58,11 @@ class Php(GrammarUnit):
     HAS_BLOCK_SCOPE = False
 
     on_unary_op_expression = on_update_expression = GrammarUnit.unary
+
+    def parsed_text(self) -> str:
+        """Respell what the grammar lacks: a list after `<?=`, and a keyword as a key in `"$styles[default]"`."""
+        text = _ECHOED_LIST.sub(r"<?=[\1]?>", super().parsed_text())
+        return _BARE_KEY.sub(lambda found: "x" * len(found[0]), text)
 
     def operation(self, span: Span, operator: str, *operands: Shape) -> Shape:
         if operator.lower() == "instanceof":
@@ -131,6 +138,9 @@ class Php(GrammarUnit):
     def on_subscript_expression(self, node: Node) -> Shape:
         holder, key, *_ = (*self.shapes(parts(node)), None)
         assert holder
+        is_in_string = node.parent and node.parent.type in ("encapsed_string", "heredoc_body")
+        if is_in_string and parts(node)[-1].type == "name" and self.source.text[node.start_byte - 1] != "{":
+            key = self.word(parts(node)[-1])  # There, a key has no quotes.
         return tree.Index(self.span(node), holder, key)
 
     def on_member_access_expression(self, node: Node) -> Shape:
