@@ -40,8 +40,8 @@ WRAPPERS = (
     "await_expression",
 )
 _GRAMMARS = {"ts": "typescript", "mts": "typescript", "cts": "typescript", "tsx": "tsx"}
-_ESCAPE = r"\\(?:u\{([0-9a-fA-F]{1,6})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(\r\n|.))"
-_ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f", "v": "\v", "0": "\0", "\n": "", "\r": "", "\r\n": ""}
+_ESCAPE = r"\\(?:u\{([0-9a-fA-F]{1,6})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|([0-7]{1,3})|(\r\n|.))"
+_ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f", "v": "\v", "\n": "", "\r": "", "\r\n": ""}
 
 
 class Code:
@@ -188,8 +188,9 @@ def unescape(written: str) -> str:
 
 
 def _unescaped(match: re.Match[str]) -> str:
-    digits = match[1] or match[2] or match[3]
-    return chr(min(int(digits, 16), 0x10FFFF)) if digits else _ESCAPED.get(match[4], match[4])
+    if digits := match[1] or match[2] or match[3]:
+        return chr(min(int(digits, 16), 0x10FFFF))
+    return chr(int(match[4], 8)) if match[4] else _ESCAPED.get(match[5], match[5])
 
 
 def _joined_pair(match: re.Match[str]) -> str:

@@ -110,3 +110,17 @@ def test_a_route_handler_that_sends_html_can_lose_a_header(tmp_path):
 def test_the_losing_test_is_not_that_of_a_neighbouring_header(tmp_path, outer):
     inner = """if (process.env.STRICT) res.set("Content-Security-Policy", "default-src 'self'");"""
     assert lines_of_losing_tests(site_with(tmp_path, "express", f"{outer}\n{inner}\nSET }}")) == [5]
+
+
+def test_a_dispatcher_in_a_long_file_is_followed_to_its_last_branch(tmp_path):
+    branches = "".join(f"if ($_GET['action'] === 'page{number}') {{ check(); show(); }} else" for number in range(12))
+    page = f"""<?php
+// {"A long comment. " * 1500}
+function route() {{ {branches} {{ show(); }} }}
+function check() {{ {"$count = $count + 1; " * 100} }}
+function show() {{ header("Permissions-Policy: camera=()"); }}
+route();
+"""
+    response = Site(tmp_path, {"chat.php": page}).get("/chat.php")
+    assert [line.value.value for line in response.headers.get("permissions-policy")] == ["camera=()"]
+    assert Effect.VARIES not in [step.effect for step in response.steps]

@@ -29,7 +29,7 @@ OUTPUT = "<output>"  # the function that stands for the markup between pieces of
 
 CAPTURE = "<capture>"  # the function that takes a closure and the variables that it uses
 LOOSELY_EQUAL = "~"  # the operator `==`, since that sign stands for `===`
-_ESCAPE = re.compile(r'\\(?:[ntr\\"$]|x[\dA-Fa-f]{2}|u\{[\dA-Fa-f]+\})')  # any other backslash stays
+_ESCAPE = re.compile(r'\\(?:[ntr\\"$]|[0-7]{1,3}|x[\dA-Fa-f]{2}|u\{[\dA-Fa-f]+\})')  # any other backslash stays
 _SPECIAL_NAMES = {"$this": tree.THIS, "parent": tree.SUPER, "__construct": tree.CONSTRUCTOR}
 _PIECES = ("string_content", "escape_sequence", "nowdoc_string")
 _ECHOED_LIST = re.compile(r"<\?=\s((?:(?!\s?\?>|<\?|//)[^;#])*+)\s\?>")

@@ -73,7 +73,7 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
         self.mounts: list[Mount] = []
         self.uncertain_writes: list[HeaderWrite] = []  # writes that may happen for any request
         self.settings_files: list[str] = []  # those whose headers are accounted for
-        self._follow_url = evaluator.environment.memoized(self._attempt)
+        self._follow_url = evaluator.environment.memoized(self.attempt)
 
     @abstractmethod
     def set_up(self) -> None:
@@ -164,7 +164,7 @@ class FrameworkApplication(ABC, Generic[_Evaluator]):
     def follow(self, path: str) -> Followed:
         return self._follow_url(Url(SOME_ORIGIN, encoded(path)))
 
-    def _attempt(self, url: Url) -> Followed:
+    def attempt(self, url: Url) -> Followed:
         path = decoded(url.path)
         return self.exchange.attempt(lambda: self.handle(self.find(path)), path)
 

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 
 from embedlint.core.routes import is_page_path
 from embedlint.core.source import Span
+from embedlint.core.urls import Url
 from embedlint.core.values import HOLE
 from embedlint.hosting.common.interface import Host, Mount, Response
 from embedlint.hosting.common.request import normalised
 from embedlint.hosting.frameworks.base.application import FrameworkApplication
-from embedlint.hosting.frameworks.base.exchange import REQUEST_STEPS
+from embedlint.hosting.frameworks.base.exchange import REQUEST_STEPS, Followed
 from embedlint.hosting.frameworks.base.routes import DeclaredRoute
 from embedlint.hosting.frameworks.php.runtime import STATIC_FILE_ADVICE, PhpRuntime, path_test, quoted
 from embedlint.interp.generic.languages.php import PhpEvaluator
@@ -87,6 +88,12 @@ class PlainPhp(FrameworkApplication[PhpEvaluator]):
 
     def _address(self, file: str) -> str:
         return "/" + file[len(self.root) :].lstrip("/")
+
+    def attempt(self, url: Url) -> Followed:
+        """Follow a request again if a call was cut short that has since turned out to lead to a header."""
+        earlier = set(self._leading)
+        followed = super().attempt(url)
+        return super().attempt(url) if (self._leading - earlier) & self.evaluator.cut_short else followed
 
     def handle(self, endpoint: DeclaredRoute | None) -> Value:
         """An address that names no file goes to the nearest `index.php`, as rewrite rules usually have it."""
