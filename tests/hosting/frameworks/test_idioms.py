@@ -1,8 +1,9 @@
 """Ordinary ways of building and setting a header, each written in several languages, give the right header or none.
 
 In `idioms.txt`, a line that starts with `#` has an idiom's name, the `Permissions-Policy` of `/` and of `/checkout`
-(`-` for none), and perhaps `variables`. Each line below it has a language and the code of a middleware. Declarations
-come before a `¶`, `⏎` is a line break, and `PP` is the header's name in quotes. The headers are model-labelled.
+(`-` for none, `open` where the code does not settle it), and perhaps `variables`. Each line below it has a language and
+the code of a middleware. Declarations come before a `¶`, `⏎` is a line break, and `PP` is the header's name in quotes.
+The headers are model-labelled.
 
 A line that starts with `?` may be left unknown. One that starts with `~` records an approximation, and is wrong.
 """
@@ -160,4 +161,7 @@ def test_idiom(tmp_path, files, expected, may_be_unknown):
     responses = run_json(write(tmp_path, files), "headers", *expected, "--no-cache")["responses"]
     for response, header in zip(responses, expected.values(), strict=True):
         lines = response["headers"]["permissions-policy"]
-        assert may_be_unknown if lines is None else (", ".join(lines) or "-") == header
+        if lines is None:
+            assert may_be_unknown or header == "open"
+        else:
+            assert (", ".join(lines) or "-") == header

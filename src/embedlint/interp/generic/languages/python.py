@@ -308,7 +308,7 @@ class PythonEvaluator(GenericEvaluator):
         if isinstance(call.receiver, Text):
             return call_text_method(self, call.receiver, call)
         result = super().call_builtin(call)
-        return None if result is call.receiver else result
+        return None if result is call.receiver and isinstance(result, TableValue) else result
 
     def _get_attribute(self, call: Invocation) -> Value:
         """Handle `getattr` and `hasattr`. Only a module and a modelled object are known to lack a name."""
