@@ -56,6 +56,18 @@ EXACT = [
     ("const a = { x: 1, y: 2 }; delete a.x; a.z ??= 3; return Object.assign({}, a)", {"y": 2, "z": 3}),
     ("""return [JSON.parse('{"a":[1]}'), JSON.stringify({ a: ["b"] })]""", [{"a": [1]}, '{"a":["b"]}']),
     ("return new URL('/p', 'https://a.example:8443/x').origin", "https://a.example:8443"),
+    ("const a = [1]; a.push.apply(a, [2]); Array.prototype.push.call(a, 3); return a", [1, 2, 3]),
+    ("const a = [1, 2, 3, 4]; return [a.splice(1, 1, 8, 9), a.splice(-1), a]", [[2], [4], [1, 8, 9, 3]]),
+    ("const a = []; [1, 2].forEach(function (n) { this.push(n) }, a); return a", [1, 2]),
+    ("const a = []; new Set(['x']).forEach((v, k) => a.push(k)); return a", ["x"]),
+    ("return [[].concat(new Set([1, 2])).length, new Set([1, 2]).size, [1, 2].join(null)]", [1, 2, "1null2"]),
+    ("const a = []; for (const i in ['x']) a.push(i); return [a, Object.values(['x'])]", [["0"], ["x"]]),
+    ("const o = { a: 1, b: 2 }; delete o.a; o.a = 3; return Object.keys(o)", ["b", "a"]),
+    ("const m = new Map([['a', 1], ['b', 2]]); m.delete('a'); return [...m.set('a', 3).keys()]", ["b", "a"]),
+    ("const a = { x: [1] }, b = structuredClone(a); b.x.push(2); return [a.x, b.x]", [[1], [1, 2]]),
+    ("return [Object.hasOwn({ a: 1 }, 'a'), Object.prototype.hasOwnProperty.call({}, 'a')]", [True, False]),
+    (r"return [/a$/.test('a\n'), /a$/m.test('a\n'), /[$]\$$/.test('$$')]", [False, True, True]),
+    ("return [parseInt('12', 10), ~-1, 'abcd'.substr(1, 2), decodeURI('/a')]", [12, 0, "bc", "/a"]),
 ]  # fmt: skip
 
 PARTIAL = [
@@ -70,6 +82,15 @@ PARTIAL = [
     ("return { a: 1, ...rest, b: 2 }", {"a": UNKNOWN, "b": 2, "…": True}),
     ("return [process.env.NODE_ENV, process.env.OTHER, import.meta.env.DEV]", ["production", UNKNOWN, False]),
     ("enum E { A = 'a', B = 2, C } return [E.A as string, E.C!] satisfies unknown", ["a", 3]),
+    ("return [[1, 2].includes(1, 1), [[[1]]].flat(2), new Set([1]).length, [1].size]", [UNKNOWN] * 4),
+    ("return [new Map([[1, 'a']]).get('1'), [...new Map([[true, 1]]).keys()]]", [UNKNOWN, ["…"]]),
+    ("const r = /a/g; return [r.test('a'), r.test('a')]", [True, UNKNOWN]),
+    ("const a = [1]; Object.assign(a, [2]); return a", ["…"]),
+    ("const o = { a: 1 }; Reflect.set(o, 'a', 2); return o.a", UNKNOWN),
+    ("const o = { a: 1 }, combine = require('lodash/merge'); combine(o, { a: 2 }); return o.a", UNKNOWN),
+    ("const a = [1]; require('lodash').pull(a, 1); return a", ["…"]),
+    ("const a = [1]; require('lodash').each([2], (n) => a.push(n)); return a", [1, "…"]),
+    ("const a = [1]; console.log(a); require('cache').open().set(a); return a", [1]),
 ]
 
 

@@ -6,30 +6,34 @@ from functools import partial
 
 from embedlint.core.values import HOLE, Scalar, Text, Unknown
 from embedlint.interp.js.choices import either, is_nullish, is_opaque, or_else, or_undefined, present, taint_of
-from embedlint.interp.js.coercion import agreed, boolean, concatenate, equal, integer_of, known, string_of, truth
+from embedlint.interp.js.coercion import agreed, boolean, concatenate, equal, known, map_options, string_of, truth
 from embedlint.interp.js.loops import visit
 from embedlint.interp.js.machine import Call
-from embedlint.interp.js.members import append, is_complete, iterate, keyed, replace_items
-from embedlint.interp.js.objects import ABSENT, Arr, Box, Choice, Jump, More, Table, Val, is_certain, options_of
+from embedlint.interp.js.members import append, is_complete, iterate, keyed, replace_items, shuffled, write_entry
+from embedlint.interp.js.objects import ABSENT, Arr, Box, Choice, Jump, Table, Val, is_certain, options_of
 
 WITH_CALLBACK = ("forEach", "map", "flatMap", "filter", "find", "findIndex", "some", "every", "reduce")
 _REORDERING = ("sort", "splice", "fill", "copyWithin", "reverse", "pop", "shift")
+# A further argument, such as the place at which to start, is not modelled.
+_MOST_ARGUMENTS = {"includes": 1, "indexOf": 1, "flat": 0}
 
 
 def with_callback(items: list[Val], call: Call) -> Val:
     """Run a method such as `map` as a loop, so that uncertain items and early exits need no cases of their own."""
     machine, name, span, outer = call.machine, call.name, call.span, call.machine.branch
     made, exact = machine.array(span), all(map(is_certain, items))
+    is_set = isinstance(call.this, Arr) and call.this.unique
     total = Box(span, {"": call.arg(1)}, outer)
     if name == "reduce" and len(call.args) < 2:
         total.props[""], items = (items[0], items[1:]) if exact and items else (Unknown(span), items)
 
     def run(index: Val, item: Val) -> Jump | None:
-        args = [item, index, call.this]
-        result = machine.call(call.arg(0), [total.props[""], *args] if name == "reduce" else args, span)
+        args = [item, item if is_set else index, call.this]
         if name == "reduce":
-            machine.write(total, "", result)
-        elif name in ("map", "flatMap"):
+            machine.write(total, "", machine.call(call.arg(0), [total.props[""], *args], span))
+            return None
+        result = machine.call(call.arg(0), args, span, call.arg(1) if call.args[1:] else ABSENT)
+        if name in ("map", "flatMap"):
             for new in _flattened(call, [result]) if name == "flatMap" else [result]:
                 append(machine, made, new)
         elif name == "filter":
@@ -55,17 +59,21 @@ def with_callback(items: list[Val], call: Call) -> Val:
 
 
 def _flattened(call: Call, values: list[Val]) -> list[Val]:
+    def as_list(value: Val) -> Val:
+        return value if is_opaque(value) or is_array(value) else Arr(call.span, [value])
+
     flat: list[Val] = []
     for value in values:
-        if any(isinstance(option, Arr) or is_opaque(option) for option in options_of(value)):
-            lists = (
-                one if isinstance(one, Arr) or is_opaque(one) else Arr(call.span, [one]) for one in options_of(value)
-            )
-            flat += iterate(call.machine, either(*lists), call.span)
+        if any(is_array(option) or is_opaque(option) for option in options_of(value)):
+            flat += iterate(call.machine, map_options(value, as_list), call.span)
             call.machine.spend(len(flat) // 8)
         else:
             flat.append(value)
     return flat
+
+
+def is_array(value: Val) -> bool:
+    return isinstance(value, Arr) and not value.unique
 
 
 def contains(items: list[Val], sought: Val) -> bool | None:
@@ -86,6 +94,8 @@ def add_unique(array: Arr, item: Val, call: Call) -> None:
 def array_method(array: Arr, call: Call) -> Val | None:
     machine, name, span, items = call.machine, call.name, call.span, array.items
     machine.spend(len(items) // 16)
+    if len(call.args) > _MOST_ARGUMENTS.get(name, len(call.args)):
+        return None
     if name in WITH_CALLBACK:
         return with_callback(items, call)
     if name in ("includes", "has", "indexOf"):
@@ -98,21 +108,20 @@ def array_method(array: Arr, call: Call) -> Val | None:
         is_known = not found or (array.exact and equal(items[before], call.arg(0)))
         return Scalar(before, span) if is_known else Unknown(span)
     if name == "join":
-        return _join(items, Text(",", span) if is_nullish(call.arg(0)) else call.arg(0), call)
+        return _join(items, call.arg(0) if call.args else Text(",", span), call)
     if name in ("concat", "flat"):
         return machine.array(
             span, _flattened(call, items) if name == "flat" else [*items, *_flattened(call, list(call.args))]
         )
     if name == "values" or (name == "keys" and array.unique) or (name == "slice" and not call.args):
         return machine.array(span, items)
-    if name == "entries" and array.exact:
+    if name == "entries" and array.exact and not array.unique:
         return machine.array(span, [machine.array(span, [Scalar(at, span), item]) for at, item in enumerate(items)])
-    if name in ("slice", "at"):
-        bounds = [integer_of(given) for given in call.args]
-        is_known = array.exact and bool(bounds) and None not in bounds
-        if name == "slice":
-            return machine.array(span, items[slice(*[*bounds, None][:2])] if is_known else _shuffled(items, call))
-        return items[bounds[0] or 0] if is_known and -len(items) <= (bounds[0] or 0) < len(items) else None
+    bounds = call.integers(2) if array.exact else None
+    if name == "slice":
+        return machine.array(span, items[slice(*[*bounds, None][:2])] if bounds else shuffled(items, span))
+    if name == "at" and bounds and -len(items) <= bounds[0] < len(items):
+        return items[bounds[0]]
     return _change(array, items, call)
 
 
@@ -137,21 +146,21 @@ def _change(array: Arr, items: list[Val], call: Call) -> Val | None:
         taken = items.pop(position) if items else Scalar(None, span)
         replace_items(machine, array, items)
         return taken
+    elif name == "splice" and array.exact and (numbers := call.integers(2)):
+        start = len(items[: numbers[0]])
+        end = start + max(numbers[1], 0) if numbers[1:] else len(items)
+        replace_items(machine, array, [*items[:start], *call.args[2:], *items[end:]])
+        return machine.array(span, items[start:end])
     elif name == "reverse":
         replace_items(machine, array, items[::-1])
     elif name == "sort" and not call.args and array.exact and all(known(item) for item in items):
         replace_items(machine, array, sorted(items, key=string_of))
     elif name in _REORDERING:
-        replace_items(machine, array, _shuffled([*items, *call.args[2:]], call))
+        replace_items(machine, array, shuffled([*items, *call.args[2:]], span))
         return array if name == "sort" else None
     else:
         return None
     return array
-
-
-def _shuffled(items: list[Val], call: Call) -> list[Val]:
-    """Return some of the items, in an order that is not known."""
-    return [More(call.span), *(either(item, ABSENT) for item in items)]
 
 
 def _join(items: list[Val], separator: Val, call: Call) -> Val:
@@ -172,17 +181,17 @@ def _join(items: list[Val], separator: Val, call: Call) -> Val:
 
 
 def table_method(table: Table, call: Call) -> Val | None:
-    machine, name, span, key = call.machine, call.name, call.span, call.string(0)
+    machine, name, span, given = call.machine, call.name, call.span, call.arg(0)
+    key = given.value if isinstance(given, Text) else HOLE  # only strings are kept as keys
     if name in ("get", "has"):
         machine.taint.check(call.arg(0))
-        found = ABSENT if key is None else table.props.get(key, ABSENT)
-        if ABSENT in options_of(found) and (key is None or not is_complete(table)):
+        found = ABSENT if HOLE in key else table.props.get(key, ABSENT)
+        if ABSENT in options_of(found) and (HOLE in key or not is_complete(table)):
             return or_else(found, Unknown(span)) if name == "get" else Unknown(span)
         is_there = agreed(option is not ABSENT for option in options_of(found))
         return or_undefined(found, span) if name == "get" else boolean(is_there, span)
     if name in ("set", "delete"):
-        value = call.arg(1) if name == "set" else ABSENT
-        machine.write(table, *((HOLE, Unknown(span)) if key is None else (key, value)))
+        write_entry(machine, table, key, call.arg(1) if name == "set" else ABSENT, span)
         return table if name == "set" else Unknown(span)
     if name == "clear":
         for key in list(table.props):

@@ -11,7 +11,7 @@ from tree_sitter import Node
 from embedlint.core.source import Span
 from embedlint.core.values import Scalar, Text, Unknown
 from embedlint.interp.js.choices import is_nullish
-from embedlint.interp.js.coercion import known
+from embedlint.interp.js.coercion import integer_of, known
 from embedlint.interp.js.control import Control
 from embedlint.interp.js.objects import (
     ABSENT,
@@ -48,6 +48,11 @@ class Call:
 
     def string(self, index: int) -> str | None:
         return known(self.arg(index)) if index < len(self.args) else None
+
+    def integers(self, most: int) -> list[int] | None:
+        """Return the first arguments as whole numbers, or `None` if one of them is not known to be one."""
+        numbers = [number for given in self.args[:most] if (number := integer_of(given)) is not None]
+        return numbers if len(numbers) == len(self.args[:most]) else None
 
     def options(self, index: int, *names: str) -> list[Val]:
         """Return properties of an argument that is an object of options, and that may be left out."""

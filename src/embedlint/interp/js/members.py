@@ -97,7 +97,7 @@ def _indexed(target: Arr | Text, name: str, span: Span) -> Val:
     else:
         items = target.items
         size = len(items)
-    if name in ("length", "size"):
+    if name == ("size" if isinstance(target, Arr) and target.unique else "length"):
         return Scalar(size, span) if all(map(is_certain, items)) else Unknown(span)
     if not _is_index(name):
         return (target.named.get(name) if isinstance(target, Arr) else None) or Unknown(span)
@@ -117,11 +117,28 @@ def set_member(machine: Machine, target: Val, name: str, value: Val, span: Span)
     elif isinstance(target, Arr):
         _set_item(machine, target, name, value, span)
     elif isinstance(target, Box):
-        if HOLE in name:
-            machine.write(target, HOLE, Unknown(span, taint_of(value)))
-        else:
-            machine.write(target, name, value)
+        write_entry(machine, target, name, value, span)
         machine.hooks.assigned(target, name, value, span)
+
+
+def write_entry(machine: Machine, target: Box, name: str, value: Val, span: Span) -> None:
+    """Write an object's property or a map's entry. One that was deleted comes back as the last."""
+    if target.props.get(name) is ABSENT:
+        del target.props[name]
+    machine.write(target, *((HOLE, Unknown(span, taint_of(value))) if HOLE in name else (name, value)))
+
+
+def forget_contents(machine: Machine, target: Val, span: Span) -> None:
+    """Record that an array or an object was changed in a way that is not modelled."""
+    if isinstance(target, Arr):
+        replace_items(machine, target, shuffled(target.items, span))
+    elif type(target) is Obj:  # a stand-in keeps its methods
+        copy_properties(machine, target, Unknown(span), span)
+
+
+def shuffled(items: list[Val], span: Span) -> list[Val]:
+    """Return some of the items, among others, in an order that is not known."""
+    return [More(span), *(either(item, ABSENT) for item in items)]
 
 
 def _set_on_option(machine: Machine, target: Val, name: str, value: Val, span: Span) -> Val:
@@ -137,7 +154,7 @@ def _set_item(machine: Machine, array: Arr, name: str, value: Val, span: Span) -
     elif name == "length" and isinstance(value, Scalar) and value.value == 0:
         replace_items(machine, array, [])
     elif HOLE in name or _is_index(name) or name == "length":
-        replace_items(machine, array, [*(either(item, ABSENT) for item in [*array.items, value]), More(span)])
+        replace_items(machine, array, shuffled([*array.items, value], span))
     else:
         array.named[name] = value
 
@@ -194,6 +211,8 @@ def copy_properties(machine: Machine, target: Box, source: Val, span: Span) -> N
 
 def keyed(machine: Machine, target: Val, span: Span) -> list[Val]:
     """Return `[key, value]` for each property, as the items of an array."""
+    if isinstance(target, Arr) and target.exact and not target.unique:
+        return [machine.array(span, [Text(str(index), span), item]) for index, item in enumerate(target.items)]
     if not isinstance(target, Obj):
         return [More(span, taint_of(target))]
     pairs: list[Val] = []

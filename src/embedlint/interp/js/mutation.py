@@ -12,7 +12,7 @@ from embedlint.parsers.javascript import Code, part, uses_of
 
 _WRITE = re.compile(r"""(?x)(?<!const\ )(?<!let\ )(?<!var\ )([\w$]++)
     (?: \s*+(?:(?:[-+]|\|\||&&|\?\?)?=(?![=>])|\+\+|--)
-      | (\[[^\]\n]{1,80}+\]\s*+=(?!=)|\.(?:push|unshift|splice|add|set)\() )""")
+      | (\[[^\]\n]{1,80}+\]\s*+=(?!=)|\.(?:push|unshift|splice|pop|shift|add|set|delete|clear)\() )""")
 MAX_WRITES = 40  # of one name; with more it is taken to be changed somewhere
 
 

@@ -17,6 +17,7 @@ from embedlint.interp.js.coercion import (
     boolean,
     concatenate,
     equal,
+    integer_of,
     known,
     map_options,
     number_of,
@@ -130,7 +131,9 @@ def _unary(machine: Machine, node: Node, scope: Scope) -> Val:
         return map_options(value, lambda option: Text(type_of(option), span))
     if sign == "void":
         return Scalar(None, span)
-    if sign == "~" or (number := number_of(value)) is None:
+    if sign == "~":
+        return Unknown(span) if (integer := integer_of(value)) is None else Scalar(~integer, span)
+    if (number := number_of(value)) is None:
         return Unknown(span)
     return Scalar(-number if sign == "-" else number, span)
 

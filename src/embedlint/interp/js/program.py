@@ -20,7 +20,7 @@ from embedlint.interp.js.functions import construct, invoke
 from embedlint.interp.js.machine import Call, Hooks, Machine, Native
 from embedlint.interp.js.members import MAX_PATH, get_member
 from embedlint.interp.js.modules import Module, run_module
-from embedlint.interp.js.objects import ABSENT, Box, Callee, Choice, Closure, EffortExceeded, External, Scope, Val
+from embedlint.interp.js.objects import ABSENT, Arr, Box, Callee, Choice, Closure, EffortExceeded, External, Scope, Val
 from embedlint.interp.js.standard import call_builtin, call_on_function, call_unknown
 from embedlint.parsers.javascript import Code
 
@@ -156,7 +156,9 @@ class Evaluator(Machine):
             return construct(callee, call) if call.new or callee.is_class else invoke(callee, this, call)
         if isinstance(callee, Native):
             return callee.run(call)
-        if call.name in ("call", "apply", "bind") and isinstance(this, (Callee, External)):
+        if call.name in ("call", "apply", "bind") and (
+            isinstance(this, (Callee, External)) or (isinstance(this, Unknown) and isinstance(call.arg(0), Arr))
+        ):
             return call_on_function(call)
         if result := call_builtin(call) or self.hooks.call(call):
             return result

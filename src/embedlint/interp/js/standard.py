@@ -2,15 +2,26 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
+from functools import partial
 
+from embedlint.core.source import Span
 from embedlint.core.values import HOLE, Scalar, Text, Unknown
-from embedlint.interp.js.arrays import WITH_CALLBACK, add_unique, array_method, listed, table_method, with_callback
-from embedlint.interp.js.choices import either, is_nullish, is_opaque, present, taint_of
+from embedlint.interp.js.arrays import (
+    WITH_CALLBACK,
+    add_unique,
+    array_method,
+    is_array,
+    listed,
+    table_method,
+    with_callback,
+)
+from embedlint.interp.js.choices import either, is_nullish, is_opaque, present, span_of, taint_of
 from embedlint.interp.js.coercion import agreed, boolean, concatenate, known, map_options, number_of, string_of, truth
 from embedlint.interp.js.formats import parse_json, stringify, url
 from embedlint.interp.js.machine import Call, Native
-from embedlint.interp.js.members import copy_properties, is_complete, iterate, keyed, set_member
+from embedlint.interp.js.members import copy_properties, forget_contents, is_complete, iterate, keyed, set_member
 from embedlint.interp.js.objects import (
     ABSENT,
     Arr,
@@ -28,11 +39,18 @@ from embedlint.interp.js.objects import (
 from embedlint.interp.js.strings import regex_method, string_method
 
 _CHECKS = ("includes", "has", "indexOf", "test")
+_ITERATES = ("forEach", "each", "forOwn", "forIn")  # in lodash, which takes the collection first
+# The functions of `Object`, `Reflect`, lodash and its like that change their first argument.
+_MUTATES = re.compile(
+    r"(assign|extend|merge|defaults|pull)([A-Z]\w*)?|(un)?set|remove|defineProperties|deleteProperty|setPrototypeOf"
+)
 
 
 def _assign(call: Call) -> Val:
     for target in options_of(call.arg(0)):
-        if isinstance(target, Box) and not isinstance(target, Arr):
+        if isinstance(target, Arr):
+            forget_contents(call.machine, target, call.span)
+        elif isinstance(target, Box):
             for source in call.args[1:]:
                 copy_properties(call.machine, target, source, call.span)
     return call.arg(0)
@@ -43,7 +61,7 @@ def _from_pairs(made: Obj, call: Call) -> Val:
     spans = made.key_spans = {}
     for pair in [] if is_nullish(call.arg(0)) else iterate(machine, call.arg(0), span):
         key, value = machine.get(present(pair), "0", span), machine.get(present(pair), "1", span)
-        if (name := known(key)) is None:
+        if (name := known(key)) is None or (isinstance(made, Table) and not isinstance(key, Text)):
             made.props[HOLE] = Unknown(span, taint_of(pair))
         else:
             made.props[name] = value if is_certain(pair) else either(value, made.props.get(name, ABSENT))
@@ -89,12 +107,36 @@ def _promise(call: Call) -> Val:
     return either(*results, Unknown(call.span))
 
 
-def _decoded(call: Call) -> Val:
+def _unescaped(plain: str, call: Call) -> Val:
+    """Encode or decode a part of a URL. That leaves a string which matches `plain` as it is."""
     value = call.arg(0)
-    is_plain = isinstance(value, Text) and all(
-        (letter.isascii() and letter.isalnum()) or letter in "-_." for letter in value.value
-    )
+    is_plain = isinstance(value, Text) and re.fullmatch(plain, value.value)
     return value if is_plain else Text(HOLE, call.span, taint_of(value))
+
+
+def _cloned(value: Val, call: Call) -> Val:
+    """Return a deep copy."""
+    machine, clone = call.machine, partial(map_options, compute=partial(_cloned, call=call))
+    machine.spend(1)
+    if isinstance(value, Arr):
+        items = machine.array(value.span, map(clone, value.items))
+        items.unique = value.unique
+        return items
+    if type(value) is Obj or type(value) is Table:
+        return type(value)(value.span, {name: clone(held) for name, held in value.props.items()}, machine.branch)
+    return value
+
+
+def _has_own(target: Val, key: Val, span: Span) -> Val:
+    if not (isinstance(target, Obj) and is_complete(target)) or (name := known(key)) is None:
+        return Unknown(span)
+    return boolean(agreed(one is not ABSENT for one in options_of(target.own().get(name, ABSENT))), span)
+
+
+def _parse_int(call: Call) -> Val:
+    is_decimal = call.string(1) == "10" or not call.args[1:]
+    digits = re.fullmatch(r"-?[0-9]{1,15}", string_of(call.arg(0)))
+    return Scalar(int(digits[0]), call.span) if digits and is_decimal else Unknown(call.span)
 
 
 def _first(call: Call) -> Val:
@@ -110,10 +152,12 @@ def _listing(which: str) -> Callable[[Call], Val]:
 
 FUNCTIONS: dict[str, Callable[[Call], Val]] = {
     **{f"Object.{which}": _listing(which) for which in ("keys", "values", "entries")},
-    **dict.fromkeys(
-        ("Object.freeze", "Object.seal", "Promise.resolve", "Promise.all", "String.raw", "structuredClone"), _first
-    ),
-    **dict.fromkeys(("decodeURIComponent", "decodeURI", "encodeURIComponent"), _decoded),
+    **dict.fromkeys(("Object.freeze", "Object.seal", "Promise.resolve", "Promise.all", "String.raw"), _first),
+    **dict.fromkeys(("decodeURIComponent", "decodeURI"), partial(_unescaped, "[^%]*")),
+    **dict.fromkeys(("parseInt", "Number.parseInt"), _parse_int),
+    "encodeURIComponent": partial(_unescaped, "[A-Za-z0-9_.-]*"),
+    "structuredClone": lambda call: map_options(call.arg(0), partial(_cloned, call=call)),
+    "Object.hasOwn": lambda call: _has_own(call.arg(0), call.arg(1), call.span),
     "Object.assign": _assign,
     "Object.create": lambda call: call.machine.object(call.span) if is_nullish(call.arg(0)) else Unknown(call.span),
     "Object.defineProperty": _define_property,
@@ -122,8 +166,7 @@ FUNCTIONS: dict[str, Callable[[Call], Val]] = {
     "Array.from": _array_from,
     "Array.of": lambda call: call.machine.array(call.span, call.args),
     "Array.isArray": lambda call: boolean(
-        agreed(None if is_opaque(one) else isinstance(one, Arr) and not one.unique for one in options_of(call.arg(0))),
-        call.span,
+        agreed(None if is_opaque(one) else is_array(one) for one in options_of(call.arg(0))), call.span
     ),
     "Boolean": lambda call: boolean(truth(call.arg(0)), call.span),
     "Number": lambda call: (
@@ -158,8 +201,8 @@ def call_builtin(call: Call) -> Val | None:
         return table_method(this, call)
     if isinstance(this, Regex) and name in ("test", "exec"):
         return regex_method(this, call, call.arg(0))
-    if isinstance(this, Obj) and name == "hasOwnProperty" and is_complete(this) and (key := call.string(0)) is not None:
-        return boolean(agreed(one is not ABSENT for one in options_of(this.props.get(key, ABSENT))), call.span)
+    if isinstance(this, Obj) and name == "hasOwnProperty":
+        return _has_own(this, call.arg(0), call.span)
     if isinstance(this, (Obj, Scalar)) and name == "toString" and not call.args:
         return concatenate([this], call.span)
     return None
@@ -168,11 +211,13 @@ def call_builtin(call: Call) -> Val | None:
 def call_on_function(call: Call) -> Val:
     """Handle `call`, `apply` and `bind`."""
     machine, function, span = call.machine, call.this, call.span
-    if call.name == "call":
-        return machine.call(function, call.args[1:], span, call.arg(0))
-    if call.name == "apply":
-        return machine.call(function, iterate(machine, call.arg(1), span) if call.args[1:] else [], span, call.arg(0))
-    return Native(span, lambda later: machine.call(function, [*call.args[1:], *later.args], later.span, call.arg(0)))
+    # A built-in method is looked up by its name, as in `list.push.apply` or `Array.prototype.push.call`.
+    is_borrowed = isinstance(call.arg(0), (Arr, Obj)) and is_opaque(function)
+    name = span_of(function, span).text.rpartition(".")[2] if is_borrowed else ""
+    run = partial(machine.call, function, this=call.arg(0), name=name)
+    if call.name == "bind":
+        return Native(span, lambda later: run([*call.args[1:], *later.args], later.span))
+    return run(iterate(machine, call.arg(1), span) if call.name == "apply" and call.args[1:] else call.args[1:], span)
 
 
 def call_unknown(call: Call) -> Val:
@@ -180,6 +225,13 @@ def call_unknown(call: Call) -> Val:
     machine, name, span, taint = call.machine, call.name, call.span, taint_of(call.this)
     if name in WITH_CALLBACK and isinstance(call.arg(0), Closure):
         return with_callback([More(span, taint)], call)
+    if isinstance(callee := call.callee, External) and "()" not in callee.path:
+        # A package's function has the name that it is exported under, as with `lodash/merge`.
+        function = callee.path[-1] if callee.path else re.split("[./]", callee.package)[-1]
+        if _MUTATES.fullmatch(function):
+            forget_contents(machine, call.arg(0), span)
+        elif function in _ITERATES and isinstance(call.arg(1), Closure):
+            with_callback([More(span)], Call(machine, ABSENT, call.arg(0), call.args[1:], span, "forEach", False))
     if name in _CHECKS or any(word in name.lower() for word in ("allow", "trust", "valid", "verif")):
         machine.taint.check(call.arg(0))
     if name in ("endsWith", "match", "includes") or (name == "startsWith" and "." in string_of(call.arg(0))):

@@ -8,10 +8,10 @@ from itertools import islice
 
 from embedlint.core.values import HOLE, Scalar, Text, Unknown
 from embedlint.interp.js.choices import is_nullish, taint_of
-from embedlint.interp.js.coercion import MAX_STRING, boolean, concatenate, integer_of, known, string_of, text
+from embedlint.interp.js.coercion import MAX_STRING, boolean, concatenate, integer_of, known, string_of, text, truth
 from embedlint.interp.js.control import LimitExceeded
 from embedlint.interp.js.machine import Call
-from embedlint.interp.js.objects import Callee, Null, Regex, Val
+from embedlint.interp.js.objects import ABSENT, Callee, Null, Regex, Val
 from embedlint.interp.regex import PatternError, compile_pattern
 
 # What these do to the known parts of a string does not depend on the unknown ones.
@@ -25,6 +25,7 @@ _PIECEWISE: dict[str, Callable[[str], str]] = {
     "toUpperCase": str.upper,
 }
 _TESTS = ("startsWith", "endsWith", "includes")
+_END = re.compile(r"(?s)(\\.|\[(?:\\.|[^\]\\])*+\]?)|\$")  # the group takes what hides a `$`
 
 
 def string_method(subject: Text, call: Call) -> Val | None:
@@ -45,15 +46,16 @@ def string_method(subject: Text, call: Call) -> Val | None:
         return _split(subject, call)
     if name in ("match", "search") and isinstance(pattern := call.arg(0), Regex):
         return regex_method(pattern, call, subject)
-    numbers = [number for given in call.args if (number := integer_of(given)) is not None]
     if name in ("indexOf", "lastIndexOf") and len(call.args) == 1 and (sought := call.string(0)) is not None:
         return Scalar(value.find(sought) if name == "indexOf" else value.rfind(sought), span)
-    if len(numbers) != len(call.args):
+    if (numbers := call.integers(2)) is None:
         return None
     if name == "substring":
-        numbers, name = sorted(max(number, 0) for number in numbers[:2]), "slice"
+        numbers, name = sorted(max(number, 0) for number in numbers), "slice"
     if name == "slice":
         return Text(value[slice(*[*numbers, None, None][:2])], subject.span)
+    if name == "substr" and len(numbers) == 2:
+        return Text(value[numbers[0] :][: max(numbers[1], 0)], subject.span)
     if name == "charAt" and numbers:
         return Text(value[numbers[0] : numbers[0] + 1] if numbers[0] >= 0 else "", span)
     if name == "repeat" and numbers:
@@ -80,9 +82,11 @@ def _matches(pattern: Val, value: str, call: Call, every: bool) -> list[re.Match
     if HOLE in pattern.source or "y" in pattern.flags:
         return None
     flags = "".join(f"(?{flag})" for flag in "ms" if flag in pattern.flags)
+    # Python's `$` also matches before a final line break.
+    source = pattern.source if "m" in pattern.flags else _END.sub(lambda token: token[1] or r"\z", pattern.source)
     matches: list[re.Match[str]] = []
     try:
-        for match in islice(compile_pattern(flags + pattern.source, "i" in pattern.flags).matches(value), most):
+        for match in islice(compile_pattern(flags + source, "i" in pattern.flags).matches(value), most):
             call.machine.spend(1)
             matches.append(match)
     except PatternError as error:
@@ -102,14 +106,18 @@ def regex_method(pattern: Regex, call: Call, subject: Val) -> Val | None:
     every = call.name == "match" and "g" in pattern.flags
     if value is None or (matches := _matches(pattern, value, call, every)) is None:
         return Unknown(span)
+    if matches and "g" in pattern.flags and call.name in ("test", "exec"):
+        # It goes on from where it last stopped.
+        has_moved = truth(pattern.props.get("lastIndex", ABSENT)) is not False
+        machine.write(pattern, "lastIndex", Unknown(span))
+        if has_moved:
+            return Unknown(span)
     if call.name == "test":
         return Scalar(bool(matches), span)
     if call.name == "search":
         return Scalar(matches[0].start() if matches else -1, span)
     if not matches:
         return Null(None, span)
-    if call.name == "exec" and "g" in pattern.flags:  # it would go on from where it stopped
-        return Unknown(span)
     return machine.array(span, [Text(match[0], span) for match in matches] if every else _groups(matches[0], call))
 
 

@@ -6,7 +6,7 @@ import posixpath
 from collections.abc import Callable
 
 from embedlint.core.source import Span
-from embedlint.core.values import Text
+from embedlint.core.values import HOLE, Text
 from embedlint.interp.js.coercion import known, string_of
 from embedlint.interp.js.machine import Call
 from embedlint.interp.js.objects import Val
@@ -26,6 +26,7 @@ def library(folder: str) -> dict[str, Callable[[Call], Val | None]]:
         "path:join": on_strings(lambda *parts: posixpath.normpath("/".join(filter(None, parts)))),
         "path:resolve": on_strings(lambda *parts: posixpath.normpath(posixpath.join(absolute(folder), *parts))),
         "path:dirname": on_strings(lambda path, *_: posixpath.dirname(path)),
+        "path:extname": on_strings(lambda path, *_: HOLE if HOLE in path else posixpath.splitext(path)[1]),
         "url:fileURLToPath": on_strings(lambda url, *_: url.removeprefix(FILE_SCHEME)),
         ":process.cwd": lambda call: Text(absolute(folder), call.span),
     }
