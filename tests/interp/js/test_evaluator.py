@@ -68,6 +68,14 @@ EXACT = [
     ("return [Object.hasOwn({ a: 1 }, 'a'), Object.prototype.hasOwnProperty.call({}, 'a')]", [True, False]),
     (r"return [/a$/.test('a\n'), /a$/m.test('a\n'), /[$]\$$/.test('$$')]", [False, True, True]),
     ("return [parseInt('12', 10), ~-1, 'abcd'.substr(1, 2), decodeURI('/a')]", [12, 0, "bc", "/a"]),
+    ("const f = () => { throw 1 }; let v = 1; try { v = f(); v = 2 } catch { v += 10 } return v", 11),
+    ("const f = () => { throw 1 }, g = () => { f() }; try { const v = g(); return 1 } catch { return 2 }", 2),
+    ("try { return new URL('').origin } catch { return 'none' }", "none"),
+    ("try { JSON.parse(''); return 1 } catch { return 2 }", 2),
+    ("const o = { set v(x) { this.w = x + 1 } }; o.v = 1; return o.w", 2),
+    ("class A { #v; set v(x) { this.#v = x + 1 } get v() { return this.#v } } const a = new A; a.v = 1; return a.v", 2),
+    ("class A { toString() { return 'a' } } return [`${new A()}`, String(new A())]", ["a", "a"]),
+    ("const tag = (strings, ...values) => [strings, values]; return tag`a${1}b`", [["a", "b"], [1]]),
 ]  # fmt: skip
 
 PARTIAL = [
@@ -91,6 +99,10 @@ PARTIAL = [
     ("const a = [1]; require('lodash').pull(a, 1); return a", ["…"]),
     ("const a = [1]; require('lodash').each([2], (n) => a.push(n)); return a", [1, "…"]),
     ("const a = [1]; console.log(a); require('cache').open().set(a); return a", [1]),
+    ("return await Promise.reject().then(() => 1).catch(() => 2)", 2),
+    ("let n = 0; await Promise.resolve().catch(() => n--).finally(() => n++); return n", 1),
+    ("const u = new URL('https://a.example'); u.host = 'b.example'; return [u.host, u.origin]", ["b.example", "…"]),
+    ("const u = new URL('https://a.example/x'); u.pathname = '/y'; return u.href", "https://a.example/…"),
 ]
 
 

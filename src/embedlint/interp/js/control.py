@@ -11,7 +11,19 @@ from embedlint.core.values import Scalar, Unknown
 from embedlint.interp.js.choices import either
 from embedlint.interp.js.coercion import truth
 from embedlint.interp.js.heap import Heap
-from embedlint.interp.js.objects import ABSENT, Arr, Branch, Closure, EffortExceeded, Jump, More, Obj, Val, Writes
+from embedlint.interp.js.objects import (
+    ABSENT,
+    Arr,
+    Branch,
+    Closure,
+    EffortExceeded,
+    Jump,
+    More,
+    Obj,
+    Thrown,
+    Val,
+    Writes,
+)
 
 MAX_STEPS = 150_000  # for one top-level statement, or one call from Python
 MAX_OVERRUNS = 3  # after so many, nothing more is evaluated
@@ -224,7 +236,7 @@ class Control(Heap):
             )
         if jump is None:
             return Scalar(None, span)
-        return jump.value if jump.kind == "return" else Unknown(span)
+        return jump.value if jump.kind == "return" else Thrown(span)
 
     def repeat(self, round_: Callable[[], Jump | None]) -> Jump | None:
         """Run once the body of a loop that may run any number of times."""

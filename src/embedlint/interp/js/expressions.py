@@ -13,10 +13,11 @@ from embedlint.interp.js.coercion import concatenate, map_options, string_of, te
 from embedlint.interp.js.declarations import MEMBERS
 from embedlint.interp.js.functions import SUPER, initialise, make_class, make_function
 from embedlint.interp.js.machine import Call, Machine
-from embedlint.interp.js.members import copy_properties, iterate
+from embedlint.interp.js.members import copy_properties, iterate, stringified
 from embedlint.interp.js.mutation import with_later_writes
 from embedlint.interp.js.objects import (
     ABSENT,
+    SETTER,
     Choice,
     Closure,
     More,
@@ -28,7 +29,7 @@ from embedlint.interp.js.objects import (
     is_certain,
     options_of,
 )
-from embedlint.interp.js.variables import holder_of, member_name, possible_keys, read
+from embedlint.interp.js.variables import holder_of, key_of, member_name, possible_keys, read
 from embedlint.parsers.javascript import FUNCTIONS, WRAPPERS, has_keyword, part, parts, unescape, unwrapped
 
 
@@ -37,6 +38,12 @@ def _string(machine: Machine, node: Node, scope: Scope) -> Val:
 
 
 def _template(machine: Machine, node: Node, scope: Scope) -> Val:
+    span = scope.code.span(node, 1)
+    return concatenate([stringified(machine, piece, span) for piece in _pieces(machine, node, scope)], span)
+
+
+def _pieces(machine: Machine, node: Node, scope: Scope) -> list[Val]:
+    """Return a template's strings, with the values that stand between them."""
     code, span = scope.code, scope.code.span(node, 1)
     pieces: list[Val] = []
     start = node.start_byte + 1
@@ -46,7 +53,7 @@ def _template(machine: Machine, node: Node, scope: Scope) -> Val:
         if child:
             pieces.append(_inner(machine, child, scope))
             start = child.end_byte
-    return concatenate(pieces, span)
+    return pieces
 
 
 def _number(machine: Machine, node: Node, scope: Scope) -> Val:
@@ -94,9 +101,10 @@ def _object(machine: Machine, node: Node, scope: Scope) -> Val:
             key = part(entry, "key")
             names, value = possible_keys(machine, key, scope), machine.evaluate(part(entry, "value"), scope)
         elif entry.type == "method_definition":
-            if has_keyword(entry, "set"):
-                continue
             key = part(entry, "name")
+            if has_keyword(entry, "set"):
+                made.props[SETTER + key_of(machine, key, scope)] = Closure(entry, scope, machine.branch)
+                continue
             names, value = possible_keys(machine, key, scope), make_function(machine, entry, scope)
         elif entry.type == "shorthand_property_identifier":
             key, names, value = entry, [code.written(entry)], read(machine, entry, scope)
@@ -141,7 +149,7 @@ def _variable(name: str, scope: Scope) -> Val:
 
 def _arguments(machine: Machine, node: Node, scope: Scope) -> list[Val]:
     given = node.child_by_field_name("arguments")
-    if given is not None and given.type == "template_string":  # a tag gets the whole string
+    if given is not None and given.type == "template_string":  # a package's tag gets the whole string
         return [machine.evaluate(given, scope)]
     return [item if is_certain(item) else More(span_of(item, scope.span)) for item in _items(machine, given, scope)]
 
@@ -158,6 +166,9 @@ def _call(machine: Machine, node: Node, scope: Scope) -> Val:
     if function.type not in MEMBERS:
         callee = machine.evaluate(function, scope)
         name = code.written(function) if function.type == "identifier" else ""
+        if isinstance(callee, Closure) and (given := part(node, "arguments")).type == "template_string":
+            pieces = _pieces(machine, given, scope)
+            return machine.call(callee, [machine.array(span, pieces[::2]), *pieces[1::2]], span, name=name)
         return machine.call(callee, _arguments(machine, node, scope), span, name=name)
     receiver = part(function, "object")
     if receiver.type == "super":

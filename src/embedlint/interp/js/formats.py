@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from functools import partial
 
 from embedlint.core.source import Source, Span
 from embedlint.core.urls import parse_url
@@ -13,6 +14,7 @@ from embedlint.interp.js.coercion import bounded_join, string_of, text
 from embedlint.interp.js.machine import Call, Machine, Native
 from embedlint.interp.js.members import entries_of, is_complete, is_exact
 from embedlint.interp.js.objects import (
+    SETTER,
     Arr,
     Box,
     Callee,
@@ -20,6 +22,7 @@ from embedlint.interp.js.objects import (
     Null,
     Obj,
     Table,
+    Thrown,
     Val,
     is_certain,
     open_object,
@@ -29,6 +32,7 @@ from embedlint.parsers.structured import ParseError, read_json
 
 MAX_VALUE_DEPTH = 24  # deeper parts of a value, and so cycles, are unknown
 MAX_VALUE_PARTS = 20_000
+_BEFORE_PART = {"pathname": "[^/]*//[^/]*/", "search": "[^?]*"}  # what stays of a URL when that part is set
 
 
 def to_value(machine: Machine, value: Val, span: Span) -> Value:
@@ -81,7 +85,7 @@ def parse_json(call: Call) -> Val:
         try:
             return from_value(read_json(Source("", written)), span_of(call.arg(0), call.span))
         except ParseError:
-            pass
+            return Thrown(call.span)
     return Unknown(call.span, taint_of(call.arg(0)))
 
 
@@ -111,8 +115,13 @@ def url(call: Call) -> Val:
     base = parse_url(string_of(call.arg(1))) if call.args[1:] else None
     parsed = parse_url(written, base)
     if parsed is None:
-        return Unknown(call.span, taint_of(call.arg(0)))
+        return Thrown(call.span) if is_no_url(call) else Unknown(call.span, taint_of(call.arg(0)))
     return url_object(str(parsed), span)
+
+
+def is_no_url(call: Call) -> bool:
+    """Return whether `new URL` is sure to throw, because it is given neither a scheme nor a base."""
+    return len(call.args) == 1 and not re.search(f"[:{HOLE}]", string_of(call.arg(0)))
 
 
 def url_object(href: str, span: Span) -> Obj:
@@ -122,10 +131,18 @@ def url_object(href: str, span: Span) -> Obj:
     groups = zip(names, parsed.groups("") if parsed else (), strict=False)
     made = open_object(span, {"href": Text(href, span), **{name: Text(value, span) for name, value in groups}})
 
-    def change(call: Call) -> Val:
-        call.machine.write(made, "href", text(href.partition("?")[0] + "?" + HOLE, span))
-        call.machine.write(made, "search", Text(HOLE, span))
+    def change(part: str, call: Call) -> Val:
+        """Set a part, or change the query. What is made from that part becomes unknown."""
+        write, before = partial(call.machine.write, made), string_of(made.props["href"])
+        kept = re.match(_BEFORE_PART.get(part, ""), before)
+        for name in [part] if part in _BEFORE_PART else names:
+            write(name, call.arg(0) if name == call.name else Text(HOLE, span))
+        write("href", text((kept[0] if kept else "") + HOLE, span))
+        for reader in ("get", "has") if part in ("search", "href") else ():
+            call.machine.write(query, reader, Unknown(span))
         return Scalar(None, span)
 
-    made.props["searchParams"] = open_object(span, dict.fromkeys(("set", "append", "delete"), Native(span, change)))
+    query = open_object(span, dict.fromkeys(("set", "append", "delete"), Native(span, partial(change, "search"))))
+    setter = Native(span, lambda call: change(call.name, call))
+    made.props |= {"searchParams": query, **{SETTER + name: setter for name in (*names, "href")}}
     return made

@@ -11,7 +11,7 @@ from embedlint.core.values import HOLE, Unknown
 from embedlint.interp.js.effort import later
 from embedlint.interp.js.machine import Call, Machine
 from embedlint.interp.js.members import set_member
-from embedlint.interp.js.objects import ABSENT, Box, Closure, More, Obj, Scope, Val
+from embedlint.interp.js.objects import ABSENT, SETTER, Box, Closure, More, Obj, Scope, Val
 from embedlint.interp.js.variables import bind, defaulted, key_of
 from embedlint.parsers.javascript import has_keyword, parameters_of, part, parts
 
@@ -39,11 +39,14 @@ def make_class(machine: Machine, node: Node, scope: Scope) -> Closure:
             inherited = made.parent.props.get("prototype") if isinstance(made.parent, Closure) else None
             prototype.proto = inherited if isinstance(inherited, Box) else None
     for member in parts(part(node, "body")):
-        if member.type == "method_definition" and not has_keyword(member, "set"):
+        if member.type == "method_definition":
             method = Closure(member, inner, machine.branch)
             method.home, method.is_getter = made, has_keyword(member, "get")
             name = key_of(machine, part(member, "name"), inner)
             holder = made if has_keyword(member, "static") else prototype
+            if has_keyword(member, "set"):
+                holder.props[SETTER + name] = method
+                continue
             holder.props[HOLE + name if name == "constructor" else name] = method
             machine.hooks.created(method)
     _set_fields(machine, made, inner, made, static=True)

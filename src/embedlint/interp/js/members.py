@@ -22,6 +22,7 @@ from embedlint.interp.js.control import MAX_ITEMS
 from embedlint.interp.js.machine import Machine
 from embedlint.interp.js.objects import (
     ABSENT,
+    SETTER,
     Arr,
     Box,
     Choice,
@@ -30,6 +31,7 @@ from embedlint.interp.js.objects import (
     More,
     Obj,
     Table,
+    Thrown,
     Val,
     is_certain,
     new_key,
@@ -44,6 +46,8 @@ def get_member(machine: Machine, target: Val, name: str, span: Span) -> Val:
     if isinstance(target, Choice):
         # Reading from nothing throws, or with `?.` gives nothing.
         return map_options(target, lambda option: option if is_nullish(option) else machine.get(option, name, span))
+    if isinstance(target, Thrown):
+        return target
     if isinstance(target, Unknown):
         return machine.hooks.member(target, name, span) or machine.taint.part(target.tainted_by, name, span)
     if isinstance(target, (Arr, Text)):
@@ -116,9 +120,15 @@ def set_member(machine: Machine, target: Val, name: str, value: Val, span: Span)
         machine.choose(partial(_set_on_option, machine, box, name, value, span) for box in boxes)
     elif isinstance(target, Arr):
         _set_item(machine, target, name, value, span)
+    elif isinstance(target, Obj) and (setter := _setter_of(target, name)):
+        machine.call(setter, [value], span, target, name)
     elif isinstance(target, Box):
         write_entry(machine, target, name, value, span)
         machine.hooks.assigned(target, name, value, span)
+
+
+def _setter_of(holder: Box | None, name: str) -> Val | None:
+    return holder and (holder.props.get(SETTER + name) or _setter_of(holder.proto, name))
 
 
 def write_entry(machine: Machine, target: Box, name: str, value: Val, span: Span) -> None:
@@ -172,6 +182,12 @@ def replace_items(machine: Machine, array: Arr, items: list[Val]) -> None:
         machine.write(array, key, ABSENT)
     for item in items:
         append(machine, array, item)
+
+
+def stringified(machine: Machine, value: Val, span: Span) -> Val:
+    """Return what an object's own `toString` gives, or else the value."""
+    method = machine.get(value, "toString", span) if type(value) is Obj else None
+    return machine.call(method, [], span, value) if isinstance(method, Closure) else value
 
 
 def is_complete(target: Box) -> bool:

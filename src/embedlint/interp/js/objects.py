@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from embedlint.parsers.javascript import Code
 
 Val: TypeAlias = "Text | Scalar | Unknown | Box | Choice | Absent"
+SETTER = f"{HOLE}set "  # with a property's name after it, the key of that property's setter
 _serial = count()
 
 
@@ -35,6 +36,10 @@ class Null(Scalar):
 
 class More(Unknown):
     """In an array, this stands for any number of unknown items."""
+
+
+class Thrown(Unknown):
+    """This is the result of a call that is sure to throw, and of whatever is read from that result."""
 
 
 class Choice:

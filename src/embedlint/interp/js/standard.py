@@ -21,7 +21,15 @@ from embedlint.interp.js.choices import either, is_nullish, is_opaque, present, 
 from embedlint.interp.js.coercion import agreed, boolean, concatenate, known, map_options, number_of, string_of, truth
 from embedlint.interp.js.formats import parse_json, stringify, url
 from embedlint.interp.js.machine import Call, Native
-from embedlint.interp.js.members import copy_properties, forget_contents, is_complete, iterate, keyed, set_member
+from embedlint.interp.js.members import (
+    copy_properties,
+    forget_contents,
+    is_complete,
+    iterate,
+    keyed,
+    set_member,
+    stringified,
+)
 from embedlint.interp.js.objects import (
     ABSENT,
     Arr,
@@ -32,6 +40,7 @@ from embedlint.interp.js.objects import (
     Obj,
     Regex,
     Table,
+    Thrown,
     Val,
     is_certain,
     options_of,
@@ -107,6 +116,17 @@ def _promise(call: Call) -> Val:
     return either(*results, Unknown(call.span))
 
 
+def _settled(promise: Val, call: Call) -> Val:
+    """Handle `then`, `catch` and `finally`."""
+    run, has_failed = partial(call.machine.call, span=call.span), isinstance(promise, Thrown)
+    if call.name == "finally":
+        run(call.arg(0), [])
+    elif call.name == ("catch" if has_failed else "then"):
+        is_hidden = has_failed or (isinstance(promise, External) and "()" in promise.path)
+        return run(call.arg(0), [Unknown(call.span) if is_hidden else promise])
+    return promise
+
+
 def _unescaped(plain: str, call: Call) -> Val:
     """Encode or decode a part of a URL. That leaves a string which matches `plain` as it is."""
     value = call.arg(0)
@@ -139,6 +159,10 @@ def _parse_int(call: Call) -> Val:
     return Scalar(int(digits[0]), call.span) if digits and is_decimal else Unknown(call.span)
 
 
+def _string(value: Val, span: Span) -> Val:
+    return value if isinstance(value, Text) else concatenate([value], span)
+
+
 def _first(call: Call) -> Val:
     return call.arg(0)
 
@@ -152,7 +176,8 @@ def _listing(which: str) -> Callable[[Call], Val]:
 
 FUNCTIONS: dict[str, Callable[[Call], Val]] = {
     **{f"Object.{which}": _listing(which) for which in ("keys", "values", "entries")},
-    **dict.fromkeys(("Object.freeze", "Object.seal", "Promise.resolve", "Promise.all", "String.raw"), _first),
+    **dict.fromkeys(("Object.freeze", "Object.seal", "Promise.resolve", "Promise.all"), _first),
+    "String.raw": lambda call: _string(call.arg(0), call.span),
     **dict.fromkeys(("decodeURIComponent", "decodeURI"), partial(_unescaped, "[^%]*")),
     **dict.fromkeys(("parseInt", "Number.parseInt"), _parse_int),
     "encodeURIComponent": partial(_unescaped, "[A-Za-z0-9_.-]*"),
@@ -172,12 +197,13 @@ FUNCTIONS: dict[str, Callable[[Call], Val]] = {
     "Number": lambda call: (
         Unknown(call.span) if (number := number_of(call.arg(0))) is None else Scalar(number, call.span)
     ),
-    "String": lambda call: given if isinstance(given := call.arg(0), Text) else concatenate([given], call.span),
+    "String": lambda call: _string(stringified(call.machine, call.arg(0), call.span), call.span),
     "JSON.parse": parse_json,
     "JSON.stringify": stringify,
     "Map": lambda call: _from_pairs(Table(call.span, None, call.machine.branch), call),
     "Set": _set,
     "Promise": _promise,
+    "Promise.reject": lambda call: Thrown(call.span),
     "RegExp": lambda call: Regex(call.span, string_of(call.arg(0)), call.string(1) or ""),
     "URL": url,
     "URLSearchParams": lambda call: Unknown(call.span, taint_of(call.arg(0))),
@@ -191,8 +217,7 @@ def call_builtin(call: Call) -> Val | None:
     if isinstance(callee, External) and not callee.package and (run := FUNCTIONS.get(".".join(callee.path))):
         return run(call)
     if name in ("then", "catch", "finally") and this is not ABSENT:
-        value = Unknown(call.span) if isinstance(this, External) and "()" in this.path else this
-        return call.machine.call(call.arg(0), [value], call.span) if name == "then" else this
+        return _settled(this, call)
     if isinstance(this, Text):
         return string_method(this, call) or Unknown(call.span, this.tainted_by)
     if isinstance(this, Arr):

@@ -14,7 +14,7 @@ from embedlint.interp.js.declarations import CALLS
 from embedlint.interp.js.effort import attempt, can_wait, declare_later, evaluate_or_forget
 from embedlint.interp.js.functions import make_class, make_function
 from embedlint.interp.js.machine import Machine
-from embedlint.interp.js.objects import Jump, Lazy, Scope, options_of
+from embedlint.interp.js.objects import Jump, Lazy, Scope, Thrown, options_of
 from embedlint.interp.js.operators import compare
 from embedlint.interp.js.variables import bind, holder_of, key_of
 from embedlint.parsers.javascript import part, parts, unwrapped
@@ -46,7 +46,7 @@ def _block(machine: Machine, node: Node, scope: Scope) -> Jump | None:
     return run_all(machine, statements, inner)
 
 
-def _expression(machine: Machine, node: Node, scope: Scope) -> None:
+def _expression(machine: Machine, node: Node, scope: Scope) -> Jump | None:
     for expression in parts(node):
         for step in parts(expression) if expression.type == "sequence_expression" else [expression]:
             # What an unwanted call does to another module goes unseen, unless it is handed something to keep.
@@ -54,11 +54,14 @@ def _expression(machine: Machine, node: Node, scope: Scope) -> None:
                 one.type == "string" for one in parts(step.child_by_field_name("arguments"))
             )
             is_idle = is_idle and step.type in CALLS and can_wait(machine, step, scope)
-            if not (is_idle and machine.hooks.skips(scope.code, step)):
-                evaluate_or_forget(machine, step, scope)
+            if is_idle and machine.hooks.skips(scope.code, step):
+                continue
+            if isinstance(evaluate_or_forget(machine, step, scope), Thrown):
+                return Jump("throw")
+    return None
 
 
-def _declaration(machine: Machine, node: Node, scope: Scope) -> None:
+def _declaration(machine: Machine, node: Node, scope: Scope) -> Jump | None:
     into = (holder_of(HOLE, scope) or scope) if node.type == "variable_declaration" else scope
     for declarator in parts(node):
         name, initial = part(declarator, "name"), declarator.child_by_field_name("value")
@@ -72,9 +75,12 @@ def _declaration(machine: Machine, node: Node, scope: Scope) -> None:
         ):
             declare_later(machine, name, initial, scope, into)
         elif value := attempt(machine, initial, scope):
+            if isinstance(value, Thrown):
+                return Jump("throw")
             bind(machine, name, value, scope, into)
         else:
             declare_later(machine, name, initial, scope, into)
+    return None
 
 
 def _class(machine: Machine, node: Node, scope: Scope) -> None:
@@ -134,7 +140,7 @@ def _switch(machine: Machine, node: Node, scope: Scope) -> Jump | None:
 
 
 def _try(machine: Machine, node: Node, scope: Scope) -> Jump | None:
-    """Run a `try`, where only `throw` throws. A wanted handler still runs, for what it may load, and is then undone."""
+    """Run a `try`, which succeeds unless it is sure to throw. A wanted handler runs anyway, and is then undone."""
     jump, handler = machine.execute(part(node, "body"), scope), node.child_by_field_name("handler")
     if handler is not None:
         inner = inner_scope(machine, handler, scope)
@@ -153,7 +159,8 @@ def _leave(kind: str) -> Callable[[Machine, Node, Scope], Jump]:
         given = parts(node)
         if kind in ("break", "continue"):
             return Jump(kind, label=scope.code.written(given[0]) if given else "")
-        return Jump(kind, machine.evaluate(given[0], scope) if given else Scalar(None, scope.code.span(node)))
+        value = machine.evaluate(given[0], scope) if given else Scalar(None, scope.code.span(node))
+        return Jump("throw" if isinstance(value, Thrown) else kind, value)
 
     return leave
 
