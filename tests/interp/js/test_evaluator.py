@@ -76,6 +76,7 @@ EXACT = [
     ("class A { #v; set v(x) { this.#v = x + 1 } get v() { return this.#v } } const a = new A; a.v = 1; return a.v", 2),
     ("class A { toString() { return 'a' } } return [`${new A()}`, String(new A())]", ["a", "a"]),
     ("const tag = (strings, ...values) => [strings, values]; return tag`a${1}b`", [["a", "b"], [1]]),
+    ("return Object.keys(new Map([['a', 1]]))", []),
 ]  # fmt: skip
 
 PARTIAL = [
@@ -103,6 +104,7 @@ PARTIAL = [
     ("let n = 0; await Promise.resolve().catch(() => n--).finally(() => n++); return n", 1),
     ("const u = new URL('https://a.example'); u.host = 'b.example'; return [u.host, u.origin]", ["b.example", "…"]),
     ("const u = new URL('https://a.example/x'); u.pathname = '/y'; return u.href", "https://a.example/…"),
+    ("const a = [1], b = []; for (const n of a) { b.push(n); if (n == 1) a.push(2) } return b", [1, "…"]),
 ]
 
 

@@ -14,7 +14,7 @@ from embedlint.interp.js.coercion import truth
 from embedlint.interp.js.control import MAX_ITEMS
 from embedlint.interp.js.machine import Machine
 from embedlint.interp.js.members import iterate, keyed
-from embedlint.interp.js.objects import Jump, More, Scope, Val, is_certain, options_of
+from embedlint.interp.js.objects import Arr, Jump, More, Scope, Val, is_certain, options_of
 from embedlint.interp.js.statements import inner_scope
 from embedlint.interp.js.variables import bind
 from embedlint.parsers.javascript import part
@@ -57,9 +57,12 @@ def _for_each(machine: Machine, node: Node, scope: Scope) -> Jump | None:
         return _round(machine, node, inner, labels)
 
     items = (keyed if by_key else iterate)(machine, subject, span)
-    if len(items) > MAX_LOW_EFFORT_ROUNDS and _deserves_little_effort(machine, node, scope):
+    count = len(items)
+    if count > MAX_LOW_EFFORT_ROUNDS and _deserves_little_effort(machine, node, scope):
         items = [More(span, taint_of(*items))]
     jump = next(filter(None, (visit(machine, item, span, run) for item in items)), None)
+    if not jump and isinstance(subject, Arr) and len(subject.items) > count:  # it goes on to the items that it added
+        jump = visit(machine, More(span), span, run)
     return machine.land(jump, outer, "break", labels)
 
 

@@ -167,15 +167,15 @@ def _first(call: Call) -> Val:
     return call.arg(0)
 
 
-def _listing(which: str) -> Callable[[Call], Val]:
-    def run(call: Call) -> Val:
-        return map_options(call.arg(0), lambda one: listed(keyed(call.machine, one, call.span), which, call))
+def _listing(which: str, call: Call) -> Val:
+    def of(target: Val) -> Val:
+        return listed([] if isinstance(target, Table) else keyed(call.machine, target, call.span), which, call)
 
-    return run
+    return map_options(call.arg(0), of)
 
 
 FUNCTIONS: dict[str, Callable[[Call], Val]] = {
-    **{f"Object.{which}": _listing(which) for which in ("keys", "values", "entries")},
+    **{f"Object.{which}": partial(_listing, which) for which in ("keys", "values", "entries")},
     **dict.fromkeys(("Object.freeze", "Object.seal", "Promise.resolve", "Promise.all"), _first),
     "String.raw": lambda call: _string(call.arg(0), call.span),
     **dict.fromkeys(("decodeURIComponent", "decodeURI"), partial(_unescaped, "[^%]*")),
