@@ -116,7 +116,7 @@ def url(call: Call) -> Val:
     parsed = parse_url(written, base)
     if parsed is None:
         return Thrown(call.span) if is_no_url(call) else Unknown(call.span, taint_of(call.arg(0)))
-    return url_object(str(parsed), span)
+    return url_object(str(parsed), span, open_object(span))
 
 
 def is_no_url(call: Call) -> bool:
@@ -124,8 +124,8 @@ def is_no_url(call: Call) -> bool:
     return len(call.args) == 1 and not re.search(f"[:{HOLE}]", string_of(call.arg(0)))
 
 
-def url_object(href: str, span: Span) -> Obj:
-    """Return a `URL`, for an absolute http or https URL whose origin is known."""
+def url_object(href: str, span: Span, query: Obj) -> Obj:
+    """Return a `URL`, for an absolute http or https URL whose origin is known. `query` is its `searchParams`."""
     parsed = re.fullmatch(r"(?s)((\w+:)//(([^/]*?)(?::(\d+))?))(/[^?]*)(\?.*)?", href)
     names = ("origin", "protocol", "host", "hostname", "port", "pathname", "search")
     groups = zip(names, parsed.groups("") if parsed else (), strict=False)
@@ -142,7 +142,7 @@ def url_object(href: str, span: Span) -> Obj:
             call.machine.write(query, reader, Unknown(span))
         return Scalar(None, span)
 
-    query = open_object(span, dict.fromkeys(("set", "append", "delete"), Native(span, partial(change, "search"))))
+    query.props |= dict.fromkeys(("set", "append", "delete"), Native(span, partial(change, "search")))
     setter = Native(span, lambda call: change(call.name, call))
     made.props |= {"searchParams": query, **{SETTER + name: setter for name in (*names, "href")}}
     return made

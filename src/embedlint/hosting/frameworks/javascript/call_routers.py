@@ -41,6 +41,7 @@ class MatchedLayer:
     layer: RouterLayer
     base: str  # the part of the path that the routers above it have used up
     certain: bool
+    routers: tuple[CallRouter, ...]  # those that it lies in, outermost first
 
 
 class CallRouter(StandIn):
@@ -87,20 +88,24 @@ class CallRouter(StandIn):
             return HOLE, None
 
     def matching_layers(
-        self, path: str, base: str = "", certain: bool = True, depth: int = 0
+        self, path: Callable[[], str], base: str = "", certain: bool = True, above: tuple[CallRouter, ...] = ()
     ) -> Iterator[MatchedLayer]:
-        """Yield the layers that a path meets, in the order in which they run, including those of mounted routers."""
+        """Yield the layers that a request meets, in the order in which they run, including those of mounted routers.
+
+        `path` is asked for each layer, since the one before it may have rewritten the URL.
+        """
         self.runtime.spend(1 + len(self.layers) // 8)
+        routers = (*above, self)
         for layer in self.layers:
-            used = _matched(layer, path)
+            used = _matched(layer, path()[len(base) :] or "/")
             if used is False:
                 continue
             is_sure = certain and layer.certain and used is not None
             used = used.rstrip("/") if isinstance(used, str) and not layer.is_route else ""
             if not isinstance(layer.handler, CallRouter):
-                yield MatchedLayer(layer, base + used, is_sure)
-            elif depth < MAX_MOUNT_DEPTH and layer.handler is not self:
-                yield from layer.handler.matching_layers(path[len(used) :] or "/", base + used, is_sure, depth + 1)
+                yield MatchedLayer(layer, base + used, is_sure, routers)
+            elif len(above) < MAX_MOUNT_DEPTH and layer.handler is not self:
+                yield from layer.handler.matching_layers(path, base + used, is_sure, routers)
 
     def walk(self) -> Iterator[RouterLayer]:
         """Yield every layer whose whole path is known, with that path."""

@@ -8,7 +8,7 @@ from functools import partial
 from urllib.parse import unquote
 
 from embedlint.core.source import Span
-from embedlint.core.urls import Url
+from embedlint.core.urls import Url, parse_url
 from embedlint.core.values import Scalar, Text, Unknown
 from embedlint.hosting.common.patterns import PathPattern, compile_route
 from embedlint.hosting.frameworks.header_writes import HeaderWrites
@@ -27,8 +27,8 @@ from embedlint.hosting.frameworks.javascript.servers import (
 from embedlint.interp.js.choices import is_nullish, span_of
 from embedlint.interp.js.coercion import known, string_of, truth
 from embedlint.interp.js.machine import Call, Native
-from embedlint.interp.js.members import iterate
-from embedlint.interp.js.objects import Callee, Closure, Val
+from embedlint.interp.js.members import entries_of, iterate
+from embedlint.interp.js.objects import Box, Callee, Closure, Val, options_of
 from embedlint.parsers.javascript import parameters_of
 from embedlint.project.files import Project
 from embedlint.project.paths import join
@@ -52,7 +52,7 @@ class Express(ServerFramework):
 
     def handle(self, application: CallRouter, url: Url) -> Sequence[RequestEnding]:
         exchange = ExpressExchange(self.runtime, url, application)
-        for matched in application.matching_layers(url.path):
+        for matched in application.matching_layers(lambda: exchange.url.path):
             if not exchange.visit(matched):
                 return exchange.endings or [RequestEnding(matched.layer.span, exchange.headers.writes)]
         return [*exchange.endings, RequestEnding(application.span, exchange.headers.writes, UNANSWERED)]
@@ -96,6 +96,7 @@ class Express(ServerFramework):
         router = CallRouter(runtime, span, compile_path)
         router.define(get=get, route=route, all=router.declaring(is_route=True), set=partial(put, None))
         router.define(use=router.declaring(is_route=False, prefix=True), locals=web.StandIn(runtime, span))
+        router.define(response=_response_prototype(runtime, span))
         router.define(enable=partial(put, Scalar(True, span)), disable=partial(put, Scalar(False, span)))
         return router
 
@@ -130,6 +131,12 @@ class Express(ServerFramework):
         return static
 
 
+def _response_prototype(runtime: Runtime, span: Span) -> Box:
+    """Return `express.response`, on which a project may put methods of its own."""
+    prototype = runtime.get(runtime.load("express", span), "response", span)
+    return prototype if isinstance(prototype, Box) else Box(span)
+
+
 def _index_file(option: Val) -> str | None:
     """Return the name of the file that `express.static` sends for a folder, which is empty if it sends none."""
     if truth(option):
@@ -144,9 +151,25 @@ class ExpressResponse(node.ServerResponse):
         super().__init__(runtime, span)
         node.add_node_methods(self)
         self.define(**dict.fromkeys(_CHAINABLE, chainable_no_op), **dict.fromkeys(_SENDING_DATA, self._send_data))
-        self.define(set=self.props["header"], contentType=self._type, get=self.headers.get)
+        self.define(set=self.props["header"], contentType=self._type, get=self.props["getHeader"])
         self.define(append=self.props["appendHeader"], send=self._send, end=self._send, sendFile=self._send_file)
         self.define(render=self._render, locals=web.StandIn(runtime, span))
+        self.props = dict(entries_of(_response_prototype(runtime, span))) | self.props
+        self._is_sending = False
+
+    def record(self, ending: RequestEnding) -> None:
+        """Run the functions that middleware has put around Node's `end` and `writeHead`, and record the ending."""
+        if self._is_sending:
+            return
+        self._is_sending = True
+        for wrapper in (self.props["end"], self.props["writeHead"]):
+            if any(isinstance(one, Closure) and not self._is_running(one) for one in options_of(wrapper)):
+                self.runtime.call(wrapper, [Scalar(ending.status, ending.span)], ending.span, self)
+        self._is_sending = False
+        super().record(ending)
+
+    def _is_running(self, function: Closure) -> bool:
+        return any(running is function for running, _ in self.runtime.running)
 
     def _send(self, call: Call) -> Val:
         is_html = web.looks_like_html(call.arg(0)) if self.headers.is_html is None else self.headers.is_html
@@ -180,27 +203,38 @@ class ExpressExchange:
         self.request.define(app=application, res=self.response, xhr=Scalar(False, span))
         self.request.define(signedCookies=self.request.props["cookies"])
         self.request.define(**dict.fromkeys(("get", "header"), web.reading(runtime.environment.header)))
+        # The routes and routers that `next("route")` or `next("router")` has left, and whether that is sure.
+        self._left: dict[Span | CallRouter, bool] = {}
 
     def visit(self, matched: MatchedLayer) -> bool:
         """Run a layer, and return whether the request may go on. Writes after `next()` come too late to count."""
         runtime, headers, span = self.runtime, self.headers, matched.layer.span
-        handler = unwrapped_function(matched.layer.handler)
+        left = [self._left[scope] for scope in (span, *matched.routers) if scope in self._left]
+        if any(left):
+            return True
+        handler, is_certain = unwrapped_function(matched.layer.handler), matched.certain and not left
         if not isinstance(handler, Callee):
             headers.add(runtime.unevaluated(handler, span_of(handler, span)))
             return True
         if isinstance(handler, Closure) and len(parameters_of(handler.node)) == 4:
             return True  # it handles errors
-        passed: list[HeaderWrites] = [] if matched.certain else [headers.writes]
+        passed: list[HeaderWrites] = [] if is_certain else [headers.writes]
+        exits: list[str | None] = []
 
         def call_next(call: Call) -> Val:
             if not call.args or is_nullish(call.arg(0)) or call.string(0) in ("route", "router"):
                 passed.append(headers.writes)
+                exits.append(call.string(0))
             return Scalar(None, call.span)
 
         path, sent = self.url.path[len(matched.base) :] or "/", len(self.endings)
         target = node.target_of(Url(self.url.origin, path, self.url.query))
         self.request.define(baseUrl=Text(matched.base, span), path=Text(path, span), url=Text(target, span))
         runtime.call(handler, [self.request, self.response, Native(span, call_next)], span)
+        scopes: dict[str, Span | CallRouter] = {"route": span, "router": matched.routers[-1]}
+        self._left |= {scope: exits.count(word) == len(passed) for word, scope in scopes.items() if word in exits}
+        if (rewritten := known(self.request.props["url"])) not in (None, target) and is_certain:
+            self.url = parse_url(f"{matched.base}{rewritten}", self.url) or self.url
         if matched.layer.pattern is None:
             del self.endings[sent:]  # most likely the page of some other path
         if passed:

@@ -50,7 +50,7 @@ class Fastify(ServerFramework):
     def handle(self, application: CallRouter, url: Url) -> Sequence[RequestEnding]:
         endings: list[RequestEnding] = []
         unanswered: list[HeaderWrites] = []
-        for matched in sorted(application.matching_layers(url.path), key=_precedence):
+        for matched in sorted(application.matching_layers(lambda: url.path), key=_precedence):
             route = matched.layer.handler
             assert isinstance(route, FastifyRoute)
             with self.runtime.isolation():

@@ -9,7 +9,7 @@ from functools import partial
 from embedlint.core.records import record
 from embedlint.core.source import Span
 from embedlint.core.urls import Url
-from embedlint.core.values import Scalar, Text, Unknown
+from embedlint.core.values import Scalar, Text, Unknown, covers
 from embedlint.hosting.frameworks.header_writes import HeaderWrites, Operation
 from embedlint.hosting.frameworks.javascript import node, web
 from embedlint.hosting.frameworks.javascript.endings import RequestEnding
@@ -45,9 +45,8 @@ class FastifyReply(node.ServerResponse):
         self.raw.define(end=self._end_raw)
         self.define(request=self.request, raw=self.raw, sent=Scalar(False, span))
         self.define(headers=self.props["header"], removeHeader=self._remove_header, code=self._status)
-        self.define(
-            getHeader=lambda call: self._all_headers().get(call), hasHeader=lambda call: self._all_headers().has(call)
-        )
+        self.define(getHeader=lambda call: node.get_header(self._all_headers(), call))
+        self.define(hasHeader=lambda call: self._all_headers().has(call))
         self.define(send=lambda call: self._send(call.arg(0), call.span))
         self.define(**dict.fromkeys(("cookie", "setCookie", "clearCookie", "hijack"), chainable_no_op))
 
@@ -109,7 +108,7 @@ class FastifyReply(node.ServerResponse):
 
     def _remove_header(self, call: Call) -> Val:
         self.raw.headers.change(Operation.REMOVE, call)
-        if any(write.key == string_of(call.arg(0)).lower() for write in self.headers.writes):
+        if any(covers(string_of(call.arg(0)).lower(), write.key) for write in self.headers.writes):
             self.headers.change(Operation.REMOVE, call)
         return self
 

@@ -23,7 +23,7 @@ from embedlint.hosting.frameworks.javascript.servers import UNANSWERED, ServerFr
 from embedlint.interp.js.choices import is_nullish, span_of
 from embedlint.interp.js.coercion import string_of, truth
 from embedlint.interp.js.machine import Call, Native
-from embedlint.interp.js.objects import Callee, Val, options_of
+from embedlint.interp.js.objects import SETTER, Callee, Val, options_of
 from embedlint.project.files import Project
 from embedlint.project.paths import join
 
@@ -45,7 +45,7 @@ class Hono(ServerFramework):
 
     def handle(self, application: CallRouter, url: Url) -> Sequence[RequestEnding]:
         context = HonoContext(self.runtime, url, application.span)
-        context.dispatch(list(application.matching_layers(url.path)))
+        context.dispatch(list(application.matching_layers(lambda: url.path)))
         endings = context.endings or [RequestEnding(context.span, status=UNANSWERED)]
         return [replace(ending, writes=context.headers.writes) for ending in endings]
 
@@ -106,6 +106,7 @@ class HonoContext(web.FetchResponse):
         self.url, self._runtime = url, runtime
         self.endings: list[RequestEnding] = []
         self._own: set[Val] = set()  # the responses made through it
+        self._sent = web.StandIn(runtime, span, headers=self.headers)
         raw = web.FetchRequest(runtime, url, span)
         request = web.StandIn(runtime, span, raw=raw, url=raw.props["url"], method=raw.props["method"])
         query = web.entries(runtime, runtime.environment.query, span)
@@ -113,7 +114,8 @@ class HonoContext(web.FetchResponse):
         request.define(
             query=lambda call: runtime.get(query.force(), string_of(call.arg(0)), span) if call.args else query.force()
         )
-        self.define(req=request, res=web.StandIn(runtime, span, headers=self.headers), header=self._header)
+        self.define(req=request, res=self._sent, header=self._header, finalized=Scalar(False, span))
+        self.props[SETTER + "res"] = Native(span, self._replace_response)
         self.define(**dict.fromkeys(("html", "render"), partial(self._body, True)), redirect=self._redirect)
         self.define(**dict.fromkeys(("json", "text"), partial(self._body, False)))
         self.define(**dict.fromkeys(("body", "newResponse"), partial(self._body, None)))
@@ -123,6 +125,9 @@ class HonoContext(web.FetchResponse):
         self, span: Span, status: int, is_html: bool, file: str | None = None, location: str | None = None
     ) -> Val:
         self.endings.append(RequestEnding(span, (), status, location, is_html, file))
+        self.runtime.write(self._sent, "status", Scalar(status, span))
+        if is_html:
+            self.headers.note_type("content-type", Text("text/html; charset=UTF-8", span))
         response = web.FetchResponse(self.runtime, span, status, is_html)
         response.props["headers"] = self.headers
         self._own.add(response)
@@ -143,13 +148,27 @@ class HonoContext(web.FetchResponse):
         return Scalar(None, self.span)
 
     def _run(self, handler: Val, call_next: partial[Val], span: Span) -> Val:
-        for result in options_of(self.runtime.call(handler, [self, Native(span, lambda _: call_next())], span)):
+        def go_on(call: Call) -> Val:
+            call_next()
+            self.runtime.write(self, "finalized", Scalar(True, span))
+            return Scalar(None, span)
+
+        returned = self.runtime.call(handler, [self, Native(span, go_on)], span)
+        # What middleware returns after `next` is not sent.
+        for result in () if truth(self.props["finalized"]) else options_of(returned):
             if isinstance(result, web.FetchResponse) and result not in self._own and result.status < 300:
                 # What `c.header` prepared is lost, unless some middleware has touched `c.res`.
                 prepared = perhaps(self.headers.writes, "the handler makes its own response")
                 self.headers.restore(result.headers.writes + prepared)
                 self.endings.append(result.ending())
         return Scalar(None, span)
+
+    def _replace_response(self, call: Call) -> Val:
+        """Handle `c.res = response`. Hono copies the old response's headers over the new one's."""
+        old, new = self.headers.writes, self._runtime.endings(call.arg(0), call.span)
+        added = [write for write in self.runtime.recorder.one_of(one.writes for one in new) if write not in old]
+        self.headers.restore(() if is_nullish(call.arg(0)) else (*added, *web.replacing(old)))
+        return Scalar(None, call.span)
 
     def _header(self, call: Call) -> Val:
         operation = Operation.APPEND if truth(call.options(2, "append")[0]) else Operation.SET

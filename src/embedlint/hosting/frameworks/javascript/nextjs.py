@@ -14,7 +14,7 @@ from embedlint.core.values import HOLE, shown
 from embedlint.data.frameworks import NEXT
 from embedlint.hosting.common.interface import Effect, Host, Response, Route, Step
 from embedlint.hosting.common.patterns import compile_route, escaped_route
-from embedlint.hosting.frameworks.header_writes import HeaderWrite, HeaderWrites, Operation, possible_writes
+from embedlint.hosting.frameworks.header_writes import HeaderWrites, possible_writes
 from embedlint.hosting.frameworks.host_builder import HandledRequest
 from embedlint.hosting.frameworks.javascript import node, web
 from embedlint.hosting.frameworks.javascript.endings import RequestEnding
@@ -23,7 +23,6 @@ from embedlint.hosting.frameworks.javascript.file_routes import FileRoutes, page
 from embedlint.hosting.frameworks.javascript.next_config import NextConfig
 from embedlint.hosting.frameworks.javascript.next_middleware import NextMiddleware, middleware_file, next_responses
 from embedlint.hosting.frameworks.javascript.recorder import quoted, route_write
-from embedlint.hosting.frameworks.resolver import current_lines
 from embedlint.interp.js.choices import is_nullish, span_of
 from embedlint.interp.js.objects import Val
 from embedlint.interp.regex import PatternError
@@ -94,7 +93,7 @@ class NextJs(FileFramework):
                 steps.append(Step(Effect.ROUTED, rule.span, "matches"))
                 writes += own
         ending = (self.middleware and self.middleware.ending(url, localised)) or RequestEnding(self.span)
-        writes += config.fault_writes + _replacing(ending.writes)
+        writes += config.fault_writes + web.replacing(ending.writes)
         ending = replace(ending, writes=writes, file=self.pages.file_at(url))
         if self.static_by:
             return self.handled(ending, None)
@@ -187,10 +186,3 @@ class NextJs(FileFramework):
                 segments = page_segments(path.removesuffix(extension), pages)
                 if segments[:1] not in (["api"], ["_app"], ["_document"], ["_error"]):
                     yield self.route(segments, *shells, path)
-
-
-def _replacing(writes: HeaderWrites) -> HeaderWrites:
-    """Return middleware's writes so that the headers that it ends up with replace the config's."""
-    lines = {key: current_lines(writes, key) for key in dict.fromkeys(write.key for write in writes)}
-    removals = [HeaderWrite(Operation.REMOVE, key, own[0].span) for key, own in lines.items() if own]
-    return (*removals, *(write for write in writes if lines[write.key] != ()))

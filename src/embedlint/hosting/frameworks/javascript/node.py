@@ -7,7 +7,7 @@ from functools import partial
 
 from embedlint.core.source import Span
 from embedlint.core.urls import Url
-from embedlint.core.values import HOLE, Scalar, Text, shown
+from embedlint.core.values import HOLE, Scalar, Text, Unknown, shown
 from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.hosting.frameworks.javascript.endings import RequestEnding
 from embedlint.hosting.frameworks.javascript.runtime import Runtime
@@ -32,9 +32,7 @@ def target_of(url: Url) -> str:
 
 def incoming(runtime: Runtime, url: Url, span: Span) -> FetchRequest:
     request = FetchRequest(runtime, url, span)
-    headers: dict[str, Val] = {
-        name: Scalar(None, span) if value is None else Text(value, span) for name, value in NAVIGATION_HEADERS.items()
-    }
+    headers = {name: request_value(value, span) for name, value in NAVIGATION_HEADERS.items()}
     headers["cookie"] = Lazy(span, lambda: request_value(runtime.environment.header("cookie"), span))
     request.define(url=Text(target_of(url), span), headers=StandIn(runtime, span, **headers))
     return request
@@ -73,11 +71,18 @@ def add_node_methods(response: FetchResponse) -> FetchResponse:
         setHeaders=partial(change, headers, Operation.SET),
         appendHeader=partial(change, headers, Operation.APPEND),
         removeHeader=partial(headers.change, Operation.REMOVE),
-        getHeader=headers.get,
+        getHeader=partial(get_header, headers),
         hasHeader=headers.has,
         writeHead=write_head,
     )
     return response
+
+
+def get_header(headers: HeaderList, call: Call) -> Val:
+    """Read a header as Node does: `undefined` if it is missing, and an array if it has several lines."""
+    if (lines := headers.lines(call)) is None:
+        return Unknown(call.span)
+    return call.machine.array(call.span, lines) if lines[1:] else next(iter(lines), Scalar(None, call.span))
 
 
 def change(headers: HeaderList, operation: Operation, call: Call) -> Val:

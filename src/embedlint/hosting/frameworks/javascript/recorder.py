@@ -54,7 +54,9 @@ class HeaderRecorder:
         return self.one_of(self._writes_of_option(*pair, span, operation) for pair in pairs)
 
     def _writes_of_option(self, name: str, value: Val, span: Span, operation: Operation) -> HeaderWrites:
-        if isinstance(value, Arr) and value.exact:  # several lines
+        if isinstance(value, Arr) and not value.items and operation is Operation.SET:
+            operation = Operation.REMOVE
+        elif isinstance(value, Arr) and value.exact:  # several lines
             operations = [operation, *[Operation.APPEND] * len(value.items)]
             lines = zip(value.items, operations, strict=False)
             return tuple(
