@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from embedlint.core.values import HOLE, Scalar, Text, Unknown
-from embedlint.interp.js.choices import either, is_nullish, is_opaque, or_else, or_undefined, present, taint_of
+from embedlint.interp.js.choices import either, is_nullish, is_opaque, or_else, present, taint_of
 from embedlint.interp.js.coercion import agreed, boolean, concatenate, equal, known, map_options, string_of, truth
 from embedlint.interp.js.loops import visit
 from embedlint.interp.js.machine import Call
@@ -189,7 +189,7 @@ def table_method(table: Table, call: Call) -> Val | None:
         if ABSENT in options_of(found) and (HOLE in key or not is_complete(table)):
             return or_else(found, Unknown(span)) if name == "get" else Unknown(span)
         is_there = agreed(option is not ABSENT for option in options_of(found))
-        return or_undefined(found, span) if name == "get" else boolean(is_there, span)
+        return or_else(found, Scalar(None, span)) if name == "get" else boolean(is_there, span)
     if name in ("set", "delete"):
         write_entry(machine, table, key, call.arg(1) if name == "set" else ABSENT, span)
         return table if name == "set" else Unknown(span)

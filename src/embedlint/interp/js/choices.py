@@ -62,12 +62,6 @@ def or_else(value: Val, fallback: Val) -> Val:
     return either(*(fallback if option is ABSENT else option for option in options_of(value)))
 
 
-def or_undefined(value: Val, span: Span) -> Val:
-    if isinstance(value, Choice) and any(option is ABSENT for option in value.options):
-        return either(present(value), Scalar(None, span))
-    return Scalar(None, span) if value is ABSENT else value
-
-
 def _identity(value: Val) -> object:
     if isinstance(value, Text):
         return value.value, value.tainted_by

@@ -157,12 +157,14 @@ class Control(Heap):
                 self.close()
             self.isolated = outer
 
-    def choose(self, ways: Iterable[Callable[[], Val]], condition: Span | None = None) -> Val:
+    def choose(self, ways: Sequence[Callable[[], Val | None]], condition: Span | None = None) -> Val:
         """Run each of several ways, of which the program takes one."""
+        if len(ways) == 1:
+            return ways[0]() or ABSENT
         values, changes = [], []
         for way in ways:
             self.open(condition)
-            values.append(way())
+            values.append(way() or ABSENT)
             changes.append(self.close())
         self.merge(changes)
         return either(*values)

@@ -29,7 +29,7 @@ from embedlint.interp.js.objects import (
     is_certain,
     options_of,
 )
-from embedlint.interp.js.variables import holder_of, key_of, member_name, possible_keys, read
+from embedlint.interp.js.variables import holder_of, key_of, possible_keys, read
 from embedlint.parsers.javascript import FUNCTIONS, WRAPPERS, has_keyword, part, parts, unescape, unwrapped
 
 
@@ -172,7 +172,7 @@ def _call(machine: Machine, node: Node, scope: Scope) -> Val:
         return machine.call(callee, _arguments(machine, node, scope), span, name=name)
     receiver = part(function, "object")
     if receiver.type == "super":
-        name, prototype = member_name(machine, function, scope), machine.get(_variable(SUPER, scope), "prototype", span)
+        name, prototype = key_of(machine, function, scope), machine.get(_variable(SUPER, scope), "prototype", span)
         callee = machine.get(prototype, name, span)
         return machine.call(callee, _arguments(machine, node, scope), span, _variable("this", scope), name)
     target = machine.evaluate(receiver, scope)
@@ -181,14 +181,14 @@ def _call(machine: Machine, node: Node, scope: Scope) -> Val:
     if isinstance(target, Choice) and not function.child_by_field_name("optional_chain"):
         # A call on nothing throws, and a way that throws is taken not to happen.
         target = either(*([one for one in target.options if not is_nullish(one)] or target.options))
-    name, args = member_name(machine, function, scope), _arguments(machine, node, scope)
+    names, args = possible_keys(machine, function, scope), _arguments(machine, node, scope)
 
-    def on(this: Val) -> Val:
+    def on(this: Val, name: str) -> Val:
         if isinstance(target, Choice) and is_nullish(this):
             return Scalar(None, span)
         return machine.call(machine.get(this, name, code.span(function)), args, span, this, name)
 
-    return machine.choose(partial(on, this) for this in target.options) if isinstance(target, Choice) else on(target)
+    return machine.choose([partial(on, this, name) for this in options_of(target) for name in names])
 
 
 def _dynamic_import(machine: Machine, specifier: Val, span: Span) -> Val:

@@ -13,7 +13,6 @@ from embedlint.interp.js.choices import (
     is_nullish,
     is_opaque,
     or_else,
-    or_undefined,
     present,
     taint_of,
 )
@@ -39,6 +38,7 @@ from embedlint.interp.js.objects import (
 )
 
 MAX_PATH = 40  # members and calls in the path of an `External`; longer ones are unknown
+_OF_EVERY_OBJECT = ("hasOwnProperty", "toString", "valueOf", "constructor")
 
 
 def get_member(machine: Machine, target: Val, name: str, span: Span) -> Val:
@@ -73,10 +73,11 @@ def get_member(machine: Machine, target: Val, name: str, span: Span) -> Val:
         return machine.call(found, [], span, target)
     if found is ABSENT and isinstance(target, Closure) and name == "prototype":
         return target.props.setdefault(name, Obj(target.span, None, target.born))
-    is_open = not isinstance(target, Obj) or target.proto is not None or not is_complete(target)
-    if ABSENT in options_of(found) and (is_open or name in ("hasOwnProperty", "toString", "constructor")):
-        return or_else(found, Unknown(span, taint_of(target.props.get(HOLE, ABSENT))))
-    return or_undefined(found, span)
+    if ABSENT not in options_of(found):
+        return found
+    if target.proto is None and is_complete(target) and name not in _OF_EVERY_OBJECT:
+        return or_else(found, Scalar(None, span))
+    return or_else(found, Unknown(span, taint_of(target.props.get(HOLE, ABSENT))))
 
 
 def _external_member(machine: Machine, target: External, name: str, span: Span) -> Val:
@@ -117,7 +118,7 @@ def _is_index(name: str) -> bool:
 def set_member(machine: Machine, target: Val, name: str, value: Val, span: Span) -> None:
     if isinstance(target, Choice):
         boxes = [option for option in target.options if not is_nullish(option)]
-        machine.choose(partial(_set_on_option, machine, box, name, value, span) for box in boxes)
+        machine.choose([partial(set_member, machine, box, name, value, span) for box in boxes])
     elif isinstance(target, Arr):
         _set_item(machine, target, name, value, span)
     elif isinstance(target, Obj) and (setter := _setter_of(target, name)):
@@ -149,11 +150,6 @@ def forget_contents(machine: Machine, target: Val, span: Span) -> None:
 def shuffled(items: list[Val], span: Span) -> list[Val]:
     """Return some of the items, among others, in an order that is not known."""
     return [More(span), *(either(item, ABSENT) for item in items)]
-
-
-def _set_on_option(machine: Machine, target: Val, name: str, value: Val, span: Span) -> Val:
-    set_member(machine, target, name, value, span)
-    return ABSENT
 
 
 def _set_item(machine: Machine, array: Arr, name: str, value: Val, span: Span) -> None:

@@ -141,7 +141,7 @@ class Evaluator(Machine):
     ) -> Val:
         self.spend(1)
         if isinstance(callee, Choice):
-            return self.choose(partial(self.call, option, args, span, this, name, new) for option in callee.options)
+            return self.choose([partial(self.call, option, args, span, this, name, new) for option in callee.options])
         if is_nullish(callee):
             return Scalar(None, span)
         call = Call(self, callee, this, args, span, name, new)

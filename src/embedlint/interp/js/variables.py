@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from tree_sitter import Node
 
+from embedlint.core.alternatives import covering
 from embedlint.core.values import HOLE, Scalar, Unknown
-from embedlint.interp.js.choices import either, forced, is_nullish, is_opaque, or_undefined
+from embedlint.interp.js.choices import either, forced, is_nullish, is_opaque, or_else
 from embedlint.interp.js.coercion import string_of
 from embedlint.interp.js.declarations import MEMBERS
 from embedlint.interp.js.machine import Machine
@@ -33,22 +34,24 @@ def read(machine: Machine, node: Node, scope: Scope) -> Val:
     if isinstance(value, Lazy):
         value = value.force()
     elif isinstance(value, Choice):
-        value = or_undefined(forced(value), holder.span)
+        value = or_else(forced(value), Scalar(None, holder.span))
     return with_later_writes(machine, holder, name, value, holder.code) if machine.isolated else value
+
+
+def possible_keys(machine: Machine, node: Node, scope: Scope) -> list[str]:
+    """Return each name that a key or a member expression may give, as in `{[isBot ? "a" : "b"]: …}`."""
+    if node.type == "subscript_expression":
+        node = part(node, "index")
+    elif node.type == "computed_property_name" and parts(node):
+        node = parts(node)[0]
+    elif node.type not in ("string", "number"):
+        return [scope.code.written(node.child_by_field_name("property") or node)]
+    return [string_of(option) for option in options_of(machine.evaluate(node, scope))]
 
 
 def key_of(machine: Machine, node: Node, scope: Scope) -> str:
     """Return a property's name, with holes if it is not known."""
-    if node.type == "computed_property_name":
-        return string_of(machine.evaluate(parts(node)[0], scope)) if parts(node) else HOLE
-    return string_of(machine.evaluate(node, scope)) if node.type in ("string", "number") else scope.code.written(node)
-
-
-def possible_keys(machine: Machine, node: Node, scope: Scope) -> list[str]:
-    """Return each name that a property may have, as in `{[isBot ? "onAllReady" : "onShellReady"]: …}`."""
-    if node.type == "computed_property_name" and parts(node):
-        return [string_of(option) for option in options_of(machine.evaluate(parts(node)[0], scope))]
-    return [key_of(machine, node, scope)]
+    return covering(possible_keys(machine, node, scope))
 
 
 def bind(machine: Machine, pattern: Node, value: Val, scope: Scope, into: Scope | None) -> None:
@@ -62,7 +65,7 @@ def bind(machine: Machine, pattern: Node, value: Val, scope: Scope, into: Scope 
             set_member(machine, machine.globals, name, value, scope.code.span(pattern))
     elif kind in MEMBERS:
         target = machine.evaluate(part(pattern, "object"), scope)
-        set_member(machine, target, member_name(machine, pattern, scope), value, scope.code.span(pattern))
+        set_member(machine, target, key_of(machine, pattern, scope), value, scope.code.span(pattern))
     elif kind in ("assignment_pattern", "object_assignment_pattern"):
         bind(machine, part(pattern, "left"), defaulted(machine, value, part(pattern, "right"), scope), scope, into)
     elif kind == "object_pattern":
@@ -71,12 +74,6 @@ def bind(machine: Machine, pattern: Node, value: Val, scope: Scope, into: Scope 
         _bind_array(machine, pattern, value, scope, into)
     elif kind in ("parenthesized_expression", "as_expression", "non_null_expression") and parts(pattern):
         bind(machine, parts(pattern)[0], value, scope, into)
-
-
-def member_name(machine: Machine, node: Node, scope: Scope) -> str:
-    if node.type == "member_expression":
-        return scope.code.written(part(node, "property"))
-    return string_of(machine.evaluate(part(node, "index"), scope))
 
 
 def defaulted(machine: Machine, value: Val, default: Node, scope: Scope) -> Val:

@@ -43,6 +43,8 @@ class FastifyRoute(Native):
 class FastifyInstance(StandIn):
     """A plugin is given this. It has its ancestors' hooks and decorators, and its own stay hidden from them."""
 
+    runtime: Runtime
+
     def __init__(
         self,
         runtime: Runtime,
@@ -52,7 +54,7 @@ class FastifyInstance(StandIn):
         prefix: str = "",
     ) -> None:
         super().__init__(runtime, router.span, **dict.fromkeys(_CHAINABLE, chainable_no_op))
-        self.router, self.prefix, self._runtime, self._plugins = router, prefix, runtime, plugins
+        self.router, self.prefix, self._plugins = router, prefix, plugins
         self.lineage: tuple[FastifyInstance, ...] = (*parent.lineage, self) if parent else (self,)
         self.hooks: list[FastifyHook] = parent.hooks if parent else []  # of the whole application, in order
         # Plugins and hooks wait here until the code that adds them has ended, or awaits one of them.
@@ -66,11 +68,11 @@ class FastifyInstance(StandIn):
 
     def child(self, prefix: str) -> FastifyInstance:
         joined = self.prefix.rstrip("/") + "/" + prefix.lstrip("/") if prefix else self.prefix
-        return FastifyInstance(self._runtime, self.router, self._plugins, self, joined)
+        return FastifyInstance(self.runtime, self.router, self._plugins, self, joined)
 
     def load(self, plugin: Val, options: Val, span: Span, prefix: str | None) -> Val:
         """Run a plugin. It gets a child under `prefix`, unless that is `None` or fastify-plugin has marked it."""
-        runtime = self._runtime
+        runtime = self.runtime
         plugin = runtime.get(plugin, "default", span) if isinstance(plugin, Module) else plugin
         if isinstance(plugin, External) and plugin.package in self._plugins:
             self._plugins[plugin.package](runtime, self, options, span)
@@ -91,15 +93,15 @@ class FastifyInstance(StandIn):
             self.run_queue()
 
     def _enqueue(self, call: Call, step: Callable[[], Val]) -> Val:
-        self._queue.append(partial(self._runtime.maybe, step) if self._runtime.undecided else step)
+        self._queue.append(partial(self.runtime.maybe, step) if self.runtime.undecided else step)
         is_awaited = call.span.source.text[: call.span.start].rstrip().endswith("await")
-        if is_awaited and not self._runtime.undecided:
+        if is_awaited and not self.runtime.undecided:
             self.run_queue()
         return self
 
     def add_hook(self, stage: str, function: Val, span: Span) -> Val:
         for one, is_sure in flattened([function]):
-            self.hooks.append(FastifyHook(stage, one, self, span, is_sure and not self._runtime.undecided))
+            self.hooks.append(FastifyHook(stage, one, self, span, is_sure and not self.runtime.undecided))
         return self
 
     def add_route(self, route: FastifyRoute, path: str, options: Mapping[str, Val], is_page: bool = True) -> None:
@@ -107,7 +109,7 @@ class FastifyInstance(StandIn):
             whole = self.prefix if self.prefix.endswith("/") else self.prefix + OPTIONAL_SLASH
         else:
             whole = self.prefix.rstrip("/") + path if path.startswith("/") else self.prefix + path
-        route.instance, route.options = self, self._runtime.object(route.span, {"config": Obj(route.span), **options})
+        route.instance, route.options = self, self.runtime.object(route.span, {"config": Obj(route.span), **options})
         route.options.props["url"] = Text(whole.removesuffix(OPTIONAL_SLASH), route.span)
         self.router.add(Text(whole, route.span), [route], route.span, is_route=is_page)
 
@@ -122,7 +124,7 @@ class FastifyInstance(StandIn):
         ]
         if HOLE in options.props:
             hooks.append(FastifyHook("preHandler", options.props[HOLE], self, options.span, True))
-        reply = FastifyReply(self._runtime, url, options, hooks)
+        reply = FastifyReply(self.runtime, url, options, hooks)
         reply.define(server=self)
         reply.request.define(server=self)
         for instance in self.lineage:
@@ -130,22 +132,22 @@ class FastifyInstance(StandIn):
         return reply
 
     def _register(self, call: Call) -> Val:
-        runtime, span, options = self._runtime, call.span, call.arg(1)
+        runtime, span, options = self.runtime, call.span, call.arg(1)
         options = runtime.call(options, [self], span) if isinstance(options, Callee) else options
         options = runtime.object(span) if is_nullish(options) else options
         prefix = prefix_in(runtime, options, span)
         loads = [partial(self.load, plugin, options, span, prefix) for plugin in options_of(call.arg(0))]
-        return self._enqueue(call, partial(runtime.choose, loads) if loads[1:] else loads[0])
+        return self._enqueue(call, partial(runtime.choose, loads))
 
     def _after(self, call: Call) -> Val:
-        return self._enqueue(call, partial(self._runtime.call, call.arg(0), [], call.span))
+        return self._enqueue(call, partial(self.runtime.call, call.arg(0), [], call.span))
 
     def _add_hook(self, call: Call) -> Val:
         return self._enqueue(call, partial(self.add_hook, string_of(call.arg(0)), call.arg(1), call.span))
 
     def _use(self, declared: Call) -> Val:
         """Add Express's middleware, which @fastify/middie and @fastify/express run on Node's own objects."""
-        runtime, base = self._runtime, declared.string(0)
+        runtime, base = self.runtime, declared.string(0)
         is_below = re.compile(re.escape((self.prefix + base if base else "").rstrip("/")) + "(/|$)").match
 
         def run(middleware: Val, call: Call) -> Val:
@@ -160,7 +162,7 @@ class FastifyInstance(StandIn):
         return self
 
     def _decorate(self, call: Call) -> Val:
-        self._runtime.write(self, string_of(call.arg(0)), call.arg(1))
+        self.runtime.write(self, string_of(call.arg(0)), call.arg(1))
         return self
 
     def _decorate_reply(self, call: Call) -> Val:
@@ -191,8 +193,8 @@ class FastifyInstance(StandIn):
         return self
 
     def _copy(self, options: Val, span: Span) -> dict[str, Val]:
-        copy = self._runtime.object(span)
-        copy_properties(self._runtime, copy, options, span)
+        copy = self.runtime.object(span)
+        copy_properties(self.runtime, copy, options, span)
         return copy.props
 
     def _calling(self, handler: Val, span: Span) -> FastifyRoute:

@@ -39,7 +39,7 @@ class FastifyReply(node.ServerResponse):
     def __init__(self, runtime: Runtime, url: Url, route: Obj, hooks: Sequence[FastifyHook]) -> None:
         span = route.span
         super().__init__(runtime, span)
-        self.url, self.route, self._runtime, self._hooks = url, route, runtime, hooks
+        self.url, self.route, self._hooks = url, route, hooks
         self.request, self.raw = node.parsed_incoming(runtime, url, span), node.outgoing(runtime, span)
         self.request.define(raw=node.incoming(runtime, url, span), routeOptions=route)
         self.raw.define(end=self._end_raw)
@@ -73,7 +73,7 @@ class FastifyReply(node.ServerResponse):
 
     def record(self, ending: RequestEnding) -> None:
         """Run the `onSend` hooks, and record the ending with the headers that they leave."""
-        with self._runtime.isolation():
+        with self.runtime.isolation():
             self.set_status(ending.status, ending.span)
             self.headers.set_html(ending.is_html)
             hooks, self._hooks = self._hooks, ()  # so that a hook that sends does not run itself again
@@ -82,7 +82,7 @@ class FastifyReply(node.ServerResponse):
             self._hooks = hooks
             self.endings.append(replace(ending, writes=self.writes))
         # A visitor who is turned away is not the one whose request is followed.
-        self._runtime.write(self, "sent", Scalar(ending.status < 300, ending.span))
+        self.runtime.write(self, "sent", Scalar(ending.status < 300, ending.span))
         self.set_status(200, ending.span)
 
     def _run_hook(self, hook: FastifyHook) -> None:
@@ -92,16 +92,16 @@ class FastifyReply(node.ServerResponse):
         if hook.certain:
             run()
         else:
-            self._runtime.maybe(run)
+            self.runtime.maybe(run)
 
     def _call(self, function: Val, arguments: Sequence[Val], instance: Val, span: Span) -> Val:
         if isinstance(function := unwrapped_function(function), Callee):
-            return self._runtime.call(function, arguments, span, instance)
-        self.headers.add(self._runtime.unevaluated(function, span_of(function, span)))
+            return self.runtime.call(function, arguments, span, instance)
+        self.headers.add(self.runtime.unevaluated(function, span_of(function, span)))
         return Unknown(span)
 
     def _all_headers(self) -> web.HeaderList:
-        headers = web.HeaderList(self._runtime, self.span)
+        headers = web.HeaderList(self.runtime, self.span)
         headers.restore(self.writes)
         headers.set_html(self.headers.is_html)
         return headers
@@ -122,5 +122,5 @@ class FastifyReply(node.ServerResponse):
         status = web.status_of(self.raw.props["statusCode"], 200)
         is_html = self.raw.headers.is_html or web.looks_like_html(call.arg(0))
         self.endings.append(RequestEnding(call.span, self.raw.headers.writes, status, None, is_html))
-        self._runtime.write(self, "sent", Scalar(status < 300, call.span))
-        return web.FetchResponse(self._runtime, call.span, status, is_html)
+        self.runtime.write(self, "sent", Scalar(status < 300, call.span))
+        return web.FetchResponse(self.runtime, call.span, status, is_html)

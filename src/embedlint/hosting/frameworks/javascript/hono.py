@@ -101,11 +101,12 @@ class Hono(ServerFramework):
 class HonoContext(web.FetchResponse):
     """This is the stand-in for `c`. Its headers are those of whichever response ends up being sent."""
 
+    runtime: Runtime
+
     def __init__(self, runtime: Runtime, url: Url, span: Span) -> None:
         super().__init__(runtime, span)
-        self.url, self._runtime = url, runtime
+        self.url = url
         self.endings: list[RequestEnding] = []
-        self._own: set[Val] = set()  # the responses made through it
         self._sent = web.StandIn(runtime, span, headers=self.headers)
         raw = web.FetchRequest(runtime, url, span)
         request = web.StandIn(runtime, span, raw=raw, url=raw.props["url"], method=raw.props["method"])
@@ -129,12 +130,11 @@ class HonoContext(web.FetchResponse):
         if is_html:
             self.headers.note_type("content-type", Text("text/html; charset=UTF-8", span))
         response = web.FetchResponse(self.runtime, span, status, is_html)
-        response.props["headers"] = self.headers
-        self._own.add(response)
+        response.props["headers"] = response.headers = self.headers
         return response
 
     def dispatch(self, matching_layers: Sequence[MatchedLayer]) -> Val:
-        runtime = self._runtime
+        runtime = self.runtime
         for index, matched in enumerate(matching_layers):
             handler, span = unwrapped_function(matched.layer.handler), matched.layer.span
             if isinstance(handler, Callee) and not (matched.layer.is_route and matched.layer.pattern is None):
@@ -156,7 +156,7 @@ class HonoContext(web.FetchResponse):
         returned = self.runtime.call(handler, [self, Native(span, go_on)], span)
         # What middleware returns after `next` is not sent.
         for result in () if truth(self.props["finalized"]) else options_of(returned):
-            if isinstance(result, web.FetchResponse) and result not in self._own and result.status < 300:
+            if isinstance(result, web.FetchResponse) and result.headers is not self.headers and result.status < 300:
                 # What `c.header` prepared is lost, unless some middleware has touched `c.res`.
                 prepared = perhaps(self.headers.writes, "the handler makes its own response")
                 self.headers.restore(result.headers.writes + prepared)
@@ -165,7 +165,7 @@ class HonoContext(web.FetchResponse):
 
     def _replace_response(self, call: Call) -> Val:
         """Handle `c.res = response`. Hono copies the old response's headers over the new one's."""
-        old, new = self.headers.writes, self._runtime.endings(call.arg(0), call.span)
+        old, new = self.headers.writes, self.runtime.endings(call.arg(0), call.span)
         added = [write for write in self.runtime.recorder.one_of(one.writes for one in new) if write not in old]
         self.headers.restore(() if is_nullish(call.arg(0)) else (*added, *web.replacing(old)))
         return Scalar(None, call.span)

@@ -97,6 +97,8 @@ def change(headers: HeaderList, operation: Operation, call: Call) -> Val:
 class ServerResponse(FetchResponse):
     """A framework on Node gives this to its handlers. It records each way in which it is sent."""
 
+    runtime: Runtime
+
     def __init__(self, runtime: Runtime, span: Span) -> None:
         super().__init__(runtime, span)
         self.endings: list[RequestEnding] = []

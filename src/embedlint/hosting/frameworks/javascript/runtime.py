@@ -135,8 +135,7 @@ class Runtime(RecordingEvaluator):
                 headers.add(self.unevaluated(layer, span_of(layer, span)))
             return response
 
-        first = middleware[0]
-        result = self.choose(partial(run, one) for one in first.options) if isinstance(first, Choice) else run(first)
+        result = self.choose([partial(run, layer) for layer in options_of(middleware[0])])
         if not any(map(is_nullish, options_of(result))):
             return result
         passed_on = either(*responses) if responses else call_next()
