@@ -77,6 +77,7 @@ EXACT = [
     ("class A { toString() { return 'a' } } return [`${new A()}`, String(new A())]", ["a", "a"]),
     ("const tag = (strings, ...values) => [strings, values]; return tag`a${1}b`", [["a", "b"], [1]]),
     ("return Object.keys(new Map([['a', 1]]))", []),
+    ("class A { v = 1 } class B extends A { v = 2; constructor() { super() } } return {...new B}", {"v": 2}),
 ]  # fmt: skip
 
 PARTIAL = [
@@ -105,6 +106,10 @@ PARTIAL = [
     ("const u = new URL('https://a.example'); u.host = 'b.example'; return [u.host, u.origin]", ["b.example", "…"]),
     ("const u = new URL('https://a.example/x'); u.pathname = '/y'; return u.href", "https://a.example/…"),
     ("const a = [1], b = []; for (const n of a) { b.push(n); if (n == 1) a.push(2) } return b", [1, "…"]),
+    ("const a = [1]; a[flag ? 'push' : 'concat'](2); return a", [1, "…"]),
+    ("const o = { ab: 1, c: 1 }; o['a' + key] = 2; return [o.ab, o.c, { c: 1, [key]: 2 }.c]", [UNKNOWN, 1, UNKNOWN]),
+    ("const m = new Map([['a', 1]]); m.delete(key); return m.get('a')", UNKNOWN),
+    ("const a = { v: 1 }; Object.assign(flag ? a : {}, { v: 2 }); return a.v", UNKNOWN),
 ]
 
 

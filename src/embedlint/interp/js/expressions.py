@@ -11,9 +11,9 @@ from embedlint.core.values import HOLE, Scalar, Text, Unknown
 from embedlint.interp.js.choices import either, is_nullish, span_of
 from embedlint.interp.js.coercion import concatenate, map_options, string_of, text
 from embedlint.interp.js.declarations import MEMBERS
-from embedlint.interp.js.functions import SUPER, initialise, make_class, make_function
+from embedlint.interp.js.functions import SUPER, call_super, make_class, make_function
 from embedlint.interp.js.machine import Call, Machine
-from embedlint.interp.js.members import copy_properties, iterate, stringified
+from embedlint.interp.js.members import copy_properties, iterate, stringified, write_entry
 from embedlint.interp.js.mutation import with_later_writes
 from embedlint.interp.js.objects import (
     ABSENT,
@@ -114,7 +114,7 @@ def _object(machine: Machine, node: Node, scope: Scope) -> Val:
             value.home = made
         for name in names:
             if HOLE in name:
-                made.props[HOLE] = Unknown(code.span(entry))
+                write_entry(machine, made, name, value, code.span(entry))
             else:
                 made.props[name] = value if len(names) == 1 else either(value, made.props.get(name, ABSENT))
                 key_spans[name] = code.span(key, 1 if key.type == "string" else 0)
@@ -161,7 +161,7 @@ def _call(machine: Machine, node: Node, scope: Scope) -> Val:
         return _dynamic_import(machine, [*_arguments(machine, node, scope), Unknown(span)][0], span)
     if function.type == "super":
         call = Call(machine, ABSENT, ABSENT, _arguments(machine, node, scope), span, "", True)
-        initialise(_variable(SUPER, scope), _variable("this", scope), call)
+        call_super(_variable(SUPER, scope), _variable("this", scope), call)
         return Scalar(None, span)
     if function.type not in MEMBERS:
         callee = machine.evaluate(function, scope)

@@ -86,11 +86,20 @@ def construct(function: Closure, call: Call) -> Val:
     return result if isinstance(result, Obj) else instance
 
 
-def initialise(function: Val, instance: Val, call: Call) -> Val:
+def call_super(parent: Val, instance: Val, call: Call) -> None:
+    """Run `super()`. The fields of the subclass, which are already set, win over what the parent sets."""
+    if isinstance(instance, Box):
+        fields = dict(instance.props)
+        initialise(parent, instance, call)
+        for name, value in fields.items():
+            call.machine.write(instance, name, value)
+
+
+def initialise(function: Val, instance: Box, call: Call) -> Val:
     """Run a constructor, for `new` or `super()`."""
     machine = call.machine
     machine.spend(1)
-    if not isinstance(function, Closure) or not isinstance(instance, Box):
+    if not isinstance(function, Closure):
         return ABSENT
     if not function.is_class:
         return invoke(function, instance, call)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from embedlint.core.source import Span
-from embedlint.core.values import HOLE, Scalar, Text, Unknown
+from embedlint.core.values import HOLE, Scalar, Text, Unknown, covers
 from embedlint.interp.js.choices import (
     MAX_OPTIONS,
     either,
@@ -133,9 +133,13 @@ def _setter_of(holder: Box | None, name: str) -> Val | None:
 
 
 def write_entry(machine: Machine, target: Box, name: str, value: Val, span: Span) -> None:
-    """Write an object's property or a map's entry. One that was deleted comes back as the last."""
-    if target.props.get(name) is ABSENT:
+    """Write an object's property or a map's entry. A name with holes may be any that it fits."""
+    if target.props.get(name) is ABSENT:  # one that was deleted comes back as the last
         del target.props[name]
+    if HOLE in name and type(target) in (Obj, Table):  # a stand-in keeps its methods
+        machine.spend(len(target.props) // 8)
+        for key, held in [entry for entry in target.props.items() if HOLE not in entry[0] and covers(name, entry[0])]:
+            machine.write(target, key, either(held, value))
     machine.write(target, *((HOLE, Unknown(span, taint_of(value))) if HOLE in name else (name, value)))
 
 
@@ -143,8 +147,8 @@ def forget_contents(machine: Machine, target: Val, span: Span) -> None:
     """Record that an array or an object was changed in a way that is not modelled."""
     if isinstance(target, Arr):
         replace_items(machine, target, shuffled(target.items, span))
-    elif type(target) is Obj:  # a stand-in keeps its methods
-        copy_properties(machine, target, Unknown(span), span)
+    elif isinstance(target, Obj):
+        write_entry(machine, target, HOLE, Unknown(span), span)
 
 
 def shuffled(items: list[Val], span: Span) -> list[Val]:

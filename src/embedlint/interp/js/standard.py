@@ -56,13 +56,15 @@ _MUTATES = re.compile(
 
 
 def _assign(call: Call) -> Val:
-    for target in options_of(call.arg(0)):
+    def onto(target: Val) -> Val:
         if isinstance(target, Arr):
             forget_contents(call.machine, target, call.span)
         elif isinstance(target, Box):
             for source in call.args[1:]:
                 copy_properties(call.machine, target, source, call.span)
-    return call.arg(0)
+        return target
+
+    return call.machine.choose([partial(onto, target) for target in options_of(call.arg(0))])
 
 
 def _from_pairs(made: Obj, call: Call) -> Val:
