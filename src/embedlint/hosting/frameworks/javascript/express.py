@@ -153,7 +153,7 @@ class ExpressResponse(node.ServerResponse):
         self.define(**dict.fromkeys(_CHAINABLE, chainable_no_op), **dict.fromkeys(_SENDING_DATA, self._send_data))
         self.define(set=self.props["header"], contentType=self._type, get=self.props["getHeader"])
         self.define(append=self.props["appendHeader"], send=self._send, end=self._send, sendFile=self._send_file)
-        self.define(render=self._render, locals=web.StandIn(runtime, span))
+        self.define(render=self._render, format=self._format, locals=web.StandIn(runtime, span))
         self.props = dict(entries_of(_response_prototype(runtime, span))) | self.props
         self._is_sending = False
 
@@ -177,6 +177,11 @@ class ExpressResponse(node.ServerResponse):
 
     def _send_data(self, call: Call) -> Val:
         return self.finish(RequestEnding(call.span, is_html=False))
+
+    def _format(self, call: Call) -> Val:
+        """Run the function for the type that a browser asks for."""
+        offered = (one for one in call.options(0, "html", "text/html", "default") if not is_nullish(one))
+        return self.runtime.call(next(offered, Unknown(call.span)), [], call.span)
 
     def _render(self, call: Call) -> Val:
         view = call.string(0)

@@ -40,6 +40,7 @@ class Hono(ServerFramework):
         self.runtime.library |= {
             **dict.fromkeys(_CLASSES, self._new),
             **{f"{package}:serveStatic": self._static for package in _STATIC_PACKAGES},
+            "hono/combine:except": self._except,
             "hono/cookie:getCookie": web.reading(self.runtime.environment.cookie, 1),
         }
 
@@ -76,6 +77,16 @@ class Hono(ServerFramework):
         router.define(get=router.declaring(is_route=True), all=router.declaring(is_route=True), basePath=base_path)
         router.define(use=router.declaring(is_route=False), route=router.declaring(is_route=False, prefix=True))
         return router
+
+    def _except(self, declared: Call) -> Val:
+        """Return middleware that runs other middleware for some requests. Its condition is not evaluated."""
+
+        def run(call: Call) -> Val:
+            skip = partial(self.runtime.call, call.arg(1), [], call.span)
+            inner = partial(self.runtime.chain, declared.args[1:], lambda rest: [call.arg(0), rest], skip, call.span)
+            return self.runtime.choose([inner, skip], declared.span)
+
+        return Native(declared.span, run)
 
     def _static(self, declared: Call) -> StaticMiddleware:
         runtime, span = self.runtime, declared.span

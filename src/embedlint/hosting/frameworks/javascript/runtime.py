@@ -9,12 +9,12 @@ from functools import partial
 from embedlint.core.headers import CSP, PERMISSIONS_POLICY, POLICY_HEADERS, Header
 from embedlint.core.source import Span
 from embedlint.core.values import Text, Unknown
-from embedlint.hosting.frameworks.header_writes import HeaderWrites, possible_writes, unknown_writes
+from embedlint.hosting.frameworks.header_writes import HeaderWrites, is_followed, possible_writes, unknown_writes
 from embedlint.hosting.frameworks.javascript import paths, web
 from embedlint.hosting.frameworks.javascript.endings import RequestEnding, page_ending
 from embedlint.hosting.frameworks.javascript.recorder import RecordingEvaluator
 from embedlint.interp.js.choices import either, is_nullish, span_of
-from embedlint.interp.js.coercion import map_options
+from embedlint.interp.js.coercion import map_options, string_of
 from embedlint.interp.js.machine import Call, Hooks, Native
 from embedlint.interp.js.objects import (
     ABSENT,
@@ -38,6 +38,7 @@ _SETS_ONLY = {
     "lusca|csp|frameguard": (CSP, "x-frame-options"),
     "nosecone": tuple(key for key in POLICY_HEADERS if key not in (PERMISSIONS_POLICY, "feature-policy")),
 }
+_WRITES = re.compile("(set|append|remove|delete)(Header)?|header")
 _LOGS = re.compile(r"(?:[\w.]*(?:\blog|Log)(?:ger)?\.(?:trace|debug|info|warn|error)|log(?!In|Out)[A-Z]\w*)\([^)]")
 _PROJECT_IMPORT = re.compile(r"(?!.*/paraglide/)(?:[./~#]|@/|\$lib)")  # Paraglide writes its code into the project
 
@@ -48,6 +49,7 @@ class Runtime(RecordingEvaluator):
         self.library: dict[str, web.Function] = {**paths.library(folder), **web.library(self)}
         self.provided: Callable[[str], Val | None] = lambda name: None  # the globals that a framework adds
         self.behind: HeaderWrites = ()  # what a package's handler of the request answers with, where that is known
+        self.stray_writes: HeaderWrites = ()  # of the request under way, to objects that are not known
         self.closures: list[Closure] = []  # those made outside any request
         self.called: set[Closure] = set()
         self.passed_as_callbacks: set[Closure] = set()  # to code that cannot be followed, outside any request
@@ -90,11 +92,12 @@ class Runtime(RecordingEvaluator):
 
     def request(self, span: Span, handle: Callable[[], Sequence[RequestEnding]]) -> RequestEnding:
         """Run one request within the limits, and leave the application as it was."""
+        self.stray_writes = ()
         with self.isolation():
             endings = self.guarded(span, handle)
         if isinstance(endings, Unknown) or not endings:
             return RequestEnding(span, self.recorder.unevaluated(span, "this code is too complex to evaluate"))
-        return page_ending(endings, self.recorder.one_of)
+        return page_ending(endings, self.recorder.one_of).then(self.stray_writes)
 
     def fetch(self, span: Span, respond: Callable[[], Val | None]) -> RequestEnding:
         """Run one request whose handler returns a `Response`."""
@@ -224,6 +227,10 @@ class _RuntimeHooks(Hooks):
                 if isinstance(given, Callee):
                     # A callback, which may be where the request goes on.
                     runtime.maybe(partial(runtime.call, given, [Unknown(call.span)] * 3, call.span))
+            if isinstance(call.this, Unknown) and _WRITES.fullmatch(call.name) and is_followed(call.string(0) or ""):
+                # What the header is written to may be the response.
+                keys = [string_of(call.arg(0)).lower()]
+                runtime.stray_writes += possible_writes(call.span, "it is not known which response this changes", keys)
         else:
             runtime.passed_as_callbacks.update(given for given in call.args if isinstance(given, Closure))
         return None
