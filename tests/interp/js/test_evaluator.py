@@ -78,6 +78,8 @@ EXACT = [
     ("const tag = (strings, ...values) => [strings, values]; return tag`a${1}b`", [["a", "b"], [1]]),
     ("return Object.keys(new Map([['a', 1]]))", []),
     ("class A { v = 1 } class B extends A { v = 2; constructor() { super() } } return {...new B}", {"v": 2}),
+    ("return [1, 2].join(undefined)", "1,2"),
+    ("const u = new URL('https://a.example/x'); u.port = '8443'; return u.pathname", "/x"),
 ]  # fmt: skip
 
 PARTIAL = [

@@ -17,10 +17,12 @@ Values (`Val`) are `Text`, `Scalar` and `Unknown` from `core.values`, and:
   cannot be decided comes out as a `Choice`;
 - `Choice`, one of several `options`, among which `ABSENT` means "not set". `options_of` takes any value.
 
-A promise is its value. Subclass `Hooks` to see or answer calls and assignments on externals. `machine.undecided`
-tells whether the present code may not run. `with machine.isolation():` undoes what runs inside it, as for one request.
-`machine.choose`, `maybe` and `when` run Python code under a condition. Inside a hook or a `Native`, call functions
-with `machine.call`; from outside, use `run`, or wrap the work in `machine.guarded`, which enforce the limits.
+A promise is its value. A call that is sure to throw gives `Thrown`, which its statement turns into a jump.
+
+Subclass `Hooks` to see or answer calls and assignments on externals. `machine.undecided` tells whether the present
+code may not run. `with machine.isolation():` undoes what runs inside it, as for one request. `machine.choose`, `maybe`
+and `when` run Python code under a condition. Inside a hook or a `Native`, call functions with `machine.call`; from
+outside, use `run`, or wrap the work in `machine.guarded`, which enforce the limits.
 
 Import each name from its own module (`objects`, `choices`, `coercion`, `members`, `machine`, `program`), so that
 what only resolves imports does not load the evaluator.

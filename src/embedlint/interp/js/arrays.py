@@ -6,7 +6,17 @@ from functools import partial
 
 from embedlint.core.values import HOLE, Scalar, Text, Unknown
 from embedlint.interp.js.choices import either, is_nullish, is_opaque, or_else, present, taint_of
-from embedlint.interp.js.coercion import agreed, boolean, concatenate, equal, known, map_options, string_of, truth
+from embedlint.interp.js.coercion import (
+    agreed,
+    boolean,
+    concatenate,
+    equal,
+    known,
+    map_options,
+    string_of,
+    truth,
+    type_of,
+)
 from embedlint.interp.js.loops import visit
 from embedlint.interp.js.machine import Call
 from embedlint.interp.js.members import append, is_complete, iterate, keyed, replace_items, shuffled, write_entry
@@ -108,7 +118,7 @@ def array_method(array: Arr, call: Call) -> Val | None:
         is_known = not found or (array.exact and equal(items[before], call.arg(0)))
         return Scalar(before, span) if is_known else Unknown(span)
     if name == "join":
-        return _join(items, call.arg(0) if call.args else Text(",", span), call)
+        return _join(items, Text(",", span) if type_of(call.arg(0)) == "undefined" else call.arg(0), call)
     if name in ("concat", "flat"):
         return machine.array(
             span, _flattened(call, items) if name == "flat" else [*items, *_flattened(call, list(call.args))]

@@ -32,6 +32,7 @@ from embedlint.parsers.structured import ParseError, read_json
 
 MAX_VALUE_DEPTH = 24  # deeper parts of a value, and so cycles, are unknown
 MAX_VALUE_PARTS = 20_000
+_OF_ORIGIN = ("origin", "protocol", "host", "hostname", "port")
 _BEFORE_PART = {"pathname": "[^/]*//[^/]*/", "search": "[^?]*"}  # what stays of a URL when that part is set
 
 
@@ -80,7 +81,7 @@ def from_value(value: Value, span: Span | None = None) -> Val:
 
 
 def parse_json(call: Call) -> Val:
-    if (written := call.string(0)) is not None:
+    if (written := call.string(0)) is not None and not is_nullish(call.arg(0)):
         call.machine.spend(len(written) // 10)
         try:
             return from_value(read_json(Source("", written)), span_of(call.arg(0), call.span))
@@ -121,13 +122,14 @@ def url(call: Call) -> Val:
 
 def is_no_url(call: Call) -> bool:
     """Return whether `new URL` is sure to throw, because it is given neither a scheme nor a base."""
-    return len(call.args) == 1 and not re.search(f"[:{HOLE}]", string_of(call.arg(0)))
+    written = call.arg(0)
+    return len(call.args) == 1 and isinstance(written, Text) and written.known and ":" not in written.value
 
 
 def url_object(href: str, span: Span, query: Obj) -> Obj:
     """Return a `URL`, for an absolute http or https URL whose origin is known. `query` is its `searchParams`."""
     parsed = re.fullmatch(r"(?s)((\w+:)//(([^/]*?)(?::(\d+))?))(/[^?]*)(\?.*)?", href)
-    names = ("origin", "protocol", "host", "hostname", "port", "pathname", "search")
+    names = (*_OF_ORIGIN, "pathname", "search")
     groups = zip(names, parsed.groups("") if parsed else (), strict=False)
     made = open_object(span, {"href": Text(href, span), **{name: Text(value, span) for name, value in groups}})
 
@@ -135,7 +137,8 @@ def url_object(href: str, span: Span, query: Obj) -> Obj:
         """Set a part, or change the query. What is made from that part becomes unknown."""
         write, before = partial(call.machine.write, made), string_of(made.props["href"])
         kept = re.match(_BEFORE_PART.get(part, ""), before)
-        for name in [part] if part in _BEFORE_PART else names:
+        related = _OF_ORIGIN if part in _OF_ORIGIN else [part]
+        for name in names if part == "href" else related:
             write(name, call.arg(0) if name == call.name else Text(HOLE, span))
         write("href", text((kept[0] if kept else "") + HOLE, span))
         for reader in ("get", "has") if part in ("search", "href") else ():

@@ -51,7 +51,8 @@ _CHECKS = ("includes", "has", "indexOf", "test")
 _ITERATES = ("forEach", "each", "forOwn", "forIn")  # in lodash, which takes the collection first
 # The functions of `Object`, `Reflect`, lodash and its like that change their first argument.
 _MUTATES = re.compile(
-    r"(assign|extend|merge|defaults|pull)([A-Z]\w*)?|(un)?set|remove|defineProperties|deleteProperty|setPrototypeOf"
+    "(assign|extend|merge|defaults|pull|set|unset|remove)(In|With|Deep|All|At|By)*"
+    "|defineProperties|deleteProperty|setPrototypeOf"
 )
 
 

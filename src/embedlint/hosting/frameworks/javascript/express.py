@@ -236,8 +236,10 @@ class ExpressExchange:
         target = node.target_of(Url(self.url.origin, path, self.url.query))
         self.request.define(baseUrl=Text(matched.base, span), path=Text(path, span), url=Text(target, span))
         runtime.call(handler, [self.request, self.response, Native(span, call_next)], span)
-        scopes: dict[str, Span | CallRouter] = {"route": span, "router": matched.routers[-1]}
-        self._left |= {scope: exits.count(word) == len(passed) for word, scope in scopes.items() if word in exits}
+        if "route" in exits and matched.layer.is_route:
+            self._left[span] = exits.count("route") == len(passed)
+        if "router" in exits:
+            self._left[matched.routers[-1]] = exits.count("router") == len(passed)
         if (rewritten := known(self.request.props["url"])) not in (None, target) and is_certain:
             self.url = parse_url(f"{matched.base}{rewritten}", self.url) or self.url
         if matched.layer.pattern is None:
