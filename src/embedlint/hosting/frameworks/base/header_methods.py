@@ -92,7 +92,7 @@ _METHODS: dict[str, HeaderMethod] = expand_names(
         "extend": partial(_write_all, Operation.APPEND),
         "remove del delete deleteheader pop except! extract!": _remove,
         "clear reset": _clear,
-        "replace headers= rawheaders=": _replace_all,
+        "headers= rawheaders=": _replace_all,
         "[] get fetch getfirst getheader": _get,
         "values getlist getheaders": _get_lines,
         "trygetvalue": _try_get,

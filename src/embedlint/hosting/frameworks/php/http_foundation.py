@@ -128,7 +128,8 @@ class HttpFoundation(FrameworkPart[PhpEvaluator]):
     CALLS = {
         "headers.set response.header": _set,
         "headers.add response.withHeaders": as_header_method("update"),
-        "headers.replace headers.remove headers.has": header_method,
+        "headers.replace": as_header_method("headers="),
+        "headers.remove headers.has": header_method,
         "response.withoutHeader": _without_header,
         "headers.get": read_page_header,
         "request.query request.input request.$query.get": reading(QUERY),

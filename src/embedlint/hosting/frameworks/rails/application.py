@@ -14,7 +14,7 @@ from embedlint.hosting.frameworks.base.coverage import CodeSigns
 from embedlint.hosting.frameworks.base.exchange import GuardedMiddleware, NextLayer
 from embedlint.hosting.frameworks.base.header_libraries import headers_suggested_by
 from embedlint.hosting.frameworks.base.request_inputs import COOKIE, HEADER, QUERY, reading, testing_for
-from embedlint.hosting.frameworks.base.response_calls import header_method, read_page_header
+from embedlint.hosting.frameworks.base.response_calls import as_header_method, header_method, read_page_header
 from embedlint.hosting.frameworks.base.routes import DeclaredRoute
 from embedlint.hosting.frameworks.header_writes import Operation
 from embedlint.hosting.frameworks.rails.controllers import POLICY_WORDS, RailsControllers
@@ -229,6 +229,7 @@ class Rails(FrameworkApplication[RubyEvaluator]):
         "SecureHeaders.Configuration.default SecureHeaders.Configuration.configure": _secure_headers,
         "headers.* response.[]= response.set_header response.add_header": header_method,
         "response.delete_header response.has_header?": header_method,
+        "headers.replace": as_header_method("headers="),
         "headers.merge! headers.merge headers.update headers.reverse_merge!": _merge,
         "headers.[] response.get_header": read_page_header,
         "env.[] request.env.[] request.get_header": _environment,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from embedlint.core.source import Span
@@ -20,6 +21,7 @@ from embedlint.interp.generic.tables import TableLayer
 from embedlint.interp.generic.values import (
     ABSENT,
     Invocation,
+    LexicalScope,
     ObjectValue,
     TableValue,
     UnknownValue,
@@ -28,7 +30,7 @@ from embedlint.interp.generic.values import (
     pairs_of,
     table_of,
 )
-from embedlint.parsers.shapes.tree import FunctionDefinition
+from embedlint.parsers.shapes.tree import FunctionDefinition, ShapeEntry
 
 # A project's extension of one of these names is for some type of its own.
 _NOT_EXTENDED = ("Add", "Append", "TryAdd", "Remove", "Use", "Map", "Run", "Contains", "Get", "Configure", "ToString")
@@ -118,6 +120,11 @@ class CSharpEvaluator(BracesEvaluator):
         if isinstance(first := call.get(0), Type):
             return first
         return self.type_named(call.types[-1], call.scope) if call.types and call.scope else None
+
+    def invocation(self, span: Span, entries: Sequence[ShapeEntry], scope: LexicalScope) -> Invocation:
+        """A culture only says how to write numbers and dates, so that argument is left out."""
+        needed = [entry for entry in entries if getattr(entry.value, "name", "") != "InvariantCulture"]
+        return super().invocation(span, needed, scope)
 
     def member(self, value: Value, name: str, span: Span) -> Value:
         """Read a member. An options object also stands for the `IOptions` that wraps it."""
