@@ -104,3 +104,15 @@ def test_a_run_on_one_path_counts_a_recorded_item_that_is_about_the_whole_projec
     write(tmp_path, {"app.js": "export const answer = 42;", ".embedlint.yaml": "baseline: known.json\nstrict: true"})
     run(tmp_path, "--write-baseline")
     assert run_json(tmp_path, "check", "app.js")["summary"]["suppressed"] == 1
+
+
+def test_a_recorded_finding_stays_hidden_when_it_comes_to_be_presumed(tmp_path):
+    files = {
+        ".embedlint.yaml": "baseline: known.json",
+        "nginx.conf": 'server { root /srv/public; add_header Permissions-Policy "microphone=()"; }',
+        "public/index.html": '<button id="dictate"></button><script src="/theme.js"></script>',
+        "public/theme.js": 'if (document.getElementById("dictate")) new SpeechRecognition();',
+    }
+    run(write(tmp_path, files), "check", "--write-baseline")
+    report = run_json(write(tmp_path, {"public/index.html": '<script src="/theme.js"></script>'}), "check")
+    assert (report["findings"], report["summary"]["suppressed"]) == ([], 1)

@@ -35,7 +35,8 @@ def portable(text: str, own_origins: Container[str]) -> str:
 def fingerprint(finding: Finding, own_origins: Container[str]) -> str:
     """Identify a finding in a way that survives moved lines, new indentation, other line ends and other quotes."""
     span = finding.primary.span
-    message = portable(finding.message, own_origins)
+    # A finding stays the same one when it comes to be presumed, or ceases to be.
+    message = portable(finding.message.partition(" (presuming that ")[0], own_origins)
     if "js.stripe.com" not in span.text:  # the package chose the URL, and its upgrade makes no new finding
         message = _STRIPE_RELEASE.sub("js.stripe.com/v3/", message)
     subjects = sorted({_LINE_NUMBER.sub("", word) for word in _SUBJECT.findall(message)})
