@@ -105,10 +105,10 @@ def boolean_parser(*true_words: str) -> Pure:
     return parse
 
 
-def contains(span: Span, subject: Value, part: Value = None, *mode: Value) -> Value:
+def contains(span: Span, subject: Value, part: Value = None, *mode: Value, is_equal: Pure = equal) -> Value:
     if not isinstance(subject, TableValue):
         return text_functions.textual(lambda text, inner: inner in text)(span, subject, part, *mode)
-    verdicts = (map_options(lambda option: equal(span, option, part, *mode), item) for _, item in subject.pairs())
+    verdicts = (map_options(lambda option: is_equal(span, option, part, *mode), item) for _, item in subject.pairs())
     tests = [as_test(verdict, span) for verdict in verdicts]
     return as_value(any_of([*tests, not subject.complete and Question(span)]))
 
@@ -154,7 +154,8 @@ def is_not_blank(span: Span, subject: Value, *_: Value) -> Value:
 def between(span: Span, subject: Value, start: Value = None, end: Value = None, *_: Value) -> Value:
     if isinstance(subject, TableValue) and all(bound is None or isinstance(bound, int) for bound in (start, end)):
         listed = [item for _, item in subject.pairs()]
-        is_sure = (subject.complete and not any(map(may_be_absent, listed))) or (not start and end is None)
+        passed = listed[:end] if min(start or 0, end or 0) >= 0 else listed
+        is_sure = (subject.complete and not any(map(may_be_absent, passed))) or (not start and end is None)
         return table_of(span, listed[start:end], subject.complete) if is_sure else UnknownValue(span)
     return text_functions.textual(lambda text, first, last: text[first:last])(span, subject, start, end)
 

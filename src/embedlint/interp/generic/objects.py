@@ -301,7 +301,7 @@ class ObjectLayer(ExecutionState, ABC):
             scope.entries[function.receiver] = scope.this
         for position, parameter in enumerate(function.parameters):
             rest = call.arguments[position:]
-            value = rest[0] if rest else call.named.get(parameter.name, ABSENT)
+            value = call.named.get(parameter.name, rest[0] if rest else ABSENT)
             if "rest" in parameter.modifiers and not (len(rest) == 1 and isinstance(value, TableValue)):
                 value = replace(table_of(call.span, rest), guards=self.guards)
             elif value is ABSENT:

@@ -64,7 +64,8 @@ def is_item(evaluator: TableLayer, entry: Value, wanted: Value, span: Span) -> T
 def set_item(evaluator: TableLayer, table: TableValue, call: Invocation) -> Value:
     """Store under a key, or at a position. An unknown position may be that of any item."""
     key, value, slots = call.get(0), call.get(1), _slots(table)
-    if isinstance(key, Text) or is_dict(table) or not slots:
+    is_new = isinstance(key, int) and table.complete and key >= len(table.entries)
+    if isinstance(key, Text) or is_dict(table) or is_new or not slots:
         evaluator.put(table, key, value)
     elif isinstance(key, int) and not isinstance(item_of(table, key, None), UnknownValue):
         evaluator.store(table, slots[key], value)
@@ -187,6 +188,7 @@ CHANGES: dict[str, TableMethod] = expand_names(
         "remove delete discard": remove,
         "pop removeat deleteat": _pop,
         "shift": lambda evaluator, table, call: _pop(evaluator, table, Invocation(call.span, [0])),
+        "<change>": lambda evaluator, table, _: evaluator.forget(table),  # any change that is not followed
         "clear": in_place(lambda _, table, call: TableValue(call.span)),
         "removeif deleteif": in_place(rejected),
         "keepif": in_place(filtered),

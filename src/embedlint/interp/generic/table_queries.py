@@ -82,7 +82,8 @@ rejected = partial(filtered, keeps=False)
 
 
 def has_any(evaluator: TableLayer, table: TableValue, call: Invocation) -> Value:
-    return builtins.is_filled(call.span, filtered(evaluator, table, call))
+    is_about_entries = is_dict(table) and not call.arguments
+    return builtins.is_filled(call.span, table if is_about_entries else filtered(evaluator, table, call))
 
 
 def has_all(evaluator: TableLayer, table: TableValue, call: Invocation) -> Value:

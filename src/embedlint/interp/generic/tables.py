@@ -36,8 +36,7 @@ from embedlint.parsers.shapes.tree import Variable
 TableMethod = Callable[["TableLayer", TableValue, Invocation], Value]
 # A method that is not modelled is taken to change its table if it has such a name.
 _CHANGES_A_TABLE = re.compile(
-    r"(?i)add|insert|put|set|remove|delete|pop|poll|offer|retain|keep|replace|compute|merge|sort|shuffle|fill"
-    r"|\w+(?:!|_update|With)$"
+    r"(?i)(?:add|insert|put|set|remove|delete|pop|poll|offer|retain|keep|replace|compute)\w*|\w+(?:!|_update|With)|fill"
 )
 
 
@@ -121,7 +120,7 @@ class TableLayer(ObjectLayer):
     def lose_track(self, call: Invocation) -> None:
         """A method of a table or a number may also run its callback, and change the table."""
         super().lose_track(call)
-        if isinstance(call.receiver, TableValue) and _CHANGES_A_TABLE.match(call.name):
+        if isinstance(call.receiver, TableValue) and _CHANGES_A_TABLE.fullmatch(call.name):
             self.forget(call.receiver)
         if isinstance(call.receiver, TableValue | int) and isinstance(callback := call.get(-1), FunctionValue):
             self.branch(Question(call.span), partial(self.invoke, callback, call.span))

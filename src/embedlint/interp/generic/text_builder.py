@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -25,6 +26,7 @@ from embedlint.interp.generic.values import (
     string,
 )
 
+_ONLY_READS = re.compile(r"(?i)log|print|debug|Console\.|StringUtils\.")  # in the name of a library's function
 # Each takes the text and the arguments of the call, and gives the new text.
 _EDITS: dict[str, Callable[..., str]] = expand_names(
     {
@@ -71,12 +73,15 @@ class TextBuilder(LibraryObject):
             evaluator.store(self, "text", map_options(partial(_edited, _EDITS[name], span), text, *call.arguments))
         elif name in ("length", "len"):
             return map_options(lambda option: len(string(option)), text)
+        elif name in ("isempty", "indexof"):
+            return evaluator.invoke_method(text, name, span, *call.arguments)
         else:
             return text if name in ("tostring", "string", "bytes") else UnknownValue(span)
         return self
 
     def lose_track(self, span: Span) -> None:
-        self.receive(Invocation(span, [UnknownValue(span)], name="append"))
+        if not _ONLY_READS.search(span.text.partition("(")[0]):
+            self.receive(Invocation(span, [UnknownValue(span)], name="append"))
 
 
 def _edited(edit: Callable[..., str], span: Span, text: Value, *arguments: Value) -> Text:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 MAX_OPTIONS = 32  # of one value, beyond which it is unknown
 MAX_COMBINATIONS = 64  # of the options of a function's arguments
 MAX_TEXT = 100_000  # characters; a longer string is unknown
+MAX_COPIES = 50  # of the tables in one value; the others, and those in a longer table, stay shared
 MAX_ENTRIES = 2_000  # a list or a map keeps this many, and the rest is unknown
 
 Value = Any
@@ -95,6 +96,10 @@ class TableValue:
         while key in self.entries:
             key += 1
         return key
+
+
+class SharedTable(TableValue):
+    """This stands for a library's collection. It is an object, so it is never copied as an array is."""
 
 
 @dataclass(eq=False)
@@ -255,7 +260,8 @@ def stand_in(name: str, span: Span) -> UnknownValue:
 
 
 def is_dict(value: Value) -> bool:
-    return isinstance(value, TableValue) and not all(isinstance(key, int) for key in value.entries)
+    """Return whether a value is a table whose keys are not simply its positions."""
+    return isinstance(value, TableValue) and any(key != position for position, key in enumerate(value.entries))
 
 
 def as_list(value: Value, span: Span) -> TableValue:
@@ -312,16 +318,17 @@ def copied(value: Value, guards: Guards) -> Value:
 
 
 def deep_copied(value: Value, guards: Guards) -> Value:
-    """Return a value in which the tables at every depth are copies."""
+    """Return a value in which the tables at every depth are copies, within limits that any policy is well inside."""
     copies: dict[TableValue, TableValue] = {}
 
     def copy(option: Value) -> Value:
-        if not isinstance(option, TableValue):
+        if not isinstance(option, TableValue) or isinstance(option, SharedTable):
             return option
-        if option not in copies:
-            copies[option] = replace(option, guards=guards)
-            copies[option].entries = {key: map_options(copy, item) for key, item in option.entries.items()}
-        return copies[option]
+        if option not in copies and len(copies) < MAX_COPIES:
+            copies[option] = made = replace(option, entries=dict(option.entries), guards=guards)
+            if len(made.entries) <= MAX_COPIES:
+                made.entries = {key: map_options(copy, item) for key, item in option.entries.items()}
+        return copies.get(option, option)
 
     return map_options(copy, value)
 

@@ -17,7 +17,8 @@ Values (`Val`) are `Text`, `Scalar` and `Unknown` from `core.values`, and:
   cannot be decided comes out as a `Choice`;
 - `Choice`, one of several `options`, among which `ABSENT` means "not set". `options_of` takes any value.
 
-A promise is its value. A call that is sure to throw gives `Thrown`, which its statement turns into a jump.
+A promise is its value. A call that seems sure to throw gives `Thrown`, and returning that throws. Other code goes on
+after it, since what made the call fail may have been put right by code that was not followed.
 
 Subclass `Hooks` to see or answer calls and assignments on externals. `machine.undecided` tells whether the present
 code may not run. `with machine.isolation():` undoes what runs inside it, as for one request. `machine.choose`, `maybe`

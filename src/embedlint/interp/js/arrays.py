@@ -22,10 +22,11 @@ from embedlint.interp.js.machine import Call
 from embedlint.interp.js.members import append, is_complete, iterate, keyed, replace_items, shuffled, write_entry
 from embedlint.interp.js.objects import ABSENT, Arr, Box, Choice, Jump, Table, Val, is_certain, options_of
 
+MAX_FLAT_DEPTH = 5
 WITH_CALLBACK = ("forEach", "map", "flatMap", "filter", "find", "findIndex", "some", "every", "reduce")
 _REORDERING = ("sort", "splice", "fill", "copyWithin", "reverse", "pop", "shift")
 # A further argument, such as the place at which to start, is not modelled.
-_MOST_ARGUMENTS = {"includes": 1, "indexOf": 1, "flat": 0}
+_MOST_ARGUMENTS = {"includes": 1, "indexOf": 1}
 
 
 def with_callback(items: list[Val], call: Call) -> Val:
@@ -119,10 +120,13 @@ def array_method(array: Arr, call: Call) -> Val | None:
         return Scalar(before, span) if is_known else Unknown(span)
     if name == "join":
         return _join(items, Text(",", span) if type_of(call.arg(0)) == "undefined" else call.arg(0), call)
-    if name in ("concat", "flat"):
-        return machine.array(
-            span, _flattened(call, items) if name == "flat" else [*items, *_flattened(call, list(call.args))]
-        )
+    if name == "concat":
+        return machine.array(span, [*items, *_flattened(call, list(call.args))])
+    if name == "flat":
+        depth = call.integers(1)  # One that is not a known number is taken for `Infinity`.
+        for _ in range(MAX_FLAT_DEPTH if depth is None else min(*depth or [1], MAX_FLAT_DEPTH)):
+            items = _flattened(call, items)
+        return machine.array(span, items)
     if name == "values" or (name == "keys" and array.unique) or (name == "slice" and not call.args):
         return machine.array(span, items)
     if name == "entries" and array.exact and not array.unique:
@@ -191,8 +195,8 @@ def _join(items: list[Val], separator: Val, call: Call) -> Val:
 
 
 def table_method(table: Table, call: Call) -> Val | None:
-    machine, name, span, given = call.machine, call.name, call.span, call.arg(0)
-    key = given.value if isinstance(given, Text) else HOLE  # only strings are kept as keys
+    machine, name, span = call.machine, call.name, call.span
+    key = string_of(call.arg(0)) if isinstance(call.arg(0), Text | Scalar) else HOLE  # `1` and `"1"` are one key here
     if name in ("get", "has"):
         machine.taint.check(call.arg(0))
         found = ABSENT if HOLE in key else table.props.get(key, ABSENT)

@@ -25,7 +25,7 @@ from embedlint.interp.js.coercion import (
     type_of,
 )
 from embedlint.interp.js.machine import Machine
-from embedlint.interp.js.objects import ABSENT, Arr, Box, External, Obj, Scope, Thrown, Val, options_of
+from embedlint.interp.js.objects import ABSENT, Arr, Box, External, Obj, Scope, Val, options_of
 from embedlint.interp.js.variables import bind
 from embedlint.parsers.javascript import part
 
@@ -149,8 +149,7 @@ def _update(machine: Machine, node: Node, scope: Scope) -> Val:
 
 def _assignment(machine: Machine, node: Node, scope: Scope) -> Val:
     value = machine.evaluate(part(node, "right"), scope)
-    if not isinstance(value, Thrown):
-        bind(machine, part(node, "left"), value, scope, None)
+    bind(machine, part(node, "left"), value, scope, None)
     return value
 
 

@@ -29,6 +29,7 @@ from embedlint.interp.js.members import (
     keyed,
     set_member,
     stringified,
+    write_entry,
 )
 from embedlint.interp.js.objects import (
     ABSENT,
@@ -54,6 +55,7 @@ _MUTATES = re.compile(
     "(assign|extend|merge|defaults|pull|set|unset|remove)(In|With|Deep|All|At|By)*"
     "|defineProperties|deleteProperty|setPrototypeOf"
 )
+_CHANGES_IN_PLACE = re.compile(r"|lodash.*|underscore|es-toolkit.*|(deep-)?extend")  # the globals have no package
 
 
 def _assign(call: Call) -> Val:
@@ -73,7 +75,7 @@ def _from_pairs(made: Obj, call: Call) -> Val:
     spans = made.key_spans = {}
     for pair in [] if is_nullish(call.arg(0)) else iterate(machine, call.arg(0), span):
         key, value = machine.get(present(pair), "0", span), machine.get(present(pair), "1", span)
-        if (name := known(key)) is None or (isinstance(made, Table) and not isinstance(key, Text)):
+        if (name := known(key)) is None or (isinstance(made, Table) and not isinstance(key, Text | Scalar)):
             made.props[HOLE] = Unknown(span, taint_of(pair))
         else:
             made.props[name] = value if is_certain(pair) else either(value, made.props.get(name, ABSENT))
@@ -124,6 +126,8 @@ def _settled(promise: Val, call: Call) -> Val:
     run, has_failed = partial(call.machine.call, span=call.span), isinstance(promise, Thrown)
     if call.name == "finally":
         run(call.arg(0), [])
+    elif has_failed and call.name == "then" and call.args[1:]:
+        return run(call.arg(1), [Unknown(call.span)])
     elif call.name == ("catch" if has_failed else "then"):
         is_hidden = has_failed or (isinstance(promise, External) and "()" in promise.path)
         return run(call.arg(0), [Unknown(call.span) if is_hidden else promise])
@@ -248,6 +252,22 @@ def call_on_function(call: Call) -> Val:
     return run(iterate(machine, call.arg(1), span) if call.name == "apply" and call.args[1:] else call.args[1:], span)
 
 
+def _forget_changed(call: Call, function: str) -> None:
+    """Make unknown what a function may change in its first argument: the keys that the others name, or else all."""
+    machine, target, others = call.machine, call.arg(0), call.args[1:]
+    if function in ("set", "unset") and (path := call.string(1)):
+        keys = [re.split(r"[.\[]", path)[0]]
+    elif all(isinstance(other, Obj) and is_complete(other) for other in others):
+        keys = [key for other in others if isinstance(other, Obj) for key in other.own()]
+    else:
+        keys = [HOLE]
+    if isinstance(target, Obj):
+        for key in keys:
+            write_entry(machine, target, key, Unknown(call.span), call.span)
+    else:
+        forget_contents(machine, target, call.span)
+
+
 def call_unknown(call: Call) -> Val:
     """Return what can still be said of a call of something unknown."""
     machine, name, span, taint = call.machine, call.name, call.span, taint_of(call.this)
@@ -256,8 +276,8 @@ def call_unknown(call: Call) -> Val:
     if isinstance(callee := call.callee, External) and "()" not in callee.path:
         # A package's function has the name that it is exported under, as with `lodash/merge`.
         function = callee.path[-1] if callee.path else re.split("[./]", callee.package)[-1]
-        if _MUTATES.fullmatch(function):
-            forget_contents(machine, call.arg(0), span)
+        if _MUTATES.fullmatch(function) and _CHANGES_IN_PLACE.fullmatch(callee.package):
+            _forget_changed(call, function)
         elif function in _ITERATES and isinstance(call.arg(1), Closure):
             with_callback([More(span)], Call(machine, ABSENT, call.arg(0), call.args[1:], span, "forEach", False))
     if name in _CHECKS or any(word in name.lower() for word in ("allow", "trust", "valid", "verif")):

@@ -56,12 +56,18 @@ def _expression(machine: Machine, node: Node, scope: Scope) -> Jump | None:
             is_idle = is_idle and step.type in CALLS and can_wait(machine, step, scope)
             if is_idle and machine.hooks.skips(scope.code, step):
                 continue
-            if isinstance(evaluate_or_forget(machine, step, scope), Thrown):
+            if isinstance(evaluate_or_forget(machine, step, scope), Thrown) and _is_test_for_failure(node):
                 return Jump("throw")
     return None
 
 
-def _declaration(machine: Machine, node: Node, scope: Scope) -> Jump | None:
+def _is_test_for_failure(statement: Node) -> bool:
+    """Return whether a statement stands as in `try { new URL(text); return true } catch { return false }`."""
+    following, around = statement.next_named_sibling, statement.parent and statement.parent.parent
+    return bool(following and around and (following.type, around.type) == ("return_statement", "try_statement"))
+
+
+def _declaration(machine: Machine, node: Node, scope: Scope) -> None:
     into = (holder_of(HOLE, scope) or scope) if node.type == "variable_declaration" else scope
     for declarator in parts(node):
         name, initial = part(declarator, "name"), declarator.child_by_field_name("value")
@@ -75,12 +81,9 @@ def _declaration(machine: Machine, node: Node, scope: Scope) -> Jump | None:
         ):
             declare_later(machine, name, initial, scope, into)
         elif value := attempt(machine, initial, scope):
-            if isinstance(value, Thrown):
-                return Jump("throw")
             bind(machine, name, value, scope, into)
         else:
             declare_later(machine, name, initial, scope, into)
-    return None
 
 
 def _class(machine: Machine, node: Node, scope: Scope) -> None:

@@ -28,6 +28,7 @@ from embedlint.parsers.shapes.tree import (
 )
 from embedlint.parsers.shapes.unit import namespace_of
 
+IS_NIL = "== nil"  # the operator of a comparison with `nil`
 _ERROR = re.compile(r"err\w*|\w+Err(or)?")
 _AFTER_COOKIE = re.compile(r"\.Cookie\([^()]*\)(?:;\s*|\s+if\s+)$")
 _MAKES_ERROR = re.compile(r"fmt\.Errorf\(|errors\.(New|Errorf)\(|(\w+\.)?Err[A-Z]\w*$")
@@ -90,6 +91,9 @@ class Go(GrammarUnit):
         is_error_test = is_nil_test and _ERROR.fullmatch(operands[0].span.text)
         if is_error_test and not _AFTER_COOKIE.search(self.source.text[max(span.start - 200, 0) : span.start]):
             return Const(span, operator == "==")
+        if is_nil_test:
+            test = super().operation(span, IS_NIL, *operands)
+            return test if operator == "==" else super().operation(span, "!", test)
         return super().operation(span, operator, *operands)
 
     def on_expression_list(self, node: Node) -> Shape:

@@ -32,7 +32,7 @@ LOOSELY_EQUAL = "~"  # the operator `==`, since that sign stands for `===`
 _ESCAPE = re.compile(r'\\(?:[ntr\\"$]|[0-7]{1,3}|x[\dA-Fa-f]{2}|u\{[\dA-Fa-f]+\})')  # any other backslash stays
 _SPECIAL_NAMES = {"$this": tree.THIS, "parent": tree.SUPER, "__construct": tree.CONSTRUCTOR}
 _PIECES = ("string_content", "escape_sequence", "nowdoc_string")
-_ECHOED_LIST = re.compile(r"<\?=\s((?:(?!\s?\?>|<\?|//)[^;#])*+)\s\?>")
+_ECHOED = re.compile(r"""<\?=\s((?:'[^'\n]*'|"[^"\n]*"|(?!\s?\?>|<\?|//)[^;#'"])*+)\s\?>""")
 _BARE_KEY = re.compile(r"(?<=\w\[)(?!true|false|null)[a-z]+(?=\])")
 _ONLY_ONCE = re.compile(r"\(\s*!\s*\\?(function|class)_exists\s*\([^()]*\)\s*\)")
 
@@ -61,7 +61,7 @@ class Php(GrammarUnit):
 
     def parsed_text(self) -> str:
         """Respell what the grammar lacks: a list after `<?=`, and a keyword as a key in `"$styles[default]"`."""
-        text = _ECHOED_LIST.sub(r"<?=[\1]?>", super().parsed_text())
+        text = _ECHOED.sub(lambda found: f"<?=[{found[1]}]?>" if "," in found[1] else found[0], super().parsed_text())
         return _BARE_KEY.sub(lambda found: "x" * len(found[0]), text)
 
     def operation(self, span: Span, operator: str, *operands: Shape) -> Shape:
@@ -230,7 +230,8 @@ class Php(GrammarUnit):
         key, item = self.shapes(parts(names)) if names.type == "pair" else (None, self.shape(names))
         if "&" in self.text(names):
             key = key or Name(span, "<key>")
-            body = (*body, Assign(span, tree.Index(span, over, key), item))
+            entry = tree.Index(span, over, key)
+            body = (*body, tree.If(span, call_of(span, "isset", entry), Assign(span, entry, item)))
         return tree.Each(span, over, key, item, self.block(node, body))
 
     def on_cast_expression(self, node: Node) -> Shape:

@@ -45,6 +45,7 @@ from embedlint.parsers.shapes.unit import Unit, namespace_of
 
 _NEWER_SYNTAX = re.compile(r"""\s*(?:type \w|(?:async )?def \w+\[|class \w+\[|except [\w.]+,|.*\b[ft]["'])""")
 _FORMATTED = re.compile(r"""\bf(["']).*\1""")
+_UNEXPECTED_ERRORS = ("Exception", "BaseException", "ImportError", "ModuleNotFoundError")
 _MAX_RETRIES = 5
 # By the name of the operator's node. The first are signs of `OperatorExpression`, and the others are functions.
 _SIGNS = {"Add": "+", "Sub": "-", "And": "&&", "Or": "||", "Lt": "<", "LtE": "<=", "Gt": ">", "GtE": ">="}
@@ -320,9 +321,13 @@ class Python(Unit):
         outer, final = self._clean_ups, self.shapes(node.finalbody)
         only_imports = all(isinstance(statement, ast.Import | ast.ImportFrom) for statement in node.body)
         expected = [] if only_imports else filter(_expects_its_error, node.handlers)
+        # Assignments whose values are all known did not fail.
+        assigned = [statement.targets[0] if isinstance(statement, ast.Assign) else None for statement in node.body]
+        results = [self.shape(target) if isinstance(target, ast.Name) else Opaque(span) for target in assigned]
         self._clean_ups = (*final, *outer)
         try:
-            recoveries = (Opaque(self.span(handler.type), (self.block(handler.body),)) for handler in expected)
+            tests = {handler: call_of(self.span(handler.type), "<may-have-failed>", *results) for handler in expected}
+            recoveries = (If(test.span, test, self.block(handler.body)) for handler, test in tests.items())
             return StatementBlock(span, (*self.shapes([*node.body, *node.orelse]), *recoveries, *final))
         finally:
             self._clean_ups = outer
@@ -403,7 +408,7 @@ def _list_of(span: Span, *items: Shape) -> Shape:
 
 def _expects_its_error(handler: ast.ExceptHandler) -> bool:
     """Return whether a handler names a particular error, and goes on with other values."""
-    is_particular = handler.type is not None and _dotted(handler.type) not in ("Exception", "BaseException")
+    is_particular = handler.type is not None and _dotted(handler.type) not in _UNEXPECTED_ERRORS
     leaves = any(isinstance(part, ast.Return | ast.Raise | ast.Break | ast.Continue) for part in ast.walk(handler))
     return is_particular and not leaves
 

@@ -150,7 +150,7 @@ class Ruby(GrammarUnit):
 
     def on_call(self, node: Node) -> Shape:
         span, name, block = self.span(node), self.text(node, "method") or "call", self.optional(node, "block")
-        if isinstance(block, tree.FunctionDefinition) and "each" in name:
+        if isinstance(block, tree.FunctionDefinition) and "each" in name.split("_"):
             block = replace(block, modifiers=block.modifiers | {"loop"})
         arguments = (*self.arguments(node), *([ShapeEntry(block)] if block else []))
         receiver = self.optional(node, "receiver")

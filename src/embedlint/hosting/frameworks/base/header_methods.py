@@ -13,7 +13,9 @@ from embedlint.interp.generic.library import expand_names
 from embedlint.interp.generic.values import ABSENT, Invocation, TableValue, UnknownValue, Value, map_options, table_of
 
 HeaderMethod = Callable[[ResponseHeaders, Invocation], Value]
-_CHANGES_ANY_HEADER = re.compile(r"\w+(?:!|_if)|(?:remove|replace|retain|add)(?:If|All)|compute\w*|popitem")
+_CHANGES_ANY_HEADER = re.compile(
+    r"(?:select|filter|slice|transform_values)!|keep_if|(?:add|remove|replace)All|compute\w*|popitem"
+)
 
 
 def call_header_method(headers: ResponseHeaders, call: Invocation) -> Value:
@@ -46,6 +48,15 @@ def _remove(headers: ResponseHeaders, call: Invocation) -> Value:
     for name in call.arguments if call.name.endswith("!") else call.arguments[:1]:
         headers.write(Operation.REMOVE, name, None, call.span)
     return removed
+
+
+def _remove_if(headers: ResponseHeaders, call: Invocation) -> Value:
+    """Remove each header for whose name and value a block holds."""
+    names = {write.key: write.header.name for write, _ in headers.writes if write.header}
+    for name in (Text(written, call.span) for written in names.values()):
+        verdict = headers.evaluator.visit(call.get(-1), name, headers.header(name), call.span)
+        headers.evaluator.when(verdict, call.span, partial(headers.write, Operation.REMOVE, name, None, call.span))
+    return call.receiver
 
 
 def _clear(headers: ResponseHeaders, call: Invocation) -> Value:
@@ -91,6 +102,7 @@ _METHODS: dict[str, HeaderMethod] = expand_names(
         "update putall setall": partial(_write_all, Operation.SET),
         "extend": partial(_write_all, Operation.APPEND),
         "remove del delete deleteheader pop except! extract!": _remove,
+        "deleteif reject!": _remove_if,
         "clear reset": _clear,
         "headers= rawheaders=": _replace_all,
         "[] get fetch getfirst getheader": _get,

@@ -30,11 +30,13 @@ from embedlint.interp.generic.values import (
     ABSENT,
     Invocation,
     ObjectValue,
+    SharedTable,
     TableValue,
     UnknownValue,
     Value,
     concatenated,
     items,
+    map_options,
     string,
     strings,
     table_of,
@@ -69,6 +71,15 @@ def _for_method(declared: Iterable[Value], method: str) -> list[Value]:
         elif chain.selects(method):
             found += chain.all("middleware")
     return found
+
+
+def _collect(app: Laravel, call: Invocation) -> Value:
+    def collection(given: Value) -> Value:
+        if not isinstance(given, TableValue):
+            return given
+        return SharedTable(given.span, dict(given.entries), app.evaluator.guards, given.complete, given.keys)
+
+    return map_options(collection, call.get(0) or TableValue(call.span))
 
 
 class Laravel(FrameworkApplication[PhpEvaluator]):
@@ -267,6 +278,6 @@ class Laravel(FrameworkApplication[PhpEvaluator]):
         "Str.contains": pure(builtins.contains),
         "Str.squish": pure(text_functions.squished),
         "tap": _tap,
-        "collect": lambda app, call: call.get(0) or TableValue(call.span, guards=app.evaluator.guards),
+        "collect": _collect,
         ".implode": lambda _, call: builtins.joined(call.span, call.receiver, call.get(0)),
     }

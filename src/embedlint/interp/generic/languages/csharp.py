@@ -16,7 +16,7 @@ from embedlint.interp.generic.objects import best_overload
 from embedlint.interp.generic.patterns import compiled, with_pattern_at
 from embedlint.interp.generic.symbols import Declared, Type
 from embedlint.interp.generic.table_changes import in_place, set_default
-from embedlint.interp.generic.table_queries import making, rejected
+from embedlint.interp.generic.table_queries import has_any, making, rejected
 from embedlint.interp.generic.tables import TableLayer
 from embedlint.interp.generic.values import (
     ABSENT,
@@ -27,6 +27,7 @@ from embedlint.interp.generic.values import (
     UnknownValue,
     Value,
     either,
+    key_of,
     pairs_of,
     table_of,
 )
@@ -40,6 +41,15 @@ def _join(evaluator: CSharpEvaluator, call: Invocation) -> Value:
     """Handle `string.Join`, whose arguments may be given by name."""
     named = [call.named[name] for name in ("separator", "value", "values") if name in call.named]
     return pure(builtins.joined_by)(evaluator, replace(call, arguments=[*call.arguments, *named]))
+
+
+def _add(evaluator: TableLayer, table: TableValue, call: Invocation) -> Value:
+    """Two arguments are a key and a value, also if the key is a number."""
+    return evaluator.send(table, call.sent_to(table, "put" if len(call.arguments) == 2 else "push"))
+
+
+def _has_any(evaluator: TableLayer, table: TableValue, call: Invocation) -> Value:
+    return has_any(evaluator, table, call) if call.arguments else builtins.is_filled(call.span, table)
 
 
 def _try_get(evaluator: TableLayer, table: TableValue, call: Invocation) -> Value:
@@ -60,7 +70,8 @@ def _differ_only_in_case(left: Value, right: Value) -> bool:
 
 
 def _has_in_other_case(table: Value, wanted: Value) -> bool:
-    return any(_differ_only_in_case(wanted, part) for entry in pairs_of(table) for part in entry)
+    held = [key if isinstance(key, Text) else item for key, item in pairs_of(table)]
+    return key_of(wanted) not in map(key_of, held) and any(_differ_only_in_case(wanted, one) for one in held)
 
 
 def _split(text: Text, call: Invocation) -> Value:
@@ -89,7 +100,8 @@ class CSharpEvaluator(BracesEvaluator):
         "append": making(lambda span, table, *added: builtins.merged(span, table, table_of(span, added))),
         "prepend": making(lambda span, table, *added: builtins.merged(span, table_of(span, added), table)),
         "concat": making(builtins.merged),
-        "reverse": in_place(making(builtins.reversal)),
+        "add": _add,
+        "any": _has_any,
         "removeall": in_place(rejected),
         "trygetvalue": _try_get,
         "tryadd": _try_add,

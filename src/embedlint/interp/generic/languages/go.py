@@ -27,7 +27,7 @@ from embedlint.interp.generic.values import (
     options,
 )
 from embedlint.parsers.shapes import tree
-from embedlint.parsers.shapes.go import Go, package_name
+from embedlint.parsers.shapes.go import IS_NIL, Go, package_name
 from embedlint.parsers.shapes.tree import ClassDefinition, Variable
 from embedlint.parsers.shapes.unit import Unit, namespace_of
 from embedlint.project.files import Project
@@ -96,6 +96,10 @@ class GoPackage(LibraryObject):
         return self.evaluator.apply(self.member(call.name), call)
 
 
+class _NilTable(TableValue):
+    """This is the zero value of a slice or a map. Once other code may have filled it, it is not nil."""
+
+
 class GoEvaluator(GenericEvaluator):
     HAS_IMPLICIT_THIS = False
     TABLE_METHODS = {**GenericEvaluator.TABLE_METHODS, **HEADER_METHODS}
@@ -126,7 +130,7 @@ class GoEvaluator(GenericEvaluator):
         if kind in _BUILDERS:
             return TextBuilder(self, None if is_zero else UnknownValue(span), span)
         if kind.startswith(("[]", "map[")):
-            return TableValue(span, guards=self.guards, complete=bool(is_zero))
+            return _NilTable(span, guards=self.guards, complete=bool(is_zero))
         if is_zero and (kind in _ZERO or kind == "string"):
             return _ZERO.get(kind, Text("", span))
         value = super().default_value(variable, scope, holder)
@@ -197,8 +201,8 @@ class GoEvaluator(GenericEvaluator):
 
     def operate(self, sign: str, span: Span, left: Value, right: Value) -> Value:
         """An entry that a map lacks is read as `None`, and is the zero value of the other side's type."""
-        if sign == "==" and right is None and isinstance(left, TableValue) and left.complete:
-            return builtins.is_empty(span, left)  # An empty slice or map is taken for a nil one.
+        if sign == IS_NIL:
+            return left.complete if isinstance(left, _NilTable) else builtins.equal(span, left, None)
         zero_values = {Text: Text("", span), bool: False, int: 0}
         left = zero_values.get(type(right)) if left is None else left
         right = zero_values.get(type(left)) if right is None else right

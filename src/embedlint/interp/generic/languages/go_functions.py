@@ -113,7 +113,7 @@ FUNCTIONS: CallTable[GenericEvaluator] = {
     "delete": as_method("delete"),
     "clear": as_method("clear"),
     "sort.Strings slices.Sort": as_method("sort"),
-    "copy slices.Reverse": as_method("shuffle"),
+    "copy slices.Reverse": as_method("<change>"),
     "flag.StringVar flag.BoolVar": lambda evaluator, call: evaluator.assign_argument(call, 0, call.get(2)),
     "os.Getenv": builtins.read_variable,
     "os.LookupEnv": _look_up_variable,

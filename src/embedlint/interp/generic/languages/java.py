@@ -11,7 +11,7 @@ from embedlint.interp.generic import builtins, text_functions
 from embedlint.interp.generic.builtins import pure
 from embedlint.interp.generic.formats import percent_formatted
 from embedlint.interp.generic.languages.braces import BracesEvaluator
-from embedlint.interp.generic.library import as_method
+from embedlint.interp.generic.library import as_method, expand_names
 from embedlint.interp.generic.patterns import compiled, with_pattern_at
 from embedlint.interp.generic.symbols import Type
 from embedlint.interp.generic.tables import TableLayer
@@ -28,6 +28,7 @@ from embedlint.interp.generic.values import (
     concatenated,
     either,
     items,
+    key_of,
     name_of,
     string,
 )
@@ -46,9 +47,10 @@ def _collect(evaluator: TableLayer, stream: TableValue, call: Invocation) -> Val
     return stream if name_of(collector).endswith("toList()") else UnknownValue(call.span)
 
 
-def _decline(*_: object) -> Value:
-    """A map's method changes it in a way that is not followed, unlike that of the same name in other languages."""
-    return ABSENT
+def _change_entry(evaluator: TableLayer, table: TableValue, call: Invocation) -> Value:
+    """Handle a method of a map that may give one key a new value, which is not followed."""
+    evaluator.put(table, call.get(0) or UnknownValue(call.span), UnknownValue(call.span))
+    return UnknownValue(call.span)
 
 
 def _optional(evaluator: JavaEvaluator, call: Invocation) -> Value:
@@ -77,7 +79,8 @@ def _string_joiner(evaluator: JavaEvaluator, made: Invocation) -> Value:
     def receive(call: Invocation) -> Value:
         if call.name == "toString":
             return _joined(call.span, pieces, *made.arguments[:3])
-        result = evaluator.send(pieces, call)
+        is_default = call.name == "setEmptyValue" and key_of(call.get(0)) == ""
+        result = pieces if is_default else evaluator.send(pieces, call)
         return joiner if result is pieces else result
 
     joiner = LibraryFunction(receive)
@@ -85,7 +88,11 @@ def _string_joiner(evaluator: JavaEvaluator, made: Invocation) -> Value:
 
 
 class JavaEvaluator(BracesEvaluator):
-    TABLE_METHODS = {**BracesEvaluator.TABLE_METHODS, "collect": _collect, "merge": _decline, "replace": _decline}
+    TABLE_METHODS = {
+        **BracesEvaluator.TABLE_METHODS,
+        "collect": _collect,
+        **expand_names({"merge replace compute computeifpresent": _change_entry}),
+    }
 
     def send(self, receiver: Value, call: Invocation) -> Value:
         """Call a method. Records and Lombok give a field its accessors."""

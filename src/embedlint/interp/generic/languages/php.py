@@ -21,7 +21,6 @@ from embedlint.interp.generic.values import (
     ABSENT,
     Invocation,
     LexicalScope,
-    LibraryFunction,
     ObjectValue,
     TableValue,
     UnknownValue,
@@ -39,6 +38,7 @@ from embedlint.project.paths import folder_of, join
 
 MAX_INCLUDE_DEPTH = 20
 
+_CAPTURED = "<captured>"  # the entry of a closure's scope that holds the variables which it uses
 _CONSTANTS = {"DIRECTORY_SEPARATOR": "/", "PHP_EOL": "\n", "PHP_SAPI": "fpm-fcgi"}
 
 
@@ -46,7 +46,13 @@ class PhpEvaluator(GenericEvaluator):
     FALSY = (None, False, "", "0", 0, ())
     HAS_IMPLICIT_THIS = False
     # An array has no methods, so a table that is sent one is a collection, or the argument of a function.
-    TABLE_METHODS = {**GenericEvaluator.TABLE_METHODS, "map": mapped, "all": making(builtins.same)}
+    TABLE_METHODS = {
+        **GenericEvaluator.TABLE_METHODS,
+        "map": mapped,
+        "all": making(builtins.same),
+        "sort": making(builtins.in_order),
+        "<sort>": GenericEvaluator.TABLE_METHODS["sort"],
+    }
 
     def __init__(self, project: Project, paths: list[str], folder: str, declared_in: str = "") -> None:
         super().__init__(Symbols(project, Php, paths), project.refer_to(declared_in or paths[0]).span(0, 0))
@@ -90,7 +96,9 @@ class PhpEvaluator(GenericEvaluator):
         super().assign(target, value, scope, declares and isinstance(target, tree.Name), span)
 
     def _bind(self, function: tree.FunctionDefinition, call: Invocation, scope: LexicalScope) -> None:
-        """An array is copied unless it is passed by reference."""
+        """An array is copied unless it is passed by reference. Each call of a closure starts from what it captured."""
+        captured = scope.parent.entries.get(_CAPTURED, {}) if scope.parent else {}
+        scope.entries |= {name: deep_copied(value, self.guards) for name, value in captured.items()}
         super()._bind(function, call, scope)
         for parameter in function.parameters:
             if "ref" not in parameter.modifiers:
@@ -104,6 +112,8 @@ class PhpEvaluator(GenericEvaluator):
             self.call_external("unset", Invocation(shape.span, [key], name="unset"))
             if isinstance(target, tree.Index) and isinstance(key, UnknownValue):
                 self.invoke_method(self.evaluate(target.of, scope), "pop", shape.span, key)
+            elif isinstance(target, tree.Name) and target.name not in scope.entries:  # A global itself stays.
+                scope.entries[target.name] = None
             elif isinstance(target, tree.Index | tree.Name):
                 super().assign(target, ABSENT, scope, False, shape.span)
         return None
@@ -222,7 +232,7 @@ class PhpEvaluator(GenericEvaluator):
         closure, *values = call.arguments
         names = (entry.value.span.text for entry in call.written[1:])
         used = {name: deep_copied(value, self.guards) for name, value in zip(names, values, strict=True)}
-        return replace(closure, scope=replace(closure.scope, parent=None, guards=self.guards, entries=used))
+        return replace(closure, scope=replace(closure.scope, parent=None, entries={_CAPTURED: used}))
 
     def _global(self, call: Invocation) -> Value:
         return self.index(self.globals, Text(f"${string(call.get(0))}", call.span), call.span)
@@ -243,17 +253,18 @@ class PhpEvaluator(GenericEvaluator):
     def _loosely_equal(self, span: Span, left: Value, right: Value) -> Value:
         """A boolean is compared with the truth of the other side, and a string with its text."""
         kinds = {type(left), type(right)}
+        if ABSENT in (left, right):  # an item that a list may lack
+            return False
         if bool in kinds or kinds == {int, type(None)}:
             is_true = self.truth(right, span)
             return either(self.truth(left, span), builtins.as_value(is_true), builtins.as_value(negated(is_true)))
-        if Text in kinds and kinds <= {Text, int, type(None)}:
+        if len(kinds) == 2 and Text in kinds and kinds <= {Text, int, type(None)}:
             left, right = Text(string(left), span), Text(string(right), span)
         return builtins.equal(span, left, right)
 
     def _in_array(self, call: Invocation) -> Value:
-        is_equal = partial(self.operate, "==" if call.get(2, "$strict") else LOOSELY_EQUAL, call.span)
-        test = LibraryFunction(lambda entry: map_options(is_equal, call.get(0), entry.get(0)))
-        return self.invoke_method(call.get(1), "any", call.span, test)
+        is_equal = builtins.equal if call.get(2, "$strict") else self._loosely_equal
+        return map_options(partial(builtins.contains, call.span, is_equal=is_equal), call.get(1), call.get(0))
 
     def as_text(self, value: Value, span: Span) -> Value:
         def spelled(option: Value) -> Value:

@@ -32,11 +32,11 @@ from embedlint.interp.generic.values import (
 
 
 def _pattern(span: Span, written: Value) -> Value:
-    """Read a regular expression between its delimiters. Of the flags after them, `u` and `D` change little."""
-    found = re.fullmatch(r"(?s)\W(.*)\W([imsxuD]*)", string(written))
+    """Read a regular expression between its delimiters. Of its flags, `u`, `D` and `U` seldom change a result."""
+    found = re.fullmatch(r"(?s)\W(.*)\W([imsxuDU]*)", string(written))
     if not found or HOLE in found[0]:
         return UnknownValue(span)
-    flags = re.sub("[uD]", "", found[2])
+    flags = re.sub("[uDU]", "", found[2])
     return compiled(span, Text(f"(?{flags}){found[1]}" if flags else found[1], span))
 
 
@@ -92,7 +92,7 @@ def _filter(evaluator: GenericEvaluator, call: Invocation) -> Value:
 def _walk(evaluator: GenericEvaluator, call: Invocation) -> Value:
     """A callback that takes the item by reference may replace it."""
     changes_items = isinstance(call.get(1), FunctionValue) and call.get(1).function.references
-    return evaluator.invoke_method(call.get(0), "fill" if changes_items else "each", call.span, call.get(1))
+    return evaluator.invoke_method(call.get(0), "<change>" if changes_items else "each", call.span, call.get(1))
 
 
 def _match(evaluator: GenericEvaluator, call: Invocation) -> Value:
@@ -157,7 +157,8 @@ FUNCTIONS: CallTable[GenericEvaluator] = expand_names(
         "pathinfo": pure(_path_part, 0, 1),
         "filter_var": pure(_filter_variable, 0, 1),
         "arrayval": pure(builtins.wrapped_in_list),
-        "intval": pure(text_functions.to_number),
+        "intval": pure(textual(lambda value: int(value or 0))),
+        "floatval": pure(builtins.same),
         "vsprintf": pure(percent_formatted_list),
         "substr": pure(textual(lambda text, start, count=None: text[start:][:count])),
         "strtok": pure(
@@ -178,8 +179,8 @@ FUNCTIONS: CallTable[GenericEvaluator] = expand_names(
         "array_walk": _walk,
         "array_filter": _filter,
         **{f"array_{name}": as_method(name) for name in ("push", "pop", "shift", "unshift", "find", "any")},
-        "sort": as_method("sort"),
-        "array_splice rsort usort shuffle": as_method("shuffle"),
+        "sort": as_method("<sort>"),
+        "array_splice": as_method("<change>"),
         "isset": pure(_is_set),
         "is_null": pure(builtins.equal, 0),
         "is_array": _is(TableValue),

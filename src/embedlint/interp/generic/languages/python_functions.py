@@ -28,6 +28,7 @@ from embedlint.interp.generic.values import (
     bounded_text,
     copied,
     is_dict,
+    key_of,
     map_options,
     may_be_absent,
     name_of,
@@ -140,6 +141,11 @@ def _path(span: Span, *parts: Value) -> Value:
     return bounded_text([posixpath.join("", *map(text_of, parts))], span)
 
 
+def _may_have_failed(_: object, call: Invocation) -> Value:
+    is_known = all(isinstance(key_of(option), str | int) for result in call.arguments for option in options(result))
+    return False if is_known else UnknownValue(call.span)
+
+
 def _dedent(span: Span, text: Value) -> Value:
     return Text(textwrap.dedent(text.value), text.span) if isinstance(text, Text) else text
 
@@ -164,6 +170,7 @@ _TEXT_METHODS: dict[str, text_functions.Pure] = {
 FUNCTIONS: CallTable[GenericEvaluator] = {
     "<%>": pure(lambda span, form, values: percent_formatted_list(span, form, _all_printed(span, values))),
     "</> os.path.join pathlib.Path": pure(_path),
+    "<may-have-failed>": _may_have_failed,
     "<in> <not-in>": _contains,
     "os.getenv os.environ.get os.environ.[] decouple.config": _variable,
     "environ.Env() environ.Env().str environ.Env().bool": _variable,

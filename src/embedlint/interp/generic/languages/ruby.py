@@ -29,14 +29,19 @@ from embedlint.interp.generic.values import (
     concatenated,
     either,
     is_dict,
+    item_of,
     items,
+    key_of,
     map_options,
     options,
+    pairs_of,
     string,
     table_of,
 )
 from embedlint.parsers.shapes import tree
 
+# A symbol is its string here, so these methods return what they are sent to.
+_CHANGE_NOTHING = ("to_str", "stringify_keys", "symbolize_keys", "deep_symbolize_keys", "with_indifferent_access")
 _CHANGES_A_STRING = ("<<", "concat", "prepend", "insert")
 
 
@@ -55,11 +60,12 @@ def _changed_by(call: tree.Shape) -> tree.Shape | None:
 
 
 def _merge(evaluator: TableLayer, table: TableValue, call: Invocation) -> Value:
-    """A block decides on the keys that both sides have, which leaves the result unknown."""
-    if isinstance(call.get(-1), FunctionValue):
-        return UnknownValue(call.span)
+    """A block or a deep merge decides on the keys that both sides have, which leaves the result unknown."""
     others = (*call.arguments, call.named_table())
-    merged = builtins.merged(call.span, *((table, *others) if call.name == "merge" else (*others, table)))
+    overlaps = any(key_of(key) in table.entries for other in others for key, _ in pairs_of(other))
+    if isinstance(call.get(-1), FunctionValue) or (call.name == "deep_merge" and overlaps):
+        return UnknownValue(call.span)
+    merged = builtins.merged(call.span, *((*others, table) if call.name == "reverse_merge" else (table, *others)))
     return replace(merged, guards=evaluator.guards)
 
 
@@ -129,6 +135,7 @@ class RubyEvaluator(GenericEvaluator):
         "fetch": _fetch,
         "toh": _to_hash,
         "merge": _merge,
+        "deepmerge": _merge,
         "reversemerge": _merge,
         "eachwithindex": _each_with,
         "eachwithobject": _each_with,
@@ -157,7 +164,9 @@ class RubyEvaluator(GenericEvaluator):
         result = super().evaluate_call(shape, scope)
         # A string is a value here, so one that a method changes is stored again where it came from.
         if (holder := _changed_by(shape)) and all(isinstance(option, Text) for option in options(result)):
-            self.assign(holder, result, scope, False, shape.span)
+            is_held = not isinstance(holder, tree.Name) or self.holder_of(holder.name, scope)
+            if is_held and all(isinstance(option, Text) for option in options(self.evaluate(holder, scope))):
+                self.assign(holder, result, scope, False, shape.span)
         return result
 
     def own_call(self, this: Value, call: Invocation) -> Value:
@@ -196,18 +205,22 @@ class RubyEvaluator(GenericEvaluator):
 
     def call_builtin(self, call: Invocation) -> Value:
         subject, span = call.receiver, call.span
+        if call.name == "extract_options!" and isinstance(subject, TableValue):
+            has_options = is_dict(item_of(subject, -1, None))
+            return self.invoke_method(subject, "pop", span) if has_options else TableValue(span, guards=self.guards)
         if call.name.endswith("!"):  # It does what the method without the sign does, in place.
             plain = replace(call, name=call.name[:-1])
             if isinstance(subject, TableValue):
                 return in_place(lambda *_: self.call_builtin(plain))(self, subject, call)
             return concatenated(span, [self.send(subject, plain)])
-        if call.name in ("stringify_keys", "to_str"):
+        if call.name in _CHANGE_NOTHING:
             return subject
         if not isinstance(subject, Text):
             return super().call_builtin(call)
-        if isinstance(call.get(0), Regex):
+        takes_pattern = call.name in ("match", "match?") and isinstance(call.get(0), Text)
+        if isinstance(pattern := compiled(span, call.get(0)) if takes_pattern else call.get(0), Regex):
             name = {"sub": "replaceFirst", "[]": "search"}.get(call.name, call.name)
-            return self.invoke_method(call.get(0), name, span, subject, *call.arguments[1:])
+            return self.invoke_method(pattern, name, span, subject, *call.arguments[1:])
         if call.name in ("prepend", "insert"):
             return concatenated(span, (*call.arguments, subject)) if call.name == "prepend" else Text(HOLE, span)
         if call.name in ("dasherize", "tr"):
@@ -228,7 +241,14 @@ class RubyEvaluator(GenericEvaluator):
         function, given = closure.function, call.get(0)
         if not function.name and len(function.parameters) > len(call.arguments) == 1 and isinstance(given, TableValue):
             call = replace(call, arguments=[value for _, value in given.pairs()])
-        if call.named and not any("keyword_parameter" in parameter.modifiers for parameter in function.parameters):
+        names = {kind: parameter.name for parameter in function.parameters for kind in parameter.modifiers}
+        if "hash_splat_parameter" in names:
+            others = replace(call.named_table(), guards=self.guards)
+            for parameter in function.parameters:
+                if "keyword_parameter" in parameter.modifiers:
+                    others.entries.pop(parameter.name, None)
+            call = replace(call, named={**call.named, names["hash_splat_parameter"]: others})
+        elif call.named and "keyword_parameter" not in names:
             position = len(call.arguments) - 1 if self.block_of(call) else len(call.arguments)
             keywords = replace(call.named_table(), guards=self.guards)
             call = replace(call, arguments=[*call.arguments[:position], keywords, *call.arguments[position:]], named={})
