@@ -116,3 +116,24 @@ def test_a_recorded_finding_stays_hidden_when_it_comes_to_be_presumed(tmp_path):
     run(write(tmp_path, files), "check", "--write-baseline")
     report = run_json(write(tmp_path, {"public/index.html": '<script src="/theme.js"></script>'}), "check")
     assert (report["findings"], report["summary"]["suppressed"]) == ([], 1)
+
+
+def test_recorded_sensitive_pages_stay_hidden_when_they_become_one_finding(tmp_path):
+    app = """from flask import Flask, render_template
+app = Flask(__name__)
+app.add_url_rule("/login", "login", lambda: render_template("login.html"))
+app.add_url_rule("/register", "register", lambda: render_template("register.html"))
+"""
+    harden = """@app.after_request
+def harden(response):
+    response.headers["Permissions-Policy"] = "camera=()"
+    return response
+"""
+    forms = {f"templates/{name}.html": '<input type="password">' for name in ("login", "register")}
+    run(
+        write(tmp_path, {".embedlint.yaml": "baseline: known.json", "app.py": app + harden, **forms}),
+        "--write-baseline",
+    )
+    assert new(write(tmp_path, {"app.py": app})) == []
+    one_more = 'app.add_url_rule("/signup", "signup", lambda: render_template("register.html"))'
+    assert [rule for rule, _ in new(write(tmp_path, {"app.py": app + one_more}))] == ["sensitive-route"]

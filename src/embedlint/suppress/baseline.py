@@ -11,6 +11,7 @@ from typing import NamedTuple
 from embedlint.core.atomic_file import replace_file
 from embedlint.core.errors import UsageError
 from embedlint.core.findings import Finding
+from embedlint.core.groups import grouped
 from embedlint.core.source import Unchecked, is_url
 from embedlint.suppress.fingerprints import fingerprint, portable, released_wordings, unchecked_fingerprint
 from embedlint.suppress.hidden import UNCHECKED
@@ -50,9 +51,19 @@ def recorded_among(
 ) -> Iterator[Finding | Unchecked]:
     """Yield the items that a baseline records. An entry excuses only as many as it counts."""
     left = baseline.copy()
+    by_route = grouped(((entry.rule, entry.route), entry) for entry in baseline if entry.route)
+
+    def of_same_routes(entries: list[BaselineEntry]) -> Iterator[list[BaselineEntry]]:
+        """A page stays recorded when its finding is worded or grouped in another way, if it is still in that file."""
+        candidates = (by_route.get((entry.rule, entry.route), ()) for entry in entries)
+        recorded = [next((old for old in olds if left[old] > 0), None) for olds in candidates]
+        if all(recorded) and any(old and old.path == entries[0].path != SERVED for old in recorded):
+            yield list(filter(None, recorded))
+
     for item in items:
+        own = entries_of(item, own_origins)
         wordings = released_wordings(item) if isinstance(item, Unchecked) else []
-        options = (entries_of(wording, own_origins) for wording in (item, *wordings))
+        options = [own, *(entries_of(wording, own_origins) for wording in wordings), *of_same_routes(own)]
         if entries := next((option for option in options if all(left[entry] > 0 for entry in option)), None):
             left.subtract(entries)
             yield item
