@@ -29,7 +29,6 @@ from embedlint.interp.regex import PatternError
 # Takes the place of the call, the subject and the other arguments.
 Pure = Callable[..., Value]
 
-
 _MODE = re.compile(r"StringComparison|^Locale")  # an argument that only says how to compare or convert
 
 
@@ -77,29 +76,13 @@ def replace_within_limit(text: str, old: str = HOLE, new: str = HOLE, *_: str) -
 
 
 lower = _keeping_holes(lambda text, *_: text.lower())
-
-
 upper = _keeping_holes(lambda text, *_: text.upper())
-
-
 trim = _keeping_holes(lambda text, *cut: text.strip("".join(cut) or None))
-
-
 trim_start = _keeping_holes(lambda text, *cut: text.lstrip("".join(cut) or None))
-
-
 trim_end = _keeping_holes(lambda text, *cut: text.rstrip("".join(cut) or None))
-
-
 without_prefix = _keeping_holes(lambda text, cut="", *_: text.removeprefix(cut))
-
-
 without_suffix = _keeping_holes(lambda text, cut="", *_: text.removesuffix(cut))
-
-
 replaced = _keeping_holes(replace_within_limit)
-
-
 squished = _keeping_holes(lambda text, *_: " ".join(text.split()))
 
 
@@ -119,26 +102,12 @@ def translated(span: Span, text: Value, replacements: Value = None, *_: Value) -
 
 
 starts_with = textual(lambda text, *starts: text.startswith(starts))
-
-
 ends_with = textual(lambda text, *ends: text.endswith(ends))
-
-
 split = textual(lambda text, separator=None, limit=0: text.split(separator, limit - 1))
-
-
 to_number = textual(int)
-
-
 extension = textual(lambda path: posixpath.splitext(path)[1])
-
-
 quoted = textual(json.dumps)
-
-
 equal_ignoring_case = textual(lambda text, other: text.lower() == other.lower())
-
-
 in_segments = textual(lambda path, start: f"{path}/".lower().startswith(f"{start.rstrip('/')}/".lower()))
 
 

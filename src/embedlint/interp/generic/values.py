@@ -246,6 +246,7 @@ def string(value: Value) -> str:
 
 
 def key_of(value: Value) -> Any:
+    """Return a value as a table holds it for a key: a known text is its string, and any other value is itself."""
     return value.value if isinstance(value, Text) and value.known else value
 
 

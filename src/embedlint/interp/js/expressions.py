@@ -29,7 +29,7 @@ from embedlint.interp.js.objects import (
     is_certain,
     options_of,
 )
-from embedlint.interp.js.variables import holder_of, key_of, possible_keys, read
+from embedlint.interp.js.variables import evaluated_key, holder_of, possible_keys, read
 from embedlint.parsers.javascript import FUNCTIONS, WRAPPERS, has_keyword, part, parts, unescape, unwrapped
 
 
@@ -103,7 +103,7 @@ def _object(machine: Machine, node: Node, scope: Scope) -> Val:
         elif entry.type == "method_definition":
             key = part(entry, "name")
             if has_keyword(entry, "set"):
-                made.props[SETTER + key_of(machine, key, scope)] = Closure(entry, scope, machine.branch)
+                made.props[SETTER + evaluated_key(machine, key, scope)] = Closure(entry, scope, machine.branch)
                 continue
             names, value = possible_keys(machine, key, scope), make_function(machine, entry, scope)
         elif entry.type == "shorthand_property_identifier":
@@ -172,7 +172,8 @@ def _call(machine: Machine, node: Node, scope: Scope) -> Val:
         return machine.call(callee, _arguments(machine, node, scope), span, name=name)
     receiver = part(function, "object")
     if receiver.type == "super":
-        name, prototype = key_of(machine, function, scope), machine.get(_variable(SUPER, scope), "prototype", span)
+        name = evaluated_key(machine, function, scope)
+        prototype = machine.get(_variable(SUPER, scope), "prototype", span)
         callee = machine.get(prototype, name, span)
         return machine.call(callee, _arguments(machine, node, scope), span, _variable("this", scope), name)
     target = machine.evaluate(receiver, scope)

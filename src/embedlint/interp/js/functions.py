@@ -12,7 +12,7 @@ from embedlint.interp.js.effort import later
 from embedlint.interp.js.machine import Call, Machine
 from embedlint.interp.js.members import set_member
 from embedlint.interp.js.objects import ABSENT, SETTER, Box, Closure, More, Obj, Scope, Val
-from embedlint.interp.js.variables import bind, defaulted, key_of
+from embedlint.interp.js.variables import bind, defaulted, evaluated_key
 from embedlint.parsers.javascript import has_keyword, parameters_of, part, parts
 
 _FIELDS = ("field_definition", "public_field_definition")
@@ -42,7 +42,7 @@ def make_class(machine: Machine, node: Node, scope: Scope) -> Closure:
         if member.type == "method_definition":
             method = Closure(member, inner, machine.branch)
             method.home, method.is_getter = made, has_keyword(member, "get")
-            name = key_of(machine, part(member, "name"), inner)
+            name = evaluated_key(machine, part(member, "name"), inner)
             holder = made if has_keyword(member, "static") else prototype
             if has_keyword(member, "set"):
                 holder.props[SETTER + name] = method
@@ -66,7 +66,7 @@ def _set_fields(machine: Machine, made: Closure, scope: Scope, target: Box, stat
     for member in parts(part(made.node, "body")):
         value = member.child_by_field_name("value")
         if member.type in _FIELDS and value is not None and has_keyword(member, "static") == static:
-            name = key_of(machine, member.child_by_field_name("property") or part(member, "name"), scope)
+            name = evaluated_key(machine, member.child_by_field_name("property") or part(member, "name"), scope)
             is_input = member.child_by_field_name("decorator") is not None  # a framework sets it
             compute = partial(machine.evaluate, value, scope)
             if machine.hooks.defers(scope.code, value) and not is_input:

@@ -16,7 +16,7 @@ from embedlint.interp.js.functions import make_class, make_function
 from embedlint.interp.js.machine import Machine
 from embedlint.interp.js.objects import Jump, Lazy, Scope, Thrown, options_of
 from embedlint.interp.js.operators import compare
-from embedlint.interp.js.variables import bind, holder_of, key_of
+from embedlint.interp.js.variables import bind, evaluated_key, holder_of
 from embedlint.parsers.javascript import part, parts, unwrapped
 
 _HOISTED = ("function_declaration", "generator_function_declaration")
@@ -95,7 +95,7 @@ def _enum(machine: Machine, node: Node, scope: Scope) -> None:
     for member in parts(part(node, "body")):
         initial = member.child_by_field_name("value")
         value = machine.evaluate(initial, scope) if initial else Scalar(following, scope.code.span(member))
-        made.props[key_of(machine, member.child_by_field_name("name") or member, scope)] = value
+        made.props[evaluated_key(machine, member.child_by_field_name("name") or member, scope)] = value
         following = (value.value or 0) + 1 if isinstance(value, Scalar) else 0
     machine.write(scope, scope.code.written(part(node, "name")), made)
 

@@ -49,7 +49,7 @@ def possible_keys(machine: Machine, node: Node, scope: Scope) -> list[str]:
     return [string_of(option) for option in options_of(machine.evaluate(node, scope))]
 
 
-def key_of(machine: Machine, node: Node, scope: Scope) -> str:
+def evaluated_key(machine: Machine, node: Node, scope: Scope) -> str:
     """Return a property's name, with holes if it is not known."""
     return covering(possible_keys(machine, node, scope))
 
@@ -65,7 +65,7 @@ def bind(machine: Machine, pattern: Node, value: Val, scope: Scope, into: Scope 
             set_member(machine, machine.globals, name, value, scope.code.span(pattern))
     elif kind in MEMBERS:
         target = machine.evaluate(part(pattern, "object"), scope)
-        set_member(machine, target, key_of(machine, pattern, scope), value, scope.code.span(pattern))
+        set_member(machine, target, evaluated_key(machine, pattern, scope), value, scope.code.span(pattern))
     elif kind in ("assignment_pattern", "object_assignment_pattern"):
         bind(machine, part(pattern, "left"), defaulted(machine, value, part(pattern, "right"), scope), scope, into)
     elif kind == "object_pattern":
@@ -94,7 +94,8 @@ def _bind_object(machine: Machine, pattern: Node, value: Val, scope: Scope, into
             rest.props = {name: held for name, held in rest.props.items() if name not in taken or name == HOLE}
             bind(machine, parts(entry)[0], rest, scope, into)
             continue
-        name = key_of(machine, entry.child_by_field_name("key") or entry.child_by_field_name("left") or entry, scope)
+        key = entry.child_by_field_name("key") or entry.child_by_field_name("left") or entry
+        name = evaluated_key(machine, key, scope)
         taken.append(name)
         bind(machine, entry.child_by_field_name("value") or entry, machine.get(value, name, span), scope, into)
 
