@@ -17,7 +17,7 @@ from embedlint.interp.generic.languages.php import PhpEvaluator
 from embedlint.interp.generic.languages.python import PythonEvaluator
 from embedlint.interp.generic.languages.python_modules import PythonModules
 from embedlint.interp.generic.languages.ruby import RubyEvaluator
-from embedlint.interp.generic.patterns import Regex
+from embedlint.interp.generic.patterns import CompiledPattern
 from embedlint.interp.generic.state import CodeThrew
 from embedlint.interp.generic.symbols import Symbols
 from embedlint.interp.generic.values import (
@@ -51,7 +51,12 @@ def sample_values(span):
     lists = [table_of(span, items) for items in ([], texts, [maybe, 1, None], [table_of(span, texts[:2])])]
     tables = [*lists, TableValue(span, {"k": maybe, "j": lists[1]}), TableValue(span, {"k": texts[1]}, complete=False)]
     choices = [either(Question(span), texts[1], other) for other in (None, lists[1], UnknownValue(span))]
-    others = [UnknownValue(span), UnknownVariable(span), Regex(texts[1]), LibraryFunction(lambda call: call.get(0))]
+    others = [
+        UnknownValue(span),
+        UnknownVariable(span),
+        CompiledPattern(texts[1]),
+        LibraryFunction(lambda call: call.get(0)),
+    ]
     return [*texts, *tables, *choices, *others, None, True, 0, -1, 2]
 
 

@@ -33,7 +33,7 @@ _FLAGS = re.compile(r"(?:re|Pattern|RegexOptions)\.")
 
 
 @record
-class Regex(LibraryObject):
+class CompiledPattern(LibraryObject):
     """The flags of a regular expression are written into its source. Each method takes the text first."""
 
     source: Text
@@ -54,7 +54,7 @@ def compiled(span: Span, source: Value, flags: Value = None, *_: Value) -> Value
     ignores_case = _IGNORES_CASE.fullmatch(name_of(flags))
     if not (isinstance(source, Text) and (not flags or ignores_case or name_of(flags) == "RegexOptions.Compiled")):
         return UnknownValue(span, exists=True)
-    return Regex(Text(f"(?i){source.value}", span) if ignores_case else source)
+    return CompiledPattern(Text(f"(?i){source.value}", span) if ignores_case else source)
 
 
 def with_pattern_at(position: int) -> Handler[ObjectLayer]:

@@ -17,7 +17,7 @@ from embedlint.interp.generic.evaluator import GenericEvaluator
 from embedlint.interp.generic.languages.python_functions import FUNCTIONS, argument, call_text_method, printed
 from embedlint.interp.generic.languages.python_modules import PythonClass, PythonModule, PythonModules
 from embedlint.interp.generic.languages.python_tables import PYTHON_METHODS, TABLE_FUNCTIONS, as_key
-from embedlint.interp.generic.patterns import Regex
+from embedlint.interp.generic.patterns import CompiledPattern
 from embedlint.interp.generic.symbols import Declared, Type
 from embedlint.interp.generic.table_changes import set_item
 from embedlint.interp.generic.values import (
@@ -233,7 +233,7 @@ class PythonEvaluator(GenericEvaluator):
             return self.apply(self.member(receiver, call.name, call.span), call)
         if isinstance(receiver, ObjectValue):
             return self.send(receiver.entries.get(BASE), call)
-        if isinstance(receiver, Regex) and call.name == "match":  # It looks only at the start.
+        if isinstance(receiver, CompiledPattern) and call.name == "match":  # It looks only at the start.
             call.name = "lookingAt"
         if isinstance(receiver, UnknownValue) and isinstance(receiver.entries.get(call.name), LibraryFunction):
             return self.apply(receiver.entries[call.name], call)

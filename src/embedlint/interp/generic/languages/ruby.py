@@ -12,7 +12,7 @@ from embedlint.interp.generic.evaluator import GenericEvaluator
 from embedlint.interp.generic.formats import percent_formatted
 from embedlint.interp.generic.library import returning
 from embedlint.interp.generic.objects import best_overload
-from embedlint.interp.generic.patterns import Regex, compiled
+from embedlint.interp.generic.patterns import CompiledPattern, compiled
 from embedlint.interp.generic.symbols import Type
 from embedlint.interp.generic.table_changes import in_place
 from embedlint.interp.generic.table_queries import filtered, get, making, mapped
@@ -218,7 +218,7 @@ class RubyEvaluator(GenericEvaluator):
         if not isinstance(subject, Text):
             return super().call_builtin(call)
         takes_pattern = call.name in ("match", "match?") and isinstance(call.get(0), Text)
-        if isinstance(pattern := compiled(span, call.get(0)) if takes_pattern else call.get(0), Regex):
+        if isinstance(pattern := compiled(span, call.get(0)) if takes_pattern else call.get(0), CompiledPattern):
             name = {"sub": "replaceFirst", "[]": "search"}.get(call.name, call.name)
             return self.invoke_method(pattern, name, span, subject, *call.arguments[1:])
         if call.name in ("prepend", "insert"):
