@@ -137,3 +137,35 @@ def harden(response):
     assert new(write(tmp_path, {"app.py": app})) == []
     one_more = 'app.add_url_rule("/signup", "signup", lambda: render_template("register.html"))'
     assert [rule for rule, _ in new(write(tmp_path, {"app.py": app + one_more}))] == ["sensitive-route"]
+
+
+def admin_site(folder, *names):
+    config = 'server { root /srv/public; add_header Permissions-Policy "camera=()"; }'
+    pages = {f"{folder}public/admin/{name}.html": "<!doctype html><p>Admin</p>" for name in names}
+    return {f"{folder}package.json": "{}", f"{folder}nginx.conf": config, **pages}
+
+
+@pytest.mark.parametrize("folder", ["", "shop/"])
+def test_recorded_sensitive_pages_stay_hidden_when_the_first_is_removed(tmp_path, folder):
+    write(tmp_path, {f"{folder}.embedlint.yaml": "baseline: known.json", **admin_site(folder, "a", "users", "orders")})
+    run(tmp_path / folder, "--write-baseline")
+    (tmp_path / folder / "public/admin/a.html").unlink()
+    assert new(tmp_path) == []
+    assert [rule for rule, _ in new(write(tmp_path, admin_site(folder, "reports")))] == ["sensitive-route"]
+
+
+def test_the_entry_of_a_removed_page_does_not_hide_the_same_route_of_another_site(tmp_path):
+    files = {".embedlint.yaml": "baseline: known.json", **admin_site("blog/"), **admin_site("shop/", "users")}
+    run(write(tmp_path, files), "--write-baseline")
+    (tmp_path / "shop/public/admin/users.html").unlink()
+    assert new(write(tmp_path, admin_site("blog/", "users"))) == [("sensitive-route", "blog/public/admin/users.html")]
+
+
+def test_a_recorded_route_does_not_hide_one_more_missing_restriction(tmp_path):
+    def site(policy):
+        config = f'server {{ root /srv/public; add_header Permissions-Policy "{policy}"; }}'
+        return write(tmp_path, {"nginx.conf": config, "public/index.html": "<!doctype html><p>Welcome</p>"})
+
+    write(tmp_path, {".embedlint.yaml": 'baseline: known.json\nrequired: {"/**": "camera=(), usb=()"}'})
+    run(site("camera=(self), usb=()"), "--write-baseline")
+    assert ("missing-restriction", "nginx.conf") in new(site("camera=(), usb=(self)"))

@@ -155,4 +155,7 @@ def _seen_from(folder: str, item: Finding | Unchecked) -> Finding | Unchecked:
     span = item.primary.span
     source = Source(span.path.removeprefix(f"{folder}/"), span.source.text)
     primary = replace(item.primary, span=span._replace(source=source))
-    return replace(item, primary=primary, message=item.message.replace(f"{folder}/", ""))
+    site_folders = tuple(
+        "" if is_within(folder, site) else site.removeprefix(f"{folder}/") for site in item.site_folders
+    )
+    return replace(item, primary=primary, message=item.message.replace(f"{folder}/", ""), site_folders=site_folders)

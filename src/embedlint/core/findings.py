@@ -62,6 +62,7 @@ class Finding:
     help: str = ""  # further lines are text to paste
     related: tuple[Label, ...] = ()
     routes: tuple[str, ...] = ()  # every route or URL that this one cause affects
+    site_folders: tuple[str, ...] = ()  # the packages of the sites that have those routes
     fix: Fix | None = None
     group: str = ""  # findings that one change would end share this, and are reported as one
 

@@ -122,7 +122,7 @@ def _findings(rule: Rule, model: Model, is_presumed: bool = False) -> Iterator[F
             related.setdefault(_place(label.span), label)
         for other in (problem for problem in problems if _place(problem.span) != _place(worst.span)):
             related.setdefault(_place(other.span), Label(other.span, "also here"))
-        routes = _routes([page for problem in problems for page in problem.pages])
+        pages = [page for problem in problems for page in problem.pages]
         yield Finding(
             rule=rule.name,
             severity=Severity[configured.upper()] if configured else worst.severity or rule.severity,
@@ -130,7 +130,8 @@ def _findings(rule: Rule, model: Model, is_presumed: bool = False) -> Iterator[F
             primary=Label(worst.span, worst.label),
             help=worst.help,
             related=tuple(related.values()),
-            routes=routes,
+            routes=_routes(pages),
+            site_folders=tuple(sorted({folder for page in pages for folder in page.site.folders})),
             fix=fix_for(worst.fix, model),
             group=worst.group,
         )

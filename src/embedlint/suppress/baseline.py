@@ -11,16 +11,17 @@ from typing import NamedTuple
 from embedlint.core.atomic_file import replace_file
 from embedlint.core.errors import UsageError
 from embedlint.core.findings import Finding
-from embedlint.core.groups import grouped
 from embedlint.core.source import Unchecked, is_url
+from embedlint.project.paths import is_within
 from embedlint.suppress.fingerprints import fingerprint, portable, released_wordings, unchecked_fingerprint
 from embedlint.suppress.hidden import UNCHECKED
 
 VERSION = 1
 SERVED = "(served)"  # the path of a finding from a crawl or a HAR file
 
+_SENSITIVE_ROUTE = "sensitive-route"
 # The subject of these is a route, so one more route is one more fault, although the same line is to blame.
-_PER_ROUTE = frozenset({"sensitive-route", "missing-restriction"})
+_PER_ROUTE = frozenset({_SENSITIVE_ROUTE, "missing-restriction"})
 
 
 class BaselineEntry(NamedTuple):
@@ -51,22 +52,34 @@ def recorded_among(
 ) -> Iterator[Finding | Unchecked]:
     """Yield the items that a baseline records. An entry excuses only as many as it counts."""
     left = baseline.copy()
-    by_route = grouped(((entry.rule, entry.route), entry) for entry in baseline if entry.route)
 
-    def of_same_routes(entries: list[BaselineEntry]) -> Iterator[list[BaselineEntry]]:
-        """A page stays recorded when its finding is worded or grouped in another way, if it is still in that file."""
-        candidates = (by_route.get((entry.rule, entry.route), ()) for entry in entries)
-        recorded = [next((old for old in olds if left[old] > 0), None) for olds in candidates]
-        if all(recorded) and any(old and old.path == entries[0].path != SERVED for old in recorded):
-            yield list(filter(None, recorded))
-
-    for item in items:
-        own = entries_of(item, own_origins)
-        wordings = released_wordings(item) if isinstance(item, Unchecked) else []
-        options = [own, *(entries_of(wording, own_origins) for wording in wordings), *of_same_routes(own)]
-        if entries := next((option for option in options if all(left[entry] > 0 for entry in option)), None):
+    def claim(entries: list[BaselineEntry]) -> bool:
+        is_recorded = all(left[entry] > 0 for entry in entries)
+        if is_recorded:
             left.subtract(entries)
+        return is_recorded
+
+    unmatched = []
+    for item in items:
+        wordings = released_wordings(item) if isinstance(item, Unchecked) else []
+        if any(claim(entries_of(wording, own_origins)) for wording in (item, *wordings)):
             yield item
+        elif isinstance(item, Finding) and item.rule == _SENSITIVE_ROUTE and item.routes:
+            unmatched.append(item)
+
+    # A finding stands at the first of its pages, so it moves when that one is fixed. Its other pages are not new.
+    for finding in unmatched:
+        pages = {entry.route: entry for entry in +left if entry.rule == finding.rule and _is_of_site(entry, finding)}
+        if claim([pages.get(entry.route, entry) for entry in entries_of(finding, own_origins)]):
+            yield finding
+
+
+def _is_of_site(entry: BaselineEntry, finding: Finding) -> bool:
+    """Return whether an entry may be from the same site as a finding. Other sites can have the same routes."""
+    is_served = is_url(finding.primary.span.path)
+    if is_served or entry.path == SERVED:
+        return is_served and entry.path == SERVED
+    return any(is_within(entry.path, folder) for folder in finding.site_folders)
 
 
 def read_baseline(path: str) -> Counter[BaselineEntry]:
