@@ -95,6 +95,25 @@ def test_a_helper_counts_for_those_that_import_it(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("page", "users"),
+    [
+        ("import { scan } from './lib'; scan()", ["page.js"]),
+        ("import { scan } from './lib/device.js'; scan()", ["page.js"]),
+        ("import * as lib from './lib'; lib.scan()", ["lib/index.js"]),
+        ("", ["lib/index.js"]),
+    ],
+)
+def test_a_barrel_counts_only_if_it_is_loaded_or_no_caller_is_seen(tmp_path, page, users):
+    files = {
+        "index.js": "export * from './lib'",
+        "lib/index.js": "export { scan } from './device.js'",
+        "lib/device.js": f"export const scan = () => {CAMERA}",
+        "page.js": page,
+    }
+    assert list(by_module(tmp_path, files, FeatureUse)) == users
+
+
+@pytest.mark.parametrize(
     "files",
     [
         {

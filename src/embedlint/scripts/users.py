@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from embedlint import markup
 from embedlint.core.content import Item
+from embedlint.core.groups import reachable
 from embedlint.core.source import decode
 from embedlint.interp.js.imports import WrittenImport, written_imports
 from embedlint.parsers.javascript import COMPONENT_SUFFIXES, Code, is_used
@@ -83,7 +84,14 @@ class Users:
         if (is_global and mentioning) or any(loads_it) or any(path.endswith(".mdx") for path in mentioning):
             return [home]
         importers = self._importers(home, names, mentioning) or self._unresolved_importers(names, mentioning)
-        return importers or ([home] if names and self._is_imported_whole(home) else [])
+        # A barrel stands for callers outside the project, so it counts only where none is seen inside.
+        callers = [path for path in importers if not self._is_bypassed_barrel(path)]
+        return callers or importers or ([home] if names and self._is_imported_whole(home) else [])
+
+    def _is_bypassed_barrel(self, path: str) -> bool:
+        """Return whether a file only re-exports, as do all that load it. An import by name goes past such a file."""
+        loaders = reachable([path], self._graph.importers)
+        return all(written.passed_on for loader in loaders for written in self._graph.written(loader))
 
     def _is_imported_whole(self, home: str) -> bool:
         """Return whether a file takes a module as one object, which a library can then call any export of."""
