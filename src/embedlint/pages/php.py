@@ -10,6 +10,7 @@ from embedlint.core.memo import kept_on_owner
 from embedlint.core.source import decode
 from embedlint.project.facts import fact
 from embedlint.project.files import Project
+from embedlint.project.paths import folder_of, join, lineage
 
 _PART_NAME = r"(?i)(?:[._](?:inc|tpl|tmpl|class)\.php$|(?:^|/)(?:inc|include|themes)/)"
 _REFUSES_VISITORS = r"""(?xi) !\s*defined\s*\([^()]*\) [^;]{0,200} \b(?:die|exit)\b
@@ -18,6 +19,7 @@ _REFUSES_VISITORS = r"""(?xi) !\s*defined\s*\([^()]*\) [^;]{0,200} \b(?:die|exit
 _LOADS_THEN_WRITES_A_DOCUMENT = (
     rb"(?is)\A\W{0,4}<\?php(?>.*?\b(?:include|require)(?:_once)?\b)(?>.*?<html\b).*</html>\s*(?:<\?php[^{}]*)?\Z"
 )
+_RELATIVE_INCLUDE = r"""(?im)^[ \t]*(?:<\?php\s+)?(?:include|require)(?:_once)?[\s(]*["']([\w.][\w./-]*)["'][\s)]*;"""
 _DEFINES = r"\n(?:(?:(?:abstract|final|readonly) +)*(?:class|interface|trait|enum) +\w|return +(?:\[|array\b))"
 _RUNS = r"\n(?:echo\b|print\b|\$\w+->|\(?new |\w+::\w+\(|\w+\(\);)"
 _PRINTS_OR_LOADS = r"""(?i)(?<!["'$\w])(?:echo|v?print[f_r]*|readfile|die|exit|(?:include|require)(?:_once)?)\b|<\?="""
@@ -36,7 +38,17 @@ def stands_alone(project: Project, path: str) -> bool:
     """Return whether a file loads what it needs and then writes a whole document, so that it works at its own address
     although a front controller includes it too.
     """
-    return path.lower().endswith(".php") and project.matches(path, _LOADS_THEN_WRITES_A_DOCUMENT)
+    is_whole = path.lower().endswith(".php") and project.matches(path, _LOADS_THEN_WRITES_A_DOCUMENT)
+    return is_whole and not _loads_from_another_folder(project, path)
+
+
+def _loads_from_another_folder(project: Project, path: str) -> bool:
+    """Return whether a file includes a path that is found only when a script of a folder above it was requested."""
+    own, *above = lineage(folder_of(path))
+    return any(
+        join(own, name) not in project.files and any(join(folder, name) in project.files for folder in above)
+        for name in re.findall(_RELATIVE_INCLUDE, project.read(path).text)
+    )
 
 
 @fact
