@@ -90,8 +90,11 @@ class Users:
 
     def _is_bypassed_barrel(self, path: str) -> bool:
         """Return whether a file only re-exports, as do all that load it. An import by name goes past such a file."""
-        loaders = reachable([path], self._graph.importers)
-        return all(written.passed_on for loader in loaders for written in self._graph.written(loader))
+        # The file itself is tested first, since finding its loaders reads the imports of the whole project.
+        return self._only_re_exports(path) and all(map(self._only_re_exports, reachable([path], self._graph.importers)))
+
+    def _only_re_exports(self, path: str) -> bool:
+        return all(written.passed_on for written in self._graph.written(path))
 
     def _is_imported_whole(self, home: str) -> bool:
         """Return whether a file takes a module as one object, which a library can then call any export of."""
