@@ -68,8 +68,9 @@ def recorded_among(
             unmatched.append(item)
 
     # A finding stands at the first of its pages, so it moves when that one is fixed. Its other pages are not new.
+    unclaimed = [entry for entry in +left if entry.rule == _SENSITIVE_ROUTE]
     for finding in unmatched:
-        pages = {entry.route: entry for entry in +left if entry.rule == finding.rule and _is_of_site(entry, finding)}
+        pages = {entry.route: entry for entry in unclaimed if left[entry] > 0 and _is_of_site(entry, finding)}
         if claim([pages.get(entry.route, entry) for entry in entries_of(finding, own_origins)]):
             yield finding
 
